@@ -1,0 +1,11 @@
+/* headrace: files to batches of LoDTensors. Build with `pkg-config --cflags --libs headrace`. */
+#ifndef HEADRACE_H
+#define HEADRACE_H
+
+#include <headrace/catalog.h>
+#include <headrace/error.h>
+#include <headrace/reader.h>
+#include <headrace/tensor.h>
+#include <headrace/writer.h>
+
+#endif

@@ -1,0 +1,10 @@
+public_headers = files(
+  'catalog.h',
+  'error.h',
+  'headrace.h',
+  'plugin.h',
+  'reader.h',
+  'tensor.h',
+  'writer.h',
+)
+install_headers(public_headers, subdir: 'headrace')

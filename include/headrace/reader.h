@@ -1,0 +1,178 @@
+/* Readers: from files to batches of LoDTensors.
+ *
+ *     hr_error err;
+ *     hr_reader *reader = low_level_reader(.source = "photos/", .batch_size = 128, .error = &err,
+ *                                          .parser_chain = "decode_jpeg | center_crop(224)");
+ *     hr_batch *batch;
+ *     while (hr_reader_next(reader, &batch, &err) == HR_OK) {
+ *         use(hr_tensor_data(hr_batch_get(batch, "image")), hr_batch_size(batch));
+ *         hr_batch_release(batch);
+ *     }
+ *     hr_reader_close(reader);
+ *
+ * The stream is a pure function of the files, the options, the seed and the epoch. One thread at a
+ * time may call a reader; batches and contexts may be used from any thread. */
+#ifndef HEADRACE_READER_H
+#define HEADRACE_READER_H
+
+#include <headrace/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct hr_context hr_context;
+typedef struct hr_reader hr_reader;
+typedef struct hr_batch hr_batch;
+
+/* ---- Contexts ---- */
+
+/** A pool of threads for readers and executors to share. 0 threads means the cores that this
+ *  process may use, by its affinity and its cgroup's quota. NULL on failure. */
+HR_API hr_context *hr_context_create(int threads, hr_error *err);
+/** Gives up the caller's share. The threads end when the last user closes. Accepts NULL. */
+HR_API void hr_context_release(hr_context *context);
+
+/* ---- Options ---- */
+
+/** For `epochs`. */
+#define HR_FOREVER (-1)
+
+/** Zero means the default, given in brackets. Lists end with NULL. Nothing that the struct points
+ *  to has to outlive hr_reader_open(), except `on_skip_data`. It only ever grows at its end. */
+typedef struct hr_reader_options {
+    size_t struct_size; /**< sizeof(hr_reader_options) */
+    hr_error *error;    /**< receives the reason why hr_reader_open() failed */
+
+    const char *source;         /**< a file, folder or glob */
+    const char *const *sources; /**< several, read one after the other */
+    const char *const *names;   /**< one per source: zips them into fields of these names */
+    const char *format;         /**< a reader and its options (by magic bytes, then extension) */
+    const char *parser_chain;   /**< steps that turn a record into fields (none) */
+    const char *parser;         /**< path of a parser plugin that runs before the chain */
+
+    int64_t batch_size; /**< samples per batch and rank (1) */
+    const char
+        *last_batch; /**< a short last batch: "keep", "drop", or "pad" with `_valid` (keep) */
+
+    int shuffle;              /**< a new order in every epoch (off) */
+    int meta;                 /**< adds the fields `_index` and `_key` (off) */
+    uint64_t seed;            /**< of the order and of random parsers (0) */
+    const char *shuffle_mode; /**< "global" or "buffer" (global where records are addressable) */
+    int64_t buffer_size;      /**< most records in the shuffle buffer (8192) */
+    int64_t buffer_bytes;     /**< most bytes in the shuffle buffer (16 MiB) */
+
+    const char *split;          /**< a random part, such as "0:0.9" or "0.9:1" (all) */
+    uint64_t split_seed;        /**< chooses the parts; they do not depend on `seed` (0) */
+    int64_t limit;              /**< an epoch ends after so many records (no limit) */
+    const char *const *classes; /**< label names in order, or one file of them (sorted names) */
+    int64_t epochs;             /**< passes before HR_END, or HR_FOREVER (1) */
+
+    const char *buffer_type; /**< "read" or "mmap" (read; the `mmap` reader maps) */
+    hr_context *context;     /**< a pool to share (one of its own) */
+    int64_t threads;         /**< of its own pool (the cores that this process may use) */
+    int64_t prefetch;        /**< batches made ahead (2) */
+    int64_t memory_limit;    /**< bytes of read-ahead and batches not yet handed over (no limit) */
+
+    const char *on_error; /**< "fail", or "skip" bad content (fail) */
+    /** Called from hr_reader_next(), on its thread and in order, for each skipped record. */
+    void (*on_skip)(void *on_skip_data, const hr_error *why);
+    void *on_skip_data;
+    int64_t max_record_bytes; /**< a longer record is bad content (256 MiB) */
+    int64_t max_pixels;       /**< a larger image is bad content (180 million) */
+    int verify;               /**< decode images whole and refuse any damage in them (off) */
+
+    int pin_memory;     /**< batches in page-locked memory (off) */
+    const char *device; /**< "cpu" or "cuda:N" (cpu) */
+
+    int64_t rank;       /**< this reader's share, from 0 */
+    int64_t world_size; /**< number of shares; once given, batches have `_valid` (not sharded) */
+    const char *shard;  /**< "auto" asks the launcher, "none" reads everything on every rank */
+} hr_reader_options;
+
+/** Options set by name, from text: for command lines and other languages. */
+typedef struct hr_options hr_options;
+
+/** NULL when out of memory. */
+HR_API hr_options *hr_options_create(void);
+/** Copies `value`. For a list, each call adds one item. Sizes may end in K, M or G (powers of
+ *  1024), switches are "true" or "false", and `epochs` may be "forever". */
+HR_API hr_status hr_options_set(hr_options *options, const char *name, const char *value,
+                                hr_error *err);
+/** The struct that hr_options_set() fills. The caller may also write to it. */
+HR_API hr_reader_options *hr_options_struct(hr_options *options);
+HR_API void hr_options_free(hr_options *options);
+
+/* ---- Readers ---- */
+
+/** Finds the files and compiles the chain. Work starts at the first hr_reader_next().
+ *  NULL on failure, with the reason in `options->error`. */
+HR_API hr_reader *hr_reader_open(const hr_reader_options *options);
+
+#ifndef __cplusplus
+/** hr_reader_open() with designated initialisers as its arguments. */
+#define low_level_reader(...) \
+    hr_reader_open(&(hr_reader_options){.struct_size = sizeof(hr_reader_options), __VA_ARGS__})
+#endif
+
+/** Waits for the next batch, which the caller must release. Returns HR_END once after every
+ *  `epochs` passes; the call after that starts the next epoch. A failure arrives after every batch
+ *  that precedes it, and repeats until hr_reader_set_epoch(). `*batch` is NULL unless HR_OK. */
+HR_API hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err);
+/** Rewinds to the start of an epoch, from 0, and clears a failure. */
+HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err);
+/** Stops promptly, also in mid-epoch. Batches still held stay intact. Accepts NULL. */
+HR_API void hr_reader_close(hr_reader *reader);
+
+/** The records that this reader takes in an epoch, padding aside, or -1 where only reading all
+ *  files would tell. Skips and filters can make the samples fewer. */
+HR_API int64_t hr_reader_records(const hr_reader *reader);
+/** The name of a label, or NULL past the last one and where labels have no names. */
+HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
+
+/** Time spent in one stage, summed over threads. */
+typedef struct hr_stage_time {
+    const char *name; /**< "read", "shuffle", "batch", or steps of the chain, fused ones joined */
+    double seconds;
+} hr_stage_time;
+
+/** Totals since the reader was opened. It only ever grows at its end. */
+typedef struct hr_reader_stats {
+    const char *format;       /**< the reader in use; zipped ones are joined by '+' */
+    const char *shuffle_mode; /**< "none", "global" or "buffer" */
+    const char *cpu;          /**< the kernels in use: "c", "avx2" or "avx512" */
+    const char *notes;        /**< lines worth showing to the user, such as files ignored; or "" */
+    int64_t threads;
+    int64_t files;
+    int64_t epoch;       /**< of the next batch */
+    int64_t batches;     /**< handed over */
+    int64_t samples;     /**< in those batches, padding aside */
+    int64_t skipped;     /**< bad records before the last batch handed over */
+    int64_t bytes;       /**< of the records behind those batches */
+    double wait_seconds; /**< that hr_reader_next() took when no batch was ready */
+    const hr_stage_time *stages;
+    size_t stage_count;
+} hr_reader_stats;
+
+/** Owned by the reader, and valid until the next call on it. */
+HR_API const hr_reader_stats *hr_reader_get_stats(hr_reader *reader);
+
+/* ---- Batches ---- */
+
+/** The number of samples, padding included. */
+HR_API int64_t hr_batch_size(const hr_batch *batch);
+/** A field by name, or NULL. Fixed shapes are stacked to [N, ...]; ragged fields are joined along
+ *  dimension 0, with LoD offsets. */
+HR_API const hr_tensor *hr_batch_get(const hr_batch *batch, const char *name);
+HR_API int hr_batch_field_count(const hr_batch *batch);
+/** NULL past the last field. */
+HR_API const char *hr_batch_field_name(const hr_batch *batch, int field);
+/** Takes one more reference. A batch is never overwritten while one is held. */
+HR_API hr_batch *hr_batch_retain(hr_batch *batch);
+/** Accepts NULL. */
+HR_API void hr_batch_release(hr_batch *batch);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

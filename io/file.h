@@ -1,0 +1,28 @@
+/* Reading regular files, at any offset and from many threads at once. */
+#pragma once
+
+#include "core/buf.h"
+#include "core/bytes.h"
+
+typedef struct hr_file hr_file;
+
+/* With `map`, bytes come from a mapping where the system grants one. Any number of files may be
+ * open: past a share of the process's descriptors, each read opens the file anew. */
+hr_status hr_file_open(const char *path, bool map, hr_file **file, hr_error *err);
+/* A file whose content is `content`, which it takes over, also on failure. */
+hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err);
+void hr_file_close(hr_file *file);
+
+const char *hr_file_path(const hr_file *file);
+/* As it was when opened. */
+int64_t hr_file_size(const hr_file *file);
+/* The whole content, followed by HR_PAD readable bytes, if it is mapped or in memory. Else NULL. */
+const uint8_t *hr_file_memory(const hr_file *file);
+/* Reads all of a range that lies within hr_file_size(). A file that has shrunk gives HR_EIO. */
+hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
+
+/* Appends all of a file to `into`. More than `limit` bytes is HR_EDATA. */
+hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error *err);
+/* The same into memory from `room`, which is called once and returns NULL when out of memory. */
+hr_status hr_read_whole_with(const char *path, int64_t limit,
+                             void *(*room)(void *data, size_t size), void *data, hr_error *err);

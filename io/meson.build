@@ -1,0 +1,1 @@
+library_deps += [dependency('zlib'), dependency('libisal'), cc.find_library('snappy')]

@@ -1,0 +1,78 @@
+project(
+  'headrace',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  # Fused multiply-add would change the last bit of results from one CPU to the next.
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wvla',
+  language: 'c',
+)
+
+public_include = include_directories('include')
+internal_include = include_directories('.', 'include')
+
+# Each folder adds to these.
+library_sources = []
+library_deps = [dependency('threads'), cc.find_library('m'), dependency('dl')]
+library_args = ['-DHR_VERSION="@0@"'.format(meson.project_version())]
+
+subdir('include/headrace')
+subdir('core')
+subdir('io')
+subdir('readers')
+subdir('parsers')
+subdir('queues')
+subdir('plugins')
+subdir('backends')
+subdir('pipeline')
+subdir('executor')
+subdir('ops')
+
+# Tests and kernel benchmarks link the objects directly, to reach what is not exported.
+internal_library = static_library(
+  'headrace-internal',
+  library_sources,
+  c_args: library_args,
+  dependencies: library_deps,
+  include_directories: internal_include,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+internal_dep = declare_dependency(
+  link_with: internal_library,
+  dependencies: library_deps,
+  include_directories: internal_include,
+)
+
+libheadrace = library(
+  'headrace',
+  link_whole: internal_library,
+  dependencies: library_deps,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+headrace_dep = declare_dependency(link_with: libheadrace, include_directories: public_include)
+
+import('pkgconfig').generate(
+  name: 'headrace',
+  description: 'Files to batches of LoDTensors, for machine-learning training',
+  libraries: ['-L${libdir}', '-lheadrace'],
+)
+
+subdir('cli')
+subdir('examples')
+subdir('bench')
+subdir('tests')

@@ -1,0 +1,3 @@
+subdir('image')
+subdir('tensor')
+subdir('text')

@@ -1,0 +1,49 @@
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+# Each folder may add {'name': [sources]} to `test_programs`. Tests that load plugins or run
+# programs add those to `test_depends`, and find them under HR_BUILD_DIR.
+test_programs = {}
+test_depends = []
+test_deps = [criterion, internal_dep]
+test_support = files('support/fixtures.c')
+
+subdir('core')
+subdir('io')
+subdir('readers')
+subdir('queues')
+subdir('pipeline')
+subdir('image')
+subdir('parsers')
+subdir('plugins')
+subdir('executor')
+subdir('device')
+
+test_args = [
+  '-DHR_BUILD_DIR="@0@"'.format(meson.project_build_root()),
+  '-DHR_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
+]
+support_library = static_library(
+  'support',
+  test_support,
+  c_args: test_args,
+  dependencies: test_deps,
+  build_by_default: false,
+)
+foreach name, sources : test_programs
+  test(
+    name,
+    executable(
+      'test_' + name,
+      sources,
+      c_args: test_args,
+      link_with: support_library,
+      dependencies: test_deps,
+      build_by_default: false,
+    ),
+    depends: test_depends,
+    timeout: 900,
+  )
+endforeach
