@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=0.61',
+  meson_version: '>=0.63',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
 )
 

@@ -32,6 +32,19 @@ support_library = static_library(
   dependencies: test_deps,
   build_by_default: false,
 )
+sanitizer_settings = static_library(
+  'sanitizers',
+  'support/sanitizers.c',
+  c_args: get_option('b_sanitize').contains('thread') ? ['-DHR_TSAN'] : [],
+  build_by_default: false,
+)
+executable(
+  'canary',
+  'support/canary.c',
+  link_whole: sanitizer_settings,
+  dependencies: [criterion, dependency('threads')],
+  build_by_default: false,
+)
 foreach name, sources : test_programs
   test(
     name,
@@ -40,6 +53,7 @@ foreach name, sources : test_programs
       sources,
       c_args: test_args,
       link_with: support_library,
+      link_whole: sanitizer_settings,
       dependencies: test_deps,
       build_by_default: false,
     ),
