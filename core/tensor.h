@@ -21,7 +21,8 @@ struct hr_tensor {
     void *data;
     hr_device *device; /* where `data` is; NULL for the host */
     int lod_levels;
-    hr_offsets lod[HR_MAX_LOD]; /* always on the host */
+    hr_offsets lod[HR_MAX_LOD];            /* always on the host */
+    const int64_t *device_lod[HR_MAX_LOD]; /* the same offsets on `device`, or NULL */
 };
 
 /* The bytes of an array. False if a size is negative or the product overflows. */

@@ -3,6 +3,7 @@
 #define HEADRACE_H
 
 #include <headrace/catalog.h>
+#include <headrace/device.h>
 #include <headrace/error.h>
 #include <headrace/reader.h>
 #include <headrace/tensor.h>

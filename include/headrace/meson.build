@@ -1,5 +1,6 @@
 public_headers = files(
   'catalog.h',
+  'device.h',
   'error.h',
   'headrace.h',
   'plugin.h',

@@ -39,7 +39,8 @@ HR_API void hr_context_release(hr_context *context);
 #define HR_FOREVER (-1)
 
 /** Zero means the default, given in brackets. Lists end with NULL. Nothing that the struct points
- *  to has to outlive hr_reader_open(), except `on_skip_data`. It only ever grows at its end. */
+ *  to has to outlive hr_reader_open(), except `on_skip_data` and `stream`. It only ever grows at
+ * its end. */
 typedef struct hr_reader_options {
     size_t struct_size; /**< sizeof(hr_reader_options) */
     hr_error *error;    /**< receives the reason why hr_reader_open() failed */
@@ -88,6 +89,9 @@ typedef struct hr_reader_options {
     int64_t rank;       /**< this reader's share, from 0 */
     int64_t world_size; /**< number of shares; once given, batches have `_valid` (not sharded) */
     const char *shard;  /**< "auto" asks the launcher, "none" reads everything on every rank */
+
+    void *stream;      /**< the cudaStream_t that uses the batches (the default stream) */
+    const char *trace; /**< a file for a Chrome trace, which appears when the reader closes */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

@@ -1,0 +1,12 @@
+/* The process's one pool of devices. Each is set up when it is first asked for. */
+#pragma once
+
+#include "core/device.h"
+
+/* "cuda:N", or "cuda" for the calling thread's current GPU (else the first), also in
+ * capitals. NULL and "cpu" give a NULL device. HR_EINVAL for any other name, and HR_EDEVICE if the
+ * device cannot be had. */
+hr_status hr_device_get(const char *name, hr_device **device, hr_error *err);
+
+/* The seam through which tests add a device, found by its name. False if there are too many. */
+bool hr_device_register(hr_device *device);

@@ -1,0 +1,15 @@
+/* A conversion of bytes that a chain leaves to the device, so that fewer cross the bus.
+ *
+ * It is a table, which the parser fills by its own arithmetic. So the device computes nothing, and
+ * its values are the CPU's to the last bit. */
+#pragma once
+
+#include "core/dtype.h"
+
+typedef struct hr_conversion {
+    const char *field; /* uint8 on the host */
+    hr_dtype dtype;    /* on the device */
+    int channels;      /* the size of the last dimension, or 1 if all elements share a table */
+    bool planar;       /* [N, ..., C] becomes [N, C, ...] */
+    const void *table; /* [channels][256] of `dtype` */
+} hr_conversion;

@@ -1,0 +1,30 @@
+/* A device for tests, made of host threads. Each stream runs on its own thread, after random
+ * delays. Its memory starts as garbage, is spoilt when freed, and a copy that confuses it with
+ * the host's fails. What it shows is never a GPU result. */
+#pragma once
+
+#include "core/device.h"
+
+/* All zero is a device that is as fast as it can be and never fails. */
+typedef struct test_device_settings {
+    int max_delay_us;     /* before about one piece of queued work in four */
+    int copy_us;          /* that each copy takes at least */
+    size_t memory;        /* of the device; 0 for 1 GiB */
+    int64_t failing_call; /* counts calls that can fail, from 1; that one fails */
+} test_device_settings;
+
+typedef struct test_device_counts {
+    int64_t calls; /* that can fail */
+    int64_t copies_to_device, copies_to_host, bytes_to_device, launches, products;
+    int64_t allocations; /* made, of either kind */
+    int64_t live;        /* allocations, streams and events that have not been freed */
+    int64_t pageable_uploads;
+} test_device_counts;
+
+/* "test:0", which hr_device_get() finds from the first call on. Every call replaces the settings,
+ * and zeroes the counts but `live`. */
+hr_device *test_device(test_device_settings settings);
+test_device_counts test_device_count(void);
+
+/* Sleeps until hr_now() reaches `time`. */
+void test_device_sleep_until(int64_t time);
