@@ -1,0 +1,1 @@
+"""The benchmark: headrace beside its peers. Run it with ./dev bench."""

@@ -1,0 +1,192 @@
+"""The things that are timed: headrace, C programs and Python peers."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from bench.inputs.store import BUILD, CACHE, ROOT, Input
+
+PEERS_PYTHON = CACHE / "peers" / "bin" / "python"
+TIMEOUT_S = 600
+
+# Has at least samples_per_s, cpu_us_per_sample and peak_rss_mb.
+Reading = dict[str, Any]
+Timer = Callable[[float], Reading]
+
+
+class Failure(Exception):
+    """A contender gave no reading."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    data: Input
+    batch: int
+    cores: Sequence[int]
+
+
+class Contender(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def started(self, setting: Setting) -> AbstractContextManager[Timer]:
+        """Gives a function that times about so many seconds, and uses no CPU between calls."""
+
+
+@contextmanager
+def pinned(
+    command: Sequence[str | Path], cores: Sequence[int]
+) -> Iterator[tuple[subprocess.Popen[str], Callable[[], Reading]]]:
+    """Runs a command in a process group of its own. The function reads its next JSON object."""
+    pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+    env = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, **dict.fromkeys(pools, str(len(cores)))}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            ["taskset", "--cpu-list", ",".join(map(str, cores)), *command],
+            cwd=ROOT,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        ) as process,
+    ):
+
+        def answer() -> Reading:
+            assert process.stdout
+            if not select.select([process.stdout], [], [], TIMEOUT_S)[0]:
+                raise Failure(f"no answer in {TIMEOUT_S} s")
+            text = ""
+            for line in process.stdout:
+                text += line
+                with suppress(json.JSONDecodeError):
+                    return dict(json.loads(text))
+            log.seek(0)
+            raise Failure(log.read().strip()[-2000:] or f"exit status {process.wait()}")
+
+        try:
+            yield process, answer
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def run_once(command: Sequence[str | Path], cores: Sequence[int]) -> Reading:
+    with pinned(command, cores) as (process, answer):
+        reading = answer()
+        if status := process.wait():
+            raise Failure(f"exit status {status}")
+        return reading
+
+
+@dataclass(frozen=True)
+class Headrace:
+    """`headrace bench`, started afresh for each round."""
+
+    chain: str
+    flags: Sequence[str] = ()
+    name: str = "headrace"
+    one_epoch: bool = False
+    data: Input | None = None
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        command: list[str | Path] = [BUILD / "headrace", "bench", (self.data or setting.data)()]
+        command += ["--json", "--parser-chain", self.chain, *self.flags]
+        command += ["--batch-size", str(setting.batch), "--threads", str(len(setting.cores))]
+
+        def timer(seconds: float) -> Reading:
+            length = ["--epochs", "1"] if self.one_epoch else ["--seconds", str(seconds)]
+            return run_once([*command, *length], setting.cores)
+
+        yield timer
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program under build/ that takes `--seconds S` last and prints a reading as JSON.
+
+    {data}, {batch} and {threads} in its arguments are filled in.
+    """
+
+    name: str
+    path: str
+    arguments: Sequence[str] = ()
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        values = {"data": setting.data(), "batch": setting.batch, "threads": len(setting.cores)}
+        command = [str(BUILD / self.path), *(word.format(**values) for word in self.arguments)]
+        yield lambda seconds: run_once([*command, "--seconds", str(seconds)], setting.cores)
+
+
+@dataclass(frozen=True)
+class ProcessPerCore:
+    """Independent single-threaded copies of a contender, all at once: what scaling could give."""
+
+    single: Contender
+    name: str
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        with ExitStack() as stack, ThreadPoolExecutor(len(setting.cores)) as pool:
+            timers = [
+                stack.enter_context(self.single.started(replace(setting, cores=[core])))
+                for core in setting.cores
+            ]
+
+            def timer(seconds: float) -> Reading:
+                parts = list(pool.map(lambda part: part(seconds), timers))
+                rate = sum(part["samples_per_s"] for part in parts)
+                cpu = sum(part["samples_per_s"] * part["cpu_us_per_sample"] for part in parts)
+                return {
+                    "samples_per_s": rate,
+                    "cpu_us_per_sample": cpu / rate,
+                    "peak_rss_mb": sum(part["peak_rss_mb"] for part in parts),
+                }
+
+            yield timer
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A loader of bench/peers/. Its process lives through all rounds, stopped between them."""
+
+    name: str
+    loader: str
+    options: dict[str, Any] = field(default_factory=dict)
+    data: Input | None = None
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        command: list[str | Path] = [PEERS_PYTHON, "-m", "bench.peers", self.loader]
+        command += [(self.data or setting.data)(), str(len(setting.cores))]
+        command += [json.dumps({"batch": setting.batch, **self.options})]
+        with pinned(command, setting.cores) as (process, answer):
+            about = answer()
+            os.killpg(process.pid, signal.SIGSTOP)
+
+            def timer(seconds: float) -> Reading:
+                assert process.stdin
+                os.killpg(process.pid, signal.SIGCONT)
+                with suppress(BrokenPipeError):  # answer() tells why it died
+                    os.write(process.stdin.fileno(), f"{seconds}\n".encode())
+                try:
+                    return answer() | about
+                finally:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGSTOP)
+
+            yield timer

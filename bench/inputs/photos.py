@@ -1,0 +1,95 @@
+"""Sample photos, and larger sets made from them."""
+
+import hashlib
+import io
+import itertools
+import os
+import random
+import struct
+from collections.abc import Callable
+from pathlib import Path
+
+from PIL import Image
+
+from bench.inputs.store import ROOT, Input, Unavailable, generated, pack
+from bench.peers.common import jpegs
+
+PATHS = 5000
+CLASSES = 100
+MOSAICS = 50
+MOSAIC_SIZE = (4000, 3000)
+TILE = (500, 375)
+
+
+def samples() -> Path:
+    data = Path(os.environ.get("HEADRACE_TEST_DATA", ROOT.parent / "shared" / "data"))
+    folder = Path(os.environ.get("HEADRACE_BENCH_PHOTOS", data / "imagenet" / "images"))
+    if not jpegs(folder):
+        raise Unavailable(
+            "set HEADRACE_BENCH_PHOTOS to a folder with a sub-folder of JPEGs per class"
+        )
+    return folder.resolve()
+
+
+def from_samples(name: str) -> Callable[[Callable[[Path], None]], Input]:
+    """Like `generated`, but made anew for another set of samples."""
+
+    def decorate(write: Callable[[Path], None]) -> Input:
+        def get() -> Path:
+            sizes = [os.path.getsize(path) for path in jpegs(samples())]
+            key = hashlib.sha256(repr(sizes).encode()).hexdigest()[:8]
+            return generated(f"{name}-{key}")(write)()
+
+        return get
+
+    return decorate
+
+
+def numbered_path(folder: Path, number: int) -> Path:
+    path = folder / f"class{number * CLASSES // PATHS:03}" / f"{number:05}.JPEG"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def with_comment(jpeg: bytes, text: str) -> bytes:
+    """Puts a comment after the first segment, which is left first for JFIF and Exif readers."""
+    (length,) = struct.unpack_from(">H", jpeg, 4)
+    comment = b"\xff\xfe" + struct.pack(">H", 2 + len(text)) + text.encode()
+    return jpeg[: 4 + length] + comment + jpeg[4 + length :]
+
+
+@from_samples("photos-5k")
+def copies(folder: Path) -> None:
+    """No two files have the same bytes, so nothing learnt about one can serve another."""
+    for number, path in zip(range(PATHS), itertools.cycle(jpegs(samples()))):
+        content = with_comment(Path(path).read_bytes(), f"copy {number}")
+        numbered_path(folder, number).write_bytes(content)
+
+
+def mosaic(tiles: list[Image.Image], rng: random.Random) -> bytes:
+    """Saved as a camera would: quality 90, 4:2:0."""
+    canvas = Image.new("RGB", MOSAIC_SIZE)
+    for y in range(0, MOSAIC_SIZE[1], TILE[1]):
+        for x in range(0, MOSAIC_SIZE[0], TILE[0]):
+            canvas.paste(rng.choice(tiles), (x, y))
+    encoded = io.BytesIO()
+    canvas.save(encoded, "JPEG", quality=90, subsampling="4:2:0")
+    return encoded.getvalue()
+
+
+@from_samples("photos-12mp")
+def mosaics(folder: Path) -> None:
+    """Most paths are hard links, since copies would take 20 GB."""
+    tiles = [Image.open(path).convert("RGB").resize(TILE) for path in jpegs(samples())[:200]]
+    rng = random.Random(0)
+    for number in range(PATHS):
+        if number < MOSAICS:
+            numbered_path(folder, number).write_bytes(mosaic(tiles, rng))
+        else:
+            os.link(numbered_path(folder, number % MOSAICS), numbered_path(folder, number))
+
+
+@from_samples("photos-2gb")
+def packed(folder: Path) -> None:
+    size = sum(os.path.getsize(path) for path in jpegs(copies()))
+    pack(folder, *[copies()] * -(-2_000_000_000 // size))

@@ -1,0 +1,58 @@
+"""The definition of the work, and pieces that several peers use."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.inputs import fashion
+
+# The first item of a batch has one entry per sample.
+Batch = Sequence[Any]
+
+SHUFFLE = 8192
+SIDE, EVAL_SIDE = 224, 256
+SCALE, RATIO = (0.08, 1.0), (3 / 4, 4 / 3)
+MEAN = [255 * v for v in (0.485, 0.456, 0.406)]
+STD = [255 * v for v in (0.229, 0.224, 0.225)]
+COUNTS, IDS, DENSE = 13, 26, 100
+LAYERS = [(784, 128), (128, 64), (64, 10)]
+LEARNING_RATE = 0.01
+READ_BUFFER = 1 << 20
+
+
+def jpegs(folder: Path) -> list[str]:
+    return sorted(str(p) for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
+
+
+def endless_lines(path: Path) -> Iterator[bytes]:
+    while True:
+        with path.open("rb", buffering=READ_BUFFER) as lines:
+            yield from lines
+
+
+def rebatch(blocks: Iterable[Batch], batch: int) -> Iterator[Batch]:
+    """Cuts blocks of any length into batches, copying only across seams."""
+    rest: Batch = ()
+    for block in blocks:
+        start = 0
+        if rest and len(rest[0]):
+            start = batch - len(rest[0])
+            rest = [np.concatenate([a, b[:start]]) for a, b in zip(rest, block, strict=True)]
+            if len(rest[0]) < batch:
+                continue
+            yield rest
+        while start + batch <= len(block[0]):
+            yield [a[start : start + batch] for a in block]
+            start += batch
+        rest = [a[start:] for a in block]
+
+
+def training_batches(folder: Path, batch: int, to_tensor: Any) -> Iterator[Batch]:
+    """Fashion-MNIST batches that are already tensors, so that only the step is timed."""
+    images, labels = fashion.arrays(folder)
+    x, y = images.astype(np.float32) / 255, labels.astype(np.int64)
+    starts = range(0, min(len(x) - batch, 4096 * batch), batch)
+    return itertools.cycle([[to_tensor(a[i : i + batch]) for a in (x, y)] for i in starts])

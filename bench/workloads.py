@@ -1,0 +1,194 @@
+"""The workloads. A new one is an entry in WORKLOADS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.contenders import Contender, Headrace, Peer, ProcessPerCore, Program
+from bench.inputs import fashion, photos, text
+from bench.inputs.store import Input
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Each of `ours` is compared with the fastest of `peers`, and with each of `references`."""
+
+    name: str
+    summary: str
+    data: Input
+    batch: int
+    ours: Sequence[Contender]
+    peers: Sequence[Peer] = ()
+    references: Sequence[Contender] = ()
+    # On several cores, adds as a reference the first of `ours` in one process per core.
+    scaling: bool = False
+    # The numbers of cores to run on, unless --cores says.
+    cores: Sequence[int] = (1, 2)
+
+
+SHUFFLE = ["--shuffle"]
+LATER = ["--warmup-epochs", "1"]
+AUGMENT = "random_resized_crop(224) | random_flip | normalize(imagenet)"
+TRAIN = f"decode_jpeg | {AUGMENT}"
+EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
+TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
+
+
+def image_peers(*, train: bool) -> list[Peer]:
+    return [
+        Peer("dali", "dali.images", {"train": train}),
+        Peer("tf", "tf_data.images", {"train": train}),
+        Peer("torch-io", "pytorch.images", {"train": train, "decoder": "io"}),
+        Peer("torch-pil", "pytorch.images", {"train": train, "decoder": "pil"}),
+    ]
+
+
+RECORD_PEERS = [
+    Peer("tf", "tf_data.records", data=fashion.tfrecord),
+    Peer("dali", "dali.records", data=fashion.tfrecord),
+]
+
+WORKLOADS = [
+    Workload(
+        "image-train",
+        "the sample photos: random resized crop to 224, flip, float32 CHW, shuffled",
+        photos.samples,
+        batch=128,
+        ours=[Headrace(TRAIN, SHUFFLE)],
+        peers=image_peers(train=True),
+        scaling=True,
+    ),
+    Workload(
+        "image-eval",
+        "the sample photos: resize to 256, centre crop to 224, float32 CHW",
+        photos.samples,
+        batch=128,
+        ours=[Headrace(EVAL)],
+        peers=image_peers(train=False),
+    ),
+    Workload(
+        "image-train-5k",
+        "image-train over 5,000 distinct files",
+        photos.copies,
+        batch=128,
+        ours=[
+            Headrace(TRAIN, SHUFFLE, "headrace, first epoch", one_epoch=True),
+            Headrace(TRAIN, SHUFFLE + LATER, "headrace, later epochs"),
+            Headrace(
+                f"decode_jpeg | resize(256) | cache | {AUGMENT}",
+                SHUFFLE + LATER,
+                "headrace, cache at 256",
+            ),
+        ],
+        peers=image_peers(train=True),
+    ),
+    Workload(
+        "image-eval-5k",
+        "image-eval over 5,000 distinct files",
+        photos.copies,
+        batch=128,
+        ours=[
+            Headrace(EVAL, name="headrace, first epoch", one_epoch=True),
+            Headrace(EVAL, LATER, "headrace, later epochs"),
+        ],
+        peers=image_peers(train=False),
+    ),
+    Workload(
+        "image-12mp",
+        "image-train on 12-megapixel mosaics, first epoch",
+        photos.mosaics,
+        batch=4,
+        ours=[
+            Headrace(TRAIN, SHUFFLE),
+            Headrace(f"decode_jpeg(fast=true) | {AUGMENT}", SHUFFLE, "headrace, fast=true"),
+        ],
+        peers=image_peers(train=True),
+        references=[Peer("torch-draft", "pytorch.images", {"train": True, "decoder": "draft"})],
+    ),
+    Workload(
+        "memory",
+        "image-train from 2 GB of RecordIO, a whole epoch",
+        photos.packed,
+        batch=128,
+        ours=[Headrace(f"lod_tensors(data, label) | {TRAIN}", SHUFFLE, one_epoch=True)],
+        cores=[2],
+    ),
+    Workload(
+        "records",
+        "Fashion-MNIST to float32, shuffled: from RecordIO, the peers from TFRecord",
+        fashion.recordio,
+        batch=128,
+        ours=[Headrace(f"lod_tensors(image, label) | {TO_FLOAT}", SHUFFLE)],
+        peers=RECORD_PEERS,
+        references=[
+            ProcessPerCore(Program("", "bench/bare_records", ["{data}"]), "bare loop"),
+        ],
+    ),
+    Workload(
+        "tf-example",
+        "Fashion-MNIST as tf.Example records to float32, shuffled",
+        fashion.tfrecord,
+        batch=128,
+        ours=[Headrace(f"tf_example(image, label) | {TO_FLOAT}", SHUFFLE)],
+        peers=RECORD_PEERS,
+        scaling=True,
+    ),
+    Workload(
+        "click-log",
+        "200 MB of Criteo-shaped rows",
+        text.clicks,
+        batch=4096,
+        ours=[Headrace("criteo")],
+        peers=[
+            Peer("pyarrow-hash", "arrow.clicks", {"hashed": True}),
+            Peer("pyarrow", "arrow.clicks", {"hashed": False}),
+            Peer("polars", "polars_scan.clicks"),
+            Peer("tf", "tf_data.clicks"),
+            Peer("python", "plain_python.clicks"),
+        ],
+        scaling=True,
+    ),
+    Workload(
+        "dense-csv",
+        "200 MB of rows of 100 floats",
+        text.dense,
+        batch=4096,
+        ours=[Headrace("csv")],
+        peers=[
+            Peer("polars", "polars_scan.dense"),
+            Peer("pyarrow", "arrow.dense"),
+            Peer("tf", "tf_data.dense"),
+            Peer("python", "plain_python.dense"),
+        ],
+        scaling=True,
+    ),
+    Workload(
+        "ragged",
+        "100 MB of lines of 5 to 400 ids, shuffled",
+        text.tokens,
+        batch=128,
+        ours=[Headrace("ints", SHUFFLE)],
+        peers=[Peer("torch", "pytorch.ragged"), Peer("tf", "tf_data.ragged")],
+        scaling=True,
+    ),
+    Workload(
+        "tenfold",
+        "a shuffled epoch of the click log, and of ten times as much",
+        text.clicks_tenfold,
+        batch=4096,
+        ours=[Headrace("criteo", SHUFFLE, "headrace, 2 GB", one_epoch=True)],
+        references=[Headrace("criteo", SHUFFLE, "headrace, 200 MB", True, text.clicks)],
+        cores=[2],
+    ),
+    *(
+        Workload(
+            f"mlp-step-{batch}",
+            "an SGD step of the 784-128-64-10 MLP",
+            fashion.idx,
+            batch=batch,
+            ours=[],
+            peers=[Peer("torch", "pytorch.mlp_steps"), Peer("tf", "tf_data.mlp_steps")],
+            cores=[1],
+        )
+        for batch in (1, 128)
+    ),
+]

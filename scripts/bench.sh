@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# ./dev bench [WORKLOAD...] [--rounds N] [--seconds S] [--peers A,B] [--cores 1,2]
+# Times headrace beside its peers. --help lists the workloads.
+source "$(dirname "$0")/lib/common.sh"
+
+need_python tools
+if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
+    need_packages build bench data
+    build release
+    # A folder that was set up before libdeflate was installed has no bare loop.
+    if ! grep -q '^build bench/bare_records:' "$root/build/build.ninja"; then
+        build release reconfigure
+        build release
+    fi
+fi
+PYTHONPATH=$root exec "$cache/tools/bin/python" -m bench "$@"
