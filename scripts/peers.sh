@@ -4,4 +4,5 @@
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
+need_packages peers
 need_python peers
