@@ -1,0 +1,95 @@
+"""Fixtures for tests that drive the `headrace` program: `headrace`, `dump` and `real_data`."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Program:
+    """Runs `headrace WORD...`. Keywords become flags: `batch_size=4`, `shuffle=True`."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def command(self, *words, **flags):
+        line = [self.path, *words]
+        for name, value in flags.items():
+            flag = "--" + name.replace("_", "-")
+            if value is True:
+                line.append(flag)
+            elif value is not None and value is not False:
+                line.append(f"{flag}={value}")
+        return [str(word) for word in line]
+
+    def __call__(self, *words, status=0, env=None, cwd=None, **flags):
+        """The finished process, which must exit with `status` unless that is None."""
+        done = subprocess.run(
+            self.command(*words, **flags),
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            timeout=120,
+            check=False,
+        )
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def json(self, *words, **flags):
+        return json.loads(self(*words, json=True, **flags).stdout)
+
+
+class Arrays(dict):
+    """A dump's arrays by file name without `.npy`, such as "ids" and "ids.lod0"."""
+
+    def rows(self, field):
+        """A ragged field as a list of arrays, in nested lists where it has several levels."""
+        items = self[field]
+        levels = sorted(name for name in self if name.startswith(field + ".lod"))
+        for level in reversed(levels):
+            offsets = self[level]
+            items = [items[offsets[i] : offsets[i + 1]] for i in range(len(offsets) - 1)]
+        return items
+
+    def records(self, field="data"):
+        """A field of bytes as a list of `bytes`."""
+        return [row.tobytes() for row in self.rows(field)]
+
+
+@pytest.fixture(scope="session")
+def headrace():
+    path = Path(os.environ.get("HEADRACE_BIN", ROOT / "build" / "headrace")).resolve()
+    assert path.is_file(), f"{path} is not built"
+    return Program(path)
+
+
+@pytest.fixture(scope="session")
+def dump(headrace):
+    """`dump(SOURCE..., parser_chain="...", env={...})` gives one epoch as `Arrays`."""
+
+    def run(*sources, **flags):
+        with tempfile.TemporaryDirectory() as folder:
+            headrace("dump", *sources, "-o", folder, **flags)
+            return Arrays((path.stem, np.load(path)) for path in Path(folder).glob("*.npy"))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """`real_data("imagenet/images")` gives that path under HEADRACE_TEST_DATA, or skips."""
+    root = Path(os.environ.get("HEADRACE_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+    def find(relative=""):
+        if not (root / relative).exists():
+            pytest.skip("needs HEADRACE_TEST_DATA")
+        return root / relative
+
+    return find
