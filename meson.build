@@ -30,12 +30,12 @@ library_args = ['-DHR_VERSION="@0@"'.format(meson.project_version())]
 
 subdir('include/headrace')
 subdir('core')
+subdir('backends')
 subdir('io')
 subdir('readers')
 subdir('parsers')
 subdir('queues')
 subdir('plugins')
-subdir('backends')
 subdir('pipeline')
 subdir('executor')
 subdir('ops')

@@ -1,0 +1,21 @@
+library_sources += files('devices.c', 'symbols.c')
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+if have_cuda
+  # Only the toolkit's headers are used: its libraries are loaded at run time.
+  toolkit_bin = import('fs').parent(
+    run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip(),
+  )
+  cuda_args = ['-DHR_CUDA', '-idirafter' + toolkit_bin / '..' / 'include']
+  library_deps += declare_dependency(compile_args: cuda_args)
+  library_sources += files('cublas.c', 'cuda_device.c', 'cuda_driver.c')
+
+  # See core/kernel.h.
+  cuda_image = generator(
+    find_program('embed_kernels.sh'),
+    output: '@BASENAME@_image.c',
+    depfile: '@BASENAME@_image.c.d',
+    arguments: [toolkit_bin, meson.project_source_root(), '@INPUT@', '@OUTPUT@'],
+  )
+endif

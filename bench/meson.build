@@ -2,3 +2,11 @@ libdeflate = dependency('libdeflate', required: false)
 if libdeflate.found()
   executable('bare_records', 'bare_records.c', dependencies: libdeflate)
 endif
+
+executable(
+  'overlap',
+  ['overlap.c', '../tests/support/test_device.c'],
+  have_cuda ? cuda_image.process('../tests/device/probe.cu') : [],
+  dependencies: internal_dep,
+  build_by_default: false,
+)

@@ -6,9 +6,9 @@
  *     typedef struct relu_args { const float *in; float *out; } relu_args;
  *     HR_KERNEL(relu, relu_args, args, index) { args->out[index] = ...; }
  *
- * NAME.cu includes that header, and meson.build has, if `have_cuda`, `library_sources +=
- * cuda_image.process( cuda_fatbin.process('NAME.cu'))`. One C file includes it too, and describes
- * the kernel:
+ * NAME.cu includes that header, and if `have_cuda`, meson.build adds
+ * `cuda_image.process('NAME.cu')` to the sources. One C file includes it too, and describes the
+ * kernel:
  *
  *     HR_DECLARE_IMAGE(NAME);
  *     static const hr_kernel relu_kernel = HR_KERNEL_INIT(relu, NAME); */

@@ -8,6 +8,8 @@ library_sources += files(
   'catalog.c',
   'cpu.c',
   'cursor.c',
+  'device.c',
+  'dlpack.c',
   'dtype.c',
   'error.c',
   'field.c',

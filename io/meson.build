@@ -2,4 +2,5 @@ library_deps += [dependency('zlib'), dependency('libisal'), cc.find_library('sna
 library_sources += files(
   'file.c',
   'output.c',
+  'trace.c',
 )

@@ -1,3 +1,10 @@
 library_sources += files(
   'blocking_queue.c',
+  'device_batch.c',
+  'double_buffer.c',
+  'download.c',
+  'uploader.c',
 )
+if have_cuda
+  library_sources += cuda_image.process('convert.cu')
+endif

@@ -1,0 +1,26 @@
+test_support += files('../support/test_device.c')
+
+scenarios = [files('patterns.c', 'scenarios.c')]
+if have_cuda
+  scenarios += cuda_image.process('probe.cu')
+  cublas_major = cc.get_define('CUBLAS_VER_MAJOR', prefix: '#include <cublas_v2.h>', args: cuda_args)
+  foreach name, version : {'cuda': '1', 'cublas': cublas_major}
+    test_depends += shared_library(
+      name,
+      'mock_@0@.c'.format(name),
+      soversion: version,
+      c_args: cuda_args,
+      include_directories: internal_include,
+      build_by_default: false,
+    )
+  endforeach
+  test_programs += {'device_mock_cuda': [files('test_mock_cuda.c'), scenarios]}
+endif
+
+test_depends += executable(
+  'without_wait',
+  ['without_wait.c', '../support/test_device.c', scenarios],
+  dependencies: internal_dep,
+  build_by_default: false,
+)
+test_programs += {'device_buffer': [files('test_double_buffer.c'), scenarios]}

@@ -5,6 +5,8 @@
 
 #include "core/device.h"
 
+#include <stdlib.h>
+
 /* All zero is a device that is as fast as it can be and never fails. */
 typedef struct test_device_settings {
     int max_delay_us;     /* before about one piece of queued work in four */
@@ -26,5 +28,12 @@ typedef struct test_device_counts {
 hr_device *test_device(test_device_settings settings);
 test_device_counts test_device_count(void);
 
-/* Sleeps until hr_now() reaches `time`. */
-void test_device_sleep_until(int64_t time);
+/* For Criterion suites named `*_gpu`, which ./dev gpu-check runs. Declares `variable` as the device
+ * that HEADRACE_TEST_GPU names, which must then exist. Without it: cuda:0, or the test is skipped.
+ */
+#define GPU_OR_SKIP(variable)                                                             \
+    hr_error gpu_error;                                                                   \
+    hr_device *variable = gpu_under_test(&gpu_error);                                     \
+    if (!(variable) && !getenv("HEADRACE_TEST_GPU")) cr_skip_test("needs an NVIDIA GPU"); \
+    cr_assert(variable, "%s", gpu_error.message)
+hr_device *gpu_under_test(hr_error *err);

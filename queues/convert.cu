@@ -1,0 +1,1 @@
+#include "queues/convert_kernel.h"

@@ -1,0 +1,1 @@
+#include "tests/device/probe_kernel.h"
