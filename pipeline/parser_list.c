@@ -5,7 +5,26 @@
 #define PARSERS(X) \
     /* images */ \
     /* tensors */ \
+    X(lod_tensors) \
+    X(cast) \
+    X(scale) \
+    X(reshape) \
+    X(log1p) \
+    X(one_hot) \
+    X(truncate) \
+    X(pad_sequence) \
+    X(filter) \
+    X(select) \
+    X(rename) \
     /* text */ \
+    X(ints) \
+    X(floats) \
+    X(criteo) \
+    X(libsvm) \
+    X(multislot) \
+    X(tokenize) \
+    X(hash) \
+    X(class_id) \
     /* plugins */ \
     /* end */
 /* clang-format on */

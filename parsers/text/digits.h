@@ -1,0 +1,32 @@
+/* Eight characters at a time, in a 64-bit word whose lowest byte comes first. */
+#pragma once
+
+#include "core/bytes.h"
+
+#define HR_EACH_BYTE(byte) (0x0101010101010101u * (byte))
+
+/* The values of the first `count` (1 to 8) characters, after leading zeros. */
+static inline uint64_t hr_digits_load(const uint8_t *text, size_t count)
+{
+    return (hr_load_le64(text) ^ HR_EACH_BYTE('0')) << (-count * 8 & 63);
+}
+
+/* The top bit of each byte that is no decimal digit. */
+static inline uint64_t hr_digits_others(uint64_t digits)
+{
+    return (((digits & HR_EACH_BYTE(0x7F)) + HR_EACH_BYTE(0x76)) | digits) & HR_EACH_BYTE(0x80);
+}
+
+static inline uint64_t hr_digits_value(uint64_t digits)
+{
+    uint64_t pairs = (digits * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+    uint64_t fours = (pairs * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+    return fours * (1 + ((uint64_t)10000 << 32)) >> 32;
+}
+
+/* With at most seven digits, a product with one of these rounds to the same float32 as the exact
+ * quotient: it is off by 2^-52, and no such quotient comes within 2^-49 of a tie. */
+#define HR_TENTHS 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7
+
+/* float32 holds every whole number up to this one. */
+#define HR_FLOAT32_WHOLE (1 << 24)
