@@ -227,6 +227,16 @@ void hr_bind_absorb(hr_binder *binder)
     current(binder)[-1].absorbed = true;
 }
 
+hr_status hr_bind_defer(hr_binder *binder, hr_dtype dtype, int channels, bool planar, void **table,
+                        hr_error *err)
+{
+    *table = NULL;
+    if (!binder->may_defer || hr_item_size(dtype) == 1) return HR_OK;
+    *table = hr_arena_calloc(&binder->arena, (size_t)channels * 256, hr_item_size(dtype));
+    binder->expansion = (hr_expansion){NULL, dtype, channels, planar, *table};
+    return *table ? HR_OK : hr_no_memory(err);
+}
+
 typedef struct wiring {
     const char *in;
     hr_strings out;
@@ -279,6 +289,7 @@ static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
     if (binder->out.count > (size_t)step->output_count)
         return hr_fail(err, HR_EINVAL, "out= names %zu fields, but the step makes %d",
                        binder->out.count, step->output_count);
+    if (binder->expansion.table) binder->expansion.field = binder->fields[step->first_output].name;
     if (!binder->step_count || !step[-1].absorbed) return HR_OK;
     step->random |= step[-1].random;
     step->label = hr_arena_printf(&binder->arena, "%s+%s", step[-1].label, step->label);

@@ -32,6 +32,10 @@ struct hr_binder {
     hr_strings out;
     int insert_at; /* in `live`, of its next output; -1 for the end */
 
+    /* The compiler sets `may_defer` before the last step, if a device can finish its work. */
+    bool may_defer;
+    hr_expansion expansion; /* what was left to the device, unless `table` is NULL */
+
     /* Set by the compiler, for hr_bind_probe() and hr_bind_blame(). */
     hr_status (*probe)(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
     void (*blame)(hr_binder *binder, hr_error *err);

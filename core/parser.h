@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cpu.h"
+#include "core/expansion.h"
 #include "core/options.h"
 #include "core/sample.h"
 
@@ -79,3 +80,9 @@ void *hr_bind_producer(hr_binder *binder, int slot, const hr_parser **parser);
 /* Stops that step from running: this one does its work too, to the same bytes. Its state lives on.
  */
 void hr_bind_absorb(hr_binder *binder);
+
+/* For a step that turns uint8 into a wider type, each byte by itself. If the step ends a chain
+ * whose batches go to a device, `*table` becomes room for the results, [channels][256] of `dtype`.
+ * The step fills that and outputs the bytes as they are. Otherwise `*table` is NULL. */
+hr_status hr_bind_defer(hr_binder *binder, hr_dtype dtype, int channels, bool planar, void **table,
+                        hr_error *err);

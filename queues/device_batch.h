@@ -15,10 +15,10 @@ struct hr_device_batch {
     /* For its maker to fill. */
     hr_batch *source; /* the host batch, for as long as a stream may read it */
     uint8_t *memory;  /* on the device; NULL for a batch that stays on the host */
-    hr_buf side;      /* page-locked: LoD offsets and a conversion's table */
+    hr_buf side;      /* page-locked: LoD offsets and an expansion's table */
     hr_arena arena;   /* names and tensors */
     hr_event *ready;  /* follows the upload */
-    int64_t times[3]; /* for the trace: the upload's start and end, and the conversion's end */
+    int64_t times[3]; /* for the trace: the upload's start and end, and the expansion's end */
 
     hr_shelf *shelf;
     hr_device_batch *next;

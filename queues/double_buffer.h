@@ -2,8 +2,8 @@
  * bring the batches to a device. */
 #pragma once
 
-#include "core/conversion.h"
 #include "core/device.h"
+#include "core/expansion.h"
 #include "core/stage.h"
 #include "io/trace.h"
 
@@ -16,8 +16,8 @@ typedef struct hr_double_buffer_options {
     bool stay_on_host;
     /* next() passes each batch to hr_batch_use_stream() with this stream. */
     hr_stream *stream;
-    const hr_conversion *conversion; /* optional */
-    hr_trace *trace;                 /* optional */
+    const hr_expansion *expansion; /* optional */
+    hr_trace *trace;               /* optional */
 } hr_double_buffer_options;
 
 /* Takes over `input`, also when it fails. The thread reads from a call of next() until HR_END, a

@@ -6,5 +6,5 @@ library_sources += files(
   'uploader.c',
 )
 if have_cuda
-  library_sources += cuda_image.process('convert.cu')
+  library_sources += cuda_image.process('expand.cu')
 endif

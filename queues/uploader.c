@@ -1,13 +1,13 @@
 #include "queues/uploader.h"
 
 #include "core/clock.h"
-#include "queues/convert_kernel.h"
 #include "queues/device_batch.h"
+#include "queues/expand_kernel.h"
 
 #include <headrace/device.h>
 
-HR_DECLARE_IMAGE(convert);
-static const hr_kernel convert_kernel = HR_KERNEL_INIT(hr_convert, convert);
+HR_DECLARE_IMAGE(expand);
+static const hr_kernel expand_kernel = HR_KERNEL_INIT(hr_expand, expand);
 
 struct hr_uploader {
     const hr_double_buffer_options *options;
@@ -18,10 +18,10 @@ struct hr_uploader {
     int in_flight_count;
 };
 
-/* A batch's device memory holds its side buffer, then each tensor, then the converted one. */
+/* A batch's device memory holds its side buffer, then each tensor, then the expanded one. */
 typedef struct layout {
     size_t side, total;
-    int converted; /* a field, or -1 */
+    int expanded; /* a field, or -1 */
 } layout;
 
 static size_t aligned(size_t size)
@@ -29,24 +29,24 @@ static size_t aligned(size_t size)
     return (size + HR_ALIGN - 1) / HR_ALIGN * HR_ALIGN;
 }
 
-static size_t table_bytes(const hr_conversion *conversion)
+static size_t table_bytes(const hr_expansion *expansion)
 {
-    return (size_t)conversion->channels * 256 * hr_item_size(conversion->dtype);
+    return (size_t)expansion->channels * 256 * hr_item_size(expansion->dtype);
 }
 
-static layout plan(const hr_batch *host, const hr_conversion *conversion)
+static layout plan(const hr_batch *host, const hr_expansion *expansion)
 {
-    layout planned = {.converted = -1};
+    layout planned = {.expanded = -1};
     for (int field = 0; field < host->field_count; field++) {
         const hr_tensor *tensor = &host->tensors[field];
         size_t bytes = hr_tensor_bytes(tensor);
         planned.total += aligned(bytes);
         for (int level = 0; level < tensor->lod_levels; level++)
             planned.side += aligned(tensor->lod[level].count * sizeof(int64_t));
-        if (conversion && strcmp(host->names[field], conversion->field) == 0) {
-            planned.converted = field;
-            planned.side += table_bytes(conversion);
-            planned.total += aligned(bytes * hr_item_size(conversion->dtype));
+        if (expansion && strcmp(host->names[field], expansion->field) == 0) {
+            planned.expanded = field;
+            planned.side += table_bytes(expansion);
+            planned.total += aligned(bytes * hr_item_size(expansion->dtype));
         }
     }
     planned.total = HR_MAX(planned.total + planned.side, HR_ALIGN);
@@ -73,8 +73,8 @@ static hr_status describe(hr_uploader *self, hr_device_batch *sent, layout plann
     if (!names || !tensors) return hr_no_memory(err);
     if (planned.side && !hr_buf_room(&sent->side, planned.side))
         return hr_fail(err, HR_ENOMEM, "%s: out of page-locked memory", self->device->name);
-    const hr_conversion *conversion = self->options->conversion;
-    if (planned.converted >= 0) add_side(sent, conversion->table, table_bytes(conversion));
+    const hr_expansion *expansion = self->options->expansion;
+    if (planned.expanded >= 0) add_side(sent, expansion->table, table_bytes(expansion));
 
     for (size_t field = 0; field < count; field++) {
         if (!(names[field] = hr_arena_strdup(&sent->arena, host->names[field])))
@@ -115,26 +115,26 @@ static hr_status queue_copy(hr_uploader *self, void *to, const void *from, size_
     return self->device->ops->copy(self->device, self->stream, HR_TO_DEVICE, to, from, size, err);
 }
 
-static hr_status queue_conversion(hr_uploader *self, hr_device_batch *sent, layout planned,
-                                  hr_error *err)
+static hr_status queue_expansion(hr_uploader *self, hr_device_batch *sent, layout planned,
+                                 hr_error *err)
 {
-    const hr_conversion *conversion = self->options->conversion;
-    hr_tensor *tensor = &sent->batch.tensors[planned.converted];
-    size_t count = hr_tensor_bytes(tensor), item_size = hr_item_size(conversion->dtype);
-    hr_convert_args args = {.in = tensor->data,
-                            .table = sent->memory,
-                            .out = sent->memory + planned.total - aligned(count * item_size),
-                            .plane = 1,
-                            .channels = conversion->channels,
-                            .item_size = (int)item_size};
+    const hr_expansion *expansion = self->options->expansion;
+    hr_tensor *tensor = &sent->batch.tensors[planned.expanded];
+    size_t count = hr_tensor_bytes(tensor), item_size = hr_item_size(expansion->dtype);
+    hr_expand_args args = {.in = tensor->data,
+                           .table = sent->memory,
+                           .out = sent->memory + planned.total - aligned(count * item_size),
+                           .plane = 1,
+                           .channels = expansion->channels,
+                           .item_size = (int)item_size};
     tensor->data = args.out;
-    tensor->dtype = conversion->dtype;
-    if (conversion->planar) {
+    tensor->dtype = expansion->dtype;
+    if (expansion->planar) {
         for (int d = tensor->rank - 1; d > 1; d--)
             args.plane *= tensor->shape[d] = tensor->shape[d - 1];
-        tensor->shape[1] = conversion->channels;
+        tensor->shape[1] = expansion->channels;
     }
-    hr_status status = self->device->ops->launch(self->device, self->stream, &convert_kernel, &args,
+    hr_status status = self->device->ops->launch(self->device, self->stream, &expand_kernel, &args,
                                                  (int64_t)count / args.channels, err);
     return status ? status : queue_time(self, &sent->times[2], err);
 }
@@ -151,7 +151,7 @@ static hr_status queue_upload(hr_uploader *self, hr_device_batch *sent, layout p
         status = queue_copy(self, sent->batch.tensors[field].data, host->tensors[field].data,
                             hr_tensor_bytes(&host->tensors[field]), err);
     if (!status) status = queue_time(self, &sent->times[1], err);
-    if (!status && planned.converted >= 0) status = queue_conversion(self, sent, planned, err);
+    if (!status && planned.expanded >= 0) status = queue_expansion(self, sent, planned, err);
     return status ? status
                   : self->device->ops->record(self->device, self->stream, sent->ready, err);
 }
@@ -173,7 +173,7 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
     if (status) return status;
 
     bool stays = self->options->stay_on_host;
-    layout planned = stays ? (layout){0} : plan(host, self->options->conversion);
+    layout planned = stays ? (layout){0} : plan(host, self->options->expansion);
     hr_device_batch *made;
     if ((status = hr_shelf_take(self->shelf, planned.total, self->stream, &made, err))) {
         hr_batch_release(host);
@@ -210,7 +210,7 @@ void hr_uploader_settle(hr_uploader *self, bool but_newest)
             const int64_t *times = sent->times;
             const char *row = self->device->name;
             hr_trace_add(self->options->trace, row, "copy", times[0], times[1]);
-            if (times[2]) hr_trace_add(self->options->trace, row, "convert", times[1], times[2]);
+            if (times[2]) hr_trace_add(self->options->trace, row, "expand", times[1], times[2]);
         }
         finish(sent);
     }

@@ -1,6 +1,6 @@
 #include "tests/device/mock_cuda.h"
 
-#include "queues/convert_kernel.h"
+#include "queues/expand_kernel.h"
 #include "tests/device/probe_kernel.h"
 
 #include <cuda.h>
@@ -240,8 +240,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
-    static struct CUfunc_st known[] = {{"hr_convert", hr_convert_emulate},
-                                       {"probe", probe_emulate}};
+    static struct CUfunc_st known[] = {{"hr_expand", hr_expand_emulate}, {"probe", probe_emulate}};
     size_t image_size = 16 + ((const uint64_t *)module)[1];
     *function = NULL;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)

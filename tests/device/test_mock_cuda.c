@@ -124,8 +124,8 @@ Test(mock_cuda_threads, the_per_thread_stream_is_stood_in_for)
 Test(mock_cuda_threads, the_library_holds_code_for_sm_80_and_sm_90_and_ptx)
 {
     enum { PTX = 1, MACHINE_CODE = 2 };
-    HR_DECLARE_IMAGE(convert);
-    const uint8_t *image = (const uint8_t *)hr_convert_image;
+    HR_DECLARE_IMAGE(expand);
+    const uint8_t *image = (const uint8_t *)hr_expand_image;
     const uint8_t *at = image + hr_load_le16(image + 6), *end = at + hr_load_le64(image + 8);
     bool sm_80 = false, sm_90 = false, ptx = false;
     for (; at < end; at += hr_load_le32(at + 4) + hr_load_le64(at + 8)) {

@@ -1,18 +1,18 @@
-/* Looks bytes up in the table of an hr_conversion. The index is a pixel: `channels` bytes. */
+/* Looks bytes up in the table of an hr_expansion. The index is a pixel: `channels` bytes. */
 #pragma once
 
 #include "core/kernel.h"
 
-typedef struct hr_convert_args {
+typedef struct hr_expand_args {
     const uint8_t *in;
     const void *table;
     void *out;
     int64_t plane; /* pixels in one channel of a sample; 1 keeps the channels last */
     int channels;
     int item_size;
-} hr_convert_args;
+} hr_expand_args;
 
-HR_KERNEL(hr_convert, hr_convert_args, args, pixel)
+HR_KERNEL(hr_expand, hr_expand_args, args, pixel)
 {
     const uint8_t *in = args->in + pixel * args->channels;
     int64_t within = pixel % args->plane;
@@ -20,7 +20,6 @@ HR_KERNEL(hr_convert, hr_convert_args, args, pixel)
     for (int channel = 0; channel < args->channels; channel++, to += args->plane) {
         int from = channel * 256 + in[channel];
         switch (args->item_size) {
-        case 1: ((uint8_t *)args->out)[to] = ((const uint8_t *)args->table)[from]; break;
         case 2: ((uint16_t *)args->out)[to] = ((const uint16_t *)args->table)[from]; break;
         case 4: ((uint32_t *)args->out)[to] = ((const uint32_t *)args->table)[from]; break;
         default: ((uint64_t *)args->out)[to] = ((const uint64_t *)args->table)[from]; break;

@@ -6,10 +6,10 @@
 
 #include "core/dtype.h"
 
-typedef struct hr_conversion {
+typedef struct hr_expansion {
     const char *field; /* uint8 on the host */
     hr_dtype dtype;    /* on the device */
     int channels;      /* the size of the last dimension, or 1 if all elements share a table */
     bool planar;       /* [N, ..., C] becomes [N, C, ...] */
-    const void *table; /* [channels][256] of `dtype` */
-} hr_conversion;
+    void *table;       /* [channels][256] of `dtype` */
+} hr_expansion;

@@ -1,1 +1,0 @@
-#include "queues/convert_kernel.h"

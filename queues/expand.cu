@@ -1,0 +1,1 @@
+#include "queues/expand_kernel.h"
