@@ -4,6 +4,15 @@
 /* clang-format off */
 #define PARSERS(X) \
     /* images */ \
+    X(decode_image) \
+    X(decode_jpeg) \
+    X(resize) \
+    X(center_crop) \
+    X(random_crop) \
+    X(random_resized_crop) \
+    X(random_flip) \
+    X(subtract_mean) \
+    X(normalize) \
     /* tensors */ \
     X(lod_tensors) \
     X(cast) \

@@ -1,0 +1,23 @@
+library_deps += [dependency('libjpeg'), dependency('spng'), dependency('libwebp')]
+library_sources += files(
+  'center_crop.c',
+  'codec.c',
+  'decode.c',
+  'exif.c',
+  'filter.c',
+  'jpeg.c',
+  'kernels.c',
+  'kernels_avx2.c',
+  'kernels_avx512.c',
+  'libjpeg.c',
+  'normalize.c',
+  'picture.c',
+  'png.c',
+  'random_crop.c',
+  'random_flip.c',
+  'random_resized_crop.c',
+  'render.c',
+  'resize.c',
+  'step.c',
+  'webp.c',
+)

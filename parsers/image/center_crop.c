@@ -1,0 +1,47 @@
+#include "parsers/image/step.h"
+
+typedef struct crop_step {
+    hr_image_step base;
+    hr_ints size_option;
+    hr_size size;
+} crop_step;
+
+static const hr_option options[] = {
+    HR_SIZE_OPTION(crop_step, "The side, or [height, width]"),
+    {0},
+};
+
+/* As in torchvision: half of what is cut rounds to even, and half of the padding rounds down. */
+static int centred(int size, int kept)
+{
+    int spare = size - kept, half = spare / 2;
+    return spare > 0 ? half + (spare & half & 1) : half;
+}
+
+static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_picture *picture,
+                        hr_error *err)
+{
+    (void)sample, (void)err;
+    hr_size size = ((const crop_step *)base)->size;
+    hr_picture_crop(picture, (hr_window){centred(hr_picture_width(picture), size.width),
+                                         centred(hr_picture_height(picture), size.height),
+                                         size.width, size.height});
+    return HR_OK;
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    crop_step *step = state;
+    step->base.change = change;
+    hr_status status = hr_image_size_option(step->size_option, &step->size, err);
+    if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    return status ? status : hr_image_bind_output(&step->base, binder, step->size, err);
+}
+
+const hr_parser hr_parser_center_crop = {
+    .name = "center_crop",
+    .help = "Keeps the middle of an image; a smaller one is padded with zeros",
+    .options = options,
+    .bind = bind,
+    HR_IMAGE_PARSER(crop_step),
+};

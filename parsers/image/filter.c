@@ -1,0 +1,121 @@
+#include "parsers/image/filter.h"
+
+#include <math.h>
+#include <string.h>
+
+static double triangle(double distance)
+{
+    double weight = 1 - fabs(distance);
+    return weight > 0 ? weight : 0;
+}
+
+const hr_interpolation hr_bilinear = {triangle, 1};
+
+typedef struct placement {
+    double scale, widening, support;
+    int low, high; /* taps stay within these */
+} placement;
+
+static double centre_of(const hr_stretch *stretch, const placement *at, int output)
+{
+    return stretch->start + (stretch->first + output + 0.5) * at->scale;
+}
+
+static void place_taps(hr_filter *filter, const hr_stretch *stretch, const placement *at)
+{
+    for (int i = 0; i < filter->count; i++) {
+        double centre = centre_of(stretch, at, i);
+        int start = HR_MAX((int)(centre - at->support + 0.5), at->low);
+        int end = HR_MIN((int)(centre + at->support + 0.5), at->high);
+        if (i == 0) filter->from = start;
+        filter->starts[i] = start - filter->from;
+        filter->lengths[i] = end - start;
+        filter->taps = HR_MAX(filter->taps, end - start);
+        filter->span = end - filter->from;
+    }
+}
+
+/* The order of the operations is Pillow's, since it decides the last bit. */
+static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, const placement *at,
+                       double *exact)
+{
+    double narrowing = 1 / at->widening;
+    for (int i = 0; i < filter->count; i++) {
+        double centre = centre_of(stretch, at, i), total = 0;
+        int start = filter->from + filter->starts[i], length = filter->lengths[i];
+        for (int t = 0; t < length; t++) {
+            exact[t] = stretch->interpolation->weight((start + t - centre + 0.5) * narrowing);
+            total += exact[t];
+        }
+        int32_t *weights = filter->weights + (size_t)i * filter->taps;
+        for (int t = 0; t < length; t++) {
+            double weight = exact[t] / total * (1 << HR_WEIGHT_BITS);
+            weights[t] = (int32_t)(weight + copysign(0.5, weight));
+        }
+    }
+}
+
+bool hr_filter_init(hr_filter *filter, const hr_stretch *stretch, hr_arena *arena)
+{
+    placement at = {.scale = stretch->length / stretch->scaled,
+                    .low = (int)stretch->start,
+                    .high = (int)ceil(stretch->start + stretch->length)};
+    at.widening = HR_MAX(at.scale, 1);
+    at.support = stretch->interpolation->support * at.widening;
+
+    int padded = hr_round_up(stretch->count, HR_FILTER_GROUP);
+    *filter = (hr_filter){.count = stretch->count};
+    filter->starts = hr_arena_calloc(arena, padded, sizeof(int));
+    filter->lengths = hr_arena_calloc(arena, padded, sizeof(int));
+    if (!filter->starts || !filter->lengths) return false;
+    place_taps(filter, stretch, &at);
+    for (int i = filter->count; i < padded; i++) filter->starts[i] = filter->starts[i - 1];
+
+    filter->weights = hr_arena_calloc(arena, (size_t)padded * filter->taps, sizeof(int32_t));
+    double *exact = hr_arena_alloc(arena, filter->taps * sizeof *exact);
+    if (!filter->weights || !exact) return false;
+    weigh_taps(filter, stretch, &at, exact);
+    return true;
+}
+
+static void store_digits(void *packed, size_t at, size_t stride, int digits, int32_t weight)
+{
+    if (digits == 2) {
+        int16_t *words = packed;
+        words[at] = (int16_t)(weight & ((1 << HR_WEIGHT_SPLIT) - 1));
+        words[at + stride] = (int16_t)(weight >> HR_WEIGHT_SPLIT);
+        return;
+    }
+    /* The bias carries into the next digit wherever one has to be negative. */
+    uint32_t balanced = ((uint32_t)weight + 0x808080) ^ 0x808080;
+    uint8_t *bytes = packed;
+    for (int d = 0; d < 3; d++) bytes[at + d * stride] = (uint8_t)(balanced >> 8 * d);
+}
+
+bool hr_filter_pack(hr_filter *filter, int group, int run, int digits, hr_arena *arena)
+{
+    size_t stride = (size_t)group * run;
+    size_t per_group = hr_ceil_div(filter->taps, run) * stride * digits;
+    void *packed =
+        hr_arena_calloc(arena, hr_ceil_div(filter->count, group) * per_group, digits == 2 ? 2 : 1);
+    if (!packed) return false;
+    size_t group_at = 0;
+    for (int i = 0, member = 0; i < filter->count; i++) {
+        const int32_t *weights = filter->weights + (size_t)i * filter->taps;
+        size_t at = group_at + (size_t)member * run;
+        for (int left = filter->lengths[i]; left > 0; left -= run, at += stride * digits)
+            for (int t = 0; t < HR_MIN(left, run); t++)
+                store_digits(packed, at + t, stride, digits, *weights++);
+        if (++member == group) member = 0, group_at += per_group;
+    }
+    filter->packed = packed;
+    return true;
+}
+
+int hr_filter_reach(const hr_filter *filter, int group)
+{
+    int reach = 0;
+    for (int i = 0; i < filter->count; i += group)
+        reach = HR_MAX(reach, filter->starts[i + group - 1] - filter->starts[i]);
+    return reach;
+}

@@ -1,0 +1,136 @@
+#include "parsers/image/picture.h"
+
+typedef struct pixel_source {
+    hr_image_source base;
+    const uint8_t *pixels;
+} pixel_source;
+
+static hr_status read_pixels(hr_image_source *source, int factor, hr_render *render, hr_error *err)
+{
+    (void)factor, (void)err;
+    const uint8_t *pixels = ((pixel_source *)source)->pixels;
+    hr_window window = render->window;
+    for (int y = window.y; y < window.y + window.height; y++)
+        hr_render_pixels(render, pixels + ((size_t)y * source->width + window.x) * source->planes);
+    return HR_OK;
+}
+
+hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
+                                 hr_arena *arena)
+{
+    pixel_source *source = hr_arena_alloc(arena, sizeof *source);
+    if (!source) return NULL;
+    *source = (pixel_source){
+        {.width = width, .height = height, .planes = planes, .max_factor = 1, .read = read_pixels},
+        pixels};
+    return &source->base;
+}
+
+void hr_picture_show(hr_picture *picture, hr_image_source *source)
+{
+    picture->source = source;
+    picture->view = hr_view_whole(source->width, source->height);
+}
+
+static void crop_axis(hr_axis *axis, int start, int size, bool mirrored)
+{
+    int low = HR_MAX(axis->before, start), high = HR_MIN(axis->before + axis->count, start + size);
+    if (low < high) {
+        axis->first += mirrored ? axis->before + axis->count - high : low - axis->before;
+        axis->count = high - low;
+        axis->before = low - start;
+    } else {
+        axis->count = axis->before = 0;
+    }
+    axis->size = size;
+}
+
+void hr_picture_crop(hr_picture *picture, hr_window window)
+{
+    crop_axis(&picture->view.x, window.x, window.width, picture->view.mirrored);
+    crop_axis(&picture->view.y, window.y, window.height, false);
+}
+
+void hr_picture_mirror(hr_picture *picture)
+{
+    hr_axis *x = &picture->view.x;
+    x->before = x->size - x->before - x->count;
+    picture->view.mirrored = !picture->view.mirrored;
+}
+
+static bool is_piece_of_source(const hr_axis *axis)
+{
+    return axis->span == axis->scaled && axis->count == axis->size;
+}
+
+static void resize_axis(hr_axis *axis, int size)
+{
+    *axis = (hr_axis){.from = axis->from + axis->first,
+                      .span = axis->count,
+                      .scaled = size,
+                      .count = size,
+                      .size = size};
+}
+
+static hr_status resize_once(hr_picture *picture, int width, int height,
+                             const hr_interpolation *interpolation, hr_error *err)
+{
+    hr_view *view = &picture->view;
+    if (width == view->x.size && height == view->y.size) return HR_OK;
+    if (view->mirrored || !is_piece_of_source(&view->x) || !is_piece_of_source(&view->y)) {
+        uint8_t *pixels;
+        hr_status status = hr_picture_flatten(picture, &pixels, err);
+        if (status) return status;
+    }
+    resize_axis(&view->x, width);
+    resize_axis(&view->y, height);
+    view->interpolation = interpolation;
+    return HR_OK;
+}
+
+hr_status hr_picture_resize(hr_picture *picture, int width, int height,
+                            const hr_interpolation *interpolation, hr_error *err)
+{
+    int old_width = hr_picture_width(picture), old_height = hr_picture_height(picture);
+    /* Pillow shrinks the height of such slivers first. */
+    if (old_height > (int64_t)100 * old_width && height < old_height) {
+        hr_status status = resize_once(picture, old_width, height, interpolation, err);
+        if (status) return status;
+    }
+    return resize_once(picture, width, height, interpolation, err);
+}
+
+hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err)
+{
+    int width = hr_picture_width(picture), height = hr_picture_height(picture);
+    *pixels = hr_arena_alloc(picture->arena, (size_t)width * height * picture->channels);
+    hr_image_source *flat =
+        hr_pixel_source(*pixels, width, height, picture->channels, picture->arena);
+    if (!*pixels || !flat) return hr_no_memory(err);
+    hr_status status =
+        hr_picture_render(picture, (hr_target){.data = *pixels, .channels = flat->planes}, err);
+    if (!status) hr_picture_show(picture, flat);
+    return status;
+}
+
+/* The coarsest that still has a pixel for each resampled one. */
+static hr_grid choose_grid(const hr_image_source *source, const hr_view *view)
+{
+    int factor = source->max_factor;
+    while (factor > 1 &&
+           (view->x.span < view->x.scaled * factor || view->y.span < view->y.scaled * factor))
+        factor /= 2;
+    return (hr_grid){factor, source->x_from_end ? -source->width & (factor - 1) : 0,
+                     source->y_from_end ? -source->height & (factor - 1) : 0};
+}
+
+hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err)
+{
+    hr_image_source *source = picture->source;
+    hr_grid grid = choose_grid(source, &picture->view);
+    hr_render render;
+    if (!hr_render_init(&render, picture->kernels, &picture->view, grid, source->planes, target,
+                        picture->arena))
+        return hr_no_memory(err);
+    return source->read(source, grid.factor, &render, err);
+}

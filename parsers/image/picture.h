@@ -1,0 +1,52 @@
+/* An image on its way through a run of steps. Geometry only changes a view of the source, and no
+ * pixel is computed until the end, or until a step cannot be expressed in that view. */
+#pragma once
+
+#include "parsers/image/render.h"
+
+/* The longest side, which keeps sums of coordinates within an int. */
+#define HR_MAX_SIDE (1 << 24)
+
+typedef struct hr_image_source hr_image_source;
+struct hr_image_source {
+    int width, height;
+    int planes; /* 1 or 3 */
+    /* The coarsest grid that it may deliver on: 1, 2, 4 or 8 pixels to a side. */
+    int max_factor;
+    bool x_from_end, y_from_end; /* its grid starts at the right, or at the bottom */
+    /* Gives the render the rows of its window, on a grid of that factor. */
+    hr_status (*read)(hr_image_source *source, int factor, hr_render *render, hr_error *err);
+};
+
+typedef struct hr_picture {
+    hr_image_source *source;
+    hr_view view;
+    int channels;
+    const hr_image_kernels *kernels;
+    hr_arena *arena;
+} hr_picture;
+
+/* A source of interleaved pixels, which must outlive it. NULL when out of memory. */
+hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
+                                 hr_arena *arena);
+/* Makes the picture the whole of `source`. */
+void hr_picture_show(hr_picture *picture, hr_image_source *source);
+
+/* The window may reach outside the picture, where all is 0. */
+void hr_picture_crop(hr_picture *picture, hr_window window);
+void hr_picture_mirror(hr_picture *picture);
+hr_status hr_picture_resize(hr_picture *picture, int width, int height,
+                            const hr_interpolation *interpolation, hr_error *err);
+/* Computes the picture as uint8 [H,W,C], which a step may then change in place. */
+hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err);
+hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err);
+
+static inline int hr_picture_width(const hr_picture *picture)
+{
+    return picture->view.x.size;
+}
+
+static inline int hr_picture_height(const hr_picture *picture)
+{
+    return picture->view.y.size;
+}

@@ -1,0 +1,108 @@
+#include "parsers/image/step.h"
+
+#include <inttypes.h>
+
+static bool is_image(const hr_field *field)
+{
+    if (field->dtype != HR_UINT8 || field->lod_levels) return false;
+    return field->rank == 2 || (field->rank == 3 && (field->shape[2] == 1 || field->shape[2] == 3));
+}
+
+hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err)
+{
+    hr_status status = hr_bind_input(binder, is_image, "a uint8 image [H,W,3], [H,W,1] or [H,W]",
+                                     &step->input, err);
+    if (status) return status;
+    step->field = *hr_bind_field(binder, step->input);
+    step->channels = step->field.rank == 3 ? (int)step->field.shape[2] : 1;
+    if (step->field.shape[0] > HR_MAX_SIDE || step->field.shape[1] > HR_MAX_SIDE)
+        return hr_fail(err, HR_EINVAL, "%s has a side of more than %d pixels",
+                       hr_field_text(&step->field).text, HR_MAX_SIDE);
+
+    const hr_parser *parser;
+    const hr_image_step *producer = hr_bind_producer(binder, step->input, &parser);
+    if (producer && parser->parse == hr_image_parse) {
+        step->absorbed = producer;
+        hr_bind_absorb(binder);
+    }
+    return HR_OK;
+}
+
+hr_size hr_image_input_size(const hr_image_step *step)
+{
+    return (hr_size){(int)step->field.shape[1], (int)step->field.shape[0]};
+}
+
+static void fill_shape(const hr_image_step *step, hr_size size, int64_t shape[3])
+{
+    int first = step->conversion && step->conversion->channels_first;
+    shape[first] = size.height;
+    shape[first + 1] = size.width;
+    if (step->field.rank == 3) shape[first ? 0 : 2] = step->channels;
+}
+
+hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err)
+{
+    hr_image_kernels_init(&step->kernels, hr_bind_settings(binder)->cpu);
+    if (step->conversion) {
+        step->field.dtype = step->conversion->dtype;
+        step->field.rank = 3;
+    }
+    fill_shape(step, size, step->field.shape);
+    return hr_bind_output(binder, &step->field, &step->output, err);
+}
+
+hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err)
+{
+    if (option.count != 1 && option.count != 2)
+        return hr_fail(err, HR_EINVAL, "size is one number or [height, width], not %zu numbers",
+                       option.count);
+    *size = (hr_size){(int)option.items[option.count - 1], (int)option.items[0]};
+    return HR_OK;
+}
+
+static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                             hr_error *err)
+{
+    const hr_value *input = hr_sample_input(sample, step->input);
+    int64_t height = input->shape[0], width = input->shape[1];
+    if (HR_MIN(width, height) < 1 || HR_MAX(width, height) > HR_MAX_SIDE)
+        return hr_fail(err, HR_EDATA,
+                       "the image is %" PRId64 " x %" PRId64 ", but a side must be 1 to %d pixels",
+                       width, height, HR_MAX_SIDE);
+    hr_image_source *source =
+        hr_pixel_source(input->data, (int)width, (int)height, step->channels, picture->arena);
+    if (!source) return hr_no_memory(err);
+    hr_picture_show(picture, source);
+    return HR_OK;
+}
+
+/* The picture as it is after `step`. */
+static hr_status compose(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                         hr_error *err)
+{
+    if (step->open) return step->open(step, sample, picture, err);
+    hr_status status = step->absorbed ? compose(step->absorbed, sample, picture, err)
+                                      : open_pixels(step, sample, picture, err);
+    if (status || !step->change) return status;
+    return step->change(step, sample, picture, err);
+}
+
+hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    (void)local;
+    const hr_image_step *step = state;
+    hr_picture picture = {
+        .channels = step->channels, .kernels = &step->kernels, .arena = &sample->scratch};
+    hr_status status = compose(step, sample, &picture, err);
+    if (status) return status;
+
+    int64_t shape[3] = {0};
+    fill_shape(step, (hr_size){hr_picture_width(&picture), hr_picture_height(&picture)}, shape);
+    hr_target target = {.data = hr_sample_output(sample, step->output, shape),
+                        .channels = step->channels,
+                        .conversion = step->conversion,
+                        .read_later = sample->sinks[step->output] != NULL};
+    if (!target.data) return hr_no_memory(err);
+    return hr_picture_render(&picture, target, err);
+}

@@ -1,0 +1,48 @@
+/* What all image steps share. Each one absorbs the image step before it, so that the last of a run
+ * does the work of all on one hr_picture. */
+#pragma once
+
+#include "core/parser.h"
+#include "parsers/image/picture.h"
+
+/* The state of an image step starts with this. */
+typedef struct hr_image_step hr_image_step;
+struct hr_image_step {
+    /* The step's bind() sets one of these three. */
+    hr_status (*open)(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                      hr_error *err);
+    hr_status (*change)(const hr_image_step *step, const hr_sample *sample, hr_picture *picture,
+                        hr_error *err);
+    const hr_float_format *conversion;
+
+    const hr_image_step *absorbed;
+    int input, output; /* slots */
+    hr_field field;    /* of the output; hr_image_bind_input() sets it to the input's */
+    int channels;
+    hr_image_kernels kernels;
+};
+
+typedef struct hr_size {
+    int width, height; /* HR_VARIES if unknown */
+} hr_size;
+
+/* Takes a uint8 image as the step's input, and fuses with the step that made it. */
+hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err);
+/* The size of that input. */
+hr_size hr_image_input_size(const hr_image_step *step);
+hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err);
+
+/* From an option that is a side, or [height, width]. */
+hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
+
+#define HR_SIZE_OPTION(state_type, text)                                     \
+    {                                                                        \
+        .name = "size", .help = (text), .type = HR_OPT_INTS,                 \
+        .offset = offsetof(state_type, size_option), .min = 1, .max = 65535, \
+        .flags = HR_POSITIONAL | HR_REQUIRED | HR_VARIADIC                   \
+    }
+
+hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);
+
+/* The fields of hr_parser that are the same for every image step. */
+#define HR_IMAGE_PARSER(state_type) .state_size = sizeof(state_type), .parse = hr_image_parse
