@@ -9,7 +9,9 @@ hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t 
     binder->fields = hr_malloc(HR_MAX_SLOTS * sizeof *binder->fields);
     binder->live = hr_malloc(HR_MAX_SLOTS * sizeof *binder->live);
     binder->steps = hr_calloc(most_steps + 1, sizeof *binder->steps);
-    return binder->fields && binder->live && binder->steps ? HR_OK : hr_no_memory(err);
+    binder->fills = hr_calloc(HR_MAX_SLOTS, sizeof *binder->fills);
+    bool made = binder->fields && binder->live && binder->steps && binder->fills;
+    return made ? HR_OK : hr_no_memory(err);
 }
 
 void hr_binder_free(hr_binder *binder)
@@ -20,6 +22,7 @@ void hr_binder_free(hr_binder *binder)
         if (step->state && step->parser->free_state) step->parser->free_state(step->state);
     }
     hr_free(binder->fields);
+    hr_free(binder->fills);
     hr_free(binder->live);
     hr_free(binder->steps);
     hr_arena_free(&binder->arena);
@@ -49,6 +52,11 @@ int hr_bind_place(hr_binder *binder)
 void hr_bind_emits(hr_binder *binder)
 {
     current(binder)->emits = true;
+}
+
+void hr_bind_pad(hr_binder *binder, int slot, const void *fill)
+{
+    binder->fills[slot] = fill;
 }
 
 const hr_field *hr_bind_field(const hr_binder *binder, int slot)
@@ -162,6 +170,10 @@ hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const
 {
     hr_status rc = choose_input(binder, fits, wanted, slot, err);
     if (rc) return rc;
+    if (binder->fills[*slot])
+        return hr_fail(err, HR_EINVAL,
+                       "'%s' is padded only once its batch is known, so put this step before that",
+                       binder->fields[*slot].name);
     binder->took_input = true;
     int at = position_of(binder, *slot);
     hr_bind_remove(binder, *slot);

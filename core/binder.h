@@ -19,7 +19,8 @@ typedef struct hr_step {
 struct hr_binder {
     const hr_settings *settings;
     hr_arena arena;
-    hr_field *fields; /* by slot */
+    hr_field *fields;   /* by slot */
+    const void **fills; /* by slot: from hr_bind_pad(), or NULL */
     int slot_count;
     int *live; /* the slots of the sample's fields, in order */
     int live_count;

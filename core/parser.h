@@ -36,7 +36,8 @@ typedef struct hr_settings {
     bool verify;
     int64_t max_pixels;
     int64_t max_record_bytes;
-    hr_strings classes; /* empty if not given */
+    int64_t memory_limit; /* 0 for none */
+    hr_strings classes;   /* empty if not given */
 } hr_settings;
 
 const hr_settings *hr_bind_settings(const hr_binder *binder);
@@ -65,6 +66,9 @@ hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const
 hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
 /* Declares that the step calls hr_sample_emit(). */
 void hr_bind_emits(hr_binder *binder);
+/* Has the batcher pad an output of one LoD level to the longest of each batch, with copies of the
+ * element at `fill`, which must last as long as the chain. No later step may take it as input. */
+void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
 
 /* For steps whose outputs depend on the data. Runs record `index`, in file order, through the steps
  * so far. HR_END past the last record, and after the first thousand; HR_DROP if that record gave no

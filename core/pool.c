@@ -1,6 +1,7 @@
 #include "core/pool.h"
 
 #include "core/alloc.h"
+#include "core/clock.h"
 #include "core/cpu.h"
 #include "core/fault.h"
 
@@ -8,6 +9,8 @@
 #if HR_X86
 #include <xmmintrin.h>
 #endif
+
+#define KEEP_SEAT_NS 1000000
 
 struct hr_context {
     atomic_int references;
@@ -19,6 +22,11 @@ struct hr_context {
     int *free_seats, free_count;
     int asleep; /* threads that wait for work */
     int woken;  /* of those, the ones already told to look */
+    pthread_cond_t seat_freed;
+    int queuing;   /* eager callers that wait for a seat */
+    int kept_seat; /* for an eager caller, or -1 */
+    uint64_t keeps;
+    bool watching; /* a sleeping thread will free the kept seat if it is not taken */
     bool stopping;
     pthread_t *threads;
     int started;
@@ -37,13 +45,32 @@ static void enqueue(hr_pool *pool, hr_task *task)
     pool->queued++;
 }
 
-/* Unlocks, and wakes a thread if a task and a seat are both waiting for one. */
+static int seats_on_offer(const hr_pool *pool)
+{
+    return pool->free_count - pool->queuing;
+}
+
+/* Unlocks, and wakes a thread if a task and a seat are both waiting for one, or to watch. */
 static void unlock_and_wake(hr_pool *pool)
 {
-    bool wake = pool->woken < HR_MIN(pool->asleep, HR_MIN(pool->queued, pool->free_count));
+    int wanted = HR_MAX(HR_MIN(pool->queued, seats_on_offer(pool)), 0) +
+                 (pool->kept_seat >= 0 && !pool->watching);
+    bool wake = pool->woken < HR_MIN(pool->asleep, wanted);
     pool->woken += wake;
     pthread_mutex_unlock(&pool->lock);
     if (wake) pthread_cond_signal(&pool->work_or_stop);
+}
+
+static void free_seat(hr_pool *pool, int seat)
+{
+    pool->free_seats[pool->free_count++] = seat;
+    if (pool->queuing) pthread_cond_signal(&pool->seat_freed);
+}
+
+static void free_kept_seat(hr_pool *pool)
+{
+    if (pool->kept_seat >= 0) free_seat(pool, pool->kept_seat);
+    pool->kept_seat = -1;
 }
 
 /* The host may flush denormals on its threads, which would make results depend on who ran a task.
@@ -62,26 +89,46 @@ static bool run_in_default_float_mode(hr_task *task, int seat)
     return task->run(task, seat);
 }
 
-/* Called and returns with the lock held. False if there was no task or no seat. */
-static bool run_first(hr_pool *pool)
+/* Called and returns with the lock held. */
+static bool run_on_seat(hr_pool *pool, hr_task *task, int seat)
 {
     struct seating before = seating;
-    bool seated = before.pool == pool;
-    if (!pool->first || (!seated && !pool->free_count)) return false;
-    int seat = seated ? before.seat : pool->free_seats[--pool->free_count];
-    hr_task *task = pool->first;
-    pool->first = task->next;
-    pool->queued--;
     unlock_and_wake(pool);
-
     seating = (struct seating){pool, seat};
     bool again = run_in_default_float_mode(task, seat);
     seating = before;
-
     pthread_mutex_lock(&pool->lock);
-    if (again) enqueue(pool, task);
-    if (!seated) pool->free_seats[pool->free_count++] = seat;
+    return again;
+}
+
+/* Likewise. False if there was no task or no seat. */
+static bool run_first(hr_pool *pool)
+{
+    bool seated = seating.pool == pool;
+    if (!pool->first || (!seated && seats_on_offer(pool) <= 0)) return false;
+    int seat = seated ? seating.seat : pool->free_seats[--pool->free_count];
+    hr_task *task = pool->first;
+    pool->first = task->next;
+    pool->queued--;
+    if (run_on_seat(pool, task, seat)) enqueue(pool, task);
+    if (!seated) free_seat(pool, seat);
     return true;
+}
+
+/* Sleeps for as long as an eager caller keeps coming back, then frees its seat. */
+static void watch_kept_seat(hr_pool *pool)
+{
+    pool->watching = true;
+    for (uint64_t seen = pool->keeps - 1; seen != pool->keeps;) {
+        seen = pool->keeps;
+        struct timespec until = hr_timespec(hr_now() + KEEP_SEAT_NS);
+        while (!pool->woken && !pool->stopping &&
+               pthread_cond_timedwait(&pool->work_or_stop, &pool->lock, &until) == 0) {
+        }
+        if (pool->woken || pool->stopping) break;
+    }
+    pool->watching = false;
+    if (!pool->woken) free_kept_seat(pool);
 }
 
 static void *work(void *data)
@@ -89,10 +136,15 @@ static void *work(void *data)
     hr_pool *pool = data;
     pthread_setname_np(pthread_self(), "headrace");
     pthread_mutex_lock(&pool->lock);
-    while (!pool->stopping) {
+    for (uint64_t keeps = 0; !pool->stopping;) {
         if (run_first(pool)) continue;
         pool->asleep++;
-        while (!pool->woken && !pool->stopping) pthread_cond_wait(&pool->work_or_stop, &pool->lock);
+        /* The caller may be back on its seat by the time that this thread has woken to watch. */
+        bool watch = !pool->watching && (pool->kept_seat >= 0 || keeps != pool->keeps);
+        keeps = pool->keeps;
+        if (watch) watch_kept_seat(pool);
+        while (!watch && !pool->woken && !pool->stopping)
+            pthread_cond_wait(&pool->work_or_stop, &pool->lock);
         pool->asleep--;
         if (pool->woken) pool->woken--;
     }
@@ -142,7 +194,9 @@ hr_context *hr_context_create(int threads, hr_error *err)
     }
     atomic_init(&pool->references, 1);
     pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->work_or_stop, NULL);
+    hr_cond_init(&pool->work_or_stop);
+    hr_cond_init(&pool->seat_freed);
+    pool->kept_seat = -1;
     if (!threads) threads = hr_cpu_cores();
     pool->seats = HR_MIN(threads, HR_MAX_THREADS);
     if (start_threads(pool, err) == HR_OK) return pool;
@@ -159,6 +213,7 @@ void hr_context_release(hr_context *context)
     pthread_mutex_unlock(&context->lock);
     for (int i = 0; i < context->started; i++) pthread_join(context->threads[i], NULL);
     pthread_cond_destroy(&context->work_or_stop);
+    pthread_cond_destroy(&context->seat_freed);
     pthread_mutex_destroy(&context->lock);
     hr_free(context->threads);
     hr_free(context->free_seats);
@@ -205,7 +260,34 @@ bool hr_pool_cancel(hr_pool *pool, hr_task *task)
 bool hr_pool_help(hr_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
+    free_kept_seat(pool);
     bool ran = run_first(pool);
     unlock_and_wake(pool);
     return ran;
+}
+
+bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
+{
+    if (seating.pool == pool) {
+        task->run(task, seating.seat);
+        return true;
+    }
+    pthread_mutex_lock(&pool->lock);
+    free_kept_seat(pool);
+    pool->queuing += eager;
+    while (eager && !pool->free_count) pthread_cond_wait(&pool->seat_freed, &pool->lock);
+    pool->queuing -= eager;
+    bool has_seat = eager || seats_on_offer(pool) > 0;
+    if (has_seat) {
+        int seat = pool->free_seats[--pool->free_count];
+        run_on_seat(pool, task, seat);
+        if (eager && pool->kept_seat < 0 && !pool->queuing) {
+            pool->kept_seat = seat;
+            pool->keeps++;
+        } else {
+            free_seat(pool, seat);
+        }
+    }
+    unlock_and_wake(pool);
+    return has_seat;
 }

@@ -31,6 +31,12 @@ void hr_pool_submit(hr_pool *pool, hr_task *task);
 bool hr_pool_cancel(hr_pool *pool, hr_task *task);
 /* Runs one queued task on this thread. False if there is none, or no free seat. */
 bool hr_pool_help(hr_pool *pool);
+/* Runs `task`, which is not queued, once on this thread. False if there is no free seat.
+ *
+ * An `eager` caller is one that comes straight back for more, so that handing work to another
+ * thread would cost more than it gains. It waits for the next seat, which is then kept for it a
+ * moment. */
+bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager);
 /* Whether this thread is inside one of the pool's tasks, and so must help rather than sleep. */
 bool hr_pool_is_seated(const hr_pool *pool);
 

@@ -30,6 +30,8 @@ struct hr_sample {
     hr_sink **sinks;        /* by slot; NULL for a field that a later step replaces */
     hr_arena scratch;       /* emptied between records */
     uint64_t key;           /* of seed, epoch and sample id */
+    uint64_t id;            /* of its record, the same in every epoch */
+    const struct hr_record *record;
     hr_status (*emit)(hr_sample *sample, hr_error *err);
 };
 
