@@ -13,3 +13,15 @@ typedef struct hr_expansion {
     bool planar;       /* [N, ..., C] becomes [N, C, ...] */
     void *table;       /* [channels][256] of `dtype` */
 } hr_expansion;
+
+/* 0 to 255, the input from which a table is made. */
+typedef struct hr_byte_values {
+    uint8_t at[256];
+} hr_byte_values;
+
+static inline hr_byte_values hr_every_byte(void)
+{
+    hr_byte_values values;
+    for (int i = 0; i < 256; i++) values.at[i] = (uint8_t)i;
+    return values;
+}

@@ -61,6 +61,23 @@ static hr_status check_count(const char *name, hr_floats values, int channels, h
                    values.count, channels, channels == 1 ? "" : "s");
 }
 
+/* Where a device converts, the step fills its table and outputs the bytes as [H,W,C]. */
+static hr_status bind_output(convert_step *step, hr_binder *binder, hr_error *err)
+{
+    const hr_float_format *format = &step->conversion;
+    void *table;
+    hr_status status = hr_bind_defer(binder, format->dtype, step->base.channels,
+                                     format->channels_first, &table, err);
+    if (status) return status;
+    for (int c = 0; table && c < step->base.channels; c++)
+        hr_image_kernels_c.to_float((char *)table + (size_t)c * 256 * hr_item_size(format->dtype),
+                                    format->dtype, hr_every_byte().at, 256, &format->by_channel[c],
+                                    false);
+    step->base.conversion = table ? NULL : format;
+    step->base.field.rank = 3;
+    return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
+}
+
 /* The result is (byte / white - mean) / std. */
 static hr_status bind_conversion(convert_step *step, double white, hr_binder *binder, hr_error *err)
 {
@@ -87,8 +104,7 @@ static hr_status bind_conversion(convert_step *step, double white, hr_binder *bi
             conversion->interleaved.bias[i] = bias;
         }
     }
-    step->base.conversion = conversion;
-    return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
+    return bind_output(step, binder, err);
 }
 
 static hr_status read_mean(convert_step *step, hr_arena *arena, hr_error *err)

@@ -44,10 +44,7 @@ static void fill_shape(const hr_image_step *step, hr_size size, int64_t shape[3]
 hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err)
 {
     hr_image_kernels_init(&step->kernels, hr_bind_settings(binder)->cpu);
-    if (step->conversion) {
-        step->field.dtype = step->conversion->dtype;
-        step->field.rank = 3;
-    }
+    if (step->conversion) step->field.dtype = step->conversion->dtype;
     fill_shape(step, size, step->field.shape);
     return hr_bind_output(binder, &step->field, &step->output, err);
 }

@@ -4,11 +4,22 @@
 
 #include <float.h>
 
+/* If a device takes the conversion over, the step is left with a copy of the bytes. */
+static hr_status defer_to_device(hr_conversion *conversion, hr_binder *binder, hr_error *err)
+{
+    if (conversion->from != HR_UINT8) return HR_OK;
+    void *table;
+    hr_status status = hr_bind_defer(binder, conversion->to, 1, false, &table, err);
+    if (!table) return status;
+    hr_convert_select(conversion, hr_bind_settings(binder)->cpu)(conversion, table,
+                                                                 hr_every_byte().at, 256);
+    *conversion = hr_cast_conversion(HR_UINT8, HR_UINT8);
+    return HR_OK;
+}
+
 static hr_status bind_output(hr_convert_step *step, hr_binder *binder, hr_error *err)
 {
     hr_field field = *hr_bind_field(binder, step->input);
-    field.dtype = step->conversion.to;
-
     const hr_parser *parser = NULL;
     const hr_convert_step *before = hr_bind_producer(binder, step->input, &parser);
     if (before && (parser == &hr_parser_cast || parser == &hr_parser_scale) &&
@@ -16,6 +27,9 @@ static hr_status bind_output(hr_convert_step *step, hr_binder *binder, hr_error 
         step->input = before->input;
         hr_bind_absorb(binder);
     }
+    hr_status status = defer_to_device(&step->conversion, binder, err);
+    if (status) return status;
+    field.dtype = step->conversion.to;
     step->kernel = hr_convert_select(&step->conversion, hr_bind_settings(binder)->cpu);
     return hr_bind_output(binder, &field, &step->output, err);
 }
