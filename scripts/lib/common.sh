@@ -52,7 +52,7 @@ configure() {
     case $1 in
     release) ;;
     asan) options=("-Db_sanitize=address,undefined") ;;
-    tsan) options=(-Db_sanitize=thread) ;;
+    tsan) options=(-Db_sanitize=thread -Dcuda=disabled) ;; # so CI builds without CUDA too
     *) die "there is no build called '$1': choose release, asan or tsan" ;;
     esac
     [[ $1 == release ]] || options+=(-Doptimization=1 -Dc_args=-g1 -Db_lundef=false -Dtests=enabled)

@@ -1,0 +1,59 @@
+"""gpu_bundle.py BUILD FOLDER: fills FOLDER with the GPU check, its programs and their libraries."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+GPU_SUITE = re.compile(r"\(\s*\w+_gpu\s*,")
+PROGRAMS = ["headrace", "bench/overlap"]
+LIBRARY = "libheadrace.so.0"
+LOADED_ON_FIRST_USE = ["libopenblas.so.0"]
+# Every machine that runs PyTorch has these, and the driver and PyTorch need that machine's own.
+SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|anl|pthread|gcc_s|stdc\+\+))\.so")
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def gpu_tests(build: Path) -> Iterator[str]:
+    """The test programs that have a suite named `*_gpu`."""
+    for target in json.loads((build / "meson-info" / "intro-targets.json").read_text()):
+        if target["type"] != "executable" or not target["name"].startswith("test_"):
+            continue
+        sources = [name for group in target["target_sources"] for name in group.get("sources", [])]
+        if any(GPU_SUITE.search(Path(name).read_text("utf-8")) for name in sources):
+            yield f"tests/{target['name']}"
+
+
+def libraries_of(binary: Path) -> dict[str, Path]:
+    found = re.findall(r"(?m)^\s*(\S+) => (/.*) \(0x", output("ldd", binary))
+    return {name: Path(path) for name, path in found if not SYSTEM.match(name)}
+
+
+def main(build: Path, folder: Path) -> None:
+    programs = [*PROGRAMS, *gpu_tests(build)]
+    subprocess.run(["ninja", "--quiet", "-C", build, *programs], check=True)
+    libraries = {LIBRARY: build / LIBRARY}
+    for name in LOADED_ON_FIRST_USE:
+        libraries[name] = Path(output("cc", f"-print-file-name={name}").strip())
+    for binary in [*libraries.values(), *(build / name for name in programs)]:
+        libraries |= libraries_of(binary)
+
+    for name in ("bin", "lib"):
+        (folder / name).mkdir(parents=True)
+    for name in programs:
+        shutil.copy(build / name, folder / "bin")
+    for name, path in libraries.items():
+        shutil.copy(path, folder / "lib" / name)
+    for script in (ROOT / "tests" / "device" / "bundle").glob("*.py"):
+        shutil.copy(script, folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
