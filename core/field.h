@@ -3,14 +3,11 @@
 
 #include "core/tensor.h"
 
-/* A size that differs from sample to sample, or is not known yet. */
-#define HR_VARIES (-1)
-
 typedef struct hr_field {
     const char *name;
     hr_dtype dtype;
     int rank; /* of one sample; 0 for a scalar */
-    int64_t shape[HR_MAX_RANK];
+    int64_t shape[HR_MAX_RANK]; /* HR_VARIES where a size differs, or is not known yet */
     /* The levels of its tensor in a batch. With 0, samples are stacked. Otherwise it is ragged:
      * shape[0] is HR_VARIES, and samples are joined along that dimension. */
     int lod_levels;

@@ -35,6 +35,7 @@
     X(hash) \
     X(class_id) \
     /* plugins */ \
+    X(plugin) \
     /* end */
 /* clang-format on */
 

@@ -6,6 +6,7 @@
 #include <headrace/device.h>
 #include <headrace/error.h>
 #include <headrace/reader.h>
+#include <headrace/registry.h>
 #include <headrace/tensor.h>
 #include <headrace/writer.h>
 

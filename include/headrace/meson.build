@@ -5,6 +5,7 @@ public_headers = files(
   'headrace.h',
   'plugin.h',
   'reader.h',
+  'registry.h',
   'tensor.h',
   'writer.h',
 )

@@ -1,0 +1,58 @@
+/* What the hosts of parser and reader plugins share: finding one, its options, and its failures. */
+#pragma once
+
+#include "core/options.h"
+
+/* Zeroed is closed. */
+typedef struct hr_plugin_host {
+    const char *library;    /* a path or a registered name */
+    hr_arguments arguments; /* for the plugin's own options */
+    hr_plugin plugin;
+    void *data;
+    void *handle; /* of dlopen(); NULL for a registered plugin */
+    void *state;
+} hr_plugin_host;
+
+/* The option table of a struct `owner` with an hr_plugin_host named `host`. */
+#define HR_PLUGIN_HOST_OPTIONS(owner)                            \
+    {                                                            \
+        {.name = "library",                                      \
+         .help = "The path of a .so file, or a registered name", \
+         .type = HR_OPT_STRING,                                  \
+         .offset = offsetof(owner, host.library),                \
+         .flags = HR_POSITIONAL | HR_REQUIRED},                  \
+            {.name = "...",                                      \
+             .help = "The plugin's own options",                 \
+             .type = HR_OPT_REST,                                \
+             .offset = offsetof(owner, host.arguments)},         \
+            {0},                                                 \
+    }
+
+/* Finds `library`, and checks its descriptors. Close the host after a failure too. */
+hr_status hr_plugin_load(hr_plugin_host *host, hr_error *err);
+void hr_plugin_unload(hr_plugin_host *host);
+/* Sets `state` to `size` bytes of `arena`, filled from the arguments. */
+hr_status hr_plugin_configure(hr_plugin_host *host, const hr_plugin_option *options, size_t size,
+                              hr_arena *arena, hr_error *err);
+
+/* Whether a plugin can be used: its ABI first, then its descriptors. Gives the cause alone. */
+hr_status hr_plugin_check(const hr_plugin *plugin, hr_error *err);
+hr_status hr_plugin_check_field(const hr_plugin_field *field, hr_error *err);
+/* Fills `plugin` and `data` if `library` is a registered name. */
+bool hr_plugin_find_registered(hr_plugin_host *host);
+
+/* The first failure during one call into a plugin. */
+typedef struct hr_plugin_verdict {
+    hr_status status;
+    hr_error *err;
+} hr_plugin_verdict;
+
+/* Records a failure, unless there is one already. Returns the first. */
+HR_PRINTF(3, 4)
+hr_status hr_plugin_fail(hr_plugin_verdict *verdict, hr_status status, const char *format, ...);
+HR_PRINTF(3, 0)
+hr_status hr_plugin_vfail(hr_plugin_verdict *verdict, hr_status status, const char *format,
+                          va_list args);
+/* The outcome of a call to `function`, which may return HR_OK, `allowed` or a failure. */
+hr_status hr_plugin_outcome(hr_plugin_verdict *verdict, const char *function, hr_status returned,
+                            hr_status allowed);
