@@ -166,6 +166,59 @@ HR_TARGET_AVX512_VBMI static void down(const hr_filter *filter, int y, uint8_t *
     }
 }
 
+/* Byte i of part p of 64 RGB pixels belongs to channel (i + p) % 3. So blending the three parts by
+ * i % 3 collects a channel, in an order that one permutation puts right. */
+HR_TARGET_AVX512 HR_INLINE __m512i blend_thirds(__m512i at0, __m512i at1, __m512i at2)
+{
+    return _mm512_mask_mov_epi8(_mm512_mask_mov_epi8(at0, 0x2492492492492492, at1),
+                                0x4924924924924924, at2);
+}
+
+/* Byte i is i * step + start. */
+HR_TARGET_AVX512 HR_INLINE __m512i ramp(int step, int start)
+{
+    uint8_t bytes[64];
+    for (int i = 0; i < 64; i++) bytes[i] = (uint8_t)(i * step + start);
+    return _mm512_loadu_si512(bytes);
+}
+
+/* The mask of the bytes from `at` on, of `size` in all. */
+HR_TARGET_AVX512 HR_INLINE __mmask64 bytes_within(size_t at, size_t size)
+{
+    return _bzhi_u64(~(uint64_t)0, (unsigned)HR_MIN(size - HR_MIN(at, size), 64));
+}
+
+HR_TARGET_AVX512_VBMI static void split(uint8_t *planes, size_t pitch, const uint8_t *pixels,
+                                        size_t count)
+{
+    for (size_t x = 0; x < count; x += 64) {
+        __m512i parts[3];
+        for (size_t p = 0, at = 3 * x; p < 3; p++, at += 64)
+            parts[p] = _mm512_maskz_loadu_epi8(bytes_within(at, 3 * count), pixels + at);
+        for (int c = 0; c < 3; c++) {
+            __m512i mixed = blend_thirds(parts[c], parts[(c + 2) % 3], parts[(c + 1) % 3]);
+            _mm512_mask_storeu_epi8(planes + c * pitch + x, bytes_within(x, count),
+                                    _mm512_permutexvar_epi8(ramp(3, c), mixed));
+        }
+    }
+}
+
+HR_TARGET_AVX512_VBMI static void merge(uint8_t *pixels, const uint8_t *planes, size_t pitch,
+                                        size_t count)
+{
+    for (size_t x = 0; x < count; x += 64) {
+        __m512i mixed[3];
+        /* 43 is a third, modulo 64. */
+        for (int c = 0; c < 3; c++)
+            mixed[c] = _mm512_permutexvar_epi8(
+                ramp(43, -43 * c),
+                _mm512_maskz_loadu_epi8(bytes_within(x, count), planes + c * pitch + x));
+        for (size_t p = 0, at = 3 * x; p < 3; p++, at += 64)
+            _mm512_mask_storeu_epi8(pixels + at, bytes_within(at, 3 * count),
+                                    blend_thirds(mixed[p], mixed[(p + 1) % 3], mixed[(p + 2) % 3]));
+    }
+}
+
 /* The values are never NaN. */
 HR_TARGET_AVX512 HR_INLINE __m256i to_halves(__m512 values, hr_dtype dtype)
 {
@@ -211,6 +264,8 @@ void hr_image_kernels_add_avx512(hr_image_kernels *kernels)
     kernels->prepare_across = prepare_across;
     kernels->prepare_down = prepare_down;
     kernels->down = down;
+    kernels->split = split;
+    kernels->merge = merge;
 }
 
 #endif

@@ -1,0 +1,10 @@
+test_programs += {
+  'image': files(
+    '../../pipeline/parser_list.c',
+    'chain.c',
+    'photos.c',
+    'test_bad_images.c',
+    'test_fusing.c',
+    'test_jpeg.c',
+  ),
+}
