@@ -3,48 +3,74 @@
 #include <math.h>
 #include <string.h>
 
-static double triangle(double distance)
+static double shape_at(hr_interpolation interpolation, double distance)
 {
-    double weight = 1 - fabs(distance);
-    return weight > 0 ? weight : 0;
+    double x = fabs(distance);
+    if (interpolation == HR_BILINEAR) return x < 1 ? 1 - x : 0;
+    if (interpolation == HR_NEAREST) return 1;
+    if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+    return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
 }
 
-const hr_interpolation hr_bilinear = {triangle, 1};
-
-typedef struct placement {
-    double scale, widening, support;
-    int low, high; /* taps stay within these */
-} placement;
-
-static double centre_of(const hr_stretch *stretch, const placement *at, int output)
+static double centre_of(const hr_stretch *stretch, int output)
 {
-    return stretch->start + (stretch->first + output + 0.5) * at->scale;
+    return stretch->start + (stretch->first + output + 0.5) * stretch->scale;
 }
 
-static void place_taps(hr_filter *filter, const hr_stretch *stretch, const placement *at)
+static int first_tap(const hr_stretch *stretch, int output)
+{
+    return HR_MAX((int)(centre_of(stretch, output) - stretch->support + 0.5), stretch->low);
+}
+
+static int end_of_taps(const hr_stretch *stretch, int output)
+{
+    return HR_MIN((int)(centre_of(stretch, output) + stretch->support + 0.5), stretch->high);
+}
+
+void hr_stretch_measure(hr_stretch *stretch)
+{
+    stretch->scale = stretch->length / stretch->scaled;
+    stretch->widening = stretch->interpolation == HR_NEAREST ? 1 : HR_MAX(stretch->scale, 1);
+    stretch->support = (stretch->interpolation == HR_BICUBIC ? 2 : 1) * stretch->widening;
+    stretch->low = (int)stretch->start;
+    stretch->high = (int)ceil(stretch->start + stretch->length);
+    stretch->from = first_tap(stretch, 0);
+    stretch->span = end_of_taps(stretch, stretch->count - 1) - stretch->from;
+}
+
+static void place_taps(hr_filter *filter, const hr_stretch *stretch)
 {
     for (int i = 0; i < filter->count; i++) {
-        double centre = centre_of(stretch, at, i);
-        int start = HR_MAX((int)(centre - at->support + 0.5), at->low);
-        int end = HR_MIN((int)(centre + at->support + 0.5), at->high);
-        if (i == 0) filter->from = start;
-        filter->starts[i] = start - filter->from;
-        filter->lengths[i] = end - start;
-        filter->taps = HR_MAX(filter->taps, end - start);
-        filter->span = end - filter->from;
+        int start = first_tap(stretch, i), length = end_of_taps(stretch, i) - start;
+        filter->starts[i] = start - stretch->from;
+        filter->lengths[i] = length;
+        filter->taps = HR_MAX(filter->taps, length);
     }
 }
 
-/* The order of the operations is Pillow's, since it decides the last bit. */
-static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, const placement *at,
-                       double *exact)
+/* Pillow adds the scale up, and its rounding decides the centres that fall between two pixels. */
+static void place_nearest(hr_filter *filter, const hr_stretch *stretch)
 {
-    double narrowing = 1 / at->widening;
+    double centre = stretch->start + stretch->scale * 0.5;
+    for (int i = -stretch->first; i < filter->count; i++) {
+        if (i >= 0) {
+            filter->starts[i] = HR_MIN((int)centre - stretch->from, stretch->span - 1);
+            filter->lengths[i] = 1;
+        }
+        centre += stretch->scale;
+    }
+    filter->taps = 1;
+}
+
+/* The order of the operations is Pillow's, since it decides the last bit. */
+static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, double *exact)
+{
+    double narrowing = 1 / stretch->widening;
     for (int i = 0; i < filter->count; i++) {
-        double centre = centre_of(stretch, at, i), total = 0;
-        int start = filter->from + filter->starts[i], length = filter->lengths[i];
+        double centre = centre_of(stretch, i), total = 0;
+        int start = stretch->from + filter->starts[i], length = filter->lengths[i];
         for (int t = 0; t < length; t++) {
-            exact[t] = stretch->interpolation->weight((start + t - centre + 0.5) * narrowing);
+            exact[t] = shape_at(stretch->interpolation, (start + t - centre + 0.5) * narrowing);
             total += exact[t];
         }
         int32_t *weights = filter->weights + (size_t)i * filter->taps;
@@ -57,24 +83,21 @@ static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, const place
 
 bool hr_filter_init(hr_filter *filter, const hr_stretch *stretch, hr_arena *arena)
 {
-    placement at = {.scale = stretch->length / stretch->scaled,
-                    .low = (int)stretch->start,
-                    .high = (int)ceil(stretch->start + stretch->length)};
-    at.widening = HR_MAX(at.scale, 1);
-    at.support = stretch->interpolation->support * at.widening;
-
     int padded = hr_round_up(stretch->count, HR_FILTER_GROUP);
     *filter = (hr_filter){.count = stretch->count};
     filter->starts = hr_arena_calloc(arena, padded, sizeof(int));
     filter->lengths = hr_arena_calloc(arena, padded, sizeof(int));
     if (!filter->starts || !filter->lengths) return false;
-    place_taps(filter, stretch, &at);
+    if (stretch->interpolation == HR_NEAREST)
+        place_nearest(filter, stretch);
+    else
+        place_taps(filter, stretch);
     for (int i = filter->count; i < padded; i++) filter->starts[i] = filter->starts[i - 1];
 
     filter->weights = hr_arena_calloc(arena, (size_t)padded * filter->taps, sizeof(int32_t));
     double *exact = hr_arena_alloc(arena, filter->taps * sizeof *exact);
     if (!filter->weights || !exact) return false;
-    weigh_taps(filter, stretch, &at, exact);
+    weigh_taps(filter, stretch, exact);
     return true;
 }
 

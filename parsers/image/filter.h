@@ -10,21 +10,22 @@
 /* The outputs are padded to a multiple of this, with weights of 0. */
 #define HR_FILTER_GROUP 16
 
-/* A shape of filter: its value at a distance, which is 0 from `support` on. */
-typedef struct hr_interpolation {
-    double (*weight)(double distance);
-    double support;
-} hr_interpolation;
-
-extern const hr_interpolation hr_bilinear;
+typedef enum hr_interpolation { HR_BILINEAR, HR_BICUBIC, HR_NEAREST } hr_interpolation;
 
 /* The source from `start` to `start + length` becomes `scaled` pixels, of which `count` are wanted
  * from `first` on. */
 typedef struct hr_stretch {
-    const hr_interpolation *interpolation;
+    hr_interpolation interpolation;
     double start, length;
     int scaled, first, count;
+    /* Set by hr_stretch_measure(). */
+    double scale;
+    double widening, support; /* of the filter's shape; how far it then reaches */
+    int low, high;            /* taps stay within these */
+    int from, span;           /* the source pixels that the wanted ones read */
 } hr_stretch;
+
+void hr_stretch_measure(hr_stretch *stretch);
 
 typedef struct hr_filter hr_filter;
 
@@ -34,10 +35,9 @@ typedef void (*hr_across_fn)(const hr_filter *filter, uint8_t *const *out, const
                              int count);
 
 struct hr_filter {
-    int from, span;   /* the source pixels that it reads */
     int count;        /* of outputs */
     int taps;         /* the most of any output */
-    int *starts;      /* by output: its first tap, counted from `from`; never decreasing */
+    int *starts;      /* by output: its first tap, from the stretch's `from`; never decreasing */
     int *lengths;     /* by output: its taps */
     int32_t *weights; /* `taps` for each output, filled up with 0 */
     /* What a kernel made of the above. */

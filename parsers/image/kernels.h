@@ -12,6 +12,9 @@ typedef struct hr_affine {
     float bias[18];
 } hr_affine;
 
+typedef struct hr_render hr_render;
+typedef struct hr_sweep hr_sweep;
+
 /* Unless it says otherwise, a kernel touches nothing past the ends of its lines. */
 typedef struct hr_image_kernels {
     /* These fit a filter for use, the first by setting its `across`. False when out of memory. */
@@ -30,6 +33,12 @@ typedef struct hr_image_kernels {
     void (*to_float)(void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                      const hr_affine *affine, bool bypass_cache);
     void (*fence)(void);
+    /* Optional: all of the above at once, for bilinear RGB that shrinks by 2 at most. sweep() takes
+     * the render's strip to its target, and counts the rows. The plan is NULL when out of memory.
+     */
+    hr_sweep *(*plan_sweep)(const hr_stretch *across, const hr_stretch *down, bool mirrored,
+                            hr_arena *arena);
+    void (*sweep)(hr_render *render);
 } hr_image_kernels;
 
 void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_tier tier);
@@ -38,6 +47,7 @@ void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_tier tier);
 extern const hr_image_kernels hr_image_kernels_c;
 void hr_image_kernels_add_avx2(hr_image_kernels *kernels);
 void hr_image_kernels_add_avx512(hr_image_kernels *kernels);
+void hr_image_kernels_add_sweep(hr_image_kernels *kernels);
 bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena);
 /* to_float() for the elements from `first` on. */
 void hr_to_float_from(size_t first, void *out, hr_dtype dtype, const uint8_t *in, size_t count,

@@ -219,16 +219,6 @@ HR_TARGET_AVX512_VBMI static void merge(uint8_t *pixels, const uint8_t *planes, 
     }
 }
 
-/* The values are never NaN. */
-HR_TARGET_AVX512 HR_INLINE __m256i to_halves(__m512 values, hr_dtype dtype)
-{
-    if (dtype == HR_FLOAT16) return _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);
-    __m512i bits = _mm512_castps_si512(values);
-    __m512i odd = _mm512_and_si512(_mm512_srli_epi32(bits, 16), _mm512_set1_epi32(1));
-    bits = _mm512_add_epi32(bits, _mm512_add_epi32(odd, _mm512_set1_epi32(0x7FFF)));
-    return _mm512_cvtepi32_epi16(_mm512_srli_epi32(bits, 16));
-}
-
 HR_TARGET_AVX512 HR_INLINE __m512 apply(__m128i bytes, const hr_affine *affine, size_t phase)
 {
     __m512 values = _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes));
@@ -245,7 +235,7 @@ HR_TARGET_AVX512 static void to_float(void *out, hr_dtype dtype, const uint8_t *
         if (dtype == HR_FLOAT32)
             _mm512_stream_ps((float *)out + x, values);
         else
-            _mm256_stream_si256((void *)((uint16_t *)out + x), to_halves(values, dtype));
+            _mm256_stream_si256((void *)((uint16_t *)out + x), hr_to_halves(values, dtype));
     }
     for (; x < count; x += 16, phase = phase == 2 ? 0 : phase + 1) {
         __mmask16 within = (__mmask16)_bzhi_u32(0xFFFF, (unsigned)HR_MIN(count - x, 16));
@@ -253,7 +243,7 @@ HR_TARGET_AVX512 static void to_float(void *out, hr_dtype dtype, const uint8_t *
         if (dtype == HR_FLOAT32)
             _mm512_mask_storeu_ps((float *)out + x, within, values);
         else
-            _mm256_mask_storeu_epi16((uint16_t *)out + x, within, to_halves(values, dtype));
+            _mm256_mask_storeu_epi16((uint16_t *)out + x, within, hr_to_halves(values, dtype));
     }
 }
 
@@ -266,6 +256,7 @@ void hr_image_kernels_add_avx512(hr_image_kernels *kernels)
     kernels->down = down;
     kernels->split = split;
     kernels->merge = merge;
+    hr_image_kernels_add_sweep(kernels);
 }
 
 #endif

@@ -19,5 +19,6 @@ library_sources += files(
   'render.c',
   'resize.c',
   'step.c',
+  'sweep_avx512.c',
   'webp.c',
 )

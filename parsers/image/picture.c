@@ -73,7 +73,7 @@ static void resize_axis(hr_axis *axis, int size)
 }
 
 static hr_status resize_once(hr_picture *picture, int width, int height,
-                             const hr_interpolation *interpolation, hr_error *err)
+                             hr_interpolation interpolation, hr_error *err)
 {
     hr_view *view = &picture->view;
     if (width == view->x.size && height == view->y.size) return HR_OK;
@@ -89,11 +89,12 @@ static hr_status resize_once(hr_picture *picture, int width, int height,
 }
 
 hr_status hr_picture_resize(hr_picture *picture, int width, int height,
-                            const hr_interpolation *interpolation, hr_error *err)
+                            hr_interpolation interpolation, hr_error *err)
 {
     int old_width = hr_picture_width(picture), old_height = hr_picture_height(picture);
     /* Pillow shrinks the height of such slivers first. */
-    if (old_height > (int64_t)100 * old_width && height < old_height) {
+    if (old_height > (int64_t)100 * old_width && height < old_height &&
+        interpolation != HR_NEAREST) {
         hr_status status = resize_once(picture, old_width, height, interpolation, err);
         if (status) return status;
     }
@@ -116,7 +117,7 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
 /* The coarsest that still has a pixel for each resampled one. */
 static hr_grid choose_grid(const hr_image_source *source, const hr_view *view)
 {
-    int factor = source->max_factor;
+    int factor = view->interpolation == HR_NEAREST ? 1 : source->max_factor;
     while (factor > 1 &&
            (view->x.span < view->x.scaled * factor || view->y.span < view->y.scaled * factor))
         factor /= 2;

@@ -36,7 +36,7 @@ void hr_picture_show(hr_picture *picture, hr_image_source *source);
 void hr_picture_crop(hr_picture *picture, hr_window window);
 void hr_picture_mirror(hr_picture *picture);
 hr_status hr_picture_resize(hr_picture *picture, int width, int height,
-                            const hr_interpolation *interpolation, hr_error *err);
+                            hr_interpolation interpolation, hr_error *err);
 /* Computes the picture as uint8 [H,W,C], which a step may then change in place. */
 hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err);
 hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err);

@@ -9,6 +9,7 @@ typedef struct crop_step {
     hr_image_step base;
     hr_ints size_option;
     hr_floats scale, ratio;
+    int interpolation;
     hr_size size;
     int place;
     double roots[RATIO_BITS]; /* the 2nd, 4th, 8th... of the greatest ratio over the least */
@@ -30,6 +31,7 @@ static const hr_option options[] = {
      .def = "[3/4, 4/3]",
      .min = 0.001,
      .max = 1000},
+    HR_INTERPOLATION_OPTION(crop_step),
     {0},
 };
 
@@ -77,7 +79,8 @@ static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_p
     hr_rng rng = hr_sample_rng(sample, step->place);
     hr_picture_crop(picture,
                     draw_window(step, &rng, hr_picture_width(picture), hr_picture_height(picture)));
-    return hr_picture_resize(picture, step->size.width, step->size.height, &hr_bilinear, err);
+    return hr_picture_resize(picture, step->size.width, step->size.height, step->interpolation,
+                             err);
 }
 
 static hr_status check_range(const char *name, hr_floats range, hr_error *err)

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define STRIP_ROWS 8
 /* Larger images would leave the cache before their batch is read, so they go straight to memory. */
 #define CACHED_BYTES (128 << 10)
 
@@ -16,12 +15,13 @@ hr_view hr_view_whole(int width, int height)
     return (hr_view){.x = whole_axis(width), .y = whole_axis(height)};
 }
 
-static bool plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift,
-                      hr_filter *filter, int *from, int *span, hr_arena *arena)
+/* The count is 0 where the axis keeps its size. */
+static hr_stretch plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift,
+                            int *from, int *span)
 {
     *from = axis->from + axis->first;
     *span = axis->count;
-    if (axis->span == axis->scaled) return true;
+    if (axis->span == axis->scaled) return (hr_stretch){0};
     int start = axis->from + shift;
     hr_stretch stretch = {.interpolation = view->interpolation,
                           .start = (double)(start % factor) / factor,
@@ -29,10 +29,23 @@ static bool plan_axis(const hr_view *view, const hr_axis *axis, int factor, int 
                           .scaled = axis->scaled,
                           .first = axis->first,
                           .count = axis->count};
-    if (!hr_filter_init(filter, &stretch, arena)) return false;
-    *from = start / factor + filter->from;
-    *span = filter->span;
-    return true;
+    hr_stretch_measure(&stretch);
+    *from = start / factor + stretch.from;
+    *span = stretch.span;
+    return stretch;
+}
+
+static bool has_four_taps(const hr_stretch *stretch)
+{
+    return stretch->count && stretch->interpolation == HR_BILINEAR && stretch->scale <= 2;
+}
+
+static bool suits_sweep(const hr_render *r, const hr_stretch *across, const hr_stretch *down)
+{
+    const hr_float_format *conversion = r->target.conversion;
+    return r->kernels->sweep && r->planes == 3 && has_four_taps(across) && has_four_taps(down) &&
+           across->count == r->view.x.size && down->count == r->view.y.size &&
+           (!conversion || conversion->channels_first);
 }
 
 static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
@@ -45,12 +58,17 @@ static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
         *w = (hr_window){0, 0, 1, 1};
         return true;
     }
-    return plan_axis(view, &view->x, grid.factor, grid.x_shift, &r->across, &w->x, &w->width,
-                     arena) &&
-           plan_axis(view, &view->y, grid.factor, grid.y_shift, &r->down, &w->y, &w->height,
-                     arena) &&
-           (!r->across.count || r->kernels->prepare_across(&r->across, arena)) &&
-           (!r->down.count || r->kernels->prepare_down(&r->down, arena));
+    hr_stretch across = plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
+    hr_stretch down = plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
+    if (suits_sweep(r, &across, &down)) {
+        r->across.count = across.count;
+        return (r->sweep = r->kernels->plan_sweep(&across, &down, view->mirrored, arena)) != NULL;
+    }
+    if (across.count && !(hr_filter_init(&r->across, &across, arena) &&
+                          r->kernels->prepare_across(&r->across, arena)))
+        return false;
+    return !down.count ||
+           (hr_filter_init(&r->down, &down, arena) && r->kernels->prepare_down(&r->down, arena));
 }
 
 static bool allocate_lines(hr_render *r, hr_arena *arena)
@@ -58,12 +76,13 @@ static bool allocate_lines(hr_render *r, hr_arena *arena)
     r->pitch = hr_round_up(r->window.width + 64, 64);
     r->kept_pitch = r->across.count ? (size_t)hr_round_up(r->across.count, 16) : r->pitch;
     r->ring_stride = (r->planes * r->kept_pitch + 63) / 64 * 64;
-    int waiting = (r->across.count ? STRIP_ROWS : 1) + r->down.taps, ring_rows = 1;
+    int waiting = (r->across.count ? HR_STRIP_ROWS : 1) + r->down.taps, ring_rows = 1;
     while (ring_rows < HR_MIN(waiting, r->window.height)) ring_rows *= 2;
     r->ring_mask = ring_rows - 1;
 
-    size_t strip_lines = r->across.count ? HR_MIN(STRIP_ROWS, r->window.height) * r->planes : 0;
+    size_t strip_lines = r->across.count ? HR_MIN(HR_STRIP_ROWS, r->window.height) * r->planes : 0;
     r->strip = hr_arena_alloc(arena, strip_lines * r->pitch + r->across.taps);
+    if (r->sweep) return r->strip != NULL;
     r->ring = hr_arena_alloc(arena, ring_rows * r->ring_stride);
     r->line = hr_arena_alloc(arena, r->ring_stride);
     r->canvas = hr_arena_calloc(arena, r->view.x.size, 3);
@@ -131,8 +150,8 @@ static uint8_t *ring_row(const hr_render *r, int row)
 
 static void resample_strip(hr_render *r)
 {
-    const uint8_t *in[STRIP_ROWS * 3];
-    uint8_t *out[STRIP_ROWS * 3];
+    const uint8_t *in[HR_STRIP_ROWS * 3];
+    uint8_t *out[HR_STRIP_ROWS * 3];
     int count = 0;
     for (int row = r->resampled; row < r->delivered; row++) {
         for (int c = 0; c < r->planes; c++, count++) {
@@ -179,19 +198,25 @@ uint8_t *hr_render_row(hr_render *r)
     return r->strip + (size_t)(r->delivered - r->resampled) * r->planes * r->pitch;
 }
 
-void hr_render_commit(hr_render *r)
+static void finish_rows(hr_render *r)
 {
-    bool last = ++r->delivered == r->window.height;
-    if (r->across.count) {
-        if (!last && r->delivered - r->resampled < STRIP_ROWS) return;
-        resample_strip(r);
-    }
+    if (r->across.count) resample_strip(r);
     r->resampled = r->delivered;
     for (; r->finished < r->view.y.count; r->finished++) {
         const uint8_t *planes = kept_row(r, r->finished);
         if (!planes) break;
         place_row(r, r->view.y.before + r->finished, planes);
     }
+}
+
+void hr_render_commit(hr_render *r)
+{
+    bool last = ++r->delivered == r->window.height;
+    if (r->across.count && !last && r->delivered - r->resampled < HR_STRIP_ROWS) return;
+    if (r->sweep)
+        r->kernels->sweep(r);
+    else
+        finish_rows(r);
     if (last && r->bypass_cache) r->kernels->fence();
 }
 

@@ -4,6 +4,8 @@
 
 #include "parsers/image/kernels.h"
 
+#define HR_STRIP_ROWS 8
+
 /* What becomes of one axis of a source. */
 typedef struct hr_axis {
     int from, span;   /* this piece of the source */
@@ -15,7 +17,7 @@ typedef struct hr_axis {
 typedef struct hr_view {
     hr_axis x, y;
     bool mirrored; /* the kept piece is placed from right to left */
-    const hr_interpolation *interpolation;
+    hr_interpolation interpolation;
 } hr_view;
 
 typedef struct hr_window {
@@ -43,7 +45,7 @@ typedef struct hr_grid {
     int x_shift, y_shift;
 } hr_grid;
 
-typedef struct hr_render {
+struct hr_render {
     hr_window window; /* what the source must deliver, on its grid; never empty */
     int planes;       /* 1 or 3; one plane fills all channels */
     size_t pitch;     /* between the planes of hr_render_row() */
@@ -53,14 +55,15 @@ typedef struct hr_render {
     hr_view view;
     hr_target target;
     hr_filter across, down; /* with a count of 0 where the axis keeps its size */
-    size_t kept_pitch;      /* between planes, once resampled across */
+    hr_sweep *sweep;   /* if set, it stands in for the filters and for all lines but the strip */
+    size_t kept_pitch; /* between planes, once resampled across */
     size_t ring_stride;
     int ring_mask;
     uint8_t *strip, *ring, *line, *canvas, *pixels;
     const uint8_t **taps;
     int delivered, resampled, finished; /* rows */
     bool bypass_cache;
-} hr_render;
+};
 
 /* The view of a whole image as it is. */
 hr_view hr_view_whole(int width, int height);

@@ -9,6 +9,7 @@ typedef struct resize_step {
     hr_image_step base;
     hr_ints size_option;
     int64_t max_size;
+    int interpolation;
     hr_size size;
     int64_t max_pixels;
 } resize_step;
@@ -21,6 +22,7 @@ static const hr_option options[] = {
      .offset = offsetof(resize_step, max_size),
      .min = 1,
      .max = HR_MAX_SIDE},
+    HR_INTERPOLATION_OPTION(resize_step),
     {0},
 };
 
@@ -49,9 +51,10 @@ static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_p
 {
     (void)sample;
     hr_size size = {hr_picture_width(picture), hr_picture_height(picture)};
-    hr_status status = resized((const resize_step *)base, size, &size, err);
+    const resize_step *step = (const resize_step *)base;
+    hr_status status = resized(step, size, &size, err);
     if (status) return status;
-    return hr_picture_resize(picture, size.width, size.height, &hr_bilinear, err);
+    return hr_picture_resize(picture, size.width, size.height, step->interpolation, err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -76,7 +79,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 
 const hr_parser hr_parser_resize = {
     .name = "resize",
-    .help = "Resizes an image, with Pillow's antialiased bilinear filter",
+    .help = "Resizes an image, to the pixels that Pillow gives",
     .options = options,
     .bind = bind,
     HR_IMAGE_PARSER(resize_step),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cpu.h"
+#include "core/dtype.h"
 
 #if HR_X86
 #include <immintrin.h>
@@ -32,5 +33,15 @@ HR_TARGET_AVX2 HR_INLINE void hr_store256(void *at, __m256i value)
 HR_TARGET_AVX2 HR_INLINE __m256i hr_pair256(int first, int second)
 {
     return _mm256_set1_epi32((int)((uint32_t)second << 16 | (uint16_t)first));
+}
+
+/* The values are never NaN. */
+HR_TARGET_AVX512 HR_INLINE __m256i hr_to_halves(__m512 values, hr_dtype dtype)
+{
+    if (dtype == HR_FLOAT16) return _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);
+    __m512i bits = _mm512_castps_si512(values);
+    __m512i odd = _mm512_and_si512(_mm512_srli_epi32(bits, 16), _mm512_set1_epi32(1));
+    bits = _mm512_add_epi32(bits, _mm512_add_epi32(odd, _mm512_set1_epi32(0x7FFF)));
+    return _mm512_cvtepi32_epi16(_mm512_srli_epi32(bits, 16));
 }
 #endif

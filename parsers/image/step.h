@@ -42,6 +42,14 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
         .flags = HR_POSITIONAL | HR_REQUIRED | HR_VARIADIC                   \
     }
 
+/* The choices are in the order of hr_interpolation. */
+#define HR_INTERPOLATION_OPTION(state_type)                                                      \
+    {                                                                                            \
+        .name = "interpolation", .help = "The filter; all but nearest are antialiased",          \
+        .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "bilinear", \
+        .choices = "bilinear|bicubic|nearest"                                                    \
+    }
+
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);
 
 /* The fields of hr_parser that are the same for every image step. */

@@ -15,9 +15,11 @@ HR_PRINTF(2, 3) static void append(char *text, const char *format, ...)
 static void append_geometry(char *text, hr_rng *rng)
 {
     int a = draw_between(rng, 1, 90), b = draw_between(rng, 1, 90);
+    static const char *const filters[] = {"bilinear", "bilinear", "bicubic", "nearest"};
+    const char *filter = filters[hr_rng_below(rng, 4)];
     switch (hr_rng_below(rng, 7)) {
-    case 0: append(text, "resize(%d, %d)", a, b); break;
-    case 1: append(text, "resize(%d, max_size=100)", a); break;
+    case 0: append(text, "resize(%d, %d, interpolation=%s)", a, b, filter); break;
+    case 1: append(text, "resize(%d, max_size=100, interpolation=%s)", a, filter); break;
     case 2: append(text, "center_crop(%d, %d)", a, b); break;
     case 3: append(text, "random_crop(%d, padding=%d, pad_if_needed=true)", a, b % 5); break;
     case 4: append(text, "random_resized_crop(%d, %d)", a, b); break;
@@ -92,6 +94,8 @@ Test(fusing, every_scale_on_each_axis)
         photo wide = make_photo(side, 9, 3, &rng), tall = make_photo(9, side, 3, &rng);
         check_chain("resize(5, 37)", wide, 0);
         check_chain("resize(37, 70)", tall, 0);
+        check_chain("resize(5, 37, interpolation=bicubic)", wide, 0);
+        check_chain("resize(37, 70, interpolation=bicubic)", tall, 0);
         free(wide.pixels), free(tall.pixels);
     }
 }
