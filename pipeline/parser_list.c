@@ -34,6 +34,8 @@
     X(tokenize) \
     X(hash) \
     X(class_id) \
+    X(tf_example) \
+    X(json) \
     /* plugins */ \
     X(plugin) \
     /* end */

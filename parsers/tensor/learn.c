@@ -1,17 +1,24 @@
 #include "parsers/tensor/learn.h"
 
+#include "core/span.h"
+
+enum { ENOUGH_BYTES = 4 << 20 };
+
 hr_status hr_learn(hr_binder *binder, int slot, hr_learner *learn, void *state, hr_error *err)
 {
     hr_error first = {0}, latest;
     bool learnt = false;
-    for (int64_t index = 0;; index++) {
+    size_t seen = 0;
+    for (int64_t index = 0; !learnt || seen < ENOUGH_BYTES; index++) {
         const hr_sample *sample;
         hr_status status = hr_bind_probe(binder, index, &sample, &latest);
         if (status == HR_END) break;
         if (status == HR_OK) {
-            status = learn(state, hr_sample_bytes(sample, slot), binder, &latest);
+            hr_bytes record = hr_sample_bytes(sample, slot);
+            seen += record.size;
+            status = learn(state, record, binder, &latest);
             if (status == HR_OK) return HR_OK;
-            if (status == HR_DROP) learnt = true;
+            if (status == HR_DROP && hr_trim(record).size) learnt = true;
             if (status == HR_EDATA) hr_bind_blame(binder, &latest);
         }
         if (status == HR_DROP) continue;

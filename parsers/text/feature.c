@@ -1,7 +1,10 @@
 #include "parsers/text/feature.h"
 
 #include "core/number.h"
+#include "core/suggest.h"
 #include "parsers/text/numbers.h"
+
+enum { MOST_FOUND = 2000 };
 
 static bool take_type(char *name, hr_feature *feature)
 {
@@ -20,7 +23,7 @@ hr_status hr_feature_parse(const char *text, hr_arena *arena, hr_feature *featur
 {
     char *name = hr_arena_strdup(arena, text), *colon = name ? strrchr(name, ':') : NULL;
     if (!name) return hr_no_memory(err);
-    *feature = (hr_feature){.name = name};
+    *feature = (hr_feature){.name = name, .seen.count = -1};
     int64_t count;
     if (colon && strcmp(colon + 1, "ragged") == 0) {
         feature->count = HR_VARIES;
@@ -36,21 +39,6 @@ hr_status hr_feature_parse(const char *text, hr_arena *arena, hr_feature *featur
     }
     if (!feature->dtype) take_type(name, feature);
     return hr_check_number_type(feature->dtype, err);
-}
-
-hr_status hr_features_take_defaults(hr_feature *features, size_t count, hr_strings defaults,
-                                    hr_error *err)
-{
-    if (defaults.count > 1 && defaults.count != count)
-        return hr_fail(err, HR_EINVAL, "there are %zu defaults for %zu names", defaults.count,
-                       count);
-    for (size_t i = 0; defaults.count && i < count; i++) {
-        const char *text = defaults.items[defaults.count > 1 ? i : 0];
-        if (strcmp(text, "none") == 0) continue;
-        /* One default for all is a number, and leaves text empty. */
-        features[i].fallback = features[i].is_text && defaults.count < count ? "" : text;
-    }
-    return HR_OK;
 }
 
 static hr_status convert_default(hr_feature *feature, hr_arena *arena, hr_error *err)
@@ -120,4 +108,101 @@ hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, h
     for (size_t at = 0; at < sample->values[feature->slot].size; at += item_size)
         memcpy(output + at, &feature->fallback_number, item_size);
     return HR_OK;
+}
+
+hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err)
+{
+    size_t count = features->asked.count;
+    if (features->defaults.count > 1 && features->defaults.count != count)
+        return hr_fail(err, HR_EINVAL, "there are %zu defaults for %zu names",
+                       features->defaults.count, count);
+    for (size_t i = 0; i < count; i++) {
+        hr_feature feature;
+        hr_status status = hr_feature_parse(features->asked.items[i], arena, &feature, err);
+        if (status) return status;
+        if (hr_names_find(&features->names, hr_text_bytes(feature.name)) >= 0)
+            return hr_fail(err, HR_EINVAL, "'%s' is named twice", feature.name);
+        if (!hr_names_append(&features->names, hr_text_bytes(feature.name)) ||
+            !hr_buf_append(&features->items, &feature, sizeof feature))
+            return hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
+hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **feature,
+                           hr_error *err)
+{
+    *feature = NULL;
+    int64_t number = hr_names_intern(&features->names, name);
+    if (number < 0) return hr_no_memory(err);
+    if (!features->asked.count && (size_t)number == hr_features_count(features)) {
+        hr_feature found = {.name = (const char *)hr_names_at(&features->names, number).data,
+                            .seen.count = -1};
+        if (number == MOST_FOUND)
+            return hr_fail(err, HR_EINVAL, "the records have over %d names; list those you need",
+                           MOST_FOUND);
+        if (!hr_buf_append(&features->items, &found, sizeof found)) return hr_no_memory(err);
+    }
+    if ((size_t)number >= hr_features_count(features)) return HR_OK;
+    *feature = hr_features_at(features, (size_t)number);
+    (*feature)->seen.present = true;
+    return HR_OK;
+}
+
+static hr_status refuse_unknown(const hr_features *features, const hr_feature *feature,
+                                hr_error *err)
+{
+    if (feature->seen.present)
+        return hr_fail(err, HR_EINVAL,
+                       "'%s' is empty in the first records; give its type, as in \"%s:float32\"",
+                       feature->name, feature->name);
+    hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type)",
+                 feature->name);
+    hr_suggestion nearest = {.given = feature->name};
+    size_t first = hr_features_count(features), end = hr_names_count(&features->names);
+    for (size_t i = first; i < HR_MIN(end, first + MOST_FOUND); i++) {
+        const char *other = (const char *)hr_names_at(&features->names, i).data;
+        if (i < first + 12)
+            hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ", other);
+        hr_suggest(&nearest, other);
+    }
+    hr_error_suggest(err, &nearest);
+    return HR_EINVAL;
+}
+
+static void take_default(const hr_features *features, size_t index)
+{
+    hr_strings defaults = features->defaults;
+    if (!defaults.count) return;
+    hr_feature *feature = hr_features_at(features, index);
+    const char *text = defaults.items[defaults.count > 1 ? index : 0];
+    /* One default for several is a number, and leaves text empty. */
+    bool shared = defaults.count < hr_features_count(features);
+    if (strcmp(text, "none") != 0) feature->fallback = feature->is_text && shared ? "" : text;
+}
+
+hr_status hr_features_bind(hr_features *features, hr_binder *binder, hr_error *err)
+{
+    bool any = false;
+    for (size_t i = 0; i < hr_features_count(features); i++) {
+        hr_feature *feature = hr_features_at(features, i);
+        feature->slot = -1;
+        if (!feature->dtype) {
+            feature->dtype = feature->seen.dtype;
+            feature->is_text = feature->dtype == HR_UINT8;
+        }
+        if (!feature->dtype && features->asked.count) return refuse_unknown(features, feature, err);
+        if (!feature->dtype) continue;
+        take_default(features, i);
+        hr_status status = hr_feature_bind(feature, binder, err);
+        if (status) return status;
+        any = true;
+    }
+    return any ? HR_OK : hr_fail(err, HR_EDATA, "the first records hold no values");
+}
+
+void hr_features_free(hr_features *features)
+{
+    hr_buf_free(&features->items);
+    hr_names_free(&features->names);
 }

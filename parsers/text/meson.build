@@ -4,6 +4,8 @@ library_sources += files(
   'criteo.c',
   'feature.c',
   'hash.c',
+  'json.c',
+  'json_tape.c',
   'libsvm.c',
   'multislot.c',
   'names.c',
@@ -11,5 +13,6 @@ library_sources += files(
   'scan.c',
   'scan_vbmi.c',
   'sequence.c',
+  'tf_example.c',
   'tokenize.c',
 )
