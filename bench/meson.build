@@ -10,3 +10,5 @@ executable(
   dependencies: internal_dep,
   build_by_default: false,
 )
+
+executable('jpeg_windows', 'jpeg_windows.c', dependencies: internal_dep, build_by_default: false)

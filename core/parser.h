@@ -36,8 +36,9 @@ typedef struct hr_settings {
     bool verify;
     int64_t max_pixels;
     int64_t max_record_bytes;
-    int64_t memory_limit; /* 0 for none */
-    hr_strings classes;   /* empty if not given */
+    int64_t memory_limit;             /* 0 for none */
+    struct hr_seek_store *seek_store; /* for JPEGs; may be NULL */
+    hr_strings classes;               /* empty if not given */
 } hr_settings;
 
 const hr_settings *hr_bind_settings(const hr_binder *binder);

@@ -11,6 +11,8 @@ typedef struct hr_decode_request {
     bool exif;   /* turn it upright */
     bool fast;   /* a JPEG may be shrunk while it is decoded */
     hr_cpu_tier cpu;
+    struct hr_seek_store *seek_store; /* may be NULL */
+    uint64_t id;                      /* of the record */
     const hr_image_kernels *kernels;
     hr_arena *arena; /* holds the source */
 } hr_decode_request;

@@ -26,6 +26,7 @@ static hr_status open_file(const hr_image_step *base, hr_sample *sample, hr_pict
 {
     hr_decode_request request = ((const decode_step *)base)->request;
     request.file = hr_sample_bytes(sample, base->input);
+    request.id = sample->id;
     request.arena = picture->arena;
     hr_image_source *source;
     hr_status status = hr_image_open(&request, &source, err);
@@ -40,6 +41,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->request.max_pixels = settings->max_pixels;
     step->request.verify = settings->verify;
     step->request.cpu = settings->cpu;
+    step->request.seek_store = settings->seek_store;
     step->request.kernels = &step->base.kernels;
     step->base.open = open_file;
     step->base.field = (hr_field){.name = "image", .dtype = HR_UINT8, .rank = 3};

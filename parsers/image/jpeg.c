@@ -1,5 +1,5 @@
 /* Judges a JPEG by its headers and its end marker, and picks the decoder. */
-#include "parsers/image/codec.h"
+#include "parsers/image/baseline/baseline.h"
 
 enum { SOF0 = 0xC0, DHT = 0xC4, JPG = 0xC8, DAC = 0xCC, SOF15 = 0xCF };
 enum { TEM = 0x01, RST0 = 0xD0, EOI = 0xD9, SOS = 0xDA, APP1 = 0xE1 };
@@ -80,6 +80,13 @@ static hr_status judge(const hr_decode_request *request, jpeg_headers *headers, 
 static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render, hr_error *err)
 {
     const hr_decode_request *request = &((jpeg_source *)base)->request;
+    if (!request->verify) {
+        hr_arena mark = *request->arena;
+        hr_status status = hr_baseline_read(request, factor, render);
+        hr_arena_rewind(request->arena, mark);
+        if (status != HR_DROP) return status ? hr_no_memory(err) : HR_OK;
+        hr_render_rewind(render);
+    }
     return hr_libjpeg_read(request->file, request->verify, factor, render, request->arena, err);
 }
 

@@ -22,3 +22,4 @@ library_sources += files(
   'sweep_avx512.c',
   'webp.c',
 )
+subdir('baseline')

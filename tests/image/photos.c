@@ -51,6 +51,7 @@ hr_bytes encode_photo(photo image, jpeg_style style)
     info.comp_info[0].v_samp_factor = style.down;
     info.restart_interval = style.restart_interval;
     info.arith_code = style.arithmetic;
+    info.optimize_coding = style.own_tables;
     if (style.progressive) jpeg_simple_progression(&info);
     if (style.progressive && style.scans) info.num_scans = style.scans;
     jpeg_start_compress(&info, TRUE);

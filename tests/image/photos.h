@@ -14,6 +14,7 @@ typedef struct jpeg_style {
     int across, down; /* the sampling of luma, over that of chroma */
     int restart_interval;
     bool progressive, arithmetic;
+    bool own_tables; /* Huffman tables made for this image */
     int scans;       /* keeps only so many of a progressive file's; 0 for all */
     int orientation; /* 0 for no EXIF */
 } jpeg_style;

@@ -1,0 +1,80 @@
+/* A JPEG's Huffman tables, in the forms that its decoders look codes up in. */
+#pragma once
+
+#include "core/bytes.h"
+
+/* What a code and the value after it do to a block. */
+typedef struct hr_symbol {
+    uint8_t bits;    /* of both together; 31 at most */
+    uint8_t advance; /* in coefficients, the value's own included; or one of those below */
+    uint8_t value_bits;
+    uint8_t unused;
+} hr_symbol;
+
+/* From any coefficient, the first leads to between 65 and 127, and the second beyond that. */
+enum { HR_BAD_CODE = 64, HR_END_OF_BLOCK = 128 };
+
+#define HR_QUICK_BITS 10
+#define HR_SLOTS 128
+#define HR_PIECES 4
+
+/* A table that fits in vector registers. Longer codes have larger numbers, so the next 16 bits give
+ * a slot as the largest `(bits >> shift) - offset` of a few pieces, each finer than the last. The
+ * last slot does nothing. */
+typedef struct hr_slot_table {
+    _Alignas(64) uint8_t bits[HR_SLOTS];
+    uint8_t advance[HR_SLOTS];
+    uint8_t spare_bits[HR_SLOTS]; /* 16, less the code's length */
+    uint16_t shift[HR_PIECES], offset[HR_PIECES];
+    uint16_t first_missing; /* the rarest codes may have no slot */
+} hr_slot_table;
+
+typedef struct hr_huffman {
+    bool is_ac;
+    /* By length: the first 16 bits past its codes, and what to add to a code for its place. */
+    uint32_t limit[17];
+    int32_t to_place[17];
+    const uint8_t *meanings; /* by place */
+
+    /* Each of these is filled on request. */
+    hr_symbol quick[1 << HR_QUICK_BITS]; /* zero for a longer code */
+    hr_slot_table slots;
+} hr_huffman;
+
+/* From the 16 counts of a DHT segment and the bytes after them. False if libjpeg would refuse. */
+bool hr_huffman_init(hr_huffman *table, bool is_ac, const uint8_t *definition);
+void hr_huffman_fill_quick(hr_huffman *table);
+void hr_huffman_fill_slots(hr_huffman *table);
+
+/* The symbol of a code of that length, which `code` holds at the top of 16 bits. */
+static inline hr_symbol hr_huffman_symbol(const hr_huffman *table, uint32_t code, int length)
+{
+    int meaning = table->meanings[(int)(code >> (16 - length)) + table->to_place[length]];
+    int value_bits = meaning & 15, zeros = meaning >> 4;
+    bool ends = table->is_ac && !value_bits && zeros != 15;
+    return (hr_symbol){(uint8_t)(length + value_bits), ends ? HR_END_OF_BLOCK : zeros + 1,
+                       (uint8_t)value_bits, 0};
+}
+
+/* The symbol that 16 bits start with, whose code is known to have `length` bits or more. */
+static inline hr_symbol hr_huffman_search(const hr_huffman *table, uint32_t code, int length)
+{
+    if (code >= table->limit[16]) return (hr_symbol){16, HR_BAD_CODE, 0, 0};
+    while (code >= table->limit[length]) length++;
+    return hr_huffman_symbol(table, code, length);
+}
+
+/* The symbol that `bits` start with. Needs the quick table. */
+static inline hr_symbol hr_huffman_decode(const hr_huffman *table, uint64_t bits)
+{
+    hr_symbol symbol = table->quick[bits >> (64 - HR_QUICK_BITS)];
+    if (__builtin_expect(symbol.bits, 1)) return symbol;
+    return hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS + 1);
+}
+
+/* The signed value of the symbol that `bits` start with. */
+static inline int hr_symbol_value(hr_symbol symbol, uint64_t bits)
+{
+    int mask = (1 << symbol.value_bits) - 1, value = (int)(bits >> (64 - symbol.bits)) & mask;
+    return value - (value <= mask >> 1 ? mask : 0);
+}

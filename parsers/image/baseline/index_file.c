@@ -1,0 +1,150 @@
+#include "parsers/image/baseline/index_file.h"
+
+#include "io/file.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#define MAGIC "HRJPEGIX"
+#define MAGIC_SIZE 8
+#define VERSION 1
+#define HEADER_SIZE 16
+#define FOOTER_SIZE 16
+#define WRITE_SIZE (1 << 20)
+
+typedef struct entry {
+    uint64_t checksum; /* of the rest, seeded with the JPEG's hash */
+    uint32_t spacing, count;
+    hr_checkpoint points[];
+} entry;
+
+typedef struct listing {
+    uint64_t hash, offset;
+} listing;
+
+_Static_assert(sizeof(entry) + sizeof(listing) == HR_INDEX_FILE_OVERHEAD, "as stored");
+
+static uint64_t checksum(const entry *e, uint64_t hash)
+{
+    size_t size = sizeof *e - sizeof e->checksum + e->count * sizeof *e->points;
+    return XXH3_64bits_withSeed((const uint8_t *)e + sizeof e->checksum, size, hash);
+}
+
+static uint64_t listed(hr_bytes content)
+{
+    return hr_load_le64(content.data + content.size - FOOTER_SIZE);
+}
+
+hr_status hr_index_file_check(hr_bytes content, hr_error *err)
+{
+    if (content.size < HEADER_SIZE || !hr_starts_with(content, MAGIC, MAGIC_SIZE))
+        return hr_fail(err, HR_EDATA, "it is not a JPEG index");
+    uint64_t version = hr_load_le64(content.data + MAGIC_SIZE);
+    if (version != VERSION)
+        return hr_fail(err, HR_EDATA, "it has version %llu, not %d", (unsigned long long)version,
+                       VERSION);
+    if (content.size < HEADER_SIZE + FOOTER_SIZE || content.size % 8 ||
+        memcmp(content.data + content.size - MAGIC_SIZE, MAGIC, MAGIC_SIZE) != 0 ||
+        listed(content) > (content.size - HEADER_SIZE - FOOTER_SIZE) / sizeof(listing))
+        return hr_fail(err, HR_EDATA, "it is cut off or damaged");
+    return HR_OK;
+}
+
+static int by_hash(const void *a, const void *b)
+{
+    uint64_t first = ((const listing *)a)->hash, second = ((const listing *)b)->hash;
+    return (first > second) - (first < second);
+}
+
+static int by_hash_and_offset(const void *a, const void *b)
+{
+    int order = by_hash(a, b);
+    return order ? order : ((const listing *)a)->offset < ((const listing *)b)->offset ? -1 : 1;
+}
+
+hr_status hr_index_file_find(hr_bytes content, uint64_t hash, hr_seek_index *index)
+{
+    size_t count = listed(content), end = content.size - FOOTER_SIZE - count * sizeof(listing);
+    const listing *found =
+        bsearch(&(listing){.hash = hash}, content.data + end, count, sizeof *found, by_hash);
+    if (!found) return HR_END;
+    if (found->offset % 8 || found->offset > end - sizeof(entry)) return HR_EDATA;
+    const entry *e = (const void *)(content.data + found->offset);
+    if (e->count > (end - found->offset - sizeof *e) / sizeof *e->points ||
+        e->checksum != checksum(e, hash) || !e->spacing || e->spacing > UINT16_MAX)
+        return HR_EDATA;
+    *index = (hr_seek_index){(int)e->spacing, e->count, e->points};
+    return HR_OK;
+}
+
+/* A file that cannot be read counts as absent: writing then gives the reason. */
+static bool is_foreign(const char *path)
+{
+    hr_file *file;
+    char start[MAGIC_SIZE];
+    if (hr_file_open(path, false, &file, NULL)) return false;
+    size_t size = (size_t)HR_MIN(hr_file_size(file), MAGIC_SIZE);
+    bool foreign = hr_file_read(file, 0, start, size, NULL) || memcmp(start, MAGIC, size) != 0;
+    hr_file_close(file);
+    return foreign;
+}
+
+static bool append_number(hr_buf *buf, uint64_t number)
+{
+    return hr_buf_append(buf, &number, sizeof number);
+}
+
+hr_status hr_index_writer_open(hr_index_writer *writer, const char *path, hr_error *err)
+{
+    if (is_foreign(path))
+        return hr_fail(err, HR_EEXIST, "%s: it exists, and is not a JPEG index", path);
+    if (!hr_buf_append(&writer->pending, MAGIC, MAGIC_SIZE) ||
+        !append_number(&writer->pending, VERSION))
+        return hr_no_memory(err);
+    return hr_output_open(path, true, &writer->output, err);
+}
+
+static hr_status write_out(hr_index_writer *writer, hr_buf *buf, hr_error *err)
+{
+    size_t size = buf->size;
+    buf->size = 0;
+    return hr_output_write(writer->output, buf->data, size, err);
+}
+
+hr_status hr_index_writer_add(hr_index_writer *writer, uint64_t hash, hr_seek_index index,
+                              hr_error *err)
+{
+    listing place = {hash, (uint64_t)hr_output_size(writer->output) + writer->pending.size};
+    size_t size = index.count * sizeof *index.points;
+    entry *e = hr_buf_extend(&writer->pending, sizeof *e + size);
+    if (!e || !hr_buf_append(&writer->directory, &place, sizeof place)) return hr_no_memory(err);
+    e->spacing = (uint32_t)index.spacing;
+    e->count = (uint32_t)index.count;
+    memcpy(e->points, index.points, size);
+    e->checksum = checksum(e, hash);
+    return writer->pending.size < WRITE_SIZE ? HR_OK : write_out(writer, &writer->pending, err);
+}
+
+hr_status hr_index_writer_commit(hr_index_writer *writer, int64_t *size, hr_error *err)
+{
+    hr_buf *directory = &writer->directory;
+    size_t count = HR_BUF_COUNT(*directory, listing);
+    if (count) qsort(directory->data, count, sizeof(listing), by_hash_and_offset);
+    if (!append_number(directory, count) || !hr_buf_append(directory, MAGIC, MAGIC_SIZE))
+        return hr_no_memory(err);
+    hr_status status = write_out(writer, &writer->pending, err);
+    if (!status) status = write_out(writer, directory, err);
+    if (status) return status;
+    hr_output *output = writer->output;
+    writer->output = NULL;
+    *size = hr_output_size(output);
+    return hr_output_commit(output, err);
+}
+
+void hr_index_writer_close(hr_index_writer *writer)
+{
+    hr_output_abort(writer->output);
+    hr_buf_free(&writer->directory);
+    hr_buf_free(&writer->pending);
+    writer->output = NULL;
+}

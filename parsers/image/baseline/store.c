@@ -1,0 +1,150 @@
+#include "parsers/image/baseline/store.h"
+
+#include "core/rng.h"
+#include "io/file.h"
+#include "parsers/image/baseline/index_file.h"
+
+#include <stdatomic.h>
+
+#define DEFAULT_ROOM ((int64_t)1 << 30)
+#define ROOT_BITS 10
+
+/* A tree in which each bit of the key picks a child. It grows by single swaps and never moves. */
+typedef struct node node;
+struct node {
+    _Atomic(node *) children[2];
+    uint64_t key;
+    uint32_t spacing, count;
+    hr_checkpoint points[];
+};
+
+typedef struct attached attached;
+struct attached {
+    attached *next;
+    hr_file *file;
+    hr_bytes content;
+};
+
+struct hr_seek_store {
+    _Atomic(node *) roots[1 << ROOT_BITS];
+    attached *files;
+    int64_t room;
+    _Atomic int64_t bytes, routes[HR_JPEG_ROUTES];
+};
+
+hr_seek_store *hr_seek_store_create(int64_t memory_limit)
+{
+    hr_seek_store *store = hr_calloc(1, sizeof *store);
+    if (store) store->room = memory_limit ? memory_limit / 4 : DEFAULT_ROOM;
+    return store;
+}
+
+static void free_tree(node *tree)
+{
+    if (!tree) return;
+    free_tree(tree->children[0]);
+    free_tree(tree->children[1]);
+    hr_free(tree);
+}
+
+void hr_seek_store_free(hr_seek_store *store)
+{
+    if (!store) return;
+    for (size_t i = 0; i < HR_COUNT(store->roots); i++) free_tree(store->roots[i]);
+    for (attached *at = store->files, *next; at; at = next) {
+        next = at->next;
+        hr_file_close(at->file);
+        hr_free(at);
+    }
+    hr_free(store);
+}
+
+hr_status hr_seek_store_attach(hr_seek_store *store, const char *path, hr_error *err)
+{
+    hr_file *file;
+    hr_status status = hr_file_open(path, true, &file, err);
+    if (status) return status;
+    hr_bytes content = {hr_file_memory(file), (size_t)hr_file_size(file)};
+    status = content.data || !content.size ? hr_index_file_check(content, err)
+                                           : hr_fail(err, HR_EIO, "it cannot be mapped");
+    attached *at = status ? NULL : hr_malloc(sizeof *at);
+    if (at) {
+        *at = (attached){store->files, file, content};
+        store->files = at;
+        return HR_OK;
+    }
+    hr_file_close(file);
+    if (!status) return hr_no_memory(err);
+    hr_error_prefix(err, "%s", path);
+    return status;
+}
+
+/* The key's node, or NULL with `*link` at the place for it. */
+static node *descend(hr_seek_store *store, uint64_t key, _Atomic(node *) **link)
+{
+    *link = &store->roots[key >> (64 - ROOT_BITS)];
+    for (uint64_t path = key;; path >>= 1) {
+        node *at = atomic_load_explicit(*link, memory_order_acquire);
+        if (!at || at->key == key) return at;
+        *link = &at->children[path & 1];
+    }
+}
+
+bool hr_seek_store_find(hr_seek_store *store, uint64_t id, uint64_t hash, hr_seek_index *index)
+{
+    _Atomic(node *) *link;
+    const node *found = descend(store, hr_key(id, hash), &link);
+    if (found) {
+        *index = (hr_seek_index){(int)found->spacing, found->count, found->points};
+        return true;
+    }
+    for (const attached *at = store->files; at; at = at->next)
+        if (hr_index_file_find(at->content, hash, index) == HR_OK) return true;
+    return false;
+}
+
+/* False if another thread was first with that key. */
+static bool insert(hr_seek_store *store, node *fresh)
+{
+    for (_Atomic(node *) *link; !descend(store, fresh->key, &link);) {
+        node *none = NULL;
+        if (atomic_compare_exchange_strong(link, &none, fresh)) return true;
+    }
+    return false;
+}
+
+bool hr_seek_store_add(hr_seek_store *store, uint64_t id, uint64_t hash, hr_seek_index index)
+{
+    size_t size = index.count * sizeof *index.points;
+    int64_t cost = (int64_t)size + HR_STORE_OVERHEAD, before = store->bytes;
+    do {
+        if (before + cost > store->room) return true;
+    } while (!atomic_compare_exchange_weak(&store->bytes, &before, before + cost));
+    node *fresh = hr_malloc(sizeof *fresh + size);
+    if (fresh) {
+        *fresh = (node){.key = hr_key(id, hash),
+                        .spacing = (uint32_t)index.spacing,
+                        .count = (uint32_t)index.count};
+        memcpy(fresh->points, index.points, size);
+        if (insert(store, fresh)) return true;
+    }
+    store->bytes -= cost;
+    bool allocated = fresh != NULL;
+    hr_free(fresh);
+    return allocated;
+}
+
+int64_t hr_seek_store_bytes(const hr_seek_store *store)
+{
+    return store->bytes;
+}
+
+void hr_seek_store_count(hr_seek_store *store, hr_jpeg_route route)
+{
+    atomic_fetch_add_explicit(&store->routes[route], 1, memory_order_relaxed);
+}
+
+int64_t hr_seek_store_counted(const hr_seek_store *store, hr_jpeg_route route)
+{
+    return store->routes[route];
+}
