@@ -1,0 +1,3 @@
+test_programs += {
+  'parsers': files('test_convert.c', 'test_numbers.c', 'test_scan.c'),
+}
