@@ -13,7 +13,7 @@ typedef struct hr_position {
     int64_t passes;  /* epochs that have ended since the last HR_END */
     int64_t records; /* of the epoch's order that lie before it */
     int64_t emitted; /* samples of the next record that were handed over already */
-    int64_t used;    /* of what follows: batches when bucketing, elements when packing */
+    int64_t used;    /* of what follows: batches of a bucket, elements of a document, a last step */
     /* The shuffle window that holds the next record. */
     int64_t window_block;   /* its first block's turn in the epoch */
     int64_t window_row;     /* its first record in that block */

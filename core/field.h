@@ -6,7 +6,7 @@
 typedef struct hr_field {
     const char *name;
     hr_dtype dtype;
-    int rank; /* of one sample; 0 for a scalar */
+    int rank;                   /* of one sample; 0 for a scalar */
     int64_t shape[HR_MAX_RANK]; /* HR_VARIES where a size differs, or is not known yet */
     /* The levels of its tensor in a batch. With 0, samples are stacked. Otherwise it is ragged:
      * shape[0] is HR_VARIES, and samples are joined along that dimension. */

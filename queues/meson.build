@@ -1,8 +1,15 @@
 library_sources += files(
+  'batcher.c',
   'blocking_queue.c',
+  'bucketing.c',
   'device_batch.c',
   'double_buffer.c',
   'download.c',
+  'loader.c',
+  'order.c',
+  'packing.c',
+  'rows.c',
+  'tray.c',
   'uploader.c',
 )
 if have_cuda

@@ -52,9 +52,13 @@ typedef struct hr_reader_options {
     const char *parser_chain;   /**< steps that turn a record into fields (none) */
     const char *parser;         /**< path of a parser plugin that runs before the chain */
 
-    int64_t batch_size; /**< samples per batch and rank (1) */
-    const char
-        *last_batch; /**< a short last batch: "keep", "drop", or "pad" with `_valid` (keep) */
+    int64_t batch_size;     /**< samples per batch and rank (1) */
+    const char *last_batch; /**< if short: "keep", "drop", or "pad" with `_valid` (keep) */
+
+    const char *bucket_by; /**< a ragged field: batches hold samples where it is of like length */
+    int64_t bucket_size;   /**< samples that are sorted together (4096) */
+    int64_t batch_tokens;  /**< most elements of that field per batch, as if padded (no budget) */
+    int64_t pack_length;   /**< joins sequences and cuts them into rows this long (off) */
 
     int shuffle;              /**< a new order in every epoch (off) */
     int meta;                 /**< adds the fields `_index` and `_key` (off) */

@@ -1,0 +1,243 @@
+#include "pipeline/pipeline.h"
+
+#include "pipeline/engine.h"
+#include "pipeline/recipe.h"
+#include "pipeline/sources.h"
+
+/* Stages that are no steps of the chain: read, shuffle and batch. */
+#define OWN_STAGES 3
+
+struct hr_pipeline {
+    hr_stage stage;
+    hr_arena arena;
+    hr_buf notes;
+    hr_settings settings;
+    hr_pool *pool;
+    hr_source_plan plan;
+    hr_source *source;
+    const char *format;
+    hr_selection selection;
+    hr_chain chain;
+    hr_batching batching;
+    hr_rows filler;
+    hr_engine *engine;
+
+    hr_field *fields;
+    hr_reader_stats stats;
+    hr_stage_time *stage_times;
+    int64_t *shares;
+};
+
+static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
+{
+    return hr_engine_next(((hr_pipeline *)stage)->engine, batch, err);
+}
+
+static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
+{
+    (void)err;
+    hr_engine_seek(((hr_pipeline *)stage)->engine, position);
+    return HR_OK;
+}
+
+static hr_position position(const hr_stage *stage)
+{
+    return hr_engine_position(((const hr_pipeline *)stage)->engine);
+}
+
+static void close_pipeline(hr_stage *stage)
+{
+    hr_pipeline *pipeline = (hr_pipeline *)stage;
+    hr_engine_free(pipeline->engine);
+    hr_rows_free(&pipeline->filler);
+    hr_chain_free(&pipeline->chain);
+    hr_source_close(pipeline->source);
+    hr_context_release(pipeline->pool);
+    hr_buf_free(&pipeline->notes);
+    hr_arena_free(&pipeline->arena);
+    hr_free(pipeline);
+}
+
+static const hr_stage_ops stage_ops = {next, reset, position, close_pipeline};
+
+static int64_t block_records(const hr_reader_options *options)
+{
+    if (!options->shuffle) return 0;
+    /* The global shuffle loads a block for each record. */
+    if (hr_option_is(options->shuffle_mode, "global")) return 16;
+    return HR_MAX(options->buffer_size / HR_BLOCKS_PER_WINDOW, 1);
+}
+
+static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *options, hr_error *err)
+{
+    hr_arena *arena = &pipeline->arena;
+    hr_source_plan *plan = &pipeline->plan;
+    *plan = (hr_source_plan){.settings = &pipeline->settings,
+                             .block_records = block_records(options),
+                             .pool = pipeline->pool,
+                             .notes = &pipeline->notes,
+                             .arena = arena};
+    if (options->buffer_type)
+        plan->buffer_type =
+            hr_option_is(options->buffer_type, "mmap") ? HR_BUFFER_MMAP : HR_BUFFER_READ;
+    const char *const lone[] = {options->source, NULL};
+    if (!hr_recipe_list(options->source ? lone : options->sources, arena, &plan->sources) ||
+        !hr_recipe_list(options->names, arena, &plan->names) ||
+        (options->format && !(plan->format = hr_arena_strdup(arena, options->format))))
+        return hr_no_memory(err);
+    if (plan->names.count && plan->names.count != plan->sources.count)
+        return hr_fail(err, HR_EINVAL, "names must give one name per source: %zu for %zu",
+                       plan->names.count, plan->sources.count);
+    hr_status rc = hr_chain_parse(options->parser, options->parser_chain, arena, &plan->chain, err);
+    return rc ? rc : hr_sources_open(plan, &pipeline->source, &pipeline->format, err);
+}
+
+static hr_status find_filler(hr_pipeline *pipeline, hr_error *err)
+{
+    pipeline->batching.filler = &pipeline->filler;
+    if (!hr_rows_init(&pipeline->filler, &pipeline->chain.layout, NULL)) return hr_no_memory(err);
+    hr_status rc = hr_chain_first_row(&pipeline->chain, &pipeline->filler, err);
+    return rc == HR_END ? hr_fail(err, HR_EDATA, "there is no sample to share out") : rc;
+}
+
+static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options, hr_error *err)
+{
+    hr_chain_request request = {
+        .source = pipeline->source,
+        .spec = pipeline->plan.chain,
+        .settings = &pipeline->settings,
+        .seed = options->seed,
+        .meta = options->meta,
+        .valid = options->world_size || hr_option_is(options->last_batch, "pad"),
+        .stacks = options->batch_size > 1 || options->bucket_size || options->pack_length,
+        .skips = hr_option_is(options->on_error, "skip")};
+    hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
+    if (!rc) rc = hr_recipe_batching(options, &pipeline->chain, &pipeline->batching, err);
+    if (!rc && options->world_size) rc = find_filler(pipeline, err);
+    hr_chain_end_probing(&pipeline->chain);
+    return rc;
+}
+
+static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *options,
+                              const hr_allocator *allocator, hr_error *err)
+{
+    hr_engine_options engine = {.pool = pipeline->pool,
+                                .selection = &pipeline->selection,
+                                .batching = &pipeline->batching,
+                                .chain = &pipeline->chain,
+                                .allocator = allocator,
+                                .prefetch = options->prefetch,
+                                .memory_limit = options->memory_limit,
+                                .skips = pipeline->chain.request.skips,
+                                .on_skip = options->on_skip,
+                                .on_skip_data = options->on_skip_data};
+    hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
+    if (rc) return rc;
+    const hr_layout *layout = hr_engine_layout(pipeline->engine);
+    size_t stages = (size_t)pipeline->chain.binder.step_count + OWN_STAGES;
+    hr_arena *arena = &pipeline->arena;
+    pipeline->fields = hr_arena_calloc(arena, (size_t)layout->count, sizeof *pipeline->fields);
+    pipeline->stage_times = hr_arena_calloc(arena, stages, sizeof *pipeline->stage_times);
+    pipeline->shares = hr_arena_calloc(arena, stages, sizeof *pipeline->shares);
+    if (!pipeline->fields || !pipeline->stage_times || !pipeline->shares) return hr_no_memory(err);
+    for (int c = 0; c < layout->count; c++)
+        pipeline->fields[c] = hr_column_field(&layout->types[c]);
+    return HR_OK;
+}
+
+static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
+                          const hr_allocator *allocator, hr_error *err)
+{
+    hr_reader_options options;
+    hr_status rc = hr_recipe_complete(given, &options, err);
+    if (!rc) rc = hr_recipe_settings(&options, &pipeline->arena, &pipeline->settings, err);
+    if (rc) return rc;
+    pipeline->pool = options.context ? hr_pool_retain(options.context)
+                                     : hr_context_create((int)options.threads, err);
+    if (!pipeline->pool) return HR_ENOMEM;
+    rc = open_source(pipeline, &options, err);
+    if (!rc)
+        rc = hr_recipe_selection(&options, pipeline->source, pipeline->pool, &pipeline->selection,
+                                 err);
+    if (!rc) rc = compile(pipeline, &options, err);
+    return rc ? rc : start_engine(pipeline, &options, allocator, err);
+}
+
+hr_status hr_pipeline_open(const hr_reader_options *options, const hr_allocator *allocator,
+                           hr_pipeline **pipeline, hr_error *err)
+{
+    if (!(*pipeline = hr_calloc(1, sizeof **pipeline))) return hr_no_memory(err);
+    (*pipeline)->stage.ops = &stage_ops;
+    hr_status rc = assemble(*pipeline, options, allocator, err);
+    if (!rc) return HR_OK;
+    close_pipeline(&(*pipeline)->stage);
+    *pipeline = NULL;
+    return rc;
+}
+
+hr_stage *hr_pipeline_stage(hr_pipeline *pipeline)
+{
+    return &pipeline->stage;
+}
+
+const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count)
+{
+    *count = hr_engine_layout(pipeline->engine)->count;
+    return pipeline->fields;
+}
+
+int64_t hr_pipeline_records(const hr_pipeline *pipeline)
+{
+    int64_t count = hr_selection_count(&pipeline->selection);
+    return count < 0 ? -1 : hr_own_positions(&pipeline->batching, count);
+}
+
+const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
+{
+    hr_strings classes = pipeline->source->classes;
+    if (!classes.count) classes = pipeline->settings.classes;
+    return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
+}
+
+/* The time of parsing is shared out as it fell in the records that were timed. */
+static size_t list_stage_times(hr_pipeline *pipeline)
+{
+    const hr_binder *binder = &pipeline->chain.binder;
+    const int64_t *shares = pipeline->shares;
+    hr_engine_times times = hr_engine_get_times(pipeline->engine, pipeline->shares);
+    double total = 1;
+    for (int i = 0; i <= binder->step_count; i++) total += (double)HR_MAX(shares[i], 0);
+    double scale = (double)times.parsing / total * 1e-9;
+    hr_stage_time *stage = pipeline->stage_times;
+    *stage++ = (hr_stage_time){"read", (double)times.loading * 1e-9 + (double)shares[0] * scale};
+    if (pipeline->selection.shuffle == HR_SHUFFLE_BUFFER)
+        *stage++ = (hr_stage_time){"shuffle", (double)times.permuting * 1e-9};
+    for (int i = 0; i < binder->step_count; i++)
+        if (!binder->steps[i].absorbed && binder->steps[i].parser->parse)
+            *stage++ =
+                (hr_stage_time){binder->steps[i].label, (double)HR_MAX(shares[i + 1], 0) * scale};
+    *stage++ = (hr_stage_time){"batch", (double)times.batching * 1e-9};
+    return (size_t)(stage - pipeline->stage_times);
+}
+
+const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline)
+{
+    static const char *const modes[] = {"none", "global", "buffer"};
+    hr_engine_counts counts = hr_engine_get_counts(pipeline->engine);
+    pipeline->stats =
+        (hr_reader_stats){.format = pipeline->format,
+                          .shuffle_mode = modes[pipeline->selection.shuffle],
+                          .cpu = hr_cpu_name(pipeline->settings.cpu),
+                          .notes = pipeline->notes.size ? (const char *)pipeline->notes.data : "",
+                          .threads = hr_pool_seats(pipeline->pool),
+                          .files = pipeline->source->files,
+                          .epoch = hr_engine_position(pipeline->engine).epoch,
+                          .batches = counts.batches,
+                          .samples = counts.samples,
+                          .skipped = counts.skipped,
+                          .bytes = counts.bytes,
+                          .wait_seconds = (double)counts.waited * 1e-9,
+                          .stages = pipeline->stage_times,
+                          .stage_count = list_stage_times(pipeline)};
+    return &pipeline->stats;
+}

@@ -1,0 +1,87 @@
+#include "pipeline/worker.h"
+
+/* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
+#define PREFETCH_AHEAD 2
+#define PREFETCH_BYTES 1024
+
+static void prefetch(const hr_record *record)
+{
+    for (size_t at = 0; record->data && at < HR_MIN(record->size, PREFETCH_BYTES); at += 64)
+        __builtin_prefetch(record->data + at);
+}
+
+static hr_status fetch(hr_worker *worker, const hr_selection *selection, const hr_stretch *stretch,
+                       int64_t offset, hr_record *record, hr_error *err)
+{
+    int64_t index = hr_stretch_index(stretch, selection, offset);
+    if (selection->source->access != HR_ADDRESSABLE)
+        return hr_cursor_fetch(&worker->cursor, index, record, err);
+    *record = (hr_record){.offset = index};
+    return HR_OK;
+}
+
+static hr_status note_oddity(hr_run *run, int64_t rows, bool skipped)
+{
+    hr_oddity odd = {run->records, rows, skipped ? hr_malloc(sizeof(hr_error)) : NULL};
+    if (odd.why) *odd.why = run->failure;
+    if ((odd.why || !skipped) && hr_buf_append(&run->oddities, &odd, sizeof odd)) return HR_OK;
+    hr_free(odd.why);
+    return hr_no_memory(&run->failure);
+}
+
+/* The size of a record that is only an index shows once it is read. */
+static int64_t record_bytes(const hr_runner *runner, const hr_record *record)
+{
+    if (record->block) return record->size;
+    size_t bytes = 0;
+    for (int slot = 0; slot < runner->chain->request.source->field_count; slot++)
+        bytes += runner->sample.values[slot].size;
+    return (int64_t)bytes;
+}
+
+static hr_status parse_record(hr_runner *runner, const hr_workload *workload,
+                              const hr_record *record, uint64_t key, hr_run *run)
+{
+    int64_t before = run->rows.count;
+    hr_status rc = hr_runner_parse(runner, record, key, &run->failure);
+    if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
+    if (!rc) run->bytes += record_bytes(runner, record);
+    if (run->rows.count != before + 1 && note_oddity(run, run->rows.count - before, rc != HR_OK))
+        return HR_ENOMEM;
+    run->records++;
+    return HR_OK;
+}
+
+void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch *stretch,
+                     hr_run *run)
+{
+    const hr_selection *selection = workload->selection;
+    if (!worker->runner && !(worker->runner = hr_runner_create(workload->chain))) {
+        run->status = hr_no_memory(&run->failure);
+        return;
+    }
+    worker->cursor.source = selection->source;
+    hr_runner_aim(worker->runner, &run->rows);
+    uint64_t key = hr_epoch_key(selection->seed, stretch->start.epoch, HR_FOR_SAMPLES);
+    int64_t stride = HR_MAX(workload->batching->world_size, 1);
+    int64_t offset = (workload->batching->rank + stride - stretch->start.records % stride) % stride;
+    /* Clocks cost as much as a small record does, so one record of each run is timed. */
+    int64_t timed = (int64_t)(worker->runs++ % (uint64_t)((stretch->count + stride - 1) / stride));
+    for (; offset < stretch->count && !run->status; offset += stride) {
+        if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
+        hr_record fetched;
+        const hr_record *record = stretch->records ? &stretch->records[offset] : &fetched;
+        if (!stretch->records)
+            run->status = fetch(worker, selection, stretch, offset, &fetched, &run->failure);
+        else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < stretch->count)
+            prefetch(record + PREFETCH_AHEAD * stride);
+        worker->runner->timed = run->records == timed;
+        if (!run->status) run->status = parse_record(worker->runner, workload, record, key, run);
+    }
+}
+
+void hr_worker_free(hr_worker *worker)
+{
+    hr_runner_free(worker->runner);
+    hr_cursor_close(&worker->cursor);
+}

@@ -1,0 +1,34 @@
+/* What one seat of the pool needs to turn stretches of the order into runs of rows. */
+#pragma once
+
+#include "pipeline/runner.h"
+#include "queues/batcher.h"
+#include "queues/order.h"
+
+/* What all workers of a reader share. */
+typedef struct hr_workload {
+    const hr_selection *selection;
+    const hr_batching *batching;
+    const hr_chain *chain;
+    bool skips;
+    atomic_bool cancelled; /* runs end early, and are of no use */
+} hr_workload;
+
+/* Zeroed at first. */
+typedef struct hr_worker {
+    hr_runner *runner;
+    hr_cursor cursor; /* for records that are fetched by their index */
+    uint64_t runs;
+} hr_worker;
+
+/* How many of the positions before `end` are this rank's. */
+static inline int64_t hr_own_positions(const hr_batching *batching, int64_t end)
+{
+    int64_t ranks = batching->world_size;
+    return ranks > 1 ? (end + ranks - 1 - batching->rank) / ranks : end;
+}
+
+/* Fills `run`, whose status tells of a failure. */
+void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch *stretch,
+                     hr_run *run);
+void hr_worker_free(hr_worker *worker);

@@ -1,0 +1,285 @@
+#include "queues/grouping.h"
+
+#include <inttypes.h>
+
+/* Room for a larger batch is not reserved, since its size may only mean "all". */
+#define MOST_RESERVED_BYTES 0x1p32
+
+hr_position hr_segment_position(const hr_segment *segment, int64_t row)
+{
+    hr_position position = segment->start;
+    if (!segment->one_record) {
+        position.records += row;
+    } else if (row < segment->count) {
+        position.emitted += row;
+    } else {
+        position.records++;
+        position.emitted = 0;
+    }
+    return position;
+}
+
+bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after)
+{
+    hr_delivery delivery = {
+        .tray = tray, .after = after, .samples = samples, .bytes = batcher->bytes};
+    batcher->bytes = 0;
+    batcher->epoch_is_empty = false;
+    if (hr_tray_serve(tray) && hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
+        return true;
+    hr_tray_release(tray);
+    return false;
+}
+
+/* Rows that lie in their run's tray already move only to close a gap. */
+static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
+{
+    if (!batcher->filling)
+        batcher->filling = run->tray ? hr_tray_retain(run->tray) : hr_rack_take(batcher->rack, -1);
+    if (!batcher->filling) return false;
+    hr_rows *rows = &batcher->filling->rows;
+    return count == run->rows.count ? hr_rows_take(rows, &run->rows)
+                                    : hr_rows_append(rows, &run->rows, first, count);
+}
+
+static bool deliver_filling(hr_batcher *batcher, hr_position after)
+{
+    hr_tray *tray = batcher->filling;
+    batcher->filling = NULL;
+    return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
+}
+
+static void drop_filling(hr_batcher *batcher)
+{
+    hr_tray_release(batcher->filling);
+    batcher->filling = NULL;
+    batcher->holes.size = 0;
+}
+
+static int64_t filled(const hr_batcher *batcher)
+{
+    return batcher->filling ? batcher->filling->rows.count : 0;
+}
+
+/* Copies the rows to their places in a full batch. The other places repeat a sound row. */
+static bool spread(const hr_batcher *batcher, hr_rows *to)
+{
+    const hr_batching *batching = batcher->batching;
+    const hr_rows *sound = filled(batcher) ? &batcher->filling->rows : batching->filler;
+    const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
+    size_t hole = 0;
+    for (int64_t place = 0, row = 0; place < batching->batch_size; place++) {
+        bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == place;
+        bool valid = !is_hole && row < filled(batcher);
+        hole += is_hole;
+        if (!hr_rows_append(to, sound, valid ? row++ : 0, 1)) return false;
+        to->columns[batching->valid_column].values.rows.data[place] = valid;
+    }
+    return true;
+}
+
+static bool deliver_padded(hr_batcher *batcher)
+{
+    int64_t samples = filled(batcher);
+    if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
+    hr_tray *tray = hr_rack_take(batcher->rack, -1);
+    bool made = tray && spread(batcher, &tray->rows);
+    drop_filling(batcher);
+    if (made) return hr_batcher_deliver(batcher, tray, samples, batcher->reached);
+    hr_tray_release(tray);
+    return false;
+}
+
+static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
+{
+    for (int64_t done = 0; done < segment->count;) {
+        int64_t room = batcher->batching->batch_size - filled(batcher);
+        int64_t count = HR_MIN(room, segment->count - done);
+        if (!fill(batcher, segment->run, segment->first + done, count)) return false;
+        done += count;
+        if (count == room && !deliver_filling(batcher, hr_segment_position(segment, done)))
+            return false;
+    }
+    return true;
+}
+
+static bool flush_in_order(hr_batcher *batcher)
+{
+    const hr_batching *batching = batcher->batching;
+    if (!batcher->filling || batching->last_batch == HR_LAST_DROP) return true;
+    return batching->last_batch == HR_LAST_PAD ? deliver_padded(batcher)
+                                               : deliver_filling(batcher, batcher->reached);
+}
+
+static const hr_grouping in_order = {add_in_order, flush_in_order};
+
+static bool is_between_steps(const hr_batcher *batcher)
+{
+    const hr_batching *batching = batcher->batching;
+    return batcher->reached.records % (batching->batch_size * batching->world_size) == 0;
+}
+
+static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)
+{
+    if (segment->count) return fill(batcher, segment->run, segment->first, segment->count);
+    int64_t place = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
+    return hr_buf_append(&batcher->holes, &place, sizeof place);
+}
+
+static bool flush_step(hr_batcher *batcher)
+{
+    /* A reader that was restored after the last, short step has nothing left to give. */
+    bool begun = !is_between_steps(batcher) && batcher->used == 0;
+    if (!begun || batcher->batching->last_batch == HR_LAST_DROP) return true;
+    batcher->reached.used = 1;
+    return deliver_padded(batcher);
+}
+
+static const hr_grouping by_step = {add_to_step, flush_step};
+
+static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
+{
+    double bytes = 0;
+    for (int c = 0; c < layout->count; c++)
+        if (layout->types[c].kind == HR_COLUMN_FIXED) bytes += (double)layout->types[c].bytes;
+    bool fits = bytes * (double)batching->batch_size <= MOST_RESERVED_BYTES;
+    return fits && !batching->batch_tokens ? batching->batch_size : 0;
+}
+
+hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
+                              const hr_allocator *allocator)
+{
+    hr_batcher *batcher = hr_calloc(1, sizeof *batcher);
+    if (!batcher) return NULL;
+    batcher->batching = batching;
+    batcher->grouping = batching->pack_length   ? &hr_packing
+                        : batching->bucket_size ? &hr_bucketing
+                        : batching->world_size  ? &by_step
+                                                : &in_order;
+    hr_column_type packed[HR_PACKED_COLUMNS];
+    hr_layout served = *layout;
+    if (batching->pack_length) {
+        hr_packed_types(layout->types, batching->pack_length, packed);
+        served = (hr_layout){packed, HR_PACKED_COLUMNS};
+    }
+    batcher->rack = hr_rack_create(&served, rows_to_reserve(batching, &served), allocator);
+    if (batcher->rack && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
+    hr_batcher_free(batcher);
+    return NULL;
+}
+
+void hr_batcher_free(hr_batcher *batcher)
+{
+    if (!batcher) return;
+    drop_filling(batcher);
+    hr_rows_free(&batcher->bucket);
+    hr_buf_free(&batcher->holes);
+    hr_buf_free(&batcher->sorted);
+    hr_buf_free(&batcher->cuts);
+    hr_rack_close(batcher->rack);
+    hr_free(batcher);
+}
+
+hr_rack *hr_batcher_rack(const hr_batcher *batcher)
+{
+    return batcher->rack;
+}
+
+bool hr_batcher_lends(const hr_batcher *batcher)
+{
+    return (batcher->grouping == &in_order || batcher->grouping == &by_step) &&
+           rows_to_reserve(batcher->batching, hr_rack_layout(batcher->rack));
+}
+
+void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
+{
+    drop_filling(batcher);
+    hr_rows_clear(&batcher->bucket);
+    batcher->reached = *position;
+    batcher->emitted = position->emitted;
+    batcher->used = position->used;
+    batcher->epoch_is_empty = !position->records && !position->emitted && !position->used;
+    batcher->packed = batcher->segments = 0;
+}
+
+/* `record` and `row` are where the segment starts in the run. */
+static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_t row,
+                        int64_t count, bool one_record)
+{
+    hr_segment segment = {run, row, count, run->start, one_record};
+    segment.start.records += record;
+    segment.start.passes = batcher->reached.passes;
+    if (batcher->emitted && one_record) {
+        segment.start.emitted = HR_MIN(batcher->emitted, count);
+        segment.first += segment.start.emitted;
+        segment.count -= segment.start.emitted;
+    }
+    batcher->emitted = 0;
+    return batcher->grouping->add(batcher, &segment);
+}
+
+static bool add_rows(hr_batcher *batcher, hr_run *run)
+{
+    int64_t record = 0, row = 0;
+    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++) {
+        hr_oddity *odd = &HR_BUF_ITEMS(run->oddities, hr_oddity)[i];
+        int64_t plain = odd->record - record;
+        if (plain && !add_segment(batcher, run, record, row, plain, false)) return false;
+        hr_delivery skip = {.skipped = odd->why};
+        if (odd->why && !hr_buf_append(batcher->deliveries, &skip, sizeof skip)) return false;
+        odd->why = NULL;
+        if (!add_segment(batcher, run, odd->record, row + plain, odd->rows, true)) return false;
+        record = odd->record + 1;
+        row += plain + odd->rows;
+    }
+    return record == run->records ||
+           add_segment(batcher, run, record, row, run->records - record, false);
+}
+
+static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
+{
+    if (!batcher->grouping->flush(batcher)) return hr_no_memory(err);
+    int64_t epochs = batcher->batching->epochs, epoch = batcher->reached.epoch;
+    if (batcher->epoch_is_empty && epochs == HR_FOREVER)
+        return hr_fail(err, HR_EDATA,
+                       "epoch %" PRId64 " gave no batch, so epochs=forever would hang", epoch);
+    hr_delivery end = {.ends_epoch = true, .after.epoch = epoch + 1, .bytes = batcher->bytes};
+    end.after.passes = epochs == HR_FOREVER ? 0 : (batcher->reached.passes + 1) % epochs;
+    batcher->bytes = 0;
+    hr_batcher_seek(batcher, &end.after);
+    return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err)
+{
+    batcher->deliveries = deliveries;
+    batcher->bytes += run->bytes;
+    if (run->status == HR_END) return end_epoch(batcher, err);
+    if (!add_rows(batcher, run)) return hr_no_memory(err);
+    if (run->status) return hr_error_copy(err, &run->failure);
+    int64_t passes = batcher->reached.passes;
+    batcher->reached = run->start;
+    batcher->reached.records += run->positions;
+    batcher->reached.passes = passes;
+    if (batcher->grouping == &by_step && is_between_steps(batcher) && !deliver_padded(batcher))
+        return hr_no_memory(err);
+    return HR_OK;
+}
+
+void hr_delivery_discard(const hr_delivery *delivery)
+{
+    hr_tray_release(delivery->tray);
+    hr_free(delivery->skipped);
+}
+
+void hr_run_clear(hr_run *run)
+{
+    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++)
+        hr_free(HR_BUF_ITEMS(run->oddities, hr_oddity)[i].why);
+    run->oddities.size = 0;
+    hr_rows_clear(&run->rows);
+    hr_tray_release(run->tray);
+    run->tray = NULL;
+    run->positions = run->records = run->bytes = 0;
+    run->status = HR_OK;
+}
