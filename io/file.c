@@ -220,3 +220,18 @@ hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error 
 {
     return hr_read_whole_with(path, limit, extend, into, err);
 }
+
+hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
+{
+    struct stat info;
+    if (rc == HR_EIO) {
+        bool refused = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) || stat(path, &info);
+        if (refused ? errno != EACCES && errno != ELOOP && errno != ENAMETOOLONG
+                    : S_ISREG(info.st_mode))
+            return rc;
+    } else if (rc != HR_ENOTFOUND) {
+        return rc;
+    }
+    if (err) err->status = HR_EDATA;
+    return HR_EDATA;
+}

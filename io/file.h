@@ -26,3 +26,7 @@ hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error 
 /* The same into memory from `room`, which is called once and returns NULL when out of memory. */
 hr_status hr_read_whole_with(const char *path, int64_t limit,
                              void *(*room)(void *data, size_t size), void *data, hr_error *err);
+
+/* Makes HR_EDATA of a failure to open a file that is missing, forbidden or no regular file: among
+ * many files that is bad content, unlike a failure of the system. */
+hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err);

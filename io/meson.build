@@ -1,6 +1,12 @@
-library_deps += [dependency('zlib'), dependency('libisal'), cc.find_library('snappy')]
+library_deps += [dependency('zlib'), dependency('libisal'), dependency('libzstd'), cc.find_library('snappy')]
 library_sources += files(
+  'checksum.c',
+  'compressor.c',
   'file.c',
   'output.c',
+  'paths.c',
+  'snappy.c',
+  'stream.c',
   'trace.c',
+  'utf8.c',
 )

@@ -1,0 +1,16 @@
+library_sources += files(
+  'array_header.c',
+  'file_set.c',
+  'folder.c',
+  'framed.c',
+  'inputs.c',
+  'line_ends.c',
+  'list.c',
+  'list_rows.c',
+  'mmap.c',
+  'recordio.c',
+  'recordio_writer.c',
+  'rows.c',
+  'text.c',
+  'zip.c',
+)

@@ -1,0 +1,10 @@
+/* The checksums of container formats. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* zlib's CRC-32. */
+uint32_t hr_crc32(const void *data, size_t size);
+/* CRC-32C, rotated and offset as TFRecord and the snappy framings store it. */
+uint32_t hr_masked_crc32c(const void *data, size_t size);

@@ -1,0 +1,83 @@
+/* Sources whose records follow one another with no index: lines, TFRecord, MXNet's .rec and tar.
+ *
+ * A plain file is cut into equal ranges of bytes, so opening it reads almost nothing. An anchor is
+ * a place that can be recognised on its own and that tells where a record starts. A range's block
+ * runs from its first anchor to the first anchor after the range. Compressed files are streams. */
+#pragma once
+
+#include "readers/inputs.h"
+
+typedef struct hr_framed hr_framed;
+
+/* Bytes that start with a record. */
+typedef struct hr_extent {
+    const uint8_t *data;
+    size_t size;
+    int64_t offset; /* in the file, once decompressed */
+    bool closed;    /* no record goes on past its end */
+    bool ends_file;
+    /* Set by split(): */
+    size_t used;     /* where the first unfinished record starts */
+    uint64_t needed; /* that record's length, if known */
+    bool lost;       /* damage was reported, and no anchor follows it before `used` */
+} hr_extent;
+
+typedef struct hr_framing {
+    const char *name;   /* of the reader */
+    bool text;          /* may be UTF-16, and may have a byte-order mark */
+    size_t anchor_size; /* the most bytes that it takes to recognise an anchor */
+    size_t lead;        /* from an anchor to its record */
+    /* Optional: whether these are the first bytes of a file that is not compressed. */
+    bool (*is_plain)(hr_bytes head);
+    /* The first anchor in bytes that lie at `offset`, or their size. */
+    size_t (*find)(const hr_framed *source, hr_bytes bytes, int64_t offset);
+    /* Optional: moves on from an anchor to a sure start of a record. */
+    hr_status (*settle)(const hr_framed *source, hr_peephole *hole, int64_t *start, hr_error *err);
+    /* Adds the extent's whole records to the block; in a closed extent, all that it holds. */
+    hr_status (*split)(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err);
+} hr_framing;
+
+/* A reader's own struct starts with this one. */
+struct hr_framed {
+    hr_source source;
+    bool sequential; /* an option: use streams even for plain files */
+    const hr_framing *framing;
+    hr_inputs inputs;
+    struct hr_framed_file {
+        int64_t start; /* after a byte-order mark */
+        bool utf16;
+    } * files;
+    int64_t *first_part; /* by file, and `parts` at the end */
+    size_t block_bytes;
+    size_t record_bytes; /* of a typical one */
+};
+
+#define HR_SEQUENTIAL_OPTION                                                                 \
+    {                                                                                        \
+        .name = "sequential", .type = HR_OPT_BOOL, .def = "false",                           \
+        .offset = offsetof(hr_framed, sequential),                                           \
+        .help = "Read each file from its start; for records that hold such files themselves" \
+    }
+
+/* The caller sets `ops` first, from the functions below. */
+hr_status hr_framed_open(hr_framed *source, const hr_framing *framing,
+                         const hr_source_request *request, hr_error *err);
+void hr_framed_close(hr_source *source);
+void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key, hr_place *place);
+hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
+hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, hr_error *err);
+hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err);
+void hr_framed_stream_close(void *stream);
+
+#define HR_FRAMED_OPS                                             \
+    .load = hr_framed_load, .stream_open = hr_framed_stream_open, \
+    .stream_next = hr_framed_stream_next, .stream_close = hr_framed_stream_close
+
+/* The record's number in its file, from 0, or -1 if only counting would tell. */
+int64_t hr_framed_number(const hr_framed *source, const hr_record *record);
+
+/* For split(), after it has reported damage: moves `used` to the first anchor from `from` on. */
+void hr_extent_recover(hr_extent *extent, const hr_framed *source, size_t from);
+/* For split(), at `used`: the extent ends inside a record of `needed` bytes (0 if unknown). */
+hr_status hr_extent_unfinished(hr_extent *extent, const hr_framed *source, uint64_t needed,
+                               hr_block *block, hr_error *err);
