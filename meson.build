@@ -72,7 +72,16 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lheadrace'],
 )
 
+# Declared here, so that it is built as build/headrace.
 subdir('cli')
+headrace_program = executable(
+  'headrace',
+  cli_sources,
+  dependencies: [headrace_dep, cli_deps],
+  install: true,
+  install_rpath: get_option('prefix') / get_option('libdir'),
+)
+
 subdir('examples')
 subdir('bench')
 subdir('tests')

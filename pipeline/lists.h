@@ -10,3 +10,4 @@ extern const hr_format *const hr_formats[];
 extern const hr_container *const hr_containers[];
 
 hr_status hr_catalog_add_writers(hr_catalog *catalog, hr_error *err);
+hr_status hr_catalog_add_pipeline(hr_catalog *catalog, hr_error *err);

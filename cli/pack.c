@@ -1,0 +1,284 @@
+#include "feed.h"
+#include "json.h"
+#include "staging.h"
+#include "values.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_SHARD_BYTES ((int64_t)256 << 20)
+#define CLASSES_SUFFIX ".classes"
+
+static const struct {
+    const char *name, *suffix;
+} compressions[] = {{"gzip", ".gz"}, {"zlib", ".zlib"}, {"zstd", ".zst"}};
+
+typedef struct pack {
+    const char *prefix;
+    const char *stem; /* the prefix without its folder */
+    char *container;  /* such as "recordio" */
+    char *format;     /* the container with its options */
+    const char *compressed_suffix;
+    int64_t shard_bytes;
+    bool overwrite, has_chain;
+
+    cli_staging staging;
+    hr_writer *writer; /* of the shard being filled */
+    bool raw;          /* records are the samples' own bytes */
+    cli_text chain;    /* that reads the shards back */
+    size_t shards;
+    int64_t samples, bytes;
+    bool has_classes;
+} pack;
+
+static void choose_format(pack *job, const char *container, const char *compression)
+{
+    if (!container) container = "recordio";
+    container += strspn(container, " ");
+    job->container = cli_format("%.*s", (int)strcspn(container, "( "), container);
+    const char *open = strchr(container, '('), *close = strrchr(container, ')');
+    cli_text format = {0};
+    if (!compression) {
+        cli_add(&format, "%s", container);
+    } else {
+        bool has_options = open && close > open + 1;
+        cli_add(&format, "%s(%.*s%scompression=", job->container,
+                has_options ? (int)(close - open - 1) : 0, has_options ? open + 1 : "",
+                has_options ? ", " : "");
+        cli_add_literal(&format, compression);
+        cli_add(&format, ")");
+    }
+    job->format = format.data;
+    /* RecordIO compresses its chunks; the others, the whole file. */
+    job->compressed_suffix = "";
+    for (size_t i = 0; i < CLI_COUNT(compressions) && strcmp(job->container, "recordio") != 0; i++)
+        if (strstr(job->format, compressions[i].name))
+            job->compressed_suffix = compressions[i].suffix;
+}
+
+/* Whether a pack to the same prefix and container could have written this file. */
+static bool is_output(const pack *job, const char *name)
+{
+    size_t length = strlen(job->stem);
+    if (strncmp(name, job->stem, length) != 0) return false;
+    name += length;
+    if (strcmp(name, CLASSES_SUFFIX) == 0) return true;
+    size_t digits = *name == '-' ? strspn(name + 1, "0123456789") : 0;
+    if (digits < 5 || name[1 + digits] != '.') return false;
+    name += digits + 2;
+    length = strlen(job->container);
+    if (strncmp(name, job->container, length) != 0) return false;
+    name += length;
+    for (size_t i = 0; i < CLI_COUNT(compressions); i++)
+        if (strcmp(name, compressions[i].suffix) == 0) return true;
+    return !*name;
+}
+
+/* Files of an earlier pack would be read as part of this one: refuses them, or removes them. */
+static cli_exit handle_earlier_files(const pack *job, const char *folder, bool remove)
+{
+    DIR *listing = opendir(folder);
+    cli_exit result = CLI_OK;
+    for (struct dirent *entry; listing && !result && (entry = readdir(listing));) {
+        if (!is_output(job, entry->d_name) || cli_staging_has(&job->staging, entry->d_name))
+            continue;
+        char *path = cli_format("%s/%s", folder, entry->d_name);
+        if (!remove)
+            result = cli_fail(CLI_BAD_USAGE, "%s exists; --overwrite replaces that pack", path);
+        else if (unlink(path) != 0)
+            result = cli_fail_errno(path, "remove");
+        else
+            cli_warn("removed %s, which an earlier pack left", path);
+        free(path);
+    }
+    if (listing) closedir(listing);
+    return result;
+}
+
+/* Bytes that no chain has touched stay as they are, so the chain that suited the source also suits
+ * the shards. */
+static void choose_layout(pack *job, const hr_batch *batch)
+{
+    if (strcmp(job->container, "tar") == 0) return;
+    const hr_tensor *data = hr_batch_get(batch, "data");
+    job->raw = !job->has_chain && hr_batch_field_count(batch) == 1 && data && cli_is_bytes(data);
+    if (job->raw) return;
+    cli_add(&job->chain, strcmp(job->container, "tfrecord") == 0 ? "tf_example(" : "lod_tensors(");
+    for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (field) cli_add(&job->chain, ", ");
+        cli_add_literal(&job->chain, hr_batch_field_name(batch, field));
+    }
+    cli_add(&job->chain, ")");
+}
+
+static hr_status start_shard(pack *job, hr_error *err)
+{
+    char *name = cli_format("%s-%05zu.%s%s", job->stem, job->shards++, job->container,
+                            job->compressed_suffix);
+    char *path = cli_staging_add(&job->staging, name);
+    job->writer = hr_writer_open(path, job->format, 0, err);
+    free(name);
+    free(path);
+    return job->writer ? HR_OK : err->status;
+}
+
+static hr_status finish_shard(pack *job, hr_error *err)
+{
+    hr_writer *writer = job->writer;
+    job->writer = NULL;
+    job->bytes += hr_writer_size(writer);
+    return hr_writer_finish(writer, err);
+}
+
+static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_error *err)
+{
+    hr_status status = job->writer ? HR_OK : start_shard(job, err);
+    if (status) return status;
+    if (job->raw) {
+        cli_sample record = cli_sample_at(cli_field(batch, 0), index);
+        status = hr_writer_add_bytes(job->writer, record.data, record.count, err);
+    } else {
+        status = hr_writer_add_sample(job->writer, batch, index, err);
+    }
+    job->samples++;
+    return !status && hr_writer_size(job->writer) >= job->shard_bytes ? finish_shard(job, err)
+                                                                      : status;
+}
+
+static cli_exit write_shards(pack *job, cli_feed *feed)
+{
+    hr_error err;
+    hr_status status = start_shard(job, &err); /* a bad format shows before any work */
+    for (hr_batch *batch; !status && (batch = cli_feed_next(feed)); hr_batch_release(batch)) {
+        if (feed->samples == hr_batch_size(batch)) choose_layout(job, batch);
+        for (int64_t i = 0; i < hr_batch_size(batch) && !status; i++)
+            if (cli_is_valid(batch, i)) status = add_sample(job, batch, i, &err);
+    }
+    if (feed->result) return feed->result;
+    if (!status && !job->samples)
+        return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");
+    if (!status && job->writer) status = finish_shard(job, &err);
+    return status ? cli_staging_fail_with(&job->staging, err) : CLI_OK;
+}
+
+/* In the form that `classes` reads: a name per line. */
+static cli_exit write_classes(pack *job, const hr_reader *reader)
+{
+    job->has_classes = hr_reader_class(reader, 0) != NULL;
+    if (!job->has_classes) return CLI_OK;
+    char *name = cli_format("%s" CLASSES_SUFFIX, job->stem);
+    char *path = cli_staging_add(&job->staging, name);
+    FILE *file = fopen(path, "we");
+    const char *class_name;
+    for (int64_t label = 0; file && (class_name = hr_reader_class(reader, label)); label++)
+        fprintf(file, "%.*s\n", (int)strcspn(class_name, "\r\n"), class_name);
+    cli_exit result = file && cli_close_synced(file) ? CLI_OK : cli_fail_errno(path, "write");
+    free(name);
+    free(path);
+    return result;
+}
+
+static void print_json(const pack *job, int64_t skipped)
+{
+    int folder_length = (int)(job->stem - job->prefix);
+    json_open(NULL, '{');
+    json_integer("samples", job->samples);
+    json_integer("skipped", skipped);
+    json_open("shards", '[');
+    for (size_t i = 0; i < job->shards; i++) {
+        char *path = cli_format("%.*s%s", folder_length, job->prefix, job->staging.names[i]);
+        json_string(NULL, path);
+        free(path);
+    }
+    json_close();
+    char *classes = cli_format("%s" CLASSES_SUFFIX, job->prefix);
+    json_string("classes", job->has_classes ? classes : NULL);
+    free(classes);
+    json_string("parser_chain", cli_string(&job->chain));
+    json_close();
+}
+
+static void print_text(const pack *job)
+{
+    cli_print_row("packed", "%" PRId64 " samples in %zu shard%s, about %.1f MB", job->samples,
+                  job->shards, job->shards == 1 ? "" : "s", (double)job->bytes / 1e6);
+    if (job->has_classes) cli_print_row("classes", "%s" CLASSES_SUFFIX, job->prefix);
+    cli_text command = {0};
+    cli_add_shell_word(&command, job->prefix);
+    cli_add(&command, "-[0-9]*.%s%s", job->container, job->compressed_suffix);
+    if (job->chain.size) {
+        cli_add(&command, " --parser-chain ");
+        cli_add_shell_word(&command, job->chain.data);
+    }
+    cli_print_row("read back", "headrace peek %s", command.data);
+    cli_text_free(&command);
+}
+
+static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
+{
+    char *folder = cli_split_path(job->prefix, &job->stem);
+    cli_feed feed = {0};
+    cli_exit result = CLI_OK;
+    if (!*job->stem)
+        result = cli_fail(CLI_BAD_USAGE, "-o needs the start of a file name, such as %strain",
+                          job->prefix);
+    if (!result && !job->overwrite) result = handle_earlier_files(job, folder, false);
+    if (!result) result = cli_feed_open(&feed, options);
+    if (!result) result = cli_staging_open(&job->staging, folder);
+    if (!result) result = write_shards(job, &feed);
+    if (!result) result = write_classes(job, feed.reader);
+    if (!result) result = cli_staging_commit(&job->staging, job->overwrite);
+    if (!result && job->overwrite) result = handle_earlier_files(job, folder, true);
+    cli_progress_clear();
+    if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
+    if (!result && !json) print_text(job);
+    cli_feed_close(&feed);
+    hr_writer_abort(job->writer);
+    cli_staging_close(&job->staging);
+    free(folder);
+    return result;
+}
+
+static cli_exit run(const cli_arguments *arguments)
+{
+    pack job = {.prefix = cli_value(arguments, "output"),
+                .shard_bytes = DEFAULT_SHARD_BYTES,
+                .overwrite = cli_value(arguments, "overwrite") != NULL};
+    if (!job.prefix) return cli_fail(CLI_BAD_USAGE, "pack needs -o PREFIX");
+    hr_reader_options options;
+    if (!cli_integer(arguments, "shard-size", 1, &job.shard_bytes) ||
+        cli_options_for_pass(arguments, false, &options))
+        return CLI_BAD_USAGE;
+    job.has_chain = cli_has_chain(&options);
+    choose_format(&job, cli_value(arguments, "container"), cli_value(arguments, "compression"));
+    cli_exit result = write_pack(&job, options, arguments->json);
+    cli_text_free(&job.chain);
+    free(job.container);
+    free(job.format);
+    return result;
+}
+
+const cli_command cli_command_pack = {
+    .name = "pack",
+    .operands = "SOURCE... -o PREFIX",
+    .summary = "Write the samples as shards, for fast reading",
+    .details =
+        "Writes PREFIX-00000.recordio and so on, the names of the classes as PREFIX.classes, "
+        "and prints the chain that reads them back. With no chain, lines and other plain "
+        "records stay as they are. No shard has its name before all are complete.",
+    .flags =
+        (const cli_flag[]){
+            {"output", 'o', "PREFIX",
+             "The start of the shards' paths; folders are made if missing"},
+            {"shard-size", 0, "BYTES", "Start the next shard at this size (256M)"},
+            {"container", 0, "WRITER",
+             "One of 'headrace list writers', with any options (recordio)"},
+            {"compression", 0, "NAME", "One that the container offers, such as snappy or gzip"},
+            {"overwrite", 0, NULL, "Replace an earlier pack, and remove its surplus shards"},
+            {0}},
+    .reads = true,
+    .run = run,
+};
