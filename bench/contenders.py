@@ -115,6 +115,24 @@ class Headrace:
 
 
 @dataclass(frozen=True)
+class Plugin:
+    """`headrace bench --parser`, with a plugin that is compiled outside the tree."""
+
+    source: str
+    flags: Sequence[str] = ()
+    name: str = "headrace, plugin"
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        with tempfile.TemporaryDirectory() as folder:
+            library = f"{folder}/myparser.so"
+            command = ["cc", "-O3", "-shared", "-fPIC", f"-I{ROOT}/include", "-o", library]
+            subprocess.run([*command, ROOT / self.source], check=True)
+            with Headrace("", ["--parser", library, *self.flags]).started(setting) as timer:
+                yield timer
+
+
+@dataclass(frozen=True)
 class Program:
     """A program under build/ that takes `--seconds S` last and prints a reading as JSON.
 

@@ -12,3 +12,10 @@ executable(
 )
 
 executable('jpeg_windows', 'jpeg_windows.c', dependencies: internal_dep, build_by_default: false)
+
+executable(
+  'builtin_digits',
+  'builtin_digits.c',
+  objects: headrace_program.extract_all_objects(recursive: false),
+  dependencies: [internal_dep, cli_deps],
+)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.contenders import Contender, Headrace, Peer, ProcessPerCore, Program
+from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program
 from bench.inputs import fashion, photos, text
 from bench.inputs.store import Input
 
@@ -26,6 +26,8 @@ class Workload:
 
 
 SHUFFLE = ["--shuffle"]
+MAPPED_SHUFFLE = ["--shuffle", "--buffer-size=8192", "--buffer-type=mmap"]
+SIZES = ["--batch-size={batch}", "--threads={threads}"]
 LATER = ["--warmup-epochs", "1"]
 AUGMENT = "random_resized_crop(224) | random_flip | normalize(imagenet)"
 TRAIN = f"decode_jpeg | {AUGMENT}"
@@ -122,6 +124,20 @@ WORKLOADS = [
         peers=RECORD_PEERS,
         references=[
             ProcessPerCore(Program("", "bench/bare_records", ["{data}"]), "bare loop"),
+        ],
+    ),
+    Workload(
+        "plugin",
+        "raw Fashion-MNIST records through a plugin, and through the same parser built in",
+        fashion.digits,
+        batch=128,
+        ours=[Plugin("plugins/examples/digits.c", MAPPED_SHUFFLE)],
+        references=[
+            Program(
+                "built in",
+                "bench/builtin_digits",
+                ["bench", "{data}", "--json", "--parser-chain=digits", *MAPPED_SHUFFLE, *SIZES],
+            ),
         ],
     ),
     Workload(

@@ -2,6 +2,7 @@
 #include "json.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 /* Running totals at one moment, or the difference of two. */
 typedef struct tally {
     double wall, cpu, stalled;
+    double queued; /* for a core; NaN if the system does not tell */
     int64_t samples, batches, bytes, skipped;
     double stages[MOST_STAGES];
     size_t stage_count;
@@ -38,11 +40,30 @@ static double cpu_seconds(void)
     return (double)cpu.tv_sec + (double)cpu.tv_nsec * 1e-9;
 }
 
+/* How long this process's threads have been ready to run, but without a core. */
+static double queued_seconds(void)
+{
+    glob_t threads;
+    if (glob("/proc/self/task/*/schedstat", GLOB_NOSORT, NULL, &threads) != 0) return NAN;
+    double seconds = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "re");
+        char line[128];
+        if (!file) continue;
+        if (fgets(line, sizeof line, file))
+            seconds += strtod(line + strcspn(line, " "), NULL) * 1e-9;
+        fclose(file);
+    }
+    globfree(&threads);
+    return seconds;
+}
+
 static tally take_tally(bench *job)
 {
     const hr_reader_stats *stats = hr_reader_get_stats(job->feed.reader);
     tally now = {.wall = cli_now(),
                  .cpu = cpu_seconds(),
+                 .queued = queued_seconds(),
                  .stalled = job->stalled,
                  .samples = stats->samples,
                  .batches = stats->batches,
@@ -57,6 +78,7 @@ static tally since(tally now, const tally *start)
 {
     now.wall -= start->wall;
     now.cpu -= start->cpu;
+    now.queued -= start->queued;
     now.stalled -= start->stalled;
     now.samples -= start->samples;
     now.batches -= start->batches;
@@ -145,7 +167,8 @@ static cli_exit measure(bench *job, hr_reader_options options)
     bool counts_epochs = options.epochs > 0 || job->warmup_epochs;
     bool cold = options.epochs > 0 && !job->warmup_epochs;
     options.epochs = counts_epochs ? 1 : HR_FOREVER;
-    tally before = {.wall = job->opened = cli_now(), .cpu = cpu_seconds()};
+    tally before = {
+        .wall = job->opened = cli_now(), .cpu = cpu_seconds(), .queued = queued_seconds()};
     if (cli_feed_open(&job->feed, options)) return job->feed.result;
     job->feed.skips_named = SKIPS_NAMED;
     job->feed.expected = 0;
@@ -161,6 +184,23 @@ static double stage_share(const tally *measured, size_t stage)
     double total = 0;
     for (size_t i = 0; i < measured->stage_count; i++) total += measured->stages[i];
     return total > 0 ? measured->stages[stage] / total : 0;
+}
+
+/* `working` is the time that threads spent in stages, on a core or not. */
+static const char *advise(const tally *measured, double working, int64_t threads)
+{
+    if (working > 1.5 * measured->cpu) {
+        if (isnan(measured->queued)) return "the threads often wait for a core or for storage";
+        return measured->queued > 0.5 * (working - measured->cpu)
+                   ? "the threads often wait for a core: other programs use them, or --threads is "
+                     "too high"
+                   : "the threads often wait for storage, so packed shards or a faster disk would "
+                     "help";
+    }
+    if (working < 0.6 * (double)threads * measured->wall)
+        return "threads are often idle, so a larger --batch-size or --prefetch, or more files, may "
+               "help";
+    return "the threads are busy, so more cores or less work there would help";
 }
 
 /* The caller frees it. */
@@ -180,15 +220,8 @@ static char *describe_bottleneck(const bench *job, const hr_reader_stats *stats)
     }
     const char *name = stats->stages[top].name;
     double share = 100 * stage_share(measured, top);
-    const char *advice = "the threads are busy, so more cores or less work there would help";
-    if (working > 1.5 * measured->cpu)
-        advice = strcmp(name, "read") == 0
-                     ? "it mostly waits for storage, so packed shards or a faster disk would help"
-                     : "the threads often wait for a core or for storage";
-    else if (working < 0.6 * (double)stats->threads * measured->wall)
-        advice = "threads are often idle, so a larger --batch-size or --prefetch, or more files, "
-                 "may help";
-    return cli_format("%s takes %.0f%% of the work, on %.1f cores; %s", name, share, cores, advice);
+    return cli_format("%s takes %.0f%% of the work, on %.1f cores; %s", name, share, cores,
+                      advise(measured, working, stats->threads));
 }
 
 static void print_json(const bench *job, const hr_reader_stats *stats, const char *bottleneck)

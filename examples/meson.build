@@ -1,0 +1,1 @@
+executable('read_images', 'read_images.c', dependencies: headrace_dep)

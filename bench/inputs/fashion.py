@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.inputs.store import Unavailable, generated, pack
+from bench.inputs.store import BUILD, Unavailable, generated, pack
 
 FOLDER = Path("/usr/share/datasets/fashion-mnist")
 IMAGES = "train-images-idx3-ubyte.gz"
@@ -87,6 +87,21 @@ def tfrecord() -> Path:
 @generated("fashion-recordio")
 def recordio_folder(folder: Path) -> None:
     pack(folder, idx() / IMAGES, idx() / LABELS, "--names", "image,label")
+
+
+@generated("fashion-digits")
+def digits_folder(folder: Path) -> None:
+    """Raw records of a label byte and the pixels, framed for the example reader, then packed."""
+    images, labels = arrays(idx())
+    lengths = np.full((len(labels), 1), 785, "<u4").view(np.uint8)
+    frames = folder.with_name("digits.frames")
+    np.hstack([lengths, labels[:, None], images]).tofile(frames)
+    pack(folder, frames, "--format", f'plugin("{BUILD}/plugins/frames.so")')
+
+
+def digits() -> Path:
+    (shard,) = digits_folder().glob("*.recordio")
+    return shard
 
 
 def recordio() -> Path:

@@ -1,5 +1,5 @@
 /* Plugins: parsers and readers of your own. A plugin includes this header, links nothing, and
- * builds with `cc -O2 -shared -fPIC`. It describes itself in constant structs, which HR_PLUGIN()
+ * builds with `cc -O3 -shared -fPIC`. It describes itself in constant structs, which HR_PLUGIN()
  * exports. Shuffling, threads, batching and LoD are the library's job.
  *
  * The header stands alone, so it also holds the types that plugins share with the rest of the API.
