@@ -1,0 +1,10 @@
+test_programs += {
+  'pipeline': files(
+    'numbered.c',
+    'test_grouping.c',
+    'test_lifetime.c',
+    'test_model.c',
+    'test_options.c',
+    'test_order.c',
+  ),
+}

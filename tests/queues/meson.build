@@ -1,0 +1,1 @@
+test_programs += {'queues': files('test_blocking_queue.c')}

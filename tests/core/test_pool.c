@@ -1,0 +1,101 @@
+#include "core/cpu.h"
+#include "core/pool.h"
+#include "tests/support/fixtures.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+TestSuite(pool_threads, .timeout = 120);
+
+typedef struct tally {
+    hr_pool *pool;
+    atomic_long sum;
+} tally;
+
+static hr_status add_index(void *data, int64_t index, hr_error *err)
+{
+    (void)err;
+    atomic_fetch_add(&((tally *)data)->sum, index);
+    return HR_OK;
+}
+
+static hr_status nest(void *data, int64_t index, hr_error *err)
+{
+    (void)index;
+    return hr_pool_for(((tally *)data)->pool, 100, add_index, data, err);
+}
+
+static hr_status fail_from_30(void *data, int64_t index, hr_error *err)
+{
+    (void)data;
+    return index < 30 ? HR_OK : hr_fail(err, HR_EDATA, "index %d", (int)index);
+}
+
+Test(pool_threads, loops_nest_and_report_their_first_failure_on_any_number_of_threads)
+{
+    for (int threads = 1; threads <= 7; threads += 3) {
+        tally total = {hr_context_create(threads, NULL), 0};
+        cr_assert_eq(hr_pool_for(total.pool, 50, nest, &total, NULL), HR_OK);
+        cr_assert_eq(atomic_load(&total.sum), 50L * 4950);
+        hr_error err;
+        cr_assert_eq(hr_pool_for(total.pool, 1000, fail_from_30, NULL, &err), HR_EDATA);
+        cr_assert_str_eq(err.message, "index 30");
+        hr_context_release(total.pool);
+    }
+}
+
+typedef struct sitter {
+    hr_task task;
+    int rounds;
+} sitter;
+
+static atomic_int occupants[2], collisions, finished;
+
+static bool sit(hr_task *task, int seat)
+{
+    atomic_fetch_add(&collisions, atomic_fetch_add(&occupants[seat], 1));
+    sched_yield();
+    atomic_fetch_sub(&occupants[seat], 1);
+    if (--((sitter *)task)->rounds > 0) return true;
+    atomic_fetch_add(&finished, 1);
+    return false;
+}
+
+Test(pool_threads, a_seat_has_one_occupant_and_a_kept_seat_is_given_up)
+{
+    for (int seats = 1; seats <= 2; seats++) {
+        hr_pool *pool = hr_context_create(seats, NULL);
+        sitter queued[4], own = {{.run = sit}, 1000};
+        atomic_store(&finished, 0);
+        for (int i = 0; i < 4; i++) {
+            queued[i] = (sitter){{.run = sit}, 100};
+            hr_pool_submit(pool, &queued[i].task);
+        }
+        for (int i = 0; i < 100; i++) cr_assert(hr_pool_run(pool, &own.task, true));
+        cr_assert_eq(own.rounds, 900);
+        while (atomic_load(&finished) < 4) sched_yield();
+        hr_context_release(pool);
+    }
+    cr_assert_eq(atomic_load(&collisions), 0);
+}
+
+Test(cores, a_quota_anywhere_above_the_process_caps_them)
+{
+    const char *mount = scratch_path("mount"), *groups = scratch_text("groups", "0::/pod/job\n");
+    scratch_text("mount/pod/job/cpu.max", "max 100000\n");
+    cr_assert_eq(hr_cpu_cores_under(64, groups, mount), 64);
+    scratch_text("mount/pod/cpu.max", "250000 100000\n");
+    cr_assert_eq(hr_cpu_cores_under(64, groups, mount), 3);
+    scratch_text("mount/cpu,cpuacct/job/cpu.cfs_quota_us", "100000\n");
+    scratch_text("mount/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+    cr_assert_eq(hr_cpu_cores_under(64, scratch_text("old", "4:cpu,cpuacct:/job\n"), mount), 1);
+}
+
+Test(cores, affinity_caps_them)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    cr_assert_eq(hr_cpu_cores(), 1);
+}
