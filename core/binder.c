@@ -219,6 +219,16 @@ hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **samp
     return binder->probe(binder, index, sample, err);
 }
 
+void hr_bind_probe_all(hr_binder *binder)
+{
+    binder->probes_all = true;
+}
+
+void hr_bind_classes(hr_binder *binder, hr_strings names)
+{
+    binder->classes = names;
+}
+
 void hr_bind_blame(hr_binder *binder, hr_error *err)
 {
     hr_error_prefix(err, "%s", current(binder)->parser->name);
@@ -267,33 +277,34 @@ static bool has_option(const hr_option *table, const char *name)
     return false;
 }
 
-/* Gives `in` and `out` to the binder, unless the parser has its own, and the rest to the step. */
-static hr_status apply_arguments(hr_binder *binder, hr_step *step, const hr_call *call,
-                                 hr_error *err)
+/* Puts `in` and `out` in `wires`, unless the parser has its own, and the rest to the step. */
+static hr_status apply_arguments(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                 void *state, wiring *wires, hr_error *err)
 {
     size_t count = call->arguments.count;
-    hr_argument *sorted = hr_arena_calloc(&binder->arena, 2 * count, sizeof *sorted);
+    hr_argument *sorted = hr_arena_calloc(arena, 2 * count, sizeof *sorted);
     if (!sorted) return hr_no_memory(err);
     hr_call own = {call->name, {sorted, 0}, call->column};
     hr_call shared = {call->name, {sorted + count, 0}, call->column};
     for (size_t i = 0; i < count; i++) {
         const char *key = call->arguments.items[i].key;
-        bool wires =
-            key && has_option(wiring_options, key) && !has_option(step->parser->options, key);
-        sorted[wires ? count + shared.arguments.count++ : own.arguments.count++] =
+        bool is_wire = key && has_option(wiring_options, key) && !has_option(parser->options, key);
+        sorted[is_wire ? count + shared.arguments.count++ : own.arguments.count++] =
             call->arguments.items[i];
     }
-    wiring wires = {0};
-    hr_status rc = hr_options_apply(wiring_options, &shared, &binder->arena, &wires, err);
-    binder->in = wires.in;
-    binder->out = wires.out;
-    return rc ? rc
-              : hr_options_apply(step->parser->options, &own, &binder->arena, step->state, err);
+    hr_status rc = hr_options_apply(wiring_options, &shared, arena, wires, err);
+    return rc ? rc : hr_options_apply(parser->options, &own, arena, state, err);
+}
+
+hr_status hr_step_options_apply(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                void *state, hr_error *err)
+{
+    return apply_arguments(parser, call, arena, state, &(wiring){0}, err);
 }
 
 static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
 {
-    binder->took_input = false;
+    binder->took_input = binder->probes_all = false;
     binder->insert_at = -1;
     hr_status rc = step->parser->bind(step->state, binder, err);
     if (rc) return rc;
@@ -315,8 +326,11 @@ hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const h
     *step = (hr_step){.parser = parser, .label = parser->name, .first_output = binder->slot_count};
     if (!(step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size)))
         return hr_no_memory(err);
-    hr_status rc = apply_arguments(binder, step, call, err);
+    wiring wires = {0};
+    hr_status rc = apply_arguments(parser, call, &binder->arena, step->state, &wires, err);
     if (rc) return rc;
+    binder->in = wires.in;
+    binder->out = wires.out;
     rc = bind_step(binder, step, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "column %d: %s", call->column, parser->name);
     binder->step_count += !rc;

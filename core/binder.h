@@ -27,9 +27,11 @@ struct hr_binder {
     hr_step *steps;
     int step_count; /* complete ones; the one being bound follows them */
 
+    hr_strings classes; /* from hr_bind_classes() */
+
     /* Of the step being bound. */
     const char *in;
-    bool took_input;
+    bool took_input, probes_all;
     hr_strings out;
     int insert_at; /* in `live`, of its next output; -1 for the end */
 
@@ -52,3 +54,6 @@ hr_status hr_binder_add_field(hr_binder *binder, const hr_field *field, int *slo
 /* Errors of usage start with "column N: ". */
 hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const hr_call *call,
                              hr_error *err);
+/* Fills a zeroed state from the step's options, without binding it. */
+hr_status hr_step_options_apply(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                void *state, hr_error *err);

@@ -16,7 +16,8 @@ void hr_block_clear(hr_block *block)
     block->bytes.size = block->records.size = block->kept.size = 0;
     hr_free(block->error);
     block->error = NULL;
-    block->file = 0;
+    block->context = NULL;
+    block->file = block->inner_lines = 0;
     block->first_in_file = block->first_index = -1;
 }
 

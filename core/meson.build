@@ -23,4 +23,5 @@ library_sources += files(
   'suggest.c',
   'tensor.c',
   'tensor_stream.c',
+  'text_layout.c',
 )

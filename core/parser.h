@@ -5,6 +5,7 @@
 #include "core/expansion.h"
 #include "core/options.h"
 #include "core/sample.h"
+#include "core/text_layout.h"
 
 typedef struct hr_binder hr_binder;
 
@@ -18,6 +19,9 @@ typedef struct hr_parser {
     /* Of each thread's own state, zeroed at first. */
     size_t local_size;
 
+    /* Optional, for a chain's first step on text files. Its state is not the one that bind() gets,
+     * and holds only the options at first. */
+    hr_frame_fn *frame;
     /* Checks the options, takes inputs and declares outputs. */
     hr_status (*bind)(void *state, hr_binder *binder, hr_error *err);
     /* Sets every output of one sample, on any thread. HR_DROP leaves the sample out, and HR_EDATA
@@ -76,6 +80,10 @@ void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
  * sample. `*sample` is valid until the next call. A step that finds no record to its liking should
  * return the first one's failure, to which hr_bind_blame() adds the place. */
 hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
+/* Lets this step probe past the first thousand. */
+void hr_bind_probe_all(hr_binder *binder);
+/* Gives the names of the labels that this step makes. They must last as long as the chain. */
+void hr_bind_classes(hr_binder *binder, hr_strings names);
 /* Puts the place of the record probed last, and the step's name, before the message. */
 void hr_bind_blame(hr_binder *binder, hr_error *err);
 

@@ -28,6 +28,8 @@ struct hr_block {
     int64_t file;
     int64_t first_in_file; /* the number of its first record in that file, or -1 if unknown */
     int64_t first_index;   /* likewise in the source */
+    const void *context;   /* of its file's hr_text_layout, or NULL */
+    int64_t inner_lines;   /* in a stream of text: line ends inside the records before it */
 };
 
 typedef enum hr_access {
@@ -96,6 +98,7 @@ typedef struct hr_source_request {
     int64_t block_records; /* about how many records make a good block; 0 for large blocks */
     hr_pool *pool;         /* for work while opening */
     hr_buf *notes;         /* lines for the user */
+    hr_framer framer;      /* for a reader of text */
 } hr_source_request;
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;

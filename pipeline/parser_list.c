@@ -28,6 +28,7 @@
     /* text */ \
     X(ints) \
     X(floats) \
+    X(csv) \
     X(criteo) \
     X(libsvm) \
     X(multislot) \

@@ -194,7 +194,8 @@ int64_t hr_pipeline_records(const hr_pipeline *pipeline)
 
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
 {
-    hr_strings classes = pipeline->source->classes;
+    hr_strings classes = pipeline->chain.binder.classes;
+    if (!classes.count) classes = pipeline->source->classes;
     if (!classes.count) classes = pipeline->settings.classes;
     return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
 }

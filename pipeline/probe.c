@@ -91,7 +91,7 @@ static hr_status probe_for_step(hr_binder *binder, int64_t index, const hr_sampl
 {
     hr_chain *chain = (hr_chain *)binder;
     *sample = &chain->probe->sample;
-    return index < MOST_PROBES ? run_record(chain, index, err) : HR_END;
+    return index < MOST_PROBES || binder->probes_all ? run_record(chain, index, err) : HR_END;
 }
 
 static void blame(hr_binder *binder, hr_error *err)

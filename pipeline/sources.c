@@ -1,5 +1,6 @@
 #include "pipeline/sources.h"
 
+#include "core/binder.h"
 #include "core/cursor.h"
 #include "core/suggest.h"
 #include "io/paths.h"
@@ -85,6 +86,22 @@ static hr_status note_pickles(hr_source *source, hr_buf *notes, hr_error *err)
     return rc == HR_END ? HR_OK : rc;
 }
 
+/* The chain's first step may want a say in how text is cut into records. */
+static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_error *err)
+{
+    if (!plan->chain.count || plan->names.count) return HR_OK;
+    const hr_parser *const *parser = hr_parsers;
+    while (*parser && strcmp((*parser)->name, plan->chain.calls->name) != 0) parser++;
+    if (!*parser || !(*parser)->frame) return HR_OK;
+    *framer = (hr_framer){(*parser)->name, (*parser)->frame,
+                          hr_arena_calloc(plan->arena, 1, (*parser)->state_size)};
+    if (!framer->state) return hr_no_memory(err);
+    hr_status rc =
+        hr_step_options_apply(*parser, plan->chain.calls, plan->arena, framer->state, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "parser_chain");
+    return rc;
+}
+
 /* `call` is NULL to detect the format. The caller closes `*source`, also after a failure. */
 static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const hr_call *call,
                           int64_t block_records, hr_source **source, const char **name,
@@ -99,6 +116,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                                    .pool = plan->pool,
                                    .notes = plan->notes};
     hr_status rc = call ? find_format(call, &format, err) : HR_OK;
+    if (!rc) rc = find_framer(plan, &request->framer, err);
     if (!rc) rc = gather_all(plan, sources, &format, request, err);
     if (rc || !format) return rc;
     *name = format->name;

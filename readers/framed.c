@@ -44,7 +44,8 @@ static hr_status measure(hr_framed *self, hr_error *err)
     self->record_bytes = 1;
     if (count) {
         const hr_record *last = &HR_BUF_ITEMS(block->records, hr_record)[count - 1];
-        self->record_bytes += ((size_t)last->offset + last->size) / count;
+        self->record_bytes +=
+            ((size_t)last->offset + last->size - self->files[file].layout.start) / count;
     }
     hr_block_release(block);
     return rc == HR_END ? HR_OK : rc;
@@ -77,6 +78,7 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
     if (!self->files || !self->first_part) return hr_no_memory(err);
     hr_status rc = hr_inputs_open(&self->inputs, source, request,
                                   request->buffer_type == HR_BUFFER_MMAP, examine, err);
+    if (!rc && framing->prepare) rc = framing->prepare(self, request, err);
     if (!rc) rc = measure(self, err);
     if (rc) return rc;
     size_t wanted = (size_t)HR_MIN(request->block_records, 1 << 20) * self->record_bytes;
@@ -88,7 +90,9 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
 
 void hr_framed_close(hr_source *source)
 {
-    hr_inputs_close(&((hr_framed *)source)->inputs);
+    hr_framed *self = (hr_framed *)source;
+    for (int64_t i = 0; i < self->inputs.count; i++) hr_buf_free(&self->files[i].uncut);
+    hr_inputs_close(&self->inputs);
 }
 
 int64_t hr_framed_number(const hr_framed *self, const hr_record *record)
@@ -172,6 +176,22 @@ static hr_status find_start(const hr_framed *self, hr_peephole *hole, int64_t fr
     return HR_OK;
 }
 
+/* Moves a start that an anchor gave out of what is skipped, or must stay whole. */
+static int64_t true_start(const struct hr_framed_file *file, int64_t start)
+{
+    if (start < 0) return start;
+    const hr_byte_range *uncut = HR_BUF_ITEMS(file->uncut, hr_byte_range);
+    size_t low = 0, high = HR_BUF_COUNT(file->uncut, hr_byte_range);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (uncut[middle].begin < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return HR_MAX(start, low ? uncut[low - 1].end : file->start);
+}
+
 /* Sets the extent's place, and leaves it open if its last record is too long. */
 static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range, hr_extent *extent,
                              hr_error *err)
@@ -184,6 +204,8 @@ static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range,
     hr_status rc = range ? find_start(self, &hole, from, until, &start, err) : HR_OK;
     if (!rc && start >= 0) rc = find_start(self, &hole, until, HR_MIN(horizon, size), &end, err);
     hr_buf_free(&hole.buffer);
+    start = true_start(&self->files[file], start);
+    end = true_start(&self->files[file], end);
     *extent = (hr_extent){.offset = start, .closed = start < 0 || end >= 0 || horizon >= size};
     if (end < 0) end = extent->closed ? size : until + FRAMING_BYTES;
     extent->size = start < 0 || end < start ? 0 : (size_t)(end - start);
@@ -197,6 +219,7 @@ hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_er
     int64_t file = block->file = hr_range_of(self->first_part, self->inputs.count, part);
     const hr_input *input = &self->inputs.items[file];
     if (input->problem) return hr_block_add_bad(block, 1, 0, input->problem, err);
+    block->context = self->files[file].layout.context;
     hr_extent extent;
     hr_status rc = find_extent(self, file, part - self->first_part[file], &extent, err);
     if (rc || !extent.size) return rc;
@@ -214,7 +237,8 @@ typedef struct framed_stream {
     hr_stream *bytes; /* NULL once they have ended */
     hr_buf carry;     /* read, but in no block yet */
     int64_t offset;   /* of that */
-    bool lost;        /* the next record is at the next anchor */
+    int64_t inner_lines;
+    bool lost; /* the next record is at the next anchor */
     bool done;
 } framed_stream;
 
@@ -229,8 +253,14 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
     if (input->problem) return HR_OK;
     hr_status rc = hr_stream_open(input->file, input->compression, &self->bytes, err);
     if (!rc && framed->framing->text) rc = hr_stream_as_utf8(&self->bytes, err);
-    if (rc) hr_framed_stream_close(self);
-    return rc;
+    self->offset = (int64_t)framed->files[file].layout.start;
+    if (!rc && self->offset) { /* what the layout skips */
+        rc = hr_stream_append(self->bytes, (size_t)self->offset, &self->carry, err);
+        self->carry.size = 0;
+        self->done = rc == HR_END;
+    }
+    if (rc < 0) hr_framed_stream_close(self);
+    return HR_MIN(rc, HR_OK);
 }
 
 void hr_framed_stream_close(void *stream)
@@ -250,6 +280,7 @@ static hr_status split_bytes(framed_stream *self, hr_extent *extent, hr_block *b
     if (self->lost) hr_extent_recover(extent, source, 0);
     hr_status rc = extent->lost ? HR_OK : source->framing->split(source, extent, block, err);
     self->lost = extent->lost;
+    self->inner_lines += extent->inner_lines;
     return rc;
 }
 
@@ -285,6 +316,8 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
     framed_stream *self = stream;
     const hr_input *input = &self->source->inputs.items[self->file];
     block->file = self->file;
+    block->context = self->source->files[self->file].layout.context;
+    block->inner_lines = self->inner_lines;
     if (self->done) return HR_END;
     if (input->problem) {
         self->done = true;

@@ -17,10 +17,15 @@ typedef struct hr_extent {
     bool closed;    /* no record goes on past its end */
     bool ends_file;
     /* Set by split(): */
-    size_t used;     /* where the first unfinished record starts */
-    uint64_t needed; /* that record's length, if known */
-    bool lost;       /* damage was reported, and no anchor follows it before `used` */
+    size_t used;         /* where the first unfinished record starts */
+    uint64_t needed;     /* that record's length, if known */
+    bool lost;           /* damage was reported, and no anchor follows it before `used` */
+    int64_t inner_lines; /* line ends inside its records; counted only in streams of text */
 } hr_extent;
+
+typedef struct hr_byte_range {
+    int64_t begin, end;
+} hr_byte_range;
 
 typedef struct hr_framing {
     const char *name;   /* of the reader */
@@ -29,6 +34,8 @@ typedef struct hr_framing {
     size_t lead;        /* from an anchor to its record */
     /* Optional: whether these are the first bytes of a file that is not compressed. */
     bool (*is_plain)(hr_bytes head);
+    /* Optional: looks at the open files before any record is read. */
+    hr_status (*prepare)(hr_framed *source, const hr_source_request *request, hr_error *err);
     /* The first anchor in bytes that lie at `offset`, or their size. */
     size_t (*find)(const hr_framed *source, hr_bytes bytes, int64_t offset);
     /* Optional: moves on from an anchor to a sure start of a record. */
@@ -44,8 +51,12 @@ struct hr_framed {
     const hr_framing *framing;
     hr_inputs inputs;
     struct hr_framed_file {
-        int64_t start; /* after a byte-order mark */
+        int64_t start; /* after a byte-order mark, and what the layout skips */
         bool utf16;
+        hr_text_layout layout;
+        int64_t lines_above;  /* `start` */
+        bool has_inner_lines; /* known for plain files only */
+        hr_buf uncut;         /* of hr_byte_range, ascending: records with anchors inside them */
     } * files;
     int64_t *first_part; /* by file, and `parts` at the end */
     size_t block_bytes;

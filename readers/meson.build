@@ -8,6 +8,7 @@ library_sources += files(
   'list.c',
   'list_rows.c',
   'mmap.c',
+  'quoted_rows.c',
   'recordio.c',
   'recordio_writer.c',
   'rows.c',

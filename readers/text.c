@@ -1,6 +1,6 @@
 /* Lines of text. A line ends at LF, CRLF or CR, which is not part of the record. */
-#include "readers/framed.h"
 #include "readers/line_ends.h"
+#include "readers/quoted_rows.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,6 +30,8 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     const text_source *self = (const text_source *)source;
     const uint8_t *text = extent->data;
     size_t start = extent->used, size = extent->size;
+    if (source->files[block->file].layout.separator && memchr(text + start, '"', size - start))
+        return hr_quoted_rows_split(source, extent, block, err);
     if (!extent->closed && size > start && text[size - 1] == '\r') size--; /* LF may follow */
     uint32_t row = (uint32_t)hr_block_count(block);
     for (size_t at = start; at < size; at += HR_LINE_SCAN_BYTES) {
@@ -93,12 +95,26 @@ static int64_t lines_before(text_source *self, int64_t file, int64_t offset)
     return sound ? lines : -1;
 }
 
+/* The lines before a record, or -1 if they cannot be counted. */
+static int64_t line_of(text_source *self, const hr_record *record)
+{
+    const hr_block *block = record->block;
+    const struct hr_framed_file *file = &self->framed.files[block->file];
+    int64_t number = file->has_inner_lines ? -1 : hr_framed_number(&self->framed, record);
+    if (number < 0) return lines_before(self, block->file, record->offset);
+    const hr_record *first = HR_BUF_ITEMS(block->records, hr_record);
+    if (file->layout.separator && self->framed.source.access == HR_STREAMS && first->data)
+        number += (int64_t)hr_count_lines(
+                      (hr_bytes){first->data, (size_t)(record->offset - first->offset)}) -
+                  record->row;
+    return file->lines_above + block->inner_lines + number;
+}
+
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_place *place)
 {
     text_source *self = (text_source *)source;
     const hr_input *input = &self->framed.inputs.items[record->block->file];
-    int64_t line = input->problem ? -1 : hr_framed_number(&self->framed, record);
-    if (line < 0 && !input->problem) line = lines_before(self, record->block->file, record->offset);
+    int64_t line = input->problem ? -1 : line_of(self, record);
     if (line < 0)
         hr_framed_locate(source, record, false, place);
     else
@@ -117,15 +133,22 @@ static void close_text(hr_source *source)
 static hr_status open_text(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = locate, .close = close_text};
-    static const hr_framing lines = {
-        .name = "text", .text = true, .anchor_size = 2, .lead = 1, .find = find, .split = split};
+    static const hr_framing lines = {.name = "text",
+                                     .text = true,
+                                     .anchor_size = 2,
+                                     .lead = 1,
+                                     .prepare = hr_layouts_read,
+                                     .find = find,
+                                     .split = split};
     text_source *self = (text_source *)source;
     source->ops = &ops;
     pthread_mutex_init(&self->lock, NULL);
     self->line_ends = hr_line_ends_kernel(request->settings->cpu);
     self->checkpoints = hr_arena_calloc(&source->arena, request->path_count, sizeof(hr_buf));
     if (!self->checkpoints) return hr_no_memory(err);
-    return hr_framed_open(&self->framed, &lines, request, err);
+    hr_status rc = hr_framed_open(&self->framed, &lines, request, err);
+    return rc || !request->framer.frame ? rc
+                                        : hr_quoted_rows_find(&self->framed, request->pool, err);
 }
 
 static hr_match sniff(const char *path, hr_bytes head)

@@ -30,9 +30,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (status) return status;
     hr_field field = *hr_bind_field(binder, step->input);
     if ((status = take_padding(step, field.dtype, err))) return status;
-    field.lod_levels = 0;
-    field.shape[0] = step->length;
+    if (step->length) field.lod_levels = 0, field.shape[0] = step->length;
+    if (!step->length && step->before) return hr_fail(err, HR_EINVAL, "side=left needs a length");
     if ((status = hr_bind_output(binder, &field, &step->output, err))) return status;
+    if (!step->length) hr_bind_pad(binder, step->output, &step->padding);
     const char *name = hr_bind_field(binder, step->output)->name;
     field = hr_scalar_field(hr_arena_printf(hr_bind_arena(binder), "%s_length", name), HR_INT64);
     return field.name ? hr_bind_output(binder, &field, &step->lengths, err) : hr_no_memory(err);
@@ -51,6 +52,13 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     (void)local;
     const pad_sequence *step = state;
     const hr_value *input = hr_sample_input(sample, step->input);
+    int64_t *length = hr_sample_output(sample, step->lengths, NULL);
+    if (!length) return hr_no_memory(err);
+    *length = input->shape[0];
+    if (!step->length) {
+        hr_pass_on(sample, step->output, step->input);
+        return HR_OK;
+    }
     if (input->shape[0] > step->length)
         return hr_fail(err, HR_EDATA, "the sequence has %lld steps; put truncate(%lld) before",
                        (long long)input->shape[0], (long long)step->length);
@@ -58,9 +66,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     memcpy(shape, input->shape, sizeof shape);
     shape[0] = step->length;
     uint8_t *output = hr_sample_output(sample, step->output, shape);
-    int64_t *length = hr_sample_output(sample, step->lengths, NULL);
-    if (!output || !length) return hr_no_memory(err);
-    *length = input->shape[0];
+    if (!output) return hr_no_memory(err);
     size_t gap = sample->values[step->output].size - input->size;
     if (input->size) memcpy(output + (step->before ? gap : 0), input->data, input->size);
     fill(output + (step->before ? 0 : input->size), gap, step->padding,
@@ -70,12 +76,12 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 
 static const hr_option options[] = {
     {.name = "length",
-     .help = "Of every padded sequence",
+     .help = "Of every padded sequence (the longest in its batch)",
      .type = HR_OPT_INT,
      .offset = offsetof(pad_sequence, length),
      .min = 1,
      .max = 1 << 30,
-     .flags = HR_POSITIONAL | HR_REQUIRED},
+     .flags = HR_POSITIONAL},
     {.name = "value",
      .help = "What to pad with",
      .type = HR_OPT_FLOAT,

@@ -1,3 +1,3 @@
 test_programs += {
-  'parsers': files('test_convert.c', 'test_numbers.c', 'test_scan.c'),
+  'parsers': files('test_convert.c', 'test_damage.c', 'test_numbers.c', 'test_scan.c'),
 }

@@ -1,0 +1,98 @@
+"""JSON Lines, against Python's json module."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+
+def lines(*objects, **style):
+    return "".join(json.dumps(one, **style) + "\n" for one in objects)
+
+
+def lists(arrays, field):
+    return [row.tolist() for row in arrays.rows(field)]
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+def test_strings_and_numbers(parse, escaped):
+    rng = random.Random(1)
+    letters = 'ab "\\/\n\r\t\b\f\0\x7fé€😀{}[]:,'
+    objects = [
+        {
+            'ké"y': "".join(rng.choices(letters, k=rng.randrange(40))),
+            "other": [{"n": None}, "\\", 1e300],
+            "n": rng.getrandbits(64) - 2**63,
+            "x": rng.gauss(0, 1),
+        }
+        for _ in range(300)
+    ]
+    arrays = parse(lines(*objects, ensure_ascii=escaped), "json('ké\"y', n, x:float64, out=s)")
+    assert arrays.records("s") == [one['ké"y'].encode() for one in objects]
+    assert arrays["n"].tolist() == [one["n"] for one in objects]
+    assert arrays["x"].tolist() == [one["x"] for one in objects]
+
+
+def test_paths_and_lists(parse):
+    content = lines(
+        {"a": {"b": 1}, "ids": [1, 2], "turns": [{"t": "hi"}, {"t": "yo"}], "m": [[1, 2], [3, 4]]},
+        {"a.b": 2.5, "ids": [], "turns": [{"t": "ok"}], "m": [[5, 6]]},
+    )
+    arrays = parse(content, "json(a.b, ids, turns.t, turns.0.t, m:int32:2)")
+    assert arrays["a.b"].tolist() == [1, 2.5]
+    assert lists(arrays, "ids") == [[1, 2], []]
+    assert [[t.tobytes() for t in row] for row in arrays.rows("turns.t")] == [
+        [b"hi", b"yo"],
+        [b"ok"],
+    ]
+    assert arrays.records("turns.0.t") == [b"hi", b"ok"]
+    assert lists(arrays, "m") == [[[1, 2], [3, 4]], [[5, 6]]]
+    every = parse(content, "json")
+    assert {name for name in every if ".lod" not in name} == {"a.b", "ids", "turns.t", "m"}
+    assert every["m.lod0"].tolist() == [0, 2, 3]
+    assert every["m.lod1"].tolist() == [0, 2, 4, 6]
+
+
+def test_missing_values(parse):
+    content = (
+        '\n{"n": 1, "s": "a", "ok": true, "v": [1.5, null, NaN]}\n \n{"n": null, "ok": false}\n'
+    )
+    arrays = parse(content, "json(n, s, ok, v, default=[-1, unknown, none, none])")
+    assert arrays["n"].tolist() == [1, -1]
+    assert arrays.records("s") == [b"a", b"unknown"]
+    assert arrays["ok"].tolist() == [True, False]
+    assert_array_equal(arrays["v"], [1.5, np.nan, np.nan])
+
+
+def test_nesting_up_to_the_limit(parse):
+    assert parse('{"a": 1, "b": ' + "[" * 127 + "]" * 127 + "}", "json(a)")["a"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ('{"a": 1', ["the line ends"]),
+        ('{"a": 1,}', ["byte 9", "a key"]),
+        ('{"a": 1} x', ["byte 10", "the end of the line"]),
+        ("{'a': 1}", ["double quotes"]),
+        ('{"a": 1, "b": "\\x"}', ["escape"]),
+        ('{"a": 1, "b": ' + "[" * 128, ["128 levels"]),
+        ('{"b": 1}', ["'a' is missing", "default="]),
+        ('{"a": "one"}', ['"one" is not a number']),
+        ('{"a": 99999999999999999999}', ["overflows int64"]),
+        ('{"a": [1, 2]}', ["2 values", "a:ragged"]),
+        ('{"a": [1, [2]]}', ["mixes"]),
+        ("[1]", ["not an object"]),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_says_what_is_wrong(refuse, line, parts):
+    refuse('{"a": 0}\n' + line, "json(a)", ":2", *parts)
+
+
+def test_says_how_to_go_on(refuse):
+    refuse(json.dumps([{"a": 1}], indent=1), "json(a)", ":1", "JSON Lines", "jq")
+    refuse('{"text": "x"}', "json(txet)", "did you mean 'text'")
+    refuse('{"a": 1}\n' * 1500 + '{"a": 1.5}', "json(a)", ":1501", "a:float32")
