@@ -98,18 +98,18 @@ void hr_trace_add(hr_trace *trace, const char *row, const char *name, int64_t st
     pthread_mutex_unlock(&trace->lock);
 }
 
-hr_span hr_span_begin(hr_trace *trace, const char *name)
+hr_trace_span hr_trace_begin(hr_trace *trace, const char *name)
 {
-    if (!trace) return (hr_span){0};
-    NVTX_PUSH(name);
-    return (hr_span){trace, name, hr_now()};
+    if (trace) NVTX_PUSH(name);
+    return (hr_trace_span){trace, name, hr_now()};
 }
 
-void hr_span_end(hr_span span)
+int64_t hr_trace_end(hr_trace_span span)
 {
-    if (!span.trace) return;
-    hr_trace_add(span.trace, NULL, span.name, span.start, hr_now());
-    NVTX_POP();
+    int64_t end = hr_now();
+    hr_trace_add(span.trace, NULL, span.name, span.start, end);
+    if (span.trace) NVTX_POP();
+    return end - span.start;
 }
 
 hr_status hr_trace_open(const char *path, hr_trace **opened, hr_error *err)

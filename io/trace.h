@@ -12,15 +12,16 @@ hr_status hr_trace_open(const char *path, hr_trace **trace, hr_error *err);
 hr_status hr_trace_status(hr_trace *trace, hr_error *err);
 void hr_trace_close(hr_trace *trace);
 
-typedef struct hr_span {
+typedef struct hr_trace_span {
     hr_trace *trace;
     const char *name;
     int64_t start;
-} hr_span;
+} hr_trace_span;
 
 /* A span ends on the thread where it began, and spans of one thread nest. */
-hr_span hr_span_begin(hr_trace *trace, const char *name);
-void hr_span_end(hr_span span);
+hr_trace_span hr_trace_begin(hr_trace *trace, const char *name);
+/* Returns its nanoseconds, also without a trace. */
+int64_t hr_trace_end(hr_trace_span span);
 
 /* Adds a span that is over, timed by hr_now(), to the file alone. It goes to the row named `row`,
  * of which a trace has one, or with NULL to this thread's. */

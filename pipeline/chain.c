@@ -50,6 +50,7 @@ static hr_status bind_steps(hr_chain *chain, hr_error *err)
     for (size_t i = 0; !rc && i < request->spec.count; i++) {
         const hr_call *call = &request->spec.calls[i];
         const hr_parser *parser;
+        binder->may_defer = request->defers && i + 1 == request->spec.count;
         rc = find_parser(call, &parser, err);
         if (!rc) rc = hr_binder_add_step(binder, parser, call, err);
         if (rc == HR_EINVAL) hr_error_prefix(err, call->column ? "parser_chain" : "parser");

@@ -3,6 +3,7 @@
 
 #include "core/binder.h"
 #include "core/cursor.h"
+#include "io/trace.h"
 #include "queues/rows.h"
 
 /* What it points to outlives the chain. */
@@ -10,9 +11,11 @@ typedef struct hr_chain_request {
     hr_source *source;
     hr_spec spec;
     const hr_settings *settings;
+    hr_trace *trace; /* may be NULL */
     uint64_t seed;
-    bool meta;  /* adds `_index` and `_key`; the source is counted */
-    bool valid; /* adds `_valid`, always true */
+    bool defers; /* its last step may leave an expansion to a device */
+    bool meta;   /* adds `_index` and `_key`; the source is counted */
+    bool valid;  /* adds `_valid`, always true */
     /* Samples will share batches, so all must have the sizes of the first sound one. */
     bool stacks;
     bool skips; /* bad records, so the first sound one may be far off */

@@ -104,17 +104,22 @@ static void summon(hr_engine *engine)
     hr_pool_submit(engine->options.pool, &next->task);
 }
 
-static int64_t begin_job(hr_engine *engine)
+static hr_trace_span begin_span(const hr_engine *engine, const char *name)
+{
+    return hr_trace_begin(engine->options.chain->request.trace, name);
+}
+
+static hr_trace_span begin_job(hr_engine *engine, const char *name)
 {
     engine->jobs++;
     summon(engine);
     pthread_mutex_unlock(&engine->lock);
-    return hr_now();
+    return begin_span(engine, name);
 }
 
-static int64_t end_job(hr_engine *engine, int64_t start)
+static int64_t end_job(hr_engine *engine, hr_trace_span span)
 {
-    int64_t nanoseconds = hr_now() - start;
+    int64_t nanoseconds = hr_trace_end(span);
     pthread_mutex_lock(&engine->lock);
     engine->jobs--;
     return nanoseconds;
@@ -123,10 +128,10 @@ static int64_t end_job(hr_engine *engine, int64_t start)
 static void do_order_job(hr_engine *engine, hr_order_need need)
 {
     hr_order_job job = hr_order_claim(engine->order, need);
-    int64_t start = begin_job(engine);
-    hr_order_work(engine->order, &job);
-    int64_t nanoseconds = end_job(engine, start);
     bool shuffled = need == HR_NEEDS_PERMUTING && engine->options.selection->shuffle;
+    hr_trace_span span = begin_job(engine, shuffled ? "shuffle" : "read");
+    hr_order_work(engine->order, &job);
+    int64_t nanoseconds = end_job(engine, span);
     *(shuffled ? &engine->times.permuting : &engine->times.loading) += nanoseconds;
     hr_order_finish(engine->order, &job);
 }
@@ -179,9 +184,9 @@ static void commit_runs(hr_engine *engine)
     while (is_working(engine) && engine->first && engine->first->parsed) {
         hr_run *run = &engine->first->run;
         hr_error err;
-        int64_t start = begin_job(engine);
+        hr_trace_span span = begin_job(engine, "batch");
         hr_status rc = hr_batcher_commit(engine->batcher, run, &engine->committed, &err);
-        int64_t nanoseconds = end_job(engine, start);
+        int64_t nanoseconds = end_job(engine, span);
         engine->times.batching += nanoseconds;
         if (rc) engine->failure = err;
         hr_planner_committed(&engine->planner, run, publish(engine));
@@ -241,9 +246,9 @@ static void do_run(hr_engine *engine, int seat)
     hr_stretch stretch;
     hr_planner_plan(&engine->planner, seat, &job->run, &stretch);
     if (!job->run.status) {
-        int64_t start = begin_job(engine);
+        hr_trace_span span = begin_job(engine, "parse");
         hr_worker_parse(&engine->workers[seat], &engine->workload, &stretch, &job->run);
-        int64_t nanoseconds = end_job(engine, start);
+        int64_t nanoseconds = end_job(engine, span);
         engine->times.parsing += nanoseconds;
         collect_shares(engine, engine->workers[seat].runner);
         hr_planner_parsed(&engine->planner, &job->run, nanoseconds);
@@ -332,9 +337,9 @@ static bool take_delivery(hr_engine *engine, hr_delivery *delivery, hr_error *er
     pthread_mutex_lock(&engine->lock);
     engine->running = true;
     if (!has_answer(engine)) {
-        int64_t start = hr_now();
+        hr_trace_span span = begin_span(engine, "wait for batch");
         wait_for_answer(engine);
-        engine->counts.waited += hr_now() - start;
+        engine->counts.waited += hr_trace_end(span);
     }
     bool taken = waiting_deliveries(engine) > 0;
     if (taken) {

@@ -13,6 +13,7 @@ library_sources += files(
   'reader.c',
   'reader_options.c',
   'recipe.c',
+  'relay.c',
   'runner.c',
   'sources.c',
   'worker.c',

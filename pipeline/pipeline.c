@@ -12,6 +12,8 @@ struct hr_pipeline {
     hr_arena arena;
     hr_buf notes;
     hr_settings settings;
+    hr_destination destination;
+    hr_trace *trace;
     hr_pool *pool;
     hr_source_plan plan;
     hr_source *source;
@@ -30,7 +32,10 @@ struct hr_pipeline {
 
 static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
 {
-    return hr_engine_next(((hr_pipeline *)stage)->engine, batch, err);
+    hr_pipeline *pipeline = (hr_pipeline *)stage;
+    *batch = NULL;
+    hr_status rc = hr_trace_status(pipeline->trace, err);
+    return rc ? rc : hr_engine_next(pipeline->engine, batch, err);
 }
 
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
@@ -53,6 +58,7 @@ static void close_pipeline(hr_stage *stage)
     hr_chain_free(&pipeline->chain);
     hr_source_close(pipeline->source);
     hr_context_release(pipeline->pool);
+    hr_trace_close(pipeline->trace);
     hr_buf_free(&pipeline->notes);
     hr_arena_free(&pipeline->arena);
     hr_free(pipeline);
@@ -106,7 +112,10 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
         .source = pipeline->source,
         .spec = pipeline->plan.chain,
         .settings = &pipeline->settings,
+        .trace = pipeline->trace,
         .seed = options->seed,
+        /* Packing pads with zeros, which a table would change. */
+        .defers = pipeline->destination.expands && !options->pack_length,
         .meta = options->meta,
         .valid = options->world_size || hr_option_is(options->last_batch, "pad"),
         .stacks = options->batch_size > 1 || options->bucket_size || options->pack_length,
@@ -119,13 +128,13 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
 }
 
 static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *options,
-                              const hr_allocator *allocator, hr_error *err)
+                              hr_error *err)
 {
     hr_engine_options engine = {.pool = pipeline->pool,
                                 .selection = &pipeline->selection,
                                 .batching = &pipeline->batching,
                                 .chain = &pipeline->chain,
-                                .allocator = allocator,
+                                .allocator = pipeline->destination.allocator,
                                 .prefetch = options->prefetch,
                                 .memory_limit = options->memory_limit,
                                 .skips = pipeline->chain.request.skips,
@@ -145,12 +154,12 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
     return HR_OK;
 }
 
-static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
-                          const hr_allocator *allocator, hr_error *err)
+static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given, hr_error *err)
 {
     hr_reader_options options;
     hr_status rc = hr_recipe_complete(given, &options, err);
     if (!rc) rc = hr_recipe_settings(&options, &pipeline->arena, &pipeline->settings, err);
+    if (!rc) rc = hr_trace_open(options.trace, &pipeline->trace, err);
     if (rc) return rc;
     pipeline->pool = options.context ? hr_pool_retain(options.context)
                                      : hr_context_create((int)options.threads, err);
@@ -160,15 +169,16 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
         rc = hr_recipe_selection(&options, pipeline->source, pipeline->pool, &pipeline->selection,
                                  err);
     if (!rc) rc = compile(pipeline, &options, err);
-    return rc ? rc : start_engine(pipeline, &options, allocator, err);
+    return rc ? rc : start_engine(pipeline, &options, err);
 }
 
-hr_status hr_pipeline_open(const hr_reader_options *options, const hr_allocator *allocator,
+hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destination *destination,
                            hr_pipeline **pipeline, hr_error *err)
 {
     if (!(*pipeline = hr_calloc(1, sizeof **pipeline))) return hr_no_memory(err);
     (*pipeline)->stage.ops = &stage_ops;
-    hr_status rc = assemble(*pipeline, options, allocator, err);
+    if (destination) (*pipeline)->destination = *destination;
+    hr_status rc = assemble(*pipeline, options, err);
     if (!rc) return HR_OK;
     close_pipeline(&(*pipeline)->stage);
     *pipeline = NULL;
@@ -200,6 +210,23 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
     return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
 }
 
+const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline)
+{
+    const hr_expansion *expansion = &pipeline->chain.binder.expansion;
+    return expansion->table ? expansion : NULL;
+}
+
+hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline)
+{
+    return pipeline->trace;
+}
+
+hr_progress hr_pipeline_progress(const hr_pipeline *pipeline)
+{
+    return (hr_progress){hr_engine_get_counts(pipeline->engine),
+                         hr_engine_position(pipeline->engine).epoch};
+}
+
 /* The time of parsing is shared out as it fell in the records that were timed. */
 static size_t list_stage_times(hr_pipeline *pipeline)
 {
@@ -221,10 +248,10 @@ static size_t list_stage_times(hr_pipeline *pipeline)
     return (size_t)(stage - pipeline->stage_times);
 }
 
-const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline)
+const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress progress)
 {
     static const char *const modes[] = {"none", "global", "buffer"};
-    hr_engine_counts counts = hr_engine_get_counts(pipeline->engine);
+    hr_engine_counts counts = progress.counts;
     pipeline->stats =
         (hr_reader_stats){.format = pipeline->format,
                           .shuffle_mode = modes[pipeline->selection.shuffle],
@@ -232,7 +259,7 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline)
                           .notes = pipeline->notes.size ? (const char *)pipeline->notes.data : "",
                           .threads = hr_pool_seats(pipeline->pool),
                           .files = pipeline->source->files,
-                          .epoch = hr_engine_position(pipeline->engine).epoch,
+                          .epoch = progress.epoch,
                           .batches = counts.batches,
                           .samples = counts.samples,
                           .skipped = counts.skipped,

@@ -4,13 +4,19 @@
 
 #include "core/alloc.h"
 #include "core/field.h"
-#include "core/stage.h"
+#include "pipeline/engine.h"
 
 typedef struct hr_pipeline hr_pipeline;
 
-/* Takes all options but `device` and `pin_memory`, which belong to the stage after it. Batches are
- * made in `allocator`'s memory (NULL: the heap), which must outlive them. */
-hr_status hr_pipeline_open(const hr_reader_options *options, const hr_allocator *allocator,
+/* What the stage after a pipeline asks of it. */
+typedef struct hr_destination {
+    const hr_allocator *allocator; /* of the batches, which it must outlive */
+    bool expands;                  /* it carries out hr_pipeline_expansion() */
+} hr_destination;
+
+/* Takes all options but `device`, `pin_memory` and `stream`, which belong to the stage after it.
+ * With a NULL destination, batches are complete and on the heap. */
+hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destination *destination,
                            hr_pipeline **pipeline, hr_error *err);
 /* Closing this stage frees the pipeline. */
 hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
@@ -19,4 +25,15 @@ hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
 const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
-const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline);
+/* These two may be NULL. */
+const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline);
+hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline);
+
+typedef struct hr_progress {
+    hr_engine_counts counts;
+    int64_t epoch;
+} hr_progress;
+
+/* Only for the thread that calls the stage. */
+hr_progress hr_pipeline_progress(const hr_pipeline *pipeline);
+const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress progress);

@@ -1,19 +1,38 @@
 /* The public reader: a pipeline, and the stage that brings its batches to a device. */
-#include "pipeline/pipeline.h"
+#include "backends/devices.h"
 #include "pipeline/reader_options.h"
+#include "pipeline/relay.h"
 
 #include <inttypes.h>
 
 struct hr_reader {
     hr_pipeline *pipeline;
+    hr_relay *relay; /* NULL unless a device is involved */
     hr_stage *stage; /* the last, which owns the others */
 };
+
+static hr_status open_relay(hr_reader *reader, const hr_reader_options *options, hr_device *device,
+                            hr_error *err)
+{
+    bool stay_on_host = !device;
+    hr_status rc = stay_on_host ? hr_device_get("cuda", &device, err) : HR_OK;
+    if (rc) hr_error_prefix(err, "pin_memory");
+    if (!rc) rc = hr_relay_open(options, device, stay_on_host, &reader->relay, err);
+    if (rc) return rc;
+    reader->pipeline = hr_relay_pipeline(reader->relay);
+    reader->stage = hr_relay_stage(reader->relay);
+    return HR_OK;
+}
 
 static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, hr_error *err)
 {
     hr_reader_options options;
+    hr_device *device;
     hr_status rc = hr_reader_options_accept(given, &options, err);
-    if (!rc) rc = hr_pipeline_open(&options, NULL, &reader->pipeline, err);
+    if (!rc) rc = hr_device_get(options.device, &device, err);
+    if (rc) return rc;
+    if (device || options.pin_memory) return open_relay(reader, &options, device, err);
+    rc = hr_pipeline_open(&options, NULL, &reader->pipeline, err);
     if (!rc) reader->stage = hr_pipeline_stage(reader->pipeline);
     return rc;
 }
@@ -60,5 +79,7 @@ const char *hr_reader_class(const hr_reader *reader, int64_t label)
 
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader)
 {
-    return hr_pipeline_stats(reader->pipeline);
+    return hr_pipeline_stats(reader->pipeline, reader->relay
+                                                   ? hr_relay_progress(reader->relay)
+                                                   : hr_pipeline_progress(reader->pipeline));
 }

@@ -31,6 +31,14 @@ static hr_status add_row(hr_runner *runner, hr_error *err)
     return HR_OK;
 }
 
+/* Stage 0 is reading, and the steps follow. */
+static void note_time(hr_runner *runner, int stage, const char *name, int64_t start)
+{
+    int64_t end = hr_now();
+    runner->times[stage] += end - start;
+    hr_trace_add(runner->chain->request.trace, NULL, name, start, end);
+}
+
 /* Runs the steps from `at`. HR_OK also if one dropped the sample. */
 static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
 {
@@ -41,7 +49,7 @@ static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
         int64_t start = runner->timed ? hr_now() : 0;
         hr_status rc =
             step->parser->parse(step->state, runner->locals[index], &runner->sample, err);
-        if (runner->timed) runner->times[index + 1] += hr_now() - start;
+        if (runner->timed) note_time(runner, index + 1, step->label, start);
         if (rc > 0) return HR_OK;
         if (rc) {
             if (!runner->culprit) runner->culprit = step->label;
@@ -164,7 +172,7 @@ static hr_status read_record(hr_runner *runner, const hr_record *record, hr_erro
     hr_status rc = hr_source_read(chain->request.source, record, &runner->sample, 0, err);
     if (!rc && chain->index_slot >= 0) rc = add_meta(runner, record, err);
     if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
-    if (runner->timed) runner->times[0] += hr_now() - start;
+    if (runner->timed) note_time(runner, 0, "read", start);
     return rc;
 }
 

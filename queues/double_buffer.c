@@ -40,9 +40,9 @@ static result read_one(double_buffer *self)
     read.status = hr_stage_next(self->input, &read.batch, &self->error);
     read.after = hr_stage_position(self->input);
     if (read.status == HR_OK && self->uploader) {
-        hr_span span = hr_span_begin(self->options.trace, "queue upload");
+        hr_trace_span span = hr_trace_begin(self->options.trace, "queue upload");
         read.status = hr_uploader_send(self->uploader, read.batch, &read.batch, &self->error);
-        hr_span_end(span);
+        hr_trace_end(span);
     }
     return read;
 }
@@ -89,11 +89,11 @@ static result take(double_buffer *self)
 {
     pthread_mutex_lock(&self->lock);
     if (!self->count) {
-        hr_span span = hr_span_begin(self->options.trace, "wait for batch");
+        hr_trace_span span = hr_trace_begin(self->options.trace, "wait for double buffer");
         self->wanted = true;
         pthread_cond_broadcast(&self->changed);
         while (!self->count) pthread_cond_wait(&self->changed, &self->lock);
-        hr_span_end(span);
+        hr_trace_end(span);
     }
     result taken = pop(self);
     if (taken.status < 0) self->failure = self->error;

@@ -79,7 +79,8 @@ const hr_layout *hr_rack_layout(const hr_rack *rack)
 void hr_rack_keep(hr_rack *rack, int64_t most)
 {
     pthread_mutex_lock(&rack->lock);
-    rack->most_unused = most;
+    /* Uploads hand trays back two at a time, and freeing page-locked memory stalls the GPU. */
+    rack->most_unused = most + (rack->allocator ? 2 : 0);
     pthread_mutex_unlock(&rack->lock);
 }
 

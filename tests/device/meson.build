@@ -11,7 +11,6 @@ if have_cuda
       soversion: version,
       c_args: cuda_args,
       include_directories: internal_include,
-      build_by_default: false,
     )
   endforeach
   test_programs += {'device_mock_cuda': [files('test_mock_cuda.c'), scenarios]}
@@ -23,4 +22,4 @@ test_depends += executable(
   dependencies: internal_dep,
   build_by_default: false,
 )
-test_programs += {'device_buffer': [files('test_double_buffer.c'), scenarios]}
+test_programs += {'device_buffer': [files('test_double_buffer.c', 'test_export.c', 'test_reader.c'), scenarios]}
