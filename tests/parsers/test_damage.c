@@ -60,8 +60,9 @@ static void damage(hr_rng *rng, char *text, size_t size)
         text[hr_rng_below(rng, size)] = marks[hr_rng_below(rng, sizeof marks)];
 }
 
-/* Damage ends in an error or is skipped, and the outcome does not depend on the kernels. */
-static void check_damaged(hr_reader_options options)
+/* Damage ends in an error or is skipped, and the outcome does not depend on the kernels. True if
+ * the epoch ended. */
+static bool check_damaged(hr_reader_options options)
 {
     hr_error fast, plain;
     uint64_t hashes[2];
@@ -73,22 +74,26 @@ static void check_damaged(hr_reader_options options)
     cr_assert_eq(run(options, &hashes[1], &plain), status, "%s", options.parser_chain);
     cr_assert_eq(hashes[0], hashes[1], "%s", options.parser_chain);
     if (status != HR_END) cr_assert_str_eq(fast.message, plain.message);
+    return status == HR_END;
 }
 
 Test(damage, text_is_refused_or_skipped_alike_on_every_tier)
 {
     hr_rng rng = {6};
+    int finished = 0;
     for (size_t round = 0; round < 150 * HR_COUNT(examples); round++) {
         const example *from = &examples[round % HR_COUNT(examples)];
         char text[ROOM];
         size_t size = write_example(from, text);
         if (!hr_rng_below(&rng, 3)) size = 1 + hr_rng_below(&rng, size / 3);
         damage(&rng, text, size);
-        check_damaged((hr_reader_options){.source = scratch_file("damaged", text, size),
-                                          .format = "text",
-                                          .parser_chain = from->chain,
-                                          .on_error = hr_rng_below(&rng, 3) ? "skip" : "fail"});
+        finished +=
+            check_damaged((hr_reader_options){.source = scratch_file("damaged", text, size),
+                                              .format = "text",
+                                              .parser_chain = from->chain,
+                                              .on_error = hr_rng_below(&rng, 3) ? "skip" : "fail"});
     }
+    cr_assert_gt(finished, 800);
 }
 
 /* The features n = [300, 1], f = [1.0] and s = ["ab"], then the feature list q = [["c"], []]. */
@@ -100,24 +105,31 @@ static const char sequence_example[] =
     "\x12\x10"
     "\x0A\x0E\x0A\x01q\x12\x09\x0A\x05\x0A\x03\x0A\x01\x63\x0A\0";
 
-static hr_reader_options two_examples(hr_rng *rng, const char *chain)
+/* A sound record among others that, given `rng`, have one bit changed each. */
+static hr_reader_options write_examples(hr_rng *rng, int count, const char *chain)
 {
-    char records[2][sizeof sequence_example - 1];
-    for (int i = 0; i < 2; i++) memcpy(records[i], sequence_example, sizeof *records);
-    if (rng) {
-        uint64_t draw = hr_rng_next(rng);
-        records[draw & 1][(draw >> 8) % sizeof *records] ^= (char)(1 << (draw >> 1 & 7));
+    hr_error err;
+    const char *path = scratch_path("examples");
+    hr_writer *writer = hr_writer_open(path, NULL, HR_OVERWRITE, &err);
+    cr_assert(writer, "%s", err.message);
+    for (int i = 0; i < count; i++) {
+        uint8_t record[sizeof sequence_example - 1];
+        memcpy(record, sequence_example, sizeof record);
+        if (rng && i != 1) record[hr_rng_below(rng, sizeof record)] ^= 1 << hr_rng_below(rng, 8);
+        assert_ok(hr_writer_add_bytes(writer, record, sizeof record, &err), err);
     }
-    return (hr_reader_options){.source = scratch_file("examples", records, sizeof records),
-                               .format = "mmap(record_bytes=62)",
-                               .parser_chain = chain};
+    assert_ok(hr_writer_finish(writer, &err), err);
+    return (hr_reader_options){.source = path, .parser_chain = chain, .on_error = "skip"};
 }
 
 Test(damage, tf_example)
 {
     hr_rng rng = {7};
-    for (int round = 0; round < 600; round++)
-        check_damaged(two_examples(&rng, round % 2 ? "tf_example" : "tf_example(n, f, s, q)"));
+    int finished = 0;
+    for (int round = 0; round < 40; round++)
+        finished += check_damaged(
+            write_examples(&rng, 200, round % 2 ? "tf_example" : "tf_example(n, f, s, q)"));
+    cr_assert_gt(finished, 10);
 }
 
 static atomic_int allocations_left;
@@ -154,7 +166,7 @@ Test(damage, every_allocation_may_fail)
         fail_each_allocation(
             (hr_reader_options){.source = path, .parser_chain = examples[i].chain});
     }
-    fail_each_allocation(two_examples(NULL, "tf_example"));
+    fail_each_allocation(write_examples(NULL, 2, "tf_example"));
     const char *const files[] = {scratch_text("a", "a,b\n1,2\n"), scratch_text("b", "b;a\n3;4\n"),
                                  NULL};
     fail_each_allocation((hr_reader_options){.sources = files, .parser_chain = "csv"});
