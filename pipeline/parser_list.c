@@ -6,11 +6,18 @@
     /* images */ \
     X(decode_image) \
     X(decode_jpeg) \
+    X(decode_mask) \
     X(resize) \
     X(center_crop) \
     X(random_crop) \
     X(random_resized_crop) \
     X(random_flip) \
+    X(color_jitter) \
+    X(grayscale) \
+    X(gaussian_blur) \
+    X(rand_augment) \
+    X(trivial_augment) \
+    X(random_erasing) \
     X(subtract_mean) \
     X(normalize) \
     /* tensors */ \
@@ -25,6 +32,7 @@
     X(filter) \
     X(select) \
     X(rename) \
+    X(duplicate) \
     /* text */ \
     X(ints) \
     X(floats) \

@@ -18,10 +18,9 @@ static int centred(int size, int kept)
     return spare > 0 ? half + (spare & half & 1) : half;
 }
 
-static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_picture *picture,
-                        hr_error *err)
+static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
-    (void)sample, (void)err;
+    (void)rng, (void)err;
     hr_size size = ((const crop_step *)base)->size;
     hr_picture_crop(picture, (hr_window){centred(hr_picture_width(picture), size.width),
                                          centred(hr_picture_height(picture), size.height),

@@ -44,6 +44,8 @@ static hr_status open_stored(const hr_decode_request *request, hr_image_source *
                              hr_bytes *exif, hr_error *err)
 {
     hr_bytes file = request->file;
+    if (request->mask && !has_at(file, 0, "\x89PNG"))
+        return hr_fail(err, HR_EDATA, "a mask must be a PNG");
     if (has_at(file, 0, "\xFF\xD8")) return hr_jpeg_open(request, source, exif, err);
     if (has_at(file, 0, "\x89PNG")) return hr_png_open(request, source, exif, err);
     if (has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP"))

@@ -1,4 +1,4 @@
-/* decode_image and decode_jpeg. Both go by content, as datasets hold PNGs that are named .jpg. */
+/* The decoders. decode_jpeg goes by content too, as datasets hold PNGs that are named .jpg. */
 #include "parsers/image/codec.h"
 #include "parsers/image/step.h"
 
@@ -31,6 +31,7 @@ static hr_status open_file(const hr_image_step *base, hr_sample *sample, hr_pict
     hr_image_source *source;
     hr_status status = hr_image_open(&request, &source, err);
     if (!status) hr_picture_show(picture, source);
+    picture->channels = base->channels;
     return status;
 }
 
@@ -44,13 +45,28 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->request.seek_store = settings->seek_store;
     step->request.kernels = &step->base.kernels;
     step->base.open = open_file;
-    step->base.field = (hr_field){.name = "image", .dtype = HR_UINT8, .rank = 3};
-    step->base.channels = 3;
+    bool mask = step->request.mask;
+    step->base.field =
+        (hr_field){.name = mask ? "mask" : "image", .dtype = HR_UINT8, .rank = mask ? 2 : 3};
+    step->base.channels = mask ? 1 : 3;
     hr_status status =
         hr_bind_input(binder, hr_field_is_bytes, "the bytes of an image", &step->base.input, err);
     if (status) return status;
     return hr_image_bind_output(&step->base, binder, (hr_size){HR_VARIES, HR_VARIES}, err);
 }
+
+static hr_status bind_mask(void *state, hr_binder *binder, hr_error *err)
+{
+    ((decode_step *)state)->request.mask = true;
+    return bind(state, binder, err);
+}
+
+const hr_parser hr_parser_decode_mask = {
+    .name = "decode_mask",
+    .help = "Decodes a PNG to `mask`, uint8 [H,W]: its palette indices or grey levels, as stored",
+    .bind = bind_mask,
+    HR_IMAGE_PARSER(decode_step),
+};
 
 const hr_parser hr_parser_decode_image = {
     .name = "decode_image",

@@ -1,8 +1,16 @@
 library_deps += [dependency('libjpeg'), dependency('spng'), dependency('libwebp')]
 library_sources += files(
+  'augment/color_jitter.c',
+  'augment/colour.c',
+  'augment/gaussian_blur.c',
+  'augment/grayscale.c',
+  'augment/policies.c',
+  'augment/random_erasing.c',
+  'augment/spatial.c',
   'center_crop.c',
   'codec.c',
   'decode.c',
+  'draws.c',
   'exif.c',
   'filter.c',
   'jpeg.c',

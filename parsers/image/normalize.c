@@ -54,13 +54,6 @@ static const hr_option subtract_options[] = {
     {0},
 };
 
-static hr_status check_count(const char *name, hr_floats values, int channels, hr_error *err)
-{
-    if (values.count == 1 || values.count == (size_t)channels) return HR_OK;
-    return hr_fail(err, HR_EINVAL, "%s has %zu values, but the image has %d channel%s", name,
-                   values.count, channels, channels == 1 ? "" : "s");
-}
-
 /* Where a device converts, the step fills its table and outputs the bytes as [H,W,C]. */
 static hr_status bind_output(convert_step *step, hr_binder *binder, hr_error *err)
 {
@@ -85,8 +78,8 @@ static hr_status bind_conversion(convert_step *step, double white, hr_binder *bi
     static const double one = 1;
     if (!step->std.items) step->std = (hr_floats){&one, 1};
     hr_status status = hr_image_bind_input(&step->base, binder, err);
-    if (!status) status = check_count("mean", step->mean, step->base.channels, err);
-    if (!status) status = check_count("std", step->std, step->base.channels, err);
+    if (!status) status = hr_image_check_count("mean", step->mean.count, step->base.channels, err);
+    if (!status) status = hr_image_check_count("std", step->std.count, step->base.channels, err);
     if (status) return status;
 
     hr_float_format *conversion = &step->conversion;

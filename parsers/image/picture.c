@@ -29,6 +29,7 @@ hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, i
 void hr_picture_show(hr_picture *picture, hr_image_source *source)
 {
     picture->source = source;
+    picture->flat = NULL;
     picture->view = hr_view_whole(source->width, source->height);
 }
 
@@ -101,8 +102,18 @@ hr_status hr_picture_resize(hr_picture *picture, int width, int height,
     return resize_once(picture, width, height, interpolation, err);
 }
 
+static bool shows_all(const hr_axis *axis, int size)
+{
+    return is_piece_of_source(axis) && axis->size == size;
+}
+
 hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err)
 {
+    const hr_view *view = &picture->view;
+    *pixels = picture->flat;
+    if (*pixels && picture->source->planes == picture->channels && !view->mirrored &&
+        shows_all(&view->x, picture->source->width) && shows_all(&view->y, picture->source->height))
+        return HR_OK;
     int width = hr_picture_width(picture), height = hr_picture_height(picture);
     *pixels = hr_arena_alloc(picture->arena, (size_t)width * height * picture->channels);
     hr_image_source *flat =
@@ -110,8 +121,10 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
     if (!*pixels || !flat) return hr_no_memory(err);
     hr_status status =
         hr_picture_render(picture, (hr_target){.data = *pixels, .channels = flat->planes}, err);
-    if (!status) hr_picture_show(picture, flat);
-    return status;
+    if (status) return status;
+    hr_picture_show(picture, flat);
+    picture->flat = *pixels;
+    return HR_OK;
 }
 
 /* The coarsest that still has a pixel for each resampled one. */

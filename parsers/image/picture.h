@@ -22,6 +22,7 @@ typedef struct hr_picture {
     hr_image_source *source;
     hr_view view;
     int channels;
+    uint8_t *flat; /* the source's pixels, if hr_picture_flatten() made them */
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_picture;

@@ -42,6 +42,16 @@ static hr_status keep_critical_chunks(const hr_decode_request *request, hr_bytes
     return fail(SPNG_IO_EOF, err);
 }
 
+/* From rows of packed samples to a byte each, in place and therefore backwards. */
+static void unpack(uint8_t *pixels, const struct spng_ihdr *header)
+{
+    size_t bits = header->bit_depth, stride = (header->width * bits + 7) / 8;
+    for (size_t y = header->height; y--;)
+        for (size_t x = header->width; x--;)
+            pixels[y * header->width + x] =
+                (uint8_t)(pixels[y * stride + x * bits / 8] << x * bits % 8) >> (8 - bits);
+}
+
 static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_bytes file,
                         hr_image_source **source, hr_error *err)
 {
@@ -52,15 +62,22 @@ static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_
     hr_status status = hr_image_check_size(request, header.width, header.height, err);
     if (status) return status;
 
-    bool grey = header.color_type == SPNG_COLOR_TYPE_GRAYSCALE && header.bit_depth == 8;
-    int planes = grey ? 1 : 3;
+    bool one_byte = header.bit_depth <= 8 && (header.color_type == SPNG_COLOR_TYPE_GRAYSCALE ||
+                                              header.color_type == SPNG_COLOR_TYPE_INDEXED);
+    if (request->mask && !one_byte)
+        return hr_fail(err, HR_EDATA, "a mask must have a palette or be grey, of 8 bits at most");
+    bool as_stored =
+        request->mask || (header.color_type == SPNG_COLOR_TYPE_GRAYSCALE && header.bit_depth == 8);
+    int planes = as_stored ? 1 : 3;
     size_t size = (size_t)header.width * header.height * planes;
     uint8_t *pixels = hr_arena_alloc(request->arena, size);
     *source =
         hr_pixel_source(pixels, (int)header.width, (int)header.height, planes, request->arena);
     if (!pixels || !*source) return hr_no_memory(err);
-    code = spng_decode_image(context, pixels, size, grey ? SPNG_FMT_PNG : SPNG_FMT_RGB8, 0);
-    return code ? fail(code, err) : HR_OK;
+    code = spng_decode_image(context, pixels, size, as_stored ? SPNG_FMT_PNG : SPNG_FMT_RGB8, 0);
+    if (code) return fail(code, err);
+    if (as_stored && header.bit_depth < 8) unpack(pixels, &header);
+    return HR_OK;
 }
 
 hr_status hr_png_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,

@@ -6,7 +6,6 @@ typedef struct crop_step {
     int64_t padding;
     bool pad_if_needed;
     hr_size size;
-    int place;
 } crop_step;
 
 static const hr_option options[] = {
@@ -23,6 +22,7 @@ static const hr_option options[] = {
      .type = HR_OPT_BOOL,
      .offset = offsetof(crop_step, pad_if_needed),
      .def = "false"},
+    HR_SYNC_OPTION,
     {0},
 };
 
@@ -33,8 +33,7 @@ static int draw_start(const crop_step *step, hr_rng *rng, int size, int kept)
     return (int)hr_rng_below(rng, size + 2 * padding - kept + 1) - padding;
 }
 
-static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_picture *picture,
-                        hr_error *err)
+static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     const crop_step *step = (const crop_step *)base;
     int width = hr_picture_width(picture), height = hr_picture_height(picture);
@@ -45,9 +44,8 @@ static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_p
                        "an image of %d x %d pixels is too small for a random_crop of %d x %d; "
                        "resize it first, or set pad_if_needed=true",
                        width, height, kept.width, kept.height);
-    hr_rng rng = hr_sample_rng(sample, step->place);
-    int top = draw_start(step, &rng, height, kept.height);
-    int left = draw_start(step, &rng, width, kept.width);
+    int top = draw_start(step, rng, height, kept.height);
+    int left = draw_start(step, rng, width, kept.width);
     hr_picture_crop(picture, (hr_window){left, top, kept.width, kept.height});
     return HR_OK;
 }
@@ -56,7 +54,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     crop_step *step = state;
     step->base.change = change;
-    step->place = hr_bind_place(binder);
+    hr_image_bind_synced(&step->base, binder, "random_crop");
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
     return status ? status : hr_image_bind_output(&step->base, binder, step->size, err);

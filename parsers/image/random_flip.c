@@ -1,41 +1,21 @@
 #include "parsers/image/step.h"
 
-typedef struct flip_step {
-    hr_image_step base;
-    double probability;
-    int place;
-} flip_step;
+static const hr_option options[] = {HR_CHANCE_OPTION("0.5"), HR_SYNC_OPTION, {0}};
 
-static const hr_option options[] = {
-    {.name = "p",
-     .help = "The probability of flipping",
-     .type = HR_OPT_FLOAT,
-     .offset = offsetof(flip_step, probability),
-     .def = "0.5",
-     .min = 0,
-     .max = 1,
-     .flags = HR_POSITIONAL},
-    {0},
-};
-
-static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_picture *picture,
-                        hr_error *err)
+static hr_status change(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
-    (void)err;
-    const flip_step *step = (const flip_step *)base;
-    hr_rng rng = hr_sample_rng(sample, step->place);
-    if (hr_rng_uniform(&rng) < step->probability) hr_picture_mirror(picture);
+    (void)step, (void)rng, (void)err;
+    hr_picture_mirror(picture);
     return HR_OK;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
-    flip_step *step = state;
-    step->base.change = change;
-    step->place = hr_bind_place(binder);
-    hr_status status = hr_image_bind_input(&step->base, binder, err);
-    if (status) return status;
-    return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
+    hr_image_step *step = state;
+    step->change = change;
+    step->optional = true;
+    hr_image_bind_synced(step, binder, "random_flip");
+    return hr_image_bind_same_size(step, binder, err);
 }
 
 const hr_parser hr_parser_random_flip = {
@@ -43,5 +23,5 @@ const hr_parser hr_parser_random_flip = {
     .help = "Mirrors an image from left to right, at random",
     .options = options,
     .bind = bind,
-    HR_IMAGE_PARSER(flip_step),
+    HR_IMAGE_PARSER(hr_image_step),
 };

@@ -46,10 +46,9 @@ static hr_status resized(const resize_step *step, hr_size from, hr_size *to, hr_
     return HR_OK;
 }
 
-static hr_status change(const hr_image_step *base, const hr_sample *sample, hr_picture *picture,
-                        hr_error *err)
+static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
-    (void)sample;
+    (void)rng;
     hr_size size = {hr_picture_width(picture), hr_picture_height(picture)};
     const resize_step *step = (const resize_step *)base;
     hr_status status = resized(step, size, &size, err);

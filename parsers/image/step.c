@@ -8,13 +8,18 @@ static bool is_image(const hr_field *field)
     return field->rank == 2 || (field->rank == 3 && (field->shape[2] == 1 || field->shape[2] == 3));
 }
 
+static int channels_of(const hr_field *image)
+{
+    return image->rank == 3 ? (int)image->shape[2] : 1;
+}
+
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err)
 {
     hr_status status = hr_bind_input(binder, is_image, "a uint8 image [H,W,3], [H,W,1] or [H,W]",
                                      &step->input, err);
     if (status) return status;
     step->field = *hr_bind_field(binder, step->input);
-    step->channels = step->field.rank == 3 ? (int)step->field.shape[2] : 1;
+    step->channels = channels_of(&step->field);
     if (step->field.shape[0] > HR_MAX_SIDE || step->field.shape[1] > HR_MAX_SIDE)
         return hr_fail(err, HR_EINVAL, "%s has a side of more than %d pixels",
                        hr_field_text(&step->field).text, HR_MAX_SIDE);
@@ -49,6 +54,32 @@ hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size s
     return hr_bind_output(binder, &step->field, &step->output, err);
 }
 
+hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_error *err)
+{
+    hr_status status = hr_image_bind_input(step, binder, err);
+    return status ? status : hr_image_bind_output(step, binder, hr_image_input_size(step), err);
+}
+
+static uint64_t add_to_key(uint64_t key, const char *text)
+{
+    for (; *text; text++) key = hr_key(key, (uint8_t)*text);
+    return key;
+}
+
+void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind)
+{
+    step->place = hr_bind_place(binder);
+    /* No step of a chain has a negative place. */
+    if (step->sync) step->place = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
+}
+
+hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err)
+{
+    if (count == 1 || count == (size_t)channels) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "%s has %zu values, but the image has %d channel%s", name, count,
+                   channels, channels == 1 ? "" : "s");
+}
+
 hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err)
 {
     if (option.count != 1 && option.count != 2)
@@ -67,8 +98,9 @@ static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_pi
         return hr_fail(err, HR_EDATA,
                        "the image is %" PRId64 " x %" PRId64 ", but a side must be 1 to %d pixels",
                        width, height, HR_MAX_SIDE);
+    picture->channels = channels_of(&sample->fields[step->input]);
     hr_image_source *source =
-        hr_pixel_source(input->data, (int)width, (int)height, step->channels, picture->arena);
+        hr_pixel_source(input->data, (int)width, (int)height, picture->channels, picture->arena);
     if (!source) return hr_no_memory(err);
     hr_picture_show(picture, source);
     return HR_OK;
@@ -82,15 +114,16 @@ static hr_status compose(const hr_image_step *step, hr_sample *sample, hr_pictur
     hr_status status = step->absorbed ? compose(step->absorbed, sample, picture, err)
                                       : open_pixels(step, sample, picture, err);
     if (status || !step->change) return status;
-    return step->change(step, sample, picture, err);
+    hr_rng rng = hr_sample_rng(sample, step->place);
+    if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
+    return step->change(step, &rng, picture, err);
 }
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
     (void)local;
     const hr_image_step *step = state;
-    hr_picture picture = {
-        .channels = step->channels, .kernels = &step->kernels, .arena = &sample->scratch};
+    hr_picture picture = {.kernels = &step->kernels, .arena = &sample->scratch};
     hr_status status = compose(step, sample, &picture, err);
     if (status) return status;
 

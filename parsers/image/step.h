@@ -11,9 +11,13 @@ struct hr_image_step {
     /* The step's bind() sets one of these three. */
     hr_status (*open)(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                       hr_error *err);
-    hr_status (*change)(const hr_image_step *step, const hr_sample *sample, hr_picture *picture,
-                        hr_error *err);
+    hr_status (*change)(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err);
     const hr_float_format *conversion;
+
+    bool optional; /* change() runs with the probability `chance` */
+    double chance;
+    const char *sync;
+    int place; /* of its random numbers */
 
     const hr_image_step *absorbed;
     int input, output; /* slots */
@@ -32,6 +36,13 @@ hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *
 hr_size hr_image_input_size(const hr_image_step *step);
 hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err);
 
+/* Both of those, for a step that keeps the size. */
+hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_error *err);
+/* Sets the place of a step with HR_SYNC_OPTION: those of one `kind` and one name share theirs. */
+void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind);
+
+/* For an option that has one value, or one per channel. */
+hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err);
 /* From an option that is a side, or [height, width]. */
 hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
 
@@ -40,6 +51,18 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
         .name = "size", .help = (text), .type = HR_OPT_INTS,                 \
         .offset = offsetof(state_type, size_option), .min = 1, .max = 65535, \
         .flags = HR_POSITIONAL | HR_REQUIRED | HR_VARIADIC                   \
+    }
+
+#define HR_CHANCE_OPTION(fallback)                                                        \
+    {                                                                                     \
+        .name = "p", .help = "The probability of doing it", .type = HR_OPT_FLOAT,         \
+        .offset = offsetof(hr_image_step, chance), .def = (fallback), .min = 0, .max = 1, \
+        .flags = HR_POSITIONAL                                                            \
+    }
+#define HR_SYNC_OPTION                                                                             \
+    {                                                                                              \
+        .name = "sync", .help = "Any name: uses of this step that share it make the same choices", \
+        .type = HR_OPT_STRING, .offset = offsetof(hr_image_step, sync)                             \
     }
 
 /* The choices are in the order of hr_interpolation. */

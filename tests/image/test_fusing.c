@@ -27,6 +27,22 @@ static void append_geometry(char *text, hr_rng *rng)
     }
 }
 
+static void append_augmentation(char *text, int *channels, hr_rng *rng)
+{
+    static const char *const steps[] = {"color_jitter(0.4, 0.4, 0.4, 0.1, p=0.8)",
+                                        "grayscale(p=0.5)",
+                                        "gaussian_blur(7)",
+                                        "rand_augment",
+                                        "trivial_augment(interpolation=bilinear)",
+                                        "random_erasing(noise=true)",
+                                        "grayscale(1)",
+                                        "grayscale(3)"};
+    const char *step = steps[hr_rng_below(rng, HR_COUNT(steps))];
+    if (strcmp(step, "grayscale(1)") == 0) *channels = 1;
+    if (strcmp(step, "grayscale(3)") == 0) *channels = 3;
+    append(text, "%s", step);
+}
+
 static void append_conversion(char *text, int channels, hr_rng *rng)
 {
     static const char *const dtypes[] = {"float32", "float16", "bfloat16"};
@@ -72,15 +88,19 @@ static void check_chain(const char *text, photo image, uint64_t key)
 Test(fusing, random_chains)
 {
     hr_rng rng = {3};
-    for (int round = 0; round < 1200; round++) {
+    for (int round = 0; round < 1800; round++) {
         int width = draw_between(&rng, 1, 150), height = draw_between(&rng, 1, 80);
         photo image = make_photo(width, height, round % 5 ? 3 : 1, &rng);
         char text[TEXT_BYTES] = "";
+        int channels = image.channels;
         for (int left = draw_between(&rng, 1, 4); left > 0; left--) {
-            append_geometry(text, &rng);
+            if (round % 3 == 0 && hr_rng_below(&rng, 3))
+                append_augmentation(text, &channels, &rng);
+            else
+                append_geometry(text, &rng);
             if (left > 1) append(text, " | ");
         }
-        if (round % 2) append_conversion(text, image.channels, &rng);
+        if (round % 2) append_conversion(text, channels, &rng);
         check_chain(text, image, round);
         free(image.pixels);
     }

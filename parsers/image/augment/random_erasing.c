@@ -1,0 +1,162 @@
+/* It usually follows normalize, so it takes floats too, and stands outside the runs that fuse. */
+#include "core/half.h"
+#include "parsers/image/draws.h"
+#include "parsers/image/step.h"
+
+#define ATTEMPTS 10
+
+typedef struct erase_step {
+    double chance;
+    hr_box_shapes shapes;
+    hr_floats value;
+    bool noise;
+    int place, input, output;
+    hr_dtype dtype;
+    int channels;
+    bool channels_first;
+} erase_step;
+
+static const hr_option options[] = {
+    {.name = "p",
+     .help = "The probability of erasing",
+     .type = HR_OPT_FLOAT,
+     .offset = offsetof(erase_step, chance),
+     .def = "0.5",
+     .min = 0,
+     .max = 1,
+     .flags = HR_POSITIONAL},
+    {.name = "scale",
+     .help = "The least and greatest share of the image's area",
+     .type = HR_OPT_FLOATS,
+     .offset = offsetof(erase_step, shapes.scale),
+     .def = "[0.02, 0.33]",
+     .min = 0,
+     .max = 1},
+    {.name = "ratio",
+     .help = "The least and greatest height over width",
+     .type = HR_OPT_FLOATS,
+     .offset = offsetof(erase_step, shapes.ratio),
+     .def = "[0.3, 3.3]",
+     .min = 0.001,
+     .max = 1000},
+    {.name = "value",
+     .help = "What to put there: one number, or one per channel",
+     .type = HR_OPT_FLOATS,
+     .offset = offsetof(erase_step, value),
+     .def = "0",
+     .min = -65504,
+     .max = 65504},
+    {.name = "noise",
+     .help = "Put noise there instead: about standard normal in floats, uniform in bytes",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(erase_step, noise),
+     .def = "false"},
+    {0},
+};
+
+/* Empty if no attempt fits. */
+static hr_window draw_window(const erase_step *step, hr_rng *rng, int width, int height)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        double sides[2];
+        hr_draw_box(&step->shapes, rng, (double)width * height, sides);
+        if (sides[0] >= height || sides[1] >= width) continue;
+        int h = (int)sides[0], w = (int)sides[1], top = (int)hr_rng_below(rng, height - h + 1);
+        return (hr_window){(int)hr_rng_below(rng, width - w + 1), top, w, h};
+    }
+    return (hr_window){0};
+}
+
+/* For floats, the sum of eight random bytes, brought to a mean of 0 and a variance of 1. */
+static float draw_noise(hr_dtype dtype, hr_rng *rng)
+{
+    uint64_t bytes = hr_rng_next(rng), even = 0x00FF00FF00FF00FF;
+    if (dtype == HR_UINT8) return (float)(bytes & 0xFF);
+    int sum = (int)(((bytes & even) + (bytes >> 8 & even)) * 0x0001000100010001 >> 48);
+    return (float)(sum - 1020) / 209.0215f;
+}
+
+static void store(void *data, size_t at, hr_dtype dtype, float value)
+{
+    if (dtype == HR_FLOAT32)
+        ((float *)data)[at] = value;
+    else if (dtype == HR_UINT8)
+        ((uint8_t *)data)[at] = (uint8_t)value;
+    else
+        ((uint16_t *)data)[at] = dtype == HR_FLOAT16 ? hr_to_float16(value) : hr_to_bfloat16(value);
+}
+
+static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    (void)local;
+    const erase_step *step = state;
+    const hr_value *input = hr_sample_input(sample, step->input);
+    void *data = hr_sample_output(sample, step->output, input->shape);
+    if (!data) return hr_no_memory(err);
+    memcpy(data, input->data, input->size);
+    hr_rng rng = hr_sample_rng(sample, step->place);
+    if (hr_rng_uniform(&rng) >= step->chance) return HR_OK;
+
+    size_t height = input->shape[step->channels_first],
+           width = input->shape[step->channels_first + 1];
+    hr_window w =
+        draw_window(step, &rng, (int)HR_MIN(width, HR_MAX_SIDE), (int)HR_MIN(height, HR_MAX_SIDE));
+    size_t per_pixel = step->channels_first ? 1 : step->channels;
+    size_t per_channel = step->channels_first ? width * height : 1;
+    for (int c = 0; c < step->channels; c++) {
+        float value = (float)step->value.items[c % step->value.count];
+        for (int y = w.y; y < w.y + w.height; y++)
+            for (int x = w.x; x < w.x + w.width; x++)
+                store(data, c * per_channel + (y * width + x) * per_pixel, step->dtype,
+                      step->noise ? draw_noise(step->dtype, &rng) : value);
+    }
+    return HR_OK;
+}
+
+static bool counts_channels(int64_t size)
+{
+    return size == 1 || size == 3;
+}
+
+static bool is_channels_first(const hr_field *field)
+{
+    return counts_channels(field->shape[0]) &&
+           (field->dtype != HR_UINT8 || !counts_channels(field->shape[2]));
+}
+
+static bool fits(const hr_field *field)
+{
+    hr_dtype type = field->dtype;
+    return (type == HR_UINT8 || type == HR_FLOAT32 || type == HR_FLOAT16 || type == HR_BFLOAT16) &&
+           !field->lod_levels && field->rank == 3 &&
+           (counts_channels(field->shape[0]) || counts_channels(field->shape[2]));
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    erase_step *step = state;
+    step->place = hr_bind_place(binder);
+    hr_status status = hr_box_shapes_init(&step->shapes, err);
+    if (!status)
+        status = hr_bind_input(binder, fits, "an image [C,H,W] or [H,W,C] of bytes or floats",
+                               &step->input, err);
+    if (status) return status;
+    const hr_field *field = hr_bind_field(binder, step->input);
+    step->dtype = field->dtype;
+    step->channels_first = is_channels_first(field);
+    step->channels = (int)field->shape[step->channels_first ? 0 : 2];
+    for (size_t c = 0; step->dtype == HR_UINT8 && c < step->value.count; c++)
+        if (step->value.items[c] < 0 || step->value.items[c] > 255)
+            return hr_fail(err, HR_EINVAL, "value must be 0 to 255 for an image of bytes");
+    status = hr_image_check_count("value", step->value.count, step->channels, err);
+    return status ? status : hr_bind_output(binder, field, &step->output, err);
+}
+
+const hr_parser hr_parser_random_erasing = {
+    .name = "random_erasing",
+    .help = "Blanks a window of random place, area and shape",
+    .options = options,
+    .state_size = sizeof(erase_step),
+    .bind = bind,
+    .parse = parse,
+};

@@ -1,0 +1,25 @@
+/* Random choices that several steps make. None uses libm, whose last bits differ by platform. */
+#pragma once
+
+#include "core/options.h"
+#include "core/rng.h"
+
+#define HR_RATIO_BITS 24
+
+/* Boxes that cover a uniform share of an image, in a log-uniform ratio of sides. */
+typedef struct hr_box_shapes {
+    hr_floats scale, ratio;      /* options */
+    double roots[HR_RATIO_BITS]; /* the 2nd, 4th, 8th... of the greatest ratio over the least */
+} hr_box_shapes;
+
+/* Checks the options, and fills in the rest. */
+hr_status hr_box_shapes_init(hr_box_shapes *shapes, hr_error *err);
+/* Whole numbers, of which sides[0] / sides[1] is the ratio. They may be 0, or exceed the image. */
+void hr_draw_box(const hr_box_shapes *shapes, hr_rng *rng, double image_area, double sides[2]);
+
+hr_status hr_check_range(const char *name, hr_floats range, hr_error *err);
+
+static inline double hr_draw_between(hr_rng *rng, double least, double greatest)
+{
+    return least + (greatest - least) * hr_rng_uniform(rng);
+}
