@@ -103,6 +103,7 @@ const hr_image_kernels hr_image_kernels_c = {
     .reverse = reverse,
     .to_float = to_float,
     .fence = fence,
+    .blend = hr_blend,
 };
 
 void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_tier tier)

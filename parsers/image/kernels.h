@@ -33,8 +33,12 @@ typedef struct hr_image_kernels {
     void (*to_float)(void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                      const hr_affine *affine, bool bypass_cache);
     void (*fence)(void);
-    /* Optional: all of the above at once, for bilinear RGB that shrinks by 2 at most. sweep() takes
-     * the render's strip to its target, and counts the rows. The plan is NULL when out of memory.
+    /* Each byte becomes `base + factor * (byte - base)`, cut to a whole level. */
+    void (*blend)(uint8_t *restrict bytes, const uint8_t *restrict base, size_t count,
+                  float factor);
+    /* Optional: resampling and storing at once, for bilinear RGB that shrinks by 2 at most. sweep()
+     * takes the render's strip to its target, and counts the rows. The plan is NULL when out of
+     * memory.
      */
     hr_sweep *(*plan_sweep)(const hr_stretch *across, const hr_stretch *down, bool mirrored,
                             hr_arena *arena);
@@ -52,3 +56,15 @@ bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena);
 /* to_float() for the elements from `first` on. */
 void hr_to_float_from(size_t first, void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                       const hr_affine *affine);
+
+/* Each tier compiles this for its own vectors. A factor is at most 100, so 16 bits hold the value.
+ */
+static inline void hr_blend(uint8_t *restrict bytes, const uint8_t *restrict base, size_t count,
+                            float factor)
+{
+    for (size_t i = 0; i < count; i++) {
+        int16_t value = (int16_t)(int32_t)((float)base[i] + factor * (float)(bytes[i] - base[i]));
+        value = HR_MAX(value, 0);
+        bytes[i] = (uint8_t)HR_MIN(value, 255);
+    }
+}

@@ -241,6 +241,12 @@ static void fence(void)
     _mm_sfence();
 }
 
+HR_TARGET_AVX2 static void blend(uint8_t *restrict bytes, const uint8_t *restrict base,
+                                 size_t count, float factor)
+{
+    hr_blend(bytes, base, count, factor);
+}
+
 void hr_image_kernels_add_avx2(hr_image_kernels *kernels)
 {
     *kernels = (hr_image_kernels){
@@ -252,6 +258,7 @@ void hr_image_kernels_add_avx2(hr_image_kernels *kernels)
         .reverse = reverse,
         .to_float = to_float,
         .fence = fence,
+        .blend = blend,
     };
 }
 

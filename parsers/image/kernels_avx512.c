@@ -247,9 +247,16 @@ HR_TARGET_AVX512 static void to_float(void *out, hr_dtype dtype, const uint8_t *
     }
 }
 
+HR_TARGET_AVX512 static void blend(uint8_t *restrict bytes, const uint8_t *restrict base,
+                                   size_t count, float factor)
+{
+    hr_blend(bytes, base, count, factor);
+}
+
 void hr_image_kernels_add_avx512(hr_image_kernels *kernels)
 {
     kernels->to_float = to_float;
+    kernels->blend = blend;
     if (!hr_cpu_has_vbmi()) return;
     kernels->prepare_across = prepare_across;
     kernels->prepare_down = prepare_down;

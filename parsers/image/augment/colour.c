@@ -22,23 +22,13 @@ void hr_luma(const hr_pixels *image, size_t first, size_t count, uint8_t *grey)
     }
 }
 
-void hr_blend(uint8_t *restrict bytes, const uint8_t *restrict base, size_t count, float factor)
-{
-    /* Factors are at most 100, so 16 bits hold the value, and all CPUs clamp those cheaply. */
-    for (size_t i = 0; i < count; i++) {
-        int16_t value = (int16_t)(int32_t)((float)base[i] + factor * (float)(bytes[i] - base[i]));
-        value = HR_MAX(value, 0);
-        bytes[i] = (uint8_t)HR_MIN(value, 255);
-    }
-}
-
 static void blend_with_level(const hr_pixels *image, int level, double factor)
 {
     uint8_t base[PIECE];
     memset(base, level, sizeof base);
     size_t size = hr_pixels_count(image) * image->channels;
     for (size_t at = 0; at < size; at += PIECE)
-        hr_blend(image->data + at, base, HR_MIN(PIECE, size - at), (float)factor);
+        image->kernels->blend(image->data + at, base, HR_MIN(PIECE, size - at), (float)factor);
 }
 
 void hr_adjust_brightness(const hr_pixels *image, double factor)
@@ -69,7 +59,7 @@ void hr_adjust_saturation(const hr_pixels *image, double factor)
         size_t size = HR_MIN(PIECE, count - at);
         hr_luma(image, at, size, grey);
         image->kernels->merge(base, grey, 0, size);
-        hr_blend(image->data + 3 * at, base, 3 * size, (float)factor);
+        image->kernels->blend(image->data + 3 * at, base, 3 * size, (float)factor);
     }
 }
 

@@ -37,8 +37,6 @@ static inline uint8_t *hr_pixels_copy(const hr_pixels *image)
 
 /* `count` pixels from `first` on, as grey. */
 void hr_luma(const hr_pixels *image, size_t first, size_t count, uint8_t *grey);
-/* Each byte becomes `base + factor * (byte - base)`. */
-void hr_blend(uint8_t *restrict bytes, const uint8_t *restrict base, size_t count, float factor);
 
 /* A factor of 1 changes nothing. */
 void hr_adjust_brightness(const hr_pixels *image, double factor);

@@ -25,7 +25,8 @@ bool hr_adjust_sharpness(const hr_pixels *image, double factor)
     if (!original || !smooth) return false;
     for (int y = 1; image->width > 2 && y < image->height - 1; y++) {
         smooth_line(smooth, original + y * stride, stride, channels);
-        hr_blend(image->data + y * stride + channels, smooth, stride - 2 * channels, (float)factor);
+        image->kernels->blend(image->data + y * stride + channels, smooth, stride - 2 * channels,
+                              (float)factor);
     }
     return true;
 }
