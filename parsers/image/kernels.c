@@ -1,5 +1,6 @@
 #include "parsers/image/kernels.h"
 
+#include "core/bytes.h"
 #include "core/half.h"
 
 static uint8_t to_pixel(int32_t sum)
@@ -8,16 +9,26 @@ static uint8_t to_pixel(int32_t sum)
     return (uint8_t)(sum < 0 ? 0 : sum > 255 ? 255 : sum);
 }
 
+static inline void across_line(hr_filter filter, uint8_t *out, const uint8_t *in, int taps)
+{
+    for (int x = 0; x < filter.count; x++, filter.weights += taps) {
+        const uint8_t *pixels = in + filter.starts[x];
+        int32_t sum = HR_WEIGHT_HALF;
+        for (int t = 0; t < taps; t++) sum += filter.weights[t] * pixels[t];
+        out[x] = to_pixel(sum);
+    }
+}
+
 static void across(const hr_filter *filter, uint8_t *const *out, const uint8_t *const *in,
                    int count)
 {
-    for (int line = 0; line < count; line += 4) {
-        for (int x = 0; x < filter->count; x++) {
-            const int32_t *weights = filter->weights + (size_t)x * filter->taps;
-            int32_t sums[4] = {HR_WEIGHT_HALF, HR_WEIGHT_HALF, HR_WEIGHT_HALF, HR_WEIGHT_HALF};
-            for (int t = 0, at = filter->starts[x]; t < filter->taps; t++)
-                for (int i = 0; i < 4; i++) sums[i] += weights[t] * in[line + i][at + t];
-            for (int i = 0; i < 4; i++) out[line + i][x] = to_pixel(sums[i]);
+    for (int line = 0; line < count; line++) {
+        /* The usual counts are constants, so that their loops unroll. */
+        switch (filter->taps) {
+        case 2: across_line(*filter, out[line], in[line], 2); break;
+        case 3: across_line(*filter, out[line], in[line], 3); break;
+        case 4: across_line(*filter, out[line], in[line], 4); break;
+        default: across_line(*filter, out[line], in[line], filter->taps);
         }
     }
 }
@@ -62,7 +73,9 @@ static void merge(uint8_t *pixels, const uint8_t *planes, size_t pitch, size_t c
 
 static void reverse(uint8_t *out, const uint8_t *in, size_t count)
 {
-    for (size_t x = 0; x < count; x++) out[x] = in[count - 1 - x];
+    size_t x = 0;
+    for (; x + 8 <= count; x += 8) hr_store_be64(out + x, hr_load_le64(in + count - 8 - x));
+    for (; x < count; x++) out[x] = in[count - 1 - x];
 }
 
 static inline void store_float(void *out, size_t at, hr_dtype dtype, float value)
@@ -76,18 +89,32 @@ static inline void store_float(void *out, size_t at, hr_dtype dtype, float value
 void hr_to_float_from(size_t first, void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                       const hr_affine *affine)
 {
-    const float *scale = affine->scale + first % 3, *bias = affine->bias + first % 3;
-    /* Twelve is a whole number of pixels and of vectors, which lets compilers vectorise. */
-    for (size_t x = first; x < count; x += 12)
-        for (size_t i = 0; i < HR_MIN(12, count - x); i++)
-            store_float(out, x + i, dtype, (float)in[x + i] * scale[i] + bias[i]);
+    for (size_t x = first; x < count; x++)
+        store_float(out, x, dtype, (float)in[x] * affine->scale[x % 3] + affine->bias[x % 3]);
+}
+
+/* Up to the last whole block, which is a whole number of pixels and of vectors. */
+static size_t to_float32_blocks(float *restrict out, const uint8_t *restrict in, size_t count,
+                                const hr_affine *affine)
+{
+    enum { BLOCK = 48 };
+    float scale[BLOCK], bias[BLOCK];
+    for (int i = 0; i < BLOCK; i += 12) {
+        memcpy(scale + i, affine->scale, 12 * sizeof *scale);
+        memcpy(bias + i, affine->bias, 12 * sizeof *bias);
+    }
+    size_t x = 0;
+    for (; x + BLOCK <= count; x += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++) out[x + i] = (float)in[x + i] * scale[i] + bias[i];
+    return x;
 }
 
 static void to_float(void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                      const hr_affine *affine, bool bypass_cache)
 {
     (void)bypass_cache;
-    hr_to_float_from(0, out, dtype, in, count, affine);
+    size_t done = dtype == HR_FLOAT32 ? to_float32_blocks(out, in, count, affine) : 0;
+    hr_to_float_from(done, out, dtype, in, count, affine);
 }
 
 static void fence(void)

@@ -96,19 +96,63 @@ HR_TARGET_AVX512_VBMI static void across_quads(const hr_filter *filter, uint8_t 
     }
 }
 
+/* In each 128 bits, lane i becomes the total of the four sums of line i. */
+HR_TARGET_AVX512_VBMI HR_INLINE __m512i add_up(const sums parts[4])
+{
+    __m512i lines[4], pairs[2];
+    for (int i = 0; i < 4; i++) {
+        const __m512i *digits = parts[i].digits;
+        lines[i] = _mm512_add_epi32(digits[1], _mm512_slli_epi32(digits[2], 8));
+        lines[i] = _mm512_add_epi32(digits[0], _mm512_slli_epi32(lines[i], 8));
+    }
+    for (int i = 0; i < 2; i++)
+        pairs[i] = _mm512_add_epi32(_mm512_unpacklo_epi32(lines[2 * i], lines[2 * i + 1]),
+                                    _mm512_unpackhi_epi32(lines[2 * i], lines[2 * i + 1]));
+    return _mm512_add_epi32(_mm512_unpacklo_epi64(pairs[0], pairs[1]),
+                            _mm512_unpackhi_epi64(pairs[0], pairs[1]));
+}
+
+/* For strong shrinking: four outputs at a time, which find 16 taps each within 64 bytes. */
+HR_TARGET_AVX512_VBMI static void across_far(const hr_filter *filter, uint8_t *const *out,
+                                             const uint8_t *const *in, int count)
+{
+    const __m128i by_line = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    const __m512i *weights = filter->packed;
+    int runs = hr_ceil_div(filter->taps, 16);
+    for (int x = 0; x < filter->count; x += 4, weights += 3 * runs) {
+        __m512i shuffle = _mm512_loadu_si512(filter->shuffles + 16 * (size_t)x);
+        size_t start = filter->starts[x];
+        for (int line = 0; line < count; line += 4) {
+            sums parts[4] = {0};
+            for (int r = 0; r < runs; r++)
+                for (int i = 0; i < 4; i++)
+                    add_products(&parts[i], quads_at(in[line + i] + start + 16 * r, shuffle),
+                                 weights + 3 * r);
+            __m512i totals = _mm512_add_epi32(add_up(parts), _mm512_set1_epi32(HR_WEIGHT_HALF));
+            totals =
+                _mm512_max_epi32(_mm512_srai_epi32(totals, HR_WEIGHT_BITS), _mm512_setzero_si512());
+            uint32_t lines[4];
+            hr_store128(lines, _mm_shuffle_epi8(_mm512_cvtusepi32_epi8(totals), by_line));
+            for (int i = 0; i < 4; i++) hr_store_le32(out[line + i] + x, lines[i]);
+        }
+    }
+}
+
 static bool prepare_across(hr_filter *filter, hr_arena *arena)
 {
-    if (hr_filter_reach(filter, 16) + 4 > 64) return hr_prepare_across_avx2(filter, arena);
-    int padded = hr_round_up(filter->count, 16);
-    uint8_t *shuffles = hr_arena_alloc(arena, 4 * (size_t)padded);
+    int group = hr_filter_reach(filter, 16) + 4 <= 64 ? 16 : 4, run = 64 / group;
+    if (hr_filter_reach(filter, group) + run > 64) return hr_prepare_across_avx2(filter, arena);
+    int padded = hr_round_up(filter->count, group);
+    uint8_t *shuffles = hr_arena_alloc(arena, (size_t)run * padded);
     if (!shuffles) return false;
-    for (int x = 0; x < padded; x++) {
-        uint32_t offset = (uint32_t)(filter->starts[x] - filter->starts[x & ~15]);
-        hr_store_le32(shuffles + 4 * (size_t)x, offset * 0x01010101 + 0x03020100);
-    }
     filter->shuffles = shuffles;
-    filter->across = filter->taps <= 4 ? across_quad : across_quads;
-    return hr_filter_pack(filter, 16, 4, 3, arena);
+    for (int x = 0; x < padded; x++) {
+        uint32_t offset = (uint32_t)(filter->starts[x] - filter->starts[x & -group]);
+        for (int t = 0; t < run; t += 4, shuffles += 4)
+            hr_store_le32(shuffles, (offset + t) * 0x01010101 + 0x03020100);
+    }
+    filter->across = group == 4 ? across_far : filter->taps <= 4 ? across_quad : across_quads;
+    return hr_filter_pack(filter, group, run, 3, arena);
 }
 
 static bool prepare_down(hr_filter *filter, hr_arena *arena)
