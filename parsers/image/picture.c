@@ -93,7 +93,8 @@ hr_status hr_picture_resize(hr_picture *picture, int width, int height,
                             hr_interpolation interpolation, hr_error *err)
 {
     int old_width = hr_picture_width(picture), old_height = hr_picture_height(picture);
-    /* Pillow shrinks the height of such slivers first. */
+    /* Widening such a sliver first could cost far more than the job. Pillow makes this exception
+     * too. */
     if (old_height > (int64_t)100 * old_width && height < old_height &&
         interpolation != HR_NEAREST) {
         hr_status status = resize_once(picture, old_width, height, interpolation, err);

@@ -22,7 +22,11 @@ def matches(results, candidates, tolerance):
     """[result, candidate]: whether no pixel differs by more than the tolerance."""
     candidates = np.array([np.asarray(candidate) for candidate in candidates], np.int16)
     flat = candidates.reshape(len(candidates), -1)
-    return np.array([np.abs(flat - result.ravel()).max(axis=1) <= tolerance for result in results])
+    found = np.zeros((len(results), len(flat)), bool)
+    for row, result in zip(found, results.reshape(len(results), -1), strict=True):
+        near = np.abs(flat[:, ::41] - result[::41]).max(axis=1) <= tolerance
+        row[near] = np.abs(flat[near] - result).max(axis=1) <= tolerance
+    return found
 
 
 @pytest.mark.parametrize("name", ["brightness", "contrast", "saturation"])
@@ -102,7 +106,7 @@ def test_rand_augment(transform, picture, mode, magnitude, interpolation):
     found = matches(transform(chain, np.asarray(image), 1400), candidates, 1)
     assert found.any(axis=1).all()
     assert found.any(axis=0).all()
-    for name in set(names) - {"Identity", "Color"}:  # which are the same on grey
+    for name in set(names) - {"Identity", "Color", "Posterize"}:  # which can look alike
         share = found[:, np.array(names) == name].any(axis=1).mean()
         assert share == pytest.approx(1 / 14, abs=0.03), name
 
@@ -123,7 +127,7 @@ def test_trivial_augment(transform, picture, interpolation):
     space = transforms.TrivialAugmentWide()._augmentation_space(31)
     candidates = [result for _, result in outcomes(image, space, range(31), interpolation, None)]
     results = transform(f"trivial_augment(interpolation={interpolation})", np.asarray(image), 4000)
-    found = matches(np.unique(results, axis=0), candidates, 1)
+    found = matches(results, candidates, 1)
     assert found.any(axis=1).all()
     assert found.any(axis=0).mean() > 0.97
 

@@ -92,7 +92,7 @@ def test_a_bad_file_is_named_with_its_cause(
 def check_listed_values(decode, content, listed):
     pixels = decode(content)
     assert pixels.shape == (listed["height"], listed["width"], 3)
-    sums = pixels.sum(axis=(0, 1), dtype=np.int64)
+    sums = np.array([pixels[..., c].sum(dtype=np.int64) for c in range(3)])
     if "rgba8_sums" in listed:
         assert_array_equal(sums, listed["rgba8_sums"][:3])
     elif listed.get("bit_depth") == 16:
@@ -100,7 +100,7 @@ def check_listed_values(decode, content, listed):
         assert np.all((dropped >= 0) & (dropped < 256 * pixels[..., 0].size))
     else:
         means = listed.get("rgb_mean") or listed["rgba_mean"][:3]
-        assert_allclose(pixels.mean(axis=(0, 1)), means, atol=0.006)
+        assert_allclose(sums / pixels[..., 0].size, means, atol=0.006)
     if listed.get("mode") != "I;16":  # which Pillow clips
         assert_array_equal(pixels, pillow_rgb(content))
     if "upright_quadrant_means" in listed:

@@ -89,7 +89,9 @@ static void set_rotation(double m[6], double degrees, const hr_pixels *image)
 {
     double angle = -degrees * (M_PI / 180), term = 1, sums[4] = {0};
     for (int n = 0; n < 32; n++, term *= angle / n) sums[n % 4] += term;
-    double cosine = sums[0] - sums[2], sine = sums[1] - sums[3];
+    /* Rounded, so that a quarter turn is exact. */
+    double cosine = nearbyint((sums[0] - sums[2]) * 0x1p40) * 0x1p-40;
+    double sine = nearbyint((sums[1] - sums[3]) * 0x1p40) * 0x1p-40;
     double x = image->width / 2.0, y = image->height / 2.0;
     m[0] = cosine, m[1] = sine, m[2] = x - cosine * x - sine * y;
     m[3] = -sine, m[4] = cosine, m[5] = y + sine * x - cosine * y;

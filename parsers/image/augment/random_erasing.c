@@ -91,14 +91,14 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     (void)local;
     const erase_step *step = state;
     const hr_value *input = hr_sample_input(sample, step->input);
-    void *data = hr_sample_output(sample, step->output, input->shape);
+    const int64_t shape[] = {input->shape[0], input->shape[1], input->shape[2]};
+    void *data = hr_sample_output(sample, step->output, shape);
     if (!data) return hr_no_memory(err);
     memcpy(data, input->data, input->size);
     hr_rng rng = hr_sample_rng(sample, step->place);
     if (hr_rng_uniform(&rng) >= step->chance) return HR_OK;
 
-    size_t height = input->shape[step->channels_first],
-           width = input->shape[step->channels_first + 1];
+    size_t height = shape[step->channels_first], width = shape[step->channels_first + 1];
     hr_window w =
         draw_window(step, &rng, (int)HR_MIN(width, HR_MAX_SIDE), (int)HR_MIN(height, HR_MAX_SIDE));
     size_t per_pixel = step->channels_first ? 1 : step->channels;
