@@ -14,7 +14,7 @@ PROGRAMS = ["headrace", "bench/overlap"]
 LIBRARY = "libheadrace.so.0"
 LOADED_ON_FIRST_USE = ["libopenblas.so.0"]
 # Every machine that runs PyTorch has these, and the driver and PyTorch need that machine's own.
-SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|anl|pthread|gcc_s|stdc\+\+))\.so")
+SYSTEM = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|anl|resolv|util|pthread|gcc_s|stdc\+\+))\.so")
 
 
 def output(*command: str | Path) -> str:
@@ -31,28 +31,32 @@ def gpu_tests(build: Path) -> Iterator[str]:
             yield f"tests/{target['name']}"
 
 
-def libraries_of(binary: Path) -> dict[str, Path]:
-    found = re.findall(r"(?m)^\s*(\S+) => (/.*) \(0x", output("ldd", binary))
+def libraries_of(*binaries: Path) -> dict[str, Path]:
+    found = re.findall(r"(?m)^\s*(\S+) => (/.*) \(0x", output("ldd", *binaries))
     return {name: Path(path) for name, path in found if not SYSTEM.match(name)}
 
 
-def main(build: Path, folder: Path) -> None:
-    programs = [*PROGRAMS, *gpu_tests(build)]
-    subprocess.run(["ninja", "--quiet", "-C", build, *programs], check=True)
-    libraries = {LIBRARY: build / LIBRARY}
-    for name in LOADED_ON_FIRST_USE:
-        libraries[name] = Path(output("cc", f"-print-file-name={name}").strip())
-    for binary in [*libraries.values(), *(build / name for name in programs)]:
-        libraries |= libraries_of(binary)
+def fill(folder: Path, files: dict[str, Path]) -> None:
+    folder.mkdir(parents=True)
+    for name, path in files.items():
+        shutil.copy(path, folder / name)
 
-    for name in ("bin", "lib"):
-        (folder / name).mkdir(parents=True)
-    for name in programs:
-        shutil.copy(build / name, folder / "bin")
-    for name, path in libraries.items():
-        shutil.copy(path, folder / "lib" / name)
-    for script in (ROOT / "tests" / "device" / "bundle").glob("*.py"):
-        shutil.copy(script, folder)
+
+def main(build: Path, folder: Path) -> None:
+    targets = [*PROGRAMS, *gpu_tests(build)]
+    subprocess.run(["ninja", "--quiet", "-C", build, *targets], check=True)
+    programs = {Path(target).name: build / target for target in targets}
+    # Python gets only `lib`, lest Criterion's many libraries take the place of its own.
+    library = {LIBRARY: build / LIBRARY, **libraries_of(build / LIBRARY)}
+    others = {
+        name: Path(output("cc", f"-print-file-name={name}").strip()) for name in LOADED_ON_FIRST_USE
+    }
+    others |= libraries_of(*others.values(), *programs.values())
+
+    fill(folder, {path.name: path for path in (ROOT / "tests/device/bundle").glob("*.py")})
+    fill(folder / "bin", programs)
+    fill(folder / "lib", library)
+    fill(folder / "lib" / "programs", {name: others[name] for name in others.keys() - library})
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #include "backends/cuda_driver.h"
 #include "backends/devices.h"
 #include "core/bytes.h"
+#include "tests/device/comparisons.h"
 #include "tests/device/mock_cuda.h"
 #include "tests/device/scenarios.h"
 #include "tests/support/fixtures.h"
@@ -21,7 +22,7 @@ static void load_mocks(void)
     mock = dlsym(driver, "mock_cuda");
 }
 
-TestSuite(mock_cuda_threads, .init = load_mocks);
+TestSuite(mock_cuda_driver, .init = load_mocks);
 
 static hr_device *must_get(const char *name)
 {
@@ -53,7 +54,7 @@ static hr_status use_everything(hr_device *device)
     return status ? status : check_products(device, &err);
 }
 
-Test(mock_cuda_threads, calls_are_well_formed_and_leave_the_callers_device_current)
+Test(mock_cuda_driver, calls_are_well_formed_and_leave_the_callers_device_current)
 {
     hr_device *device = must_get("cuda:0");
     CUdevice current;
@@ -65,7 +66,14 @@ Test(mock_cuda_threads, calls_are_well_formed_and_leave_the_callers_device_curre
     cr_assert(mock->last_gpu == 0 && mock->refused == 0 && mock->live == 0 && mock->modules == 1);
 }
 
-Test(mock_cuda_threads, devices_come_from_one_pool)
+Test(mock_cuda_driver, takes_all_that_the_gpu_suites_do)
+{
+    expect_readers_as_on_cpu("cuda:1");
+    expect_readers_as_on_cpu(NULL);
+    cr_assert(mock->refused == 0 && mock->live == 0);
+}
+
+Test(mock_cuda_driver, devices_come_from_one_pool)
 {
     cr_assert_eq(must_get("cuda"), must_get("CUDA:0"));
     cr_assert_str_eq(must_get("cuda:1")->name, "cuda:1");
@@ -76,7 +84,7 @@ Test(mock_cuda_threads, devices_come_from_one_pool)
     cr_assert_str_eq(err.message, "cuda:2: no such device: this process sees 2 GPUs");
 }
 
-Test(mock_cuda_threads, failures_name_device_action_and_cause)
+Test(mock_cuda_driver, failures_name_device_action_and_cause)
 {
     hr_device *device;
     plan_failure("cuInit", CUDA_ERROR_NO_DEVICE);
@@ -89,7 +97,7 @@ Test(mock_cuda_threads, failures_name_device_action_and_cause)
     assert_contains(err.message, " bytes of GPU memory: out of memory");
 }
 
-Test(mock_cuda_threads, any_function_may_fail_without_a_leak_or_a_stray_context)
+Test(mock_cuda_driver, any_function_may_fail_without_a_leak_or_a_stray_context)
 {
     static const char *const functions[] = {
         "cuDeviceGetCount",     "cuDeviceGet",          "cuDevicePrimaryCtxRetain",
@@ -111,7 +119,7 @@ Test(mock_cuda_threads, any_function_may_fail_without_a_leak_or_a_stray_context)
     }
 }
 
-Test(mock_cuda_threads, the_per_thread_stream_is_stood_in_for)
+Test(mock_cuda_driver, the_per_thread_stream_is_stood_in_for)
 {
     hr_device *device = must_get("cuda:0");
     hr_event *event;
@@ -121,7 +129,7 @@ Test(mock_cuda_threads, the_per_thread_stream_is_stood_in_for)
 }
 
 /* A fatbin is a header and entries, each with a kind, two sizes and an architecture. */
-Test(mock_cuda_threads, the_library_holds_code_for_sm_80_and_sm_90_and_ptx)
+Test(mock_cuda_driver, the_library_holds_code_for_sm_80_and_sm_90_and_ptx)
 {
     enum { PTX = 1, MACHINE_CODE = 2 };
     HR_DECLARE_IMAGE(expand);

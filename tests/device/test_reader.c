@@ -1,6 +1,7 @@
 /* Whole readers with `device` and `pin_memory`, against the same readers on the CPU. */
 #include "core/fault.h"
 #include "core/rng.h"
+#include "tests/device/comparisons.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/test_device.h"
 
@@ -109,7 +110,22 @@ static const char *const expanding_chains[] = {
     "cast(float32) | scale(1/255, -0.5)",
 };
 
-static void expect_all_as_on_cpu(const char *device)
+static void expect_failure_as_on_cpu(const char *device)
+{
+    hr_reader_options options = lines("ints");
+    options.on_error = "fail";
+    hr_reader *cpu = must_open_options(&options);
+    options.device = device;
+    options.pin_memory = !device;
+    hr_reader *other = must_open_options(&options);
+    for (int call = 0; call < 4; call++)
+        cr_assert_eq(expect_same_next(cpu, other, device ? device : "cpu"),
+                     call ? HR_EDATA : HR_OK);
+    hr_reader_close(cpu);
+    hr_reader_close(other);
+}
+
+void expect_readers_as_on_cpu(const char *device)
 {
     for (size_t i = 0; i < HR_COUNT(expanding_chains); i++)
         expect_as_on_cpu(pixels(expanding_chains[i]), device);
@@ -129,22 +145,12 @@ static void expect_all_as_on_cpu(const char *device)
     options.world_size = 3;
     options.meta = 1;
     expect_as_on_cpu(options, device);
-    options = lines("ints");
-    options.on_error = "fail";
-    hr_reader *cpu = must_open_options(&options);
-    options.device = device;
-    options.pin_memory = !device;
-    hr_reader *other = must_open_options(&options);
-    for (int call = 0; call < 4; call++)
-        cr_assert_eq(expect_same_next(cpu, other, device ? device : "cpu"),
-                     call ? HR_EDATA : HR_OK);
-    hr_reader_close(cpu);
-    hr_reader_close(other);
+    expect_failure_as_on_cpu(device);
 }
 
 Test(device_reader_threads, gives_the_batches_counts_and_failures_of_the_cpu)
 {
-    expect_all_as_on_cpu(test_device((test_device_settings){.max_delay_us = 100})->name);
+    expect_readers_as_on_cpu(test_device((test_device_settings){.max_delay_us = 100})->name);
     cr_assert_eq(test_device_count().pageable_uploads, 0);
     cr_assert_eq(test_device_count().live, 0);
 }
@@ -152,8 +158,8 @@ Test(device_reader_threads, gives_the_batches_counts_and_failures_of_the_cpu)
 Test(device_reader_gpu, gives_the_batches_counts_and_failures_of_the_cpu)
 {
     GPU_OR_SKIP(device);
-    expect_all_as_on_cpu(device->name);
-    if (strncmp(device->name, "cuda", 4) == 0) expect_all_as_on_cpu(NULL);
+    expect_readers_as_on_cpu(device->name);
+    if (strncmp(device->name, "cuda", 4) == 0) expect_readers_as_on_cpu(NULL);
 }
 
 /* Returns the bytes of their first fields. */

@@ -23,9 +23,10 @@ class Failure(Exception):
     pass
 
 
-def run(*command, **variables):
+def run(*command, folders=("lib", "lib/programs"), **variables):
     """The output of a command that succeeds in time, with the bundle's libraries."""
-    libraries = os.pathsep.join(filter(None, [str(HERE / "lib"), os.getenv("LD_LIBRARY_PATH")]))
+    paths = [*(str(HERE / name) for name in folders), os.getenv("LD_LIBRARY_PATH")]
+    libraries = os.pathsep.join(filter(None, paths))
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
             command,
@@ -101,7 +102,7 @@ def steps(device):
     programs = sorted((HERE / "bin").glob("test_*"))
     for program in programs:
         yield program.name, partial(gpu_suites, program, inner)
-    yield "PyTorch", partial(run, sys.executable, HERE / "with_pytorch.py", device)
+    yield "PyTorch", partial(run, sys.executable, HERE / "with_pytorch.py", device, folders=["lib"])
     yield "overlap", partial(run, HERE / "bin" / "overlap", inner)
     yield "slow trainer", partial(slow_trainer, device)
     for program in programs:
