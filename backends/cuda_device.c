@@ -228,7 +228,8 @@ static const hr_device_ops ops = {
     .host_wait = host_wait,
 };
 
-static hr_status open_gpu(int ordinal, gpu **opened, hr_error *err)
+/* Puts it first in `list`. */
+static hr_status open_gpu(int ordinal, gpu **list, hr_error *err)
 {
     gpu *self = hr_calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
@@ -241,7 +242,8 @@ static hr_status open_gpu(int ordinal, gpu **opened, hr_error *err)
     }
     hr_device_init(&self->device, &ops, "cuda", ordinal);
     pthread_mutex_init(&self->lock, NULL);
-    *opened = self;
+    self->next = *list;
+    *list = self;
     return HR_OK;
 }
 
@@ -267,10 +269,8 @@ static hr_status find_gpu(int ordinal, gpu **found, hr_error *err)
                        count == 1 ? "" : "s");
     for (*found = opened; *found; *found = (*found)->next)
         if ((*found)->device.ordinal == ordinal) return HR_OK;
-    if ((status = open_gpu(ordinal, found, err))) return status;
-    (*found)->next = opened;
-    opened = *found;
-    return HR_OK;
+    if (!(status = open_gpu(ordinal, &opened, err))) *found = opened;
+    return status;
 }
 
 hr_status hr_cuda_get(int ordinal, hr_device **device, hr_error *err)

@@ -142,8 +142,9 @@ static void set_up(const char *name, size_t bytes)
     must(device->ops->stream_create(device, &stream, &err));
     must(device->ops->event_create(device, &event, &err));
     must(device->ops->alloc(device, HR_MEMORY_DEVICE, bytes, &target, &err));
-    must(device->ops->alloc(device, HR_MEMORY_PINNED, bytes, &pixels.data, &err));
-    memset(pixels.data, 1, bytes);
+    void *pinned;
+    must(device->ops->alloc(device, HR_MEMORY_PINNED, bytes, &pinned, &err));
+    pixels.data = memset(pinned, 1, bytes);
     pixels.shape[0] = (int64_t)bytes;
     hr_double_buffer_options options = {.device = device, .stream = stream};
     must(hr_double_buffer_open(&source, &options, &buffered, &err));

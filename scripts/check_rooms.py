@@ -37,7 +37,8 @@ def objection(path: str, other: str) -> str | None:
     room = path.partition("/")[0]
     if path == STANDS_ALONE:
         return "plugin.h stands alone"
-    if other == room or room == "tests":
+    # A benchmark may use the test device.
+    if other == room or room == "tests" or (room, other) == ("bench", "tests"):
         return None
     if room in PUBLIC_ONLY and other != "include":
         return f"{room}/ may use only the public headers"

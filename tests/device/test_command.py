@@ -1,4 +1,4 @@
-"""`--device`, `--pin-memory` and `--trace`. The driver is a stand-in: none of this is a GPU result."""
+"""`--device`, `--pin-memory` and `--trace`. The driver is a stand-in: no GPU results."""
 
 import json
 from pathlib import Path
