@@ -82,7 +82,7 @@ static uint8_t shade(const sheet *page, const picture *image, size_t left, size_
                 cli_element(image->sample.dtype, image->sample.data,
                             y * image->y_step + x * image->x_step + channel * image->channel_step);
     double level = 255 * (sum / count - page->low) / (page->high - page->low);
-    return level > 0 ? (uint8_t)(CLI_MIN(level, 255) + 0.5) : 0;
+    return level > 0 ? (uint8_t)lround(CLI_MIN(level, 255)) : 0;
 }
 
 static size_t divide_up(size_t a, size_t b)

@@ -56,7 +56,7 @@ static void close_cursor(const plugin_source *source, cursor *at)
 static hr_status open_cursor(const plugin_source *source, int64_t file, cursor **out, hr_error *err)
 {
     if (source->count_errors && source->count_errors[file])
-        return hr_error_copy(err, source->count_errors[file]);
+        return hr_fail(err, HR_EDATA, "%s", source->count_errors[file]->message);
     cursor *at = hr_malloc(sizeof *at);
     void *local = at ? hr_calloc(1, source->reader->local_size) : NULL;
     if (!local) {
