@@ -9,7 +9,7 @@ typedef struct hr_text_layout {
     size_t start; /* of the first record, within the head */
     /* If not 0, a cell that follows this byte or starts a record may hold line ends in quotes. */
     uint8_t separator;
-    const void *context; /* goes to the step, with each block of the file */
+    const void *context; /* goes to the step with each block; NULL if the file has no records */
 } hr_text_layout;
 
 /* The start of a file's text, as UTF-8 and without a BOM. HR_PAD readable bytes follow it. */

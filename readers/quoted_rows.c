@@ -51,9 +51,13 @@ hr_status hr_layouts_read(hr_framed *self, const hr_source_request *request, hr_
         const hr_input *input = &self->inputs.items[i];
         hr_status rc = input->problem ? HR_OK : read_layout(self, i, &request->framer, err);
         if (rc) return rc;
-        any |= !input->problem;
+        any |= !input->problem && self->files[i].layout.context;
     }
-    return any ? HR_OK : hr_error_copy(err, self->inputs.items[0].problem);
+    if (any) return HR_OK;
+    for (int64_t i = 0; i < self->inputs.count; i++)
+        if (self->inputs.items[i].problem) return hr_error_copy(err, self->inputs.items[i].problem);
+    return hr_fail(err, HR_EDATA, "%s: %s: there are no rows%s", self->inputs.items->path,
+                   request->framer.name, self->inputs.count > 1 ? ", nor in the other files" : "");
 }
 
 /* Where the next row starts, or NULL if that depends on later text. Quotes that do not close within

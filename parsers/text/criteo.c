@@ -17,11 +17,11 @@ static hr_status read_count(const void *context, hr_bytes cell, size_t index, vo
 {
     const criteo *step = context;
     cell = hr_trim(cell);
-    memset(output, 0, step->counts.item_size);
-    hr_number_result result = cell.size ? hr_read_number(cell, '.', step->dtype, output) : 0;
-    /* These are amounts, not ids, and the published logs have some above 2^24. */
-    if (!result || result == HR_NUMBER_ROUNDED) return HR_OK;
-    hr_number_fail(result, cell, step->dtype, err);
+    *(int64_t *)output = 0;
+    hr_number_result result = cell.size ? hr_read_number(cell, '.', HR_INT64, output) : 0;
+    if (!result) return HR_OK;
+    hr_number_fail(result, cell, HR_INT64, err);
+    if (result == HR_NUMBER_NOT_WHOLE) hr_error_append(err, "; csv reads fractions");
     hr_error_prefix(err, "column %zu (I%zu)", index, index + !step->labelled);
     return HR_EDATA;
 }
@@ -47,11 +47,12 @@ static hr_status read_category(const void *context, hr_bytes cell, size_t index,
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     criteo *step = state;
-    hr_status status = hr_check_number_type(step->dtype, err);
-    if (!status) status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
+    if (step->dtype != HR_FLOAT32 && step->dtype != HR_INT64)
+        return hr_fail(err, HR_EINVAL, "dtype must be float32 or int64; cast gives other types");
+    hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (status) return status;
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
-    step->counts = hr_cell_run_for(step->scan, step->dtype, read_count);
+    step->counts = hr_cell_run_for(step->scan, HR_INT64, read_count);
     step->categories = hr_cell_run_for(step->scan, HR_INT64, read_category);
     step->categories.kernel = step->scan->hexadecimals;
     step->counts.empty_is_zero = step->categories.empty_is_zero = true;
@@ -64,18 +65,20 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     return status ? status : hr_bind_output(binder, &sparse, &step->sparse, err);
 }
 
-static hr_status read_label(const criteo *step, hr_bytes cell, hr_sample *sample, hr_error *err)
+static hr_status read_label(const criteo *step, hr_bytes line, hr_bytes cell, hr_sample *sample,
+                            hr_error *err)
 {
     int64_t *label = hr_sample_output(sample, step->label, NULL);
     if (!label) return hr_no_memory(err);
     *label = cell.data[0] - '0';
     if (cell.size != 1 && hr_read_number(hr_trim(cell), '.', HR_INT64, label)) *label = -1;
     if ((uint64_t)*label <= 1) return HR_OK;
+    if (!hr_trim(line).size) return HR_DROP;
+    bool is_count = !cell.size || !hr_read_number(cell, '.', HR_INT64, label);
     return hr_fail(err, HR_EDATA, "column 0: %s is not a label, 0 or 1; %s",
                    hr_quote(cell.data, cell.size).text,
-                   cell.size > 40 || hr_bytes_alike(cell, hr_text_bytes("label"))
-                       ? "for other separators than tabs, or a header, use csv"
-                       : "for rows without labels, give labelled=false");
+                   is_count ? "for rows without labels, give labelled=false"
+                            : "for a header, quotes or other separators than tabs, use csv");
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
@@ -97,14 +100,20 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
         if (count == 1 && !hr_trim(line).size) return HR_DROP;
         for (; count < width; count++) cells[count] = (hr_span){line.size, line.size};
     }
-    hr_status status =
-        step->labelled ? read_label(step, hr_span_bytes(line.data, cells[0]), sample, err) : HR_OK;
+    hr_status status = step->labelled
+                           ? read_label(step, line, hr_span_bytes(line.data, cells[0]), sample, err)
+                           : HR_OK;
     if (status) return status;
     void *dense = hr_sample_output(sample, step->dense, NULL);
     void *sparse = hr_sample_output(sample, step->sparse, NULL);
     if (!dense || !sparse) return hr_no_memory(err);
-    status = hr_read_cells(&step->counts, step, line.data, cells, first, COUNTS, dense, err);
+    int64_t counts[COUNTS];
+    bool narrows = step->dtype == HR_FLOAT32;
+    status = hr_read_cells(&step->counts, step, line.data, cells, first, COUNTS,
+                           narrows ? counts : dense, err);
     if (status) return status;
+    /* These are amounts, not ids, so the few above 2^24 may round. */
+    for (int i = 0; narrows && i < COUNTS; i++) ((float *)dense)[i] = (float)counts[i];
     return hr_read_cells(&step->categories, step, line.data, cells, first + COUNTS, CATEGORIES,
                          sparse, err);
 }
@@ -116,7 +125,7 @@ static const hr_option options[] = {
      .offset = offsetof(criteo, labelled),
      .def = "true"},
     {.name = "dtype",
-     .help = "The type of `dense`",
+     .help = "The type of `dense`: float32 or int64",
      .type = HR_OPT_DTYPE,
      .offset = offsetof(criteo, dtype),
      .def = "float32"},

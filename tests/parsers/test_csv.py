@@ -118,10 +118,12 @@ def test_options_settle_notation(parse, content, options, x):
         ("a\n1,5\n2,25\n", "", ["line 2", "decimal=comma or separator=comma"]),
         (",a\n0,1.5\n1,2.5\n", "", ["column 0 has no name", "drop=0"]),
         ("a,b\n1,red\n2,blue\n", "", ["line 2", '"b"', '"red"', "categorical="]),
+        ("a,b\n1,$2.50\n2,$3\n", "label=b", ["line 2", '"$2.50"', "unit"]),
+        ("a,b\n1,2 kg\n2,3.5kg\n", "label=b", ["line 2", '"2 kg"', "categorical="]),
         (CLEAN, "label=prize", ["no column 'prize'", "did you mean 'price'"]),
         (CLEAN, "label=3", ["no column '3'"]),
         ("a,a\n1,2\n", "label=a", ["2 columns are named 'a'"]),
-        ("a,b\n", "label=a", ["no rows"]),
+        ("a,b\n", "label=a", ["part000", "no rows"]),
         ([CLEAN, "area,rooms\n1,2\n"], "", ["part001", "lacks", "price"]),
         ([CLEAN, "area,rooms,price,age\n1,2,3,4\n"], "", ["part001", '"age"', "columns="]),
         ([table(ROWS), "1,2\n"], "", ["part001.txt:1", "has 2 of the 3"]),
@@ -155,6 +157,11 @@ def test_text_columns(parse):
     assert parse(content, "csv(size, label=kind)", classes="dog,cat")["label"].tolist() == [0, 1, 0]
     hashed = parse(content, "csv(size, hashed=[town, kind]) | hash(1000, in=hashed)")["hashed"]
     assert_array_equal(hashed[:, 0], parse(content, "csv(size, text=town) | hash(1000)")["town"])
+
+
+def test_spaces_belong_to_text_unless_they_follow_every_separator(parse):
+    assert parse("n,s\n1, a\n2,b\n", "csv(text=s)").records("s") == [b" a", b"b"]
+    assert parse('n, s\n1, a\n2, " b"\n"3", c\n', "csv(text=s)").records("s") == [b"a", b" b", b"c"]
 
 
 def test_classes_come_from_all_rows(parse, refuse):

@@ -30,7 +30,7 @@ def test_floats(parse):
 
 def test_criteo(parse):
     full = ["1", "-1", "", *map(str, range(11)), "ffffffff", "", *["0a1B2c3d"] * 24]
-    arrays = parse("\t".join(full) + "\n\n0\t5\n", "criteo")
+    arrays = parse("\t".join(full) + "\n\n\t\t\n0\t5\n", "criteo")
     assert arrays["label"].tolist() == [1, 0]
     assert arrays["dense"].tolist() == [[-1, 0, *range(11)], [5] + [0] * 12]
     assert arrays["sparse"].tolist() == [[2**32 - 1, 0] + [0x0A1B2C3D] * 24, [0] * 26]
@@ -113,6 +113,7 @@ def test_class_id(parse):
         ("0\t1\n1\t2\tx\n", "criteo", [":2", "column 2 (I2)", '"x"']),
         ("0" + "\t" * 14 + "12g4\n", "criteo", ["column 14 (C1)", '"12g4"']),
         ("0" + "\t" * 40 + "more\n", "criteo", ["column 40", '"more"']),
+        ("1\t13.275\n", "criteo", ["column 1 (I1)", "not a whole number"]),
         ("7\t1\n", "criteo", ["labelled=false"]),
         ("1 1:2 3\n", "libsvm", ["pair 2", '"3" is not index:value']),
         ("1 -4:2\n", "libsvm", ["pair 1", "negative"]),

@@ -75,6 +75,7 @@ hr_status hr_csv_find_separator(const hr_csv_hints *hints, hr_head head, hr_csv_
     if (hr_preview_count(preview) < FEWEST_ROWS && !head.is_longest) return HR_END;
     size_t agreeing;
     table->width = usual_width(preview, &agreeing);
+    dialect->padded = preview->padding > 0;
     return HR_OK;
 }
 

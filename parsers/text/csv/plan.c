@@ -195,6 +195,40 @@ static hr_status add_features(planner *plan)
     return status ? status : add_listed(plan, (hr_csv_field){.name = "x"});
 }
 
+/* Like $12, 40% or 1.5 kg. */
+static bool is_amount(hr_bytes cell)
+{
+    static const char *const signs[] = {"$", "-$", "\xC2\xA3", "\xC2\xA5", "\xE2\x82\xAC"};
+    for (size_t i = 0; i < HR_COUNT(signs); i++) {
+        size_t size = strlen(signs[i]);
+        if (hr_starts_with(cell, signs[i], size))
+            return hr_cell_kind_of(hr_trim((hr_bytes){cell.data + size, cell.size - size})) ==
+                   HR_CELL_NUMBER;
+    }
+    hr_bytes number = cell;
+    while (number.size && (uint8_t)(number.data[number.size - 1] - '0') > 9) number.size--;
+    if (number.size == cell.size || hr_cell_kind_of(number) != HR_CELL_NUMBER) return false;
+    return (uint8_t)(hr_lower(cell.data[number.size]) - 'a') >= 26 ||
+           memchr(number.data, '.', number.size);
+}
+
+/* Amounts with a unit would silently become a class each. */
+static hr_status refuse_amounts(const planner *plan, size_t column)
+{
+    const hr_preview *preview = &plan->sniffed->preview;
+    size_t amounts = 0, example = 0, first = plan->sniffed->first;
+    for (size_t row = first; row < hr_preview_count(preview); row++)
+        if (is_amount(hr_preview_cell(preview, row, column)) && !amounts++) example = row;
+    if (2 * amounts <= hr_preview_count(preview) - first) return HR_OK;
+    hr_bytes cell = hr_preview_cell(preview, example, column);
+    return hr_fail(plan->err, HR_EDATA,
+                   "line %zu, %s: %s is a number with a unit; remove the units or, for classes, "
+                   "name the column in categorical= too",
+                   hr_preview_at(preview, example)->line,
+                   hr_csv_column_text(plan->table, column, column).text,
+                   hr_quote(cell.data, cell.size).text);
+}
+
 static hr_status add_label(planner *plan)
 {
     hr_status status = list(plan, plan->options->label, LABEL);
@@ -209,7 +243,8 @@ static hr_status add_label(planner *plan)
         field.kind = HR_CSV_INTS;
     else if (count == 1 && (role & CLASS || kind_of(plan, *columns) == HR_CELL_TEXT))
         field.kind = HR_CSV_CLASS;
-    return add_listed(plan, field);
+    if (field.kind == HR_CSV_CLASS && !(role & CLASS)) status = refuse_amounts(plan, *columns);
+    return status ? status : add_listed(plan, field);
 }
 
 /* A field for each column of the option, but for a label. */

@@ -20,7 +20,9 @@ static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
     row.filled = hr_csv_filled(cut, dialect.separator);
     if (!row.filled) return HR_OK;
     for (size_t i = 0; i < cut->count; i++) {
-        hr_bytes cell = hr_csv_trim(hr_csv_cell(cut, i));
+        hr_bytes cell = hr_csv_cell(cut, i);
+        if (i && cell.size) preview->padding += *cell.data == ' ' ? 1 : -1;
+        cell = hr_csv_trim(cell);
         hr_span span = {(uint32_t)preview->text.size, (uint32_t)(preview->text.size + cell.size)};
         if (!hr_buf_append(&preview->text, cell.data, cell.size) ||
             !hr_buf_append(&preview->cells, &span, sizeof span))
@@ -33,6 +35,7 @@ hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_cs
                           const char *comment, size_t most, hr_error *err)
 {
     preview->rows.size = preview->cells.size = preview->text.size = preview->broken = 0;
+    preview->padding = 0;
     preview->has_quotes = false;
     hr_bytes text = head.text;
     hr_preview_row row = {.next = start, .line = 1};

@@ -19,6 +19,7 @@ typedef struct hr_preview {
     hr_buf cells; /* of hr_span, in `text`; trimmed */
     hr_buf text;
     size_t broken;
+    int64_t padding; /* cells after a separator that start with a space, less those that do not */
     bool has_quotes;
     hr_csv_row scratch;
 } hr_preview;

@@ -30,17 +30,19 @@ static hr_status unquote(const uint8_t **at, const uint8_t *end, uint8_t separat
     return HR_OK;
 }
 
-static hr_status split_quoted(hr_csv_row *row, uint8_t separator, hr_bytes line, size_t most,
+static hr_status split_quoted(hr_csv_row *row, hr_csv_dialect dialect, hr_bytes line, size_t most,
                               hr_error *err)
 {
     uint8_t *text = hr_buf_room(&row->unquoted, line.size), *to = text;
     if (!(row->text = text)) return hr_no_memory(err);
     row->count = 0;
+    uint8_t separator = dialect.separator;
     if (separator == ' ') line = hr_trim(line);
     for (const uint8_t *at = line.data, *end = at + line.size;; at++) {
         while (separator == ' ' && at < end && hr_is_space(*at)) at++;
         const uint8_t *solid = at;
         while (solid < end && hr_is_cell_padding(*solid, separator)) solid++;
+        if (dialect.padded) at = solid;
         hr_span *cell = &row->cells[row->count++];
         cell->begin = (uint32_t)(to - text);
         if (row->count > most) {
@@ -74,11 +76,14 @@ hr_status hr_csv_split(hr_csv_row *row, const hr_scan *scan, hr_csv_dialect dial
     } else {
         row->count = scan->cells(line, dialect.separator, row->cells, most, &quoted);
     }
-    if (quoted && dialect.quotes) return split_quoted(row, dialect.separator, line, most, err);
+    if (quoted && dialect.quotes) return split_quoted(row, dialect, line, most, err);
     if (row->count > most) { /* kernels differ in where they stop */
         row->count = most + 1;
         row->cells[most].end = (uint32_t)line.size;
     }
+    for (hr_span *cell = row->cells; dialect.padded && cell < row->cells + row->count; cell++)
+        while (cell->begin < cell->end && hr_is_cell_padding(line.data[cell->begin], 0))
+            cell->begin++;
     return HR_OK;
 }
 

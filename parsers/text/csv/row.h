@@ -9,6 +9,7 @@ typedef struct hr_csv_dialect {
     uint8_t point;     /* the decimal mark */
     uint8_t thousands; /* or 0 */
     bool quotes;
+    bool padded; /* spaces that follow a separator belong to it */
 } hr_csv_dialect;
 
 /* Memory that is used again for the next row. Zeroed is empty. */
