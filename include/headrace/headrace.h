@@ -2,6 +2,7 @@
 #ifndef HEADRACE_H
 #define HEADRACE_H
 
+#include <headrace/arrow.h>
 #include <headrace/catalog.h>
 #include <headrace/device.h>
 #include <headrace/error.h>

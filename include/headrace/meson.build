@@ -1,4 +1,5 @@
 public_headers = files(
+  'arrow.h',
   'catalog.h',
   'device.h',
   'error.h',

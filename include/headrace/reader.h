@@ -96,6 +96,8 @@ typedef struct hr_reader_options {
 
     void *stream;      /**< the cudaStream_t that uses the batches (the default stream) */
     const char *trace; /**< a file for a Chrome trace, which appears when the reader closes */
+
+    const struct hr_arrow_source *arrow; /**< in place of `source`: see <headrace/arrow.h> */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
