@@ -90,4 +90,5 @@ void hr_huffman_fill_slots(hr_huffman *table)
     }
     slots->bits[HR_SLOTS - 1] = slots->advance[HR_SLOTS - 1] = slots->spare_bits[HR_SLOTS - 1] = 0;
     slots->first_missing = (uint16_t)code;
+    slots->missing_length = (uint16_t)length;
 }

@@ -26,7 +26,8 @@ typedef struct hr_slot_table {
     uint8_t advance[HR_SLOTS];
     uint8_t spare_bits[HR_SLOTS]; /* 16, less the code's length */
     uint16_t shift[HR_PIECES], offset[HR_PIECES];
-    uint16_t first_missing; /* the rarest codes may have no slot */
+    /* The rarest codes may have no slot: those from this one on, with at least so many bits. */
+    uint16_t first_missing, missing_length;
 } hr_slot_table;
 
 typedef struct hr_huffman {
