@@ -82,7 +82,7 @@ static bool run(bench *b, sample *samples, int count, long rounds)
     static const hr_jpeg_route order[] = {HR_JPEG_LIBJPEG, HR_JPEG_SCANNED, HR_JPEG_INDEXED};
     bool ok = true;
     for (long round = 0; ok && round < rounds; round++) {
-        if (!(b->request.seek_store = hr_seek_store_create(0))) return false;
+        if (!(b->request.seek_store = hr_seek_store_create(INT64_MAX))) return false;
         for (size_t r = 0; r < HR_COUNT(order); r++)
             for (int i = 0; ok && i < count; i++) ok = time_route(b, &samples[i], order[r]);
         hr_seek_store_free(b->request.seek_store);

@@ -18,6 +18,7 @@ typedef struct tally {
     double wall, cpu, stalled;
     double queued; /* for a core; NaN if the system does not tell */
     int64_t samples, batches, bytes, skipped;
+    int64_t jpegs_indexed, jpegs_scanned, jpegs_other;
     double stages[MOST_STAGES];
     size_t stage_count;
 } tally;
@@ -69,6 +70,9 @@ static tally take_tally(bench *job)
                  .batches = stats->batches,
                  .bytes = stats->bytes,
                  .skipped = stats->skipped,
+                 .jpegs_indexed = stats->jpegs_indexed,
+                 .jpegs_scanned = stats->jpegs_scanned,
+                 .jpegs_other = stats->jpegs_other,
                  .stage_count = CLI_MIN(stats->stage_count, MOST_STAGES)};
     for (size_t i = 0; i < now.stage_count; i++) now.stages[i] = stats->stages[i].seconds;
     return now;
@@ -84,6 +88,9 @@ static tally since(tally now, const tally *start)
     now.batches -= start->batches;
     now.bytes -= start->bytes;
     now.skipped -= start->skipped;
+    now.jpegs_indexed -= start->jpegs_indexed;
+    now.jpegs_scanned -= start->jpegs_scanned;
+    now.jpegs_other -= start->jpegs_other;
     for (size_t i = 0; i < now.stage_count; i++) now.stages[i] -= start->stages[i];
     return now;
 }
@@ -224,6 +231,19 @@ static char *describe_bottleneck(const bench *job, const hr_reader_stats *stats)
                       advise(measured, working, stats->threads));
 }
 
+static double count_jpegs(const tally *measured)
+{
+    return (double)(measured->jpegs_indexed + measured->jpegs_scanned + measured->jpegs_other);
+}
+
+/* Read-ahead reaches a little way into the next epoch, so neither kind has to be pure. */
+static const char *jpeg_decoding(const tally *measured)
+{
+    int64_t indexed = measured->jpegs_indexed, scanned = measured->jpegs_scanned;
+    if (measured->jpegs_other > indexed + scanned) return "not indexable";
+    return scanned >= 9 * indexed ? "first epoch" : indexed >= 9 * scanned ? "indexed" : "mixed";
+}
+
 static void print_json(const bench *job, const hr_reader_stats *stats, const char *bottleneck)
 {
     const tally *measured = &job->measured;
@@ -243,6 +263,11 @@ static void print_json(const bench *job, const hr_reader_stats *stats, const cha
     json_string("format", stats->format);
     json_string("shuffle_mode", stats->shuffle_mode);
     json_string("cpu", stats->cpu);
+    if (count_jpegs(measured)) {
+        json_string("jpeg_decoding", jpeg_decoding(measured));
+        json_number("jpeg_indexed_fraction",
+                    (double)measured->jpegs_indexed / count_jpegs(measured));
+    }
     json_open("stages", '[');
     for (size_t i = 0; i < measured->stage_count; i++) {
         json_open(NULL, '{');
@@ -271,6 +296,11 @@ static void print_text(const bench *job, const hr_reader_stats *stats, const cha
                       100 * measured->stalled / measured->wall, job->step_seconds * 1e3);
     cli_print_row("reader", "%s, shuffle %s, %" PRId64 " thread%s, %s kernels", stats->format,
                   stats->shuffle_mode, stats->threads, stats->threads == 1 ? "" : "s", stats->cpu);
+    if (count_jpegs(measured))
+        cli_print_row("jpeg", "%s: %.0f%% came from a seek index; %.1f MB gathered",
+                      jpeg_decoding(measured),
+                      100 * (double)measured->jpegs_indexed / count_jpegs(measured),
+                      (double)stats->jpeg_index_bytes / 1e6);
     for (size_t i = 0; i < measured->stage_count; i++)
         cli_print_row(i ? "" : "stages", "%3.0f%% %10.3f us  %s", 100 * stage_share(measured, i),
                       measured->stages[i] * 1e6 / samples, stats->stages[i].name);

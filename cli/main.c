@@ -12,6 +12,7 @@
     X(dump) \
     X(pack) \
     X(check) \
+    X(index) \
     X(list) \
     /* end */
 /* clang-format on */

@@ -5,6 +5,7 @@ cli_sources = files(
   'content.c',
   'dump.c',
   'feed.c',
+  'index.c',
   'json.c',
   'list.c',
   'main.c',

@@ -1,4 +1,5 @@
 #include "feed.h"
+#include "index.h"
 #include "json.h"
 #include "staging.h"
 #include "values.h"
@@ -31,7 +32,9 @@ typedef struct pack {
     cli_text chain;    /* that reads the shards back */
     size_t shards;
     int64_t samples, bytes;
-    bool has_classes;
+    bool has_classes, has_jpegs;
+    char **shard_paths; /* once committed; ends with NULL */
+    cli_index index;
 } pack;
 
 static void choose_format(pack *job, const char *container, const char *compression)
@@ -133,6 +136,16 @@ static hr_status finish_shard(pack *job, hr_error *err)
     return hr_writer_finish(writer, err);
 }
 
+static bool holds_jpeg(const hr_batch *batch, int64_t index)
+{
+    for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (!cli_is_bytes(cli_field(batch, field))) continue;
+        cli_sample bytes = cli_sample_at(cli_field(batch, field), index);
+        if (bytes.count > 2 && memcmp(bytes.data, "\xFF\xD8\xFF", 3) == 0) return true;
+    }
+    return false;
+}
+
 static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_error *err)
 {
     hr_status status = job->writer ? HR_OK : start_shard(job, err);
@@ -144,6 +157,7 @@ static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_
         status = hr_writer_add_sample(job->writer, batch, index, err);
     }
     job->samples++;
+    if (!job->has_jpegs) job->has_jpegs = holds_jpeg(batch, index);
     return !status && hr_writer_size(job->writer) >= job->shard_bytes ? finish_shard(job, err)
                                                                       : status;
 }
@@ -181,22 +195,43 @@ static cli_exit write_classes(pack *job, const hr_reader *reader)
     return result;
 }
 
+static void name_shards(pack *job)
+{
+    job->shard_paths = cli_need(calloc(job->shards + 1, sizeof *job->shard_paths));
+    for (size_t i = 0; i < job->shards; i++)
+        job->shard_paths[i] = cli_format("%.*s%s", (int)(job->stem - job->prefix), job->prefix,
+                                         job->staging.names[i]);
+}
+
+/* Where readers look for it, so that it travels with the shards' folder. */
+static void index_shards(pack *job, const hr_reader_options *given)
+{
+    if (!job->has_jpegs || (given->jpeg_index && strcmp(given->jpeg_index, "none") == 0)) return;
+    char *beside = cli_format("%.*s.headrace/%s.jpeg-index", (int)(job->stem - job->prefix),
+                              job->prefix, job->stem);
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .sources = (const char *const *)job->shard_paths,
+                                 .parser_chain = cli_string(&job->chain),
+                                 .threads = given->threads,
+                                 .max_record_bytes = given->max_record_bytes,
+                                 .jpeg_index = given->jpeg_index ? given->jpeg_index : beside};
+    if (cli_index_jpegs(options, &job->index))
+        cli_warn("the shards are complete, but have no JPEG index");
+    free(beside);
+}
+
 static void print_json(const pack *job, int64_t skipped)
 {
-    int folder_length = (int)(job->stem - job->prefix);
     json_open(NULL, '{');
     json_integer("samples", job->samples);
     json_integer("skipped", skipped);
     json_open("shards", '[');
-    for (size_t i = 0; i < job->shards; i++) {
-        char *path = cli_format("%.*s%s", folder_length, job->prefix, job->staging.names[i]);
-        json_string(NULL, path);
-        free(path);
-    }
+    for (size_t i = 0; i < job->shards; i++) json_string(NULL, job->shard_paths[i]);
     json_close();
     char *classes = cli_format("%s" CLASSES_SUFFIX, job->prefix);
     json_string("classes", job->has_classes ? classes : NULL);
     free(classes);
+    json_string("jpeg_index", job->index.path);
     json_string("parser_chain", cli_string(&job->chain));
     json_close();
 }
@@ -206,6 +241,7 @@ static void print_text(const pack *job)
     cli_print_row("packed", "%" PRId64 " samples in %zu shard%s, about %.1f MB", job->samples,
                   job->shards, job->shards == 1 ? "" : "s", (double)job->bytes / 1e6);
     if (job->has_classes) cli_print_row("classes", "%s" CLASSES_SUFFIX, job->prefix);
+    if (job->index.path) cli_print_index(&job->index);
     cli_text command = {0};
     cli_add_shell_word(&command, job->prefix);
     cli_add(&command, "-[0-9]*.%s%s", job->container, job->compressed_suffix);
@@ -232,12 +268,14 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
     if (!result) result = write_classes(job, feed.reader);
     if (!result) result = cli_staging_commit(&job->staging, job->overwrite);
     if (!result && job->overwrite) result = handle_earlier_files(job, folder, true);
+    if (!result) name_shards(job);
+    hr_writer_abort(job->writer);
     cli_progress_clear();
+    cli_staging_close(&job->staging);
+    if (!result) index_shards(job, &options);
     if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
     if (!result && !json) print_text(job);
     cli_feed_close(&feed);
-    hr_writer_abort(job->writer);
-    cli_staging_close(&job->staging);
     free(folder);
     return result;
 }
@@ -256,6 +294,9 @@ static cli_exit run(const cli_arguments *arguments)
     choose_format(&job, cli_value(arguments, "container"), cli_value(arguments, "compression"));
     cli_exit result = write_pack(&job, options, arguments->json);
     cli_text_free(&job.chain);
+    for (size_t i = 0; job.shard_paths && i < job.shards; i++) free(job.shard_paths[i]);
+    free(job.shard_paths);
+    free(job.index.path);
     free(job.container);
     free(job.format);
     return result;

@@ -5,6 +5,8 @@ library_sources += files(
   'detect.c',
   'engine.c',
   'format_list.c',
+  'jpeg_index.c',
+  'jpeg_indexer.c',
   'launcher.c',
   'parser_list.c',
   'pipeline.c',

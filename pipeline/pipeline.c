@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/engine.h"
+#include "pipeline/jpeg_index.h"
 #include "pipeline/recipe.h"
 #include "pipeline/sources.h"
 
@@ -57,6 +58,7 @@ static void close_pipeline(hr_stage *stage)
     hr_rows_free(&pipeline->filler);
     hr_chain_free(&pipeline->chain);
     hr_source_close(pipeline->source);
+    hr_seek_store_free(pipeline->settings.seek_store);
     hr_context_release(pipeline->pool);
     hr_trace_close(pipeline->trace);
     hr_buf_free(&pipeline->notes);
@@ -165,6 +167,8 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
                                      : hr_context_create((int)options.threads, err);
     if (!pipeline->pool) return HR_ENOMEM;
     rc = open_source(pipeline, &options, err);
+    if (!rc && hr_first_jpeg_decoder(pipeline->plan.chain))
+        rc = hr_jpeg_index_open(&options, &pipeline->notes, &pipeline->settings.seek_store, err);
     if (!rc)
         rc = hr_recipe_selection(&options, pipeline->source, pipeline->pool, &pipeline->selection,
                                  err);
@@ -267,5 +271,6 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress prog
                           .wait_seconds = (double)counts.waited * 1e-9,
                           .stages = pipeline->stage_times,
                           .stage_count = list_stage_times(pipeline)};
+    hr_jpeg_index_report(pipeline->settings.seek_store, &pipeline->stats);
     return &pipeline->stats;
 }

@@ -66,6 +66,8 @@ const hr_option hr_reader_option_table[] = {
     OPTION(shard, CHOICE, "auto asks the launcher for rank and world_size; none reads everything",
            .choices = "auto|none"),
     OPTION(trace, STRING, "A file for a Chrome trace of all stages", ),
+    OPTION(jpeg_index, STRING,
+           "A file of JPEG seek indexes, or none; default: those stored for the source", ),
     {0},
 };
 

@@ -6,6 +6,7 @@
 #include <headrace/catalog.h>
 #include <headrace/device.h>
 #include <headrace/error.h>
+#include <headrace/index.h>
 #include <headrace/reader.h>
 #include <headrace/registry.h>
 #include <headrace/tensor.h>

@@ -4,6 +4,7 @@ public_headers = files(
   'device.h',
   'error.h',
   'headrace.h',
+  'index.h',
   'plugin.h',
   'reader.h',
   'registry.h',

@@ -98,6 +98,9 @@ typedef struct hr_reader_options {
     const char *trace; /**< a file for a Chrome trace, which appears when the reader closes */
 
     const struct hr_arrow_source *arrow; /**< in place of `source`: see <headrace/arrow.h> */
+
+    /** A file of JPEG seek indexes, or "none" to do without any (those stored for the source) */
+    const char *jpeg_index;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -162,6 +165,11 @@ typedef struct hr_reader_stats {
     double wait_seconds; /**< that hr_reader_next() took when no batch was ready */
     const hr_stage_time *stages;
     size_t stage_count;
+    /* JPEGs decoded, read-ahead included. */
+    int64_t jpegs_indexed;    /**< from a seek index */
+    int64_t jpegs_scanned;    /**< that had none yet, as in a first epoch */
+    int64_t jpegs_other;      /**< that cannot have one: progressive, unusual or damaged */
+    int64_t jpeg_index_bytes; /**< of the indexes gathered in memory */
 } hr_reader_stats;
 
 /** Owned by the reader, and valid until the next call on it. */

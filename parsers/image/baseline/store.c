@@ -6,7 +6,6 @@
 
 #include <stdatomic.h>
 
-#define DEFAULT_ROOM ((int64_t)1 << 30)
 #define ROOT_BITS 10
 
 /* A tree in which each bit of the key picks a child. It grows by single swaps and never moves. */
@@ -32,10 +31,10 @@ struct hr_seek_store {
     _Atomic int64_t bytes, routes[HR_JPEG_ROUTES];
 };
 
-hr_seek_store *hr_seek_store_create(int64_t memory_limit)
+hr_seek_store *hr_seek_store_create(int64_t room)
 {
     hr_seek_store *store = hr_calloc(1, sizeof *store);
-    if (store) store->room = memory_limit ? memory_limit / 4 : DEFAULT_ROOM;
+    if (store) store->room = room;
     return store;
 }
 

@@ -16,8 +16,8 @@ typedef enum hr_jpeg_route {
     HR_JPEG_ROUTES
 } hr_jpeg_route;
 
-/* It gathers up to a quarter of `memory_limit`, or 1 GiB if that is 0. NULL when out of memory. */
-hr_seek_store *hr_seek_store_create(int64_t memory_limit);
+/* It gathers up to `room` bytes. NULL when out of memory. */
+hr_seek_store *hr_seek_store_create(int64_t room);
 /* Accepts NULL. */
 void hr_seek_store_free(hr_seek_store *store);
 /* Maps a file of indexes. No other thread may be using the store. */
