@@ -1,5 +1,4 @@
 #include "parsers/image/baseline/kernels.h"
-#include "tests/image/photos.h"
 #include "tests/jpeg/windows.h"
 #include "tests/support/fixtures.h"
 
@@ -26,7 +25,7 @@ static int64_t expect_on_all_tiers(window_job job, const char *name)
     photo whole = decode_photo(job.file, job.factor);
     int64_t indexed = 0;
     for (job.cpu = HR_CPU_C; job.cpu <= hr_cpu_supported(); job.cpu++) {
-        job.store = hr_seek_store_create(0);
+        job.store = hr_seek_store_create(INT64_MAX);
         expect_window(&job, whole, name);
         expect_window(&job, whole, name);
         cr_assert_lt(hr_seek_store_bytes(job.store) * 25, (int64_t)job.file.size);
@@ -37,16 +36,6 @@ static int64_t expect_on_all_tiers(window_job job, const char *name)
     return indexed;
 }
 
-static jpeg_style draw_style(hr_rng *rng)
-{
-    return (jpeg_style){.quality = HR_MIN(100, 1 + (int)(hr_rng_uniform(rng) * 99) +
-                                                   (int)hr_rng_below(rng, 2) * 20),
-                        .across = draw_between(rng, 1, 2),
-                        .down = draw_between(rng, 1, 2),
-                        .restart_interval = hr_rng_below(rng, 3) ? 0 : draw_between(rng, 1, 40),
-                        .own_tables = hr_rng_below(rng, 2)};
-}
-
 Test(decoder, windows_equal_a_full_decode)
 {
     int64_t indexed = 0;
@@ -55,7 +44,7 @@ Test(decoder, windows_equal_a_full_decode)
         int most = seed % 10 == 0 ? 500 : seed % 2 ? 150 : 20;
         photo image = make_photo(draw_between(&rng, 1, most), draw_between(&rng, 1, most),
                                  seed % 7 ? 3 : 1, &rng);
-        hr_bytes file = encode_photo(image, draw_style(&rng));
+        hr_bytes file = encode_photo(image, draw_baseline_style(&rng));
         char name[32];
         snprintf(name, sizeof name, "seed %d", seed);
         indexed += expect_on_all_tiers(
@@ -98,7 +87,7 @@ Test(decoder, damaged_files_are_declined_or_equal)
     for (int seed = 0; seed < 4000; seed++) {
         hr_rng rng = {hr_mix(seed)};
         photo image = make_photo(draw_between(&rng, 1, 60), draw_between(&rng, 1, 60), 3, &rng);
-        hr_bytes file = encode_photo(image, draw_style(&rng));
+        hr_bytes file = encode_photo(image, draw_baseline_style(&rng));
         ((uint8_t *)file.data)[hr_rng_below(&rng, file.size)] ^= 1 << hr_rng_below(&rng, 8);
         hr_arena arena = {0};
         hr_decode_request request = {.file = file, .max_pixels = 1 << 20, .arena = &arena};

@@ -1,5 +1,15 @@
 #include "tests/jpeg/windows.h"
 
+jpeg_style draw_baseline_style(hr_rng *rng)
+{
+    jpeg_style style = {.quality = draw_between(rng, hr_rng_below(rng, 2) ? 1 : 90, 100)};
+    style.across = draw_between(rng, 1, 2);
+    style.down = draw_between(rng, 1, 2);
+    style.restart_interval = hr_rng_below(rng, 3) ? 0 : draw_between(rng, 1, 40);
+    style.own_tables = hr_rng_below(rng, 2);
+    return style;
+}
+
 static void draw_span(int size, int *from, int *span, hr_rng *rng)
 {
     *from = hr_rng_below(rng, 4) ? (int)hr_rng_below(rng, size) : 0;
@@ -57,4 +67,29 @@ hr_status read_baseline(const window_job *job, uint8_t *pixels)
 hr_status read_libjpeg(const window_job *job, uint8_t *pixels)
 {
     return read_window(job, false, pixels);
+}
+
+bool read_with_wild_index(const window_job *job, hr_rng *rng)
+{
+    window_job wild = *job;
+    wild.cpu = (hr_cpu_tier)hr_rng_below(rng, hr_cpu_supported() + 1);
+    hr_arena arena = {0};
+    uint64_t hash;
+    hr_seek_index index;
+    bool indexed = hr_baseline_index(job->file, wild.cpu, &arena, &hash, &index) == HR_OK;
+    if (indexed) {
+        hr_checkpoint *points = hr_arena_alloc(&arena, index.count * sizeof *points);
+        for (size_t i = 0; i < index.count; i++) {
+            uint64_t noise = hr_rng_next(rng);
+            points[i] = index.points[i] ^ noise >> (noise % 16 ? 48 + noise % 16 : 0);
+        }
+        index.points = points;
+        wild.store = hr_seek_store_create(INT64_MAX);
+        hr_seek_store_add(wild.store, wild.id, hash, index);
+        read_baseline(&wild, hr_arena_alloc(&arena, job_bytes(job)));
+        indexed = !hr_seek_store_counted(wild.store, HR_JPEG_SCANNED);
+        hr_seek_store_free(wild.store);
+    }
+    hr_arena_free(&arena);
+    return indexed;
 }

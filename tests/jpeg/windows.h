@@ -1,8 +1,8 @@
 /* Bare windows of a JPEG, from the baseline decoder and from the libjpeg-turbo path. */
 #pragma once
 
-#include "core/rng.h"
 #include "parsers/image/baseline/baseline.h"
+#include "tests/image/photos.h"
 
 typedef struct window_job {
     hr_bytes file;
@@ -13,9 +13,13 @@ typedef struct window_job {
     uint64_t id;
 } window_job;
 
+jpeg_style draw_baseline_style(hr_rng *rng);
 /* Any factor, and a window that often touches a side or is thin. */
 window_job draw_job(hr_bytes file, int width, int height, int planes, hr_rng *rng);
 size_t job_bytes(const window_job *job);
 /* These write RGB pixels. */
 hr_status read_baseline(const window_job *job, uint8_t *pixels);
 hr_status read_libjpeg(const window_job *job, uint8_t *pixels);
+/* Reads with random checkpoints in place of the file's own, on a random tier. Returns whether they
+ * were used. */
+bool read_with_wild_index(const window_job *job, hr_rng *rng);
