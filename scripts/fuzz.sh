@@ -13,7 +13,7 @@ need_packages build fuzz
 
 dir=$root/build-fuzz
 mkdir -p "$dir/corpus"
-read -ra libraries <<<"$(pkg-config --cflags --libs libjpeg spng libwebp libxxhash)"
+read -ra libraries <<<"$(pkg-config --cflags --libs libjpeg spng libwebp libxxhash zlib)"
 (
     cd "$root"
     # The target brings its own arena, so it does not link the whole library.
