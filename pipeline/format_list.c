@@ -8,12 +8,20 @@
     X(list) \
     X(text) \
     X(recordio) \
+    X(tfrecord) \
+    X(mxnet) \
+    X(tar) \
+    X(megatron) \
     X(mmap) \
+    X(cifar) \
+    X(tokens) \
     X(plugin) \
     /* end */
 
 #define CONTAINERS(X) \
     X(recordio) \
+    X(tfrecord) \
+    X(tar) \
     /* end */
 /* clang-format on */
 

@@ -1,10 +1,17 @@
 #include "readers/array_header.h"
 
 #include "core/number.h"
-#include "core/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 /* NumPy itself refuses longer headers. */
 #define LONGEST_HEADER 10240
+
+static const char npy_types[][3] = {
+    [HR_BOOL] = "b1",   [HR_INT8] = "i1",    [HR_UINT8] = "u1",   [HR_INT16] = "i2",
+    [HR_UINT16] = "u2", [HR_INT32] = "i4",   [HR_UINT32] = "u4",  [HR_INT64] = "i8",
+    [HR_UINT64] = "u8", [HR_FLOAT16] = "f2", [HR_FLOAT32] = "f4", [HR_FLOAT64] = "f8"};
 
 static hr_dtype idx_dtype(uint8_t code)
 {
@@ -56,18 +63,12 @@ static hr_status parse_type(const char *text, hr_array_header *header, hr_error 
     if (*text == 'O')
         return hr_fail(err, HR_EDATA,
                        "the array holds pickled Python objects; save numbers of one type instead");
-    static const hr_dtype types[] = {HR_BOOL,   HR_INT8,    HR_UINT8,   HR_INT16,
-                                     HR_UINT16, HR_INT32,   HR_UINT32,  HR_INT64,
-                                     HR_UINT64, HR_FLOAT16, HR_FLOAT32, HR_FLOAT64};
     size_t length = strcspn(text, "'\"");
-    char code[3] = "";
-    if (length == 2) memcpy(code, text, 2);
-    int index = hr_choice_index("b1|i1|u1|i2|u2|i4|u4|i8|u8|f2|f4|f8", code);
-    if (index < 0)
-        return hr_fail(err, HR_EDATA, "the array's type %s is not bool, an integer or a float",
-                       hr_quote(text, length).text);
-    header->dtype = types[index];
-    return HR_OK;
+    for (size_t type = 0; type < HR_COUNT(npy_types) && length == 2; type++)
+        if (memcmp(npy_types[type], text, 2) == 0) header->dtype = (hr_dtype)type;
+    if (header->dtype) return HR_OK;
+    return hr_fail(err, HR_EDATA, "the array's type %s is not bool, an integer or a float",
+                   hr_quote(text, length).text);
 }
 
 static bool parse_shape(const char *text, hr_array_header *header)
@@ -121,4 +122,18 @@ hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error 
                        hr_shape_text(header->shape, header->rank).text);
     header->big_endian &= hr_item_size(header->dtype) > 1;
     return HR_OK;
+}
+
+size_t hr_npy_header_write(const hr_tensor *tensor, char header[HR_NPY_HEADER_BYTES])
+{
+    const char *type = npy_types[tensor->dtype];
+    if (!*type) return 0;
+    char *at = (char *)mempcpy(header, "\x93NUMPY\1\0", 8) + 2;
+    at += sprintf(at, "{'descr': '<%s', 'fortran_order': False, 'shape': (", type);
+    for (int d = 0; d < tensor->rank; d++) at += sprintf(at, "%" PRId64 ",", tensor->shape[d]);
+    at = stpcpy(at, ")}");
+    while ((at - header) % 64 != 63) *at++ = ' ';
+    *at++ = '\n';
+    hr_store_le16(header + 8, (uint16_t)(at - header - 10));
+    return (size_t)(at - header);
 }

@@ -18,3 +18,8 @@ bool hr_is_npy(hr_bytes head);
 bool hr_is_idx(hr_bytes head);
 /* HR_END if the file is neither. Messages give the cause alone. */
 hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error *err);
+
+#define HR_NPY_HEADER_BYTES 320
+/* Writes the header of a .npy file for the tensor. Returns its length, or 0 if NumPy lacks the
+ * type. */
+size_t hr_npy_header_write(const hr_tensor *tensor, char header[HR_NPY_HEADER_BYTES]);

@@ -1,5 +1,10 @@
 #include "readers/inputs.h"
 
+#include "core/cursor.h"
+
+/* So many bad records may precede the one that shows a source's fields. */
+#define MOST_TRIED 1000
+
 typedef struct opening {
     hr_inputs *inputs;
     hr_source *source;
@@ -16,7 +21,7 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
     hr_status rc = hr_file_read(input->file, 0, bytes, head.size, err);
     if (rc) return rc;
     input->compression = hr_compression_of(head);
-    return job->examine(job->source, index, head, err);
+    return job->examine ? job->examine(job->source, index, head, err) : HR_OK;
 }
 
 static hr_status open_one(void *data, int64_t index, hr_error *err)
@@ -131,4 +136,23 @@ void hr_source_gives_bytes(hr_source *source)
     static const hr_field data = {"data", HR_UINT8, 1, {HR_VARIES}, 1};
     source->fields = &data;
     source->field_count = 1;
+}
+
+hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_error *err)
+{
+    hr_cursor cursor = {.source = source};
+    hr_error why, first = {.status = HR_END};
+    hr_status rc = HR_EDATA;
+    for (int tried = 0; rc == HR_EDATA && tried < MOST_TRIED; tried++) {
+        hr_record record;
+        if ((rc = hr_cursor_next(&cursor, &record, &why))) break;
+        rc = record.block && !record.data ? hr_source_explain(source, &record, &why)
+                                          : learn(data, &record, &why);
+        if (rc != HR_EDATA || tried) continue;
+        hr_source_blame(source, &record, &why);
+        first = why;
+    }
+    hr_cursor_close(&cursor);
+    if (rc == HR_OK || (rc == HR_END && first.status == HR_END)) return rc;
+    return hr_error_copy(err, rc == HR_END || rc == HR_EDATA ? &first : &why);
 }

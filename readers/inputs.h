@@ -24,7 +24,7 @@ typedef struct hr_inputs {
  * becomes the file's problem. */
 typedef hr_status (*hr_examine_fn)(hr_source *source, int64_t file, hr_bytes head, hr_error *err);
 
-/* Fails if every file has a problem. Sets the source's `files`. */
+/* Fails if every file has a problem. Sets the source's `files`. `examine` may be NULL. */
 hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_request *request,
                          bool map, hr_examine_fn examine, hr_error *err);
 void hr_inputs_close(hr_inputs *inputs);
@@ -54,3 +54,8 @@ hr_status hr_block_reject(hr_block *block, int64_t offset, hr_error *err, const 
 
 /* The fields of a source whose records are plain bytes. */
 void hr_source_gives_bytes(hr_source *source);
+
+/* For readers whose fields depend on the data: shows `learn` sound records until it gives other
+ * than HR_EDATA. HR_END if there are no records; the first one's failure if none will do. */
+typedef hr_status (*hr_learn_fn)(void *data, const hr_record *record, hr_error *err);
+hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_error *err);

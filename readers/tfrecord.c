@@ -1,0 +1,100 @@
+/* TensorFlow's records: a length, its checksum, the payload and its checksum. */
+#include "io/checksum.h"
+#include "readers/framed.h"
+
+#define HEADER 12
+#define FOOTER 4
+
+static bool is_header(const uint8_t *at)
+{
+    return hr_masked_crc32c(at, 8) == hr_load_le32(at + 8);
+}
+
+static bool starts_with_header(hr_bytes head)
+{
+    return head.size >= HEADER && is_header(head.data);
+}
+
+/* The anchor is the header of a record below 4 GiB, whose length thus ends in four zeros. */
+static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
+{
+    (void)source, (void)offset;
+    for (size_t at = 0; at + HEADER <= bytes.size; at++) {
+        if (bytes.data[at + 7]) {
+            const uint8_t *zero = memchr(bytes.data + at + 7, 0, bytes.size - at - HEADER + 1);
+            if (!zero) break;
+            at = (size_t)(zero - bytes.data) - 7;
+        }
+        const uint8_t *header = bytes.data + at;
+        if (!hr_load_le32(header + 4) && hr_load_le32(header + 8) && is_header(header)) return at;
+    }
+    return bytes.size;
+}
+
+/* Reports the record at `used`, and goes on at `next` if a record starts there. */
+static hr_status reject(const hr_framed *source, hr_extent *extent, size_t next, const char *why,
+                        hr_block *block, hr_error *err)
+{
+    size_t at = extent->used;
+    if (next && starts_with_header((hr_bytes){extent->data + next, extent->size - next}))
+        extent->used = next;
+    else
+        hr_extent_recover(extent, source, at + 1);
+    return hr_block_reject(block, extent->offset + (int64_t)at, err, "%s", why);
+}
+
+static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    while (!rc && !extent->lost && extent->used < extent->size) {
+        const uint8_t *record = extent->data + extent->used;
+        size_t left = extent->size - extent->used;
+        if (left < HEADER) return hr_extent_unfinished(extent, source, 0, block, err);
+        if (!is_header(record)) {
+            rc = reject(source, extent, 0,
+                        "no TFRecord starts here: the length has a wrong checksum", block, err);
+            continue;
+        }
+        uint64_t size = HR_MIN(hr_load_le64(record), INT64_MAX), total = HEADER + size + FOOTER;
+        if (total > left) return hr_extent_unfinished(extent, source, total, block, err);
+        if (hr_masked_crc32c(record + HEADER, size) != hr_load_le32(record + HEADER + size))
+            rc = reject(source, extent, extent->used + total, "the record has a wrong checksum",
+                        block, err);
+        else if (hr_block_add(block, record + HEADER, size, extent->offset + (int64_t)extent->used))
+            extent->used += total;
+        else
+            rc = hr_no_memory(err);
+    }
+    return rc;
+}
+
+static hr_status open_tfrecord(hr_source *source, const hr_source_request *request, hr_error *err)
+{
+    static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = hr_framed_locate,
+                                      .close = hr_framed_close};
+    static const hr_framing framing = {.name = "tfrecord",
+                                       .anchor_size = HEADER,
+                                       .is_plain = starts_with_header,
+                                       .find = find,
+                                       .split = split};
+    source->ops = &ops;
+    return hr_framed_open((hr_framed *)source, &framing, request, err);
+}
+
+static hr_match sniff(const char *path, hr_bytes head)
+{
+    (void)path;
+    return starts_with_header(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+}
+
+static const hr_option options[] = {HR_SEQUENTIAL_OPTION, {0}};
+
+const hr_format hr_format_tfrecord = {
+    .name = "tfrecord",
+    .help = "TensorFlow's records, plain or compressed, as `data`",
+    .options = options,
+    .source_size = sizeof(hr_framed),
+    .extensions = "tfrecord|tfrecords|tfrec|record",
+    .sniff = sniff,
+    .open = open_tfrecord,
+};
