@@ -1,4 +1,8 @@
-library_sources += files('devices.c', 'symbols.c')
+library_sources += files(
+  'blas.c',
+  'devices.c',
+  'symbols.c',
+)
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 have_cuda = nvcc.found()

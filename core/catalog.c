@@ -12,6 +12,11 @@ hr_catalog *hr_catalog_create(void)
     return hr_calloc(1, sizeof(hr_catalog));
 }
 
+const char *hr_catalog_keep(hr_catalog *catalog, const char *text)
+{
+    return hr_arena_strdup(&catalog->arena, text);
+}
+
 hr_status hr_catalog_add(hr_catalog *catalog, const char *kind, const char *name, const char *help,
                          const hr_option *options, hr_error *err)
 {

@@ -13,11 +13,3 @@ hr_status hr_catalog_add_pipeline(hr_catalog *catalog, hr_error *err)
         rc = hr_catalog_add(catalog, "parser", (*each)->name, (*each)->help, (*each)->options, err);
     return rc ? rc : hr_catalog_add_writers(catalog, err);
 }
-
-hr_catalog *hr_catalog_open(hr_error *err)
-{
-    hr_catalog *catalog = hr_catalog_create();
-    if (!(catalog ? hr_catalog_add_pipeline(catalog, err) : hr_no_memory(err))) return catalog;
-    hr_catalog_close(catalog);
-    return NULL;
-}

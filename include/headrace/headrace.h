@@ -6,7 +6,10 @@
 #include <headrace/catalog.h>
 #include <headrace/device.h>
 #include <headrace/error.h>
+#include <headrace/executor.h>
 #include <headrace/index.h>
+#include <headrace/layers.h>
+#include <headrace/program.h>
 #include <headrace/reader.h>
 #include <headrace/registry.h>
 #include <headrace/tensor.h>

@@ -1,0 +1,87 @@
+/* Cutting and joining tensors along dimension 0, with their LoD. */
+#include "executor/items.h"
+
+static int64_t rows_of(const hr_tensor *tensor)
+{
+    return tensor->rank ? tensor->shape[0] : 1;
+}
+
+int64_t hr_tensor_samples(const hr_tensor *tensor)
+{
+    return tensor->lod_levels ? (int64_t)tensor->lod[0].count - 1 : rows_of(tensor);
+}
+
+hr_status hr_tensor_slice(const hr_tensor *whole, int64_t first, int64_t end, hr_buf *offsets,
+                          hr_tensor *slice, hr_error *err)
+{
+    *slice = *whole;
+    memset(slice->device_lod, 0, sizeof slice->device_lod);
+    size_t most = 0;
+    for (int level = 0; level < whole->lod_levels; level++) most += whole->lod[level].count;
+    int64_t *rebased = hr_buf_room(offsets, most * sizeof *rebased);
+    if (!rebased) return hr_no_memory(err);
+    for (int level = 0; level < whole->lod_levels; level++) {
+        const int64_t *items = whole->lod[level].items;
+        slice->lod[level] = (hr_offsets){rebased, (size_t)(end - first) + 1};
+        for (int64_t i = first; i <= end; i++) *rebased++ = items[i] - items[first];
+        first = items[first];
+        end = items[end];
+    }
+    slice->shape[0] = 1;
+    size_t skipped = (size_t)first * hr_tensor_bytes(slice);
+    if (skipped) slice->data = (uint8_t *)whole->data + skipped;
+    slice->shape[0] = end - first;
+    return HR_OK;
+}
+
+static hr_status check_joinable(const hr_tensor *first, const hr_tensor *other, hr_error *err)
+{
+    hr_tensor pattern = *first;
+    pattern.shape[0] = -1;
+    if (other->dtype == first->dtype && other->lod_levels == first->lod_levels &&
+        hr_same_shape(&pattern, other) && !other->device)
+        return HR_OK;
+    if (other->device) return hr_fail(err, HR_EINVAL, "cannot join tensors on a device");
+    return hr_fail(err, HR_EDATA, "cannot join %s and %s along dimension 0",
+                   hr_type_text(first).text, hr_type_text(other).text);
+}
+
+static void join_lod(hr_tensor *joined, const hr_tensor *const *parts, size_t count, int64_t *items)
+{
+    for (int level = 0; level < joined->lod_levels; level++) {
+        size_t used = 1;
+        items[0] = 0;
+        for (size_t p = 0; p < count; p++) {
+            hr_offsets lod = parts[p]->lod[level];
+            int64_t base = items[used - 1];
+            for (size_t i = 1; i < lod.count; i++) items[used++] = base + lod.items[i];
+        }
+        joined->lod[level] = (hr_offsets){items, used};
+        items += used;
+    }
+}
+
+hr_status hr_variable_join(hr_variable *joined, const hr_tensor *const *parts, size_t count,
+                           hr_buf *offsets, hr_error *err)
+{
+    hr_tensor like = *parts[0];
+    like.rank = HR_MAX(like.rank, 1);
+    like.shape[0] = 0;
+    size_t most = 0;
+    for (size_t p = 0; p < count; p++) {
+        hr_status status = check_joinable(parts[0], parts[p], err);
+        if (status) return status;
+        like.shape[0] += rows_of(parts[p]);
+        for (int level = 0; level < like.lod_levels; level++) most += parts[p]->lod[level].count;
+    }
+    int64_t *items = hr_buf_room(offsets, most * sizeof *items);
+    if (!items) return hr_no_memory(err);
+    join_lod(&like, parts, count, items);
+    hr_status status = hr_variable_shape(joined, &like, false, err);
+    uint8_t *at = joined->tensor.data;
+    for (size_t p = 0; !status && p < count; p++) {
+        size_t size = hr_tensor_bytes(parts[p]);
+        if (size) at = mempcpy(at, parts[p]->data, size);
+    }
+    return status;
+}
