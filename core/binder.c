@@ -134,7 +134,9 @@ hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error
 /* The only output of the step before, if the sample still has it. Otherwise -1. */
 static int previous_output(const hr_binder *binder)
 {
-    const hr_step *step = binder->step_count ? current(binder) - 1 : NULL;
+    int index = binder->step_count - 1;
+    while (index > 0 && !binder->steps[index].output_count) index--;
+    const hr_step *step = index >= 0 ? &binder->steps[index] : NULL;
     return step && step->output_count == 1 && position_of(binder, step->first_output) >= 0
                ? step->first_output
                : -1;

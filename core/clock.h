@@ -12,6 +12,14 @@ static inline int64_t hr_now(void)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* The same, a few milliseconds behind but cheaper. */
+static inline int64_t hr_coarse_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 static inline struct timespec hr_timespec(int64_t nanoseconds)
 {
     return (struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000};

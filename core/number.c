@@ -50,3 +50,14 @@ bool hr_parse_float(const char *text, size_t length, float *value)
 {
     return parse_real(text, length, NULL, value);
 }
+
+bool hr_parse_size(const char *text, int64_t *value)
+{
+    static const char units[] = "KMG";
+    size_t length = strlen(text);
+    const char *unit =
+        length && text[length - 1] > '9' ? strchr(units, text[length - 1] & ~0x20) : NULL;
+    int64_t factor = unit ? (int64_t)1 << 10 * (unit - units + 1) : 1;
+    return hr_parse_int64(text, length - (unit != NULL), value) &&
+           !__builtin_mul_overflow(*value, factor, value);
+}

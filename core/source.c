@@ -1,5 +1,7 @@
 #include "core/source.h"
 
+#include "core/search.h"
+
 #include <inttypes.h>
 
 /* Counting takes so many blocks per task, to spread the cost of a block's memory. */
@@ -28,7 +30,7 @@ static hr_status changed(hr_source *source, const hr_block *block, hr_error *err
     return HR_EIO;
 }
 
-hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
+static hr_status load_bytes(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
     hr_block_clear(block);
     hr_status rc = source->ops->load(source, part, block, err);
@@ -37,6 +39,31 @@ hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_er
     if (block->first_index + (int64_t)hr_block_count(block) != source->first_index[part + 1])
         return changed(source, block, err);
     return HR_OK;
+}
+
+hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
+{
+    if (source->recall) {
+        const int64_t *first = source->first_index + part;
+        hr_block_clear(block);
+        block->first_index = first[0];
+        block->hollow = source->recall->block(source->recall, first[0], first[1], block);
+        if (block->hollow) return HR_OK;
+    }
+    return load_bytes(source, part, block, err);
+}
+
+hr_status hr_source_flesh_out(hr_source *source, const hr_record **record, hr_block *block,
+                              hr_error *err)
+{
+    int64_t part = hr_range_of(source->first_index, source->parts, hr_record_index(*record));
+    bool loaded = hr_block_count(block) && block->first_index == source->first_index[part];
+    hr_status rc = loaded ? HR_OK : load_bytes(source, part, block, err);
+    if (rc)
+        hr_block_clear(block);
+    else
+        *record = HR_BUF_ITEMS(block->records, hr_record) + (*record)->row;
+    return rc;
 }
 
 hr_status hr_source_explain(const hr_source *source, const hr_record *record, hr_error *err)

@@ -30,6 +30,7 @@ struct hr_block {
     int64_t first_index;   /* likewise in the source */
     const void *context;   /* of its file's hr_text_layout, or NULL */
     int64_t inner_lines;   /* in a stream of text: line ends inside the records before it */
+    bool hollow;           /* its records were recalled, and their bytes are not there */
 };
 
 typedef enum hr_access {
@@ -60,7 +61,16 @@ typedef struct hr_source_ops {
     void (*stream_close)(void *stream);
     /* Accepts a half-built source. Frees all but the struct and its arena. May be NULL. */
     void (*close)(hr_source *source);
+    /* Where each record is a file: a hash that changes with that record. Otherwise NULL. */
+    uint64_t (*stamp)(hr_source *source, int64_t index);
 } hr_source_ops;
+
+/* Spares the loading of blocks whose records' results are known. */
+typedef struct hr_recall hr_recall;
+struct hr_recall {
+    /* Lists the records from `first` to `end` in an empty block. False if it does not know all. */
+    bool (*block)(hr_recall *recall, int64_t first, int64_t end, hr_block *block);
+};
 
 /* A reader's own struct starts with this one. */
 struct hr_source {
@@ -78,6 +88,7 @@ struct hr_source {
     int64_t max_record_bytes;
     int64_t files;
     hr_strings classes;
+    hr_recall *recall; /* optional, once it is counted */
 };
 
 /* A file to read, and what led to it. */
@@ -124,6 +135,9 @@ void hr_source_close(hr_source *source);
 
 /* The ops, plus what all sources share: numbering, limits and bad records. */
 hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
+/* Loads the block of a hollow record after all, and points `*record` into it. */
+hr_status hr_source_flesh_out(hr_source *source, const hr_record **record, hr_block *block,
+                              hr_error *err);
 hr_status hr_source_explain(const hr_source *source, const hr_record *record, hr_error *err);
 
 static inline hr_status hr_source_read(hr_source *source, const hr_record *record,

@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "core/fault.h"
+#include "core/rng.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -234,4 +235,15 @@ hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
     }
     if (err) err->status = HR_EDATA;
     return HR_EDATA;
+}
+
+uint64_t hr_file_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+    const int64_t parts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                             status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < HR_COUNT(parts); i++) stamp = hr_key(stamp, (uint64_t)parts[i]);
+    return stamp;
 }

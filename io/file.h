@@ -30,3 +30,6 @@ hr_status hr_read_whole_with(const char *path, int64_t limit,
 /* Makes HR_EDATA of a failure to open a file that is missing, forbidden or no regular file: among
  * many files that is bad content, unlike a failure of the system. */
 hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err);
+
+/* A hash of a file's size and times, or 0 if it is no regular file. */
+uint64_t hr_file_stamp(const char *path);

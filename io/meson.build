@@ -3,6 +3,7 @@ library_sources += files(
   'checksum.c',
   'compressor.c',
   'file.c',
+  'journal.c',
   'output.c',
   'paths.c',
   'snappy.c',

@@ -147,6 +147,14 @@ hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err)
     return HR_OK;
 }
 
+hr_status hr_chain_count_source(hr_chain *chain, hr_error *err)
+{
+    /* The records that were probed so far have no index. */
+    hr_chain_end_probing(chain);
+    if (!hr_probe_attach(chain)) return hr_no_memory(err);
+    return hr_source_count(chain->request.source, chain->request.plan->pool, err);
+}
+
 void hr_chain_end_probing(hr_chain *chain)
 {
     hr_probe_free(chain->probe);

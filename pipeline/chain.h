@@ -4,11 +4,14 @@
 #include "core/binder.h"
 #include "core/cursor.h"
 #include "io/trace.h"
+#include "pipeline/cache.h"
+#include "pipeline/sources.h"
 #include "queues/rows.h"
 
 /* What it points to outlives the chain. */
 typedef struct hr_chain_request {
     hr_source *source;
+    const hr_source_plan *plan; /* that opened it, or NULL */
     hr_spec spec;
     const hr_settings *settings;
     hr_trace *trace; /* may be NULL */
@@ -28,6 +31,7 @@ typedef struct hr_chain {
     hr_chain_request request;
     hr_layout layout; /* of its rows, whose slots are `binder.live` */
     bool emits;
+    hr_cache *cache;                      /* its `cache` step, or NULL */
     int index_slot, key_slot, valid_slot; /* -1 for those it lacks */
     /* Columns whose sizes come from a sample, and that sample's place. */
     int *checked, checked_count;
@@ -42,6 +46,8 @@ hr_status hr_chain_parse(const char *parser, const char *text, hr_arena *arena, 
 hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_error *err);
 /* Adds the source's first sound sample to `rows`. HR_END if there is no record. */
 hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err);
+/* For a step that needs records' indexes. The request has a plan. */
+hr_status hr_chain_count_source(hr_chain *chain, hr_error *err);
 /* Frees what was needed to look at records. */
 void hr_chain_end_probing(hr_chain *chain);
 void hr_chain_free(hr_chain *chain);

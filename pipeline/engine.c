@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "pipeline/planner.h"
+#include "queues/read_ahead.h"
 
 /* So many runs may wait behind a slow one. */
 #define RUNS_PER_SEAT 16
@@ -9,6 +10,8 @@
 /* A consumer that comes back this soon, this often in a row, is eager: see hr_pool_run(). */
 #define EAGER_NANOSECONDS 20000
 #define EAGER_CALLS 4
+/* Asking whether a run has slept takes two system calls, too many for a shorter one. */
+#define WATCHED_RUN_NANOSECONDS 50e3
 
 typedef struct ticket ticket;
 struct ticket {
@@ -33,6 +36,7 @@ struct hr_engine {
     int seats;
     hr_worker *workers; /* by seat */
     pump *pumps;        /* one per seat */
+    hr_read_ahead *read_ahead;
 
     /* For the thread that is `committing`. */
     hr_batcher *batcher;
@@ -130,7 +134,12 @@ static void do_order_job(hr_engine *engine, hr_order_need need)
     hr_order_job job = hr_order_claim(engine->order, need);
     bool shuffled = need == HR_NEEDS_PERMUTING && engine->options.selection->shuffle;
     hr_trace_span span = begin_job(engine, shuffled ? "shuffle" : "read");
+    bool reads = !job.window && engine->options.selection->source->access == HR_BLOCKS;
+    long sleeps = reads ? hr_thread_sleeps() : 0;
     hr_order_work(engine->order, &job);
+    if (reads)
+        hr_read_ahead_report(engine->read_ahead, job.load.epoch, job.load.last_turn, true,
+                             hr_thread_sleeps() != sleeps);
     int64_t nanoseconds = end_job(engine, span);
     *(shuffled ? &engine->times.permuting : &engine->times.loading) += nanoseconds;
     hr_order_finish(engine->order, &job);
@@ -246,8 +255,15 @@ static void do_run(hr_engine *engine, int seat)
     hr_stretch stretch;
     hr_planner_plan(&engine->planner, seat, &job->run, &stretch);
     if (!job->run.status) {
+        bool reads = !stretch.records &&
+                     hr_planner_expects(&engine->planner, &job->run) >= WATCHED_RUN_NANOSECONDS;
         hr_trace_span span = begin_job(engine, "parse");
+        long sleeps = reads ? hr_thread_sleeps() : 0;
         hr_worker_parse(&engine->workers[seat], &engine->workload, &stretch, &job->run);
+        if (reads)
+            hr_read_ahead_report(engine->read_ahead, stretch.start.epoch,
+                                 stretch.start.records + stretch.count - 1, false,
+                                 hr_thread_sleeps() != sleeps);
         int64_t nanoseconds = end_job(engine, span);
         engine->times.parsing += nanoseconds;
         collect_shares(engine, engine->workers[seat].runner);
@@ -418,6 +434,11 @@ hr_position hr_engine_position(const hr_engine *engine)
     return engine->position;
 }
 
+static bool is_cached(const void *cache, int64_t index)
+{
+    return hr_cache_holds(cache, index);
+}
+
 static bool make_parts(hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
@@ -427,7 +448,11 @@ static bool make_parts(hr_engine *engine)
     engine->shares = hr_calloc((size_t)chain->binder.step_count + 1, sizeof *engine->shares);
     engine->order = hr_order_create(options->selection, engine->seats, options->memory_limit);
     engine->batcher = hr_batcher_create(options->batching, &chain->layout, options->allocator);
-    if (!engine->workers || !engine->pumps || !engine->shares || !engine->order || !engine->batcher)
+    engine->read_ahead = hr_read_ahead_create(&(hr_read_ahead_options){
+        options->selection, options->batching->rank, options->batching->world_size,
+        chain->cache ? is_cached : NULL, chain->cache});
+    if (!engine->workers || !engine->pumps || !engine->shares || !engine->order ||
+        !engine->batcher || !engine->read_ahead)
         return false;
     for (int i = 0; i < engine->seats; i++) {
         engine->pumps[i] = (pump){{.run = run_pump}, engine, engine->idle, false};
@@ -475,6 +500,7 @@ void hr_engine_free(hr_engine *engine)
     stop(engine);
     recall_pumps(engine);
     pthread_mutex_unlock(&engine->lock);
+    hr_read_ahead_free(engine->read_ahead);
     while (engine->spare) {
         ticket *unused = engine->spare;
         engine->spare = unused->next;

@@ -1,4 +1,5 @@
 library_sources += files(
+  'cache.c',
   'catalog.c',
   'chain.c',
   'classes.c',
@@ -7,6 +8,8 @@ library_sources += files(
   'format_list.c',
   'jpeg_index.c',
   'jpeg_indexer.c',
+  'frozen.c',
+  'identity.c',
   'launcher.c',
   'parser_list.c',
   'pipeline.c',

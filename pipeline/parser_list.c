@@ -21,6 +21,7 @@
     X(subtract_mean) \
     X(normalize) \
     /* tensors */ \
+    X(cache) \
     X(lod_tensors) \
     X(cast) \
     X(scale) \

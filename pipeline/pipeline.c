@@ -11,7 +11,7 @@
 struct hr_pipeline {
     hr_stage stage;
     hr_arena arena;
-    hr_buf notes;
+    hr_buf notes, files;
     hr_settings settings;
     hr_destination destination;
     hr_trace *trace;
@@ -62,6 +62,7 @@ static void close_pipeline(hr_stage *stage)
     hr_context_release(pipeline->pool);
     hr_trace_close(pipeline->trace);
     hr_buf_free(&pipeline->notes);
+    hr_buf_free(&pipeline->files);
     hr_arena_free(&pipeline->arena);
     hr_free(pipeline);
 }
@@ -84,6 +85,7 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
                              .block_records = block_records(options),
                              .pool = pipeline->pool,
                              .notes = &pipeline->notes,
+                             .files = &pipeline->files,
                              .arena = arena};
     if (options->buffer_type)
         plan->buffer_type =
@@ -112,6 +114,7 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
 {
     hr_chain_request request = {
         .source = pipeline->source,
+        .plan = &pipeline->plan,
         .spec = pipeline->plan.chain,
         .settings = &pipeline->settings,
         .trace = pipeline->trace,
@@ -126,22 +129,32 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
     if (!rc) rc = hr_recipe_batching(options, &pipeline->chain, &pipeline->batching, err);
     if (!rc && options->world_size) rc = find_filler(pipeline, err);
     hr_chain_end_probing(&pipeline->chain);
+    /* A key needs the record's own block. */
+    if (!rc && pipeline->chain.cache && !options->meta) hr_cache_spare_loads(pipeline->chain.cache);
     return rc;
+}
+
+static hr_cache_counts cache_counts(const hr_pipeline *pipeline)
+{
+    const hr_cache *cache = pipeline->chain.cache;
+    return cache ? hr_cache_get_counts(cache) : (hr_cache_counts){0};
 }
 
 static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *options,
                               hr_error *err)
 {
-    hr_engine_options engine = {.pool = pipeline->pool,
-                                .selection = &pipeline->selection,
-                                .batching = &pipeline->batching,
-                                .chain = &pipeline->chain,
-                                .allocator = pipeline->destination.allocator,
-                                .prefetch = options->prefetch,
-                                .memory_limit = options->memory_limit,
-                                .skips = pipeline->chain.request.skips,
-                                .on_skip = options->on_skip,
-                                .on_skip_data = options->on_skip_data};
+    hr_engine_options engine = {
+        .pool = pipeline->pool,
+        .selection = &pipeline->selection,
+        .batching = &pipeline->batching,
+        .chain = &pipeline->chain,
+        .allocator = pipeline->destination.allocator,
+        .prefetch = options->prefetch,
+        .memory_limit =
+            options->memory_limit ? options->memory_limit - cache_counts(pipeline).memory : 0,
+        .skips = pipeline->chain.request.skips,
+        .on_skip = options->on_skip,
+        .on_skip_data = options->on_skip_data};
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;
     const hr_layout *layout = hr_engine_layout(pipeline->engine);
@@ -269,6 +282,8 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress prog
                           .skipped = counts.skipped,
                           .bytes = counts.bytes,
                           .wait_seconds = (double)counts.waited * 1e-9,
+                          .cache_hits = cache_counts(pipeline).hits,
+                          .cache_bytes = cache_counts(pipeline).bytes,
                           .stages = pipeline->stage_times,
                           .stage_count = list_stage_times(pipeline)};
     hr_jpeg_index_report(pipeline->settings.seek_store, &pipeline->stats);

@@ -89,6 +89,11 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *str
     if (!(planner->room -= run->positions)) end_batch(planner);
 }
 
+double hr_planner_expects(const hr_planner *planner, const hr_run *run)
+{
+    return planner->record_nanoseconds * (double)own_records(planner, run);
+}
+
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds)
 {
     if (!run->records) return;

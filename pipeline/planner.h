@@ -33,6 +33,8 @@ void hr_planner_seek(hr_planner *planner, int64_t epoch);
 bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch);
 /* Fills an empty run. Unless that gives it a status, it is to be parsed from `stretch`. */
 void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *stretch);
+/* The nanoseconds that parsing a planned run should take. */
+double hr_planner_expects(const hr_planner *planner, const hr_run *run);
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds);
 /* `batch_bytes` is 0 unless the run completed a batch. */
 void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes);

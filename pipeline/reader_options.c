@@ -143,23 +143,12 @@ static bool parse_seed(const char *text, int64_t *value)
     return *text;
 }
 
-static bool parse_count(const char *text, int64_t *value)
-{
-    static const char units[] = "KMG";
-    size_t length = strlen(text);
-    const char *unit =
-        length && text[length - 1] > '9' ? strchr(units, text[length - 1] & ~0x20) : NULL;
-    int64_t factor = unit ? (int64_t)1 << 10 * (unit - units + 1) : 1;
-    return hr_parse_int64(text, length - (unit != NULL), value) &&
-           !__builtin_mul_overflow(*value, factor, value);
-}
-
 static hr_status set_number(const hr_option *option, const char *text, void *target, hr_error *err)
 {
     int64_t number = HR_FOREVER;
     bool is_epochs = option->offset == offsetof(hr_reader_options, epochs);
     if (!(is_epochs && strcmp(text, "forever") == 0) &&
-        !(option->max ? parse_count(text, &number) : parse_seed(text, &number)))
+        !(option->max ? hr_parse_size(text, &number) : parse_seed(text, &number)))
         return hr_fail(err, HR_EINVAL, "%s must be a whole number%s, not %s", option->name,
                        is_epochs     ? " or forever"
                        : option->max ? ""

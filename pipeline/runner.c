@@ -96,6 +96,7 @@ static bool fill_runner(hr_runner *runner)
     for (int i = 0; i < runner->step_count; i++) {
         const hr_step *step = &binder->steps[i];
         if (step->absorbed || !step->parser->parse) continue;
+        if (step->parser == &hr_parser_cache) runner->cache_at = (int)(active - runner->active);
         *active++ = i;
         if (!(runner->locals[i] = hr_malloc_aligned(step->parser->local_size))) return false;
         memset(runner->locals[i], 0, step->parser->local_size);
@@ -111,6 +112,7 @@ hr_runner *hr_runner_create(const hr_chain *chain)
     *runner = (hr_runner){.sample = {.fields = chain->binder.fields, .emit = emit},
                           .chain = chain,
                           .step_count = chain->binder.step_count,
+                          .cache_at = -1,
                           .finish = add_row};
     if (fill_runner(runner)) return runner;
     hr_runner_free(runner);
@@ -126,6 +128,7 @@ void hr_runner_free(hr_runner *runner)
             step->parser->free_local(step->state, runner->locals[i]);
         hr_free(runner->locals[i]);
     }
+    hr_block_release(runner->fleshed);
     hr_arena_free(&runner->sample.scratch);
     hr_free(runner->sample.values);
     hr_free(runner->sample.sinks);
@@ -164,13 +167,37 @@ static hr_status add_meta(hr_runner *runner, const hr_record *record, hr_error *
     return HR_OK;
 }
 
-static hr_status read_record(hr_runner *runner, const hr_record *record, hr_error *err)
+static hr_status flesh_out(hr_runner *runner, hr_error *err)
+{
+    const hr_block *block = runner->sample.record->block;
+    if (!block || !block->hollow) return HR_OK;
+    if (!runner->fleshed && !(runner->fleshed = hr_block_create())) return hr_no_memory(err);
+    return hr_source_flesh_out(runner->chain->request.source, &runner->sample.record,
+                               runner->fleshed, err);
+}
+
+static bool recall(hr_runner *runner)
+{
+    const hr_chain *chain = runner->chain;
+    /* Nothing is read, so no bytes are counted. */
+    for (int slot = 0; slot < chain->request.source->field_count; slot++)
+        runner->sample.values[slot].size = 0;
+    return hr_cache_recall(chain->cache, runner->locals[runner->active[runner->cache_at]],
+                           runner->sample.record, &runner->sample);
+}
+
+/* Sets the sample's fields for the step `*first` of the active ones. */
+static hr_status read_record(hr_runner *runner, int *first, hr_error *err)
 {
     static const uint8_t valid = 1;
     const hr_chain *chain = runner->chain;
     int64_t start = runner->timed ? hr_now() : 0;
-    hr_status rc = hr_source_read(chain->request.source, record, &runner->sample, 0, err);
-    if (!rc && chain->index_slot >= 0) rc = add_meta(runner, record, err);
+    hr_sample *sample = &runner->sample;
+    bool cached = runner->cache_at >= 0;
+    *first = cached && recall(runner) ? runner->cache_at + 1 : 0;
+    hr_status rc = cached && !*first ? flesh_out(runner, err) : HR_OK;
+    if (!rc && !*first) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
+    if (!rc && chain->index_slot >= 0) rc = add_meta(runner, sample->record, err);
     if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
     if (runner->timed) note_time(runner, 0, "read", start);
     return rc;
@@ -188,11 +215,12 @@ hr_status hr_runner_parse(hr_runner *runner, const hr_record *record, uint64_t e
     sample->key = hr_key(epoch_key, sample->id);
     runner->emitted = 0;
     runner->culprit = NULL;
-    hr_status rc = read_record(runner, record, err);
-    if (!rc) rc = run_steps(runner, 0, err);
+    int first;
+    hr_status rc = read_record(runner, &first, err);
+    if (!rc) rc = run_steps(runner, first, err);
     if (rc >= 0) return HR_OK;
     if (runner->rows) hr_rows_truncate(runner->rows, rows_before);
     if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
-    hr_source_blame(source, record, err);
+    if (!flesh_out(runner, NULL)) hr_source_blame(source, sample->record, err);
     return rc;
 }

@@ -9,8 +9,10 @@ struct hr_runner {
     const hr_chain *chain;
     int step_count; /* that the chain had when the runner was made */
     void **locals;
-    int *active; /* the steps that run, ending with -1 */
-    int current; /* in `active` */
+    int *active;       /* the steps that run, ending with -1 */
+    int current;       /* in `active` */
+    int cache_at;      /* likewise, or -1 */
+    hr_block *fleshed; /* the bytes of a hollow record that were needed after all */
     uint64_t emitted;
     const char *culprit; /* the step that failed */
     hr_rows *rows;

@@ -102,6 +102,16 @@ static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_e
     return rc;
 }
 
+static hr_status list_files(const hr_source_request *request, const hr_source *source,
+                            hr_buf *files, hr_error *err)
+{
+    hr_source_file *added = hr_buf_extend(files, request->path_count * sizeof *added);
+    if (!added) return hr_no_memory(err);
+    for (size_t i = 0; i < request->path_count; i++)
+        added[i] = (hr_source_file){request->paths[i], source->ops->stamp != NULL};
+    return HR_OK;
+}
+
 /* `call` is NULL to detect the format. The caller closes `*source`, also after a failure. */
 static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const hr_call *call,
                           int64_t block_records, hr_source **source, const char **name,
@@ -126,6 +136,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                           plan->arena, *source, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (!rc) rc = format->open(*source, request, err);
+    if (!rc && plan->files) rc = list_files(request, *source, plan->files, err);
     if (!rc && strcmp(format->name, "recordio") == 0) rc = note_pickles(*source, plan->notes, err);
     return rc;
 }

@@ -3,6 +3,11 @@
 
 #include "core/source.h"
 
+typedef struct hr_source_file {
+    hr_path path;
+    bool stamped; /* it is one record, and its source has a stamp for it */
+} hr_source_file;
+
 /* All that it points to outlives the source. */
 typedef struct hr_source_plan {
     hr_strings sources; /* at least one */
@@ -14,6 +19,7 @@ typedef struct hr_source_plan {
     int64_t block_records;
     hr_pool *pool;
     hr_buf *notes;
+    hr_buf *files; /* optional: gets an hr_source_file for each file that is read */
     hr_arena *arena;
 } hr_source_plan;
 

@@ -81,8 +81,7 @@ static void begin_epoch(hr_loader *loader, int64_t epoch, int64_t turn)
     loader->epoch = epoch;
     /* Streams get to a turn only by reading all before it. */
     loader->turn = loader->lane_count ? 0 : turn;
-    loader->order = hr_permutation_make(hr_epoch_key(loader->selection->seed, epoch, HR_FOR_ORDER),
-                                        loader->parts);
+    loader->order = hr_block_order(loader->selection, epoch, loader->parts);
     for (int i = 0; i < loader->lane_count; i++) {
         hr_pass_close(&loader->lanes[i].pass);
         loader->lanes[i] = (lane){.next = i};
@@ -161,7 +160,7 @@ bool hr_loader_has_job(hr_loader *loader)
 
 hr_load_job hr_loader_claim(hr_loader *loader)
 {
-    hr_load_job job = {loader->tail, loader->tail, loader->order};
+    hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
     wanted = HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
     for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
@@ -173,6 +172,7 @@ hr_load_job hr_loader_claim(hr_loader *loader)
         loader->ring[job.end++ % RING] =
             (hr_load){.block = take_spare(loader), .epoch = loader->epoch, .turn = loader->turn++};
     }
+    job.last_turn = loader->turn - 1;
     loader->tail = job.end;
     loader->jobs++;
     return job;

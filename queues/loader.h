@@ -19,6 +19,7 @@ typedef struct hr_load {
 typedef struct hr_load_job {
     uint64_t first, end;
     hr_permutation order;
+    int64_t epoch, last_turn;
 } hr_load_job;
 
 /* `selection` outlives it. NULL when out of memory. */

@@ -8,6 +8,7 @@ library_sources += files(
   'loader.c',
   'order.c',
   'packing.c',
+  'read_ahead.c',
   'rows.c',
   'tray.c',
   'uploader.c',

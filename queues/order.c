@@ -285,7 +285,6 @@ bool hr_order_is_ready(const hr_order *order)
 static hr_status compute_stretch(hr_order *order, int64_t most, hr_stretch *stretch)
 {
     const hr_selection *selection = order->selection;
-    const hr_split *split = &selection->split;
     int64_t left = hr_selection_count(selection) - order->next.records;
     *stretch = (hr_stretch){.start = order->next};
     if (left <= 0) {
@@ -293,9 +292,7 @@ static hr_status compute_stretch(hr_order *order, int64_t most, hr_stretch *stre
         return HR_END;
     }
     stretch->count = HR_MIN(most, left);
-    stretch->permutation =
-        hr_permutation_make(hr_epoch_key(selection->seed, order->next.epoch, HR_FOR_ORDER),
-                            split->given ? split->to - split->from : selection->source->count);
+    stretch->permutation = hr_record_order(selection, order->next.epoch);
     order->next.records += stretch->count;
     return HR_OK;
 }

@@ -39,6 +39,20 @@ static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose pur
     return hr_key(hr_key(seed, purpose), (uint64_t)epoch);
 }
 
+/* Of a counted source's records, or of its split's. */
+static inline hr_permutation hr_record_order(const hr_selection *selection, int64_t epoch)
+{
+    const hr_split *split = &selection->split;
+    return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER),
+                               split->given ? split->to - split->from : selection->source->count);
+}
+
+static inline hr_permutation hr_block_order(const hr_selection *selection, int64_t epoch,
+                                            int64_t blocks)
+{
+    return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER), blocks);
+}
+
 /* The records of an epoch, or -1 if the source is not counted. */
 static inline int64_t hr_selection_count(const hr_selection *selection)
 {

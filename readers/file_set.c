@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 typedef struct class_entry {
     hr_bytes name;
@@ -53,7 +54,15 @@ static void close_set(hr_source *source)
     hr_buf_free(&((hr_file_set *)source)->entries);
 }
 
-const hr_source_ops hr_file_set_ops = {.read = read_file, .locate = locate, .close = close_set};
+static uint64_t stamp(hr_source *source, int64_t index)
+{
+    const hr_file_entry *entry = entry_of(source, &(hr_record){.offset = index});
+    uint64_t name = XXH3_64bits(entry->path, strlen(entry->path));
+    return hr_key(hr_key(name, (uint64_t)entry->label), hr_file_stamp(entry->path));
+}
+
+const hr_source_ops hr_file_set_ops = {
+    .read = read_file, .locate = locate, .close = close_set, .stamp = stamp};
 
 void hr_file_set_finish(hr_file_set *set, bool labelled)
 {

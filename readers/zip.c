@@ -129,6 +129,16 @@ static void close_zip(hr_source *source)
     for (size_t i = 0; i < self->count; i++) hr_source_close(self->children[i]);
 }
 
+static uint64_t stamp(hr_source *source, int64_t index)
+{
+    const zip_source *self = (zip_source *)source;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if (self->children[i]->ops->stamp)
+            hash = hr_key(hash, self->children[i]->ops->stamp(self->children[i], index));
+    return hash;
+}
+
 static hr_status join_fields(zip_source *self, hr_strings names, hr_error *err)
 {
     hr_source *source = &self->source;
@@ -186,8 +196,8 @@ static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_erro
 
 hr_status hr_zip_open(const hr_zip_plan *plan, hr_source **source, hr_error *err)
 {
-    static const hr_source_ops ops = {read_zipped, locate,       load,     open_stream,
-                                      next_block,  close_stream, close_zip};
+    static const hr_source_ops ops = {read_zipped, locate,       load,      open_stream,
+                                      next_block,  close_stream, close_zip, stamp};
     zip_source *self = (zip_source *)(*source = hr_source_create(sizeof *self));
     if (!self) {
         for (size_t i = 0; i < plan->names.count; i++) hr_source_close(plan->children[i]);

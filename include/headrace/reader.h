@@ -170,6 +170,8 @@ typedef struct hr_reader_stats {
     int64_t jpegs_scanned;    /**< that had none yet, as in a first epoch */
     int64_t jpegs_other;      /**< that cannot have one: progressive, unusual or damaged */
     int64_t jpeg_index_bytes; /**< of the indexes gathered in memory */
+    int64_t cache_hits;  /**< records that a `cache` step has served, those made ahead included */
+    int64_t cache_bytes; /**< that it holds */
 } hr_reader_stats;
 
 /** Owned by the reader, and valid until the next call on it. */

@@ -1,10 +1,12 @@
 test_programs += {
   'pipeline': files(
     'numbered.c',
+    'test_cache.c',
     'test_grouping.c',
     'test_lifetime.c',
     'test_model.c',
     'test_options.c',
     'test_order.c',
+    'test_read_ahead.c',
   ),
 }
