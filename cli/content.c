@@ -29,13 +29,15 @@ static bool is_fluid_record(const uint8_t *data, size_t size)
     return data[8] ? data[16] % 8 == 0 : data[24] == 0x08;
 }
 
-/* From protocol 2 on, a pickle names its protocol. Older ones are lines of text. */
+/* From protocol 2 on, a pickle names its protocol. Older ones number their first objects: as
+ * "p0" in lines of text, or as "q" and a byte. */
 static bool is_pickle(const uint8_t *data, size_t size)
 {
     if (size < 4 || data[size - 1] != '.') return false;
     if (data[0] == 0x80) return data[1] >= 2 && data[1] <= 5;
     return data[0] && strchr("(cSVILF]}", data[0]) &&
            (memmem(data, size, "\np0\n", 4) || memmem(data, size, "\np1\n", 4) ||
+            memmem(data, size, "q\0", 2) || memmem(data, size, "q\1", 2) ||
             (size < 32 && data[size - 2] == '\n'));
 }
 

@@ -101,6 +101,32 @@ static cli_exit handle_earlier_files(const pack *job, const char *folder, bool r
     return result;
 }
 
+/* A tf.Example keeps neither types nor shapes, so the chain has to state them. */
+static void add_feature(cli_text *chain, cli_text *after, const char *name, const hr_tensor *tensor)
+{
+    cli_sample sample = cli_sample_at(tensor, 0);
+    bool ragged = hr_tensor_lod_levels(tensor), as_bytes = sample.dtype == HR_UINT8 && sample.rank;
+    cli_text feature = {0};
+    cli_add(&feature, "%s", name);
+    bool is_float = strstr(hr_dtype_name(sample.dtype), "float");
+    if (!as_bytes) cli_add(&feature, is_float ? ":float32" : ":int64");
+    if (!as_bytes && sample.rank) cli_add(&feature, ragged ? ":ragged" : ":%zu", sample.count);
+    cli_add_literal(chain, feature.data);
+    cli_text_free(&feature);
+    if (!as_bytes && sample.dtype != HR_FLOAT32 && sample.dtype != HR_INT64) {
+        cli_add(after, " | cast(%s, in=", hr_dtype_name(sample.dtype));
+        cli_add_literal(after, name);
+        cli_add(after, ")");
+    }
+    if (!sample.rank || (sample.rank == 1 && (ragged || (!as_bytes && sample.count > 1)))) return;
+    if (ragged) sample.shape[0] = -1;
+    cli_add(after, " | reshape(");
+    cli_add_shape(after, sample.shape, sample.rank);
+    cli_add(after, ", in=");
+    cli_add_literal(after, name);
+    cli_add(after, ")");
+}
+
 /* Bytes that no chain has touched stay as they are, so the chain that suited the source also suits
  * the shards. */
 static void choose_layout(pack *job, const hr_batch *batch)
@@ -109,12 +135,19 @@ static void choose_layout(pack *job, const hr_batch *batch)
     const hr_tensor *data = hr_batch_get(batch, "data");
     job->raw = !job->has_chain && hr_batch_field_count(batch) == 1 && data && cli_is_bytes(data);
     if (job->raw) return;
-    cli_add(&job->chain, strcmp(job->container, "tfrecord") == 0 ? "tf_example(" : "lod_tensors(");
+    bool examples = strcmp(job->container, "tfrecord") == 0;
+    cli_text after = {0};
+    cli_add(&job->chain, examples ? "tf_example(" : "lod_tensors(");
     for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        const char *name = hr_batch_field_name(batch, field);
         if (field) cli_add(&job->chain, ", ");
-        cli_add_literal(&job->chain, hr_batch_field_name(batch, field));
+        if (examples)
+            add_feature(&job->chain, &after, name, cli_field(batch, field));
+        else
+            cli_add_literal(&job->chain, name);
     }
-    cli_add(&job->chain, ")");
+    cli_add(&job->chain, ")%s", cli_string(&after));
+    cli_text_free(&after);
 }
 
 static hr_status start_shard(pack *job, hr_error *err)

@@ -41,7 +41,7 @@ static const char *find_images(const cli_preview *preview)
 }
 
 /* Images of one small size need no resizing; other small ones should not grow to 224. */
-static void add_image_steps(cli_text *chain, const cli_preview *images)
+static const char *resizing(const cli_preview *images)
 {
     const int64_t *first = hr_tensor_shape(hr_batch_get(images->samples[0], "image"));
     int64_t longest = 0;
@@ -51,11 +51,8 @@ static void add_image_steps(cli_text *chain, const cli_preview *images)
         alike &= shape[1] == first[1] && shape[2] == first[2];
         longest = CLI_MAX(longest, CLI_MAX(shape[1], shape[2]));
     }
-    if (longest > 128)
-        add_step(chain, "resize(256) | center_crop(224)");
-    else if (!alike)
-        add_step(chain, "resize(64) | center_crop(64)");
-    add_step(chain, "normalize(imagenet)");
+    if (longest > 128) return "resize(256) | center_crop(224)";
+    return alike ? NULL : "resize(64) | center_crop(64)";
 }
 
 static int count_bytes_fields(const hr_batch *batch)
@@ -83,7 +80,12 @@ static void suggest_for_images(cli_suggestion *suggestion, hr_reader_options opt
     cli_add(&suggestion->chain, "%s", suggestion->decoder.data);
     cli_preview images;
     cli_preview_read(&images, options, suggestion->decoder.data, IMAGES_TRIED);
-    if (images.count) add_image_steps(&suggestion->chain, &images);
+    if (images.count && !resizing(&images)) { /* small, so more of them are cheap to try */
+        cli_preview_free(&images);
+        cli_preview_read(&images, options, suggestion->decoder.data, CLI_PREVIEW_RECORDS);
+    }
+    if (images.count && resizing(&images)) add_step(&suggestion->chain, resizing(&images));
+    if (images.count) add_step(&suggestion->chain, "normalize(imagenet)");
     cli_preview_free(&images);
 }
 
@@ -129,12 +131,56 @@ static void suggest_for_records(cli_suggestion *suggestion, hr_reader_options op
     }
 }
 
+/* WebDataset's own reader inflates members that end in .gz; ours does when it is asked to. */
+static void suggest_inflating(cli_suggestion *suggestion, const hr_batch *sample)
+{
+    bool any = false;
+    for (int i = 0; i < hr_batch_field_count(sample); i++) {
+        const char *name = hr_batch_field_name(sample, i);
+        size_t length = strlen(name);
+        bool compressed = length > 3 && strcmp(name + length - 3, ".gz") == 0;
+        char *plain = cli_format("%.*s", (int)(compressed ? length - 3 : length), name);
+        cli_add(&suggestion->format, i ? ", " : "tar([");
+        cli_add_literal(&suggestion->format, plain);
+        free(plain);
+        any |= compressed;
+    }
+    cli_add(&suggestion->format, "])");
+    if (!any) cli_text_free(&suggestion->format);
+}
+
+/* Where the reader gives numbers, all that is left is the type that models want. */
+static void suggest_for_arrays(cli_suggestion *suggestion, const cli_preview *preview)
+{
+    const hr_tensor *data = hr_batch_get(preview->samples[0], "data");
+    if (strcmp(preview->format, "cifar") == 0) {
+        add_step(&suggestion->chain, "normalize(imagenet)");
+    } else if (strcmp(preview->format, "tokens") == 0 || strcmp(preview->format, "megatron") == 0) {
+        suggestion->content = "token ids";
+        add_step(&suggestion->chain, "cast(int64)");
+    } else if (data && hr_tensor_dtype(data) == HR_UINT8 && hr_tensor_rank(data) > 2) {
+        add_step(&suggestion->chain, "cast(float32) | scale(1/255)");
+    } else if (data && !cli_is_bytes(data)) {
+        cli_add(&suggestion->advice, "these are tensors already, and need no chain");
+    }
+}
+
 cli_suggestion cli_suggest(hr_reader_options options)
 {
     cli_suggestion suggestion = {0};
     cli_preview preview;
     cli_preview_read(&preview, options, NULL, CLI_PREVIEW_RECORDS);
+    bool is_tar = preview.count && strcmp(preview.format, "tar") == 0;
+    if (is_tar && !options.format) suggest_inflating(&suggestion, preview.samples[0]);
+    if (suggestion.format.size) {
+        options.format = suggestion.format.data;
+        cli_preview_free(&preview);
+        cli_preview_read(&preview, options, NULL, CLI_PREVIEW_RECORDS);
+    }
+    if (preview.count) suggest_for_arrays(&suggestion, &preview);
     suggest_for_records(&suggestion, options, &preview);
+    if (is_tar && !suggestion.decoder.size)
+        cli_try_decoder(&suggestion, options, NULL, "ints(in=cls, out=label) | reshape([])");
     if (suggestion.decoder.size) {
         cli_preview_free(&preview);
         cli_preview_read(&preview, options, suggestion.decoder.data, IMAGES_TRIED);

@@ -91,7 +91,8 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
 void hr_framed_close(hr_source *source)
 {
     hr_framed *self = (hr_framed *)source;
-    for (int64_t i = 0; i < self->inputs.count; i++) hr_buf_free(&self->files[i].uncut);
+    for (int64_t i = 0; self->files && i < self->inputs.count; i++)
+        hr_buf_free(&self->files[i].uncut);
     hr_inputs_close(&self->inputs);
 }
 
