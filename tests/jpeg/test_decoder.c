@@ -55,6 +55,30 @@ Test(decoder, windows_equal_a_full_decode)
     cr_assert_gt(indexed, 200);
 }
 
+/* Scans are walked in pieces. In a flat area, a walk may never fall into step, or meet more blocks
+ * than it has room for. */
+Test(decoder, large_images_with_flat_areas_equal_a_full_decode)
+{
+    for (int seed = 0; seed < 16; seed++) {
+        hr_rng rng = {hr_mix(seed)};
+        photo image = make_photo(draw_between(&rng, 900, 1300), draw_between(&rng, 700, 1000),
+                                 seed % 5 ? 3 : 1, &rng);
+        size_t size = photo_bytes(image).size, flat = size / 8 * (seed % 8);
+        memset(image.pixels + hr_rng_below(&rng, size - flat), draw_between(&rng, 0, 255), flat);
+        jpeg_style style = draw_baseline_style(&rng);
+        style.restart_interval = seed % 4 ? 0 : draw_between(&rng, 100, 9000);
+        window_job job = {.file = encode_photo(image, style),
+                          .planes = image.channels,
+                          .factor = 1,
+                          .window = {image.width - 90, 0, 90, image.height}};
+        char name[32];
+        snprintf(name, sizeof name, "seed %d", seed);
+        expect_on_all_tiers(job, name);
+        free((void *)job.file.data);
+        free(image.pixels);
+    }
+}
+
 Test(decoder, sample_photos_equal_a_full_decode)
 {
     REAL_DATA(folder, "imagenet/images");

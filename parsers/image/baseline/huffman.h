@@ -77,5 +77,6 @@ static inline hr_symbol hr_huffman_decode(const hr_huffman *table, uint64_t bits
 static inline int hr_symbol_value(hr_symbol symbol, uint64_t bits)
 {
     int mask = (1 << symbol.value_bits) - 1, value = (int)(bits >> (64 - symbol.bits)) & mask;
-    return value - (value <= mask >> 1 ? mask : 0);
+    /* With no branch, since signs are unpredictable. */
+    return value - (mask & (2 * value - mask) >> 31);
 }

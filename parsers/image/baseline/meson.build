@@ -9,6 +9,7 @@ library_sources += files(
   'kernels_avx512.c',
   'kernels_vbmi.c',
   'scan.c',
+  'skipper.c',
   'store.c',
   'strips.c',
   'window.c',

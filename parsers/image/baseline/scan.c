@@ -1,156 +1,194 @@
+/* The scan is cut into pieces, which are walked side by side, each on the guess that an MCU starts
+ * there. A wrong guess soon falls into step with the true blocks, as Huffman codes do. The truth is
+ * then followed from the start, block by block until it meets a piece's walk, and then along that.
+ */
 #include "parsers/image/baseline/scan.h"
 
 #include "parsers/image/baseline/bits.h"
 #include "parsers/image/baseline/kernels.h"
+#include "parsers/image/baseline/skipper.h"
 
-#define INLINE static inline __attribute__((always_inline))
-#define LEAP_BITS 11
+#define BLOCKS_IN_PIECE 4096 /* on average */
+#define MOST_BLOCKS_IN_PIECE (4 * BLOCKS_IN_PIECE)
+/* A restart interval is only cut if its pieces are longer than it takes to fall into step. */
+#define LEAST_PIECE_BITS 8192
 
-/* A leap passes over all AC symbols whose codes lie within the next bits. Its low byte is their
- * bits, and its high byte their advance. Entry 2^n + b is for the n bits b. */
-typedef struct leap_table {
-    uint16_t leaps[2 << LEAP_BITS];
-} leap_table;
+typedef struct piece {
+    hr_track track;
+    uint32_t end;
+    bool ends_interval;
+    uint32_t *starts; /* of its blocks, up to `track.ends` */
+} piece;
 
-typedef struct scanner {
+/* Where the next piece lies. */
+typedef struct cutter {
     const hr_frame *frame;
-    const uint16_t *leaps[3]; /* by component, for LEAP_BITS bits */
-    int spacing;
-    hr_checkpoint *points;
-} scanner;
+    uint32_t position, most_bits;
+    const uint32_t *interval_end;
+    size_t intervals_left;
+    uint32_t pieces_left; /* in the interval */
+} cutter;
 
-/* Fills the `count` entries that start with one code. */
-static void fill_code(uint16_t *out, int count, hr_symbol symbol, const uint16_t *rest, int rests)
+/* The true blocks so far. */
+typedef struct follower {
+    const hr_frame *frame;
+    const hr_skipper *skipper;
+    uint32_t position;
+    const uint32_t *interval_end;
+    size_t blocks_left, mcus_after; /* in the interval, and after it */
+    int place, blocks_in_mcu;       /* of the next block */
+    int component_at[6];
+    int dc[3];
+    int column, next_point, spacing;
+    hr_checkpoint *point;
+} follower;
+
+static void cut_piece(cutter *c, piece *p)
 {
-    uint16_t first = (uint16_t)(symbol.advance << 8 | symbol.bits);
-    if (rests < 2 || symbol.advance == HR_END_OF_BLOCK) {
-        for (int i = 0; i < count; i++) out[i] = first;
-        return;
+    uint32_t bits = *c->interval_end - c->position;
+    if (!c->pieces_left) {
+        c->pieces_left = bits / c->most_bits + 1;
+        if (c->pieces_left > 1 || (!c->frame->restart_interval && bits > 2 * LEAST_PIECE_BITS))
+            c->pieces_left = (c->pieces_left + HR_TRACKS - 1) / HR_TRACKS * HR_TRACKS;
     }
-    for (int i = 0; i < rests; i++) {
-        uint16_t both = first + rest[i];
-        out[i] = both & HR_BAD_CODE << 8 ? first : both;
-    }
-    for (int done = rests; done < count; done *= 2) memcpy(out + done, out, done * sizeof *out);
+    p->starts[0] = c->position;
+    p->track = (hr_track){.position = c->position, .ends = p->starts + 1};
+    p->end = c->position += bits / c->pieces_left;
+    p->ends_interval = !--c->pieces_left;
+    if (p->ends_interval) c->interval_end++, c->intervals_left--;
 }
 
-static const uint16_t *build_leaps(const hr_huffman *table, leap_table *built)
+static void walk_pieces(const hr_skipper *skipper, piece *pieces, int count)
 {
-    for (int n = 1; n <= LEAP_BITS; n++) {
-        uint16_t *out = built->leaps + (1 << n), *end = out + (1 << n);
-        uint32_t code = 0;
-        for (int length = 1; length <= n; length++) {
-            for (; code < table->limit[length]; code += 1 << (16 - length)) {
-                hr_symbol symbol = hr_huffman_symbol(table, code, length);
-                int rests = symbol.bits < n ? 1 << (n - symbol.bits) : 0;
-                fill_code(out, 1 << (n - length), symbol, built->leaps + rests, rests);
-                out += 1 << (n - length);
-            }
+    for (;;) {
+        hr_track *tracks[HR_TRACKS];
+        int going = 0;
+        uint32_t most_bits = 0;
+        for (piece *p = pieces; p < pieces + count; p++) {
+            if (p->track.position >= p->end || p->track.ends - p->starts > MOST_BLOCKS_IN_PIECE)
+                continue;
+            tracks[going++] = &p->track;
+            most_bits = HR_MAX(most_bits, p->end - p->track.position);
         }
-        while (out < end) *out++ = n == LEAP_BITS ? HR_BAD_CODE << 8 : 0;
-    }
-    return built->leaps + (1 << LEAP_BITS);
-}
-
-/* Whether a block is whole once `next` is its next coefficient. */
-INLINE bool is_whole(unsigned next)
-{
-    return (next == 64) | (next - HR_END_OF_BLOCK < 64);
-}
-
-INLINE bool pass_block(hr_bit_reader *reader, const hr_component *component, const uint16_t *leaps,
-                       int *dc)
-{
-    hr_bits_fill(reader);
-    hr_symbol symbol = hr_huffman_decode(component->dc, reader->bits);
-    if (symbol.advance == HR_BAD_CODE) return false;
-    *dc += hr_symbol_value(symbol, reader->bits);
-    hr_bits_skip(reader, symbol.bits);
-    for (unsigned k = 1;;) {
-        /* Enough bits are always left for this, so it need not wait for the filling. */
-        unsigned leap = leaps[reader->bits >> (64 - LEAP_BITS)], next = k + (leap >> 8);
-        hr_bits_fill(reader);
-        if (__builtin_expect(next < 64, 1)) {
-            hr_bits_skip(reader, leap & 63);
-            k = next;
-            continue;
-        }
-        if (is_whole(next)) {
-            hr_bits_skip(reader, leap & 63);
-            return true;
-        }
-        symbol = hr_huffman_decode(component->ac, reader->bits);
-        hr_bits_skip(reader, symbol.bits);
-        k += symbol.advance;
-        if (k >= 64) return is_whole(k);
+        if (!going) return;
+        for (int t = going; t < HR_TRACKS; t++) tracks[t] = tracks[0];
+        hr_skipper_run(skipper, tracks, (int)HR_MIN(most_bits / 8 + 3, HR_MOST_STEPS));
     }
 }
 
-/* Moves past the bits that fill the last byte. False unless an interval ends there. */
-INLINE bool end_interval(hr_bit_reader *reader, const hr_frame *frame, uint32_t end)
+static void start_interval(follower *f)
 {
-    uint32_t position = (hr_bits_position(reader, frame->coded) + 7) & ~7u;
-    *reader = hr_bits_at(frame->coded, position);
-    return position == end;
+    size_t interval = f->frame->restart_interval;
+    size_t mcus = interval ? HR_MIN(interval, f->mcus_after) : f->mcus_after;
+    f->mcus_after -= mcus;
+    f->blocks_left = mcus * f->blocks_in_mcu;
+    f->dc[0] = f->dc[1] = f->dc[2] = 0;
 }
 
-INLINE bool pass_frame(const scanner *s)
+static inline bool start_mcu(follower *f, uint32_t position)
 {
-    const hr_frame *frame = s->frame;
-    const uint32_t *end = frame->interval_ends;
-    hr_checkpoint *point = s->points;
-    hr_bit_reader reader = hr_bits_at(frame->coded, 0);
-    int luma_blocks = frame->components[0].across * frame->components[0].down;
-    int interval = frame->restart_interval ? frame->restart_interval : INT32_MAX, left = interval;
-    int y = 0, cb = 0, cr = 0;
-    for (int row = 0; row < frame->rows; row++) {
-        for (int column = 0, next_point = 0; column < frame->columns; column++, left--) {
-            if (!left) {
-                if (!end_interval(&reader, frame, *end++)) return false;
-                y = cb = cr = 0;
-                left = interval;
-            }
-            uint32_t position = hr_bits_position(&reader, frame->coded);
-            uint64_t a = (unsigned)y + 1024, b = (unsigned)cb + 1024, c = (unsigned)cr + 1024;
-            if (position > *end || (a | b | c) > 0x7FF) return false;
-            if (column == next_point) {
-                *point++ = position | a << 31 | b << 42 | c << 53;
-                next_point += s->spacing;
-            }
-            for (int block = 0; block < luma_blocks; block++)
-                if (!pass_block(&reader, &frame->components[0], s->leaps[0], &y)) return false;
-            if (frame->component_count == 3 &&
-                !(pass_block(&reader, &frame->components[1], s->leaps[1], &cb) &&
-                  pass_block(&reader, &frame->components[2], s->leaps[2], &cr)))
-                return false;
+    uint64_t y = (unsigned)f->dc[0] + 1024, cb = (unsigned)f->dc[1] + 1024;
+    uint64_t cr = (unsigned)f->dc[2] + 1024;
+    if (f->column == f->next_point) {
+        *f->point++ = position | y << 31 | cb << 42 | cr << 53;
+        f->next_point += f->spacing;
+    }
+    if (++f->column == f->frame->columns) f->column = f->next_point = 0;
+    return (y | cb | cr) <= 0x7FF;
+}
+
+/* Takes the blocks that end at these positions. */
+static bool take_blocks(follower *restrict f, const uint32_t *ends, size_t count)
+{
+    const hr_frame *frame = f->frame;
+    uint32_t position = f->position, limit = *f->interval_end;
+    int place = f->place;
+    for (size_t i = 0; i < count; position = ends[i++]) {
+        if (ends[i] > limit || (!place && !start_mcu(f, position))) return false;
+        int c = f->component_at[place];
+        uint64_t bits = hr_bits_at(frame->coded, position).bits;
+        f->dc[c] += hr_symbol_value(hr_huffman_decode(frame->components[c].dc, bits), bits);
+        if (++place == f->blocks_in_mcu) place = 0;
+    }
+    f->position = position;
+    f->place = place;
+    f->blocks_left -= count;
+    return true;
+}
+
+static bool take_next_block(follower *f)
+{
+    int period = hr_skipper_period(f->skipper);
+    uint32_t end = hr_skipper_block_end(f->skipper, f->position, period > 1 ? f->place : 0);
+    return take_blocks(f, &end, 1);
+}
+
+static bool follow_piece(follower *f, const piece *p)
+{
+    size_t count = p->track.ends - p->starts, period = hr_skipper_period(f->skipper);
+    while (count && (p->starts[count - 1] & ~HR_BAD_BLOCK) > p->end) count--;
+    for (size_t i = 0, place = 0; i < count && f->blocks_left;) {
+        if ((p->starts[i] & ~HR_BAD_BLOCK) < f->position) {
+            i++;
+            if (++place == period) place = 0;
+        } else if (p->starts[i] == f->position && (period == 1 || place == (size_t)f->place)) {
+            return take_blocks(f, p->starts + i + 1, HR_MIN(count - i - 1, f->blocks_left));
+        } else if (!take_next_block(f)) {
+            return false;
         }
     }
-    return hr_bits_position(&reader, frame->coded) <= *end && end_interval(&reader, frame, *end);
+    return true;
 }
 
-#if HR_X86
-HR_TARGET_AVX2 static bool pass_frame_bmi2(const scanner *s)
+/* False unless only the bits that fill a byte are left over. */
+static bool finish_interval(follower *f)
 {
-    return pass_frame(s);
+    while (f->blocks_left)
+        if (!take_next_block(f)) return false;
+    f->position = (f->position + 7) & ~7u;
+    start_interval(f);
+    return f->position == *f->interval_end++;
 }
-#endif
+
+static bool scan_pieces(cutter *c, follower *f, piece pieces[HR_TRACKS])
+{
+    while (c->intervals_left) {
+        int count = 0;
+        while (count < HR_TRACKS && c->intervals_left) cut_piece(c, &pieces[count++]);
+        walk_pieces(f->skipper, pieces, count);
+        for (const piece *p = pieces; p < pieces + count; p++)
+            if (!follow_piece(f, p) || (p->ends_interval && !finish_interval(f))) return false;
+    }
+    return true;
+}
 
 hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
                         hr_checkpoint *points, hr_arena *arena)
 {
-    scanner s = {.frame = frame, .spacing = spacing, .points = points};
-    leap_table *tables = hr_arena_alloc(arena, frame->component_count * sizeof *tables);
-    if (!tables) return HR_ENOMEM;
-    for (int t = 0; t < frame->table_count; t++) hr_huffman_fill_quick(&frame->tables[t]);
-    for (int c = 0; c < frame->component_count; c++) {
-        const hr_huffman *ac = frame->components[c].ac;
-        bool shared = c && ac == frame->components[c - 1].ac;
-        s.leaps[c] = shared ? s.leaps[c - 1] : build_leaps(ac, &tables[c]);
-    }
-#if HR_X86
-    if (kernels->tier >= HR_CPU_AVX2) return pass_frame_bmi2(&s) ? HR_OK : HR_DROP;
-#else
-    (void)kernels;
-#endif
-    return pass_frame(&s) ? HR_OK : HR_DROP;
+    size_t mcus = (size_t)frame->columns * frame->rows;
+    follower f = {.frame = frame,
+                  .skipper = hr_skipper_create(frame, kernels->tier, arena),
+                  .interval_end = frame->interval_ends,
+                  .mcus_after = mcus,
+                  .spacing = spacing,
+                  .point = points};
+    if (!f.skipper) return HR_ENOMEM;
+    for (int c = 0; c < frame->component_count; c++)
+        for (int n = frame->components[c].across * frame->components[c].down; n; n--)
+            f.component_at[f.blocks_in_mcu++] = c;
+    start_interval(&f);
+    for (int t = 0; t < frame->table_count; t++)
+        if (!frame->tables[t].is_ac) hr_huffman_fill_quick(&frame->tables[t]);
+
+    piece pieces[HR_TRACKS];
+    size_t room = HR_MIN(MOST_BLOCKS_IN_PIECE, frame->coded_bits) + HR_MOST_STEPS + 2;
+    for (int t = 0; t < HR_TRACKS; t++)
+        if (!(pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t)))) return HR_ENOMEM;
+    uint64_t bits = (uint64_t)frame->coded_bits * BLOCKS_IN_PIECE / (mcus * f.blocks_in_mcu);
+    cutter c = {
+        .frame = frame,
+        .most_bits = (uint32_t)HR_MIN(HR_MAX(bits, HR_TRACKS * LEAST_PIECE_BITS), INT32_MAX),
+        .interval_end = frame->interval_ends,
+        .intervals_left = frame->restart_interval ? (mcus - 1) / frame->restart_interval + 1 : 1};
+    return scan_pieces(&c, &f, pieces) ? HR_OK : HR_DROP;
 }
