@@ -85,8 +85,12 @@ struct hr_source {
     /* A sample's id for random draws is its file and offset, because its index is costly to know.
      * Otherwise the id is the index, and the source is counted when it is opened. */
     bool keyed_by_offset;
+    bool may_block;     /* its streams call the program's own code, which may wait */
+    bool running;       /* the reader has opened, so nothing probes or counts any more */
+    int64_t most_lanes; /* streams that a shuffle may have open at once; 0 for the default */
     int64_t max_record_bytes;
     int64_t files;
+    const char *identity; /* where there are no files: text that changes with the data, or NULL */
     hr_strings classes;
     hr_recall *recall; /* optional, once it is counted */
 };
@@ -110,6 +114,7 @@ typedef struct hr_source_request {
     hr_pool *pool;         /* for work while opening */
     hr_buf *notes;         /* lines for the user */
     hr_framer framer;      /* for a reader of text */
+    const struct hr_arrow_source *arrow; /* in place of paths; lasts only while it opens */
 } hr_source_request;
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;

@@ -179,8 +179,9 @@ static hr_status adopt_entry(void *data, const hr_journal_entry *entry, hr_error
 
 static hr_status check_place(const hr_chain *chain, hr_error *err)
 {
-    if (!chain->request.plan || !chain->request.plan->files->size)
-        return hr_fail(err, HR_EINVAL, "needs records that come from files");
+    if (!chain->request.plan ||
+        !(chain->request.plan->files->size || chain->request.source->identity))
+        return hr_fail(err, HR_EINVAL, "needs records that come from files, or have an identity");
     if (chain->cache) return hr_fail(err, HR_EINVAL, "a chain can have only one");
     for (int i = 0; i < chain->binder.step_count; i++) {
         const hr_step *step = &chain->binder.steps[i];

@@ -45,7 +45,8 @@ bool hr_is_pickle(hr_bytes bytes)
 static const char *foreign_format(hr_bytes head)
 {
     static const char *const known[][2] = {
-        {"PAR1\x15", "is Parquet, which is not supported; export it as CSV or JSON Lines"},
+        {"PAR1\x15", "is Parquet, which only the Python package reads (with pyarrow); or export it "
+                     "as CSV or JSON Lines"},
         {"ARROW1", "is Arrow, which is not supported; export it as CSV or JSON Lines"},
         {"PK\x03\x04", "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
         {"\x89HDF\r\n", "is HDF5, which is not supported; save its arrays as .npy"},

@@ -15,6 +15,7 @@
     X(mmap) \
     X(cifar) \
     X(tokens) \
+    X(arrow) \
     X(plugin) \
     /* end */
 

@@ -48,6 +48,7 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, 
 {
     const hr_settings *settings = plan->settings;
     uint64_t hash = add_text(add_text((uint64_t)source->count, hr_version()), plan->format);
+    if (source->identity) hash = add_text(hash, source->identity);
     hash = add_texts(add_texts(hash, plan->names), settings->classes);
     hash = hr_key(hr_key(hash, settings->verify), (uint64_t)settings->max_pixels);
     hash = hr_key(hash, (uint64_t)settings->max_record_bytes);

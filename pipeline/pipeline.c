@@ -86,7 +86,8 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
                              .pool = pipeline->pool,
                              .notes = &pipeline->notes,
                              .files = &pipeline->files,
-                             .arena = arena};
+                             .arena = arena,
+                             .arrow = options->arrow};
     if (options->buffer_type)
         plan->buffer_type =
             hr_option_is(options->buffer_type, "mmap") ? HR_BUFFER_MMAP : HR_BUFFER_READ;
@@ -155,6 +156,7 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
         .skips = pipeline->chain.request.skips,
         .on_skip = options->on_skip,
         .on_skip_data = options->on_skip_data};
+    pipeline->source->running = true;
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;
     const hr_layout *layout = hr_engine_layout(pipeline->engine);

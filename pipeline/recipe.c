@@ -14,7 +14,9 @@ static const char *conflict(const hr_reader_options *options)
     bool has_list = options->sources && options->sources[0];
     bool buckets = options->bucket_by || options->batch_tokens;
     bool pads = hr_option_is(options->last_batch, "pad");
-    if (!options->source && !has_list) return "a source is needed";
+    if (options->arrow && (options->source || has_list || (options->names && options->names[0])))
+        return "arrow goes with neither source, sources nor names";
+    if (!options->source && !has_list && !options->arrow) return "a source is needed";
     if (options->source && has_list) return "give either source or sources";
     if (options->context && options->threads) return "give either context or threads";
     if (options->shuffle_mode && !options->shuffle) return "shuffle_mode needs shuffle";

@@ -124,10 +124,15 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                                    .buffer_type = plan->buffer_type,
                                    .block_records = block_records,
                                    .pool = plan->pool,
-                                   .notes = plan->notes};
+                                   .notes = plan->notes,
+                                   .arrow = plan->arrow};
     hr_status rc = call ? find_format(call, &format, err) : HR_OK;
+    if (!rc && plan->arrow && format && format != &hr_format_arrow)
+        rc = hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader arrow, not %s",
+                     format->name);
+    if (plan->arrow) format = &hr_format_arrow;
     if (!rc) rc = find_framer(plan, &request->framer, err);
-    if (!rc) rc = gather_all(plan, sources, &format, request, err);
+    if (!rc && !plan->arrow) rc = gather_all(plan, sources, &format, request, err);
     if (rc || !format) return rc;
     *name = format->name;
     if (!(*source = hr_source_create(format->source_size))) return hr_no_memory(err);

@@ -21,6 +21,7 @@ typedef struct hr_source_plan {
     hr_buf *notes;
     hr_buf *files; /* optional: gets an hr_source_file for each file that is read */
     hr_arena *arena;
+    const struct hr_arrow_source *arrow; /* in place of `sources`; lasts only while it opens */
 } hr_source_plan;
 
 /* `*format` names the reader in use; zipped ones are joined by '+'. */

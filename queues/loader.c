@@ -53,6 +53,8 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
     if (source->access == HR_STREAMS)
         loader->lane_count =
             selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_LANES) : 1;
+    if (source->most_lanes)
+        loader->lane_count = (int)HR_MIN(loader->lane_count, source->most_lanes);
     loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
     if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
     loader->least_ahead = memory_limit ? 1 : seats + 1;

@@ -1,5 +1,11 @@
 library_sources += files(
   'array_header.c',
+  'arrow/arrays.c',
+  'arrow/choice.c',
+  'arrow/columns.c',
+  'arrow/gather.c',
+  'arrow/slab.c',
+  'arrow/source.c',
   'cifar.c',
   'file_set.c',
   'folder.c',

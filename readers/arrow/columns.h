@@ -1,0 +1,42 @@
+/* From an Arrow schema to fields. Each leaf of the schema is a column, reached by a path of hops.
+ */
+#pragma once
+
+#include "core/arena.h"
+#include "core/buf.h"
+#include "core/field.h"
+
+#include <headrace/arrow.h>
+
+typedef enum hr_hop_kind {
+    HR_HOP_MEMBER, /* of a struct */
+    HR_HOP_DICTIONARY,
+    HR_HOP_RUNS,
+    HR_HOP_LIST,
+    HR_HOP_LIST_VIEW,
+    HR_HOP_FIXED_LIST,
+    /* The rest end a path. */
+    HR_HOP_NULLS,
+    HR_HOP_BITS,
+    HR_HOP_NUMBERS,
+    HR_HOP_BYTES,
+    HR_HOP_BYTES_VIEW,
+    HR_HOP_FIXED_BYTES
+} hr_hop_kind;
+
+typedef struct hr_hop {
+    hr_hop_kind kind;
+    hr_dtype dtype; /* of its numbers, offsets, indices or run ends */
+    int64_t size;   /* of a fixed list or fixed bytes; of a struct, the member's number */
+    int level;      /* the LoD level that it makes, or -1 */
+} hr_hop;
+
+typedef struct hr_arrow_column {
+    hr_field field;
+    const hr_hop *hops;
+    const char *problem; /* why it cannot be a field, or NULL */
+} hr_arrow_column;
+
+/* Appends an hr_arrow_column for each leaf. They point into `arena`, not into the schema. */
+hr_status hr_arrow_columns(const struct ArrowSchema *schema, hr_arena *arena, hr_buf *columns,
+                           hr_error *err);
