@@ -1,0 +1,1 @@
+test_programs += {'arrow': files('test_streams.c')}
