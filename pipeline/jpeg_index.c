@@ -28,7 +28,7 @@ const hr_call *hr_first_jpeg_decoder(hr_spec chain)
 static const char *source_at(const hr_reader_options *options, size_t index)
 {
     if (options->source) return index ? NULL : options->source;
-    return options->sources[index];
+    return options->sources ? options->sources[index] : NULL;
 }
 
 /* The source if it is a folder, else the innermost folder on its path, which may be a glob. */
