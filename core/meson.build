@@ -1,6 +1,7 @@
 library_sources += files(
   'alloc.c',
   'arena.c',
+  'arena_copies.c',
   'batch.c',
   'binder.c',
   'block.c',

@@ -22,6 +22,7 @@ subdir('parsers')
 subdir('plugins')
 subdir('executor')
 subdir('device')
+subdir('fuzz')
 
 test_args = [
   '-DHR_BUILD_DIR="@0@"'.format(meson.project_build_root()),

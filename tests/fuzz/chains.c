@@ -1,0 +1,114 @@
+/* A target for what users type: chains, formats and the reader's options, over sound files. */
+#include "tests/fuzz/fuzz.h"
+#include "tests/image/photos.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define MOST_WORD 96
+
+static void seeds(seed_list *list)
+{
+    static const char *const on_numbers[] = {
+        "ints | truncate(2, keep=last) | one_hot(9) | pad_sequence(3)\nbatch_size=2",
+        "ints | filter(min_length=2) | hash(7)\nbucket_by=ids\nbatch_tokens=8\nshuffle=true",
+        "ints(dtype=uint16)\npack_length=4\nbatch_size=2\nepochs=2\nmemory_limit=1K",
+        "floats | log1p | scale(1/3, -1) | cast(bfloat16) | rename(values=v)\nsplit=0:0.9",
+        "csv(label=0) | duplicate(a, b, in=x) | reshape(-1, 1, in=a) | select(a, label)\n"
+        "world_size=2\nrank=1\nbatch_size=2\nmeta=true\nlimit=3",
+        "csv(text=0, header=false) | class_id(\"1\", \"4\", \"7\", '2')\nlast_batch=pad",
+        "tokenize(buckets=9)\nshuffle=true\nshuffle_mode=buffer\nbuffer_size=2\nseed=3"};
+    for (size_t i = 0; i < HR_COUNT(on_numbers); i++)
+        seed_text(list, "n", on_numbers[i], "1 2 3\n4 5 6\n7 8 0\n2 2 2\n");
+    seed_job(list, "sources=n\nsources=n\nnames=a\nnames=b\nformat=mmap(dtype=int16, shape=[2, 2], "
+                   "header_bytes=2)\nparser_chain=cast(float32, in=a)");
+    seed_file(list, "n", LITERAL("0123456789abcdefgh"));
+
+    static const char *const on_images[] = {
+        "decode_image | random_resized_crop(8, scale=[0.5, 1]) | random_flip | normalize(imagenet)",
+        "decode_jpeg | resize(12, max_size=14, interpolation=bicubic) | center_crop(16) | "
+        "subtract_mean([1, 2, 3], layout=hwc, dtype=float16) | random_erasing(1, noise=true)",
+        "decode_image | random_crop(8, padding=2, sync=a) | color_jitter(0.4, 0.4, 0.4, 0.1) | "
+        "grayscale(p=0.5) | gaussian_blur(5, sigma=[0.1, 2])",
+        "decode_image | resize(6, 9, interpolation=nearest) | rand_augment(2, 9) | "
+        "trivial_augment"};
+    photo image = make_photo(13, 10, 3, &(hr_rng){1});
+    hr_bytes file = encode_photo(image, (jpeg_style){30, 2, 2, .own_tables = true});
+    for (size_t i = 0; i < HR_COUNT(on_images); i++) {
+        seed_job(list, "source=d\nbatch_size=2\nparser_chain=%s", on_images[i]);
+        seed_file(list, "d/a/1.jpg", file);
+        seed_file(list, "d/b/1.jpg", file);
+    }
+    free((void *)file.data);
+    free(image.pixels);
+}
+
+/* Options may ask for any amount of memory. */
+static bool run(hr_bytes input)
+{
+    job given;
+    return job_parse(input, &given) && read_both_ways(&given).batches;
+}
+
+static const char *draw_value(hr_rng *rng)
+{
+    static const char *const values[] = {
+        "0", "1", "2", "3", "-1", "17", "255", "0.5", "1e-30", "1e30", "nan", "inf", "1/0",
+        "2147483647", "4294967296", "9223372036854775807", "-9223372036854775808", "true", "false",
+        "[]", "[0]", "[1, 2]", "[3, 2, 1]", "[[1]]", "\"\"", "1:", "uint8", "int64", "float64",
+        "bool", "float16", "label", "data", "image", "ids", "x", "n", "_valid", "_index"};
+    return values[hr_rng_below(rng, HR_COUNT(values))];
+}
+
+/* A step, a step's argument or a reader option, from the catalog. Returns the marks that it may be
+ * put before. */
+static const char *draw_phrase(char word[MOST_WORD], hr_rng *rng)
+{
+    static hr_catalog *catalog;
+    static size_t entries;
+    if (!catalog) catalog = hr_catalog_open(NULL);
+    while (hr_catalog_entry_at(catalog, entries)) entries++;
+    const char *kind = hr_rng_below(rng, 4) ? "parser" : "options";
+    const hr_catalog_entry *entry;
+    do entry = hr_catalog_entry_at(catalog, hr_rng_below(rng, entries));
+    while (strcmp(entry->kind, kind) != 0);
+    size_t count = 0;
+    while (entry->options[count]) count++;
+    const char *name = count ? entry->options[hr_rng_below(rng, count)]->name : "in";
+    const char *value = draw_value(rng);
+    switch (*kind == 'o' ? 0 : 1 + hr_rng_below(rng, 4)) {
+    case 0: snprintf(word, MOST_WORD, "\n%s=%s", name, value); return "\n";
+    case 1: snprintf(word, MOST_WORD, ", %s=%s", name, value); return ")";
+    case 2: snprintf(word, MOST_WORD, "|%s", entry->name); break;
+    case 3: snprintf(word, MOST_WORD, "|%s(%s)", entry->name, value); break;
+    default: snprintf(word, MOST_WORD, "|%s(%s=%s)", entry->name, name, value);
+    }
+    return "|\n";
+}
+
+static size_t mutate(uint8_t *input, size_t size, size_t capacity, hr_rng *rng)
+{
+    job given;
+    if (!job_parse((hr_bytes){input, size}, &given) || !given.options.size)
+        return LLVMFuzzerMutate(input, size, capacity);
+    size_t end = given.options.size, from = hr_rng_below(rng, end), to = from;
+    char word[MOST_WORD];
+    size_t length;
+    if (!hr_rng_below(rng, 3)) {
+        to = HR_MIN(from + 24, end);
+        memcpy(word, input + from, to - from);
+        length = LLVMFuzzerMutate((uint8_t *)word, to - from, sizeof word);
+    } else if (hr_rng_below(rng, 2)) {
+        for (const char *marks = draw_phrase(word, rng); to < end && !strchr(marks, input[to]);)
+            from = ++to;
+        length = strlen(word);
+    } else {
+        while (to < end && !isdigit(input[to])) from = ++to;
+        while (to < end && (isdigit(input[to]) || input[to] == '.')) to++;
+        length = (size_t)snprintf(word, sizeof word, "%s", draw_value(rng));
+    }
+    return splice_input(input, size, capacity, (hr_bytes){input + from, to - from},
+                        (hr_bytes){(const uint8_t *)word, length});
+}
+
+const fuzz_target fuzz_chains = {.name = "chains", .seeds = seeds, .run = run, .mutate = mutate};

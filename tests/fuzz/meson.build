@@ -1,0 +1,29 @@
+fuzz_targets = files(
+  '../image/photos.c',
+  'chains.c',
+  'job.c',
+  'reading.c',
+  'records.c',
+  'targets.c',
+  'text.c',
+)
+test_programs += {'fuzz': fuzz_targets + files('test_replay.c')}
+
+# It links only in the build that ./dev fuzz sets up. Other builds compile it, for lint.
+fuzz_main = static_library(
+  'fuzz-main',
+  'arena.c',
+  'main.c',
+  dependencies: internal_dep,
+  build_by_default: false,
+)
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  executable(
+    'fuzz',
+    fuzz_targets,
+    link_whole: fuzz_main,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: internal_dep,
+    build_by_default: false,
+  )
+endif
