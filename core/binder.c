@@ -308,6 +308,9 @@ static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
 {
     binder->took_input = binder->probes_all = false;
     binder->insert_at = -1;
+    if (binder->step_count && step[-1].parser->finish && !step->parser->finish)
+        return hr_fail(err, HR_EINVAL, "must come before %s, which acts on whole batches",
+                       step[-1].parser->name);
     hr_status rc = step->parser->bind(step->state, binder, err);
     if (rc) return rc;
     if (binder->in && !binder->took_input) return hr_fail(err, HR_EINVAL, "takes no in=");

@@ -8,6 +8,8 @@
 #include "core/text_layout.h"
 
 typedef struct hr_binder hr_binder;
+struct hr_batch;
+struct hr_context;
 
 /* Messages give the cause alone: the chain adds the place and the parser's name. */
 typedef struct hr_parser {
@@ -27,6 +29,9 @@ typedef struct hr_parser {
     /* Sets every output of one sample, on any thread. HR_DROP leaves the sample out, and HR_EDATA
      * says that it is bad. May be NULL for a step that only renames or removes fields. */
     hr_status (*parse)(const void *state, void *local, hr_sample *sample, hr_error *err);
+    /* In place of parse(), for steps that end a chain: changes a whole batch on the host, in place.
+     * It runs on a seat of `pool`, and `rng` is the batch's own. */
+    void (*finish)(const void *state, struct hr_batch *batch, hr_rng rng, struct hr_context *pool);
     /* Optional. Called for every local state, used or not. */
     void (*free_local)(const void *state, void *local);
     /* Optional. Called also after bind() failed, and for a step that was absorbed. */

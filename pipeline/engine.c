@@ -1,6 +1,7 @@
 #include "pipeline/engine.h"
 
 #include "core/clock.h"
+#include "pipeline/batch_steps.h"
 #include "pipeline/planner.h"
 #include "queues/read_ahead.h"
 
@@ -195,6 +196,8 @@ static void commit_runs(hr_engine *engine)
         hr_error err;
         hr_trace_span span = begin_job(engine, "batch");
         hr_status rc = hr_batcher_commit(engine->batcher, run, &engine->committed, &err);
+        hr_batch_steps_run(engine->options.chain, engine->options.batching, engine->options.pool,
+                           &engine->committed);
         int64_t nanoseconds = end_job(engine, span);
         engine->times.batching += nanoseconds;
         if (rc) engine->failure = err;

@@ -1,4 +1,5 @@
 library_sources += files(
+  'batch_steps.c',
   'cache.c',
   'catalog.c',
   'chain.c',
@@ -6,10 +7,10 @@ library_sources += files(
   'detect.c',
   'engine.c',
   'format_list.c',
-  'jpeg_index.c',
-  'jpeg_indexer.c',
   'frozen.c',
   'identity.c',
+  'jpeg_index.c',
+  'jpeg_indexer.c',
   'launcher.c',
   'parser_list.c',
   'pipeline.c',

@@ -20,6 +20,8 @@
     X(random_erasing) \
     X(subtract_mean) \
     X(normalize) \
+    X(mixup) \
+    X(cutmix) \
     /* tensors */ \
     X(cache) \
     X(lod_tensors) \

@@ -37,3 +37,31 @@ void hr_draw_box(const hr_box_shapes *shapes, hr_rng *rng, double image_area, do
     sides[0] = nearbyint(sqrt(area * ratio));
     sides[1] = nearbyint(sqrt(area / ratio));
 }
+
+/* For a base within [0, 1]: squares for the exponent's whole part, and roots for its fraction. */
+static double power(double base, double exponent)
+{
+    double result = 1, square = base, root = base;
+    for (uint32_t whole = (uint32_t)exponent; whole; whole >>= 1, square *= square)
+        if (whole & 1) result *= square;
+    for (uint32_t fraction = (uint32_t)(uint64_t)(exponent * 0x1p32); fraction; fraction <<= 1) {
+        root = sqrt(root);
+        if (fraction >> 31) result *= root;
+    }
+    return result;
+}
+
+/* A bell is drawn by rejection under its density, and a trough by Johnk's method. */
+double hr_draw_beta(hr_rng *rng, double alpha)
+{
+    for (;;) {
+        double x = hr_rng_uniform(rng), y = hr_rng_uniform(rng);
+        if (alpha >= 1) {
+            if (y < power(4 * x * (1 - x), alpha - 1)) return x;
+            continue;
+        }
+        x = power(x, 1 / alpha);
+        y = power(y, 1 / alpha);
+        if (x + y > 0 && x + y <= 1) return x / (x + y);
+    }
+}

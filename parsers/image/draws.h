@@ -17,6 +17,11 @@ hr_status hr_box_shapes_init(hr_box_shapes *shapes, hr_error *err);
 /* Whole numbers, of which sides[0] / sides[1] is the ratio. They may be 0, or exceed the image. */
 void hr_draw_box(const hr_box_shapes *shapes, hr_rng *rng, double image_area, double sides[2]);
 
+/* From Beta(alpha, alpha), for an alpha within these. */
+#define HR_LEAST_ALPHA 0.01
+#define HR_GREATEST_ALPHA 1000
+double hr_draw_beta(hr_rng *rng, double alpha);
+
 hr_status hr_check_range(const char *name, hr_floats range, hr_error *err);
 
 static inline double hr_draw_between(hr_rng *rng, double least, double greatest)

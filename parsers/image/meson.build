@@ -4,6 +4,7 @@ library_sources += files(
   'augment/colour.c',
   'augment/gaussian_blur.c',
   'augment/grayscale.c',
+  'augment/mixing.c',
   'augment/policies.c',
   'augment/random_erasing.c',
   'augment/spatial.c',

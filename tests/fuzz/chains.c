@@ -52,11 +52,45 @@ static bool run(hr_bytes input)
 
 static const char *draw_value(hr_rng *rng)
 {
-    static const char *const values[] = {
-        "0", "1", "2", "3", "-1", "17", "255", "0.5", "1e-30", "1e30", "nan", "inf", "1/0",
-        "2147483647", "4294967296", "9223372036854775807", "-9223372036854775808", "true", "false",
-        "[]", "[0]", "[1, 2]", "[3, 2, 1]", "[[1]]", "\"\"", "1:", "uint8", "int64", "float64",
-        "bool", "float16", "label", "data", "image", "ids", "x", "n", "_valid", "_index"};
+    static const char *const values[] = {"0",
+                                         "1",
+                                         "2",
+                                         "3",
+                                         "-1",
+                                         "17",
+                                         "255",
+                                         "0.5",
+                                         "1e-30",
+                                         "1e30",
+                                         "nan",
+                                         "inf",
+                                         "1/0",
+                                         "2147483647",
+                                         "4294967296",
+                                         "9223372036854775807",
+                                         "-9223372036854775808",
+                                         "true",
+                                         "false",
+                                         "[]",
+                                         "[0]",
+                                         "[1, 2]",
+                                         "[3, 2, 1]",
+                                         "[[1]]",
+                                         "\"\"",
+                                         "1:",
+                                         "uint8",
+                                         "int64",
+                                         "float64",
+                                         "bool",
+                                         "float16",
+                                         "label",
+                                         "data",
+                                         "image",
+                                         "ids",
+                                         "x",
+                                         "n",
+                                         "_valid",
+                                         "_index"};
     return values[hr_rng_below(rng, HR_COUNT(values))];
 }
 

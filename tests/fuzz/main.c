@@ -112,10 +112,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
     hr_bytes whole = {data, size};
     if (!job_parse(whole, &given) || !given.file_count)
         return splice_input(data, size, capacity, whole,
-                       seed_at(&seeds, hr_rng_below(&rng, seed_count(&seeds))));
+                            seed_at(&seeds, hr_rng_below(&rng, seed_count(&seeds))));
     if (!hr_rng_below(&rng, 16)) {
         hr_bytes options = draw_options(&given, &rng);
-        return options.data == data ? size : splice_input(data, size, capacity, given.options, options);
+        return options.data == data ? size
+                                    : splice_input(data, size, capacity, given.options, options);
     }
     /* The first file is the one of interest; the others mostly go with it. */
     const job_file *file =

@@ -9,12 +9,12 @@
 #include <webp/encode.h>
 
 /* The features n = [300, 1], f = [1.0] and s = ["ab"], then the feature list q = [["c"], []]. */
-#define SEQUENCE_EXAMPLE                                        \
-    "\x0A\x2A"                                                  \
-    "\x0A\x0C\x0A\x01n\x12\x07\x1A\x05\x0A\x03\xAC\x02\x01"     \
-    "\x0A\x0D\x0A\x01\x66\x12\x08\x12\x06\x0A\x04\0\0\x80\x3F"  \
-    "\x0A\x0B\x0A\x01s\x12\x06\x0A\x04\x0A\x02\x61\x62"         \
-    "\x12\x10"                                                  \
+#define SEQUENCE_EXAMPLE                                       \
+    "\x0A\x2A"                                                 \
+    "\x0A\x0C\x0A\x01n\x12\x07\x1A\x05\x0A\x03\xAC\x02\x01"    \
+    "\x0A\x0D\x0A\x01\x66\x12\x08\x12\x06\x0A\x04\0\0\x80\x3F" \
+    "\x0A\x0B\x0A\x01s\x12\x06\x0A\x04\x0A\x02\x61\x62"        \
+    "\x12\x10"                                                 \
     "\x0A\x0E\x0A\x01q\x12\x09\x0A\x05\x0A\x03\x0A\x01\x63\x0A\0"
 #define TIFF "II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0"
 
@@ -101,9 +101,8 @@ static void seeds(seed_list *list)
     const hr_tensor single[] = {
         {HR_FLOAT32, 2, {2, 3}, elements, .lod_levels = 0},
         {HR_INT64, 2, {3, 1}, elements, .lod_levels = 2, .lod = {{one, 2}, {two, 3}}}};
-    const hr_tensor batched[] = {
-        {HR_UINT8, 2, {2, 3}, elements, .lod_levels = 0},
-        {HR_INT32, 1, {3}, elements, .lod_levels = 1, .lod = {{two, 3}}}};
+    const hr_tensor batched[] = {{HR_UINT8, 2, {2, 3}, elements, .lod_levels = 0},
+                                 {HR_INT32, 1, {3}, elements, .lod_levels = 1, .lod = {{two, 3}}}};
     seed_tensors(list, "lod_tensors", single, 2);
     seed_tensors(list, "lod_tensors(a, b) | cast(float16, in=a)", single, 2);
     seed_tensors(list, "lod_tensors(a, b, batched=true) | pad_sequence(in=b)", batched, 2);

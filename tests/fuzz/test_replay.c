@@ -22,7 +22,7 @@ Test(fuzz, seeds_are_sound)
 Test(fuzz, what_was_found_stays_mended)
 {
     glob_t found;
-    cr_assert_eq(glob(HR_SOURCE_DIR "/tests/fuzz/found/*", 0, NULL, &found), 0);
+    if (glob(HR_SOURCE_DIR "/tests/fuzz/found/*", 0, NULL, &found)) cr_skip_test("none was found");
     for (char **path = found.gl_pathv; *path; path++) {
         const char *name = strrchr(*path, '/') + 1;
         const fuzz_target *const *target = fuzz_targets;
@@ -37,12 +37,14 @@ Test(fuzz, what_was_found_stays_mended)
 
 Test(fuzz, jobs_stay_in_their_folder)
 {
-    static const char *const refused[] = {"source=/a", "trace=../a", "a\n--- /a\n", "a\n--- b/../../a\n",
+    static const char *const refused[] = {"source=/a",         "trace=../a",
+                                          "a\n--- /a\n",       "a\n--- b/../../a\n",
                                           "source=scheme://a", "format=list(root=\"\\/a\")"};
     job given;
     for (size_t i = 0; i < HR_COUNT(refused); i++)
-        cr_expect_not(job_parse((hr_bytes){(const uint8_t *)refused[i], strlen(refused[i])}, &given),
-                      "%s", refused[i]);
+        cr_expect_not(
+            job_parse((hr_bytes){(const uint8_t *)refused[i], strlen(refused[i])}, &given), "%s",
+            refused[i]);
     cr_assert(job_parse(LITERAL("source=a/b\n--- a/b\n1\n--- c\n"), &given));
     cr_assert_eq(given.file_count, 2);
     cr_assert_str_eq(given.files[0].name, "a/b");

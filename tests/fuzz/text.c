@@ -6,15 +6,22 @@ static void table_seeds(seed_list *list)
     static const char named[] = "a,b,c,d\n1,\"x,\"\"\ny\",cat,4\n2.5e1,z,dog,-5\nNA,,cat,6\n";
     seed_text(list, "t.csv", "csv", "1,2,3\n4.5,-6e2,\n0.000001,123456.789,true\n");
     seed_text(list, "t.csv", "csv(label=0)", "a b\n1.5  2\n\"3\" NA\n");
-    seed_text(list, "t.csv", "csv(thousands=\".\")", "Title\n\na;b;\n1.000,5;2;\r\n;;\r\n3;TRUE;\r\n");
+    seed_text(list, "t.csv", "csv(thousands=\".\")",
+              "Title\n\na;b;\n1.000,5;2;\r\n;;\r\n3;TRUE;\r\n");
     seed_text(list, "t.csv", "csv(label=-1, dtype=float64, fill=0)", "sep=|\nx|y\n1e-310|2\n?|3\n");
     seed_text(list, "t.csv", "csv(1:, comment=\"#\", multiline=false)", "# a\n1\t2\t3\n4\t5\t6\n");
     seed_text(list, "t.csv", "csv(label=c, text=b, ints=d, hashed=c)", named);
     seed_text(list, "t.csv", "csv(a, categorical=[b, c], header=true)", named);
     seed_text(list, "t.csv", "csv(label=[0, 3], text=2, drop=1) | tokenize(buckets=99)", named);
     seed_job(list, "sources=t.csv\nsources=u.csv\nparser_chain=csv(label=b)");
-    seed_file(list, "t.csv", LITERAL("\xEF\xBB\xBF" "a,b\n1,2\n"));
-    seed_file(list, "u.csv", LITERAL("\xFF\xFE" "b\0;\0a\0\n\0" "3\0;\0" "4\0\n\0"));
+    seed_file(list, "t.csv",
+              LITERAL("\xEF\xBB\xBF"
+                      "a,b\n1,2\n"));
+    seed_file(list, "u.csv",
+              LITERAL("\xFF\xFE"
+                      "b\0;\0a\0\n\0"
+                      "3\0;\0"
+                      "4\0\n\0"));
     static const char *const lists[] = {"list", "list(path=name, label=kind)",
                                         "list(path=0, label=none, header=true)"};
     for (size_t i = 0; i < HR_COUNT(lists); i++) {

@@ -6,5 +6,6 @@ test_programs += {
     'test_bad_images.c',
     'test_fusing.c',
     'test_jpeg.c',
+    'test_mixing.c',
   ),
 }

@@ -59,3 +59,21 @@ typedef struct hr_warp {
     uint8_t fill[3];
 } hr_warp;
 bool hr_apply_warp(const hr_pixels *image, const hr_warp *warp);
+
+/* For steps that may follow normalize, and so take either layout. */
+static inline bool hr_counts_channels(int64_t size)
+{
+    return size == 1 || size == 3;
+}
+
+static inline bool hr_has_channels(const hr_field *field)
+{
+    return field->rank == 3 &&
+           (hr_counts_channels(field->shape[0]) || hr_counts_channels(field->shape[2]));
+}
+
+static inline bool hr_is_channels_first(const hr_field *field)
+{
+    return hr_counts_channels(field->shape[0]) &&
+           (field->dtype != HR_UINT8 || !hr_counts_channels(field->shape[2]));
+}

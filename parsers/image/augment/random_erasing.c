@@ -1,5 +1,6 @@
 /* It usually follows normalize, so it takes floats too, and stands outside the runs that fuse. */
 #include "core/half.h"
+#include "parsers/image/augment/pixels.h"
 #include "parsers/image/draws.h"
 #include "parsers/image/step.h"
 
@@ -113,23 +114,11 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     return HR_OK;
 }
 
-static bool counts_channels(int64_t size)
-{
-    return size == 1 || size == 3;
-}
-
-static bool is_channels_first(const hr_field *field)
-{
-    return counts_channels(field->shape[0]) &&
-           (field->dtype != HR_UINT8 || !counts_channels(field->shape[2]));
-}
-
 static bool fits(const hr_field *field)
 {
     hr_dtype type = field->dtype;
     return (type == HR_UINT8 || type == HR_FLOAT32 || type == HR_FLOAT16 || type == HR_BFLOAT16) &&
-           !field->lod_levels && field->rank == 3 &&
-           (counts_channels(field->shape[0]) || counts_channels(field->shape[2]));
+           !field->lod_levels && hr_has_channels(field);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -143,7 +132,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (status) return status;
     const hr_field *field = hr_bind_field(binder, step->input);
     step->dtype = field->dtype;
-    step->channels_first = is_channels_first(field);
+    step->channels_first = hr_is_channels_first(field);
     step->channels = (int)field->shape[step->channels_first ? 0 : 2];
     for (size_t c = 0; step->dtype == HR_UINT8 && c < step->value.count; c++)
         if (step->value.items[c] < 0 || step->value.items[c] > 255)
