@@ -30,6 +30,7 @@
     X(reshape) \
     X(log1p) \
     X(one_hot) \
+    X(stack) \
     X(truncate) \
     X(pad_sequence) \
     X(filter) \

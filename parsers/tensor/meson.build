@@ -10,5 +10,6 @@ library_sources += files(
   'pad_sequence.c',
   'reshape.c',
   'select.c',
+  'stack.c',
   'truncate.c',
 )

@@ -1,17 +1,10 @@
 /* `select` and `rename`, which do all their work while the chain is compiled. */
-#include "core/parser.h"
+#include "parsers/tensor/transform.h"
 
 typedef struct naming {
     hr_strings names;
     hr_arguments pairs;
 } naming;
-
-static bool is_listed(hr_strings names, const char *name)
-{
-    for (size_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0) return true;
-    return false;
-}
 
 static hr_status bind_select(void *state, hr_binder *binder, hr_error *err)
 {
@@ -23,7 +16,7 @@ static hr_status bind_select(void *state, hr_binder *binder, hr_error *err)
         if (status) return status;
     }
     for (int index = 0; (slot = hr_bind_slot_at(binder, index)) >= 0;) {
-        if (is_listed(step->names, hr_bind_field(binder, slot)->name))
+        if (hr_is_listed(step->names, hr_bind_field(binder, slot)->name))
             index++;
         else
             hr_bind_remove(binder, slot);

@@ -4,6 +4,13 @@
 #include "core/parser.h"
 #include "parsers/tensor/convert.h"
 
+static inline bool hr_is_listed(hr_strings names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0) return true;
+    return false;
+}
+
 static inline size_t hr_value_count(const hr_sample *sample, int slot)
 {
     return sample->values[slot].size / hr_item_size(sample->fields[slot].dtype);

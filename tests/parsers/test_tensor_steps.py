@@ -132,3 +132,18 @@ def test_lod_tensors_reads_what_pack_writes(headrace, dump, save, tmp_path):
 )
 def test_says_what_is_wrong(refuse, chain, parts):
     refuse(SEQUENCES, chain, *parts)
+
+
+def test_stack(parse, refuse):
+    rows = (
+        '{"a": 1, "b": [0.5, 2], "s": "w", "y": 3}\n{"a": 16777217, "b": [4, 5], "s": "", "y": 6}\n'
+    )
+    fields = "json(a, b:float32:2, s, y) | "
+    arrays = parse(rows, fields + "stack(keep=y, dtype=float64)")
+    assert arrays["x"].tolist() == [[1, 0.5, 2], [16777217, 4, 5]]
+    assert arrays["y"].tolist() == [3, 6]
+    assert arrays.records("s") == [b"w", b""]
+    assert parse(rows, fields + "stack(y, b)")["x"].tolist() == [[3, 0.5, 2], [6, 4, 5]]
+    refuse(rows, fields + "stack", ":2", "'a' has a number that float32 would change")
+    refuse(rows, fields + "stack(b, dtype=int32)", ":1", "int32 would change")
+    refuse(rows, fields + "stack(a, s)", "no fixed shape")

@@ -1,0 +1,134 @@
+#include "parsers/tensor/transform.h"
+
+typedef struct piece {
+    hr_typed_input input;
+    size_t count;
+    hr_conversion back;
+    hr_convert_kernel *back_kernel; /* NULL where the numbers may round */
+} piece;
+
+typedef struct stack {
+    hr_strings names, keep;
+    hr_dtype dtype;
+    piece *pieces;
+    int piece_count, output;
+} stack;
+
+static bool is_fixed(const hr_field *field)
+{
+    return hr_field_is_fixed(field, &(size_t){0});
+}
+
+static hr_status add_piece(stack *step, hr_binder *binder, int slot, int64_t *width, hr_error *err)
+{
+    const hr_field *field = hr_bind_field(binder, slot);
+    size_t bytes;
+    if (!hr_field_is_fixed(field, &bytes))
+        return hr_fail(err, HR_EINVAL, "%s has no fixed shape", hr_field_text(field).text);
+    piece *added = &step->pieces[step->piece_count++];
+    *added = (piece){.input.slot = slot, .count = bytes / hr_item_size(field->dtype)};
+    hr_typed_input_init(&added->input, binder, step->dtype);
+    if (field->dtype != step->dtype &&
+        !(hr_dtype_is_float(field->dtype) && hr_dtype_is_float(step->dtype))) {
+        added->back = hr_cast_conversion(step->dtype, field->dtype);
+        added->back_kernel = hr_convert_select(&added->back, hr_bind_settings(binder)->cpu);
+    }
+    *width += (int64_t)added->count;
+    hr_bind_remove(binder, slot);
+    return HR_OK;
+}
+
+static hr_status add_the_rest(stack *step, hr_binder *binder, int64_t *width, hr_error *err)
+{
+    hr_status status = HR_OK;
+    int slot;
+    for (size_t i = 0; !status && i < step->keep.count; i++)
+        status = hr_bind_find(binder, step->keep.items[i], &slot, err);
+    for (int index = 0; !status && (slot = hr_bind_slot_at(binder, index)) >= 0;) {
+        const hr_field *field = hr_bind_field(binder, slot);
+        if (is_fixed(field) && !hr_is_listed(step->keep, field->name))
+            status = add_piece(step, binder, slot, width, err);
+        else
+            index++;
+    }
+    return status;
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    stack *step = state;
+    if (step->names.count && step->keep.count)
+        return hr_fail(err, HR_EINVAL, "name either the fields to stack or those to keep");
+    int slot, fields = 0;
+    while (hr_bind_slot_at(binder, fields) >= 0) fields++;
+    step->pieces = hr_arena_calloc(hr_bind_arena(binder), (size_t)fields, sizeof *step->pieces);
+    if (!step->pieces) return hr_no_memory(err);
+    hr_field field = {"x", step->dtype, 1, {0}, 0};
+    hr_status status = step->names.count ? HR_OK : add_the_rest(step, binder, field.shape, err);
+    for (size_t i = 0; !status && i < step->names.count; i++) {
+        status = hr_bind_find(binder, step->names.items[i], &slot, err);
+        if (!status) status = add_piece(step, binder, slot, field.shape, err);
+    }
+    if (status) return status;
+    if (!step->piece_count) return hr_fail(err, HR_EINVAL, "no field of a fixed shape is left");
+    return hr_bind_output(binder, &field, &step->output, err);
+}
+
+static hr_status check_exact(const piece *from, const void *converted, hr_sample *sample,
+                             hr_error *err)
+{
+    const hr_value *input = hr_sample_input(sample, from->input.slot);
+    const hr_field *field = &sample->fields[from->input.slot];
+    uint64_t lone;
+    void *back = from->count == 1 ? &lone : hr_sample_scratch(sample, input->size);
+    if (!back) return hr_no_memory(err);
+    from->back_kernel(&from->back, back, converted, from->count);
+    if (memcmp(back, input->data, input->size) == 0) return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "'%s' has a number that %s would change; leave it out, give a wider dtype=, or "
+                   "cast it first",
+                   field->name, hr_dtype_name(from->back.from));
+}
+
+static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    (void)local;
+    const stack *step = state;
+    uint8_t *output = hr_sample_output(sample, step->output, NULL);
+    if (!output) return hr_no_memory(err);
+    for (const piece *from = step->pieces; from < step->pieces + step->piece_count; from++) {
+        const void *input = hr_sample_input(sample, from->input.slot)->data;
+        from->input.kernel(&from->input.conversion, output, input, from->count);
+        hr_status status = from->back_kernel ? check_exact(from, output, sample, err) : HR_OK;
+        if (status) return status;
+        output += from->count * hr_item_size(step->dtype);
+    }
+    return HR_OK;
+}
+
+static const hr_option options[] = {
+    {.name = "names",
+     .help = "The fields to stack, in this order (all of a fixed shape)",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(stack, names),
+     .flags = HR_POSITIONAL | HR_VARIADIC},
+    {.name = "keep",
+     .help = "Fields that stay as they are, such as the label",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(stack, keep)},
+    {.name = "dtype",
+     .help = "The type of `x`",
+     .type = HR_OPT_DTYPE,
+     .offset = offsetof(stack, dtype),
+     .def = "float32"},
+    {0},
+};
+
+const hr_parser hr_parser_stack = {
+    .name = "stack",
+    .help = "Replaces fields with one row `x` of all their numbers",
+    .options = options,
+    .state_size = sizeof(stack),
+    .bind = bind,
+    .parse = parse,
+};
