@@ -1,3 +1,3 @@
 test_programs += {
-  'jpeg': files('../image/photos.c', 'test_decoder.c', 'windows.c'),
+  'jpeg': files('../image/photos.c', 'test_decoder.c', 'test_index.c', 'windows.c'),
 }
