@@ -95,6 +95,9 @@ static cli_exit handle_earlier_files(const pack *job, const char *folder, bool r
             result = cli_fail_errno(path, "remove");
         else
             cli_warn("removed %s, which an earlier pack left", path);
+        char *its_index = cli_format("%s/.headrace/%s.record-index", folder, entry->d_name);
+        if (!result) unlink(its_index);
+        free(its_index);
         free(path);
     }
     if (listing) closedir(listing);
@@ -236,10 +239,9 @@ static void name_shards(pack *job)
                                          job->staging.names[i]);
 }
 
-/* Where readers look for it, so that it travels with the shards' folder. */
+/* The indexes go where readers look for them, so that they travel with the shards' folder. */
 static void index_shards(pack *job, const hr_reader_options *given)
 {
-    if (!job->has_jpegs || (given->jpeg_index && strcmp(given->jpeg_index, "none") == 0)) return;
     char *beside = cli_format("%.*s.headrace/%s.jpeg-index", (int)(job->stem - job->prefix),
                               job->prefix, job->stem);
     hr_reader_options options = {.struct_size = sizeof options,
@@ -248,7 +250,11 @@ static void index_shards(pack *job, const hr_reader_options *given)
                                  .threads = given->threads,
                                  .max_record_bytes = given->max_record_bytes,
                                  .jpeg_index = given->jpeg_index ? given->jpeg_index : beside};
-    if (cli_index_jpegs(options, &job->index))
+    hr_error err;
+    if (!*job->compressed_suffix && cli_index_records(options, true, &job->index, &err))
+        cli_warn("the shards are complete, but have no record index: %s", err.message);
+    if (job->has_jpegs && strcmp(options.jpeg_index, "none") != 0 &&
+        cli_index_jpegs(options, &job->index))
         cli_warn("the shards are complete, but have no JPEG index");
     free(beside);
 }
@@ -274,7 +280,7 @@ static void print_text(const pack *job)
     cli_print_row("packed", "%" PRId64 " samples in %zu shard%s, about %.1f MB", job->samples,
                   job->shards, job->shards == 1 ? "" : "s", (double)job->bytes / 1e6);
     if (job->has_classes) cli_print_row("classes", "%s" CLASSES_SUFFIX, job->prefix);
-    if (job->index.path) cli_print_index(&job->index);
+    if (job->index.path || job->index.records.files) cli_print_index(&job->index);
     cli_text command = {0};
     cli_add_shell_word(&command, job->prefix);
     cli_add(&command, "-[0-9]*.%s%s", job->container, job->compressed_suffix);

@@ -32,6 +32,7 @@ struct hr_sample {
     uint64_t key;           /* of seed, epoch and sample id */
     uint64_t id;            /* of its record, the same in every epoch */
     const struct hr_record *record;
+    const void *file_context; /* of its file's hr_text_layout, or NULL */
     hr_status (*emit)(hr_sample *sample, hr_error *err);
 };
 

@@ -25,6 +25,7 @@ void hr_source_close(hr_source *source)
 static hr_status changed(hr_source *source, const hr_block *block, hr_error *err)
 {
     hr_error_set(err, HR_EIO, "the data has changed since its records were counted");
+    if (block->error) hr_error_append(err, ", or: %s", block->error->message);
     if (hr_block_count(block))
         hr_source_blame(source, HR_BUF_ITEMS(block->records, hr_record), err);
     return HR_EIO;
@@ -121,6 +122,7 @@ typedef struct counting {
 static hr_status count_stream(void *data, int64_t part, hr_error *err)
 {
     counting *job = data;
+    if (job->counts[part] >= 0) return HR_OK;
     hr_block *block = hr_block_create();
     if (!block) return hr_no_memory(err);
     hr_pass pass;
@@ -139,6 +141,7 @@ static hr_status count_blocks(void *data, int64_t task, hr_error *err)
     hr_status rc = block ? HR_OK : hr_no_memory(err);
     int64_t end = HR_MIN((task + 1) * BLOCKS_PER_COUNT, job->source->parts);
     for (int64_t part = task * BLOCKS_PER_COUNT; part < end && !rc; part++) {
+        if (job->counts[part] >= 0) continue;
         rc = hr_source_load(job->source, part, block, err);
         job->counts[part] = (int64_t)hr_block_count(block);
     }
@@ -153,9 +156,11 @@ hr_status hr_source_count(hr_source *source, hr_pool *pool, hr_error *err)
     if (!first) return hr_no_memory(err);
     counting job = {source, first + 1};
     int64_t tasks = (source->parts + BLOCKS_PER_COUNT - 1) / BLOCKS_PER_COUNT;
-    hr_status rc = source->access == HR_STREAMS
-                       ? hr_pool_for(pool, source->parts, count_stream, &job, err)
-                       : hr_pool_for(pool, tasks, count_blocks, &job, err);
+    for (int64_t part = 0; part < source->parts; part++) job.counts[part] = -1;
+    hr_status rc = source->ops->count ? source->ops->count(source, pool, job.counts, err) : HR_OK;
+    if (rc) return rc;
+    rc = source->access == HR_STREAMS ? hr_pool_for(pool, source->parts, count_stream, &job, err)
+                                      : hr_pool_for(pool, tasks, count_blocks, &job, err);
     if (rc) return rc;
     for (int64_t part = 0; part < source->parts; part++) first[part + 1] += first[part];
     source->first_index = first;

@@ -40,6 +40,9 @@ typedef enum hr_access {
 } hr_access;
 
 typedef struct hr_source hr_source;
+/* See readers/indexed.h. */
+typedef struct hr_indexing hr_indexing;
+typedef struct hr_index_request hr_index_request;
 
 /* Text for a place in a source. */
 typedef struct hr_place {
@@ -63,6 +66,10 @@ typedef struct hr_source_ops {
     void (*close)(hr_source *source);
     /* Where each record is a file: a hash that changes with that record. Otherwise NULL. */
     uint64_t (*stamp)(hr_source *source, int64_t index);
+    /* For a source that is addressable and keyed by offset: a record's id. */
+    uint64_t (*identify)(const hr_source *source, int64_t index);
+    /* Optional: sets the counts of those parts that it can tell without loading them. */
+    hr_status (*count)(hr_source *source, hr_pool *pool, int64_t *counts, hr_error *err);
 } hr_source_ops;
 
 /* Spares the loading of blocks whose records' results are known. */
@@ -85,9 +92,11 @@ struct hr_source {
     /* A sample's id for random draws is its file and offset, because its index is costly to know.
      * Otherwise the id is the index, and the source is counted when it is opened. */
     bool keyed_by_offset;
-    bool may_block;     /* its streams call the program's own code, which may wait */
-    bool running;       /* the reader has opened, so nothing probes or counts any more */
-    int64_t most_lanes; /* streams that a shuffle may have open at once; 0 for the default */
+    bool may_block;        /* its streams call the program's own code, which may wait */
+    bool running;          /* the reader has opened, so nothing probes or counts any more */
+    int64_t most_lanes;    /* streams that a shuffle may have open at once; 0 for the default */
+    bool named_by_content; /* locate() looks at a record's bytes */
+    const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     int64_t files;
     const char *identity; /* where there are no files: text that changes with the data, or NULL */
@@ -115,6 +124,7 @@ typedef struct hr_source_request {
     hr_buf *notes;         /* lines for the user */
     hr_framer framer;      /* for a reader of text */
     const struct hr_arrow_source *arrow; /* in place of paths; lasts only while it opens */
+    hr_index_request *index;             /* NULL unless a container should become addressable */
 } hr_source_request;
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
@@ -150,6 +160,7 @@ static inline hr_status hr_source_read(hr_source *source, const hr_record *recor
 {
     if (record->block && (!record->data || record->size > source->max_record_bytes))
         return hr_source_explain(source, record, err);
+    if (record->block) sample->file_context = record->block->context;
     if (source->ops->read) return source->ops->read(source, record, sample, slot, err);
     hr_sample_view_bytes(sample, slot, record->data, record->size);
     return HR_OK;
@@ -167,10 +178,16 @@ static inline int64_t hr_record_index(const hr_record *record)
     return record->block ? record->block->first_index + record->row : record->offset;
 }
 
+static inline uint64_t hr_offset_id(int64_t file, int64_t offset)
+{
+    return (uint64_t)file * HR_RNG_STEP + (uint64_t)offset;
+}
+
 static inline uint64_t hr_record_id(const hr_source *source, const hr_record *record)
 {
     if (!source->keyed_by_offset) return (uint64_t)hr_record_index(record);
-    return (uint64_t)record->block->file * HR_RNG_STEP + (uint64_t)record->offset;
+    if (!record->block) return source->ops->identify(source, record->offset);
+    return hr_offset_id(record->block->file, record->offset);
 }
 
 /* One pass over one stream of a source. Zeroed is closed. */

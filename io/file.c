@@ -164,6 +164,12 @@ int64_t hr_file_size(const hr_file *file)
     return file->size;
 }
 
+uint64_t hr_file_version(const hr_file *file)
+{
+    return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->modified.tv_sec),
+                  (uint64_t)file->modified.tv_nsec);
+}
+
 const uint8_t *hr_file_memory(const hr_file *file)
 {
     return file->mapping ? file->mapping : file->content.data;

@@ -16,6 +16,8 @@ void hr_file_close(hr_file *file);
 const char *hr_file_path(const hr_file *file);
 /* As it was when opened. */
 int64_t hr_file_size(const hr_file *file);
+/* A hash of its size and its time of change, likewise. Stored indexes depend on it. */
+uint64_t hr_file_version(const hr_file *file);
 /* The whole content, followed by HR_PAD readable bytes, if it is mapped or in memory. Else NULL. */
 const uint8_t *hr_file_memory(const hr_file *file);
 /* Reads all of a range that lies within hr_file_size(). A file that has shrunk gives HR_EIO. */

@@ -3,6 +3,7 @@
 #include "pipeline/jpeg_index.h"
 
 #include "core/options.h"
+#include "io/cache_folder.h"
 #include "pipeline/recipe.h"
 
 #include <dirent.h>
@@ -53,14 +54,9 @@ static uint64_t hash_text(const char *text, uint64_t seed)
     return XXH3_64bits_withSeed(text ? text : "", text ? strlen(text) : 0, seed);
 }
 
-/* Empty if the environment names no cache. NULL when out of memory. */
 static const char *cache_of(const char *folder, hr_arena *arena)
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *below = "";
-    if (!cache || *cache != '/') cache = getenv("HOME"), below = "/.cache";
-    if (!cache || *cache != '/') return "";
-    return hr_arena_printf(arena, "%s%s/headrace/jpeg-index/%016" PRIx64, cache, below,
-                           hash_text(folder, 0));
+    return hr_cache_path("jpeg-index", folder, 0, arena);
 }
 
 hr_status hr_jpeg_index_cache_path(const hr_reader_options *options, hr_arena *arena,
@@ -125,7 +121,7 @@ static bool attach_stored(search *s, const hr_reader_options *options)
         while (seen[first] != seen[count]) first++;
         if (first < count) continue;
         count++;
-        if (!attach_all_in(s, hr_arena_printf(&s->arena, "%s/.headrace", folder)) ||
+        if (!attach_all_in(s, hr_arena_printf(&s->arena, "%s/" HR_SIDE_FOLDER, folder)) ||
             !attach_all_in(s, cache_of(folder, &s->arena)))
             return false;
     }

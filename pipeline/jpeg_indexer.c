@@ -3,15 +3,13 @@
 
 #include "core/options.h"
 #include "core/pool.h"
+#include "io/cache_folder.h"
 #include "parsers/image/baseline/baseline.h"
 #include "parsers/image/baseline/index_file.h"
 #include "pipeline/chain.h"
 #include "pipeline/jpeg_index.h"
 #include "pipeline/reader_options.h"
 #include "pipeline/recipe.h"
-
-#include <errno.h>
-#include <sys/stat.h>
 
 #define JPEGS_PER_SEAT 8
 
@@ -82,25 +80,12 @@ static hr_status open_reader(indexer *job, const hr_reader_options *given, hr_er
     return job->reader ? HR_OK : hr_error_copy(err, &why);
 }
 
-static hr_status make_folders_of(const char *path, hr_arena *arena, hr_error *err)
-{
-    char *folder = hr_arena_strdup(arena, path);
-    if (!folder) return hr_no_memory(err);
-    for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        struct stat info;
-        if (stat(folder, &info) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return hr_fail_errno(err, errno, folder, "create");
-    }
-    return HR_OK;
-}
-
 /* The file is opened for its first entry, so that a source with no JPEGs leaves nothing. */
 static hr_status write_item(indexer *job, const item *it, hr_error *err)
 {
     hr_index_progress *progress = &job->progress;
     if (!progress->indexed) {
-        hr_status rc = make_folders_of(progress->path, &job->arena, err);
+        hr_status rc = hr_make_folders_of(progress->path, &job->arena, err);
         if (!rc) rc = hr_index_writer_open(&job->writer, progress->path, err);
         if (rc) return rc;
     }

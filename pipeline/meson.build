@@ -19,6 +19,7 @@ library_sources += files(
   'reader.c',
   'reader_options.c',
   'recipe.c',
+  'record_indexer.c',
   'relay.c',
   'runner.c',
   'sources.c',

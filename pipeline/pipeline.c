@@ -4,6 +4,7 @@
 #include "pipeline/jpeg_index.h"
 #include "pipeline/recipe.h"
 #include "pipeline/sources.h"
+#include "readers/indexed.h"
 
 /* Stages that are no steps of the chain: read, shuffle and batch. */
 #define OWN_STAGES 3
@@ -17,6 +18,7 @@ struct hr_pipeline {
     hr_trace *trace;
     hr_pool *pool;
     hr_source_plan plan;
+    hr_index_request index;
     hr_source *source;
     const char *format;
     hr_selection selection;
@@ -72,8 +74,6 @@ static const hr_stage_ops stage_ops = {next, reset, position, close_pipeline};
 static int64_t block_records(const hr_reader_options *options)
 {
     if (!options->shuffle) return 0;
-    /* The global shuffle loads a block for each record. */
-    if (hr_option_is(options->shuffle_mode, "global")) return 16;
     return HR_MAX(options->buffer_size / HR_BLOCKS_PER_WINDOW, 1);
 }
 
@@ -88,6 +88,8 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
                              .files = &pipeline->files,
                              .arena = arena,
                              .arrow = options->arrow};
+    pipeline->index.required = hr_option_is(options->shuffle_mode, "global");
+    if (pipeline->index.required) plan->index = &pipeline->index;
     if (options->buffer_type)
         plan->buffer_type =
             hr_option_is(options->buffer_type, "mmap") ? HR_BUFFER_MMAP : HR_BUFFER_READ;

@@ -82,6 +82,7 @@ static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
     uint64_t key = hr_epoch_key(chain->request.seed, 0, HR_FOR_SAMPLES);
     hr_status rc = hr_runner_parse(probe->runner, &probe->record, key, err);
     probe->sample.record = &probe->record;
+    probe->sample.file_context = probe->runner->sample.file_context;
     probe->sample.id = probe->runner->sample.id;
     return rc ? rc : probe->found ? HR_OK : HR_DROP;
 }

@@ -6,6 +6,7 @@
 #include "io/paths.h"
 #include "pipeline/detect.h"
 #include "pipeline/lists.h"
+#include "readers/indexed.h"
 #include "readers/zip.h"
 
 static hr_status find_format(const hr_call *call, const hr_format **format, hr_error *err)
@@ -125,7 +126,8 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                                    .block_records = block_records,
                                    .pool = plan->pool,
                                    .notes = plan->notes,
-                                   .arrow = plan->arrow};
+                                   .arrow = plan->arrow,
+                                   .index = plan->index};
     hr_status rc = call ? find_format(call, &format, err) : HR_OK;
     if (!rc && plan->arrow && format && format != &hr_format_arrow)
         rc = hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader arrow, not %s",
@@ -142,6 +144,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (!rc) rc = format->open(*source, request, err);
     if (!rc && plan->files) rc = list_files(request, *source, plan->files, err);
+    if (!rc && (*source)->indexing) return hr_indexed_open(source, request, err);
     if (!rc && strcmp(format->name, "recordio") == 0) rc = note_pickles(*source, plan->notes, err);
     return rc;
 }

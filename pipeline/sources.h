@@ -17,6 +17,7 @@ typedef struct hr_source_plan {
     const hr_settings *settings;
     hr_buffer_type buffer_type;
     int64_t block_records;
+    hr_index_request *index; /* NULL unless containers should become addressable */
     hr_pool *pool;
     hr_buf *notes;
     hr_buf *files; /* optional: gets an hr_source_file for each file that is read */

@@ -78,8 +78,9 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
     if (!self->files || !self->first_part) return hr_no_memory(err);
     hr_status rc = hr_inputs_open(&self->inputs, source, request,
                                   request->buffer_type == HR_BUFFER_MMAP, examine, err);
+    if (!rc && request->index) rc = hr_framed_offer_index(self, request->index, err);
     if (!rc && framing->prepare) rc = framing->prepare(self, request, err);
-    if (!rc) rc = measure(self, err);
+    if (!rc && !source->indexing) rc = measure(self, err);
     if (rc) return rc;
     size_t wanted = (size_t)HR_MIN(request->block_records, 1 << 20) * self->record_bytes;
     self->block_bytes =
@@ -175,6 +176,16 @@ static hr_status find_start(const hr_framed *self, hr_peephole *hole, int64_t fr
         from += (int64_t)step;
     }
     return HR_OK;
+}
+
+hr_status hr_framed_range_start(const hr_framed *self, hr_peephole *hole, int64_t range,
+                                int64_t *start, hr_error *err)
+{
+    int64_t from = range * (int64_t)self->block_bytes, size = hr_file_size(hole->file);
+    *start = from + (int64_t)self->framing->lead;
+    hr_status rc = self->framing->settle ? find_start(self, hole, from, size, start, err) : HR_OK;
+    if (*start < 0) *start = size;
+    return rc;
 }
 
 /* Moves a start that an anchor gave out of what is skipped, or must stay whole. */
@@ -325,7 +336,9 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
         return hr_block_add_bad(block, 1, 0, input->problem, err);
     }
     hr_buf *bytes = &block->bytes;
-    size_t more = self->source->block_bytes;
+    /* A source of blocks is a stream only while it is being indexed. */
+    bool indexing = self->source->source.access == HR_BLOCKS;
+    size_t more = indexing ? LARGEST_BLOCK : self->source->block_bytes;
     if (!hr_block_room(block, self->carry.size + more) ||
         !hr_buf_append(bytes, self->carry.data, self->carry.size))
         return hr_no_memory(err);

@@ -5,7 +5,7 @@
  * runs from its first anchor to the first anchor after the range. Compressed files are streams. */
 #pragma once
 
-#include "readers/inputs.h"
+#include "readers/indexed.h"
 
 typedef struct hr_framed hr_framed;
 
@@ -42,6 +42,9 @@ typedef struct hr_framing {
     hr_status (*settle)(const hr_framed *source, hr_peephole *hole, int64_t *start, hr_error *err);
     /* Adds the extent's whole records to the block; in a closed extent, all that it holds. */
     hr_status (*split)(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err);
+    /* As in hr_indexing. The entry has the offset and size that split() gave the record. */
+    hr_status (*fetch)(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err);
 } hr_framing;
 
 /* A reader's own struct starts with this one. */
@@ -79,10 +82,20 @@ hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_er
 hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, hr_error *err);
 hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err);
 void hr_framed_stream_close(void *stream);
+hr_status hr_framed_count(hr_source *source, hr_pool *pool, int64_t *counts, hr_error *err);
 
-#define HR_FRAMED_OPS                                             \
-    .load = hr_framed_load, .stream_open = hr_framed_stream_open, \
-    .stream_next = hr_framed_stream_next, .stream_close = hr_framed_stream_close
+#define HR_FRAMED_OPS                                                             \
+    .load = hr_framed_load, .stream_open = hr_framed_stream_open,                 \
+    .stream_next = hr_framed_stream_next, .stream_close = hr_framed_stream_close, \
+    .count = hr_framed_count
+
+/* Sets `indexing` if all files can seek. They are then streams, which is how they are indexed. */
+hr_status hr_framed_offer_index(hr_framed *source, const hr_index_request *request, hr_error *err);
+
+/* For a plain file with no damage: the records from `*start` on lie in that range or a later one.
+ */
+hr_status hr_framed_range_start(const hr_framed *source, hr_peephole *hole, int64_t range,
+                                int64_t *start, hr_error *err);
 
 /* The record's number in its file, from 0, or -1 if only counting would tell. */
 int64_t hr_framed_number(const hr_framed *source, const hr_record *record);

@@ -82,6 +82,15 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     return rc;
 }
 
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    hr_status rc =
+        hr_input_fetch(&source->inputs.items[file], entry->offset, entry->size, arena, record, err);
+    if (rc || (record->size && hr_mxnet_length(*record) == record->size)) return rc;
+    return hr_fail(err, HR_EDATA, "no valid MXNet record starts here");
+}
+
 /* ---- Fields ---- */
 
 /* False when out of memory. */
@@ -173,7 +182,8 @@ static hr_status open_mxnet(hr_source *source, const hr_source_request *request,
                                        .anchor_size = HR_PIECE_HEADER,
                                        .is_plain = starts_record,
                                        .find = find,
-                                       .split = split};
+                                       .split = split,
+                                       .fetch = fetch};
     hr_mxnet *self = (hr_mxnet *)source;
     source->ops = &ops;
     bool indexed = true;

@@ -146,6 +146,7 @@ static hr_status open_tar(hr_source *source, const hr_source_request *request, h
                                       .close = hr_framed_close};
     tar_source *self = (tar_source *)source;
     source->ops = &ops;
+    source->named_by_content = true;
     self->stated = self->wanted.count;
     hr_status rc = hr_framed_open(&self->framed, &hr_tar_framing, request, err);
     if (!rc && !self->stated) rc = hr_source_first(source, learn_fields, self, err);

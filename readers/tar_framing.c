@@ -108,9 +108,26 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     return rc;
 }
 
+/* Only headers have checksums. */
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    hr_status rc =
+        hr_input_fetch(&source->inputs.items[file], entry->offset, entry->size, arena, record, err);
+    hr_tar_member member;
+    for (size_t at = 0; !rc && at < record->size; at += member.end) {
+        hr_bytes rest = {record->data + at, record->size - at};
+        if (hr_tar_parse(rest, true, &member) != HR_TAR_MEMBER)
+            return hr_fail(err, HR_EDATA, "a member has no valid tar header");
+        if (member.end > rest.size) return hr_index_outdated(err);
+    }
+    return rc;
+}
+
 const hr_framing hr_tar_framing = {.name = "tar",
                                    .anchor_size = HR_TAR_BLOCK,
                                    .is_plain = starts_with_header,
                                    .find = find,
                                    .settle = settle,
-                                   .split = split};
+                                   .split = split,
+                                   .fetch = fetch};

@@ -56,6 +56,28 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     return HR_OK;
 }
 
+static bool ends_line(uint8_t byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+/* Text has no checksums, but the bytes on both sides of a record tell if it has moved. */
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    const hr_input *input = &source->inputs.items[file];
+    size_t before = entry->offset > source->files[file].start;
+    size_t after = entry->offset < hr_file_size(input->file) - entry->size;
+    hr_bytes bytes;
+    hr_status rc = hr_input_fetch(input, entry->offset - (int64_t)before,
+                                  before + entry->size + after, arena, &bytes, err);
+    if (rc) return rc;
+    if ((before && !ends_line(bytes.data[0])) || (after && !ends_line(bytes.data[bytes.size - 1])))
+        return hr_index_outdated(err);
+    *record = (hr_bytes){bytes.data + before, entry->size};
+    return HR_OK;
+}
+
 /* Adds the lines that end in a range of at most CHECKPOINT_BYTES. */
 static bool count_lines(const text_source *self, hr_peephole *hole, int64_t from, size_t size,
                         int64_t *lines)
@@ -100,10 +122,12 @@ static int64_t line_of(text_source *self, const hr_record *record)
 {
     const hr_block *block = record->block;
     const struct hr_framed_file *file = &self->framed.files[block->file];
-    int64_t number = file->has_inner_lines ? -1 : hr_framed_number(&self->framed, record);
+    bool unknown = file->has_inner_lines || block->inner_lines < 0;
+    int64_t number = unknown ? -1 : hr_framed_number(&self->framed, record);
     if (number < 0) return lines_before(self, block->file, record->offset);
     const hr_record *first = HR_BUF_ITEMS(block->records, hr_record);
-    if (file->layout.separator && self->framed.source.access == HR_STREAMS && first->data)
+    if (file->layout.separator && self->framed.source.access == HR_STREAMS && record->row &&
+        first->data)
         number += (int64_t)hr_count_lines(
                       (hr_bytes){first->data, (size_t)(record->offset - first->offset)}) -
                   record->row;
@@ -139,7 +163,8 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
                                      .lead = 1,
                                      .prepare = hr_layouts_read,
                                      .find = find,
-                                     .split = split};
+                                     .split = split,
+                                     .fetch = fetch};
     text_source *self = (text_source *)source;
     source->ops = &ops;
     pthread_mutex_init(&self->lock, NULL);

@@ -4,10 +4,17 @@
 
 #define HEADER 12
 #define FOOTER 4
+#define BAD_HEADER "no TFRecord starts here: the length has a wrong checksum"
+#define BAD_PAYLOAD "the record has a wrong checksum"
 
 static bool is_header(const uint8_t *at)
 {
     return hr_masked_crc32c(at, 8) == hr_load_le32(at + 8);
+}
+
+static bool is_intact(const uint8_t *payload, size_t size)
+{
+    return hr_masked_crc32c(payload, size) == hr_load_le32(payload + size);
 }
 
 static bool starts_with_header(hr_bytes head)
@@ -51,21 +58,32 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
         size_t left = extent->size - extent->used;
         if (left < HEADER) return hr_extent_unfinished(extent, source, 0, block, err);
         if (!is_header(record)) {
-            rc = reject(source, extent, 0,
-                        "no TFRecord starts here: the length has a wrong checksum", block, err);
+            rc = reject(source, extent, 0, BAD_HEADER, block, err);
             continue;
         }
         uint64_t size = HR_MIN(hr_load_le64(record), INT64_MAX), total = HEADER + size + FOOTER;
         if (total > left) return hr_extent_unfinished(extent, source, total, block, err);
-        if (hr_masked_crc32c(record + HEADER, size) != hr_load_le32(record + HEADER + size))
-            rc = reject(source, extent, extent->used + total, "the record has a wrong checksum",
-                        block, err);
+        if (!is_intact(record + HEADER, size))
+            rc = reject(source, extent, extent->used + total, BAD_PAYLOAD, block, err);
         else if (hr_block_add(block, record + HEADER, size, extent->offset + (int64_t)extent->used))
             extent->used += total;
         else
             rc = hr_no_memory(err);
     }
     return rc;
+}
+
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    hr_bytes bytes;
+    hr_status rc = hr_input_fetch(&source->inputs.items[file], entry->offset,
+                                  (size_t)entry->size + HEADER + FOOTER, arena, &bytes, err);
+    if (rc) return rc;
+    if (!is_header(bytes.data)) return hr_fail(err, HR_EDATA, BAD_HEADER);
+    if (hr_load_le64(bytes.data) != entry->size) return hr_index_outdated(err);
+    *record = (hr_bytes){bytes.data + HEADER, entry->size};
+    return is_intact(record->data, record->size) ? HR_OK : hr_fail(err, HR_EDATA, BAD_PAYLOAD);
 }
 
 static hr_status open_tfrecord(hr_source *source, const hr_source_request *request, hr_error *err)
@@ -76,7 +94,8 @@ static hr_status open_tfrecord(hr_source *source, const hr_source_request *reque
                                        .anchor_size = HEADER,
                                        .is_plain = starts_with_header,
                                        .find = find,
-                                       .split = split};
+                                       .split = split,
+                                       .fetch = fetch};
     source->ops = &ops;
     return hr_framed_open((hr_framed *)source, &framing, request, err);
 }

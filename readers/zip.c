@@ -196,8 +196,14 @@ static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_erro
 
 hr_status hr_zip_open(const hr_zip_plan *plan, hr_source **source, hr_error *err)
 {
-    static const hr_source_ops ops = {read_zipped, locate,       load,      open_stream,
-                                      next_block,  close_stream, close_zip, stamp};
+    static const hr_source_ops ops = {.read = read_zipped,
+                                      .locate = locate,
+                                      .load = load,
+                                      .stream_open = open_stream,
+                                      .stream_next = next_block,
+                                      .stream_close = close_stream,
+                                      .close = close_zip,
+                                      .stamp = stamp};
     zip_source *self = (zip_source *)(*source = hr_source_create(sizeof *self));
     if (!self) {
         for (size_t i = 0; i < plan->names.count; i++) hr_source_close(plan->children[i]);

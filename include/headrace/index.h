@@ -1,4 +1,4 @@
-/* Storing the seek indexes of JPEGs, which readers otherwise gather in their first epoch. */
+/* Storing indexes ahead of time, which readers otherwise make when they first need them. */
 #ifndef HEADRACE_INDEX_H
 #define HEADRACE_INDEX_H
 
@@ -7,6 +7,26 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/** What hr_index_records() has stored. It only ever grows at its end. */
+typedef struct hr_record_index_totals {
+    int64_t files;       /**< that now have an index */
+    int64_t records;     /**< in them, bad ones included */
+    int64_t index_bytes; /**< of their indexes */
+} hr_record_index_totals;
+
+/** For hr_index_records(): store in a folder `.headrace` beside the files. */
+#define HR_INDEX_BESIDE 1u
+
+/** Stores, in the user's cache folder, where the records of each RecordIO, TFRecord, MXNet, tar or
+ *  text file lie. Readers then count them and shuffle them globally with no scan. Other formats
+ *  need no index and get none. A file that is compressed as a whole gives HR_EINVAL.
+ *
+ *  It uses the options of sources, threads and `max_record_bytes`, and the chain's first step where
+ *  that decides what a row is, as `csv` does. `report`, which may be NULL, is called at the end. */
+HR_API hr_status hr_index_records(const hr_reader_options *options, unsigned flags,
+                                  void (*report)(void *data, const hr_record_index_totals *totals),
+                                  void *data, hr_error *err);
 
 /** How far hr_index_jpegs() has come. It only ever grows at its end. */
 typedef struct hr_index_progress {

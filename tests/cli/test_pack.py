@@ -94,7 +94,8 @@ def test_shards_are_replaced_only_when_asked_and_then_all(headrace, dump, lines,
     (out / "p-other-00000.recordio").touch()
     assert "--overwrite" in headrace("pack", lines, "-o", out / "p", limit=1, status=2).stderr
     headrace("pack", lines, "-o", out / "p", limit=1, overwrite=True)
-    assert sorted(os.listdir(out)) == ["p-00000.recordio", "p-other-00000.recordio"]
+    assert sorted(os.listdir(out)) == [".headrace", "p-00000.recordio", "p-other-00000.recordio"]
+    assert os.listdir(out / ".headrace") == ["p-00000.recordio.record-index"]
 
 
 def test_bad_data_leaves_no_shard(headrace, lines, tmp_path):
@@ -135,4 +136,4 @@ def test_a_signal_leaves_no_shard_and_the_next_run_works(headrace, dump, lines, 
     assert number == signal.SIGKILL or not os.listdir(out)
     headrace("pack", lines, "-o", out / "p")
     assert dump(out).records() == LINES
-    assert os.listdir(out) == ["p-00000.recordio"]
+    assert sorted(os.listdir(out)) == [".headrace", "p-00000.recordio"]

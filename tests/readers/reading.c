@@ -155,6 +155,7 @@ reading read_all_with(reading_options options)
                            .block_records = options.block_records,
                            .pool = hr_context_create(HR_MAX(options.threads, 1), &err),
                            .notes = &notes,
+                           .index = options.index,
                            .arena = &arena};
     hr_source *source = NULL;
     const char *format = "";

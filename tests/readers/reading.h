@@ -3,6 +3,7 @@
 
 #include "core/buf.h"
 #include "pipeline/sources.h"
+#include "readers/indexed.h"
 #include "tests/support/fixtures.h"
 
 typedef struct reading_options {
@@ -12,6 +13,7 @@ typedef struct reading_options {
     const char *format, *chain;
     hr_buffer_type buffer_type;
     int64_t block_records, max_record_bytes;
+    hr_index_request *index;
     int threads;
     int cpu;    /* 1 + the tier; 0 for the best */
     bool keys;  /* puts each record's key before it */

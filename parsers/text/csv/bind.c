@@ -18,9 +18,8 @@ static hr_status find_table(hr_csv_step *step, hr_binder *binder, hr_buf *head, 
         if (status == HR_EDATA && !first.status) first = latest;
         if (status == HR_EDATA || status == HR_DROP) continue;
         if (status) return hr_error_copy(err, &latest);
-        const hr_block *block = sample->record->block;
-        if (step->input == 0 && block && block->context) {
-            step->framer.table = ((const hr_csv_file *)block->context)->table;
+        if (step->input == 0 && sample->file_context) {
+            step->framer.table = ((const hr_csv_file *)sample->file_context)->table;
             return HR_OK;
         }
         hr_bytes line = hr_sample_bytes(sample, step->input);

@@ -94,8 +94,7 @@ static hr_status reorder(const hr_csv_file *file, hr_csv_local *local, hr_bytes 
 hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_local *local,
                      const hr_csv_file **of, hr_error *err)
 {
-    const hr_csv_file *file = *of =
-        step->own_file ? step->own_file : sample->record->block->context;
+    const hr_csv_file *file = *of = step->own_file ? step->own_file : sample->file_context;
     const char *comment = step->framer.options.comment;
     hr_bytes line = hr_sample_bytes(sample, step->input);
     if (hr_bytes_equal(line, file->header) ||
