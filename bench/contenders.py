@@ -100,6 +100,8 @@ class Headrace:
     name: str = "headrace"
     one_epoch: bool = False
     data: Input | None = None
+    # What the reading must say of JPEGs, lest a stored index flatter a first epoch.
+    jpeg_decoding: str | None = None
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
@@ -109,7 +111,10 @@ class Headrace:
 
         def timer(seconds: float) -> Reading:
             length = ["--epochs", "1"] if self.one_epoch else ["--seconds", str(seconds)]
-            return run_once([*command, *length], setting.cores)
+            reading = run_once([*command, *length], setting.cores)
+            if self.jpeg_decoding not in (None, found := reading.get("jpeg_decoding")):
+                raise Failure(f"its JPEG decoding was '{found}', not '{self.jpeg_decoding}'")
+            return reading
 
         yield timer
 

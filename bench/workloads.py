@@ -31,8 +31,17 @@ SIZES = ["--batch-size={batch}", "--threads={threads}"]
 LATER = ["--warmup-epochs", "1"]
 AUGMENT = "random_resized_crop(224) | random_flip | normalize(imagenet)"
 TRAIN = f"decode_jpeg | {AUGMENT}"
+FAST = f"decode_jpeg(fast=true) | {AUGMENT}"
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
+
+
+def first_epoch(chain: str, flags: Sequence[str], name: str = "first epoch") -> Headrace:
+    return Headrace(chain, flags, f"headrace, {name}", True, jpeg_decoding="first epoch")
+
+
+def later_epochs(chain: str, flags: Sequence[str], name: str = "later epochs") -> Headrace:
+    return Headrace(chain, [*flags, *LATER], f"headrace, {name}", jpeg_decoding="indexed")
 
 
 def image_peers(*, train: bool) -> list[Peer]:
@@ -56,7 +65,7 @@ WORKLOADS = [
         "the sample photos: random resized crop to 224, flip, float32 CHW, shuffled",
         photos.samples,
         batch=128,
-        ours=[Headrace(TRAIN, SHUFFLE)],
+        ours=[later_epochs(TRAIN, SHUFFLE)],
         peers=image_peers(train=True),
         scaling=True,
     ),
@@ -65,7 +74,7 @@ WORKLOADS = [
         "the sample photos: resize to 256, centre crop to 224, float32 CHW",
         photos.samples,
         batch=128,
-        ours=[Headrace(EVAL)],
+        ours=[later_epochs(EVAL, [])],
         peers=image_peers(train=False),
     ),
     Workload(
@@ -74,8 +83,8 @@ WORKLOADS = [
         photos.copies,
         batch=128,
         ours=[
-            Headrace(TRAIN, SHUFFLE, "headrace, first epoch", one_epoch=True),
-            Headrace(TRAIN, SHUFFLE + LATER, "headrace, later epochs"),
+            first_epoch(TRAIN, SHUFFLE),
+            later_epochs(TRAIN, SHUFFLE),
             Headrace(
                 f"decode_jpeg | resize(256) | cache | {AUGMENT}",
                 SHUFFLE + LATER,
@@ -90,19 +99,20 @@ WORKLOADS = [
         photos.copies,
         batch=128,
         ours=[
-            Headrace(EVAL, name="headrace, first epoch", one_epoch=True),
-            Headrace(EVAL, LATER, "headrace, later epochs"),
+            first_epoch(EVAL, []),
+            later_epochs(EVAL, []),
         ],
         peers=image_peers(train=False),
     ),
     Workload(
         "image-12mp",
-        "image-train on 12-megapixel mosaics, first epoch",
+        "image-train on 12-megapixel mosaics",
         photos.mosaics,
         batch=4,
         ours=[
-            Headrace(TRAIN, SHUFFLE),
-            Headrace(f"decode_jpeg(fast=true) | {AUGMENT}", SHUFFLE, "headrace, fast=true"),
+            Headrace(TRAIN, SHUFFLE, jpeg_decoding="first epoch"),
+            Headrace(FAST, SHUFFLE, "headrace, fast=true", jpeg_decoding="first epoch"),
+            later_epochs(FAST, [*SHUFFLE, "--split=0:0.01"], "fast=true, later epochs"),
         ],
         peers=image_peers(train=True),
         references=[Peer("torch-draft", "pytorch.images", {"train": True, "decoder": "draft"})],
