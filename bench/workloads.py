@@ -32,6 +32,7 @@ LATER = ["--warmup-epochs", "1"]
 AUGMENT = "random_resized_crop(224) | random_flip | normalize(imagenet)"
 TRAIN = f"decode_jpeg | {AUGMENT}"
 FAST = f"decode_jpeg(fast=true) | {AUGMENT}"
+RAND_AUGMENT = TRAIN.replace("normalize", "rand_augment(2, 9) | normalize")
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
 
@@ -103,6 +104,20 @@ WORKLOADS = [
             later_epochs(EVAL, []),
         ],
         peers=image_peers(train=False),
+    ),
+    Workload(
+        "rand-augment",
+        "image-train-5k with RandAugment(2, 9) after the flip",
+        photos.copies,
+        batch=128,
+        ours=[
+            Headrace(RAND_AUGMENT, SHUFFLE, "headrace, first epoch", one_epoch=True),
+            Headrace(RAND_AUGMENT, SHUFFLE + LATER, "headrace, later epochs"),
+        ],
+        peers=[
+            Peer(f"torch-{way}", "pytorch.images", {"train": True, "decoder": way, "policy": True})
+            for way in ("io", "pil")
+        ],
     ),
     Workload(
         "image-12mp",

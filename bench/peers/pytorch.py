@@ -60,11 +60,12 @@ def draft_crop(path: str) -> Image.Image:
     return rgb(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
 
 
-def image_loader(decoder: str, train: bool) -> Callable[[str], Any]:
+def image_loader(decoder: str, train: bool, policy: bool) -> Callable[[str], Any]:
     """From a path to a normalised CHW tensor."""
     flip = v2.RandomHorizontalFlip()
+    policies = [v2.RandAugment(2, 9)] if policy else []
     geometry = v2.Compose(
-        [v2.RandomResizedCrop(SIDE, SCALE, RATIO, antialias=True), flip]
+        [v2.RandomResizedCrop(SIDE, SCALE, RATIO, antialias=True), flip, *policies]
         if train
         else [v2.Resize(EVAL_SIDE, antialias=True), v2.CenterCrop(SIDE)]
     )
@@ -77,9 +78,11 @@ def image_loader(decoder: str, train: bool) -> Callable[[str], Any]:
     return lambda path: normalise(decoders[decoder](path).contiguous().float())
 
 
-def images(data: Path, threads: int, batch: int, train: bool, decoder: str) -> Any:
+def images(
+    data: Path, threads: int, batch: int, train: bool, decoder: str, policy: bool = False
+) -> Any:
     files = jpegs(data)
-    load = image_loader(decoder, train)
+    load = image_loader(decoder, train, policy)
 
     class Images:
         def __len__(self) -> int:
