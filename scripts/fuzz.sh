@@ -1,30 +1,63 @@
 #!/usr/bin/env bash
-# ./dev fuzz [SECONDS] [LIBFUZZER_ARGUMENT...]
-# Fuzzes the baseline JPEG decoder against libjpeg-turbo, under ASan and UBSan (1200 seconds).
+# ./dev fuzz [TARGET...] [SECONDS] [-LIBFUZZER_FLAG=VALUE...]
+# Fuzzes each target (all) under ASan and UBSan, for so many seconds (300).
 #
-# The corpus, and any input that fails, are kept in build-fuzz/. To run such an input again:
-# build-fuzz/jpeg FILE
+# Corpora and logs are kept in build-fuzz/. An input that fails is saved in tests/fuzz/found/, where
+# the tests replay it. To see its report again: build-fuzz/tests/fuzz/fuzz --target=TARGET FILE
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
-seconds=${1:-1200}
+seconds=300
+targets=()
+flags=()
+for word; do
+    case $word in
+    -*) flags+=("$word") ;;
+    [0-9]*) seconds=$word ;;
+    *) targets+=("$word") ;;
+    esac
+done
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || die "'$seconds' is not a number of seconds"
-need_packages build fuzz
 
+need_packages build test fuzz
 dir=$root/build-fuzz
-mkdir -p "$dir/corpus"
-read -ra libraries <<<"$(pkg-config --cflags --libs libjpeg spng libwebp libxxhash zlib)"
-(
-    cd "$root"
-    # The target brings its own arena, so it does not link the whole library.
+if [[ ! -f $dir/build.ninja ]]; then
     # With the check of pointer overflow, clang 14 never finishes compiling the inverse DCT.
-    clang -std=c11 -D_GNU_SOURCE -DHR_VERSION='""' -O1 -g1 -I. -Iinclude -o "$dir/jpeg" \
-        -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-        -fno-sanitize=pointer-overflow -fno-sanitize-coverage=trace-cmp \
-        tests/jpeg/{fuzz,windows}.c tests/image/photos.c parsers/image/baseline/*.c \
-        parsers/image/{codec,exif,filter,jpeg,libjpeg,picture,png,render,webp}.c \
-        parsers/image/kernels.c parsers/image/*_avx*.c \
-        core/{alloc,buf,cpu,dtype,error}.c io/{file,output}.c "${libraries[@]}" -lm
-)
-exec "$dir/jpeg" -max_total_time="$seconds" -max_len=65536 -len_control=0 -timeout=20 \
-    -artifact_prefix="$dir/" "${@:2}" "$dir/corpus"
+    log=$(CC="$(command -v ccache || true) clang" meson setup "$dir" "$root" \
+        -Db_sanitize=address,undefined -Doptimization=1 -Db_lundef=false -Dtests=enabled \
+        -Dcuda=disabled "-Dc_args=-g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all \
+        -fno-sanitize=pointer-overflow" 2>&1) || die "$log"
+fi
+log=$(ninja -C "$dir" tests/fuzz/fuzz 2>&1) || die "$log"
+
+fuzz=$dir/tests/fuzz/fuzz
+mapfile -t known < <("$fuzz")
+((${#targets[@]})) || targets=("${known[@]}")
+for target in "${targets[@]}"; do
+    [[ " ${known[*]} " == *" $target "* ]] || die "'$target' is not a target: choose ${known[*]}"
+done
+
+# Every input becomes files, which is much faster in memory.
+if [[ -z ${TMPDIR:-} && -w /dev/shm ]]; then export TMPDIR=/dev/shm; fi
+status=0
+for target in "${targets[@]}"; do
+    corpus=$dir/corpus/$target
+    mkdir -p "$corpus"
+    case $target in
+    jpeg) longest=65536 ;;
+    containers) longest=12288 ;;
+    *) longest=4096 ;;
+    esac
+    # An allocation that is too large fails, as it would without the fuzzer.
+    if "$fuzz" --target="$target" --seeds="$corpus" -max_total_time="$seconds" -max_len="$longest" \
+        -timeout=60 -report_slow_units=60 -malloc_limit_mb=1000000000 \
+        -artifact_prefix="$root/tests/fuzz/found/$target-" "${flags[@]}" "$corpus" \
+        2>"$dir/$target.log"; then
+        echo "$target: $(tail -n 1 "$dir/$target.log")"
+    else
+        grep -av '^#[0-9]' "$dir/$target.log" | tail -n 100 >&2
+        echo "$target: failed"
+        status=1
+    fi
+done
+exit $status

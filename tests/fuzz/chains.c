@@ -46,7 +46,7 @@ static void seeds(seed_list *list)
 /* Options may ask for any amount of memory. */
 static bool run(hr_bytes input)
 {
-    job given;
+    fuzz_job given;
     return job_parse(input, &given) && read_both_ways(&given).batches;
 }
 
@@ -122,7 +122,7 @@ static const char *draw_phrase(char word[MOST_WORD], hr_rng *rng)
 
 static size_t mutate(uint8_t *input, size_t size, size_t capacity, hr_rng *rng)
 {
-    job given;
+    fuzz_job given;
     if (!job_parse((hr_bytes){input, size}, &given) || !given.options.size)
         return LLVMFuzzerMutate(input, size, capacity);
     size_t end = given.options.size, from = hr_rng_below(rng, end), to = from;

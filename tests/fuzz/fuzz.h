@@ -23,14 +23,14 @@ typedef struct job_file {
     hr_bytes content;
 } job_file;
 
-typedef struct job {
+typedef struct fuzz_job {
     hr_bytes options;
     job_file files[JOB_MOST_FILES];
     int file_count;
-} job;
+} fuzz_job;
 
 /* False if it is no job, or names a path outside its own folder. */
-bool job_parse(hr_bytes input, job *into);
+bool job_parse(hr_bytes input, fuzz_job *into);
 
 /* Puts `fresh` in place of `part` of an input, if there is room. Returns the input's size. */
 size_t splice_input(uint8_t *data, size_t size, size_t capacity, hr_bytes part, hr_bytes fresh);
@@ -86,9 +86,9 @@ void seed_text(seed_list *list, const char *name, const char *chain, const char 
 
 void write_file(const char *name, hr_bytes content);
 /* Makes the job's files. False if their names clash. */
-bool job_write(const job *given);
+bool job_write(const fuzz_job *given);
 /* With small limits, on one thread. NULL if an option is refused. */
-hr_options *job_options(const job *given);
+hr_options *job_options(const fuzz_job *given);
 /* Writes what the reader of the options `lines` gives to a container. */
 void pack(const char *lines, const char *path, const char *format);
 
@@ -103,7 +103,7 @@ typedef struct outcome {
 outcome read_options(hr_reader_options options);
 outcome read_on(hr_reader *reader);
 /* Requires that the job gives the same with plain C kernels, unfused and from mappings. */
-outcome read_both_ways(const job *given);
+outcome read_both_ways(const fuzz_job *given);
 /* The `run` of jobs whose files are changed: small files never exhaust memory. */
 bool run_job(hr_bytes input);
 

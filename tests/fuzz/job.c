@@ -43,9 +43,9 @@ static hr_bytes take_until_mark(hr_bytes *rest)
     return taken;
 }
 
-bool job_parse(hr_bytes input, job *into)
+bool job_parse(hr_bytes input, fuzz_job *into)
 {
-    *into = (job){.options = take_until_mark(&input)};
+    *into = (fuzz_job){.options = take_until_mark(&input)};
     while (input.size) {
         const uint8_t *start = input.data + MARK_SIZE, *end = input.data + input.size;
         const uint8_t *line_end = memchr(start, '\n', (size_t)(end - start));
@@ -89,7 +89,7 @@ void write_file(const char *name, hr_bytes content)
     require(try_write(name, content), "%s cannot be written", name);
 }
 
-bool job_write(const job *given)
+bool job_write(const fuzz_job *given)
 {
     for (int i = 0; i < given->file_count; i++)
         if (!try_write(given->files[i].name, given->files[i].content)) return false;

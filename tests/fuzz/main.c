@@ -89,11 +89,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 /* The options of a seed that has a file of the same name, and some way to read. */
-static hr_bytes draw_options(const job *given, hr_rng *rng)
+static hr_bytes draw_options(const fuzz_job *given, hr_rng *rng)
 {
     static char text[1200];
     for (int tries = 0; tries < 64; tries++) {
-        job other;
+        fuzz_job other;
         if (!job_parse(seed_at(&seeds, hr_rng_below(rng, seed_count(&seeds))), &other) ||
             strcmp(other.files[0].name, given->files[0].name) != 0)
             continue;
@@ -108,7 +108,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 {
     hr_rng rng = {hr_mix(seed)};
     if (target->mutate) return target->mutate(data, size, capacity, &rng);
-    job given;
+    fuzz_job given;
     hr_bytes whole = {data, size};
     if (!job_parse(whole, &given) || !given.file_count)
         return splice_input(data, size, capacity, whole,

@@ -1,7 +1,10 @@
 fuzz_targets = files(
   '../image/photos.c',
+  '../jpeg/windows.c',
   'chains.c',
+  'containers.c',
   'job.c',
+  'jpeg.c',
   'reading.c',
   'records.c',
   'targets.c',

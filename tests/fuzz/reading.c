@@ -18,7 +18,7 @@ static bool set_options(hr_options *options, char *lines)
     return true;
 }
 
-hr_options *job_options(const job *given)
+hr_options *job_options(const fuzz_job *given)
 {
     static hr_context *context;
     if (!context) context = hr_context_create(1, NULL);
@@ -86,7 +86,7 @@ outcome read_options(hr_reader_options options)
     return result;
 }
 
-outcome read_both_ways(const job *given)
+outcome read_both_ways(const fuzz_job *given)
 {
     hr_options *options = job_write(given) ? job_options(given) : NULL;
     if (!options) return (outcome){.end.status = HR_EINVAL};
@@ -112,7 +112,7 @@ outcome read_both_ways(const job *given)
 
 bool run_job(hr_bytes input)
 {
-    job given;
+    fuzz_job given;
     if (!job_parse(input, &given)) return false;
     outcome result = read_both_ways(&given);
     require(result.end.status != HR_ENOMEM, "%s", result.end.message);
@@ -122,7 +122,8 @@ bool run_job(hr_bytes input)
 void pack(const char *lines, const char *path, const char *format)
 {
     hr_error err = {0};
-    hr_options *options = job_options(&(job){.options = {(const uint8_t *)lines, strlen(lines)}});
+    hr_options *options =
+        job_options(&(fuzz_job){.options = {(const uint8_t *)lines, strlen(lines)}});
     require(options, "refused: %s", lines);
     hr_options_struct(options)->error = &err;
     hr_reader *reader = hr_reader_open(hr_options_struct(options));

@@ -1,6 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-extern const fuzz_target fuzz_tables, fuzz_lines, fuzz_records, fuzz_chains;
+#define TARGETS(X) X(containers) X(tables) X(lines) X(records) X(chains) X(jpeg)
 
-const fuzz_target *const fuzz_targets[] = {&fuzz_tables, &fuzz_lines, &fuzz_records, &fuzz_chains,
-                                           NULL};
+#define DECLARE(name) extern const fuzz_target fuzz_##name;
+#define ADDRESS(name) &fuzz_##name,
+TARGETS(DECLARE)
+
+const fuzz_target *const fuzz_targets[] = {TARGETS(ADDRESS) NULL};

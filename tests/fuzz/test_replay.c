@@ -40,7 +40,7 @@ Test(fuzz, jobs_stay_in_their_folder)
     static const char *const refused[] = {"source=/a",         "trace=../a",
                                           "a\n--- /a\n",       "a\n--- b/../../a\n",
                                           "source=scheme://a", "format=list(root=\"\\/a\")"};
-    job given;
+    fuzz_job given;
     for (size_t i = 0; i < HR_COUNT(refused); i++)
         cr_expect_not(
             job_parse((hr_bytes){(const uint8_t *)refused[i], strlen(refused[i])}, &given), "%s",
