@@ -50,6 +50,7 @@ typedef struct fuzz_target {
     void (*seal)(const char *name, uint8_t *content, size_t size);
     /* Optional, for inputs that are no jobs: in place of changing one of a job's files. */
     size_t (*mutate)(uint8_t *input, size_t size, size_t capacity, hr_rng *rng);
+    bool has_messages; /* some of its files are protobuf messages */
 } fuzz_target;
 
 /* Ends with NULL. */
@@ -110,5 +111,7 @@ bool run_job(hr_bytes input);
 HR_PRINTF(1, 2) _Noreturn void broken(const char *format, ...);
 #define require(condition, ...) ((condition) ? (void)0 : broken(__VA_ARGS__))
 
+/* Changes a file as a protobuf message if it is one, and otherwise as bytes. */
+size_t change_message(uint8_t *data, size_t size, size_t capacity, hr_rng *rng);
 /* libFuzzer's own changes. Where it is not linked, nothing calls this. */
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);

@@ -65,7 +65,7 @@ size_t splice_input(uint8_t *data, size_t size, size_t capacity, hr_bytes part, 
     size_t start = (size_t)(part.data - data), rest = size - start - part.size;
     if (start + fresh.size + rest > capacity) return size;
     memmove(data + start + fresh.size, part.data + part.size, rest);
-    memcpy(data + start, fresh.data, fresh.size);
+    if (fresh.size) memcpy(data + start, fresh.data, fresh.size);
     return start + fresh.size + rest;
 }
 
@@ -115,6 +115,7 @@ static int enter_folder(void)
         snprintf(folder, sizeof folder, "%s/headrace-fuzz-XXXXXX", base ? base : "/tmp");
         require(mkdtemp(folder), "%s cannot be made", folder);
         atexit(remove_folder);
+        setenv("XDG_CACHE_HOME", folder, 1); /* where readers keep indexes */
     }
     int back = open(".", O_PATH | O_CLOEXEC);
     require(back >= 0 && !chdir(folder), "%s cannot be entered", folder);

@@ -125,7 +125,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
     uint8_t *content = room ? malloc(room) : NULL;
     if (!content) return size;
     memcpy(content, file->content.data, file->content.size);
-    size_t changed = LLVMFuzzerMutate(content, file->content.size, room);
+    size_t changed = target->has_messages ? change_message(content, file->content.size, room, &rng)
+                                          : LLVMFuzzerMutate(content, file->content.size, room);
     if (target->seal && hr_rng_below(&rng, 8)) target->seal(file->name, content, changed);
     size = splice_input(data, size, capacity, file->content, (hr_bytes){content, changed});
     free(content);

@@ -5,6 +5,7 @@ fuzz_targets = files(
   'containers.c',
   'job.c',
   'jpeg.c',
+  'programs.c',
   'reading.c',
   'records.c',
   'targets.c',
@@ -17,6 +18,7 @@ fuzz_main = static_library(
   'fuzz-main',
   'arena.c',
   'main.c',
+  'messages.c',
   dependencies: internal_dep,
   build_by_default: false,
 )

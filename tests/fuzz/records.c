@@ -121,4 +121,4 @@ static void seal_png(const char *name, uint8_t *file, size_t size)
 }
 
 const fuzz_target fuzz_records = {
-    .name = "records", .seeds = seeds, .run = run_job, .seal = seal_png};
+    .name = "records", .seeds = seeds, .run = run_job, .seal = seal_png, .has_messages = true};
