@@ -14,8 +14,9 @@ static void seeds(seed_list *list)
         "ints | filter(min_length=2) | hash(7)\nbucket_by=ids\nbatch_tokens=8\nshuffle=true",
         "ints(dtype=uint16)\npack_length=4\nbatch_size=2\nepochs=2\nmemory_limit=1K",
         "floats | log1p | scale(1/3, -1) | cast(bfloat16) | rename(values=v)\nsplit=0:0.9",
-        "csv(label=0) | duplicate(a, b, in=x) | reshape(-1, 1, in=a) | select(a, label)\n"
-        "world_size=2\nrank=1\nbatch_size=2\nmeta=true\nlimit=3",
+        "csv(label=0) | duplicate(a, b, in=x) | reshape(-1, 1, in=a) | select(a, label)",
+        "csv(label=0) | mixup(in=x)\nworld_size=2\nrank=1\nbatch_size=2\nmeta=true\nlimit=3",
+        "csv | cache(1K) | scale(2)\nepochs=2",
         "csv(text=0, header=false) | class_id(\"1\", \"4\", \"7\", '2')\nlast_batch=pad",
         "tokenize(buckets=9)\nshuffle=true\nshuffle_mode=buffer\nbuffer_size=2\nseed=3"};
     for (size_t i = 0; i < HR_COUNT(on_numbers); i++)
@@ -31,7 +32,8 @@ static void seeds(seed_list *list)
         "decode_image | random_crop(8, padding=2, sync=a) | color_jitter(0.4, 0.4, 0.4, 0.1) | "
         "grayscale(p=0.5) | gaussian_blur(5, sigma=[0.1, 2])",
         "decode_image | resize(6, 9, interpolation=nearest) | rand_augment(2, 9) | "
-        "trivial_augment"};
+        "trivial_augment",
+        "decode_image | one_hot(2, in=label) | cutmix(0.5)"};
     photo image = make_photo(13, 10, 3, &(hr_rng){1});
     hr_bytes file = encode_photo(image, (jpeg_style){30, 2, 2, .own_tables = true});
     for (size_t i = 0; i < HR_COUNT(on_images); i++) {

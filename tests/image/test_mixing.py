@@ -32,7 +32,7 @@ def theirs(step, batch, params):
 
 
 def assert_alike(ours, others):
-    """By Kolmogorov and Smirnov's distance. For 4,000 of each, chance passes 0.05 once in 10,000."""
+    """By the Kolmogorov-Smirnov distance. For 4,000 of each, chance passes 0.05 once in 10,000."""
     levels = np.concatenate([ours, others])
     below = [np.searchsorted(np.sort(each), levels, "right") / len(each) for each in (ours, others)]
     assert_allclose(*below, atol=0.05)
