@@ -92,7 +92,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     (void)local;
     const erase_step *step = state;
     const hr_value *input = hr_sample_input(sample, step->input);
-    const int64_t *shape = input->shape;
+    const int64_t shape[HR_MAX_RANK] = {input->shape[0], input->shape[1], input->shape[2]};
     void *data = hr_sample_output(sample, step->output, shape);
     if (!data) return hr_no_memory(err);
     memcpy(data, input->data, input->size);
