@@ -1,6 +1,7 @@
 library_sources += files(
   'blas.c',
   'devices.c',
+  'mpi.c',
   'symbols.c',
 )
 

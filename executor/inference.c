@@ -1,6 +1,8 @@
 /* Placing an op in a program: naming its outputs, and running its shape rule on declarations. */
 #include "executor/op.h"
 
+#include <inttypes.h>
+
 typedef struct outer_lists {
     hr_program *program;
     hr_name_map seen[2];
@@ -59,7 +61,10 @@ static void name_outputs(hr_program *program, hr_op_desc *op, const hr_op_def *d
             continue;
         }
         if (!stem && !(stem = hr_program_serial(program, op->type))) return;
-        const char *wish = hr_program_printf(program, "%s.tmp_%d", stem, made++);
+        /* Readers and queues live in a scope, which other programs may share. */
+        bool shared = role.kind == HR_ROLE_READER || role.kind == HR_ROLE_QUEUE;
+        const char *wish = shared ? hr_program_printf(program, "%s.of_%" PRIu64, stem, program->id)
+                                  : hr_program_printf(program, "%s.tmp_%d", stem, made++);
         hr_set_slot(program, op, true, role.name,
                     HR_ONE_NAME(hr_program_fresh_name(program, wish)));
     }

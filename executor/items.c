@@ -119,3 +119,41 @@ hr_status hr_item_finish(hr_item *item, hr_status status, hr_batch **batch)
     item->batch.size = item->batch.field_count ? hr_tensor_samples(item->batch.tensors) : 0;
     return HR_OK;
 }
+
+void hr_release_items(hr_buf *items)
+{
+    for (size_t i = 0; i < HR_BUF_COUNT(*items, hr_batch *); i++)
+        hr_batch_release(HR_BUF_ITEMS(*items, hr_batch *)[i]);
+    items->size = 0;
+}
+
+hr_status hr_item_encode(const hr_batch *item, hr_buf *output, hr_error *err)
+{
+    uint32_t count = (uint32_t)item->field_count;
+    hr_status status = hr_buf_append(output, &count, sizeof count) ? HR_OK : hr_no_memory(err);
+    for (uint32_t i = 0; !status && i < count; i++)
+        status = hr_tensor_encode(&item->tensors[i], output, err);
+    return status;
+}
+
+hr_status hr_item_decode(hr_item_pool *pool, hr_bytes record, hr_arena *scratch, hr_batch **batch,
+                         hr_error *err)
+{
+    uint32_t count = record.size < sizeof count ? 0 : hr_load_le32(record.data);
+    if (!count || count > HR_MAX_ITEM_TENSORS)
+        return hr_fail(err, HR_EDATA, "%s is not a list of LoDTensors",
+                       hr_quote(record.data, record.size).text);
+    record = (hr_bytes){record.data + sizeof count, record.size - sizeof count};
+    hr_item *item = hr_item_take(pool, (int)count, NULL);
+    hr_status status = item ? HR_OK : hr_no_memory(err);
+    for (uint32_t i = 0; !status && i < count; i++) {
+        hr_tensor tensor;
+        hr_arena_reset(scratch);
+        status = hr_tensor_decode(&record, &tensor, scratch, err);
+        if (!status) status = hr_variable_set(&item->values[i], &tensor, false, NULL, NULL, err);
+        if (status) hr_error_prefix(err, "tensor %u", i);
+    }
+    if (!status && record.size)
+        status = hr_fail(err, HR_EDATA, "%zu bytes follow the last tensor", record.size);
+    return hr_item_finish(item, status, batch);
+}

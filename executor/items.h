@@ -2,6 +2,7 @@
  * released one goes back to its pool, and keeps its memory. */
 #pragma once
 
+#include "core/tensor_stream.h"
 #include "executor/variable.h"
 
 typedef struct hr_item_pool hr_item_pool;
@@ -35,3 +36,23 @@ hr_status hr_tensor_slice(const hr_tensor *whole, int64_t first, int64_t end, hr
 /* Joins host tensors along dimension 0, a scalar as one row. `offsets` is room to work in. */
 hr_status hr_variable_join(hr_variable *joined, const hr_tensor *const *parts, size_t count,
                            hr_buf *offsets, hr_error *err);
+
+/* Releases a list of hr_batch *, and leaves it empty. */
+void hr_release_items(hr_buf *items);
+
+/* Memory that joining needs. Zeroed is empty. */
+typedef struct hr_join_room {
+    hr_buf tensors, offsets;
+} hr_join_room;
+
+void hr_join_room_free(hr_join_room *room);
+/* Joins a list of at least one hr_batch * along dimension 0. It replaces those on a device. */
+hr_status hr_items_join(hr_item_pool *pool, hr_buf *parts, hr_join_room *room, hr_batch **joined,
+                        hr_error *err);
+
+#define HR_MAX_ITEM_TENSORS 4096
+
+/* An item as a Fluid record: a 32-bit count, then so many tensors. */
+hr_status hr_item_encode(const hr_batch *item, hr_buf *output, hr_error *err);
+hr_status hr_item_decode(hr_item_pool *pool, hr_bytes record, hr_arena *scratch, hr_batch **item,
+                         hr_error *err);

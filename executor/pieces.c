@@ -1,6 +1,8 @@
 /* Cutting and joining tensors along dimension 0, with their LoD. */
 #include "executor/items.h"
 
+#include <headrace/device.h>
+
 static int64_t rows_of(const hr_tensor *tensor)
 {
     return tensor->rank ? tensor->shape[0] : 1;
@@ -84,4 +86,45 @@ hr_status hr_variable_join(hr_variable *joined, const hr_tensor *const *parts, s
         if (size) at = mempcpy(at, parts[p]->data, size);
     }
     return status;
+}
+
+void hr_join_room_free(hr_join_room *room)
+{
+    hr_buf_free(&room->tensors);
+    hr_buf_free(&room->offsets);
+}
+
+static hr_status bring_to_host(hr_batch **part, hr_error *err)
+{
+    if (!(*part)->field_count || !(*part)->tensors->device) return HR_OK;
+    hr_batch *host = NULL;
+    hr_status status = hr_batch_to_host(*part, &host, err);
+    if (status) return status;
+    hr_batch_release(*part);
+    *part = host;
+    return HR_OK;
+}
+
+hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, hr_join_room *room, hr_batch **joined,
+                        hr_error *err)
+{
+    hr_batch **parts = HR_BUF_ITEMS(*list, hr_batch *);
+    size_t count = HR_BUF_COUNT(*list, hr_batch *);
+    int fields = parts[0]->field_count;
+    for (size_t p = 0; p < count; p++) {
+        if (parts[p]->field_count != fields)
+            return hr_fail(err, HR_EDATA, "cannot join items of %d and %d tensors", fields,
+                           parts[p]->field_count);
+        hr_status status = bring_to_host(&parts[p], err);
+        if (status) return status;
+    }
+    const hr_tensor **tensors = hr_buf_room(&room->tensors, count * sizeof(hr_tensor *));
+    hr_item *item = tensors ? hr_item_take(pool, fields, parts[0]->names) : NULL;
+    hr_status status = item ? HR_OK : hr_no_memory(err);
+    for (int field = 0; !status && field < fields; field++) {
+        for (size_t p = 0; p < count; p++) tensors[p] = &parts[p]->tensors[field];
+        status = hr_variable_join(&item->values[field], tensors, count, &room->offsets, err);
+        if (status) hr_error_prefix(err, "tensor %d of the items", field);
+    }
+    return hr_item_finish(item, status, joined);
 }

@@ -198,9 +198,11 @@ static hr_status fetch(hr_plan *plan, hr_batch **results, hr_error *err)
 
 static void seed_lanes(hr_plan *plan)
 {
-    uint64_t run = atomic_fetch_add(&plan->runtime->random_runs, 1), number = 0;
+    hr_runtime *runtime = plan->runtime;
+    uint64_t key = plan->own_key, number = 0;
+    if (!key) key = hr_key(runtime->seed, atomic_fetch_add(&runtime->random_runs, 1));
     for (hr_lane *lane = plan->lanes; lane; lane = lane->next)
-        lane->rng.counter = hr_key(hr_key(plan->runtime->seed, run), number++);
+        lane->rng.counter = hr_key(key, number++);
 }
 
 /* A view keeps its form, so that its readers stay settled. No op reads it before it is written. */

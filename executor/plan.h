@@ -47,6 +47,7 @@ struct hr_plan {
     hr_buf memories; /* of hr_memory *: those that temporaries share */
     hr_slot *transients;
     bool random;
+    uint64_t own_key; /* of the next run's random numbers; 0 takes the executor's next */
     hr_scope_stamp bound;
 
     hr_slot **feeds, **fetches;

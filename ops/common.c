@@ -102,3 +102,10 @@ hr_status hr_copy_elements(hr_op *op, hr_error *err)
         memcpy(hr_out_data(op, 0), hr_in_data(op, 0), size);
     return HR_OK;
 }
+
+hr_status hr_setup_blocking(hr_op *op, hr_env *env, hr_error *err)
+{
+    (void)op;
+    if (env->lane == env->lane->plan->root->lane) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "it can wait, so it must be outside parallel_do");
+}

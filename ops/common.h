@@ -88,3 +88,10 @@ hr_status hr_sum_variables(hr_variable *total, hr_variable *const *terms, int co
 
 /* A kernel: copies the elements of the first input to the first output. */
 hr_status hr_copy_elements(hr_op *op, hr_error *err);
+
+/* Yields HR_ENOTFOUND for a variable that holds no reader, queue or the like. */
+#define hr_no_object(name, kind, err)                                                     \
+    hr_fail(err, HR_ENOTFOUND, "the scope has no %s '%s': run the startup program", kind, \
+            (name) ? (name) : "")
+/* The setup() of an op that may wait for another thread, which a task of the pool must not. */
+hr_status hr_setup_blocking(hr_op *op, hr_env *env, hr_error *err);

@@ -10,15 +10,29 @@
     WITH_GRADIENT(assign) \
     WITH_GRADIENT(batch_norm) \
     WITH_GRADIENT(cast) \
+    OP(close_queue) \
     WITH_GRADIENT(concat) \
     WITH_GRADIENT(conv2d) \
+    OP(create_batch_reader) \
+    OP(create_channel) \
+    OP(create_custom_reader) \
+    OP(create_double_buffer_reader) \
+    OP(create_multi_pass_reader) \
+    OP(create_parser_reader) \
+    OP(create_py_reader) \
+    OP(create_queue) \
+    OP(create_random_data_generator) \
+    OP(create_recordio_file_reader) \
+    OP(create_shuffle_reader) \
     WITH_GRADIENT(cross_entropy) \
     WITH_GRADIENT(cross_entropy2) \
+    OP(dequeue) \
     WITH_GRADIENT(dropout) \
     WITH_GRADIENT(elementwise_add) \
     WITH_GRADIENT(elementwise_div) \
     WITH_GRADIENT(elementwise_mul) \
     WITH_GRADIENT(elementwise_sub) \
+    OP(enqueue) \
     OP(feed) \
     OP(fetch) \
     OP(fill_any_like) \
@@ -33,13 +47,17 @@
     WITH_GRADIENT(mean) \
     OP(momentum) \
     WITH_GRADIENT(mul) \
+    OP(open_files) \
     WITH_GRADIENT(pool2d) \
+    OP(read) \
+    OP(recv) \
     WITH_GRADIENT(reduce_mean) \
     WITH_GRADIENT(reduce_sum) \
     WITH_GRADIENT(relu) \
     WITH_GRADIENT(reshape) \
     WITH_GRADIENT(reshape2) \
     WITH_GRADIENT(scale) \
+    OP(send) \
     WITH_GRADIENT(sequence_pad) \
     WITH_GRADIENT(sequence_pool) \
     OP(sgd) \

@@ -1,0 +1,103 @@
+/* The reader op that reads ahead, and brings items to a device. */
+#include "ops/reader/node.h"
+
+#include "backends/devices.h"
+#include "queues/double_buffer.h"
+
+typedef struct buffering {
+    hr_stage tap; /* first: the node below, as the buffer's input */
+    const char *place;
+    hr_node *input;
+    hr_device *device;
+    hr_stage *buffer;
+} buffering;
+
+static hr_status tap_next(hr_stage *tap, hr_batch **batch, hr_error *err)
+{
+    return hr_node_next(((buffering *)tap)->input, batch, err);
+}
+
+static hr_status tap_reset(hr_stage *tap, const hr_position *position, hr_error *err)
+{
+    return hr_node_restart(((buffering *)tap)->input, position->epoch, err);
+}
+
+/* A node keeps its own position. */
+static hr_position tap_position(const hr_stage *tap)
+{
+    (void)tap;
+    return (hr_position){0};
+}
+
+static void tap_close(hr_stage *tap)
+{
+    (void)tap;
+}
+
+static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
+{
+    (void)op;
+    static const hr_stage_ops tap_ops = {
+        .next = tap_next, .reset = tap_reset, .position = tap_position, .close = tap_close};
+    buffering *s = node->state;
+    s->tap.ops = &tap_ops;
+    s->input = node->input;
+    s->device = node->device;
+    return strcmp(s->place, "AUTO") != 0 ? hr_device_get(s->place, &s->device, err) : HR_OK;
+}
+
+/* A pipeline reads ahead by itself. */
+static bool lower(const hr_node *node, hr_lowering *lowering)
+{
+    const hr_device *device = ((const buffering *)node->state)->device;
+    lowering->device = device ? device->name : "cpu";
+    return true;
+}
+
+static hr_status open_node(hr_node *node, hr_error *err)
+{
+    buffering *s = node->state;
+    return hr_double_buffer_open(&s->tap, &(hr_double_buffer_options){.device = s->device},
+                                 &s->buffer, err);
+}
+
+static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
+{
+    return hr_stage_next(((buffering *)node->state)->buffer, item, err);
+}
+
+static hr_status restart(hr_node *node, hr_error *err)
+{
+    return hr_stage_reset(((buffering *)node->state)->buffer, &(hr_position){.epoch = node->epoch},
+                          err);
+}
+
+static void close_node(hr_node *node)
+{
+    hr_stage *buffer = ((buffering *)node->state)->buffer;
+    if (buffer && node->source->type->shut) node->source->type->shut(node->source, true);
+    hr_stage_close(buffer);
+}
+
+static hr_status run(hr_op *op, hr_error *err)
+{
+    static const hr_node_type type = {.lower = lower,
+                                      .create = create,
+                                      .open = open_node,
+                                      .next = next,
+                                      .restart = restart,
+                                      .close = close_node};
+    return hr_node_make(op, &type, false, err);
+}
+
+static const hr_option attrs[] = {
+    HR_ATTR(buffering, place, STRING, "CPU, CUDA:N, or AUTO for the place that runs this op",
+            .def = "AUTO"),
+    {0},
+};
+
+const hr_op_def hr_op_create_double_buffer_reader = {
+    .name = "create_double_buffer_reader",
+    .help = "Makes the next items, and uploads them, while the program works on this one",
+    HR_DECORATOR_OP(buffering, attrs, run),
+};

@@ -1,0 +1,222 @@
+/* The readers of files, and the pipeline that opens them. */
+#include "ops/reader/node.h"
+
+#include "io/paths.h"
+
+enum { RECORDS_AT_ONCE = 256 };
+
+typedef struct files {
+    hr_item_shapes shapes;
+    const char *filename;
+    hr_strings file_names, options;
+    int64_t thread_num, buffer_size;
+    bool is_test;
+
+    bool fluid; /* each record is a list of tensors */
+    hr_options *given;
+    hr_pipe pipe; /* of those records */
+    hr_batch *records;
+    int64_t row;
+    hr_arena scratch;
+} files;
+
+static void report_skip(void *data, const hr_error *why)
+{
+    const hr_runtime *runtime = data;
+    hr_error line = *why;
+    hr_error_prefix(&line, "skipped");
+    if (runtime->on_print) runtime->on_print(runtime->on_print_data, line.message);
+}
+
+hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err)
+{
+    if (lowering->out_of_memory) return hr_no_memory(err);
+    const hr_node *node = lowering->files;
+    const files *s = node->state;
+    hr_reader_options options = *hr_options_struct(s->given);
+    options.error = err;
+    options.context = node->runtime->pool;
+    options.on_skip = report_skip;
+    options.on_skip_data = node->runtime;
+    options.parser_chain = (const char *)lowering->chain.data;
+    options.batch_size = lowering->batch_size;
+    options.epochs = pipe->passes = HR_MAX(lowering->passes, 1);
+    options.device = lowering->device;
+    if (!options.last_batch && lowering->drops_leftover) options.last_batch = "drop";
+    if (lowering->seed) options.seed = (uint64_t)lowering->seed;
+    if (lowering->buffer_size) {
+        options.shuffle = 1;
+        options.buffer_size = lowering->buffer_size;
+    }
+    hr_status status =
+        node->restricted ? hr_check_reader_rights(node->runtime, &options, err) : HR_OK;
+    if (status) return status;
+    pipe->at_start = true;
+    return (pipe->reader = hr_reader_open(&options)) ? HR_OK : err->status;
+}
+
+hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err)
+{
+    hr_status status = hr_reader_next(pipe->reader, batch, err);
+    pipe->at_start = status == HR_END;
+    pipe->epoch += pipe->at_start;
+    return status;
+}
+
+hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err)
+{
+    /* Going on to the next epoch keeps what was read ahead of it. */
+    if (pipe->at_start && pipe->epoch == epoch) return HR_OK;
+    int64_t first = INT64_MAX;
+    if (epoch < INT64_MAX / pipe->passes) first = epoch * pipe->passes;
+    hr_status status = hr_reader_set_epoch(pipe->reader, first, err);
+    pipe->epoch = epoch;
+    pipe->at_start = !status;
+    return status;
+}
+
+static hr_status set_option(hr_node *node, const char *text, hr_error *err)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals) return hr_fail(err, HR_EINVAL, "the option '%s' is not NAME=VALUE", text);
+    const char *name = hr_arena_strndup(&node->arena, text, (size_t)(equals - text));
+    if (!name) return hr_no_memory(err);
+    if (hr_choice_index("source|sources|parser_chain|batch_size|epochs|device|threads", name) >= 0)
+        return hr_fail(err, HR_EINVAL, "%s is set by a reader op or the executor, not in `options`",
+                       name);
+    hr_status status = hr_options_set(((files *)node->state)->given, name, equals + 1, err);
+    return !status && node->restricted ? hr_check_option_right(name, err) : status;
+}
+
+static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
+{
+    (void)op;
+    files *s = node->state;
+    if (!(s->given = hr_options_create())) return hr_no_memory(err);
+    if (s->filename) s->file_names = (hr_strings){&s->filename, 1};
+    hr_status status = s->file_names.count ? HR_OK : hr_fail(err, HR_EINVAL, "no file is named");
+    s->fluid = true;
+    for (size_t i = 0; !status && i < s->file_names.count; i++) {
+        s->fluid &= s->filename || hr_has_extension(s->file_names.items[i], "recordio");
+        status = hr_options_set(s->given, "sources", s->file_names.items[i], err);
+    }
+    if (!status && s->filename) status = hr_options_set(s->given, "format", "recordio", err);
+    for (size_t i = 0; !status && i < s->options.count; i++)
+        status = set_option(node, s->options.items[i], err);
+    return status;
+}
+
+static bool lower(const hr_node *node, hr_lowering *lowering)
+{
+    const files *s = node->state;
+    lowering->files = node;
+    lowering->has_fields = !s->fluid || hr_options_struct(s->given)->parser;
+    return true;
+}
+
+/* ---- Fluid's records, as items ---- */
+
+static hr_status open_records(hr_node *node, hr_error *err)
+{
+    hr_lowering lowering = {.files = node, .batch_size = RECORDS_AT_ONCE};
+    return hr_pipe_open(&((files *)node->state)->pipe, &lowering, err);
+}
+
+static void drop_records(files *s)
+{
+    hr_batch_release(s->records);
+    s->records = NULL;
+    s->row = 0;
+}
+
+static hr_status next_record(files *s, hr_bytes *record, hr_error *err)
+{
+    if (!s->records || s->row == s->records->size) {
+        drop_records(s);
+        hr_status status = hr_pipe_next(&s->pipe, &s->records, err);
+        if (status) return status;
+    }
+    const hr_tensor *data = s->records->tensors;
+    if (data->dtype != HR_UINT8 || data->lod_levels != 1)
+        return hr_fail(err, HR_EINVAL, "the records are not bytes, so a parser chain must follow");
+    const int64_t *offsets = data->lod[0].items + s->row++;
+    *record =
+        (hr_bytes){(const uint8_t *)data->data + offsets[0], (size_t)(offsets[1] - offsets[0])};
+    return HR_OK;
+}
+
+static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
+{
+    files *s = node->state;
+    hr_bytes record;
+    hr_status status = next_record(s, &record, err);
+    if (status) return status;
+    if (s->records->field_count > 1)
+        return hr_fail(err, HR_EINVAL,
+                       "shards, padding and `meta` need a parser chain, such as lod_tensors");
+    status = hr_item_decode(node->items, record, &s->scratch, item, err);
+    if (status)
+        hr_error_prefix(err, "%s%s: record %" PRId64, s->file_names.items[0],
+                        s->file_names.count > 1 ? " and what follows" : "", node->count);
+    return status;
+}
+
+static hr_status restart(hr_node *node, hr_error *err)
+{
+    files *s = node->state;
+    drop_records(s);
+    return hr_pipe_restart(&s->pipe, node->epoch, err);
+}
+
+static void close_files(hr_node *node)
+{
+    files *s = node->state;
+    drop_records(s);
+    hr_reader_close(s->pipe.reader);
+    hr_options_free(s->given);
+    hr_arena_free(&s->scratch);
+}
+
+static hr_status run(hr_op *op, hr_error *err)
+{
+    static const hr_node_type type = {.lower = lower,
+                                      .create = create,
+                                      .open = open_records,
+                                      .next = next,
+                                      .restart = restart,
+                                      .close = close_files};
+    return hr_node_make(op, &type, true, err);
+}
+
+#define OPTIONS HR_ATTR(files, options, STRINGS, "Options of a reader, each as NAME=VALUE")
+
+static const hr_option recordio_attrs[] = {
+    HR_ATTR(files, filename, STRING, "A RecordIO file", .flags = HR_REQUIRED),
+    OPTIONS,
+    HR_ITEM_SHAPE_ATTRS,
+    {0},
+};
+
+static const hr_option open_attrs[] = {
+    HR_ATTR(files, file_names, STRINGS, "Files, folders or globs", .flags = HR_REQUIRED),
+    OPTIONS,
+    HR_ATTR(files, thread_num, INT, "No effect: the executor's pool does the work"),
+    HR_ATTR(files, buffer_size, INT, "No effect: see the option prefetch", .min = 1,
+            .max = INT32_MAX),
+    HR_ATTR(files, is_test, BOOL, "No effect: files are always read in order"),
+    HR_ITEM_SHAPE_ATTRS,
+    {0},
+};
+
+const hr_op_def hr_op_create_recordio_file_reader = {
+    .name = "create_recordio_file_reader",
+    .help = "Reads a file whose records are lists of tensors, or are for a parser chain",
+    .flags = HR_OP_STARTUP | HR_OP_CONSTANT,
+    HR_READER_OP(files, recordio_attrs, run),
+};
+const hr_op_def hr_op_open_files = {
+    .name = "open_files",
+    .help = "Reads files of any format; *.recordio as create_recordio_file_reader does",
+    .flags = HR_OP_STARTUP | HR_OP_CONSTANT,
+    HR_READER_OP(files, open_attrs, run),
+};
