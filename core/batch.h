@@ -14,6 +14,9 @@ typedef struct hr_position {
     int64_t records; /* of the epoch's order that lie before it */
     int64_t emitted; /* samples of the next record that were handed over already */
     int64_t used;    /* of what follows: batches of a bucket, elements of a document, a last step */
+    /* Batches of this epoch so far, where their number is fixed. With no `records`, `emitted` or
+     * `used`, these batches are made again and passed over. */
+    int64_t steps;
     /* The shuffle window that holds the next record. */
     int64_t window_block;   /* its first block's turn in the epoch */
     int64_t window_row;     /* its first record in that block */

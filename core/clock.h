@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -33,4 +34,12 @@ static inline void hr_cond_init(pthread_cond_t *cond)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(cond, &attributes);
     pthread_condattr_destroy(&attributes);
+}
+
+/* For a variable from hr_cond_init(). A `deadline` of 0 is none. False once it has passed. */
+static inline bool hr_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, int64_t deadline)
+{
+    struct timespec until = hr_timespec(deadline);
+    return (deadline ? pthread_cond_timedwait(cond, lock, &until)
+                     : pthread_cond_wait(cond, lock)) == 0;
 }

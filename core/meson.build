@@ -1,4 +1,5 @@
 library_sources += files(
+  'activity.c',
   'alloc.c',
   'arena.c',
   'arena_copies.c',

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "core/activity.h"
 #include "core/fault.h"
 #include "core/rng.h"
 
@@ -43,6 +44,7 @@ static int descriptor_share(void)
 static hr_status open_regular(const char *path, int *descriptor, struct stat *info, hr_error *err)
 {
     int code;
+    hr_activity_note_file(path);
     do {
         code = hr_fault(HR_FAULT_OPEN);
         *descriptor = code ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -62,6 +64,7 @@ static hr_status open_regular(const char *path, int *descriptor, struct stat *in
 static hr_status read_range(int descriptor, const char *path, int64_t offset, uint8_t *into,
                             size_t size, hr_error *err)
 {
+    hr_activity_note_file(path);
     while (size) {
         int code = hr_fault(HR_FAULT_READ);
         ssize_t got = code ? -1 : pread(descriptor, into, size, offset);

@@ -55,6 +55,8 @@ struct hr_engine {
     int jobs;      /* under way outside the lock */
     bool running;  /* from the first next() until a seek */
     bool committing;
+    bool filling_up;   /* the first run ends its epoch, and gives batches as they are wanted */
+    bool cut;          /* the last delivery ends its epoch early, and all work ahead is of no use */
     bool waiting;      /* the consumer sleeps */
     hr_buf deliveries; /* from `delivered` on */
     size_t delivered;
@@ -67,7 +69,7 @@ struct hr_engine {
     /* The consumer's alone. */
     pump consumer;
     hr_engine_counts counts;
-    int64_t left_at;
+    int64_t deadline, left_at;
     int quick_returns;
 };
 
@@ -90,12 +92,19 @@ static bool has_run(const hr_engine *engine)
 
 static bool is_working(const hr_engine *engine)
 {
-    return engine->running && !engine->failure.status;
+    return engine->running && !engine->failure.status && !engine->cut;
+}
+
+static bool can_commit(const hr_engine *engine)
+{
+    return engine->first && engine->first->parsed &&
+           (!engine->filling_up || engine->queued < engine->planner.depth);
 }
 
 static bool has_job(hr_engine *engine)
 {
-    return is_working(engine) && (has_run(engine) || hr_order_needs(engine->order));
+    return is_working(engine) && (has_run(engine) || hr_order_needs(engine->order) ||
+                                  (!engine->committing && can_commit(engine)));
 }
 
 /* Each pump that finds work summons the next, so they all wake if there is enough. */
@@ -130,11 +139,25 @@ static int64_t end_job(hr_engine *engine, hr_trace_span span)
     return nanoseconds;
 }
 
-static void do_order_job(hr_engine *engine, hr_order_need need)
+/* `stage` is NULL once the job is done. */
+static void watch(hr_engine *engine, int seat, const char *stage, const hr_stretch *stretch)
+{
+    if (!engine->options.watched) return;
+    hr_worker *worker = &engine->workers[seat];
+    worker->busy_since = stage ? hr_now() : 0;
+    worker->stretch = stretch;
+    atomic_store(&worker->activity.stage, stage);
+    atomic_store(&worker->activity.record, 0);
+    hr_activity_watch(stage ? &worker->activity : NULL);
+}
+
+static void do_order_job(hr_engine *engine, int seat, hr_order_need need)
 {
     hr_order_job job = hr_order_claim(engine->order, need);
     bool shuffled = need == HR_NEEDS_PERMUTING && engine->options.selection->shuffle;
-    hr_trace_span span = begin_job(engine, shuffled ? "shuffle" : "read");
+    const char *stage = shuffled ? "shuffle" : "read";
+    watch(engine, seat, stage, NULL);
+    hr_trace_span span = begin_job(engine, stage);
     bool reads = !job.window && engine->options.selection->source->access == HR_BLOCKS;
     long sleeps = reads ? hr_thread_sleeps() : 0;
     hr_order_work(engine->order, &job);
@@ -143,6 +166,7 @@ static void do_order_job(hr_engine *engine, hr_order_need need)
                              hr_thread_sleeps() != sleeps);
     int64_t nanoseconds = end_job(engine, span);
     *(shuffled ? &engine->times.permuting : &engine->times.loading) += nanoseconds;
+    watch(engine, seat, NULL, NULL);
     hr_order_finish(engine->order, &job);
 }
 
@@ -191,7 +215,7 @@ static void commit_runs(hr_engine *engine)
 {
     if (engine->committing) return;
     engine->committing = true;
-    while (is_working(engine) && engine->first && engine->first->parsed) {
+    while (is_working(engine) && can_commit(engine)) {
         hr_run *run = &engine->first->run;
         hr_error err;
         hr_trace_span span = begin_job(engine, "batch");
@@ -200,9 +224,11 @@ static void commit_runs(hr_engine *engine)
                            &engine->committed);
         int64_t nanoseconds = end_job(engine, span);
         engine->times.batching += nanoseconds;
-        if (rc) engine->failure = err;
+        if (rc < 0) engine->failure = err;
+        engine->filling_up = rc == HR_PENDING;
+        engine->cut = rc == HR_END;
         hr_planner_committed(&engine->planner, run, publish(engine));
-        retire_first(engine);
+        if (!engine->filling_up) retire_first(engine);
         if (engine->waiting && has_answer(engine)) pthread_cond_signal(&engine->changed);
     }
     engine->committing = false;
@@ -260,6 +286,7 @@ static void do_run(hr_engine *engine, int seat)
     if (!job->run.status) {
         bool reads = !stretch.records &&
                      hr_planner_expects(&engine->planner, &job->run) >= WATCHED_RUN_NANOSECONDS;
+        watch(engine, seat, "read", &stretch);
         hr_trace_span span = begin_job(engine, "parse");
         long sleeps = reads ? hr_thread_sleeps() : 0;
         hr_worker_parse(&engine->workers[seat], &engine->workload, &stretch, &job->run);
@@ -268,6 +295,7 @@ static void do_run(hr_engine *engine, int seat)
                                  stretch.start.records + stretch.count - 1, false,
                                  hr_thread_sleeps() != sleeps);
         int64_t nanoseconds = end_job(engine, span);
+        watch(engine, seat, NULL, NULL);
         engine->times.parsing += nanoseconds;
         collect_shares(engine, engine->workers[seat].runner);
         hr_planner_parsed(&engine->planner, &job->run, nanoseconds);
@@ -286,10 +314,12 @@ static bool do_job(hr_engine *engine, int seat)
     bool urgent =
         need == HR_NEEDS_PERMUTING ||
         (need && engine->seats > 1 && engine->options.selection->source->access == HR_STREAMS);
-    if (!urgent && has_run(engine))
+    if (!engine->committing && can_commit(engine))
+        commit_runs(engine);
+    else if (!urgent && has_run(engine))
         do_run(engine, seat);
     else if (need)
-        do_order_job(engine, need);
+        do_order_job(engine, seat, need);
     else
         return false;
     return true;
@@ -316,42 +346,77 @@ static bool run_pump(hr_task *task, int seat)
     return again;
 }
 
+static bool is_late(const hr_engine *engine)
+{
+    return engine->deadline && hr_now() >= engine->deadline;
+}
+
 static bool run_consumer(hr_task *task, int seat)
 {
     hr_engine *engine = ((pump *)task)->engine;
     pthread_mutex_lock(&engine->lock);
-    while (!has_answer(engine) && do_job(engine, seat)) {
+    while (!has_answer(engine) && do_job(engine, seat) && !is_late(engine)) {
     }
     summon(engine);
     pthread_mutex_unlock(&engine->lock);
     return false;
 }
 
-static void sleep_until_changed(hr_engine *engine)
+static void sleep_until_changed(hr_engine *engine, int64_t deadline)
 {
     engine->waiting = true;
-    pthread_cond_wait(&engine->changed, &engine->lock);
+    hr_cond_wait_until(&engine->changed, &engine->lock, deadline);
     engine->waiting = false;
+}
+
+/* Waits for the jobs under way, and drops all that was made ahead. */
+static void stop(hr_engine *engine)
+{
+    engine->running = false;
+    atomic_store(&engine->workload.cancelled, true);
+    while (engine->jobs) sleep_until_changed(engine, 0);
+    atomic_store(&engine->workload.cancelled, false);
+    while (engine->first) retire_first(engine);
+    discard(&engine->deliveries, engine->delivered);
+    engine->delivered = 0;
+    engine->queued = 0;
+    engine->failure.status = HR_OK;
+    engine->filling_up = engine->cut = false;
+}
+
+static void start_at(hr_engine *engine, const hr_position *position)
+{
+    engine->position = *position;
+    hr_order_seek(engine->order, position);
+    hr_planner_seek(&engine->planner, position->epoch);
+    hr_batcher_seek(engine->batcher, position);
+}
+
+/* A job may get stuck, so a consumer with a deadline takes one only where that saves much time. */
+static bool may_help(const hr_engine *engine, bool eager)
+{
+    const hr_engine_options *options = &engine->options;
+    return !engine->deadline || hr_pool_is_seated(options->pool) ||
+           (eager && !options->watched && !options->selection->source->may_block);
 }
 
 static void wait_for_answer(hr_engine *engine)
 {
-    while (!has_answer(engine)) {
+    bool eager = engine->quick_returns >= EAGER_CALLS;
+    while (!has_answer(engine) && !is_late(engine)) {
         bool helped = false;
-        if (has_job(engine)) {
+        if (may_help(engine, eager) && has_job(engine)) {
             pthread_mutex_unlock(&engine->lock);
-            helped = hr_pool_run(engine->options.pool, &engine->consumer.task,
-                                 engine->quick_returns >= EAGER_CALLS);
+            helped = hr_pool_run(engine->options.pool, &engine->consumer.task, eager);
             pthread_mutex_lock(&engine->lock);
         }
         if (helped || has_answer(engine)) continue;
         summon(engine);
-        sleep_until_changed(engine);
+        sleep_until_changed(engine, engine->deadline);
     }
 }
 
-/* False after the last, when only the failure is left. */
-static bool take_delivery(hr_engine *engine, hr_delivery *delivery, hr_error *err)
+static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, hr_error *err)
 {
     pthread_mutex_lock(&engine->lock);
     engine->running = true;
@@ -360,29 +425,35 @@ static bool take_delivery(hr_engine *engine, hr_delivery *delivery, hr_error *er
         wait_for_answer(engine);
         engine->counts.waited += hr_trace_end(span);
     }
-    bool taken = waiting_deliveries(engine) > 0;
-    if (taken) {
+    hr_status rc = HR_OK;
+    if (waiting_deliveries(engine)) {
         *delivery = HR_BUF_ITEMS(engine->deliveries, hr_delivery)[engine->delivered++];
         engine->queued -= delivery->tray != NULL;
         if (!delivery->skipped) engine->position = delivery->after;
-        summon(engine);
+        if (engine->cut && !has_answer(engine)) {
+            stop(engine);
+            start_at(engine, &delivery->after);
+            engine->running = true;
+        }
     } else {
-        *err = engine->failure;
+        rc = engine->failure.status ? hr_error_copy(err, &engine->failure) : HR_PENDING;
     }
+    summon(engine);
     pthread_mutex_unlock(&engine->lock);
-    return taken;
+    return rc;
 }
 
-hr_status hr_engine_next(hr_engine *engine, hr_batch **batch, hr_error *err)
+hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_batch **batch, hr_error *err)
 {
     const hr_engine_options *options = &engine->options;
     bool quick = hr_now() - engine->left_at < EAGER_NANOSECONDS;
     engine->quick_returns = quick ? HR_MIN(engine->quick_returns + 1, EAGER_CALLS) : 0;
     *batch = NULL;
+    engine->deadline = deadline;
     hr_delivery delivery;
-    hr_error failure;
     do {
-        if (!take_delivery(engine, &delivery, &failure)) return hr_error_copy(err, &failure);
+        hr_status rc = take_delivery(engine, &delivery, err);
+        if (rc) return rc;
         engine->counts.samples += delivery.samples;
         engine->counts.bytes += delivery.bytes;
         engine->counts.skipped += delivery.skipped != NULL;
@@ -392,33 +463,12 @@ hr_status hr_engine_next(hr_engine *engine, hr_batch **batch, hr_error *err)
         if (delivery.ends_epoch && !delivery.after.passes &&
             options->batching->epochs != HR_FOREVER)
             return HR_END;
+        if (!delivery.tray && is_late(engine)) return HR_PENDING;
     } while (!delivery.tray);
     engine->counts.batches++;
     engine->left_at = hr_now();
     *batch = &delivery.tray->batch;
     return HR_OK;
-}
-
-/* Waits for the jobs under way, and drops all that was made ahead. */
-static void stop(hr_engine *engine)
-{
-    engine->running = false;
-    atomic_store(&engine->workload.cancelled, true);
-    while (engine->jobs) sleep_until_changed(engine);
-    atomic_store(&engine->workload.cancelled, false);
-    while (engine->first) retire_first(engine);
-    discard(&engine->deliveries, engine->delivered);
-    engine->delivered = 0;
-    engine->queued = 0;
-    engine->failure.status = HR_OK;
-}
-
-static void start_at(hr_engine *engine, const hr_position *position)
-{
-    engine->position = *position;
-    hr_order_seek(engine->order, position);
-    hr_planner_seek(&engine->planner, position->epoch);
-    hr_batcher_seek(engine->batcher, position);
 }
 
 void hr_engine_seek(hr_engine *engine, const hr_position *position)
@@ -447,6 +497,8 @@ static bool make_parts(hr_engine *engine)
     const hr_engine_options *options = &engine->options;
     const hr_chain *chain = options->chain;
     engine->workers = hr_calloc((size_t)engine->seats, sizeof *engine->workers);
+    for (int i = 0; engine->workers && i < engine->seats; i++)
+        pthread_mutex_init(&engine->workers[i].activity.lock, NULL);
     engine->pumps = hr_calloc((size_t)engine->seats, sizeof *engine->pumps);
     engine->shares = hr_calloc((size_t)chain->binder.step_count + 1, sizeof *engine->shares);
     engine->order = hr_order_create(options->selection, engine->seats, options->memory_limit);
@@ -477,12 +529,12 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
     hr_engine *made = *engine = hr_calloc(1, sizeof *made);
     if (!made) return hr_no_memory(err);
     made->options = *options;
-    made->workload =
-        (hr_workload){options->selection, options->batching, options->chain, options->skips, false};
+    made->workload = (hr_workload){options->selection, options->batching, options->chain,
+                                   options->skips,     options->watched,  false};
     made->seats = hr_pool_seats(options->pool);
     made->consumer = (pump){.task.run = run_consumer, .engine = made};
     pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->changed, NULL);
+    hr_cond_init(&made->changed);
     if (make_parts(made)) return HR_OK;
     hr_engine_free(made);
     *engine = NULL;
@@ -493,7 +545,7 @@ static void recall_pumps(hr_engine *engine)
 {
     for (int i = 0; i < engine->seats && engine->pumping; i++)
         engine->pumping -= hr_pool_cancel(engine->options.pool, &engine->pumps[i].task);
-    while (engine->pumping) sleep_until_changed(engine);
+    while (engine->pumping) sleep_until_changed(engine, 0);
 }
 
 void hr_engine_free(hr_engine *engine)
@@ -521,6 +573,19 @@ void hr_engine_free(hr_engine *engine)
     hr_free(engine->pumps);
     hr_free(engine->shares);
     hr_free(engine);
+}
+
+void hr_engine_blame(hr_engine *engine, hr_error *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    hr_worker *oldest = NULL;
+    for (hr_worker *each = engine->workers; each < engine->workers + engine->seats; each++)
+        if (each->busy_since && (!oldest || each->busy_since < oldest->busy_since)) oldest = each;
+    if (oldest)
+        hr_worker_describe(oldest, engine->options.selection, err);
+    else
+        hr_error_prefix(err, "%s", has_answer(engine) ? "upload" : "waiting for a free thread");
+    pthread_mutex_unlock(&engine->lock);
 }
 
 const hr_layout *hr_engine_layout(const hr_engine *engine)

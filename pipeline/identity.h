@@ -7,3 +7,9 @@
 uint64_t hr_files_identity(const hr_source_plan *plan);
 /* Of the reader and its options, and of the chain's first `steps` and the files that they name. */
 uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, size_t steps);
+
+/* Fingerprints stay the same when the data is copied elsewhere, and in later releases. */
+uint64_t hr_texts_fingerprint(hr_strings texts);
+uint64_t hr_spec_fingerprint(hr_spec spec);
+/* Of the names below a folder, the sizes of up to 256 files, and three pieces of up to 8. */
+hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_error *err);

@@ -1,31 +1,37 @@
 #include "pipeline/launcher.h"
 
+#include "core/cpu.h"
 #include "core/number.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_RANKS (1 << 30)
 
 typedef struct launcher {
     const char *name, *rank, *world_size, *local_ranks;
     bool starts_ranks; /* SLURM's variables are also set for a script that runs alone */
+    bool may_bind;     /* ranks to cores of their own */
 } launcher;
 
 /* The innermost first, since srun may start torchrun. */
 static const launcher launchers[] = {
-    {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", true},
-    {"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", true},
-    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", NULL, false},
+    {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", true, false},
+    {"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", true,
+     true},
+    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", false, true},
 };
 
 /* -1 if it is not set, or no count. */
 static int64_t variable(const char *name)
 {
-    const char *text = name ? getenv(name) : NULL;
+    const char *text = getenv(name);
     int64_t value;
-    return text && hr_parse_int64(text, strlen(text), &value) && value >= 0 && value <= MOST_RANKS
+    /* SLURM lists tasks per node as "4(x2),3". */
+    return text && hr_parse_int64(text, strcspn(text, "(,"), &value) && value >= 0 &&
+                   value <= MOST_RANKS
                ? value
                : -1;
 }
@@ -38,10 +44,18 @@ static const launcher *find_launcher(void)
     return NULL;
 }
 
-hr_status hr_resolve_shard(hr_reader_options *options, int64_t *local_ranks, hr_error *err)
+int64_t hr_rank_cores(void)
 {
     const launcher *found = find_launcher();
-    *local_ranks = found ? HR_MAX(variable(found->local_ranks), 1) : 1;
+    int64_t cores = hr_cpu_cores();
+    if (!found) return cores;
+    int64_t shared = found->may_bind ? sysconf(_SC_NPROCESSORS_ONLN) : cores;
+    return HR_MIN(cores, HR_MAX(shared / HR_MAX(variable(found->local_ranks), 1), 1));
+}
+
+hr_status hr_resolve_shard(hr_reader_options *options, hr_error *err)
+{
+    const launcher *found = find_launcher();
     if (options->shard && (options->world_size || options->rank))
         return hr_fail(err, HR_EINVAL, "give either shard, or rank and world_size");
     if (options->shard && strcmp(options->shard, "auto") == 0) {

@@ -1,9 +1,11 @@
-/* A reader's share, from its options and from the launcher that started the process. */
+/* What torchrun, mpirun and srun say about this process. */
 #pragma once
 
 #include "core/error.h"
 
 #include <headrace/reader.h>
 
-/* Sets `rank` and `world_size` as `shard` asks, and checks them. `*local_ranks` share this host. */
-hr_status hr_resolve_shard(hr_reader_options *options, int64_t *local_ranks, hr_error *err);
+/* Turns `shard` into `rank` and `world_size`, and refuses to give every rank the same data. */
+hr_status hr_resolve_shard(hr_reader_options *options, hr_error *err);
+/* This rank's share of the cores that the ranks on its host may use. */
+int64_t hr_rank_cores(void);

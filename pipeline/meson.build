@@ -12,6 +12,7 @@ library_sources += files(
   'jpeg_index.c',
   'jpeg_indexer.c',
   'launcher.c',
+  'mixing.c',
   'parser_list.c',
   'pipeline.c',
   'planner.c',
@@ -22,7 +23,9 @@ library_sources += files(
   'record_indexer.c',
   'relay.c',
   'runner.c',
+  'sharing.c',
   'sources.c',
+  'state.c',
   'worker.c',
   'writer.c',
 )

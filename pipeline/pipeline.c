@@ -2,8 +2,11 @@
 
 #include "pipeline/engine.h"
 #include "pipeline/jpeg_index.h"
+#include "pipeline/mixing.h"
 #include "pipeline/recipe.h"
+#include "pipeline/sharing.h"
 #include "pipeline/sources.h"
+#include "pipeline/state.h"
 #include "readers/indexed.h"
 
 /* Stages that are no steps of the chain: read, shuffle and batch. */
@@ -26,6 +29,7 @@ struct hr_pipeline {
     hr_batching batching;
     hr_rows filler;
     hr_engine *engine;
+    hr_state_keeper states;
 
     hr_field *fields;
     hr_reader_stats stats;
@@ -33,12 +37,16 @@ struct hr_pipeline {
     int64_t *shares;
 };
 
-static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
+hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch, hr_error *err)
 {
-    hr_pipeline *pipeline = (hr_pipeline *)stage;
     *batch = NULL;
     hr_status rc = hr_trace_status(pipeline->trace, err);
-    return rc ? rc : hr_engine_next(pipeline->engine, batch, err);
+    return rc ? rc : hr_engine_next(pipeline->engine, deadline, batch, err);
+}
+
+static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
+{
+    return hr_pipeline_next((hr_pipeline *)stage, 0, batch, err);
 }
 
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
@@ -73,6 +81,8 @@ static const hr_stage_ops stage_ops = {next, reset, position, close_pipeline};
 
 static int64_t block_records(const hr_reader_options *options)
 {
+    /* A computed order loads a block for each record. */
+    if (hr_option_is(options->shuffle_mode, "global") || options->weights) return 16;
     if (!options->shuffle) return 0;
     return HR_MAX(options->buffer_size / HR_BLOCKS_PER_WINDOW, 1);
 }
@@ -102,7 +112,8 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
         return hr_fail(err, HR_EINVAL, "names must give one name per source: %zu for %zu",
                        plan->names.count, plan->sources.count);
     hr_status rc = hr_chain_parse(options->parser, options->parser_chain, arena, &plan->chain, err);
-    return rc ? rc : hr_sources_open(plan, &pipeline->source, &pipeline->format, err);
+    if (!rc) rc = hr_sources_open(plan, &pipeline->source, &pipeline->format, err);
+    return rc || !plan->format ? rc : hr_spec_parse(plan->format, arena, &plan->formats, err);
 }
 
 static hr_status find_filler(hr_pipeline *pipeline, hr_error *err)
@@ -115,23 +126,27 @@ static hr_status find_filler(hr_pipeline *pipeline, hr_error *err)
 
 static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options, hr_error *err)
 {
-    hr_chain_request request = {
-        .source = pipeline->source,
-        .plan = &pipeline->plan,
-        .spec = pipeline->plan.chain,
-        .settings = &pipeline->settings,
-        .trace = pipeline->trace,
-        .seed = options->seed,
-        /* Packing pads with zeros, which a table would change. */
-        .defers = pipeline->destination.expands && !options->pack_length,
-        .meta = options->meta,
-        .valid = options->world_size || hr_option_is(options->last_batch, "pad"),
-        .stacks = options->batch_size > 1 || options->bucket_size || options->pack_length,
-        .skips = hr_option_is(options->on_error, "skip")};
+    hr_chain_request request = {.source = pipeline->source,
+                                .plan = &pipeline->plan,
+                                .spec = pipeline->plan.chain,
+                                .settings = &pipeline->settings,
+                                .trace = pipeline->trace,
+                                .seed = options->seed,
+                                /* Packing pads with zeros, which a table would change. */
+                                .defers = pipeline->destination.expands && !options->pack_length,
+                                .meta = options->meta,
+                                .valid = options->world_size || options->steps_per_epoch ||
+                                         hr_option_is(options->last_batch, "pad"),
+                                .stacks = options->batch_size > 1 || options->bucket_size ||
+                                          options->pack_length,
+                                .skips = hr_option_is(options->on_error, "skip")};
     hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
     if (!rc) rc = hr_recipe_batching(options, &pipeline->chain, &pipeline->batching, err);
-    if (!rc && options->world_size) rc = find_filler(pipeline, err);
+    if (!rc && (options->world_size || options->steps_per_epoch)) rc = find_filler(pipeline, err);
     hr_chain_end_probing(&pipeline->chain);
+    if (!rc)
+        rc = hr_share_out(&pipeline->selection, &pipeline->batching, pipeline->chain.emits,
+                          pipeline->pool, err);
     /* A key needs the record's own block. */
     if (!rc && pipeline->chain.cache && !options->meta) hr_cache_spare_loads(pipeline->chain.cache);
     return rc;
@@ -156,11 +171,15 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
         .memory_limit =
             options->memory_limit ? options->memory_limit - cache_counts(pipeline).memory : 0,
         .skips = pipeline->chain.request.skips,
+        .watched = options->timeout > 0,
         .on_skip = options->on_skip,
         .on_skip_data = options->on_skip_data};
     pipeline->source->running = true;
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;
+    pipeline->states = (hr_state_keeper){.plan = &pipeline->plan,
+                                         .selection = &pipeline->selection,
+                                         .batching = &pipeline->batching};
     const hr_layout *layout = hr_engine_layout(pipeline->engine);
     size_t stages = (size_t)pipeline->chain.binder.step_count + OWN_STAGES;
     hr_arena *arena = &pipeline->arena;
@@ -189,6 +208,9 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
     if (!rc)
         rc = hr_recipe_selection(&options, pipeline->source, pipeline->pool, &pipeline->selection,
                                  err);
+    if (!rc && options.weights)
+        rc = hr_mixing_plan((hr_floats){options.weights, options.weight_count}, &pipeline->plan,
+                            pipeline->source, &pipeline->selection.mixture, err);
     if (!rc) rc = compile(pipeline, &options, err);
     return rc ? rc : start_engine(pipeline, &options, err);
 }
@@ -215,6 +237,34 @@ const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count)
 {
     *count = hr_engine_layout(pipeline->engine)->count;
     return pipeline->fields;
+}
+
+void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
+{
+    hr_engine_blame(pipeline->engine, err);
+}
+
+const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
+                                    hr_error *err)
+{
+    return hr_state_write(&pipeline->states, position, err);
+}
+
+hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
+                                 hr_error *err)
+{
+    return hr_state_read(&pipeline->states, state, position, err);
+}
+
+int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
+{
+    const hr_batching *batching = &pipeline->batching;
+    int64_t count = hr_selection_count(&pipeline->selection);
+    int64_t step = batching->batch_size * HR_MAX(batching->world_size, 1);
+    if (batching->steps) return batching->steps;
+    if (count < 0 || pipeline->chain.emits || batching->batch_tokens || batching->pack_length)
+        return -1;
+    return count / step + (count % step && batching->last_batch != HR_LAST_DROP);
 }
 
 int64_t hr_pipeline_records(const hr_pipeline *pipeline)

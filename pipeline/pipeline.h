@@ -23,6 +23,17 @@ hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
 
 /* The fields of its batches, as for one sample. */
 const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count);
+/* The stage's next(), with a deadline as for hr_engine_next(). */
+hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch,
+                           hr_error *err);
+/* With a `timeout`, puts what the pipeline has been doing longest before the message. */
+void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err);
+/* A position as text and back: see pipeline/state.h. Both may run beside the stage. */
+const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
+                                    hr_error *err);
+hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
+                                 hr_error *err);
+int64_t hr_pipeline_batches(const hr_pipeline *pipeline);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
 /* These two may be NULL. */

@@ -1,14 +1,20 @@
 /* The public reader: a pipeline, and the stage that brings its batches to a device. */
 #include "backends/devices.h"
+#include "core/clock.h"
 #include "pipeline/reader_options.h"
 #include "pipeline/relay.h"
 
 #include <inttypes.h>
 
+#define LEAST_CLOSING_NANOSECONDS 1000000000
+
 struct hr_reader {
     hr_pipeline *pipeline;
     hr_relay *relay; /* NULL unless a device is involved */
     hr_stage *stage; /* the last, which owns the others */
+    int64_t timeout; /* in nanoseconds, or 0 */
+    int64_t waited;  /* in calls since the last that gave anything */
+    bool restored;   /* and not read since */
 };
 
 static hr_status open_relay(hr_reader *reader, const hr_reader_options *options, hr_device *device,
@@ -31,6 +37,7 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
     hr_status rc = hr_reader_options_accept(given, &options, err);
     if (!rc) rc = hr_device_get(options.device, &device, err);
     if (rc) return rc;
+    reader->timeout = options.timeout > 0 ? (int64_t)(options.timeout * 1e9) + 1 : 0;
     if (device || options.pin_memory) return open_relay(reader, &options, device, err);
     rc = hr_pipeline_open(&options, NULL, &reader->pipeline, err);
     if (!rc) reader->stage = hr_pipeline_stage(reader->pipeline);
@@ -48,23 +55,84 @@ hr_reader *hr_reader_open(const hr_reader_options *options)
     return NULL;
 }
 
+/* Waits for so many nanoseconds, or with 0 for as long as it takes. */
+static hr_status take_next(hr_reader *reader, int64_t patience, hr_batch **batch, hr_error *err)
+{
+    int64_t left = reader->timeout - reader->waited;
+    if (reader->timeout) patience = patience ? HR_MIN(patience, left) : left;
+    int64_t start = patience ? hr_now() : 0;
+    reader->restored = false;
+    hr_status rc = reader->relay ? hr_relay_next(reader->relay, start + patience, batch, err)
+                                 : hr_pipeline_next(reader->pipeline, start + patience, batch, err);
+    reader->waited = rc == HR_PENDING ? reader->waited + hr_now() - start : 0;
+    if (!reader->timeout || reader->waited < reader->timeout) return rc;
+    reader->waited = 0;
+    hr_error_set(err, HR_ETIMEOUT, "no batch has come for %" PRId64 " ms (timeout)",
+                 reader->timeout / 1000000);
+    hr_pipeline_blame(reader->pipeline, err);
+    return HR_ETIMEOUT;
+}
+
 hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err)
 {
-    return hr_stage_next(reader->stage, batch, err);
+    return take_next(reader, 0, batch, err);
+}
+
+hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **batch, hr_error *err)
+{
+    return take_next(reader, seconds > 0 ? (int64_t)(HR_MIN(seconds, 1e9) * 1e9) + 1 : 1, batch,
+                     err);
 }
 
 hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err)
 {
     if (epoch < 0 || epoch > INT64_MAX / 2)
         return hr_fail(err, HR_EINVAL, "there is no epoch %" PRId64, epoch);
+    if (reader->restored && hr_stage_position(reader->stage).epoch == epoch) return HR_OK;
+    reader->restored = false;
     return hr_stage_reset(reader->stage, &(hr_position){.epoch = epoch}, err);
+}
+
+const char *hr_reader_state(hr_reader *reader, hr_error *err)
+{
+    hr_position position = hr_stage_position(reader->stage);
+    return hr_pipeline_write_state(reader->pipeline, &position, err);
+}
+
+hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err)
+{
+    hr_position position;
+    hr_status rc = hr_pipeline_read_state(reader->pipeline, state ? state : "", &position, err);
+    if (!rc) rc = hr_stage_reset(reader->stage, &position, err);
+    if (!rc) reader->restored = true;
+    return rc;
+}
+
+static void *close_stages(void *data)
+{
+    hr_reader *reader = data;
+    hr_stage_close(reader->stage);
+    hr_free(reader);
+    return NULL;
 }
 
 void hr_reader_close(hr_reader *reader)
 {
     if (!reader) return;
-    hr_stage_close(reader->stage);
-    hr_free(reader);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct timespec until = hr_timespec(now.tv_sec * 1000000000 + now.tv_nsec +
+                                        HR_MAX(reader->timeout, LEAST_CLOSING_NANOSECONDS));
+    pthread_t closer;
+    if (!reader->timeout || hr_thread_start(&closer, close_stages, reader, NULL))
+        close_stages(reader);
+    else if (pthread_timedjoin_np(closer, NULL, &until))
+        pthread_detach(closer);
+}
+
+int64_t hr_reader_batches(const hr_reader *reader)
+{
+    return hr_pipeline_batches(reader->pipeline);
 }
 
 int64_t hr_reader_records(const hr_reader *reader)

@@ -20,6 +20,7 @@ const hr_option hr_reader_option_table[] = {
     OPTION(source, STRING, "A file, folder or glob", ),
     OPTION(sources, STRINGS, "Several sources, read one after the other", ),
     OPTION(names, STRINGS, "One name per source: zips the sources into fields of these names", ),
+    OPTION(weights, FLOATS, "One weight per source: mixes the sources in these proportions", ),
     OPTION(format, STRING, "A reader and its options; found by magic bytes, then extension", ),
     OPTION(parser_chain, STRING, "The steps that turn a record into fields", ),
     OPTION(parser, STRING, "A parser plugin that runs before the chain", ),
@@ -48,6 +49,8 @@ const hr_option hr_reader_option_table[] = {
     OPTION(meta, BOOL, "Adds the fields _index and _key", .def = "false"),
     OPTION(epochs, INT, "Passes before the end of data, or forever", .def = "1", .min = HR_FOREVER,
            .max = UNBOUNDED),
+    OPTION(steps_per_epoch, INT, "Cuts or fills up every epoch to so many batches; adds _valid",
+           .max = MOST_COUNT),
     OPTION(buffer_type, CHOICE, "How files are read; default: read, but the mmap reader maps",
            .choices = "read|mmap"),
     OPTION(threads, INT, "Default: the cores that this process may use", .max = HR_MAX_THREADS),
@@ -55,6 +58,8 @@ const hr_option hr_reader_option_table[] = {
     OPTION(memory_limit, INT, "Bytes of read-ahead and of batches not yet handed over",
            .max = UNBOUNDED),
     OPTION(on_error, CHOICE, "What bad content does", .def = "fail", .choices = "fail|skip"),
+    OPTION(max_errors, INT, "More skipped records in one epoch are a failure", .max = UNBOUNDED),
+    OPTION(timeout, FLOAT, "Most seconds of waiting for a batch", .max = 1e9),
     OPTION(max_record_bytes, INT, "A longer record is bad content", .def = "256M",
            .max = UINT32_MAX - 1.0),
     OPTION(max_pixels, INT, "A larger image is bad content", .def = "180000000", .max = UNBOUNDED),
@@ -87,6 +92,9 @@ static hr_status check_value(const hr_option *option, const void *value, hr_erro
             return hr_fail(err, HR_EINVAL, "%s must be at most %.0f, not %" PRId64, option->name,
                            option->max, number);
     }
+    if (option->type == HR_OPT_FLOAT &&
+        !(*(const double *)value >= 0 && *(const double *)value <= option->max))
+        return hr_fail(err, HR_EINVAL, "%s must be from 0 to %.0f", option->name, option->max);
     const char *text = option->type == HR_OPT_CHOICE ? *(const char *const *)value : NULL;
     if (text && hr_choice_index(option->choices, text) < 0)
         return hr_fail(err, HR_EINVAL, "%s must be one of %s, not %s", option->name,
@@ -159,6 +167,25 @@ static hr_status set_number(const hr_option *option, const char *text, void *tar
     return rc;
 }
 
+static hr_status set_real(hr_options *options, const hr_option *option, const char *text,
+                          void *target, hr_error *err)
+{
+    double number;
+    if (!hr_parse_double(text, strlen(text), &number))
+        return hr_fail(err, HR_EINVAL, "%s must be a number, not %s", option->name,
+                       hr_quote(text, strlen(text)).text);
+    if (option->type == HR_OPT_FLOAT) {
+        hr_status rc = check_value(option, &number, err);
+        if (!rc) *(double *)target = number;
+        return rc;
+    }
+    hr_buf *list = &options->lists[option - hr_reader_option_table];
+    if (!hr_buf_append(list, &number, sizeof number)) return hr_no_memory(err);
+    hr_floats numbers = {HR_BUF_ITEMS(*list, double), HR_BUF_COUNT(*list, double)};
+    memcpy(target, &numbers, sizeof numbers);
+    return HR_OK;
+}
+
 static hr_status set_switch(const hr_option *option, const char *text, void *target, hr_error *err)
 {
     int index = hr_choice_index("false|true|0|1", text);
@@ -205,5 +232,7 @@ hr_status hr_options_set(hr_options *options, const char *name, const char *valu
     void *target = (char *)&options->values + option->offset;
     if (option->type == HR_OPT_INT) return set_number(option, value, target, err);
     if (option->type == HR_OPT_BOOL) return set_switch(option, value, target, err);
+    if (option->type == HR_OPT_FLOAT || option->type == HR_OPT_FLOATS)
+        return set_real(options, option, value, target, err);
     return set_text(options, option, value, target, err);
 }

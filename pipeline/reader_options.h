@@ -5,8 +5,9 @@
 
 #include <headrace/reader.h>
 
-/* Offsets are into hr_reader_options, where a switch is an int, a choice its text, and a list ends
- * with NULL. Defaults are for the help only, since zero stands for them. */
+/* Offsets are into hr_reader_options, where a switch is an int, a choice its text, a list of texts
+ * ends with NULL, and a list of numbers is followed by its count. Defaults are for the help only,
+ * since zero stands for them. */
 extern const hr_option hr_reader_option_table[];
 
 /* Copies a struct of any release into one of this release, and checks each value alone. */

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char *conflict(const hr_reader_options *options)
 {
@@ -23,9 +22,14 @@ static const char *conflict(const hr_reader_options *options)
     if (options->bucket_size && !buckets) return "bucket_size needs bucket_by or batch_tokens";
     if (buckets && options->pack_length)
         return "pack_length goes with neither bucket_by nor batch_tokens";
-    if ((buckets || options->pack_length) && (options->world_size || pads))
-        return "bucket_by, batch_tokens and pack_length go with neither sharding nor "
-               "last_batch=pad";
+    if ((buckets || options->pack_length) && pads)
+        return "bucket_by, batch_tokens and pack_length do not go with last_batch=pad";
+    if (options->max_errors && !hr_option_is(options->on_error, "skip"))
+        return "max_errors needs on_error=skip";
+    if (options->weights && (options->split || (options->names && options->names[0])))
+        return "weights go with neither split nor names";
+    if (options->weights && hr_option_is(options->shuffle_mode, "buffer"))
+        return "weights need shuffle_mode=global";
     if (options->batch_tokens && hr_option_is(options->last_batch, "drop"))
         return "with batch_tokens no batch is short, so last_batch=drop does not apply";
     return NULL;
@@ -39,9 +43,8 @@ static void set_default(int64_t *value, int64_t fallback)
 hr_status hr_recipe_complete(const hr_reader_options *given, hr_reader_options *options,
                              hr_error *err)
 {
-    int64_t local_ranks = 1;
     hr_status rc = hr_reader_options_accept(given, options, err);
-    if (!rc) rc = hr_resolve_shard(options, &local_ranks, err);
+    if (!rc) rc = hr_resolve_shard(options, err);
     if (rc) return rc;
     if (conflict(options)) return hr_fail(err, HR_EINVAL, "%s", conflict(options));
     if (options->bucket_by || options->batch_tokens) set_default(&options->bucket_size, 4096);
@@ -54,10 +57,7 @@ hr_status hr_recipe_complete(const hr_reader_options *given, hr_reader_options *
     set_default(&options->max_record_bytes, 256 << 20);
     set_default(&options->max_pixels, 180000000);
     if (!options->threads && !options->context) {
-        /* A launcher that binds ranks to cores has shared them out already. */
-        int64_t share = HR_MAX(sysconf(_SC_NPROCESSORS_ONLN) / local_ranks, 1),
-                cores = hr_cpu_cores();
-        options->threads = HR_MIN(HR_MIN(cores, share), HR_MAX_THREADS);
+        options->threads = HR_MIN(hr_rank_cores(), HR_MAX_THREADS);
     }
     return HR_OK;
 }
@@ -102,7 +102,7 @@ static hr_shuffle choose_shuffle(const hr_reader_options *options, const hr_sour
 {
     if (!options->shuffle) return HR_SHUFFLE_NONE;
     bool global = options->shuffle_mode ? hr_option_is(options->shuffle_mode, "global")
-                                        : source->access == HR_ADDRESSABLE;
+                                        : source->access == HR_ADDRESSABLE || options->weights;
     return global ? HR_SHUFFLE_GLOBAL : HR_SHUFFLE_BUFFER;
 }
 
@@ -114,16 +114,19 @@ hr_status hr_recipe_selection(const hr_reader_options *options, hr_source *sourc
                                 .seed = options->seed,
                                 .buffer_size = options->buffer_size,
                                 .buffer_bytes = options->buffer_bytes,
+                                .split_seed = options->split_seed,
+                                .given_limit = options->limit < INT64_MAX ? options->limit : 0,
                                 .limit = options->limit};
     bool global = selection->shuffle == HR_SHUFFLE_GLOBAL;
-    if (global && source->access == HR_STREAMS)
+    if (global && !options->weights && source->access == HR_STREAMS)
         return hr_fail(err, HR_EINVAL,
                        "shuffle_mode=global must seek, but these files can only be read from their "
                        "start, as compressed ones are; use shuffle_mode=buffer, or decompress or "
                        "`headrace pack` them");
     double bounds[2] = {0, 1};
     hr_status rc = options->split ? parse_split(options->split, bounds, err) : HR_OK;
-    if (!rc && (global || options->split || options->meta)) rc = hr_source_count(source, pool, err);
+    if (!rc && ((global && !options->weights) || options->split || options->meta))
+        rc = hr_source_count(source, pool, err);
     if (rc || !options->split) return rc;
     selection->split = (hr_split){.given = true,
                                   .permutation = hr_permutation_make(
@@ -161,12 +164,12 @@ static hr_status find_length_column(const char *name, const hr_chain *chain, int
                          : "no field is ragged");
 }
 
-static hr_status check_packing(const hr_layout *layout, hr_error *err)
+static hr_status check_packing(const hr_layout *layout, bool has_valid, hr_error *err)
 {
-    if (layout->count > 1)
+    if (layout->count - has_valid > 1)
         return hr_fail(err, HR_EINVAL,
                        "pack_length needs samples of one field, not %d; select(NAME) keeps one",
-                       layout->count);
+                       layout->count - has_valid);
     const hr_field *field = &layout->types->field;
     if (field->lod_levels != 1 || layout->types->padded || field->rank == HR_MAX_RANK)
         return hr_fail(err, HR_EINVAL, "pack_length needs an unpadded sequence, not %s",
@@ -187,15 +190,14 @@ hr_status hr_recipe_batching(const hr_reader_options *options, const hr_chain *c
         .rank = options->rank,
         .world_size = options->world_size,
         .valid_column = chain->valid_slot < 0 ? -1 : chain->layout.count - 1,
+        .steps = options->steps_per_epoch,
+        .cuts_epochs = options->steps_per_epoch > 0,
+        .max_errors = options->max_errors,
         .bucket_size = (options->bucket_size + size - 1) / size * size,
         .batch_tokens = options->batch_tokens,
         .shuffle_batches = options->shuffle,
         .pack_length = options->pack_length};
-    if (options->world_size && chain->emits)
-        return hr_fail(err, HR_EINVAL,
-                       "a chain that makes several samples of a record cannot be sharded, since "
-                       "the ranks could not take equal steps");
-    if (options->pack_length) return check_packing(&chain->layout, err);
+    if (options->pack_length) return check_packing(&chain->layout, chain->valid_slot >= 0, err);
     if (!options->bucket_size) return HR_OK;
     return find_length_column(options->bucket_by, chain, &batching->length_column, err);
 }

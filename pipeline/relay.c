@@ -138,6 +138,15 @@ static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
     return status;
 }
 
+hr_status hr_relay_next(hr_relay *relay, int64_t deadline, hr_batch **batch, hr_error *err)
+{
+    int64_t start = hr_now();
+    bool ready = hr_double_buffer_wait(relay->buffer, deadline);
+    relay->counts.waited += hr_now() - start;
+    *batch = NULL;
+    return ready ? next(&relay->stage, batch, err) : HR_PENDING;
+}
+
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
 {
     hr_relay *self = (hr_relay *)stage;

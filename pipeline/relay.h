@@ -13,5 +13,6 @@ hr_status hr_relay_open(const hr_reader_options *options, hr_device *device, boo
 /* Closing this stage frees the relay and its pipeline. */
 hr_stage *hr_relay_stage(hr_relay *relay);
 hr_pipeline *hr_relay_pipeline(hr_relay *relay);
-/* Takes the place of hr_pipeline_progress(). */
+/* These take the place of hr_pipeline_next() and hr_pipeline_progress(). */
+hr_status hr_relay_next(hr_relay *relay, int64_t deadline, hr_batch **batch, hr_error *err);
 hr_progress hr_relay_progress(const hr_relay *relay);

@@ -39,6 +39,12 @@ static void note_time(hr_runner *runner, int stage, const char *name, int64_t st
     hr_trace_add(runner->chain->request.trace, NULL, name, start, end);
 }
 
+static inline void note_stage(hr_runner *runner, const char *name)
+{
+    if (runner->activity)
+        atomic_store_explicit(&runner->activity->stage, name, memory_order_relaxed);
+}
+
 /* Runs the steps from `at`. HR_OK also if one dropped the sample. */
 static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
 {
@@ -46,6 +52,7 @@ static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
     for (int index; (index = runner->active[at]) >= 0; at++) {
         const hr_step *step = &steps[index];
         runner->current = at;
+        note_stage(runner, step->label);
         int64_t start = runner->timed ? hr_now() : 0;
         hr_status rc =
             step->parser->parse(step->state, runner->locals[index], &runner->sample, err);

@@ -1,6 +1,7 @@
 /* One thread's state for running records through a chain. */
 #pragma once
 
+#include "core/activity.h"
 #include "pipeline/chain.h"
 
 typedef struct hr_runner hr_runner;
@@ -21,6 +22,7 @@ struct hr_runner {
     /* Nanoseconds of timed records: reading, then each step. */
     int64_t *times;
     bool timed;
+    hr_activity *activity; /* may be NULL */
 };
 
 /* NULL when out of memory. */

@@ -13,6 +13,7 @@ typedef struct hr_source_plan {
     hr_strings sources; /* at least one */
     hr_strings names;   /* empty, or one per source */
     const char *format; /* NULL to detect it */
+    hr_spec formats;    /* the same, parsed; only for its fingerprints */
     hr_spec chain;      /* whose first step may ask for a framing */
     const hr_settings *settings;
     hr_buffer_type buffer_type;

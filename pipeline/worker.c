@@ -11,9 +11,9 @@ static void prefetch(const hr_record *record)
 }
 
 static hr_status fetch(hr_worker *worker, const hr_selection *selection, const hr_stretch *stretch,
-                       int64_t offset, hr_record *record, hr_error *err)
+                       int64_t offset, hr_record *record, uint64_t *round, hr_error *err)
 {
-    int64_t index = hr_stretch_index(stretch, selection, offset);
+    int64_t index = hr_stretch_index(stretch, selection, offset, round);
     if (selection->source->access != HR_ADDRESSABLE)
         return hr_cursor_fetch(&worker->cursor, index, record, err);
     *record = (hr_record){.offset = index};
@@ -61,6 +61,7 @@ void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch 
         return;
     }
     worker->cursor.source = selection->source;
+    worker->runner->activity = workload->watched ? &worker->activity : NULL;
     hr_runner_aim(worker->runner, &run->rows);
     uint64_t key = hr_epoch_key(selection->seed, stretch->start.epoch, HR_FOR_SAMPLES);
     int64_t stride = HR_MAX(workload->batching->world_size, 1);
@@ -69,19 +70,56 @@ void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch 
     int64_t timed = (int64_t)(worker->runs++ % (uint64_t)((stretch->count + stride - 1) / stride));
     for (; offset < stretch->count && !run->status; offset += stride) {
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
+        if (workload->watched) {
+            atomic_store_explicit(&worker->activity.record, offset, memory_order_relaxed);
+            atomic_store_explicit(&worker->activity.stage, "read", memory_order_relaxed);
+        }
         hr_record fetched;
+        uint64_t round = 0;
         const hr_record *record = stretch->records ? &stretch->records[offset] : &fetched;
         if (!stretch->records)
-            run->status = fetch(worker, selection, stretch, offset, &fetched, &run->failure);
+            run->status =
+                fetch(worker, selection, stretch, offset, &fetched, &round, &run->failure);
         else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < stretch->count)
             prefetch(record + PREFETCH_AHEAD * stride);
         worker->runner->timed = run->records == timed;
-        if (!run->status) run->status = parse_record(worker->runner, workload, record, key, run);
+        if (!run->status)
+            run->status = parse_record(worker->runner, workload, record,
+                                       round ? hr_key(key, round) : key, run);
     }
+}
+
+/* Leaves `place` as it is if only loading the record would tell. */
+static void locate_record(hr_worker *worker, const hr_selection *selection, hr_place *place)
+{
+    const hr_stretch *stretch = worker->stretch;
+    if (!stretch || (!stretch->records && selection->source->access != HR_ADDRESSABLE)) return;
+    int64_t offset = atomic_load(&worker->activity.record);
+    uint64_t round;
+    hr_record record =
+        stretch->records
+            ? stretch->records[offset]
+            : (hr_record){.offset = hr_stretch_index(stretch, selection, offset, &round)};
+    selection->source->ops->locate(selection->source, &record, false, place);
+}
+
+void hr_worker_describe(hr_worker *worker, const hr_selection *selection, hr_error *err)
+{
+    hr_activity *activity = &worker->activity;
+    const char *stage = atomic_load(&activity->stage);
+    hr_place place;
+    pthread_mutex_lock(&activity->lock);
+    memcpy(place.text, activity->file, sizeof activity->file);
+    pthread_mutex_unlock(&activity->lock);
+    /* Finding a record's line may read its file, which must not happen if that is stuck. */
+    if (strcmp(stage, "read") != 0 || !place.text[0]) locate_record(worker, selection, &place);
+    hr_error_prefix(err, "%s", stage);
+    if (place.text[0]) hr_error_prefix(err, "%s", place.text);
 }
 
 void hr_worker_free(hr_worker *worker)
 {
+    pthread_mutex_destroy(&worker->activity.lock);
     hr_runner_free(worker->runner);
     hr_cursor_close(&worker->cursor);
 }

@@ -1,4 +1,5 @@
 /* The `plugin` reader. Its files are streams, unless the plugin can seek. */
+#include "core/activity.h"
 #include "core/search.h"
 #include "core/source.h"
 #include "plugins/host.h"
@@ -70,6 +71,7 @@ static hr_status open_cursor(const plugin_source *source, int64_t file, cursor *
         .number = file,
     };
     *out = at;
+    hr_activity_note_file(at->file.path);
     return hr_plugin_outcome(&at->verdict, "open", source->reader->open(&at->file), HR_OK);
 }
 
@@ -84,6 +86,7 @@ static hr_status next_record(const plugin_source *source, cursor *at, hr_bytes *
     const void *data = NULL;
     size_t size = 0;
     at->verdict = (hr_plugin_verdict){HR_OK, err};
+    hr_activity_note_file(at->file.path);
     hr_status rc = source->reader->next(&at->file, &data, &size);
     rc = hr_plugin_outcome(&at->verdict, "next", rc, HR_END);
     if (!rc && size && !data) return hr_fail(err, HR_EPLUGIN, "next() gave no record");

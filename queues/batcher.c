@@ -19,16 +19,30 @@ hr_position hr_segment_position(const hr_segment *segment, int64_t row)
     return position;
 }
 
+static bool is_cut(const hr_batcher *batcher)
+{
+    return batcher->batching->cuts_epochs && batcher->steps >= batcher->batching->steps;
+}
+
+/* Whether the batch being made will be handed over. */
+static bool is_wanted(const hr_batcher *batcher)
+{
+    return batcher->steps >= batcher->replayed && !is_cut(batcher);
+}
+
 bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after)
 {
+    bool wanted = is_wanted(batcher);
+    if (batcher->batching->steps) after.steps = ++batcher->steps;
     hr_delivery delivery = {
         .tray = tray, .after = after, .samples = samples, .bytes = batcher->bytes};
     batcher->bytes = 0;
     batcher->epoch_is_empty = false;
-    if (hr_tray_serve(tray) && hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
+    if (wanted && hr_tray_serve(tray) &&
+        hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
         return true;
     hr_tray_release(tray);
-    return false;
+    return !wanted;
 }
 
 /* Rows that lie in their run's tray already move only to close a gap. */
@@ -68,7 +82,8 @@ static bool spread(const hr_batcher *batcher, hr_rows *to)
     const hr_rows *sound = filled(batcher) ? &batcher->filling->rows : batching->filler;
     const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
     size_t hole = 0;
-    for (int64_t place = 0, row = 0; place < batching->batch_size; place++) {
+    int64_t size = batching->batch_tokens ? 1 : batching->batch_size;
+    for (int64_t place = 0, row = 0; place < size; place++) {
         bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == place;
         bool valid = !is_hole && row < filled(batcher);
         hole += is_hole;
@@ -88,6 +103,11 @@ static bool deliver_padded(hr_batcher *batcher)
     if (made) return hr_batcher_deliver(batcher, tray, samples, batcher->reached);
     hr_tray_release(tray);
     return false;
+}
+
+bool hr_batcher_repeat_filler(hr_batcher *batcher)
+{
+    return deliver_padded(batcher);
 }
 
 static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
@@ -111,7 +131,7 @@ static bool flush_in_order(hr_batcher *batcher)
                                                : deliver_filling(batcher, batcher->reached);
 }
 
-static const hr_grouping in_order = {add_in_order, flush_in_order};
+static const hr_grouping in_order = {add_in_order, flush_in_order, deliver_padded};
 
 static bool is_between_steps(const hr_batcher *batcher)
 {
@@ -135,7 +155,7 @@ static bool flush_step(hr_batcher *batcher)
     return deliver_padded(batcher);
 }
 
-static const hr_grouping by_step = {add_to_step, flush_step};
+static const hr_grouping by_step = {add_to_step, flush_step, deliver_padded};
 
 static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
 {
@@ -157,11 +177,8 @@ hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layo
                         : batching->world_size  ? &by_step
                                                 : &in_order;
     hr_column_type packed[HR_PACKED_COLUMNS];
-    hr_layout served = *layout;
-    if (batching->pack_length) {
-        hr_packed_types(layout->types, batching->pack_length, packed);
-        served = (hr_layout){packed, HR_PACKED_COLUMNS};
-    }
+    hr_layout served =
+        batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
     batcher->rack = hr_rack_create(&served, rows_to_reserve(batching, &served), allocator);
     if (batcher->rack && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
     hr_batcher_free(batcher);
@@ -199,7 +216,10 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->emitted = position->emitted;
     batcher->used = position->used;
     batcher->epoch_is_empty = !position->records && !position->emitted && !position->used;
-    batcher->packed = batcher->segments = 0;
+    batcher->replayed = batcher->epoch_is_empty ? position->steps : 0;
+    batcher->steps = position->steps - batcher->replayed;
+    batcher->skips = batcher->packed = batcher->segments = 0;
+    batcher->flushed = false;
 }
 
 /* `record` and `row` are where the segment starts in the run. */
@@ -218,27 +238,43 @@ static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_
     return batcher->grouping->add(batcher, &segment);
 }
 
-static bool add_rows(hr_batcher *batcher, hr_run *run)
+static hr_status report_skip(hr_batcher *batcher, hr_oddity *odd, hr_error *err)
+{
+    int64_t most = batcher->batching->max_errors;
+    if (!odd->why || !is_wanted(batcher)) return HR_OK;
+    if (most && ++batcher->skips > most)
+        return hr_fail(err, HR_EDATA,
+                       "%.900s; this epoch has more bad records than max_errors (%" PRId64 ")",
+                       odd->why->message, most);
+    hr_delivery skip = {.skipped = odd->why};
+    if (!hr_buf_append(batcher->deliveries, &skip, sizeof skip)) return hr_no_memory(err);
+    odd->why = NULL;
+    return HR_OK;
+}
+
+static hr_status add_rows(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
     int64_t record = 0, row = 0;
     for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++) {
         hr_oddity *odd = &HR_BUF_ITEMS(run->oddities, hr_oddity)[i];
         int64_t plain = odd->record - record;
-        if (plain && !add_segment(batcher, run, record, row, plain, false)) return false;
-        hr_delivery skip = {.skipped = odd->why};
-        if (odd->why && !hr_buf_append(batcher->deliveries, &skip, sizeof skip)) return false;
-        odd->why = NULL;
-        if (!add_segment(batcher, run, odd->record, row + plain, odd->rows, true)) return false;
+        if (plain && !add_segment(batcher, run, record, row, plain, false))
+            return hr_no_memory(err);
+        hr_status rc = report_skip(batcher, odd, err);
+        if (rc) return rc;
+        if (!add_segment(batcher, run, odd->record, row + plain, odd->rows, true))
+            return hr_no_memory(err);
         record = odd->record + 1;
         row += plain + odd->rows;
     }
-    return record == run->records ||
-           add_segment(batcher, run, record, row, run->records - record, false);
+    if (record < run->records &&
+        !add_segment(batcher, run, record, row, run->records - record, false))
+        return hr_no_memory(err);
+    return HR_OK;
 }
 
 static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
 {
-    if (!batcher->grouping->flush(batcher)) return hr_no_memory(err);
     int64_t epochs = batcher->batching->epochs, epoch = batcher->reached.epoch;
     if (batcher->epoch_is_empty && epochs == HR_FOREVER)
         return hr_fail(err, HR_EDATA,
@@ -250,13 +286,23 @@ static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
     return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err)
+static hr_status end_data(hr_batcher *batcher, hr_error *err)
 {
-    batcher->deliveries = deliveries;
-    batcher->bytes += run->bytes;
-    if (run->status == HR_END) return end_epoch(batcher, err);
-    if (!add_rows(batcher, run)) return hr_no_memory(err);
-    if (run->status) return hr_error_copy(err, &run->failure);
+    if (!batcher->flushed) {
+        if (!batcher->grouping->flush(batcher)) return hr_no_memory(err);
+        drop_filling(batcher);
+        batcher->packed = batcher->segments = 0;
+        batcher->steps = HR_MAX(batcher->steps, batcher->replayed);
+        batcher->flushed = true;
+    }
+    if (batcher->steps >= batcher->batching->steps) return end_epoch(batcher, err);
+    return batcher->grouping->fill_up(batcher) ? HR_PENDING : hr_no_memory(err);
+}
+
+static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
+{
+    hr_status rc = add_rows(batcher, run, err);
+    if (rc || run->status) return rc ? rc : hr_error_copy(err, &run->failure);
     int64_t passes = batcher->reached.passes;
     batcher->reached = run->start;
     batcher->reached.records += run->positions;
@@ -264,6 +310,18 @@ hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries
     if (batcher->grouping == &by_step && is_between_steps(batcher) && !deliver_padded(batcher))
         return hr_no_memory(err);
     return HR_OK;
+}
+
+hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err)
+{
+    batcher->deliveries = deliveries;
+    batcher->bytes += run->bytes;
+    if (run->status == HR_END) return end_data(batcher, err);
+    hr_status rc = add_run(batcher, run, err);
+    /* What lies past the cut is no part of the epoch, sound or not. */
+    if (!is_cut(batcher) || rc == HR_ENOMEM) return rc;
+    rc = end_epoch(batcher, err);
+    return rc ? rc : HR_END;
 }
 
 void hr_delivery_discard(const hr_delivery *delivery)

@@ -43,6 +43,10 @@ typedef struct hr_batching {
     int64_t rank, world_size;
     int valid_column;      /* -1 if there is none */
     const hr_rows *filler; /* one sound row, for a rank whose step has none */
+    /* An epoch is filled up to so many batches, and with `cuts_epochs` ends there. */
+    int64_t steps;
+    bool cuts_epochs;
+    int64_t max_errors; /* 0 for no limit */
 
     /* Bucketing, if `bucket_size` is not 0. */
     int length_column;
@@ -63,7 +67,9 @@ hr_rack *hr_batcher_rack(const hr_batcher *batcher);
 bool hr_batcher_lends(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
 
-/* Appends what is complete to `deliveries`, also before a failure. Takes over the run's errors. */
+/* Appends what is complete to `deliveries`, also before a failure. Takes over the run's errors.
+ * HR_PENDING: the epoch is being filled up, so commit this run again. HR_END: the epoch was cut
+ * short, so the runs after this one are of no use. */
 hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err);
 
 void hr_delivery_discard(const hr_delivery *delivery);

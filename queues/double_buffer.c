@@ -1,5 +1,6 @@
 #include "queues/double_buffer.h"
 
+#include "core/clock.h"
 #include "core/pool.h"
 #include "queues/uploader.h"
 
@@ -85,16 +86,28 @@ static result pop(double_buffer *self)
     return oldest;
 }
 
-static result take(double_buffer *self)
+bool hr_double_buffer_wait(hr_stage *stage, int64_t deadline)
 {
+    double_buffer *self = (double_buffer *)stage;
+    if (self->failure.status) return true;
     pthread_mutex_lock(&self->lock);
     if (!self->count) {
         hr_trace_span span = hr_trace_begin(self->options.trace, "wait for double buffer");
         self->wanted = true;
         pthread_cond_broadcast(&self->changed);
-        while (!self->count) pthread_cond_wait(&self->changed, &self->lock);
+        while (!self->count && hr_cond_wait_until(&self->changed, &self->lock, deadline)) {
+        }
         hr_trace_end(span);
     }
+    bool ready = self->count > 0;
+    pthread_mutex_unlock(&self->lock);
+    return ready;
+}
+
+static result take(double_buffer *self)
+{
+    hr_double_buffer_wait(&self->stage, 0);
+    pthread_mutex_lock(&self->lock);
     result taken = pop(self);
     if (taken.status < 0) self->failure = self->error;
     pthread_cond_broadcast(&self->changed);
@@ -180,7 +193,7 @@ hr_status hr_double_buffer_open(hr_stage *input, const hr_double_buffer_options 
     self->options.depth = depth;
     self->position = hr_stage_position(input);
     pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->changed, NULL);
+    hr_cond_init(&self->changed);
 
     hr_status status = HR_OK;
     if (options->device) status = hr_uploader_open(&self->options, &self->uploader, err);

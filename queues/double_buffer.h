@@ -25,3 +25,5 @@ typedef struct hr_double_buffer_options {
  * that feeds `input` first. next() sleeps, so do not call it from a task of the pool. */
 hr_status hr_double_buffer_open(hr_stage *input, const hr_double_buffer_options *options,
                                 hr_stage **stage, hr_error *err);
+/* Waits until next() would not. False if a `deadline` other than 0, by hr_now(), comes first. */
+bool hr_double_buffer_wait(hr_stage *stage, int64_t deadline);

@@ -16,6 +16,8 @@ typedef struct hr_grouping {
     bool (*add)(hr_batcher *batcher, const hr_segment *segment);
     /* At the end of an epoch. */
     bool (*flush)(hr_batcher *batcher);
+    /* Delivers a batch that has no valid row. */
+    bool (*fill_up)(hr_batcher *batcher);
 } hr_grouping;
 
 struct hr_batcher {
@@ -25,9 +27,11 @@ struct hr_batcher {
     hr_buf *deliveries;
     hr_position reached; /* after the rows so far */
     int64_t bytes;       /* read since the last batch */
+    bool flushed;
     bool epoch_is_empty; /* so far, and from its start */
     /* Of a position that was sought, what is still to be passed over. */
-    int64_t emitted, used;
+    int64_t emitted, used, replayed;
+    int64_t steps, skips; /* of this epoch */
 
     hr_tray *filling;
     hr_buf holes; /* of int64_t: the places in this step that no row took */
@@ -47,6 +51,9 @@ hr_position hr_segment_position(const hr_segment *segment, int64_t row);
 /* Takes over the tray, also when it fails. */
 bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after);
 
-#define HR_PACKED_COLUMNS 3
-/* The columns of batches that are packed from `tokens`. */
-void hr_packed_types(const hr_column_type *tokens, int64_t length, hr_column_type *types);
+/* A grouping's fill_up(), where batches have the runs' columns. */
+bool hr_batcher_repeat_filler(hr_batcher *batcher);
+
+#define HR_PACKED_COLUMNS 4
+/* The layout of batches that are packed from `runs`, with its types in `types`. */
+hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type *types);

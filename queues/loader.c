@@ -17,7 +17,7 @@ typedef struct lane {
 
 struct hr_loader {
     const hr_selection *selection;
-    int64_t parts;
+    int64_t parts;         /* of all ranks */
     int64_t block_records; /* of the blocks into which an addressable source is cut */
     int64_t ahead_bytes;
     int least_ahead;
@@ -30,6 +30,7 @@ struct hr_loader {
     /* Of the next load. */
     int64_t epoch, turn;
     hr_permutation order;
+    hr_spot from, to;
     lane lanes[MOST_LANES];
     int lane_count; /* 0 unless the source has streams */
     int jobs;
@@ -78,12 +79,52 @@ static hr_block *take_spare(hr_loader *loader)
     return HR_BUF_ITEMS(loader->spare, hr_block *)[HR_BUF_COUNT(loader->spare, hr_block *)];
 }
 
+static int64_t part_at(const hr_loader *loader, const hr_permutation *order, int64_t place)
+{
+    return loader->selection->shuffle ? hr_permute(order, place) : place;
+}
+
+static hr_spot walk(const hr_loader *loader, const hr_permutation *order, hr_spot at,
+                    int64_t records)
+{
+    const int64_t *first = loader->selection->source->first_index;
+    for (at.row += records; at.turn < loader->parts; at.turn++) {
+        int64_t part = part_at(loader, order, at.turn), count = first[part + 1] - first[part];
+        if (at.row < count) break;
+        at.row -= count;
+    }
+    return at;
+}
+
+static hr_spot range_start(const hr_loader *loader, const hr_permutation *order)
+{
+    const hr_share *share = &loader->selection->share;
+    int64_t count = loader->selection->source->count;
+    return walk(loader, order, (hr_spot){0},
+                count / share->ranks * share->rank + HR_MIN(count % share->ranks, share->rank));
+}
+
+hr_spot hr_loader_find(const hr_loader *loader, int64_t epoch, int64_t record)
+{
+    hr_permutation order = hr_block_order(loader->selection, epoch, loader->parts);
+    hr_spot from = range_start(loader, &order), found = walk(loader, &order, from, record);
+    if (found.turn == from.turn) found.row -= from.row;
+    return found;
+}
+
 static void begin_epoch(hr_loader *loader, int64_t epoch, int64_t turn)
 {
+    const hr_share *share = &loader->selection->share;
     loader->epoch = epoch;
-    /* Streams get to a turn only by reading all before it. */
-    loader->turn = loader->lane_count ? 0 : turn;
     loader->order = hr_block_order(loader->selection, epoch, loader->parts);
+    loader->to = (hr_spot){loader->parts, 0};
+    if (share->by == HR_SHARE_RANGE) {
+        loader->from = range_start(loader, &loader->order);
+        loader->to = walk(loader, &loader->order, loader->from,
+                          hr_dealt(loader->selection->source->count, share->rank, share->ranks));
+    }
+    /* Streams get to a turn only by reading all before it. */
+    loader->turn = loader->lane_count ? 0 : HR_MAX(turn, loader->from.turn);
     for (int i = 0; i < loader->lane_count; i++) {
         hr_pass_close(&loader->lanes[i].pass);
         loader->lanes[i] = (lane){.next = i};
@@ -108,7 +149,8 @@ void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn)
 void hr_loader_free(hr_loader *loader)
 {
     if (!loader) return;
-    hr_loader_seek(loader, 0, 0);
+    while (loader->head != loader->tail) drop_head(loader);
+    for (int i = 0; i < loader->lane_count; i++) hr_pass_close(&loader->lanes[i].pass);
     while (loader->spare.size) hr_block_release(take_spare(loader));
     hr_buf_free(&loader->spare);
     hr_free(loader);
@@ -128,7 +170,7 @@ static lane *lane_of(hr_loader *loader, int64_t turn)
 /* Passes over the turns of exhausted lanes. False if the epoch has no turn left. */
 static bool find_turn(hr_loader *loader)
 {
-    if (!loader->lane_count) return loader->turn < loader->parts;
+    if (!loader->lane_count) return loader->turn < loader->to.turn + (loader->to.row > 0);
     for (int passed = 0; passed < loader->lane_count; passed++, loader->turn++) {
         const lane *next = lane_of(loader, loader->turn);
         if (next->holder || !next->exhausted) return true;
@@ -162,7 +204,8 @@ bool hr_loader_has_job(hr_loader *loader)
 
 hr_load_job hr_loader_claim(hr_loader *loader)
 {
-    hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0};
+    hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0,
+                       loader->from, loader->to};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
     wanted = HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
     for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
@@ -180,19 +223,17 @@ hr_load_job hr_loader_claim(hr_loader *loader)
     return job;
 }
 
-static int64_t part_at(const hr_loader *loader, const hr_load_job *job, int64_t place)
-{
-    return loader->selection->shuffle ? hr_permute(&job->order, place) : place;
-}
-
 static hr_status load_from_lane(hr_loader *loader, const hr_load_job *job, lane *from,
                                 hr_block *block, hr_error *err)
 {
     hr_status rc = HR_END;
     while (rc == HR_END) {
         if (!from->pass.source) {
-            if ((from->exhausted = from->next >= loader->parts)) return HR_OK;
-            int64_t part = part_at(loader, job, from->next);
+            const hr_share *share = &loader->selection->share;
+            int64_t place =
+                share->by == HR_SHARE_FILES ? from->next * share->ranks + share->rank : from->next;
+            if ((from->exhausted = place >= loader->parts)) return HR_OK;
+            int64_t part = part_at(loader, &job->order, place);
             from->next += loader->lane_count;
             if ((rc = hr_pass_open(&from->pass, loader->selection->source, part, err))) break;
         }
@@ -227,6 +268,24 @@ static int64_t weigh_and_split(hr_block *block, const hr_split *split)
     return weight;
 }
 
+static void keep_share(const hr_share *share, const hr_load_job *job, const hr_load *load)
+{
+    hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
+    int64_t row = 0, end = (int64_t)hr_block_count(load->block), step = 1;
+    if (share->by == HR_SHARE_RECORDS) {
+        step = share->ranks;
+        row = (share->rank + load->turn) % step;
+    } else if (share->by == HR_SHARE_RANGE) {
+        if (load->turn == job->from.turn) row = job->from.row;
+        if (load->turn == job->to.turn) end = job->to.row;
+    } else {
+        return;
+    }
+    size_t kept = 0;
+    for (; row < end; row += step) records[kept++] = records[row];
+    load->block->records.size = kept * sizeof *records;
+}
+
 static hr_status load_block(hr_loader *loader, const hr_load_job *job, hr_load *load, hr_error *err)
 {
     hr_source *source = loader->selection->source;
@@ -235,11 +294,13 @@ static hr_status load_block(hr_loader *loader, const hr_load_job *job, hr_load *
     if (source->access == HR_STREAMS)
         rc = load_from_lane(loader, job, lane_of(loader, load->turn), load->block, err);
     else if (source->access == HR_BLOCKS)
-        rc = hr_source_load(source, part_at(loader, job, load->turn), load->block, err);
+        rc = hr_source_load(source, part_at(loader, &job->order, load->turn), load->block, err);
     else
-        rc = list_records(loader, part_at(loader, job, load->turn), load->block, err);
-    if (!rc) load->weight = weigh_and_split(load->block, &loader->selection->split);
-    return rc;
+        rc = list_records(loader, part_at(loader, &job->order, load->turn), load->block, err);
+    if (rc) return rc;
+    load->weight = weigh_and_split(load->block, &loader->selection->split);
+    keep_share(&loader->selection->share, job, load);
+    return HR_OK;
 }
 
 void hr_loader_work(hr_loader *loader, const hr_load_job *job)

@@ -16,10 +16,16 @@ typedef struct hr_load {
     bool done;
 } hr_load;
 
+/* A record's place in an epoch's order of blocks. */
+typedef struct hr_spot {
+    int64_t turn, row;
+} hr_spot;
+
 typedef struct hr_load_job {
     uint64_t first, end;
     hr_permutation order;
     int64_t epoch, last_turn;
+    hr_spot from, to; /* of this rank's range */
 } hr_load_job;
 
 /* `selection` outlives it. NULL when out of memory. */
@@ -27,6 +33,8 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
 void hr_loader_free(hr_loader *loader);
 /* Drops all loads and goes on from a block's turn. No job may be running. */
 void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn);
+/* Where a record of this rank's range lies, with rows as the loader gives them. */
+hr_spot hr_loader_find(const hr_loader *loader, int64_t epoch, int64_t record);
 /* Drops what is left of the current epoch. */
 void hr_loader_skip_epoch(hr_loader *loader);
 

@@ -6,6 +6,7 @@ library_sources += files(
   'double_buffer.c',
   'download.c',
   'loader.c',
+  'mix.c',
   'order.c',
   'packing.c',
   'read_ahead.c',

@@ -45,10 +45,7 @@ hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memo
     if (!order) return NULL;
     order->selection = selection;
     order->memory_limit = memory_limit;
-    bool in_file_order = !selection->shuffle && !selection->split.given;
-    if (selection->shuffle == HR_SHUFFLE_GLOBAL ||
-        (in_file_order && selection->source->access == HR_ADDRESSABLE))
-        return order;
+    if (hr_is_computed(selection)) return order;
     order->most_records = selection->shuffle ? selection->buffer_size : INT64_MAX;
     order->most_bytes = selection->shuffle ? selection->buffer_bytes : UNSHUFFLED_BYTES;
     if ((order->loader = hr_loader_create(selection, seats, memory_limit))) return order;
@@ -109,16 +106,26 @@ static bool close_window(hr_order *order, bool ends_epoch)
         order->next = (hr_position){.epoch = order->next.epoch + 1};
         order->next_row = 0;
     } else {
-        order->next.records = order->next.window_records = before + window->count;
+        order->next.window_records = before + window->count;
+        order->next.records = HR_MAX(order->next.records, order->next.window_records);
     }
     return true;
+}
+
+/* A range's windows also end at each multiple of `buffer_size`, so that one near any position can
+ * be found without loading those before it. */
+static bool has_landmarks(const hr_selection *selection)
+{
+    return selection->shuffle && selection->share.by == HR_SHARE_RANGE;
 }
 
 static bool add_block(hr_order *order, const hr_load *load)
 {
     hr_record_window *window = order->open;
+    int64_t most = order->most_records;
+    if (has_landmarks(order->selection)) most -= window->start.window_records % most;
     size_t count = hr_block_count(load->block), first = HR_MIN(order->next_row, count);
-    size_t end = first + HR_MIN(count - first, (size_t)(order->most_records - window->count));
+    size_t end = first + HR_MIN(count - first, (size_t)(most - window->count));
     if (end > first) {
         if (!hr_buf_append(&window->pieces, &(piece){load->block, first, end}, sizeof(piece)))
             return false;
@@ -133,7 +140,7 @@ static bool add_block(hr_order *order, const hr_load *load)
     }
     order->next_row = end < count ? end : 0;
     if (end == count) hr_loader_pop(order->loader);
-    bool full = window->count == order->most_records || window->bytes >= order->most_bytes;
+    bool full = window->count == most || window->bytes >= order->most_bytes;
     return !full || close_window(order, false);
 }
 
@@ -183,8 +190,14 @@ void hr_order_seek(hr_order *order, const hr_position *position)
     if (!order->loader) return;
     drop_windows(order);
     order->failure.status = HR_OK;
-    order->next_row = (size_t)position->window_row;
-    hr_loader_seek(order->loader, position->epoch, position->window_block);
+    hr_spot window = {position->window_block, position->window_row};
+    int64_t landmark = position->records - position->records % order->most_records;
+    if (has_landmarks(order->selection) && landmark > position->window_records) {
+        order->next.window_records = landmark;
+        window = hr_loader_find(order->loader, position->epoch, landmark);
+    }
+    order->next_row = (size_t)window.row;
+    hr_loader_seek(order->loader, position->epoch, window.turn);
     fill(order);
 }
 

@@ -45,12 +45,20 @@ void hr_order_give_back(hr_order *order, hr_stretch *stretch);
 /* Of the records in windows. */
 int64_t hr_order_bytes(const hr_order *order);
 
-/* The index in the source of a computed stretch's record. */
+/* The index in the source of a computed stretch's record. `*round` is 0, unless a mixture has come
+ * back to that record so many times. */
 static inline int64_t hr_stretch_index(const hr_stretch *stretch, const hr_selection *selection,
-                                       int64_t offset)
+                                       int64_t offset, uint64_t *round)
 {
     int64_t index = stretch->start.records + offset;
+    if (selection->share.by) index = index * selection->share.ranks + selection->share.rank;
     if (selection->shuffle) index = hr_permute(&stretch->permutation, index);
+    *round = 0;
+    const hr_mixture *mixture = &selection->mixture;
+    if (mixture->count)
+        return hr_mixture_draw(
+            mixture, (uint64_t)stretch->start.epoch * (uint64_t)mixture->records + (uint64_t)index,
+            selection->shuffle, hr_key(selection->seed, HR_FOR_MIXING), round);
     if (!selection->split.given) return index;
     return hr_permute(&selection->split.permutation, selection->split.from + index);
 }

@@ -1,18 +1,20 @@
 /* Documents laid end to end and cut into windows of one length. */
 #include "queues/grouping.h"
 
-enum { TOKENS, SEGMENTS, POSITIONS };
+enum { TOKENS, SEGMENTS, POSITIONS, VALID };
 
-void hr_packed_types(const hr_column_type *tokens, int64_t length, hr_column_type *types)
+hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type *types)
 {
     hr_field fields[HR_PACKED_COLUMNS] = {
-        [TOKENS] = tokens->field,
+        [TOKENS] = runs->types->field,
         [SEGMENTS] = {"_segments", HR_INT32, 1, {length}, 0},
         [POSITIONS] = {"_positions", HR_INT32, 1, {length}, 0},
+        [VALID] = {"_valid", HR_BOOL, 0, {0}, 0},
     };
     fields[TOKENS].shape[0] = length;
     fields[TOKENS].lod_levels = 0;
     for (int c = 0; c < HR_PACKED_COLUMNS; c++) types[c] = hr_column_type_of(&fields[c], NULL);
+    return (hr_layout){types, runs->count > 1 ? VALID + 1 : VALID};
 }
 
 /* Adds part of a document to the last window. With NULL `tokens`, padding. */
@@ -36,6 +38,10 @@ static bool add_piece(hr_batcher *batcher, const uint8_t *tokens, int64_t count)
     }
     batcher->packed += count;
     if (batcher->packed == batcher->batching->pack_length) {
+        bool valid = batcher->segments > 0;
+        if (rows->layout->count > VALID &&
+            !hr_buf_append(&rows->columns[VALID].values.rows, &valid, sizeof valid))
+            return false;
         rows->count++;
         batcher->packed = batcher->segments = 0;
     }
@@ -86,4 +92,13 @@ static bool flush(hr_batcher *batcher)
     return deliver(batcher, batcher->reached);
 }
 
-const hr_grouping hr_packing = {add, flush};
+static bool fill_up(hr_batcher *batcher)
+{
+    for (int64_t row = 0; row < batcher->batching->batch_size; row++)
+        if (!add_piece(batcher, NULL, batcher->batching->pack_length)) return false;
+    hr_tray *tray = batcher->filling;
+    batcher->filling = NULL;
+    return hr_batcher_deliver(batcher, tray, 0, batcher->reached);
+}
+
+const hr_grouping hr_packing = {add, flush, fill_up};

@@ -63,8 +63,9 @@ static void touch(const hr_value *value)
 static void read_record(const hr_read_ahead *lane, reader *self, int64_t epoch, int64_t position)
 {
     const hr_selection *selection = lane->options.selection;
-    hr_stretch stretch = {.permutation = hr_record_order(selection, epoch)};
-    int64_t index = hr_stretch_index(&stretch, selection, position);
+    hr_stretch stretch = {.start.epoch = epoch, .permutation = hr_record_order(selection, epoch)};
+    uint64_t round;
+    int64_t index = hr_stretch_index(&stretch, selection, position, &round);
     if (lane->options.is_cached && lane->options.is_cached(lane->options.data, index)) return;
     hr_record record;
     hr_error ignored;

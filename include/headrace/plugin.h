@@ -20,6 +20,7 @@ typedef enum hr_status {
     HR_OK = 0,
     HR_END = 1,        /**< no more data; not a failure */
     HR_DROP = 2,       /**< from a parser: leave this sample out; not a failure */
+    HR_PENDING = 3,    /**< nothing came in the time given; not a failure */
     HR_EINVAL = -1,    /**< bad usage: an option, a chain or an argument */
     HR_EDATA = -2,     /**< bad content: the only failure that `on_error=skip` passes over */
     HR_EIO = -3,       /**< the system failed to read or write */
@@ -28,7 +29,8 @@ typedef enum hr_status {
     HR_EEXIST = -6,    /**< would overwrite a file */
     HR_EPLUGIN = -7,   /**< a plugin cannot be loaded, or broke its contract */
     HR_EDEVICE = -8,   /**< a device is missing or has failed */
-    HR_ECLOSED = -9    /**< a queue or reader was shut down */
+    HR_ECLOSED = -9,   /**< a queue or reader was shut down */
+    HR_ETIMEOUT = -10  /**< a wait went past its time-out */
 } hr_status;
 
 /** The type of a tensor's elements, in the machine's byte order. A bool is one byte, 0 or 1. */

@@ -101,6 +101,16 @@ typedef struct hr_reader_options {
 
     /** A file of JPEG seek indexes, or "none" to do without any (those stored for the source) */
     const char *jpeg_index;
+
+    /** One per source: mixes the sources in these proportions, each starting over as it runs out.
+     */
+    const double *weights;
+    size_t weight_count;
+    /** An epoch has exactly so many batches: it is cut short, or filled up with batches whose
+     *  `_valid` is all false (as the data decides). */
+    int64_t steps_per_epoch;
+    int64_t max_errors; /**< more skipped records in one epoch are a failure (no limit) */
+    double timeout;     /**< most seconds of waiting for a batch, or for closing (no limit) */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -130,16 +140,32 @@ HR_API hr_reader *hr_reader_open(const hr_reader_options *options);
 
 /** Waits for the next batch, which the caller must release. Returns HR_END once after every
  *  `epochs` passes; the call after that starts the next epoch. A failure arrives after every batch
- *  that precedes it, and repeats until hr_reader_set_epoch(). `*batch` is NULL unless HR_OK. */
+ *  that precedes it, and repeats until hr_reader_set_epoch(). `*batch` is NULL unless HR_OK.
+ *  HR_ETIMEOUT names what is stuck, and does not repeat: the next call waits again. */
 HR_API hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err);
-/** Rewinds to the start of an epoch, from 0, and clears a failure. */
+/** The same, but gives HR_PENDING if nothing has come after about so many seconds. The work goes
+ *  on, and such waits add up towards `timeout`. */
+HR_API hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **batch,
+                                       hr_error *err);
+/** Rewinds to the start of an epoch, from 0, and clears a failure. Naming the epoch that was just
+ *  restored keeps the restored position. */
 HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err);
-/** Stops promptly, also in mid-epoch. Batches still held stay intact. Accepts NULL. */
+/** The position after the last batch handed over, as one short line of ASCII. It is valid until the
+ *  next call of this function, or the close. NULL on failure. */
+HR_API const char *hr_reader_state(hr_reader *reader, hr_error *err);
+/** Goes on from a state, which may be another process's or rank's. A state of other data or options
+ *  is HR_EINVAL, which names the difference and leaves the reader as it was. */
+HR_API hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err);
+/** Stops promptly, also in mid-epoch. Batches still held stay intact. Accepts NULL. A read or a
+ *  parser that is stuck is waited for; with `timeout`, a thread is then left to finish closing. */
 HR_API void hr_reader_close(hr_reader *reader);
 
 /** The records that this reader takes in an epoch, padding aside, or -1 where only reading all
  *  files would tell. Skips and filters can make the samples fewer. */
 HR_API int64_t hr_reader_records(const hr_reader *reader);
+/** The batches of an epoch, or -1 where only reading would tell. Unless the reader is sharded or
+ * has `steps_per_epoch`, skips and filters can make them fewer. */
+HR_API int64_t hr_reader_batches(const hr_reader *reader);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
 

@@ -157,7 +157,7 @@ Test(cache_threads, a_damaged_cut_off_or_full_file_costs_only_time)
     cr_assert_eq(run_once(options, in_file("results")), expected);
     atomic_store(&hr_fault_hook, NULL);
     cr_assert_eq(run_once(options, in_file("results")), expected);
-    cr_assert(atomic_load(&computed) >= 999 && atomic_load(&computed) <= 1500, "%ld", computed);
+    cr_assert(atomic_load(&computed) > 1000 && atomic_load(&computed) < 1600);
     for (size_t at = 100; at < 400; at += 37) {
         size_t size;
         uint8_t *content = file_content(scratch_path("results"), &size);

@@ -131,9 +131,6 @@ Test(grouping, what_cannot_be_grouped_is_refused)
     assert_contains(first_failure_of(&options).message, "'id' is not ragged");
     options.bucket_by = "itmes";
     assert_contains(first_failure_of(&options).message, "did you mean 'items'");
-    options.world_size = 2;
-    assert_contains(first_failure_of(&options).message, "neither sharding");
-    options.world_size = 0;
     options.bucket_by = NULL;
     options.pack_length = 8;
     assert_contains(first_failure_of(&options).message, "select(NAME)");

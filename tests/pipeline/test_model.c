@@ -9,6 +9,8 @@ typedef struct scenario {
     hr_reader_options options;
     int64_t bad, drop;
     bool emits;
+    int64_t records; /* of an epoch without a split */
+    bool in_ranges;  /* each rank has an order of its own */
     char chain[80];
 } scenario;
 
@@ -22,8 +24,9 @@ static int64_t below(hr_rng *rng, int64_t bound)
     return (int64_t)hr_rng_below(rng, (uint64_t)bound);
 }
 
-static void draw_order(hr_rng *rng, hr_reader_options *options)
+static void draw_order(hr_rng *rng, scenario *s)
 {
+    hr_reader_options *options = &s->options;
     container kind = (container)below(rng, CONTAINERS);
     int count = 8 + (int)below(rng, below(rng, 2) ? 60 : 3000);
     *options = numbered(kind, count, 1 + (int)below(rng, 5), 16 << below(rng, 6));
@@ -35,6 +38,9 @@ static void draw_order(hr_rng *rng, hr_reader_options *options)
     options->split = below(rng, 4) ? NULL : "0.2:0.9";
     options->limit = below(rng, 4) ? 0 : 1 + below(rng, count);
     options->seed = hr_rng_next(rng);
+    s->records = options->limit ? options->limit : count;
+    s->in_ranges = (kind == TEXT || kind == RECORDIO) && options->shuffle && !options->split &&
+                   !(options->shuffle_mode && strcmp(options->shuffle_mode, "global") == 0);
 }
 
 static void draw_batching(hr_rng *rng, scenario *s)
@@ -52,6 +58,7 @@ static void draw_batching(hr_rng *rng, scenario *s)
     options->last_batch = last[below(rng, 3)];
     options->world_size = s->emits || below(rng, 2) ? 0 : 1 + below(rng, 5);
     options->rank = options->world_size ? below(rng, options->world_size) : 0;
+    s->in_ranges &= options->world_size > 1;
     options->threads = 1 + below(rng, 7);
     options->prefetch = 1 + below(rng, 4);
     options->memory_limit = below(rng, 3) ? 0 : 1 + below(rng, 100000);
@@ -72,12 +79,15 @@ static void expect(const scenario *s, hr_reader *plain, hr_buf *rows)
     for (hr_batch *batch; hr_reader_next(plain, &batch, NULL) == HR_OK; position++) {
         int64_t id = *int64s(batch, "id");
         uint64_t noise = (uint64_t)*int64s(batch, "noise");
-        hr_batch_release(batch);
         bool sound = !hits(id, s->bad) && !hits(id, s->drop);
-        if (ranks && position % ranks == options->rank) add(rows, sound ? id : -1, noise);
+        if (s->in_ranges) sound &= *(const bool *)hr_tensor_data(hr_batch_get(batch, "_valid"));
+        hr_batch_release(batch);
+        if (s->in_ranges || (ranks && position % ranks == options->rank))
+            add(rows, sound ? id : -1, noise);
         for (int i = 0; !ranks && sound && i < (s->emits ? id % 4 : 1); i++) add(rows, id, noise);
     }
     int64_t have = (int64_t)HR_BUF_COUNT(*rows, model_row);
+    if (s->in_ranges) position = s->records;
     int64_t units = ranks ? position : have, step = size * HR_MAX(ranks, 1);
     if (strcmp(options->last_batch, "drop") == 0)
         rows->size = (size_t)(units / step * size) * sizeof(model_row);
@@ -127,10 +137,13 @@ static void check_scenario(int seed)
 {
     hr_rng rng = {hr_key(1, (uint64_t)seed)};
     scenario s = {0};
-    draw_order(&rng, &s.options);
-    s.options.threads = 1;
-    hr_reader *plain = must_open_options(&s.options);
+    draw_order(&rng, &s);
+    hr_reader_options simple = s.options;
     draw_batching(&rng, &s);
+    simple.threads = 1;
+    simple.rank = s.in_ranges ? s.options.rank : 0;
+    simple.world_size = s.in_ranges ? s.options.world_size : 0;
+    hr_reader *plain = must_open_options(&simple);
     hr_stage *stage = must_open_stage(&s.options);
     hr_buf rows = {0};
     for (int epoch = 0; epoch < 3; epoch++) {

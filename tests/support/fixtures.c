@@ -98,12 +98,12 @@ const char *real_data_path(const char *relative)
     return path && access(path, R_OK) == 0 ? path : NULL;
 }
 
-hr_reader *must_open_options(hr_reader_options *options)
+hr_reader *must_open_options(const hr_reader_options *options)
 {
     hr_error err = {0};
-    options->error = &err;
-    hr_reader *reader = hr_reader_open(options);
-    options->error = NULL;
+    hr_reader_options reporting = *options;
+    reporting.error = &err;
+    hr_reader *reader = hr_reader_open(&reporting);
     cr_assert(reader, "%s", err.message);
     return reader;
 }

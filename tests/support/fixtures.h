@@ -26,7 +26,7 @@ const char *real_data_path(const char *relative);
 /* low_level_reader() that must succeed. */
 #define must_open(...) \
     must_open_options(&(hr_reader_options){.struct_size = sizeof(hr_reader_options), __VA_ARGS__})
-hr_reader *must_open_options(hr_reader_options *options);
+hr_reader *must_open_options(const hr_reader_options *options);
 hr_batch *must_next(hr_reader *reader);
 
 /* The first failure of opening a reader and reading an epoch. There must be one. */

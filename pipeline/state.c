@@ -1,0 +1,254 @@
+#include "pipeline/state.h"
+
+#include "pipeline/identity.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+#define MAGIC "headrace-state "
+#define VERSION 1
+#define MOST_COUNT ((uint64_t)1 << 62)
+
+typedef enum term_kind {
+    PLACE,  /* part of the position */
+    NUMBER, /* must be equal, like the two below */
+    CHOICE,
+    HASH
+} term_kind;
+
+#define TERMS(X)                                  \
+    X(epoch, PLACE, NULL)                         \
+    X(passes, PLACE, NULL)                        \
+    X(records, PLACE, NULL)                       \
+    X(emitted, PLACE, NULL)                       \
+    X(used, PLACE, NULL)                          \
+    X(steps, PLACE, NULL)                         \
+    X(window_block, PLACE, NULL)                  \
+    X(window_row, PLACE, NULL)                    \
+    X(window_records, PLACE, NULL)                \
+    X(rank, PLACE, NULL)                          \
+    X(files, NUMBER, NULL)                        \
+    X(data, HASH, NULL)                           \
+    X(format, HASH, NULL)                         \
+    X(names, HASH, NULL)                          \
+    X(weights, HASH, NULL)                        \
+    X(classes, HASH, NULL)                        \
+    X(parser_chain, HASH, NULL)                   \
+    X(seed, NUMBER, NULL)                         \
+    X(shuffle_mode, CHOICE, "none|global|buffer") \
+    X(buffer_size, NUMBER, NULL)                  \
+    X(buffer_bytes, NUMBER, NULL)                 \
+    X(split, HASH, NULL)                          \
+    X(limit, NUMBER, NULL)                        \
+    X(batch_size, NUMBER, NULL)                   \
+    X(global_batch_size, NUMBER, NULL)            \
+    X(world_size, NUMBER, NULL)                   \
+    X(last_batch, CHOICE, "keep|drop|pad")        \
+    X(steps_per_epoch, NUMBER, NULL)              \
+    X(bucket_by, HASH, NULL)                      \
+    X(bucket_size, NUMBER, NULL)                  \
+    X(batch_tokens, NUMBER, NULL)                 \
+    X(pack_length, NUMBER, NULL)                  \
+    X(blocks, NUMBER, NULL)
+
+#define AS_MEMBER(name, kind, choices) uint64_t name;
+typedef struct state {
+    TERMS(AS_MEMBER)
+} state;
+
+#define AS_TERM(name, kind, choices) {#name, offsetof(state, name), kind, choices},
+static const struct term {
+    const char *name;
+    size_t offset;
+    term_kind kind;
+    const char *choices;
+} terms[] = {TERMS(AS_TERM)};
+
+static uint64_t *value_of(state *from, const struct term *term)
+{
+    return (uint64_t *)((char *)from + term->offset);
+}
+
+static void describe_order(const hr_selection *selection, state *own)
+{
+    const hr_split *split = &selection->split;
+    own->seed = selection->seed;
+    own->shuffle_mode = selection->shuffle;
+    if (selection->shuffle == HR_SHUFFLE_BUFFER) {
+        own->buffer_size = (uint64_t)selection->buffer_size;
+        own->buffer_bytes = (uint64_t)selection->buffer_bytes;
+    }
+    if (split->given)
+        own->split =
+            hr_key(hr_key(selection->split_seed, (uint64_t)split->from), (uint64_t)split->to);
+    for (size_t i = 0; i < selection->mixture.count; i++)
+        own->weights = hr_key(own->weights, selection->mixture.ingredients[i].part);
+    own->limit = (uint64_t)selection->given_limit;
+    /* A window is found by its first block. */
+    if (!hr_is_computed(selection) && selection->source->access == HR_BLOCKS)
+        own->blocks = (uint64_t)selection->source->parts;
+    if (selection->share.by) {
+        own->rank = (uint64_t)selection->share.rank;
+        own->world_size = (uint64_t)selection->share.ranks;
+    }
+}
+
+static void describe_batching(const hr_batching *batching, int64_t shares, state *own)
+{
+    if (batching->world_size)
+        own->global_batch_size =
+            (uint64_t)(batching->batch_size * HR_MAX(batching->world_size, shares));
+    else
+        own->batch_size = (uint64_t)batching->batch_size;
+    /* Shards are always padded. */
+    own->last_batch =
+        batching->world_size ? batching->last_batch == HR_LAST_DROP : batching->last_batch;
+    own->steps_per_epoch = batching->cuts_epochs ? (uint64_t)batching->steps : 0;
+    own->bucket_by = (uint64_t)batching->length_column;
+    own->bucket_size = (uint64_t)batching->bucket_size;
+    own->batch_tokens = (uint64_t)batching->batch_tokens;
+    own->pack_length = (uint64_t)batching->pack_length;
+}
+
+static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
+{
+    const hr_source_plan *plan = keeper->plan;
+    hr_status rc = keeper->knows_data ? HR_OK : hr_data_fingerprint(plan, &keeper->data, err);
+    if (rc) return rc;
+    keeper->knows_data = true;
+    own->files = (uint64_t)keeper->selection->source->files;
+    own->data = keeper->data;
+    /* Naming a reader that would be detected anyway changes nothing. */
+    for (size_t i = 0; i < plan->formats.count; i++)
+        if (plan->formats.calls[i].arguments.count)
+            own->format = hr_spec_fingerprint(plan->formats);
+    own->names = hr_texts_fingerprint(plan->names);
+    own->classes = hr_texts_fingerprint(plan->settings->classes);
+    own->parser_chain = hr_spec_fingerprint(plan->chain);
+    describe_order(keeper->selection, own);
+    describe_batching(keeper->batching, keeper->selection->share.ranks, own);
+    return HR_OK;
+}
+
+const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position, hr_error *err)
+{
+    state own = {.epoch = (uint64_t)position->epoch,
+                 .passes = (uint64_t)position->passes,
+                 .records = (uint64_t)position->records,
+                 .emitted = (uint64_t)position->emitted,
+                 .used = (uint64_t)position->used,
+                 .steps = (uint64_t)position->steps,
+                 .window_block = (uint64_t)position->window_block,
+                 .window_row = (uint64_t)position->window_row,
+                 .window_records = (uint64_t)position->window_records};
+    if (describe(keeper, &own, err)) return NULL;
+    char *text = keeper->text;
+    size_t room = sizeof keeper->text, used = (size_t)snprintf(text, room, MAGIC "%d", VERSION);
+    for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++)
+        if (*value_of(&own, term))
+            used += (size_t)snprintf(text + used, room - used, " %s=%" PRIu64, term->name,
+                                     *value_of(&own, term));
+    snprintf(text + used, room - used, " check=%" PRIu64, (uint64_t)XXH3_64bits(text, used));
+    return text;
+}
+
+/* Reads `word` and the digits after it, or leaves `*at` where it is. */
+static bool take(const char **at, const char *word, uint64_t *number)
+{
+    if (strncmp(*at, word, strlen(word)) != 0) return false;
+    const char *digits = *at + strlen(word), *end = digits;
+    for (*number = 0; *end >= '0' && *end <= '9'; end++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, *end - '0', number))
+            return false;
+    if (end > digits) *at = end;
+    return end > digits;
+}
+
+static hr_status parse(const char *text, state *saved, hr_error *err)
+{
+    const char *start = text + strspn(text, " \t\r\n"), *at = start;
+    uint64_t version, check;
+    if (!take(&at, MAGIC, &version))
+        return hr_fail(err, HR_EINVAL, "%s is no state of a reader",
+                       hr_quote(text, strnlen(text, 200)).text);
+    if (version != VERSION)
+        return hr_fail(err, HR_EINVAL,
+                       "the state has version %" PRIu64 ", and headrace %s reads up to version %d",
+                       version, hr_version(), VERSION);
+    bool sound = true;
+    for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s=", term->name);
+        take(&at, word, value_of(saved, term));
+        sound &= term->kind != PLACE || *value_of(saved, term) < MOST_COUNT;
+    }
+    uint64_t expected = XXH3_64bits(start, (size_t)(at - start));
+    if (!sound || !take(&at, " check=", &check) || check != expected || at[strspn(at, " \t\r\n")] ||
+        saved->window_records > saved->records)
+        return hr_fail(err, HR_EINVAL, "the state is cut off or damaged");
+    return HR_OK;
+}
+
+static void append_value(hr_error *err, const struct term *term, uint64_t value)
+{
+    const char *choice = term->choices;
+    for (uint64_t i = 0; choice && i < value; i++)
+        if ((choice = strchr(choice, '|'))) choice++;
+    if (choice)
+        hr_error_append(err, "%.*s", (int)strcspn(choice, "|"), choice);
+    else if (value || term->offset == offsetof(state, seed))
+        hr_error_append(err, "%" PRIu64, value);
+    else
+        hr_error_append(err, "none");
+}
+
+static hr_status compare(state *saved, state *own, hr_error *err)
+{
+    int differences = 0;
+    for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++) {
+        uint64_t there = *value_of(saved, term), here = *value_of(own, term);
+        /* The blocks follow from the terms before them. */
+        if (term->kind == PLACE || there == here ||
+            (differences && term->offset == offsetof(state, blocks)))
+            continue;
+        if (!differences++) hr_error_set(err, HR_EINVAL, "the state is of another reader:");
+        hr_error_append(err, "%s %s ", differences > 1 ? ";" : "", term->name);
+        hr_error_append(err, "%s", term->kind == HASH ? "differs" : "is ");
+        if (term->kind == HASH) continue;
+        append_value(err, term, there);
+        hr_error_append(err, " there and ");
+        append_value(err, term, here);
+        hr_error_append(err, " here");
+    }
+    if (saved->world_size != own->world_size)
+        hr_error_append(err, " (to go on at another world size, train with shuffle_mode=global)");
+    return differences ? HR_EINVAL : HR_OK;
+}
+
+hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *position,
+                        hr_error *err)
+{
+    const hr_batching *batching = keeper->batching;
+    state saved = {0}, own = {0};
+    hr_status rc = parse(text, &saved, err);
+    if (!rc) rc = describe(keeper, &own, err);
+    if (!rc) rc = compare(&saved, &own, err);
+    if (rc) return rc;
+    *position = (hr_position){.epoch = (int64_t)saved.epoch,
+                              .passes = (int64_t)saved.passes,
+                              .steps = HR_MIN((int64_t)saved.steps, batching->steps)};
+    /* Ranks with orders of their own have only their steps in common. */
+    if (saved.rank != own.rank) {
+        position->records = batching->world_size ? position->steps * batching->batch_size : 0;
+        return HR_OK;
+    }
+    position->records = (int64_t)saved.records;
+    position->emitted = (int64_t)saved.emitted;
+    position->used = (int64_t)saved.used;
+    position->window_block = (int64_t)saved.window_block;
+    position->window_row = (int64_t)saved.window_row;
+    position->window_records = (int64_t)saved.window_records;
+    return HR_OK;
+}

@@ -1,0 +1,27 @@
+/* Sources that lie one after the other, drawn from in given proportions.
+ *
+ * Draws are numbered on across epochs, and each source's turns are spread evenly over them. A
+ * source gives all of its records before it repeats one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct hr_ingredient {
+    int64_t first, records;
+    /* Of the draws that earlier ingredients leave, times 2^63. */
+    uint64_t part;
+} hr_ingredient;
+
+typedef struct hr_mixture {
+    hr_ingredient *ingredients;
+    size_t count;    /* 0 for no mixing */
+    int64_t records; /* of an epoch: as many as the sources with a weight have */
+} hr_mixture;
+
+/* Sets the parts and `records`, once the ingredients have their records. A weight is positive. */
+void hr_mixture_weigh(hr_mixture *mixture, const double *weights);
+/* The record for a draw, and how often its source has started over. `key` shuffles each source. */
+int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
+                        uint64_t *round);

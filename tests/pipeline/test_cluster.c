@@ -1,0 +1,185 @@
+/* Random clusters: every way of sharing, with every way of batching. */
+#include "core/buf.h"
+#include "core/fault.h"
+#include "core/rng.h"
+#include "tests/pipeline/numbered.h"
+
+#include <stdio.h>
+
+TestSuite(cluster_threads, .timeout = 600);
+
+enum { MOST_RECORDS = 700, BAD = 23 };
+typedef enum grouping { PLAIN, EMITTING, BUCKETS, TOKENS, PACKED, GROUPINGS } grouping;
+
+typedef struct cluster {
+    hr_reader_options options;
+    grouping grouping;
+    int records;
+    int seen[MOST_RECORDS]; /* valid rows, or tokens if packed */
+} cluster;
+
+static int64_t below(hr_rng *rng, int64_t bound)
+{
+    return (int64_t)hr_rng_below(rng, (uint64_t)bound);
+}
+
+static void draw(hr_rng *rng, cluster *c)
+{
+    static const char *const chains[GROUPINGS] = {
+        "plugin(number, bad=23)", "plugin(numbers, bad=23)", "plugin(number, bad=23)",
+        "plugin(number, bad=23)", "plugin(number, bad=23) | select(items)"};
+    container kind = (container)below(rng, CONTAINERS);
+    c->records = 8 + (int)below(rng, below(rng, 3) ? MOST_RECORDS - 8 : 4);
+    c->grouping = below(rng, 2) ? PLAIN : (grouping)below(rng, GROUPINGS);
+    hr_reader_options *options = &c->options;
+    *options = numbered(kind, c->records, 1 + (int)below(rng, 7), 32);
+    options->parser_chain = chains[c->grouping];
+    options->on_error = "skip";
+    options->shuffle = below(rng, 4) > 0;
+    if (options->shuffle && kind != GZIP && !below(rng, 3)) options->shuffle_mode = "global";
+    options->buffer_size = 1 + below(rng, 300);
+    options->buffer_bytes = below(rng, 2) ? 0 : 500;
+    options->split = below(rng, 5) ? NULL : "0:1";
+    options->seed = hr_rng_next(rng);
+    options->batch_size = 4 + below(rng, 12);
+    options->world_size = 1 + below(rng, below(rng, 4) ? 4 : 12);
+    options->threads = 1 + below(rng, 3);
+    if (c->grouping == BUCKETS) options->bucket_by = "items";
+    if (c->grouping == TOKENS) options->batch_tokens = 40;
+    if (c->grouping == BUCKETS || c->grouping == TOKENS) options->bucket_size = 30;
+    if (c->grouping == PACKED) options->pack_length = 5;
+    /* Enough for a rank that gets nearly all. */
+    if (c->grouping != PLAIN || below(rng, 2)) options->steps_per_epoch = c->records / 2 + 4;
+}
+
+static void count_rows(cluster *c, const hr_batch *batch)
+{
+    const bool *valid = hr_tensor_data(hr_batch_get(batch, "_valid"));
+    for (int64_t row = 0; row < hr_batch_size(batch); row++) {
+        if (valid[row] && c->grouping != PACKED) c->seen[int64s(batch, "id")[row]]++;
+        for (int64_t at = row * 5; valid[row] && c->grouping == PACKED && at < row * 5 + 5; at++)
+            if (((const int32_t *)hr_tensor_data(hr_batch_get(batch, "_segments")))[at])
+                c->seen[((const int32_t *)hr_tensor_data(hr_batch_get(batch, "items")))[at]]++;
+    }
+}
+
+/* Returns the steps of epoch 1. After `stop` of them, `state` gets the state and `*rest` the hash
+ * of what follows. */
+static int64_t run_rank(cluster *c, int64_t stop, char *state, uint64_t *rest)
+{
+    hr_error err;
+    hr_reader *reader = must_open_options(&c->options);
+    assert_ok(hr_reader_set_epoch(reader, 1, &err), err);
+    int64_t steps = 0;
+    for (hr_batch *batch; hr_reader_next(reader, &batch, NULL) == HR_OK; steps++) {
+        count_rows(c, batch);
+        hr_batch_release(batch);
+        if (steps <= stop) snprintf(state, 1280, "%s", hr_reader_state(reader, NULL));
+    }
+    if (hr_reader_batches(reader) >= 0) cr_assert_eq(hr_reader_batches(reader), steps);
+    assert_ok(hr_reader_set_epoch(reader, 1, &err), err);
+    for (int64_t step = 0; step <= HR_MIN(stop, steps - 1); step++) {
+        hr_batch *batch;
+        assert_ok(hr_reader_next(reader, &batch, &err), err);
+        hr_batch_release(batch);
+    }
+    *rest = hash_epoch(reader);
+    *rest = hr_key(*rest, hash_epoch(reader));
+    hr_reader_close(reader);
+    return steps;
+}
+
+static uint64_t hash_after(const hr_reader_options *options, const char *state)
+{
+    hr_error err;
+    hr_reader *reader = must_open_options(options);
+    assert_ok(hr_reader_restore(reader, state, &err), err);
+    uint64_t hash = hash_epoch(reader);
+    hash = hr_key(hash, hash_epoch(reader));
+    hr_reader_close(reader);
+    return hash;
+}
+
+static void check_cluster(int seed, bool cut)
+{
+    hr_rng rng = {hr_key(2, (uint64_t)seed)};
+    cluster c = {0};
+    draw(&rng, &c);
+    hr_reader_options *options = &c.options;
+    if (cut) options->steps_per_epoch = 1 + below(&rng, 12);
+    int64_t steps = options->steps_per_epoch, size = options->batch_size * options->world_size;
+    if (!steps) steps = (c.records + size - 1) / size;
+    int64_t stop = below(&rng, below(&rng, 4) ? c.records / size + 2 : steps + 1);
+    char first_state[1280], state[1280];
+    for (options->rank = 0; options->rank < options->world_size; options->rank++) {
+        uint64_t rest;
+        cr_assert_eq(run_rank(&c, stop, state, &rest), steps, "seed %d", seed);
+        if (!options->rank) memcpy(first_state, state, sizeof state);
+        cr_assert_eq(hash_after(options, state), rest, "seed %d: %s", seed, state);
+        cr_assert_eq(hash_after(options, first_state), rest, "seed %d: %s", seed, first_state);
+    }
+    for (int id = 0; id < c.records; id++) {
+        int times = hits(id, BAD)            ? 0
+                    : c.grouping == EMITTING ? id % 4
+                    : c.grouping == PACKED   ? id % 7
+                                             : 1;
+        if (cut ? c.seen[id] > times : c.seen[id] != times)
+            cr_assert_fail("seed %d: record %d came %d times", seed, id, c.seen[id]);
+    }
+}
+
+Test(cluster_threads, each_sample_comes_once_in_equal_steps_and_any_state_restores_all)
+{
+    for (int seed = 0; seed < 60; seed++) check_cluster(seed, false);
+}
+
+Test(cluster_threads, an_epoch_that_is_cut_short_repeats_nothing_and_resumes)
+{
+    for (int seed = 100; seed < 140; seed++) check_cluster(seed, true);
+}
+
+static atomic_long reads;
+
+static int count_reads(hr_fault_site site)
+{
+    atomic_fetch_add(&reads, site == HR_FAULT_READ);
+    return 0;
+}
+
+static long reads_per_epoch(hr_reader_options options, int64_t ranks)
+{
+    options.world_size = ranks;
+    options.rank = ranks - 1;
+    hr_reader *reader = must_open_options(&options);
+    atomic_store(&reads, 0);
+    atomic_store(&hr_fault_hook, count_reads);
+    for (int epoch = 0; epoch < 4; epoch++) hash_epoch(reader);
+    hr_reader_close(reader);
+    atomic_store(&hr_fault_hook, NULL);
+    return atomic_load(&reads);
+}
+
+Test(cluster, a_rank_reads_about_its_share)
+{
+    for (int variant = 0; variant < 5; variant++) {
+        container kind = variant == 4 ? GZIP : variant % 2 ? TEXT : RECORDIO;
+        hr_reader_options options = numbered(kind, 8000, 16, 256);
+        options.shuffle = 1;
+        options.shuffle_mode = variant / 2 == 1 ? "global" : NULL;
+        options.buffer_size = 256;
+        options.batch_size = 50;
+        options.threads = 1;
+        long all = reads_per_epoch(options, 1);
+        options.steps_per_epoch = kind == GZIP ? 40 : 0;
+        cr_assert_lt(reads_per_epoch(options, 4), all / 4 * 3 / 2, "variant %d of %ld", variant,
+                     all);
+    }
+}
+
+Test(cluster, sharding_needs_steps_where_they_cannot_be_counted)
+{
+    hr_reader_options options = numbered(TEXT, 10, 1, 16);
+    options.world_size = 2;
+    options.batch_tokens = 100;
+    assert_contains(first_failure_of(&options).message, "give steps_per_epoch");
+}
