@@ -33,8 +33,9 @@ typedef struct hr_frame {
     hr_huffman tables[6];
 } hr_frame;
 
-/* The place in a block, row by row, of each coefficient in the order of coding. */
-extern const uint8_t hr_zigzag[64];
+/* The place in a block, row by row, of each coefficient in the order of coding. Any number
+ * that a symbol leads to beyond the last gives the last. */
+extern const uint8_t hr_zigzag[HR_END_OF_BLOCK + 64];
 
 /* HR_DROP unless the file is ordinary, and such that libjpeg would read its headers alike. The
  * frame refers to the file. */

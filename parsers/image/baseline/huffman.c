@@ -20,17 +20,32 @@ bool hr_huffman_init(hr_huffman *table, bool is_ac, const uint8_t *definition)
     return true;
 }
 
+/* `bits` start with its code. A value whose first bit is 0 is negative. */
+static inline hr_signed_symbol with_sign(hr_symbol symbol, uint32_t bits)
+{
+    uint32_t all = bits >> (32 - symbol.bits), mask = (1u << symbol.value_bits) - 1;
+    uint32_t excess = (all & ~mask) + ((all & mask) <= mask / 2 ? mask : 0);
+    return -excess << 16 | (uint32_t)symbol.advance << 8 | symbol.bits;
+}
+
 void hr_huffman_fill_quick(hr_huffman *table)
 {
-    hr_symbol *entry = table->quick;
+    hr_signed_symbol *entry = table->quick, *end = entry + HR_COUNT(table->quick);
     uint32_t code = 0;
-    for (int length = 1; length <= HR_QUICK_BITS; length++) {
-        for (; code < table->limit[length]; code += 1 << (16 - length)) {
-            hr_symbol symbol = hr_huffman_symbol(table, code, length);
-            for (int n = 1 << (HR_QUICK_BITS - length); n; n--) *entry++ = symbol;
+    for (int length = 1; length < HR_QUICK_BITS; length++) {
+        int count = 1 << (HR_QUICK_BITS - length - 1);
+        for (; code < table->limit[length]; code += 1 << (15 - length), entry += count) {
+            hr_signed_symbol symbol = with_sign(hr_huffman_symbol(table, code, length), code << 16);
+            for (int i = 0; i < count; i++) entry[i] = symbol;
         }
     }
-    memset(entry, 0, (size_t)(table->quick + HR_COUNT(table->quick) - entry) * sizeof *entry);
+    memset(entry, 0, (size_t)(end - entry) * sizeof *entry);
+}
+
+hr_signed_symbol hr_huffman_decode_long(const hr_huffman *table, uint64_t bits)
+{
+    hr_symbol symbol = hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS);
+    return with_sign(symbol, (uint32_t)(bits >> 32));
 }
 
 /* The slots that a piece needs for the codes longer than `from` bits, up to `to` bits. */

@@ -11,10 +11,14 @@ typedef struct hr_symbol {
     uint8_t unused;
 } hr_symbol;
 
+/* A symbol whose value has a known sign. From the lowest byte: `bits`, `advance`, and the 16 bits
+ * to add to those of code and value, to leave the signed value. */
+typedef uint32_t hr_signed_symbol;
+
 /* From any coefficient, the first leads to between 65 and 127, and the second beyond that. */
 enum { HR_BAD_CODE = 64, HR_END_OF_BLOCK = 128 };
 
-#define HR_QUICK_BITS 10
+#define HR_QUICK_BITS 11
 #define HR_SLOTS 128
 #define HR_PIECES 4
 
@@ -38,7 +42,7 @@ typedef struct hr_huffman {
     const uint8_t *meanings; /* by place */
 
     /* Each of these is filled on request. */
-    hr_symbol quick[1 << HR_QUICK_BITS]; /* zero for a longer code */
+    hr_signed_symbol quick[1 << HR_QUICK_BITS]; /* zero where code and sign take more bits */
     hr_slot_table slots;
 } hr_huffman;
 
@@ -65,18 +69,23 @@ static inline hr_symbol hr_huffman_search(const hr_huffman *table, uint32_t code
     return hr_huffman_symbol(table, code, length);
 }
 
-/* The symbol that `bits` start with. Needs the quick table. */
-static inline hr_symbol hr_huffman_decode(const hr_huffman *table, uint64_t bits)
+/* The coded data from a position on, from the top: at least 57 bits. */
+static inline uint64_t hr_peek_bits(const uint8_t *coded, size_t position)
 {
-    hr_symbol symbol = table->quick[bits >> (64 - HR_QUICK_BITS)];
-    if (__builtin_expect(symbol.bits, 1)) return symbol;
-    return hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS + 1);
+    return hr_load_be64(coded + position / 8) << position % 8;
 }
 
-/* The signed value of the symbol that `bits` start with. */
-static inline int hr_symbol_value(hr_symbol symbol, uint64_t bits)
+hr_signed_symbol hr_huffman_decode_long(const hr_huffman *table, uint64_t bits);
+
+/* The symbol that `bits` start with. Needs the quick table. */
+static inline hr_signed_symbol hr_huffman_decode(const hr_huffman *table, uint64_t bits)
 {
-    int mask = (1 << symbol.value_bits) - 1, value = (int)(bits >> (64 - symbol.bits)) & mask;
-    /* With no branch, since signs are unpredictable. */
-    return value - (mask & (2 * value - mask) >> 31);
+    hr_signed_symbol symbol = table->quick[bits >> (64 - HR_QUICK_BITS)];
+    return __builtin_expect(symbol != 0, 1) ? symbol : hr_huffman_decode_long(table, bits);
+}
+
+/* The value of the symbol that `bits` start with. */
+static inline int16_t hr_symbol_value(hr_signed_symbol symbol, uint64_t bits)
+{
+    return (int16_t)((bits >> (-symbol & 63)) + (symbol >> 16));
 }

@@ -1,37 +1,83 @@
 /* Plain C kernels that each tier compiles for its own instructions. */
 #pragma once
 
-#include "parsers/image/baseline/bits.h"
 #include "parsers/image/baseline/kernels.h"
 
 #include <stdlib.h>
 
 #define HR_PORTABLE static inline __attribute__((always_inline))
 
+/* A lane, part of the way through its block. */
+typedef struct hr_cursor {
+    size_t position, k; /* k is the last coefficient so far */
+    int16_t *column;
+} hr_cursor;
+
+/* False once the block is whole. Its end writes 0 to the last coefficient. */
+HR_PORTABLE bool hr_take_symbol(hr_cursor *at, const hr_huffman *ac, uint64_t *bits)
+{
+    hr_signed_symbol symbol = hr_huffman_decode(ac, *bits);
+    at->position += symbol & 0xFF;
+    at->k += symbol >> 8 & 0xFF;
+    at->column[(size_t)hr_zigzag[at->k] * HR_LANES] = hr_symbol_value(symbol, *bits);
+    *bits <<= symbol & 63;
+    return at->k < 63;
+}
+
+HR_PORTABLE bool hr_take_symbols(hr_cursor *at, const hr_huffman *ac, const uint8_t *coded)
+{
+    uint64_t bits = hr_peek_bits(coded, at->position);
+    size_t start = at->position;
+    if (!hr_take_symbol(at, ac, &bits)) return false;
+    /* Of the 57 bits, the second symbol may need 31. */
+    return __builtin_expect(at->position - start > 57 - 31, 0) || hr_take_symbol(at, ac, &bits);
+}
+
+HR_PORTABLE hr_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
+{
+    int lane = __builtin_ctz(*waiting);
+    *waiting &= *waiting - 1;
+    return (hr_cursor){lanes->positions[lane], 0, &blocks->at[0][lane]};
+}
+
+HR_PORTABLE void hr_leave_lane(hr_lanes *lanes, hr_cursor at, const hr_blocks *blocks)
+{
+    lanes->positions[at.column - blocks->at[0]] = (uint32_t)at.position;
+}
+
 HR_PORTABLE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, int16_t *dc,
                                  hr_blocks *blocks)
 {
-    const hr_huffman *ac = component->ac;
+    const uint8_t *coded = lanes->coded;
     memset(blocks, 0, sizeof *blocks);
     for (uint32_t busy = lanes->busy; busy; busy &= busy - 1) {
         int lane = __builtin_ctz(busy);
-        hr_bit_reader reader = hr_bits_at(lanes->coded, lanes->positions[lane]);
-        hr_symbol symbol = hr_huffman_decode(component->dc, reader.bits);
-        dc[lane] = (int16_t)(dc[lane] + hr_symbol_value(symbol, reader.bits));
-        blocks->at[0][lane] = dc[lane];
-        hr_bits_skip(&reader, symbol.bits);
-        for (unsigned k = 0; k < 63;) {
-            /* Enough bits are always left for this, so it need not wait for the filling. */
-            symbol = hr_huffman_decode(ac, reader.bits);
-            hr_bits_fill(&reader);
-            int value = hr_symbol_value(symbol, reader.bits);
-            hr_bits_skip(&reader, symbol.bits);
-            k += symbol.advance;
-            if (k > 63) break;
-            blocks->at[hr_zigzag[k]][lane] = (int16_t)value;
-        }
-        lanes->positions[lane] = hr_bits_position(&reader, lanes->coded);
+        uint64_t bits = hr_peek_bits(coded, lanes->positions[lane]);
+        hr_signed_symbol symbol = hr_huffman_decode(component->dc, bits);
+        blocks->at[0][lane] = dc[lane] = (int16_t)(dc[lane] + hr_symbol_value(symbol, bits));
+        lanes->positions[lane] += symbol & 0xFF;
     }
+    const hr_huffman *ac = component->ac;
+    uint32_t waiting = lanes->busy;
+    if (!waiting) return;
+    hr_cursor a = hr_next_lane(lanes, &waiting, blocks);
+    /* Each symbol waits for the one before, so two lanes take turns. */
+    while (waiting) {
+        hr_cursor b = hr_next_lane(lanes, &waiting, blocks);
+        for (;;) {
+            if (!hr_take_symbols(&a, ac, coded)) {
+                hr_leave_lane(lanes, a, blocks);
+                a = b;
+                break;
+            }
+            if (!hr_take_symbols(&b, ac, coded)) {
+                hr_leave_lane(lanes, b, blocks);
+                break;
+            }
+        }
+    }
+    while (hr_take_symbols(&a, ac, coded)) continue;
+    hr_leave_lane(lanes, a, blocks);
 }
 
 HR_PORTABLE bool hr_dequantise(hr_blocks *blocks, const uint32_t *steps)

@@ -4,7 +4,6 @@
  */
 #include "parsers/image/baseline/scan.h"
 
-#include "parsers/image/baseline/bits.h"
 #include "parsers/image/baseline/kernels.h"
 #include "parsers/image/baseline/skipper.h"
 
@@ -106,7 +105,7 @@ static bool take_blocks(follower *restrict f, const uint32_t *ends, size_t count
     for (size_t i = 0; i < count; position = ends[i++]) {
         if (ends[i] > limit || (!place && !start_mcu(f, position))) return false;
         int c = f->component_at[place];
-        uint64_t bits = hr_bits_at(frame->coded, position).bits;
+        uint64_t bits = hr_peek_bits(frame->coded, position);
         f->dc[c] += hr_symbol_value(hr_huffman_decode(frame->components[c].dc, bits), bits);
         if (++place == f->blocks_in_mcu) place = 0;
     }

@@ -134,18 +134,12 @@ int hr_skipper_period(const hr_skipper *skipper)
     return skipper->period;
 }
 
-/* With at least 57 bits. */
-INLINE uint64_t peek(const uint8_t *coded, size_t position)
-{
-    return hr_load_be64(coded + position / 8) << position % 8;
-}
-
 /* The leap over a long code. It has no advance if the block is bad. */
 static __attribute__((noinline, cold)) leap find_leap(const hr_skipper *s, size_t position,
                                                       size_t state)
 {
     size_t k = state % STATES_IN_BLOCK;
-    uint32_t code = (uint32_t)(peek(s->coded, position) >> 48);
+    uint32_t code = (uint32_t)(hr_peek_bits(s->coded, position) >> 48);
     const hr_component *component = s->components[state / STATES_IN_BLOCK];
     if (k > 64) return 0;
     hr_symbol symbol = hr_huffman_search(k ? component->ac : component->dc, code, LEAP_BITS + 1);
@@ -165,7 +159,7 @@ INLINE uint64_t take_step(const hr_skipper *s, walker *w, uint64_t bits)
     bits <<= next & 63;
     if (__builtin_expect(!next, 0)) {
         next = find_leap(s, w->position, s->normal[w->state]);
-        bits = peek(s->coded, w->position + (next & 0xFF));
+        bits = hr_peek_bits(s->coded, w->position + (next & 0xFF));
         if (next < 1 << 8) {
             w->position += next;
             w->state = s->normal[w->state] / STATES_IN_BLOCK * STATES_IN_BLOCK + 64;
@@ -183,7 +177,7 @@ INLINE uint64_t take_step(const hr_skipper *s, walker *w, uint64_t bits)
 
 INLINE walker take_two_steps(const hr_skipper *s, walker w)
 {
-    take_step(s, &w, take_step(s, &w, peek(s->coded, w.position)));
+    take_step(s, &w, take_step(s, &w, hr_peek_bits(s->coded, w.position)));
     return w;
 }
 
@@ -232,6 +226,6 @@ uint32_t hr_skipper_block_end(const hr_skipper *skipper, uint32_t position, int 
 {
     uint32_t end = 0;
     walker w = {position, (size_t)place * STATES_IN_BLOCK, (char *)&end};
-    while (w.ends == (char *)&end) take_step(skipper, &w, peek(skipper->coded, w.position));
+    while (w.ends == (char *)&end) take_step(skipper, &w, hr_peek_bits(skipper->coded, w.position));
     return end;
 }
