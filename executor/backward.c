@@ -144,6 +144,11 @@ const char *hr_backward_take(hr_backward *pass, const char *variable)
     return total;
 }
 
+bool hr_backward_is_overwritten(const hr_backward *pass, const char *variable)
+{
+    return (size_t)hr_name_get(&pass->last_write, variable) > pass->at + 1;
+}
+
 const char *hr_backward_value(hr_backward *pass, const char *variable, bool after)
 {
     size_t last_write = (size_t)hr_name_get(&pass->last_write, variable);

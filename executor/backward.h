@@ -29,6 +29,8 @@ bool hr_backward_needs(const hr_backward *pass, const char *variable);
 const char *hr_backward_take(hr_backward *pass, const char *variable);
 /* Adds a contribution. If it is used, `*name`, a place in a new op, is set to a new variable. */
 void hr_backward_give(hr_backward *pass, const char *variable, char **name);
+/* Whether an op after the one being passed writes the variable. */
+bool hr_backward_is_overwritten(const hr_backward *pass, const char *variable);
 /* A variable that will still hold the value which this one has before or after the op. */
 const char *hr_backward_value(hr_backward *pass, const char *variable, bool after);
 void hr_backward_emit(hr_backward *pass, hr_op_desc *op);

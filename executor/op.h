@@ -54,9 +54,9 @@ struct hr_op_def {
      * it to the kernel. It runs when the op is added, where sizes may be -1 and there are no
      * elements or offsets, and again in a run whenever an input's form has changed. May be NULL. */
     hr_status (*infer)(hr_op *op, hr_tensor *out, hr_error *err);
-    /* An op without any does its work in setup(). The one for the executor's place and the type
-     * that the inputs share, else the first. A kernel on a device gets sparse rows as a dense
-     * tensor. */
+    /* The one for the lane's place and the type that the inputs share runs, else the first. A
+     * kernel on a device gets sparse rows as a dense tensor. An op without any does its work in
+     * setup(). */
     hr_op_kernel kernels[4];
 
     /* Optional. Runs once, when the op is prepared and its inputs are bound, but not its outputs.
@@ -116,6 +116,7 @@ struct hr_lane {
     hr_runtime *runtime;
     hr_device *device; /* its place */
     bool restricted;   /* the program was loaded */
+    int replays;       /* above 0 while a loop's gradient runs its block again */
     hr_rng rng;
     hr_fence fence;
     hr_buf scratch;
@@ -142,6 +143,7 @@ struct hr_op {
     const hr_op_def *def;
     const hr_op_kernel *kernel;
     const hr_op_desc *desc; /* only until it is prepared */
+    size_t number;          /* in its plan, in the order of preparing */
     int in_count, out_count;
     hr_port *inputs, *outputs;
     hr_role *roles; /* of the inputs, then of the outputs */

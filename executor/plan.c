@@ -196,13 +196,12 @@ static hr_status fetch(hr_plan *plan, hr_batch **results, hr_error *err)
     return hr_item_finish(item, status, results);
 }
 
-static void seed_lanes(hr_plan *plan)
+static void seed_run(hr_plan *plan)
 {
     hr_runtime *runtime = plan->runtime;
-    uint64_t key = plan->own_key, number = 0;
+    uint64_t key = plan->own_key;
     if (!key) key = hr_key(runtime->seed, atomic_fetch_add(&runtime->random_runs, 1));
-    for (hr_lane *lane = plan->lanes; lane; lane = lane->next)
-        lane->rng.counter = hr_key(key, number++);
+    plan->root->lane->rng.counter = key;
 }
 
 /* A view keeps its form, so that its readers stay settled. No op reads it before it is written. */
@@ -220,7 +219,7 @@ hr_status hr_plan_run(hr_plan *plan, hr_scope *scope, const hr_feed *feeds, hr_b
 {
     if (results) *results = NULL;
     if (!plan) return hr_fail(err, HR_EINVAL, "the plan is NULL");
-    if (plan->random) seed_lanes(plan);
+    if (plan->random) seed_run(plan);
     hr_status status = bind_scope(plan, scope, err);
     if (!status) status = take_feeds(plan, feeds, err);
     if (!status) status = hr_env_run(plan->root, err);

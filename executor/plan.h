@@ -43,6 +43,7 @@ struct hr_plan {
     const hr_program *program; /* only while it is prepared */
     hr_env *root, **last_env;
     hr_lane *lanes;
+    int nested_envs;
     hr_buf ops;      /* of hr_op *: all that were made */
     hr_buf memories; /* of hr_memory *: those that temporaries share */
     hr_slot *transients;

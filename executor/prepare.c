@@ -154,6 +154,7 @@ hr_status hr_env_prepare(hr_env *env, hr_error *err)
         if (status) return status;
         if (!hr_buf_append(&plan->ops, &op, sizeof op)) return hr_no_memory(err);
         op->lane = env->lane;
+        op->number = HR_BUF_COUNT(plan->ops, hr_op *);
         status = bind(env, op, err);
         op->desc = NULL;
         if (status) {

@@ -1,5 +1,6 @@
 /* Functions of one element, with their gradients. */
 #include "ops/common.h"
+#include "ops/device.h"
 
 typedef struct linear {
     double scale, bias, step;
@@ -104,7 +105,10 @@ static const hr_option increment_attrs[] = {
     .inputs = (slots), .outputs = "X@GRAD", .infer = hr_infer_all_same, \
     .kernels = {HR_FLOAT_KERNEL(kernel)}
 
-const hr_op_def hr_op_relu = {"relu", "max(X, 0)", FORWARD, .kernels = {ANY_LAYOUT(relu)}};
+const hr_op_def hr_op_relu = {
+    "relu", "max(X, 0)", FORWARD,
+    .kernels = {ANY_LAYOUT(relu),
+                {hr_relu_on_device, HR_FLOAT32, .on_device = true, .any_layout = true}}};
 const hr_op_def hr_op_tanh = {"tanh", "The hyperbolic tangent", FORWARD,
                               .kernels = {ANY_LAYOUT(hyperbolic_tangent)}};
 const hr_op_def hr_op_sigmoid = {"sigmoid", "1 / (1 + exp(-X))", FORWARD,

@@ -88,6 +88,9 @@ hr_status hr_multiply(const hr_op *op, hr_product p, hr_error *err)
     split_product job = {{p.transpose_a, p.transpose_b, (int)p.m, (int)p.n, (int)p.k, p.alpha,
                           p.beta, p.a, p.b, p.c},
                          HR_MIN(p.m / PIECE_ROWS, MOST_PIECES)};
+    hr_device *device = op->lane->device;
+    if (op->kernel->on_device)
+        return p.m && p.n ? device->ops->gemm(device, NULL, &job.whole, err) : HR_OK;
     while (job.pieces > 1 && (double)(p.m * p.n) * (double)p.k < (double)(job.pieces * PIECE_WORK))
         job.pieces /= 2;
     if (job.pieces <= 1) return hr_blas_gemm(&job.whole, err);

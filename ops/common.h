@@ -73,7 +73,8 @@ hr_status hr_infer_all_same(hr_op *op, hr_tensor *out, hr_error *err);
 hr_status hr_infer_gradient(hr_op *op, hr_tensor *out,
                             hr_status (*forward)(hr_op *, hr_tensor *, hr_error *), hr_error *err);
 
-/* c = alpha * a * b + beta * c, as for hr_gemm. A large product is spread over the pool. */
+/* c = alpha * a * b + beta * c, as for hr_gemm. It runs where the op's kernel does; on the host, a
+ * large product is spread over the pool. */
 typedef struct hr_product {
     bool transpose_a, transpose_b;
     int64_t m, n, k;

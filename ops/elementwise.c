@@ -1,6 +1,8 @@
 /* elementwise_add, _sub, _mul and _div with their gradients, and less_than. */
 #include "ops/elementwise.h"
 
+#include "ops/device.h"
+
 static const hr_option attrs[] = {
     HR_ATTR(hr_elementwise, axis, INT,
             "Where the shorter shape starts in the longer; -1 aligns their ends", .def = "-1"),
@@ -185,7 +187,9 @@ static hr_status divide_gradient(hr_op *op, hr_error *err)
 const hr_op_def hr_op_elementwise_add = {
     .name = "elementwise_add",
     FORWARD("X + Y, of which one may be broadcast"),
-    .kernels = {HR_FLOAT_KERNEL(add_floats), {add_integers, .dtype = HR_INT64}},
+    .kernels = {HR_FLOAT_KERNEL(add_floats),
+                {add_integers, .dtype = HR_INT64},
+                HR_DEVICE_KERNEL(hr_add_on_device)},
 };
 const hr_op_def hr_op_elementwise_sub = {
     .name = "elementwise_sub",

@@ -38,8 +38,11 @@
     OP(fill_any_like) \
     OP(fill_constant) \
     OP(gaussian_random) \
+    OP(get_places) \
     WITH_GRADIENT(increment) \
     OP(less_than) \
+    OP(load) \
+    OP(load_combine) \
     WITH_GRADIENT(lookup_table) \
     WITH_GRADIENT(lookup_table_v2) \
     WITH_GRADIENT(matmul) \
@@ -48,7 +51,9 @@
     OP(momentum) \
     WITH_GRADIENT(mul) \
     OP(open_files) \
+    WITH_GRADIENT(parallel_do) \
     WITH_GRADIENT(pool2d) \
+    WITH_GRADIENT(print) \
     OP(read) \
     OP(recv) \
     WITH_GRADIENT(reduce_mean) \
@@ -56,6 +61,8 @@
     WITH_GRADIENT(relu) \
     WITH_GRADIENT(reshape) \
     WITH_GRADIENT(reshape2) \
+    OP(save) \
+    OP(save_combine) \
     WITH_GRADIENT(scale) \
     OP(send) \
     WITH_GRADIENT(sequence_pad) \
@@ -69,7 +76,8 @@
     WITH_GRADIENT(sum) \
     WITH_GRADIENT(tanh) \
     WITH_GRADIENT(top_k) \
-    OP(uniform_random)
+    OP(uniform_random) \
+    WITH_GRADIENT(while)
 // clang-format on
 
 #define HR_DECLARE_OP(name) extern const hr_op_def hr_op_##name;

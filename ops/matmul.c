@@ -1,6 +1,8 @@
 /* Matrix products, with their gradients. */
 #include "ops/matmul.h"
 
+#include "ops/device.h"
+
 static hr_status mismatch(const hr_op *op, hr_error *err)
 {
     return hr_bad_inputs(op, err, "the shapes do not multiply");
@@ -104,7 +106,8 @@ static hr_status gradient_of_batch(hr_op *op, int64_t b, hr_error *err)
 static hr_status gradient(hr_op *op, hr_error *err)
 {
     const hr_matmul *s = op->state;
-    bool empty = !s->batches || !s->m || !s->n || !s->k;
+    /* On a device there is one batch, and a product over nothing gives the zeros. */
+    bool empty = !op->kernel->on_device && (!s->batches || !s->m || !s->n || !s->k);
     for (int i = 0; empty && i < 2; i++)
         if (op->out[i]) memset(hr_out_data(op, i), 0, hr_tensor_bytes(&op->out[i]->tensor));
     hr_status status = HR_OK;
@@ -158,12 +161,12 @@ const hr_op_def hr_op_mul = {
     .name = "mul",
     .help = "The product of X and Y, each flattened to a matrix",
     FORWARD(mul_attrs, infer_mul),
-    .kernels = {HR_FLOAT_KERNEL(multiply)},
+    .kernels = {HR_FLOAT_KERNEL(multiply), HR_DEVICE_KERNEL(multiply)},
 };
 const hr_op_def hr_op_mul_grad = {
     .name = "mul_grad",
     GRADIENT(mul_attrs, infer_mul_gradient),
-    .kernels = {HR_FLOAT_KERNEL(gradient)},
+    .kernels = {HR_FLOAT_KERNEL(gradient), HR_DEVICE_KERNEL(gradient)},
 };
 const hr_op_def hr_op_matmul = {
     .name = "matmul",

@@ -6,6 +6,7 @@ library_sources += files(
   'concat.c',
   'conv2d.c',
   'cross_entropy.c',
+  'device.c',
   'elementwise.c',
   'feed.c',
   'fill.c',
@@ -15,9 +16,13 @@ library_sources += files(
   'lookup_table.c',
   'matmul.c',
   'minimize.c',
+  'nested.c',
   'optimizer.c',
+  'parallel_do.c',
+  'parallel_do_grad.c',
   'parameter.c',
   'pool2d.c',
+  'print.c',
   'reader/batch.c',
   'reader/channel.c',
   'reader/custom.c',
@@ -34,8 +39,15 @@ library_sources += files(
   'reader/shuffle.c',
   'reduce.c',
   'reshape.c',
+  'save.c',
   'sequence.c',
   'softmax.c',
   'top_k.c',
+  'visualdl.c',
+  'while.c',
+  'while_grad.c',
   'window.c',
 )
+if have_cuda
+  library_sources += cuda_image.process('device_kernels.cu')
+endif

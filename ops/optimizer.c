@@ -1,5 +1,6 @@
 /* sgd, momentum and adam. */
 #include "ops/common.h"
+#include "ops/device.h"
 
 enum { PARAM, GRAD, RATE, FIRST_MOMENT, SECOND_MOMENT, BETA1_POWER, BETA2_POWER };
 
@@ -161,7 +162,7 @@ const hr_op_def hr_op_sgd = {
     .inputs = "Param Grad:rows LearningRate",
     .outputs = "ParamOut==Param",
     OPTIMIZER,
-    .kernels = {HR_FLOAT_KERNEL(sgd)},
+    .kernels = {HR_FLOAT_KERNEL(sgd), HR_DEVICE_KERNEL(hr_sgd_on_device)},
 };
 const hr_op_def hr_op_momentum = {
     .name = "momentum",

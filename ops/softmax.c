@@ -1,5 +1,7 @@
 #include "ops/softmax.h"
 
+#include "ops/device.h"
+
 /* Smaller exponentials count as 0: they would become subnormal numbers, which are slow. */
 #define SMALLEST_EXPONENT (-64.0f)
 
@@ -70,7 +72,7 @@ const hr_op_def hr_op_softmax = {
     .attrs = attrs,
     .state_size = sizeof(hr_softmax),
     .infer = infer,
-    .kernels = {HR_FLOAT_KERNEL(softmax)},
+    .kernels = {HR_FLOAT_KERNEL(softmax), HR_DEVICE_KERNEL(hr_softmax_on_device)},
 };
 const hr_op_def hr_op_softmax_grad = {
     .name = "softmax_grad",

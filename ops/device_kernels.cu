@@ -1,0 +1,1 @@
+#include "ops/device_kernels.h"
