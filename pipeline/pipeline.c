@@ -11,6 +11,8 @@
 
 /* Stages that are no steps of the chain: read, shuffle and batch. */
 #define OWN_STAGES 3
+#define MEASURED_RECORDS 16
+#define PAGE_BYTES 4096
 
 struct hr_pipeline {
     hr_stage stage;
@@ -87,6 +89,25 @@ static int64_t block_records(const hr_reader_options *options)
     return HR_MAX(options->buffer_size / HR_BLOCKS_PER_WINDOW, 1);
 }
 
+/* In file order, a rank takes every so many records. Reading them one by one, through an index,
+ * saves nothing where several share a page. */
+static hr_status index_large_records(hr_pipeline *pipeline, hr_error *err)
+{
+    if (pipeline->source->access != HR_BLOCKS) return HR_OK;
+    hr_cursor cursor = {.source = pipeline->source};
+    hr_record record;
+    hr_status rc = HR_OK;
+    int64_t records = 0, bytes = 0;
+    for (; records < MEASURED_RECORDS && !(rc = hr_cursor_next(&cursor, &record, err)); records++)
+        bytes += record.size;
+    hr_cursor_close(&cursor);
+    if (rc < 0 || bytes <= records * PAGE_BYTES) return rc < 0 ? rc : HR_OK;
+    hr_source_close(pipeline->source);
+    pipeline->notes.size = pipeline->files.size = 0;
+    pipeline->plan.index = &pipeline->index;
+    return hr_sources_open(&pipeline->plan, &pipeline->source, &pipeline->format, err);
+}
+
 static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *options, hr_error *err)
 {
     hr_arena *arena = &pipeline->arena;
@@ -99,7 +120,7 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
                              .arena = arena,
                              .arrow = options->arrow};
     pipeline->index.required = hr_option_is(options->shuffle_mode, "global");
-    if (pipeline->index.required) plan->index = &pipeline->index;
+    if (pipeline->index.required || options->weights) plan->index = &pipeline->index;
     if (options->buffer_type)
         plan->buffer_type =
             hr_option_is(options->buffer_type, "mmap") ? HR_BUFFER_MMAP : HR_BUFFER_READ;
@@ -113,6 +134,8 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
                        plan->names.count, plan->sources.count);
     hr_status rc = hr_chain_parse(options->parser, options->parser_chain, arena, &plan->chain, err);
     if (!rc) rc = hr_sources_open(plan, &pipeline->source, &pipeline->format, err);
+    if (!rc && options->world_size > 1 && !options->shuffle && !options->split && !plan->index)
+        rc = index_large_records(pipeline, err);
     return rc || !plan->format ? rc : hr_spec_parse(plan->format, arena, &plan->formats, err);
 }
 

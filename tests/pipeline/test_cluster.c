@@ -176,6 +176,19 @@ Test(cluster, a_rank_reads_about_its_share)
     }
 }
 
+Test(cluster, in_file_order_a_rank_reads_only_its_own_large_records)
+{
+    hr_reader_options options = numbered(TEXT, 120, 2, 300000);
+    options.threads = 1;
+    options.batch_size = 5;
+    cr_assert_lt(reads_per_epoch(options, 4), 4 * 120 / 4 * 3 / 2);
+    options.world_size = 4;
+    options.rank = 3;
+    epoch_field ids = epoch_ids(options);
+    cr_assert_eq(ids.samples, 30);
+    for (int64_t i = 0; i < 30; i++) cr_assert_eq(((const int64_t *)ids.data)[i], 4 * i + 3);
+}
+
 Test(cluster, sharding_needs_steps_where_they_cannot_be_counted)
 {
     hr_reader_options options = numbered(TEXT, 10, 1, 16);
