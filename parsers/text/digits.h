@@ -28,5 +28,9 @@ static inline uint64_t hr_digits_value(uint64_t digits)
  * quotient: it is off by 2^-52, and no such quotient comes within 2^-49 of a tie. */
 #define HR_TENTHS 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7
 
+/* From the least power on: enough for every normal float32 with up to 20 digits. */
+enum { HR_LEAST_POWER = -57, HR_GREATEST_POWER = 38 };
+extern const double hr_powers_of_ten[];
+
 /* float32 holds every whole number up to this one. */
 #define HR_FLOAT32_WHOLE (1 << 24)

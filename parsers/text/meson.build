@@ -19,6 +19,7 @@ library_sources += files(
   'names.c',
   'numbers.c',
   'scan.c',
+  'scan_avx2.c',
   'scan_vbmi.c',
   'sequence.c',
   'tf_example.c',

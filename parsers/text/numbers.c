@@ -6,10 +6,10 @@
 #include <float.h>
 #include <math.h>
 
-enum { LONGEST = 1023, LEAST_POWER = -57, GREATEST_POWER = 38, EXACT_POWER = 22 };
+/* Powers of ten that a double holds exactly, and powers of five that 63 bits do. */
+enum { LONGEST = 1023, EXACT_POWER = 22, WORD_POWER = 27 };
 
-/* Enough for every normal float32 with up to 20 digits. */
-static const double powers[] = {
+const double hr_powers_of_ten[] = {
     1e-57, 1e-56, 1e-55, 1e-54, 1e-53, 1e-52, 1e-51, 1e-50, 1e-49, 1e-48, 1e-47, 1e-46,
     1e-45, 1e-44, 1e-43, 1e-42, 1e-41, 1e-40, 1e-39, 1e-38, 1e-37, 1e-36, 1e-35, 1e-34,
     1e-33, 1e-32, 1e-31, 1e-30, 1e-29, 1e-28, 1e-27, 1e-26, 1e-25, 1e-24, 1e-23, 1e-22,
@@ -144,20 +144,39 @@ __attribute__((cold)) static double read_slowly(hr_bytes text, uint8_t point, hr
  * unless it is that near to a tie. */
 static inline bool quick_float32(const decimal *number, double *value)
 {
-    if (number->exponent < LEAST_POWER || number->exponent > GREATEST_POWER) return false;
-    double product = (double)number->digits * powers[number->exponent - LEAST_POWER];
+    if (number->exponent < HR_LEAST_POWER || number->exponent > HR_GREATEST_POWER) return false;
+    double product = (double)number->digits * hr_powers_of_ten[number->exponent - HR_LEAST_POWER];
     uint64_t below_float32 = hr_load_le64(&product) & ((1 << 29) - 1);
     if (below_float32 - ((1 << 28) - 8) <= 16 || product > FLT_MAX) return false;
     *value = (float)product;
     return product >= FLT_MIN || !number->digits;
 }
 
+/* 10^n is 5^n * 2^n. The first factor is applied in integers, so only the conversion rounds. */
+static double scale_exactly(uint64_t digits, int exponent, int power)
+{
+    uint64_t fives = 1;
+    for (uint64_t factor = 5, bits = (uint64_t)power; bits; bits >>= 1, factor *= factor)
+        fives *= bits & 1 ? factor : 1;
+    if (exponent >= 0) return ldexp((double)((unsigned __int128)digits * fives), exponent);
+    /* The quotient gets 62 or 63 bits, the last of which also tells of a remainder. */
+    int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(fives);
+    unsigned __int128 wide = (unsigned __int128)digits << shift;
+    uint64_t quotient = (uint64_t)(wide / fives);
+    quotient |= (uint64_t)wide != quotient * fives;
+    return ldexp((double)(int64_t)quotient, exponent - shift);
+}
+
 /* One operation on two exact doubles is correctly rounded. */
 static inline bool quick_float64(const decimal *number, double *value)
 {
     int power = number->exponent < 0 ? -number->exponent : number->exponent;
-    if (number->digits >> 53 || power > EXACT_POWER) return false;
-    double digits = (double)number->digits, scale = powers[power - LEAST_POWER];
+    if (number->truncated || power > WORD_POWER) return false;
+    if (number->digits >> 53 || power > EXACT_POWER) {
+        *value = number->digits ? scale_exactly(number->digits, number->exponent, power) : 0;
+        return true;
+    }
+    double digits = (double)number->digits, scale = hr_powers_of_ten[power - HR_LEAST_POWER];
     *value = number->exponent < 0 ? digits / scale : digits * scale;
     return true;
 }

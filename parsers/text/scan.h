@@ -24,11 +24,13 @@ typedef struct hr_scan {
     /* The runs of bytes other than ASCII white space, of which there are at most size / 2 + 1. */
     size_t (*words)(hr_bytes line, hr_span *words);
     hr_number_kernel *int64s;
-    /* Correctly rounded, and none above 2^24. */
+    /* Correctly rounded, and none above 2^24 unless it has an exponent. */
     hr_number_kernel *float32s;
     /* Hexadecimal digits, as int64. */
     hr_number_kernel *hexadecimals;
 } hr_scan;
+
+extern const hr_scan hr_scan_c;
 
 const hr_scan *hr_scan_select(hr_cpu_tier cpu);
 
@@ -36,5 +38,10 @@ const hr_scan *hr_scan_select(hr_cpu_tier cpu);
 /* A byte is white space if it equals the entry for its low four bits. */
 #define HR_SPACES_BY_NIBBLE ' ', 0, 0, 0, 0, 0, 0, 0, 0, '\t', '\n', '\v', '\f', '\r', 0, 0
 
-extern const hr_scan hr_scan_vbmi;
+/* With AVX2, a second try at the float32 cells that a kernel has `left`: those of up to 32
+ * characters, perhaps with an exponent such as e-05. Returns what is still left. */
+uint64_t hr_scan_long_floats(const uint8_t *text, const hr_span *cells, size_t count, uint64_t left,
+                             float *output, uint8_t point);
+
+extern const hr_scan hr_scan_avx2, hr_scan_vbmi;
 #endif

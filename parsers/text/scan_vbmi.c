@@ -174,7 +174,7 @@ KERNEL uint64_t float32s(const uint8_t *text, const hr_span *spans, size_t count
                   _mm512_mask_cmpeq_epi64_mask(has_point, g.sizes, BYTES(1));
         left |= (uint64_t)(g.left & g.present) << i;
     }
-    return left;
+    return left ? hr_scan_long_floats(text, spans, count, left, output, point) : 0;
 }
 
 KERNEL uint64_t hexadecimals(const uint8_t *text, const hr_span *spans, size_t count, void *output,

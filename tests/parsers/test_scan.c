@@ -1,5 +1,6 @@
 /* Each tier's scanning kernels, against plain loops and the C library. */
 #include "core/alloc.h"
+#include "core/half.h"
 #include "core/rng.h"
 #include "parsers/text/scan.h"
 
@@ -113,6 +114,8 @@ Test(scan, kernels_take_only_what_they_read_rightly)
                                             "01234567890123456789.,,-",
                                             "0123456789abcdefABCDEF,,,",
                                             "09.-,",
+                                            "00112e+-.,",
+                                            "0000123e-+.,E",
                                             "0123456789012345678901234567890123456789.,,",
                                             "01239afAF/:@G`g\x10\x19\xB0\xC1\xE1.,,,,,,,"};
     for (hr_cpu_tier tier = HR_CPU_C; tier <= hr_cpu_supported(); tier++) {
@@ -127,5 +130,28 @@ Test(scan, kernels_take_only_what_they_read_rightly)
             free(text);
         }
         for (int kind = 0; kind < 3; kind++) cr_assert_gt(taken[kind], 30000);
+    }
+}
+
+Test(scan, long_floats_are_taken_unless_they_are_too_near_a_tie)
+{
+    for (hr_cpu_tier tier = HR_CPU_AVX2; tier <= hr_cpu_supported(); tier++) {
+        hr_rng rng = {4};
+        size_t taken[2] = {0};
+        for (int round = 0; round < 8000; round++) {
+            char line[LONGEST + HR_PAD] = {0};
+            int size = 0, ties = round % 2;
+            for (int cell = 0; cell < 10; cell++) {
+                uint32_t bits = (uint32_t)hr_rng_below(&rng, 0x7F7FFFFF);
+                if (cell % 3) bits = 0x39000000 + bits % 0x12000000;
+                double value = ((double)hr_bits_float(bits) + hr_bits_float(bits + ties)) / 2;
+                int digits = 8 + (int)hr_rng_below(&rng, 14);
+                size += sprintf(line + size, cell % 3 ? "%.*g," : "%.*e,", digits,
+                                cell % 2 ? value : -value);
+            }
+            hr_bytes text = {(uint8_t *)line, (size_t)size - 1};
+            taken[ties] += check_kernel(hr_scan_select(tier), FLOAT, text, false);
+        }
+        cr_assert(taken[0] > 39000 && taken[1] > 10000, "%zu, %zu", taken[0], taken[1]);
     }
 }
