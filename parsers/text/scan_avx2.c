@@ -56,20 +56,36 @@ KERNEL size_t cells(hr_bytes line, uint8_t separator, hr_span *spans, size_t mos
     return count + 1;
 }
 
+/* For each byte, the places of its set bits, a byte each. */
+#define PLACE(byte, bit) \
+    ((uint64_t)((byte) >> (bit)&1) * (bit) << 8 * __builtin_popcount((byte) % (1 << (bit))))
+#define PLACES_1(b)                                                                      \
+    (PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) | \
+     PLACE(b, 7))
+#define PLACES_4(b) PLACES_1(b), PLACES_1((b) + 1), PLACES_1((b) + 2), PLACES_1((b) + 3)
+#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
+#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
+static const uint64_t bit_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
+                                         PLACES_64(192)};
+
 KERNEL size_t words(hr_bytes line, hr_span *spans)
 {
     uint32_t *edges = (uint32_t *)spans;
+    __m256i base = ZERO;
+    uint64_t carry = 0;
     size_t count = 0;
     for (size_t at = 0; at < line.size; at += 64) {
         uint64_t spaces = join_masks(find_spaces(line.data + at), find_spaces(line.data + at + 32));
         uint64_t solid = _bzhi_u64(~spaces, (unsigned)HR_MIN(line.size - at, 64));
-        uint64_t found = solid ^ (solid << 1 | (count & 1));
-        uint32_t *next = edges + count;
-        count += (size_t)_mm_popcnt_u64(found);
-        do {
-            for (int i = 0; i < 10; i++, found = _blsr_u64(found))
-                *next++ = (uint32_t)(at + _tzcnt_u64(found));
-        } while (found);
+        uint64_t found = solid ^ (solid << 1 | carry);
+        carry = solid >> 63;
+        for (int i = 0; i < 8; i++, found >>= 8) {
+            __m256i places =
+                _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&bit_places[found & 0xFF]));
+            _mm256_storeu_si256((void *)(edges + count), _mm256_add_epi32(places, base));
+            count += (size_t)_mm_popcnt_u64(found & 0xFF);
+            base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
+        }
     }
     edges[count] = (uint32_t)line.size;
     return (count + 1) / 2;
