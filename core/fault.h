@@ -11,6 +11,9 @@ typedef enum hr_fault_site {
     HR_FAULT_THREAD
 } hr_fault_site;
 
+/* For a read or a write: no failure, but only some of the bytes are moved. */
+#define HR_FAULT_SHORT (-1)
+
 /* Returns the errno value to fail with, or 0. Called from any thread. */
 typedef int (*hr_fault_fn)(hr_fault_site site);
 extern _Atomic(hr_fault_fn) hr_fault_hook;

@@ -67,8 +67,8 @@ static hr_status read_range(int descriptor, const char *path, int64_t offset, ui
     hr_activity_note_file(path);
     while (size) {
         int code = hr_fault(HR_FAULT_READ);
-        ssize_t got = code ? -1 : pread(descriptor, into, size, offset);
-        if (got < 0 && !code) code = errno;
+        ssize_t got = code > 0 ? -1 : pread(descriptor, into, code ? size / 2 + 1 : size, offset);
+        if (got < 0 && code <= 0) code = errno;
         if (code == EINTR) continue;
         if (got < 0) return hr_fail_errno(err, code, path, "read");
         if (!got)

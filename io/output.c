@@ -42,19 +42,27 @@ static hr_status make_names(hr_output *output, const char *path, hr_error *err)
     return output->hidden ? HR_OK : hr_no_memory(err);
 }
 
+/* Returns an errno value. */
+static int open_unseen(hr_output *output)
+{
+    if (access("/proc/self/fd", X_OK) == 0)
+        output->descriptor = open(output->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (output->descriptor >= 0) return 0;
+    output->descriptor = open(output->hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    output->has_hidden_name = output->descriptor >= 0;
+    return output->has_hidden_name ? 0 : errno;
+}
+
 static hr_status create(hr_output *output, hr_error *err)
 {
     struct stat info;
     if (!output->overwrite && lstat(output->path, &info) == 0) return exists(output->path, err);
-    int code = hr_fault(HR_FAULT_OPEN);
-    if (code) return hr_fail_errno(err, code, output->path, "create");
-    if (access("/proc/self/fd", X_OK) == 0)
-        output->descriptor = open(output->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (output->descriptor >= 0) return HR_OK;
-    output->descriptor = open(output->hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-    if (output->descriptor < 0) return hr_fail_errno(err, errno, output->path, "create");
-    output->has_hidden_name = true;
-    return HR_OK;
+    int code;
+    do {
+        code = hr_fault(HR_FAULT_OPEN);
+        if (!code) code = open_unseen(output);
+    } while (code == EINTR);
+    return code ? hr_fail_errno(err, code, output->path, "create") : HR_OK;
 }
 
 hr_status hr_output_open(const char *path, bool overwrite, hr_output **output, hr_error *err)
@@ -77,8 +85,8 @@ hr_status hr_output_write(hr_output *output, const void *data, size_t size, hr_e
 {
     for (const uint8_t *at = data; size;) {
         int code = hr_fault(HR_FAULT_WRITE);
-        ssize_t written = code ? -1 : write(output->descriptor, at, size);
-        if (written < 0 && !code) code = errno;
+        ssize_t written = code > 0 ? -1 : write(output->descriptor, at, code ? size / 2 + 1 : size);
+        if (written < 0 && code <= 0) code = errno;
         if (code == EINTR) continue;
         if (written < 0) return hr_fail_errno(err, code, output->path, "write");
         at += written;
@@ -94,6 +102,16 @@ int64_t hr_output_size(const hr_output *output)
 }
 
 /* These return an errno value. */
+static int flush(const hr_output *output)
+{
+    int code;
+    do {
+        code = hr_fault(HR_FAULT_WRITE);
+        if (code <= 0) code = fsync(output->descriptor) ? errno : 0;
+    } while (code == EINTR);
+    return code;
+}
+
 static int link_nameless(const hr_output *output, const char *to)
 {
     char self[40];
@@ -119,8 +137,7 @@ static int give_name(hr_output *output)
 
 hr_status hr_output_commit(hr_output *output, hr_error *err)
 {
-    int code = hr_fault(HR_FAULT_WRITE);
-    if (!code && fsync(output->descriptor)) code = errno;
+    int code = flush(output);
     if (!code) code = give_name(output);
     int folder = code ? -1 : open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0) {

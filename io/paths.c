@@ -78,9 +78,14 @@ static hr_status read_names(search *job, DIR *folder, const char *prefix, const 
 /* `prefix` is empty or ends in a slash. A folder that lies within itself has no entries. */
 static hr_status list(search *job, const char *prefix, const char *pattern, listing *into)
 {
-    int code = hr_fault(HR_FAULT_OPEN);
-    DIR *folder = code ? NULL : opendir(*prefix ? prefix : ".");
-    if (!folder) return hr_fail_errno(job->err, code ? code : errno, prefix, "list");
+    int code;
+    DIR *folder;
+    do {
+        code = hr_fault(HR_FAULT_OPEN);
+        folder = code ? NULL : opendir(*prefix ? prefix : ".");
+        if (!folder && !code) code = errno;
+    } while (code == EINTR);
+    if (!folder) return hr_fail_errno(job->err, code, prefix, "list");
     struct stat info = {0};
     bool loops = false;
     if (fstat(dirfd(folder), &info) == 0)

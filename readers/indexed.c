@@ -142,6 +142,7 @@ hr_status hr_indexed_open(hr_source **source, const hr_source_request *request, 
                                .keyed_by_offset = base->keyed_by_offset,
                                .max_record_bytes = base->max_record_bytes,
                                .files = base->files,
+                               .may_block = base->may_block,
                                .classes = base->classes};
     self->base = base;
     self->inputs = base->indexing->inputs(base);

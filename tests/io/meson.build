@@ -1,0 +1,1 @@
+test_programs += {'io': files('test_paths.c', 'test_streams.c')}

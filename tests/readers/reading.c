@@ -1,10 +1,14 @@
 #include "tests/readers/reading.h"
 
 #include "core/cursor.h"
+#include "readers/mxnet.h"
 
 #include <headrace/writer.h>
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define MOST_FIELDS 16
 
@@ -165,7 +169,7 @@ reading read_all_with(reading_options options)
     if (!rc) rc = hr_sources_open(&plan, &source, &format, &err);
     if (!rc && source) {
         describe(source, format, &result);
-        if (options.keys) rc = hr_source_count(source, plan.pool, &err);
+        if (options.keys || options.counted) rc = hr_source_count(source, plan.pool, &err);
         if (!rc) rc = read_records(source, &options, &result, &out, &err);
     }
     if ((result.status = rc)) {
@@ -201,4 +205,49 @@ const char *write_numbered(const char *name, const char *format, int count, int 
     const char *text = keep_text(&lines);
     if (expected) *expected = text;
     return path;
+}
+
+const char *format_of(container kind)
+{
+    static const char *const formats[] = {"text",     "recordio",          "recordio",
+                                          "tfrecord", "mxnet(label=none)", "tar"};
+    return formats[kind];
+}
+
+const char *write_container(const char *name, container kind, int count, int longest,
+                            const char **expected)
+{
+    const char *lines, *format = kind == SNAPPY ? "recordio(snappy)" : format_of(kind);
+    bool has_writer = kind != TEXT && kind != MXNET;
+    const char *path = write_numbered(name, has_writer ? format : NULL, count, longest, &lines);
+    if (expected) *expected = lines;
+    if (has_writer) return path;
+    if (kind == TEXT) return scratch_text(name, lines);
+    hr_buf file = {0};
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        uint32_t size = (uint32_t)(end - lines);
+        hr_buf_append(&file, HR_MXNET_MAGIC, 4);
+        hr_buf_append(&file, &size, 4);
+        hr_buf_append(&file, lines, size);
+        hr_buf_append(&file, "\0\0\0", -size % 4);
+    }
+    scratch_file(name, file.data, file.size);
+    hr_buf_free(&file);
+    return path;
+}
+
+void use_scratch_cache(void)
+{
+    setenv("XDG_CACHE_HOME", scratch_path("cache"), 1);
+}
+
+void overwrite(const char *path, int64_t offset, const void *data, size_t size, bool unnoticed)
+{
+    struct stat before;
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    cr_assert(file >= 0 && fstat(file, &before) == 0);
+    cr_assert_eq(pwrite(file, data, size, offset), (ssize_t)size);
+    before.st_mtim.tv_sec += !unnoticed;
+    cr_assert_eq(futimens(file, (struct timespec[]){before.st_atim, before.st_mtim}), 0);
+    close(file);
 }

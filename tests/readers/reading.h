@@ -15,8 +15,9 @@ typedef struct reading_options {
     int64_t block_records, max_record_bytes;
     hr_index_request *index;
     int threads;
-    int cpu;    /* 1 + the tier; 0 for the best */
-    bool keys;  /* puts each record's key before it */
+    int cpu;   /* 1 + the tier; 0 for the best */
+    bool keys; /* puts each record's key before it */
+    bool counted;
     bool brief; /* shows a bad record as "!" alone */
 } reading_options;
 
@@ -54,3 +55,18 @@ const char *write_numbered(const char *name, const char *format, int count, int 
                            const char **expected);
 /* A copy of a buffer's bytes with a NUL after them, which lasts as long as the test. Frees it. */
 const char *keep_text(hr_buf *buf);
+
+/* The readers that have record indexes. */
+typedef enum container { TEXT, RECORDIO, SNAPPY, TFRECORD, MXNET, TAR, CONTAINERS } container;
+/* The `format` that gives such a file's records as they were written. */
+const char *format_of(container kind);
+/* write_numbered() for any of them. */
+const char *write_container(const char *name, container kind, int count, int longest,
+                            const char **expected);
+/* Makes the test's own folder the user's cache folder. */
+void use_scratch_cache(void);
+/* Changes bytes in place. With `unnoticed`, the file keeps its time. */
+void overwrite(const char *path, int64_t offset, const void *data, size_t size, bool unnoticed);
+
+/* For reading_options.index. */
+#define INDEXED(which) (&(hr_index_request){.required = true, .policy = (which)})

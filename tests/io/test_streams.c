@@ -1,0 +1,148 @@
+#include "core/rng.h"
+#include "io/checksum.h"
+#include "io/compressor.h"
+#include "io/output.h"
+#include "io/record_index.h"
+#include "io/snappy.h"
+#include "tests/support/fixtures.h"
+
+#include <sys/stat.h>
+
+static hr_bytes sample_text(void)
+{
+    static uint8_t text[200000];
+    hr_rng rng = {1};
+    for (size_t i = 0; i < sizeof text; i++) text[i] = (uint8_t)('a' + hr_rng_below(&rng, 9));
+    return (hr_bytes){text, sizeof text};
+}
+
+static void compress(hr_compression compression, hr_bytes content, hr_buf *into)
+{
+    hr_error err;
+    hr_compressor *compressor = hr_compressor_create(compression);
+    assert_ok(hr_compress(compressor, (hr_bytes){content.data, 7}, false, into, &err), err);
+    assert_ok(
+        hr_compress(compressor, (hr_bytes){content.data + 7, content.size - 7}, true, into, &err),
+        err);
+    hr_compressor_free(compressor);
+}
+
+static hr_status inflate_file(const void *data, size_t size, hr_buf *into, hr_error *err)
+{
+    hr_file *file;
+    hr_stream *stream;
+    assert_ok(hr_file_open(scratch_file("z", data, size), false, &file, err), *err);
+    assert_ok(hr_stream_open(file, hr_compression_of((hr_bytes){data, size}), &stream, err), *err);
+    into->size = 0;
+    hr_status rc;
+    while (!(rc = hr_stream_append(stream, 4099, into, err))) continue;
+    hr_stream_close(stream);
+    hr_file_close(file);
+    return rc;
+}
+
+Test(streams, joined_members_are_one_stream_and_damage_is_reported)
+{
+    hr_bytes text = sample_text();
+    for (hr_compression compression = HR_GZIP; compression <= HR_ZSTD; compression++) {
+        hr_error err;
+        hr_buf packed = {0}, got = {0};
+        compress(compression, text, &packed);
+        compress(compression, text, &packed);
+        cr_assert_eq(inflate_file(packed.data, packed.size, &got, &err), HR_END);
+        cr_assert_eq(got.size, 2 * text.size);
+        cr_assert_arr_eq(got.data + text.size, text.data, text.size);
+        for (size_t lost = 1; lost < 1000; lost *= 3) {
+            cr_assert_eq(inflate_file(packed.data, packed.size - lost, &got, &err), HR_EDATA);
+            assert_contains(err.message, "is cut off");
+            packed.data[packed.size - lost] ^= 1;
+            cr_assert_eq(inflate_file(packed.data, packed.size, &got, &err), HR_EDATA);
+            packed.data[packed.size - lost] ^= 1;
+        }
+        hr_buf_free(&packed);
+        hr_buf_free(&got);
+    }
+}
+
+Test(streams, snappy_gives_back_what_it_took_or_fails)
+{
+    hr_error err;
+    hr_bytes text = sample_text();
+    hr_buf packed = {0}, got = {0};
+    assert_ok(hr_snappy_encode(text, &packed, &err), err);
+    hr_bytes framed = {packed.data, packed.size};
+    cr_assert_eq(hr_snappy_decode(framed, SIZE_MAX, &got, &err), HR_END);
+    cr_assert_eq(got.size, text.size);
+    cr_assert_arr_eq(got.data, text.data, text.size);
+    got.size = 0;
+    cr_assert_eq(hr_snappy_decode(framed, 1000, &got, &err), HR_OK);
+    packed.data[packed.size / 2] ^= 1;
+    cr_assert_eq(hr_snappy_decode(framed, SIZE_MAX, &got, &err), HR_EDATA);
+    hr_buf_free(&packed);
+    hr_buf_free(&got);
+}
+
+Test(checksums, give_the_published_check_values)
+{
+    uint32_t castagnoli = 0xE3069283u;
+    cr_assert_eq(hr_crc32("123456789", 9), 0xCBF43926u);
+    cr_assert_eq(hr_masked_crc32c("123456789", 9),
+                 (castagnoli >> 15 | castagnoli << 17) + 0xA282EAD8u);
+}
+
+Test(files, a_pipe_is_refused_without_waiting_for_its_writer)
+{
+    hr_error err;
+    hr_file *file;
+    cr_assert_eq(mkfifo(scratch_path("pipe"), 0600), 0);
+    cr_assert_eq(hr_file_open(scratch_path("pipe"), false, &file, &err), HR_EIO);
+    assert_contains(err.message, "pipe or device");
+}
+
+Test(files, one_that_appears_meanwhile_is_not_overwritten)
+{
+    hr_error err;
+    hr_output *output;
+    size_t size;
+    assert_ok(hr_output_open(scratch_path("a"), false, &output, &err), err);
+    assert_ok(hr_output_write(output, "mine", 4, &err), err);
+    const char *path = scratch_text("a", "theirs");
+    cr_assert_eq(hr_output_commit(output, &err), HR_EEXIST);
+    const char *content = (char *)file_content(path, &size);
+    cr_assert_str_eq(content, "theirs");
+}
+
+Test(record_index, gives_back_entries_of_every_width)
+{
+    static hr_index_entry entries[200];
+    static const char *const reasons[] = {"cut off", "off", "wrong"};
+    hr_rng rng = {3};
+    for (int bits = 0; bits < 56; bits++) {
+        hr_index_builder builder = {0};
+        int64_t count = bits * 37 % 200, offset = 0;
+        for (int64_t i = 0; i < count; i++) {
+            bool bad = bits % 5 == 0 && i % 7 == 0;
+            offset += (int64_t)hr_rng_below(&rng, (uint64_t)1 << bits) + 1;
+            entries[i] = (hr_index_entry){offset, (uint32_t)hr_rng_below(&rng, (uint64_t)1 << bits),
+                                          bad ? 0 : hr_rng_below(&rng, (uint64_t)1 << (62 - bits)),
+                                          bad ? reasons[i % 3] : NULL};
+            cr_assert(hr_index_add(&builder, &entries[i]));
+        }
+        hr_index_view view;
+        cr_assert(hr_index_finish(&builder, (hr_index_origin){1, 2}));
+        hr_bytes content = {builder.content.data, builder.content.size};
+        cr_assert(!hr_index_open(content, (hr_index_origin){1, 3}, &view));
+        cr_assert(hr_index_open(content, (hr_index_origin){1, 2}, &view) && view.count == count);
+        hr_index_walk walk = {.view = &view};
+        for (int64_t i = 0; i < count; i++) {
+            hr_index_entry got, want = entries[i];
+            cr_assert(hr_index_look_up(&view, i, &got));
+            cr_assert(got.offset == want.offset && got.size == want.size &&
+                      got.detail == want.detail);
+            cr_assert(want.reason ? strcmp(got.reason, want.reason) == 0 : !got.reason);
+            if (i % (bits * 2 + 1) == 0)
+                cr_assert(hr_index_walk_to(&walk, want.offset) && walk.number == i);
+        }
+        hr_index_builder_free(&builder);
+    }
+}
