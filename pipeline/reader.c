@@ -4,17 +4,20 @@
 #include "pipeline/reader_options.h"
 #include "pipeline/relay.h"
 
+#include <headrace/arrow.h>
+
 #include <inttypes.h>
 
 #define LEAST_CLOSING_NANOSECONDS 1000000000
 
 struct hr_reader {
     hr_pipeline *pipeline;
-    hr_relay *relay; /* NULL unless a device is involved */
-    hr_stage *stage; /* the last, which owns the others */
-    int64_t timeout; /* in nanoseconds, or 0 */
-    int64_t waited;  /* in calls since the last that gave anything */
-    bool restored;   /* and not read since */
+    hr_relay *relay;       /* NULL unless a device is involved */
+    hr_stage *stage;       /* the last, which owns the others */
+    int64_t timeout;       /* in nanoseconds, or 0 */
+    int64_t waited;        /* in calls since the last that gave anything */
+    bool restored;         /* and not read since */
+    hr_arrow_source arrow; /* for its `release` */
 };
 
 static hr_status open_relay(hr_reader *reader, const hr_reader_options *options, hr_device *device,
@@ -44,11 +47,28 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
     return rc;
 }
 
+/* Zeroed if there is none. The options have not been checked yet. */
+static hr_arrow_source arrow_of(const hr_reader_options *options)
+{
+    bool given = options->struct_size > offsetof(hr_reader_options, arrow) && options->arrow &&
+                 options->arrow->struct_size >= sizeof *options->arrow;
+    return given ? *options->arrow : (hr_arrow_source){0};
+}
+
+static void release_arrow(hr_arrow_source arrow)
+{
+    if (arrow.release) arrow.release(arrow.data);
+}
+
 hr_reader *hr_reader_open(const hr_reader_options *options)
 {
     if (!options) return NULL;
     hr_error err;
     hr_reader *reader = hr_calloc(1, sizeof *reader);
+    if (reader)
+        reader->arrow = arrow_of(options);
+    else
+        release_arrow(arrow_of(options));
     if (!(reader ? open_stages(reader, options, &err) : hr_no_memory(&err))) return reader;
     hr_reader_close(reader);
     hr_error_copy(options->error, &err);
@@ -112,6 +132,7 @@ static void *close_stages(void *data)
 {
     hr_reader *reader = data;
     hr_stage_close(reader->stage);
+    release_arrow(reader->arrow);
     hr_free(reader);
     return NULL;
 }

@@ -5,7 +5,7 @@
  *                                          .format = "arrow(columns=[ids, label])");
  *
  * Rows are copied, so each array is released as soon as it has been read. The callbacks, those of
- * streams and arrays included, are called from any thread and never after hr_reader_close(). One
+ * streams and arrays included, are called from any thread. One
  * stream is used by one thread at a time. While calling the reader, hold no lock that they need. */
 #ifndef HEADRACE_ARROW_H
 #define HEADRACE_ARROW_H
@@ -85,6 +85,9 @@ typedef struct hr_arrow_source {
     const char *const *part_names; /**< one per part, for messages and `_key` ("arrow[PART]") */
     /** Text that changes whenever the data does, by which a cache or a state knows it (none). */
     const char *identity;
+    /** Called once with `data`, after every other callback, also if hr_reader_open() fails. With
+     *  the option `timeout`, that may be after hr_reader_close() has given up waiting (none). */
+    void (*release)(void *data);
 } hr_arrow_source;
 
 #ifdef __cplusplus

@@ -13,7 +13,7 @@ typedef enum { SOUND, FAILS, FALLING_OFFSETS, SHORT_CHILD, OTHER_TYPE, WONT_OPEN
 typedef struct table {
     int64_t part_rows;
     flaw_kind flaw; /* of part 1, in its second array */
-    atomic_int opened, live, most_open, open_now;
+    atomic_int released, opened, live, most_open, open_now;
 } table;
 
 typedef struct part {
@@ -271,6 +271,12 @@ Test(arrow, mistakes_are_refused)
     close_and_check(NULL, &from);
 }
 
+static void release_table(void *data)
+{
+    table *from = data;
+    from->released += from->live == 0 && from->open_now == 0 ? 1 : 100;
+}
+
 static atomic_long countdown;
 
 static int fail_in_turn(hr_fault_site site)
@@ -286,14 +292,16 @@ Test(arrow_threads, each_failed_allocation_releases_everything)
         hr_error err = {0};
         countdown = turn;
         hr_fault_hook = fail_in_turn;
-        hr_reader *reader = low_level_reader(.arrow = PARTS_OF(&from, 2, ), .shuffle = 1, .meta = 1,
-                                             .batch_size = 50, .threads = 2, .error = &err);
+        hr_reader *reader =
+            low_level_reader(.arrow = PARTS_OF(&from, 2, .release = release_table), .shuffle = 1,
+                             .meta = 1, .batch_size = 50, .threads = 2, .error = &err);
         uint64_t hash = 0;
         for (hr_batch *batch; reader && !hr_reader_next(reader, &batch, &err);
              hr_batch_release(batch))
             hash = hash * 31 + hash_batch(batch);
         close_and_check(reader, &from);
         hr_fault_hook = NULL;
+        cr_assert_eq(from.released, 1);
         if (turn < 0) expected = hash;
         cr_assert(err.status ? err.status == HR_ENOMEM : hash && hash == expected, "%s",
                   err.message);
