@@ -78,6 +78,16 @@ def entries(workload: Workload, peers: set[str], cores: int) -> list[tuple[str, 
     ]
 
 
+def install(peers: set[str]) -> set[str]:
+    """Returns those that can run."""
+    if peers:
+        subprocess.run([ROOT / "dev", "peers"], check=True)
+    if "ffcv" in peers and subprocess.run([ROOT / "dev", "peers", "ffcv"], check=False).returncode:
+        print("ffcv is left out: it does not install here\n")
+        return peers - {"ffcv"}
+    return peers
+
+
 def warm(data: Path) -> None:
     """Brings an input into the page cache."""
     for path in {p.stat().st_ino: p for p in [data, *data.rglob("*")] if p.is_file()}.values():
@@ -102,8 +112,7 @@ def main() -> int:
     # Unwinding ends the stopped peers, which would otherwise stay for ever.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    if any(python_peers(workload) & args.peers for workload in args.workloads):
-        subprocess.run([ROOT / "dev", "peers"], check=True)
+    peers = install(args.peers & set().union(*map(python_peers, args.workloads)))
 
     # The last cores, since the first takes most interrupts.
     usable = sorted(os.sched_getaffinity(0), reverse=True)
@@ -116,7 +125,7 @@ def main() -> int:
         for cores in args.cores or sorted({min(n, len(usable)) for n in workload.cores}):
             start = time.monotonic()
             setting = Setting(workload.data, workload.batch, usable[:cores])
-            rows = compete(entries(workload, args.peers, cores), setting, args.rounds, args.seconds)
+            rows = compete(entries(workload, peers, cores), setting, args.rounds, args.seconds)
             results.append(
                 report.Result(workload.name, workload.summary, workload.batch, cores, rows)
             )

@@ -49,6 +49,7 @@ def image_peers(*, train: bool) -> list[Peer]:
     return [
         Peer("dali", "dali.images", {"train": train}),
         Peer("tf", "tf_data.images", {"train": train}),
+        Peer("ffcv", "ffcv_loader.images", {"train": train}),
         Peer("spdl", "spdl_pipeline.images", {"train": train}),
         Peer("torch-io", "pytorch.images", {"train": train, "decoder": "io"}),
         Peer("torch-pil", "pytorch.images", {"train": train, "decoder": "pil"}),

@@ -1,8 +1,15 @@
 #!/usr/bin/env bash
-# ./dev peers
+# ./dev peers [ffcv]
 # Installs PyTorch, TensorFlow, DALI and the other peers (8 GB), for bench and the tests' oracles.
+#
+# FFCV has no wheel, and is built against the system's OpenCV, so it is added only on request.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
+[[ $* == "" || $* == ffcv ]] || die "usage: ./dev peers [ffcv]"
 
 need_packages peers
 need_python peers
+if [[ $* == ffcv ]]; then
+    need_packages ffcv
+    "$cache/peers/bin/pip" install --quiet --disable-pip-version-check ffcv >&2
+fi
