@@ -46,7 +46,8 @@ def evaluation_crops(source: Path, count: int, *, fast: bool) -> Pixels:
     chain = f"decode_jpeg(fast={str(fast).lower()}) | resize(256) | center_crop(224)"
     options = ["--parser-chain", chain, "--limit", str(count)]
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([BUILD / "headrace", "dump", source, "-o", folder, *options], check=True)
+        command = [str(BUILD / "headrace"), "dump", str(source), "-o", folder, *options]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         crops: Pixels = np.load(Path(folder) / "image.npy")
     return crops
 

@@ -111,10 +111,7 @@ WORKLOADS = [
         "image-train-5k with RandAugment(2, 9) after the flip",
         photos.copies,
         batch=128,
-        ours=[
-            Headrace(RAND_AUGMENT, SHUFFLE, "headrace, first epoch", one_epoch=True),
-            Headrace(RAND_AUGMENT, SHUFFLE + LATER, "headrace, later epochs"),
-        ],
+        ours=[first_epoch(RAND_AUGMENT, SHUFFLE), later_epochs(RAND_AUGMENT, SHUFFLE)],
         peers=[
             Peer(f"torch-{way}", "pytorch.images", {"train": True, "decoder": way, "policy": True})
             for way in ("io", "pil")
