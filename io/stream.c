@@ -6,6 +6,11 @@
 
 #define INPUT_BYTES ((size_t)32 << 10)
 #define LARGEST_STEP ((size_t)1 << 30)
+/* How much a library gives before it reports damage depends on the room that it has. So it always
+ * has this much, whatever a caller asks for. */
+#define OUTPUT_BYTES ((size_t)64 << 10)
+/* ISA-L counts the match and literals at which it failed as output, though it never wrote them. */
+#define UNSURE_BYTES ((size_t)ISAL_DEF_MAX_MATCH + 8)
 
 typedef struct decoder {
     hr_stream stream;
@@ -14,7 +19,10 @@ typedef struct decoder {
     int64_t position; /* of the next read from it */
     hr_bytes input;   /* not used yet */
     uint8_t *buffer;
-    bool inside; /* a gzip member or zstd frame */
+    uint8_t *spill;  /* for a step that the caller has no room for */
+    hr_bytes output; /* of that, not handed over yet */
+    hr_error end;    /* follows the output, unless it is HR_OK */
+    bool inside;     /* a gzip member or zstd frame */
     struct inflate_state *inflater;
     ZSTD_DCtx *zstd;
 } decoder;
@@ -68,7 +76,7 @@ static hr_status damaged(const decoder *self, const char *how, hr_error *err)
     return hr_fail(err, HR_EDATA, "the %s data %s", names[self->compression], how);
 }
 
-static hr_status step_inflate(decoder *self, uint8_t *into, size_t size, size_t *got, hr_error *err)
+static hr_status step_inflate(decoder *self, uint8_t *into, size_t *got, hr_error *err)
 {
     struct inflate_state *state = self->inflater;
     if (!self->inside) {
@@ -83,19 +91,21 @@ static hr_status step_inflate(decoder *self, uint8_t *into, size_t size, size_t 
     state->next_in = (uint8_t *)self->input.data;
     state->avail_in = (uint32_t)HR_MIN(self->input.size, LARGEST_STEP);
     state->next_out = into;
-    state->avail_out = (uint32_t)HR_MIN(size, LARGEST_STEP);
+    state->avail_out = OUTPUT_BYTES;
     int result = isal_inflate(state);
     *got = (size_t)(state->next_out - into);
     consume(self, (size_t)(state->next_in - self->input.data));
     self->inside = state->block_state != ISAL_BLOCK_FINISH;
     if (result == ISAL_INCORRECT_CHECKSUM) return damaged(self, "has a wrong checksum", err);
-    return result < 0 || result == ISAL_NEED_DICT ? damaged(self, "is corrupt", err) : HR_OK;
+    if (result >= 0 && result != ISAL_NEED_DICT) return HR_OK;
+    *got -= HR_MIN(*got, UNSURE_BYTES);
+    return damaged(self, "is corrupt", err);
 }
 
-static hr_status step_zstd(decoder *self, uint8_t *into, size_t size, size_t *got, hr_error *err)
+static hr_status step_zstd(decoder *self, uint8_t *into, size_t *got, hr_error *err)
 {
     ZSTD_inBuffer in = {self->input.data, self->input.size, 0};
-    ZSTD_outBuffer out = {into, size, 0};
+    ZSTD_outBuffer out = {into, OUTPUT_BYTES, 0};
     size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
     *got = out.pos;
     consume(self, in.pos);
@@ -110,20 +120,35 @@ static hr_status step_zstd(decoder *self, uint8_t *into, size_t size, size_t *go
     }
 }
 
+/* `into` has room for OUTPUT_BYTES. */
+static hr_status decode(decoder *self, uint8_t *into, size_t *got, hr_error *err)
+{
+    hr_status rc = self->input.size ? HR_OK : refill(self, err);
+    if (rc) return rc;
+    bool dry = !self->input.size;
+    if (dry && !self->inside) return HR_END;
+    rc = (self->zstd ? step_zstd : step_inflate)(self, into, got, err);
+    return !rc && dry && !*got && self->inside ? damaged(self, "is cut off", err) : rc;
+}
+
 static hr_status read_compressed(hr_stream *stream, uint8_t *into, size_t size, size_t *got,
                                  hr_error *err)
 {
     decoder *self = (decoder *)stream;
     for (*got = 0; *got < size;) {
-        hr_status rc = self->input.size ? HR_OK : refill(self, err);
-        if (rc) return rc;
-        bool dry = !self->input.size;
-        if (dry && !self->inside) return HR_END;
-        size_t made = 0;
-        rc = (self->zstd ? step_zstd : step_inflate)(self, into + *got, size - *got, &made, err);
+        size_t made = HR_MIN(self->output.size, size - *got);
+        if (made) {
+            memcpy(into + *got, self->output.data, made);
+            self->output = (hr_bytes){self->output.data + made, self->output.size - made};
+        } else if (self->end.status) {
+            return self->end.status == HR_END ? HR_END : hr_error_copy(err, &self->end);
+        } else if (size - *got >= OUTPUT_BYTES) {
+            self->end.status = decode(self, into + *got, &made, &self->end);
+        } else {
+            self->output.data = self->spill;
+            self->end.status = decode(self, self->spill, &self->output.size, &self->end);
+        }
         *got += made;
-        if (rc) return rc;
-        if (dry && !made && self->inside) return damaged(self, "is cut off", err);
     }
     return HR_OK;
 }
@@ -151,6 +176,7 @@ static void close_decoder(hr_stream *stream)
     ZSTD_freeDCtx(self->zstd);
     hr_free(self->inflater);
     hr_free(self->buffer);
+    hr_free(self->spill);
     hr_free(self);
 }
 
@@ -172,7 +198,9 @@ static hr_status open_decoder(hr_file *file, hr_bytes bytes, hr_compression comp
         self->inflater = hr_malloc(sizeof *self->inflater);
     }
     if (compression && file) self->buffer = hr_malloc(INPUT_BYTES);
-    if (compression && ((!self->zstd && !self->inflater) || (file && !self->buffer))) {
+    if (compression) self->spill = hr_malloc(OUTPUT_BYTES);
+    if (compression &&
+        ((!self->zstd && !self->inflater) || !self->spill || (file && !self->buffer))) {
         close_decoder(&self->stream);
         return hr_no_memory(err);
     }

@@ -12,7 +12,7 @@ fuzz_targets = files(
   'targets.c',
   'text.c',
 )
-test_programs += {'fuzz': fuzz_targets + files('test_replay.c')}
+test_programs += {'fuzz': fuzz_targets + files('test_damaged_streams.c', 'test_replay.c')}
 
 # It links only in the build that ./dev fuzz sets up. Other builds compile it, for lint.
 fuzz_main = static_library(

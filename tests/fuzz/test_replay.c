@@ -22,7 +22,7 @@ Test(fuzz, seeds_are_sound)
 Test(fuzz, what_was_found_stays_mended)
 {
     glob_t found;
-    if (glob(HR_SOURCE_DIR "/tests/fuzz/found/*", 0, NULL, &found)) cr_skip_test("none was found");
+    cr_assert_eq(glob(HR_SOURCE_DIR "/tests/fuzz/found/*", 0, NULL, &found), 0);
     for (char **path = found.gl_pathv; *path; path++) {
         const char *name = strrchr(*path, '/') + 1;
         const fuzz_target *const *target = fuzz_targets;
