@@ -2,12 +2,15 @@
 
 #include "core/buf.h"
 #include "core/clock.h"
+#include "io/foreign.h"
 #include "io/output.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define OPENING "{\"otherData\":{\"version\":"
 
 #ifdef HR_CUDA
 #include <nvtx3/nvToolsExt.h>
@@ -116,6 +119,8 @@ hr_status hr_trace_open(const char *path, hr_trace **opened, hr_error *err)
 {
     *opened = NULL;
     if (!path && !NVTX_ATTACHED()) return HR_OK;
+    if (path && hr_is_foreign(path, OPENING))
+        return hr_fail(err, HR_EEXIST, "%s: it exists, and is not a trace", path);
     hr_trace *trace = hr_calloc(1, sizeof *trace);
     if (!trace) return hr_no_memory(err);
     pthread_mutex_init(&trace->lock, NULL);
@@ -123,7 +128,7 @@ hr_status hr_trace_open(const char *path, hr_trace **opened, hr_error *err)
     trace->origin = hr_now();
     hr_status status = HR_OK;
     if (path) {
-        bool ok = add_text(trace, "{\"otherData\":{\"version\":1},\"traceEvents\":[\n") &&
+        bool ok = add_text(trace, OPENING "1},\"traceEvents\":[\n") &&
                   add_label(trace, "process_name", 0, "headrace");
         status = ok ? hr_output_open(path, true, &trace->output, err) : hr_no_memory(err);
         trace->has_file = !status;

@@ -1,6 +1,6 @@
 #include "parsers/image/baseline/index_file.h"
 
-#include "io/file.h"
+#include "io/foreign.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -77,18 +77,6 @@ hr_status hr_index_file_find(hr_bytes content, uint64_t hash, hr_seek_index *ind
     return HR_OK;
 }
 
-/* A file that cannot be read counts as absent: writing then gives the reason. */
-static bool is_foreign(const char *path)
-{
-    hr_file *file;
-    char start[MAGIC_SIZE];
-    if (hr_file_open(path, false, &file, NULL)) return false;
-    size_t size = (size_t)HR_MIN(hr_file_size(file), MAGIC_SIZE);
-    bool foreign = hr_file_read(file, 0, start, size, NULL) || memcmp(start, MAGIC, size) != 0;
-    hr_file_close(file);
-    return foreign;
-}
-
 static bool append_number(hr_buf *buf, uint64_t number)
 {
     return hr_buf_append(buf, &number, sizeof number);
@@ -96,7 +84,7 @@ static bool append_number(hr_buf *buf, uint64_t number)
 
 hr_status hr_index_writer_open(hr_index_writer *writer, const char *path, hr_error *err)
 {
-    if (is_foreign(path))
+    if (hr_is_foreign(path, MAGIC))
         return hr_fail(err, HR_EEXIST, "%s: it exists, and is not a JPEG index", path);
     if (!hr_buf_append(&writer->pending, MAGIC, MAGIC_SIZE) ||
         !append_number(&writer->pending, VERSION))
