@@ -220,8 +220,7 @@ static void commit_runs(hr_engine *engine)
         hr_error err;
         hr_trace_span span = begin_job(engine, "batch");
         hr_status rc = hr_batcher_commit(engine->batcher, run, &engine->committed, &err);
-        hr_batch_steps_run(engine->options.chain, engine->options.batching, engine->options.pool,
-                           &engine->committed);
+        hr_batch_steps_run(&engine->options, &engine->committed);
         int64_t nanoseconds = end_job(engine, span);
         engine->times.batching += nanoseconds;
         if (rc < 0) engine->failure = err;

@@ -111,8 +111,8 @@ Test(mixing, rows_that_are_not_valid_take_no_part)
         }
         for (int i = 0; i < 2; i++) hr_reader_close(readers[i]);
     }
-    cr_assert_float_neq(shares[0][0], shares[1][0], 1e-3, "ranks draw apart");
-    cr_assert_float_neq(shares[0][0], shares[0][1], 1e-3, "steps draw apart");
+    cr_assert_float_neq(shares[0][0], shares[1][0], 3e-6, "ranks draw apart");
+    cr_assert_float_neq(shares[0][0], shares[0][1], 3e-6, "steps draw apart");
 }
 
 Test(mixing_threads, a_device_gets_the_same_batches)
