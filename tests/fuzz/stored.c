@@ -23,7 +23,8 @@ static void seal_record_index(uint8_t *file, size_t size)
     uint64_t reasons = hr_load_le64(file + 48);
     uint8_t *group = file + INDEX_HEADER;
     size_t length = GROUP_HEADER + rows * (size_t)(group[28] + group[29] + group[30]);
-    if (length <= size - INDEX_HEADER) hr_store_le32(group, hr_masked_crc32c(group + 4, length - 4));
+    if (length <= size - INDEX_HEADER)
+        hr_store_le32(group, hr_masked_crc32c(group + 4, length - 4));
     if (reasons <= size) hr_store_le32(file + 56, hr_masked_crc32c(file + size - reasons, reasons));
 }
 
