@@ -19,3 +19,7 @@ executable(
   objects: headrace_program.extract_all_objects(recursive: false),
   dependencies: [internal_dep, cli_deps],
 )
+
+foreach name : ['resume', 'soak']
+  executable(name, name + '.c', dependencies: internal_dep, build_by_default: false)
+endforeach

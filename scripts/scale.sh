@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# ./dev scale resume|cold|soak [MINUTES]
+# Measures resuming a large epoch, an epoch from a cold disk, or memory over a long run.
+source "$(dirname "$0")/lib/common.sh"
+help_if_asked "$@"
+
+chain='decode_jpeg | random_resized_crop(224) | random_flip | normalize(imagenet)'
+
+input() {
+    PYTHONPATH=$root "$cache/tools/bin/python" -c "from bench.inputs import photos; print(photos.$1())"
+}
+
+resume() {
+    local records file state
+    build release bench/resume
+    mkdir -p "$cache/inputs"
+    for records in 1000000 10000000; do
+        file=$cache/inputs/numbers-$records.txt
+        [[ -f $file ]] || { seq "$records" >"$file.partial" && mv "$file.partial" "$file"; }
+        state=$("$root/build/bench/resume" "$file")
+        for _ in 1 2 3; do "$root/build/bench/resume" "$file" "$state"; done
+    done
+}
+
+cold() {
+    local folder kind
+    build release headrace
+    folder=$(input copies)
+    for kind in cold warm cold warm cold warm; do
+        [[ $kind == warm ]] || find "$folder" -type f -exec dd if={} iflag=nocache count=0 status=none ';'
+        printf '%s: ' "$kind"
+        "$root/build/headrace" bench "$folder" --parser-chain "$chain" --batch-size 128 --shuffle \
+            --epochs 1 --json | grep -o '"samples_per_s": *[0-9.]*'
+    done
+}
+
+soak() {
+    build release headrace bench/soak
+    "$root/build/bench/soak" "$(input packed)" "lod_tensors(data, label) | $chain" "${1:-20}"
+}
+
+[[ ${1:-} =~ ^(resume|cold|soak)$ ]] || die "say resume, cold or soak"
+need_python tools
+need_packages build
+"$@"
