@@ -73,6 +73,8 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     bool labelled = in_class || (self->labels && parents_are_classes(request));
     hr_status rc = add_files(self, request, in_class, err);
     if (!rc && labelled) rc = hr_file_set_number(&self->set, request->settings->classes, err);
+    if (!rc && !request->settings->classes.count)
+        rc = hr_note_alike_classes(source->classes, request->notes, err);
     hr_file_set_finish(&self->set, labelled);
     return rc;
 }

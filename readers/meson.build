@@ -16,6 +16,7 @@ library_sources += files(
   'inputs.c',
   'line_ends.c',
   'list.c',
+  'list_layout.c',
   'list_rows.c',
   'megatron.c',
   'mmap.c',

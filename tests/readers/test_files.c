@@ -86,6 +86,9 @@ Test(list, reads_the_same_however_it_is_saved)
         {"d.csv", "y,file\n7,p/dog/1.JPG\n3.0, \"p/cat/a b.png\"\n,\n"},
         {"e.csv", ",path,kind\r0,p/dog/1.JPG,7\r1,p/cat/a b.png,3\r"},
         {"f.csv", "file;width;label\np/dog/1.JPG;20;7\np/cat/a b.png;30;3\n"},
+        {"h.csv", "Photos, May\n\nfile,kind,\np/dog/1.JPG,7,\np/cat/a b.png,3,\n"},
+        {"i.csv", "sep=;\nfile;label;width\n;class;px\np/dog/1.JPG;7;1\np/cat/a b.png;3;1\n"},
+        {"j.tsv", "# made 1.5.2024\n# by\tus\nf\tk\np/dog/1.JPG\t7\np/cat/a b.png\t3\n"},
         {"g.txt", "path label\np/dog/1.JPG 7\np/cat/a b.png 3\n"},
     };
     for (size_t i = 0; i < HR_COUNT(lists); i++)
@@ -119,6 +122,23 @@ Test(list, without_labels_and_with_bad_rows)
     assert_refused(HR_EDATA, "its label \"2\" is not the number of one of `classes`",
                    scratch_path("b.txt"), .classes = LIST("cat", "dog"));
     cr_assert_str_eq(read_all(scratch_path("a.txt"), .chain = "tokenize").format, "text");
+}
+
+Test(list, missing_files_and_labels_at_its_top_are_not_taken_for_titles)
+{
+    scratch_text("c.wav", "C");
+    assert_reads("!\n!\nC|3\n", scratch_text("a.txt", "a.ogg 1\nb.ogg 2\nc.wav 3\n"),
+                 .brief = true);
+    assert_reads("!b.tsv:2: the row's label is empty\n", scratch_text("b.tsv", "f\tk\nc.wav\t\n"));
+}
+
+Test(list, notes_skipped_titles_and_classes_that_are_spelled_alike)
+{
+    scratch_text("c.wav", "C");
+    reading got = read_all(scratch_text("a.csv", "Pets\nf,k\nc.wav,cat\nc.wav,dog\nc.wav,Cat.\n"));
+    cr_assert_str_eq(got.text, "C|1\nC|2\nC|0\n");
+    assert_contains(got.notes, "a.csv: the files start below line 2");
+    assert_contains(got.notes, "\"Cat.\" and \"cat\" are two classes");
 }
 
 Test(detection, reads_the_shards_of_a_folder_and_notes_the_rest)
