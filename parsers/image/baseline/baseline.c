@@ -4,6 +4,9 @@
 #include "parsers/image/baseline/window.h"
 
 #include <xxhash.h>
+#ifdef HR_XXH_DISPATCH
+#include <xxh_x86dispatch.h> /* the same hashes, from wider vectors */
+#endif
 
 /* An index takes less than one part in so many of its JPEG. */
 #define SHARE 25

@@ -1,4 +1,12 @@
-library_deps += dependency('libxxhash')
+xxhash = dependency('libxxhash')
+library_deps += xxhash
+if cc.has_function(
+  'XXH3_64bits_dispatch',
+  prefix: '#include <xxh_x86dispatch.h>',
+  dependencies: xxhash,
+)
+  library_args += '-DHR_XXH_DISPATCH'
+endif
 library_sources += files(
   'baseline.c',
   'frame.c',

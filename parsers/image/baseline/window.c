@@ -21,6 +21,11 @@ typedef struct decoder {
 /* An idle lane writes its blocks just before a plane's origin. */
 #define IDLE_SPACE 32
 
+#define FOUR_BITS(n) 1u << (n), 2u << (n), 4u << (n), 8u << (n)
+static const uint32_t lane_bits[HR_LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
+                                             FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
+                                             FOUR_BITS(24), FOUR_BITS(28)};
+
 static void start_run(decoder *d, int lane)
 {
     const hr_frame *frame = d->frame;
@@ -97,13 +102,14 @@ static int step_lanes(decoder *d)
 {
     if (d->frame->restart_interval) pass_restarts(d);
     int first_row = d->row;
-    uint32_t busy = 0;
+    uint32_t luma = d->strips.planes[0].mcu_width, chroma = d->strips.planes[1].mcu_width, busy = 0;
+    /* In masks, so that it is vectorised. */
     for (int lane = 0; lane < HR_LANES; lane++) {
-        d->offsets[0][lane] += d->strips.planes[0].mcu_width;
-        d->offsets[1][lane] += d->strips.planes[1].mcu_width;
-        bool goes_on = --d->left_in_run[lane];
-        busy |= (uint32_t)goes_on << lane;
-        first_row = HR_MIN(first_row, goes_on ? d->rows[lane] : INT32_MAX);
+        d->offsets[0][lane] += luma;
+        d->offsets[1][lane] += chroma;
+        int32_t ended = -(--d->left_in_run[lane] == 0), row = d->rows[lane] | (ended & INT32_MAX);
+        busy |= ~ended & lane_bits[lane];
+        first_row = HR_MIN(first_row, row);
     }
     d->lanes.busy = busy;
     return first_row;
