@@ -82,6 +82,7 @@ headrace_program = executable(
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
 
+subdir('python')
 subdir('examples')
 subdir('bench')
 subdir('tests')

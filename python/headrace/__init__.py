@@ -1,0 +1,36 @@
+"""Files to batches of LoDTensors on native threads, so that training never waits for data."""
+
+import atexit
+import os
+
+from headrace import _native
+from headrace._fields import Field
+from headrace._native import DataError, Tensor
+from headrace._options import Context
+from headrace._reader import DataWarning, Reader, Stats
+from headrace._steps import Step
+
+__all__ = [
+    "Context",
+    "DataError",
+    "DataWarning",
+    "Field",
+    "Reader",
+    "Stats",
+    "Step",
+    "Tensor",
+    "get_include",
+    "low_level_reader",
+]
+__version__: str = _native.version
+
+low_level_reader = Reader
+
+
+def get_include() -> str:
+    """The folder for `cc -I`, which holds headrace/plugin.h and the other headers."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
+# The library's threads must stop calling Python before it is taken apart.
+atexit.register(_native.close_all)

@@ -1,0 +1,109 @@
+"""From the arguments of Reader to an open reader of the library."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import Any, TypeVar
+
+from headrace import _native
+from headrace._guests import Guest, original
+from headrace._options import PATH, capsule_of, quoted, settings
+from headrace._parquet import ParquetSource, is_parquet
+from headrace._sources import ArrowSource, GeneratorSource, Source
+from headrace._steps import BoundStep, chain_text
+
+T = TypeVar("T")
+
+
+def interruptibly(function: Callable[[], T]) -> T:
+    """Ctrl-C cannot reach into a long call, such as one that lists or indexes files, so that is
+    left to finish on a thread of its own."""
+    if threading.current_thread() is not threading.main_thread():
+        return function()
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(function())
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, name="headrace-open", daemon=True)
+    thread.start()
+    thread.join()
+    if errors:
+        raise errors.pop()
+    return results.pop()
+
+
+def paths_in(source: Any) -> list[str] | None:
+    if isinstance(source, PATH):
+        return [os.fsdecode(source)]
+    if isinstance(source, Set):
+        raise TypeError("sources need an order, which a set lacks")
+    if isinstance(source, list | tuple) and all(isinstance(item, PATH) for item in source):
+        return [os.fsdecode(item) for item in source]
+    return None
+
+
+def refuse_paths(samples: Iterable[Any]) -> None:
+    """Path.glob() gives an iterator in no fixed order, which would pass for a generator."""
+    frame = getattr(samples, "gi_code", None)
+    if frame and frame.co_name in ("glob", "rglob", "iterdir", "iglob", "_iglob"):
+        raise TypeError("a listing of files has no fixed order: give sorted(...) of it")
+
+
+def python_source(source: Any, options: dict[str, Any]) -> Source | None:
+    """None for files that the library reads itself. Takes the options that it uses."""
+    columns: Sequence[str] | None = options.pop("columns", None)
+    schema = options.pop("schema", None)
+    columns = [columns] if isinstance(columns, str) else columns
+    paths = paths_in(source)
+    named = str(options.get("format") or "arrow").strip()
+    found: Source | None = None
+    if paths and named.startswith("arrow") and all(map(is_parquet, paths)):
+        found = ParquetSource(paths, columns)
+    elif paths is not None or source is None:
+        options["source" if isinstance(source, PATH) else "sources"] = source
+    elif hasattr(source, "__arrow_c_stream__"):
+        found = ArrowSource(source, bool(options.get("shuffle")))
+    elif callable(source) or isinstance(source, Iterable):
+        refuse_paths(source)
+        found = GeneratorSource(source, options.pop("names", None) or (), schema or {})
+    else:
+        raise TypeError(
+            f"a source is a path, a list of paths, an Arrow table or a generator, not {source!r}"
+        )
+    if schema is not None and not isinstance(found, GeneratorSource):
+        raise TypeError("schema is for a generator")
+    if columns is not None:
+        if not found or options.get("format"):
+            raise TypeError("columns is for Parquet and Arrow, and in place of format")
+        options["format"] = f"arrow(columns=[{', '.join(map(quoted, columns))}])"
+    return found
+
+
+def open_reader(
+    source: Any, steps: list[str | BoundStep], options: dict[str, Any]
+) -> tuple[_native.Reader, tuple[Guest, ...]]:
+    context = capsule_of(options.pop("context", None))
+    stream = options.pop("stream", None) or 0
+    stream = getattr(stream, "cuda_stream", stream)
+    arrow = python_source(source, options)
+    guests = tuple(guest for guest in [arrow, *steps] if isinstance(guest, Source | BoundStep))
+
+    def run() -> _native.Reader:
+        with chain_text(steps) as text:
+            given = list(settings({**options, "parser_chain": text or None}))
+            return _native.Reader(given, context, stream, arrow, guests)
+
+    # These two mean the calling thread's current GPU.
+    needs_this_thread = str(options.get("device")) == "cuda" or options.get("pin_memory")
+    try:
+        return run() if needs_this_thread else interruptibly(run), guests
+    except Exception as error:
+        cause = original(error, guests)
+        if cause is None:
+            raise
+    raise cause

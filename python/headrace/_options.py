@@ -1,0 +1,52 @@
+"""Python's values as the text that the library's options take."""
+
+import numbers
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+from headrace import _native
+
+PATH = str | bytes | os.PathLike
+LISTS = {"sources", "names", "classes", "weights"}
+
+
+class Context:
+    """A pool of threads for readers and executors to share, as their `context`.
+
+    By default it has a thread for each core that this process may use.
+    """
+
+    def __init__(self, threads: int = 0) -> None:
+        self._capsule = _native.create_context(threads)
+
+
+def capsule_of(context: Context | None) -> object:
+    if context is not None and not isinstance(context, Context):
+        raise TypeError(f"context must be a headrace.Context, not {type(context).__name__}")
+    return context and context._capsule
+
+
+def quoted(text: str) -> str:
+    """As a string of the chain's grammar."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def encoded(name: str, value: Any) -> bytes:
+    if isinstance(value, PATH):
+        return os.fsencode(value)
+    # A device is the one object, of any framework, that stands for its text.
+    if isinstance(value, numbers.Number) or hasattr(value, "item") or name == "device":
+        return str(value).lower().encode()
+    raise TypeError(f"{name} cannot be a {type(value).__name__}")
+
+
+def settings(options: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:
+    """None leaves an option at its default."""
+    for name, value in options.items():
+        if name in LISTS and isinstance(value, Set):
+            raise TypeError(f"{name} needs an order, which a set lacks")
+        if name in LISTS and isinstance(value, Iterable) and not isinstance(value, PATH):
+            yield from ((name, encoded(name, item)) for item in value)
+        elif value is not None:
+            yield name, encoded(name, value)

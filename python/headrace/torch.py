@@ -1,0 +1,195 @@
+"""A reader in the place of PyTorch's DataLoader."""
+
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import torch
+
+from headrace._native import Tensor
+from headrace._reader import Reader, Stats
+from headrace._steps import Chain
+
+__all__ = ["Loader", "Ragged"]
+
+LAUNCHERS = [("RANK", "WORLD_SIZE"), ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")]
+
+
+class Ragged(NamedTuple):
+    """Sequences of any length: their joined elements, and the offsets of each LoD level."""
+
+    values: torch.Tensor
+    lod: tuple[torch.Tensor, ...]
+
+    @property
+    def offsets(self) -> torch.Tensor:
+        """Where each innermost sequence starts in `values`, then where the last one ends."""
+        return self.lod[-1]
+
+    def bags(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The two arguments of an `EmbeddingBag`."""
+        return self.values, self.offsets[:-1]
+
+    def nested(self) -> torch.Tensor:
+        """A jagged nested tensor over the same memory."""
+        return torch.nested.nested_tensor_from_jagged(self.values, self.offsets)
+
+    def to(self, device: Any, *, non_blocking: bool = False) -> "Ragged":
+        values, *lod = (t.to(device, non_blocking=non_blocking) for t in (self.values, *self.lod))
+        return Ragged(values, tuple(lod))
+
+
+def to_torch(value: Tensor | list[str]) -> Any:
+    if isinstance(value, list):
+        return value
+    if not value.lod_levels:
+        return torch.from_dlpack(value)
+    lod = tuple(torch.from_dlpack(value.offsets(level)) for level in range(value.lod_levels))
+    return Ragged(torch.from_dlpack(value), lod)
+
+
+def sample_count(value: Tensor | list[str]) -> int:
+    return len(value.offsets()) - 1 if isinstance(value, Tensor) and value.lod_levels else len(value)
+
+
+def own_share(group: Any) -> dict[str, Any]:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        rank, ranks = torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
+        return {"rank": rank, "world_size": ranks}
+    for rank_name, size_name in LAUNCHERS:
+        if rank_name in os.environ and size_name in os.environ:
+            return {"rank": int(os.environ[rank_name]), "world_size": int(os.environ[size_name])}
+    return {}
+
+
+class Sampler:
+    """For code that calls `loader.sampler.set_epoch()`, as Lightning does, sometimes after it has
+    taken that epoch's first batch."""
+
+    def __init__(self, loader: "Loader") -> None:
+        self._loader = loader
+
+    def set_epoch(self, epoch: int) -> None:
+        reader = self._loader.reader
+        if not reader._loop or reader.epoch != epoch:
+            reader.set_epoch(epoch)
+
+
+class Loader:
+    """Takes what `headrace.Reader` takes, and gives torch tensors without a copy.
+
+    A batch is a dict, or a tuple of the `fields` named. A ragged field is a `Ragged`.
+
+    Unless `rank`, `world_size` or `shard` is given, the data is shared out among the ranks of
+    `torch.distributed`, or of its `process_group`, even if that starts after the loader was made.
+    Batches then have `_valid`, which `fields` may name in any case.
+    """
+
+    def __init__(
+        self,
+        source: Any = None,
+        parser_chain: Chain | None = None,
+        *,
+        fields: Sequence[str] | None = None,
+        process_group: Any = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(fields, str):
+            raise TypeError(f"fields is a sequence of names, such as [{fields!r}]")
+        self._fields = fields
+        self._group = process_group
+        self._arguments = {"source": source, "parser_chain": parser_chain, **options}
+        self._asks = all(options.get(name) is None for name in ("rank", "world_size", "shard"))
+        self._share: dict[str, Any] = {}
+        self._reader: Reader | None = None
+        self._follow_ranks()
+
+    def _follow_ranks(self) -> Reader:
+        # A process group that has ended changes nothing.
+        share = (own_share(self._group) if self._asks else {}) or self._share
+        if self._reader is not None and share == self._share:
+            return self._reader
+        before, reader = self._reader, Reader(**{**self._arguments, **share})
+        if before is not None and self._process == os.getpid():
+            if self._restored is not None:
+                reader.load_state_dict(self._restored)
+            else:
+                reader.set_epoch(before.epoch + bool(before._loop))
+            before.close()
+        self._reader, self._share, self._process = reader, share, os.getpid()
+        return reader
+
+    _process = 0
+    _restored: Mapping[str, str] | None = None
+
+    @property
+    def reader(self) -> Reader:
+        return self._follow_ranks()
+
+    def __iter__(self) -> Iterator[Any]:
+        reader = self.reader
+        self._restored = None
+        return map(self._convert, reader)
+
+    def _convert(self, batch: dict[str, Any]) -> Any:
+        if self._arguments.get("pin_memory"):
+            # The caller's asynchronous copies may outlast the batch.
+            for tensor in itertools.islice((v for v in batch.values() if type(v) is Tensor), 1):
+                tensor.use_stream(torch.cuda.current_stream().cuda_stream)
+        if self._fields is None:
+            return {name: to_torch(value) for name, value in batch.items()}
+        return tuple(self._field(batch, name) for name in self._fields)
+
+    def _field(self, batch: dict[str, Any], name: str) -> Any:
+        if name in batch:
+            return to_torch(batch[name])
+        if name != "_valid":
+            raise KeyError(f"there is no field {name!r}: the batch has {', '.join(batch)}")
+        first = next(iter(batch.values()))
+        device = getattr(first, "device", "cpu")
+        return torch.ones(sample_count(first), dtype=torch.bool, device=device)
+
+    def __len__(self) -> int:
+        return len(self.reader)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def classes(self) -> list[str]:
+        return self.reader.classes
+
+    @property
+    def sampler(self) -> Sampler:
+        return Sampler(self)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.reader.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, str]:
+        return self.reader.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, str]) -> None:
+        self.reader.load_state_dict(state)
+        self._restored = state
+
+    def stats(self) -> Stats:
+        return self.reader.stats()
+
+    def close(self) -> None:
+        if self._reader is not None:
+            self._reader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, such as a spawned process gets, opens a reader of its own at epoch 0."""
+        return {**vars(self), "_reader": None, "_share": {}, "_restored": None}
+
+    def __repr__(self) -> str:
+        return f"<headrace.torch.Loader of {self._reader}>"

@@ -1,0 +1,11 @@
+# build/python/headrace is the package as a wheel has it, so PYTHONPATH=build/python runs it.
+is_wheel = get_option('wheel')
+python_wanted = is_wheel ? true : get_option('python')
+python = import('python').find_installation(required: python_wanted)
+if not python.found()
+  subdir_done()
+endif
+python_dep = python.dependency(version: '>=3.11', required: python_wanted)
+if python_dep.found()
+  subdir('headrace')
+endif

@@ -1,0 +1,156 @@
+/* headrace._native: the module, its errors and small conversions. */
+#include "native.h"
+
+#include <pthread.h>
+
+#define CONTEXT_CAPSULE "headrace.context"
+
+PyObject *data_error;
+unsigned fork_count;
+
+static PyObject *exception_for(hr_status status)
+{
+    switch (status) {
+    case HR_EINVAL:
+    case HR_ECLOSED: return PyExc_ValueError;
+    case HR_EDATA: return data_error;
+    case HR_EIO: return PyExc_OSError;
+    case HR_ENOMEM: return PyExc_MemoryError;
+    case HR_ETIMEOUT: return PyExc_TimeoutError;
+    case HR_ENOTFOUND: return PyExc_FileNotFoundError;
+    case HR_EEXIST: return PyExc_FileExistsError;
+    default: return PyExc_RuntimeError;
+    }
+}
+
+PyObject *raise_error(const hr_error *err)
+{
+    PyObject *message =
+        PyUnicode_DecodeUTF8(err->message, (Py_ssize_t)strlen(err->message), "backslashreplace");
+    if (message) PyErr_SetObject(exception_for(err->status), message);
+    Py_XDECREF(message);
+    return NULL;
+}
+
+PyObject *decode_text(const char *text)
+{
+    return PyUnicode_DecodeFSDefault(text);
+}
+
+hr_dtype dtype_named(const char *name)
+{
+    for (hr_dtype dtype = HR_BOOL; hr_dtype_size(dtype); dtype++)
+        if (strcmp(hr_dtype_name(dtype), name) == 0) return dtype;
+    PyErr_Format(PyExc_ValueError, "headrace has no type %s", name);
+    return 0;
+}
+
+PyObject *int_tuple(const int64_t *items, size_t count)
+{
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; tuple && i < count; i++) {
+        PyObject *item = PyLong_FromLongLong(items[i]);
+        if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item)) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+bool append_new(PyObject *list, PyObject *item)
+{
+    bool added = item && PyList_Append(list, item) == 0;
+    Py_XDECREF(item);
+    return added;
+}
+
+PyObject *call_in_module(const char *module, const char *function, PyObject *argument)
+{
+    PyObject *imported = PyImport_ImportModule(module);
+    PyObject *result = imported ? PyObject_CallMethod(imported, function, "(O)", argument) : NULL;
+    Py_XDECREF(imported);
+    return result;
+}
+
+void free_instance(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static bool is_inherited(PyObject *capsule)
+{
+    return (uintptr_t)PyCapsule_GetContext(capsule) != fork_count;
+}
+
+static void release_context(PyObject *capsule)
+{
+    if (!is_inherited(capsule)) hr_context_release(PyCapsule_GetPointer(capsule, CONTEXT_CAPSULE));
+}
+
+static PyObject *create_context(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int threads;
+    if (!PyArg_ParseTuple(args, "i", &threads)) return NULL;
+    hr_error err;
+    hr_context *context = hr_context_create(threads, &err);
+    if (!context) return raise_error(&err);
+    PyObject *capsule = PyCapsule_New(context, CONTEXT_CAPSULE, release_context);
+    if (capsule)
+        PyCapsule_SetContext(capsule, (void *)(uintptr_t)fork_count);
+    else
+        hr_context_release(context);
+    return capsule;
+}
+
+bool context_of(PyObject *capsule, hr_context **context)
+{
+    *context = NULL;
+    if (capsule == Py_None) return true;
+    if (!(*context = PyCapsule_GetPointer(capsule, CONTEXT_CAPSULE))) return false;
+    if (!is_inherited(capsule)) return true;
+    PyErr_SetString(PyExc_RuntimeError,
+                    "this context was inherited through fork, without its threads: make a new one");
+    return false;
+}
+
+static void after_fork(void)
+{
+    fork_count++;
+    forget_closings();
+}
+
+static PyMethodDef functions[] = {
+    {"create_context", create_context, METH_VARARGS, NULL},
+    {"register_step", register_step, METH_VARARGS, NULL},
+    {"unregister_step", unregister_step, METH_VARARGS, NULL},
+    {"close_all", close_all_handles, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
+{
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    if (type && PyModule_AddType(module, type)) Py_CLEAR(type);
+    return type;
+}
+
+static bool fill_module(PyObject *module)
+{
+    data_error = PyErr_NewExceptionWithDoc(
+        "headrace.DataError", "Bad content: the only failure that on_error=\"skip\" passes over.",
+        PyExc_ValueError, NULL);
+    return PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
+           PyModule_AddStringConstant(module, "version", hr_version()) == 0 &&
+           (tensor_type = add_type(module, &tensor_spec)) && add_type(module, &reader_spec);
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "headrace._native",
+                                     .m_size = -1, .m_methods = functions};
+    if (pthread_atfork(NULL, NULL, after_fork)) return PyErr_NoMemory();
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill_module(module)) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,241 @@
+/* The bare reader, which Reader of _reader.py wraps. */
+#include "native.h"
+
+/* Python's signal handlers run only between waits. */
+#define WAIT_S 0.02
+
+/* What the library points to. It may outlive the object, whose closing does not always wait. */
+typedef struct reading {
+    hr_reader *reader;
+    PyObject *skips; /* borrowed: the list that the thread in next() reports from */
+} reading;
+
+typedef struct reader_object {
+    handle handle;
+    PyObject *field_names;
+} reader_object;
+
+static hr_reader *reader_of(const reader_object *self)
+{
+    return ((reading *)self->handle.owned)->reader;
+}
+
+static void close_reading(void *owned)
+{
+    hr_reader_close(((reading *)owned)->reader);
+    free(owned);
+}
+
+static void note_skip(void *data, const hr_error *why)
+{
+    PyGILState_STATE gil;
+    if (!enter_python(&gil)) return;
+    if (!append_new(((reading *)data)->skips, decode_text(why->message))) PyErr_Clear();
+    leave_python(gil);
+}
+
+static bool set_options(hr_options *options, PyObject *settings)
+{
+    for (Py_ssize_t i = 0; i < PyList_Size(settings); i++) {
+        const char *name, *value;
+        hr_error err;
+        if (!PyArg_ParseTuple(PyList_GetItem(settings, i), "sy", &name, &value)) return false;
+        if (hr_options_set(options, name, value, &err) == HR_OK) continue;
+        /* A wrong name is found before the missing value is. */
+        hr_error about_name;
+        hr_options_set(options, name, NULL, &about_name);
+        if (strcmp(about_name.message, err.message) == 0)
+            PyErr_Format(PyExc_TypeError, "%s", err.message);
+        else
+            raise_error(&err);
+        return false;
+    }
+    return true;
+}
+
+static bool open_reading(reading *made, hr_reader_options *options, PyObject *source)
+{
+    hr_error err;
+    hr_arrow_source arrow = {0};
+    options->error = &err;
+    options->on_skip = note_skip;
+    options->on_skip_data = made;
+    options->arrow = source == Py_None ? NULL : &arrow;
+    if (!options->arrow || arrow_source_fill(&arrow, source)) {
+        PyThreadState *thread = PyEval_SaveThread();
+        made->reader = hr_reader_open(options);
+        PyEval_RestoreThread(thread);
+        if (!made->reader) raise_error(&err);
+    }
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    arrow_source_clear(&arrow);
+    PyErr_Restore(type, value, traceback);
+    options->error = NULL;
+    options->arrow = NULL;
+    return made->reader != NULL;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    PyObject *settings, *context, *source, *guests;
+    unsigned long long stream;
+    if (!PyArg_ParseTuple(args, "O!OKOO!", &PyList_Type, &settings, &context, &stream, &source,
+                          &PyTuple_Type, &guests))
+        return NULL;
+    hr_options *options = hr_options_create();
+    reading *made = calloc(1, sizeof *made);
+    PyObject *self = options && made ? PyType_GenericAlloc(type, 0) : PyErr_NoMemory();
+    hr_reader_options *values = self ? hr_options_struct(options) : NULL;
+    if (values) values->stream = (void *)(uintptr_t)stream;
+    if (values && context_of(context, &values->context) && set_options(options, settings) &&
+        open_reading(made, values, source)) {
+        handle_adopt((handle *)self, "reader", made, close_reading, guests);
+    } else {
+        free(made);
+        Py_CLEAR(self);
+    }
+    hr_options_free(options);
+    return self;
+}
+
+static void dealloc(reader_object *self)
+{
+    Py_CLEAR(self->field_names);
+    handle_dealloc(&self->handle);
+}
+
+/* A dict; None at the end; False if nothing came in time. Adds what was skipped to the list. */
+static PyObject *next(reader_object *self, PyObject *skips)
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    hr_batch *batch;
+    reading *owned = self->handle.owned;
+    owned->skips = skips;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = hr_reader_next_within(owned->reader, WAIT_S, &batch, &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    PyObject *result = NULL;
+    if (rc == HR_OK)
+        result = batch_to_dict(batch, &self->field_names);
+    else if (rc > 0)
+        result = Py_NewRef(rc == HR_END ? Py_None : Py_False);
+    hr_batch_release(batch);
+    if (!PyErr_Occurred() && is_interrupted())
+        Py_CLEAR(result);
+    else if (rc < 0)
+        raise_error(&err);
+    return result;
+}
+
+static PyObject *set_epoch(reader_object *self, PyObject *args)
+{
+    long long epoch;
+    if (!PyArg_ParseTuple(args, "L", &epoch) || !handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = hr_reader_set_epoch(reader_of(self), epoch, &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    return rc ? raise_error(&err) : Py_NewRef(Py_None);
+}
+
+static PyObject *state(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    const char *text = hr_reader_state(reader_of(self), &err);
+    PyEval_RestoreThread(thread);
+    PyObject *result = text ? decode_text(text) : NULL;
+    handle_leave(&self->handle);
+    return text ? result : raise_error(&err);
+}
+
+static PyObject *restore(reader_object *self, PyObject *args)
+{
+    const char *text;
+    if (!PyArg_ParseTuple(args, "y", &text) || !handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = hr_reader_restore(reader_of(self), text, &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    return rc ? raise_error(&err) : Py_NewRef(Py_None);
+}
+
+static PyObject *counts(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    long long records = hr_reader_records(reader_of(self));
+    long long batches = hr_reader_batches(reader_of(self));
+    handle_leave(&self->handle);
+    return Py_BuildValue("LL", records, batches);
+}
+
+static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    PyObject *names = PyList_New(0);
+    const char *name;
+    for (int64_t label = 0; names && (name = hr_reader_class(reader_of(self), label)); label++)
+        if (!append_new(names, decode_text(name))) Py_CLEAR(names);
+    handle_leave(&self->handle);
+    return names;
+}
+
+static PyObject *stage_times(const hr_reader_stats *totals)
+{
+    PyObject *stages = PyList_New(0);
+    for (size_t i = 0; stages && i < totals->stage_count; i++)
+        if (!append_new(stages, Py_BuildValue("Nd", decode_text(totals->stages[i].name),
+                                              totals->stages[i].seconds)))
+            Py_CLEAR(stages);
+    return stages;
+}
+
+#define TEXT(field) #field, decode_text(totals->field)
+#define COUNT(field) #field, (long long)totals->field
+
+static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const hr_reader_stats *totals = hr_reader_get_stats(reader_of(self));
+    PyEval_RestoreThread(thread);
+    PyObject *dict = Py_BuildValue(
+        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsL}", TEXT(format),
+        TEXT(shuffle_mode), TEXT(cpu), TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch),
+        COUNT(batches), COUNT(samples), COUNT(skipped), COUNT(bytes), "wait_seconds",
+        totals->wait_seconds, "stages", stage_times(totals), COUNT(jpegs_indexed),
+        COUNT(jpegs_scanned), COUNT(jpegs_other), COUNT(jpeg_index_bytes), COUNT(cache_hits),
+        COUNT(cache_bytes));
+    handle_leave(&self->handle);
+    return dict;
+}
+
+static PyMethodDef methods[] = {
+    {"next", METHOD(next), METH_O, NULL},
+    {"set_epoch", METHOD(set_epoch), METH_VARARGS, NULL},
+    {"state", METHOD(state), METH_NOARGS, NULL},
+    {"restore", METHOD(restore), METH_VARARGS, NULL},
+    {"counts", METHOD(counts), METH_NOARGS, NULL},
+    {"classes", METHOD(classes), METH_NOARGS, NULL},
+    {"stats", METHOD(stats), METH_NOARGS, NULL},
+    {"close", METHOD(handle_close), METH_NOARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, create},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_traverse, handle_traverse},
+    {Py_tp_finalize, handle_finalize},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec reader_spec = {"headrace._native.Reader", sizeof(reader_object), 0,
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};
