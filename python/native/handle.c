@@ -1,4 +1,4 @@
-/* Taking turns at a reader or an executor, and closing it whatever its guests are doing. */
+/* Taking turns at a reader, and closing it whatever its guests are doing. */
 #include "native.h"
 
 #include <math.h>
@@ -23,10 +23,9 @@ typedef struct closing {
     PyObject *guests;
 } closing;
 
-void handle_adopt(handle *self, const char *noun, void *owned, void (*close)(void *owned),
+void handle_adopt(handle *self, void *owned, void (*close)(void *owned),
                   PyObject *guests)
 {
-    self->noun = noun;
     self->owned = owned;
     self->close = close;
     self->guests = guests && PyTuple_Size(guests) ? Py_NewRef(guests) : NULL;
@@ -122,17 +121,15 @@ static void shut(handle *self, double patience, bool interruptible)
 static bool is_usable(const handle *self)
 {
     if (self->forks != fork_count)
-        PyErr_Format(PyExc_RuntimeError,
-                     "this %s was inherited through fork, without its threads: make a new one in "
-                     "this process",
-                     self->noun);
+        PyErr_SetString(PyExc_RuntimeError,
+                     "this reader was inherited through fork, without its threads: make a new one in "
+                     "this process");
     else if (self->closed && exiting_thread && exiting_thread != PyThread_get_thread_ident())
         PyErr_SetNone(PyExc_SystemExit); /* ends a daemon thread without a traceback */
     else if (self->closed)
-        PyErr_Format(PyExc_ValueError, "the %s is closed", self->noun);
+        PyErr_SetString(PyExc_ValueError, "the reader is closed");
     else if (self->user == PyThread_get_thread_ident())
-        PyErr_Format(PyExc_RuntimeError, "the %s cannot be called by code that it is running",
-                     self->noun);
+        PyErr_SetString(PyExc_RuntimeError, "the reader cannot be called by code that it is running");
     else
         return true;
     return false;

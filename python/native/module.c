@@ -3,8 +3,6 @@
 
 #include <pthread.h>
 
-#define CONTEXT_CAPSULE "headrace.context"
-
 PyObject *data_error;
 unsigned fork_count;
 
@@ -77,42 +75,6 @@ void free_instance(PyObject *self)
     Py_DECREF(type);
 }
 
-static bool is_inherited(PyObject *capsule)
-{
-    return (uintptr_t)PyCapsule_GetContext(capsule) != fork_count;
-}
-
-static void release_context(PyObject *capsule)
-{
-    if (!is_inherited(capsule)) hr_context_release(PyCapsule_GetPointer(capsule, CONTEXT_CAPSULE));
-}
-
-static PyObject *create_context(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    int threads;
-    if (!PyArg_ParseTuple(args, "i", &threads)) return NULL;
-    hr_error err;
-    hr_context *context = hr_context_create(threads, &err);
-    if (!context) return raise_error(&err);
-    PyObject *capsule = PyCapsule_New(context, CONTEXT_CAPSULE, release_context);
-    if (capsule)
-        PyCapsule_SetContext(capsule, (void *)(uintptr_t)fork_count);
-    else
-        hr_context_release(context);
-    return capsule;
-}
-
-bool context_of(PyObject *capsule, hr_context **context)
-{
-    *context = NULL;
-    if (capsule == Py_None) return true;
-    if (!(*context = PyCapsule_GetPointer(capsule, CONTEXT_CAPSULE))) return false;
-    if (!is_inherited(capsule)) return true;
-    PyErr_SetString(PyExc_RuntimeError,
-                    "this context was inherited through fork, without its threads: make a new one");
-    return false;
-}
-
 static void after_fork(void)
 {
     fork_count++;
@@ -141,6 +103,8 @@ static bool fill_module(PyObject *module)
         PyExc_ValueError, NULL);
     return PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
            PyModule_AddStringConstant(module, "version", hr_version()) == 0 &&
+           PyModule_AddFunctions(module, program_functions) == 0 &&
+           PyModule_AddFunctions(module, executor_functions) == 0 &&
            (tensor_type = add_type(module, &tensor_spec)) && add_type(module, &reader_spec);
 }
 

@@ -30,8 +30,43 @@ PyObject *int_tuple(const int64_t *items, size_t count);
 bool append_new(PyObject *list, PyObject *item);
 PyObject *call_in_module(const char *module, const char *function, PyObject *argument);
 void free_instance(PyObject *self);
-/* False, with an exception, for a context that this process cannot use. None gives NULL. */
-bool context_of(PyObject *capsule, hr_context **context);
+
+/* ---- held.c: objects of the library that threads may share, in capsules ---- */
+
+typedef struct held {
+    void *pointer;
+    void (*free)(void *pointer);
+    PyObject *parent; /* a capsule that must outlive it, or NULL */
+    unsigned forks;
+    int runs; /* of a program: those under way */
+} held;
+
+/* Frees `pointer` on failure. `kind` is "context", "program", "scope" or "executor". */
+PyObject *hold(const char *kind, void *pointer, void (*free)(void *pointer), PyObject *parent);
+/* NULL, with an exception, for another kind, or for one that lost its threads in a fork. */
+held *held_in(PyObject *capsule, const char *kind);
+/* Converters for "O&". A context may be None. */
+int to_context(PyObject *capsule, void *context);
+int to_scope(PyObject *capsule, void *scope);
+PyObject *create_context(PyObject *module, PyObject *args);
+
+/* Memory that lasts for one call. */
+typedef struct scratch {
+    PyObject *blocks;
+} scratch;
+
+void *scratch_zeros(scratch *memory, size_t count, size_t size);
+/* The `bytes` of a list, ending with NULL. None gives NULL, and no exception. */
+const char **scratch_names(scratch *memory, PyObject *list);
+void scratch_free(scratch *memory);
+
+/* ---- program.c, executor.c ---- */
+
+extern PyMethodDef program_functions[], executor_functions[];
+int to_program(PyObject *capsule, void *program);
+PyObject *hold_program(hr_program *program, const hr_error *err);
+/* A startup program is edited with its main one, which counts the runs of both. */
+held *main_program(held *program);
 
 /* ---- tensor.c, dlpack.c ---- */
 
@@ -86,14 +121,12 @@ bool export_array(PyObject *column, struct ArrowArray *array);
 
 /* ---- handle.c ---- */
 
-/* The head of an object that owns something of the library which has threads, and which one thread
- * at a time may call. The GIL guards its members. */
+/* The head of a reader object, which one thread at a time may call. The GIL guards its members. */
 typedef struct handle handle;
 struct handle {
     PyObject base;
     void *owned;
     void (*close)(void *owned);
-    const char *noun;
     PyObject *guests; /* a tuple, kept until `owned` is closed */
     unsigned forks;
     bool closed;
@@ -102,8 +135,7 @@ struct handle {
     handle *next, **link;
 };
 
-void handle_adopt(handle *self, const char *noun, void *owned, void (*close)(void *owned),
-                  PyObject *guests);
+void handle_adopt(handle *self, void *owned, void (*close)(void *owned), PyObject *guests);
 /* Waits for the caller's turn. False, with an exception, if it is closed or inherited. */
 bool handle_enter(handle *self);
 void handle_leave(handle *self);

@@ -88,9 +88,9 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     PyObject *self = options && made ? PyType_GenericAlloc(type, 0) : PyErr_NoMemory();
     hr_reader_options *values = self ? hr_options_struct(options) : NULL;
     if (values) values->stream = (void *)(uintptr_t)stream;
-    if (values && context_of(context, &values->context) && set_options(options, settings) &&
+    if (values && to_context(context, &values->context) && set_options(options, settings) &&
         open_reading(made, values, source)) {
-        handle_adopt((handle *)self, "reader", made, close_reading, guests);
+        handle_adopt((handle *)self, made, close_reading, guests);
     } else {
         free(made);
         Py_CLEAR(self);

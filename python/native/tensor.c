@@ -185,6 +185,16 @@ static PyObject *to_list(PyObject *self, PyObject *Py_UNUSED(unused))
     return call_in_module("headrace._fields", "to_lists", self);
 }
 
+static PyObject *to_item(tensor_object *self, PyObject *Py_UNUSED(unused))
+{
+    PyObject *host = tensor_cpu(self, NULL);
+    PyObject *array = host ? array_over(host) : NULL;
+    PyObject *item = array ? PyObject_CallMethod(array, "item", NULL) : NULL;
+    Py_XDECREF(array);
+    Py_XDECREF(host);
+    return item;
+}
+
 static PyObject *offsets(tensor_object *self, PyObject *args, PyObject *keywords)
 {
     static char *names[] = {"level", NULL};
@@ -267,6 +277,7 @@ static PyObject *repr(tensor_object *self)
 static PyMethodDef methods[] = {
     {"numpy", to_numpy, METH_NOARGS, "The elements as a NumPy array, without a copy."},
     {"tolist", to_list, METH_NOARGS, "Nested lists, cut by the LoD. Ragged uint8 gives bytes."},
+    {"item", METHOD(to_item), METH_NOARGS, "The only element, as a Python number."},
     {"cpu", METHOD(tensor_cpu), METH_NOARGS, "Itself on the host, else a copy there."},
     {"offsets", METHOD(offsets), METH_VARARGS | METH_KEYWORDS,
      "offsets(level=0)\n--\n\nOne level of the LoD as a Tensor, on the device of the elements."},
