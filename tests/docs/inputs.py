@@ -1,0 +1,74 @@
+"""The files that the pages' code blocks read. A page gets those that it mentions."""
+
+import importlib.util
+
+import numpy as np
+from PIL import Image
+
+MAKERS = {}
+BREEDS = ["beagle", "collie", "poodle"]
+
+
+def makes(name):
+    return lambda function: MAKERS.setdefault(name, function)
+
+
+def photo(path, number):
+    noise = np.random.default_rng(number).integers(256, size=(6, 8, 3), dtype=np.uint8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(noise).resize((320 + number, 260)).save(path)
+
+
+def lines(path, rows, separator):
+    path.write_text("".join(separator.join(map(str, row)) + "\n" for row in rows))
+
+
+@makes("photos")
+def class_folders(path):
+    for number in range(12):
+        photo(path / BREEDS[number % 3] / f"{number}.jpg", number)
+
+
+@makes("flat")
+def flat_folder(path):
+    for number in range(12):
+        photo(path / f"{number}.jpg", number)
+
+
+@makes("labels.csv")
+def labels(path):
+    lines(path, [("filename", "breed"), *((f"{n}.jpg", BREEDS[n % 3]) for n in range(12))], ",")
+
+
+@makes("houses.csv")
+def houses(path):
+    rows = ((50 + n, 1 + n % 5, n % 40, 100 + 3 * n) for n in range(300))
+    lines(path, [("area", "rooms", "age", "price"), *rows], ",")
+
+
+@makes("clicks.tsv")
+def clicks(path):
+    rows = ([n % 2, *range(n, n + 13), *(f"{n * k:08x}" for k in range(26))] for n in range(300))
+    lines(path, rows, "\t")
+
+
+@makes("ids.txt")
+def ids(path):
+    lines(path, (range(n, n + n % 7 + 1) for n in range(300)), " ")
+
+
+@makes("digits.bin")
+def digits(path):
+    np.random.default_rng(0).integers(10, size=(300, 785), dtype=np.uint8).tofile(path)
+
+
+@makes("train.parquet")
+def hugging_face_images(path):
+    if not importlib.util.find_spec("pyarrow"):
+        return
+    import pyarrow.parquet
+
+    photo(path.with_suffix(".jpg"), 0)
+    image = {"bytes": path.with_suffix(".jpg").read_bytes(), "path": "0.jpg"}
+    table = pyarrow.table({"image": [image] * 12, "label": [0, 1, 2] * 4})
+    pyarrow.parquet.write_table(table, path, row_group_size=4)

@@ -1,0 +1,109 @@
+"""headrace.torch.Loader in a plain loop and under Lightning."""
+
+import pickle
+
+import pytest
+from headrace import Reader
+
+torch = pytest.importorskip("torch")
+Loader = pytest.importorskip("headrace.torch").Loader
+
+SHUFFLED = {"shuffle": True, "batch_size": 30}
+
+
+def epoch_of(path, epoch):
+    reader = Reader(path, **SHUFFLED)
+    reader.set_epoch(epoch)
+    return [batch["data"].tolist() for batch in reader]
+
+
+def test_dicts_and_tuples(photos):
+    chain = "decode_jpeg | center_crop(8) | normalize(imagenet, dtype=bfloat16)"
+    loader = Loader(photos, chain, batch_size=5, meta=True)
+    batch = next(iter(loader))
+    assert (batch["image"].dtype, batch["image"].shape) == (torch.bfloat16, (5, 3, 8, 8))
+    assert batch["_key"][0].endswith("cat/0.jpg")
+    assert (len(loader), loader.classes, loader.stats().batches) == (3, ["cat", "dog"], 1)
+    label, image, valid = next(iter(Loader(photos, chain, batch_size=5, fields=["label", "image", "_valid"])))
+    assert torch.equal(image, batch["image"])
+    assert (label.tolist(), valid.tolist()) == ([0] * 5, [True] * 5)
+    sharded = next(iter(Loader(photos, chain, world_size=1)))
+    assert valid.dtype == sharded["_valid"].dtype
+    with pytest.raises(KeyError, match="image, label"):
+        next(iter(Loader(photos, chain, fields=["photo"])))
+
+
+def test_no_copy_is_made(numbers):
+    tensor = next(iter(Reader(numbers)))["data"]
+    assert torch.from_dlpack(tensor).data_ptr() == tensor.numpy().ctypes.data
+
+
+def test_ragged_fields_go_to_embedding_bags_and_nested_tensors(sequences):
+    path, rows = sequences
+    ((ids,),) = Loader(path, "ints", batch_size=10, fields=["ids"])
+    bag = torch.nn.EmbeddingBag(20, 3, mode="sum")
+    wanted = torch.stack([bag.weight[row].sum(0) for row in rows])
+    assert torch.allclose(bag(*ids.to("cpu").bags()), wanted)
+    assert [row.tolist() for row in ids.nested().unbind()] == rows
+
+
+def test_epochs_states_and_copies(numbers):
+    loader, other = Loader(numbers, **SHUFFLED), Loader(numbers, **SHUFFLED)
+    loader.sampler.set_epoch(4)
+    next(iter(loader))
+    other.load_state_dict(loader.state_dict())
+    assert [batch["data"].tolist() for batch in other] == epoch_of(numbers, 4)[1:]
+    assert [batch["data"].tolist() for batch in loader] == epoch_of(numbers, 5)
+    copy = pickle.loads(pickle.dumps(loader))
+    assert [batch["data"].tolist() for batch in copy] == epoch_of(numbers, 0)
+
+
+def test_it_follows_a_process_group_that_starts_later(numbers):
+    loader, alone = Loader(numbers, **SHUFFLED), Loader(numbers, shard="none")
+    loader.set_epoch(2)
+    torch.distributed.init_process_group(
+        "gloo", store=torch.distributed.HashStore(), rank=0, world_size=1
+    )
+    try:
+        batch = next(iter(loader))
+        assert batch["data"][batch["_valid"]].tolist() == epoch_of(numbers, 2)[0]
+        assert "_valid" not in next(iter(alone))
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", [{}, {"on_error": "skip"}], ids=["len", "no len"])
+def test_lightning_trains_validates_and_resumes(numbers, tmp_path, options):
+    lightning = pytest.importorskip("lightning")
+    trained, validated = [], []
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.ones(()))
+
+        def training_step(self, batch):
+            trained.append(batch["data"].tolist())
+            return self.weight**2
+
+        def validation_step(self, batch):
+            validated.extend(batch[0].tolist())
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.01)
+
+    def fit(epochs, checkpoint=None):
+        quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+        trainer = lightning.Trainer(
+            max_epochs=epochs, accelerator="cpu", default_root_dir=tmp_path, **quiet
+        )
+        loaders = Loader(numbers, **SHUFFLED, **options), Loader(numbers, fields=["data"], batch_size=30)
+        trainer.fit(Model(), *loaders, ckpt_path=checkpoint)
+        return trainer.checkpoint_callback.best_model_path
+
+    checkpoint = fit(2)
+    assert validated == [*range(60), *range(100), *range(100)]
+    fit(3, checkpoint)
+    assert trained == [batch for epoch in range(3) for batch in epoch_of(numbers, epoch)]
+    assert validated[-100:] == list(range(100))
