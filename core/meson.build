@@ -15,6 +15,7 @@ library_sources += files(
   'dtype.c',
   'error.c',
   'field.c',
+  'forks.c',
   'number.c',
   'options.c',
   'permutation.c',

@@ -1,6 +1,7 @@
 /* The public reader: a pipeline, and the stage that brings its batches to a device. */
 #include "backends/devices.h"
 #include "core/clock.h"
+#include "core/forks.h"
 #include "pipeline/reader_options.h"
 #include "pipeline/relay.h"
 
@@ -18,7 +19,14 @@ struct hr_reader {
     int64_t waited;        /* in calls since the last that gave anything */
     bool restored;         /* and not read since */
     hr_arrow_source arrow; /* for its `release` */
+    unsigned forks;
 };
+
+static hr_status refuse_inherited(const hr_reader *reader, hr_error *err)
+{
+    if (reader->forks == hr_forks()) return HR_OK;
+    return hr_fail(err, HR_ECLOSED, "this reader was inherited through fork, without its threads");
+}
 
 static hr_status open_relay(hr_reader *reader, const hr_reader_options *options, hr_device *device,
                             hr_error *err)
@@ -37,6 +45,7 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
 {
     hr_reader_options options;
     hr_device *device;
+    reader->forks = hr_forks();
     hr_status rc = hr_reader_options_accept(given, &options, err);
     if (!rc) rc = hr_device_get(options.device, &device, err);
     if (rc) return rc;
@@ -78,6 +87,8 @@ hr_reader *hr_reader_open(const hr_reader_options *options)
 /* Waits for so many nanoseconds, or with 0 for as long as it takes. */
 static hr_status take_next(hr_reader *reader, int64_t patience, hr_batch **batch, hr_error *err)
 {
+    *batch = NULL;
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
     int64_t left = reader->timeout - reader->waited;
     if (reader->timeout) patience = patience ? HR_MIN(patience, left) : left;
     int64_t start = patience ? hr_now() : 0;
@@ -106,6 +117,7 @@ hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **ba
 
 hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err)
 {
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
     if (epoch < 0 || epoch > INT64_MAX / 2)
         return hr_fail(err, HR_EINVAL, "there is no epoch %" PRId64, epoch);
     if (reader->restored && hr_stage_position(reader->stage).epoch == epoch) return HR_OK;
@@ -122,6 +134,7 @@ const char *hr_reader_state(hr_reader *reader, hr_error *err)
 hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err)
 {
     hr_position position;
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
     hr_status rc = hr_pipeline_read_state(reader->pipeline, state ? state : "", &position, err);
     if (!rc) rc = hr_stage_reset(reader->stage, &position, err);
     if (!rc) reader->restored = true;
@@ -139,7 +152,7 @@ static void *close_stages(void *data)
 
 void hr_reader_close(hr_reader *reader)
 {
-    if (!reader) return;
+    if (!reader || refuse_inherited(reader, NULL)) return;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct timespec until = hr_timespec(now.tv_sec * 1000000000 + now.tv_nsec +

@@ -118,7 +118,9 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     if (rc) return rc;
     keeper->knows_data = true;
     own->files = (uint64_t)keeper->selection->source->files;
-    own->data = keeper->data;
+    /* An Arrow source has no files to be known by. */
+    const char *identity = keeper->selection->source->identity;
+    own->data = keeper->data ^ (identity ? hr_texts_fingerprint((hr_strings){&identity, 1}) : 0);
     /* Naming a reader that would be detected anyway changes nothing. */
     for (size_t i = 0; i < plan->formats.count; i++)
         if (plan->formats.calls[i].arguments.count)

@@ -1,9 +1,12 @@
 #include "queues/tray.h"
 
+#include "core/forks.h"
+
 #include <pthread.h>
 
 struct hr_rack {
     pthread_mutex_t lock;
+    unsigned forks;
     hr_arena arena;
     hr_layout layout;
     const char **names;
@@ -40,6 +43,7 @@ hr_rack *hr_rack_create(const hr_layout *layout, int64_t reserved, const hr_allo
     if (!rack) return NULL;
     *rack = (hr_rack){.reserved = reserved, .allocator = allocator, .most_unused = 2, .users = 1};
     pthread_mutex_init(&rack->lock, NULL);
+    rack->forks = hr_forks();
     size_t count = (size_t)layout->count;
     hr_column_type *types = hr_arena_calloc(&rack->arena, count, sizeof *types);
     rack->names = hr_arena_calloc(&rack->arena, count, sizeof *rack->names);
@@ -88,6 +92,7 @@ static void put_back(hr_batch *batch)
 {
     hr_tray *tray = (hr_tray *)batch;
     hr_rack *rack = tray->rack;
+    if (rack->forks != hr_forks()) return;
     pthread_mutex_lock(&rack->lock);
     bool keep = rack->unused_count < rack->most_unused;
     if (keep) {

@@ -11,7 +11,8 @@
  *     hr_reader_close(reader);
  *
  * The stream is a pure function of the files, the options, the seed and the epoch. One thread at a
- * time may call a reader; batches and contexts may be used from any thread. */
+ * time may call a reader; batches and contexts may be used from any thread. A forked child may
+ * only close the readers and release the batches that it inherits; reading gives HR_ECLOSED. */
 #ifndef HEADRACE_READER_H
 #define HEADRACE_READER_H
 

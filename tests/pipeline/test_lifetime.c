@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 TestSuite(lifetime_threads, .timeout = 300);
@@ -244,4 +245,26 @@ Test(lifetime_threads, each_failed_allocation_or_read_is_an_error_and_never_a_sk
         options.bucket_by = kind == TEXT ? "items" : NULL;
         fail_everything_in_turn(options);
     }
+}
+
+Test(lifetime, a_forked_child_cannot_read_and_the_parent_goes_on)
+{
+    hr_reader_options options = numbered(FIXED, 1000, 1, 16);
+    options.batch_size = 10;
+    hr_reader *reader = must_open_options(&options);
+    hr_batch *held = must_next(reader), *next;
+    pid_t child = fork();
+    if (!child) {
+        bool refused = hr_reader_next(reader, &next, NULL) == HR_ECLOSED &&
+                       hr_reader_set_epoch(reader, 1, NULL) == HR_ECLOSED;
+        hr_batch_release(held);
+        hr_reader_close(reader);
+        _exit(!refused);
+    }
+    int status;
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_assert_eq(status, 0);
+    hr_batch_release(held);
+    cr_assert_eq(read_epoch(reader, "id").samples, 990);
+    hr_reader_close(reader);
 }
