@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,8 +9,8 @@ import numpy as np
 
 from headrace._fields import Field, conform, guess_field, is_bytes
 
-# A chunk ends at the first of these.
-MOST_ROWS, MOST_BYTES, MOST_SECONDS = 1024, 1 << 20, 0.01
+# A chunk ends at the first of these, and never by the clock: a shuffle depends on the cuts.
+MOST_ROWS, MOST_BYTES = 64, 1 << 20
 DEFAULT_NAMES = ("data", "label")
 FORMATS = {"b1": "b", "i1": "c", "u1": "C", "i2": "s", "u2": "S", "i4": "i", "u4": "I"}
 FORMATS |= {"i8": "l", "u8": "L", "f2": "e", "f4": "f", "f8": "g"}
@@ -33,7 +32,9 @@ def column(name: str, field: Field, rows: Sequence[bytes]) -> Column:
     if is_bytes(field):
         return Column(name, "Z", len(rows), [offsets, data], [])
     count = len(data) // field.dtype.itemsize
-    values = np.packbits(np.frombuffer(data, bool), bitorder="little") if field.dtype == bool else data
+    values = (
+        np.packbits(np.frombuffer(data, bool), bitorder="little") if field.dtype == bool else data
+    )
     made = Column("item", FORMATS[field.dtype.str[1:]], count, [values], [])
     for size in reversed(sizes):
         made = Column("item", f"+w:{size}", made.length // size, [], [made])
@@ -59,7 +60,8 @@ class Layout:
         if isinstance(sample, Mapping):
             return sample
         values = sample if isinstance(sample, tuple) else (sample,)
-        names = self.names or getattr(sample, "_fields", ()) or list(self.schema)
+        own: Sequence[str] = getattr(sample, "_fields", ())
+        names = self.names or own or list(self.schema)
         names = names or DEFAULT_NAMES[: len(values)]
         if len(values) != len(names):
             raise ValueError(f"{len(values)} values for {list(names)}: give `names`, one for each")
@@ -119,12 +121,12 @@ class Chunks:
         """The samples before an exception come first."""
         if self.failure:
             raise self.failure
-        rows, size, until = [], 0, time.monotonic() + MOST_SECONDS
+        rows, size = [], 0
         try:
             for number, sample in self.samples:
                 rows.append(self.layout.row(sample, number))
                 size += sum(map(len, rows[-1]))
-                if len(rows) == MOST_ROWS or size >= MOST_BYTES or time.monotonic() > until:
+                if len(rows) == MOST_ROWS or size >= MOST_BYTES:
                     break
         except Exception as error:
             if not rows:

@@ -28,7 +28,7 @@ class Guest:
 
 def original(reported: Exception, guests: Iterable[Guest]) -> BaseException | None:
     """The exception behind the library's report, with the report as a note."""
-    failures = {}
+    failures: dict[str, BaseException] = {}
     for guest in guests:
         failures |= guest.failures
         guest.failures = {}

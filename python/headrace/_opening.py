@@ -81,6 +81,9 @@ def python_source(source: Any, options: dict[str, Any]) -> Source | None:
         if not found or options.get("format"):
             raise TypeError("columns is for Parquet and Arrow, and in place of format")
         options["format"] = f"arrow(columns=[{', '.join(map(quoted, columns))}])"
+    elif isinstance(found, ParquetSource) and (names := found.file_names()):
+        dropping = f"arrow(drop=[{', '.join(map(quoted, names))}])"
+        options["format"] = options.get("format") or dropping
     return found
 
 

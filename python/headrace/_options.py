@@ -7,7 +7,7 @@ from typing import Any
 
 from headrace import _native
 
-PATH = str | bytes | os.PathLike
+PATH = (str, bytes, os.PathLike)
 LISTS = {"sources", "names", "classes", "weights"}
 
 

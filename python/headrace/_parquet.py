@@ -60,7 +60,8 @@ class ParquetSource(Source):
         self.parts = []
         self.columns = columns
         digest = hashlib.sha256()
-        for path in (name for path in paths for name in sorted(set(files_of(path)), key=os.fsencode)):
+        files = [name for path in paths for name in sorted(set(files_of(path)), key=os.fsencode)]
+        for path in files:
             try:
                 footer = pyarrow.parquet.read_metadata(path)
             except pyarrow.ArrowInvalid as error:
@@ -74,6 +75,15 @@ class ParquetSource(Source):
         if not self.groups:
             raise DataError(f"{paths[0]}: there is no row group")
         self.identity = digest.hexdigest()
+
+    def file_names(self) -> list[str]:
+        """Hugging Face stores a picture or a sound as its `bytes` and its file's `path`."""
+        return [
+            f"{field.name}.path"
+            for field in self.groups[0][1].schema.to_arrow_schema()
+            if str(field.type).startswith("struct")
+            and sorted(member.name for member in field.type) == ["bytes", "path"]
+        ]
 
     def open(self, part: int) -> object:
         import pyarrow.parquet

@@ -65,7 +65,7 @@ class BoundStep(Guest):
         super().__init__()
         self.step = step
         self.label = f"python:{name_of(step.function)}"
-        self.input_names = step.inputs or [None]
+        self.input_names: list[str | None] = [*step.inputs] or [None]
         self.input_ranks: list[int] = []
         self.inputs: dict[str, Field] = {}
         self.outputs: dict[str, Field] = {}

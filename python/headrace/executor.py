@@ -44,7 +44,7 @@ class Scope:
     """
 
     def __init__(self, parent: "Scope | None" = None) -> None:
-        self._capsule = _native.scope_create(parent and parent._capsule)
+        self._capsule: object = _native.scope_create(parent and parent._capsule)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A copy of a variable's elements."""
@@ -131,7 +131,9 @@ class Executor:
             raise TypeError(f"feed is a dict or a list of arrays, not {type(feed).__name__}")
         within = (scope or self.scope)._capsule
         names = name_list(fetch)
-        return _native.executor_run(self._capsule, program._capsule, within, feeds, names, place) or {}
+        return (
+            _native.executor_run(self._capsule, program._capsule, within, feeds, names, place) or {}
+        )
 
     def profile(self) -> dict[str, tuple[int, float]]:
         """With `profile=True`: the calls and seconds of each type of op and of transfer."""

@@ -50,7 +50,9 @@ def to_torch(value: Tensor | list[str]) -> Any:
 
 
 def sample_count(value: Tensor | list[str]) -> int:
-    return len(value.offsets()) - 1 if isinstance(value, Tensor) and value.lod_levels else len(value)
+    return (
+        len(value.offsets()) - 1 if isinstance(value, Tensor) and value.lod_levels else len(value)
+    )
 
 
 def own_share(group: Any) -> dict[str, Any]:

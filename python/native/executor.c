@@ -113,7 +113,8 @@ static PyObject *scope_get(PyObject *Py_UNUSED(module), PyObject *args)
                          PyByteArray_FromStringAndSize(hr_tensor_data(tensor), size));
 }
 
-static PyObject *call_on_name(PyObject *args, hr_status (*call)(hr_scope *, const char *, hr_error *))
+static PyObject *call_on_name(PyObject *args,
+                              hr_status (*call)(hr_scope *, const char *, hr_error *))
 {
     hr_scope *scope;
     const char *name;

@@ -9,22 +9,22 @@
 
 #define TURN_POLL_US 200
 #define SIGNAL_POLL_NS 20000000
-/* How long to wait for guests that may never return. */
-#define CLOSE_PATIENCE_S 1.0
+/* How long to wait for guests, which may never return; and at exit, for the library alone. */
+#define GUEST_PATIENCE_S 0.5
 #define EXIT_PATIENCE_S 3.0
 
 static handle *open_handles;
 static atomic_int closings;
+static double last_hope; /* the time after which an exit waits for none of them */
 static unsigned long exiting_thread;
 
 typedef struct closing {
     void *owned;
-    void (*close)(void *owned);
+    bool (*close)(void *owned);
     PyObject *guests;
 } closing;
 
-void handle_adopt(handle *self, void *owned, void (*close)(void *owned),
-                  PyObject *guests)
+void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *guests)
 {
     self->owned = owned;
     self->close = close;
@@ -37,9 +37,8 @@ void handle_adopt(handle *self, void *owned, void (*close)(void *owned),
 
 static void finish_closing(closing job)
 {
-    job.close(job.owned);
     PyGILState_STATE gil;
-    if (job.guests && enter_python(&gil)) {
+    if (job.close(job.owned) && job.guests && enter_python(&gil)) {
         Py_DECREF(job.guests);
         leave_python(gil);
     }
@@ -79,6 +78,8 @@ static bool joins_soon(pthread_t closer)
 static void start_closing(closing job, double patience, bool interruptible)
 {
     atomic_fetch_add(&closings, 1);
+    double hope = seconds_now() + (job.guests ? GUEST_PATIENCE_S : EXIT_PATIENCE_S);
+    if (hope > last_hope) last_hope = hope;
     pthread_t closer;
     closing *moved = malloc(sizeof *moved);
     if (moved) *moved = job;
@@ -99,7 +100,7 @@ static void start_closing(closing job, double patience, bool interruptible)
 
 static double patience_for(const handle *self)
 {
-    return callback_depth ? 0 : self->guests ? CLOSE_PATIENCE_S : INFINITY;
+    return callback_depth ? 0 : self->guests ? GUEST_PATIENCE_S : INFINITY;
 }
 
 /* While a thread is in a call, it closes as it leaves. What a fork inherited is left alone. */
@@ -121,15 +122,17 @@ static void shut(handle *self, double patience, bool interruptible)
 static bool is_usable(const handle *self)
 {
     if (self->forks != fork_count)
-        PyErr_SetString(PyExc_RuntimeError,
-                     "this reader was inherited through fork, without its threads: make a new one in "
-                     "this process");
+        PyErr_SetString(
+            PyExc_RuntimeError,
+            "this reader was inherited through fork, without its threads: make a new one in "
+            "this process");
     else if (self->closed && exiting_thread && exiting_thread != PyThread_get_thread_ident())
         PyErr_SetNone(PyExc_SystemExit); /* ends a daemon thread without a traceback */
     else if (self->closed)
         PyErr_SetString(PyExc_ValueError, "the reader is closed");
     else if (self->user == PyThread_get_thread_ident())
-        PyErr_SetString(PyExc_RuntimeError, "the reader cannot be called by code that it is running");
+        PyErr_SetString(PyExc_RuntimeError,
+                        "the reader cannot be called by code that it is running");
     else
         return true;
     return false;
@@ -185,7 +188,7 @@ void handle_dealloc(handle *self)
     free_instance((PyObject *)self);
 }
 
-static double seconds_now(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -201,8 +204,7 @@ PyObject *close_all_handles(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unu
             link = &(*link)->next;
         else
             shut(*link, 0, false);
-    double until = seconds_now() + EXIT_PATIENCE_S;
-    while (atomic_load(&closings) && seconds_now() < until) pause_briefly();
+    while (atomic_load(&closings) && seconds_now() < last_hope) pause_briefly();
     forbid_python();
     Py_RETURN_NONE;
 }

@@ -110,7 +110,8 @@ bool is_interrupted(void);
 PyObject *register_step(PyObject *module, PyObject *args);
 PyObject *unregister_step(PyObject *module, PyObject *args);
 
-/* Describes a Source of _sources.py, which must outlive the reader. Clear it after a failure too. */
+/* Describes a Source of _sources.py, which must outlive the reader. Clear it after a failure too.
+ */
 bool arrow_source_fill(hr_arrow_source *arrow, PyObject *source);
 void arrow_source_clear(hr_arrow_source *arrow);
 
@@ -126,8 +127,8 @@ typedef struct handle handle;
 struct handle {
     PyObject base;
     void *owned;
-    void (*close)(void *owned);
-    PyObject *guests; /* a tuple, kept until `owned` is closed */
+    bool (*close)(void *owned); /* false if guests may still be called */
+    PyObject *guests;           /* a tuple, kept until `owned` is closed */
     unsigned forks;
     bool closed;
     unsigned long user; /* the thread that is in a call, or 0 */
@@ -135,7 +136,7 @@ struct handle {
     handle *next, **link;
 };
 
-void handle_adopt(handle *self, void *owned, void (*close)(void *owned), PyObject *guests);
+void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *guests);
 /* Waits for the caller's turn. False, with an exception, if it is closed or inherited. */
 bool handle_enter(handle *self);
 void handle_leave(handle *self);
@@ -145,6 +146,7 @@ void handle_finalize(handle *self);
 void handle_dealloc(handle *self);
 PyObject *close_all_handles(PyObject *module, PyObject *unused);
 void forget_closings(void);
+double seconds_now(void);
 
 /* ---- reader.c ---- */
 

@@ -137,9 +137,9 @@ static PyObject *dtype_code(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyObject *add_layer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"",       "",        "",       "name", "act",     "size",   "rows",
-                            "kernel", "stride",  "padding", "groups", "init", "no_bias", "sparse",
-                            NULL};
+    static char *names[] = {"",       "",     "",        "name",   "act",
+                            "size",   "rows", "kernel",  "stride", "padding",
+                            "groups", "init", "no_bias", "sparse", NULL};
     hr_program *program;
     const char *kind, *input;
     hr_layer_options layer = {.struct_size = sizeof layer};

@@ -7,6 +7,7 @@
 /* What the library points to. It may outlive the object, whose closing does not always wait. */
 typedef struct reading {
     hr_reader *reader;
+    double timeout;
     PyObject *skips; /* borrowed: the list that the thread in next() reports from */
 } reading;
 
@@ -20,10 +21,14 @@ static hr_reader *reader_of(const reader_object *self)
     return ((reading *)self->handle.owned)->reader;
 }
 
-static void close_reading(void *owned)
+/* Past its time-out, the library leaves the rest to a thread that nothing can wait for. */
+static bool close_reading(void *owned)
 {
-    hr_reader_close(((reading *)owned)->reader);
+    reading was = *(reading *)owned;
     free(owned);
+    double start = seconds_now();
+    hr_reader_close(was.reader);
+    return was.timeout <= 0 || seconds_now() - start < was.timeout / 2;
 }
 
 static void note_skip(void *data, const hr_error *why)
@@ -57,6 +62,7 @@ static bool open_reading(reading *made, hr_reader_options *options, PyObject *so
 {
     hr_error err;
     hr_arrow_source arrow = {0};
+    made->timeout = options->timeout;
     options->error = &err;
     options->on_skip = note_skip;
     options->on_skip_data = made;
@@ -206,12 +212,11 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
     const hr_reader_stats *totals = hr_reader_get_stats(reader_of(self));
     PyEval_RestoreThread(thread);
     PyObject *dict = Py_BuildValue(
-        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsL}", TEXT(format),
-        TEXT(shuffle_mode), TEXT(cpu), TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch),
-        COUNT(batches), COUNT(samples), COUNT(skipped), COUNT(bytes), "wait_seconds",
-        totals->wait_seconds, "stages", stage_times(totals), COUNT(jpegs_indexed),
-        COUNT(jpegs_scanned), COUNT(jpegs_other), COUNT(jpeg_index_bytes), COUNT(cache_hits),
-        COUNT(cache_bytes));
+        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsL}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
+        TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches), COUNT(samples),
+        COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds, "stages",
+        stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned), COUNT(jpegs_other),
+        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes));
     handle_leave(&self->handle);
     return dict;
 }

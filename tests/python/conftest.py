@@ -19,7 +19,7 @@ def package_env():
 
 @pytest.fixture(scope="session")
 def script(package_env):
-    """`script(code, ARGUMENT...)` runs a Python of its own, which must end in time with `status`."""
+    """`script(code, ARGUMENT...)` runs a new Python, which must end in time with `status`."""
 
     def run(code, *arguments, status=0, timeout=60):
         command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]

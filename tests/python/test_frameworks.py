@@ -44,7 +44,9 @@ assert all(np.array_equal(np.asarray(a), b) for a, b in zip(images, wanted, stri
 """
 
 
-@pytest.mark.parametrize(("module", "code"), [("jax", JAX), ("paddle", PADDLE)], ids=["jax", "paddle"])
+@pytest.mark.parametrize(
+    ("module", "code"), [("jax", JAX), ("paddle", PADDLE)], ids=["jax", "paddle"]
+)
 def test_a_framework_shares_and_keeps_batches(script, photos, sequences, module, code):
     if not importlib.util.find_spec(module):
         pytest.skip(f"needs {module}")

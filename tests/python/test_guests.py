@@ -57,7 +57,9 @@ def test_none_drops_and_data_error_skips(numbers):
     skips = []
     reader = Reader(numbers, sieve, on_error="skip", on_skip=skips.append, batch_size=7)
     assert column(reader) == list(range(0, 100, 3))
-    assert [message.split(": ")[-1] for message in skips] == [f"{n} is bad" for n in range(1, 100, 3)]
+    assert [message.split(": ")[-1] for message in skips] == [
+        f"{n} is bad" for n in range(1, 100, 3)
+    ]
 
 
 def test_random_steps_do_not_depend_on_threads(numbers):
@@ -157,7 +159,7 @@ def test_a_function_has_many_epochs_and_an_iterator_one():
     reader = Reader(lambda: range(300), shuffle=True, batch_size=64)
     first, second = column(reader), column(reader)
     assert sorted(first) == sorted(second) == list(range(300))
-    assert first != second
+    assert first == column(Reader(lambda: range(300), shuffle=True, threads=1)) != second
     reader = Reader((n, -n) for n in range(5))
     assert column(reader, "label") == [0, -1, -2, -3, -4]
     with pytest.raises(ValueError, match="once"):

@@ -62,8 +62,11 @@ def test_exiting_with_a_live_reader(script, numbers, kind, ending, status):
 
 
 def test_exiting_closes_a_reader(script, numbers, tmp_path):
-    script(PRELUDE + "r = headrace.Reader(sys.argv[1], trace=sys.argv[2]); r.cycle = r; list(r)",
-           numbers, tmp_path / "trace.json")
+    script(
+        PRELUDE + "r = headrace.Reader(sys.argv[1], trace=sys.argv[2]); r.cycle = r; list(r)",
+        numbers,
+        tmp_path / "trace.json",
+    )
     assert (tmp_path / "trace.json").exists()
 
 
@@ -125,7 +128,7 @@ def test_other_threads_run_while_one_waits(script):
 def test_2000_abandoned_iterators_leave_nothing(script, photos, numbers):
     script(
         """
-        import ctypes, os, sys, time, headrace
+        import ctypes, gc, os, sys, time, headrace
         class Heap(ctypes.Structure):
             _fields_ = [("fields", ctypes.c_size_t * 10)]
         mallinfo = ctypes.CDLL(None).mallinfo2
@@ -135,6 +138,8 @@ def test_2000_abandoned_iterators_leave_nothing(script, photos, numbers):
             time.sleep(0.1)  # a joined thread stays listed for a moment
             heap = mallinfo().fields
             listed = [len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd")]
+            sys._clear_type_cache()
+            gc.collect()
             return *listed, heap[4] + heap[7], sys.getallocatedblocks()
 
         shared = headrace.Reader(sys.argv[2], batch_size=4)

@@ -24,7 +24,9 @@ def test_dicts_and_tuples(photos):
     assert (batch["image"].dtype, batch["image"].shape) == (torch.bfloat16, (5, 3, 8, 8))
     assert batch["_key"][0].endswith("cat/0.jpg")
     assert (len(loader), loader.classes, loader.stats().batches) == (3, ["cat", "dog"], 1)
-    label, image, valid = next(iter(Loader(photos, chain, batch_size=5, fields=["label", "image", "_valid"])))
+    label, image, valid = next(
+        iter(Loader(photos, chain, batch_size=5, fields=["label", "image", "_valid"]))
+    )
     assert torch.equal(image, batch["image"])
     assert (label.tolist(), valid.tolist()) == ([0] * 5, [True] * 5)
     sharded = next(iter(Loader(photos, chain, world_size=1)))
@@ -98,7 +100,10 @@ def test_lightning_trains_validates_and_resumes(numbers, tmp_path, options):
         trainer = lightning.Trainer(
             max_epochs=epochs, accelerator="cpu", default_root_dir=tmp_path, **quiet
         )
-        loaders = Loader(numbers, **SHUFFLED, **options), Loader(numbers, fields=["data"], batch_size=30)
+        loaders = (
+            Loader(numbers, **SHUFFLED, **options),
+            Loader(numbers, fields=["data"], batch_size=30),
+        )
         trainer.fit(Model(), *loaders, ckpt_path=checkpoint)
         return trainer.checkpoint_callback.best_model_path
 

@@ -119,5 +119,7 @@ def test_without_pyarrow_the_way_out_is_named(script, dataset):
 
 
 def test_exiting_in_the_middle(script, dataset):
-    code = "import sys, headrace; loop = iter(headrace.Reader(sys.argv[1], shuffle=True)); next(loop)"
+    code = (
+        "import sys, headrace; loop = iter(headrace.Reader(sys.argv[1], shuffle=True)); next(loop)"
+    )
     assert script(code, dataset).stderr == ""

@@ -18,7 +18,8 @@ import sys, headrace, headrace.executor, numpy as np
 assert headrace.__file__.startswith(sys.prefix)
 chain = "decode_image | random_resized_crop(224) | random_flip | normalize(imagenet)"
 batches = list(headrace.Reader(sys.argv[1], parser_chain=chain, batch_size=8, shuffle=True))
-assert [np.from_dlpack(batch["image"]).shape for batch in batches] == [(8, 3, 224, 224), (4, 3, 224, 224)]
+shapes = [np.from_dlpack(batch["image"]).shape for batch in batches]
+assert shapes == [(8, 3, 224, 224), (4, 3, 224, 224)]
 """
 
 
@@ -93,7 +94,9 @@ def test_a_plugin_builds_against_its_headers(installed, tmp_path):
 
 def test_the_wheel_is_complete_and_stands_alone(wheel, from_wheel):
     assert "-abi3-manylinux" in wheel.name
-    sources = [path for path in (ROOT / "python" / "headrace").glob("*.*") if path.suffix != ".build"]
+    sources = [
+        path for path in (ROOT / "python" / "headrace").glob("*.*") if path.suffix != ".build"
+    ]
     wanted = {f"headrace/{path.name}" for path in sources}
     wanted |= {f"headrace/{path.relative_to(ROOT)}" for path in ROOT.glob("include/headrace/*.h")}
     assert wanted <= set(zipfile.ZipFile(wheel).namelist())
