@@ -107,6 +107,12 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, kind
     into->match = HR_MATCH_NONE;
     if (foreign) return hr_fail(&into->why, HR_EDATA, "%s: %s", path, foreign);
     if (!head.size) return hr_fail(&into->why, HR_EDATA, "%s: the file is empty", path);
+    const uint8_t *nul = job->wants_lines ? memchr(head.data, 0, head.size) : NULL;
+    if (nul)
+        return hr_fail(
+            &into->why, HR_EINVAL,
+            "%s: has a NUL at offset %td, so it may not be text; if it is, set `format` to text",
+            path, nul - head.data);
     return hr_fail(&into->why, HR_EINVAL,
                    "%s: no format starts with %s; set `format`, such as "
                    "tokens(uint16, window=1024) or mmap(record_bytes=N)",

@@ -159,7 +159,9 @@ static hr_status learn_feature(json *step, token root, hr_feature *feature, hr_e
     for (size_t i = 0; i < HR_BUF_COUNT(way.local->values, token); i++) {
         hr_dtype dtype = values[i] ? types[values[i]->kind] : 0;
         if (!dtype) continue;
-        if (!feature->seen.dtype || (feature->seen.dtype == HR_INT64 && dtype == HR_FLOAT32))
+        /* Among numbers, a string such as "n/a" is the odd one, wherever it stands. */
+        if (!feature->seen.dtype || feature->seen.dtype == HR_UINT8 ||
+            (feature->seen.dtype == HR_INT64 && dtype == HR_FLOAT32))
             feature->seen.dtype = dtype;
         /* Here it counts lists. The first value decides, and others must be like it. */
         if (feature->seen.count < 0) feature->seen.count = way.lists;

@@ -244,3 +244,17 @@ def test_floats_match_numpy(parse, cpu):
     ]
     x = parse(table(cells), "csv", env={"HEADRACE_CPU": cpu})["x"]
     assert x.tobytes() == np.array(cells, np.float64).astype(np.float32).tobytes()
+
+
+@pytest.mark.parametrize("twin", ["Ham", "ham."])
+def test_labels_that_differ_only_in_spelling(parse, refuse, twin):
+    content = f"x,y\n1,ham\n2,A\n3,a\n4,{twin}\n"
+    refuse(content, "csv(label=y)", f'"{twin}"', '"ham"', "categorical=")
+    assert len(set(parse(content, "csv(label=y, categorical=y)")["label"])) == 4
+    assert parse("x,y\n1,a\n2,A\n", "csv(label=y)")["label"].tolist() == [1, 0]
+
+
+def test_a_nul_byte_is_named(parse, refuse):
+    content = "x,name\n1,Oslo\0\n"
+    refuse(content, "csv(x)", "NUL at offset 13", suffix=".csv")
+    assert parse(content, "csv(x)", format="text")["x"].tolist() == [[1]]

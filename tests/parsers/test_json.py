@@ -96,3 +96,11 @@ def test_says_how_to_go_on(refuse):
     refuse(json.dumps([{"a": 1}], indent=1), "json(a)", ":1", "JSON Lines", "jq")
     refuse('{"text": "x"}', "json(txet)", "did you mean 'text'")
     refuse('{"a": 1}\n' * 1500 + '{"a": 1.5}', "json(a)", ":1501", "a:float32")
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_word_among_numbers_is_refused_wherever_it_stands(parse, refuse, place):
+    objects = [{"n": 2}]
+    objects.insert(place, {"n": "n/a"})
+    refuse(lines(*objects), "json(n)", f":{place + 1}:", '"n/a"', "n:bytes")
+    assert sorted(parse(lines(*objects), "json(n:bytes)").records("n")) == [b"2", b"n/a"]

@@ -119,6 +119,31 @@ static hr_status collect_classes(hr_csv_step *step, hr_binder *binder, const boo
     return status == HR_END ? HR_OK : status;
 }
 
+/* "Ham" beside "ham" is more likely a slip than a class. Single letters are not suspected. */
+static hr_status refuse_twins(const hr_names *classes, hr_error *err)
+{
+    hr_names plain = {0};
+    hr_status status = HR_OK;
+    for (size_t i = 0; !status && i < hr_names_count(classes); i++) {
+        hr_bytes name = hr_names_at(classes, i), key = name;
+        uint8_t lower[256];
+        if (name.size > 1 && name.size <= sizeof lower) {
+            for (size_t at = 0; at < name.size; at++) lower[at] = hr_lower(name.data[at]);
+            key = (hr_bytes){lower, name.size - (name.size > 2 && lower[name.size - 1] == '.')};
+        }
+        int64_t first = hr_names_intern(&plain, key);
+        if (first < 0) status = hr_no_memory(err);
+        if (first < 0 || (size_t)first == i) continue;
+        hr_bytes twin = hr_names_at(classes, (size_t)first);
+        status = hr_fail(err, HR_EINVAL,
+                         "the labels %s and %s differ only in spelling; mend the file or, if they "
+                         "are two classes, name the column in categorical= too",
+                         hr_quote(twin.data, twin.size).text, hr_quote(name.data, name.size).text);
+    }
+    hr_names_free(&plain);
+    return status;
+}
+
 static hr_status publish_classes(const hr_names *names, hr_binder *binder, hr_error *err)
 {
     size_t count = hr_names_count(names);
@@ -141,7 +166,8 @@ static hr_status find_classes(hr_csv_step *step, hr_binder *binder, hr_error *er
     for (size_t i = 0; !status && i < step->output_count; i++) {
         hr_csv_output *output = &step->outputs[i];
         if (wanted[i]) hr_names_sort(&output->classes);
-        if (output->kind == HR_CSV_CLASS && output->field->is_label)
+        if (wanted[i] && output->field->is_guessed) status = refuse_twins(&output->classes, err);
+        if (!status && output->kind == HR_CSV_CLASS && output->field->is_label)
             status = publish_classes(&output->classes, binder, err);
     }
     return status;

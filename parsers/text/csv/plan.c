@@ -243,7 +243,8 @@ static hr_status add_label(planner *plan)
         field.kind = HR_CSV_INTS;
     else if (count == 1 && (role & CLASS || kind_of(plan, *columns) == HR_CELL_TEXT))
         field.kind = HR_CSV_CLASS;
-    if (field.kind == HR_CSV_CLASS && !(role & CLASS)) status = refuse_amounts(plan, *columns);
+    field.is_guessed = field.kind == HR_CSV_CLASS && !(role & CLASS);
+    if (field.is_guessed) status = refuse_amounts(plan, *columns);
     return status ? status : add_listed(plan, field);
 }
 

@@ -28,6 +28,7 @@ typedef struct hr_csv_field {
     const char *name;
     hr_csv_kind kind;
     bool is_label, is_scalar;
+    bool is_guessed; /* its classes were not asked for */
     hr_csv_range *ranges;
     size_t range_count, width;
 } hr_csv_field;
