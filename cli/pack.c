@@ -5,6 +5,7 @@
 #include "values.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 
 #define DEFAULT_SHARD_BYTES ((int64_t)256 << 20)
 #define CLASSES_SUFFIX ".classes"
+/* Readers refuse a file that starts so. */
+#define UNFINISHED "headrace: unfinished pack\n"
 
 static const struct {
     const char *name, *suffix;
@@ -24,7 +27,7 @@ typedef struct pack {
     char *format;     /* the container with its options */
     const char *compressed_suffix;
     int64_t shard_bytes;
-    bool overwrite, has_chain;
+    bool overwrite, has_chain, has_earlier;
 
     cli_staging staging;
     hr_writer *writer; /* of the shard being filled */
@@ -80,8 +83,10 @@ static bool is_output(const pack *job, const char *name)
     return !*name;
 }
 
-/* Files of an earlier pack would be read as part of this one: refuses them, or removes them. */
-static cli_exit handle_earlier_files(const pack *job, const char *folder, bool remove)
+/* Calls `visit` for the files of an earlier pack that this one does not replace, until it fails.
+ * They would be read as part of this one. */
+static cli_exit visit_earlier_files(pack *job, const char *folder,
+                                    cli_exit (*visit)(pack *job, const char *path))
 {
     DIR *listing = opendir(folder);
     cli_exit result = CLI_OK;
@@ -89,19 +94,51 @@ static cli_exit handle_earlier_files(const pack *job, const char *folder, bool r
         if (!is_output(job, entry->d_name) || cli_staging_has(&job->staging, entry->d_name))
             continue;
         char *path = cli_format("%s/%s", folder, entry->d_name);
-        if (!remove)
-            result = cli_fail(CLI_BAD_USAGE, "%s exists; --overwrite replaces that pack", path);
-        else if (unlink(path) != 0)
-            result = cli_fail_errno(path, "remove");
-        else
-            cli_warn("removed %s, which an earlier pack left", path);
-        char *its_index = cli_format("%s/.headrace/%s.record-index", folder, entry->d_name);
-        if (!result) unlink(its_index);
-        free(its_index);
+        result = visit(job, path);
         free(path);
     }
     if (listing) closedir(listing);
     return result;
+}
+
+/* What a killed pack left needs no --overwrite. */
+static cli_exit notice_earlier(pack *job, const char *path)
+{
+    job->has_earlier = true;
+    char start[sizeof UNFINISHED] = "";
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return CLI_OK;
+    job->overwrite |= read(file, start, sizeof start - 1) > 0 && strcmp(start, UNFINISHED) == 0;
+    close(file);
+    return CLI_OK;
+}
+
+static cli_exit refuse_earlier(pack *job, const char *path)
+{
+    (void)job;
+    return cli_fail(CLI_BAD_USAGE, "%s exists; --overwrite replaces that pack", path);
+}
+
+static cli_exit remove_earlier(pack *job, const char *path)
+{
+    (void)job;
+    if (unlink(path) != 0) return cli_fail_errno(path, "remove");
+    cli_warn("removed %s, which an earlier pack left", path);
+    const char *name = strrchr(path, '/') + 1;
+    char *its_index = cli_format("%.*s.headrace/%s.record-index", (int)(name - path), path, name);
+    unlink(its_index);
+    free(its_index);
+    return CLI_OK;
+}
+
+static cli_exit commit(pack *job, const char *folder)
+{
+    job->has_earlier = false;
+    cli_exit result = job->overwrite ? visit_earlier_files(job, folder, notice_earlier) : CLI_OK;
+    if (job->staging.count > 1 || job->has_earlier)
+        result = cli_staging_stand_in(&job->staging, UNFINISHED, job->overwrite);
+    if (!result && job->has_earlier) result = visit_earlier_files(job, folder, remove_earlier);
+    return result ? result : cli_staging_commit(&job->staging, job->overwrite);
 }
 
 /* A tf.Example keeps neither types nor shapes, so the chain has to state them. */
@@ -300,13 +337,13 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
     if (!*job->stem)
         result = cli_fail(CLI_BAD_USAGE, "-o needs the start of a file name, such as %strain",
                           job->prefix);
-    if (!result && !job->overwrite) result = handle_earlier_files(job, folder, false);
+    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, notice_earlier);
+    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, refuse_earlier);
     if (!result) result = cli_feed_open(&feed, options);
     if (!result) result = cli_staging_open(&job->staging, folder);
     if (!result) result = write_shards(job, &feed);
     if (!result) result = write_classes(job, feed.reader);
-    if (!result) result = cli_staging_commit(&job->staging, job->overwrite);
-    if (!result && job->overwrite) result = handle_earlier_files(job, folder, true);
+    if (!result) result = commit(job, folder);
     if (!result) name_shards(job);
     hr_writer_abort(job->writer);
     cli_progress_clear();

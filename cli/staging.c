@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define STAND_IN ".stand-in"
+
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static _Atomic int stop_signal;
 
@@ -167,17 +169,39 @@ static int move(const char *from, const char *to, bool overwrite)
     return -1;
 }
 
+static cli_exit give_name(cli_staging *staging, const char *staged, const char *name,
+                          bool overwrite)
+{
+    char *from = cli_format("%s/%s", staging->hidden, staged);
+    char *to = cli_format("%s/%s", staging->folder, name);
+    cli_exit result = move(from, to, overwrite) == 0 ? CLI_OK : cli_fail_errno(to, "write");
+    if (result) unlink(from);
+    if (!result) staging->existing = strlen(staging->folder);
+    free(from);
+    free(to);
+    return result;
+}
+
+cli_exit cli_staging_stand_in(cli_staging *staging, const char *text, bool overwrite)
+{
+    if (cli_stop_requested()) return CLI_BAD_DATA;
+    char *path = cli_format("%s/" STAND_IN, staging->hidden);
+    FILE *file = fopen(path, "we");
+    if (file) fputs(text, file);
+    cli_exit result = file && cli_close_synced(file) ? CLI_OK : cli_fail_errno(path, "write");
+    if (result) unlink(path);
+    free(path);
+    if (!result) result = give_name(staging, STAND_IN, staging->names[0], overwrite);
+    staging->has_stand_in = !result;
+    return result;
+}
+
 cli_exit cli_staging_commit(cli_staging *staging, bool overwrite)
 {
-    cli_exit result = cli_stop_requested() ? CLI_BAD_DATA : CLI_OK;
-    for (size_t i = 0; i < staging->count && !result; i++) {
-        char *from = cli_format("%s/%s", staging->hidden, staging->names[i]);
-        char *to = cli_format("%s/%s", staging->folder, staging->names[i]);
-        if (move(from, to, overwrite) != 0) result = cli_fail_errno(to, "write");
-        free(from);
-        free(to);
-    }
-    if (!result) staging->existing = strlen(staging->folder);
+    cli_exit result = cli_stop_requested() && !staging->has_stand_in ? CLI_BAD_DATA : CLI_OK;
+    for (size_t i = staging->count; i-- && !result;)
+        result = give_name(staging, staging->names[i], staging->names[i],
+                           overwrite || (!i && staging->has_stand_in));
     return result;
 }
 

@@ -12,6 +12,7 @@ typedef struct cli_staging {
     char **names;
     size_t count;
     size_t existing; /* the length of the part of `folder` that was there already */
+    bool has_stand_in;
 } cli_staging;
 
 /* Makes `folder` and its parents if they are missing. Close it whether or not this succeeds. */
@@ -21,7 +22,10 @@ char *cli_staging_add(cli_staging *staging, const char *name);
 bool cli_staging_has(const cli_staging *staging, const char *name);
 /* Reports a failure to write a staged file, under the name that the file was to have. */
 cli_exit cli_staging_fail_with(const cli_staging *staging, hr_error err);
-/* Gives every file its name. */
+/* Puts a file of `text` under the first file's name. Files get their names one by one, so that is
+ * what shows a set whose commit was cut short. */
+cli_exit cli_staging_stand_in(cli_staging *staging, const char *text, bool overwrite);
+/* Gives every file its name, the first one last. */
 cli_exit cli_staging_commit(cli_staging *staging, bool overwrite);
 /* Removes all that was not committed. */
 void cli_staging_close(cli_staging *staging);

@@ -1,9 +1,12 @@
 #include "readers/inputs.h"
 
 #include "core/cursor.h"
+#include "core/span.h"
 
 /* So many bad records may precede the one that shows a source's fields. */
 #define MOST_TRIED 1000
+/* Stands in for the first shard while the others get their names. */
+#define UNFINISHED_PACK "headrace: unfinished pack\n"
 
 typedef struct opening {
     hr_inputs *inputs;
@@ -20,6 +23,10 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
     if (!head.size) return hr_fail(err, HR_EDATA, "the file is empty");
     hr_status rc = hr_file_read(input->file, 0, bytes, head.size, err);
     if (rc) return rc;
+    /* No bad content that could be skipped: the other shards may be of two packs. */
+    if (hr_bytes_equal(head, hr_text_bytes(UNFINISHED_PACK)))
+        return hr_fail(err, HR_EIO, "%s: `headrace pack` did not finish these shards; run it again",
+                       input->path);
     input->compression = hr_compression_of(head);
     return job->examine ? job->examine(job->source, index, head, err) : HR_OK;
 }
