@@ -46,10 +46,25 @@ static const char *arithmetic(hr_program *p)
         HR_IN("Label", hr_add_var(p, .name = "label", .dtype = HR_INT64, .shape = {-1, 1})));
 }
 
+static const char *looping(hr_program *p)
+{
+    const char *y = hr_fc(p, hr_add_var(p, .name = "x", .shape = {-1, 2}), .size = 2, .no_bias = 1);
+    const char *turn = hr_add_op(p, "fill_constant", HR_INT("shape", 1), HR_FLOAT("value", 0));
+    const char *turns = hr_add_op(p, "fill_constant", HR_INT("shape", 1), HR_FLOAT("value", 2));
+    const char *more = TWO("less_than", turn, turns);
+    hr_program_begin_block(p);
+    ONE("assign", hr_add_op(p, "tanh", HR_IN("X", y)), HR_OUT("Out", y));
+    ONE("increment", turn, HR_OUT("Out", turn));
+    ONE("less_than", turn, HR_IN("Y", turns), HR_OUT("Out", more));
+    hr_add_op(p, "while", HR_IN("Condition", more), HR_INT("sub_block", hr_program_end_block(p)));
+    return y;
+}
+
 static hr_executor *executor(void)
 {
     static hr_executor *shared;
-    if (!shared) shared = hr_executor_with(NULL, .threads = 1, .seed = 1, .no_cache = 1);
+    if (!shared)
+        shared = hr_executor_with(NULL, .threads = 1, .seed = 1, .readable = HR_NAMES("."));
     require(shared, "out of memory");
     return shared;
 }
@@ -68,9 +83,9 @@ static void seed_model(seed_list *list, const char *(*build)(hr_program *), cons
     seed_job(list, "%s", optimizer);
     seed_written(list, "__model__");
     seed_written(list, "__params__");
-    require(!hr_program_save(hr_program_startup(p), "__model__", &err), "%s", err.message);
-    seed_job(list, "startup");
-    seed_written(list, "__model__");
+    require(!hr_program_save(hr_program_startup(p), "startup", &err), "%s", err.message);
+    seed_job(list, "alone");
+    seed_written(list, "startup");
     if (build == dense) {
         require(!hr_model_save(p, scope, ".", HR_NAMES("x", "label"), HR_NAMES("loss"), &err), "%s",
                 err.message);
@@ -83,12 +98,41 @@ static void seed_model(seed_list *list, const char *(*build)(hr_program *), cons
     hr_program_free(p);
 }
 
+/* Reader ops lie in the startup program, which therefore comes first. */
+static void seed_readers(seed_list *list)
+{
+    hr_error err;
+    write_file("lines", LITERAL("1 2\n3\n4 5 6\n"));
+    pack("source=lines\nparser_chain=floats", "data.recordio", NULL);
+    hr_program *p = hr_program_create();
+    const char *reader =
+        hr_add_op(p, "open_files", HR_STRING("file_names", "data.recordio"),
+                  HR_INT("shape_concat", -1), HR_INT("ranks", 1), HR_INT("lod_levels", 1));
+    reader = hr_add_op(p, "create_shuffle_reader", HR_IN("UnderlyingReader", reader),
+                       HR_INT("buffer_size", 2));
+    reader = hr_add_op(p, "create_batch_reader", HR_IN("UnderlyingReader", reader),
+                       HR_INT("batch_size", 2));
+    const char *item = hr_add_var(p, .shape = {-1}, .lod_levels = 1);
+    ONE("mean", hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", item)),
+        HR_OUT("Out", "loss"));
+    require(!hr_program_save(p, "__model__", &err) &&
+                !hr_program_save(hr_program_startup(p), "startup", &err),
+            "%s", err.message);
+    seed_job(list, "readers");
+    seed_written(list, "startup");
+    seed_written(list, "__model__");
+    seed_written(list, "data.recordio");
+    hr_program_free(p);
+}
+
 static void seeds(seed_list *list)
 {
     seed_model(list, dense, "momentum");
     seed_model(list, convolutional, "sgd");
     seed_model(list, sequential, "adam");
     seed_model(list, arithmetic, "sgd");
+    seed_model(list, looping, "sgd");
+    seed_readers(list);
 }
 
 /* Zeros of the shape that is declared. False if there is no such variable, or it is large. */
@@ -113,46 +157,59 @@ static bool make_feed(const hr_program *program, const char *name, hr_feed *feed
     return hr_shape_bytes(feed->dtype, feed->shape, feed->rank, &bytes) && bytes <= sizeof zeros;
 }
 
-/* A sound program may loop or wait for ever. */
-static bool must_end(const hr_program *program)
+/* A sound program may loop or wait for ever, or talk to other processes. */
+static bool may_run(const hr_program *program)
 {
     const hr_block_desc *block = hr_program_block(program, 0);
-    for (size_t i = 0; i < block->n_ops; i++)
-        if (hr_desc_sub_block(block->ops[i]) >= 0 || strstr(block->ops[i]->type, "queue"))
+    for (size_t i = 0; i < block->n_ops; i++) {
+        const char *type = block->ops[i]->type;
+        if (hr_desc_sub_block(block->ops[i]) >= 0 || strstr(type, "queue") ||
+            hr_choice_index("create_channel|send|recv|create_random_data_generator", type) >= 0)
             return false;
+    }
     return true;
 }
 
-static bool run_program(hr_program *program, hr_scope *scope)
+/* Takes the program, which may be NULL. One that may not run is only prepared. */
+static bool try_program(hr_program *program, hr_scope *scope, hr_error *err)
 {
+    require(program || err->status != HR_ENOMEM, "%s", err->message);
+    if (!program) return false;
     hr_program_dump(program, HR_DUMP_TEXT);
     hr_program_dump(program, HR_DUMP_GRAPHVIZ);
-    hr_program_free(hr_program_prune(program, NULL, HR_NAMES("loss"), HR_FOR_TEST, NULL));
+    const char *const loss[] = {"loss", NULL};
+    hr_program_free(hr_program_prune(program, NULL, loss, HR_FOR_TEST, NULL));
     hr_feed feeds[2];
-    size_t count = make_feed(program, "x", feeds);
-    count += make_feed(program, "label", feeds + count);
     hr_batch *results = NULL;
-    hr_error err;
-    bool sound = must_end(program) &&
-                 !hr_run(executor(), program, .scope = scope, .feeds = feeds, .feed_count = count,
-                         .fetch = hr_block_var(program, 0, "loss") ? HR_NAMES("loss") : NULL,
-                         .results = &results, .error = &err);
+    hr_run_options options = {.struct_size = sizeof options,
+                              .error = err,
+                              .scope = scope,
+                              .feeds = feeds,
+                              .fetch = hr_block_var(program, 0, "loss") ? loss : NULL,
+                              .results = &results};
+    options.feed_count = make_feed(program, "x", feeds);
+    options.feed_count += make_feed(program, "label", feeds + options.feed_count);
+    hr_plan *plan = hr_executor_prepare(executor(), program, &options);
+    bool sound = plan && !(may_run(program) && hr_plan_run(plan, scope, feeds, &results, err));
     hr_batch_release(results);
+    hr_plan_free(plan);
+    hr_program_free(program);
     return sound;
 }
 
 static bool run(hr_bytes input)
 {
     fuzz_job given;
-    if (!job_parse(input, &given) || !job_write(&given)) return false;
+    if (!job_parse(input, &given) || !given.file_count || !job_write(&given)) return false;
     hr_error err;
     hr_scope *scope = hr_scope_create(NULL);
-    hr_program *program =
-        given.file_count > 1 ? hr_model_load(".", scope, &err) : hr_program_load("__model__", &err);
-    require(program || err.status != HR_ENOMEM, "%s", err.message);
-    bool sound = program && run_program(program, scope);
+    bool starts = strcmp(given.files[0].name, "startup") == 0;
+    bool sound = !starts || try_program(hr_program_load("startup", &err), scope, &err);
+    if (sound && !(starts && given.file_count == 1))
+        sound = try_program(starts ? hr_program_load("__model__", &err)
+                                   : hr_model_load(".", scope, &err),
+                            scope, &err);
     hr_scope_free(scope);
-    hr_program_free(program);
     return sound;
 }
 
