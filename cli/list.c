@@ -71,6 +71,18 @@ static cli_exit check_name(const hr_catalog *catalog, const char *name)
     return cli_fail(CLI_BAD_USAGE, "nothing is named '%s'; 'headrace list' shows all", name);
 }
 
+static void report_blas(bool json)
+{
+    hr_error err;
+    const char *kernel = hr_blas_kernel(&err);
+    if (json)
+        json_string("blas_kernel", kernel);
+    else if (kernel)
+        printf("\nMatrix products run on OpenBLAS's %s kernel.\n", kernel);
+    else
+        cli_warn("%s", err.message);
+}
+
 static cli_exit run(const cli_arguments *arguments)
 {
     if (arguments->operand_count > 1) return cli_fail(CLI_BAD_USAGE, "list takes at most one NAME");
@@ -91,10 +103,9 @@ static cli_exit run(const cli_arguments *arguments)
         if (shown++) putchar('\n');
         print_entry(entry);
     }
-    if (arguments->json) {
-        json_close();
-        json_close();
-    }
+    if (arguments->json) json_close();
+    if (!name || strcmp(name, "ops") == 0 || strcmp(name, "op") == 0) report_blas(arguments->json);
+    if (arguments->json) json_close();
     return CLI_OK;
 }
 

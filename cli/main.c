@@ -13,6 +13,7 @@
     X(pack) \
     X(check) \
     X(index) \
+    X(run) \
     X(list) \
     /* end */
 /* clang-format on */

@@ -1,5 +1,6 @@
 cli_sources = files(
   'arguments.c',
+  'arrays.c',
   'bench.c',
   'check.c',
   'content.c',
@@ -14,6 +15,7 @@ cli_sources = files(
   'peek.c',
   'preview.c',
   'report.c',
+  'run.c',
   'sheet.c',
   'staging.c',
   'suggest.c',

@@ -40,6 +40,11 @@ hr_executor *hr_executor_create(const hr_executor_options *given, hr_error *err)
     return executor;
 }
 
+hr_runtime *hr_executor_runtime(const hr_executor *executor)
+{
+    return executor->runtime;
+}
+
 static void free_entries(entry *first)
 {
     for (entry *next; first; first = next) {

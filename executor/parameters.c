@@ -72,19 +72,17 @@ static int by_name(const void *a, const void *b)
     return strcmp((*(const hr_var_desc *const *)a)->name, (*(const hr_var_desc *const *)b)->name);
 }
 
-static hr_status list_parameters(const hr_program *program, const hr_scope *scope, const char *path,
-                                 parameters *list, hr_error *err)
+static hr_status list_parameters(const hr_program *program, parameters *list, hr_error *err)
 {
     hr_status status = hr_program_status(program, err);
     if (status) return status;
-    if (!scope || !path) return hr_fail(err, HR_EINVAL, "parameters need a scope and a path");
+
     const hr_block_desc *block = hr_program_block(program, 0);
     list->vars = hr_arena_calloc(&list->arena, block->n_vars, sizeof *list->vars);
     list->values = hr_arena_calloc(&list->arena, block->n_vars, sizeof *list->values);
     if (!list->vars || !list->values) return hr_no_memory(err);
     for (size_t i = 0; i < block->n_vars; i++)
-        if (block->vars[i]->persistable && block->vars[i]->type->type == HR_VAR_TENSOR)
-            list->vars[list->count++] = block->vars[i];
+        if (hr_is_saved(block->vars[i])) list->vars[list->count++] = block->vars[i];
     qsort(list->vars, list->count, sizeof *list->vars, by_name);
     return HR_OK;
 }
@@ -123,21 +121,40 @@ static hr_status save(parameters *list, hr_scope *scope, const char *path, bool 
 hr_status hr_parameters_save(const hr_program *program, hr_scope *scope, const char *path,
                              unsigned flags, hr_error *err)
 {
+    if (!scope || !path) return hr_fail(err, HR_EINVAL, "parameters need a scope and a path");
     parameters list = {0};
-    hr_status status = list_parameters(program, scope, path, &list, err);
+    hr_status status = list_parameters(program, &list, err);
     if (!status) status = save(&list, scope, path, flags & HR_COMBINED, err);
     hr_arena_free(&list.arena);
     return status;
 }
 
-static hr_status load(parameters *list, const char *path, hr_error *err)
+hr_status hr_parameters_encode(const hr_program *program, hr_scope *scope, hr_buf *bytes,
+                               hr_error *err)
+{
+    parameters list = {0};
+    hr_status status = list_parameters(program, &list, err);
+    for (size_t i = 0; !status && i < list.count; i++) {
+        hr_error why;
+        const hr_tensor *tensor = hr_scope_get(scope, list.vars[i]->name, &why);
+        status = tensor ? hr_tensor_encode(tensor, bytes, err) : hr_error_copy(err, &why);
+    }
+    hr_arena_free(&list.arena);
+    return status;
+}
+
+/* From `path`, or if that is NULL from `bytes`. */
+static hr_status read_values(parameters *list, const char *path, hr_bytes bytes, hr_error *err)
 {
     for (size_t i = 0; i < list->count; i++)
         if (!(list->values[i] = hr_arena_calloc(&list->arena, 1, sizeof(hr_variable))))
             return hr_no_memory(err);
     struct stat info;
-    bool folder = !stat(path, &info) && S_ISDIR(info.st_mode);
-    hr_status status = folder ? HR_OK : hr_tensors_load(path, list->values, list->count, err);
+    bool folder = path && !stat(path, &info) && S_ISDIR(info.st_mode);
+    hr_status status = HR_OK;
+    if (!folder)
+        status = path ? hr_tensors_load(path, list->values, list->count, err)
+                      : decode_all(bytes, list->values, list->count, err);
     for (size_t i = 0; !status && i < list->count; i++) {
         const char *file = NULL;
         hr_tensor declared = hr_var_tensor(list->vars[i]);
@@ -149,17 +166,30 @@ static hr_status load(parameters *list, const char *path, hr_error *err)
     return status;
 }
 
-hr_status hr_parameters_load(const hr_program *program, hr_scope *scope, const char *path,
-                             hr_error *err)
+static hr_status load(const hr_program *program, hr_scope *scope, const char *path, hr_bytes bytes,
+                      hr_error *err)
 {
     parameters list = {0};
-    hr_status status = list_parameters(program, scope, path, &list, err);
-    if (!status) status = load(&list, path, err);
+    hr_status status = list_parameters(program, &list, err);
+    if (!status) status = read_values(&list, path, bytes, err);
     for (size_t i = 0; i < list.count && list.values[i]; i++) {
         hr_feed value = {list.vars[i]->name, .tensor = &list.values[i]->tensor};
-        if (!status) status = hr_scope_set(scope, &value, err);
+        if (!status && scope) status = hr_scope_set(scope, &value, err);
         hr_variable_free(list.values[i]);
     }
     hr_arena_free(&list.arena);
     return status;
+}
+
+hr_status hr_parameters_load(const hr_program *program, hr_scope *scope, const char *path,
+                             hr_error *err)
+{
+    if (!scope || !path) return hr_fail(err, HR_EINVAL, "parameters need a scope and a path");
+    return load(program, scope, path, (hr_bytes){0}, err);
+}
+
+hr_status hr_parameters_decode(const hr_program *program, hr_scope *scope, hr_bytes bytes,
+                               hr_error *err)
+{
+    return load(program, scope, NULL, bytes, err);
 }

@@ -38,6 +38,8 @@ typedef struct hr_runtime {
 hr_status hr_runtime_create(const hr_executor_options *options, hr_runtime **runtime,
                             hr_error *err);
 
+hr_runtime *hr_executor_runtime(const hr_executor *executor);
+
 /* The counter of that name in `timers` or `tallies`, made on first use. NULL when out of memory. */
 hr_counter *hr_runtime_counter(hr_runtime *runtime, hr_counter **list, const char *name);
 /* Adds one call, which began at hr_now() `start`. */

@@ -86,7 +86,8 @@ static const char *add_batch_norm(const layer *l)
     const char *mean = add_vector(l, "w_1", channels, 0, false);
     const char *variance = add_vector(l, "w_2", channels, 1, false);
     return hr_add_op(l->program, "batch_norm", HR_IN("X", l->input), HR_IN("Scale", scale),
-                     HR_IN("Bias", bias), HR_IN("Mean", mean), HR_IN("Variance", variance));
+                     HR_IN("Bias", bias), HR_IN("Mean", mean), HR_IN("Variance", variance),
+                     HR_INT("is_test", l->options.is_test != 0));
 }
 
 const char *hr_program_add_layer(hr_program *program, const char *kind, const char *input,

@@ -25,6 +25,7 @@ library_sources += files(
   'print.c',
   'reader/batch.c',
   'reader/channel.c',
+  'reader/checkpoint.c',
   'reader/custom.c',
   'reader/double_buffer.c',
   'reader/files.c',

@@ -139,6 +139,15 @@ HR_API hr_status hr_plan_run(hr_plan *plan, hr_scope *scope, const hr_feed *feed
 /** Accepts NULL. */
 HR_API void hr_plan_free(hr_plan *plan);
 
+/** Writes one file, atomically: the parameters, the executor's random state, and the position of
+ *  each reader that `program` reads. Queues are left out. No run may be under way. */
+HR_API hr_status hr_checkpoint_save(hr_executor *executor, const hr_program *program,
+                                    hr_scope *scope, const char *path, hr_error *err);
+/** Goes on from there, once the startup program has run. A file that is damaged, or of another
+ *  program, other data or other reader options, is refused before any parameter changes. */
+HR_API hr_status hr_checkpoint_load(hr_executor *executor, const hr_program *program,
+                                    hr_scope *scope, const char *path, hr_error *err);
+
 /** The total for one type of op, which includes its sub-block, or for one kind of transfer. */
 typedef struct hr_profile_entry {
     const char *name; /**< lives as long as the executor; NULL past the last entry */

@@ -31,6 +31,7 @@ typedef struct hr_layer_options {
     double init;     /**< weights start uniform in [-init, init] (Xavier's bound) */
     int no_bias;     /**< fc, conv2d */
     int sparse;      /**< embedding: the gradient holds only the rows that were used */
+    int is_test;     /**< batch_norm: use the running statistics, and leave them alone */
 } hr_layer_options;
 
 /** `kind` is "fc", "embedding", "conv2d" or "batch_norm". Returns the name of the output. `fc`

@@ -107,7 +107,7 @@ static bool lower(const hr_node *node, bool alone, hr_lowering *lowering)
     return node->type->lower && node->type->lower(node, lowering);
 }
 
-static hr_status open_node(hr_node *node, hr_error *err)
+hr_status hr_node_open(hr_node *node, hr_error *err)
 {
     if (node->opened) return HR_OK;
     hr_lowering lowering = {0};
@@ -123,7 +123,7 @@ static hr_status open_node(hr_node *node, hr_error *err)
 
 static hr_status next_item(hr_node *node, hr_batch **item, hr_error *err)
 {
-    hr_status status = open_node(node, err);
+    hr_status status = hr_node_open(node, err);
     if (status) return status;
     return node->pipe.reader ? hr_pipe_next(&node->pipe, item, err)
                              : node->type->next(node, item, err);
@@ -156,7 +156,7 @@ hr_status hr_node_restart(hr_node *node, int64_t epoch, hr_error *err)
     node->epoch = epoch;
     node->count = 0;
     node->ended = false;
-    hr_status status = open_node(node, &node->failure);
+    hr_status status = hr_node_open(node, &node->failure);
     if (!status) status = restart(node, &node->failure);
     node->failure.status = status;
     if (status) hr_error_copy(err, &node->failure);

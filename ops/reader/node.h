@@ -76,6 +76,9 @@ hr_status hr_node_make(hr_op *op, const hr_node_type *type, bool replaces, hr_er
 /* NULL if the variable, which may be NULL, holds no reader. */
 hr_node *hr_node_of(const hr_variable *variable);
 
+/* Lowers or opens it, unless that is done. The caller holds its lock. `err` is not NULL. */
+hr_status hr_node_open(hr_node *node, hr_error *err);
+
 /* Any thread may call these. HR_END and failures repeat until a restart. */
 hr_status hr_node_next(hr_node *node, hr_batch **item, hr_error *err);
 hr_status hr_node_restart(hr_node *node, int64_t epoch, hr_error *err);
