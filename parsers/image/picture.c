@@ -1,5 +1,7 @@
 #include "parsers/image/picture.h"
 
+#define ROWS_AHEAD (2 * HR_STRIP_ROWS)
+
 typedef struct pixel_source {
     hr_image_source base;
     const uint8_t *pixels;
@@ -10,8 +12,15 @@ static hr_status read_pixels(hr_image_source *source, int factor, hr_render *ren
     (void)factor, (void)err;
     const uint8_t *pixels = ((pixel_source *)source)->pixels;
     hr_window window = render->window;
-    for (int y = window.y; y < window.y + window.height; y++)
-        hr_render_pixels(render, pixels + ((size_t)y * source->width + window.x) * source->planes);
+    size_t stride = (size_t)source->width * source->planes;
+    const uint8_t *row = pixels + window.y * stride + (size_t)window.x * source->planes;
+    for (int y = 0; y < window.height; y++, row += stride) {
+        /* Cached images come from memory, in rows too short for the processor to foresee. */
+        for (int x = 0; y + ROWS_AHEAD < window.height && x < window.width * source->planes;
+             x += 64)
+            __builtin_prefetch(row + ROWS_AHEAD * stride + x, 0, 2);
+        hr_render_pixels(render, row);
+    }
     return HR_OK;
 }
 
