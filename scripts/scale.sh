@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|cold|soak [MINUTES]
-# Measures resuming a large epoch, an epoch from a cold disk, or memory over a long run.
+# ./dev scale resume|cold|files|soak [MINUTES]
+# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -34,12 +34,22 @@ cold() {
     done
 }
 
+files() {
+    local folder
+    build release headrace
+    folder=$(PYTHONPATH=$root python3 -c "from bench.inputs import many_files as m; print(m.million_files())")
+    for _ in 1 2 3 4; do
+        "$root/build/headrace" bench "$folder" --batch-size 128 --shuffle --seconds 0.1 --json |
+            grep -o '"\(first_batch_s\|peak_rss_mb\)": *[0-9.]*' | paste -s
+    done
+}
+
 soak() {
     build release headrace bench/soak
     "$root/build/bench/soak" "$(input packed)" "lod_tensors(data, label) | $chain" "${1:-20}"
 }
 
-[[ ${1:-} =~ ^(resume|cold|soak)$ ]] || die "say resume, cold or soak"
+[[ ${1:-} =~ ^(resume|cold|files|soak)$ ]] || die "say resume, cold, files or soak"
 need_python tools
 need_packages build
 "$@"

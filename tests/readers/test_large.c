@@ -1,5 +1,5 @@
 /* Records across the marks at which 32-bit offsets fail. A small file's bytes are put across a mark
- * of a sparse one, whose hole is never read, as that takes seconds. bench/scale.py reads it all. */
+ * of a sparse one, whose hole is never read, as that takes seconds. */
 #include "core/cursor.h"
 #include "pipeline/lists.h"
 #include "readers/recordio.h"
