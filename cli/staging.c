@@ -123,6 +123,8 @@ cli_exit cli_staging_open(cli_staging *staging, const char *folder)
 {
     *staging = (cli_staging){.folder = cli_format("%s", folder), .lock = -1};
     handle_stop_signals(request_stop);
+    if (strstr(folder, "://"))
+        return cli_fail(CLI_BAD_USAGE, "only local files can be written; upload them afterwards");
     if (!make_folders(staging)) return cli_fail_errno(folder, "make the folder");
     /* A lock on a shared file system may not be seen from other machines. */
     char machine[65] = "";

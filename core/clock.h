@@ -21,6 +21,13 @@ static inline int64_t hr_coarse_now(void)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+static inline int64_t hr_thread_cpu_time(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
 static inline struct timespec hr_timespec(int64_t nanoseconds)
 {
     return (struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000};

@@ -30,6 +30,8 @@ struct hr_context {
     bool stopping;
     pthread_t *threads;
     int started;
+    void (*enter)(void *data);
+    void *enter_data;
 };
 
 static _Thread_local struct seating {
@@ -135,6 +137,7 @@ static void *work(void *data)
 {
     hr_pool *pool = data;
     pthread_setname_np(pthread_self(), "headrace");
+    if (pool->enter) pool->enter(pool->enter_data);
     pthread_mutex_lock(&pool->lock);
     for (uint64_t keeps = 0; !pool->stopping;) {
         if (run_first(pool)) continue;
@@ -180,7 +183,7 @@ static hr_status start_threads(hr_pool *pool, hr_error *err)
     return HR_OK;
 }
 
-hr_context *hr_context_create(int threads, hr_error *err)
+hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_error *err)
 {
     if (threads < 0 || threads > HR_MAX_THREADS) {
         hr_error_set(err, HR_EINVAL, "threads must be from 1 to %d, not %d", HR_MAX_THREADS,
@@ -197,11 +200,18 @@ hr_context *hr_context_create(int threads, hr_error *err)
     hr_cond_init(&pool->work_or_stop);
     hr_cond_init(&pool->seat_freed);
     pool->kept_seat = -1;
+    pool->enter = enter;
+    pool->enter_data = data;
     if (!threads) threads = hr_cpu_cores();
     pool->seats = HR_MIN(threads, HR_MAX_THREADS);
     if (start_threads(pool, err) == HR_OK) return pool;
     hr_context_release(pool);
     return NULL;
+}
+
+hr_context *hr_context_create(int threads, hr_error *err)
+{
+    return hr_pool_create(threads, NULL, NULL, err);
 }
 
 void hr_context_release(hr_context *context)

@@ -24,6 +24,8 @@ struct hr_task {
     hr_task *next;
 };
 
+/* hr_context_create(), but each thread first calls `enter`. */
+hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_error *err);
 hr_pool *hr_pool_retain(hr_pool *pool);
 int hr_pool_seats(const hr_pool *pool);
 void hr_pool_submit(hr_pool *pool, hr_task *task);

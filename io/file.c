@@ -3,6 +3,7 @@
 #include "core/activity.h"
 #include "core/fault.h"
 #include "core/rng.h"
+#include "io/remote/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,8 @@
 /* The host needs descriptors and mappings too. */
 #define MOST_DESCRIPTORS 1024
 #define MOST_MAPPINGS 16384
+/* What the first request for a remote file asks for. */
+#define OPENING_BYTES (64 << 10)
 
 static atomic_int kept_descriptors, kept_mappings;
 
@@ -24,6 +27,7 @@ struct hr_file {
     struct timespec modified;
     uint8_t *mapping;
     hr_buf content;
+    hr_object *object; /* if it is remote */
     char path[];
 };
 
@@ -109,11 +113,23 @@ static bool map_file(hr_file *file, int descriptor)
     return false;
 }
 
+static hr_status open_remote(const char *url, hr_file **file, hr_error *err)
+{
+    hr_object *object;
+    hr_status rc = hr_object_open(url, OPENING_BYTES, &object, err);
+    if (rc) return rc;
+    if (!(*file = new_file(hr_object_name(object)))) return hr_no_memory(err);
+    (*file)->object = object;
+    (*file)->size = hr_object_size(object);
+    return HR_OK;
+}
+
 hr_status hr_file_open(const char *path, bool map, hr_file **file, hr_error *err)
 {
     int descriptor;
     struct stat info = {0};
     *file = NULL;
+    if (hr_is_url(path)) return open_remote(path, file, err);
     hr_status rc = open_regular(path, &descriptor, &info, err);
     if (rc) return rc;
     hr_file *self = *file = new_file(path);
@@ -169,6 +185,7 @@ int64_t hr_file_size(const hr_file *file)
 
 uint64_t hr_file_version(const hr_file *file)
 {
+    if (file->object) return hr_object_stamp(file->object);
     return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->modified.tv_sec),
                   (uint64_t)file->modified.tv_nsec);
 }
@@ -186,6 +203,7 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
         memcpy(into, memory + offset, size);
         return HR_OK;
     }
+    if (file->object) return hr_object_read(file->object, offset, into, size, err);
     if (file->descriptor >= 0)
         return read_range(file->descriptor, file->path, offset, into, size, err);
 
@@ -202,22 +220,37 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
     return rc;
 }
 
+void hr_file_expect(hr_file *file, int64_t offset, int64_t size)
+{
+    if (file->object) hr_object_expect(file->object, offset, size);
+}
+
+void hr_file_expect_rest(hr_file *file, int64_t offset)
+{
+    if (file->object) hr_object_expect_rest(file->object, offset);
+}
+
 hr_status hr_read_whole_with(const char *path, int64_t limit,
                              void *(*room)(void *data, size_t size), void *data, hr_error *err)
 {
-    int descriptor;
+    int descriptor = -1;
     struct stat info = {0};
-    hr_status rc = open_regular(path, &descriptor, &info, err);
+    hr_object *object = NULL;
+    hr_status rc = hr_is_url(path) ? hr_object_open(path, INT64_MAX, &object, err)
+                                   : open_regular(path, &descriptor, &info, err);
     if (rc) return rc;
+    int64_t size = object ? hr_object_size(object) : info.st_size;
     void *into = NULL;
-    if (info.st_size > limit)
+    if (size > limit)
         rc = hr_fail(err, HR_EDATA, "%s: has %" PRId64 " bytes, more than the limit of %" PRId64,
-                     path, (int64_t)info.st_size, limit);
-    else if (!(into = room(data, (size_t)info.st_size)))
+                     object ? hr_object_name(object) : path, size, limit);
+    else if (!(into = room(data, (size_t)size)))
         rc = hr_no_memory(err);
+    else if (object)
+        rc = hr_object_read(object, 0, into, (size_t)size, err);
     else
-        rc = read_range(descriptor, path, 0, into, (size_t)info.st_size, err);
-    close(descriptor);
+        rc = read_range(descriptor, path, 0, into, (size_t)size, err);
+    if (!object) close(descriptor);
     return rc;
 }
 
@@ -234,7 +267,7 @@ hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error 
 hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
 {
     struct stat info;
-    if (rc == HR_EIO) {
+    if (rc == HR_EIO && !hr_is_url(path)) {
         bool refused = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) || stat(path, &info);
         if (refused ? errno != EACCES && errno != ELOOP && errno != ENAMETOOLONG
                     : S_ISREG(info.st_mode))
@@ -246,9 +279,21 @@ hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
     return HR_EDATA;
 }
 
+int64_t hr_path_size(const char *path)
+{
+    struct stat info;
+    hr_object *object;
+    if (hr_is_url(path))
+        return hr_object_open(path, OPENING_BYTES, &object, NULL) ? -1 : hr_object_size(object);
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+}
+
 uint64_t hr_file_stamp(const char *path)
 {
     struct stat status;
+    hr_object *object;
+    if (hr_is_url(path))
+        return hr_object_open(path, OPENING_BYTES, &object, NULL) ? 0 : hr_object_stamp(object);
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return 0;
     const int64_t parts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec};

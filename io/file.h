@@ -1,4 +1,5 @@
-/* Reading regular files, at any offset and from many threads at once. */
+/* Reading regular files, at any offset and from many threads at once. A path may be a URL: see
+ * io/remote/remote.h. */
 #pragma once
 
 #include "core/buf.h"
@@ -22,6 +23,10 @@ uint64_t hr_file_version(const hr_file *file);
 const uint8_t *hr_file_memory(const hr_file *file);
 /* Reads all of a range that lies within hr_file_size(). A file that has shrunk gives HR_EIO. */
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
+/* Tell of reads to come, so that a remote file can fetch ahead: of a range, or of all that follows
+ * an offset, said again as reading goes on. */
+void hr_file_expect(hr_file *file, int64_t offset, int64_t size);
+void hr_file_expect_rest(hr_file *file, int64_t offset);
 
 /* Appends all of a file to `into`. More than `limit` bytes is HR_EDATA. */
 hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error *err);
@@ -33,5 +38,7 @@ hr_status hr_read_whole_with(const char *path, int64_t limit,
  * many files that is bad content, unlike a failure of the system. */
 hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err);
 
+/* Of a regular file. Otherwise -1. */
+int64_t hr_path_size(const char *path);
 /* A hash of a file's size and times, or 0 if it is no regular file. */
 uint64_t hr_file_stamp(const char *path);

@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "core/fault.h"
 #include "core/rng.h"
+#include "io/remote/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,8 +68,10 @@ static hr_status create(hr_output *output, hr_error *err)
 
 hr_status hr_output_open(const char *path, bool overwrite, hr_output **output, hr_error *err)
 {
-    hr_output *self = hr_calloc(1, sizeof *self);
     *output = NULL;
+    if (hr_is_url(path))
+        return hr_fail(err, HR_EINVAL, "only local files can be written, not URLs");
+    hr_output *self = hr_calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
     self->descriptor = -1;
     self->overwrite = overwrite;

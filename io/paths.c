@@ -2,6 +2,7 @@
 
 #include "core/fault.h"
 #include "core/number.h"
+#include "io/remote/remote.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define WILDCARDS "*?["
+#define MOST_URLS 1000000
 
 /* The paths of a folder's entries, in order. Those of folders end in a slash, which makes a walk
  * bytewise over whole paths. */
@@ -27,11 +28,12 @@ typedef struct listing {
 typedef struct search {
     hr_arena *arena;
     hr_buf *paths;
-    hr_buf text; /* of the listing being read */
+    hr_buf text;  /* of the listing being read */
+    hr_buf *urls; /* of const char *; if set, it collects what braces stand for */
     hr_error *err;
 } search;
 
-static bool is_litter(const char *name)
+bool hr_is_litter(const char *name)
 {
     static const char *const litter[] = {"Thumbs.db", "thumbs.db", "desktop.ini", "Desktop.ini",
                                          "__MACOSX",  "_SUCCESS",  "lost+found",  "$RECYCLE.BIN"};
@@ -66,7 +68,8 @@ static hr_status read_names(search *job, DIR *folder, const char *prefix, const 
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (!entry) return errno ? hr_fail_errno(job->err, errno, prefix, "list") : HR_OK;
-        if (is_litter(entry->d_name) || (pattern && fnmatch(pattern, entry->d_name, 0))) continue;
+        if (hr_is_litter(entry->d_name) || (pattern && fnmatch(pattern, entry->d_name, 0)))
+            continue;
         const char *tail = is_folder(folder, entry) ? "/" : "";
         char *room =
             hr_buf_extend(&job->text, prefix_length + strlen(entry->d_name) + strlen(tail) + 1);
@@ -168,7 +171,7 @@ static hr_status match_part(search *job, const char *prefix, const char *rest,
 
 static hr_status match(search *job, const char *prefix, const char *pattern, const listing *parent)
 {
-    size_t plain = strcspn(pattern, WILDCARDS);
+    size_t plain = strcspn(pattern, HR_WILDCARDS);
     bool wild = pattern[plain] != '\0';
     while (wild && plain && pattern[plain - 1] != '/') plain--;
     const char *path = hr_arena_printf(job->arena, "%s%.*s", prefix, (int)plain, pattern);
@@ -187,17 +190,26 @@ static hr_status substitute(search *job, const char *pattern, const char *open, 
     return text ? expand_braces(job, text) : hr_no_memory(job->err);
 }
 
+static hr_status add_url(search *job, const char *url)
+{
+    if (HR_BUF_COUNT(*job->urls, char *) == MOST_URLS)
+        return hr_fail(job->err, HR_EINVAL, "a URL's braces stand for over %d objects", MOST_URLS);
+    return hr_buf_append(job->urls, &url, sizeof url) ? HR_OK : hr_no_memory(job->err);
+}
+
 /* Each alternative must exist, so that a missing shard is noticed. */
 static hr_status expand_braces(search *job, const char *pattern)
 {
     const char *open = strchr(pattern, '{'), *close = open ? strchr(open, '}') : NULL;
     size_t before = job->paths->size;
     hr_status rc = HR_OK;
+    if (!close && job->urls) return add_url(job, pattern);
     if (!close) {
         rc = match(job, "", pattern, NULL);
         if (rc || job->paths->size > before) return rc;
         return hr_fail(job->err, HR_ENOTFOUND, "%s: %s", pattern,
-                       strpbrk(pattern, WILDCARDS) ? "no file matches" : "no such file or folder");
+                       strpbrk(pattern, HR_WILDCARDS) ? "no file matches"
+                                                      : "no such file or folder");
     }
     const char *dots = memmem(open, (size_t)(close - open), "..", 2);
     int64_t first, last;
@@ -229,16 +241,31 @@ static void sort_without_repeats(hr_buf *paths, size_t from)
     paths->size = kept * sizeof *items;
 }
 
+static hr_status expand_url(const char *name, hr_buf *paths, hr_error *err)
+{
+    hr_arena arena = {0};
+    hr_buf urls = {0};
+    size_t before = HR_BUF_COUNT(*paths, hr_path);
+    const char *url;
+    hr_status rc = hr_remote_address(name, &url, err);
+    if (!rc) rc = expand_braces(&(search){&arena, paths, .urls = &urls, .err = err}, url);
+    hr_strings all = {HR_BUF_ITEMS(urls, const char *), HR_BUF_COUNT(urls, char *)};
+    if (!rc) rc = hr_remote_expand(all, paths, err);
+    if (!rc) sort_without_repeats(paths, before);
+    hr_buf_free(&urls);
+    hr_arena_free(&arena);
+    return rc;
+}
+
 hr_status hr_expand_path(const char *given, hr_arena *arena, hr_buf *paths, hr_error *err)
 {
     if (!*given) return hr_fail(err, HR_EINVAL, "a source's name is empty");
+    if (hr_is_url(given)) return expand_url(given, paths, err);
     if (strlen(given) >= PATH_MAX) return hr_fail_errno(err, ENAMETOOLONG, given, "open");
     search job = {.arena = arena, .paths = paths, .err = err};
     size_t before = HR_BUF_COUNT(*paths, hr_path);
     hr_status rc = add_named(&job, given);
-    if (rc == HR_END && strstr(given, "://")) {
-        rc = hr_fail(err, HR_EINVAL, "%s: is a URL; only local files can be read", given);
-    } else if (rc == HR_END) {
+    if (rc == HR_END) {
         rc = expand_braces(&job, given);
         if (!rc) sort_without_repeats(paths, before);
     } else if (!rc && HR_BUF_COUNT(*paths, hr_path) == before) {

@@ -5,8 +5,13 @@
 
 /* Appends an hr_path for a file, for each file below a folder, or for each match of a glob, in
  * bytewise order. A glob has `*`, `?`, `[...]`, `**`, `{a,b}` and `{000..146}`. Hidden files and
- * the litter of file managers are left out. Finding nothing is HR_ENOTFOUND. */
+ * the litter of file managers are left out. Finding nothing is HR_ENOTFOUND. URLs work alike,
+ * with the current remote. */
 hr_status hr_expand_path(const char *given, hr_arena *arena, hr_buf *paths, hr_error *err);
+
+#define HR_WILDCARDS "*?["
+/* Whether a file's or folder's name is hidden, or that of a file manager's litter. */
+bool hr_is_litter(const char *name);
 
 /* What follows the last slash. */
 const char *hr_base_name(const char *path);

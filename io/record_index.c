@@ -115,6 +115,13 @@ void hr_index_builder_free(hr_index_builder *builder)
 
 /* ---- Reading ---- */
 
+uint64_t hr_index_stamp(hr_bytes content)
+{
+    header head = {0};
+    if (content.size >= sizeof head) memcpy(&head, content.data, sizeof head);
+    return head.origin.stamp;
+}
+
 bool hr_index_open(hr_bytes content, hr_index_origin origin, hr_index_view *view)
 {
     header head;

@@ -42,6 +42,8 @@ typedef struct hr_index_view {
 
 /* False unless `content`, which HR_PAD readable bytes follow, is an index of that origin. */
 bool hr_index_open(hr_bytes content, hr_index_origin origin, hr_index_view *view);
+/* The stamp that `content` claims, or 0. */
+uint64_t hr_index_stamp(hr_bytes content);
 /* False if the index is damaged there. */
 bool hr_index_look_up(const hr_index_view *view, int64_t number, hr_index_entry *entry);
 

@@ -58,6 +58,7 @@ static hr_status refill(decoder *self, hr_error *err)
 {
     size_t kept = self->input.size, size = HR_MIN(INPUT_BYTES - kept, unread(self));
     if (!self->file || !size) return HR_OK;
+    hr_file_expect_rest(self->file, self->position);
     if (kept) memmove(self->buffer, self->input.data, kept);
     self->input = (hr_bytes){self->buffer, kept + size};
     self->position += (int64_t)size;
@@ -160,6 +161,7 @@ static hr_status read_plain(hr_stream *stream, uint8_t *into, size_t size, size_
     size_t taken = HR_MIN(size, self->file ? unread(self) : self->input.size);
     hr_status rc = HR_OK;
     if (self->file) {
+        hr_file_expect_rest(self->file, self->position);
         rc = hr_file_read(self->file, self->position, into, taken, err);
         self->position += (int64_t)taken;
     } else if (taken) {

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "pipeline/batch_steps.h"
 #include "pipeline/planner.h"
+#include "pipeline/scout.h"
 #include "queues/read_ahead.h"
 
 /* So many runs may wait behind a slow one. */
@@ -13,20 +14,35 @@
 #define EAGER_CALLS 4
 /* Asking whether a run has slept takes two system calls, too many for a shorter one. */
 #define WATCHED_RUN_NANOSECONDS 50e3
+/* Scouts work so many records ahead at most. Until sizes are known, each counts as so many bytes.
+ */
+#define SCOUTED_RECORDS 256
+#define FIRST_SCOUTED_BYTES (1 << 20)
 
 typedef struct ticket ticket;
 struct ticket {
     hr_run run;
+    hr_stretch stretch;
     ticket *next;
-    bool parsed;
+    bool scouted, parsed;
     int seat;
 };
 
 /* Does the engine's jobs on the pool for as long as there are any. */
 typedef struct pump pump;
+
+/* The pumps of the pool or of the lane: one per seat. */
+typedef struct crew {
+    hr_pool *pool;
+    pump *pumps, *idle;
+    int size;
+    bool summoned; /* one of them has not begun yet */
+} crew;
+
 struct pump {
     hr_task task;
     hr_engine *engine;
+    crew *crew;
     pump *next_idle;
     bool summoned;
 };
@@ -36,7 +52,7 @@ struct hr_engine {
     hr_workload workload;
     int seats;
     hr_worker *workers; /* by seat */
-    pump *pumps;        /* one per seat */
+    hr_scout *scouts;   /* by seat of the lane; NULL where none are needed */
     hr_read_ahead *read_ahead;
 
     /* For the thread that is `committing`. */
@@ -49,15 +65,17 @@ struct hr_engine {
     hr_planner planner;
     ticket *first, *last, *spare;
     int runs;
-    pump *idle;
-    int pumping;   /* pumps that the pool has */
-    bool summoned; /* one of those has not begun yet */
-    int jobs;      /* under way outside the lock */
-    bool running;  /* from the first next() until a seek */
+    ticket *unparsed; /* the first of those that scouts have planned and nobody parses yet */
+    int64_t scouted_runs, scouted_bytes; /* how many there are; the mean size of one */
+    crew pool, lane;
+    int pumping;  /* pumps that are not idle */
+    int jobs;     /* under way outside the lock */
+    bool running; /* from the first next() until a seek */
     bool committing;
     bool filling_up;   /* the first run ends its epoch, and gives batches as they are wanted */
     bool cut;          /* the last delivery ends its epoch early, and all work ahead is of no use */
     bool waiting;      /* the consumer sleeps */
+    bool helps_only;   /* and on a seat, perhaps the only one, so it must wake for each job */
     hr_buf deliveries; /* from `delivered` on */
     size_t delivered;
     int64_t queued;   /* batches among them */
@@ -83,11 +101,29 @@ static bool has_answer(const hr_engine *engine)
     return waiting_deliveries(engine) || engine->failure.status;
 }
 
-static bool has_run(const hr_engine *engine)
+static bool can_plan(const hr_engine *engine)
 {
-    return engine->runs < RUNS_PER_SEAT * engine->seats &&
+    return engine->runs < RUNS_PER_SEAT * engine->seats + engine->planner.scouted_records &&
            waiting_deliveries(engine) < MOST_DELIVERIES &&
            hr_planner_has_run(&engine->planner, engine->queued, engine->position.epoch);
+}
+
+static bool has_run(const hr_engine *engine)
+{
+    return engine->scouts ? engine->unparsed && engine->unparsed->scouted : can_plan(engine);
+}
+
+/* What scouts read must stay in the cache until it is parsed. */
+static bool can_scout(const hr_engine *engine)
+{
+    return engine->scouts && can_plan(engine) &&
+           engine->scouted_runs * engine->scouted_bytes < engine->options.selection->lane_bytes;
+}
+
+static hr_order_need pool_need(hr_engine *engine)
+{
+    hr_order_need need = hr_order_needs(engine->order);
+    return need == HR_NEEDS_LOAD && engine->lane.pool ? HR_NEEDS_NOTHING : need;
 }
 
 static bool is_working(const hr_engine *engine)
@@ -103,19 +139,31 @@ static bool can_commit(const hr_engine *engine)
 
 static bool has_job(hr_engine *engine)
 {
-    return is_working(engine) && (has_run(engine) || hr_order_needs(engine->order) ||
-                                  (!engine->committing && can_commit(engine)));
+    return is_working(engine) &&
+           (has_run(engine) || pool_need(engine) || (!engine->committing && can_commit(engine)));
+}
+
+static bool has_lane_job(hr_engine *engine)
+{
+    return is_working(engine) &&
+           (hr_order_needs(engine->order) == HR_NEEDS_LOAD || can_scout(engine));
+}
+
+static void summon_from(hr_engine *engine, crew *from)
+{
+    pump *next = from->idle;
+    from->idle = next->next_idle;
+    next->summoned = from->summoned = true;
+    engine->pumping++;
+    hr_pool_submit(from->pool, &next->task);
 }
 
 /* Each pump that finds work summons the next, so they all wake if there is enough. */
 static void summon(hr_engine *engine)
 {
-    if (!engine->idle || engine->summoned || !has_job(engine)) return;
-    pump *next = engine->idle;
-    engine->idle = next->next_idle;
-    next->summoned = engine->summoned = true;
-    engine->pumping++;
-    hr_pool_submit(engine->options.pool, &next->task);
+    crew *pool = &engine->pool, *lane = &engine->lane;
+    if (pool->idle && !pool->summoned && has_job(engine)) summon_from(engine, pool);
+    if (lane->idle && !lane->summoned && has_lane_job(engine)) summon_from(engine, lane);
 }
 
 static hr_trace_span begin_span(const hr_engine *engine, const char *name)
@@ -206,6 +254,7 @@ static void retire_first(hr_engine *engine)
     ticket *done = engine->first;
     engine->first = done->next;
     engine->runs--;
+    hr_order_give_back(engine->order, &done->stretch);
     hr_run_clear(&done->run);
     done->next = engine->spare;
     engine->spare = done;
@@ -257,7 +306,7 @@ static ticket *take_ticket(hr_engine *engine, int seat)
     }
     if (!taken) return NULL;
     taken->next = NULL;
-    taken->parsed = false;
+    taken->scouted = taken->parsed = false;
     taken->seat = seat;
     *(engine->first ? &engine->last->next : &engine->first) = taken;
     engine->last = taken;
@@ -273,25 +322,36 @@ static void collect_shares(hr_engine *engine, hr_runner *runner)
     }
 }
 
-static void do_run(hr_engine *engine, int seat)
+/* NULL when out of memory, which fails the engine. */
+static ticket *plan_run(hr_engine *engine, int seat)
 {
     ticket *job = take_ticket(engine, seat);
-    if (!job) {
+    if (job)
+        hr_planner_plan(&engine->planner, seat, &job->run, &job->stretch);
+    else
         (void)hr_no_memory(&engine->failure);
-        return;
+    return job;
+}
+
+static void do_run(hr_engine *engine, int seat)
+{
+    ticket *job = engine->scouts ? engine->unparsed : plan_run(engine, seat);
+    if (!job) return;
+    if (engine->scouts) {
+        engine->unparsed = job->next;
+        engine->scouted_runs--;
     }
-    hr_stretch stretch;
-    hr_planner_plan(&engine->planner, seat, &job->run, &stretch);
+    hr_stretch *stretch = &job->stretch;
     if (!job->run.status) {
-        bool reads = !stretch.records &&
+        bool reads = !stretch->records && !engine->scouts &&
                      hr_planner_expects(&engine->planner, &job->run) >= WATCHED_RUN_NANOSECONDS;
-        watch(engine, seat, "read", &stretch);
+        watch(engine, seat, "read", stretch);
         hr_trace_span span = begin_job(engine, "parse");
         long sleeps = reads ? hr_thread_sleeps() : 0;
-        hr_worker_parse(&engine->workers[seat], &engine->workload, &stretch, &job->run);
+        hr_worker_parse(&engine->workers[seat], &engine->workload, stretch, &job->run);
         if (reads)
-            hr_read_ahead_report(engine->read_ahead, stretch.start.epoch,
-                                 stretch.start.records + stretch.count - 1, false,
+            hr_read_ahead_report(engine->read_ahead, stretch->start.epoch,
+                                 stretch->start.records + stretch->count - 1, false,
                                  hr_thread_sleeps() != sleeps);
         int64_t nanoseconds = end_job(engine, span);
         watch(engine, seat, NULL, NULL);
@@ -299,7 +359,7 @@ static void do_run(hr_engine *engine, int seat)
         collect_shares(engine, engine->workers[seat].runner);
         hr_planner_parsed(&engine->planner, &job->run, nanoseconds);
     }
-    hr_order_give_back(engine->order, &stretch);
+    hr_order_give_back(engine->order, stretch);
     job->parsed = true;
     commit_runs(engine);
 }
@@ -309,7 +369,7 @@ static void do_run(hr_engine *engine, int seat)
 static bool do_job(hr_engine *engine, int seat)
 {
     if (!is_working(engine)) return false;
-    hr_order_need need = hr_order_needs(engine->order);
+    hr_order_need need = pool_need(engine);
     bool urgent =
         need == HR_NEEDS_PERMUTING ||
         (need && engine->seats > 1 && engine->options.selection->source->access == HR_STREAMS);
@@ -324,10 +384,51 @@ static bool do_job(hr_engine *engine, int seat)
     return true;
 }
 
+/* Of the lane's time, only what it computes counts as reading. */
+static void end_lane_job(hr_engine *engine, hr_trace_span span, int64_t cpu_before)
+{
+    int64_t nanoseconds = hr_thread_cpu_time() - cpu_before;
+    end_job(engine, span);
+    engine->times.loading += nanoseconds;
+}
+
+static void scout(hr_engine *engine, int seat)
+{
+    ticket *job = plan_run(engine, 0);
+    if (!job) return;
+    if (!engine->unparsed) engine->unparsed = job;
+    engine->scouted_runs++;
+    if (!job->run.status) {
+        hr_trace_span span = begin_job(engine, "fetch");
+        int64_t cpu = hr_thread_cpu_time(), bytes = HR_REMOTE_GRAIN;
+        job->run.status = hr_scout_read(&engine->scouts[seat], &engine->workload, &job->stretch,
+                                        &bytes, &job->run.failure);
+        end_lane_job(engine, span, cpu);
+        engine->scouted_bytes += (bytes - engine->scouted_bytes) / 8;
+    }
+    job->scouted = true;
+}
+
+static bool do_lane_job(hr_engine *engine, int seat)
+{
+    if (!has_lane_job(engine)) return false;
+    if (hr_order_needs(engine->order) != HR_NEEDS_LOAD) {
+        scout(engine, seat);
+        return true;
+    }
+    hr_order_job job = hr_order_claim(engine->order, HR_NEEDS_LOAD);
+    hr_trace_span span = begin_job(engine, "fetch");
+    int64_t cpu = hr_thread_cpu_time();
+    hr_order_work(engine->order, &job);
+    end_lane_job(engine, span, cpu);
+    hr_order_finish(engine->order, &job);
+    return true;
+}
+
 static void retire_pump(hr_engine *engine, pump *self)
 {
-    self->next_idle = engine->idle;
-    engine->idle = self;
+    self->next_idle = self->crew->idle;
+    self->crew->idle = self;
     engine->pumping--;
 }
 
@@ -336,10 +437,14 @@ static bool run_pump(hr_task *task, int seat)
     pump *self = (pump *)task;
     hr_engine *engine = self->engine;
     pthread_mutex_lock(&engine->lock);
-    if (self->summoned) self->summoned = engine->summoned = false;
-    bool again = do_job(engine, seat) && has_job(engine);
+    if (self->summoned) self->summoned = self->crew->summoned = false;
+    bool again = self->crew == &engine->lane ? do_lane_job(engine, seat) && has_lane_job(engine)
+                                             : do_job(engine, seat) && has_job(engine);
     if (!again) retire_pump(engine, self);
-    if (engine->waiting && (has_answer(engine) || !engine->running))
+    /* Each crew makes work for the other. */
+    if (engine->lane.pool) summon(engine);
+    if (engine->waiting &&
+        (has_answer(engine) || !engine->running || (engine->helps_only && has_job(engine))))
         pthread_cond_signal(&engine->changed);
     pthread_mutex_unlock(&engine->lock);
     return again;
@@ -373,7 +478,11 @@ static void stop(hr_engine *engine)
 {
     engine->running = false;
     atomic_store(&engine->workload.cancelled, true);
+    hr_remote_interrupt(engine->options.network.remote, true);
     while (engine->jobs) sleep_until_changed(engine, 0);
+    hr_remote_interrupt(engine->options.network.remote, false);
+    engine->unparsed = NULL;
+    engine->scouted_runs = 0;
     atomic_store(&engine->workload.cancelled, false);
     while (engine->first) retire_first(engine);
     discard(&engine->deliveries, engine->delivered);
@@ -411,6 +520,7 @@ static void wait_for_answer(hr_engine *engine)
         }
         if (helped || has_answer(engine)) continue;
         summon(engine);
+        engine->helps_only = hr_pool_is_seated(engine->options.pool);
         sleep_until_changed(engine, engine->deadline);
     }
 }
@@ -491,6 +601,17 @@ static bool is_cached(const void *cache, int64_t index)
     return hr_cache_holds(cache, index);
 }
 
+static bool make_crew(hr_engine *engine, crew *made, hr_pool *pool)
+{
+    if (!pool) return true;
+    if (!(made->pumps = hr_calloc((size_t)hr_pool_seats(pool), sizeof *made->pumps))) return false;
+    for (made->pool = pool; made->size < hr_pool_seats(pool); made->size++) {
+        made->pumps[made->size] = (pump){{.run = run_pump}, engine, made, made->idle, false};
+        made->idle = &made->pumps[made->size];
+    }
+    return true;
+}
+
 static bool make_parts(hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
@@ -498,25 +619,26 @@ static bool make_parts(hr_engine *engine)
     engine->workers = hr_calloc((size_t)engine->seats, sizeof *engine->workers);
     for (int i = 0; engine->workers && i < engine->seats; i++)
         pthread_mutex_init(&engine->workers[i].activity.lock, NULL);
-    engine->pumps = hr_calloc((size_t)engine->seats, sizeof *engine->pumps);
     engine->shares = hr_calloc((size_t)chain->binder.step_count + 1, sizeof *engine->shares);
     engine->order = hr_order_create(options->selection, engine->seats, options->memory_limit);
     engine->batcher = hr_batcher_create(options->batching, &chain->layout, options->allocator);
     engine->read_ahead = hr_read_ahead_create(&(hr_read_ahead_options){
         options->selection, options->batching->rank, options->batching->world_size,
         chain->cache ? is_cached : NULL, chain->cache});
-    if (!engine->workers || !engine->pumps || !engine->shares || !engine->order ||
-        !engine->batcher || !engine->read_ahead)
+    if (!engine->workers || !engine->shares || !engine->order || !engine->batcher ||
+        !engine->read_ahead || !make_crew(engine, &engine->pool, options->pool) ||
+        !make_crew(engine, &engine->lane, options->network.lane))
         return false;
-    for (int i = 0; i < engine->seats; i++) {
-        engine->pumps[i] = (pump){{.run = run_pump}, engine, engine->idle, false};
-        engine->idle = &engine->pumps[i];
-    }
+    if (engine->lane.pool && hr_needs_scouts(options->selection) &&
+        !(engine->scouts = hr_calloc((size_t)engine->lane.size, sizeof *engine->scouts)))
+        return false;
+    engine->scouted_bytes = FIRST_SCOUTED_BYTES;
     engine->planner = (hr_planner){.batching = options->batching,
                                    .order = engine->order,
                                    .rack = hr_batcher_rack(engine->batcher),
                                    .lends = !chain->emits && hr_batcher_lends(engine->batcher),
                                    .seats = engine->seats,
+                                   .scouted_records = engine->scouts ? SCOUTED_RECORDS : 0,
                                    .prefetch = options->prefetch,
                                    .memory_limit = options->memory_limit};
     start_at(engine, &(hr_position){0});
@@ -540,11 +662,10 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
     return hr_no_memory(err);
 }
 
-static void recall_pumps(hr_engine *engine)
+static void recall_pumps(hr_engine *engine, const crew *from)
 {
-    for (int i = 0; i < engine->seats && engine->pumping; i++)
-        engine->pumping -= hr_pool_cancel(engine->options.pool, &engine->pumps[i].task);
-    while (engine->pumping) sleep_until_changed(engine, 0);
+    for (int i = 0; i < from->size && engine->pumping; i++)
+        engine->pumping -= hr_pool_cancel(from->pool, &from->pumps[i].task);
 }
 
 void hr_engine_free(hr_engine *engine)
@@ -552,7 +673,9 @@ void hr_engine_free(hr_engine *engine)
     if (!engine) return;
     pthread_mutex_lock(&engine->lock);
     stop(engine);
-    recall_pumps(engine);
+    recall_pumps(engine, &engine->pool);
+    recall_pumps(engine, &engine->lane);
+    while (engine->pumping) sleep_until_changed(engine, 0);
     pthread_mutex_unlock(&engine->lock);
     hr_read_ahead_free(engine->read_ahead);
     while (engine->spare) {
@@ -561,6 +684,7 @@ void hr_engine_free(hr_engine *engine)
         free_ticket(unused);
     }
     for (int i = 0; engine->workers && i < engine->seats; i++) hr_worker_free(&engine->workers[i]);
+    for (int i = 0; engine->scouts && i < engine->lane.size; i++) hr_scout_free(&engine->scouts[i]);
     hr_tray_release(engine->planner.tray);
     hr_batcher_free(engine->batcher);
     hr_order_free(engine->order);
@@ -569,7 +693,9 @@ void hr_engine_free(hr_engine *engine)
     pthread_cond_destroy(&engine->changed);
     pthread_mutex_destroy(&engine->lock);
     hr_free(engine->workers);
-    hr_free(engine->pumps);
+    hr_free(engine->scouts);
+    hr_free(engine->pool.pumps);
+    hr_free(engine->lane.pumps);
     hr_free(engine->shares);
     hr_free(engine);
 }
@@ -580,8 +706,11 @@ void hr_engine_blame(hr_engine *engine, hr_error *err)
     hr_worker *oldest = NULL;
     for (hr_worker *each = engine->workers; each < engine->workers + engine->seats; each++)
         if (each->busy_since && (!oldest || each->busy_since < oldest->busy_since)) oldest = each;
+    const char *awaited = hr_remote_awaited(engine->options.network.remote);
     if (oldest)
         hr_worker_describe(oldest, engine->options.selection, err);
+    else if (awaited)
+        hr_error_prefix(err, "%s: fetch", awaited);
     else
         hr_error_prefix(err, "%s", has_answer(engine) ? "upload" : "waiting for a free thread");
     pthread_mutex_unlock(&engine->lock);

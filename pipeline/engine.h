@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/stage.h"
+#include "pipeline/network.h"
 #include "pipeline/worker.h"
 
 typedef struct hr_engine hr_engine;
@@ -10,6 +11,7 @@ typedef struct hr_engine hr_engine;
 /* What it points to outlives the engine. */
 typedef struct hr_engine_options {
     hr_pool *pool;
+    hr_network network; /* with a lane, that does all the reading */
     const hr_selection *selection;
     const hr_batching *batching;
     const hr_chain *chain;

@@ -22,6 +22,7 @@ struct hr_pipeline {
     hr_destination destination;
     hr_trace *trace;
     hr_pool *pool;
+    hr_network network;
     hr_source_plan plan;
     hr_index_request index;
     hr_source *source;
@@ -71,6 +72,7 @@ static void close_pipeline(hr_stage *stage)
     hr_chain_free(&pipeline->chain);
     hr_source_close(pipeline->source);
     hr_seek_store_free(pipeline->settings.seek_store);
+    hr_network_close(&pipeline->network);
     hr_context_release(pipeline->pool);
     hr_trace_close(pipeline->trace);
     hr_buf_free(&pipeline->notes);
@@ -133,7 +135,9 @@ static hr_status open_source(hr_pipeline *pipeline, const hr_reader_options *opt
         return hr_fail(err, HR_EINVAL, "names must give one name per source: %zu for %zu",
                        plan->names.count, plan->sources.count);
     hr_status rc = hr_chain_parse(options->parser, options->parser_chain, arena, &plan->chain, err);
-    if (!rc) rc = hr_sources_open(plan, &pipeline->source, &pipeline->format, err);
+    if (!rc)
+        rc = hr_network_open_sources(&pipeline->network, options->memory_limit, plan,
+                                     &pipeline->source, &pipeline->format, err);
     if (!rc && options->world_size > 1 && !options->shuffle && !options->split && !plan->index)
         rc = index_large_records(pipeline, err);
     return rc || !plan->format ? rc : hr_spec_parse(plan->format, arena, &plan->formats, err);
@@ -169,7 +173,7 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
     hr_chain_end_probing(&pipeline->chain);
     if (!rc)
         rc = hr_share_out(&pipeline->selection, &pipeline->batching, pipeline->chain.emits,
-                          pipeline->pool, err);
+                          pipeline->plan.pool, err);
     /* A key needs the record's own block. */
     if (!rc && pipeline->chain.cache && !options->meta) hr_cache_spare_loads(pipeline->chain.cache);
     return rc;
@@ -186,6 +190,7 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
 {
     hr_engine_options engine = {
         .pool = pipeline->pool,
+        .network = pipeline->network,
         .selection = &pipeline->selection,
         .batching = &pipeline->batching,
         .chain = &pipeline->chain,
@@ -198,6 +203,8 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
         .on_skip = options->on_skip,
         .on_skip_data = options->on_skip_data};
     pipeline->source->running = true;
+    if (pipeline->network.lane)
+        pipeline->selection.lane_bytes = hr_remote_budget(pipeline->network.remote) / 2;
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;
     pipeline->states = (hr_state_keeper){.plan = &pipeline->plan,
@@ -229,8 +236,8 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
     if (!rc && hr_first_jpeg_decoder(pipeline->plan.chain))
         rc = hr_jpeg_index_open(&options, &pipeline->notes, &pipeline->settings.seek_store, err);
     if (!rc)
-        rc = hr_recipe_selection(&options, pipeline->source, pipeline->pool, &pipeline->selection,
-                                 err);
+        rc = hr_recipe_selection(&options, pipeline->source, pipeline->plan.pool,
+                                 &pipeline->selection, err);
     if (!rc && options.weights)
         rc = hr_mixing_plan((hr_floats){options.weights, options.weight_count}, &pipeline->plan,
                             pipeline->source, &pipeline->selection.mixture, err);
@@ -244,7 +251,9 @@ hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destinatio
     if (!(*pipeline = hr_calloc(1, sizeof **pipeline))) return hr_no_memory(err);
     (*pipeline)->stage.ops = &stage_ops;
     if (destination) (*pipeline)->destination = *destination;
+    hr_remote *before = hr_remote_current();
     hr_status rc = assemble(*pipeline, options, err);
+    hr_remote_enter(before);
     if (!rc) return HR_OK;
     close_pipeline(&(*pipeline)->stage);
     *pipeline = NULL;
@@ -262,6 +271,11 @@ const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count)
     return pipeline->fields;
 }
 
+void hr_pipeline_hang_up(hr_pipeline *pipeline)
+{
+    hr_remote_interrupt(pipeline->network.remote, true);
+}
+
 void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 {
     hr_engine_blame(pipeline->engine, err);
@@ -270,13 +284,19 @@ void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
                                     hr_error *err)
 {
-    return hr_state_write(&pipeline->states, position, err);
+    hr_remote *before = hr_remote_enter(pipeline->network.remote);
+    const char *state = hr_state_write(&pipeline->states, position, err);
+    hr_remote_enter(before);
+    return state;
 }
 
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err)
 {
-    return hr_state_read(&pipeline->states, state, position, err);
+    hr_remote *before = hr_remote_enter(pipeline->network.remote);
+    hr_status rc = hr_state_read(&pipeline->states, state, position, err);
+    hr_remote_enter(before);
+    return rc;
 }
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)

@@ -26,6 +26,8 @@ const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count);
 /* The stage's next(), with a deadline as for hr_engine_next(). */
 hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch,
                            hr_error *err);
+/* Before a close, from any thread: makes a next() that waits for the network fail at once. */
+void hr_pipeline_hang_up(hr_pipeline *pipeline);
 /* With a `timeout`, puts what the pipeline has been doing longest before the message. */
 void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err);
 /* A position as text and back: see pipeline/state.h. Both may run beside the stage. */

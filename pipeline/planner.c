@@ -11,7 +11,7 @@ static void set_depth(hr_planner *planner)
     int64_t size = planner->batching->batch_size;
     int64_t wanted = planner->seats > 1 ? RUNS_AHEAD_PER_SEAT * planner->seats : 0;
     int64_t depth = (wanted * HR_MIN(planner->run_records, size) + size - 1) / size;
-    depth = HR_MAX(depth, planner->prefetch);
+    depth = HR_MAX(HR_MAX(depth, planner->prefetch), (planner->scouted_records + size - 1) / size);
     if (planner->memory_limit) {
         int64_t left = planner->memory_limit - hr_order_bytes(planner->order);
         int64_t fitting = planner->batch_bytes ? left / (int64_t)planner->batch_bytes : 1;
@@ -100,6 +100,7 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     double each = (double)nanoseconds / (double)run->records, *mean = &planner->record_nanoseconds;
     *mean = *mean > 0 ? *mean + (each - *mean) / 4 : each;
     double fitting = RUN_NANOSECONDS * (planner->seats > 1 ? 1 : 4) / HR_MAX(*mean, 1);
+    if (planner->scouted_records) fitting = 1;
     planner->run_records = (int64_t)HR_MIN(HR_MAX(fitting, 1), MOST_RUN_RECORDS);
 }
 

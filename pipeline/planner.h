@@ -11,6 +11,7 @@ typedef struct hr_planner {
     bool lends;    /* runs are parsed straight into trays */
     int seats;
     int64_t prefetch, memory_limit;
+    int64_t scouted_records; /* unless 0, so many are planned ahead, each as a run of its own */
 
     int64_t run_records; /* that take a good time, as measured */
     double record_nanoseconds;

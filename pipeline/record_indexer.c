@@ -2,9 +2,9 @@
 #include <headrace/index.h>
 
 #include "pipeline/chain.h"
+#include "pipeline/network.h"
 #include "pipeline/reader_options.h"
 #include "pipeline/recipe.h"
-#include "pipeline/sources.h"
 #include "readers/indexed.h"
 
 static hr_status open_and_close(const hr_reader_options *options, hr_source_plan *plan,
@@ -19,14 +19,18 @@ static hr_status open_and_close(const hr_reader_options *options, hr_source_plan
     hr_status rc =
         hr_chain_parse(options->parser, options->parser_chain, plan->arena, &plan->chain, err);
     if (rc) return rc;
-    plan->pool = options->context ? hr_pool_retain(options->context)
-                                  : hr_context_create((int)options->threads, err);
-    if (!plan->pool) return HR_ENOMEM;
+    hr_pool *pool = plan->pool = options->context ? hr_pool_retain(options->context)
+                                                  : hr_context_create((int)options->threads, err);
+    if (!pool) return HR_ENOMEM;
     hr_source *source;
     const char *format;
-    rc = hr_sources_open(plan, &source, &format, err);
+    hr_network network = {0};
+    hr_remote *before = hr_remote_current();
+    rc = hr_network_open_sources(&network, 0, plan, &source, &format, err);
+    hr_remote_enter(before);
     hr_source_close(source);
-    hr_context_release(plan->pool);
+    hr_network_close(&network);
+    hr_context_release(pool);
     return rc;
 }
 

@@ -163,6 +163,7 @@ static hr_position position(const hr_stage *stage)
 static void close_relay(hr_stage *stage)
 {
     hr_relay *self = (hr_relay *)stage;
+    if (self->buffer) hr_pipeline_hang_up(self->pipeline);
     hr_stage_close(self->buffer);
     drop_reports(self);
     pthread_mutex_destroy(&self->lock);

@@ -38,6 +38,12 @@ struct hr_loader {
     hr_buf spare; /* of hr_block * */
 };
 
+/* Then many blocks are loaded at once, each by a job of its own. */
+static bool is_fetched(const hr_selection *selection)
+{
+    return selection->lane_bytes && selection->source->access != HR_ADDRESSABLE;
+}
+
 hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t memory_limit)
 {
     hr_loader *loader = hr_calloc(1, sizeof *loader);
@@ -58,6 +64,7 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
         loader->lane_count = (int)HR_MIN(loader->lane_count, source->most_lanes);
     loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
     if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
+    if (is_fetched(selection)) loader->ahead_bytes = selection->lane_bytes;
     loader->least_ahead = memory_limit ? 1 : seats + 1;
     loader->mean_weight = JOB_BYTES;
     return loader;
@@ -207,7 +214,7 @@ hr_load_job hr_loader_claim(hr_loader *loader)
     hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0,
                        loader->from, loader->to};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
-    wanted = HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
+    wanted = is_fetched(loader->selection) ? 1 : HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
     for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
         if (loader->lane_count) {
             lane *next = lane_of(loader, loader->turn);

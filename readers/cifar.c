@@ -3,8 +3,6 @@
 #include "io/paths.h"
 #include "readers/rows.h"
 
-#include <sys/stat.h>
-
 #define SIDE 32
 #define PIXELS ((size_t)SIDE * SIDE)
 #define IMAGE_BYTES ((int64_t)(3 * PIXELS))
@@ -27,11 +25,9 @@ typedef struct cifar_source {
 /* By the size of the file; AUTO if that fits neither. */
 static int labelling_of(const char *path)
 {
-    struct stat info;
-    if (stat(path, &info) || !info.st_size) return AUTO;
-    return info.st_size % (IMAGE_BYTES + 1) == 0   ? TEN
-           : info.st_size % (IMAGE_BYTES + 2) == 0 ? FINE
-                                                   : AUTO;
+    int64_t size = hr_path_size(path);
+    if (size <= 0) return AUTO;
+    return size % (IMAGE_BYTES + 1) == 0 ? TEN : size % (IMAGE_BYTES + 2) == 0 ? FINE : AUTO;
 }
 
 static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)

@@ -213,6 +213,7 @@ static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range,
     int64_t until = HR_MIN(from + (int64_t)self->block_bytes, size);
     int64_t horizon = until + HR_MIN(self->source.max_record_bytes, size) + FRAMING_BYTES;
     int64_t start = self->files[file].start, end = -1;
+    hr_file_expect(hole.file, from, (int64_t)(self->block_bytes + 2 * self->record_bytes + 1024));
     hr_status rc = range ? find_start(self, &hole, from, until, &start, err) : HR_OK;
     if (!rc && start >= 0) rc = find_start(self, &hole, until, HR_MIN(horizon, size), &end, err);
     hr_buf_free(&hole.buffer);

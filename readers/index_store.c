@@ -7,6 +7,7 @@
 #include "io/checksum.h"
 #include "io/output.h"
 #include "io/paths.h"
+#include "io/remote/url.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -19,6 +20,8 @@
 /* A smaller index is not worth one of the process's mappings. */
 #define LEAST_MAPPED_BYTES 4096
 #define STAMPED_BYTES 4096
+/* The part of a stamp that depends on time. The rest depends on content alone. */
+#define DATED_BITS (~(uint64_t)0 << 32)
 
 typedef struct obtaining {
     hr_source *source;
@@ -49,8 +52,10 @@ static hr_status take_stamp(quest *self, hr_error *err)
     size_t size = (size_t)HR_MIN(total, STAMPED_BYTES);
     hr_status rc = hr_file_read(self->data, 0, ends, size, err);
     if (!rc) rc = hr_file_read(self->data, total - (int64_t)size, ends + size, size, err);
-    if (!rc) self->origin.stamp = hr_key(hr_file_version(self->data), hr_crc32(ends, 2 * size));
-    return rc;
+    if (rc) return rc;
+    self->origin.stamp = (hr_file_version(self->data) & DATED_BITS) |
+                         (hr_key((uint64_t)total, hr_crc32(ends, 2 * size)) & ~DATED_BITS);
+    return HR_OK;
 }
 
 static hr_status open_in_memory(const char *path, hr_file **file, hr_error *err)
@@ -74,7 +79,11 @@ static void adopt(quest *self, hr_file *file)
 {
     hr_index_view view;
     hr_bytes content = {hr_file_memory(file), (size_t)hr_file_size(file)};
-    bool fits = hr_index_open(content, self->origin, &view);
+    hr_index_origin origin = self->origin;
+    /* An index that was uploaded with its data cannot know that object's date. */
+    if (hr_is_url(hr_file_path(file)))
+        origin.stamp ^= (origin.stamp ^ hr_index_stamp(content)) & DATED_BITS;
+    bool fits = hr_index_open(content, origin, &view);
     hr_file_close(fits ? self->index->file : file);
     if (fits) *self->index = (hr_stored_index){file, view};
 }
@@ -135,6 +144,8 @@ static hr_status obtain(obtaining *job, int64_t file, quest *self, hr_error *err
                                        self->origin.rules, &self->arena);
     if (!beside || !cached) return hr_no_memory(err);
     bool anew = job->policy >= HR_INDEX_TO_CACHE;
+    if (job->policy == HR_INDEX_TO_SIDE && hr_is_url(path))
+        return hr_fail(err, HR_EINVAL, "%s: nothing can be written beside a URL", path);
     bool worthwhile = *cached && hr_file_size(self->data) >= LEAST_FILE_BYTES &&
                       job->total_bytes >= LEAST_SOURCE_BYTES;
     /* The cache comes first, since only there can every user replace an index that is damaged. */

@@ -1,6 +1,7 @@
 /* A file that names the files to read: lines of path and label, or a CSV with such columns. */
 #include "core/number.h"
 #include "core/span.h"
+#include "io/remote/remote.h"
 #include "io/stream.h"
 #include "readers/file_set.h"
 #include "readers/list_layout.h"
@@ -26,8 +27,14 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
         entry.problem = "the row's path is empty or too long";
     else if (list->label != HR_NO_COLUMN && !(entry.name = row->cells[list->label]).size)
         entry.problem = "the row's label is empty";
-    entry.path = entry.problem ? hr_arena_printf(arena, "%s:%" PRId64, list->list, row->line)
-                               : hr_arena_strdup(arena, path);
+    if (!entry.problem && hr_is_url(path) && hr_url_check(path, NULL))
+        entry.problem = "the row's URL is malformed, or is not http, https or s3";
+    if (entry.problem)
+        entry.path = hr_arena_printf(arena, "%s:%" PRId64, list->list, row->line);
+    else if (!hr_is_url(path))
+        entry.path = hr_arena_strdup(arena, path);
+    else if (hr_remote_name(path, false, &entry.path, NULL))
+        entry.path = NULL;
     bool added = entry.path && hr_buf_append(&self->set.entries, &entry, sizeof entry);
     return added ? HR_OK : hr_no_memory(err);
 }

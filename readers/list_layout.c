@@ -1,11 +1,12 @@
 #include "readers/list_layout.h"
 
 #include "core/number.h"
+#include "core/span.h"
 #include "io/paths.h"
+#include "io/remote/url.h"
 #include "io/stream.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #define LABEL_TITLES "label|class|target|category|labels|Label|Class|Target|Category"
 
@@ -16,9 +17,11 @@ enum { HEADER_AUTO, HEADER_YES, HEADER_NO };
 
 bool hr_list_resolve(const hr_list_layout *self, hr_bytes cell, char path[PATH_MAX])
 {
-    bool absolute = cell.size && cell.data[0] == '/';
+    char start[16];
+    snprintf(start, sizeof start, "%.*s", (int)HR_MIN(cell.size, 15), (const char *)cell.data);
+    bool absolute = *start == '/' || hr_is_url(start);
     const char *root = absolute ? "" : self->root;
-    int folder = absolute || *root == '/' ? 0 : (int)(hr_base_name(self->list) - self->list);
+    int folder = absolute || *root == '/' || hr_is_url(root) ? 0 : (int)(hr_base_name(self->list) - self->list);
     bool slash = *root && root[strlen(root) - 1] != '/';
     int length =
         snprintf(path, PATH_MAX, "%.*s%s%s%.*s%s", folder, self->list, root, slash ? "/" : "",
@@ -29,12 +32,19 @@ bool hr_list_resolve(const hr_list_layout *self, hr_bytes cell, char path[PATH_M
     return true;
 }
 
+static bool holds_url(hr_bytes cell)
+{
+    return cell.size && memmem(cell.data, cell.size, "://", 3);
+}
+
 static bool names_file(const hr_list_layout *self, hr_bytes cell)
 {
     char path[PATH_MAX];
-    struct stat info;
-    return cell.size && hr_list_resolve(self, cell, path) && stat(path, &info) == 0 &&
-           S_ISREG(info.st_mode);
+    if (!cell.size || holds_url(cell) || !hr_list_resolve(self, cell, path)) return false;
+    /* A guess asks no server that the user has not named, and none about every cell of a table. */
+    const char *dot = strrchr(hr_base_name(path), '.');
+    bool has_extension = dot && hr_lower((uint8_t)dot[1]) >= 'a' && strlen(dot) <= 6;
+    return (has_extension || !hr_is_url(path)) && hr_path_size(path) >= 0;
 }
 
 static int column_titled(const hr_list_row *header, const char *titles)
@@ -87,6 +97,8 @@ static int guess_path_column(const hr_list_layout *self, const hr_list_row *row)
         if (names_file(self, row->cells[i])) return i;
     for (int i = 0; i < row->count; i++)
         if (hr_is_image_name(row->cells[i])) return i;
+    for (int i = 0; i < row->count; i++)
+        if (holds_url(row->cells[i])) return i;
     return 0;
 }
 

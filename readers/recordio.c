@@ -122,6 +122,7 @@ static hr_status judge(scan *job, int64_t offset, bool strict, hr_chunk *header,
     }
     int64_t end = offset + HR_CHUNK_HEADER + header->size;
     if (end > size || !header->records) return HR_OK;
+    if (header->size <= 4 * LARGEST_JOINED_BLOCK) hr_file_expect_rest(job->input->file, end);
     job->hole.step = header->size < 2048 ? SEARCH_BYTES : HR_CHUNK_HEADER;
     if ((rc = hr_peep(&job->hole, end, HR_CHUNK_HEADER, &bytes, err))) return rc;
     *sound = !strict && (end == size || hr_starts_with(bytes, HR_CHUNK_MAGIC, 4)) &&

@@ -64,6 +64,7 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
     hr_status rc = block ? hr_recordio_find_parts(self, file, err) : hr_no_memory(err);
     for (size_t i = 0; !rc && i < HR_BUF_COUNT(*parts, hr_recordio_part); i++) {
         hr_block_clear(block);
+        hr_file_expect_rest(hole.file, HR_BUF_ITEMS(*parts, hr_recordio_part)[i].offset);
         rc = hr_recordio_load_part(self, file, (int64_t)i, block, err);
         if (!rc) rc = add_part(self, &hole, block, builder, err);
     }

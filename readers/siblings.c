@@ -1,11 +1,10 @@
 #include "readers/siblings.h"
 
+#include "io/file.h"
 #include "io/paths.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static int stem_length(const char *path)
 {
@@ -22,11 +21,11 @@ bool hr_sibling_starts_with(const char *path, const char *extension, const char 
 {
     char sibling[PATH_MAX], head[16];
     snprintf(sibling, sizeof sibling, "%.*s.%s", stem_length(path), path, extension);
-    int descriptor = open(sibling, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) return false;
-    bool found =
-        pread(descriptor, head, sizeof head, 0) >= (ssize_t)size && !memcmp(head, magic, size);
-    close(descriptor);
+    hr_file *file;
+    bool found = !hr_file_open(sibling, false, &file, NULL) &&
+                 hr_file_size(file) >= (int64_t)size && !hr_file_read(file, 0, head, size, NULL) &&
+                 !memcmp(head, magic, size);
+    hr_file_close(file);
     return found;
 }
 

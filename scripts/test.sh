@@ -20,6 +20,7 @@ done
 
 need_packages build test data
 need_python tools
+if [[ " ${stages[*]} " == *" python "* ]]; then need_nginx && need_python s3; fi
 for stage in "${stages[@]}"; do
     flavour=${stage/python/release}
     configure "$flavour" tests=enabled

@@ -40,6 +40,19 @@ need_python() {
     cp "$wanted" "$venv/installed.txt"
 }
 
+# Unpacks the system's nginx package into $cache/nginx. Installing it would start a web server.
+need_nginx() {
+    if [[ -x $cache/nginx/usr/sbin/nginx ]] || ! command -v apt-get >/dev/null; then return; fi
+    say "unpacking the package nginx into $cache/nginx"
+    rm -rf "$cache/nginx" && mkdir -p "$cache/nginx"
+    (
+        cd "$cache/nginx"
+        apt-get download -qq nginx 2>/dev/null ||
+            { as_root apt-get update -qq >&2 && apt-get download -qq nginx >&2; }
+        dpkg-deb --extract nginx_*.deb . && rm nginx_*.deb
+    )
+}
+
 # build_dir FLAVOUR
 build_dir() {
     if [[ $1 == release ]]; then echo "$root/build"; else echo "$root/build-$1"; fi

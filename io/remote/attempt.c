@@ -1,0 +1,243 @@
+#include "io/remote/attempt.h"
+
+#include "core/clock.h"
+#include "core/number.h"
+#include "core/rng.h"
+#include "core/span.h"
+#include "io/remote/url.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define SECOND ((int64_t)1000000000)
+#define FIRST_PAUSE (SECOND / 20)
+#define LONGEST_PAUSE (20 * SECOND)
+/* While no server has answered yet, a failure to connect is more likely a mistake than an outage.
+ */
+#define ATTEMPTS_AT_FIRST_CONTACT 3
+#define RECEIVE_BYTES (128L << 10)
+
+static hr_status read_number(const char *name, double least, double most, double *value,
+                             hr_error *err)
+{
+    const char *text = getenv(name);
+    if (!text || !*text) return HR_OK;
+    if (hr_parse_double(text, strlen(text), value) && *value >= least && *value <= most)
+        return HR_OK;
+    return hr_fail(err, HR_EINVAL, "%s must be a number from %s to %.0f", name,
+                   least < 1 ? "0.01" : "1", most);
+}
+
+hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, hr_error *err)
+{
+    static const char *const bundles[] = {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
+    for (size_t i = 0; i < HR_COUNT(bundles) && !policy->certificates[0]; i++) {
+        const char *path = getenv(bundles[i]);
+        if (path) snprintf(policy->certificates, sizeof policy->certificates, "%s", path);
+    }
+    double attempts = 12, seconds = 20;
+    hr_status rc = read_number("HEADRACE_REMOTE_ATTEMPTS", 1, 1e6, &attempts, err);
+    if (!rc) rc = read_number("HEADRACE_REMOTE_TIMEOUT", 0.01, 1e6, &seconds, err);
+    if (rc) return rc;
+    policy->attempts = (int64_t)attempts;
+    policy->patience = (int64_t)(seconds * 1e9);
+    policy->aws = aws;
+    return HR_OK;
+}
+
+static uint64_t bucket_key(const char *address)
+{
+    return hr_revision_tag(hr_url_split(address).host);
+}
+
+/* The newest entry counts. */
+static const char *region_of(const hr_policy *policy, const char *address)
+{
+    size_t count = policy->region_count, oldest = count - HR_MIN(count, HR_REMEMBERED_BUCKETS);
+    while (count-- > oldest) {
+        const struct hr_bucket_region *entry = &policy->regions[count % HR_REMEMBERED_BUCKETS];
+        if (entry->bucket == bucket_key(address)) return entry->region;
+    }
+    return policy->aws->region;
+}
+
+/* ---- Asking ---- */
+
+static size_t on_header(const char *line, size_t one, size_t size, void *data)
+{
+    hr_attempt *attempt = data;
+    hr_reply_add_header(&attempt->reply, (hr_bytes){(const uint8_t *)line, one * size});
+    return size;
+}
+
+static size_t on_body(const char *bytes, size_t one, size_t size, void *data)
+{
+    hr_attempt *attempt = data;
+    attempt->heard_at = hr_now();
+    bool wanted =
+        hr_reply_add_body(&attempt->reply, (hr_bytes){(const uint8_t *)bytes, one * size});
+    return wanted ? size : 0;
+}
+
+#define SET(option, value) \
+    (hr_curl.easy_setopt(attempt->handle, CURLOPT_##option, value) == CURLE_OK)
+
+/* HTTP/1.1, because many connections carry more than one that is multiplexed. */
+static bool make_handle(hr_attempt *attempt, const hr_policy *policy)
+{
+    if ((attempt->handle = hr_curl.easy_init()) && SET(PRIVATE, attempt) && SET(NOSIGNAL, 1L) &&
+        SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, attempt) && SET(WRITEFUNCTION, on_body) &&
+        SET(WRITEDATA, attempt) && SET(BUFFERSIZE, RECEIVE_BYTES) &&
+        SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(USERAGENT, "headrace/" HR_VERSION) &&
+        SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS)) && SET(MAXREDIRS, 8L) &&
+        (!policy->certificates[0] || SET(CAINFO, policy->certificates)))
+        return true;
+    hr_attempt_free(attempt);
+    return false;
+}
+
+static bool add_headers(hr_attempt *attempt, hr_buf *lines)
+{
+    for (size_t at = 0, end; at < lines->size; at = end + 1) {
+        end = at + strcspn((char *)lines->data + at, "\n");
+        lines->data[end] = '\0';
+        struct curl_slist *longer =
+            hr_curl.slist_append(attempt->headers, (char *)lines->data + at);
+        if (!longer) return false;
+        attempt->headers = longer;
+    }
+    return true;
+}
+
+static bool aim(hr_attempt *attempt, hr_policy *policy, const hr_request *request)
+{
+    hr_s3_request *scratch = &policy->scratch;
+    if (!hr_is_s3(request->address)) {
+        scratch->url.size = 0;
+        return hr_url_encode(&scratch->url, hr_text_bytes(request->address), "%:/?#[]@!$&'()*+,;=");
+    }
+    snprintf(attempt->region, sizeof attempt->region, "%s", region_of(policy, request->address));
+    return hr_s3_request_make(scratch, policy->aws, attempt->region, request->address,
+                              request->query ? request->query : "", time(NULL)) &&
+           add_headers(attempt, &scratch->headers);
+}
+
+bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *request)
+{
+    if (!attempt->handle && !make_handle(attempt, policy)) return false;
+    if (request->query) request->body.size = 0;
+    request->error.status = HR_OK;
+    hr_curl.slist_free_all(attempt->headers);
+    *attempt = (hr_attempt){.handle = attempt->handle,
+                            .reply.request = request,
+                            .had = request->body.size,
+                            .heard_at = hr_now(),
+                            .renewals = policy->renewals};
+    char range[48];
+    snprintf(range, sizeof range, "%" PRId64 "-%" PRId64, request->begin + (int64_t)attempt->had,
+             request->end - 1);
+    /* A signed request is never redirected, and none leaves TLS. */
+    long s3 = hr_is_s3(request->address), plain = strncasecmp(request->address, "http:", 5) == 0;
+    return aim(attempt, policy, request) && SET(URL, policy->scratch.url.data) &&
+           SET(HTTPHEADER, attempt->headers) && SET(RANGE, request->query ? NULL : range) &&
+           SET(PATH_AS_IS, s3) && SET(FOLLOWLOCATION, (long)!s3) &&
+           SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (plain ? CURLPROTO_HTTP : 0)));
+}
+
+void hr_attempt_free(hr_attempt *attempt)
+{
+    hr_curl.easy_cleanup(attempt->handle);
+    hr_curl.slist_free_all(attempt->headers);
+    *attempt = (hr_attempt){0};
+}
+
+/* ---- Judging ---- */
+
+static bool may_pass(CURLcode code)
+{
+    switch (code) {
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR: return true;
+    default: return false;
+    }
+}
+
+/* libcurl's longer messages may quote the URL, so they are not used. */
+static hr_verdict judge(hr_attempt *attempt, const hr_policy *policy, CURLcode code)
+{
+    hr_reply *reply = &attempt->reply;
+    hr_error *err = &reply->request->error;
+    bool complete = reply->judged && (int64_t)reply->request->body.size == reply->expected;
+    if (code == CURLE_WRITE_ERROR || complete) return hr_reply_finish(reply);
+    /* A connection that closes among the headers looks like the end of an empty reply. */
+    if (code == CURLE_OK && !reply->head.ended) code = CURLE_GOT_NOTHING;
+    if (code == CURLE_OK) return hr_reply_finish(reply);
+    if (code == CURLE_OUT_OF_MEMORY)
+        (void)hr_no_memory(err);
+    else if (code == CURLE_OPERATION_TIMEDOUT)
+        hr_error_set(err, HR_EIO, "nothing came for %" PRId64 " ms (HEADRACE_REMOTE_TIMEOUT)",
+                     policy->patience / 1000000);
+    else
+        hr_error_set(err, HR_EIO, "cannot fetch: %s", hr_curl.easy_strerror(code));
+    return may_pass(code) ? HR_REPLY_RETRY : HR_REPLY_FINAL;
+}
+
+/* Whether S3 would be asked differently now. */
+static bool mend(const hr_attempt *attempt, hr_policy *policy)
+{
+    hr_request *request = attempt->reply.request;
+    const char *region = attempt->reply.head.region;
+    if (hr_is_aws_region(region) && strcmp(region, attempt->region) != 0) {
+        struct hr_bucket_region *entry =
+            &policy->regions[policy->region_count++ % HR_REMEMBERED_BUCKETS];
+        entry->bucket = bucket_key(request->address);
+        memcpy(entry->region, region, sizeof entry->region);
+        return true;
+    }
+    if (attempt->renewals == policy->renewals) policy->renewals += hr_aws_config_renew(policy->aws);
+    if (attempt->renewals != policy->renewals) return true;
+    if (!policy->aws->keys.id[0])
+        hr_error_append(&request->error,
+                        "; the request was unsigned, as neither AWS_ACCESS_KEY_ID nor the profile "
+                        "in ~/.aws has keys");
+    return false;
+}
+
+/* It doubles, and is drawn from its upper half so that ranks do not come back together. */
+static int64_t pause_after(int failures, int64_t asked_seconds)
+{
+    int64_t pause = HR_MIN(FIRST_PAUSE << HR_MIN(failures - 1, 20), LONGEST_PAUSE);
+    pause -= (int64_t)(hr_key((uint64_t)hr_now(), 0) % (uint64_t)(pause / 2));
+    return HR_MAX(pause, HR_MIN(HR_MAX(asked_seconds, 0), LONGEST_PAUSE / SECOND) * SECOND);
+}
+
+bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
+{
+    hr_request *request = attempt->reply.request;
+    hr_verdict verdict = judge(attempt, policy, code);
+    policy->answered |= attempt->reply.head.status != 0;
+    if (verdict == HR_REPLY_FINAL) return false;
+    if (verdict == HR_REPLY_DENIED && !(hr_is_s3(request->address) && mend(attempt, policy)))
+        return false;
+    bool progress = !request->query && request->body.size > attempt->had;
+    request->failures = progress ? 0 : request->failures + 1;
+    int64_t most =
+        policy->answered ? policy->attempts : HR_MIN(policy->attempts, ATTEMPTS_AT_FIRST_CONTACT);
+    if (request->failures >= most) {
+        if (most > 1) hr_error_append(&request->error, "; tried %" PRId64 " times", most);
+        return false;
+    }
+    request->due = hr_now();
+    if (!progress && verdict == HR_REPLY_RETRY)
+        request->due += pause_after(request->failures, attempt->reply.head.retry_seconds);
+    return true;
+}

@@ -1,0 +1,44 @@
+/* One try at a request, on one of libcurl's handles, and the decision whether to try again. */
+#pragma once
+
+#include "io/remote/curl.h"
+#include "io/remote/reply.h"
+#include "io/remote/s3_request.h"
+
+#define HR_REMEMBERED_BUCKETS 16
+
+/* What the attempts of one transport share. */
+typedef struct hr_policy {
+    int64_t attempts;
+    int64_t patience; /* nanoseconds without a byte */
+    char certificates[PATH_MAX];
+    hr_aws_config *aws;
+    int64_t renewals; /* of its keys */
+    struct hr_bucket_region {
+        uint64_t bucket;
+        char region[64];
+    } regions[HR_REMEMBERED_BUCKETS];
+    size_t region_count;
+    bool answered; /* some server has */
+    hr_s3_request scratch;
+} hr_policy;
+
+/* Reads the environment. Free `scratch` afterwards. */
+hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, hr_error *err);
+
+/* Zeroed is unused. */
+typedef struct hr_attempt {
+    CURL *handle; /* its CURLINFO_PRIVATE is the attempt */
+    struct curl_slist *headers;
+    hr_reply reply;
+    size_t had;       /* of the body, at the start */
+    int64_t heard_at; /* when the last byte came */
+    int64_t renewals;
+    char region[64];
+} hr_attempt;
+
+/* Readies the handle. False when out of memory. */
+bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *request);
+/* True if the request is to be tried again when it is `due`. Otherwise it has its result. */
+bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code);
+void hr_attempt_free(hr_attempt *attempt);

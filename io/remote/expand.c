@@ -1,0 +1,257 @@
+/* From URLs to the objects that they stand for, by asking for them or by listing a bucket. */
+#include "io/remote/objects.h"
+
+#include "core/number.h"
+#include "core/span.h"
+#include "io/paths.h"
+#include "io/remote/xml.h"
+
+#include <fnmatch.h>
+
+/* So many URLs are asked for before the answer to the first is needed. */
+#define PROBES_AHEAD ((size_t)2 * HR_CONNECTIONS)
+#define PROBE_BYTES 4096
+/* A bucket may give pages with no keys, but not for ever. */
+#define MOST_EMPTY_PAGES 10000
+
+typedef struct listing {
+    hr_request request;
+    hr_remote *remote;
+    bool arrived;
+    const char *url;
+    size_t key_at; /* in a URL of this bucket */
+    size_t fixed;  /* how much of `url` every match starts with */
+    bool is_glob;  /* otherwise `url` is a folder */
+    hr_buf *paths;
+    hr_buf bucket, query, token, text, found;
+    size_t keys;
+} listing;
+
+static void on_page(hr_request *request)
+{
+    listing *job = (listing *)request;
+    hr_remote *remote = job->remote;
+    pthread_mutex_lock(&remote->lock);
+    hr_remote_announce(remote, &job->arrived);
+    pthread_mutex_unlock(&remote->lock);
+}
+
+static hr_status fetch_page(listing *job, hr_error *err)
+{
+    hr_buf *query = &job->query;
+    hr_bytes prefix = {(const uint8_t *)job->url + job->key_at, job->fixed - job->key_at};
+    query->size = 0;
+    if ((job->token.size &&
+         !(hr_buf_printf(query, "continuation-token=") &&
+           hr_url_encode(query, (hr_bytes){job->token.data, job->token.size}, "") &&
+           hr_buf_printf(query, "&"))) ||
+        !hr_buf_printf(query, "encoding-type=url&list-type=2&prefix=") ||
+        !hr_url_encode(query, prefix, ""))
+        return hr_no_memory(err);
+    job->request = (hr_request){(char *)job->bucket.data, (char *)query->data, .done = on_page,
+                                .body = job->request.body};
+    job->arrived = false;
+    pthread_mutex_lock(&job->remote->lock);
+    hr_status rc = hr_remote_submit(job->remote, &job->request, err);
+    if (!rc) hr_remote_await(job->remote, &job->arrived, false);
+    pthread_mutex_unlock(&job->remote->lock);
+    if (rc || !job->request.error.status) return rc;
+    hr_error_prefix(&job->request.error, "%s: cannot list", job->url);
+    return hr_error_copy(err, &job->request.error);
+}
+
+static bool has_litter(const char *rest)
+{
+    for (char part[PATH_MAX]; *rest; rest += *rest == '/') {
+        size_t length = strcspn(rest, "/");
+        *(char *)mempcpy(part, rest, length) = '\0';
+        if (hr_is_litter(part)) return true;
+        rest += length;
+    }
+    return false;
+}
+
+/* Matches part by part, as for files. Returns where in `key` the part below a matched folder
+ * starts, or its end if all of it matches. Otherwise NULL. Both are shorter than PATH_MAX. */
+static const char *match(const char *pattern, const char *key)
+{
+    const char *resume = NULL, *retry = NULL; /* after the last `**`, and where that may end next */
+    while (*pattern) {
+        char wanted[PATH_MAX], part[PATH_MAX];
+        size_t wanted_length = strcspn(pattern, "/"), length = strcspn(key, "/");
+        if (strncmp(pattern, "**/", 3) == 0 && pattern[3]) {
+            resume = pattern += 3;
+            retry = key;
+            continue;
+        }
+        *(char *)mempcpy(wanted, pattern, wanted_length) = '\0';
+        *(char *)mempcpy(part, key, length) = '\0';
+        if ((key[length] || !pattern[wanted_length]) && fnmatch(wanted, part, 0) == 0) {
+            pattern += wanted_length + (pattern[wanted_length] == '/');
+            key += length + (key[length] == '/');
+        } else if (retry && (retry = strchr(retry, '/'))) {
+            pattern = resume;
+            key = ++retry;
+        } else {
+            return NULL;
+        }
+    }
+    return key;
+}
+
+/* Whether the listed URL is wanted, and its hr_path's `below`. */
+static bool is_wanted(const listing *job, const char *url, size_t *below)
+{
+    size_t length = strlen(url), folder = job->fixed;
+    while (job->url[folder - 1] != '/') folder--;
+    *below = job->is_glob ? 0 : folder;
+    if (length >= PATH_MAX - 32 || url[length - 1] == '/' ||
+        strncmp(url, job->url, job->fixed) != 0)
+        return false;
+    if (strcmp(url, job->url) == 0) return true;
+    if (has_litter(url + folder)) return false;
+    const char *rest = job->is_glob ? match(job->url + folder, url + folder) : url + folder;
+    if (rest && *rest) *below = (size_t)(rest - url);
+    return rest != NULL;
+}
+
+static hr_status not_a_listing(const listing *job, hr_error *err)
+{
+    return hr_fail(err, HR_EIO, "%s: the server's answer is not a sound S3 listing", job->url);
+}
+
+static hr_bytes child(hr_bytes parent, const char *name)
+{
+    hr_bytes content = {parent.data, 0};
+    hr_xml_find(&parent, name, &content);
+    return content;
+}
+
+static hr_status add_entry(listing *job, hr_bytes entry, bool encoded, hr_error *err)
+{
+    hr_bytes size = child(entry, "Size");
+    hr_revision revision;
+    size_t below;
+    job->found.size = 0;
+    if (!hr_xml_text(child(entry, "Key"), encoded, &job->text) ||
+        !hr_buf_printf(&job->found, "%s/%s", job->bucket.data, job->text.data))
+        return hr_no_memory(err);
+    if (!job->text.size || size.size > 18 ||
+        !hr_parse_int64((const char *)size.data, size.size, &revision.size) || revision.size < 0)
+        return not_a_listing(job, err);
+    if (!is_wanted(job, (char *)job->found.data, &below)) return HR_OK;
+    if (!hr_xml_text(child(entry, "ETag"), false, &job->text)) return hr_no_memory(err);
+    revision.tag = hr_revision_tag((hr_bytes){job->text.data, job->text.size});
+
+    hr_object *object;
+    hr_status rc = hr_remote_lock_object((char *)job->found.data, true, &object, err);
+    if (rc) return rc;
+    if (object->revision.size < 0 && !object->pieces.size) object->revision = revision;
+    pthread_mutex_unlock(&job->remote->lock);
+    hr_path path = {object->name, (uint32_t)below};
+    return hr_buf_append(job->paths, &path, sizeof path) ? HR_OK : hr_no_memory(err);
+}
+
+/* Leaves `token` empty after the last page. */
+static hr_status read_page(listing *job, hr_error *err)
+{
+    hr_bytes page = {job->request.body.data, job->request.body.size}, rest = page, entry;
+    if (!page.size || !memmem(page.data, page.size, "</ListBucketResult>", 19))
+        return not_a_listing(job, err);
+    bool encoded = hr_bytes_equal(child(page, "EncodingType"), hr_text_bytes("url"));
+    bool more = hr_bytes_alike(child(page, "IsTruncated"), hr_text_bytes("true"));
+    hr_status rc = HR_OK;
+    for (; !rc && hr_xml_find(&rest, "Contents", &entry); job->keys++)
+        rc = add_entry(job, entry, encoded, err);
+    if (rc) return rc;
+    if (!hr_xml_text(child(page, "NextContinuationToken"), false, &job->text))
+        return hr_no_memory(err);
+    hr_bytes token = {job->text.data, more ? job->text.size : 0};
+    if (more &&
+        (!token.size || hr_bytes_equal(token, (hr_bytes){job->token.data, job->token.size})))
+        return not_a_listing(job, err);
+    job->token.size = 0;
+    return hr_buf_append(&job->token, token.data, token.size) ? HR_OK : hr_no_memory(err);
+}
+
+/* `url` has a slash after its bucket, and is a glob or ends in a slash. */
+static hr_status list(const char *url, bool is_glob, hr_buf *paths, hr_error *err)
+{
+    listing job = {.remote = hr_remote_current(), .url = url, .is_glob = is_glob, .paths = paths};
+    job.key_at = (size_t)((const char *)hr_url_split(url).path.data + 1 - url);
+    job.fixed = is_glob ? strcspn(url, HR_WILDCARDS) : strlen(url);
+    hr_status rc =
+        hr_buf_printf(&job.bucket, "%.*s", (int)job.key_at - 1, url) ? HR_OK : hr_no_memory(err);
+    for (size_t pages = 0; !rc && (!pages || job.token.size); pages++) {
+        rc = pages > job.keys + MOST_EMPTY_PAGES ? not_a_listing(&job, err) : fetch_page(&job, err);
+        if (!rc) rc = read_page(&job, err);
+    }
+    hr_buf *used[] = {&job.request.body, &job.bucket, &job.query,
+                      &job.token,        &job.text,   &job.found};
+    for (size_t i = 0; i < HR_COUNT(used); i++) hr_buf_free(used[i]);
+    return rc;
+}
+
+static bool is_glob(const char *url)
+{
+    hr_bytes path = hr_url_split(url).path;
+    return hr_is_s3(url) ? strpbrk(url, HR_WILDCARDS) : memchr(path.data, '*', path.size);
+}
+
+static bool needs_listing(const char *url)
+{
+    hr_url parts = hr_url_split(url);
+    bool folder = !parts.path.size || parts.path.data[parts.path.size - 1] == '/';
+    return is_glob(url) || (folder && !parts.query.size);
+}
+
+static hr_status add_listed(const char *name, hr_buf *paths, hr_error *err)
+{
+    if (!hr_is_s3(name))
+        return hr_fail(err, HR_EINVAL,
+                       "%s: a web server's files cannot be listed; name them, as in "
+                       "shard-{000..146}.tar, or give a list of them",
+                       name);
+    char url[PATH_MAX];
+    char *end = stpcpy(url, name);
+    if (!is_glob(name) && end[-1] != '/') stpcpy(end, "/");
+    size_t before = paths->size;
+    hr_status rc = list(url, is_glob(name), paths, err);
+    if (rc || paths->size > before) return rc;
+    return hr_fail(err, HR_ENOTFOUND, "%s: %s", name,
+                   is_glob(name) ? "no object matches" : "no such object or folder");
+}
+
+static hr_status add_named(const hr_object *named, hr_buf *paths, hr_error *err)
+{
+    hr_object *object;
+    hr_status rc = needs_listing(named->address)
+                       ? HR_END
+                       : hr_object_open(named->name, PROBE_BYTES, &object, err);
+    if (rc == HR_END || (rc == HR_ENOTFOUND && hr_is_s3(named->name)))
+        return add_listed(named->name, paths, err);
+    if (rc) return rc;
+    hr_path path = {named->name, 0};
+    return hr_buf_append(paths, &path, sizeof path) ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status begin(const char *url, hr_object **object, hr_error *err)
+{
+    hr_status rc = hr_remote_lock_object(url, true, object, err);
+    if (rc) return rc;
+    if (!needs_listing(url)) rc = hr_object_probe(*object, PROBE_BYTES, err);
+    pthread_mutex_unlock(&(*object)->remote->lock);
+    return rc;
+}
+
+hr_status hr_remote_expand(hr_strings urls, hr_buf *paths, hr_error *err)
+{
+    hr_object *begun[PROBES_AHEAD];
+    hr_status rc = HR_OK;
+    for (size_t i = 0, ahead = 0; i < urls.count && !rc; i++) {
+        for (; ahead < HR_MIN(urls.count, i + PROBES_AHEAD) && !rc; ahead++)
+            rc = begin(urls.items[ahead], &begun[ahead % PROBES_AHEAD], err);
+        if (!rc) rc = add_named(begun[i % PROBES_AHEAD], paths, err);
+    }
+    return rc;
+}

@@ -1,0 +1,222 @@
+/* A remote's life, the names of its objects, and waiting for its transport. */
+#include "io/remote/objects.h"
+
+#include "core/span.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#define CACHE_BYTES ((int64_t)64 << 20)
+#define LEAST_CACHE_BYTES ((int64_t)2 << 20)
+
+struct hr_waiter {
+    const bool *flag;
+    pthread_cond_t woken;
+    hr_waiter *next;
+};
+
+static _Thread_local hr_remote *current;
+
+hr_remote *hr_remote_enter(hr_remote *remote)
+{
+    hr_remote *before = current;
+    current = remote;
+    return before;
+}
+
+hr_remote *hr_remote_current(void)
+{
+    return current;
+}
+
+hr_remote *hr_remote_create(int64_t memory_limit)
+{
+    hr_remote *remote = hr_calloc(1, sizeof *remote);
+    if (!remote) return NULL;
+    pthread_mutex_init(&remote->lock, NULL);
+    remote->budget = memory_limit ? HR_MAX(memory_limit / 4, LEAST_CACHE_BYTES) : CACHE_BYTES;
+    return remote;
+}
+
+void hr_remote_free(hr_remote *remote)
+{
+    if (!remote) return;
+    hr_transport_stop(remote->transport);
+    hr_remote_drop_pieces(remote);
+    hr_free(remote->table);
+    hr_buf_free(&remote->with_secrets);
+    hr_arena_free(&remote->arena);
+    pthread_mutex_destroy(&remote->lock);
+    hr_free(remote);
+}
+
+bool hr_remote_is_used(hr_remote *remote)
+{
+    if (!remote) return false;
+    pthread_mutex_lock(&remote->lock);
+    bool used = remote->count > 0;
+    pthread_mutex_unlock(&remote->lock);
+    return used;
+}
+
+/* ---- Names ---- */
+
+static hr_object **slot_of(const hr_remote *remote, const char *name)
+{
+    for (size_t at = XXH3_64bits(name, strlen(name));; at++) {
+        hr_object **slot = &remote->table[at & (remote->capacity - 1)];
+        if (!*slot || strcmp((*slot)->name, name) == 0) return slot;
+    }
+}
+
+static bool make_room(hr_remote *remote)
+{
+    if (2 * remote->count < remote->capacity) return true;
+    size_t before = remote->capacity, capacity = HR_MAX(2 * before, 16);
+    hr_object **old = remote->table, **table = hr_calloc(capacity, sizeof(hr_object *));
+    if (!table) return false;
+    remote->table = table;
+    remote->capacity = capacity;
+    for (size_t i = 0; i < before; i++)
+        if (old[i]) *slot_of(remote, old[i]->name) = old[i];
+    hr_free(old);
+    return true;
+}
+
+static bool lies_beside(const char *name, const hr_object *other)
+{
+    const char *slash = strrchr(other->name, '/');
+    return slash[-1] != '/' && strncmp(name, other->name, (size_t)(slash + 1 - other->name)) == 0;
+}
+
+/* An index beside a shard, or a file that a list names, needs the same password or token. */
+static const char *borrow_secrets(hr_remote *remote, const char *name)
+{
+    hr_object *const *lenders = HR_BUF_ITEMS(remote->with_secrets, hr_object *);
+    for (size_t i = 0; i < HR_BUF_COUNT(remote->with_secrets, hr_object *); i++) {
+        if (!lies_beside(name, lenders[i])) continue;
+        hr_url lender = hr_url_split(lenders[i]->address);
+        return hr_arena_printf(&remote->arena, "%.*s%.*s%s%.*s", HR_SPELL(lender.scheme),
+                               HR_SPELL(lender.user), name + lender.scheme.size,
+                               HR_SPELL(lender.query));
+    }
+    return name;
+}
+
+static bool lend_secrets(hr_remote *remote, hr_object *object)
+{
+    size_t count = HR_BUF_COUNT(remote->with_secrets, hr_object *);
+    return (count && lies_beside(object->name,
+                                 HR_BUF_ITEMS(remote->with_secrets, hr_object *)[count - 1])) ||
+           hr_buf_append(&remote->with_secrets, &object, sizeof(hr_object *));
+}
+
+/* NULL when out of memory. */
+static hr_object *add_object(hr_remote *remote, const char *url, bool own_secrets)
+{
+    hr_arena *arena = &remote->arena;
+    hr_url parts = hr_url_split(url);
+    bool secret = parts.user.size || parts.query.size;
+    const char *name = hr_arena_printf(arena, "%.*s%.*s%.*s", HR_SPELL(parts.scheme),
+                                       HR_SPELL(parts.host), HR_SPELL(parts.path));
+    hr_object *first = name ? *slot_of(remote, name) : NULL;
+    if (first && strcmp(first->address, url) == 0) return first;
+    if (first) name = hr_arena_printf(arena, "%s#%" PRId64, name, ++first->namesakes + 1);
+    hr_object *object = name ? hr_arena_alloc(arena, sizeof *object) : NULL;
+    if (!object) return NULL;
+    *object = (hr_object){remote, name, name, .revision.size = -1};
+    if (secret || first)
+        object->address = hr_arena_strdup(arena, url);
+    else if (!own_secrets)
+        object->address = borrow_secrets(remote, name);
+    if (!object->address || (secret && !lend_secrets(remote, object))) return NULL;
+    remote->count++;
+    return *slot_of(remote, name) = object;
+}
+
+hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets, hr_object **object,
+                         hr_error *err)
+{
+    if (!make_room(remote)) return hr_no_memory(err);
+    *object = *slot_of(remote, url);
+    if (*object && (!own_secrets || strcmp((*object)->address, url) == 0)) return HR_OK;
+    hr_status rc = hr_url_check(url, err);
+    if (rc) return rc;
+    return (*object = add_object(remote, url, own_secrets)) ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_remote_lock_object(const char *url, bool own_secrets, hr_object **object,
+                                hr_error *err)
+{
+    if (!current) return hr_fail(err, HR_EINVAL, "only a reader's sources can be URLs");
+    pthread_mutex_lock(&current->lock);
+    hr_status rc = hr_remote_find(current, url, own_secrets, object, err);
+    if (rc) pthread_mutex_unlock(&current->lock);
+    return rc;
+}
+
+hr_status hr_remote_name(const char *url, bool own_secrets, const char **name, hr_error *err)
+{
+    hr_object *object;
+    hr_status rc = hr_remote_lock_object(url, own_secrets, &object, err);
+    if (rc) return rc;
+    *name = object->name;
+    pthread_mutex_unlock(&object->remote->lock);
+    return HR_OK;
+}
+
+hr_status hr_remote_address(const char *name, const char **url, hr_error *err)
+{
+    hr_object *object;
+    hr_status rc = hr_remote_lock_object(name, false, &object, err);
+    if (rc) return rc;
+    *url = object->address;
+    pthread_mutex_unlock(&object->remote->lock);
+    return HR_OK;
+}
+
+/* ---- Requests ---- */
+
+hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err)
+{
+    if (!remote->aws && !(remote->aws = hr_arena_alloc(&remote->arena, sizeof *remote->aws)))
+        return hr_no_memory(err);
+    hr_status rc = HR_OK;
+    if (!remote->has_aws && hr_is_s3(request->address)) {
+        memset(remote->aws, 0, sizeof *remote->aws);
+        remote->has_aws = (rc = hr_aws_config_load(remote->aws, err)) == HR_OK;
+    }
+    if (!rc && !remote->transport) rc = hr_transport_start(remote->aws, &remote->transport, err);
+    if (!rc) hr_transport_submit(remote->transport, request);
+    return rc;
+}
+
+bool hr_remote_await(hr_remote *remote, const bool *flag, bool interruptible)
+{
+    if (*flag) return true;
+    hr_waiter self = {flag, PTHREAD_COND_INITIALIZER, remote->waiters}, **link = &remote->waiters;
+    *link = &self;
+    while (!*flag && !(interruptible && remote->interrupted))
+        pthread_cond_wait(&self.woken, &remote->lock);
+    while (*link != &self) link = &(*link)->next;
+    *link = self.next;
+    pthread_cond_destroy(&self.woken);
+    return *flag;
+}
+
+void hr_remote_announce(hr_remote *remote, bool *flag)
+{
+    *flag = true;
+    for (hr_waiter *each = remote->waiters; each; each = each->next)
+        if (each->flag == flag) pthread_cond_signal(&each->woken);
+}
+
+void hr_remote_interrupt(hr_remote *remote, bool on)
+{
+    if (!remote) return;
+    pthread_mutex_lock(&remote->lock);
+    remote->interrupted = on;
+    for (hr_waiter *each = remote->waiters; each; each = each->next)
+        pthread_cond_signal(&each->woken);
+    pthread_mutex_unlock(&remote->lock);
+}

@@ -1,0 +1,53 @@
+/* What the files of a remote share. Unless stated, its lock is held around all that is here. */
+#pragma once
+
+#include "io/remote/remote.h"
+#include "io/remote/transport.h"
+
+typedef struct hr_piece hr_piece;
+
+struct hr_object {
+    hr_remote *remote;
+    const char *name, *address;
+    hr_revision revision; /* fixed once the size is known */
+    hr_buf pieces;        /* of hr_piece *, in order and apart */
+    int64_t namesakes;
+    int64_t streamed; /* how far hr_object_expect_rest() has asked; 0 unless that is under way */
+    bool whole;       /* its server has no ranges */
+};
+
+typedef struct hr_waiter hr_waiter;
+
+struct hr_remote {
+    pthread_mutex_t lock;
+    hr_arena arena;
+    hr_object **table; /* by the hash of the name; at most half full */
+    size_t capacity, count;
+    hr_buf with_secrets; /* of hr_object *: the first of each run that shares a folder */
+
+    hr_transport *transport;
+    hr_aws_config *aws;
+    bool has_aws; /* it is loaded */
+    hr_waiter *waiters;
+    bool interrupted;
+
+    hr_piece *oldest, *newest;
+    int64_t budget, bytes;
+    int64_t streams; /* objects with `streamed` */
+};
+
+/* The object of a name or a URL; added if it is new. `own_secrets` keeps it from borrowing. */
+hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets, hr_object **object,
+                         hr_error *err);
+/* Locks the current remote, and finds an object of it. On failure nothing is locked. */
+hr_status hr_remote_lock_object(const char *url, bool own_secrets, hr_object **object,
+                                hr_error *err);
+
+hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err);
+/* Sleeps until `*flag`, which hr_remote_announce() sets. False if interrupted first. */
+bool hr_remote_await(hr_remote *remote, const bool *flag, bool interruptible);
+void hr_remote_announce(hr_remote *remote, bool *flag);
+
+/* Starts to learn an object's size, if that is neither known nor under way. */
+hr_status hr_object_probe(hr_object *object, int64_t wanted, hr_error *err);
+void hr_remote_drop_pieces(hr_remote *remote);

@@ -1,0 +1,317 @@
+/* Reading objects through a cache of pieces, each of which is one request. The piece that was used
+ * longest ago makes room for a new one. */
+#include "io/remote/objects.h"
+
+#include "core/fault.h"
+
+#define GRAIN HR_REMOTE_GRAIN
+/* Longer ranges are cut, and fetched side by side. */
+#define LARGEST_PIECE ((int64_t)1 << 20)
+/* How far one file is fetched ahead of its reader. */
+#define LEAST_LEAD (4 * GRAIN)
+#define MOST_LEAD ((int64_t)32 << 20)
+
+struct hr_piece {
+    hr_request request;
+    hr_object *object;
+    int64_t begin, end;
+    int64_t cost;
+    hr_piece *older, *newer;
+    int users;
+    bool arrived;
+};
+
+static hr_piece **pieces_of(const hr_object *object)
+{
+    return HR_BUF_ITEMS(object->pieces, hr_piece *);
+}
+
+/* The place of the first piece that ends after `offset`. */
+static size_t place_of(const hr_object *object, int64_t offset)
+{
+    size_t low = 0, high = HR_BUF_COUNT(object->pieces, hr_piece *);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (pieces_of(object)[middle]->end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* That piece, or NULL. */
+static hr_piece *piece_from(const hr_object *object, int64_t offset)
+{
+    size_t place = place_of(object, offset);
+    return place < HR_BUF_COUNT(object->pieces, hr_piece *) ? pieces_of(object)[place] : NULL;
+}
+
+static void unlink_piece(hr_remote *remote, hr_piece *piece)
+{
+    *(piece->older ? &piece->older->newer : &remote->oldest) = piece->newer;
+    *(piece->newer ? &piece->newer->older : &remote->newest) = piece->older;
+}
+
+static void link_newest(hr_remote *remote, hr_piece *piece)
+{
+    piece->older = remote->newest;
+    piece->newer = NULL;
+    *(remote->newest ? &remote->newest->newer : &remote->oldest) = piece;
+    remote->newest = piece;
+}
+
+static void drop(hr_remote *remote, hr_piece *piece)
+{
+    hr_buf *list = &piece->object->pieces;
+    hr_piece **at = pieces_of(piece->object) + place_of(piece->object, piece->begin);
+    list->size -= sizeof(hr_piece *);
+    memmove(at, at + 1, (size_t)(list->data + list->size - (uint8_t *)at));
+    if (!list->size) hr_buf_free(list);
+    unlink_piece(remote, piece);
+    remote->bytes -= piece->cost;
+    hr_buf_free(&piece->request.body);
+    hr_free(piece);
+}
+
+void hr_remote_drop_pieces(hr_remote *remote)
+{
+    for (hr_piece *piece = remote->oldest, *next; piece; piece = next) {
+        next = piece->newer;
+        drop(remote, piece);
+    }
+}
+
+static void set_cost(hr_remote *remote, hr_piece *piece, int64_t bytes)
+{
+    remote->bytes -= piece->cost;
+    remote->bytes += piece->cost = bytes + (int64_t)sizeof *piece;
+}
+
+static void make_room(hr_remote *remote)
+{
+    for (hr_piece *piece = remote->oldest, *next; piece && remote->bytes > remote->budget;
+         piece = next) {
+        next = piece->newer;
+        if (piece->arrived && !piece->users) drop(remote, piece);
+    }
+}
+
+/* A failure is kept only for those who have waited for it. */
+static void release(hr_remote *remote, hr_piece *piece)
+{
+    if (!--piece->users && piece->arrived && piece->request.error.status) drop(remote, piece);
+}
+
+static void on_arrival(hr_request *request)
+{
+    hr_piece *piece = (hr_piece *)request;
+    hr_object *object = piece->object;
+    hr_remote *remote = object->remote;
+    pthread_mutex_lock(&remote->lock);
+    if (!request->error.status && object->revision.size < 0) {
+        object->revision = request->revision;
+        object->whole = request->whole;
+        piece->end = HR_MAX((int64_t)request->body.size, 1); /* so that it can be found */
+        set_cost(remote, piece, (int64_t)request->body.capacity);
+    }
+    piece->users++;
+    hr_remote_announce(remote, &piece->arrived);
+    make_room(remote);
+    release(remote, piece);
+    pthread_mutex_unlock(&remote->lock);
+}
+
+static hr_status add_piece(hr_object *object, int64_t begin, int64_t end, hr_error *err)
+{
+    hr_remote *remote = object->remote;
+    hr_piece *piece = hr_calloc(1, sizeof *piece);
+    if (!piece || !hr_buf_room(&object->pieces, sizeof(hr_piece *))) {
+        hr_free(piece);
+        return hr_no_memory(err);
+    }
+    piece->request =
+        (hr_request){object->address, NULL, begin, end, object->revision, .done = on_arrival};
+    piece->object = object;
+    piece->begin = begin;
+    piece->end = end;
+    hr_piece **at = pieces_of(object) + place_of(object, begin);
+    memmove(at + 1, at, (size_t)(object->pieces.data + object->pieces.size - (uint8_t *)at));
+    *at = piece;
+    object->pieces.size += sizeof(hr_piece *);
+    link_newest(remote, piece);
+    set_cost(remote, piece, object->revision.size < 0 ? 0 : end - begin);
+    hr_status rc = hr_remote_submit(remote, &piece->request, err);
+    if (rc) drop(remote, piece);
+    return rc;
+}
+
+/* Requests what is missing of a range. */
+static hr_status request_range(hr_object *object, int64_t begin, int64_t end, hr_error *err)
+{
+    int64_t size = object->revision.size;
+    if (object->whole) return piece_from(object, 0) ? HR_OK : add_piece(object, 0, size, err);
+    hr_status rc = HR_OK;
+    for (end = HR_MIN(end, size); begin < end && !rc;) {
+        hr_piece *next = piece_from(object, begin);
+        if (next && next->begin <= begin) {
+            unlink_piece(object->remote, next);
+            link_newest(object->remote, next);
+            begin = next->end;
+            continue;
+        }
+        int64_t stop = HR_MIN(HR_MIN(end, begin + LARGEST_PIECE), next ? next->begin : end);
+        rc = add_piece(object, begin, stop, err);
+        begin = stop;
+    }
+    return rc;
+}
+
+/* Waits for a piece, which the caller then releases, also after a failure. */
+static hr_status await(hr_piece *piece, hr_error *err)
+{
+    const char *name = piece->object->name;
+    piece->users++;
+    if (!hr_remote_await(piece->object->remote, &piece->arrived, true))
+        return hr_fail(err, HR_ECLOSED, "%s: the read was cancelled", name);
+    if (!piece->request.error.status) return HR_OK;
+    hr_error_copy(err, &piece->request.error);
+    hr_error_prefix(err, "%s", name);
+    return piece->request.error.status;
+}
+
+hr_status hr_object_probe(hr_object *object, int64_t wanted, hr_error *err)
+{
+    if (object->revision.size >= 0 || object->pieces.size) return HR_OK;
+    return add_piece(object, 0, HR_MIN(wanted, LARGEST_PIECE), err);
+}
+
+hr_status hr_object_open(const char *name, int64_t wanted, hr_object **object, hr_error *err)
+{
+    hr_status rc = hr_remote_lock_object(name, false, object, err);
+    if (rc) return rc;
+    hr_remote *remote = (*object)->remote;
+    rc = hr_object_probe(*object, wanted, err);
+    if (!rc && (*object)->revision.size < 0) {
+        hr_piece *probe = pieces_of(*object)[0];
+        rc = await(probe, err);
+        release(remote, probe);
+    }
+    pthread_mutex_unlock(&remote->lock);
+    return rc;
+}
+
+const char *hr_object_name(const hr_object *object)
+{
+    return object->name;
+}
+
+int64_t hr_object_size(const hr_object *object)
+{
+    return object->revision.size;
+}
+
+uint64_t hr_object_stamp(const hr_object *object)
+{
+    return hr_key(object->revision.tag, (uint64_t)object->revision.size);
+}
+
+static int64_t round_up(int64_t offset)
+{
+    return (offset + GRAIN - 1) / GRAIN * GRAIN;
+}
+
+/* The piece that holds `offset`. For a large read, more is requested, up to its `end`. */
+static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool large,
+                         hr_piece **piece, hr_error *err)
+{
+    hr_remote *remote = object->remote;
+    if (remote->interrupted)
+        return hr_fail(err, HR_ECLOSED, "%s: the read was cancelled", object->name);
+    const hr_piece *next = piece_from(object, offset);
+    int64_t begin = offset;
+    if (large) {
+        end = HR_MIN(end, offset + HR_MIN(remote->budget / 4, MOST_LEAD));
+    } else if (next && next->begin <= offset) {
+        end = offset + 1;
+    } else {
+        begin = offset / GRAIN * GRAIN;
+        end = round_up(end);
+    }
+    hr_status rc = request_range(object, begin, end, err);
+    *piece = piece_from(object, offset);
+    return rc;
+}
+
+hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t size, hr_error *err)
+{
+    hr_remote *remote = object->remote;
+    int code = hr_fault(HR_FAULT_READ);
+    if (code) return hr_fail_errno(err, code, object->name, "read");
+    hr_status rc = HR_OK;
+    pthread_mutex_lock(&remote->lock);
+    for (int64_t at = offset, end = offset + (int64_t)size; at < end && !rc;) {
+        hr_piece *piece;
+        if ((rc = provide(object, at, end, size >= GRAIN, &piece, err))) break;
+        if (!(rc = await(piece, err))) {
+            int64_t count = HR_MIN(end, piece->end) - at;
+            pthread_mutex_unlock(&remote->lock);
+            memcpy((uint8_t *)into + (at - offset), piece->request.body.data + (at - piece->begin),
+                   (size_t)count);
+            pthread_mutex_lock(&remote->lock);
+            at += count;
+        }
+        release(remote, piece);
+    }
+    pthread_mutex_unlock(&remote->lock);
+    return rc;
+}
+
+/* What fails in these two is met again by the read. */
+
+void hr_object_expect(hr_object *object, int64_t offset, int64_t size)
+{
+    hr_remote *remote = object->remote;
+    int64_t end = offset + HR_MIN(size, remote->budget / 16);
+    pthread_mutex_lock(&remote->lock);
+    if (size < GRAIN)
+        (void)request_range(object, offset / GRAIN * GRAIN, round_up(end), NULL);
+    else
+        (void)request_range(object, offset, end, NULL);
+    pthread_mutex_unlock(&remote->lock);
+}
+
+/* The lead grows with what was read, since many readers only look at the start. The files that are
+ * being read share half of the cache. */
+void hr_object_expect_rest(hr_object *object, int64_t offset)
+{
+    hr_remote *remote = object->remote;
+    if (offset < GRAIN) return;
+    pthread_mutex_lock(&remote->lock);
+    int64_t share = remote->budget / 2 / (remote->streams + !object->streamed);
+    int64_t lead = HR_MAX(HR_MIN(HR_MIN(4 * offset, share), MOST_LEAD), LEAST_LEAD);
+    int64_t step = HR_MIN(round_up(lead / 2), LARGEST_PIECE), end = (offset + lead) / step * step;
+    bool under_way = object->streamed > offset && object->streamed <= offset + MOST_LEAD;
+    (void)request_range(object, under_way ? object->streamed : offset, end, NULL);
+    remote->streams -= object->streamed != 0;
+    object->streamed =
+        end < object->revision.size ? HR_MAX(end, under_way ? object->streamed : 0) : 0;
+    remote->streams += object->streamed != 0;
+    pthread_mutex_unlock(&remote->lock);
+}
+
+int64_t hr_remote_budget(const hr_remote *remote)
+{
+    return remote->budget;
+}
+
+const char *hr_remote_awaited(hr_remote *remote)
+{
+    if (!remote) return NULL;
+    pthread_mutex_lock(&remote->lock);
+    const hr_piece *piece = remote->oldest;
+    while (piece && (piece->arrived || !piece->users)) piece = piece->newer;
+    const char *name = piece ? piece->object->name : NULL;
+    pthread_mutex_unlock(&remote->lock);
+    return name;
+}

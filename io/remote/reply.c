@@ -1,0 +1,193 @@
+#include "io/remote/reply.h"
+
+#include "core/number.h"
+#include "core/span.h"
+#include "io/remote/xml.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+uint64_t hr_revision_tag(hr_bytes text)
+{
+    size_t from = hr_starts_with(text, "W/", 2) ? 2 : 0;
+    if (text.size - from >= 2 && text.data[from] == '"') {
+        from++;
+        text.size--;
+    }
+    return text.size > from ? XXH3_64bits(text.data + from, text.size - from) | 1 : 0;
+}
+
+/* The digits that `text` starts with, or -1. */
+static int64_t leading_number(hr_bytes text)
+{
+    size_t length = 0;
+    int64_t value;
+    while (length < text.size && text.data[length] >= '0' && text.data[length] <= '9') length++;
+    return length < 19 && hr_parse_int64((const char *)text.data, length, &value) ? value : -1;
+}
+
+/* What follows the first `mark`; empty if there is none. */
+static hr_bytes after(hr_bytes text, char mark)
+{
+    const uint8_t *at = memchr(text.data, mark, text.size);
+    size_t skipped = at ? (size_t)(at + 1 - text.data) : text.size;
+    return hr_trim((hr_bytes){text.data + skipped, text.size - skipped});
+}
+
+static bool is_header(hr_bytes line, const char *name)
+{
+    return hr_bytes_alike((hr_bytes){line.data, HR_MIN(line.size, strlen(name))},
+                          hr_text_bytes(name));
+}
+
+void hr_reply_add_header(hr_reply *reply, hr_bytes line)
+{
+    struct hr_reply_head *head = &reply->head;
+    hr_bytes value = after(line, ':');
+    if (reply->judged) return; /* a trailer */
+    if (hr_starts_with(line, "HTTP/", 5)) {
+        /* It may follow a proxy's reply, or a redirection. */
+        int64_t status = leading_number(after(line, ' '));
+        *head = (struct hr_reply_head){.status = (int)HR_MIN(status, 999), -1, -1, -1};
+    } else if (!hr_trim(line).size) {
+        head->ended = true;
+    } else if (is_header(line, "content-length:")) {
+        head->length = leading_number(value);
+    } else if (is_header(line, "content-range:")) {
+        head->first = leading_number(after(value, ' '));
+        head->total = leading_number(after(value, '/'));
+    } else if (is_header(line, "etag:")) {
+        head->etag = hr_revision_tag(value);
+    } else if (is_header(line, "last-modified:")) {
+        head->modified = hr_revision_tag(value);
+    } else if (is_header(line, "retry-after:")) {
+        head->retry_seconds = leading_number(value);
+    } else if (is_header(line, "x-amz-bucket-region:") && value.size < sizeof head->region) {
+        snprintf(head->region, sizeof head->region, "%.*s", (int)value.size, value.data);
+    }
+}
+
+static bool has_content(const hr_reply *reply)
+{
+    return reply->head.status == 200 || (reply->head.status == 206 && !reply->request->query);
+}
+
+static hr_status changed(hr_request *request)
+{
+    return hr_fail(&request->error, HR_EIO, "the object has changed since it was opened");
+}
+
+static hr_status too_large(hr_request *request)
+{
+    if (request->query) return hr_fail(&request->error, HR_EIO, "the listing's page is too long");
+    return hr_fail(&request->error, HR_EIO,
+                   "the server does not answer range requests, which an object of over %" PRId64
+                   " MiB needs",
+                   HR_LARGEST_REPLY >> 20);
+}
+
+static hr_status agree(hr_request *request, hr_revision found)
+{
+    hr_revision *known = &request->revision;
+    if ((known->size >= 0 && found.size >= 0 && known->size != found.size) ||
+        (known->tag && found.tag && known->tag != found.tag))
+        return changed(request);
+    if (known->size < 0) known->size = found.size;
+    if (!known->tag) known->tag = found.tag;
+    return HR_OK;
+}
+
+/* Decides, before the first byte of content is taken, whether it is what was asked for. */
+static hr_status judge(hr_reply *reply)
+{
+    hr_request *request = reply->request;
+    const struct hr_reply_head *head = &reply->head;
+    int64_t next = request->begin + (int64_t)request->body.size;
+    reply->judged = true;
+    reply->expected = -1;
+    if (request->query) return HR_OK;
+    bool ranged = head->status == 206, first_contact = request->revision.size < 0;
+    hr_revision found = {ranged ? head->total : head->length,
+                         head->etag ? head->etag : head->modified};
+    if (agree(request, found)) return HR_EIO;
+    int64_t size = request->revision.size;
+    if (ranged && (head->first != next || size <= next))
+        return hr_fail(&request->error, HR_EIO, "the server answered with a wrong range");
+    if (!ranged && size > HR_LARGEST_REPLY) return too_large(request);
+    if (!ranged) reply->skip = next;
+    if (!ranged && first_contact) {
+        request->whole = true;
+        request->end = HR_LARGEST_REPLY;
+    }
+    if (size < 0) return HR_OK;
+    reply->expected = HR_MIN(request->end, size) - request->begin;
+    size_t capacity = (size_t)reply->expected;
+    if (request->body.capacity < capacity && !hr_buf_set_capacity(&request->body, capacity))
+        return hr_no_memory(&request->error);
+    return HR_OK;
+}
+
+bool hr_reply_add_body(hr_reply *reply, hr_bytes bytes)
+{
+    hr_request *request = reply->request;
+    if (!has_content(reply)) {
+        size_t kept = HR_MIN(bytes.size, sizeof reply->complaint - reply->complaint_size);
+        memcpy(reply->complaint + reply->complaint_size, bytes.data, kept);
+        reply->complaint_size += kept;
+        return kept || !bytes.size;
+    }
+    if (!reply->judged && judge(reply)) return false;
+    size_t skipped = (size_t)HR_MIN(reply->skip, (int64_t)bytes.size);
+    reply->skip -= (int64_t)skipped;
+    size_t room = (size_t)(reply->expected < 0 ? HR_LARGEST_REPLY : reply->expected);
+    size_t taken = HR_MIN(bytes.size - skipped, room - HR_MIN(room, request->body.size));
+    if (!hr_buf_append(&request->body, bytes.data + skipped, taken))
+        return !hr_no_memory(&request->error);
+    if (skipped + taken < bytes.size && reply->expected < 0) too_large(request);
+    return skipped + taken == bytes.size;
+}
+
+/* Only S3's code word is repeated: the rest of an error's body may quote the credentials. */
+static hr_verdict explain(hr_reply *reply)
+{
+    hr_request *request = reply->request;
+    int status = reply->head.status;
+    bool missing = status == 404 || status == 410;
+    if (request->revision.size >= 0 && !request->query && (missing || status == 416)) {
+        changed(request);
+        return HR_REPLY_FINAL;
+    }
+    hr_bytes code = {0};
+    hr_xml_find(&(hr_bytes){(const uint8_t *)reply->complaint, reply->complaint_size}, "Code",
+                &code);
+    for (size_t i = 0; i < code.size; i++)
+        if (hr_lower(code.data[i]) < 'a' || hr_lower(code.data[i]) > 'z' || i > 40) code.size = 0;
+    hr_error_set(&request->error, missing ? HR_ENOTFOUND : HR_EIO, "%s (HTTP %d%s%.*s)",
+                 missing                          ? "not found"
+                 : status == 401 || status == 403 ? "access is denied"
+                                                  : "the request failed",
+                 status, code.size ? " " : "", (int)code.size,
+                 code.size ? (const char *)code.data : "");
+    if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505) ||
+        hr_bytes_equal(code, hr_text_bytes("RequestTimeout")))
+        return HR_REPLY_RETRY;
+    return missing ? HR_REPLY_FINAL : HR_REPLY_DENIED;
+}
+
+hr_verdict hr_reply_finish(hr_reply *reply)
+{
+    hr_request *request = reply->request;
+    if (request->error.status) return HR_REPLY_FINAL;
+    if (reply->head.status == 416 && !request->query && request->revision.size < 0) {
+        request->revision.size = 0; /* an empty object has no first byte */
+        return HR_REPLY_FINAL;
+    }
+    if (!has_content(reply)) return explain(reply);
+    if ((!reply->judged && judge(reply)) || request->query) return HR_REPLY_FINAL;
+    if (reply->expected < 0 && reply->skip) changed(request);
+    if (reply->expected < 0) request->revision.size = (int64_t)request->body.size;
+    if ((int64_t)request->body.size >= reply->expected) return HR_REPLY_FINAL;
+    hr_error_set(&request->error, HR_EIO, "the server sent less than was asked for");
+    return HR_REPLY_RETRY;
+}

@@ -1,0 +1,38 @@
+/* A GET of a range or a page, over as many attempts as it takes. */
+#pragma once
+
+#include "core/buf.h"
+#include "core/bytes.h"
+
+/* The most that is taken in one piece: a listing's page, or an object that has no ranges. */
+#define HR_LARGEST_REPLY ((int64_t)64 << 20)
+
+/* What tells one content of an object from another. */
+typedef struct hr_revision {
+    int64_t size; /* -1 if unknown */
+    uint64_t tag; /* 0 if unknown */
+} hr_revision;
+
+/* Of an ETag or a date, with or without quotes. */
+uint64_t hr_revision_tag(hr_bytes text);
+
+typedef struct hr_request hr_request;
+struct hr_request {
+    const char *address;
+    const char *query; /* for a page of an S3 listing; otherwise NULL, and this is a range */
+    /* While the size is unknown, `begin` is 0 and the object may end before `end`. A server that
+     * has no ranges then gives all of it, and sets `whole`. */
+    int64_t begin, end;
+    hr_revision revision; /* what is known, completed by the replies */
+    /* Called on the transport's thread. */
+    void (*done)(hr_request *request);
+
+    hr_buf body;
+    bool whole;
+    hr_error error; /* its status is the result; its message gives the cause alone */
+
+    /* The transport's. */
+    hr_request *next;
+    int failures; /* since the last progress */
+    int64_t due;
+};

@@ -1,0 +1,262 @@
+#include "io/remote/transport.h"
+
+#include "core/clock.h"
+#include "core/fault.h"
+#include "core/pool.h"
+#include "io/remote/attempt.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define NEVER INT64_MAX
+#define MILLISECOND ((int64_t)1000000)
+#define CURL_HEARTBEAT (50 * MILLISECOND)
+
+typedef struct queue {
+    hr_request *first, *last;
+} queue;
+
+struct hr_transport {
+    pthread_t thread;
+    int poller, bell;
+
+    pthread_mutex_t lock;
+    queue ready;
+    bool asleep, stopping;
+
+    /* The thread's. */
+    CURLM *multi;
+    hr_policy policy;
+    hr_attempt attempts[HR_CONNECTIONS];
+    hr_attempt *idle[HR_CONNECTIONS];
+    int idle_count;
+    hr_request *pausing;
+    int64_t curl_due; /* libcurl's timer */
+    int64_t look_due; /* the first moment at which a pause or some patience may end */
+};
+
+static void push(queue *list, hr_request *request)
+{
+    request->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = request;
+    list->last = request;
+}
+
+static int on_socket(CURL *handle, curl_socket_t socket, int what, void *data, void *own)
+{
+    (void)handle, (void)own;
+    const hr_transport *self = data;
+    struct epoll_event event = {(what & CURL_POLL_IN ? EPOLLIN : 0) |
+                                    (what & CURL_POLL_OUT ? EPOLLOUT : 0),
+                                {.fd = socket}};
+    /* A socket that cannot be watched stays silent, and times out. */
+    if (what == CURL_POLL_REMOVE)
+        epoll_ctl(self->poller, EPOLL_CTL_DEL, socket, NULL);
+    else if (epoll_ctl(self->poller, EPOLL_CTL_ADD, socket, &event))
+        epoll_ctl(self->poller, EPOLL_CTL_MOD, socket, &event);
+    return 0;
+}
+
+static int on_timer(CURLM *multi, long milliseconds, void *data)
+{
+    (void)multi;
+    ((hr_transport *)data)->curl_due =
+        milliseconds < 0 ? NEVER : hr_now() + (int64_t)milliseconds * MILLISECOND;
+    return 0;
+}
+
+static void retire(hr_transport *self, hr_attempt *attempt)
+{
+    attempt->reply.request = NULL;
+    self->idle[self->idle_count++] = attempt;
+}
+
+static void begin(hr_transport *self, hr_request *request)
+{
+    hr_attempt *attempt = self->idle[--self->idle_count];
+    if (hr_attempt_begin(attempt, &self->policy, request) &&
+        hr_curl.multi_add_handle(self->multi, attempt->handle) == CURLM_OK) {
+        self->look_due = HR_MIN(self->look_due, attempt->heard_at + self->policy.patience);
+        return;
+    }
+    retire(self, attempt);
+    (void)hr_no_memory(&request->error);
+    request->done(request);
+}
+
+static void end(hr_transport *self, hr_attempt *attempt, CURLcode code)
+{
+    hr_request *request = attempt->reply.request;
+    hr_curl.multi_remove_handle(self->multi, attempt->handle);
+    bool again = hr_attempt_end(attempt, &self->policy, code);
+    retire(self, attempt);
+    if (!again) {
+        request->done(request);
+        return;
+    }
+    request->next = self->pausing;
+    self->pausing = request;
+    self->look_due = HR_MIN(self->look_due, request->due);
+}
+
+static void drive(hr_transport *self, curl_socket_t socket, int events)
+{
+    int count;
+    hr_curl.multi_socket_action(self->multi, socket, events, &count);
+    for (const CURLMsg *message; (message = hr_curl.multi_info_read(self->multi, &count));) {
+        char *attempt = NULL;
+        hr_curl.easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &attempt);
+        if (attempt) end(self, (hr_attempt *)(void *)attempt, message->data.result);
+    }
+}
+
+/* Ends attempts that have been silent for too long, and pauses that are over. */
+static void look_at_clock(hr_transport *self, int64_t now)
+{
+    self->look_due = NEVER;
+    for (hr_attempt *each = self->attempts; each < self->attempts + HR_CONNECTIONS; each++) {
+        int64_t due = each->reply.request ? each->heard_at + self->policy.patience : NEVER;
+        if (due <= now)
+            end(self, each, CURLE_OPERATION_TIMEDOUT);
+        else
+            self->look_due = HR_MIN(self->look_due, due);
+    }
+    pthread_mutex_lock(&self->lock);
+    for (hr_request **link = &self->pausing, *request; (request = *link);) {
+        if (request->due > now) {
+            self->look_due = HR_MIN(self->look_due, request->due);
+            link = &request->next;
+            continue;
+        }
+        *link = request->next;
+        /* It goes first, since someone has waited longest for it. */
+        if (!(request->next = self->ready.first)) self->ready.last = request;
+        self->ready.first = request;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+/* False once the transport is to stop. */
+static bool begin_all(hr_transport *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->asleep = false;
+    while (self->ready.first && self->idle_count && !self->stopping) {
+        hr_request *request = self->ready.first;
+        self->ready.first = request->next;
+        pthread_mutex_unlock(&self->lock);
+        begin(self, request);
+        pthread_mutex_lock(&self->lock);
+    }
+    self->asleep = true;
+    bool going = !self->stopping;
+    pthread_mutex_unlock(&self->lock);
+    return going;
+}
+
+static void wait_and_drive(hr_transport *self)
+{
+    struct epoll_event events[HR_CONNECTIONS];
+    int64_t due = HR_MIN(self->curl_due, self->look_due), left = HR_MAX(due - hr_now(), 0);
+    int milliseconds =
+        due == NEVER ? -1 : (int)HR_MIN((left + MILLISECOND - 1) / MILLISECOND, 60000);
+    int count = epoll_wait(self->poller, events, HR_CONNECTIONS, milliseconds);
+    for (const struct epoll_event *event = events; event < events + count; event++) {
+        if (event->data.fd == self->bell)
+            eventfd_read(self->bell, &(eventfd_t){0});
+        else
+            drive(self, event->data.fd,
+                  (event->events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+                      (event->events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+    }
+    int64_t now = hr_now();
+    if (now >= self->curl_due) {
+        /* libcurl does not repeat a timer that it takes to be still running, so it is kept going
+         * slowly for as long as there are transfers. */
+        self->curl_due = self->idle_count < HR_CONNECTIONS ? now + CURL_HEARTBEAT : NEVER;
+        drive(self, CURL_SOCKET_TIMEOUT, 0);
+    }
+    if (now >= self->look_due && count >= 0) look_at_clock(self, now);
+}
+
+/* Connections are closed here too, where a SIGPIPE is blocked. */
+static void *work(void *data)
+{
+    hr_transport *self = data;
+    pthread_setname_np(pthread_self(), "headrace-net");
+    while (begin_all(self)) wait_and_drive(self);
+    for (hr_attempt *each = self->attempts; each < self->attempts + HR_CONNECTIONS; each++) {
+        if (each->reply.request) hr_curl.multi_remove_handle(self->multi, each->handle);
+        hr_attempt_free(each);
+    }
+    hr_curl.multi_cleanup(self->multi);
+    self->multi = NULL;
+    return NULL;
+}
+
+static hr_status make_parts(hr_transport *self, hr_error *err)
+{
+    int code = hr_fault(HR_FAULT_OPEN);
+    if (code || (self->poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        (self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        epoll_ctl(self->poller, EPOLL_CTL_ADD, self->bell,
+                  &(struct epoll_event){EPOLLIN, {.fd = self->bell}}))
+        return hr_fail_errno(err, code ? code : errno, "the network", "watch");
+    if (!(self->multi = hr_curl.multi_init())) return hr_no_memory(err);
+    hr_curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    hr_curl.multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
+    hr_curl.multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    hr_curl.multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
+    hr_curl.multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)HR_CONNECTIONS);
+    for (int i = HR_CONNECTIONS; i--;) retire(self, &self->attempts[i]);
+    return HR_OK;
+}
+
+static void free_transport(hr_transport *self)
+{
+    if (self->multi) hr_curl.multi_cleanup(self->multi);
+    if (self->poller >= 0) close(self->poller);
+    if (self->bell >= 0) close(self->bell);
+    hr_s3_request_free(&self->policy.scratch);
+    pthread_mutex_destroy(&self->lock);
+    hr_free(self);
+}
+
+hr_status hr_transport_start(hr_aws_config *aws, hr_transport **transport, hr_error *err)
+{
+    hr_transport *self = hr_calloc(1, sizeof *self);
+    if (!self) return hr_no_memory(err);
+    self->poller = self->bell = -1;
+    self->curl_due = self->look_due = NEVER;
+    pthread_mutex_init(&self->lock, NULL);
+    hr_status rc = hr_policy_init(&self->policy, aws, err);
+    if (!rc) rc = hr_curl_load(err);
+    if (!rc) rc = make_parts(self, err);
+    if (!rc) rc = hr_thread_start(&self->thread, work, self, err);
+    if (rc) free_transport(self);
+    *transport = rc ? NULL : self;
+    return rc;
+}
+
+void hr_transport_submit(hr_transport *self, hr_request *request)
+{
+    pthread_mutex_lock(&self->lock);
+    push(&self->ready, request);
+    bool ring = self->asleep;
+    self->asleep = false;
+    pthread_mutex_unlock(&self->lock);
+    if (ring) eventfd_write(self->bell, 1);
+}
+
+void hr_transport_stop(hr_transport *self)
+{
+    if (!self) return;
+    pthread_mutex_lock(&self->lock);
+    self->stopping = true;
+    pthread_mutex_unlock(&self->lock);
+    eventfd_write(self->bell, 1);
+    pthread_join(self->thread, NULL);
+    free_transport(self);
+}

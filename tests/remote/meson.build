@@ -1,0 +1,1 @@
+test_programs += {'remote': files('server.c', 'test_reading.c', 'test_requests.c')}
