@@ -119,7 +119,7 @@ const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_tier tier, hr_
     s->coded = frame->coded;
     s->has_bmi2 = tier >= HR_CPU_AVX2;
     list_blocks(s, frame);
-    const leap_tables *tables[MOST_BLOCKS];
+    const leap_tables *tables[MOST_BLOCKS] = {0};
     for (int b = 0; b < s->period; b++) {
         bool shared = b && share_tables(s->components[b], s->components[b - 1]);
         if (!(tables[b] = shared ? tables[b - 1] : build_tables(s->components[b], arena)))
