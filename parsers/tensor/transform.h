@@ -26,8 +26,10 @@ static inline void hr_keep_inner(hr_sample *sample, int to, int from)
 /* Memory for `output`, with the shape and LoD of `input`. NULL when out of memory. */
 static inline void *hr_output_like(hr_sample *sample, int output, int input)
 {
+    int64_t shape[HR_MAX_RANK];
+    memcpy(shape, sample->values[input].shape, sizeof shape);
     hr_keep_inner(sample, output, input);
-    return hr_sample_output(sample, output, sample->values[input].shape);
+    return hr_sample_output(sample, output, shape);
 }
 
 static inline bool hr_field_is_numbers(const hr_field *field)

@@ -30,7 +30,7 @@ def parse(save, dump):
 
 @pytest.fixture
 def refuse(save, headrace, tmp_path):
-    """`refuse(content, chain, PART...)` checks that reading fails with every part in the message."""
+    """`refuse(content, chain, PART...)` checks for a failure with every part in its message."""
 
     def run(content, chain, *parts, suffix=".txt", **flags):
         paths = [save(one, suffix) for one in (content if isinstance(content, list) else [content])]

@@ -146,7 +146,8 @@ def test_each_file_has_its_own_header_and_dialect(save, dump, shuffle):
 
 
 def test_text_columns(parse):
-    content = "id,kind,town,note,size\n9007199254740993,dog,Rome,a b,1\n-2, cat ,Oslo,,2\n3,dog,Rome,c,3\n"
+    content = "id,kind,town,note,size\n9007199254740993,dog,Rome,a b,1\n"
+    content += "-2, cat ,Oslo,,2\n3,dog,Rome,c,3\n"
     arrays = parse(content, "csv(label=kind, ints=id, categorical=town, text=note)")
     assert arrays["id"].tolist() == [9007199254740993, -2, 3]
     assert arrays["label"].dtype == np.int64
