@@ -42,11 +42,14 @@ static hr_status get_index(const hr_decode_request *request, hr_frame *frame,
     hr_seek_store *store = runs ? request->seek_store : NULL;
     uint64_t hash = store ? XXH3_64bits(request->file.data, request->file.size) : 0;
     *route = HR_JPEG_INDEXED;
-    if (store && hr_seek_store_find(store, request->id, hash, index) &&
-        index->count == hr_checkpoint_count(frame, index->spacing))
-        return HR_OK;
+    size_t most_bytes = (size_t)runs * frame->rows * sizeof(hr_checkpoint);
+    hr_status status =
+        store ? hr_seek_store_find(store, request->id, hash, most_bytes, request->arena, index)
+              : HR_END;
+    if (status < 0 || (!status && index->count == hr_checkpoint_count(frame, index->spacing)))
+        return status;
     *route = HR_JPEG_SCANNED;
-    hr_status status = make_index(frame, runs, kernels, request->arena, index);
+    status = make_index(frame, runs, kernels, request->arena, index);
     if (status || !store) return status;
     return hr_seek_store_add(store, request->id, hash, *index) ? HR_OK : HR_ENOMEM;
 }

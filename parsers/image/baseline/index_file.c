@@ -35,7 +35,7 @@ static uint64_t listed(hr_bytes content)
     return hr_load_le64(content.data + content.size - FOOTER_SIZE);
 }
 
-hr_status hr_index_file_check(hr_bytes content, hr_error *err)
+static hr_status check(hr_bytes content, hr_error *err)
 {
     if (content.size < HEADER_SIZE || !hr_starts_with(content, MAGIC, MAGIC_SIZE))
         return hr_fail(err, HR_EDATA, "it is not a JPEG index");
@@ -50,6 +50,30 @@ hr_status hr_index_file_check(hr_bytes content, hr_error *err)
     return HR_OK;
 }
 
+hr_status hr_index_reader_open(hr_index_reader *reader, const char *path, hr_error *err)
+{
+    *reader = (hr_index_reader){0};
+    hr_status status = hr_file_open(path, true, &reader->mapped, err);
+    if (status) return status;
+    hr_bytes content = {hr_file_memory(reader->mapped), (size_t)hr_file_size(reader->mapped)};
+    status = content.data || !content.size ? check(content, err)
+                                           : hr_fail(err, HR_EIO, "it cannot be mapped");
+    if (status) {
+        hr_error_prefix(err, "%s", path);
+        return status;
+    }
+    reader->count = listed(content);
+    reader->entries_end = content.size - FOOTER_SIZE - reader->count * sizeof(listing);
+    reader->directory = content.data + reader->entries_end;
+    return hr_file_open(path, false, &reader->file, err);
+}
+
+void hr_index_reader_close(hr_index_reader *reader)
+{
+    hr_file_close(reader->mapped);
+    hr_file_close(reader->file);
+}
+
 static int by_hash(const void *a, const void *b)
 {
     uint64_t first = ((const listing *)a)->hash, second = ((const listing *)b)->hash;
@@ -62,17 +86,20 @@ static int by_hash_and_offset(const void *a, const void *b)
     return order ? order : ((const listing *)a)->offset < ((const listing *)b)->offset ? -1 : 1;
 }
 
-hr_status hr_index_file_find(hr_bytes content, uint64_t hash, hr_seek_index *index)
+hr_status hr_index_reader_find(const hr_index_reader *reader, uint64_t hash, size_t most_bytes,
+                               hr_arena *arena, hr_seek_index *index)
 {
-    size_t count = listed(content), end = content.size - FOOTER_SIZE - count * sizeof(listing);
     const listing *found =
-        bsearch(&(listing){.hash = hash}, content.data + end, count, sizeof *found, by_hash);
-    if (!found) return HR_END;
-    if (found->offset % 8 || found->offset > end - sizeof(entry)) return HR_EDATA;
-    const entry *e = (const void *)(content.data + found->offset);
-    if (e->count > (end - found->offset - sizeof *e) / sizeof *e->points ||
-        e->checksum != checksum(e, hash) || !e->spacing || e->spacing > UINT16_MAX)
-        return HR_EDATA;
+        bsearch(&(listing){.hash = hash}, reader->directory, reader->count, sizeof *found, by_hash);
+    size_t end = HR_MIN(reader->entries_end, (size_t)hr_file_size(reader->file));
+    if (!found || found->offset > end || end - found->offset < sizeof(entry)) return HR_END;
+    size_t size = HR_MIN(sizeof(entry) + most_bytes, end - found->offset);
+    entry *e = hr_arena_alloc(arena, size);
+    if (!e) return HR_ENOMEM;
+    if (hr_file_read(reader->file, (int64_t)found->offset, e, size, NULL) ||
+        e->count > (size - sizeof *e) / sizeof *e->points || e->checksum != checksum(e, hash) ||
+        !e->spacing || e->spacing > UINT16_MAX)
+        return HR_END;
     *index = (hr_seek_index){(int)e->spacing, e->count, e->points};
     return HR_OK;
 }

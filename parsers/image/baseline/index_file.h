@@ -1,18 +1,28 @@
 /* Seek indexes in a file, found by the hash of each JPEG's bytes. docs/jpeg.md gives the format. */
 #pragma once
 
-#include "core/buf.h"
+#include "core/arena.h"
+#include "io/file.h"
 #include "io/output.h"
 #include "parsers/image/baseline/scan.h"
 
 /* What an entry takes beside its checkpoints. */
 #define HR_INDEX_FILE_OVERHEAD 32
 
-/* Whether `content` is such a file, of this version and not cut off. If not, HR_EDATA says why. */
-hr_status hr_index_file_check(hr_bytes content, hr_error *err);
-/* Looks in checked content, which is aligned to 8. HR_END if there is no entry, and HR_EDATA if it
- * is damaged. */
-hr_status hr_index_file_find(hr_bytes content, uint64_t hash, hr_seek_index *index);
+/* The directory is mapped. Entries are read, so that they do not pile up in resident memory. */
+typedef struct hr_index_reader {
+    hr_file *mapped, *file;
+    const void *directory;
+    size_t count, entries_end;
+} hr_index_reader;
+
+/* HR_EDATA unless the file is of this kind and version, and not cut off. Close it in any case. */
+hr_status hr_index_reader_open(hr_index_reader *reader, const char *path, hr_error *err);
+void hr_index_reader_close(hr_index_reader *reader);
+/* Reads an index into the arena. HR_END if there is none of `most_bytes` or less that is readable
+ * and undamaged. */
+hr_status hr_index_reader_find(const hr_index_reader *reader, uint64_t hash, size_t most_bytes,
+                               hr_arena *arena, hr_seek_index *index);
 
 /* Zeroed is closed. */
 typedef struct hr_index_writer {

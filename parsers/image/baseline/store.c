@@ -1,7 +1,6 @@
 #include "parsers/image/baseline/store.h"
 
 #include "core/rng.h"
-#include "io/file.h"
 #include "parsers/image/baseline/index_file.h"
 
 #include <stdatomic.h>
@@ -20,8 +19,7 @@ struct node {
 typedef struct attached attached;
 struct attached {
     attached *next;
-    hr_file *file;
-    hr_bytes content;
+    hr_index_reader reader;
 };
 
 struct hr_seek_store {
@@ -52,7 +50,7 @@ void hr_seek_store_free(hr_seek_store *store)
     for (size_t i = 0; i < HR_COUNT(store->roots); i++) free_tree(store->roots[i]);
     for (attached *at = store->files, *next; at; at = next) {
         next = at->next;
-        hr_file_close(at->file);
+        hr_index_reader_close(&at->reader);
         hr_free(at);
     }
     hr_free(store);
@@ -60,22 +58,17 @@ void hr_seek_store_free(hr_seek_store *store)
 
 hr_status hr_seek_store_attach(hr_seek_store *store, const char *path, hr_error *err)
 {
-    hr_file *file;
-    hr_status status = hr_file_open(path, true, &file, err);
-    if (status) return status;
-    hr_bytes content = {hr_file_memory(file), (size_t)hr_file_size(file)};
-    status = content.data || !content.size ? hr_index_file_check(content, err)
-                                           : hr_fail(err, HR_EIO, "it cannot be mapped");
-    attached *at = status ? NULL : hr_malloc(sizeof *at);
-    if (at) {
-        *at = (attached){store->files, file, content};
-        store->files = at;
-        return HR_OK;
+    attached *at = hr_malloc(sizeof *at);
+    if (!at) return hr_no_memory(err);
+    hr_status status = hr_index_reader_open(&at->reader, path, err);
+    if (status) {
+        hr_index_reader_close(&at->reader);
+        hr_free(at);
+        return status;
     }
-    hr_file_close(file);
-    if (!status) return hr_no_memory(err);
-    hr_error_prefix(err, "%s", path);
-    return status;
+    at->next = store->files;
+    store->files = at;
+    return HR_OK;
 }
 
 /* The key's node, or NULL with `*link` at the place for it. */
@@ -89,17 +82,19 @@ static node *descend(hr_seek_store *store, uint64_t key, _Atomic(node *) **link)
     }
 }
 
-bool hr_seek_store_find(hr_seek_store *store, uint64_t id, uint64_t hash, hr_seek_index *index)
+hr_status hr_seek_store_find(hr_seek_store *store, uint64_t id, uint64_t hash, size_t most_bytes,
+                             hr_arena *arena, hr_seek_index *index)
 {
     _Atomic(node *) *link;
     const node *found = descend(store, hr_key(id, hash), &link);
     if (found) {
         *index = (hr_seek_index){(int)found->spacing, found->count, found->points};
-        return true;
+        return HR_OK;
     }
-    for (const attached *at = store->files; at; at = at->next)
-        if (hr_index_file_find(at->content, hash, index) == HR_OK) return true;
-    return false;
+    hr_status status = HR_END;
+    for (const attached *at = store->files; at && status == HR_END; at = at->next)
+        status = hr_index_reader_find(&at->reader, hash, most_bytes, arena, index);
+    return status;
 }
 
 /* False if another thread was first with that key. */
