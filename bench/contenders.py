@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -191,10 +192,16 @@ class Peer:
     loader: str
     options: dict[str, Any] = field(default_factory=dict)
     data: Input | None = None
+    python: Sequence[str] = ()
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
-        command: list[str | Path] = [PEERS_PYTHON, "-m", "bench.peers", self.loader]
+        command: list[str | Path] = [
+            *(self.python or [PEERS_PYTHON]),
+            "-m",
+            "bench.peers",
+            self.loader,
+        ]
         command += [(self.data or setting.data)(), str(len(setting.cores))]
         command += [json.dumps({"batch": setting.batch, **self.options})]
         with pinned(command, setting.cores) as (process, answer):
@@ -213,3 +220,18 @@ class Peer:
                         os.killpg(process.pid, signal.SIGSTOP)
 
             yield timer
+
+
+@dataclass(frozen=True)
+class Python:
+    """A loop over our Python package, from bench/peers/headrace_python.py. It needs no peer."""
+
+    name: str
+    function: str
+    options: dict[str, Any] = field(default_factory=dict)
+    data: Input | None = None
+
+    def started(self, setting: Setting) -> AbstractContextManager[Timer]:
+        loader = f"headrace_python.{self.function}"
+        python = ["env", f"PYTHONPATH={BUILD / 'python'}", sys.executable]
+        return Peer(self.name, loader, self.options, self.data, python).started(setting)

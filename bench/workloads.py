@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program
+from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program, Python
 from bench.inputs import fashion, photos, text
 from bench.inputs.store import Input
 
@@ -218,6 +218,26 @@ WORKLOADS = [
         ours=[Headrace("criteo", SHUFFLE, "headrace, 2 GB", one_epoch=True)],
         references=[Headrace("criteo", SHUFFLE, "headrace, 200 MB", True, text.clicks)],
         cores=[2],
+    ),
+    Workload(
+        "python-loop",
+        "image-train in later epochs, through the Python package and through the C API",
+        photos.samples,
+        batch=128,
+        ours=[Python("Python", "images", {"chain": TRAIN})],
+        references=[Headrace(TRAIN, SHUFFLE + LATER, "C", jpeg_decoding="indexed")],
+    ),
+    Workload(
+        "mlp-feed",
+        "the MLP trained from Python on Fashion-MNIST, shuffled, by what feeds it",
+        fashion.idx,
+        batch=128,
+        ours=[Python("reader ops", "mlp_steps", {"feed": "ops"}, fashion.recordio)],
+        references=[
+            Python("Python generator", "mlp_steps", {"feed": "generator"}),
+            Python("NumPy batches", "mlp_steps", {"feed": "numpy"}),
+            Python("no feeding", "mlp_steps", {"feed": "ready"}),
+        ],
     ),
     *(
         Workload(

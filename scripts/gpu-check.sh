@@ -2,8 +2,8 @@
 # ./dev gpu-check [BUNDLE] [--device cuda:N|cpu]
 # Runs the GPU tests and benchmarks from a bundle. It builds and installs nothing.
 #
-# The python3 on the PATH, or $PYTHON, must have PyTorch. With --device cpu it tries the bundle on a
-# machine without a GPU, which says nothing about one.
+# The python3 on the PATH, or $PYTHON, must be 3.11 or later and have torchvision. With --device
+# cpu it tries the bundle on a machine without a GPU, which says nothing about one.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 

@@ -44,7 +44,7 @@ def fill(folder: Path, files: dict[str, Path]) -> None:
 
 def main(build: Path, folder: Path) -> None:
     targets = [*PROGRAMS, *gpu_tests(build)]
-    subprocess.run(["ninja", "--quiet", "-C", build, *targets], check=True)
+    subprocess.run(["ninja", "--quiet", "-C", build, "all", *targets], check=True)
     programs = {Path(target).name: build / target for target in targets}
     # Python gets only `lib`, lest Criterion's many libraries take the place of its own.
     library = {LIBRARY: build / LIBRARY, **libraries_of(build / LIBRARY)}
@@ -55,6 +55,8 @@ def main(build: Path, folder: Path) -> None:
 
     fill(folder, {path.name: path for path in (ROOT / "tests/device/bundle").glob("*.py")})
     fill(folder / "bin", programs)
+    package = (build / "python" / "headrace").glob("*.*")
+    fill(folder / "headrace", {path.name: path for path in package if path.is_file()})
     fill(folder / "lib", library)
     fill(folder / "lib" / "programs", {name: others[name] for name in others.keys() - library})
 

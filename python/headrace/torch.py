@@ -162,6 +162,8 @@ class Loader:
     def classes(self) -> list[str]:
         return self.reader.classes
 
+    batch_sampler = None
+
     @property
     def sampler(self) -> Sampler:
         return Sampler(self)

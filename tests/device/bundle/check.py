@@ -1,4 +1,4 @@
-"""Runs the GPU tests, again under compute-sanitizer, then the benchmarks. It needs only PyTorch."""
+"""Runs the GPU tests, again under compute-sanitizer, then the benchmarks. It needs torchvision."""
 
 import argparse
 import json
@@ -103,6 +103,7 @@ def steps(device):
     for program in programs:
         yield program.name, partial(gpu_suites, program, inner)
     yield "PyTorch", partial(run, sys.executable, HERE / "with_pytorch.py", device, folders=["lib"])
+    yield "ResNet-50", partial(run, sys.executable, HERE / "resnet50.py", device, folders=["lib"])
     yield "overlap", partial(run, HERE / "bin" / "overlap", inner)
     yield "slow trainer", partial(slow_trainer, device)
     for program in programs:
