@@ -192,7 +192,7 @@ class Peer:
     loader: str
     options: dict[str, Any] = field(default_factory=dict)
     data: Input | None = None
-    python: Sequence[str] = ()
+    python: Sequence[str | Path] = ()
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:

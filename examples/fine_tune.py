@@ -73,9 +73,7 @@ def main() -> None:
             rows.append((os.path.relpath(path, args.folder.resolve()), names[guess], names[label]))
     with args.predictions.open("w", newline="", errors="surrogateescape") as file:
         csv.writer(file).writerows([("file", "prediction", "label"), *rows])
-    print(
-        f"{sum(guess == label for _, guess, label in rows)} of {len(rows)} held-out photos are right"
-    )
+    print(f"{sum(guess == label for _, guess, label in rows)} of {len(rows)} predictions are right")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 # build/python/headrace is the package as a wheel has it, so PYTHONPATH=build/python runs it.
 is_wheel = get_option('wheel')
-python_wanted = is_wheel ? true : get_option('python')
+python_wanted = is_wheel ? true : get_option('python').disable_auto_if(meson.is_cross_build())
 python = import('python').find_installation(required: python_wanted)
 if not python.found()
   subdir_done()

@@ -1,6 +1,5 @@
 """A reader in the place of PyTorch's DataLoader."""
 
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -55,10 +54,14 @@ def sample_count(value: Tensor | list[str]) -> int:
     )
 
 
-def own_share(group: Any) -> dict[str, Any]:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        rank, ranks = torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
-        return {"rank": rank, "world_size": ranks}
+def group_share(group: Any) -> dict[str, Any]:
+    if not torch.distributed.is_available() or not torch.distributed.is_initialized():
+        return {}
+    rank, ranks = torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
+    return {"rank": rank, "world_size": ranks}
+
+
+def launcher_share() -> dict[str, Any]:
     for rank_name, size_name in LAUNCHERS:
         if rank_name in os.environ and size_name in os.environ:
             return {"rank": int(os.environ[rank_name]), "world_size": int(os.environ[size_name])}
@@ -105,25 +108,26 @@ class Loader:
         self._asks = all(options.get(name) is None for name in ("rank", "world_size", "shard"))
         self._share: dict[str, Any] = {}
         self._reader: Reader | None = None
+        self._process = os.getpid()
+        self._restored: Mapping[str, str] | None = None  # and not read since
         self._follow_ranks()
 
     def _follow_ranks(self) -> Reader:
-        # A process group that has ended changes nothing.
-        share = (own_share(self._group) if self._asks else {}) or self._share
-        if self._reader is not None and share == self._share:
-            return self._reader
-        before, reader = self._reader, Reader(**{**self._arguments, **share})
+        before, share = self._reader, self._share
+        if self._asks:
+            share = group_share(self._group) or share or launcher_share()
+        if before is not None and share == self._share:
+            return before
+        if before is not None and isinstance(self._arguments["source"], Iterator):
+            raise RuntimeError("an iterator cannot start again: make this loader after its group")
+        reader = Reader(**{**self._arguments, **share})
+        if self._restored is not None:
+            reader.load_state_dict(self._restored)
         if before is not None and self._process == os.getpid():
-            if self._restored is not None:
-                reader.load_state_dict(self._restored)
-            else:
-                reader.set_epoch(before.epoch + bool(before._loop))
+            reader.set_epoch(before.epoch + bool(before._loop))
             before.close()
         self._reader, self._share, self._process = reader, share, os.getpid()
         return reader
-
-    _process = 0
-    _restored: Mapping[str, str] | None = None
 
     @property
     def reader(self) -> Reader:
@@ -137,8 +141,8 @@ class Loader:
     def _convert(self, batch: dict[str, Any]) -> Any:
         if self._arguments.get("pin_memory"):
             # The caller's asynchronous copies may outlast the batch.
-            for tensor in itertools.islice((v for v in batch.values() if type(v) is Tensor), 1):
-                tensor.use_stream(torch.cuda.current_stream().cuda_stream)
+            tensor = next(value for value in batch.values() if isinstance(value, Tensor))
+            tensor.use_stream(torch.cuda.current_stream().cuda_stream)
         if self._fields is None:
             return {name: to_torch(value) for name, value in batch.items()}
         return tuple(self._field(batch, name) for name in self._fields)
@@ -162,6 +166,7 @@ class Loader:
     def classes(self) -> list[str]:
         return self.reader.classes
 
+    # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None
 
     @property

@@ -23,7 +23,7 @@ static bool out_of_memory(void)
 
 static void release_schema(struct ArrowSchema *schema)
 {
-    for (int64_t i = 0; i < schema->n_children; i++) {
+    for (int64_t i = 0; schema->children && i < schema->n_children; i++) {
         struct ArrowSchema *child = schema->children[i];
         if (child && child->release) child->release(child);
         free(child);
@@ -55,7 +55,7 @@ bool export_schema(PyObject *tuple, struct ArrowSchema *schema)
 
 static void release_array(struct ArrowArray *array)
 {
-    for (int64_t i = 0; i < array->n_children; i++) {
+    for (int64_t i = 0; array->children && i < array->n_children; i++) {
         struct ArrowArray *child = array->children[i];
         if (child && child->release) child->release(child);
         free(child);

@@ -4,7 +4,12 @@
 static void destroy(PyObject *capsule)
 {
     held *self = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
-    if (self->free && self->forks == fork_count) self->free(self->pointer);
+    if (self->free && self->forks == fork_count) {
+        /* It may wait for a thread that prints. */
+        PyThreadState *thread = PyEval_SaveThread();
+        self->free(self->pointer);
+        PyEval_RestoreThread(thread);
+    }
     Py_XDECREF(self->parent);
     free(self);
 }

@@ -92,7 +92,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     hr_options *options = hr_options_create();
     reading *made = calloc(1, sizeof *made);
     PyObject *self = options && made ? PyType_GenericAlloc(type, 0) : PyErr_NoMemory();
-    hr_reader_options *values = self ? hr_options_struct(options) : NULL;
+    hr_reader_options *values = self && made ? hr_options_struct(options) : NULL;
     if (values) values->stream = (void *)(uintptr_t)stream;
     if (values && to_context(context, &values->context) && set_options(options, settings) &&
         open_reading(made, values, source)) {
