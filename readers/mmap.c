@@ -30,8 +30,11 @@ static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
     if (claimed && !bytes)
         return hr_fail(err, HR_EDATA, "the rows of shape %s hold no elements",
                        hr_shape_text(header->shape, header->rank).text);
-    int64_t size = claimed ? bytes / claimed : 0;
-    hr_status rc = hr_rows_check_size(&self->rows, (uint64_t)size, err);
+    /* The limit holds also if there is no row, since a batch reserves room for some. */
+    hr_field field = row_field(header);
+    size_t size;
+    if (!hr_field_is_fixed(&field, &size)) return hr_fail(err, HR_EDATA, "the rows are too large");
+    hr_status rc = hr_rows_check_size(&self->rows, size, err);
     rows->start = header->start;
     rows->rows = claimed;
     if (rc || present == bytes) return rc;
@@ -40,7 +43,7 @@ static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
                                  present - bytes);
     int64_t item = (int64_t)hr_item_size(header->dtype);
     rows->rows = header->column_major ? HR_MAX(claimed - (bytes - present + item - 1) / item, 0)
-                                      : present / HR_MAX(size, 1);
+                                      : present / (int64_t)HR_MAX(size, 1);
     return hr_rows_end_badly(&self->rows, file, err,
                              "the file is cut off: it holds %" PRId64 " of its %" PRId64 " rows",
                              rows->rows, claimed);
@@ -159,8 +162,7 @@ static hr_status describe_arrays(mmap_source *self, hr_error *err)
                            hr_field_text(&self->field).text);
     }
     size_t bytes = 0;
-    if (!hr_field_is_fixed(&self->field, &bytes))
-        return hr_fail(err, HR_EDATA, "%s: the rows are too large", self->rows.inputs.items->path);
+    hr_field_is_fixed(&self->field, &bytes);
     self->record_bytes = (int64_t)bytes;
     return HR_OK;
 }

@@ -56,6 +56,8 @@ Test(mmap, refuses_what_is_no_plain_array)
                    npy("e", HEADER("<i8", False, "(4611686018427387904, 4)"), six, 2));
     assert_refused(HR_EDATA, "max_record_bytes",
                    npy("f", HEADER("<i8", False, "(1, 999999999)"), six, 2));
+    assert_refused(HR_EDATA, "max_record_bytes",
+                   npy("g", HEADER("<i8", False, "(0, 999999999)"), six, 0));
 }
 
 Test(mmap, joins_files_whose_rows_agree)
