@@ -16,7 +16,7 @@ bool hr_buf_set_capacity(hr_buf *buf, size_t capacity)
     uint8_t *data = buf->allocator ? buf->allocator->alloc(buf->allocator, capacity + HR_PAD)
                                    : hr_malloc_aligned(capacity + HR_PAD);
     if (!data) return false;
-    if (buf->size) memcpy(data, buf->data, buf->size);
+    if (buf->data) memcpy(data, buf->data, buf->size);
     free_memory(buf);
     buf->data = data;
     buf->capacity = capacity;

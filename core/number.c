@@ -35,7 +35,7 @@ static bool parse_real(const char *text, size_t length, double *wide, float *nar
     if (!plain) return false;
     if (wide)
         *wide = strtod_l(copy, &end, plain);
-    else
+    else if (narrow)
         *narrow = strtof_l(copy, &end, plain);
     freelocale(plain);
     return end == copy + length;

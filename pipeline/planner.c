@@ -14,10 +14,12 @@ static void set_depth(hr_planner *planner)
     depth = HR_MAX(HR_MAX(depth, planner->prefetch), (planner->scouted_records + size - 1) / size);
     if (planner->memory_limit) {
         int64_t left = planner->memory_limit - hr_order_bytes(planner->order);
-        int64_t fitting = planner->batch_bytes ? left / (int64_t)planner->batch_bytes : 1;
+        /* One more batch lies spare once the consumer has released it. */
+        int64_t fitting = planner->batch_bytes ? left / (int64_t)planner->batch_bytes - 1 : 1;
         depth = HR_MAX(HR_MIN(depth, fitting), 1);
     }
-    if (depth != planner->depth) hr_rack_keep(planner->rack, planner->memory_limit ? 1 : depth + 2);
+    if (depth != planner->depth)
+        hr_rack_keep(planner->rack, planner->memory_limit ? 1 : depth + 2, depth + 1);
     planner->depth = depth;
 }
 
@@ -41,8 +43,10 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
 {
     if (!hr_order_is_ready(planner->order)) return false;
     if (planner->lends && planner->room) return true;
-    return queued + planner->pending / planner->batching->batch_size < planner->depth &&
-           planner->epoch - epoch <= planner->depth;
+    /* A tray takes all of its memory at once, however few of its rows are still to come. */
+    int64_t size = planner->batching->batch_size;
+    int64_t begun = planner->pending + (planner->lends ? size - 1 : 0);
+    return queued + begun / size < planner->depth && planner->epoch - epoch <= planner->depth;
 }
 
 /* After skips, a short batch of runs without a tray makes up for them, so that the runs after it

@@ -1,5 +1,7 @@
 #include "queues/loader.h"
 
+#include "queues/slabs.h"
+
 #define RING 1024
 #define JOB_BYTES (256 << 10)
 #define MOST_BLOCKS_PER_JOB 64
@@ -36,6 +38,7 @@ struct hr_loader {
     int jobs;
 
     hr_buf spare; /* of hr_block * */
+    hr_slabs slabs;
 };
 
 /* Then many blocks are loaded at once, each by a job of its own. */
@@ -49,6 +52,7 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
     hr_loader *loader = hr_calloc(1, sizeof *loader);
     if (!loader) return NULL;
     const hr_source *source = selection->source;
+    hr_slabs_init(&loader->slabs);
     loader->selection = selection;
     loader->parts = source->parts;
     if (source->access == HR_ADDRESSABLE) {
@@ -70,10 +74,17 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
     return loader;
 }
 
+/* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
+static bool uses_slabs(const hr_loader *loader)
+{
+    return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
+}
+
 void hr_loader_recycle(hr_loader *loader, hr_block *block)
 {
     if (block && atomic_load(&block->references) == 1) {
         hr_block_clear(block);
+        if (uses_slabs(loader)) hr_buf_free(&block->bytes);
         if (hr_buf_append(&loader->spare, &block, sizeof(hr_block *))) return;
     }
     hr_block_release(block);
@@ -160,6 +171,7 @@ void hr_loader_free(hr_loader *loader)
     for (int i = 0; i < loader->lane_count; i++) hr_pass_close(&loader->lanes[i].pass);
     while (loader->spare.size) hr_block_release(take_spare(loader));
     hr_buf_free(&loader->spare);
+    hr_slabs_free(&loader->slabs);
     hr_free(loader);
 }
 
@@ -297,6 +309,7 @@ static hr_status load_block(hr_loader *loader, const hr_load_job *job, hr_load *
 {
     hr_source *source = loader->selection->source;
     if (!load->block && !(load->block = hr_block_create())) return hr_no_memory(err);
+    if (uses_slabs(loader)) load->block->bytes.allocator = &loader->slabs.allocator;
     hr_status rc;
     if (source->access == HR_STREAMS)
         rc = load_from_lane(loader, job, lane_of(loader, load->turn), load->block, err);

@@ -11,6 +11,7 @@ library_sources += files(
   'packing.c',
   'read_ahead.c',
   'rows.c',
+  'slabs.c',
   'tray.c',
   'uploader.c',
 )

@@ -2,6 +2,8 @@
 
 /* Without a shuffle, a window is only a unit of work, best kept within a core's cache. */
 #define UNSHUFFLED_BYTES (192 << 10)
+/* So many threads stay busy if they all load a window, and then all parse it. */
+#define FEW_SEATS 4
 
 typedef struct piece {
     hr_block *block;
@@ -31,11 +33,12 @@ struct hr_order {
 
     hr_loader *loader; /* NULL where stretches are computed */
     int64_t most_records, most_bytes;
+    bool overlaps; /* a second large window is worth its memory */
     hr_record_window *open;
     hr_record_window *closed; /* the oldest first; two at most */
     hr_record_window *spare;
     size_t next_row; /* in the loader's next block */
-    int64_t live_bytes;
+    int64_t live_bytes, peak_bytes;
     hr_error failure; /* follows the closed windows */
 };
 
@@ -48,6 +51,9 @@ hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memo
     if (hr_is_computed(selection)) return order;
     order->most_records = selection->shuffle ? selection->buffer_size : INT64_MAX;
     order->most_bytes = selection->shuffle ? selection->buffer_bytes : UNSHUFFLED_BYTES;
+    const hr_source *source = selection->source;
+    order->overlaps = !selection->shuffle || seats > FEW_SEATS || source->access == HR_STREAMS ||
+                      source->may_block;
     if ((order->loader = hr_loader_create(selection, seats, memory_limit))) return order;
     hr_free(order);
     return NULL;
@@ -137,6 +143,7 @@ static bool add_block(hr_order *order, const hr_load *load)
         window->count += (int64_t)(end - first);
         window->bytes += load->weight;
         order->live_bytes += load->weight;
+        order->peak_bytes = HR_MAX(order->peak_bytes, order->live_bytes);
     }
     order->next_row = end < count ? end : 0;
     if (end == count) hr_loader_pop(order->loader);
@@ -164,6 +171,7 @@ static bool may_fill(const hr_order *order)
     if (order->failure.status) return false;
     if (order->open || !order->closed) return true;
     if (order->closed->next) return false;
+    if (!order->overlaps && order->closed->bytes >= order->most_bytes) return false;
     if (order->memory_limit && 2 * order->live_bytes > order->memory_limit / 2) return false;
     return !order->selection->shuffle || order->live_bytes / 3 * 2 < order->most_bytes;
 }
@@ -235,7 +243,7 @@ hr_order_job hr_order_claim(hr_order *order, hr_order_need need)
 {
     if (need == HR_NEEDS_LOAD) return (hr_order_job){.load = hr_loader_claim(order->loader)};
     hr_order_job job = {.window = unpermuted(order)};
-    job.window->state = PERMUTING;
+    if (job.window) job.window->state = PERMUTING;
     return job;
 }
 
@@ -341,5 +349,6 @@ void hr_order_give_back(hr_order *order, hr_stretch *stretch)
 
 int64_t hr_order_bytes(const hr_order *order)
 {
-    return order->live_bytes;
+    /* Slabs are not filled to their ends, and more blocks are being loaded. */
+    return order->peak_bytes + order->peak_bytes / 4;
 }

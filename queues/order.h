@@ -42,7 +42,7 @@ bool hr_order_is_ready(const hr_order *order);
 /* From 1 to `most` records; or HR_END or a failure, with an empty stretch. */
 hr_status hr_order_take(hr_order *order, int64_t most, hr_stretch *stretch, hr_error *err);
 void hr_order_give_back(hr_order *order, hr_stretch *stretch);
-/* Of the records in windows. */
+/* The most that its blocks have taken, which stay allocated for the next ones. */
 int64_t hr_order_bytes(const hr_order *order);
 
 /* The index in the source of a computed stretch's record. `*round` is 0, unless a mixture has come

@@ -13,7 +13,7 @@ struct hr_rack {
     int64_t reserved;
     const hr_allocator *allocator;
     hr_tray *unused; /* the latest first */
-    int64_t unused_count, most_unused;
+    int64_t unused_count, most_unused, most_in_all;
     int64_t users; /* its owner, and the trays that are out */
 };
 
@@ -65,7 +65,7 @@ void hr_rack_close(hr_rack *rack)
     pthread_mutex_lock(&rack->lock);
     hr_tray *unused = rack->unused;
     rack->unused = NULL;
-    rack->most_unused = 0;
+    rack->most_unused = rack->most_in_all = 0;
     pthread_mutex_unlock(&rack->lock);
     while (unused) {
         hr_tray *next = unused->next;
@@ -80,11 +80,12 @@ const hr_layout *hr_rack_layout(const hr_rack *rack)
     return &rack->layout;
 }
 
-void hr_rack_keep(hr_rack *rack, int64_t most)
+void hr_rack_keep(hr_rack *rack, int64_t most, int64_t in_all)
 {
     pthread_mutex_lock(&rack->lock);
     /* Uploads hand trays back two at a time, and freeing page-locked memory stalls the GPU. */
     rack->most_unused = most + (rack->allocator ? 2 : 0);
+    rack->most_in_all = in_all;
     pthread_mutex_unlock(&rack->lock);
 }
 
@@ -94,7 +95,9 @@ static void put_back(hr_batch *batch)
     hr_rack *rack = tray->rack;
     if (rack->forks != hr_forks()) return;
     pthread_mutex_lock(&rack->lock);
-    bool keep = rack->unused_count < rack->most_unused;
+    int64_t in_all = rack->users - 1 + rack->unused_count;
+    bool keep = rack->unused_count < rack->most_unused ||
+                (rack->most_in_all && in_all <= rack->most_in_all);
     if (keep) {
         tray->next = rack->unused;
         rack->unused = tray;

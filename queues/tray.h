@@ -21,8 +21,9 @@ struct hr_tray {
 hr_rack *hr_rack_create(const hr_layout *layout, int64_t reserved, const hr_allocator *allocator);
 void hr_rack_close(hr_rack *rack);
 const hr_layout *hr_rack_layout(const hr_rack *rack);
-/* Trays that come back while so many lie unused are freed. */
-void hr_rack_keep(hr_rack *rack, int64_t most);
+/* A tray that comes back while `most` lie unused is freed, unless there are no more than `in_all`.
+ */
+void hr_rack_keep(hr_rack *rack, int64_t most, int64_t in_all);
 
 /* An empty tray with one reference. NULL when out of memory. */
 hr_tray *hr_rack_take(hr_rack *rack, int seat);
