@@ -2,6 +2,7 @@
 
 import operator
 import os
+import re
 import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from headrace._guests import original
 from headrace._opening import open_reader
+from headrace._options import PATH
 from headrace._steps import Chain, bind_chain, plugin_labels
 
 MOST_WARNINGS = 10
@@ -194,14 +196,23 @@ def keeps_steps(options: Mapping[str, Any]) -> bool:
     return bool(fixed) or options.get("shard") == "auto"
 
 
+class Brief(reprlib.Repr):
+    """A URL's password and query may be secrets."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxstring, self.maxother = 200, 80
+
+    def repr1(self, value: Any, level: int) -> str:
+        if isinstance(value, PATH):
+            value = re.sub(r"(?s)^(\w+://)(?:[^/]*@)?([^?#]*).*", r"\1\2", os.fsdecode(value))
+        if hasattr(value, "__arrow_c_stream__"):
+            return f"<{type(value).__name__}>"
+        return super().repr1(value, level)
+
+
 def describe(source: Any, chain: Chain | None, options: Mapping[str, Any]) -> str:
-    brief = reprlib.Repr()
-    brief.maxstring = 200
-    brief.maxother = 80
-    if hasattr(source, "__arrow_c_stream__"):
-        words = [f"<{type(source).__name__}>"]
-    else:
-        words = [brief.repr(source)]
+    brief = Brief().repr
     given = {"parser_chain": chain, **options}
-    words += [f"{name}={brief.repr(value)}" for name, value in given.items() if value is not None]
-    return ", ".join(words)
+    words = [f"{name}={brief(value)}" for name, value in given.items() if value is not None]
+    return ", ".join([brief(source), *words])

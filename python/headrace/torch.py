@@ -69,16 +69,17 @@ def launcher_share() -> dict[str, Any]:
 
 
 class Sampler:
-    """For code that calls `loader.sampler.set_epoch()`, as Lightning does, sometimes after it has
-    taken that epoch's first batch."""
+    """For code that calls `loader.sampler.set_epoch()`. As with DistributedSampler, a loop that has
+    begun goes on: Lightning may have taken a batch ahead."""
 
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
 
     def set_epoch(self, epoch: int) -> None:
-        reader = self._loader.reader
-        if not reader._loop or reader.epoch != epoch:
-            reader.set_epoch(epoch)
+        if self._loader.reader._loop:
+            self._loader._next_epoch = epoch
+        else:
+            self._loader.set_epoch(epoch)
 
 
 class Loader:
@@ -110,6 +111,7 @@ class Loader:
         self._reader: Reader | None = None
         self._process = os.getpid()
         self._restored: Mapping[str, str] | None = None  # and not read since
+        self._next_epoch: int | None = None
         self._follow_ranks()
 
     def _follow_ranks(self) -> Reader:
@@ -134,6 +136,8 @@ class Loader:
         return self._follow_ranks()
 
     def __iter__(self) -> Iterator[Any]:
+        if self._next_epoch is not None:
+            self.set_epoch(self._next_epoch)
         reader = self.reader
         self._restored = None
         return map(self._convert, reader)
@@ -175,13 +179,14 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         self.reader.set_epoch(epoch)
+        self._next_epoch = None
 
     def state_dict(self) -> dict[str, str]:
         return self.reader.state_dict()
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
         self.reader.load_state_dict(state)
-        self._restored = state
+        self._restored, self._next_epoch = state, None
 
     def stats(self) -> Stats:
         return self.reader.stats()
@@ -198,7 +203,7 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, such as a spawned process gets, opens a reader of its own at epoch 0."""
-        return {**vars(self), "_reader": None, "_share": {}, "_restored": None}
+        return {**vars(self), "_reader": None, "_share": {}, "_restored": None, "_next_epoch": None}
 
     def __repr__(self) -> str:
         return f"<headrace.torch.Loader of {self._reader}>"

@@ -1,5 +1,6 @@
 """headrace.Reader: options, epochs, states and errors."""
 
+import http.server
 import json
 import os
 import pickle
@@ -171,6 +172,24 @@ def test_classes_statistics_and_repr(photos):
 def test_mistakes_raise_fitting_exceptions(photos, arguments, kind, words):
     with pytest.raises(kind, match=words):
         Reader(**{"source": photos, **arguments})
+
+
+def test_a_urls_secrets_stay_out_of_repr():
+    class Ranges(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(206)
+            self.send_header("Content-Range", "bytes 0-1/2")
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+            self.wfile.write(b"7\n")
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        place = f"127.0.0.1:{server.server_port}/a.txt"
+        with Reader([f"http://me:secret@{place}?token=secret"], "ints") as reader:
+            assert values(reader, "ids") == [[7]]
+            assert f"['http://{place}']" in repr(reader)
+        server.shutdown()
 
 
 def test_an_unordered_listing_and_pickling_are_refused(photos):
