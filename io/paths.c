@@ -104,7 +104,8 @@ static hr_status list(search *job, const char *prefix, const char *pattern, list
     if (!text) return hr_no_memory(job->err);
     for (const char *at = text; at < text + job->text.size; at += strlen(at) + 1)
         if (!hr_buf_append(&into->entries, &at, sizeof at)) return hr_no_memory(job->err);
-    qsort(into->entries.data, HR_BUF_COUNT(into->entries, char *), sizeof(char *), by_bytes);
+    if (into->entries.data)
+        qsort(into->entries.data, HR_BUF_COUNT(into->entries, char *), sizeof(char *), by_bytes);
     return HR_OK;
 }
 

@@ -344,7 +344,7 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
         !hr_buf_append(bytes, self->carry.data, self->carry.size))
         return hr_no_memory(err);
     for (;;) {
-        hr_extent extent;
+        hr_extent extent = {0};
         hr_status rc = advance(self, more, block, &extent, err);
         if (rc) return rc;
         size_t left = extent.size - extent.used;

@@ -21,7 +21,9 @@ bool hr_list_resolve(const hr_list_layout *self, hr_bytes cell, char path[PATH_M
     snprintf(start, sizeof start, "%.*s", (int)HR_MIN(cell.size, 15), (const char *)cell.data);
     bool absolute = *start == '/' || hr_is_url(start);
     const char *root = absolute ? "" : self->root;
-    int folder = absolute || *root == '/' || hr_is_url(root) ? 0 : (int)(hr_base_name(self->list) - self->list);
+    int folder = absolute || *root == '/' || hr_is_url(root)
+                     ? 0
+                     : (int)(hr_base_name(self->list) - self->list);
     bool slash = *root && root[strlen(root) - 1] != '/';
     int length =
         snprintf(path, PATH_MAX, "%.*s%s%s%.*s%s", folder, self->list, root, slash ? "/" : "",

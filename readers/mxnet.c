@@ -143,7 +143,8 @@ hr_status hr_mxnet_unpack(const hr_mxnet *self, hr_bytes record, hr_sample *samp
     hr_sample_view_bytes(sample, slot, payload.data, payload.size);
     if (rc || !labels.data) return rc;
     if (self->label == LABEL_FLOATS) {
-        hr_sample_view(sample, slot + 1, labels.data, (int64_t[]){(int64_t)labels.size / 4});
+        hr_sample_view(sample, slot + 1, labels.data,
+                       (int64_t[HR_MAX_RANK]){(int64_t)labels.size / 4});
         return HR_OK;
     }
     int64_t *class = hr_sample_output(sample, slot + 1, NULL);

@@ -48,7 +48,7 @@ static hr_status read_record(hr_source *source, const hr_record *record, hr_samp
                              int slot, hr_error *err)
 {
     const hr_mxnet *self = (hr_mxnet *)source;
-    hr_bytes bytes;
+    hr_bytes bytes = {0};
     hr_status rc = hr_mxnet_fetch(self, record->offset, &sample->scratch, &bytes, err);
     return rc ? rc : hr_mxnet_unpack(self, bytes, sample, slot, err);
 }

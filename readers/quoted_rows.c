@@ -124,7 +124,7 @@ static hr_status scan_file(void *data, int64_t index, hr_error *err)
     hr_peephole hole = {.file = self->inputs.items[index].file};
     int64_t size = hr_file_size(hole.file);
     hr_status rc = HR_OK;
-    size_t window = SCAN_BYTES, done;
+    size_t window = SCAN_BYTES, done = 0;
     for (int64_t at = file->start; !rc && at < size; at += (int64_t)done) {
         hr_bytes text;
         if ((rc = hr_peep(&hole, at, window, &text, err))) break;

@@ -52,7 +52,8 @@ static hr_status inflate_member(const tar_source *self, hr_bytes *content, hr_sa
     } else if (rc == HR_END) {
         uint8_t *copy = hr_sample_scratch(sample, plain.size);
         rc = copy ? HR_OK : hr_no_memory(err);
-        if (copy) *content = (hr_bytes){memcpy(copy, plain.data, plain.size), plain.size};
+        if (copy && plain.size) memcpy(copy, plain.data, plain.size);
+        *content = (hr_bytes){copy, plain.size};
     }
     hr_buf_free(&plain);
     return rc;

@@ -59,7 +59,7 @@ static const char *write_sparse(const char *small, container kind)
 static void add_line(hr_source *source, const hr_record *record, hr_buf *lines)
 {
     hr_error err;
-    hr_value value;
+    hr_value value = {0};
     hr_sample sample = {.fields = source->fields, .values = &value, .sinks = (hr_sink *[]){NULL}};
     if (!hr_source_read(source, record, &sample, 0, &err)) {
         hr_buf_append(lines, value.data, value.size);

@@ -30,7 +30,7 @@ def test_tensorflow_and_headrace_read_each_others_records(
     shards = headrace.json("pack", table, "-o", tmp_path / "p", **flags)["shards"]
     records = [record.numpy() for record in tf.data.TFRecordDataset(shards, kind)]
     features = [tf.train.Example.FromString(record).features.feature for record in records]
-    assert ROWS == [
+    rows = [
         (
             [*each["label"].int64_list.value, *each["label"].float_list.value][0],
             list(each["x"].float_list.value),
@@ -38,6 +38,7 @@ def test_tensorflow_and_headrace_read_each_others_records(
         )
         for each in features
     ]
+    assert rows == ROWS
     with tf.io.TFRecordWriter(str(tmp_path / "theirs"), kind) as writer:
         for record in [*records, b""]:
             writer.write(record)
