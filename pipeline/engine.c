@@ -384,12 +384,12 @@ static bool do_job(hr_engine *engine, int seat)
     return true;
 }
 
-/* Of the lane's time, only what it computes counts as reading. */
+/* Of the lane's time, only what it computes counts as reading; but all of a callback's does. */
 static void end_lane_job(hr_engine *engine, hr_trace_span span, int64_t cpu_before)
 {
     int64_t nanoseconds = hr_thread_cpu_time() - cpu_before;
-    end_job(engine, span);
-    engine->times.loading += nanoseconds;
+    int64_t elapsed = end_job(engine, span);
+    engine->times.loading += engine->options.selection->source->may_block ? elapsed : nanoseconds;
 }
 
 static void scout(hr_engine *engine, int seat)

@@ -38,7 +38,12 @@ hr_status hr_network_open_sources(hr_network *network, int64_t memory_limit, hr_
     if (!rc) rc = start_lane_if_needed(network, plan, err);
     if (!rc) rc = hr_sources_open(plan, source, format, err);
     /* A local list may have named some. */
-    return rc ? rc : start_lane_if_needed(network, plan, err);
+    if (!rc) rc = start_lane_if_needed(network, plan, err);
+    if (rc || network->lane || !(*source)->may_block) return rc;
+    /* The program's callbacks may compute too, so they get no more threads than the pool has. */
+    int threads = (int)HR_MIN((*source)->parts, hr_pool_seats(plan->pool));
+    network->lane = hr_pool_create(threads, enter, network->remote, err);
+    return network->lane ? HR_OK : HR_ENOMEM;
 }
 
 void hr_network_close(hr_network *network)

@@ -7,7 +7,7 @@
 
 typedef struct hr_network {
     hr_remote *remote;
-    hr_pool *lane; /* NULL until there is a URL */
+    hr_pool *lane; /* NULL until there is a URL, or a source that may block */
 } hr_network;
 
 /* hr_sources_open(), for sources that may be or name URLs. In the plan, these lose their secrets,

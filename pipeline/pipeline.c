@@ -203,7 +203,7 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
         .on_skip = options->on_skip,
         .on_skip_data = options->on_skip_data};
     pipeline->source->running = true;
-    if (pipeline->network.lane)
+    if (hr_remote_is_used(pipeline->network.remote))
         pipeline->selection.lane_bytes = hr_remote_budget(pipeline->network.remote) / 2;
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;

@@ -63,7 +63,7 @@ static double addend(const hr_conversion *conversion)
 
 #define LOAD_INTEGERS(from_uint64)  \
     LOAD(HR_BOOL, uint8_t, x != 0); \
-    LOAD(HR_INT8, int8_t, x);       \
+    LOAD(HR_INT8, int8_t, (int)x);  \
     LOAD(HR_UINT8, uint8_t, x);     \
     LOAD(HR_INT16, int16_t, x);     \
     LOAD(HR_UINT16, uint16_t, x);   \
@@ -180,16 +180,20 @@ INLINE void convert(const hr_conversion *conversion, uint8_t *output, const uint
     hr_dtype working = conversion->working, to = conversion->to;
     for (size_t n; count; count -= n) {
         n = HR_MIN(count, BLOCK);
-        void *loaded = working == to ? (void *)output : &block;
-        if (working == HR_INT64) load_int64(conversion->from, loaded, input, n);
-        if (working == HR_FLOAT32) load_float32(conversion, loaded, input, n);
-        if (working == HR_FLOAT64) load_float64(conversion, loaded, input, n);
-        if (to_half && to == HR_FLOAT16) {
-            to_half((void *)output, loaded, n);
-        } else if (working != to) {
-            if (working == HR_INT64) store_int64(to, output, loaded, n);
-            if (working == HR_FLOAT32) store_float32(to, output, loaded, n);
-            if (working == HR_FLOAT64) store_float64(to, output, loaded, n);
+        bool stores = working != to;
+        void *loaded = stores ? &block : (void *)output;
+        if (working == HR_INT64) {
+            load_int64(conversion->from, loaded, input, n);
+            if (stores) store_int64(to, output, loaded, n);
+        } else if (working == HR_FLOAT64) {
+            load_float64(conversion, loaded, input, n);
+            if (stores) store_float64(to, output, loaded, n);
+        } else {
+            load_float32(conversion, loaded, input, n);
+            if (to_half && to == HR_FLOAT16)
+                to_half((void *)output, loaded, n);
+            else if (stores)
+                store_float32(to, output, loaded, n);
         }
         input += n * hr_item_size(conversion->from);
         output += n * hr_item_size(to);

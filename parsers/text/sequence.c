@@ -44,7 +44,8 @@ static hr_status bind(sequence *step, const char *name, hr_binder *binder, hr_er
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
     step->run = hr_cell_run_for(step->scan, step->dtype, read_cell);
     step->run.point = step->decimal ? ',' : '.';
-    if (step->separator && (strlen(step->separator) != 1 || (uint8_t)*step->separator == step->run.point))
+    if (step->separator &&
+        (strlen(step->separator) != 1 || (uint8_t)*step->separator == step->run.point))
         return hr_fail(err, HR_EINVAL, "separator must be one character, and not the decimal mark");
     hr_field field = {name, step->dtype, 1, {HR_VARIES}, 1};
     return hr_bind_output(binder, &field, &step->output, err);

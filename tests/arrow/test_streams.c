@@ -4,6 +4,7 @@
 #include "tests/support/fixtures.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 #define ARRAY_ROWS 50
@@ -12,7 +13,8 @@ typedef enum { SOUND, FAILS, FALLING_OFFSETS, SHORT_CHILD, OTHER_TYPE, WONT_OPEN
 
 typedef struct table {
     int64_t part_rows;
-    flaw_kind flaw; /* of part 1, in its second array */
+    flaw_kind flaw;        /* of part 1, in its second array */
+    sem_t *entered, *gate; /* if set, part 1 tells that it opens, and waits */
     atomic_int released, opened, live, most_open, open_now;
 } table;
 
@@ -122,6 +124,11 @@ static hr_status open_part(void *data, int64_t number, struct ArrowArrayStream *
         strcpy(err->message, "no such row group");
         return HR_EDATA;
     }
+    if (number == 1 && from->gate) {
+        sem_post(from->entered);
+        sem_wait(from->gate);
+        sem_post(from->gate);
+    }
     part *self = malloc(sizeof *self);
     int64_t first = number * from->part_rows;
     *self = (part){from, flaw, first, first, first + from->part_rows};
@@ -202,6 +209,26 @@ Test(arrow_threads, parts_are_shuffled_alike_on_any_threads_and_anew_in_each_epo
     }
     cr_assert_arr_eq(hashes[0], hashes[1], sizeof hashes[0]);
     cr_assert_neq(hashes[0][0], hashes[0][1]);
+}
+
+Test(arrow_threads, a_producer_that_waits_leaves_the_pool_to_others, .timeout = 20)
+{
+    sem_t entered, gate;
+    cr_assert(!sem_init(&entered, 0, 0) && !sem_init(&gate, 0, 0));
+    table from = {.part_rows = 60, .entered = &entered, .gate = &gate};
+    hr_context *context = hr_context_create(1, NULL);
+    hr_reader *waiting =
+        must_open(.arrow = PARTS_OF(&from, 2, ), .context = context, .batch_size = 120);
+    hr_batch *batch;
+    cr_assert_eq(hr_reader_next_within(waiting, 0.001, &batch, NULL), HR_PENDING);
+    sem_wait(&entered);
+    hr_reader *other = must_open(.source = scratch_text("a.txt", "1\n2\n"), .context = context);
+    cr_assert_eq(read_epoch(other, "data").samples, 2);
+    sem_post(&gate);
+    cr_assert_eq(check_epoch(waiting, 120), 120);
+    hr_reader_close(other);
+    close_and_check(waiting, &from);
+    hr_context_release(context);
 }
 
 Test(arrow, stated_rows_spare_a_pass_and_are_checked)
