@@ -1,12 +1,9 @@
 /* The least that any loader of Fashion-MNIST's RecordIO must do: read each chunk, verify its
  * checksum, and convert its images into a float32 batch. No shuffle, no threads, no generality. */
+#include "reading.h"
+
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PIXELS = 784, BATCH = 128, MAX_CHUNK = 16 << 20, MAGIC = 0x01020304 };
@@ -18,32 +15,6 @@ typedef struct chunk_header {
 static _Alignas(64) uint8_t chunk[MAX_CHUNK];
 static _Alignas(64) float images[BATCH][PIXELS];
 static uint8_t labels[BATCH];
-
-static void require(int condition, const char *complaint)
-{
-    if (condition) return;
-    fprintf(stderr, "bare_records: %s\n", complaint);
-    exit(1);
-}
-
-static double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static double peak_megabytes(void)
-{
-    char line[256];
-    double kilobytes = 0;
-    FILE *status = fopen("/proc/self/status", "r");
-    require(status != NULL, "cannot open /proc/self/status");
-    while (fgets(line, sizeof line, status))
-        if (!strncmp(line, "VmHWM:", 6)) kilobytes = strtod(line + 6, NULL);
-    fclose(status);
-    return kilobytes * 1024 / 1e6;
-}
 
 static uint32_t u32_at(const uint8_t *bytes)
 {
@@ -67,49 +38,41 @@ static const uint8_t *elements(const uint8_t *tensor)
     return tensor + 20 + u32_at(tensor + 16);
 }
 
-static int64_t run_epoch(int file)
+static int64_t run_epoch(void *descriptor)
 {
+    int file = *(int *)descriptor;
     int64_t samples = 0;
     chunk_header header;
-    require(lseek(file, 0, SEEK_SET) == 0, "cannot rewind");
+    insist(lseek(file, 0, SEEK_SET) == 0, "cannot rewind");
     while (read(file, &header, sizeof header) == sizeof header) {
-        require(header.magic == MAGIC && header.compressor == 0 && header.size <= MAX_CHUNK,
-                "needs uncompressed Fluid RecordIO");
-        require(read(file, chunk, header.size) == header.size, "a chunk is cut off");
-        require(libdeflate_crc32(0, chunk, header.size) == header.crc, "wrong checksum");
+        insist(header.magic == MAGIC && header.compressor == 0 && header.size <= MAX_CHUNK,
+               "needs uncompressed Fluid RecordIO");
+        insist(read(file, chunk, header.size) == header.size, "a chunk is cut off");
+        insist(libdeflate_crc32(0, chunk, header.size) == header.crc, "wrong checksum");
         const uint8_t *record = chunk;
         for (uint32_t i = 0; i < header.records; i++, samples++) {
             const uint8_t *pixels = elements(record + 8); /* after its length and tensor count */
             const uint8_t *label = elements(pixels + PIXELS);
             record += 4 + u32_at(record);
-            require(label + 1 == record, "needs records of 784 pixels and a one-byte label");
+            insist(label + 1 == record, "needs records of 784 pixels and a one-byte label");
             convert(images[samples % BATCH], pixels);
             labels[samples % BATCH] = *label;
             /* As if a trainer read the batch, so that no store is optimised away. */
             __asm__ volatile("" : : "r"(images), "r"(labels) : "memory");
         }
     }
-    require(samples > 0, "the file has no records");
+    insist(samples > 0, "the file has no records");
     return samples;
 }
 
 int main(int argc, char **argv)
 {
-    require(argc == 4 && !strcmp(argv[2], "--seconds"), "usage: bare_records FILE --seconds S");
+    insist(argc == 4 && !strcmp(argv[2], "--seconds"), "usage: bare_records FILE --seconds S");
     int file = open(argv[1], O_RDONLY);
-    require(file >= 0, "cannot open the file");
+    insist(file >= 0, "cannot open the file");
     double seconds = strtod(argv[3], NULL);
 
-    run_epoch(file);
-    double start = seconds_on(CLOCK_MONOTONIC), cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-    double samples = 0, wall;
-    do {
-        samples += (double)run_epoch(file);
-        wall = seconds_on(CLOCK_MONOTONIC) - start;
-    } while (wall < seconds);
-    cpu = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu;
-
-    printf("{\"samples_per_s\": %.1f, \"cpu_us_per_sample\": %.4f, \"peak_rss_mb\": %.1f}\n",
-           samples / wall, cpu / samples * 1e6, peak_megabytes());
+    run_epoch(&file);
+    print_reading(run_epoch, &file, seconds);
     return 0;
 }

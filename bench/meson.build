@@ -1,6 +1,6 @@
 libdeflate = dependency('libdeflate', required: false)
 if libdeflate.found()
-  executable('bare_records', 'bare_records.c', dependencies: libdeflate)
+  executable('bare_records', 'bare_records.c', dependencies: libdeflate, include_directories: public_include)
 endif
 
 executable(
@@ -23,3 +23,6 @@ executable(
 foreach name : ['resume', 'soak']
   executable(name, name + '.c', dependencies: internal_dep, build_by_default: false)
 endforeach
+
+executable('steps', 'steps.c', dependencies: internal_dep)
+executable('read_op', 'read_op.c', dependencies: headrace_dep)

@@ -56,6 +56,11 @@ def image_peers(*, train: bool) -> list[Peer]:
     ]
 
 
+def steps(name: str, way: str) -> Program:
+    return Program(name, "bench/steps", [way, "{data}", "{batch}"])
+
+
+STEP_PEERS = [Peer("torch", "pytorch.mlp_steps"), Peer("tf", "tf_data.mlp_steps")]
 RECORD_PEERS = [
     Peer("tf", "tf_data.records", data=fashion.tfrecord),
     Peer("dali", "dali.records", data=fashion.tfrecord),
@@ -239,16 +244,45 @@ WORKLOADS = [
             Python("no feeding", "mlp_steps", {"feed": "ready"}),
         ],
     ),
-    *(
-        Workload(
-            f"mlp-step-{batch}",
-            "an SGD step of the 784-128-64-10 MLP",
-            fashion.idx,
-            batch=batch,
-            ours=[],
-            peers=[Peer("torch", "pytorch.mlp_steps"), Peer("tf", "tf_data.mlp_steps")],
-            cores=[1],
-        )
-        for batch in (1, 128)
+    Workload(
+        "mlp-step-1",
+        "an SGD step of the 784-128-64-10 MLP at batch 1, with and without cached plans",
+        fashion.idx,
+        batch=1,
+        ours=[steps("headrace", "cached")],
+        peers=STEP_PEERS,
+        references=[
+            steps("hr_plan_run", "prepared"),
+            steps("names bound at each run", "rebound"),
+            steps("prepared at each run", "uncached"),
+        ],
+        cores=[1],
+    ),
+    Workload(
+        "mlp-step-128",
+        "that step at batch 128, beside its matrix products alone and inside parallel_do",
+        fashion.idx,
+        batch=128,
+        ours=[steps("headrace", "cached")],
+        peers=STEP_PEERS,
+        references=[steps("bare sgemm", "sgemm"), steps("parallel_do, one place", "parallel")],
+        cores=[1],
+    ),
+    Workload(
+        "dispatch",
+        "a program of 1,000 ops on one element each; a sample is an op",
+        fashion.idx,
+        batch=1,
+        ours=[steps("headrace", "dispatch")],
+        cores=[1],
+    ),
+    Workload(
+        "read-op",
+        "image-train from a program's read op, beside the same reader called from C",
+        photos.samples,
+        batch=128,
+        ours=[Program("headrace, read op", "bench/read_op", ["{data}", TRAIN, "{batch}"])],
+        peers=image_peers(train=True),
+        references=[later_epochs(TRAIN, SHUFFLE)],
     ),
 ]

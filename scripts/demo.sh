@@ -1,17 +1,21 @@
 #!/usr/bin/env bash
 # ./dev demo [FOLDER]
-# Packs Fashion-MNIST to RecordIO and streams it, or runs the image chain on a folder of photos.
+# Packs Fashion-MNIST to RecordIO and trains on it, or runs the image chain on a folder of photos.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
-# Prints a headrace command as one would type it, then runs it.
-headrace() {
-    local word line=build/headrace
+# Prints a command as one would type it, then runs it.
+show() {
+    local word line=
     for word; do
         if [[ $word =~ ^[[:alnum:]_./,=:-]+$ ]]; then line+=" $word"; else line+=" ${word@Q}"; fi
     done
-    printf '\n$ %s\n' "$line"
-    build/headrace "$@"
+    printf '\n$%s\n' "$line"
+    "$@"
+}
+
+headrace() {
+    show build/headrace "$@"
 }
 
 photos() {
@@ -30,6 +34,10 @@ fashion_mnist() {
     headrace peek 'build/demo/fashion-*.recordio' --parser-chain "$chain" --batch-size 128
     headrace bench 'build/demo/fashion-*.recordio' --parser-chain "$chain" --batch-size 128 \
         --shuffle --seconds 2
+    headrace pack "$data/t10k-images-idx3-ubyte.gz" "$data/t10k-labels-idx1-ubyte.gz" \
+        --names image,label -o build/demo/test
+    show build/examples/train_fashion mlp 5 'build/demo/fashion-*.recordio' \
+        'build/demo/test-*.recordio'
 }
 
 (($# <= 1)) || die "the demo takes one folder at most"

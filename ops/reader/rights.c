@@ -43,16 +43,24 @@ static hr_status check_format(const hr_runtime *runtime, const char *format, hr_
                    "a loaded program may not read a list of files unless / is readable");
 }
 
+static hr_status check_argument(const hr_runtime *runtime, const hr_call *call, size_t index,
+                                hr_error *err)
+{
+    const hr_argument *argument = &call->arguments.items[index];
+    const char *key = argument->key, *text = argument->value.text;
+    if (text && !strcmp(call->name, "plugin") && (key ? !strcmp(key, "library") : !index))
+        return hr_runtime_allows(runtime, HR_MAY_LOAD, text, err);
+    hr_status status = HR_OK;
+    if (text && key && !strcmp(call->name, "cache") && !strcmp(key, "file"))
+        status = hr_runtime_allows(runtime, HR_MAY_WRITE, text, err);
+    return status ? status : check_value(runtime, &argument->value, err);
+}
+
 static hr_status check_call(const hr_runtime *runtime, const hr_call *call, hr_error *err)
 {
     hr_status status = check_format(runtime, call->name, err);
-    for (size_t i = 0; !status && i < call->arguments.count; i++) {
-        const hr_argument *argument = &call->arguments.items[i];
-        bool is_library = !strcmp(call->name, "plugin") && argument->value.text &&
-                          (argument->key ? !strcmp(argument->key, "library") : !i);
-        status = is_library ? hr_runtime_allows(runtime, HR_MAY_LOAD, argument->value.text, err)
-                            : check_value(runtime, &argument->value, err);
-    }
+    for (size_t i = 0; !status && i < call->arguments.count; i++)
+        status = check_argument(runtime, call, i, err);
     return status;
 }
 

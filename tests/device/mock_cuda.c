@@ -1,5 +1,6 @@
 #include "tests/device/mock_cuda.h"
 
+#include "ops/device_kernels.h"
 #include "queues/expand_kernel.h"
 #include "tests/device/probe_kernel.h"
 
@@ -240,7 +241,12 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
-    static struct CUfunc_st known[] = {{"hr_expand", hr_expand_emulate}, {"probe", probe_emulate}};
+    static struct CUfunc_st known[] = {{"hr_expand", hr_expand_emulate},
+                                       {"probe", probe_emulate},
+                                       {"hr_add", hr_add_emulate},
+                                       {"hr_relu", hr_relu_emulate},
+                                       {"hr_softmax_lines", hr_softmax_lines_emulate},
+                                       {"hr_sgd", hr_sgd_emulate}};
     size_t image_size = 16 + ((const uint64_t *)module)[1];
     *function = NULL;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)

@@ -1,0 +1,110 @@
+/* Under `mpirun -n 3`: ranks 1 and 2 read shares of FILE and send them to rank 0, which compares
+ * what it receives with a reader of its own. The other modes break off in some way. */
+#include "examples/training.h"
+
+enum { SHARE = 8, EPOCHS = 3 };
+
+static const char *mode, *file;
+static session s;
+static hr_program *p;
+
+static int is(const char *name)
+{
+    return strcmp(mode, name) == 0;
+}
+
+static void load(int rank)
+{
+    const char *files =
+        hr_add_op(p, "open_files", HR_STRING("file_names", file),
+                  HR_STRING("options", rank == 1 ? "rank=0" : "rank=1", "world_size=2"));
+    const char *reader = add_batches(p, files, "ints", SHARE),
+               *channel = hr_add_op(p, "create_channel", HR_INT("to", 0));
+    hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", "ids", "_valid"));
+    hr_add_op(p, "send", HR_IN("Queue", channel), HR_IN("X", "ids", "_valid"));
+    run_startup(s, p);
+    if (is("silent")) sleep(2);
+    if (is("silent") || (is("leaving") && rank == 2)) return;
+    for (int epoch = 0; epoch < EPOCHS; epoch++) {
+        int sent = 0;
+        while (check(hr_run(s.executor, p, .scope = s.scope, .error = &err)) == HR_OK) sent++;
+        if (is("stopping")) printf("sent %d\n", sent);
+        check(hr_scope_reset_reader(s.scope, reader, &err));
+        check(hr_scope_reset_reader(s.scope, channel, &err));
+    }
+}
+
+/* Rows that are not valid may repeat any sound one. */
+static int same_rows(const hr_batch *got, const hr_batch *expected)
+{
+    int64_t rows = hr_batch_size(expected);
+    const char *valid = hr_tensor_data(hr_batch_get(expected, "_valid"));
+    if (hr_batch_size(got) != rows ||
+        memcmp(hr_tensor_data(hr_batch_get(got, "_valid")), valid, (size_t)rows) != 0)
+        return 0;
+    const hr_tensor *a = hr_batch_get(got, "ids"), *b = hr_batch_get(expected, "ids");
+    const int64_t *at = hr_tensor_lod(a, 0, NULL), *bt = hr_tensor_lod(b, 0, NULL);
+    for (int64_t i = 0; i < rows; i++)
+        if (valid[i] && (at[i + 1] - at[i] != bt[i + 1] - bt[i] ||
+                         memcmp((const int64_t *)hr_tensor_data(a) + at[i],
+                                (const int64_t *)hr_tensor_data(b) + bt[i],
+                                (size_t)(at[i + 1] - at[i]) * sizeof *at) != 0))
+            return 0;
+    return 1;
+}
+
+static void train(void)
+{
+    int join = !is("in-turn");
+    const char *channel = hr_add_op(p, "create_channel", HR_INT("from", 1, 2), HR_INT("join", join),
+                                    HR_FLOAT("timeout", is("silent") ? 0.2 : 60));
+    const char *taken = channel;
+    if (is("buffered")) {
+        taken = hr_add_op(p, "create_py_reader", HR_IN("blocking_queue", channel));
+        taken = hr_add_op(p, "create_double_buffer_reader", HR_IN("UnderlyingReader", taken));
+        hr_add_op(p, "read", HR_IN("Reader", taken), HR_OUT("Out", "ids", "_valid"));
+    } else {
+        hr_add_op(p, "recv", HR_IN("Queue", channel), HR_OUT("Out", "ids", "_valid"));
+    }
+    run_startup(s, p);
+    hr_reader *local =
+        low_level_reader(.source = file, .parser_chain = "ints", .shuffle = 1,
+                         .batch_size = join ? 2 * SHARE : SHARE, .world_size = 1, .error = &err);
+    if (!local) check(err.status);
+    for (int epoch = 0; epoch < EPOCHS; epoch++) {
+        int steps = 0, equal = 0;
+        hr_batch *got, *expected;
+        check(hr_reader_set_epoch(local, epoch, &err));
+        for (; (steps < 3 || !(is("stopping") || (is("buffered") && !epoch))) &&
+               check(hr_run(s.executor, p, .scope = s.scope, .fetch = HR_NAMES("ids", "_valid"),
+                                           .results = &got, .error = &err)) == HR_OK;
+             steps++) {
+            equal +=
+                check(hr_reader_next(local, &expected, &err)) == HR_OK && same_rows(got, expected);
+            hr_batch_release(got);
+            hr_batch_release(expected);
+        }
+        printf("%d of %d equal\n", equal, steps);
+        check(hr_scope_reset_reader(s.scope, taken, &err));
+    }
+    hr_reader_close(local);
+}
+
+int main(int argc, char **argv)
+{
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    if (argc != 3 || !rank) return 2;
+    mode = argv[1];
+    file = argv[2];
+    s = open_session();
+    p = hr_program_create();
+    hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1}, .lod_levels = 1);
+    hr_add_var(p, .name = "_valid", .dtype = HR_BOOL, .shape = {-1});
+    if (*rank == '0')
+        train();
+    else
+        load(*rank - '0');
+    close_session(s);
+    hr_program_free(p);
+    return 0;
+}
