@@ -43,12 +43,14 @@ void hr_release_items(hr_buf *items);
 /* Memory that joining needs. Zeroed is empty. */
 typedef struct hr_join_room {
     hr_buf tensors, offsets;
+    hr_arena samples;
 } hr_join_room;
 
 void hr_join_room_free(hr_join_room *room);
-/* Joins a list of at least one hr_batch * along dimension 0. It replaces those on a device. */
-hr_status hr_items_join(hr_item_pool *pool, hr_buf *parts, hr_join_room *room, hr_batch **joined,
-                        hr_error *err);
+/* Joins a list of at least one hr_batch * along dimension 0. It replaces those on a device. With
+ * `interleave`, it takes one sample of each in turn. */
+hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, bool interleave, hr_join_room *room,
+                        hr_batch **joined, hr_error *err);
 
 #define HR_MAX_ITEM_TENSORS 4096
 

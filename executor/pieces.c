@@ -92,6 +92,7 @@ void hr_join_room_free(hr_join_room *room)
 {
     hr_buf_free(&room->tensors);
     hr_buf_free(&room->offsets);
+    hr_arena_free(&room->samples);
 }
 
 static hr_status bring_to_host(hr_batch **part, hr_error *err)
@@ -105,8 +106,46 @@ static hr_status bring_to_host(hr_batch **part, hr_error *err)
     return HR_OK;
 }
 
-hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, hr_join_room *room, hr_batch **joined,
-                        hr_error *err)
+static hr_status add_sample(hr_join_room *room, const hr_tensor *whole, int64_t index,
+                            hr_error *err)
+{
+    hr_tensor *sample = hr_arena_alloc(&room->samples, sizeof *sample);
+    if (!sample || !hr_buf_append(&room->tensors, &sample, sizeof(hr_tensor *)))
+        return hr_no_memory(err);
+    hr_status status = hr_tensor_sample(whole, index, &room->samples, sample, err);
+    if (status || whole->lod_levels) return status;
+    memcpy(sample->shape, whole->shape, sizeof sample->shape);
+    sample->rank = whole->rank;
+    sample->shape[0] = 1;
+    return HR_OK;
+}
+
+/* Lists in `room->tensors` what is to be joined for one field. */
+static hr_status list_pieces(hr_batch *const *parts, size_t count, int field, bool interleave,
+                             hr_join_room *room, hr_error *err)
+{
+    room->tensors.size = 0;
+    hr_arena_reset(&room->samples);
+    int64_t most = 0;
+    for (size_t p = 0; interleave && p < count; p++) {
+        const hr_tensor *tensor = &parts[p]->tensors[field];
+        most = HR_MAX(most, hr_tensor_samples(tensor));
+        interleave =
+            tensor->rank && (tensor->lod_levels || !tensor->shape[0] || hr_tensor_bytes(tensor));
+    }
+    hr_status status = HR_OK;
+    for (int64_t i = 0; interleave && i < most; i++)
+        for (size_t p = 0; !status && p < count; p++)
+            if (i < hr_tensor_samples(&parts[p]->tensors[field]))
+                status = add_sample(room, &parts[p]->tensors[field], i, err);
+    if (status || room->tensors.size) return status;
+    const hr_tensor **tensors = hr_buf_extend(&room->tensors, count * sizeof(hr_tensor *));
+    for (size_t p = 0; tensors && p < count; p++) tensors[p] = &parts[p]->tensors[field];
+    return tensors ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, bool interleave, hr_join_room *room,
+                        hr_batch **joined, hr_error *err)
 {
     hr_batch **parts = HR_BUF_ITEMS(*list, hr_batch *);
     size_t count = HR_BUF_COUNT(*list, hr_batch *);
@@ -118,12 +157,14 @@ hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, hr_join_room *room, hr
         hr_status status = bring_to_host(&parts[p], err);
         if (status) return status;
     }
-    const hr_tensor **tensors = hr_buf_room(&room->tensors, count * sizeof(hr_tensor *));
-    hr_item *item = tensors ? hr_item_take(pool, fields, parts[0]->names) : NULL;
+    hr_item *item = hr_item_take(pool, fields, parts[0]->names);
     hr_status status = item ? HR_OK : hr_no_memory(err);
     for (int field = 0; !status && field < fields; field++) {
-        for (size_t p = 0; p < count; p++) tensors[p] = &parts[p]->tensors[field];
-        status = hr_variable_join(&item->values[field], tensors, count, &room->offsets, err);
+        status = list_pieces(parts, count, field, interleave, room, err);
+        if (!status)
+            status = hr_variable_join(
+                &item->values[field], HR_BUF_ITEMS(room->tensors, const hr_tensor *),
+                HR_BUF_COUNT(room->tensors, hr_tensor *), &room->offsets, err);
         if (status) hr_error_prefix(err, "tensor %d of the items", field);
     }
     return hr_item_finish(item, status, joined);

@@ -28,7 +28,7 @@ static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
         if (!status) s->parts.size += sizeof(hr_batch *);
     }
     if (!status || (status == HR_END && s->parts.size && !s->discard_leftover))
-        status = hr_items_join(node->items, &s->parts, &s->room, item, err);
+        status = hr_items_join(node->items, &s->parts, false, &s->room, item, err);
     hr_release_items(&s->parts);
     return status;
 }

@@ -115,7 +115,8 @@ static hr_status receive_joined(channel *self, hr_batch **item)
         if (!status) self->parts.size += sizeof(hr_batch *);
     }
     if (status >= 0 && self->parts.size && !self->closing)
-        status = hr_items_join(self->queue.items, &self->parts, &self->room, item, &self->failure);
+        status =
+            hr_items_join(self->queue.items, &self->parts, true, &self->room, item, &self->failure);
     else if (status >= 0)
         status = HR_END;
     hr_release_items(&self->parts);
@@ -226,7 +227,9 @@ static const hr_option attrs[] = {
             .max = INT32_MAX),
     HR_ATTR(channel_attrs, from, INTS, "The ranks that this end receives from, in turn",
             .max = INT32_MAX),
-    HR_ATTR(channel_attrs, join, BOOL, "An item is one of each rank's, joined along dimension 0"),
+    HR_ATTR(channel_attrs, join, BOOL,
+            "Take an item of each rank, and put their samples back in the order that sharding "
+            "dealt them in"),
     HR_ATTR(channel_attrs, tag, INT, "It uses this MPI tag and the next", .def = "30000",
             .max = 32766),
     HR_ATTR(channel_attrs, timeout, FLOAT, "Seconds to wait for the other end; 0 for ever",

@@ -67,27 +67,30 @@ static void train(void)
         hr_add_op(p, "recv", HR_IN("Queue", channel), HR_OUT("Out", "ids", "_valid"));
     }
     run_startup(s, p);
-    hr_reader *local =
-        low_level_reader(.source = file, .parser_chain = "ints", .shuffle = 1,
-                         .batch_size = join ? 2 * SHARE : SHARE, .world_size = 1, .error = &err);
-    if (!local) check(err.status);
+    hr_reader *local[2] = {0};
+    int readers = join ? 1 : 2;
+    for (int i = 0; i < readers; i++)
+        if (!(local[i] = low_level_reader(.source = file, .parser_chain = "ints", .shuffle = 1,
+                                          .batch_size = 2 * SHARE / readers, .rank = i,
+                                          .world_size = readers, .error = &err)))
+            check(err.status);
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
         int steps = 0, equal = 0;
         hr_batch *got, *expected;
-        check(hr_reader_set_epoch(local, epoch, &err));
+        for (int i = 0; i < readers; i++) check(hr_reader_set_epoch(local[i], epoch, &err));
         for (; (steps < 3 || !(is("stopping") || (is("buffered") && !epoch))) &&
                check(hr_run(s.executor, p, .scope = s.scope, .fetch = HR_NAMES("ids", "_valid"),
                                            .results = &got, .error = &err)) == HR_OK;
              steps++) {
-            equal +=
-                check(hr_reader_next(local, &expected, &err)) == HR_OK && same_rows(got, expected);
+            equal += check(hr_reader_next(local[steps % readers], &expected, &err)) == HR_OK &&
+                     same_rows(got, expected);
             hr_batch_release(got);
             hr_batch_release(expected);
         }
         printf("%d of %d equal\n", equal, steps);
         check(hr_scope_reset_reader(s.scope, taken, &err));
     }
-    hr_reader_close(local);
+    for (int i = 0; i < readers; i++) hr_reader_close(local[i]);
 }
 
 int main(int argc, char **argv)
