@@ -100,12 +100,20 @@ static hr_status list(search *job, const char *prefix, const char *pattern, list
     closedir(folder);
     if (rc || loops || !job->text.size) return rc;
 
-    const char *text = hr_arena_strndup(job->arena, (char *)job->text.data, job->text.size - 1);
-    if (!text) return hr_no_memory(job->err);
+    const char *text = (char *)job->text.data;
     for (const char *at = text; at < text + job->text.size; at += strlen(at) + 1)
         if (!hr_buf_append(&into->entries, &at, sizeof at)) return hr_no_memory(job->err);
-    if (into->entries.data)
-        qsort(into->entries.data, HR_BUF_COUNT(into->entries, char *), sizeof(char *), by_bytes);
+    const char **entries = HR_BUF_ITEMS(into->entries, const char *);
+    size_t count = HR_BUF_COUNT(into->entries, char *);
+    char *kept = hr_arena_alloc(job->arena, job->text.size);
+    if (!kept || !entries) return hr_no_memory(job->err);
+    qsort(entries, count, sizeof *entries, by_bytes);
+    /* Kept in order, since every later pass over a large folder would otherwise miss the cache. */
+    for (size_t i = 0; i < count; i++) {
+        const char *path = entries[i];
+        entries[i] = kept;
+        kept = stpcpy(kept, path) + 1;
+    }
     return HR_OK;
 }
 

@@ -155,9 +155,8 @@ static hr_status add_too_long(hr_block *block, int64_t offset, hr_error *err)
 
 /* ---- Ranges of plain files ---- */
 
-/* The start that the first anchor in [from, until) leads to, or -1. */
-static hr_status find_start(const hr_framed *self, hr_peephole *hole, int64_t from, int64_t until,
-                            int64_t *start, hr_error *err)
+hr_status hr_framed_find_start(const hr_framed *self, hr_peephole *hole, int64_t from,
+                               int64_t until, int64_t *start, hr_error *err)
 {
     const hr_framing *framing = self->framing;
     size_t look = HR_MIN(self->record_bytes + self->record_bytes / 2 + 64, LARGEST_LOOK / 4);
@@ -176,16 +175,6 @@ static hr_status find_start(const hr_framed *self, hr_peephole *hole, int64_t fr
         from += (int64_t)step;
     }
     return HR_OK;
-}
-
-hr_status hr_framed_range_start(const hr_framed *self, hr_peephole *hole, int64_t range,
-                                int64_t *start, hr_error *err)
-{
-    int64_t from = range * (int64_t)self->block_bytes, size = hr_file_size(hole->file);
-    *start = from + (int64_t)self->framing->lead;
-    hr_status rc = self->framing->settle ? find_start(self, hole, from, size, start, err) : HR_OK;
-    if (*start < 0) *start = size;
-    return rc;
 }
 
 /* Moves a start that an anchor gave out of what is skipped, or must stay whole. */
@@ -214,8 +203,9 @@ static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range,
     int64_t horizon = until + HR_MIN(self->source.max_record_bytes, size) + FRAMING_BYTES;
     int64_t start = self->files[file].start, end = -1;
     hr_file_expect(hole.file, from, (int64_t)(self->block_bytes + 2 * self->record_bytes + 1024));
-    hr_status rc = range ? find_start(self, &hole, from, until, &start, err) : HR_OK;
-    if (!rc && start >= 0) rc = find_start(self, &hole, until, HR_MIN(horizon, size), &end, err);
+    hr_status rc = range ? hr_framed_find_start(self, &hole, from, until, &start, err) : HR_OK;
+    if (!rc && start >= 0)
+        rc = hr_framed_find_start(self, &hole, until, HR_MIN(horizon, size), &end, err);
     hr_buf_free(&hole.buffer);
     start = true_start(&self->files[file], start);
     end = true_start(&self->files[file], end);

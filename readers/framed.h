@@ -45,6 +45,10 @@ typedef struct hr_framing {
     /* As in hr_indexing. The entry has the offset and size that split() gave the record. */
     hr_status (*fetch)(const hr_framed *source, int64_t file, const hr_index_entry *entry,
                        hr_arena *arena, hr_bytes *record, hr_error *err);
+    /* Along with settle(): an entry's detail, and from those the number of the record that settle()
+     * leads to. `next` is the first record at or after `from`. -1 if they do not tell. */
+    uint64_t (*detail)(hr_bytes record);
+    int64_t (*settle_by_index)(const hr_index_view *view, int64_t next, int64_t from);
 } hr_framing;
 
 /* A reader's own struct starts with this one. */
@@ -92,10 +96,9 @@ hr_status hr_framed_count(hr_source *source, hr_pool *pool, int64_t *counts, hr_
 /* Sets `indexing` if all files can seek. They are then streams, which is how they are indexed. */
 hr_status hr_framed_offer_index(hr_framed *source, const hr_index_request *request, hr_error *err);
 
-/* For a plain file with no damage: the records from `*start` on lie in that range or a later one.
- */
-hr_status hr_framed_range_start(const hr_framed *source, hr_peephole *hole, int64_t range,
-                                int64_t *start, hr_error *err);
+/* The start that the first anchor in [from, until) of a plain file leads to, or -1. */
+hr_status hr_framed_find_start(const hr_framed *source, hr_peephole *hole, int64_t from,
+                               int64_t until, int64_t *start, hr_error *err);
 
 /* The record's number in its file, from 0, or -1 if only counting would tell. */
 int64_t hr_framed_number(const hr_framed *source, const hr_record *record);

@@ -18,6 +18,7 @@ static uint64_t rules(const hr_source *source, int64_t file)
 
 static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder, hr_error *err)
 {
+    const hr_framing *framing = ((hr_framed *)source)->framing;
     const struct hr_framed_file *its = &((hr_framed *)source)->files[file];
     /* A stream of text does not count the byte-order mark. */
     int64_t shift = its->start - (int64_t)its->layout.start;
@@ -31,6 +32,8 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
         bool has_lines = its->layout.separator && memchr(block->bytes.data, '"', block->bytes.size);
         for (size_t left = hr_block_count(block); left && !rc; left--, record++) {
             hr_index_entry entry = {record->offset + shift, record->size, inner_lines, NULL};
+            if (framing->detail && record->data)
+                entry.detail = framing->detail((hr_bytes){record->data, record->size});
             rc = hr_index_add_record(builder, source, record, entry, err);
             if (has_lines && record->data)
                 inner_lines += hr_count_lines((hr_bytes){record->data, record->size});
@@ -82,6 +85,23 @@ typedef struct counting {
     int64_t *counts;
 } counting;
 
+/* The number of a range's first record, or -1 if the index is damaged. */
+static hr_status first_of_range(const hr_framed *self, hr_peephole *hole, hr_index_walk *walk,
+                                int64_t range, int64_t *first, hr_error *err)
+{
+    const hr_framing *framing = self->framing;
+    int64_t from = range * (int64_t)self->block_bytes, start;
+    *first = -1;
+    if (!hr_index_walk_to(walk, from + (int64_t)framing->lead)) return HR_OK;
+    *first =
+        framing->settle ? framing->settle_by_index(walk->view, walk->number, from) : walk->number;
+    if (*first >= 0) return HR_OK;
+    hr_index_walk further = *walk;
+    hr_status rc = hr_framed_find_start(self, hole, from, hr_file_size(hole->file), &start, err);
+    if (!rc && hr_index_walk_to(&further, start < 0 ? INT64_MAX : start)) *first = further.number;
+    return rc;
+}
+
 static hr_status count_file(void *data, int64_t file, hr_error *err)
 {
     const counting *job = data;
@@ -93,12 +113,12 @@ static hr_status count_file(void *data, int64_t file, hr_error *err)
     hr_peephole hole = {.file = self->inputs.items[file].file};
     hr_index_walk walk = {.view = view};
     hr_status rc = HR_OK;
-    for (int64_t part = 0; part < parts && !rc; part++) {
-        int64_t before = walk.number, next_start = INT64_MAX;
-        if (part + 1 < parts) rc = hr_framed_range_start(self, &hole, part + 1, &next_start, err);
+    for (int64_t part = 0, first = 0, end; part < parts; part++, first = end) {
+        end = view->count;
+        if (part + 1 < parts) rc = first_of_range(self, &hole, &walk, part + 1, &end, err);
         /* The parts after damage to the index are counted by loading them. */
-        if (!hr_index_walk_to(&walk, next_start)) break;
-        counts[part] = walk.number - before;
+        if (rc || end < first) break;
+        counts[part] = end - first;
     }
     hr_buf_free(&hole.buffer);
     return rc;

@@ -124,10 +124,48 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
     return rc;
 }
 
+/* A detail tells where the last header of the last two members lies, each as one more than its
+ * block's number in the record. A sample of one member has 0 for the earlier. */
+#define DETAIL_BITS 24
+
+static uint64_t detail(hr_bytes record)
+{
+    uint64_t last = 0, earlier = 0;
+    hr_tar_member member;
+    for (size_t at = 0; at < record.size; at += member.end) {
+        hr_tar_parse((hr_bytes){record.data + at, record.size - at}, false, &member);
+        earlier = last;
+        last = (at + member.data) / HR_TAR_BLOCK;
+    }
+    return earlier << DETAIL_BITS | last;
+}
+
+static bool has_anchor(const hr_index_entry *entry, uint64_t place, int64_t from)
+{
+    return place && entry->offset + (int64_t)(place - 1) * HR_TAR_BLOCK >= from;
+}
+
+static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t from)
+{
+    hr_index_entry near[4]; /* from the record before `next` */
+    if (!next) return -1;
+    for (int64_t i = 0; i < HR_MIN(view->count - next + 1, 4); i++) {
+        if (!hr_index_look_up(view, next - 1 + i, &near[i]) || !near[i].detail) return -1;
+        /* The index knows nothing of members between samples. */
+        if (i && near[i].offset != near[i - 1].offset + near[i - 1].size) return -1;
+    }
+    if (next >= view->count || has_anchor(near, near[0].detail >> DETAIL_BITS, from)) return next;
+    bool next_gives_key = has_anchor(near, near[0].detail % (1 << DETAIL_BITS), from) ||
+                          near[1].detail >> DETAIL_BITS;
+    return HR_MIN(next + (next_gives_key ? 1 : 2), view->count);
+}
+
 const hr_framing hr_tar_framing = {.name = "tar",
                                    .anchor_size = HR_TAR_BLOCK,
                                    .is_plain = starts_with_header,
                                    .find = find,
                                    .settle = settle,
                                    .split = split,
-                                   .fetch = fetch};
+                                   .fetch = fetch,
+                                   .detail = detail,
+                                   .settle_by_index = settle_by_index};

@@ -235,8 +235,7 @@ Test(index, spares_the_scan_at_open)
         hr_reader_options options = {.source = path, .format = format_of(kind), .shuffle = 1};
         options.buffer_size = 128;
         options.meta = 1;
-        /* Where a tar's blocks start shows only in its headers. */
-        if (kind != TAR) cr_assert_lt(reads_to_open(options, 2000), 20, "%s", options.format);
+        cr_assert_lt(reads_to_open(options, 2000), 20, "%s", options.format);
         options.shuffle_mode = "global";
         cr_assert_lt(reads_to_open(options, 2000), 20, "%s", options.format);
     }

@@ -102,3 +102,24 @@ def test_index_stores_in_the_cache_or_beside_the_files(headrace, table, tmp_path
     assert os.listdir(tmp_path / ".headrace") == ["table.csv.record-index"]
     (shard,) = headrace.json("pack", table, "-o", tmp_path / "p", container="tar(gzip)")["shards"]
     assert "compressed as a whole" in headrace("index", shard, env=env, status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_index_counts_the_blocks_of_any_tar_as_reading_does(headrace, dump, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    path = tmp_path / "a.tar"
+    with tarfile.open(path, "w", format=[tarfile.GNU_FORMAT, tarfile.PAX_FORMAT][seed % 2]) as out:
+        for i in range(400):
+            key = "k" * int(rng.choice([1, 1, 150, 700])) + str(i)
+            names = [f"{key}.{extension}" for extension in "abc"[: rng.integers(1, 4)]]
+            if rng.random() < 0.1 * (seed // 2):
+                names.insert(rng.integers(0, len(names) + 1), "keyless")
+            for name in names:
+                member = tarfile.TarInfo(name)
+                member.size = int(rng.choice([0, 1, 600, 5000]))
+                out.addfile(member, io.BytesIO(b"x" * member.size))
+    flags = {"format": "tar(a)", "meta": True, "shuffle": True}
+    before = [dump(path, buffer_size=size, **flags)["_index"].tolist() for size in (1, 512)]
+    assert sorted(before[0]) == list(range(400))
+    headrace("index", path, format="tar(a)", beside=True)
+    assert [dump(path, buffer_size=size, **flags)["_index"].tolist() for size in (1, 512)] == before
