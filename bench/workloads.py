@@ -207,6 +207,15 @@ WORKLOADS = [
         scaling=True,
     ),
     Workload(
+        "precise-csv",
+        "dense-csv with up to 17 digits, as pandas saves floats",
+        text.precise,
+        batch=4096,
+        ours=[Headrace("csv")],
+        peers=[Peer("polars", "polars_scan.dense"), Peer("pyarrow", "arrow.dense")],
+        cores=[1],
+    ),
+    Workload(
         "ragged",
         "100 MB of lines of 5 to 400 ids, shuffled",
         text.tokens,

@@ -36,6 +36,11 @@ def dense_rows(rng: np.random.Generator) -> Rows:
     return ([f"{v:.6f}" for v in row] for row in rng.standard_normal((CHUNK_ROWS, 100)).tolist())
 
 
+def precise_rows(rng: np.random.Generator) -> Rows:
+    """Standard normal values with up to 17 digits, as pandas saves them."""
+    return (list(map(repr, row)) for row in rng.standard_normal((CHUNK_ROWS, 100)).tolist())
+
+
 def token_rows(rng: np.random.Generator) -> Rows:
     """Uniform lengths and log-uniform (Zipf-like) token ids."""
     lengths = rng.integers(5, 401, CHUNK_ROWS)
@@ -66,6 +71,11 @@ def clicks_tenfold(path: Path) -> None:
 @generated("dense.csv")
 def dense(path: Path) -> None:
     write_rows(path, dense_rows, ",", 200e6)
+
+
+@generated("precise.csv")
+def precise(path: Path) -> None:
+    write_rows(path, precise_rows, ",", 200e6)
 
 
 @generated("tokens.txt")
