@@ -103,10 +103,12 @@ class Headrace:
     data: Input | None = None
     # What the reading must say of JPEGs, lest a stored index flatter a first epoch.
     jpeg_decoding: str | None = None
+    url: str | None = None  # in place of the data's path
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
-        command: list[str | Path] = [BUILD / "headrace", "bench", (self.data or setting.data)()]
+        source = self.url or (self.data or setting.data)()
+        command: list[str | Path] = [BUILD / "headrace", "bench", source]
         command += ["--json", "--parser-chain", self.chain, *self.flags]
         command += ["--batch-size", str(setting.batch), "--threads", str(len(setting.cores))]
 

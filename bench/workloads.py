@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program, Python
 from bench.inputs import fashion, photos, text
 from bench.inputs.store import Input
+from bench.object_store import FromS3
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,18 @@ WORKLOADS = [
         batch=128,
         ours=[Headrace(f"lod_tensors(data, label) | {TRAIN}", SHUFFLE, one_epoch=True)],
         cores=[2],
+    ),
+    *(
+        Workload(
+            name,
+            f"image-train from TFRecord shards on S3, 30 ms a request, {order}",
+            photos.shards,
+            batch=128,
+            ours=[FromS3(local, "headrace, S3")],
+            references=[local],
+        )
+        for name, order, flags in (("s3", "shuffled", SHUFFLE), ("s3-in-order", "in order", []))
+        for local in [Headrace(f"tf_example(data, label) | {TRAIN}", [*flags, "--jpeg-index=none"], "local files")]
     ),
     Workload(
         "records",

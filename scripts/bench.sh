@@ -6,6 +6,7 @@ source "$(dirname "$0")/lib/common.sh"
 need_python tools
 if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
     need_packages build bench data
+    need_nginx
     build release
     # A folder that was set up before libdeflate was installed has no bare loop.
     if ! grep -q '^build bench/bare_records:' "$root/build/build.ninja"; then

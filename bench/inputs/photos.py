@@ -93,3 +93,8 @@ def mosaics(folder: Path) -> None:
 def packed(folder: Path) -> None:
     size = sum(os.path.getsize(path) for path in jpegs(copies()))
     pack(folder, *[copies()] * -(-2_000_000_000 // size))
+
+
+@from_samples("photos-tfrecord")
+def shards(folder: Path) -> None:
+    pack(folder, copies(), "--shuffle", "--container=tfrecord", "--shard-size=64M")

@@ -17,7 +17,7 @@
 typedef struct listing {
     hr_request request;
     hr_remote *remote;
-    bool arrived;
+    hr_event arrival;
     const char *url;
     size_t key_at; /* in a URL of this bucket */
     size_t fixed;  /* how much of `url` every match starts with */
@@ -32,7 +32,7 @@ static void on_page(hr_request *request)
     listing *job = (listing *)request;
     hr_remote *remote = job->remote;
     pthread_mutex_lock(&remote->lock);
-    hr_remote_announce(remote, &job->arrived);
+    hr_event_announce(&job->arrival);
     pthread_mutex_unlock(&remote->lock);
 }
 
@@ -50,10 +50,10 @@ static hr_status fetch_page(listing *job, hr_error *err)
         return hr_no_memory(err);
     job->request = (hr_request){(char *)job->bucket.data, (char *)query->data, .done = on_page,
                                 .body = job->request.body};
-    job->arrived = false;
+    job->arrival.happened = false;
     pthread_mutex_lock(&job->remote->lock);
     hr_status rc = hr_remote_submit(job->remote, &job->request, err);
-    if (!rc) hr_remote_await(job->remote, &job->arrived, false);
+    if (!rc) hr_remote_await(job->remote, &job->arrival, false);
     pthread_mutex_unlock(&job->remote->lock);
     if (rc || !job->request.error.status) return rc;
     hr_error_prefix(&job->request.error, "%s: cannot list", job->url);

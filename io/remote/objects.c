@@ -10,7 +10,6 @@
 #define LEAST_CACHE_BYTES ((int64_t)2 << 20)
 
 struct hr_waiter {
-    const bool *flag;
     pthread_cond_t woken;
     hr_waiter *next;
 };
@@ -191,32 +190,27 @@ hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err
     return rc;
 }
 
-bool hr_remote_await(hr_remote *remote, const bool *flag, bool interruptible)
+bool hr_remote_await(hr_remote *remote, hr_event *event, bool interruptible)
 {
-    if (*flag) return true;
-    hr_waiter self = {flag, PTHREAD_COND_INITIALIZER, remote->waiters}, **link = &remote->waiters;
+    if (event->happened) return true;
+    hr_waiter self = {PTHREAD_COND_INITIALIZER, event->waiters}, **link = &event->waiters;
     *link = &self;
-    while (!*flag && !(interruptible && remote->interrupted))
+    while (!event->happened && !(interruptible && remote->interrupted))
         pthread_cond_wait(&self.woken, &remote->lock);
     while (*link != &self) link = &(*link)->next;
     *link = self.next;
     pthread_cond_destroy(&self.woken);
-    return *flag;
+    return event->happened;
 }
 
-void hr_remote_announce(hr_remote *remote, bool *flag)
+void hr_event_wake(const hr_event *event)
 {
-    *flag = true;
-    for (hr_waiter *each = remote->waiters; each; each = each->next)
-        if (each->flag == flag) pthread_cond_signal(&each->woken);
-}
-
-void hr_remote_interrupt(hr_remote *remote, bool on)
-{
-    if (!remote) return;
-    pthread_mutex_lock(&remote->lock);
-    remote->interrupted = on;
-    for (hr_waiter *each = remote->waiters; each; each = each->next)
+    for (hr_waiter *each = event->waiters; each; each = each->next)
         pthread_cond_signal(&each->woken);
-    pthread_mutex_unlock(&remote->lock);
+}
+
+void hr_event_announce(hr_event *event)
+{
+    event->happened = true;
+    hr_event_wake(event);
 }

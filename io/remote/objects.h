@@ -12,11 +12,21 @@ struct hr_object {
     hr_revision revision; /* fixed once the size is known */
     hr_buf pieces;        /* of hr_piece *, in order and apart */
     int64_t namesakes;
+    struct hr_expected {
+        int64_t begin, end;
+        int64_t run; /* how far the ranges before it have followed each other */
+    } expected;      /* the last range of hr_object_expect() */
     int64_t streamed; /* how far hr_object_expect_rest() has asked; 0 unless that is under way */
     bool whole;       /* its server has no ranges */
 };
 
 typedef struct hr_waiter hr_waiter;
+
+/* Zeroed has not happened. */
+typedef struct hr_event {
+    bool happened;
+    hr_waiter *waiters;
+} hr_event;
 
 struct hr_remote {
     pthread_mutex_t lock;
@@ -28,7 +38,6 @@ struct hr_remote {
     hr_transport *transport;
     hr_aws_config *aws;
     bool has_aws; /* it is loaded */
-    hr_waiter *waiters;
     bool interrupted;
 
     hr_piece *oldest, *newest;
@@ -44,9 +53,11 @@ hr_status hr_remote_lock_object(const char *url, bool own_secrets, hr_object **o
                                 hr_error *err);
 
 hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err);
-/* Sleeps until `*flag`, which hr_remote_announce() sets. False if interrupted first. */
-bool hr_remote_await(hr_remote *remote, const bool *flag, bool interruptible);
-void hr_remote_announce(hr_remote *remote, bool *flag);
+/* Sleeps until the event is announced. False if the remote is interrupted first. */
+bool hr_remote_await(hr_remote *remote, hr_event *event, bool interruptible);
+void hr_event_announce(hr_event *event);
+/* Makes its waiters look again. */
+void hr_event_wake(const hr_event *event);
 
 /* Starts to learn an object's size, if that is neither known nor under way. */
 hr_status hr_object_probe(hr_object *object, int64_t wanted, hr_error *err);

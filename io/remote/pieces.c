@@ -17,8 +17,9 @@ struct hr_piece {
     int64_t begin, end;
     int64_t cost;
     hr_piece *older, *newer;
+    int64_t sequel; /* how much to ask for if a read runs past its end */
     int users;
-    bool arrived;
+    hr_event arrival;
 };
 
 static hr_piece **pieces_of(const hr_object *object)
@@ -93,14 +94,14 @@ static void make_room(hr_remote *remote)
     for (hr_piece *piece = remote->oldest, *next; piece && remote->bytes > remote->budget;
          piece = next) {
         next = piece->newer;
-        if (piece->arrived && !piece->users) drop(remote, piece);
+        if (piece->arrival.happened && !piece->users) drop(remote, piece);
     }
 }
 
 /* A failure is kept only for those who have waited for it. */
 static void release(hr_remote *remote, hr_piece *piece)
 {
-    if (!--piece->users && piece->arrived && piece->request.error.status) drop(remote, piece);
+    if (!--piece->users && piece->arrival.happened && piece->request.error.status) drop(remote, piece);
 }
 
 static void on_arrival(hr_request *request)
@@ -116,7 +117,7 @@ static void on_arrival(hr_request *request)
         set_cost(remote, piece, (int64_t)request->body.capacity);
     }
     piece->users++;
-    hr_remote_announce(remote, &piece->arrived);
+    hr_event_announce(&piece->arrival);
     make_room(remote);
     release(remote, piece);
     pthread_mutex_unlock(&remote->lock);
@@ -172,7 +173,7 @@ static hr_status await(hr_piece *piece, hr_error *err)
 {
     const char *name = piece->object->name;
     piece->users++;
-    if (!hr_remote_await(piece->object->remote, &piece->arrived, true))
+    if (!hr_remote_await(piece->object->remote, &piece->arrival, true))
         return hr_fail(err, HR_ECLOSED, "%s: the read was cancelled", name);
     if (!piece->request.error.status) return HR_OK;
     hr_error_copy(err, &piece->request.error);
@@ -216,9 +217,9 @@ uint64_t hr_object_stamp(const hr_object *object)
     return hr_key(object->revision.tag, (uint64_t)object->revision.size);
 }
 
-static int64_t round_up(int64_t offset)
+static int64_t round_up(int64_t offset, int64_t step)
 {
-    return (offset + GRAIN - 1) / GRAIN * GRAIN;
+    return (offset + step - 1) / step * step;
 }
 
 /* The piece that holds `offset`. For a large read, more is requested, up to its `end`. */
@@ -228,18 +229,20 @@ static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool la
     hr_remote *remote = object->remote;
     if (remote->interrupted)
         return hr_fail(err, HR_ECLOSED, "%s: the read was cancelled", object->name);
-    const hr_piece *next = piece_from(object, offset);
-    int64_t begin = offset;
-    if (large) {
-        end = HR_MIN(end, offset + HR_MIN(remote->budget / 4, MOST_LEAD));
-    } else if (next && next->begin <= offset) {
-        end = offset + 1;
-    } else {
-        begin = offset / GRAIN * GRAIN;
-        end = round_up(end);
-    }
-    hr_status rc = request_range(object, begin, end, err);
     *piece = piece_from(object, offset);
+    bool present = *piece && (*piece)->begin <= offset;
+    /* A reader that runs past a piece is in a long record, so each further step is longer. */
+    const hr_piece *before = present || !offset ? NULL : piece_from(object, offset - 1);
+    int64_t begin = offset, step = before && before->end == offset ? before->sequel : 0;
+    if (large)
+        end = HR_MIN(end, offset + HR_MIN(remote->budget / 4, MOST_LEAD));
+    else if (present)
+        end = offset + 1;
+    else if (!step)
+        begin = offset / GRAIN * GRAIN, end = round_up(end, GRAIN);
+    hr_status rc = request_range(object, begin, HR_MAX(end, offset + step), err);
+    *piece = piece_from(object, offset);
+    if (!rc && step) (*piece)->sequel = HR_MIN(3 * step, HR_MIN(LARGEST_PIECE, remote->budget / 16));
     return rc;
 }
 
@@ -269,15 +272,24 @@ hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t s
 
 /* What fails in these two is met again by the read. */
 
+/* Where ranges follow each other, more will, so they are fetched ahead in larger pieces. */
 void hr_object_expect(hr_object *object, int64_t offset, int64_t size)
 {
     hr_remote *remote = object->remote;
     int64_t end = offset + HR_MIN(size, remote->budget / 16);
     pthread_mutex_lock(&remote->lock);
-    if (size < GRAIN)
-        (void)request_range(object, offset / GRAIN * GRAIN, round_up(end), NULL);
-    else
-        (void)request_range(object, offset, end, NULL);
+    bool follows = offset > object->expected.begin && offset <= object->expected.end;
+    int64_t run = follows ? object->expected.run + offset - object->expected.begin : 0;
+    object->expected = (struct hr_expected){offset, end, run};
+    if (follows) {
+        int64_t lead = HR_MIN(4 * run, remote->budget / 16);
+        end = round_up(end + lead, HR_MIN(round_up(lead / 2 + 1, GRAIN), LARGEST_PIECE));
+    } else if (size < GRAIN) {
+        offset = offset / GRAIN * GRAIN;
+        end = round_up(end, GRAIN);
+    }
+    hr_piece *last = request_range(object, offset, end, NULL) ? NULL : piece_from(object, end - 1);
+    if (last && !last->sequel) last->sequel = 2 * GRAIN;
     pthread_mutex_unlock(&remote->lock);
 }
 
@@ -290,7 +302,7 @@ void hr_object_expect_rest(hr_object *object, int64_t offset)
     pthread_mutex_lock(&remote->lock);
     int64_t share = remote->budget / 2 / (remote->streams + !object->streamed);
     int64_t lead = HR_MAX(HR_MIN(HR_MIN(4 * offset, share), MOST_LEAD), LEAST_LEAD);
-    int64_t step = HR_MIN(round_up(lead / 2), LARGEST_PIECE), end = (offset + lead) / step * step;
+    int64_t step = HR_MIN(round_up(lead / 2, GRAIN), LARGEST_PIECE), end = (offset + lead) / step * step;
     bool under_way = object->streamed > offset && object->streamed <= offset + MOST_LEAD;
     (void)request_range(object, under_way ? object->streamed : offset, end, NULL);
     remote->streams -= object->streamed != 0;
@@ -310,8 +322,18 @@ const char *hr_remote_awaited(hr_remote *remote)
     if (!remote) return NULL;
     pthread_mutex_lock(&remote->lock);
     const hr_piece *piece = remote->oldest;
-    while (piece && (piece->arrived || !piece->users)) piece = piece->newer;
+    while (piece && (piece->arrival.happened || !piece->users)) piece = piece->newer;
     const char *name = piece ? piece->object->name : NULL;
     pthread_mutex_unlock(&remote->lock);
     return name;
+}
+
+void hr_remote_interrupt(hr_remote *remote, bool on)
+{
+    if (!remote) return;
+    pthread_mutex_lock(&remote->lock);
+    remote->interrupted = on;
+    for (const hr_piece *piece = remote->oldest; on && piece; piece = piece->newer)
+        hr_event_wake(&piece->arrival);
+    pthread_mutex_unlock(&remote->lock);
 }

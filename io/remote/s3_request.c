@@ -1,7 +1,6 @@
 #include "io/remote/s3_request.h"
 
 #include "core/span.h"
-#include "io/remote/sha256.h"
 #include "io/remote/url.h"
 
 #include <stdio.h>
@@ -37,16 +36,19 @@ static bool locate(hr_buf *into, const hr_aws_config *config, const char *region
     return ok && hr_url_encode(into, parts.path, "/");
 }
 
-static hr_digest sign(const hr_aws_keys *keys, const char *scope, const char *text)
+static hr_digest sign(hr_s3_request *request, const char *secret, const char *scope,
+                      const char *text)
 {
-    char secret[sizeof keys->secret + 4];
-    snprintf(secret, sizeof secret, "AWS4%s", keys->secret);
-    hr_digest digest;
-    hr_bytes key = hr_text_bytes(secret);
-    for (size_t length; *scope; scope += length + (scope[length] == '/')) {
-        length = strcspn(scope, "/");
-        digest = hr_hmac_sha256(key, (hr_bytes){(const uint8_t *)scope, length});
-        key = (hr_bytes){digest.bytes, sizeof digest.bytes};
+    char origin[sizeof request->key_origin];
+    snprintf(origin, sizeof origin, "AWS4%s %s", secret, scope);
+    hr_bytes key = {request->key.bytes, sizeof request->key.bytes};
+    if (strcmp(origin, request->key_origin) != 0) {
+        memcpy(request->key_origin, origin, strlen(origin) + 1);
+        hr_bytes last = {(const uint8_t *)origin, 4 + strlen(secret)};
+        for (size_t length; *scope; scope += length + (scope[length] == '/'), last = key) {
+            length = strcspn(scope, "/");
+            request->key = hr_hmac_sha256(last, (hr_bytes){(const uint8_t *)scope, length});
+        }
     }
     return hr_hmac_sha256(key, hr_text_bytes(text));
 }
@@ -74,7 +76,7 @@ static bool authorise(hr_s3_request *request, const hr_aws_keys *keys, const cha
     return hr_buf_printf(
         headers,
         "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s\n",
-        keys->id, scope, names, to_hex(sign(keys, scope, text)).text);
+        keys->id, scope, names, to_hex(sign(request, keys->secret, scope, text)).text);
 }
 
 bool hr_s3_request_make(hr_s3_request *request, const hr_aws_config *config, const char *region,

@@ -4,12 +4,16 @@
 
 #include "core/buf.h"
 #include "io/remote/aws_config.h"
+#include "io/remote/sha256.h"
 
 #include <time.h>
 
 typedef struct hr_s3_request {
     hr_buf url;
     hr_buf headers; /* lines, each ending in a line feed */
+    /* The last signing key, which holds for a day, and the secret and scope that it was made of. */
+    hr_digest key;
+    char key_origin[512];
 } hr_s3_request;
 
 /* Refills `request`. `query` is encoded and sorted, or empty. False when out of memory. */
