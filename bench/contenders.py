@@ -104,6 +104,7 @@ class Headrace:
     # What the reading must say of JPEGs, lest a stored index flatter a first epoch.
     jpeg_decoding: str | None = None
     url: str | None = None  # in place of the data's path
+    spills: bool = False  # it is not pinned
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
@@ -114,7 +115,8 @@ class Headrace:
 
         def timer(seconds: float) -> Reading:
             length = ["--epochs", "1"] if self.one_epoch else ["--seconds", str(seconds)]
-            reading = run_once([*command, *length], setting.cores)
+            cores = sorted(os.sched_getaffinity(0)) if self.spills else setting.cores
+            reading = run_once([*command, *length], cores)
             if self.jpeg_decoding not in (None, found := reading.get("jpeg_decoding")):
                 raise Failure(f"its JPEG decoding was '{found}', not '{self.jpeg_decoding}'")
             return reading

@@ -62,6 +62,22 @@ def steps(name: str, way: str) -> Program:
 
 
 STEP_PEERS = [Peer("torch", "pytorch.mlp_steps"), Peer("tf", "tf_data.mlp_steps")]
+
+
+def from_s3(name: str, how: str, flags: Sequence[str], *, spills: bool = False) -> Workload:
+    chain, flags = f"tf_example(data, label) | {TRAIN}", [*flags, "--jpeg-index=none"]
+    local = Headrace(chain, flags, "local files", spills=spills)
+    return Workload(
+        name,
+        f"image-train from TFRecord on S3 at 30 ms a request, {how}",
+        photos.shards,
+        batch=128,
+        ours=[FromS3(local, "headrace, S3")],
+        references=[local],
+        cores=[1] if spills else [1, 2],
+    )
+
+
 RECORD_PEERS = [
     Peer("tf", "tf_data.records", data=fashion.tfrecord),
     Peer("dali", "dali.records", data=fashion.tfrecord),
@@ -144,18 +160,9 @@ WORKLOADS = [
         ours=[Headrace(f"lod_tensors(data, label) | {TRAIN}", SHUFFLE, one_epoch=True)],
         cores=[2],
     ),
-    *(
-        Workload(
-            name,
-            f"image-train from TFRecord shards on S3, 30 ms a request, {order}",
-            photos.shards,
-            batch=128,
-            ours=[FromS3(local, "headrace, S3")],
-            references=[local],
-        )
-        for name, order, flags in (("s3", "shuffled", SHUFFLE), ("s3-in-order", "in order", []))
-        for local in [Headrace(f"tf_example(data, label) | {TRAIN}", [*flags, "--jpeg-index=none"], "local files")]
-    ),
+    from_s3("s3", "shuffled", SHUFFLE),
+    from_s3("s3-in-order", "in order", []),
+    from_s3("s3-spare-core", "shuffled, on one thread that is not pinned", SHUFFLE, spills=True),
     Workload(
         "records",
         "Fashion-MNIST to float32, shuffled: from RecordIO, the peers from TFRecord",

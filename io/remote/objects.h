@@ -14,8 +14,8 @@ struct hr_object {
     int64_t namesakes;
     struct hr_expected {
         int64_t begin, end;
-        int64_t run; /* how far the ranges before it have followed each other */
-    } expected;      /* the last range of hr_object_expect() */
+        int64_t run;  /* how far the ranges before it have followed each other */
+    } expected;       /* the last range of hr_object_expect() */
     int64_t streamed; /* how far hr_object_expect_rest() has asked; 0 unless that is under way */
     bool whole;       /* its server has no ranges */
 };

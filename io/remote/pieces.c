@@ -101,7 +101,8 @@ static void make_room(hr_remote *remote)
 /* A failure is kept only for those who have waited for it. */
 static void release(hr_remote *remote, hr_piece *piece)
 {
-    if (!--piece->users && piece->arrival.happened && piece->request.error.status) drop(remote, piece);
+    if (!--piece->users && piece->arrival.happened && piece->request.error.status)
+        drop(remote, piece);
 }
 
 static void on_arrival(hr_request *request)
@@ -242,7 +243,8 @@ static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool la
         begin = offset / GRAIN * GRAIN, end = round_up(end, GRAIN);
     hr_status rc = request_range(object, begin, HR_MAX(end, offset + step), err);
     *piece = piece_from(object, offset);
-    if (!rc && step) (*piece)->sequel = HR_MIN(3 * step, HR_MIN(LARGEST_PIECE, remote->budget / 16));
+    if (!rc && step)
+        (*piece)->sequel = HR_MIN(3 * step, HR_MIN(LARGEST_PIECE, remote->budget / 16));
     return rc;
 }
 
@@ -302,7 +304,8 @@ void hr_object_expect_rest(hr_object *object, int64_t offset)
     pthread_mutex_lock(&remote->lock);
     int64_t share = remote->budget / 2 / (remote->streams + !object->streamed);
     int64_t lead = HR_MAX(HR_MIN(HR_MIN(4 * offset, share), MOST_LEAD), LEAST_LEAD);
-    int64_t step = HR_MIN(round_up(lead / 2, GRAIN), LARGEST_PIECE), end = (offset + lead) / step * step;
+    int64_t step = HR_MIN(round_up(lead / 2, GRAIN), LARGEST_PIECE),
+            end = (offset + lead) / step * step;
     bool under_way = object->streamed > offset && object->streamed <= offset + MOST_LEAD;
     (void)request_range(object, under_way ? object->streamed : offset, end, NULL);
     remote->streams -= object->streamed != 0;

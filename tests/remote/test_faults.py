@@ -1,5 +1,6 @@
 """A bad network changes no byte, and what cannot be mended is an error that is never skipped."""
 
+import itertools
 import random
 import time
 
@@ -46,6 +47,16 @@ def test_a_retry_continues_where_the_reply_broke_off(same, data, port, monkeypat
     assert proxy.sent < 1.05 * (data / "lines/00.txt").stat().st_size
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_long_records_take_few_requests(dump, nginx, tmp_path, shuffle):
+    lines = [b"short"] * 9000 + [b"x" * 3_000_000] * 2
+    (tmp_path / "long.txt").write_bytes(b"\n".join(lines))
+    with nginx(tmp_path) as port, Proxy(port) as proxy:
+        got = dump(f"{proxy.url}/long.txt", shuffle=shuffle, buffer_size=1 << 24)
+    assert sorted(got.records()) == lines
+    assert len(proxy.log) < 70  # 92 pieces of 64 KiB would do
+
+
 def test_a_silent_server_is_asked_again(same, port, monkeypatch):
     monkeypatch.setenv("HEADRACE_REMOTE_TIMEOUT", "0.3")
     with Proxy(port, lambda e: e.hang() if e.number == 2 else e.forward()) as proxy:
@@ -81,7 +92,7 @@ def test_pauses_grow_and_heed_retry_after(headrace, port):
     with Proxy(port, rule) as proxy:
         env = {"HEADRACE_REMOTE_ATTEMPTS": "6"}
         headrace("check", f"{proxy.url}/a", parser_chain="", env=env, status=1)
-    pauses = [b - a for a, b in zip(times, times[1:], strict=False)]
+    pauses = [b - a for a, b in itertools.pairwise(times)]
     assert all(got >= least for got, least in zip(pauses, [0.025, 0.05, 0.1, 0.2, 1], strict=True))
 
 

@@ -159,10 +159,14 @@ def test_urls_that_differ_only_in_their_query_stay_apart(dump, port):
     assert got.records() == [b"/get?id=%d" % i for i in (1, 2, 3, 7)]
 
 
-def test_an_uploaded_index_spares_reading_recordio_at_open(headrace, nginx, tmp_path):
-    (tmp_path / "lines.txt").write_text(("x" * 9999 + "\n") * 800)
+def test_an_uploaded_index_serves_until_the_data_differs(headrace, dump, nginx, tmp_path):
+    (tmp_path / "lines.txt").write_text(("x" * 9999 + "\n") * 500)
     headrace("pack", tmp_path / "lines.txt", "-o", tmp_path / "www/p")
-    with nginx(tmp_path / "www") as port, Proxy(port) as proxy:
-        flags = {"shuffle": True, "shuffle_mode": "global", "limit": 2}
-        headrace("dump", f"{proxy.url}/p-00000.recordio", "-o", tmp_path / "out", **flags)
-        assert proxy.sent < 1e6
+    shard, built = tmp_path / "www/p-00000.recordio", tmp_path / "cache/headrace/record-index"
+    with nginx(tmp_path / "www") as port:
+        url, flags = f"http://127.0.0.1:{port}/{shard.name}", {"shuffle_mode": "global"}
+        assert len(dump(url, shuffle=True, **flags).records()) == 500
+        assert not built.exists()
+        shard.write_bytes(2 * shard.read_bytes())
+        assert len(dump(url, shuffle=True, **flags).records()) == 1000
+        assert built.exists()
