@@ -2,6 +2,9 @@
 
 #include "io/remote/transport.h"
 
+/* Of the cache: about what a block with its margins takes while it is fetched. */
+#define BYTES_PER_THREAD (512 << 10)
+
 static void enter(void *remote)
 {
     pthread_setname_np(pthread_self(), "headrace-lane");
@@ -11,8 +14,8 @@ static void enter(void *remote)
 static hr_status start_lane_if_needed(hr_network *network, hr_source_plan *plan, hr_error *err)
 {
     if (network->lane || !hr_remote_is_used(network->remote)) return HR_OK;
-    if (!(network->lane = hr_pool_create(HR_CONNECTIONS, enter, network->remote, err)))
-        return HR_ENOMEM;
+    int threads = (int)HR_MIN(hr_remote_budget(network->remote) / BYTES_PER_THREAD, HR_CONNECTIONS);
+    if (!(network->lane = hr_pool_create(threads, enter, network->remote, err))) return HR_ENOMEM;
     plan->pool = network->lane;
     return HR_OK;
 }

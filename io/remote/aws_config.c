@@ -75,7 +75,7 @@ static hr_status read_setting(hr_aws_config *config, hr_bytes key, hr_bytes valu
 static hr_status read_profile(hr_aws_config *config, const char *path, bool *found, hr_error *err)
 {
     hr_buf text = {0};
-    hr_error why;
+    hr_error why = {HR_ENOTFOUND, ""};
     hr_status rc = *path ? hr_read_whole(path, LARGEST_FILE, &text, &why) : HR_ENOTFOUND;
     /* Such as /dev/null, the usual way to have no file. */
     if (rc && hr_unreadable_as_bad(path, rc, NULL) == HR_EDATA)

@@ -44,6 +44,7 @@ static size_t place_of(const hr_object *object, int64_t offset)
 /* That piece, or NULL. */
 static hr_piece *piece_from(const hr_object *object, int64_t offset)
 {
+    if (!object->pieces.data) return NULL;
     size_t place = place_of(object, offset);
     return place < HR_BUF_COUNT(object->pieces, hr_piece *) ? pieces_of(object)[place] : NULL;
 }
@@ -243,7 +244,7 @@ static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool la
         begin = offset / GRAIN * GRAIN, end = round_up(end, GRAIN);
     hr_status rc = request_range(object, begin, HR_MAX(end, offset + step), err);
     *piece = piece_from(object, offset);
-    if (!rc && step)
+    if (!rc && step && *piece)
         (*piece)->sequel = HR_MIN(3 * step, HR_MIN(LARGEST_PIECE, remote->budget / 16));
     return rc;
 }

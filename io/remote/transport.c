@@ -117,7 +117,8 @@ static void look_at_clock(hr_transport *self, int64_t now)
 {
     self->look_due = NEVER;
     for (hr_attempt *each = self->attempts; each < self->attempts + HR_CONNECTIONS; each++) {
-        int64_t due = each->reply.request ? each->heard_at + self->policy.patience : NEVER;
+        if (!each->reply.request) continue;
+        int64_t due = each->heard_at + self->policy.patience;
         if (due <= now)
             end(self, each, CURLE_OPERATION_TIMEDOUT);
         else

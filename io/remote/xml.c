@@ -31,12 +31,11 @@ static char *put_utf8(char *out, unsigned long code)
 /* Decodes the entity or the byte at `in`, and returns how much it took. None grows. */
 static size_t decode_entity(const char *in, char **out)
 {
-    static const char *const named[] = {"&&amp;", "<&lt;", ">&gt;", "\"&quot;", "'&apos;"};
-    for (size_t i = 0; *in == '&' && i < HR_COUNT(named); i++) {
-        size_t length = strlen(named[i] + 1);
-        if (strncmp(in, named[i] + 1, length) != 0) continue;
-        *(*out)++ = named[i][0];
-        return length;
+    static const char *const names[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
+    for (size_t i = 0; *in == '&' && i < HR_COUNT(names); i++) {
+        if (strncmp(in, names[i], strlen(names[i])) != 0) continue;
+        *(*out)++ = "&<>\"'"[i];
+        return strlen(names[i]);
     }
     if (in[0] == '&' && in[1] == '#') {
         char *end;

@@ -165,6 +165,7 @@ Test(remote, each_allocation_may_fail)
         hr_error err;
         options.struct_size = sizeof options;
         options.threads = 1;
+        options.memory_limit = 16 << 20;
         hr_reader *reader = must_open_options(&options);
         hr_batch *expected = must_next(reader);
         hr_reader_close(reader);
