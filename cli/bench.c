@@ -26,7 +26,7 @@ typedef struct tally {
 typedef struct bench {
     cli_feed feed;
     double seconds, step_seconds;
-    bool simulates_trainer;
+    bool simulates_trainer, reads_urls;
     int64_t warmup_epochs;
     int64_t epochs_done, samples_before_epoch;
     double stalled; /* in hr_reader_next(), so far */
@@ -173,6 +173,7 @@ static cli_exit measure(bench *job, hr_reader_options options)
     int64_t epochs = options.epochs > 0 ? options.epochs : INT64_MAX;
     bool counts_epochs = options.epochs > 0 || job->warmup_epochs;
     bool cold = options.epochs > 0 && !job->warmup_epochs;
+    job->reads_urls = cli_source(&options, 0) && strstr(cli_source(&options, 0), "://");
     options.epochs = counts_epochs ? 1 : HR_FOREVER;
     tally before = {
         .wall = job->opened = cli_now(), .cpu = cpu_seconds(), .queued = queued_seconds()};
@@ -194,8 +195,9 @@ static double stage_share(const tally *measured, size_t stage)
 }
 
 /* `working` is the time that threads spent in stages, on a core or not. */
-static const char *advise(const tally *measured, double working, int64_t threads)
+static const char *advise(const bench *job, double working, int64_t threads)
 {
+    const tally *measured = &job->measured;
     if (working > 1.5 * measured->cpu) {
         if (isnan(measured->queued)) return "the threads often wait for a core or for storage";
         return measured->queued > 0.5 * (working - measured->cpu)
@@ -204,7 +206,12 @@ static const char *advise(const tally *measured, double working, int64_t threads
                    : "the threads often wait for storage, so packed shards or a faster disk would "
                      "help";
     }
-    if (working < 0.6 * (double)threads * measured->wall)
+    bool idle = working < 0.6 * (double)threads * measured->wall;
+    if (idle && job->reads_urls)
+        return "the threads often wait for the network, so packed shards, or a --memory-limit "
+               "above "
+               "256M, may help";
+    if (idle)
         return "threads are often idle, so a larger --batch-size or --prefetch, or more files, may "
                "help";
     return "the threads are busy, so more cores or less work there would help";
@@ -228,7 +235,7 @@ static char *describe_bottleneck(const bench *job, const hr_reader_stats *stats)
     const char *name = stats->stages[top].name;
     double share = 100 * stage_share(measured, top);
     return cli_format("%s takes %.0f%% of the work, on %.1f cores; %s", name, share, cores,
-                      advise(measured, working, stats->threads));
+                      advise(job, working, stats->threads));
 }
 
 static double count_jpegs(const tally *measured)
