@@ -55,7 +55,7 @@ def numpy_feeds(data: Path, batch: int) -> Iterator[Feed]:
 
 
 def add_reader_ops(program: Program, path: Path, batch: int) -> None:
-    chain = "lod_tensors(image, label) | cast(float32, in=image) | scale(1/255)"
+    chain = "lod_tensors(image, label) | reshape([784], in=image) | cast(float32) | scale(1/255)"
     reader = program.op("open_files", file_names=path)
     decorators: dict[str, dict[str, Any]] = {
         "shuffle": {"buffer_size": SHUFFLE},
