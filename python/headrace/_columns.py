@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -68,6 +69,8 @@ class Layout:
         return dict(zip(names, values, strict=True))
 
     def learn(self, sample: Any) -> None:
+        if isinstance(sample, os.PathLike):
+            raise TypeError("files come as a list, in a fixed order: give sorted(...) of them")
         values = self.by_name(sample)
         fields = {}
         for name in {**values, **self.schema}:

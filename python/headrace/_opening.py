@@ -47,13 +47,6 @@ def paths_in(source: Any) -> list[str] | None:
     return None
 
 
-def refuse_paths(samples: Iterable[Any]) -> None:
-    """Path.glob() gives an iterator in no fixed order, which would pass for a generator."""
-    frame = getattr(samples, "gi_code", None)
-    if frame and frame.co_name in ("glob", "rglob", "iterdir", "iglob", "_iglob"):
-        raise TypeError("a listing of files has no fixed order: give sorted(...) of it")
-
-
 def python_source(source: Any, options: dict[str, Any]) -> Source | None:
     """None for files that the library reads itself. Takes the options that it uses."""
     columns: Sequence[str] | None = options.pop("columns", None)
@@ -69,7 +62,6 @@ def python_source(source: Any, options: dict[str, Any]) -> Source | None:
     elif hasattr(source, "__arrow_c_stream__"):
         found = ArrowSource(source, bool(options.get("shuffle")))
     elif callable(source) or isinstance(source, Iterable):
-        refuse_paths(source)
         found = GeneratorSource(source, options.pop("names", None) or (), schema or {})
     else:
         raise TypeError(
