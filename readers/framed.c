@@ -1,6 +1,7 @@
 #include "readers/framed.h"
 
 #include "core/search.h"
+#include "readers/index_store.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -86,7 +87,7 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
     self->block_bytes =
         wanted ? HR_MIN(HR_MAX(wanted, SMALLEST_BLOCK), LARGEST_BLOCK) : LARGEST_BLOCK;
     cut_into_parts(self);
-    return HR_OK;
+    return hr_framed_keep_indexes(self, request->pool, err);
 }
 
 void hr_framed_close(hr_source *source)
@@ -94,6 +95,7 @@ void hr_framed_close(hr_source *source)
     hr_framed *self = (hr_framed *)source;
     for (int64_t i = 0; self->files && i < self->inputs.count; i++)
         hr_buf_free(&self->files[i].uncut);
+    hr_indexes_free(self->indexes, self->inputs.count);
     hr_inputs_close(&self->inputs);
 }
 
@@ -216,6 +218,23 @@ static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range,
     return rc;
 }
 
+/* The same without reading, if an index tells. */
+static bool look_up_extent(const hr_framed *self, int64_t file, int64_t range, hr_extent *extent)
+{
+    int64_t from = range * (int64_t)self->block_bytes;
+    int64_t start = hr_framed_indexed_start(self, file, from);
+    int64_t end =
+        start < 0 ? -1 : hr_framed_indexed_start(self, file, from + (int64_t)self->block_bytes);
+    if (end < 0 || end < start) return false;
+    hr_file *bytes = self->inputs.items[file].file;
+    *extent = (hr_extent){.size = (size_t)(end - start),
+                          .offset = start,
+                          .closed = true,
+                          .ends_file = end == hr_file_size(bytes)};
+    if (extent->size) hr_file_expect(bytes, start, end - start);
+    return true;
+}
+
 hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
     const hr_framed *self = (hr_framed *)source;
@@ -224,7 +243,10 @@ hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_er
     if (input->problem) return hr_block_add_bad(block, 1, 0, input->problem, err);
     block->context = self->files[file].layout.context;
     hr_extent extent;
-    hr_status rc = find_extent(self, file, part - self->first_part[file], &extent, err);
+    int64_t range = part - self->first_part[file];
+    hr_status rc = look_up_extent(self, file, range, &extent)
+                       ? HR_OK
+                       : find_extent(self, file, range, &extent, err);
     if (rc || !extent.size) return rc;
     rc = hr_input_load(input, extent.offset, extent.size, block, &extent.data, err);
     if (!rc) rc = self->framing->split(self, &extent, block, err);

@@ -67,7 +67,8 @@ struct hr_framed {
     } * files;
     int64_t *first_part; /* by file, and `parts` at the end */
     size_t block_bytes;
-    size_t record_bytes; /* of a typical one */
+    size_t record_bytes;             /* of a typical one */
+    struct hr_stored_index *indexes; /* by file; NULL unless they are remote */
 };
 
 #define HR_SEQUENTIAL_OPTION                                                                 \
@@ -95,6 +96,11 @@ hr_status hr_framed_count(hr_source *source, hr_pool *pool, int64_t *counts, hr_
 
 /* Sets `indexing` if all files can seek. They are then streams, which is how they are indexed. */
 hr_status hr_framed_offer_index(hr_framed *source, const hr_index_request *request, hr_error *err);
+
+/* Over a network, a search for an anchor costs requests and bytes. Stored indexes spare it. */
+hr_status hr_framed_keep_indexes(hr_framed *source, hr_pool *pool, hr_error *err);
+/* Where the block of the range at `from` starts, by those indexes. -1 if they do not tell. */
+int64_t hr_framed_indexed_start(const hr_framed *source, int64_t file, int64_t from);
 
 /* The start that the first anchor in [from, until) of a plain file leads to, or -1. */
 hr_status hr_framed_find_start(const hr_framed *source, hr_peephole *hole, int64_t from,

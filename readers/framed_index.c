@@ -1,7 +1,11 @@
 /* Record indexes of framed files. In text, an entry's detail is the number of line ends inside the
  * records before it. */
+#include "io/remote/url.h"
 #include "readers/framed.h"
 #include "readers/index_store.h"
+
+/* Anchors of smaller records are found at once, and their indexes are large. */
+#define LEAST_KEPT_RECORD_BYTES 2048
 
 static const hr_inputs *inputs_of(const hr_source *source)
 {
@@ -75,6 +79,40 @@ hr_status hr_framed_offer_index(hr_framed *self, const hr_index_request *request
     self->source.indexing = &indexing;
     self->sequential = true;
     return HR_OK;
+}
+
+/* ---- Blocks of remote files ---- */
+
+/* Not of text, where nothing would show that an index is stale. */
+hr_status hr_framed_keep_indexes(hr_framed *self, hr_pool *pool, hr_error *err)
+{
+    if (self->source.access != HR_BLOCKS || self->framing->text ||
+        self->record_bytes < LEAST_KEPT_RECORD_BYTES || !hr_is_url(self->inputs.items->path))
+        return HR_OK;
+    hr_index_request wish = {.policy = HR_INDEX_STORED};
+    return hr_indexes_obtain(&self->source, &indexing, &wish, pool, NULL, &self->indexes, err);
+}
+
+int64_t hr_framed_indexed_start(const hr_framed *self, int64_t file, int64_t from)
+{
+    if (!self->indexes || !hr_index_is_clean(&self->indexes[file])) return -1;
+    int64_t size = hr_file_size(self->inputs.items[file].file);
+    if (!from || from >= size) return from ? size : 0;
+    const hr_index_view *view = &self->indexes[file].view;
+    hr_index_entry entry;
+    int64_t low = 0;
+    for (int64_t high = view->count; low < high;) {
+        int64_t middle = (low + high) / 2;
+        if (!hr_index_look_up(view, middle, &entry)) return -1;
+        if (entry.offset < from)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (self->framing->settle) low = self->framing->settle_by_index(view, low, from);
+    if (low == view->count) return size;
+    return low >= 0 && hr_index_look_up(view, low, &entry) && entry.offset <= size ? entry.offset
+                                                                                   : -1;
 }
 
 /* ---- Counting the records of blocks ---- */

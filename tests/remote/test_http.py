@@ -2,6 +2,7 @@
 
 import subprocess
 
+import numpy as np
 import pytest
 from proxy import Proxy
 
@@ -157,6 +158,25 @@ def test_urls_that_differ_only_in_their_query_stay_apart(dump, port):
     with Proxy(port, lambda e: e.reply(200, body=e.path.encode())) as proxy:
         got = dump(f"{proxy.url}/get?id={{1..3}}", f"{proxy.url}/get?id=7", format="text")
     assert got.records() == [b"/get?id=%d" % i for i in (1, 2, 3, 7)]
+
+
+@pytest.mark.parametrize("container", ["tfrecord", "tar"])
+def test_with_an_index_blocks_are_the_same_as_without(headrace, dump, nginx, tmp_path, container):
+    rng = np.random.default_rng(0)
+    for i, size in enumerate([*rng.integers(3000, 200_000, 150), 700_000, 1]):
+        (tmp_path / f"in/{i % 3}").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"in/{i % 3}/{i}.bin").write_bytes(rng.bytes(size))
+    headrace(
+        "pack", tmp_path / "in", "-o", tmp_path / "www/p", container=container, format="folder"
+    )
+    shard = tmp_path / f"www/p-00000.{container}"
+    with nginx(tmp_path / "www") as port, Proxy(port) as proxy:
+        for size in (8192, 200):
+            flags = {"shuffle": True, "buffer_size": size, "buffer_bytes": "1M"}
+            expected = dump(shard, **flags).records()
+            assert dump(f"{proxy.url}/{shard.name}", **flags).records() == expected
+    assert proxy.sent < 2.02 * shard.stat().st_size
+    assert any(path.endswith(".record-index") for path, _ in proxy.log)
 
 
 def test_an_uploaded_index_serves_until_the_data_differs(headrace, dump, nginx, tmp_path):
