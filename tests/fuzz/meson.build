@@ -8,6 +8,7 @@ fuzz_targets = files(
   'programs.c',
   'reading.c',
   'records.c',
+  'remote.c',
   'stored.c',
   'targets.c',
   'text.c',

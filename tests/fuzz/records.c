@@ -91,9 +91,9 @@ static void image_seeds(seed_list *list)
 
 static void seeds(seed_list *list)
 {
-    static const char *const features[] = {"tf_example", "tf_example(n, f, s, q)",
-                                           "tf_example(n:int64:2, f:float32:ragged, z:int64, "
-                                           "default=[0, none, 7])"};
+    static const char *const features[] = {
+        "tf_example", "tf_example(n, f, s, q)",
+        "tf_example(n:int64:2, f:float32:ragged, z:int64, default=[0, none, 7])"};
     for (size_t i = 0; i < HR_COUNT(features); i++)
         seed_records(list, "example", features[i], LITERAL(SEQUENCE_EXAMPLE));
     static int64_t elements[] = {1, 2, 3, 4, 5, 6};

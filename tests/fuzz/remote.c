@@ -1,0 +1,104 @@
+/* A target for the text that URLs bring with them: replies, listings, profiles and URLs themselves.
+ * It calls their parsers alone, and makes no request. */
+#include "io/remote/aws_config.h"
+#include "io/remote/reply.h"
+#include "io/remote/url.h"
+#include "io/remote/xml.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+
+static bool take_reply(hr_bytes rest, hr_request request)
+{
+    hr_reply reply = {.request = &request};
+    while (rest.size && !reply.head.ended) {
+        const uint8_t *end = memchr(rest.data, '\n', rest.size);
+        size_t length = end ? (size_t)(end + 1 - rest.data) : rest.size;
+        hr_reply_add_header(&reply, (hr_bytes){rest.data, length});
+        rest = (hr_bytes){rest.data + length, rest.size - length};
+    }
+    size_t half = rest.size / 2;
+    if (hr_reply_add_body(&reply, (hr_bytes){rest.data, half}))
+        hr_reply_add_body(&reply, (hr_bytes){rest.data + half, rest.size - half});
+    bool sound = hr_reply_finish(&reply) == HR_REPLY_FINAL && !request.error.status;
+    require(request.error.status != HR_ENOMEM, "%s", request.error.message);
+    require(!sound || request.query ||
+                (int64_t)request.body.size ==
+                    HR_MIN(request.end, request.revision.size) - request.begin,
+            "a reply was accepted with another length than that of its range");
+    hr_buf_free(&request.body);
+    return sound;
+}
+
+/* As the answer to a first range, a later one, and a page of a listing. */
+static bool try_reply(hr_bytes text)
+{
+    return take_reply(text, (hr_request){.end = 4, .revision.size = -1}) +
+           take_reply(text, (hr_request){.begin = 2, .end = 6, .revision.size = 9}) +
+           take_reply(text, (hr_request){.query = "", .revision.size = -1});
+}
+
+static bool try_listing(hr_bytes rest)
+{
+    hr_buf text = {0};
+    for (hr_bytes entry, key; hr_xml_find(&rest, "Contents", &entry);) {
+        if (!hr_xml_find(&entry, "Key", &key)) continue;
+        for (int encoded = 0; encoded < 2; encoded++)
+            require(hr_xml_text(key, encoded, &text) && text.size <= key.size, "a key grew");
+    }
+    bool sound = text.size;
+    hr_buf_free(&text);
+    return sound;
+}
+
+/* Renewing reads the two files that it is given, and no variable. */
+static bool try_profile(void)
+{
+    hr_aws_config config = {
+        .profile = "a", .credentials_file = "profile", .config_file = "profile"};
+    return hr_aws_config_renew(&config);
+}
+
+static bool try_url(hr_bytes text)
+{
+    char *url = strndup((const char *)text.data, text.size);
+    bool sound = hr_is_url(url) && !hr_url_check(url, NULL);
+    hr_url parts = sound ? hr_url_split(url) : (hr_url){0};
+    require(!sound || parts.scheme.size + parts.user.size + parts.host.size + parts.path.size +
+                              parts.query.size ==
+                          strlen(url),
+            "the parts of a URL do not add up to it");
+    free(url);
+    return sound;
+}
+
+static bool run(hr_bytes input)
+{
+    fuzz_job given;
+    if (!job_parse(input, &given) || !given.file_count) return false;
+    const job_file *file = &given.files[0];
+    if (strcmp(file->name, "reply") == 0) return try_reply(file->content);
+    if (strcmp(file->name, "listing") == 0) return try_listing(file->content);
+    if (strcmp(file->name, "url") == 0) return try_url(file->content);
+    return job_write(&given) && try_profile();
+}
+
+static void seeds(seed_list *list)
+{
+    static const char *const texts[][2] = {
+        {"reply",
+         "HTTP/1.1 206 Partial\r\nContent-Range: bytes 2-5/9\r\nETag: W/\"a\"\r\n\r\ncdef"},
+        {"reply", "HTTP/2 200\r\ncontent-length: 9\r\nlast-modified: a\r\nretry-after: 1\r\n"
+                  "x-amz-bucket-region: a-1\r\n\r\n<Code>a</Code>"},
+        {"listing", "<Contents><Key>a%2Fb+&amp;&#233;&#x1F600;</Key></Contents>"},
+        {"profile", "[a]\naws_access_key_id = A\naws_secret_access_key=B\n# c\n[profile a]\ns3 =\n"
+                    "  region = x\nregion = y\n"},
+        {"url", "https://a:b@example.invalid:1/c%20d?e#f"},
+        {"url", "s3://bucket/a{1,2}*"}};
+    for (size_t i = 0; i < HR_COUNT(texts); i++) {
+        seed_job(list, "%s", texts[i][0]);
+        seed_file(list, texts[i][0], (hr_bytes){(const uint8_t *)texts[i][1], strlen(texts[i][1])});
+    }
+}
+
+const fuzz_target fuzz_remote = {.name = "remote", .seeds = seeds, .run = run};
