@@ -2,6 +2,7 @@
 
 #include "core/cursor.h"
 #include "queues/order.h"
+#include "queues/slabs.h"
 
 #include <sys/resource.h>
 
@@ -17,6 +18,7 @@ struct hr_read_ahead {
     hr_read_ahead_options options;
     atomic_int sleepy_jobs, false_starts;
     atomic_bool active;
+    hr_slabs slabs; /* for blocks, which would otherwise swell the heap of every thread */
 
     pthread_mutex_t lock;
     pthread_cond_t wanted;
@@ -77,15 +79,17 @@ static void read_record(const hr_read_ahead *lane, reader *self, int64_t epoch, 
         touch(&self->sample.values[slot]);
 }
 
-static void read_block(const hr_read_ahead *lane, reader *self, int64_t epoch, int64_t turn)
+static void read_block(hr_read_ahead *lane, int64_t epoch, int64_t turn)
 {
     const hr_selection *selection = lane->options.selection;
     hr_permutation order = hr_block_order(selection, epoch, selection->source->parts);
     hr_error ignored;
-    if (self->cursor.block || (self->cursor.block = hr_block_create()))
-        (void)hr_source_load(selection->source,
-                             selection->shuffle ? hr_permute(&order, turn) : turn,
-                             self->cursor.block, &ignored);
+    hr_block *block = hr_block_create();
+    if (!block) return;
+    block->bytes.allocator = &lane->slabs.allocator;
+    (void)hr_source_load(selection->source, selection->shuffle ? hr_permute(&order, turn) : turn,
+                         block, &ignored);
+    hr_block_release(block);
 }
 
 /* Called and returns with the lock held. */
@@ -97,7 +101,10 @@ static void read_next(hr_read_ahead *lane, reader *self)
     lane->allowed--;
     pthread_mutex_unlock(&lane->lock);
     long sleeps = hr_thread_sleeps();
-    (by_block ? read_block : read_record)(lane, self, epoch, place);
+    if (by_block)
+        read_block(lane, epoch, place);
+    else
+        read_record(lane, self, epoch, place);
     bool slept = hr_thread_sleeps() != sleeps;
     pthread_mutex_lock(&lane->lock);
     lane->quick_reads = slept ? 0 : lane->quick_reads + 1;
@@ -177,6 +184,7 @@ hr_read_ahead *hr_read_ahead_create(const hr_read_ahead_options *options)
     hr_read_ahead *lane = hr_calloc(1, sizeof *lane);
     if (!lane) return NULL;
     lane->options = *options;
+    hr_slabs_init(&lane->slabs);
     pthread_mutex_init(&lane->lock, NULL);
     pthread_cond_init(&lane->wanted, NULL);
     return lane;
@@ -190,6 +198,7 @@ void hr_read_ahead_free(hr_read_ahead *lane)
     pthread_cond_broadcast(&lane->wanted);
     pthread_mutex_unlock(&lane->lock);
     for (int i = 0; i < lane->started; i++) pthread_join(lane->threads[i], NULL);
+    hr_slabs_free(&lane->slabs);
     pthread_cond_destroy(&lane->wanted);
     pthread_mutex_destroy(&lane->lock);
     hr_free(lane);
