@@ -620,10 +620,12 @@ static bool make_parts(hr_engine *engine)
     for (int i = 0; engine->workers && i < engine->seats; i++)
         pthread_mutex_init(&engine->workers[i].activity.lock, NULL);
     engine->shares = hr_calloc((size_t)chain->binder.step_count + 1, sizeof *engine->shares);
-    engine->order = hr_order_create(options->selection, engine->seats, options->memory_limit);
+    int64_t ahead_bytes = options->memory_limit / 8,
+            memory_limit = options->memory_limit - ahead_bytes;
+    engine->order = hr_order_create(options->selection, engine->seats, memory_limit);
     engine->batcher = hr_batcher_create(options->batching, &chain->layout, options->allocator);
     engine->read_ahead = hr_read_ahead_create(&(hr_read_ahead_options){
-        options->selection, options->batching->rank, options->batching->world_size,
+        options->selection, options->batching->rank, options->batching->world_size, ahead_bytes,
         chain->cache ? is_cached : NULL, chain->cache});
     if (!engine->workers || !engine->shares || !engine->order || !engine->batcher ||
         !engine->read_ahead || !make_crew(engine, &engine->pool, options->pool) ||
@@ -640,7 +642,7 @@ static bool make_parts(hr_engine *engine)
                                    .seats = engine->seats,
                                    .scouted_records = engine->scouts ? SCOUTED_RECORDS : 0,
                                    .prefetch = options->prefetch,
-                                   .memory_limit = options->memory_limit};
+                                   .memory_limit = memory_limit};
     start_at(engine, &(hr_position){0});
     return true;
 }

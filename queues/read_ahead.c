@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 
 #define THREADS 16
+/* What a thread is taken to need, under a memory limit. */
+#define THREAD_BYTES (4 << 20)
 #define READS_AHEAD 256
 /* It starts after so many jobs in a row have slept, and rests after so many reads that did not. */
 #define SLEEPS_TO_START 3
@@ -158,7 +160,9 @@ static void follow(hr_read_ahead *lane, int64_t epoch, int64_t place)
     }
     if (ahead + lane->allowed > READS_AHEAD * 3 / 4 && ahead) return;
     lane->allowed = READS_AHEAD - ahead;
-    while (lane->started < THREADS &&
+    int64_t limit = lane->options.memory_limit;
+    int64_t threads = limit ? HR_MIN(HR_MAX(limit / THREAD_BYTES, 1), THREADS) : THREADS;
+    while (lane->started < threads &&
            !hr_thread_start(&lane->threads[lane->started], work, lane, NULL))
         lane->started++;
     pthread_cond_broadcast(&lane->wanted);

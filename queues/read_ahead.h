@@ -10,6 +10,7 @@ typedef struct hr_read_ahead hr_read_ahead;
 typedef struct hr_read_ahead_options {
     const hr_selection *selection;
     int64_t rank, world_size;
+    int64_t memory_limit; /* for its blocks; 0 for none */
     /* Optional: whether a record will not be read at all. */
     bool (*is_cached)(const void *data, int64_t index);
     const void *data;
