@@ -292,3 +292,24 @@ Test(index, compression_that_rules_it_out_is_named_with_the_way_out)
     overwrite(path, 16, &(uint32_t){2 << 20}, 4, false);
     assert_refused(HR_EINVAL, "compressed together", path, .index = INDEXED(HR_INDEX_NEEDED));
 }
+
+TestSuite(index_threads, .init = use_scratch_cache);
+
+Test(index_threads, the_stream_is_the_same_for_any_threads_and_any_index)
+{
+    for (container kind = 0; kind < CONTAINERS; kind++) {
+        const char *names[] = {"a", "b", "c", "d", "e"}, *pattern = scratch_path("[a-e]");
+        for (int i = 0; i < 5; i++) write_container(names[i], kind, 1 + 40 * i, 50, NULL);
+        uint64_t first = 0;
+        for (int way = 0; way < 3; way++) {
+            if (way == 2) store_index(pattern, format_of(kind), NULL, 0);
+            hr_reader *reader =
+                must_open(.source = pattern, .format = format_of(kind), .meta = 1, .shuffle = 1,
+                          .shuffle_mode = "global", .batch_size = 16, .threads = way ? 4 : 1);
+            uint64_t hash = hash_epoch(reader);
+            hr_reader_close(reader);
+            if (!way) first = hash;
+            cr_assert_eq(hash, first, "%s, way %d", format_of(kind), way);
+        }
+    }
+}
