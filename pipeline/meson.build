@@ -9,6 +9,7 @@ library_sources += files(
   'format_list.c',
   'frozen.c',
   'identity.c',
+  'jobs.c',
   'jpeg_index.c',
   'jpeg_indexer.c',
   'launcher.c',
