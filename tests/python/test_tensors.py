@@ -1,6 +1,7 @@
 """headrace.Tensor through the buffer protocol and DLPack."""
 
 import ctypes
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,3 +90,33 @@ def test_numpy_is_refused_bfloat16(numbers):
     for convert in (np.asarray, memoryview):
         with pytest.raises(BufferError, match="DLPack"):
             convert(tensor)
+
+
+def test_tensors_on_a_device_behind_a_stand_in_driver(script, sequences):
+    """It shows that the calls are well formed, and nothing about a real GPU."""
+    driver = Path(__file__).resolve().parents[2] / "build" / "tests" / "device" / "libcuda.so.1"
+    if not driver.exists():
+        pytest.skip("needs a build with CUDA")
+    script(
+        """
+        import ctypes, sys, headrace, numpy as np, pytest
+        ctypes.CDLL(sys.argv[2])
+        reader = headrace.Reader(sys.argv[1], "ints", batch_size=2, meta=True, device="cuda:1")
+        batch = next(iter(reader))
+        reader.close()
+        ids = batch["ids"]
+        assert batch["_key"][1].endswith("ids.txt:2")
+        assert (ids.device, ids.offsets().__dlpack_device__()) == ("cuda:1", (2, 1))
+        assert (ids.tolist(), ids.lod[0].tolist()) == ([[0], [1, 2]], [0, 1, 3])
+        assert ids.offsets().cpu().numpy().tolist() == [0, 1, 3]
+        assert np.from_dlpack(ids, device="cpu").tolist() == [0, 1, 2]
+        for stream in (None, -1, 1):
+            ids.__dlpack__(stream=stream, max_version=(1, 0))
+        pytest.raises(ValueError, ids.__dlpack__, stream=0)
+        pytest.raises(BufferError, ids.__dlpack__, copy=True)
+        pytest.raises(BufferError, ids.__dlpack__, dl_device=(1, 0), copy=False)
+        pytest.raises(BufferError, np.asarray, ids)
+        """,
+        sequences[0],
+        driver,
+    )
