@@ -122,5 +122,6 @@ void server_stop(void)
     shutdown(listener, SHUT_RDWR);
     pthread_join(acceptor, NULL);
     close(listener);
-    while (connections) usleep(1000);
+    for (int waited = 0; connections && waited < 20000; waited++) usleep(1000);
+    cr_expect_eq(connections, 0);
 }
