@@ -366,7 +366,7 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
             return hr_buf_append(&self->carry, extent.data + extent.used, left) ? HR_OK
                                                                                 : hr_no_memory(err);
         }
-        memmove(bytes->data, extent.data + extent.used, bytes->size = left);
+        memmove(bytes->data, bytes->data + extent.used, bytes->size = left);
         uint64_t limit = (uint64_t)self->source->source.max_record_bytes + FRAMING_BYTES + 1;
         more =
             extent.needed > left ? extent.needed - left : HR_MIN(left, limit - HR_MIN(left, limit));

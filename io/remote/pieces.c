@@ -27,10 +27,15 @@ static hr_piece **pieces_of(const hr_object *object)
     return HR_BUF_ITEMS(object->pieces, hr_piece *);
 }
 
+static size_t count_of(const hr_object *object)
+{
+    return object->pieces.data ? HR_BUF_COUNT(object->pieces, hr_piece *) : 0;
+}
+
 /* The place of the first piece that ends after `offset`. */
 static size_t place_of(const hr_object *object, int64_t offset)
 {
-    size_t low = 0, high = HR_BUF_COUNT(object->pieces, hr_piece *);
+    size_t low = 0, high = count_of(object);
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (pieces_of(object)[middle]->end <= offset)
@@ -44,9 +49,8 @@ static size_t place_of(const hr_object *object, int64_t offset)
 /* That piece, or NULL. */
 static hr_piece *piece_from(const hr_object *object, int64_t offset)
 {
-    if (!object->pieces.data) return NULL;
     size_t place = place_of(object, offset);
-    return place < HR_BUF_COUNT(object->pieces, hr_piece *) ? pieces_of(object)[place] : NULL;
+    return place < count_of(object) ? pieces_of(object)[place] : NULL;
 }
 
 static void unlink_piece(hr_remote *remote, hr_piece *piece)
