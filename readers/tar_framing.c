@@ -147,7 +147,7 @@ static bool has_anchor(const hr_index_entry *entry, uint64_t place, int64_t from
 
 static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t from)
 {
-    hr_index_entry near[4]; /* from the record before `next` */
+    hr_index_entry near[4] = {0}; /* from the record before `next` */
     if (!next) return -1;
     for (int64_t i = 0; i < HR_MIN(view->count - next + 1, 4); i++) {
         if (!hr_index_look_up(view, next - 1 + i, &near[i]) || !near[i].detail) return -1;
