@@ -38,6 +38,7 @@ static size_t place_of(const hr_object *object, int64_t offset)
     size_t low = 0, high = count_of(object);
     while (low < high) {
         size_t middle = (low + high) / 2;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no entry is NULL */
         if (pieces_of(object)[middle]->end <= offset)
             low = middle + 1;
         else
