@@ -66,9 +66,13 @@ configure() {
     release) ;;
     asan) options=("-Db_sanitize=address,undefined") ;;
     tsan) options=(-Db_sanitize=thread -Dcuda=disabled) ;; # so CI builds without CUDA too
+    coverage) options=(-Db_coverage=true -Dcuda=disabled -Dpython=disabled) ;;
     *) die "there is no build called '$1': choose release, asan or tsan" ;;
     esac
-    [[ $1 == release ]] || options+=(-Doptimization=1 -Dc_args=-g1 -Db_lundef=false -Dtests=enabled)
+    case $1 in
+    ?san) options+=(-Doptimization=1 -Dc_args=-g1 -Db_lundef=false -Dtests=enabled) ;;
+    coverage) options+=(-Doptimization=0 -Dc_args=-fprofile-update=atomic -Dtests=enabled) ;;
+    esac
     shift
     for option; do options+=("-D$option"); done
 
