@@ -220,11 +220,6 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
     return rc;
 }
 
-hr_status hr_file_take(hr_file *file, int64_t offset, size_t size, hr_buf *into, hr_error *err)
-{
-    return file->object ? hr_object_take(file->object, offset, size, into, err) : HR_END;
-}
-
 void hr_file_expect(hr_file *file, int64_t offset, int64_t size)
 {
     if (file->object) hr_object_expect(file->object, offset, size);

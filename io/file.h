@@ -23,9 +23,6 @@ uint64_t hr_file_version(const hr_file *file);
 const uint8_t *hr_file_memory(const hr_file *file);
 /* Reads all of a range that lies within hr_file_size(). A file that has shrunk gives HR_EIO. */
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
-/* Replaces `into` by the memory in which exactly that range has come from a remote file, which
- * saves a copy. HR_END if it must be read instead. */
-hr_status hr_file_take(hr_file *file, int64_t offset, size_t size, hr_buf *into, hr_error *err);
 /* Tell of reads to come, so that a remote file can fetch ahead: of a range, or of all that follows
  * an offset, said again as reading goes on. */
 void hr_file_expect(hr_file *file, int64_t offset, int64_t size);

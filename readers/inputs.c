@@ -97,9 +97,6 @@ hr_status hr_input_load(const hr_input *input, int64_t offset, size_t size, hr_b
         *data = memory + offset;
         return HR_OK;
     }
-    hr_status rc = hr_file_take(input->file, offset, size, &block->bytes, err);
-    *data = block->bytes.data;
-    if (rc != HR_END) return rc;
     uint8_t *room = hr_block_room(block, size);
     if (!room) return hr_no_memory(err);
     block->bytes.size = size;

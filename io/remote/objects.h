@@ -42,7 +42,6 @@ struct hr_remote {
 
     hr_piece *oldest, *newest;
     int64_t budget, bytes;
-    bool too_small;  /* for all that is read: a piece has had to go */
     int64_t streams; /* objects with `streamed` */
 };
 

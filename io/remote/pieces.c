@@ -100,7 +100,6 @@ static void make_room(hr_remote *remote)
     for (hr_piece *piece = remote->oldest, *next; piece && remote->bytes > remote->budget;
          piece = next) {
         next = piece->newer;
-        remote->too_small = true;
         if (piece->arrival.happened && !piece->users) drop(remote, piece);
     }
 }
@@ -274,28 +273,6 @@ hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t s
             at += count;
         }
         release(remote, piece);
-    }
-    pthread_mutex_unlock(&remote->lock);
-    return rc;
-}
-
-hr_status hr_object_take(hr_object *object, int64_t offset, size_t size, hr_buf *into,
-                         hr_error *err)
-{
-    hr_remote *remote = object->remote;
-    pthread_mutex_lock(&remote->lock);
-    hr_piece *piece = remote->too_small ? piece_from(object, offset) : NULL;
-    hr_status rc = HR_END;
-    if (piece && piece->begin == offset && piece->end - offset == (int64_t)size) {
-        if (!(rc = await(piece, err)) && piece->users > 1) rc = HR_END;
-        if (rc) {
-            release(remote, piece);
-        } else {
-            hr_buf old = *into;
-            *into = piece->request.body;
-            piece->request.body = old;
-            drop(remote, piece);
-        }
     }
     pthread_mutex_unlock(&remote->lock);
     return rc;

@@ -57,7 +57,5 @@ int64_t hr_object_size(const hr_object *object);
 uint64_t hr_object_stamp(const hr_object *object);
 /* These are as in io/file.h. */
 hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t size, hr_error *err);
-hr_status hr_object_take(hr_object *object, int64_t offset, size_t size, hr_buf *into,
-                         hr_error *err);
 void hr_object_expect(hr_object *object, int64_t offset, int64_t size);
 void hr_object_expect_rest(hr_object *object, int64_t offset);

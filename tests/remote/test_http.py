@@ -175,8 +175,7 @@ def test_with_an_index_blocks_are_the_same_as_without(headrace, dump, nginx, tmp
             flags = {"shuffle": True, "buffer_size": size, "buffer_bytes": "1M"}
             expected = dump(shard, **flags).records()
             assert dump(f"{proxy.url}/{shard.name}", **flags).records() == expected
-        assert proxy.sent < 2.02 * shard.stat().st_size
-        assert dump(f"{proxy.url}/{shard.name}", memory_limit="16M", **flags).records() == expected
+    assert proxy.sent < 2.02 * shard.stat().st_size
     assert any(path.endswith(".record-index") for path, _ in proxy.log)
 
 

@@ -149,31 +149,6 @@ Test(remote, any_reads_and_hints_give_the_files_bytes)
     hr_remote_free(remote);
 }
 
-Test(remote, a_range_is_handed_over_once_the_cache_has_proved_too_small)
-{
-    size_t size;
-    const uint8_t *content = file_content(file, &size);
-    hr_remote *remote = hr_remote_create(1);
-    hr_remote_enter(remote);
-    hr_file *object;
-    hr_error err;
-    assert_ok(hr_file_open(url, false, &object, &err), err);
-    hr_buf taken = {0};
-    int takes = 0;
-    for (int64_t offset = 2900000; offset; offset -= 100000) {
-        hr_file_expect(object, offset, 100000);
-        hr_status rc = hr_file_take(object, offset, 100000, &taken, &err);
-        if (rc == HR_END)
-            assert_ok(hr_file_read(object, offset, &(char){0}, 1, &err), err);
-        else
-            takes += !rc && taken.size == 100000 && !memcmp(taken.data, content + offset, 100000);
-    }
-    cr_expect(takes > 5 && takes < 12, "%d", takes);
-    hr_buf_free(&taken);
-    hr_file_close(object);
-    hr_remote_free(remote);
-}
-
 static atomic_int countdown;
 
 static int fail_in_turn(hr_fault_site site)
