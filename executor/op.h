@@ -171,17 +171,23 @@ void hr_op_blame(const hr_op *op, hr_error *err);
 
 static inline const hr_tensor *hr_in(const hr_op *op, int index)
 {
-    return op->in[index] ? &op->in[index]->tensor : NULL;
+    return &op->in[index]->tensor;
 }
 
 static inline const void *hr_in_data(const hr_op *op, int index)
 {
-    return op->in[index] ? op->in[index]->tensor.data : NULL;
+    return op->in[index]->tensor.data;
 }
 
 static inline void *hr_out_data(const hr_op *op, int index)
 {
-    return op->out[index] ? op->out[index]->tensor.data : NULL;
+    return op->out[index]->tensor.data;
+}
+
+/* The elements of an input or output that may be absent. */
+static inline void *hr_data_or_null(const hr_variable *variable)
+{
+    return variable ? variable->tensor.data : NULL;
 }
 
 /* Memory that lasts until the kernel returns. NULL when out of memory. */

@@ -43,13 +43,18 @@ static hr_status add_slot(hr_env *env, const char *name, const hr_var_desc *var,
     return HR_OK;
 }
 
-static hr_status undeclared(const hr_env *env, const char *name, hr_error *err)
+static void explain_undeclared(const hr_env *env, const char *name, hr_error *err)
 {
     const hr_block_desc *block = hr_program_block(env->lane->plan->program, env->block);
     hr_suggestion suggestion = {.given = name};
     for (size_t i = 0; i < block->n_vars; i++) hr_suggest(&suggestion, block->vars[i]->name);
     hr_error_set(err, HR_EINVAL, "the program has no variable '%s'", name);
     hr_error_suggest(err, &suggestion);
+}
+
+static hr_status undeclared(const hr_env *env, const char *name, hr_error *err)
+{
+    explain_undeclared(env, name, err);
     return HR_EINVAL;
 }
 

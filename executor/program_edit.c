@@ -63,7 +63,7 @@ void *hr_program_grow(hr_program *program, void *items, size_t count)
 
 char *hr_program_printf(hr_program *program, const char *format, ...)
 {
-    if (!hr_program_sound(program)) return NULL;
+    if (!format || !hr_program_sound(program)) return NULL;
     va_list args;
     va_start(args, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;

@@ -166,7 +166,8 @@ static hr_status prune(pruning *pass, hr_strings targets, hr_error *err)
     hr_program *program = pass->program;
     pass->kept = hr_program_alloc(program, program->desc->n_blocks * sizeof *pass->kept);
     for (size_t i = 0; i < targets.count; i++) need(pass, targets.items[i]);
-    if (pass->kept) mark_block(pass, 0);
+    if (!pass->kept) return hr_no_memory(err);
+    mark_block(pass, 0);
     pass->needed = (hr_name_map){0};
     keep_vars(pass, targets);
     keep_vars(pass, pass->inputs);

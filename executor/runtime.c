@@ -83,7 +83,7 @@ static hr_status find_pool(hr_runtime *runtime, const hr_executor_options *optio
 {
     if (options->threads < 0 || options->threads > HR_MAX_THREADS)
         return hr_fail(err, HR_EINVAL, "threads must be from 0 to %d", HR_MAX_THREADS);
-    hr_error why;
+    hr_error why = {0};
     runtime->pool = options->context ? hr_pool_retain(options->context)
                                      : hr_context_create((int)options->threads, &why);
     return runtime->pool ? HR_OK : hr_error_copy(err, &why);

@@ -129,7 +129,8 @@ static void gradient_of_channel(hr_op *op, int64_t c)
     if (op->out[SCALE]) ((float *)hr_out_data(op, SCALE))[c] = (float)d_scale;
     if (op->out[BIAS]) ((float *)hr_out_data(op, BIAS))[c] = (float)d_bias;
     double share = is_frozen(s) ? 0 : 1 / (double)(s->outer * s->inner);
-    float factor = ((const float *)hr_in_data(op, SCALE))[c] * inverse, *dx = hr_out_data(op, X);
+    float factor = ((const float *)hr_in_data(op, SCALE))[c] * inverse,
+          *dx = hr_data_or_null(op->out[X]);
     float shift = (float)(d_bias * share), slope = (float)(d_scale * share) * inverse;
     for (int64_t o = 0; dx && s->inner && o < s->outer; o++) {
         int64_t at = run_start(s, o, c);

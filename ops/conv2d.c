@@ -106,7 +106,7 @@ static hr_status convolve_share(void *data, int64_t share, hr_error *err)
     const job *work = data;
     hr_op *op = work->op;
     const convolution *s = op->state;
-    const float *filter = hr_in_data(op, 1), *bias = hr_in_data(op, 2);
+    const float *filter = hr_in_data(op, 1), *bias = hr_data_or_null(op->in[2]);
     float *windows = work->scratch + share * work->scratch_step, *out = hr_out_data(op, 0);
     memset(windows, 0, (size_t)(s->taps * work->pixels) * sizeof *windows);
     hr_status status = HR_OK;
@@ -159,7 +159,7 @@ static hr_status gradient_share(void *data, int64_t share, hr_error *err)
     hr_op *op = work->op;
     const convolution *s = op->state;
     const float *filter = hr_in_data(op, 1), *above = hr_in_data(op, 3);
-    float *windows = work->scratch + share * work->scratch_step, *dx = hr_out_data(op, 0);
+    float *windows = work->scratch + share * work->scratch_step, *dx = hr_data_or_null(op->out[0]);
     float *partial = windows + s->taps * work->pixels;
     memset(windows, 0, (size_t)work->scratch_step * sizeof *windows);
     int64_t first = first_unit(work, share), end = first_unit(work, share + 1);
@@ -190,7 +190,7 @@ static hr_status gradient(hr_op *op, hr_error *err)
     job work;
     int64_t weights = hr_count(hr_in(op, 1)), filters = hr_in(op, 1)->shape[0];
     hr_status status = run_shares(op, &work, weights, gradient_share, err);
-    float *d_filter = hr_out_data(op, 1), *d_bias = hr_out_data(op, 2);
+    float *d_filter = hr_data_or_null(op->out[1]), *d_bias = hr_data_or_null(op->out[2]);
     for (int64_t share = 1; !status && d_filter && share <= work.shares; share++) {
         const float *partial = work.scratch + share * work.scratch_step - weights;
         HR_EACH(i, weights) d_filter[i] += partial[i];

@@ -155,7 +155,7 @@ static hr_status add_gradient(hr_op *op, hr_error *err)
 static hr_status subtract_gradient(hr_op *op, hr_error *err)
 {
     hr_status status = gather_both(op, NULL, NULL, err);
-    float *dy = hr_out_data(op, 1);
+    float *dy = hr_data_or_null(op->out[1]);
     if (status || !dy) return status;
     HR_EACH(i, hr_count(hr_in(op, 1))) dy[i] = -dy[i];
     return HR_OK;
@@ -170,7 +170,7 @@ static hr_status divide_gradient(hr_op *op, hr_error *err)
 {
     hr_status status = gather_both(op, divide_floats_walk, multiply_floats_walk, err);
     const float *y = hr_in_data(op, 1);
-    float *dy = hr_out_data(op, 1);
+    float *dy = hr_data_or_null(op->out[1]);
     if (status || !dy) return status;
     HR_EACH(i, hr_count(hr_in(op, 1))) dy[i] = -dy[i] / y[i] / y[i];
     return HR_OK;

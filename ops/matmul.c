@@ -88,7 +88,7 @@ static hr_status gradient_of_batch(hr_op *op, int64_t b, hr_error *err)
     const float *x = (const float *)hr_in_data(op, 0) + b * s->x_step;
     const float *y = (const float *)hr_in_data(op, 1) + b * s->y_step;
     const float *above = (const float *)hr_in_data(op, 2) + b * s->m * s->n;
-    float *dx = hr_out_data(op, 0), *dy = hr_out_data(op, 1);
+    float *dx = hr_data_or_null(op->out[0]), *dy = hr_data_or_null(op->out[1]);
     hr_status status = HR_OK;
     if (dx) {
         hr_product p = {false,     !s->flip_y,      s->m,  s->k, s->n,

@@ -87,10 +87,11 @@ hr_status hr_join_shares(hr_slot *output, hr_variable *const *parts, int count, 
 {
     if (count == 1 && parts[0]->tensor.rank) return pass_on(output, parts[0], err);
     const hr_tensor *tensors[HR_MAX_PLACES];
-    for (int p = 0; p < count; p++) tensors[p] = &parts[p]->tensor;
+    bool nhwc = false;
+    for (int p = 0; p < count; p++) tensors[p] = &parts[p]->tensor, nhwc = parts[p]->nhwc;
     hr_status status =
         hr_variable_join(output->variable, tensors, (size_t)count, &room->offsets, err);
-    if (!status && parts[0]->nhwc) {
+    if (!status && nhwc) {
         output->variable->nhwc = true;
         output->variable->form++;
     }

@@ -33,7 +33,7 @@ static hr_status resolve(const hr_op *op, hr_ints wish, hr_tensor *out, hr_error
 /* XShape has no elements: its shape is 0 and then that of X. */
 static hr_status infer_reshape(hr_op *op, hr_tensor *out, hr_error *err)
 {
-    const hr_tensor *x = hr_in(op, 0), *given = hr_in(op, 1);
+    const hr_tensor *x = hr_in(op, 0), *given = op->in[1] ? hr_in(op, 1) : NULL;
     hr_ints wish = ((const change *)op->state)->shape;
     if (given && given->dtype != HR_INT64) return hr_bad_inputs(op, err, "Shape must be integers");
     if (given && !hr_is_building(op)) {

@@ -71,7 +71,8 @@ static hr_status top_k(hr_op *op, hr_error *err)
     const float *x = hr_in_data(op, 0);
     float *values = hr_out_data(op, 0);
     int64_t *indices = hr_out_data(op, 1), size = last_size(hr_in(op, 0));
-    int64_t k = last_size(&op->out[0]->tensor), rows = hr_count(hr_in(op, 0)) / size;
+    int64_t k = last_size(&op->out[0]->tensor),
+            rows = hr_sizes_product(hr_in(op, 0), 0, hr_in(op, 0)->rank - 1);
     for (; rows--; x += size, values += k, indices += k) {
         select_best(x, size, indices, k);
         for (int64_t i = 0; i < k; i++) values[i] = x[indices[i]];
@@ -96,7 +97,7 @@ static hr_status gradient(hr_op *op, hr_error *err)
     const float *above = hr_in_data(op, 2);
     float *dx = memset(hr_out_data(op, 0), 0, hr_tensor_bytes(hr_in(op, 0)));
     int64_t size = last_size(hr_in(op, 0)), k = last_size(hr_in(op, 1));
-    for (int64_t i = 0, count = hr_count(hr_in(op, 1)); i < count; i++) {
+    for (int64_t i = 0, count = hr_count(hr_in(op, 1)); k && i < count; i++) {
         if (indices[i] < 0 || indices[i] >= size)
             return hr_fail(err, HR_EDATA, "index %" PRId64 " is out of range", indices[i]);
         dx[i / k * size + indices[i]] += above[i];

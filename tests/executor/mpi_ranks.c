@@ -15,9 +15,9 @@ static int is(const char *name)
 
 static void load(int rank)
 {
-    const char *files =
-        hr_add_op(p, "open_files", HR_STRING("file_names", file),
-                  HR_STRING("options", rank == 1 ? "rank=0" : "rank=1", "world_size=2"));
+    const char *files = hr_add_op(p, "open_files", HR_STRING("file_names", file),
+                                  HR_STRING("options", rank == 1 ? "rank=0" : "rank=1",
+                                            "world_size=2", "shuffle_mode=global"));
     const char *reader = add_batches(p, files, "ints", SHARE),
                *channel = hr_add_op(p, "create_channel", HR_INT("to", 0));
     hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", "ids", "_valid"));
@@ -70,9 +70,10 @@ static void train(void)
     hr_reader *local[2] = {0};
     int readers = join ? 1 : 2;
     for (int i = 0; i < readers; i++)
-        if (!(local[i] = low_level_reader(.source = file, .parser_chain = "ints", .shuffle = 1,
-                                          .batch_size = 2 * SHARE / readers, .rank = i,
-                                          .world_size = readers, .error = &err)))
+        if (!(local[i] =
+                  low_level_reader(.source = file, .parser_chain = "ints", .shuffle = 1,
+                                   .shuffle_mode = "global", .batch_size = 2 * SHARE / readers,
+                                   .rank = i, .world_size = readers, .error = &err)))
             check(err.status);
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
         int steps = 0, equal = 0;

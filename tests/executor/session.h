@@ -17,8 +17,7 @@ extern char printed[4096];
 /* A suite's init and fini. Opening again starts afresh. */
 void open_session(void);
 void close_session(void);
-#define SESSION_SUITE(name) \
-    TestSuite(name, .init = open_session, .fini = close_session, .timeout = 120)
+#define SESSION_SUITE(name) TestSuite(name, .init = open_session, .fini = close_session)
 
 /* Replaces the executor. */
 #define use_executor(...) \

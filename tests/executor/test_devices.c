@@ -88,9 +88,10 @@ static void expect_images_to_come_back(const char *device, bool is_pipeline)
     start(p);
     for (int step = 0; step < IMAGES / 2; step++) {
         const float *values = value_of(p, planar);
-        for (int i = 0; i < 2 * PIXELS; i++)
-            cr_assert_eq(values[i],
-                         pixels[(2 * step + i / PIXELS) * PIXELS + i % 16 * 3 + i % PIXELS / 16]);
+        for (int i = 0; i < 2 * PIXELS; i++) {
+            int image_at = (2 * step + i / PIXELS) * PIXELS, channel = i % PIXELS / 16;
+            cr_assert_eq(values[i], pixels[image_at + i % 16 * 3 + channel]);
+        }
     }
     cr_assert_eq(try_run(p, .place = 0), HR_END);
     cr_assert(calls_of("transfer to host") == IMAGES / 2 &&

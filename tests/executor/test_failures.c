@@ -4,8 +4,6 @@
 
 #include <errno.h>
 
-TestSuite(executor_faults, .timeout = 300);
-
 static atomic_int countdown;
 static const char *records;
 

@@ -94,11 +94,12 @@ def test_images_from_a_read_op_are_those_of_the_c_api(start, tmp_path):
 
 
 @pytest.fixture
-def ranks(start, tmp_path):
+def ranks(start, headrace, tmp_path):
     """Two loaders and a trainer, on 203 ragged rows of up to 8 KB."""
     lines = (" ".join(map(str, range(row, row + 1 + row * 37 % 1000))) for row in range(203))
     (tmp_path / "ids.txt").write_text("\n".join(lines))
     program, path = "tests/executor/mpi_ranks", tmp_path / "ids.txt"
+    headrace("index", path)
     return lambda mode, fails=False: start(program, mode, path, launcher=MPIRUN, fails=fails)
 
 
