@@ -85,13 +85,13 @@ static hr_status pass_on(hr_slot *output, const hr_variable *part, hr_error *err
 hr_status hr_join_shares(hr_slot *output, hr_variable *const *parts, int count, hr_join_room *room,
                          hr_error *err)
 {
+    if (count < 1) return hr_fail(err, HR_EINVAL, "there is no share");
     if (count == 1 && parts[0]->tensor.rank) return pass_on(output, parts[0], err);
     const hr_tensor *tensors[HR_MAX_PLACES];
-    bool nhwc = false;
-    for (int p = 0; p < count; p++) tensors[p] = &parts[p]->tensor, nhwc = parts[p]->nhwc;
+    for (int p = 0; p < count; p++) tensors[p] = &parts[p]->tensor;
     hr_status status =
         hr_variable_join(output->variable, tensors, (size_t)count, &room->offsets, err);
-    if (!status && nhwc) {
+    if (!status && parts[0]->nhwc) {
         output->variable->nhwc = true;
         output->variable->form++;
     }
