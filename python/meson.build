@@ -6,6 +6,7 @@ if not python.found()
   subdir_done()
 endif
 python_dep = python.dependency(version: '>=3.11', required: python_wanted)
-if python_dep.found()
+# Debian's Python is found also where its headers are not installed.
+if python_dep.found() and cc.has_header('Python.h', dependencies: python_dep, required: python_wanted)
   subdir('headrace')
 endif
