@@ -86,6 +86,8 @@ Test(cores, a_quota_anywhere_above_the_process_caps_them)
     cr_assert_eq(hr_cpu_cores_under(64, groups, mount), 64);
     scratch_text("mount/pod/cpu.max", "250000 100000\n");
     cr_assert_eq(hr_cpu_cores_under(64, groups, mount), 3);
+    scratch_text("mount/pod/job/cpu.max", "100000 100000\n");
+    cr_assert_eq(hr_cpu_cores_under(64, groups, mount), 1);
     scratch_text("mount/cpu,cpuacct/job/cpu.cfs_quota_us", "100000\n");
     scratch_text("mount/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
     cr_assert_eq(hr_cpu_cores_under(64, scratch_text("old", "4:cpu,cpuacct:/job\n"), mount), 1);
@@ -98,4 +100,7 @@ Test(cores, affinity_caps_them)
     CPU_SET(sched_getcpu(), &one);
     cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
     cr_assert_eq(hr_cpu_cores(), 1);
+    hr_reader *reader = must_open(.source = scratch_text("lines.txt", "a\n"));
+    cr_assert_eq(hr_reader_get_stats(reader)->threads, 1);
+    hr_reader_close(reader);
 }

@@ -3,6 +3,7 @@ test_programs += {
     'numbered.c',
     'test_cache.c',
     'test_cluster.c',
+    'test_faults.c',
     'test_grouping.c',
     'test_lifetime.c',
     'test_mixing.c',

@@ -1,8 +1,6 @@
 /* Epochs, prefetching, failures, closing and shared pools. */
-#include "core/fault.h"
 #include "tests/pipeline/numbered.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -186,64 +184,6 @@ Test(lifetime_threads, readers_on_many_threads_share_a_pool_of_any_size)
             cr_assert_eq(each[i].seed, alone.seed);
         }
         hr_context_release(options.context);
-    }
-}
-
-static atomic_long countdown;
-static atomic_bool lasting;
-
-static int fail_in_turn(hr_fault_site site)
-{
-    long left = atomic_fetch_sub(&countdown, 1);
-    return left == 0 || (left < 0 && atomic_load(&lasting)) ? site ? EIO : ENOMEM : 0;
-}
-
-/* The hash of what came, or 0 after a failure. */
-static uint64_t hash_or_fail(hr_reader_options options)
-{
-    hr_error err = {0};
-    options.error = &err;
-    hr_reader *reader = hr_reader_open(&options);
-    uint64_t hash = 1;
-    for (hr_batch *batch; reader && !hr_reader_next(reader, &batch, &err); hr_batch_release(batch))
-        hash = hash * 31 + hash_batch(batch);
-    hr_reader_close(reader);
-    if (err.status && err.status != HR_ENOMEM && err.status != HR_EIO)
-        cr_assert_fail("%s", err.message);
-    return err.status ? 0 : hash;
-}
-
-static void fail_everything_in_turn(hr_reader_options options)
-{
-    uint64_t expected = hash_or_fail(options);
-    cr_assert_neq(expected, 0);
-    atomic_store(&hr_fault_hook, fail_in_turn);
-    for (long turn = 0, failures = 0;; turn++) {
-        atomic_store(&countdown, turn / 2);
-        atomic_store(&lasting, turn % 2);
-        uint64_t hash = hash_or_fail(options);
-        failures += !hash;
-        if (hash && hash != expected) cr_assert_fail("fault %ld changed the stream", turn / 2);
-        if (atomic_load(&countdown) < 0) continue;
-        cr_assert_gt(failures, 20);
-        break;
-    }
-    atomic_store(&hr_fault_hook, NULL);
-}
-
-Test(lifetime_threads, each_failed_allocation_or_read_is_an_error_and_never_a_skip)
-{
-    for (container kind = 0; kind < CONTAINERS; kind++) {
-        hr_reader_options options = numbered(kind, 60, 2, 16);
-        options.parser_chain = kind == GZIP ? "plugin(numbers, bad=9)" : "plugin(number, bad=9)";
-        options.on_error = "skip";
-        options.shuffle = options.meta = 1;
-        options.buffer_size = 25;
-        options.batch_size = 8;
-        options.threads = 2;
-        options.world_size = kind == FIXED ? 2 : 0;
-        options.bucket_by = kind == TEXT ? "items" : NULL;
-        fail_everything_in_turn(options);
     }
 }
 

@@ -1,0 +1,191 @@
+/* Each allocation, open, read, write and thread start fails in turn: once, then for good. */
+#include "core/fault.h"
+#include "tests/pipeline/numbered.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static atomic_long countdown;
+static atomic_bool lasting;
+
+static int fail_in_turn(hr_fault_site site)
+{
+    long left = atomic_fetch_sub(&countdown, 1);
+    return left == 0 || (left < 0 && atomic_load(&lasting)) ? site ? EIO : ENOMEM : 0;
+}
+
+/* Gives a hash of its results, which counts unless `options.error` has been written. */
+typedef uint64_t job_fn(hr_reader_options options);
+
+static void fail_everything_in_turn(job_fn *job, hr_reader_options options)
+{
+    hr_error err = {0};
+    options.error = &err;
+    uint64_t expected = job(options);
+    assert_ok(err.status, err);
+    long failures = 0;
+    atomic_store(&countdown, -1);
+    for (long turn = 0; atomic_load(&countdown) < 0; turn++) {
+        err.status = HR_OK;
+        atomic_store(&countdown, turn / 2);
+        atomic_store(&lasting, turn % 2);
+        atomic_store(&hr_fault_hook, fail_in_turn);
+        uint64_t hash = job(options);
+        atomic_store(&hr_fault_hook, NULL);
+        failures += err.status != HR_OK;
+        if (err.status ? err.status != HR_ENOMEM && err.status != HR_EIO : hash != expected)
+            cr_assert_fail("fault %ld: %s", turn / 2, err.status ? err.message : "other results");
+    }
+    cr_assert_gt(failures, 20);
+}
+
+static uint64_t hash_the_rest(hr_reader *reader, hr_error *err)
+{
+    uint64_t hash = 1;
+    for (hr_batch *batch; reader && !hr_reader_next(reader, &batch, err); hr_batch_release(batch))
+        hash = hash * 31 + hash_batch(batch);
+    hr_reader_close(reader);
+    return hash;
+}
+
+static uint64_t read_through(hr_reader_options options)
+{
+    return hash_the_rest(hr_reader_open(&options), options.error);
+}
+
+static hr_reader_options shuffled(container kind, int count)
+{
+    hr_reader_options options = numbered(kind, count, 2, 16);
+    options.shuffle = 1;
+    options.buffer_size = 25;
+    options.batch_size = 8;
+    options.threads = 2;
+    return options;
+}
+
+Test(faults_threads, each_is_an_error_and_never_a_skip)
+{
+    for (container kind = 0; kind < CONTAINERS; kind++) {
+        hr_reader_options options = shuffled(kind, 60);
+        options.parser_chain = kind == GZIP ? "plugin(numbers, bad=9)" : "plugin(number, bad=9)";
+        options.on_error = "skip";
+        options.meta = 1;
+        options.world_size = kind == FIXED ? 2 : 0;
+        options.bucket_by = kind == TEXT ? "items" : NULL;
+        fail_everything_in_turn(read_through, options);
+    }
+}
+
+/* The second run finds whatever the first one left in the file. */
+static uint64_t fill_and_reuse_a_cache(hr_reader_options options)
+{
+    unlink(scratch_path("cache"));
+    read_through(options);
+    return read_through(options);
+}
+
+Test(faults, leave_a_cache_right)
+{
+    hr_reader_options options = shuffled(FIXED, 10);
+    options.parser_chain = "cast(int32) | cache";
+    options.epochs = 2;
+    fail_everything_in_turn(read_through, options);
+
+    char chain[4200];
+    snprintf(chain, sizeof chain, "cast(int32) | cache(file=\"%s\")", scratch_path("cache"));
+    options.parser_chain = chain;
+    options.epochs = 1;
+    fail_everything_in_turn(fill_and_reuse_a_cache, options);
+}
+
+static uint64_t stop_and_resume(hr_reader_options options)
+{
+    hr_error *err = options.error;
+    hr_reader *first = hr_reader_open(&options);
+    hr_batch *batch = NULL;
+    const char *state =
+        first && !hr_reader_next(first, &batch, err) ? hr_reader_state(first, err) : NULL;
+    hr_reader *second = state ? hr_reader_open(&options) : NULL;
+    if (second && hr_reader_restore(second, state, err)) {
+        hr_reader_close(second);
+        second = NULL;
+    }
+    hr_batch_release(batch);
+    hr_reader_close(first);
+    return hash_the_rest(second, err);
+}
+
+Test(faults, never_resume_at_another_place)
+{
+    fail_everything_in_turn(stop_and_resume, shuffled(RECORDIO, 30));
+    fail_everything_in_turn(stop_and_resume, shuffled(FIXED, 30));
+}
+
+Test(faults, never_change_a_mixture)
+{
+    hr_reader_options options = shuffled(TEXT, 1);
+    options.source = NULL;
+    options.sources = HR_NAMES(scratch_text("a", "0000001\n0000002\n0000003\n0000004\n0000005\n"),
+                               scratch_text("b", "0000006\n0000007\n"));
+    options.weights = (const double[]){1, 3};
+    options.weight_count = 2;
+    options.batch_size = 2;
+    fail_everything_in_turn(stop_and_resume, options);
+}
+
+static const char *pack_format;
+
+static hr_status copy_samples(hr_reader *reader, hr_writer *writer, hr_error *err)
+{
+    hr_batch *batch;
+    hr_status rc;
+    while (!(rc = hr_reader_next(reader, &batch, err))) {
+        for (int64_t i = 0; !rc && i < hr_batch_size(batch); i++)
+            rc = hr_writer_add_sample(writer, batch, i, err);
+        hr_batch_release(batch);
+        if (rc) break;
+    }
+    return rc;
+}
+
+/* As `headrace pack` does. */
+static uint64_t pack_and_index(hr_reader_options options)
+{
+    hr_error *err = options.error;
+    const char *path = scratch_path("packed/shard");
+    unlink(path);
+    hr_reader *reader = hr_reader_open(&options);
+    hr_writer *writer = reader ? hr_writer_open(path, pack_format, 0, err) : NULL;
+    if (writer && copy_samples(reader, writer, err) == HR_END)
+        (void)hr_writer_finish(writer, err);
+    else
+        hr_writer_abort(writer);
+    hr_reader_close(reader);
+    if (access(path, F_OK) != 0) return 0;
+
+    hr_reader_options packed = {sizeof packed, err, path, .threads = 2};
+    (void)hr_index_records(&packed, HR_INDEX_BESIDE, NULL, NULL, err);
+    /* A file that has appeared is whole, whatever failed. */
+    hr_fault_fn hook = atomic_exchange(&hr_fault_hook, NULL);
+    packed.shuffle = packed.threads = 1;
+    packed.shuffle_mode = "global";
+    packed.batch_size = 100;
+    reader = must_open_options(&packed);
+    cr_assert_eq(hr_reader_records(reader), 10);
+    uint64_t hash = hash_epoch(reader);
+    hr_reader_close(reader);
+    atomic_store(&hr_fault_hook, hook);
+    return hash;
+}
+
+Test(faults, leave_a_whole_pack_or_none)
+{
+    const char *formats[] = {"recordio", "tar"};
+    hr_reader_options options = shuffled(TEXT, 10);
+    for (size_t i = 0; i < HR_COUNT(formats); i++) {
+        pack_format = formats[i];
+        if (i) options.parser_chain = NULL;
+        fail_everything_in_turn(pack_and_index, options);
+    }
+}
