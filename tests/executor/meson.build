@@ -6,6 +6,7 @@ test_programs += {
     'test_control.c',
     'test_devices.c',
     'test_failures.c',
+    'test_golden.c',
     'test_gradients.c',
     'test_programs.c',
     'test_queues.c',

@@ -5,6 +5,7 @@ test_programs += {
     'photos.c',
     'test_bad_images.c',
     'test_fusing.c',
+    'test_golden.c',
     'test_jpeg.c',
     'test_mixing.c',
   ),
