@@ -45,6 +45,9 @@ SAVED = {
     "empty first column": table(["", *row] for row in [NAMES, *ROWS]),
     "numpy's header": "# " + CLEAN,
     "repeated header": table([NAMES, *ROWS[:5], NAMES, *ROWS[5:]]),
+    "joined, with marks": "".join(
+        "\ufeff" + table([NAMES, *part]) for part in (ROWS[:5], ROWS[5:])
+    ),
     "upper case": CLEAN.upper(),
 }
 
@@ -259,3 +262,14 @@ def test_a_nul_byte_is_named(parse, refuse):
     content = "x,name\n1,Oslo\0\n"
     refuse(content, "csv(x)", "NUL at offset 13", suffix=".csv")
     assert parse(content, "csv(x)", format="text")["x"].tolist() == [[1]]
+
+
+def test_a_marked_repeat_of_the_header_is_no_sample(parse):
+    joined = "\ufeffkind,note\nham,hi\n\ufeffkind,note\nspam,ho\n"
+    assert_array_equal(parse(joined, "csv(label=kind, text=note)")["label"], [0, 1])
+
+
+def test_a_missing_value_alone_in_its_row_is_kept(parse):
+    saved = io.StringIO()
+    csv.writer(saved).writerows([["price"], [1], [None], [3]])
+    assert_array_equal(parse(saved.getvalue() + "\n", "csv")["x"], [[1], [np.nan], [3]])

@@ -59,7 +59,9 @@ static hr_status check_width(const hr_csv_file *file, const hr_csv_row *row, hr_
                              hr_error *err)
 {
     size_t filled = hr_csv_filled(row, file->dialect.separator);
-    if (!filled) return HR_DROP;
+    /* So pandas and Python write a missing value that is alone in its row. */
+    bool quoted_blank = file->width == 1 && hr_bytes_equal(line, hr_text_bytes("\"\""));
+    if (!filled && !quoted_blank) return HR_DROP;
     if (row->count < file->width)
         return hr_fail(err, HR_EDATA, "the row %s has %zu of the %zu columns, and ends before %s",
                        hr_quote(line.data, line.size).text, row->count, file->width,
@@ -96,7 +98,7 @@ hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_lo
 {
     const hr_csv_file *file = *of = step->own_file ? step->own_file : sample->file_context;
     const char *comment = step->framer.options.comment;
-    hr_bytes line = hr_sample_bytes(sample, step->input);
+    hr_bytes line = hr_csv_unmarked(hr_sample_bytes(sample, step->input));
     if (hr_bytes_equal(line, file->header) ||
         (comment && hr_starts_with(line, comment, strlen(comment))))
         return HR_DROP;

@@ -48,7 +48,7 @@ hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_cs
         if (!end || (end + 1 == text.data + text.size && *end == '\r' && !head.is_whole)) break;
         row.end = (size_t)(end - text.data);
         row.next = hr_next_line(text, row.end);
-        hr_bytes line = {text.data + row.begin, row.end - row.begin};
+        hr_bytes line = hr_csv_unmarked((hr_bytes){text.data + row.begin, row.end - row.begin});
         if (!comment || !hr_starts_with(line, comment, strlen(comment)))
             status = add_row(preview, row, line, dialect, err);
     }
