@@ -28,6 +28,9 @@ static const char *conflict(const hr_reader_options *options)
         return "max_errors needs on_error=skip";
     if (options->weights && (options->split || (options->names && options->names[0])))
         return "weights go with neither split nor names";
+    if (options->arrow && (options->weights || hr_option_is(options->shuffle_mode, "global")))
+        return "weights and shuffle_mode=global must seek, but Arrow streams, Parquet files and "
+               "generators are read in order";
     if (options->weights && hr_option_is(options->shuffle_mode, "buffer"))
         return "weights need shuffle_mode=global";
     if (options->batch_tokens && hr_option_is(options->last_batch, "drop"))

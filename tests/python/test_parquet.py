@@ -123,3 +123,9 @@ def test_exiting_in_the_middle(script, dataset):
         "import sys, headrace; loop = iter(headrace.Reader(sys.argv[1], shuffle=True)); next(loop)"
     )
     assert script(code, dataset).stderr == ""
+
+
+@pytest.mark.parametrize("options", [{"weights": [1]}, {"shuffle": True, "shuffle_mode": "global"}])
+def test_says_why_a_table_cannot_be_mixed_or_shuffled_globally(options):
+    with pytest.raises(ValueError, match=r"must seek.*Parquet"):
+        Reader(pa.table({"a": [1, 2]}), **options)
