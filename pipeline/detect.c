@@ -3,6 +3,7 @@
 #include "io/paths.h"
 #include "pipeline/lists.h"
 #include "readers/inputs.h"
+#include "readers/unsupported.h"
 
 #include <strings.h>
 
@@ -31,32 +32,11 @@ typedef struct survey {
     bool has_sub_folders;
 } survey;
 
-bool hr_is_pickle(hr_bytes bytes)
-{
-    if (bytes.size < 4) return false;
-    if (bytes.data[0] == 0x80 && bytes.data[1] >= 2 && bytes.data[1] <= 5)
-        return bytes.data[2] && strchr("\x95}](c)KXUC", bytes.data[2]);
-    /* Protocol 0 is text that ends by storing its result and stopping. */
-    return (bytes.data[0] == '(' || bytes.data[0] == 'c') &&
-           memcmp(bytes.data + bytes.size - 2, "\n.", 2) == 0;
-}
-
 /* What to say of a file that no reader takes. NULL if it is nothing known. */
 static const char *foreign_format(hr_bytes head)
 {
-    static const char *const known[][2] = {
-        {"PAR1\x15", "is Parquet, which only the Python package reads (with pyarrow); or export it "
-                     "as CSV or JSON Lines"},
-        {"ARROW1", "is Arrow, which is not supported; export it as CSV or JSON Lines"},
-        {"PK\x03\x04", "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
-        {"\x89HDF\r\n", "is HDF5, which is not supported; save its arrays as .npy"},
-        {"\xFD\x37zXZ", "is compressed with xz; decompress it, or use gzip or zstd"},
-        {"BZh91AY&SY", "is compressed with bzip2; decompress it, or use gzip or zstd"},
-        {"\x04\x22\x4D\x18", "is compressed with lz4; decompress it, or use gzip or zstd"},
-        {"version https://git-lfs.", "is a Git LFS pointer, not the data; run git lfs pull"},
-    };
-    for (size_t i = 0; i < HR_COUNT(known); i++)
-        if (hr_starts_with(head, known[i][0], strlen(known[i][0]))) return known[i][1];
+    const char *advice = hr_unsupported_format(head);
+    if (advice) return advice;
     return hr_is_pickle(head) ? "holds pickled objects, which " HR_PICKLE_ADVICE : NULL;
 }
 

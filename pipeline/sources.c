@@ -7,6 +7,7 @@
 #include "pipeline/detect.h"
 #include "pipeline/lists.h"
 #include "readers/indexed.h"
+#include "readers/unsupported.h"
 #include "readers/zip.h"
 
 static hr_status find_format(const hr_call *call, const hr_format **format, hr_error *err)

@@ -2,6 +2,7 @@
 
 #include "core/search.h"
 #include "readers/index_store.h"
+#include "readers/unsupported.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,12 +16,14 @@
 
 static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)
 {
-    (void)err;
     hr_framed *self = (hr_framed *)source;
     const hr_framing *framing = self->framing;
     if (framing->is_plain && framing->is_plain(head))
         self->inputs.items[file].compression = HR_PLAIN;
     if (framing->text) {
+        /* No UTF-8 starts with this byte. */
+        if (head.data[0] == 0x80 && hr_is_pickle(head))
+            return hr_fail(err, HR_EDATA, "holds pickled objects, which " HR_PICKLE_ADVICE);
         self->files[file].utf16 = hr_is_utf16(head);
         self->files[file].start = hr_starts_with(head, "\xEF\xBB\xBF", 3) ? 3 : 0;
     }

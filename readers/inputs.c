@@ -1,7 +1,7 @@
 #include "readers/inputs.h"
 
 #include "core/cursor.h"
-#include "core/span.h"
+#include "readers/unsupported.h"
 
 /* So many bad records may precede the one that shows a source's fields. */
 #define MOST_TRIED 1000
@@ -27,6 +27,9 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
     if (hr_bytes_equal(head, hr_text_bytes(UNFINISHED_PACK)))
         return hr_fail(err, HR_EIO, "%s: `headrace pack` did not finish these shards; run it again",
                        input->path);
+    /* Text and raw arrays would take any bytes for records. */
+    const char *advice = hr_unsupported_format(head);
+    if (advice) return hr_fail(err, HR_EDATA, "%s", advice);
     input->compression = hr_compression_of(head);
     return job->examine ? job->examine(job->source, index, head, err) : HR_OK;
 }

@@ -36,5 +36,6 @@ library_sources += files(
   'tfrecord.c',
   'tfrecord_writer.c',
   'tokens.c',
+  'unsupported.c',
   'zip.c',
 )

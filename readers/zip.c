@@ -162,6 +162,21 @@ static hr_status join_fields(zip_source *self, hr_strings names, hr_error *err)
     return HR_OK;
 }
 
+static hr_status refuse_unequal(const zip_source *self, const hr_zip_plan *plan, size_t other,
+                                hr_error *err)
+{
+    const hr_source *first = self->children[0], *child = self->children[other];
+    hr_error_set(err, HR_EDATA,
+                 "%s has %" PRId64 " records, but %s has %" PRId64
+                 "; sources with `names` need equally many",
+                 plan->titles.items[0], first->count, plan->titles.items[other], child->count);
+    const hr_source *longer = first->count > child->count ? first : child;
+    if (longer->fields->lod_levels &&
+        longer->count - HR_MIN(first->count, child->count) == longer->files)
+        hr_error_append(err, ", and a header or a blank last line counts as one");
+    return HR_EDATA;
+}
+
 /* The zip's blocks are those of the child that has most. */
 static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_error *err)
 {
@@ -170,12 +185,7 @@ static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_erro
         hr_source *child = self->children[i];
         hr_status rc = hr_source_count(child, plan->pool, err);
         if (rc) return rc;
-        if (i && child->count != source->count)
-            return hr_fail(err, HR_EDATA,
-                           "%s has %" PRId64 " records, but %s has %" PRId64
-                           "; sources with `names` need equally many",
-                           plan->titles.items[0], source->count, plan->titles.items[i],
-                           child->count);
+        if (i && child->count != source->count) return refuse_unequal(self, plan, i, err);
         source->count = child->count;
         source->files += child->files;
         source->max_record_bytes = child->max_record_bytes;

@@ -1,0 +1,44 @@
+"""Files that are not what their neighbours, or their user, take them for."""
+
+import bz2
+import lzma
+import pickle
+
+import numpy as np
+import pytest
+
+LINES = b"1\n2\n3\n" * 50
+IMPOSTORS = {
+    "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 300\n",
+    "bzip2": bz2.compress(LINES),
+    "xz": lzma.compress(LINES),
+    "Parquet": b"PAR1\x15\x04\x15\x10\x15\x14L\x15\x02\n\x15\x00PAR1",
+}
+
+
+@pytest.mark.parametrize("cause", IMPOSTORS)
+@pytest.mark.parametrize("reader", ["auto", "text", "tokens(uint8, window=2)"])
+def test_gives_no_records(headrace, dump, tmp_path, cause, reader):
+    sound, wrong = tmp_path / "a.txt", tmp_path / "b.txt"
+    sound.write_bytes(LINES)
+    wrong.write_bytes(IMPOSTORS[cause])
+    for sources in ([sound, wrong], [wrong, sound], [tmp_path / "*.txt"]):
+        done = headrace("check", *sources, format=reader, status=1)
+        assert f"{wrong}: is " in done.stdout
+        assert cause in done.stdout
+    kept = dump(sound, wrong, format=reader, on_error="skip")["data"]
+    np.testing.assert_array_equal(kept, dump(sound, format=reader)["data"])
+
+
+def test_a_pickle_among_text_gives_no_lines(headrace, tmp_path):
+    (tmp_path / "a.txt").write_bytes(LINES)
+    (tmp_path / "b.pkl").write_bytes(pickle.dumps([1, 2]))
+    done = headrace("check", tmp_path / "a.txt", tmp_path / "b.pkl", status=1)
+    assert "b.pkl: holds pickled objects" in done.stdout
+
+
+def test_unequal_sources_name_a_header_as_the_likely_cause(headrace, tmp_path):
+    (tmp_path / "x.csv").write_text("a,b\n1,2\n3,4\n")
+    np.save(tmp_path / "y.npy", [0, 1])
+    done = headrace("peek", tmp_path / "x.csv", tmp_path / "y.npy", names="x,y", status=1)
+    assert "a header" in done.stderr
