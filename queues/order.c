@@ -145,9 +145,12 @@ static bool add_block(hr_order *order, const hr_load *load)
         order->live_bytes += load->weight;
         order->peak_bytes = HR_MAX(order->peak_bytes, order->live_bytes);
     }
+    /* The blocks that a record past the limit covers are empty, and there may be gigabytes. */
+    const hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
+    bool too_long = end > first && !records[end - 1].data && records[end - 1].size;
     order->next_row = end < count ? end : 0;
     if (end == count) hr_loader_pop(order->loader);
-    bool full = window->count == most || window->bytes >= order->most_bytes;
+    bool full = too_long || window->count == most || window->bytes >= order->most_bytes;
     return !full || close_window(order, false);
 }
 

@@ -94,13 +94,15 @@ static hr_status parse_npy(uint8_t *head, size_t size, hr_array_header *header, 
     size_t text_at = head[6] == 1 ? 10 : 12;
     size_t end = text_at + (head[6] == 1 ? hr_load_le16(head + 8) : hr_load_le32(head + 8));
     if (end > size && size < LONGEST_HEADER) return cut_off(err);
-    head[HR_MIN(end, size)] = '\0';
+    if (end > size)
+        return hr_fail(err, HR_EDATA, "the .npy header is longer than %d bytes", LONGEST_HEADER);
+    head[end] = '\0';
     header->start = (int64_t)end;
     const char *text = (char *)head + text_at, *order = value_of(text, "fortran_order");
     const char *type = value_of(text, "descr");
     hr_status rc = *type ? parse_type(type, header, err) : HR_OK;
     header->column_major = strncmp(order, "True", 4) == 0;
-    if (rc || (*type && end <= size && (header->column_major || strncmp(order, "False", 5) == 0) &&
+    if (rc || (*type && (header->column_major || strncmp(order, "False", 5) == 0) &&
                parse_shape(value_of(text, "shape"), header)))
         return rc;
     return hr_fail(err, HR_EDATA, "the .npy header is corrupt, or has over %d dimensions: %s",

@@ -11,6 +11,7 @@
 #define LARGEST_BLOCK ((size_t)256 << 10)
 #define MEASURED_BYTES ((size_t)64 << 10)
 #define LARGEST_LOOK ((size_t)64 << 10)
+#define LONGEST_SEARCH ((int64_t)1 << 20)
 /* What a container may add to a record of max_record_bytes. */
 #define FRAMING_BYTES 1024
 
@@ -358,13 +359,14 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
     if (!hr_block_room(block, self->carry.size + more) ||
         !hr_buf_append(bytes, self->carry.data, self->carry.size))
         return hr_no_memory(err);
-    for (;;) {
+    for (int64_t start = self->offset;;) {
         hr_extent extent = {0};
         hr_status rc = advance(self, more, block, &extent, err);
         if (rc) return rc;
         size_t left = extent.size - extent.used;
         if (self->done) return hr_block_count(block) ? HR_OK : HR_END;
-        if (hr_block_count(block)) {
+        /* An empty block lets the reader close during a long search for the next record. */
+        if (hr_block_count(block) || self->offset - start > LONGEST_SEARCH) {
             self->carry.size = 0;
             return hr_buf_append(&self->carry, extent.data + extent.used, left) ? HR_OK
                                                                                 : hr_no_memory(err);

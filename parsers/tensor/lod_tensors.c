@@ -29,9 +29,9 @@ static hr_status take_count(hr_bytes *record, size_t *count, hr_error *err)
     if (*count == 0 || *count > MAX_TENSORS) {
         bool pickle = record->size > 1 && record->data[record->size - 1] == '.' &&
                       (record->data[0] == 0x80 || record->data[0] == '(');
-        return hr_fail(err, HR_EDATA, "the record %s is %s",
-                       hr_quote(record->data, record->size).text,
-                       pickle ? "a Python pickle, not LoDTensors" : "not a list of LoDTensors");
+        return hr_fail(err, HR_EDATA, "the record %s is %snot a list of LoDTensors (1 to %d)",
+                       hr_quote(record->data, record->size).text, pickle ? "a Python pickle, " : "",
+                       MAX_TENSORS);
     }
     record->data += 4;
     record->size -= 4;

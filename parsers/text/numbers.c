@@ -230,6 +230,9 @@ hr_number_result hr_read_number(hr_bytes text, uint8_t point, hr_dtype dtype, vo
 hr_status hr_number_fail(hr_number_result result, hr_bytes text, hr_dtype dtype, hr_error *err)
 {
     hr_quoted quoted = hr_quote(text.data, text.size);
+    if (text.size > LONGEST)
+        return hr_fail(err, HR_EDATA, "%s is not a number of at most %d characters", quoted.text,
+                       LONGEST);
     switch (result) {
     case HR_NUMBER_OUT_OF_RANGE:
         return hr_fail(err, HR_EDATA, "%s overflows %s", quoted.text, hr_dtype_name(dtype));

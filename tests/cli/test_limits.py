@@ -1,0 +1,268 @@
+"""Input past each limit of docs/limits.md is turned down by name, in little memory and time."""
+
+import gzip
+import io
+import os
+import re
+import resource
+import socket
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.executor.fluid import field
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "limits.md"
+CASES, ROWS = [], set()
+
+
+def case(row, *words):
+    """A function that writes its files and gives the command's arguments, and what it must say."""
+
+    def add(function):
+        CASES.append(pytest.param(function, words, id=function.__name__))
+        ROWS.add(row)
+
+    return add
+
+
+def write(name, content):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def sparse(name, size, start=b""):
+    os.truncate(write(name, start), size)
+    return name
+
+
+def read(source, chain="", *flags):
+    return ["dump", source, "-o", "out", "--threads=1", f"--parser-chain={chain}", *flags]
+
+
+def lines():
+    return write("lines.txt", "1\n2\n3\n")
+
+
+def png(width, height):
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + zlib.crc32(content).to_bytes(4, "big")
+        )
+
+    header = b"IHDR" + struct.pack(">II5B", width, height, 8, 0, 0, 0, 0)
+    pixels = b"IDAT" + zlib.compress(bytes(min((width + 1) * height, 1 << 20)))
+    write("images/a.png", b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(pixels) + chunk(b"IEND"))
+    return "images"
+
+
+def tensors(count, levels=0, rank=1):
+    description = field(1, 20) + field(2, [1] * rank)
+    head = struct.pack("<IIQIi", count, 0, levels, 0, len(description))
+    write("records/a", head + description + b"x")
+    return read("records", "lod_tensors(a)", "--format=folder(labels=false)")
+
+
+def url(path):
+    """On a port of this test's own, which never answers."""
+    url.socket = socket.create_server(("127.0.0.1", 0), backlog=0)
+    return f"http://127.0.0.1:{url.socket.getsockname()[1]}/{path}"
+
+
+@case("a record, also once inflated", "max_record_bytes (268435456)")
+def a_line_of_8_gib():
+    return read(sparse("long.txt", 8 << 30, b"words " * 20000))
+
+
+@case("a record, also once inflated", "max_record_bytes (268435456)")
+def a_line_that_inflates_to_8_gib():
+    return read(write("long.txt.gz", gzip.compress(b"a" * (8 << 20)) * 1024))
+
+
+@case("a record, also once inflated", "max_record_bytes")
+def an_image_file_of_8_gib():
+    return read(Path(sparse("images/a.jpg", 8 << 30, b"\xff\xd8\xff")).parent)
+
+
+@case("pixels of an image", "max_pixels (180000000)")
+def a_png_that_claims_10_billion_pixels():
+    return read(png(100_000, 100_000), "decode_image")
+
+
+@case("pixels after `resize`", "too large", "max_size=")
+def a_thin_image_that_resize_would_inflate():
+    return read(png(50_000, 1), "decode_image | resize(256)")
+
+
+@case("a side of an image", "16777216")
+def a_long_side():
+    return read(png(2**24 + 1, 1), "decode_image")
+
+
+@case("scans of a JPEG", "500 scans")
+def a_jpeg_of_endless_scans():
+    file = io.BytesIO()
+    Image.new("L", (512, 512)).save(file, "JPEG", progressive=True)
+    head, marker, scan = file.getvalue()[:-2].rpartition(b"\xff\xda")
+    write("images/a.jpg", head + (marker + scan) * 100_000 + b"\xff\xd9")
+    return read("images", "decode_image")
+
+
+@case("nesting of JSON", "128 levels")
+def deep_json():
+    return read(write("deep.jsonl", '{"a": 1, "b": ' + "[" * 10**6 + "\n"), "json(a)")
+
+
+@case("characters of a number", "1023")
+def a_long_number():
+    return read(write("number.txt", "0." + "1" * 10**6 + "\n"), "floats")
+
+
+@case("LoDTensors in a record", "4096")
+def billions_of_tensors():
+    return tensors(2**32 - 1)
+
+
+@case("dimensions of a tensor, the batch's included", "8 dimensions")
+def a_record_of_many_dimensions():
+    return tensors(1, rank=9)
+
+
+@case("dimensions of a tensor, the batch's included", "7 dimensions")
+def a_step_of_many_dimensions():
+    return read(lines(), "ints | reshape([1, 1, 1, 1, 1, 1, 1, 1])")
+
+
+@case("LoD levels", "the limit is 4")
+def billions_of_lod_levels():
+    return tensors(1, levels=2**40)
+
+
+@case("bad records in an epoch", "max_errors (5)")
+def many_bad_records():
+    return read(write("a.txt", "1\n" + "x\n" * 10**6), "ints", "--on-error=skip", "--max-errors=5")
+
+
+@case("fields of a chain", "4096 fields")
+def many_fields():
+    names = ",".join(f"c{i}" for i in range(5000))
+    return read(write("a.csv", f"{names}\n{','.join('1' * 5000)}\n"), f"csv(ints=[{names}])")
+
+
+@case("nesting of lists in a chain", "8 deep")
+def deep_lists():
+    return read(lines(), "reshape(" + "[" * 100_000)
+
+
+@case("names that `json` or `tf_example` finds by itself", "2000 names")
+def many_names():
+    members = ",".join(f'"k{i}": 1' for i in range(100_000))
+    return read(write("wide.jsonl", "{" + members + "}\n"), "json")
+
+
+@case("columns of a table", "4194304 columns")
+def many_columns():
+    return read(write("wide.csv", ("1," * 2**22 + "1\n") * 2), "csv")
+
+
+@case("classes of a column", "1048576 classes")
+def many_classes():
+    rows = "".join(f"1,k{i}\n" for i in range(2**20 + 1))
+    return read(write("a.csv", "x,kind\n" + rows), "csv(categorical=kind)")
+
+
+@case("a file of classes", "268435456")
+def a_large_file_of_classes():
+    return read(png(1, 1), "", "--classes=" + sparse("classes.txt", 8 << 30))
+
+
+@case("a vocabulary", "1073741824")
+def a_large_vocabulary():
+    return read(lines(), f'tokenize("{sparse("words.txt", 8 << 30)}")')
+
+
+@case("the header of a `.npy` file", "10240")
+def a_long_npy_header():
+    return read(sparse("a.npy", 8 << 30, b"\x93NUMPY\x02\x00\xff\xff\xff\xff{"))
+
+
+@case("fields of a tar sample", "32 fields")
+def many_tar_fields():
+    names = ",".join(f"e{i}" for i in range(33))
+    return read(sparse("a.tar", 10240), "", f"--format=tar(fields=[{names}])")
+
+
+@case("threads", "threads", "1024")
+def many_threads():
+    return ["dump", lines(), "-o", "out", "--threads=1025"]
+
+
+@case("batches made ahead", "prefetch", "65536")
+def a_deep_prefetch():
+    return read(lines(), "", "--prefetch=65537")
+
+
+@case("objects that a URL's braces stand for", "1000000 objects")
+def many_urls():
+    return read(url("{0..999999999999}.tar"), "", "--memory-limit=16M")  # so fewer threads' stacks
+
+
+@case("a URL", "4064 bytes")
+def a_long_url():
+    return read(url("a" * 5000))
+
+
+@case("a program", "67108864")
+def a_large_program():
+    return ["run", sparse("program", 8 << 30)]
+
+
+@case("nesting of a program's blocks", "32 deep")
+def deep_blocks():
+    blocks = [field(1, i) + field(2, i - 1) for i in range(100_000)]
+    return ["run", write("program", field(1, blocks))]
+
+
+@case("places of an executor", "256 places")
+def many_places():
+    program = write("program", field(1, field(1, 0) + field(2, -1)))
+    return ["run", program, "--threads=1", *["--device=cpu"] * 257]
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+
+@pytest.mark.parametrize(("prepare", "words"), CASES)
+def test_a_limit_is_named(headrace, tmp_path, monkeypatch, prepare, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    done = subprocess.run(
+        headrace.command(*prepare()), preexec_fn=cap, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode in (1, 2), done.stderr
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz"])
+@pytest.mark.parametrize("flags", [{}, {"shuffle": True}, {"shuffle": True, "split": "0:1"}])
+def test_skipping_a_very_long_line_loses_no_other(dump, tmp_path, name, flags):
+    long = b"9" * (5 << 20) + b"\n"
+    numbers = [b"%d\n" % i for i in range(3000)]
+    text = b"".join([*numbers[:1000], long, *numbers[1000:2000], long, long, *numbers[2000:]])
+    path = write(tmp_path / name, gzip.compress(text, 1) if name.endswith("gz") else text)
+    given = {"parser_chain": "ints", "on_error": "skip", "max_record_bytes": 100, **flags}
+    ids = dump(path, threads=1, **given)["ids"].tolist()
+    assert (sorted(ids) if flags else ids) == list(range(3000))
+    assert dump(path, threads=4, **given)["ids"].tolist() == ids
+
+
+def test_each_row_has_a_case():
+    rows = re.findall(r"(?m)^\| (.*?) \|.*\| (?:bad record|refused)[^|]*\|$", PAGE.read_text())
+    assert set(rows) == ROWS
