@@ -4,7 +4,6 @@
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -37,13 +36,6 @@ void *hr_malloc_aligned(size_t size)
     if (posix_memalign(&memory, huge_part ? HUGE_PAGE : HR_ALIGN, size ? size : 1)) return NULL;
     if (huge_part) (void)madvise(memory, huge_part, MADV_HUGEPAGE);
     return memory;
-}
-
-char *hr_strdup(const char *text)
-{
-    size_t size = strlen(text) + 1;
-    char *copy = hr_malloc(size);
-    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 void hr_free(void *memory)

@@ -15,7 +15,6 @@ void *hr_calloc(size_t count, size_t size);
 void *hr_realloc(void *memory, size_t size);
 /* Aligned to HR_ALIGN, and on huge pages when large. */
 void *hr_malloc_aligned(size_t size);
-char *hr_strdup(const char *text);
 void hr_free(void *memory);
 
 /* Another kind of memory, such as page-locked. It returns memory aligned to HR_ALIGN, or NULL. */

@@ -267,15 +267,6 @@ bool hr_pool_cancel(hr_pool *pool, hr_task *task)
     return at != NULL;
 }
 
-bool hr_pool_help(hr_pool *pool)
-{
-    pthread_mutex_lock(&pool->lock);
-    free_kept_seat(pool);
-    bool ran = run_first(pool);
-    unlock_and_wake(pool);
-    return ran;
-}
-
 bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
 {
     if (seating.pool == pool) {

@@ -31,8 +31,6 @@ int hr_pool_seats(const hr_pool *pool);
 void hr_pool_submit(hr_pool *pool, hr_task *task);
 /* Takes a task out of the queue. False if it is not there. */
 bool hr_pool_cancel(hr_pool *pool, hr_task *task);
-/* Runs one queued task on this thread. False if there is none, or no free seat. */
-bool hr_pool_help(hr_pool *pool);
 /* Runs `task`, which is not queued, once on this thread. False if there is no free seat.
  *
  * An `eager` caller is one that comes straight back for more, so that handing work to another

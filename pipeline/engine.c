@@ -267,11 +267,6 @@ void hr_engine_blame(hr_engine *engine, hr_error *err)
     pthread_mutex_unlock(&engine->lock);
 }
 
-const hr_layout *hr_engine_layout(const hr_engine *engine)
-{
-    return hr_rack_layout(hr_batcher_rack(engine->batcher));
-}
-
 hr_engine_counts hr_engine_get_counts(const hr_engine *engine)
 {
     return engine->counts;

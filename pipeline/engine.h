@@ -43,7 +43,6 @@ void hr_engine_free(hr_engine *engine);
 
 /* Puts what a watched engine has been doing longest before the message. From any thread. */
 void hr_engine_blame(hr_engine *engine, hr_error *err);
-const hr_layout *hr_engine_layout(const hr_engine *engine);
 hr_engine_counts hr_engine_get_counts(const hr_engine *engine);
 /* `shares` gets how the timed records' time fell to reading, then to each step. */
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *shares);

@@ -34,7 +34,6 @@ struct hr_pipeline {
     hr_engine *engine;
     hr_state_keeper states;
 
-    hr_field *fields;
     hr_reader_stats stats;
     hr_stage_time *stage_times;
     int64_t *shares;
@@ -210,15 +209,11 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
     pipeline->states = (hr_state_keeper){.plan = &pipeline->plan,
                                          .selection = &pipeline->selection,
                                          .batching = &pipeline->batching};
-    const hr_layout *layout = hr_engine_layout(pipeline->engine);
     size_t stages = (size_t)pipeline->chain.binder.step_count + OWN_STAGES;
     hr_arena *arena = &pipeline->arena;
-    pipeline->fields = hr_arena_calloc(arena, (size_t)layout->count, sizeof *pipeline->fields);
     pipeline->stage_times = hr_arena_calloc(arena, stages, sizeof *pipeline->stage_times);
     pipeline->shares = hr_arena_calloc(arena, stages, sizeof *pipeline->shares);
-    if (!pipeline->fields || !pipeline->stage_times || !pipeline->shares) return hr_no_memory(err);
-    for (int c = 0; c < layout->count; c++)
-        pipeline->fields[c] = hr_column_field(&layout->types[c]);
+    if (!pipeline->stage_times || !pipeline->shares) return hr_no_memory(err);
     return HR_OK;
 }
 
@@ -263,12 +258,6 @@ hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destinatio
 hr_stage *hr_pipeline_stage(hr_pipeline *pipeline)
 {
     return &pipeline->stage;
-}
-
-const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count)
-{
-    *count = hr_engine_layout(pipeline->engine)->count;
-    return pipeline->fields;
 }
 
 void hr_pipeline_hang_up(hr_pipeline *pipeline)

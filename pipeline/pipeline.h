@@ -21,8 +21,6 @@ hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destinatio
 /* Closing this stage frees the pipeline. */
 hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
 
-/* The fields of its batches, as for one sample. */
-const hr_field *hr_pipeline_fields(const hr_pipeline *pipeline, int *count);
 /* The stage's next(), with a deadline as for hr_engine_next(). */
 hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch,
                            hr_error *err);

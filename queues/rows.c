@@ -10,13 +10,6 @@ hr_column_type hr_column_type_of(const hr_field *field, const void *fill)
     return type;
 }
 
-hr_field hr_column_field(const hr_column_type *type)
-{
-    hr_field field = type->field;
-    if (type->padded) field.lod_levels = 0;
-    return field;
-}
-
 bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *allocator)
 {
     *rows = (hr_rows){layout, hr_calloc((size_t)layout->count, sizeof *rows->columns), 0};

@@ -42,8 +42,6 @@ typedef struct hr_rows {
 
 /* `fill` is one element, or NULL for a field that is not padded. */
 hr_column_type hr_column_type_of(const hr_field *field, const void *fill);
-/* The field as one sample of a batch has it. */
-hr_field hr_column_field(const hr_column_type *type);
 
 /* All that return bool give false when out of memory. Free the rows after that too. */
 bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *allocator);

@@ -29,12 +29,6 @@ HR_TARGET_AVX2 HR_INLINE void hr_store256(void *at, __m256i value)
     _mm256_storeu_si256((__m256i *)at, value);
 }
 
-/* Two 16-bit factors in every 32-bit lane, for multiply-and-add. */
-HR_TARGET_AVX2 HR_INLINE __m256i hr_pair256(int first, int second)
-{
-    return _mm256_set1_epi32((int)((uint32_t)second << 16 | (uint16_t)first));
-}
-
 /* The values are never NaN. */
 HR_TARGET_AVX512 HR_INLINE __m256i hr_to_halves(__m512 values, hr_dtype dtype)
 {
