@@ -18,8 +18,10 @@ find "$dir" -name '*.gcda' -delete
 failed=0
 "$cache/tools/bin/python" "$root/scripts/run_tests.py" coverage || failed=1
 cd "$root"
+# Unoptimised, the longer trainings would take many minutes.
 HEADRACE_BIN=$dir/headrace "$cache/tools/bin/python" -m pytest -q \
-    tests/{cli,executor,image,jpeg,parsers,readers,remote} || failed=1
+    tests/{arrow,cli,executor,image,jpeg,parsers,plugins,readers,remote} \
+    --deselect=tests/executor/test_training.py::test_{fashion,queue,gan,clicks,mpi_example} || failed=1
 
 mkdir -p "$dir/report"
 gcovr -j "$(nproc)" --root . --exclude 'build.*' --exclude 'backends/cu.*' --exclude '.*_kernels?\.h' \

@@ -146,3 +146,33 @@ Test(record_index, gives_back_entries_of_every_width)
         hr_index_builder_free(&builder);
     }
 }
+
+static void add_chunk(hr_buf *into, uint8_t type, const char *content, const char *body,
+                      size_t size)
+{
+    uint32_t head[] = {type | (uint32_t)(size + (content ? 4 : 0)) << 8,
+                       content ? hr_masked_crc32c(content, strlen(content)) : 0};
+    cr_assert(hr_buf_append(into, head, content ? 8 : 4) && hr_buf_append(into, body, size));
+}
+
+Test(snappy, the_standard_framing_is_read_whole_or_refused)
+{
+    hr_buf framed = {0}, got = {0};
+    add_chunk(&framed, 0xFF, NULL, "sNaPpY", 6);
+    add_chunk(&framed, 0x01, "plain ", "plain ", 6);
+    add_chunk(&framed, 0xFE, NULL, "padding", 7);
+    size_t last = framed.size;
+    /* Eight bytes: the literal "ab", then six copied from two back. */
+    add_chunk(&framed, 0x00, "abababab", "\x08\x04\x61\x62\x09\x02", 6);
+    cr_assert_eq(hr_snappy_decode((hr_bytes){framed.data, framed.size}, 99, &got, NULL), HR_END);
+    cr_assert(hr_bytes_equal((hr_bytes){got.data, got.size}, hr_text_bytes("plain abababab")));
+    for (size_t at = last + 1; at < framed.size; at++) {
+        cr_assert_eq(hr_snappy_decode((hr_bytes){framed.data, at}, 99, &got, NULL), HR_EDATA);
+        framed.data[at] ^= 0x10;
+        cr_assert_eq(hr_snappy_decode((hr_bytes){framed.data, framed.size}, 99, &got, NULL),
+                     HR_EDATA);
+        framed.data[at] ^= 0x10;
+    }
+    hr_buf_free(&framed);
+    hr_buf_free(&got);
+}

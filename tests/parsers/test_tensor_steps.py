@@ -147,3 +147,11 @@ def test_stack(parse, refuse):
     refuse(rows, fields + "stack", ":2", "'a' has a number that float32 would change")
     refuse(rows, fields + "stack(b, dtype=int32)", ":1", "int32 would change")
     refuse(rows, fields + "stack(a, s)", "no fixed shape")
+
+
+@pytest.mark.parametrize(("keep", "part"), [("first", slice(2)), ("last", slice(-2, None))])
+def test_truncate_cuts_nested_sequences_at_their_outer_level(parse, keep, part):
+    rows = [[[1], [2, 3], [], [4, 5, 6]], [[7]], [], [[8, 9], [10], [11]]]
+    text = "".join(f'{{"a": {row}}}\n' for row in rows)
+    got = parse(text, f"json(a) | truncate(2, keep={keep})").rows("a")
+    assert [[inner.tolist() for inner in row] for row in got] == [row[part] for row in rows]
