@@ -1,4 +1,5 @@
 #include "core/rng.h"
+#include "core/span.h"
 #include "io/checksum.h"
 #include "io/compressor.h"
 #include "io/output.h"
