@@ -178,7 +178,12 @@ cli_suggestion cli_suggest(hr_reader_options options)
         cli_preview_read(&preview, options, NULL, CLI_PREVIEW_RECORDS);
     }
     if (preview.count) suggest_for_arrays(&suggestion, &preview);
+    /* Unless the reader is named, a chain for text reads the list's lines and not its files. */
+    bool is_list = !options.format && preview.count && strcmp(preview.format, "list") == 0;
+    if (is_list) options.format = "list";
     suggest_for_records(&suggestion, options, &preview);
+    if (is_list && (suggestion.decoder.size || suggestion.chain.size))
+        cli_add(&suggestion.format, "list");
     if (is_tar && !suggestion.decoder.size)
         cli_try_decoder(&suggestion, options, NULL, "ints(in=cls, out=label) | reshape([])");
     if (suggestion.decoder.size) {
