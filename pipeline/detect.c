@@ -185,6 +185,14 @@ static hr_status choose_format(survey *job, bool one_file, const hr_format **for
     return HR_OK;
 }
 
+/* Checksums and editors' copies are text too, but no more lines of the data. */
+static bool is_by_product(const kind *of)
+{
+    const char *extension = of->extension.text;
+    return strchr(extension, '~') ||
+           hr_choice_index("md5|md5sum|sha1|sha256|sha512|crc|bak|orig|tmp", extension) >= 0;
+}
+
 static void keep_by_extension(survey *job, const hr_format *format, bool detected)
 {
     bool any = detected;
@@ -193,7 +201,8 @@ static void keep_by_extension(survey *job, const hr_format *format, bool detecte
             format->extensions && hr_choice_index(format->extensions, each->extension.text) >= 0;
         any |= each->keep;
     }
-    for (kind *each = job->kinds; each < job->kinds + job->count; each++) each->keep |= !any;
+    for (kind *each = job->kinds; each < job->kinds + job->count; each++)
+        each->keep = (each->keep || !any) && !is_by_product(each);
 }
 
 /* Takes out documentation, or with a survey the kinds that are not kept; never all files. */

@@ -78,6 +78,31 @@ static hr_status add_list(list_source *self, const char *path, hr_buf *text, boo
     return rc;
 }
 
+static bool is_number(hr_bytes label)
+{
+    double ignored;
+    return hr_parse_double((const char *)label.data, label.size, &ignored) && isfinite(ignored);
+}
+
+/* One "NA" or typo among numbers must not turn them all into names, numbered anew. */
+static hr_status reject_stray_names(list_source *self, hr_error *err)
+{
+    hr_file_entry *entries = HR_BUF_ITEMS(self->set.entries, hr_file_entry);
+    size_t count = HR_BUF_COUNT(self->set.entries, hr_file_entry), numbers = 0, names = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!entries[i].problem) ++*(is_number(entries[i].name) ? &numbers : &names);
+    for (size_t i = 0; names && numbers > names && i < count; i++) {
+        hr_file_entry *entry = &entries[i];
+        if (entry->problem || is_number(entry->name)) continue;
+        entry->problem = hr_arena_printf(
+            &self->set.source.arena,
+            "its label %s is no number, as most are; if all are names, give `classes`",
+            hr_quote(entry->name.data, entry->name.size).text);
+        if (!entry->problem) return hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
 /* Whole numbers are labels as they are, unless `classes` has them as names. */
 static hr_status number_labels(list_source *self, hr_strings classes, hr_error *err)
 {
@@ -126,6 +151,7 @@ static hr_status open_list(hr_source *source, const hr_source_request *request, 
             rc = hr_fail(err, HR_EDATA, "%s: has %slabels, unlike %s", request->paths[i].path,
                          labelled ? "" : "no ", request->paths[0].path);
     }
+    if (!rc && labelled && !request->settings->classes.count) rc = reject_stray_names(self, err);
     if (!rc && labelled) rc = number_labels(self, request->settings->classes, err);
     if (!rc && !request->settings->classes.count)
         rc = hr_note_alike_classes(source->classes, request->notes, err);

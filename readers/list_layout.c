@@ -12,6 +12,7 @@
 
 /* So many lines of titles and remarks may precede the first file. */
 #define MOST_LINES_ABOVE 16
+#define MOST_ROWS_COMPARED 10000
 
 enum { HEADER_AUTO, HEADER_YES, HEADER_NO };
 
@@ -65,8 +66,25 @@ static bool is_title(const char *column)
     return column && column[strspn(column, "0123456789")] && strcmp(column, "none") != 0;
 }
 
+/* Whether another row has some of its cells, as a label has, but not all, as a header's repeat. */
+static bool shares_cells(const hr_list_row *row, hr_list_rows rest)
+{
+    hr_list_row other;
+    for (int seen = 0; seen < MOST_ROWS_COMPARED && hr_list_next(&rest, &other); seen++) {
+        bool same = false, different = false;
+        for (int i = 0; i < HR_MIN(row->count, other.count); i++) {
+            hr_bytes cell = other.cells[i];
+            if (hr_starts_with(cell, "\xEF\xBB\xBF", 3)) cell.data += 3, cell.size -= 3;
+            if (row->cells[i].size)
+                *(hr_bytes_equal(row->cells[i], cell) ? &same : &different) = true;
+        }
+        if (same && different) return true;
+    }
+    return false;
+}
+
 /* A row of words, of which none names a file. */
-static bool is_header(const hr_list_layout *self, const hr_list_row *row)
+static bool is_header(const hr_list_layout *self, const hr_list_row *row, hr_list_rows rest)
 {
     for (int i = 0; i < row->count; i++) {
         hr_bytes cell = row->cells[i];
@@ -74,7 +92,7 @@ static bool is_header(const hr_list_layout *self, const hr_list_row *row)
             return false;
         if (cell.size && cell.data[0] >= '0' && cell.data[0] <= '9') return false;
     }
-    return true;
+    return column_titled(row, LABEL_TITLES) != HR_NO_COLUMN || !shares_cells(row, rest);
 }
 
 static hr_status find_column(const hr_list_layout *self, const char *wanted,
@@ -196,10 +214,10 @@ hr_status hr_list_lay_out(const hr_list_options *options, hr_list_layout *self, 
         rest = self->rows;
         if (!hr_list_next(&rest, &first))
             return hr_fail(err, HR_EDATA, "%s: the list is empty", self->list);
-        header =
-            options->header == HEADER_AUTO
-                ? is_title(options->path) || is_title(options->label) || is_header(self, &first)
-                : options->header == HEADER_YES;
+        header = options->header == HEADER_AUTO
+                     ? is_title(options->path) || is_title(options->label) ||
+                           is_header(self, &first, rest)
+                     : options->header == HEADER_YES;
         if (header) self->rows = rest;
         if (!header || !hr_list_next(&rest, &second)) second = first;
     }

@@ -42,3 +42,37 @@ def test_unequal_sources_name_a_header_as_the_likely_cause(headrace, tmp_path):
     np.save(tmp_path / "y.npy", [0, 1])
     done = headrace("peek", tmp_path / "x.csv", tmp_path / "y.npy", names="x,y", status=1)
     assert "a header" in done.stderr
+
+
+@pytest.mark.parametrize("extra", ["a.txt~", "a.txt.bak", "a.txt.md5"])
+def test_backups_and_checksums_in_a_folder_are_no_data(dump, tmp_path, extra):
+    (folder := tmp_path / "data").mkdir()
+    (folder / "a.txt").write_text("1\n")
+    (folder / extra).write_text("2\n")
+    assert dump(folder, parser_chain="ints")["ids"].tolist() == [1]
+
+
+@pytest.mark.parametrize("stray", ["NA", "1O", "nan"])
+def test_a_stray_name_does_not_renumber_a_list(headrace, dump, tmp_path, stray):
+    for name in "abc":
+        (tmp_path / f"{name}.jpg").write_text(name)
+    (listed := tmp_path / "list.csv").write_text(f"a.jpg,10\nb.jpg,{stray}\nc.jpg,2\n")
+    assert dump(listed, on_error="skip")["label"].tolist() == [10, 2]
+    assert f'b.jpg: its label "{stray}"' in headrace("check", listed, status=1).stdout
+    assert dump(listed, classes=f"2,10,{stray}")["label"].tolist() == [1, 2, 0]
+
+
+def test_a_missing_first_file_is_not_taken_for_a_header(headrace, tmp_path):
+    (tmp_path / "b.jpg").write_text("b")
+    (listed := tmp_path / "list.csv").write_text("a,dog\nb,dog\n")
+    done = headrace("dump", listed, "-o", tmp_path / "out", format='list(suffix=".jpg")', status=1)
+    assert "a.jpg: cannot open" in done.stderr
+
+
+@pytest.mark.parametrize("text", ["1 2 3", "a fine film it was"])
+def test_the_chain_suggested_for_a_list_of_texts_reads_the_texts(headrace, tmp_path, text):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(text)
+    (listed := tmp_path / "list.csv").write_text("a.txt,good\nb.txt,bad\n")
+    assert "--format list" in headrace("peek", listed).stdout
+    assert headrace("check", listed).stdout.startswith("2 good samples")
