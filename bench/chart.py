@@ -1,4 +1,4 @@
-"""Draws the README's chart from the readings of a run: python -m bench.chart BENCH.json > OUT.svg"""
+"""Draws a run as the README's chart: python -m bench.chart BENCH.json > docs/speed.svg"""
 
 import json
 import sys
