@@ -5,6 +5,7 @@
 #include "core/cpu.h"
 #include "core/fault.h"
 
+#include <fenv.h>
 #include <signal.h>
 #if HR_X86
 #include <xmmintrin.h>
@@ -80,15 +81,15 @@ static void free_kept_seat(hr_pool *pool)
 static bool run_in_default_float_mode(hr_task *task, int seat)
 {
 #if HR_X86
-    const unsigned standard = 0x1F80, status_flags = 0x3F, hosts = _mm_getcsr();
-    if ((hosts & ~status_flags) != standard) {
-        _mm_setcsr(standard);
-        bool again = task->run(task, seat);
-        _mm_setcsr(hosts);
-        return again;
-    }
+    const unsigned standard = 0x1F80, status_flags = 0x3F;
+    if ((_mm_getcsr() & ~status_flags) == standard) return task->run(task, seat);
 #endif
-    return task->run(task, seat);
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
+    bool again = task->run(task, seat);
+    fesetenv(&hosts);
+    return again;
 }
 
 /* Called and returns with the lock held. */

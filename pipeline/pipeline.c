@@ -9,6 +9,8 @@
 #include "pipeline/state.h"
 #include "readers/indexed.h"
 
+#include <fenv.h>
+
 /* Stages that are no steps of the chain: read, shuffle and batch. */
 #define OWN_STAGES 3
 #define MEASURED_RECORDS 16
@@ -247,7 +249,12 @@ hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destinatio
     (*pipeline)->stage.ops = &stage_ops;
     if (destination) (*pipeline)->destination = *destination;
     hr_remote *before = hr_remote_current();
+    /* Steps compute their constants here. The pool does the same for its tasks. */
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
     hr_status rc = assemble(*pipeline, options, err);
+    fesetenv(&hosts);
     hr_remote_enter(before);
     if (!rc) return HR_OK;
     close_pipeline(&(*pipeline)->stage);

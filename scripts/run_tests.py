@@ -173,7 +173,9 @@ def python_stage(only: str) -> Tally:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stages", nargs="+", choices=["release", "asan", "tsan", "coverage", "python"])
+    parser.add_argument(
+        "stages", nargs="+", choices=["release", "asan", "tsan", "coverage", "python"]
+    )
     parser.add_argument("--only", default="")
     args = parser.parse_args()
 

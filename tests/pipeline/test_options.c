@@ -1,8 +1,13 @@
+#include "core/cpu.h"
 #include "tests/pipeline/numbered.h"
 
 #include <headrace/registry.h>
 
+#include <fenv.h>
 #include <stdlib.h>
+#if HR_X86
+#include <xmmintrin.h>
+#endif
 
 static void assert_refused(hr_error err, const char *part)
 {
@@ -153,3 +158,35 @@ Test(options, samples_of_different_shapes_share_no_batch)
     cr_assert_arr_eq(read_epoch(reader, "row").data, "abcdefghi", 9);
     hr_reader_close(reader);
 }
+
+Test(options, the_callers_rounding_mode_changes_no_byte)
+{
+    const char *chains[] = {"floats | scale(1/3, 0.1)", "floats(dtype=float64) | scale(0.1)"};
+    const char *path = scratch_text("numbers.txt", "0.1 0.7 1e-3\n5.3 1e-41\n");
+    const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD};
+    for (size_t i = 0; i < HR_COUNT(chains); i++) {
+        uint64_t hashes[HR_COUNT(modes)];
+        for (size_t mode = 0; mode < HR_COUNT(modes); mode++) {
+            cr_assert_eq(fesetround(modes[mode]), 0);
+            hr_reader *reader = must_open(.source = path, .parser_chain = chains[i], .threads = 1);
+            hashes[mode] = hash_epoch(reader);
+            hr_reader_close(reader);
+            cr_assert_eq(fegetround(), modes[mode]);
+            cr_expect_eq(hashes[mode], hashes[0], "%s in mode %zu", chains[i], mode);
+        }
+    }
+}
+
+#if HR_X86
+Test(options, a_caller_that_flushes_denormals_still_gets_them)
+{
+    const char *path = scratch_text("numbers.txt", "1\n");
+    const unsigned flushing = _mm_getcsr() | 0x8040;
+    _mm_setcsr(flushing);
+    hr_reader *reader = must_open(.source = path, .parser_chain = "floats | scale(1e-40)");
+    epoch_field got = read_epoch(reader, "values");
+    hr_reader_close(reader);
+    cr_assert_eq(_mm_getcsr() & 0x8040, 0x8040);
+    cr_assert_eq(*(const uint32_t *)got.data, 71362); /* 1e-40 in units of 2^-149 */
+}
+#endif
