@@ -273,3 +273,9 @@ def test_a_missing_value_alone_in_its_row_is_kept(parse):
     saved = io.StringIO()
     csv.writer(saved).writerows([["price"], [1], [None], [3]])
     assert_array_equal(parse(saved.getvalue() + "\n", "csv")["x"], [[1], [np.nan], [3]])
+
+
+def test_later_headers_must_agree_if_the_first_file_has_none(refuse, save, dump):
+    agreeing = [save(text) for text in ("1,2\n", "a,b\n3,4\n", "A,B\n5,6\n")]
+    assert_array_equal(dump(*agreeing, parser_chain="csv")["x"], [[1, 2], [3, 4], [5, 6]])
+    refuse(["1,2\n", "a,b\n3,4\n", "b,a\n6,5\n"], "csv", "differs from an earlier file's")

@@ -1,4 +1,5 @@
 /* Each file of a table: how it is framed, and how its columns match the first file's. */
+#include "core/rng.h"
 #include "parsers/text/csv/table.h"
 
 enum { MOST_HINTS = 16 };
@@ -131,6 +132,24 @@ static hr_status match_columns(const hr_csv_sniffed *sniffed, hr_csv_file *file,
     return status;
 }
 
+/* Without the first file's header, columns go by position, so later headers must agree. */
+static hr_status compare_later_header(hr_csv_framer *framer, const hr_csv_sniffed *sniffed,
+                                      hr_error *err)
+{
+    if (framer->table->names || !sniffed->has_header) return HR_OK;
+    uint64_t hash = 0;
+    for (size_t column = 0; column < sniffed->width; column++) {
+        hr_bytes name = name_of(sniffed, column);
+        for (size_t i = 0; i < name.size; i++) hash = hr_key(hash, (uint8_t)hr_lower(name.data[i]));
+        hash = hr_key(hash, name.size);
+    }
+    if (!framer->later_header) framer->later_header = hash;
+    if (framer->later_header == hash) return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "the header differs from an earlier file's, and the first file has none to "
+                   "match them to; give that one a header");
+}
+
 static hr_status keep_header(const hr_csv_sniffed *sniffed, hr_head head, hr_csv_file *file,
                              hr_arena *arena, hr_error *err)
 {
@@ -169,6 +188,7 @@ static hr_status describe(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, 
     *layout = (hr_text_layout){sniffed->start,
                                file->is_framed_by_lines ? 0 : file->dialect.separator, file};
     status = keep_header(sniffed, head, file, arena, err);
+    if (!status) status = compare_later_header(framer, sniffed, err);
     return status ? status : match_columns(sniffed, file, arena, err);
 }
 

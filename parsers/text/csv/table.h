@@ -56,6 +56,7 @@ typedef struct hr_csv_file {
 typedef struct hr_csv_framer {
     hr_csv_options options;
     const hr_csv_table *table;
+    uint64_t later_header; /* a hash of the first that a later file has, if the table has none */
 } hr_csv_framer;
 
 /* The layout's context is an hr_csv_file, or NULL for a file without rows. */
