@@ -195,6 +195,18 @@ const uint8_t *hr_file_memory(const hr_file *file)
     return file->mapping ? file->mapping : file->content.data;
 }
 
+/* A file that was written again, and longer, would seem to end early, perhaps inside a record. */
+static hr_status read_kept(const hr_file *file, int64_t offset, void *into, size_t size,
+                           hr_error *err)
+{
+    struct stat info;
+    hr_status rc = read_range(file->descriptor, file->path, offset, into, size, err);
+    if (rc || offset + (int64_t)size < file->size || fstat(file->descriptor, &info) ||
+        info.st_size <= file->size)
+        return rc;
+    return hr_fail(err, HR_EIO, "%s: the file has grown since it was opened", file->path);
+}
+
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err)
 {
     if (!size) return HR_OK;
@@ -204,8 +216,7 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
         return HR_OK;
     }
     if (file->object) return hr_object_read(file->object, offset, into, size, err);
-    if (file->descriptor >= 0)
-        return read_range(file->descriptor, file->path, offset, into, size, err);
+    if (file->descriptor >= 0) return read_kept(file, offset, into, size, err);
 
     int descriptor;
     struct stat info = {0};

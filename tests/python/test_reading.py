@@ -239,3 +239,12 @@ def test_another_thread_may_watch_and_close(numbers):
     reader.close()
     thread.join()
     assert ended == ["the reader is closed"]
+
+
+def test_a_file_that_was_written_again_is_not_read_in_part(tmp_path):
+    path = tmp_path / "ids.txt"
+    path.write_text("1\n" * 5000)
+    reader = Reader(path, "ints", batch_size=100)
+    path.write_text("444\n" * 5000)
+    with pytest.raises(OSError, match=r"ids\.txt: the file has grown"):
+        list(reader)
