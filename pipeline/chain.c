@@ -90,6 +90,9 @@ static hr_status learn_shapes(hr_chain *chain, hr_error *err)
 static hr_status add_own_field(hr_chain *chain, hr_field field, int *slot, hr_error *err)
 {
     hr_status rc = hr_binder_add_field(&chain->binder, &field, slot, err);
+    if (rc == HR_EINVAL)
+        hr_error_prefix(err, "%s adds a field",
+                        slot == &chain->valid_slot ? "sharding or padding" : "meta");
     if (!rc) chain->layout.types[chain->layout.count++] = type_of(&chain->binder, *slot);
     return rc;
 }

@@ -192,8 +192,9 @@ class Reader:
 
 def keeps_steps(options: Mapping[str, Any]) -> bool:
     """Whether a row that is left out keeps its place."""
-    fixed = options.get("world_size") or options.get("steps_per_epoch")
-    return bool(fixed) or options.get("shard") == "auto"
+    # Buckets are refilled after a skip, also with a world size.
+    sharded = options.get("world_size") or options.get("shard") == "auto"
+    return bool(options.get("steps_per_epoch") or (sharded and not options.get("bucket_by")))
 
 
 class Brief(reprlib.Repr):

@@ -73,6 +73,7 @@ def test_there_is_no_len_where_only_reading_would_tell(numbers, sequences):
         Reader(numbers, epochs="forever"),
         Reader(numbers, on_error="skip"),
         Reader(sequences[0], "ints"),
+        Reader(sequences[0], "ints", meta=True, on_error="skip", world_size=1, bucket_by="ids"),
         Reader(sequences[0], "ints | filter(min_length=2)", meta=True),
     ):
         assert reader
@@ -248,3 +249,10 @@ def test_a_file_that_was_written_again_is_not_read_in_part(tmp_path):
     path.write_text("444\n" * 5000)
     with pytest.raises(OSError, match=r"ids\.txt: the file has grown"):
         list(reader)
+
+
+def test_a_clash_with_an_added_field_names_what_adds_it(numbers):
+    with pytest.raises(ValueError, match=r"meta adds a field.*'_index'"):
+        Reader(numbers, "rename(data=_index)", meta=True)
+    with pytest.raises(ValueError, match=r"sharding or padding adds a field.*'_valid'"):
+        Reader(numbers, "rename(data=_valid)", world_size=1)
