@@ -71,6 +71,13 @@ static void consume(decoder *self, size_t size)
     self->input.size -= size;
 }
 
+static void unconsume(decoder *self, size_t size)
+{
+    if (self->file) self->position -= (int64_t)(self->input.size + size);
+    self->input = self->file ? (hr_bytes){self->buffer, 0}
+                             : (hr_bytes){self->input.data - size, self->input.size + size};
+}
+
 static hr_status damaged(const decoder *self, const char *how, hr_error *err)
 {
     static const char *const names[] = {[HR_GZIP] = "gzip", [HR_ZLIB] = "zlib", [HR_ZSTD] = "zstd"};
@@ -97,6 +104,9 @@ static hr_status step_inflate(decoder *self, uint8_t *into, size_t *got, hr_erro
     *got = (size_t)(state->next_out - into);
     consume(self, (size_t)(state->next_in - self->input.data));
     self->inside = state->block_state != ISAL_BLOCK_FINISH;
+    /* ISA-L's bit buffer is longer than zlib's trailer, and keeps what it has read beyond. */
+    if (!self->inside && state->read_in_length >= 8)
+        unconsume(self, (size_t)state->read_in_length / 8);
     if (result == ISAL_INCORRECT_CHECKSUM) return damaged(self, "has a wrong checksum", err);
     if (result >= 0 && result != ISAL_NEED_DICT) return HR_OK;
     *got -= HR_MIN(*got, UNSURE_BYTES);

@@ -65,6 +65,20 @@ Test(streams, joined_members_are_one_stream_and_damage_is_reported)
     }
 }
 
+Test(streams, zlib_members_of_any_length_follow_each_other)
+{
+    hr_bytes text = sample_text();
+    hr_error err;
+    hr_buf packed = {0}, got = {0};
+    size_t total = 0;
+    for (size_t size = 8; size < 3000; total += size, size += 7)
+        compress(HR_ZLIB, (hr_bytes){text.data, size}, &packed);
+    cr_assert_eq(inflate_file(packed.data, packed.size, &got, &err), HR_END, "%s", err.message);
+    cr_assert_eq(got.size, total);
+    hr_buf_free(&packed);
+    hr_buf_free(&got);
+}
+
 Test(streams, snappy_gives_back_what_it_took_or_fails)
 {
     hr_error err;
