@@ -3,8 +3,12 @@
 
 #include "core/options.h"
 #include "pipeline/sources.h"
-#include "queues/mix.h"
+#include "queues/batcher.h"
+#include "queues/selection.h"
 
 /* `source` is what `plan` opened. The mixture lives in the plan's arena. */
 hr_status hr_mixing_plan(hr_floats weights, const hr_source_plan *plan, hr_source *source,
                          hr_mixture *mixture, hr_error *err);
+/* Gives an epoch as many draws as it will use, where that is known, so that the next goes on after
+ * them. Before the selection is shared out. */
+void hr_mixing_fit(hr_selection *selection, const hr_batching *batching, bool emits);

@@ -172,6 +172,8 @@ static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options
     if (!rc) rc = hr_recipe_batching(options, &pipeline->chain, &pipeline->batching, err);
     if (!rc && (options->world_size || options->steps_per_epoch)) rc = find_filler(pipeline, err);
     hr_chain_end_probing(&pipeline->chain);
+    if (!rc && options->weights)
+        hr_mixing_fit(&pipeline->selection, &pipeline->batching, pipeline->chain.emits);
     if (!rc)
         rc = hr_share_out(&pipeline->selection, &pipeline->batching, pipeline->chain.emits,
                           pipeline->plan.pool, err);

@@ -17,7 +17,7 @@ typedef struct hr_ingredient {
 typedef struct hr_mixture {
     hr_ingredient *ingredients;
     size_t count;    /* 0 for no mixing */
-    int64_t records; /* of an epoch: as many as the sources with a weight have */
+    int64_t records; /* of an epoch; at first, as many as the sources with a weight have */
 } hr_mixture;
 
 /* Sets the parts and `records`, once the ingredients have their records. A weight is positive. */

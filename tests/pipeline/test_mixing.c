@@ -64,6 +64,20 @@ Test(mixing_threads, a_repeated_record_draws_new_random_numbers_and_a_state_resu
     hr_reader_close(other);
 }
 
+Test(mixing_threads, short_epochs_go_on_where_the_last_ended)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        hr_reader_options options = mixed((const double[]){1, 0, 0});
+        options.shuffle = variant % 2;
+        options.limit = variant / 2 ? 50 : 0;
+        options.steps_per_epoch = variant / 2 ? 0 : 5;
+        options.epochs = 20;
+        epoch_field ids = epoch_ids(options);
+        cr_assert_eq(ids.samples, 1000);
+        assert_each_once(ids.data, 1000);
+    }
+}
+
 Test(mixing, mistakes_are_named)
 {
     hr_reader_options options = mixed((const double[]){1, -1, 1});
