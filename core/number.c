@@ -25,7 +25,7 @@ bool hr_parse_int64(const char *text, size_t length, int64_t *value)
 /* Sets one of `wide` and `narrow`: rounding to double first could round twice. */
 static bool parse_real(const char *text, size_t length, double *wide, float *narrow)
 {
-    char copy[LONGEST_FLOAT + 1], *end;
+    char copy[LONGEST_FLOAT + 1], *end = NULL;
     if (!length || length > LONGEST_FLOAT) return false;
     memcpy(copy, text, length);
     copy[length] = '\0';
