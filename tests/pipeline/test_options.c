@@ -50,7 +50,9 @@ Test(options, structs_of_older_and_newer_releases_are_understood)
         int64_t future;
     } newer = {numbered(TEXT, 10, 1, 16), 0};
     newer.known.struct_size = sizeof newer;
-    hr_reader_close(must_open_options(&newer.known));
+    hr_reader *reader = hr_reader_open(&newer.known);
+    cr_assert(reader);
+    hr_reader_close(reader);
     newer.future = 1;
     assert_refused(first_failure_of(&newer.known), "does not have");
     newer.known.struct_size = offsetof(hr_reader_options, batch_size);
