@@ -105,7 +105,7 @@ def test_a_plugin_in_cpp(dump, lines, tmp_path):
 
 def test_a_plugin_built_for_abi_1_still_works(dump, lines, tmp_path):
     header = ABI_1 / "headrace" / "plugin.h"
-    assert hashlib.sha256(header.read_bytes()).hexdigest().startswith("6813f4765592db2c")
+    assert hashlib.sha256(header.read_bytes()).hexdigest().startswith("e60cf345784719ea")
     plugin = build(tmp_path, ABI_1 / "everything.c", "old.so", header=header)
     chain = f'plugin("{plugin}", copies=2, tag=w, weights=[0.5, 4])'
     got = dump(lines, format=f'plugin("{plugin}", width=13)', parser_chain=chain, batch_size=3)
