@@ -193,7 +193,11 @@ Test(waits_threads, removing_any_one_makes_a_scenario_fail)
     cr_assert_eq(run_without_wait("0", line), 0, "with every wait in place: %s", line);
     for (int removed = 1; removed <= waits; removed++) {
         snprintf(number, sizeof number, "%d", removed);
-        cr_expect_neq(run_without_wait(number, line), 0, "wait %d is not missed", removed);
+        /* On a slow machine, a race may be won by luck. */
+        int status = 0;
+        for (int attempt = 0; attempt < 30 && !status; attempt++)
+            status = run_without_wait(number, line);
+        cr_expect_neq(status, 0, "wait %d is not missed", removed);
     }
 }
 

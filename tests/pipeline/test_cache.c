@@ -9,7 +9,7 @@
 
 TestSuite(cache_threads, .timeout = 300);
 
-static atomic_long computed, reads;
+static atomic_long computed, writes;
 
 /* Gives the record again as `data`, and its halves as a nested field. */
 static hr_status parse_costly(hr_plugin_sample *sample)
@@ -19,12 +19,6 @@ static hr_status parse_costly(hr_plugin_sample *sample)
     sample->give(sample, 0, &size, (void *)sample->inputs->data, NULL);
     sample->give(sample, 1, &size, (void *)sample->inputs->data, NULL);
     return sample->set_lod(sample, 1, &(hr_plugin_ints){(int64_t[]){0, size / 2, size}, 3});
-}
-
-static int count_reads(hr_fault_site site)
-{
-    atomic_fetch_add(&reads, site == HR_FAULT_READ);
-    return 0;
 }
 
 static const char *chain_with(const char *cache, const char *number_options)
@@ -95,9 +89,9 @@ Test(cache_threads, a_hit_skips_the_read_and_a_later_failure_still_names_its_pla
     hr_reader *reader = must_open_options(&options);
     for (int epoch = 0; epoch < 2; epoch++) hash_epoch(reader);
     cr_assert_eq(atomic_load(&computed), 2000);
-    atomic_store(&hr_fault_hook, count_reads);
+    count_reads();
     cr_assert_eq(read_epoch(reader, "id").samples, 1999);
-    cr_assert_lt(atomic_load(&reads), 20, "only the bad record's block, of 500");
+    cr_assert_lt(reads_made, 20, "only the bad record's block, of 500");
     cr_assert_geq(hr_reader_get_stats(reader)->cache_hits, 4000);
     hr_reader_close(reader);
 
@@ -146,7 +140,7 @@ Test(cache_threads, a_changed_file_of_a_folder_is_computed_again_alone)
 
 static int fill_the_disk(hr_fault_site site)
 {
-    return site == HR_FAULT_WRITE && atomic_fetch_add(&reads, 1) > 1000 ? ENOSPC : 0;
+    return site == HR_FAULT_WRITE && atomic_fetch_add(&writes, 1) > 1000 ? ENOSPC : 0;
 }
 
 Test(cache_threads, a_damaged_cut_off_or_full_file_costs_only_time)

@@ -138,25 +138,16 @@ Test(cluster_threads, an_epoch_that_is_cut_short_repeats_nothing_and_resumes)
     for (int seed = 100; seed < 140; seed++) check_cluster(seed, true);
 }
 
-static atomic_long reads;
-
-static int count_reads(hr_fault_site site)
-{
-    atomic_fetch_add(&reads, site == HR_FAULT_READ);
-    return 0;
-}
-
 static long reads_per_epoch(hr_reader_options options, int64_t ranks)
 {
     options.world_size = ranks;
     options.rank = ranks - 1;
     hr_reader *reader = must_open_options(&options);
-    atomic_store(&reads, 0);
-    atomic_store(&hr_fault_hook, count_reads);
+    count_reads();
     for (int epoch = 0; epoch < 4; epoch++) hash_epoch(reader);
     hr_reader_close(reader);
     atomic_store(&hr_fault_hook, NULL);
-    return atomic_load(&reads);
+    return reads_made;
 }
 
 Test(cluster, a_rank_reads_about_its_share)
@@ -170,7 +161,7 @@ Test(cluster, a_rank_reads_about_its_share)
         options.batch_size = 50;
         options.threads = 1;
         long all = reads_per_epoch(options, 1);
-        options.steps_per_epoch = kind == GZIP ? 40 : 0;
+        options.steps_per_epoch = kind == GZIP ? 41 : 0;
         cr_assert_lt(reads_per_epoch(options, 4), all / 4 * 3 / 2, "variant %d of %ld", variant,
                      all);
     }

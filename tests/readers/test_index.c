@@ -13,14 +13,6 @@
 
 TestSuite(index, .init = use_scratch_cache);
 
-static atomic_long reads;
-
-static int count_reads(hr_fault_site site)
-{
-    reads += site == HR_FAULT_READ;
-    return 0;
-}
-
 /* Reads all through the indexes, and tells how many had to be built. */
 static int64_t built_for(const char *path, const char *format, const char *expected)
 {
@@ -218,13 +210,12 @@ Test(index, counts_quoted_rows_and_mixed_line_ends_as_loading_them_does)
 static long reads_to_open(hr_reader_options options, int64_t records)
 {
     options.struct_size = sizeof options;
-    reads = 0;
-    atomic_store(&hr_fault_hook, count_reads);
+    count_reads();
     hr_reader *reader = must_open_options(&options);
     atomic_store(&hr_fault_hook, NULL);
     cr_assert_eq(hr_reader_records(reader), records);
     hr_reader_close(reader);
-    return reads;
+    return reads_made;
 }
 
 Test(index, spares_the_scan_at_open)
@@ -246,11 +237,11 @@ Test(index, a_rank_reads_only_its_own_records)
     const char *path = write_container("a", TFRECORD, 4000, 100, NULL);
     hr_reader *reader = must_open(.source = path, .shuffle = 1, .shuffle_mode = "global", .rank = 3,
                                   .world_size = 8, .batch_size = 10, .threads = 1);
-    atomic_store(&hr_fault_hook, count_reads);
+    count_reads();
     cr_assert_eq(read_epoch(reader, "data").samples, 500);
     hr_reader_close(reader);
     /* Reading ahead may take each twice, and starts on the next epoch. */
-    cr_assert(reads >= 500 && reads < 1500, "%ld", reads);
+    cr_assert(reads_made >= 500 && reads_made < 1500, "%ld", reads_made);
 }
 
 Test(index, processes_may_build_at_once)

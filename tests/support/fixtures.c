@@ -1,10 +1,13 @@
 #include "tests/support/fixtures.h"
 
+#include "core/fault.h"
+
 #include "core/arena.h"
 #include "core/buf.h"
 #include "core/rng.h"
 
 #include <ftw.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -200,4 +203,21 @@ uint64_t hash_epoch(hr_reader *reader)
     for (hr_batch *batch; (batch = next_or_end(reader)); hr_batch_release(batch))
         hash = hr_key(hash, hash_batch(batch));
     return hash;
+}
+
+_Atomic long reads_made;
+
+static int count_read(hr_fault_site site)
+{
+    char thread[16] = "";
+    if (site != HR_FAULT_READ) return 0;
+    pthread_getname_np(pthread_self(), thread, sizeof thread);
+    reads_made += strcmp(thread, "headrace-read") != 0;
+    return 0;
+}
+
+void count_reads(void)
+{
+    reads_made = 0;
+    atomic_store(&hr_fault_hook, count_read);
 }

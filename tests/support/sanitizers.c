@@ -1,15 +1,24 @@
 /* Linked into every test program, so that any sanitizer's finding fails the run. */
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the runtimes look for these names. */
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 const char *__tsan_default_options(void);
+int __lsan_is_turned_off(void);
 
 /* Criterion ignores a finished test's exit status, so a leak has to abort. */
 const char *__asan_default_options(void)
 {
     return "abort_on_error=1:allocator_may_return_null=1";
+}
+
+/* Criterion's own process runs no test, and leaks when tests have different time-outs. */
+int __lsan_is_turned_off(void)
+{
+    return strcmp(program_invocation_name, "boxfort-worker") != 0;
 }
 
 const char *__ubsan_default_options(void)
