@@ -3,6 +3,10 @@
 #include "io/paths.h"
 #include "readers/file_set.h"
 
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 typedef struct folder_source {
     hr_file_set set;
     bool labels;
@@ -63,6 +67,31 @@ static hr_status add_files(folder_source *self, const hr_source_request *request
     return HR_OK;
 }
 
+static int by_text(const void *name, const void *item)
+{
+    return strcmp(name, *(const char *const *)item);
+}
+
+/* Labels of a training and a validation folder disagree if one of them has such a class. */
+static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes, hr_buf *notes,
+                                    hr_error *err)
+{
+    hr_place root;
+    snprintf(root.text, sizeof root.text, "%.*s", (int)in_class->below, in_class->path);
+    DIR *folder = opendir(root.text);
+    const struct dirent *entry = NULL;
+    while (folder && (entry = readdir(folder)))
+        if (entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
+            !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text))
+            break;
+    bool noted = !entry || hr_buf_printf(notes,
+                                         "%s%s: holds no sample, so it is no class and has no "
+                                         "label; give `classes` to keep labels in step\n",
+                                         root.text, entry->d_name);
+    if (folder) closedir(folder);
+    return noted ? HR_OK : hr_no_memory(err);
+}
+
 static hr_status open_folder(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     folder_source *self = (folder_source *)source;
@@ -75,6 +104,8 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     if (!rc && labelled) rc = hr_file_set_number(&self->set, request->settings->classes, err);
     if (!rc && !request->settings->classes.count)
         rc = hr_note_alike_classes(source->classes, request->notes, err);
+    if (!rc && in_class && !request->settings->classes.count)
+        rc = note_empty_classes(in_class, source->classes, request->notes, err);
     hr_file_set_finish(&self->set, labelled);
     return rc;
 }

@@ -37,6 +37,14 @@ Test(folder, takes_the_order_of_classes_and_refuses_an_unknown_one)
                    .classes = LIST("dog", "cats"));
 }
 
+Test(folder, one_without_samples_is_noted)
+{
+    const char *photos = make_photos();
+    scratch_text("p/cow/Thumbs.db", "x");
+    assert_contains(read_all(photos, .brief = true).notes, "p/cow: holds no sample");
+    cr_assert_str_eq(read_all(photos, .classes = LIST("cat", "cow", "dog")).notes, "");
+}
+
 Test(folder, flat_ones_and_globs)
 {
     make_photos();
