@@ -301,7 +301,7 @@ int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
 {
     const hr_batching *batching = &pipeline->batching;
     int64_t count = hr_selection_count(&pipeline->selection);
-    int64_t step = batching->batch_size * HR_MAX(batching->world_size, 1);
+    int64_t step = hr_step_size(batching);
     if (batching->steps) return batching->steps;
     if (count < 0 || pipeline->chain.emits || batching->batch_tokens || batching->pack_length)
         return -1;

@@ -57,7 +57,7 @@ static bool begin_batch(hr_planner *planner)
     int64_t lacking = planner->lends && !batching->world_size ? planner->shortfall : 0;
     lacking %= batching->batch_size;
     planner->shortfall = 0;
-    planner->room = lacking ? lacking : batching->batch_size * HR_MAX(batching->world_size, 1);
+    planner->room = lacking ? lacking : hr_step_size(batching);
     return planner->lends && !lacking;
 }
 

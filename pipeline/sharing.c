@@ -17,7 +17,7 @@ static hr_sharing choose(const hr_selection *selection, const hr_batching *batch
 static void count_steps(hr_selection *selection, hr_batching *batching)
 {
     int64_t records = HR_MIN(selection->source->count, selection->limit);
-    int64_t step = batching->batch_size * batching->world_size;
+    int64_t step = hr_step_size(batching);
     if (batching->last_batch == HR_LAST_DROP) records -= records % step;
     selection->limit = records;
     batching->steps = records / step + (records % step > 0);

@@ -93,7 +93,7 @@ static bool spread(const hr_batcher *batcher, hr_rows *to)
     return true;
 }
 
-static bool deliver_padded(hr_batcher *batcher)
+bool hr_batcher_deliver_padded(hr_batcher *batcher)
 {
     int64_t samples = filled(batcher);
     if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
@@ -103,11 +103,6 @@ static bool deliver_padded(hr_batcher *batcher)
     if (made) return hr_batcher_deliver(batcher, tray, samples, batcher->reached);
     hr_tray_release(tray);
     return false;
-}
-
-bool hr_batcher_repeat_filler(hr_batcher *batcher)
-{
-    return deliver_padded(batcher);
 }
 
 static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
@@ -127,16 +122,15 @@ static bool flush_in_order(hr_batcher *batcher)
 {
     const hr_batching *batching = batcher->batching;
     if (!batcher->filling || batching->last_batch == HR_LAST_DROP) return true;
-    return batching->last_batch == HR_LAST_PAD ? deliver_padded(batcher)
+    return batching->last_batch == HR_LAST_PAD ? hr_batcher_deliver_padded(batcher)
                                                : deliver_filling(batcher, batcher->reached);
 }
 
-static const hr_grouping in_order = {add_in_order, flush_in_order, deliver_padded};
+static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_deliver_padded};
 
 static bool is_between_steps(const hr_batcher *batcher)
 {
-    const hr_batching *batching = batcher->batching;
-    return batcher->reached.records % (batching->batch_size * batching->world_size) == 0;
+    return batcher->reached.records % hr_step_size(batcher->batching) == 0;
 }
 
 static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)
@@ -152,10 +146,10 @@ static bool flush_step(hr_batcher *batcher)
     bool begun = !is_between_steps(batcher) && batcher->used == 0;
     if (!begun || batcher->batching->last_batch == HR_LAST_DROP) return true;
     batcher->reached.used = 1;
-    return deliver_padded(batcher);
+    return hr_batcher_deliver_padded(batcher);
 }
 
-static const hr_grouping by_step = {add_to_step, flush_step, deliver_padded};
+static const hr_grouping by_step = {add_to_step, flush_step, hr_batcher_deliver_padded};
 
 static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
 {
@@ -307,7 +301,8 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
     batcher->reached = run->start;
     batcher->reached.records += run->positions;
     batcher->reached.passes = passes;
-    if (batcher->grouping == &by_step && is_between_steps(batcher) && !deliver_padded(batcher))
+    if (batcher->grouping == &by_step && is_between_steps(batcher) &&
+        !hr_batcher_deliver_padded(batcher))
         return hr_no_memory(err);
     return HR_OK;
 }

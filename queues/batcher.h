@@ -56,6 +56,12 @@ typedef struct hr_batching {
     int64_t pack_length;
 } hr_batching;
 
+/* The positions of the order that one step covers, on all ranks together. */
+static inline int64_t hr_step_size(const hr_batching *batching)
+{
+    return batching->batch_size * HR_MAX(batching->world_size, 1);
+}
+
 typedef struct hr_batcher hr_batcher;
 
 /* `layout` is that of the runs. Both outlive it. NULL when out of memory. */

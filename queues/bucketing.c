@@ -117,4 +117,4 @@ static bool flush(hr_batcher *batcher)
     return !bucket->count || empty_bucket(batcher, batcher->reached);
 }
 
-const hr_grouping hr_bucketing = {add, flush, hr_batcher_repeat_filler};
+const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded};

@@ -51,8 +51,8 @@ hr_position hr_segment_position(const hr_segment *segment, int64_t row);
 /* Takes over the tray, also when it fails. */
 bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after);
 
-/* A grouping's fill_up(), where batches have the runs' columns. */
-bool hr_batcher_repeat_filler(hr_batcher *batcher);
+/* Delivers the rows so far, perhaps none, padded to a batch that has the runs' columns. */
+bool hr_batcher_deliver_padded(hr_batcher *batcher);
 
 #define HR_PACKED_COLUMNS 4
 /* The layout of batches that are packed from `runs`, with its types in `types`. */
