@@ -78,6 +78,7 @@ headrace_program = executable(
   'headrace',
   cli_sources,
   dependencies: [headrace_dep, cli_deps],
+  include_directories: internal_include,
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )

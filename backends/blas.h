@@ -1,7 +1,7 @@
 /* OpenBLAS, loaded on first use and kept to the calling thread. */
 #pragma once
 
-#include "core/device.h"
+#include "core/device/device.h"
 
 /* Any thread may call it. Sizes may be 0. */
 hr_status hr_blas_gemm(const hr_gemm *product, hr_error *err);

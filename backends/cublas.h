@@ -1,7 +1,7 @@
 /* Matrix products on cuBLAS, which is loaded by the first one. */
 #pragma once
 
-#include "core/device.h"
+#include "core/device/device.h"
 
 /* The device's context must be current, and one thread at a time may use `*handle`, which starts as
  * NULL and lasts as long as the process. */

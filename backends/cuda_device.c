@@ -2,7 +2,7 @@
 
 #include "backends/cublas.h"
 #include "backends/cuda_driver.h"
-#include "core/buf.h"
+#include "core/base/buf.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -54,7 +54,7 @@ static CUresult leave(CUresult result)
 
 /* The per-thread stream is another one on the thread that releases a batch. The legacy stream
  * stands in for it: it waits for, and holds up, those of all threads. */
-static CUstream native(hr_stream *stream)
+static CUstream native(hr_device_stream *stream)
 {
     return !stream || (CUstream)stream == CU_STREAM_PER_THREAD ? CU_STREAM_LEGACY
                                                                : (CUstream)stream;
@@ -85,15 +85,15 @@ static void free_memory(hr_device *device, hr_memory_kind kind, void *memory)
                                                           : hr_cu.cuMemFreeHost(memory));
 }
 
-static hr_status stream_create(hr_device *device, hr_stream **stream, hr_error *err)
+static hr_status stream_create(hr_device *device, hr_device_stream **stream, hr_error *err)
 {
     CUstream created = NULL;
     CUresult result = IN_CONTEXT(device, hr_cu.cuStreamCreate(&created, CU_STREAM_NON_BLOCKING));
-    *stream = result ? NULL : (hr_stream *)created;
+    *stream = result ? NULL : (hr_device_stream *)created;
     return check(device, result, "create a stream", err);
 }
 
-static void stream_free(hr_device *device, hr_stream *stream)
+static void stream_free(hr_device *device, hr_device_stream *stream)
 {
     if (stream) (void)IN_CONTEXT(device, hr_cu.cuStreamDestroy((CUstream)stream));
 }
@@ -122,7 +122,7 @@ static CUresult queue_copy(CUstream stream, hr_direction direction, void *to, co
     }
 }
 
-static hr_status copy(hr_device *device, hr_stream *stream, hr_direction direction, void *to,
+static hr_status copy(hr_device *device, hr_device_stream *stream, hr_direction direction, void *to,
                       const void *from, size_t size, hr_error *err)
 {
     if (!size) return HR_OK;
@@ -151,7 +151,7 @@ static CUresult find_function(gpu *self, const hr_kernel *kernel, CUfunction *fu
     return result;
 }
 
-static hr_status launch(hr_device *device, hr_stream *stream, const hr_kernel *kernel,
+static hr_status launch(hr_device *device, hr_device_stream *stream, const hr_kernel *kernel,
                         const void *args, int64_t count, hr_error *err)
 {
     if (count <= 0) return HR_OK;
@@ -173,7 +173,8 @@ static hr_status launch(hr_device *device, hr_stream *stream, const hr_kernel *k
     return check(device, result, "launch a kernel", err);
 }
 
-static hr_status gemm(hr_device *device, hr_stream *stream, const hr_gemm *product, hr_error *err)
+static hr_status gemm(hr_device *device, hr_device_stream *stream, const hr_gemm *product,
+                      hr_error *err)
 {
     gpu *self = (gpu *)device;
     hr_status status = check(device, enter(device), "multiply matrices", err);
@@ -186,20 +187,21 @@ static hr_status gemm(hr_device *device, hr_stream *stream, const hr_gemm *produ
     return status;
 }
 
-static hr_status call(hr_device *device, hr_stream *stream, void (*function)(void *), void *data,
-                      hr_error *err)
+static hr_status call(hr_device *device, hr_device_stream *stream, void (*function)(void *),
+                      void *data, hr_error *err)
 {
     CUresult result = IN_CONTEXT(device, hr_cu.cuLaunchHostFunc(native(stream), function, data));
     return check(device, result, "queue a call", err);
 }
 
-static hr_status record(hr_device *device, hr_stream *stream, hr_event *event, hr_error *err)
+static hr_status record(hr_device *device, hr_device_stream *stream, hr_event *event, hr_error *err)
 {
     CUresult result = IN_CONTEXT(device, hr_cu.cuEventRecord((CUevent)event, native(stream)));
     return check(device, result, "record an event", err);
 }
 
-static hr_status stream_wait(hr_device *device, hr_stream *stream, hr_event *event, hr_error *err)
+static hr_status stream_wait(hr_device *device, hr_device_stream *stream, hr_event *event,
+                             hr_error *err)
 {
     CUresult result =
         IN_CONTEXT(device, hr_cu.cuStreamWaitEvent(native(stream), (CUevent)event, 0));

@@ -2,7 +2,7 @@
  * have it. Every call leaves the thread's current context as it was. */
 #pragma once
 
-#include "core/device.h"
+#include "core/device/device.h"
 
 /* The calling thread's current GPU, else the first. */
 #define HR_CUDA_CURRENT (-1)

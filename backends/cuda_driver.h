@@ -1,7 +1,7 @@
 /* The functions of libcuda that we use, with the types and symbol versions of cuda.h. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <cuda.h>
 

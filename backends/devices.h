@@ -1,7 +1,7 @@
 /* The process's one pool of devices. Each is set up when it is first asked for. */
 #pragma once
 
-#include "core/device.h"
+#include "core/device/device.h"
 
 /* "cuda:N", or "cuda" for the calling thread's current GPU (else the first), also in
  * capitals. NULL and "cpu" give a NULL device. HR_EINVAL for any other name, and HR_EDEVICE if the

@@ -16,7 +16,7 @@ if have_cuda
   library_deps += declare_dependency(compile_args: cuda_args)
   library_sources += files('cublas.c', 'cuda_device.c', 'cuda_driver.c')
 
-  # See core/kernel.h.
+  # See core/device/kernel.h.
   cuda_image = generator(
     find_program('embed_kernels.sh'),
     output: '@BASENAME@_image.c',

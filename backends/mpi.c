@@ -1,7 +1,7 @@
 #include "backends/mpi.h"
 
 #include "backends/symbols.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* Open MPI, loaded on first use. Any thread may call it: one at a time goes in, and waits sleep. */
 #pragma once
 
-#include "core/buf.h"
+#include "core/base/buf.h"
 
 #include <stdatomic.h>
 

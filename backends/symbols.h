@@ -1,7 +1,7 @@
 /* Filling a struct of function pointers from a shared library. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 typedef struct hr_symbol {
     const char *name;

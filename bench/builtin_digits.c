@@ -1,6 +1,6 @@
 /* plugins/examples/digits.c as a built-in parser. Linked with the command's own objects, this list
  * takes the place of the library's, which gives the plugin a twin to be timed against. */
-#include "pipeline/lists.h"
+#include "pipeline/builtin/lists.h"
 
 typedef struct digits {
     int input, image, label;

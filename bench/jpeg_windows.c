@@ -1,9 +1,9 @@
 /* Times the baseline JPEG decoder against the libjpeg-turbo path, on windows like those of
  * training. usage: jpeg_windows ROUNDS FACTOR FILE...   HEADRACE_CPU caps the tier. */
-#include "io/file.h"
-#include "parsers/image/baseline/baseline.h"
+#include "io/files/file.h"
+#include "parsers/image/jpeg/baseline.h"
 
-#include "core/rng.h"
+#include "core/random/rng.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -6,7 +6,7 @@ endif
 executable(
   'overlap',
   ['overlap.c', '../tests/support/test_device.c'],
-  have_cuda ? cuda_image.process('../tests/device/probe.cu') : [],
+  have_cuda ? cuda_image.process('../tests/queues/device/probe.cu') : [],
   dependencies: internal_dep,
   build_by_default: false,
 )

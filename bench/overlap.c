@@ -4,9 +4,9 @@
  * a kernel that lasts as long as one upload, and the host waits for it, as after `loss.item()`.
  * The exit status is 1 if a target is missed. Figures of `test:0` are no GPU's. */
 #include "backends/devices.h"
-#include "core/clock.h"
-#include "queues/double_buffer.h"
-#include "tests/device/probe_kernel.h"
+#include "core/base/clock.h"
+#include "queues/device/double_buffer.h"
+#include "tests/queues/device/probe_kernel.h"
 #include "tests/support/test_device.h"
 
 #include <stdio.h>
@@ -23,7 +23,7 @@ static const hr_kernel probe_kernel = HR_KERNEL_INIT(probe, probe);
 
 static hr_error err;
 static hr_device *device;
-static hr_stream *stream;
+static hr_device_stream *stream;
 static hr_event *event;
 static hr_stage *buffered;
 static void *target;

@@ -10,7 +10,7 @@
  *     dispatch  in place of the MLP, many ops on one element; a sample is an op
  */
 #include "backends/blas.h"
-#include "core/options.h"
+#include "core/options/options.h"
 #include "reading.h"
 
 #include <headrace/headrace.h>

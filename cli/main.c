@@ -1,5 +1,5 @@
 /* The table of commands. */
-#include "cli.h"
+#include "cli/common/cli.h"
 
 #include <signal.h>
 #include <string.h>

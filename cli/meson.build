@@ -1,28 +1,11 @@
-cli_sources = files(
-  'arguments.c',
-  'arrays.c',
-  'bench.c',
-  'check.c',
-  'content.c',
-  'dump.c',
-  'feed.c',
-  'index.c',
-  'json.c',
-  'list.c',
-  'main.c',
-  'npy_writer.c',
-  'pack.c',
-  'peek.c',
-  'preview.c',
-  'report.c',
-  'run.c',
-  'sheet.c',
-  'staging.c',
-  'suggest.c',
-  'suggest_features.c',
-  'suggest_table.c',
-  'suggest_text.c',
-  'text.c',
-  'values.c',
-)
+cli_sources = []
 cli_deps = [cc.find_library('m'), dependency('spng')]
+
+cli_sources += files(
+  'main.c',
+)
+
+subdir('commands')
+subdir('common')
+subdir('output')
+subdir('suggest')

@@ -1,30 +1,8 @@
-library_sources += files(
-  'activity.c',
-  'alloc.c',
-  'arena.c',
-  'arena_copies.c',
-  'batch.c',
-  'binder.c',
-  'block.c',
-  'buf.c',
-  'catalog.c',
-  'cpu.c',
-  'cursor.c',
-  'device.c',
-  'dlpack.c',
-  'dtype.c',
-  'error.c',
-  'field.c',
-  'forks.c',
-  'number.c',
-  'options.c',
-  'permutation.c',
-  'pool.c',
-  'pool_for.c',
-  'source.c',
-  'spec.c',
-  'suggest.c',
-  'tensor.c',
-  'tensor_stream.c',
-  'text_layout.c',
-)
+subdir('base')
+subdir('device')
+subdir('options')
+subdir('random')
+subdir('source')
+subdir('step')
+subdir('tensor')
+subdir('threads')

@@ -1,9 +1,9 @@
 #include "io/trace.h"
 
-#include "core/buf.h"
-#include "core/clock.h"
-#include "io/foreign.h"
-#include "io/output.h"
+#include "core/base/buf.h"
+#include "core/base/clock.h"
+#include "io/files/output.h"
+#include "io/files/overwrite_guard.h"
 
 #include <inttypes.h>
 #include <pthread.h>

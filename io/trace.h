@@ -1,7 +1,7 @@
 /* Spans of time, for a Chrome trace file and as NVTX ranges. Any thread may add them. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 typedef struct hr_trace hr_trace;
 

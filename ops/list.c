@@ -1,8 +1,8 @@
 /* The list of ops, and the public calls that hand it to what lies below. */
-#include "ops/list.h"
+#include "ops/common/list.h"
 
-#include "executor/parameters.h"
-#include "pipeline/lists.h"
+#include "executor/model/parameters.h"
+#include "pipeline/builtin/lists.h"
 
 #define ADDRESS(name) &hr_op_##name,
 #define ADDRESSES(name) ADDRESS(name) ADDRESS(name##_grad)

@@ -1,54 +1,12 @@
 library_sources += files(
-  'activation.c',
-  'batch_norm.c',
-  'broadcast.c',
-  'common.c',
-  'concat.c',
-  'conv2d.c',
-  'cross_entropy.c',
-  'device.c',
-  'elementwise.c',
-  'feed.c',
-  'fill.c',
-  'layers.c',
   'list.c',
-  'logistic_loss.c',
-  'lookup_table.c',
-  'matmul.c',
-  'minimize.c',
-  'nested.c',
-  'optimizer.c',
-  'parallel_do.c',
-  'parallel_do_grad.c',
-  'parameter.c',
-  'pool2d.c',
-  'print.c',
-  'reader/batch.c',
-  'reader/channel.c',
-  'reader/checkpoint.c',
-  'reader/custom.c',
-  'reader/double_buffer.c',
-  'reader/files.c',
-  'reader/multi_pass.c',
-  'reader/node.c',
-  'reader/parser.c',
-  'reader/py_reader.c',
-  'reader/queue.c',
-  'reader/random.c',
-  'reader/read.c',
-  'reader/rights.c',
-  'reader/shuffle.c',
-  'reduce.c',
-  'reshape.c',
-  'save.c',
-  'sequence.c',
-  'softmax.c',
-  'top_k.c',
-  'visualdl.c',
-  'while.c',
-  'while_grad.c',
-  'window.c',
 )
-if have_cuda
-  library_sources += cuda_image.process('device_kernels.cu')
-endif
+
+subdir('common')
+subdir('control')
+subdir('io')
+subdir('layers')
+subdir('math')
+subdir('nn')
+subdir('reader')
+subdir('tensor')

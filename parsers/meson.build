@@ -1,3 +1,5 @@
 subdir('image')
+subdir('structured')
+subdir('table')
 subdir('tensor')
 subdir('text')

@@ -1,7 +1,7 @@
-#include "core/catalog.h"
+#include "core/options/catalog.h"
 
-#include "pipeline/lists.h"
-#include "pipeline/reader_options.h"
+#include "pipeline/builtin/lists.h"
+#include "pipeline/options/reader_options.h"
 
 hr_status hr_catalog_add_pipeline(hr_catalog *catalog, hr_error *err)
 {

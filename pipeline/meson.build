@@ -1,34 +1,16 @@
 library_sources += files(
-  'batch_steps.c',
-  'cache.c',
   'catalog.c',
-  'chain.c',
-  'classes.c',
-  'detect.c',
-  'engine.c',
-  'format_list.c',
-  'frozen.c',
-  'identity.c',
-  'jobs.c',
-  'jpeg_index.c',
-  'jpeg_indexer.c',
-  'launcher.c',
-  'mixing.c',
-  'network.c',
-  'parser_list.c',
   'pipeline.c',
-  'planner.c',
-  'probe.c',
   'reader.c',
-  'reader_options.c',
-  'recipe.c',
-  'record_indexer.c',
   'relay.c',
-  'runner.c',
-  'scout.c',
-  'sharing.c',
-  'sources.c',
   'state.c',
-  'worker.c',
-  'writer.c',
 )
+
+subdir('builtin')
+subdir('cache')
+subdir('chain')
+subdir('engine')
+subdir('open')
+subdir('options')
+subdir('plan')
+subdir('tools')

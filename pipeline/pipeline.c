@@ -1,13 +1,13 @@
 #include "pipeline/pipeline.h"
 
-#include "pipeline/engine.h"
-#include "pipeline/jpeg_index.h"
-#include "pipeline/mixing.h"
-#include "pipeline/recipe.h"
-#include "pipeline/sharing.h"
-#include "pipeline/sources.h"
+#include "pipeline/engine/engine.h"
+#include "pipeline/open/jpeg_index.h"
+#include "pipeline/open/sources.h"
+#include "pipeline/options/resolve.h"
+#include "pipeline/plan/sharding.h"
+#include "pipeline/plan/weights.h"
 #include "pipeline/state.h"
-#include "readers/indexed.h"
+#include "readers/index/indexed.h"
 
 #include <fenv.h>
 

@@ -2,9 +2,9 @@
  * the pool. */
 #pragma once
 
-#include "core/alloc.h"
-#include "core/field.h"
-#include "pipeline/engine.h"
+#include "core/base/alloc.h"
+#include "core/step/field.h"
+#include "pipeline/engine/engine.h"
 
 typedef struct hr_pipeline hr_pipeline;
 

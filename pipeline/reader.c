@@ -1,8 +1,8 @@
 /* The public reader: a pipeline, and the stage that brings its batches to a device. */
 #include "backends/devices.h"
-#include "core/clock.h"
-#include "core/forks.h"
-#include "pipeline/reader_options.h"
+#include "core/base/clock.h"
+#include "core/threads/forks.h"
+#include "pipeline/options/reader_options.h"
 #include "pipeline/relay.h"
 
 #include <headrace/arrow.h>

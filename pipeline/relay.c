@@ -1,8 +1,8 @@
 #include "pipeline/relay.h"
 
-#include "core/buf.h"
-#include "core/clock.h"
-#include "queues/double_buffer.h"
+#include "core/base/buf.h"
+#include "core/base/clock.h"
+#include "queues/device/double_buffer.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "pipeline/state.h"
 
-#include "pipeline/identity.h"
+#include "pipeline/open/identity.h"
 
 #include <inttypes.h>
 #include <stdio.h>

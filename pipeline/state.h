@@ -4,9 +4,9 @@
  * check=" and the XXH3 of all before it. Numbers are decimal. */
 #pragma once
 
-#include "pipeline/sources.h"
-#include "queues/batcher.h"
-#include "queues/selection.h"
+#include "pipeline/open/sources.h"
+#include "queues/batch/batcher.h"
+#include "queues/order/selection.h"
 
 /* What it points to outlives it. The rest is zeroed at first. */
 typedef struct hr_state_keeper {

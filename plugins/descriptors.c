@@ -1,5 +1,5 @@
 /* Checking what a plugin says about itself, before any of it is used. */
-#include "core/tensor.h"
+#include "core/tensor/tensor.h"
 #include "plugins/host.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the hosts of parser and reader plugins share: finding one, its options, and its failures. */
 #pragma once
 
-#include "core/options.h"
+#include "core/options/options.h"
 
 /* Zeroed is closed. */
 typedef struct hr_plugin_host {

@@ -120,7 +120,7 @@ static hr_status set_up(hr_plugin_step *step, hr_binder *binder, hr_error *err)
         rc = hr_plugin_outcome(&call.verdict, "setup", parser->setup(&call.setup), HR_OK);
     if (!rc && !step->input_count)
         rc = hr_bind_input(binder, is_uint8, "bytes", &step->inputs[step->input_count++], err);
-    if (parser->random) step->place = hr_bind_place(binder);
+    if (parser->random) step->place = hr_bind_rng_id(binder);
     if (parser->emits) hr_bind_emits(binder);
     return rc ? rc : bind_outputs(&call, err);
 }

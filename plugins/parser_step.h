@@ -1,7 +1,7 @@
 /* The state of a `plugin` step, which parser_setup.c fills and parser_call.c runs. */
 #pragma once
 
-#include "core/parser.h"
+#include "core/step/parser.h"
 #include "plugins/host.h"
 
 /* Of inputs, and of outputs: each has a bit in a mask. */

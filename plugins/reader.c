@@ -1,7 +1,7 @@
 /* The `plugin` reader. Its files are streams, unless the plugin can seek. */
-#include "core/activity.h"
-#include "core/search.h"
-#include "core/source.h"
+#include "core/base/search.h"
+#include "core/source/source.h"
+#include "core/threads/activity.h"
 #include "plugins/host.h"
 
 #include <inttypes.h>
@@ -275,7 +275,7 @@ static hr_status read_record(hr_source *base, const hr_record *record, hr_sample
 
 /* ---- The source ---- */
 
-static void locate(hr_source *base, const hr_record *record, bool as_key, hr_place *place)
+static void locate(hr_source *base, const hr_record *record, bool as_key, hr_location *place)
 {
     const plugin_source *source = (plugin_source *)base;
     int64_t file = record->block ? record->block->file : file_of(source, record->offset);

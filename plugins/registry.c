@@ -1,4 +1,4 @@
-#include "core/alloc.h"
+#include "core/base/alloc.h"
 #include "plugins/host.h"
 
 #include <headrace/registry.h>

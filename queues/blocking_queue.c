@@ -1,6 +1,6 @@
 #include "queues/blocking_queue.h"
 
-#include "core/alloc.h"
+#include "core/base/alloc.h"
 
 #include <pthread.h>
 

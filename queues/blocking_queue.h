@@ -1,7 +1,7 @@
 /* A bounded queue of batches between threads, with the states of Fluid's BlockingQueue. */
 #pragma once
 
-#include "core/batch.h"
+#include "core/tensor/batch.h"
 
 typedef struct hr_blocking_queue hr_blocking_queue;
 

@@ -1,41 +1,11 @@
-library_sources += files(
-  'array_header.c',
-  'arrow/arrays.c',
-  'arrow/choice.c',
-  'arrow/columns.c',
-  'arrow/gather.c',
-  'arrow/slab.c',
-  'arrow/source.c',
-  'cifar.c',
-  'file_set.c',
-  'folder.c',
-  'framed.c',
-  'framed_index.c',
-  'index_store.c',
-  'indexed.c',
-  'inputs.c',
-  'line_ends.c',
-  'list.c',
-  'list_layout.c',
-  'list_rows.c',
-  'megatron.c',
-  'mmap.c',
-  'mxnet.c',
-  'mxnet_index.c',
-  'quoted_rows.c',
-  'recordio.c',
-  'recordio_index.c',
-  'recordio_writer.c',
-  'rows.c',
-  'siblings.c',
-  'tar.c',
-  'tar_framing.c',
-  'tar_header.c',
-  'tar_writer.c',
-  'text.c',
-  'tfrecord.c',
-  'tfrecord_writer.c',
-  'tokens.c',
-  'unsupported.c',
-  'zip.c',
-)
+subdir('arrays')
+subdir('arrow')
+subdir('common')
+subdir('files')
+subdir('framed')
+subdir('index')
+subdir('mxnet')
+subdir('recordio')
+subdir('tar')
+subdir('text')
+subdir('tfrecord')

@@ -53,7 +53,7 @@ def main(build: Path, folder: Path) -> None:
     }
     others |= libraries_of(*others.values(), *programs.values())
 
-    fill(folder, {path.name: path for path in (ROOT / "tests/device/bundle").glob("*.py")})
+    fill(folder, {path.name: path for path in (ROOT / "tests/queues/device/bundle").glob("*.py")})
     fill(folder / "bin", programs)
     package = (build / "python" / "headrace").glob("*.*")
     fill(folder / "headrace", {path.name: path for path in package if path.is_file()})

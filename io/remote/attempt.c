@@ -1,10 +1,10 @@
 #include "io/remote/attempt.h"
 
-#include "core/clock.h"
-#include "core/number.h"
-#include "core/rng.h"
-#include "core/span.h"
-#include "io/remote/url.h"
+#include "core/base/clock.h"
+#include "core/base/number.h"
+#include "core/base/span.h"
+#include "core/random/rng.h"
+#include "io/files/url.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "io/remote/curl.h"
 #include "io/remote/reply.h"
-#include "io/remote/s3_request.h"
+#include "io/remote/s3/request.h"
 
 #define HR_REMEMBERED_BUCKETS 16
 

@@ -1,7 +1,7 @@
 /* libcurl, loaded on first use: with its TLS it is several times the size of this library. */
 #pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 /* The successors of the deprecated options are missing from libraries still in use. */
 #define CURL_DISABLE_DEPRECATION

@@ -1,10 +1,10 @@
 /* From URLs to the objects that they stand for, by asking for them or by listing a bucket. */
 #include "io/remote/objects.h"
 
-#include "core/number.h"
-#include "core/span.h"
-#include "io/paths.h"
-#include "io/remote/xml.h"
+#include "core/base/number.h"
+#include "core/base/span.h"
+#include "io/files/paths.h"
+#include "io/remote/s3/xml.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* A remote's life, the names of its objects, and waiting for its transport. */
 #include "io/remote/objects.h"
 
-#include "core/span.h"
+#include "core/base/span.h"
 
 #include <inttypes.h>
 #include <xxhash.h>

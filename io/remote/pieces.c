@@ -2,7 +2,7 @@
  * longest ago makes room for a new one. */
 #include "io/remote/objects.h"
 
-#include "core/fault.h"
+#include "core/base/fault.h"
 
 #define GRAIN HR_REMOTE_GRAIN
 /* Longer ranges are cut, and fetched side by side. */

@@ -1,12 +1,12 @@
 /* A reader's way to objects at http://, https:// and s3:// URLs: their names, its connections, and
  * a bounded cache of what came. Until its first request it costs nothing.
  *
- * io/file.h and io/paths.h take URLs on a thread that has entered a remote. A file that is open
- * keeps its remote, and works on any thread. */
+ * io/files/file.h and io/files/paths.h take URLs on a thread that has entered a remote. A file that
+ * is open keeps its remote, and works on any thread. */
 #pragma once
 
-#include "core/source.h"
-#include "io/remote/url.h"
+#include "core/source/source.h"
+#include "io/files/url.h"
 
 /* A request for less takes no less time, so smaller reads are widened to multiples of this. */
 #define HR_REMOTE_GRAIN ((int64_t)64 << 10)
@@ -55,7 +55,7 @@ const char *hr_object_name(const hr_object *object);
 int64_t hr_object_size(const hr_object *object);
 /* A hash of its size, and its ETag or date. */
 uint64_t hr_object_stamp(const hr_object *object);
-/* These are as in io/file.h. */
+/* These are as in io/files/file.h. */
 hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t size, hr_error *err);
 void hr_object_expect(hr_object *object, int64_t offset, int64_t size);
 void hr_object_expect_rest(hr_object *object, int64_t offset);

@@ -1,8 +1,8 @@
 #include "io/remote/reply.h"
 
-#include "core/number.h"
-#include "core/span.h"
-#include "io/remote/xml.h"
+#include "core/base/number.h"
+#include "core/base/span.h"
+#include "io/remote/s3/xml.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* A GET of a range or a page, over as many attempts as it takes. */
 #pragma once
 
-#include "core/buf.h"
-#include "core/bytes.h"
+#include "core/base/buf.h"
+#include "core/base/bytes.h"
 
 /* The most that is taken in one piece: a listing's page, or an object that has no ranges. */
 #define HR_LARGEST_REPLY ((int64_t)64 << 20)

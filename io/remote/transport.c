@@ -1,8 +1,8 @@
 #include "io/remote/transport.h"
 
-#include "core/clock.h"
-#include "core/fault.h"
-#include "core/pool.h"
+#include "core/base/clock.h"
+#include "core/base/fault.h"
+#include "core/threads/pool.h"
 #include "io/remote/attempt.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* One thread that carries out many requests at once, with their time-outs and retries. */
 #pragma once
 
-#include "io/remote/aws_config.h"
 #include "io/remote/request.h"
+#include "io/remote/s3/aws_config.h"
 
 /* So many requests are under way at most; the others wait their turn. */
 #define HR_CONNECTIONS 128

@@ -7,10 +7,10 @@
  *     reader EPOCH ITEMS ENDED STATE     for each reader; STATE is a pipeline's, "replay" or
  * "queue"
  */
-#include "executor/parameters.h"
-#include "io/checksum.h"
-#include "io/file.h"
-#include "io/output.h"
+#include "executor/model/parameters.h"
+#include "io/files/file.h"
+#include "io/files/output.h"
+#include "io/streams/checksum.h"
 #include "ops/reader/node.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "ops/reader/node.h"
 
 #include "backends/devices.h"
-#include "queues/double_buffer.h"
+#include "queues/device/double_buffer.h"
 
 typedef struct buffering {
     hr_stage tap; /* first: the node below, as the buffer's input */

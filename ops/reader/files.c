@@ -1,7 +1,7 @@
 /* The readers of files, and the pipeline that opens them. */
 #include "ops/reader/node.h"
 
-#include "io/paths.h"
+#include "io/files/paths.h"
 
 enum { RECORDS_AT_ONCE = 256 };
 

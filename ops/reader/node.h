@@ -3,7 +3,7 @@
  * items. */
 #pragma once
 
-#include "ops/common.h"
+#include "ops/common/common.h"
 
 typedef struct hr_node hr_node;
 

@@ -1,7 +1,7 @@
 /* Queues in a scope: between threads, or between MPI ranks. */
 #pragma once
 
-#include "ops/common.h"
+#include "ops/common/common.h"
 
 typedef struct hr_queue hr_queue;
 

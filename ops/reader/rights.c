@@ -1,8 +1,8 @@
 /* What a loaded program's readers may touch. Whatever is not known to be harmless is refused. */
 #include "ops/reader/node.h"
 
-#include "io/paths.h"
-#include "pipeline/detect.h"
+#include "io/files/paths.h"
+#include "pipeline/open/detect.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 /* Random choices that several steps make. None uses libm, whose last bits differ by platform. */
 #pragma once
 
-#include "core/options.h"
-#include "core/rng.h"
+#include "core/options/options.h"
+#include "core/random/rng.h"
 
 #define HR_RATIO_BITS 24
 

@@ -1,34 +1,12 @@
-library_deps += [dependency('libjpeg'), dependency('spng'), dependency('libwebp')]
 library_sources += files(
-  'augment/color_jitter.c',
-  'augment/colour.c',
-  'augment/gaussian_blur.c',
-  'augment/grayscale.c',
-  'augment/mixing.c',
-  'augment/policies.c',
-  'augment/random_erasing.c',
-  'augment/spatial.c',
-  'center_crop.c',
-  'codec.c',
-  'decode.c',
   'draws.c',
-  'exif.c',
-  'filter.c',
-  'jpeg.c',
-  'kernels.c',
-  'kernels_avx2.c',
-  'kernels_avx512.c',
-  'libjpeg.c',
   'normalize.c',
   'picture.c',
-  'png.c',
-  'random_crop.c',
-  'random_flip.c',
-  'random_resized_crop.c',
-  'render.c',
-  'resize.c',
   'step.c',
-  'sweep_avx512.c',
-  'webp.c',
 )
-subdir('baseline')
+
+subdir('augment')
+subdir('codecs')
+subdir('geometry')
+subdir('jpeg')
+subdir('render')

@@ -2,7 +2,7 @@
  * pixel is computed until the end, or until a step cannot be expressed in that view. */
 #pragma once
 
-#include "parsers/image/render.h"
+#include "parsers/image/render/render.h"
 
 /* The longest side, which keeps sums of coordinates within an int. */
 #define HR_MAX_SIDE (1 << 24)

@@ -68,7 +68,7 @@ static uint64_t add_to_key(uint64_t key, const char *text)
 
 void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind)
 {
-    step->place = hr_bind_place(binder);
+    step->place = hr_bind_rng_id(binder);
     /* No step of a chain has a negative place. */
     if (step->sync) step->place = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
 }

@@ -2,7 +2,7 @@
  * does the work of all on one hr_picture. */
 #pragma once
 
-#include "core/parser.h"
+#include "core/step/parser.h"
 #include "parsers/image/picture.h"
 
 /* The state of an image step starts with this. */

@@ -1,7 +1,7 @@
 /* The state of `cast` and `scale`, which run as one pass where they are neighbours. */
 #pragma once
 
-#include "core/parser.h"
+#include "core/step/parser.h"
 #include "parsers/tensor/convert.h"
 
 typedef struct hr_convert_step {

@@ -1,7 +1,7 @@
 #include "parsers/tensor/convert.h"
 
-#include "core/bytes.h"
-#include "core/half.h"
+#include "core/base/bytes.h"
+#include "core/base/half.h"
 
 #if HR_X86
 #include <immintrin.h>

@@ -5,8 +5,8 @@
  * bool, all but zero is true. */
 #pragma once
 
-#include "core/cpu.h"
-#include "core/dtype.h"
+#include "core/base/cpu.h"
+#include "core/tensor/dtype.h"
 
 typedef struct hr_conversion {
     hr_dtype from, working, to;

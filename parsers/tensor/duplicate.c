@@ -1,4 +1,4 @@
-#include "core/parser.h"
+#include "core/step/parser.h"
 
 typedef struct duplicate_step {
     hr_strings names;

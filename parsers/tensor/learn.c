@@ -1,6 +1,6 @@
 #include "parsers/tensor/learn.h"
 
-#include "core/span.h"
+#include "core/base/span.h"
 
 enum { ENOUGH_BYTES = 4 << 20 };
 

@@ -1,7 +1,7 @@
 /* For steps whose fields depend on what the first records hold. */
 #pragma once
 
-#include "core/parser.h"
+#include "core/step/parser.h"
 
 /* Looks at one record. HR_OK: it has seen enough. HR_DROP: the record was of use, but it would like
  * more. HR_EDATA: the record is bad. */

@@ -1,6 +1,6 @@
 /* A Fluid record: a 32-bit count, then so many serialised LoDTensors. */
-#include "core/batch.h"
-#include "core/tensor_stream.h"
+#include "core/tensor/batch.h"
+#include "core/tensor/serialize.h"
 #include "parsers/tensor/learn.h"
 
 enum { MAX_TENSORS = 4096, HEADER_WORDS = 12 };

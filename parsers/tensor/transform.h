@@ -1,7 +1,7 @@
 /* What the steps that turn one field into another of the same name have in common. */
 #pragma once
 
-#include "core/parser.h"
+#include "core/step/parser.h"
 #include "parsers/tensor/convert.h"
 
 static inline bool hr_is_listed(hr_strings names, const char *name)

@@ -1,7 +1,7 @@
 /* Eight characters at a time, in a 64-bit word whose lowest byte comes first. */
 #pragma once
 
-#include "core/bytes.h"
+#include "core/base/bytes.h"
 
 #define HR_EACH_BYTE(byte) (0x0101010101010101u * (byte))
 

@@ -1,27 +1,12 @@
 library_deps += dependency('libxxhash')
+
 library_sources += files(
-  'class_id.c',
-  'criteo.c',
-  'csv/bind.c',
-  'csv/dialect.c',
-  'csv/file.c',
-  'csv/parse.c',
-  'csv/plan.c',
-  'csv/preview.c',
-  'csv/row.c',
-  'csv/sniff.c',
-  'feature.c',
   'hash.c',
-  'json.c',
-  'json_tape.c',
-  'libsvm.c',
-  'multislot.c',
   'names.c',
   'numbers.c',
   'scan.c',
-  'scan_avx2.c',
-  'scan_vbmi.c',
   'sequence.c',
-  'tf_example.c',
   'tokenize.c',
 )
+
+subdir('x86')

@@ -1,6 +1,6 @@
 #include "parsers/text/names.h"
 
-#include "core/suggest.h"
+#include "core/base/suggest.h"
 
 #include <stdio.h>
 #include <stdlib.h>

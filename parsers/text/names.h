@@ -1,10 +1,10 @@
 /* A set of strings, numbered in the order in which they were added. Zeroed is empty. */
 #pragma once
 
-#include "core/arena.h"
-#include "core/buf.h"
-#include "core/options.h"
-#include "core/span.h"
+#include "core/base/arena.h"
+#include "core/base/buf.h"
+#include "core/base/span.h"
+#include "core/options/options.h"
 
 typedef struct hr_names {
     hr_buf items;    /* of hr_bytes, each followed by a NUL */

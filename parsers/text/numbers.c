@@ -1,6 +1,6 @@
 #include "parsers/text/numbers.h"
 
-#include "core/number.h"
+#include "core/base/number.h"
 #include "parsers/text/digits.h"
 
 #include <float.h>

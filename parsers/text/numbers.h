@@ -1,7 +1,7 @@
 /* Numbers in text, of any type: exact or refused for integers, correctly rounded for floats. */
 #pragma once
 
-#include "core/dtype.h"
+#include "core/tensor/dtype.h"
 #include "parsers/text/scan.h"
 
 typedef enum hr_number_result {

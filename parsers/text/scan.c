@@ -1,7 +1,7 @@
 /* The plain kernels. */
 #include "parsers/text/scan.h"
 
-#include "core/half.h"
+#include "core/base/half.h"
 #include "parsers/text/digits.h"
 
 static size_t cells_c(hr_bytes line, uint8_t separator, hr_span *cells, size_t most, bool *quoted)

@@ -2,9 +2,9 @@
  * by HR_PAD readable bytes, and is shorter than 4 GiB. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/cpu.h"
-#include "core/span.h"
+#include "core/base/bytes.h"
+#include "core/base/cpu.h"
+#include "core/base/span.h"
 
 /* A kernel may read and write so many spans more than it was asked for. */
 #define HR_SPAN_SLACK 80

@@ -1,5 +1,5 @@
 /* `ints` and `floats`: a line of numbers. */
-#include "core/parser.h"
+#include "core/step/parser.h"
 #include "parsers/text/numbers.h"
 #include "parsers/text/words.h"
 

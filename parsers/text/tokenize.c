@@ -1,4 +1,4 @@
-#include "io/file.h"
+#include "io/files/file.h"
 #include "parsers/tensor/transform.h"
 #include "parsers/text/names.h"
 #include "parsers/text/words.h"

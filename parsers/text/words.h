@@ -1,7 +1,7 @@
 /* Cutting a line at white space, into memory of the sample. */
 #pragma once
 
-#include "core/sample.h"
+#include "core/step/sample.h"
 #include "parsers/text/scan.h"
 
 /* Room for `most` spans, for a kernel to fill. */

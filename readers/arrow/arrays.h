@@ -2,7 +2,7 @@
  * it is compiled, so the first arrays can be kept and given again. */
 #pragma once
 
-#include "core/buf.h"
+#include "core/base/buf.h"
 
 #include <headrace/arrow.h>
 

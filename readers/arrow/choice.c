@@ -1,7 +1,7 @@
 #include "readers/arrow/choice.h"
 
-#include "core/binder.h"
-#include "core/suggest.h"
+#include "core/base/suggest.h"
+#include "core/step/binder.h"
 
 /* A struct's name stands for all its members. */
 static bool is_named(const char *column, const char *name)

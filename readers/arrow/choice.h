@@ -1,7 +1,7 @@
 /* Choosing among Arrow columns by name. `columns` is always a buffer of hr_arrow_column. */
 #pragma once
 
-#include "core/options.h"
+#include "core/options/options.h"
 #include "readers/arrow/columns.h"
 
 /* NULL if there is none of that name. */

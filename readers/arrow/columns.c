@@ -1,6 +1,6 @@
 #include "readers/arrow/columns.h"
 
-#include "core/number.h"
+#include "core/base/number.h"
 
 #include <inttypes.h>
 

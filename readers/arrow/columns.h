@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "core/arena.h"
-#include "core/buf.h"
-#include "core/field.h"
+#include "core/base/arena.h"
+#include "core/base/buf.h"
+#include "core/step/field.h"
 
 #include <headrace/arrow.h>
 

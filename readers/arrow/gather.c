@@ -2,8 +2,8 @@
  * do state is checked. */
 #include "readers/arrow/gather.h"
 
-#include "core/bytes.h"
-#include "core/half.h"
+#include "core/base/bytes.h"
+#include "core/base/half.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The reader of Arrow C streams. Each part is a stream of the source. */
 #include "readers/arrow/arrays.h"
+#include "readers/arrow/block.h"
 #include "readers/arrow/choice.h"
-#include "readers/arrow/slab.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -34,9 +34,9 @@ struct part_stream {
     int64_t rows;  /* so far */
 };
 
-static hr_place part_name(const arrow_source *self, int64_t part)
+static hr_location part_name(const arrow_source *self, int64_t part)
 {
-    hr_place place = {"arrow"};
+    hr_location place = {"arrow"};
     if (self->given.part_names)
         snprintf(place.text, sizeof place.text, "%s", self->given.part_names[part]);
     else if (self->source.parts > 1)
@@ -44,7 +44,7 @@ static hr_place part_name(const arrow_source *self, int64_t part)
     return place;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_place *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
 {
     snprintf(place->text, sizeof place->text, "%.4096s:%s%" PRId64,
              part_name((arrow_source *)source, record->block->file).text, as_key ? "" : " row ",

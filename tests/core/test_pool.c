@@ -1,5 +1,5 @@
-#include "core/cpu.h"
-#include "core/pool.h"
+#include "core/base/cpu.h"
+#include "core/threads/pool.h"
 #include "tests/support/fixtures.h"
 
 #include <sched.h>

@@ -1,5 +1,5 @@
-#include "core/permutation.h"
-#include "core/rng.h"
+#include "core/random/permutation.h"
+#include "core/random/rng.h"
 
 #include <criterion/criterion.h>
 

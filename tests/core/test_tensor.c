@@ -1,5 +1,5 @@
-#include "core/batch.h"
-#include "core/tensor_stream.h"
+#include "core/tensor/batch.h"
+#include "core/tensor/serialize.h"
 #include "tests/support/fixtures.h"
 
 static float elements[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};

@@ -1,8 +1,8 @@
 #include "tests/executor/session.h"
 
-#include "core/arena.h"
-#include "core/rng.h"
-#include "core/tensor_stream.h"
+#include "core/base/arena.h"
+#include "core/random/rng.h"
+#include "core/tensor/serialize.h"
 
 hr_error err;
 hr_executor *executor;

@@ -1,5 +1,5 @@
 /* Prepared plans: what they save, and that they never go stale. */
-#include "core/fault.h"
+#include "core/base/fault.h"
 #include "tests/executor/session.h"
 
 #include <pthread.h>

@@ -124,8 +124,8 @@ Test(transforms_threads, the_test_device_trains_and_reads_as_the_cpu_does)
 /* This is no GPU result. */
 Test(transforms_threads, the_stand_in_driver_accepts_every_call)
 {
-    cr_assert(dlopen(HR_BUILD_DIR "/tests/device/libcuda.so.1", RTLD_NOW) &&
-              dlopen(HR_BUILD_DIR "/tests/device/libcublas.so", RTLD_NOW));
+    cr_assert(dlopen(HR_BUILD_DIR "/tests/queues/device/libcuda.so.1", RTLD_NOW) &&
+              dlopen(HR_BUILD_DIR "/tests/queues/device/libcublas.so", RTLD_NOW));
     expect_all_on("CUDA:1");
 }
 #endif

@@ -1,5 +1,5 @@
 /* Each allocation, and each read or write, fails in turn. */
-#include "core/fault.h"
+#include "core/base/fault.h"
 #include "tests/executor/session.h"
 
 #include <errno.h>

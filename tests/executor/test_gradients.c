@@ -1,5 +1,5 @@
 /* Every gradient against central differences. */
-#include "ops/list.h"
+#include "ops/common/list.h"
 #include "tests/executor/session.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Reader ops, in every order. */
-#include "core/rng.h"
+#include "core/random/rng.h"
 #include "ops/reader/node.h"
 #include "tests/executor/session.h"
 

@@ -1,6 +1,6 @@
-/* In place of core/arena.c: every piece is an allocation, so that AddressSanitizer sees its bounds.
- * The bytes after it may be read, so they are checked for writes. */
-#include "core/arena.h"
+/* In place of core/base/arena.c: every piece is an allocation, so that AddressSanitizer sees its
+ * bounds. The bytes after it may be read, so they are checked for writes. */
+#include "core/base/arena.h"
 
 #include "tests/fuzz/fuzz.h"
 

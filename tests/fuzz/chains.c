@@ -1,6 +1,6 @@
 /* A target for what users type: chains, formats and the reader's options, over sound files. */
 #include "tests/fuzz/fuzz.h"
-#include "tests/image/photos.h"
+#include "tests/parsers/image/photos.h"
 
 #include <ctype.h>
 #include <stdlib.h>

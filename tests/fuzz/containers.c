@@ -1,10 +1,10 @@
 /* A target for the readers: containers, arrays, compression and encodings, and telling them apart.
  */
-#include "io/checksum.h"
-#include "io/compressor.h"
-#include "readers/mxnet.h"
-#include "readers/recordio.h"
-#include "readers/tar_header.h"
+#include "io/streams/checksum.h"
+#include "io/streams/compressor.h"
+#include "readers/mxnet/mxnet.h"
+#include "readers/recordio/recordio.h"
+#include "readers/tar/header.h"
 #include "tests/fuzz/fuzz.h"
 
 #define LINES "1 2 3\r\n\n4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4 4\n5"

@@ -8,9 +8,9 @@
  * So whatever is found can be read, and replayed whatever becomes of the seeds. */
 #pragma once
 
-#include "core/buf.h"
-#include "core/bytes.h"
-#include "core/rng.h"
+#include "core/base/buf.h"
+#include "core/base/bytes.h"
+#include "core/random/rng.h"
 
 #include <headrace/headrace.h>
 

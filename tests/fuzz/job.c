@@ -1,5 +1,5 @@
 /* The form of jobs, and the folder that they run in. */
-#include "io/file.h"
+#include "io/files/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ctype.h>

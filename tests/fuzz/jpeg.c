@@ -1,7 +1,7 @@
 /* Differential fuzzing: whatever the baseline decoder takes on must be what the libjpeg-turbo path
  * gives, on every tier and with or without an index. */
 #include "tests/fuzz/fuzz.h"
-#include "tests/jpeg/windows.h"
+#include "tests/parsers/image/jpeg/windows.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 fuzz_targets = files(
-  '../image/photos.c',
-  '../jpeg/windows.c',
+  '../parsers/image/photos.c',
+  '../parsers/image/jpeg/windows.c',
   'chains.c',
   'containers.c',
   'job.c',

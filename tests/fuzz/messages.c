@@ -1,5 +1,5 @@
 /* Changes one field of a protobuf message, and mends the lengths around it. */
-#include "parsers/text/protobuf.h"
+#include "parsers/structured/protobuf.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_DEPTH 8

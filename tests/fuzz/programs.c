@@ -1,5 +1,5 @@
 /* A target for programs and their parameters, which it loads, prints and runs. */
-#include "executor/program.h"
+#include "executor/program/program.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <headrace/executor.h>

@@ -1,5 +1,5 @@
 /* Runs a job's reader, and checks what it gives. */
-#include "core/batch.h"
+#include "core/tensor/batch.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

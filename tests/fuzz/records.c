@@ -1,8 +1,8 @@
 /* A target for the parsers of binary records: tf.Example, LoDTensors, and the outside of images. */
-#include "core/tensor_stream.h"
-#include "io/checksum.h"
+#include "core/tensor/serialize.h"
+#include "io/streams/checksum.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/image/photos.h"
+#include "tests/parsers/image/photos.h"
 
 #include <spng.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* A target for the text that URLs bring with them: replies, listings, profiles and URLs themselves.
  * It calls their parsers alone, and makes no request. */
-#include "io/remote/aws_config.h"
+#include "io/files/url.h"
 #include "io/remote/reply.h"
-#include "io/remote/url.h"
-#include "io/remote/xml.h"
+#include "io/remote/s3/aws_config.h"
+#include "io/remote/s3/xml.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

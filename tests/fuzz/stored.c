@@ -1,10 +1,10 @@
 /* A target for what the library stores beside the data: indexes, cache files and states. That is a
  * job's first file. Its checksums are mended, so it may say anything of the data. */
-#include "io/checksum.h"
-#include "io/file.h"
-#include "io/record_index.h"
+#include "io/files/file.h"
+#include "io/store/record_index.h"
+#include "io/streams/checksum.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/image/photos.h"
+#include "tests/parsers/image/photos.h"
 
 #include <headrace/index.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* What precedes damage in compressed data must not depend on how it is asked for. */
-#include "core/rng.h"
-#include "io/compressor.h"
+#include "core/random/rng.h"
+#include "io/streams/compressor.h"
 #include "tests/support/fixtures.h"
 
 #include <stdio.h>

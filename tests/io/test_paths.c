@@ -1,4 +1,4 @@
-#include "io/paths.h"
+#include "io/files/paths.h"
 #include "tests/support/fixtures.h"
 
 #include <stdio.h>

@@ -1,10 +1,10 @@
-#include "core/rng.h"
-#include "core/span.h"
-#include "io/checksum.h"
-#include "io/compressor.h"
-#include "io/output.h"
-#include "io/record_index.h"
-#include "io/snappy.h"
+#include "core/base/span.h"
+#include "core/random/rng.h"
+#include "io/files/output.h"
+#include "io/store/record_index.h"
+#include "io/streams/checksum.h"
+#include "io/streams/compressor.h"
+#include "io/streams/snappy.h"
 #include "tests/support/fixtures.h"
 
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* NumPy checks the plain kernel's values; these tests hold every tier, and fusing, to its bytes. */
-#include "core/rng.h"
+#include "core/random/rng.h"
 #include "parsers/tensor/convert.h"
 
 #include <criterion/criterion.h>

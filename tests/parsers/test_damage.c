@@ -1,8 +1,8 @@
 /* Every parser of text under damaged input and failing allocations. The sanitizers judge the rest.
  */
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/rng.h"
+#include "core/base/error.h"
+#include "core/base/fault.h"
+#include "core/random/rng.h"
 #include "tests/support/fixtures.h"
 
 #include <errno.h>

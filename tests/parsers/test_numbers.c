@@ -1,6 +1,6 @@
-#include "core/alloc.h"
-#include "core/half.h"
-#include "core/rng.h"
+#include "core/base/alloc.h"
+#include "core/base/half.h"
+#include "core/random/rng.h"
 #include "parsers/text/numbers.h"
 
 #include <criterion/criterion.h>

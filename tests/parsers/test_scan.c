@@ -1,7 +1,7 @@
 /* Each tier's scanning kernels, against plain loops and the C library. */
-#include "core/alloc.h"
-#include "core/half.h"
-#include "core/rng.h"
+#include "core/base/alloc.h"
+#include "core/base/half.h"
+#include "core/random/rng.h"
 #include "parsers/text/scan.h"
 
 #include <criterion/criterion.h>

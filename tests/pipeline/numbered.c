@@ -1,6 +1,6 @@
 #include "tests/pipeline/numbered.h"
 
-#include "core/buf.h"
+#include "core/base/buf.h"
 
 #include <headrace/registry.h>
 

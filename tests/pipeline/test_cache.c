@@ -1,5 +1,5 @@
-#include "core/fault.h"
-#include "io/journal.h"
+#include "core/base/fault.h"
+#include "io/store/journal.h"
 #include "tests/pipeline/numbered.h"
 
 #include <headrace/registry.h>

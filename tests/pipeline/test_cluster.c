@@ -1,7 +1,7 @@
 /* Random clusters: every way of sharing, with every way of batching. */
-#include "core/buf.h"
-#include "core/fault.h"
-#include "core/rng.h"
+#include "core/base/buf.h"
+#include "core/base/fault.h"
+#include "core/random/rng.h"
 #include "tests/pipeline/numbered.h"
 
 #include <stdio.h>

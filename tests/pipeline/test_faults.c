@@ -1,5 +1,5 @@
 /* Each allocation, open, read, write and thread start fails in turn: once, then for good. */
-#include "core/fault.h"
+#include "core/base/fault.h"
 #include "tests/pipeline/numbered.h"
 
 #include <errno.h>

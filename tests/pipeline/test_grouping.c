@@ -1,5 +1,5 @@
 /* Bucketing, token budgets, packing and padding. */
-#include "core/buf.h"
+#include "core/base/buf.h"
 #include "tests/pipeline/numbered.h"
 
 static int64_t longest(const hr_batch *batch, int64_t *shortest)

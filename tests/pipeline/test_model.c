@@ -1,6 +1,6 @@
 /* Random readers, compared with a plain model of batching, skips, shards and positions. */
-#include "core/buf.h"
-#include "core/rng.h"
+#include "core/base/buf.h"
+#include "core/random/rng.h"
 #include "tests/pipeline/numbered.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "core/cpu.h"
+#include "core/base/cpu.h"
 #include "tests/pipeline/numbered.h"
 
 #include <headrace/registry.h>

@@ -1,5 +1,5 @@
 /* Readers that get stuck, and runs that skip too much. */
-#include "core/fault.h"
+#include "core/base/fault.h"
 #include "tests/pipeline/numbered.h"
 
 #include <headrace/registry.h>

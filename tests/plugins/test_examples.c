@@ -1,5 +1,5 @@
 /* The example plugins, loaded from their .so files. */
-#include "core/fault.h"
+#include "core/base/fault.h"
 #include "tests/support/fixtures.h"
 
 #include <errno.h>

@@ -11,3 +11,4 @@ test_programs += {
     'test_text.c',
   ),
 }
+subdir('arrow')

@@ -1,7 +1,7 @@
 #include "tests/readers/reading.h"
 
-#include "core/cursor.h"
-#include "readers/mxnet.h"
+#include "core/source/cursor.h"
+#include "readers/mxnet/mxnet.h"
 
 #include <headrace/writer.h>
 
@@ -95,7 +95,7 @@ static hr_status read_records(hr_source *source, const reading_options *options,
     hr_status rc;
     while (!(rc = hr_cursor_next(&cursor, &record, err))) {
         if (options->keys) {
-            hr_place key;
+            hr_location key;
             source->ops->locate(source, &record, true, &key);
             put_without_folder(out, key.text);
             hr_buf_append(out, "=", 1);

@@ -1,9 +1,9 @@
 /* Opening a source directly, and reading all of it as text. */
 #pragma once
 
-#include "core/buf.h"
-#include "pipeline/sources.h"
-#include "readers/indexed.h"
+#include "core/base/buf.h"
+#include "pipeline/open/sources.h"
+#include "readers/index/indexed.h"
 #include "tests/support/fixtures.h"
 
 typedef struct reading_options {

@@ -1,5 +1,5 @@
-#include "io/checksum.h"
-#include "readers/mxnet.h"
+#include "io/streams/checksum.h"
+#include "readers/mxnet/mxnet.h"
 #include "tests/readers/reading.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* What the system may do to a reader or a writer. */
-#include "core/fault.h"
-#include "io/checksum.h"
-#include "readers/mxnet.h"
-#include "readers/recordio.h"
+#include "core/base/fault.h"
+#include "io/streams/checksum.h"
+#include "readers/mxnet/mxnet.h"
+#include "readers/recordio/recordio.h"
 #include "tests/readers/reading.h"
 
 #include <headrace/index.h>

@@ -1,5 +1,5 @@
-#include "core/fault.h"
-#include "io/paths.h"
+#include "core/base/fault.h"
+#include "io/files/paths.h"
 #include "tests/readers/reading.h"
 
 #include <headrace/index.h>

@@ -1,8 +1,8 @@
 /* Records across the marks at which 32-bit offsets fail. A small file's bytes are put across a mark
  * of a sparse one, whose hole is never read, as that takes seconds. */
-#include "core/cursor.h"
-#include "pipeline/lists.h"
-#include "readers/recordio.h"
+#include "core/source/cursor.h"
+#include "pipeline/builtin/lists.h"
+#include "readers/recordio/recordio.h"
 #include "tests/readers/reading.h"
 
 #include <stdio.h>

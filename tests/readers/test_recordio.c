@@ -1,5 +1,5 @@
-#include "io/checksum.h"
-#include "readers/recordio.h"
+#include "io/streams/checksum.h"
+#include "readers/recordio/recordio.h"
 #include "tests/readers/reading.h"
 
 #include <headrace/writer.h>

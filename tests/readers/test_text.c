@@ -1,4 +1,4 @@
-#include "readers/line_ends.h"
+#include "readers/text/line_ends.h"
 #include "tests/readers/reading.h"
 
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "tests/support/fixtures.h"
 
-#include "core/fault.h"
+#include "core/base/fault.h"
 
-#include "core/arena.h"
-#include "core/buf.h"
-#include "core/rng.h"
+#include "core/base/arena.h"
+#include "core/base/buf.h"
+#include "core/random/rng.h"
 
 #include <ftw.h>
 #include <pthread.h>

@@ -35,7 +35,7 @@ const char *__tsan_default_options(void)
 #if defined(HR_TSAN) && defined(__x86_64__)
 /* Criterion maps its shared memory at 0x200000000000 + (rand_r() << 24), nearly always inside
  * ThreadSanitizer's shadow, and then crashes. These draws keep it just above 0x550000000000, where
- * programs may map. Tests must therefore take their random numbers from core/rng.h. */
+ * programs may map. Tests must therefore take their random numbers from core/random/rng.h. */
 int rand_r(unsigned *seed)
 {
     return 0x350000 + (int)(++*seed % 0x1000);

@@ -1,8 +1,8 @@
 #include "tests/support/test_device.h"
 
 #include "backends/devices.h"
-#include "core/clock.h"
-#include "core/rng.h"
+#include "core/base/clock.h"
+#include "core/random/rng.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -62,7 +62,7 @@ struct work {
     max_align_t args[];
 };
 
-struct hr_stream {
+struct hr_device_stream {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     work *first, *last;
@@ -70,7 +70,7 @@ struct hr_stream {
 };
 
 static hr_device device;
-static hr_stream *default_stream;
+static hr_device_stream *default_stream;
 static pthread_mutex_t regions_lock = PTHREAD_MUTEX_INITIALIZER;
 static region *regions;
 static _Atomic int64_t max_delay_us, copy_us, memory_limit, failing_call, memory_used, draws;
@@ -169,7 +169,7 @@ static void sleep_for(int microseconds)
 
 static void *run_stream(void *data)
 {
-    hr_stream *stream = data;
+    hr_device_stream *stream = data;
     prctl(PR_SET_TIMERSLACK, 1);
     for (;;) {
         pthread_mutex_lock(&stream->lock);
@@ -186,9 +186,9 @@ static void *run_stream(void *data)
     return NULL;
 }
 
-static hr_stream *start_stream(void)
+static hr_device_stream *start_stream(void)
 {
-    hr_stream *stream = must(calloc(1, sizeof *stream));
+    hr_device_stream *stream = must(calloc(1, sizeof *stream));
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->changed, NULL);
     pthread_t thread;
@@ -197,7 +197,7 @@ static hr_stream *start_stream(void)
     return stream;
 }
 
-static hr_status stream_create(hr_device *self, hr_stream **stream, hr_error *err)
+static hr_status stream_create(hr_device *self, hr_device_stream **stream, hr_error *err)
 {
     (void)self;
     *stream = NULL;
@@ -208,7 +208,7 @@ static hr_status stream_create(hr_device *self, hr_stream **stream, hr_error *er
 }
 
 /* Returns at once, as CUDA does. */
-static void stream_free(hr_device *self, hr_stream *stream)
+static void stream_free(hr_device *self, hr_device_stream *stream)
 {
     (void)self;
     if (!stream) return;
@@ -219,7 +219,7 @@ static void stream_free(hr_device *self, hr_stream *stream)
     pthread_mutex_unlock(&stream->lock);
 }
 
-static hr_status queue(hr_stream *stream, work wanted, const void *args, size_t args_size)
+static hr_status queue(hr_device_stream *stream, work wanted, const void *args, size_t args_size)
 {
     work *added = must(malloc(sizeof *added + args_size));
     *added = wanted;
@@ -247,7 +247,7 @@ static void run_copy(work *self)
     count_copy(self, -1);
 }
 
-static hr_status copy(hr_device *self, hr_stream *stream, hr_direction direction, void *to,
+static hr_status copy(hr_device *self, hr_device_stream *stream, hr_direction direction, void *to,
                       const void *from, size_t size, hr_error *err)
 {
     if (count_call(err)) return HR_EDEVICE;
@@ -274,7 +274,7 @@ static void run_launch(work *self)
     self->launch.kernel->emulate(self->args, self->launch.count);
 }
 
-static hr_status launch(hr_device *self, hr_stream *stream, const hr_kernel *kernel,
+static hr_status launch(hr_device *self, hr_device_stream *stream, const hr_kernel *kernel,
                         const void *args, int64_t count, hr_error *err)
 {
     (void)self;
@@ -297,7 +297,8 @@ static void run_gemm(work *self)
         }
 }
 
-static hr_status gemm(hr_device *self, hr_stream *stream, const hr_gemm *product, hr_error *err)
+static hr_status gemm(hr_device *self, hr_device_stream *stream, const hr_gemm *product,
+                      hr_error *err)
 {
     (void)self;
     if (count_call(err)) return HR_EDEVICE;
@@ -310,8 +311,8 @@ static void run_call(work *self)
     self->call.function(self->call.data);
 }
 
-static hr_status call(hr_device *self, hr_stream *stream, void (*function)(void *), void *data,
-                      hr_error *err)
+static hr_status call(hr_device *self, hr_device_stream *stream, void (*function)(void *),
+                      void *data, hr_error *err)
 {
     (void)self;
     if (count_call(err)) return HR_EDEVICE;
@@ -373,7 +374,7 @@ static void run_record(work *self)
 }
 
 /* A GPU that cannot record has stopped working, so a failure here first drains the stream. */
-static hr_status record(hr_device *self, hr_stream *stream, hr_event *event, hr_error *err)
+static hr_status record(hr_device *self, hr_device_stream *stream, hr_event *event, hr_error *err)
 {
     (void)self;
     marker *added = must(calloc(1, sizeof *added));
@@ -396,7 +397,8 @@ static void run_wait(work *self)
     wait_and_release(self->marker);
 }
 
-static hr_status stream_wait(hr_device *self, hr_stream *stream, hr_event *event, hr_error *err)
+static hr_status stream_wait(hr_device *self, hr_device_stream *stream, hr_event *event,
+                             hr_error *err)
 {
     (void)self;
     if (count_call(err)) return HR_EDEVICE;

@@ -3,7 +3,7 @@
  * the host's fails. What it shows is never a GPU result. */
 #pragma once
 
-#include "core/device.h"
+#include "core/device/device.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* It usually follows normalize, so it takes floats too, and stands outside the runs that fuse. */
-#include "core/half.h"
+#include "core/base/half.h"
 #include "parsers/image/augment/pixels.h"
 #include "parsers/image/draws.h"
 #include "parsers/image/step.h"
@@ -124,7 +124,7 @@ static bool fits(const hr_field *field)
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     erase_step *step = state;
-    step->place = hr_bind_place(binder);
+    step->place = hr_bind_rng_id(binder);
     hr_status status = hr_box_shapes_init(&step->shapes, err);
     if (!status)
         status = hr_bind_input(binder, fits, "an image [C,H,W] or [H,W,C] of bytes or floats",

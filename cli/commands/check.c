@@ -1,0 +1,92 @@
+#include "cli/common/feed.h"
+#include "cli/output/json.h"
+#include "cli/suggest/suggest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct check {
+    bool json;
+    int64_t good, bad;
+} check;
+
+static void report_bad(void *data, const hr_error *why)
+{
+    check *job = data;
+    job->bad++;
+    cli_progress_clear();
+    if (job->json) {
+        json_string(NULL, why->message);
+        return;
+    }
+    cli_text line = {0};
+    cli_add_printable(&line, why->message, strlen(why->message));
+    puts(cli_string(&line));
+    cli_text_free(&line);
+}
+
+static void print_summary(const check *job, const cli_feed *feed, const char *chain)
+{
+    if (!job->json) {
+        printf("%" PRId64 " good sample%s, %" PRId64 " bad record%s%s\n", job->good,
+               job->good == 1 ? "" : "s", job->bad, job->bad == 1 ? "" : "s",
+               feed->result ? ", before the check had to stop" : "");
+        return;
+    }
+    json_close();
+    json_integer("good", job->good);
+    json_integer("bad", job->bad);
+    json_string("parser_chain", chain ? chain : "");
+    json_string("failure", feed->result ? feed->error.message : NULL);
+    json_close();
+}
+
+static cli_exit check_all(hr_reader_options options, bool json)
+{
+    check job = {.json = json};
+    options.verify = 1;
+    options.on_error = "skip";
+    options.on_skip = report_bad;
+    options.on_skip_data = &job;
+    cli_feed feed;
+    if (cli_feed_open(&feed, options) == CLI_BAD_USAGE) return cli_feed_close(&feed);
+    if (json) {
+        json_open(NULL, '{');
+        json_open("errors", '[');
+    }
+    for (hr_batch *batch; (batch = cli_feed_next(&feed));) hr_batch_release(batch);
+    if (feed.reader) job.good = hr_reader_get_stats(feed.reader)->samples;
+    cli_exit result = cli_feed_close(&feed);
+    print_summary(&job, &feed, options.parser_chain);
+    return result ? result : job.bad ? CLI_BAD_DATA : CLI_OK;
+}
+
+static cli_exit run(const cli_arguments *arguments)
+{
+    hr_reader_options options;
+    if (cli_options_for_pass(arguments, false, &options)) return CLI_BAD_USAGE;
+    cli_suggestion suggestion = {0};
+    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options);
+    if (suggestion.format.size) {
+        options.format = suggestion.format.data;
+        cli_warn("checking with --format '%s'", options.format);
+    }
+    if (suggestion.decoder.size) {
+        options.parser_chain = suggestion.decoder.data;
+        cli_warn("checking with --parser-chain '%s'", options.parser_chain);
+    }
+    cli_exit result = check_all(options, arguments->json);
+    cli_suggestion_free(&suggestion);
+    return result;
+}
+
+const cli_command cli_command_check = {
+    .name = "check",
+    .operands = "SOURCE...",
+    .summary = "Find every bad record, with its place and cause",
+    .details = "Reads one epoch with --verify and --on-error skip, and exits with 1 if anything is "
+               "bad. With no chain it decodes the records as 'peek' would suggest; "
+               "--parser-chain '' checks the container alone.",
+    .reads = true,
+    .run = run,
+};

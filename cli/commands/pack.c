@@ -1,0 +1,401 @@
+#include "cli/commands/index.h"
+#include "cli/common/feed.h"
+#include "cli/output/json.h"
+#include "cli/output/staging.h"
+#include "cli/output/values.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_SHARD_BYTES ((int64_t)256 << 20)
+#define CLASSES_SUFFIX ".classes"
+/* Readers refuse a file that starts so. */
+#define UNFINISHED "headrace: unfinished pack\n"
+
+static const struct {
+    const char *name, *suffix;
+} compressions[] = {{"gzip", ".gz"}, {"zlib", ".zlib"}, {"zstd", ".zst"}};
+
+typedef struct pack {
+    const char *prefix;
+    const char *stem; /* the prefix without its folder */
+    char *container;  /* such as "recordio" */
+    char *format;     /* the container with its options */
+    const char *compressed_suffix;
+    int64_t shard_bytes;
+    bool overwrite, has_chain, has_earlier;
+
+    cli_staging staging;
+    hr_writer *writer; /* of the shard being filled */
+    bool raw;          /* records are the samples' own bytes */
+    cli_text chain;    /* that reads the shards back */
+    size_t shards;
+    int64_t samples, bytes;
+    bool has_classes, has_jpegs;
+    char **shard_paths; /* once committed; ends with NULL */
+    cli_index index;
+} pack;
+
+static void choose_format(pack *job, const char *container, const char *compression)
+{
+    if (!container) container = "recordio";
+    container += strspn(container, " ");
+    job->container = cli_format("%.*s", (int)strcspn(container, "( "), container);
+    const char *open = strchr(container, '('), *close = strrchr(container, ')');
+    cli_text format = {0};
+    if (!compression) {
+        cli_add(&format, "%s", container);
+    } else {
+        bool has_options = open && close > open + 1;
+        cli_add(&format, "%s(%.*s%scompression=", job->container,
+                has_options ? (int)(close - open - 1) : 0, has_options ? open + 1 : "",
+                has_options ? ", " : "");
+        cli_add_literal(&format, compression);
+        cli_add(&format, ")");
+    }
+    job->format = format.data;
+    /* RecordIO compresses its chunks; the others, the whole file. */
+    job->compressed_suffix = "";
+    for (size_t i = 0; i < CLI_COUNT(compressions) && strcmp(job->container, "recordio") != 0; i++)
+        if (strstr(job->format, compressions[i].name))
+            job->compressed_suffix = compressions[i].suffix;
+}
+
+/* Whether a pack to the same prefix and container could have written this file. */
+static bool is_output(const pack *job, const char *name)
+{
+    size_t length = strlen(job->stem);
+    if (strncmp(name, job->stem, length) != 0) return false;
+    name += length;
+    if (strcmp(name, CLASSES_SUFFIX) == 0) return true;
+    size_t digits = *name == '-' ? strspn(name + 1, "0123456789") : 0;
+    if (digits < 5 || name[1 + digits] != '.') return false;
+    name += digits + 2;
+    length = strlen(job->container);
+    if (strncmp(name, job->container, length) != 0) return false;
+    name += length;
+    for (size_t i = 0; i < CLI_COUNT(compressions); i++)
+        if (strcmp(name, compressions[i].suffix) == 0) return true;
+    return !*name;
+}
+
+/* Calls `visit` for the files of an earlier pack that this one does not replace, until it fails.
+ * They would be read as part of this one. */
+static cli_exit visit_earlier_files(pack *job, const char *folder,
+                                    cli_exit (*visit)(pack *job, const char *path))
+{
+    DIR *listing = opendir(folder);
+    cli_exit result = CLI_OK;
+    for (struct dirent *entry; listing && !result && (entry = readdir(listing));) {
+        if (!is_output(job, entry->d_name) || cli_staging_has(&job->staging, entry->d_name))
+            continue;
+        char *path = cli_format("%s/%s", folder, entry->d_name);
+        result = visit(job, path);
+        free(path);
+    }
+    if (listing) closedir(listing);
+    return result;
+}
+
+/* What a killed pack left needs no --overwrite. */
+static cli_exit notice_earlier(pack *job, const char *path)
+{
+    job->has_earlier = true;
+    char start[sizeof UNFINISHED] = "";
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return CLI_OK;
+    job->overwrite |= read(file, start, sizeof start - 1) > 0 && strcmp(start, UNFINISHED) == 0;
+    close(file);
+    return CLI_OK;
+}
+
+static cli_exit refuse_earlier(pack *job, const char *path)
+{
+    (void)job;
+    return cli_fail(CLI_BAD_USAGE, "%s exists; --overwrite replaces that pack", path);
+}
+
+static cli_exit remove_earlier(pack *job, const char *path)
+{
+    (void)job;
+    if (unlink(path) != 0) return cli_fail_errno(path, "remove");
+    cli_warn("removed %s, which an earlier pack left", path);
+    const char *name = strrchr(path, '/') + 1;
+    char *its_index = cli_format("%.*s.headrace/%s.record-index", (int)(name - path), path, name);
+    unlink(its_index);
+    free(its_index);
+    return CLI_OK;
+}
+
+static cli_exit commit(pack *job, const char *folder)
+{
+    job->has_earlier = false;
+    cli_exit result = job->overwrite ? visit_earlier_files(job, folder, notice_earlier) : CLI_OK;
+    if (job->staging.count > 1 || job->has_earlier)
+        result = cli_staging_stand_in(&job->staging, UNFINISHED, job->overwrite);
+    if (!result && job->has_earlier) result = visit_earlier_files(job, folder, remove_earlier);
+    return result ? result : cli_staging_commit(&job->staging, job->overwrite);
+}
+
+/* A tf.Example keeps neither types nor shapes, so the chain has to state them. */
+static void add_feature(cli_text *chain, cli_text *after, const char *name, const hr_tensor *tensor)
+{
+    cli_sample sample = cli_sample_at(tensor, 0);
+    bool ragged = hr_tensor_lod_levels(tensor), as_bytes = sample.dtype == HR_UINT8 && sample.rank;
+    cli_text feature = {0};
+    cli_add(&feature, "%s", name);
+    bool is_float = strstr(hr_dtype_name(sample.dtype), "float");
+    if (!as_bytes) cli_add(&feature, is_float ? ":float32" : ":int64");
+    if (!as_bytes && sample.rank) cli_add(&feature, ragged ? ":ragged" : ":%zu", sample.count);
+    cli_add_literal(chain, feature.data);
+    cli_text_free(&feature);
+    if (!as_bytes && sample.dtype != HR_FLOAT32 && sample.dtype != HR_INT64) {
+        cli_add(after, " | cast(%s, in=", hr_dtype_name(sample.dtype));
+        cli_add_literal(after, name);
+        cli_add(after, ")");
+    }
+    if (!sample.rank || (sample.rank == 1 && (ragged || (!as_bytes && sample.count > 1)))) return;
+    if (ragged) sample.shape[0] = -1;
+    cli_add(after, " | reshape(");
+    cli_add_shape(after, sample.shape, sample.rank);
+    cli_add(after, ", in=");
+    cli_add_literal(after, name);
+    cli_add(after, ")");
+}
+
+/* Bytes that no chain has touched stay as they are, so the chain that suited the source also suits
+ * the shards. */
+static void choose_layout(pack *job, const hr_batch *batch)
+{
+    if (strcmp(job->container, "tar") == 0) return;
+    const hr_tensor *data = hr_batch_get(batch, "data");
+    job->raw = !job->has_chain && hr_batch_field_count(batch) == 1 && data && cli_is_bytes(data);
+    if (job->raw) return;
+    bool examples = strcmp(job->container, "tfrecord") == 0;
+    cli_text after = {0};
+    cli_add(&job->chain, examples ? "tf_example(" : "lod_tensors(");
+    for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        const char *name = hr_batch_field_name(batch, field);
+        if (field) cli_add(&job->chain, ", ");
+        if (examples)
+            add_feature(&job->chain, &after, name, cli_field(batch, field));
+        else
+            cli_add_literal(&job->chain, name);
+    }
+    cli_add(&job->chain, ")%s", cli_string(&after));
+    cli_text_free(&after);
+}
+
+static hr_status start_shard(pack *job, hr_error *err)
+{
+    char *name = cli_format("%s-%05zu.%s%s", job->stem, job->shards++, job->container,
+                            job->compressed_suffix);
+    char *path = cli_staging_add(&job->staging, name);
+    job->writer = hr_writer_open(path, job->format, 0, err);
+    free(name);
+    free(path);
+    return job->writer ? HR_OK : err->status;
+}
+
+static hr_status finish_shard(pack *job, hr_error *err)
+{
+    hr_writer *writer = job->writer;
+    job->writer = NULL;
+    job->bytes += hr_writer_size(writer);
+    return hr_writer_finish(writer, err);
+}
+
+static bool holds_jpeg(const hr_batch *batch, int64_t index)
+{
+    for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (!cli_is_bytes(cli_field(batch, field))) continue;
+        cli_sample bytes = cli_sample_at(cli_field(batch, field), index);
+        if (bytes.count > 2 && memcmp(bytes.data, "\xFF\xD8\xFF", 3) == 0) return true;
+    }
+    return false;
+}
+
+static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_error *err)
+{
+    hr_status status = job->writer ? HR_OK : start_shard(job, err);
+    if (status) return status;
+    if (job->raw) {
+        cli_sample record = cli_sample_at(cli_field(batch, 0), index);
+        status = hr_writer_add_bytes(job->writer, record.data, record.count, err);
+    } else {
+        status = hr_writer_add_sample(job->writer, batch, index, err);
+    }
+    job->samples++;
+    if (!job->has_jpegs) job->has_jpegs = holds_jpeg(batch, index);
+    return !status && hr_writer_size(job->writer) >= job->shard_bytes ? finish_shard(job, err)
+                                                                      : status;
+}
+
+static cli_exit write_shards(pack *job, cli_feed *feed)
+{
+    hr_error err;
+    hr_status status = start_shard(job, &err); /* a bad format shows before any work */
+    for (hr_batch *batch; !status && (batch = cli_feed_next(feed)); hr_batch_release(batch)) {
+        if (feed->samples == hr_batch_size(batch)) choose_layout(job, batch);
+        for (int64_t i = 0; i < hr_batch_size(batch) && !status; i++)
+            if (cli_is_valid(batch, i)) status = add_sample(job, batch, i, &err);
+    }
+    if (feed->result) return feed->result;
+    if (!status && !job->samples)
+        return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");
+    if (!status && job->writer) status = finish_shard(job, &err);
+    return status ? cli_staging_fail_with(&job->staging, err) : CLI_OK;
+}
+
+/* In the form that `classes` reads: a name per line. */
+static cli_exit write_classes(pack *job, const hr_reader *reader)
+{
+    job->has_classes = hr_reader_class(reader, 0) != NULL;
+    if (!job->has_classes) return CLI_OK;
+    char *name = cli_format("%s" CLASSES_SUFFIX, job->stem);
+    char *path = cli_staging_add(&job->staging, name);
+    FILE *file = fopen(path, "we");
+    const char *class_name;
+    for (int64_t label = 0; file && (class_name = hr_reader_class(reader, label)); label++)
+        fprintf(file, "%.*s\n", (int)strcspn(class_name, "\r\n"), class_name);
+    cli_exit result = file && cli_close_synced(file) ? CLI_OK : cli_fail_errno(path, "write");
+    free(name);
+    free(path);
+    return result;
+}
+
+static void name_shards(pack *job)
+{
+    job->shard_paths = cli_need(calloc(job->shards + 1, sizeof *job->shard_paths));
+    for (size_t i = 0; i < job->shards; i++)
+        job->shard_paths[i] = cli_format("%.*s%s", (int)(job->stem - job->prefix), job->prefix,
+                                         job->staging.names[i]);
+}
+
+/* The indexes go where readers look for them, so that they travel with the shards' folder. */
+static void index_shards(pack *job, const hr_reader_options *given)
+{
+    char *beside = cli_format("%.*s.headrace/%s.jpeg-index", (int)(job->stem - job->prefix),
+                              job->prefix, job->stem);
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .sources = (const char *const *)job->shard_paths,
+                                 .parser_chain = cli_string(&job->chain),
+                                 .threads = given->threads,
+                                 .max_record_bytes = given->max_record_bytes,
+                                 .jpeg_index = given->jpeg_index ? given->jpeg_index : beside};
+    hr_error err;
+    if (!*job->compressed_suffix && cli_index_records(options, true, &job->index, &err))
+        cli_warn("the shards are complete, but have no record index: %s", err.message);
+    if (job->has_jpegs && strcmp(options.jpeg_index, "none") != 0 &&
+        cli_index_jpegs(options, &job->index))
+        cli_warn("the shards are complete, but have no JPEG index");
+    free(beside);
+}
+
+static void print_json(const pack *job, int64_t skipped)
+{
+    json_open(NULL, '{');
+    json_integer("samples", job->samples);
+    json_integer("skipped", skipped);
+    json_open("shards", '[');
+    for (size_t i = 0; i < job->shards; i++) json_string(NULL, job->shard_paths[i]);
+    json_close();
+    char *classes = cli_format("%s" CLASSES_SUFFIX, job->prefix);
+    json_string("classes", job->has_classes ? classes : NULL);
+    free(classes);
+    json_string("jpeg_index", job->index.path);
+    json_string("parser_chain", cli_string(&job->chain));
+    json_close();
+}
+
+static void print_text(const pack *job)
+{
+    cli_print_row("packed", "%" PRId64 " samples in %zu shard%s, about %.1f MB", job->samples,
+                  job->shards, job->shards == 1 ? "" : "s", (double)job->bytes / 1e6);
+    if (job->has_classes) cli_print_row("classes", "%s" CLASSES_SUFFIX, job->prefix);
+    if (job->index.path || job->index.records.files) cli_print_index(&job->index);
+    cli_text command = {0};
+    cli_add_shell_word(&command, job->prefix);
+    cli_add(&command, "-[0-9]*.%s%s", job->container, job->compressed_suffix);
+    if (job->chain.size) {
+        cli_add(&command, " --parser-chain ");
+        cli_add_shell_word(&command, job->chain.data);
+    }
+    cli_print_row("read back", "headrace peek %s", command.data);
+    cli_text_free(&command);
+}
+
+static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
+{
+    char *folder = cli_split_path(job->prefix, &job->stem);
+    cli_feed feed = {0};
+    cli_exit result = CLI_OK;
+    if (!*job->stem)
+        result = cli_fail(CLI_BAD_USAGE, "-o needs the start of a file name, such as %strain",
+                          job->prefix);
+    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, notice_earlier);
+    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, refuse_earlier);
+    if (!result) result = cli_feed_open(&feed, options);
+    if (!result) result = cli_staging_open(&job->staging, folder);
+    if (!result) result = write_shards(job, &feed);
+    if (!result) result = write_classes(job, feed.reader);
+    if (!result) result = commit(job, folder);
+    if (!result) name_shards(job);
+    hr_writer_abort(job->writer);
+    cli_progress_clear();
+    cli_staging_close(&job->staging);
+    if (!result) index_shards(job, &options);
+    if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
+    if (!result && !json) print_text(job);
+    cli_feed_close(&feed);
+    free(folder);
+    return result;
+}
+
+static cli_exit run(const cli_arguments *arguments)
+{
+    pack job = {.prefix = cli_value(arguments, "output"),
+                .shard_bytes = DEFAULT_SHARD_BYTES,
+                .overwrite = cli_value(arguments, "overwrite") != NULL};
+    if (!job.prefix) return cli_fail(CLI_BAD_USAGE, "pack needs -o PREFIX");
+    hr_reader_options options;
+    if (!cli_integer(arguments, "shard-size", 1, &job.shard_bytes) ||
+        cli_options_for_pass(arguments, false, &options))
+        return CLI_BAD_USAGE;
+    job.has_chain = cli_has_chain(&options);
+    choose_format(&job, cli_value(arguments, "container"), cli_value(arguments, "compression"));
+    cli_exit result = write_pack(&job, options, arguments->json);
+    cli_text_free(&job.chain);
+    for (size_t i = 0; job.shard_paths && i < job.shards; i++) free(job.shard_paths[i]);
+    free(job.shard_paths);
+    free(job.index.path);
+    free(job.container);
+    free(job.format);
+    return result;
+}
+
+const cli_command cli_command_pack = {
+    .name = "pack",
+    .operands = "SOURCE... -o PREFIX",
+    .summary = "Write the samples as shards, for fast reading",
+    .details =
+        "Writes PREFIX-00000.recordio and so on, the names of the classes as PREFIX.classes, "
+        "and prints the chain that reads them back. With no chain, lines and other plain "
+        "records stay as they are. No shard has its name before all are complete.",
+    .flags =
+        (const cli_flag[]){
+            {"output", 'o', "PREFIX",
+             "The start of the shards' paths; folders are made if missing"},
+            {"shard-size", 0, "BYTES", "Start the next shard at this size (256M)"},
+            {"container", 0, "WRITER",
+             "One of 'headrace list writers', with any options (recordio)"},
+            {"compression", 0, "NAME", "One that the container offers, such as snappy or gzip"},
+            {"overwrite", 0, NULL, "Replace an earlier pack, and remove its surplus shards"},
+            {0}},
+    .reads = true,
+    .run = run,
+};

@@ -1,0 +1,338 @@
+#include "cli/common/cli.h"
+#include "cli/output/arrays.h"
+#include "cli/output/json.h"
+#include "cli/output/values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LOD_LEVELS = 4, SHOWN_VALUES = 8 };
+
+typedef struct job {
+    const cli_arguments *arguments;
+    hr_executor *executor;
+    hr_scope *scope;
+    hr_program *program;
+    hr_feed *feeds;
+    size_t feed_count;
+    hr_batch **loaded; /* what the feeds point into */
+    size_t loaded_count;
+    hr_batch *results; /* of the last step */
+    int64_t steps;
+    cli_arrays arrays;
+    hr_error err;
+} job;
+
+/* All values of a flag, ending with NULL. The caller frees the list. */
+static const char **values_of(const cli_arguments *arguments, const char *flag)
+{
+    const char **values = cli_need(calloc(arguments->given_count + 1, sizeof *values)),
+               **end = values;
+    for (size_t i = 0; i < arguments->given_count; i++)
+        if (strcmp(arguments->given[i].flag->name, flag) == 0) *end++ = arguments->given[i].value;
+    return values;
+}
+
+static void print_line(void *unused, const char *line)
+{
+    (void)unused;
+    cli_warn("%s", line);
+}
+
+static cli_exit create_executor(job *work)
+{
+    const cli_arguments *arguments = work->arguments;
+    int64_t threads = 0, seed = 0;
+    if (!cli_integer(arguments, "threads", 1, &threads) ||
+        !cli_integer(arguments, "seed", 1, &seed))
+        return CLI_BAD_USAGE;
+    const char **lists[] = {values_of(arguments, "device"), values_of(arguments, "allow-read"),
+                            values_of(arguments, "allow-write"),
+                            values_of(arguments, "allow-plugin")};
+    work->executor = hr_executor_with(
+        &work->err, .places = lists[0], .readable = lists[1], .writable = lists[2],
+        .plugins = lists[3], .threads = threads, .seed = (uint64_t)seed,
+        .profile = cli_value(arguments, "profile") != NULL, .on_print = print_line);
+    for (size_t i = 0; i < CLI_COUNT(lists); i++) free(lists[i]);
+    return work->executor ? CLI_OK : cli_fail_with(&work->err);
+}
+
+static cli_exit load_program(job *work, const char *path)
+{
+    struct stat about;
+    bool is_model = stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+    work->program =
+        is_model ? hr_model_load(path, work->scope, &work->err) : hr_program_load(path, &work->err);
+    return work->program ? CLI_OK : cli_fail_with(&work->err);
+}
+
+static cli_exit initialise(job *work)
+{
+    const char *startup_path = cli_value(work->arguments, "startup");
+    const char *parameters = cli_value(work->arguments, "parameters");
+    hr_program *startup = startup_path ? hr_program_load(startup_path, &work->err) : NULL;
+    bool failed = startup_path && (!startup || hr_run(work->executor, startup, .scope = work->scope,
+                                                      .error = &work->err) < 0);
+    hr_program_free(startup);
+    if (failed ||
+        (parameters && hr_parameters_load(work->program, work->scope, parameters, &work->err)))
+        return cli_fail_with(&work->err);
+    return CLI_OK;
+}
+
+/* The whole array, as one batch. NULL on failure. */
+static const hr_tensor *load_array(job *work, const char *path)
+{
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .source = path,
+                                 .format = "mmap",
+                                 .shard = "none",
+                                 .threads = 1,
+                                 .error = &work->err};
+    hr_reader *reader = hr_reader_open(&options);
+    if (!reader) return NULL;
+    options.batch_size = hr_reader_records(reader);
+    hr_reader_close(reader);
+    hr_batch *batch = NULL;
+    if ((reader = hr_reader_open(&options)) &&
+        hr_reader_next(reader, &batch, &work->err) == HR_END) {
+        work->err.status = HR_EDATA;
+        snprintf(work->err.message, sizeof work->err.message, "%s: the array has no rows", path);
+    }
+    hr_reader_close(reader);
+    if (!batch) return NULL;
+    work->loaded[work->loaded_count++] = batch;
+    return cli_field(batch, 0);
+}
+
+/* The offsets lie beside the elements, as `dump` writes them. */
+static cli_exit load_offsets(job *work, const char *path, hr_feed *feed)
+{
+    const char *extension = strrchr(path, '.');
+    cli_exit result = CLI_OK;
+    for (bool more = extension != NULL; more && !result && feed->lod_levels < LOD_LEVELS;) {
+        char *name = cli_format("%.*s.lod%d.npy", (int)(extension - path), path, feed->lod_levels);
+        const hr_tensor *offsets = (more = access(name, F_OK) == 0) ? load_array(work, name) : NULL;
+        if (more && !offsets) {
+            result = cli_fail_with(&work->err);
+        } else if (more && (hr_tensor_dtype(offsets) != HR_INT64 || hr_tensor_rank(offsets) != 1)) {
+            result = cli_fail(CLI_BAD_DATA, "%s: offsets must be a vector of int64", name);
+        } else if (more) {
+            feed->lod[feed->lod_levels] = hr_tensor_data(offsets);
+            feed->lod_count[feed->lod_levels++] = (size_t)hr_tensor_count(offsets);
+        }
+        free(name);
+    }
+    return result;
+}
+
+static cli_exit load_feed(job *work, const char *given)
+{
+    const char *equals = strchr(given, '='), *path = equals ? equals + 1 : given;
+    const hr_tensor *array = load_array(work, path);
+    if (!array) return cli_fail_with(&work->err);
+    hr_feed *feed = &work->feeds[work->feed_count++];
+    *feed = (hr_feed){.name = equals ? cli_format("%.*s", (int)(equals - given), given) : NULL,
+                      .data = hr_tensor_data(array),
+                      .dtype = hr_tensor_dtype(array),
+                      .rank = hr_tensor_rank(array)};
+    memcpy(feed->shape, hr_tensor_shape(array), (size_t)feed->rank * sizeof *feed->shape);
+    return load_offsets(work, path, feed);
+}
+
+static cli_exit load_feeds(job *work)
+{
+    const char **given = values_of(work->arguments, "feed");
+    size_t most = work->arguments->given_count + 1;
+    work->feeds = cli_need(calloc(most, sizeof *work->feeds));
+    work->loaded = cli_need(calloc(most * (1 + LOD_LEVELS), sizeof(hr_batch *)));
+    cli_exit result = CLI_OK;
+    for (const char **each = given; *each && !result; each++) result = load_feed(work, *each);
+    free(given);
+    return result;
+}
+
+static cli_exit run_steps(job *work, int64_t most, bool writes)
+{
+    const char **fetch = values_of(work->arguments, "fetch");
+    cli_exit result = CLI_OK;
+    for (; !result && work->steps < most && !cli_stop_requested(); work->steps++) {
+        hr_batch *results;
+        hr_status status =
+            hr_run(work->executor, work->program, .scope = work->scope, .feeds = work->feeds,
+                   .feed_count = work->feed_count, .fetch = *fetch ? fetch : NULL,
+                   .results = &results, .error = &work->err);
+        if (status < 0) result = cli_fail_with(&work->err);
+        if (status) break;
+        hr_batch_release(work->results);
+        work->results = results;
+        if (writes) result = cli_arrays_append(&work->arrays, results);
+        cli_progress(work->steps, (double)work->steps / (double)most);
+    }
+    cli_progress_clear();
+    free(fetch);
+    return !result && cli_stop_requested() ? CLI_BAD_DATA : result;
+}
+
+static void report_result(const char *name, const hr_tensor *tensor, bool json)
+{
+    cli_sample all = {hr_tensor_dtype(tensor), .count = (size_t)hr_tensor_count(tensor),
+                      .data = hr_tensor_data(tensor)};
+    size_t shown = CLI_MIN(all.count, SHOWN_VALUES);
+    if (json) {
+        json_open(NULL, '{');
+        json_string("name", name);
+        json_string("dtype", hr_dtype_name(all.dtype));
+        json_integers("shape", hr_tensor_shape(tensor), (size_t)hr_tensor_rank(tensor));
+        json_open("first_values", '[');
+        for (size_t i = 0; i < shown; i++) json_number(NULL, cli_element(all.dtype, all.data, i));
+        json_close();
+        json_close();
+        return;
+    }
+    cli_text text = {0};
+    cli_add_shape(&text, hr_tensor_shape(tensor), hr_tensor_rank(tensor));
+    for (size_t i = 0; i < shown; i++) {
+        cli_add(&text, i ? " " : "  ");
+        cli_add_element(&text, &all, i, 7);
+    }
+    cli_print_row("fetch", "%s  %s %s%s", name, hr_dtype_name(all.dtype), text.data,
+                  shown < all.count ? " ..." : "");
+    cli_text_free(&text);
+}
+
+static int slowest_first(const void *a, const void *b)
+{
+    double first = ((const hr_profile_entry *)a)->seconds,
+           second = ((const hr_profile_entry *)b)->seconds;
+    return (first < second) - (first > second);
+}
+
+static void report_profile(hr_executor *executor, bool json)
+{
+    size_t count = 0;
+    while (hr_executor_profile(executor, count).name) count++;
+    hr_profile_entry *entries = cli_need(calloc(count + 1, sizeof *entries));
+    for (size_t i = 0; i < count; i++) entries[i] = hr_executor_profile(executor, i);
+    qsort(entries, count, sizeof *entries, slowest_first);
+    if (json) json_open("profile", '[');
+    for (const hr_profile_entry *entry = entries; entry->name; entry++) {
+        if (json) {
+            json_open(NULL, '{');
+            json_string("name", entry->name);
+            json_integer("calls", entry->calls);
+            json_number("seconds", entry->seconds);
+            json_close();
+        } else {
+            cli_print_row("time", "%10.3f ms %8" PRId64 " x  %s", entry->seconds * 1e3,
+                          entry->calls, entry->name);
+        }
+    }
+    if (json) json_close();
+    free(entries);
+}
+
+static void report(const job *work)
+{
+    bool json = work->arguments->json;
+    if (json) {
+        json_open(NULL, '{');
+        json_integer("steps", work->steps);
+        json_open("fetches", '[');
+    } else {
+        cli_print_row("steps", "%" PRId64, work->steps);
+    }
+    for (int i = 0; work->results && i < hr_batch_field_count(work->results); i++)
+        report_result(hr_batch_field_name(work->results, i), cli_field(work->results, i), json);
+    if (json) json_close();
+    cli_arrays_report(&work->arrays, json);
+    if (cli_value(work->arguments, "profile")) report_profile(work->executor, json);
+    if (json) json_close();
+}
+
+static cli_exit show(job *work, const char *format)
+{
+    bool graph = strcmp(format, "graphviz") == 0;
+    if (!graph && strcmp(format, "text") != 0)
+        return cli_fail(CLI_BAD_USAGE, "--show takes text or graphviz, not '%s'", format);
+    fputs(cli_need((void *)hr_program_dump(work->program, graph ? HR_DUMP_GRAPHVIZ : HR_DUMP_TEXT)),
+          stdout);
+    return CLI_OK;
+}
+
+static cli_exit execute(job *work)
+{
+    const char *folder = cli_value(work->arguments, "output");
+    int64_t steps = 1;
+    if (!cli_integer(work->arguments, "steps", 1, &steps)) return CLI_BAD_USAGE;
+    if (folder && !*folder) return cli_fail(CLI_BAD_USAGE, "-o needs a folder");
+    const char **feeds = values_of(work->arguments, "feed");
+    for (const char **each = feeds; *each; each++)
+        if (strchr(*each, '=')) *each = strchr(*each, '=') + 1;
+    work->arrays.inputs = feeds;
+    cli_exit result = create_executor(work);
+    if (!result) result = initialise(work);
+    if (!result) result = load_feeds(work);
+    if (!result && folder) result = cli_staging_open(&work->arrays.staging, folder);
+    if (!result) result = run_steps(work, steps, folder != NULL);
+    if (!result && folder && !work->arrays.count)
+        result = cli_fail(CLI_BAD_USAGE, "%s, so nothing is written",
+                          work->steps ? "the program fetches nothing and --fetch is not given"
+                                      : "there is no data");
+    if (!result && folder) result = cli_arrays_commit(&work->arrays);
+    if (!result) report(work);
+    free(feeds);
+    return result;
+}
+
+static cli_exit run(const cli_arguments *arguments)
+{
+    if (arguments->operand_count != 1) return cli_fail(CLI_BAD_USAGE, "run takes one PROGRAM");
+    job work = {.arguments = arguments, .scope = cli_need(hr_scope_create(NULL))};
+    const char *format = cli_value(arguments, "show");
+    cli_exit result = load_program(&work, arguments->operands[0]);
+    if (!result) result = format ? show(&work, format) : execute(&work);
+    hr_batch_release(work.results);
+    for (size_t i = 0; i < work.loaded_count; i++) hr_batch_release(work.loaded[i]);
+    for (size_t i = 0; i < work.feed_count; i++) free((void *)work.feeds[i].name);
+    free(work.loaded);
+    free(work.feeds);
+    hr_scope_free(work.scope);
+    hr_program_free(work.program);
+    hr_executor_free(work.executor);
+    cli_arrays_close(&work.arrays);
+    return result;
+}
+
+const cli_command cli_command_run = {
+    .name = "run",
+    .operands = "PROGRAM",
+    .summary = "Run a Fluid program, or a saved model's folder",
+    .details =
+        "It prints the start of each fetch of the last step. The program is data: it may use "
+        "only the files that the --allow flags name. Those flags, --feed, --fetch and --device "
+        "can be repeated.",
+    .flags =
+        (const cli_flag[]){
+            {"feed", 0, "NAME=FILE",
+             "A .npy file, ragged if FILE.lod0.npy is beside it; without NAME=, for the feed op of "
+             "its position"},
+            {"fetch", 0, "NAME", "A variable to give, in place of those of the fetch ops"},
+            {"output", 'o', "DIR", "Write the fetches of all steps as DIR/NAME.npy"},
+            {"startup", 0, "PROGRAM", "A program to run once, first"},
+            {"parameters", 0, "PATH", "A folder or a combined file of parameters to load"},
+            {"steps", 0, "N", "Run so many times, or until the data ends (1)"},
+            {"device", 0, "PLACE", "cpu or cuda:N; parallel_do uses all that are given (cpu)"},
+            {"threads", 0, "N", "Of the pool (the cores that this process may use)"},
+            {"seed", 0, "N", "Of random ops (a random one)"},
+            {"profile", 0, NULL, "Report the time of each type of op and transfer"},
+            {"allow-read", 0, "PATH", "A file or folder that the program may read"},
+            {"allow-write", 0, "PATH", "A file or folder that it may write"},
+            {"allow-plugin", 0, "PATH", "A plugin, or a folder of them, that it may load"},
+            {"show", 0, "FORMAT", "Print the program as text or graphviz, and do not run it"},
+            {0}},
+    .run = run,
+};

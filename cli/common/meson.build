@@ -1,0 +1,4 @@
+cli_sources += files(
+  'arguments.c',
+  'feed.c',
+)

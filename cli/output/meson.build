@@ -1,0 +1,11 @@
+cli_sources += files(
+  'arrays.c',
+  'content.c',
+  'json.c',
+  'npy_writer.c',
+  'report.c',
+  'sheet.c',
+  'staging.c',
+  'text.c',
+  'values.c',
+)

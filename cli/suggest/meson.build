@@ -1,0 +1,7 @@
+cli_sources += files(
+  'features.c',
+  'lines.c',
+  'preview.c',
+  'suggest.c',
+  'table.c',
+)

@@ -1,0 +1,36 @@
+#include "cli/suggest/preview.h"
+
+static void count_skip(void *data, const hr_error *why)
+{
+    cli_preview *preview = data;
+    if (!preview->skipped++) preview->error = *why;
+}
+
+void cli_preview_read(cli_preview *preview, hr_reader_options options, const char *chain,
+                      int records)
+{
+    *preview = (cli_preview){0};
+    hr_reader *reader =
+        low_level_reader(.source = options.source, .sources = options.sources,
+                         .names = options.names, .format = options.format,
+                         .classes = options.classes, .threads = options.threads,
+                         .max_record_bytes = options.max_record_bytes,
+                         .max_pixels = options.max_pixels, .parser_chain = chain, .limit = records,
+                         .shard = "none", .on_error = "skip", .on_skip = count_skip,
+                         .on_skip_data = preview, .error = &preview->error);
+    preview->failed = !reader;
+    if (!reader) return;
+    snprintf(preview->format, sizeof preview->format, "%s", hr_reader_get_stats(reader)->format);
+    hr_status status = HR_OK;
+    while (status == HR_OK && preview->count < records) {
+        status = hr_reader_next(reader, &preview->samples[preview->count], &preview->error);
+        preview->count += status == HR_OK;
+    }
+    preview->failed = status < 0;
+    hr_reader_close(reader);
+}
+
+void cli_preview_free(cli_preview *preview)
+{
+    while (preview->count) hr_batch_release(preview->samples[--preview->count]);
+}

@@ -1,0 +1,30 @@
+/* Guessing how to read a source. Every guess is tried on the first records before it is offered. */
+#pragma once
+
+#include "cli/suggest/preview.h"
+
+/* Texts are empty where there is nothing to say. */
+typedef struct cli_suggestion {
+    const char *content; /* what the records are, in a few words; NULL if unknown */
+    cli_text format;     /* where the reader cannot tell it by itself */
+    cli_text decoder;    /* the chain that turns records into tensors, and no more */
+    cli_text chain;      /* the decoder, and what makes its samples fit into batches */
+    cli_text advice;
+} cli_suggestion;
+
+/* Ignores the options' own chain. */
+cli_suggestion cli_suggest(hr_reader_options options);
+void cli_suggestion_free(cli_suggestion *suggestion);
+
+/* ---- For the files that guess ---- */
+
+/* Adopts `decoder` if it works on the first records. */
+bool cli_try_decoder(cli_suggestion *suggestion, hr_reader_options options, const char *content,
+                     const char *decoder);
+/* These adopt a decoder and return true, if the records are of their kind. */
+bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options);
+bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options);
+bool cli_suggest_for_examples(cli_suggestion *suggestion, hr_reader_options options);
+/* `lines` holds records of text, as `data`. */
+void cli_suggest_for_text(cli_suggestion *suggestion, hr_reader_options options,
+                          const cli_preview *lines);

@@ -1,0 +1,10 @@
+library_sources += files(
+  'alloc.c',
+  'arena.c',
+  'arena_copies.c',
+  'buf.c',
+  'cpu.c',
+  'error.c',
+  'number.c',
+  'suggest.c',
+)

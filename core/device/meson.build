@@ -1,0 +1,4 @@
+library_sources += files(
+  'device.c',
+  'dlpack.c',
+)

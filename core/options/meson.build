@@ -1,0 +1,5 @@
+library_sources += files(
+  'catalog.c',
+  'options.c',
+  'spec.c',
+)

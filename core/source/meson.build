@@ -1,0 +1,5 @@
+library_sources += files(
+  'block.c',
+  'cursor.c',
+  'source.c',
+)

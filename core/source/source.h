@@ -1,0 +1,228 @@
+/* Sources of records, and the descriptors of the readers that open them. A source owns no thread,
+ * and all of its functions but close() may run on many threads at once. */
+#pragma once
+
+#include "core/step/parser.h"
+#include "core/threads/pool.h"
+
+#include <stdatomic.h>
+
+typedef struct hr_block hr_block;
+
+/* A reference to a record. */
+typedef struct hr_record {
+    const hr_block *block; /* NULL in an addressable source */
+    const uint8_t *data;   /* NULL for a bad record: one too long, else see the block's error */
+    int64_t offset;        /* in its file, once decompressed; in an addressable source, its index */
+    uint32_t size;
+    uint32_t row; /* its number in the block */
+} hr_record;
+
+/* Neighbouring records of one file, loaded together. */
+struct hr_block {
+    atomic_int references;
+    hr_buf bytes;    /* what the records point into, unless that is a mapping */
+    hr_buf records;  /* of hr_record */
+    hr_buf kept;     /* of hr_block *: other blocks that the records point into */
+    hr_error *error; /* why its bad records are bad */
+    int64_t file;
+    int64_t first_in_file; /* the number of its first record in that file, or -1 if unknown */
+    int64_t first_index;   /* likewise in the source */
+    const void *context;   /* of its file's hr_text_layout, or NULL */
+    int64_t inner_lines;   /* in a stream of text: line ends inside the records before it */
+    bool hollow;           /* its records were recalled, and their bytes are not there */
+};
+
+typedef enum hr_access {
+    HR_ADDRESSABLE, /* any record is as near as any other */
+    HR_BLOCKS,      /* any block can be loaded */
+    HR_STREAMS      /* a file gives its blocks only in order */
+} hr_access;
+
+typedef struct hr_source hr_source;
+/* See readers/index/indexed.h. */
+typedef struct hr_indexing hr_indexing;
+typedef struct hr_index_request hr_index_request;
+
+/* Text for a place in a source. */
+typedef struct hr_location {
+    char text[4200];
+} hr_location;
+
+typedef struct hr_source_ops {
+    /* Sets the source's fields, in slots from `slot`. NULL: the record's bytes are the one field.
+     * Messages give the cause alone. */
+    hr_status (*read)(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                      hr_error *err);
+    /* Names a record: for `_key` if `as_key`, else for a message. */
+    void (*locate)(hr_source *source, const hr_record *record, bool as_key, hr_location *place);
+    /* HR_BLOCKS: fills an empty block. Bad content is no failure: it becomes bad records. */
+    hr_status (*load)(hr_source *source, int64_t part, hr_block *block, hr_error *err);
+    /* HR_STREAMS: stream_next() is like load(), or gives HR_END and no records. */
+    hr_status (*stream_open)(hr_source *source, int64_t part, void **stream, hr_error *err);
+    hr_status (*stream_next)(void *stream, hr_block *block, hr_error *err);
+    void (*stream_close)(void *stream);
+    /* Accepts a half-built source. Frees all but the struct and its arena. May be NULL. */
+    void (*close)(hr_source *source);
+    /* Where each record is a file: a hash that changes with that record. Otherwise NULL. */
+    uint64_t (*stamp)(hr_source *source, int64_t index);
+    /* For a source that is addressable and keyed by offset: a record's id. */
+    uint64_t (*identify)(const hr_source *source, int64_t index);
+    /* Optional: sets the counts of those parts that it can tell without loading them. */
+    hr_status (*count)(hr_source *source, hr_pool *pool, int64_t *counts, hr_error *err);
+} hr_source_ops;
+
+/* Spares the loading of blocks whose records' results are known. */
+typedef struct hr_recall hr_recall;
+struct hr_recall {
+    /* Lists the records from `first` to `end` in an empty block. False if it does not know all. */
+    bool (*block)(hr_recall *recall, int64_t first, int64_t end, hr_block *block);
+};
+
+/* A reader's own struct starts with this one. */
+struct hr_source {
+    const hr_source_ops *ops;
+    hr_arena arena; /* freed last */
+    hr_access access;
+    const hr_field *fields;
+    int field_count;
+    int64_t parts;        /* blocks or streams */
+    int64_t count;        /* of records; -1 until hr_source_count() */
+    int64_t *first_index; /* by part, and `count` at the end; NULL until counted */
+    /* A sample's id for random draws is its file and offset, because its index is costly to know.
+     * Otherwise the id is the index, and the source is counted when it is opened. */
+    bool keyed_by_offset;
+    bool may_block;        /* its streams call the program's own code, which may wait */
+    bool running;          /* the reader has opened, so nothing probes or counts any more */
+    int64_t most_lanes;    /* streams that a shuffle may have open at once; 0 for the default */
+    bool named_by_content; /* locate() looks at a record's bytes */
+    const hr_indexing *indexing; /* set by a reader that grants the request for an index */
+    int64_t max_record_bytes;
+    int64_t files;
+    const char *identity; /* where there are no files: text that changes with the data, or NULL */
+    hr_strings classes;
+    hr_recall *recall; /* optional, once it is counted */
+};
+
+/* A file to read, and what led to it. */
+typedef struct hr_path {
+    const char *path;
+    /* If found by walking a folder, where the part below that folder starts. Otherwise 0. */
+    uint32_t below;
+} hr_path;
+
+typedef enum hr_buffer_type { HR_BUFFER_DEFAULT, HR_BUFFER_READ, HR_BUFFER_MMAP } hr_buffer_type;
+
+/* All that it points to outlives the source. */
+typedef struct hr_source_request {
+    const hr_path *paths;
+    size_t path_count; /* at least 1 */
+    const hr_settings *settings;
+    hr_buffer_type buffer_type;
+    int64_t block_records; /* about how many records make a good block; 0 for large blocks */
+    hr_pool *pool;         /* for work while opening */
+    hr_buf *notes;         /* lines for the user */
+    hr_framer framer;      /* for a reader of text */
+    const struct hr_arrow_source *arrow; /* in place of paths; lasts only while it opens */
+    hr_index_request *index;             /* NULL unless a container should become addressable */
+} hr_source_request;
+
+typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
+
+/* The descriptor of a reader. */
+typedef struct hr_format {
+    const char *name;
+    const char *help;
+    const hr_option *options;
+    /* Of its struct, which starts with an hr_source: zeroed, then filled from `options`. */
+    size_t source_size;
+    /* "npy|idx", in lower case. Where some files of a folder have one, only those are read. */
+    const char *extensions;
+    /* Optional: whether a file is of this format, by its first bytes, once decompressed. */
+    hr_match (*sniff)(const char *path, hr_bytes head);
+    /* Sets `ops` first, so that close() runs after a failure. */
+    hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
+} hr_format;
+
+/* A zeroed source of `size` bytes, not counted. NULL when out of memory. */
+hr_source *hr_source_create(size_t size);
+void hr_source_close(hr_source *source);
+
+/* The ops, plus what all sources share: numbering, limits and bad records. */
+hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
+/* Loads the block of a hollow record after all, and points `*record` into it. */
+hr_status hr_source_flesh_out(hr_source *source, const hr_record **record, hr_block *block,
+                              hr_error *err);
+hr_status hr_source_explain(const hr_source *source, const hr_record *record, hr_error *err);
+
+static inline hr_status hr_source_read(hr_source *source, const hr_record *record,
+                                       hr_sample *sample, int slot, hr_error *err)
+{
+    if (record->block && (!record->data || record->size > source->max_record_bytes))
+        return hr_source_explain(source, record, err);
+    if (record->block) sample->file_context = record->block->context;
+    if (source->ops->read) return source->ops->read(source, record, sample, slot, err);
+    hr_sample_view_bytes(sample, slot, record->data, record->size);
+    return HR_OK;
+}
+
+/* Puts the record's place before the message. */
+void hr_source_blame(hr_source *source, const hr_record *record, hr_error *err);
+
+/* Sets `count` and `first_index`, by reading everything if they are not known. */
+hr_status hr_source_count(hr_source *source, hr_pool *pool, hr_error *err);
+
+/* Needs a counted source. */
+static inline int64_t hr_record_index(const hr_record *record)
+{
+    return record->block ? record->block->first_index + record->row : record->offset;
+}
+
+static inline uint64_t hr_offset_id(int64_t file, int64_t offset)
+{
+    return (uint64_t)file * HR_RNG_STEP + (uint64_t)offset;
+}
+
+static inline uint64_t hr_record_id(const hr_source *source, const hr_record *record)
+{
+    if (!source->keyed_by_offset) return (uint64_t)hr_record_index(record);
+    if (!record->block) return source->ops->identify(source, record->offset);
+    return hr_offset_id(record->block->file, record->offset);
+}
+
+/* One pass over one stream of a source. Zeroed is closed. */
+typedef struct hr_pass {
+    hr_source *source;
+    void *stream;
+    int64_t part;
+    int64_t records; /* so far */
+} hr_pass;
+
+hr_status hr_pass_open(hr_pass *pass, hr_source *source, int64_t part, hr_error *err);
+hr_status hr_pass_next(hr_pass *pass, hr_block *block, hr_error *err);
+void hr_pass_close(hr_pass *pass);
+
+/* An empty block with one reference. NULL when out of memory. */
+hr_block *hr_block_create(void);
+/* Empties it, keeping its memory. */
+void hr_block_clear(hr_block *block);
+void hr_block_release(hr_block *block);
+/* Empty room for exactly `size` bytes. NULL when out of memory. */
+uint8_t *hr_block_room(hr_block *block, size_t size);
+/* Adds `count` bad records at `offset`, for the reason in `why`. A block keeps its first reason. */
+hr_status hr_block_add_bad(hr_block *block, int64_t count, int64_t offset, const hr_error *why,
+                           hr_error *err);
+
+static inline size_t hr_block_count(const hr_block *block)
+{
+    return HR_BUF_COUNT(block->records, hr_record);
+}
+
+/* False when out of memory. */
+static inline bool hr_block_add(hr_block *block, const uint8_t *data, size_t size, int64_t offset)
+{
+    uint32_t row = (uint32_t)hr_block_count(block);
+    hr_record *record = hr_buf_extend(&block->records, sizeof *record);
+    if (record) *record = (hr_record){block, data, offset, (uint32_t)HR_MIN(size, UINT32_MAX), row};
+    return record != NULL;
+}

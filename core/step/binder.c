@@ -1,0 +1,343 @@
+#include "core/step/binder.h"
+
+#include "core/base/suggest.h"
+
+hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t most_steps,
+                         hr_error *err)
+{
+    binder->settings = settings;
+    binder->fields = hr_malloc(HR_MAX_SLOTS * sizeof *binder->fields);
+    binder->live = hr_malloc(HR_MAX_SLOTS * sizeof *binder->live);
+    binder->steps = hr_calloc(most_steps + 1, sizeof *binder->steps);
+    binder->fills = hr_calloc(HR_MAX_SLOTS, sizeof *binder->fills);
+    bool made = binder->fields && binder->live && binder->steps && binder->fills;
+    return made ? HR_OK : hr_no_memory(err);
+}
+
+void hr_binder_free(hr_binder *binder)
+{
+    /* A step whose binding failed lies just past the complete ones. */
+    for (int i = binder->steps ? binder->step_count : -1; i >= 0; i--) {
+        const hr_step *step = &binder->steps[i];
+        if (step->state && step->parser->free_state) step->parser->free_state(step->state);
+    }
+    hr_free(binder->fields);
+    hr_free(binder->fills);
+    hr_free(binder->live);
+    hr_free(binder->steps);
+    hr_arena_free(&binder->arena);
+}
+
+static hr_step *current(const hr_binder *binder)
+{
+    return &binder->steps[binder->step_count];
+}
+
+const hr_settings *hr_bind_settings(const hr_binder *binder)
+{
+    return binder->settings;
+}
+
+hr_arena *hr_bind_arena(hr_binder *binder)
+{
+    return &binder->arena;
+}
+
+int hr_bind_rng_id(hr_binder *binder)
+{
+    current(binder)->random = true;
+    return binder->step_count;
+}
+
+void hr_bind_emits(hr_binder *binder)
+{
+    current(binder)->emits = true;
+}
+
+void hr_bind_pad(hr_binder *binder, int slot, const void *fill)
+{
+    binder->fills[slot] = fill;
+}
+
+const hr_field *hr_bind_field(const hr_binder *binder, int slot)
+{
+    return &binder->fields[slot];
+}
+
+int hr_bind_slot_at(const hr_binder *binder, int index)
+{
+    return index >= 0 && index < binder->live_count ? binder->live[index] : -1;
+}
+
+static int position_of(const hr_binder *binder, int slot)
+{
+    for (int i = 0; i < binder->live_count; i++)
+        if (binder->live[i] == slot) return i;
+    return -1;
+}
+
+static int slot_named(const hr_binder *binder, const char *name)
+{
+    for (int i = 0; i < binder->live_count; i++)
+        if (strcmp(binder->fields[binder->live[i]].name, name) == 0) return binder->live[i];
+    return -1;
+}
+
+static hr_status list_fields(const hr_binder *binder, hr_error *err)
+{
+    hr_error_append(err, "; the fields are: %s", binder->live_count ? "" : "none");
+    for (int i = 0; i < binder->live_count; i++)
+        hr_error_append(err, "%s%s", i ? ", " : "",
+                        hr_field_text(&binder->fields[binder->live[i]]).text);
+    return HR_EINVAL;
+}
+
+hr_status hr_bind_find(const hr_binder *binder, const char *name, int *slot, hr_error *err)
+{
+    if ((*slot = slot_named(binder, name)) >= 0) return HR_OK;
+    hr_suggestion nearest = {.given = name};
+    for (int i = 0; i < binder->live_count; i++)
+        hr_suggest(&nearest, binder->fields[binder->live[i]].name);
+    hr_error_set(err, HR_EINVAL, "there is no field '%s'", name);
+    list_fields(binder, err);
+    hr_error_suggest(err, &nearest);
+    return HR_EINVAL;
+}
+
+void hr_bind_remove(hr_binder *binder, int slot)
+{
+    int at = position_of(binder, slot);
+    if (at < 0) return;
+    memmove(binder->live + at, binder->live + at + 1,
+            (size_t)(--binder->live_count - at) * sizeof *binder->live);
+    if (binder->insert_at > at) binder->insert_at--;
+}
+
+static hr_status name_slot(hr_binder *binder, int slot, const char *name, hr_error *err)
+{
+    int holder = slot_named(binder, name);
+    if (holder >= 0 && holder != slot)
+        return hr_fail(err, HR_EINVAL, "there is a field '%s' already; out= gives another name",
+                       name);
+    if (!*name) return hr_fail(err, HR_EINVAL, "a field's name cannot be empty");
+    const char *copy = hr_arena_strdup(&binder->arena, name);
+    if (!copy) return hr_no_memory(err);
+    binder->fields[slot].name = copy;
+    return HR_OK;
+}
+
+hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error *err)
+{
+    return name_slot(binder, slot, name, err);
+}
+
+/* The only output of the step before, if the sample still has it. Otherwise -1. */
+static int previous_output(const hr_binder *binder)
+{
+    int index = binder->step_count - 1;
+    while (index > 0 && !binder->steps[index].output_count) index--;
+    const hr_step *step = index >= 0 ? &binder->steps[index] : NULL;
+    return step && step->output_count == 1 && position_of(binder, step->first_output) >= 0
+               ? step->first_output
+               : -1;
+}
+
+static hr_status choose_input(const hr_binder *binder, bool (*fits)(const hr_field *),
+                              const char *wanted, int *slot, hr_error *err)
+{
+    if (binder->in) {
+        hr_status rc = hr_bind_find(binder, binder->in, slot, err);
+        if (rc || !fits || fits(&binder->fields[*slot])) return rc;
+        return hr_fail(err, HR_EINVAL, "needs %s, but its input is %s", wanted,
+                       hr_field_text(&binder->fields[*slot]).text);
+    }
+    *slot = previous_output(binder);
+    if (*slot >= 0 && (!fits || fits(&binder->fields[*slot]))) return HR_OK;
+    int fitting = 0;
+    for (int i = 0; i < binder->live_count; i++) {
+        if (fits && !fits(&binder->fields[binder->live[i]])) continue;
+        *slot = binder->live[i];
+        fitting++;
+    }
+    if (fitting == 1) return HR_OK;
+    if (fitting)
+        hr_error_set(err, HR_EINVAL, "several fields could be its input, so name one with in=");
+    else
+        hr_error_set(err, HR_EINVAL, "needs %s, but no field fits", wanted ? wanted : "a field");
+    return list_fields(binder, err);
+}
+
+hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
+                        int *slot, hr_error *err)
+{
+    hr_status rc = choose_input(binder, fits, wanted, slot, err);
+    if (rc) return rc;
+    if (binder->fills[*slot])
+        return hr_fail(err, HR_EINVAL,
+                       "'%s' is padded only once its batch is known, so put this step before that",
+                       binder->fields[*slot].name);
+    binder->took_input = true;
+    int at = position_of(binder, *slot);
+    hr_bind_remove(binder, *slot);
+    if (binder->insert_at < 0) binder->insert_at = at;
+    return HR_OK;
+}
+
+static hr_status insert_field(hr_binder *binder, const hr_field *field, const char *name, int at,
+                              int *slot, hr_error *err)
+{
+    if (binder->slot_count == HR_MAX_SLOTS)
+        return hr_fail(err, HR_EINVAL, "the chain has more than %d fields", HR_MAX_SLOTS);
+    if (field->rank + !field->lod_levels > HR_MAX_RANK || field->lod_levels > HR_MAX_LOD)
+        return hr_fail(err, HR_EINVAL,
+                       "a batch of '%s' would pass the limit of %d dimensions or %d LoD levels",
+                       name, HR_MAX_RANK, HR_MAX_LOD);
+    *slot = binder->slot_count;
+    binder->fields[*slot] = *field;
+    hr_status rc = name_slot(binder, *slot, name, err);
+    if (rc) return rc;
+    binder->slot_count++;
+    memmove(binder->live + at + 1, binder->live + at,
+            (size_t)(binder->live_count++ - at) * sizeof *binder->live);
+    binder->live[at] = *slot;
+    return HR_OK;
+}
+
+hr_status hr_binder_add_field(hr_binder *binder, const hr_field *field, int *slot, hr_error *err)
+{
+    return insert_field(binder, field, field->name, binder->live_count, slot, err);
+}
+
+hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr_error *err)
+{
+    size_t number = (size_t)current(binder)->output_count++;
+    const char *name = number < binder->out.count ? binder->out.items[number] : field->name;
+    int at = binder->insert_at < 0 ? binder->live_count : binder->insert_at++;
+    return insert_field(binder, field, name, at, slot, err);
+}
+
+hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err)
+{
+    return binder->probe(binder, index, sample, err);
+}
+
+void hr_bind_probe_all(hr_binder *binder)
+{
+    binder->probes_all = true;
+}
+
+void hr_bind_classes(hr_binder *binder, hr_strings names)
+{
+    binder->classes = names;
+}
+
+void hr_bind_blame(hr_binder *binder, hr_error *err)
+{
+    hr_error_prefix(err, "%s", current(binder)->parser->name);
+    binder->blame(binder, err);
+}
+
+void *hr_bind_producer(hr_binder *binder, int slot, const hr_parser **parser)
+{
+    if (!binder->settings->fuse || !binder->step_count) return NULL;
+    const hr_step *step = current(binder) - 1;
+    if (step->output_count != 1 || step->first_output != slot || step->emits) return NULL;
+    *parser = step->parser;
+    return step->state;
+}
+
+void hr_bind_absorb(hr_binder *binder)
+{
+    current(binder)[-1].absorbed = true;
+}
+
+hr_status hr_bind_defer(hr_binder *binder, hr_dtype dtype, int channels, bool planar, void **table,
+                        hr_error *err)
+{
+    *table = NULL;
+    if (!binder->may_defer || hr_item_size(dtype) == 1) return HR_OK;
+    *table = hr_arena_calloc(&binder->arena, (size_t)channels * 256, hr_item_size(dtype));
+    binder->expansion = (hr_expansion){NULL, dtype, channels, planar, *table};
+    return *table ? HR_OK : hr_no_memory(err);
+}
+
+typedef struct wiring {
+    const char *in;
+    hr_strings out;
+} wiring;
+
+static const hr_option wiring_options[] = {
+    {.name = "in", .type = HR_OPT_STRING, .offset = offsetof(wiring, in)},
+    {.name = "out", .type = HR_OPT_STRINGS, .offset = offsetof(wiring, out)},
+    {0},
+};
+
+static bool has_option(const hr_option *table, const char *name)
+{
+    for (; table && table->name; table++)
+        if (strcmp(table->name, name) == 0) return true;
+    return false;
+}
+
+/* Puts `in` and `out` in `wires`, unless the parser has its own, and the rest to the step. */
+static hr_status apply_arguments(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                 void *state, wiring *wires, hr_error *err)
+{
+    size_t count = call->arguments.count;
+    hr_argument *sorted = hr_arena_calloc(arena, 2 * count, sizeof *sorted);
+    if (!sorted) return hr_no_memory(err);
+    hr_call own = {call->name, {sorted, 0}, call->column};
+    hr_call shared = {call->name, {sorted + count, 0}, call->column};
+    for (size_t i = 0; i < count; i++) {
+        const char *key = call->arguments.items[i].key;
+        bool is_wire = key && has_option(wiring_options, key) && !has_option(parser->options, key);
+        sorted[is_wire ? count + shared.arguments.count++ : own.arguments.count++] =
+            call->arguments.items[i];
+    }
+    hr_status rc = hr_options_apply(wiring_options, &shared, arena, wires, err);
+    return rc ? rc : hr_options_apply(parser->options, &own, arena, state, err);
+}
+
+hr_status hr_step_options_apply(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                void *state, hr_error *err)
+{
+    return apply_arguments(parser, call, arena, state, &(wiring){0}, err);
+}
+
+static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
+{
+    binder->took_input = binder->probes_all = false;
+    binder->insert_at = -1;
+    if (binder->step_count && step[-1].parser->finish && !step->parser->finish)
+        return hr_fail(err, HR_EINVAL, "must come before %s, which acts on whole batches",
+                       step[-1].parser->name);
+    hr_status rc = step->parser->bind(step->state, binder, err);
+    if (rc) return rc;
+    if (binder->in && !binder->took_input) return hr_fail(err, HR_EINVAL, "takes no in=");
+    if (binder->out.count > (size_t)step->output_count)
+        return hr_fail(err, HR_EINVAL, "out= names %zu fields, but the step makes %d",
+                       binder->out.count, step->output_count);
+    if (binder->expansion.table) binder->expansion.field = binder->fields[step->first_output].name;
+    if (!binder->step_count || !step[-1].absorbed) return HR_OK;
+    step->random |= step[-1].random;
+    step->label = hr_arena_printf(&binder->arena, "%s+%s", step[-1].label, step->label);
+    return step->label ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const hr_call *call,
+                             hr_error *err)
+{
+    hr_step *step = current(binder);
+    *step = (hr_step){.parser = parser, .label = parser->name, .first_output = binder->slot_count};
+    if (!(step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size)))
+        return hr_no_memory(err);
+    wiring wires = {0};
+    hr_status rc = apply_arguments(parser, call, &binder->arena, step->state, &wires, err);
+    if (rc) return rc;
+    binder->in = wires.in;
+    binder->out = wires.out;
+    rc = bind_step(binder, step, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "column %d: %s", call->column, parser->name);
+    binder->step_count += !rc;
+    return rc;
+}

@@ -1,0 +1,59 @@
+/* The compiler's side of the binder: the fields of a sample as steps are added one by one. */
+#pragma once
+
+#include "core/step/parser.h"
+
+#define HR_MAX_SLOTS 4096
+
+typedef struct hr_step {
+    const hr_parser *parser;
+    void *state;
+    const char *label; /* its name, after those of the steps that it absorbed */
+    int first_output;  /* its outputs have consecutive slots */
+    int output_count;
+    bool emits;
+    bool random;
+    bool absorbed;
+} hr_step;
+
+struct hr_binder {
+    const hr_settings *settings;
+    hr_arena arena;
+    hr_field *fields;   /* by slot */
+    const void **fills; /* by slot: from hr_bind_pad(), or NULL */
+    int slot_count;
+    int *live; /* the slots of the sample's fields, in order */
+    int live_count;
+    hr_step *steps;
+    int step_count; /* complete ones; the one being bound follows them */
+
+    hr_strings classes; /* from hr_bind_classes() */
+
+    /* Of the step being bound. */
+    const char *in;
+    bool took_input, probes_all;
+    hr_strings out;
+    int insert_at; /* in `live`, of its next output; -1 for the end */
+
+    /* The compiler sets `may_defer` before the last step, if a device can finish its work. */
+    bool may_defer;
+    hr_expansion expansion; /* what was left to the device, unless `table` is NULL */
+
+    /* Set by the compiler, for hr_bind_probe() and hr_bind_blame(). */
+    hr_status (*probe)(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
+    void (*blame)(hr_binder *binder, hr_error *err);
+};
+
+/* `binder` is zeroed. Free it after a failure too. */
+hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t most_steps,
+                         hr_error *err);
+void hr_binder_free(hr_binder *binder);
+
+/* Adds a field that no step makes, at the end. */
+hr_status hr_binder_add_field(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
+/* Errors of usage start with "column N: ". */
+hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const hr_call *call,
+                             hr_error *err);
+/* Fills a zeroed state from the step's options, without binding it. */
+hr_status hr_step_options_apply(const hr_parser *parser, const hr_call *call, hr_arena *arena,
+                                void *state, hr_error *err);

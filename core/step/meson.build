@@ -1,0 +1,5 @@
+library_sources += files(
+  'binder.c',
+  'field.c',
+  'text_layout.c',
+)

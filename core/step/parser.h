@@ -1,0 +1,106 @@
+/* The descriptor of a chain step, and the binder that it talks to while the chain is compiled. */
+#pragma once
+
+#include "core/base/cpu.h"
+#include "core/device/expansion.h"
+#include "core/options/options.h"
+#include "core/step/sample.h"
+#include "core/step/text_layout.h"
+
+typedef struct hr_binder hr_binder;
+struct hr_batch;
+struct hr_context;
+
+/* Messages give the cause alone: the chain adds the place and the parser's name. */
+typedef struct hr_parser {
+    const char *name;
+    const char *help;
+    const hr_option *options; /* `in` and `out` need no entry */
+    /* Of the step's state: zeroed, then filled from `options`, then by bind(). */
+    size_t state_size;
+    /* Of each thread's own state, zeroed at first. */
+    size_t local_size;
+
+    /* Optional, for a chain's first step on text files. Its state is not the one that bind() gets,
+     * and holds only the options at first. */
+    hr_frame_fn *frame;
+    /* Checks the options, takes inputs and declares outputs. */
+    hr_status (*bind)(void *state, hr_binder *binder, hr_error *err);
+    /* Sets every output of one sample, on any thread. HR_DROP leaves the sample out, and HR_EDATA
+     * says that it is bad. May be NULL for a step that only renames or removes fields. */
+    hr_status (*parse)(const void *state, void *local, hr_sample *sample, hr_error *err);
+    /* In place of parse(), for steps that end a chain: changes a whole batch on the host, in place.
+     * It runs on a seat of `pool`, and `rng` is the batch's own. */
+    void (*finish)(const void *state, struct hr_batch *batch, hr_rng rng, struct hr_context *pool);
+    /* Optional. Called for every local state, used or not. */
+    void (*free_local)(const void *state, void *local);
+    /* Optional. Called also after bind() failed, and for a step that was absorbed. */
+    void (*free_state)(void *state);
+} hr_parser;
+
+/* What the reader's options and the environment mean to parsers. */
+typedef struct hr_settings {
+    hr_cpu_tier cpu;
+    bool fuse;
+    bool verify;
+    int64_t max_pixels;
+    int64_t max_record_bytes;
+    int64_t memory_limit;             /* 0 for none */
+    struct hr_seek_store *seek_store; /* for JPEGs; may be NULL */
+    hr_strings classes;               /* empty if not given */
+} hr_settings;
+
+const hr_settings *hr_bind_settings(const hr_binder *binder);
+/* Lives as long as the chain. */
+hr_arena *hr_bind_arena(hr_binder *binder);
+/* The step's place in the chain as written, for hr_sample_rng(). Marks the step as random. */
+int hr_bind_rng_id(hr_binder *binder);
+
+/* The field in a slot. The pointer stays valid for as long as the chain. */
+const hr_field *hr_bind_field(const hr_binder *binder, int slot);
+/* The slot of the sample's field number `index` at this point, or -1 past the last. */
+int hr_bind_slot_at(const hr_binder *binder, int index);
+/* The slot of a field by name. The error lists the fields. */
+hr_status hr_bind_find(const hr_binder *binder, const char *name, int *slot, hr_error *err);
+/* Takes a field out of the sample. This step may still read it. */
+void hr_bind_remove(hr_binder *binder, int slot);
+hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error *err);
+
+/* Finds the step's input and removes it from the sample: the field that `in=` names, else the
+ * previous step's output, else the only field that fits. `wanted` words the error, as in "bytes".
+ * With a NULL `fits`, anything does. */
+hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
+                        int *slot, hr_error *err);
+/* Adds a field, in the input's position if it is the step's first. `out=` renames the step's
+ * outputs in order. The name is copied. */
+hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
+/* Declares that the step calls hr_sample_emit(). */
+void hr_bind_emits(hr_binder *binder);
+/* Has the batcher pad an output of one LoD level to the longest of each batch, with copies of the
+ * element at `fill`, which must last as long as the chain. No later step may take it as input. */
+void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
+
+/* For steps whose outputs depend on the data. Runs record `index`, in file order, through the steps
+ * so far. HR_END past the last record, and after the first thousand; HR_DROP if that record gave no
+ * sample. `*sample` is valid until the next call. A step that finds no record to its liking should
+ * return the first one's failure, to which hr_bind_blame() adds the place. */
+hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
+/* Lets this step probe past the first thousand. */
+void hr_bind_probe_all(hr_binder *binder);
+/* Gives the names of the labels that this step makes. They must last as long as the chain. */
+void hr_bind_classes(hr_binder *binder, hr_strings names);
+/* Puts the place of the record probed last, and the step's name, before the message. */
+void hr_bind_blame(hr_binder *binder, hr_error *err);
+
+/* Fusing. Returns the state of the step just before, and its descriptor, if `slot` is that step's
+ * only output and fusing is on. Otherwise NULL. */
+void *hr_bind_producer(hr_binder *binder, int slot, const hr_parser **parser);
+/* Stops that step from running: this one does its work too, to the same bytes. Its state lives on.
+ */
+void hr_bind_absorb(hr_binder *binder);
+
+/* For a step that turns uint8 into a wider type, each byte by itself. If the step ends a chain
+ * whose batches go to a device, `*table` becomes room for the results, [channels][256] of `dtype`.
+ * The step fills that and outputs the bytes as they are. Otherwise `*table` is NULL. */
+hr_status hr_bind_defer(hr_binder *binder, hr_dtype dtype, int channels, bool planar, void **table,
+                        hr_error *err);

@@ -1,0 +1,6 @@
+library_sources += files(
+  'batch.c',
+  'dtype.c',
+  'serialize.c',
+  'tensor.c',
+)

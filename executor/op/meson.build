@@ -1,0 +1,5 @@
+library_sources += files(
+  'attributes.c',
+  'inference.c',
+  'op.c',
+)

@@ -1,0 +1,6 @@
+library_sources += files(
+  'edit.c',
+  'file.c',
+  'name_map.c',
+  'program.c',
+)

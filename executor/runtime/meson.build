@@ -1,0 +1,9 @@
+library_sources += files(
+  'cast.c',
+  'items.c',
+  'pieces.c',
+  'runtime.c',
+  'scope.c',
+  'transform.c',
+  'variable.c',
+)

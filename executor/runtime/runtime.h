@@ -1,0 +1,54 @@
+/* What an executor shares with the plans and readers that it makes, which may outlive it. */
+#pragma once
+
+#include "core/threads/pool.h"
+#include "executor/program/name_map.h"
+#include "executor/runtime/variable.h"
+
+#define HR_MAX_PLACES 256
+
+typedef enum hr_right { HR_MAY_READ, HR_MAY_WRITE, HR_MAY_LOAD, HR_RIGHTS } hr_right;
+
+typedef struct hr_counter hr_counter;
+struct hr_counter {
+    const char *name;
+    atomic_int_least64_t calls, nanoseconds;
+    hr_counter *next;
+};
+
+typedef struct hr_runtime {
+    hr_object object;
+    hr_pool *pool;
+    hr_device *places[HR_MAX_PLACES]; /* NULL for the CPU */
+    int place_count;
+    uint64_t seed;
+    atomic_uint_least64_t random_runs; /* so far */
+    int64_t started;                   /* in Unix seconds */
+    bool profile;
+    const char *const *allowed[HR_RIGHTS]; /* real paths */
+    void (*on_print)(void *data, const char *line);
+    void *on_print_data;
+
+    pthread_mutex_t lock; /* of what follows */
+    hr_counter *timers, *tallies;
+    hr_arena arena;
+} hr_runtime;
+
+/* Release it as an object. */
+hr_status hr_runtime_create(const hr_executor_options *options, hr_runtime **runtime,
+                            hr_error *err);
+
+hr_runtime *hr_executor_runtime(const hr_executor *executor);
+
+/* The counter of that name in `timers` or `tallies`, made on first use. NULL when out of memory. */
+hr_counter *hr_runtime_counter(hr_runtime *runtime, hr_counter **list, const char *name);
+/* Adds one call, which began at hr_now() `start`. */
+void hr_counter_add(hr_counter *counter, int64_t start);
+
+/* Whether the host lets loaded programs use `path`, once all links in it are followed. The file
+ * itself need not exist. */
+hr_status hr_runtime_allows(const hr_runtime *runtime, hr_right right, const char *path,
+                            hr_error *err);
+
+/* Copies a caller's versioned struct into a zeroed one of this version. NULL gives defaults. */
+hr_status hr_take_options(void *ours, size_t size, const void *theirs, hr_error *err);

@@ -1,0 +1,7 @@
+library_sources += files(
+  'cache_folder.c',
+  'file.c',
+  'output.c',
+  'paths.c',
+  'url.c',
+)

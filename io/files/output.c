@@ -1,0 +1,175 @@
+#include "io/files/output.h"
+
+#include "core/base/alloc.h"
+#include "core/base/arena.h"
+#include "core/base/clock.h"
+#include "core/base/fault.h"
+#include "core/random/rng.h"
+#include "io/files/url.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Where the file system allows, the file has no name at all until the commit, so a killed process
+ * leaves nothing. Otherwise it has a hidden one, which no reader picks up. */
+struct hr_output {
+    hr_arena arena;
+    const char *path, *folder, *hidden;
+    bool overwrite, has_hidden_name;
+    int descriptor;
+    int64_t size;
+};
+
+static hr_status exists(const char *path, hr_error *err)
+{
+    return hr_fail(err, HR_EEXIST, "%s: exists already", path);
+}
+
+static hr_status make_names(hr_output *output, const char *path, hr_error *err)
+{
+    const char *slash = strrchr(path, '/');
+    output->path = hr_arena_strdup(&output->arena, path);
+    output->folder =
+        slash ? hr_arena_strndup(&output->arena, path, (size_t)(slash - path) + 1) : "./";
+    if (!output->path || !output->folder) return hr_no_memory(err);
+    uint64_t unique = hr_key(hr_key((uint64_t)hr_now(), (uint64_t)getpid()), (uintptr_t)output);
+    output->hidden =
+        hr_arena_printf(&output->arena, "%s.headrace-%016" PRIx64, output->folder, unique);
+    return output->hidden ? HR_OK : hr_no_memory(err);
+}
+
+/* Returns an errno value. */
+static int open_unseen(hr_output *output)
+{
+    if (access("/proc/self/fd", X_OK) == 0)
+        output->descriptor = open(output->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (output->descriptor >= 0) return 0;
+    output->descriptor = open(output->hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    output->has_hidden_name = output->descriptor >= 0;
+    return output->has_hidden_name ? 0 : errno;
+}
+
+static hr_status create(hr_output *output, hr_error *err)
+{
+    struct stat info;
+    if (!output->overwrite && lstat(output->path, &info) == 0) return exists(output->path, err);
+    int code;
+    do {
+        code = hr_fault(HR_FAULT_OPEN);
+        if (!code) code = open_unseen(output);
+    } while (code == EINTR);
+    return code ? hr_fail_errno(err, code, output->path, "create") : HR_OK;
+}
+
+hr_status hr_output_open(const char *path, bool overwrite, hr_output **output, hr_error *err)
+{
+    *output = NULL;
+    if (hr_is_url(path))
+        return hr_fail(err, HR_EINVAL, "only local files can be written, not URLs");
+    hr_output *self = hr_calloc(1, sizeof *self);
+    if (!self) return hr_no_memory(err);
+    self->descriptor = -1;
+    self->overwrite = overwrite;
+    hr_status rc = make_names(self, path, err);
+    if (!rc) rc = create(self, err);
+    if (rc)
+        hr_output_abort(self);
+    else
+        *output = self;
+    return rc;
+}
+
+hr_status hr_output_write(hr_output *output, const void *data, size_t size, hr_error *err)
+{
+    for (const uint8_t *at = data; size;) {
+        int code = hr_fault(HR_FAULT_WRITE);
+        ssize_t written = code > 0 ? -1 : write(output->descriptor, at, code ? size / 2 + 1 : size);
+        if (written < 0 && code <= 0) code = errno;
+        if (code == EINTR) continue;
+        if (written < 0) return hr_fail_errno(err, code, output->path, "write");
+        at += written;
+        size -= (size_t)written;
+        output->size += written;
+    }
+    return HR_OK;
+}
+
+int64_t hr_output_size(const hr_output *output)
+{
+    return output->size;
+}
+
+/* These return an errno value. */
+static int flush(const hr_output *output)
+{
+    int code;
+    do {
+        code = hr_fault(HR_FAULT_WRITE);
+        if (code <= 0) code = fsync(output->descriptor) ? errno : 0;
+    } while (code == EINTR);
+    return code;
+}
+
+static int link_nameless(const hr_output *output, const char *to)
+{
+    char self[40];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
+    return linkat(AT_FDCWD, self, AT_FDCWD, to, AT_SYMLINK_FOLLOW) ? errno : 0;
+}
+
+static int give_name(hr_output *output)
+{
+    if (!output->has_hidden_name) {
+        int code = link_nameless(output, output->path);
+        if (code != EEXIST || !output->overwrite) return code;
+        if ((code = link_nameless(output, output->hidden))) return code;
+        output->has_hidden_name = true;
+    }
+    if (!output->overwrite) {
+        if (link(output->hidden, output->path) == 0) return 0;
+        /* Some file systems have no links, and then a look must do. */
+        if (errno == EEXIST || access(output->path, F_OK) == 0) return EEXIST;
+    }
+    return rename(output->hidden, output->path) ? errno : 0;
+}
+
+hr_status hr_output_commit(hr_output *output, hr_error *err)
+{
+    int code = flush(output);
+    if (!code) code = give_name(output);
+    int folder = code ? -1 : open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        (void)fsync(folder); /* not every file system can */
+        close(folder);
+    }
+    hr_status rc = code == EEXIST ? exists(output->path, err)
+                   : code         ? hr_fail_errno(err, code, output->path, "write")
+                                  : HR_OK;
+    hr_output_abort(output);
+    return rc;
+}
+
+void hr_output_abort(hr_output *output)
+{
+    if (!output) return;
+    if (output->descriptor >= 0) close(output->descriptor);
+    if (output->has_hidden_name) unlink(output->hidden);
+    hr_arena_free(&output->arena);
+    hr_free(output);
+}
+
+hr_status hr_write_whole(const char *path, const void *data, size_t size, bool overwrite,
+                         hr_error *err)
+{
+    hr_output *output;
+    hr_status rc = hr_output_open(path, overwrite, &output, err);
+    if (!rc) rc = hr_output_write(output, data, size, err);
+    if (!rc) return hr_output_commit(output, err);
+    hr_output_abort(output);
+    return rc;
+}

@@ -1,0 +1,27 @@
+/* From a name that the user gave to the files that it stands for. */
+#pragma once
+
+#include "core/source/source.h"
+
+/* Appends an hr_path for a file, for each file below a folder, or for each match of a glob, in
+ * bytewise order. A glob has `*`, `?`, `[...]`, `**`, `{a,b}` and `{000..146}`. Hidden files and
+ * the litter of file managers are left out. Finding nothing is HR_ENOTFOUND. URLs work alike,
+ * with the current remote. */
+hr_status hr_expand_path(const char *given, hr_arena *arena, hr_buf *paths, hr_error *err);
+
+#define HR_WILDCARDS "*?["
+/* Whether a file's or folder's name is hidden, or that of a file manager's litter. */
+bool hr_is_litter(const char *name);
+
+/* What follows the last slash. */
+const char *hr_base_name(const char *path);
+
+/* In lower case, without a compressor's suffix or a shard's number: "tfrecord" for
+ * "a.TFRecord-00001-of-00008.gz". Empty if there is none. */
+typedef struct hr_extension {
+    char text[16];
+    bool compressed; /* a compressor's suffix followed */
+} hr_extension;
+hr_extension hr_extension_of(const char *path);
+/* Whether that is one of "a|b|c", which may be NULL. */
+bool hr_has_extension(const char *path, const char *extensions);

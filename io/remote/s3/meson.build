@@ -1,0 +1,6 @@
+library_sources += files(
+  'aws_config.c',
+  'request.c',
+  'sha256.c',
+  'xml.c',
+)

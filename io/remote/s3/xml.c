@@ -1,0 +1,81 @@
+#include "io/remote/s3/xml.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool hr_xml_find(hr_bytes *rest, const char *name, hr_bytes *content)
+{
+    char open[64], close[64];
+    size_t length = (size_t)snprintf(open, sizeof open, "<%s>", name);
+    snprintf(close, sizeof close, "</%s>", name);
+    const uint8_t *start = rest->size ? memmem(rest->data, rest->size, open, length) : NULL;
+    if (!start) return false;
+    start += length;
+    const uint8_t *limit = rest->data + rest->size;
+    const uint8_t *end = memmem(start, (size_t)(limit - start), close, length + 1);
+    if (!end) return false;
+    *content = (hr_bytes){start, (size_t)(end - start)};
+    end += length + 1;
+    *rest = (hr_bytes){end, (size_t)(limit - end)};
+    return true;
+}
+
+static char *put_utf8(char *out, unsigned long code)
+{
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (char)(more ? (0xFF80u >> more & 0xFF) | code >> 6 * more : code);
+    while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3F));
+    return out;
+}
+
+/* Decodes the entity or the byte at `in`, and returns how much it took. None grows. */
+static size_t decode_entity(const char *in, char **out)
+{
+    static const char *const names[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
+    for (size_t i = 0; *in == '&' && i < HR_COUNT(names); i++) {
+        if (strncmp(in, names[i], strlen(names[i])) != 0) continue;
+        *(*out)++ = "&<>\"'"[i];
+        return strlen(names[i]);
+    }
+    if (in[0] == '&' && in[1] == '#') {
+        char *end;
+        unsigned long code = in[2] == 'x' ? strtoul(in + 3, &end, 16) : strtoul(in + 2, &end, 10);
+        if (*end == ';' && code && code <= 0x10FFFF) {
+            *out = put_utf8(*out, code);
+            return (size_t)(end + 1 - in);
+        }
+    }
+    *(*out)++ = *in;
+    return 1;
+}
+
+static bool is_hex(char digit)
+{
+    return digit && strchr("0123456789abcdefABCDEF", digit);
+}
+
+/* As in a form, where a plus is a space. */
+static void decode_url(char *text)
+{
+    for (const char *in = text; (*text = *in++); text++) {
+        if (*text == '+') {
+            *text = ' ';
+        } else if (*text == '%' && is_hex(in[0]) && is_hex(in[1])) {
+            *text = (char)strtol((char[]){in[0], in[1], '\0'}, NULL, 16);
+            in += 2;
+        }
+    }
+}
+
+bool hr_xml_text(hr_bytes content, bool url_encoded, hr_buf *into)
+{
+    into->size = 0;
+    if (!hr_buf_append(into, content.data, content.size) || !hr_buf_append(into, "", 1))
+        return false;
+    char *text = (char *)into->data, *out = text;
+    for (const char *in = text; *in;) in += decode_entity(in, &out);
+    *out = '\0';
+    if (url_encoded) decode_url(text);
+    into->size = strlen(text);
+    return true;
+}

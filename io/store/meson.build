@@ -1,0 +1,4 @@
+library_sources += files(
+  'journal.c',
+  'record_index.c',
+)

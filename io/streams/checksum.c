@@ -1,0 +1,21 @@
+#include "io/streams/checksum.h"
+
+#include <isa-l/crc.h>
+
+/* ISA-L takes an int. */
+#define LARGEST_PIECE ((size_t)1 << 30)
+
+uint32_t hr_crc32(const void *data, size_t size)
+{
+    return crc32_gzip_refl(0, data, size);
+}
+
+uint32_t hr_masked_crc32c(const void *data, size_t size)
+{
+    unsigned char *at = (unsigned char *)data;
+    uint32_t crc = UINT32_MAX;
+    for (; size > LARGEST_PIECE; size -= LARGEST_PIECE, at += LARGEST_PIECE)
+        crc = crc32_iscsi(at, (int)LARGEST_PIECE, crc);
+    crc = ~crc32_iscsi(at, (int)size, crc);
+    return (crc >> 15 | crc << 17) + 0xA282EAD8u;
+}

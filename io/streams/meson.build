@@ -1,0 +1,9 @@
+library_deps += [dependency('zlib'), dependency('libisal'), dependency('libzstd'), cc.find_library('snappy')]
+
+library_sources += files(
+  'checksum.c',
+  'compressor.c',
+  'snappy.c',
+  'stream.c',
+  'utf8.c',
+)

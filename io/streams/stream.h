@@ -1,0 +1,36 @@
+/* Bytes in order, decompressed and transcoded on the way. Messages give the cause alone, except
+ * those of the file system. */
+#pragma once
+
+#include "io/files/file.h"
+
+typedef enum hr_compression { HR_PLAIN, HR_GZIP, HR_ZLIB, HR_ZSTD } hr_compression;
+
+typedef struct hr_stream hr_stream;
+struct hr_stream {
+    /* Fills `into` unless it gives HR_END or fails; `*got` bytes are valid in every case. It must
+     * not be called again after either. */
+    hr_status (*read)(hr_stream *stream, uint8_t *into, size_t size, size_t *got, hr_error *err);
+    void (*close)(hr_stream *stream);
+};
+
+/* By a file's first bytes. */
+hr_compression hr_compression_of(hr_bytes head);
+/* Whether they hold no control characters but those that text has. */
+bool hr_is_text(hr_bytes head);
+/* Whether they are UTF-16, with or without a byte-order mark. */
+bool hr_is_utf16(hr_bytes head);
+
+/* The file, or the bytes, must outlive the stream. */
+hr_status hr_stream_open(hr_file *file, hr_compression compression, hr_stream **stream,
+                         hr_error *err);
+hr_status hr_stream_open_bytes(hr_bytes bytes, hr_compression compression, hr_stream **stream,
+                               hr_error *err);
+/* Wraps a stream of UTF-8 or UTF-16 in one of UTF-8 with no byte-order mark. A failure leaves
+ * `*stream` as it was. */
+hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err);
+/* Accepts NULL. */
+void hr_stream_close(hr_stream *stream);
+
+/* Appends up to `limit` bytes. HR_END if the stream ended, HR_OK if the limit came first. */
+hr_status hr_stream_append(hr_stream *stream, size_t limit, hr_buf *into, hr_error *err);

@@ -1,0 +1,4 @@
+library_sources += files(
+  'broadcast.c',
+  'common.c',
+)

@@ -1,1 +1,0 @@
-#include "ops/device_kernels.h"

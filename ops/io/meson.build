@@ -1,0 +1,6 @@
+library_sources += files(
+  'feed.c',
+  'print.c',
+  'save.c',
+  'visualdl.c',
+)

@@ -1,0 +1,5 @@
+library_sources += files(
+  'layers.c',
+  'minimize.c',
+  'parameter.c',
+)

@@ -1,0 +1,1 @@
+#include "ops/math/device_kernels.h"

@@ -1,0 +1,17 @@
+library_sources += files(
+  'batch.c',
+  'channel.c',
+  'checkpoint.c',
+  'custom.c',
+  'double_buffer.c',
+  'files.c',
+  'multi_pass.c',
+  'node.c',
+  'parser.c',
+  'py_reader.c',
+  'queue.c',
+  'random.c',
+  'read.c',
+  'rights.c',
+  'shuffle.c',
+)

@@ -1,0 +1,5 @@
+library_sources += files(
+  'concat.c',
+  'fill.c',
+  'reshape.c',
+)

@@ -1,0 +1,95 @@
+/* PNG, through libspng. A file is always decoded whole. */
+#include "core/base/alloc.h"
+#include "parsers/image/codecs/codec.h"
+
+#include <spng.h>
+#include <zlib.h>
+
+static hr_status fail(int code, hr_error *err)
+{
+    if (code == SPNG_EMEM || code == SPNG_EZLIB_INIT) return hr_no_memory(err);
+    if (code == SPNG_IO_EOF) return hr_fail(err, HR_EDATA, "the PNG is cut off");
+    return hr_fail(err, HR_EDATA, "damaged PNG: %s", spng_strerror(code));
+}
+
+/* A copy of the file without the ancillary chunks. None of them changes RGB pixels, and libspng
+ * would refuse files for faults in them. */
+static hr_status keep_critical_chunks(const hr_decode_request *request, hr_bytes *kept,
+                                      hr_bytes *exif, hr_error *err)
+{
+    hr_bytes file = request->file;
+    uint8_t *copy = hr_arena_alloc(request->arena, file.size);
+    if (!copy) return hr_no_memory(err);
+    size_t at = HR_MIN(8, file.size), size = at;
+    memcpy(copy, file.data, at);
+    while (file.size - at >= 12) {
+        const uint8_t *chunk = file.data + at, *type = chunk + 4;
+        size_t bytes = (size_t)hr_load_be32(chunk) + 12;
+        if (bytes > file.size - at) break;
+        if (request->exif && memcmp(type, "eXIf", 4) == 0)
+            *exif = (hr_bytes){chunk + 8, bytes - 12};
+        if (request->verify && crc32_z(0, type, bytes - 8) != hr_load_be32(chunk + bytes - 4))
+            return hr_fail(err, HR_EDATA, "damaged PNG: wrong checksum in chunk %s",
+                           hr_quote(type, 4).text);
+        bool ancillary = type[0] & 0x20;
+        if (!ancillary) memcpy(copy + size, chunk, bytes), size += bytes;
+        at += bytes;
+        if (memcmp(type, "IEND", 4) == 0) {
+            *kept = (hr_bytes){copy, size};
+            return HR_OK;
+        }
+    }
+    return fail(SPNG_IO_EOF, err);
+}
+
+/* From rows of packed samples to a byte each, in place and therefore backwards. */
+static void unpack(uint8_t *pixels, const struct spng_ihdr *header)
+{
+    size_t bits = header->bit_depth, stride = (header->width * bits + 7) / 8;
+    for (size_t y = header->height; y--;)
+        for (size_t x = header->width; x--;)
+            pixels[y * header->width + x] =
+                (uint8_t)(pixels[y * stride + x * bits / 8] << x * bits % 8) >> (8 - bits);
+}
+
+static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_bytes file,
+                        hr_image_source **source, hr_error *err)
+{
+    struct spng_ihdr header;
+    int code = spng_set_png_buffer(context, file.data, file.size);
+    if (!code) code = spng_get_ihdr(context, &header);
+    if (code) return fail(code, err);
+    hr_status status = hr_image_check_size(request, header.width, header.height, err);
+    if (status) return status;
+
+    bool one_byte = header.bit_depth <= 8 && (header.color_type == SPNG_COLOR_TYPE_GRAYSCALE ||
+                                              header.color_type == SPNG_COLOR_TYPE_INDEXED);
+    if (request->mask && !one_byte)
+        return hr_fail(err, HR_EDATA, "a mask must have a palette or be grey, of 8 bits at most");
+    bool as_stored =
+        request->mask || (header.color_type == SPNG_COLOR_TYPE_GRAYSCALE && header.bit_depth == 8);
+    int planes = as_stored ? 1 : 3;
+    size_t size = (size_t)header.width * header.height * planes;
+    uint8_t *pixels = hr_arena_alloc(request->arena, size);
+    *source =
+        hr_pixel_source(pixels, (int)header.width, (int)header.height, planes, request->arena);
+    if (!pixels || !*source) return hr_no_memory(err);
+    code = spng_decode_image(context, pixels, size, as_stored ? SPNG_FMT_PNG : SPNG_FMT_RGB8, 0);
+    if (code) return fail(code, err);
+    if (as_stored && header.bit_depth < 8) unpack(pixels, &header);
+    return HR_OK;
+}
+
+hr_status hr_png_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
+                      hr_error *err)
+{
+    hr_bytes file;
+    hr_status status = keep_critical_chunks(request, &file, exif, err);
+    if (status) return status;
+    struct spng_alloc allocator = {hr_malloc, hr_realloc, hr_calloc, hr_free};
+    spng_ctx *context = spng_ctx_new2(&allocator, 0);
+    if (!context) return hr_no_memory(err);
+    status = decode(context, request, file, source, err);
+    spng_ctx_free(context);
+    return status;
+}

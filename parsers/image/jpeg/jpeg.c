@@ -1,0 +1,110 @@
+/* Judges a JPEG by its headers and its end marker, and picks the decoder. */
+#include "parsers/image/jpeg/baseline.h"
+
+enum { SOF0 = 0xC0, DHT = 0xC4, JPG = 0xC8, DAC = 0xCC, SOF15 = 0xCF };
+enum { TEM = 0x01, RST0 = 0xD0, EOI = 0xD9, SOS = 0xDA, APP1 = 0xE1 };
+
+typedef struct jpeg_headers {
+    int precision, width, height, components; /* all 0 without a frame header */
+    hr_bytes exif;
+    size_t scan; /* where the first scan's data starts */
+} jpeg_headers;
+
+typedef struct jpeg_source {
+    hr_image_source base;
+    hr_decode_request request;
+} jpeg_source;
+
+static void note_segment(jpeg_headers *headers, int marker, hr_bytes body)
+{
+    bool frame =
+        marker >= SOF0 && marker <= SOF15 && marker != DHT && marker != JPG && marker != DAC;
+    if (frame && body.size >= 6 && !headers->precision) {
+        headers->precision = body.data[0];
+        headers->height = hr_load_be16(body.data + 1);
+        headers->width = hr_load_be16(body.data + 3);
+        headers->components = body.data[5];
+    }
+    if (marker == APP1 && !headers->exif.data && hr_starts_with(body, "Exif\0", 6))
+        headers->exif = body;
+}
+
+/* Like libjpeg, it passes over stray bytes between segments. False if no scan starts. */
+static bool find_first_scan(hr_bytes file, jpeg_headers *headers)
+{
+    for (size_t at = 2; at + 4 <= file.size;) {
+        int marker = file.data[at + 1];
+        if (file.data[at] != 0xFF || marker == 0xFF || marker <= TEM ||
+            (marker >= RST0 && marker <= EOI)) {
+            at++;
+            continue;
+        }
+        size_t size = HR_MAX(hr_load_be16(file.data + at + 2), 2);
+        if (size > file.size - at - 2) return false;
+        note_segment(headers, marker, (hr_bytes){file.data + at + 4, size - 2});
+        at += 2 + size;
+        if (marker == SOS) {
+            headers->scan = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Coded data never holds the marker, and it is nearly always the last two bytes. */
+static bool has_end_marker(hr_bytes file, size_t scan)
+{
+    for (size_t end = file.size; end >= scan + 2; end--)
+        if (file.data[end - 1] == EOI && file.data[end - 2] == 0xFF) return true;
+    return false;
+}
+
+static hr_status judge(const hr_decode_request *request, jpeg_headers *headers, hr_error *err)
+{
+    if (!find_first_scan(request->file, headers))
+        return hr_fail(err, HR_EDATA, "the JPEG is cut off: it ends within its headers");
+    if (!headers->width || !headers->height)
+        return hr_fail(err, HR_EDATA, "damaged JPEG: its headers give no size");
+    if (headers->precision != 8)
+        return hr_fail(err, HR_EDATA, "the JPEG has %d bits a sample, but only 8 are supported",
+                       headers->precision);
+    if (headers->components != 1 && headers->components != 3 && headers->components != 4)
+        return hr_fail(err, HR_EDATA, "the JPEG has %d components, not 1, 3 or 4",
+                       headers->components);
+    hr_status status = hr_image_check_size(request, headers->width, headers->height, err);
+    if (status || has_end_marker(request->file, headers->scan)) return status;
+    return hr_fail(err, HR_EDATA, "the JPEG is cut off: its %zu bytes hold no end marker",
+                   request->file.size);
+}
+
+static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render, hr_error *err)
+{
+    const hr_decode_request *request = &((jpeg_source *)base)->request;
+    if (!request->verify) {
+        hr_arena mark = *request->arena;
+        hr_status status = hr_baseline_read(request, factor, render);
+        hr_arena_rewind(request->arena, mark);
+        if (status != HR_DROP) return status ? hr_no_memory(err) : HR_OK;
+        hr_render_rewind(render);
+    }
+    return hr_libjpeg_read(request->file, request->verify, factor, render, request->arena, err);
+}
+
+hr_status hr_jpeg_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
+                       hr_error *err)
+{
+    jpeg_headers headers = {0};
+    hr_status status = judge(request, &headers, err);
+    if (status) return status;
+    jpeg_source *jpeg = hr_arena_alloc(request->arena, sizeof *jpeg);
+    if (!jpeg) return hr_no_memory(err);
+    *jpeg = (jpeg_source){{.width = headers.width,
+                           .height = headers.height,
+                           .planes = headers.components == 1 ? 1 : 3,
+                           .max_factor = request->fast ? 8 : 1,
+                           .read = read_jpeg},
+                          *request};
+    if (request->exif) *exif = headers.exif;
+    *source = &jpeg->base;
+    return HR_OK;
+}

@@ -1,0 +1,5 @@
+library_sources += files(
+  'kernels_avx2.c',
+  'kernels_avx512.c',
+  'kernels_vbmi.c',
+)

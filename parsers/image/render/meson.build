@@ -1,0 +1,7 @@
+library_sources += files(
+  'filter.c',
+  'kernels.c',
+  'render.c',
+)
+
+subdir('x86')

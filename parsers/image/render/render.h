@@ -1,0 +1,81 @@
+/* One pass from the rows of a source's window to a finished image: resample, mirror, pad, convert.
+ * Rows go through in strips, as planes, and stay in cache until they are stored. */
+#pragma once
+
+#include "parsers/image/render/kernels.h"
+
+#define HR_STRIP_ROWS 8
+
+/* What becomes of one axis of a source. */
+typedef struct hr_axis {
+    int from, span;   /* this piece of the source */
+    int scaled;       /* is resampled to this size, */
+    int first, count; /* of which this piece, perhaps empty, is kept */
+    int before, size; /* and placed among zeros */
+} hr_axis;
+
+typedef struct hr_view {
+    hr_axis x, y;
+    bool mirrored; /* the kept piece is placed from right to left */
+    hr_interpolation interpolation;
+} hr_view;
+
+typedef struct hr_window {
+    int x, y, width, height;
+} hr_window;
+
+/* How bytes become floats. */
+typedef struct hr_float_format {
+    hr_dtype dtype;
+    bool channels_first;
+    hr_affine by_channel[3];
+    hr_affine interleaved;
+} hr_float_format;
+
+typedef struct hr_target {
+    void *data;
+    int channels;                      /* 1 or 3 */
+    const hr_float_format *conversion; /* NULL for uint8 [H,W,C] */
+    bool read_later;                   /* so it is not worth caching */
+} hr_target;
+
+/* The grid that a source delivers its pixels on: source pixel x lies in (x + x_shift) / factor. */
+typedef struct hr_grid {
+    int factor;
+    int x_shift, y_shift;
+} hr_grid;
+
+struct hr_render {
+    hr_window window; /* what the source must deliver, on its grid; never empty */
+    int planes;       /* 1 or 3; one plane fills all channels */
+    size_t pitch;     /* between the planes of hr_render_row() */
+
+    /* Private. */
+    const hr_image_kernels *kernels;
+    hr_view view;
+    hr_target target;
+    hr_filter across, down; /* with a count of 0 where the axis keeps its size */
+    hr_sweep *sweep;   /* if set, it stands in for the filters and for all lines but the strip */
+    size_t kept_pitch; /* between planes, once resampled across */
+    size_t ring_stride;
+    int ring_mask;
+    uint8_t *strip, *ring, *line, *canvas, *pixels;
+    const uint8_t **taps;
+    int delivered, resampled, finished; /* rows */
+    bool bypass_cache;
+};
+
+/* The view of a whole image as it is. */
+hr_view hr_view_whole(int width, int height);
+/* A grid's factor may exceed 1 only if the view resamples both axes. False when out of memory. */
+bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr_view *view,
+                    hr_grid grid, int planes, hr_target target, hr_arena *arena);
+
+/* Where to write the window's next row. Each plane has 64 bytes to spare. */
+uint8_t *hr_render_row(hr_render *render);
+/* Takes that row. The image is finished after the last. */
+void hr_render_commit(hr_render *render);
+/* Both of those, for a row of interleaved pixels. */
+void hr_render_pixels(hr_render *render, const uint8_t *pixels);
+/* Goes back to the window's first row. */
+void hr_render_rewind(hr_render *render);

@@ -1,0 +1,208 @@
+#include "parsers/structured/feature.h"
+
+#include "core/base/number.h"
+#include "core/base/suggest.h"
+#include "parsers/text/numbers.h"
+
+enum { MOST_FOUND = 2000 };
+
+static bool take_type(char *name, hr_feature *feature)
+{
+    char *colon = strrchr(name, ':');
+    if (!colon) return false;
+    feature->is_text = strcmp(colon + 1, "bytes") == 0;
+    feature->dtype = feature->is_text                  ? HR_UINT8
+                     : strcmp(colon + 1, "float") == 0 ? HR_FLOAT32
+                                                       : hr_dtype_from_name(colon + 1);
+    if (feature->dtype) *colon = '\0';
+    return feature->dtype != 0;
+}
+
+/* A colon that no type or count follows is part of the name. */
+hr_status hr_feature_parse(const char *text, hr_arena *arena, hr_feature *feature, hr_error *err)
+{
+    char *name = hr_arena_strdup(arena, text), *colon = name ? strrchr(name, ':') : NULL;
+    if (!name) return hr_no_memory(err);
+    *feature = (hr_feature){.name = name, .seen.count = -1};
+    int64_t count;
+    if (colon && strcmp(colon + 1, "ragged") == 0) {
+        feature->count = HR_VARIES;
+        *colon = '\0';
+    } else if (colon && hr_parse_int64(colon + 1, strlen(colon + 1), &count)) {
+        *colon = '\0';
+        if (!take_type(name, feature))
+            *colon = ':';
+        else if (count < 1 || count > INT32_MAX || feature->is_text)
+            return hr_fail(err, HR_EINVAL, "'%s': a count is for numbers, and is positive", text);
+        else
+            feature->count = count;
+    }
+    if (!feature->dtype) take_type(name, feature);
+    return hr_check_number_type(feature->dtype, err);
+}
+
+static hr_status convert_default(hr_feature *feature, hr_arena *arena, hr_error *err)
+{
+    size_t size = strlen(feature->fallback);
+    char *padded = hr_arena_alloc(arena, size + 1);
+    if (!padded) return hr_no_memory(err);
+    feature->fallback = memcpy(padded, feature->fallback, size + 1);
+    if (feature->is_text || feature->count == HR_VARIES) return HR_OK;
+    hr_bytes text = hr_text_bytes(padded);
+    if (feature->dtype == HR_BOOL && hr_choice_index("false|true", padded) >= 0) {
+        feature->fallback_number = *padded == 't';
+        return HR_OK;
+    }
+    hr_number_result result = hr_read_number(text, '.', feature->dtype, &feature->fallback_number);
+    if (!result) return HR_OK;
+    hr_error why;
+    hr_number_fail(result, text, feature->dtype, &why);
+    return hr_fail(err, HR_EINVAL, "the default of '%s': %s", feature->name, why.message);
+}
+
+hr_status hr_feature_bind(hr_feature *feature, hr_binder *binder, hr_error *err)
+{
+    hr_status status = feature->fallback ? convert_default(feature, hr_bind_arena(binder), err) : 0;
+    if (status) return status;
+    hr_field field = {.name = feature->name, .dtype = feature->dtype};
+    field.lod_levels = feature->has_steps + (feature->count == HR_VARIES) + feature->is_text;
+    if (field.lod_levels) field.shape[field.rank++] = HR_VARIES;
+    if (feature->count > 0) field.shape[field.rank++] = feature->count;
+    return hr_bind_output(binder, &field, &feature->slot, err);
+}
+
+hr_status hr_feature_miscount(const hr_feature *feature, int64_t count, hr_error *err)
+{
+    return hr_fail(err, HR_EDATA, "'%s' has %lld values, not %lld; \"%s:ragged\" takes any number",
+                   feature->name, (long long)count, (long long)HR_MAX(feature->count, 1),
+                   feature->name);
+}
+
+int64_t *hr_feature_offsets(const hr_feature *feature, hr_sample *sample, int level, size_t count)
+{
+    int64_t *offsets = hr_sample_scratch(sample, (count + 1) * sizeof *offsets);
+    if (offsets) offsets[0] = 0;
+    sample->values[feature->slot].inner[level] = (hr_offsets){offsets, count + 1};
+    return offsets;
+}
+
+hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, hr_error *err)
+{
+    const hr_field *field = &sample->fields[feature->slot];
+    if (feature->count == HR_VARIES || feature->has_steps) {
+        for (int level = 0; level + 1 < field->lod_levels; level++)
+            if (!hr_feature_offsets(feature, sample, level, 0)) return hr_no_memory(err);
+        int64_t shape[HR_MAX_RANK] = {0, feature->count};
+        return hr_sample_output(sample, feature->slot, shape) ? HR_OK : hr_no_memory(err);
+    }
+    if (!feature->fallback)
+        return hr_fail(err, HR_EDATA, "'%s' is missing; give default=, or ask for \"%s:ragged\"",
+                       feature->name, feature->name);
+    if (feature->is_text) {
+        hr_sample_view_bytes(sample, feature->slot, feature->fallback, strlen(feature->fallback));
+        return HR_OK;
+    }
+    uint8_t *output = hr_sample_output(sample, feature->slot, NULL);
+    if (!output) return hr_no_memory(err);
+    size_t item_size = hr_item_size(feature->dtype);
+    for (size_t at = 0; at < sample->values[feature->slot].size; at += item_size)
+        memcpy(output + at, &feature->fallback_number, item_size);
+    return HR_OK;
+}
+
+hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err)
+{
+    size_t count = features->asked.count;
+    if (features->defaults.count > 1 && features->defaults.count != count)
+        return hr_fail(err, HR_EINVAL, "there are %zu defaults for %zu names",
+                       features->defaults.count, count);
+    for (size_t i = 0; i < count; i++) {
+        hr_feature feature;
+        hr_status status = hr_feature_parse(features->asked.items[i], arena, &feature, err);
+        if (status) return status;
+        if (hr_names_find(&features->names, hr_text_bytes(feature.name)) >= 0)
+            return hr_fail(err, HR_EINVAL, "'%s' is named twice", feature.name);
+        if (!hr_names_append(&features->names, hr_text_bytes(feature.name)) ||
+            !hr_buf_append(&features->items, &feature, sizeof feature))
+            return hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
+hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **feature,
+                           hr_error *err)
+{
+    *feature = NULL;
+    int64_t number = hr_names_intern(&features->names, name);
+    if (number < 0) return hr_no_memory(err);
+    if (!features->asked.count && (size_t)number == hr_features_count(features)) {
+        hr_feature found = {.name = (const char *)hr_names_at(&features->names, number).data,
+                            .seen.count = -1};
+        if (number == MOST_FOUND)
+            return hr_fail(err, HR_EINVAL, "the records have over %d names; list those you need",
+                           MOST_FOUND);
+        if (!hr_buf_append(&features->items, &found, sizeof found)) return hr_no_memory(err);
+    }
+    if ((size_t)number >= hr_features_count(features)) return HR_OK;
+    *feature = hr_features_at(features, (size_t)number);
+    (*feature)->seen.present = true;
+    return HR_OK;
+}
+
+static hr_status refuse_unknown(const hr_features *features, const hr_feature *feature,
+                                hr_error *err)
+{
+    if (feature->seen.present)
+        return hr_fail(err, HR_EINVAL,
+                       "'%s' is empty in the first records; give its type, as in \"%s:float32\"",
+                       feature->name, feature->name);
+    hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type)",
+                 feature->name);
+    hr_suggestion nearest = {.given = feature->name};
+    size_t first = hr_features_count(features), end = hr_names_count(&features->names);
+    for (size_t i = first; i < HR_MIN(end, first + MOST_FOUND); i++) {
+        const char *other = (const char *)hr_names_at(&features->names, i).data;
+        if (i < first + 12)
+            hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ", other);
+        hr_suggest(&nearest, other);
+    }
+    hr_error_suggest(err, &nearest);
+    return HR_EINVAL;
+}
+
+static void take_default(const hr_features *features, size_t index)
+{
+    hr_strings defaults = features->defaults;
+    if (!defaults.count) return;
+    hr_feature *feature = hr_features_at(features, index);
+    const char *text = defaults.items[defaults.count > 1 ? index : 0];
+    /* One default for several is a number, and leaves text empty. */
+    bool shared = defaults.count < hr_features_count(features);
+    if (strcmp(text, "none") != 0) feature->fallback = feature->is_text && shared ? "" : text;
+}
+
+hr_status hr_features_bind(hr_features *features, hr_binder *binder, hr_error *err)
+{
+    bool any = false;
+    for (size_t i = 0; i < hr_features_count(features); i++) {
+        hr_feature *feature = hr_features_at(features, i);
+        feature->slot = -1;
+        if (!feature->dtype) {
+            feature->dtype = feature->seen.dtype;
+            feature->is_text = feature->dtype == HR_UINT8;
+        }
+        if (!feature->dtype && features->asked.count) return refuse_unknown(features, feature, err);
+        if (!feature->dtype) continue;
+        take_default(features, i);
+        hr_status status = hr_feature_bind(feature, binder, err);
+        if (status) return status;
+        any = true;
+    }
+    return any ? HR_OK : hr_fail(err, HR_EDATA, "the first records hold no values");
+}
+
+void hr_features_free(hr_features *features)
+{
+    hr_buf_free(&features->items);
+    hr_names_free(&features->names);
+}

@@ -1,0 +1,338 @@
+/* Fields of JSON Lines. A path runs through every element of a list that it meets, unless it goes
+ * on with an element's number. */
+#include "core/base/number.h"
+#include "parsers/structured/feature.h"
+#include "parsers/structured/json_tape.h"
+#include "parsers/tensor/learn.h"
+#include "parsers/text/numbers.h"
+
+#include <math.h>
+
+typedef const hr_json_token *token;
+
+typedef struct json_local {
+    hr_json_tape tape;
+    hr_buf values; /* of token: what one path leads to; NULL where an element has nothing */
+    hr_buf ends;   /* of int64_t: their count after each outermost element */
+} json_local;
+
+typedef struct json {
+    hr_features features;
+    int input;
+    json_local learning;
+    hr_buf path; /* while learning */
+} json;
+
+/* Following one path through one record. */
+typedef struct walk {
+    json_local *local;
+    int lists;      /* the most that it has passed through */
+    int shallowest; /* the fewest lists around a value */
+    hr_error *err;
+} walk;
+
+static token after(token value)
+{
+    return value + value->extent;
+}
+
+/* Takes `key` and a dot off the path. A key may hold dots itself; of repeats, the last counts. */
+static token member(token object, hr_bytes *path)
+{
+    token found = NULL;
+    for (token key = object + 1; key < after(object); key = after(key + 1)) {
+        size_t size = key->text.size;
+        if ((size == path->size || (size < path->size && path->data[size] == '.')) &&
+            (!found || size >= found->text.size) && memcmp(path->data, key->text.data, size) == 0)
+            found = key;
+    }
+    if (!found) return NULL;
+    size_t taken = HR_MIN(found->text.size + 1, path->size);
+    *path = (hr_bytes){path->data + taken, path->size - taken};
+    return found + 1;
+}
+
+/* If the path goes on with a number, takes that off and finds the element. */
+static bool element(token array, hr_bytes *path, token *found)
+{
+    const uint8_t *dot = memchr(path->data, '.', path->size);
+    size_t size = dot ? (size_t)(dot - path->data) : path->size;
+    int64_t index;
+    if (!size || !hr_parse_int64((const char *)path->data, size, &index) || index < 0) return false;
+    for (*found = array + 1; index-- && *found < after(array);) *found = after(*found);
+    if (*found == after(array)) *found = NULL;
+    size += dot != NULL;
+    *path = (hr_bytes){path->data + size, path->size - size};
+    return true;
+}
+
+static hr_status follow(walk *way, token value, hr_bytes path, int lists)
+{
+    while (value && path.size) {
+        if (value->kind == HR_JSON_OBJECT)
+            value = member(value, &path);
+        else if (value->kind != HR_JSON_ARRAY)
+            value = NULL;
+        else if (!element(value, &path, &value))
+            break;
+    }
+    json_local *local = way->local;
+    if (!value || value->kind != HR_JSON_ARRAY) {
+        if (value && value->kind == HR_JSON_NULL) value = NULL;
+        if (value || lists) way->shallowest = HR_MIN(way->shallowest, lists);
+        if (!value && !lists) return HR_OK;
+        return hr_buf_append(&local->values, &value, sizeof(token)) ? HR_OK
+                                                                    : hr_no_memory(way->err);
+    }
+    way->lists = HR_MAX(way->lists, lists + 1);
+    for (token item = value + 1; item < after(value); item = after(item)) {
+        hr_status status = follow(way, item, path, lists + 1);
+        if (status) return status;
+        int64_t count = (int64_t)HR_BUF_COUNT(local->values, token);
+        if (!lists && way->lists > 1 && !hr_buf_append(&local->ends, &count, sizeof count))
+            return hr_no_memory(way->err);
+    }
+    return HR_OK;
+}
+
+static hr_status gather(walk *way, token root, const hr_feature *feature)
+{
+    way->local->values.size = way->local->ends.size = 0;
+    way->shallowest = HR_JSON_MAX_DEPTH;
+    hr_status status = follow(way, root, hr_text_bytes(feature->name), 0);
+    if (status || (way->lists <= 2 && way->shallowest >= way->lists)) return status;
+    return hr_fail(way->err, HR_EDATA,
+                   way->lists > 2 ? "'%s' has lists more than two deep"
+                                  : "'%s' mixes lists and single values",
+                   feature->name);
+}
+
+/* HR_DROP for a blank line. */
+static hr_status read_object(json_local *local, hr_bytes line, token *root, hr_error *err)
+{
+    hr_bytes solid = hr_trim(line);
+    if (!solid.size) return HR_DROP;
+    hr_status status = hr_json_read(&local->tape, line, root, err);
+    if (!status && (*root)->kind != HR_JSON_OBJECT)
+        status =
+            hr_fail(err, HR_EDATA, "%s is not an object", hr_quote(solid.data, solid.size).text);
+    if (status == HR_EDATA &&
+        (solid.data[0] == '[' || solid.size == 1 || solid.data[solid.size - 1] == ','))
+        hr_error_append(err,
+                        "; JSON Lines has one whole object on each line: `jq -c '%s'` converts",
+                        solid.data[0] == '[' || solid.size > 1 ? ".[]" : ".");
+    return status;
+}
+
+/* Meets the path of each value below this one. */
+static hr_status meet_paths(json *step, token value, hr_error *err)
+{
+    hr_buf *path = &step->path;
+    hr_status status = HR_OK;
+    if (value->kind < HR_JSON_ARRAY) {
+        hr_feature *feature;
+        return hr_features_meet(&step->features, (hr_bytes){path->data + 1, path->size - 1},
+                                &feature, err);
+    }
+    size_t size = path->size;
+    for (token item = value + 1; !status && item < after(value); item = after(item)) {
+        if (value->kind == HR_JSON_OBJECT) {
+            if (!hr_buf_append(path, ".", 1) ||
+                !hr_buf_append(path, item->text.data, item->text.size))
+                return hr_no_memory(err);
+            item++;
+        }
+        /* Longer ones are of no use as names, and would take quadratic memory. */
+        if (path->size <= 1024) status = meet_paths(step, item, err);
+        path->size = size;
+    }
+    return status;
+}
+
+static hr_status learn_feature(json *step, token root, hr_feature *feature, hr_error *err)
+{
+    static const hr_dtype types[] = {0, HR_BOOL, HR_INT64, HR_FLOAT32, HR_UINT8, 0, HR_UINT8};
+    walk way = {.local = &step->learning, .err = err};
+    hr_status status = gather(&way, root, feature);
+    if (status) return status;
+    const token *values = HR_BUF_ITEMS(way.local->values, token);
+    for (size_t i = 0; i < HR_BUF_COUNT(way.local->values, token); i++) {
+        hr_dtype dtype = values[i] ? types[values[i]->kind] : 0;
+        if (!dtype) continue;
+        /* Among numbers, a string such as "n/a" is the odd one, wherever it stands. */
+        if (!feature->seen.dtype || feature->seen.dtype == HR_UINT8 ||
+            (feature->seen.dtype == HR_INT64 && dtype == HR_FLOAT32))
+            feature->seen.dtype = dtype;
+        /* Here it counts lists. The first value decides, and others must be like it. */
+        if (feature->seen.count < 0) feature->seen.count = way.lists;
+    }
+    feature->seen.present |= way.lists > 0;
+    return HR_OK;
+}
+
+static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error *err)
+{
+    (void)binder;
+    json *step = state;
+    token root;
+    hr_status status = read_object(&step->learning, record, &root, err);
+    if (!status) status = meet_paths(step, root, err);
+    for (size_t i = 0; !status && i < hr_features_count(&step->features); i++)
+        status = learn_feature(step, root, hr_features_at(&step->features, i), err);
+    return status ? status : HR_DROP;
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    json *step = state;
+    hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
+    if (!status) status = hr_features_init(&step->features, hr_bind_arena(binder), err);
+    if (!status) status = hr_learn(binder, step->input, learn, step, err);
+    if (status) return status;
+    for (size_t i = 0; i < hr_features_count(&step->features); i++) {
+        hr_feature *feature = hr_features_at(&step->features, i);
+        feature->has_steps = feature->seen.count == 2;
+        if (!feature->count) feature->count = feature->seen.count > 0 ? HR_VARIES : HR_COUNT_SCALAR;
+    }
+    return hr_features_bind(&step->features, binder, err);
+}
+
+static hr_status no_element(const hr_feature *feature, hr_error *err)
+{
+    return hr_fail(err, HR_EDATA,
+                   "'%s' is null or missing in an element of a list; give default=", feature->name);
+}
+
+static hr_status read_number(const hr_feature *feature, token value, void *output, hr_error *err)
+{
+    static const char constants[3][HR_PAD + 4] = {"0", "1", "nan"};
+    hr_bytes text;
+    if (value)
+        text = value->kind == HR_JSON_BOOL ? hr_text_bytes(constants[*value->text.data == 't'])
+                                           : hr_trim(value->text);
+    else if (feature->fallback || hr_dtype_is_float(feature->dtype))
+        text = hr_text_bytes(feature->fallback ? feature->fallback : constants[2]);
+    else
+        return no_element(feature, err);
+    hr_number_result result = hr_read_number(text, '.', feature->dtype, output);
+    if (!result) return HR_OK;
+    hr_number_fail(result, text, feature->dtype, err);
+    hr_error_prefix(err, "'%s'", feature->name);
+    hr_error_append(err, "; \"%s:%s\" reads it", feature->name,
+                    result == HR_NUMBER_NOT_WHOLE ? "float32"
+                    : result == HR_NUMBER_ROUNDED ? "int64"
+                                                  : "bytes");
+    return HR_EDATA;
+}
+
+static hr_status write_texts(const hr_feature *feature, const token *values, size_t count,
+                             hr_sample *sample, hr_error *err)
+{
+    int level = sample->fields[feature->slot].lod_levels - 2;
+    int64_t size = 0, *ends = level < 0 ? NULL : hr_feature_offsets(feature, sample, level, count);
+    if (level >= 0 && !ends) return hr_no_memory(err);
+    hr_bytes fallback = hr_text_bytes(feature->fallback ? feature->fallback : "");
+    for (size_t i = 0; i < count; i++) {
+        if (!values[i] && !feature->fallback) return no_element(feature, err);
+        size += (int64_t)(values[i] ? values[i]->text : fallback).size;
+        if (ends) ends[i + 1] = size;
+    }
+    uint8_t *output = hr_sample_output(sample, feature->slot, (int64_t[HR_MAX_RANK]){size});
+    if (!output) return hr_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        hr_bytes text = values[i] ? values[i]->text : fallback;
+        output = mempcpy(output, text.data, text.size);
+    }
+    return HR_OK;
+}
+
+/* Checks or records where the inner lists end. */
+static hr_status take_steps(const hr_feature *feature, const hr_buf *list, hr_sample *sample,
+                            hr_error *err)
+{
+    const int64_t *ends = HR_BUF_ITEMS(*list, int64_t);
+    size_t steps = HR_BUF_COUNT(*list, int64_t);
+    if (feature->count == HR_VARIES) {
+        int64_t *offsets = hr_feature_offsets(feature, sample, 0, steps);
+        if (offsets && steps) memcpy(offsets + 1, ends, list->size);
+        return offsets ? HR_OK : hr_no_memory(err);
+    }
+    for (size_t i = 0; i < steps; i++) {
+        int64_t count = ends[i] - (i ? ends[i - 1] : 0);
+        if (!hr_feature_allows(feature, count)) return hr_feature_miscount(feature, count, err);
+    }
+    return HR_OK;
+}
+
+static hr_status read_feature(const hr_feature *feature, token root, json_local *local,
+                              hr_sample *sample, hr_error *err)
+{
+    walk way = {.local = local, .err = err};
+    hr_status status = gather(&way, root, feature);
+    if (status) return status;
+    const token *values = HR_BUF_ITEMS(local->values, token);
+    size_t count = HR_BUF_COUNT(local->values, token);
+    if (!count && way.lists < 2) return hr_feature_set_missing(feature, sample, err);
+    if (feature->has_steps != (way.lists == 2))
+        return hr_fail(err, HR_EDATA, "'%s' is %s list of lists, unlike in the first records",
+                       feature->name, feature->has_steps ? "not a" : "a");
+    int64_t shape[HR_MAX_RANK] = {(int64_t)count, feature->count};
+    if (feature->has_steps) {
+        if ((status = take_steps(feature, &local->ends, sample, err))) return status;
+        if (feature->count > 0) shape[0] /= feature->count;
+    } else if (!hr_feature_allows(feature, shape[0])) {
+        return hr_feature_miscount(feature, shape[0], err);
+    }
+    if (feature->is_text) return write_texts(feature, values, count, sample, err);
+    uint8_t *output = hr_sample_output(sample, feature->slot, shape);
+    if (!output) return hr_no_memory(err);
+    for (size_t i = 0; !status && i < count; i++, output += hr_item_size(feature->dtype))
+        status = read_number(feature, values[i], output, err);
+    return status;
+}
+
+static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    const json *step = state;
+    token root;
+    hr_status status = read_object(local, hr_sample_bytes(sample, step->input), &root, err);
+    for (size_t i = 0; !status && i < hr_features_count(&step->features); i++) {
+        const hr_feature *feature = hr_features_at(&step->features, i);
+        if (feature->slot >= 0) status = read_feature(feature, root, local, sample, err);
+    }
+    return status;
+}
+
+static void free_local(const void *state, void *local)
+{
+    (void)state;
+    json_local *own = local;
+    hr_json_tape_free(&own->tape);
+    hr_buf_free(&own->values);
+    hr_buf_free(&own->ends);
+}
+
+static void free_state(void *state)
+{
+    json *step = state;
+    hr_features_free(&step->features);
+    free_local(step, &step->learning);
+    hr_buf_free(&step->path);
+}
+
+static const hr_option options[] = {
+    HR_FEATURE_OPTIONS(json, "Paths such as a.b or a.0.b, as PATH[:TYPE][:COUNT|:ragged] (all)"),
+    {0},
+};
+
+const hr_parser hr_parser_json = {
+    .name = "json",
+    .help = "Reads a line of JSON into a field per path",
+    .options = options,
+    .state_size = sizeof(json),
+    .local_size = sizeof(json_local),
+    .bind = bind,
+    .parse = parse,
+    .free_local = free_local,
+    .free_state = free_state,
+};

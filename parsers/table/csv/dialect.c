@@ -1,0 +1,146 @@
+/* Sniffing the separator, the quotes and the decimal mark. */
+#include "parsers/table/csv/sniff.h"
+
+enum { TRIAL_ROWS = 60, PREVIEW_ROWS = 200, FEWEST_ROWS = 8 };
+
+/* The commonest number of cells in a row; a tie goes to the earlier row, unless that is a title. */
+static size_t usual_width(const hr_preview *preview, size_t *agreeing)
+{
+    size_t width = 0, rows = hr_preview_count(preview);
+    *agreeing = 0;
+    for (size_t i = 0; i < rows && *agreeing < rows - i + 1; i++) {
+        size_t count = hr_preview_at(preview, i)->count, same = 0;
+        for (size_t k = i; k < rows; k++) same += hr_preview_at(preview, k)->count == count;
+        if (same > *agreeing || (same == *agreeing && width == 1)) *agreeing = same, width = count;
+    }
+    return width;
+}
+
+/* Excel reads and writes such a first line. */
+static uint8_t take_stated_separator(hr_bytes text, size_t *start)
+{
+    hr_bytes rest = {text.data + *start, text.size - *start};
+    if (rest.size < 6 || !hr_starts_with(rest, "sep=", 4)) return 0;
+    if (rest.data[5] != '\r' && rest.data[5] != '\n') return 0;
+    *start = hr_next_line(text, *start + 5);
+    return rest.data[4];
+}
+
+/* Of the separators that occur in at least half of the rows, the one on which most rows agree. In a
+ * tie commas lose, as they may be decimal marks. Spaces are the last resort. */
+static hr_status try_separators(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
+                                hr_error *err)
+{
+    static const uint8_t candidates[] = "\t;|, ";
+    hr_preview *preview = &table->preview;
+    size_t best = 0;
+    table->dialect.separator =
+        hints->decimal == HR_CSV_COMMA || hints->thousands == ',' ? ';' : ',';
+    for (const uint8_t *next = candidates; *next && !(best && *next == ' '); next++) {
+        hr_csv_dialect trial = {.separator = *next, .quotes = hints->quotes != HR_CSV_NO};
+        if (*next == '\t' && !hints->quotes) trial.quotes = false;
+        hr_status status =
+            hr_preview_read(preview, head, table->start, trial, hints->comment, TRIAL_ROWS, err);
+        if (status) return status;
+        size_t agreeing, split = 0, rows = hr_preview_count(preview);
+        size_t width = usual_width(preview, &agreeing);
+        for (size_t i = 0; i < rows; i++) split += hr_preview_at(preview, i)->count > 1;
+        if (width < 2 || 2 * (*next == ' ' ? agreeing : split) < rows + preview->broken) continue;
+        if (*next == ',' && hints->decimal == HR_CSV_COMMA && !preview->has_quotes) continue;
+        if (*next == ' ' && hints->thousands == ' ') continue;
+        if (agreeing > best) best = agreeing, table->dialect.separator = *next;
+    }
+    return HR_OK;
+}
+
+hr_status hr_csv_find_separator(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
+                                hr_error *err)
+{
+    hr_csv_dialect *dialect = &table->dialect;
+    hr_preview *preview = &table->preview;
+    dialect->separator = take_stated_separator(head.text, &table->start);
+    if (hints->separator) dialect->separator = hints->separator;
+    hr_status status = dialect->separator ? HR_OK : try_separators(hints, head, table, err);
+    dialect->quotes = hints->quotes != HR_CSV_NO;
+    /* Most programs that write tabs know no quoting. One broken quote in the head shows that. */
+    if (!status && dialect->separator == '\t' && !hints->quotes) {
+        status =
+            hr_preview_read(preview, head, table->start, *dialect, hints->comment, SIZE_MAX, err);
+        dialect->quotes = !preview->broken;
+    }
+    if (!status)
+        status = hr_preview_read(preview, head, table->start, *dialect, hints->comment,
+                                 PREVIEW_ROWS, err);
+    if (status) return status;
+    if (hr_preview_count(preview) < FEWEST_ROWS && !head.is_longest) return HR_END;
+    size_t agreeing;
+    table->width = usual_width(preview, &agreeing);
+    dialect->padded = preview->padding > 0;
+    return HR_OK;
+}
+
+/* What the numbers of a table say about one mark. */
+typedef struct evidence {
+    size_t decimal;   /* cells in which it can only be the decimal mark */
+    size_t either;    /* cells in which it may also separate thousands */
+    bool among_whole; /* one of those shares its column with a plain whole number */
+    size_t row, column;
+} evidence;
+
+static void weigh_column(const hr_csv_sniffed *table, size_t column, uint8_t mark, evidence *about)
+{
+    hr_csv_dialect grouping = {.point = mark == ',' ? '.' : ',', .thousands = mark};
+    bool has_whole = false, has_either = false;
+    float ignored;
+    for (size_t row = table->first; row < hr_preview_count(&table->preview); row++) {
+        hr_bytes cell = hr_preview_cell(&table->preview, row, column);
+        hr_csv_dialect plain = {.point = mark, .thousands = grouping.point};
+        if (hr_csv_is_missing(cell) ||
+            hr_csv_number(cell, plain, HR_FLOAT32, &ignored) == HR_NUMBER_INVALID)
+            continue;
+        if (!memchr(cell.data, mark, cell.size)) {
+            has_whole = true;
+        } else if (hr_csv_number(cell, grouping, HR_FLOAT32, &ignored) == HR_NUMBER_INVALID) {
+            about->decimal++;
+        } else {
+            has_either = true;
+            if (!about->either++) about->row = row, about->column = column;
+        }
+    }
+    about->among_whole |= has_whole && has_either;
+}
+
+static hr_status refuse_mark(const hr_csv_sniffed *table, const evidence *about, char mark,
+                             hr_error *err)
+{
+    hr_bytes cell = hr_preview_cell(&table->preview, about->row, about->column);
+    return hr_fail(err, HR_EDATA,
+                   "line %zu, column %zu: in %s, '%c' may mark decimals or thousands; give "
+                   "decimal=%s or thousands=\"%c\"",
+                   hr_preview_at(&table->preview, about->row)->line, about->column,
+                   hr_quote(cell.data, cell.size).text, mark, mark == ',' ? "comma" : "point",
+                   mark);
+}
+
+hr_status hr_csv_find_point(const hr_csv_hints *hints, hr_csv_sniffed *table, hr_error *err)
+{
+    hr_csv_dialect *dialect = &table->dialect;
+    dialect->thousands = hints->thousands;
+    dialect->point = hints->decimal == HR_CSV_COMMA || hints->thousands == '.' ? ',' : '.';
+    if (hints->decimal || hints->thousands == '.' || hints->thousands == ',') return HR_OK;
+    evidence comma = {0}, point = {0};
+    for (size_t column = 0; column < table->width; column++) {
+        if (hr_column_kind(&table->preview, table->first, column) != HR_CELL_NUMBER) continue;
+        weigh_column(table, column, ',', &comma);
+        weigh_column(table, column, '.', &point);
+    }
+    if (comma.decimal > point.decimal) dialect->point = ',';
+    if (comma.decimal || point.decimal) return HR_OK;
+    /* Semicolons suggest decimal commas, and other separators decimal points. */
+    bool semicolons = dialect->separator == ';';
+    if (comma.either && (!semicolons || comma.among_whole || point.either))
+        return refuse_mark(table, &comma, ',', err);
+    if (semicolons && point.among_whole) return refuse_mark(table, &point, '.', err);
+    if (comma.either) dialect->point = ',';
+    return HR_OK;
+}

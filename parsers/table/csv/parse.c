@@ -1,0 +1,184 @@
+/* One row of a table into its fields. */
+#include "core/source/source.h"
+#include "parsers/table/csv/step.h"
+
+typedef struct reading {
+    const hr_csv_file *file;
+    const hr_csv_output *output;
+} reading;
+
+static hr_status blame_column(const hr_csv_file *file, size_t column, hr_error *err)
+{
+    size_t place = file->places ? file->places[column] : column;
+    hr_error_prefix(err, "%s", hr_csv_column_text(file->table, column, place).text);
+    return HR_EDATA;
+}
+
+static void suggest_notation(hr_bytes cell, hr_csv_dialect dialect, hr_error *err)
+{
+    float ignored;
+    hr_csv_dialect other = {.point = dialect.point == ',' ? '.' : ','};
+    bool decimal = hr_csv_number(cell, other, HR_FLOAT32, &ignored) != HR_NUMBER_INVALID;
+    if (decimal)
+        hr_error_append(err, "; decimal=%s reads it as a fraction",
+                        other.point == ',' ? "comma" : "point");
+    for (const char *mark = ",. '"; *mark; mark++) {
+        other = (hr_csv_dialect){.point = *mark == '.' ? ',' : dialect.point, .thousands = *mark};
+        if (*mark == ',') other.point = '.';
+        if (hr_csv_number(cell, other, HR_FLOAT32, &ignored) == HR_NUMBER_INVALID) continue;
+        hr_error_append(err, "; thousands=\"%c\" reads it as grouped digits", *mark);
+        break;
+    }
+}
+
+hr_status hr_csv_read_cell(const void *context, hr_bytes cell, size_t column, void *to,
+                           hr_error *err)
+{
+    const hr_csv_file *file = ((const reading *)context)->file;
+    const hr_csv_output *output = ((const reading *)context)->output;
+    cell = hr_csv_trim(cell);
+    hr_number_result result = hr_csv_number(cell, file->dialect, output->dtype, to);
+    /* "nan" is a number too, but it marks a missing one. */
+    if (!result && (cell.size != 3 || cell.data[0] <= '9')) return HR_OK;
+    if (hr_csv_is_missing(cell)) {
+        memcpy(to, &output->fill, output->run.item_size);
+        if (output->has_fill) return HR_OK;
+        hr_error_set(err, HR_EDATA, "%s marks a missing value, which %s cannot hold; give fill=",
+                     hr_quote(cell.data, cell.size).text, hr_dtype_name(output->dtype));
+        return blame_column(file, column, err);
+    }
+    if (!result) return HR_OK;
+    hr_number_fail(result, cell, output->dtype, err);
+    if (result == HR_NUMBER_INVALID) suggest_notation(cell, file->dialect, err);
+    if (result == HR_NUMBER_ROUNDED)
+        hr_error_append(err, "; name the column in ints= or drop=, or give dtype=float64");
+    return blame_column(file, column, err);
+}
+
+static hr_status check_width(const hr_csv_file *file, const hr_csv_row *row, hr_bytes line,
+                             hr_error *err)
+{
+    size_t filled = hr_csv_filled(row, file->dialect.separator);
+    /* So pandas and Python write a missing value that is alone in its row. */
+    bool quoted_blank = file->width == 1 && hr_bytes_equal(line, hr_text_bytes("\"\""));
+    if (!filled && !quoted_blank) return HR_DROP;
+    if (row->count < file->width)
+        return hr_fail(err, HR_EDATA, "the row %s has %zu of the %zu columns, and ends before %s",
+                       hr_quote(line.data, line.size).text, row->count, file->width,
+                       file->places ? "the others"
+                                    : hr_csv_column_text(file->table, row->count, row->count).text);
+    if (filled <= file->width) return HR_OK;
+    hr_bytes extra = hr_csv_cell(row, file->width);
+    return hr_fail(err, HR_EDATA, "column %zu: %s follows the last of the %zu columns", file->width,
+                   hr_quote(extra.data, extra.size).text, file->width);
+}
+
+/* The number kernels need cells in ascending order, so the text is copied. */
+static hr_status reorder(const hr_csv_file *file, hr_csv_local *local, hr_bytes line, hr_error *err)
+{
+    const hr_csv_table *table = file->table;
+    uint8_t *text = hr_buf_room(&local->text, line.size), *to = text;
+    hr_span *cells = hr_buf_room(&local->spans, (table->width + HR_SPAN_SLACK) * sizeof *cells);
+    if (!text || !cells) return hr_no_memory(err);
+    for (size_t column = 0; column < table->width; column++) {
+        cells[column].begin = (uint32_t)(to - text);
+        if (table->used[column]) {
+            hr_bytes cell = hr_csv_cell(&local->row, file->places[column]);
+            to = mempcpy(to, cell.data, cell.size);
+        }
+        cells[column].end = (uint32_t)(to - text);
+    }
+    local->row.text = text;
+    local->row.cells = cells;
+    return HR_OK;
+}
+
+hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_local *local,
+                     const hr_csv_file **of, hr_error *err)
+{
+    const hr_csv_file *file = *of = step->own_file ? step->own_file : sample->file_context;
+    const char *comment = step->framer.options.comment;
+    hr_bytes line = hr_csv_unmarked(hr_sample_bytes(sample, step->input));
+    if (hr_bytes_equal(line, file->header) ||
+        (comment && hr_starts_with(line, comment, strlen(comment))))
+        return HR_DROP;
+    hr_csv_row *row = &local->row;
+    hr_status status = hr_csv_split(row, step->scan, file->dialect, line, file->width, err);
+    if (status == HR_EDATA && file->is_framed_by_lines && !step->own_file)
+        hr_error_append(err, ", or multiline=true if they enclose line ends");
+    if (status) return status;
+    bool plain = row->count == file->width && row->cells[0].end > row->cells[0].begin &&
+                 (int8_t)row->text[row->cells[0].begin] > ' ';
+    if (!plain && (status = check_width(file, row, line, err))) return status;
+    return file->places ? reorder(file, local, line, err) : HR_OK;
+}
+
+static hr_status read_numbers(const reading *in, const hr_csv_row *row, uint8_t *to, hr_error *err)
+{
+    hr_cell_run run = in->output->run;
+    run.point = in->file->dialect.point;
+    const hr_csv_range *range = in->output->field->ranges;
+    for (size_t left = in->output->field->range_count; left; left--, range++) {
+        hr_status status =
+            hr_read_cells(&run, in, row->text, row->cells, range->first, range->count, to, err);
+        if (status) return status;
+        to += range->count * run.item_size;
+    }
+    return HR_OK;
+}
+
+static void hash_cells(const hr_csv_field *field, const hr_csv_row *row, uint64_t *to)
+{
+    for (size_t i = 0; i < field->range_count; i++)
+        for (size_t k = 0; k < field->ranges[i].count; k++)
+            *to++ = hr_hash_text(hr_csv_trim(hr_csv_cell(row, field->ranges[i].first + k)));
+}
+
+static hr_status read_class(const reading *in, const hr_csv_row *row, int64_t *to, hr_error *err)
+{
+    size_t column = in->output->field->ranges->first;
+    hr_bytes name = hr_csv_trim(hr_csv_cell(row, column));
+    if (!name.size && in->output->field->is_label)
+        hr_error_set(err, HR_EDATA, "the label is empty");
+    else if (!hr_names_class(&in->output->classes, name, to, err))
+        return HR_OK;
+    return blame_column(in->file, column, err);
+}
+
+static hr_status read_field(const reading *in, const hr_csv_row *row, hr_sample *sample,
+                            hr_error *err)
+{
+    const hr_csv_output *output = in->output;
+    if (output->kind == HR_CSV_TEXT) {
+        hr_bytes cell = hr_csv_cell(row, output->field->ranges->first);
+        hr_sample_view_bytes(sample, output->slot, cell.data, cell.size);
+        return HR_OK;
+    }
+    void *to = hr_sample_output(sample, output->slot, NULL);
+    if (!to) return hr_no_memory(err);
+    if (output->kind == HR_CSV_CLASS) return read_class(in, row, to, err);
+    if (output->kind != HR_CSV_HASHES) return read_numbers(in, row, to, err);
+    hash_cells(output->field, row, to);
+    return HR_OK;
+}
+
+hr_status hr_csv_parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    const hr_csv_step *step = state;
+    reading in;
+    hr_status status = hr_csv_cut(step, sample, local, &in.file, err);
+    for (size_t i = 0; !status && i < step->output_count; i++) {
+        in.output = &step->outputs[i];
+        status = read_field(&in, &((hr_csv_local *)local)->row, sample, err);
+    }
+    return status;
+}
+
+void hr_csv_free_local(const void *state, void *local)
+{
+    (void)state;
+    hr_csv_local *own = local;
+    hr_csv_row_free(&own->row);
+    hr_buf_free(&own->spans);
+    hr_buf_free(&own->text);
+}

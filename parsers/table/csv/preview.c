@@ -1,0 +1,88 @@
+#include "parsers/table/csv/preview.h"
+
+size_t hr_next_line(hr_bytes text, size_t end)
+{
+    if (end == text.size) return end;
+    return end + 1 + (text.data[end] == '\r' && end + 1 < text.size && text.data[end + 1] == '\n');
+}
+
+static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
+                         hr_csv_dialect dialect, hr_error *err)
+{
+    hr_csv_row *cut = &preview->scratch;
+    hr_status status =
+        hr_csv_split(cut, hr_scan_select(HR_CPU_C), dialect, line, HR_CSV_MAX_COLUMNS, err);
+    preview->broken += status == HR_EDATA;
+    if (status) return status == HR_EDATA ? HR_OK : status;
+    preview->has_quotes |= cut->text != line.data;
+    row.first_cell = HR_BUF_COUNT(preview->cells, hr_span);
+    row.count = cut->count;
+    row.filled = hr_csv_filled(cut, dialect.separator);
+    if (!row.filled) return HR_OK;
+    for (size_t i = 0; i < cut->count; i++) {
+        hr_bytes cell = hr_csv_cell(cut, i);
+        if (i && cell.size) preview->padding += *cell.data == ' ' ? 1 : -1;
+        cell = hr_csv_trim(cell);
+        hr_span span = {(uint32_t)preview->text.size, (uint32_t)(preview->text.size + cell.size)};
+        if (!hr_buf_append(&preview->text, cell.data, cell.size) ||
+            !hr_buf_append(&preview->cells, &span, sizeof span))
+            return hr_no_memory(err);
+    }
+    return hr_buf_append(&preview->rows, &row, sizeof row) ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_csv_dialect dialect,
+                          const char *comment, size_t most, hr_error *err)
+{
+    preview->rows.size = preview->cells.size = preview->text.size = preview->broken = 0;
+    preview->padding = 0;
+    preview->has_quotes = false;
+    hr_bytes text = head.text;
+    hr_preview_row row = {.next = start, .line = 1};
+    hr_status status = HR_OK;
+    while (!status && row.next < text.size && hr_preview_count(preview) < most) {
+        row.line += hr_count_lines((hr_bytes){text.data + row.begin, row.next - row.begin});
+        row.begin = row.next;
+        const uint8_t *end = hr_row_end(text.data + row.begin, text.data + text.size,
+                                        dialect.quotes ? dialect.separator : 0, head.is_whole);
+        if (!end || (end + 1 == text.data + text.size && *end == '\r' && !head.is_whole)) break;
+        row.end = (size_t)(end - text.data);
+        row.next = hr_next_line(text, row.end);
+        hr_bytes line = hr_csv_unmarked((hr_bytes){text.data + row.begin, row.end - row.begin});
+        if (!comment || !hr_starts_with(line, comment, strlen(comment)))
+            status = add_row(preview, row, line, dialect, err);
+    }
+    return status;
+}
+
+void hr_preview_free(hr_preview *preview)
+{
+    hr_buf_free(&preview->rows);
+    hr_buf_free(&preview->cells);
+    hr_buf_free(&preview->text);
+    hr_csv_row_free(&preview->scratch);
+}
+
+hr_cell_kind hr_cell_kind_of(hr_bytes cell)
+{
+    static const hr_csv_dialect notations[] = {{.point = '.', .thousands = ','},
+                                               {.point = ',', .thousands = '.'},
+                                               {.point = ',', .thousands = ' '},
+                                               {.point = '.', .thousands = ' '},
+                                               {.point = '.', .thousands = '\''}};
+    if (hr_csv_is_missing(cell)) return HR_CELL_MISSING;
+    float ignored;
+    for (size_t i = 0; i < HR_COUNT(notations); i++)
+        if (hr_csv_number(cell, notations[i], HR_FLOAT32, &ignored) != HR_NUMBER_INVALID)
+            return HR_CELL_NUMBER;
+    return HR_CELL_TEXT;
+}
+
+hr_cell_kind hr_column_kind(const hr_preview *preview, size_t first, size_t column)
+{
+    size_t counts[3] = {0};
+    for (size_t row = first; row < hr_preview_count(preview); row++)
+        counts[hr_cell_kind_of(hr_preview_cell(preview, row, column))]++;
+    if (counts[HR_CELL_TEXT] > counts[HR_CELL_NUMBER]) return HR_CELL_TEXT;
+    return counts[HR_CELL_NUMBER] ? HR_CELL_NUMBER : HR_CELL_MISSING;
+}

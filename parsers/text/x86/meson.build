@@ -1,0 +1,4 @@
+library_sources += files(
+  'scan_avx2.c',
+  'scan_vbmi.c',
+)

@@ -1,0 +1,39 @@
+#include "pipeline/builtin/lists.h"
+
+/* One line per reader, in the order of `headrace list`. Of two that recognise a file equally well,
+ * the earlier takes it. */
+/* clang-format off */
+#define FORMATS(X) \
+    X(folder) \
+    X(list) \
+    X(text) \
+    X(recordio) \
+    X(tfrecord) \
+    X(mxnet) \
+    X(tar) \
+    X(megatron) \
+    X(mmap) \
+    X(cifar) \
+    X(tokens) \
+    X(arrow) \
+    X(plugin) \
+    /* end */
+
+#define CONTAINERS(X) \
+    X(recordio) \
+    X(tfrecord) \
+    X(tar) \
+    /* end */
+/* clang-format on */
+
+#define DECLARE_FORMAT(name) extern const hr_format hr_format_##name;
+#define FORMAT_ADDRESS(name) &hr_format_##name,
+FORMATS(DECLARE_FORMAT)
+
+const hr_format *const hr_formats[] = {FORMATS(FORMAT_ADDRESS) NULL};
+
+#define DECLARE_CONTAINER(name) extern const hr_container hr_container_##name;
+#define CONTAINER_ADDRESS(name) &hr_container_##name,
+CONTAINERS(DECLARE_CONTAINER)
+
+const hr_container *const hr_containers[] = {CONTAINERS(CONTAINER_ADDRESS) NULL};

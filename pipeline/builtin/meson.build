@@ -1,0 +1,4 @@
+library_sources += files(
+  'format_list.c',
+  'parser_list.c',
+)

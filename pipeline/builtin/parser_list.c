@@ -1,0 +1,61 @@
+#include "pipeline/builtin/lists.h"
+
+/* One line per parser, in the order of `headrace list`. */
+/* clang-format off */
+#define PARSERS(X) \
+    /* images */ \
+    X(decode_image) \
+    X(decode_jpeg) \
+    X(decode_mask) \
+    X(resize) \
+    X(center_crop) \
+    X(random_crop) \
+    X(random_resized_crop) \
+    X(random_flip) \
+    X(color_jitter) \
+    X(grayscale) \
+    X(gaussian_blur) \
+    X(rand_augment) \
+    X(trivial_augment) \
+    X(random_erasing) \
+    X(subtract_mean) \
+    X(normalize) \
+    X(mixup) \
+    X(cutmix) \
+    /* tensors */ \
+    X(cache) \
+    X(lod_tensors) \
+    X(cast) \
+    X(scale) \
+    X(reshape) \
+    X(log1p) \
+    X(one_hot) \
+    X(stack) \
+    X(truncate) \
+    X(pad_sequence) \
+    X(filter) \
+    X(select) \
+    X(rename) \
+    X(duplicate) \
+    /* text */ \
+    X(ints) \
+    X(floats) \
+    X(csv) \
+    X(criteo) \
+    X(libsvm) \
+    X(multislot) \
+    X(tokenize) \
+    X(hash) \
+    X(class_id) \
+    X(tf_example) \
+    X(json) \
+    /* plugins */ \
+    X(plugin) \
+    /* end */
+/* clang-format on */
+
+#define DECLARE(name) extern const hr_parser hr_parser_##name;
+#define ADDRESS(name) &hr_parser_##name,
+PARSERS(DECLARE)
+
+const hr_parser *const hr_parsers[] = {PARSERS(ADDRESS) NULL};

@@ -1,0 +1,280 @@
+#include "pipeline/cache/cache.h"
+
+#include "core/base/clock.h"
+#include "core/base/number.h"
+#include "io/store/journal.h"
+#include "pipeline/cache/sample_codec.h"
+#include "pipeline/chain/chain.h"
+#include "pipeline/open/identity.h"
+
+#define DEFAULT_BYTES ((int64_t)2 << 30)
+#define FIRST_SLAB_BYTES ((size_t)64 << 10)
+#define LARGEST_SLAB_BYTES ((size_t)64 << 20)
+/* Looking at the source's files again takes at most a hundredth of one thread's time. */
+#define LEAST_CHECK_NANOSECONDS 1000000000
+#define CHECK_PAUSE_FACTOR 100
+
+/* An entry's label: its record's index and stamp, and what a block knows of that record. */
+enum { INDEX, STAMP, FILE_NUMBER, OFFSET, SIZE };
+
+struct hr_cache {
+    hr_recall recall; /* first, so that its callback finds the cache */
+    const char *max_bytes, *file;
+
+    hr_source *source;
+    const hr_source_plan *plan;
+    hr_slots slots;
+    int64_t budget;
+    /* By record. In memory, the content follows the entry. */
+    _Atomic(const hr_journal_entry *) *entries;
+    hr_journal *journal;
+
+    uint64_t files;
+    atomic_int_fast64_t next_check;
+    atomic_bool stale; /* the files have changed, so nothing is served or kept any more */
+    atomic_int_fast64_t hits, bytes;
+
+    pthread_mutex_t lock;
+    hr_buf slabs; /* of void * */
+    uint8_t *room;
+    size_t room_size, slab_size;
+    int64_t allocated;
+};
+
+static bool add_slab(hr_cache *cache, size_t least)
+{
+    size_t left = cache->file ? SIZE_MAX : (size_t)(cache->budget - cache->allocated);
+    cache->slab_size = HR_MIN(HR_MAX(2 * cache->slab_size, FIRST_SLAB_BYTES), LARGEST_SLAB_BYTES);
+    size_t size = HR_MIN(HR_MAX(cache->slab_size, least), left);
+    if (size < least || !hr_buf_room(&cache->slabs, sizeof(void *))) return false;
+    void *slab = hr_malloc_aligned(size + HR_PAD);
+    if (!slab || !hr_buf_append(&cache->slabs, &slab, sizeof slab)) return false;
+    cache->room = slab;
+    cache->room_size = size;
+    cache->allocated += (int64_t)size;
+    return true;
+}
+
+/* NULL past the budget, or when out of memory: either way the sample is computed again. */
+static hr_journal_entry *add_entry(hr_cache *cache, size_t content_size)
+{
+    size_t size = sizeof(hr_journal_entry) + content_size;
+    void *entry = NULL;
+    pthread_mutex_lock(&cache->lock);
+    if (size <= cache->room_size || add_slab(cache, size)) {
+        entry = cache->room;
+        cache->room += size;
+        cache->room_size -= size;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return entry;
+}
+
+static void publish(hr_cache *cache, hr_journal_entry *kept, const hr_journal_entry *entry)
+{
+    *kept = *entry;
+    atomic_fetch_add_explicit(&cache->bytes, entry->size, memory_order_relaxed);
+    atomic_store_explicit(&cache->entries[entry->label.words[INDEX]], kept, memory_order_release);
+}
+
+static const hr_journal_entry *entry_at(const hr_cache *cache, int64_t index)
+{
+    return atomic_load_explicit(&cache->entries[index], memory_order_acquire);
+}
+
+static bool is_stale(hr_cache *cache)
+{
+    int_fast64_t due = atomic_load_explicit(&cache->next_check, memory_order_relaxed);
+    if (hr_coarse_now() >= due &&
+        atomic_compare_exchange_strong(&cache->next_check, &due, INT64_MAX)) {
+        int64_t start = hr_now();
+        if (hr_files_identity(cache->plan) != cache->files) atomic_store(&cache->stale, true);
+        int64_t pause = HR_MAX((hr_now() - start) * CHECK_PAUSE_FACTOR, LEAST_CHECK_NANOSECONDS);
+        atomic_store(&cache->next_check, start + pause);
+    }
+    return atomic_load_explicit(&cache->stale, memory_order_relaxed);
+}
+
+bool hr_cache_holds(const hr_cache *cache, int64_t index)
+{
+    return entry_at(cache, index) != NULL;
+}
+
+bool hr_cache_recall(hr_cache *cache, uint64_t *stamp, const hr_record *record, hr_sample *sample)
+{
+    hr_source *source = cache->source;
+    *stamp = source->ops->stamp ? source->ops->stamp(source, hr_record_index(record)) : 0;
+    const hr_journal_entry *entry = entry_at(cache, hr_record_index(record));
+    if (!entry || (uint64_t)entry->label.words[STAMP] != *stamp || is_stale(cache)) return false;
+    hr_bytes content = {(const uint8_t *)(entry + 1), (size_t)entry->size};
+    if (cache->journal) {
+        void *room = hr_sample_scratch(sample, content.size);
+        if (!room || !hr_journal_read(cache->journal, entry, room)) return false;
+        content.data = room;
+    }
+    if (!hr_thaw(content, cache->slots, sample)) return false;
+    atomic_fetch_add_explicit(&cache->hits, 1, memory_order_relaxed);
+    return true;
+}
+
+/* Lists a block's records without their bytes, if all of them are here. */
+static bool recall_block(hr_recall *recall, int64_t first, int64_t end, hr_block *block)
+{
+    hr_cache *cache = (hr_cache *)recall;
+    if (is_stale(cache)) return false;
+    for (int64_t index = first; index < end; index++) {
+        const hr_journal_entry *entry = entry_at(cache, index);
+        const int64_t *words = entry ? entry->label.words : NULL;
+        if (!words ||
+            !hr_block_add(block, (const uint8_t *)entry, (size_t)words[SIZE], words[OFFSET]))
+            return false;
+        block->file = words[FILE_NUMBER];
+    }
+    return first < end;
+}
+
+void hr_cache_spare_loads(hr_cache *cache)
+{
+    cache->recall.block = recall_block;
+    cache->source->recall = &cache->recall;
+}
+
+static hr_status write_entry(hr_cache *cache, hr_journal_entry *entry, hr_sample *sample,
+                             hr_error *err)
+{
+    uint8_t *content = hr_sample_scratch(sample, (size_t)entry->size);
+    if (!content) return hr_no_memory(err);
+    hr_freeze(sample, cache->slots, content);
+    return hr_journal_add(cache->journal, entry, content, cache->budget, err);
+}
+
+static hr_status keep(const void *state, void *stamp, hr_sample *sample, hr_error *err)
+{
+    hr_cache *cache = (hr_cache *)state;
+    const hr_record *record = sample->record;
+    if (is_stale(cache)) return HR_OK;
+    hr_journal_entry entry = {{{[INDEX] = hr_record_index(record),
+                                [STAMP] = *(const int64_t *)stamp,
+                                [FILE_NUMBER] = record->block ? record->block->file : 0,
+                                [OFFSET] = record->offset,
+                                [SIZE] = record->size}},
+                              .size = (int64_t)hr_freeze(sample, cache->slots, NULL)};
+    hr_status rc = cache->journal ? write_entry(cache, &entry, sample, err) : HR_OK;
+    if (rc) return rc == HR_END ? HR_OK : rc;
+    hr_journal_entry *kept = add_entry(cache, cache->journal ? 0 : (size_t)entry.size);
+    if (kept && !cache->journal) hr_freeze(sample, cache->slots, (uint8_t *)(kept + 1));
+    if (kept) publish(cache, kept, &entry);
+    return HR_OK;
+}
+
+static hr_status adopt_entry(void *data, const hr_journal_entry *entry, hr_error *err)
+{
+    hr_cache *cache = data;
+    if ((uint64_t)entry->label.words[INDEX] >= (uint64_t)cache->source->count) return HR_OK;
+    hr_journal_entry *kept = add_entry(cache, 0);
+    if (!kept) return hr_no_memory(err);
+    publish(cache, kept, entry);
+    return HR_OK;
+}
+
+static hr_status check_place(const hr_chain *chain, hr_error *err)
+{
+    if (!chain->request.plan ||
+        !(chain->request.plan->files->size || chain->request.source->identity))
+        return hr_fail(err, HR_EINVAL, "needs records that come from files, or have an identity");
+    if (chain->cache) return hr_fail(err, HR_EINVAL, "a chain can have only one");
+    for (int i = 0; i < chain->binder.step_count; i++) {
+        const hr_step *step = &chain->binder.steps[i];
+        if (step->random)
+            return hr_fail(err, HR_EINVAL,
+                           "would repeat the random choices of %s in every epoch, so put it before "
+                           "that step",
+                           step->parser->name);
+        if (step->emits)
+            return hr_fail(err, HR_EINVAL, "cannot follow %s, which makes several samples of one",
+                           step->parser->name);
+    }
+    return HR_OK;
+}
+
+static hr_status choose_budget(hr_cache *cache, int64_t memory_limit, hr_error *err)
+{
+    cache->budget = cache->file ? INT64_MAX : DEFAULT_BYTES;
+    if (cache->max_bytes &&
+        (!hr_parse_size(cache->max_bytes, &cache->budget) || cache->budget <= 0))
+        return hr_fail(err, HR_EINVAL, "max_bytes must be a size such as 8G, not %s",
+                       hr_quote(cache->max_bytes, strlen(cache->max_bytes)).text);
+    if (memory_limit && !cache->file) cache->budget = HR_MIN(cache->budget, memory_limit / 2);
+    return HR_OK;
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    hr_cache *cache = state;
+    hr_chain *chain = (hr_chain *)binder;
+    pthread_mutex_init(&cache->lock, NULL);
+    cache->source = chain->request.source;
+    hr_status rc = check_place(chain, err);
+    if (!rc) rc = choose_budget(cache, binder->settings->memory_limit, err);
+    if (!rc) rc = hr_chain_count_source(chain, err);
+    if (rc) return rc;
+    size_t slot_bytes = (size_t)binder->live_count * sizeof *binder->live;
+    int *slots = hr_arena_alloc(&binder->arena, slot_bytes);
+    cache->entries = hr_calloc((size_t)cache->source->count, sizeof *cache->entries);
+    if (!slots || !cache->entries) return hr_no_memory(err);
+    cache->slots = (hr_slots){memcpy(slots, binder->live, slot_bytes), binder->live_count};
+    cache->plan = chain->request.plan;
+    cache->files = hr_files_identity(cache->plan);
+    cache->next_check = cache->files ? hr_now() + LEAST_CHECK_NANOSECONDS : INT64_MAX;
+    if (cache->file) {
+        uint64_t identity =
+            hr_chain_identity(cache->plan, cache->source, (size_t)binder->step_count);
+        rc = hr_journal_open(cache->file, hr_key(identity, cache->files), adopt_entry, cache,
+                             &cache->journal, err);
+    }
+    chain->cache = cache;
+    return rc;
+}
+
+static void free_cache(void *state)
+{
+    hr_cache *cache = state;
+    if (!cache->source) return;
+    if (cache->source->recall == &cache->recall) cache->source->recall = NULL;
+    for (size_t i = 0; i < HR_BUF_COUNT(cache->slabs, void *); i++)
+        hr_free(HR_BUF_ITEMS(cache->slabs, void *)[i]);
+    hr_buf_free(&cache->slabs);
+    hr_free((void *)cache->entries);
+    hr_journal_close(cache->journal);
+    pthread_mutex_destroy(&cache->lock);
+}
+
+hr_cache_counts hr_cache_get_counts(const hr_cache *cache)
+{
+    return (hr_cache_counts){atomic_load(&cache->hits), atomic_load(&cache->bytes),
+                             cache->file ? 0 : cache->budget};
+}
+
+static const hr_option options[] = {
+    {.name = "max_bytes",
+     .help = "What does not fit is computed again; default: 2G in memory, no limit in a file",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(hr_cache, max_bytes),
+     .flags = HR_POSITIONAL},
+    {.name = "file",
+     .help = "Keeps the results in this file, also for later runs, instead of in memory",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(hr_cache, file)},
+    {0},
+};
+
+const hr_parser hr_parser_cache = {
+    .name = "cache",
+    .help = "Keeps the results of the steps before it, which must not be random",
+    .options = options,
+    .state_size = sizeof(hr_cache),
+    .local_size = sizeof(uint64_t),
+    .bind = bind,
+    .parse = keep,
+    .free_state = free_cache,
+};

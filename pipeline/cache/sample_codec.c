@@ -1,0 +1,68 @@
+#include "pipeline/cache/sample_codec.h"
+
+static size_t rounded(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static size_t put(uint8_t *to, size_t at, const void *data, size_t size)
+{
+    if (to && size) {
+        memcpy(to + at, data, size);
+        memset(to + at + size, 0, rounded(size) - size);
+    }
+    return at + rounded(size);
+}
+
+size_t hr_freeze(const hr_sample *sample, hr_slots slots, uint8_t *to)
+{
+    size_t at = 0;
+    for (int i = 0; i < slots.count; i++) {
+        const hr_field *field = &sample->fields[slots.items[i]];
+        const hr_value *value = &sample->values[slots.items[i]];
+        for (int d = 0; d < field->rank; d++)
+            if (field->shape[d] == HR_VARIES) at = put(to, at, &value->shape[d], 8);
+        for (int level = 0; level < field->lod_levels - 1; level++) {
+            const hr_offsets *inner = &value->inner[level];
+            at = put(to, put(to, at, &(uint64_t){inner->count}, 8), inner->items, inner->count * 8);
+        }
+        at = put(to, at, value->data, value->size);
+    }
+    return at;
+}
+
+/* NULL if there are not so many. */
+static const void *take(hr_bytes *rest, size_t size)
+{
+    if (size > rest->size || rounded(size) > rest->size) return NULL;
+    const uint8_t *start = rest->data;
+    *rest = (hr_bytes){start + rounded(size), rest->size - rounded(size)};
+    return start;
+}
+
+static bool thaw_value(hr_bytes *rest, const hr_field *field, hr_value *value)
+{
+    for (int d = 0; d < field->rank; d++) {
+        const int64_t *size = field->shape[d] == HR_VARIES ? take(rest, 8) : &field->shape[d];
+        if (!size) return false;
+        value->shape[d] = *size;
+    }
+    hr_tensor nesting = {
+        .rank = 1, .shape = {value->shape[0]}, .lod_levels = field->lod_levels - 1};
+    for (int level = 0; level < nesting.lod_levels; level++) {
+        const uint64_t *count = take(rest, 8);
+        if (!count || !*count || *count > rest->size / 8) return false;
+        nesting.lod[level] = value->inner[level] = (hr_offsets){take(rest, *count * 8), *count};
+    }
+    return (nesting.lod_levels <= 0 || hr_tensor_check_lod(&nesting, NULL) == HR_OK) &&
+           hr_shape_bytes(field->dtype, value->shape, field->rank, &value->size) &&
+           (value->data = take(rest, value->size)) != NULL;
+}
+
+bool hr_thaw(hr_bytes frozen, hr_slots slots, hr_sample *sample)
+{
+    for (int i = 0; i < slots.count; i++)
+        if (!thaw_value(&frozen, &sample->fields[slots.items[i]], &sample->values[slots.items[i]]))
+            return false;
+    return frozen.size == 0;
+}

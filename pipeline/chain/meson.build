@@ -1,0 +1,5 @@
+library_sources += files(
+  'chain.c',
+  'probe.c',
+  'sample_runner.c',
+)

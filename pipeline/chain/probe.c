@@ -1,0 +1,139 @@
+#include "pipeline/chain/probe.h"
+
+#include "pipeline/chain/sample_runner.h"
+#include "queues/order/selection.h"
+
+#define MOST_PROBES 1000
+
+struct hr_probe {
+    hr_cursor cursor;
+    hr_record record;
+    int64_t next; /* the number of the record after it */
+    hr_runner *runner;
+    hr_sample sample; /* the record's first */
+    bool found;
+};
+
+static const void *copy_of(hr_arena *arena, const void *data, size_t size)
+{
+    void *copy = hr_arena_alloc(arena, size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+/* Copies it, since a step that emits takes back a sample's memory before the next. */
+static hr_status keep_first(hr_runner *runner, hr_error *err)
+{
+    const hr_binder *binder = &runner->chain->binder;
+    hr_probe *probe = runner->chain->probe;
+    if (probe->found) return HR_OK;
+    hr_arena *arena = &probe->sample.scratch;
+    size_t slots = (size_t)binder->steps[runner->step_count].first_output;
+    hr_value *values = hr_arena_calloc(arena, slots, sizeof *values);
+    if (!values) return hr_no_memory(err);
+    for (size_t slot = 0; slot < slots; slot++) {
+        hr_value *value = &values[slot];
+        *value = runner->sample.values[slot];
+        if (!value->data) continue;
+        if (!(value->data = copy_of(arena, value->data, value->size))) return hr_no_memory(err);
+        for (int level = 0; level < binder->fields[slot].lod_levels - 1; level++) {
+            hr_offsets *inner = &value->inner[level];
+            if (!(inner->items = copy_of(arena, inner->items, inner->count * sizeof(int64_t))))
+                return hr_no_memory(err);
+        }
+    }
+    probe->sample.values = values;
+    probe->found = true;
+    return HR_OK;
+}
+
+/* The bad records of one block count as one, since a damaged chunk may claim thousands. */
+static hr_status next_record(hr_probe *probe, hr_error *err)
+{
+    bool was_bad = probe->next && probe->record.block && !probe->record.data;
+    hr_status rc;
+    do rc = hr_cursor_next(&probe->cursor, &probe->record, err);
+    while (!rc && was_bad && !probe->record.data && probe->record.row);
+    probe->next += !rc;
+    return rc;
+}
+
+/* HR_DROP if the record gives no sample. */
+static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
+{
+    hr_probe *probe = chain->probe;
+    if (index < probe->next - 1) {
+        hr_cursor_close(&probe->cursor);
+        probe->next = 0;
+    }
+    while (probe->next <= index) {
+        hr_status rc = next_record(probe, err);
+        if (!rc) continue;
+        hr_cursor_close(&probe->cursor);
+        probe->next = 0;
+        return rc;
+    }
+    if (!probe->runner || probe->runner->step_count != chain->binder.step_count) {
+        hr_runner_free(probe->runner);
+        if (!(probe->runner = hr_runner_create(chain))) return hr_no_memory(err);
+        probe->runner->finish = keep_first;
+    }
+    hr_arena_reset(&probe->sample.scratch);
+    probe->found = false;
+    uint64_t key = hr_epoch_key(chain->request.seed, 0, HR_FOR_SAMPLES);
+    hr_status rc = hr_runner_parse(probe->runner, &probe->record, key, err);
+    probe->sample.record = &probe->record;
+    probe->sample.file_context = probe->runner->sample.file_context;
+    probe->sample.id = probe->runner->sample.id;
+    return rc ? rc : probe->found ? HR_OK : HR_DROP;
+}
+
+static hr_status probe_for_step(hr_binder *binder, int64_t index, const hr_sample **sample,
+                                hr_error *err)
+{
+    hr_chain *chain = (hr_chain *)binder;
+    *sample = &chain->probe->sample;
+    return index < MOST_PROBES || binder->probes_all ? run_record(chain, index, err) : HR_END;
+}
+
+static void blame(hr_binder *binder, hr_error *err)
+{
+    hr_probe *probe = ((hr_chain *)binder)->probe;
+    if (probe->next) hr_source_blame(probe->cursor.source, &probe->record, err);
+}
+
+hr_status hr_probe_first_sample(hr_chain *chain, const hr_sample **sample, const hr_record **record,
+                                hr_error *err)
+{
+    hr_error first = {0}, latest;
+    *sample = &chain->probe->sample;
+    *record = &chain->probe->record;
+    chain->binder.steps[chain->binder.step_count].first_output = chain->binder.slot_count;
+    for (int64_t index = 0, failures = 0; failures < MOST_PROBES || chain->request.skips; index++) {
+        hr_status rc = run_record(chain, index, &latest);
+        if (rc == HR_OK) return HR_OK;
+        if (rc == HR_END) break;
+        if (rc == HR_DROP) continue;
+        if (rc != HR_EDATA) return hr_error_copy(err, &latest);
+        if (!failures++) first = latest;
+    }
+    return first.status ? hr_error_copy(err, &first) : HR_END;
+}
+
+bool hr_probe_attach(hr_chain *chain)
+{
+    if (!(chain->probe = hr_calloc(1, sizeof *chain->probe))) return false;
+    chain->probe->cursor.source = chain->request.source;
+    chain->probe->sample.fields = chain->binder.fields;
+    chain->binder.probe = probe_for_step;
+    chain->binder.blame = blame;
+    return true;
+}
+
+void hr_probe_free(hr_probe *probe)
+{
+    if (!probe) return;
+    hr_runner_free(probe->runner);
+    hr_cursor_close(&probe->cursor);
+    hr_arena_free(&probe->sample.scratch);
+    hr_free(probe);
+}

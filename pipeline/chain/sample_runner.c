@@ -1,0 +1,233 @@
+#include "pipeline/chain/sample_runner.h"
+
+#include "core/base/clock.h"
+
+static hr_status check_shape(const hr_runner *runner, int column, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    const hr_field *field = &chain->layout.types[column].field;
+    const hr_value *value = &runner->sample.values[chain->binder.live[column]];
+    for (int d = field->lod_levels > 0; d < field->rank; d++)
+        if (value->shape[d] != field->shape[d])
+            return hr_fail(err, HR_EDATA,
+                           "'%s' has shape %s, but %s in %s; samples of different shapes cannot "
+                           "share a batch, so resize, crop or pad them, or use batch_size=1",
+                           field->name, hr_shape_text(value->shape, field->rank).text,
+                           hr_shape_text(field->shape, field->rank).text, chain->model);
+    return HR_OK;
+}
+
+static hr_status add_row(hr_runner *runner, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    for (int i = 0; i < chain->checked_count; i++)
+        if (check_shape(runner, chain->checked[i], err)) return HR_EDATA;
+    hr_rows *rows = runner->rows;
+    for (int c = 0; c < chain->layout.count; c++)
+        if (!hr_column_add(&rows->columns[c], &chain->layout.types[c],
+                           &runner->sample.values[chain->binder.live[c]]))
+            return hr_no_memory(err);
+    rows->count++;
+    return HR_OK;
+}
+
+/* Stage 0 is reading, and the steps follow. */
+static void note_time(hr_runner *runner, int stage, const char *name, int64_t start)
+{
+    int64_t end = hr_now();
+    runner->times[stage] += end - start;
+    hr_trace_add(runner->chain->request.trace, NULL, name, start, end);
+}
+
+static inline void note_stage(hr_runner *runner, const char *name)
+{
+    if (runner->activity)
+        atomic_store_explicit(&runner->activity->stage, name, memory_order_relaxed);
+}
+
+/* Runs the steps from `at`. HR_OK also if one dropped the sample. */
+static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
+{
+    const hr_step *steps = runner->chain->binder.steps;
+    for (int index; (index = runner->active[at]) >= 0; at++) {
+        const hr_step *step = &steps[index];
+        runner->current = at;
+        note_stage(runner, step->label);
+        int64_t start = runner->timed ? hr_now() : 0;
+        hr_status rc =
+            step->parser->parse(step->state, runner->locals[index], &runner->sample, err);
+        if (runner->timed) note_time(runner, index + 1, step->label, start);
+        if (rc > 0) return HR_OK;
+        if (rc) {
+            if (!runner->culprit) runner->culprit = step->label;
+            return rc;
+        }
+    }
+    hr_status rc = runner->finish(runner, err);
+    if (rc) runner->culprit = "batch";
+    return rc;
+}
+
+static hr_status emit(hr_sample *sample, hr_error *err)
+{
+    hr_runner *runner = (hr_runner *)sample;
+    int at = runner->current;
+    uint64_t key = sample->key, emitted = runner->emitted;
+    hr_arena mark = sample->scratch;
+    int64_t start = runner->timed ? hr_now() : 0;
+    sample->key = hr_key(hr_mix(key), emitted);
+    runner->emitted = 0;
+    hr_status rc = run_steps(runner, at + 1, err);
+    /* The later steps have counted this time as theirs. */
+    if (runner->timed) runner->times[runner->active[at] + 1] -= hr_now() - start;
+    hr_arena_rewind(&sample->scratch, mark);
+    sample->key = key;
+    runner->emitted = emitted + 1;
+    runner->current = at;
+    return rc;
+}
+
+static bool fill_runner(hr_runner *runner)
+{
+    const hr_binder *binder = &runner->chain->binder;
+    size_t slots = (size_t)binder->slot_count, steps = (size_t)runner->step_count;
+    runner->sample.values = hr_calloc(slots, sizeof *runner->sample.values);
+    runner->sample.sinks = hr_calloc(slots, sizeof(hr_sink *));
+    runner->locals = hr_calloc(steps, sizeof *runner->locals);
+    runner->active = hr_calloc(steps + 1, sizeof *runner->active);
+    runner->times = hr_calloc(steps + 1, sizeof *runner->times);
+    if (!runner->sample.values || !runner->sample.sinks || !runner->locals || !runner->active ||
+        !runner->times)
+        return false;
+    int *active = runner->active;
+    for (int i = 0; i < runner->step_count; i++) {
+        const hr_step *step = &binder->steps[i];
+        if (step->absorbed || !step->parser->parse) continue;
+        if (step->parser == &hr_parser_cache) runner->cache_at = (int)(active - runner->active);
+        *active++ = i;
+        if (!(runner->locals[i] = hr_malloc_aligned(step->parser->local_size))) return false;
+        memset(runner->locals[i], 0, step->parser->local_size);
+    }
+    *active = -1;
+    return true;
+}
+
+hr_runner *hr_runner_create(const hr_chain *chain)
+{
+    hr_runner *runner = hr_malloc_aligned(sizeof *runner);
+    if (!runner) return NULL;
+    *runner = (hr_runner){.sample = {.fields = chain->binder.fields, .emit = emit},
+                          .chain = chain,
+                          .step_count = chain->binder.step_count,
+                          .cache_at = -1,
+                          .finish = add_row};
+    if (fill_runner(runner)) return runner;
+    hr_runner_free(runner);
+    return NULL;
+}
+
+void hr_runner_free(hr_runner *runner)
+{
+    if (!runner) return;
+    for (int i = 0; runner->locals && i < runner->step_count; i++) {
+        const hr_step *step = &runner->chain->binder.steps[i];
+        if (runner->locals[i] && step->parser->free_local)
+            step->parser->free_local(step->state, runner->locals[i]);
+        hr_free(runner->locals[i]);
+    }
+    hr_block_release(runner->fleshed);
+    hr_arena_free(&runner->sample.scratch);
+    hr_free(runner->sample.values);
+    hr_free(runner->sample.sinks);
+    hr_free(runner->locals);
+    hr_free(runner->active);
+    hr_free(runner->times);
+    hr_free(runner);
+}
+
+void hr_runner_aim(hr_runner *runner, hr_rows *rows)
+{
+    const hr_binder *binder = &runner->chain->binder;
+    /* What is made before the last step that emits goes into several rows. */
+    int first_direct = 0;
+    for (int i = 0; runner->chain->emits && i < runner->step_count; i++)
+        if (binder->steps[i].emits) first_direct = binder->steps[i].first_output;
+    runner->rows = rows;
+    for (int c = 0; c < binder->live_count; c++)
+        if (binder->live[c] >= first_direct)
+            runner->sample.sinks[binder->live[c]] = &rows->columns[c].values;
+}
+
+static hr_status add_meta(hr_runner *runner, const hr_record *record, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    hr_source *source = chain->request.source;
+    hr_sample *sample = &runner->sample;
+    hr_location place;
+    source->ops->locate(source, record, true, &place);
+    int64_t *index = hr_sample_scratch(sample, sizeof *index);
+    char *key = hr_arena_strdup(&sample->scratch, place.text);
+    if (!index || !key) return hr_no_memory(err);
+    *index = hr_record_index(record);
+    hr_sample_view(sample, chain->index_slot, index, NULL);
+    hr_sample_view_bytes(sample, chain->key_slot, key, strlen(key));
+    return HR_OK;
+}
+
+static hr_status flesh_out(hr_runner *runner, hr_error *err)
+{
+    const hr_block *block = runner->sample.record->block;
+    if (!block || !block->hollow) return HR_OK;
+    if (!runner->fleshed && !(runner->fleshed = hr_block_create())) return hr_no_memory(err);
+    return hr_source_flesh_out(runner->chain->request.source, &runner->sample.record,
+                               runner->fleshed, err);
+}
+
+static bool recall(hr_runner *runner)
+{
+    const hr_chain *chain = runner->chain;
+    /* Nothing is read, so no bytes are counted. */
+    for (int slot = 0; slot < chain->request.source->field_count; slot++)
+        runner->sample.values[slot].size = 0;
+    return hr_cache_recall(chain->cache, runner->locals[runner->active[runner->cache_at]],
+                           runner->sample.record, &runner->sample);
+}
+
+/* Sets the sample's fields for the step `*first` of the active ones. */
+static hr_status read_record(hr_runner *runner, int *first, hr_error *err)
+{
+    static const uint8_t valid = 1;
+    const hr_chain *chain = runner->chain;
+    int64_t start = runner->timed ? hr_now() : 0;
+    hr_sample *sample = &runner->sample;
+    bool cached = runner->cache_at >= 0;
+    *first = cached && recall(runner) ? runner->cache_at + 1 : 0;
+    hr_status rc = cached && !*first ? flesh_out(runner, err) : HR_OK;
+    if (!rc && !*first) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
+    if (!rc && chain->index_slot >= 0) rc = add_meta(runner, sample->record, err);
+    if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
+    if (runner->timed) note_time(runner, 0, "read", start);
+    return rc;
+}
+
+hr_status hr_runner_parse(hr_runner *runner, const hr_record *record, uint64_t epoch_key,
+                          hr_error *err)
+{
+    hr_source *source = runner->chain->request.source;
+    hr_sample *sample = &runner->sample;
+    int64_t rows_before = runner->rows ? runner->rows->count : 0;
+    if (sample->scratch.used) hr_arena_reset(&sample->scratch);
+    sample->record = record;
+    sample->id = hr_record_id(source, record);
+    sample->key = hr_key(epoch_key, sample->id);
+    runner->emitted = 0;
+    runner->culprit = NULL;
+    int first;
+    hr_status rc = read_record(runner, &first, err);
+    if (!rc) rc = run_steps(runner, first, err);
+    if (rc >= 0) return HR_OK;
+    if (runner->rows) hr_rows_truncate(runner->rows, rows_before);
+    if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
+    if (!flesh_out(runner, NULL)) hr_source_blame(source, sample->record, err);
+    return rc;
+}

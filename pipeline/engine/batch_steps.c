@@ -1,0 +1,27 @@
+#include "pipeline/engine/batch_steps.h"
+
+/* A position names a batch whatever the threads, and a restored reader comes to the same ones. */
+static uint64_t batch_key(const hr_engine_options *options, const hr_position *after)
+{
+    const int64_t parts[] = {after->epoch, after->records,          after->emitted,
+                             after->used,  options->batching->rank, options->selection->share.rank};
+    uint64_t key = options->batching->seed;
+    for (size_t i = 0; i < HR_COUNT(parts); i++) key = hr_key(key, (uint64_t)parts[i]);
+    return key;
+}
+
+void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveries)
+{
+    const hr_chain *chain = options->chain;
+    const hr_step *steps = chain->binder.steps;
+    int end = chain->binder.step_count, first = end;
+    while (first && steps[first - 1].parser->finish) first--;
+    for (size_t i = 0; first < end && i < HR_BUF_COUNT(*deliveries, hr_delivery); i++) {
+        const hr_delivery *delivery = &HR_BUF_ITEMS(*deliveries, hr_delivery)[i];
+        if (!delivery->tray) continue;
+        uint64_t key = batch_key(options, &delivery->after);
+        for (int place = first; place < end; place++)
+            steps[place].parser->finish(steps[place].state, &delivery->tray->batch,
+                                        (hr_rng){hr_key(key, (uint64_t)place)}, options->pool);
+    }
+}

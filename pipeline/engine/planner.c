@@ -1,0 +1,117 @@
+#include "pipeline/engine/planner.h"
+
+/* Long enough to hide the locking, short enough to share a batch among threads. */
+#define RUN_NANOSECONDS 200e3
+#define MOST_RUN_RECORDS 65536
+/* So many runs fit ahead of the consumer, lest threads sleep while it takes its turn at a job. */
+#define RUNS_AHEAD_PER_SEAT 4
+
+static void set_depth(hr_planner *planner)
+{
+    int64_t size = planner->batching->batch_size;
+    int64_t wanted = planner->seats > 1 ? RUNS_AHEAD_PER_SEAT * planner->seats : 0;
+    int64_t depth = (wanted * HR_MIN(planner->run_records, size) + size - 1) / size;
+    depth = HR_MAX(HR_MAX(depth, planner->prefetch), (planner->scouted_records + size - 1) / size);
+    if (planner->memory_limit) {
+        int64_t left = planner->memory_limit - hr_order_bytes(planner->order);
+        /* One more batch lies spare once the consumer has released it. */
+        int64_t fitting = planner->batch_bytes ? left / (int64_t)planner->batch_bytes - 1 : 1;
+        depth = HR_MAX(HR_MIN(depth, fitting), 1);
+    }
+    if (depth != planner->depth)
+        hr_rack_keep(planner->rack, planner->memory_limit ? 1 : depth + 2, depth + 1);
+    planner->depth = depth;
+}
+
+static void end_batch(hr_planner *planner)
+{
+    hr_tray_release(planner->tray);
+    planner->tray = NULL;
+    planner->room = planner->row = 0;
+}
+
+void hr_planner_seek(hr_planner *planner, int64_t epoch)
+{
+    end_batch(planner);
+    planner->epoch = epoch;
+    planner->pending = planner->shortfall = 0;
+    planner->run_records = HR_MAX(planner->run_records, 1);
+    set_depth(planner);
+}
+
+bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch)
+{
+    if (!hr_order_is_ready(planner->order)) return false;
+    if (planner->lends && planner->room) return true;
+    /* A tray takes all of its memory at once, however few of its rows are still to come. */
+    int64_t size = planner->batching->batch_size;
+    int64_t begun = planner->pending + (planner->lends ? size - 1 : 0);
+    return queued + begun / size < planner->depth && planner->epoch - epoch <= planner->depth;
+}
+
+/* After skips, a short batch of runs without a tray makes up for them, so that the runs after it
+ * are parsed where they will stay. Returns whether the batch has a tray. */
+static bool begin_batch(hr_planner *planner)
+{
+    const hr_batching *batching = planner->batching;
+    int64_t lacking = planner->lends && !batching->world_size ? planner->shortfall : 0;
+    lacking %= batching->batch_size;
+    planner->shortfall = 0;
+    planner->room = lacking ? lacking : hr_step_size(batching);
+    return planner->lends && !lacking;
+}
+
+static int64_t own_records(const hr_planner *planner, const hr_run *run)
+{
+    return hr_own_positions(planner->batching, run->start.records + run->positions) -
+           hr_own_positions(planner->batching, run->start.records);
+}
+
+void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *stretch)
+{
+    bool needs_tray = !planner->room && begin_batch(planner);
+    int64_t most = planner->run_records * HR_MAX(planner->batching->world_size, 1);
+    if (planner->room <= most + most / 2) most = planner->room;
+    run->status = hr_order_take(planner->order, most, stretch, &run->failure);
+    run->start = stretch->start;
+    run->positions = stretch->count;
+    int64_t records = own_records(planner, run);
+    planner->pending += records;
+    if (!run->status && needs_tray && !(planner->tray = hr_rack_take(planner->rack, seat)))
+        run->status = hr_no_memory(&run->failure);
+    if (run->status) {
+        end_batch(planner);
+        planner->epoch++;
+        planner->shortfall = 0;
+        return;
+    }
+    if (planner->tray) {
+        run->tray = hr_tray_retain(planner->tray);
+        hr_rows_borrow(&run->rows, &run->tray->rows, planner->row, records);
+    }
+    planner->row += records;
+    if (!(planner->room -= run->positions)) end_batch(planner);
+}
+
+double hr_planner_expects(const hr_planner *planner, const hr_run *run)
+{
+    return planner->record_nanoseconds * (double)own_records(planner, run);
+}
+
+void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds)
+{
+    if (!run->records) return;
+    double each = (double)nanoseconds / (double)run->records, *mean = &planner->record_nanoseconds;
+    *mean = *mean > 0 ? *mean + (each - *mean) / 4 : each;
+    double fitting = RUN_NANOSECONDS * (planner->seats > 1 ? 1 : 4) / HR_MAX(*mean, 1);
+    if (planner->scouted_records) fitting = 1;
+    planner->run_records = (int64_t)HR_MIN(HR_MAX(fitting, 1), MOST_RUN_RECORDS);
+}
+
+void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes)
+{
+    planner->pending -= own_records(planner, run);
+    if (run->start.epoch == planner->epoch) planner->shortfall += run->records - run->rows.count;
+    planner->batch_bytes = HR_MAX(planner->batch_bytes, batch_bytes);
+    if (batch_bytes) set_depth(planner);
+}

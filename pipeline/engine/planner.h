@@ -1,0 +1,41 @@
+/* Decides how far a reader works ahead, how long its next run is, and where the run's rows go.
+ * The caller holds one lock around all calls. */
+#pragma once
+
+#include "pipeline/engine/run_parser.h"
+
+typedef struct hr_planner {
+    const hr_batching *batching;
+    hr_order *order;
+    hr_rack *rack; /* of the batches */
+    bool lends;    /* runs are parsed straight into trays */
+    int seats;
+    int64_t prefetch, memory_limit;
+    int64_t scouted_records; /* unless 0, so many are planned ahead, each as a run of its own */
+
+    int64_t run_records; /* that take a good time, as measured */
+    double record_nanoseconds;
+    size_t batch_bytes; /* the most seen */
+    int64_t depth;      /* batches ahead */
+
+    int64_t epoch;
+    int64_t pending; /* records in runs that are not committed */
+    int64_t
+        shortfall; /* rows that this epoch's committed runs lacked, and no run makes up for yet */
+    /* Of the batch being planned. */
+    int64_t room; /* positions of the order */
+    int64_t row;
+    hr_tray *tray;
+} hr_planner;
+
+/* Call it once the first group of fields is set. No run may be out. */
+void hr_planner_seek(hr_planner *planner, int64_t epoch);
+/* `queued` batches wait for a consumer that is in `epoch`. */
+bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch);
+/* Fills an empty run. Unless that gives it a status, it is to be parsed from `stretch`. */
+void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *stretch);
+/* The nanoseconds that parsing a planned run should take. */
+double hr_planner_expects(const hr_planner *planner, const hr_run *run);
+void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds);
+/* `batch_bytes` is 0 unless the run completed a batch. */
+void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes);

@@ -1,0 +1,117 @@
+#include "pipeline/open/identity.h"
+
+#include "io/files/file.h"
+
+#include <xxhash.h>
+
+/* Saved states depend on these. */
+#define SIZED_FILES 256
+#define SAMPLED_FILES 8
+#define SAMPLED_BYTES 4096
+
+static uint64_t add_text(uint64_t hash, const char *text)
+{
+    return hr_key(hash, text ? XXH3_64bits(text, strlen(text)) : 0);
+}
+
+static uint64_t add_texts(uint64_t hash, hr_strings texts)
+{
+    for (size_t i = 0; i < texts.count; i++) hash = add_text(hash, texts.items[i]);
+    return hr_key(hash, texts.count);
+}
+
+/* Any value may be the path of a plugin or a vocabulary. */
+static uint64_t add_literal(uint64_t hash, const hr_literal *literal, bool stamps)
+{
+    if (literal->text)
+        return hr_key(add_text(hash, literal->text), stamps ? hr_file_stamp(literal->text) : 0);
+    for (size_t i = 0; i < literal->count; i++)
+        hash = add_literal(hash, &literal->items[i], stamps);
+    return hr_key(hash, literal->count);
+}
+
+static uint64_t add_call(uint64_t hash, const hr_call *call, bool stamps)
+{
+    const hr_argument *arguments = call->arguments.items;
+    hash = add_text(hash, call->name);
+    for (size_t i = 0; i < call->arguments.count; i++)
+        hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value, stamps);
+    /* A registered plugin's code is in the program. */
+    bool registered = stamps && strcmp(call->name, "plugin") == 0 && call->arguments.count &&
+                      arguments->value.text && !hr_file_stamp(arguments->value.text);
+    return hr_key(hash, registered ? hr_file_stamp("/proc/self/exe") : 0);
+}
+
+uint64_t hr_files_identity(const hr_source_plan *plan)
+{
+    uint64_t hash = 0;
+    const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
+    for (size_t i = 0; i < HR_BUF_COUNT(*plan->files, hr_source_file); i++)
+        if (!files[i].stamped) hash = hr_key(hash, hr_file_stamp(files[i].path.path));
+    return hash;
+}
+
+uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, size_t steps)
+{
+    hr_spec formats = plan->formats;
+    const hr_settings *settings = plan->settings;
+    uint64_t hash = add_text((uint64_t)source->count, hr_version());
+    if (source->identity) hash = add_text(hash, source->identity);
+    hash = add_texts(add_texts(hash, plan->names), settings->classes);
+    hash = hr_key(hr_key(hash, settings->verify), (uint64_t)settings->max_pixels);
+    hash = hr_key(hash, (uint64_t)settings->max_record_bytes);
+    for (size_t i = 0; i < formats.count; i++) hash = add_call(hash, &formats.calls[i], true);
+    for (size_t i = 0; i < steps; i++) hash = add_call(hash, &plan->chain.calls[i], true);
+    return hash;
+}
+
+uint64_t hr_texts_fingerprint(hr_strings texts)
+{
+    return texts.count ? add_texts(0, texts) : 0;
+}
+
+uint64_t hr_spec_fingerprint(hr_spec spec)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < spec.count; i++) {
+        hr_call call = spec.calls[i];
+        if (strcmp(call.name, "cache") == 0) call.arguments.count = 0;
+        hash = add_call(hash, &call, false);
+    }
+    return hash;
+}
+
+static hr_status add_file(const char *path, bool content, uint64_t *hash, hr_error *err)
+{
+    hr_file *file;
+    hr_status rc = hr_file_open(path, false, &file, err);
+    if (rc) return rc;
+    uint8_t bytes[SAMPLED_BYTES];
+    int64_t size = hr_file_size(file), length = HR_MIN(size, SAMPLED_BYTES);
+    *hash = hr_key(*hash, (uint64_t)size);
+    for (int half = 0; content && length && half <= 2 && !rc; half++) {
+        rc = hr_file_read(file, (size - length) * half / 2, bytes, (size_t)length, err);
+        if (!rc) *hash = hr_key(*hash, XXH3_64bits(bytes, (size_t)length));
+    }
+    hr_file_close(file);
+    return rc;
+}
+
+hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_error *err)
+{
+    const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
+    size_t count = HR_BUF_COUNT(*plan->files, hr_source_file);
+    size_t sized_apart = count / SIZED_FILES + 1;
+    size_t sampled_apart = sized_apart * (count / sized_apart / SAMPLED_FILES + 1);
+    *hash = 0;
+    for (size_t i = 0; i < count; i++) {
+        hr_path path = files[i].path;
+        /* A file that is one record has its label in its path. */
+        if (files[i].stamped && path.below) *hash = add_text(*hash, path.path + path.below);
+        if (i % sized_apart) continue;
+        hr_status rc = add_file(path.path, i % sampled_apart == 0, hash, err);
+        if (rc && (!files[i].stamped || hr_unreadable_as_bad(path.path, rc, err) != HR_EDATA))
+            return rc;
+    }
+    return HR_OK;
+}

@@ -1,0 +1,194 @@
+#include "pipeline/open/sources.h"
+
+#include "core/base/suggest.h"
+#include "core/source/cursor.h"
+#include "core/step/binder.h"
+#include "io/files/paths.h"
+#include "pipeline/builtin/lists.h"
+#include "pipeline/open/detect.h"
+#include "readers/common/unsupported.h"
+#include "readers/common/zipped.h"
+#include "readers/index/indexed.h"
+
+static hr_status find_format(const hr_call *call, const hr_format **format, hr_error *err)
+{
+    hr_suggestion nearest = {.given = call->name};
+    for (const hr_format *const *at = hr_formats; (*format = *at); at++) {
+        if (strcmp((*at)->name, call->name) == 0) return HR_OK;
+        hr_suggest(&nearest, (*at)->name);
+    }
+    if (strcmp(call->name, "auto") == 0 && !call->arguments.count) return HR_OK;
+    hr_error_set(err, HR_EINVAL, "format: column %d: there is no reader '%s'", call->column,
+                 call->name);
+    hr_error_suggest(err, &nearest);
+    return HR_EINVAL;
+}
+
+/* A chain that starts by parsing text is not meant for the files that the text may name. */
+static bool wants_lines(hr_spec chain)
+{
+    return chain.count && hr_choice_index("csv|json|tokenize|ints|floats|criteo|libsvm|multislot|"
+                                          "hash|class_id",
+                                          chain.calls[0].name) >= 0;
+}
+
+/* Appends the files of one source, whose format must agree with that of the earlier ones. */
+static hr_status gather(const hr_source_plan *plan, const char *given, const hr_format *named,
+                        const hr_format **format, hr_buf *all, hr_error *err)
+{
+    hr_buf paths = {0};
+    const hr_format *found = named;
+    hr_status rc = hr_expand_path(given, plan->arena, &paths, err);
+    if (!rc) rc = hr_detect(given, wants_lines(plan->chain), &paths, &found, plan->notes, err);
+    if (!rc && *format && found != *format)
+        rc = hr_fail(err, HR_EINVAL,
+                     "%s: needs the reader %s, but the sources before it need %s; to read sources "
+                     "side by side, give `names`",
+                     given, found->name, (*format)->name);
+    /* One file that cannot be told among several is left for the reader to report. */
+    if (rc == HR_EDATA && plan->sources.count > 1 && !plan->names.count) rc = HR_OK;
+    if (!rc && found) *format = found;
+    if (!rc && !hr_buf_append(all, paths.data, paths.size)) rc = hr_no_memory(err);
+    hr_buf_free(&paths);
+    return rc;
+}
+
+static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
+                            const hr_format **format, hr_source_request *request, hr_error *err)
+{
+    const hr_format *named = *format;
+    hr_buf all = {0};
+    hr_error why = {0};
+    hr_status rc = HR_OK;
+    for (size_t i = 0; i < sources.count && !rc; i++)
+        rc = gather(plan, sources.items[i], named, format, &all, &why);
+    hr_path *paths = NULL;
+    if (rc || !*format)
+        rc = hr_error_copy(err, &why);
+    else if (!(paths = hr_arena_alloc(plan->arena, all.size)))
+        rc = hr_no_memory(err);
+    else if (all.data)
+        memcpy(paths, all.data, all.size);
+    request->paths = paths;
+    request->path_count = HR_BUF_COUNT(all, hr_path);
+    hr_buf_free(&all);
+    return rc;
+}
+
+/* Paddle's own datasets were published like this. */
+static hr_status note_pickles(hr_source *source, hr_buf *notes, hr_error *err)
+{
+    hr_cursor cursor = {.source = source};
+    hr_record first;
+    hr_status rc = hr_cursor_next(&cursor, &first, err);
+    if (!rc && first.data && hr_is_pickle((hr_bytes){first.data, first.size}) &&
+        !hr_buf_printf(notes, "the records are pickled objects, which " HR_PICKLE_ADVICE "\n"))
+        rc = hr_no_memory(err);
+    hr_cursor_close(&cursor);
+    return rc == HR_END ? HR_OK : rc;
+}
+
+/* The chain's first step may want a say in how text is cut into records. */
+static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_error *err)
+{
+    if (!plan->chain.count || plan->names.count) return HR_OK;
+    const hr_parser *const *parser = hr_parsers;
+    while (*parser && strcmp((*parser)->name, plan->chain.calls->name) != 0) parser++;
+    if (!*parser || !(*parser)->frame) return HR_OK;
+    *framer = (hr_framer){(*parser)->name, (*parser)->frame,
+                          hr_arena_calloc(plan->arena, 1, (*parser)->state_size)};
+    if (!framer->state) return hr_no_memory(err);
+    hr_status rc =
+        hr_step_options_apply(*parser, plan->chain.calls, plan->arena, framer->state, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "parser_chain");
+    return rc;
+}
+
+static hr_status list_files(const hr_source_request *request, const hr_source *source,
+                            hr_buf *files, hr_error *err)
+{
+    hr_source_file *added = hr_buf_extend(files, request->path_count * sizeof *added);
+    if (!added) return hr_no_memory(err);
+    for (size_t i = 0; i < request->path_count; i++)
+        added[i] = (hr_source_file){request->paths[i], source->ops->stamp != NULL};
+    return HR_OK;
+}
+
+/* `call` is NULL to detect the format. The caller closes `*source`, also after a failure. */
+static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const hr_call *call,
+                          int64_t block_records, hr_source **source, const char **name,
+                          hr_error *err)
+{
+    const hr_format *format = NULL;
+    hr_source_request *request = hr_arena_alloc(plan->arena, sizeof *request);
+    if (!request) return hr_no_memory(err);
+    *request = (hr_source_request){.settings = plan->settings,
+                                   .buffer_type = plan->buffer_type,
+                                   .block_records = block_records,
+                                   .pool = plan->pool,
+                                   .notes = plan->notes,
+                                   .arrow = plan->arrow,
+                                   .index = plan->index};
+    hr_status rc = call ? find_format(call, &format, err) : HR_OK;
+    if (!rc && plan->arrow && format && format != &hr_format_arrow)
+        rc = hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader arrow, not %s",
+                     format->name);
+    if (plan->arrow) format = &hr_format_arrow;
+    if (!rc) rc = find_framer(plan, &request->framer, err);
+    if (!rc && !plan->arrow) rc = gather_all(plan, sources, &format, request, err);
+    if (rc || !format) return rc;
+    *name = format->name;
+    if (!(*source = hr_source_create(format->source_size))) return hr_no_memory(err);
+    (*source)->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
+    rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
+                          plan->arena, *source, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "format");
+    if (!rc) rc = format->open(*source, request, err);
+    if (!rc && plan->files) rc = list_files(request, *source, plan->files, err);
+    if (!rc && (*source)->indexing) return hr_indexed_open(source, request, err);
+    if (!rc && strcmp(format->name, "recordio") == 0) rc = note_pickles(*source, plan->notes, err);
+    return rc;
+}
+
+static hr_status open_zipped(const hr_source_plan *plan, hr_spec formats, hr_source **source,
+                             const char **format, hr_error *err)
+{
+    size_t count = plan->names.count;
+    hr_source **children = hr_arena_calloc(plan->arena, count, sizeof *children);
+    if (!children) return hr_no_memory(err);
+    int64_t block_records = plan->block_records ? plan->block_records : HR_ZIP_BLOCK_RECORDS;
+    hr_status rc = HR_OK;
+    *format = "";
+    for (size_t i = 0; i < count && !rc; i++) {
+        const char *name = "";
+        const hr_call *call = formats.count ? &formats.calls[i % formats.count] : NULL;
+        rc = open_one(plan, (hr_strings){plan->sources.items + i, 1}, call, block_records,
+                      &children[i], &name, err);
+        if (!rc && !(*format = hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", name)))
+            rc = hr_no_memory(err);
+    }
+    hr_zip_plan zip = {children, plan->names, plan->sources, block_records, plan->pool};
+    if (!rc) return hr_zip_open(&zip, source, err);
+    for (size_t i = 0; i < count; i++) hr_source_close(children[i]);
+    return rc;
+}
+
+hr_status hr_sources_open(const hr_source_plan *plan, hr_source **source, const char **format,
+                          hr_error *err)
+{
+    hr_spec formats = {0};
+    *source = NULL;
+    hr_status rc = plan->format ? hr_spec_parse(plan->format, plan->arena, &formats, err) : HR_OK;
+    if (!rc && formats.count > 1 && formats.count != plan->names.count)
+        rc = hr_fail(err, HR_EINVAL, "give one reader, or one for each of `names`");
+    if (rc == HR_EINVAL) hr_error_prefix(err, "format");
+    if (rc) return rc;
+    rc = plan->names.count ? open_zipped(plan, formats, source, format, err)
+                           : open_one(plan, plan->sources, formats.count ? formats.calls : NULL,
+                                      plan->block_records, source, format, err);
+    if (rc) {
+        hr_source_close(*source);
+        *source = NULL;
+    }
+    return rc;
+}

@@ -1,0 +1,6 @@
+library_sources += files(
+  'classes.c',
+  'launcher.c',
+  'reader_options.c',
+  'resolve.c',
+)

@@ -1,0 +1,238 @@
+#include "pipeline/options/reader_options.h"
+
+#include "core/base/buf.h"
+#include "core/base/number.h"
+#include "core/base/suggest.h"
+#include "core/threads/pool.h"
+
+#include <inttypes.h>
+
+#define MOST_COUNT 0x1p31
+#define UNBOUNDED 0x1p63
+
+#define OPTION(field, kind, text, ...)                                                       \
+    {                                                                                        \
+        .name = #field, .type = HR_OPT_##kind, .offset = offsetof(hr_reader_options, field), \
+        .help = text, __VA_ARGS__                                                            \
+    }
+
+const hr_option hr_reader_option_table[] = {
+    OPTION(source, STRING, "A file, folder or glob", ),
+    OPTION(sources, STRINGS, "Several sources, read one after the other", ),
+    OPTION(names, STRINGS, "One name per source: zips the sources into fields of these names", ),
+    OPTION(weights, FLOATS, "One weight per source: mixes the sources in these proportions", ),
+    OPTION(format, STRING, "A reader and its options; found by magic bytes, then extension", ),
+    OPTION(parser_chain, STRING, "The steps that turn a record into fields", ),
+    OPTION(parser, STRING, "A parser plugin that runs before the chain", ),
+    OPTION(batch_size, INT, "Samples per batch and rank", .def = "1", .max = MOST_COUNT),
+    OPTION(last_batch, CHOICE, "What becomes of a short last batch; pad adds _valid", .def = "keep",
+           .choices = "keep|drop|pad"),
+    OPTION(bucket_by, STRING, "A ragged field: batches hold samples where it is of like length", ),
+    OPTION(bucket_size, INT, "Samples that are sorted together, rounded up to whole batches",
+           .def = "4096", .max = MOST_COUNT),
+    OPTION(batch_tokens, INT, "Most elements per batch, counted as if padded to its longest sample",
+           .max = UNBOUNDED),
+    OPTION(pack_length, INT, "Joins the only field's sequences and cuts them into rows this long",
+           .max = MOST_COUNT - 1),
+    OPTION(shuffle, BOOL, "A new order in every epoch", .def = "false"),
+    OPTION(seed, INT, "Seed of the order and of random parsers", .def = "0"),
+    OPTION(shuffle_mode, CHOICE,
+           "Default: global where any record can be read directly, else buffer",
+           .choices = "global|buffer"),
+    OPTION(buffer_size, INT, "Most records in the shuffle buffer", .def = "8192",
+           .max = MOST_COUNT),
+    OPTION(buffer_bytes, INT, "Most bytes in the shuffle buffer", .def = "16M", .max = UNBOUNDED),
+    OPTION(split, STRING, "A random part of the records, such as 0:0.9 or 0.9:1", ),
+    OPTION(split_seed, INT, "Seed of the split, which does not depend on seed", .def = "0"),
+    OPTION(limit, INT, "An epoch ends after so many records", .max = UNBOUNDED),
+    OPTION(classes, STRINGS, "Label names in order, or a file of them; default: sorted names", ),
+    OPTION(meta, BOOL, "Adds the fields _index and _key", .def = "false"),
+    OPTION(epochs, INT, "Passes before the end of data, or forever", .def = "1", .min = HR_FOREVER,
+           .max = UNBOUNDED),
+    OPTION(steps_per_epoch, INT, "Cuts or fills up every epoch to so many batches; adds _valid",
+           .max = MOST_COUNT),
+    OPTION(buffer_type, CHOICE, "How files are read; default: read, but the mmap reader maps",
+           .choices = "read|mmap"),
+    OPTION(threads, INT, "Default: the cores that this process may use", .max = HR_MAX_THREADS),
+    OPTION(prefetch, INT, "Batches made ahead", .def = "2", .max = 65536),
+    OPTION(memory_limit, INT, "Bytes of read-ahead and of batches not yet handed over",
+           .max = UNBOUNDED),
+    OPTION(on_error, CHOICE, "What bad content does", .def = "fail", .choices = "fail|skip"),
+    OPTION(max_errors, INT, "More skipped records in one epoch are a failure", .max = UNBOUNDED),
+    OPTION(timeout, FLOAT, "Most seconds of waiting for a batch", .max = 1e9),
+    OPTION(max_record_bytes, INT, "A longer record is bad content", .def = "256M",
+           .max = UINT32_MAX - 1.0),
+    OPTION(max_pixels, INT, "A larger image is bad content", .def = "180000000", .max = UNBOUNDED),
+    OPTION(verify, BOOL, "Decode images whole and refuse any damage in them", .def = "false"),
+    OPTION(device, STRING, "Where batches go: cpu or cuda:N", .def = "cpu"),
+    OPTION(pin_memory, BOOL, "Batches in page-locked memory", .def = "false"),
+    OPTION(rank, INT, "This reader's share, from 0", .def = "0", .max = MOST_COUNT / 2),
+    OPTION(world_size, INT, "The number of shares; adds _valid", .max = MOST_COUNT / 2),
+    OPTION(shard, CHOICE, "auto asks the launcher for rank and world_size; none reads everything",
+           .choices = "auto|none"),
+    OPTION(trace, STRING, "A file for a Chrome trace of all stages", ),
+    OPTION(jpeg_index, STRING,
+           "A file of JPEG seek indexes, or none; default: those stored for the source", ),
+    {0},
+};
+
+struct hr_options {
+    hr_reader_options values;
+    hr_arena arena;
+    hr_buf lists[HR_COUNT(hr_reader_option_table)];
+};
+
+static hr_status check_value(const hr_option *option, const void *value, hr_error *err)
+{
+    if (option->type == HR_OPT_INT && option->max) {
+        int64_t number = *(const int64_t *)value;
+        if ((double)number < option->min)
+            return hr_fail(err, HR_EINVAL, "%s cannot be %" PRId64, option->name, number);
+        if ((double)number > option->max)
+            return hr_fail(err, HR_EINVAL, "%s must be at most %.0f, not %" PRId64, option->name,
+                           option->max, number);
+    }
+    if (option->type == HR_OPT_FLOAT &&
+        !(*(const double *)value >= 0 && *(const double *)value <= option->max))
+        return hr_fail(err, HR_EINVAL, "%s must be from 0 to %.0f", option->name, option->max);
+    const char *text = option->type == HR_OPT_CHOICE ? *(const char *const *)value : NULL;
+    if (text && hr_choice_index(option->choices, text) < 0)
+        return hr_fail(err, HR_EINVAL, "%s must be one of %s, not %s", option->name,
+                       option->choices, hr_quote(text, strlen(text)).text);
+    return HR_OK;
+}
+
+hr_status hr_reader_options_accept(const hr_reader_options *given, hr_reader_options *options,
+                                   hr_error *err)
+{
+    if (given->struct_size < offsetof(hr_reader_options, sources))
+        return hr_fail(err, HR_EINVAL, "struct_size must be sizeof(hr_reader_options)");
+    for (size_t at = sizeof *options; at < given->struct_size; at++)
+        if (((const char *)given)[at])
+            return hr_fail(err, HR_EINVAL, "an option is set that headrace %s does not have",
+                           hr_version());
+    *options = (hr_reader_options){0};
+    memcpy(options, given, HR_MIN(given->struct_size, sizeof *options));
+    options->struct_size = sizeof *options;
+    hr_status rc = HR_OK;
+    for (const hr_option *option = hr_reader_option_table; !rc && option->name; option++)
+        rc = check_value(option, (const char *)options + option->offset, err);
+    return rc;
+}
+
+hr_options *hr_options_create(void)
+{
+    hr_options *options = hr_calloc(1, sizeof *options);
+    if (options) options->values.struct_size = sizeof options->values;
+    return options;
+}
+
+hr_reader_options *hr_options_struct(hr_options *options)
+{
+    return &options->values;
+}
+
+void hr_options_free(hr_options *options)
+{
+    if (!options) return;
+    for (size_t i = 0; i < HR_COUNT(options->lists); i++) hr_buf_free(&options->lists[i]);
+    hr_arena_free(&options->arena);
+    hr_free(options);
+}
+
+static bool parse_seed(const char *text, int64_t *value)
+{
+    uint64_t seed = 0;
+    for (const char *at = text; *at; at++)
+        if (*at < '0' || *at > '9' || __builtin_mul_overflow(seed, 10, &seed) ||
+            __builtin_add_overflow(seed, *at - '0', &seed))
+            return false;
+    *value = (int64_t)seed;
+    return *text;
+}
+
+static hr_status set_number(const hr_option *option, const char *text, void *target, hr_error *err)
+{
+    int64_t number = HR_FOREVER;
+    bool is_epochs = option->offset == offsetof(hr_reader_options, epochs);
+    if (!(is_epochs && strcmp(text, "forever") == 0) &&
+        !(option->max ? hr_parse_size(text, &number) : parse_seed(text, &number)))
+        return hr_fail(err, HR_EINVAL, "%s must be a whole number%s, not %s", option->name,
+                       is_epochs     ? " or forever"
+                       : option->max ? ""
+                                     : " from 0 to 2^64-1",
+                       hr_quote(text, strlen(text)).text);
+    hr_status rc = check_value(option, &number, err);
+    if (!rc) *(int64_t *)target = number;
+    return rc;
+}
+
+static hr_status set_real(hr_options *options, const hr_option *option, const char *text,
+                          void *target, hr_error *err)
+{
+    double number;
+    if (!hr_parse_double(text, strlen(text), &number))
+        return hr_fail(err, HR_EINVAL, "%s must be a number, not %s", option->name,
+                       hr_quote(text, strlen(text)).text);
+    if (option->type == HR_OPT_FLOAT) {
+        hr_status rc = check_value(option, &number, err);
+        if (!rc) *(double *)target = number;
+        return rc;
+    }
+    hr_buf *list = &options->lists[option - hr_reader_option_table];
+    if (!hr_buf_append(list, &number, sizeof number)) return hr_no_memory(err);
+    hr_floats numbers = {HR_BUF_ITEMS(*list, double), HR_BUF_COUNT(*list, double)};
+    memcpy(target, &numbers, sizeof numbers);
+    return HR_OK;
+}
+
+static hr_status set_switch(const hr_option *option, const char *text, void *target, hr_error *err)
+{
+    int index = hr_choice_index("false|true|0|1", text);
+    if (index < 0)
+        return hr_fail(err, HR_EINVAL, "%s must be true or false, not %s", option->name,
+                       hr_quote(text, strlen(text)).text);
+    *(int *)target = index % 2;
+    return HR_OK;
+}
+
+static hr_status set_text(hr_options *options, const hr_option *option, const char *text,
+                          void *target, hr_error *err)
+{
+    hr_status rc = check_value(option, &text, err);
+    if (rc) return rc;
+    const char *copy = hr_arena_strdup(&options->arena, text);
+    if (!copy) return hr_no_memory(err);
+    if (option->type != HR_OPT_STRINGS) {
+        *(const char **)target = copy;
+        return HR_OK;
+    }
+    hr_buf *list = &options->lists[option - hr_reader_option_table];
+    const char **end = hr_buf_room(list, 2 * sizeof *end);
+    if (!end) return hr_no_memory(err);
+    end[0] = copy;
+    end[1] = NULL;
+    list->size += sizeof *end;
+    *(const char *const **)target = HR_BUF_ITEMS(*list, const char *);
+    return HR_OK;
+}
+
+hr_status hr_options_set(hr_options *options, const char *name, const char *value, hr_error *err)
+{
+    hr_suggestion nearest = {.given = name};
+    const hr_option *option = hr_reader_option_table;
+    for (; option->name && strcmp(option->name, name) != 0; option++)
+        hr_suggest(&nearest, option->name);
+    if (!option->name) {
+        hr_error_set(err, HR_EINVAL, "there is no option %s", hr_quote(name, strlen(name)).text);
+        hr_error_suggest(err, &nearest);
+        return HR_EINVAL;
+    }
+    if (!value) return hr_fail(err, HR_EINVAL, "%s needs a value", name);
+    void *target = (char *)&options->values + option->offset;
+    if (option->type == HR_OPT_INT) return set_number(option, value, target, err);
+    if (option->type == HR_OPT_BOOL) return set_switch(option, value, target, err);
+    if (option->type == HR_OPT_FLOAT || option->type == HR_OPT_FLOATS)
+        return set_real(options, option, value, target, err);
+    return set_text(options, option, value, target, err);
+}

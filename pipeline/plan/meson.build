@@ -1,0 +1,4 @@
+library_sources += files(
+  'sharding.c',
+  'weights.c',
+)

@@ -1,0 +1,338 @@
+#include "queues/batch/grouping.h"
+
+#include <inttypes.h>
+
+/* Room for a larger batch is not reserved, since its size may only mean "all". */
+#define MOST_RESERVED_BYTES 0x1p32
+
+hr_position hr_segment_position(const hr_segment *segment, int64_t row)
+{
+    hr_position position = segment->start;
+    if (!segment->one_record) {
+        position.records += row;
+    } else if (row < segment->count) {
+        position.emitted += row;
+    } else {
+        position.records++;
+        position.emitted = 0;
+    }
+    return position;
+}
+
+static bool is_cut(const hr_batcher *batcher)
+{
+    return batcher->batching->cuts_epochs && batcher->steps >= batcher->batching->steps;
+}
+
+/* Whether the batch being made will be handed over. */
+static bool is_wanted(const hr_batcher *batcher)
+{
+    return batcher->steps >= batcher->replayed && !is_cut(batcher);
+}
+
+bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after)
+{
+    bool wanted = is_wanted(batcher);
+    if (batcher->batching->steps) after.steps = ++batcher->steps;
+    hr_delivery delivery = {
+        .tray = tray, .after = after, .samples = samples, .bytes = batcher->bytes};
+    batcher->bytes = 0;
+    batcher->epoch_is_empty = false;
+    if (wanted && hr_tray_serve(tray) &&
+        hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
+        return true;
+    hr_tray_release(tray);
+    return !wanted;
+}
+
+/* Rows that lie in their run's tray already move only to close a gap. */
+static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
+{
+    if (!batcher->filling)
+        batcher->filling = run->tray ? hr_tray_retain(run->tray) : hr_rack_take(batcher->rack, -1);
+    if (!batcher->filling) return false;
+    hr_rows *rows = &batcher->filling->rows;
+    return count == run->rows.count ? hr_rows_take(rows, &run->rows)
+                                    : hr_rows_append(rows, &run->rows, first, count);
+}
+
+static bool deliver_filling(hr_batcher *batcher, hr_position after)
+{
+    hr_tray *tray = batcher->filling;
+    batcher->filling = NULL;
+    return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
+}
+
+static void drop_filling(hr_batcher *batcher)
+{
+    hr_tray_release(batcher->filling);
+    batcher->filling = NULL;
+    batcher->holes.size = 0;
+}
+
+static int64_t filled(const hr_batcher *batcher)
+{
+    return batcher->filling ? batcher->filling->rows.count : 0;
+}
+
+/* Copies the rows to their places in a full batch. The other places repeat a sound row. */
+static bool spread(const hr_batcher *batcher, hr_rows *to)
+{
+    const hr_batching *batching = batcher->batching;
+    const hr_rows *sound = filled(batcher) ? &batcher->filling->rows : batching->filler;
+    const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
+    size_t hole = 0;
+    int64_t size = batching->batch_tokens ? 1 : batching->batch_size;
+    for (int64_t place = 0, row = 0; place < size; place++) {
+        bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == place;
+        bool valid = !is_hole && row < filled(batcher);
+        hole += is_hole;
+        if (!hr_rows_append(to, sound, valid ? row++ : 0, 1)) return false;
+        to->columns[batching->valid_column].values.rows.data[place] = valid;
+    }
+    return true;
+}
+
+bool hr_batcher_deliver_padded(hr_batcher *batcher)
+{
+    int64_t samples = filled(batcher);
+    if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
+    hr_tray *tray = hr_rack_take(batcher->rack, -1);
+    bool made = tray && spread(batcher, &tray->rows);
+    drop_filling(batcher);
+    if (made) return hr_batcher_deliver(batcher, tray, samples, batcher->reached);
+    hr_tray_release(tray);
+    return false;
+}
+
+static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
+{
+    for (int64_t done = 0; done < segment->count;) {
+        int64_t room = batcher->batching->batch_size - filled(batcher);
+        int64_t count = HR_MIN(room, segment->count - done);
+        if (!fill(batcher, segment->run, segment->first + done, count)) return false;
+        done += count;
+        if (count == room && !deliver_filling(batcher, hr_segment_position(segment, done)))
+            return false;
+    }
+    return true;
+}
+
+static bool flush_in_order(hr_batcher *batcher)
+{
+    const hr_batching *batching = batcher->batching;
+    if (!batcher->filling || batching->last_batch == HR_LAST_DROP) return true;
+    return batching->last_batch == HR_LAST_PAD ? hr_batcher_deliver_padded(batcher)
+                                               : deliver_filling(batcher, batcher->reached);
+}
+
+static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_deliver_padded};
+
+static bool is_between_steps(const hr_batcher *batcher)
+{
+    return batcher->reached.records % hr_step_size(batcher->batching) == 0;
+}
+
+static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)
+{
+    if (segment->count) return fill(batcher, segment->run, segment->first, segment->count);
+    int64_t place = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
+    return hr_buf_append(&batcher->holes, &place, sizeof place);
+}
+
+static bool flush_step(hr_batcher *batcher)
+{
+    /* A reader that was restored after the last, short step has nothing left to give. */
+    bool begun = !is_between_steps(batcher) && batcher->used == 0;
+    if (!begun || batcher->batching->last_batch == HR_LAST_DROP) return true;
+    batcher->reached.used = 1;
+    return hr_batcher_deliver_padded(batcher);
+}
+
+static const hr_grouping by_step = {add_to_step, flush_step, hr_batcher_deliver_padded};
+
+static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
+{
+    double bytes = 0;
+    for (int c = 0; c < layout->count; c++)
+        if (layout->types[c].kind == HR_COLUMN_FIXED) bytes += (double)layout->types[c].bytes;
+    bool fits = bytes * (double)batching->batch_size <= MOST_RESERVED_BYTES;
+    return fits && !batching->batch_tokens ? batching->batch_size : 0;
+}
+
+hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
+                              const hr_allocator *allocator)
+{
+    hr_batcher *batcher = hr_calloc(1, sizeof *batcher);
+    if (!batcher) return NULL;
+    batcher->batching = batching;
+    batcher->grouping = batching->pack_length   ? &hr_packing
+                        : batching->bucket_size ? &hr_bucketing
+                        : batching->world_size  ? &by_step
+                                                : &in_order;
+    hr_column_type packed[HR_PACKED_COLUMNS];
+    hr_layout served =
+        batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
+    batcher->rack = hr_rack_create(&served, rows_to_reserve(batching, &served), allocator);
+    if (batcher->rack && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
+    hr_batcher_free(batcher);
+    return NULL;
+}
+
+void hr_batcher_free(hr_batcher *batcher)
+{
+    if (!batcher) return;
+    drop_filling(batcher);
+    hr_rows_free(&batcher->bucket);
+    hr_buf_free(&batcher->holes);
+    hr_buf_free(&batcher->sorted);
+    hr_buf_free(&batcher->cuts);
+    hr_rack_close(batcher->rack);
+    hr_free(batcher);
+}
+
+hr_rack *hr_batcher_rack(const hr_batcher *batcher)
+{
+    return batcher->rack;
+}
+
+bool hr_batcher_lends(const hr_batcher *batcher)
+{
+    return (batcher->grouping == &in_order || batcher->grouping == &by_step) &&
+           rows_to_reserve(batcher->batching, hr_rack_layout(batcher->rack));
+}
+
+void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
+{
+    drop_filling(batcher);
+    hr_rows_clear(&batcher->bucket);
+    batcher->reached = *position;
+    batcher->emitted = position->emitted;
+    batcher->used = position->used;
+    batcher->epoch_is_empty = !position->records && !position->emitted && !position->used;
+    batcher->replayed = batcher->epoch_is_empty ? position->steps : 0;
+    batcher->steps = position->steps - batcher->replayed;
+    batcher->skips = batcher->packed = batcher->segments = 0;
+    batcher->flushed = false;
+}
+
+/* `record` and `row` are where the segment starts in the run. */
+static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_t row,
+                        int64_t count, bool one_record)
+{
+    hr_segment segment = {run, row, count, run->start, one_record};
+    segment.start.records += record;
+    segment.start.passes = batcher->reached.passes;
+    if (batcher->emitted && one_record) {
+        segment.start.emitted = HR_MIN(batcher->emitted, count);
+        segment.first += segment.start.emitted;
+        segment.count -= segment.start.emitted;
+    }
+    batcher->emitted = 0;
+    return batcher->grouping->add(batcher, &segment);
+}
+
+static hr_status report_skip(hr_batcher *batcher, hr_oddity *odd, hr_error *err)
+{
+    int64_t most = batcher->batching->max_errors;
+    if (!odd->why || !is_wanted(batcher)) return HR_OK;
+    if (most && ++batcher->skips > most)
+        return hr_fail(err, HR_EDATA,
+                       "%.900s; this epoch has more bad records than max_errors (%" PRId64 ")",
+                       odd->why->message, most);
+    hr_delivery skip = {.skipped = odd->why};
+    if (!hr_buf_append(batcher->deliveries, &skip, sizeof skip)) return hr_no_memory(err);
+    odd->why = NULL;
+    return HR_OK;
+}
+
+static hr_status add_rows(hr_batcher *batcher, hr_run *run, hr_error *err)
+{
+    int64_t record = 0, row = 0;
+    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++) {
+        hr_oddity *odd = &HR_BUF_ITEMS(run->oddities, hr_oddity)[i];
+        int64_t plain = odd->record - record;
+        if (plain && !add_segment(batcher, run, record, row, plain, false))
+            return hr_no_memory(err);
+        hr_status rc = report_skip(batcher, odd, err);
+        if (rc) return rc;
+        if (!add_segment(batcher, run, odd->record, row + plain, odd->rows, true))
+            return hr_no_memory(err);
+        record = odd->record + 1;
+        row += plain + odd->rows;
+    }
+    if (record < run->records &&
+        !add_segment(batcher, run, record, row, run->records - record, false))
+        return hr_no_memory(err);
+    return HR_OK;
+}
+
+static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
+{
+    int64_t epochs = batcher->batching->epochs, epoch = batcher->reached.epoch;
+    if (batcher->epoch_is_empty && epochs == HR_FOREVER)
+        return hr_fail(err, HR_EDATA,
+                       "epoch %" PRId64 " gave no batch, so epochs=forever would hang", epoch);
+    hr_delivery end = {.ends_epoch = true, .after.epoch = epoch + 1, .bytes = batcher->bytes};
+    end.after.passes = epochs == HR_FOREVER ? 0 : (batcher->reached.passes + 1) % epochs;
+    batcher->bytes = 0;
+    hr_batcher_seek(batcher, &end.after);
+    return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status end_data(hr_batcher *batcher, hr_error *err)
+{
+    if (!batcher->flushed) {
+        if (!batcher->grouping->flush(batcher)) return hr_no_memory(err);
+        drop_filling(batcher);
+        batcher->packed = batcher->segments = 0;
+        batcher->steps = HR_MAX(batcher->steps, batcher->replayed);
+        batcher->flushed = true;
+    }
+    if (batcher->steps >= batcher->batching->steps) return end_epoch(batcher, err);
+    return batcher->grouping->fill_up(batcher) ? HR_PENDING : hr_no_memory(err);
+}
+
+static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
+{
+    hr_status rc = add_rows(batcher, run, err);
+    if (rc || run->status) return rc ? rc : hr_error_copy(err, &run->failure);
+    int64_t passes = batcher->reached.passes;
+    batcher->reached = run->start;
+    batcher->reached.records += run->positions;
+    batcher->reached.passes = passes;
+    if (batcher->grouping == &by_step && is_between_steps(batcher) &&
+        !hr_batcher_deliver_padded(batcher))
+        return hr_no_memory(err);
+    return HR_OK;
+}
+
+hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err)
+{
+    batcher->deliveries = deliveries;
+    batcher->bytes += run->bytes;
+    if (run->status == HR_END) return end_data(batcher, err);
+    hr_status rc = add_run(batcher, run, err);
+    /* What lies past the cut is no part of the epoch, sound or not. */
+    if (!is_cut(batcher) || rc == HR_ENOMEM) return rc;
+    rc = end_epoch(batcher, err);
+    return rc ? rc : HR_END;
+}
+
+void hr_delivery_discard(const hr_delivery *delivery)
+{
+    hr_tray_release(delivery->tray);
+    hr_free(delivery->skipped);
+}
+
+void hr_run_clear(hr_run *run)
+{
+    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++)
+        hr_free(HR_BUF_ITEMS(run->oddities, hr_oddity)[i].why);
+    run->oddities.size = 0;
+    hr_rows_clear(&run->rows);
+    hr_tray_release(run->tray);
+    run->tray = NULL;
+    run->positions = run->records = run->bytes = 0;
+    run->status = HR_OK;
+}

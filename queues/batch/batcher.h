@@ -1,0 +1,83 @@
+/* Cuts parsed runs into batches. One thread at a time calls it, with the runs in their order. */
+#pragma once
+
+#include "queues/batch/host_batch.h"
+
+/* A record that did not give exactly one row. */
+typedef struct hr_oddity {
+    int64_t record; /* its number in the run */
+    int64_t rows;
+    hr_error *why; /* it was skipped; otherwise NULL */
+} hr_oddity;
+
+/* What a stretch of the order came to. */
+typedef struct hr_run {
+    hr_position start;
+    int64_t positions; /* of the order that it covers */
+    int64_t records;   /* of those, the ones that this rank has parsed */
+    int64_t bytes;     /* of these records */
+    hr_rows rows;
+    hr_tray *tray;    /* that the rows have borrowed from, if any */
+    hr_buf oddities;  /* in order */
+    hr_status status; /* HR_END or a failure, which follows the rows */
+    hr_error failure;
+} hr_run;
+
+/* What the consumer gets next: a batch, a skipped record, or the end of an epoch. */
+typedef struct hr_delivery {
+    hr_tray *tray;
+    hr_error *skipped;
+    bool ends_epoch;
+    hr_position after; /* but for a skip */
+    int64_t samples, bytes;
+} hr_delivery;
+
+typedef enum hr_last_batch { HR_LAST_KEEP, HR_LAST_DROP, HR_LAST_PAD } hr_last_batch;
+
+typedef struct hr_batching {
+    int64_t batch_size;
+    hr_last_batch last_batch;
+    int64_t epochs;
+    uint64_t seed;
+    /* With a world size, rank r has the positions p with p % world_size == r. Otherwise 0. */
+    int64_t rank, world_size;
+    int valid_column;      /* -1 if there is none */
+    const hr_rows *filler; /* one sound row, for a rank whose step has none */
+    /* An epoch is filled up to so many batches, and with `cuts_epochs` ends there. */
+    int64_t steps;
+    bool cuts_epochs;
+    int64_t max_errors; /* 0 for no limit */
+
+    /* Bucketing, if `bucket_size` is not 0. */
+    int length_column;
+    int64_t bucket_size, batch_tokens;
+    bool shuffle_batches;
+    /* Packing of the only column, if not 0. */
+    int64_t pack_length;
+} hr_batching;
+
+/* The positions of the order that one step covers, on all ranks together. */
+static inline int64_t hr_step_size(const hr_batching *batching)
+{
+    return batching->batch_size * HR_MAX(batching->world_size, 1);
+}
+
+typedef struct hr_batcher hr_batcher;
+
+/* `layout` is that of the runs. Both outlive it. NULL when out of memory. */
+hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
+                              const hr_allocator *allocator);
+void hr_batcher_free(hr_batcher *batcher);
+hr_rack *hr_batcher_rack(const hr_batcher *batcher);
+/* Whether runs may borrow from the rack's trays, if each record gives one row at most. */
+bool hr_batcher_lends(const hr_batcher *batcher);
+void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
+
+/* Appends what is complete to `deliveries`, also before a failure. Takes over the run's errors.
+ * HR_PENDING: the epoch is being filled up, so commit this run again. HR_END: the epoch was cut
+ * short, so the runs after this one are of no use. */
+hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err);
+
+void hr_delivery_discard(const hr_delivery *delivery);
+/* Empties a run for its next use. */
+void hr_run_clear(hr_run *run);

@@ -1,0 +1,120 @@
+/* Batches of samples of like length: a bucket of samples is sorted, cut into batches, and these
+ * are handed over, in a random order if the reader shuffles. */
+#include "queues/batch/grouping.h"
+#include "queues/order/selection.h"
+
+#include <stdlib.h>
+
+typedef struct measured_row {
+    int64_t length, row;
+} measured_row;
+
+typedef struct cut {
+    size_t first, end; /* in the sorted rows */
+} cut;
+
+static int by_length(const void *left, const void *right)
+{
+    const measured_row *a = left, *b = right;
+    return a->length != b->length ? (a->length > b->length) - (a->length < b->length)
+                                  : (a->row > b->row) - (a->row < b->row);
+}
+
+static const measured_row *sort_rows(hr_batcher *batcher)
+{
+    const hr_rows *bucket = &batcher->bucket;
+    int c = batcher->batching->length_column, levels = bucket->layout->types[c].field.lod_levels;
+    measured_row *rows = hr_buf_room(&batcher->sorted, (size_t)bucket->count * sizeof *rows);
+    if (!rows) return NULL;
+    for (int64_t row = 0; row < bucket->count; row++)
+        rows[row] = (measured_row){hr_column_start(&bucket->columns[c], levels, row + 1) -
+                                       hr_column_start(&bucket->columns[c], levels, row),
+                                   row};
+    qsort(rows, (size_t)bucket->count, sizeof *rows, by_length);
+    return rows;
+}
+
+/* A budget counts a batch as padded to its longest sample. One sample always fits. */
+static size_t end_of_batch(const hr_batching *batching, const measured_row *rows, size_t first,
+                           size_t count)
+{
+    size_t end = first + 1;
+    for (; end < count && (int64_t)(end - first) < batching->batch_size; end++)
+        if (batching->batch_tokens &&
+            HR_MAX(rows[end].length, 1) > batching->batch_tokens / (int64_t)(end - first + 1))
+            break;
+    return end;
+}
+
+static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t count)
+{
+    const hr_batching *batching = batcher->batching;
+    const hr_position *start = &batcher->bucket_start;
+    uint64_t key = hr_epoch_key(batching->seed, start->epoch, HR_FOR_BUCKETS);
+    hr_rng rng = {hr_key(hr_key(key, (uint64_t)start->records), (uint64_t)start->emitted)};
+    batcher->cuts.size = 0;
+    for (size_t first = 0, made = 0; first < count; made++) {
+        cut next = {first, end_of_batch(batching, rows, first, count)};
+        if (!hr_buf_append(&batcher->cuts, &next, sizeof next)) return false;
+        cut *cuts = HR_BUF_ITEMS(batcher->cuts, cut);
+        size_t other = batching->shuffle_batches ? hr_rng_below(&rng, made + 1) : made;
+        cuts[made] = cuts[other];
+        cuts[other] = next;
+        first = next.end;
+    }
+    return true;
+}
+
+static bool deliver_cut(hr_batcher *batcher, const measured_row *rows, cut batch, hr_position after)
+{
+    hr_tray *tray = hr_rack_take(batcher->rack, -1);
+    bool made = tray != NULL;
+    for (size_t i = batch.first; i < batch.end && made; i++)
+        made = hr_rows_append(&tray->rows, &batcher->bucket, rows[i].row, 1);
+    if (made) return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
+    hr_tray_release(tray);
+    return false;
+}
+
+static bool empty_bucket(hr_batcher *batcher, hr_position end)
+{
+    const measured_row *rows = sort_rows(batcher);
+    if (!rows || !cut_batches(batcher, rows, (size_t)batcher->bucket.count)) return false;
+    int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, cut);
+    hr_position after = batcher->bucket_start;
+    for (after.used = batcher->used + 1; after.used <= count; after.used++)
+        if (!deliver_cut(batcher, rows, HR_BUF_ITEMS(batcher->cuts, cut)[after.used - 1],
+                         after.used < count ? after : end))
+            return false;
+    batcher->used = 0;
+    hr_rows_clear(&batcher->bucket);
+    return true;
+}
+
+static bool add(hr_batcher *batcher, const hr_segment *segment)
+{
+    hr_rows *bucket = &batcher->bucket;
+    for (int64_t done = 0; done < segment->count;) {
+        if (!bucket->count) batcher->bucket_start = hr_segment_position(segment, done);
+        int64_t room = batcher->batching->bucket_size - bucket->count;
+        int64_t count = HR_MIN(room, segment->count - done);
+        if (!hr_rows_append(bucket, &segment->run->rows, segment->first + done, count))
+            return false;
+        done += count;
+        if (count == room && !empty_bucket(batcher, hr_segment_position(segment, done)))
+            return false;
+    }
+    return true;
+}
+
+static bool flush(hr_batcher *batcher)
+{
+    /* The rows that came last are dropped, since the short batch would hold the longest. */
+    const hr_batching *batching = batcher->batching;
+    hr_rows *bucket = &batcher->bucket;
+    if (batching->last_batch == HR_LAST_DROP)
+        hr_rows_truncate(bucket, bucket->count - bucket->count % batching->batch_size);
+    return !bucket->count || empty_bucket(batcher, batcher->reached);
+}
+
+const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded};

@@ -1,0 +1,59 @@
+/* The batcher's inside, for its ways of grouping rows into batches. */
+#pragma once
+
+#include "queues/batch/batcher.h"
+
+/* Rows of a run that are one to a record, or all of one record. */
+typedef struct hr_segment {
+    hr_run *run;
+    int64_t first, count;
+    hr_position start;
+    bool one_record;
+} hr_segment;
+
+/* False when out of memory. */
+typedef struct hr_grouping {
+    bool (*add)(hr_batcher *batcher, const hr_segment *segment);
+    /* At the end of an epoch. */
+    bool (*flush)(hr_batcher *batcher);
+    /* Delivers a batch that has no valid row. */
+    bool (*fill_up)(hr_batcher *batcher);
+} hr_grouping;
+
+struct hr_batcher {
+    const hr_batching *batching;
+    const hr_grouping *grouping;
+    hr_rack *rack;
+    hr_buf *deliveries;
+    hr_position reached; /* after the rows so far */
+    int64_t bytes;       /* read since the last batch */
+    bool flushed;
+    bool epoch_is_empty; /* so far, and from its start */
+    /* Of a position that was sought, what is still to be passed over. */
+    int64_t emitted, used, replayed;
+    int64_t steps, skips; /* of this epoch */
+
+    hr_tray *filling;
+    hr_buf holes; /* of int64_t: the places in this step that no row took */
+
+    hr_rows bucket;
+    hr_position bucket_start;
+    hr_buf sorted, cuts;
+
+    int64_t packed;   /* elements in `filling` */
+    int32_t segments; /* documents in its last window */
+};
+
+extern const hr_grouping hr_bucketing, hr_packing;
+
+/* The position before a segment's row, which may be its count. */
+hr_position hr_segment_position(const hr_segment *segment, int64_t row);
+/* Takes over the tray, also when it fails. */
+bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after);
+
+/* Delivers the rows so far, perhaps none, padded to a batch that has the runs' columns. */
+bool hr_batcher_deliver_padded(hr_batcher *batcher);
+
+#define HR_PACKED_COLUMNS 4
+/* The layout of batches that are packed from `runs`, with its types in `types`. */
+hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type *types);

@@ -1,0 +1,7 @@
+library_sources += files(
+  'batcher.c',
+  'bucketing.c',
+  'host_batch.c',
+  'packing.c',
+  'rows.c',
+)

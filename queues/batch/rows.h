@@ -1,0 +1,83 @@
+/* Samples stored field by field, as they lie in a batch. */
+#pragma once
+
+#include "core/step/sample.h"
+
+typedef enum hr_column_kind {
+    HR_COLUMN_FIXED,
+    HR_COLUMN_RAGGED,
+    HR_COLUMN_LOOSE /* each row has a shape of its own, so a batch takes only one */
+} hr_column_kind;
+
+typedef struct hr_column_type {
+    hr_field field;
+    hr_column_kind kind;
+    size_t bytes; /* of a fixed row, or of one step along dimension 0 of a ragged one */
+    bool padded;  /* a ragged field that becomes [N, longest, ...] */
+    uint8_t fill[8];
+} hr_column_type;
+
+typedef struct hr_layout {
+    hr_column_type *types;
+    int count;
+} hr_layout;
+
+typedef struct hr_loose_row {
+    int64_t shape[HR_MAX_RANK];
+    size_t end; /* in the column's bytes */
+} hr_loose_row;
+
+typedef struct hr_column {
+    hr_sink values;
+    hr_buf lod[HR_MAX_LOD]; /* of int64_t */
+    hr_buf loose;           /* of hr_loose_row */
+    hr_buf own;             /* what `values` had, while it is borrowed */
+} hr_column;
+
+typedef struct hr_rows {
+    const hr_layout *layout;
+    hr_column *columns;
+    int64_t count;
+} hr_rows;
+
+/* `fill` is one element, or NULL for a field that is not padded. */
+hr_column_type hr_column_type_of(const hr_field *field, const void *fill);
+
+/* All that return bool give false when out of memory. Free the rows after that too. */
+bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *allocator);
+void hr_rows_free(hr_rows *rows);
+/* Makes room for so many fixed rows in all. */
+bool hr_rows_reserve(hr_rows *rows, int64_t count);
+void hr_rows_truncate(hr_rows *rows, int64_t count);
+/* Empties it, and ends a loan. */
+void hr_rows_clear(hr_rows *rows);
+/* Empty `rows` keep their fixed fields in room that `lender` reserved, from its row `first`. */
+void hr_rows_borrow(hr_rows *rows, const hr_rows *lender, int64_t first, int64_t count);
+
+/* Adds the part of a new row that is not fixed. */
+bool hr_column_describe(hr_column *column, const hr_column_type *type, const hr_value *value);
+
+/* Adds one field of a new row. The caller counts the row once it has all. */
+static inline bool hr_column_add(hr_column *column, const hr_column_type *type,
+                                 const hr_value *value)
+{
+    hr_buf *values = &column->values.rows;
+    if (values->data && value->data == values->data + values->size)
+        values->size += value->size;
+    else if (!hr_buf_append(values, value->data, value->size))
+        return false;
+    return type->kind == HR_COLUMN_FIXED || hr_column_describe(column, type, value);
+}
+
+/* Adds rows of another, which may have borrowed from this one. */
+bool hr_rows_append(hr_rows *rows, const hr_rows *from, int64_t first, int64_t count);
+/* The same for all rows. It may take their memory, so `from` can only be cleared afterwards. */
+bool hr_rows_take(hr_rows *rows, hr_rows *from);
+
+/* Where a row of a ragged column starts along dimension 0. `row` may be the count. */
+static inline int64_t hr_column_start(const hr_column *column, int lod_levels, int64_t row)
+{
+    for (int level = 0; level < lod_levels; level++)
+        row = HR_BUF_ITEMS(column->lod[level], int64_t)[row];
+    return row;
+}

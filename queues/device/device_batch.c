@@ -1,0 +1,209 @@
+#include "queues/device/device_batch.h"
+
+#include <headrace/device.h>
+
+#include <pthread.h>
+
+typedef struct user {
+    hr_device_stream *stream;
+    hr_event *done;
+} user;
+
+struct hr_shelf {
+    hr_device *device;
+    int least;
+    pthread_mutex_t lock; /* also of each batch's owners and users */
+    hr_device_batch *oldest, *newest;
+    int batches; /* in being, on the shelf or off it */
+    bool closed;
+};
+
+static user *users_of(hr_device_batch *self)
+{
+    return HR_BUF_ITEMS(self->users, user);
+}
+
+/* Unlocks the shelf, and frees it if nothing needs it any more. */
+static void unlock_or_free(hr_shelf *shelf)
+{
+    bool unused = shelf->closed && !shelf->batches;
+    pthread_mutex_unlock(&shelf->lock);
+    if (!unused) return;
+    pthread_mutex_destroy(&shelf->lock);
+    hr_free(shelf);
+}
+
+static void free_batch(hr_device_batch *self)
+{
+    hr_shelf *shelf = self->shelf;
+    hr_device *device = shelf->device;
+    for (size_t i = 0; i < HR_BUF_COUNT(self->users, user); i++) {
+        (void)hr_host_wait(device, users_of(self)[i].done, NULL); /* fails only if work has ended */
+        device->ops->event_free(device, users_of(self)[i].done);
+    }
+    hr_batch_release(self->source);
+    device->ops->free(device, HR_MEMORY_DEVICE, self->memory);
+    device->ops->event_free(device, self->ready);
+    hr_buf_free(&self->side);
+    hr_buf_free(&self->users);
+    hr_arena_free(&self->arena);
+    hr_free(self);
+    pthread_mutex_lock(&shelf->lock);
+    shelf->batches--;
+    unlock_or_free(shelf);
+}
+
+void hr_device_batch_done(hr_device_batch *self)
+{
+    hr_shelf *shelf = self->shelf;
+    pthread_mutex_lock(&shelf->lock);
+    bool last = --self->owners == 0, closed = shelf->closed;
+    if (last && !closed) {
+        self->next = NULL;
+        *(shelf->oldest ? &shelf->newest->next : &shelf->oldest) = self;
+        shelf->newest = self;
+    }
+    pthread_mutex_unlock(&shelf->lock);
+    if (last && closed) free_batch(self);
+}
+
+/* The last reference is gone, but the work that its holders queued may not have run. */
+static void released(hr_batch *batch)
+{
+    hr_device_batch *self = (hr_device_batch *)batch;
+    hr_device *device = self->shelf->device;
+    for (size_t i = 0; i < self->user_count; i++)
+        (void)device->ops->record(device, users_of(self)[i].stream, users_of(self)[i].done,
+                                  &self->failure);
+    hr_device_batch_done(self);
+}
+
+hr_device_batch *hr_as_device_batch(hr_batch *batch)
+{
+    return batch->destroy == released ? (hr_device_batch *)batch : NULL;
+}
+
+static hr_status add_user(hr_device_batch *self, hr_device_stream *stream, hr_error *err)
+{
+    hr_device *device = self->shelf->device;
+    for (size_t i = 0; i < self->user_count; i++)
+        if (users_of(self)[i].stream == stream) return HR_OK;
+    if (self->user_count == HR_BUF_COUNT(self->users, user)) {
+        user *spare = hr_buf_room(&self->users, sizeof *spare);
+        if (!spare) return hr_no_memory(err);
+        hr_status status = device->ops->event_create(device, &spare->done, err);
+        if (status) return status;
+        self->users.size += sizeof *spare;
+    }
+    users_of(self)[self->user_count++].stream = stream;
+    return HR_OK;
+}
+
+hr_status hr_batch_use_stream(hr_batch *batch, void *stream, hr_error *err)
+{
+    hr_device_batch *self = hr_as_device_batch(batch);
+    if (!self) return HR_OK;
+    hr_status status = HR_OK;
+    if (self->memory) status = hr_stream_wait(self->shelf->device, stream, self->ready, err);
+    if (status) return status;
+    pthread_mutex_lock(&self->shelf->lock);
+    status = add_user(self, stream, err);
+    pthread_mutex_unlock(&self->shelf->lock);
+    return status;
+}
+
+hr_shelf *hr_shelf_create(hr_device *device, int least)
+{
+    hr_shelf *shelf = hr_calloc(1, sizeof *shelf);
+    if (!shelf) return NULL;
+    shelf->device = device;
+    shelf->least = least;
+    pthread_mutex_init(&shelf->lock, NULL);
+    return shelf;
+}
+
+void hr_shelf_close(hr_shelf *shelf)
+{
+    if (!shelf) return;
+    pthread_mutex_lock(&shelf->lock);
+    hr_device_batch *idle = shelf->oldest;
+    shelf->closed = true;
+    unlock_or_free(shelf);
+    while (idle) {
+        hr_device_batch *next = idle->next;
+        free_batch(idle);
+        idle = next;
+    }
+}
+
+static hr_status create_batch(hr_shelf *shelf, size_t capacity, hr_device_batch **created,
+                              hr_error *err)
+{
+    hr_device *device = shelf->device;
+    hr_device_batch *self = hr_calloc(1, sizeof *self);
+    if (!self) return hr_no_memory(err);
+    self->shelf = shelf;
+    self->capacity = capacity;
+    self->side.allocator = &device->pinned;
+    pthread_mutex_lock(&shelf->lock);
+    shelf->batches++;
+    pthread_mutex_unlock(&shelf->lock);
+
+    void *memory = NULL;
+    hr_status status = device->ops->event_create(device, &self->ready, err);
+    if (!status && capacity)
+        status = device->ops->alloc(device, HR_MEMORY_DEVICE, capacity, &memory, err);
+    self->memory = memory;
+    if (status)
+        free_batch(self);
+    else
+        *created = self;
+    return status;
+}
+
+/* The batch released first, whose users are the likeliest to have finished. */
+static hr_device_batch *take_oldest(hr_shelf *shelf)
+{
+    pthread_mutex_lock(&shelf->lock);
+    hr_device_batch *oldest = shelf->batches >= shelf->least ? shelf->oldest : NULL;
+    if (oldest) shelf->oldest = oldest->next;
+    pthread_mutex_unlock(&shelf->lock);
+    return oldest;
+}
+
+/* Whoever writes next waits for the last users: a stream for device memory, else the host. */
+static hr_status reclaim(hr_device_batch *self, hr_device_stream *writer, hr_error *err)
+{
+    hr_device *device = self->shelf->device;
+    if (self->failure.status) return hr_error_copy(err, &self->failure);
+    for (size_t i = 0; i < self->user_count; i++) {
+        hr_event *done = users_of(self)[i].done;
+        hr_status status = self->memory ? hr_stream_wait(device, writer, done, err)
+                                        : hr_host_wait(device, done, err);
+        if (status) return status;
+    }
+    hr_batch_release(self->source);
+    self->source = NULL;
+    self->user_count = 0;
+    self->side.size = 0;
+    hr_arena_reset(&self->arena);
+    return HR_OK;
+}
+
+hr_status hr_shelf_take(hr_shelf *shelf, size_t size, hr_device_stream *writer,
+                        hr_device_batch **taken, hr_error *err)
+{
+    hr_device_batch *self = take_oldest(shelf);
+    hr_status status = self ? reclaim(self, writer, err) : HR_OK;
+    if (self && (status || self->capacity < size)) {
+        free_batch(self);
+        self = NULL;
+        size += size / 4; /* sizes vary, and freeing stalls the device */
+    }
+    if (!status && !self) status = create_batch(shelf, size, &self, err);
+    if (status) return status;
+    self->batch = (hr_batch){.references = 1, .destroy = released};
+    self->owners = 2;
+    *taken = self;
+    return HR_OK;
+}

@@ -1,0 +1,1 @@
+#include "queues/device/expand_kernel.h"

@@ -1,1 +1,0 @@
-#include "queues/expand_kernel.h"

@@ -1,0 +1,363 @@
+#include "queues/order/block_loader.h"
+
+#include "queues/order/slabs.h"
+
+#define RING 1024
+#define JOB_BYTES (256 << 10)
+#define MOST_BLOCKS_PER_JOB 64
+/* Users' streams depend on these two. */
+#define MOST_LANES 64
+#define UNSHUFFLED_BLOCK_RECORDS 4096
+
+/* Streams are read several at once, each lane giving a block in turn. */
+typedef struct lane {
+    hr_pass pass;
+    int64_t next;    /* its next stream's place in the epoch's order */
+    uint64_t holder; /* one more than the first load of the job that has it, or 0 */
+    bool exhausted;
+} lane;
+
+struct hr_loader {
+    const hr_selection *selection;
+    int64_t parts;         /* of all ranks */
+    int64_t block_records; /* of the blocks into which an addressable source is cut */
+    int64_t ahead_bytes;
+    int least_ahead;
+    int64_t mean_weight;
+
+    hr_load ring[RING];
+    uint64_t head, tail;
+    int64_t wanted_epoch, wanted_turn; /* earlier loads are dropped */
+
+    /* Of the next load. */
+    int64_t epoch, turn;
+    hr_permutation order;
+    hr_spot from, to;
+    lane lanes[MOST_LANES];
+    int lane_count; /* 0 unless the source has streams */
+    int jobs;
+
+    hr_buf spare; /* of hr_block * */
+    hr_slabs slabs;
+};
+
+/* Then many blocks are loaded at once, each by a job of its own. */
+static bool is_fetched(const hr_selection *selection)
+{
+    return selection->lane_bytes && selection->source->access != HR_ADDRESSABLE;
+}
+
+hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t memory_limit)
+{
+    hr_loader *loader = hr_calloc(1, sizeof *loader);
+    if (!loader) return NULL;
+    const hr_source *source = selection->source;
+    hr_slabs_init(&loader->slabs);
+    loader->selection = selection;
+    loader->parts = source->parts;
+    if (source->access == HR_ADDRESSABLE) {
+        loader->block_records = selection->shuffle
+                                    ? HR_MAX(selection->buffer_size / HR_BLOCKS_PER_WINDOW, 1)
+                                    : UNSHUFFLED_BLOCK_RECORDS;
+        loader->parts = (source->count + loader->block_records - 1) / loader->block_records;
+    }
+    if (source->access == HR_STREAMS)
+        loader->lane_count =
+            selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_LANES) : 1;
+    if (source->most_lanes)
+        loader->lane_count = (int)HR_MIN(loader->lane_count, source->most_lanes);
+    loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
+    if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
+    if (is_fetched(selection)) loader->ahead_bytes = selection->lane_bytes;
+    loader->least_ahead = memory_limit ? 1 : seats + 1;
+    loader->mean_weight = JOB_BYTES;
+    return loader;
+}
+
+/* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
+static bool uses_slabs(const hr_loader *loader)
+{
+    return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
+}
+
+void hr_loader_recycle(hr_loader *loader, hr_block *block)
+{
+    if (block && atomic_load(&block->references) == 1) {
+        hr_block_clear(block);
+        if (uses_slabs(loader)) hr_buf_free(&block->bytes);
+        if (hr_buf_append(&loader->spare, &block, sizeof(hr_block *))) return;
+    }
+    hr_block_release(block);
+}
+
+static hr_block *take_spare(hr_loader *loader)
+{
+    if (!loader->spare.size) return NULL;
+    loader->spare.size -= sizeof(hr_block *);
+    return HR_BUF_ITEMS(loader->spare, hr_block *)[HR_BUF_COUNT(loader->spare, hr_block *)];
+}
+
+static int64_t part_at(const hr_loader *loader, const hr_permutation *order, int64_t place)
+{
+    return loader->selection->shuffle ? hr_permute(order, place) : place;
+}
+
+static hr_spot walk(const hr_loader *loader, const hr_permutation *order, hr_spot at,
+                    int64_t records)
+{
+    const int64_t *first = loader->selection->source->first_index;
+    for (at.row += records; at.turn < loader->parts; at.turn++) {
+        int64_t part = part_at(loader, order, at.turn), count = first[part + 1] - first[part];
+        if (at.row < count) break;
+        at.row -= count;
+    }
+    return at;
+}
+
+static hr_spot range_start(const hr_loader *loader, const hr_permutation *order)
+{
+    const hr_share *share = &loader->selection->share;
+    int64_t count = loader->selection->source->count;
+    return walk(loader, order, (hr_spot){0},
+                count / share->ranks * share->rank + HR_MIN(count % share->ranks, share->rank));
+}
+
+hr_spot hr_loader_find(const hr_loader *loader, int64_t epoch, int64_t record)
+{
+    hr_permutation order = hr_block_order(loader->selection, epoch, loader->parts);
+    hr_spot from = range_start(loader, &order), found = walk(loader, &order, from, record);
+    if (found.turn == from.turn) found.row -= from.row;
+    return found;
+}
+
+static void begin_epoch(hr_loader *loader, int64_t epoch, int64_t turn)
+{
+    const hr_share *share = &loader->selection->share;
+    loader->epoch = epoch;
+    loader->order = hr_block_order(loader->selection, epoch, loader->parts);
+    loader->to = (hr_spot){loader->parts, 0};
+    if (share->by == HR_SHARE_RANGE) {
+        loader->from = range_start(loader, &loader->order);
+        loader->to = walk(loader, &loader->order, loader->from,
+                          hr_dealt(loader->selection->source->count, share->rank, share->ranks));
+    }
+    /* Streams get to a turn only by reading all before it. */
+    loader->turn = loader->lane_count ? 0 : HR_MAX(turn, loader->from.turn);
+    for (int i = 0; i < loader->lane_count; i++) {
+        hr_pass_close(&loader->lanes[i].pass);
+        loader->lanes[i] = (lane){.next = i};
+    }
+}
+
+static void drop_head(hr_loader *loader)
+{
+    hr_load *load = &loader->ring[loader->head++ % RING];
+    hr_loader_recycle(loader, load->block);
+    hr_free(load->error);
+}
+
+void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn)
+{
+    while (loader->head != loader->tail) drop_head(loader);
+    loader->wanted_epoch = epoch;
+    loader->wanted_turn = turn;
+    begin_epoch(loader, epoch, turn);
+}
+
+void hr_loader_free(hr_loader *loader)
+{
+    if (!loader) return;
+    while (loader->head != loader->tail) drop_head(loader);
+    for (int i = 0; i < loader->lane_count; i++) hr_pass_close(&loader->lanes[i].pass);
+    while (loader->spare.size) hr_block_release(take_spare(loader));
+    hr_buf_free(&loader->spare);
+    hr_slabs_free(&loader->slabs);
+    hr_free(loader);
+}
+
+void hr_loader_skip_epoch(hr_loader *loader)
+{
+    loader->wanted_epoch++;
+    loader->wanted_turn = 0;
+}
+
+static lane *lane_of(hr_loader *loader, int64_t turn)
+{
+    return &loader->lanes[turn % loader->lane_count];
+}
+
+/* Passes over the turns of exhausted lanes. False if the epoch has no turn left. */
+static bool find_turn(hr_loader *loader)
+{
+    if (!loader->lane_count) return loader->turn < loader->to.turn + (loader->to.row > 0);
+    for (int passed = 0; passed < loader->lane_count; passed++, loader->turn++) {
+        const lane *next = lane_of(loader, loader->turn);
+        if (next->holder || !next->exhausted) return true;
+    }
+    return false;
+}
+
+/* Moves on to the next epoch where that is due. False if no block can be loaded for now. */
+static bool settle(hr_loader *loader)
+{
+    if (loader->epoch < loader->wanted_epoch) {
+        if (loader->lane_count && loader->jobs) return false;
+        begin_epoch(loader, loader->wanted_epoch, 0);
+    }
+    while (loader->epoch <= loader->wanted_epoch + 1 && loader->tail - loader->head < RING) {
+        if (find_turn(loader)) return true;
+        loader->ring[loader->tail++ % RING] =
+            (hr_load){.status = HR_END, .epoch = loader->epoch, .turn = INT64_MAX, .done = true};
+        begin_epoch(loader, loader->epoch + 1, 0);
+    }
+    return false;
+}
+
+bool hr_loader_has_job(hr_loader *loader)
+{
+    int64_t ahead = (int64_t)(loader->tail - loader->head);
+    if (ahead >= loader->least_ahead && ahead * loader->mean_weight >= loader->ahead_bytes)
+        return false;
+    return settle(loader) && !(loader->lane_count && lane_of(loader, loader->turn)->holder);
+}
+
+hr_load_job hr_loader_claim(hr_loader *loader)
+{
+    hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0,
+                       loader->from, loader->to};
+    int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
+    wanted = is_fetched(loader->selection) ? 1 : HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
+    for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
+        if (loader->lane_count) {
+            lane *next = lane_of(loader, loader->turn);
+            if (next->holder && next->holder != job.first + 1) break;
+            next->holder = job.first + 1;
+        }
+        loader->ring[job.end++ % RING] =
+            (hr_load){.block = take_spare(loader), .epoch = loader->epoch, .turn = loader->turn++};
+    }
+    job.last_turn = loader->turn - 1;
+    loader->tail = job.end;
+    loader->jobs++;
+    return job;
+}
+
+static hr_status load_from_lane(hr_loader *loader, const hr_load_job *job, lane *from,
+                                hr_block *block, hr_error *err)
+{
+    hr_status rc = HR_END;
+    while (rc == HR_END) {
+        if (!from->pass.source) {
+            const hr_share *share = &loader->selection->share;
+            int64_t place =
+                share->by == HR_SHARE_FILES ? from->next * share->ranks + share->rank : from->next;
+            if ((from->exhausted = place >= loader->parts)) return HR_OK;
+            int64_t part = part_at(loader, &job->order, place);
+            from->next += loader->lane_count;
+            if ((rc = hr_pass_open(&from->pass, loader->selection->source, part, err))) break;
+        }
+        if ((rc = hr_pass_next(&from->pass, block, err))) hr_pass_close(&from->pass);
+    }
+    return rc;
+}
+
+static hr_status list_records(const hr_loader *loader, int64_t part, hr_block *block, hr_error *err)
+{
+    int64_t first = part * loader->block_records;
+    int64_t count = HR_MIN(loader->block_records, loader->selection->source->count - first);
+    hr_record *records = hr_buf_extend(&block->records, (size_t)count * sizeof *records);
+    if (!records) return hr_no_memory(err);
+    for (int64_t i = 0; i < count; i++) records[i] = (hr_record){.offset = first + i};
+    return HR_OK;
+}
+
+/* Returns the weight of all its records, since those left out still take memory. */
+static int64_t weigh_and_split(hr_block *block, const hr_split *split)
+{
+    hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
+    size_t count = hr_block_count(block), kept = 0;
+    int64_t weight = (int64_t)(count * 32);
+    for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
+    if (!split->given) return weight;
+    for (size_t i = 0; i < count; i++) {
+        int64_t place = hr_unpermute(&split->permutation, hr_record_index(&records[i]));
+        if (place >= split->from && place < split->to) records[kept++] = records[i];
+    }
+    block->records.size = kept * sizeof *records;
+    return weight;
+}
+
+static void keep_share(const hr_share *share, const hr_load_job *job, const hr_load *load)
+{
+    hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
+    int64_t row = 0, end = (int64_t)hr_block_count(load->block), step = 1;
+    if (share->by == HR_SHARE_RECORDS) {
+        step = share->ranks;
+        row = (share->rank + load->turn) % step;
+    } else if (share->by == HR_SHARE_RANGE) {
+        if (load->turn == job->from.turn) row = job->from.row;
+        if (load->turn == job->to.turn) end = job->to.row;
+    } else {
+        return;
+    }
+    size_t kept = 0;
+    for (; row < end; row += step) records[kept++] = records[row];
+    load->block->records.size = kept * sizeof *records;
+}
+
+static hr_status load_block(hr_loader *loader, const hr_load_job *job, hr_load *load, hr_error *err)
+{
+    hr_source *source = loader->selection->source;
+    if (!load->block && !(load->block = hr_block_create())) return hr_no_memory(err);
+    if (uses_slabs(loader)) load->block->bytes.allocator = &loader->slabs.allocator;
+    hr_status rc;
+    if (source->access == HR_STREAMS)
+        rc = load_from_lane(loader, job, lane_of(loader, load->turn), load->block, err);
+    else if (source->access == HR_BLOCKS)
+        rc = hr_source_load(source, part_at(loader, &job->order, load->turn), load->block, err);
+    else
+        rc = list_records(loader, part_at(loader, &job->order, load->turn), load->block, err);
+    if (rc) return rc;
+    load->weight = weigh_and_split(load->block, &loader->selection->split);
+    keep_share(&loader->selection->share, job, load);
+    return HR_OK;
+}
+
+void hr_loader_work(hr_loader *loader, const hr_load_job *job)
+{
+    for (uint64_t at = job->first; at != job->end; at++) {
+        hr_load *load = &loader->ring[at % RING];
+        hr_error err;
+        load->status = load_block(loader, job, load, &err);
+        if (load->status && (load->error = hr_malloc(sizeof err))) *load->error = err;
+    }
+}
+
+void hr_loader_finish(hr_loader *loader, const hr_load_job *job)
+{
+    for (uint64_t at = job->first; at != job->end; at++) {
+        hr_load *load = &loader->ring[at % RING];
+        load->done = true;
+        if (loader->lane_count) lane_of(loader, load->turn)->holder = 0;
+        if (load->weight) loader->mean_weight += (load->weight - loader->mean_weight) / 4;
+    }
+    loader->jobs--;
+}
+
+const hr_load *hr_loader_peek(hr_loader *loader)
+{
+    for (;; drop_head(loader)) {
+        if (loader->head == loader->tail) settle(loader);
+        const hr_load *load = &loader->ring[loader->head % RING];
+        if (loader->head == loader->tail || !load->done) return NULL;
+        if (load->epoch == loader->wanted_epoch &&
+            (load->turn >= loader->wanted_turn || load->status))
+            return load;
+    }
+}
+
+void hr_loader_pop(hr_loader *loader)
+{
+    if (loader->ring[loader->head % RING].status == HR_END) hr_loader_skip_epoch(loader);
+    drop_head(loader);
+}

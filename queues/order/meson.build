@@ -1,0 +1,6 @@
+library_sources += files(
+  'block_loader.c',
+  'mixture.c',
+  'order.c',
+  'slabs.c',
+)

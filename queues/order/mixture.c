@@ -1,0 +1,36 @@
+#include "queues/order/mixture.h"
+
+#include "core/random/permutation.h"
+#include "core/random/rng.h"
+
+void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
+{
+    double rest = 0;
+    mixture->records = 0;
+    for (size_t i = mixture->count; i--;) {
+        hr_ingredient *ingredient = &mixture->ingredients[i];
+        rest += weights[i];
+        ingredient->part = weights[i] > 0 ? (uint64_t)(weights[i] / rest * 0x1p63) : 0;
+        mixture->records += weights[i] > 0 ? ingredient->records : 0;
+    }
+}
+
+static uint64_t turns_before(const hr_ingredient *ingredient, uint64_t draw)
+{
+    return (uint64_t)((__uint128_t)draw * ingredient->part >> 63);
+}
+
+int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
+                        uint64_t *round)
+{
+    /* The last ingredient with a weight takes every draw that reaches it. */
+    const hr_ingredient *from = mixture->ingredients;
+    for (; turns_before(from, draw + 1) == turns_before(from, draw); from++)
+        draw -= turns_before(from, draw);
+    uint64_t turn = turns_before(from, draw), records = (uint64_t)from->records;
+    *round = turn / records;
+    if (!shuffle) return from->first + (int64_t)(turn % records);
+    hr_permutation order =
+        hr_permutation_make(hr_key(hr_key(key, (uint64_t)from->first), *round), from->records);
+    return from->first + hr_permute(&order, (int64_t)(turn % records));
+}

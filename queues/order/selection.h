@@ -1,0 +1,104 @@
+/* Which records an epoch has, and in what order. With the source, this decides the stream. */
+#pragma once
+
+#include "core/random/permutation.h"
+#include "core/source/source.h"
+#include "queues/order/mixture.h"
+
+/* A shuffle window draws from about so many places. Users' streams depend on it. */
+#define HR_BLOCKS_PER_WINDOW 128
+
+typedef enum hr_shuffle { HR_SHUFFLE_NONE, HR_SHUFFLE_GLOBAL, HR_SHUFFLE_BUFFER } hr_shuffle;
+
+/* The records that `permutation` puts at [from, to). */
+typedef struct hr_split {
+    bool given;
+    hr_permutation permutation;
+    int64_t from, to;
+} hr_split;
+
+/* How a rank gets an order of its own. */
+typedef enum hr_sharing {
+    HR_SHARE_NONE,      /* all ranks have the whole order */
+    HR_SHARE_POSITIONS, /* of a computed order, every so many */
+    HR_SHARE_RANGE,     /* an equal range of records, with the blocks in the epoch's order */
+    HR_SHARE_FILES,     /* streams are dealt out */
+    HR_SHARE_RECORDS    /* each rank loads every block, and keeps every so many records */
+} hr_sharing;
+
+typedef struct hr_share {
+    hr_sharing by;
+    int64_t rank, ranks;
+} hr_share;
+
+/* How many of the numbers below `end` fall to a rank, if they are dealt out in turn. */
+static inline int64_t hr_dealt(int64_t end, int64_t rank, int64_t ranks)
+{
+    return end / ranks + (rank < end % ranks);
+}
+
+typedef struct hr_selection {
+    hr_source *source; /* counted, for a split or the global shuffle */
+    hr_shuffle shuffle;
+    uint64_t seed, split_seed;
+    int64_t buffer_size, buffer_bytes;
+    hr_split split;
+    hr_mixture mixture;
+    hr_share share;
+    int64_t given_limit; /* over all ranks; 0 for none */
+    int64_t limit;       /* of this rank's order; INT64_MAX for none */
+    int64_t lane_bytes;  /* if the source is read over a network: how much is fetched ahead */
+} hr_selection;
+
+/* What random numbers are drawn for. Users' streams depend on these values. */
+typedef enum hr_purpose {
+    HR_FOR_ORDER = 1,
+    HR_FOR_WINDOWS,
+    HR_FOR_SAMPLES,
+    HR_FOR_SPLIT,
+    HR_FOR_BUCKETS,
+    HR_FOR_MIXING
+} hr_purpose;
+
+static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose purpose)
+{
+    return hr_key(hr_key(seed, purpose), (uint64_t)epoch);
+}
+
+/* Whether any position of the order can be had without loading those before it. */
+static inline bool hr_is_computed(const hr_selection *selection)
+{
+    bool in_file_order = !selection->shuffle && !selection->split.given;
+    return selection->shuffle == HR_SHUFFLE_GLOBAL || selection->mixture.count ||
+           (in_file_order && selection->source->access == HR_ADDRESSABLE);
+}
+
+/* The records of an epoch on all ranks, the limit aside. -1 if the source is not counted. */
+static inline int64_t hr_selection_total(const hr_selection *selection)
+{
+    const hr_split *split = &selection->split;
+    if (selection->mixture.count) return selection->mixture.records;
+    return split->given ? split->to - split->from : selection->source->count;
+}
+
+static inline hr_permutation hr_record_order(const hr_selection *selection, int64_t epoch)
+{
+    return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER),
+                               hr_selection_total(selection));
+}
+
+static inline hr_permutation hr_block_order(const hr_selection *selection, int64_t epoch,
+                                            int64_t blocks)
+{
+    return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER), blocks);
+}
+
+/* The records of an epoch of this rank's order, or -1 if that is not known. */
+static inline int64_t hr_selection_count(const hr_selection *selection)
+{
+    const hr_share *share = &selection->share;
+    int64_t count = hr_selection_total(selection);
+    if (count < 0 || share->by == HR_SHARE_FILES || share->by == HR_SHARE_RECORDS) return -1;
+    if (share->by) count = hr_dealt(count, share->rank, share->ranks);
+    return HR_MIN(count, selection->limit);
+}

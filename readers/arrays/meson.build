@@ -1,0 +1,6 @@
+library_sources += files(
+  'cifar.c',
+  'megatron.c',
+  'mmap.c',
+  'tokens.c',
+)

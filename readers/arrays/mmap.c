@@ -1,0 +1,227 @@
+/* Arrays, a record per index of their first dimension: .npy, IDX and records of a fixed size. */
+#include "readers/common/array_header.h"
+#include "readers/common/row_files.h"
+
+#include <inttypes.h>
+
+typedef struct mmap_source {
+    hr_rows rows;
+    int64_t record_bytes, header_bytes;
+    hr_dtype dtype;
+    hr_ints shape;
+    bool raw;
+    hr_field field;
+    hr_array_header *headers; /* by file */
+} mmap_source;
+
+static hr_field row_field(const hr_array_header *header)
+{
+    hr_field field = {"data", header->dtype, HR_MAX(header->rank - 1, 0), {0}, 0};
+    memcpy(field.shape, header->shape + 1, (size_t)field.rank * sizeof *field.shape);
+    return field;
+}
+
+static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
+{
+    const hr_array_header *header = &self->headers[file];
+    hr_rows_file *rows = &self->rows.files[file];
+    int64_t present = hr_file_size(self->rows.inputs.items[file].file) - header->start;
+    int64_t claimed = header->rank ? header->shape[0] : 1, bytes = (int64_t)header->bytes;
+    if (claimed && !bytes)
+        return hr_fail(err, HR_EDATA, "the rows of shape %s hold no elements",
+                       hr_shape_text(header->shape, header->rank).text);
+    /* The limit holds also if there is no row, since a batch reserves room for some. */
+    hr_field field = row_field(header);
+    size_t size;
+    if (!hr_field_is_fixed(&field, &size)) return hr_fail(err, HR_EDATA, "the rows are too large");
+    hr_status rc = hr_rows_check_size(&self->rows, size, err);
+    rows->start = header->start;
+    rows->rows = claimed;
+    if (rc || present == bytes) return rc;
+    if (present > bytes)
+        return hr_rows_end_badly(&self->rows, file, err, "%" PRId64 " bytes follow the array",
+                                 present - bytes);
+    int64_t item = (int64_t)hr_item_size(header->dtype);
+    rows->rows = header->column_major ? HR_MAX(claimed - (bytes - present + item - 1) / item, 0)
+                                      : present / (int64_t)HR_MAX(size, 1);
+    return hr_rows_end_badly(&self->rows, file, err,
+                             "the file is cut off: it holds %" PRId64 " of its %" PRId64 " rows",
+                             rows->rows, claimed);
+}
+
+static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)
+{
+    (void)head;
+    mmap_source *self = (mmap_source *)source;
+    hr_input *input = &self->rows.inputs.items[file];
+    hr_array_header *header = &self->headers[file];
+    hr_status rc = hr_rows_inflate(&self->rows, file, self->raw, err);
+    if (rc) return rc;
+    if (self->raw)
+        return hr_rows_fill_file(&self->rows, file, self->header_bytes, self->record_bytes, err);
+    rc = hr_array_header_read(input->file, header, err);
+    if (rc == HR_END)
+        return hr_fail(err, HR_EDATA,
+                       "the file is neither .npy nor IDX; for raw records, give "
+                       "mmap(record_bytes=N)");
+    header->column_major &= header->rank > 1;
+    if (!rc && header->column_major && !hr_file_memory(input->file)) {
+        /* Each element of a row lies elsewhere, which is too many reads. */
+        hr_file_close(input->file);
+        rc = hr_file_open(input->path, true, &input->file, err);
+    }
+    return rc ? rc : count_rows(self, file, err);
+}
+
+static hr_status gather(hr_file *file, const hr_array_header *header, int64_t row, uint8_t *into,
+                        size_t size, hr_error *err)
+{
+    size_t item = hr_item_size(header->dtype);
+    int64_t index[HR_MAX_RANK] = {row};
+    hr_status rc = HR_OK;
+    for (size_t at = 0; at < size && !rc; at += item) {
+        int64_t element = 0;
+        for (int d = header->rank; d--;) element = element * header->shape[d] + index[d];
+        rc = hr_file_read(file, header->start + element * (int64_t)item, into + at, item, err);
+        for (int d = header->rank - 1; d && ++index[d] == header->shape[d]; d--) index[d] = 0;
+    }
+    return rc;
+}
+
+static void swap_bytes(uint8_t *data, size_t size, size_t item)
+{
+    for (uint8_t *at = data; at < data + size; at += item) {
+        if (item == 2) hr_store_le16(at, hr_load_be16(at));
+        if (item == 4) hr_store_le32(at, hr_load_be32(at));
+        if (item == 8) hr_store_le64(at, hr_load_be64(at));
+    }
+}
+
+static hr_status read_row(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                          hr_error *err)
+{
+    const mmap_source *self = (mmap_source *)source;
+    int64_t file, row;
+    hr_status rc = hr_rows_find(&self->rows, record, &file, &row, err);
+    if (rc) return rc;
+    const hr_array_header *header = &self->headers[file];
+    int64_t offset = self->rows.files[file].start + row * self->record_bytes;
+    if (!header->big_endian && !header->column_major)
+        return hr_rows_fetch(&self->rows, file, offset, sample, slot, NULL, err);
+
+    hr_file *bytes = self->rows.inputs.items[file].file;
+    size_t size = (size_t)self->record_bytes;
+    uint8_t *into = hr_sample_output(sample, slot, NULL);
+    if (!into) return hr_no_memory(err);
+    rc = header->column_major ? gather(bytes, header, row, into, size, err)
+                              : hr_file_read(bytes, offset, into, size, err);
+    if (!rc && header->big_endian) swap_bytes(into, size, hr_item_size(header->dtype));
+    return rc;
+}
+
+static hr_status describe_raw(mmap_source *self, hr_error *err)
+{
+    hr_field *field = &self->field;
+    *field = (hr_field){"data", self->dtype ? self->dtype : HR_UINT8, 1, {0}, 0};
+    field->shape[0] = self->record_bytes / (int64_t)hr_item_size(field->dtype);
+    if (self->shape.count >= HR_MAX_RANK)
+        return hr_fail(err, HR_EINVAL, "mmap: shape has over %d dimensions", HR_MAX_RANK - 1);
+    if (self->shape.items) {
+        field->rank = (int)self->shape.count;
+        memcpy(field->shape, self->shape.items, self->shape.count * sizeof *field->shape);
+    } else if (!self->record_bytes) {
+        return hr_fail(err, HR_EINVAL, "mmap: raw records need record_bytes or shape");
+    }
+    size_t bytes;
+    if (!hr_field_is_fixed(field, &bytes))
+        return hr_fail(err, HR_EINVAL, "mmap: the shape is too large");
+    if (self->record_bytes && self->record_bytes != (int64_t)bytes)
+        return hr_fail(err, HR_EINVAL, "mmap: %s has %zu bytes, but record_bytes is %" PRId64,
+                       hr_field_text(field).text, bytes, self->record_bytes);
+    self->record_bytes = (int64_t)bytes;
+    return HR_OK;
+}
+
+static hr_status describe_arrays(mmap_source *self, hr_error *err)
+{
+    const hr_input *first = NULL;
+    for (int64_t i = 0; i < self->rows.inputs.count; i++) {
+        const hr_input *input = &self->rows.inputs.items[i];
+        if (input->problem) continue;
+        hr_field field = row_field(&self->headers[i]);
+        if (!first) {
+            first = input;
+            self->field = field;
+        }
+        if (field.dtype != self->field.dtype || field.rank != self->field.rank ||
+            memcmp(field.shape, self->field.shape, sizeof field.shape) != 0)
+            return hr_fail(err, HR_EDATA,
+                           "%s: has rows of %s, but %s has %s; to read files side by side, give "
+                           "each as a source, with `names`",
+                           input->path, hr_field_text(&field).text, first->path,
+                           hr_field_text(&self->field).text);
+    }
+    size_t bytes = 0;
+    hr_field_is_fixed(&self->field, &bytes);
+    self->record_bytes = (int64_t)bytes;
+    return HR_OK;
+}
+
+static hr_status open_mmap(hr_source *source, const hr_source_request *request, hr_error *err)
+{
+    static const hr_source_ops ops = {
+        .read = read_row, .locate = hr_rows_locate, .close = hr_rows_close};
+    mmap_source *self = (mmap_source *)source;
+    source->ops = &ops;
+    source->fields = &self->field;
+    source->field_count = 1;
+    self->raw = self->record_bytes || self->header_bytes || self->dtype || self->shape.items;
+    self->headers = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->headers);
+    if (!self->headers) return hr_no_memory(err);
+    hr_status rc = self->raw ? describe_raw(self, err) : HR_OK;
+    if (!rc) rc = hr_rows_open(&self->rows, request, examine, err);
+    return rc || self->raw ? rc : describe_arrays(self, err);
+}
+
+static hr_match sniff(const char *path, hr_bytes head)
+{
+    (void)path;
+    return hr_is_npy(head) || hr_is_idx(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+}
+
+static const hr_option options[] = {
+    {.name = "record_bytes",
+     .help = "The size of raw records",
+     .type = HR_OPT_INT,
+     .offset = offsetof(mmap_source, record_bytes),
+     .min = 1,
+     .max = 0x1p62,
+     .flags = HR_POSITIONAL},
+    {.name = "dtype",
+     .help = "The type in raw records (uint8)",
+     .type = HR_OPT_DTYPE,
+     .offset = offsetof(mmap_source, dtype)},
+    {.name = "shape",
+     .help = "The shape of a raw record, in place of record_bytes",
+     .type = HR_OPT_INTS,
+     .offset = offsetof(mmap_source, shape),
+     .min = 1,
+     .max = 0x1p62},
+    {.name = "header_bytes",
+     .help = "What precedes the raw records in each file",
+     .type = HR_OPT_INT,
+     .offset = offsetof(mmap_source, header_bytes),
+     .def = "0",
+     .max = 0x1p62},
+    {0},
+};
+
+const hr_format hr_format_mmap = {
+    .name = "mmap",
+    .help = "The rows of .npy and IDX arrays, or raw records of one size, as a typed `data`",
+    .options = options,
+    .source_size = sizeof(mmap_source),
+    .extensions = "npy|idx1|idx2|idx3|idx4|bin|raw",
+    .sniff = sniff,
+    .open = open_mmap,
+};

@@ -1,0 +1,8 @@
+library_sources += files(
+  'arrays.c',
+  'block.c',
+  'choice.c',
+  'columns.c',
+  'gather.c',
+  'source.c',
+)

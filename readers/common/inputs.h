@@ -1,0 +1,61 @@
+/* The open files of a source. One that is empty, unreadable or not of the format has a problem
+ * instead, and becomes one bad record. */
+#pragma once
+
+#include "core/source/source.h"
+#include "io/streams/stream.h"
+
+/* So many of a file's first bytes tell its format. */
+#define HR_HEAD_BYTES 4096
+
+typedef struct hr_input {
+    const char *path;
+    hr_file *file;
+    hr_error *problem; /* its message starts with the path */
+    hr_compression compression;
+} hr_input;
+
+typedef struct hr_inputs {
+    hr_input *items;
+    int64_t count;
+} hr_inputs;
+
+/* Looks at one file and its first bytes as stored, on any thread. HR_EDATA, with the cause alone,
+ * becomes the file's problem. */
+typedef hr_status (*hr_examine_fn)(hr_source *source, int64_t file, hr_bytes head, hr_error *err);
+
+/* Fails if every file has a problem. Sets the source's `files`. `examine` may be NULL. */
+hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_request *request,
+                         bool map, hr_examine_fn examine, hr_error *err);
+void hr_inputs_close(hr_inputs *inputs);
+
+/* Replaces a compressed file by its content. Damage gives HR_EDATA, and leaves what preceded it. */
+hr_status hr_input_inflate(hr_input *input, hr_error *err);
+
+/* A range of the file: in its mapping, else read into the block. */
+hr_status hr_input_load(const hr_input *input, int64_t offset, size_t size, hr_block *block,
+                        const uint8_t **data, hr_error *err);
+
+/* For looking at small pieces of a file. Start with `{.file = file, .step = bytes per read}`, and
+ * free `buffer`. */
+typedef struct hr_peephole {
+    hr_file *file;
+    size_t step;
+    int64_t offset; /* of the buffer */
+    hr_buf buffer;
+} hr_peephole;
+
+/* At least `size` bytes from `offset`, unless the file ends first. Valid until the next call. */
+hr_status hr_peep(hr_peephole *hole, int64_t offset, size_t size, hr_bytes *bytes, hr_error *err);
+
+/* Adds one bad record, for the reason in the format string. */
+HR_PRINTF(4, 5)
+hr_status hr_block_reject(hr_block *block, int64_t offset, hr_error *err, const char *format, ...);
+
+/* The fields of a source whose records are plain bytes. */
+void hr_source_gives_bytes(hr_source *source);
+
+/* For readers whose fields depend on the data: shows `learn` sound records until it gives other
+ * than HR_EDATA. HR_END if there are no records; the first one's failure if none will do. */
+typedef hr_status (*hr_learn_fn)(void *data, const hr_record *record, hr_error *err);
+hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_error *err);

@@ -1,0 +1,8 @@
+library_sources += files(
+  'array_header.c',
+  'idx_sidecar.c',
+  'inputs.c',
+  'row_files.c',
+  'unsupported.c',
+  'zipped.c',
+)

@@ -1,0 +1,190 @@
+#include "readers/files/file_set.h"
+
+#include "core/base/span.h"
+#include "core/base/suggest.h"
+#include "io/files/file.h"
+#include "io/remote/remote.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+typedef struct class_entry {
+    hr_bytes name;
+    int64_t label;
+} class_entry;
+
+typedef struct destination {
+    hr_sample *sample;
+    int slot;
+} destination;
+
+static const hr_file_entry *entry_of(const hr_source *source, const hr_record *record)
+{
+    return HR_BUF_ITEMS(((const hr_file_set *)source)->entries, hr_file_entry) + record->offset;
+}
+
+static void *room_in_sample(void *data, size_t size)
+{
+    const destination *to = data;
+    return hr_sample_output(to->sample, to->slot, (int64_t[]){(int64_t)size});
+}
+
+static hr_status read_file(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                           hr_error *err)
+{
+    const hr_file_entry *entry = entry_of(source, record);
+    if (entry->problem) return hr_fail(err, HR_EDATA, "%s", entry->problem);
+    hr_remote *before = hr_remote_enter(((hr_file_set *)source)->remote);
+    hr_status rc = hr_read_whole_with(entry->path, source->max_record_bytes, room_in_sample,
+                                      &(destination){sample, slot}, err);
+    hr_remote_enter(before);
+    if (rc == HR_EDATA) hr_error_append(err, " (max_record_bytes)");
+    if (rc) return hr_unreadable_as_bad(entry->path, rc, err);
+    if (!hr_sample_input(sample, slot)->size) return hr_fail(err, HR_EDATA, "the file is empty");
+    if (source->field_count > 1) hr_sample_view(sample, slot + 1, &entry->label, NULL);
+    return HR_OK;
+}
+
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+{
+    (void)as_key;
+    snprintf(place->text, sizeof place->text, "%s", entry_of(source, record)->path);
+}
+
+static void close_set(hr_source *source)
+{
+    hr_buf_free(&((hr_file_set *)source)->entries);
+}
+
+static uint64_t stamp(hr_source *source, int64_t index)
+{
+    const hr_file_entry *entry = entry_of(source, &(hr_record){.offset = index});
+    uint64_t name = XXH3_64bits(entry->path, strlen(entry->path));
+    hr_remote *before = hr_remote_enter(((hr_file_set *)source)->remote);
+    uint64_t content = hr_file_stamp(entry->path);
+    hr_remote_enter(before);
+    return hr_key(hr_key(name, (uint64_t)entry->label), content);
+}
+
+const hr_source_ops hr_file_set_ops = {
+    .read = read_file, .locate = locate, .close = close_set, .stamp = stamp};
+
+void hr_file_set_finish(hr_file_set *set, bool labelled)
+{
+    static const hr_field fields[] = {{"data", HR_UINT8, 1, {HR_VARIES}, 1},
+                                      {"label", HR_INT64, 0, {0}, 0}};
+    hr_source *source = &set->source;
+    set->remote = hr_remote_current();
+    source->access = HR_ADDRESSABLE;
+    source->fields = fields;
+    source->field_count = labelled ? 2 : 1;
+    source->files = source->count = (int64_t)HR_BUF_COUNT(set->entries, hr_file_entry);
+}
+
+/* A class_entry starts with its name. */
+static int by_name(const void *first, const void *second)
+{
+    const hr_bytes *a = first, *b = second;
+    int order = memcmp(a->data, b->data, HR_MIN(a->size, b->size));
+    return order ? order : (a->size > b->size) - (a->size < b->size);
+}
+
+static bool add_class(hr_buf *table, hr_bytes name)
+{
+    size_t count = HR_BUF_COUNT(*table, class_entry);
+    return hr_buf_append(table, &(class_entry){name, (int64_t)count}, sizeof(class_entry));
+}
+
+/* Makes the source's classes of the names that occur. */
+static bool collect_classes(hr_file_set *set, hr_buf *table)
+{
+    const hr_file_entry *entries = HR_BUF_ITEMS(set->entries, hr_file_entry);
+    const hr_bytes *last = NULL;
+    for (size_t i = 0; i < HR_BUF_COUNT(set->entries, hr_file_entry); i++) {
+        if (entries[i].problem || (last && by_name(last, &entries[i].name) == 0)) continue;
+        if (!add_class(table, *(last = &entries[i].name))) return false;
+    }
+    class_entry *found = HR_BUF_ITEMS(*table, class_entry);
+    size_t total = HR_BUF_COUNT(*table, class_entry), count = 0;
+    qsort(found, total, sizeof *found, by_name);
+    for (size_t i = 0; i < total; i++)
+        if (!count || by_name(&found[count - 1], &found[i])) found[count++] = found[i];
+    hr_arena *arena = &set->source.arena;
+    const char **names = hr_arena_calloc(arena, count, sizeof *names);
+    for (size_t i = 0; names && i < count; i++) {
+        hr_bytes name = found[i].name;
+        if (!(names[i] = hr_arena_strndup(arena, (const char *)name.data, name.size))) return false;
+    }
+    set->source.classes = (hr_strings){names, count};
+    table->size = 0;
+    return names != NULL;
+}
+
+static hr_status unknown_class(const hr_file_entry *entry, hr_strings classes, hr_error *err)
+{
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", (int)HR_MIN(entry->name.size, sizeof name),
+             (const char *)entry->name.data);
+    hr_suggestion nearest = {.given = name};
+    for (size_t i = 0; i < classes.count; i++) hr_suggest(&nearest, classes.items[i]);
+    hr_error_set(err, HR_EDATA, "%s: its class '%s' is not in `classes`", entry->path, name);
+    hr_error_suggest(err, &nearest);
+    return HR_EDATA;
+}
+
+static hr_status look_up_labels(hr_file_set *set, hr_buf *table, hr_error *err)
+{
+    hr_strings classes = set->source.classes;
+    for (size_t i = 0; i < classes.count; i++)
+        if (!add_class(table, hr_text_bytes(classes.items[i]))) return hr_no_memory(err);
+    qsort(table->data, classes.count, sizeof(class_entry), by_name);
+    const class_entry *found = NULL;
+    for (size_t i = 0; i < HR_BUF_COUNT(set->entries, hr_file_entry); i++) {
+        hr_file_entry *entry = &HR_BUF_ITEMS(set->entries, hr_file_entry)[i];
+        if (entry->problem) continue;
+        if (!found || by_name(found, &entry->name))
+            found = bsearch(&entry->name, table->data, classes.count, sizeof *found, by_name);
+        if (!found) return unknown_class(entry, classes, err);
+        entry->label = found->label;
+    }
+    return HR_OK;
+}
+
+hr_status hr_file_set_number(hr_file_set *set, hr_strings classes, hr_error *err)
+{
+    hr_buf table = {0};
+    set->source.classes = classes;
+    bool ready = hr_buf_room(&table, 0) && (classes.count || collect_classes(set, &table));
+    hr_status rc = ready ? look_up_labels(set, &table, err) : hr_no_memory(err);
+    hr_buf_free(&table);
+    return rc;
+}
+
+static int by_letters(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    for (;; a++, b++) {
+        a += strspn(a, " _.,");
+        b += strspn(b, " _.,");
+        int order = hr_lower((uint8_t)*a) - hr_lower((uint8_t)*b);
+        if (order || !*a) return order;
+    }
+}
+
+hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
+{
+    if (classes.count < 2) return HR_OK;
+    const char **names = hr_calloc(classes.count, sizeof *names);
+    if (!names) return hr_no_memory(err);
+    qsort(memcpy(names, classes.items, classes.count * sizeof *names), classes.count, sizeof *names,
+          by_letters);
+    size_t at = 1;
+    while (at < classes.count && by_letters(&names[at - 1], &names[at])) at++;
+    bool noted = at == classes.count ||
+                 hr_buf_printf(notes, "%s and %s are two classes, though they are spelled alike\n",
+                               hr_quote(names[at - 1], strlen(names[at - 1])).text,
+                               hr_quote(names[at], strlen(names[at])).text);
+    hr_free(names);
+    return noted ? HR_OK : hr_no_memory(err);
+}

@@ -1,0 +1,29 @@
+/* Sources with a whole file per record, and perhaps a label: `folder` and `list`. */
+#pragma once
+
+#include "core/source/source.h"
+
+#define HR_IMAGE_EXTENSIONS "jpg|jpeg|jpe|jfif|png|webp|bmp|gif|tif|tiff|ppm|pgm|heic|avif|jxl"
+
+typedef struct hr_file_entry {
+    const char *path;    /* of a bad entry, its place */
+    const char *problem; /* NULL unless it is bad */
+    hr_bytes name;       /* of its class */
+    int64_t label;
+} hr_file_entry;
+
+/* A reader's own struct starts with this one. */
+typedef struct hr_file_set {
+    hr_source source;
+    hr_buf entries;
+    struct hr_remote *remote;
+} hr_file_set;
+
+extern const hr_source_ops hr_file_set_ops;
+
+/* Numbers the entries' names by `classes`, or if that is empty, in bytewise order. */
+hr_status hr_file_set_number(hr_file_set *set, hr_strings classes, hr_error *err);
+/* Notes two names that differ only in case, spaces or punctuation, as typing makes them. */
+hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err);
+/* Sets the fields and the count, once all entries are there. */
+void hr_file_set_finish(hr_file_set *set, bool labelled);

@@ -1,0 +1,198 @@
+/* A file that names the files to read: lines of path and label, or a CSV with such columns. */
+#include "core/base/number.h"
+#include "core/base/span.h"
+#include "io/remote/remote.h"
+#include "io/streams/stream.h"
+#include "readers/files/file_set.h"
+#include "readers/files/list_layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct list_source {
+    hr_file_set set;
+    hr_list_options options;
+} list_source;
+
+static hr_status add_entry(list_source *self, const hr_list_layout *list, const hr_list_row *row,
+                           hr_error *err)
+{
+    hr_arena *arena = &self->set.source.arena;
+    hr_file_entry entry = {0};
+    char path[PATH_MAX];
+    if (row->count < list->cells || hr_list_filled_cells(row) > list->cells)
+        entry.problem = row->count < list->cells ? "the row has fewer columns than the first"
+                                                 : "the row has more columns than the first";
+    else if (!row->cells[list->path].size || !hr_list_resolve(list, row->cells[list->path], path))
+        entry.problem = "the row's path is empty or too long";
+    else if (list->label != HR_NO_COLUMN && !(entry.name = row->cells[list->label]).size)
+        entry.problem = "the row's label is empty";
+    if (!entry.problem && hr_is_url(path) && hr_url_check(path, NULL))
+        entry.problem = "the row's URL is malformed, or is not http, https or s3";
+    if (entry.problem)
+        entry.path = hr_arena_printf(arena, "%s:%" PRId64, list->list, row->line);
+    else if (!hr_is_url(path))
+        entry.path = hr_arena_strdup(arena, path);
+    else if (hr_remote_name(path, false, &entry.path, NULL))
+        entry.path = NULL;
+    bool added = entry.path && hr_buf_append(&self->set.entries, &entry, sizeof entry);
+    return added ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status read_text(const char *path, hr_buf *text, hr_error *err)
+{
+    hr_file *file;
+    hr_stream *stream = NULL;
+    uint8_t head[64];
+    hr_status rc = hr_file_open(path, false, &file, err);
+    size_t size = rc ? 0 : (size_t)HR_MIN(hr_file_size(file), (int64_t)sizeof head);
+    if (!rc) rc = hr_file_read(file, 0, head, size, err);
+    if (!rc) rc = hr_stream_open(file, hr_compression_of((hr_bytes){head, size}), &stream, err);
+    if (!rc) rc = hr_stream_as_utf8(&stream, err);
+    if (!rc) rc = hr_stream_append(stream, SIZE_MAX, text, err);
+    if (rc == HR_EDATA) hr_error_prefix(err, "%s", path);
+    hr_stream_close(stream);
+    hr_file_close(file);
+    return rc == HR_END ? HR_OK : rc;
+}
+
+/* The entries' names point into `text`. */
+static hr_status add_list(list_source *self, const char *path, hr_buf *text, bool *labelled,
+                          hr_buf *notes, hr_error *err)
+{
+    hr_list_layout list = {
+        .list = path, .root = self->options.root, .suffix = self->options.suffix};
+    hr_status rc = read_text(path, text, err);
+    if (rc) return rc;
+    list.rows = hr_list_start(path, (hr_bytes){text->data, text->size});
+    list.rows.every_space =
+        self->options.path || (self->options.label && strcmp(self->options.label, "none") != 0);
+    if ((rc = hr_list_lay_out(&self->options, &list, err))) return rc;
+    if (list.rows.line > 1 &&
+        !hr_buf_printf(notes, "%s: the files start below line %" PRId64 "\n", path, list.rows.line))
+        return hr_no_memory(err);
+    *labelled = list.label != HR_NO_COLUMN;
+    list.rows.unescape = true;
+    for (hr_list_row row; !rc && hr_list_next(&list.rows, &row);)
+        rc = add_entry(self, &list, &row, err);
+    return rc;
+}
+
+static bool is_number(hr_bytes label)
+{
+    double ignored;
+    return hr_parse_double((const char *)label.data, label.size, &ignored) && isfinite(ignored);
+}
+
+/* One "NA" or typo among numbers must not turn them all into names, numbered anew. */
+static hr_status reject_stray_names(list_source *self, hr_error *err)
+{
+    hr_file_entry *entries = HR_BUF_ITEMS(self->set.entries, hr_file_entry);
+    size_t count = HR_BUF_COUNT(self->set.entries, hr_file_entry), numbers = 0, names = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!entries[i].problem) ++*(is_number(entries[i].name) ? &numbers : &names);
+    for (size_t i = 0; names && numbers > names && i < count; i++) {
+        hr_file_entry *entry = &entries[i];
+        if (entry->problem || is_number(entry->name)) continue;
+        entry->problem = hr_arena_printf(
+            &self->set.source.arena,
+            "its label %s is no number, as most are; if all are names, give `classes`",
+            hr_quote(entry->name.data, entry->name.size).text);
+        if (!entry->problem) return hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
+/* Whole numbers are labels as they are, unless `classes` has them as names. */
+static hr_status number_labels(list_source *self, hr_strings classes, hr_error *err)
+{
+    const hr_file_entry *fraction = NULL, *outside = NULL;
+    bool looked = false;
+    for (size_t i = 0; i < HR_BUF_COUNT(self->set.entries, hr_file_entry); i++) {
+        hr_file_entry *entry = &HR_BUF_ITEMS(self->set.entries, hr_file_entry)[i];
+        const char *text = (const char *)entry->name.data;
+        double value;
+        if (entry->problem) continue;
+        for (size_t c = 0; c < classes.count && !looked; c++)
+            if (hr_bytes_equal(entry->name, hr_text_bytes(classes.items[c])))
+                return hr_file_set_number(&self->set, classes, err);
+        looked = true;
+        if (!hr_parse_int64(text, entry->name.size, &entry->label)) {
+            if (!hr_parse_double(text, entry->name.size, &value))
+                return hr_file_set_number(&self->set, classes, err);
+            if (value == floor(value) && fabs(value) < 0x1p53)
+                entry->label = (int64_t)value;
+            else if (!fraction)
+                fraction = entry;
+        }
+        if (!outside && classes.count && (uint64_t)entry->label >= classes.count) outside = entry;
+    }
+    self->set.source.classes = classes;
+    const hr_file_entry *bad = fraction ? fraction : outside;
+    if (!bad) return HR_OK;
+    return hr_fail(err, HR_EDATA, "%s: its label %s is %s", bad->path,
+                   hr_quote(bad->name.data, bad->name.size).text,
+                   fraction ? "neither a whole number nor a name; if it is a name, give `classes`"
+                            : "not the number of one of `classes`");
+}
+
+static hr_status open_list(hr_source *source, const hr_source_request *request, hr_error *err)
+{
+    list_source *self = (list_source *)source;
+    source->ops = &hr_file_set_ops;
+    hr_buf *texts = hr_arena_calloc(&source->arena, request->path_count, sizeof *texts);
+    if (!texts) return hr_no_memory(err);
+    hr_status rc = HR_OK;
+    bool labelled = false;
+    for (size_t i = 0; i < request->path_count && !rc; i++) {
+        bool before = labelled;
+        rc = add_list(self, request->paths[i].path, &texts[i], &labelled, request->notes, err);
+        if (!rc && i && labelled != before)
+            rc = hr_fail(err, HR_EDATA, "%s: has %slabels, unlike %s", request->paths[i].path,
+                         labelled ? "" : "no ", request->paths[0].path);
+    }
+    if (!rc && labelled && !request->settings->classes.count) rc = reject_stray_names(self, err);
+    if (!rc && labelled) rc = number_labels(self, request->settings->classes, err);
+    if (!rc && !request->settings->classes.count)
+        rc = hr_note_alike_classes(source->classes, request->notes, err);
+    for (size_t i = 0; i < request->path_count; i++) hr_buf_free(&texts[i]);
+    hr_file_set_finish(&self->set, labelled);
+    return rc;
+}
+
+static const hr_option options[] = {
+    {.name = "path",
+     .help = "The column of file names, by title or number (the first that names a file)",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(list_source, options.path)},
+    {.name = "label",
+     .help = "The column of labels, or `none` (the other of two, or one titled label or class)",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(list_source, options.label)},
+    {.name = "root",
+     .help = "The folder of the files, relative to the list's",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(list_source, options.root),
+     .def = "\"\""},
+    {.name = "suffix",
+     .help = "What to add to each name, such as \".jpg\"",
+     .type = HR_OPT_STRING,
+     .offset = offsetof(list_source, options.suffix),
+     .def = "\"\""},
+    {.name = "header",
+     .help = "Whether the first row holds titles",
+     .type = HR_OPT_CHOICE,
+     .offset = offsetof(list_source, options.header),
+     .def = "auto",
+     .choices = "auto|true|false"},
+    {0},
+};
+
+const hr_format hr_format_list = {
+    .name = "list",
+    .help = "The files that a text or CSV file names, as `data`, with their `label` if it has any",
+    .options = options,
+    .source_size = sizeof(list_source),
+    .sniff = hr_list_sniff,
+    .open = open_list,
+};

@@ -1,0 +1,4 @@
+library_sources += files(
+  'framed.c',
+  'framed_index.c',
+)

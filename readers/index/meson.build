@@ -1,0 +1,4 @@
+library_sources += files(
+  'index_store.c',
+  'indexed.c',
+)

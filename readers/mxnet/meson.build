@@ -1,0 +1,4 @@
+library_sources += files(
+  'index.c',
+  'mxnet.c',
+)

@@ -1,0 +1,5 @@
+library_sources += files(
+  'index.c',
+  'recordio.c',
+  'writer.c',
+)

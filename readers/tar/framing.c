@@ -1,0 +1,171 @@
+#include "readers/tar/framing.h"
+
+#include "core/base/span.h"
+#include "readers/tar/header.h"
+
+/* The search for the next sample gives up after so many members, which bounds its cost. */
+#define MOST_MEMBERS 1024
+
+static bool starts_with_header(hr_bytes head)
+{
+    return head.size >= HR_TAR_BLOCK && hr_tar_is_header(head.data);
+}
+
+static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
+{
+    (void)source;
+    size_t at = (size_t)-offset % HR_TAR_BLOCK;
+    for (; at + HR_TAR_BLOCK <= bytes.size; at += HR_TAR_BLOCK)
+        if (hr_tar_is_header(bytes.data + at)) return at;
+    return bytes.size;
+}
+
+static hr_status peep_member(hr_peephole *hole, int64_t offset, hr_tar_member *member,
+                             hr_tar_result *result, hr_error *err)
+{
+    for (size_t size = HR_TAR_BLOCK;; size = member->data) {
+        hr_bytes bytes;
+        hr_status rc = hr_peep(hole, offset, size, &bytes, err);
+        if (rc) return rc;
+        *result = hr_tar_parse(bytes, true, member);
+        if (*result != HR_TAR_SHORT || bytes.size < size) return HR_OK;
+    }
+}
+
+/* The anchor's own name may stand in a header before it, and the next member may be the middle of a
+ * sample. So the first sure start is the change of key after that. */
+static hr_status settle(const hr_framed *source, hr_peephole *hole, int64_t *start, hr_error *err)
+{
+    (void)source;
+    int64_t size = hr_file_size(hole->file);
+    hr_buf key = {0};
+    hr_status rc = HR_OK;
+    hole->step = 4 * HR_TAR_BLOCK;
+    for (int count = 0; count < MOST_MEMBERS && *start < size && !rc; count++) {
+        hr_tar_member member;
+        hr_tar_result result = HR_TAR_CORRUPT;
+        rc = peep_member(hole, *start, &member, &result, err);
+        if (result == HR_TAR_SHORT) *start = size;
+        if (rc || result == HR_TAR_SHORT || result == HR_TAR_CORRUPT) break;
+        if (count && member.key.size) {
+            if (key.size && !hr_bytes_equal(member.key, (hr_bytes){key.data, key.size})) break;
+            if (!key.size && !hr_buf_append(&key, member.key.data, member.key.size))
+                rc = hr_no_memory(err);
+        }
+        *start = HR_MIN(*start + (int64_t)member.end, size);
+    }
+    hr_buf_free(&key);
+    return rc;
+}
+
+/* The length of the sample that starts with `first`, or 0 if that takes `*needed` bytes to tell. */
+static size_t sample_length(const hr_extent *extent, hr_bytes rest, const hr_tar_member *first,
+                            uint64_t *needed)
+{
+    size_t length = first->end;
+    for (size_t at = length; at < rest.size || !extent->closed || extent->ends_file;) {
+        hr_tar_member next;
+        hr_tar_result result =
+            hr_tar_parse((hr_bytes){rest.data + at, rest.size - at}, true, &next);
+        if (result == HR_TAR_ZEROS || result == HR_TAR_CORRUPT) break;
+        if (next.key.size && !hr_bytes_equal(next.key, first->key)) break;
+        *needed = at + next.end + HR_TAR_BLOCK;
+        if (result == HR_TAR_SHORT || next.end > rest.size - at) return 0;
+        at += next.end;
+        if (next.key.size) length = at;
+    }
+    return length;
+}
+
+static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    /* A file that ends without a block of zeros has lost members. */
+    while (!rc && !extent->lost && (extent->used < extent->size || extent->ends_file)) {
+        hr_bytes rest = {extent->data + extent->used, extent->size - extent->used};
+        int64_t offset = extent->offset + (int64_t)extent->used;
+        hr_tar_member first;
+        hr_tar_result result = hr_tar_parse(rest, true, &first);
+        if (result == HR_TAR_CORRUPT) {
+            rc = hr_block_reject(block, offset, err, "no valid tar header starts here");
+            hr_extent_recover(extent, source, extent->used + 1);
+        } else if (result == HR_TAR_ZEROS && rest.size < 2 * HR_TAR_BLOCK) {
+            /* A stream keeps it, to see it again at its end. */
+            if (extent->closed) extent->used = extent->size;
+            break;
+        } else if (result == HR_TAR_SHORT || first.end > rest.size) {
+            return hr_extent_unfinished(extent, source, first.end + HR_TAR_BLOCK, block, err);
+        } else if (!first.key.size) {
+            extent->used += first.end;
+        } else {
+            uint64_t needed = 0;
+            size_t length = sample_length(extent, rest, &first, &needed);
+            if (!length) return hr_extent_unfinished(extent, source, needed, block, err);
+            if (!hr_block_add(block, rest.data, length, offset)) rc = hr_no_memory(err);
+            extent->used += length;
+        }
+    }
+    return rc;
+}
+
+/* Only headers have checksums. */
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    hr_status rc =
+        hr_input_fetch(&source->inputs.items[file], entry->offset, entry->size, arena, record, err);
+    hr_tar_member member;
+    for (size_t at = 0; !rc && at < record->size; at += member.end) {
+        hr_bytes rest = {record->data + at, record->size - at};
+        if (hr_tar_parse(rest, true, &member) != HR_TAR_MEMBER)
+            return hr_fail(err, HR_EDATA, "a member has no valid tar header");
+        if (member.end > rest.size) return hr_index_outdated(err);
+    }
+    return rc;
+}
+
+/* A detail tells where the last header of the last two members lies, each as one more than its
+ * block's number in the record. A sample of one member has 0 for the earlier. */
+#define DETAIL_BITS 24
+
+static uint64_t detail(hr_bytes record)
+{
+    uint64_t last = 0, earlier = 0;
+    hr_tar_member member;
+    for (size_t at = 0; at < record.size; at += member.end) {
+        hr_tar_parse((hr_bytes){record.data + at, record.size - at}, false, &member);
+        earlier = last;
+        last = (at + member.data) / HR_TAR_BLOCK;
+    }
+    return earlier << DETAIL_BITS | last;
+}
+
+static bool has_anchor(const hr_index_entry *entry, uint64_t place, int64_t from)
+{
+    return place && entry->offset + (int64_t)(place - 1) * HR_TAR_BLOCK >= from;
+}
+
+static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t from)
+{
+    hr_index_entry near[4] = {0}; /* from the record before `next` */
+    if (!next) return -1;
+    for (int64_t i = 0; i < HR_MIN(view->count - next + 1, 4); i++) {
+        if (!hr_index_look_up(view, next - 1 + i, &near[i]) || !near[i].detail) return -1;
+        /* The index knows nothing of members between samples. */
+        if (i && near[i].offset != near[i - 1].offset + near[i - 1].size) return -1;
+    }
+    if (next >= view->count || has_anchor(near, near[0].detail >> DETAIL_BITS, from)) return next;
+    bool next_gives_key = has_anchor(near, near[0].detail % (1 << DETAIL_BITS), from) ||
+                          near[1].detail >> DETAIL_BITS;
+    return HR_MIN(next + (next_gives_key ? 1 : 2), view->count);
+}
+
+const hr_framing hr_tar_framing = {.name = "tar",
+                                   .anchor_size = HR_TAR_BLOCK,
+                                   .is_plain = starts_with_header,
+                                   .find = find,
+                                   .settle = settle,
+                                   .split = split,
+                                   .fetch = fetch,
+                                   .detail = detail,
+                                   .settle_by_index = settle_by_index};

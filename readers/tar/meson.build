@@ -1,0 +1,6 @@
+library_sources += files(
+  'framing.c',
+  'header.c',
+  'tar.c',
+  'writer.c',
+)

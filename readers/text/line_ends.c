@@ -1,0 +1,77 @@
+#include "readers/text/line_ends.h"
+
+#include "core/base/bytes.h"
+
+#if HR_X86
+#include <immintrin.h>
+#endif
+
+static size_t line_ends_c(const uint8_t *text, size_t size, uint16_t *positions)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t count = 0;
+    for (size_t word = 0; word < size; word += 8) {
+        uint64_t bytes = hr_load_le64(text + word);
+        bool has_control = (bytes - ones * ('\r' + 1)) & ~bytes & ones * 0x80;
+        if (!has_control && word + 8 <= size) continue;
+        for (size_t i = word; i < HR_MIN(word + 8, size); i++) {
+            positions[count] = (uint16_t)i;
+            count += text[i] == '\n' || text[i] == '\r';
+        }
+    }
+    return count;
+}
+
+#if HR_X86
+/* The first position is written unasked: 64 bytes mostly hold one line end or none, and a branch
+ * between those two would be mispredicted on every line. */
+HR_TARGET_AVX2 static inline size_t emit(uint64_t mask, size_t at, size_t size, uint16_t *positions)
+{
+    if (size - at < 64) mask = _bzhi_u64(mask, (unsigned)(size - at));
+    size_t count = (size_t)_mm_popcnt_u64(mask);
+    do *positions++ = (uint16_t)(at + _tzcnt_u64(mask));
+    while ((mask = _blsr_u64(mask)));
+    return count;
+}
+
+HR_TARGET_AVX2 static inline uint64_t ends_in_32(const uint8_t *text)
+{
+    __m256i bytes = _mm256_loadu_si256((const __m256i *)(const void *)text);
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')),
+                        _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r'))));
+}
+
+HR_TARGET_AVX2 static size_t line_ends_avx2(const uint8_t *text, size_t size, uint16_t *positions)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < size; at += 64) {
+        uint64_t mask = ends_in_32(text + at) | ends_in_32(text + at + 32) << 32;
+        count += emit(mask, at, size, positions + count);
+    }
+    return count;
+}
+
+HR_TARGET_AVX512 static size_t line_ends_avx512(const uint8_t *text, size_t size,
+                                                uint16_t *positions)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < size; at += 64) {
+        __m512i bytes = _mm512_loadu_si512(text + at);
+        uint64_t mask = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\n')) |
+                        _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\r'));
+        count += emit(mask, at, size, positions + count);
+    }
+    return count;
+}
+#endif
+
+hr_line_ends_fn hr_line_ends_kernel(hr_cpu_tier tier)
+{
+#if HR_X86
+    if (tier >= HR_CPU_AVX512) return line_ends_avx512;
+    if (tier >= HR_CPU_AVX2) return line_ends_avx2;
+#endif
+    (void)tier;
+    return line_ends_c;
+}

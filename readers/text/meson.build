@@ -1,0 +1,5 @@
+library_sources += files(
+  'line_ends.c',
+  'quoted_rows.c',
+  'text.c',
+)

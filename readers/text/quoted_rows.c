@@ -1,0 +1,146 @@
+#include "readers/text/quoted_rows.h"
+
+#define FIRST_HEAD_BYTES ((size_t)64 << 10)
+#define LONGEST_HEAD_BYTES ((int64_t)256 << 20)
+#define SCAN_BYTES ((size_t)256 << 10)
+
+/* Offers longer and longer heads. */
+static hr_status offer_heads(hr_framed *self, struct hr_framed_file *file, hr_stream *stream,
+                             const hr_framer *framer, hr_buf *text, hr_error *err)
+{
+    size_t longest = (size_t)HR_MIN(self->source.max_record_bytes, LONGEST_HEAD_BYTES);
+    hr_status rc = HR_END;
+    while (rc == HR_END) {
+        hr_error why;
+        hr_status read = hr_stream_append(stream, HR_MAX(FIRST_HEAD_BYTES, text->size), text, &why);
+        if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
+        hr_head head = {{text->data, text->size}, read == HR_END, read || text->size >= longest};
+        rc = framer->frame(framer->state, head, &self->source.arena, &file->layout, err);
+        if (rc == HR_EDATA && read == HR_EDATA) return hr_error_copy(err, &why);
+    }
+    if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(err, "%s", framer->name);
+    if (rc) return rc;
+    file->start += (int64_t)file->layout.start;
+    file->lines_above = (int64_t)hr_count_lines((hr_bytes){text->data, file->layout.start});
+    return HR_OK;
+}
+
+static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *framer, hr_error *err)
+{
+    hr_input *input = &self->inputs.items[index];
+    hr_stream *stream = NULL;
+    hr_buf text = {0};
+    hr_error why;
+    hr_status rc = hr_stream_open(input->file, input->compression, &stream, &why);
+    if (!rc) rc = hr_stream_as_utf8(&stream, &why);
+    if (!rc) rc = offer_heads(self, &self->files[index], stream, framer, &text, &why);
+    hr_stream_close(stream);
+    hr_buf_free(&text);
+    if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(&why, "%s", input->path);
+    if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
+    if (!(input->problem = hr_malloc(sizeof why))) return hr_no_memory(err);
+    *input->problem = why;
+    return HR_OK;
+}
+
+hr_status hr_layouts_read(hr_framed *self, const hr_source_request *request, hr_error *err)
+{
+    if (!request->framer.frame) return HR_OK;
+    bool any = false;
+    for (int64_t i = 0; i < self->inputs.count; i++) {
+        const hr_input *input = &self->inputs.items[i];
+        hr_status rc = input->problem ? HR_OK : read_layout(self, i, &request->framer, err);
+        if (rc) return rc;
+        any |= !input->problem && self->files[i].layout.context;
+    }
+    if (any) return HR_OK;
+    for (int64_t i = 0; i < self->inputs.count; i++)
+        if (self->inputs.items[i].problem) return hr_error_copy(err, self->inputs.items[i].problem);
+    return hr_fail(err, HR_EDATA, "%s: %s: there are no rows%s", self->inputs.items->path,
+                   request->framer.name, self->inputs.count > 1 ? ", nor in the other files" : "");
+}
+
+/* Where the next row starts, or NULL if that depends on later text. Quotes that do not close within
+ * max_record_bytes are stray ones. */
+static const uint8_t *next_row(const hr_framed *self, uint8_t separator, const uint8_t *row,
+                               const uint8_t *end, bool is_last, const uint8_t **row_end)
+{
+    size_t limit = (size_t)self->source.max_record_bytes + 1;
+    bool cut = (size_t)(end - row) > limit;
+    *row_end = hr_row_end(row, cut ? row + limit : end, separator, is_last && !cut);
+    if (!*row_end && cut) *row_end = hr_row_end(row, end, 0, is_last);
+    const uint8_t *at = *row_end;
+    if (!at || at == end) return at;
+    if (*at == '\r' && at + 1 == end) return is_last ? end : NULL;
+    return at + 1 + (*at == '\r' && at[1] == '\n');
+}
+
+hr_status hr_quoted_rows_split(const hr_framed *self, hr_extent *extent, hr_block *block,
+                               hr_error *err)
+{
+    uint8_t separator = self->files[block->file].layout.separator;
+    const uint8_t *row = extent->data + extent->used, *end = extent->data + extent->size;
+    for (const uint8_t *next, *row_end; row < end; row = next) {
+        if (!(next = next_row(self, separator, row, end, extent->closed, &row_end))) break;
+        if (!hr_block_add(block, row, (size_t)(row_end - row),
+                          extent->offset + (row - extent->data)))
+            return hr_no_memory(err);
+        if (self->source.access == HR_STREAMS)
+            extent->inner_lines +=
+                (int64_t)hr_count_lines((hr_bytes){row, (size_t)(row_end - row)});
+    }
+    extent->used = (size_t)(row - extent->data);
+    return HR_OK;
+}
+
+/* Notes the rows of several lines in text that starts with a row. `*done` is where it stopped. */
+static bool scan_text(const hr_framed *self, struct hr_framed_file *file, hr_bytes text,
+                      int64_t offset, bool is_last, size_t *done)
+{
+    const uint8_t *row = text.data, *end = row + text.size, *next, *row_end;
+    for (;; row = next) {
+        const uint8_t *quote = memchr(row, '"', (size_t)(end - row)), *start = quote ? quote : end;
+        while (start > row && start[-1] != '\n' && start[-1] != '\r') start--;
+        row = quote || !is_last ? start : end;
+        if (!quote || !(next = next_row(self, file->layout.separator, row, end, is_last, &row_end)))
+            break;
+        hr_byte_range range = {offset + (row - text.data), offset + (next - text.data)};
+        int64_t step = (int64_t)self->block_bytes;
+        bool straddles = (range.end - 1) / step * step >= range.begin;
+        if (!straddles && file->has_inner_lines) continue;
+        if (hr_row_end(row, row_end, 0, true) == row_end) continue;
+        file->has_inner_lines = true;
+        if (straddles && !hr_buf_append(&file->uncut, &range, sizeof range)) return false;
+    }
+    *done = (size_t)(row - text.data);
+    return true;
+}
+
+static hr_status scan_file(void *data, int64_t index, hr_error *err)
+{
+    hr_framed *self = data;
+    struct hr_framed_file *file = &self->files[index];
+    if (!file->layout.separator) return HR_OK;
+    hr_peephole hole = {.file = self->inputs.items[index].file};
+    int64_t size = hr_file_size(hole.file);
+    hr_status rc = HR_OK;
+    size_t window = SCAN_BYTES, done = 0;
+    for (int64_t at = file->start; !rc && at < size; at += (int64_t)done) {
+        hr_bytes text;
+        if ((rc = hr_peep(&hole, at, window, &text, err))) break;
+        if (!scan_text(self, file, text, at, at + (int64_t)text.size == size, &done))
+            rc = hr_no_memory(err);
+        /* A line above the limit will be refused, so what it holds does not matter. */
+        if (!rc && !done && (int64_t)text.size > self->source.max_record_bytes + 2)
+            done = text.size;
+        window = rc || done ? SCAN_BYTES : 2 * window;
+    }
+    hr_buf_free(&hole.buffer);
+    return rc;
+}
+
+hr_status hr_quoted_rows_find(hr_framed *self, hr_pool *pool, hr_error *err)
+{
+    if (self->source.access == HR_STREAMS) return HR_OK;
+    return hr_pool_for(pool, self->inputs.count, scan_file, self, err);
+}

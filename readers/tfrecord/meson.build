@@ -1,0 +1,4 @@
+library_sources += files(
+  'tfrecord.c',
+  'writer.c',
+)

@@ -1,0 +1,119 @@
+/* TensorFlow's records: a length, its checksum, the payload and its checksum. */
+#include "io/streams/checksum.h"
+#include "readers/framed/framed.h"
+
+#define HEADER 12
+#define FOOTER 4
+#define BAD_HEADER "no TFRecord starts here: the length has a wrong checksum"
+#define BAD_PAYLOAD "the record has a wrong checksum"
+
+static bool is_header(const uint8_t *at)
+{
+    return hr_masked_crc32c(at, 8) == hr_load_le32(at + 8);
+}
+
+static bool is_intact(const uint8_t *payload, size_t size)
+{
+    return hr_masked_crc32c(payload, size) == hr_load_le32(payload + size);
+}
+
+static bool starts_with_header(hr_bytes head)
+{
+    return head.size >= HEADER && is_header(head.data);
+}
+
+/* The anchor is the header of a record below 4 GiB, whose length thus ends in four zeros. */
+static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
+{
+    (void)source, (void)offset;
+    for (size_t at = 0; at + HEADER <= bytes.size; at++) {
+        if (bytes.data[at + 7]) {
+            const uint8_t *zero = memchr(bytes.data + at + 7, 0, bytes.size - at - HEADER + 1);
+            if (!zero) break;
+            at = (size_t)(zero - bytes.data) - 7;
+        }
+        const uint8_t *header = bytes.data + at;
+        if (!hr_load_le32(header + 4) && hr_load_le32(header + 8) && is_header(header)) return at;
+    }
+    return bytes.size;
+}
+
+/* Reports the record at `used`, and goes on at `next` if a record starts there. */
+static hr_status reject(const hr_framed *source, hr_extent *extent, size_t next, const char *why,
+                        hr_block *block, hr_error *err)
+{
+    size_t at = extent->used;
+    if (next && starts_with_header((hr_bytes){extent->data + next, extent->size - next}))
+        extent->used = next;
+    else
+        hr_extent_recover(extent, source, at + 1);
+    return hr_block_reject(block, extent->offset + (int64_t)at, err, "%s", why);
+}
+
+static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    while (!rc && !extent->lost && extent->used < extent->size) {
+        const uint8_t *record = extent->data + extent->used;
+        size_t left = extent->size - extent->used;
+        if (left < HEADER) return hr_extent_unfinished(extent, source, 0, block, err);
+        if (!is_header(record)) {
+            rc = reject(source, extent, 0, BAD_HEADER, block, err);
+            continue;
+        }
+        uint64_t size = HR_MIN(hr_load_le64(record), INT64_MAX), total = HEADER + size + FOOTER;
+        if (total > left) return hr_extent_unfinished(extent, source, total, block, err);
+        if (!is_intact(record + HEADER, size))
+            rc = reject(source, extent, extent->used + total, BAD_PAYLOAD, block, err);
+        else if (hr_block_add(block, record + HEADER, size, extent->offset + (int64_t)extent->used))
+            extent->used += total;
+        else
+            rc = hr_no_memory(err);
+    }
+    return rc;
+}
+
+static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_entry *entry,
+                       hr_arena *arena, hr_bytes *record, hr_error *err)
+{
+    hr_bytes bytes;
+    hr_status rc = hr_input_fetch(&source->inputs.items[file], entry->offset,
+                                  (size_t)entry->size + HEADER + FOOTER, arena, &bytes, err);
+    if (rc) return rc;
+    if (!is_header(bytes.data)) return hr_fail(err, HR_EDATA, BAD_HEADER);
+    if (hr_load_le64(bytes.data) != entry->size) return hr_index_outdated(err);
+    *record = (hr_bytes){bytes.data + HEADER, entry->size};
+    return is_intact(record->data, record->size) ? HR_OK : hr_fail(err, HR_EDATA, BAD_PAYLOAD);
+}
+
+static hr_status open_tfrecord(hr_source *source, const hr_source_request *request, hr_error *err)
+{
+    static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = hr_framed_locate,
+                                      .close = hr_framed_close};
+    static const hr_framing framing = {.name = "tfrecord",
+                                       .anchor_size = HEADER,
+                                       .is_plain = starts_with_header,
+                                       .find = find,
+                                       .split = split,
+                                       .fetch = fetch};
+    source->ops = &ops;
+    return hr_framed_open((hr_framed *)source, &framing, request, err);
+}
+
+static hr_match sniff(const char *path, hr_bytes head)
+{
+    (void)path;
+    return starts_with_header(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+}
+
+static const hr_option options[] = {HR_SEQUENTIAL_OPTION, {0}};
+
+const hr_format hr_format_tfrecord = {
+    .name = "tfrecord",
+    .help = "TensorFlow's records, plain or compressed, as `data`",
+    .options = options,
+    .source_size = sizeof(hr_framed),
+    .extensions = "tfrecord|tfrecords|tfrec|record",
+    .sniff = sniff,
+    .open = open_tfrecord,
+};

@@ -1,1 +1,0 @@
-#include "tests/device/probe_kernel.h"

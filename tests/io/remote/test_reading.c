@@ -1,0 +1,186 @@
+/* Readers of URLs: waiting, closing, resuming and running out of memory. */
+#include "core/base/fault.h"
+#include "core/random/rng.h"
+#include "io/files/file.h"
+#include "io/remote/remote.h"
+#include "tests/io/remote/server.h"
+#include "tests/support/fixtures.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define LINES 300
+#define LINE_BYTES 10000
+
+static test_server *server;
+static const char *file;
+static char url[64];
+
+static void start(void)
+{
+    static char text[LINES][LINE_BYTES];
+    hr_rng rng = {1};
+    for (int line = 0; line < LINES; line++) {
+        for (int i = 0; i < LINE_BYTES; i++) text[line][i] = (char)('a' + hr_rng_below(&rng, 26));
+        text[line][LINE_BYTES - 1] = '\n';
+    }
+    server = server_start(file = scratch_file("lines.txt", text, sizeof text));
+    snprintf(url, sizeof url, "%s/lines.txt?key=hunter2", server->url);
+}
+
+TestSuite(remote_threads, .init = start, .fini = server_stop, .timeout = 120);
+TestSuite(remote, .init = start, .fini = server_stop, .timeout = 120);
+
+/* Blocks are loaded by the lane, and rows are scouted. */
+static const char *const formats[] = {"text", "mmap(10000)"};
+
+/* The cache is smaller than the file. */
+static hr_reader *open_shuffled(const char *source, const char *format, hr_context *context)
+{
+    return must_open(.source = source, .format = format, .context = context, .batch_size = 7,
+                     .shuffle = 1, .buffer_size = 40, .memory_limit = 8 << 20);
+}
+
+static void wait_until_held(hr_reader *reader)
+{
+    server->silent = true;
+    for (hr_status rc = HR_OK; rc != HR_PENDING || !server->held;) {
+        hr_batch *batch;
+        rc = hr_reader_next_within(reader, 0.02, &batch, NULL);
+        cr_assert_geq(rc, HR_OK);
+        hr_batch_release(batch);
+    }
+}
+
+Test(remote_threads, faults_change_no_byte)
+{
+    server->fail_every = 9;
+    for (size_t i = 0; i < HR_COUNT(formats); i++) {
+        hr_reader *local = open_shuffled(file, formats[i], NULL);
+        hr_reader *remote = open_shuffled("s3://b/lines.txt", formats[i], NULL);
+        for (int epoch = 0; epoch < 2; epoch++) cr_assert_eq(hash_epoch(remote), hash_epoch(local));
+        hr_reader_close(local);
+        hr_reader_close(remote);
+    }
+}
+
+Test(remote_threads, a_silent_server_holds_neither_the_pool_nor_a_seek_nor_a_close)
+{
+    hr_context *context = hr_context_create(1, NULL);
+    for (size_t i = 0; i < HR_COUNT(formats); i++) {
+        hr_reader *remote = open_shuffled(url, formats[i], context);
+        wait_until_held(remote);
+        hr_reader *local = open_shuffled(file, formats[i], context);
+        hr_error err;
+        assert_ok(hr_reader_set_epoch(local, 1000, &err), err);
+        uint64_t expected = hash_epoch(local);
+        assert_ok(hr_reader_set_epoch(remote, 1000, &err), err);
+        server->silent = false;
+        cr_assert_eq(hash_epoch(remote), expected);
+        wait_until_held(remote);
+        hr_reader_close(remote);
+        hr_reader_close(local);
+        server->silent = false;
+        while (server->held) usleep(1000);
+    }
+    hr_context_release(context);
+}
+
+Test(remote_threads, a_time_out_names_the_object)
+{
+    hr_reader *reader = must_open(.source = url, .timeout = 0.05);
+    server->silent = true;
+    hr_error err = {0};
+    for (hr_batch *batch; !strstr(err.message, "fetch"); hr_batch_release(batch)) {
+        hr_status rc = hr_reader_next(reader, &batch, &err);
+        cr_assert(rc == HR_OK || rc == HR_ETIMEOUT);
+    }
+    assert_contains(err.message, "/lines.txt: fetch: no batch has come");
+    hr_reader_close(reader);
+}
+
+Test(remote, a_state_holds_no_secret_and_resumes_on_a_local_copy)
+{
+    hr_reader *remote = open_shuffled(url, "text", NULL),
+              *local = open_shuffled(file, "text", NULL);
+    for (int i = 0; i < 9; i++) hr_batch_release(must_next(remote));
+    hr_error err;
+    const char *state = hr_reader_state(remote, &err);
+    cr_assert(state && !strstr(state, "hunter2"));
+    assert_ok(hr_reader_restore(local, state, &err), err);
+    cr_assert_eq(hash_epoch(local), hash_epoch(remote));
+    hr_reader_close(local);
+    hr_reader_close(remote);
+}
+
+Test(remote, an_object_that_changes_between_epochs_is_noticed)
+{
+    hr_reader *reader = open_shuffled(url, "text", NULL);
+    hash_epoch(reader);
+    server->version++;
+    hr_error err;
+    hr_batch *batch;
+    while (hr_reader_next(reader, &batch, &err) >= 0) hr_batch_release(batch);
+    assert_contains(err.message, "/lines.txt: the object has changed");
+    hr_reader_close(reader);
+}
+
+Test(remote, any_reads_and_hints_give_the_files_bytes)
+{
+    static uint8_t got[LINES * LINE_BYTES];
+    size_t size;
+    const uint8_t *content = file_content(file, &size);
+    hr_remote *remote = hr_remote_create(1);
+    hr_remote_enter(remote);
+    hr_file *object;
+    hr_error err;
+    assert_ok(hr_file_open(url, false, &object, &err), err);
+    hr_rng rng = {2};
+    for (int i = 0; i < 400; i++) {
+        size_t length = hr_rng_below(&rng, size >> hr_rng_below(&rng, 16));
+        int64_t offset = (int64_t)hr_rng_below(&rng, size - length + 1);
+        if (i % 3 == 0) hr_file_expect(object, offset + i, (int64_t)length);
+        if (i % 7 == 0) hr_file_expect_rest(object, offset);
+        assert_ok(hr_file_read(object, offset, got, length, &err), err);
+        cr_assert(!memcmp(got, content + offset, length));
+    }
+    hr_file_close(object);
+    hr_remote_free(remote);
+}
+
+static atomic_int countdown;
+
+static int fail_in_turn(hr_fault_site site)
+{
+    return site == HR_FAULT_ALLOC && --countdown == 0 ? ENOMEM : 0;
+}
+
+Test(remote, each_allocation_may_fail)
+{
+    const hr_reader_options cases[] = {{.source = url, .limit = 40, .batch_size = 40},
+                                       {.source = "s3://b/", .format = "folder", .limit = 1}};
+    for (size_t i = 0; i < HR_COUNT(cases); i++) {
+        hr_reader_options options = cases[i];
+        hr_error err;
+        options.struct_size = sizeof options;
+        options.threads = 1;
+        options.memory_limit = 16 << 20;
+        hr_reader *reader = must_open_options(&options);
+        hr_batch *expected = must_next(reader);
+        hr_reader_close(reader);
+        options.error = &err;
+        for (int turn = 1; turn == 1 || countdown <= 0; turn++) {
+            countdown = turn;
+            hr_fault_hook = fail_in_turn;
+            hr_batch *batch = NULL;
+            if ((reader = hr_reader_open(&options))) hr_reader_next(reader, &batch, &err);
+            hr_fault_hook = NULL;
+            cr_assert(batch ? hash_batch(batch) == hash_batch(expected) : err.status == HR_ENOMEM,
+                      "%s", err.message);
+            hr_batch_release(batch);
+            hr_reader_close(reader);
+        }
+        hr_batch_release(expected);
+    }
+}

@@ -1,0 +1,3 @@
+test_programs += {
+  'jpeg': files('../photos.c', 'test_decoder.c', 'test_index.c', 'windows.c'),
+}

@@ -1,0 +1,1 @@
+#include "tests/queues/device/probe_kernel.h"

@@ -1,0 +1,218 @@
+"""Columns of every Arrow type give what pyarrow says that they hold, through the C API."""
+
+import ctypes as c
+import decimal
+import io
+import itertools
+import math
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+pa = pytest.importorskip("pyarrow")
+pc = pytest.importorskip("pyarrow.compute")
+
+FILL = 1
+WORDS = ["", "a", "twelve bytes", "thirteen byte", "größer als ein Wort " * 3]
+OPENER = """
+#include <headrace/headrace.h>
+hr_reader *hr_open_stream(hr_options *options, struct ArrowArrayStream *stream, hr_error *err)
+{
+    hr_options_struct(options)->arrow = &(hr_arrow_source){sizeof(hr_arrow_source), stream};
+    hr_options_struct(options)->error = err;
+    return hr_reader_open(hr_options_struct(options));
+}
+"""
+
+
+class ReadError(Exception):
+    pass
+
+
+class Error(c.Structure):
+    _fields_ = (("status", c.c_int), ("message", c.c_char * 1020))
+
+
+class Library:
+    def __init__(self, path):
+        self.library = c.CDLL(path)
+
+    def __call__(self, name, *arguments, gives=c.c_int):
+        function = getattr(self.library, "hr_" + name)
+        function.restype = gives
+        return function(*(c.c_void_p(a) if isinstance(a, int) else a for a in arguments))
+
+    def rows(self, tensor):
+        longs = c.POINTER(c.c_int64)
+        shape = self("tensor_shape", tensor, gives=longs)[: self("tensor_rank", tensor)]
+        dtype = np.dtype(self("dtype_name", self("tensor_dtype", tensor), gives=c.c_char_p))
+        start = self("tensor_data", tensor, gives=c.c_void_p)
+        data = c.string_at(start, math.prod(shape) * dtype.itemsize) if start else b""
+        items = np.frombuffer(data, dtype).reshape(shape).tolist()
+        for level in reversed(range(self("tensor_lod_levels", tensor))):
+            count = c.c_size_t()
+            offsets = self("tensor_lod", tensor, level, c.byref(count), gives=longs)
+            items = [items[a:b] for a, b in itertools.pairwise(offsets[: count.value])]
+        return items
+
+    def read(self, data, **given):
+        """Each field's rows, as nested lists."""
+        capsule = data.__arrow_c_stream__()
+        unwrap = c.PYFUNCTYPE(c.c_size_t, c.py_object, c.c_char_p)
+        stream = unwrap(("PyCapsule_GetPointer", c.pythonapi))(capsule, b"arrow_array_stream")
+        error, options = Error(), self("options_create", gives=c.c_void_p)
+        for name, value in {"batch_size": 13, **given}.items():
+            assert not self("options_set", options, name.encode(), str(value).encode(), None)
+        reader = self("open_stream", options, stream, c.byref(error), gives=c.c_void_p)
+        self("options_free", options)
+        fields, batch = {}, c.c_void_p()
+        while reader and not self("reader_next", reader, c.byref(batch), c.byref(error)):
+            for i in range(self("batch_field_count", batch)):
+                name = self("batch_field_name", batch, i, gives=c.c_char_p)
+                tensor = self("batch_get", batch, name, gives=c.c_void_p)
+                fields.setdefault(name.decode(), []).extend(self.rows(tensor))
+            self("batch_release", batch)
+        self("reader_close", reader)
+        if error.status:
+            raise ReadError(error.message.decode())
+        return fields
+
+
+@pytest.fixture(scope="module")
+def read(headrace, tmp_path_factory):
+    built, opener = headrace.path.parent, tmp_path_factory.mktemp("arrow") / "opener.so"
+    include = Path(__file__).resolve().parents[3] / "include"
+    flags = [f"-I{include}", f"-L{built}", f"-Wl,-rpath,{built}", "-lheadrace", "-o", opener]
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", *flags], input=OPENER.encode(), check=True
+    )
+    return Library(opener).read
+
+
+NUMBERS = [pa.bool_(), pa.float16(), pa.float32(), pa.float64()] + [
+    pa.type_for_alias(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
+]
+TEXTS = [pa.string(), pa.large_string(), pa.string_view()]
+BINARIES = [pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(3)]
+LISTS = [pa.list_, pa.large_list, pa.list_view, pa.large_list_view, lambda item: pa.list_(item, 2)]
+
+
+def draw_type(rng, depth):
+    choice = rng.randrange(5) if depth else 0
+    if choice < 2:
+        return rng.choice(NUMBERS + TEXTS + BINARIES)
+    if choice == 2:
+        return pa.struct({name: draw_type(rng, depth - 1) for name in "ab"})
+    return rng.choice(LISTS)(draw_type(rng, depth - 1))
+
+
+def draw_value(rng, kind):
+    if rng.random() < 0.15:
+        return None
+    if pa.types.is_struct(kind):
+        return {member.name: draw_value(rng, member.type) for member in kind}
+    if kind.num_fields:
+        count = getattr(kind, "list_size", rng.randrange(4))
+        return [draw_value(rng, kind.value_type) for _ in range(count)]
+    if kind in NUMBERS:
+        return kind.to_pandas_dtype()(rng.randrange(2 if kind == pa.bool_() else 100))
+    if kind == pa.binary(3):
+        return rng.randbytes(3)
+    return rng.choice(WORDS) if kind in TEXTS else rng.choice(WORDS).encode()
+
+
+def is_fixed(kind, path):
+    if pa.types.is_struct(kind):
+        return is_fixed(kind[path[0]].type, path[1:])
+    return is_fixed(kind.value_type, path) if pa.types.is_fixed_size_list(kind) else kind in NUMBERS
+
+
+def leaves(kind):
+    if pa.types.is_struct(kind):
+        return [(member.name, *path) for member in kind for path in leaves(member.type)]
+    return leaves(kind.value_type) if kind.num_fields else [()]
+
+
+def expect(value, kind, path):
+    """What one leaf of a value becomes."""
+    if pa.types.is_struct(kind):
+        return expect(value and value[path[0]], kind[path[0]].type, path[1:])
+    if kind in NUMBERS:
+        return FILL if value is None else value
+    if not kind.num_fields:
+        return list(value.encode() if isinstance(value, str) else value or b"")
+    if value is None:
+        value = [None] * kind.list_size if is_fixed(kind, path) else []
+    return [expect(item, kind.value_type, path) for item in value]
+
+
+def encode(rng, array):
+    if array.type in (pa.string(), pa.int64(), pa.large_binary(), pa.float32()):
+        return rng.choice([pc.dictionary_encode, pc.run_end_encode, lambda same: same])(array)
+    return array
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_sliced_and_encoded_columns_with_nulls(read, seed):
+    rng = random.Random(seed)
+    kinds = {f"c{i}": draw_type(rng, 3) for i in range(60)}
+    columns = {}
+    for name, kind in kinds.items():
+        whole = encode(rng, pa.array([draw_value(rng, kind) for _ in range(90)], kind))
+        columns[name] = whole.slice(rng.randrange(20), 70)
+    batch = pa.record_batch(columns)
+    table = pa.Table.from_batches([batch.slice(3, 20), batch.slice(9, 0), batch.slice(11)])
+    assert read(table, format=f"arrow(fill={FILL})") == {
+        ".".join((name, *path)): [expect(value, kind, path) for value in table[name].to_pylist()]
+        for name, kind in kinds.items()
+        for path in leaves(kind)
+    }
+
+
+def test_times_maps_and_lone_arrays(read):
+    kinds = [pa.date32(), pa.date64(), pa.time32("s"), pa.time64("ns"), pa.duration("ms")]
+    for kind in [*kinds, pa.timestamp("us"), pa.timestamp("s", "Europe/Oslo")]:
+        assert read(pa.chunked_array([pa.array([0, 86], kind)])) == {"data": [0, 86]}
+    pairs = pa.array([[(1, 0.5), (2, 2.0)], None], pa.map_(pa.int8(), pa.float32()))
+    assert read(pa.table({"m": pairs})) == {"m.key": [[1, 2], []], "m.value": [[0.5, 2], []]}
+    assert read(pa.table({"empty": [[], []]})) == {"empty": [[], []]}
+
+
+def test_null_numbers_without_a_fill(read):
+    table = pa.table({"f": [1.5, None, 3, 4], "n": [[1], [], [2, None], [3]]})
+    assert read(table, format="arrow(f)")["f"] == pytest.approx([1.5, math.nan, 3, 4], nan_ok=True)
+    assert read(table, on_error="skip")["n"] == [[1], [], [3]]
+    for format in ("arrow", "arrow(fill=0.5)"):
+        with pytest.raises(ReadError, match=r"arrow: row 2: column 'n' has a null.*fill=0"):
+            read(table, format=format)
+    with pytest.raises(ReadError, match="uint8 cannot hold"):
+        read(pa.table({"u": pa.array([None], pa.uint8())}), format="arrow(fill=-1)")
+
+
+def test_columns_that_cannot_be_tensors_are_refused_unless_left_out(read):
+    table = pa.table({"price": [decimal.Decimal("1.50")], "deep": [[[[[[1]]]]]], "id": [7]})
+    with pytest.raises(ReadError, match=r"'price' is a decimal.*drop='price'"):
+        read(table)
+    with pytest.raises(ReadError, match="'deep' is nested too deeply"):
+        read(table, format="arrow(drop='price')")
+    assert read(table, format="arrow(drop=[price, deep])") == {"id": [7]}
+    with pytest.raises(ReadError, match="'id' occurs twice"):
+        read(pa.table([[1], [2]], names=["id", "id"]))
+
+
+def test_binary_columns_feed_the_image_and_text_parsers(read):
+    pixels = np.random.default_rng(0).integers(256, size=(3, 4, 5, 3), dtype=np.uint8)
+    images = []
+    for one in pixels:
+        Image.fromarray(one).save(file := io.BytesIO(), "PNG")
+        images.append({"bytes": file.getvalue(), "path": None})
+    table = pa.table(
+        {"image": images, "breed": pa.array(["pug", "akita", "pug"]).dictionary_encode()}
+    )
+    chain = "decode_image(in=image.bytes) | class_id(akita, pug, in=breed)"
+    fields = read(table, format="arrow(image.bytes, breed)", parser_chain=chain)
+    assert fields == {"image": pixels.tolist(), "breed": [1, 0, 1]}
