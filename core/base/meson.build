@@ -2,6 +2,7 @@ library_sources += files(
   'alloc.c',
   'arena.c',
   'arena_copies.c',
+  'budget.c',
   'buf.c',
   'cpu.c',
   'error.c',
