@@ -83,14 +83,14 @@ static void describe_order(const hr_selection *selection, state *own)
         own->split =
             hr_key(hr_key(selection->split_seed, (uint64_t)split->from), (uint64_t)split->to);
     for (size_t i = 0; i < selection->mixture.count; i++)
-        own->weights = hr_key(own->weights, selection->mixture.ingredients[i].part);
+        own->weights = hr_key(own->weights, selection->mixture.sources[i].part);
     own->limit = (uint64_t)selection->given_limit;
     /* A window is found by its first block. */
     if (!hr_is_computed(selection) && selection->source->access == HR_BLOCKS)
         own->blocks = (uint64_t)selection->source->parts;
-    if (selection->share.by) {
-        own->rank = (uint64_t)selection->share.rank;
-        own->world_size = (uint64_t)selection->share.ranks;
+    if (selection->shard.by) {
+        own->rank = (uint64_t)selection->shard.rank;
+        own->world_size = (uint64_t)selection->shard.ranks;
     }
 }
 
@@ -129,7 +129,7 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     own->classes = hr_texts_fingerprint(plan->settings->classes);
     own->parser_chain = hr_spec_fingerprint(plan->chain);
     describe_order(keeper->selection, own);
-    describe_batching(keeper->batching, keeper->selection->share.ranks, own);
+    describe_batching(keeper->batching, keeper->selection->shard.ranks, own);
     return HR_OK;
 }
 

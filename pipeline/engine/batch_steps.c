@@ -4,7 +4,7 @@
 static uint64_t batch_key(const hr_engine_options *options, const hr_position *after)
 {
     const int64_t parts[] = {after->epoch, after->records,          after->emitted,
-                             after->used,  options->batching->rank, options->selection->share.rank};
+                             after->used,  options->batching->rank, options->selection->shard.rank};
     uint64_t key = options->batching->seed;
     for (size_t i = 0; i < HR_COUNT(parts); i++) key = hr_key(key, (uint64_t)parts[i]);
     return key;
@@ -18,10 +18,10 @@ void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveri
     while (first && steps[first - 1].parser->finish) first--;
     for (size_t i = 0; first < end && i < HR_BUF_COUNT(*deliveries, hr_delivery); i++) {
         const hr_delivery *delivery = &HR_BUF_ITEMS(*deliveries, hr_delivery)[i];
-        if (!delivery->tray) continue;
+        if (!delivery->host_batch) continue;
         uint64_t key = batch_key(options, &delivery->after);
         for (int place = first; place < end; place++)
-            steps[place].parser->finish(steps[place].state, &delivery->tray->batch,
+            steps[place].parser->finish(steps[place].state, &delivery->host_batch->batch,
                                         (hr_rng){hr_key(key, (uint64_t)place)}, options->pool);
     }
 }

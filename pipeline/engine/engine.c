@@ -88,7 +88,7 @@ static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, hr_erro
     hr_status rc = HR_OK;
     if (waiting_deliveries(engine)) {
         *delivery = HR_BUF_ITEMS(engine->deliveries, hr_delivery)[engine->delivered++];
-        engine->queued -= delivery->tray != NULL;
+        engine->queued -= delivery->host_batch != NULL;
         if (!delivery->skipped) engine->position = delivery->after;
         if (engine->cut && !has_answer(engine)) {
             stop(engine);
@@ -123,11 +123,11 @@ hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_batch **batch, 
         if (delivery.ends_epoch && !delivery.after.passes &&
             options->batching->epochs != HR_FOREVER)
             return HR_END;
-        if (!delivery.tray && is_late(engine)) return HR_PENDING;
-    } while (!delivery.tray);
+        if (!delivery.host_batch && is_late(engine)) return HR_PENDING;
+    } while (!delivery.host_batch);
     engine->counts.batches++;
     engine->left_at = hr_now();
-    *batch = &delivery.tray->batch;
+    *batch = &delivery.host_batch->batch;
     return HR_OK;
 }
 
@@ -175,7 +175,7 @@ static bool make_parts(hr_engine *engine)
             memory_limit = options->memory_limit - ahead_bytes;
     engine->order = hr_order_create(options->selection, engine->seats, memory_limit);
     engine->batcher = hr_batcher_create(options->batching, &chain->layout, options->allocator);
-    engine->read_ahead = hr_read_ahead_create(&(hr_read_ahead_options){
+    engine->read_ahead = hr_disk_prefetch_create(&(hr_disk_prefetch_options){
         options->selection, options->batching->rank, options->batching->world_size, ahead_bytes,
         chain->cache ? is_cached : NULL, chain->cache});
     if (!engine->workers || !engine->shares || !engine->order || !engine->batcher ||
@@ -188,7 +188,7 @@ static bool make_parts(hr_engine *engine)
     engine->scouted_bytes = FIRST_SCOUTED_BYTES;
     engine->planner = (hr_planner){.batching = options->batching,
                                    .order = engine->order,
-                                   .rack = hr_batcher_rack(engine->batcher),
+                                   .batch_pool = hr_batcher_pool(engine->batcher),
                                    .lends = !chain->emits && hr_batcher_lends(engine->batcher),
                                    .seats = engine->seats,
                                    .scouted_records = engine->scouts ? SCOUTED_RECORDS : 0,
@@ -230,11 +230,12 @@ void hr_engine_free(hr_engine *engine)
     recall_pumps(engine, &engine->lane);
     while (engine->pumping) sleep_until_changed(engine, 0);
     pthread_mutex_unlock(&engine->lock);
-    hr_read_ahead_free(engine->read_ahead);
+    hr_disk_prefetch_free(engine->read_ahead);
     hr_jobs_free(engine);
-    for (int i = 0; engine->workers && i < engine->seats; i++) hr_worker_free(&engine->workers[i]);
+    for (int i = 0; engine->workers && i < engine->seats; i++)
+        hr_run_parser_free(&engine->workers[i]);
     for (int i = 0; engine->scouts && i < engine->lane.size; i++) hr_scout_free(&engine->scouts[i]);
-    hr_tray_release(engine->planner.tray);
+    hr_host_batch_release(engine->planner.host_batch);
     hr_batcher_free(engine->batcher);
     hr_order_free(engine->order);
     hr_buf_free(&engine->deliveries);
@@ -252,12 +253,12 @@ void hr_engine_free(hr_engine *engine)
 void hr_engine_blame(hr_engine *engine, hr_error *err)
 {
     pthread_mutex_lock(&engine->lock);
-    hr_worker *oldest = NULL;
-    for (hr_worker *each = engine->workers; each < engine->workers + engine->seats; each++)
+    hr_run_parser *oldest = NULL;
+    for (hr_run_parser *each = engine->workers; each < engine->workers + engine->seats; each++)
         if (each->busy_since && (!oldest || each->busy_since < oldest->busy_since)) oldest = each;
     const char *awaited = hr_remote_awaited(engine->options.network.remote);
     if (oldest)
-        hr_worker_describe(oldest, engine->options.selection, err);
+        hr_run_parser_describe(oldest, engine->options.selection, err);
     else if (awaited)
         hr_error_prefix(err, "%s: fetch", awaited);
     else if (engine->jobs && engine->options.selection->source->may_block)

@@ -19,14 +19,14 @@ static void set_depth(hr_planner *planner)
         depth = HR_MAX(HR_MIN(depth, fitting), 1);
     }
     if (depth != planner->depth)
-        hr_rack_keep(planner->rack, planner->memory_limit ? 1 : depth + 2, depth + 1);
+        hr_batch_pool_keep(planner->batch_pool, planner->memory_limit ? 1 : depth + 2, depth + 1);
     planner->depth = depth;
 }
 
 static void end_batch(hr_planner *planner)
 {
-    hr_tray_release(planner->tray);
-    planner->tray = NULL;
+    hr_host_batch_release(planner->host_batch);
+    planner->host_batch = NULL;
     planner->room = planner->row = 0;
 }
 
@@ -43,14 +43,14 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
 {
     if (!hr_order_is_ready(planner->order)) return false;
     if (planner->lends && planner->room) return true;
-    /* A tray takes all of its memory at once, however few of its rows are still to come. */
+    /* A host batch takes all of its memory at once, however few of its rows are still to come. */
     int64_t size = planner->batching->batch_size;
     int64_t begun = planner->pending + (planner->lends ? size - 1 : 0);
     return queued + begun / size < planner->depth && planner->epoch - epoch <= planner->depth;
 }
 
-/* After skips, a short batch of runs without a tray makes up for them, so that the runs after it
- * are parsed where they will stay. Returns whether the batch has a tray. */
+/* After skips, a short batch of runs without a host batch makes up for them, so that the runs after
+ * it are parsed where they will stay. Returns whether the batch has a host batch. */
 static bool begin_batch(hr_planner *planner)
 {
     const hr_batching *batching = planner->batching;
@@ -67,17 +67,18 @@ static int64_t own_records(const hr_planner *planner, const hr_run *run)
            hr_own_positions(planner->batching, run->start.records);
 }
 
-void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *stretch)
+void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice *slice)
 {
-    bool needs_tray = !planner->room && begin_batch(planner);
+    bool needs_batch = !planner->room && begin_batch(planner);
     int64_t most = planner->run_records * HR_MAX(planner->batching->world_size, 1);
     if (planner->room <= most + most / 2) most = planner->room;
-    run->status = hr_order_take(planner->order, most, stretch, &run->failure);
-    run->start = stretch->start;
-    run->positions = stretch->count;
+    run->status = hr_order_take(planner->order, most, slice, &run->failure);
+    run->start = slice->start;
+    run->positions = slice->count;
     int64_t records = own_records(planner, run);
     planner->pending += records;
-    if (!run->status && needs_tray && !(planner->tray = hr_rack_take(planner->rack, seat)))
+    if (!run->status && needs_batch &&
+        !(planner->host_batch = hr_batch_pool_take(planner->batch_pool, seat)))
         run->status = hr_no_memory(&run->failure);
     if (run->status) {
         end_batch(planner);
@@ -85,9 +86,9 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *str
         planner->shortfall = 0;
         return;
     }
-    if (planner->tray) {
-        run->tray = hr_tray_retain(planner->tray);
-        hr_rows_borrow(&run->rows, &run->tray->rows, planner->row, records);
+    if (planner->host_batch) {
+        run->host_batch = hr_host_batch_retain(planner->host_batch);
+        hr_rows_borrow(&run->rows, &run->host_batch->rows, planner->row, records);
     }
     planner->row += records;
     if (!(planner->room -= run->positions)) end_batch(planner);

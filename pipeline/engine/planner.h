@@ -7,8 +7,8 @@
 typedef struct hr_planner {
     const hr_batching *batching;
     hr_order *order;
-    hr_rack *rack; /* of the batches */
-    bool lends;    /* runs are parsed straight into trays */
+    hr_batch_pool *batch_pool; /* of the batches */
+    bool lends;                /* runs are parsed straight into host batches */
     int seats;
     int64_t prefetch, memory_limit;
     int64_t scouted_records; /* unless 0, so many are planned ahead, each as a run of its own */
@@ -25,15 +25,15 @@ typedef struct hr_planner {
     /* Of the batch being planned. */
     int64_t room; /* positions of the order */
     int64_t row;
-    hr_tray *tray;
+    hr_host_batch *host_batch;
 } hr_planner;
 
 /* Call it once the first group of fields is set. No run may be out. */
 void hr_planner_seek(hr_planner *planner, int64_t epoch);
 /* `queued` batches wait for a consumer that is in `epoch`. */
 bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch);
-/* Fills an empty run. Unless that gives it a status, it is to be parsed from `stretch`. */
-void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_stretch *stretch);
+/* Fills an empty run. Unless that gives it a status, it is to be parsed from `slice`. */
+void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice *slice);
 /* The nanoseconds that parsing a planned run should take. */
 double hr_planner_expects(const hr_planner *planner, const hr_run *run);
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds);

@@ -26,17 +26,17 @@ static hr_status read_record(hr_scout *scout, int64_t index, int64_t *bytes, hr_
     return rc == HR_EDATA ? HR_OK : rc;
 }
 
-hr_status hr_scout_read(hr_scout *scout, const hr_workload *workload, const hr_stretch *stretch,
+hr_status hr_scout_read(hr_scout *scout, const hr_workload *workload, const hr_order_slice *slice,
                         int64_t *bytes, hr_error *err)
 {
     const hr_selection *selection = workload->selection;
     if (!prepare(scout, selection->source)) return hr_no_memory(err);
     int64_t stride = HR_MAX(workload->batching->world_size, 1);
-    int64_t offset = (workload->batching->rank + stride - stretch->start.records % stride) % stride;
+    int64_t offset = (workload->batching->rank + stride - slice->start.records % stride) % stride;
     hr_status rc = HR_OK;
-    for (uint64_t round; offset < stretch->count && !rc; offset += stride) {
-        int64_t index = stretch->records ? stretch->records[offset].offset
-                                         : hr_stretch_index(stretch, selection, offset, &round);
+    for (uint64_t round; offset < slice->count && !rc; offset += stride) {
+        int64_t index = slice->records ? slice->records[offset].offset
+                                       : hr_order_slice_index(slice, selection, offset, &round);
         if (!workload->chain->cache || !hr_cache_holds(workload->chain->cache, index))
             rc = read_record(scout, index, bytes, err);
     }

@@ -16,7 +16,7 @@ static inline bool hr_needs_scouts(const hr_selection *selection)
     return hr_is_computed(selection) || selection->source->access == HR_ADDRESSABLE;
 }
 
-/* Reads this rank's records of a stretch, and adds to `*bytes`. Bad content is left for parsing. */
-hr_status hr_scout_read(hr_scout *scout, const hr_workload *workload, const hr_stretch *stretch,
+/* Reads this rank's records of a slice, and adds to `*bytes`. Bad content is left for parsing. */
+hr_status hr_scout_read(hr_scout *scout, const hr_workload *workload, const hr_order_slice *slice,
                         int64_t *bytes, hr_error *err);
 void hr_scout_free(hr_scout *scout);

@@ -10,22 +10,26 @@ static void prefetch(const hr_record *record)
         __builtin_prefetch(record->data + at);
 }
 
-static hr_status fetch(hr_worker *worker, const hr_selection *selection, const hr_stretch *stretch,
-                       int64_t offset, hr_record *record, uint64_t *round, hr_error *err)
+static hr_status fetch(hr_run_parser *worker, const hr_selection *selection,
+                       const hr_order_slice *slice, int64_t offset, hr_record *record,
+                       uint64_t *round, hr_error *err)
 {
-    int64_t index = hr_stretch_index(stretch, selection, offset, round);
+    int64_t index = hr_order_slice_index(slice, selection, offset, round);
     if (selection->source->access != HR_ADDRESSABLE)
         return hr_cursor_fetch(&worker->cursor, index, record, err);
     *record = (hr_record){.offset = index};
     return HR_OK;
 }
 
-static hr_status note_oddity(hr_run *run, int64_t rows, bool skipped)
+static hr_status note_irregular(hr_run *run, int64_t rows, bool skipped)
 {
-    hr_oddity odd = {run->records, rows, skipped ? hr_malloc(sizeof(hr_error)) : NULL};
-    if (odd.why) *odd.why = run->failure;
-    if ((odd.why || !skipped) && hr_buf_append(&run->oddities, &odd, sizeof odd)) return HR_OK;
-    hr_free(odd.why);
+    hr_irregular_record irregular = {run->records, rows,
+                                     skipped ? hr_malloc(sizeof(hr_error)) : NULL};
+    if (irregular.why) *irregular.why = run->failure;
+    if ((irregular.why || !skipped) &&
+        hr_buf_append(&run->irregular_records, &irregular, sizeof irregular))
+        return HR_OK;
+    hr_free(irregular.why);
     return hr_no_memory(&run->failure);
 }
 
@@ -46,14 +50,14 @@ static hr_status parse_record(hr_runner *runner, const hr_workload *workload,
     hr_status rc = hr_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
     if (!rc) run->bytes += record_bytes(runner, record);
-    if (run->rows.count != before + 1 && note_oddity(run, run->rows.count - before, rc != HR_OK))
+    if (run->rows.count != before + 1 && note_irregular(run, run->rows.count - before, rc != HR_OK))
         return HR_ENOMEM;
     run->records++;
     return HR_OK;
 }
 
-void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch *stretch,
-                     hr_run *run)
+void hr_run_parser_parse(hr_run_parser *worker, hr_workload *workload, const hr_order_slice *slice,
+                         hr_run *run)
 {
     const hr_selection *selection = workload->selection;
     if (!worker->runner && !(worker->runner = hr_runner_create(workload->chain))) {
@@ -63,12 +67,12 @@ void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch 
     worker->cursor.source = selection->source;
     worker->runner->activity = workload->watched ? &worker->activity : NULL;
     hr_runner_aim(worker->runner, &run->rows);
-    uint64_t key = hr_epoch_key(selection->seed, stretch->start.epoch, HR_FOR_SAMPLES);
+    uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
     int64_t stride = HR_MAX(workload->batching->world_size, 1);
-    int64_t offset = (workload->batching->rank + stride - stretch->start.records % stride) % stride;
+    int64_t offset = (workload->batching->rank + stride - slice->start.records % stride) % stride;
     /* Clocks cost as much as a small record does, so one record of each run is timed. */
-    int64_t timed = (int64_t)(worker->runs++ % (uint64_t)((stretch->count + stride - 1) / stride));
-    for (; offset < stretch->count && !run->status; offset += stride) {
+    int64_t timed = (int64_t)(worker->runs++ % (uint64_t)((slice->count + stride - 1) / stride));
+    for (; offset < slice->count && !run->status; offset += stride) {
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
         if (workload->watched) {
             atomic_store_explicit(&worker->activity.record, offset, memory_order_relaxed);
@@ -76,11 +80,10 @@ void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch 
         }
         hr_record fetched;
         uint64_t round = 0;
-        const hr_record *record = stretch->records ? &stretch->records[offset] : &fetched;
-        if (!stretch->records)
-            run->status =
-                fetch(worker, selection, stretch, offset, &fetched, &round, &run->failure);
-        else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < stretch->count)
+        const hr_record *record = slice->records ? &slice->records[offset] : &fetched;
+        if (!slice->records)
+            run->status = fetch(worker, selection, slice, offset, &fetched, &round, &run->failure);
+        else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < slice->count)
             prefetch(record + PREFETCH_AHEAD * stride);
         worker->runner->timed = run->records == timed;
         if (!run->status)
@@ -90,20 +93,20 @@ void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch 
 }
 
 /* Leaves `place` as it is if only loading the record would tell. */
-static void locate_record(hr_worker *worker, const hr_selection *selection, hr_location *place)
+static void locate_record(hr_run_parser *worker, const hr_selection *selection, hr_location *place)
 {
-    const hr_stretch *stretch = worker->stretch;
-    if (!stretch || (!stretch->records && selection->source->access != HR_ADDRESSABLE)) return;
+    const hr_order_slice *slice = worker->slice;
+    if (!slice || (!slice->records && selection->source->access != HR_ADDRESSABLE)) return;
     int64_t offset = atomic_load(&worker->activity.record);
     uint64_t round;
     hr_record record =
-        stretch->records
-            ? stretch->records[offset]
-            : (hr_record){.offset = hr_stretch_index(stretch, selection, offset, &round)};
+        slice->records
+            ? slice->records[offset]
+            : (hr_record){.offset = hr_order_slice_index(slice, selection, offset, &round)};
     selection->source->ops->locate(selection->source, &record, false, place);
 }
 
-void hr_worker_describe(hr_worker *worker, const hr_selection *selection, hr_error *err)
+void hr_run_parser_describe(hr_run_parser *worker, const hr_selection *selection, hr_error *err)
 {
     hr_activity *activity = &worker->activity;
     const char *stage = atomic_load(&activity->stage);
@@ -117,7 +120,7 @@ void hr_worker_describe(hr_worker *worker, const hr_selection *selection, hr_err
     if (place.text[0]) hr_error_prefix(err, "%s", place.text);
 }
 
-void hr_worker_free(hr_worker *worker)
+void hr_run_parser_free(hr_run_parser *worker)
 {
     pthread_mutex_destroy(&worker->activity.lock);
     hr_runner_free(worker->runner);

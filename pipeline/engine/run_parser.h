@@ -1,4 +1,4 @@
-/* What one seat of the pool needs to turn stretches of the order into runs of rows. */
+/* What one seat of the pool needs to turn slices of the order into runs of rows. */
 #pragma once
 
 #include "pipeline/chain/sample_runner.h"
@@ -16,16 +16,16 @@ typedef struct hr_workload {
 } hr_workload;
 
 /* Zeroed at first, but for the activity's lock. */
-typedef struct hr_worker {
+typedef struct hr_run_parser {
     hr_runner *runner;
     hr_cursor cursor; /* for records that are fetched by their index */
     uint64_t runs;
 
     hr_activity activity;
     /* Of its job, under the engine's lock. */
-    int64_t busy_since;        /* 0 while it has none */
-    const hr_stretch *stretch; /* NULL unless it parses */
-} hr_worker;
+    int64_t busy_since;          /* 0 while it has none */
+    const hr_order_slice *slice; /* NULL unless it parses */
+} hr_run_parser;
 
 /* How many of the positions before `end` are this rank's. */
 static inline int64_t hr_own_positions(const hr_batching *batching, int64_t end)
@@ -34,8 +34,8 @@ static inline int64_t hr_own_positions(const hr_batching *batching, int64_t end)
 }
 
 /* Fills `run`, whose status tells of a failure. */
-void hr_worker_parse(hr_worker *worker, hr_workload *workload, const hr_stretch *stretch,
-                     hr_run *run);
+void hr_run_parser_parse(hr_run_parser *worker, hr_workload *workload, const hr_order_slice *slice,
+                         hr_run *run);
 /* Names the place and the stage at which a watched worker is busy. */
-void hr_worker_describe(hr_worker *worker, const hr_selection *selection, hr_error *err);
-void hr_worker_free(hr_worker *worker);
+void hr_run_parser_describe(hr_run_parser *worker, const hr_selection *selection, hr_error *err);
+void hr_run_parser_free(hr_run_parser *worker);

@@ -91,12 +91,12 @@ static int64_t end_job(hr_engine *engine, hr_trace_span span)
 }
 
 /* `stage` is NULL once the job is done. */
-static void watch(hr_engine *engine, int seat, const char *stage, const hr_stretch *stretch)
+static void watch(hr_engine *engine, int seat, const char *stage, const hr_order_slice *slice)
 {
     if (!engine->options.watched) return;
-    hr_worker *worker = &engine->workers[seat];
+    hr_run_parser *worker = &engine->workers[seat];
     worker->busy_since = stage ? hr_now() : 0;
-    worker->stretch = stretch;
+    worker->slice = slice;
     atomic_store(&worker->activity.stage, stage);
     atomic_store(&worker->activity.record, 0);
     hr_activity_watch(stage ? &worker->activity : NULL);
@@ -113,8 +113,8 @@ static void do_order_job(hr_engine *engine, int seat, hr_order_need need)
     long sleeps = reads ? hr_thread_sleeps() : 0;
     hr_order_work(engine->order, &job);
     if (reads)
-        hr_read_ahead_report(engine->read_ahead, job.load.epoch, job.load.last_turn, true,
-                             hr_thread_sleeps() != sleeps);
+        hr_disk_prefetch_report(engine->read_ahead, job.load.epoch, job.load.last_turn, true,
+                                hr_thread_sleeps() != sleeps);
     int64_t nanoseconds = end_job(engine, span);
     *(shuffled ? &engine->times.permuting : &engine->times.loading) += nanoseconds;
     watch(engine, seat, NULL, NULL);
@@ -144,9 +144,9 @@ static size_t publish(hr_engine *engine)
         (void)hr_no_memory(&engine->failure);
     }
     for (size_t i = 0; i < HR_BUF_COUNT(*committed, hr_delivery); i++) {
-        const hr_tray *tray = HR_BUF_ITEMS(*committed, hr_delivery)[i].tray;
-        engine->queued += tray != NULL;
-        if (tray) bytes = HR_MAX(bytes, hr_tray_bytes(tray) + 1);
+        const hr_host_batch *host_batch = HR_BUF_ITEMS(*committed, hr_delivery)[i].host_batch;
+        engine->queued += host_batch != NULL;
+        if (host_batch) bytes = HR_MAX(bytes, hr_host_batch_bytes(host_batch) + 1);
     }
     committed->size = 0;
     return bytes;
@@ -157,7 +157,7 @@ static void retire_first(hr_engine *engine)
     ticket *done = engine->first;
     engine->first = done->next;
     engine->runs--;
-    hr_order_give_back(engine->order, &done->stretch);
+    hr_order_give_back(engine->order, &done->slice);
     hr_run_clear(&done->run);
     done->next = engine->spare;
     engine->spare = done;
@@ -188,7 +188,7 @@ static void commit_runs(hr_engine *engine)
 static void free_ticket(ticket *unused)
 {
     hr_rows_free(&unused->run.rows);
-    hr_buf_free(&unused->run.oddities);
+    hr_buf_free(&unused->run.irregular_records);
     hr_free(unused);
 }
 
@@ -230,7 +230,7 @@ static ticket *plan_run(hr_engine *engine, int seat)
 {
     ticket *job = take_ticket(engine, seat);
     if (job)
-        hr_planner_plan(&engine->planner, seat, &job->run, &job->stretch);
+        hr_planner_plan(&engine->planner, seat, &job->run, &job->slice);
     else
         (void)hr_no_memory(&engine->failure);
     return job;
@@ -244,25 +244,25 @@ static void do_run(hr_engine *engine, int seat)
         engine->unparsed = job->next;
         engine->scouted_runs--;
     }
-    hr_stretch *stretch = &job->stretch;
+    hr_order_slice *slice = &job->slice;
     if (!job->run.status) {
-        bool reads = !stretch->records && !engine->scouts &&
+        bool reads = !slice->records && !engine->scouts &&
                      hr_planner_expects(&engine->planner, &job->run) >= WATCHED_RUN_NANOSECONDS;
-        watch(engine, seat, "read", stretch);
+        watch(engine, seat, "read", slice);
         hr_trace_span span = begin_job(engine, "parse");
         long sleeps = reads ? hr_thread_sleeps() : 0;
-        hr_worker_parse(&engine->workers[seat], &engine->workload, stretch, &job->run);
+        hr_run_parser_parse(&engine->workers[seat], &engine->workload, slice, &job->run);
         if (reads)
-            hr_read_ahead_report(engine->read_ahead, stretch->start.epoch,
-                                 stretch->start.records + stretch->count - 1, false,
-                                 hr_thread_sleeps() != sleeps);
+            hr_disk_prefetch_report(engine->read_ahead, slice->start.epoch,
+                                    slice->start.records + slice->count - 1, false,
+                                    hr_thread_sleeps() != sleeps);
         int64_t nanoseconds = end_job(engine, span);
         watch(engine, seat, NULL, NULL);
         engine->times.parsing += nanoseconds;
         collect_shares(engine, engine->workers[seat].runner);
         hr_planner_parsed(&engine->planner, &job->run, nanoseconds);
     }
-    hr_order_give_back(engine->order, stretch);
+    hr_order_give_back(engine->order, slice);
     job->parsed = true;
     commit_runs(engine);
 }
@@ -304,7 +304,7 @@ static void scout(hr_engine *engine, int seat)
     if (!job->run.status) {
         hr_trace_span span = begin_job(engine, "fetch");
         int64_t cpu = hr_thread_cpu_time(), bytes = HR_REMOTE_GRAIN;
-        job->run.status = hr_scout_read(&engine->scouts[seat], &engine->workload, &job->stretch,
+        job->run.status = hr_scout_read(&engine->scouts[seat], &engine->workload, &job->slice,
                                         &bytes, &job->run.failure);
         end_lane_job(engine, span, cpu);
         engine->scouted_bytes += (bytes - engine->scouted_bytes) / 8;

@@ -10,7 +10,7 @@
 typedef struct ticket ticket;
 struct ticket {
     hr_run run;
-    hr_stretch stretch;
+    hr_order_slice slice;
     ticket *next;
     bool scouted, parsed;
     int seat;
@@ -39,9 +39,9 @@ struct hr_engine {
     hr_engine_options options;
     hr_workload workload;
     int seats;
-    hr_worker *workers; /* by seat */
-    hr_scout *scouts;   /* by seat of the lane; NULL where none are needed */
-    hr_read_ahead *read_ahead;
+    hr_run_parser *workers; /* by seat */
+    hr_scout *scouts;       /* by seat of the lane; NULL where none are needed */
+    hr_disk_prefetch *read_ahead;
 
     /* For the thread that is `committing`. */
     hr_batcher *batcher;

@@ -1,16 +1,17 @@
 #include "pipeline/plan/sharding.h"
 
 /* `by_step`: each position of the order has its row in a step. */
-static hr_sharing choose(const hr_selection *selection, const hr_batching *batching, bool by_step)
+static hr_shard_kind choose(const hr_selection *selection, const hr_batching *batching,
+                            bool by_step)
 {
     const hr_source *source = selection->source;
-    if (batching->world_size == 1) return HR_SHARE_NONE;
-    if (hr_is_computed(selection)) return by_step ? HR_SHARE_NONE : HR_SHARE_POSITIONS;
+    if (batching->world_size == 1) return HR_SHARD_NONE;
+    if (hr_is_computed(selection)) return by_step ? HR_SHARD_NONE : HR_SHARD_POSITIONS;
     if (source->access == HR_BLOCKS && !selection->split.given && (selection->shuffle || !by_step))
-        return HR_SHARE_RANGE;
+        return HR_SHARD_RANGE;
     if (source->access == HR_STREAMS && batching->steps && source->parts >= batching->world_size)
-        return HR_SHARE_FILES;
-    return by_step ? HR_SHARE_NONE : HR_SHARE_RECORDS;
+        return HR_SHARD_FILES;
+    return by_step ? HR_SHARD_NONE : HR_SHARD_RECORDS;
 }
 
 /* Ranges differ by one record at most, so a rank lacks one batch at most. */
@@ -36,16 +37,16 @@ hr_status hr_share_out(hr_selection *selection, hr_batching *batching, bool emit
                        : batching->batch_tokens ? "batch_tokens"
                        : regroups               ? "bucket_by"
                                                 : "a chain that makes several samples of a record");
-    hr_share share = {choose(selection, batching, by_step), batching->rank, batching->world_size};
-    if (by_step && !share.by) return HR_OK;
-    if (share.by == HR_SHARE_RANGE) {
+    hr_shard shard = {choose(selection, batching, by_step), batching->rank, batching->world_size};
+    if (by_step && !shard.by) return HR_OK;
+    if (shard.by == HR_SHARD_RANGE) {
         hr_status rc = hr_source_count(selection->source, pool, err);
         if (rc) return rc;
         if (!batching->steps) count_steps(selection, batching);
     }
-    selection->share = share;
+    selection->shard = shard;
     if (selection->limit < INT64_MAX)
-        selection->limit = hr_dealt(selection->limit, share.rank, share.ranks);
+        selection->limit = hr_dealt(selection->limit, shard.rank, shard.ranks);
     /* To the batcher, this rank's order is all there is. */
     batching->rank = 0;
     batching->world_size = by_step;

@@ -47,10 +47,10 @@ hr_status hr_mixing_plan(hr_floats weights, const hr_source_plan *plan, hr_sourc
                      "compressed ones are; decompress or `headrace pack` them");
     if (!rc) rc = hr_source_count(source, plan->pool, err);
     if (rc) return rc;
-    hr_ingredient *ingredients = hr_arena_calloc(plan->arena, weights.count, sizeof *ingredients);
-    if (!ingredients) return hr_no_memory(err);
+    hr_mixture_source *sources = hr_arena_calloc(plan->arena, weights.count, sizeof *sources);
+    if (!sources) return hr_no_memory(err);
     for (size_t i = 0; i < weights.count; i++) {
-        hr_ingredient *each = &ingredients[i];
+        hr_mixture_source *each = &sources[i];
         each->first = i ? each[-1].first + each[-1].records : 0;
         each->records = source->count - each->first;
         if (i + 1 < weights.count && (rc = count_alone(plan, i, &each->records, err))) return rc;
@@ -60,7 +60,7 @@ hr_status hr_mixing_plan(hr_floats weights, const hr_source_plan *plan, hr_sourc
         if (!each->records && weights.items[i] > 0)
             return hr_fail(err, HR_EDATA, "%s: has a weight but no record", plan->sources.items[i]);
     }
-    *mixture = (hr_mixture){.ingredients = ingredients, .count = weights.count};
+    *mixture = (hr_mixture){.sources = sources, .count = weights.count};
     hr_mixture_weigh(mixture, weights.items);
     return HR_OK;
 }

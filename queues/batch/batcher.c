@@ -30,26 +30,28 @@ static bool is_wanted(const hr_batcher *batcher)
     return batcher->steps >= batcher->replayed && !is_cut(batcher);
 }
 
-bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after)
+bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t samples,
+                        hr_position after)
 {
     bool wanted = is_wanted(batcher);
     if (batcher->batching->steps) after.steps = ++batcher->steps;
     hr_delivery delivery = {
-        .tray = tray, .after = after, .samples = samples, .bytes = batcher->bytes};
+        .host_batch = host_batch, .after = after, .samples = samples, .bytes = batcher->bytes};
     batcher->bytes = 0;
     batcher->epoch_is_empty = false;
-    if (wanted && hr_tray_serve(tray) &&
+    if (wanted && hr_host_batch_set_tensors(host_batch) &&
         hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
         return true;
-    hr_tray_release(tray);
+    hr_host_batch_release(host_batch);
     return !wanted;
 }
 
-/* Rows that lie in their run's tray already move only to close a gap. */
+/* Rows that lie in their run's host batch already move only to close a gap. */
 static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
 {
     if (!batcher->filling)
-        batcher->filling = run->tray ? hr_tray_retain(run->tray) : hr_rack_take(batcher->rack, -1);
+        batcher->filling = run->host_batch ? hr_host_batch_retain(run->host_batch)
+                                           : hr_batch_pool_take(batcher->batch_pool, -1);
     if (!batcher->filling) return false;
     hr_rows *rows = &batcher->filling->rows;
     return count == run->rows.count ? hr_rows_take(rows, &run->rows)
@@ -58,14 +60,14 @@ static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
 
 static bool deliver_filling(hr_batcher *batcher, hr_position after)
 {
-    hr_tray *tray = batcher->filling;
+    hr_host_batch *host_batch = batcher->filling;
     batcher->filling = NULL;
-    return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
+    return hr_batcher_deliver(batcher, host_batch, host_batch->rows.count, after);
 }
 
 static void drop_filling(hr_batcher *batcher)
 {
-    hr_tray_release(batcher->filling);
+    hr_host_batch_release(batcher->filling);
     batcher->filling = NULL;
     batcher->holes.size = 0;
 }
@@ -75,11 +77,11 @@ static int64_t filled(const hr_batcher *batcher)
     return batcher->filling ? batcher->filling->rows.count : 0;
 }
 
-/* Copies the rows to their places in a full batch. The other places repeat a sound row. */
+/* Copies the rows to their places in a full batch. The other places repeat a good row. */
 static bool spread(const hr_batcher *batcher, hr_rows *to)
 {
     const hr_batching *batching = batcher->batching;
-    const hr_rows *sound = filled(batcher) ? &batcher->filling->rows : batching->filler;
+    const hr_rows *good = filled(batcher) ? &batcher->filling->rows : batching->filler;
     const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
     size_t hole = 0;
     int64_t size = batching->batch_tokens ? 1 : batching->batch_size;
@@ -87,7 +89,7 @@ static bool spread(const hr_batcher *batcher, hr_rows *to)
         bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == place;
         bool valid = !is_hole && row < filled(batcher);
         hole += is_hole;
-        if (!hr_rows_append(to, sound, valid ? row++ : 0, 1)) return false;
+        if (!hr_rows_append(to, good, valid ? row++ : 0, 1)) return false;
         to->columns[batching->valid_column].values.rows.data[place] = valid;
     }
     return true;
@@ -97,11 +99,11 @@ bool hr_batcher_deliver_padded(hr_batcher *batcher)
 {
     int64_t samples = filled(batcher);
     if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
-    hr_tray *tray = hr_rack_take(batcher->rack, -1);
-    bool made = tray && spread(batcher, &tray->rows);
+    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, -1);
+    bool made = host_batch && spread(batcher, &host_batch->rows);
     drop_filling(batcher);
-    if (made) return hr_batcher_deliver(batcher, tray, samples, batcher->reached);
-    hr_tray_release(tray);
+    if (made) return hr_batcher_deliver(batcher, host_batch, samples, batcher->reached);
+    hr_host_batch_release(host_batch);
     return false;
 }
 
@@ -173,8 +175,9 @@ hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layo
     hr_column_type packed[HR_PACKED_COLUMNS];
     hr_layout served =
         batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
-    batcher->rack = hr_rack_create(&served, rows_to_reserve(batching, &served), allocator);
-    if (batcher->rack && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
+    batcher->batch_pool =
+        hr_batch_pool_create(&served, rows_to_reserve(batching, &served), allocator);
+    if (batcher->batch_pool && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
     hr_batcher_free(batcher);
     return NULL;
 }
@@ -187,19 +190,19 @@ void hr_batcher_free(hr_batcher *batcher)
     hr_buf_free(&batcher->holes);
     hr_buf_free(&batcher->sorted);
     hr_buf_free(&batcher->cuts);
-    hr_rack_close(batcher->rack);
+    hr_batch_pool_close(batcher->batch_pool);
     hr_free(batcher);
 }
 
-hr_rack *hr_batcher_rack(const hr_batcher *batcher)
+hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher)
 {
-    return batcher->rack;
+    return batcher->batch_pool;
 }
 
 bool hr_batcher_lends(const hr_batcher *batcher)
 {
     return (batcher->grouping == &in_order || batcher->grouping == &by_step) &&
-           rows_to_reserve(batcher->batching, hr_rack_layout(batcher->rack));
+           rows_to_reserve(batcher->batching, hr_batch_pool_layout(batcher->batch_pool));
 }
 
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
@@ -232,34 +235,35 @@ static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_
     return batcher->grouping->add(batcher, &segment);
 }
 
-static hr_status report_skip(hr_batcher *batcher, hr_oddity *odd, hr_error *err)
+static hr_status report_skip(hr_batcher *batcher, hr_irregular_record *irregular, hr_error *err)
 {
     int64_t most = batcher->batching->max_errors;
-    if (!odd->why || !is_wanted(batcher)) return HR_OK;
+    if (!irregular->why || !is_wanted(batcher)) return HR_OK;
     if (most && ++batcher->skips > most)
         return hr_fail(err, HR_EDATA,
                        "%.900s; this epoch has more bad records than max_errors (%" PRId64 ")",
-                       odd->why->message, most);
-    hr_delivery skip = {.skipped = odd->why};
+                       irregular->why->message, most);
+    hr_delivery skip = {.skipped = irregular->why};
     if (!hr_buf_append(batcher->deliveries, &skip, sizeof skip)) return hr_no_memory(err);
-    odd->why = NULL;
+    irregular->why = NULL;
     return HR_OK;
 }
 
 static hr_status add_rows(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
     int64_t record = 0, row = 0;
-    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++) {
-        hr_oddity *odd = &HR_BUF_ITEMS(run->oddities, hr_oddity)[i];
-        int64_t plain = odd->record - record;
+    for (size_t i = 0; i < HR_BUF_COUNT(run->irregular_records, hr_irregular_record); i++) {
+        hr_irregular_record *irregular =
+            &HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i];
+        int64_t plain = irregular->record - record;
         if (plain && !add_segment(batcher, run, record, row, plain, false))
             return hr_no_memory(err);
-        hr_status rc = report_skip(batcher, odd, err);
+        hr_status rc = report_skip(batcher, irregular, err);
         if (rc) return rc;
-        if (!add_segment(batcher, run, odd->record, row + plain, odd->rows, true))
+        if (!add_segment(batcher, run, irregular->record, row + plain, irregular->rows, true))
             return hr_no_memory(err);
-        record = odd->record + 1;
-        row += plain + odd->rows;
+        record = irregular->record + 1;
+        row += plain + irregular->rows;
     }
     if (record < run->records &&
         !add_segment(batcher, run, record, row, run->records - record, false))
@@ -313,7 +317,7 @@ hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries
     batcher->bytes += run->bytes;
     if (run->status == HR_END) return end_data(batcher, err);
     hr_status rc = add_run(batcher, run, err);
-    /* What lies past the cut is no part of the epoch, sound or not. */
+    /* What lies past the cut is no part of the epoch, good or not. */
     if (!is_cut(batcher) || rc == HR_ENOMEM) return rc;
     rc = end_epoch(batcher, err);
     return rc ? rc : HR_END;
@@ -321,18 +325,18 @@ hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries
 
 void hr_delivery_discard(const hr_delivery *delivery)
 {
-    hr_tray_release(delivery->tray);
+    hr_host_batch_release(delivery->host_batch);
     hr_free(delivery->skipped);
 }
 
 void hr_run_clear(hr_run *run)
 {
-    for (size_t i = 0; i < HR_BUF_COUNT(run->oddities, hr_oddity); i++)
-        hr_free(HR_BUF_ITEMS(run->oddities, hr_oddity)[i].why);
-    run->oddities.size = 0;
+    for (size_t i = 0; i < HR_BUF_COUNT(run->irregular_records, hr_irregular_record); i++)
+        hr_free(HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i].why);
+    run->irregular_records.size = 0;
     hr_rows_clear(&run->rows);
-    hr_tray_release(run->tray);
-    run->tray = NULL;
+    hr_host_batch_release(run->host_batch);
+    run->host_batch = NULL;
     run->positions = run->records = run->bytes = 0;
     run->status = HR_OK;
 }

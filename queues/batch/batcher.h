@@ -4,28 +4,28 @@
 #include "queues/batch/host_batch.h"
 
 /* A record that did not give exactly one row. */
-typedef struct hr_oddity {
+typedef struct hr_irregular_record {
     int64_t record; /* its number in the run */
     int64_t rows;
     hr_error *why; /* it was skipped; otherwise NULL */
-} hr_oddity;
+} hr_irregular_record;
 
-/* What a stretch of the order came to. */
+/* What a slice of the order came to. */
 typedef struct hr_run {
     hr_position start;
     int64_t positions; /* of the order that it covers */
     int64_t records;   /* of those, the ones that this rank has parsed */
     int64_t bytes;     /* of these records */
     hr_rows rows;
-    hr_tray *tray;    /* that the rows have borrowed from, if any */
-    hr_buf oddities;  /* in order */
-    hr_status status; /* HR_END or a failure, which follows the rows */
+    hr_host_batch *host_batch; /* that the rows have borrowed from, if any */
+    hr_buf irregular_records;  /* in order */
+    hr_status status;          /* HR_END or a failure, which follows the rows */
     hr_error failure;
 } hr_run;
 
 /* What the consumer gets next: a batch, a skipped record, or the end of an epoch. */
 typedef struct hr_delivery {
-    hr_tray *tray;
+    hr_host_batch *host_batch;
     hr_error *skipped;
     bool ends_epoch;
     hr_position after; /* but for a skip */
@@ -42,7 +42,7 @@ typedef struct hr_batching {
     /* With a world size, rank r has the positions p with p % world_size == r. Otherwise 0. */
     int64_t rank, world_size;
     int valid_column;      /* -1 if there is none */
-    const hr_rows *filler; /* one sound row, for a rank whose step has none */
+    const hr_rows *filler; /* one good row, for a rank whose step has none */
     /* An epoch is filled up to so many batches, and with `cuts_epochs` ends there. */
     int64_t steps;
     bool cuts_epochs;
@@ -68,8 +68,9 @@ typedef struct hr_batcher hr_batcher;
 hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
                               const hr_allocator *allocator);
 void hr_batcher_free(hr_batcher *batcher);
-hr_rack *hr_batcher_rack(const hr_batcher *batcher);
-/* Whether runs may borrow from the rack's trays, if each record gives one row at most. */
+hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher);
+/* Whether runs may borrow from the batch pool's host batches, if each record gives one row at most.
+ */
 bool hr_batcher_lends(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
 

@@ -67,12 +67,12 @@ static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t co
 
 static bool deliver_cut(hr_batcher *batcher, const measured_row *rows, cut batch, hr_position after)
 {
-    hr_tray *tray = hr_rack_take(batcher->rack, -1);
-    bool made = tray != NULL;
+    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, -1);
+    bool made = host_batch != NULL;
     for (size_t i = batch.first; i < batch.end && made; i++)
-        made = hr_rows_append(&tray->rows, &batcher->bucket, rows[i].row, 1);
-    if (made) return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
-    hr_tray_release(tray);
+        made = hr_rows_append(&host_batch->rows, &batcher->bucket, rows[i].row, 1);
+    if (made) return hr_batcher_deliver(batcher, host_batch, host_batch->rows.count, after);
+    hr_host_batch_release(host_batch);
     return false;
 }
 

@@ -23,7 +23,7 @@ typedef struct hr_grouping {
 struct hr_batcher {
     const hr_batching *batching;
     const hr_grouping *grouping;
-    hr_rack *rack;
+    hr_batch_pool *batch_pool;
     hr_buf *deliveries;
     hr_position reached; /* after the rows so far */
     int64_t bytes;       /* read since the last batch */
@@ -33,7 +33,7 @@ struct hr_batcher {
     int64_t emitted, used, replayed;
     int64_t steps, skips; /* of this epoch */
 
-    hr_tray *filling;
+    hr_host_batch *filling;
     hr_buf holes; /* of int64_t: the places in this step that no row took */
 
     hr_rows bucket;
@@ -48,8 +48,9 @@ extern const hr_grouping hr_bucketing, hr_packing;
 
 /* The position before a segment's row, which may be its count. */
 hr_position hr_segment_position(const hr_segment *segment, int64_t row);
-/* Takes over the tray, also when it fails. */
-bool hr_batcher_deliver(hr_batcher *batcher, hr_tray *tray, int64_t samples, hr_position after);
+/* Takes over the host batch, also when it fails. */
+bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t samples,
+                        hr_position after);
 
 /* Delivers the rows so far, perhaps none, padded to a batch that has the runs' columns. */
 bool hr_batcher_deliver_padded(hr_batcher *batcher);

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-struct hr_rack {
+struct hr_batch_pool {
     pthread_mutex_t lock;
     unsigned forks;
     hr_arena arena;
@@ -12,150 +12,152 @@ struct hr_rack {
     const char **names;
     int64_t reserved;
     const hr_allocator *allocator;
-    hr_tray *unused; /* the latest first */
+    hr_host_batch *unused; /* the latest first */
     int64_t unused_count, most_unused, most_in_all;
-    int64_t users; /* its owner, and the trays that are out */
+    int64_t users; /* its owner, and the batches that are out */
 };
 
-static void free_tray(hr_tray *tray)
+static void free_batch(hr_host_batch *self)
 {
-    for (int c = 0; tray->padded && c < tray->batch.field_count; c++) hr_buf_free(&tray->padded[c]);
-    hr_rows_free(&tray->rows);
-    hr_free(tray->padded);
-    hr_free(tray->batch.tensors);
-    hr_free(tray);
+    for (int c = 0; self->padded && c < self->batch.field_count; c++) hr_buf_free(&self->padded[c]);
+    hr_rows_free(&self->rows);
+    hr_free(self->padded);
+    hr_free(self->batch.tensors);
+    hr_free(self);
 }
 
-static void leave(hr_rack *rack)
+static void leave(hr_batch_pool *pool)
 {
-    pthread_mutex_lock(&rack->lock);
-    bool last = --rack->users == 0;
-    pthread_mutex_unlock(&rack->lock);
+    pthread_mutex_lock(&pool->lock);
+    bool last = --pool->users == 0;
+    pthread_mutex_unlock(&pool->lock);
     if (!last) return;
-    pthread_mutex_destroy(&rack->lock);
-    hr_arena_free(&rack->arena);
-    hr_free(rack);
+    pthread_mutex_destroy(&pool->lock);
+    hr_arena_free(&pool->arena);
+    hr_free(pool);
 }
 
-hr_rack *hr_rack_create(const hr_layout *layout, int64_t reserved, const hr_allocator *allocator)
+hr_batch_pool *hr_batch_pool_create(const hr_layout *layout, int64_t reserved,
+                                    const hr_allocator *allocator)
 {
-    hr_rack *rack = hr_malloc(sizeof *rack);
-    if (!rack) return NULL;
-    *rack = (hr_rack){.reserved = reserved, .allocator = allocator, .most_unused = 2, .users = 1};
-    pthread_mutex_init(&rack->lock, NULL);
-    rack->forks = hr_forks();
+    hr_batch_pool *pool = hr_malloc(sizeof *pool);
+    if (!pool) return NULL;
+    *pool =
+        (hr_batch_pool){.reserved = reserved, .allocator = allocator, .most_unused = 2, .users = 1};
+    pthread_mutex_init(&pool->lock, NULL);
+    pool->forks = hr_forks();
     size_t count = (size_t)layout->count;
-    hr_column_type *types = hr_arena_calloc(&rack->arena, count, sizeof *types);
-    rack->names = hr_arena_calloc(&rack->arena, count, sizeof *rack->names);
-    rack->layout = (hr_layout){types, layout->count};
-    bool made = types && rack->names;
+    hr_column_type *types = hr_arena_calloc(&pool->arena, count, sizeof *types);
+    pool->names = hr_arena_calloc(&pool->arena, count, sizeof *pool->names);
+    pool->layout = (hr_layout){types, layout->count};
+    bool made = types && pool->names;
     for (size_t c = 0; made && c < count; c++) {
         types[c] = layout->types[c];
-        rack->names[c] = types[c].field.name = hr_arena_strdup(&rack->arena, types[c].field.name);
-        made = rack->names[c] != NULL;
+        pool->names[c] = types[c].field.name = hr_arena_strdup(&pool->arena, types[c].field.name);
+        made = pool->names[c] != NULL;
     }
-    if (made) return rack;
-    leave(rack);
+    if (made) return pool;
+    leave(pool);
     return NULL;
 }
 
-void hr_rack_close(hr_rack *rack)
+void hr_batch_pool_close(hr_batch_pool *pool)
 {
-    if (!rack) return;
-    pthread_mutex_lock(&rack->lock);
-    hr_tray *unused = rack->unused;
-    rack->unused = NULL;
-    rack->most_unused = rack->most_in_all = 0;
-    pthread_mutex_unlock(&rack->lock);
+    if (!pool) return;
+    pthread_mutex_lock(&pool->lock);
+    hr_host_batch *unused = pool->unused;
+    pool->unused = NULL;
+    pool->most_unused = pool->most_in_all = 0;
+    pthread_mutex_unlock(&pool->lock);
     while (unused) {
-        hr_tray *next = unused->next;
-        free_tray(unused);
+        hr_host_batch *next = unused->next;
+        free_batch(unused);
         unused = next;
     }
-    leave(rack);
+    leave(pool);
 }
 
-const hr_layout *hr_rack_layout(const hr_rack *rack)
+const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool)
 {
-    return &rack->layout;
+    return &pool->layout;
 }
 
-void hr_rack_keep(hr_rack *rack, int64_t most, int64_t in_all)
+void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all)
 {
-    pthread_mutex_lock(&rack->lock);
-    /* Uploads hand trays back two at a time, and freeing page-locked memory stalls the GPU. */
-    rack->most_unused = most + (rack->allocator ? 2 : 0);
-    rack->most_in_all = in_all;
-    pthread_mutex_unlock(&rack->lock);
+    pthread_mutex_lock(&pool->lock);
+    /* Uploads hand batches back two at a time, and freeing page-locked memory stalls the GPU. */
+    pool->most_unused = most + (pool->allocator ? 2 : 0);
+    pool->most_in_all = in_all;
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static void put_back(hr_batch *batch)
 {
-    hr_tray *tray = (hr_tray *)batch;
-    hr_rack *rack = tray->rack;
-    if (rack->forks != hr_forks()) return;
-    pthread_mutex_lock(&rack->lock);
-    int64_t in_all = rack->users - 1 + rack->unused_count;
-    bool keep = rack->unused_count < rack->most_unused ||
-                (rack->most_in_all && in_all <= rack->most_in_all);
+    hr_host_batch *self = (hr_host_batch *)batch;
+    hr_batch_pool *pool = self->pool;
+    if (pool->forks != hr_forks()) return;
+    pthread_mutex_lock(&pool->lock);
+    int64_t in_all = pool->users - 1 + pool->unused_count;
+    bool keep = pool->unused_count < pool->most_unused ||
+                (pool->most_in_all && in_all <= pool->most_in_all);
     if (keep) {
-        tray->next = rack->unused;
-        rack->unused = tray;
-        rack->unused_count++;
-        rack->users--;
+        self->next = pool->unused;
+        pool->unused = self;
+        pool->unused_count++;
+        pool->users--;
     }
-    pthread_mutex_unlock(&rack->lock);
+    pthread_mutex_unlock(&pool->lock);
     if (keep) return;
-    free_tray(tray);
-    leave(rack);
+    free_batch(self);
+    leave(pool);
 }
 
-static hr_tray *make_tray(hr_rack *rack)
+static hr_host_batch *make_batch(hr_batch_pool *pool)
 {
-    hr_tray *tray = hr_calloc(1, sizeof *tray);
-    if (!tray) return NULL;
-    size_t count = (size_t)rack->layout.count;
-    tray->rack = rack;
-    tray->batch.field_count = rack->layout.count;
-    tray->batch.names = rack->names;
-    tray->batch.destroy = put_back;
-    tray->batch.tensors = hr_calloc(count, sizeof *tray->batch.tensors);
-    tray->padded = hr_calloc(count, sizeof *tray->padded);
-    if (tray->batch.tensors && tray->padded &&
-        hr_rows_init(&tray->rows, &rack->layout, rack->allocator) &&
-        hr_rows_reserve(&tray->rows, rack->reserved))
-        return tray;
-    free_tray(tray);
+    hr_host_batch *self = hr_calloc(1, sizeof *self);
+    if (!self) return NULL;
+    size_t count = (size_t)pool->layout.count;
+    self->pool = pool;
+    self->batch.field_count = pool->layout.count;
+    self->batch.names = pool->names;
+    self->batch.destroy = put_back;
+    self->batch.tensors = hr_calloc(count, sizeof *self->batch.tensors);
+    self->padded = hr_calloc(count, sizeof *self->padded);
+    if (self->batch.tensors && self->padded &&
+        hr_rows_init(&self->rows, &pool->layout, pool->allocator) &&
+        hr_rows_reserve(&self->rows, pool->reserved))
+        return self;
+    free_batch(self);
     return NULL;
 }
 
-static hr_tray *take_unused(hr_rack *rack, int seat)
+static hr_host_batch *take_unused(hr_batch_pool *pool, int seat)
 {
-    pthread_mutex_lock(&rack->lock);
-    hr_tray **link = &rack->unused;
+    pthread_mutex_lock(&pool->lock);
+    hr_host_batch **link = &pool->unused;
     while (*link && (*link)->seat != seat) link = &(*link)->next;
-    if (!*link) link = &rack->unused;
-    hr_tray *tray = *link;
-    if (tray) {
-        *link = tray->next;
-        rack->unused_count--;
+    if (!*link) link = &pool->unused;
+    hr_host_batch *self = *link;
+    if (self) {
+        *link = self->next;
+        pool->unused_count--;
     }
-    rack->users++;
-    pthread_mutex_unlock(&rack->lock);
-    return tray;
+    pool->users++;
+    pthread_mutex_unlock(&pool->lock);
+    return self;
 }
 
-hr_tray *hr_rack_take(hr_rack *rack, int seat)
+hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
 {
-    hr_tray *tray = take_unused(rack, seat);
-    if (!tray && !(tray = make_tray(rack))) {
-        leave(rack);
+    hr_host_batch *self = take_unused(pool, seat);
+    if (!self && !(self = make_batch(pool))) {
+        leave(pool);
         return NULL;
     }
-    hr_rows_clear(&tray->rows);
-    atomic_store_explicit(&tray->batch.references, 1, memory_order_relaxed);
-    tray->seat = seat;
-    return tray;
+    hr_rows_clear(&self->rows);
+    atomic_store_explicit(&self->batch.references, 1, memory_order_relaxed);
+    self->seat = seat;
+    return self;
 }
 
 static void fill_elements(uint8_t *to, size_t size, const uint8_t *element, size_t element_size)
@@ -212,23 +214,23 @@ static void describe(hr_tensor *tensor, const hr_column *column, const hr_column
                                           HR_BUF_COUNT(column->lod[level], int64_t)};
 }
 
-bool hr_tray_serve(hr_tray *tray)
+bool hr_host_batch_set_tensors(hr_host_batch *self)
 {
-    tray->batch.size = tray->rows.count;
-    for (int c = 0; c < tray->batch.field_count; c++) {
-        const hr_column_type *type = &tray->rack->layout.types[c];
-        hr_tensor *tensor = &tray->batch.tensors[c];
-        describe(tensor, &tray->rows.columns[c], type, tray->rows.count);
-        tray->padded[c].allocator = tray->rack->allocator;
-        if (type->padded && !pad(tensor, type, &tray->padded[c])) return false;
+    self->batch.size = self->rows.count;
+    for (int c = 0; c < self->batch.field_count; c++) {
+        const hr_column_type *type = &self->pool->layout.types[c];
+        hr_tensor *tensor = &self->batch.tensors[c];
+        describe(tensor, &self->rows.columns[c], type, self->rows.count);
+        self->padded[c].allocator = self->pool->allocator;
+        if (type->padded && !pad(tensor, type, &self->padded[c])) return false;
     }
     return true;
 }
 
-size_t hr_tray_bytes(const hr_tray *tray)
+size_t hr_host_batch_bytes(const hr_host_batch *self)
 {
     size_t bytes = 0;
-    for (int c = 0; c < tray->batch.field_count; c++)
-        bytes += tray->rows.columns[c].values.rows.capacity + tray->padded[c].capacity;
+    for (int c = 0; c < self->batch.field_count; c++)
+        bytes += self->rows.columns[c].values.rows.capacity + self->padded[c].capacity;
     return bytes;
 }

@@ -1,44 +1,45 @@
-/* Batches that are made of rows, and the rack from which they are used again. */
+/* Batches that are made of rows, and the pool from which they are used again. */
 #pragma once
 
 #include "core/tensor/batch.h"
 #include "queues/batch/rows.h"
 
-/* It lives until it is closed and all of its trays are back. Any thread may use it. */
-typedef struct hr_rack hr_rack;
+/* It lives until it is closed and all of its batches are back. Any thread may use it. */
+typedef struct hr_batch_pool hr_batch_pool;
 
-typedef struct hr_tray hr_tray;
-struct hr_tray {
-    hr_batch batch; /* whose references are the tray's */
+typedef struct hr_host_batch hr_host_batch;
+struct hr_host_batch {
+    hr_batch batch; /* whose references are the batch's */
     hr_rows rows;
     hr_buf *padded; /* by column */
-    hr_rack *rack;
-    hr_tray *next;
+    hr_batch_pool *pool;
+    hr_host_batch *next;
     int seat; /* that filled it last, and may still have it in cache */
 };
 
-/* Copies the layout. Each tray has room for `reserved` rows. NULL when out of memory. */
-hr_rack *hr_rack_create(const hr_layout *layout, int64_t reserved, const hr_allocator *allocator);
-void hr_rack_close(hr_rack *rack);
-const hr_layout *hr_rack_layout(const hr_rack *rack);
-/* A tray that comes back while `most` lie unused is freed, unless there are no more than `in_all`.
+/* Copies the layout. Each batch has room for `reserved` rows. NULL when out of memory. */
+hr_batch_pool *hr_batch_pool_create(const hr_layout *layout, int64_t reserved,
+                                    const hr_allocator *allocator);
+void hr_batch_pool_close(hr_batch_pool *pool);
+const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool);
+/* A batch that comes back while `most` lie unused is freed, unless there are no more than `in_all`.
  */
-void hr_rack_keep(hr_rack *rack, int64_t most, int64_t in_all);
+void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all);
 
-/* An empty tray with one reference. NULL when out of memory. */
-hr_tray *hr_rack_take(hr_rack *rack, int seat);
+/* An empty batch with one reference. NULL when out of memory. */
+hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat);
 /* Makes its rows the batch's tensors. False when out of memory. */
-bool hr_tray_serve(hr_tray *tray);
-size_t hr_tray_bytes(const hr_tray *tray);
+bool hr_host_batch_set_tensors(hr_host_batch *self);
+size_t hr_host_batch_bytes(const hr_host_batch *self);
 
-static inline hr_tray *hr_tray_retain(hr_tray *tray)
+static inline hr_host_batch *hr_host_batch_retain(hr_host_batch *self)
 {
-    hr_batch_retain(&tray->batch);
-    return tray;
+    hr_batch_retain(&self->batch);
+    return self;
 }
 
 /* Accepts NULL. */
-static inline void hr_tray_release(hr_tray *tray)
+static inline void hr_host_batch_release(hr_host_batch *self)
 {
-    if (tray) hr_batch_release(&tray->batch);
+    if (self) hr_batch_release(&self->batch);
 }

@@ -20,7 +20,8 @@ hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type
 /* Adds part of a document to the last window. With NULL `tokens`, padding. */
 static bool add_piece(hr_batcher *batcher, const uint8_t *tokens, int64_t count)
 {
-    if (!batcher->filling && !(batcher->filling = hr_rack_take(batcher->rack, -1))) return false;
+    if (!batcher->filling && !(batcher->filling = hr_batch_pool_take(batcher->batch_pool, -1)))
+        return false;
     hr_rows *rows = &batcher->filling->rows;
     size_t size = (size_t)count * batcher->bucket.layout->types->bytes;
     uint8_t *to = hr_buf_extend(&rows->columns[TOKENS].values.rows, size);
@@ -50,9 +51,9 @@ static bool add_piece(hr_batcher *batcher, const uint8_t *tokens, int64_t count)
 
 static bool deliver(hr_batcher *batcher, hr_position after)
 {
-    hr_tray *tray = batcher->filling;
+    hr_host_batch *host_batch = batcher->filling;
     batcher->filling = NULL;
-    return hr_batcher_deliver(batcher, tray, tray->rows.count, after);
+    return hr_batcher_deliver(batcher, host_batch, host_batch->rows.count, after);
 }
 
 static bool add_document(hr_batcher *batcher, const hr_segment *segment, int64_t row)
@@ -96,9 +97,9 @@ static bool fill_up(hr_batcher *batcher)
 {
     for (int64_t row = 0; row < batcher->batching->batch_size; row++)
         if (!add_piece(batcher, NULL, batcher->batching->pack_length)) return false;
-    hr_tray *tray = batcher->filling;
+    hr_host_batch *host_batch = batcher->filling;
     batcher->filling = NULL;
-    return hr_batcher_deliver(batcher, tray, 0, batcher->reached);
+    return hr_batcher_deliver(batcher, host_batch, 0, batcher->reached);
 }
 
 const hr_grouping hr_packing = {add, flush, fill_up};

@@ -9,12 +9,12 @@ typedef struct user {
     hr_event *done;
 } user;
 
-struct hr_shelf {
+struct hr_device_batch_pool {
     hr_device *device;
     int least;
     pthread_mutex_t lock; /* also of each batch's owners and users */
     hr_device_batch *oldest, *newest;
-    int batches; /* in being, on the shelf or off it */
+    int batches; /* in being, on the pool or off it */
     bool closed;
 };
 
@@ -23,20 +23,20 @@ static user *users_of(hr_device_batch *self)
     return HR_BUF_ITEMS(self->users, user);
 }
 
-/* Unlocks the shelf, and frees it if nothing needs it any more. */
-static void unlock_or_free(hr_shelf *shelf)
+/* Unlocks the pool, and frees it if nothing needs it any more. */
+static void unlock_or_free(hr_device_batch_pool *pool)
 {
-    bool unused = shelf->closed && !shelf->batches;
-    pthread_mutex_unlock(&shelf->lock);
+    bool unused = pool->closed && !pool->batches;
+    pthread_mutex_unlock(&pool->lock);
     if (!unused) return;
-    pthread_mutex_destroy(&shelf->lock);
-    hr_free(shelf);
+    pthread_mutex_destroy(&pool->lock);
+    hr_free(pool);
 }
 
 static void free_batch(hr_device_batch *self)
 {
-    hr_shelf *shelf = self->shelf;
-    hr_device *device = shelf->device;
+    hr_device_batch_pool *pool = self->pool;
+    hr_device *device = pool->device;
     for (size_t i = 0; i < HR_BUF_COUNT(self->users, user); i++) {
         (void)hr_host_wait(device, users_of(self)[i].done, NULL); /* fails only if work has ended */
         device->ops->event_free(device, users_of(self)[i].done);
@@ -48,22 +48,22 @@ static void free_batch(hr_device_batch *self)
     hr_buf_free(&self->users);
     hr_arena_free(&self->arena);
     hr_free(self);
-    pthread_mutex_lock(&shelf->lock);
-    shelf->batches--;
-    unlock_or_free(shelf);
+    pthread_mutex_lock(&pool->lock);
+    pool->batches--;
+    unlock_or_free(pool);
 }
 
 void hr_device_batch_done(hr_device_batch *self)
 {
-    hr_shelf *shelf = self->shelf;
-    pthread_mutex_lock(&shelf->lock);
-    bool last = --self->owners == 0, closed = shelf->closed;
+    hr_device_batch_pool *pool = self->pool;
+    pthread_mutex_lock(&pool->lock);
+    bool last = --self->owners == 0, closed = pool->closed;
     if (last && !closed) {
         self->next = NULL;
-        *(shelf->oldest ? &shelf->newest->next : &shelf->oldest) = self;
-        shelf->newest = self;
+        *(pool->oldest ? &pool->newest->next : &pool->oldest) = self;
+        pool->newest = self;
     }
-    pthread_mutex_unlock(&shelf->lock);
+    pthread_mutex_unlock(&pool->lock);
     if (last && closed) free_batch(self);
 }
 
@@ -71,7 +71,7 @@ void hr_device_batch_done(hr_device_batch *self)
 static void released(hr_batch *batch)
 {
     hr_device_batch *self = (hr_device_batch *)batch;
-    hr_device *device = self->shelf->device;
+    hr_device *device = self->pool->device;
     for (size_t i = 0; i < self->user_count; i++)
         (void)device->ops->record(device, users_of(self)[i].stream, users_of(self)[i].done,
                                   &self->failure);
@@ -85,7 +85,7 @@ hr_device_batch *hr_as_device_batch(hr_batch *batch)
 
 static hr_status add_user(hr_device_batch *self, hr_device_stream *stream, hr_error *err)
 {
-    hr_device *device = self->shelf->device;
+    hr_device *device = self->pool->device;
     for (size_t i = 0; i < self->user_count; i++)
         if (users_of(self)[i].stream == stream) return HR_OK;
     if (self->user_count == HR_BUF_COUNT(self->users, user)) {
@@ -104,31 +104,31 @@ hr_status hr_batch_use_stream(hr_batch *batch, void *stream, hr_error *err)
     hr_device_batch *self = hr_as_device_batch(batch);
     if (!self) return HR_OK;
     hr_status status = HR_OK;
-    if (self->memory) status = hr_stream_wait(self->shelf->device, stream, self->ready, err);
+    if (self->memory) status = hr_stream_wait(self->pool->device, stream, self->ready, err);
     if (status) return status;
-    pthread_mutex_lock(&self->shelf->lock);
+    pthread_mutex_lock(&self->pool->lock);
     status = add_user(self, stream, err);
-    pthread_mutex_unlock(&self->shelf->lock);
+    pthread_mutex_unlock(&self->pool->lock);
     return status;
 }
 
-hr_shelf *hr_shelf_create(hr_device *device, int least)
+hr_device_batch_pool *hr_device_batch_pool_create(hr_device *device, int least)
 {
-    hr_shelf *shelf = hr_calloc(1, sizeof *shelf);
-    if (!shelf) return NULL;
-    shelf->device = device;
-    shelf->least = least;
-    pthread_mutex_init(&shelf->lock, NULL);
-    return shelf;
+    hr_device_batch_pool *pool = hr_calloc(1, sizeof *pool);
+    if (!pool) return NULL;
+    pool->device = device;
+    pool->least = least;
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
 }
 
-void hr_shelf_close(hr_shelf *shelf)
+void hr_device_batch_pool_close(hr_device_batch_pool *pool)
 {
-    if (!shelf) return;
-    pthread_mutex_lock(&shelf->lock);
-    hr_device_batch *idle = shelf->oldest;
-    shelf->closed = true;
-    unlock_or_free(shelf);
+    if (!pool) return;
+    pthread_mutex_lock(&pool->lock);
+    hr_device_batch *idle = pool->oldest;
+    pool->closed = true;
+    unlock_or_free(pool);
     while (idle) {
         hr_device_batch *next = idle->next;
         free_batch(idle);
@@ -136,18 +136,18 @@ void hr_shelf_close(hr_shelf *shelf)
     }
 }
 
-static hr_status create_batch(hr_shelf *shelf, size_t capacity, hr_device_batch **created,
-                              hr_error *err)
+static hr_status create_batch(hr_device_batch_pool *pool, size_t capacity,
+                              hr_device_batch **created, hr_error *err)
 {
-    hr_device *device = shelf->device;
+    hr_device *device = pool->device;
     hr_device_batch *self = hr_calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
-    self->shelf = shelf;
+    self->pool = pool;
     self->capacity = capacity;
     self->side.allocator = &device->pinned;
-    pthread_mutex_lock(&shelf->lock);
-    shelf->batches++;
-    pthread_mutex_unlock(&shelf->lock);
+    pthread_mutex_lock(&pool->lock);
+    pool->batches++;
+    pthread_mutex_unlock(&pool->lock);
 
     void *memory = NULL;
     hr_status status = device->ops->event_create(device, &self->ready, err);
@@ -162,19 +162,19 @@ static hr_status create_batch(hr_shelf *shelf, size_t capacity, hr_device_batch 
 }
 
 /* The batch released first, whose users are the likeliest to have finished. */
-static hr_device_batch *take_oldest(hr_shelf *shelf)
+static hr_device_batch *take_oldest(hr_device_batch_pool *pool)
 {
-    pthread_mutex_lock(&shelf->lock);
-    hr_device_batch *oldest = shelf->batches >= shelf->least ? shelf->oldest : NULL;
-    if (oldest) shelf->oldest = oldest->next;
-    pthread_mutex_unlock(&shelf->lock);
+    pthread_mutex_lock(&pool->lock);
+    hr_device_batch *oldest = pool->batches >= pool->least ? pool->oldest : NULL;
+    if (oldest) pool->oldest = oldest->next;
+    pthread_mutex_unlock(&pool->lock);
     return oldest;
 }
 
 /* Whoever writes next waits for the last users: a stream for device memory, else the host. */
 static hr_status reclaim(hr_device_batch *self, hr_device_stream *writer, hr_error *err)
 {
-    hr_device *device = self->shelf->device;
+    hr_device *device = self->pool->device;
     if (self->failure.status) return hr_error_copy(err, &self->failure);
     for (size_t i = 0; i < self->user_count; i++) {
         hr_event *done = users_of(self)[i].done;
@@ -190,17 +190,18 @@ static hr_status reclaim(hr_device_batch *self, hr_device_stream *writer, hr_err
     return HR_OK;
 }
 
-hr_status hr_shelf_take(hr_shelf *shelf, size_t size, hr_device_stream *writer,
-                        hr_device_batch **taken, hr_error *err)
+hr_status hr_device_batch_pool_take(hr_device_batch_pool *pool, size_t size,
+                                    hr_device_stream *writer, hr_device_batch **taken,
+                                    hr_error *err)
 {
-    hr_device_batch *self = take_oldest(shelf);
+    hr_device_batch *self = take_oldest(pool);
     hr_status status = self ? reclaim(self, writer, err) : HR_OK;
     if (self && (status || self->capacity < size)) {
         free_batch(self);
         self = NULL;
         size += size / 4; /* sizes vary, and freeing stalls the device */
     }
-    if (!status && !self) status = create_batch(shelf, size, &self, err);
+    if (!status && !self) status = create_batch(pool, size, &self, err);
     if (status) return status;
     self->batch = (hr_batch){.references = 1, .destroy = released};
     self->owners = 2;

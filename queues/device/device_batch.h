@@ -1,4 +1,4 @@
-/* Batches that streams work on, and the shelf from which they are used again. */
+/* Batches that streams work on, and the pool from which they are used again. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -7,7 +7,7 @@
 #include "core/tensor/batch.h"
 
 /* It lives until it is closed and all of its batches are back. */
-typedef struct hr_shelf hr_shelf;
+typedef struct hr_device_batch_pool hr_device_batch_pool;
 
 typedef struct hr_device_batch hr_device_batch;
 struct hr_device_batch {
@@ -20,7 +20,7 @@ struct hr_device_batch {
     hr_event *ready;  /* follows the upload */
     int64_t times[3]; /* for the trace: the upload's start and end, and the expansion's end */
 
-    hr_shelf *shelf;
+    hr_device_batch_pool *pool;
     hr_device_batch *next;
     size_t capacity;
     int owners;        /* its maker, and the holders of `batch` as one */
@@ -30,13 +30,14 @@ struct hr_device_batch {
 };
 
 /* Batches are not used again until there are `least` of them. NULL when out of memory. */
-hr_shelf *hr_shelf_create(hr_device *device, int least);
-void hr_shelf_close(hr_shelf *shelf);
+hr_device_batch_pool *hr_device_batch_pool_create(hr_device *device, int least);
+void hr_device_batch_pool_close(hr_device_batch_pool *pool);
 
 /* An empty batch with one reference, and `size` bytes of the device that work queued on `writer`
  * may overwrite. With a size of 0 it stays on the host. One thread at a time may take. */
-hr_status hr_shelf_take(hr_shelf *shelf, size_t size, hr_device_stream *writer,
-                        hr_device_batch **taken, hr_error *err);
+hr_status hr_device_batch_pool_take(hr_device_batch_pool *pool, size_t size,
+                                    hr_device_stream *writer, hr_device_batch **taken,
+                                    hr_error *err);
 /* The maker's work on a batch has run. It goes back once `batch` is released too. */
 void hr_device_batch_done(hr_device_batch *batch);
 

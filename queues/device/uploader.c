@@ -13,7 +13,7 @@ struct hr_uploader {
     const hr_double_buffer_options *options;
     hr_device *device;
     hr_device_stream *stream;
-    hr_shelf *shelf;
+    hr_device_batch_pool *pool;
     hr_device_batch *in_flight[2]; /* oldest first */
     int in_flight_count;
 };
@@ -175,7 +175,7 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
     bool stays = self->options->stay_on_host;
     layout planned = stays ? (layout){0} : plan(host, self->options->expansion);
     hr_device_batch *made;
-    if ((status = hr_shelf_take(self->shelf, planned.total, self->stream, &made, err))) {
+    if ((status = hr_device_batch_pool_take(self->pool, planned.total, self->stream, &made, err))) {
         hr_batch_release(host);
         return status;
     }
@@ -223,8 +223,8 @@ hr_status hr_uploader_open(const hr_double_buffer_options *options, hr_uploader 
     if (!self) return hr_no_memory(err);
     self->options = options;
     self->device = options->device;
-    self->shelf = hr_shelf_create(self->device, options->depth + 1);
-    hr_status status = self->shelf ? HR_OK : hr_no_memory(err);
+    self->pool = hr_device_batch_pool_create(self->device, options->depth + 1);
+    hr_status status = self->pool ? HR_OK : hr_no_memory(err);
     if (!status) status = self->device->ops->stream_create(self->device, &self->stream, err);
     if (status)
         hr_uploader_close(self);
@@ -237,7 +237,7 @@ void hr_uploader_close(hr_uploader *self)
 {
     if (!self) return;
     hr_uploader_settle(self, false);
-    hr_shelf_close(self->shelf);
+    hr_device_batch_pool_close(self->pool);
     self->device->ops->stream_free(self->device, self->stream);
     hr_free(self);
 }

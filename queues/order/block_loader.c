@@ -6,18 +6,18 @@
 #define JOB_BYTES (256 << 10)
 #define MOST_BLOCKS_PER_JOB 64
 /* Users' streams depend on these two. */
-#define MOST_LANES 64
+#define MOST_OPEN_STREAMS 64
 #define UNSHUFFLED_BLOCK_RECORDS 4096
 
-/* Streams are read several at once, each lane giving a block in turn. */
-typedef struct lane {
+/* Streams are read several at once, each open one giving a block in turn. */
+typedef struct open_stream {
     hr_pass pass;
     int64_t next;    /* its next stream's place in the epoch's order */
     uint64_t holder; /* one more than the first load of the job that has it, or 0 */
     bool exhausted;
-} lane;
+} open_stream;
 
-struct hr_loader {
+struct hr_block_loader {
     const hr_selection *selection;
     int64_t parts;         /* of all ranks */
     int64_t block_records; /* of the blocks into which an addressable source is cut */
@@ -32,9 +32,9 @@ struct hr_loader {
     /* Of the next load. */
     int64_t epoch, turn;
     hr_permutation order;
-    hr_spot from, to;
-    lane lanes[MOST_LANES];
-    int lane_count; /* 0 unless the source has streams */
+    hr_block_row from, to;
+    open_stream streams[MOST_OPEN_STREAMS];
+    int stream_count; /* 0 unless the source has streams */
     int jobs;
 
     hr_buf spare; /* of hr_block * */
@@ -47,9 +47,10 @@ static bool is_fetched(const hr_selection *selection)
     return selection->lane_bytes && selection->source->access != HR_ADDRESSABLE;
 }
 
-hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t memory_limit)
+hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats,
+                                        int64_t memory_limit)
 {
-    hr_loader *loader = hr_calloc(1, sizeof *loader);
+    hr_block_loader *loader = hr_calloc(1, sizeof *loader);
     if (!loader) return NULL;
     const hr_source *source = selection->source;
     hr_slabs_init(&loader->slabs);
@@ -62,10 +63,10 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
         loader->parts = (source->count + loader->block_records - 1) / loader->block_records;
     }
     if (source->access == HR_STREAMS)
-        loader->lane_count =
-            selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_LANES) : 1;
+        loader->stream_count =
+            selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_OPEN_STREAMS) : 1;
     if (source->most_lanes)
-        loader->lane_count = (int)HR_MIN(loader->lane_count, source->most_lanes);
+        loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_lanes);
     loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
     if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
     if (is_fetched(selection)) loader->ahead_bytes = selection->lane_bytes;
@@ -75,12 +76,12 @@ hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t me
 }
 
 /* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
-static bool uses_slabs(const hr_loader *loader)
+static bool uses_slabs(const hr_block_loader *loader)
 {
     return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
 }
 
-void hr_loader_recycle(hr_loader *loader, hr_block *block)
+void hr_block_loader_recycle(hr_block_loader *loader, hr_block *block)
 {
     if (block && atomic_load(&block->references) == 1) {
         hr_block_clear(block);
@@ -90,20 +91,20 @@ void hr_loader_recycle(hr_loader *loader, hr_block *block)
     hr_block_release(block);
 }
 
-static hr_block *take_spare(hr_loader *loader)
+static hr_block *take_spare(hr_block_loader *loader)
 {
     if (!loader->spare.size) return NULL;
     loader->spare.size -= sizeof(hr_block *);
     return HR_BUF_ITEMS(loader->spare, hr_block *)[HR_BUF_COUNT(loader->spare, hr_block *)];
 }
 
-static int64_t part_at(const hr_loader *loader, const hr_permutation *order, int64_t place)
+static int64_t part_at(const hr_block_loader *loader, const hr_permutation *order, int64_t place)
 {
     return loader->selection->shuffle ? hr_permute(order, place) : place;
 }
 
-static hr_spot walk(const hr_loader *loader, const hr_permutation *order, hr_spot at,
-                    int64_t records)
+static hr_block_row walk(const hr_block_loader *loader, const hr_permutation *order,
+                         hr_block_row at, int64_t records)
 {
     const int64_t *first = loader->selection->source->first_index;
     for (at.row += records; at.turn < loader->parts; at.turn++) {
@@ -114,49 +115,49 @@ static hr_spot walk(const hr_loader *loader, const hr_permutation *order, hr_spo
     return at;
 }
 
-static hr_spot range_start(const hr_loader *loader, const hr_permutation *order)
+static hr_block_row range_start(const hr_block_loader *loader, const hr_permutation *order)
 {
-    const hr_share *share = &loader->selection->share;
+    const hr_shard *shard = &loader->selection->shard;
     int64_t count = loader->selection->source->count;
-    return walk(loader, order, (hr_spot){0},
-                count / share->ranks * share->rank + HR_MIN(count % share->ranks, share->rank));
+    return walk(loader, order, (hr_block_row){0},
+                count / shard->ranks * shard->rank + HR_MIN(count % shard->ranks, shard->rank));
 }
 
-hr_spot hr_loader_find(const hr_loader *loader, int64_t epoch, int64_t record)
+hr_block_row hr_block_loader_find(const hr_block_loader *loader, int64_t epoch, int64_t record)
 {
     hr_permutation order = hr_block_order(loader->selection, epoch, loader->parts);
-    hr_spot from = range_start(loader, &order), found = walk(loader, &order, from, record);
+    hr_block_row from = range_start(loader, &order), found = walk(loader, &order, from, record);
     if (found.turn == from.turn) found.row -= from.row;
     return found;
 }
 
-static void begin_epoch(hr_loader *loader, int64_t epoch, int64_t turn)
+static void begin_epoch(hr_block_loader *loader, int64_t epoch, int64_t turn)
 {
-    const hr_share *share = &loader->selection->share;
+    const hr_shard *shard = &loader->selection->shard;
     loader->epoch = epoch;
     loader->order = hr_block_order(loader->selection, epoch, loader->parts);
-    loader->to = (hr_spot){loader->parts, 0};
-    if (share->by == HR_SHARE_RANGE) {
+    loader->to = (hr_block_row){loader->parts, 0};
+    if (shard->by == HR_SHARD_RANGE) {
         loader->from = range_start(loader, &loader->order);
         loader->to = walk(loader, &loader->order, loader->from,
-                          hr_dealt(loader->selection->source->count, share->rank, share->ranks));
+                          hr_dealt(loader->selection->source->count, shard->rank, shard->ranks));
     }
     /* Streams get to a turn only by reading all before it. */
-    loader->turn = loader->lane_count ? 0 : HR_MAX(turn, loader->from.turn);
-    for (int i = 0; i < loader->lane_count; i++) {
-        hr_pass_close(&loader->lanes[i].pass);
-        loader->lanes[i] = (lane){.next = i};
+    loader->turn = loader->stream_count ? 0 : HR_MAX(turn, loader->from.turn);
+    for (int i = 0; i < loader->stream_count; i++) {
+        hr_pass_close(&loader->streams[i].pass);
+        loader->streams[i] = (open_stream){.next = i};
     }
 }
 
-static void drop_head(hr_loader *loader)
+static void drop_head(hr_block_loader *loader)
 {
     hr_load *load = &loader->ring[loader->head++ % RING];
-    hr_loader_recycle(loader, load->block);
+    hr_block_loader_recycle(loader, load->block);
     hr_free(load->error);
 }
 
-void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn)
+void hr_block_loader_seek(hr_block_loader *loader, int64_t epoch, int64_t turn)
 {
     while (loader->head != loader->tail) drop_head(loader);
     loader->wanted_epoch = epoch;
@@ -164,44 +165,44 @@ void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn)
     begin_epoch(loader, epoch, turn);
 }
 
-void hr_loader_free(hr_loader *loader)
+void hr_block_loader_free(hr_block_loader *loader)
 {
     if (!loader) return;
     while (loader->head != loader->tail) drop_head(loader);
-    for (int i = 0; i < loader->lane_count; i++) hr_pass_close(&loader->lanes[i].pass);
+    for (int i = 0; i < loader->stream_count; i++) hr_pass_close(&loader->streams[i].pass);
     while (loader->spare.size) hr_block_release(take_spare(loader));
     hr_buf_free(&loader->spare);
     hr_slabs_free(&loader->slabs);
     hr_free(loader);
 }
 
-void hr_loader_skip_epoch(hr_loader *loader)
+void hr_block_loader_skip_epoch(hr_block_loader *loader)
 {
     loader->wanted_epoch++;
     loader->wanted_turn = 0;
 }
 
-static lane *lane_of(hr_loader *loader, int64_t turn)
+static open_stream *stream_of(hr_block_loader *loader, int64_t turn)
 {
-    return &loader->lanes[turn % loader->lane_count];
+    return &loader->streams[turn % loader->stream_count];
 }
 
-/* Passes over the turns of exhausted lanes. False if the epoch has no turn left. */
-static bool find_turn(hr_loader *loader)
+/* Passes over the turns of exhausted streams. False if the epoch has no turn left. */
+static bool find_turn(hr_block_loader *loader)
 {
-    if (!loader->lane_count) return loader->turn < loader->to.turn + (loader->to.row > 0);
-    for (int passed = 0; passed < loader->lane_count; passed++, loader->turn++) {
-        const lane *next = lane_of(loader, loader->turn);
+    if (!loader->stream_count) return loader->turn < loader->to.turn + (loader->to.row > 0);
+    for (int passed = 0; passed < loader->stream_count; passed++, loader->turn++) {
+        const open_stream *next = stream_of(loader, loader->turn);
         if (next->holder || !next->exhausted) return true;
     }
     return false;
 }
 
 /* Moves on to the next epoch where that is due. False if no block can be loaded for now. */
-static bool settle(hr_loader *loader)
+static bool settle(hr_block_loader *loader)
 {
     if (loader->epoch < loader->wanted_epoch) {
-        if (loader->lane_count && loader->jobs) return false;
+        if (loader->stream_count && loader->jobs) return false;
         begin_epoch(loader, loader->wanted_epoch, 0);
     }
     while (loader->epoch <= loader->wanted_epoch + 1 && loader->tail - loader->head < RING) {
@@ -213,23 +214,23 @@ static bool settle(hr_loader *loader)
     return false;
 }
 
-bool hr_loader_has_job(hr_loader *loader)
+bool hr_block_loader_has_job(hr_block_loader *loader)
 {
     int64_t ahead = (int64_t)(loader->tail - loader->head);
     if (ahead >= loader->least_ahead && ahead * loader->mean_weight >= loader->ahead_bytes)
         return false;
-    return settle(loader) && !(loader->lane_count && lane_of(loader, loader->turn)->holder);
+    return settle(loader) && !(loader->stream_count && stream_of(loader, loader->turn)->holder);
 }
 
-hr_load_job hr_loader_claim(hr_loader *loader)
+hr_load_job hr_block_loader_claim(hr_block_loader *loader)
 {
     hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0,
                        loader->from, loader->to};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
     wanted = is_fetched(loader->selection) ? 1 : HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
     for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
-        if (loader->lane_count) {
-            lane *next = lane_of(loader, loader->turn);
+        if (loader->stream_count) {
+            open_stream *next = stream_of(loader, loader->turn);
             if (next->holder && next->holder != job.first + 1) break;
             next->holder = job.first + 1;
         }
@@ -242,18 +243,18 @@ hr_load_job hr_loader_claim(hr_loader *loader)
     return job;
 }
 
-static hr_status load_from_lane(hr_loader *loader, const hr_load_job *job, lane *from,
-                                hr_block *block, hr_error *err)
+static hr_status load_from_stream(hr_block_loader *loader, const hr_load_job *job,
+                                  open_stream *from, hr_block *block, hr_error *err)
 {
     hr_status rc = HR_END;
     while (rc == HR_END) {
         if (!from->pass.source) {
-            const hr_share *share = &loader->selection->share;
+            const hr_shard *shard = &loader->selection->shard;
             int64_t place =
-                share->by == HR_SHARE_FILES ? from->next * share->ranks + share->rank : from->next;
+                shard->by == HR_SHARD_FILES ? from->next * shard->ranks + shard->rank : from->next;
             if ((from->exhausted = place >= loader->parts)) return HR_OK;
             int64_t part = part_at(loader, &job->order, place);
-            from->next += loader->lane_count;
+            from->next += loader->stream_count;
             if ((rc = hr_pass_open(&from->pass, loader->selection->source, part, err))) break;
         }
         if ((rc = hr_pass_next(&from->pass, block, err))) hr_pass_close(&from->pass);
@@ -261,7 +262,8 @@ static hr_status load_from_lane(hr_loader *loader, const hr_load_job *job, lane 
     return rc;
 }
 
-static hr_status list_records(const hr_loader *loader, int64_t part, hr_block *block, hr_error *err)
+static hr_status list_records(const hr_block_loader *loader, int64_t part, hr_block *block,
+                              hr_error *err)
 {
     int64_t first = part * loader->block_records;
     int64_t count = HR_MIN(loader->block_records, loader->selection->source->count - first);
@@ -287,14 +289,14 @@ static int64_t weigh_and_split(hr_block *block, const hr_split *split)
     return weight;
 }
 
-static void keep_share(const hr_share *share, const hr_load_job *job, const hr_load *load)
+static void keep_shard(const hr_shard *shard, const hr_load_job *job, const hr_load *load)
 {
     hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
     int64_t row = 0, end = (int64_t)hr_block_count(load->block), step = 1;
-    if (share->by == HR_SHARE_RECORDS) {
-        step = share->ranks;
-        row = (share->rank + load->turn) % step;
-    } else if (share->by == HR_SHARE_RANGE) {
+    if (shard->by == HR_SHARD_RECORDS) {
+        step = shard->ranks;
+        row = (shard->rank + load->turn) % step;
+    } else if (shard->by == HR_SHARD_RANGE) {
         if (load->turn == job->from.turn) row = job->from.row;
         if (load->turn == job->to.turn) end = job->to.row;
     } else {
@@ -305,25 +307,26 @@ static void keep_share(const hr_share *share, const hr_load_job *job, const hr_l
     load->block->records.size = kept * sizeof *records;
 }
 
-static hr_status load_block(hr_loader *loader, const hr_load_job *job, hr_load *load, hr_error *err)
+static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_load *load,
+                            hr_error *err)
 {
     hr_source *source = loader->selection->source;
     if (!load->block && !(load->block = hr_block_create())) return hr_no_memory(err);
     if (uses_slabs(loader)) load->block->bytes.allocator = &loader->slabs.allocator;
     hr_status rc;
     if (source->access == HR_STREAMS)
-        rc = load_from_lane(loader, job, lane_of(loader, load->turn), load->block, err);
+        rc = load_from_stream(loader, job, stream_of(loader, load->turn), load->block, err);
     else if (source->access == HR_BLOCKS)
         rc = hr_source_load(source, part_at(loader, &job->order, load->turn), load->block, err);
     else
         rc = list_records(loader, part_at(loader, &job->order, load->turn), load->block, err);
     if (rc) return rc;
     load->weight = weigh_and_split(load->block, &loader->selection->split);
-    keep_share(&loader->selection->share, job, load);
+    keep_shard(&loader->selection->shard, job, load);
     return HR_OK;
 }
 
-void hr_loader_work(hr_loader *loader, const hr_load_job *job)
+void hr_block_loader_work(hr_block_loader *loader, const hr_load_job *job)
 {
     for (uint64_t at = job->first; at != job->end; at++) {
         hr_load *load = &loader->ring[at % RING];
@@ -333,18 +336,18 @@ void hr_loader_work(hr_loader *loader, const hr_load_job *job)
     }
 }
 
-void hr_loader_finish(hr_loader *loader, const hr_load_job *job)
+void hr_block_loader_finish(hr_block_loader *loader, const hr_load_job *job)
 {
     for (uint64_t at = job->first; at != job->end; at++) {
         hr_load *load = &loader->ring[at % RING];
         load->done = true;
-        if (loader->lane_count) lane_of(loader, load->turn)->holder = 0;
+        if (loader->stream_count) stream_of(loader, load->turn)->holder = 0;
         if (load->weight) loader->mean_weight += (load->weight - loader->mean_weight) / 4;
     }
     loader->jobs--;
 }
 
-const hr_load *hr_loader_peek(hr_loader *loader)
+const hr_load *hr_block_loader_peek(hr_block_loader *loader)
 {
     for (;; drop_head(loader)) {
         if (loader->head == loader->tail) settle(loader);
@@ -356,8 +359,8 @@ const hr_load *hr_loader_peek(hr_loader *loader)
     }
 }
 
-void hr_loader_pop(hr_loader *loader)
+void hr_block_loader_pop(hr_block_loader *loader)
 {
-    if (loader->ring[loader->head % RING].status == HR_END) hr_loader_skip_epoch(loader);
+    if (loader->ring[loader->head % RING].status == HR_END) hr_block_loader_skip_epoch(loader);
     drop_head(loader);
 }

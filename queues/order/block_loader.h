@@ -1,10 +1,10 @@
 /* Loads a source's blocks ahead, in each epoch's order, and gives them out in that order.
- * The caller holds one lock around all calls but hr_loader_work(). */
+ * The caller holds one lock around all calls but hr_block_loader_work(). */
 #pragma once
 
 #include "queues/order/selection.h"
 
-typedef struct hr_loader hr_loader;
+typedef struct hr_block_loader hr_block_loader;
 
 /* A block, the end of an epoch, or a failure. */
 typedef struct hr_load {
@@ -17,34 +17,35 @@ typedef struct hr_load {
 } hr_load;
 
 /* A record's place in an epoch's order of blocks. */
-typedef struct hr_spot {
+typedef struct hr_block_row {
     int64_t turn, row;
-} hr_spot;
+} hr_block_row;
 
 typedef struct hr_load_job {
     uint64_t first, end;
     hr_permutation order;
     int64_t epoch, last_turn;
-    hr_spot from, to; /* of this rank's range */
+    hr_block_row from, to; /* of this rank's range */
 } hr_load_job;
 
 /* `selection` outlives it. NULL when out of memory. */
-hr_loader *hr_loader_create(const hr_selection *selection, int seats, int64_t memory_limit);
-void hr_loader_free(hr_loader *loader);
+hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats,
+                                        int64_t memory_limit);
+void hr_block_loader_free(hr_block_loader *loader);
 /* Drops all loads and goes on from a block's turn. No job may be running. */
-void hr_loader_seek(hr_loader *loader, int64_t epoch, int64_t turn);
+void hr_block_loader_seek(hr_block_loader *loader, int64_t epoch, int64_t turn);
 /* Where a record of this rank's range lies, with rows as the loader gives them. */
-hr_spot hr_loader_find(const hr_loader *loader, int64_t epoch, int64_t record);
+hr_block_row hr_block_loader_find(const hr_block_loader *loader, int64_t epoch, int64_t record);
 /* Drops what is left of the current epoch. */
-void hr_loader_skip_epoch(hr_loader *loader);
+void hr_block_loader_skip_epoch(hr_block_loader *loader);
 
-bool hr_loader_has_job(hr_loader *loader);
-hr_load_job hr_loader_claim(hr_loader *loader);
-void hr_loader_work(hr_loader *loader, const hr_load_job *job);
-void hr_loader_finish(hr_loader *loader, const hr_load_job *job);
+bool hr_block_loader_has_job(hr_block_loader *loader);
+hr_load_job hr_block_loader_claim(hr_block_loader *loader);
+void hr_block_loader_work(hr_block_loader *loader, const hr_load_job *job);
+void hr_block_loader_finish(hr_block_loader *loader, const hr_load_job *job);
 
 /* The next load, or NULL if it is not done yet. */
-const hr_load *hr_loader_peek(hr_loader *loader);
-void hr_loader_pop(hr_loader *loader);
+const hr_load *hr_block_loader_peek(hr_block_loader *loader);
+void hr_block_loader_pop(hr_block_loader *loader);
 /* hr_block_release(), but keeps the memory for another load. */
-void hr_loader_recycle(hr_loader *loader, hr_block *block);
+void hr_block_loader_recycle(hr_block_loader *loader, hr_block *block);

@@ -8,23 +8,23 @@ void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
     double rest = 0;
     mixture->records = 0;
     for (size_t i = mixture->count; i--;) {
-        hr_ingredient *ingredient = &mixture->ingredients[i];
+        hr_mixture_source *source = &mixture->sources[i];
         rest += weights[i];
-        ingredient->part = weights[i] > 0 ? (uint64_t)(weights[i] / rest * 0x1p63) : 0;
-        mixture->records += weights[i] > 0 ? ingredient->records : 0;
+        source->part = weights[i] > 0 ? (uint64_t)(weights[i] / rest * 0x1p63) : 0;
+        mixture->records += weights[i] > 0 ? source->records : 0;
     }
 }
 
-static uint64_t turns_before(const hr_ingredient *ingredient, uint64_t draw)
+static uint64_t turns_before(const hr_mixture_source *source, uint64_t draw)
 {
-    return (uint64_t)((__uint128_t)draw * ingredient->part >> 63);
+    return (uint64_t)((__uint128_t)draw * source->part >> 63);
 }
 
 int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
                         uint64_t *round)
 {
-    /* The last ingredient with a weight takes every draw that reaches it. */
-    const hr_ingredient *from = mixture->ingredients;
+    /* The last source with a weight takes every draw that reaches it. */
+    const hr_mixture_source *from = mixture->sources;
     for (; turns_before(from, draw + 1) == turns_before(from, draw); from++)
         draw -= turns_before(from, draw);
     uint64_t turn = turns_before(from, draw), records = (uint64_t)from->records;

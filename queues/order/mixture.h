@@ -8,19 +8,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef struct hr_ingredient {
+typedef struct hr_mixture_source {
     int64_t first, records;
-    /* Of the draws that earlier ingredients leave, times 2^63. */
+    /* Of the draws that earlier sources leave, times 2^63. */
     uint64_t part;
-} hr_ingredient;
+} hr_mixture_source;
 
 typedef struct hr_mixture {
-    hr_ingredient *ingredients;
+    hr_mixture_source *sources;
     size_t count;    /* 0 for no mixing */
     int64_t records; /* of an epoch; at first, as many as the sources with a weight have */
 } hr_mixture;
 
-/* Sets the parts and `records`, once the ingredients have their records. A weight is positive. */
+/* Sets the parts and `records`, once the sources have their records. A weight is positive. */
 void hr_mixture_weigh(hr_mixture *mixture, const double *weights);
 /* The record for a draw, and how often its source has started over. `key` shuffles each source. */
 int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,

@@ -21,7 +21,7 @@ struct hr_record_window {
     int64_t end;   /* of those, the ones within the limit */
     int64_t taken;
     int64_t bytes;
-    int users; /* the order, until all is taken, and the stretches that are out */
+    int users; /* the order, until all is taken, and the slices that are out */
     window_state state;
     bool ends_epoch;
 };
@@ -29,9 +29,9 @@ struct hr_record_window {
 struct hr_order {
     const hr_selection *selection;
     int64_t memory_limit;
-    hr_position next; /* of the next computed stretch, or of the next window */
+    hr_position next; /* of the next computed slice, or of the next window */
 
-    hr_loader *loader; /* NULL where stretches are computed */
+    hr_block_loader *loader; /* NULL where slices are computed */
     int64_t most_records, most_bytes;
     bool overlaps; /* a second large window is worth its memory */
     hr_record_window *open;
@@ -54,7 +54,7 @@ hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memo
     const hr_source *source = selection->source;
     order->overlaps = !selection->shuffle || seats > FEW_SEATS || source->access == HR_STREAMS ||
                       source->may_block;
-    if ((order->loader = hr_loader_create(selection, seats, memory_limit))) return order;
+    if ((order->loader = hr_block_loader_create(selection, seats, memory_limit))) return order;
     hr_free(order);
     return NULL;
 }
@@ -63,7 +63,7 @@ static void release_window(hr_order *order, hr_record_window *window)
 {
     if (!window || --window->users) return;
     for (size_t i = HR_BUF_COUNT(window->pieces, piece); i--;)
-        hr_loader_recycle(order->loader, HR_BUF_ITEMS(window->pieces, piece)[i].block);
+        hr_block_loader_recycle(order->loader, HR_BUF_ITEMS(window->pieces, piece)[i].block);
     order->live_bytes -= window->bytes;
     window->next = order->spare;
     order->spare = window;
@@ -99,7 +99,7 @@ static bool close_window(hr_order *order, bool ends_epoch)
     if (!hr_buf_room(&window->records, (size_t)window->count * sizeof(hr_record))) return false;
     int64_t before = window->start.window_records, allowed = order->selection->limit - before;
     if (window->count >= allowed && !ends_epoch) {
-        hr_loader_skip_epoch(order->loader);
+        hr_block_loader_skip_epoch(order->loader);
         ends_epoch = true;
     }
     window->end = HR_MIN(window->count, allowed);
@@ -122,7 +122,7 @@ static bool close_window(hr_order *order, bool ends_epoch)
  * be found without loading those before it. */
 static bool has_landmarks(const hr_selection *selection)
 {
-    return selection->shuffle && selection->share.by == HR_SHARE_RANGE;
+    return selection->shuffle && selection->shard.by == HR_SHARD_RANGE;
 }
 
 static bool add_block(hr_order *order, const hr_load *load)
@@ -149,7 +149,7 @@ static bool add_block(hr_order *order, const hr_load *load)
     const hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
     bool too_long = end > first && !records[end - 1].data && records[end - 1].size;
     order->next_row = end < count ? end : 0;
-    if (end == count) hr_loader_pop(order->loader);
+    if (end == count) hr_block_loader_pop(order->loader);
     bool full = too_long || window->count == most || window->bytes >= order->most_bytes;
     return !full || close_window(order, false);
 }
@@ -159,7 +159,7 @@ static bool add_load(hr_order *order, const hr_load *load)
     if (!order->open && !open_window(order)) return false;
     if (load->status == HR_OK) return add_block(order, load);
     if (load->status == HR_END) {
-        hr_loader_pop(order->loader);
+        hr_block_loader_pop(order->loader);
         return close_window(order, true);
     }
     if (!load->error) return false;
@@ -182,7 +182,7 @@ static bool may_fill(const hr_order *order)
 static void fill(hr_order *order)
 {
     const hr_load *load;
-    while (may_fill(order) && (load = hr_loader_peek(order->loader)))
+    while (may_fill(order) && (load = hr_block_loader_peek(order->loader)))
         if (!add_load(order, load)) (void)hr_no_memory(&order->failure);
 }
 
@@ -201,14 +201,14 @@ void hr_order_seek(hr_order *order, const hr_position *position)
     if (!order->loader) return;
     drop_windows(order);
     order->failure.status = HR_OK;
-    hr_spot window = {position->window_block, position->window_row};
+    hr_block_row window = {position->window_block, position->window_row};
     int64_t landmark = position->records - position->records % order->most_records;
     if (has_landmarks(order->selection) && landmark > position->window_records) {
         order->next.window_records = landmark;
-        window = hr_loader_find(order->loader, position->epoch, landmark);
+        window = hr_block_loader_find(order->loader, position->epoch, landmark);
     }
     order->next_row = (size_t)window.row;
-    hr_loader_seek(order->loader, position->epoch, window.turn);
+    hr_block_loader_seek(order->loader, position->epoch, window.turn);
     fill(order);
 }
 
@@ -223,7 +223,7 @@ void hr_order_free(hr_order *order)
         hr_buf_free(&window->records);
         hr_free(window);
     }
-    hr_loader_free(order->loader);
+    hr_block_loader_free(order->loader);
     hr_free(order);
 }
 
@@ -238,13 +238,13 @@ hr_order_need hr_order_needs(hr_order *order)
 {
     if (!order->loader) return HR_NEEDS_NOTHING;
     if (unpermuted(order)) return HR_NEEDS_PERMUTING;
-    return !order->failure.status && hr_loader_has_job(order->loader) ? HR_NEEDS_LOAD
-                                                                      : HR_NEEDS_NOTHING;
+    return !order->failure.status && hr_block_loader_has_job(order->loader) ? HR_NEEDS_LOAD
+                                                                            : HR_NEEDS_NOTHING;
 }
 
 hr_order_job hr_order_claim(hr_order *order, hr_order_need need)
 {
-    if (need == HR_NEEDS_LOAD) return (hr_order_job){.load = hr_loader_claim(order->loader)};
+    if (need == HR_NEEDS_LOAD) return (hr_order_job){.load = hr_block_loader_claim(order->loader)};
     hr_order_job job = {.window = unpermuted(order)};
     if (job.window) job.window->state = PERMUTING;
     return job;
@@ -278,7 +278,7 @@ void hr_order_work(hr_order *order, const hr_order_job *job)
     if (job->window)
         permute(order->selection, job->window);
     else
-        hr_loader_work(order->loader, &job->load);
+        hr_block_loader_work(order->loader, &job->load);
 }
 
 /* Drops windows that have nothing more to give, which makes room for the next. */
@@ -296,7 +296,7 @@ void hr_order_finish(hr_order *order, const hr_order_job *job)
     if (job->window)
         job->window->state = READY;
     else
-        hr_loader_finish(order->loader, &job->load);
+        hr_block_loader_finish(order->loader, &job->load);
     advance(order);
 }
 
@@ -306,47 +306,47 @@ bool hr_order_is_ready(const hr_order *order)
     return order->closed ? order->closed->state == READY : order->failure.status != HR_OK;
 }
 
-static hr_status compute_stretch(hr_order *order, int64_t most, hr_stretch *stretch)
+static hr_status compute_slice(hr_order *order, int64_t most, hr_order_slice *slice)
 {
     const hr_selection *selection = order->selection;
     int64_t left = hr_selection_count(selection) - order->next.records;
-    *stretch = (hr_stretch){.start = order->next};
+    *slice = (hr_order_slice){.start = order->next};
     if (left <= 0) {
         order->next = (hr_position){.epoch = order->next.epoch + 1};
         return HR_END;
     }
-    stretch->count = HR_MIN(most, left);
-    stretch->permutation = hr_record_order(selection, order->next.epoch);
-    order->next.records += stretch->count;
+    slice->count = HR_MIN(most, left);
+    slice->permutation = hr_record_order(selection, order->next.epoch);
+    order->next.records += slice->count;
     return HR_OK;
 }
 
-hr_status hr_order_take(hr_order *order, int64_t most, hr_stretch *stretch, hr_error *err)
+hr_status hr_order_take(hr_order *order, int64_t most, hr_order_slice *slice, hr_error *err)
 {
-    if (!order->loader) return compute_stretch(order, most, stretch);
+    if (!order->loader) return compute_slice(order, most, slice);
     hr_record_window *window = order->closed;
-    *stretch = (hr_stretch){.start = window ? window->start : order->next};
+    *slice = (hr_order_slice){.start = window ? window->start : order->next};
     if (!window) return hr_error_copy(err, &order->failure);
-    stretch->start.records = window->start.window_records + window->taken;
+    slice->start.records = window->start.window_records + window->taken;
     hr_status rc = window->taken < window->end ? HR_OK : HR_END;
     if (rc) {
         pop_closed(order);
     } else {
-        stretch->count = HR_MIN(most, window->end - window->taken);
-        stretch->records = HR_BUF_ITEMS(window->records, hr_record) + window->taken;
-        stretch->window = window;
-        window->taken += stretch->count;
+        slice->count = HR_MIN(most, window->end - window->taken);
+        slice->records = HR_BUF_ITEMS(window->records, hr_record) + window->taken;
+        slice->window = window;
+        window->taken += slice->count;
         window->users++;
     }
     advance(order);
     return rc;
 }
 
-void hr_order_give_back(hr_order *order, hr_stretch *stretch)
+void hr_order_give_back(hr_order *order, hr_order_slice *slice)
 {
-    if (!stretch->window) return;
-    release_window(order, stretch->window);
-    stretch->window = NULL;
+    if (!slice->window) return;
+    release_window(order, slice->window);
+    slice->window = NULL;
     fill(order);
 }
 

@@ -1,8 +1,8 @@
-/* The records of epoch after epoch, in their order, handed out in stretches.
+/* The records of epoch after epoch, in their order, handed out in slices.
  *
- * Where any record can be had by its index, a stretch is computed. Otherwise blocks are loaded into
+ * Where any record can be had by its index, a slice is computed. Otherwise blocks are loaded into
  * windows, which are permuted; that takes jobs, which the caller runs. It holds one lock around all
- * calls but hr_order_work() and hr_stretch_index(). */
+ * calls but hr_order_work() and hr_order_slice_index(). */
 #pragma once
 
 #include "core/tensor/batch.h"
@@ -11,13 +11,13 @@
 typedef struct hr_order hr_order;
 typedef struct hr_record_window hr_record_window;
 
-typedef struct hr_stretch {
+typedef struct hr_order_slice {
     hr_position start;
     int64_t count;
     const hr_record *records; /* NULL where they are computed */
     hr_record_window *window;
     hr_permutation permutation;
-} hr_stretch;
+} hr_order_slice;
 
 typedef enum hr_order_need { HR_NEEDS_NOTHING, HR_NEEDS_LOAD, HR_NEEDS_PERMUTING } hr_order_need;
 
@@ -28,7 +28,7 @@ typedef struct hr_order_job {
 
 /* `selection` outlives it. NULL when out of memory. */
 hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memory_limit);
-/* For these two, no job may be running and all stretches must be back. */
+/* For these two, no job may be running and all slices must be back. */
 void hr_order_free(hr_order *order);
 void hr_order_seek(hr_order *order, const hr_position *position);
 
@@ -39,26 +39,27 @@ void hr_order_finish(hr_order *order, const hr_order_job *job);
 
 /* Whether hr_order_take() can be called. */
 bool hr_order_is_ready(const hr_order *order);
-/* From 1 to `most` records; or HR_END or a failure, with an empty stretch. */
-hr_status hr_order_take(hr_order *order, int64_t most, hr_stretch *stretch, hr_error *err);
-void hr_order_give_back(hr_order *order, hr_stretch *stretch);
+/* From 1 to `most` records; or HR_END or a failure, with an empty slice. */
+hr_status hr_order_take(hr_order *order, int64_t most, hr_order_slice *slice, hr_error *err);
+void hr_order_give_back(hr_order *order, hr_order_slice *slice);
 /* The most that its blocks have taken, which stay allocated for the next ones. */
 int64_t hr_order_bytes(const hr_order *order);
 
-/* The index in the source of a computed stretch's record. `*round` is 0, unless a mixture has come
+/* The index in the source of a computed slice's record. `*round` is 0, unless a mixture has come
  * back to that record so many times. */
-static inline int64_t hr_stretch_index(const hr_stretch *stretch, const hr_selection *selection,
-                                       int64_t offset, uint64_t *round)
+static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
+                                           const hr_selection *selection, int64_t offset,
+                                           uint64_t *round)
 {
-    int64_t index = stretch->start.records + offset;
-    if (selection->share.by) index = index * selection->share.ranks + selection->share.rank;
-    if (selection->shuffle) index = hr_permute(&stretch->permutation, index);
+    int64_t index = slice->start.records + offset;
+    if (selection->shard.by) index = index * selection->shard.ranks + selection->shard.rank;
+    if (selection->shuffle) index = hr_permute(&slice->permutation, index);
     *round = 0;
     const hr_mixture *mixture = &selection->mixture;
     if (mixture->count)
         return hr_mixture_draw(
-            mixture, (uint64_t)stretch->start.epoch * (uint64_t)mixture->records + (uint64_t)index,
-            selection->shuffle, hr_key(selection->seed, HR_FOR_MIXING), round);
+            mixture, (uint64_t)slice->start.epoch * (uint64_t)mixture->records + (uint64_t)index,
+            selection->shuffle, hr_key(selection->seed, HR_FOR_MIXTURE), round);
     if (!selection->split.given) return index;
     return hr_permute(&selection->split.permutation, selection->split.from + index);
 }

@@ -18,18 +18,18 @@ typedef struct hr_split {
 } hr_split;
 
 /* How a rank gets an order of its own. */
-typedef enum hr_sharing {
-    HR_SHARE_NONE,      /* all ranks have the whole order */
-    HR_SHARE_POSITIONS, /* of a computed order, every so many */
-    HR_SHARE_RANGE,     /* an equal range of records, with the blocks in the epoch's order */
-    HR_SHARE_FILES,     /* streams are dealt out */
-    HR_SHARE_RECORDS    /* each rank loads every block, and keeps every so many records */
-} hr_sharing;
+typedef enum hr_shard_kind {
+    HR_SHARD_NONE,      /* all ranks have the whole order */
+    HR_SHARD_POSITIONS, /* of a computed order, every so many */
+    HR_SHARD_RANGE,     /* an equal range of records, with the blocks in the epoch's order */
+    HR_SHARD_FILES,     /* streams are dealt out */
+    HR_SHARD_RECORDS    /* each rank loads every block, and keeps every so many records */
+} hr_shard_kind;
 
-typedef struct hr_share {
-    hr_sharing by;
+typedef struct hr_shard {
+    hr_shard_kind by;
     int64_t rank, ranks;
-} hr_share;
+} hr_shard;
 
 /* How many of the numbers below `end` fall to a rank, if they are dealt out in turn. */
 static inline int64_t hr_dealt(int64_t end, int64_t rank, int64_t ranks)
@@ -44,7 +44,7 @@ typedef struct hr_selection {
     int64_t buffer_size, buffer_bytes;
     hr_split split;
     hr_mixture mixture;
-    hr_share share;
+    hr_shard shard;
     int64_t given_limit; /* over all ranks; 0 for none */
     int64_t limit;       /* of this rank's order; INT64_MAX for none */
     int64_t lane_bytes;  /* if the source is read over a network: how much is fetched ahead */
@@ -57,7 +57,7 @@ typedef enum hr_purpose {
     HR_FOR_SAMPLES,
     HR_FOR_SPLIT,
     HR_FOR_BUCKETS,
-    HR_FOR_MIXING
+    HR_FOR_MIXTURE
 } hr_purpose;
 
 static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose purpose)
@@ -96,9 +96,9 @@ static inline hr_permutation hr_block_order(const hr_selection *selection, int64
 /* The records of an epoch of this rank's order, or -1 if that is not known. */
 static inline int64_t hr_selection_count(const hr_selection *selection)
 {
-    const hr_share *share = &selection->share;
+    const hr_shard *shard = &selection->shard;
     int64_t count = hr_selection_total(selection);
-    if (count < 0 || share->by == HR_SHARE_FILES || share->by == HR_SHARE_RECORDS) return -1;
-    if (share->by) count = hr_dealt(count, share->rank, share->ranks);
+    if (count < 0 || shard->by == HR_SHARD_FILES || shard->by == HR_SHARD_RECORDS) return -1;
+    if (shard->by) count = hr_dealt(count, shard->rank, shard->ranks);
     return HR_MIN(count, selection->limit);
 }
