@@ -1,3 +1,8 @@
 test_programs += {
-  'core': files('test_options.c', 'test_pool.c', 'test_random.c', 'test_tensor.c'),
+  'core': files(
+    'options/test_options.c',
+    'random/test_random.c',
+    'tensor/test_tensor.c',
+    'threads/test_pool.c',
+  ),
 }

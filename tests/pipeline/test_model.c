@@ -1,7 +1,7 @@
 /* Random readers, compared with a plain model of batching, skips, shards and positions. */
 #include "core/base/buf.h"
 #include "core/random/rng.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <stdio.h>
 

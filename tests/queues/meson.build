@@ -1,2 +1,10 @@
-test_programs += {'queues': files('test_blocking_queue.c')}
+test_support += files('../support/numbered.c')
+test_programs += {
+  'queues': files(
+    'batch/test_grouping.c',
+    'order/test_mixture.c',
+    'order/test_order.c',
+    'test_blocking_queue.c',
+  ),
+}
 subdir('device')

@@ -1,5 +1,5 @@
 /* Epochs, prefetching, failures, closing and shared pools. */
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* A reader plugin stands in for a disk: the first read of a record sleeps, later ones do not. */
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <headrace/registry.h>
 

@@ -1,6 +1,6 @@
 /* Each allocation, open, read, write and thread start fails in turn: once, then for good. */
 #include "core/base/fault.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ static hr_reader_options mixed(const double *weights)
     return options;
 }
 
-Test(mixing_threads, sources_come_in_proportion_and_each_is_used_up_before_it_repeats)
+Test(mixture_threads, sources_come_in_proportion_and_each_is_used_up_before_it_repeats)
 {
     static const double weights[] = {2, 5, 3};
     for (int shuffle = 0; shuffle < 2; shuffle++) {
@@ -45,7 +45,7 @@ Test(mixing_threads, sources_come_in_proportion_and_each_is_used_up_before_it_re
     }
 }
 
-Test(mixing_threads, a_repeated_record_draws_new_random_numbers_and_a_state_resumes)
+Test(mixture_threads, a_repeated_record_draws_new_random_numbers_and_a_state_resumes)
 {
     hr_reader_options options = mixed((const double[]){0.001, 0, 1});
     options.shuffle = 1;
@@ -64,7 +64,7 @@ Test(mixing_threads, a_repeated_record_draws_new_random_numbers_and_a_state_resu
     hr_reader_close(other);
 }
 
-Test(mixing_threads, short_epochs_go_on_where_the_last_ended)
+Test(mixture_threads, short_epochs_go_on_where_the_last_ended)
 {
     for (int variant = 0; variant < 4; variant++) {
         hr_reader_options options = mixed((const double[]){1, 0, 0});
@@ -78,7 +78,7 @@ Test(mixing_threads, short_epochs_go_on_where_the_last_ended)
     }
 }
 
-Test(mixing, mistakes_are_named)
+Test(mixture, mistakes_are_named)
 {
     hr_reader_options options = mixed((const double[]){1, -1, 1});
     assert_contains(first_failure_of(&options).message, "not negative");

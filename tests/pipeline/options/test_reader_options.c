@@ -1,5 +1,5 @@
 #include "core/base/cpu.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <headrace/registry.h>
 

@@ -1,6 +1,6 @@
 #include "core/base/fault.h"
 #include "io/store/journal.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <headrace/registry.h>
 
@@ -190,7 +190,7 @@ Test(cache, the_file_of_version_1_is_read_and_written_unchanged)
 {
     size_t size, golden_size;
     const uint8_t *golden =
-        file_content(HR_SOURCE_DIR "/tests/pipeline/golden.cache", &golden_size);
+        file_content(HR_SOURCE_DIR "/tests/pipeline/cache/golden.cache", &golden_size);
     hr_journal_entry written = {{{1, 2, 3, 4, 5}}, 8, 0}, found = {0};
     hr_journal *journal;
     cr_assert(!hr_journal_open(scratch_path("new"), 42, remember, &found, &journal, NULL));

@@ -2,7 +2,7 @@
 #include "core/base/buf.h"
 #include "core/base/fault.h"
 #include "core/random/rng.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <stdio.h>
 

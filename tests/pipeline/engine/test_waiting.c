@@ -1,6 +1,6 @@
 /* Readers that get stuck, and runs that skip too much. */
 #include "core/base/fault.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include <headrace/registry.h>
 

@@ -1,4 +1,4 @@
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 #include "core/base/buf.h"
 

@@ -1,6 +1,6 @@
 /* Bucketing, token budgets, packing and padding. */
 #include "core/base/buf.h"
-#include "tests/pipeline/numbered.h"
+#include "tests/support/numbered.h"
 
 static int64_t longest(const hr_batch *batch, int64_t *shortest)
 {
