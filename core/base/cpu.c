@@ -1,119 +1,100 @@
 #include "core/base/cpu.h"
 
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static const char *const tier_names[] = {"c", "avx2", "avx512"};
+typedef struct feature {
+    const char *name;
+    hr_cpu_flags flag;
+    hr_cpu_flags builds_on; /* features in earlier rows */
+    /* If the name is a tier's too: all that the tier may use. Otherwise 0. */
+    hr_cpu_flags tier;
+} feature;
 
-hr_cpu_tier hr_cpu_supported(void)
+static const feature features[] = {
+    {"avx2", HR_CPU_AVX2, 0, HR_CPU_AVX2},
+    {"avx512", HR_CPU_AVX512, HR_CPU_AVX2, HR_CPU_AVX2 | HR_CPU_AVX512 | HR_CPU_VBMI},
+    {"vbmi", HR_CPU_VBMI, HR_CPU_AVX512, 0},
+};
+
+/* The tier that uses no feature. */
+static const char plain_tier[] = "c";
+
+hr_cpu_flags hr_cpu_without(hr_cpu_flags cpu, hr_cpu_flags unwanted)
 {
+    cpu &= ~unwanted;
+    for (size_t i = 0; i < HR_COUNT(features); i++)
+        if (features[i].builds_on & ~cpu) cpu &= ~features[i].flag;
+    return cpu;
+}
+
+hr_cpu_flags hr_cpu_supported(void)
+{
+    hr_cpu_flags cpu = HR_CPU_C;
 #if HR_X86
     /* Every CPU with AVX2 and BMI2 also has F16C, LZCNT and MOVBE. */
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return HR_CPU_C;
-    bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return wide ? HR_CPU_AVX512 : HR_CPU_AVX2;
-#else
-    return HR_CPU_C;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) cpu |= HR_CPU_AVX2;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        cpu |= HR_CPU_AVX512;
+    if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+        __builtin_cpu_supports("avx512vnni"))
+        cpu |= HR_CPU_VBMI;
 #endif
+    /* A virtual machine may hide a feature, yet show one that builds on it. */
+    return hr_cpu_without(cpu, 0);
 }
 
-bool hr_cpu_has_vbmi(void)
+static bool is_word(const char *word, size_t size, const char *name)
 {
-#if HR_X86
-    return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
-           __builtin_cpu_supports("avx512vnni");
-#else
+    return strlen(name) == size && memcmp(word, name, size) == 0;
+}
+
+/* Adds what one word of HEADRACE_CPU rules out to `*unwanted`. False if it means nothing. */
+static bool read_word(const char *word, size_t size, hr_cpu_flags *unwanted)
+{
+    if (is_word(word, size, plain_tier)) {
+        *unwanted = ~0U;
+        return true;
+    }
+    for (size_t i = 0; i < HR_COUNT(features); i++) {
+        if (features[i].tier && is_word(word, size, features[i].name)) {
+            *unwanted |= ~features[i].tier;
+            return true;
+        }
+        if (word[0] == '-' && is_word(word + 1, size - 1, features[i].name)) {
+            *unwanted |= features[i].flag;
+            return true;
+        }
+    }
     return false;
-#endif
 }
 
-hr_status hr_cpu_select(hr_cpu_tier *tier, hr_error *err)
+hr_status hr_cpu_select(hr_cpu_flags *cpu, hr_error *err)
 {
-    *tier = hr_cpu_supported();
-    const char *cap = getenv("HEADRACE_CPU");
-    if (!cap || !*cap) return HR_OK;
-    for (size_t i = 0; i < HR_COUNT(tier_names); i++) {
-        if (strcmp(cap, tier_names[i]) != 0) continue;
-        *tier = HR_MIN(*tier, (hr_cpu_tier)i);
-        return HR_OK;
-    }
-    return hr_fail(err, HR_EINVAL, "HEADRACE_CPU is %s, but must be c, avx2 or avx512",
-                   hr_quote(cap, strlen(cap)).text);
-}
-
-const char *hr_cpu_name(hr_cpu_tier tier)
-{
-    return tier_names[tier];
-}
-
-/* The first two numbers in a file; 0 for each that is missing. */
-static void read_numbers(const char *folder, const char *name, long long numbers[2])
-{
-    char path[4200], line[64] = "", *rest;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file)) line[0] = '\0';
-        fclose(file);
-    }
-    numbers[0] = strtoll(line, &rest, 10);
-    numbers[1] = strtoll(rest, NULL, 10);
-}
-
-static int cap_by_quota(int cores, const char *folder)
-{
-    long long quota[2], period[2];
-    read_numbers(folder, "cpu.max", quota);
-    period[0] = quota[1];
-    if (quota[0] <= 0) {
-        read_numbers(folder, "cpu.cfs_quota_us", quota);
-        read_numbers(folder, "cpu.cfs_period_us", period);
-    }
-    if (quota[0] <= 0 || period[0] <= 0) return cores;
-    return (int)HR_MIN(cores, (quota[0] + period[0] - 1) / period[0]);
-}
-
-/* A quota binds wherever it is set between the process's group and the root. */
-static int cap_by_group(int cores, const char *root, const char *group)
-{
-    char folder[4096];
-    snprintf(folder, sizeof folder, "%s%s", root, group);
+    *cpu = hr_cpu_supported();
+    const char *list = getenv("HEADRACE_CPU");
+    if (!list || !*list) return HR_OK;
+    hr_cpu_flags unwanted = 0;
+    const char *word = list;
     for (;;) {
-        cores = cap_by_quota(cores, folder);
-        char *slash = strrchr(folder + strlen(root), '/');
-        if (!slash) return cores;
-        *slash = '\0';
+        size_t size = strcspn(word, ",");
+        if (!read_word(word, size, &unwanted))
+            return hr_fail(err, HR_EINVAL,
+                           "HEADRACE_CPU is %s, but must be c, avx2 or avx512; -avx2, -avx512 or "
+                           "-vbmi takes a feature away, as in avx512,-vbmi",
+                           hr_quote(list, strlen(list)).text);
+        if (!word[size]) break;
+        word += size + 1;
     }
+    *cpu = hr_cpu_without(*cpu, unwanted);
+    return HR_OK;
 }
 
-int hr_cpu_cores_under(int cores, const char *groups_file, const char *mount)
+const char *hr_cpu_name(hr_cpu_flags cpu)
 {
-    FILE *groups = fopen(groups_file, "re");
-    if (!groups) return cores;
-    char line[2048], root[1024];
-    while (fgets(line, sizeof line, groups)) { /* "id:controllers:path"; none in version 2 */
-        line[strcspn(line, "\n")] = '\0';
-        char *controllers = strchr(line, ':');
-        char *group = controllers ? strchr(++controllers, ':') : NULL;
-        if (!group) continue;
-        *group++ = '\0';
-        if (*controllers && !strstr(controllers, "cpu")) continue;
-        snprintf(root, sizeof root, "%s%s%s", mount, *controllers ? "/" : "", controllers);
-        cores = cap_by_group(cores, root, group);
-    }
-    fclose(groups);
-    return cores;
-}
-
-int hr_cpu_cores(void)
-{
-    cpu_set_t allowed[8];
-    long cores = sched_getaffinity(0, sizeof allowed, allowed) == 0
-                     ? CPU_COUNT_S(sizeof allowed, allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return hr_cpu_cores_under((int)HR_MAX(cores, 1), "/proc/self/cgroup", "/sys/fs/cgroup");
+    const char *name = plain_tier;
+    for (size_t i = 0; i < HR_COUNT(features); i++)
+        if (features[i].tier && cpu & features[i].flag) name = features[i].name;
+    return name;
 }

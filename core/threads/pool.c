@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/cpu.h"
 #include "core/base/fault.h"
+#include "core/threads/cores.h"
 
 #include <fenv.h>
 #include <signal.h>

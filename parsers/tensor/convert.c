@@ -268,13 +268,13 @@ HR_TARGET_AVX512 static void pixels_avx512(const hr_conversion *conversion, void
 }
 #endif
 
-hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_tier cpu)
+hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_flags cpu)
 {
     if (conversion->from == conversion->to && !conversion->scales) return copy;
 #if HR_X86
     bool pixels = conversion->from == HR_UINT8 && conversion->to == HR_FLOAT32;
-    if (cpu == HR_CPU_AVX512) return pixels ? pixels_avx512 : convert_avx512;
-    if (cpu == HR_CPU_AVX2) return pixels ? pixels_avx2 : convert_avx2;
+    if (cpu & HR_CPU_AVX512) return pixels ? pixels_avx512 : convert_avx512;
+    if (cpu & HR_CPU_AVX2) return pixels ? pixels_avx2 : convert_avx2;
 #endif
     (void)cpu;
     return convert_c;

@@ -25,7 +25,7 @@ bool hr_conversion_join(const hr_conversion *first, hr_conversion *second);
 /* `input` may be unaligned. */
 typedef void hr_convert_kernel(const hr_conversion *conversion, void *output, const void *input,
                                size_t count);
-hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_tier cpu);
+hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_flags cpu);
 
 /* These cast one number. */
 void hr_store_number(hr_dtype dtype, double value, void *output);

@@ -81,8 +81,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_typed_input_init(&step->input, binder, HR_FLOAT32);
     step->kernel = log1p_c;
 #if HR_X86
-    if (hr_bind_settings(binder)->cpu == HR_CPU_AVX2) step->kernel = log1p_avx2;
-    if (hr_bind_settings(binder)->cpu == HR_CPU_AVX512) step->kernel = log1p_avx512;
+    if (hr_bind_settings(binder)->cpu & HR_CPU_AVX2) step->kernel = log1p_avx2;
+    if (hr_bind_settings(binder)->cpu & HR_CPU_AVX512) step->kernel = log1p_avx512;
 #endif
     hr_field field = *hr_bind_field(binder, step->input.slot);
     field.dtype = HR_FLOAT32;

@@ -104,11 +104,11 @@ static uint64_t hexadecimals(const uint8_t *text, const hr_span *cells, size_t c
 
 const hr_scan hr_scan_c = {cells_c, words_c, int64s, float32s, hexadecimals};
 
-const hr_scan *hr_scan_select(hr_cpu_tier cpu)
+const hr_scan *hr_scan_select(hr_cpu_flags cpu)
 {
 #if HR_X86
-    if (cpu == HR_CPU_AVX512 && hr_cpu_has_vbmi()) return &hr_scan_vbmi;
-    if (cpu >= HR_CPU_AVX2) return &hr_scan_avx2;
+    if (cpu & HR_CPU_VBMI) return &hr_scan_vbmi;
+    if (cpu & HR_CPU_AVX2) return &hr_scan_avx2;
 #endif
     (void)cpu;
     return &hr_scan_c;

@@ -32,7 +32,7 @@ typedef struct hr_scan {
 
 extern const hr_scan hr_scan_c;
 
-const hr_scan *hr_scan_select(hr_cpu_tier cpu);
+const hr_scan *hr_scan_select(hr_cpu_flags cpu);
 
 #if HR_X86
 /* A byte is white space if it equals the entry for its low four bits. */

@@ -1,7 +1,7 @@
 #include "pipeline/options/launcher.h"
 
-#include "core/base/cpu.h"
 #include "core/base/number.h"
+#include "core/threads/cores.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -22,7 +22,7 @@ typedef struct item {
 
 typedef struct indexer {
     hr_arena arena;
-    hr_cpu_tier cpu;
+    hr_cpu_flags cpu;
     hr_pool *pool;
     hr_reader *reader;
     hr_index_writer writer;

@@ -66,12 +66,12 @@ HR_TARGET_AVX512 static size_t line_ends_avx512(const uint8_t *text, size_t size
 }
 #endif
 
-hr_line_ends_fn hr_line_ends_kernel(hr_cpu_tier tier)
+hr_line_ends_fn hr_line_ends_kernel(hr_cpu_flags cpu)
 {
 #if HR_X86
-    if (tier >= HR_CPU_AVX512) return line_ends_avx512;
-    if (tier >= HR_CPU_AVX2) return line_ends_avx2;
+    if (cpu & HR_CPU_AVX512) return line_ends_avx512;
+    if (cpu & HR_CPU_AVX2) return line_ends_avx2;
 #endif
-    (void)tier;
+    (void)cpu;
     return line_ends_c;
 }

@@ -12,4 +12,4 @@
 /* Writes where each LF and CR is, and returns their number. It may read HR_PAD bytes too many, and
  * write one position too many. */
 typedef size_t (*hr_line_ends_fn)(const uint8_t *text, size_t size, uint16_t *positions);
-hr_line_ends_fn hr_line_ends_kernel(hr_cpu_tier tier);
+hr_line_ends_fn hr_line_ends_kernel(hr_cpu_flags cpu);

@@ -2,6 +2,7 @@
  * gives, on every tier and with or without an index. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/parsers/image/jpeg/windows.h"
+#include "tests/support/cpu_sets.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,8 @@ static void compare(window_job job)
         claim(!memcmp(ours, theirs, size), "the pixels are equal", &job);
     }
     /* Each tier makes an index of its own, and then reads the first one's. */
-    for (job.cpu = HR_CPU_AVX2; job.cpu <= hr_cpu_supported(); job.cpu++) {
+    for (job.cpu = next_cpu_set(HR_CPU_C); job.cpu <= hr_cpu_supported();
+         job.cpu = next_cpu_set(job.cpu)) {
         for (int indexed = 0; indexed < 2; indexed++) {
             job.id = indexed ? 0 : job.cpu;
             claim(read_baseline(&job, ours) == verdict, "the verdicts are equal", &job);

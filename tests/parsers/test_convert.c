@@ -1,6 +1,7 @@
 /* NumPy checks the plain kernel's values; these tests hold every tier, and fusing, to its bytes. */
 #include "core/random/rng.h"
 #include "parsers/tensor/convert.h"
+#include "tests/support/cpu_sets.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -21,12 +22,12 @@ static buffer random_elements(hr_rng *rng, hr_dtype dtype)
     return elements;
 }
 
-static buffer convert(hr_conversion conversion, hr_cpu_tier tier, const uint8_t *input,
+static buffer convert(hr_conversion conversion, hr_cpu_flags cpu, const uint8_t *input,
                       size_t count)
 {
     buffer output;
     memset(&output, 0xA5, sizeof output);
-    hr_convert_select(&conversion, tier)(&conversion, output.bytes, input, count);
+    hr_convert_select(&conversion, cpu)(&conversion, output.bytes, input, count);
     return output;
 }
 
@@ -37,8 +38,9 @@ static void check_tiers(hr_conversion conversion, hr_rng *rng)
     for (size_t i = 0; i < HR_COUNT(counts); i++) {
         buffer plain = convert(conversion, HR_CPU_C, input.bytes + 1, counts[i]);
         cr_assert_eq(plain.bytes[counts[i] * hr_item_size(conversion.to)], 0xA5);
-        for (hr_cpu_tier tier = HR_CPU_AVX2; tier <= hr_cpu_supported(); tier++) {
-            buffer fast = convert(conversion, tier, input.bytes + 1, counts[i]);
+        for (hr_cpu_flags cpu = next_cpu_set(HR_CPU_C); cpu <= hr_cpu_supported();
+             cpu = next_cpu_set(cpu)) {
+            buffer fast = convert(conversion, cpu, input.bytes + 1, counts[i]);
             cr_assert(memcmp(&plain, &fast, sizeof plain) == 0, "%s to %s",
                       hr_dtype_name(conversion.from), hr_dtype_name(conversion.to));
         }

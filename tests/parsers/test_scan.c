@@ -3,6 +3,7 @@
 #include "core/base/half.h"
 #include "core/random/rng.h"
 #include "parsers/text/scan.h"
+#include "tests/support/cpu_sets.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -57,9 +58,9 @@ Test(scan, separators_are_found)
     for (int round = 0; round < 1200; round++) {
         size_t size = round < 560 ? (size_t)round / 4 : hr_rng_below(&rng, LONGEST);
         uint8_t *text = random_text(&rng, alphabets[round % 4], size);
-        for (hr_cpu_tier tier = HR_CPU_C; tier <= hr_cpu_supported(); tier++) {
-            check_cells(hr_scan_select(tier), (hr_bytes){text, size});
-            check_words(hr_scan_select(tier), (hr_bytes){text, size});
+        for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
+            check_cells(hr_scan_select(cpu), (hr_bytes){text, size});
+            check_words(hr_scan_select(cpu), (hr_bytes){text, size});
         }
         free(text);
     }
@@ -118,14 +119,14 @@ Test(scan, kernels_take_only_what_they_read_rightly)
                                             "0000123e-+.,E",
                                             "0123456789012345678901234567890123456789.,,",
                                             "01239afAF/:@G`g\x10\x19\xB0\xC1\xE1.,,,,,,,"};
-    for (hr_cpu_tier tier = HR_CPU_C; tier <= hr_cpu_supported(); tier++) {
+    for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
         hr_rng rng = {2};
         size_t taken[3] = {0};
         for (int round = 0; round < 6000; round++) {
             size_t size = hr_rng_below(&rng, 400);
             uint8_t *text = random_text(&rng, alphabets[round % HR_COUNT(alphabets)], size);
             for (notation kind = INTEGER; kind <= HEXADECIMAL; kind++)
-                taken[kind] += check_kernel(hr_scan_select(tier), kind, (hr_bytes){text, size},
+                taken[kind] += check_kernel(hr_scan_select(cpu), kind, (hr_bytes){text, size},
                                             hr_rng_below(&rng, 2));
             free(text);
         }
@@ -135,7 +136,8 @@ Test(scan, kernels_take_only_what_they_read_rightly)
 
 Test(scan, long_floats_are_taken_unless_they_are_too_near_a_tie)
 {
-    for (hr_cpu_tier tier = HR_CPU_AVX2; tier <= hr_cpu_supported(); tier++) {
+    for (hr_cpu_flags cpu = next_cpu_set(HR_CPU_C); cpu <= hr_cpu_supported();
+         cpu = next_cpu_set(cpu)) {
         hr_rng rng = {4};
         size_t taken[2] = {0};
         for (int round = 0; round < 8000; round++) {
@@ -150,7 +152,7 @@ Test(scan, long_floats_are_taken_unless_they_are_too_near_a_tie)
                                 cell % 2 ? value : -value);
             }
             hr_bytes text = {(uint8_t *)line, (size_t)size - 1};
-            taken[ties] += check_kernel(hr_scan_select(tier), FLOAT, text, false);
+            taken[ties] += check_kernel(hr_scan_select(cpu), FLOAT, text, false);
         }
         cr_assert(taken[0] > 39000 && taken[1] > 10000, "%zu, %zu", taken[0], taken[1]);
     }

@@ -146,10 +146,10 @@ reading read_all_with(reading_options options)
     hr_error err;
     hr_arena arena = {0};
     hr_buf notes = {0}, out = {.allocator = &plain};
-    hr_settings settings = {
-        .cpu = options.cpu ? (hr_cpu_tier)(options.cpu - 1) : hr_cpu_supported(),
-        .max_record_bytes = options.max_record_bytes ? options.max_record_bytes : 256 << 20,
-        .classes = strings_of(options.classes)};
+    hr_settings settings = {.cpu = hr_cpu_supported(),
+                            .max_record_bytes =
+                                options.max_record_bytes ? options.max_record_bytes : 256 << 20,
+                            .classes = strings_of(options.classes)};
     hr_source_plan plan = {.sources = options.source ? (hr_strings){&options.source, 1}
                                                      : strings_of(options.sources),
                            .names = strings_of(options.names),

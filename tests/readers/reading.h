@@ -15,7 +15,6 @@ typedef struct reading_options {
     int64_t block_records, max_record_bytes;
     hr_index_request *index;
     int threads;
-    int cpu;   /* 1 + the tier; 0 for the best */
     bool keys; /* puts each record's key before it */
     bool counted;
     bool brief; /* shows a bad record as "!" alone */

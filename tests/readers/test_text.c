@@ -1,5 +1,6 @@
 #include "readers/text/line_ends.h"
 #include "tests/readers/reading.h"
+#include "tests/support/cpu_sets.h"
 
 #include <stdio.h>
 
@@ -74,9 +75,9 @@ Test(text, kernels_agree_with_a_plain_loop)
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = (uint8_t) "\n\r\t\x8A\x0E\x0B"
                                 "abcdefghij"[hr_rng_below(&rng, 16)];
-        for (int tier = 0; tier <= (int)hr_cpu_supported(); tier++) {
+        for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
             uint16_t positions[301];
-            size_t count = hr_line_ends_kernel((hr_cpu_tier)tier)(text, size, positions), next = 0;
+            size_t count = hr_line_ends_kernel(cpu)(text, size, positions), next = 0;
             for (size_t i = 0; i < size; i++)
                 if (text[i] == '\n' || text[i] == '\r') cr_assert_eq(positions[next++], i);
             cr_assert_eq(count, next);

@@ -173,7 +173,7 @@ static hr_status find(operand *which, hr_binder *binder, const hr_field **field,
     if (status) return status;
     *field = hr_bind_field(binder, slot);
     if (!can_blend(*field) || (*field)->dtype == HR_FLOAT32) return HR_OK;
-    hr_cpu_tier cpu = hr_bind_settings(binder)->cpu;
+    hr_cpu_flags cpu = hr_bind_settings(binder)->cpu;
     which->widen = hr_cast_conversion((*field)->dtype, HR_FLOAT32);
     which->narrow = hr_cast_conversion(HR_FLOAT32, (*field)->dtype);
     which->widen_kernel = hr_convert_select(&which->widen, cpu);

@@ -11,7 +11,7 @@ typedef struct hr_decode_request {
     bool exif;   /* turn it upright */
     bool fast;   /* a JPEG may be shrunk while it is decoded */
     bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
-    hr_cpu_tier cpu;
+    hr_cpu_flags cpu;
     struct hr_seek_store *seek_store; /* may be NULL */
     uint64_t id;                      /* of the record */
     const hr_image_kernels *kernels;

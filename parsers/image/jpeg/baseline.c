@@ -69,7 +69,7 @@ hr_status hr_baseline_read(const hr_decode_request *request, int factor, hr_rend
     return status;
 }
 
-hr_status hr_baseline_index(hr_bytes file, hr_cpu_tier cpu, hr_arena *arena, uint64_t *hash,
+hr_status hr_baseline_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, uint64_t *hash,
                             hr_seek_index *index)
 {
     hr_jpeg_kernels kernels;

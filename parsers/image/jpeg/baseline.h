@@ -8,5 +8,5 @@
 /* Gives the render its window, on a grid of that factor. It may have given some rows at HR_DROP. */
 hr_status hr_baseline_read(const hr_decode_request *request, int factor, hr_render *render);
 /* Makes a file's index, in the arena. HR_DROP also if the file is too small to be worth one. */
-hr_status hr_baseline_index(hr_bytes file, hr_cpu_tier cpu, hr_arena *arena, uint64_t *hash,
+hr_status hr_baseline_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, uint64_t *hash,
                             hr_seek_index *index);

@@ -57,9 +57,9 @@ static void to_rgb(uint8_t *planes, size_t pitch, const uint8_t *y, const uint8_
     convert(planes, planes + pitch, planes + 2 * pitch, y, cb, cr, count);
 }
 
-void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_tier tier)
+void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_flags cpu)
 {
-    *kernels = (hr_jpeg_kernels){.tier = tier,
+    *kernels = (hr_jpeg_kernels){.cpu = cpu,
                                  .unstuff = hr_unstuff,
                                  .prepare = hr_huffman_fill_quick,
                                  .decode = decode,
@@ -67,8 +67,8 @@ void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_tier tier)
                                  .widen = widen,
                                  .to_rgb = to_rgb};
 #if HR_X86
-    if (tier >= HR_CPU_AVX2) hr_jpeg_kernels_add_avx2(kernels);
-    if (tier >= HR_CPU_AVX512) hr_jpeg_kernels_add_avx512(kernels);
-    if (tier >= HR_CPU_AVX512 && hr_cpu_has_vbmi()) hr_jpeg_kernels_add_vbmi(kernels);
+    if (cpu & HR_CPU_AVX2) hr_jpeg_kernels_add_avx2(kernels);
+    if (cpu & HR_CPU_AVX512) hr_jpeg_kernels_add_avx512(kernels);
+    if (cpu & HR_CPU_VBMI) hr_jpeg_kernels_add_vbmi(kernels);
 #endif
 }

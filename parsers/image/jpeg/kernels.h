@@ -37,7 +37,7 @@ typedef struct hr_chroma_rows {
 } hr_chroma_rows;
 
 struct hr_jpeg_kernels {
-    hr_cpu_tier tier;
+    hr_cpu_flags cpu;
     /* Copies bytes, without the zero after each 0xFF, up to a marker or the end. Returns where it
      * stopped. It may write 64 bytes further. */
     const uint8_t *(*unstuff)(uint8_t **out, const uint8_t *in, const uint8_t *end);
@@ -54,7 +54,7 @@ struct hr_jpeg_kernels {
                    const uint8_t *cr, size_t count);
 };
 
-void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_tier tier);
+void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_flags cpu);
 
 /* For the tiers, each of which overwrites entries of the one below. */
 void hr_jpeg_kernels_add_avx2(hr_jpeg_kernels *kernels);

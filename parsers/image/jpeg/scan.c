@@ -166,7 +166,7 @@ hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spa
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
     follower f = {.frame = frame,
-                  .skipper = hr_skipper_create(frame, kernels->tier, arena),
+                  .skipper = hr_skipper_create(frame, kernels->cpu, arena),
                   .interval_end = frame->interval_ends,
                   .mcus_after = mcus,
                   .spacing = spacing,

@@ -112,12 +112,12 @@ static void define_states(hr_skipper *s, int place, const leap_tables *tables,
     }
 }
 
-const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_tier tier, hr_arena *arena)
+const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_flags cpu, hr_arena *arena)
 {
     hr_skipper *s = hr_arena_alloc(arena, sizeof *s);
     if (!s) return NULL;
     s->coded = frame->coded;
-    s->has_bmi2 = tier >= HR_CPU_AVX2;
+    s->has_bmi2 = cpu & HR_CPU_AVX2;
     list_blocks(s, frame);
     const leap_tables *tables[MOST_BLOCKS] = {0};
     for (int b = 0; b < s->period; b++) {

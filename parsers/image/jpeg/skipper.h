@@ -20,7 +20,7 @@ typedef struct hr_track {
 } hr_track;
 
 /* NULL when out of memory. */
-const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_tier tier, hr_arena *arena);
+const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_flags cpu, hr_arena *arena);
 /* After so many blocks, the same tables come again. */
 int hr_skipper_period(const hr_skipper *skipper);
 /* Steps come in pairs. Each passes over a few symbols, and ends one block at most. A track may be

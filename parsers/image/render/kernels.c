@@ -133,13 +133,14 @@ const hr_image_kernels hr_image_kernels_c = {
     .blend = hr_blend,
 };
 
-void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_tier tier)
+void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_flags cpu)
 {
     *kernels = hr_image_kernels_c;
 #if HR_X86
-    if (tier >= HR_CPU_AVX2) hr_image_kernels_add_avx2(kernels);
-    if (tier >= HR_CPU_AVX512) hr_image_kernels_add_avx512(kernels);
+    if (cpu & HR_CPU_AVX2) hr_image_kernels_add_avx2(kernels);
+    if (cpu & HR_CPU_AVX512) hr_image_kernels_add_avx512(kernels);
+    if (cpu & HR_CPU_VBMI) hr_image_kernels_add_vbmi(kernels);
 #else
-    (void)tier;
+    (void)cpu;
 #endif
 }

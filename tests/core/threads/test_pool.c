@@ -1,4 +1,4 @@
-#include "core/base/cpu.h"
+#include "core/threads/cores.h"
 #include "core/threads/pool.h"
 #include "tests/support/fixtures.h"
 

@@ -1,5 +1,6 @@
 /* Any run of steps gives the bytes of unfused plain C, at every tier. */
 #include "tests/parsers/image/checks.h"
+#include "tests/support/cpu_sets.h"
 
 #define TEXT_BYTES 400
 
@@ -77,7 +78,8 @@ static void check_chain(const char *text, photo image, uint64_t key)
     must_compile(&oracle, text, plain_settings(), image.channels);
     hr_value wanted = run_on_photo(&oracle, image, key);
     hr_settings settings = default_settings();
-    for (settings.cpu = HR_CPU_C; settings.cpu <= hr_cpu_supported(); settings.cpu++) {
+    for (settings.cpu = HR_CPU_C; settings.cpu <= hr_cpu_supported();
+         settings.cpu = next_cpu_set(settings.cpu)) {
         must_compile(&tested, text, settings, image.channels);
         check_in_batch(&tested, image, key, wanted, text);
         chain_close(&tested);

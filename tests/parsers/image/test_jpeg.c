@@ -1,5 +1,6 @@
 /* The oracle is libjpeg-turbo's full decode, followed by the same steps in unfused plain C. */
 #include "tests/parsers/image/checks.h"
+#include "tests/support/cpu_sets.h"
 
 #include <math.h>
 
@@ -36,12 +37,13 @@ static void check_at_every_tier(hr_bytes file, const char *steps, int keys, cons
     must_compile(&oracle, text, plain_settings(), 3);
     snprintf(text, sizeof text, "decode_jpeg | %s", steps);
     hr_settings settings = default_settings();
-    for (settings.cpu = HR_CPU_C; settings.cpu <= hr_cpu_supported(); settings.cpu++) {
+    for (settings.cpu = HR_CPU_C; settings.cpu <= hr_cpu_supported();
+         settings.cpu = next_cpu_set(settings.cpu)) {
         must_compile(&tested, text, settings, 0);
         for (int key = 0; key < keys; key++)
             cr_assert(
                 same_value(run_on_file(&tested, file, key), run_on_photo(&oracle, whole, key)),
-                "%s, tier %d, key %d: %s", label, settings.cpu, key, steps);
+                "%s, features %#x, key %d: %s", label, settings.cpu, key, steps);
         chain_close(&tested);
     }
     chain_close(&oracle);

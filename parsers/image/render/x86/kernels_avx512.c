@@ -301,7 +301,10 @@ void hr_image_kernels_add_avx512(hr_image_kernels *kernels)
 {
     kernels->to_float = to_float;
     kernels->blend = blend;
-    if (!hr_cpu_has_vbmi()) return;
+}
+
+void hr_image_kernels_add_vbmi(hr_image_kernels *kernels)
+{
     kernels->prepare_across = prepare_across;
     kernels->prepare_down = prepare_down;
     kernels->down = down;

@@ -1,5 +1,6 @@
 #include "parsers/image/jpeg/kernels.h"
 #include "tests/parsers/image/jpeg/windows.h"
+#include "tests/support/cpu_sets.h"
 #include "tests/support/fixtures.h"
 
 #include <glob.h>
@@ -24,7 +25,7 @@ static int64_t expect_on_all_tiers(window_job job, const char *name)
 {
     photo whole = decode_photo(job.file, job.factor);
     int64_t indexed = 0;
-    for (job.cpu = HR_CPU_C; job.cpu <= hr_cpu_supported(); job.cpu++) {
+    for (job.cpu = HR_CPU_C; job.cpu <= hr_cpu_supported(); job.cpu = next_cpu_set(job.cpu)) {
         job.store = hr_seek_store_create(INT64_MAX);
         expect_window(&job, whole, name);
         expect_window(&job, whole, name);
@@ -118,7 +119,7 @@ Test(decoder, damaged_files_are_declined_or_equal)
         hr_image_source *source;
         if (hr_image_open(&request, &source, NULL) == HR_OK) {
             window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
-            job.cpu = (hr_cpu_tier)(seed % (hr_cpu_supported() + 1));
+            job.cpu = some_cpu_set((uint64_t)seed);
             uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
             bool took = read_baseline(&job, ours) == HR_OK;
             cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
@@ -142,9 +143,9 @@ static int clamp(int level)
 Test(decoder, colours_follow_libjpeg_for_all_chroma)
 {
     uint8_t y[320], cb[320], cr[320], rgb[3][320];
-    for (hr_cpu_tier tier = HR_CPU_C; tier <= hr_cpu_supported(); tier++) {
+    for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
         hr_jpeg_kernels kernels;
-        hr_jpeg_kernels_init(&kernels, tier);
+        hr_jpeg_kernels_init(&kernels, cpu);
         int wrong = 0;
         for (int row = 0; row < 3 * 256; row++) {
             int luma = row / 256 * 127, blue = row % 256 - 128;
@@ -155,6 +156,6 @@ Test(decoder, colours_follow_libjpeg_for_all_chroma)
                          rgb[1][i] != clamp(luma + ((32768 - 22554 * blue - 46802 * red) >> 16)) ||
                          rgb[2][i] != clamp(luma + ((116130 * blue + 32768) >> 16));
         }
-        cr_assert_eq(wrong, 0, "%d wrong on %s", wrong, hr_cpu_name(tier));
+        cr_assert_eq(wrong, 0, "%d wrong on %s", wrong, hr_cpu_name(cpu));
     }
 }

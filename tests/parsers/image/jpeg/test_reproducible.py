@@ -33,7 +33,7 @@ def test_threads_tier_buffer_fusing_and_index_change_no_byte(headrace, dump, pho
     assert len(expected) == 64
     indexes = itertools.cycle([None, stored, "none", stored, None])
     for threads, cpu, buffer_type, fuse in itertools.product(
-        (1, 2, 7), ("c", "avx2", "avx512"), ("read", "mmap"), "01"
+        (1, 2, 7), ("c", "avx2", "avx512,-vbmi", "avx512"), ("read", "mmap"), "01"
     ):
         env = {"HEADRACE_CPU": cpu, "HEADRACE_FUSE": fuse}
         given = {"threads": threads, "buffer_type": buffer_type, "jpeg_index": next(indexes)}

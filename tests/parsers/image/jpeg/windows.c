@@ -1,4 +1,5 @@
 #include "tests/parsers/image/jpeg/windows.h"
+#include "tests/support/cpu_sets.h"
 
 jpeg_style draw_baseline_style(hr_rng *rng)
 {
@@ -72,7 +73,7 @@ hr_status read_libjpeg(const window_job *job, uint8_t *pixels)
 bool read_with_wild_index(const window_job *job, hr_rng *rng)
 {
     window_job wild = *job;
-    wild.cpu = (hr_cpu_tier)hr_rng_below(rng, hr_cpu_supported() + 1);
+    wild.cpu = some_cpu_set(hr_rng_next(rng));
     hr_arena arena = {0};
     uint64_t hash;
     hr_seek_index index;

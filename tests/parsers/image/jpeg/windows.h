@@ -8,7 +8,7 @@ typedef struct window_job {
     hr_bytes file;
     int planes, factor;
     hr_window window; /* on the factor's grid */
-    hr_cpu_tier cpu;
+    hr_cpu_flags cpu;
     hr_seek_store *store;
     uint64_t id;
 } window_job;
