@@ -51,7 +51,7 @@ static hr_view draw_view(int width, int height, hr_rng *rng)
 static bool load(bench *b, const char *path, sample *s, hr_rng *rng)
 {
     hr_image_source *source;
-    if (hr_read_whole(path, INT32_MAX, &s->file, NULL)) return false;
+    if (hr_read_whole(NULL, path, INT32_MAX, &s->file, NULL)) return false;
     b->request.file = (hr_bytes){s->file.data, s->file.size};
     if (hr_image_open(&b->request, &source, NULL)) return false;
     s->planes = source->planes;

@@ -225,7 +225,9 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
 {
     hr_reader_options options;
     hr_status rc = hr_recipe_complete(given, &options, err);
-    if (!rc) rc = hr_recipe_settings(&options, &pipeline->arena, &pipeline->settings, err);
+    if (!rc)
+        rc = hr_recipe_settings(&options, &pipeline->network.filesystem, &pipeline->arena,
+                                &pipeline->settings, err);
     if (!rc) rc = hr_trace_open(options.trace, &pipeline->trace, err);
     if (rc) return rc;
     pipeline->pool = options.context ? hr_pool_retain(options.context)
@@ -250,14 +252,12 @@ hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destinatio
     if (!(*pipeline = hr_calloc(1, sizeof **pipeline))) return hr_no_memory(err);
     (*pipeline)->stage.ops = &stage_ops;
     if (destination) (*pipeline)->destination = *destination;
-    hr_remote *before = hr_remote_current();
     /* Steps compute their constants here. The pool does the same for its tasks. */
     fenv_t hosts;
     fegetenv(&hosts);
     fesetenv(FE_DFL_ENV);
     hr_status rc = assemble(*pipeline, options, err);
     fesetenv(&hosts);
-    hr_remote_enter(before);
     if (!rc) return HR_OK;
     close_pipeline(&(*pipeline)->stage);
     *pipeline = NULL;
@@ -282,19 +282,13 @@ void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
                                     hr_error *err)
 {
-    hr_remote *before = hr_remote_enter(pipeline->network.remote);
-    const char *state = hr_state_write(&pipeline->states, position, err);
-    hr_remote_enter(before);
-    return state;
+    return hr_state_write(&pipeline->states, position, err);
 }
 
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err)
 {
-    hr_remote *before = hr_remote_enter(pipeline->network.remote);
-    hr_status rc = hr_state_read(&pipeline->states, state, position, err);
-    hr_remote_enter(before);
-    return rc;
+    return hr_state_read(&pipeline->states, state, position, err);
 }
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)

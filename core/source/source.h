@@ -98,6 +98,7 @@ struct hr_source {
     bool named_by_content; /* locate() looks at a record's bytes */
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
+    const hr_filesystem *filesystem; /* that of the settings, set before open() */
     int64_t files;
     const char *identity; /* where there are no files: text that changes with the data, or NULL */
     hr_strings classes;
@@ -139,7 +140,7 @@ typedef struct hr_format {
     /* "npy|idx", in lower case. Where some files of a folder have one, only those are read. */
     const char *extensions;
     /* Optional: whether a file is of this format, by its first bytes, once decompressed. */
-    hr_match (*sniff)(const char *path, hr_bytes head);
+    hr_match (*sniff)(const hr_filesystem *filesystem, const char *path, hr_bytes head);
     /* Sets `ops` first, so that close() runs after a failure. */
     hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
 } hr_format;

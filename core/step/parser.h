@@ -8,6 +8,7 @@
 #include "core/step/text_layout.h"
 
 typedef struct hr_binder hr_binder;
+typedef struct hr_filesystem hr_filesystem;
 struct hr_batch;
 struct hr_context;
 
@@ -48,6 +49,7 @@ typedef struct hr_settings {
     int64_t memory_limit;             /* 0 for none */
     struct hr_seek_store *seek_store; /* for JPEGs; may be NULL */
     hr_strings classes;               /* empty if not given */
+    const hr_filesystem *filesystem;  /* for every file that is opened; NULL for local ones only */
 } hr_settings;
 
 const hr_settings *hr_bind_settings(const hr_binder *binder);

@@ -51,7 +51,7 @@ hr_status hr_tensors_load(const char *path, hr_variable *const *variables, size_
                           hr_error *err)
 {
     hr_buf bytes = {0};
-    hr_status status = hr_read_whole(path, INT64_MAX / 2, &bytes, err);
+    hr_status status = hr_read_whole(NULL, path, INT64_MAX / 2, &bytes, err);
     if (!status && (status = decode_all((hr_bytes){bytes.data, bytes.size}, variables, count, err)))
         hr_error_prefix(err, "%s", path);
     hr_buf_free(&bytes);

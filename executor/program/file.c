@@ -89,7 +89,7 @@ hr_status hr_program_read(const char *path, const hr_op_def *const *ops, hr_prog
                           hr_error *err)
 {
     hr_buf bytes = {0};
-    hr_status status = hr_read_whole(path, MAX_PROGRAM_BYTES, &bytes, err);
+    hr_status status = hr_read_whole(NULL, path, MAX_PROGRAM_BYTES, &bytes, err);
     if (!status) status = decode(&bytes, ops, true, program, err);
     if (status && !(err && strstr(err->message, path))) hr_error_prefix(err, "%s", path);
     hr_buf_free(&bytes);

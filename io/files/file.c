@@ -3,7 +3,7 @@
 #include "core/base/fault.h"
 #include "core/random/rng.h"
 #include "core/threads/activity.h"
-#include "io/remote/remote.h"
+#include "io/files/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +27,8 @@ struct hr_file {
     struct timespec modified;
     uint8_t *mapping;
     hr_buf content;
-    hr_object *object; /* if it is remote */
+    const hr_remote_ops *remote_ops; /* NULL unless it is remote */
+    hr_remote_file remote;
     char path[];
 };
 
@@ -113,26 +114,38 @@ static bool map_file(hr_file *file, int descriptor)
     return false;
 }
 
-static hr_status open_remote(const char *url, hr_file **file, hr_error *err)
+static hr_status open_remote(const hr_filesystem *filesystem, const char *url, int64_t wanted,
+                             hr_remote_file *remote, hr_error *err)
 {
-    hr_object *object;
-    hr_status rc = hr_object_open(url, OPENING_BYTES, &object, err);
+    hr_status rc = hr_filesystem_takes_urls(filesystem, err);
+    return rc ? rc : filesystem->remote_ops->open(filesystem->remote, url, wanted, remote, err);
+}
+
+static hr_status open_remote_file(const hr_filesystem *filesystem, const char *url, hr_file **file,
+                                  hr_error *err)
+{
+    hr_remote_file remote;
+    hr_status rc = open_remote(filesystem, url, OPENING_BYTES, &remote, err);
     if (rc) return rc;
-    if (!(*file = new_file(hr_object_name(object)))) return hr_no_memory(err);
-    (*file)->object = object;
-    (*file)->size = hr_object_size(object);
+    *file = new_file(remote.name);
+    if (!*file) return hr_no_memory(err);
+    (*file)->remote_ops = filesystem->remote_ops;
+    (*file)->remote = remote;
+    (*file)->size = remote.size;
     return HR_OK;
 }
 
-hr_status hr_file_open(const char *path, bool map, hr_file **file, hr_error *err)
+hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
+                       hr_error *err)
 {
     int descriptor;
     struct stat info = {0};
     *file = NULL;
-    if (hr_is_url(path)) return open_remote(path, file, err);
+    if (hr_is_url(path)) return open_remote_file(filesystem, path, file, err);
     hr_status rc = open_regular(path, &descriptor, &info, err);
     if (rc) return rc;
-    hr_file *self = *file = new_file(path);
+    hr_file *self = new_file(path);
+    *file = self;
     if (self) {
         self->size = info.st_size;
         self->modified = info.st_mtim;
@@ -148,7 +161,8 @@ hr_status hr_file_open(const char *path, bool map, hr_file **file, hr_error *err
 
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err)
 {
-    if (!hr_buf_room(content, 0) || !(*file = new_file(path))) {
+    *file = hr_buf_room(content, 0) ? new_file(path) : NULL;
+    if (!*file) {
         hr_buf_free(content);
         return hr_no_memory(err);
     }
@@ -185,7 +199,7 @@ int64_t hr_file_size(const hr_file *file)
 
 uint64_t hr_file_version(const hr_file *file)
 {
-    if (file->object) return hr_object_stamp(file->object);
+    if (file->remote_ops) return file->remote.stamp;
     return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->modified.tv_sec),
                   (uint64_t)file->modified.tv_nsec);
 }
@@ -215,7 +229,8 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
         memcpy(into, memory + offset, size);
         return HR_OK;
     }
-    if (file->object) return hr_object_read(file->object, offset, into, size, err);
+    if (file->remote_ops)
+        return file->remote_ops->read(file->remote.object, offset, into, size, err);
     if (file->descriptor >= 0) return read_kept(file, offset, into, size, err);
 
     int descriptor;
@@ -233,35 +248,36 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
 
 void hr_file_expect(hr_file *file, int64_t offset, int64_t size)
 {
-    if (file->object) hr_object_expect(file->object, offset, size);
+    if (file->remote_ops) file->remote_ops->expect(file->remote.object, offset, size);
 }
 
 void hr_file_expect_rest(hr_file *file, int64_t offset)
 {
-    if (file->object) hr_object_expect_rest(file->object, offset);
+    if (file->remote_ops) file->remote_ops->expect_rest(file->remote.object, offset);
 }
 
-hr_status hr_read_whole_with(const char *path, int64_t limit,
+hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, int64_t limit,
                              void *(*room)(void *data, size_t size), void *data, hr_error *err)
 {
+    bool is_remote = hr_is_url(path);
     int descriptor = -1;
     struct stat info = {0};
-    hr_object *object = NULL;
-    hr_status rc = hr_is_url(path) ? hr_object_open(path, INT64_MAX, &object, err)
-                                   : open_regular(path, &descriptor, &info, err);
+    hr_remote_file remote = {0};
+    hr_status rc = is_remote ? open_remote(filesystem, path, INT64_MAX, &remote, err)
+                             : open_regular(path, &descriptor, &info, err);
     if (rc) return rc;
-    int64_t size = object ? hr_object_size(object) : info.st_size;
-    void *into = NULL;
+    int64_t size = is_remote ? remote.size : info.st_size;
+    void *into = size > limit ? NULL : room(data, (size_t)size);
     if (size > limit)
         rc = hr_fail(err, HR_EDATA, "%s: has %" PRId64 " bytes, more than the limit of %" PRId64,
-                     object ? hr_object_name(object) : path, size, limit);
-    else if (!(into = room(data, (size_t)size)))
+                     is_remote ? remote.name : path, size, limit);
+    else if (!into)
         rc = hr_no_memory(err);
-    else if (object)
-        rc = hr_object_read(object, 0, into, (size_t)size, err);
+    else if (is_remote)
+        rc = filesystem->remote_ops->read(remote.object, 0, into, (size_t)size, err);
     else
         rc = read_range(descriptor, path, 0, into, (size_t)size, err);
-    if (!object) close(descriptor);
+    if (!is_remote) close(descriptor);
     return rc;
 }
 
@@ -270,9 +286,10 @@ static void *extend(void *buf, size_t size)
     return hr_buf_extend(buf, size);
 }
 
-hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error *err)
+hr_status hr_read_whole(const hr_filesystem *filesystem, const char *path, int64_t limit,
+                        hr_buf *into, hr_error *err)
 {
-    return hr_read_whole_with(path, limit, extend, into, err);
+    return hr_read_whole_with(filesystem, path, limit, extend, into, err);
 }
 
 hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
@@ -290,21 +307,21 @@ hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
     return HR_EDATA;
 }
 
-int64_t hr_path_size(const char *path)
+int64_t hr_path_size(const hr_filesystem *filesystem, const char *path)
 {
     struct stat info;
-    hr_object *object;
+    hr_remote_file remote;
     if (hr_is_url(path))
-        return hr_object_open(path, OPENING_BYTES, &object, NULL) ? -1 : hr_object_size(object);
+        return open_remote(filesystem, path, OPENING_BYTES, &remote, NULL) ? -1 : remote.size;
     return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
 }
 
-uint64_t hr_file_stamp(const char *path)
+uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path)
 {
     struct stat status;
-    hr_object *object;
+    hr_remote_file remote;
     if (hr_is_url(path))
-        return hr_object_open(path, OPENING_BYTES, &object, NULL) ? 0 : hr_object_stamp(object);
+        return open_remote(filesystem, path, OPENING_BYTES, &remote, NULL) ? 0 : remote.stamp;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return 0;
     const int64_t parts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec};

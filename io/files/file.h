@@ -1,15 +1,17 @@
-/* Reading regular files, at any offset and from many threads at once. A path may be a URL: see
- * io/remote/remote.h. */
+/* Reading regular files, at any offset and from many threads at once. A path may be a URL, if the
+ * filesystem takes those. A file must be closed before its filesystem. */
 #pragma once
 
 #include "core/base/buf.h"
 #include "core/base/bytes.h"
+#include "io/files/filesystem.h"
 
 typedef struct hr_file hr_file;
 
 /* With `map`, bytes come from a mapping where the system grants one. Any number of files may be
  * open: past a share of the process's descriptors, each read opens the file anew. */
-hr_status hr_file_open(const char *path, bool map, hr_file **file, hr_error *err);
+hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
+                       hr_error *err);
 /* A file whose content is `content`, which it takes over, also on failure. */
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err);
 void hr_file_close(hr_file *file);
@@ -29,9 +31,10 @@ void hr_file_expect(hr_file *file, int64_t offset, int64_t size);
 void hr_file_expect_rest(hr_file *file, int64_t offset);
 
 /* Appends all of a file to `into`. More than `limit` bytes is HR_EDATA. */
-hr_status hr_read_whole(const char *path, int64_t limit, hr_buf *into, hr_error *err);
+hr_status hr_read_whole(const hr_filesystem *filesystem, const char *path, int64_t limit,
+                        hr_buf *into, hr_error *err);
 /* The same into memory from `room`, which is called once and returns NULL when out of memory. */
-hr_status hr_read_whole_with(const char *path, int64_t limit,
+hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, int64_t limit,
                              void *(*room)(void *data, size_t size), void *data, hr_error *err);
 
 /* Makes HR_EDATA of a failure to open a file that is missing, forbidden or no regular file: among
@@ -39,6 +42,6 @@ hr_status hr_read_whole_with(const char *path, int64_t limit,
 hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err);
 
 /* Of a regular file. Otherwise -1. */
-int64_t hr_path_size(const char *path);
+int64_t hr_path_size(const hr_filesystem *filesystem, const char *path);
 /* A hash of a file's size and times, or 0 if it is no regular file. */
-uint64_t hr_file_stamp(const char *path);
+uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path);

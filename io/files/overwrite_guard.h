@@ -9,7 +9,7 @@ static inline bool hr_is_foreign(const char *path, const char *magic)
 {
     hr_file *file;
     char start[32];
-    if (hr_file_open(path, false, &file, NULL)) return false;
+    if (hr_file_open(NULL, path, false, &file, NULL)) return false;
     size_t size = HR_MIN((size_t)hr_file_size(file), strnlen(magic, sizeof start));
     bool foreign = hr_file_read(file, 0, start, size, NULL) || memcmp(start, magic, size) != 0;
     hr_file_close(file);

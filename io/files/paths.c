@@ -2,7 +2,7 @@
 
 #include "core/base/fault.h"
 #include "core/base/number.h"
-#include "io/remote/remote.h"
+#include "io/files/url.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -250,26 +250,29 @@ static void sort_without_repeats(hr_buf *paths, size_t from)
     paths->size = kept * sizeof *items;
 }
 
-static hr_status expand_url(const char *name, hr_buf *paths, hr_error *err)
+static hr_status expand_url(const hr_filesystem *filesystem, const char *name, hr_buf *paths,
+                            hr_error *err)
 {
     hr_arena arena = {0};
     hr_buf urls = {0};
     size_t before = HR_BUF_COUNT(*paths, hr_path);
     const char *url;
-    hr_status rc = hr_remote_address(name, &url, err);
+    hr_status rc = hr_filesystem_takes_urls(filesystem, err);
+    if (!rc) rc = filesystem->remote_ops->address(filesystem->remote, name, &url, err);
     if (!rc) rc = expand_braces(&(search){&arena, paths, .urls = &urls, .err = err}, url);
     hr_strings all = {HR_BUF_ITEMS(urls, const char *), HR_BUF_COUNT(urls, char *)};
-    if (!rc) rc = hr_remote_expand(all, paths, err);
+    if (!rc) rc = filesystem->remote_ops->expand(filesystem->remote, all, paths, err);
     if (!rc) sort_without_repeats(paths, before);
     hr_buf_free(&urls);
     hr_arena_free(&arena);
     return rc;
 }
 
-hr_status hr_expand_path(const char *given, hr_arena *arena, hr_buf *paths, hr_error *err)
+hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_arena *arena,
+                         hr_buf *paths, hr_error *err)
 {
     if (!*given) return hr_fail(err, HR_EINVAL, "a source's name is empty");
-    if (hr_is_url(given)) return expand_url(given, paths, err);
+    if (hr_is_url(given)) return expand_url(filesystem, given, paths, err);
     if (strlen(given) >= PATH_MAX) return hr_fail_errno(err, ENAMETOOLONG, given, "open");
     search job = {.arena = arena, .paths = paths, .err = err};
     size_t before = HR_BUF_COUNT(*paths, hr_path);

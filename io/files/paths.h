@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/source/source.h"
+#include "io/files/filesystem.h"
 
 /* Appends an hr_path for a file, for each file below a folder, or for each match of a glob, in
  * bytewise order. A glob has `*`, `?`, `[...]`, `**`, `{a,b}` and `{000..146}`. Hidden files and
- * the litter of file managers are left out. Finding nothing is HR_ENOTFOUND. URLs work alike,
- * with the current remote. */
-hr_status hr_expand_path(const char *given, hr_arena *arena, hr_buf *paths, hr_error *err);
+ * the litter of file managers are left out. Finding nothing is HR_ENOTFOUND. URLs work alike. */
+hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_arena *arena,
+                         hr_buf *paths, hr_error *err);
 
 #define HR_WILDCARDS "*?["
 /* Whether a file's or folder's name is hidden, or that of a file manager's litter. */

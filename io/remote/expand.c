@@ -143,8 +143,8 @@ static hr_status add_entry(listing *job, hr_bytes entry, bool encoded, hr_error 
     if (!hr_xml_text(child(entry, "ETag"), false, &job->text)) return hr_no_memory(err);
     revision.tag = hr_revision_tag((hr_bytes){job->text.data, job->text.size});
 
-    hr_object *object;
-    hr_status rc = hr_remote_lock_object((char *)job->found.data, true, &object, err);
+    hr_remote_object *object;
+    hr_status rc = hr_remote_lock_object(job->remote, (char *)job->found.data, true, &object, err);
     if (rc) return rc;
     if (object->revision.size < 0 && !object->pieces.size) object->revision = revision;
     pthread_mutex_unlock(&job->remote->lock);
@@ -175,9 +175,10 @@ static hr_status read_page(listing *job, hr_error *err)
 }
 
 /* `url` has a slash after its bucket, and is a glob or ends in a slash. */
-static hr_status list(const char *url, bool is_glob, hr_buf *paths, hr_error *err)
+static hr_status list(hr_remote *remote, const char *url, bool is_glob, hr_buf *paths,
+                      hr_error *err)
 {
-    listing job = {.remote = hr_remote_current(), .url = url, .is_glob = is_glob, .paths = paths};
+    listing job = {.remote = remote, .url = url, .is_glob = is_glob, .paths = paths};
     job.key_at = (size_t)((const char *)hr_url_split(url).path.data + 1 - url);
     job.fixed = is_glob ? strcspn(url, HR_WILDCARDS) : strlen(url);
     hr_status rc =
@@ -205,7 +206,7 @@ static bool needs_listing(const char *url)
     return is_glob(url) || (folder && !parts.query.size);
 }
 
-static hr_status add_listed(const char *name, hr_buf *paths, hr_error *err)
+static hr_status add_listed(hr_remote *remote, const char *name, hr_buf *paths, hr_error *err)
 {
     if (!hr_is_s3(name))
         return hr_fail(err, HR_EINVAL,
@@ -216,41 +217,41 @@ static hr_status add_listed(const char *name, hr_buf *paths, hr_error *err)
     char *end = stpcpy(url, name);
     if (!is_glob(name) && end[-1] != '/') stpcpy(end, "/");
     size_t before = paths->size;
-    hr_status rc = list(url, is_glob(name), paths, err);
+    hr_status rc = list(remote, url, is_glob(name), paths, err);
     if (rc || paths->size > before) return rc;
     return hr_fail(err, HR_ENOTFOUND, "%s: %s", name,
                    is_glob(name) ? "no object matches" : "no such object or folder");
 }
 
-static hr_status add_named(const hr_object *named, hr_buf *paths, hr_error *err)
+static hr_status add_named(const hr_remote_object *named, hr_buf *paths, hr_error *err)
 {
-    hr_object *object;
-    hr_status rc = needs_listing(named->address)
-                       ? HR_END
-                       : hr_object_open(named->name, PROBE_BYTES, &object, err);
-    if (rc == HR_END || (rc == HR_ENOTFOUND && hr_is_s3(named->name)))
-        return add_listed(named->name, paths, err);
+    hr_remote *remote = named->remote;
+    if (needs_listing(named->address)) return add_listed(remote, named->name, paths, err);
+    hr_remote_file file;
+    hr_status rc = hr_remote_open(remote, named->name, PROBE_BYTES, &file, err);
+    if (rc == HR_ENOTFOUND && hr_is_s3(named->name))
+        return add_listed(remote, named->name, paths, err);
     if (rc) return rc;
     hr_path path = {named->name, 0};
     return hr_buf_append(paths, &path, sizeof path) ? HR_OK : hr_no_memory(err);
 }
 
-static hr_status begin(const char *url, hr_object **object, hr_error *err)
+static hr_status begin(hr_remote *remote, const char *url, hr_remote_object **object, hr_error *err)
 {
-    hr_status rc = hr_remote_lock_object(url, true, object, err);
+    hr_status rc = hr_remote_lock_object(remote, url, true, object, err);
     if (rc) return rc;
-    if (!needs_listing(url)) rc = hr_object_probe(*object, PROBE_BYTES, err);
-    pthread_mutex_unlock(&(*object)->remote->lock);
+    if (!needs_listing(url)) rc = hr_remote_object_probe(*object, PROBE_BYTES, err);
+    pthread_mutex_unlock(&remote->lock);
     return rc;
 }
 
-hr_status hr_remote_expand(hr_strings urls, hr_buf *paths, hr_error *err)
+hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err)
 {
-    hr_object *begun[PROBES_AHEAD];
+    hr_remote_object *begun[PROBES_AHEAD];
     hr_status rc = HR_OK;
     for (size_t i = 0, ahead = 0; i < urls.count && !rc; i++) {
         for (; ahead < HR_MIN(urls.count, i + PROBES_AHEAD) && !rc; ahead++)
-            rc = begin(urls.items[ahead], &begun[ahead % PROBES_AHEAD], err);
+            rc = begin(remote, urls.items[ahead], &begun[ahead % PROBES_AHEAD], err);
         if (!rc) rc = add_named(begun[i % PROBES_AHEAD], paths, err);
     }
     return rc;

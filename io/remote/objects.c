@@ -14,20 +14,6 @@ struct hr_waiter {
     hr_waiter *next;
 };
 
-static _Thread_local hr_remote *current;
-
-hr_remote *hr_remote_enter(hr_remote *remote)
-{
-    hr_remote *before = current;
-    current = remote;
-    return before;
-}
-
-hr_remote *hr_remote_current(void)
-{
-    return current;
-}
-
 hr_remote *hr_remote_create(int64_t memory_limit)
 {
     hr_remote *remote = hr_calloc(1, sizeof *remote);
@@ -60,10 +46,10 @@ bool hr_remote_is_used(hr_remote *remote)
 
 /* ---- Names ---- */
 
-static hr_object **slot_of(const hr_remote *remote, const char *name)
+static hr_remote_object **slot_of(const hr_remote *remote, const char *name)
 {
     for (size_t at = XXH3_64bits(name, strlen(name));; at++) {
-        hr_object **slot = &remote->table[at & (remote->capacity - 1)];
+        hr_remote_object **slot = &remote->table[at & (remote->capacity - 1)];
         if (!*slot || strcmp((*slot)->name, name) == 0) return slot;
     }
 }
@@ -72,7 +58,8 @@ static bool make_room(hr_remote *remote)
 {
     if (2 * remote->count < remote->capacity) return true;
     size_t before = remote->capacity, capacity = HR_MAX(2 * before, 16);
-    hr_object **old = remote->table, **table = hr_calloc(capacity, sizeof(hr_object *));
+    hr_remote_object **old = remote->table,
+                     **table = hr_calloc(capacity, sizeof(hr_remote_object *));
     if (!table) return false;
     remote->table = table;
     remote->capacity = capacity;
@@ -82,7 +69,7 @@ static bool make_room(hr_remote *remote)
     return true;
 }
 
-static bool lies_beside(const char *name, const hr_object *other)
+static bool lies_beside(const char *name, const hr_remote_object *other)
 {
     const char *slash = strrchr(other->name, '/');
     return slash[-1] != '/' && strncmp(name, other->name, (size_t)(slash + 1 - other->name)) == 0;
@@ -91,8 +78,8 @@ static bool lies_beside(const char *name, const hr_object *other)
 /* An index beside a shard, or a file that a list names, needs the same password or token. */
 static const char *borrow_secrets(hr_remote *remote, const char *name)
 {
-    hr_object *const *lenders = HR_BUF_ITEMS(remote->with_secrets, hr_object *);
-    for (size_t i = 0; i < HR_BUF_COUNT(remote->with_secrets, hr_object *); i++) {
+    hr_remote_object *const *lenders = HR_BUF_ITEMS(remote->with_secrets, hr_remote_object *);
+    for (size_t i = 0; i < HR_BUF_COUNT(remote->with_secrets, hr_remote_object *); i++) {
         if (!lies_beside(name, lenders[i])) continue;
         hr_url lender = hr_url_split(lenders[i]->address);
         return hr_arena_printf(&remote->arena, "%.*s%.*s%s%.*s", HR_SPELL(lender.scheme),
@@ -102,28 +89,28 @@ static const char *borrow_secrets(hr_remote *remote, const char *name)
     return name;
 }
 
-static bool lend_secrets(hr_remote *remote, hr_object *object)
+static bool lend_secrets(hr_remote *remote, hr_remote_object *object)
 {
-    size_t count = HR_BUF_COUNT(remote->with_secrets, hr_object *);
-    return (count && lies_beside(object->name,
-                                 HR_BUF_ITEMS(remote->with_secrets, hr_object *)[count - 1])) ||
-           hr_buf_append(&remote->with_secrets, &object, sizeof(hr_object *));
+    size_t count = HR_BUF_COUNT(remote->with_secrets, hr_remote_object *);
+    return (count && lies_beside(object->name, HR_BUF_ITEMS(remote->with_secrets,
+                                                            hr_remote_object *)[count - 1])) ||
+           hr_buf_append(&remote->with_secrets, &object, sizeof(hr_remote_object *));
 }
 
 /* NULL when out of memory. */
-static hr_object *add_object(hr_remote *remote, const char *url, bool own_secrets)
+static hr_remote_object *add_object(hr_remote *remote, const char *url, bool own_secrets)
 {
     hr_arena *arena = &remote->arena;
     hr_url parts = hr_url_split(url);
     bool secret = parts.user.size || parts.query.size;
     const char *name = hr_arena_printf(arena, "%.*s%.*s%.*s", HR_SPELL(parts.scheme),
                                        HR_SPELL(parts.host), HR_SPELL(parts.path));
-    hr_object *first = name ? *slot_of(remote, name) : NULL;
+    hr_remote_object *first = name ? *slot_of(remote, name) : NULL;
     if (first && strcmp(first->address, url) == 0) return first;
     if (first) name = hr_arena_printf(arena, "%s#%" PRId64, name, ++first->namesakes + 1);
-    hr_object *object = name ? hr_arena_alloc(arena, sizeof *object) : NULL;
+    hr_remote_object *object = name ? hr_arena_alloc(arena, sizeof *object) : NULL;
     if (!object) return NULL;
-    *object = (hr_object){remote, name, name, .revision.size = -1};
+    *object = (hr_remote_object){remote, name, name, .revision.size = -1};
     if (secret || first)
         object->address = hr_arena_strdup(arena, url);
     else if (!own_secrets)
@@ -133,8 +120,8 @@ static hr_object *add_object(hr_remote *remote, const char *url, bool own_secret
     return *slot_of(remote, name) = object;
 }
 
-hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets, hr_object **object,
-                         hr_error *err)
+hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
+                         hr_remote_object **object, hr_error *err)
 {
     if (!make_room(remote)) return hr_no_memory(err);
     *object = *slot_of(remote, url);
@@ -144,34 +131,47 @@ hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets, h
     return (*object = add_object(remote, url, own_secrets)) ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_remote_lock_object(const char *url, bool own_secrets, hr_object **object,
-                                hr_error *err)
+hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_secrets,
+                                hr_remote_object **object, hr_error *err)
 {
-    if (!current) return hr_fail(err, HR_EINVAL, "only a reader's sources can be URLs");
-    pthread_mutex_lock(&current->lock);
-    hr_status rc = hr_remote_find(current, url, own_secrets, object, err);
-    if (rc) pthread_mutex_unlock(&current->lock);
+    pthread_mutex_lock(&remote->lock);
+    hr_status rc = hr_remote_find(remote, url, own_secrets, object, err);
+    if (rc) pthread_mutex_unlock(&remote->lock);
     return rc;
 }
 
-hr_status hr_remote_name(const char *url, bool own_secrets, const char **name, hr_error *err)
+static hr_status name_of(hr_remote *remote, const char *url, bool own_secrets, const char **name,
+                         hr_error *err)
 {
-    hr_object *object;
-    hr_status rc = hr_remote_lock_object(url, own_secrets, &object, err);
+    hr_remote_object *object;
+    hr_status rc = hr_remote_lock_object(remote, url, own_secrets, &object, err);
     if (rc) return rc;
     *name = object->name;
-    pthread_mutex_unlock(&object->remote->lock);
+    pthread_mutex_unlock(&remote->lock);
     return HR_OK;
 }
 
-hr_status hr_remote_address(const char *name, const char **url, hr_error *err)
+static hr_status address_of(hr_remote *remote, const char *name, const char **url, hr_error *err)
 {
-    hr_object *object;
-    hr_status rc = hr_remote_lock_object(name, false, &object, err);
+    hr_remote_object *object;
+    hr_status rc = hr_remote_lock_object(remote, name, false, &object, err);
     if (rc) return rc;
     *url = object->address;
-    pthread_mutex_unlock(&object->remote->lock);
+    pthread_mutex_unlock(&remote->lock);
     return HR_OK;
+}
+
+void hr_remote_mount(hr_remote *remote, hr_filesystem *filesystem)
+{
+    static const hr_remote_ops ops = {.name = name_of,
+                                      .address = address_of,
+                                      .expand = hr_remote_expand,
+                                      .open = hr_remote_open,
+                                      .read = hr_remote_object_read,
+                                      .expect = hr_remote_object_expect,
+                                      .expect_rest = hr_remote_object_expect_rest};
+    filesystem->remote = remote;
+    filesystem->remote_ops = &ops;
 }
 
 /* ---- Requests ---- */

@@ -6,7 +6,7 @@
 
 typedef struct hr_piece hr_piece;
 
-struct hr_object {
+struct hr_remote_object {
     hr_remote *remote;
     const char *name, *address;
     hr_revision revision; /* fixed once the size is known */
@@ -14,10 +14,11 @@ struct hr_object {
     int64_t namesakes;
     struct hr_expected {
         int64_t begin, end;
-        int64_t run;  /* how far the ranges before it have followed each other */
-    } expected;       /* the last range of hr_object_expect() */
-    int64_t streamed; /* how far hr_object_expect_rest() has asked; 0 unless that is under way */
-    bool whole;       /* its server has no ranges */
+        int64_t run; /* how far the ranges before it have followed each other */
+    } expected;      /* the last range of hr_remote_object_expect() */
+    int64_t
+        streamed; /* how far hr_remote_object_expect_rest() has asked; 0 unless that is under way */
+    bool whole;   /* its server has no ranges */
 };
 
 typedef struct hr_waiter hr_waiter;
@@ -31,9 +32,9 @@ typedef struct hr_event {
 struct hr_remote {
     pthread_mutex_t lock;
     hr_arena arena;
-    hr_object **table; /* by the hash of the name; at most half full */
+    hr_remote_object **table; /* by the hash of the name; at most half full */
     size_t capacity, count;
-    hr_buf with_secrets; /* of hr_object *: the first of each run that shares a folder */
+    hr_buf with_secrets; /* of hr_remote_object *: the first of each run that shares a folder */
 
     hr_transport *transport;
     hr_aws_config *aws;
@@ -46,11 +47,11 @@ struct hr_remote {
 };
 
 /* The object of a name or a URL; added if it is new. `own_secrets` keeps it from borrowing. */
-hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets, hr_object **object,
-                         hr_error *err);
-/* Locks the current remote, and finds an object of it. On failure nothing is locked. */
-hr_status hr_remote_lock_object(const char *url, bool own_secrets, hr_object **object,
-                                hr_error *err);
+hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
+                         hr_remote_object **object, hr_error *err);
+/* Locks the remote, and finds an object of it. On failure nothing is locked. */
+hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_secrets,
+                                hr_remote_object **object, hr_error *err);
 
 hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err);
 /* Sleeps until the event is announced. False if the remote is interrupted first. */
@@ -60,5 +61,15 @@ void hr_event_announce(hr_event *event);
 void hr_event_wake(const hr_event *event);
 
 /* Starts to learn an object's size, if that is neither known nor under way. */
-hr_status hr_object_probe(hr_object *object, int64_t wanted, hr_error *err);
+hr_status hr_remote_object_probe(hr_remote_object *object, int64_t wanted, hr_error *err);
 void hr_remote_drop_pieces(hr_remote *remote);
+
+/* ---- These are in hr_remote_ops, and take the lock themselves ---- */
+
+hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err);
+hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
+                         hr_error *err);
+hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *into, size_t size,
+                                hr_error *err);
+void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t size);
+void hr_remote_object_expect_rest(hr_remote_object *object, int64_t offset);

@@ -13,7 +13,7 @@
 
 struct hr_piece {
     hr_request request;
-    hr_object *object;
+    hr_remote_object *object;
     int64_t begin, end;
     int64_t cost;
     hr_piece *older, *newer;
@@ -22,18 +22,18 @@ struct hr_piece {
     hr_event arrival;
 };
 
-static hr_piece **pieces_of(const hr_object *object)
+static hr_piece **pieces_of(const hr_remote_object *object)
 {
     return HR_BUF_ITEMS(object->pieces, hr_piece *);
 }
 
-static size_t count_of(const hr_object *object)
+static size_t count_of(const hr_remote_object *object)
 {
     return object->pieces.data ? HR_BUF_COUNT(object->pieces, hr_piece *) : 0;
 }
 
 /* The place of the first piece that ends after `offset`. */
-static size_t place_of(const hr_object *object, int64_t offset)
+static size_t place_of(const hr_remote_object *object, int64_t offset)
 {
     size_t low = 0, high = count_of(object);
     while (low < high) {
@@ -48,7 +48,7 @@ static size_t place_of(const hr_object *object, int64_t offset)
 }
 
 /* That piece, or NULL. */
-static hr_piece *piece_from(const hr_object *object, int64_t offset)
+static hr_piece *piece_from(const hr_remote_object *object, int64_t offset)
 {
     size_t place = place_of(object, offset);
     return place < count_of(object) ? pieces_of(object)[place] : NULL;
@@ -114,7 +114,7 @@ static void release(hr_remote *remote, hr_piece *piece)
 static void on_arrival(hr_request *request)
 {
     hr_piece *piece = (hr_piece *)request;
-    hr_object *object = piece->object;
+    hr_remote_object *object = piece->object;
     hr_remote *remote = object->remote;
     pthread_mutex_lock(&remote->lock);
     if (!request->error.status && object->revision.size < 0) {
@@ -130,7 +130,7 @@ static void on_arrival(hr_request *request)
     pthread_mutex_unlock(&remote->lock);
 }
 
-static hr_status add_piece(hr_object *object, int64_t begin, int64_t end, hr_error *err)
+static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end, hr_error *err)
 {
     hr_remote *remote = object->remote;
     hr_piece *piece = hr_calloc(1, sizeof *piece);
@@ -155,7 +155,7 @@ static hr_status add_piece(hr_object *object, int64_t begin, int64_t end, hr_err
 }
 
 /* Requests what is missing of a range. */
-static hr_status request_range(hr_object *object, int64_t begin, int64_t end, hr_error *err)
+static hr_status request_range(hr_remote_object *object, int64_t begin, int64_t end, hr_error *err)
 {
     int64_t size = object->revision.size;
     if (object->whole) return piece_from(object, 0) ? HR_OK : add_piece(object, 0, size, err);
@@ -188,40 +188,29 @@ static hr_status await(hr_piece *piece, hr_error *err)
     return piece->request.error.status;
 }
 
-hr_status hr_object_probe(hr_object *object, int64_t wanted, hr_error *err)
+hr_status hr_remote_object_probe(hr_remote_object *object, int64_t wanted, hr_error *err)
 {
     if (object->revision.size >= 0 || object->pieces.size) return HR_OK;
     return add_piece(object, 0, HR_MIN(wanted, LARGEST_PIECE), err);
 }
 
-hr_status hr_object_open(const char *name, int64_t wanted, hr_object **object, hr_error *err)
+hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
+                         hr_error *err)
 {
-    hr_status rc = hr_remote_lock_object(name, false, object, err);
+    hr_remote_object *object;
+    hr_status rc = hr_remote_lock_object(remote, name, false, &object, err);
     if (rc) return rc;
-    hr_remote *remote = (*object)->remote;
-    rc = hr_object_probe(*object, wanted, err);
-    if (!rc && (*object)->revision.size < 0) {
-        hr_piece *probe = pieces_of(*object)[0];
+    rc = hr_remote_object_probe(object, wanted, err);
+    if (!rc && object->revision.size < 0) {
+        hr_piece *probe = pieces_of(object)[0];
         rc = await(probe, err);
         release(remote, probe);
     }
+    hr_revision revision = object->revision;
     pthread_mutex_unlock(&remote->lock);
+    *file = (hr_remote_file){object, object->name, revision.size,
+                             hr_key(revision.tag, (uint64_t)revision.size)};
     return rc;
-}
-
-const char *hr_object_name(const hr_object *object)
-{
-    return object->name;
-}
-
-int64_t hr_object_size(const hr_object *object)
-{
-    return object->revision.size;
-}
-
-uint64_t hr_object_stamp(const hr_object *object)
-{
-    return hr_key(object->revision.tag, (uint64_t)object->revision.size);
 }
 
 static int64_t round_up(int64_t offset, int64_t step)
@@ -230,7 +219,7 @@ static int64_t round_up(int64_t offset, int64_t step)
 }
 
 /* The piece that holds `offset`. For a large read, more is requested, up to its `end`. */
-static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool large,
+static hr_status provide(hr_remote_object *object, int64_t offset, int64_t end, bool large,
                          hr_piece **piece, hr_error *err)
 {
     hr_remote *remote = object->remote;
@@ -254,7 +243,8 @@ static hr_status provide(hr_object *object, int64_t offset, int64_t end, bool la
     return rc;
 }
 
-hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t size, hr_error *err)
+hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *into, size_t size,
+                                hr_error *err)
 {
     hr_remote *remote = object->remote;
     int code = hr_fault(HR_FAULT_READ);
@@ -281,7 +271,7 @@ hr_status hr_object_read(hr_object *object, int64_t offset, void *into, size_t s
 /* What fails in these two is met again by the read. */
 
 /* Where ranges follow each other, more will, so they are fetched ahead in larger pieces. */
-void hr_object_expect(hr_object *object, int64_t offset, int64_t size)
+void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t size)
 {
     hr_remote *remote = object->remote;
     int64_t end = offset + HR_MIN(size, remote->budget / 16);
@@ -303,7 +293,7 @@ void hr_object_expect(hr_object *object, int64_t offset, int64_t size)
 
 /* The lead grows with what was read, since many readers only look at the start. The files that are
  * being read share half of the cache. */
-void hr_object_expect_rest(hr_object *object, int64_t offset)
+void hr_remote_object_expect_rest(hr_remote_object *object, int64_t offset)
 {
     hr_remote *remote = object->remote;
     if (offset < GRAIN) return;

@@ -225,7 +225,7 @@ hr_status hr_checkpoint_load(hr_executor *executor, const hr_program *program, h
     checkpoint c = {.program = program, .scope = scope};
     position *positions = NULL;
     hr_status status = survey(&c, executor, path, err);
-    if (!status) status = hr_read_whole(path, INT64_MAX / 2, &c.bytes, err);
+    if (!status) status = hr_read_whole(NULL, path, INT64_MAX / 2, &c.bytes, err);
     if (!status && !(positions = hr_calloc(reader_count(&c), sizeof *positions)))
         status = hr_no_memory(err);
     if (!status && (status = decode(&c, positions, err))) hr_error_prefix(err, "%s", path);

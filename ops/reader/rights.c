@@ -80,10 +80,10 @@ static hr_status check_source(const hr_runtime *runtime, const char *source, boo
     hr_buf paths = {0}, notes = {0};
     const hr_format *format = NULL;
     hr_status status = check_path(runtime, source, err);
-    if (!status) status = hr_expand_path(source, arena, &paths, err);
+    if (!status) status = hr_expand_path(NULL, source, arena, &paths, err);
     for (size_t i = 0; !status && i < HR_BUF_COUNT(paths, hr_path); i++)
         status = hr_runtime_allows(runtime, HR_MAY_READ, HR_BUF_ITEMS(paths, hr_path)[i].path, err);
-    if (!status && detect) status = hr_detect(source, false, &paths, &format, &notes, err);
+    if (!status && detect) status = hr_detect(NULL, source, false, &paths, &format, &notes, err);
     if (!status && format) status = check_format(runtime, format->name, err);
     hr_buf_free(&paths);
     hr_buf_free(&notes);

@@ -38,10 +38,11 @@ static hr_status add_lines(tokenize *step, hr_bytes text, hr_error *err)
     return HR_OK;
 }
 
-static hr_status load_vocabulary(tokenize *step, int64_t limit, hr_error *err)
+static hr_status load_vocabulary(tokenize *step, const hr_filesystem *filesystem, int64_t limit,
+                                 hr_error *err)
 {
     hr_buf file = {0};
-    hr_status status = hr_read_whole(step->vocabulary, limit, &file, err);
+    hr_status status = hr_read_whole(filesystem, step->vocabulary, limit, &file, err);
     if (!status) status = add_lines(step, (hr_bytes){file.data, file.size}, err);
     hr_buf_free(&file);
     if (status) return status;
@@ -67,7 +68,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL, "punctuation= needs a vocabulary or buckets=");
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
-    if (!status && step->vocabulary) status = load_vocabulary(step, (int64_t)1 << 30, err);
+    if (!status && step->vocabulary)
+        status = load_vocabulary(step, hr_bind_settings(binder)->filesystem, (int64_t)1 << 30, err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
     return status ? status : hr_bind_output(binder, &field, &step->output, err);
 }

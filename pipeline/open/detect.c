@@ -28,6 +28,7 @@ typedef struct kind {
 typedef struct survey {
     kind kinds[MOST_KINDS];
     size_t count;
+    const hr_filesystem *filesystem;
     bool wants_lines;
     bool has_sub_folders;
 } survey;
@@ -44,7 +45,7 @@ static void sniff(const survey *job, const char *path, hr_bytes head, kind *into
 {
     for (const hr_format *const *format = hr_formats; *format; format++) {
         if (!(*format)->sniff || (*format == &hr_format_list && job->wants_lines)) continue;
-        hr_match match = (*format)->sniff(path, head);
+        hr_match match = (*format)->sniff(job->filesystem, path, head);
         if (match <= into->match) continue;
         into->match = match;
         into->format = *format;
@@ -103,7 +104,7 @@ static hr_status try_file(const survey *job, const char *path, kind *into, hr_er
 {
     hr_file *file;
     hr_buf head = {0};
-    hr_status rc = hr_file_open(path, false, &file, &into->why);
+    hr_status rc = hr_file_open(job->filesystem, path, false, &file, &into->why);
     rc = rc ? hr_unreadable_as_bad(path, rc, NULL) : identify(job, file, &head, into);
     hr_file_close(file);
     hr_buf_free(&head);
@@ -229,11 +230,12 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     return noted ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_detect(const char *given, bool wants_lines, hr_buf *paths, const hr_format **format,
-                    hr_buf *notes, hr_error *err)
+hr_status hr_detect(const hr_filesystem *filesystem, const char *given, bool wants_lines,
+                    hr_buf *paths, const hr_format **format, hr_buf *notes, hr_error *err)
 {
     survey *job = hr_calloc(1, sizeof *job);
     if (!job) return hr_no_memory(err);
+    job->filesystem = filesystem;
     job->wants_lines = wants_lines;
     bool detect = !*format;
     hr_status rc = leave_out(NULL, given, paths, notes, err);

@@ -5,5 +5,5 @@
 
 /* `paths` holds the hr_path's that `given` stands for. Sets `*format` if it is NULL, and takes out
  * the files that do not belong, with a note. With `wants_lines`, text is never taken for a list. */
-hr_status hr_detect(const char *given, bool wants_lines, hr_buf *paths, const hr_format **format,
-                    hr_buf *notes, hr_error *err);
+hr_status hr_detect(const hr_filesystem *filesystem, const char *given, bool wants_lines,
+                    hr_buf *paths, const hr_format **format, hr_buf *notes, hr_error *err);

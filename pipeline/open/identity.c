@@ -20,17 +20,19 @@ static uint64_t add_texts(uint64_t hash, hr_strings texts)
     return hr_key(hash, texts.count);
 }
 
-/* Any value may be the path of a plugin or a vocabulary. */
-static uint64_t add_literal(uint64_t hash, const hr_literal *literal, bool stamps)
+/* Any value may be the path of a plugin or a vocabulary. With `stamps`, such a file's stamp counts
+ * too. */
+static uint64_t add_literal(uint64_t hash, const hr_literal *literal, const hr_settings *stamps)
 {
     if (literal->text)
-        return hr_key(add_text(hash, literal->text), stamps ? hr_file_stamp(literal->text) : 0);
+        return hr_key(add_text(hash, literal->text),
+                      stamps ? hr_file_stamp(stamps->filesystem, literal->text) : 0);
     for (size_t i = 0; i < literal->count; i++)
         hash = add_literal(hash, &literal->items[i], stamps);
     return hr_key(hash, literal->count);
 }
 
-static uint64_t add_call(uint64_t hash, const hr_call *call, bool stamps)
+static uint64_t add_call(uint64_t hash, const hr_call *call, const hr_settings *stamps)
 {
     const hr_argument *arguments = call->arguments.items;
     hash = add_text(hash, call->name);
@@ -38,8 +40,9 @@ static uint64_t add_call(uint64_t hash, const hr_call *call, bool stamps)
         hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value, stamps);
     /* A registered plugin's code is in the program. */
     bool registered = stamps && strcmp(call->name, "plugin") == 0 && call->arguments.count &&
-                      arguments->value.text && !hr_file_stamp(arguments->value.text);
-    return hr_key(hash, registered ? hr_file_stamp("/proc/self/exe") : 0);
+                      arguments->value.text &&
+                      !hr_file_stamp(stamps->filesystem, arguments->value.text);
+    return hr_key(hash, registered ? hr_file_stamp(NULL, "/proc/self/exe") : 0);
 }
 
 uint64_t hr_files_identity(const hr_source_plan *plan)
@@ -47,7 +50,8 @@ uint64_t hr_files_identity(const hr_source_plan *plan)
     uint64_t hash = 0;
     const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
     for (size_t i = 0; i < HR_BUF_COUNT(*plan->files, hr_source_file); i++)
-        if (!files[i].stamped) hash = hr_key(hash, hr_file_stamp(files[i].path.path));
+        if (!files[i].stamped)
+            hash = hr_key(hash, hr_file_stamp(plan->settings->filesystem, files[i].path.path));
     return hash;
 }
 
@@ -60,8 +64,8 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, 
     hash = add_texts(add_texts(hash, plan->names), settings->classes);
     hash = hr_key(hr_key(hash, settings->verify), (uint64_t)settings->max_pixels);
     hash = hr_key(hash, (uint64_t)settings->max_record_bytes);
-    for (size_t i = 0; i < formats.count; i++) hash = add_call(hash, &formats.calls[i], true);
-    for (size_t i = 0; i < steps; i++) hash = add_call(hash, &plan->chain.calls[i], true);
+    for (size_t i = 0; i < formats.count; i++) hash = add_call(hash, &formats.calls[i], settings);
+    for (size_t i = 0; i < steps; i++) hash = add_call(hash, &plan->chain.calls[i], settings);
     return hash;
 }
 
@@ -76,15 +80,16 @@ uint64_t hr_spec_fingerprint(hr_spec spec)
     for (size_t i = 0; i < spec.count; i++) {
         hr_call call = spec.calls[i];
         if (strcmp(call.name, "cache") == 0) call.arguments.count = 0;
-        hash = add_call(hash, &call, false);
+        hash = add_call(hash, &call, NULL);
     }
     return hash;
 }
 
-static hr_status add_file(const char *path, bool content, uint64_t *hash, hr_error *err)
+static hr_status add_file(const hr_filesystem *filesystem, const char *path, bool content,
+                          uint64_t *hash, hr_error *err)
 {
     hr_file *file;
-    hr_status rc = hr_file_open(path, false, &file, err);
+    hr_status rc = hr_file_open(filesystem, path, false, &file, err);
     if (rc) return rc;
     uint8_t bytes[SAMPLED_BYTES];
     int64_t size = hr_file_size(file), length = HR_MIN(size, SAMPLED_BYTES);
@@ -109,7 +114,8 @@ hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_err
         /* A file that is one record has its label in its path. */
         if (files[i].stamped && path.below) *hash = add_text(*hash, path.path + path.below);
         if (i % sized_apart) continue;
-        hr_status rc = add_file(path.path, i % sampled_apart == 0, hash, err);
+        hr_status rc =
+            add_file(plan->settings->filesystem, path.path, i % sampled_apart == 0, hash, err);
         if (rc && (!files[i].stamped || hr_unreadable_as_bad(path.path, rc, err) != HR_EDATA))
             return rc;
     }

@@ -6,12 +6,13 @@
 #include "pipeline/open/sources.h"
 
 typedef struct hr_network {
+    hr_filesystem filesystem; /* for the reader's settings; takes URLs once the sources open */
     hr_remote *remote;
     hr_pool *lane; /* NULL until there is a URL, or a source that may block */
 } hr_network;
 
 /* hr_sources_open(), for sources that may be or name URLs. In the plan, these lose their secrets,
- * and the lane takes the place of the pool. It enters the remote; the caller leaves it again. */
+ * and the lane takes the place of the pool. */
 hr_status hr_network_open_sources(hr_network *network, int64_t memory_limit, hr_source_plan *plan,
                                   hr_source **source, const char **format, hr_error *err);
 /* After the source is closed. */

@@ -38,8 +38,11 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
 {
     hr_buf paths = {0};
     const hr_format *found = named;
-    hr_status rc = hr_expand_path(given, plan->arena, &paths, err);
-    if (!rc) rc = hr_detect(given, wants_lines(plan->chain), &paths, &found, plan->notes, err);
+    const hr_filesystem *filesystem = plan->settings->filesystem;
+    hr_status rc = hr_expand_path(filesystem, given, plan->arena, &paths, err);
+    if (!rc)
+        rc = hr_detect(filesystem, given, wants_lines(plan->chain), &paths, &found, plan->notes,
+                       err);
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
                      "%s: needs the reader %s, but the sources before it need %s; to read sources "
@@ -140,6 +143,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
     *name = format->name;
     if (!(*source = hr_source_create(format->source_size))) return hr_no_memory(err);
     (*source)->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
+    (*source)->filesystem = plan->settings->filesystem;
     rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
                           plan->arena, *source, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");

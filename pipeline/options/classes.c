@@ -76,13 +76,14 @@ static hr_status check_distinct(hr_strings classes, hr_arena *arena, hr_error *e
     return HR_OK;
 }
 
-hr_status hr_classes_resolve(hr_strings *classes, hr_arena *arena, hr_error *err)
+hr_status hr_classes_resolve(const hr_filesystem *filesystem, hr_strings *classes, hr_arena *arena,
+                             hr_error *err)
 {
     hr_status rc = HR_OK;
     if (classes->count == 1 && names_a_file(classes->items[0])) {
         const char *path = classes->items[0];
         hr_buf content = {0};
-        rc = hr_read_whole(path, MOST_FILE_BYTES, &content, err);
+        rc = hr_read_whole(filesystem, path, MOST_FILE_BYTES, &content, err);
         if (!rc) rc = parse_file(path, (hr_bytes){content.data, content.size}, arena, classes, err);
         hr_buf_free(&content);
     }

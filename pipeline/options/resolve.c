@@ -76,16 +76,17 @@ bool hr_recipe_list(const char *const *list, hr_arena *arena, hr_strings *string
     return items != NULL;
 }
 
-hr_status hr_recipe_settings(const hr_reader_options *options, hr_arena *arena,
-                             hr_settings *settings, hr_error *err)
+hr_status hr_recipe_settings(const hr_reader_options *options, const hr_filesystem *filesystem,
+                             hr_arena *arena, hr_settings *settings, hr_error *err)
 {
     *settings = (hr_settings){.fuse = !hr_option_is(getenv("HEADRACE_FUSE"), "0"),
                               .verify = options->verify,
                               .max_pixels = options->max_pixels,
                               .max_record_bytes = options->max_record_bytes,
-                              .memory_limit = options->memory_limit};
+                              .memory_limit = options->memory_limit,
+                              .filesystem = filesystem};
     if (!hr_recipe_list(options->classes, arena, &settings->classes)) return hr_no_memory(err);
-    hr_status rc = hr_classes_resolve(&settings->classes, arena, err);
+    hr_status rc = hr_classes_resolve(filesystem, &settings->classes, arena, err);
     return rc ? rc : hr_cpu_select(&settings->cpu, err);
 }
 

@@ -11,8 +11,8 @@ hr_status hr_recipe_complete(const hr_reader_options *given, hr_reader_options *
 /* A copy of a list that ends with NULL, or is NULL. False when out of memory. */
 bool hr_recipe_list(const char *const *list, hr_arena *arena, hr_strings *strings);
 
-hr_status hr_recipe_settings(const hr_reader_options *options, hr_arena *arena,
-                             hr_settings *settings, hr_error *err);
+hr_status hr_recipe_settings(const hr_reader_options *options, const hr_filesystem *filesystem,
+                             hr_arena *arena, hr_settings *settings, hr_error *err);
 /* Counts the source where that is needed. */
 hr_status hr_recipe_selection(const hr_reader_options *options, hr_source *source, hr_pool *pool,
                               hr_selection *selection, hr_error *err);

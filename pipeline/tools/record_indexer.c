@@ -7,8 +7,8 @@
 #include "pipeline/options/resolve.h"
 #include "readers/index/indexed.h"
 
-static hr_status open_and_close(const hr_reader_options *options, hr_source_plan *plan,
-                                hr_error *err)
+static hr_status open_and_close(const hr_reader_options *options, hr_network *network,
+                                hr_source_plan *plan, hr_error *err)
 {
     const char *const lone[] = {options->source, NULL};
     if (!hr_recipe_list(options->source ? lone : options->sources, plan->arena, &plan->sources) ||
@@ -24,12 +24,9 @@ static hr_status open_and_close(const hr_reader_options *options, hr_source_plan
     if (!pool) return HR_ENOMEM;
     hr_source *source;
     const char *format;
-    hr_network network = {0};
-    hr_remote *before = hr_remote_current();
-    rc = hr_network_open_sources(&network, 0, plan, &source, &format, err);
-    hr_remote_enter(before);
+    rc = hr_network_open_sources(network, 0, plan, &source, &format, err);
     hr_source_close(source);
-    hr_network_close(&network);
+    hr_network_close(network);
     hr_context_release(pool);
     return rc;
 }
@@ -54,6 +51,7 @@ hr_status hr_index_records(const hr_reader_options *given, unsigned flags,
                                 .shard = "none"};
     hr_arena arena = {0};
     hr_buf notes = {0};
+    hr_network network = {0};
     hr_settings settings;
     hr_index_request request = {.required = true,
                                 .policy = flags ? HR_INDEX_TO_SIDE : HR_INDEX_TO_CACHE};
@@ -63,8 +61,8 @@ hr_status hr_index_records(const hr_reader_options *given, unsigned flags,
                            .notes = &notes,
                            .arena = &arena};
     rc = hr_recipe_complete(&wanted, &options, err);
-    if (!rc) rc = hr_recipe_settings(&options, &arena, &settings, err);
-    if (!rc) rc = open_and_close(&options, &plan, err);
+    if (!rc) rc = hr_recipe_settings(&options, &network.filesystem, &arena, &settings, err);
+    if (!rc) rc = open_and_close(&options, &network, &plan, err);
     hr_buf_free(&notes);
     hr_arena_free(&arena);
     if (!rc && report)

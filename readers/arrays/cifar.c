@@ -23,9 +23,9 @@ typedef struct cifar_source {
 } cifar_source;
 
 /* By the size of the file; AUTO if that fits neither. */
-static int labelling_of(const char *path)
+static int labelling_of(const hr_filesystem *filesystem, const char *path)
 {
-    int64_t size = hr_path_size(path);
+    int64_t size = hr_path_size(filesystem, path);
     if (size <= 0) return AUTO;
     return size % (IMAGE_BYTES + 1) == 0 ? TEN : size % (IMAGE_BYTES + 2) == 0 ? FINE : AUTO;
 }
@@ -82,8 +82,8 @@ static hr_status name_classes(cifar_source *self, const char *beside, hr_error *
     if (!path || !names) return hr_no_memory(err);
     hr_buf text = {0};
     hr_error why;
-    hr_status rc =
-        hr_unreadable_as_bad(path, hr_read_whole(path, LONGEST_NAMES, &text, &why), NULL);
+    hr_status rc = hr_unreadable_as_bad(
+        path, hr_read_whole(source->filesystem, path, LONGEST_NAMES, &text, &why), NULL);
     int count = 0;
     for (size_t at = 0, end; !rc && at < text.size && count < labelling->classes; at = end + 1) {
         for (end = at; end < text.size && !hr_is_space(text.data[end]);) end++;
@@ -107,16 +107,16 @@ static hr_status open_cifar(hr_source *source, const hr_source_request *request,
     source->fields = fields;
     source->field_count = HR_COUNT(fields);
     for (size_t i = 0; i < request->path_count && self->labels == AUTO; i++)
-        self->labels = labelling_of(request->paths[i].path);
+        self->labels = labelling_of(source->filesystem, request->paths[i].path);
     if (self->labels == AUTO) self->labels = TEN;
     source->classes = request->settings->classes;
     hr_status rc = hr_rows_open(&self->rows, request, examine, err);
     return rc || source->classes.count ? rc : name_classes(self, request->paths[0].path, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
-    int labels = hr_has_extension(path, "bin") ? labelling_of(path) : AUTO;
+    int labels = hr_has_extension(path, "bin") ? labelling_of(filesystem, path) : AUTO;
     if (labels == AUTO) return HR_MATCH_NONE;
     const struct labelling *labelling = &labellings[labels];
     for (size_t at = (size_t)labelling->at; at < head.size;

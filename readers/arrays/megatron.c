@@ -51,7 +51,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     megatron_source *self = (megatron_source *)source;
     index_file *index = &self->indexes[file];
     int64_t documents = 0;
-    hr_status rc = hr_file_open(index->path, true, &index->file, err);
+    hr_status rc = hr_file_open(source->filesystem, index->path, true, &index->file, err);
     rc = rc ? hr_unreadable_as_bad(index->path, rc, err) : read_header(index, &documents, err);
     self->rows.files[file].rows = self->documents ? documents : index->sequences;
     return rc;
@@ -150,10 +150,10 @@ static hr_status open_megatron(hr_source *source, const hr_source_request *reque
     return rc ? rc : declare_field(self, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
-    bool data =
-        hr_has_extension(path, "bin") && hr_sibling_starts_with(path, "idx", MAGIC, MAGIC_BYTES);
+    bool data = hr_has_extension(path, "bin") &&
+                hr_sibling_starts_with(filesystem, path, "idx", MAGIC, MAGIC_BYTES);
     return data || hr_starts_with(head, MAGIC, MAGIC_BYTES) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 

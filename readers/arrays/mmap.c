@@ -68,7 +68,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     if (!rc && header->column_major && !hr_file_memory(input->file)) {
         /* Each element of a row lies elsewhere, which is too many reads. */
         hr_file_close(input->file);
-        rc = hr_file_open(input->path, true, &input->file, err);
+        rc = hr_file_open(source->filesystem, input->path, true, &input->file, err);
     }
     return rc ? rc : count_rows(self, file, err);
 }
@@ -183,8 +183,9 @@ static hr_status open_mmap(hr_source *source, const hr_source_request *request, 
     return rc || self->raw ? rc : describe_arrays(self, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     (void)path;
     return hr_is_npy(head) || hr_is_idx(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }

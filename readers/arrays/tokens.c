@@ -98,8 +98,9 @@ static hr_status open_tokens(hr_source *source, const hr_source_request *request
 }
 
 /* A vocabulary gives its frequent tokens low ids. Tokens of 32 bits would be half zeros. */
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     size_t count = head.size / 2, low = 0, zeros = 0;
     for (size_t i = 0; i < count; i++) {
         uint16_t token = hr_load_le16(head.data + 2 * i);

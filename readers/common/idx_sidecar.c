@@ -17,12 +17,13 @@ const char *hr_sibling(const char *path, const char *extension, hr_arena *arena)
     return hr_arena_printf(arena, "%.*s.%s", stem_length(path), path, extension);
 }
 
-bool hr_sibling_starts_with(const char *path, const char *extension, const char *magic, size_t size)
+bool hr_sibling_starts_with(const hr_filesystem *filesystem, const char *path,
+                            const char *extension, const char *magic, size_t size)
 {
     char sibling[PATH_MAX], head[16];
     snprintf(sibling, sizeof sibling, "%.*s.%s", stem_length(path), path, extension);
     hr_file *file;
-    bool found = !hr_file_open(sibling, false, &file, NULL) &&
+    bool found = !hr_file_open(filesystem, sibling, false, &file, NULL) &&
                  hr_file_size(file) >= (int64_t)size && !hr_file_read(file, 0, head, size, NULL) &&
                  !memcmp(head, magic, size);
     hr_file_close(file);

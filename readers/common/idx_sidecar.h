@@ -5,8 +5,8 @@
 
 /* The path with another extension. NULL when out of memory. */
 const char *hr_sibling(const char *path, const char *extension, hr_arena *arena);
-bool hr_sibling_starts_with(const char *path, const char *extension, const char *magic,
-                            size_t size);
+bool hr_sibling_starts_with(const hr_filesystem *filesystem, const char *path,
+                            const char *extension, const char *magic, size_t size);
 
 /* The request's data files; or if it names only indexes, theirs. */
 hr_status hr_request_data_files(const hr_source_request *request, const char *extension,

@@ -39,7 +39,7 @@ static hr_status open_one(void *data, int64_t index, hr_error *err)
     const opening *job = data;
     hr_input *input = &job->inputs->items[index];
     hr_error why;
-    hr_status rc = hr_file_open(input->path, job->map, &input->file, &why);
+    hr_status rc = hr_file_open(job->source->filesystem, input->path, job->map, &input->file, &why);
     if (rc && job->inputs->count > 1)
         rc = hr_unreadable_as_bad(input->path, rc, &why);
     else if (!rc && (rc = examine_file(job, index, &why)) == HR_EDATA)

@@ -3,7 +3,6 @@
 #include "core/base/span.h"
 #include "core/base/suggest.h"
 #include "io/files/file.h"
-#include "io/remote/remote.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,10 +34,8 @@ static hr_status read_file(hr_source *source, const hr_record *record, hr_sample
 {
     const hr_file_entry *entry = entry_of(source, record);
     if (entry->problem) return hr_fail(err, HR_EDATA, "%s", entry->problem);
-    hr_remote *before = hr_remote_enter(((hr_file_set *)source)->remote);
-    hr_status rc = hr_read_whole_with(entry->path, source->max_record_bytes, room_in_sample,
-                                      &(destination){sample, slot}, err);
-    hr_remote_enter(before);
+    hr_status rc = hr_read_whole_with(source->filesystem, entry->path, source->max_record_bytes,
+                                      room_in_sample, &(destination){sample, slot}, err);
     if (rc == HR_EDATA) hr_error_append(err, " (max_record_bytes)");
     if (rc) return hr_unreadable_as_bad(entry->path, rc, err);
     if (!hr_sample_input(sample, slot)->size) return hr_fail(err, HR_EDATA, "the file is empty");
@@ -61,9 +58,7 @@ static uint64_t stamp(hr_source *source, int64_t index)
 {
     const hr_file_entry *entry = entry_of(source, &(hr_record){.offset = index});
     uint64_t name = XXH3_64bits(entry->path, strlen(entry->path));
-    hr_remote *before = hr_remote_enter(((hr_file_set *)source)->remote);
-    uint64_t content = hr_file_stamp(entry->path);
-    hr_remote_enter(before);
+    uint64_t content = hr_file_stamp(source->filesystem, entry->path);
     return hr_key(hr_key(name, (uint64_t)entry->label), content);
 }
 
@@ -75,7 +70,6 @@ void hr_file_set_finish(hr_file_set *set, bool labelled)
     static const hr_field fields[] = {{"data", HR_UINT8, 1, {HR_VARIES}, 1},
                                       {"label", HR_INT64, 0, {0}, 0}};
     hr_source *source = &set->source;
-    set->remote = hr_remote_current();
     source->access = HR_ADDRESSABLE;
     source->fields = fields;
     source->field_count = labelled ? 2 : 1;

@@ -16,7 +16,6 @@ typedef struct hr_file_entry {
 typedef struct hr_file_set {
     hr_source source;
     hr_buf entries;
-    struct hr_remote *remote;
 } hr_file_set;
 
 extern const hr_source_ops hr_file_set_ops;

@@ -110,8 +110,9 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     return rc;
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     bool webp =
         hr_starts_with(head, "RIFF", 4) && head.size >= 12 && memcmp(head.data + 8, "WEBP", 4) == 0;
     if (webp || hr_starts_with(head, "\xFF\xD8\xFF", 3) || hr_starts_with(head, "\x89PNG", 4))

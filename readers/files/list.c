@@ -1,7 +1,7 @@
 /* A file that names the files to read: lines of path and label, or a CSV with such columns. */
 #include "core/base/number.h"
 #include "core/base/span.h"
-#include "io/remote/remote.h"
+#include "io/files/url.h"
 #include "io/streams/stream.h"
 #include "readers/files/file_set.h"
 #include "readers/files/list_layout.h"
@@ -33,18 +33,19 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
         entry.path = hr_arena_printf(arena, "%s:%" PRId64, list->list, row->line);
     else if (!hr_is_url(path))
         entry.path = hr_arena_strdup(arena, path);
-    else if (hr_remote_name(path, false, &entry.path, NULL))
+    else if (hr_url_name(list->filesystem, path, false, &entry.path, NULL))
         entry.path = NULL;
     bool added = entry.path && hr_buf_append(&self->set.entries, &entry, sizeof entry);
     return added ? HR_OK : hr_no_memory(err);
 }
 
-static hr_status read_text(const char *path, hr_buf *text, hr_error *err)
+static hr_status read_text(const hr_filesystem *filesystem, const char *path, hr_buf *text,
+                           hr_error *err)
 {
     hr_file *file;
     hr_stream *stream = NULL;
     uint8_t head[64];
-    hr_status rc = hr_file_open(path, false, &file, err);
+    hr_status rc = hr_file_open(filesystem, path, false, &file, err);
     size_t size = rc ? 0 : (size_t)HR_MIN(hr_file_size(file), (int64_t)sizeof head);
     if (!rc) rc = hr_file_read(file, 0, head, size, err);
     if (!rc) rc = hr_stream_open(file, hr_compression_of((hr_bytes){head, size}), &stream, err);
@@ -60,9 +61,11 @@ static hr_status read_text(const char *path, hr_buf *text, hr_error *err)
 static hr_status add_list(list_source *self, const char *path, hr_buf *text, bool *labelled,
                           hr_buf *notes, hr_error *err)
 {
-    hr_list_layout list = {
-        .list = path, .root = self->options.root, .suffix = self->options.suffix};
-    hr_status rc = read_text(path, text, err);
+    hr_list_layout list = {.filesystem = self->set.source.filesystem,
+                           .list = path,
+                           .root = self->options.root,
+                           .suffix = self->options.suffix};
+    hr_status rc = read_text(list.filesystem, path, text, err);
     if (rc) return rc;
     list.rows = hr_list_start(path, (hr_bytes){text->data, text->size});
     list.rows.every_space =

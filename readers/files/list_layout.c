@@ -47,7 +47,7 @@ static bool names_file(const hr_list_layout *self, hr_bytes cell)
     /* A guess asks no server that the user has not named, and none about every cell of a table. */
     const char *dot = strrchr(hr_base_name(path), '.');
     bool has_extension = dot && hr_lower((uint8_t)dot[1]) >= 'a' && strlen(dot) <= 6;
-    return (has_extension || !hr_is_url(path)) && hr_path_size(path) >= 0;
+    return (has_extension || !hr_is_url(path)) && hr_path_size(self->filesystem, path) >= 0;
 }
 
 static int column_titled(const hr_list_row *header, const char *titles)
@@ -232,7 +232,7 @@ hr_status hr_list_lay_out(const hr_list_options *options, hr_list_layout *self, 
     return rc ? rc : choose_label(options, self, &first, header, err);
 }
 
-hr_match hr_list_sniff(const char *path, hr_bytes head)
+hr_match hr_list_sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
     char narrow[256];
     if (hr_is_utf16(head)) {
@@ -243,8 +243,11 @@ hr_match hr_list_sniff(const char *path, hr_bytes head)
     }
     if (!hr_is_text(head)) return HR_MATCH_NONE;
     if (hr_starts_with(head, "\xEF\xBB\xBF", 3)) head = (hr_bytes){head.data + 3, head.size - 3};
-    hr_list_layout list = {
-        .list = path, .root = "", .suffix = "", .rows = hr_list_start(path, head)};
+    hr_list_layout list = {.filesystem = filesystem,
+                           .list = path,
+                           .root = "",
+                           .suffix = "",
+                           .rows = hr_list_start(path, head)};
     hr_list_row row;
     hr_list_rows files;
     if (find_first_file(&list, &files, &row) &&

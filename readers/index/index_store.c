@@ -37,6 +37,7 @@ typedef struct obtaining {
 
 /* The search for one file's index. */
 typedef struct quest {
+    const hr_filesystem *filesystem;
     hr_file *data;
     hr_index_origin origin; /* its stamp is 0 until needed, since that takes reads */
     hr_stored_index *index;
@@ -58,9 +59,10 @@ static hr_status take_stamp(quest *self, hr_error *err)
     return HR_OK;
 }
 
-static hr_status open_in_memory(const char *path, hr_file **file, hr_error *err)
+static hr_status open_in_memory(const hr_filesystem *filesystem, const char *path, hr_file **file,
+                                hr_error *err)
 {
-    hr_status rc = hr_file_open(path, true, file, err);
+    hr_status rc = hr_file_open(filesystem, path, true, file, err);
     if (rc || (hr_file_memory(*file) && hr_file_size(*file) >= LEAST_MAPPED_BYTES)) return rc;
     hr_buf content = {0};
     size_t size = (size_t)hr_file_size(*file);
@@ -92,7 +94,7 @@ static void adopt(quest *self, hr_file *file)
 static hr_status try_stored(quest *self, const char *path, hr_error *err)
 {
     hr_file *file = NULL;
-    hr_status rc = *path ? open_in_memory(path, &file, NULL) : HR_ENOTFOUND;
+    hr_status rc = *path ? open_in_memory(self->filesystem, path, &file, NULL) : HR_ENOTFOUND;
     if (rc) return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
     if ((rc = take_stamp(self, err)))
         hr_file_close(file);
@@ -168,7 +170,8 @@ static hr_status obtain_in_turn(void *data, int64_t turn, hr_error *err)
     int64_t file = (job->first_file + turn) % job->inputs->count;
     if (job->inputs->items[file].problem) return HR_OK;
     uint64_t rules = job->indexing->rules(job->source, file);
-    quest self = {.data = job->inputs->items[file].file,
+    quest self = {.filesystem = job->source->filesystem,
+                  .data = job->inputs->items[file].file,
                   .origin = {.rules = hr_key(rules, (uint64_t)job->source->max_record_bytes)},
                   .index = &job->indexes[file]};
     hr_status rc = obtain(job, file, &self, err);

@@ -85,7 +85,8 @@ static hr_status add_index(hr_mxnet *self, const char *data_path, hr_error *err)
 {
     const char *path = hr_sibling(data_path, "idx", &self->framed.source.arena);
     hr_buf text = {0};
-    hr_status rc = path ? hr_read_whole(path, INT64_MAX, &text, err) : hr_no_memory(err);
+    hr_status rc = path ? hr_read_whole(self->framed.source.filesystem, path, INT64_MAX, &text, err)
+                        : hr_no_memory(err);
     for (size_t at = 0, number = 1; !rc && at < text.size; number++) {
         const uint8_t *end = memchr(text.data + at, '\n', text.size - at);
         size_t length = end ? (size_t)(end - text.data) - at : text.size - at;

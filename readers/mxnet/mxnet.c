@@ -206,10 +206,10 @@ static hr_status open_mxnet(hr_source *source, const hr_source_request *request,
     return rc == HR_END ? HR_OK : rc;
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
-    bool index =
-        hr_has_extension(path, "idx") && hr_sibling_starts_with(path, "rec", HR_MXNET_MAGIC, 4);
+    bool index = hr_has_extension(path, "idx") &&
+                 hr_sibling_starts_with(filesystem, path, "rec", HR_MXNET_MAGIC, 4);
     return index || starts_record(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 

@@ -307,8 +307,9 @@ static hr_status open_recordio(hr_source *source, const hr_source_request *reque
     return rc ? rc : number_records(self, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     (void)path;
     return hr_starts_with(head, HR_CHUNK_MAGIC, 4) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }

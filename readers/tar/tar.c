@@ -157,8 +157,9 @@ static hr_status open_tar(hr_source *source, const hr_source_request *request, h
     return rc ? rc : declare_fields(self, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     (void)path;
     return hr_tar_framing.is_plain(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }

@@ -176,8 +176,9 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
                                         : hr_quoted_rows_find(&self->framed, request->pool, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     (void)path;
     return hr_is_text(head) || hr_is_utf16(head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
 }

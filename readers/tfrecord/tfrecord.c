@@ -100,8 +100,9 @@ static hr_status open_tfrecord(hr_source *source, const hr_source_request *reque
     return hr_framed_open((hr_framed *)source, &framing, request, err);
 }
 
-static hr_match sniff(const char *path, hr_bytes head)
+static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
 {
+    (void)filesystem;
     (void)path;
     return starts_with_header(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }

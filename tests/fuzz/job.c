@@ -178,7 +178,7 @@ void seed_written(seed_list *list, const char *name)
 {
     hr_error err;
     seed_file(list, name, LITERAL(""));
-    require(!hr_read_whole(name, INT32_MAX, last_seed(list), &err), "%s", err.message);
+    require(!hr_read_whole(NULL, name, INT32_MAX, last_seed(list), &err), "%s", err.message);
 }
 
 void seed_text(seed_list *list, const char *name, const char *chain, const char *text)

@@ -71,7 +71,7 @@ static void put_in_place(const job_file *given, hr_reader_options options)
     size_t tie = index ? 16 : 8;
     const char *path = store(given->name, options);
     hr_buf file = {0};
-    if (path && !hr_read_whole(path, INT32_MAX, &file, NULL) && file.size >= 16 + tie &&
+    if (path && !hr_read_whole(NULL, path, INT32_MAX, &file, NULL) && file.size >= 16 + tie &&
         given->content.size >= INDEX_HEADER) {
         uint8_t origin[16];
         memcpy(origin, file.data + 16, tie);

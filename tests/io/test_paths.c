@@ -12,7 +12,7 @@ static const char *expand(const char *given)
     hr_arena arena = {0};
     hr_buf paths = {0};
     cr_assert_eq(chdir(scratch_path(".")), 0);
-    hr_status rc = hr_expand_path(given, &arena, &paths, &err);
+    hr_status rc = hr_expand_path(NULL, given, &arena, &paths, &err);
     int used = snprintf(text, sizeof text, "%s", rc ? err.message : "");
     for (size_t i = 0; !rc && i < HR_BUF_COUNT(paths, hr_path); i++)
         used += snprintf(text + used, sizeof text - (size_t)used, "%s%s", i ? " " : "",

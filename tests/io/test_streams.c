@@ -32,7 +32,7 @@ static hr_status inflate_file(const void *data, size_t size, hr_buf *into, hr_er
 {
     hr_file *file;
     hr_stream *stream;
-    assert_ok(hr_file_open(scratch_file("z", data, size), false, &file, err), *err);
+    assert_ok(hr_file_open(NULL, scratch_file("z", data, size), false, &file, err), *err);
     assert_ok(hr_stream_open(file, hr_compression_of((hr_bytes){data, size}), &stream, err), *err);
     into->size = 0;
     hr_status rc;
@@ -110,7 +110,7 @@ Test(files, a_pipe_is_refused_without_waiting_for_its_writer)
     hr_error err;
     hr_file *file;
     cr_assert_eq(mkfifo(scratch_path("pipe"), 0600), 0);
-    cr_assert_eq(hr_file_open(scratch_path("pipe"), false, &file, &err), HR_EIO);
+    cr_assert_eq(hr_file_open(NULL, scratch_path("pipe"), false, &file, &err), HR_EIO);
     assert_contains(err.message, "pipe or device");
 }
 

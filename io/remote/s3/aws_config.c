@@ -76,7 +76,7 @@ static hr_status read_profile(hr_aws_config *config, const char *path, bool *fou
 {
     hr_buf text = {0};
     hr_error why = {HR_ENOTFOUND, ""};
-    hr_status rc = *path ? hr_read_whole(path, LARGEST_FILE, &text, &why) : HR_ENOTFOUND;
+    hr_status rc = *path ? hr_read_whole(NULL, path, LARGEST_FILE, &text, &why) : HR_ENOTFOUND;
     /* Such as /dev/null, the usual way to have no file. */
     if (rc && hr_unreadable_as_bad(path, rc, NULL) == HR_EDATA)
         rc = HR_OK;

@@ -53,7 +53,7 @@ static hr_status check(hr_bytes content, hr_error *err)
 hr_status hr_index_reader_open(hr_index_reader *reader, const char *path, hr_error *err)
 {
     *reader = (hr_index_reader){0};
-    hr_status status = hr_file_open(path, true, &reader->mapped, err);
+    hr_status status = hr_file_open(NULL, path, true, &reader->mapped, err);
     if (status) return status;
     hr_bytes content = {hr_file_memory(reader->mapped), (size_t)hr_file_size(reader->mapped)};
     status = content.data || !content.size ? check(content, err)
@@ -65,7 +65,7 @@ hr_status hr_index_reader_open(hr_index_reader *reader, const char *path, hr_err
     reader->count = listed(content);
     reader->entries_end = content.size - FOOTER_SIZE - reader->count * sizeof(listing);
     reader->directory = content.data + reader->entries_end;
-    return hr_file_open(path, false, &reader->file, err);
+    return hr_file_open(NULL, path, false, &reader->file, err);
 }
 
 void hr_index_reader_close(hr_index_reader *reader)

@@ -132,10 +132,11 @@ Test(remote, any_reads_and_hints_give_the_files_bytes)
     size_t size;
     const uint8_t *content = file_content(file, &size);
     hr_remote *remote = hr_remote_create(1);
-    hr_remote_enter(remote);
+    hr_filesystem filesystem = {0};
+    hr_remote_mount(remote, &filesystem);
     hr_file *object;
     hr_error err;
-    assert_ok(hr_file_open(url, false, &object, &err), err);
+    assert_ok(hr_file_open(&filesystem, url, false, &object, &err), err);
     hr_rng rng = {2};
     for (int i = 0; i < 400; i++) {
         size_t length = hr_rng_below(&rng, size >> hr_rng_below(&rng, 16));
@@ -146,6 +147,23 @@ Test(remote, any_reads_and_hints_give_the_files_bytes)
         cr_assert(!memcmp(got, content + offset, length));
     }
     hr_file_close(object);
+    hr_remote_free(remote);
+}
+
+Test(remote, a_url_opens_only_through_a_filesystem_with_a_remote)
+{
+    hr_remote *remote = hr_remote_create(1);
+    hr_filesystem local = {0}, mounted = {0};
+    hr_remote_mount(remote, &mounted);
+    cr_assert_eq(hr_path_size(&mounted, url), hr_path_size(NULL, file));
+    const hr_filesystem *refusing[] = {NULL, &local};
+    for (size_t i = 0; i < HR_COUNT(refusing); i++) {
+        hr_file *object;
+        hr_error err;
+        cr_assert_eq(hr_file_open(refusing[i], url, false, &object, &err), HR_EINVAL);
+        assert_contains(err.message, "only a reader's sources can be URLs");
+        cr_assert_eq(hr_path_size(refusing[i], url), -1);
+    }
     hr_remote_free(remote);
 }
 

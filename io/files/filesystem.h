@@ -1,0 +1,52 @@
+/* The handle through which a user's files are opened, listed and examined. A reader owns one, and
+ * hands it on in its settings. NULL, like a zeroed one, gives local files only. */
+#pragma once
+
+#include "core/base/buf.h"
+#include "core/options/options.h"
+
+typedef struct hr_filesystem hr_filesystem;
+typedef struct hr_remote hr_remote;
+typedef struct hr_remote_object hr_remote_object;
+
+/* An object that has been opened. All of it lasts as long as its remote. */
+typedef struct hr_remote_file {
+    hr_remote_object *object;
+    const char *name;
+    int64_t size;
+    uint64_t stamp; /* a hash of its size, and its ETag or date */
+} hr_remote_file;
+
+/* What files need of the code that serves URLs. Any of them may run on many threads at once. */
+typedef struct hr_remote_ops {
+    /* As hr_url_name(). */
+    hr_status (*name)(hr_remote *remote, const char *url, bool own_secrets, const char **name,
+                      hr_error *err);
+    /* The URL behind a name. */
+    hr_status (*address)(hr_remote *remote, const char *name, const char **url, hr_error *err);
+    /* `urls` are those of one source, once its braces are expanded. Appends an hr_path for each
+     * object that they name, as hr_expand_path() does for files. */
+    hr_status (*expand)(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err);
+    /* Learns an object's size, unless that is known, by asking for its first `wanted` bytes. */
+    hr_status (*open)(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
+                      hr_error *err);
+    /* These three are as in io/files/file.h. */
+    hr_status (*read)(hr_remote_object *object, int64_t offset, void *into, size_t size,
+                      hr_error *err);
+    void (*expect)(hr_remote_object *object, int64_t offset, int64_t size);
+    void (*expect_rest)(hr_remote_object *object, int64_t offset);
+} hr_remote_ops;
+
+struct hr_filesystem {
+    hr_remote *remote; /* NULL if URLs are refused */
+    const hr_remote_ops *remote_ops;
+};
+
+/* HR_EINVAL unless it has a remote. */
+hr_status hr_filesystem_takes_urls(const hr_filesystem *filesystem, hr_error *err);
+
+/* The name by which a URL goes from now on, in messages and keys too: without its user, password
+ * and query, and with "#2" and so on if that is another's name. It lasts as long as the remote.
+ * Unless `own_secrets`, a URL with none gets those of one in whose folder it lies. */
+hr_status hr_url_name(const hr_filesystem *filesystem, const char *url, bool own_secrets,
+                      const char **name, hr_error *err);
