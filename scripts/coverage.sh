@@ -9,18 +9,18 @@ help_if_asked "$@"
 
 dir=$(build_dir coverage)
 need_packages build test data coverage
-need_python tools
+need_python test
 need_nginx
 need_python s3
 build coverage all
 find "$dir" -name '*.gcda' -delete
 
 failed=0
-"$cache/tools/bin/python" "$root/scripts/run_tests.py" coverage || failed=1
+"$cache/test/bin/python" "$root/scripts/run_tests.py" coverage || failed=1
 cd "$root"
 # Unoptimised, the longer trainings would take many minutes, and one limit passes its cap on time.
-HEADRACE_BIN=$dir/headrace "$cache/tools/bin/python" -m pytest -q \
-    tests/{arrow,cli,executor,image,jpeg,parsers,plugins,readers,remote} \
+HEADRACE_BIN=$dir/headrace "$cache/test/bin/python" -m pytest -q \
+    tests/{cli,executor,io,parsers,plugins,readers} \
     --deselect='tests/cli/test_limits.py::test_a_limit_is_named[many_columns]' \
     --deselect=tests/executor/test_training.py::test_{fashion,queue,gan,clicks,mpi_example} || failed=1
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # ./dev peers [ffcv]
-# Installs PyTorch, TensorFlow, DALI and the other peers (8 GB), for bench and the tests' oracles.
+# Installs PyTorch, TensorFlow, DALI and the other peers (8 GB), for bench and ./dev test --peers.
 #
 # FFCV has no wheel, and is built against the system's OpenCV, so it is added only on request.
 source "$(dirname "$0")/lib/common.sh"

@@ -1,6 +1,7 @@
-"""Builds and runs the tests of configured build folders, and adds up the results."""
+"""Builds the tests of configured build folders, runs them side by side, and adds up the results."""
 
 import argparse
+import contextlib
 import json
 import os
 import re
@@ -10,14 +11,34 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
-TIMEOUT_S = 900
-THREADED_SUITE = re.compile(r"\(\s*\w+_threads\s*,")
+# For one program or file. It is there to end a hang, so it allows for a busy machine.
+TIMEOUT_S = 1800
+
+# With CI=true, a skip for any other reason fails the run.
+LARGE_PEER = "(tensorflow|nvidia|jax|paddle)"
+DECLARED_SKIPS = [
+    "needs (an NVIDIA GPU|the CUDA Toolkit|a build with CUDA)",
+    f"needs {LARGE_PEER}(, {LARGE_PEER})*",
+    f"could not import '{LARGE_PEER}': No module named '{LARGE_PEER}'",
+    "needs HEADRACE_TEST_DATA",
+    "needs a pretrained model: .*",
+    "needs the repository's history.*",
+]
+
+# These start first, so that none ends a run alone on one core. --quick leaves them out.
+SLOW = [
+    "tests/python/test_wheel.py",
+]
+
 # For each build, the faults of tests/support/canary.c that it must catch, and the report's words.
 CANARIES = {
     "asan": {
@@ -28,24 +49,36 @@ CANARIES = {
     "tsan": {"race": "data race"},
 }
 
-Tally = Counter[str]
+
+@dataclass
+class Result:
+    passed: int = 0
+    failed: int = 0
+    skip_reasons: list[str] = field(default_factory=list)
+    output: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.passed} passed, {self.failed} failed, {len(self.skip_reasons)} skipped"
 
 
 @dataclass
-class Program:
+class Job:
+    stage: str
     name: str
-    command: list[str]
-    env: dict[str, str]
-    targets: list[str]
-    threaded: bool
+    run: Callable[[], Result]
 
 
-def summary(tally: Tally) -> str:
-    return ", ".join(f"{tally[word]} {word}" for word in ("passed", "failed", "skipped"))
+# The process groups of the commands that are under way.
+running: set[int] = set()
 
 
-def run(command: list[str], cwd: Path, env: dict[str, str] | None = None) -> tuple[bool, str]:
-    """Whether it succeeded, and its output. A hung program is ended with its children."""
+def end_group(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def run(command: list[str], cwd: Path, env: dict[str, str] | None = None) -> tuple[int, str]:
+    """Its exit status and its output. A hung program is ended with its children."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         process = subprocess.Popen(
             command,
@@ -56,119 +89,156 @@ def run(command: list[str], cwd: Path, env: dict[str, str] | None = None) -> tup
             stderr=output,
             start_new_session=True,
         )
+        running.add(process.pid)
         try:
             process.wait(TIMEOUT_S)
         except subprocess.TimeoutExpired:
             print(f"still running after {TIMEOUT_S} s", file=output)
         finally:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                end_group(process.pid)
+            running.discard(process.pid)
         output.seek(0)
-        return process.wait() == 0, output.read()
+        return process.wait(), output.read()
 
 
-def build(folder: Path, targets: list[str]) -> bool:
-    ok, output = run(["ninja", *targets], folder)
-    if not ok:
+def build(folder: Path, targets: list[str]) -> None:
+    status, output = run(["ninja", *targets], folder)
+    if status:
         print(re.sub(r"(?m)^\[\d+/\d+\] .*\n", "", output))
-    return ok
+        sys.exit(f"the build in {folder} failed")
 
 
-def programs(folder: Path) -> list[Program]:
+def run_criterion(command: list[str], folder: Path, env: dict[str, str]) -> Result:
+    with tempfile.NamedTemporaryFile("r", errors="replace") as report:
+        # Each core has a program of its own. A second job only keeps the last ones from idling.
+        status, output = run([*command, "--jobs=2", f"--tap={report.name}"], folder, env)
+        verdicts = re.findall(r"(?m)^(ok|not ok) - \w+::\w+(.*)", report.read())
+    result = Result(output=output)
+    for verdict, rest in verdicts:
+        if "# SKIP" in rest:
+            result.skip_reasons.append(rest.partition("# SKIP")[2].strip())
+        elif verdict == "ok":
+            result.passed += 1
+        else:
+            result.failed += 1
+    # A leak is found after its test has passed, and shows only in the exit status.
+    if status or not verdicts:
+        result.failed = max(result.failed, 1)
+    return result
+
+
+def run_canary(folder: Path, fault: str, words: str) -> Result:
+    """A sanitizer that cannot turn the run red would make every other result meaningless."""
+    status, output = run(["tests/canary", f"--filter=canary/{fault}"], folder)
+    if status and words in output:
+        return Result(passed=1)
+    return Result(failed=1, output=f"{output}\nthe sanitizer did not catch this fault")
+
+
+def skip_reason(skipped: ElementTree.Element) -> str:
+    """Of a module that skipped itself, pytest gives it only inside the text of a tuple."""
+    inside = re.search(r"""['"]Skipped: (.*)['"]\)$""", skipped.text or "")
+    return inside[1] if inside else skipped.get("message", "")
+
+
+def run_pytest(file: str) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch) / "report.xml"
+        flags = ["-q", f"--junitxml={report}", f"--basetemp={scratch}/tmp"]
+        status, output = run([sys.executable, "-m", "pytest", *flags, file], ROOT)
+        cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+    result = Result(output=output)
+    for case in cases:
+        skipped = case.find("skipped")
+        if {child.tag for child in case} & {"failure", "error"}:
+            result.failed += 1
+        elif skipped is not None:
+            result.skip_reasons.append(skip_reason(skipped))
+        else:
+            result.passed += 1
+    # Status 5 says that nothing ran, as when the module skipped itself.
+    if status and not (status == 5 and result.skip_reasons):
+        result.failed = max(result.failed, 1)
+    return result
+
+
+def c_jobs(stage: str, is_wanted: Callable[[str], bool]) -> list[Job]:
+    """Every stage runs every test, so none can escape a sanitizer."""
+    folder = ROOT / ("build" if stage == "release" else f"build-{stage}")
+
     def introspect(name: str) -> Any:
         return json.loads((folder / "meson-info" / f"intro-{name}.json").read_text())
 
-    targets = {target["id"]: target for target in introspect("targets")}
-    found = []
+    files = {target["id"]: target["filename"][0] for target in introspect("targets")}
+    jobs, targets = [], []
     for test in introspect("tests"):
-        needed = [targets[name] for name in test["depends"]]
-        sources = [
-            Path(source)
-            for target in needed
-            if test["cmd"][0] in target["filename"]
-            for group in target["target_sources"]
-            for source in group.get("sources", [])
-        ]
-        outputs = [os.path.relpath(target["filename"][0], folder) for target in needed]
-        threaded = any(THREADED_SUITE.search(source.read_text("utf-8")) for source in sources)
-        found.append(Program(test["name"], test["cmd"], test["env"], outputs, threaded))
-    return found
-
-
-def run_criterion(program: Program, folder: Path, suffix: str) -> Tally:
-    """Runs the suites whose names end in `suffix`."""
-    with tempfile.NamedTemporaryFile("r", errors="replace") as report:
-        command = [*program.command, f"--filter=*{suffix}/*", f"--tap={report.name}"]
-        ok, output = run(command, folder, program.env)
-        results = re.findall(rf"(?m)^(ok|not ok) - (\w*{suffix}::\w+)(.*)", report.read())
-    tally = Tally()
-    for verdict, name, rest in results:
-        if "# SKIP" in rest:
-            print(f"  skipped {name}:{rest.partition('# SKIP')[2]}")
-            tally["skipped"] += 1
-        else:
-            tally["passed" if verdict == "ok" else "failed"] += 1
-    if not ok or not results:
-        print(output)
-        # A leak is found after its test has passed, and shows only in the exit status.
-        tally["failed"] = max(tally["failed"], 1)
-    return tally
-
-
-def run_canaries(stage: str, folder: Path) -> Tally:
-    """A sanitizer that cannot turn the run red would make every other result meaningless."""
-    tally = Tally()
+        if is_wanted(test["name"]):
+            targets += [os.path.relpath(files[name], folder) for name in test["depends"]]
+            call = partial(run_criterion, test["cmd"], folder, test["env"])
+            jobs.append(Job(stage, test["name"], call))
+    if not jobs:
+        return []
     for fault, words in CANARIES.get(stage, {}).items():
-        ok, output = run(["tests/canary", f"--filter=canary/{fault}"], folder)
-        caught = not ok and words in output
-        if not caught:
-            print(f"{output}\n{stage} did not catch the canary's {fault}")
-        tally["passed" if caught else "failed"] += 1
-    return tally
-
-
-def c_stage(stage: str, only: str) -> Tally:
-    folder = ROOT / ("build" if stage == "release" else f"build-{stage}")
-    chosen = [
-        program
-        for program in programs(folder)
-        if re.search(only, program.name) and (program.threaded or stage != "tsan")
-    ]
-    targets = [target for program in chosen for target in program.targets]
-    if stage in CANARIES:
         targets.append("tests/canary")
-    if targets and not build(folder, targets):
-        return Tally(failed=1)
-    total = run_canaries(stage, folder)
-    for program in chosen:
-        start = time.monotonic()
-        tally = run_criterion(program, folder, "_threads" if stage == "tsan" else "")
-        print(f"  {program.name} ({summary(tally)}) {time.monotonic() - start:.1f} s")
-        total += tally
-    return total
+        jobs.append(Job(stage, f"canary/{fault}", partial(run_canary, folder, fault, words)))
+    build(folder, targets)
+    return jobs
 
 
-def python_stage(only: str) -> Tally:
+def python_jobs(is_wanted: Callable[[str], bool]) -> list[Job]:
+    """A process for each file, so that files cannot depend on one another."""
     files = [str(path.relative_to(ROOT)) for path in sorted(ROOT.glob("tests/**/test_*.py"))]
-    files = [name for name in files if re.search(only, name)]
-    if not files:
-        return Tally()
-    if not build(ROOT / "build", ["all"]):
-        return Tally(failed=1)
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch) / "report.xml"
-        command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *files]
-        status = subprocess.run(command, cwd=ROOT).returncode
-        cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
-    tally = Tally()
-    for case in cases:
-        tags = {child.tag for child in case}
-        failed = tags & {"failure", "error"}
-        tally["failed" if failed else "skipped" if "skipped" in tags else "passed"] += 1
-    # Status 5 says that nothing ran, as when every module skipped itself.
-    if status and not (status == 5 and tally["skipped"]):
-        tally["failed"] = max(tally["failed"], 1)
-    return tally
+    jobs = [Job("python", file, partial(run_pytest, file)) for file in files if is_wanted(file)]
+    if jobs:
+        build(ROOT / "build", ["all"])
+    return jobs
+
+
+def fail_undeclared_skips(result: Result) -> None:
+    for reason in list(result.skip_reasons):
+        if not any(re.fullmatch(pattern, reason) for pattern in DECLARED_SKIPS):
+            result.skip_reasons.remove(reason)
+            result.failed += 1
+            result.output += f"\nCI allows no skip for this reason: {reason}"
+
+
+def run_job(job: Job) -> tuple[Result, str]:
+    """The result, and the lines that report it."""
+    start = time.monotonic()
+    result = job.run()
+    if os.environ.get("CI") == "true":
+        fail_undeclared_skips(result)
+    lines = [result.output] if result.failed else []
+    lines.append(f"{job.stage:8}{job.name} ({result}) {time.monotonic() - start:.1f} s")
+    for reason, count in Counter(result.skip_reasons).items():
+        lines.append(f"{'':10}{count} skipped: {reason}")
+    return result, "\n".join(lines)
+
+
+def run_side_by_side(jobs: Iterable[Job]) -> int:
+    """Prints each result as it comes, and gives the exit status."""
+    total, failures = Result(), []
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        futures = {pool.submit(run_job, job): job for job in jobs}
+        for future in as_completed(futures):
+            result, report = future.result()
+            print(report, flush=True)
+            total.passed += result.passed
+            total.failed += result.failed
+            total.skip_reasons += result.skip_reasons
+            if result.failed:
+                failures.append(futures[future])
+    finally:
+        # Ctrl-C does not reach the commands, since each has a session of its own.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for group in list(running):
+            end_group(group)
+    for job in failures:
+        print(f"FAILED: ./dev test {job.stage} --only {job.name}")
+    print(total)
+    return 1 if total.failed or not (total.passed or total.skip_reasons) else 0
 
 
 def main() -> int:
@@ -177,14 +247,19 @@ def main() -> int:
         "stages", nargs="+", choices=["release", "asan", "tsan", "coverage", "python"]
     )
     parser.add_argument("--only", default="")
+    parser.add_argument("--quick", action="store_true")
     args = parser.parse_args()
 
-    total = Tally()
+    def is_wanted(name: str) -> bool:
+        return bool(re.search(args.only, name)) and not (args.quick and name in SLOW)
+
+    # ninja keeps every core busy by itself, so the builds come one after the other.
+    jobs = []
     for stage in args.stages:
-        print(f"== {stage}", flush=True)
-        total += python_stage(args.only) if stage == "python" else c_stage(stage, args.only)
-    print(summary(total))
-    return 1 if total["failed"] or not total else 0
+        print(f"building for {stage}", flush=True)
+        jobs += python_jobs(is_wanted) if stage == "python" else c_jobs(stage, is_wanted)
+    jobs.sort(key=lambda job: (job.name not in SLOW, job.stage not in CANARIES))
+    return run_side_by_side(jobs)
 
 
 if __name__ == "__main__":

@@ -15,9 +15,17 @@ pytest.importorskip("safetensors")
 fine_tune = importlib.import_module("examples.fine_tune")
 
 
-def test_our_evaluation_chain_predicts_as_torchvisions(real_data):
+@pytest.fixture(scope="module")
+def model(real_data):
+    real_data("imagenet")  # Without the photos, the download would be wasted.
+    try:
+        return fine_tune.pretrained_resnet18().eval()
+    except OSError as error:  # The hub's errors are of this kind.
+        pytest.skip(f"needs a pretrained model: {type(error).__name__}")
+
+
+def test_our_evaluation_chain_predicts_as_torchvisions(real_data, model):
     folder = real_data("imagenet")
-    model = fine_tune.pretrained_resnet18().eval()
     theirs = torchvision.models.ResNet18_Weights.IMAGENET1K_V1.transforms()
     count = same = right = 0
     with torch.no_grad():
@@ -33,6 +41,7 @@ def test_our_evaluation_chain_predicts_as_torchvisions(real_data):
     assert (count, same >= 199, right > 120) == (200, True, True)
 
 
+@pytest.mark.usefixtures("model")
 def test_the_example_learns_from_a_flat_folder(real_data, tmp_path, package_env):
     """Each class is one photo, in many crops and brightnesses."""
     folder = tmp_path / 'flat "folder"'
