@@ -38,10 +38,12 @@ hr_status hr_cublas_gemm(void **handle, void *stream, const hr_gemm *gemm, hr_er
     hr_status status;
     if (!*handle) {
         cublasHandle_t created;
-        if ((status = check(blas.cublasCreate(&created), "start cuBLAS", err))) return status;
+        status = check(blas.cublasCreate(&created), "start cuBLAS", err);
+        if (status) return status;
         *handle = created;
     }
-    if ((status = check(blas.cublasSetStream(*handle, stream), "use a stream", err))) return status;
+    status = check(blas.cublasSetStream(*handle, stream), "use a stream", err);
+    if (status) return status;
 
     /* cuBLAS is column-major, where our c = a * b reads as c' = b' * a'. */
     int a_row = gemm->transpose_a ? gemm->m : gemm->k;

@@ -271,7 +271,8 @@ static hr_status find_gpu(int ordinal, gpu **found, hr_error *err)
                        count == 1 ? "" : "s");
     for (*found = opened; *found; *found = (*found)->next)
         if ((*found)->device.ordinal == ordinal) return HR_OK;
-    if (!(status = open_gpu(ordinal, &opened, err))) *found = opened;
+    status = open_gpu(ordinal, &opened, err);
+    if (!status) *found = opened;
     return status;
 }
 

@@ -45,7 +45,8 @@ hr_status hr_device_get(const char *name, hr_device **device, hr_error *err)
 {
     *device = NULL;
     if (!name || strcmp(name, "cpu") == 0 || strcmp(name, "CPU") == 0) return HR_OK;
-    if ((*device = find_registered(name))) return HR_OK;
+    *device = find_registered(name);
+    if (*device) return HR_OK;
     int ordinal;
     if (!parse_cuda(name, &ordinal))
         return hr_fail(err, HR_EINVAL, "device %s is unknown: use cpu, cuda or cuda:N",

@@ -37,7 +37,10 @@ static hr_status open_library(hr_plugin_host *host, hr_error *err)
     const char *cause = !S_ISREG(about.st_mode)           ? "it is not a file"
                         : is_cut_off(path, about.st_size) ? "the file is cut off"
                                                           : NULL;
-    if (!cause && (host->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL))) return HR_OK;
+    if (!cause) {
+        host->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        if (host->handle) return HR_OK;
+    }
     if (!cause) cause = dlerror();
     size_t length = strlen(path);
     if (cause && strncmp(cause, path, length) == 0 && strncmp(cause + length, ": ", 2) == 0)
@@ -60,7 +63,8 @@ hr_status hr_plugin_load(hr_plugin_host *host, hr_error *err)
                        "HR_PLUGIN() defines",
                        host->library);
     const hr_plugin *plugin = entry();
-    if ((rc = hr_plugin_check(plugin, err)))
+    rc = hr_plugin_check(plugin, err);
+    if (rc)
         hr_error_prefix(err, "%s", host->library);
     else
         host->plugin = *plugin;

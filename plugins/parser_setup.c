@@ -136,7 +136,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
                        step->host.library);
     rc = hr_plugin_configure(&step->host, parser->options, parser->state_size,
                              hr_bind_arena(binder), err);
-    if (!rc && (rc = set_up(step, binder, err))) hr_error_prefix(err, "%s", step->host.library);
+    if (!rc) {
+        rc = set_up(step, binder, err);
+        if (rc) hr_error_prefix(err, "%s", step->host.library);
+    }
     return rc;
 }
 

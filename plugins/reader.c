@@ -247,7 +247,9 @@ static hr_status read_at(const plugin_source *source, cursor *at, int64_t number
             hr_plugin_outcome(&at->verdict, "seek", source->reader->seek(&at->file, number), HR_OK);
     }
     hr_bytes record;
-    if (rc || (rc = next_record(source, at, &record, err))) return rc;
+    if (rc) return rc;
+    rc = next_record(source, at, &record, err);
+    if (rc) return rc;
     if (record.size > (size_t)source->base.max_record_bytes)
         return hr_fail(err, HR_EDATA, "the record is longer than max_record_bytes (%" PRId64 ")",
                        source->base.max_record_bytes);
@@ -303,7 +305,8 @@ static hr_status count_file(void *data, int64_t file, hr_error *err)
         return hr_error_copy(err, &why);
     }
     *count = 1;
-    if (!(source->count_errors[file] = hr_malloc(sizeof why))) return hr_no_memory(err);
+    source->count_errors[file] = hr_malloc(sizeof why);
+    if (!source->count_errors[file]) return hr_no_memory(err);
     *source->count_errors[file] = why;
     return HR_OK;
 }

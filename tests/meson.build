@@ -18,6 +18,7 @@ subdir('pipeline')
 subdir('parsers')
 subdir('plugins')
 subdir('executor')
+subdir('ops')
 subdir('fuzz')
 
 test_args = [

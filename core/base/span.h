@@ -21,7 +21,10 @@ static inline bool hr_is_space(uint8_t byte)
 static inline hr_bytes hr_trim(hr_bytes text)
 {
     while (text.size && hr_is_space(text.data[text.size - 1])) text.size--;
-    while (text.size && hr_is_space(text.data[0])) text.data++, text.size--;
+    while (text.size && hr_is_space(text.data[0])) {
+        text.data++;
+        text.size--;
+    }
     return text;
 }
 

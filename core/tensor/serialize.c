@@ -67,7 +67,8 @@ static hr_status decode_description(const uint8_t *at, const uint8_t *end, hr_te
         uint64_t value;
         if (!hr_read_varint(&at, end, &value)) return malformed(err);
         if (key == KEY_TYPE) {
-            if (!(tensor->dtype = hr_dtype_from_fluid((int64_t)value)))
+            tensor->dtype = hr_dtype_from_fluid((int64_t)value);
+            if (!tensor->dtype)
                 return hr_fail(err, HR_EDATA, "element type %" PRIu64 " is not supported", value);
         } else if (key == KEY_DIM) {
             rc = add_dim(tensor, value, err);
@@ -94,12 +95,14 @@ hr_status hr_tensor_decode(hr_bytes *input, hr_tensor *tensor, hr_arena *arena, 
                        hr_load_le32(header));
     const uint8_t *description = take(input, hr_load_le32(header + 4));
     if (!description) return cut_off("description", err);
-    if ((rc = decode_description(description, input->data, tensor, err))) return rc;
+    rc = decode_description(description, input->data, tensor, err);
+    if (rc) return rc;
     size_t bytes;
     if (!hr_shape_bytes(tensor->dtype, tensor->shape, tensor->rank, &bytes))
         return hr_fail(err, HR_EDATA, "the tensor's shape %s is impossible",
                        hr_shape_text(tensor->shape, tensor->rank).text);
-    if (!(tensor->data = (void *)take(input, bytes))) return cut_off("elements", err);
+    tensor->data = (void *)take(input, bytes);
+    if (!tensor->data) return cut_off("elements", err);
     return hr_tensor_check_lod(tensor, err);
 }
 

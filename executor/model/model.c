@@ -20,7 +20,7 @@ static void add_column_ops(hr_program *program, const char *type, hr_strings nam
         hr_set_slot(program, op, true, "Out", HR_ONE_NAME(feed ? names.items[i] : list));
         hr_set_int_attr(program, op, "col", HR_ATTR_INT, (int64_t)i);
         hr_append_op(program, block, op);
-        if (!feed || !hr_program_sound(program)) continue;
+        if (!feed || !hr_program_is_ok(program)) continue;
         memmove(block->ops + i + 1, block->ops + i, (block->n_ops - 1 - i) * sizeof op);
         block->ops[i] = op;
     }
@@ -54,7 +54,8 @@ static int is_program_file(const struct dirent *entry)
 
 static hr_status find_program(const char *folder, hr_arena *arena, const char **path, hr_error *err)
 {
-    if (!(*path = hr_arena_printf(arena, "%s/__model__", folder))) return hr_no_memory(err);
+    *path = hr_arena_printf(arena, "%s/__model__", folder);
+    if (!*path) return hr_no_memory(err);
     if (!access(*path, F_OK)) return HR_OK;
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_program_file, NULL);
@@ -89,7 +90,10 @@ hr_status hr_model_read(const char *folder, const hr_op_def *const *ops, hr_scop
     const char *path = NULL;
     hr_status status = find_program(folder, &arena, &path, err);
     if (!status) status = hr_program_read(path, ops, &program, err);
-    if (!status && !(path = find_parameters(folder, path, &arena))) status = hr_no_memory(err);
+    if (!status) {
+        path = find_parameters(folder, path, &arena);
+        if (!path) status = hr_no_memory(err);
+    }
     if (!status) status = hr_parameters_load(program, scope, path, err);
     hr_arena_free(&arena);
     if (status)

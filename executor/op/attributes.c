@@ -40,9 +40,11 @@ static hr_status read_number(const hr_option *option, const hr_attr_desc *attr, 
     if (option->type == HR_OPT_INT) *(int64_t *)target = integer;
     if (option->type == HR_OPT_FLOAT) *(double *)target = number;
     /* -1 is Fluid's way to leave a type open. */
-    if (option->type == HR_OPT_DTYPE && integer != -1 &&
-        !(*(hr_dtype *)target = hr_dtype_from_fluid(integer)))
-        return hr_fail(err, HR_EINVAL, "type %lld is not supported", (long long)integer);
+    if (option->type == HR_OPT_DTYPE && integer != -1) {
+        *(hr_dtype *)target = hr_dtype_from_fluid(integer);
+        if (!*(hr_dtype *)target)
+            return hr_fail(err, HR_EINVAL, "type %lld is not supported", (long long)integer);
+    }
     return check_range(option, number, err);
 }
 
@@ -70,8 +72,10 @@ static hr_status read_strings(const hr_option *option, const hr_attr_desc *attr,
     if (attr->type != HR_ATTR_STRINGS) return wrong_type(option, err);
     const char **items = hr_arena_calloc(arena, attr->n_strings + 1, sizeof *items);
     if (!items) return hr_no_memory(err);
-    for (size_t i = 0; i < attr->n_strings; i++)
-        if (!(items[i] = hr_arena_strdup(arena, attr->strings[i]))) return hr_no_memory(err);
+    for (size_t i = 0; i < attr->n_strings; i++) {
+        items[i] = hr_arena_strdup(arena, attr->strings[i]);
+        if (!items[i]) return hr_no_memory(err);
+    }
     *target = (hr_strings){items, attr->n_strings};
     return HR_OK;
 }
@@ -81,9 +85,13 @@ static hr_status read_string(const hr_option *option, const hr_attr_desc *attr, 
 {
     if (attr->type != HR_ATTR_STRING) return wrong_type(option, err);
     const char *text = attr->s ? attr->s : "";
-    if (option->type == HR_OPT_STRING)
-        return (*(char **)target = hr_arena_strdup(arena, text)) ? HR_OK : hr_no_memory(err);
-    if ((*(int *)target = hr_choice_index(option->choices, text)) >= 0) return HR_OK;
+    if (option->type == HR_OPT_STRING) {
+        char *copy = hr_arena_strdup(arena, text);
+        *(char **)target = copy;
+        return copy ? HR_OK : hr_no_memory(err);
+    }
+    *(int *)target = hr_choice_index(option->choices, text);
+    if (*(int *)target >= 0) return HR_OK;
     return hr_fail(err, HR_EINVAL, "'%s' is not one of %s", text, option->choices);
 }
 
@@ -127,16 +135,20 @@ hr_status hr_read_attrs(const hr_option *table, const hr_op_desc *desc, hr_arena
 static bool copy_strings(hr_strings *strings, hr_arena *arena)
 {
     const char **items = hr_arena_calloc(arena, strings->count + 1, sizeof *items);
-    for (size_t i = 0; items && i < strings->count; i++)
-        if (!(items[i] = hr_arena_strdup(arena, strings->items[i]))) return false;
-    return (strings->items = items) != NULL;
+    for (size_t i = 0; items && i < strings->count; i++) {
+        items[i] = hr_arena_strdup(arena, strings->items[i]);
+        if (!items[i]) return false;
+    }
+    strings->items = items;
+    return items != NULL;
 }
 
 static bool copy_ints(hr_ints *ints, hr_arena *arena)
 {
     int64_t *items = hr_arena_calloc(arena, ints->count, sizeof *items);
     if (items && ints->count) memcpy(items, ints->items, ints->count * sizeof *items);
-    return (ints->items = items) != NULL;
+    ints->items = items;
+    return items != NULL;
 }
 
 bool hr_own_attrs(const hr_option *table, void *state, hr_arena *arena)
@@ -146,8 +158,10 @@ bool hr_own_attrs(const hr_option *table, void *state, hr_arena *arena)
         char **text = value;
         if (option->type == HR_OPT_STRINGS && !copy_strings(value, arena)) return false;
         if (option->type == HR_OPT_INTS && !copy_ints(value, arena)) return false;
-        if (option->type == HR_OPT_STRING && *text && !(*text = hr_arena_strdup(arena, *text)))
-            return false;
+        if (option->type == HR_OPT_STRING && *text) {
+            *text = hr_arena_strdup(arena, *text);
+            if (!*text) return false;
+        }
     }
     return true;
 }

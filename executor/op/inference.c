@@ -60,7 +60,10 @@ static void name_outputs(hr_program *program, hr_op_desc *op, const hr_op_def *d
             hr_set_slot(program, op, true, role.name, hr_desc_slot(op, false, role.in_place_of));
             continue;
         }
-        if (!stem && !(stem = hr_program_serial(program, op->type))) return;
+        if (!stem) {
+            stem = hr_program_serial(program, op->type);
+            if (!stem) return;
+        }
         /* Readers and queues live in a scope, which other programs may share. */
         bool shared = role.kind == HR_ROLE_READER || role.kind == HR_ROLE_QUEUE;
         const char *wish = shared ? hr_program_printf(program, "%s.of_%" PRIu64, stem, program->id)
@@ -89,7 +92,8 @@ static hr_status mock_inputs(const hr_program *program, hr_op *op, hr_arena *are
         if (!port->name) continue;
         const hr_var_desc *var = hr_visible_var(program, program->current, port->name);
         if (!var) return hr_fail(err, HR_EINVAL, "'%s' is not declared here", port->name);
-        if (!(op->in[i] = hr_arena_calloc(arena, 1, sizeof(hr_variable)))) return hr_no_memory(err);
+        op->in[i] = hr_arena_calloc(arena, 1, sizeof(hr_variable));
+        if (!op->in[i]) return hr_no_memory(err);
         op->in[i]->tensor = hr_var_tensor(var);
         op->in[i]->nhwc = hr_var_is_nhwc(var);
         if (hr_role_is_tensor(port->role) ? !op->in[i]->tensor.dtype
@@ -179,16 +183,16 @@ static void append_to_startup(hr_program *program, const hr_op *op, hr_op_desc *
 const char *hr_program_place_op(hr_program *program, hr_op_desc *desc, const hr_op_def *def)
 {
     if (hr_desc_attr(desc, "sub_block")) check_sub_block(program, desc);
-    if (!hr_program_sound(program)) return NULL;
+    if (!hr_program_is_ok(program)) return NULL;
     hr_list_outer_vars(program, desc, def);
     name_outputs(program, desc, def);
-    if (!hr_program_sound(program)) return NULL;
+    if (!hr_program_is_ok(program)) return NULL;
     hr_arena arena = {0};
     hr_op *op = NULL;
     hr_error why;
     const char *first = "";
     if (hr_op_create(program, desc, &arena, &op, &why) || infer(program, op, &arena, &why)) {
-        hr_program_spoil(program, &why);
+        hr_program_fail(program, &why);
     } else {
         if (op->out_count && op->outputs[0].name)
             first = hr_desc_slot(desc, true, op->outputs[0].role->name).items[0];
@@ -198,5 +202,5 @@ const char *hr_program_place_op(hr_program *program, hr_op_desc *desc, const hr_
             hr_append_op(program, hr_program_block(program, program->current), desc);
     }
     hr_arena_free(&arena);
-    return hr_program_sound(program) ? first : NULL;
+    return hr_program_is_ok(program) ? first : NULL;
 }

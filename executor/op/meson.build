@@ -2,4 +2,5 @@ library_sources += files(
   'attributes.c',
   'inference.c',
   'op.c',
+  'role.c',
 )

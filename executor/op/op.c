@@ -5,43 +5,6 @@
 
 #include <stdio.h>
 
-static void take_word(const char **at, char *word, size_t size)
-{
-    size_t length = strcspn(*at, " ?*=:");
-    memcpy(word, *at, HR_MIN(length, size - 1));
-    *at += length;
-}
-
-bool hr_next_role(const char **text, hr_role *role)
-{
-    const char *at = *text;
-    if (!at || !*at) return false;
-    *role = (hr_role){0};
-    take_word(&at, role->name, sizeof role->name);
-    for (; *at == '*' || *at == '?'; at++) *(*at == '*' ? &role->list : &role->optional) = true;
-    if (*at == '=') {
-        role->in_place_by_default = *++at == '=';
-        at += role->in_place_by_default;
-        take_word(&at, role->in_place_of, sizeof role->in_place_of);
-    }
-    if (*at == ':') {
-        char kind[16] = "";
-        at++;
-        take_word(&at, kind, sizeof kind);
-        role->kind = (hr_role_kind)hr_choice_index(
-            "tensor|index|rows|host|any|unbound|reader|queue|places|scopes", kind);
-    }
-    *text = at + (*at == ' ');
-    return true;
-}
-
-bool hr_find_role(const char *text, const char *name, hr_role *role)
-{
-    while (hr_next_role(&text, role))
-        if (!strcmp(role->name, name)) return true;
-    return false;
-}
-
 const hr_op_def *hr_find_op(const hr_program *program, const char *type, hr_error *err)
 {
     for (const hr_op_def *const *def = program->ops; *def; def++)
@@ -77,8 +40,13 @@ const hr_op_kernel *hr_pick_kernel(const hr_op *op, bool on_device)
     int best_score = -1;
     for (const hr_op_kernel *at = kernels; at < kernels + HR_COUNT(op->def->kernels); at++) {
         if (!at->run || (at->on_device && !on_device)) continue;
-        int score = (at->dtype == dtype ? 4 : at->dtype == kernels->dtype ? 2 : 0) + at->on_device;
-        if (score > best_score) best = at, best_score = score;
+        /* The inputs' type counts most, then the first kernel's type, then the device. */
+        int type_fit = at->dtype == dtype ? 2 : at->dtype == kernels->dtype;
+        int score = 2 * type_fit + at->on_device;
+        if (score > best_score) {
+            best = at;
+            best_score = score;
+        }
     }
     return best;
 }
@@ -101,12 +69,14 @@ hr_data_key hr_wanted_key(const hr_op *op, int input, hr_device *device)
 }
 
 /* Parses the roles of one side into `roles`, and counts their positions. */
-static hr_status place_roles(const hr_op *op, bool output, hr_role *roles, int *role_count,
-                             int *positions, hr_error *err)
+static hr_status number_roles(const hr_op *op, bool output, hr_role *roles, int *role_count,
+                              int *positions, hr_error *err)
 {
     const char *text = output ? op->def->outputs : op->def->inputs;
     for (hr_role *role = roles; hr_next_role(&text, role); role++, ++*role_count) {
         hr_strings names = hr_desc_slot(op->desc, output, role->name);
+        if (role->kind == HR_ROLE_UNKNOWN)
+            return hr_fail(err, HR_EINVAL, "its descriptor gives %s an unknown kind", role->name);
         role->first = *positions;
         if (role->kind == HR_ROLE_UNBOUND) continue;
         if (names.count > (role->list ? 1u << 20 : 1))
@@ -122,13 +92,15 @@ static hr_status place_roles(const hr_op *op, bool output, hr_role *roles, int *
 
 static bool name_ports(hr_op *op, bool output, const hr_role *roles, int count, hr_arena *arena)
 {
+    hr_port *ports = output ? op->outputs : op->inputs;
     for (const hr_role *role = roles; role < roles + count; role++) {
         hr_strings names = hr_desc_slot(op->desc, output, role->name);
         for (int i = 0; i < role->count; i++) {
-            hr_port *port = &(output ? op->outputs : op->inputs)[role->first + i];
+            hr_port *port = &ports[role->first + i];
             port->role = role;
             if ((size_t)i >= names.count || hr_is_no_var(names.items[i])) continue;
-            if (!(port->name = hr_arena_strdup(arena, names.items[i]))) return false;
+            port->name = hr_arena_strdup(arena, names.items[i]);
+            if (!port->name) return false;
         }
     }
     return true;
@@ -154,8 +126,8 @@ static hr_status fill(hr_op *op, hr_arena *arena, hr_error *err)
     hr_role roles[2 * HR_MAX_ROLES];
     int in_roles = 0, out_roles = 0;
     hr_status status = check_other_inputs(op, err);
-    if (!status) status = place_roles(op, false, roles, &in_roles, &op->in_count, err);
-    if (!status) status = place_roles(op, true, roles + in_roles, &out_roles, &op->out_count, err);
+    if (!status) status = number_roles(op, false, roles, &in_roles, &op->in_count, err);
+    if (!status) status = number_roles(op, true, roles + in_roles, &out_roles, &op->out_count, err);
     if (status) return status;
     size_t ports = (size_t)op->in_count + (size_t)op->out_count;
     op->watches = hr_arena_calloc(arena, ports, sizeof *op->watches);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/random/rng.h"
+#include "executor/op/role.h"
 #include "executor/program/program.h"
 #include "executor/runtime/runtime.h"
 #include "executor/runtime/transform.h"
@@ -26,7 +27,7 @@ typedef struct hr_op_kernel {
 
 enum {
     HR_OP_STARTUP = 1, /* the builder adds it to the startup program, if its inputs are there */
-    HR_OP_RANDOM = 2,  /* draws from the lane's generator */
+    HR_OP_RANDOM = 2,  /* draws from the context's generator */
     HR_OP_EFFECT = 4,  /* does more than write its outputs, so it cannot be repeated */
     HR_OP_CONSTANT = 8 /* no gradient flows through it */
 };
@@ -34,16 +35,7 @@ enum {
 struct hr_op_def {
     const char *name;
     const char *help;
-    /* Fluid's slots, in the order of `in` and `out`, as in "X* Bias? Label:index". After a name:
-     *   ?        may be absent, and is then NULL; the builder makes all other outputs
-     *   *        a list, which takes as many positions as it has variables
-     *   =X       an output that may be the same variable as input X; "==X" is so by default
-     *   :index   integers come as int64
-     *   :rows    sparse rows stay sparse
-     *   :host    any type and layout, dense and on the host
-     *   :any     exempt from all transforms
-     *   :unbound only named for the sake of passes; takes no position
-     *   :reader :queue :places :scopes   no tensor, but a variable of that kind
+    /* Signatures, as executor/op/role.h defines them, in the order of `in` and `out`.
      * The gradient of op f is op f_grad, which gets those of f's slots that it names. */
     const char *inputs, *outputs;
     const hr_option *attrs;
@@ -54,7 +46,7 @@ struct hr_op_def {
      * it to the kernel. It runs when the op is added, where sizes may be -1 and there are no
      * elements or offsets, and again in a run whenever an input's form has changed. May be NULL. */
     hr_status (*infer)(hr_op *op, hr_tensor *out, hr_error *err);
-    /* The one for the lane's place and the type that the inputs share runs, else the first. A
+    /* The one for the context's place and the type that the inputs share runs, else the first. A
      * kernel on a device gets sparse rows as a dense tensor. An op without any does its work in
      * setup(). */
     hr_op_kernel kernels[4];
@@ -70,37 +62,6 @@ struct hr_op_def {
     void (*make_gradient)(hr_backward *pass, const hr_op_desc *op);
 };
 
-typedef enum hr_role_kind {
-    HR_ROLE_TENSOR,
-    HR_ROLE_INDEX,
-    HR_ROLE_ROWS,
-    HR_ROLE_HOST,
-    HR_ROLE_ANY,
-    HR_ROLE_UNBOUND,
-    HR_ROLE_READER,
-    HR_ROLE_QUEUE,
-    HR_ROLE_PLACES,
-    HR_ROLE_SCOPES
-} hr_role_kind;
-
-/* One slot of a descriptor, parsed. */
-typedef struct hr_role {
-    char name[24];
-    char in_place_of[24];
-    bool in_place_by_default, optional, list;
-    hr_role_kind kind;
-    int first, count; /* its positions in an op's `in` or `out` */
-} hr_role;
-
-/* Takes the next slot off the front of `*text`, which may be NULL. False at the end. */
-bool hr_next_role(const char **text, hr_role *role);
-bool hr_find_role(const char *text, const char *name, hr_role *role);
-
-static inline bool hr_role_is_tensor(const hr_role *role)
-{
-    return role->kind < HR_ROLE_UNBOUND;
-}
-
 /* One variable of an op. */
 typedef struct hr_port {
     const hr_role *role;
@@ -110,8 +71,8 @@ typedef struct hr_port {
 } hr_port;
 
 /* What belongs to one thread of execution within a plan. */
-typedef struct hr_lane hr_lane;
-struct hr_lane {
+typedef struct hr_op_context hr_op_context;
+struct hr_op_context {
     hr_plan *plan;
     hr_runtime *runtime;
     hr_device *device; /* its place */
@@ -120,7 +81,7 @@ struct hr_lane {
     hr_rng rng;
     hr_fence fence;
     hr_buf scratch;
-    hr_lane *next;
+    hr_op_context *next;
 };
 
 /* The form that a variable had when an op's shape rule last ran. */
@@ -137,7 +98,7 @@ struct hr_op {
                    * clears this */
     void *state;
     hr_variable **in, **out;
-    hr_lane *lane; /* NULL while the op is being added */
+    hr_op_context *context; /* NULL while the op is being added */
     hr_op *next;
 
     const hr_op_def *def;
@@ -193,14 +154,15 @@ static inline void *hr_data_or_null(const hr_variable *variable)
 /* Memory that lasts until the kernel returns. NULL when out of memory. */
 static inline void *hr_op_scratch(hr_op *op, size_t size)
 {
-    return hr_buf_room(&op->lane->scratch, size);
+    return hr_buf_room(&op->context->scratch, size);
 }
 
 /* Fails where the program was loaded and the host has not allowed this use of `path`. */
 static inline hr_status hr_op_allowed(const hr_op *op, hr_right right, const char *path,
                                       hr_error *err)
 {
-    return op->lane->restricted ? hr_runtime_allows(op->lane->runtime, right, path, err) : HR_OK;
+    return op->context->restricted ? hr_runtime_allows(op->context->runtime, right, path, err)
+                                   : HR_OK;
 }
 
 /* An entry of an attribute table, for the field of that name in `state`. */

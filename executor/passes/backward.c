@@ -112,7 +112,10 @@ void hr_backward_give(hr_backward *pass, const char *variable, char **name)
 void hr_backward_seed(hr_backward *pass, const char *variable, const char *gradient)
 {
     char **name = hr_program_alloc(pass->program, sizeof *name);
-    if (name && (*name = (char *)gradient)) hr_backward_give(pass, variable, name);
+    if (name) {
+        *name = (char *)gradient;
+        if (*name) hr_backward_give(pass, variable, name);
+    }
 }
 
 const char *hr_backward_take(hr_backward *pass, const char *variable)
@@ -129,7 +132,8 @@ const char *hr_backward_take(hr_backward *pass, const char *variable)
         if (hr_is_no_var(name))
             name = suffix ? hr_backward_declare(pass, pass->target, variable, suffix) : NULL;
         if (!name) return NULL;
-        hr_push_name(program, &parts, *at->name = name);
+        *at->name = name;
+        hr_push_name(program, &parts, name);
     }
     const char *total = *first->name;
     if (first->next) {
@@ -223,8 +227,9 @@ static void make_gradient(hr_backward *pass, const hr_op_desc *op)
     hr_op_desc *grad = def ? hr_new_op(program, type) : NULL;
     if (grad) add_inputs(pass, op, def, grad);
     hr_desc_visit(program, op, refuse_pending, pass);
-    if (!grad || !(grad->attrs = hr_program_alloc(program, op->n_attrs * sizeof *grad->attrs)))
-        return;
+    if (!grad) return;
+    grad->attrs = hr_program_alloc(program, op->n_attrs * sizeof *grad->attrs);
+    if (!grad->attrs) return;
     for (size_t i = 0; i < op->n_attrs; i++)
         if (strncmp(op->attrs[i]->name, "op_", 3)) grad->attrs[grad->n_attrs++] = op->attrs[i];
     add_outputs(pass, op, def, grad);
@@ -277,14 +282,16 @@ static void splice(hr_backward *pass, size_t end)
     bool inside = pass->target == pass->block;
     append_all(program, inside ? &ops : hr_program_block(program, pass->target), &pass->emitted);
     for (size_t i = end; i < block->n_ops; i++) hr_append_op(program, &ops, block->ops[i]);
-    if (hr_program_sound(program)) block->ops = ops.ops, block->n_ops = ops.n_ops;
+    if (!hr_program_is_ok(program)) return;
+    block->ops = ops.ops;
+    block->n_ops = ops.n_ops;
 }
 
 void hr_backward_run(hr_backward *pass, hr_strings variables, size_t end)
 {
-    while (pass->at && hr_program_sound(pass->program)) pass_op(pass, forward_op(pass, --pass->at));
+    while (pass->at && hr_program_is_ok(pass->program)) pass_op(pass, forward_op(pass, --pass->at));
     /* The owner of a sub-block wants the gradients of the values that enter it, and no others. */
     if (pass->block) pass->results = (hr_name_map){0};
     for (size_t i = 0; i < variables.count; i++) hr_backward_take(pass, variables.items[i]);
-    if (hr_program_sound(pass->program)) splice(pass, end);
+    if (hr_program_is_ok(pass->program)) splice(pass, end);
 }

@@ -33,7 +33,10 @@ static void seed_with_ones(hr_backward *pass, const char *loss)
     hr_set_slot(program, fill, false, "X", HR_ONE_NAME(loss));
     hr_set_slot(program, fill, true, "Out", HR_ONE_NAME(gradient));
     hr_attr_desc *value = hr_set_attr(program, fill, "value", HR_ATTR_FLOAT);
-    if (value) value->f = 1, value->has_f = true;
+    if (value) {
+        value->f = 1;
+        value->has_f = true;
+    }
     hr_backward_emit(pass, fill);
     hr_backward_seed(pass, loss, gradient);
 }
@@ -76,6 +79,6 @@ void hr_program_append_backward(hr_program *program, const char *loss, const cha
 
 const char *hr_program_gradient(const hr_program *program, const char *variable)
 {
-    return hr_program_sound(program) && variable ? hr_name_get(&program->gradients, variable)
+    return hr_program_is_ok(program) && variable ? hr_name_get(&program->gradients, variable)
                                                  : NULL;
 }

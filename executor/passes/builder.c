@@ -9,7 +9,7 @@ const char *hr_program_add_var(hr_program *program, const hr_var_options *given)
     hr_error why;
     if (!hr_program_edit(program)) return NULL;
     if (hr_take_options(&options, sizeof options, given, &why))
-        return hr_program_spoil(program, &why);
+        return hr_program_fail(program, &why);
     const char *name = options.name;
     if (!name) name = hr_program_fresh_name(program, hr_program_serial(program, "var"));
     if (!name) return NULL;
@@ -26,7 +26,7 @@ const char *hr_program_add_var(hr_program *program, const hr_var_options *given)
                                  "variable '%s': type, shape, LoD and layout make no tensor", name);
     hr_var_desc *var = hr_declare_var(program, program->current, name, HR_VAR_TENSOR);
     hr_var_set_tensor(program, var, &tensor, options.nhwc);
-    if (!var || !hr_program_sound(program)) return NULL;
+    if (!var || !hr_program_is_ok(program)) return NULL;
     var->is_parameter = var->persistable = options.persistable != 0;
     var->has_stop_gradient = var->stop_gradient = options.stop_gradient != 0;
     return var->name;
@@ -63,7 +63,7 @@ static void refuse_name(hr_program *program, const hr_op_def *def, const char *w
     hr_error why;
     hr_error_set(&why, HR_EINVAL, "%s has no %s '%s'", def->name, what, suggestion->given);
     hr_error_suggest(&why, suggestion);
-    hr_program_spoil(program, &why);
+    hr_program_fail(program, &why);
 }
 
 static void add_slot(hr_program *program, hr_op_desc *op, const hr_op_def *def,
@@ -120,7 +120,9 @@ static bool set_integer(hr_program *program, hr_op_desc *op, const hr_option *op
     if (!strcmp(arg->name, "sub_block")) type = HR_ATTR_BLOCK;
     if (option->type == HR_OPT_DTYPE) {
         bool known = value > 0 && value <= HR_FLOAT64;
-        if (!known || (value = hr_dtype_to_fluid((hr_dtype)value)) < 0) return false;
+        if (!known) return false;
+        value = hr_dtype_to_fluid((hr_dtype)value);
+        if (value < 0) return false;
     }
     hr_set_int_attr(program, op, arg->name, type, value);
     return true;
@@ -179,9 +181,9 @@ const char *hr_program_add_op(hr_program *program, const char *type, const hr_op
     if (!hr_program_edit(program)) return NULL;
     hr_error why;
     const hr_op_def *def = hr_find_op(program, type ? type : "", &why);
-    if (!def) return hr_program_spoil(program, &why);
+    if (!def) return hr_program_fail(program, &why);
     hr_op_desc *op = hr_new_op(program, type);
-    for (const hr_op_arg *arg = args; arg < args + count && hr_program_sound(program); arg++)
+    for (const hr_op_arg *arg = args; arg < args + count && hr_program_is_ok(program); arg++)
         if (!is_complete(arg))
             hr_program_refuse(program, "%s: argument %td lacks a name or a value", type,
                               arg - args + 1);
@@ -189,5 +191,5 @@ const char *hr_program_add_op(hr_program *program, const char *type, const hr_op
             add_slot(program, op, def, arg);
         else
             add_attr(program, op, def, arg);
-    return hr_program_sound(program) ? hr_program_place_op(program, op, def) : NULL;
+    return hr_program_is_ok(program) ? hr_program_place_op(program, op, def) : NULL;
 }

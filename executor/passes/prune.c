@@ -76,7 +76,7 @@ static void mark_block(pruning *pass, int index)
     size_t before;
     do {
         before = pass->additions;
-        for (size_t i = block->n_ops; i-- && hr_program_sound(pass->program);) {
+        for (size_t i = block->n_ops; i-- && hr_program_is_ok(pass->program);) {
             const hr_op_desc *op = block->ops[i];
             pass->found = false;
             hr_desc_visit(pass->program, op, find_needed_write, pass);
@@ -84,7 +84,7 @@ static void mark_block(pruning *pass, int index)
             pass->kept[index][i] = true;
             mark_op(pass, index, op);
         }
-    } while (index && pass->additions != before && hr_program_sound(pass->program));
+    } while (index && pass->additions != before && hr_program_is_ok(pass->program));
 }
 
 static void switch_to_test(hr_program *program, hr_op_desc *op, const hr_op_def *def)
@@ -171,9 +171,9 @@ static hr_status prune(pruning *pass, hr_strings targets, hr_error *err)
     pass->needed = (hr_name_map){0};
     keep_vars(pass, targets);
     keep_vars(pass, pass->inputs);
-    for (size_t b = program->desc->n_blocks; b-- && hr_program_sound(program);)
+    for (size_t b = program->desc->n_blocks; b-- && hr_program_is_ok(program);)
         drop_ops(pass, (int)b);
-    if (hr_program_sound(program)) drop_blocks(pass);
+    if (hr_program_is_ok(program)) drop_blocks(pass);
     hr_status status = hr_program_status(program, err);
     return status ? status : hr_program_index(program, err);
 }

@@ -6,22 +6,18 @@
 /* Every allocation is preceded by its size, so that arrays from protobuf-c can grow too. */
 #define HEADER 16
 
-/* Appends to a repeated field of pointers, and yields whether there was room. */
-#define APPEND(program, message, field, item)                                                      \
-    (((message)->field = hr_program_grow(program, (message)->field, (message)->n_##field)) != NULL \
-         ? ((message)->field[(message)->n_##field++] = (item), true)                               \
-         : ((message)->n_##field = 0, false))
-
 bool hr_program_edit(hr_program *program)
 {
-    if (!hr_program_sound(program)) return false;
+    if (!hr_program_is_ok(program)) return false;
     program->revision++;
     return true;
 }
 
-void *hr_program_spoil(hr_program *program, const hr_error *why)
+void *hr_program_fail(hr_program *program, const hr_error *why)
 {
-    if (hr_program_sound(program)) (program->owner ? program->owner : program)->failure = *why;
+    if (!hr_program_is_ok(program)) return NULL;
+    hr_program *owner = program->owner ? program->owner : program;
+    owner->failure = *why;
     return NULL;
 }
 
@@ -32,19 +28,19 @@ void *hr_program_refuse(hr_program *program, const char *format, ...)
     va_start(args, format);
     hr_error_vset(&why, HR_EINVAL, format, args);
     va_end(args);
-    return hr_program_spoil(program, &why);
+    return hr_program_fail(program, &why);
 }
 
 static void *out_of_memory(hr_program *program)
 {
     hr_error why;
     hr_error_set(&why, HR_ENOMEM, "out of memory");
-    return hr_program_spoil(program, &why);
+    return hr_program_fail(program, &why);
 }
 
 void *hr_program_alloc(hr_program *program, size_t size)
 {
-    if (!hr_program_sound(program)) return NULL;
+    if (!hr_program_is_ok(program)) return NULL;
     uint8_t *memory = hr_arena_calloc(&program->arena, 1, HEADER + size);
     if (!memory) return out_of_memory(program);
     memcpy(memory, &size, sizeof size);
@@ -61,9 +57,21 @@ void *hr_program_grow(hr_program *program, void *items, size_t count)
     return larger;
 }
 
+/* `field` is the address of a repeated field, whose pointers may be of any type. */
+static bool append(hr_program *program, void *field, size_t *count, void *item)
+{
+    void **items;
+    memcpy(&items, field, sizeof items);
+    items = hr_program_grow(program, items, *count);
+    if (!items) return false;
+    memcpy(&items[(*count)++], &item, sizeof item);
+    memcpy(field, &items, sizeof items);
+    return true;
+}
+
 char *hr_program_printf(hr_program *program, const char *format, ...)
 {
-    if (!format || !hr_program_sound(program)) return NULL;
+    if (!format || !hr_program_is_ok(program)) return NULL;
     va_list args;
     va_start(args, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
@@ -137,7 +145,8 @@ hr_var_desc *hr_declare_var(hr_program *program, int block, const char *name, in
     var->name = copy;
     var->type = var_type;
     var->has_persistable = var->has_is_parameter = true;
-    if (!APPEND(program, hr_program_block(program, block), vars, var)) return NULL;
+    hr_block_desc *owner = hr_program_block(program, block);
+    if (!append(program, &owner->vars, &owner->n_vars, var)) return NULL;
     hr_program_put(program, &HR_BUF_ITEMS(program->var_maps, hr_name_map)[block], copy, var);
     return var;
 }
@@ -163,7 +172,7 @@ static void mark_nhwc(hr_program *program, hr_var_desc *var)
     attr->name = "nhwc";
     attr->type = HR_ATTR_INT;
     attr->has_type = attr->has_i = attr->i = 1;
-    (void)APPEND(program, var, attrs, attr);
+    append(program, &var->attrs, &var->n_attrs, attr);
 }
 
 void hr_var_set_tensor(hr_program *program, hr_var_desc *var, const hr_tensor *tensor, bool nhwc)
@@ -202,15 +211,16 @@ hr_op_desc *hr_new_op(hr_program *program, const char *type)
 
 void hr_append_op(hr_program *program, hr_block_desc *block, hr_op_desc *op)
 {
-    if (block && op && hr_program_sound(program)) (void)APPEND(program, block, ops, op);
+    if (block && op && hr_program_is_ok(program)) append(program, &block->ops, &block->n_ops, op);
 }
 
 static char **copy_names(hr_program *program, hr_strings names)
 {
     char **copies = hr_program_alloc(program, names.count * sizeof *copies);
-    for (size_t i = 0; copies && i < names.count; i++)
-        if (!(copies[i] = copy_text(program, names.items ? names.items[i] : HR_NO_VAR)))
-            return NULL;
+    for (size_t i = 0; copies && i < names.count; i++) {
+        copies[i] = copy_text(program, names.items ? names.items[i] : HR_NO_VAR);
+        if (!copies[i]) return NULL;
+    }
     return copies;
 }
 
@@ -227,7 +237,8 @@ char **hr_set_slot(hr_program *program, hr_op_desc *op, bool output, const char 
     desc->arguments = arguments;
     desc->n_arguments = names.count;
     if (found) return arguments;
-    bool added = output ? APPEND(program, op, outputs, desc) : APPEND(program, op, inputs, desc);
+    bool added = output ? append(program, &op->outputs, &op->n_outputs, desc)
+                        : append(program, &op->inputs, &op->n_inputs, desc);
     return added ? arguments : NULL;
 }
 
@@ -238,7 +249,7 @@ hr_attr_desc *hr_set_attr(hr_program *program, hr_op_desc *op, const char *name,
     hr_attr_desc *attr = hr_desc_attr(op, name);
     if (!attr) {
         attr = hr_program_alloc(program, sizeof *attr);
-        if (!attr || !APPEND(program, op, attrs, attr)) return NULL;
+        if (!attr || !append(program, &op->attrs, &op->n_attrs, attr)) return NULL;
     }
     hr__attr_desc__init(attr);
     attr->name = copy;

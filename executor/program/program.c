@@ -42,7 +42,7 @@ hr_status hr_program_status(const hr_program *program, hr_error *err)
     return program->failure.status ? hr_error_copy(err, &program->failure) : HR_OK;
 }
 
-bool hr_program_sound(const hr_program *program)
+bool hr_program_is_ok(const hr_program *program)
 {
     return hr_program_status(program, NULL) == HR_OK;
 }
@@ -55,7 +55,7 @@ hr_program *hr_program_startup(hr_program *program)
         if (!program->startup) {
             hr_error why;
             hr_error_set(&why, HR_ENOMEM, "out of memory");
-            return hr_program_spoil(program, &why);
+            return hr_program_fail(program, &why);
         }
         program->startup->owner = program;
     }

@@ -118,11 +118,11 @@ void hr_block_visit(const hr_program *program, int block, hr_var_visitor visit, 
 
 /* ---- Editing ---- */
 
-/* Whether the program is still sound. Every public edit starts here, which outdates its plans. */
+/* Whether the program has not failed. Every public edit starts here, which outdates its plans. */
 bool hr_program_edit(hr_program *program);
-bool hr_program_sound(const hr_program *program);
+bool hr_program_is_ok(const hr_program *program);
 /* Keeps the first failure. Both return NULL. */
-void *hr_program_spoil(hr_program *program, const hr_error *why);
+void *hr_program_fail(hr_program *program, const hr_error *why);
 HR_PRINTF(2, 3) void *hr_program_refuse(hr_program *program, const char *format, ...);
 
 /* Zeroed, and known to hr_program_grow(). */

@@ -95,7 +95,7 @@ hr_plan *hr_executor_prepare(hr_executor *executor, const hr_program *program,
 static bool serves(const entry *cached, const hr_plan_request *request)
 {
     const hr_plan *plan = cached->plan;
-    if (plan->root->lane->device != request->device || plan->feed_count != request->feed_count ||
+    if (plan->root->context->device != request->device || plan->feed_count != request->feed_count ||
         cached->own_fetches != !request->fetch)
         return false;
     for (size_t i = 0; i < plan->feed_count; i++) {
@@ -162,7 +162,8 @@ static hr_status obtain(hr_executor *executor, const hr_program *program,
     pthread_mutex_unlock(&executor->lock);
     free_entries(outdated);
     if (*out) return HR_OK;
-    if (!(*out = hr_malloc(sizeof **out))) return hr_no_memory(err);
+    *out = hr_malloc(sizeof **out);
+    if (!*out) return hr_no_memory(err);
     **out = (entry){NULL, program->id, program->revision, .own_fetches = !request->fetch};
     hr_status status = hr_plan_create(executor->runtime, program, request, &(*out)->plan, err);
     if (status) hr_free(*out);

@@ -35,7 +35,10 @@ static hr_memory *inherit(const hr_slot *heir, hr_slot **dead, size_t *count)
     double wanted = guess_bytes(heir), best_ratio = 4;
     for (size_t i = *count > CHOICES ? *count - CHOICES : 0; i < *count; i++) {
         double bytes = guess_bytes(dead[i]), ratio = fmax(bytes / wanted, wanted / bytes);
-        if (ratio <= best_ratio) best = i, best_ratio = ratio;
+        if (ratio <= best_ratio) {
+            best = i;
+            best_ratio = ratio;
+        }
     }
     if (best == *count) return NULL;
     hr_memory *memory = dead[best]->own.planned;
@@ -53,9 +56,10 @@ static bool assign(hr_plan *plan, hr_slot **starts, size_t count)
     for (size_t i = 0; i < count; i++) {
         for (; (*ends)->last < starts[i]->first; ends++) dead[dead_count++] = *ends;
         hr_memory *memory = inherit(starts[i], dead, &dead_count);
-        if (!memory && (!(memory = hr_arena_calloc(&plan->arena, 1, sizeof *memory)) ||
-                        !hr_buf_append(&plan->memories, &memory, sizeof memory)))
-            return false;
+        if (!memory) {
+            memory = hr_arena_calloc(&plan->arena, 1, sizeof *memory);
+            if (!memory || !hr_buf_append(&plan->memories, &memory, sizeof memory)) return false;
+        }
         starts[i]->own.planned = memory;
     }
     return true;

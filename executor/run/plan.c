@@ -76,9 +76,10 @@ static void list_transients(hr_plan *plan)
 static hr_status prepare(hr_plan *plan, const hr_plan_request *request, hr_error *err)
 {
     plan->last_env = &plan->root;
-    if (!hr_env_create(hr_lane_create(plan, request->device), NULL, request->block) ||
-        !(plan->results = hr_item_pool_create()))
+    if (!hr_env_create(hr_op_context_create(plan, request->device), NULL, request->block))
         return hr_no_memory(err);
+    plan->results = hr_item_pool_create();
+    if (!plan->results) return hr_no_memory(err);
     hr_status status = bind_feeds(plan, request, err);
     if (!status) status = hr_env_prepare(plan->root, err);
     if (!status) status = bind_fetches(plan, request, err);
@@ -124,9 +125,9 @@ void hr_plan_free(hr_plan *plan)
         }
     for (size_t i = 0; i < HR_BUF_COUNT(plan->memories, hr_memory *); i++)
         hr_memory_free(HR_BUF_ITEMS(plan->memories, hr_memory *)[i]);
-    for (hr_lane *lane = plan->lanes; lane; lane = lane->next) {
-        hr_fence_free(&lane->fence);
-        hr_buf_free(&lane->scratch);
+    for (hr_op_context *context = plan->contexts; context; context = context->next) {
+        hr_fence_free(&context->fence);
+        hr_buf_free(&context->scratch);
     }
     hr_buf_free(&plan->ops);
     hr_buf_free(&plan->memories);
@@ -190,7 +191,7 @@ static hr_status fetch(hr_plan *plan, hr_batch **results, hr_error *err)
     for (size_t i = 0; !status && i < plan->fetch_count; i++) {
         hr_variable *value = NULL;
         status = hr_slot_on_host(plan->fetches[i], 0, false, &value, err);
-        if (!status) status = hr_item_set(item, (int)i, value, &plan->root->lane->fence, err);
+        if (!status) status = hr_item_set(item, (int)i, value, &plan->root->context->fence, err);
         if (status) hr_error_prefix(err, "fetch '%s'", plan->fetch_names[i]);
     }
     return hr_item_finish(item, status, results);
@@ -201,7 +202,7 @@ static void seed_run(hr_plan *plan)
     hr_runtime *runtime = plan->runtime;
     uint64_t key = plan->own_key;
     if (!key) key = hr_key(runtime->seed, atomic_fetch_add(&runtime->random_runs, 1));
-    plan->root->lane->rng.counter = key;
+    plan->root->context->rng.counter = key;
 }
 
 /* A view keeps its form, so that its readers stay settled. No op reads it before it is written. */

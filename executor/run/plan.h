@@ -31,7 +31,7 @@ struct hr_slot {
 struct hr_env {
     hr_op *first;
     hr_env *parent, *next;
-    hr_lane *lane;
+    hr_op_context *context;
     int block;
     int position; /* of the op being prepared; INT_MAX afterwards */
     hr_name_map slots;
@@ -42,7 +42,7 @@ struct hr_plan {
     hr_runtime *runtime;
     const hr_program *program; /* only while it is prepared */
     hr_env *root, **last_env;
-    hr_lane *lanes;
+    hr_op_context *contexts;
     int nested_envs;
     hr_buf ops;      /* of hr_op *: all that were made */
     hr_buf memories; /* of hr_memory *: those that temporaries share */
@@ -76,10 +76,10 @@ hr_status hr_plan_memory(hr_plan *plan, hr_error *err);
 /* ---- For ops with a sub-block, from their setup() ---- */
 
 /* NULL when out of memory. */
-hr_lane *hr_lane_create(hr_plan *plan, hr_device *device);
-/* With another lane than its parent's, it can only read what is outside it. NULL when out of
+hr_op_context *hr_op_context_create(hr_plan *plan, hr_device *device);
+/* With another context than its parent's, it can only read what is outside it. NULL when out of
  * memory. */
-hr_env *hr_env_create(hr_lane *lane, hr_env *parent, int block);
+hr_env *hr_env_create(hr_op_context *context, hr_env *parent, int block);
 /* A slot of this very environment, which its owner fills before each run. */
 hr_status hr_env_define(hr_env *env, const char *name, hr_slot **slot, hr_error *err);
 /* Finds a slot that has a value by now. After hr_env_prepare(), the value outlasts the run. */
@@ -91,7 +91,7 @@ hr_status hr_env_prepare(hr_env *env, hr_error *err);
 /* Zeroed memory that lasts as long as the plan. */
 static inline void *hr_env_alloc(hr_env *env, size_t count, size_t size)
 {
-    return hr_arena_calloc(&env->lane->plan->arena, count, size);
+    return hr_arena_calloc(&env->context->plan->arena, count, size);
 }
 
 /* ---- Running ---- */

@@ -3,21 +3,23 @@
 
 #include "core/base/suggest.h"
 
-hr_lane *hr_lane_create(hr_plan *plan, hr_device *device)
+hr_op_context *hr_op_context_create(hr_plan *plan, hr_device *device)
 {
-    hr_lane *lane = hr_arena_calloc(&plan->arena, 1, sizeof *lane);
-    if (!lane) return NULL;
-    *lane = (hr_lane){plan, plan->runtime, device, plan->program->loaded, .next = plan->lanes};
-    return plan->lanes = lane;
+    hr_op_context *context = hr_arena_calloc(&plan->arena, 1, sizeof *context);
+    if (!context) return NULL;
+    *context =
+        (hr_op_context){plan, plan->runtime, device, plan->program->loaded, .next = plan->contexts};
+    return plan->contexts = context;
 }
 
-hr_env *hr_env_create(hr_lane *lane, hr_env *parent, int block)
+hr_env *hr_env_create(hr_op_context *context, hr_env *parent, int block)
 {
-    hr_env *env = lane ? hr_arena_calloc(&lane->plan->arena, 1, sizeof *env) : NULL;
+    hr_env *env = context ? hr_arena_calloc(&context->plan->arena, 1, sizeof *env) : NULL;
     if (!env) return NULL;
-    *env = (hr_env){.parent = parent, .lane = lane, .block = block, .last_slot = &env->first_slot};
-    *lane->plan->last_env = env;
-    lane->plan->last_env = &env->next;
+    *env = (hr_env){
+        .parent = parent, .context = context, .block = block, .last_slot = &env->first_slot};
+    *context->plan->last_env = env;
+    context->plan->last_env = &env->next;
     return env;
 }
 
@@ -25,10 +27,10 @@ hr_env *hr_env_create(hr_lane *lane, hr_env *parent, int block)
 static hr_status add_slot(hr_env *env, const char *name, const hr_var_desc *var, hr_slot **out,
                           hr_error *err)
 {
-    hr_arena *arena = &env->lane->plan->arena;
+    hr_arena *arena = &env->context->plan->arena;
     hr_slot *slot = hr_arena_calloc(arena, 1, sizeof *slot);
-    if (!slot || !(slot->name = hr_arena_strdup(arena, name ? name : "")) ||
-        (name && !hr_name_put(&env->slots, arena, slot->name, slot)))
+    if (slot) slot->name = hr_arena_strdup(arena, name ? name : "");
+    if (!slot || !slot->name || (name && !hr_name_put(&env->slots, arena, name, slot)))
         return hr_no_memory(err);
     slot->variable = &slot->own;
     slot->env = env;
@@ -45,7 +47,7 @@ static hr_status add_slot(hr_env *env, const char *name, const hr_var_desc *var,
 
 static void explain_undeclared(const hr_env *env, const char *name, hr_error *err)
 {
-    const hr_block_desc *block = hr_program_block(env->lane->plan->program, env->block);
+    const hr_block_desc *block = hr_program_block(env->context->plan->program, env->block);
     hr_suggestion suggestion = {.given = name};
     for (size_t i = 0; i < block->n_vars; i++) hr_suggest(&suggestion, block->vars[i]->name);
     hr_error_set(err, HR_EINVAL, "the program has no variable '%s'", name);
@@ -60,15 +62,16 @@ static hr_status undeclared(const hr_env *env, const char *name, hr_error *err)
 
 static hr_status resolve(hr_env *env, const char *name, hr_slot **slot, hr_error *err)
 {
-    if ((*slot = hr_name_get(&env->slots, name))) return HR_OK;
-    const hr_program *program = env->lane->plan->program;
+    *slot = hr_name_get(&env->slots, name);
+    if (*slot) return HR_OK;
+    const hr_program *program = env->context->plan->program;
     const hr_var_desc *var =
         (env->parent ? hr_block_var : hr_visible_var)(program, env->block, name);
     if (var) return add_slot(env, name, var, slot, err);
     if (!env->parent) return undeclared(env, name, err);
     hr_status status = resolve(env->parent, name, slot, err);
-    if (status || env->lane == env->parent->lane) return status;
-    /* Each lane transforms shared variables for itself. */
+    if (status || env->context == env->parent->context) return status;
+    /* Each context transforms shared variables for itself. */
     hr_slot *outer = *slot;
     status = add_slot(env, name, NULL, slot, err);
     if (status) return status;
@@ -80,7 +83,7 @@ static hr_status resolve(hr_env *env, const char *name, hr_slot **slot, hr_error
 hr_status hr_env_define(hr_env *env, const char *name, hr_slot **slot, hr_error *err)
 {
     if (hr_name_get(&env->slots, name)) return hr_fail(err, HR_EINVAL, "'%s' is given twice", name);
-    const hr_var_desc *var = hr_visible_var(env->lane->plan->program, env->block, name);
+    const hr_var_desc *var = hr_visible_var(env->context->plan->program, env->block, name);
     hr_status status = var ? add_slot(env, name, var, slot, err) : undeclared(env, name, err);
     if (status) return status;
     (*slot)->persistable = false;
@@ -112,7 +115,8 @@ hr_status hr_env_write(hr_env *env, const char *name, hr_slot **slot, hr_error *
 {
     hr_status status = resolve(env, name, slot, err);
     if (status) return status;
-    if ((*slot)->outer || ((*slot)->persistable && env->lane != env->lane->plan->root->lane))
+    if ((*slot)->outer ||
+        ((*slot)->persistable && env->context != env->context->plan->root->context))
         return hr_fail(err, HR_EINVAL, "'%s' would be written by several places at once", name);
     note_write(env, *slot);
     return HR_OK;
@@ -133,22 +137,23 @@ static hr_status bind_output(hr_env *env, hr_op *op, hr_port *port, hr_error *er
 
 static hr_status bind(hr_env *env, hr_op *op, hr_error *err)
 {
-    hr_runtime *runtime = env->lane->runtime;
+    hr_runtime *runtime = env->context->runtime;
     hr_status status = HR_OK;
     for (hr_port *port = op->inputs; !status && port < op->inputs + op->in_count; port++)
         if (port->name) status = hr_env_read(env, port->name, &port->slot, err);
     if (!status && op->def->setup) status = op->def->setup(op, env, err);
     for (int i = 0; !status && i < op->out_count; i++)
         status = bind_output(env, op, &op->outputs[i], err);
-    if (!status && runtime->profile && op->def->kernels[0].run &&
-        !(op->timer = hr_runtime_counter(runtime, &runtime->timers, op->def->name)))
-        return hr_no_memory(err);
+    if (!status && runtime->profile && op->def->kernels[0].run) {
+        op->timer = hr_runtime_counter(runtime, &runtime->timers, op->def->name);
+        if (!op->timer) return hr_no_memory(err);
+    }
     return status;
 }
 
 hr_status hr_env_prepare(hr_env *env, hr_error *err)
 {
-    hr_plan *plan = env->lane->plan;
+    hr_plan *plan = env->context->plan;
     if (env->block < 0) return hr_fail(err, HR_EINVAL, "the op has no sub_block");
     const hr_block_desc *block = hr_program_block(plan->program, env->block);
     hr_op **link = &env->first;
@@ -158,7 +163,7 @@ hr_status hr_env_prepare(hr_env *env, hr_error *err)
         hr_status status = hr_op_create(plan->program, block->ops[i], &plan->arena, &op, err);
         if (status) return status;
         if (!hr_buf_append(&plan->ops, &op, sizeof op)) return hr_no_memory(err);
-        op->lane = env->lane;
+        op->context = env->context;
         op->number = HR_BUF_COUNT(plan->ops, hr_op *);
         status = bind(env, op, err);
         op->desc = NULL;

@@ -17,9 +17,9 @@ hr_status hr_slot_check(const hr_slot *slot, hr_error *err)
 
 static hr_status bring(hr_slot *slot, hr_data_key key, hr_variable **value, hr_error *err)
 {
-    hr_lane *lane = slot->env->lane;
+    hr_op_context *context = slot->env->context;
     *value = slot->variable;
-    return hr_transform(value, key, &slot->derived, lane->runtime, &lane->fence, err);
+    return hr_transform(value, key, &slot->derived, context->runtime, &context->fence, err);
 }
 
 hr_status hr_slot_on_host(hr_slot *slot, hr_dtype dtype, bool rows, hr_variable **value,
@@ -41,11 +41,11 @@ static hr_status take_inputs(hr_op *op, hr_error *err)
         if (op->in[i] && hr_role_is_tensor(port->role) && !op->in[i]->tensor.dtype)
             return hr_slot_check(port->slot, err);
     }
-    op->kernel = hr_pick_kernel(op, op->lane->device != NULL);
+    op->kernel = hr_pick_kernel(op, op->context->device != NULL);
     op->run = op->kernel->run;
     for (int i = 0; i < op->in_count; i++) {
         if (!op->in[i]) continue;
-        hr_data_key key = hr_wanted_key(op, i, op->lane->device);
+        hr_data_key key = hr_wanted_key(op, i, op->context->device);
         if (hr_same_key(key, hr_key_of(op->in[i]))) continue;
         op->settled = false;
         hr_status status = bring(op->inputs[i].slot, key, &op->in[i], err);
@@ -62,7 +62,7 @@ static hr_status describe_outputs(hr_op *op, hr_error *err)
     }
     hr_status status = op->def->infer ? op->def->infer(op, op->shapes, err) : HR_OK;
     for (hr_tensor *shape = op->shapes; !status && shape < op->shapes + op->out_count; shape++) {
-        shape->device = op->kernel->on_device ? op->lane->device : NULL;
+        shape->device = op->kernel->on_device ? op->context->device : NULL;
         if (!shape->lod_levels) continue;
         hr_offsets last = shape->lod[shape->lod_levels - 1];
         if (!shape->rank || last.items[last.count - 1] != shape->shape[0]) shape->lod_levels = 0;
@@ -91,8 +91,10 @@ static hr_status spare_inputs(hr_op *op, bool *spared, hr_error *err)
             if (op->in[i] != op->out[o] || !hr_role_is_tensor(port->role) ||
                 works_in_place(op, i, o))
                 continue;
-            if (!port->spare && !(port->spare = hr_calloc(1, sizeof *port->spare)))
-                return hr_no_memory(err);
+            if (!port->spare) {
+                port->spare = hr_calloc(1, sizeof *port->spare);
+                if (!port->spare) return hr_no_memory(err);
+            }
             hr_status status = hr_variable_copy(port->spare, op->in[i], err);
             if (status) return status;
             op->in[i] = port->spare;
@@ -149,8 +151,8 @@ static hr_status run_timed(hr_op *op, hr_error *err)
 {
     int64_t start = hr_now();
     hr_status status = op->run(op, err);
-    hr_device *device = op->lane->device;
-    if (!status && op->kernel->on_device) status = hr_fence_wait(&op->lane->fence, device, err);
+    hr_device *device = op->context->device;
+    if (!status && op->kernel->on_device) status = hr_fence_wait(&op->context->fence, device, err);
     hr_counter_add(op->timer, start);
     return status;
 }

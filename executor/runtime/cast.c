@@ -5,21 +5,31 @@
 
 enum { RUN = 256 };
 
-#define EACH(expression)                            \
-    for (int64_t i = 0; i < count; i++) expression; \
-    break
-
 static void widen_integers(int64_t *restrict to, const void *from, hr_dtype type, int64_t count)
 {
     switch (type) {
-    case HR_INT8: EACH(to[i] = (int64_t)((const int8_t *)from)[i]);
-    case HR_INT16: EACH(to[i] = ((const int16_t *)from)[i]);
-    case HR_UINT16: EACH(to[i] = ((const uint16_t *)from)[i]);
-    case HR_INT32: EACH(to[i] = ((const int32_t *)from)[i]);
-    case HR_UINT32: EACH(to[i] = ((const uint32_t *)from)[i]);
+    case HR_INT8:
+        for (int64_t i = 0; i < count; i++) to[i] = (int64_t)((const int8_t *)from)[i];
+        break;
+    case HR_INT16:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const int16_t *)from)[i];
+        break;
+    case HR_UINT16:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const uint16_t *)from)[i];
+        break;
+    case HR_INT32:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const int32_t *)from)[i];
+        break;
+    case HR_UINT32:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const uint32_t *)from)[i];
+        break;
     case HR_INT64:
-    case HR_UINT64: EACH(to[i] = ((const int64_t *)from)[i]);
-    default: EACH(to[i] = ((const uint8_t *)from)[i]);
+    case HR_UINT64:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const int64_t *)from)[i];
+        break;
+    default:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const uint8_t *)from)[i];
+        break;
     }
 }
 
@@ -27,22 +37,43 @@ static void widen_to_reals(double *restrict to, const void *from, hr_dtype type,
 {
     int64_t integers[RUN];
     switch (type) {
-    case HR_FLOAT16: EACH(to[i] = hr_from_float16(((const uint16_t *)from)[i]));
-    case HR_BFLOAT16: EACH(to[i] = hr_from_bfloat16(((const uint16_t *)from)[i]));
-    case HR_FLOAT32: EACH(to[i] = ((const float *)from)[i]);
-    case HR_FLOAT64: EACH(to[i] = ((const double *)from)[i]);
-    case HR_UINT64: EACH(to[i] = (double)((const uint64_t *)from)[i]);
-    default: widen_integers(integers, from, type, count); EACH(to[i] = (double)integers[i]);
+    case HR_FLOAT16:
+        for (int64_t i = 0; i < count; i++) to[i] = hr_from_float16(((const uint16_t *)from)[i]);
+        break;
+    case HR_BFLOAT16:
+        for (int64_t i = 0; i < count; i++) to[i] = hr_from_bfloat16(((const uint16_t *)from)[i]);
+        break;
+    case HR_FLOAT32:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const float *)from)[i];
+        break;
+    case HR_FLOAT64:
+        for (int64_t i = 0; i < count; i++) to[i] = ((const double *)from)[i];
+        break;
+    case HR_UINT64:
+        for (int64_t i = 0; i < count; i++) to[i] = (double)((const uint64_t *)from)[i];
+        break;
+    default:
+        widen_integers(integers, from, type, count);
+        for (int64_t i = 0; i < count; i++) to[i] = (double)integers[i];
+        break;
     }
 }
 
 static void narrow_integers(void *to, hr_dtype type, const int64_t *restrict from, int64_t count)
 {
     switch (hr_item_size(type)) {
-    case 1: EACH(((uint8_t *)to)[i] = (uint8_t)from[i]);
-    case 2: EACH(((uint16_t *)to)[i] = (uint16_t)from[i]);
-    case 4: EACH(((uint32_t *)to)[i] = (uint32_t)from[i]);
-    default: EACH(((int64_t *)to)[i] = from[i]);
+    case 1:
+        for (int64_t i = 0; i < count; i++) ((uint8_t *)to)[i] = (uint8_t)from[i];
+        break;
+    case 2:
+        for (int64_t i = 0; i < count; i++) ((uint16_t *)to)[i] = (uint16_t)from[i];
+        break;
+    case 4:
+        for (int64_t i = 0; i < count; i++) ((uint32_t *)to)[i] = (uint32_t)from[i];
+        break;
+    default:
+        for (int64_t i = 0; i < count; i++) ((int64_t *)to)[i] = from[i];
+        break;
     }
 }
 
@@ -60,11 +91,21 @@ static void narrow_reals(void *to, hr_dtype type, const double *restrict from, i
 {
     int64_t integers[RUN];
     switch (type) {
-    case HR_BOOL: EACH(((uint8_t *)to)[i] = from[i] != 0);
-    case HR_FLOAT16: EACH(((uint16_t *)to)[i] = hr_to_float16((float)from[i]));
-    case HR_BFLOAT16: EACH(((uint16_t *)to)[i] = hr_to_bfloat16((float)from[i]));
-    case HR_FLOAT32: EACH(((float *)to)[i] = (float)from[i]);
-    case HR_FLOAT64: EACH(((double *)to)[i] = from[i]);
+    case HR_BOOL:
+        for (int64_t i = 0; i < count; i++) ((uint8_t *)to)[i] = from[i] != 0;
+        break;
+    case HR_FLOAT16:
+        for (int64_t i = 0; i < count; i++) ((uint16_t *)to)[i] = hr_to_float16((float)from[i]);
+        break;
+    case HR_BFLOAT16:
+        for (int64_t i = 0; i < count; i++) ((uint16_t *)to)[i] = hr_to_bfloat16((float)from[i]);
+        break;
+    case HR_FLOAT32:
+        for (int64_t i = 0; i < count; i++) ((float *)to)[i] = (float)from[i];
+        break;
+    case HR_FLOAT64:
+        for (int64_t i = 0; i < count; i++) ((double *)to)[i] = from[i];
+        break;
     default:
         for (int64_t i = 0; i < count; i++) integers[i] = truncated(from[i], type);
         narrow_integers(to, type, integers, count);

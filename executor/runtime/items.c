@@ -92,7 +92,10 @@ hr_item *hr_item_take(hr_item_pool *pool, int count, const char *const *names)
         free_item(item);
         item = NULL;
     }
-    if (!item && !(item = new_item(pool, count, names))) return NULL;
+    if (!item) {
+        item = new_item(pool, count, names);
+        if (!item) return NULL;
+    }
     hr_object_retain(&pool->object);
     atomic_store_explicit(&item->batch.references, 1, memory_order_relaxed);
     return item;

@@ -62,7 +62,8 @@ static hr_status allow(hr_runtime *runtime, hr_right right, const char *const *p
     for (size_t i = 0; i < count; i++) {
         char real[PATH_MAX];
         if (!resolve(paths[i], real)) return hr_fail_errno(err, errno, paths[i], "resolve");
-        if (!(roots[i] = hr_arena_strdup(&runtime->arena, real))) return hr_no_memory(err);
+        roots[i] = hr_arena_strdup(&runtime->arena, real);
+        if (!roots[i]) return hr_no_memory(err);
     }
     runtime->allowed[right] = roots;
     return HR_OK;
@@ -127,7 +128,10 @@ hr_counter *hr_runtime_counter(hr_runtime *runtime, hr_counter **list, const cha
     while (*list && strcmp((*list)->name, name)) list = &(*list)->next;
     if (!*list) {
         hr_counter *added = hr_arena_calloc(&runtime->arena, 1, sizeof *added);
-        if (added && (added->name = hr_arena_strdup(&runtime->arena, name))) *list = added;
+        if (added) {
+            added->name = hr_arena_strdup(&runtime->arena, name);
+            if (added->name) *list = added;
+        }
     }
     hr_counter *counter = *list;
     pthread_mutex_unlock(&runtime->lock);

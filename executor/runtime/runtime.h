@@ -30,7 +30,7 @@ typedef struct hr_runtime {
     void *on_print_data;
 
     pthread_mutex_t lock; /* of what follows */
-    hr_counter *timers, *tallies;
+    hr_counter *timers, *run_counts;
     hr_arena arena;
 } hr_runtime;
 
@@ -40,7 +40,8 @@ hr_status hr_runtime_create(const hr_executor_options *options, hr_runtime **run
 
 hr_runtime *hr_executor_runtime(const hr_executor *executor);
 
-/* The counter of that name in `timers` or `tallies`, made on first use. NULL when out of memory. */
+/* The counter of that name in `timers` or `run_counts`, made on first use. NULL when out of memory.
+ */
 hr_counter *hr_runtime_counter(hr_runtime *runtime, hr_counter **list, const char *name);
 /* Adds one call, which began at hr_now() `start`. */
 void hr_counter_add(hr_counter *counter, int64_t start);

@@ -28,7 +28,8 @@ static bool needs_download(hr_data_key *key, hr_data_key goal)
 
 static bool needs_upload(hr_data_key *key, hr_data_key goal)
 {
-    return (key->device = goal.device) != NULL;
+    key->device = goal.device;
+    return goal.device != NULL;
 }
 
 static hr_status move(hr_derived *to, const hr_variable *from, hr_fence *fence, hr_error *err)
@@ -128,7 +129,10 @@ static const hop hops[] = {
 static hr_derived *find_or_add(hr_derived **list, hr_data_key key)
 {
     while (*list && !hr_same_key((*list)->key, key)) list = &(*list)->next;
-    if (!*list && (*list = hr_calloc(1, sizeof **list))) (*list)->key = key;
+    if (!*list) {
+        *list = hr_calloc(1, sizeof **list);
+        if (*list) (*list)->key = key;
+    }
     return *list;
 }
 

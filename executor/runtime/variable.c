@@ -46,8 +46,10 @@ static hr_status reserve(hr_memory *memory, hr_device *device, size_t size, hr_e
         hr_status status =
             device->ops->alloc(device, HR_MEMORY_DEVICE, larger.capacity, &larger.data, err);
         if (status) return status;
-    } else if (!(larger.data = hr_malloc_aligned(larger.capacity))) {
-        return hr_fail(err, HR_ENOMEM, "out of memory for a tensor of %zu bytes", size);
+    } else {
+        larger.data = hr_malloc_aligned(larger.capacity);
+        if (!larger.data)
+            return hr_fail(err, HR_ENOMEM, "out of memory for a tensor of %zu bytes", size);
     }
     hr_memory_free(memory);
     *memory = larger;

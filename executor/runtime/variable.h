@@ -116,7 +116,7 @@ static inline bool hr_same_shape(const hr_tensor *a, const hr_tensor *b)
 
 /* Fails unless any product of its sizes is far from overflowing. */
 hr_status hr_check_size(const hr_tensor *tensor, bool unknown_sizes, hr_error *err);
-/* The tensor that a feed describes, checked to be sound. */
+/* The tensor that a feed describes, once it is checked. */
 hr_status hr_feed_tensor(const hr_feed *feed, hr_tensor *tensor, hr_error *err);
 /* Fails unless `tensor` has the type of a declaration, its known sizes and at least its LoD. */
 hr_status hr_check_declared(const hr_tensor *tensor, const hr_tensor *declared, hr_error *err);

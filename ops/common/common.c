@@ -88,13 +88,13 @@ hr_status hr_multiply(const hr_op *op, hr_product p, hr_error *err)
     split_product job = {{p.transpose_a, p.transpose_b, (int)p.m, (int)p.n, (int)p.k, p.alpha,
                           p.beta, p.a, p.b, p.c},
                          HR_MIN(p.m / PIECE_ROWS, MOST_PIECES)};
-    hr_device *device = op->lane->device;
+    hr_device *device = op->context->device;
     if (op->kernel->on_device)
         return p.m && p.n ? device->ops->gemm(device, NULL, &job.whole, err) : HR_OK;
     while (job.pieces > 1 && (double)(p.m * p.n) * (double)p.k < (double)(job.pieces * PIECE_WORK))
         job.pieces /= 2;
     if (job.pieces <= 1) return hr_blas_gemm(&job.whole, err);
-    return hr_pool_for(op->lane->runtime->pool, job.pieces, multiply_piece, &job, err);
+    return hr_pool_for(op->context->runtime->pool, job.pieces, multiply_piece, &job, err);
 }
 
 hr_status hr_copy_elements(hr_op *op, hr_error *err)
@@ -109,6 +109,6 @@ hr_status hr_copy_elements(hr_op *op, hr_error *err)
 hr_status hr_setup_blocking(hr_op *op, hr_env *env, hr_error *err)
 {
     (void)op;
-    if (env->lane == env->lane->plan->root->lane) return HR_OK;
+    if (env->context == env->context->plan->root->context) return HR_OK;
     return hr_fail(err, HR_EINVAL, "it can wait, so it must be outside parallel_do");
 }

@@ -23,7 +23,7 @@
 /* The op is being added to a program, so its inputs have no elements and no offsets. */
 static inline bool hr_is_building(const hr_op *op)
 {
-    return !op->lane;
+    return !op->context;
 }
 
 static inline bool hr_sizes_agree(int64_t a, int64_t b)

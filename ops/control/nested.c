@@ -2,17 +2,19 @@
 
 enum { MOST_ENVS = 1 << 14, MOST_OPS = 1 << 20, DEEPEST = 2 * HR_MAX_BLOCK_DEPTH + 2 };
 
-hr_status hr_env_nest(hr_lane *lane, hr_env *parent, int block, hr_env **env, hr_error *err)
+hr_status hr_env_nest(hr_op_context *context, hr_env *parent, int block, hr_env **env,
+                      hr_error *err)
 {
-    if (!lane) return hr_no_memory(err);
+    if (!context) return hr_no_memory(err);
     int depth = 0;
     for (const hr_env *at = parent; at; at = at->parent) depth++;
     if (block <= 0) return hr_fail(err, HR_EINVAL, "the op has no block of its own");
-    if (depth > DEEPEST || ++lane->plan->nested_envs > MOST_ENVS ||
-        HR_BUF_COUNT(lane->plan->ops, hr_op *) > MOST_OPS)
+    if (depth > DEEPEST || ++context->plan->nested_envs > MOST_ENVS ||
+        HR_BUF_COUNT(context->plan->ops, hr_op *) > MOST_OPS)
         return hr_fail(err, HR_EINVAL,
                        "its blocks are too deep, or too many once each place has its own");
-    return (*env = hr_env_create(lane, parent, block)) ? HR_OK : hr_no_memory(err);
+    *env = hr_env_create(context, parent, block);
+    return *env ? HR_OK : hr_no_memory(err);
 }
 
 static hr_strings those_in_need(hr_backward *pass, hr_strings names)
@@ -76,7 +78,7 @@ hr_op_desc *hr_nested_gradient_op(hr_backward *pass, const hr_op_desc *op, hr_st
     char **places = hr_set_slot(program, grad, true, "X@GRAD", (hr_strings){NULL, variables.count});
     for (size_t i = 0; places && i < variables.count; i++)
         hr_backward_give(pass, variables.items[i], &places[i]);
-    return hr_program_sound(program) ? grad : NULL;
+    return hr_program_is_ok(program) ? grad : NULL;
 }
 
 hr_status hr_find_forward_block(const hr_op *op, const hr_env *env, int *block, hr_error *err)
@@ -87,7 +89,7 @@ hr_status hr_find_forward_block(const hr_op *op, const hr_env *env, int *block, 
         hr_desc_slot(op->desc, false, "Out@GRAD").count != s->seeds.count ||
         (size_t)op->out_count != s->results.count)
         return hr_fail(err, HR_EINVAL, "its block, its lists and its slots do not agree");
-    *block = hr_program_block(env->lane->plan->program, own)->parent_idx;
+    *block = hr_program_block(env->context->plan->program, own)->parent_idx;
     return HR_OK;
 }
 
@@ -98,7 +100,7 @@ hr_status hr_gradient_env_prepare(hr_gradient_env *made, const hr_op *op, hr_env
     made->seeds = hr_env_alloc(forward, s->seeds.count, sizeof(hr_slot *));
     made->results = hr_env_alloc(forward, s->results.count, sizeof(hr_slot *));
     if (!made->seeds || !made->results) return hr_no_memory(err);
-    hr_status status = hr_env_nest(forward->lane, forward, (int)s->sub_block, &made->env, err);
+    hr_status status = hr_env_nest(forward->context, forward, (int)s->sub_block, &made->env, err);
     for (size_t i = 0; !status && i < s->seeds.count; i++)
         status = hr_env_define(made->env, s->seeds.items[i], &made->seeds[i], err);
     if (!status) status = hr_env_prepare(made->env, err);

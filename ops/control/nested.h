@@ -28,7 +28,7 @@ typedef struct hr_nested_gradient {
 hr_op_desc *hr_nested_gradient_op(hr_backward *pass, const hr_op_desc *op, hr_strings inputs,
                                   hr_strings outputs, bool carried);
 
-/* The block of a gradient op, as one lane runs it. */
+/* The block of a gradient op, as one context runs it. */
 typedef struct hr_gradient_env {
     hr_env *env;
     hr_slot **seeds, **results; /* a result may be NULL */
@@ -41,7 +41,8 @@ hr_status hr_gradient_env_prepare(hr_gradient_env *made, const hr_op *op, hr_env
 /* Makes `gradient` zeros, in the shape that the gradient of `value` has. */
 hr_status hr_zero_gradient(hr_variable *gradient, const hr_variable *value, hr_error *err);
 /* hr_env_create() that also bounds how far a program's blocks can multiply. */
-hr_status hr_env_nest(hr_lane *lane, hr_env *parent, int block, hr_env **env, hr_error *err);
+hr_status hr_env_nest(hr_op_context *context, hr_env *parent, int block, hr_env **env,
+                      hr_error *err);
 
 /* The position of a name in a list, or -1. */
 static inline int hr_name_index(hr_strings list, const char *name)

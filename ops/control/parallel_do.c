@@ -5,7 +5,7 @@ typedef struct places {
     const char *device_type;
 } places;
 
-static hr_status prepare_share(hr_op *op, hr_env *env, hr_share *share, hr_device *device,
+static hr_status prepare_share(hr_op *op, hr_env *env, hr_batch_share *share, hr_device *device,
                                hr_error *err)
 {
     const hr_parallel *s = op->state;
@@ -14,8 +14,8 @@ static hr_status prepare_share(hr_op *op, hr_env *env, hr_share *share, hr_devic
     share->outputs = hr_env_alloc(env, (size_t)outputs, sizeof(hr_slot *));
     share->offsets = hr_env_alloc(env, (size_t)s->input_count, sizeof *share->offsets);
     if (!share->inputs || !share->outputs || !share->offsets) return hr_no_memory(err);
-    hr_lane *lane = hr_lane_create(env->lane->plan, device);
-    hr_status status = hr_env_nest(lane, env, hr_desc_sub_block(op->desc), &share->env, err);
+    hr_op_context *context = hr_op_context_create(env->context->plan, device);
+    hr_status status = hr_env_nest(context, env, hr_desc_sub_block(op->desc), &share->env, err);
     for (int i = 0; !status && i < s->input_count; i++)
         status = hr_env_define(share->env, op->inputs[i].name, &share->inputs[i], err);
     if (!status) status = hr_env_prepare(share->env, err);
@@ -32,16 +32,16 @@ static int count_places(const hr_op *op)
     const hr_op *maker = slot ? slot->writer : NULL;
     int64_t wanted =
         maker && maker->def == &hr_op_get_places ? ((const places *)maker->state)->device_count : 0;
-    return wanted ? (int)wanted : op->lane->runtime->place_count;
+    return wanted ? (int)wanted : op->context->runtime->place_count;
 }
 
 static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
 {
     hr_parallel *s = op->state;
-    const hr_runtime *runtime = op->lane->runtime;
+    const hr_runtime *runtime = op->context->runtime;
     int count = count_places(op);
-    if (!(s->shares = hr_env_alloc(env, (size_t)count, sizeof *s->shares)))
-        return hr_no_memory(err);
+    s->shares = hr_env_alloc(env, (size_t)count, sizeof *s->shares);
+    if (!s->shares) return hr_no_memory(err);
     s->share_count = count;
     s->input_count = op->inputs[0].role->count;
     hr_status status = HR_OK;
@@ -61,7 +61,7 @@ static hr_status split(hr_op *op, hr_parallel *s, hr_error *err)
             hr_tensor_samples(whole) != samples)
             return hr_bad_inputs(op, err, "the inputs must be dense and hold equally many samples");
         for (int p = 0; p < s->active; p++) {
-            hr_share *share = &s->shares[p];
+            hr_batch_share *share = &s->shares[p];
             hr_tensor slice;
             hr_status status =
                 hr_tensor_slice(whole, samples * p / s->active, samples * (p + 1) / s->active,
@@ -115,10 +115,10 @@ static hr_status run(hr_op *op, hr_error *err)
     hr_status status = split(op, s, err);
     /* So a loop's gradient, which runs this op again, gets the same random numbers. */
     for (int p = 0; p < s->share_count; p++) {
-        s->shares[p].env->lane->rng.counter = hr_rng_next(&op->lane->rng);
-        s->shares[p].env->lane->replays = op->lane->replays;
+        s->shares[p].env->context->rng.counter = hr_rng_next(&op->context->rng);
+        s->shares[p].env->context->replays = op->context->replays;
     }
-    if (!status) status = hr_pool_for(op->lane->runtime->pool, s->active, run_share, s, err);
+    if (!status) status = hr_pool_for(op->context->runtime->pool, s->active, run_share, s, err);
     for (int i = 0; !status && i < op->outputs[0].role->count; i++) {
         if (!op->out[i]) continue;
         hr_variable *parts[HR_MAX_PLACES];

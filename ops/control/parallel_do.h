@@ -3,17 +3,17 @@
 
 #include "ops/control/nested.h"
 
-typedef struct hr_share {
+typedef struct hr_batch_share {
     hr_env *env;
     hr_slot **inputs, **outputs;
     hr_buf *offsets; /* of each input's slice */
-} hr_share;
+} hr_batch_share;
 
 typedef struct hr_parallel {
     int64_t sub_block;
     bool use_nccl;
 
-    hr_share *shares;
+    hr_batch_share *shares;
     int share_count, input_count;
     int active; /* in this run: no more than there are samples */
     hr_join_room room;

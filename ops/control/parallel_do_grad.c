@@ -59,10 +59,12 @@ static hr_status index_names(gathering *s, const hr_op *forward, hr_env *env, hr
     if (!s->output_of || !s->input_of || !s->unused) return hr_no_memory(err);
     for (size_t i = 0; i < s->nested.variables.count; i++)
         s->input_of[i] = port_of(forward->inputs, s->nested.variables.items[i]);
-    for (size_t i = 0; i < s->nested.seeded.count; i++)
-        if ((s->output_of[i] = port_of(forward->outputs, s->nested.seeded.items[i])) < 0)
+    for (size_t i = 0; i < s->nested.seeded.count; i++) {
+        s->output_of[i] = port_of(forward->outputs, s->nested.seeded.items[i]);
+        if (s->output_of[i] < 0)
             return hr_fail(err, HR_EINVAL, "'%s' is no output of parallel_do",
                            s->nested.seeded.items[i]);
+    }
     return HR_OK;
 }
 
@@ -91,8 +93,8 @@ static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
     if (!s->forward || s->forward->sub_block != block)
         return hr_fail(err, HR_EINVAL,
                        "parallel_scopes is not from the parallel_do of this gradient");
-    if (!(s->shares = hr_env_alloc(env, (size_t)s->forward->share_count, sizeof *s->shares)))
-        return hr_no_memory(err);
+    s->shares = hr_env_alloc(env, (size_t)s->forward->share_count, sizeof *s->shares);
+    if (!s->shares) return hr_no_memory(err);
     s->share_count = s->forward->share_count;
     status = hold_inputs(forward, env, err);
     if (!status) status = index_names(s, forward, env, err);
@@ -162,7 +164,7 @@ static hr_status run(hr_op *op, hr_error *err)
     for (size_t i = 0; !status && i < s->nested.seeds.count; i++)
         status = split(s, i, op->in[1 + i], err);
     if (!status)
-        status = hr_pool_for(op->lane->runtime->pool, s->forward->active, run_share, s, err);
+        status = hr_pool_for(op->context->runtime->pool, s->forward->active, run_share, s, err);
     for (int i = 0; !status && i < op->out_count; i++)
         if (op->out[i]) status = gather(op, s, i, err);
     return status;

@@ -3,7 +3,7 @@
 /* Whether an op that was prepared inside this one may come to the end of its data. */
 static bool may_end_the_run(const hr_op *loop)
 {
-    const hr_buf *ops = &loop->lane->plan->ops;
+    const hr_buf *ops = &loop->context->plan->ops;
     for (size_t i = loop->number; i < HR_BUF_COUNT(*ops, hr_op *); i++)
         if (HR_BUF_ITEMS(*ops, hr_op *)[i]->def->flags & HR_OP_EFFECT) return true;
     return false;
@@ -13,9 +13,9 @@ static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
 {
     hr_loop *s = op->state;
     if (s->is_test) s->saved.count = 0;
-    if (!(s->slots = hr_env_alloc(env, s->saved.count, sizeof(hr_slot *))))
-        return hr_no_memory(err);
-    hr_status status = hr_env_nest(env->lane, env, hr_desc_sub_block(op->desc), &s->body, err);
+    s->slots = hr_env_alloc(env, s->saved.count, sizeof(hr_slot *));
+    if (!s->slots) return hr_no_memory(err);
+    hr_status status = hr_env_nest(env->context, env, hr_desc_sub_block(op->desc), &s->body, err);
     const hr_op *writer = op->inputs[0].slot->writer;
     if (!status) status = hr_env_prepare(s->body, err);
     if (!status && op->inputs[0].slot->writer == writer && !may_end_the_run(op))
@@ -37,7 +37,7 @@ static hr_status remember(hr_op *op, hr_error *err)
         }
     }
     hr_turn *turn = HR_BUF_ITEMS(s->history, hr_turn *)[s->turns++];
-    turn->rng = op->lane->rng;
+    turn->rng = op->context->rng;
     hr_status status = HR_OK;
     for (size_t i = 0; !status && i < s->saved.count; i++)
         status = hr_copy_or_clear(&turn->values[i], s->slots[i]->variable, err);

@@ -73,7 +73,8 @@ void hr_make_while_gradient(hr_backward *pass, const hr_op_desc *op)
 
 static hr_status define_all(hr_env *env, hr_strings names, hr_slot ***slots, hr_error *err)
 {
-    if (!(*slots = hr_env_alloc(env, names.count, sizeof(hr_slot *)))) return hr_no_memory(err);
+    *slots = hr_env_alloc(env, names.count, sizeof(hr_slot *));
+    if (!*slots) return hr_no_memory(err);
     hr_status status = HR_OK;
     for (size_t i = 0; !status && i < names.count; i++)
         status = hr_env_define(env, names.items[i], &(*slots)[i], err);
@@ -111,7 +112,7 @@ static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
         hr_desc_slot(op->desc, false, "X").count != s->constants.count)
         return hr_fail(err, HR_EINVAL,
                        "StepScopes is not from a while op that keeps its turns for this gradient");
-    status = hr_env_nest(env->lane, env, block, &s->forward, err);
+    status = hr_env_nest(env->context, env, block, &s->forward, err);
     if (!status) status = define_all(s->forward, s->constants, &s->constant_slots, err);
     if (!status) status = define_all(s->forward, s->loop->saved, &s->saved_slots, err);
     if (!status) status = hr_env_prepare(s->forward, err);
@@ -146,13 +147,13 @@ static hr_status replay(hr_op *op, unrolling *s, const hr_turn *turn, hr_error *
     hr_status status = HR_OK;
     for (size_t i = 0; !status && i < s->loop->saved.count; i++)
         status = hr_copy_or_clear(s->saved_slots[i]->variable, &turn->values[i], err);
-    hr_lane *lane = op->lane;
-    hr_rng rng = lane->rng;
-    lane->rng = turn->rng;
-    lane->replays++;
+    hr_op_context *context = op->context;
+    hr_rng rng = context->rng;
+    context->rng = turn->rng;
+    context->replays++;
     if (!status) status = hr_env_run(s->forward, err);
-    lane->replays--;
-    lane->rng = rng;
+    context->replays--;
+    context->rng = rng;
     return status;
 }
 

@@ -27,13 +27,15 @@ static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
     if (!s->tag) s->tag = op->inputs[0].name;
     if (s->logdir && strchr(s->tag, '%'))
         return hr_fail(err, HR_EINVAL, "a VisualDL tag cannot contain %%");
-    hr_runtime *runtime = op->lane->runtime;
+    hr_runtime *runtime = op->context->runtime;
     const char *key =
-        hr_arena_printf(&env->lane->plan->arena, "%s\n%s\n%s", s->logdir ? s->logdir : "", s->tag,
-                        s->message ? s->message : "");
-    if (!key || !(s->runs = hr_runtime_counter(runtime, &runtime->tallies, key)) ||
-        !(s->plain = newlocale(LC_ALL_MASK, "C", NULL)))
-        return hr_no_memory(err);
+        hr_arena_printf(&env->context->plan->arena, "%s\n%s\n%s", s->logdir ? s->logdir : "",
+                        s->tag, s->message ? s->message : "");
+    if (!key) return hr_no_memory(err);
+    s->runs = hr_runtime_counter(runtime, &runtime->run_counts, key);
+    if (!s->runs) return hr_no_memory(err);
+    s->plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!s->plain) return hr_no_memory(err);
     return s->logdir && !s->silent ? hr_op_allowed(op, HR_MAY_WRITE, s->logdir, err) : HR_OK;
 }
 
@@ -67,7 +69,7 @@ static bool put_elements(hr_buf *line, const hr_tensor *tensor, int64_t most)
 
 static hr_status print_line(hr_op *op, printing *s, hr_error *err)
 {
-    const hr_runtime *runtime = op->lane->runtime;
+    const hr_runtime *runtime = op->context->runtime;
     const hr_tensor *tensor = hr_in(op, 0);
     hr_buf *line = &s->line;
     if (!runtime->on_print) return HR_OK;
@@ -94,7 +96,7 @@ static hr_status log_scalar(hr_op *op, printing *s, int64_t step, hr_error *err)
     if (hr_count(tensor) != 1) return hr_bad_inputs(op, err, "a log takes a tensor of one element");
     float value = 0;
     hr_cast_elements(&value, HR_FLOAT32, tensor->data, tensor->dtype, 1);
-    return hr_visualdl_add(&s->log, s->logdir, op->lane->runtime->started, s->tag, step, value,
+    return hr_visualdl_add(&s->log, s->logdir, op->context->runtime->started, s->tag, step, value,
                            err);
 }
 
@@ -107,7 +109,7 @@ static hr_status run(hr_op *op, hr_error *err)
 {
     printing *s = op->state;
     hr_status status = op->out[0] ? hr_variable_copy(op->out[0], op->in[0], err) : HR_OK;
-    if (status || s->silent || op->lane->replays) return status;
+    if (status || s->silent || op->context->replays) return status;
     int64_t step = atomic_fetch_add(&s->runs->calls, 1);
     if (s->first_n > 0 && step >= s->first_n) return HR_OK;
     return s->logdir ? log_scalar(op, s, step, err) : print_line(op, s, err);

@@ -27,9 +27,10 @@ static hr_status save(hr_op *op, hr_error *err)
     if (!tensors) return hr_no_memory(err);
     for (int i = 0; i < op->in_count; i++) {
         hr_variable *value = op->in[i];
-        if (s->save_as_fp16 && hr_dtype_is_float(value->tensor.dtype) &&
-            (status = hr_slot_on_host(op->inputs[i].slot, HR_FLOAT16, false, &value, err)))
-            return status;
+        if (s->save_as_fp16 && hr_dtype_is_float(value->tensor.dtype)) {
+            status = hr_slot_on_host(op->inputs[i].slot, HR_FLOAT16, false, &value, err);
+            if (status) return status;
+        }
         tensors[i] = &value->tensor;
     }
     return hr_tensors_save(s->file_path, tensors, (size_t)op->in_count, s->overwrite, err);
@@ -49,20 +50,28 @@ static hr_status fit(const hr_op *op, const hr_slot *slot, const hr_tensor *load
     return status;
 }
 
+static hr_status take_one(hr_op *op, int output, const hr_tensor *tensor, hr_error *err)
+{
+    const hr_slot *slot = op->outputs[output].slot;
+    hr_tensor form;
+    hr_status status = fit(op, slot, tensor, &form, err);
+    if (!status) status = hr_variable_shape(op->out[output], &form, slot->nhwc, err);
+    if (!status)
+        hr_cast_elements(hr_out_data(op, output), form.dtype, tensor->data, tensor->dtype,
+                         hr_count(tensor));
+    return status;
+}
+
+/* No variable changes unless all tensors fit. */
 static hr_status take_loaded(hr_op *op, hr_variable *const *loaded, hr_error *err)
 {
     hr_tensor form;
     hr_status status = HR_OK;
-    for (int pass = 0; pass < 2; pass++) /* the first only checks */
-        for (int i = 0; !status && i < op->out_count; i++) {
-            const hr_slot *slot = op->outputs[i].slot;
-            const hr_tensor *tensor = &loaded[i]->tensor;
-            if (!slot || (status = fit(op, slot, tensor, &form, err)) || !pass) continue;
-            status = hr_variable_shape(op->out[i], &form, slot->nhwc, err);
-            if (!status)
-                hr_cast_elements(hr_out_data(op, i), form.dtype, tensor->data, tensor->dtype,
-                                 hr_count(tensor));
-        }
+    for (int i = 0; !status && i < op->out_count; i++)
+        if (op->outputs[i].slot)
+            status = fit(op, op->outputs[i].slot, &loaded[i]->tensor, &form, err);
+    for (int i = 0; !status && i < op->out_count; i++)
+        if (op->outputs[i].slot) status = take_one(op, i, &loaded[i]->tensor, err);
     return status;
 }
 

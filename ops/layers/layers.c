@@ -107,7 +107,7 @@ const char *hr_program_add_layer(hr_program *program, const char *kind, const ch
     hr_error why;
     if (hr_take_options(&l.options, sizeof l.options, options, &why) ||
         hr_check_size(&l.form, true, &why))
-        return hr_program_spoil(program, &why);
+        return hr_program_fail(program, &why);
     if (!l.options.name) l.options.name = hr_program_serial(program, kind);
     const char *out = builders[index](&l);
     return l.options.act ? hr_add_op(program, l.options.act, HR_IN("X", out)) : out;

@@ -45,7 +45,7 @@ static void add_update(const update *u, const char *parameter, const char *gradi
                   HR_OUT("Beta2PowOut", second_power), HR_FLOAT("beta1", decay),
                   HR_FLOAT("beta2", BETA2), HR_INT("lazy_mode", u->options.lazy != 0));
     }
-    if (!hr_program_sound(program)) return;
+    if (!hr_program_is_ok(program)) return;
     const hr_block_desc *block = hr_program_block(program, 0);
     hr_set_int_attr(program, block->ops[block->n_ops - 1], "op_role", HR_ATTR_INT,
                     HR_PHASE_OPTIMIZE);
@@ -69,19 +69,22 @@ const char *hr_program_minimize(hr_program *program, const char *loss,
     update u = {.program = program};
     hr_error why;
     if (hr_take_options(&u.options, sizeof u.options, options, &why))
-        return hr_program_spoil(program, &why);
-    if (u.options.optimizer && (u.kind = hr_choice_index(kinds, u.options.optimizer)) < 0)
-        return hr_program_refuse(program, "optimizer '%s' is not one of %s", u.options.optimizer,
-                                 kinds);
+        return hr_program_fail(program, &why);
+    if (u.options.optimizer) {
+        u.kind = hr_choice_index(kinds, u.options.optimizer);
+        if (u.kind < 0)
+            return hr_program_refuse(program, "optimizer '%s' is not one of %s",
+                                     u.options.optimizer, kinds);
+    }
     if (u.options.learning_rate == 0) u.options.learning_rate = 0.001;
     if (u.options.momentum == 0) u.options.momentum = 0.9;
     const char *const *parameters =
         u.options.parameters ? u.options.parameters : hr_program_parameters(program);
     hr_program_append_backward(program, loss, parameters);
-    for (; hr_program_sound(program) && *parameters; parameters++) {
+    for (; hr_program_is_ok(program) && *parameters; parameters++) {
         const char *gradient = hr_program_gradient(program, *parameters);
         if (gradient && !u.rate) u.rate = add_rate(&u, *parameters);
         if (gradient) add_update(&u, *parameters, gradient);
     }
-    return hr_program_sound(program) ? u.rate : NULL;
+    return hr_program_is_ok(program) ? u.rate : NULL;
 }

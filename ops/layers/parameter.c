@@ -35,5 +35,5 @@ const char *hr_add_parameter(hr_program *program, const char *stem, const char *
     var->persistable = true;
     var->is_parameter = parameter.trained;
     initialise(hr_program_startup(program), var, &parameter);
-    return hr_program_sound(program) ? var->name : NULL;
+    return hr_program_is_ok(program) ? var->name : NULL;
 }

@@ -11,7 +11,7 @@ HR_DECLARE_IMAGE(device_kernels);
 static hr_status launch(const hr_op *op, const hr_kernel *kernel, const void *args, int64_t count,
                         hr_error *err)
 {
-    hr_device *device = op->lane->device;
+    hr_device *device = op->context->device;
     return count ? device->ops->launch(device, NULL, kernel, args, count, err) : HR_OK;
 }
 

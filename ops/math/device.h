@@ -1,4 +1,4 @@
-/* Kernels that queue their work on the lane's device. */
+/* Kernels that queue their work on the context's device. */
 #pragma once
 
 #include "executor/op/op.h"

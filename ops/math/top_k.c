@@ -39,7 +39,7 @@ static bool beats(const float *x, int64_t a, int64_t b)
 /* The heap has its weakest on top. */
 static void sift_down(const float *x, int64_t *heap, int64_t count, int64_t at)
 {
-    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
+    for (int64_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
         if (child + 1 < count && beats(x, heap[child], heap[child + 1])) child++;
         if (!beats(x, heap[at], heap[child])) return;
         int64_t moved = heap[at];

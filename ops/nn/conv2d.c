@@ -6,7 +6,7 @@
 enum { SHARES = 8 };
 
 typedef struct convolution {
-    hr_window window;
+    hr_sliding_window window;
     int64_t groups;
     /* Of one group: */
     int64_t channels, filters, taps; /* taps are the weights of one filter */
@@ -42,7 +42,7 @@ typedef struct stretch {
     int64_t first, end, origin;
 } stretch;
 
-static stretch stretch_of(const hr_sweep *sweep, int64_t tap)
+static stretch stretch_of(const hr_window_axis *sweep, int64_t tap)
 {
     int64_t origin = tap * sweep->dilation - sweep->before, stride = sweep->stride;
     int64_t first = origin < 0 ? (stride - 1 - origin) / stride : 0;
@@ -50,7 +50,8 @@ static stretch stretch_of(const hr_sweep *sweep, int64_t tap)
     return (stretch){first, HR_MIN(end, sweep->out), origin};
 }
 
-static void move_tap(const hr_window *w, stretch y, stretch x, float *plane, float *line, bool back)
+static void move_tap(const hr_sliding_window *w, stretch y, stretch x, float *plane, float *line,
+                     bool back)
 {
     int64_t stride = w->x.stride, count = x.end - x.first;
     for (int64_t row = y.first; row < y.end && count > 0; row++) {
@@ -73,7 +74,7 @@ static void move_tap(const hr_window *w, stretch y, stretch x, float *plane, flo
  */
 static void move_windows(const convolution *s, float *image, float *windows, bool back)
 {
-    const hr_window *w = &s->window;
+    const hr_sliding_window *w = &s->window;
     for (int64_t ty = 0; ty < w->y.size; ty++)
         for (int64_t tx = 0; tx < w->x.size; tx++) {
             stretch y = stretch_of(&w->y, ty), x = stretch_of(&w->x, tx);
@@ -136,7 +137,7 @@ static hr_status run_shares(hr_op *op, job *work, int64_t extra, hr_pool_body bo
     work->scratch_step = s->taps * work->pixels + extra;
     work->scratch = hr_op_scratch(op, (size_t)(work->shares * work->scratch_step) * sizeof(float));
     if (!work->scratch) return hr_no_memory(err);
-    return hr_pool_for(op->lane->runtime->pool, work->shares, body, work, err);
+    return hr_pool_for(op->context->runtime->pool, work->shares, body, work, err);
 }
 
 static hr_status convolve(hr_op *op, hr_error *err)
@@ -203,8 +204,8 @@ static hr_status gradient(hr_op *op, hr_error *err)
 
 static const hr_option attrs[] = {
     HR_WINDOW_ATTRS,
-    HR_ATTR(hr_window, dilations, INTS, "The steps between a filter's weights", .def = "[1,1]",
-            .min = 1, .max = 1 << 20),
+    HR_ATTR(hr_sliding_window, dilations, INTS, "The steps between a filter's weights",
+            .def = "[1,1]", .min = 1, .max = 1 << 20),
     HR_ATTR(convolution, groups, INT, "Of channels and filters that only meet each other",
             .def = "1", .min = 1, .max = 1 << 16),
     {0},

@@ -5,7 +5,7 @@ enum { MAX, AVERAGE };
 enum { SHARES = 8 };
 
 typedef struct pooling {
-    hr_window window;
+    hr_sliding_window window;
     hr_ints ksize;
     int pooling_type;
     bool global_pooling, ceil_mode, exclusive, adaptive;
@@ -24,7 +24,7 @@ static hr_status infer_adaptive(hr_op *op, hr_tensor *out, hr_error *err)
         (!s->global_pooling && s->ksize.count != 2))
         return hr_bad_inputs(op, err, "images must have four dimensions, and ksize two sizes");
     for (int axis = 0; axis < 2; axis++) {
-        hr_sweep *sweep = axis ? &s->window.x : &s->window.y;
+        hr_window_axis *sweep = axis ? &s->window.x : &s->window.y;
         sweep->in = out->shape[2 + axis];
         sweep->out = out->shape[2 + axis] = s->global_pooling ? 1 : s->ksize.items[axis];
         if (sweep->out < 1) return hr_fail(err, HR_EINVAL, "ksize must be positive");
@@ -39,7 +39,7 @@ static hr_status infer(hr_op *op, hr_tensor *out, hr_error *err)
     return hr_window_fit(op, s->ksize, s->ceil_mode, out, err);
 }
 
-static range range_of(const pooling *s, const hr_sweep *sweep, int64_t at)
+static range range_of(const pooling *s, const hr_window_axis *sweep, int64_t at)
 {
     if (s->global_pooling || s->adaptive) {
         int64_t first = at * sweep->in / sweep->out;
@@ -104,7 +104,7 @@ static hr_status run_share(void *data, int64_t share, hr_error *err)
     const job *work = data;
     hr_op *op = work->op;
     const pooling *s = op->state;
-    const hr_sweep *y = &s->window.y, *x = &s->window.x;
+    const hr_window_axis *y = &s->window.y, *x = &s->window.x;
     const float *above = op->in_count > 1 ? hr_in_data(op, 1) : NULL;
     float *out = hr_out_data(op, 0);
     int64_t size = y->in * x->in, end = work->planes * (share + 1) / work->shares;
@@ -126,14 +126,14 @@ static hr_status run(hr_op *op, hr_error *err)
 {
     enum { SMALL = 1 << 15 };
     const pooling *s = op->state;
-    const hr_sweep *y = &s->window.y, *x = &s->window.x;
+    const hr_window_axis *y = &s->window.y, *x = &s->window.x;
     range *ranges = hr_op_scratch(op, (size_t)(y->out + x->out) * sizeof *ranges);
     if (!ranges) return hr_no_memory(err);
     for (int64_t i = 0; i < y->out; i++) ranges[i] = range_of(s, y, i);
     for (int64_t i = 0; i < x->out; i++) ranges[y->out + i] = range_of(s, x, i);
     job work = {op, ranges, ranges + y->out, hr_sizes_product(hr_in(op, 0), 0, 2),
                 hr_count(hr_in(op, 0)) < SMALL ? 1 : SHARES};
-    return hr_pool_for(op->lane->runtime->pool, work.shares, run_share, &work, err);
+    return hr_pool_for(op->context->runtime->pool, work.shares, run_share, &work, err);
 }
 
 static hr_status infer_gradient(hr_op *op, hr_tensor *out, hr_error *err)

@@ -139,7 +139,8 @@ static hr_status pad(hr_op *op, hr_error *err)
     hr_cast_elements(filler, x->dtype, value->data, value->dtype, hr_count(value));
     int64_t *lengths = hr_out_data(op, 1);
     for (size_t q = 0; q + 1 < offsets.count; q++, out += whole) {
-        size_t used = (size_t)(lengths[q] = offsets.items[q + 1] - offsets.items[q]) * row;
+        lengths[q] = offsets.items[q + 1] - offsets.items[q];
+        size_t used = (size_t)lengths[q] * row;
         if (used) memcpy(out, (const uint8_t *)x->data + (size_t)offsets.items[q] * row, used);
         for (; used < whole; used += piece) memcpy(out + used, filler, piece);
     }

@@ -8,7 +8,8 @@ static int64_t along(hr_ints values, int axis)
     return values.count ? values.items[values.count > 1 ? axis : 0] : 1;
 }
 
-static bool fit_axis(const hr_window *window, int axis, bool round_up, hr_sweep *sweep)
+static bool fit_axis(const hr_sliding_window *window, int axis, bool round_up,
+                     hr_window_axis *sweep)
 {
     sweep->stride = along(window->strides, axis);
     sweep->dilation = along(window->dilations, axis);
@@ -31,14 +32,14 @@ static bool fit_axis(const hr_window *window, int axis, bool round_up, hr_sweep 
 
 hr_status hr_window_fit(hr_op *op, hr_ints sizes, bool round_up, hr_tensor *out, hr_error *err)
 {
-    hr_window *window = op->state;
+    hr_sliding_window *window = op->state;
     *out = *hr_in(op, 0);
     if (out->rank != 4) return hr_bad_inputs(op, err, "images must have four dimensions");
     if (!sizes.count || sizes.count > 2 || window->strides.count > 2 ||
         window->dilations.count > 2 || window->paddings.count == 3 || window->paddings.count > 4)
         return hr_fail(err, HR_EINVAL, "sizes, strides, dilations and paddings are for two axes");
     for (int axis = 0; axis < 2; axis++) {
-        hr_sweep *sweep = axis ? &window->x : &window->y;
+        hr_window_axis *sweep = axis ? &window->x : &window->y;
         sweep->in = out->shape[2 + axis];
         sweep->size = along(sizes, axis);
         if (sweep->size < 1 || sweep->size > INT32_MAX || !fit_axis(window, axis, round_up, sweep))

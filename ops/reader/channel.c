@@ -188,7 +188,8 @@ static hr_status create(hr_queue *queue, const hr_op *op, hr_error *err)
             status = hr_fail(err, HR_EINVAL, "rank %" PRId64 " is not another of the %d ranks",
                              ranks.items[i], count);
     if (status) return status;
-    if (!(self->peers = hr_calloc(ranks.count, sizeof *self->peers))) return hr_no_memory(err);
+    self->peers = hr_calloc(ranks.count, sizeof *self->peers);
+    if (!self->peers) return hr_no_memory(err);
     for (size_t i = 0; i < ranks.count; i++) self->peers[i].rank = (int)ranks.items[i];
     self->peer_count = ranks.count;
     self->join = attrs->join;

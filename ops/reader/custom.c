@@ -14,7 +14,7 @@ typedef struct custom {
 static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
 {
     if (hr_desc_sub_block(op->desc) < 0) return hr_fail(err, HR_EINVAL, "sub_block is no block");
-    return hr_program_clone(env->lane->plan->program, &((custom *)op->state)->program, err);
+    return hr_program_clone(env->context->plan->program, &((custom *)op->state)->program, err);
 }
 
 static void free_state(void *state)
@@ -27,9 +27,9 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
     (void)op;
     custom *s = node->state;
     size_t count = s->source_var_names.count;
-    if (!(s->feeds = hr_arena_calloc(&node->arena, count, sizeof *s->feeds)) ||
-        !(s->scope = hr_scope_create(NULL)))
-        return hr_no_memory(err);
+    s->feeds = hr_arena_calloc(&node->arena, count, sizeof *s->feeds);
+    s->scope = hr_scope_create(NULL);
+    if (!s->feeds || !s->scope) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) s->feeds[i].name = s->source_var_names.items[i];
     hr_plan_request request = {(int)s->sub_block, NULL, s->feeds, count, s->sink_var_names.items};
     return hr_plan_create(node->runtime, s->program, &request, &s->plan, err);

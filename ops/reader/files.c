@@ -52,7 +52,8 @@ hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err
         node->restricted ? hr_check_reader_rights(node->runtime, &options, err) : HR_OK;
     if (status) return status;
     pipe->at_start = true;
-    return (pipe->reader = hr_reader_open(&options)) ? HR_OK : err->status;
+    pipe->reader = hr_reader_open(&options);
+    return pipe->reader ? HR_OK : err->status;
 }
 
 hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err)
@@ -92,7 +93,8 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
 {
     (void)op;
     files *s = node->state;
-    if (!(s->given = hr_options_create())) return hr_no_memory(err);
+    s->given = hr_options_create();
+    if (!s->given) return hr_no_memory(err);
     if (s->filename) s->file_names = (hr_strings){&s->filename, 1};
     hr_status status = s->file_names.count ? HR_OK : hr_fail(err, HR_EINVAL, "no file is named");
     s->fluid = true;

@@ -52,7 +52,9 @@ static hr_status take_input(hr_node *node, const hr_op *op, hr_error *err)
 static hr_status fill(hr_node *node, const hr_op *op, hr_error *err)
 {
     void *state = hr_arena_alloc(&node->arena, op->def->state_size);
-    if (!state || !(node->items = hr_item_pool_create())) return hr_no_memory(err);
+    if (!state) return hr_no_memory(err);
+    node->items = hr_item_pool_create();
+    if (!node->items) return hr_no_memory(err);
     memcpy(state, op->state, op->def->state_size);
     if (!hr_own_attrs(op->def->attrs, state, &node->arena)) return hr_no_memory(err);
     node->state = state;
@@ -75,9 +77,9 @@ static hr_status make(hr_op *op, const hr_node_type *type, hr_error *err)
     node->type = type;
     node->id = atomic_fetch_add(&last_id, 1) + 1;
     node->source = node;
-    node->runtime = hr_object_retain(&op->lane->runtime->object);
-    node->device = op->lane->device;
-    node->restricted = op->lane->restricted;
+    node->runtime = hr_object_retain(&op->context->runtime->object);
+    node->device = op->context->device;
+    node->restricted = op->context->restricted;
     pthread_mutex_init(&node->family, NULL);
     pthread_mutex_init(&node->lock, NULL);
     hr_status status = fill(node, op, err);

@@ -83,8 +83,9 @@ static hr_status reopen(hr_queue *queue, hr_error *err)
 static hr_status create(hr_queue *queue, const hr_op *op, hr_error *err)
 {
     size_t capacity = (size_t)((const queue_attrs *)op->state)->capacity;
-    return (((local_queue *)queue)->items = hr_blocking_queue_create(capacity)) ? HR_OK
-                                                                                : hr_no_memory(err);
+    local_queue *self = (local_queue *)queue;
+    self->items = hr_blocking_queue_create(capacity);
+    return self->items ? HR_OK : hr_no_memory(err);
 }
 
 static void free_local(hr_queue *queue)
@@ -108,7 +109,7 @@ static hr_status enqueue(hr_op *op, hr_error *err)
     hr_item *item = hr_item_take(queue->items, op->in_count - 1, NULL);
     hr_status status = item ? HR_OK : hr_no_memory(err);
     for (int i = 1; !status && i < op->in_count; i++)
-        status = hr_item_set(item, i - 1, op->in[i], &op->lane->fence, err);
+        status = hr_item_set(item, i - 1, op->in[i], &op->context->fence, err);
     hr_batch *batch = NULL;
     status = hr_item_finish(item, status, &batch);
     return status ? status : queue->type->push(queue, batch, err);

@@ -13,8 +13,8 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
     (void)op;
     generator *s = node->state;
     hr_ints ranks = s->shapes.ranks, sizes = s->shapes.shape_concat;
-    if (!(s->forms = hr_arena_calloc(&node->arena, ranks.count, sizeof *s->forms)))
-        return hr_no_memory(err);
+    s->forms = hr_arena_calloc(&node->arena, ranks.count, sizeof *s->forms);
+    if (!s->forms) return hr_no_memory(err);
     size_t total = 0, used = 0;
     for (size_t i = 0; i < ranks.count; i++) total += (size_t)ranks.items[i];
     if (!ranks.count || ranks.count > HR_MAX_ITEM_TENSORS || total != sizes.count)
@@ -33,6 +33,7 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
 static hr_status next(hr_node *node, hr_batch **batch, hr_error *err)
 {
     const generator *s = node->state;
+    /* Frozen: this key decides what users' seeds give. */
     hr_rng rng = {hr_key(hr_key((uint64_t)s->seed, (uint64_t)node->epoch), (uint64_t)node->count)};
     int count = (int)s->shapes.ranks.count;
     hr_item *item = hr_item_take(node->items, count, NULL);

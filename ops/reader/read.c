@@ -12,8 +12,8 @@ typedef struct reading {
 static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
 {
     reading *s = op->state;
-    if (!(s->fields = hr_env_alloc(env, (size_t)op->out_count, sizeof *s->fields)))
-        return hr_no_memory(err);
+    s->fields = hr_env_alloc(env, (size_t)op->out_count, sizeof *s->fields);
+    if (!s->fields) return hr_no_memory(err);
     hr_status status = hr_setup_blocking(op, env, err);
     for (int i = 0; !status && i < op->out_count; i++) {
         hr_slot *slot = NULL;

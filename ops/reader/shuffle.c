@@ -22,7 +22,8 @@ static hr_status refill(hr_node *node, shuffling *s, hr_error *err)
     for (int64_t i = 0; !status && i < s->buffer_size; i++) {
         hr_batch **room = hr_buf_room(&s->items, sizeof(hr_batch *));
         if (!room) return hr_no_memory(err);
-        if (!(status = hr_node_next(node->input, room, err))) s->items.size += sizeof(hr_batch *);
+        status = hr_node_next(node->input, room, err);
+        if (!status) s->items.size += sizeof(hr_batch *);
     }
     return s->items.size ? HR_OK : status;
 }
@@ -34,6 +35,7 @@ static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
     if (status) return status;
     hr_batch **items = HR_BUF_ITEMS(s->items, hr_batch *);
     size_t count = HR_BUF_COUNT(s->items, hr_batch *);
+    /* Frozen: this key decides what users' seeds give. */
     hr_rng rng = {hr_key(hr_key((uint64_t)s->seed, (uint64_t)node->epoch), (uint64_t)node->count)};
     size_t drawn = hr_rng_below(&rng, count);
     *item = items[drawn];

@@ -41,7 +41,7 @@ static hr_status fill_constant(hr_op *op, hr_error *err)
 /* As in Fluid, an op with a seed of its own draws the same numbers in every run. */
 static hr_rng generator(hr_op *op, bool seeded, int64_t seed)
 {
-    return (hr_rng){hr_key(seeded ? (uint64_t)seed : hr_rng_next(&op->lane->rng), 0)};
+    return (hr_rng){hr_key(seeded ? (uint64_t)seed : hr_rng_next(&op->context->rng), 0)};
 }
 
 static hr_status fill_random(hr_op *op, double (*draw)(const filling *, hr_rng *))

@@ -92,7 +92,8 @@ static hr_status learn(lod_tensors *step, hr_bytes record, hr_arena *arena, hr_e
     for (size_t i = 0; !status && i < step->count; i++) {
         tensor_plan plan = {0};
         const uint8_t *start = record.data;
-        if ((status = decode(step, i, &record, &plan.probed, arena, err))) break;
+        status = decode(step, i, &record, &plan.probed, arena, err);
+        if (status) break;
         remember_header(&plan, start);
         if (!hr_buf_append(&plans, &plan, sizeof plan)) status = hr_no_memory(err);
     }

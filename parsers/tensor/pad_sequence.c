@@ -29,10 +29,12 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_bind_input(binder, is_flat_sequence, "ragged, with one level", &step->input, err);
     if (status) return status;
     hr_field field = *hr_bind_field(binder, step->input);
-    if ((status = take_padding(step, field.dtype, err))) return status;
+    status = take_padding(step, field.dtype, err);
+    if (status) return status;
     if (step->length) field.lod_levels = 0, field.shape[0] = step->length;
     if (!step->length && step->before) return hr_fail(err, HR_EINVAL, "side=left needs a length");
-    if ((status = hr_bind_output(binder, &field, &step->output, err))) return status;
+    status = hr_bind_output(binder, &field, &step->output, err);
+    if (status) return status;
     if (!step->length) hr_bind_pad(binder, step->output, &step->padding);
     const char *name = hr_bind_field(binder, step->output)->name;
     field = hr_scalar_field(hr_arena_printf(hr_bind_arena(binder), "%s_length", name), HR_INT64);

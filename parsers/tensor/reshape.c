@@ -53,7 +53,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL, "dtype= reads raw bytes as numbers; to convert %s, use cast",
                        hr_field_text(input).text);
     hr_field field = {.name = input->name, .dtype = step->dtype ? step->dtype : input->dtype};
-    if ((status = take_shape(step, &field, err))) return status;
+    status = take_shape(step, &field, err);
+    if (status) return status;
 
     size_t bytes;
     bool fixed = hr_field_is_fixed(input, &bytes);

@@ -15,7 +15,8 @@ static hr_status bind_select(void *state, hr_binder *binder, hr_error *err)
         hr_status status = hr_bind_find(binder, step->names.items[i], &slot, err);
         if (status) return status;
     }
-    for (int index = 0; (slot = hr_bind_slot_at(binder, index)) >= 0;) {
+    for (int index = 0; hr_bind_slot_at(binder, index) >= 0;) {
+        slot = hr_bind_slot_at(binder, index);
         if (hr_is_listed(step->names, hr_bind_field(binder, slot)->name))
             index++;
         else

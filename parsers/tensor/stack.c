@@ -44,7 +44,8 @@ static hr_status add_the_rest(stack *step, hr_binder *binder, int64_t *width, hr
     int slot;
     for (size_t i = 0; !status && i < step->keep.count; i++)
         status = hr_bind_find(binder, step->keep.items[i], &slot, err);
-    for (int index = 0; !status && (slot = hr_bind_slot_at(binder, index)) >= 0;) {
+    for (int index = 0; !status && hr_bind_slot_at(binder, index) >= 0;) {
+        slot = hr_bind_slot_at(binder, index);
         const hr_field *field = hr_bind_field(binder, slot);
         if (is_fixed(field) && !hr_is_listed(step->keep, field->name))
             status = add_piece(step, binder, slot, width, err);

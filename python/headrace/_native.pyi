@@ -2,7 +2,7 @@ from typing import Any, Literal, final
 
 from numpy.typing import DTypeLike, NDArray
 
-from headrace._guests import Guest
+from headrace._callbacks import Callback
 from headrace._sources import Source
 from headrace._steps import BoundStep
 
@@ -51,7 +51,7 @@ class Reader:
         context: object,
         stream: int,
         source: Source | None,
-        guests: tuple[Guest, ...],
+        callbacks: tuple[Callback, ...],
         /,
     ) -> Reader: ...
     def next(self, skips: list[str], /) -> dict[str, Any] | Literal[False] | None: ...

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, TypeVar
 
 from headrace import _native
-from headrace._guests import Guest, original
+from headrace._callbacks import Callback, original
 from headrace._options import PATH, capsule_of, quoted, settings
 from headrace._parquet import ParquetSource, is_parquet
 from headrace._sources import ArrowSource, GeneratorSource, Source
@@ -81,24 +81,26 @@ def python_source(source: Any, options: dict[str, Any]) -> Source | None:
 
 def open_reader(
     source: Any, steps: list[str | BoundStep], options: dict[str, Any]
-) -> tuple[_native.Reader, tuple[Guest, ...]]:
+) -> tuple[_native.Reader, tuple[Callback, ...]]:
     context = capsule_of(options.pop("context", None))
     stream = options.pop("stream", None) or 0
     stream = getattr(stream, "cuda_stream", stream)
     arrow = python_source(source, options)
-    guests = tuple(guest for guest in [arrow, *steps] if isinstance(guest, Source | BoundStep))
+    callbacks = tuple(
+        callback for callback in [arrow, *steps] if isinstance(callback, Source | BoundStep)
+    )
 
     def run() -> _native.Reader:
         with chain_text(steps) as text:
             given = list(settings({**options, "parser_chain": text or None}))
-            return _native.Reader(given, context, stream, arrow, guests)
+            return _native.Reader(given, context, stream, arrow, callbacks)
 
     # These two mean the calling thread's current GPU.
     needs_this_thread = str(options.get("device")) == "cuda" or options.get("pin_memory")
     try:
-        return run() if needs_this_thread else interruptibly(run), guests
+        return run() if needs_this_thread else interruptibly(run), callbacks
     except Exception as error:
-        cause = original(error, guests)
+        cause = original(error, callbacks)
         if cause is None:
             raise
     raise cause

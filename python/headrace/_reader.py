@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from headrace._guests import original
+from headrace._callbacks import original
 from headrace._opening import open_reader
 from headrace._options import PATH
 from headrace._steps import Chain, bind_chain, plugin_labels
@@ -73,7 +73,7 @@ class Reader:
         self._loop: object | None = None
         steps = bind_chain(parser_chain)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
-        self._native, self._guests = open_reader(source, steps, options)
+        self._native, self._callbacks = open_reader(source, steps, options)
         stats = self.stats()
         drops = options.get("on_error") == "skip" or "filter" in dict(stats.stages)
         self._length_varies = drops and not keeps_steps(options)
@@ -90,7 +90,7 @@ class Reader:
             try:
                 batch = take(skips)
             except Exception as error:
-                cause = original(error, self._guests)
+                cause = original(error, self._callbacks)
                 if cause is None:
                     raise
                 break

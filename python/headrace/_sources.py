@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
+from headrace._callbacks import Callback
 from headrace._fields import Field
-from headrace._guests import Guest
 
 UNKNOWN = -1
 LEAST_SLICE_ROWS, MOST_SLICES = 256, 4096
 
 
-class Source(Guest):
+class Source(Callback):
     parts: list[tuple[bytes, int]]  # the name and the rows of each
     identity: str | None = None  # changes whenever the data does
     once = False  # it cannot be read again

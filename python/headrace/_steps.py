@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from headrace import _native
+from headrace._callbacks import Callback
 from headrace._fields import Field, conform, is_bytes
-from headrace._guests import Guest
 from headrace._options import quoted
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def name_of(function: Callable[..., Any]) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-class BoundStep(Guest):
+class BoundStep(Callback):
     """A step in one reader. native/step.c calls it."""
 
     def __init__(self, step: Step) -> None:

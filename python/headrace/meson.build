@@ -22,12 +22,12 @@ executable(
 native_module = shared_module(
   '_native',
   files(
+    '../native/callback.c',
+    '../native/capsule.c',
     '../native/columns.c',
     '../native/dlpack.c',
     '../native/executor.c',
-    '../native/guest.c',
     '../native/handle.c',
-    '../native/held.c',
     '../native/module.c',
     '../native/program.c',
     '../native/reader.c',
@@ -51,9 +51,9 @@ native_module = shared_module(
 package_files = [
   '__init__.py',
   '__main__.py',
+  '_callbacks.py',
   '_columns.py',
   '_fields.py',
-  '_guests.py',
   '_native.pyi',
   '_opening.py',
   '_options.py',

@@ -36,7 +36,10 @@ static bool read_feed(PyObject *triple, hr_feed *feed)
     if (!PyArg_ParseTuple(triple, "zOO!", &feed->name, &values, &PyList_Type, &lod)) return false;
     if (Py_IS_TYPE(values, tensor_type)) {
         const tensor_object *tensor = (tensor_object *)values;
-        if (tensor->part == HR_ELEMENTS) return (feed->tensor = tensor->tensor);
+        if (tensor->part == HR_ELEMENTS) {
+            feed->tensor = tensor->tensor;
+            return true;
+        }
     }
     if (PyList_Size(lod) > MOST_LEVELS) {
         PyErr_Format(PyExc_ValueError, "a LoD has at most %d levels", MOST_LEVELS);
@@ -84,7 +87,8 @@ static PyObject *scope_create(PyObject *Py_UNUSED(module), PyObject *parent_caps
 {
     hr_scope *parent = NULL;
     if (parent_capsule != Py_None && !to_scope(parent_capsule, &parent)) return NULL;
-    return hold("scope", hr_scope_create(parent), free_scope, parent ? parent_capsule : NULL);
+    return wrap_in_capsule("scope", hr_scope_create(parent), free_scope,
+                           parent ? parent_capsule : NULL);
 }
 
 static PyObject *scope_set(PyObject *Py_UNUSED(module), PyObject *args)
@@ -203,7 +207,7 @@ static PyObject *model_load(PyObject *Py_UNUSED(module), PyObject *args)
     const char *folder;
     hr_error err;
     if (!PyArg_ParseTuple(args, "yO&", &folder, to_scope, &scope)) return NULL;
-    return hold_program(hr_model_load(folder, scope, &err), &err);
+    return wrap_program(hr_model_load(folder, scope, &err), &err);
 }
 
 /* ---- Executors ---- */
@@ -237,7 +241,7 @@ static PyObject *executor_create(PyObject *Py_UNUSED(module), PyObject *args)
     hr_error err;
     hr_executor *executor = PyErr_Occurred() ? NULL : hr_executor_create(&options, &err);
     scratch_free(&memory);
-    if (executor) return hold("executor", executor, free_executor, NULL);
+    if (executor) return wrap_in_capsule("executor", executor, free_executor, NULL);
     return PyErr_Occurred() ? NULL : raise_error(&err);
 }
 
@@ -250,8 +254,8 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "OOO&OOl", &executor_capsule, &program_capsule, to_scope,
                           &run.scope, &feed_list, &fetch_list, &run.place))
         return NULL;
-    const held *executor = held_in(executor_capsule, "executor");
-    held *program = executor ? held_in(program_capsule, "program") : NULL;
+    const capsule_content *executor = capsule_content_of(executor_capsule, "executor");
+    capsule_content *program = executor ? capsule_content_of(program_capsule, "program") : NULL;
     feeds given = {0};
     hr_status rc = HR_OK;
     if (program && read_feeds(feed_list, &given))
@@ -275,7 +279,7 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyObject *executor_profile(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
-    const held *executor = held_in(capsule, "executor");
+    const capsule_content *executor = capsule_content_of(capsule, "executor");
     PyObject *entries = executor ? PyList_New(0) : NULL;
     for (size_t i = 0; entries; i++) {
         hr_profile_entry entry = hr_executor_profile(executor->pointer, i);

@@ -1,4 +1,4 @@
-/* Taking turns at a reader, and closing it whatever its guests are doing. */
+/* Taking turns at a reader, and closing it whatever its callbacks are doing. */
 #include "native.h"
 
 #include <math.h>
@@ -9,8 +9,8 @@
 
 #define TURN_POLL_US 200
 #define SIGNAL_POLL_NS 20000000
-/* How long to wait for guests, which may never return; and at exit, for the library alone. */
-#define GUEST_PATIENCE_S 0.5
+/* How long to wait for callbacks, which may never return; and at exit, for the library alone. */
+#define CALLBACK_PATIENCE_S 0.5
 #define EXIT_PATIENCE_S 3.0
 
 static handle *open_handles;
@@ -21,25 +21,26 @@ static unsigned long exiting_thread;
 typedef struct closing {
     void *owned;
     bool (*close)(void *owned);
-    PyObject *guests;
+    PyObject *callbacks;
 } closing;
 
-void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *guests)
+void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *callbacks)
 {
     self->owned = owned;
     self->close = close;
-    self->guests = guests && PyTuple_Size(guests) ? Py_NewRef(guests) : NULL;
+    self->callbacks = callbacks && PyTuple_Size(callbacks) ? Py_NewRef(callbacks) : NULL;
     self->forks = fork_count;
     self->next = open_handles;
     if (self->next) self->next->link = &self->next;
-    *(self->link = &open_handles) = self;
+    self->link = &open_handles;
+    open_handles = self;
 }
 
 static void finish_closing(closing job)
 {
     PyGILState_STATE gil;
-    if (job.close(job.owned) && job.guests && enter_python(&gil)) {
-        Py_DECREF(job.guests);
+    if (job.close(job.owned) && job.callbacks && enter_python(&gil)) {
+        Py_DECREF(job.callbacks);
         leave_python(gil);
     }
     atomic_fetch_sub(&closings, 1);
@@ -73,12 +74,12 @@ static bool joins_soon(pthread_t closer)
     return joined;
 }
 
-/* Closes on a thread of its own, since the caller may be one that closing joins, or a guest may be
- * stuck. After `patience` seconds, that thread is left to finish alone. */
+/* Closes on a thread of its own, since the caller may be one that closing joins, or a callback may
+ * be stuck. After `patience` seconds, that thread is left to finish alone. */
 static void start_closing(closing job, double patience, bool interruptible)
 {
     atomic_fetch_add(&closings, 1);
-    double hope = seconds_now() + (job.guests ? GUEST_PATIENCE_S : EXIT_PATIENCE_S);
+    double hope = seconds_now() + (job.callbacks ? CALLBACK_PATIENCE_S : EXIT_PATIENCE_S);
     if (hope > last_hope) last_hope = hope;
     pthread_t closer;
     closing *moved = malloc(sizeof *moved);
@@ -100,7 +101,7 @@ static void start_closing(closing job, double patience, bool interruptible)
 
 static double patience_for(const handle *self)
 {
-    return callback_depth ? 0 : self->guests ? GUEST_PATIENCE_S : INFINITY;
+    return callback_depth ? 0 : self->callbacks ? CALLBACK_PATIENCE_S : INFINITY;
 }
 
 /* While a thread is in a call, it closes as it leaves. What a fork inherited is left alone. */
@@ -113,9 +114,9 @@ static void shut(handle *self, double patience, bool interruptible)
         self->link = NULL;
     }
     if (!self->owned || self->user || self->forks != fork_count) return;
-    closing job = {self->owned, self->close, self->guests};
+    closing job = {self->owned, self->close, self->callbacks};
     self->owned = NULL;
-    self->guests = NULL;
+    self->callbacks = NULL;
     start_closing(job, patience, interruptible);
 }
 
@@ -171,11 +172,11 @@ PyObject *handle_close(handle *self, PyObject *Py_UNUSED(unused))
 int handle_traverse(handle *self, visitproc visit, void *arg)
 {
     Py_VISIT(Py_TYPE((PyObject *)self));
-    Py_VISIT(self->guests);
+    Py_VISIT(self->callbacks);
     return 0;
 }
 
-/* In a cycle, this runs before the collector takes the guests apart. */
+/* In a cycle, this runs before the collector takes the callbacks apart. */
 void handle_finalize(handle *self)
 {
     shut(self, patience_for(self), false);

@@ -101,11 +101,12 @@ static bool fill_module(PyObject *module)
     data_error = PyErr_NewExceptionWithDoc(
         "headrace.DataError", "Bad content: the only failure that on_error=\"skip\" passes over.",
         PyExc_ValueError, NULL);
-    return PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
+    if (!data_error) return false;
+    tensor_type = add_type(module, &tensor_spec);
+    return tensor_type && PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
            PyModule_AddStringConstant(module, "version", hr_version()) == 0 &&
            PyModule_AddFunctions(module, program_functions) == 0 &&
-           PyModule_AddFunctions(module, executor_functions) == 0 &&
-           (tensor_type = add_type(module, &tensor_spec)) && add_type(module, &reader_spec);
+           PyModule_AddFunctions(module, executor_functions) == 0 && add_type(module, &reader_spec);
 }
 
 PyMODINIT_FUNC PyInit__native(void);

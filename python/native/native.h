@@ -31,20 +31,21 @@ bool append_new(PyObject *list, PyObject *item);
 PyObject *call_in_module(const char *module, const char *function, PyObject *argument);
 void free_instance(PyObject *self);
 
-/* ---- held.c: objects of the library that threads may share, in capsules ---- */
+/* ---- capsule.c: objects of the library that threads may share, in capsules ---- */
 
-typedef struct held {
+typedef struct capsule_content {
     void *pointer;
     void (*free)(void *pointer);
     PyObject *parent; /* a capsule that must outlive it, or NULL */
     unsigned forks;
     int runs; /* of a program: those under way */
-} held;
+} capsule_content;
 
 /* Frees `pointer` on failure. `kind` is "context", "program", "scope" or "executor". */
-PyObject *hold(const char *kind, void *pointer, void (*free)(void *pointer), PyObject *parent);
+PyObject *wrap_in_capsule(const char *kind, void *pointer, void (*free)(void *pointer),
+                          PyObject *parent);
 /* NULL, with an exception, for another kind, or for one that lost its threads in a fork. */
-held *held_in(PyObject *capsule, const char *kind);
+capsule_content *capsule_content_of(PyObject *capsule, const char *kind);
 /* Converters for "O&". A context may be None. */
 int to_context(PyObject *capsule, void *context);
 int to_scope(PyObject *capsule, void *scope);
@@ -64,9 +65,9 @@ void scratch_free(scratch *memory);
 
 extern PyMethodDef program_functions[], executor_functions[];
 int to_program(PyObject *capsule, void *program);
-PyObject *hold_program(hr_program *program, const hr_error *err);
+PyObject *wrap_program(hr_program *program, const hr_error *err);
 /* A startup program is edited with its main one, which counts the runs of both. */
-held *main_program(held *program);
+capsule_content *main_program(capsule_content *program);
 
 /* ---- tensor.c, dlpack.c ---- */
 
@@ -91,7 +92,7 @@ PyObject *tensor_cpu(tensor_object *self, PyObject *unused);
 PyObject *tensor_dlpack(tensor_object *self, PyObject *args, PyObject *keywords);
 PyObject *tensor_dlpack_device(tensor_object *self, PyObject *unused);
 
-/* ---- guest.c: Python code that the library calls, which is a Guest of _guests.py ---- */
+/* ---- callback.c: Python code that the library calls, which is a Callback of _callbacks.py ---- */
 
 /* Takes the GIL on any thread. False once the interpreter is exiting. */
 bool enter_python(PyGILState_STATE *gil);
@@ -99,10 +100,10 @@ void leave_python(PyGILState_STATE gil);
 void forbid_python(void);
 /* Above 0 while the library has called out on this thread. */
 extern _Thread_local int callback_depth;
-/* Hands the current exception to the guest, and describes it in `err`. */
-hr_status guest_failed(PyObject *guest, hr_error *err);
-hr_status guest_is_gone(hr_error *err);
-/* Runs signal handlers, and raises a Ctrl-C that struck a guest on this thread. */
+/* Hands the current exception to the callback, and describes it in `err`. */
+hr_status callback_failed(PyObject *callback, hr_error *err);
+hr_status callback_is_gone(hr_error *err);
+/* Runs signal handlers, and raises a Ctrl-C that struck a callback on this thread. */
 bool is_interrupted(void);
 
 /* ---- step.c, source.c ---- */
@@ -127,8 +128,8 @@ typedef struct handle handle;
 struct handle {
     PyObject base;
     void *owned;
-    bool (*close)(void *owned); /* false if guests may still be called */
-    PyObject *guests;           /* a tuple, kept until `owned` is closed */
+    bool (*close)(void *owned); /* false if callbacks may still be called */
+    PyObject *callbacks;        /* a tuple, kept until `owned` is closed */
     unsigned forks;
     bool closed;
     unsigned long user; /* the thread that is in a call, or 0 */
@@ -136,7 +137,7 @@ struct handle {
     handle *next, **link;
 };
 
-void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *guests);
+void handle_adopt(handle *self, void *owned, bool (*close)(void *owned), PyObject *callbacks);
 /* Waits for the caller's turn. False, with an exception, if it is closed or inherited. */
 bool handle_enter(handle *self);
 void handle_leave(handle *self);

@@ -6,19 +6,20 @@ static void free_program(void *program)
     hr_program_free(program);
 }
 
-PyObject *hold_program(hr_program *program, const hr_error *err)
+PyObject *wrap_program(hr_program *program, const hr_error *err)
 {
-    return program || !err ? hold("program", program, free_program, NULL) : raise_error(err);
+    return program || !err ? wrap_in_capsule("program", program, free_program, NULL)
+                           : raise_error(err);
 }
 
-held *main_program(held *program)
+capsule_content *main_program(capsule_content *program)
 {
-    return program->parent ? held_in(program->parent, "program") : program;
+    return program->parent ? capsule_content_of(program->parent, "program") : program;
 }
 
 int to_program(PyObject *capsule, void *program)
 {
-    const held *found = held_in(capsule, "program");
+    const capsule_content *found = capsule_content_of(capsule, "program");
     if (found) *(hr_program **)program = found->pointer;
     return found != NULL;
 }
@@ -26,7 +27,7 @@ int to_program(PyObject *capsule, void *program)
 static int to_editable(PyObject *capsule, void *program)
 {
     if (!to_program(capsule, program)) return false;
-    if (!main_program(held_in(capsule, "program"))->runs) return true;
+    if (!main_program(capsule_content_of(capsule, "program"))->runs) return true;
     PyErr_SetString(PyExc_RuntimeError, "a program cannot be changed while it runs");
     return false;
 }
@@ -46,8 +47,8 @@ static PyObject *create(PyObject *Py_UNUSED(module), PyObject *args)
     const char *path = NULL;
     hr_error err;
     if (!PyArg_ParseTuple(args, "|y", &path)) return NULL;
-    return path ? hold_program(hr_program_load(path, &err), &err)
-                : hold_program(hr_program_create(), NULL);
+    return path ? wrap_program(hr_program_load(path, &err), &err)
+                : wrap_program(hr_program_create(), NULL);
 }
 
 static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args)
@@ -63,7 +64,7 @@ static PyObject *startup(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     hr_program *program;
     return to_program(capsule, &program)
-               ? hold("program", hr_program_startup(program), NULL, capsule)
+               ? wrap_in_capsule("program", hr_program_startup(program), NULL, capsule)
                : NULL;
 }
 
@@ -84,9 +85,10 @@ static PyObject *add_var(PyObject *Py_UNUSED(module), PyObject *args)
     PyObject *shape;
     if (!PyArg_ParseTuple(args, "O&zO!sippp", to_editable, &program, &var.name, &PyList_Type,
                           &shape, &dtype, &var.lod_levels, &var.persistable, &var.stop_gradient,
-                          &var.nhwc) ||
-        !(var.dtype = dtype_named(dtype)))
+                          &var.nhwc))
         return NULL;
+    var.dtype = dtype_named(dtype);
+    if (!var.dtype) return NULL;
     if (PyList_Size(shape) > HR_MAX_RANK)
         return PyErr_Format(PyExc_ValueError, "a shape has at most %d sizes", HR_MAX_RANK);
     for (Py_ssize_t d = 0; d < PyList_Size(shape); d++) {
@@ -104,11 +106,15 @@ static bool read_argument(PyObject *triple, hr_op_arg *arg, scratch *memory)
     arg->kind = kind;
     arg->count = (size_t)PyList_Size(values);
     if (kind == HR_ARG_FLOAT) return PyArg_Parse(values, "(d)", &arg->number);
-    if (kind != HR_ARG_INT) return (arg->strings = scratch_names(memory, values));
+    if (kind != HR_ARG_INT) {
+        arg->strings = scratch_names(memory, values);
+        return arg->strings != NULL;
+    }
     int64_t *ints = scratch_zeros(memory, arg->count, sizeof *ints);
     for (size_t i = 0; ints && i < arg->count; i++)
         if (!PyArg_Parse(PyList_GetItem(values, (Py_ssize_t)i), "l", &ints[i])) return false;
-    return (arg->ints = ints);
+    arg->ints = ints;
+    return ints != NULL;
 }
 
 static PyObject *add_op(PyObject *Py_UNUSED(module), PyObject *args)
@@ -217,7 +223,7 @@ static PyObject *prune(PyObject *Py_UNUSED(module), PyObject *args)
     hr_error err;
     PyObject *pruned = NULL;
     if (!PyErr_Occurred())
-        pruned = hold_program(
+        pruned = wrap_program(
             hr_program_prune(program, inputs, targets, for_test ? HR_FOR_TEST : 0, &err), &err);
     scratch_free(&memory);
     return pruned;

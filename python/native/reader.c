@@ -84,10 +84,10 @@ static bool open_reading(reading *made, hr_reader_options *options, PyObject *so
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
-    PyObject *settings, *context, *source, *guests;
+    PyObject *settings, *context, *source, *callbacks;
     unsigned long long stream;
     if (!PyArg_ParseTuple(args, "O!OKOO!", &PyList_Type, &settings, &context, &stream, &source,
-                          &PyTuple_Type, &guests))
+                          &PyTuple_Type, &callbacks))
         return NULL;
     hr_options *options = hr_options_create();
     reading *made = calloc(1, sizeof *made);
@@ -96,7 +96,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     if (values) values->stream = (void *)(uintptr_t)stream;
     if (values && to_context(context, &values->context) && set_options(options, settings) &&
         open_reading(made, values, source)) {
-        handle_adopt((handle *)self, made, close_reading, guests);
+        handle_adopt((handle *)self, made, close_reading, callbacks);
     } else {
         free(made);
         Py_CLEAR(self);
@@ -185,9 +185,11 @@ static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
 {
     if (!handle_enter(&self->handle)) return NULL;
     PyObject *names = PyList_New(0);
-    const char *name;
-    for (int64_t label = 0; names && (name = hr_reader_class(reader_of(self), label)); label++)
+    for (int64_t label = 0; names; label++) {
+        const char *name = hr_reader_class(reader_of(self), label);
+        if (!name) break;
         if (!append_new(names, decode_text(name))) Py_CLEAR(names);
+    }
     handle_leave(&self->handle);
     return names;
 }

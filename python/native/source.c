@@ -8,7 +8,7 @@
 /* One pass over a part: another library's stream, or else a Python object that gives columns. */
 typedef struct pass {
     PyObject *source;
-    struct ArrowArrayStream foreign;
+    struct ArrowArrayStream imported;
     PyObject *chunks;
     hr_error err;
 } pass;
@@ -22,9 +22,9 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
 {
     pass *self = stream->private_data;
     PyGILState_STATE gil;
-    if (!enter_python(&gil)) return errno_for(guest_is_gone(&self->err));
+    if (!enter_python(&gil)) return errno_for(callback_is_gone(&self->err));
     PyObject *columns = PyObject_CallMethod(self->chunks, "schema", NULL);
-    if (!columns || !export_schema(columns, out)) guest_failed(self->source, &self->err);
+    if (!columns || !export_schema(columns, out)) callback_failed(self->source, &self->err);
     Py_XDECREF(columns);
     leave_python(gil);
     return errno_for(self->err.status);
@@ -34,11 +34,11 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
 {
     pass *self = stream->private_data;
     PyGILState_STATE gil;
-    if (!enter_python(&gil)) return errno_for(guest_is_gone(&self->err));
+    if (!enter_python(&gil)) return errno_for(callback_is_gone(&self->err));
     out->release = NULL;
     PyObject *columns = PyObject_CallMethod(self->chunks, "read", NULL);
     if (!columns || (columns != Py_None && !export_array(columns, out)))
-        guest_failed(self->source, &self->err);
+        callback_failed(self->source, &self->err);
     Py_XDECREF(columns);
     leave_python(gil);
     return errno_for(self->err.status);
@@ -54,7 +54,7 @@ static void release(struct ArrowArrayStream *stream)
     pass *self = stream->private_data;
     PyGILState_STATE gil;
     if (enter_python(&gil)) {
-        if (self->foreign.release) self->foreign.release(&self->foreign);
+        if (self->imported.release) self->imported.release(&self->imported);
         Py_XDECREF(self->chunks);
         leave_python(gil);
     }
@@ -62,47 +62,49 @@ static void release(struct ArrowArrayStream *stream)
     stream->release = NULL;
 }
 
-static struct ArrowArrayStream *foreign_of(struct ArrowArrayStream *stream)
+static struct ArrowArrayStream *imported_of(struct ArrowArrayStream *stream)
 {
-    return &((pass *)stream->private_data)->foreign;
+    return &((pass *)stream->private_data)->imported;
 }
 
-static int get_foreign_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
+static int get_imported_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
 {
-    return foreign_of(stream)->get_schema(foreign_of(stream), out);
+    return imported_of(stream)->get_schema(imported_of(stream), out);
 }
 
 /* It may run Python, and with it the collector, which must know that this is no place to wait. */
-static int get_foreign_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
+static int get_imported_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
 {
     callback_depth++;
-    int code = foreign_of(stream)->get_next(foreign_of(stream), out);
+    int code = imported_of(stream)->get_next(imported_of(stream), out);
     callback_depth--;
     return code;
 }
 
-static const char *get_foreign_error(struct ArrowArrayStream *stream)
+static const char *get_imported_error(struct ArrowArrayStream *stream)
 {
-    return foreign_of(stream)->get_last_error(foreign_of(stream));
+    return imported_of(stream)->get_last_error(imported_of(stream));
 }
 
 static bool start_pass(PyObject *source, PyObject *opened, struct ArrowArrayStream *stream)
 {
-    struct ArrowArrayStream *foreign = NULL;
-    if (PyCapsule_CheckExact(opened) && !(foreign = PyCapsule_GetPointer(opened, STREAM_CAPSULE)))
-        return false;
-    if (foreign && !foreign->release) {
+    struct ArrowArrayStream *imported = NULL;
+    if (PyCapsule_CheckExact(opened)) {
+        imported = PyCapsule_GetPointer(opened, STREAM_CAPSULE);
+        if (!imported) return false;
+    }
+    if (imported && !imported->release) {
         PyErr_SetString(PyExc_ValueError, "the Arrow stream has been read already");
         return false;
     }
     pass *self = calloc(1, sizeof *self);
     if (!self) return PyErr_NoMemory();
     self->source = source;
-    if (foreign) {
-        self->foreign = *foreign;
-        foreign->release = NULL;
-        *stream = (struct ArrowArrayStream){get_foreign_schema, get_foreign_next, get_foreign_error,
-                                            release, self};
+    if (imported) {
+        self->imported = *imported;
+        imported->release = NULL;
+        *stream = (struct ArrowArrayStream){get_imported_schema, get_imported_next,
+                                            get_imported_error, release, self};
     } else {
         self->chunks = Py_NewRef(opened);
         *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
@@ -114,9 +116,10 @@ static hr_status open_part(void *source, int64_t part, struct ArrowArrayStream *
                            hr_error *err)
 {
     PyGILState_STATE gil;
-    if (!enter_python(&gil)) return guest_is_gone(err);
+    if (!enter_python(&gil)) return callback_is_gone(err);
     PyObject *opened = PyObject_CallMethod(source, "open", "L", (long long)part);
-    hr_status rc = opened && start_pass(source, opened, stream) ? HR_OK : guest_failed(source, err);
+    hr_status rc =
+        opened && start_pass(source, opened, stream) ? HR_OK : callback_failed(source, err);
     Py_XDECREF(opened);
     leave_python(gil);
     return rc;

@@ -28,9 +28,10 @@ static bool declare_output(hr_plugin_setup *setup, PyObject *description)
     const char *dtype;
     PyObject *shape;
     if (!PyArg_ParseTuple(description, "ssO!i", &field.name, &dtype, &PyTuple_Type, &shape,
-                          &field.lod_levels) ||
-        !(field.dtype = dtype_named(dtype)))
+                          &field.lod_levels))
         return false;
+    field.dtype = dtype_named(dtype);
+    if (!field.dtype) return false;
     field.rank = (int)PyTuple_Size(shape);
     for (int d = 0; d < field.rank && d < HR_MAX_RANK; d++)
         field.shape[d] = PyLong_AsLongLong(PyTuple_GetItem(shape, d));
@@ -41,12 +42,12 @@ static hr_status set_up(hr_plugin_setup *setup)
 {
     hr_error err = {0};
     PyGILState_STATE gil;
-    if (!enter_python(&gil)) return setup->fail(setup, guest_is_gone(&err), "%s", err.message);
+    if (!enter_python(&gil)) return setup->fail(setup, callback_is_gone(&err), "%s", err.message);
     PyObject *inputs = take_inputs(setup);
     PyObject *outputs = inputs ? PyObject_CallMethod(setup->data, "bind", "(O)", inputs) : NULL;
     for (Py_ssize_t i = 0; outputs && i < PyList_Size(outputs); i++)
         if (!declare_output(setup, PyList_GetItem(outputs, i))) break;
-    if (PyErr_Occurred()) guest_failed(setup->data, &err);
+    if (PyErr_Occurred()) callback_failed(setup->data, &err);
     int *input_count = setup->state;
     *input_count = inputs ? (int)PyList_Size(inputs) : 0;
     Py_XDECREF(outputs);
@@ -85,12 +86,12 @@ static hr_status run(hr_plugin_sample *sample, uint64_t seed)
 {
     hr_error err;
     PyGILState_STATE gil;
-    if (!enter_python(&gil)) return sample->fail(sample, guest_is_gone(&err), "%s", err.message);
+    if (!enter_python(&gil)) return sample->fail(sample, callback_is_gone(&err), "%s", err.message);
     PyObject *outputs = PyObject_CallMethod(sample->data, "run", "NK", copy_inputs(sample), seed);
     hr_status rc = outputs == Py_None ? HR_DROP : HR_OK;
     for (int i = 0; outputs && !rc && i < PyList_Size(outputs); i++)
         if (!give_output(sample, i, PyList_GetItem(outputs, i))) break;
-    if (PyErr_Occurred()) rc = guest_failed(sample->data, &err);
+    if (PyErr_Occurred()) rc = callback_failed(sample->data, &err);
     Py_XDECREF(outputs);
     leave_python(gil);
     return rc < 0 ? sample->fail(sample, rc, "%s", err.message) : rc;

@@ -101,7 +101,10 @@ static PyObject *field_names(const hr_batch *batch)
 
 PyObject *batch_to_dict(hr_batch *batch, PyObject **names)
 {
-    if (!*names && !(*names = field_names(batch))) return NULL;
+    if (!*names) {
+        *names = field_names(batch);
+        if (!*names) return NULL;
+    }
     PyObject *dict = PyDict_New();
     for (int field = 0; dict && field < hr_batch_field_count(batch); field++) {
         PyObject *name = PyList_GetItem(*names, field);

@@ -34,7 +34,7 @@ static void load(int rank)
     }
 }
 
-/* Rows that are not valid may repeat any sound one. */
+/* Rows that are not valid may repeat any good one. */
 static int same_rows(const hr_batch *got, const hr_batch *expected)
 {
     int64_t rows = hr_batch_size(expected);

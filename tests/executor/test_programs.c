@@ -5,7 +5,7 @@
 
 SESSION_SUITE(programs);
 
-#define assert_spoilt(part)                             \
+#define assert_failed(part)                             \
     do {                                                \
         assert_fails(hr_program_status(p, &err), part); \
         assert_fails(try_run(p, .place = 0), part);     \
@@ -15,21 +15,21 @@ SESSION_SUITE(programs);
 Test(programs, mistakes_are_refused_when_the_op_is_added)
 {
     unary("reluu", constant(1));
-    assert_spoilt("did you mean 'relu'");
+    assert_failed("did you mean 'relu'");
     unary("relu", "nothing");
-    assert_spoilt("'nothing' is not declared");
+    assert_failed("'nothing' is not declared");
     hr_add_op(p, "scale", HR_IN("X", constant(1)), HR_FLOAT("scal", 2));
-    assert_spoilt("no attribute 'scal'");
+    assert_failed("no attribute 'scal'");
     binary("mul", hr_add_var(p, .name = "a", .shape = {-1, 3}),
            hr_add_var(p, .name = "b", .shape = {4, 2}));
-    assert_spoilt("mul(X='a', Y='b')");
+    assert_failed("mul(X='a', Y='b')");
     hr_fc(p, hr_add_var(p, .shape = {-1, -1}), .size = 2);
-    assert_spoilt("known sizes");
+    assert_failed("known sizes");
     hr_fc(p, hr_fc(p, hr_add_var(p, .shape = {-1, 3}), .size = 2, .name = "same"), .size = 2,
           .name = "same");
-    assert_spoilt("'same.w_0' exists");
+    assert_failed("'same.w_0' exists");
     hr_minimize(p, constant(1), .optimizer = "sgd");
-    assert_spoilt("depends on none");
+    assert_failed("depends on none");
 }
 
 Test(programs, shapes_are_inferred_and_dumped)

@@ -8,9 +8,9 @@ MOST_KEPT = 64
 MOST_CHARACTERS = 300
 
 
-class Guest:
-    """A failure travels through the library as text, in order with the batches. The guest keeps the
-    exception until that text arrives."""
+class Callback:
+    """A failure travels through the library as text, in order with the batches. The callback keeps
+    the exception until that text arrives."""
 
     def __init__(self) -> None:
         self.failures: dict[str, BaseException] = {}
@@ -26,12 +26,12 @@ class Guest:
         return encoded
 
 
-def original(reported: Exception, guests: Iterable[Guest]) -> BaseException | None:
+def original(reported: Exception, callbacks: Iterable[Callback]) -> BaseException | None:
     """The exception behind the library's report, with the report as a note."""
     failures: dict[str, BaseException] = {}
-    for guest in guests:
-        failures |= guest.failures
-        guest.failures = {}
+    for callback in callbacks:
+        failures |= callback.failures
+        callback.failures = {}
     matches = [words for words in failures if words in str(reported)]
     if not matches:
         return None

@@ -3,7 +3,7 @@
 
 static void destroy(PyObject *capsule)
 {
-    held *self = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
+    capsule_content *self = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
     if (self->free && self->forks == fork_count) {
         /* It may wait for a thread that prints. */
         PyThreadState *thread = PyEval_SaveThread();
@@ -14,12 +14,13 @@ static void destroy(PyObject *capsule)
     free(self);
 }
 
-PyObject *hold(const char *kind, void *pointer, void (*free_pointer)(void *), PyObject *parent)
+PyObject *wrap_in_capsule(const char *kind, void *pointer, void (*free_pointer)(void *),
+                          PyObject *parent)
 {
-    held *self = pointer ? malloc(sizeof *self) : NULL;
+    capsule_content *self = pointer ? malloc(sizeof *self) : NULL;
     PyObject *capsule = self ? PyCapsule_New(self, kind, destroy) : PyErr_NoMemory();
     if (capsule && self) {
-        *self = (held){pointer, free_pointer, Py_XNewRef(parent), fork_count, 0};
+        *self = (capsule_content){pointer, free_pointer, Py_XNewRef(parent), fork_count, 0};
         return capsule;
     }
     if (free_pointer) free_pointer(pointer);
@@ -27,9 +28,9 @@ PyObject *hold(const char *kind, void *pointer, void (*free_pointer)(void *), Py
     return NULL;
 }
 
-held *held_in(PyObject *capsule, const char *kind)
+capsule_content *capsule_content_of(PyObject *capsule, const char *kind)
 {
-    held *self = PyCapsule_GetPointer(capsule, kind);
+    capsule_content *self = PyCapsule_GetPointer(capsule, kind);
     if (!self || self->forks == fork_count || strcmp(kind, "program") == 0) return self;
     PyErr_Format(PyExc_RuntimeError,
                  "this %s was inherited through fork, without its threads: make a new one in this "
@@ -40,14 +41,15 @@ held *held_in(PyObject *capsule, const char *kind)
 
 int to_context(PyObject *capsule, void *context)
 {
-    const held *found = capsule == Py_None ? &(held){0} : held_in(capsule, "context");
+    const capsule_content *found =
+        capsule == Py_None ? &(capsule_content){0} : capsule_content_of(capsule, "context");
     if (found) *(hr_context **)context = found->pointer;
     return found != NULL;
 }
 
 int to_scope(PyObject *capsule, void *scope)
 {
-    const held *found = held_in(capsule, "scope");
+    const capsule_content *found = capsule_content_of(capsule, "scope");
     if (found) *(hr_scope **)scope = found->pointer;
     return found != NULL;
 }
@@ -63,12 +65,15 @@ PyObject *create_context(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "i", &threads)) return NULL;
     hr_error err;
     hr_context *context = hr_context_create(threads, &err);
-    return context ? hold("context", context, release_context, NULL) : raise_error(&err);
+    return context ? wrap_in_capsule("context", context, release_context, NULL) : raise_error(&err);
 }
 
 void *scratch_zeros(scratch *memory, size_t count, size_t size)
 {
-    if (!memory->blocks && !(memory->blocks = PyList_New(0))) return NULL;
+    if (!memory->blocks) {
+        memory->blocks = PyList_New(0);
+        if (!memory->blocks) return NULL;
+    }
     size_t bytes = (count + 1) * size;
     PyObject *block = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)bytes);
     return append_new(memory->blocks, block) ? memset(PyByteArray_AsString(block), 0, bytes) : NULL;

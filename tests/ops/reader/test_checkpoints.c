@@ -98,7 +98,7 @@ Test(checkpoints, of_other_options_programs_or_bytes_are_refused_and_change_noth
 
 Test(checkpoints, version_1_stays_readable_and_is_what_is_written)
 {
-    const char *golden = HR_SOURCE_DIR "/tests/executor/version1.checkpoint";
+    const char *golden = HR_SOURCE_DIR "/tests/ops/reader/version1.checkpoint";
     const char *reader =
         hr_add_op(p, "create_recordio_file_reader", HR_STRING("filename", numbered_records(COUNT)));
     hr_add_op(p, "read", HR_IN("Reader", reader),

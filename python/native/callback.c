@@ -6,7 +6,7 @@
 _Thread_local int callback_depth;
 static atomic_bool forbidden;
 /* A waiting thread helps the pool, so Ctrl-C may strike a sample that is not due for a while. */
-static _Thread_local bool struck;
+static _Thread_local bool interrupted;
 
 bool enter_python(PyGILState_STATE *gil)
 {
@@ -27,23 +27,23 @@ void forbid_python(void)
     atomic_store(&forbidden, true);
 }
 
-hr_status guest_is_gone(hr_error *err)
+hr_status callback_is_gone(hr_error *err)
 {
     *err = (hr_error){HR_ECLOSED, "Python is exiting"};
     return err->status;
 }
 
-hr_status guest_failed(PyObject *guest, hr_error *err)
+hr_status callback_failed(PyObject *callback, hr_error *err)
 {
     bool bad_content = PyErr_ExceptionMatches(data_error);
-    struck |= PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
+    interrupted |= PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);
     if (traceback) PyException_SetTraceback(value, traceback);
-    PyObject *words = PyObject_CallMethod(guest, "failed", "(O)", value);
+    PyObject *words = PyObject_CallMethod(callback, "failed", "(O)", value);
     const char *text = words ? PyBytes_AsString(words) : NULL;
-    struck |= PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
+    interrupted |= PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
     PyErr_Clear();
     snprintf(err->message, sizeof err->message, "%s", text ? text : "Python raised an exception");
     Py_XDECREF(words);
@@ -55,8 +55,8 @@ hr_status guest_failed(PyObject *guest, hr_error *err)
 
 bool is_interrupted(void)
 {
-    if (!struck) return PyErr_CheckSignals() != 0;
-    struck = false;
+    if (!interrupted) return PyErr_CheckSignals() != 0;
+    interrupted = false;
     PyErr_SetNone(PyExc_KeyboardInterrupt);
     return true;
 }

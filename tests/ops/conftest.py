@@ -1,0 +1,3 @@
+from tests.executor.conftest import run
+
+__all__ = ["run"]
