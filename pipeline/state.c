@@ -6,28 +6,30 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+/* Frozen: saved states depend on these two, and on the names, order and values of the terms. */
 #define MAGIC "headrace-state "
 #define VERSION 1
+/* Sums of two counts below this cannot overflow. */
 #define MOST_COUNT ((uint64_t)1 << 62)
 
 typedef enum term_kind {
-    PLACE,  /* part of the position */
-    NUMBER, /* must be equal, like the two below */
+    POSITION, /* part of the position */
+    NUMBER,   /* must be equal, like the two below */
     CHOICE,
     HASH
 } term_kind;
 
 #define TERMS(X)                                  \
-    X(epoch, PLACE, NULL)                         \
-    X(passes, PLACE, NULL)                        \
-    X(records, PLACE, NULL)                       \
-    X(emitted, PLACE, NULL)                       \
-    X(used, PLACE, NULL)                          \
-    X(steps, PLACE, NULL)                         \
-    X(window_block, PLACE, NULL)                  \
-    X(window_row, PLACE, NULL)                    \
-    X(window_records, PLACE, NULL)                \
-    X(rank, PLACE, NULL)                          \
+    X(epoch, POSITION, NULL)                      \
+    X(passes, POSITION, NULL)                     \
+    X(records, POSITION, NULL)                    \
+    X(emitted, POSITION, NULL)                    \
+    X(used, POSITION, NULL)                       \
+    X(steps, POSITION, NULL)                      \
+    X(window_block, POSITION, NULL)               \
+    X(window_row, POSITION, NULL)                 \
+    X(window_records, POSITION, NULL)             \
+    X(rank, POSITION, NULL)                       \
     X(files, NUMBER, NULL)                        \
     X(data, HASH, NULL)                           \
     X(format, HASH, NULL)                         \
@@ -118,7 +120,7 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     if (rc) return rc;
     keeper->knows_data = true;
     own->files = (uint64_t)keeper->selection->source->files;
-    /* An Arrow source has no files to be known by. */
+    /* A source that the program supplies has no files to be known by. */
     const char *identity = keeper->selection->source->identity;
     own->data = keeper->data ^ (identity ? hr_texts_fingerprint((hr_strings){&identity, 1}) : 0);
     /* Naming a reader that would be detected anyway changes nothing. */
@@ -146,7 +148,8 @@ const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,
                  .window_records = (uint64_t)position->window_records};
     if (describe(keeper, &own, err)) return NULL;
     char *text = keeper->text;
-    size_t room = sizeof keeper->text, used = (size_t)snprintf(text, room, MAGIC "%d", VERSION);
+    size_t room = sizeof keeper->text;
+    size_t used = (size_t)snprintf(text, room, MAGIC "%d", VERSION);
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++)
         if (*value_of(&own, term))
             used += (size_t)snprintf(text + used, room - used, " %s=%" PRIu64, term->name,
@@ -179,15 +182,15 @@ static hr_status parse(const char *text, state *saved, hr_error *err)
         return hr_fail(err, HR_EINVAL,
                        "the state has version %" PRIu64 ", and headrace %s reads up to version %d",
                        version, hr_version(), VERSION);
-    bool sound = true;
+    bool valid = true;
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++) {
         char word[32];
         snprintf(word, sizeof word, " %s=", term->name);
         take(&at, word, value_of(saved, term));
-        sound &= term->kind != PLACE || *value_of(saved, term) < MOST_COUNT;
+        valid &= term->kind != POSITION || *value_of(saved, term) < MOST_COUNT;
     }
     uint64_t expected = XXH3_64bits(start, (size_t)(at - start));
-    if (!sound || !take(&at, " check=", &check) || check != expected || at[strspn(at, " \t\r\n")] ||
+    if (!valid || !take(&at, " check=", &check) || check != expected || at[strspn(at, " \t\r\n")] ||
         saved->window_records > saved->records)
         return hr_fail(err, HR_EINVAL, "the state is cut off or damaged");
     return HR_OK;
@@ -196,8 +199,10 @@ static hr_status parse(const char *text, state *saved, hr_error *err)
 static void append_value(hr_error *err, const struct term *term, uint64_t value)
 {
     const char *choice = term->choices;
-    for (uint64_t i = 0; choice && i < value; i++)
-        if ((choice = strchr(choice, '|'))) choice++;
+    for (uint64_t i = 0; choice && i < value; i++) {
+        choice = strchr(choice, '|');
+        if (choice) choice++;
+    }
     if (choice)
         hr_error_append(err, "%.*s", (int)strcspn(choice, "|"), choice);
     else if (value || term->offset == offsetof(state, seed))
@@ -212,10 +217,11 @@ static hr_status compare(state *saved, state *own, hr_error *err)
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++) {
         uint64_t there = *value_of(saved, term), here = *value_of(own, term);
         /* The blocks follow from the terms before them. */
-        if (term->kind == PLACE || there == here ||
+        if (term->kind == POSITION || there == here ||
             (differences && term->offset == offsetof(state, blocks)))
             continue;
-        if (!differences++) hr_error_set(err, HR_EINVAL, "the state is of another reader:");
+        if (!differences) hr_error_set(err, HR_EINVAL, "the state is of another reader:");
+        differences++;
         hr_error_append(err, "%s %s ", differences > 1 ? ";" : "", term->name);
         hr_error_append(err, "%s", term->kind == HASH ? "differs" : "is ");
         if (term->kind == HASH) continue;

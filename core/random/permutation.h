@@ -1,5 +1,7 @@
 /* A random permutation of [0, count) in constant memory: a Feistel network over the next power of
- * two, applied again until it lands below `count`. Users' streams depend on every detail. */
+ * two, applied again until it lands below `count`.
+ *
+ * Frozen: shuffled orders and splits depend on every detail. */
 #pragma once
 
 #include <stdint.h>

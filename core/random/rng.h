@@ -1,10 +1,14 @@
 /* Counter-based random numbers: draw n of a key is a hash of both, so it is the same on any thread.
- * Users' streams depend on every constant here. */
+ *
+ * Frozen: every order, split and random step depends on each bit that these functions give. */
 #pragma once
 
 #include <stdint.h>
 
+/* Frozen: SplitMix64's increment, which is 2^64 over the golden ratio, and its multipliers. */
 #define HR_RNG_STEP 0x9E3779B97F4A7C15u
+#define HR_RNG_FIRST_FACTOR 0xBF58476D1CE4E5B9u
+#define HR_RNG_SECOND_FACTOR 0x94D049BB133111EBu
 
 typedef struct hr_rng {
     uint64_t counter; /* starts as the key */
@@ -13,8 +17,8 @@ typedef struct hr_rng {
 /* SplitMix64's finaliser: a bijection in which every bit affects every other. */
 static inline uint64_t hr_mix(uint64_t x)
 {
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9u;
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBu;
+    x = (x ^ (x >> 30)) * HR_RNG_FIRST_FACTOR;
+    x = (x ^ (x >> 27)) * HR_RNG_SECOND_FACTOR;
     return x ^ (x >> 31);
 }
 
@@ -26,7 +30,8 @@ static inline uint64_t hr_key(uint64_t key, uint64_t part)
 
 static inline uint64_t hr_rng_next(hr_rng *rng)
 {
-    return hr_mix(rng->counter += HR_RNG_STEP);
+    rng->counter += HR_RNG_STEP;
+    return hr_mix(rng->counter);
 }
 
 /* In [0, bound), from one draw; the bias is below bound / 2^64. */
@@ -35,7 +40,7 @@ static inline uint64_t hr_rng_below(hr_rng *rng, uint64_t bound)
     return (uint64_t)(__extension__((unsigned __int128)hr_rng_next(rng) * bound) >> 64);
 }
 
-/* In [0, 1), from one draw. */
+/* In [0, 1), from the top 53 bits of one draw, which is all that a double holds. */
 static inline double hr_rng_uniform(hr_rng *rng)
 {
     return (double)(hr_rng_next(rng) >> 11) * 0x1p-53;

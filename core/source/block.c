@@ -34,7 +34,8 @@ void hr_block_release(hr_block *block)
 
 uint8_t *hr_block_room(hr_block *block, size_t size)
 {
-    /* Recycled blocks would otherwise all grow to the size of the largest. */
+    /* Recycled blocks would otherwise all grow to the size of the largest. An eighth and a page to
+     * spare keep blocks of like size from being allocated anew. */
     hr_buf *bytes = &block->bytes;
     if (bytes->capacity > size + size / 8 + 4096) hr_buf_free(bytes);
     bytes->size = 0;
@@ -46,7 +47,8 @@ hr_status hr_block_add_bad(hr_block *block, int64_t count, int64_t offset, const
                            hr_error *err)
 {
     if (!block->error) {
-        if (!(block->error = hr_malloc(sizeof *why))) return hr_no_memory(err);
+        block->error = hr_malloc(sizeof *why);
+        if (!block->error) return hr_no_memory(err);
         *block->error = *why;
     }
     for (int64_t i = 0; i < count; i++)

@@ -9,7 +9,8 @@ static hr_status renew_block(hr_cursor *cursor, hr_error *err)
         hr_block_release(cursor->block);
         cursor->block = NULL;
     }
-    if (!cursor->block && !(cursor->block = hr_block_create())) return hr_no_memory(err);
+    if (!cursor->block) cursor->block = hr_block_create();
+    if (!cursor->block) return hr_no_memory(err);
     hr_block_clear(cursor->block);
     cursor->row = 0;
     return HR_OK;

@@ -76,12 +76,12 @@ hr_status hr_source_explain(const hr_source *source, const hr_record *record, hr
 
 void hr_source_blame(hr_source *source, const hr_record *record, hr_error *err)
 {
-    hr_location place;
-    source->ops->locate(source, record, false, &place);
+    hr_location location;
+    source->ops->locate(source, record, false, &location);
     /* Errors from the file system name the file already. */
-    size_t length = strlen(place.text);
-    if (err && (strncmp(err->message, place.text, length) != 0 || err->message[length] != ':'))
-        hr_error_prefix(err, "%s", place.text);
+    size_t length = strlen(location.text);
+    if (err && (strncmp(err->message, location.text, length) != 0 || err->message[length] != ':'))
+        hr_error_prefix(err, "%s", location.text);
 }
 
 hr_status hr_pass_open(hr_pass *pass, hr_source *source, int64_t part, hr_error *err)

@@ -8,6 +8,7 @@
 extern const hr_parser *const hr_parsers[];
 extern const hr_format *const hr_formats[];
 extern const hr_format hr_format_arrow;
+/* The first is written where no format is given. */
 extern const hr_container *const hr_containers[];
 
 hr_status hr_catalog_add_writers(hr_catalog *catalog, hr_error *err);

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 
+/* Large enough that the system call costs little beside the copy. */
 #define WRITE_BYTES ((size_t)256 << 10)
 
 struct hr_writer {
@@ -46,20 +47,24 @@ static hr_status start(hr_writer *writer, const char *path, const char *format, 
 {
     if (!path || !*path) return hr_fail(err, HR_EINVAL, "a writer needs a path");
     if (flags & ~HR_OVERWRITE) return hr_fail(err, HR_EINVAL, "unknown writer flags %#x", flags);
-    hr_status rc = choose_container(writer, format ? format : "recordio", err);
+    hr_status rc = choose_container(writer, format ? format : hr_containers[0]->name, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (rc) return rc;
     hr_compression compression = (hr_compression)writer->packer->compression;
-    if (compression && !(writer->compressor = hr_compressor_create(compression)))
-        return hr_no_memory(err);
-    if (!(writer->path = hr_arena_strdup(&writer->arena, path))) return hr_no_memory(err);
+    if (compression) {
+        writer->compressor = hr_compressor_create(compression);
+        if (!writer->compressor) return hr_no_memory(err);
+    }
+    writer->path = hr_arena_strdup(&writer->arena, path);
+    if (!writer->path) return hr_no_memory(err);
     return hr_output_open(path, flags & HR_OVERWRITE, &writer->output, err);
 }
 
 hr_writer *hr_writer_open(const char *path, const char *format, unsigned flags, hr_error *err)
 {
     hr_writer *writer = hr_calloc(1, sizeof *writer);
-    if (writer ? start(writer, path, format, flags, err) : hr_no_memory(err)) {
+    hr_status rc = writer ? start(writer, path, format, flags, err) : hr_no_memory(err);
+    if (rc) {
         hr_writer_abort(writer);
         return NULL;
     }

@@ -38,7 +38,8 @@ static hr_status fetch(hr_arrays *arrays, hr_error *err)
         *array = (struct ArrowArray){0};
         int code = arrays->stream.get_next(&arrays->stream, array);
         if (code) return stream_failed(arrays, code, err);
-        if ((arrays->ended = !array->release)) return HR_OK;
+        arrays->ended = !array->release;
+        if (arrays->ended) return HR_OK;
         if (array->length > 0) break;
         array->release(array);
     }
@@ -51,10 +52,11 @@ hr_status hr_arrays_next(hr_arrays *arrays, const struct ArrowArray **array, hr_
 {
     bool exhausted = arrays->next == HR_BUF_COUNT(arrays->fetched, struct ArrowArray);
     if (exhausted && !arrays->ended && !arrays->failure.status) {
-        arrays->keeps &= arrays->rows < KEPT_ROWS;
+        if (arrays->rows >= KEPT_ROWS) arrays->keeps = false;
         if (!arrays->keeps) {
             release_first(arrays, arrays->next);
-            arrays->next = arrays->fetched.size = 0;
+            arrays->next = 0;
+            arrays->fetched.size = 0;
         }
         exhausted = fetch(arrays, &arrays->failure) || arrays->ended;
     }

@@ -2,14 +2,20 @@
 
 #include "core/base/search.h"
 
-/* A slab starts with one of these for each field. */
-typedef struct slab_column {
-    const uint8_t *values;
-    size_t step; /* the bytes of a fixed row, or of one step along a ragged one */
+typedef struct block_column {
+    int field;
+    const uint8_t *values; /* NULL if the column is here only for its nulls */
+    size_t unit;           /* the bytes of a fixed row, or of one item of a ragged one */
     const int64_t *lod[HR_MAX_LOD];
     const int64_t *nulls;
     size_t null_count;
-} slab_column;
+} block_column;
+
+/* A block's bytes start with this, and what its columns point to follows. */
+typedef struct block_header {
+    size_t count;
+    block_column columns[];
+} block_header;
 
 static size_t rounded(size_t size)
 {
@@ -23,12 +29,32 @@ static const void *keep(const hr_buf *from, uint8_t **to)
     return kept;
 }
 
-static slab_column keep_column(const hr_gathered *from, uint8_t **to)
+static size_t unit_of(const hr_field *field)
+{
+    int ragged = field->lod_levels > 0;
+    size_t unit = 0;
+    (void)hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &unit);
+    return unit;
+}
+
+/* A null that no fill stands for makes its row bad, even in a column that no step reads. */
+static bool is_stored(const hr_gathered *column)
+{
+    return !column->unneeded || column->nulls.size;
+}
+
+static size_t stored_bytes(const hr_gathered *column)
+{
+    size_t size = sizeof(block_column) + rounded(column->values.size) + column->nulls.size;
+    for (int level = 0; level < HR_MAX_LOD; level++) size += column->lod[level].size;
+    return size;
+}
+
+static block_column store_column(const hr_gathered *from, int number, uint8_t **to)
 {
     const hr_field *field = &from->column->field;
-    int ragged = field->lod_levels > 0;
-    slab_column column = {.values = keep(&from->values, to)};
-    (void)hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &column.step);
+    block_column column = {.field = number, .unit = unit_of(field)};
+    if (!from->unneeded) column.values = keep(&from->values, to);
     for (int level = 0; level < field->lod_levels; level++)
         column.lod[level] = keep(&from->lod[level], to);
     column.nulls = keep(&from->nulls, to);
@@ -36,48 +62,69 @@ static slab_column keep_column(const hr_gathered *from, uint8_t **to)
     return column;
 }
 
+static bool store_columns(const hr_gathered *columns, int count, hr_block *block)
+{
+    size_t size = sizeof(block_header), stored = 0;
+    for (int c = 0; c < count; c++) {
+        if (!is_stored(&columns[c])) continue;
+        size += stored_bytes(&columns[c]);
+        stored++;
+    }
+    block_header *header = (void *)hr_block_room(block, size);
+    if (!header) return false;
+    block->bytes.size = size;
+    header->count = 0;
+    uint8_t *to = (uint8_t *)(header->columns + stored);
+    for (int c = 0; c < count; c++)
+        if (is_stored(&columns[c]))
+            header->columns[header->count++] = store_column(&columns[c], c, &to);
+    return true;
+}
+
 /* A row's values, and the offsets within it. */
-static size_t ragged_bytes(const slab_column *column, int levels, int64_t row)
+static size_t ragged_bytes(const hr_buf *lod, int levels, size_t unit, int64_t row)
 {
     int64_t first = row, end = row + 1, pieces = 0;
     for (int level = 0; level < levels; level++) {
+        const int64_t *offsets = HR_BUF_ITEMS(lod[level], int64_t);
         if (level) pieces += end - first;
-        first = column->lod[level][first];
-        end = column->lod[level][end];
+        first = offsets[first];
+        end = offsets[end];
     }
-    return (size_t)(end - first) * column->step + (size_t)pieces * sizeof(int64_t);
+    return (size_t)(end - first) * unit + (size_t)pieces * sizeof(int64_t);
 }
 
-hr_status hr_slab_store(const hr_gathered *columns, int count, int64_t first, int64_t rows,
-                        hr_block *block, hr_error *err)
+/* Frozen: shuffle windows end by the records' sizes, so those count every column, needed or not. */
+static bool add_records(const hr_gathered *columns, int count, int64_t first, int64_t rows,
+                        hr_block *block)
 {
-    size_t size = (size_t)count * sizeof(slab_column), fixed = 0;
-    for (int c = 0; c < count; c++) {
-        size += rounded(columns[c].values.size) + columns[c].nulls.size;
-        for (int level = 0; level < HR_MAX_LOD; level++) size += columns[c].lod[level].size;
-    }
-    slab_column *slab = (void *)hr_block_room(block, size);
-    if (!slab) return hr_no_memory(err);
-    uint8_t *to = (uint8_t *)(slab + count);
-    for (int c = 0; c < count; c++) {
-        slab[c] = keep_column(&columns[c], &to);
-        if (!columns[c].column->field.lod_levels) fixed += slab[c].step;
-    }
-    block->bytes.size = size;
+    size_t fixed = 0;
+    for (int c = 0; c < count; c++)
+        if (!columns[c].column->field.lod_levels) fixed += unit_of(&columns[c].column->field);
     for (int64_t row = 0; row < rows; row++)
-        if (!hr_block_add(block, block->bytes.data, fixed, first + row)) return hr_no_memory(err);
+        if (!hr_block_add(block, block->bytes.data, fixed, first + row)) return false;
+    hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     for (int c = 0; c < count; c++) {
         int levels = columns[c].column->field.lod_levels;
-        hr_record *record = HR_BUF_ITEMS(block->records, hr_record);
-        for (int64_t row = 0; levels && row < rows; row++, record++) {
-            size_t bytes = record->size + ragged_bytes(&slab[c], levels, row);
-            record->size = (uint32_t)HR_MIN(bytes, UINT32_MAX);
+        if (!levels) continue;
+        size_t unit = unit_of(&columns[c].column->field);
+        for (int64_t row = 0; row < rows; row++) {
+            size_t bytes = records[row].size + ragged_bytes(columns[c].lod, levels, unit, row);
+            records[row].size = (uint32_t)HR_MIN(bytes, UINT32_MAX);
         }
     }
-    return HR_OK;
+    return true;
 }
 
-static bool has_null(const slab_column *column, int64_t first, int64_t end)
+hr_status hr_arrow_block_store(const hr_gathered *columns, int count, int64_t first, int64_t rows,
+                               hr_block *block, hr_error *err)
+{
+    bool stored =
+        store_columns(columns, count, block) && add_records(columns, count, first, rows, block);
+    return stored ? HR_OK : hr_no_memory(err);
+}
+
+static bool has_null(const block_column *column, int64_t first, int64_t end)
 {
     if (column->nulls[0] >= end) return false;
     int64_t last = hr_range_of(column->nulls, (int64_t)column->null_count, end - 1);
@@ -93,14 +140,15 @@ static bool view_level(hr_sample *sample, const int64_t *offsets, int64_t count,
     return own != NULL;
 }
 
-hr_status hr_slab_read(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
-                       hr_error *err)
+hr_status hr_arrow_block_read(hr_source *source, const hr_record *record, hr_sample *sample,
+                              int slot, hr_error *err)
 {
-    const slab_column *column = (const void *)record->data;
-    for (int c = 0; c < source->field_count; c++, column++) {
-        const hr_field *field = &source->fields[c];
-        hr_value *value = &sample->values[slot + c];
-        int64_t first = record->row, end = first + 1, step = (int64_t)column->step;
+    const block_header *header = (const void *)record->data;
+    const block_column *last = header->columns + header->count;
+    for (const block_column *column = header->columns; column < last; column++) {
+        const hr_field *field = &source->fields[column->field];
+        hr_value *value = &sample->values[slot + column->field];
+        int64_t first = record->row, end = first + 1, unit = (int64_t)column->unit;
         for (int level = 0; level < field->lod_levels; level++) {
             const int64_t *offsets = column->lod[level];
             if (level &&
@@ -109,13 +157,14 @@ hr_status hr_slab_read(hr_source *source, const hr_record *record, hr_sample *sa
             first = offsets[first];
             end = offsets[end];
         }
-        if (column->null_count && has_null(column, first * step, end * step))
+        if (column->null_count && has_null(column, first * unit, end * unit))
             return hr_fail(err, HR_EDATA,
                            "column '%s' has a null, which %s cannot hold; give a value of that "
                            "type for it, as in format=\"arrow(fill=0)\"",
                            field->name, hr_dtype_name(field->dtype));
-        value->data = column->values + first * step;
-        value->size = (size_t)((end - first) * step);
+        if (!column->values) continue;
+        value->data = column->values + first * unit;
+        value->size = (size_t)((end - first) * unit);
         if (field->rank) memcpy(value->shape, field->shape, sizeof value->shape);
         if (field->lod_levels) value->shape[0] = end - first;
     }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+/* Bounds the recursion. A tensor has far fewer dimensions and levels. */
 #define MOST_HOPS 32
 
 typedef struct walk {
@@ -112,8 +113,10 @@ static hr_status add_leaf(walk *self, const char *name, int count)
     if (ragged) field.shape[0] = HR_VARIES;
     for (int i = 0; i < count; i++) {
         if (!varies(hops[i].kind) && hops[i].kind != HR_HOP_FIXED_LIST) continue;
-        if (i < ragged ? field.lod_levels == HR_MAX_LOD : field.rank + !ragged == HR_MAX_RANK)
-            return refuse(self, name, "nested too deeply for a tensor");
+        /* A batch gives a field that is not ragged one more dimension. */
+        int batch_rank = field.rank + (ragged ? 0 : 1);
+        bool is_full = i < ragged ? field.lod_levels == HR_MAX_LOD : batch_rank == HR_MAX_RANK;
+        if (is_full) return refuse(self, name, "nested too deeply for a tensor");
         if (i < ragged)
             hops[i].level = field.lod_levels++;
         else

@@ -12,7 +12,7 @@
 
 typedef struct ArrowArray arrow_array;
 
-/* Items of an array, by their place in its buffers. */
+/* Items of an array, by their index in its buffers. */
 typedef struct items {
     const hr_hop *hop;
     const arrow_array *array;
@@ -68,7 +68,7 @@ void hr_gathered_set_fill(hr_gathered *self, double value)
 
 bool hr_gathered_clear(hr_gathered *self)
 {
-    self->values.size = self->nulls.size = 0;
+    self->size = self->values.size = self->nulls.size = 0;
     for (int level = 0; level < self->column->field.lod_levels; level++) {
         self->lod[level].size = 0;
         if (!hr_buf_append(&self->lod[level], &(int64_t){0}, sizeof(int64_t))) return false;
@@ -99,6 +99,8 @@ static hr_status add_bytes(hr_gathered *self, const void *buffer, int64_t first,
 {
     if (!size) return HR_OK;
     if (!buffer) return malformed("a buffer is missing", err);
+    self->size += (size_t)size;
+    if (self->unneeded) return HR_OK;
     return hr_buf_append(&self->values, (const uint8_t *)buffer + first, (size_t)size)
                ? HR_OK
                : hr_no_memory(err);
@@ -111,20 +113,24 @@ static hr_status add_nulls(hr_gathered *self, const hr_hop *hop, int64_t count, 
         if (hop->kind == HR_HOP_FIXED_LIST) count *= hop->size;
     if (hop->level >= 0) return add_lengths(self, hop, count, 0, err);
     size_t size = hr_item_size(hop->dtype);
-    int64_t place = (int64_t)self->values.size;
+    for (int64_t i = 0; i < count && !self->has_fill; i++) {
+        int64_t offset = (int64_t)(self->size + (size_t)i * size);
+        if (!hr_buf_append(&self->nulls, &offset, sizeof offset)) return hr_no_memory(err);
+    }
+    self->size += (size_t)count * size;
+    if (self->unneeded) return HR_OK;
     uint8_t *to = hr_buf_extend(&self->values, (size_t)count * size);
     if (!to) return hr_no_memory(err);
-    for (int64_t i = 0; i < count; i++, to += size, place += (int64_t)size) {
-        memcpy(to, &self->fill, size);
-        if (!self->has_fill && !hr_buf_append(&self->nulls, &place, sizeof place))
-            return hr_no_memory(err);
-    }
+    for (int64_t i = 0; i < count; i++, to += size) memcpy(to, &self->fill, size);
     return HR_OK;
 }
 
 static hr_status gather_bits(hr_gathered *self, items from, hr_error *err)
 {
-    uint8_t *to = hr_buf_extend(&self->values, (size_t)(from.end - from.first));
+    size_t count = (size_t)(from.end - from.first);
+    self->size += count;
+    if (self->unneeded) return HR_OK;
+    uint8_t *to = hr_buf_extend(&self->values, count);
     if (!to) return hr_no_memory(err);
     for (int64_t i = from.first; i < from.end; i++) *to++ = bit_at(from.array->buffers[1], i);
     return HR_OK;

@@ -7,9 +7,13 @@ typedef struct hr_gathered {
     const hr_arrow_column *column;
     uint64_t fill; /* one element, that stands for a null number */
     bool has_fill;
+    /* No step reads the column, so `values` stays empty. Its rows are still measured and checked,
+     * because their sizes shape the stream, and a null or a malformed array is still reported. */
+    bool unneeded;
+    size_t size; /* of the values, copied or not */
     hr_buf values;
     hr_buf lod[HR_MAX_LOD]; /* of int64_t */
-    hr_buf nulls;           /* of int64_t: without a fill, where each null number is in `values` */
+    hr_buf nulls; /* of int64_t: without a fill, the offset of each null number in the values */
 } hr_gathered;
 
 /* Takes `value` as the fill, if the column's type can hold it. */

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* Frozen: a shuffle takes one block from each open part in turn, so its order depends on where
+ * blocks end and on how many parts are open. */
 #define BLOCK_BYTES (128 << 10)
 #define MOST_BLOCK_ROWS 4096
 #define OPEN_PARTS 8
@@ -36,17 +38,17 @@ struct part_stream {
 
 static hr_location part_name(const arrow_source *self, int64_t part)
 {
-    hr_location place = {"arrow"};
+    hr_location location = {"arrow"};
     if (self->given.part_names)
-        snprintf(place.text, sizeof place.text, "%s", self->given.part_names[part]);
+        snprintf(location.text, sizeof location.text, "%s", self->given.part_names[part]);
     else if (self->source.parts > 1)
-        snprintf(place.text, sizeof place.text, "arrow[%" PRId64 "]", part);
-    return place;
+        snprintf(location.text, sizeof location.text, "arrow[%" PRId64 "]", part);
+    return location;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
-    snprintf(place->text, sizeof place->text, "%.4096s:%s%" PRId64,
+    snprintf(location->text, sizeof location->text, "%.4096s:%s%" PRId64,
              part_name((arrow_source *)source, record->block->file).text, as_key ? "" : " row ",
              record->offset);
 }
@@ -70,8 +72,8 @@ static hr_status take_fields(arrow_source *self, const hr_buf *columns, hr_error
     if (!fields) return hr_no_memory(err);
     for (size_t c = 0; c < count; c++) {
         fields[c] = HR_BUF_ITEMS(*columns, hr_arrow_column)[c].field;
-        if (!(fields[c].name = hr_arena_strdup(&self->source.arena, fields[c].name)))
-            return hr_no_memory(err);
+        fields[c].name = hr_arena_strdup(&self->source.arena, fields[c].name);
+        if (!fields[c].name) return hr_no_memory(err);
     }
     self->source.fields = fields;
     self->source.field_count = (int)count;
@@ -150,21 +152,24 @@ static hr_status start_stream(part_stream *stream, hr_error *err)
 static hr_status open_stream(hr_source *source, int64_t part, void **opened, hr_error *err)
 {
     arrow_source *self = (arrow_source *)source;
-    part_stream *stream = *opened = part ? NULL : atomic_exchange(&self->first, NULL);
+    part_stream *stream = part ? NULL : atomic_exchange(&self->first, NULL);
+    *opened = stream;
     if (stream) {
         stream->arrays.keeps = !source->running;
         return HR_OK;
     }
-    if (!(stream = hr_calloc(1, sizeof *stream))) return hr_no_memory(err);
+    stream = hr_calloc(1, sizeof *stream);
+    if (!stream) return hr_no_memory(err);
     stream->owner = self;
     stream->part = part;
     hr_status rc = start_stream(stream, err);
     if (rc) {
         hr_error_prefix(err, "%s", part_name(self, part).text);
         free_stream(stream);
+        return rc;
     }
-    *opened = rc ? NULL : stream;
-    return rc;
+    *opened = stream;
+    return HR_OK;
 }
 
 static void close_stream(void *opened)
@@ -192,11 +197,12 @@ static hr_status gather_rows(part_stream *stream, int64_t *rows, hr_error *err)
             hr_gathered *column = &stream->gathered[c];
             hr_status rc = hr_gather(column, stream->array, stream->taken, run, err);
             if (rc) return rc;
-            bytes += (int64_t)column->values.size;
+            bytes += (int64_t)column->size;
         }
         stream->taken += run;
         *rows += run;
-        run = HR_MIN(HR_MIN(*rows, most - *rows), (BLOCK_BYTES - bytes) * *rows / bytes);
+        int64_t fitting = (BLOCK_BYTES - bytes) * *rows / bytes;
+        run = HR_MIN(HR_MIN(*rows, most - *rows), fitting);
     }
     return HR_OK;
 }
@@ -213,8 +219,8 @@ static hr_status next_block(void *opened, hr_block *block, hr_error *err)
     int64_t rows = 0;
     if (!rc) rc = gather_rows(stream, &rows, err);
     if (!rc)
-        rc = hr_slab_store(stream->gathered, stream->owner->source.field_count, stream->rows, rows,
-                           block, err);
+        rc = hr_arrow_block_store(stream->gathered, stream->owner->source.field_count, stream->rows,
+                                  rows, block, err);
     if (rc < 0)
         hr_error_prefix(err, "%s: after %" PRId64 " rows",
                         part_name(stream->owner, stream->part).text, stream->rows);
@@ -254,9 +260,10 @@ static hr_status copy_names(arrow_source *self, hr_error *err)
     hr_arena *arena = &self->source.arena;
     const char **names = hr_arena_calloc(arena, (size_t)self->source.parts, sizeof *names);
     if (!names) return hr_no_memory(err);
-    for (int64_t part = 0; part < self->source.parts; part++)
-        if (!(names[part] = hr_arena_strdup(arena, self->given.part_names[part])))
-            return hr_no_memory(err);
+    for (int64_t part = 0; part < self->source.parts; part++) {
+        names[part] = hr_arena_strdup(arena, self->given.part_names[part]);
+        if (!names[part]) return hr_no_memory(err);
+    }
     self->given.part_names = names;
     return HR_OK;
 }
@@ -275,7 +282,7 @@ static hr_status add_up_rows(hr_source *source, const int64_t *rows, hr_error *e
 
 static hr_status open_source(hr_source *source, const hr_source_request *request, hr_error *err)
 {
-    static const hr_source_ops ops = {.read = hr_slab_read,
+    static const hr_source_ops ops = {.read = hr_arrow_block_read,
                                       .locate = locate,
                                       .stream_open = open_stream,
                                       .stream_next = next_block,
@@ -290,9 +297,10 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
     source->files = source->parts = HR_MAX(self->given.parts, 1);
     source->most_lanes = self->given.open_parts ? self->given.open_parts : OPEN_PARTS;
     self->block_rows = request->block_records ? request->block_records : MOST_BLOCK_ROWS;
-    if (self->given.identity &&
-        !(source->identity = hr_arena_strdup(&source->arena, self->given.identity)))
-        return hr_no_memory(err);
+    if (self->given.identity) {
+        source->identity = hr_arena_strdup(&source->arena, self->given.identity);
+        if (!source->identity) return hr_no_memory(err);
+    }
     if (self->given.part_names) rc = copy_names(self, err);
     if (!rc && self->given.part_rows) rc = add_up_rows(source, self->given.part_rows, err);
     void *first = NULL;
