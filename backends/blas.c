@@ -1,8 +1,9 @@
 #include "backends/blas.h"
 
+#include "core/base/shared_library.h"
+
 #include <headrace/executor.h>
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -22,8 +23,23 @@ static struct {
     hr_error failure;
 } blas;
 
+static hr_status load_symbols(hr_error *err)
+{
+    static const hr_symbol symbols[] = {
+        {"cblas_sgemm", &blas.sgemm},
+        {"cblas_sgemv", &blas.sgemv},
+        {"openblas_set_num_threads", &blas.set_threads},
+        {"openblas_get_corename", &blas.core_name},
+    };
+    hr_shared_library library = {.file = LIBRARY,
+                                 .symbols = symbols,
+                                 .symbol_count = HR_COUNT(symbols),
+                                 .failure = HR_EDEVICE};
+    return hr_shared_library_load(&library, err);
+}
+
 /* As it loads, OpenBLAS starts a thread for each further core that the loading thread may use. */
-static void *open_without_threads(void)
+static hr_status load_without_threads(hr_error *err)
 {
     cpu_set_t allowed, one;
     int cpu = sched_getcpu();
@@ -31,30 +47,18 @@ static void *open_without_threads(void)
     if (cpu >= 0) CPU_SET(cpu, &one);
     bool pinned =
         !sched_getaffinity(0, sizeof allowed, &allowed) && !sched_setaffinity(0, sizeof one, &one);
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    hr_status status = load_symbols(err);
     if (pinned) sched_setaffinity(0, sizeof allowed, &allowed);
-    return library;
-}
-
-static bool find(void *library, const char *name, void *function)
-{
-    void *address = dlsym(library, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
+    if (!status) blas.set_threads(1);
+    return status;
 }
 
 /* A host that has loaded it already has chosen its threads too. */
 static void load(void)
 {
-    void *hosts = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
-    void *library = hosts ? hosts : open_without_threads();
-    if (!library || !find(library, "cblas_sgemm", &blas.sgemm) ||
-        !find(library, "cblas_sgemv", &blas.sgemv) ||
-        !find(library, "openblas_set_num_threads", &blas.set_threads) ||
-        !find(library, "openblas_get_corename", &blas.core_name))
-        hr_error_set(&blas.failure, HR_EDEVICE, "matrix products need OpenBLAS: %s", dlerror());
-    else if (!hosts)
-        blas.set_threads(1);
+    hr_status status = hr_shared_library_is_loaded(LIBRARY) ? load_symbols(&blas.failure)
+                                                            : load_without_threads(&blas.failure);
+    if (status) hr_error_prefix(&blas.failure, "matrix products need OpenBLAS");
 }
 
 static hr_status ready(hr_error *err)

@@ -1,7 +1,7 @@
 #include "backends/cublas.h"
 
 #include "backends/cuda_driver.h"
-#include "backends/symbols.h"
+#include "core/base/shared_library.h"
 
 #include <cublas_v2.h>
 #include <pthread.h>
@@ -19,7 +19,11 @@ static void load(void)
 {
 #define BLAS_SYMBOL(name) HR_SYMBOL(blas, name)
     static const hr_symbol symbols[] = {CUBLAS_FUNCTIONS(BLAS_SYMBOL)};
-    if (hr_load_symbols(LIBRARY_NAME(CUBLAS_VER_MAJOR), symbols, HR_COUNT(symbols), &load_failure))
+    hr_shared_library library = {.file = LIBRARY_NAME(CUBLAS_VER_MAJOR),
+                                 .symbols = symbols,
+                                 .symbol_count = HR_COUNT(symbols),
+                                 .failure = HR_EDEVICE};
+    if (hr_shared_library_load(&library, &load_failure))
         hr_error_prefix(&load_failure, "matrix products need cuBLAS");
 }
 

@@ -1,6 +1,6 @@
 #include "backends/cuda_driver.h"
 
-#include "backends/symbols.h"
+#include "core/base/shared_library.h"
 
 hr_cuda_driver hr_cu;
 
@@ -8,8 +8,12 @@ hr_status hr_cuda_load(hr_error *err)
 {
 #define DRIVER_SYMBOL(name) HR_SYMBOL(hr_cu, name)
     static const hr_symbol symbols[] = {HR_CUDA_FUNCTIONS(DRIVER_SYMBOL)};
+    hr_shared_library library = {.file = "libcuda.so.1",
+                                 .symbols = symbols,
+                                 .symbol_count = HR_COUNT(symbols),
+                                 .failure = HR_EDEVICE};
     static bool loaded;
-    if (!loaded && hr_load_symbols("libcuda.so.1", symbols, HR_COUNT(symbols), err)) {
+    if (!loaded && hr_shared_library_load(&library, err)) {
         hr_error_prefix(err, "no usable NVIDIA driver");
         return HR_EDEVICE;
     }

@@ -2,7 +2,6 @@ library_sources += files(
   'blas.c',
   'devices.c',
   'mpi.c',
-  'symbols.c',
 )
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

@@ -1,9 +1,8 @@
 #include "backends/mpi.h"
 
-#include "backends/symbols.h"
 #include "core/base/clock.h"
+#include "core/base/shared_library.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -48,22 +47,41 @@ static void finish(int status, void *unused)
 
 static hr_status load(hr_error *err)
 {
-#define SYMBOL(name) HR_SYMBOL(mpi, name)
-    static const hr_symbol symbols[] = {
-        SYMBOL(MPI_Initialized) SYMBOL(MPI_Finalized) SYMBOL(MPI_Init_thread) SYMBOL(MPI_Finalize)
-            SYMBOL(MPI_Comm_set_errhandler) SYMBOL(MPI_Comm_rank) SYMBOL(MPI_Comm_size)
-                SYMBOL(MPI_Isend) SYMBOL(MPI_Test) SYMBOL(MPI_Iprobe) SYMBOL(MPI_Get_count)
-                    SYMBOL(MPI_Recv)};
-    /* Open MPI's own plugins need its symbols, and a host that links it has its own copy of each
-     * handle, which only the global scope finds. */
-    if (!dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL))
-        return hr_fail(err, HR_EDEVICE, "channels need Open MPI: %s", dlerror());
-    mpi.ompi_mpi_comm_world = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
-    mpi.ompi_mpi_byte = dlsym(RTLD_DEFAULT, "ompi_mpi_byte");
-    mpi.ompi_mpi_errors_return = dlsym(RTLD_DEFAULT, "ompi_mpi_errors_return");
-    if (!mpi.ompi_mpi_comm_world || !mpi.ompi_mpi_byte || !mpi.ompi_mpi_errors_return)
+    static const hr_symbol functions[] = {
+        {"MPI_Initialized", &mpi.MPI_Initialized},
+        {"MPI_Finalized", &mpi.MPI_Finalized},
+        {"MPI_Init_thread", &mpi.MPI_Init_thread},
+        {"MPI_Finalize", &mpi.MPI_Finalize},
+        {"MPI_Comm_set_errhandler", &mpi.MPI_Comm_set_errhandler},
+        {"MPI_Comm_rank", &mpi.MPI_Comm_rank},
+        {"MPI_Comm_size", &mpi.MPI_Comm_size},
+        {"MPI_Isend", &mpi.MPI_Isend},
+        {"MPI_Test", &mpi.MPI_Test},
+        {"MPI_Iprobe", &mpi.MPI_Iprobe},
+        {"MPI_Get_count", &mpi.MPI_Get_count},
+        {"MPI_Recv", &mpi.MPI_Recv},
+    };
+    static const hr_symbol handles[] = {
+        {"ompi_mpi_comm_world", &mpi.ompi_mpi_comm_world},
+        {"ompi_mpi_byte", &mpi.ompi_mpi_byte},
+        {"ompi_mpi_errors_return", &mpi.ompi_mpi_errors_return},
+    };
+    /* Open MPI's own plugins need its symbols. */
+    hr_shared_library library = {.file = LIBRARY,
+                                 .symbols = functions,
+                                 .symbol_count = HR_COUNT(functions),
+                                 .failure = HR_EDEVICE,
+                                 .global = true};
+    if (hr_shared_library_load(&library, err)) {
+        hr_error_prefix(err, "channels need Open MPI");
+        return HR_EDEVICE;
+    }
+    /* A host that links it has its own copy of each handle, which only the global scope finds. */
+    hr_shared_library process = {
+        .symbols = handles, .symbol_count = HR_COUNT(handles), .failure = HR_EDEVICE};
+    if (hr_shared_library_load(&process, NULL))
         return hr_fail(err, HR_EDEVICE, LIBRARY " is not Open MPI");
-    return hr_load_symbols(LIBRARY, symbols, HR_COUNT(symbols), err);
+    return HR_OK;
 }
 
 static hr_status initialise(hr_error *err)

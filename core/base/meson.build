@@ -1,3 +1,5 @@
+library_deps += dependency('libxxhash')
+
 library_sources += files(
   'alloc.c',
   'arena.c',
@@ -7,5 +9,7 @@ library_sources += files(
   'cpu.c',
   'error.c',
   'number.c',
+  'shared_library.c',
+  'string_table.c',
   'suggest.c',
 )

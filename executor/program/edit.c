@@ -99,7 +99,7 @@ char *hr_program_serial(hr_program *program, const char *stem)
     if (!counter) {
         counter = hr_program_alloc(program, sizeof *counter);
         if (!counter) return NULL;
-        hr_program_put(program, &program->counters, copy_text(program, stem), counter);
+        hr_program_put(program, &program->counters, stem, counter);
     }
     return hr_program_printf(program, "%s_%zu", stem, (*counter)++);
 }

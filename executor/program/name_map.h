@@ -1,22 +1,17 @@
-/* A hash table from names to pointers, in an arena. Zeroed is empty. */
+/* A string table with a pointer for each name, in an arena. Zeroed is empty. */
 #pragma once
 
-#include "core/base/arena.h"
-
-typedef struct hr_name_entry {
-    const char *name; /* NULL where unused */
-    void *value;
-} hr_name_entry;
+#include "core/base/string_table.h"
 
 typedef struct hr_name_map {
-    hr_name_entry *entries;
+    hr_string_table names;
+    void **values; /* by the name's number */
     size_t capacity;
-    size_t count;
 } hr_name_map;
 
 /* NULL if absent. */
 void *hr_name_get(const hr_name_map *map, const char *name);
-/* `name` is not copied. False when out of memory. */
+/* False when out of memory. */
 bool hr_name_put(hr_name_map *map, hr_arena *arena, const char *name, const void *value);
 
 /* The length of a list that ends with NULL, or is NULL. */

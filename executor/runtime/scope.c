@@ -27,8 +27,8 @@ hr_scope *hr_scope_create(hr_scope *parent)
 void hr_scope_free(hr_scope *scope)
 {
     if (!scope) return;
-    for (size_t i = 0; i < scope->variables.capacity; i++)
-        if (scope->variables.entries[i].value) hr_variable_free(scope->variables.entries[i].value);
+    for (size_t i = 0; i < scope->variables.names.count; i++)
+        hr_variable_free(scope->variables.values[i]);
     pthread_mutex_destroy(&scope->lock);
     hr_arena_free(&scope->arena);
     hr_free(scope);
@@ -55,9 +55,7 @@ hr_variable *hr_scope_find(hr_scope *scope, const char *name)
 static hr_variable *add(hr_scope *scope, const char *name)
 {
     hr_variable *variable = hr_arena_calloc(&scope->arena, 1, sizeof *variable);
-    char *copy = hr_arena_strdup(&scope->arena, name);
-    if (!variable || !copy || !hr_name_put(&scope->variables, &scope->arena, copy, variable))
-        return NULL;
+    if (!variable || !hr_name_put(&scope->variables, &scope->arena, name, variable)) return NULL;
     atomic_fetch_add(&scope->count, 1);
     return variable;
 }

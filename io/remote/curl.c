@@ -1,26 +1,25 @@
 #include "io/remote/curl.h"
 
-#include <dlfcn.h>
+#include "core/base/shared_library.h"
+
 #include <pthread.h>
-#include <string.h>
 
 hr_curl_functions hr_curl;
 static bool loaded;
 
-static bool find(void *library, const char *name, void *pointer)
+static bool load_from(const char *file)
 {
-    void *function = dlsym(library, name);
-    memcpy(pointer, &function, sizeof function);
-    return function != NULL;
+#define CURL_SYMBOL(name) {"curl_" #name, &hr_curl.name},
+    static const hr_symbol symbols[] = {HR_CURL_FUNCTIONS(CURL_SYMBOL)};
+    hr_shared_library library = {
+        .file = file, .symbols = symbols, .symbol_count = HR_COUNT(symbols), .failure = HR_EIO};
+    return hr_shared_library_load(&library, NULL) == HR_OK;
 }
 
 static void load(void)
 {
-    void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-    if (!library) library = dlopen("libcurl-gnutls.so.4", RTLD_NOW | RTLD_LOCAL);
-    if (!library) return;
-#define FIND(name) find(library, "curl_" #name, &hr_curl.name) &&
-    loaded = HR_CURL_FUNCTIONS(FIND) hr_curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    if (load_from("libcurl.so.4") || load_from("libcurl-gnutls.so.4"))
+        loaded = hr_curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
 hr_status hr_curl_load(hr_error *err)

@@ -112,6 +112,7 @@ hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, h
 
 hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err)
 {
+    features->arena = arena;
     size_t count = features->asked.count;
     if (features->defaults.count > 1 && features->defaults.count != count)
         return hr_fail(err, HR_EINVAL, "there are %zu defaults for %zu names",
@@ -120,9 +121,9 @@ hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err
         hr_feature feature;
         hr_status status = hr_feature_parse(features->asked.items[i], arena, &feature, err);
         if (status) return status;
-        if (hr_names_find(&features->names, hr_text_bytes(feature.name)) >= 0)
+        if (hr_string_table_find(&features->names, hr_text_bytes(feature.name)) >= 0)
             return hr_fail(err, HR_EINVAL, "'%s' is named twice", feature.name);
-        if (!hr_names_append(&features->names, hr_text_bytes(feature.name)) ||
+        if (!hr_string_table_append(&features->names, arena, hr_text_bytes(feature.name)) ||
             !hr_buf_append(&features->items, &feature, sizeof feature))
             return hr_no_memory(err);
     }
@@ -133,10 +134,10 @@ hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **fe
                            hr_error *err)
 {
     *feature = NULL;
-    int64_t number = hr_names_intern(&features->names, name);
+    int64_t number = hr_string_table_intern(&features->names, features->arena, name);
     if (number < 0) return hr_no_memory(err);
     if (!features->asked.count && (size_t)number == hr_features_count(features)) {
-        hr_feature found = {.name = (const char *)hr_names_at(&features->names, number).data,
+        hr_feature found = {.name = hr_string_table_text(&features->names, number),
                             .seen.count = -1};
         if (number == MOST_FOUND)
             return hr_fail(err, HR_EINVAL, "the records have over %d names; list those you need",
@@ -159,9 +160,9 @@ static hr_status refuse_unknown(const hr_features *features, const hr_feature *f
     hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type)",
                  feature->name);
     hr_suggestion nearest = {.given = feature->name};
-    size_t first = hr_features_count(features), end = hr_names_count(&features->names);
+    size_t first = hr_features_count(features), end = features->names.count;
     for (size_t i = first; i < HR_MIN(end, first + MOST_FOUND); i++) {
-        const char *other = (const char *)hr_names_at(&features->names, i).data;
+        const char *other = hr_string_table_text(&features->names, i);
         if (i < first + 12)
             hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ", other);
         hr_suggest(&nearest, other);
@@ -204,5 +205,4 @@ hr_status hr_features_bind(hr_features *features, hr_binder *binder, hr_error *e
 void hr_features_free(hr_features *features)
 {
     hr_buf_free(&features->items);
-    hr_names_free(&features->names);
 }

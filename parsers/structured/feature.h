@@ -48,7 +48,8 @@ int64_t *hr_feature_offsets(const hr_feature *feature, hr_sample *sample, int le
 typedef struct hr_features {
     hr_strings asked, defaults; /* the options */
     hr_buf items;               /* of hr_feature */
-    hr_names names;             /* of the items, then of others that the first records have */
+    hr_arena *arena;
+    hr_string_table names; /* of the items, then of others that the first records have */
 } hr_features;
 
 static inline size_t hr_features_count(const hr_features *features)

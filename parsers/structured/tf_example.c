@@ -188,9 +188,8 @@ typedef struct search {
 INLINE const hr_feature *find_feature(const hr_features *features, hr_bytes name, size_t *index)
 {
     size_t count = hr_features_count(features);
-    *index = count > FEW ? (size_t)hr_names_find(&features->names, name) : 0;
-    while (count <= FEW && *index < count &&
-           !hr_bytes_equal(hr_names_at(&features->names, *index), name))
+    *index = count > FEW ? (size_t)hr_string_table_find(&features->names, name) : 0;
+    while (count <= FEW && *index < count && !hr_bytes_equal(features->names.strings[*index], name))
         ++*index;
     return *index < count ? hr_features_at(features, *index) : NULL;
 }

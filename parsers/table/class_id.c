@@ -4,7 +4,7 @@
 typedef struct class_id {
     hr_strings listed;
     int input, output;
-    hr_names names;
+    hr_string_table names;
 } class_id;
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -12,7 +12,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     class_id *step = state;
     hr_strings names = step->listed.count ? step->listed : hr_bind_settings(binder)->classes;
     if (!names.count) return hr_fail(err, HR_EINVAL, "list the names, or set the option `classes`");
-    if (!hr_names_append_all(&step->names, names)) return hr_no_memory(err);
+    if (!hr_names_append(&step->names, hr_bind_arena(binder), names)) return hr_no_memory(err);
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (status) return status;
     hr_field field = hr_scalar_field(hr_bind_field(binder, step->input)->name, HR_INT64);
@@ -26,11 +26,6 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     int64_t *id = hr_sample_output(sample, step->output, NULL);
     if (!id) return hr_no_memory(err);
     return hr_names_class(&step->names, hr_trim(hr_sample_bytes(sample, step->input)), id, err);
-}
-
-static void free_state(void *state)
-{
-    hr_names_free(&((class_id *)state)->names);
 }
 
 static const hr_option options[] = {
@@ -49,5 +44,4 @@ const hr_parser hr_parser_class_id = {
     .state_size = sizeof(class_id),
     .bind = bind,
     .parse = parse,
-    .free_state = free_state,
 };

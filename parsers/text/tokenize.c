@@ -11,12 +11,12 @@ typedef struct tokenize {
     int64_t bos, eos;
     int input, output;
     const hr_scan *scan;
-    hr_names tokens;
+    hr_string_table tokens;
     uint64_t first_unknown;
 } tokenize;
 
 /* A line's token is its first word, so counts may follow it. */
-static hr_status add_lines(tokenize *step, hr_bytes text, hr_error *err)
+static hr_status add_lines(tokenize *step, hr_bytes text, hr_arena *arena, hr_error *err)
 {
     if (hr_starts_with(text, "\xEF\xBB\xBF", 3)) text.data += 3, text.size -= 3;
     while (text.size && hr_is_space(text.data[text.size - 1])) text.size--;
@@ -30,7 +30,7 @@ static hr_status add_lines(tokenize *step, hr_bytes text, hr_error *err)
         while (*at == ' ') at++;
         const uint8_t *token = at;
         while (at < end && !hr_is_space(*at)) at++;
-        if (!hr_names_append(&step->tokens, (hr_bytes){token, (size_t)(at - token)}))
+        if (!hr_string_table_append(&step->tokens, arena, (hr_bytes){token, (size_t)(at - token)}))
             return hr_no_memory(err);
         while (at < end && *at != '\n' && *at != '\r') at++;
         at += at < end && at[0] == '\r' && at[1] == '\n';
@@ -39,21 +39,22 @@ static hr_status add_lines(tokenize *step, hr_bytes text, hr_error *err)
 }
 
 static hr_status load_vocabulary(tokenize *step, const hr_filesystem *filesystem, int64_t limit,
-                                 hr_error *err)
+                                 hr_arena *arena, hr_error *err)
 {
     hr_buf file = {0};
     hr_status status = hr_read_whole(filesystem, step->vocabulary, limit, &file, err);
-    if (!status) status = add_lines(step, (hr_bytes){file.data, file.size}, err);
+    if (!status) status = add_lines(step, (hr_bytes){file.data, file.size}, arena, err);
     hr_buf_free(&file);
     if (status) return status;
 
     static const char *const usual[] = {"<unk>", "[UNK]", "<UNK>"};
-    int64_t id = step->unknown ? hr_names_find(&step->tokens, hr_text_bytes(step->unknown)) : -1;
+    int64_t id =
+        step->unknown ? hr_string_table_find(&step->tokens, hr_text_bytes(step->unknown)) : -1;
     if (step->unknown && id < 0)
         return hr_fail(err, HR_EINVAL, "%s lacks the token '%s'", step->vocabulary, step->unknown);
     for (size_t i = 0; id < 0 && !step->buckets && i < HR_COUNT(usual); i++)
-        id = hr_names_find(&step->tokens, hr_text_bytes(usual[i]));
-    step->first_unknown = id < 0 ? hr_names_count(&step->tokens) : (uint64_t)id;
+        id = hr_string_table_find(&step->tokens, hr_text_bytes(usual[i]));
+    step->first_unknown = id < 0 ? step->tokens.count : (uint64_t)id;
     step->buckets = HR_MAX(step->buckets, 1);
     return HR_OK;
 }
@@ -69,7 +70,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status && step->vocabulary)
-        status = load_vocabulary(step, hr_bind_settings(binder)->filesystem, (int64_t)1 << 30, err);
+        status = load_vocabulary(step, hr_bind_settings(binder)->filesystem, (int64_t)1 << 30,
+                                 hr_bind_arena(binder), err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
     return status ? status : hr_bind_output(binder, &field, &step->output, err);
 }
@@ -95,7 +97,7 @@ static size_t split_at_punctuation(hr_bytes text, hr_span *words)
 
 static int64_t id_of(const tokenize *step, hr_bytes word)
 {
-    int64_t id = hr_names_find(&step->tokens, word);
+    int64_t id = hr_string_table_find(&step->tokens, word);
     if (id >= 0) return id;
     return (int64_t)(step->first_unknown + hr_hash_text(word) % (uint64_t)step->buckets);
 }
@@ -127,11 +129,6 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
         ids[i] = words ? id_of(step, hr_span_bytes(text.data, words[i])) : text.data[i];
     if (step->eos >= 0) ids[count] = step->eos;
     return HR_OK;
-}
-
-static void free_state(void *state)
-{
-    hr_names_free(&((tokenize *)state)->tokens);
 }
 
 static const hr_option options[] = {
@@ -184,5 +181,4 @@ const hr_parser hr_parser_tokenize = {
     .state_size = sizeof(tokenize),
     .bind = bind,
     .parse = parse,
-    .free_state = free_state,
 };

@@ -73,7 +73,8 @@ static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder
     output->kind = field->kind;
     if (field->is_label && field->is_scalar && field->kind != HR_CSV_TEXT && classes.count) {
         output->kind = HR_CSV_CLASS;
-        if (!hr_names_append_all(&output->classes, classes)) return hr_no_memory(err);
+        if (!hr_names_append(&output->classes, hr_bind_arena(binder), classes))
+            return hr_no_memory(err);
     }
     output->dtype = output->kind == HR_CSV_NUMBERS ? options->dtype : HR_INT64;
     output->run = hr_cell_run_for(step->scan, output->dtype, hr_csv_read_cell);
@@ -88,12 +89,12 @@ static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder
 }
 
 static hr_status note_class(hr_csv_output *output, const hr_csv_file *file, const hr_csv_row *row,
-                            hr_error *err)
+                            hr_arena *arena, hr_error *err)
 {
     size_t column = output->field->ranges->first;
     hr_bytes name = hr_csv_trim(hr_csv_cell(row, column));
     if (!name.size && output->field->is_label) return HR_OK;
-    int64_t number = hr_names_intern(&output->classes, name);
+    int64_t number = hr_string_table_intern(&output->classes, arena, name);
     if (number < 0) return hr_no_memory(err);
     if (number < MOST_CLASSES) return HR_OK;
     return hr_fail(err, HR_EINVAL, "%s has more than %d classes; name it in hashed= instead",
@@ -113,43 +114,46 @@ static hr_status collect_classes(hr_csv_step *step, hr_binder *binder, const boo
         status = hr_bind_probe(binder, index, &sample, err);
         if (!status) status = hr_csv_cut(step, sample, &local, &file, err);
         for (size_t i = 0; !status && i < step->output_count; i++)
-            if (wanted[i]) status = note_class(&step->outputs[i], file, &local.row, err);
+            if (wanted[i])
+                status =
+                    note_class(&step->outputs[i], file, &local.row, hr_bind_arena(binder), err);
     }
     hr_csv_free_local(step, &local);
     return status == HR_END ? HR_OK : status;
 }
 
 /* "Ham" beside "ham" is more likely a slip than a class. Single letters are not suspected. */
-static hr_status refuse_twins(const hr_names *classes, hr_error *err)
+static hr_status refuse_twins(const hr_string_table *classes, hr_error *err)
 {
-    hr_names plain = {0};
+    hr_arena arena = {0};
+    hr_string_table plain = {0};
     hr_status status = HR_OK;
-    for (size_t i = 0; !status && i < hr_names_count(classes); i++) {
-        hr_bytes name = hr_names_at(classes, i), key = name;
+    for (size_t i = 0; !status && i < classes->count; i++) {
+        hr_bytes name = classes->strings[i], key = name;
         uint8_t lower[256];
         if (name.size > 1 && name.size <= sizeof lower) {
             for (size_t at = 0; at < name.size; at++) lower[at] = hr_lower(name.data[at]);
             key = (hr_bytes){lower, name.size - (name.size > 2 && lower[name.size - 1] == '.')};
         }
-        int64_t first = hr_names_intern(&plain, key);
+        int64_t first = hr_string_table_intern(&plain, &arena, key);
         if (first < 0) status = hr_no_memory(err);
         if (first < 0 || (size_t)first == i) continue;
-        hr_bytes twin = hr_names_at(classes, (size_t)first);
+        hr_bytes twin = classes->strings[first];
         status = hr_fail(err, HR_EINVAL,
                          "the labels %s and %s differ only in spelling; mend the file or, if they "
                          "are two classes, name the column in categorical= too",
                          hr_quote(twin.data, twin.size).text, hr_quote(name.data, name.size).text);
     }
-    hr_names_free(&plain);
+    hr_arena_free(&arena);
     return status;
 }
 
-static hr_status publish_classes(const hr_names *names, hr_binder *binder, hr_error *err)
+static hr_status publish_classes(const hr_string_table *names, hr_binder *binder, hr_error *err)
 {
-    size_t count = hr_names_count(names);
+    size_t count = names->count;
     const char **items = hr_arena_calloc(hr_bind_arena(binder), count, sizeof *items);
     if (!items) return hr_no_memory(err);
-    for (size_t i = 0; i < count; i++) items[i] = (const char *)hr_names_at(names, i).data;
+    for (size_t i = 0; i < count; i++) items[i] = hr_string_table_text(names, i);
     hr_bind_classes(binder, (hr_strings){items, count});
     return HR_OK;
 }
@@ -160,12 +164,13 @@ static hr_status find_classes(hr_csv_step *step, hr_binder *binder, hr_error *er
     if (!wanted) return hr_no_memory(err);
     for (size_t i = 0; i < step->output_count; i++) {
         const hr_csv_output *output = &step->outputs[i];
-        any |= wanted[i] = output->kind == HR_CSV_CLASS && !hr_names_count(&output->classes);
+        wanted[i] = output->kind == HR_CSV_CLASS && !output->classes.count;
+        any |= wanted[i];
     }
     hr_status status = any ? collect_classes(step, binder, wanted, err) : HR_OK;
     for (size_t i = 0; !status && i < step->output_count; i++) {
         hr_csv_output *output = &step->outputs[i];
-        if (wanted[i]) hr_names_sort(&output->classes);
+        if (wanted[i]) hr_string_table_sort(&output->classes);
         if (wanted[i] && output->field->is_guessed) status = refuse_twins(&output->classes, err);
         if (!status && output->kind == HR_CSV_CLASS && output->field->is_label)
             status = publish_classes(&output->classes, binder, err);
@@ -196,12 +201,6 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         status = bind_output(step, &step->outputs[i], binder, err);
     }
     return status ? status : find_classes(step, binder, err);
-}
-
-static void free_state(void *state)
-{
-    hr_csv_step *step = state;
-    for (size_t i = 0; i < step->output_count; i++) hr_names_free(&step->outputs[i].classes);
 }
 
 #define OPTION(option, kind, text)                   \
@@ -246,5 +245,4 @@ const hr_parser hr_parser_csv = {
     .bind = bind,
     .parse = hr_csv_parse,
     .free_local = hr_csv_free_local,
-    .free_state = free_state,
 };

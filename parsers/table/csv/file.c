@@ -87,14 +87,14 @@ static bool has_same_names(const hr_csv_table *table, const hr_csv_sniffed *snif
 }
 
 /* `names` starts with the table's, and gets the file's after them. */
-static hr_status match_names(const hr_csv_sniffed *sniffed, hr_csv_file *file, hr_names *names,
-                             hr_error *err)
+static hr_status match_names(const hr_csv_sniffed *sniffed, hr_csv_file *file,
+                             hr_string_table *names, hr_error *err)
 {
     const hr_csv_table *table = file->table;
     for (size_t column = 0; column < table->width; column++) file->places[column] = SIZE_MAX;
     for (size_t place = 0; place < sniffed->width; place++) {
         hr_bytes name = name_of(sniffed, place);
-        int64_t column = hr_names_find(names, name);
+        int64_t column = hr_string_table_find(names, name);
         if (column < 0 && table->takes_rest && name.size)
             return hr_fail(
                 err, HR_EDATA,
@@ -122,13 +122,14 @@ static hr_status match_columns(const hr_csv_sniffed *sniffed, hr_csv_file *file,
         return HR_OK;
     }
     if (has_same_names(table, sniffed)) return HR_OK;
-    hr_names names = {0};
+    hr_arena scratch = {0};
+    hr_string_table names = {0};
     file->places = hr_arena_calloc(arena, table->width, sizeof *file->places);
     hr_status status =
-        file->places && hr_names_append_all(&names, (hr_strings){table->names, table->width})
+        file->places && hr_names_append(&names, &scratch, (hr_strings){table->names, table->width})
             ? match_names(sniffed, file, &names, err)
             : hr_no_memory(err);
-    hr_names_free(&names);
+    hr_arena_free(&scratch);
     return status;
 }
 

@@ -12,7 +12,7 @@ typedef struct hr_csv_output {
     hr_cell_run run;
     bool has_fill;
     uint64_t fill;
-    hr_names classes;
+    hr_string_table classes;
 } hr_csv_output;
 
 typedef struct hr_csv_step {
