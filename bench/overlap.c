@@ -40,10 +40,11 @@ static void must(hr_status status)
     exit(2);
 }
 
-static hr_status repeat_input(hr_stage *stage, hr_batch **batch, hr_error *error)
+static hr_status repeat_input(hr_stage *stage, int64_t deadline, hr_stage_result *result,
+                              hr_error *error)
 {
-    (void)stage, (void)error;
-    *batch = hr_batch_retain(&input);
+    (void)stage, (void)deadline, (void)error;
+    result->batch = hr_batch_retain(&input);
     return HR_OK;
 }
 

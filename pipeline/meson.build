@@ -2,7 +2,6 @@ library_sources += files(
   'catalog.c',
   'pipeline.c',
   'reader.c',
-  'relay.c',
   'state.c',
 )
 

@@ -41,16 +41,11 @@ struct hr_pipeline {
     int64_t *shares;
 };
 
-hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch, hr_error *err)
+static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result, hr_error *err)
 {
-    *batch = NULL;
+    hr_pipeline *pipeline = (hr_pipeline *)stage;
     hr_status rc = hr_trace_status(pipeline->trace, err);
-    return rc ? rc : hr_engine_next(pipeline->engine, deadline, batch, err);
-}
-
-static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
-{
-    return hr_pipeline_next((hr_pipeline *)stage, 0, batch, err);
+    return rc ? rc : hr_engine_next(pipeline->engine, deadline, result, err);
 }
 
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
@@ -202,12 +197,10 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
         .memory_limit =
             options->memory_limit ? options->memory_limit - cache_counts(pipeline).memory : 0,
         .skips = pipeline->chain.request.skips,
-        .watched = options->timeout > 0,
-        .on_skip = options->on_skip,
-        .on_skip_data = options->on_skip_data};
+        .watched = options->timeout > 0};
     pipeline->source->running = true;
     if (hr_remote_is_used(pipeline->network.remote))
-        pipeline->selection.lane_bytes = hr_remote_budget(pipeline->network.remote) / 2;
+        pipeline->selection.fetch_ahead_bytes = hr_remote_budget(pipeline->network.remote) / 2;
     hr_status rc = hr_engine_create(&engine, &pipeline->engine, err);
     if (rc) return rc;
     pipeline->states = (hr_state_keeper){.plan = &pipeline->plan,
@@ -295,7 +288,7 @@ int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
 {
     const hr_batching *batching = &pipeline->batching;
     int64_t count = hr_selection_count(&pipeline->selection);
-    int64_t step = hr_step_size(batching);
+    int64_t step = hr_global_batch_size(batching);
     if (batching->steps) return batching->steps;
     if (count < 0 || pipeline->chain.emits || batching->batch_tokens || batching->pack_length)
         return -1;
@@ -327,12 +320,6 @@ hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline)
     return pipeline->trace;
 }
 
-hr_progress hr_pipeline_progress(const hr_pipeline *pipeline)
-{
-    return (hr_progress){hr_engine_get_counts(pipeline->engine),
-                         hr_engine_position(pipeline->engine).epoch};
-}
-
 /* The time of parsing is shared out as it fell in the records that were timed. */
 static size_t list_stage_times(hr_pipeline *pipeline)
 {
@@ -354,10 +341,10 @@ static size_t list_stage_times(hr_pipeline *pipeline)
     return (size_t)(stage - pipeline->stage_times);
 }
 
-const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress progress)
+const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts counts,
+                                         int64_t epoch)
 {
     static const char *const modes[] = {"none", "global", "buffer"};
-    hr_engine_counts counts = progress.counts;
     pipeline->stats =
         (hr_reader_stats){.format = pipeline->format,
                           .shuffle_mode = modes[pipeline->selection.shuffle],
@@ -365,7 +352,7 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress prog
                           .notes = pipeline->notes.size ? (const char *)pipeline->notes.data : "",
                           .threads = hr_pool_seats(pipeline->pool),
                           .files = pipeline->source->files,
-                          .epoch = progress.epoch,
+                          .epoch = epoch,
                           .batches = counts.batches,
                           .samples = counts.samples,
                           .skipped = counts.skipped,

@@ -14,16 +14,13 @@ typedef struct hr_destination {
     bool expands;                  /* it carries out hr_pipeline_expansion() */
 } hr_destination;
 
-/* Takes all options but `device`, `pin_memory` and `stream`, which belong to the stage after it.
+/* Takes all options but `device`, `pin_memory`, `stream` and `on_skip`, which are its caller's.
  * With a NULL destination, batches are complete and on the heap. */
 hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destination *destination,
                            hr_pipeline **pipeline, hr_error *err);
 /* Closing this stage frees the pipeline. */
 hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
 
-/* The stage's next(), with a deadline as for hr_engine_next(). */
-hr_status hr_pipeline_next(hr_pipeline *pipeline, int64_t deadline, hr_batch **batch,
-                           hr_error *err);
 /* Before a close, from any thread: makes a next() that waits for the network fail at once. */
 void hr_pipeline_hang_up(hr_pipeline *pipeline);
 /* With a `timeout`, puts what the pipeline has been doing longest before the message. */
@@ -40,11 +37,6 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline);
 hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline);
 
-typedef struct hr_progress {
-    hr_engine_counts counts;
-    int64_t epoch;
-} hr_progress;
-
-/* Only for the thread that calls the stage. */
-hr_progress hr_pipeline_progress(const hr_pipeline *pipeline);
-const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_progress progress);
+/* `counts` and `epoch` tell how far the consumer has come, which may lie behind this stage. */
+const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts counts,
+                                         int64_t epoch);

@@ -3,7 +3,8 @@
 #include "core/base/clock.h"
 #include "core/threads/forks.h"
 #include "pipeline/options/reader_options.h"
-#include "pipeline/relay.h"
+#include "pipeline/pipeline.h"
+#include "queues/device/double_buffer.h"
 
 #include <headrace/arrow.h>
 
@@ -13,12 +14,12 @@
 
 struct hr_reader {
     hr_pipeline *pipeline;
-    hr_relay *relay;       /* NULL unless a device is involved */
-    hr_stage *stage;       /* the last, which owns the others */
-    int64_t timeout;       /* in nanoseconds, or 0 */
-    int64_t waited;        /* in calls since the last that gave anything */
-    bool restored;         /* and not read since */
-    hr_arrow_source arrow; /* for its `release` */
+    hr_stage *stage;        /* the last, which owns the others */
+    hr_stage_result result; /* with the counts of all calls so far */
+    int64_t timeout;        /* in nanoseconds, or 0 */
+    int64_t waited;         /* in calls since the last that gave anything */
+    bool restored;          /* and not read since */
+    hr_arrow_source arrow;  /* for its `release` */
     unsigned forks;
 };
 
@@ -28,17 +29,26 @@ static hr_status refuse_inherited(const hr_reader *reader, hr_error *err)
     return hr_fail(err, HR_ECLOSED, "this reader was inherited through fork, without its threads");
 }
 
-static hr_status open_relay(hr_reader *reader, const hr_reader_options *options, hr_device *device,
-                            hr_error *err)
+/* Without a device, the batches stay on the host, in page-locked memory. */
+static hr_status open_buffered(hr_reader *reader, const hr_reader_options *options,
+                               hr_device *device, hr_error *err)
 {
-    bool stay_on_host = !device;
-    hr_status rc = stay_on_host ? hr_device_get("cuda", &device, err) : HR_OK;
-    if (rc) hr_error_prefix(err, "pin_memory");
-    if (!rc) rc = hr_relay_open(options, device, stay_on_host, &reader->relay, err);
+    hr_double_buffer_options buffer = {.depth = (int)options->prefetch,
+                                       .device = device,
+                                       .stay_on_host = !device,
+                                       .stream = options->stream,
+                                       .keeps_skips = options->on_skip != NULL};
+    hr_status rc = device ? HR_OK : hr_device_get("cuda", &buffer.device, err);
+    if (rc) {
+        hr_error_prefix(err, "pin_memory");
+        return rc;
+    }
+    hr_destination destination = {&buffer.device->pinned, .expands = !buffer.stay_on_host};
+    rc = hr_pipeline_open(options, &destination, &reader->pipeline, err);
     if (rc) return rc;
-    reader->pipeline = hr_relay_pipeline(reader->relay);
-    reader->stage = hr_relay_stage(reader->relay);
-    return HR_OK;
+    buffer.expansion = hr_pipeline_expansion(reader->pipeline);
+    buffer.trace = hr_pipeline_trace(reader->pipeline);
+    return hr_double_buffer_open(hr_pipeline_stage(reader->pipeline), &buffer, &reader->stage, err);
 }
 
 static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, hr_error *err)
@@ -50,7 +60,9 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
     if (!rc) rc = hr_device_get(options.device, &device, err);
     if (rc) return rc;
     reader->timeout = options.timeout > 0 ? (int64_t)(options.timeout * 1e9) + 1 : 0;
-    if (device || options.pin_memory) return open_relay(reader, &options, device, err);
+    reader->result.on_skip = options.on_skip;
+    reader->result.on_skip_data = options.on_skip_data;
+    if (device || options.pin_memory) return open_buffered(reader, &options, device, err);
     rc = hr_pipeline_open(&options, NULL, &reader->pipeline, err);
     if (!rc) reader->stage = hr_pipeline_stage(reader->pipeline);
     return rc;
@@ -74,11 +86,13 @@ hr_reader *hr_reader_open(const hr_reader_options *options)
     if (!options) return NULL;
     hr_error err;
     hr_reader *reader = hr_calloc(1, sizeof *reader);
-    if (reader)
-        reader->arrow = arrow_of(options);
-    else
+    if (!reader) {
         release_arrow(arrow_of(options));
-    if (!(reader ? open_stages(reader, options, &err) : hr_no_memory(&err))) return reader;
+        (void)hr_no_memory(options->error);
+        return NULL;
+    }
+    reader->arrow = arrow_of(options);
+    if (open_stages(reader, options, &err) == HR_OK) return reader;
     hr_reader_close(reader);
     hr_error_copy(options->error, &err);
     return NULL;
@@ -93,8 +107,8 @@ static hr_status take_next(hr_reader *reader, int64_t patience, hr_batch **batch
     if (reader->timeout) patience = patience ? HR_MIN(patience, left) : left;
     int64_t start = patience ? hr_now() : 0;
     reader->restored = false;
-    hr_status rc = reader->relay ? hr_relay_next(reader->relay, start + patience, batch, err)
-                                 : hr_pipeline_next(reader->pipeline, start + patience, batch, err);
+    hr_status rc = hr_stage_read(reader->stage, start + patience, &reader->result, err);
+    *batch = reader->result.batch;
     reader->waited = rc == HR_PENDING ? reader->waited + hr_now() - start : 0;
     if (!reader->timeout || reader->waited < reader->timeout) return rc;
     reader->waited = 0;
@@ -111,8 +125,10 @@ hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err)
 
 hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **batch, hr_error *err)
 {
-    return take_next(reader, seconds > 0 ? (int64_t)(HR_MIN(seconds, 1e9) * 1e9) + 1 : 1, batch,
-                     err);
+    /* A patience of 0 would be no limit, and more seconds than these would overflow. */
+    int64_t patience = 1;
+    if (seconds > 0) patience += (int64_t)(HR_MIN(seconds, 1e9) * 1e9);
+    return take_next(reader, patience, batch, err);
 }
 
 hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err)
@@ -144,12 +160,15 @@ hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err)
 static void *close_stages(void *data)
 {
     hr_reader *reader = data;
+    /* A double buffer waits for its thread, which may be waiting for the network. */
+    if (reader->stage) hr_pipeline_hang_up(reader->pipeline);
     hr_stage_close(reader->stage);
     release_arrow(reader->arrow);
     hr_free(reader);
     return NULL;
 }
 
+/* With a time-out, a thread does the closing, and is left behind if a job is stuck. */
 void hr_reader_close(hr_reader *reader)
 {
     if (!reader || refuse_inherited(reader, NULL)) return;
@@ -181,7 +200,6 @@ const char *hr_reader_class(const hr_reader *reader, int64_t label)
 
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader)
 {
-    return hr_pipeline_stats(reader->pipeline, reader->relay
-                                                   ? hr_relay_progress(reader->relay)
-                                                   : hr_pipeline_progress(reader->pipeline));
+    return hr_pipeline_stats(reader->pipeline, reader->result.counts,
+                             hr_stage_position(reader->stage).epoch);
 }

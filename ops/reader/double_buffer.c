@@ -5,42 +5,44 @@
 #include "queues/device/double_buffer.h"
 
 typedef struct buffering {
-    hr_stage tap; /* first: the node below, as the buffer's input */
+    hr_stage input_stage; /* first: the node below, as the buffer's input */
     const char *place;
     hr_node *input;
     hr_device *device;
     hr_stage *buffer;
 } buffering;
 
-static hr_status tap_next(hr_stage *tap, hr_batch **batch, hr_error *err)
+static hr_status input_next(hr_stage *stage, int64_t deadline, hr_stage_result *result,
+                            hr_error *err)
 {
-    return hr_node_next(((buffering *)tap)->input, batch, err);
+    (void)deadline;
+    return hr_node_next(((buffering *)stage)->input, &result->batch, err);
 }
 
-static hr_status tap_reset(hr_stage *tap, const hr_position *position, hr_error *err)
+static hr_status input_reset(hr_stage *stage, const hr_position *position, hr_error *err)
 {
-    return hr_node_restart(((buffering *)tap)->input, position->epoch, err);
+    return hr_node_restart(((buffering *)stage)->input, position->epoch, err);
 }
 
 /* A node keeps its own position. */
-static hr_position tap_position(const hr_stage *tap)
+static hr_position input_position(const hr_stage *stage)
 {
-    (void)tap;
+    (void)stage;
     return (hr_position){0};
 }
 
-static void tap_close(hr_stage *tap)
+static void input_close(hr_stage *stage)
 {
-    (void)tap;
+    (void)stage;
 }
 
 static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
 {
     (void)op;
-    static const hr_stage_ops tap_ops = {
-        .next = tap_next, .reset = tap_reset, .position = tap_position, .close = tap_close};
+    static const hr_stage_ops input_ops = {
+        .next = input_next, .reset = input_reset, .position = input_position, .close = input_close};
     buffering *s = node->state;
-    s->tap.ops = &tap_ops;
+    s->input_stage.ops = &input_ops;
     s->input = node->input;
     s->device = node->device;
     return strcmp(s->place, "AUTO") != 0 ? hr_device_get(s->place, &s->device, err) : HR_OK;
@@ -57,7 +59,7 @@ static bool lower(const hr_node *node, hr_lowering *lowering)
 static hr_status open_node(hr_node *node, hr_error *err)
 {
     buffering *s = node->state;
-    return hr_double_buffer_open(&s->tap, &(hr_double_buffer_options){.device = s->device},
+    return hr_double_buffer_open(&s->input_stage, &(hr_double_buffer_options){.device = s->device},
                                  &s->buffer, err);
 }
 

@@ -83,7 +83,7 @@ static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, hr_erro
     if (!has_answer(engine)) {
         hr_trace_span span = begin_span(engine, "wait for batch");
         wait_for_answer(engine);
-        engine->counts.waited += hr_trace_end(span);
+        engine->counts->waited += hr_trace_end(span);
     }
     hr_status rc = HR_OK;
     if (waiting_deliveries(engine)) {
@@ -103,31 +103,32 @@ static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, hr_erro
     return rc;
 }
 
-hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_batch **batch, hr_error *err)
+hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *result,
+                         hr_error *err)
 {
     const hr_engine_options *options = &engine->options;
     bool quick = hr_now() - engine->left_at < EAGER_NANOSECONDS;
     engine->quick_returns = quick ? HR_MIN(engine->quick_returns + 1, EAGER_CALLS) : 0;
-    *batch = NULL;
+    engine->counts = &result->counts;
     engine->deadline = deadline;
     hr_delivery delivery;
     do {
         hr_status rc = take_delivery(engine, &delivery, err);
         if (rc) return rc;
-        engine->counts.samples += delivery.samples;
-        engine->counts.bytes += delivery.bytes;
-        engine->counts.skipped += delivery.skipped != NULL;
-        if (delivery.skipped && options->on_skip)
-            options->on_skip(options->on_skip_data, delivery.skipped);
+        engine->counts->samples += delivery.samples;
+        engine->counts->bytes += delivery.bytes;
+        engine->counts->skipped += delivery.skipped != NULL;
+        if (delivery.skipped && result->on_skip)
+            result->on_skip(result->on_skip_data, delivery.skipped);
         hr_free(delivery.skipped);
         if (delivery.ends_epoch && !delivery.after.passes &&
             options->batching->epochs != HR_FOREVER)
             return HR_END;
         if (!delivery.host_batch && is_late(engine)) return HR_PENDING;
     } while (!delivery.host_batch);
-    engine->counts.batches++;
+    engine->counts->batches++;
     engine->left_at = hr_now();
-    *batch = &delivery.host_batch->batch;
+    result->batch = &delivery.host_batch->batch;
     return HR_OK;
 }
 
@@ -180,7 +181,7 @@ static bool make_parts(hr_engine *engine)
         chain->cache ? is_cached : NULL, chain->cache});
     if (!engine->workers || !engine->shares || !engine->order || !engine->batcher ||
         !engine->read_ahead || !make_crew(engine, &engine->pool, options->pool) ||
-        !make_crew(engine, &engine->lane, options->network.lane))
+        !make_crew(engine, &engine->lane, options->network.io_pool))
         return false;
     if (engine->lane.pool && hr_needs_scouts(options->selection) &&
         !(engine->scouts = hr_calloc((size_t)engine->lane.size, sizeof *engine->scouts)))
@@ -266,11 +267,6 @@ void hr_engine_blame(hr_engine *engine, hr_error *err)
     else
         hr_error_prefix(err, "%s", has_answer(engine) ? "upload" : "waiting for a free thread");
     pthread_mutex_unlock(&engine->lock);
-}
-
-hr_engine_counts hr_engine_get_counts(const hr_engine *engine)
-{
-    return engine->counts;
 }
 
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *shares)

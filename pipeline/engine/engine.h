@@ -19,15 +19,7 @@ typedef struct hr_engine_options {
     int64_t prefetch, memory_limit;
     bool skips;
     bool watched; /* a wait may time out, so the consumer does no job, and jobs can be named */
-    void (*on_skip)(void *data, const hr_error *why);
-    void *on_skip_data;
 } hr_engine_options;
-
-/* What has been handed over. */
-typedef struct hr_engine_counts {
-    int64_t batches, samples, skipped, bytes;
-    int64_t waited; /* nanoseconds */
-} hr_engine_counts;
 
 /* Nanoseconds of work, over all threads. */
 typedef struct hr_engine_times {
@@ -36,13 +28,13 @@ typedef struct hr_engine_times {
 
 hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err);
 /* These four are as for a stage. HR_PENDING once hr_now() has reached a `deadline` other than 0. */
-hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_batch **batch, hr_error *err);
+hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *result,
+                         hr_error *err);
 void hr_engine_seek(hr_engine *engine, const hr_position *position);
 hr_position hr_engine_position(const hr_engine *engine);
 void hr_engine_free(hr_engine *engine);
 
 /* Puts what a watched engine has been doing longest before the message. From any thread. */
 void hr_engine_blame(hr_engine *engine, hr_error *err);
-hr_engine_counts hr_engine_get_counts(const hr_engine *engine);
 /* `shares` gets how the timed records' time fell to reading, then to each step. */
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *shares);

@@ -57,7 +57,7 @@ static bool begin_batch(hr_planner *planner)
     int64_t lacking = planner->lends && !batching->world_size ? planner->shortfall : 0;
     lacking %= batching->batch_size;
     planner->shortfall = 0;
-    planner->room = lacking ? lacking : hr_step_size(batching);
+    planner->room = lacking ? lacking : hr_global_batch_size(batching);
     return planner->lends && !lacking;
 }
 

@@ -25,7 +25,8 @@ static bool has_run(const hr_engine *engine)
 static bool can_scout(const hr_engine *engine)
 {
     return engine->scouts && can_plan(engine) &&
-           engine->scouted_runs * engine->scouted_bytes < engine->options.selection->lane_bytes;
+           engine->scouted_runs * engine->scouted_bytes <
+               engine->options.selection->fetch_ahead_bytes;
 }
 
 static hr_order_need pool_need(hr_engine *engine)

@@ -74,7 +74,7 @@ struct hr_engine {
 
     /* The consumer's alone. */
     pump consumer;
-    hr_engine_counts counts;
+    hr_stage_counts *counts;
     int64_t deadline, left_at;
     int quick_returns;
 };

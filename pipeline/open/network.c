@@ -8,15 +8,15 @@
 static void name_thread(void *unused)
 {
     (void)unused;
-    pthread_setname_np(pthread_self(), "headrace-lane");
+    pthread_setname_np(pthread_self(), "headrace-io");
 }
 
-static hr_status start_lane_if_needed(hr_network *network, hr_source_plan *plan, hr_error *err)
+static hr_status start_io_pool_if_needed(hr_network *network, hr_source_plan *plan, hr_error *err)
 {
-    if (network->lane || !hr_remote_is_used(network->remote)) return HR_OK;
+    if (network->io_pool || !hr_remote_is_used(network->remote)) return HR_OK;
     int threads = (int)HR_MIN(hr_remote_budget(network->remote) / BYTES_PER_THREAD, HR_CONNECTIONS);
-    if (!(network->lane = hr_pool_create(threads, name_thread, NULL, err))) return HR_ENOMEM;
-    plan->pool = network->lane;
+    if (!(network->io_pool = hr_pool_create(threads, name_thread, NULL, err))) return HR_ENOMEM;
+    plan->pool = network->io_pool;
     return HR_OK;
 }
 
@@ -38,19 +38,19 @@ hr_status hr_network_open_sources(hr_network *network, int64_t memory_limit, hr_
     if (!(network->remote = hr_remote_create(memory_limit))) return hr_no_memory(err);
     hr_remote_mount(network->remote, &network->filesystem);
     hr_status rc = name_sources(plan, err);
-    if (!rc) rc = start_lane_if_needed(network, plan, err);
+    if (!rc) rc = start_io_pool_if_needed(network, plan, err);
     if (!rc) rc = hr_sources_open(plan, source, format, err);
     /* A local list may have named some. */
-    if (!rc) rc = start_lane_if_needed(network, plan, err);
-    if (rc || network->lane || !(*source)->may_block) return rc;
+    if (!rc) rc = start_io_pool_if_needed(network, plan, err);
+    if (rc || network->io_pool || !(*source)->may_block) return rc;
     /* The program's callbacks may compute too, so they get no more threads than the pool has. */
     int threads = (int)HR_MIN((*source)->parts, hr_pool_seats(plan->pool));
-    network->lane = hr_pool_create(threads, name_thread, NULL, err);
-    return network->lane ? HR_OK : HR_ENOMEM;
+    network->io_pool = hr_pool_create(threads, name_thread, NULL, err);
+    return network->io_pool ? HR_OK : HR_ENOMEM;
 }
 
 void hr_network_close(hr_network *network)
 {
-    hr_context_release(network->lane);
+    hr_context_release(network->io_pool);
     hr_remote_free(network->remote);
 }

@@ -1,5 +1,5 @@
-/* What a reader needs for URLs: a remote, and a lane of threads that wait for it in place of the
- * pool's. Zeroed is closed. */
+/* What a reader needs for URLs: a remote, and an I/O pool, whose threads wait for it in place of
+ * the pool's. Zeroed is closed. */
 #pragma once
 
 #include "io/remote/remote.h"
@@ -8,11 +8,11 @@
 typedef struct hr_network {
     hr_filesystem filesystem; /* for the reader's settings; takes URLs once the sources open */
     hr_remote *remote;
-    hr_pool *lane; /* NULL until there is a URL, or a source that may block */
+    hr_pool *io_pool; /* NULL until there is a URL, or a source that may block */
 } hr_network;
 
 /* hr_sources_open(), for sources that may be or name URLs. In the plan, these lose their secrets,
- * and the lane takes the place of the pool. */
+ * and the I/O pool takes the place of the pool. */
 hr_status hr_network_open_sources(hr_network *network, int64_t memory_limit, hr_source_plan *plan,
                                   hr_source **source, const char **format, hr_error *err);
 /* After the source is closed. */

@@ -18,7 +18,7 @@ static hr_shard_kind choose(const hr_selection *selection, const hr_batching *ba
 static void count_steps(hr_selection *selection, hr_batching *batching)
 {
     int64_t records = HR_MIN(selection->source->count, selection->limit);
-    int64_t step = hr_step_size(batching);
+    int64_t step = hr_global_batch_size(batching);
     if (batching->last_batch == HR_LAST_DROP) records -= records % step;
     selection->limit = records;
     batching->steps = records / step + (records % step > 0);

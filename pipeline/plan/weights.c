@@ -68,7 +68,7 @@ hr_status hr_mixing_plan(hr_floats weights, const hr_source_plan *plan, hr_sourc
 void hr_mixing_fit(hr_selection *selection, const hr_batching *batching, bool emits)
 {
     hr_mixture *mixture = &selection->mixture;
-    int64_t step = hr_step_size(batching), used;
+    int64_t step = hr_global_batch_size(batching), used;
     bool regroups = emits || batching->batch_tokens || batching->pack_length;
     if (batching->steps && !regroups && !__builtin_mul_overflow(batching->steps, step, &used))
         mixture->records = used;

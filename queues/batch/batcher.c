@@ -132,7 +132,7 @@ static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_de
 
 static bool is_between_steps(const hr_batcher *batcher)
 {
-    return batcher->reached.records % hr_step_size(batcher->batching) == 0;
+    return batcher->reached.records % hr_global_batch_size(batcher->batching) == 0;
 }
 
 static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)

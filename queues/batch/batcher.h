@@ -1,6 +1,7 @@
 /* Cuts parsed runs into batches. One thread at a time calls it, with the runs in their order. */
 #pragma once
 
+#include "core/tensor/stage.h"
 #include "queues/batch/host_batch.h"
 
 /* A record that did not give exactly one row. */
@@ -57,7 +58,7 @@ typedef struct hr_batching {
 } hr_batching;
 
 /* The positions of the order that one step covers, on all ranks together. */
-static inline int64_t hr_step_size(const hr_batching *batching)
+static inline int64_t hr_global_batch_size(const hr_batching *batching)
 {
     return batching->batch_size * HR_MAX(batching->world_size, 1);
 }

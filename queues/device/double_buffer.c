@@ -1,16 +1,20 @@
 #include "queues/device/double_buffer.h"
 
+#include "core/base/buf.h"
 #include "core/base/clock.h"
 #include "core/threads/pool.h"
 #include "queues/device/uploader.h"
 
 #include <headrace/device.h>
 
-/* One result of the input's next(). */
+/* One result of the input's next(), held back until the consumer gets that far. */
 typedef struct result {
     hr_status status;
     hr_batch *batch;
     hr_position after;
+    hr_stage_counts counts;
+    hr_buf skips;   /* the messages of the records skipped on the way, each with its NUL */
+    bool lost_skip; /* there was no memory for one */
 } result;
 
 typedef struct double_buffer {
@@ -25,7 +29,7 @@ typedef struct double_buffer {
     hr_position position;
     hr_error failure;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* of all that follows */
     pthread_cond_t changed;
     bool wanted;  /* the thread should read on */
     bool reading; /* it is using the input or the uploader */
@@ -35,15 +39,30 @@ typedef struct double_buffer {
     result ring[];
 } double_buffer;
 
+static void keep_skip(void *data, const hr_error *why)
+{
+    result *read = data;
+    if (!hr_buf_append(&read->skips, why->message, strlen(why->message) + 1))
+        read->lost_skip = true;
+}
+
 static result read_one(double_buffer *self)
 {
     result read = {0};
-    read.status = hr_stage_next(self->input, &read.batch, &self->error);
+    hr_stage_result given = {.on_skip = self->options.keeps_skips ? keep_skip : NULL,
+                             .on_skip_data = &read};
+    read.status = hr_stage_read(self->input, 0, &given, &self->error);
     read.after = hr_stage_position(self->input);
-    if (read.status == HR_OK && self->uploader) {
+    read.counts = given.counts;
+    if (read.lost_skip) {
+        hr_batch_release(given.batch);
+        read.status = hr_no_memory(&self->error);
+    } else if (read.status == HR_OK && self->uploader) {
         hr_trace_span span = hr_trace_begin(self->options.trace, "queue upload");
-        read.status = hr_uploader_send(self->uploader, read.batch, &read.batch, &self->error);
+        read.status = hr_uploader_send(self->uploader, given.batch, &read.batch, &self->error);
         hr_trace_end(span);
+    } else {
+        read.batch = given.batch;
     }
     return read;
 }
@@ -63,7 +82,8 @@ static void *read_ahead(void *data)
         result read = read_one(self);
 
         pthread_mutex_lock(&self->lock);
-        self->ring[(self->first + self->count++) % depth] = read;
+        self->ring[(self->first + self->count) % depth] = read;
+        self->count++;
         if (read.status != HR_OK) self->wanted = false;
         pthread_cond_broadcast(&self->changed);
         pthread_mutex_unlock(&self->lock);
@@ -86,50 +106,73 @@ static result pop(double_buffer *self)
     return oldest;
 }
 
-bool hr_double_buffer_wait(hr_stage *stage, int64_t deadline)
+/* Called with the lock held. */
+static void wait_for_result(double_buffer *self, int64_t deadline)
 {
-    double_buffer *self = (double_buffer *)stage;
-    if (self->failure.status) return true;
+    hr_trace_span span = hr_trace_begin(self->options.trace, "wait for double buffer");
+    self->wanted = true;
+    pthread_cond_broadcast(&self->changed);
+    bool in_time = true;
+    while (!self->count && in_time)
+        in_time = hr_cond_wait_until(&self->changed, &self->lock, deadline);
+    hr_trace_end(span);
+}
+
+/* False if the deadline came first. */
+static bool take(double_buffer *self, int64_t deadline, result *taken)
+{
     pthread_mutex_lock(&self->lock);
-    if (!self->count) {
-        hr_trace_span span = hr_trace_begin(self->options.trace, "wait for double buffer");
-        self->wanted = true;
-        pthread_cond_broadcast(&self->changed);
-        while (!self->count && hr_cond_wait_until(&self->changed, &self->lock, deadline)) {
-        }
-        hr_trace_end(span);
-    }
+    if (!self->count) wait_for_result(self, deadline);
     bool ready = self->count > 0;
+    if (ready) {
+        *taken = pop(self);
+        if (taken->status < 0) self->failure = self->error;
+        pthread_cond_broadcast(&self->changed);
+    }
     pthread_mutex_unlock(&self->lock);
     return ready;
 }
 
-static result take(double_buffer *self)
+/* The input's wait is left out, since it was not the consumer's. */
+static void pass_on_counts_and_skips(result *taken, hr_stage_result *out)
 {
-    hr_double_buffer_wait(&self->stage, 0);
-    pthread_mutex_lock(&self->lock);
-    result taken = pop(self);
-    if (taken.status < 0) self->failure = self->error;
-    pthread_cond_broadcast(&self->changed);
-    pthread_mutex_unlock(&self->lock);
-    return taken;
+    out->counts.skipped += taken->counts.skipped;
+    if (taken->status >= 0) {
+        out->counts.batches += taken->counts.batches;
+        out->counts.samples += taken->counts.samples;
+        out->counts.bytes += taken->counts.bytes;
+    }
+    for (size_t at = 0; out->on_skip && at < taken->skips.size;) {
+        const char *message = (const char *)taken->skips.data + at;
+        size_t size = strlen(message) + 1;
+        hr_error why = {.status = HR_EDATA};
+        memcpy(why.message, message, size);
+        out->on_skip(out->on_skip_data, &why);
+        at += size;
+    }
+    hr_buf_free(&taken->skips);
 }
 
-static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
+static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *out, hr_error *err)
 {
     double_buffer *self = (double_buffer *)stage;
-    *batch = NULL;
     if (self->failure.status) return hr_error_copy(err, &self->failure);
-    result taken = take(self);
-    if (taken.status == HR_OK && self->uploader)
+    int64_t start = hr_now();
+    result taken;
+    bool ready = take(self, deadline, &taken);
+    if (ready && taken.status == HR_OK && self->uploader)
         taken.status = hr_batch_use_stream(taken.batch, self->options.stream, &self->failure);
+    out->counts.waited += hr_now() - start;
+    if (!ready) return HR_PENDING;
     if (taken.status < 0) {
         hr_batch_release(taken.batch);
         self->failure.status = taken.status;
-        return hr_error_copy(err, &self->failure);
+        hr_error_copy(err, &self->failure);
+    } else {
+        self->position = taken.after;
+        out->batch = taken.batch;
     }
-    self->position = taken.after;
-    *batch = taken.batch;
+    pass_on_counts_and_skips(&taken, out);
     return taken.status;
 }
 
@@ -139,7 +182,11 @@ static void stop_reading(double_buffer *self)
     pthread_mutex_lock(&self->lock);
     self->wanted = false;
     while (self->reading) pthread_cond_wait(&self->changed, &self->lock);
-    while (self->count) hr_batch_release(pop(self).batch);
+    while (self->count) {
+        result dropped = pop(self);
+        hr_batch_release(dropped.batch);
+        hr_buf_free(&dropped.skips);
+    }
     pthread_mutex_unlock(&self->lock);
 }
 

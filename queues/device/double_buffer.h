@@ -16,6 +16,8 @@ typedef struct hr_double_buffer_options {
     bool stay_on_host;
     /* next() passes each batch to hr_batch_use_stream() with this stream. */
     hr_device_stream *stream;
+    /* Holds on to the reasons for skips, without which next() counts them but calls no on_skip. */
+    bool keeps_skips;
     const hr_expansion *expansion; /* optional */
     hr_trace *trace;               /* optional */
 } hr_double_buffer_options;
@@ -25,5 +27,3 @@ typedef struct hr_double_buffer_options {
  * that feeds `input` first. next() sleeps, so do not call it from a task of the pool. */
 hr_status hr_double_buffer_open(hr_stage *input, const hr_double_buffer_options *options,
                                 hr_stage **stage, hr_error *err);
-/* Waits until next() would not. False if a `deadline` other than 0, by hr_now(), comes first. */
-bool hr_double_buffer_wait(hr_stage *stage, int64_t deadline);

@@ -44,7 +44,7 @@ struct hr_block_loader {
 /* Then many blocks are loaded at once, each by a job of its own. */
 static bool is_fetched(const hr_selection *selection)
 {
-    return selection->lane_bytes && selection->source->access != HR_ADDRESSABLE;
+    return selection->fetch_ahead_bytes && selection->source->access != HR_ADDRESSABLE;
 }
 
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats,
@@ -69,7 +69,7 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
         loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_lanes);
     loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
     if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
-    if (is_fetched(selection)) loader->ahead_bytes = selection->lane_bytes;
+    if (is_fetched(selection)) loader->ahead_bytes = selection->fetch_ahead_bytes;
     loader->least_ahead = memory_limit ? 1 : seats + 1;
     loader->mean_weight = JOB_BYTES;
     return loader;

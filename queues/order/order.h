@@ -5,7 +5,7 @@
  * calls but hr_order_work() and hr_order_slice_index(). */
 #pragma once
 
-#include "core/tensor/batch.h"
+#include "core/tensor/stage.h"
 #include "queues/order/block_loader.h"
 
 typedef struct hr_order hr_order;

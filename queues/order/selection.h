@@ -45,9 +45,9 @@ typedef struct hr_selection {
     hr_split split;
     hr_mixture mixture;
     hr_shard shard;
-    int64_t given_limit; /* over all ranks; 0 for none */
-    int64_t limit;       /* of this rank's order; INT64_MAX for none */
-    int64_t lane_bytes;  /* if the source is read over a network: how much is fetched ahead */
+    int64_t given_limit;       /* over all ranks; 0 for none */
+    int64_t limit;             /* of this rank's order; INT64_MAX for none */
+    int64_t fetch_ahead_bytes; /* if the source is read over a network: how much is fetched ahead */
 } hr_selection;
 
 /* What random numbers are drawn for. Users' streams depend on these values. */

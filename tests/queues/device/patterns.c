@@ -113,11 +113,11 @@ static hr_status take_batch(patterns *self, pattern_batch **taken, hr_error *err
     return HR_OK;
 }
 
-static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
+static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result, hr_error *err)
 {
     static const char *const names[] = {"number", "bytes"};
     patterns *self = (patterns *)stage;
-    *batch = NULL;
+    (void)deadline;
     if (self->settings.calls) ++*self->settings.calls;
     if (self->position.records == self->settings.batches) {
         self->position = (hr_position){.epoch = self->position.epoch + 1};
@@ -148,7 +148,7 @@ static hr_status next(hr_stage *stage, hr_batch **batch, hr_error *err)
     self->references++;
     pthread_mutex_unlock(&self->lock);
     self->position.records++;
-    *batch = &made->batch;
+    result->batch = &made->batch;
     return HR_OK;
 }
 
