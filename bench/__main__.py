@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import report
-from bench.contenders import Contender, Peer, ProcessPerCore, Setting
+from bench.contenders import Baseline, Contender, Peer, ProcessPerCore, Setting
 from bench.inputs.store import BUILD, ROOT, Unavailable
 from bench.rounds import compete
 from bench.workloads import WORKLOADS, Workload
@@ -50,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=positive(float), default=2.0, help="of a timed window (2)")
     add("--peers", default="all", help="names with commas between, all or none (all)")
     add("--cores", type=core_counts, help="numbers of cores, with commas between (mostly 1,2)")
+    add("--baseline", type=Path, metavar="BUILD", help="another commit's build, to compare with")
     add("--json", type=Path, default=BUILD / "bench.json", help="(build/bench.json)")
     add("--prepare", action="store_true", help="only make the inputs and install the peers")
     args = parser.parse_args()
@@ -60,17 +61,26 @@ def parse_arguments() -> argparse.Namespace:
     args.workloads = [by_name[name] for name in args.workloads or by_name]
     known = set().union(*map(python_peers, WORKLOADS))
     args.peers = {"all": known, "none": set()}.get(args.peers, set(args.peers.split(",")))
+    if args.baseline and not (args.baseline / "headrace").is_file():
+        parser.error(f"{args.baseline} is no build folder: it lacks the program headrace")
     for name in args.peers - known:
         parser.error(f"there is no peer '{name}': choose from {', '.join(sorted(known))}")
     return args
 
 
-def entries(workload: Workload, peers: set[str], cores: int) -> list[tuple[str, Contender]]:
+def entries(
+    workload: Workload, peers: set[str], cores: int, baseline: Path | None = None
+) -> list[tuple[str, Contender]]:
     references = list(workload.references)
     if workload.scaling and cores > 1:
         references.append(ProcessPerCore(workload.ours[0], f"{cores} processes"))
-    roles = {"ours": workload.ours, "peer": workload.peers, "reference": references}
-    return [
+    ours: list[tuple[str, Contender]] = []
+    for contender in workload.ours:
+        ours.append(("ours", contender))
+        if baseline:
+            ours.append(("baseline", Baseline(contender, baseline.resolve())))
+    roles = {"peer": workload.peers, "reference": references}
+    return ours + [
         (role, contender)
         for role, contenders in roles.items()
         for contender in contenders
@@ -125,7 +135,8 @@ def main() -> int:
         for cores in args.cores or sorted({min(n, len(usable)) for n in workload.cores}):
             start = time.monotonic()
             setting = Setting(workload.data, workload.batch, usable[:cores])
-            rows = compete(entries(workload, peers, cores), setting, args.rounds, args.seconds)
+            contenders = entries(workload, peers, cores, args.baseline)
+            rows = compete(contenders, setting, args.rounds, args.seconds)
             results.append(
                 report.Result(workload.name, workload.summary, workload.batch, cores, rows)
             )

@@ -33,6 +33,7 @@ class Setting:
     data: Input
     batch: int
     cores: Sequence[int]
+    build: Path = BUILD
 
 
 class Contender(Protocol):
@@ -109,7 +110,7 @@ class Headrace:
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
         source = self.url or (self.data or setting.data)()
-        command: list[str | Path] = [BUILD / "headrace", "bench", source]
+        command: list[str | Path] = [setting.build / "headrace", "bench", source]
         command += ["--json", "--parser-chain", self.chain, *self.flags]
         command += ["--batch-size", str(setting.batch), "--threads", str(len(setting.cores))]
 
@@ -156,7 +157,10 @@ class Program:
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
         values = {"data": setting.data(), "batch": setting.batch, "threads": len(setting.cores)}
-        command = [str(BUILD / self.path), *(word.format(**values) for word in self.arguments)]
+        command = [
+            str(setting.build / self.path),
+            *(word.format(**values) for word in self.arguments),
+        ]
         yield lambda seconds: run_once([*command, "--seconds", str(seconds)], setting.cores)
 
 
@@ -186,6 +190,25 @@ class ProcessPerCore:
                 }
 
             yield timer
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One of our contenders, run from the build folder of another commit."""
+
+    ours: Contender
+    build: Path
+
+    @property
+    def name(self) -> str:
+        return baseline_name(self.ours.name)
+
+    def started(self, setting: Setting) -> AbstractContextManager[Timer]:
+        return self.ours.started(replace(setting, build=self.build))
+
+
+def baseline_name(name: str) -> str:
+    return f"{name}, baseline"
 
 
 @dataclass(frozen=True)
@@ -237,5 +260,5 @@ class Python:
 
     def started(self, setting: Setting) -> AbstractContextManager[Timer]:
         loader = f"headrace_python.{self.function}"
-        python = ["env", f"PYTHONPATH={BUILD / 'python'}", sys.executable]
+        python = ["env", f"PYTHONPATH={setting.build / 'python'}", sys.executable]
         return Peer(self.name, loader, self.options, self.data, python).started(setting)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from statistics import median
 
-from bench.contenders import Contender, Failure, Reading, Setting, Timer
+from bench.contenders import Contender, Failure, Reading, Setting, Timer, baseline_name
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Ratio:
 @dataclass
 class Row:
     name: str
-    role: str  # "ours", "peer" or "reference"
+    role: str  # "ours", "baseline", "peer" or "reference"
     rounds: list[Reading] = field(default_factory=list)
     ratios: list[Ratio] = field(default_factory=list)
     error: str | None = None
@@ -41,12 +41,15 @@ def ratio(row: Row, other: Row) -> Ratio:
 
 
 def add_ratios(rows: Sequence[Row]) -> None:
-    sound = [row for row in rows if row.error is None]
-    peers = sorted((r for r in sound if r.role == "peer"), key=lambda r: r.median("samples_per_s"))
-    others = peers[-1:] + [row for row in sound if row.role == "reference"]
-    for row in sound:
+    finished = [row for row in rows if row.error is None]
+    peers = sorted(
+        (r for r in finished if r.role == "peer"), key=lambda r: r.median("samples_per_s")
+    )
+    others = peers[-1:] + [row for row in finished if row.role == "reference"]
+    for row in finished:
         if row.role == "ours":
-            row.ratios = [ratio(row, other) for other in others]
+            baselines = [other for other in finished if other.name == baseline_name(row.name)]
+            row.ratios = [ratio(row, other) for other in [*baselines, *others]]
 
 
 def compete(

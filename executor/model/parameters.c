@@ -52,8 +52,10 @@ hr_status hr_tensors_load(const char *path, hr_variable *const *variables, size_
 {
     hr_buf bytes = {0};
     hr_status status = hr_read_whole(NULL, path, INT64_MAX / 2, &bytes, err);
-    if (!status && (status = decode_all((hr_bytes){bytes.data, bytes.size}, variables, count, err)))
-        hr_error_prefix(err, "%s", path);
+    if (!status) {
+        status = decode_all((hr_bytes){bytes.data, bytes.size}, variables, count, err);
+        if (status) hr_error_prefix(err, "%s", path);
+    }
     hr_buf_free(&bytes);
     return status;
 }
@@ -105,9 +107,10 @@ static hr_status save(parameters *list, hr_scope *scope, const char *path, bool 
     const hr_tensor **tensors = hr_arena_calloc(&list->arena, list->count, sizeof *tensors);
     if (!tensors) return hr_no_memory(err);
     hr_error why;
-    for (size_t i = 0; i < list->count; i++)
-        if (!(tensors[i] = hr_scope_get(scope, list->vars[i]->name, &why)))
-            return hr_error_copy(err, &why);
+    for (size_t i = 0; i < list->count; i++) {
+        tensors[i] = hr_scope_get(scope, list->vars[i]->name, &why);
+        if (!tensors[i]) return hr_error_copy(err, &why);
+    }
     if (combined) return hr_tensors_save(path, tensors, list->count, true, err);
     hr_status status = hr_make_folder(path, err);
     for (size_t i = 0; !status && i < list->count; i++) {
@@ -146,9 +149,10 @@ hr_status hr_parameters_encode(const hr_program *program, hr_scope *scope, hr_bu
 /* From `path`, or if that is NULL from `bytes`. */
 static hr_status read_values(parameters *list, const char *path, hr_bytes bytes, hr_error *err)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (!(list->values[i] = hr_arena_calloc(&list->arena, 1, sizeof(hr_variable))))
-            return hr_no_memory(err);
+    for (size_t i = 0; i < list->count; i++) {
+        list->values[i] = hr_arena_calloc(&list->arena, 1, sizeof(hr_variable));
+        if (!list->values[i]) return hr_no_memory(err);
+    }
     struct stat info;
     bool folder = path && !stat(path, &info) && S_ISDIR(info.st_mode);
     hr_status status = HR_OK;

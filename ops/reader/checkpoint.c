@@ -155,9 +155,12 @@ static hr_status replay(hr_node *node, const position *at, hr_error *err)
 {
     hr_status status = hr_node_reset(node, (int64_t)at->numbers[EPOCH], err);
     uint64_t items = 0;
-    for (hr_batch *item = NULL; !status && items < at->numbers[ITEMS] + at->numbers[ENDED];
-         hr_batch_release(item))
-        items += !(status = hr_node_next(node, &item, err));
+    while (!status && items < at->numbers[ITEMS] + at->numbers[ENDED]) {
+        hr_batch *item = NULL;
+        status = hr_node_next(node, &item, err);
+        if (!status) items++;
+        hr_batch_release(item);
+    }
     if (status < 0 || items == at->numbers[ITEMS]) return HR_MIN(status, HR_OK);
     return hr_fail(err, HR_EINVAL, "a reader has other data than when it was saved");
 }
@@ -200,15 +203,16 @@ static hr_status decode(checkpoint *c, position *positions, hr_error *err)
     uint64_t program[2], random[2];
     hr_status status = check_frame(&c->bytes, &rest, err);
     if (status) return status;
-    bool sound = take_line(&rest, "program", program, 2) && take_line(&rest, "random", random, 2);
-    if (sound && (program[0] != reader_count(c) || program[1] != c->names))
+    bool valid = take_line(&rest, "program", program, 2) && take_line(&rest, "random", random, 2);
+    if (valid && (program[0] != reader_count(c) || program[1] != c->names))
         return hr_fail(err, HR_EINVAL, "it is of a program with other %s",
                        program[1] != c->names ? "parameters" : "readers");
-    for (position *at = positions; sound && at < positions + reader_count(c); at++)
-        sound = (at->state = take_line(&rest, "reader", at->numbers, 3)) &&
-                at->numbers[EPOCH] <= INT32_MAX && at->numbers[ITEMS] < INT64_MAX / 2 &&
-                at->numbers[ENDED] <= 1;
-    if (!sound) return hr_fail(err, HR_EDATA, "its header is damaged");
+    for (position *at = positions; valid && at < positions + reader_count(c); at++) {
+        at->state = take_line(&rest, "reader", at->numbers, 3);
+        valid = at->state && at->numbers[EPOCH] <= INT32_MAX &&
+                at->numbers[ITEMS] < INT64_MAX / 2 && at->numbers[ENDED] <= 1;
+    }
+    if (!valid) return hr_fail(err, HR_EDATA, "its header is damaged");
     status = hr_parameters_decode(c->program, NULL, rest, err);
     for (size_t i = 0; !status && i < reader_count(c); i++)
         status = restore(HR_BUF_ITEMS(c->readers, hr_node *)[i], &positions[i], err);
@@ -226,9 +230,14 @@ hr_status hr_checkpoint_load(hr_executor *executor, const hr_program *program, h
     position *positions = NULL;
     hr_status status = survey(&c, executor, path, err);
     if (!status) status = hr_read_whole(NULL, path, INT64_MAX / 2, &c.bytes, err);
-    if (!status && !(positions = hr_calloc(reader_count(&c), sizeof *positions)))
-        status = hr_no_memory(err);
-    if (!status && (status = decode(&c, positions, err))) hr_error_prefix(err, "%s", path);
+    if (!status) {
+        positions = hr_calloc(reader_count(&c), sizeof *positions);
+        if (!positions) status = hr_no_memory(err);
+    }
+    if (!status) {
+        status = decode(&c, positions, err);
+        if (status) hr_error_prefix(err, "%s", path);
+    }
     hr_free(positions);
     hr_buf_free(&c.readers);
     hr_buf_free(&c.bytes);

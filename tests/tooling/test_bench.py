@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from bench import contenders, report
-from bench.contenders import Failure, Peer, ProcessPerCore, Setting
+from bench.contenders import Baseline, Failure, Headrace, Peer, ProcessPerCore, Setting
 from bench.inputs import fashion, store, text
 from bench.peers import plain_python
 from bench.peers.common import rebatch
@@ -57,6 +57,23 @@ def test_a_ratio_is_the_median_of_the_rounds_against_the_fastest_peer():
     ratios = [(r.to, r.median, r.lowest, r.highest) for r in rows[0].ratios]
     assert ratios == [("b", 2, 1, 6), ("d", 0.75, 0.25, 1.5)]
     assert "**2.00x** b (1.00 to 6.00)" in report.markdown(report.Result("w", "", 1, 1, rows))
+
+
+def test_each_of_ours_is_compared_with_its_own_baseline():
+    rows, _ = race(
+        ("ours", "a", [6] * 3),
+        ("baseline", "a, baseline", [3] * 3),
+        ("ours", "b", [5] * 3),
+        ("baseline", "b, baseline", [1] * 3),
+    )
+    assert [[ratio.median for ratio in row.ratios] for row in rows] == [[2], [], [5], []]
+
+
+def test_a_baseline_runs_the_other_build(tmp_path):
+    (tmp_path / "headrace").write_text("#!/bin/sh\necho '{\"samples_per_s\": 42}'\n")
+    (tmp_path / "headrace").chmod(0o755)
+    with Baseline(Headrace(""), tmp_path).started(Setting(lambda: tmp_path, 1, [CORE])) as timer:
+        assert timer(1) == {"samples_per_s": 42}
 
 
 def test_a_failed_peer_is_shown_and_not_compared():
