@@ -1,5 +1,6 @@
 subdir('base')
 subdir('device')
+subdir('media')
 subdir('options')
 subdir('random')
 subdir('source')

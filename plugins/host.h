@@ -13,18 +13,20 @@ typedef struct hr_plugin_host {
     void *state;
 } hr_plugin_host;
 
-/* The option table of a struct `owner` with an hr_plugin_host named `host`. */
+/* The option table of a struct `owner` with an hr_plugin_host named `host`. Any of a plugin's own
+ * options may be a path. */
 #define HR_PLUGIN_HOST_OPTIONS(owner)                            \
     {                                                            \
         {.name = "library",                                      \
          .help = "The path of a .so file, or a registered name", \
          .type = HR_OPT_STRING,                                  \
          .offset = offsetof(owner, host.library),                \
-         .flags = HR_POSITIONAL | HR_REQUIRED},                  \
+         .flags = HR_POSITIONAL | HR_REQUIRED | HR_LOADS_CODE},  \
             {.name = "...",                                      \
              .help = "The plugin's own options",                 \
              .type = HR_OPT_REST,                                \
-             .offset = offsetof(owner, host.arguments)},         \
+             .offset = offsetof(owner, host.arguments),          \
+             .flags = HR_READS_PATH},                            \
             {0},                                                 \
     }
 

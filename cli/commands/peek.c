@@ -1,7 +1,7 @@
 #include "cli/common/feed.h"
-#include "cli/output/content.h"
 #include "cli/output/json.h"
 #include "cli/output/sheet.h"
+#include "cli/suggest/content.h"
 #include "cli/suggest/suggest.h"
 
 #include <inttypes.h>
@@ -49,10 +49,10 @@ static bool shown_sample(const peek *job, int field, int64_t index, cli_sample *
 
 static void describe_bytes(cli_text *text, const cli_sample *sample)
 {
-    cli_content content = cli_content_of(sample->data, sample->count);
-    if (content != CLI_TEXT) {
-        cli_add(text, "%s, %zu bytes", cli_content_name(content), sample->count);
-        for (size_t i = 0; content == CLI_BINARY && i < CLI_MIN(sample->count, 16); i++)
+    const hr_media_info *content = cli_content_of(sample->data, sample->count);
+    if (content != &cli_text_content) {
+        cli_add(text, "%s, %zu bytes", content->name, sample->count);
+        for (size_t i = 0; content == &cli_binary_content && i < CLI_MIN(sample->count, 16); i++)
             cli_add(text, "%s %02x", i ? "" : ":", sample->data[i]);
         return;
     }
@@ -148,8 +148,7 @@ static void json_sample(const cli_sample *sample, bool is_bytes)
         cli_text_free(&text);
     }
     json_close();
-    if (is_bytes)
-        json_string("content", cli_content_name(cli_content_of(sample->data, sample->count)));
+    if (is_bytes) json_string("content", cli_content_of(sample->data, sample->count)->name);
     json_close();
 }
 

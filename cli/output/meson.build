@@ -1,6 +1,5 @@
 cli_sources += files(
   'arrays.c',
-  'content.c',
   'json.c',
   'npy_writer.c',
   'report.c',

@@ -18,6 +18,10 @@ void cli_suggestion_free(cli_suggestion *suggestion);
 
 /* ---- For the files that guess ---- */
 
+/* Decoding media is slow, so fewer records of them are tried. */
+#define CLI_MEDIA_TRIED 8
+
+void cli_add_step(cli_text *chain, const char *step);
 /* Adopts `decoder` if it works on the first records. */
 bool cli_try_decoder(cli_suggestion *suggestion, hr_reader_options options, const char *content,
                      const char *decoder);

@@ -246,3 +246,10 @@ hr_status hr_options_apply(const hr_option *table, const hr_call *call, hr_arena
         if (!(fill.given >> i & 1)) rc = apply_default(&fill, &fill.table[i], err);
     return rc;
 }
+
+bool hr_options_have_flag(const hr_option *table, unsigned flag)
+{
+    for (const hr_option *option = table; option && option->name; option++)
+        if (option->flags & flag) return true;
+    return false;
+}

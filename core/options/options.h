@@ -21,7 +21,13 @@ typedef enum hr_option_type {
 enum {
     HR_POSITIONAL = 1, /* may be given without its name, in the table's order */
     HR_REQUIRED = 2,
-    HR_VARIADIC = 4 /* a list that takes all remaining positional values */
+    HR_VARIADIC = 4, /* a list that takes all remaining positional values */
+    /* What is done with the file or folder that the value names. */
+    HR_READS_PATH = 8,
+    HR_WRITES_PATH = 16,
+    HR_LOADS_CODE = 32,
+    /* In the reader's own table: a loaded program may set it, within its rights to files. */
+    HR_PROGRAM_MAY_SET = 64
 };
 
 typedef struct hr_ints {
@@ -58,6 +64,8 @@ hr_status hr_options_apply(const hr_option *table, const hr_call *call, hr_arena
 /* Converts one value into `target`, as `option` says. For owners of an HR_OPT_ANY. */
 hr_status hr_option_convert(const hr_option *option, const hr_literal *literal, hr_arena *arena,
                             void *target, hr_error *err);
+/* Whether some option of the table, which may be NULL, has the flag. */
+bool hr_options_have_flag(const hr_option *table, unsigned flag);
 /* The index of `text` in "a|b|c", or -1. */
 int hr_choice_index(const char *choices, const char *text);
 const char *hr_option_type_name(const hr_option *option);

@@ -119,6 +119,7 @@ typedef struct hr_source_request {
     const hr_path *paths;
     size_t path_count; /* at least 1 */
     const hr_settings *settings;
+    const hr_media_kind *media; /* all kinds that are known */
     hr_buffer_type buffer_type;
     int64_t block_records; /* about how many records make a good block; 0 for large blocks */
     hr_pool *pool;         /* for work while opening */
@@ -130,6 +131,14 @@ typedef struct hr_source_request {
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
 
+/* A file whose format is to be told. */
+typedef struct hr_candidate {
+    const char *path;
+    hr_bytes head;                   /* its first bytes, once decompressed */
+    const hr_filesystem *filesystem; /* for a look at files beside it */
+    const hr_media_kind *media;      /* all kinds that are known */
+} hr_candidate;
+
 /* The descriptor of a reader. */
 typedef struct hr_format {
     const char *name;
@@ -139,8 +148,20 @@ typedef struct hr_format {
     size_t source_size;
     /* "npy|idx", in lower case. Where some files of a folder have one, only those are read. */
     const char *extensions;
-    /* Optional: whether a file is of this format, by its first bytes, once decompressed. */
-    hr_match (*sniff)(const hr_filesystem *filesystem, const char *path, hr_bytes head);
+    /* Likewise, but too many formats use these for the name alone to choose this reader. */
+    const char *common_extensions;
+    /* Its files are shards of records, so the sub-folders that they lie in are not classes. */
+    bool holds_records;
+    /* Its files are text that names other files, which may lie anywhere. */
+    bool names_files;
+    /* It takes each file whole, whatever it holds, and has the extensions of all media. Class
+     * folders and files of no known format go to this reader. */
+    bool takes_any_file;
+    /* It takes any text, so files without an extension are kept along with those it is chosen for.
+     */
+    bool takes_any_text;
+    /* Optional: whether a file is of this format. */
+    hr_match (*sniff)(const hr_candidate *file);
     /* Sets `ops` first, so that close() runs after a failure. */
     hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
 } hr_format;

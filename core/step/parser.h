@@ -3,6 +3,7 @@
 
 #include "core/base/cpu.h"
 #include "core/device/expansion.h"
+#include "core/media/media.h"
 #include "core/options/options.h"
 #include "core/step/sample.h"
 #include "core/step/text_layout.h"
@@ -21,6 +22,13 @@ typedef struct hr_parser {
     size_t state_size;
     /* Of each thread's own state, zeroed at first. */
     size_t local_size;
+    /* Optional: the kinds of content that it reads, for detection, folders, lists and `peek`. Of
+     * several steps that read a kind, only the one to suggest declares it. */
+    const hr_media_kind *decodes;
+    /* As a chain's first step it is meant for lines of text, not for files that they may name. */
+    bool takes_lines;
+    /* Its options change no byte of the output, so a saved state does not depend on them. */
+    bool options_keep_output;
 
     /* Optional, for a chain's first step on text files. Its state is not the one that bind() gets,
      * and holds only the options at first. */

@@ -36,6 +36,17 @@ HR_API hr_catalog *hr_catalog_open(hr_error *err);
 HR_API const hr_catalog_entry *hr_catalog_entry_at(const hr_catalog *catalog, size_t index);
 HR_API void hr_catalog_close(hr_catalog *catalog);
 
+/** A kind of content. It only ever grows at its end. */
+typedef struct hr_media_info {
+    const char *name;    /**< such as "PNG" */
+    const char *medium;  /**< such as "images"; NULL if it is not a file that is one sample */
+    const char *decoder; /**< the parser that reads it; NULL if there is none */
+} hr_media_info;
+
+/** What the bytes of a whole record or file are, or NULL if they are of no known kind. Later
+ *  versions know more kinds. The result lasts as long as the library. Any thread may call it. */
+HR_API const hr_media_info *hr_media_identify(const void *data, size_t size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -331,6 +331,7 @@ const hr_parser hr_parser_json = {
     .options = options,
     .state_size = sizeof(json),
     .local_size = sizeof(json_local),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
     .free_local = free_local,

@@ -42,6 +42,7 @@ const hr_parser hr_parser_class_id = {
     .help = "Turns the name of a class into its number, as int64",
     .options = options,
     .state_size = sizeof(class_id),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

@@ -137,6 +137,7 @@ const hr_parser hr_parser_criteo = {
     .help = "Reads a click log into `label`, `dense` [13] and `sparse` [26]; missing values are 0",
     .options = options,
     .state_size = sizeof(criteo),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

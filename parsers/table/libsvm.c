@@ -189,6 +189,7 @@ const hr_parser hr_parser_libsvm = {
     .help = "Reads sparse rows into `label` and the ragged `index` and `value`, as written",
     .options = options,
     .state_size = sizeof(libsvm),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

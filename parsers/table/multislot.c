@@ -118,6 +118,7 @@ const hr_parser hr_parser_multislot = {
     .help = "Reads a line of Paddle's MultiSlot format into a field per slot",
     .options = options,
     .state_size = sizeof(multislot),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

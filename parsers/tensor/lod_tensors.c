@@ -257,11 +257,27 @@ static const hr_option options[] = {
     {0},
 };
 
+/* A small count, then the first tensor's version, 0, and its few levels of LoD. After those comes
+ * the size of an array of offsets, or else a description that starts with its first field's tag. */
+static bool is_fluid_record(hr_bytes record)
+{
+    enum { LEAST_BYTES = 26, MOST_LIKELY_TENSORS = 1024, MOST_LIKELY_LEVELS = 4 };
+    if (record.size < LEAST_BYTES) return false;
+    uint32_t count = hr_load_le32(record.data), version = hr_load_le32(record.data + 4);
+    uint64_t levels = hr_load_le64(record.data + 8);
+    if (count < 1 || count > MOST_LIKELY_TENSORS || version || levels > MOST_LIKELY_LEVELS)
+        return false;
+    return levels ? record.data[16] % sizeof(uint64_t) == 0 : record.data[24] == 0x08;
+}
+
+static const hr_media_kind kinds[] = {{"Fluid tensors", .fills_record = is_fluid_record}, {0}};
+
 const hr_parser hr_parser_lod_tensors = {
     .name = "lod_tensors",
     .help = "Decodes the tensors of a Fluid record, as `pack` writes them",
     .options = options,
     .state_size = sizeof(lod_tensors),
+    .decodes = kinds,
     .bind = bind,
     .parse = parse,
     .free_state = free_state,

@@ -126,6 +126,7 @@ const hr_parser hr_parser_hash = {
     .help = "Maps integers or text to int64 buckets, differently in each column",
     .options = options,
     .state_size = sizeof(hash_step),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

@@ -113,6 +113,7 @@ const hr_parser hr_parser_ints = {
     .help = "Reads a line of whole numbers into the ragged field `ids`",
     .options = ints_options,
     .state_size = sizeof(sequence),
+    .takes_lines = true,
     .bind = bind_ints,
     .parse = parse,
 };
@@ -133,6 +134,7 @@ const hr_parser hr_parser_floats = {
     .help = "Reads a line of numbers into the ragged field `values`",
     .options = floats_options,
     .state_size = sizeof(sequence),
+    .takes_lines = true,
     .bind = bind_floats,
     .parse = parse,
 };

@@ -136,7 +136,7 @@ static const hr_option options[] = {
      .help = "A file with a token on each line, numbered from 0 (without it, ids are bytes)",
      .type = HR_OPT_STRING,
      .offset = offsetof(tokenize, vocabulary),
-     .flags = HR_POSITIONAL},
+     .flags = HR_POSITIONAL | HR_READS_PATH},
     {.name = "buckets",
      .help = "Hashes words into so many ids, after the vocabulary's if there is one",
      .type = HR_OPT_INT,
@@ -179,6 +179,7 @@ const hr_parser hr_parser_tokenize = {
     .help = "Turns text into the ragged field `ids`: its bytes, or its words",
     .options = options,
     .state_size = sizeof(tokenize),
+    .takes_lines = true,
     .bind = bind,
     .parse = parse,
 };

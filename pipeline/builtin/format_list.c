@@ -19,7 +19,7 @@
     X(plugin) \
     /* end */
 
-#define CONTAINERS(X) \
+#define WRITERS(X) \
     X(recordio) \
     X(tfrecord) \
     X(tar) \
@@ -32,8 +32,8 @@ FORMATS(DECLARE_FORMAT)
 
 const hr_format *const hr_formats[] = {FORMATS(FORMAT_ADDRESS) NULL};
 
-#define DECLARE_CONTAINER(name) extern const hr_container hr_container_##name;
-#define CONTAINER_ADDRESS(name) &hr_container_##name,
-CONTAINERS(DECLARE_CONTAINER)
+#define DECLARE_WRITER(name) extern const hr_writer_format hr_writer_format_##name;
+#define WRITER_ADDRESS(name) &hr_writer_format_##name,
+WRITERS(DECLARE_WRITER)
 
-const hr_container *const hr_containers[] = {CONTAINERS(CONTAINER_ADDRESS) NULL};
+const hr_writer_format *const hr_writer_formats[] = {WRITERS(WRITER_ADDRESS) NULL};

@@ -9,7 +9,7 @@ extern const hr_parser *const hr_parsers[];
 extern const hr_format *const hr_formats[];
 extern const hr_format hr_format_arrow;
 /* The first is written where no format is given. */
-extern const hr_container *const hr_containers[];
+extern const hr_writer_format *const hr_writer_formats[];
 
 hr_status hr_catalog_add_writers(hr_catalog *catalog, hr_error *err);
 hr_status hr_catalog_add_pipeline(hr_catalog *catalog, hr_error *err);

@@ -264,7 +264,8 @@ static const hr_option options[] = {
     {.name = "file",
      .help = "Keeps the results in this file, also for later runs, instead of in memory",
      .type = HR_OPT_STRING,
-     .offset = offsetof(hr_cache, file)},
+     .offset = offsetof(hr_cache, file),
+     .flags = HR_READS_PATH | HR_WRITES_PATH},
     {0},
 };
 
@@ -274,6 +275,7 @@ const hr_parser hr_parser_cache = {
     .options = options,
     .state_size = sizeof(hr_cache),
     .local_size = sizeof(uint64_t),
+    .options_keep_output = true,
     .bind = bind,
     .parse = keep,
     .free_state = free_cache,

@@ -1,55 +1,66 @@
 #include "pipeline/open/detect.h"
 
+#include "core/media/unread.h"
 #include "io/files/paths.h"
 #include "pipeline/builtin/lists.h"
+#include "pipeline/builtin/lookup.h"
 #include "readers/common/inputs.h"
-#include "readers/common/unsupported.h"
 
 #include <strings.h>
 
-#define MOST_KINDS 32
-/* So many files of a kind are tried, since some may be empty or damaged. */
+/* Frozen: these three decide which of a folder's files are read, and by which reader. */
+#define MOST_GROUPS 32
+/* So many files of a group are tried, since some may be empty or damaged. */
 #define FILES_TRIED 4
 /* A file that is recognised counts for so many others, such as the notes that come with it. */
 #define RECOGNISED_WEIGHT 16
 
-extern const hr_format hr_format_folder, hr_format_list, hr_format_text;
+/* Files at the top of a folder that describe its data, and are none of it. */
+static const struct documentation {
+    const char *name;
+    bool is_prefix, any_case;
+} documentation[] = {
+    {"README", .is_prefix = true, .any_case = true},
+    {"LICENSE", .is_prefix = true},
+    {"SOURCES.md", .is_prefix = false},
+};
 
 /* The files that share an extension. */
-typedef struct kind {
+typedef struct group {
     hr_extension extension;
     size_t files;
     const hr_format *format; /* NULL if unknown */
     hr_match match;
     hr_error why; /* it is unknown */
     bool keep;
-} kind;
+} group;
 
 typedef struct survey {
-    kind kinds[MOST_KINDS];
+    group groups[MOST_GROUPS];
     size_t count;
     const hr_filesystem *filesystem;
     bool wants_lines;
     bool has_sub_folders;
 } survey;
 
-/* What to say of a file that no reader takes. NULL if it is nothing known. */
-static const char *foreign_format(hr_bytes head)
-{
-    const char *advice = hr_unsupported_format(head);
-    if (advice) return advice;
-    return hr_is_pickle(head) ? "holds pickled objects, which " HR_PICKLE_ADVICE : NULL;
-}
+/* ---- Telling one file's format ---- */
 
-static void sniff(const survey *job, const char *path, hr_bytes head, kind *into)
+static void sniff(const survey *job, const char *path, hr_bytes head, group *into)
 {
+    hr_candidate file = {path, head, job->filesystem, hr_media_kinds()};
     for (const hr_format *const *format = hr_formats; *format; format++) {
-        if (!(*format)->sniff || (*format == &hr_format_list && job->wants_lines)) continue;
-        hr_match match = (*format)->sniff(job->filesystem, path, head);
+        if (!(*format)->sniff || ((*format)->names_files && job->wants_lines)) continue;
+        hr_match match = (*format)->sniff(&file);
         if (match <= into->match) continue;
         into->match = match;
         into->format = *format;
     }
+}
+
+static void forget_format(group *files)
+{
+    files->format = NULL;
+    files->match = HR_MATCH_NONE;
 }
 
 static hr_status read_head(hr_file *file, hr_compression compression, hr_buf *head, hr_error *err)
@@ -62,8 +73,23 @@ static hr_status read_head(hr_file *file, hr_compression compression, hr_buf *he
     return rc == HR_END || (rc == HR_EDATA && head->size) ? HR_OK : rc;
 }
 
-/* HR_EDATA if no reader takes the file. */
-static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, kind *into)
+static hr_status explain_unknown(const survey *job, const char *path, hr_bytes head, hr_error *why)
+{
+    if (!head.size) return hr_fail(why, HR_EDATA, "%s: the file is empty", path);
+    const uint8_t *nul = job->wants_lines ? memchr(head.data, 0, head.size) : NULL;
+    if (nul)
+        return hr_fail(
+            why, HR_EINVAL,
+            "%s: has a NUL at offset %td, so it may not be text; if it is, set `format` to text",
+            path, nul - head.data);
+    return hr_fail(why, HR_EINVAL,
+                   "%s: no format starts with %s; set `format`, such as "
+                   "tokens(uint16, window=1024) or mmap(record_bytes=N)",
+                   path, hr_quote(head.data, HR_MIN(head.size, 8)).text);
+}
+
+/* HR_EDATA if no reader could take the file, and HR_EINVAL if one might, were it named. */
+static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, group *into)
 {
     const char *path = hr_file_path(file);
     hr_status rc = read_head(file, HR_PLAIN, buffer, &into->why);
@@ -71,36 +97,22 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, kind
     hr_bytes head = {buffer->data, buffer->size};
     hr_compression compression = hr_compression_of(head);
     if (head.size) sniff(job, path, head, into);
-    if (into->match == HR_MATCH_MAGIC) return HR_OK;
-    if (compression) {
-        into->format = NULL;
-        into->match = HR_MATCH_NONE;
-        if ((rc = read_head(file, compression, buffer, &into->why))) {
-            if (rc == HR_EDATA) hr_error_prefix(&into->why, "%s", path);
-            return rc;
-        }
+    if (compression && into->match != HR_MATCH_MAGIC) {
+        forget_format(into);
+        rc = read_head(file, compression, buffer, &into->why);
+        if (rc == HR_EDATA) hr_error_prefix(&into->why, "%s", path);
+        if (rc) return rc;
         head = (hr_bytes){buffer->data, buffer->size};
         sniff(job, path, head, into);
     }
-    const char *foreign = into->match == HR_MATCH_MAGIC ? NULL : foreign_format(head);
-    if (!foreign && into->format) return HR_OK;
-    into->format = NULL;
-    into->match = HR_MATCH_NONE;
-    if (foreign) return hr_fail(&into->why, HR_EDATA, "%s: %s", path, foreign);
-    if (!head.size) return hr_fail(&into->why, HR_EDATA, "%s: the file is empty", path);
-    const uint8_t *nul = job->wants_lines ? memchr(head.data, 0, head.size) : NULL;
-    if (nul)
-        return hr_fail(
-            &into->why, HR_EINVAL,
-            "%s: has a NUL at offset %td, so it may not be text; if it is, set `format` to text",
-            path, nul - head.data);
-    return hr_fail(&into->why, HR_EINVAL,
-                   "%s: no format starts with %s; set `format`, such as "
-                   "tokens(uint16, window=1024) or mmap(record_bytes=N)",
-                   path, hr_quote(head.data, HR_MIN(head.size, 8)).text);
+    if (into->match == HR_MATCH_MAGIC) return HR_OK;
+    const char *advice = hr_unread_guess(head);
+    if (!advice) return into->format ? HR_OK : explain_unknown(job, path, head, &into->why);
+    forget_format(into);
+    return hr_fail(&into->why, HR_EDATA, "%s: %s", path, advice);
 }
 
-static hr_status try_file(const survey *job, const char *path, kind *into, hr_error *err)
+static hr_status try_file(const survey *job, const char *path, group *into, hr_error *err)
 {
     hr_file *file;
     hr_buf head = {0};
@@ -111,21 +123,16 @@ static hr_status try_file(const survey *job, const char *path, kind *into, hr_er
     return rc && rc != HR_EDATA && rc != HR_EINVAL ? hr_error_copy(err, &into->why) : HR_OK;
 }
 
-/* The last kind takes all that find no room. */
-static kind *kind_of(survey *job, const char *path)
+/* ---- Choosing the format of many files ---- */
+
+/* The last group takes all that find no room. */
+static group *group_of(survey *job, const char *path)
 {
     hr_extension extension = hr_extension_of(path);
     for (size_t i = 0; i < job->count; i++)
-        if (strcmp(job->kinds[i].extension.text, extension.text) == 0) return &job->kinds[i];
-    if (job->count < MOST_KINDS) job->kinds[job->count++].extension = extension;
-    return &job->kinds[job->count - 1];
-}
-
-static bool is_documentation(const char *path)
-{
-    const char *name = hr_base_name(path);
-    return strncasecmp(name, "README", 6) == 0 || strncmp(name, "LICENSE", 7) == 0 ||
-           strcmp(name, "SOURCES.md") == 0;
+        if (strcmp(job->groups[i].extension.text, extension.text) == 0) return &job->groups[i];
+    if (job->count < MOST_GROUPS) job->groups[job->count++].extension = extension;
+    return &job->groups[job->count - 1];
 }
 
 static hr_status take_survey(survey *job, const hr_buf *paths, bool look_inside, hr_error *err)
@@ -133,61 +140,103 @@ static hr_status take_survey(survey *job, const hr_buf *paths, bool look_inside,
     hr_status rc = HR_OK;
     for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path) && !rc; i++) {
         const hr_path *path = &HR_BUF_ITEMS(*paths, hr_path)[i];
-        kind *its = kind_of(job, path->path);
+        group *its = group_of(job, path->path);
+        its->files++;
         job->has_sub_folders |= path->below && strchr(path->path + path->below, '/');
-        if (its->files++ < FILES_TRIED && look_inside && !its->format)
+        if (look_inside && !its->format && its->files <= FILES_TRIED)
             rc = try_file(job, path->path, its, err);
     }
     return rc;
 }
 
-static const hr_format *by_extension(const kind *of)
+static bool is_among(const char *extensions, const group *files)
 {
-    for (const hr_format *const *format = hr_formats; *format; format++)
-        if ((*format)->extensions && strcmp(of->extension.text, "bin") != 0 &&
-            hr_choice_index((*format)->extensions, of->extension.text) >= 0)
-            return *format;
-    return NULL;
+    return extensions && hr_choice_index(extensions, files->extension.text) >= 0;
 }
 
-static size_t weight(const kind *of)
+static bool has_own_extension(const hr_format *format, const group *files)
 {
-    return of->files *
-           (of->match >= HR_MATCH_GUESS && of->format != &hr_format_list ? RECOGNISED_WEIGHT : 1);
+    return is_among(format->extensions, files) ||
+           (format->takes_any_file &&
+            hr_media_has_extension(hr_media_kinds(), files->extension.text));
 }
 
-/* Shards may lie in sub-folders. For any other files, those are classes. */
-static bool holds_records(const hr_format *format)
+/* Damage at its start should not turn a container into text, or into whole files. A lone file that
+ * is known to be unreadable keeps its error, though. */
+static void fall_back_on_extension(group *files, bool one_file)
 {
-    return format && hr_choice_index("recordio|tfrecord|mxnet|tar|megatron", format->name) >= 0;
+    if (files->match >= HR_MATCH_GUESS) return;
+    if (one_file && !files->format && files->why.status != HR_EINVAL) return;
+    const hr_format *const *format = hr_formats;
+    while (*format && !has_own_extension(*format, files)) format++;
+    if (!*format) return;
+    files->format = *format;
+    files->match = HR_MATCH_GUESS;
+}
+
+/* A list of files does not outweigh the files beside it. */
+static size_t weight(const group *files)
+{
+    bool recognised = files->match >= HR_MATCH_GUESS && !files->format->names_files;
+    return files->files * (recognised ? RECOGNISED_WEIGHT : 1);
+}
+
+/* Of equal weights the surer match wins, and then the earlier group. */
+static const group *heaviest_group(const survey *job)
+{
+    const group *best = job->groups;
+    for (const group *each = job->groups; each < job->groups + job->count; each++)
+        if (weight(each) > weight(best) ||
+            (weight(each) == weight(best) && each->match > best->match))
+            best = each;
+    return best;
+}
+
+static const hr_format *format_for_any_file(void)
+{
+    const hr_format *const *format = hr_formats;
+    while (!(*format)->takes_any_file) format++;
+    return *format;
+}
+
+/* `format` is NULL to keep the files of no known format. */
+static void keep_by_content(survey *job, const hr_format *format)
+{
+    bool any_text = format && format->takes_any_text;
+    for (group *each = job->groups; each < job->groups + job->count; each++)
+        each->keep =
+            each->format == format || (any_text && !each->format && !each->extension.text[0]);
 }
 
 static hr_status choose_format(survey *job, bool one_file, const hr_format **format, hr_error *err)
 {
-    kind *best = job->kinds;
-    for (kind *each = job->kinds; each < job->kinds + job->count; each++) {
-        /* Damage at its start should not turn a container into text, or into whole files. */
-        const hr_format *named = each->match < HR_MATCH_GUESS ? by_extension(each) : NULL;
-        if (named && (each->format || each->why.status == HR_EINVAL || !one_file)) {
-            each->format = named;
-            each->match = HR_MATCH_GUESS;
-        }
-        if (weight(each) > weight(best) ||
-            (weight(each) == weight(best) && each->match > best->match))
-            best = each;
-    }
+    for (size_t i = 0; i < job->count; i++) fall_back_on_extension(&job->groups[i], one_file);
+    const group *best = heaviest_group(job);
     if (!best->format && (one_file || (best->why.status == HR_EDATA && !job->has_sub_folders)))
         return hr_error_copy(err, &best->why);
-    bool classes = job->has_sub_folders && !holds_records(best->format);
-    *format = classes || !best->format ? &hr_format_folder : best->format;
-    for (kind *each = job->kinds; each < job->kinds + job->count; each++)
-        each->keep = each->format == best->format ||
-                     (!each->format && best->format == &hr_format_text && !each->extension.text[0]);
+    bool whole_files = !best->format || (job->has_sub_folders && !best->format->holds_records);
+    *format = whole_files ? format_for_any_file() : best->format;
+    keep_by_content(job, best->format);
     return HR_OK;
 }
 
+/* ---- Leaving out the files that do not belong ---- */
+
+static bool is_documentation(const char *path)
+{
+    const char *name = hr_base_name(path);
+    for (size_t i = 0; i < HR_COUNT(documentation); i++) {
+        const struct documentation *row = &documentation[i];
+        size_t size = strlen(row->name) + (row->is_prefix ? 0 : 1);
+        int order =
+            row->any_case ? strncasecmp(name, row->name, size) : strncmp(name, row->name, size);
+        if (order == 0) return true;
+    }
+    return false;
+}
+
 /* Checksums and editors' copies are text too, but no more lines of the data. */
-static bool is_by_product(const kind *of)
+static bool is_by_product(const group *of)
 {
     const char *extension = of->extension.text;
     return strchr(extension, '~') ||
@@ -197,16 +246,15 @@ static bool is_by_product(const kind *of)
 static void keep_by_extension(survey *job, const hr_format *format, bool detected)
 {
     bool any = detected;
-    for (kind *each = job->kinds; each < job->kinds + job->count; each++) {
-        each->keep |=
-            format->extensions && hr_choice_index(format->extensions, each->extension.text) >= 0;
+    for (group *each = job->groups; each < job->groups + job->count; each++) {
+        each->keep |= has_own_extension(format, each) || is_among(format->common_extensions, each);
         any |= each->keep;
     }
-    for (kind *each = job->kinds; each < job->kinds + job->count; each++)
+    for (group *each = job->groups; each < job->groups + job->count; each++)
         each->keep = (each->keep || !any) && !is_by_product(each);
 }
 
-/* Takes out documentation, or with a survey the kinds that are not kept; never all files. */
+/* Takes out documentation, or with a survey the groups that are not kept; never all files. */
 static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf *notes,
                            hr_error *err)
 {
@@ -216,7 +264,7 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     for (size_t i = 0; i < count; i++) {
         const char *path = items[i].path;
         bool at_top = items[i].below && !strchr(path + items[i].below, '/');
-        if (job ? kind_of(job, path)->keep : !(at_top && is_documentation(path)))
+        if (job ? group_of(job, path)->keep : !(at_top && is_documentation(path)))
             items[kept++] = items[i];
         else if (!example)
             example = path;

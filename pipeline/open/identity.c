@@ -1,6 +1,7 @@
 #include "pipeline/open/identity.h"
 
 #include "io/files/file.h"
+#include "pipeline/builtin/lookup.h"
 
 #include <xxhash.h>
 
@@ -32,6 +33,15 @@ static uint64_t add_literal(uint64_t hash, const hr_literal *literal, const hr_s
     return hr_key(hash, literal->count);
 }
 
+/* `call` is of a reader or of a step. */
+static bool loads_code(const hr_call *call)
+{
+    const hr_format *format = hr_format_named(call->name);
+    const hr_parser *parser = hr_parser_named(call->name);
+    return (format && hr_options_have_flag(format->options, HR_LOADS_CODE)) ||
+           (parser && hr_options_have_flag(parser->options, HR_LOADS_CODE));
+}
+
 static uint64_t add_call(uint64_t hash, const hr_call *call, const hr_settings *stamps)
 {
     const hr_argument *arguments = call->arguments.items;
@@ -39,7 +49,7 @@ static uint64_t add_call(uint64_t hash, const hr_call *call, const hr_settings *
     for (size_t i = 0; i < call->arguments.count; i++)
         hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value, stamps);
     /* A registered plugin's code is in the program. */
-    bool registered = stamps && strcmp(call->name, "plugin") == 0 && call->arguments.count &&
+    bool registered = stamps && loads_code(call) && call->arguments.count &&
                       arguments->value.text &&
                       !hr_file_stamp(stamps->filesystem, arguments->value.text);
     return hr_key(hash, registered ? hr_file_stamp(NULL, "/proc/self/exe") : 0);
@@ -79,7 +89,8 @@ uint64_t hr_spec_fingerprint(hr_spec spec)
     uint64_t hash = 0;
     for (size_t i = 0; i < spec.count; i++) {
         hr_call call = spec.calls[i];
-        if (strcmp(call.name, "cache") == 0) call.arguments.count = 0;
+        const hr_parser *parser = hr_parser_named(call.name);
+        if (parser && parser->options_keep_output) call.arguments.count = 0;
         hash = add_call(hash, &call, NULL);
     }
     return hash;

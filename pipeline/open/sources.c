@@ -1,13 +1,12 @@
 #include "pipeline/open/sources.h"
 
 #include "core/base/suggest.h"
-#include "core/source/cursor.h"
 #include "core/step/binder.h"
 #include "io/files/paths.h"
 #include "pipeline/builtin/lists.h"
+#include "pipeline/builtin/lookup.h"
 #include "pipeline/open/detect.h"
-#include "readers/common/unsupported.h"
-#include "readers/common/zipped.h"
+#include "readers/common/side_by_side.h"
 #include "readers/index/indexed.h"
 
 static hr_status find_format(const hr_call *call, const hr_format **format, hr_error *err)
@@ -27,9 +26,8 @@ static hr_status find_format(const hr_call *call, const hr_format **format, hr_e
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
 static bool wants_lines(hr_spec chain)
 {
-    return chain.count && hr_choice_index("csv|json|tokenize|ints|floats|criteo|libsvm|multislot|"
-                                          "hash|class_id",
-                                          chain.calls[0].name) >= 0;
+    const hr_parser *first = chain.count ? hr_parser_named(chain.calls[0].name) : NULL;
+    return first && first->takes_lines;
 }
 
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
@@ -78,19 +76,6 @@ static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
     return rc;
 }
 
-/* Paddle's own datasets were published like this. */
-static hr_status note_pickles(hr_source *source, hr_buf *notes, hr_error *err)
-{
-    hr_cursor cursor = {.source = source};
-    hr_record first;
-    hr_status rc = hr_cursor_next(&cursor, &first, err);
-    if (!rc && first.data && hr_is_pickle((hr_bytes){first.data, first.size}) &&
-        !hr_buf_printf(notes, "the records are pickled objects, which " HR_PICKLE_ADVICE "\n"))
-        rc = hr_no_memory(err);
-    hr_cursor_close(&cursor);
-    return rc == HR_END ? HR_OK : rc;
-}
-
 /* The chain's first step may want a say in how text is cut into records. */
 static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_error *err)
 {
@@ -126,6 +111,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
     hr_source_request *request = hr_arena_alloc(plan->arena, sizeof *request);
     if (!request) return hr_no_memory(err);
     *request = (hr_source_request){.settings = plan->settings,
+                                   .media = hr_media_kinds(),
                                    .buffer_type = plan->buffer_type,
                                    .block_records = block_records,
                                    .pool = plan->pool,
@@ -150,17 +136,17 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
     if (!rc) rc = format->open(*source, request, err);
     if (!rc && plan->files) rc = list_files(request, *source, plan->files, err);
     if (!rc && (*source)->indexing) return hr_indexed_open(source, request, err);
-    if (!rc && strcmp(format->name, "recordio") == 0) rc = note_pickles(*source, plan->notes, err);
     return rc;
 }
 
-static hr_status open_zipped(const hr_source_plan *plan, hr_spec formats, hr_source **source,
-                             const char **format, hr_error *err)
+static hr_status open_side_by_side(const hr_source_plan *plan, hr_spec formats, hr_source **source,
+                                   const char **format, hr_error *err)
 {
     size_t count = plan->names.count;
     hr_source **children = hr_arena_calloc(plan->arena, count, sizeof *children);
     if (!children) return hr_no_memory(err);
-    int64_t block_records = plan->block_records ? plan->block_records : HR_ZIP_BLOCK_RECORDS;
+    int64_t block_records =
+        plan->block_records ? plan->block_records : HR_SIDE_BY_SIDE_BLOCK_RECORDS;
     hr_status rc = HR_OK;
     *format = "";
     for (size_t i = 0; i < count && !rc; i++) {
@@ -171,8 +157,8 @@ static hr_status open_zipped(const hr_source_plan *plan, hr_spec formats, hr_sou
         if (!rc && !(*format = hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", name)))
             rc = hr_no_memory(err);
     }
-    hr_zip_plan zip = {children, plan->names, plan->sources, block_records, plan->pool};
-    if (!rc) return hr_zip_open(&zip, source, err);
+    hr_side_by_side_plan joined = {children, plan->names, plan->sources, block_records, plan->pool};
+    if (!rc) return hr_side_by_side_open(&joined, source, err);
     for (size_t i = 0; i < count; i++) hr_source_close(children[i]);
     return rc;
 }
@@ -187,7 +173,7 @@ hr_status hr_sources_open(const hr_source_plan *plan, hr_source **source, const 
         rc = hr_fail(err, HR_EINVAL, "give one reader, or one for each of `names`");
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (rc) return rc;
-    rc = plan->names.count ? open_zipped(plan, formats, source, format, err)
+    rc = plan->names.count ? open_side_by_side(plan, formats, source, format, err)
                            : open_one(plan, plan->sources, formats.count ? formats.calls : NULL,
                                       plan->block_records, source, format, err);
     if (rc) {

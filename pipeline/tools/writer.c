@@ -15,7 +15,7 @@ struct hr_writer {
     hr_arena arena;
     hr_arena scratch; /* for one sample */
     const char *path;
-    const hr_container *container;
+    const hr_writer_format *format;
     hr_packer *packer;
     hr_compressor *compressor;
     hr_buf compressed;
@@ -23,16 +23,16 @@ struct hr_writer {
     hr_error failure; /* the first; it lasts */
 };
 
-static hr_status choose_container(hr_writer *writer, const char *format, hr_error *err)
+static hr_status choose_format(hr_writer *writer, const char *format, hr_error *err)
 {
     hr_call call;
     hr_status rc = hr_call_parse(format, &writer->arena, &call, err);
     if (rc) return rc;
     hr_suggestion nearest = {.given = call.name};
-    for (const hr_container *const *at = hr_containers; *at; at++) {
+    for (const hr_writer_format *const *at = hr_writer_formats; *at; at++) {
         hr_suggest(&nearest, (*at)->name);
         if (strcmp((*at)->name, call.name) != 0) continue;
-        writer->container = *at;
+        writer->format = *at;
         writer->packer = hr_arena_calloc(&writer->arena, 1, (*at)->packer_size);
         if (!writer->packer) return hr_no_memory(err);
         return hr_options_apply((*at)->options, &call, &writer->arena, writer->packer, err);
@@ -47,7 +47,7 @@ static hr_status start(hr_writer *writer, const char *path, const char *format, 
 {
     if (!path || !*path) return hr_fail(err, HR_EINVAL, "a writer needs a path");
     if (flags & ~HR_OVERWRITE) return hr_fail(err, HR_EINVAL, "unknown writer flags %#x", flags);
-    hr_status rc = choose_container(writer, format ? format : hr_containers[0]->name, err);
+    hr_status rc = choose_format(writer, format ? format : hr_writer_formats[0]->name, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (rc) return rc;
     hr_compression compression = (hr_compression)writer->packer->compression;
@@ -103,7 +103,7 @@ hr_status hr_writer_add_bytes(hr_writer *writer, const void *data, size_t size, 
 {
     if (writer->failure.status) return hr_error_copy(err, &writer->failure);
     hr_bytes record = {size ? data : "", size};
-    return conclude(writer, writer->container->add_bytes(writer->packer, record, &writer->failure),
+    return conclude(writer, writer->format->add_bytes(writer->packer, record, &writer->failure),
                     err);
 }
 
@@ -124,7 +124,7 @@ static hr_status add_sample(hr_writer *writer, const hr_batch *batch, int64_t sa
         if (rc) return rc;
     }
     hr_row row = {batch->field_count, batch->names, tensors};
-    return writer->container->add_row(writer->packer, &row, err);
+    return writer->format->add_row(writer->packer, &row, err);
 }
 
 hr_status hr_writer_add_sample(hr_writer *writer, const hr_batch *batch, int64_t sample,
@@ -144,7 +144,7 @@ int64_t hr_writer_size(const hr_writer *writer)
 hr_status hr_writer_finish(hr_writer *writer, hr_error *err)
 {
     hr_status rc = writer->failure.status ? hr_error_copy(err, &writer->failure) : HR_OK;
-    if (!rc && writer->container->finish) rc = writer->container->finish(writer->packer, err);
+    if (!rc && writer->format->finish) rc = writer->format->finish(writer->packer, err);
     if (!rc) rc = drain(writer, true, err);
     if (!rc) {
         rc = hr_output_commit(writer->output, err);
@@ -172,7 +172,7 @@ void hr_writer_abort(hr_writer *writer)
 hr_status hr_catalog_add_writers(hr_catalog *catalog, hr_error *err)
 {
     hr_status rc = HR_OK;
-    for (const hr_container *const *at = hr_containers; *at && !rc; at++)
+    for (const hr_writer_format *const *at = hr_writer_formats; *at && !rc; at++)
         rc = hr_catalog_add(catalog, "writer", (*at)->name, (*at)->help, (*at)->options, err);
     return rc;
 }

@@ -18,7 +18,7 @@ static const struct labelling {
                   [COARSE] = {2, 0, 20, "coarse_label_names.txt"}};
 
 typedef struct cifar_source {
-    hr_rows rows;
+    hr_row_files rows;
     int labels;
 } cifar_source;
 
@@ -35,8 +35,8 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     (void)head;
     cifar_source *self = (cifar_source *)source;
     int64_t size = IMAGE_BYTES + labellings[self->labels].label_bytes;
-    hr_status rc = hr_rows_inflate(&self->rows, file, true, err);
-    return rc ? rc : hr_rows_fill_file(&self->rows, file, 0, size, err);
+    hr_status rc = hr_row_files_inflate(&self->rows, file, true, err);
+    return rc ? rc : hr_row_files_fill_file(&self->rows, file, 0, size, err);
 }
 
 static void interleave(uint8_t *restrict image, const uint8_t *restrict planes)
@@ -56,7 +56,7 @@ static hr_status read_image(hr_source *source, const hr_record *record, hr_sampl
     const struct labelling *labelling = &labellings[self->labels];
     uint8_t bytes[IMAGE_BYTES + 2];
     int64_t file, row, size = IMAGE_BYTES + labelling->label_bytes;
-    hr_status rc = hr_rows_find(&self->rows, record, &file, &row, err);
+    hr_status rc = hr_row_files_find(&self->rows, record, &file, &row, err);
     if (!rc)
         rc = hr_file_read(self->rows.inputs.items[file].file, row * size, bytes, (size_t)size, err);
     if (rc) return rc;
@@ -99,7 +99,7 @@ static hr_status name_classes(cifar_source *self, const char *beside, hr_error *
 static hr_status open_cifar(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {
-        .read = read_image, .locate = hr_rows_locate, .close = hr_rows_close};
+        .read = read_image, .locate = hr_row_files_locate, .close = hr_row_files_close};
     static const hr_field fields[] = {{"image", HR_UINT8, 3, {SIDE, SIDE, 3}, 0},
                                       {"label", HR_INT64, 0, {0}, 0}};
     cifar_source *self = (cifar_source *)source;
@@ -110,18 +110,19 @@ static hr_status open_cifar(hr_source *source, const hr_source_request *request,
         self->labels = labelling_of(source->filesystem, request->paths[i].path);
     if (self->labels == AUTO) self->labels = TEN;
     source->classes = request->settings->classes;
-    hr_status rc = hr_rows_open(&self->rows, request, examine, err);
+    hr_status rc = hr_row_files_open(&self->rows, request, examine, err);
     return rc || source->classes.count ? rc : name_classes(self, request->paths[0].path, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    int labels = hr_has_extension(path, "bin") ? labelling_of(filesystem, path) : AUTO;
+    int labels =
+        hr_has_extension(file->path, "bin") ? labelling_of(file->filesystem, file->path) : AUTO;
     if (labels == AUTO) return HR_MATCH_NONE;
     const struct labelling *labelling = &labellings[labels];
-    for (size_t at = (size_t)labelling->at; at < head.size;
+    for (size_t at = (size_t)labelling->at; at < file->head.size;
          at += IMAGE_BYTES + labelling->label_bytes)
-        if (head.data[at] >= labelling->classes) return HR_MATCH_NONE;
+        if (file->head.data[at] >= labelling->classes) return HR_MATCH_NONE;
     return HR_MATCH_GUESS;
 }
 
@@ -141,7 +142,7 @@ const hr_format hr_format_cifar = {
     .help = "CIFAR-10 and CIFAR-100 binaries, as `image` uint8 [32,32,3] and `label`",
     .options = options,
     .source_size = sizeof(cifar_source),
-    .extensions = "bin",
+    .common_extensions = "bin",
     .sniff = sniff,
     .open = open_cifar,
 };

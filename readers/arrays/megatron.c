@@ -17,7 +17,7 @@ typedef struct index_file {
 } index_file;
 
 typedef struct megatron_source {
-    hr_rows rows;
+    hr_row_files rows;
     bool documents;
     index_file *indexes; /* by file */
     hr_field field;
@@ -95,7 +95,7 @@ static hr_status read_tokens(hr_source *source, const hr_record *record, hr_samp
 {
     const megatron_source *self = (megatron_source *)source;
     int64_t file, row, range[2] = {0};
-    hr_status rc = hr_rows_find(&self->rows, record, &file, &row, err);
+    hr_status rc = hr_row_files_find(&self->rows, record, &file, &row, err);
     if (!rc)
         rc = (self->documents ? find_document : find_sequence)(&self->indexes[file], row, range,
                                                                err);
@@ -104,15 +104,15 @@ static hr_status read_tokens(hr_source *source, const hr_record *record, hr_samp
     if (range[1] > hr_file_size(self->rows.inputs.items[file].file))
         return hr_fail(err, HR_EDATA, "the file is cut off: its index reaches to offset %" PRId64,
                        range[1]);
-    rc = hr_rows_check_size(&self->rows, (uint64_t)size, err);
-    return rc ? rc : hr_rows_fetch(&self->rows, file, range[0], sample, slot, &length, err);
+    rc = hr_row_files_check_size(&self->rows, (uint64_t)size, err);
+    return rc ? rc : hr_row_files_fetch(&self->rows, file, range[0], sample, slot, &length, err);
 }
 
 static void close_megatron(hr_source *source)
 {
     megatron_source *self = (megatron_source *)source;
     for (int64_t i = 0; i < self->rows.inputs.count; i++) hr_file_close(self->indexes[i].file);
-    hr_rows_close(source);
+    hr_row_files_close(source);
 }
 
 static hr_status declare_field(megatron_source *self, hr_error *err)
@@ -135,7 +135,7 @@ static hr_status declare_field(megatron_source *self, hr_error *err)
 static hr_status open_megatron(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {
-        .read = read_tokens, .locate = hr_rows_locate, .close = close_megatron};
+        .read = read_tokens, .locate = hr_row_files_locate, .close = close_megatron};
     megatron_source *self = (megatron_source *)source;
     source->ops = &ops;
     hr_source_request data;
@@ -144,17 +144,17 @@ static hr_status open_megatron(hr_source *source, const hr_source_request *reque
     self->indexes = hr_arena_calloc(&source->arena, data.path_count, sizeof *self->indexes);
     if (!self->indexes) return hr_no_memory(err);
     for (size_t i = 0; i < data.path_count; i++)
-        if (!(self->indexes[i].path = hr_sibling(data.paths[i].path, "idx", &source->arena)))
+        if (!(self->indexes[i].path = hr_sidecar_path(data.paths[i].path, "idx", &source->arena)))
             return hr_no_memory(err);
-    rc = hr_rows_open(&self->rows, &data, examine, err);
+    rc = hr_row_files_open(&self->rows, &data, examine, err);
     return rc ? rc : declare_field(self, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    bool data = hr_has_extension(path, "bin") &&
-                hr_sibling_starts_with(filesystem, path, "idx", MAGIC, MAGIC_BYTES);
-    return data || hr_starts_with(head, MAGIC, MAGIC_BYTES) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    bool data = hr_has_extension(file->path, "bin") &&
+                hr_sidecar_starts_with(file->filesystem, file->path, "idx", MAGIC, MAGIC_BYTES);
+    return data || hr_starts_with(file->head, MAGIC, MAGIC_BYTES) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -171,7 +171,8 @@ const hr_format hr_format_megatron = {
     .help = "The sequences of Megatron's .bin and .idx files, as a ragged `data`",
     .options = options,
     .source_size = sizeof(megatron_source),
-    .extensions = "bin",
+    .common_extensions = "bin",
+    .holds_records = true,
     .sniff = sniff,
     .open = open_megatron,
 };

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 typedef struct mmap_source {
-    hr_rows rows;
+    hr_row_files rows;
     int64_t record_bytes, header_bytes;
     hr_dtype dtype;
     hr_ints shape;
@@ -24,7 +24,7 @@ static hr_field row_field(const hr_array_header *header)
 static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
 {
     const hr_array_header *header = &self->headers[file];
-    hr_rows_file *rows = &self->rows.files[file];
+    hr_row_file *rows = &self->rows.files[file];
     int64_t present = hr_file_size(self->rows.inputs.items[file].file) - header->start;
     int64_t claimed = header->rank ? header->shape[0] : 1, bytes = (int64_t)header->bytes;
     if (claimed && !bytes)
@@ -34,19 +34,19 @@ static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
     hr_field field = row_field(header);
     size_t size;
     if (!hr_field_is_fixed(&field, &size)) return hr_fail(err, HR_EDATA, "the rows are too large");
-    hr_status rc = hr_rows_check_size(&self->rows, size, err);
+    hr_status rc = hr_row_files_check_size(&self->rows, size, err);
     rows->start = header->start;
     rows->rows = claimed;
     if (rc || present == bytes) return rc;
     if (present > bytes)
-        return hr_rows_end_badly(&self->rows, file, err, "%" PRId64 " bytes follow the array",
-                                 present - bytes);
+        return hr_row_files_end_badly(&self->rows, file, err, "%" PRId64 " bytes follow the array",
+                                      present - bytes);
     int64_t item = (int64_t)hr_item_size(header->dtype);
     rows->rows = header->column_major ? HR_MAX(claimed - (bytes - present + item - 1) / item, 0)
                                       : present / (int64_t)HR_MAX(size, 1);
-    return hr_rows_end_badly(&self->rows, file, err,
-                             "the file is cut off: it holds %" PRId64 " of its %" PRId64 " rows",
-                             rows->rows, claimed);
+    return hr_row_files_end_badly(
+        &self->rows, file, err, "the file is cut off: it holds %" PRId64 " of its %" PRId64 " rows",
+        rows->rows, claimed);
 }
 
 static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)
@@ -55,10 +55,11 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     mmap_source *self = (mmap_source *)source;
     hr_input *input = &self->rows.inputs.items[file];
     hr_array_header *header = &self->headers[file];
-    hr_status rc = hr_rows_inflate(&self->rows, file, self->raw, err);
+    hr_status rc = hr_row_files_inflate(&self->rows, file, self->raw, err);
     if (rc) return rc;
     if (self->raw)
-        return hr_rows_fill_file(&self->rows, file, self->header_bytes, self->record_bytes, err);
+        return hr_row_files_fill_file(&self->rows, file, self->header_bytes, self->record_bytes,
+                                      err);
     rc = hr_array_header_read(input->file, header, err);
     if (rc == HR_END)
         return hr_fail(err, HR_EDATA,
@@ -102,12 +103,12 @@ static hr_status read_row(hr_source *source, const hr_record *record, hr_sample 
 {
     const mmap_source *self = (mmap_source *)source;
     int64_t file, row;
-    hr_status rc = hr_rows_find(&self->rows, record, &file, &row, err);
+    hr_status rc = hr_row_files_find(&self->rows, record, &file, &row, err);
     if (rc) return rc;
     const hr_array_header *header = &self->headers[file];
     int64_t offset = self->rows.files[file].start + row * self->record_bytes;
     if (!header->big_endian && !header->column_major)
-        return hr_rows_fetch(&self->rows, file, offset, sample, slot, NULL, err);
+        return hr_row_files_fetch(&self->rows, file, offset, sample, slot, NULL, err);
 
     hr_file *bytes = self->rows.inputs.items[file].file;
     size_t size = (size_t)self->record_bytes;
@@ -170,7 +171,7 @@ static hr_status describe_arrays(mmap_source *self, hr_error *err)
 static hr_status open_mmap(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {
-        .read = read_row, .locate = hr_rows_locate, .close = hr_rows_close};
+        .read = read_row, .locate = hr_row_files_locate, .close = hr_row_files_close};
     mmap_source *self = (mmap_source *)source;
     source->ops = &ops;
     source->fields = &self->field;
@@ -179,15 +180,13 @@ static hr_status open_mmap(hr_source *source, const hr_source_request *request, 
     self->headers = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->headers);
     if (!self->headers) return hr_no_memory(err);
     hr_status rc = self->raw ? describe_raw(self, err) : HR_OK;
-    if (!rc) rc = hr_rows_open(&self->rows, request, examine, err);
+    if (!rc) rc = hr_row_files_open(&self->rows, request, examine, err);
     return rc || self->raw ? rc : describe_arrays(self, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    (void)path;
-    return hr_is_npy(head) || hr_is_idx(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    return hr_is_npy(file->head) || hr_is_idx(file->head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -222,7 +221,8 @@ const hr_format hr_format_mmap = {
     .help = "The rows of .npy and IDX arrays, or raw records of one size, as a typed `data`",
     .options = options,
     .source_size = sizeof(mmap_source),
-    .extensions = "npy|idx1|idx2|idx3|idx4|bin|raw",
+    .extensions = "npy|idx1|idx2|idx3|idx4|raw",
+    .common_extensions = "bin",
     .sniff = sniff,
     .open = open_mmap,
 };

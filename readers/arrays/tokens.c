@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 typedef struct tokens_source {
-    hr_rows rows;
+    hr_row_files rows;
     hr_dtype dtype;
     int64_t window, stride, header_bytes;
     _Atomic int64_t left_over;
@@ -34,8 +34,8 @@ static hr_status find_tokens(tokens_source *self, int64_t file, int64_t *bytes, 
                        hr_dtype_name(self->dtype), hr_dtype_name(header.dtype));
     if (*bytes == (int64_t)header.bytes) return HR_OK;
     *bytes = HR_MIN(*bytes, (int64_t)header.bytes);
-    return hr_rows_end_badly(&self->rows, file, err,
-                             "the file is cut off, or goes on past its array");
+    return hr_row_files_end_badly(&self->rows, file, err,
+                                  "the file is cut off, or goes on past its array");
 }
 
 static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)
@@ -43,8 +43,8 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     (void)head;
     tokens_source *self = (tokens_source *)source;
     int64_t item = (int64_t)hr_item_size(self->dtype), bytes = 0;
-    hr_status rc = hr_rows_check_size(&self->rows, (uint64_t)(self->window * item), err);
-    if (!rc) rc = hr_rows_inflate(&self->rows, file, true, err);
+    hr_status rc = hr_row_files_check_size(&self->rows, (uint64_t)(self->window * item), err);
+    if (!rc) rc = hr_row_files_inflate(&self->rows, file, true, err);
     if (!rc) rc = find_tokens(self, file, &bytes, err);
     if (rc) return rc;
     int64_t tokens = bytes / item;
@@ -54,9 +54,10 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     self->rows.files[file].rows = (tokens - self->window) / self->stride + 1;
     self->left_over += (tokens - self->window) % self->stride;
     if (bytes % item == 0) return HR_OK;
-    return hr_rows_end_badly(&self->rows, file, err,
-                             "the file ends inside a token: it is cut off, or its type is not %s",
-                             hr_dtype_name(self->dtype));
+    return hr_row_files_end_badly(
+        &self->rows, file, err,
+        "the file ends inside a token: it is cut off, or its type is not %s",
+        hr_dtype_name(self->dtype));
 }
 
 static hr_status read_window(hr_source *source, const hr_record *record, hr_sample *sample,
@@ -64,17 +65,17 @@ static hr_status read_window(hr_source *source, const hr_record *record, hr_samp
 {
     const tokens_source *self = (tokens_source *)source;
     int64_t file, row;
-    hr_status rc = hr_rows_find(&self->rows, record, &file, &row, err);
+    hr_status rc = hr_row_files_find(&self->rows, record, &file, &row, err);
     if (rc) return rc;
     int64_t offset = row * self->stride * (int64_t)hr_item_size(self->dtype);
-    return hr_rows_fetch(&self->rows, file, self->rows.files[file].start + offset, sample, slot,
-                         NULL, err);
+    return hr_row_files_fetch(&self->rows, file, self->rows.files[file].start + offset, sample,
+                              slot, NULL, err);
 }
 
 static hr_status open_tokens(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {
-        .read = read_window, .locate = hr_rows_locate, .close = hr_rows_close};
+        .read = read_window, .locate = hr_row_files_locate, .close = hr_row_files_close};
     tokens_source *self = (tokens_source *)source;
     source->ops = &ops;
     bool guessed = !self->dtype;
@@ -83,7 +84,7 @@ static hr_status open_tokens(hr_source *source, const hr_source_request *request
     self->field = (hr_field){"data", self->dtype, 1, {self->window}, 0};
     source->fields = &self->field;
     source->field_count = 1;
-    hr_status rc = hr_rows_open(&self->rows, request, examine, err);
+    hr_status rc = hr_row_files_open(&self->rows, request, examine, err);
     if (rc) return rc;
     if (guessed && !hr_buf_printf(request->notes,
                                   "a token file does not state its type; assumed the format "
@@ -98,17 +99,16 @@ static hr_status open_tokens(hr_source *source, const hr_source_request *request
 }
 
 /* A vocabulary gives its frequent tokens low ids. Tokens of 32 bits would be half zeros. */
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    size_t count = head.size / 2, low = 0, zeros = 0;
+    size_t count = file->head.size / 2, low = 0, zeros = 0;
     for (size_t i = 0; i < count; i++) {
-        uint16_t token = hr_load_le16(head.data + 2 * i);
+        uint16_t token = hr_load_le16(file->head.data + 2 * i);
         low += token < 4096;
         zeros += i % 2 && token < 4;
     }
-    bool likely = head.size == HR_HEAD_BYTES && low > count / 3 && zeros < count / 4;
-    return likely && hr_has_extension(path, "bin") ? HR_MATCH_GUESS : HR_MATCH_NONE;
+    bool likely = file->head.size == HR_HEAD_BYTES && low > count / 3 && zeros < count / 4;
+    return likely && hr_has_extension(file->path, "bin") ? HR_MATCH_GUESS : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -145,7 +145,8 @@ const hr_format hr_format_tokens = {
     .help = "Windows of raw token files or .npy arrays, as `data`",
     .options = options,
     .source_size = sizeof(tokens_source),
-    .extensions = "bin|npy",
+    .extensions = "npy",
+    .common_extensions = "bin",
     .sniff = sniff,
     .open = open_tokens,
 };

@@ -12,18 +12,18 @@ static int stem_length(const char *path)
     return (int)(dot ? (size_t)(dot - path) : strlen(path));
 }
 
-const char *hr_sibling(const char *path, const char *extension, hr_arena *arena)
+const char *hr_sidecar_path(const char *path, const char *extension, hr_arena *arena)
 {
     return hr_arena_printf(arena, "%.*s.%s", stem_length(path), path, extension);
 }
 
-bool hr_sibling_starts_with(const hr_filesystem *filesystem, const char *path,
+bool hr_sidecar_starts_with(const hr_filesystem *filesystem, const char *path,
                             const char *extension, const char *magic, size_t size)
 {
-    char sibling[PATH_MAX], head[16];
-    snprintf(sibling, sizeof sibling, "%.*s.%s", stem_length(path), path, extension);
+    char sidecar[PATH_MAX], head[16];
+    snprintf(sidecar, sizeof sidecar, "%.*s.%s", stem_length(path), path, extension);
     hr_file *file;
-    bool found = !hr_file_open(filesystem, sibling, false, &file, NULL) &&
+    bool found = !hr_file_open(filesystem, sidecar, false, &file, NULL) &&
                  hr_file_size(file) >= (int64_t)size && !hr_file_read(file, 0, head, size, NULL) &&
                  !memcmp(head, magic, size);
     hr_file_close(file);
@@ -41,7 +41,7 @@ hr_status hr_request_data_files(const hr_source_request *request, const char *ex
     size_t count = 0;
     for (size_t i = 0; i < request->path_count; i++) {
         hr_path next = request->paths[i];
-        if (!has_data && !(next.path = hr_sibling(next.path, extension, arena)))
+        if (!has_data && !(next.path = hr_sidecar_path(next.path, extension, arena)))
             return hr_no_memory(err);
         if (!has_data || !hr_has_extension(next.path, "idx")) paths[count++] = next;
     }

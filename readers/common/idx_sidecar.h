@@ -4,8 +4,8 @@
 #include "core/source/source.h"
 
 /* The path with another extension. NULL when out of memory. */
-const char *hr_sibling(const char *path, const char *extension, hr_arena *arena);
-bool hr_sibling_starts_with(const hr_filesystem *filesystem, const char *path,
+const char *hr_sidecar_path(const char *path, const char *extension, hr_arena *arena);
+bool hr_sidecar_starts_with(const hr_filesystem *filesystem, const char *path,
                             const char *extension, const char *magic, size_t size);
 
 /* The request's data files; or if it names only indexes, theirs. */

@@ -1,7 +1,8 @@
 #include "readers/common/inputs.h"
 
+#include "core/base/span.h"
+#include "core/media/unread.h"
 #include "core/source/cursor.h"
-#include "readers/common/unsupported.h"
 
 /* So many bad records may precede the one that shows a source's fields. */
 #define MOST_TRIED 1000
@@ -28,7 +29,7 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
         return hr_fail(err, HR_EIO, "%s: `headrace pack` did not finish these shards; run it again",
                        input->path);
     /* Text and raw arrays would take any bytes for records. */
-    const char *advice = hr_unsupported_format(head);
+    const char *advice = hr_unread_advice(head);
     if (advice) return hr_fail(err, HR_EDATA, "%s", advice);
     input->compression = hr_compression_of(head);
     return job->examine ? job->examine(job->source, index, head, err) : HR_OK;
@@ -107,23 +108,24 @@ hr_status hr_input_load(const hr_input *input, int64_t offset, size_t size, hr_b
     return hr_file_read(input->file, offset, room, size, err);
 }
 
-hr_status hr_peep(hr_peephole *hole, int64_t offset, size_t size, hr_bytes *bytes, hr_error *err)
+hr_status hr_file_window_read(hr_file_window *window, int64_t offset, size_t size, hr_bytes *bytes,
+                              hr_error *err)
 {
-    offset = HR_MIN(offset, hr_file_size(hole->file));
-    size_t left = (size_t)(hr_file_size(hole->file) - offset);
-    size_t ample = HR_MIN(HR_MAX(size, hole->step), left);
-    const uint8_t *memory = hr_file_memory(hole->file);
+    offset = HR_MIN(offset, hr_file_size(window->file));
+    size_t left = (size_t)(hr_file_size(window->file) - offset);
+    size_t ample = HR_MIN(HR_MAX(size, window->read_bytes), left);
+    const uint8_t *memory = hr_file_memory(window->file);
     if (memory) {
         *bytes = (hr_bytes){memory + offset, ample};
         return HR_OK;
     }
-    hr_buf *buffer = &hole->buffer;
-    size_t skip = (size_t)(offset - hole->offset);
-    if (!buffer->data || offset < hole->offset || skip + HR_MIN(size, left) > buffer->size) {
+    hr_buf *buffer = &window->buffer;
+    size_t skip = (size_t)(offset - window->offset);
+    if (!buffer->data || offset < window->offset || skip + HR_MIN(size, left) > buffer->size) {
         skip = buffer->size = 0;
-        hole->offset = offset;
+        window->offset = offset;
         if (!hr_buf_room(buffer, ample)) return hr_no_memory(err);
-        hr_status rc = hr_file_read(hole->file, offset, buffer->data, ample, err);
+        hr_status rc = hr_file_read(window->file, offset, buffer->data, ample, err);
         if (rc) return rc;
         buffer->size = ample;
     }

@@ -36,17 +36,18 @@ hr_status hr_input_inflate(hr_input *input, hr_error *err);
 hr_status hr_input_load(const hr_input *input, int64_t offset, size_t size, hr_block *block,
                         const uint8_t **data, hr_error *err);
 
-/* For looking at small pieces of a file. Start with `{.file = file, .step = bytes per read}`, and
+/* For looking at small pieces of a file. Start with `{.file = file, .read_bytes = N}`, and
  * free `buffer`. */
-typedef struct hr_peephole {
+typedef struct hr_file_window {
     hr_file *file;
-    size_t step;
-    int64_t offset; /* of the buffer */
+    size_t read_bytes; /* the least to read at once */
+    int64_t offset;    /* of the buffer */
     hr_buf buffer;
-} hr_peephole;
+} hr_file_window;
 
 /* At least `size` bytes from `offset`, unless the file ends first. Valid until the next call. */
-hr_status hr_peep(hr_peephole *hole, int64_t offset, size_t size, hr_bytes *bytes, hr_error *err);
+hr_status hr_file_window_read(hr_file_window *window, int64_t offset, size_t size, hr_bytes *bytes,
+                              hr_error *err);
 
 /* Adds one bad record, for the reason in the format string. */
 HR_PRINTF(4, 5)
@@ -55,7 +56,7 @@ hr_status hr_block_reject(hr_block *block, int64_t offset, hr_error *err, const 
 /* The fields of a source whose records are plain bytes. */
 void hr_source_gives_bytes(hr_source *source);
 
-/* For readers whose fields depend on the data: shows `learn` sound records until it gives other
+/* For readers whose fields depend on the data: shows `learn` valid records until it gives other
  * than HR_EDATA. HR_END if there are no records; the first one's failure if none will do. */
 typedef hr_status (*hr_learn_fn)(void *data, const hr_record *record, hr_error *err);
 hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_error *err);

@@ -3,6 +3,5 @@ library_sources += files(
   'idx_sidecar.c',
   'inputs.c',
   'row_files.c',
-  'unsupported.c',
-  'zipped.c',
+  'side_by_side.c',
 )

@@ -29,7 +29,7 @@ typedef struct hr_packer {
         .offset = offsetof(hr_packer, compression), .help = "Of the whole file" \
     }
 
-typedef struct hr_container {
+typedef struct hr_writer_format {
     const char *name;
     const char *help;
     const hr_option *options;
@@ -37,7 +37,7 @@ typedef struct hr_container {
     hr_status (*add_bytes)(hr_packer *packer, hr_bytes record, hr_error *err);
     hr_status (*add_row)(hr_packer *packer, const hr_row *row, hr_error *err);
     hr_status (*finish)(hr_packer *packer, hr_error *err); /* may be NULL */
-} hr_container;
+} hr_writer_format;
 
 /* Whether a row's tensor is a string of bytes. */
 static inline bool hr_tensor_is_bytes(const hr_tensor *tensor)

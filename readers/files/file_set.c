@@ -43,10 +43,10 @@ static hr_status read_file(hr_source *source, const hr_record *record, hr_sample
     return HR_OK;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     (void)as_key;
-    snprintf(place->text, sizeof place->text, "%s", entry_of(source, record)->path);
+    snprintf(location->text, sizeof location->text, "%s", entry_of(source, record)->path);
 }
 
 static void close_set(hr_source *source)

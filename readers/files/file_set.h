@@ -3,10 +3,8 @@
 
 #include "core/source/source.h"
 
-#define HR_IMAGE_EXTENSIONS "jpg|jpeg|jpe|jfif|png|webp|bmp|gif|tif|tiff|ppm|pgm|heic|avif|jxl"
-
 typedef struct hr_file_entry {
-    const char *path;    /* of a bad entry, its place */
+    const char *path;    /* of a bad entry, its location */
     const char *problem; /* NULL unless it is bad */
     hr_bytes name;       /* of its class */
     int64_t label;

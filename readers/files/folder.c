@@ -12,6 +12,12 @@ typedef struct folder_source {
     bool labels;
 } folder_source;
 
+static bool is_named_as_media(const hr_media_kind *media, const char *path)
+{
+    hr_extension extension = hr_extension_of(path);
+    return hr_media_has_extension(media, extension.text);
+}
+
 /* The first folder below the one that was named. Empty if there is none. */
 static hr_bytes class_folder(const hr_path *path)
 {
@@ -53,7 +59,7 @@ static hr_status add_files(folder_source *self, const hr_source_request *request
         entry.name = in_class && path->below ? class_folder(path) : parent_folder(path);
         if (!in_class || entry.name.size)
             hr_buf_append(&self->set.entries, &entry, sizeof entry);
-        else if (hr_has_extension(path->path, HR_IMAGE_EXTENSIONS))
+        else if (is_named_as_media(request->media, path->path))
             return hr_fail(err, HR_EDATA,
                            "%s: lies in no class folder, unlike %s; move it into one, or read all "
                            "without labels by the format folder(labels=false)",
@@ -110,14 +116,11 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     return rc;
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    bool webp =
-        hr_starts_with(head, "RIFF", 4) && head.size >= 12 && memcmp(head.data + 8, "WEBP", 4) == 0;
-    if (webp || hr_starts_with(head, "\xFF\xD8\xFF", 3) || hr_starts_with(head, "\x89PNG", 4))
-        return HR_MATCH_MAGIC;
-    return hr_has_extension(path, HR_IMAGE_EXTENSIONS) ? HR_MATCH_GUESS : HR_MATCH_NONE;
+    const hr_media_kind *kind = hr_media_by_magic(file->media, file->head);
+    if (kind && kind->medium && kind->decoder) return HR_MATCH_MAGIC;
+    return is_named_as_media(file->media, file->path) ? HR_MATCH_GUESS : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -134,7 +137,7 @@ const hr_format hr_format_folder = {
     .help = "Each file as `data`, with a `label` if there is a sub-folder per class",
     .options = options,
     .source_size = sizeof(folder_source),
-    .extensions = HR_IMAGE_EXTENSIONS,
+    .takes_any_file = true,
     .sniff = sniff,
     .open = open_folder,
 };

@@ -59,7 +59,7 @@ static hr_status read_text(const hr_filesystem *filesystem, const char *path, hr
 
 /* The entries' names point into `text`. */
 static hr_status add_list(list_source *self, const char *path, hr_buf *text, bool *labelled,
-                          hr_buf *notes, hr_error *err)
+                          const hr_source_request *request, hr_error *err)
 {
     hr_list_layout list = {.filesystem = self->set.source.filesystem,
                            .list = path,
@@ -67,12 +67,13 @@ static hr_status add_list(list_source *self, const char *path, hr_buf *text, boo
                            .suffix = self->options.suffix};
     hr_status rc = read_text(list.filesystem, path, text, err);
     if (rc) return rc;
-    list.rows = hr_list_start(path, (hr_bytes){text->data, text->size});
+    list.rows = hr_list_start(request->media, path, (hr_bytes){text->data, text->size});
     list.rows.every_space =
         self->options.path || (self->options.label && strcmp(self->options.label, "none") != 0);
     if ((rc = hr_list_lay_out(&self->options, &list, err))) return rc;
     if (list.rows.line > 1 &&
-        !hr_buf_printf(notes, "%s: the files start below line %" PRId64 "\n", path, list.rows.line))
+        !hr_buf_printf(request->notes, "%s: the files start below line %" PRId64 "\n", path,
+                       list.rows.line))
         return hr_no_memory(err);
     *labelled = list.label != HR_NO_COLUMN;
     list.rows.unescape = true;
@@ -149,7 +150,7 @@ static hr_status open_list(hr_source *source, const hr_source_request *request, 
     bool labelled = false;
     for (size_t i = 0; i < request->path_count && !rc; i++) {
         bool before = labelled;
-        rc = add_list(self, request->paths[i].path, &texts[i], &labelled, request->notes, err);
+        rc = add_list(self, request->paths[i].path, &texts[i], &labelled, request, err);
         if (!rc && i && labelled != before)
             rc = hr_fail(err, HR_EDATA, "%s: has %slabels, unlike %s", request->paths[i].path,
                          labelled ? "" : "no ", request->paths[0].path);
@@ -176,6 +177,7 @@ static const hr_option options[] = {
      .help = "The folder of the files, relative to the list's",
      .type = HR_OPT_STRING,
      .offset = offsetof(list_source, options.root),
+     .flags = HR_READS_PATH,
      .def = "\"\""},
     {.name = "suffix",
      .help = "What to add to each name, such as \".jpg\"",
@@ -196,6 +198,7 @@ const hr_format hr_format_list = {
     .help = "The files that a text or CSV file names, as `data`, with their `label` if it has any",
     .options = options,
     .source_size = sizeof(list_source),
+    .names_files = true,
     .sniff = hr_list_sniff,
     .open = open_list,
 };

@@ -88,7 +88,8 @@ static bool is_header(const hr_list_layout *self, const hr_list_row *row, hr_lis
 {
     for (int i = 0; i < row->count; i++) {
         hr_bytes cell = row->cells[i];
-        if (names_file(self, cell) || hr_is_image_name(cell) || memchr(cell.data, '/', cell.size))
+        if (names_file(self, cell) || hr_is_media_name(self->rows.media, cell) ||
+            memchr(cell.data, '/', cell.size))
             return false;
         if (cell.size && cell.data[0] >= '0' && cell.data[0] <= '9') return false;
     }
@@ -116,7 +117,7 @@ static int guess_path_column(const hr_list_layout *self, const hr_list_row *row)
     for (int i = 0; i < row->count; i++)
         if (names_file(self, row->cells[i])) return i;
     for (int i = 0; i < row->count; i++)
-        if (hr_is_image_name(row->cells[i])) return i;
+        if (hr_is_media_name(self->rows.media, row->cells[i])) return i;
     for (int i = 0; i < row->count; i++)
         if (holds_url(row->cells[i])) return i;
     return 0;
@@ -142,14 +143,15 @@ static bool find_first_file(const hr_list_layout *self, hr_list_rows *files, hr_
 {
     int column = HR_NO_COLUMN, count = 0;
     for (hr_list_rows next = self->rows; column == HR_NO_COLUMN; count++) {
-        *files = hr_list_start(self->list, next.text);
+        *files = hr_list_start(next.media, self->list, next.text);
         files->line = next.line;
         files->every_space = next.every_space;
         next = *files;
         if (count > MOST_LINES_ABOVE || !hr_list_next(&next, file)) return false;
         int guess = guess_path_column(self, file);
         hr_bytes cell = file->cells[guess];
-        if (hr_is_image_name(cell) || (is_like_path(cell) && names_file(self, cell)))
+        if (hr_is_media_name(self->rows.media, cell) ||
+            (is_like_path(cell) && names_file(self, cell)))
             column = guess;
     }
     hr_list_row row;
@@ -232,8 +234,10 @@ hr_status hr_list_lay_out(const hr_list_options *options, hr_list_layout *self, 
     return rc ? rc : choose_label(options, self, &first, header, err);
 }
 
-hr_match hr_list_sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+hr_match hr_list_sniff(const hr_candidate *file)
 {
+    const char *path = file->path;
+    hr_bytes head = file->head;
     char narrow[256];
     if (hr_is_utf16(head)) {
         size_t size = 0;
@@ -243,11 +247,11 @@ hr_match hr_list_sniff(const hr_filesystem *filesystem, const char *path, hr_byt
     }
     if (!hr_is_text(head)) return HR_MATCH_NONE;
     if (hr_starts_with(head, "\xEF\xBB\xBF", 3)) head = (hr_bytes){head.data + 3, head.size - 3};
-    hr_list_layout list = {.filesystem = filesystem,
+    hr_list_layout list = {.filesystem = file->filesystem,
                            .list = path,
                            .root = "",
                            .suffix = "",
-                           .rows = hr_list_start(path, head)};
+                           .rows = hr_list_start(file->media, path, head)};
     hr_list_row row;
     hr_list_rows files;
     if (find_first_file(&list, &files, &row) &&
@@ -256,7 +260,8 @@ hr_match hr_list_sniff(const hr_filesystem *filesystem, const char *path, hr_byt
     for (int i = 0; i < 3 && hr_list_next(&list.rows, &row); i++) {
         hr_bytes cell = row.cells[guess_path_column(&list, &row)];
         if (is_like_path(cell) && names_file(&list, cell)) return HR_MATCH_GUESS;
-        if (hr_is_image_name(cell) && row.count <= 2 && !memchr(cell.data, ' ', cell.size))
+        if (hr_is_media_name(file->media, cell) && row.count <= 2 &&
+            !memchr(cell.data, ' ', cell.size))
             return HR_MATCH_GUESS;
     }
     return HR_MATCH_NONE;

@@ -26,7 +26,7 @@ hr_status hr_list_lay_out(const hr_list_options *options, hr_list_layout *layout
 /* The path of the file that a cell names. False if it is too long. */
 bool hr_list_resolve(const hr_list_layout *layout, hr_bytes cell, char path[PATH_MAX]);
 /* Recognises text in whose first rows a file is named. */
-hr_match hr_list_sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head);
+hr_match hr_list_sniff(const hr_candidate *file);
 
 /* The row's cells, without the empty ones at its end; at least 1. */
 static inline int hr_list_filled_cells(const hr_list_row *row)

@@ -2,16 +2,17 @@
 
 #include "core/base/span.h"
 #include "io/files/paths.h"
-#include "readers/files/file_set.h"
 
-bool hr_is_image_name(hr_bytes cell)
+bool hr_is_media_name(const hr_media_kind *media, hr_bytes cell)
 {
     char end[8];
     size_t size = HR_MIN(cell.size, sizeof end - 1);
     memcpy(end, cell.data + cell.size - size, size);
     end[size] = '\0';
     const char *dot = strrchr(end, '.');
-    return dot && !strchr(dot, '-') && hr_has_extension(dot, HR_IMAGE_EXTENSIONS);
+    if (!dot || strchr(dot, '-')) return false;
+    hr_extension extension = hr_extension_of(dot);
+    return hr_media_has_extension(media, extension.text);
 }
 
 static bool ends_line(uint8_t byte)
@@ -32,9 +33,9 @@ static size_t last_word(hr_bytes line)
     return at;
 }
 
-hr_list_rows hr_list_start(const char *path, hr_bytes text)
+hr_list_rows hr_list_start(const hr_media_kind *media, const char *path, hr_bytes text)
 {
-    hr_list_rows rows = {.text = text, .separator = ' '};
+    hr_list_rows rows = {.media = media, .text = text, .separator = ' '};
     hr_bytes line = text;
     while (line.size && ends_line(*line.data)) line = (hr_bytes){line.data + 1, line.size - 1};
     size_t length = 0;
@@ -43,14 +44,14 @@ hr_list_rows hr_list_start(const char *path, hr_bytes text)
     /* The comma in "a, b.jpg 3" belongs to the name. */
     hr_bytes before_label = hr_trim((hr_bytes){line.data, last_word(line)});
     bool table = hr_has_extension(path, "csv|tsv");
-    if (!table && hr_is_image_name(before_label) && !memchr(line.data, '\t', line.size))
+    if (!table && hr_is_media_name(media, before_label) && !memchr(line.data, '\t', line.size))
         return rows;
     for (const char *separator = "\t,;"; *separator; separator++) {
         if (!memchr(line.data, *separator, line.size)) continue;
         rows.separator = (uint8_t)*separator;
         return rows;
     }
-    if (table && !hr_is_image_name(before_label)) rows.separator = ',';
+    if (table && !hr_is_media_name(media, before_label)) rows.separator = ',';
     return rows;
 }
 
@@ -85,14 +86,14 @@ static hr_bytes next_cell(hr_list_rows *rows, const uint8_t **cursor, const uint
 }
 
 /* Parts "a b.jpg 3" before its last word, unless that ends the file's name. */
-static void part_label(hr_list_row *row)
+static void part_label(const hr_media_kind *media, hr_list_row *row)
 {
     hr_bytes line = row->cells[0];
     size_t start = last_word(line);
     hr_bytes word = {line.data + start, line.size - start};
     hr_bytes path = hr_trim((hr_bytes){line.data, start});
     if (!start || (memchr(word.data, '.', word.size) && !memchr(path.data, '.', path.size)) ||
-        hr_is_image_name(word))
+        hr_is_media_name(media, word))
         return;
     row->cells[0] = path;
     row->cells[row->count++] = word;
@@ -113,7 +114,7 @@ bool hr_list_next(hr_list_rows *rows, hr_list_row *row)
                 row->cells[row->count++] = cell;
         } while (at < end && !ends_line(*at++));
         if (at < end && at[-1] == '\r' && *at == '\n') at++;
-        if (rows->separator == ' ' && row->count == 1 && plain) part_label(row);
+        if (rows->separator == ' ' && row->count == 1 && plain) part_label(rows->media, row);
     }
     rows->text = (hr_bytes){at, (size_t)(end - at)};
     return !blank;

@@ -1,7 +1,7 @@
 /* The rows and cells of a list of files. */
 #pragma once
 
-#include "core/base/bytes.h"
+#include "core/media/media.h"
 
 #define HR_LIST_CELLS 256
 
@@ -12,7 +12,8 @@ typedef struct hr_list_row {
 } hr_list_row;
 
 typedef struct hr_list_rows {
-    hr_bytes text; /* that is left */
+    const hr_media_kind *media; /* whose extensions show where a path ends */
+    hr_bytes text;              /* that is left */
     int64_t line;
     /* With a space, a row is a path, which may hold spaces, and perhaps a last word. */
     uint8_t separator;
@@ -21,8 +22,9 @@ typedef struct hr_list_rows {
 } hr_list_rows;
 
 /* Finds the separator. */
-hr_list_rows hr_list_start(const char *path, hr_bytes text);
+hr_list_rows hr_list_start(const hr_media_kind *media, const char *path, hr_bytes text);
 /* Passes over blank rows. False after the last. */
 bool hr_list_next(hr_list_rows *rows, hr_list_row *row);
 
-bool hr_is_image_name(hr_bytes cell);
+/* Whether the cell ends with the extension of some kind of media. */
+bool hr_is_media_name(const hr_media_kind *media, hr_bytes cell);

@@ -1,7 +1,7 @@
 #include "readers/framed/framed.h"
 
 #include "core/base/search.h"
-#include "readers/common/unsupported.h"
+#include "core/media/unread.h"
 #include "readers/index/index_store.h"
 
 #include <inttypes.h>
@@ -23,7 +23,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
         self->inputs.items[file].compression = HR_PLAIN;
     if (framing->text) {
         /* No UTF-8 starts with this byte. */
-        if (head.data[0] == 0x80 && hr_is_pickle(head))
+        if (head.data[0] == 0x80 && hr_starts_pickle(head))
             return hr_fail(err, HR_EDATA, "holds pickled objects, which " HR_PICKLE_ADVICE);
         self->files[file].utf16 = hr_is_utf16(head);
         self->files[file].start = hr_starts_with(head, "\xEF\xBB\xBF", 3) ? 3 : 0;
@@ -111,17 +111,18 @@ int64_t hr_framed_number(const hr_framed *self, const hr_record *record)
     return hr_record_index(record) - self->source.first_index[self->first_part[block->file]];
 }
 
-void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key,
+                      hr_location *location)
 {
     const hr_framed *self = (hr_framed *)source;
     const hr_input *input = &self->inputs.items[record->block->file];
     int64_t number = hr_framed_number(self, record);
     if (input->problem)
-        snprintf(place->text, sizeof place->text, "%s", input->path);
+        snprintf(location->text, sizeof location->text, "%s", input->path);
     else if (as_key && number >= 0)
-        snprintf(place->text, sizeof place->text, "%s:%" PRId64, input->path, number);
+        snprintf(location->text, sizeof location->text, "%s:%" PRId64, input->path, number);
     else
-        snprintf(place->text, sizeof place->text, "%s: offset %" PRId64 "%s", input->path,
+        snprintf(location->text, sizeof location->text, "%s: offset %" PRId64 "%s", input->path,
                  record->offset, input->compression ? " after decompression" : "");
 }
 
@@ -161,24 +162,24 @@ static hr_status add_too_long(hr_block *block, int64_t offset, hr_error *err)
 
 /* ---- Ranges of plain files ---- */
 
-hr_status hr_framed_find_start(const hr_framed *self, hr_peephole *hole, int64_t from,
+hr_status hr_framed_find_start(const hr_framed *self, hr_file_window *window, int64_t from,
                                int64_t until, int64_t *start, hr_error *err)
 {
     const hr_framing *framing = self->framing;
     size_t look = HR_MIN(self->record_bytes + self->record_bytes / 2 + 64, LARGEST_LOOK / 4);
     for (*start = -1; from < until; look = HR_MIN(2 * look, LARGEST_LOOK)) {
-        size_t step = (size_t)HR_MIN((int64_t)look, until - from);
-        size_t size = step + framing->anchor_size - 1;
+        size_t stride = (size_t)HR_MIN((int64_t)look, until - from);
+        size_t size = stride + framing->anchor_size - 1;
         hr_bytes bytes;
-        hr_status rc = hr_peep(hole, from, size, &bytes, err);
+        hr_status rc = hr_file_window_read(window, from, size, &bytes, err);
         if (rc) return rc;
         bytes.size = HR_MIN(bytes.size, size);
         size_t anchor = framing->find(self, bytes, from);
-        if (anchor < step) {
+        if (anchor < stride) {
             *start = from + (int64_t)(anchor + framing->lead);
-            return framing->settle ? framing->settle(self, hole, start, err) : HR_OK;
+            return framing->settle ? framing->settle(self, window, start, err) : HR_OK;
         }
-        from += (int64_t)step;
+        from += (int64_t)stride;
     }
     return HR_OK;
 }
@@ -199,20 +200,20 @@ static int64_t true_start(const struct hr_framed_file *file, int64_t start)
     return HR_MAX(start, low ? uncut[low - 1].end : file->start);
 }
 
-/* Sets the extent's place, and leaves it open if its last record is too long. */
+/* Sets where the extent lies, and leaves it open if its last record is too long. */
 static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range, hr_extent *extent,
                              hr_error *err)
 {
-    hr_peephole hole = {.file = self->inputs.items[file].file};
-    int64_t size = hr_file_size(hole.file), from = range * (int64_t)self->block_bytes;
+    hr_file_window window = {.file = self->inputs.items[file].file};
+    int64_t size = hr_file_size(window.file), from = range * (int64_t)self->block_bytes;
     int64_t until = HR_MIN(from + (int64_t)self->block_bytes, size);
     int64_t horizon = until + HR_MIN(self->source.max_record_bytes, size) + FRAMING_BYTES;
     int64_t start = self->files[file].start, end = -1;
-    hr_file_expect(hole.file, from, (int64_t)(self->block_bytes + 2 * self->record_bytes + 1024));
-    hr_status rc = range ? hr_framed_find_start(self, &hole, from, until, &start, err) : HR_OK;
+    hr_file_expect(window.file, from, (int64_t)(self->block_bytes + 2 * self->record_bytes + 1024));
+    hr_status rc = range ? hr_framed_find_start(self, &window, from, until, &start, err) : HR_OK;
     if (!rc && start >= 0)
-        rc = hr_framed_find_start(self, &hole, until, HR_MIN(horizon, size), &end, err);
-    hr_buf_free(&hole.buffer);
+        rc = hr_framed_find_start(self, &window, until, HR_MIN(horizon, size), &end, err);
+    hr_buf_free(&window.buffer);
     start = true_start(&self->files[file], start);
     end = true_start(&self->files[file], end);
     *extent = (hr_extent){.offset = start, .closed = start < 0 || end >= 0 || horizon >= size};

@@ -39,7 +39,8 @@ typedef struct hr_framing {
     /* The first anchor in bytes that lie at `offset`, or their size. */
     size_t (*find)(const hr_framed *source, hr_bytes bytes, int64_t offset);
     /* Optional: moves on from an anchor to a sure start of a record. */
-    hr_status (*settle)(const hr_framed *source, hr_peephole *hole, int64_t *start, hr_error *err);
+    hr_status (*settle)(const hr_framed *source, hr_file_window *window, int64_t *start,
+                        hr_error *err);
     /* Adds the extent's whole records to the block; in a closed extent, all that it holds. */
     hr_status (*split)(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err);
     /* As in hr_indexing. The entry has the offset and size that split() gave the record. */
@@ -82,7 +83,8 @@ struct hr_framed {
 hr_status hr_framed_open(hr_framed *source, const hr_framing *framing,
                          const hr_source_request *request, hr_error *err);
 void hr_framed_close(hr_source *source);
-void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place);
+void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key,
+                      hr_location *location);
 hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
 hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, hr_error *err);
 hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err);
@@ -103,7 +105,7 @@ hr_status hr_framed_keep_indexes(hr_framed *source, hr_pool *pool, hr_error *err
 int64_t hr_framed_indexed_start(const hr_framed *source, int64_t file, int64_t from);
 
 /* The start that the first anchor in [from, until) of a plain file leads to, or -1. */
-hr_status hr_framed_find_start(const hr_framed *source, hr_peephole *hole, int64_t from,
+hr_status hr_framed_find_start(const hr_framed *source, hr_file_window *window, int64_t from,
                                int64_t until, int64_t *start, hr_error *err);
 
 /* The record's number in its file, from 0, or -1 if only counting would tell. */

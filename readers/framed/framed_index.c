@@ -124,7 +124,7 @@ typedef struct counting {
 } counting;
 
 /* The number of a range's first record, or -1 if the index is damaged. */
-static hr_status first_of_range(const hr_framed *self, hr_peephole *hole, hr_index_walk *walk,
+static hr_status first_of_range(const hr_framed *self, hr_file_window *window, hr_index_walk *walk,
                                 int64_t range, int64_t *first, hr_error *err)
 {
     const hr_framing *framing = self->framing;
@@ -135,7 +135,8 @@ static hr_status first_of_range(const hr_framed *self, hr_peephole *hole, hr_ind
         framing->settle ? framing->settle_by_index(walk->view, walk->number, from) : walk->number;
     if (*first >= 0) return HR_OK;
     hr_index_walk further = *walk;
-    hr_status rc = hr_framed_find_start(self, hole, from, hr_file_size(hole->file), &start, err);
+    hr_status rc =
+        hr_framed_find_start(self, window, from, hr_file_size(window->file), &start, err);
     if (!rc && hr_index_walk_to(&further, start < 0 ? INT64_MAX : start)) *first = further.number;
     return rc;
 }
@@ -148,17 +149,17 @@ static hr_status count_file(void *data, int64_t file, hr_error *err)
     const hr_index_view *view = &job->indexes[file].view;
     int64_t *counts = job->counts + self->first_part[file];
     int64_t parts = self->first_part[file + 1] - self->first_part[file];
-    hr_peephole hole = {.file = self->inputs.items[file].file};
+    hr_file_window window = {.file = self->inputs.items[file].file};
     hr_index_walk walk = {.view = view};
     hr_status rc = HR_OK;
     for (int64_t part = 0, first = 0, end; part < parts; part++, first = end) {
         end = view->count;
-        if (part + 1 < parts) rc = first_of_range(self, &hole, &walk, part + 1, &end, err);
+        if (part + 1 < parts) rc = first_of_range(self, &window, &walk, part + 1, &end, err);
         /* The parts after damage to the index are counted by loading them. */
         if (rc || end < first) break;
         counts[part] = end - first;
     }
-    hr_buf_free(&hole.buffer);
+    hr_buf_free(&window.buffer);
     return rc;
 }
 

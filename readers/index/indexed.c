@@ -61,12 +61,12 @@ static bool find(const indexed_source *self, int64_t index, lone_record *found)
     int64_t number = index - self->first_record[file];
     found->block = (hr_block){.file = file, .first_in_file = number, .first_index = index};
     found->entry = (hr_index_entry){0};
-    bool sound = self->inputs->items[file].problem ||
+    bool valid = self->inputs->items[file].problem ||
                  hr_index_look_up(&self->indexes[file].view, number, &found->entry);
     found->record = (hr_record){.block = &found->block, .offset = found->entry.offset};
     const hr_indexing *indexing = self->base->indexing;
     if (indexing->describe) indexing->describe(self->base, &found->entry, &found->block);
-    return sound;
+    return valid;
 }
 
 static hr_status fetch(const indexed_source *self, lone_record *found, hr_arena *arena,
@@ -96,19 +96,19 @@ static hr_status read_record(hr_source *source, const hr_record *record, hr_samp
     return rc ? rc : hr_source_read(self->base, &found.record, sample, slot, err);
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     const indexed_source *self = (indexed_source *)source;
     lone_record found;
     if (!find(self, record->offset, &found)) {
-        snprintf(place->text, sizeof place->text, "%s: record %" PRId64,
+        snprintf(location->text, sizeof location->text, "%s: record %" PRId64,
                  self->inputs->items[found.block.file].path, found.block.first_in_file);
         return;
     }
     hr_arena arena = {0};
-    /* If that fails, the record is named by its place, as a bad one is. */
+    /* If that fails, the record is named by its location, as a bad one is. */
     if (self->base->named_by_content) (void)fetch(self, &found, &arena, NULL);
-    self->base->ops->locate(self->base, &found.record, as_key, place);
+    self->base->ops->locate(self->base, &found.record, as_key, location);
     hr_arena_free(&arena);
 }
 

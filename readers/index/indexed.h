@@ -32,7 +32,7 @@ struct hr_indexing {
     hr_status (*scan)(hr_source *source, int64_t file, hr_index_builder *builder, hr_error *err);
     /* Optional: sets what read() and locate() expect of the block, beyond its file and numbers. */
     void (*describe)(const hr_source *source, const hr_index_entry *entry, hr_block *block);
-    /* Reads and checks a record that was sound, into `arena` unless its file is mapped. */
+    /* Reads and checks a record that was valid, into `arena` unless its file is mapped. */
     hr_status (*fetch)(const hr_source *source, int64_t file, const hr_index_entry *entry,
                        hr_arena *arena, hr_bytes *record, hr_error *err);
 };

@@ -53,15 +53,15 @@ static hr_status read_record(hr_source *source, const hr_record *record, hr_samp
     return rc ? rc : hr_mxnet_unpack(self, bytes, sample, slot, err);
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     const hr_mxnet *self = (hr_mxnet *)source;
     const hr_input *input = input_of(self, record->offset);
     const entry *found = &HR_BUF_ITEMS(self->entries, entry)[record->offset];
     if (input->problem)
-        snprintf(place->text, sizeof place->text, "%s", input->path);
+        snprintf(location->text, sizeof location->text, "%s", input->path);
     else
-        snprintf(place->text, sizeof place->text, "%s:%s%" PRId64, input->path,
+        snprintf(location->text, sizeof location->text, "%s:%s%" PRId64, input->path,
                  as_key ? "" : " offset ", as_key ? found->key : found->offset);
 }
 
@@ -83,7 +83,7 @@ static bool parse_entry(hr_bytes line, entry *into)
 
 static hr_status add_index(hr_mxnet *self, const char *data_path, hr_error *err)
 {
-    const char *path = hr_sibling(data_path, "idx", &self->framed.source.arena);
+    const char *path = hr_sidecar_path(data_path, "idx", &self->framed.source.arena);
     hr_buf text = {0};
     hr_status rc = path ? hr_read_whole(self->framed.source.filesystem, path, INT64_MAX, &text, err)
                         : hr_no_memory(err);

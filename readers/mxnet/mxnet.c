@@ -55,7 +55,7 @@ static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
     return bytes.size;
 }
 
-/* There are no checksums. But no sound record holds an anchor, so a wrong length shows either as
+/* There are no checksums. But no valid record holds an anchor, so a wrong length shows either as
  * one inside the record, or as none after it. */
 static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err)
 {
@@ -206,11 +206,11 @@ static hr_status open_mxnet(hr_source *source, const hr_source_request *request,
     return rc == HR_END ? HR_OK : rc;
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    bool index = hr_has_extension(path, "idx") &&
-                 hr_sibling_starts_with(filesystem, path, "rec", HR_MXNET_MAGIC, 4);
-    return index || starts_record(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    bool index = hr_has_extension(file->path, "idx") &&
+                 hr_sidecar_starts_with(file->filesystem, file->path, "rec", HR_MXNET_MAGIC, 4);
+    return index || starts_record(file->head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -230,6 +230,7 @@ const hr_format hr_format_mxnet = {
     .options = options,
     .source_size = sizeof(hr_mxnet),
     .extensions = "rec",
+    .holds_records = true,
     .sniff = sniff,
     .open = open_mxnet,
 };

@@ -25,7 +25,7 @@ static uint64_t rules(const hr_source *source, int64_t file)
     return hr_load_le32(HR_CHUNK_MAGIC);
 }
 
-static hr_status add_part(const hr_recordio *self, hr_peephole *hole, const hr_block *block,
+static hr_status add_part(const hr_recordio *self, hr_file_window *window, const hr_block *block,
                           hr_index_builder *builder, hr_error *err)
 {
     const hr_record *record = HR_BUF_ITEMS(block->records, hr_record);
@@ -36,7 +36,7 @@ static hr_status add_part(const hr_recordio *self, hr_peephole *hole, const hr_b
         if (record->data && record->offset != current) {
             hr_bytes bytes;
             current = record->offset;
-            if ((rc = hr_peep(hole, current, HR_CHUNK_HEADER, &bytes, err))) break;
+            if ((rc = hr_file_window_read(window, current, HR_CHUNK_HEADER, &bytes, err))) break;
             (void)hr_chunk_parse(bytes, &chunk);
             next = current + HR_CHUNK_HEADER;
         }
@@ -59,17 +59,17 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
 {
     hr_recordio *self = (hr_recordio *)source;
     hr_buf *parts = &self->files[file].parts;
-    hr_peephole hole = {.file = self->inputs.items[file].file};
+    hr_file_window window = {.file = self->inputs.items[file].file};
     hr_block *block = hr_block_create();
     hr_status rc = block ? hr_recordio_find_parts(self, file, err) : hr_no_memory(err);
     for (size_t i = 0; !rc && i < HR_BUF_COUNT(*parts, hr_recordio_part); i++) {
         hr_block_clear(block);
-        hr_file_expect_rest(hole.file, HR_BUF_ITEMS(*parts, hr_recordio_part)[i].offset);
+        hr_file_expect_rest(window.file, HR_BUF_ITEMS(*parts, hr_recordio_part)[i].offset);
         rc = hr_recordio_load_part(self, file, (int64_t)i, block, err);
-        if (!rc) rc = add_part(self, &hole, block, builder, err);
+        if (!rc) rc = add_part(self, &window, block, builder, err);
     }
     hr_block_release(block);
-    hr_buf_free(&hole.buffer);
+    hr_buf_free(&window.buffer);
     hr_buf_free(parts);
     return rc;
 }

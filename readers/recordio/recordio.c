@@ -1,6 +1,8 @@
 #include "readers/recordio/recordio.h"
 
 #include "core/base/search.h"
+#include "core/media/unread.h"
+#include "core/source/cursor.h"
 #include "io/streams/checksum.h"
 #include "io/streams/snappy.h"
 
@@ -104,18 +106,18 @@ hr_status hr_recordio_load_range(const hr_recordio *self, const hr_input *input,
 typedef struct scan {
     const hr_recordio *source;
     const hr_input *input;
-    hr_peephole hole;
+    hr_file_window window;
     hr_block *block; /* for checking a chunk */
 } scan;
 
 /* Whether a chunk starts at `offset`. One that leads to the next is believed, unless `strict`. */
-static hr_status judge(scan *job, int64_t offset, bool strict, hr_chunk *header, bool *sound,
+static hr_status judge(scan *job, int64_t offset, bool strict, hr_chunk *header, bool *valid,
                        hr_error *err)
 {
     hr_bytes bytes;
     int64_t size = hr_file_size(job->input->file);
-    *sound = false;
-    hr_status rc = hr_peep(&job->hole, offset, HR_CHUNK_HEADER, &bytes, err);
+    *valid = false;
+    hr_status rc = hr_file_window_read(&job->window, offset, HR_CHUNK_HEADER, &bytes, err);
     if (rc || !hr_chunk_parse(bytes, header)) {
         *header = (hr_chunk){0};
         return rc;
@@ -123,26 +125,26 @@ static hr_status judge(scan *job, int64_t offset, bool strict, hr_chunk *header,
     int64_t end = offset + HR_CHUNK_HEADER + header->size;
     if (end > size || !header->records) return HR_OK;
     if (header->size <= 4 * LARGEST_JOINED_BLOCK) hr_file_expect_rest(job->input->file, end);
-    job->hole.step = header->size < 2048 ? SEARCH_BYTES : HR_CHUNK_HEADER;
-    if ((rc = hr_peep(&job->hole, end, HR_CHUNK_HEADER, &bytes, err))) return rc;
-    *sound = !strict && (end == size || hr_starts_with(bytes, HR_CHUNK_MAGIC, 4)) &&
+    job->window.read_bytes = header->size < 2048 ? SEARCH_BYTES : HR_CHUNK_HEADER;
+    if ((rc = hr_file_window_read(&job->window, end, HR_CHUNK_HEADER, &bytes, err))) return rc;
+    *valid = !strict && (end == size || hr_starts_with(bytes, HR_CHUNK_MAGIC, 4)) &&
              header->records <= MOST_TRUSTED_RECORDS &&
              (header->compressor || header->records <= header->size / 4);
-    if (*sound) return HR_OK;
+    if (*valid) return HR_OK;
     hr_block_clear(job->block);
     rc = hr_recordio_load_range(job->source, job->input, offset, end, 1, job->block, err);
-    *sound = !job->block->error;
+    *valid = !job->block->error;
     return rc;
 }
 
-/* Moves to the next sound chunk, or to the file's end. */
+/* Moves to the next valid chunk, or to the file's end. */
 static hr_status skip_damage(scan *job, int64_t *offset, hr_error *err)
 {
-    for (bool sound = false; !sound;) {
+    for (bool valid = false; !valid;) {
         hr_bytes bytes;
         hr_chunk header;
-        job->hole.step = SEARCH_BYTES;
-        hr_status rc = hr_peep(&job->hole, ++*offset, HR_CHUNK_HEADER, &bytes, err);
+        job->window.read_bytes = SEARCH_BYTES;
+        hr_status rc = hr_file_window_read(&job->window, ++*offset, HR_CHUNK_HEADER, &bytes, err);
         if (rc) return rc;
         if (bytes.size < HR_CHUNK_HEADER) {
             *offset = hr_file_size(job->input->file);
@@ -150,7 +152,7 @@ static hr_status skip_damage(scan *job, int64_t *offset, hr_error *err)
         }
         const uint8_t *magic = memmem(bytes.data, bytes.size, HR_CHUNK_MAGIC, 4);
         *offset += magic ? magic - bytes.data : (int64_t)bytes.size - 4;
-        if (magic && (rc = judge(job, *offset, true, &header, &sound, err))) return rc;
+        if (magic && (rc = judge(job, *offset, true, &header, &valid, err))) return rc;
     }
     return HR_OK;
 }
@@ -176,18 +178,18 @@ static hr_status scan_chunks(scan *job, hr_recordio *self, int64_t file, hr_erro
 {
     for (int64_t offset = 0; offset < hr_file_size(job->input->file);) {
         hr_chunk header;
-        bool sound;
-        hr_status rc = judge(job, offset, false, &header, &sound, err);
+        bool valid;
+        hr_status rc = judge(job, offset, false, &header, &valid, err);
         hr_recordio_part next = {offset, header.records};
-        if (!rc && sound)
+        if (!rc && valid)
             offset += HR_CHUNK_HEADER + (int64_t)header.size;
         else if (!rc)
             rc = skip_damage(job, &offset, err);
         if (rc) return rc;
-        if (!sound &&
+        if (!valid &&
             (!next.records || next.records > HR_MIN(header.size / 4, MOST_TRUSTED_RECORDS)))
             next.records = 1;
-        if (!hr_recordio_add_part(self, file, next, offset, sound && !header.compressor))
+        if (!hr_recordio_add_part(self, file, next, offset, valid && !header.compressor))
             return hr_no_memory(err);
     }
     return HR_OK;
@@ -202,7 +204,7 @@ hr_status hr_recordio_find_parts(hr_recordio *self, int64_t file, hr_error *err)
     scan job = {self, input, {.file = input->file}, hr_block_create()};
     hr_status rc = job.block ? scan_chunks(&job, self, file, err) : hr_no_memory(err);
     hr_block_release(job.block);
-    hr_buf_free(&job.hole.buffer);
+    hr_buf_free(&job.window.buffer);
     return rc;
 }
 
@@ -215,7 +217,7 @@ hr_status hr_recordio_load_part(const hr_recordio *self, int64_t file, int64_t n
     bool last = (size_t)number + 1 == HR_BUF_COUNT(*parts, hr_recordio_part);
     int64_t end = last ? hr_file_size(input->file) : at[1].offset;
     if (end - at->offset > LARGEST_JOINED_BLOCK) {
-        /* A damaged stretch can be of any length, and its start tells what is wrong. */
+        /* A damaged range can be of any length, and its start tells what is wrong. */
         uint8_t start[HR_CHUNK_HEADER];
         hr_chunk header;
         hr_status rc = hr_file_read(input->file, at->offset, start, sizeof start, err);
@@ -249,17 +251,18 @@ static hr_status load(hr_source *source, int64_t index, hr_block *block, hr_erro
     return hr_recordio_load_part(self, file, index - self->first_part[file], block, err);
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     const hr_input *input = &((hr_recordio *)source)->inputs.items[record->block->file];
     int64_t number = record->block->first_in_file + record->row;
     if (input->problem)
-        snprintf(place->text, sizeof place->text, "%s", input->path);
+        snprintf(location->text, sizeof location->text, "%s", input->path);
     else if (as_key)
-        snprintf(place->text, sizeof place->text, "%s:%" PRId64, input->path, number);
+        snprintf(location->text, sizeof location->text, "%s:%" PRId64, input->path, number);
     else
-        snprintf(place->text, sizeof place->text, "%s: record %" PRId64 ", %sat offset %" PRId64,
-                 input->path, number, source->indexing ? "" : "in the chunk ", record->offset);
+        snprintf(location->text, sizeof location->text,
+                 "%s: record %" PRId64 ", %sat offset %" PRId64, input->path, number,
+                 source->indexing ? "" : "in the chunk ", record->offset);
 }
 
 static void close_recordio(hr_source *source)
@@ -288,6 +291,19 @@ static hr_status number_records(hr_recordio *self, hr_error *err)
     return HR_OK;
 }
 
+/* Paddle's own datasets were published like this. */
+static hr_status note_pickles(hr_source *source, hr_buf *notes, hr_error *err)
+{
+    hr_cursor cursor = {.source = source};
+    hr_record first;
+    hr_status rc = hr_cursor_next(&cursor, &first, err);
+    if (!rc && first.data && hr_starts_pickle((hr_bytes){first.data, first.size}) &&
+        !hr_buf_printf(notes, "the records are pickled objects, which " HR_PICKLE_ADVICE "\n"))
+        rc = hr_no_memory(err);
+    hr_cursor_close(&cursor);
+    return rc == HR_END ? HR_OK : rc;
+}
+
 static hr_status open_recordio(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {.locate = locate, .load = load, .close = close_recordio};
@@ -304,14 +320,13 @@ static hr_status open_recordio(hr_source *source, const hr_source_request *reque
     if (!rc && request->index) rc = hr_recordio_offer_index(self, request, err);
     if (rc || source->indexing) return rc;
     rc = hr_recordio_find_all_parts(self, request->pool, err);
-    return rc ? rc : number_records(self, err);
+    if (!rc) rc = number_records(self, err);
+    return rc ? rc : note_pickles(source, request->notes, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    (void)path;
-    return hr_starts_with(head, HR_CHUNK_MAGIC, 4) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    return hr_starts_with(file->head, HR_CHUNK_MAGIC, 4) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 const hr_format hr_format_recordio = {
@@ -319,6 +334,7 @@ const hr_format hr_format_recordio = {
     .help = "Paddle RecordIO from Fluid or Go, plain, snappy or gzip, as `data`",
     .source_size = sizeof(hr_recordio),
     .extensions = "recordio",
+    .holds_records = true,
     .sniff = sniff,
     .open = open_recordio,
 };

@@ -15,7 +15,7 @@ typedef struct hr_chunk {
 /* False if the bytes do not start with a chunk's header. */
 bool hr_chunk_parse(hr_bytes bytes, hr_chunk *header);
 
-/* Neighbouring chunks that are not compressed, or one chunk, or a damaged stretch. */
+/* Neighbouring chunks that are not compressed, or one chunk, or a damaged range. */
 typedef struct hr_recordio_part {
     int64_t offset;
     int64_t records;

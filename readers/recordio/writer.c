@@ -94,7 +94,7 @@ static const hr_option options[] = {
     {0},
 };
 
-const hr_container hr_container_recordio = {
+const hr_writer_format hr_writer_format_recordio = {
     .name = "recordio",
     .help = "Fluid's RecordIO. A sample becomes its LoDTensors, which `lod_tensors` reads back",
     .options = options,

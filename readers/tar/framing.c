@@ -20,12 +20,12 @@ static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
     return bytes.size;
 }
 
-static hr_status peep_member(hr_peephole *hole, int64_t offset, hr_tar_member *member,
+static hr_status peep_member(hr_file_window *window, int64_t offset, hr_tar_member *member,
                              hr_tar_result *result, hr_error *err)
 {
     for (size_t size = HR_TAR_BLOCK;; size = member->data) {
         hr_bytes bytes;
-        hr_status rc = hr_peep(hole, offset, size, &bytes, err);
+        hr_status rc = hr_file_window_read(window, offset, size, &bytes, err);
         if (rc) return rc;
         *result = hr_tar_parse(bytes, true, member);
         if (*result != HR_TAR_SHORT || bytes.size < size) return HR_OK;
@@ -34,17 +34,18 @@ static hr_status peep_member(hr_peephole *hole, int64_t offset, hr_tar_member *m
 
 /* The anchor's own name may stand in a header before it, and the next member may be the middle of a
  * sample. So the first sure start is the change of key after that. */
-static hr_status settle(const hr_framed *source, hr_peephole *hole, int64_t *start, hr_error *err)
+static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t *start,
+                        hr_error *err)
 {
     (void)source;
-    int64_t size = hr_file_size(hole->file);
+    int64_t size = hr_file_size(window->file);
     hr_buf key = {0};
     hr_status rc = HR_OK;
-    hole->step = 4 * HR_TAR_BLOCK;
+    window->read_bytes = 4 * HR_TAR_BLOCK;
     for (int count = 0; count < MOST_MEMBERS && *start < size && !rc; count++) {
         hr_tar_member member;
         hr_tar_result result = HR_TAR_CORRUPT;
-        rc = peep_member(hole, *start, &member, &result, err);
+        rc = peep_member(window, *start, &member, &result, err);
         if (result == HR_TAR_SHORT) *start = size;
         if (rc || result == HR_TAR_SHORT || result == HR_TAR_CORRUPT) break;
         if (count && member.key.size) {

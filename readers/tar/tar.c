@@ -91,15 +91,15 @@ static hr_status read_sample(hr_source *source, const hr_record *record, hr_samp
     return HR_OK;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     hr_bytes rest = {record->data, record->size}, content;
     hr_tar_member member;
-    hr_framed_locate(source, record, as_key, place);
+    hr_framed_locate(source, record, as_key, location);
     if (!record->data || !next_member(&rest, &member, &content)) return;
-    size_t used = as_key ? 0 : strlen(place->text);
-    snprintf(place->text + used, sizeof place->text - used, "%s%.*s", as_key ? "" : ", sample ",
-             (int)member.key.size, (const char *)member.key.data);
+    size_t used = as_key ? 0 : strlen(location->text);
+    snprintf(location->text + used, sizeof location->text - used, "%s%.*s",
+             as_key ? "" : ", sample ", (int)member.key.size, (const char *)member.key.data);
 }
 
 /* The extensions of the first sample. */
@@ -157,11 +157,9 @@ static hr_status open_tar(hr_source *source, const hr_source_request *request, h
     return rc ? rc : declare_fields(self, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    (void)path;
-    return hr_tar_framing.is_plain(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    return hr_tar_framing.is_plain(file->head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {
@@ -181,6 +179,7 @@ const hr_format hr_format_tar = {
     .options = options,
     .source_size = sizeof(tar_source),
     .extensions = "tar|tgz|tzst",
+    .holds_records = true,
     .sniff = sniff,
     .open = open_tar,
 };

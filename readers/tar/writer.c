@@ -123,7 +123,7 @@ static hr_status finish(hr_packer *packer, hr_error *err)
 
 static const hr_option options[] = {HR_COMPRESSION_OPTION, {0}};
 
-const hr_container hr_container_tar = {
+const hr_writer_format hr_writer_format_tar = {
     .name = "tar",
     .help = "A WebDataset shard, with a member per field: photos as .jpg or .png, a label as .cls, "
             "other bytes as .NAME and arrays as .NAME.npy",

@@ -121,21 +121,21 @@ static hr_status scan_file(void *data, int64_t index, hr_error *err)
     hr_framed *self = data;
     struct hr_framed_file *file = &self->files[index];
     if (!file->layout.separator) return HR_OK;
-    hr_peephole hole = {.file = self->inputs.items[index].file};
-    int64_t size = hr_file_size(hole.file);
+    hr_file_window window = {.file = self->inputs.items[index].file};
+    int64_t size = hr_file_size(window.file);
     hr_status rc = HR_OK;
-    size_t window = SCAN_BYTES, done = 0;
+    size_t scan_bytes = SCAN_BYTES, done = 0;
     for (int64_t at = file->start; !rc && at < size; at += (int64_t)done) {
         hr_bytes text;
-        if ((rc = hr_peep(&hole, at, window, &text, err))) break;
+        if ((rc = hr_file_window_read(&window, at, scan_bytes, &text, err))) break;
         if (!scan_text(self, file, text, at, at + (int64_t)text.size == size, &done))
             rc = hr_no_memory(err);
         /* A line above the limit will be refused, so what it holds does not matter. */
         if (!rc && !done && (int64_t)text.size > self->source.max_record_bytes + 2)
             done = text.size;
-        window = rc || done ? SCAN_BYTES : 2 * window;
+        scan_bytes = rc || done ? SCAN_BYTES : 2 * scan_bytes;
     }
-    hr_buf_free(&hole.buffer);
+    hr_buf_free(&window.buffer);
     return rc;
 }
 

@@ -79,11 +79,11 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
 }
 
 /* Adds the lines that end in a range of at most CHECKPOINT_BYTES. */
-static bool count_lines(const text_source *self, hr_peephole *hole, int64_t from, size_t size,
+static bool count_lines(const text_source *self, hr_file_window *window, int64_t from, size_t size,
                         int64_t *lines)
 {
     hr_bytes bytes;
-    if (hr_peep(hole, from, size + 1, &bytes, NULL)) return false;
+    if (hr_file_window_read(window, from, size + 1, &bytes, NULL)) return false;
     for (size_t at = 0; at < size; at += HR_LINE_SCAN_BYTES) {
         uint16_t ends[HR_LINE_SCAN_BYTES + 1];
         size_t count =
@@ -100,21 +100,21 @@ static bool count_lines(const text_source *self, hr_peephole *hole, int64_t from
 /* The lines before an offset of a plain file, or -1 if they cannot be counted. */
 static int64_t lines_before(text_source *self, int64_t file, int64_t offset)
 {
-    hr_peephole hole = {.file = self->framed.inputs.items[file].file};
+    hr_file_window window = {.file = self->framed.inputs.items[file].file};
     hr_buf *known = &self->checkpoints[file];
     int64_t wanted = offset / CHECKPOINT_BYTES;
-    bool sound = true;
+    bool valid = true;
     pthread_mutex_lock(&self->lock);
     int64_t next = HR_MIN((int64_t)HR_BUF_COUNT(*known, int64_t), wanted);
     int64_t lines = next ? HR_BUF_ITEMS(*known, int64_t)[next - 1] : 0;
-    for (; sound && next < wanted; next++)
-        sound = count_lines(self, &hole, next * CHECKPOINT_BYTES, CHECKPOINT_BYTES, &lines) &&
+    for (; valid && next < wanted; next++)
+        valid = count_lines(self, &window, next * CHECKPOINT_BYTES, CHECKPOINT_BYTES, &lines) &&
                 hr_buf_append(known, &lines, sizeof lines);
     pthread_mutex_unlock(&self->lock);
-    sound = sound && count_lines(self, &hole, wanted * CHECKPOINT_BYTES,
+    valid = valid && count_lines(self, &window, wanted * CHECKPOINT_BYTES,
                                  (size_t)(offset % CHECKPOINT_BYTES), &lines);
-    hr_buf_free(&hole.buffer);
-    return sound ? lines : -1;
+    hr_buf_free(&window.buffer);
+    return valid ? lines : -1;
 }
 
 /* The lines before a record, or -1 if they cannot be counted. */
@@ -134,15 +134,15 @@ static int64_t line_of(text_source *self, const hr_record *record)
     return file->lines_above + block->inner_lines + number;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     text_source *self = (text_source *)source;
     const hr_input *input = &self->framed.inputs.items[record->block->file];
     int64_t line = input->problem ? -1 : line_of(self, record);
     if (line < 0)
-        hr_framed_locate(source, record, false, place);
+        hr_framed_locate(source, record, false, location);
     else
-        snprintf(place->text, sizeof place->text, "%s:%" PRId64, input->path, line + 1);
+        snprintf(location->text, sizeof location->text, "%s:%" PRId64, input->path, line + 1);
     (void)as_key;
 }
 
@@ -176,17 +176,16 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
                                         : hr_quoted_rows_find(&self->framed, request->pool, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    (void)path;
-    return hr_is_text(head) || hr_is_utf16(head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
+    return hr_is_text(file->head) || hr_is_utf16(file->head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
 }
 
 const hr_format hr_format_text = {
     .name = "text",
     .help = "Lines of text, as `data`: UTF-8 or UTF-16, with any line ends, plain or compressed",
     .source_size = sizeof(text_source),
+    .takes_any_text = true,
     .sniff = sniff,
     .open = open_text,
 };

@@ -100,11 +100,9 @@ static hr_status open_tfrecord(hr_source *source, const hr_source_request *reque
     return hr_framed_open((hr_framed *)source, &framing, request, err);
 }
 
-static hr_match sniff(const hr_filesystem *filesystem, const char *path, hr_bytes head)
+static hr_match sniff(const hr_candidate *file)
 {
-    (void)filesystem;
-    (void)path;
-    return starts_with_header(head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+    return starts_with_header(file->head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {HR_SEQUENTIAL_OPTION, {0}};
@@ -115,6 +113,7 @@ const hr_format hr_format_tfrecord = {
     .options = options,
     .source_size = sizeof(hr_framed),
     .extensions = "tfrecord|tfrecords|tfrec|record",
+    .holds_records = true,
     .sniff = sniff,
     .open = open_tfrecord,
 };

@@ -88,7 +88,7 @@ static hr_status add_row(hr_packer *packer, const hr_row *row, hr_error *err)
 
 static const hr_option options[] = {HR_COMPRESSION_OPTION, {0}};
 
-const hr_container hr_container_tfrecord = {
+const hr_writer_format hr_writer_format_tfrecord = {
     .name = "tfrecord",
     .help = "TFRecord. A sample becomes a tf.Example, with uint8 arrays as bytes",
     .options = options,

@@ -27,6 +27,7 @@ hr_profile_entry hr_executor_profile(hr_executor *executor, size_t index);
 hr_status hr_executor_run(hr_executor *executor, const hr_program *program, const hr_run_options *options);
 hr_status hr_index_jpegs(const hr_reader_options *options, void (*report)(void *data, const hr_index_progress *progress), void *data, hr_error *err);
 hr_status hr_index_records(const hr_reader_options *options, unsigned flags, void (*report)(void *data, const hr_record_index_totals *totals), void *data, hr_error *err);
+const hr_media_info *hr_media_identify(const void *data, size_t size);
 hr_program *hr_model_load(const char *folder, hr_scope *scope, hr_error *err);
 hr_status hr_model_save(const hr_program *program, hr_scope *scope, const char *folder, const char *const *inputs, const char *const *targets, hr_error *err);
 hr_options *hr_options_create(void);
@@ -167,6 +168,11 @@ AT(hr_catalog_entry, kind, 0, 8);
 AT(hr_catalog_entry, name, 8, 8);
 AT(hr_catalog_entry, help, 16, 8);
 AT(hr_catalog_entry, options, 24, 8);
+
+GROWS(hr_media_info, 24);
+AT(hr_media_info, name, 0, 8);
+AT(hr_media_info, medium, 8, 8);
+AT(hr_media_info, decoder, 16, 8);
 
 FIXED(hr_error, 1024);
 AT(hr_error, status, 0, 4);

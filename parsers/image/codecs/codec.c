@@ -1,5 +1,8 @@
 #include "parsers/image/codecs/codec.h"
 
+#include "core/media/unread.h"
+#include "parsers/image/codecs/kinds.h"
+
 #include <inttypes.h>
 
 hr_status hr_image_check_size(const hr_decode_request *request, int64_t width, int64_t height,
@@ -18,41 +21,37 @@ hr_status hr_image_check_size(const hr_decode_request *request, int64_t width, i
     return HR_OK;
 }
 
-static bool has_at(hr_bytes file, size_t offset, const char *magic)
-{
-    size_t size = strlen(magic);
-    return file.size >= offset + size && memcmp(file.data + offset, magic, size) == 0;
-}
+enum { JPEG, PNG, WEBP };
 
-/* What is found among photos, for the message. */
-static const char *other_format(hr_bytes file)
+const hr_media_kind hr_image_kinds[] = {
+    [JPEG] = {"JPEG", .medium = "images", .extensions = "jpg|jpeg|jpe|jfif",
+              .magic = {HR_MAGIC(0, "\xFF\xD8\xFF")}},
+    [PNG] = {"PNG", .medium = "images", .extensions = "png", .magic = {HR_MAGIC(0, "\x89PNG")}},
+    [WEBP] = {"WebP", .medium = "images", .extensions = "webp",
+              .magic = {HR_MAGIC(0, "RIFF"), HR_MAGIC(8, "WEBP")}},
+    {0},
+};
+
+/* Stray bytes may follow a JPEG's first marker, so the decoder asks less of it than detection. */
+static bool starts_jpeg(hr_bytes file)
 {
-    static const struct {
-        size_t offset;
-        const char *magic, *name;
-    } formats[] = {
-        {0, "GIF8", "GIF"},       {0, "BM", "BMP"},         {0, "II*", "TIFF"},
-        {4, "ftypavif", "AVIF"},  {4, "ftyphei", "HEIC"},   {4, "jP  ", "JPEG 2000"},
-        {0, "<!DOCTYPE", "HTML"}, {0, "<!doctype", "HTML"}, {0, "<html", "HTML"},
-    };
-    for (size_t i = 0; i < HR_COUNT(formats); i++)
-        if (has_at(file, formats[i].offset, formats[i].magic)) return formats[i].name;
-    return NULL;
+    return hr_starts_with(file, hr_image_kinds[JPEG].magic[0].bytes, 2);
 }
 
 static hr_status open_stored(const hr_decode_request *request, hr_image_source **source,
                              hr_bytes *exif, hr_error *err)
 {
     hr_bytes file = request->file;
-    if (request->mask && !has_at(file, 0, "\x89PNG"))
-        return hr_fail(err, HR_EDATA, "a mask must be a PNG");
-    if (has_at(file, 0, "\xFF\xD8")) return hr_jpeg_open(request, source, exif, err);
-    if (has_at(file, 0, "\x89PNG")) return hr_png_open(request, source, exif, err);
-    if (has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP"))
-        return hr_webp_open(request, source, exif, err);
+    if (starts_jpeg(file) && !request->mask) return hr_jpeg_open(request, source, exif, err);
+    const hr_media_kind *kind = hr_media_by_magic(hr_image_kinds, file);
+    if (kind == &hr_image_kinds[PNG]) return hr_png_open(request, source, exif, err);
+    if (request->mask) return hr_fail(err, HR_EDATA, "a mask must be a PNG");
+    if (kind == &hr_image_kinds[WEBP]) return hr_webp_open(request, source, exif, err);
     if (!file.size) return hr_fail(err, HR_EDATA, "the image is empty");
-    const char *format = other_format(file);
-    if (format) return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image, but %s", format);
+    /* A kind with advice is a whole data set, and is not found among photos. */
+    const hr_media_kind *other = hr_media_by_magic(hr_unread_kinds, file);
+    if (other && !other->advice)
+        return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image, but %s", other->name);
     return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image: it starts with %s",
                    hr_quote(file.data, HR_MIN(file.size, 12)).text);
 }

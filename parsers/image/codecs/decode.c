@@ -1,5 +1,6 @@
 /* The decoders. decode_jpeg goes by content too, as datasets hold PNGs that are named .jpg. */
 #include "parsers/image/codecs/codec.h"
+#include "parsers/image/codecs/kinds.h"
 #include "parsers/image/step.h"
 
 typedef struct decode_step {
@@ -72,6 +73,7 @@ const hr_parser hr_parser_decode_image = {
     .name = "decode_image",
     .help = "Decodes a JPEG, PNG or WebP file to `image`, uint8 RGB [H,W,3]",
     .options = options,
+    .decodes = hr_image_kinds,
     .bind = bind,
     HR_IMAGE_PARSER(decode_step),
 };

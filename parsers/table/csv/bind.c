@@ -241,6 +241,7 @@ const hr_parser hr_parser_csv = {
     .options = options,
     .state_size = sizeof(hr_csv_step),
     .local_size = sizeof(hr_csv_local),
+    .takes_lines = true,
     .frame = hr_csv_frame,
     .bind = bind,
     .parse = hr_csv_parse,

@@ -1,5 +1,6 @@
-/* Unless the zip is addressable, a record's data is an array of the children's records. */
-#include "readers/common/zipped.h"
+/* Unless the joined source is addressable, a record's data is an array of the children's records.
+ */
+#include "readers/common/side_by_side.h"
 
 #include "core/source/cursor.h"
 
@@ -8,18 +9,18 @@
 
 #define STREAM_BLOCK_BYTES ((size_t)256 << 10)
 
-typedef struct zip_source {
+typedef struct joined_source {
     hr_source source;
     hr_source **children;
     size_t count;
     int64_t block_records;
-} zip_source;
+} joined_source;
 
-typedef struct zip_stream {
-    const zip_source *zip;
+typedef struct joined_stream {
+    const joined_source *joined;
     int64_t next;
     hr_cursor cursors[];
-} zip_stream;
+} joined_stream;
 
 static const hr_record *record_of_child(const hr_record *record, size_t child)
 {
@@ -29,52 +30,52 @@ static const hr_record *record_of_child(const hr_record *record, size_t child)
 static hr_status read_zipped(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
-    const zip_source *self = (zip_source *)source;
+    const joined_source *self = (joined_source *)source;
     hr_status rc = HR_OK;
     for (size_t i = 0; i < self->count && !rc; slot += self->children[i++]->field_count)
         rc = hr_source_read(self->children[i], record_of_child(record, i), sample, slot, err);
     return rc;
 }
 
-static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
-    const zip_source *self = (zip_source *)source;
+    const joined_source *self = (joined_source *)source;
     size_t used = 0;
-    for (size_t i = 0; i < (as_key ? 1 : self->count) && used < sizeof place->text; i++) {
+    for (size_t i = 0; i < (as_key ? 1 : self->count) && used < sizeof location->text; i++) {
         hr_location own;
         self->children[i]->ops->locate(self->children[i], record_of_child(record, i), as_key, &own);
-        used += (size_t)snprintf(place->text + used, sizeof place->text - used, "%s%s",
+        used += (size_t)snprintf(location->text + used, sizeof location->text - used, "%s%s",
                                  i ? " + " : "", own.text);
     }
 }
 
-static zip_stream *new_stream(const zip_source *zip)
+static joined_stream *new_stream(const joined_source *joined)
 {
-    zip_stream *self = hr_calloc(1, sizeof *self + zip->count * sizeof(hr_cursor));
+    joined_stream *self = hr_calloc(1, sizeof *self + joined->count * sizeof(hr_cursor));
     if (!self) return NULL;
-    self->zip = zip;
-    for (size_t i = 0; i < zip->count; i++) self->cursors[i].source = zip->children[i];
+    self->joined = joined;
+    for (size_t i = 0; i < joined->count; i++) self->cursors[i].source = joined->children[i];
     return self;
 }
 
 static void close_stream(void *stream)
 {
-    zip_stream *self = stream;
-    for (size_t i = 0; i < self->zip->count; i++) hr_cursor_close(&self->cursors[i]);
+    joined_stream *self = stream;
+    for (size_t i = 0; i < self->joined->count; i++) hr_cursor_close(&self->cursors[i]);
     hr_free(self);
 }
 
 /* Adds the next record of every child. `*bytes` grows by their sizes. */
-static hr_status add_record(zip_stream *self, hr_block *block, size_t *bytes, hr_error *err)
+static hr_status add_record(joined_stream *self, hr_block *block, size_t *bytes, hr_error *err)
 {
-    const zip_source *zip = self->zip;
-    hr_record *records = hr_buf_extend(&block->bytes, zip->count * sizeof *records);
+    const joined_source *joined = self->joined;
+    hr_record *records = hr_buf_extend(&block->bytes, joined->count * sizeof *records);
     if (!records) return hr_no_memory(err);
     bool first = !hr_block_count(block);
     size_t size = 0;
-    for (size_t i = 0; i < zip->count; i++) {
+    for (size_t i = 0; i < joined->count; i++) {
         hr_cursor *cursor = &self->cursors[i];
-        hr_status rc = zip->source.access == HR_BLOCKS
+        hr_status rc = joined->source.access == HR_BLOCKS
                            ? hr_cursor_fetch(cursor, self->next, &records[i], err)
                            : hr_cursor_next(cursor, &records[i], err);
         if (rc) return rc;
@@ -85,15 +86,15 @@ static hr_status add_record(zip_stream *self, hr_block *block, size_t *bytes, hr
         atomic_fetch_add(&cursor->block->references, 1);
     }
     *bytes += size;
-    size = HR_MIN(size, (size_t)zip->source.max_record_bytes);
+    size = HR_MIN(size, (size_t)joined->source.max_record_bytes);
     return hr_block_add(block, (uint8_t *)records, size, self->next++) ? HR_OK : hr_no_memory(err);
 }
 
-static hr_status fill(zip_stream *self, int64_t count, size_t most_bytes, hr_block *block,
+static hr_status fill(joined_stream *self, int64_t count, size_t most_bytes, hr_block *block,
                       hr_error *err)
 {
     hr_status rc = HR_OK;
-    if (!hr_block_room(block, (size_t)count * self->zip->count * sizeof(hr_record)))
+    if (!hr_block_room(block, (size_t)count * self->joined->count * sizeof(hr_record)))
         return hr_no_memory(err);
     for (size_t bytes = 0; count-- && bytes < most_bytes && !rc;)
         rc = add_record(self, block, &bytes, err);
@@ -102,7 +103,7 @@ static hr_status fill(zip_stream *self, int64_t count, size_t most_bytes, hr_blo
 
 static hr_status load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
-    zip_stream *stream = new_stream((zip_source *)source);
+    joined_stream *stream = new_stream((joined_source *)source);
     if (!stream) return hr_no_memory(err);
     stream->next = source->first_index[part];
     hr_status rc = fill(stream, source->first_index[part + 1] - stream->next, SIZE_MAX, block, err);
@@ -113,25 +114,25 @@ static hr_status load(hr_source *source, int64_t part, hr_block *block, hr_error
 static hr_status open_stream(hr_source *source, int64_t part, void **stream, hr_error *err)
 {
     (void)part;
-    return (*stream = new_stream((zip_source *)source)) ? HR_OK : hr_no_memory(err);
+    return (*stream = new_stream((joined_source *)source)) ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status next_block(void *stream, hr_block *block, hr_error *err)
 {
-    zip_stream *self = stream;
-    int64_t count = HR_MIN(self->zip->source.count - self->next, self->zip->block_records);
+    joined_stream *self = stream;
+    int64_t count = HR_MIN(self->joined->source.count - self->next, self->joined->block_records);
     return count ? fill(self, count, STREAM_BLOCK_BYTES, block, err) : HR_END;
 }
 
-static void close_zip(hr_source *source)
+static void close_joined(hr_source *source)
 {
-    const zip_source *self = (zip_source *)source;
+    const joined_source *self = (joined_source *)source;
     for (size_t i = 0; i < self->count; i++) hr_source_close(self->children[i]);
 }
 
 static uint64_t stamp(hr_source *source, int64_t index)
 {
-    const zip_source *self = (zip_source *)source;
+    const joined_source *self = (joined_source *)source;
     uint64_t hash = 0;
     for (size_t i = 0; i < self->count; i++)
         if (self->children[i]->ops->stamp)
@@ -139,7 +140,7 @@ static uint64_t stamp(hr_source *source, int64_t index)
     return hash;
 }
 
-static hr_status join_fields(zip_source *self, hr_strings names, hr_error *err)
+static hr_status join_fields(joined_source *self, hr_strings names, hr_error *err)
 {
     hr_source *source = &self->source;
     size_t total = 0;
@@ -162,8 +163,8 @@ static hr_status join_fields(zip_source *self, hr_strings names, hr_error *err)
     return HR_OK;
 }
 
-static hr_status refuse_unequal(const zip_source *self, const hr_zip_plan *plan, size_t other,
-                                hr_error *err)
+static hr_status refuse_unequal(const joined_source *self, const hr_side_by_side_plan *plan,
+                                size_t other, hr_error *err)
 {
     const hr_source *first = self->children[0], *child = self->children[other];
     hr_error_set(err, HR_EDATA,
@@ -177,8 +178,8 @@ static hr_status refuse_unequal(const zip_source *self, const hr_zip_plan *plan,
     return HR_EDATA;
 }
 
-/* The zip's blocks are those of the child that has most. */
-static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_error *err)
+/* Its blocks are those of the child that has most. */
+static hr_status join_records(joined_source *self, const hr_side_by_side_plan *plan, hr_error *err)
 {
     hr_source *source = &self->source;
     for (size_t i = 0; i < self->count; i++) {
@@ -204,7 +205,7 @@ static hr_status join_records(zip_source *self, const hr_zip_plan *plan, hr_erro
     return HR_OK;
 }
 
-hr_status hr_zip_open(const hr_zip_plan *plan, hr_source **source, hr_error *err)
+hr_status hr_side_by_side_open(const hr_side_by_side_plan *plan, hr_source **source, hr_error *err)
 {
     static const hr_source_ops ops = {.read = read_zipped,
                                       .locate = locate,
@@ -212,9 +213,9 @@ hr_status hr_zip_open(const hr_zip_plan *plan, hr_source **source, hr_error *err
                                       .stream_open = open_stream,
                                       .stream_next = next_block,
                                       .stream_close = close_stream,
-                                      .close = close_zip,
+                                      .close = close_joined,
                                       .stamp = stamp};
-    zip_source *self = (zip_source *)(*source = hr_source_create(sizeof *self));
+    joined_source *self = (joined_source *)(*source = hr_source_create(sizeof *self));
     if (!self) {
         for (size_t i = 0; i < plan->names.count; i++) hr_source_close(plan->children[i]);
         return hr_no_memory(err);

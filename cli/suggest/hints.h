@@ -1,0 +1,28 @@
+/* What is particular to some readers and kinds of content. The others need no hints: they get the
+ * suggestion that their records' bytes and types lead to. */
+#pragma once
+
+#include "cli/suggest/suggest.h"
+
+/* Adds to a suggestion, given the first records. */
+typedef void cli_hint_fn(cli_suggestion *suggestion, hr_reader_options options,
+                         const cli_preview *records);
+
+typedef struct cli_reader_hints {
+    const char *reader;
+    const char *content; /* what its records are */
+    const char *chain;   /* that suits its tensors */
+    const char *decoder; /* to try if the records suggest none */
+    bool gives_lines;
+    /* Unless it is named, a chain for text reads its own lines and not the files that they name. */
+    bool needs_naming;
+    cli_hint_fn *suggest_format; /* when the user has named none */
+} cli_reader_hints;
+
+/* All is zero for a reader that has none. */
+const cli_reader_hints *cli_hints_for_reader(const char *reader);
+/* For records of a kind that is no medium, it finds their decoder. For a medium, whose decoder is
+ * in the chain already, it adds what makes batches, and gets no records. NULL if there is none. */
+cli_hint_fn *cli_hint_for_content(const hr_media_info *content);
+
+cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_tar_members;

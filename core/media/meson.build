@@ -1,0 +1,4 @@
+library_sources += files(
+  'media.c',
+  'unread.c',
+)

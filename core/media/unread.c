@@ -1,0 +1,91 @@
+#include "core/media/unread.h"
+
+/* From protocol 2 on, a pickle starts by naming its protocol. */
+static bool names_pickle_protocol(hr_bytes bytes)
+{
+    return bytes.data[0] == 0x80 && bytes.data[1] >= 2 && bytes.data[1] <= 5;
+}
+
+static bool is_one_of(uint8_t byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
+bool hr_starts_pickle(hr_bytes head)
+{
+    if (head.size < 4) return false;
+    if (names_pickle_protocol(head)) return is_one_of(head.data[2], "\x95}](c)KXUC");
+    /* Protocol 0 is text that ends by storing its result and stopping. */
+    return is_one_of(head.data[0], "(c") && memcmp(head.data + head.size - 2, "\n.", 2) == 0;
+}
+
+/* A whole record shows more than a file's start: every pickle ends with a full stop. The older
+ * protocols number their first objects, as "p0" in lines of text, or as "q" and a byte. */
+static bool is_whole_pickle(hr_bytes record)
+{
+    const uint8_t *data = record.data;
+    size_t size = record.size;
+    if (size < 4 || data[size - 1] != '.') return false;
+    if (names_pickle_protocol(record)) return true;
+    if (!is_one_of(data[0], "(cSVILF]}")) return false;
+    return memmem(data, size, "\np0\n", 4) || memmem(data, size, "\np1\n", 4) ||
+           memmem(data, size, "q\0", 2) || memmem(data, size, "q\1", 2) ||
+           (size < 32 && data[size - 2] == '\n');
+}
+
+/* When a step or a reader learns one of these, its row leaves this table. */
+const hr_media_kind hr_unread_kinds[] = {
+    /* Folders and lists take these for samples, which a plugin or a program may decode. */
+    {"GIF", .medium = "images", .extensions = "gif", .magic = {HR_MAGIC(0, "GIF8")}},
+    {"BMP", .medium = "images", .extensions = "bmp", .magic = {HR_MAGIC(0, "BM")}},
+    {"TIFF", .medium = "images", .extensions = "tif|tiff", .magic = {HR_MAGIC(0, "II*")}},
+    {"AVIF", .medium = "images", .extensions = "avif", .magic = {HR_MAGIC(4, "ftypavif")}},
+    {"HEIC", .medium = "images", .extensions = "heic", .magic = {HR_MAGIC(4, "ftyphei")}},
+    {"JPEG 2000", .medium = "images", .magic = {HR_MAGIC(4, "jP  ")}},
+    {"JPEG XL", .medium = "images", .extensions = "jxl"},
+    {"Netpbm", .medium = "images", .extensions = "ppm|pgm"},
+
+    /* A failed download leaves a page under the file's name. */
+    {"HTML", .magic = {HR_MAGIC(0, "<!DOCTYPE")}},
+    {"HTML", .magic = {HR_MAGIC(0, "<!doctype")}},
+    {"HTML", .magic = {HR_MAGIC(0, "<html")}},
+
+    /* Readers refuse these. */
+    {"Parquet", .magic = {HR_MAGIC(0, "PAR1\x15")},
+     .advice = "is Parquet, which only the Python package reads (with pyarrow); or export it as "
+               "CSV or JSON Lines"},
+    {"Arrow", .magic = {HR_MAGIC(0, "ARROW1\0\0")},
+     .advice = "is Arrow, which is not supported; export it as CSV or JSON Lines"},
+    {"zip", .magic = {HR_MAGIC(0, "PK\x03\x04")},
+     .advice = "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
+    {"HDF5", .magic = {HR_MAGIC(0, "\x89HDF\r\n")},
+     .advice = "is HDF5, which is not supported; save its arrays as .npy"},
+    {"xz", .magic = {HR_MAGIC(0, "\xFD\x37zXZ")},
+     .advice = "is compressed with xz; decompress it, or use gzip or zstd"},
+    {"bzip2", .magic = {HR_MAGIC(0, "BZh91AY&SY")},
+     .advice = "is compressed with bzip2; decompress it, or use gzip or zstd"},
+    {"lz4", .magic = {HR_MAGIC(0, "\x04\x22\x4D\x18")},
+     .advice = "is compressed with lz4; decompress it, or use gzip or zstd"},
+    {"Git LFS pointer", .magic = {HR_MAGIC(0, "version https://git-lfs.")},
+     .advice = "is a Git LFS pointer, not the data; run git lfs pull"},
+    {"Python pickle", .starts_file = hr_starts_pickle, .fills_record = is_whole_pickle,
+     .advice = "holds pickled objects, which " HR_PICKLE_ADVICE},
+    {0},
+};
+
+const char *hr_unread_advice(hr_bytes head)
+{
+    /* None of them starts with a small 64-bit number, as a TFRecord file does. */
+    if (head.size >= 8 && memcmp(head.data + 4, "\0\0\0\0", 4) == 0) return NULL;
+    for (const hr_media_kind *kind = hr_unread_kinds; kind->name; kind++)
+        if (kind->advice && hr_media_has_magic(kind, head)) return kind->advice;
+    return NULL;
+}
+
+const char *hr_unread_guess(hr_bytes head)
+{
+    const char *advice = hr_unread_advice(head);
+    for (const hr_media_kind *kind = hr_unread_kinds; kind->name && !advice; kind++)
+        if (kind->starts_file && kind->starts_file(head)) advice = kind->advice;
+    return advice;
+}
