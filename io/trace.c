@@ -89,9 +89,10 @@ void hr_trace_add(hr_trace *trace, const char *row, const char *name, int64_t st
     pthread_mutex_lock(&trace->lock);
     if (!trace->failure.status && trace->spans < MAX_SPANS) {
         bool ok = true;
-        if (row && !trace->has_row)
-            ok = trace->has_row =
-                add_text(trace, ",\n") && add_label(trace, "thread_name", thread, row);
+        if (row && !trace->has_row) {
+            ok = add_text(trace, ",\n") && add_label(trace, "thread_name", thread, row);
+            trace->has_row = ok;
+        }
         if (++trace->spans == MAX_SPANS) name = "the trace is full";
         if (!ok || !add_span(trace, thread, name, start - trace->origin, end - start))
             (void)hr_no_memory(&trace->failure);

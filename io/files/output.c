@@ -127,7 +127,8 @@ static int give_name(hr_output *output)
     if (!output->has_hidden_name) {
         int code = link_nameless(output, output->path);
         if (code != EEXIST || !output->overwrite) return code;
-        if ((code = link_nameless(output, output->hidden))) return code;
+        code = link_nameless(output, output->hidden);
+        if (code) return code;
         output->has_hidden_name = true;
     }
     if (!output->overwrite) {

@@ -135,13 +135,14 @@ static hr_status walk(search *job, const char *prefix, size_t below, const listi
     return rc;
 }
 
-/* Adds what `path` names. HR_END if there is no such thing. */
-static hr_status add_named(search *job, const char *path)
+/* Adds what `path` names, if there is such a thing. */
+static hr_status add_named(search *job, const char *path, bool *exists)
 {
     struct stat info;
-    if (stat(path, &info)) {
+    *exists = stat(path, &info) == 0;
+    if (!*exists) {
         bool missing = errno == ENOENT || errno == ENOTDIR;
-        return missing ? HR_END : hr_fail_errno(job->err, errno, path, "open");
+        return missing ? HR_OK : hr_fail_errno(job->err, errno, path, "open");
     }
     bool bare_folder = S_ISDIR(info.st_mode) && !is_folder_path(path);
     const char *copy = hr_arena_printf(job->arena, "%s%s", path, bare_folder ? "/" : "");
@@ -185,8 +186,8 @@ static hr_status match(search *job, const char *prefix, const char *pattern, con
     while (wild && plain && pattern[plain - 1] != '/') plain--;
     const char *path = hr_arena_printf(job->arena, "%s%.*s", prefix, (int)plain, pattern);
     if (!path) return hr_no_memory(job->err);
-    hr_status rc = wild ? match_part(job, path, pattern + plain, parent) : add_named(job, path);
-    return rc == HR_END ? HR_OK : rc;
+    bool exists;
+    return wild ? match_part(job, path, pattern + plain, parent) : add_named(job, path, &exists);
 }
 
 static hr_status expand_braces(search *job, const char *pattern);
@@ -276,8 +277,9 @@ hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_
     if (strlen(given) >= PATH_MAX) return hr_fail_errno(err, ENAMETOOLONG, given, "open");
     search job = {.arena = arena, .paths = paths, .err = err};
     size_t before = HR_BUF_COUNT(*paths, hr_path);
-    hr_status rc = add_named(&job, given);
-    if (rc == HR_END) {
+    bool exists;
+    hr_status rc = add_named(&job, given, &exists);
+    if (!rc && !exists) {
         rc = expand_braces(&job, given);
         if (!rc) sort_without_repeats(paths, before);
     } else if (!rc && HR_BUF_COUNT(*paths, hr_path) == before) {
@@ -297,7 +299,9 @@ hr_extension hr_extension_of(const char *path)
 {
     const char *name = hr_base_name(path), *end = name + strlen(name);
     hr_extension found = {0};
-    for (const char *dot; (dot = memrchr(name, '.', (size_t)(end - name))); end = dot) {
+    for (const char *dot;; end = dot) {
+        dot = memrchr(name, '.', (size_t)(end - name));
+        if (!dot) break;
         size_t length = 0;
         for (const char *at = dot + 1; at < end && *at != '-' && length + 1 < sizeof found.text;
              at++)

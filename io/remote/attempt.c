@@ -87,7 +87,8 @@ static size_t on_body(const char *bytes, size_t one, size_t size, void *data)
 /* HTTP/1.1, because many connections carry more than one that is multiplexed. */
 static bool make_handle(hr_attempt *attempt, const hr_policy *policy)
 {
-    if ((attempt->handle = hr_curl.easy_init()) && SET(PRIVATE, attempt) && SET(NOSIGNAL, 1L) &&
+    attempt->handle = hr_curl.easy_init();
+    if (attempt->handle && SET(PRIVATE, attempt) && SET(NOSIGNAL, 1L) &&
         SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, attempt) && SET(WRITEFUNCTION, on_body) &&
         SET(WRITEDATA, attempt) && SET(BUFFERSIZE, RECEIVE_BYTES) &&
         SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(USERAGENT, "headrace/" HR_VERSION) &&

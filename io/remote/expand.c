@@ -80,7 +80,8 @@ static const char *match(const char *pattern, const char *key)
         char wanted[PATH_MAX], part[PATH_MAX];
         size_t wanted_length = strcspn(pattern, "/"), length = strcspn(key, "/");
         if (strncmp(pattern, "**/", 3) == 0 && pattern[3]) {
-            resume = pattern += 3;
+            pattern += 3;
+            resume = pattern;
             retry = key;
             continue;
         }
@@ -89,12 +90,13 @@ static const char *match(const char *pattern, const char *key)
         if ((key[length] || !pattern[wanted_length]) && fnmatch(wanted, part, 0) == 0) {
             pattern += wanted_length + (pattern[wanted_length] == '/');
             key += length + (key[length] == '/');
-        } else if (retry && (retry = strchr(retry, '/'))) {
-            pattern = resume;
-            key = ++retry;
-        } else {
-            return NULL;
+            continue;
         }
+        const char *slash = retry ? strchr(retry, '/') : NULL;
+        if (!slash) return NULL;
+        retry = slash + 1;
+        pattern = resume;
+        key = retry;
     }
     return key;
 }

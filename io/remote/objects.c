@@ -117,7 +117,8 @@ static hr_remote_object *add_object(hr_remote *remote, const char *url, bool own
         object->address = borrow_secrets(remote, name);
     if (!object->address || (secret && !lend_secrets(remote, object))) return NULL;
     remote->count++;
-    return *slot_of(remote, name) = object;
+    *slot_of(remote, name) = object;
+    return object;
 }
 
 hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
@@ -128,7 +129,8 @@ hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
     if (*object && (!own_secrets || strcmp((*object)->address, url) == 0)) return HR_OK;
     hr_status rc = hr_url_check(url, err);
     if (rc) return rc;
-    return (*object = add_object(remote, url, own_secrets)) ? HR_OK : hr_no_memory(err);
+    *object = add_object(remote, url, own_secrets);
+    return *object ? HR_OK : hr_no_memory(err);
 }
 
 hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_secrets,
@@ -178,12 +180,13 @@ void hr_remote_mount(hr_remote *remote, hr_filesystem *filesystem)
 
 hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err)
 {
-    if (!remote->aws && !(remote->aws = hr_arena_alloc(&remote->arena, sizeof *remote->aws)))
-        return hr_no_memory(err);
+    if (!remote->aws) remote->aws = hr_arena_alloc(&remote->arena, sizeof *remote->aws);
+    if (!remote->aws) return hr_no_memory(err);
     hr_status rc = HR_OK;
     if (!remote->has_aws && hr_is_s3(request->address)) {
         memset(remote->aws, 0, sizeof *remote->aws);
-        remote->has_aws = (rc = hr_aws_config_load(remote->aws, err)) == HR_OK;
+        rc = hr_aws_config_load(remote->aws, err);
+        remote->has_aws = rc == HR_OK;
     }
     if (!rc && !remote->transport) rc = hr_transport_start(remote->aws, &remote->transport, err);
     if (!rc) hr_transport_submit(remote->transport, request);

@@ -32,8 +32,8 @@ static size_t count_of(const hr_remote_object *object)
     return object->pieces.data ? HR_BUF_COUNT(object->pieces, hr_piece *) : 0;
 }
 
-/* The place of the first piece that ends after `offset`. */
-static size_t place_of(const hr_remote_object *object, int64_t offset)
+/* The index of the first piece that ends after `offset`. */
+static size_t index_of(const hr_remote_object *object, int64_t offset)
 {
     size_t low = 0, high = count_of(object);
     while (low < high) {
@@ -50,28 +50,37 @@ static size_t place_of(const hr_remote_object *object, int64_t offset)
 /* That piece, or NULL. */
 static hr_piece *piece_from(const hr_remote_object *object, int64_t offset)
 {
-    size_t place = place_of(object, offset);
-    return place < count_of(object) ? pieces_of(object)[place] : NULL;
+    size_t index = index_of(object, offset);
+    return index < count_of(object) ? pieces_of(object)[index] : NULL;
 }
 
 static void unlink_piece(hr_remote *remote, hr_piece *piece)
 {
-    *(piece->older ? &piece->older->newer : &remote->oldest) = piece->newer;
-    *(piece->newer ? &piece->newer->older : &remote->newest) = piece->older;
+    if (piece->older)
+        piece->older->newer = piece->newer;
+    else
+        remote->oldest = piece->newer;
+    if (piece->newer)
+        piece->newer->older = piece->older;
+    else
+        remote->newest = piece->older;
 }
 
 static void link_newest(hr_remote *remote, hr_piece *piece)
 {
     piece->older = remote->newest;
     piece->newer = NULL;
-    *(remote->newest ? &remote->newest->newer : &remote->oldest) = piece;
+    if (remote->newest)
+        remote->newest->newer = piece;
+    else
+        remote->oldest = piece;
     remote->newest = piece;
 }
 
 static void drop(hr_remote *remote, hr_piece *piece)
 {
     hr_buf *list = &piece->object->pieces;
-    hr_piece **at = pieces_of(piece->object) + place_of(piece->object, piece->begin);
+    hr_piece **at = pieces_of(piece->object) + index_of(piece->object, piece->begin);
     list->size -= sizeof(hr_piece *);
     memmove(at, at + 1, (size_t)(list->data + list->size - (uint8_t *)at));
     if (!list->size) hr_buf_free(list);
@@ -92,7 +101,8 @@ void hr_remote_drop_pieces(hr_remote *remote)
 static void set_cost(hr_remote *remote, hr_piece *piece, int64_t bytes)
 {
     remote->bytes -= piece->cost;
-    remote->bytes += piece->cost = bytes + (int64_t)sizeof *piece;
+    piece->cost = bytes + (int64_t)sizeof *piece;
+    remote->bytes += piece->cost;
 }
 
 static void make_room(hr_remote *remote)
@@ -143,7 +153,7 @@ static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end,
     piece->object = object;
     piece->begin = begin;
     piece->end = end;
-    hr_piece **at = pieces_of(object) + place_of(object, begin);
+    hr_piece **at = pieces_of(object) + index_of(object, begin);
     memmove(at + 1, at, (size_t)(object->pieces.data + object->pieces.size - (uint8_t *)at));
     *at = piece;
     object->pieces.size += sizeof(hr_piece *);
@@ -213,9 +223,9 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
     return rc;
 }
 
-static int64_t round_up(int64_t offset, int64_t step)
+static int64_t round_up(int64_t offset, int64_t stride)
 {
-    return (offset + step - 1) / step * step;
+    return (offset + stride - 1) / stride * stride;
 }
 
 /* The piece that holds `offset`. For a large read, more is requested, up to its `end`. */
@@ -227,19 +237,21 @@ static hr_status provide(hr_remote_object *object, int64_t offset, int64_t end, 
         return hr_fail(err, HR_ECLOSED, "%s: the read was cancelled", object->name);
     *piece = piece_from(object, offset);
     bool present = *piece && (*piece)->begin <= offset;
-    /* A reader that runs past a piece is in a long record, so each further step is longer. */
+    /* A reader that runs past a piece is in a long record, so each further request is longer. */
     const hr_piece *before = present || !offset ? NULL : piece_from(object, offset - 1);
-    int64_t begin = offset, step = before && before->end == offset ? before->sequel : 0;
-    if (large)
+    int64_t begin = offset, stride = before && before->end == offset ? before->sequel : 0;
+    if (large) {
         end = HR_MIN(end, offset + HR_MIN(remote->budget / 4, MOST_LEAD));
-    else if (present)
+    } else if (present) {
         end = offset + 1;
-    else if (!step)
-        begin = offset / GRAIN * GRAIN, end = round_up(end, GRAIN);
-    hr_status rc = request_range(object, begin, HR_MAX(end, offset + step), err);
+    } else if (!stride) {
+        begin = offset / GRAIN * GRAIN;
+        end = round_up(end, GRAIN);
+    }
+    hr_status rc = request_range(object, begin, HR_MAX(end, offset + stride), err);
     *piece = piece_from(object, offset);
-    if (!rc && step && *piece)
-        (*piece)->sequel = HR_MIN(3 * step, HR_MIN(LARGEST_PIECE, remote->budget / 16));
+    if (!rc && stride && *piece)
+        (*piece)->sequel = HR_MIN(3 * stride, HR_MIN(LARGEST_PIECE, remote->budget / 16));
     return rc;
 }
 
@@ -253,8 +265,10 @@ hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *
     pthread_mutex_lock(&remote->lock);
     for (int64_t at = offset, end = offset + (int64_t)size; at < end && !rc;) {
         hr_piece *piece;
-        if ((rc = provide(object, at, end, size >= GRAIN, &piece, err))) break;
-        if (!(rc = await(piece, err))) {
+        rc = provide(object, at, end, size >= GRAIN, &piece, err);
+        if (rc) break;
+        rc = await(piece, err);
+        if (!rc) {
             int64_t count = HR_MIN(end, piece->end) - at;
             pthread_mutex_unlock(&remote->lock);
             memcpy((uint8_t *)into + (at - offset), piece->request.body.data + (at - piece->begin),
@@ -300,8 +314,8 @@ void hr_remote_object_expect_rest(hr_remote_object *object, int64_t offset)
     pthread_mutex_lock(&remote->lock);
     int64_t share = remote->budget / 2 / (remote->streams + !object->streamed);
     int64_t lead = HR_MAX(HR_MIN(HR_MIN(4 * offset, share), MOST_LEAD), LEAST_LEAD);
-    int64_t step = HR_MIN(round_up(lead / 2, GRAIN), LARGEST_PIECE),
-            end = (offset + lead) / step * step;
+    int64_t stride = HR_MIN(round_up(lead / 2, GRAIN), LARGEST_PIECE),
+            end = (offset + lead) / stride * stride;
     bool under_way = object->streamed > offset && object->streamed <= offset + MOST_LEAD;
     (void)request_range(object, under_way ? object->streamed : offset, end, NULL);
     remote->streams -= object->streamed != 0;

@@ -20,7 +20,7 @@ typedef struct queue {
 
 struct hr_transport {
     pthread_t thread;
-    int poller, bell;
+    int poller, wake_event;
 
     pthread_mutex_t lock;
     queue ready;
@@ -40,7 +40,10 @@ struct hr_transport {
 static void push(queue *list, hr_request *request)
 {
     request->next = NULL;
-    *(list->first ? &list->last->next : &list->first) = request;
+    if (list->first)
+        list->last->next = request;
+    else
+        list->first = request;
     list->last = request;
 }
 
@@ -105,7 +108,9 @@ static void drive(hr_transport *self, curl_socket_t socket, int events)
 {
     int count;
     hr_curl.multi_socket_action(self->multi, socket, events, &count);
-    for (const CURLMsg *message; (message = hr_curl.multi_info_read(self->multi, &count));) {
+    for (;;) {
+        const CURLMsg *message = hr_curl.multi_info_read(self->multi, &count);
+        if (!message) return;
         char *attempt = NULL;
         hr_curl.easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &attempt);
         if (attempt) end(self, (hr_attempt *)(void *)attempt, message->data.result);
@@ -125,7 +130,8 @@ static void look_at_clock(hr_transport *self, int64_t now)
             self->look_due = HR_MIN(self->look_due, due);
     }
     pthread_mutex_lock(&self->lock);
-    for (hr_request **link = &self->pausing, *request; (request = *link);) {
+    for (hr_request **link = &self->pausing; *link;) {
+        hr_request *request = *link;
         if (request->due > now) {
             self->look_due = HR_MIN(self->look_due, request->due);
             link = &request->next;
@@ -133,7 +139,8 @@ static void look_at_clock(hr_transport *self, int64_t now)
         }
         *link = request->next;
         /* It goes first, since someone has waited longest for it. */
-        if (!(request->next = self->ready.first)) self->ready.last = request;
+        request->next = self->ready.first;
+        if (!request->next) self->ready.last = request;
         self->ready.first = request;
     }
     pthread_mutex_unlock(&self->lock);
@@ -165,8 +172,8 @@ static void wait_and_drive(hr_transport *self)
         due == NEVER ? -1 : (int)HR_MIN((left + MILLISECOND - 1) / MILLISECOND, 60000);
     int count = epoll_wait(self->poller, events, HR_CONNECTIONS, milliseconds);
     for (const struct epoll_event *event = events; event < events + count; event++) {
-        if (event->data.fd == self->bell)
-            eventfd_read(self->bell, &(eventfd_t){0});
+        if (event->data.fd == self->wake_event)
+            eventfd_read(self->wake_event, &(eventfd_t){0});
         else
             drive(self, event->data.fd,
                   (event->events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
@@ -197,15 +204,25 @@ static void *work(void *data)
     return NULL;
 }
 
-static hr_status make_parts(hr_transport *self, hr_error *err)
+/* Returns an errno value. */
+static int open_poller(hr_transport *self)
 {
     int code = hr_fault(HR_FAULT_OPEN);
-    if (code || (self->poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-        epoll_ctl(self->poller, EPOLL_CTL_ADD, self->bell,
-                  &(struct epoll_event){EPOLLIN, {.fd = self->bell}}))
-        return hr_fail_errno(err, code ? code : errno, "the network", "watch");
-    if (!(self->multi = hr_curl.multi_init())) return hr_no_memory(err);
+    if (code) return code;
+    self->poller = epoll_create1(EPOLL_CLOEXEC);
+    if (self->poller < 0) return errno;
+    self->wake_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (self->wake_event < 0) return errno;
+    struct epoll_event event = {EPOLLIN, {.fd = self->wake_event}};
+    return epoll_ctl(self->poller, EPOLL_CTL_ADD, self->wake_event, &event) ? errno : 0;
+}
+
+static hr_status make_parts(hr_transport *self, hr_error *err)
+{
+    int code = open_poller(self);
+    if (code) return hr_fail_errno(err, code, "the network", "watch");
+    self->multi = hr_curl.multi_init();
+    if (!self->multi) return hr_no_memory(err);
     hr_curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     hr_curl.multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
     hr_curl.multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -219,7 +236,7 @@ static void free_transport(hr_transport *self)
 {
     if (self->multi) hr_curl.multi_cleanup(self->multi);
     if (self->poller >= 0) close(self->poller);
-    if (self->bell >= 0) close(self->bell);
+    if (self->wake_event >= 0) close(self->wake_event);
     hr_s3_request_free(&self->policy.scratch);
     pthread_mutex_destroy(&self->lock);
     hr_free(self);
@@ -229,8 +246,10 @@ hr_status hr_transport_start(hr_aws_config *aws, hr_transport **transport, hr_er
 {
     hr_transport *self = hr_calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
-    self->poller = self->bell = -1;
-    self->curl_due = self->look_due = NEVER;
+    self->poller = -1;
+    self->wake_event = -1;
+    self->curl_due = NEVER;
+    self->look_due = NEVER;
     pthread_mutex_init(&self->lock, NULL);
     hr_status rc = hr_policy_init(&self->policy, aws, err);
     if (!rc) rc = hr_curl_load(err);
@@ -245,10 +264,10 @@ void hr_transport_submit(hr_transport *self, hr_request *request)
 {
     pthread_mutex_lock(&self->lock);
     push(&self->ready, request);
-    bool ring = self->asleep;
+    bool must_wake = self->asleep;
     self->asleep = false;
     pthread_mutex_unlock(&self->lock);
-    if (ring) eventfd_write(self->bell, 1);
+    if (must_wake) eventfd_write(self->wake_event, 1);
 }
 
 void hr_transport_stop(hr_transport *self)
@@ -257,7 +276,7 @@ void hr_transport_stop(hr_transport *self)
     pthread_mutex_lock(&self->lock);
     self->stopping = true;
     pthread_mutex_unlock(&self->lock);
-    eventfd_write(self->bell, 1);
+    eventfd_write(self->wake_event, 1);
     pthread_join(self->thread, NULL);
     free_transport(self);
 }

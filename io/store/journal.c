@@ -13,6 +13,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+/* Frozen: with the two headers below, the format of stored cache files. */
 #define MAGIC "HRCACHE"
 #define VERSION 1
 
@@ -64,14 +65,26 @@ static uint64_t hash_of(const entry_header *header)
     return XXH3_64bits(header, offsetof(entry_header, hash));
 }
 
-/* HR_END if the file has to be made anew. */
+/* Returns an errno value. A file that cannot be written counts as full. */
+static int open_file(hr_journal *journal)
+{
+    const int flags = O_CLOEXEC | O_NONBLOCK;
+    int code = hr_fault(HR_FAULT_OPEN);
+    if (!code) {
+        journal->fd = open(journal->path, O_RDWR | flags);
+        code = journal->fd < 0 ? errno : 0;
+    }
+    journal->full = code == EACCES || code == EROFS;
+    if (!journal->full) return code;
+    journal->fd = open(journal->path, O_RDONLY | flags);
+    return journal->fd < 0 ? errno : 0;
+}
+
+/* Leaves the journal without a descriptor if its file has to be made anew. */
 static hr_status open_matching(hr_journal *journal, const file_header *wanted, hr_error *err)
 {
-    int code = hr_fault(HR_FAULT_OPEN), flags = O_CLOEXEC | O_NONBLOCK;
-    if (!code && (journal->fd = open(journal->path, O_RDWR | flags)) < 0) code = errno;
-    if ((journal->full = code == EACCES || code == EROFS))
-        code = (journal->fd = open(journal->path, O_RDONLY | flags)) < 0 ? errno : 0;
-    if (code) return code == ENOENT ? HR_END : hr_fail_errno(err, code, journal->path, "open it");
+    int code = open_file(journal);
+    if (code) return code == ENOENT ? HR_OK : hr_fail_errno(err, code, journal->path, "open it");
     file_header found = {0};
     struct stat status;
     code =
@@ -82,16 +95,17 @@ static hr_status open_matching(hr_journal *journal, const file_header *wanted, h
         return hr_fail(err, HR_EEXIST, "%s: exists, and is no cache file", journal->path);
     close(journal->fd);
     journal->fd = -1;
-    return HR_END;
+    return HR_OK;
 }
 
 static hr_status open_or_make(hr_journal *journal, uint64_t identity, hr_error *err)
 {
     file_header header = {MAGIC, VERSION, 0, identity};
     hr_status rc = open_matching(journal, &header, err);
-    if (rc == HR_END && !(rc = hr_write_whole(journal->path, &header, sizeof header, true, err)))
-        rc = open_matching(journal, &header, err);
-    if (rc != HR_END) return rc;
+    if (rc || journal->fd >= 0) return rc;
+    rc = hr_write_whole(journal->path, &header, sizeof header, true, err);
+    if (!rc) rc = open_matching(journal, &header, err);
+    if (rc || journal->fd >= 0) return rc;
     return hr_fail(err, HR_EEXIST, "%s: is in use for other data or another chain", journal->path);
 }
 
@@ -114,7 +128,8 @@ static hr_status scan(hr_journal *journal, hr_journal_visit *visit, void *data, 
 hr_status hr_journal_open(const char *path, uint64_t identity, hr_journal_visit *visit, void *data,
                           hr_journal **journal, hr_error *err)
 {
-    hr_journal *made = *journal = hr_calloc(1, sizeof *made + strlen(path) + 1);
+    hr_journal *made = hr_calloc(1, sizeof *made + strlen(path) + 1);
+    *journal = made;
     if (!made) return hr_no_memory(err);
     made->fd = -1;
     memcpy(made->path, path, strlen(path) + 1);
@@ -142,17 +157,20 @@ void hr_journal_close(hr_journal *journal)
 static hr_status append(hr_journal *journal, entry_header *header, const void *content,
                         int64_t most_bytes, int64_t *offset, hr_error *err)
 {
-    int64_t start = *offset = lseek(journal->fd, 0, SEEK_END);
+    int64_t start = lseek(journal->fd, 0, SEEK_END);
     if (start < 0) return hr_fail_errno(err, errno, journal->path, "write it");
-    if (start + (int64_t)sizeof *header + header->size > most_bytes) return HR_END;
+    if (start + (int64_t)sizeof *header + header->size > most_bytes) return HR_OK;
     int code = transfer(journal->fd, true, header, sizeof *header, start);
     if (!code)
         code = transfer(journal->fd, true, (void *)content, (size_t)header->size,
                         start + (int64_t)sizeof *header);
-    if (!code) return HR_OK;
+    if (!code) {
+        *offset = start;
+        return HR_OK;
+    }
     bool no_room = code == ENOSPC || code == EDQUOT || code == EFBIG;
     journal->full = ftruncate(journal->fd, start) != 0 || no_room;
-    return no_room ? HR_END : hr_fail_errno(err, code, journal->path, "write it");
+    return no_room ? HR_OK : hr_fail_errno(err, code, journal->path, "write it");
 }
 
 hr_status hr_journal_add(hr_journal *journal, hr_journal_entry *entry, const void *content,
@@ -160,7 +178,8 @@ hr_status hr_journal_add(hr_journal *journal, hr_journal_entry *entry, const voi
 {
     entry_header header = {entry->label, entry->size, XXH3_64bits(content, (size_t)entry->size), 0};
     header.hash = hash_of(&header);
-    hr_status rc = HR_END;
+    entry->offset = HR_JOURNAL_FULL;
+    hr_status rc = HR_OK;
     pthread_mutex_lock(&journal->lock);
     if (!journal->full) {
         lock_file(journal, LOCK_EX);

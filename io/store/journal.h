@@ -28,7 +28,11 @@ hr_status hr_journal_open(const char *path, uint64_t identity, hr_journal_visit 
                           hr_journal **journal, hr_error *err);
 void hr_journal_close(hr_journal *journal);
 
-/* Sets `entry->offset`. HR_END if it would take the file past `most_bytes`, or the disk is full. */
+/* The offset of an entry for which there was no room. */
+#define HR_JOURNAL_FULL (-1)
+
+/* Sets `entry->offset`: to HR_JOURNAL_FULL if the entry would take the file past `most_bytes`, or
+ * the disk is full. */
 hr_status hr_journal_add(hr_journal *journal, hr_journal_entry *entry, const void *content,
                          int64_t most_bytes, hr_error *err);
 /* False if it cannot be read, or is not what was written. */

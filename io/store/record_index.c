@@ -2,9 +2,10 @@
 
 #include "io/streams/checksum.h"
 
+/* Frozen: these and the structs below are the format of stored record indexes. */
 #define MAGIC "HRRECIDX"
 #define VERSION 1
-/* Marks a detail that is the place of a reason. */
+/* Marks a detail that is the offset of a reason. */
 #define BAD ((uint64_t)1 << 63)
 /* A reason is shared with an equal one among so many bytes of the latest. */
 #define RECENT_REASONS 4096
@@ -46,9 +47,9 @@ static bool end_group(hr_index_builder *builder)
 {
     int64_t number = (builder->count - 1) / HR_INDEX_GROUP;
     size_t rows = (size_t)(builder->count - number * HR_INDEX_GROUP);
-    uint64_t place = builder->content.size - sizeof(header);
+    uint64_t offset = builder->content.size - sizeof(header);
     uint8_t *group = hr_buf_room(&builder->content, VALUES + sizeof builder->columns);
-    if (!group || !hr_buf_append(&builder->directory, &place, sizeof place)) return false;
+    if (!group || !hr_buf_append(&builder->directory, &offset, sizeof offset)) return false;
     size_t size = VALUES;
     for (size_t c = 0; c < COLUMNS; c++) {
         const uint64_t *values = builder->columns[c];
@@ -68,12 +69,12 @@ static bool end_group(hr_index_builder *builder)
     return true;
 }
 
-static bool keep_reason(hr_buf *reasons, const char *reason, uint64_t *place)
+static bool keep_reason(hr_buf *reasons, const char *reason, uint64_t *offset)
 {
     size_t size = strlen(reason) + 1, recent = HR_MIN(reasons->size, RECENT_REASONS);
     const uint8_t *equal =
         recent ? memmem(reasons->data + reasons->size - recent, recent, reason, size) : NULL;
-    *place = equal ? (size_t)(equal - reasons->data) : reasons->size;
+    *offset = equal ? (size_t)(equal - reasons->data) : reasons->size;
     return equal || hr_buf_append(reasons, reason, size);
 }
 
@@ -151,8 +152,8 @@ typedef struct group_view {
 
 static group_view group_at(const hr_index_view *view, int64_t number)
 {
-    uint64_t place = hr_load_le64(view->directory + 8 * number);
-    return (group_view){view->groups.data + HR_MIN(place, view->groups.size),
+    uint64_t offset = hr_load_le64(view->directory + 8 * number);
+    return (group_view){view->groups.data + HR_MIN(offset, view->groups.size),
                         (size_t)HR_MIN(view->count - number * HR_INDEX_GROUP, HR_INDEX_GROUP)};
 }
 

@@ -7,6 +7,7 @@
 #include "core/base/buf.h"
 #include "core/base/bytes.h"
 
+/* Frozen: the entries in a group of a stored index. */
 #define HR_INDEX_GROUP 64
 
 typedef struct hr_index_entry {
@@ -51,7 +52,7 @@ bool hr_index_look_up(const hr_index_view *view, int64_t number, hr_index_entry 
 typedef struct hr_index_walk {
     const hr_index_view *view;
     int64_t number;  /* of the first entry not passed */
-    int64_t checked; /* the entries below this are in groups known to be sound */
+    int64_t checked; /* the entries below this are in groups known to be valid */
 } hr_index_walk;
 
 /* Passes the entries below `offset`. False if the index is damaged. */

@@ -4,7 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#define STEP ((size_t)64 << 10)
+#define CHUNK_BYTES ((size_t)64 << 10)
 
 struct hr_compressor {
     ZSTD_CCtx *zstd; /* NULL for deflate */
@@ -28,7 +28,8 @@ hr_compressor *hr_compressor_create(hr_compression compression)
     hr_compressor *self = hr_calloc(1, sizeof *self);
     if (!self) return NULL;
     if (compression == HR_ZSTD) {
-        if ((self->zstd = ZSTD_createCCtx())) {
+        self->zstd = ZSTD_createCCtx();
+        if (self->zstd) {
             ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_checksumFlag, 1);
             return self;
         }
@@ -48,11 +49,11 @@ hr_status hr_compress(hr_compressor *self, hr_bytes piece, bool last, hr_buf *in
 {
     bool ended = false;
     for (size_t used = 0; used < piece.size || (last && !ended);) {
-        uint8_t *room = hr_buf_room(into, STEP);
+        uint8_t *room = hr_buf_room(into, CHUNK_BYTES);
         if (!room) return hr_no_memory(err);
         if (self->zstd) {
             ZSTD_inBuffer in = {piece.data, piece.size, used};
-            ZSTD_outBuffer out = {room, STEP, 0};
+            ZSTD_outBuffer out = {room, CHUNK_BYTES, 0};
             size_t left =
                 ZSTD_compressStream2(self->zstd, &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
             if (ZSTD_isError(left)) return hr_no_memory(err);
@@ -60,15 +61,15 @@ hr_status hr_compress(hr_compressor *self, hr_bytes piece, bool last, hr_buf *in
             into->size += out.pos;
             ended = !left;
         } else {
-            size_t size = HR_MIN(piece.size - used, STEP);
+            size_t size = HR_MIN(piece.size - used, CHUNK_BYTES);
             self->zlib.next_in = size ? piece.data + used : NULL;
             self->zlib.avail_in = (unsigned)size;
             self->zlib.next_out = room;
-            self->zlib.avail_out = STEP;
+            self->zlib.avail_out = CHUNK_BYTES;
             int flush = last && used + size == piece.size ? Z_FINISH : Z_NO_FLUSH;
             ended = deflate(&self->zlib, flush) == Z_STREAM_END;
             used += size - self->zlib.avail_in;
-            into->size += STEP - self->zlib.avail_out;
+            into->size += CHUNK_BYTES - self->zlib.avail_out;
         }
     }
     return HR_OK;

@@ -6,6 +6,7 @@
 
 #define FLUID_PREAMBLE "snappy" /* and its NUL */
 #define FLUID_HEADER 7
+/* Frozen: the bytes of written RecordIO files depend on it. */
 #define FLUID_FRAME ((size_t)32768)
 #define STANDARD_FRAME ((size_t)65536)
 
@@ -83,7 +84,10 @@ hr_status hr_snappy_encode(hr_bytes content, hr_buf *into, hr_error *err)
         if (!room) return hr_no_memory(err);
         bool pays =
             !snappy_compress(data, size, room + FLUID_HEADER, &stored) && stored < size - size / 8;
-        if (!pays) memcpy(room + FLUID_HEADER, data, stored = size);
+        if (!pays) {
+            stored = size;
+            memcpy(room + FLUID_HEADER, data, size);
+        }
         room[0] = (char)pays;
         hr_store_be16(room + 1, (uint16_t)stored);
         hr_store_be32(room + 3, hr_masked_crc32c(data, size));

@@ -5,9 +5,9 @@
 #include <zstd_errors.h>
 
 #define INPUT_BYTES ((size_t)32 << 10)
-#define LARGEST_STEP ((size_t)1 << 30)
-/* How much a library gives before it reports damage depends on the room that it has. So it always
- * has this much, whatever a caller asks for. */
+#define LARGEST_INPUT ((size_t)1 << 30)
+/* Frozen: the records that a damaged file still gives depend on it. How much a library gives before
+ * it reports damage depends on its room, so it always has this much, whatever a caller asks for. */
 #define OUTPUT_BYTES ((size_t)64 << 10)
 /* ISA-L counts the match and literals at which it failed as output, though it never wrote them. */
 #define UNSURE_BYTES ((size_t)ISAL_DEF_MAX_MATCH + 8)
@@ -19,7 +19,7 @@ typedef struct decoder {
     int64_t position; /* of the next read from it */
     hr_bytes input;   /* not used yet */
     uint8_t *buffer;
-    uint8_t *spill;  /* for a step that the caller has no room for */
+    uint8_t *spill;  /* for output that the caller has no room for */
     hr_bytes output; /* of that, not handed over yet */
     hr_error end;    /* follows the output, unless it is HR_OK */
     bool inside;     /* a gzip member or zstd frame */
@@ -84,7 +84,7 @@ static hr_status damaged(const decoder *self, const char *how, hr_error *err)
     return hr_fail(err, HR_EDATA, "the %s data %s", names[self->compression], how);
 }
 
-static hr_status step_inflate(decoder *self, uint8_t *into, size_t *got, hr_error *err)
+static hr_status decode_deflate(decoder *self, uint8_t *into, size_t *got, hr_error *err)
 {
     struct inflate_state *state = self->inflater;
     if (!self->inside) {
@@ -97,7 +97,7 @@ static hr_status step_inflate(decoder *self, uint8_t *into, size_t *got, hr_erro
         state->crc_flag = self->compression == HR_GZIP ? ISAL_GZIP : ISAL_ZLIB;
     }
     state->next_in = (uint8_t *)self->input.data;
-    state->avail_in = (uint32_t)HR_MIN(self->input.size, LARGEST_STEP);
+    state->avail_in = (uint32_t)HR_MIN(self->input.size, LARGEST_INPUT);
     state->next_out = into;
     state->avail_out = OUTPUT_BYTES;
     int result = isal_inflate(state);
@@ -113,7 +113,7 @@ static hr_status step_inflate(decoder *self, uint8_t *into, size_t *got, hr_erro
     return damaged(self, "is corrupt", err);
 }
 
-static hr_status step_zstd(decoder *self, uint8_t *into, size_t *got, hr_error *err)
+static hr_status decode_zstd(decoder *self, uint8_t *into, size_t *got, hr_error *err)
 {
     ZSTD_inBuffer in = {self->input.data, self->input.size, 0};
     ZSTD_outBuffer out = {into, OUTPUT_BYTES, 0};
@@ -138,7 +138,7 @@ static hr_status decode(decoder *self, uint8_t *into, size_t *got, hr_error *err
     if (rc) return rc;
     bool dry = !self->input.size;
     if (dry && !self->inside) return HR_END;
-    rc = (self->zstd ? step_zstd : step_inflate)(self, into, got, err);
+    rc = self->zstd ? decode_zstd(self, into, got, err) : decode_deflate(self, into, got, err);
     return !rc && dry && !*got && self->inside ? damaged(self, "is cut off", err) : rc;
 }
 
@@ -179,7 +179,8 @@ static hr_status read_plain(hr_stream *stream, uint8_t *into, size_t size, size_
         consume(self, taken);
     }
     *got = rc ? 0 : taken;
-    return rc ? rc : taken < size ? HR_END : HR_OK;
+    if (rc) return rc;
+    return taken < size ? HR_END : HR_OK;
 }
 
 static void close_decoder(hr_stream *stream)
@@ -242,10 +243,10 @@ hr_status hr_stream_append(hr_stream *stream, size_t limit, hr_buf *into, hr_err
     hr_status rc = HR_OK;
     while (limit && !rc) {
         size_t spare = into->capacity - into->size, got;
-        size_t step = HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * INPUT_BYTES));
-        uint8_t *room = hr_buf_room(into, step);
+        size_t wanted = HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * INPUT_BYTES));
+        uint8_t *room = hr_buf_room(into, wanted);
         if (!room) return hr_no_memory(err);
-        rc = stream->read(stream, room, step, &got, err);
+        rc = stream->read(stream, room, wanted, &got, err);
         into->size += got;
         limit -= got;
     }

@@ -4,6 +4,7 @@
 #include "core/base/suggest.h"
 #include "parsers/text/numbers.h"
 
+/* Records with more names than this are likely to use them as keys, not as fields. */
 enum { MOST_FOUND = 2000 };
 
 static bool take_type(char *name, hr_feature *feature)

@@ -179,7 +179,7 @@ static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error
     if (!status) status = meet_paths(step, root, err);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++)
         status = learn_feature(step, root, hr_features_at(&step->features, i), err);
-    return status ? status : HR_DROP;
+    return status;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -187,7 +187,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     json *step = state;
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status) status = hr_features_init(&step->features, hr_bind_arena(binder), err);
-    if (!status) status = hr_learn(binder, step->input, learn, step, err);
+    if (!status) status = hr_learn(binder, step->input, HR_LEARN_FROM_MANY, learn, step, err);
     if (status) return status;
     for (size_t i = 0; i < hr_features_count(&step->features); i++) {
         hr_feature *feature = hr_features_at(&step->features, i);
@@ -278,7 +278,8 @@ static hr_status read_feature(const hr_feature *feature, token root, json_local 
                        feature->name, feature->has_steps ? "not a" : "a");
     int64_t shape[HR_MAX_RANK] = {(int64_t)count, feature->count};
     if (feature->has_steps) {
-        if ((status = take_steps(feature, &local->ends, sample, err))) return status;
+        status = take_steps(feature, &local->ends, sample, err);
+        if (status) return status;
         if (feature->count > 0) shape[0] /= feature->count;
     } else if (!hr_feature_allows(feature, shape[0])) {
         return hr_feature_miscount(feature, shape[0], err);

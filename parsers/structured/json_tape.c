@@ -45,9 +45,12 @@ static inline const uint8_t *find_special(const uint8_t *at, const uint8_t *end)
     for (; at < end; at += 8) {
         uint64_t quotes = hr_load_le64(at) ^ HR_EACH_BYTE('"');
         uint64_t slashes = hr_load_le64(at) ^ HR_EACH_BYTE('\\');
+        /* Only a zero byte gains its top bit when 1 is taken from it. A borrow can mark later bytes
+         * too, but not earlier ones. */
         uint64_t zeros =
             ((quotes - HR_EACH_BYTE(1)) & ~quotes) | ((slashes - HR_EACH_BYTE(1)) & ~slashes);
-        if ((zeros &= HR_EACH_BYTE(0x80))) return HR_MIN(at + __builtin_ctzll(zeros) / 8, end);
+        zeros &= HR_EACH_BYTE(0x80);
+        if (zeros) return HR_MIN(at + __builtin_ctzll(zeros) / 8, end);
     }
     return end;
 }
@@ -106,7 +109,8 @@ static hr_status read_escaped(scanner *in, const uint8_t *piece)
         to = mempcpy(to, piece, (size_t)(in->at - piece));
         if (take(in, '"')) break;
         if (in->at == in->end) return expected(in, "a closing quote");
-        if (!(to = unescape(in, to))) return expected(in, "a valid escape");
+        to = unescape(in, to);
+        if (!to) return expected(in, "a valid escape");
     }
     strings->size += (size_t)(to - text);
     return add_token(in, HR_JSON_STRING, text, (size_t)(to - text));

@@ -146,8 +146,7 @@ static hr_status learn_entry(void *context, hr_bytes name, hr_bytes message, boo
 static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error *err)
 {
     (void)binder;
-    hr_status status = visit_entries(record, learn_entry, &((tf_example *)state)->features, err);
-    return status ? status : HR_DROP;
+    return visit_entries(record, learn_entry, &((tf_example *)state)->features, err);
 }
 
 static int64_t count_to_expect(const hr_feature *feature)
@@ -164,7 +163,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_features *features = &step->features;
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status) status = hr_features_init(features, hr_bind_arena(binder), err);
-    if (!status) status = hr_learn(binder, step->input, learn, step, err);
+    if (!status) status = hr_learn(binder, step->input, HR_LEARN_FROM_MANY, learn, step, err);
     if (status) return status;
     for (size_t i = 0; i < hr_features_count(features); i++) {
         hr_feature *feature = hr_features_at(features, i);
@@ -219,8 +218,8 @@ INLINE bool make_room(values *list, const hr_feature *feature, int level, int64_
 {
     if (feature->is_text) {
         length = (int64_t)list->bytes;
-        if (!(list->ends = hr_feature_offsets(feature, sample, level, (size_t)list->count)))
-            return false;
+        list->ends = hr_feature_offsets(feature, sample, level, (size_t)list->count);
+        if (!list->ends) return false;
     }
     int64_t shape[HR_MAX_RANK] = {length, feature->count};
     list->output = hr_sample_output(sample, feature->slot, shape);
@@ -237,8 +236,8 @@ static hr_status read_steps(const hr_feature *feature, hr_bytes message, hr_samp
     hr_status status = add_steps(&list, feature, message, &steps, NULL, err);
     if (status) return status;
     bool ragged = feature->count == HR_VARIES;
-    if (ragged && !(ends = hr_feature_offsets(feature, sample, 0, (size_t)steps)))
-        return hr_no_memory(err);
+    if (ragged) ends = hr_feature_offsets(feature, sample, 0, (size_t)steps);
+    if (ragged && !ends) return hr_no_memory(err);
     if (!make_room(&list, feature, ragged, ragged ? list.count : steps, sample))
         return hr_no_memory(err);
     return add_steps(&list, feature, message, &steps, ends, err);
@@ -273,8 +272,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     size_t count = hr_features_count(&step->features);
     hr_bytes few[FEW] = {{0}};
     search found = {&step->features, few};
-    if (count > FEW && !(found.messages = hr_arena_calloc(&sample->scratch, count, sizeof *few)))
-        return hr_no_memory(err);
+    if (count > FEW) found.messages = hr_arena_calloc(&sample->scratch, count, sizeof *few);
+    if (!found.messages) return hr_no_memory(err);
     hr_status status = visit_entries(hr_sample_bytes(sample, step->input), note_entry, &found, err);
     for (size_t i = 0; !status && i < count; i++) {
         const hr_feature *feature = hr_features_at(&step->features, i);

@@ -32,14 +32,14 @@ static hr_status read_category(const void *context, hr_bytes cell, size_t index,
     const criteo *step = context;
     cell = hr_trim(cell);
     uint64_t id = 0;
-    bool sound = cell.size <= 16;
-    for (size_t i = 0; sound && i < cell.size; i++) {
+    bool valid = cell.size <= 16;
+    for (size_t i = 0; valid && i < cell.size; i++) {
         uint8_t digit = cell.data[i] - '0', letter = hr_lower(cell.data[i]) - 'a';
-        sound = digit < 10 || letter < 6;
+        valid = digit < 10 || letter < 6;
         id = id << 4 | (digit < 10 ? digit : letter + 10u);
     }
     hr_store_le64(output, id);
-    if (sound) return HR_OK;
+    if (valid) return HR_OK;
     return hr_fail(err, HR_EDATA, "column %zu (C%zu): %s is not a hexadecimal id of up to 64 bits",
                    index, index + !step->labelled - COUNTS, hr_quote(cell.data, cell.size).text);
 }
@@ -55,7 +55,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->counts = hr_cell_run_for(step->scan, HR_INT64, read_count);
     step->categories = hr_cell_run_for(step->scan, HR_INT64, read_category);
     step->categories.kernel = step->scan->hexadecimals;
-    step->counts.empty_is_zero = step->categories.empty_is_zero = true;
+    step->counts.empty_is_zero = true;
+    step->categories.empty_is_zero = true;
 
     hr_field label = hr_scalar_field("label", HR_INT64);
     hr_field dense = {"dense", step->dtype, 1, {COUNTS}, 0};

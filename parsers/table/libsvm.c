@@ -145,13 +145,17 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     if (status || !count) return status ? status : HR_DROP;
 
     hr_bytes word = hr_span_bytes(line.data, words[0]);
-    if (step->multilabel && !step->has_weight && memchr(word.data, ':', word.size))
-        next = word.size = 0;
-    if ((status = read_target(step, word, sample, err))) return status;
+    if (step->multilabel && !step->has_weight && memchr(word.data, ':', word.size)) {
+        next = 0;
+        word.size = 0;
+    }
+    status = read_target(step, word, sample, err);
+    if (status) return status;
 
     int64_t ignored, *qid = step->has_qid ? hr_sample_output(sample, step->qid, NULL) : &ignored;
     if (!qid) return hr_no_memory(err);
-    if (next < count && hr_starts_with(word = hr_span_bytes(line.data, words[next]), "qid:", 4)) {
+    word = next < count ? hr_span_bytes(line.data, words[next]) : (hr_bytes){0};
+    if (hr_starts_with(word, "qid:", 4)) {
         status = read_part((hr_bytes){word.data + 4, word.size - 4}, HR_INT64, "qid", qid, err);
         next++;
     } else if (step->has_qid) {

@@ -94,7 +94,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     hr_status status = hr_split_words(step->scan, sample, line, &in.words, &in.count, err);
     if (status || !in.count) return status ? status : HR_DROP;
     for (size_t i = 0; i < step->slots.count; i++) {
-        if (!(status = read_slot(&step->plans[i], &in, sample, err))) continue;
+        status = read_slot(&step->plans[i], &in, sample, err);
+        if (!status) continue;
         hr_error_prefix(err, "slot '%s'", step->plans[i].feature.name);
         return status;
     }

@@ -2,9 +2,11 @@
 
 #include "core/base/span.h"
 
+/* Frozen: the fields that a step finds depend on how many records it sees. */
 enum { ENOUGH_BYTES = 4 << 20 };
 
-hr_status hr_learn(hr_binder *binder, int slot, hr_learner *learn, void *state, hr_error *err)
+hr_status hr_learn(hr_binder *binder, int slot, hr_learn_from from, hr_learner *learn, void *state,
+                   hr_error *err)
 {
     hr_error first = {0}, latest;
     bool learnt = false;
@@ -17,11 +19,11 @@ hr_status hr_learn(hr_binder *binder, int slot, hr_learner *learn, void *state, 
             hr_bytes record = hr_sample_bytes(sample, slot);
             seen += record.size;
             status = learn(state, record, binder, &latest);
-            if (status == HR_OK) return HR_OK;
-            if (status == HR_DROP && hr_trim(record).size) learnt = true;
+            if (status == HR_OK && from == HR_LEARN_FROM_ONE) return HR_OK;
+            if (status == HR_OK && hr_trim(record).size) learnt = true;
             if (status == HR_EDATA) hr_bind_blame(binder, &latest);
         }
-        if (status == HR_DROP) continue;
+        if (status == HR_OK || status == HR_DROP) continue;
         if (status != HR_EDATA) return hr_error_copy(err, &latest);
         if (!first.status) first = latest;
     }

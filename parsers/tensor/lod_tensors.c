@@ -128,7 +128,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     lod_tensors *step = state;
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
-    if (!status) status = hr_learn(binder, step->input, learn_from, step, err);
+    if (!status) status = hr_learn(binder, step->input, HR_LEARN_FROM_ONE, learn_from, step, err);
     for (size_t i = 0; !status && i < step->count; i++) status = declare(step, i, binder, err);
     if (step->batched) hr_bind_emits(binder);
     return status;

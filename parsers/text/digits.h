@@ -5,18 +5,24 @@
 
 #define HR_EACH_BYTE(byte) (0x0101010101010101u * (byte))
 
-/* The values of the first `count` (1 to 8) characters, after leading zeros. */
+/* The values of the first `count` (1 to 8) characters, after leading zeros. XOR with '0' maps the
+ * digits, and nothing else, to 0 to 9. The shift is by 64 - 8 * count bits. */
 static inline uint64_t hr_digits_load(const uint8_t *text, size_t count)
 {
     return (hr_load_le64(text) ^ HR_EACH_BYTE('0')) << (-count * 8 & 63);
 }
 
-/* The top bit of each byte that is no decimal digit. */
+/* The top bit of each byte that is no decimal digit. Adding 0x80 - 10 sets it from 10 on, and with
+ * the top bits masked off first no sum carries into the next byte. */
 static inline uint64_t hr_digits_others(uint64_t digits)
 {
-    return (((digits & HR_EACH_BYTE(0x7F)) + HR_EACH_BYTE(0x76)) | digits) & HR_EACH_BYTE(0x80);
+    return (((digits & HR_EACH_BYTE(0x7F)) + HR_EACH_BYTE(0x80 - 10)) | digits) &
+           HR_EACH_BYTE(0x80);
 }
 
+/* The number that eight digits spell. A product with 1 + (R << W) adds R times each field of W bits
+ * to the next one, which is less significant; the shift and the mask keep every other sum. So three
+ * rounds join digits into pairs, pairs into fours and fours into one. */
 static inline uint64_t hr_digits_value(uint64_t digits)
 {
     uint64_t pairs = (digits * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;

@@ -1,4 +1,4 @@
-/* Users' embedding tables depend on every constant here. */
+/* Hashing integers and text into buckets. */
 #include "parsers/tensor/transform.h"
 #include "parsers/text/names.h"
 
@@ -39,6 +39,7 @@ static hr_status plan_columns(hash_step *step, const hr_field *field, hr_arena *
     int64_t first = 0;
     for (size_t c = 0; c < step->column_count; c++) {
         int64_t buckets = step->buckets.items[step->buckets.count == 1 ? 0 : c];
+        /* Frozen: a column's key comes from the step's seed and the column's number. */
         step->columns[c] = (column){hr_key((uint64_t)step->seed, c), buckets, first};
         if (step->disjoint && __builtin_add_overflow(first, buckets, &first))
             return hr_fail(err, HR_EINVAL, "the buckets of all columns overflow int64");
@@ -61,6 +62,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     return status ? status : hr_bind_output(binder, &field, &step->output, err);
 }
 
+/* Frozen: users' embedding tables depend on this, and on a column's key. The bucket is the first
+ * draw of the generator that starts at the key plus the value. */
 static inline uint64_t bucket_of(const column *of, uint64_t value)
 {
     hr_rng rng = {of->key + value};

@@ -1,4 +1,4 @@
-/* Turning names into numbers: by their place in a table, or by their hash. */
+/* Turning names into numbers: by their index in a table, or by their hash. */
 #pragma once
 
 #include "core/base/string_table.h"

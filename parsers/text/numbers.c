@@ -64,8 +64,10 @@ static inline bool take_sign(hr_bytes *text)
     if (!text->size) return false;
     bool negative = text->data[0] == '-';
     size_t size = negative | (text->data[0] == '+');
-    if (text->data[0] == 0xE2 && hr_starts_with(*text, "\xE2\x88\x92", 3))
-        negative = true, size = 3;
+    if (text->data[0] == 0xE2 && hr_starts_with(*text, "\xE2\x88\x92", 3)) {
+        negative = true;
+        size = 3;
+    }
     text->data += size;
     text->size -= size;
     return negative;
@@ -132,7 +134,8 @@ __attribute__((cold)) static double read_slowly(hr_bytes text, uint8_t point, hr
     while (text.size) {
         if (take_sign(&text)) plain[size++] = '-';
         plain[size++] = (char)(text.data[0] == point ? '.' : text.data[0]);
-        text.data++, text.size--;
+        text.data++;
+        text.size--;
     }
     float narrow;
     double wide;

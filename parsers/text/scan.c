@@ -71,6 +71,8 @@ static uint64_t float32s(const uint8_t *text, const hr_span *cells, size_t count
         digits ^= other * (point ^ '0');
         bool bad = ((other & before) | (digits & other * 0xFF)) != 0;
         uint64_t value = hr_digits_value((digits & before) << 8 | (digits & ~before));
+        /* With the point in byte k, `other` is 1 << 8k, so the product has the constant's byte 7 -
+         * k at its top. That holds 7 - k, the digits after the point. */
         double scaled = (double)(int64_t)value * tenths[other * 0x0706050403020100 >> 56 & 7];
         output[i] = hr_bits_float(hr_float_bits((float)scaled) | negative << 31);
         bad |= (value > HR_FLOAT32_WHOLE) | (has_point & (size == 1));
@@ -89,11 +91,13 @@ static uint64_t hexadecimals(const uint8_t *text, const hr_span *cells, size_t c
         size_t size = cells[i].end - cells[i].begin;
         uint64_t digits = hr_digits_load(text + cells[i].begin, size) & -(uint64_t)(size != 0);
         uint64_t letters = hr_digits_others(digits) >> 7;
-        /* Letters of either case become 1 to 6, and adding 9 must keep them within 10 to 15. */
+        /* After the XOR with '0', 'A' is 0x71 and 'a' is 0x51. Setting bit 5 and an XOR with 0x70
+         * make either 1 to 6, and adding 9 must keep them within 10 to 15. */
         uint64_t nibbles = ((digits | letters << 5) ^ letters * 0x70) & ~(letters << 7);
         nibbles += letters * 9;
         uint64_t wrong = (nibbles & HR_EACH_BYTE(0xF0)) | (digits & HR_EACH_BYTE(0x80)) |
                          (hr_digits_others(nibbles) >> 7 ^ letters);
+        /* As hr_digits_value(), with R = 16, 16^2 and 16^4. */
         uint64_t pairs = (nibbles * (1 + (1 << 12)) >> 8) & 0x00FF00FF00FF00FF;
         uint64_t fours = (pairs * (1 + (1 << 24)) >> 16) & 0x0000FFFF0000FFFF;
         output[i] = (int64_t)(fours * (1 + ((uint64_t)1 << 48)) >> 32);

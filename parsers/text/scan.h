@@ -35,7 +35,8 @@ extern const hr_scan hr_scan_c;
 const hr_scan *hr_scan_select(hr_cpu_flags cpu);
 
 #if HR_X86
-/* A byte is white space if it equals the entry for its low four bits. */
+/* For a byte shuffle: a byte is white space if it equals the entry for its low four bits, since the
+ * six (0x20, and 0x09 to 0x0D) all differ in those. Bytes from 0x80 on look up 0. */
 #define HR_SPACES_BY_NIBBLE ' ', 0, 0, 0, 0, 0, 0, 0, 0, '\t', '\n', '\v', '\f', '\r', 0, 0
 
 /* With AVX2, a second try at the float32 cells that a kernel has `left`: those of up to 32

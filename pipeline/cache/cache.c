@@ -160,7 +160,7 @@ static hr_status keep(const void *state, void *stamp, hr_sample *sample, hr_erro
                                 [SIZE] = record->size}},
                               .size = (int64_t)hr_freeze(sample, cache->slots, NULL)};
     hr_status rc = cache->journal ? write_entry(cache, &entry, sample, err) : HR_OK;
-    if (rc) return rc == HR_END ? HR_OK : rc;
+    if (rc || entry.offset == HR_JOURNAL_FULL) return rc;
     hr_journal_entry *kept = add_entry(cache, cache->journal ? 0 : (size_t)entry.size);
     if (kept && !cache->journal) hr_freeze(sample, cache->slots, (uint8_t *)(kept + 1));
     if (kept) publish(cache, kept, &entry);

@@ -16,7 +16,7 @@ typedef struct setting {
 
 #define MEMBER(name) offsetof(hr_aws_config, name), sizeof(((hr_aws_config *)NULL)->name)
 
-/* The keys come first. They are taken from one place, all together. */
+/* The keys come first. They are taken from one origin, all together. */
 #define KEY_SETTINGS 3
 static const setting settings[] = {
     {"aws_access_key_id", {"AWS_ACCESS_KEY_ID"}, MEMBER(keys.id)},
@@ -35,7 +35,7 @@ static const char *variable(const char *name)
 
 /* The first value stays. These go into headers, so they must be plain. */
 static hr_status offer(hr_aws_config *config, const setting *which, hr_bytes value,
-                       const char *place, hr_error *err)
+                       const char *origin, hr_error *err)
 {
     char *text = (char *)config + which->offset;
     value = hr_trim(value);
@@ -43,8 +43,8 @@ static hr_status offer(hr_aws_config *config, const setting *which, hr_bytes val
     bool plain = value.size < which->size;
     for (size_t i = 0; i < value.size; i++) plain &= value.data[i] > ' ' && value.data[i] < 0x7F;
     if (!plain)
-        return hr_fail(err, HR_EINVAL, "%s: %s is too long, or has spaces or odd characters", place,
-                       which->key);
+        return hr_fail(err, HR_EINVAL, "%s: %s is too long, or has spaces or odd characters",
+                       origin, which->key);
     memcpy(text, value.data, value.size);
     return HR_OK;
 }
@@ -89,8 +89,10 @@ static hr_status read_profile(hr_aws_config *config, const char *path, bool *fou
         hr_bytes line = hr_trim((hr_bytes){text.data + at, end - at});
         if (!line.size || line.data[0] == '#' || line.data[0] == ';') continue;
         if (nested && hr_is_space(text.data[at])) continue;
-        if (line.data[0] == '[')
-            *found |= inside = names_profile(line, config->profile, path == config->config_file);
+        if (line.data[0] == '[') {
+            inside = names_profile(line, config->profile, path == config->config_file);
+            *found |= inside;
+        }
         const uint8_t *equals = memchr(line.data, '=', line.size);
         nested = equals == line.data + line.size - 1;
         if (!inside || !equals) continue;

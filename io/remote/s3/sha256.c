@@ -34,8 +34,14 @@ static void absorb(uint32_t state[8], const uint8_t *block)
                          round_constants[i] + w[i];
         uint32_t second =
             (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
-        h = g, g = f, f = e, e = d + first;
-        d = c, c = b, b = a, a = first + second;
+        h = g;
+        g = f;
+        f = e;
+        e = d + first;
+        d = c;
+        c = b;
+        b = a;
+        a = first + second;
     }
     const uint32_t result[8] = {a, b, c, d, e, f, g, h};
     for (size_t i = 0; i < 8; i++) state[i] += result[i];

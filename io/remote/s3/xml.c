@@ -57,14 +57,16 @@ static bool is_hex(char digit)
 /* As in a form, where a plus is a space. */
 static void decode_url(char *text)
 {
-    for (const char *in = text; (*text = *in++); text++) {
-        if (*text == '+') {
-            *text = ' ';
-        } else if (*text == '%' && is_hex(in[0]) && is_hex(in[1])) {
-            *text = (char)strtol((char[]){in[0], in[1], '\0'}, NULL, 16);
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (in[0] == '%' && is_hex(in[1]) && is_hex(in[2])) {
+            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
             in += 2;
+        } else {
+            *out++ = (char)(*in == '+' ? ' ' : *in);
         }
     }
+    *out = '\0';
 }
 
 bool hr_xml_text(hr_bytes content, bool url_encoded, hr_buf *into)

@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { MOST_CLASSES = 1 << 20, HEAD_BYTES = 1 << 20 };
+enum { MOST_CLASSES = 1 << 20 };
+/* Frozen: so much of the first records decides the dialect of rows that come from no text file. */
+enum { HEAD_BYTES = 1 << 20 };
 
 /* Takes the table that the source's files were framed by, or else joins the first records. */
 static hr_status find_table(hr_csv_step *step, hr_binder *binder, hr_buf *head, hr_error *err)
@@ -37,7 +39,8 @@ static hr_status frame_records(hr_csv_step *step, hr_binder *binder, hr_bytes he
                                                 hr_bind_arena(binder), &layout, err)
                                  : HR_OK;
     if (status) return status;
-    if (!(step->own_file = layout.context)) return hr_fail(err, HR_EDATA, "the table has no rows");
+    step->own_file = layout.context;
+    if (!step->own_file) return hr_fail(err, HR_EDATA, "the table has no rows");
     /* A header is told from data by its text. */
     if (hr_bytes_equal(hr_trim((hr_bytes){head.data, layout.start}),
                        hr_trim(step->own_file->header)))

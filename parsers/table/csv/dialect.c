@@ -1,7 +1,12 @@
 /* Sniffing the separator, the quotes and the decimal mark. */
 #include "parsers/table/csv/sniff.h"
 
-enum { TRIAL_ROWS = 60, PREVIEW_ROWS = 200, FEWEST_ROWS = 8 };
+/* Frozen: how a table is read depends on the rows that are looked at. */
+enum {
+    TRIAL_ROWS = 60,    /* decide the separator */
+    PREVIEW_ROWS = 200, /* decide the header, the kinds of the columns and the decimal mark */
+    FEWEST_ROWS = 8     /* a head with fewer is too short */
+};
 
 /* The commonest number of cells in a row; a tie goes to the earlier row, unless that is a title. */
 static size_t usual_width(const hr_preview *preview, size_t *agreeing)
@@ -11,7 +16,10 @@ static size_t usual_width(const hr_preview *preview, size_t *agreeing)
     for (size_t i = 0; i < rows && *agreeing < rows - i + 1; i++) {
         size_t count = hr_preview_at(preview, i)->count, same = 0;
         for (size_t k = i; k < rows; k++) same += hr_preview_at(preview, k)->count == count;
-        if (same > *agreeing || (same == *agreeing && width == 1)) *agreeing = same, width = count;
+        if (same > *agreeing || (same == *agreeing && width == 1)) {
+            *agreeing = same;
+            width = count;
+        }
     }
     return width;
 }
@@ -48,7 +56,10 @@ static hr_status try_separators(const hr_csv_hints *hints, hr_head head, hr_csv_
         if (width < 2 || 2 * (*next == ' ' ? agreeing : split) < rows + preview->broken) continue;
         if (*next == ',' && hints->decimal == HR_CSV_COMMA && !preview->has_quotes) continue;
         if (*next == ' ' && hints->thousands == ' ') continue;
-        if (agreeing > best) best = agreeing, table->dialect.separator = *next;
+        if (agreeing > best) {
+            best = agreeing;
+            table->dialect.separator = *next;
+        }
     }
     return HR_OK;
 }
@@ -104,7 +115,11 @@ static void weigh_column(const hr_csv_sniffed *table, size_t column, uint8_t mar
             about->decimal++;
         } else {
             has_either = true;
-            if (!about->either++) about->row = row, about->column = column;
+            if (!about->either) {
+                about->row = row;
+                about->column = column;
+            }
+            about->either++;
         }
     }
     about->among_whole |= has_whole && has_either;

@@ -2,13 +2,15 @@
 #include "core/random/rng.h"
 #include "parsers/table/csv/table.h"
 
+/* Frozen: so many names of columns help to find a table's header. */
 enum { MOST_HINTS = 16 };
 
 static hr_status read_character(const char *option, const char *text, uint8_t *byte, hr_error *err)
 {
     static const uint8_t meanings[] = ",;\t\t  |";
     int named = text ? hr_choice_index("comma|semicolon|tab|\\t|space|spaces|pipe", text) : -1;
-    *byte = named >= 0 ? meanings[named] : text ? (uint8_t)*text : 0;
+    *byte = text ? (uint8_t)*text : 0;
+    if (named >= 0) *byte = meanings[named];
     if (!text || named >= 0 || (strlen(text) == 1 && !strchr("\"\r\n0123456789", *text)))
         return HR_OK;
     return hr_fail(err, HR_EINVAL,
@@ -55,7 +57,7 @@ static hr_bytes name_of(const hr_csv_sniffed *sniffed, size_t column)
 {
     hr_bytes name = hr_preview_cell(&sniffed->preview, sniffed->first - 1, column);
     /* NumPy writes its header as a comment. */
-    if (!column && hr_starts_with(name, "# ", 2)) name.data += 2, name.size -= 2;
+    if (!column && hr_starts_with(name, "# ", 2)) return (hr_bytes){name.data + 2, name.size - 2};
     return name;
 }
 
@@ -65,9 +67,10 @@ static hr_status make_table(hr_csv_framer *framer, const hr_csv_sniffed *sniffed
     hr_csv_table *table = hr_arena_calloc(arena, 1, sizeof *table);
     if (!table) return hr_no_memory(err);
     table->width = sniffed->width;
-    if (sniffed->has_header &&
-        !(table->names = hr_arena_calloc(arena, table->width, sizeof *table->names)))
-        return hr_no_memory(err);
+    if (sniffed->has_header) {
+        table->names = hr_arena_calloc(arena, table->width, sizeof *table->names);
+        if (!table->names) return hr_no_memory(err);
+    }
     for (size_t column = 0; table->names && column < table->width; column++) {
         hr_bytes name = name_of(sniffed, column);
         table->names[column] = hr_arena_strndup(arena, (const char *)name.data, name.size);
@@ -91,23 +94,23 @@ static hr_status match_names(const hr_csv_sniffed *sniffed, hr_csv_file *file,
                              hr_string_table *names, hr_error *err)
 {
     const hr_csv_table *table = file->table;
-    for (size_t column = 0; column < table->width; column++) file->places[column] = SIZE_MAX;
-    for (size_t place = 0; place < sniffed->width; place++) {
-        hr_bytes name = name_of(sniffed, place);
+    for (size_t column = 0; column < table->width; column++) file->own_columns[column] = SIZE_MAX;
+    for (size_t own_column = 0; own_column < sniffed->width; own_column++) {
+        hr_bytes name = name_of(sniffed, own_column);
         int64_t column = hr_string_table_find(names, name);
         if (column < 0 && table->takes_rest && name.size)
             return hr_fail(
                 err, HR_EDATA,
                 "the header has %s, which the first file lacks; columns= picks those to read",
                 hr_quote(name.data, name.size).text);
-        if (column >= 0 && table->used[column] && file->places[column] != SIZE_MAX)
+        if (column >= 0 && table->used[column] && file->own_columns[column] != SIZE_MAX)
             return hr_fail(err, HR_EDATA,
                            "the header has %s twice, and differs from the first file's",
                            hr_quote(name.data, name.size).text);
-        if (column >= 0) file->places[column] = place;
+        if (column >= 0) file->own_columns[column] = own_column;
     }
     for (size_t column = 0; column < table->width; column++)
-        if (table->used[column] && file->places[column] == SIZE_MAX)
+        if (table->used[column] && file->own_columns[column] == SIZE_MAX)
             return hr_fail(err, HR_EDATA, "the header lacks the first file's %s",
                            hr_csv_column_text(table, column, column).text);
     return HR_OK;
@@ -124,9 +127,10 @@ static hr_status match_columns(const hr_csv_sniffed *sniffed, hr_csv_file *file,
     if (has_same_names(table, sniffed)) return HR_OK;
     hr_arena scratch = {0};
     hr_string_table names = {0};
-    file->places = hr_arena_calloc(arena, table->width, sizeof *file->places);
+    file->own_columns = hr_arena_calloc(arena, table->width, sizeof *file->own_columns);
     hr_status status =
-        file->places && hr_names_append(&names, &scratch, (hr_strings){table->names, table->width})
+        file->own_columns &&
+                hr_names_append(&names, &scratch, (hr_strings){table->names, table->width})
             ? match_names(sniffed, file, &names, err)
             : hr_no_memory(err);
     hr_arena_free(&scratch);

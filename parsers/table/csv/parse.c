@@ -9,8 +9,8 @@ typedef struct reading {
 
 static hr_status blame_column(const hr_csv_file *file, size_t column, hr_error *err)
 {
-    size_t place = file->places ? file->places[column] : column;
-    hr_error_prefix(err, "%s", hr_csv_column_text(file->table, column, place).text);
+    size_t own_column = file->own_columns ? file->own_columns[column] : column;
+    hr_error_prefix(err, "%s", hr_csv_column_text(file->table, column, own_column).text);
     return HR_EDATA;
 }
 
@@ -65,8 +65,9 @@ static hr_status check_width(const hr_csv_file *file, const hr_csv_row *row, hr_
     if (row->count < file->width)
         return hr_fail(err, HR_EDATA, "the row %s has %zu of the %zu columns, and ends before %s",
                        hr_quote(line.data, line.size).text, row->count, file->width,
-                       file->places ? "the others"
-                                    : hr_csv_column_text(file->table, row->count, row->count).text);
+                       file->own_columns
+                           ? "the others"
+                           : hr_csv_column_text(file->table, row->count, row->count).text);
     if (filled <= file->width) return HR_OK;
     hr_bytes extra = hr_csv_cell(row, file->width);
     return hr_fail(err, HR_EDATA, "column %zu: %s follows the last of the %zu columns", file->width,
@@ -83,7 +84,7 @@ static hr_status reorder(const hr_csv_file *file, hr_csv_local *local, hr_bytes 
     for (size_t column = 0; column < table->width; column++) {
         cells[column].begin = (uint32_t)(to - text);
         if (table->used[column]) {
-            hr_bytes cell = hr_csv_cell(&local->row, file->places[column]);
+            hr_bytes cell = hr_csv_cell(&local->row, file->own_columns[column]);
             to = mempcpy(to, cell.data, cell.size);
         }
         cells[column].end = (uint32_t)(to - text);
@@ -96,7 +97,8 @@ static hr_status reorder(const hr_csv_file *file, hr_csv_local *local, hr_bytes 
 hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_local *local,
                      const hr_csv_file **of, hr_error *err)
 {
-    const hr_csv_file *file = *of = step->own_file ? step->own_file : sample->file_context;
+    const hr_csv_file *file = step->own_file ? step->own_file : sample->file_context;
+    *of = file;
     const char *comment = step->framer.options.comment;
     hr_bytes line = hr_csv_unmarked(hr_sample_bytes(sample, step->input));
     if (hr_bytes_equal(line, file->header) ||
@@ -109,8 +111,9 @@ hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_lo
     if (status) return status;
     bool plain = row->count == file->width && row->cells[0].end > row->cells[0].begin &&
                  (int8_t)row->text[row->cells[0].begin] > ' ';
-    if (!plain && (status = check_width(file, row, line, err))) return status;
-    return file->places ? reorder(file, local, line, err) : HR_OK;
+    if (!plain) status = check_width(file, row, line, err);
+    if (status) return status;
+    return file->own_columns ? reorder(file, local, line, err) : HR_OK;
 }
 
 static hr_status read_numbers(const reading *in, const hr_csv_row *row, uint8_t *to, hr_error *err)

@@ -18,12 +18,13 @@ typedef struct planner {
     hr_error *err;
 } planner;
 
-hr_csv_column_string hr_csv_column_text(const hr_csv_table *table, size_t column, size_t place)
+hr_csv_column_string hr_csv_column_text(const hr_csv_table *table, size_t column, size_t own_column)
 {
     hr_csv_column_string string;
     const char *name = table->names && column < table->width ? table->names[column] : "";
-    (void)snprintf(string.text, sizeof string.text, "column %zu%s%s%s", place, *name ? " (" : "",
-                   *name ? hr_quote(name, strlen(name)).text : "", *name ? ")" : "");
+    (void)snprintf(string.text, sizeof string.text, "column %zu%s%s%s", own_column,
+                   *name ? " (" : "", *name ? hr_quote(name, strlen(name)).text : "",
+                   *name ? ")" : "");
     return string;
 }
 
@@ -67,12 +68,13 @@ static hr_status refuse_name(const hr_csv_table *table, const char *name, hr_err
 }
 
 /* A negative number counts from the end, and nothing means `fallback`. */
-static bool read_place(const char *text, size_t size, size_t width, size_t fallback, size_t *place)
+static bool read_column_number(const char *text, size_t size, size_t width, size_t fallback,
+                               size_t *column)
 {
     int64_t number = (int64_t)fallback;
     if (size && !hr_parse_int64(text, size, &number)) return false;
-    *place = (size_t)number + (number < 0 ? width : 0);
-    return *place <= width;
+    *column = (size_t)number + (number < 0 ? width : 0);
+    return *column <= width;
 }
 
 /* A name, a number, or FIRST:END. */
@@ -85,13 +87,13 @@ static hr_status find_columns(const hr_csv_table *table, const char *text, hr_cs
         return hr_fail(err, HR_EINVAL, "%zu columns are named '%s'; give a number, such as %zu",
                        named, text, range->first);
     if (named) return HR_OK;
-    bool sound = *text && read_place(text, size, table->width, 0, &range->first);
+    bool valid = *text && read_column_number(text, size, table->width, 0, &range->first);
     size_t end = range->first + 1;
-    if (sound && text[size])
-        sound =
-            read_place(text + size + 1, strlen(text + size + 1), table->width, table->width, &end);
+    if (valid && text[size])
+        valid = read_column_number(text + size + 1, strlen(text + size + 1), table->width,
+                                   table->width, &end);
     range->count = end - range->first;
-    return sound && range->first < end && end <= table->width ? HR_OK
+    return valid && range->first < end && end <= table->width ? HR_OK
                                                               : refuse_name(table, text, err);
 }
 
@@ -293,8 +295,8 @@ hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniff
     plan.roles = hr_arena_calloc(arena, table->width, 1);
     table->used = hr_arena_calloc(arena, table->width, sizeof *table->used);
     hr_status status = plan.roles && table->used ? add_fields(&plan) : hr_no_memory(err);
-    if (!status && !(table->fields = hr_arena_alloc(arena, plan.fields.size)))
-        status = hr_no_memory(err);
+    if (!status) table->fields = hr_arena_alloc(arena, plan.fields.size);
+    if (!status && !table->fields) status = hr_no_memory(err);
     if (!status) memcpy(table->fields, plan.fields.data, plan.fields.size);
     table->field_count = HR_BUF_COUNT(plan.fields, hr_csv_field);
     hr_buf_free(&plan.fields);

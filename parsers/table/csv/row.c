@@ -136,9 +136,8 @@ static size_t separator_size(hr_bytes cell, size_t at, uint8_t thousands)
     hr_bytes rest = {cell.data + at, cell.size - at};
     if (cell.data[at] == thousands) return 1;
     if (thousands != ' ') return 0;
-    return hr_starts_with(rest, "\xC2\xA0", 2)       ? 2
-           : hr_starts_with(rest, "\xE2\x80\xAF", 3) ? 3
-                                                     : 0;
+    if (hr_starts_with(rest, "\xC2\xA0", 2)) return 2;
+    return hr_starts_with(rest, "\xE2\x80\xAF", 3) ? 3 : 0;
 }
 
 static hr_number_result read_grouped(hr_bytes cell, hr_csv_dialect dialect, hr_dtype dtype,
@@ -154,7 +153,9 @@ static hr_number_result read_grouped(hr_bytes cell, hr_csv_dialect dialect, hr_d
         if (gap && (grouped ? digits != 3 : digits - 1 >= 3 || plain[size - digits] == '0'))
             return HR_NUMBER_INVALID;
         if (gap) {
-            at += gap, digits = 0, grouped = true;
+            at += gap;
+            digits = 0;
+            grouped = true;
             continue;
         }
         whole = whole && cell.data[at] != dialect.point;

@@ -3,7 +3,9 @@
 
 #include "core/base/number.h"
 
-enum { MOST_TITLES = 50 };
+/* Frozen: which row is a table's header depends on these. It is looked for among so many rows, and
+ * whole numbers in this range may be years that name columns. */
+enum { MOST_TITLES = 50, FIRST_YEAR = 1900, LAST_YEAR = 2100 };
 
 typedef enum verdict { DATA, HEADER, UNCLEAR } verdict;
 
@@ -17,7 +19,7 @@ static size_t count_filled(const hr_preview *preview, size_t row)
 
 static bool has_name(const hr_csv_hints *hints, const hr_preview *preview, size_t row)
 {
-    for (size_t i = 0; i < HR_MIN(hints->names.count, 16); i++) {
+    for (size_t i = 0; i < hints->names.count; i++) {
         hr_bytes name = hr_text_bytes(hints->names.items[i]);
         for (size_t column = 0; column < hr_preview_at(preview, row)->count; column++)
             if (hr_bytes_alike(hr_preview_cell(preview, row, column), name)) return true;
@@ -44,11 +46,11 @@ static bool looks_numbered(const hr_csv_sniffed *table, size_t row)
         int64_t below;
         bool whole = read_whole(hr_preview_cell(preview, row + 1, column), &below);
         fractions += !whole;
-        years += whole && below >= 1900 && below <= 2100;
+        years += whole && below >= FIRST_YEAR && below <= LAST_YEAR;
     }
     if (run < 2) return false;
     if (least == 0) return run + 1 >= table->width && fractions == run && table->width > 2;
-    return least >= 1900 && least <= 2100 && !years;
+    return least >= FIRST_YEAR && least <= LAST_YEAR && !years;
 }
 
 static bool recurs(const hr_preview *preview, size_t row, size_t column)

@@ -47,8 +47,8 @@ typedef struct hr_csv_file {
     const hr_csv_table *table;
     hr_csv_dialect dialect;
     size_t width;
-    hr_bytes header; /* its line, if a repeat of that cannot be data */
-    size_t *places;  /* its own number for each column in use; NULL if they are the table's */
+    hr_bytes header;     /* its line, if a repeat of that cannot be data */
+    size_t *own_columns; /* its own number for each column in use; NULL if they are the table's */
     bool is_framed_by_lines;
 } hr_csv_file;
 
@@ -70,4 +70,5 @@ hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniff
 typedef struct hr_csv_column_string {
     char text[220];
 } hr_csv_column_string;
-hr_csv_column_string hr_csv_column_text(const hr_csv_table *table, size_t column, size_t place);
+hr_csv_column_string hr_csv_column_text(const hr_csv_table *table, size_t column,
+                                        size_t own_column);

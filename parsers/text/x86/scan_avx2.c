@@ -56,17 +56,19 @@ KERNEL size_t cells(hr_bytes line, uint8_t separator, hr_span *spans, size_t mos
     return count + 1;
 }
 
-/* For each byte, the places of its set bits, a byte each. */
-#define PLACE(byte, bit) \
+/* For each byte, the indexes of its set bits, a byte each: bit i, if set, puts i in the byte whose
+ * number is the count of the set bits below it. Bit 0 would put 0. */
+#define INDEX(byte, bit) \
     ((uint64_t)((byte) >> (bit)&1) * (bit) << 8 * __builtin_popcount((byte) % (1 << (bit))))
-#define PLACES_1(b)                                                                      \
-    (PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) | \
-     PLACE(b, 7))
-#define PLACES_4(b) PLACES_1(b), PLACES_1((b) + 1), PLACES_1((b) + 2), PLACES_1((b) + 3)
-#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
-#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
-static const uint64_t bit_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
-                                         PLACES_64(192)};
+#define INDEXES_1(b)                                                                     \
+    (INDEX(b, 1) | INDEX(b, 2) | INDEX(b, 3) | INDEX(b, 4) | INDEX(b, 5) | INDEX(b, 6) | \
+     INDEX(b, 7))
+#define INDEXES_4(b) INDEXES_1(b), INDEXES_1((b) + 1), INDEXES_1((b) + 2), INDEXES_1((b) + 3)
+#define INDEXES_16(b) INDEXES_4(b), INDEXES_4((b) + 4), INDEXES_4((b) + 8), INDEXES_4((b) + 12)
+#define INDEXES_64(b) \
+    INDEXES_16(b), INDEXES_16((b) + 16), INDEXES_16((b) + 32), INDEXES_16((b) + 48)
+static const uint64_t bit_indexes[256] = {INDEXES_64(0), INDEXES_64(64), INDEXES_64(128),
+                                          INDEXES_64(192)};
 
 KERNEL size_t words(hr_bytes line, hr_span *spans)
 {
@@ -77,12 +79,13 @@ KERNEL size_t words(hr_bytes line, hr_span *spans)
     for (size_t at = 0; at < line.size; at += 64) {
         uint64_t spaces = join_masks(find_spaces(line.data + at), find_spaces(line.data + at + 32));
         uint64_t solid = _bzhi_u64(~spaces, (unsigned)HR_MIN(line.size - at, 64));
+        /* A word begins or ends wherever a byte differs in this from the one before it. */
         uint64_t found = solid ^ (solid << 1 | carry);
         carry = solid >> 63;
         for (int i = 0; i < 8; i++, found >>= 8) {
-            __m256i places =
-                _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&bit_places[found & 0xFF]));
-            _mm256_storeu_si256((void *)(edges + count), _mm256_add_epi32(places, base));
+            __m256i indexes =
+                _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&bit_indexes[found & 0xFF]));
+            _mm256_storeu_si256((void *)(edges + count), _mm256_add_epi32(indexes, base));
             count += (size_t)_mm_popcnt_u64(found & 0xFF);
             base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
         }
@@ -104,6 +107,7 @@ INLINE __m256i load_pair(const uint8_t *text, hr_span low, hr_span high)
     return _mm256_loadu2_m128i((const void *)(text + high.begin), (const void *)(text + low.begin));
 }
 
+/* A span is a lane, with `end` in its upper half. */
 INLINE __m256i sizes_of(const hr_span *spans)
 {
     __m256i edges = _mm256_loadu_si256((const void *)spans);
@@ -128,6 +132,9 @@ INLINE group load_group(const uint8_t *text, const hr_span *spans, bool has_sign
     return g;
 }
 
+/* The number that each lane's eight digits spell. Each multiply-add has the weights (R, 1) for two
+ * neighbours, the more significant first: R is the radix for digits, its square for pairs, and its
+ * fourth power for fours. */
 INLINE __m256i value_of(__m256i digits, int radix)
 {
     __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16((short)(radix | 1 << 8)));
@@ -146,6 +153,7 @@ INLINE __m256i four_int64s(group g, void *output, uint8_t point)
 INLINE __m256i four_hexadecimals(group g, void *output, uint8_t point)
 {
     (void)point;
+    /* 0x20 makes a letter small. The saturating sum keeps what is no letter above 15. */
     __m256i letter = _mm256_sub_epi8((g.digits ^ BYTES('0')) | BYTES(0x20), BYTES('a'));
     __m256i is_decimal = _mm256_cmpeq_epi8(_mm256_subs_epu8(g.digits, BYTES(9)), ZERO);
     __m256i digits = _mm256_blendv_epi8(_mm256_adds_epu8(letter, BYTES(10)), g.digits, is_decimal);
@@ -159,7 +167,7 @@ INLINE __m128i low_halves(__m256i lanes)
         _mm256_permutevar8x32_epi32(lanes, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0)));
 }
 
-/* Moves the digits in the bytes `before` a point up by one, into its place. */
+/* Moves the digits in the bytes `before` a point up by one, over the point. */
 INLINE __m256i close_point(__m256i digits, __m256i before)
 {
     return _mm256_slli_epi64(digits & before, 8) | _mm256_andnot_si256(before, digits);
@@ -172,7 +180,9 @@ INLINE __m256i four_float32s(group g, void *output, uint8_t point)
     __m256i no_point = _mm256_cmpeq_epi64(points, ZERO);
     __m256i before = _mm256_andnot_si256(no_point, _mm256_sub_epi64(point_bit, LANES(1)));
     __m256i value = value_of(close_point(digits, before), 10);
-    /* Both are exact as float32, so their quotient is correctly rounded. */
+    /* Byte k of the constant is 7 - k, the digits after a point in that byte, and the sum of the
+     * masked bytes picks it. The value and the scale are exact as float32, so their quotient is
+     * correctly rounded. */
     __m256i decimals = _mm256_sad_epu8(points & LANES(0x0001020304050607), ZERO);
     __m256 scales = _mm256_permutevar8x32_ps(
         _mm256_setr_ps(1, 1e1f, 1e2f, 1e3f, 1e4f, 1e5f, 1e6f, 1e7f), decimals);
@@ -212,14 +222,18 @@ INLINE __m256i exponents_of(const uint8_t *text, const hr_span *spans, __m256i *
     for (int i = 0; i < 4; i++)
         ends[i] = (int)hr_load_le32(text + HR_MAX(spans[i].end, spans[i].begin + 4) - 4);
     __m256i last = _mm256_cvtepu32_epi64(_mm_setr_epi32(ends[0], ends[1], ends[2], ends[3]));
+    /* Of the last four characters, two are the mark, in which 0x20 makes an E small, and two are
+     * digits. XOR with all ones and subtracting them negates. */
     __m256i mark = (last | LANES(0x20)) & LANES(0xFFFF),
-            digits = _mm256_srli_epi64(last, 16) ^ LANES(0x3030);
+            digits = _mm256_srli_epi64(last, 16) ^ LANES('0' | '0' << 8);
     __m256i minus = _mm256_cmpeq_epi64(mark, LANES('e' | '-' << 8));
     *present = (minus | _mm256_cmpeq_epi64(mark, LANES('e' | '+' << 8))) &
                _mm256_cmpeq_epi64(_mm256_subs_epu8(digits, BYTES(9)), ZERO);
     return ((_mm256_maddubs_epi16(digits, LANES(10 | 1 << 8)) ^ minus) - minus) & *present;
 }
 
+/* AVX2 cannot convert int64. The constant is 2^52 as a double, whose last bit is worth 1, so with a
+ * number below 2^52 in its fraction it is 2^52 plus that number. */
 INLINE __m256d to_double(__m256i small)
 {
     return _mm256_castsi256_pd(small | LANES(0x4330000000000000)) - 0x1p52;
@@ -248,6 +262,8 @@ INLINE int four_long_floats(const uint8_t *text, const hr_span *spans, float *ou
             before = _mm256_sub_epi64(point_bit, LANES(1));
     __m256i greatest =
         _mm256_max_epu8(_mm256_max_epu8(first, words[1]), _mm256_max_epu8(words[2], words[3]));
+    /* The first 16 characters are read as one whole number. Byte k of the constant is 15 - k, the
+     * count of those that follow a point in byte k. */
     __m256i power = exponents - _mm256_sad_epu8(points & LANES(0x08090A0B0C0D0E0F), ZERO) -
                     LANES(HR_LEAST_POWER);
     __m256i wrong = _mm256_subs_epu8(greatest, BYTES(9)) | (point_bit & before) |
@@ -255,9 +271,9 @@ INLINE int four_long_floats(const uint8_t *text, const hr_span *spans, float *ou
                     _mm256_cmpgt_epi64(LANES(2) - negative, sizes) |
                     _mm256_cmpgt_epi64(ZERO, power) |
                     _mm256_cmpgt_epi64(power, LANES(HR_GREATEST_POWER - HR_LEAST_POWER));
-    __m256i sound = _mm256_cmpeq_epi64(wrong, ZERO);
+    __m256i valid = _mm256_cmpeq_epi64(wrong, ZERO);
 
-    __m256d scale = _mm256_i64gather_pd(hr_powers_of_ten, power & sound, 8);
+    __m256d scale = _mm256_i64gather_pd(hr_powers_of_ten, power & valid, 8);
     __m256d digits = to_double(value_of(close_point(first, before), 10)) * 1e8 +
                      to_double(value_of(words[1], 10));
     __m256d rest = _mm256_andnot_pd(
@@ -267,7 +283,7 @@ INLINE int four_long_floats(const uint8_t *text, const hr_span *spans, float *ou
     __m128 high = _mm256_cvtpd_ps((digits + rest) * (scale * (1 + 0x1p-49)));
     __m128i is_zero = low_halves(
         _mm256_castpd_si256(_mm256_cmp_pd(digits + rest, _mm256_setzero_pd(), _CMP_EQ_OQ)));
-    __m128 read = (__m128)(low_halves(sound) & (__m128i)(low == high) & (__m128i)(low < FLT_MAX) &
+    __m128 read = (__m128)(low_halves(valid) & (__m128i)(low == high) & (__m128i)(low < FLT_MAX) &
                            ((__m128i)(low >= FLT_MIN) | is_zero));
     low = _mm_or_ps(low, _mm_castsi128_ps(_mm_slli_epi32(low_halves(negative), 31)));
     _mm_storeu_ps(output, _mm_blendv_ps(_mm_loadu_ps(output), low, read));

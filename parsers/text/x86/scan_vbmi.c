@@ -12,8 +12,9 @@
 #define BYTES(byte) _mm512_set1_epi8((char)(byte))
 #define LANES(word) _mm512_set1_epi64((long long)(word))
 
-/* The places of the set bits, a byte each. */
-INLINE __m512i places_of(uint64_t bits)
+/* The indexes of the set bits, a byte each. The sum numbers the vector's bytes: 8 times the lane,
+ * plus 0 to 7 within it. */
+INLINE __m512i indexes_of(uint64_t bits)
 {
     __m512i lanes =
         _mm512_setr_epi64(0, HR_EACH_BYTE(8), HR_EACH_BYTE(16), HR_EACH_BYTE(24), HR_EACH_BYTE(32),
@@ -21,17 +22,19 @@ INLINE __m512i places_of(uint64_t bits)
     return _mm512_maskz_compress_epi8(bits, _mm512_add_epi8(lanes, LANES(0x0706050403020100)));
 }
 
-/* Stores the 16 places that `which` picks, as 32 bits each, plus `base`. */
-INLINE void store_places(uint32_t *edges, __m512i places, __m512i which, int first, __m512i base)
+/* Stores the 16 indexes that `which` picks, as 32 bits each, plus `base`. The mask has a bit for
+ * the lowest of every four bytes, and zeroes the others. */
+INLINE void store_indexes(uint32_t *edges, __m512i indexes, __m512i which, int first, __m512i base)
 {
     which = _mm512_add_epi32(which, _mm512_set1_epi32(first));
-    __m512i wide = _mm512_maskz_permutexvar_epi8(0x1111111111111111, which, places);
+    __m512i wide = _mm512_maskz_permutexvar_epi8(0x1111111111111111, which, indexes);
     _mm512_storeu_si512(edges, _mm512_add_epi32(wide, base));
 }
 
 KERNEL size_t cells(hr_bytes line, uint8_t separator, hr_span *spans, size_t most, bool *quoted)
 {
-    /* A separator ends one cell, and the next begins one byte later. */
+    /* A separator ends one cell, and the next begins one byte later. So each index is stored twice,
+     * and `base` has 0 and 1 in turn. */
     __m512i twice = _mm512_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7);
     __m512i base = LANES((uint64_t)1 << 32);
     size_t count = 0;
@@ -42,13 +45,13 @@ KERNEL size_t cells(hr_bytes line, uint8_t separator, hr_span *spans, size_t mos
         __m512i bytes = _mm512_loadu_si512(line.data + at);
         uint64_t found = _mm512_cmpeq_epi8_mask(bytes, BYTES(separator)) & inside;
         quotes |= _mm512_cmpeq_epi8_mask(bytes, BYTES('"')) & inside;
-        __m512i places = places_of(found);
+        __m512i indexes = indexes_of(found);
         int n = (int)_mm_popcnt_u64(found);
         uint32_t *edges = (uint32_t *)(spans + count) + 1;
-        store_places(edges, places, twice, 0, base);
-        store_places(edges + 16, places, twice, 8, base);
-        store_places(edges + 32, places, twice, 16, base);
-        for (int i = 24; i < n; i += 8) store_places(edges + 2 * i, places, twice, i, base);
+        store_indexes(edges, indexes, twice, 0, base);
+        store_indexes(edges + 16, indexes, twice, 8, base);
+        store_indexes(edges + 32, indexes, twice, 16, base);
+        for (int i = 24; i < n; i += 8) store_indexes(edges + 2 * i, indexes, twice, i, base);
         count += (size_t)n;
         base = _mm512_add_epi32(base, _mm512_set1_epi32(64));
     }
@@ -72,10 +75,10 @@ KERNEL size_t words(hr_bytes line, hr_span *spans)
                       (unsigned)HR_MIN(line.size - at, 64));
         uint64_t found = solid ^ (solid << 1 | carry);
         carry = solid >> 63;
-        __m512i places = places_of(found);
+        __m512i indexes = indexes_of(found);
         size_t n = (size_t)_mm_popcnt_u64(found);
-        for (int i = 0; i < 48; i += 16) store_places(edges + count + i, places, once, i, base);
-        if (n > 48) store_places(edges + count + 48, places, once, 48, base);
+        for (int i = 0; i < 48; i += 16) store_indexes(edges + count + i, indexes, once, i, base);
+        if (n > 48) store_indexes(edges + count + 48, indexes, once, 48, base);
         count += n;
         base = _mm512_add_epi32(base, _mm512_set1_epi32(64));
     }
@@ -99,8 +102,11 @@ INLINE group load_group(const uint8_t *text, const hr_span *spans, size_t count,
     __m512i low = _mm512_loadu_si512(text + base);
     __m512i high = _mm512_loadu_si512(text + base + (spans[count - 1].end - base > 64 ? 64 : 0));
     __m512i edges = _mm512_sub_epi32(_mm512_loadu_si512(spans), _mm512_set1_epi32((int)base));
-    g.left = _mm512_test_epi64_mask(edges, LANES(0xFFFFFF80FFFFFF80)); /* beyond both vectors */
+    /* A lane holds a begin and an end. One of 128 or more lies beyond both vectors. */
+    g.left = _mm512_test_epi64_mask(edges, LANES(0xFFFFFF80FFFFFF80));
 
+    /* A shuffle works within 16 bytes, where the two lanes start at 0 and 8. This fills each lane
+     * with the low byte of its begin, or 4 bytes on, of its end. */
     __m512i first_byte = _mm512_broadcast_i32x4(_mm_set_epi64x(HR_EACH_BYTE(8), 0));
     __m512i begins = _mm512_shuffle_epi8(edges, first_byte);
     __m512i ends = _mm512_shuffle_epi8(edges, _mm512_add_epi8(first_byte, BYTES(4)));
@@ -115,9 +121,10 @@ INLINE group load_group(const uint8_t *text, const hr_span *spans, size_t count,
     __m512i least = BYTES(!empty_is_zero);
     g.left |=
         _mm512_cmpgt_epu64_mask(_mm512_sub_epi8(g.sizes, least), _mm512_sub_epi8(BYTES(8), least));
-    __m512i places = _mm512_sub_epi8(ends, LANES(0x0102030405060708));
-    g.characters = _mm512_mask_mov_epi8(BYTES('0'), _mm512_cmpge_epi8_mask(places, begins),
-                                        _mm512_permutex2var_epi8(low, places, high));
+    /* Byte k of the constant is 8 - k, so a lane takes the eight characters before its end. */
+    __m512i indexes = _mm512_sub_epi8(ends, LANES(0x0102030405060708));
+    g.characters = _mm512_mask_mov_epi8(BYTES('0'), _mm512_cmpge_epi8_mask(indexes, begins),
+                                        _mm512_permutex2var_epi8(low, indexes, high));
     return g;
 }
 
@@ -127,6 +134,7 @@ INLINE __mmask8 lanes_above(__m512i digits, int highest)
     return _mm512_test_epi64_mask(excess, excess);
 }
 
+/* The number that each lane's eight digits spell, as in scan_avx2.c. */
 INLINE __m512i value_of(__m512i digits, int radix)
 {
     __m512i pairs = _mm512_maddubs_epi16(digits, _mm512_set1_epi16((short)(radix | 1 << 8)));
@@ -162,6 +170,7 @@ KERNEL uint64_t float32s(const uint8_t *text, const hr_span *spans, size_t count
         __mmask8 has_point = _mm512_test_epi64_mask(point_bit, point_bit);
         __m512i before = _mm512_maskz_sub_epi64(has_point, point_bit, LANES(1));
         __m512i value = value_of(_mm512_slli_epi64(digits & before, 8) | (digits & ~before), 10);
+        /* Byte k of the constant is 7 - k, the digits after a point in that byte. */
         __m512i decimals = _mm512_sad_epu8(_mm512_maskz_mov_epi8(points, LANES(0x0001020304050607)),
                                            _mm512_setzero_si512());
         __m256 result = _mm512_cvtpd_ps(_mm512_cvtepi64_pd(value) *
