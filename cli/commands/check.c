@@ -54,11 +54,13 @@ static cli_exit check_all(hr_reader_options options, bool json)
         json_open(NULL, '{');
         json_open("errors", '[');
     }
-    for (hr_batch *batch; (batch = cli_feed_next(&feed));) hr_batch_release(batch);
+    for (hr_batch *batch = cli_feed_next(&feed); batch; batch = cli_feed_next(&feed))
+        hr_batch_release(batch);
     if (feed.reader) job.good = hr_reader_get_stats(feed.reader)->samples;
     cli_exit result = cli_feed_close(&feed);
     print_summary(&job, &feed, options.parser_chain);
-    return result ? result : job.bad ? CLI_BAD_DATA : CLI_OK;
+    if (result) return result;
+    return job.bad ? CLI_BAD_DATA : CLI_OK;
 }
 
 static cli_exit run(const cli_arguments *arguments)

@@ -28,12 +28,14 @@ static cli_exit write_all(cli_arrays *job, cli_feed *feed, int64_t batch_size, i
         if (feed->expected < 0 || most < feed->expected) feed->expected = most;
     }
     cli_exit result = CLI_OK;
-    for (hr_batch *batch;
-         !result && job->batches < most_batches && (batch = cli_feed_next(feed));) {
+    while (!result && job->batches < most_batches) {
+        hr_batch *batch = cli_feed_next(feed);
+        if (!batch) break;
         result = cli_arrays_append(job, batch);
         hr_batch_release(batch);
     }
-    return result ? result : feed->result ? feed->result : cli_arrays_commit(job);
+    if (!result) result = feed->result;
+    return result ? result : cli_arrays_commit(job);
 }
 
 static cli_exit run(const cli_arguments *arguments)

@@ -59,8 +59,8 @@ static void json_entry(const hr_catalog_entry *entry)
 static cli_exit check_name(const hr_catalog *catalog, const char *name)
 {
     cli_nearest nearest = {.given = name};
-    const hr_catalog_entry *entry;
-    for (size_t i = 0; (entry = hr_catalog_entry_at(catalog, i)); i++) {
+    for (size_t i = 0; hr_catalog_entry_at(catalog, i); i++) {
+        const hr_catalog_entry *entry = hr_catalog_entry_at(catalog, i);
         if (is_selected(entry, name)) return CLI_OK;
         cli_offer(&nearest, entry->name);
         cli_offer(&nearest, entry->kind);
@@ -93,8 +93,8 @@ static cli_exit run(const cli_arguments *arguments)
         json_open(NULL, '{');
         json_open("entries", '[');
     }
-    const hr_catalog_entry *entry;
-    for (size_t i = 0, shown = 0; (entry = hr_catalog_entry_at(arguments->catalog, i)); i++) {
+    for (size_t i = 0, shown = 0; hr_catalog_entry_at(arguments->catalog, i); i++) {
+        const hr_catalog_entry *entry = hr_catalog_entry_at(arguments->catalog, i);
         if (!is_selected(entry, name)) continue;
         if (arguments->json) {
             json_entry(entry);

@@ -1,35 +1,26 @@
 #include "cli/commands/index.h"
+#include "cli/commands/pack_files.h"
+#include "cli/commands/pack_writers.h"
 #include "cli/common/feed.h"
 #include "cli/output/json.h"
-#include "cli/output/staging.h"
 #include "cli/output/values.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define DEFAULT_SHARD_BYTES ((int64_t)256 << 20)
-#define CLASSES_SUFFIX ".classes"
-/* Readers refuse a file that starts so. */
-#define UNFINISHED "headrace: unfinished pack\n"
-
-static const struct {
-    const char *name, *suffix;
-} compressions[] = {{"gzip", ".gz"}, {"zlib", ".zlib"}, {"zstd", ".zst"}};
 
 typedef struct pack {
     const char *prefix;
-    const char *stem; /* the prefix without its folder */
-    char *container;  /* such as "recordio" */
-    char *format;     /* the container with its options */
+    char *container; /* such as "recordio" */
+    char *format;    /* the container with its options */
+    const cli_pack_writer *traits;
     const char *compressed_suffix;
     int64_t shard_bytes;
-    bool overwrite, has_chain, has_earlier;
+    bool has_chain;
 
-    cli_staging staging;
+    cli_pack_files files;
     hr_writer *writer; /* of the shard being filled */
     bool raw;          /* records are the samples' own bytes */
     cli_text chain;    /* that reads the shards back */
@@ -42,7 +33,7 @@ typedef struct pack {
 
 static void choose_format(pack *job, const char *container, const char *compression)
 {
-    if (!container) container = "recordio";
+    if (!container) container = cli_pack_writer_named(NULL)->name;
     container += strspn(container, " ");
     job->container = cli_format("%.*s", (int)strcspn(container, "( "), container);
     const char *open = strchr(container, '('), *close = strrchr(container, ')');
@@ -58,143 +49,26 @@ static void choose_format(pack *job, const char *container, const char *compress
         cli_add(&format, ")");
     }
     job->format = format.data;
-    /* RecordIO compresses its chunks; the others, the whole file. */
-    job->compressed_suffix = "";
-    for (size_t i = 0; i < CLI_COUNT(compressions) && strcmp(job->container, "recordio") != 0; i++)
-        if (strstr(job->format, compressions[i].name))
-            job->compressed_suffix = compressions[i].suffix;
-}
-
-/* Whether a pack to the same prefix and container could have written this file. */
-static bool is_output(const pack *job, const char *name)
-{
-    size_t length = strlen(job->stem);
-    if (strncmp(name, job->stem, length) != 0) return false;
-    name += length;
-    if (strcmp(name, CLASSES_SUFFIX) == 0) return true;
-    size_t digits = *name == '-' ? strspn(name + 1, "0123456789") : 0;
-    if (digits < 5 || name[1 + digits] != '.') return false;
-    name += digits + 2;
-    length = strlen(job->container);
-    if (strncmp(name, job->container, length) != 0) return false;
-    name += length;
-    for (size_t i = 0; i < CLI_COUNT(compressions); i++)
-        if (strcmp(name, compressions[i].suffix) == 0) return true;
-    return !*name;
-}
-
-/* Calls `visit` for the files of an earlier pack that this one does not replace, until it fails.
- * They would be read as part of this one. */
-static cli_exit visit_earlier_files(pack *job, const char *folder,
-                                    cli_exit (*visit)(pack *job, const char *path))
-{
-    DIR *listing = opendir(folder);
-    cli_exit result = CLI_OK;
-    for (struct dirent *entry; listing && !result && (entry = readdir(listing));) {
-        if (!is_output(job, entry->d_name) || cli_staging_has(&job->staging, entry->d_name))
-            continue;
-        char *path = cli_format("%s/%s", folder, entry->d_name);
-        result = visit(job, path);
-        free(path);
-    }
-    if (listing) closedir(listing);
-    return result;
-}
-
-/* What a killed pack left needs no --overwrite. */
-static cli_exit notice_earlier(pack *job, const char *path)
-{
-    job->has_earlier = true;
-    char start[sizeof UNFINISHED] = "";
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0) return CLI_OK;
-    job->overwrite |= read(file, start, sizeof start - 1) > 0 && strcmp(start, UNFINISHED) == 0;
-    close(file);
-    return CLI_OK;
-}
-
-static cli_exit refuse_earlier(pack *job, const char *path)
-{
-    (void)job;
-    return cli_fail(CLI_BAD_USAGE, "%s exists; --overwrite replaces that pack", path);
-}
-
-static cli_exit remove_earlier(pack *job, const char *path)
-{
-    (void)job;
-    if (unlink(path) != 0) return cli_fail_errno(path, "remove");
-    cli_warn("removed %s, which an earlier pack left", path);
-    const char *name = strrchr(path, '/') + 1;
-    char *its_index = cli_format("%.*s.headrace/%s.record-index", (int)(name - path), path, name);
-    unlink(its_index);
-    free(its_index);
-    return CLI_OK;
-}
-
-static cli_exit commit(pack *job, const char *folder)
-{
-    job->has_earlier = false;
-    cli_exit result = job->overwrite ? visit_earlier_files(job, folder, notice_earlier) : CLI_OK;
-    if (job->staging.count > 1 || job->has_earlier)
-        result = cli_staging_stand_in(&job->staging, UNFINISHED, job->overwrite);
-    if (!result && job->has_earlier) result = visit_earlier_files(job, folder, remove_earlier);
-    return result ? result : cli_staging_commit(&job->staging, job->overwrite);
-}
-
-/* A tf.Example keeps neither types nor shapes, so the chain has to state them. */
-static void add_feature(cli_text *chain, cli_text *after, const char *name, const hr_tensor *tensor)
-{
-    cli_sample sample = cli_sample_at(tensor, 0);
-    bool ragged = hr_tensor_lod_levels(tensor), as_bytes = sample.dtype == HR_UINT8 && sample.rank;
-    cli_text feature = {0};
-    cli_add(&feature, "%s", name);
-    bool is_float = strstr(hr_dtype_name(sample.dtype), "float");
-    if (!as_bytes) cli_add(&feature, is_float ? ":float32" : ":int64");
-    if (!as_bytes && sample.rank) cli_add(&feature, ragged ? ":ragged" : ":%zu", sample.count);
-    cli_add_literal(chain, feature.data);
-    cli_text_free(&feature);
-    if (!as_bytes && sample.dtype != HR_FLOAT32 && sample.dtype != HR_INT64) {
-        cli_add(after, " | cast(%s, in=", hr_dtype_name(sample.dtype));
-        cli_add_literal(after, name);
-        cli_add(after, ")");
-    }
-    if (!sample.rank || (sample.rank == 1 && (ragged || (!as_bytes && sample.count > 1)))) return;
-    if (ragged) sample.shape[0] = -1;
-    cli_add(after, " | reshape(");
-    cli_add_shape(after, sample.shape, sample.rank);
-    cli_add(after, ", in=");
-    cli_add_literal(after, name);
-    cli_add(after, ")");
+    job->traits = cli_pack_writer_named(job->container);
+    job->compressed_suffix =
+        job->traits->compresses_inside ? "" : cli_compression_suffix(job->format);
 }
 
 /* Bytes that no chain has touched stay as they are, so the chain that suited the source also suits
  * the shards. */
 static void choose_layout(pack *job, const hr_batch *batch)
 {
-    if (strcmp(job->container, "tar") == 0) return;
+    if (job->traits->names_fields) return;
     const hr_tensor *data = hr_batch_get(batch, "data");
     job->raw = !job->has_chain && hr_batch_field_count(batch) == 1 && data && cli_is_bytes(data);
-    if (job->raw) return;
-    bool examples = strcmp(job->container, "tfrecord") == 0;
-    cli_text after = {0};
-    cli_add(&job->chain, examples ? "tf_example(" : "lod_tensors(");
-    for (int field = 0; field < hr_batch_field_count(batch); field++) {
-        const char *name = hr_batch_field_name(batch, field);
-        if (field) cli_add(&job->chain, ", ");
-        if (examples)
-            add_feature(&job->chain, &after, name, cli_field(batch, field));
-        else
-            cli_add_literal(&job->chain, name);
-    }
-    cli_add(&job->chain, ")%s", cli_string(&after));
-    cli_text_free(&after);
+    if (!job->raw && job->traits->read_back) job->traits->read_back(&job->chain, batch);
 }
 
 static hr_status start_shard(pack *job, hr_error *err)
 {
-    char *name = cli_format("%s-%05zu.%s%s", job->stem, job->shards++, job->container,
+    char *name = cli_format("%s-%05zu.%s%s", job->files.stem, job->shards++, job->container,
                             job->compressed_suffix);
-    char *path = cli_staging_add(&job->staging, name);
+    char *path = cli_staging_add(&job->files.staging, name);
     job->writer = hr_writer_open(path, job->format, 0, err);
     free(name);
     free(path);
@@ -239,16 +113,19 @@ static cli_exit write_shards(pack *job, cli_feed *feed)
 {
     hr_error err;
     hr_status status = start_shard(job, &err); /* a bad format shows before any work */
-    for (hr_batch *batch; !status && (batch = cli_feed_next(feed)); hr_batch_release(batch)) {
+    while (!status) {
+        hr_batch *batch = cli_feed_next(feed);
+        if (!batch) break;
         if (feed->samples == hr_batch_size(batch)) choose_layout(job, batch);
         for (int64_t i = 0; i < hr_batch_size(batch) && !status; i++)
             if (cli_is_valid(batch, i)) status = add_sample(job, batch, i, &err);
+        hr_batch_release(batch);
     }
     if (feed->result) return feed->result;
     if (!status && !job->samples)
         return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");
     if (!status && job->writer) status = finish_shard(job, &err);
-    return status ? cli_staging_fail_with(&job->staging, err) : CLI_OK;
+    return status ? cli_staging_fail_with(&job->files.staging, err) : CLI_OK;
 }
 
 /* In the form that `classes` reads: a name per line. */
@@ -256,12 +133,13 @@ static cli_exit write_classes(pack *job, const hr_reader *reader)
 {
     job->has_classes = hr_reader_class(reader, 0) != NULL;
     if (!job->has_classes) return CLI_OK;
-    char *name = cli_format("%s" CLASSES_SUFFIX, job->stem);
-    char *path = cli_staging_add(&job->staging, name);
+    char *name = cli_format("%s" CLI_CLASSES_SUFFIX, job->files.stem);
+    char *path = cli_staging_add(&job->files.staging, name);
     FILE *file = fopen(path, "we");
-    const char *class_name;
-    for (int64_t label = 0; file && (class_name = hr_reader_class(reader, label)); label++)
+    for (int64_t label = 0; file && hr_reader_class(reader, label); label++) {
+        const char *class_name = hr_reader_class(reader, label);
         fprintf(file, "%.*s\n", (int)strcspn(class_name, "\r\n"), class_name);
+    }
     cli_exit result = file && cli_close_synced(file) ? CLI_OK : cli_fail_errno(path, "write");
     free(name);
     free(path);
@@ -272,15 +150,15 @@ static void name_shards(pack *job)
 {
     job->shard_paths = cli_need(calloc(job->shards + 1, sizeof *job->shard_paths));
     for (size_t i = 0; i < job->shards; i++)
-        job->shard_paths[i] = cli_format("%.*s%s", (int)(job->stem - job->prefix), job->prefix,
-                                         job->staging.names[i]);
+        job->shard_paths[i] = cli_format("%.*s%s", (int)(job->files.stem - job->prefix),
+                                         job->prefix, job->files.staging.names[i]);
 }
 
 /* The indexes go where readers look for them, so that they travel with the shards' folder. */
 static void index_shards(pack *job, const hr_reader_options *given)
 {
-    char *beside = cli_format("%.*s.headrace/%s.jpeg-index", (int)(job->stem - job->prefix),
-                              job->prefix, job->stem);
+    char *beside = cli_format("%.*s.headrace/%s.jpeg-index", (int)(job->files.stem - job->prefix),
+                              job->prefix, job->files.stem);
     hr_reader_options options = {.struct_size = sizeof options,
                                  .sources = (const char *const *)job->shard_paths,
                                  .parser_chain = cli_string(&job->chain),
@@ -304,7 +182,7 @@ static void print_json(const pack *job, int64_t skipped)
     json_open("shards", '[');
     for (size_t i = 0; i < job->shards; i++) json_string(NULL, job->shard_paths[i]);
     json_close();
-    char *classes = cli_format("%s" CLASSES_SUFFIX, job->prefix);
+    char *classes = cli_format("%s" CLI_CLASSES_SUFFIX, job->prefix);
     json_string("classes", job->has_classes ? classes : NULL);
     free(classes);
     json_string("jpeg_index", job->index.path);
@@ -316,7 +194,7 @@ static void print_text(const pack *job)
 {
     cli_print_row("packed", "%" PRId64 " samples in %zu shard%s, about %.1f MB", job->samples,
                   job->shards, job->shards == 1 ? "" : "s", (double)job->bytes / 1e6);
-    if (job->has_classes) cli_print_row("classes", "%s" CLASSES_SUFFIX, job->prefix);
+    if (job->has_classes) cli_print_row("classes", "%s" CLI_CLASSES_SUFFIX, job->prefix);
     if (job->index.path || job->index.records.files) cli_print_index(&job->index);
     cli_text command = {0};
     cli_add_shell_word(&command, job->prefix);
@@ -331,23 +209,24 @@ static void print_text(const pack *job)
 
 static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
 {
-    char *folder = cli_split_path(job->prefix, &job->stem);
+    char *folder = cli_split_path(job->prefix, &job->files.stem);
+    job->files.folder = folder;
+    job->files.container = job->container;
     cli_feed feed = {0};
     cli_exit result = CLI_OK;
-    if (!*job->stem)
+    if (!*job->files.stem)
         result = cli_fail(CLI_BAD_USAGE, "-o needs the start of a file name, such as %strain",
                           job->prefix);
-    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, notice_earlier);
-    if (!result && !job->overwrite) result = visit_earlier_files(job, folder, refuse_earlier);
+    if (!result) result = cli_pack_check_earlier(&job->files);
     if (!result) result = cli_feed_open(&feed, options);
-    if (!result) result = cli_staging_open(&job->staging, folder);
+    if (!result) result = cli_staging_open(&job->files.staging, folder);
     if (!result) result = write_shards(job, &feed);
     if (!result) result = write_classes(job, feed.reader);
-    if (!result) result = commit(job, folder);
+    if (!result) result = cli_pack_commit(&job->files);
     if (!result) name_shards(job);
     hr_writer_abort(job->writer);
     cli_progress_clear();
-    cli_staging_close(&job->staging);
+    cli_staging_close(&job->files.staging);
     if (!result) index_shards(job, &options);
     if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
     if (!result && !json) print_text(job);
@@ -360,7 +239,7 @@ static cli_exit run(const cli_arguments *arguments)
 {
     pack job = {.prefix = cli_value(arguments, "output"),
                 .shard_bytes = DEFAULT_SHARD_BYTES,
-                .overwrite = cli_value(arguments, "overwrite") != NULL};
+                .files.overwrite = cli_value(arguments, "overwrite") != NULL};
     if (!job.prefix) return cli_fail(CLI_BAD_USAGE, "pack needs -o PREFIX");
     hr_reader_options options;
     if (!cli_integer(arguments, "shard-size", 1, &job.shard_bytes) ||

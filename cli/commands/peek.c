@@ -25,8 +25,11 @@ typedef struct peek {
 
 static void read_samples(peek *job, int64_t wanted)
 {
-    while (job->feed.samples < wanted && (job->batches[job->count] = cli_feed_next(&job->feed)))
-        job->count++;
+    while (job->feed.samples < wanted) {
+        hr_batch *batch = cli_feed_next(&job->feed);
+        if (!batch) break;
+        job->batches[job->count++] = batch;
+    }
 }
 
 static void close_samples(peek *job)
@@ -88,7 +91,10 @@ static void print_field(const peek *job, int field)
 
     cli_sample sample;
     for (int64_t i = 0; shown_sample(job, field, i, &sample); i++) {
-        (cli_is_bytes(tensor) ? describe_bytes : describe_numbers)(&text, &sample);
+        if (cli_is_bytes(tensor))
+            describe_bytes(&text, &sample);
+        else
+            describe_numbers(&text, &sample);
         if (strcmp(name, "label") == 0 && sample.dtype == HR_INT64 && sample.count == 1) {
             int64_t label = (int64_t)cli_element(HR_INT64, sample.data, 0);
             const char *class_name = label < 0 ? NULL : hr_reader_class(job->feed.reader, label);
@@ -103,9 +109,10 @@ static void print_classes(const hr_reader *reader)
 {
     cli_text names = {0};
     int64_t count = 0;
-    for (const char *name; (name = hr_reader_class(reader, count)); count++)
-        if (count <= CLASSES_SHOWN)
-            cli_add(&names, "%s%s", count ? ", " : "", count < CLASSES_SHOWN ? name : "...");
+    while (hr_reader_class(reader, count)) count++;
+    for (int64_t i = 0; i < CLI_MIN(count, CLASSES_SHOWN); i++)
+        cli_add(&names, "%s%s", i ? ", " : "", hr_reader_class(reader, i));
+    if (count > CLASSES_SHOWN) cli_add(&names, ", ...");
     if (count) cli_print_row("classes", "%" PRId64 ": %s", count, names.data);
     cli_text_free(&names);
 }
@@ -182,9 +189,8 @@ static void print_json(const peek *job)
         json_integer("records", records);
     json_string("content", suggestion->content);
     json_open("classes", '[');
-    const char *name;
-    for (int64_t label = 0; (name = hr_reader_class(job->feed.reader, label)); label++)
-        json_string(NULL, name);
+    for (int64_t label = 0; hr_reader_class(job->feed.reader, label); label++)
+        json_string(NULL, hr_reader_class(job->feed.reader, label));
     json_close();
     json_open("fields", '[');
     for (int field = 0; job->count && field < hr_batch_field_count(job->batches[0]); field++)
@@ -222,8 +228,12 @@ static cli_exit run(const cli_arguments *arguments)
     const char *sheet = cli_value(arguments, "png");
     if (cli_feed_open(&job.feed, job.options) == CLI_OK) {
         job.feed.expected = 0;
-        read_samples(&job, job.options.batch_size ? 1 : sheet ? SAMPLES_DRAWN : SAMPLES_SHOWN);
-        (arguments->json ? print_json : print_text)(&job);
+        int64_t wanted = sheet ? SAMPLES_DRAWN : SAMPLES_SHOWN;
+        read_samples(&job, job.options.batch_size ? 1 : wanted);
+        if (arguments->json)
+            print_json(&job);
+        else
+            print_text(&job);
         if (!job.count && !job.feed.result) cli_warn("there are no samples");
     }
     cli_exit result = job.feed.result;

@@ -1,3 +1,4 @@
+#include "cli/commands/run_feeds.h"
 #include "cli/common/cli.h"
 #include "cli/output/arrays.h"
 #include "cli/output/json.h"
@@ -7,19 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { LOD_LEVELS = 4, SHOWN_VALUES = 8 };
+enum { SHOWN_VALUES = 8 };
 
 typedef struct job {
     const cli_arguments *arguments;
     hr_executor *executor;
     hr_scope *scope;
     hr_program *program;
-    hr_feed *feeds;
-    size_t feed_count;
-    hr_batch **loaded; /* what the feeds point into */
-    size_t loaded_count;
+    cli_run_feeds feeds;
     hr_batch *results; /* of the last step */
     int64_t steps;
     cli_arrays arrays;
@@ -29,8 +26,8 @@ typedef struct job {
 /* All values of a flag, ending with NULL. The caller frees the list. */
 static const char **values_of(const cli_arguments *arguments, const char *flag)
 {
-    const char **values = cli_need(calloc(arguments->given_count + 1, sizeof *values)),
-               **end = values;
+    const char **values = cli_need(calloc(arguments->given_count + 1, sizeof *values));
+    const char **end = values;
     for (size_t i = 0; i < arguments->given_count; i++)
         if (strcmp(arguments->given[i].flag->name, flag) == 0) *end++ = arguments->given[i].value;
     return values;
@@ -83,74 +80,10 @@ static cli_exit initialise(job *work)
     return CLI_OK;
 }
 
-/* The whole array, as one batch. NULL on failure. */
-static const hr_tensor *load_array(job *work, const char *path)
-{
-    hr_reader_options options = {.struct_size = sizeof options,
-                                 .source = path,
-                                 .format = "mmap",
-                                 .shard = "none",
-                                 .threads = 1,
-                                 .error = &work->err};
-    hr_reader *reader = hr_reader_open(&options);
-    if (!reader) return NULL;
-    options.batch_size = hr_reader_records(reader);
-    hr_reader_close(reader);
-    hr_batch *batch = NULL;
-    if ((reader = hr_reader_open(&options)) &&
-        hr_reader_next(reader, &batch, &work->err) == HR_END) {
-        work->err.status = HR_EDATA;
-        snprintf(work->err.message, sizeof work->err.message, "%s: the array has no rows", path);
-    }
-    hr_reader_close(reader);
-    if (!batch) return NULL;
-    work->loaded[work->loaded_count++] = batch;
-    return cli_field(batch, 0);
-}
-
-/* The offsets lie beside the elements, as `dump` writes them. */
-static cli_exit load_offsets(job *work, const char *path, hr_feed *feed)
-{
-    const char *extension = strrchr(path, '.');
-    cli_exit result = CLI_OK;
-    for (bool more = extension != NULL; more && !result && feed->lod_levels < LOD_LEVELS;) {
-        char *name = cli_format("%.*s.lod%d.npy", (int)(extension - path), path, feed->lod_levels);
-        const hr_tensor *offsets = (more = access(name, F_OK) == 0) ? load_array(work, name) : NULL;
-        if (more && !offsets) {
-            result = cli_fail_with(&work->err);
-        } else if (more && (hr_tensor_dtype(offsets) != HR_INT64 || hr_tensor_rank(offsets) != 1)) {
-            result = cli_fail(CLI_BAD_DATA, "%s: offsets must be a vector of int64", name);
-        } else if (more) {
-            feed->lod[feed->lod_levels] = hr_tensor_data(offsets);
-            feed->lod_count[feed->lod_levels++] = (size_t)hr_tensor_count(offsets);
-        }
-        free(name);
-    }
-    return result;
-}
-
-static cli_exit load_feed(job *work, const char *given)
-{
-    const char *equals = strchr(given, '='), *path = equals ? equals + 1 : given;
-    const hr_tensor *array = load_array(work, path);
-    if (!array) return cli_fail_with(&work->err);
-    hr_feed *feed = &work->feeds[work->feed_count++];
-    *feed = (hr_feed){.name = equals ? cli_format("%.*s", (int)(equals - given), given) : NULL,
-                      .data = hr_tensor_data(array),
-                      .dtype = hr_tensor_dtype(array),
-                      .rank = hr_tensor_rank(array)};
-    memcpy(feed->shape, hr_tensor_shape(array), (size_t)feed->rank * sizeof *feed->shape);
-    return load_offsets(work, path, feed);
-}
-
 static cli_exit load_feeds(job *work)
 {
     const char **given = values_of(work->arguments, "feed");
-    size_t most = work->arguments->given_count + 1;
-    work->feeds = cli_need(calloc(most, sizeof *work->feeds));
-    work->loaded = cli_need(calloc(most * (1 + LOD_LEVELS), sizeof(hr_batch *)));
-    cli_exit result = CLI_OK;
-    for (const char **each = given; *each && !result; each++) result = load_feed(work, *each);
+    cli_exit result = cli_run_feeds_load(&work->feeds, given);
     free(given);
     return result;
 }
@@ -162,8 +95,8 @@ static cli_exit run_steps(job *work, int64_t most, bool writes)
     for (; !result && work->steps < most && !cli_stop_requested(); work->steps++) {
         hr_batch *results;
         hr_status status =
-            hr_run(work->executor, work->program, .scope = work->scope, .feeds = work->feeds,
-                   .feed_count = work->feed_count, .fetch = *fetch ? fetch : NULL,
+            hr_run(work->executor, work->program, .scope = work->scope, .feeds = work->feeds.items,
+                   .feed_count = work->feeds.count, .fetch = *fetch ? fetch : NULL,
                    .results = &results, .error = &work->err);
         if (status < 0) result = cli_fail_with(&work->err);
         if (status) break;
@@ -296,10 +229,7 @@ static cli_exit run(const cli_arguments *arguments)
     cli_exit result = load_program(&work, arguments->operands[0]);
     if (!result) result = format ? show(&work, format) : execute(&work);
     hr_batch_release(work.results);
-    for (size_t i = 0; i < work.loaded_count; i++) hr_batch_release(work.loaded[i]);
-    for (size_t i = 0; i < work.feed_count; i++) free((void *)work.feeds[i].name);
-    free(work.loaded);
-    free(work.feeds);
+    cli_run_feeds_free(&work.feeds);
     hr_scope_free(work.scope);
     hr_program_free(work.program);
     hr_executor_free(work.executor);

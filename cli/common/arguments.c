@@ -15,15 +15,17 @@ static const cli_flag common_flags[] = {{"json", 0, NULL, "Print the results as 
 const hr_catalog_option *const *cli_reader_options(const hr_catalog *catalog)
 {
     static const hr_catalog_option *const none[] = {NULL};
-    const hr_catalog_entry *entry;
-    for (size_t i = 0; (entry = hr_catalog_entry_at(catalog, i)); i++)
+    for (size_t i = 0; hr_catalog_entry_at(catalog, i); i++) {
+        const hr_catalog_entry *entry = hr_catalog_entry_at(catalog, i);
         if (strcmp(entry->kind, "options") == 0) return entry->options;
+    }
     return none;
 }
 
 static char *replace(char *text, char from, char to)
 {
-    for (char *at = text; (at = strchr(at, from));) *at = to;
+    for (char *at = text; *at; at++)
+        if (*at == from) *at = to;
     return text;
 }
 

@@ -69,7 +69,10 @@ cli_exit cli_feed_open(cli_feed *feed, hr_reader_options options)
         options.on_skip_data = feed;
     }
     feed->reader = hr_reader_open(&options);
-    if (!feed->reader) return feed->result = cli_fail_with(&feed->error);
+    if (!feed->reader) {
+        feed->result = cli_fail_with(&feed->error);
+        return feed->result;
+    }
     if (__builtin_mul_overflow(hr_reader_records(feed->reader), CLI_MAX(options.epochs, 1),
                                &feed->expected))
         feed->expected = -1;

@@ -27,7 +27,8 @@ static char *file_name(const char *field, int level)
 {
     char *name =
         level == ELEMENTS ? cli_format("%s.npy", field) : cli_format("%s.lod%d.npy", field, level);
-    for (char *at = name; (at = strchr(at, '/'));) *at = '_';
+    for (char *at = name; *at; at++)
+        if (*at == '/') *at = '_';
     return name;
 }
 
@@ -56,8 +57,8 @@ static bool is_a_source(const cli_arrays *job, const char *name)
     char *path = cli_format("%s/%s", job->staging.folder, name);
     char *resolved = realpath(path, NULL);
     bool found = false;
-    const char *source;
-    for (size_t i = 0; resolved && !found && (source = job->inputs[i]); i++) {
+    for (size_t i = 0; resolved && !found && job->inputs[i]; i++) {
+        const char *source = job->inputs[i];
         glob_t matches;
         found = lies_within(resolved, source);
         if (glob(source, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) != 0) continue;
@@ -178,7 +179,7 @@ static void warn_of_other_arrays(const cli_arrays *job)
     if (!folder) return;
     cli_text names = {0};
     size_t count = 0;
-    for (struct dirent *entry; (entry = readdir(folder));) {
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         const char *extension = strrchr(entry->d_name, '.');
         if (!extension || strcmp(extension, ".npy") != 0) continue;
         if (!cli_staging_has(&job->staging, entry->d_name) && ++count <= 4)

@@ -83,7 +83,7 @@ static void remove_if_abandoned(const char *path)
         return;
     }
     bool had_files = false;
-    for (struct dirent *entry; (entry = readdir(listing));)
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
         had_files |= unlinkat(lock, entry->d_name, 0) == 0;
     if (had_files) rmdir(path);
     closedir(listing);
@@ -93,7 +93,7 @@ static void remove_abandoned(const char *folder, const char *prefix)
 {
     DIR *listing = opendir(folder);
     if (!listing) return;
-    for (struct dirent *entry; (entry = readdir(listing));) {
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0 ||
             strlen(entry->d_name) != strlen(prefix) + strlen("XXXXXX"))
             continue;

@@ -133,7 +133,8 @@ void cli_print_row(const char *label, const char *format, ...)
 
 void cli_print_wrapped(const char *words, int column, int indent)
 {
-    for (bool first = true; *(words += strspn(words, " \n")); first = false) {
+    words += strspn(words, " \n");
+    for (bool first = true; *words; first = false) {
         int length = (int)strcspn(words, " \n");
         if (first ? column > indent : column + 1 + length > PAGE_WIDTH) {
             putchar('\n');
@@ -142,6 +143,7 @@ void cli_print_wrapped(const char *words, int column, int indent)
         }
         column += printf("%*s%.*s", first ? indent - column : 1, "", length, words);
         words += length;
+        words += strspn(words, " \n");
     }
     putchar('\n');
 }

@@ -25,11 +25,14 @@ static void add_feature(cli_text *decoder, const cli_preview *records, const cha
     bool is_text = hr_tensor_dtype(tensor) == HR_UINT8;
     bool has_steps = hr_tensor_lod_levels(tensor) > 1 + is_text;
     int64_t count = has_steps || !hr_tensor_lod_levels(tensor) ? -1 : common_count(records, name);
-    char *feature = count == 1 ? cli_format("%s", name)
-                    : count > 1 && !is_text
-                        ? cli_format("%s:%s:%lld", name, hr_dtype_name(hr_tensor_dtype(tensor)),
-                                     (long long)count)
-                        : cli_format("%s:ragged", name);
+    char *feature;
+    if (count == 1)
+        feature = cli_format("%s", name);
+    else if (count > 1 && !is_text)
+        feature = cli_format("%s:%s:%lld", name, hr_dtype_name(hr_tensor_dtype(tensor)),
+                             (long long)count);
+    else
+        feature = cli_format("%s:ragged", name);
     cli_add_literal(decoder, feature);
     free(feature);
 }

@@ -44,8 +44,11 @@ static bool has_separator(const char *line)
 /* A table of plain integers would pass the `criteo` parser too. */
 static bool has_criteo_hash(const char *line)
 {
-    for (int column = 0; column < CRITEO_FIRST_HASH; column++, line++)
-        if (!(line = strchr(line, '\t'))) return false;
+    for (int column = 0; column < CRITEO_FIRST_HASH; column++) {
+        const char *tab = strchr(line, '\t');
+        if (!tab) return false;
+        line = tab + 1;
+    }
     return strspn(line, "0123456789abcdef") == 8 && strspn(line, "0123456789") < 8;
 }
 
@@ -53,7 +56,8 @@ static bool has_criteo_hash(const char *line)
 static int count_slots(const char *line, bool *is_float)
 {
     int slots = 0;
-    for (char *end; *(line += strspn(line, " \t")); slots++) {
+    for (line += strspn(line, " \t"); *line; line += strspn(line, " \t")) {
+        char *end;
         long count = strtol(line, &end, 10);
         if (count < 1 || *end != ' ' || slots == MOST_SLOTS) return 0;
         for (line = end; count--; line = end) {
@@ -61,6 +65,7 @@ static int count_slots(const char *line, bool *is_float)
             if (end == line) return 0;
             is_float[slots] |= strspn(line, " -0123456789") < (size_t)(end - line);
         }
+        slots++;
     }
     return slots;
 }

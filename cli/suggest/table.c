@@ -106,7 +106,8 @@ static char *describe(const cli_preview *cells, bool *has_label)
 
     cli_text options = {0};
     int label = find_label(row, roles);
-    if ((*has_label = label >= 0)) {
+    *has_label = label >= 0;
+    if (*has_label) {
         cli_add(&options, "label=");
         add_column(&options, row, label);
         if (roles[label] != INTS) roles[label] = NUMBER;
