@@ -86,10 +86,12 @@ static hr_status name_classes(cifar_source *self, const char *beside, hr_error *
         path, hr_read_whole(source->filesystem, path, LONGEST_NAMES, &text, &why), NULL);
     int count = 0;
     for (size_t at = 0, end; !rc && at < text.size && count < labelling->classes; at = end + 1) {
-        for (end = at; end < text.size && !hr_is_space(text.data[end]);) end++;
-        if (end > at &&
-            !(names[count++] = hr_arena_strndup(&source->arena, (char *)text.data + at, end - at)))
-            rc = hr_no_memory(&why);
+        end = at;
+        while (end < text.size && !hr_is_space(text.data[end])) end++;
+        if (end == at) continue;
+        const char *name = hr_arena_strndup(&source->arena, (char *)text.data + at, end - at);
+        if (!name) rc = hr_no_memory(&why);
+        names[count++] = name;
     }
     hr_buf_free(&text);
     if (count == labelling->classes) source->classes = (hr_strings){names, (size_t)count};

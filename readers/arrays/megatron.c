@@ -37,9 +37,11 @@ static hr_status read_header(index_file *index, int64_t *documents, hr_error *er
     uint64_t sequences = hr_load_le64(header + 18), boundaries = hr_load_le64(header + 26);
     if (sequences > size || boundaries > size || HEADER + 12 * sequences + 8 * boundaries > size)
         return hr_fail(err, HR_EDATA, "its index %s is cut off", index->path);
-    if (header[17] >= HR_COUNT(types) || !(index->dtype = types[header[17]]))
+    uint8_t type = header[17];
+    if (type >= HR_COUNT(types) || !types[type])
         return hr_fail(err, HR_EDATA, "its index %s has the token type %d, which is no integer",
-                       index->path, header[17]);
+                       index->path, type);
+    index->dtype = types[type];
     index->sequences = (int64_t)sequences;
     *documents = HR_MAX((int64_t)boundaries - 1, 0);
     return HR_OK;

@@ -61,7 +61,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
         return hr_row_files_fill_file(&self->rows, file, self->header_bytes, self->record_bytes,
                                       err);
     rc = hr_array_header_read(input->file, header, err);
-    if (rc == HR_END)
+    if (!rc && !header->found)
         return hr_fail(err, HR_EDATA,
                        "the file is neither .npy nor IDX; for raw records, give "
                        "mmap(record_bytes=N)");

@@ -75,7 +75,7 @@ static bool parse_shape(const char *text, hr_array_header *header)
 {
     if (*text++ != '(') return false;
     /* Python 2 wrote an L after each number. */
-    while (*(text += strspn(text, "L, ")) != ')') {
+    for (text += strspn(text, "L, "); *text != ')'; text += strspn(text, "L, ")) {
         size_t length = strspn(text, "0123456789");
         if (header->rank == HR_MAX_RANK ||
             !hr_parse_int64(text, length, &header->shape[header->rank++]))
@@ -116,7 +116,8 @@ hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error 
     *header = (hr_array_header){0};
     hr_status rc = hr_file_read(file, 0, bytes, head.size, err);
     if (rc) return rc;
-    if (!hr_is_npy(head) && !hr_is_idx(head)) return HR_END;
+    header->found = hr_is_npy(head) || hr_is_idx(head);
+    if (!header->found) return HR_OK;
     rc = hr_is_npy(head) ? parse_npy(bytes, head.size, header, err) : parse_idx(head, header, err);
     if (rc) return rc;
     if (!hr_shape_bytes(header->dtype, header->shape, header->rank, &header->bytes))

@@ -12,11 +12,12 @@ typedef struct hr_array_header {
     bool column_major;
     int64_t start; /* of the elements */
     size_t bytes;  /* of the elements */
+    bool found;    /* false if the file is neither .npy nor IDX */
 } hr_array_header;
 
 bool hr_is_npy(hr_bytes head);
 bool hr_is_idx(hr_bytes head);
-/* HR_END if the file is neither. Messages give the cause alone. */
+/* Messages give the cause alone. */
 hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error *err);
 
 #define HR_NPY_HEADER_BYTES 320

@@ -41,12 +41,15 @@ static hr_status open_one(void *data, int64_t index, hr_error *err)
     hr_input *input = &job->inputs->items[index];
     hr_error why;
     hr_status rc = hr_file_open(job->source->filesystem, input->path, job->map, &input->file, &why);
-    if (rc && job->inputs->count > 1)
+    if (!rc) {
+        rc = examine_file(job, index, &why);
+        if (rc == HR_EDATA) hr_error_prefix(&why, "%s", input->path);
+    } else if (job->inputs->count > 1) {
         rc = hr_unreadable_as_bad(input->path, rc, &why);
-    else if (!rc && (rc = examine_file(job, index, &why)) == HR_EDATA)
-        hr_error_prefix(&why, "%s", input->path);
+    }
     if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
-    if (!(input->problem = hr_malloc(sizeof why))) return hr_no_memory(err);
+    input->problem = hr_malloc(sizeof why);
+    if (!input->problem) return hr_no_memory(err);
     *input->problem = why;
     return HR_OK;
 }
@@ -56,7 +59,8 @@ hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_r
 {
     inputs->items = hr_arena_calloc(&source->arena, request->path_count, sizeof(hr_input));
     if (!inputs->items) return hr_no_memory(err);
-    source->files = inputs->count = (int64_t)request->path_count;
+    inputs->count = (int64_t)request->path_count;
+    source->files = inputs->count;
     for (int64_t i = 0; i < inputs->count; i++) inputs->items[i].path = request->paths[i].path;
     opening job = {inputs, source, map, examine};
     hr_status rc = hr_pool_for(request->pool, inputs->count, open_one, &job, err);
@@ -122,7 +126,8 @@ hr_status hr_file_window_read(hr_file_window *window, int64_t offset, size_t siz
     hr_buf *buffer = &window->buffer;
     size_t skip = (size_t)(offset - window->offset);
     if (!buffer->data || offset < window->offset || skip + HR_MIN(size, left) > buffer->size) {
-        skip = buffer->size = 0;
+        skip = 0;
+        buffer->size = 0;
         window->offset = offset;
         if (!hr_buf_room(buffer, ample)) return hr_no_memory(err);
         hr_status rc = hr_file_read(window->file, offset, buffer->data, ample, err);
@@ -157,7 +162,8 @@ hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_e
     hr_status rc = HR_EDATA;
     for (int tried = 0; rc == HR_EDATA && tried < MOST_TRIED; tried++) {
         hr_record record;
-        if ((rc = hr_cursor_next(&cursor, &record, &why))) break;
+        rc = hr_cursor_next(&cursor, &record, &why);
+        if (rc) break;
         rc = record.block && !record.data ? hr_source_explain(source, &record, &why)
                                           : learn(data, &record, &why);
         if (rc != HR_EDATA || tried) continue;

@@ -5,7 +5,7 @@
 #include "core/source/source.h"
 #include "io/streams/stream.h"
 
-/* So many of a file's first bytes tell its format. */
+/* Frozen: so many of a file's first bytes tell its format, and so which reader takes it. */
 #define HR_HEAD_BYTES 4096
 
 typedef struct hr_input {

@@ -63,7 +63,8 @@ hr_status hr_row_files_end_badly(hr_row_files *self, int64_t file, hr_error *err
 {
     hr_error **tail = &self->files[file].tail;
     if (*tail) return HR_OK;
-    if (!(*tail = hr_malloc(sizeof **tail))) return hr_no_memory(err);
+    *tail = hr_malloc(sizeof **tail);
+    if (!*tail) return hr_no_memory(err);
     va_list args;
     va_start(args, format);
     hr_error_vset(*tail, HR_EDATA, format, args);

@@ -1,5 +1,4 @@
-/* Unless the joined source is addressable, a record's data is an array of the children's records.
- */
+/* Unless the source is addressable, a record's data is an array of the children's records. */
 #include "readers/common/side_by_side.h"
 
 #include "core/source/cursor.h"
@@ -7,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* Frozen: a block of a stream ends at this size, and a shuffle's windows are made of blocks. */
 #define STREAM_BLOCK_BYTES ((size_t)256 << 10)
 
 typedef struct joined_source {
@@ -27,7 +27,7 @@ static const hr_record *record_of_child(const hr_record *record, size_t child)
     return record->block ? (const hr_record *)(const void *)record->data + child : record;
 }
 
-static hr_status read_zipped(hr_source *source, const hr_record *record, hr_sample *sample,
+static hr_status read_joined(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
     const joined_source *self = (joined_source *)source;
@@ -114,7 +114,8 @@ static hr_status load(hr_source *source, int64_t part, hr_block *block, hr_error
 static hr_status open_stream(hr_source *source, int64_t part, void **stream, hr_error *err)
 {
     (void)part;
-    return (*stream = new_stream((joined_source *)source)) ? HR_OK : hr_no_memory(err);
+    *stream = new_stream((joined_source *)source);
+    return *stream ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status next_block(void *stream, hr_block *block, hr_error *err)
@@ -146,7 +147,8 @@ static hr_status join_fields(joined_source *self, hr_strings names, hr_error *er
     size_t total = 0;
     for (size_t i = 0; i < self->count; i++) total += (size_t)self->children[i]->field_count;
     hr_field *fields = hr_arena_calloc(&source->arena, total, sizeof *fields);
-    if (!(source->fields = fields)) return hr_no_memory(err);
+    if (!fields) return hr_no_memory(err);
+    source->fields = fields;
     for (size_t i = 0; i < self->count; i++) {
         const char *name = names.items[i];
         if (!*name) return hr_fail(err, HR_EINVAL, "names: a name is empty");
@@ -198,8 +200,8 @@ static hr_status join_records(joined_source *self, const hr_side_by_side_plan *p
         }
     }
     if (source->access != HR_STREAMS) return HR_OK;
-    if (!(source->first_index = hr_arena_calloc(&source->arena, 2, sizeof(int64_t))))
-        return hr_no_memory(err);
+    source->first_index = hr_arena_calloc(&source->arena, 2, sizeof(int64_t));
+    if (!source->first_index) return hr_no_memory(err);
     source->parts = 1;
     source->first_index[1] = source->count;
     return HR_OK;
@@ -207,7 +209,7 @@ static hr_status join_records(joined_source *self, const hr_side_by_side_plan *p
 
 hr_status hr_side_by_side_open(const hr_side_by_side_plan *plan, hr_source **source, hr_error *err)
 {
-    static const hr_source_ops ops = {.read = read_zipped,
+    static const hr_source_ops ops = {.read = read_joined,
                                       .locate = locate,
                                       .load = load,
                                       .stream_open = open_stream,
@@ -215,7 +217,8 @@ hr_status hr_side_by_side_open(const hr_side_by_side_plan *plan, hr_source **sou
                                       .stream_close = close_stream,
                                       .close = close_joined,
                                       .stamp = stamp};
-    joined_source *self = (joined_source *)(*source = hr_source_create(sizeof *self));
+    *source = hr_source_create(sizeof(joined_source));
+    joined_source *self = (joined_source *)*source;
     if (!self) {
         for (size_t i = 0; i < plan->names.count; i++) hr_source_close(plan->children[i]);
         return hr_no_memory(err);

@@ -3,8 +3,8 @@
 
 #include "core/source/source.h"
 
-/* A child's block is loaded again for each block of the joined source that it overlaps, so none may
- * be large. */
+/* Frozen: a shuffle's order depends on the blocks. A child's block is loaded again for each block
+ * of the joined source that it overlaps, so none may be large. */
 #define HR_SIDE_BY_SIDE_BLOCK_RECORDS 256
 
 /* All that it points to outlives the source. */

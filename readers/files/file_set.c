@@ -73,7 +73,8 @@ void hr_file_set_finish(hr_file_set *set, bool labelled)
     source->access = HR_ADDRESSABLE;
     source->fields = fields;
     source->field_count = labelled ? 2 : 1;
-    source->files = source->count = (int64_t)HR_BUF_COUNT(set->entries, hr_file_entry);
+    source->count = (int64_t)HR_BUF_COUNT(set->entries, hr_file_entry);
+    source->files = source->count;
 }
 
 /* A class_entry starts with its name. */
@@ -97,7 +98,8 @@ static bool collect_classes(hr_file_set *set, hr_buf *table)
     const hr_bytes *last = NULL;
     for (size_t i = 0; i < HR_BUF_COUNT(set->entries, hr_file_entry); i++) {
         if (entries[i].problem || (last && by_name(last, &entries[i].name) == 0)) continue;
-        if (!add_class(table, *(last = &entries[i].name))) return false;
+        last = &entries[i].name;
+        if (!add_class(table, *last)) return false;
     }
     class_entry *found = HR_BUF_ITEMS(*table, class_entry);
     size_t total = HR_BUF_COUNT(*table, class_entry), count = 0;
@@ -108,7 +110,8 @@ static bool collect_classes(hr_file_set *set, hr_buf *table)
     const char **names = hr_arena_calloc(arena, count, sizeof *names);
     for (size_t i = 0; names && i < count; i++) {
         hr_bytes name = found[i].name;
-        if (!(names[i] = hr_arena_strndup(arena, (const char *)name.data, name.size))) return false;
+        names[i] = hr_arena_strndup(arena, (const char *)name.data, name.size);
+        if (!names[i]) return false;
     }
     set->source.classes = (hr_strings){names, count};
     table->size = 0;
@@ -171,8 +174,8 @@ hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err
     if (classes.count < 2) return HR_OK;
     const char **names = hr_calloc(classes.count, sizeof *names);
     if (!names) return hr_no_memory(err);
-    qsort(memcpy(names, classes.items, classes.count * sizeof *names), classes.count, sizeof *names,
-          by_letters);
+    memcpy(names, classes.items, classes.count * sizeof *names);
+    qsort(names, classes.count, sizeof *names, by_letters);
     size_t at = 1;
     while (at < classes.count && by_letters(&names[at - 1], &names[at])) at++;
     bool noted = at == classes.count ||

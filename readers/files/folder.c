@@ -78,6 +78,12 @@ static int by_text(const void *name, const void *item)
     return strcmp(name, *(const char *const *)item);
 }
 
+static bool is_empty_class(const struct dirent *entry, hr_strings classes)
+{
+    return entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
+           !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text);
+}
+
 /* Labels of a training and a validation folder disagree if one of them has such a class. */
 static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes, hr_buf *notes,
                                     hr_error *err)
@@ -85,16 +91,14 @@ static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes,
     hr_location root;
     snprintf(root.text, sizeof root.text, "%.*s", (int)in_class->below, in_class->path);
     DIR *folder = opendir(root.text);
-    const struct dirent *entry = NULL;
-    while (folder && (entry = readdir(folder)))
-        if (entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
-            !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text))
-            break;
+    if (!folder) return HR_OK;
+    const struct dirent *entry = readdir(folder);
+    while (entry && !is_empty_class(entry, classes)) entry = readdir(folder);
     bool noted = !entry || hr_buf_printf(notes,
                                          "%s%s: holds no sample, so it is no class and has no "
                                          "label; give `classes` to keep labels in step\n",
                                          root.text, entry->d_name);
-    if (folder) closedir(folder);
+    closedir(folder);
     return noted ? HR_OK : hr_no_memory(err);
 }
 

@@ -36,16 +36,16 @@ typedef struct obtaining {
 } obtaining;
 
 /* The search for one file's index. */
-typedef struct quest {
+typedef struct index_search {
     const hr_filesystem *filesystem;
     hr_file *data;
     hr_index_origin origin; /* its stamp is 0 until needed, since that takes reads */
     hr_stored_index *index;
     hr_arena arena;
-} quest;
+} index_search;
 
 /* Clocks of file systems are coarse, so the file's two ends count as well as its size and time. */
-static hr_status take_stamp(quest *self, hr_error *err)
+static hr_status take_stamp(index_search *self, hr_error *err)
 {
     if (self->origin.stamp) return HR_OK;
     uint8_t ends[2 * STAMPED_BYTES];
@@ -77,7 +77,7 @@ static hr_status open_in_memory(const hr_filesystem *filesystem, const char *pat
 }
 
 /* Makes `file` the index, or closes it if it is no index of the data. */
-static void adopt(quest *self, hr_file *file)
+static void adopt(index_search *self, hr_file *file)
 {
     hr_index_view view;
     hr_bytes content = {hr_file_memory(file), (size_t)hr_file_size(file)};
@@ -91,19 +91,20 @@ static void adopt(quest *self, hr_file *file)
 }
 
 /* An index that is missing, unreadable or stale is no failure. */
-static hr_status try_stored(quest *self, const char *path, hr_error *err)
+static hr_status try_stored(index_search *self, const char *path, hr_error *err)
 {
     hr_file *file = NULL;
     hr_status rc = *path ? open_in_memory(self->filesystem, path, &file, NULL) : HR_ENOTFOUND;
     if (rc) return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
-    if ((rc = take_stamp(self, err)))
+    rc = take_stamp(self, err);
+    if (rc)
         hr_file_close(file);
     else
         adopt(self, file);
     return rc;
 }
 
-static hr_status build(const obtaining *job, int64_t file, quest *self, hr_error *err)
+static hr_status build(const obtaining *job, int64_t file, index_search *self, hr_error *err)
 {
     hr_index_builder builder = {0};
     hr_file *content = NULL;
@@ -117,7 +118,7 @@ static hr_status build(const obtaining *job, int64_t file, quest *self, hr_error
 }
 
 /* Goes on with the stored copy, whose pages the processes of a machine share. */
-static hr_status store(quest *self, const char *path, hr_error *err)
+static hr_status store(index_search *self, const char *path, hr_error *err)
 {
     if (!*path) return hr_fail(err, HR_EINVAL, "neither XDG_CACHE_HOME nor HOME is set");
     const hr_file *built = self->index->file;
@@ -127,7 +128,8 @@ static hr_status store(quest *self, const char *path, hr_error *err)
     return rc ? rc : try_stored(self, path, err);
 }
 
-static hr_status store_if_possible(obtaining *job, quest *self, const char *path, hr_error *err)
+static hr_status store_if_possible(obtaining *job, index_search *self, const char *path,
+                                   hr_error *err)
 {
     hr_error why;
     hr_status rc = store(self, path, &why);
@@ -136,7 +138,7 @@ static hr_status store_if_possible(obtaining *job, quest *self, const char *path
     return HR_OK;
 }
 
-static hr_status obtain(obtaining *job, int64_t file, quest *self, hr_error *err)
+static hr_status obtain(obtaining *job, int64_t file, index_search *self, hr_error *err)
 {
     char whole[PATH_MAX];
     const char *path = hr_file_path(self->data), *name = hr_base_name(path);
@@ -157,7 +159,8 @@ static hr_status obtain(obtaining *job, int64_t file, quest *self, hr_error *err
         (job->policy == HR_INDEX_WORTHWHILE && !worthwhile))
         return rc;
 
-    if ((rc = build(job, file, self, err))) return rc;
+    rc = build(job, file, self, err);
+    if (rc) return rc;
     job->built++;
     if (job->policy == HR_INDEX_TO_SIDE) (void)unlink(cached);
     if (anew) return store(self, job->policy == HR_INDEX_TO_SIDE ? beside : cached, err);
@@ -170,36 +173,39 @@ static hr_status obtain_in_turn(void *data, int64_t turn, hr_error *err)
     int64_t file = (job->first_file + turn) % job->inputs->count;
     if (job->inputs->items[file].problem) return HR_OK;
     uint64_t rules = job->indexing->rules(job->source, file);
-    quest self = {.filesystem = job->source->filesystem,
-                  .data = job->inputs->items[file].file,
-                  .origin = {.rules = hr_key(rules, (uint64_t)job->source->max_record_bytes)},
-                  .index = &job->indexes[file]};
+    index_search self = {
+        .filesystem = job->source->filesystem,
+        .data = job->inputs->items[file].file,
+        .origin = {.rules = hr_key(rules, (uint64_t)job->source->max_record_bytes)},
+        .index = &job->indexes[file]};
     hr_status rc = obtain(job, file, &self, err);
     hr_arena_free(&self.arena);
     return rc;
 }
 
-hr_status hr_indexes_obtain(hr_source *source, const hr_indexing *indexing, hr_index_request *wish,
-                            hr_pool *pool, hr_buf *notes, hr_stored_index **indexes, hr_error *err)
+hr_status hr_indexes_obtain(hr_source *source, const hr_indexing *indexing,
+                            hr_index_request *request, hr_pool *pool, hr_buf *notes,
+                            hr_stored_index **indexes, hr_error *err)
 {
     const hr_inputs *inputs = indexing->inputs(source);
-    if (!(*indexes = hr_calloc((size_t)inputs->count, sizeof **indexes))) return hr_no_memory(err);
+    *indexes = hr_calloc((size_t)inputs->count, sizeof **indexes);
+    if (!*indexes) return hr_no_memory(err);
     hr_rng rng = {hr_key((uint64_t)hr_now(), (uint64_t)getpid())};
     obtaining job = {.source = source,
                      .indexing = indexing,
                      .inputs = inputs,
                      .indexes = *indexes,
-                     .policy = wish->policy,
+                     .policy = request->policy,
                      .first_file = (int64_t)hr_rng_below(&rng, (uint64_t)inputs->count)};
     for (int64_t i = 0; i < inputs->count; i++)
         if (!inputs->items[i].problem) job.total_bytes += hr_file_size(inputs->items[i].file);
     hr_status rc = hr_pool_for(pool, inputs->count, obtain_in_turn, &job, err);
     if (rc) return rc;
-    wish->built += job.built;
+    request->built += job.built;
     for (int64_t i = 0; i < inputs->count; i++) {
         if (!job.indexes[i].file) continue;
-        wish->files++;
-        wish->bytes += hr_file_size(job.indexes[i].file);
+        request->files++;
+        request->bytes += hr_file_size(job.indexes[i].file);
     }
     if (job.unstored && notes &&
         !hr_buf_printf(notes, "record indexes are not kept for the next run: %s\n",

@@ -10,8 +10,9 @@ typedef struct hr_stored_index {
 
 /* `*indexes` has one for each file, zeroed where the file has a problem or the policy leaves it
  * without. `notes` may be NULL. The caller frees them, also after a failure. */
-hr_status hr_indexes_obtain(hr_source *source, const hr_indexing *indexing, hr_index_request *wish,
-                            hr_pool *pool, hr_buf *notes, hr_stored_index **indexes, hr_error *err);
+hr_status hr_indexes_obtain(hr_source *source, const hr_indexing *indexing,
+                            hr_index_request *request, hr_pool *pool, hr_buf *notes,
+                            hr_stored_index **indexes, hr_error *err);
 /* Accepts NULL. */
 void hr_indexes_free(hr_stored_index *indexes, int64_t files);
 

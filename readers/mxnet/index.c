@@ -24,10 +24,11 @@ hr_status hr_mxnet_fetch(const hr_mxnet *self, int64_t index, hr_arena *arena, h
     const hr_input *input = input_of(self, index);
     if (input->problem) return hr_error_copy(err, input->problem);
     int64_t offset = HR_BUF_ITEMS(self->entries, entry)[index].offset;
-    uint64_t left = (uint64_t)HR_MAX(hr_file_size(input->file) - offset, 0), length;
+    uint64_t left = (uint64_t)HR_MAX(hr_file_size(input->file) - offset, 0);
     const uint8_t *memory = hr_file_memory(input->file);
     *record = memory && left ? (hr_bytes){memory + offset, left} : (hr_bytes){0};
-    while ((length = hr_mxnet_length(*record)) > record->size && length <= left &&
+    uint64_t length = hr_mxnet_length(*record);
+    while (length > record->size && length <= left &&
            length <= (uint64_t)self->framed.source.max_record_bytes) {
         size_t size = HR_MIN(HR_MAX(length, 2 * record->size), left);
         uint8_t *room = hr_arena_alloc(arena, size);
@@ -35,6 +36,7 @@ hr_status hr_mxnet_fetch(const hr_mxnet *self, int64_t index, hr_arena *arena, h
             room ? hr_file_read(input->file, offset, room, size, err) : hr_no_memory(err);
         if (rc) return rc;
         *record = (hr_bytes){room, size};
+        length = hr_mxnet_length(*record);
     }
     record->size = length;
     if (!length) return hr_fail(err, HR_EDATA, "no valid MXNet record starts here");

@@ -11,7 +11,8 @@
 #define IN_CHUNK ((uint64_t)1 << 32)
 #define COUNT_SHIFT 33
 #define MOST_COUNTED ((1u << 30) - 1)
-/* Inflating more for each record would make an epoch last days. */
+/* Frozen: it decides whether a file can be shuffled globally. Inflating more for each record would
+ * make an epoch last days. */
 #define MOST_SHARED_BYTES (1 << 20)
 
 static const hr_inputs *inputs_of(const hr_source *source)
@@ -36,7 +37,8 @@ static hr_status add_part(const hr_recordio *self, hr_file_window *window, const
         if (record->data && record->offset != current) {
             hr_bytes bytes;
             current = record->offset;
-            if ((rc = hr_file_window_read(window, current, HR_CHUNK_HEADER, &bytes, err))) break;
+            rc = hr_file_window_read(window, current, HR_CHUNK_HEADER, &bytes, err);
+            if (rc) break;
             (void)hr_chunk_parse(bytes, &chunk);
             next = current + HR_CHUNK_HEADER;
         }
@@ -151,25 +153,26 @@ static int64_t chunk_offset(const hr_index_entry *first)
     return first->detail & IN_CHUNK ? first->offset : first->offset - 4 - HR_CHUNK_HEADER;
 }
 
-/* HR_END if the index does not tell. */
+/* Leaves `*listed` false if the index does not tell. */
 static hr_status list_parts(hr_recordio *self, int64_t file, const hr_index_view *view,
-                            hr_error *err)
+                            bool *listed, hr_error *err)
 {
     int64_t size = hr_file_size(self->inputs.items[file].file);
     hr_index_entry first, next;
-    if (!view->count || !hr_index_look_up(view, 0, &first) || chunk_offset(&first)) return HR_END;
+    if (!view->count || !hr_index_look_up(view, 0, &first) || chunk_offset(&first)) return HR_OK;
     for (int64_t number = 0; number < view->count; first = next) {
         hr_recordio_part chunk = {chunk_offset(&first), (int64_t)(first.detail >> COUNT_SHIFT)};
         number += chunk.records;
         next = (hr_index_entry){.offset = size, .detail = IN_CHUNK};
         if (number > view->count ||
             (number < view->count && !hr_index_look_up(view, number, &next)))
-            return HR_END;
+            return HR_OK;
         int64_t end = chunk_offset(&next);
-        if (end <= chunk.offset || end > size) return HR_END;
+        if (end <= chunk.offset || end > size) return HR_OK;
         if (!hr_recordio_add_part(self, file, chunk, end, !(first.detail & IN_CHUNK)))
             return hr_no_memory(err);
     }
+    *listed = true;
     return HR_OK;
 }
 
@@ -177,16 +180,17 @@ static hr_status find_parts(void *data, int64_t file, hr_error *err)
 {
     const finding *job = data;
     const hr_stored_index *index = &job->indexes[file];
-    hr_status rc =
-        hr_index_is_clean(index) ? list_parts(job->source, file, &index->view, err) : HR_END;
-    return rc == HR_END ? hr_recordio_find_parts(job->source, file, err) : rc;
+    bool listed = false;
+    hr_status rc = HR_OK;
+    if (hr_index_is_clean(index)) rc = list_parts(job->source, file, &index->view, &listed, err);
+    return rc || listed ? rc : hr_recordio_find_parts(job->source, file, err);
 }
 
 hr_status hr_recordio_find_all_parts(hr_recordio *self, hr_pool *pool, hr_error *err)
 {
     hr_stored_index *indexes;
-    hr_index_request wish = {.policy = HR_INDEX_STORED};
-    hr_status rc = hr_indexes_obtain(&self->source, &indexing, &wish, pool, NULL, &indexes, err);
+    hr_index_request request = {.policy = HR_INDEX_STORED};
+    hr_status rc = hr_indexes_obtain(&self->source, &indexing, &request, pool, NULL, &indexes, err);
     if (!rc) rc = hr_pool_for(pool, self->inputs.count, find_parts, &(finding){self, indexes}, err);
     hr_indexes_free(indexes, self->inputs.count);
     return rc;

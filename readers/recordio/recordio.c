@@ -9,9 +9,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* Frozen: plain chunks join into blocks up to this size, and a shuffle's order depends on those. */
 #define LARGEST_JOINED_BLOCK ((int64_t)256 << 10)
+/* Searching for chunks reads so much at once, since that costs little more than one header. */
 #define SEARCH_BYTES ((size_t)64 << 10)
-/* No checksum covers a chunk's count, so a larger one is believed only once it is checked. */
+/* After a smaller chunk, the next headers are likely to lie within one such read. */
+#define SMALL_CHUNK_BYTES 2048
+/* Frozen: it decides how many bad records a damaged chunk stands for. No checksum covers a chunk's
+ * count, so a larger one is believed only once it is checked. */
 #define MOST_TRUSTED_RECORDS 65536u
 /* How far a compressed chunk may exceed max_record_bytes: twice what Go's writer puts in one. */
 #define CHUNK_ALLOWANCE ((int64_t)64 << 20)
@@ -35,10 +40,12 @@ static hr_status inflate_chunk(const hr_recordio *self, const hr_chunk *header, 
     hr_buf content = {0};
     hr_stream *stream = NULL;
     hr_status rc;
-    if (header->compressor == HR_CHUNK_SNAPPY)
+    if (header->compressor == HR_CHUNK_SNAPPY) {
         rc = hr_snappy_decode(*payload, limit, &content, err);
-    else if (!(rc = hr_stream_open_bytes(*payload, HR_GZIP, &stream, err)))
-        rc = hr_stream_append(stream, limit, &content, err);
+    } else {
+        rc = hr_stream_open_bytes(*payload, HR_GZIP, &stream, err);
+        if (!rc) rc = hr_stream_append(stream, limit, &content, err);
+    }
     hr_stream_close(stream);
     hr_buf_free(&block->bytes);
     block->bytes = content;
@@ -78,7 +85,8 @@ hr_status hr_recordio_load_range(const hr_recordio *self, const hr_input *input,
 {
     hr_bytes bytes = {.size = (size_t)(end - offset)};
     hr_status rc = hr_input_load(input, offset, bytes.size, block, &bytes.data, err);
-    for (int64_t left; !rc && (left = records - (int64_t)hr_block_count(block)) > 0;) {
+    while (!rc && (int64_t)hr_block_count(block) < records) {
+        int64_t left = records - (int64_t)hr_block_count(block);
         hr_chunk header;
         hr_error why;
         bool framed = hr_chunk_parse(bytes, &header);
@@ -125,8 +133,9 @@ static hr_status judge(scan *job, int64_t offset, bool strict, hr_chunk *header,
     int64_t end = offset + HR_CHUNK_HEADER + header->size;
     if (end > size || !header->records) return HR_OK;
     if (header->size <= 4 * LARGEST_JOINED_BLOCK) hr_file_expect_rest(job->input->file, end);
-    job->window.read_bytes = header->size < 2048 ? SEARCH_BYTES : HR_CHUNK_HEADER;
-    if ((rc = hr_file_window_read(&job->window, end, HR_CHUNK_HEADER, &bytes, err))) return rc;
+    job->window.read_bytes = header->size < SMALL_CHUNK_BYTES ? SEARCH_BYTES : HR_CHUNK_HEADER;
+    rc = hr_file_window_read(&job->window, end, HR_CHUNK_HEADER, &bytes, err);
+    if (rc) return rc;
     *valid = !strict && (end == size || hr_starts_with(bytes, HR_CHUNK_MAGIC, 4)) &&
              header->records <= MOST_TRUSTED_RECORDS &&
              (header->compressor || header->records <= header->size / 4);
@@ -144,7 +153,8 @@ static hr_status skip_damage(scan *job, int64_t *offset, hr_error *err)
         hr_bytes bytes;
         hr_chunk header;
         job->window.read_bytes = SEARCH_BYTES;
-        hr_status rc = hr_file_window_read(&job->window, ++*offset, HR_CHUNK_HEADER, &bytes, err);
+        *offset += 1;
+        hr_status rc = hr_file_window_read(&job->window, *offset, HR_CHUNK_HEADER, &bytes, err);
         if (rc) return rc;
         if (bytes.size < HR_CHUNK_HEADER) {
             *offset = hr_file_size(job->input->file);
@@ -152,7 +162,8 @@ static hr_status skip_damage(scan *job, int64_t *offset, hr_error *err)
         }
         const uint8_t *magic = memmem(bytes.data, bytes.size, HR_CHUNK_MAGIC, 4);
         *offset += magic ? magic - bytes.data : (int64_t)bytes.size - 4;
-        if (magic && (rc = judge(job, *offset, true, &header, &valid, err))) return rc;
+        if (magic) rc = judge(job, *offset, true, &header, &valid, err);
+        if (rc) return rc;
     }
     return HR_OK;
 }

@@ -5,7 +5,8 @@
 #include "io/streams/snappy.h"
 #include "readers/recordio/recordio.h"
 
-/* A chunk is what a shuffle window draws, so small ones mix better. */
+/* Frozen: the bytes of packed files depend on it. A chunk is what a shuffle window draws, so small
+ * ones mix better. */
 #define CHUNK_BYTES ((size_t)64 << 10)
 /* Leaves room for what snappy's framing may add. */
 #define LARGEST_RECORD ((size_t)4000 << 20)
@@ -65,9 +66,10 @@ static hr_status add_row(hr_packer *packer, const hr_row *row, hr_error *err)
     size_t start = packer->pending.size;
     uint32_t words[] = {0, (uint32_t)row->count};
     hr_status rc = hr_buf_append(&packer->pending, words, sizeof words) ? HR_OK : hr_no_memory(err);
-    for (int i = 0; i < row->count && !rc; i++)
-        if ((rc = hr_tensor_encode(&row->tensors[i], &packer->pending, err)))
-            hr_error_prefix(err, "field '%s'", row->names[i]);
+    for (int i = 0; i < row->count && !rc; i++) {
+        rc = hr_tensor_encode(&row->tensors[i], &packer->pending, err);
+        if (rc) hr_error_prefix(err, "field '%s'", row->names[i]);
+    }
     return rc ? rc : end_record((recordio_packer *)packer, start, err);
 }
 

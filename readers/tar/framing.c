@@ -3,7 +3,8 @@
 #include "core/base/span.h"
 #include "readers/tar/header.h"
 
-/* The search for the next sample gives up after so many members, which bounds its cost. */
+/* Frozen: where blocks start depends on it. The search for the next sample gives up after so many
+ * members, which bounds its cost. */
 #define MOST_MEMBERS 1024
 
 static bool starts_with_header(hr_bytes head)
@@ -141,9 +142,9 @@ static uint64_t detail(hr_bytes record)
     return earlier << DETAIL_BITS | last;
 }
 
-static bool has_anchor(const hr_index_entry *entry, uint64_t place, int64_t from)
+static bool has_anchor(const hr_index_entry *entry, uint64_t header, int64_t from)
 {
-    return place && entry->offset + (int64_t)(place - 1) * HR_TAR_BLOCK >= from;
+    return header && entry->offset + (int64_t)(header - 1) * HR_TAR_BLOCK >= from;
 }
 
 static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t from)

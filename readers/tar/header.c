@@ -26,7 +26,8 @@ static bool parse_octal(const uint8_t *field, size_t length, uint64_t *value)
 static bool parse_size(const uint8_t *field, uint64_t *size)
 {
     if (field[0] != 0x80) return parse_octal(field, 12, size);
-    return (*size = hr_load_be64(field + 4)) <= LARGEST_SIZE;
+    *size = hr_load_be64(field + 4);
+    return *size <= LARGEST_SIZE;
 }
 
 uint32_t hr_tar_checksum(const uint8_t *header)
@@ -105,9 +106,11 @@ hr_tar_result hr_tar_parse(hr_bytes bytes, bool verify, hr_tar_member *member)
 {
     static const uint8_t zeros[HR_TAR_BLOCK];
     overrides given = {.size = -1};
-    member->key = member->extension = (hr_bytes){0};
+    member->key = (hr_bytes){0};
+    member->extension = (hr_bytes){0};
     for (uint64_t at = 0; at <= LONGEST_HEADERS; at = member->end) {
-        member->end = member->data = at + HR_TAR_BLOCK;
+        member->data = at + HR_TAR_BLOCK;
+        member->end = member->data;
         if (member->data > bytes.size) return HR_TAR_SHORT;
         const uint8_t *header = bytes.data + at;
         if (!at && !header[0] && memcmp(header, zeros, sizeof zeros) == 0) return HR_TAR_ZEROS;

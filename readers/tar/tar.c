@@ -59,6 +59,16 @@ static hr_status inflate_member(const tar_source *self, hr_bytes *content, hr_sa
     return rc;
 }
 
+/* The field that a member such as "txt.gz" is for once it is inflated, or -1. */
+static int field_of_compressed(const tar_source *self, hr_bytes extension)
+{
+    hr_bytes suffix = hr_text_bytes(".gz");
+    if (extension.size <= suffix.size) return -1;
+    hr_bytes plain = {extension.data, extension.size - suffix.size};
+    if (!hr_bytes_alike((hr_bytes){plain.data + plain.size, suffix.size}, suffix)) return -1;
+    return field_of(self, plain);
+}
+
 static hr_status read_sample(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
@@ -68,14 +78,12 @@ static hr_status read_sample(hr_source *source, const hr_record *record, hr_samp
     for (hr_tar_member member; next_member(&rest, &member, &content);) {
         hr_bytes extension = member.extension;
         int field = field_of(self, extension);
-        if (field < 0 && self->stated && extension.size > 3 &&
-            hr_bytes_alike((hr_bytes){extension.data + extension.size - 3, 3},
-                           hr_text_bytes(".gz")) &&
-            (field = field_of(self, (hr_bytes){extension.data, extension.size - 3})) >= 0) {
+        if (field < 0 && self->stated) {
+            field = field_of_compressed(self, extension);
+            if (field < 0) continue;
             hr_status rc = inflate_member(self, &content, sample, err);
             if (rc) return rc;
         }
-        if (field < 0 && self->stated) continue;
         if (field < 0)
             return hr_fail(err, HR_EDATA,
                            "has a member %s, unlike the first sample; choose the fields, as in "
@@ -117,7 +125,8 @@ static hr_status learn_fields(void *data, const hr_record *record, hr_error *err
                            MOST_FIELDS);
         char *name =
             hr_arena_strndup(arena, (const char *)member.extension.data, member.extension.size);
-        if (!(names[self->wanted.count++] = name)) return hr_no_memory(err);
+        if (!name) return hr_no_memory(err);
+        names[self->wanted.count++] = name;
         for (; *name; name++) *name = (char)hr_lower((uint8_t)*name);
     }
     return self->wanted.count ? HR_OK : hr_fail(err, HR_EDATA, "has no extension");

@@ -93,9 +93,11 @@ static hr_status add_field(hr_packer *packer, const char *suffix, const char *na
         body.size = 0;
     } else if (tensor->lod_levels > 1) {
         return hr_fail(err, HR_EINVAL, "field '%s': a .npy member has no nested sequences", name);
-    } else if (!hr_tensor_is_bytes(tensor) && !(size = hr_npy_header_write(tensor, head))) {
-        return hr_fail(err, HR_EINVAL, "field '%s': a .npy member has no %s; add cast(float32)",
-                       name, hr_dtype_name(tensor->dtype));
+    } else if (!hr_tensor_is_bytes(tensor)) {
+        size = hr_npy_header_write(tensor, head);
+        if (!size)
+            return hr_fail(err, HR_EINVAL, "field '%s': a .npy member has no %s; add cast(float32)",
+                           name, hr_dtype_name(tensor->dtype));
     }
     return add_member(packer, suffix, (hr_bytes){(uint8_t *)head, size}, body, err);
 }
