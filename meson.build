@@ -20,6 +20,11 @@ add_project_arguments(
   language: 'c',
 )
 
+# See core/base/invariant.h.
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-DHR_CHECKS_INVARIANTS', language: 'c')
+endif
+
 public_include = include_directories('include')
 internal_include = include_directories('.', 'include')
 

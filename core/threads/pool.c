@@ -5,6 +5,7 @@
 #include "core/base/cpu.h"
 #include "core/base/fault.h"
 #include "core/threads/cores.h"
+#include "core/threads/lock.h"
 
 #include <fenv.h>
 #include <signal.h>
@@ -12,28 +13,31 @@
 #include <xmmintrin.h>
 #endif
 
+/* Long enough that the watching thread seldom wakes, short enough that prefetching soon resumes. */
 #define KEEP_SEAT_NS 1000000
+#define NO_SEAT (-1)
 
 struct hr_context {
     atomic_int references;
-    pthread_mutex_t lock;
-    pthread_cond_t work_or_stop;
-    hr_task *first, *last;
-    int queued;
     int seats;
-    int *free_seats, free_count;
-    int asleep; /* threads that wait for work */
-    int woken;  /* of those, the ones already told to look */
-    pthread_cond_t seat_freed;
-    int queuing;   /* eager callers that wait for a seat */
-    int kept_seat; /* for an eager caller, or -1 */
-    uint64_t keeps;
-    bool watching; /* a sleeping thread will free the kept seat if it is not taken */
-    bool stopping;
     pthread_t *threads;
     int started;
     void (*enter)(void *data);
     void *enter_data;
+
+    hr_lock lock; /* of all that follows */
+    pthread_cond_t work_or_stop, seat_freed;
+    hr_task *first, *last;
+    int queued;
+    int *free_seats, free_count;
+    int occupied;      /* counted only where invariants are checked */
+    int kept_seat;     /* for an eager caller, or NO_SEAT */
+    uint64_t keeps;    /* how often a seat has been kept */
+    int eager_waiters; /* callers that wait for a seat */
+    int asleep;        /* threads that wait for work */
+    int woken;         /* of those, the ones already told to look */
+    bool watching;     /* one of them will free the kept seat if it is not taken */
+    bool stopping;
 };
 
 static _Thread_local struct seating {
@@ -41,40 +45,90 @@ static _Thread_local struct seating {
     int seat;
 } seating;
 
+static bool is_free(const hr_pool *pool, int seat)
+{
+    for (int i = 0; i < pool->free_count; i++)
+        if (pool->free_seats[i] == seat) return true;
+    return false;
+}
+
+static bool is_queued(const hr_pool *pool, const hr_task *task)
+{
+    for (const hr_task *at = pool->first; at; at = at->next)
+        if (at == task) return true;
+    return false;
+}
+
+static void check_invariants(const hr_pool *pool)
+{
+    int kept = pool->kept_seat != NO_SEAT;
+    HR_INVARIANT(pool->free_count + pool->occupied + kept == pool->seats);
+    HR_INVARIANT(!kept || (!is_free(pool, pool->kept_seat) && !pool->eager_waiters));
+    HR_INVARIANT((pool->queued > 0) == (pool->first != NULL));
+    HR_INVARIANT(0 <= pool->woken && pool->woken <= pool->asleep && pool->asleep <= pool->seats);
+    HR_INVARIANT(!pool->watching || pool->asleep > 0);
+}
+
+static void unlock(hr_pool *pool)
+{
+    if (HR_CHECKING) check_invariants(pool);
+    hr_lock_release(&pool->lock);
+}
+
+/* Unlocks while it waits. False once a `deadline` other than 0 has passed. */
+static bool wait_for(hr_pool *pool, pthread_cond_t *change, int64_t deadline)
+{
+    if (HR_CHECKING) check_invariants(pool);
+    return hr_lock_wait(&pool->lock, change, deadline);
+}
+
 static void enqueue(hr_pool *pool, hr_task *task)
 {
+    HR_ASSERT_LOCKED(&pool->lock);
+    HR_INVARIANT(!is_queued(pool, task));
     task->next = NULL;
-    *(pool->first ? &pool->last->next : &pool->first) = task;
+    if (pool->first)
+        pool->last->next = task;
+    else
+        pool->first = task;
     pool->last = task;
     pool->queued++;
 }
 
 static int seats_on_offer(const hr_pool *pool)
 {
-    return pool->free_count - pool->queuing;
+    return pool->free_count - pool->eager_waiters;
 }
 
 /* Unlocks, and wakes a thread if a task and a seat are both waiting for one, or to watch. */
 static void unlock_and_wake(hr_pool *pool)
 {
-    int wanted = HR_MAX(HR_MIN(pool->queued, seats_on_offer(pool)), 0) +
-                 (pool->kept_seat >= 0 && !pool->watching);
+    int wanted = HR_MAX(HR_MIN(pool->queued, seats_on_offer(pool)), 0);
+    if (pool->kept_seat != NO_SEAT && !pool->watching) wanted++;
     bool wake = pool->woken < HR_MIN(pool->asleep, wanted);
-    pool->woken += wake;
-    pthread_mutex_unlock(&pool->lock);
+    if (wake) pool->woken++;
+    unlock(pool);
     if (wake) pthread_cond_signal(&pool->work_or_stop);
+}
+
+static int take_seat(hr_pool *pool)
+{
+    HR_INVARIANT(pool->free_count > 0);
+    return pool->free_seats[--pool->free_count];
 }
 
 static void free_seat(hr_pool *pool, int seat)
 {
+    HR_ASSERT_LOCKED(&pool->lock);
+    HR_INVARIANT(!is_free(pool, seat));
     pool->free_seats[pool->free_count++] = seat;
-    if (pool->queuing) pthread_cond_signal(&pool->seat_freed);
+    if (pool->eager_waiters) pthread_cond_signal(&pool->seat_freed);
 }
 
 static void free_kept_seat(hr_pool *pool)
 {
-    if (pool->kept_seat >= 0) free_seat(pool, pool->kept_seat);
-    pool->kept_seat = -1;
+    if (pool->kept_seat != NO_SEAT) free_seat(pool, pool->kept_seat);
+    pool->kept_seat = NO_SEAT;
 }
 
 /* The host may flush denormals on its threads, which would make results depend on who ran a task.
@@ -82,6 +136,7 @@ static void free_kept_seat(hr_pool *pool)
 static bool run_in_default_float_mode(hr_task *task, int seat)
 {
 #if HR_X86
+    /* The control register as a process starts with it, and its bits that only record events. */
     const unsigned standard = 0x1F80, status_flags = 0x3F;
     if ((_mm_getcsr() & ~status_flags) == standard) return task->run(task, seat);
 #endif
@@ -93,44 +148,55 @@ static bool run_in_default_float_mode(hr_task *task, int seat)
     return again;
 }
 
-/* Called and returns with the lock held. */
+/* Called and returns with the lock held, and unlocks while the task runs. */
 static bool run_on_seat(hr_pool *pool, hr_task *task, int seat)
 {
     struct seating before = seating;
+    if (HR_CHECKING) pool->occupied++;
     unlock_and_wake(pool);
     seating = (struct seating){pool, seat};
     bool again = run_in_default_float_mode(task, seat);
     seating = before;
-    pthread_mutex_lock(&pool->lock);
+    hr_lock_acquire(&pool->lock);
+    if (HR_CHECKING) pool->occupied--;
     return again;
 }
 
 /* Likewise. False if there was no task or no seat. */
 static bool run_first(hr_pool *pool)
 {
-    bool seated = seating.pool == pool;
-    if (!pool->first || (!seated && seats_on_offer(pool) <= 0)) return false;
-    int seat = seated ? seating.seat : pool->free_seats[--pool->free_count];
+    if (!pool->first || seats_on_offer(pool) <= 0) return false;
+    int seat = take_seat(pool);
     hr_task *task = pool->first;
     pool->first = task->next;
     pool->queued--;
     if (run_on_seat(pool, task, seat)) enqueue(pool, task);
-    if (!seated) free_seat(pool, seat);
+    free_seat(pool, seat);
     return true;
+}
+
+static bool should_wake(const hr_pool *pool)
+{
+    return pool->woken || pool->stopping;
+}
+
+/* Unlocks while it sleeps: until this thread is woken, or a `deadline` other than 0. */
+static void sleep_until_woken(hr_pool *pool, int64_t deadline)
+{
+    bool in_time = true;
+    while (in_time && !should_wake(pool)) in_time = wait_for(pool, &pool->work_or_stop, deadline);
 }
 
 /* Sleeps for as long as an eager caller keeps coming back, then frees its seat. */
 static void watch_kept_seat(hr_pool *pool)
 {
+    HR_INVARIANT(!pool->watching);
     pool->watching = true;
-    for (uint64_t seen = pool->keeps - 1; seen != pool->keeps;) {
-        seen = pool->keeps;
-        struct timespec until = hr_timespec(hr_now() + KEEP_SEAT_NS);
-        while (!pool->woken && !pool->stopping &&
-               pthread_cond_timedwait(&pool->work_or_stop, &pool->lock, &until) == 0) {
-        }
-        if (pool->woken || pool->stopping) break;
-    }
+    uint64_t keeps_seen;
+    do {
+        keeps_seen = pool->keeps;
+        sleep_until_woken(pool, hr_now() + KEEP_SEAT_NS);
+    } while (!should_wake(pool) && pool->keeps != keeps_seen);
     pool->watching = false;
     if (!pool->woken) free_kept_seat(pool);
 }
@@ -140,20 +206,22 @@ static void *work(void *data)
     hr_pool *pool = data;
     pthread_setname_np(pthread_self(), "headrace");
     if (pool->enter) pool->enter(pool->enter_data);
-    pthread_mutex_lock(&pool->lock);
-    for (uint64_t keeps = 0; !pool->stopping;) {
+    hr_lock_acquire(&pool->lock);
+    uint64_t keeps_seen = 0;
+    while (!pool->stopping) {
         if (run_first(pool)) continue;
         pool->asleep++;
         /* The caller may be back on its seat by the time that this thread has woken to watch. */
-        bool watch = !pool->watching && (pool->kept_seat >= 0 || keeps != pool->keeps);
-        keeps = pool->keeps;
-        if (watch) watch_kept_seat(pool);
-        while (!watch && !pool->woken && !pool->stopping)
-            pthread_cond_wait(&pool->work_or_stop, &pool->lock);
+        bool watch = !pool->watching && (pool->kept_seat != NO_SEAT || keeps_seen != pool->keeps);
+        keeps_seen = pool->keeps;
+        if (watch)
+            watch_kept_seat(pool);
+        else
+            sleep_until_woken(pool, 0);
         pool->asleep--;
         if (pool->woken) pool->woken--;
     }
-    pthread_mutex_unlock(&pool->lock);
+    unlock(pool);
     return NULL;
 }
 
@@ -172,12 +240,14 @@ hr_status hr_thread_start(pthread_t *thread, void *(*main)(void *), void *data, 
                 : HR_OK;
 }
 
-static hr_status start_threads(hr_pool *pool, hr_error *err)
+static hr_status start_threads(hr_pool *pool, int seats, hr_error *err)
 {
-    pool->free_seats = hr_calloc((size_t)pool->seats, sizeof *pool->free_seats);
-    pool->threads = hr_calloc((size_t)pool->seats, sizeof *pool->threads);
+    pool->free_seats = hr_calloc((size_t)seats, sizeof *pool->free_seats);
+    pool->threads = hr_calloc((size_t)seats, sizeof *pool->threads);
     if (!pool->free_seats || !pool->threads) return hr_no_memory(err);
-    for (int seat = pool->seats; seat--;) pool->free_seats[pool->free_count++] = seat;
+    pool->seats = seats;
+    /* Seats are taken from the end, and seat 0 goes first. */
+    for (int seat = pool->seats - 1; seat >= 0; seat--) pool->free_seats[pool->free_count++] = seat;
     for (; pool->started < pool->seats; pool->started++) {
         hr_status rc = hr_thread_start(&pool->threads[pool->started], work, pool, err);
         if (rc) return rc;
@@ -198,15 +268,14 @@ hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_e
         return NULL;
     }
     atomic_init(&pool->references, 1);
-    pthread_mutex_init(&pool->lock, NULL);
+    hr_lock_init(&pool->lock);
     hr_cond_init(&pool->work_or_stop);
     hr_cond_init(&pool->seat_freed);
-    pool->kept_seat = -1;
+    pool->kept_seat = NO_SEAT;
     pool->enter = enter;
     pool->enter_data = data;
     if (!threads) threads = hr_cpu_cores();
-    pool->seats = HR_MIN(threads, HR_MAX_THREADS);
-    if (start_threads(pool, err) == HR_OK) return pool;
+    if (start_threads(pool, HR_MIN(threads, HR_MAX_THREADS), err) == HR_OK) return pool;
     hr_context_release(pool);
     return NULL;
 }
@@ -219,14 +288,14 @@ hr_context *hr_context_create(int threads, hr_error *err)
 void hr_context_release(hr_context *context)
 {
     if (!context || atomic_fetch_sub(&context->references, 1) != 1) return;
-    pthread_mutex_lock(&context->lock);
+    hr_lock_acquire(&context->lock);
     context->stopping = true;
     pthread_cond_broadcast(&context->work_or_stop);
-    pthread_mutex_unlock(&context->lock);
+    unlock(context);
     for (int i = 0; i < context->started; i++) pthread_join(context->threads[i], NULL);
     pthread_cond_destroy(&context->work_or_stop);
     pthread_cond_destroy(&context->seat_freed);
-    pthread_mutex_destroy(&context->lock);
+    hr_lock_destroy(&context->lock);
     hr_free(context->threads);
     hr_free(context->free_seats);
     hr_free(context);
@@ -250,23 +319,27 @@ bool hr_pool_is_seated(const hr_pool *pool)
 
 void hr_pool_submit(hr_pool *pool, hr_task *task)
 {
-    pthread_mutex_lock(&pool->lock);
+    hr_lock_acquire(&pool->lock);
     enqueue(pool, task);
     unlock_and_wake(pool);
 }
 
 bool hr_pool_cancel(hr_pool *pool, hr_task *task)
 {
-    pthread_mutex_lock(&pool->lock);
-    hr_task *previous = NULL, *at = pool->first;
-    for (; at && at != task; at = at->next) previous = at;
-    if (at) {
-        *(previous ? &previous->next : &pool->first) = at->next;
-        if (pool->last == at) pool->last = previous;
+    hr_lock_acquire(&pool->lock);
+    hr_task *previous = NULL, **link = &pool->first;
+    while (*link && *link != task) {
+        previous = *link;
+        link = &previous->next;
+    }
+    bool found = *link != NULL;
+    if (found) {
+        *link = task->next;
+        if (pool->last == task) pool->last = previous;
         pool->queued--;
     }
-    pthread_mutex_unlock(&pool->lock);
-    return at != NULL;
+    unlock(pool);
+    return found;
 }
 
 bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
@@ -275,16 +348,18 @@ bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
         task->run(task, seating.seat);
         return true;
     }
-    pthread_mutex_lock(&pool->lock);
+    hr_lock_acquire(&pool->lock);
     free_kept_seat(pool);
-    pool->queuing += eager;
-    while (eager && !pool->free_count) pthread_cond_wait(&pool->seat_freed, &pool->lock);
-    pool->queuing -= eager;
+    if (eager) {
+        pool->eager_waiters++;
+        while (!pool->free_count) wait_for(pool, &pool->seat_freed, 0);
+        pool->eager_waiters--;
+    }
     bool has_seat = eager || seats_on_offer(pool) > 0;
     if (has_seat) {
-        int seat = pool->free_seats[--pool->free_count];
+        int seat = take_seat(pool);
         run_on_seat(pool, task, seat);
-        if (eager && pool->kept_seat < 0 && !pool->queuing) {
+        if (eager && pool->kept_seat == NO_SEAT && !pool->eager_waiters) {
             pool->kept_seat = seat;
             pool->keeps++;
         } else {

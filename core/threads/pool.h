@@ -2,7 +2,38 @@
  *
  * A pool has as many seats as threads, and a task runs only on a seat. A thread that waits for the
  * pool may take a free one, so no more tasks than seats ever run at once, and state kept per seat
- * needs no lock. A task never blocks on another task, except through hr_pool_for(). */
+ * needs no lock. A task never blocks on another task, except through hr_pool_for().
+ *
+ * A seat's states:
+ *
+ *             a thread takes a task,           an eager caller's task returns,
+ *             or hr_pool_run()                 and no other such caller waits
+ *     FREE ------------------------> OCCUPIED ---------------------------------> KEPT
+ *       ^                               |                                         |
+ *       +------- the task returns ------+                                         |
+ *       +------- the next hr_pool_run(), or a millisecond without one ------------+
+ *
+ * A thread's states. The last two count as `asleep`.
+ *
+ *              no task, or no seat on offer           the same, but a seat is kept
+ *     WAITING <----------------------------- AWAKE ---------------------------------> WATCHING
+ *        |                                    ^ ^                                        |
+ *        +--------------- woken --------------+ +--- woken, or it frees the kept seat ---+
+ *
+ * Invariants. The sanitizer builds assert all but the last.
+ *  1. Each seat is in exactly one state, and one at most is KEPT.
+ *  2. No seat is kept while an eager caller waits for one. Such callers go first: only the free
+ *     seats beyond their number are on offer to others.
+ *  3. A task is in the queue once at most.
+ *  4. `woken` counts the sleeping threads that have been told to wake, so it never exceeds
+ *     `asleep`. A thread that finds it 0 sleeps on, which makes spurious wake-ups harmless.
+ *  5. One thread at most is WATCHING, and it is among the sleeping ones.
+ *  6. Whoever queues a task, or frees or keeps a seat, either looks at the queue next or wakes one
+ *     thread, if fewer are woken than could work or must watch. That thread wakes the next as it
+ *     takes its task. So no task is left waiting while a seat is on offer and all threads sleep.
+ *
+ * One lock guards the queue, the seats and all those counts. No task runs with it held, and no
+ * other lock is taken inside it, so a caller may hold its own while it submits or cancels. */
 #pragma once
 
 #include "core/base/error.h"

@@ -11,7 +11,7 @@ typedef struct loop {
     void *data;
     int64_t count;
     _Atomic int64_t next;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* of what follows; taken before the pool's */
     pthread_cond_t idle;
     int helpers_wanted;
     int helpers; /* queued or running */
@@ -22,7 +22,9 @@ typedef struct loop {
 
 static void run_bodies(loop *self)
 {
-    for (int64_t index; (index = atomic_fetch_add(&self->next, 1)) < self->count;) {
+    for (;;) {
+        int64_t index = atomic_fetch_add(&self->next, 1);
+        if (index >= self->count) return;
         hr_error why;
         hr_status rc = self->body(self->data, index, &why);
         if (rc == HR_OK) continue;
@@ -55,7 +57,8 @@ static bool help(hr_task *task, int seat)
     call_helper(self);
     run_bodies(self);
     pthread_mutex_lock(&self->lock);
-    if (!--self->helpers) pthread_cond_signal(&self->idle);
+    self->helpers--;
+    if (!self->helpers) pthread_cond_signal(&self->idle);
     pthread_mutex_unlock(&self->lock);
     return false;
 }
@@ -81,7 +84,7 @@ hr_status hr_pool_for(hr_pool *pool, int64_t count, hr_pool_body body, void *dat
     call_helper(&self);
     run_bodies(&self);
     pthread_mutex_lock(&self.lock);
-    self.helpers -= hr_pool_cancel(pool, &self.task);
+    if (hr_pool_cancel(pool, &self.task)) self.helpers--;
     while (self.helpers) pthread_cond_wait(&self.idle, &self.lock);
     pthread_mutex_unlock(&self.lock);
     pthread_cond_destroy(&self.idle);

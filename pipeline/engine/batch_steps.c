@@ -1,6 +1,7 @@
 #include "pipeline/engine/batch_steps.h"
 
-/* A position names a batch whatever the threads, and a restored reader comes to the same ones. */
+/* Frozen: the draws of batch steps depend on these parts and their order. A position names a batch
+ * whatever the threads, and a restored reader comes to the same ones. */
 static uint64_t batch_key(const hr_engine_options *options, const hr_position *after)
 {
     const int64_t parts[] = {after->epoch, after->records,          after->emitted,
@@ -20,8 +21,8 @@ void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveri
         const hr_delivery *delivery = &HR_BUF_ITEMS(*deliveries, hr_delivery)[i];
         if (!delivery->host_batch) continue;
         uint64_t key = batch_key(options, &delivery->after);
-        for (int place = first; place < end; place++)
-            steps[place].parser->finish(steps[place].state, &delivery->host_batch->batch,
-                                        (hr_rng){hr_key(key, (uint64_t)place)}, options->pool);
+        for (int step = first; step < end; step++)
+            steps[step].parser->finish(steps[step].state, &delivery->host_batch->batch,
+                                       (hr_rng){hr_key(key, (uint64_t)step)}, options->pool);
     }
 }

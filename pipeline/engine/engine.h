@@ -1,5 +1,40 @@
 /* Keeps the pool busy with a reader's jobs, ahead of its consumer: loading blocks, permuting
- * windows, parsing runs, and committing the runs in order. */
+ * windows, parsing runs, and committing the runs in order. Where there is an I/O pool, that does
+ * the loading, and fetches runs before they are parsed.
+ *
+ * The engine's states. Jobs begin only while it is RUNNING.
+ *
+ *               next()             a commit ends the epoch early
+ *     STOPPED ----------> RUNNING -------------------------------> CUT
+ *        ^                 |   |                                   | |
+ *        |         seek(), |   | a job fails           a job fails | | the consumer takes the
+ *        |          free() |   +-----------> FAILED <--------------+ | epoch's end; seek(),
+ *        |  no job is      v                   | seek(), free()      | free()
+ *        +------------- STOPPING <-------------+---------------------+
+ *           under way
+ *
+ * A run's states. Its rows then wait in the delivery queue, as batches.
+ *
+ *     PLANNED ---> PARSING ---> PARSED ---> COMMITTING ---> its slot is spare
+ *      |   ^                                  |   ^
+ *      v   |                                  v   |  the queue has room for another batch
+ *     FETCHING (by the I/O pool)           FILLING_UP (an epoch's end, with `steps` still to give)
+ *
+ * Invariants, which the sanitizer builds assert whenever the lock is released:
+ *  1. Only the first run is COMMITTING or FILLING_UP, so the batcher sees one thread at a time, and
+ *     the runs in their order.
+ *  2. Each run that is FETCHING, PARSING or COMMITTING has a job under way. Each job is done by an
+ *     active task or by the consumer.
+ *  3. The number of runs is bounded, and so memory is.
+ *  4. STOPPED has no job, run, delivery or failure. Runs are cancelled exactly while STOPPING.
+ *  5. FAILED has a failure, which follows the deliveries. RUNNING and CUT have none.
+ *  6. In CUT, the last delivery is the end of the epoch, and all work ahead is of no use.
+ *
+ * One lock guards the state, the order, the planner, the run slots, the delivery queue, the job
+ * tasks, the position and the times. A job works without it, on what is then its alone: its run or
+ * its blocks, its seat's parser or prefetcher, and while COMMITTING the batcher. The locks of the
+ * pools, the batch pool, the slabs, the remote and an activity may be taken inside the engine's,
+ * never the other way round. No step and no on_skip is called with it held. */
 #pragma once
 
 #include "core/tensor/stage.h"
@@ -11,7 +46,7 @@ typedef struct hr_engine hr_engine;
 /* What it points to outlives the engine. */
 typedef struct hr_engine_options {
     hr_pool *pool;
-    hr_network network; /* with a lane, that does all the reading */
+    hr_network network; /* with an I/O pool, that does all the reading */
     const hr_selection *selection;
     const hr_batching *batching;
     const hr_chain *chain;
@@ -27,7 +62,7 @@ typedef struct hr_engine_times {
 } hr_engine_times;
 
 hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err);
-/* These four are as for a stage. HR_PENDING once hr_now() has reached a `deadline` other than 0. */
+/* These four are as for a stage. Only the consumer calls them. */
 hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *result,
                          hr_error *err);
 void hr_engine_seek(hr_engine *engine, const hr_position *position);
@@ -36,5 +71,5 @@ void hr_engine_free(hr_engine *engine);
 
 /* Puts what a watched engine has been doing longest before the message. From any thread. */
 void hr_engine_blame(hr_engine *engine, hr_error *err);
-/* `shares` gets how the timed records' time fell to reading, then to each step. */
-hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *shares);
+/* `step_times` gets how the timed records' time fell to reading, then to each step. */
+hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times);

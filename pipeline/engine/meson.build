@@ -1,9 +1,12 @@
 library_sources += files(
   'batch_steps.c',
+  'delivery_queue.c',
   'disk_prefetch.c',
   'engine.c',
+  'job_tasks.c',
   'planner.c',
+  'prefetch.c',
   'remote_prefetch.c',
   'run_parser.c',
-  'scheduler.c',
+  'run_slots.c',
 )

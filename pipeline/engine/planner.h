@@ -11,7 +11,7 @@ typedef struct hr_planner {
     bool lends;                /* runs are parsed straight into host batches */
     int seats;
     int64_t prefetch, memory_limit;
-    int64_t scouted_records; /* unless 0, so many are planned ahead, each as a run of its own */
+    int64_t fetched_records; /* unless 0, so many are planned ahead, each as a run of its own */
 
     int64_t run_records; /* that take a good time, as measured */
     double record_nanoseconds;
@@ -20,8 +20,9 @@ typedef struct hr_planner {
 
     int64_t epoch;
     int64_t pending; /* records in runs that are not committed */
-    int64_t
-        shortfall; /* rows that this epoch's committed runs lacked, and no run makes up for yet */
+    /* Rows that this epoch's committed runs lacked, and that no run makes up for yet. */
+    int64_t shortfall;
+
     /* Of the batch being planned. */
     int64_t room; /* positions of the order */
     int64_t row;
@@ -30,6 +31,8 @@ typedef struct hr_planner {
 
 /* Call it once the first group of fields is set. No run may be out. */
 void hr_planner_seek(hr_planner *planner, int64_t epoch);
+/* Accepts a zeroed one. */
+void hr_planner_free(hr_planner *planner);
 /* `queued` batches wait for a consumer that is in `epoch`. */
 bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch);
 /* Fills an empty run. Unless that gives it a status, it is to be parsed from `slice`. */

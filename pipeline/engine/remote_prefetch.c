@@ -1,51 +1,74 @@
 #include "pipeline/engine/remote_prefetch.h"
 
-static bool prepare(hr_scout *scout, hr_source *source)
+#include "io/remote/remote.h"
+
+/* Until sizes are known, a run counts as so large that the first ones cannot flood the cache. */
+#define FIRST_RUN_BYTES (1 << 20)
+/* The mean follows about so many runs. */
+#define MEAN_RUNS 8
+
+bool hr_remote_prefetch_init(hr_remote_prefetch *prefetch, int seats, int64_t most_bytes)
 {
-    size_t slots = (size_t)source->field_count;
-    hr_sample *sample = &scout->sample;
-    scout->cursor.source = source;
-    sample->fields = source->fields;
-    if (!sample->values) sample->values = hr_calloc(slots, sizeof(hr_value));
-    if (!sample->sinks) sample->sinks = hr_calloc(slots, sizeof(hr_sink *));
-    return sample->values && sample->sinks;
+    hr_prefetcher *prefetchers = hr_calloc((size_t)seats, sizeof *prefetchers);
+    if (!prefetchers) return false;
+    *prefetch = (hr_remote_prefetch){.prefetchers = prefetchers,
+                                     .seats = seats,
+                                     .run_bytes = FIRST_RUN_BYTES,
+                                     .most_bytes = most_bytes};
+    return true;
 }
 
-static hr_status read_record(hr_scout *scout, int64_t index, int64_t *bytes, hr_error *err)
+void hr_remote_prefetch_free(hr_remote_prefetch *prefetch)
 {
-    hr_source *source = scout->cursor.source;
-    hr_record record;
-    hr_status rc = hr_cursor_fetch(&scout->cursor, index, &record, err);
-    if (!rc && record.block) *bytes += (int64_t)record.block->bytes.size;
-    if (rc || record.block) return rc;
-    rc = hr_source_read(source, &record, &scout->sample, 0, err);
-    for (int slot = 0; !rc && slot < source->field_count; slot++)
-        *bytes += (int64_t)scout->sample.values[slot].size;
-    /* There are too many scouts for each to keep room for the largest record. */
-    hr_arena_free(&scout->sample.scratch);
-    return rc == HR_EDATA ? HR_OK : rc;
+    for (int seat = 0; seat < prefetch->seats; seat++)
+        hr_prefetcher_free(&prefetch->prefetchers[seat]);
+    hr_free(prefetch->prefetchers);
 }
 
-hr_status hr_scout_read(hr_scout *scout, const hr_workload *workload, const hr_order_slice *slice,
-                        int64_t *bytes, hr_error *err)
+bool hr_remote_prefetch_has_room(const hr_remote_prefetch *prefetch)
 {
-    const hr_selection *selection = workload->selection;
-    if (!prepare(scout, selection->source)) return hr_no_memory(err);
-    int64_t stride = HR_MAX(workload->batching->world_size, 1);
-    int64_t offset = (workload->batching->rank + stride - slice->start.records % stride) % stride;
-    hr_status rc = HR_OK;
-    for (uint64_t round; offset < slice->count && !rc; offset += stride) {
-        int64_t index = slice->records ? slice->records[offset].offset
-                                       : hr_order_slice_index(slice, selection, offset, &round);
-        if (!workload->chain->cache || !hr_cache_holds(workload->chain->cache, index))
-            rc = read_record(scout, index, bytes, err);
-    }
-    return rc;
+    return prefetch->unparsed_runs * prefetch->run_bytes < prefetch->most_bytes;
 }
 
-void hr_scout_free(hr_scout *scout)
+void hr_remote_prefetch_begin(hr_remote_prefetch *prefetch, hr_run_slot *slot)
 {
-    hr_cursor_close(&scout->cursor);
-    hr_free(scout->sample.values);
-    hr_free(scout->sample.sinks);
+    if (!prefetch->unparsed) prefetch->unparsed = slot;
+    prefetch->unparsed_runs++;
+}
+
+int64_t hr_remote_prefetch_read(hr_remote_prefetch *prefetch, int seat, const hr_workload *workload,
+                                hr_run_slot *slot)
+{
+    hr_prefetcher *prefetcher = &prefetch->prefetchers[seat];
+    hr_run *run = &slot->run;
+    /* The cache holds whole grains, so a record takes up to one more than its own size. */
+    int64_t bytes = HR_REMOTE_GRAIN;
+    run->status = hr_prefetch_slice(prefetcher, workload, &slot->slice, &bytes, &run->failure);
+    /* The I/O pool has too many seats for each to keep room for the largest record. */
+    hr_prefetcher_trim(prefetcher);
+    return bytes;
+}
+
+void hr_remote_prefetch_measure(hr_remote_prefetch *prefetch, int64_t bytes)
+{
+    prefetch->run_bytes += (bytes - prefetch->run_bytes) / MEAN_RUNS;
+}
+
+bool hr_remote_prefetch_has_run(const hr_remote_prefetch *prefetch)
+{
+    return prefetch->unparsed && prefetch->unparsed->state == HR_RUN_PLANNED;
+}
+
+hr_run_slot *hr_remote_prefetch_take(hr_remote_prefetch *prefetch)
+{
+    hr_run_slot *slot = prefetch->unparsed;
+    prefetch->unparsed = slot->next;
+    prefetch->unparsed_runs--;
+    return slot;
+}
+
+void hr_remote_prefetch_clear(hr_remote_prefetch *prefetch)
+{
+    prefetch->unparsed = NULL;
+    prefetch->unparsed_runs = 0;
 }

@@ -1,34 +1,39 @@
 #include "pipeline/engine/run_parser.h"
 
+#include "core/base/clock.h"
+
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
 #define PREFETCH_AHEAD 2
 #define PREFETCH_BYTES 1024
+#define CACHE_LINE_BYTES 64
 
-static void prefetch(const hr_record *record)
+static void prefetch_lines(const hr_record *record)
 {
-    for (size_t at = 0; record->data && at < HR_MIN(record->size, PREFETCH_BYTES); at += 64)
+    for (size_t at = 0; record->data && at < HR_MIN(record->size, PREFETCH_BYTES);
+         at += CACHE_LINE_BYTES)
         __builtin_prefetch(record->data + at);
 }
 
-static hr_status fetch(hr_run_parser *worker, const hr_selection *selection,
+static hr_status fetch(hr_run_parser *parser, const hr_selection *selection,
                        const hr_order_slice *slice, int64_t offset, hr_record *record,
                        uint64_t *round, hr_error *err)
 {
     int64_t index = hr_order_slice_index(slice, selection, offset, round);
     if (selection->source->access != HR_ADDRESSABLE)
-        return hr_cursor_fetch(&worker->cursor, index, record, err);
+        return hr_cursor_fetch(&parser->cursor, index, record, err);
     *record = (hr_record){.offset = index};
     return HR_OK;
 }
 
 static hr_status note_irregular(hr_run *run, int64_t rows, bool skipped)
 {
-    hr_irregular_record irregular = {run->records, rows,
-                                     skipped ? hr_malloc(sizeof(hr_error)) : NULL};
-    if (irregular.why) *irregular.why = run->failure;
-    if ((irregular.why || !skipped) &&
-        hr_buf_append(&run->irregular_records, &irregular, sizeof irregular))
-        return HR_OK;
+    hr_irregular_record irregular = {.record = run->records, .rows = rows};
+    if (skipped) {
+        irregular.why = hr_malloc(sizeof *irregular.why);
+        if (!irregular.why) return hr_no_memory(&run->failure);
+        *irregular.why = run->failure;
+    }
+    if (hr_buf_append(&run->irregular_records, &irregular, sizeof irregular)) return HR_OK;
     hr_free(irregular.why);
     return hr_no_memory(&run->failure);
 }
@@ -56,73 +61,116 @@ static hr_status parse_record(hr_runner *runner, const hr_workload *workload,
     return HR_OK;
 }
 
-void hr_run_parser_parse(hr_run_parser *worker, hr_workload *workload, const hr_order_slice *slice,
+void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run)
 {
     const hr_selection *selection = workload->selection;
-    if (!worker->runner && !(worker->runner = hr_runner_create(workload->chain))) {
+    if (!parser->runner) parser->runner = hr_runner_create(workload->chain);
+    if (!parser->runner) {
         run->status = hr_no_memory(&run->failure);
         return;
     }
-    worker->cursor.source = selection->source;
-    worker->runner->activity = workload->watched ? &worker->activity : NULL;
-    hr_runner_aim(worker->runner, &run->rows);
+    parser->cursor.source = selection->source;
+    parser->runner->activity = workload->watched ? &parser->activity : NULL;
+    hr_runner_aim(parser->runner, &run->rows);
     uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
-    int64_t stride = HR_MAX(workload->batching->world_size, 1);
-    int64_t offset = (workload->batching->rank + stride - slice->start.records % stride) % stride;
+    int64_t stride = hr_own_stride(workload->batching);
+    int64_t offset = hr_to_own_position(workload->batching, slice->start.records);
     /* Clocks cost as much as a small record does, so one record of each run is timed. */
-    int64_t timed = (int64_t)(worker->runs++ % (uint64_t)((slice->count + stride - 1) / stride));
+    uint64_t most_records = (uint64_t)((slice->count + stride - 1) / stride);
+    int64_t timed = (int64_t)(parser->runs % most_records);
+    parser->runs++;
     for (; offset < slice->count && !run->status; offset += stride) {
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
         if (workload->watched) {
-            atomic_store_explicit(&worker->activity.record, offset, memory_order_relaxed);
-            atomic_store_explicit(&worker->activity.stage, "read", memory_order_relaxed);
+            atomic_store_explicit(&parser->activity.record, offset, memory_order_relaxed);
+            atomic_store_explicit(&parser->activity.stage, "read", memory_order_relaxed);
         }
         hr_record fetched;
         uint64_t round = 0;
         const hr_record *record = slice->records ? &slice->records[offset] : &fetched;
         if (!slice->records)
-            run->status = fetch(worker, selection, slice, offset, &fetched, &round, &run->failure);
+            run->status = fetch(parser, selection, slice, offset, &fetched, &round, &run->failure);
         else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < slice->count)
-            prefetch(record + PREFETCH_AHEAD * stride);
-        worker->runner->timed = run->records == timed;
+            prefetch_lines(record + PREFETCH_AHEAD * stride);
+        parser->runner->timed = run->records == timed;
         if (!run->status)
-            run->status = parse_record(worker->runner, workload, record,
+            run->status = parse_record(parser->runner, workload, record,
                                        round ? hr_key(key, round) : key, run);
     }
 }
 
-/* Leaves `place` as it is if only loading the record would tell. */
-static void locate_record(hr_run_parser *worker, const hr_selection *selection, hr_location *place)
+void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)
 {
-    const hr_order_slice *slice = worker->slice;
+    hr_runner *runner = parser->runner;
+    for (int i = 0; runner && i <= runner->step_count; i++) {
+        step_times[i] += runner->times[i];
+        runner->times[i] = 0;
+    }
+}
+
+void hr_run_parser_watch(hr_run_parser *parser, const char *stage, const hr_order_slice *slice)
+{
+    parser->busy_since = stage ? hr_now() : 0;
+    parser->slice = slice;
+    atomic_store(&parser->activity.stage, stage);
+    atomic_store(&parser->activity.record, 0);
+    hr_activity_watch(stage ? &parser->activity : NULL);
+}
+
+hr_run_parser *hr_run_parsers_longest_busy(hr_run_parser *parsers, int seats)
+{
+    hr_run_parser *oldest = NULL;
+    for (hr_run_parser *each = parsers; each < parsers + seats; each++)
+        if (each->busy_since && (!oldest || each->busy_since < oldest->busy_since)) oldest = each;
+    return oldest;
+}
+
+/* Leaves `location` as it is if only loading the record would tell. */
+static void locate_record(hr_run_parser *parser, const hr_selection *selection,
+                          hr_location *location)
+{
+    const hr_order_slice *slice = parser->slice;
     if (!slice || (!slice->records && selection->source->access != HR_ADDRESSABLE)) return;
-    int64_t offset = atomic_load(&worker->activity.record);
+    int64_t offset = atomic_load(&parser->activity.record);
     uint64_t round;
     hr_record record =
         slice->records
             ? slice->records[offset]
             : (hr_record){.offset = hr_order_slice_index(slice, selection, offset, &round)};
-    selection->source->ops->locate(selection->source, &record, false, place);
+    selection->source->ops->locate(selection->source, &record, false, location);
 }
 
-void hr_run_parser_describe(hr_run_parser *worker, const hr_selection *selection, hr_error *err)
+void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection, hr_error *err)
 {
-    hr_activity *activity = &worker->activity;
+    hr_activity *activity = &parser->activity;
     const char *stage = atomic_load(&activity->stage);
-    hr_location place;
+    hr_location location;
     pthread_mutex_lock(&activity->lock);
-    memcpy(place.text, activity->file, sizeof activity->file);
+    memcpy(location.text, activity->file, sizeof activity->file);
     pthread_mutex_unlock(&activity->lock);
     /* Finding a record's line may read its file, which must not happen if that is stuck. */
-    if (strcmp(stage, "read") != 0 || !place.text[0]) locate_record(worker, selection, &place);
+    if (strcmp(stage, "read") != 0 || !location.text[0])
+        locate_record(parser, selection, &location);
     hr_error_prefix(err, "%s", stage);
-    if (place.text[0]) hr_error_prefix(err, "%s", place.text);
+    if (location.text[0]) hr_error_prefix(err, "%s", location.text);
 }
 
-void hr_run_parser_free(hr_run_parser *worker)
+hr_run_parser *hr_run_parsers_create(int seats)
 {
-    pthread_mutex_destroy(&worker->activity.lock);
-    hr_runner_free(worker->runner);
-    hr_cursor_close(&worker->cursor);
+    hr_run_parser *parsers = hr_calloc((size_t)seats, sizeof *parsers);
+    if (!parsers) return NULL;
+    for (int seat = 0; seat < seats; seat++) pthread_mutex_init(&parsers[seat].activity.lock, NULL);
+    return parsers;
+}
+
+void hr_run_parsers_free(hr_run_parser *parsers, int seats)
+{
+    if (!parsers) return;
+    for (int seat = 0; seat < seats; seat++) {
+        pthread_mutex_destroy(&parsers[seat].activity.lock);
+        hr_runner_free(parsers[seat].runner);
+        hr_cursor_close(&parsers[seat].cursor);
+    }
+    hr_free(parsers);
 }

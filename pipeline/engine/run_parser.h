@@ -5,17 +5,16 @@
 #include "queues/batch/batcher.h"
 #include "queues/order/order.h"
 
-/* What all workers of a reader share. */
+/* What all run parsers and prefetchers of a reader share. */
 typedef struct hr_workload {
     const hr_selection *selection;
     const hr_batching *batching;
     const hr_chain *chain;
     bool skips;
-    bool watched;          /* workers keep their activity up to date */
+    bool watched;          /* run parsers keep their activity up to date */
     atomic_bool cancelled; /* runs end early, and are of no use */
 } hr_workload;
 
-/* Zeroed at first, but for the activity's lock. */
 typedef struct hr_run_parser {
     hr_runner *runner;
     hr_cursor cursor; /* for records that are fetched by their index */
@@ -33,9 +32,34 @@ static inline int64_t hr_own_positions(const hr_batching *batching, int64_t end)
     return batching->world_size > 1 ? hr_dealt(end, batching->rank, batching->world_size) : end;
 }
 
+/* From one of this rank's positions to the next. */
+static inline int64_t hr_own_stride(const hr_batching *batching)
+{
+    return HR_MAX(batching->world_size, 1);
+}
+
+/* How far it is from `position` to the first of this rank's that does not lie before it. */
+static inline int64_t hr_to_own_position(const hr_batching *batching, int64_t position)
+{
+    int64_t stride = hr_own_stride(batching);
+    return (batching->rank + stride - position % stride) % stride;
+}
+
+/* One for each seat. NULL when out of memory, which hr_run_parsers_free() accepts. */
+hr_run_parser *hr_run_parsers_create(int seats);
+void hr_run_parsers_free(hr_run_parser *parsers, int seats);
+
 /* Fills `run`, whose status tells of a failure. */
-void hr_run_parser_parse(hr_run_parser *worker, hr_workload *workload, const hr_order_slice *slice,
+void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run);
-/* Names the place and the stage at which a watched worker is busy. */
-void hr_run_parser_describe(hr_run_parser *worker, const hr_selection *selection, hr_error *err);
-void hr_run_parser_free(hr_run_parser *worker);
+/* Adds what its timed records took since the last call: for reading, then for each step. */
+void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times);
+
+/* The caller holds one lock around these three, which let a time-out name what is stuck. */
+
+/* Notes that this thread begins a job on the parser's seat, or with a NULL `stage` ends it. */
+void hr_run_parser_watch(hr_run_parser *parser, const char *stage, const hr_order_slice *slice);
+/* NULL if none is busy. */
+hr_run_parser *hr_run_parsers_longest_busy(hr_run_parser *parsers, int seats);
+/* Puts the location and the stage at which it is busy before the message. */
+void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection, hr_error *err);

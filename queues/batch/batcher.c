@@ -34,7 +34,10 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t 
                         hr_position after)
 {
     bool wanted = is_wanted(batcher);
-    if (batcher->batching->steps) after.steps = ++batcher->steps;
+    if (batcher->batching->steps) {
+        batcher->steps++;
+        after.steps = batcher->steps;
+    }
     hr_delivery delivery = {
         .host_batch = host_batch, .after = after, .samples = samples, .bytes = batcher->bytes};
     batcher->bytes = 0;
@@ -77,7 +80,7 @@ static int64_t filled(const hr_batcher *batcher)
     return batcher->filling ? batcher->filling->rows.count : 0;
 }
 
-/* Copies the rows to their places in a full batch. The other places repeat a good row. */
+/* Copies the rows to where they belong in a full batch. The other rows repeat a good one. */
 static bool spread(const hr_batcher *batcher, hr_rows *to)
 {
     const hr_batching *batching = batcher->batching;
@@ -85,12 +88,13 @@ static bool spread(const hr_batcher *batcher, hr_rows *to)
     const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
     size_t hole = 0;
     int64_t size = batching->batch_tokens ? 1 : batching->batch_size;
-    for (int64_t place = 0, row = 0; place < size; place++) {
-        bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == place;
+    for (int64_t at = 0, row = 0; at < size; at++) {
+        bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == at;
         bool valid = !is_hole && row < filled(batcher);
-        hole += is_hole;
-        if (!hr_rows_append(to, good, valid ? row++ : 0, 1)) return false;
-        to->columns[batching->valid_column].values.rows.data[place] = valid;
+        if (!hr_rows_append(to, good, valid ? row : 0, 1)) return false;
+        to->columns[batching->valid_column].values.rows.data[at] = valid;
+        if (is_hole) hole++;
+        if (valid) row++;
     }
     return true;
 }
@@ -138,8 +142,8 @@ static bool is_between_steps(const hr_batcher *batcher)
 static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)
 {
     if (segment->count) return fill(batcher, segment->run, segment->first, segment->count);
-    int64_t place = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
-    return hr_buf_append(&batcher->holes, &place, sizeof place);
+    int64_t hole = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
+    return hr_buf_append(&batcher->holes, &hole, sizeof hole);
 }
 
 static bool flush_step(hr_batcher *batcher)
@@ -162,21 +166,25 @@ static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *lay
     return fits && !batching->batch_tokens ? batching->batch_size : 0;
 }
 
+static const hr_grouping *choose_grouping(const hr_batching *batching)
+{
+    if (batching->pack_length) return &hr_packing;
+    if (batching->bucket_size) return &hr_bucketing;
+    return batching->world_size ? &by_step : &in_order;
+}
+
 hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
                               const hr_allocator *allocator)
 {
     hr_batcher *batcher = hr_calloc(1, sizeof *batcher);
     if (!batcher) return NULL;
     batcher->batching = batching;
-    batcher->grouping = batching->pack_length   ? &hr_packing
-                        : batching->bucket_size ? &hr_bucketing
-                        : batching->world_size  ? &by_step
-                                                : &in_order;
+    batcher->grouping = choose_grouping(batching);
     hr_column_type packed[HR_PACKED_COLUMNS];
-    hr_layout served =
+    hr_layout delivered =
         batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
     batcher->batch_pool =
-        hr_batch_pool_create(&served, rows_to_reserve(batching, &served), allocator);
+        hr_batch_pool_create(&delivered, rows_to_reserve(batching, &delivered), allocator);
     if (batcher->batch_pool && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
     hr_batcher_free(batcher);
     return NULL;
@@ -215,7 +223,9 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->epoch_is_empty = !position->records && !position->emitted && !position->used;
     batcher->replayed = batcher->epoch_is_empty ? position->steps : 0;
     batcher->steps = position->steps - batcher->replayed;
-    batcher->skips = batcher->packed = batcher->segments = 0;
+    batcher->skips = 0;
+    batcher->packed = 0;
+    batcher->segments = 0;
     batcher->flushed = false;
 }
 
@@ -239,7 +249,8 @@ static hr_status report_skip(hr_batcher *batcher, hr_irregular_record *irregular
 {
     int64_t most = batcher->batching->max_errors;
     if (!irregular->why || !is_wanted(batcher)) return HR_OK;
-    if (most && ++batcher->skips > most)
+    batcher->skips++;
+    if (most && batcher->skips > most)
         return hr_fail(err, HR_EDATA,
                        "%.900s; this epoch has more bad records than max_errors (%" PRId64 ")",
                        irregular->why->message, most);
@@ -284,23 +295,33 @@ static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
     return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
 }
 
-static hr_status end_data(hr_batcher *batcher, hr_error *err)
+static hr_commit_result fail_for_memory(hr_error *err)
+{
+    (void)hr_no_memory(err);
+    return HR_COMMIT_FAILED;
+}
+
+/* Gives one batch a call while it fills the epoch up, so that they are made as they are wanted. */
+static hr_commit_result end_data(hr_batcher *batcher, hr_error *err)
 {
     if (!batcher->flushed) {
-        if (!batcher->grouping->flush(batcher)) return hr_no_memory(err);
+        if (!batcher->grouping->flush(batcher)) return fail_for_memory(err);
         drop_filling(batcher);
-        batcher->packed = batcher->segments = 0;
+        batcher->packed = 0;
+        batcher->segments = 0;
         batcher->steps = HR_MAX(batcher->steps, batcher->replayed);
         batcher->flushed = true;
     }
-    if (batcher->steps >= batcher->batching->steps) return end_epoch(batcher, err);
-    return batcher->grouping->fill_up(batcher) ? HR_PENDING : hr_no_memory(err);
+    if (batcher->steps >= batcher->batching->steps)
+        return end_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
+    return batcher->grouping->fill_up(batcher) ? HR_COMMIT_FILLING_UP : fail_for_memory(err);
 }
 
 static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
     hr_status rc = add_rows(batcher, run, err);
-    if (rc || run->status) return rc ? rc : hr_error_copy(err, &run->failure);
+    if (rc) return rc;
+    if (run->status) return hr_error_copy(err, &run->failure);
     int64_t passes = batcher->reached.passes;
     batcher->reached = run->start;
     batcher->reached.records += run->positions;
@@ -311,16 +332,17 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
     return HR_OK;
 }
 
-hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err)
+hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries,
+                                   hr_error *err)
 {
     batcher->deliveries = deliveries;
     batcher->bytes += run->bytes;
     if (run->status == HR_END) return end_data(batcher, err);
     hr_status rc = add_run(batcher, run, err);
-    /* What lies past the cut is no part of the epoch, good or not. */
-    if (!is_cut(batcher) || rc == HR_ENOMEM) return rc;
-    rc = end_epoch(batcher, err);
-    return rc ? rc : HR_END;
+    if (rc == HR_ENOMEM) return HR_COMMIT_FAILED;
+    /* What lies past the cut is no part of the epoch, good or bad. */
+    if (is_cut(batcher)) return end_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_CUT;
+    return rc ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
 }
 
 void hr_delivery_discard(const hr_delivery *delivery)
@@ -337,6 +359,8 @@ void hr_run_clear(hr_run *run)
     hr_rows_clear(&run->rows);
     hr_host_batch_release(run->host_batch);
     run->host_batch = NULL;
-    run->positions = run->records = run->bytes = 0;
+    run->positions = 0;
+    run->records = 0;
+    run->bytes = 0;
     run->status = HR_OK;
 }

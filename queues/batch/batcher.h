@@ -57,7 +57,7 @@ typedef struct hr_batching {
     int64_t pack_length;
 } hr_batching;
 
-/* The positions of the order that one step covers, on all ranks together. */
+/* The positions of the order that one batch covers, on all ranks together. */
 static inline int64_t hr_global_batch_size(const hr_batching *batching)
 {
     return batching->batch_size * HR_MAX(batching->world_size, 1);
@@ -75,10 +75,16 @@ hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher);
 bool hr_batcher_lends(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
 
-/* Appends what is complete to `deliveries`, also before a failure. Takes over the run's errors.
- * HR_PENDING: the epoch is being filled up, so commit this run again. HR_END: the epoch was cut
- * short, so the runs after this one are of no use. */
-hr_status hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries, hr_error *err);
+typedef enum hr_commit_result {
+    HR_COMMIT_DONE,
+    HR_COMMIT_FILLING_UP, /* the epoch still lacks steps, so commit this run again */
+    HR_COMMIT_CUT,        /* the epoch was cut short, so the runs after this one are of no use */
+    HR_COMMIT_FAILED      /* `err` says why */
+} hr_commit_result;
+
+/* Appends what is complete to `deliveries`, also before a failure. Takes over the run's errors. */
+hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries,
+                                   hr_error *err);
 
 void hr_delivery_discard(const hr_delivery *delivery);
 /* Empties a run for its next use. */
