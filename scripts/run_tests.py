@@ -28,7 +28,7 @@ LARGE_PEER = "(tensorflow|nvidia|jax|paddle)"
 DECLARED_SKIPS = [
     "needs (an NVIDIA GPU|the CUDA Toolkit|a build with CUDA)",
     f"needs {LARGE_PEER}(, {LARGE_PEER})*",
-    f"could not import '{LARGE_PEER}': No module named '{LARGE_PEER}'",
+    f"could not import '{LARGE_PEER}': .*",
     "needs HEADRACE_TEST_DATA",
     "needs a pretrained model: .*",
     "needs the repository's history.*",

@@ -3,10 +3,11 @@ import resource
 import signal
 import subprocess
 import tarfile
-import time
 
 import numpy as np
 import pytest
+
+from tests.support.waiting import wait_until
 
 LINES = [f"line {i} ".encode() * 20 for i in range(2000)]
 
@@ -128,8 +129,7 @@ def test_a_signal_leaves_no_shard_and_the_next_run_works(headrace, dump, lines, 
     out.mkdir()
     command = headrace.command("pack", lines, "-o", out / "p", epochs=2000, shard_size="64K")
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(out.glob(".*/p-00001.recordio")):
-            time.sleep(0.001)
+        wait_until(lambda: process.poll() is not None or list(out.glob(".*/p-00001.recordio")))
         process.send_signal(number)
     assert process.returncode == -number
     assert not list(out.glob("p*"))

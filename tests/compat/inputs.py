@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 WORDS = ["river", "mill", "Wheel", "water,", "grain", "wörld", "größe", "stone.", "flour"]
+COMPRESSIONS = {"recordio": "snappy", "tfrecord": "gzip", "tar": "zstd"}
 # The part of a file's name, and the encoding and byte-order mark that it stands for.
 ENCODINGS = {
     "utf8": ("utf-8", ""),
@@ -31,7 +32,7 @@ ENCODINGS = {
 TEXTS = {
     "plain.txt": "one\r\ntwo wörld\r\n\r\nthree 😀\r\n" * 3 + "no end",
     "long.txt": "a line with a pair of surrogates: 😀😀😀\n" * 5000,
-    "russian.txt": "мельница и вода\nколесо\n" * 9,
+    "russian.txt": "мельница и вода\n мука и хлеб \n" * 9,
     "chinese.txt": "水车磨坊\n一上\n" * 9,
     "short.txt": "7",
     "table.csv": "größe\tname\r\n" + "".join(f"{n}.5\tÖ{n % 3}\r\n" for n in range(20)),
@@ -203,7 +204,7 @@ def make_binaries(data: Path) -> None:
 
 
 def make_containers(data: Path, headrace: Callable[..., object]) -> None:
-    for container, compression in [("recordio", "snappy"), ("tfrecord", "gzip"), ("tar", "zstd")]:
+    for container, compression in COMPRESSIONS.items():
         pack = ["pack", f"--container={container}"]
         headrace(*pack, "jpegs", "-o", f"{container}-photos/part", "--shard-size=100K")
         pack += ["ids.txt", "--parser-chain=ints"]

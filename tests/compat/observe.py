@@ -21,7 +21,7 @@ from headrace.executor import Executor, LoDArray, Program
 
 Seen = dict[str, Any]
 BATCHES_BEFORE_STATE = 2
-STABLE_STATS = [
+TOTALS = [
     "format",
     "shuffle_mode",
     "files",
@@ -76,7 +76,7 @@ def read(arguments: Mapping[str, Any]) -> Seen:
         seen["skipped"] = [message.partition(": ")[0] for message in skips]
         stats = reader.stats()
         seen["notes"] = stats.notes
-        seen["stats"] = {name: getattr(stats, name) for name in STABLE_STATS}
+        seen["stats"] = {name: getattr(stats, name) for name in TOTALS}
         seen["stages"] = [name for name, _ in stats.stages]
     return seen
 

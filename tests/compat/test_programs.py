@@ -10,6 +10,7 @@ import pytest
 
 from tests.compat.corrections import CORRECTED
 from tests.compat.files import contents
+from tests.compat.inputs import COMPRESSIONS
 
 EXAMPLES = [
     "read_images jpegs",
@@ -49,11 +50,7 @@ COMMANDS = [
     "dump -o OUT bad-ids.txt --parser-chain ints",
     *(
         f"pack -o OUT/part --container {container} {source}"
-        for container, compression in [
-            ("recordio", "snappy"),
-            ("tfrecord", "zstd"),
-            ("tar", "gzip"),
-        ]
+        for container, compression in COMPRESSIONS.items()
         for source in [
             "jpegs --shard-size 100K --shuffle",
             f"ids.txt --parser-chain ints --compression {compression}",

@@ -23,8 +23,9 @@ static void load(int rank)
     hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", "ids", "_valid"));
     hr_add_op(p, "send", HR_IN("Queue", channel), HR_IN("X", "ids", "_valid"));
     run_startup(s, p);
-    if (is("silent")) sleep(2);
-    if (is("silent") || (is("leaving") && rank == 2)) return;
+    /* mpirun ends this rank once the trainer has given up. */
+    while (is("silent")) pause();
+    if (is("leaving") && rank == 2) return;
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
         int sent = 0;
         while (check(hr_run(s.executor, p, .scope = s.scope, .error = &err)) == HR_OK) sent++;

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-PACKAGE_PATH = Path(__file__).resolve().parents[2] / "build" / "python"
+ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(scope="session")
 def package_env():
-    """The environment in which a new Python finds the package that was built."""
-    return {**os.environ, "PYTHONPATH": str(PACKAGE_PATH)}
+    """The environment in which a new Python finds the package that was built, and `tests`."""
+    return {**os.environ, "PYTHONPATH": f"{ROOT}/build/python:{ROOT}"}
 
 
 @pytest.fixture(scope="session")

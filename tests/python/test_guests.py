@@ -2,12 +2,13 @@
 
 import io
 import json
-import time
 
 import numpy as np
 import pytest
 from headrace import DataError, Field, Reader, Step
 from PIL import Image
+
+from tests.support.waiting import simulate_latency
 
 CROP = "decode_jpeg | center_crop(8)"
 
@@ -102,7 +103,7 @@ def test_what_does_not_fit_is_refused(numbers, step, words):
 
 def test_the_statistics_show_what_python_costs(numbers):
     def nap(n):
-        time.sleep(0.001)
+        simulate_latency(0.001)
         return n
 
     def samples():

@@ -5,24 +5,35 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 
 import numpy as np
+import psutil
 import pytest
 from headrace import Reader
 
+from tests.support.waiting import wait_until
+
 PRELUDE = """
-import os, sys, threading, time
+import os, sys, threading
 import headrace
+from tests.support.waiting import simulate_latency
 
 def stuck():
     yield from range(3000)
     print("stuck", flush=True)
-    time.sleep(1000)
+    threading.Event().wait()
 
 def slow(value):
-    time.sleep(0.001)
+    simulate_latency(0.001)
     return value
+
+def read_on_a_daemon(loop):
+    started = threading.Event()
+    def read():
+        for _ in loop:
+            started.set()
+    threading.Thread(target=read, daemon=True).start()
+    started.wait()
 
 READERS = {
     "native": lambda: headrace.Reader(sys.argv[1], epochs="forever", threads=2),
@@ -52,7 +63,7 @@ def test_arrays_stay_intact_past_their_reader(numbers):
         ("", 0),
         ("sys.exit(3)", 3),
         ("raise KeyError", 1),
-        ("threading.Thread(target=lambda: all(loop), daemon=True).start(); time.sleep(0.05)", 0),
+        ("read_on_a_daemon(loop)", 0),
     ],
 )
 def test_exiting_with_a_live_reader(script, numbers, kind, ending, status):
@@ -77,14 +88,14 @@ def test_exiting_closes_a_reader(script, numbers, tmp_path):
         """
         def once_stuck(value):
             os.write(1, b"stuck\\n")
-            time.sleep(0.05)
+            simulate_latency(0.05)
             return value
         list(headrace.Reader(sys.argv[1], [once_stuck], epochs="forever"))
         """,
         """
         def never():
             print("stuck", flush=True)
-            yield time.sleep(1000)
+            yield threading.Event().wait()
         headrace.Reader(never)
         """,
         """
@@ -102,7 +113,8 @@ def test_ctrl_c_ends_any_wait(package_env, numbers, code):
     with subprocess.Popen(command, env=package_env, text=True, **pipes) as process:
         try:
             assert process.stdout.readline() == "stuck\n"
-            time.sleep(0.1)
+            if "READERS" not in code:  # Only the busy reader need never wait.
+                wait_until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=30)[1].endswith("KeyboardInterrupt\n")
         finally:
@@ -128,19 +140,21 @@ def test_other_threads_run_while_one_waits(script):
 def test_2000_abandoned_iterators_leave_nothing(script, photos, numbers):
     script(
         """
-        import ctypes, gc, os, sys, time, headrace
+        import ctypes, gc, os, sys, headrace
+        from tests.support.waiting import wait_until
         class Heap(ctypes.Structure):
             _fields_ = [("fields", ctypes.c_size_t * 10)]
         mallinfo = ctypes.CDLL(None).mallinfo2
         mallinfo.restype = Heap
 
-        def usage():
-            time.sleep(0.1)  # a joined thread stays listed for a moment
+        def count(name):
+            return len(os.listdir(f"/proc/self/{name}"))
+
+        def memory():
             heap = mallinfo().fields
-            listed = [len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd")]
             sys._clear_type_cache()
             gc.collect()
-            return *listed, heap[4] + heap[7], sys.getallocatedblocks()
+            return heap[4] + heap[7], sys.getallocatedblocks()
 
         shared = headrace.Reader(sys.argv[2], batch_size=4)
         readers = [
@@ -149,17 +163,18 @@ def test_2000_abandoned_iterators_leave_nothing(script, photos, numbers):
             lambda: headrace.Reader(lambda: range(9), threads=2),
             lambda: shared,
         ]
-        def abandon(count):
-            for turn in range(count):
+        def abandon(turns):
+            for turn in range(turns):
                 tensor, *_ = next(iter(readers[turn % 4]())).values()
                 tensor.__dlpack__(), tensor.__dlpack__(copy=True), tensor.numpy(), tensor.lod
 
         abandon(100)
-        before = usage()
+        threads, files, before = count("task"), count("fd"), memory()
         abandon(2000)
-        after = usage()
-        assert after[:2] == before[:2], (before, after)
-        assert after[2] - before[2] < 100_000 and after[3] - before[3] < 400, (before, after)
+        # A joined thread stays listed for a moment.
+        wait_until(lambda: count("task") <= threads and count("fd") <= files)
+        after = memory()
+        assert after[0] - before[0] < 100_000 and after[1] - before[1] < 400, (before, after)
         """,
         photos,
         numbers,
@@ -170,9 +185,10 @@ def test_2000_abandoned_iterators_leave_nothing(script, photos, numbers):
 def test_a_reader_in_a_cycle_is_collected_on_any_thread(script, numbers):
     script(
         """
-        import gc, os, sys, threading, time, headrace
+        import contextlib, gc, os, sys, threading, weakref, headrace
+        from tests.support.waiting import wait_until
         gc.disable()
-        dropped = threading.Event()
+        held, dropped = threading.Event(), threading.Event()
 
         class Owner:
             def __init__(self):
@@ -186,18 +202,24 @@ def test_a_reader_in_a_cycle_is_collected_on_any_thread(script, numbers):
         Owner()
         def step(value):
             if threading.current_thread() is not threading.main_thread():
-                dropped.wait(0.01)
+                held.set()
+                dropped.wait()
                 gc.collect()
             return value
-        reader = headrace.Reader(sys.argv[1], [step], epochs="forever", threads=2, prefetch=50)
+        reader = headrace.Reader(sys.argv[1], [step], epochs="forever", threads=2, timeout=0.05)
         reader.cycle = reader
-        next(iter(reader))
+        with contextlib.suppress(TimeoutError):
+            any(held.is_set() for _ in reader)
+        held.wait()
+        watched = weakref.ref(reader)
         del reader
         dropped.set()
-        time.sleep(0.2)
-        while len(os.listdir("/proc/self/task")) > threads:
+        wait_until(lambda: watched() is None)
+
+        def threads_are_gone():
             gc.collect()
-            time.sleep(0.01)
+            return len(os.listdir("/proc/self/task")) <= threads
+        wait_until(threads_are_gone)
         """,
         numbers,
     )

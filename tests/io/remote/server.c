@@ -1,6 +1,7 @@
 #include "tests/io/remote/server.h"
 
 #include "tests/support/fixtures.h"
+#include "tests/support/waiting.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
@@ -38,7 +39,7 @@ static bool put_listing(int connection)
 static bool answer(int connection, const char *request)
 {
     server.held++;
-    while (server.silent) usleep(1000);
+    wait_until(!server.silent);
     server.held--;
     int every = server.fail_every, turn = every ? requests++ % every : -1;
     static const char busy[] = "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n";
@@ -122,6 +123,5 @@ void server_stop(void)
     shutdown(listener, SHUT_RDWR);
     pthread_join(acceptor, NULL);
     close(listener);
-    for (int waited = 0; connections && waited < 20000; waited++) usleep(1000);
-    cr_expect_eq(connections, 0);
+    wait_until(connections == 0);
 }

@@ -7,6 +7,8 @@ import time
 import pytest
 from proxy import Proxy
 
+from tests.support.waiting import wait_until
+
 SOURCES = ["tar/p-0000{0..2}.tar", "recordio/p-0000{0..2}.recordio", "gz-{0..2}.txt.gz", "list.txt"]
 KEYS = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"}
 
@@ -119,10 +121,15 @@ def test_an_object_that_is_replaced_is_noticed(headrace, port, tmp_path, header)
     ],
 )
 def test_one_thread_has_many_requests_under_way(same, port, name, flags):
+    wanted, held = 9 if "lines" in name else 2, []
+
     def rule(exchange):
-        time.sleep(0.1)
+        # Opening reads the head of each file, one request after the other.
+        if exchange.first >= 128 << 10:
+            held.append(exchange)
+            wait_until(lambda: len(held) >= wanted)
         exchange.forward()
 
     with Proxy(port, rule) as proxy:
         same(f"{proxy.url}/data", name, threads=1, **flags)
-    assert proxy.most_active >= (9 if "lines" in name else 2)
+    assert proxy.most_active >= wanted

@@ -5,10 +5,10 @@
 #include "io/remote/remote.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/waiting.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define LINES 300
 #define LINE_BYTES 10000
@@ -82,7 +82,7 @@ Test(remote_threads, a_silent_server_holds_neither_the_pool_nor_a_seek_nor_a_clo
         hr_reader_close(remote);
         hr_reader_close(local);
         server->silent = false;
-        while (server->held) usleep(1000);
+        wait_until(server->held == 0);
     }
     hr_context_release(context);
 }

@@ -1,9 +1,9 @@
 /* Queues between programs, and between C code and a reader. */
 #include "tests/executor/session.h"
+#include "tests/support/waiting.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 SESSION_SUITE(queue_ops_threads);
 
@@ -46,7 +46,7 @@ Test(queue_ops_threads, a_producer_waits_for_its_consumer_and_both_end_cleanly)
         pthread_t thread;
         pushed = 0;
         cr_assert(!pthread_create(&thread, NULL, produce, producer));
-        while (pushed < CAPACITY) usleep(100);
+        wait_until(pushed >= CAPACITY);
         for (int i = 0; i < COUNT; i++) {
             cr_assert_leq(pushed, i + CAPACITY);
             cr_assert_eq(*(const int64_t *)value_of(p, "ids"), i);
@@ -65,7 +65,7 @@ Test(queue_ops_threads, the_close_op_stops_a_producer_that_waits)
     hr_add_op(p, "close_queue", HR_IN("Queue", add_queue(p)));
     pthread_t thread;
     cr_assert(!pthread_create(&thread, NULL, produce, producer));
-    while (pushed < CAPACITY) usleep(100);
+    wait_until(pushed >= CAPACITY);
     must_run(p, .place = 0);
     pthread_join(thread, NULL);
     cr_assert_eq(pushed, CAPACITY);
