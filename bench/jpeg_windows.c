@@ -1,9 +1,9 @@
 /* Times the baseline JPEG decoder against the libjpeg-turbo path, on windows like those of
- * training. usage: jpeg_windows ROUNDS FACTOR FILE...   HEADRACE_CPU caps the tier. */
+ * training. usage: jpeg_windows ROUNDS FACTOR FILE...   HEADRACE_CPU limits the kernels. */
 #include "io/files/file.h"
 #include "parsers/image/jpeg/baseline.h"
-
 #include "core/random/rng.h"
+#include "tests/parsers/image/jpeg/lone_store.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,6 +20,7 @@ typedef struct sample {
 typedef struct bench {
     hr_decode_request request;
     hr_image_kernels kernels;
+    lone_store lone;
     hr_arena arena;
     hr_buf pixels;
     int factor;
@@ -69,12 +70,14 @@ static bool time_route(bench *b, sample *s, hr_jpeg_route route)
     if (!hr_render_init(&render, &b->kernels, &s->view, (hr_grid){.factor = 1}, s->planes,
                         (hr_target){.data = b->pixels.data, .channels = 3}, &b->arena))
         return false;
-    hr_status status = route == HR_JPEG_LIBJPEG ? hr_libjpeg_read(b->request.file, false, b->factor,
-                                                                  &render, &b->arena, NULL)
-                                                : hr_baseline_read(&b->request, b->factor, &render);
+    bool ok;
+    if (route == HR_JPEG_LIBJPEG)
+        ok = hr_libjpeg_read(b->request.file, false, b->factor, &render, &b->arena, NULL) == HR_OK;
+    else
+        ok = hr_baseline_read(&b->request, b->factor, &render) == HR_BASELINE_OK;
     double time = cpu_microseconds() - start;
     if (!s->best[route] || time < s->best[route]) s->best[route] = time;
-    return !status;
+    return ok;
 }
 
 static bool run(bench *b, sample *samples, int count, long rounds)
@@ -82,10 +85,11 @@ static bool run(bench *b, sample *samples, int count, long rounds)
     static const hr_jpeg_route order[] = {HR_JPEG_LIBJPEG, HR_JPEG_SCANNED, HR_JPEG_INDEXED};
     bool ok = true;
     for (long round = 0; ok && round < rounds; round++) {
-        if (!(b->request.seek_store = hr_seek_store_create(INT64_MAX))) return false;
+        b->request.seeking = lone_store_open(&b->lone);
+        if (!b->request.seeking->store) return false;
         for (size_t r = 0; r < HR_COUNT(order); r++)
             for (int i = 0; ok && i < count; i++) ok = time_route(b, &samples[i], order[r]);
-        hr_seek_store_free(b->request.seek_store);
+        lone_store_close(&b->lone);
     }
     return ok;
 }

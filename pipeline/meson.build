@@ -2,6 +2,7 @@ library_sources += files(
   'catalog.c',
   'pipeline.c',
   'reader.c',
+  'released_names.c',
   'state.c',
 )
 

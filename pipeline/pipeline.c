@@ -1,11 +1,12 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/engine/engine.h"
-#include "pipeline/open/jpeg_index.h"
+#include "pipeline/open/seek_stores.h"
 #include "pipeline/open/sources.h"
 #include "pipeline/options/resolve.h"
 #include "pipeline/plan/sharding.h"
 #include "pipeline/plan/weights.h"
+#include "pipeline/released_names.h"
 #include "pipeline/state.h"
 #include "readers/index/indexed.h"
 
@@ -30,6 +31,8 @@ struct hr_pipeline {
     hr_source *source;
     const char *format;
     hr_selection selection;
+    hr_budget budget;
+    hr_seek_stores seek_stores;
     hr_chain chain;
     hr_batching batching;
     hr_rows filler;
@@ -39,6 +42,7 @@ struct hr_pipeline {
     hr_reader_stats stats;
     hr_stage_time *stage_times;
     int64_t *shares;
+    hr_reader_counter *counters;
 };
 
 static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result, hr_error *err)
@@ -67,7 +71,7 @@ static void close_pipeline(hr_stage *stage)
     hr_rows_free(&pipeline->filler);
     hr_chain_free(&pipeline->chain);
     hr_source_close(pipeline->source);
-    hr_seek_store_free(pipeline->settings.seek_store);
+    hr_seek_stores_free(&pipeline->seek_stores);
     hr_network_close(&pipeline->network);
     hr_context_release(pipeline->pool);
     hr_trace_close(pipeline->trace);
@@ -149,11 +153,19 @@ static hr_status find_filler(hr_pipeline *pipeline, hr_error *err)
 
 static hr_status compile(hr_pipeline *pipeline, const hr_reader_options *options, hr_error *err)
 {
+    pipeline->budget = (hr_budget){.limit = options->memory_limit};
+    hr_seek_stores_init(&pipeline->seek_stores,
+                        &(hr_seek_request){.options = options,
+                                           .choice = hr_released_seek_choice(options),
+                                           .filesystem = pipeline->settings.filesystem,
+                                           .budget = &pipeline->budget,
+                                           .notes = &pipeline->notes});
     hr_chain_request request = {.source = pipeline->source,
                                 .plan = &pipeline->plan,
                                 .spec = pipeline->plan.chain,
                                 .settings = &pipeline->settings,
                                 .trace = pipeline->trace,
+                                .seek_provider = &pipeline->seek_stores.provider,
                                 .seed = options->seed,
                                 /* Packing pads with zeros, which a table would change. */
                                 .defers = pipeline->destination.expands && !options->pack_length,
@@ -186,18 +198,18 @@ static hr_cache_counts cache_counts(const hr_pipeline *pipeline)
 static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *options,
                               hr_error *err)
 {
-    hr_engine_options engine = {
-        .pool = pipeline->pool,
-        .network = pipeline->network,
-        .selection = &pipeline->selection,
-        .batching = &pipeline->batching,
-        .chain = &pipeline->chain,
-        .allocator = pipeline->destination.allocator,
-        .prefetch = options->prefetch,
-        .memory_limit =
-            options->memory_limit ? options->memory_limit - cache_counts(pipeline).memory : 0,
-        .skips = pipeline->chain.request.skips,
-        .watched = options->timeout > 0};
+    int64_t taken = cache_counts(pipeline).memory + pipeline->budget.taken[HR_MEMORY_SEEK_STORE];
+    hr_engine_options engine = {.pool = pipeline->pool,
+                                .network = pipeline->network,
+                                .selection = &pipeline->selection,
+                                .batching = &pipeline->batching,
+                                .chain = &pipeline->chain,
+                                .allocator = pipeline->destination.allocator,
+                                .prefetch = options->prefetch,
+                                .memory_limit =
+                                    options->memory_limit ? options->memory_limit - taken : 0,
+                                .skips = pipeline->chain.request.skips,
+                                .watched = options->timeout > 0};
     pipeline->source->running = true;
     if (hr_remote_is_used(pipeline->network.remote))
         pipeline->selection.fetch_ahead_bytes = hr_remote_budget(pipeline->network.remote) / 2;
@@ -210,7 +222,10 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_reader_options *op
     hr_arena *arena = &pipeline->arena;
     pipeline->stage_times = hr_arena_calloc(arena, stages, sizeof *pipeline->stage_times);
     pipeline->shares = hr_arena_calloc(arena, stages, sizeof *pipeline->shares);
-    if (!pipeline->stage_times || !pipeline->shares) return hr_no_memory(err);
+    size_t counters = pipeline->chain.binder.counter_count;
+    pipeline->counters = hr_arena_calloc(arena, counters, sizeof *pipeline->counters);
+    if (!pipeline->stage_times || !pipeline->shares || !pipeline->counters)
+        return hr_no_memory(err);
     return HR_OK;
 }
 
@@ -227,8 +242,6 @@ static hr_status assemble(hr_pipeline *pipeline, const hr_reader_options *given,
                                      : hr_context_create((int)options.threads, err);
     if (!pipeline->pool) return HR_ENOMEM;
     rc = open_source(pipeline, &options, err);
-    if (!rc && hr_first_jpeg_decoder(pipeline->plan.chain))
-        rc = hr_jpeg_index_open(&options, &pipeline->notes, &pipeline->settings.seek_store, err);
     if (!rc)
         rc = hr_recipe_selection(&options, pipeline->source, pipeline->plan.pool,
                                  &pipeline->selection, err);
@@ -341,6 +354,14 @@ static size_t list_stage_times(hr_pipeline *pipeline)
     return (size_t)(stage - pipeline->stage_times);
 }
 
+static size_t list_counters(hr_pipeline *pipeline)
+{
+    size_t count = 0;
+    for (const hr_step_counter *each = pipeline->chain.binder.counters; each; each = each->next)
+        pipeline->counters[count++] = (hr_reader_counter){each->name, hr_step_counter_value(each)};
+    return count;
+}
+
 const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts counts,
                                          int64_t epoch)
 {
@@ -358,10 +379,10 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
                           .skipped = counts.skipped,
                           .bytes = counts.bytes,
                           .wait_seconds = (double)counts.waited * 1e-9,
-                          .cache_hits = cache_counts(pipeline).hits,
-                          .cache_bytes = cache_counts(pipeline).bytes,
                           .stages = pipeline->stage_times,
-                          .stage_count = list_stage_times(pipeline)};
-    hr_jpeg_index_report(pipeline->settings.seek_store, &pipeline->stats);
+                          .stage_count = list_stage_times(pipeline),
+                          .counters = pipeline->counters,
+                          .counter_count = list_counters(pipeline)};
+    hr_released_fill_stats(&pipeline->stats);
     return &pipeline->stats;
 }

@@ -20,7 +20,7 @@
 /* A set of features, one bit each. It never holds a feature without those that it builds on, so a
  * kernel needs only its own bit tested. A new feature, such as NEON, takes a bit here, and in cpu.c
  * a row and a test in hr_cpu_supported(). */
-typedef unsigned hr_cpu_flags, hr_cpu_tier;
+typedef unsigned hr_cpu_flags;
 enum {
     HR_CPU_C = 0,           /* none: plain C */
     HR_CPU_AVX2 = 1 << 0,   /* HR_TARGET_AVX2: Haswell, Zen and later */

@@ -49,6 +49,30 @@ int hr_bind_rng_id(hr_binder *binder)
     return binder->step_count;
 }
 
+hr_status hr_bind_counter(hr_binder *binder, const char *name, hr_step_counter **counter,
+                          hr_error *err)
+{
+    hr_step_counter **link = &binder->counters;
+    while (*link && strcmp((*link)->name, name) != 0) link = &(*link)->next;
+    if (!*link) {
+        /* The arena gives each one a cache line of its own. */
+        *link = hr_arena_calloc(&binder->arena, 1, sizeof **link);
+        if (!*link) return hr_no_memory(err);
+        (*link)->name = name;
+        binder->counter_count++;
+    }
+    *counter = *link;
+    return HR_OK;
+}
+
+hr_status hr_bind_seek_store(hr_binder *binder, const struct hr_seek_kind *kind,
+                             struct hr_seek_store **store, hr_error *err)
+{
+    *store = NULL;
+    hr_seek_provider *provider = binder->seek_provider;
+    return provider ? provider->provide(provider, kind, store, err) : HR_OK;
+}
+
 void hr_bind_emits(hr_binder *binder)
 {
     current(binder)->emits = true;
@@ -177,6 +201,7 @@ hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const
                        "'%s' is padded only once its batch is known, so put this step before that",
                        binder->fields[*slot].name);
     binder->took_input = true;
+    current(binder)->input = *slot;
     int at = position_of(binder, *slot);
     hr_bind_remove(binder, *slot);
     if (binder->insert_at < 0) binder->insert_at = at;
@@ -235,6 +260,15 @@ void hr_bind_blame(hr_binder *binder, hr_error *err)
 {
     hr_error_prefix(err, "%s", current(binder)->parser->name);
     binder->blame(binder, err);
+}
+
+bool hr_bind_earlier(const hr_binder *binder, int back, hr_earlier_step *step)
+{
+    if (back >= binder->step_count) return false;
+    const hr_step *found = current(binder) - 1 - back;
+    *step = (hr_earlier_step){found->parser, found->state, found->input, found->first_output,
+                              found->output_count};
+    return true;
 }
 
 void *hr_bind_producer(hr_binder *binder, int slot, const hr_parser **parser)
@@ -328,7 +362,7 @@ hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const h
                              hr_error *err)
 {
     hr_step *step = current(binder);
-    *step = (hr_step){.parser = parser, .label = parser->name, .first_output = binder->slot_count};
+    *step = (hr_step){.parser = parser, .label = parser->name, .input = -1, .first_output = binder->slot_count};
     if (!(step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size)))
         return hr_no_memory(err);
     wiring wires = {0};

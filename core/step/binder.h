@@ -9,12 +9,20 @@ typedef struct hr_step {
     const hr_parser *parser;
     void *state;
     const char *label; /* its name, after those of the steps that it absorbed */
+    int input; /* from hr_bind_input(), or -1 */
     int first_output;  /* its outputs have consecutive slots */
     int output_count;
     bool emits;
     bool random;
     bool absorbed;
 } hr_step;
+
+/* Where hr_bind_seek_store() gets its stores. */
+typedef struct hr_seek_provider hr_seek_provider;
+struct hr_seek_provider {
+    hr_status (*provide)(hr_seek_provider *provider, const struct hr_seek_kind *kind,
+                         struct hr_seek_store **store, hr_error *err);
+};
 
 struct hr_binder {
     const hr_settings *settings;
@@ -28,6 +36,9 @@ struct hr_binder {
     int step_count; /* complete ones; the one being bound follows them */
 
     hr_strings classes; /* from hr_bind_classes() */
+    hr_step_counter *counters; /* from hr_bind_counter(); a list */
+    size_t counter_count;
+    hr_seek_provider *seek_provider; /* set by the compiler; may be NULL */
 
     /* Of the step being bound. */
     const char *in;

@@ -5,6 +5,7 @@
 #include "core/device/expansion.h"
 #include "core/media/media.h"
 #include "core/options/options.h"
+#include "core/step/counter.h"
 #include "core/step/sample.h"
 #include "core/step/text_layout.h"
 
@@ -12,6 +13,8 @@ typedef struct hr_binder hr_binder;
 typedef struct hr_filesystem hr_filesystem;
 struct hr_batch;
 struct hr_context;
+struct hr_seek_kind;
+struct hr_seek_store;
 
 /* Messages give the cause alone: the chain adds the place and the parser's name. */
 typedef struct hr_parser {
@@ -29,6 +32,12 @@ typedef struct hr_parser {
     bool takes_lines;
     /* Its options change no byte of the output, so a saved state does not depend on them. */
     bool options_keep_output;
+    /* Its outputs have its input's shape, and no element moves. */
+    bool elementwise;
+    /* It may set a sample's fields from what it has kept, and then no earlier step runs. */
+    bool replays;
+    /* Optional: the seek indexes that it uses. An indexer runs only the steps before it. */
+    const struct hr_seek_kind *seek_kind;
 
     /* Optional, for a chain's first step on text files. Its state is not the one that bind() gets,
      * and holds only the options at first. */
@@ -49,13 +58,12 @@ typedef struct hr_parser {
 
 /* What the reader's options and the environment mean to parsers. */
 typedef struct hr_settings {
-    hr_cpu_tier cpu;
+    hr_cpu_flags cpu;
     bool fuse;
     bool verify;
     int64_t max_pixels;
     int64_t max_record_bytes;
     int64_t memory_limit;             /* 0 for none */
-    struct hr_seek_store *seek_store; /* for JPEGs; may be NULL */
     hr_strings classes;               /* empty if not given */
     const hr_filesystem *filesystem;  /* for every file that is opened; NULL for local ones only */
 } hr_settings;
@@ -65,6 +73,15 @@ const hr_settings *hr_bind_settings(const hr_binder *binder);
 hr_arena *hr_bind_arena(hr_binder *binder);
 /* The step's place in the chain as written, for hr_sample_rng(). Marks the step as random. */
 int hr_bind_rng_id(hr_binder *binder);
+
+/* A counter that the reader's statistics show. Steps that give the same name share one. It lasts as
+ * long as the chain, and so must the name, which is public once users have seen it. */
+hr_status hr_bind_counter(hr_binder *binder, const char *name, hr_step_counter **counter,
+                          hr_error *err);
+/* The reader's store for that kind of seek index (io/store/seek_store.h), with the source's stored
+ * indexes in it. It outlasts the chain. `*store` is NULL where indexes are turned off. */
+hr_status hr_bind_seek_store(hr_binder *binder, const struct hr_seek_kind *kind,
+                             struct hr_seek_store **store, hr_error *err);
 
 /* The field in a slot. The pointer stays valid for as long as the chain. */
 const hr_field *hr_bind_field(const hr_binder *binder, int slot);
@@ -101,6 +118,16 @@ void hr_bind_probe_all(hr_binder *binder);
 void hr_bind_classes(hr_binder *binder, hr_strings names);
 /* Puts the place of the record probed last, and the step's name, before the message. */
 void hr_bind_blame(hr_binder *binder, hr_error *err);
+
+/* For a step that must know how a field came to be. */
+typedef struct hr_earlier_step {
+    const hr_parser *parser;
+    void *state;
+    int input;                      /* the slot that hr_bind_input() gave it last, or -1 */
+    int first_output, output_count; /* its outputs have consecutive slots */
+} hr_earlier_step;
+/* Counts back from the step just before, which is number 0. False past the chain's start. */
+bool hr_bind_earlier(const hr_binder *binder, int back, hr_earlier_step *step);
 
 /* Fusing. Returns the state of the step just before, and its descriptor, if `slot` is that step's
  * only output and fusing is on. Otherwise NULL. */

@@ -15,6 +15,9 @@ typedef struct hr_value {
     /* The field's lod_levels - 1 levels within the sample, outermost first. The parser sets them,
      * in memory from hr_sample_scratch(). */
     hr_offsets inner[HR_MAX_LOD - 1];
+    /* What its step tells later ones about it, such as an image's transform. It is set only where
+     * one of them has asked at bind time, and never reaches a batch, a probe or a cache. */
+    const void *companion;
 } hr_value;
 
 /* Where a field that reaches the batch is best written: after the rows so far. */

@@ -176,6 +176,12 @@ typedef struct hr_stage_time {
     double seconds;
 } hr_stage_time;
 
+/** A number that the chain's steps keep, such as "cache_hits". Each step's manual names its own. */
+typedef struct hr_reader_counter {
+    const char *name;
+    int64_t value;
+} hr_reader_counter;
+
 /** Totals since the reader was opened. It only ever grows at its end. */
 typedef struct hr_reader_stats {
     const char *format;       /**< the reader in use; zipped ones are joined by '+' */
@@ -199,6 +205,10 @@ typedef struct hr_reader_stats {
     int64_t jpeg_index_bytes; /**< of the indexes gathered in memory */
     int64_t cache_hits;  /**< records that a `cache` step has served, those made ahead included */
     int64_t cache_bytes; /**< that it holds */
+    /** One for each name that the chain's steps count under. They include work done ahead. The
+     *  names and their order stay the same while the reader is open. */
+    const hr_reader_counter *counters;
+    size_t counter_count;
 } hr_reader_stats;
 
 /** Owned by the reader, and valid until the next call on it. */

@@ -32,7 +32,7 @@ struct hr_cache {
     uint64_t files;
     atomic_int_fast64_t next_check;
     atomic_bool stale; /* the files have changed, so nothing is served or kept any more */
-    atomic_int_fast64_t hits, bytes;
+    hr_step_counter *hits, *bytes;
 
     pthread_mutex_t lock;
     hr_buf slabs; /* of void * */
@@ -73,7 +73,7 @@ static hr_journal_entry *add_entry(hr_cache *cache, size_t content_size)
 static void publish(hr_cache *cache, hr_journal_entry *kept, const hr_journal_entry *entry)
 {
     *kept = *entry;
-    atomic_fetch_add_explicit(&cache->bytes, entry->size, memory_order_relaxed);
+    hr_step_counter_add(cache->bytes, entry->size);
     atomic_store_explicit(&cache->entries[entry->label.words[INDEX]], kept, memory_order_release);
 }
 
@@ -113,7 +113,7 @@ bool hr_cache_recall(hr_cache *cache, uint64_t *stamp, const hr_record *record, 
         content.data = room;
     }
     if (!hr_thaw(content, cache->slots, sample)) return false;
-    atomic_fetch_add_explicit(&cache->hits, 1, memory_order_relaxed);
+    hr_step_counter_add(cache->hits, 1);
     return true;
 }
 
@@ -216,6 +216,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     cache->source = chain->request.source;
     hr_status rc = check_place(chain, err);
     if (!rc) rc = choose_budget(cache, binder->settings->memory_limit, err);
+    if (!rc) rc = hr_bind_counter(binder, "cache_hits", &cache->hits, err);
+    if (!rc) rc = hr_bind_counter(binder, "cache_bytes", &cache->bytes, err);
     if (!rc) rc = hr_chain_count_source(chain, err);
     if (rc) return rc;
     size_t slot_bytes = (size_t)binder->live_count * sizeof *binder->live;
@@ -251,8 +253,7 @@ static void free_cache(void *state)
 
 hr_cache_counts hr_cache_get_counts(const hr_cache *cache)
 {
-    return (hr_cache_counts){atomic_load(&cache->hits), atomic_load(&cache->bytes),
-                             cache->file ? 0 : cache->budget};
+    return (hr_cache_counts){cache->file ? 0 : cache->budget};
 }
 
 static const hr_option options[] = {
@@ -276,6 +277,7 @@ const hr_parser hr_parser_cache = {
     .state_size = sizeof(hr_cache),
     .local_size = sizeof(uint64_t),
     .options_keep_output = true,
+    .replays = true,
     .bind = bind,
     .parse = keep,
     .free_state = free_cache,

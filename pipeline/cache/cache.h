@@ -16,7 +16,6 @@ bool hr_cache_holds(const hr_cache *cache, int64_t index);
 void hr_cache_spare_loads(hr_cache *cache);
 
 typedef struct hr_cache_counts {
-    int64_t hits, bytes;
     int64_t memory; /* that it may take */
 } hr_cache_counts;
 hr_cache_counts hr_cache_get_counts(const hr_cache *cache);

@@ -128,6 +128,7 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     chain->request = *request;
     chain->index_slot = chain->key_slot = chain->valid_slot = -1;
     hr_status rc = hr_binder_init(&chain->binder, request->settings, request->spec.count, err);
+    chain->binder.seek_provider = request->seek_provider;
     if (!rc && !hr_probe_attach(chain)) rc = hr_no_memory(err);
     if (!rc) rc = bind_steps(chain, err);
     return rc ? rc : lay_out(chain, err);

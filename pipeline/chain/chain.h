@@ -15,6 +15,7 @@ typedef struct hr_chain_request {
     hr_spec spec;
     const hr_settings *settings;
     hr_trace *trace; /* may be NULL */
+    hr_seek_provider *seek_provider; /* may be NULL */
     uint64_t seed;
     bool defers; /* its last step may leave an expansion to a device */
     bool meta;   /* adds `_index` and `_key`; the source is counted */

@@ -1,7 +1,7 @@
 library_sources += files(
   'detect.c',
   'identity.c',
-  'jpeg_index.c',
   'network.c',
+  'seek_stores.c',
   'sources.c',
 )

@@ -1,5 +1,5 @@
 library_sources += files(
-  'jpeg_indexer.c',
   'record_indexer.c',
+  'seek_indexer.c',
   'writer.c',
 )

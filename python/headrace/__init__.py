@@ -7,7 +7,8 @@ from headrace import _native
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
-from headrace._reader import DataWarning, Reader, Stats
+from headrace._reader import DataWarning, Reader
+from headrace._stats import Stats
 from headrace._steps import Step
 
 __all__ = [

@@ -6,11 +6,12 @@ import re
 import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from headrace._callbacks import original
 from headrace._opening import open_reader
 from headrace._options import PATH
+from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
 
 MOST_WARNINGS = 10
@@ -18,30 +19,6 @@ MOST_WARNINGS = 10
 
 class DataWarning(UserWarning):
     """A file was ignored or a record skipped."""
-
-
-class Stats(NamedTuple):
-    """Totals since the reader was opened, as `hr_reader_stats` of headrace/reader.h has them."""
-
-    format: str
-    shuffle_mode: str
-    cpu: str
-    notes: str
-    threads: int
-    files: int
-    epoch: int
-    batches: int
-    samples: int
-    skipped: int
-    bytes: int
-    wait_seconds: float
-    stages: list[tuple[str, float]]
-    jpegs_indexed: int
-    jpegs_scanned: int
-    jpegs_other: int
-    jpeg_index_bytes: int
-    cache_hits: int
-    cache_bytes: int
 
 
 class Reader:
@@ -164,7 +141,7 @@ class Reader:
         self._loop = None
 
     def stats(self) -> Stats:
-        stats, labels = Stats(**self._native.stats()), iter(self._plugins)
+        stats, labels = Stats._of(self._native.stats()), iter(self._plugins)
         stages = [(next(labels, n) if n == "plugin" else n, time) for n, time in stats.stages]
         return stats._replace(stages=stages)
 

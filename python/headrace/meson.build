@@ -61,6 +61,7 @@ package_files = [
   '_program.py',
   '_reader.py',
   '_sources.py',
+  '_stats.py',
   '_steps.py',
   'executor.py',
   'py.typed',

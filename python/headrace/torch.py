@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 import torch
 
 from headrace._native import Tensor
-from headrace._reader import Reader, Stats
+from headrace._reader import Reader
+from headrace._stats import Stats
 from headrace._steps import Chain
 
 __all__ = ["Loader", "Ragged"]

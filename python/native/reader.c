@@ -204,6 +204,16 @@ static PyObject *stage_times(const hr_reader_stats *totals)
     return stages;
 }
 
+static PyObject *counters(const hr_reader_stats *totals)
+{
+    PyObject *pairs = PyList_New(0);
+    for (size_t i = 0; pairs && i < totals->counter_count; i++)
+        if (!append_new(pairs, Py_BuildValue("NL", decode_text(totals->counters[i].name),
+                                             (long long)totals->counters[i].value)))
+            Py_CLEAR(pairs);
+    return pairs;
+}
+
 #define TEXT(field) #field, decode_text(totals->field)
 #define COUNT(field) #field, (long long)totals->field
 
@@ -214,11 +224,11 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
     const hr_reader_stats *totals = hr_reader_get_stats(reader_of(self));
     PyEval_RestoreThread(thread);
     PyObject *dict = Py_BuildValue(
-        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsL}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
+        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsLsN}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
         TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches), COUNT(samples),
         COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds, "stages",
         stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned), COUNT(jpegs_other),
-        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes));
+        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes), "counters", counters(totals));
     handle_leave(&self->handle);
     return dict;
 }

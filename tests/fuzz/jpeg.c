@@ -20,9 +20,10 @@ static void compare(window_job job)
 {
     size_t size = job_bytes(&job);
     uint8_t *ours = malloc(size), *theirs = malloc(size);
-    job.store = hr_seek_store_create(INT64_MAX);
-    hr_status verdict = read_baseline(&job, ours);
-    if (verdict == HR_OK) {
+    lone_store lone;
+    job.seeking = lone_store_open(&lone);
+    hr_baseline_result verdict = read_baseline(&job, ours);
+    if (verdict == HR_BASELINE_OK) {
         claim(read_libjpeg(&job, theirs) == HR_OK, "libjpeg-turbo takes the file", &job);
         claim(!memcmp(ours, theirs, size), "the pixels are equal", &job);
     }
@@ -35,7 +36,7 @@ static void compare(window_job job)
             claim(verdict || !memcmp(ours, theirs, size), "the pixels are equal", &job);
         }
     }
-    hr_seek_store_free(job.store);
+    lone_store_close(&lone);
     free(ours);
     free(theirs);
 }
@@ -48,9 +49,9 @@ static bool run(hr_bytes input)
     hr_decode_request request = {.file = file, .max_pixels = MOST_PIXELS, .arena = &arena};
     hr_image_source *source;
     hr_bytes exif;
-    bool sound =
+    bool valid =
         hr_starts_with(file, "\xFF\xD8", 2) && !hr_jpeg_open(&request, &source, &exif, NULL);
-    if (sound) {
+    if (valid) {
         hr_rng rng = {0};
         for (size_t i = 0; i < file.size; i += 7) rng.counter = rng.counter * 31 + file.data[i];
         window_job window = draw_job(file, source->width, source->height, source->planes, &rng);
@@ -58,7 +59,7 @@ static bool run(hr_bytes input)
         read_with_wild_index(&window, &rng);
     }
     hr_arena_free(&arena);
-    return sound;
+    return valid;
 }
 
 static hr_bytes draw_file(hr_rng *rng)

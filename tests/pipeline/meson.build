@@ -4,6 +4,7 @@ test_programs += {
     'engine/test_disk_prefetch.c',
     'engine/test_lifetime.c',
     'engine/test_waiting.c',
+    'open/test_seek_stores.c',
     'options/test_reader_options.c',
     'plan/test_cluster.c',
     'test_model.c',

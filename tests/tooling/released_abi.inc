@@ -417,7 +417,11 @@ FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);
 AT(hr_stage_time, seconds, 8, 8);
 
-GROWS(hr_reader_stats, 160);
+FIXED(hr_reader_counter, 16);
+AT(hr_reader_counter, name, 0, 8);
+AT(hr_reader_counter, value, 8, 8);
+
+GROWS(hr_reader_stats, 176);
 AT(hr_reader_stats, format, 0, 8);
 AT(hr_reader_stats, shuffle_mode, 8, 8);
 AT(hr_reader_stats, cpu, 16, 8);
@@ -438,3 +442,5 @@ AT(hr_reader_stats, jpegs_other, 128, 8);
 AT(hr_reader_stats, jpeg_index_bytes, 136, 8);
 AT(hr_reader_stats, cache_hits, 144, 8);
 AT(hr_reader_stats, cache_bytes, 152, 8);
+AT(hr_reader_stats, counters, 160, 8);
+AT(hr_reader_stats, counter_count, 168, 8);

@@ -4,6 +4,9 @@
 #include "core/base/bytes.h"
 #include "parsers/image/picture.h"
 
+struct hr_binder;
+typedef struct hr_jpeg_seeking hr_jpeg_seeking;
+
 typedef struct hr_decode_request {
     hr_bytes file;
     int64_t max_pixels;
@@ -12,7 +15,7 @@ typedef struct hr_decode_request {
     bool fast;   /* a JPEG may be shrunk while it is decoded */
     bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
     hr_cpu_flags cpu;
-    struct hr_seek_store *seek_store; /* may be NULL */
+    const hr_jpeg_seeking *seeking; /* may be NULL */
     uint64_t id;                      /* of the record */
     const hr_image_kernels *kernels;
     hr_arena *arena; /* holds the source */
@@ -31,6 +34,9 @@ hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **sourc
 hr_status hr_image_check_size(const hr_decode_request *request, int64_t width, int64_t height,
                               hr_error *err);
 
+extern const struct hr_seek_kind hr_jpeg_seek_kind;
+/* Asks the chain for what a request's `seeking` holds. It lasts as long as the chain. */
+hr_status hr_jpeg_bind(struct hr_binder *binder, const hr_jpeg_seeking **seeking, hr_error *err);
 /* Gives the render its window of a JPEG, through libjpeg-turbo. */
 hr_status hr_libjpeg_read(hr_bytes file, bool verify, int factor, hr_render *render,
                           hr_arena *arena, hr_error *err);

@@ -43,7 +43,6 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->request.max_pixels = settings->max_pixels;
     step->request.verify = settings->verify;
     step->request.cpu = settings->cpu;
-    step->request.seek_store = settings->seek_store;
     step->request.kernels = &step->base.kernels;
     step->base.open = open_file;
     bool mask = step->request.mask;
@@ -52,6 +51,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->base.channels = mask ? 1 : 3;
     hr_status status =
         hr_bind_input(binder, hr_field_is_bytes, "the bytes of an image", &step->base.input, err);
+    if (!status && !mask) status = hr_jpeg_bind(binder, &step->request.seeking, err);
     if (status) return status;
     return hr_image_bind_output(&step->base, binder, (hr_size){HR_VARIES, HR_VARIES}, err);
 }
@@ -74,6 +74,7 @@ const hr_parser hr_parser_decode_image = {
     .help = "Decodes a JPEG, PNG or WebP file to `image`, uint8 RGB [H,W,3]",
     .options = options,
     .decodes = hr_image_kinds,
+    .seek_kind = &hr_jpeg_seek_kind,
     .bind = bind,
     HR_IMAGE_PARSER(decode_step),
 };
@@ -82,6 +83,7 @@ const hr_parser hr_parser_decode_jpeg = {
     .name = "decode_jpeg",
     .help = "Decodes a JPEG to `image`, uint8 RGB [H,W,3]; a PNG or WebP among them is read too",
     .options = options,
+    .seek_kind = &hr_jpeg_seek_kind,
     .bind = bind,
     HR_IMAGE_PARSER(decode_step),
 };

@@ -153,34 +153,34 @@ static size_t read_headers(hr_frame *frame, hr_bytes file)
     return 0;
 }
 
-static hr_status read_scan(hr_frame *frame, hr_bytes scan, const hr_jpeg_kernels *kernels,
+static hr_baseline_result read_scan(hr_frame *frame, hr_bytes scan, const hr_jpeg_kernels *kernels,
                            hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
     /* No block has fewer than two bits. */
-    if (scan.size > HR_MAX_CODED_BYTES || mcus > 4 * scan.size) return HR_DROP;
+    if (scan.size > HR_MAX_CODED_BYTES || mcus > 4 * scan.size) return HR_BASELINE_DECLINED;
     size_t intervals = frame->restart_interval ? (mcus - 1) / frame->restart_interval + 1 : 1;
     uint8_t *coded = hr_arena_alloc(arena, scan.size + HR_MCU_BYTES), *out = coded;
     uint32_t *ends = hr_arena_alloc(arena, intervals * sizeof *ends);
-    if (!coded || !ends) return HR_ENOMEM;
+    if (!coded || !ends) return HR_BASELINE_NO_MEMORY;
     const uint8_t *in = scan.data, *end = scan.data + scan.size;
     for (size_t i = 0; i < intervals; i++, in += 2) {
         in = kernels->unstuff(&out, in, end);
-        if (end - in < 2 || in[1] != (i + 1 < intervals ? RST0 + i % 8 : EOI)) return HR_DROP;
+        if (end - in < 2 || in[1] != (i + 1 < intervals ? RST0 + i % 8 : EOI)) return HR_BASELINE_DECLINED;
         frame->coded_bits = ends[i] = (uint32_t)(out - coded) * 8;
     }
     memset(out, 0, HR_MCU_BYTES);
     frame->coded = coded;
     frame->interval_ends = ends;
-    return HR_OK;
+    return HR_BASELINE_OK;
 }
 
-hr_status hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
                         hr_frame **frame)
 {
-    if (!(*frame = hr_arena_alloc(arena, sizeof **frame))) return HR_ENOMEM;
+    if (!(*frame = hr_arena_alloc(arena, sizeof **frame))) return HR_BASELINE_NO_MEMORY;
     memset(*frame, 0, offsetof(hr_frame, tables));
     size_t start = read_headers(*frame, file);
-    if (!start) return HR_DROP;
+    if (!start) return HR_BASELINE_DECLINED;
     return read_scan(*frame, (hr_bytes){file.data + start, file.size - start}, kernels, arena);
 }

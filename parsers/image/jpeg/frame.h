@@ -12,6 +12,12 @@
 
 typedef struct hr_jpeg_kernels hr_jpeg_kernels;
 
+typedef enum hr_baseline_result {
+    HR_BASELINE_OK,
+    HR_BASELINE_DECLINED, /* the file is unusual or damaged, so libjpeg-turbo must judge it */
+    HR_BASELINE_NO_MEMORY,
+} hr_baseline_result;
+
 typedef struct hr_component {
     int across, down; /* blocks in an MCU */
     const hr_huffman *dc, *ac;
@@ -37,7 +43,7 @@ typedef struct hr_frame {
  * that a symbol leads to beyond the last gives the last. */
 extern const uint8_t hr_zigzag[HR_END_OF_BLOCK + 64];
 
-/* HR_DROP unless the file is ordinary, and such that libjpeg would read its headers alike. The
+/* Declines unless the file is ordinary, and such that libjpeg would read its headers alike. The
  * frame refers to the file. */
-hr_status hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
                         hr_frame **frame);

@@ -82,9 +82,10 @@ static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render,
     const hr_decode_request *request = &((jpeg_source *)base)->request;
     if (!request->verify) {
         hr_arena mark = *request->arena;
-        hr_status status = hr_baseline_read(request, factor, render);
+        hr_baseline_result result = hr_baseline_read(request, factor, render);
         hr_arena_rewind(request->arena, mark);
-        if (status != HR_DROP) return status ? hr_no_memory(err) : HR_OK;
+        if (result == HR_BASELINE_OK) return HR_OK;
+        if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);
         hr_render_rewind(render);
     }
     return hr_libjpeg_read(request->file, request->verify, factor, render, request->arena, err);

@@ -161,7 +161,7 @@ static bool scan_pieces(cutter *c, follower *f, piece pieces[HR_TRACKS])
     return true;
 }
 
-hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
+hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
                         hr_checkpoint *points, hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
@@ -171,7 +171,7 @@ hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spa
                   .mcus_after = mcus,
                   .spacing = spacing,
                   .point = points};
-    if (!f.skipper) return HR_ENOMEM;
+    if (!f.skipper) return HR_BASELINE_NO_MEMORY;
     for (int c = 0; c < frame->component_count; c++)
         for (int n = frame->components[c].across * frame->components[c].down; n; n--)
             f.component_at[f.blocks_in_mcu++] = c;
@@ -182,12 +182,12 @@ hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spa
     piece pieces[HR_TRACKS];
     size_t room = HR_MIN(MOST_BLOCKS_IN_PIECE, frame->coded_bits) + HR_MOST_STEPS + 2;
     for (int t = 0; t < HR_TRACKS; t++)
-        if (!(pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t)))) return HR_ENOMEM;
+        if (!(pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t)))) return HR_BASELINE_NO_MEMORY;
     uint64_t bits = (uint64_t)frame->coded_bits * BLOCKS_IN_PIECE / (mcus * f.blocks_in_mcu);
     cutter c = {
         .frame = frame,
         .most_bits = (uint32_t)HR_MIN(HR_MAX(bits, HR_TRACKS * LEAST_PIECE_BITS), INT32_MAX),
         .interval_end = frame->interval_ends,
         .intervals_left = frame->restart_interval ? (mcus - 1) / frame->restart_interval + 1 : 1};
-    return scan_pieces(&c, &f, pieces) ? HR_OK : HR_DROP;
+    return scan_pieces(&c, &f, pieces) ? HR_BASELINE_OK : HR_BASELINE_DECLINED;
 }

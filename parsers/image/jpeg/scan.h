@@ -4,7 +4,7 @@
 #include "parsers/image/jpeg/frame.h"
 
 /* All that is needed to start decoding at an MCU. From the lowest bit: its position in 31 bits,
- * and each component's DC predictor in 11. Files store these. */
+ * and each component's DC predictor in 11. Frozen: files store these. */
 typedef uint64_t hr_checkpoint;
 
 static inline uint32_t hr_checkpoint_position(hr_checkpoint point)
@@ -18,11 +18,11 @@ static inline int16_t hr_checkpoint_dc(hr_checkpoint point, int component)
 }
 
 /* Each row of MCUs is cut into runs of `spacing`, and each run has a checkpoint. */
-typedef struct hr_seek_index {
+typedef struct hr_jpeg_index {
     int spacing;
     size_t count;
     const hr_checkpoint *points;
-} hr_seek_index;
+} hr_jpeg_index;
 
 static inline int hr_runs_in_row(const hr_frame *frame, int spacing)
 {
@@ -34,7 +34,7 @@ static inline size_t hr_checkpoint_count(const hr_frame *frame, int spacing)
     return (size_t)frame->rows * hr_runs_in_row(frame, spacing);
 }
 
-/* Writes all checkpoints. HR_DROP unless every code is valid, every block is whole, and the data
+/* Writes all checkpoints. Declines unless every code is valid, every block is whole, and the data
  * ends where the blocks do. */
-hr_status hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
+hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
                         hr_checkpoint *points, hr_arena *arena);

@@ -12,7 +12,7 @@ typedef struct decoder {
 
     const hr_frame *frame;
     const hr_jpeg_kernels *kernels;
-    hr_seek_index index;
+    hr_jpeg_index index;
     hr_strips strips;
     int row, run; /* the next to be taken */
     int first_run, runs_in_row;
@@ -115,12 +115,12 @@ static int step_lanes(decoder *d)
     return first_row;
 }
 
-hr_status hr_frame_render(hr_frame *frame, hr_seek_index index, int factor,
+hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
                           const hr_jpeg_kernels *kernels, hr_render *render, hr_arena *arena)
 {
     decoder *d = hr_arena_alloc(arena, sizeof *d);
     if (!d || !hr_strips_init(&d->strips, frame, factor, index.spacing, kernels, render, arena))
-        return HR_ENOMEM;
+        return HR_BASELINE_NO_MEMORY;
     d->lanes = (hr_lanes){.coded = frame->coded};
     d->frame = frame;
     d->kernels = kernels;
@@ -131,8 +131,8 @@ hr_status hr_frame_render(hr_frame *frame, hr_seek_index index, int factor,
     for (int t = 0; t < frame->table_count; t++) kernels->prepare(&frame->tables[t]);
     while (d->lanes.busy || d->row < d->strips.end_row) {
         give_runs(d);
-        if (!decode_mcus(d)) return HR_DROP;
+        if (!decode_mcus(d)) return HR_BASELINE_DECLINED;
         hr_strips_flush(&d->strips, step_lanes(d));
     }
-    return HR_OK;
+    return HR_BASELINE_OK;
 }

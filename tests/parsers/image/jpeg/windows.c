@@ -1,5 +1,9 @@
 #include "tests/parsers/image/jpeg/windows.h"
+
+#include "io/store/seek_file.h"
 #include "tests/support/cpu_sets.h"
+
+#include <stdlib.h>
 
 jpeg_style draw_baseline_style(hr_rng *rng)
 {
@@ -37,37 +41,45 @@ size_t job_bytes(const window_job *job)
     return (size_t)job->window.width * job->window.height * 3;
 }
 
-static hr_status read_window(const window_job *job, bool baseline, uint8_t *pixels)
-{
-    hr_arena arena = {0};
+typedef struct window_render {
+    hr_arena arena;
     hr_image_kernels kernels;
-    hr_image_kernels_init(&kernels, job->cpu);
+    hr_render render;
+} window_render;
+
+static void start_render(window_render *out, const window_job *job, uint8_t *pixels)
+{
+    out->arena = (hr_arena){0};
+    hr_image_kernels_init(&out->kernels, job->cpu);
     hr_view view = hr_view_whole(job->window.width, job->window.height);
     view.x.from = job->window.x;
     view.y.from = job->window.y;
-    hr_decode_request request = {.file = job->file,
-                                 .cpu = job->cpu,
-                                 .seek_store = job->store,
-                                 .id = job->id,
-                                 .arena = &arena};
-    hr_render render;
-    hr_status status = HR_ENOMEM;
-    if (hr_render_init(&render, &kernels, &view, (hr_grid){.factor = 1}, job->planes,
-                       (hr_target){.data = pixels, .channels = 3}, &arena))
-        status = baseline ? hr_baseline_read(&request, job->factor, &render)
-                          : hr_libjpeg_read(job->file, false, job->factor, &render, &arena, NULL);
-    hr_arena_free(&arena);
-    return status;
+    if (!hr_render_init(&out->render, &out->kernels, &view, (hr_grid){.factor = 1}, job->planes,
+                        (hr_target){.data = pixels, .channels = 3}, &out->arena))
+        abort();
 }
 
-hr_status read_baseline(const window_job *job, uint8_t *pixels)
+hr_baseline_result read_baseline(const window_job *job, uint8_t *pixels)
 {
-    return read_window(job, true, pixels);
+    window_render out;
+    start_render(&out, job, pixels);
+    hr_decode_request request = {.file = job->file,
+                                 .cpu = job->cpu,
+                                 .seeking = job->seeking,
+                                 .id = job->id,
+                                 .arena = &out.arena};
+    hr_baseline_result result = hr_baseline_read(&request, job->factor, &out.render);
+    hr_arena_free(&out.arena);
+    return result;
 }
 
 hr_status read_libjpeg(const window_job *job, uint8_t *pixels)
 {
-    return read_window(job, false, pixels);
+    window_render out;
+    start_render(&out, job, pixels);
+    hr_status status = hr_libjpeg_read(job->file, false, job->factor, &out.render, &out.arena, NULL);
+    hr_arena_free(&out.arena);
+    return status;
 }
 
 bool read_with_wild_index(const window_job *job, hr_rng *rng)
@@ -75,21 +87,22 @@ bool read_with_wild_index(const window_job *job, hr_rng *rng)
     window_job wild = *job;
     wild.cpu = some_cpu_set(hr_rng_next(rng));
     hr_arena arena = {0};
-    uint64_t hash;
-    hr_seek_index index;
-    bool indexed = hr_baseline_index(job->file, wild.cpu, &arena, &hash, &index) == HR_OK;
+    hr_seek_entry entry;
+    bool indexed = hr_baseline_index(job->file, wild.cpu, &arena, &entry) == HR_BASELINE_OK;
     if (indexed) {
-        hr_checkpoint *points = hr_arena_alloc(&arena, index.count * sizeof *points);
-        for (size_t i = 0; i < index.count; i++) {
+        uint64_t *points = hr_arena_alloc(&arena, entry.count * sizeof *points);
+        for (size_t i = 0; i < entry.count; i++) {
             uint64_t noise = hr_rng_next(rng);
-            points[i] = index.points[i] ^ noise >> (noise % 16 ? 48 + noise % 16 : 0);
+            points[i] = entry.words[i] ^ noise >> (noise % 16 ? 48 + noise % 16 : 0);
         }
-        index.points = points;
-        wild.store = hr_seek_store_create(INT64_MAX);
-        hr_seek_store_add(wild.store, wild.id, hash, index);
+        entry.words = points;
+        lone_store lone;
+        wild.seeking = lone_store_open(&lone);
+        hr_seek_key key = {wild.id, hr_seek_hash(job->file)};
+        hr_seek_store_add(wild.seeking->store, key, entry, &(int64_t){0});
         read_baseline(&wild, hr_arena_alloc(&arena, job_bytes(job)));
-        indexed = !hr_seek_store_counted(wild.store, HR_JPEG_SCANNED);
-        hr_seek_store_free(wild.store);
+        indexed = !lone.routes[HR_JPEG_SCANNED].value;
+        lone_store_close(&lone);
     }
     hr_arena_free(&arena);
     return indexed;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "parsers/image/jpeg/baseline.h"
+#include "tests/parsers/image/jpeg/lone_store.h"
 #include "tests/parsers/image/photos.h"
 
 typedef struct window_job {
@@ -9,7 +10,7 @@ typedef struct window_job {
     int planes, factor;
     hr_window window; /* on the factor's grid */
     hr_cpu_flags cpu;
-    hr_seek_store *store;
+    const hr_jpeg_seeking *seeking;
     uint64_t id;
 } window_job;
 
@@ -18,7 +19,7 @@ jpeg_style draw_baseline_style(hr_rng *rng);
 window_job draw_job(hr_bytes file, int width, int height, int planes, hr_rng *rng);
 size_t job_bytes(const window_job *job);
 /* These write RGB pixels. */
-hr_status read_baseline(const window_job *job, uint8_t *pixels);
+hr_baseline_result read_baseline(const window_job *job, uint8_t *pixels);
 hr_status read_libjpeg(const window_job *job, uint8_t *pixels);
 /* Reads with random checkpoints in place of the file's own, on a random tier. Returns whether they
  * were used. */

@@ -1,46 +1,55 @@
-/* hr_index_jpegs(): one pass over a source, whose JPEGs are scanned on the pool. */
-#include <headrace/index.h>
+/* One pass over a source, whose encoded files are indexed on the pool. */
+#include "pipeline/tools/seek_indexer.h"
 
-#include "core/options/options.h"
 #include "core/threads/pool.h"
 #include "io/files/cache_folder.h"
-#include "parsers/image/jpeg/baseline.h"
-#include "parsers/image/jpeg/index_file.h"
+#include "io/store/seek_file.h"
+#include "pipeline/builtin/lists.h"
 #include "pipeline/chain/chain.h"
-#include "pipeline/open/jpeg_index.h"
-#include "pipeline/options/reader_options.h"
-#include "pipeline/options/resolve.h"
 
-#define JPEGS_PER_SEAT 8
+/* Enough for files of unequal size to even out among the seats. */
+#define FILES_PER_SEAT 8
 
 typedef struct item {
     hr_bytes file;
     hr_arena arena;
     uint64_t hash;
-    hr_seek_index index; /* with a count of 0 if it has none */
+    hr_seek_entry entry;
 } item;
 
 typedef struct indexer {
+    const hr_seek_kind *kind;
     hr_arena arena;
     hr_cpu_flags cpu;
     hr_pool *pool;
     hr_reader *reader;
-    hr_index_writer writer;
+    hr_seek_writer writer;
     item *items;
     int64_t item_count, waiting;
-    hr_index_progress progress;
+    hr_seek_progress progress;
 } indexer;
 
-static hr_status chain_before_decoder(const char *chain, hr_arena *arena, const char **before,
+/* The first step that uses the kind, or NULL. */
+static const hr_call *first_decoder(hr_spec chain, const hr_seek_kind *kind)
+{
+    for (size_t i = 0; i < chain.count; i++)
+        for (const hr_parser *const *parser = hr_parsers; *parser; parser++)
+            if ((*parser)->seek_kind == kind && strcmp((*parser)->name, chain.calls[i].name) == 0)
+                return &chain.calls[i];
+    return NULL;
+}
+
+static hr_status chain_before_decoder(indexer *job, const char *chain, const char **before,
                                       hr_error *err)
 {
     hr_spec spec;
-    hr_status rc = hr_chain_parse(NULL, chain, arena, &spec, err);
-    const hr_call *decoder = rc ? NULL : hr_first_jpeg_decoder(spec);
+    hr_status rc = hr_chain_parse(NULL, chain, &job->arena, &spec, err);
+    if (rc) return rc;
+    const hr_call *decoder = first_decoder(spec, job->kind);
     *before = chain;
-    if (!decoder) return rc;
+    if (!decoder) return HR_OK;
     const char *bar = memrchr(chain, '|', (size_t)decoder->column - 1);
-    *before = hr_arena_strndup(arena, chain, bar ? (size_t)(bar - chain) : 0);
+    *before = hr_arena_strndup(&job->arena, chain, bar ? (size_t)(bar - chain) : 0);
     return *before ? HR_OK : hr_no_memory(err);
 }
 
@@ -49,7 +58,7 @@ static hr_status open_reader(indexer *job, const hr_reader_options *given, hr_er
     job->pool = given->context ? hr_pool_retain(given->context)
                                : hr_context_create((int)given->threads, err);
     if (!job->pool) return HR_ENOMEM;
-    job->item_count = JPEGS_PER_SEAT * hr_pool_seats(job->pool);
+    job->item_count = FILES_PER_SEAT * hr_pool_seats(job->pool);
     job->items = hr_arena_calloc(&job->arena, (size_t)job->item_count, sizeof *job->items);
     if (!job->items) return hr_no_memory(err);
     hr_error why;
@@ -73,43 +82,42 @@ static hr_status open_reader(indexer *job, const hr_reader_options *given, hr_er
                                  .on_skip_data = given->on_skip_data,
                                  .max_record_bytes = given->max_record_bytes,
                                  .shard = "none"};
-    hr_status rc =
-        chain_before_decoder(given->parser_chain, &job->arena, &options.parser_chain, err);
+    hr_status rc = chain_before_decoder(job, given->parser_chain, &options.parser_chain, err);
     if (rc) return rc;
     job->reader = hr_reader_open(&options);
     return job->reader ? HR_OK : hr_error_copy(err, &why);
 }
 
-/* The file is opened for its first entry, so that a source with no JPEGs leaves nothing. */
+/* The file is opened for its first entry, so that a source with none leaves nothing. */
 static hr_status write_item(indexer *job, const item *it, hr_error *err)
 {
-    hr_index_progress *progress = &job->progress;
+    hr_seek_progress *progress = &job->progress;
     if (!progress->indexed) {
         hr_status rc = hr_make_folders_of(progress->path, &job->arena, err);
-        if (!rc) rc = hr_index_writer_open(&job->writer, progress->path, err);
+        if (!rc) rc = hr_seek_writer_open(&job->writer, job->kind, progress->path, err);
         if (rc) return rc;
     }
     progress->indexed++;
-    progress->jpeg_bytes += (int64_t)it->file.size;
-    return hr_index_writer_add(&job->writer, it->hash, it->index, err);
+    progress->indexed_bytes += (int64_t)it->file.size;
+    return hr_seek_writer_add(&job->writer, it->hash, it->entry, err);
 }
 
-static hr_status scan_item(void *data, int64_t number, hr_error *err)
+static hr_status index_item(void *data, int64_t number, hr_error *err)
 {
     const indexer *job = data;
     item *it = &job->items[number];
     hr_arena_reset(&it->arena);
-    hr_status rc = hr_baseline_index(it->file, job->cpu, &it->arena, &it->hash, &it->index);
-    if (rc) it->index.count = 0;
-    return rc < 0 ? hr_no_memory(err) : HR_OK;
+    hr_status rc = job->kind->make(it->file, job->cpu, &it->arena, &it->entry, err);
+    if (!rc && it->entry.count) it->hash = hr_seek_hash(it->file);
+    return rc;
 }
 
 static hr_status index_waiting(indexer *job, hr_error *err)
 {
-    hr_status rc = hr_pool_for(job->pool, job->waiting, scan_item, job, err);
+    hr_status rc = hr_pool_for(job->pool, job->waiting, index_item, job, err);
     for (int64_t i = 0; !rc && i < job->waiting; i++)
-        if (job->items[i].index.count) rc = write_item(job, &job->items[i], err);
-    job->progress.jpegs += job->waiting;
+        if (job->items[i].entry.count) rc = write_item(job, &job->items[i], err);
+    job->progress.recognised += job->waiting;
     job->waiting = 0;
     return rc;
 }
@@ -124,10 +132,11 @@ static hr_status index_field(indexer *job, const hr_tensor *field, hr_error *err
     hr_status rc = HR_OK;
     for (size_t i = 1; !rc && bytes && i < count; i++) {
         hr_bytes file = {bytes + offsets[i - 1], (size_t)(offsets[i] - offsets[i - 1])};
-        if (hr_starts_with(file, "\xFF\xD8", 2)) job->items[job->waiting++].file = file;
+        if (job->kind->recognises(file)) job->items[job->waiting++].file = file;
         if (job->waiting == job->item_count) rc = index_waiting(job, err);
     }
-    return rc || !job->waiting ? rc : index_waiting(job, err);
+    if (!rc && job->waiting) rc = index_waiting(job, err);
+    return rc;
 }
 
 static hr_status index_next_batch(indexer *job, hr_error *err)
@@ -142,37 +151,45 @@ static hr_status index_next_batch(indexer *job, hr_error *err)
     return rc;
 }
 
-static hr_status start(indexer *job, const hr_reader_options *given, hr_error *err)
+static hr_status start(indexer *job, const hr_reader_options *options, const hr_seek_choice *choice,
+                       hr_error *err)
 {
-    hr_reader_options options;
-    hr_status rc = hr_reader_options_accept(given, &options, err);
-    if (!rc && options.jpeg_index &&
-        (!*options.jpeg_index || hr_option_is(options.jpeg_index, "none")))
-        return hr_fail(err, HR_EINVAL, "jpeg_index must name the file to write, or be left out");
-    if (!rc) rc = hr_cpu_select(&job->cpu, err);
-    if (!rc) rc = open_reader(job, &options, err);
+    if (choice->value && (!*choice->value || strcmp(choice->value, "none") == 0))
+        return hr_fail(err, HR_EINVAL, "%s must name the file to write, or be left out",
+                       choice->option);
+    hr_status rc = hr_cpu_select(&job->cpu, err);
+    if (!rc) rc = open_reader(job, options, err);
     if (rc) return rc;
-    job->progress =
-        (hr_index_progress){.path = options.jpeg_index, .records = hr_reader_records(job->reader)};
+    job->progress.records = hr_reader_records(job->reader);
+    job->progress.path = choice->value;
     if (job->progress.path) return HR_OK;
-    return hr_jpeg_index_cache_path(&options, &job->arena, &job->progress.path, err);
+    return hr_seek_cache_path(options, choice, &job->arena, &job->progress.path, err);
 }
 
-hr_status hr_index_jpegs(const hr_reader_options *options,
-                         void (*report)(void *data, const hr_index_progress *progress), void *data,
-                         hr_error *err)
+static hr_status index_all(indexer *job, hr_seek_report_fn *report, void *data, hr_error *err)
 {
-    indexer job = {0};
-    hr_status rc = start(&job, options, err);
-    while (!rc && !(rc = index_next_batch(&job, err)))
-        if (report) report(data, &job.progress);
-    if (rc == HR_END)
-        rc = job.progress.indexed
-                 ? hr_index_writer_commit(&job.writer, &job.progress.index_bytes, err)
-                 : HR_OK;
-    job.progress.finished = 1;
-    if (!rc && report) report(data, &job.progress);
-    hr_index_writer_close(&job.writer);
+    for (;;) {
+        hr_status rc = index_next_batch(job, err);
+        if (rc == HR_END) break;
+        if (rc) return rc;
+        report(data, &job->progress);
+    }
+    if (job->progress.indexed) {
+        hr_status rc = hr_seek_writer_commit(&job->writer, &job->progress.written_bytes, err);
+        if (rc) return rc;
+    }
+    job->progress.finished = true;
+    report(data, &job->progress);
+    return HR_OK;
+}
+
+hr_status hr_seek_index_source(const hr_reader_options *options, const hr_seek_choice *choice,
+                               hr_seek_report_fn *report, void *data, hr_error *err)
+{
+    indexer job = {.kind = choice->kind};
+    hr_status rc = start(&job, options, choice, err);
+    if (!rc) rc = index_all(&job, report, data, err);
+    hr_seek_writer_close(&job.writer);
     hr_reader_close(job.reader);
     hr_context_release(job.pool);
     for (int64_t i = 0; job.items && i < job.item_count; i++) hr_arena_free(&job.items[i].arena);
