@@ -55,9 +55,11 @@ hr_status hr_tensor_sample(const hr_tensor *batched, int64_t sample, hr_arena *a
     }
     out->shape[0] = 1;
     if (first) out->data = (uint8_t *)batched->data + (size_t)first * hr_tensor_bytes(out);
-    if (batched->lod_levels)
+    if (batched->lod_levels) {
         out->shape[0] = end - first;
-    else
-        memmove(out->shape, out->shape + 1, (size_t)--out->rank * sizeof *out->shape);
+    } else {
+        out->rank--;
+        memmove(out->shape, out->shape + 1, (size_t)out->rank * sizeof *out->shape);
+    }
     return HR_OK;
 }

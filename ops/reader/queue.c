@@ -58,14 +58,17 @@ static hr_blocking_queue *items_of(hr_queue *queue)
 
 static hr_status push(hr_queue *queue, hr_batch *item, hr_error *err)
 {
-    hr_status status = hr_blocking_queue_send(items_of(queue), item, err);
-    if (status) hr_batch_release(item);
-    return status;
+    (void)err;
+    if (hr_blocking_queue_send(items_of(queue), item)) return HR_OK;
+    hr_batch_release(item);
+    return HR_END;
 }
 
 static hr_status pop(hr_queue *queue, hr_batch **item, hr_error *err)
 {
-    return hr_blocking_queue_receive(items_of(queue), item, err);
+    (void)err;
+    *item = hr_blocking_queue_receive(items_of(queue));
+    return *item ? HR_OK : HR_END;
 }
 
 static hr_status close_local(hr_queue *queue, hr_error *err)
@@ -77,7 +80,9 @@ static hr_status close_local(hr_queue *queue, hr_error *err)
 
 static hr_status reopen(hr_queue *queue, hr_error *err)
 {
-    return hr_blocking_queue_reopen(items_of(queue), err);
+    (void)err;
+    hr_blocking_queue_reopen(items_of(queue));
+    return HR_OK;
 }
 
 static hr_status create(hr_queue *queue, const hr_op *op, hr_error *err)

@@ -54,7 +54,7 @@ static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
 {
     if (!batcher->filling)
         batcher->filling = run->host_batch ? hr_host_batch_retain(run->host_batch)
-                                           : hr_batch_pool_take(batcher->batch_pool, -1);
+                                           : hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
     if (!batcher->filling) return false;
     hr_rows *rows = &batcher->filling->rows;
     return count == run->rows.count ? hr_rows_take(rows, &run->rows)
@@ -103,7 +103,7 @@ bool hr_batcher_deliver_padded(hr_batcher *batcher)
 {
     int64_t samples = filled(batcher);
     if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
-    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, -1);
+    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
     bool made = host_batch && spread(batcher, &host_batch->rows);
     drop_filling(batcher);
     if (made) return hr_batcher_deliver(batcher, host_batch, samples, batcher->reached);

@@ -13,11 +13,12 @@ typedef struct cut {
     size_t first, end; /* in the sorted rows */
 } cut;
 
+/* Frozen: the batches of a bucket depend on this order, in which ties stay as they came. */
 static int by_length(const void *left, const void *right)
 {
     const measured_row *a = left, *b = right;
-    return a->length != b->length ? (a->length > b->length) - (a->length < b->length)
-                                  : (a->row > b->row) - (a->row < b->row);
+    if (a->length != b->length) return a->length < b->length ? -1 : 1;
+    return (a->row > b->row) - (a->row < b->row);
 }
 
 static const measured_row *sort_rows(hr_batcher *batcher)
@@ -34,18 +35,22 @@ static const measured_row *sort_rows(hr_batcher *batcher)
     return rows;
 }
 
-/* A budget counts a batch as padded to its longest sample. One sample always fits. */
+/* Frozen: where batches end depends on it. `batch_tokens` counts a batch as padded to its longest
+ * sample, and an empty sample as one token. One sample always fits. */
 static size_t end_of_batch(const hr_batching *batching, const measured_row *rows, size_t first,
                            size_t count)
 {
     size_t end = first + 1;
-    for (; end < count && (int64_t)(end - first) < batching->batch_size; end++)
-        if (batching->batch_tokens &&
-            HR_MAX(rows[end].length, 1) > batching->batch_tokens / (int64_t)(end - first + 1))
-            break;
+    for (; end < count; end++) {
+        int64_t size = (int64_t)(end + 1 - first), longest = HR_MAX(rows[end].length, 1);
+        if (size > batching->batch_size) break;
+        if (batching->batch_tokens && longest > batching->batch_tokens / size) break;
+    }
     return end;
 }
 
+/* Frozen: the order of a bucket's batches depends on the key, and on one draw for each batch, which
+ * shuffles them as they are cut. */
 static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t count)
 {
     const hr_batching *batching = batcher->batching;
@@ -67,7 +72,7 @@ static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t co
 
 static bool deliver_cut(hr_batcher *batcher, const measured_row *rows, cut batch, hr_position after)
 {
-    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, -1);
+    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
     bool made = host_batch != NULL;
     for (size_t i = batch.first; i < batch.end && made; i++)
         made = hr_rows_append(&host_batch->rows, &batcher->bucket, rows[i].row, 1);
@@ -81,11 +86,14 @@ static bool empty_bucket(hr_batcher *batcher, hr_position end)
     const measured_row *rows = sort_rows(batcher);
     if (!rows || !cut_batches(batcher, rows, (size_t)batcher->bucket.count)) return false;
     int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, cut);
-    hr_position after = batcher->bucket_start;
-    for (after.used = batcher->used + 1; after.used <= count; after.used++)
-        if (!deliver_cut(batcher, rows, HR_BUF_ITEMS(batcher->cuts, cut)[after.used - 1],
-                         after.used < count ? after : end))
+    for (int64_t used = batcher->used; used < count; used++) {
+        /* Until its last batch is out, a position is the bucket's start and the batches used. */
+        hr_position after = batcher->bucket_start;
+        after.used = used + 1;
+        if (after.used == count) after = end;
+        if (!deliver_cut(batcher, rows, HR_BUF_ITEMS(batcher->cuts, cut)[used], after))
             return false;
+    }
     batcher->used = 0;
     hr_rows_clear(&batcher->bucket);
     return true;

@@ -34,7 +34,7 @@ struct hr_batcher {
     int64_t steps, skips; /* of this epoch */
 
     hr_host_batch *filling;
-    hr_buf holes; /* of int64_t: the places in this step that no row took */
+    hr_buf holes; /* of int64_t: the rows of this batch whose records gave no sample */
 
     hr_rows bucket;
     hr_position bucket_start;

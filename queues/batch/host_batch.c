@@ -26,10 +26,12 @@ static void free_batch(hr_host_batch *self)
     hr_free(self);
 }
 
-static void leave(hr_batch_pool *pool)
+/* Frees the pool with its last user. */
+static void drop_user(hr_batch_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    bool last = --pool->users == 0;
+    pool->users--;
+    bool last = pool->users == 0;
     pthread_mutex_unlock(&pool->lock);
     if (!last) return;
     pthread_mutex_destroy(&pool->lock);
@@ -53,11 +55,12 @@ hr_batch_pool *hr_batch_pool_create(const hr_layout *layout, int64_t reserved,
     bool made = types && pool->names;
     for (size_t c = 0; made && c < count; c++) {
         types[c] = layout->types[c];
-        pool->names[c] = types[c].field.name = hr_arena_strdup(&pool->arena, types[c].field.name);
+        types[c].field.name = hr_arena_strdup(&pool->arena, types[c].field.name);
+        pool->names[c] = types[c].field.name;
         made = pool->names[c] != NULL;
     }
     if (made) return pool;
-    leave(pool);
+    drop_user(pool);
     return NULL;
 }
 
@@ -67,14 +70,15 @@ void hr_batch_pool_close(hr_batch_pool *pool)
     pthread_mutex_lock(&pool->lock);
     hr_host_batch *unused = pool->unused;
     pool->unused = NULL;
-    pool->most_unused = pool->most_in_all = 0;
+    pool->most_unused = 0;
+    pool->most_in_all = 0;
     pthread_mutex_unlock(&pool->lock);
     while (unused) {
         hr_host_batch *next = unused->next;
         free_batch(unused);
         unused = next;
     }
-    leave(pool);
+    drop_user(pool);
 }
 
 const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool)
@@ -109,7 +113,7 @@ static void put_back(hr_batch *batch)
     pthread_mutex_unlock(&pool->lock);
     if (keep) return;
     free_batch(self);
-    leave(pool);
+    drop_user(pool);
 }
 
 static hr_host_batch *make_batch(hr_batch_pool *pool)
@@ -150,8 +154,9 @@ static hr_host_batch *take_unused(hr_batch_pool *pool, int seat)
 hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
 {
     hr_host_batch *self = take_unused(pool, seat);
-    if (!self && !(self = make_batch(pool))) {
-        leave(pool);
+    if (!self) self = make_batch(pool);
+    if (!self) {
+        drop_user(pool);
         return NULL;
     }
     hr_rows_clear(&self->rows);
@@ -175,19 +180,20 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
     int64_t count = (int64_t)tensor->lod[0].count - 1, longest = 0;
     for (int64_t row = 0; row < count; row++)
         longest = HR_MAX(longest, offsets[row + 1] - offsets[row]);
-    size_t step, size;
-    if (!hr_shape_bytes(tensor->dtype, tensor->shape + 1, tensor->rank - 1, &step) ||
-        __builtin_mul_overflow((size_t)longest * step, count, &size))
+    size_t stride, size;
+    if (!hr_shape_bytes(tensor->dtype, tensor->shape + 1, tensor->rank - 1, &stride) ||
+        __builtin_mul_overflow((size_t)longest * stride, count, &size))
         return false;
     uint8_t *to = hr_buf_room(padded, size);
     if (!to) return false;
-    for (int64_t row = 0; row < count; row++, to += (size_t)longest * step) {
-        size_t used = (size_t)(offsets[row + 1] - offsets[row]) * step;
-        if (used) memcpy(to, (uint8_t *)tensor->data + (size_t)offsets[row] * step, used);
-        fill_elements(to + used, (size_t)longest * step - used, type->fill,
+    for (int64_t row = 0; row < count; row++, to += (size_t)longest * stride) {
+        size_t used = (size_t)(offsets[row + 1] - offsets[row]) * stride;
+        if (used) memcpy(to, (uint8_t *)tensor->data + (size_t)offsets[row] * stride, used);
+        fill_elements(to + used, (size_t)longest * stride - used, type->fill,
                       hr_item_size(tensor->dtype));
     }
-    memmove(tensor->shape + 1, tensor->shape, (size_t)tensor->rank++ * sizeof *tensor->shape);
+    memmove(tensor->shape + 1, tensor->shape, (size_t)tensor->rank * sizeof *tensor->shape);
+    tensor->rank++;
     tensor->shape[0] = count;
     tensor->shape[1] = longest;
     tensor->data = padded->data;

@@ -9,7 +9,7 @@ typedef struct hr_batch_pool hr_batch_pool;
 
 typedef struct hr_host_batch hr_host_batch;
 struct hr_host_batch {
-    hr_batch batch; /* whose references are the batch's */
+    hr_batch batch; /* whose references count for the whole */
     hr_rows rows;
     hr_buf *padded; /* by column */
     hr_batch_pool *pool;
@@ -26,7 +26,9 @@ const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool);
  */
 void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all);
 
-/* An empty batch with one reference. NULL when out of memory. */
+#define HR_ANY_SEAT (-1)
+/* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of
+ * memory. */
 hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat);
 /* Makes its rows the batch's tensors. False when out of memory. */
 bool hr_host_batch_set_tensors(hr_host_batch *self);

@@ -20,22 +20,26 @@ hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type
 /* Adds part of a document to the last window. With NULL `tokens`, padding. */
 static bool add_piece(hr_batcher *batcher, const uint8_t *tokens, int64_t count)
 {
-    if (!batcher->filling && !(batcher->filling = hr_batch_pool_take(batcher->batch_pool, -1)))
-        return false;
+    if (!batcher->filling) batcher->filling = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
+    if (!batcher->filling) return false;
     hr_rows *rows = &batcher->filling->rows;
     size_t size = (size_t)count * batcher->bucket.layout->types->bytes;
     uint8_t *to = hr_buf_extend(&rows->columns[TOKENS].values.rows, size);
-    int32_t *segments = hr_buf_extend(&rows->columns[SEGMENTS].values.rows, (size_t)count * 4);
-    int32_t *positions = hr_buf_extend(&rows->columns[POSITIONS].values.rows, (size_t)count * 4);
+    int32_t *segments =
+        hr_buf_extend(&rows->columns[SEGMENTS].values.rows, (size_t)count * sizeof(int32_t));
+    int32_t *positions =
+        hr_buf_extend(&rows->columns[POSITIONS].values.rows, (size_t)count * sizeof(int32_t));
     if (!to || !segments || !positions) return false;
     if (tokens)
         memcpy(to, tokens, size);
     else
         memset(to, 0, size);
-    int32_t segment = tokens ? ++batcher->segments : 0, step = tokens != NULL;
+    if (tokens) batcher->segments++;
+    /* Padding is segment 0, and all of its positions are 0. */
+    int32_t segment = tokens ? batcher->segments : 0, stride = tokens ? 1 : 0;
     for (int32_t i = 0; i < count; i++) {
         segments[i] = segment;
-        positions[i] = i * step;
+        positions[i] = i * stride;
     }
     batcher->packed += count;
     if (batcher->packed == batcher->batching->pack_length) {
@@ -44,7 +48,8 @@ static bool add_piece(hr_batcher *batcher, const uint8_t *tokens, int64_t count)
             !hr_buf_append(&rows->columns[VALID].values.rows, &valid, sizeof valid))
             return false;
         rows->count++;
-        batcher->packed = batcher->segments = 0;
+        batcher->packed = 0;
+        batcher->segments = 0;
     }
     return true;
 }
@@ -70,7 +75,7 @@ static bool add_document(hr_batcher *batcher, const hr_segment *segment, int64_t
         if (!add_piece(batcher, rows->columns->values.rows.data + offset, count)) return false;
         used += count;
         if (batcher->filling->rows.count < batching->batch_size) continue;
-        hr_position after = hr_segment_position(segment, row + (used == length));
+        hr_position after = hr_segment_position(segment, used == length ? row + 1 : row);
         after.used = used == length ? 0 : used;
         if (!deliver(batcher, after)) return false;
     }

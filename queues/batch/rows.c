@@ -23,7 +23,7 @@ bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *al
     return true;
 }
 
-static void end_loan(hr_column *column)
+static void stop_borrowing(hr_column *column)
 {
     if (column->values.borrowed) column->values = (hr_sink){column->own, false};
 }
@@ -32,7 +32,7 @@ void hr_rows_free(hr_rows *rows)
 {
     for (int c = 0; rows->columns && c < rows->layout->count; c++) {
         hr_column *column = &rows->columns[c];
-        end_loan(column);
+        stop_borrowing(column);
         hr_buf_free(&column->values.rows);
         hr_buf_free(&column->loose);
         for (int level = 0; level < HR_MAX_LOD; level++) hr_buf_free(&column->lod[level]);
@@ -79,7 +79,7 @@ void hr_rows_truncate(hr_rows *rows, int64_t count)
 
 void hr_rows_clear(hr_rows *rows)
 {
-    for (int c = 0; c < rows->layout->count; c++) end_loan(&rows->columns[c]);
+    for (int c = 0; c < rows->layout->count; c++) stop_borrowing(&rows->columns[c]);
     hr_rows_truncate(rows, 0);
 }
 

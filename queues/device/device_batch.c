@@ -14,7 +14,7 @@ struct hr_device_batch_pool {
     int least;
     pthread_mutex_t lock; /* also of each batch's owners and users */
     hr_device_batch *oldest, *newest;
-    int batches; /* in being, on the pool or off it */
+    int batches; /* in being, used or not */
     bool closed;
 };
 
@@ -57,10 +57,14 @@ void hr_device_batch_done(hr_device_batch *self)
 {
     hr_device_batch_pool *pool = self->pool;
     pthread_mutex_lock(&pool->lock);
-    bool last = --self->owners == 0, closed = pool->closed;
+    self->owners--;
+    bool last = self->owners == 0, closed = pool->closed;
     if (last && !closed) {
         self->next = NULL;
-        *(pool->oldest ? &pool->newest->next : &pool->oldest) = self;
+        if (pool->oldest)
+            pool->newest->next = self;
+        else
+            pool->oldest = self;
         pool->newest = self;
     }
     pthread_mutex_unlock(&pool->lock);

@@ -1,4 +1,5 @@
-/* Batches that streams work on, and the pool from which they are used again. */
+/* Batches that streams work on, and the pool from which they are used again. Unlike a pool of host
+ * batches, it gives out the oldest first, since a stream may still be reading the newest. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -31,7 +31,7 @@ static size_t aligned(size_t size)
 
 static size_t table_bytes(const hr_expansion *expansion)
 {
-    return (size_t)expansion->channels * 256 * hr_item_size(expansion->dtype);
+    return (size_t)expansion->channels * (UINT8_MAX + 1) * hr_item_size(expansion->dtype);
 }
 
 static layout plan(const hr_batch *host, const hr_expansion *expansion)
@@ -77,8 +77,8 @@ static hr_status describe(hr_uploader *self, hr_device_batch *sent, layout plann
     if (planned.expanded >= 0) add_side(sent, expansion->table, table_bytes(expansion));
 
     for (size_t field = 0; field < count; field++) {
-        if (!(names[field] = hr_arena_strdup(&sent->arena, host->names[field])))
-            return hr_no_memory(err);
+        names[field] = hr_arena_strdup(&sent->arena, host->names[field]);
+        if (!names[field]) return hr_no_memory(err);
         hr_tensor *tensor = &tensors[field];
         *tensor = host->tensors[field];
         tensor->device = self->device;
@@ -130,8 +130,10 @@ static hr_status queue_expansion(hr_uploader *self, hr_device_batch *sent, layou
     tensor->data = args.out;
     tensor->dtype = expansion->dtype;
     if (expansion->planar) {
-        for (int d = tensor->rank - 1; d > 1; d--)
-            args.plane *= tensor->shape[d] = tensor->shape[d - 1];
+        for (int d = tensor->rank - 1; d > 1; d--) {
+            tensor->shape[d] = tensor->shape[d - 1];
+            args.plane *= tensor->shape[d];
+        }
         tensor->shape[1] = expansion->channels;
     }
     hr_status status = self->device->ops->launch(self->device, self->stream, &expand_kernel, &args,
@@ -175,7 +177,8 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
     bool stays = self->options->stay_on_host;
     layout planned = stays ? (layout){0} : plan(host, self->options->expansion);
     hr_device_batch *made;
-    if ((status = hr_device_batch_pool_take(self->pool, planned.total, self->stream, &made, err))) {
+    status = hr_device_batch_pool_take(self->pool, planned.total, self->stream, &made, err);
+    if (status) {
         hr_batch_release(host);
         return status;
     }
@@ -186,13 +189,15 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
         made->batch.tensors = host->tensors;
         made->batch.field_count = host->field_count;
         hr_device_batch_done(made);
-    } else if ((status = queue_upload(self, made, planned, err))) {
-        /* Some of its copies may have been queued. */
-        (void)hr_stream_finish(self->device, self->stream, made->ready, NULL);
-        hr_batch_release(&made->batch);
-        finish(made);
-        return status;
     } else {
+        status = queue_upload(self, made, planned, err);
+        if (status) {
+            /* Some of its copies may have been queued. */
+            (void)hr_stream_finish(self->device, self->stream, made->ready, NULL);
+            hr_batch_release(&made->batch);
+            finish(made);
+            return status;
+        }
         self->in_flight[self->in_flight_count++] = made;
     }
     *sent = &made->batch;
@@ -201,7 +206,8 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
 
 void hr_uploader_settle(hr_uploader *self, bool but_newest)
 {
-    while (self->in_flight_count > (int)but_newest) {
+    int kept = but_newest ? 1 : 0;
+    while (self->in_flight_count > kept) {
         hr_device_batch *sent = self->in_flight[0];
         self->in_flight[0] = self->in_flight[1];
         self->in_flight_count--;

@@ -2,17 +2,26 @@
 
 #include "queues/order/slabs.h"
 
+/* Bounds the loads ahead where blocks are tiny. */
 #define RING 1024
+/* A job loads about so much: enough to hide the locking, and still within a core's cache. */
 #define JOB_BYTES (256 << 10)
 #define MOST_BLOCKS_PER_JOB 64
-/* Users' streams depend on these two. */
+/* A block's mean weight follows about so many loads. */
+#define MEAN_LOADS 4
+
+/* Frozen: the order of a shuffle over streams depends on how many are read in turn. */
 #define MOST_OPEN_STREAMS 64
+/* Frozen: states, and which rank gets a record, depend on how an addressable source is cut. */
 #define UNSHUFFLED_BLOCK_RECORDS 4096
+/* Frozen: where a shuffle window ends, and so its order, depends on what a record weighs beyond its
+ * bytes. It stands for the reference to the record, whatever the size of that struct. */
+#define RECORD_WEIGHT 32
 
 /* Streams are read several at once, each open one giving a block in turn. */
 typedef struct open_stream {
     hr_pass pass;
-    int64_t next;    /* its next stream's place in the epoch's order */
+    int64_t next;    /* its next stream's turn among this rank's */
     uint64_t holder; /* one more than the first load of the job that has it, or 0 */
     bool exhausted;
 } open_stream;
@@ -98,11 +107,12 @@ static hr_block *take_spare(hr_block_loader *loader)
     return HR_BUF_ITEMS(loader->spare, hr_block *)[HR_BUF_COUNT(loader->spare, hr_block *)];
 }
 
-static int64_t part_at(const hr_block_loader *loader, const hr_permutation *order, int64_t place)
+static int64_t part_at(const hr_block_loader *loader, const hr_permutation *order, int64_t turn)
 {
-    return loader->selection->shuffle ? hr_permute(order, place) : place;
+    return loader->selection->shuffle ? hr_permute(order, turn) : turn;
 }
 
+/* So many records on from `at`. */
 static hr_block_row walk(const hr_block_loader *loader, const hr_permutation *order,
                          hr_block_row at, int64_t records)
 {
@@ -115,6 +125,7 @@ static hr_block_row walk(const hr_block_loader *loader, const hr_permutation *or
     return at;
 }
 
+/* The first ranks take one record more each, where they do not come out even. */
 static hr_block_row range_start(const hr_block_loader *loader, const hr_permutation *order)
 {
     const hr_shard *shard = &loader->selection->shard;
@@ -190,7 +201,11 @@ static open_stream *stream_of(hr_block_loader *loader, int64_t turn)
 /* Passes over the turns of exhausted streams. False if the epoch has no turn left. */
 static bool find_turn(hr_block_loader *loader)
 {
-    if (!loader->stream_count) return loader->turn < loader->to.turn + (loader->to.row > 0);
+    if (!loader->stream_count) {
+        /* The range may end inside a block, which is then its last. */
+        int64_t end = loader->to.row ? loader->to.turn + 1 : loader->to.turn;
+        return loader->turn < end;
+    }
     for (int passed = 0; passed < loader->stream_count; passed++, loader->turn++) {
         const open_stream *next = stream_of(loader, loader->turn);
         if (next->holder || !next->exhausted) return true;
@@ -224,8 +239,12 @@ bool hr_block_loader_has_job(hr_block_loader *loader)
 
 hr_load_job hr_block_loader_claim(hr_block_loader *loader)
 {
-    hr_load_job job = {loader->tail, loader->tail, loader->order, loader->epoch, 0,
-                       loader->from, loader->to};
+    hr_load_job job = {.first = loader->tail,
+                       .end = loader->tail,
+                       .order = loader->order,
+                       .epoch = loader->epoch,
+                       .from = loader->from,
+                       .to = loader->to};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
     wanted = is_fetched(loader->selection) ? 1 : HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
     for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
@@ -234,13 +253,29 @@ hr_load_job hr_block_loader_claim(hr_block_loader *loader)
             if (next->holder && next->holder != job.first + 1) break;
             next->holder = job.first + 1;
         }
-        loader->ring[job.end++ % RING] =
-            (hr_load){.block = take_spare(loader), .epoch = loader->epoch, .turn = loader->turn++};
+        loader->ring[job.end % RING] =
+            (hr_load){.block = take_spare(loader), .epoch = loader->epoch, .turn = loader->turn};
+        job.end++;
+        loader->turn++;
     }
     job.last_turn = loader->turn - 1;
     loader->tail = job.end;
     loader->jobs++;
     return job;
+}
+
+/* Leaves the pass closed, and sets `exhausted`, if this rank has no further stream for it. */
+static hr_status open_next_stream(hr_block_loader *loader, const hr_load_job *job,
+                                  open_stream *from, hr_error *err)
+{
+    const hr_shard *shard = &loader->selection->shard;
+    int64_t turn = from->next;
+    if (shard->by == HR_SHARD_FILES) turn = turn * shard->ranks + shard->rank;
+    from->exhausted = turn >= loader->parts;
+    if (from->exhausted) return HR_OK;
+    from->next += loader->stream_count;
+    return hr_pass_open(&from->pass, loader->selection->source, part_at(loader, &job->order, turn),
+                        err);
 }
 
 static hr_status load_from_stream(hr_block_loader *loader, const hr_load_job *job,
@@ -249,15 +284,11 @@ static hr_status load_from_stream(hr_block_loader *loader, const hr_load_job *jo
     hr_status rc = HR_END;
     while (rc == HR_END) {
         if (!from->pass.source) {
-            const hr_shard *shard = &loader->selection->shard;
-            int64_t place =
-                shard->by == HR_SHARD_FILES ? from->next * shard->ranks + shard->rank : from->next;
-            if ((from->exhausted = place >= loader->parts)) return HR_OK;
-            int64_t part = part_at(loader, &job->order, place);
-            from->next += loader->stream_count;
-            if ((rc = hr_pass_open(&from->pass, loader->selection->source, part, err))) break;
+            rc = open_next_stream(loader, job, from, err);
+            if (rc || from->exhausted) return rc;
         }
-        if ((rc = hr_pass_next(&from->pass, block, err))) hr_pass_close(&from->pass);
+        rc = hr_pass_next(&from->pass, block, err);
+        if (rc) hr_pass_close(&from->pass);
     }
     return rc;
 }
@@ -278,12 +309,12 @@ static int64_t weigh_and_split(hr_block *block, const hr_split *split)
 {
     hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     size_t count = hr_block_count(block), kept = 0;
-    int64_t weight = (int64_t)(count * 32);
+    int64_t weight = (int64_t)(count * RECORD_WEIGHT);
     for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
     if (!split->given) return weight;
     for (size_t i = 0; i < count; i++) {
-        int64_t place = hr_unpermute(&split->permutation, hr_record_index(&records[i]));
-        if (place >= split->from && place < split->to) records[kept++] = records[i];
+        int64_t at = hr_unpermute(&split->permutation, hr_record_index(&records[i]));
+        if (at >= split->from && at < split->to) records[kept++] = records[i];
     }
     block->records.size = kept * sizeof *records;
     return weight;
@@ -295,6 +326,8 @@ static void keep_shard(const hr_shard *shard, const hr_load_job *job, const hr_l
     int64_t row = 0, end = (int64_t)hr_block_count(load->block), step = 1;
     if (shard->by == HR_SHARD_RECORDS) {
         step = shard->ranks;
+        /* Frozen: a rank's records depend on it. Shifting by the turn evens out blocks' remainders.
+         */
         row = (shard->rank + load->turn) % step;
     } else if (shard->by == HR_SHARD_RANGE) {
         if (load->turn == job->from.turn) row = job->from.row;
@@ -311,7 +344,8 @@ static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_
                             hr_error *err)
 {
     hr_source *source = loader->selection->source;
-    if (!load->block && !(load->block = hr_block_create())) return hr_no_memory(err);
+    if (!load->block) load->block = hr_block_create();
+    if (!load->block) return hr_no_memory(err);
     if (uses_slabs(loader)) load->block->bytes.allocator = &loader->slabs.allocator;
     hr_status rc;
     if (source->access == HR_STREAMS)
@@ -332,7 +366,9 @@ void hr_block_loader_work(hr_block_loader *loader, const hr_load_job *job)
         hr_load *load = &loader->ring[at % RING];
         hr_error err;
         load->status = load_block(loader, job, load, &err);
-        if (load->status && (load->error = hr_malloc(sizeof err))) *load->error = err;
+        if (!load->status) continue;
+        load->error = hr_malloc(sizeof err);
+        if (load->error) *load->error = err;
     }
 }
 
@@ -342,20 +378,21 @@ void hr_block_loader_finish(hr_block_loader *loader, const hr_load_job *job)
         hr_load *load = &loader->ring[at % RING];
         load->done = true;
         if (loader->stream_count) stream_of(loader, load->turn)->holder = 0;
-        if (load->weight) loader->mean_weight += (load->weight - loader->mean_weight) / 4;
+        if (load->weight) loader->mean_weight += (load->weight - loader->mean_weight) / MEAN_LOADS;
     }
     loader->jobs--;
 }
 
 const hr_load *hr_block_loader_peek(hr_block_loader *loader)
 {
-    for (;; drop_head(loader)) {
+    for (;;) {
         if (loader->head == loader->tail) settle(loader);
         const hr_load *load = &loader->ring[loader->head % RING];
         if (loader->head == loader->tail || !load->done) return NULL;
         if (load->epoch == loader->wanted_epoch &&
             (load->turn >= loader->wanted_turn || load->status))
             return load;
+        drop_head(loader);
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct hr_load {
     bool done;
 } hr_load;
 
-/* A record's place in an epoch's order of blocks. */
+/* Where a record lies in an epoch's order of blocks. */
 typedef struct hr_block_row {
     int64_t turn, row;
 } hr_block_row;

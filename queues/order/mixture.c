@@ -3,6 +3,10 @@
 #include "core/random/permutation.h"
 #include "core/random/rng.h"
 
+/* Frozen: which source a draw falls to, and the weights' hash in a state, depend on this rounding.
+ * One bit is left over, so that a whole part fits. */
+#define PART_BITS 63
+
 void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
 {
     double rest = 0;
@@ -10,14 +14,17 @@ void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
     for (size_t i = mixture->count; i--;) {
         hr_mixture_source *source = &mixture->sources[i];
         rest += weights[i];
-        source->part = weights[i] > 0 ? (uint64_t)(weights[i] / rest * 0x1p63) : 0;
-        mixture->records += weights[i] > 0 ? source->records : 0;
+        source->part = 0;
+        if (weights[i] > 0) {
+            source->part = (uint64_t)(weights[i] / rest * (double)((uint64_t)1 << PART_BITS));
+            mixture->records += source->records;
+        }
     }
 }
 
 static uint64_t turns_before(const hr_mixture_source *source, uint64_t draw)
 {
-    return (uint64_t)((__uint128_t)draw * source->part >> 63);
+    return (uint64_t)(((__uint128_t)draw * source->part) >> PART_BITS);
 }
 
 int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
@@ -25,11 +32,14 @@ int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, 
 {
     /* The last source with a weight takes every draw that reaches it. */
     const hr_mixture_source *from = mixture->sources;
-    for (; turns_before(from, draw + 1) == turns_before(from, draw); from++)
+    while (turns_before(from, draw + 1) == turns_before(from, draw)) {
         draw -= turns_before(from, draw);
+        from++;
+    }
     uint64_t turn = turns_before(from, draw), records = (uint64_t)from->records;
     *round = turn / records;
     if (!shuffle) return from->first + (int64_t)(turn % records);
+    /* Frozen: the order within each source depends on this key. */
     hr_permutation order =
         hr_permutation_make(hr_key(hr_key(key, (uint64_t)from->first), *round), from->records);
     return from->first + hr_permute(&order, (int64_t)(turn % records));

@@ -10,13 +10,13 @@
 
 typedef struct hr_mixture_source {
     int64_t first, records;
-    /* Of the draws that earlier sources leave, times 2^63. */
+    /* Of the draws that earlier sources leave, in 63 bits of fraction. */
     uint64_t part;
 } hr_mixture_source;
 
 typedef struct hr_mixture {
     hr_mixture_source *sources;
-    size_t count;    /* 0 for no mixing */
+    size_t count;    /* 0 if there is no mixture */
     int64_t records; /* of an epoch; at first, as many as the sources with a weight have */
 } hr_mixture;
 

@@ -54,14 +54,18 @@ hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memo
     const hr_source *source = selection->source;
     order->overlaps = !selection->shuffle || seats > FEW_SEATS || source->access == HR_STREAMS ||
                       source->may_block;
-    if ((order->loader = hr_block_loader_create(selection, seats, memory_limit))) return order;
+    order->loader = hr_block_loader_create(selection, seats, memory_limit);
+    if (order->loader) return order;
     hr_free(order);
     return NULL;
 }
 
 static void release_window(hr_order *order, hr_record_window *window)
 {
-    if (!window || --window->users) return;
+    if (!window) return;
+    window->users--;
+    if (window->users) return;
+    /* In reverse, so that the loader takes the blocks back in their old order. */
     for (size_t i = HR_BUF_COUNT(window->pieces, piece); i--;)
         hr_block_loader_recycle(order->loader, HR_BUF_ITEMS(window->pieces, piece)[i].block);
     order->live_bytes -= window->bytes;
@@ -78,11 +82,9 @@ static void pop_closed(hr_order *order)
 
 static bool open_window(hr_order *order)
 {
-    hr_record_window *window = order->spare;
-    if (window)
-        order->spare = window->next;
-    else if (!(window = hr_calloc(1, sizeof *window)))
-        return false;
+    hr_record_window *window = order->spare ? order->spare : hr_calloc(1, sizeof *window);
+    if (!window) return false;
+    order->spare = window->next;
     window->pieces.size = 0;
     *window = (hr_record_window){.start = order->next,
                                  .pieces = window->pieces,
@@ -118,9 +120,10 @@ static bool close_window(hr_order *order, bool ends_epoch)
     return true;
 }
 
-/* A range's windows also end at each multiple of `buffer_size`, so that one near any position can
- * be found without loading those before it. */
-static bool has_landmarks(const hr_selection *selection)
+/* Frozen: the order of a sharded buffer shuffle depends on it. A range's windows also end at each
+ * multiple of `buffer_size`, so that one near any position can be found without loading those
+ * before it. */
+static bool has_aligned_windows(const hr_selection *selection)
 {
     return selection->shuffle && selection->shard.by == HR_SHARD_RANGE;
 }
@@ -129,7 +132,7 @@ static bool add_block(hr_order *order, const hr_load *load)
 {
     hr_record_window *window = order->open;
     int64_t most = order->most_records;
-    if (has_landmarks(order->selection)) most -= window->start.window_records % most;
+    if (has_aligned_windows(order->selection)) most -= window->start.window_records % most;
     size_t count = hr_block_count(load->block), first = HR_MIN(order->next_row, count);
     size_t end = first + HR_MIN(count - first, (size_t)(most - window->count));
     if (end > first) {
@@ -150,6 +153,7 @@ static bool add_block(hr_order *order, const hr_load *load)
     bool too_long = end > first && !records[end - 1].data && records[end - 1].size;
     order->next_row = end < count ? end : 0;
     if (end == count) hr_block_loader_pop(order->loader);
+    /* Frozen: a buffer shuffle's order depends on where its windows end. */
     bool full = too_long || window->count == most || window->bytes >= order->most_bytes;
     return !full || close_window(order, false);
 }
@@ -175,15 +179,21 @@ static bool may_fill(const hr_order *order)
     if (order->open || !order->closed) return true;
     if (order->closed->next) return false;
     if (!order->overlaps && order->closed->bytes >= order->most_bytes) return false;
+    /* A second window doubles the live bytes, and half of the limit must remain for batches. */
     if (order->memory_limit && 2 * order->live_bytes > order->memory_limit / 2) return false;
-    return !order->selection->shuffle || order->live_bytes / 3 * 2 < order->most_bytes;
+    if (!order->selection->shuffle) return true;
+    /* With one and a half windows live, runs still hold a drained one, and the new one would be the
+     * third. Dividing first cannot overflow. */
+    return order->live_bytes / 3 * 2 < order->most_bytes;
 }
 
 static void fill(hr_order *order)
 {
-    const hr_load *load;
-    while (may_fill(order) && (load = hr_block_loader_peek(order->loader)))
+    while (may_fill(order)) {
+        const hr_load *load = hr_block_loader_peek(order->loader);
+        if (!load) return;
         if (!add_load(order, load)) (void)hr_no_memory(&order->failure);
+    }
 }
 
 static void drop_windows(hr_order *order)
@@ -202,10 +212,10 @@ void hr_order_seek(hr_order *order, const hr_position *position)
     drop_windows(order);
     order->failure.status = HR_OK;
     hr_block_row window = {position->window_block, position->window_row};
-    int64_t landmark = position->records - position->records % order->most_records;
-    if (has_landmarks(order->selection) && landmark > position->window_records) {
-        order->next.window_records = landmark;
-        window = hr_block_loader_find(order->loader, position->epoch, landmark);
+    int64_t aligned = position->records - position->records % order->most_records;
+    if (has_aligned_windows(order->selection) && aligned > position->window_records) {
+        order->next.window_records = aligned;
+        window = hr_block_loader_find(order->loader, position->epoch, aligned);
     }
     order->next_row = (size_t)window.row;
     hr_block_loader_seek(order->loader, position->epoch, window.turn);
@@ -250,7 +260,8 @@ hr_order_job hr_order_claim(hr_order *order, hr_order_need need)
     return job;
 }
 
-/* Fisher and Yates's shuffle, inside out, so that it also does the copying. */
+/* Fisher and Yates's shuffle, inside out, so that it also does the copying. Frozen: a buffer
+ * shuffle's order depends on the key, and on one draw for each record. */
 static void permute(const hr_selection *selection, hr_record_window *window)
 {
     uint64_t key = hr_epoch_key(selection->seed, window->start.epoch, HR_FOR_WINDOWS);
@@ -281,13 +292,15 @@ void hr_order_work(hr_order *order, const hr_order_job *job)
         hr_block_loader_work(order->loader, &job->load);
 }
 
+static bool is_drained(const hr_record_window *window)
+{
+    return window->state == READY && window->taken >= window->end && !window->ends_epoch;
+}
+
 /* Drops windows that have nothing more to give, which makes room for the next. */
 static void advance(hr_order *order)
 {
-    const hr_record_window *window;
-    while ((window = order->closed) && window->state == READY && window->taken >= window->end &&
-           !window->ends_epoch)
-        pop_closed(order);
+    while (order->closed && is_drained(order->closed)) pop_closed(order);
     fill(order);
 }
 
@@ -352,6 +365,7 @@ void hr_order_give_back(hr_order *order, hr_order_slice *slice)
 
 int64_t hr_order_bytes(const hr_order *order)
 {
-    /* Slabs are not filled to their ends, and more blocks are being loaded. */
+    /* Slabs are not filled to their ends, and more blocks are being loaded: about a quarter
+     * more in all. */
     return order->peak_bytes + order->peak_bytes / 4;
 }

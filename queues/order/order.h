@@ -56,10 +56,11 @@ static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
     if (selection->shuffle) index = hr_permute(&slice->permutation, index);
     *round = 0;
     const hr_mixture *mixture = &selection->mixture;
-    if (mixture->count)
-        return hr_mixture_draw(
-            mixture, (uint64_t)slice->start.epoch * (uint64_t)mixture->records + (uint64_t)index,
-            selection->shuffle, hr_key(selection->seed, HR_FOR_MIXTURE), round);
+    if (mixture->count) {
+        uint64_t draw = (uint64_t)slice->start.epoch * (uint64_t)mixture->records + (uint64_t)index;
+        uint64_t key = hr_key(selection->seed, HR_FOR_MIXTURE);
+        return hr_mixture_draw(mixture, draw, selection->shuffle, key, round);
+    }
     if (!selection->split.given) return index;
     return hr_permute(&selection->split.permutation, selection->split.from + index);
 }

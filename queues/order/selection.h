@@ -5,7 +5,7 @@
 #include "core/source/source.h"
 #include "queues/order/mixture.h"
 
-/* A shuffle window draws from about so many places. Users' streams depend on it. */
+/* Frozen: the order of a buffer shuffle depends on it. A window draws from about so many blocks. */
 #define HR_BLOCKS_PER_WINDOW 128
 
 typedef enum hr_shuffle { HR_SHUFFLE_NONE, HR_SHUFFLE_GLOBAL, HR_SHUFFLE_BUFFER } hr_shuffle;
@@ -50,16 +50,18 @@ typedef struct hr_selection {
     int64_t fetch_ahead_bytes; /* if the source is read over a network: how much is fetched ahead */
 } hr_selection;
 
-/* What random numbers are drawn for. Users' streams depend on these values. */
+/* Frozen: every order and random draw of a seed depends on these values, which say what a key is
+ * for. */
 typedef enum hr_purpose {
     HR_FOR_ORDER = 1,
-    HR_FOR_WINDOWS,
-    HR_FOR_SAMPLES,
-    HR_FOR_SPLIT,
-    HR_FOR_BUCKETS,
-    HR_FOR_MIXTURE
+    HR_FOR_WINDOWS = 2,
+    HR_FOR_SAMPLES = 3,
+    HR_FOR_SPLIT = 4,
+    HR_FOR_BUCKETS = 5,
+    HR_FOR_MIXTURE = 6
 } hr_purpose;
 
+/* Frozen: the same draws depend on the order of the parts. */
 static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose purpose)
 {
     return hr_key(hr_key(seed, purpose), (uint64_t)epoch);
@@ -99,6 +101,6 @@ static inline int64_t hr_selection_count(const hr_selection *selection)
     const hr_shard *shard = &selection->shard;
     int64_t count = hr_selection_total(selection);
     if (count < 0 || shard->by == HR_SHARD_FILES || shard->by == HR_SHARD_RECORDS) return -1;
-    if (shard->by) count = hr_dealt(count, shard->rank, shard->ranks);
+    if (shard->by != HR_SHARD_NONE) count = hr_dealt(count, shard->rank, shard->ranks);
     return HR_MIN(count, selection->limit);
 }

@@ -9,6 +9,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
 #endif
 
+/* Two huge pages, which hold many blocks of the usual sizes. */
 #define SLAB_BYTES ((size_t)4 << 20)
 
 /* It takes a slab's first HR_ALIGN bytes. As many go before each piece, and name its slab. */
@@ -22,16 +23,24 @@ typedef struct header {
     size_t size;
 } header;
 
+static hr_slab *empty_slab(hr_slabs *slabs)
+{
+    hr_slab *slab = slabs->spare;
+    if (slab) {
+        slabs->spare = slab->next;
+        return slab;
+    }
+    slab = hr_malloc_aligned(SLAB_BYTES);
+    if (!slab) return NULL;
+    *slab = (hr_slab){.used = HR_ALIGN};
+    ASAN_POISON_MEMORY_REGION((uint8_t *)slab + HR_ALIGN, SLAB_BYTES - HR_ALIGN);
+    return slab;
+}
+
 static hr_slab *slab_with_room(hr_slabs *slabs, size_t size)
 {
-    hr_slab *slab = slabs->current;
-    if (slab && slab->used + size <= SLAB_BYTES) return slab;
-    if ((slab = slabs->spare)) {
-        slabs->spare = slab->next;
-    } else if ((slab = hr_malloc_aligned(SLAB_BYTES))) {
-        *slab = (hr_slab){.used = HR_ALIGN};
-        ASAN_POISON_MEMORY_REGION((uint8_t *)slab + HR_ALIGN, SLAB_BYTES - HR_ALIGN);
-    }
+    if (slabs->current && slabs->current->used + size <= SLAB_BYTES) return slabs->current;
+    hr_slab *slab = empty_slab(slabs);
     if (slab) slabs->current = slab;
     return slab;
 }
@@ -46,7 +55,8 @@ static void *give(const hr_allocator *allocator, size_t size)
         piece = hr_malloc_aligned(whole);
     } else {
         pthread_mutex_lock(&slabs->lock);
-        if ((slab = slab_with_room(slabs, whole))) {
+        slab = slab_with_room(slabs, whole);
+        if (slab) {
             piece = (uint8_t *)slab + slab->used;
             slab->used += whole;
             slab->pieces++;
@@ -71,7 +81,8 @@ static void take_back(const hr_allocator *allocator, void *memory)
     }
     ASAN_POISON_MEMORY_REGION(piece, piece->size);
     pthread_mutex_lock(&slabs->lock);
-    if (!--slab->pieces) {
+    slab->pieces--;
+    if (!slab->pieces) {
         slab->used = HR_ALIGN;
         if (slab != slabs->current) {
             slab->next = slabs->spare;
@@ -90,6 +101,10 @@ void hr_slabs_init(hr_slabs *slabs)
 void hr_slabs_free(hr_slabs *slabs)
 {
     hr_free(slabs->current);
-    for (hr_slab *slab; (slab = slabs->spare); hr_free(slab)) slabs->spare = slab->next;
+    while (slabs->spare) {
+        hr_slab *slab = slabs->spare;
+        slabs->spare = slab->next;
+        hr_free(slab);
+    }
     pthread_mutex_destroy(&slabs->lock);
 }
