@@ -100,11 +100,12 @@ static cli_exit run(const cli_arguments *arguments)
     if (suggestion.decoder.size) options.parser_chain = suggestion.decoder.data;
     cli_index index = {0};
     bool may_hold_jpegs = options.parser || options.jpeg_index ||
-                          (options.parser_chain &&
-                           (!suggestion.decoder.size || strstr(options.parser_chain, "decode_")));
+                          (options.parser_chain && (!suggestion.decoder.size ||
+                                                    strstr(options.parser_chain, "decode_image")));
     cli_exit result =
         index_both(options, cli_value(arguments, "beside") != NULL, may_hold_jpegs, &index);
-    if (!result) (arguments->json ? print_json : cli_print_index)(&index);
+    if (!result && arguments->json) print_json(&index);
+    if (!result && !arguments->json) cli_print_index(&index);
     free(index.path);
     cli_suggestion_free(&suggestion);
     return result;

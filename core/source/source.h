@@ -160,6 +160,8 @@ typedef struct hr_format {
     /* It takes any text, so files without an extension are kept along with those it is chosen for.
      */
     bool takes_any_text;
+    /* It reads the request's `arrow`, which a program supplies in place of files. */
+    bool takes_arrow_source;
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
     /* Sets `ops` first, so that close() runs after a failure. */

@@ -7,7 +7,6 @@
 
 extern const hr_parser *const hr_parsers[];
 extern const hr_format *const hr_formats[];
-extern const hr_format hr_format_arrow;
 /* The first is written where no format is given. */
 extern const hr_writer_format *const hr_writer_formats[];
 

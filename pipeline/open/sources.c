@@ -23,6 +23,18 @@ static hr_status find_format(const hr_call *call, const hr_format **format, hr_e
     return HR_EINVAL;
 }
 
+/* `*format` is the one that was named, or NULL. */
+static hr_status choose_for_arrow_source(const hr_format **format, hr_error *err)
+{
+    const hr_format *const *needed = hr_formats;
+    while (!(*needed)->takes_arrow_source) needed++;
+    if (*format && *format != *needed)
+        return hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader %s, not %s",
+                       (*needed)->name, (*format)->name);
+    *format = *needed;
+    return HR_OK;
+}
+
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
 static bool wants_lines(hr_spec chain)
 {
@@ -119,10 +131,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                                    .arrow = plan->arrow,
                                    .index = plan->index};
     hr_status rc = call ? find_format(call, &format, err) : HR_OK;
-    if (!rc && plan->arrow && format && format != &hr_format_arrow)
-        rc = hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader arrow, not %s",
-                     format->name);
-    if (plan->arrow) format = &hr_format_arrow;
+    if (!rc && plan->arrow) rc = choose_for_arrow_source(&format, err);
     if (!rc) rc = find_framer(plan, &request->framer, err);
     if (!rc && !plan->arrow) rc = gather_all(plan, sources, &format, request, err);
     if (rc || !format) return rc;

@@ -333,5 +333,6 @@ const hr_format hr_format_arrow = {
     .help = "Rows of Arrow C streams that a program supplies, with a field for each column",
     .options = options,
     .source_size = sizeof(arrow_source),
+    .takes_arrow_source = true,
     .open = open_source,
 };

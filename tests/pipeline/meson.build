@@ -1,5 +1,6 @@
 test_programs += {
   'pipeline': files(
+    'builtin/test_descriptors.c',
     'cache/test_sample_cache.c',
     'engine/test_disk_prefetch.c',
     'engine/test_lifetime.c',
