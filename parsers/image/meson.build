@@ -3,6 +3,8 @@ library_sources += files(
   'normalize.c',
   'picture.c',
   'step.c',
+  'transform.c',
+  'transform_query.c',
 )
 
 subdir('augment')

@@ -1,6 +1,10 @@
 #include "parsers/image/picture.h"
 
+/* Rows are prefetched two strips before they are needed. */
 #define ROWS_AHEAD (2 * HR_STRIP_ROWS)
+/* Frozen: the order of the axes changes rounding. An image so many times taller than wide is
+ * shortened first, as in Pillow, since widening it first could cost far more than the job. */
+#define SLIVER_RATIO 100
 
 typedef struct pixel_source {
     hr_image_source base;
@@ -42,6 +46,17 @@ void hr_picture_show(hr_picture *picture, hr_image_source *source)
     picture->view = hr_view_whole(source->width, source->height);
 }
 
+void hr_picture_start(hr_picture *picture, hr_image_source *source)
+{
+    hr_picture_show(picture, source);
+    if (!picture->transform) return;
+    hr_size stored = {source->width, source->height};
+    if (source->transposed) stored = (hr_size){source->height, source->width};
+    *picture->transform = hr_transform_identity(stored);
+    if (source->transposed) hr_transform_transpose(picture->transform);
+    hr_transform_flip(picture->transform, source->x_from_end, source->y_from_end);
+}
+
 static void crop_axis(hr_axis *axis, int start, int size, bool mirrored)
 {
     int low = HR_MAX(axis->before, start), high = HR_MIN(axis->before + axis->count, start + size);
@@ -59,6 +74,9 @@ void hr_picture_crop(hr_picture *picture, hr_window window)
 {
     crop_axis(&picture->view.x, window.x, window.width, picture->view.mirrored);
     crop_axis(&picture->view.y, window.y, window.height, false);
+    if (picture->transform)
+        hr_transform_crop(picture->transform, window.x, window.y,
+                          (hr_size){window.width, window.height});
 }
 
 void hr_picture_mirror(hr_picture *picture)
@@ -66,6 +84,7 @@ void hr_picture_mirror(hr_picture *picture)
     hr_axis *x = &picture->view.x;
     x->before = x->size - x->before - x->count;
     picture->view.mirrored = !picture->view.mirrored;
+    if (picture->transform) hr_transform_flip(picture->transform, true, false);
 }
 
 static bool is_piece_of_source(const hr_axis *axis)
@@ -101,10 +120,9 @@ static hr_status resize_once(hr_picture *picture, int width, int height,
 hr_status hr_picture_resize(hr_picture *picture, int width, int height,
                             hr_interpolation interpolation, hr_error *err)
 {
+    if (picture->transform) hr_transform_resize(picture->transform, (hr_size){width, height});
     int old_width = hr_picture_width(picture), old_height = hr_picture_height(picture);
-    /* Widening such a sliver first could cost far more than the job. Pillow makes this exception
-     * too. */
-    if (old_height > (int64_t)100 * old_width && height < old_height &&
+    if (old_height > (int64_t)SLIVER_RATIO * old_width && height < old_height &&
         interpolation != HR_NEAREST) {
         hr_status status = resize_once(picture, old_width, height, interpolation, err);
         if (status) return status;
@@ -137,7 +155,8 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
     return HR_OK;
 }
 
-/* The coarsest that still has a pixel for each resampled one. */
+/* The coarsest that still has a pixel for each resampled one. Frozen: the pixels of fast=true
+ * depend on this choice. */
 static hr_grid choose_grid(const hr_image_source *source, const hr_view *view)
 {
     int factor = view->interpolation == HR_NEAREST ? 1 : source->max_factor;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "parsers/image/render/render.h"
+#include "parsers/image/transform.h"
 
 /* The longest side, which keeps sums of coordinates within an int. */
 #define HR_MAX_SIDE (1 << 24)
@@ -13,7 +14,10 @@ struct hr_image_source {
     int planes; /* 1 or 3 */
     /* The coarsest grid that it may deliver on: 1, 2, 4 or 8 pixels to a side. */
     int max_factor;
-    bool x_from_end, y_from_end; /* its grid starts at the right, or at the bottom */
+    /* How it differs from what is stored: first the axes change places, and then they may run
+     * backwards. Its grid starts at the stored corner, which may so be on the right or the bottom.
+     */
+    bool transposed, x_from_end, y_from_end;
     /* Gives the render the rows of its window, on a grid of that factor. */
     hr_status (*read)(hr_image_source *source, int factor, hr_render *render, hr_error *err);
 };
@@ -23,6 +27,8 @@ typedef struct hr_picture {
     hr_view view;
     int channels;
     uint8_t *flat; /* the source's pixels, if hr_picture_flatten() made them */
+    /* NULL unless a later step has asked. Whatever moves pixels must add to it. */
+    hr_transform *transform;
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_picture;
@@ -30,7 +36,9 @@ typedef struct hr_picture {
 /* A source of interleaved pixels, which must outlive it. NULL when out of memory. */
 hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
                                  hr_arena *arena);
-/* Makes the picture the whole of `source`. */
+/* Makes the picture the whole of its first source. */
+void hr_picture_start(hr_picture *picture, hr_image_source *source);
+/* Goes on with the whole of a source that was computed from the picture, pixel for pixel. */
 void hr_picture_show(hr_picture *picture, hr_image_source *source);
 
 /* The window may reach outside the picture, where all is 0. */

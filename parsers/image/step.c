@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static bool is_image(const hr_field *field)
+bool hr_field_is_image(const hr_field *field)
 {
     if (field->dtype != HR_UINT8 || field->lod_levels) return false;
     return field->rank == 2 || (field->rank == 3 && (field->shape[2] == 1 || field->shape[2] == 3));
@@ -15,11 +15,12 @@ static int channels_of(const hr_field *image)
 
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err)
 {
-    hr_status status = hr_bind_input(binder, is_image, "a uint8 image [H,W,3], [H,W,1] or [H,W]",
-                                     &step->input, err);
+    hr_status status = hr_bind_input(binder, hr_field_is_image,
+                                     "a uint8 image [H,W,3], [H,W,1] or [H,W]", &step->input, err);
     if (status) return status;
     step->field = *hr_bind_field(binder, step->input);
     step->channels = channels_of(&step->field);
+    step->transform_slot = -1;
     if (step->field.shape[0] > HR_MAX_SIDE || step->field.shape[1] > HR_MAX_SIDE)
         return hr_fail(err, HR_EINVAL, "%s has a side of more than %d pixels",
                        hr_field_text(&step->field).text, HR_MAX_SIDE);
@@ -68,9 +69,10 @@ static uint64_t add_to_key(uint64_t key, const char *text)
 
 void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind)
 {
-    step->place = hr_bind_rng_id(binder);
-    /* No step of a chain has a negative place. */
-    if (step->sync) step->place = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
+    step->rng_id = hr_bind_rng_id(binder);
+    /* No step of a chain has a negative number. Frozen: the draws of synced steps depend on this
+     * hash, and on each step's `kind`. */
+    if (step->sync) step->rng_id = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
 }
 
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err)
@@ -102,7 +104,11 @@ static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_pi
     hr_image_source *source =
         hr_pixel_source(input->data, (int)width, (int)height, picture->channels, picture->arena);
     if (!source) return hr_no_memory(err);
-    hr_picture_show(picture, source);
+    hr_picture_start(picture, source);
+    if (picture->transform && step->transform_slot >= 0) {
+        const hr_transform *so_far = hr_sample_input(sample, step->transform_slot)->companion;
+        *picture->transform = *so_far;
+    }
     return HR_OK;
 }
 
@@ -114,7 +120,7 @@ static hr_status compose(const hr_image_step *step, hr_sample *sample, hr_pictur
     hr_status status = step->absorbed ? compose(step->absorbed, sample, picture, err)
                                       : open_pixels(step, sample, picture, err);
     if (status || !step->change) return status;
-    hr_rng rng = hr_sample_rng(sample, step->place);
+    hr_rng rng = hr_sample_rng(sample, step->rng_id);
     if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
     return step->change(step, &rng, picture, err);
 }
@@ -124,6 +130,11 @@ hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_e
     (void)local;
     const hr_image_step *step = state;
     hr_picture picture = {.kernels = &step->kernels, .arena = &sample->scratch};
+    if (step->publishes) {
+        picture.transform = hr_sample_scratch(sample, sizeof *picture.transform);
+        if (!picture.transform) return hr_no_memory(err);
+        sample->values[step->output].companion = picture.transform;
+    }
     hr_status status = compose(step, sample, &picture, err);
     if (status) return status;
 

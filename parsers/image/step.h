@@ -14,21 +14,27 @@ struct hr_image_step {
     hr_status (*change)(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err);
     const hr_float_format *conversion;
 
-    bool optional; /* change() runs with the probability `chance` */
+    /* change() runs with the probability `chance`. Frozen: that draw comes before the step's own,
+     * and is made whenever this is set, even at a chance of 1. */
+    bool optional;
     double chance;
     const char *sync;
-    int place; /* of its random numbers */
+    int rng_id;
 
     const hr_image_step *absorbed;
     int input, output; /* slots */
     hr_field field;    /* of the output; hr_image_bind_input() sets it to the input's */
     int channels;
     hr_image_kernels kernels;
+
+    /* Set by hr_bind_transform(). */
+    bool publishes;     /* its output's companion is the transform */
+    int transform_slot; /* whose companion is its input's transform; -1 if that input is as stored
+                         */
 };
 
-typedef struct hr_size {
-    int width, height; /* HR_VARIES if unknown */
-} hr_size;
+/* Whether image steps take it: uint8 [H,W,3], [H,W,1] or [H,W]. */
+bool hr_field_is_image(const hr_field *field);
 
 /* Takes a uint8 image as the step's input, and fuses with the step that made it. */
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err);
@@ -38,7 +44,8 @@ hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size s
 
 /* Both of those, for a step that keeps the size. */
 hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_error *err);
-/* Sets the place of a step with HR_SYNC_OPTION: those of one `kind` and one name share theirs. */
+/* Sets the `rng_id` of a step with HR_SYNC_OPTION: those of one `kind` and one name share theirs.
+ */
 void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind);
 
 /* For an option that has one value, or one per channel. */

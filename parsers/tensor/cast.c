@@ -78,6 +78,7 @@ const hr_parser hr_parser_cast = {
     .help = "Converts a field to another type",
     .options = cast_options,
     .state_size = sizeof(hr_convert_step),
+    .elementwise = true,
     .bind = bind_cast,
     .parse = parse,
 };
@@ -106,6 +107,7 @@ const hr_parser hr_parser_scale = {
     .help = "Computes x * factor + offset; integers become float32",
     .options = scale_options,
     .state_size = sizeof(hr_convert_step),
+    .elementwise = true,
     .bind = bind_scale,
     .parse = parse,
 };

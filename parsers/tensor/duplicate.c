@@ -42,6 +42,7 @@ const hr_parser hr_parser_duplicate = {
     .help = "Replaces a field with several of the same value, such as two views of one image",
     .options = options,
     .state_size = sizeof(duplicate_step),
+    .elementwise = true,
     .bind = bind,
     .parse = parse,
 };

@@ -105,6 +105,7 @@ const hr_parser hr_parser_log1p = {
     .name = "log1p",
     .help = "Computes ln(1 + max(x, 0)) as float32",
     .state_size = sizeof(log1p_step),
+    .elementwise = true,
     .bind = bind,
     .parse = parse,
 };

@@ -69,7 +69,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     jitter_step *step = state;
     step->base.change = change;
     step->base.optional = true;
-    step->base.place = hr_bind_rng_id(binder);
+    step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = HR_OK;
     for (int property = 0; !status && property < PROPERTIES; property++)
         status = read_range(step, property, err);

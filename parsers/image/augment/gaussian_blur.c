@@ -131,7 +131,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->base.optional = true;
     if (step->kernel_size % 2 == 0) return hr_fail(err, HR_EINVAL, "kernel_size must be odd");
     bool ranges = step->sigma.count != 1;
-    if (ranges || step->base.chance < 1) step->base.place = hr_bind_rng_id(binder);
+    if (ranges || step->base.chance < 1) step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = ranges ? hr_check_range("sigma", step->sigma, err) : HR_OK;
     return status ? status : hr_image_bind_same_size(&step->base, binder, err);
 }

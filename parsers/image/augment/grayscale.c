@@ -41,7 +41,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_image_step *base = &step->base;
     base->change = change;
     base->optional = base->chance < 1;
-    if (base->optional) base->place = hr_bind_rng_id(binder);
+    if (base->optional) base->rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_input(base, binder, err);
     if (status) return status;
     int channels = step->channels ? (int)step->channels : base->optional ? base->channels : 1;

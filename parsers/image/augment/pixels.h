@@ -8,6 +8,7 @@
 typedef struct hr_pixels {
     uint8_t *data; /* [H,W,C] */
     int width, height, channels;
+    hr_transform *transform; /* the picture's */
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_pixels;
@@ -17,6 +18,7 @@ static inline hr_status hr_pixels_of(hr_picture *picture, hr_pixels *image, hr_e
     *image = (hr_pixels){.width = hr_picture_width(picture),
                          .height = hr_picture_height(picture),
                          .channels = picture->channels,
+                         .transform = picture->transform,
                          .kernels = picture->kernels,
                          .arena = picture->arena};
     return hr_picture_flatten(picture, &image->data, err);

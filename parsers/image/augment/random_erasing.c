@@ -11,7 +11,7 @@ typedef struct erase_step {
     hr_box_shapes shapes;
     hr_floats value;
     bool noise;
-    int place, input, output;
+    int rng_id, input, output;
     hr_dtype dtype;
     int channels;
     bool channels_first;
@@ -96,7 +96,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     void *data = hr_sample_output(sample, step->output, shape);
     if (!data) return hr_no_memory(err);
     memcpy(data, input->data, input->size);
-    hr_rng rng = hr_sample_rng(sample, step->place);
+    hr_rng rng = hr_sample_rng(sample, step->rng_id);
     if (hr_rng_uniform(&rng) >= step->chance) return HR_OK;
 
     size_t height = shape[step->channels_first], width = shape[step->channels_first + 1];
@@ -124,7 +124,7 @@ static bool fits(const hr_field *field)
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     erase_step *step = state;
-    step->place = hr_bind_rng_id(binder);
+    step->rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_box_shapes_init(&step->shapes, err);
     if (!status)
         status = hr_bind_input(binder, fits, "an image [C,H,W] or [H,W,C] of bytes or floats",
@@ -146,6 +146,7 @@ const hr_parser hr_parser_random_erasing = {
     .help = "Blanks a window of random place, area and shape",
     .options = options,
     .state_size = sizeof(erase_step),
+    .elementwise = true,
     .bind = bind,
     .parse = parse,
 };

@@ -92,6 +92,7 @@ bool hr_apply_warp(const hr_pixels *image, const hr_warp *warp)
 {
     const uint8_t *original = hr_pixels_copy(image);
     if (!original) return false;
+    if (image->transform) hr_transform_warp(image->transform, warp->m);
     /* A constant count of channels makes the loops several times faster. */
     if (warp->bilinear && image->channels == 3)
         warp_bilinear(*image, original, *warp, 3);

@@ -31,7 +31,7 @@ static hr_status open_file(const hr_image_step *base, hr_sample *sample, hr_pict
     request.arena = picture->arena;
     hr_image_source *source;
     hr_status status = hr_image_open(&request, &source, err);
-    if (!status) hr_picture_show(picture, source);
+    if (!status) hr_picture_start(picture, source);
     picture->channels = base->channels;
     return status;
 }

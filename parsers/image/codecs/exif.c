@@ -29,9 +29,8 @@ int hr_exif_orientation(hr_bytes tiff)
 }
 
 typedef struct upright_source {
-    hr_image_source base; /* its x_from_end and y_from_end say which axes run backwards */
+    hr_image_source base;
     hr_image_source *stored;
-    bool transposed;
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } upright_source;
@@ -40,7 +39,7 @@ static hr_window stored_window(const upright_source *source, int factor, hr_wind
 {
     if (source->base.x_from_end) w.x = hr_ceil_div(source->base.width, factor) - w.x - w.width;
     if (source->base.y_from_end) w.y = hr_ceil_div(source->base.height, factor) - w.y - w.height;
-    return source->transposed ? (hr_window){w.y, w.x, w.height, w.width} : w;
+    return source->base.transposed ? (hr_window){w.y, w.x, w.height, w.width} : w;
 }
 
 static hr_status read_stored(const upright_source *source, int factor, hr_window window,
@@ -66,10 +65,16 @@ static hr_status read_upright(hr_image_source *base, int factor, hr_render *rend
     hr_status status = read_stored(source, factor, stored, pixels, err);
     if (status) return status;
 
-    ptrdiff_t right = source->transposed ? stride : planes;
-    ptrdiff_t down = source->transposed ? planes : stride;
-    if (base->x_from_end) pixels += (upright.width - 1) * right, right = -right;
-    if (base->y_from_end) pixels += (upright.height - 1) * down, down = -down;
+    ptrdiff_t right = base->transposed ? stride : planes;
+    ptrdiff_t down = base->transposed ? planes : stride;
+    if (base->x_from_end) {
+        pixels += (upright.width - 1) * right;
+        right = -right;
+    }
+    if (base->y_from_end) {
+        pixels += (upright.height - 1) * down;
+        down = -down;
+    }
     for (int y = 0; y < upright.height; y++) {
         for (int c = 0; c < planes; c++) {
             uint8_t *out = hr_render_row(render) + c * render->pitch;
@@ -85,9 +90,13 @@ hr_image_source *hr_upright_source(hr_image_source *stored, int orientation,
 {
     upright_source *source = hr_arena_alloc(arena, sizeof *source);
     if (!source) return NULL;
-    *source = (upright_source){*stored, stored, orientation >= 5, kernels, arena};
+    *source = (upright_source){*stored, stored, kernels, arena};
     hr_image_source *base = &source->base;
-    if (source->transposed) base->width = stored->height, base->height = stored->width;
+    base->transposed = orientation >= 5;
+    if (base->transposed) {
+        base->width = stored->height;
+        base->height = stored->width;
+    }
     base->x_from_end = orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
     base->y_from_end = orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
     base->read = read_upright;

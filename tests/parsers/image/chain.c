@@ -9,14 +9,22 @@ hr_settings default_settings(void)
     return (hr_settings){.cpu = hr_cpu_supported(), .fuse = true, .max_pixels = 180000000};
 }
 
+const hr_parser *const *chain_own_steps;
+
+static const hr_parser *find_step(const hr_parser *const *list, const char *name)
+{
+    for (; list && *list; list++)
+        if (strcmp((*list)->name, name) == 0) return *list;
+    return NULL;
+}
+
 static hr_status add_step(chain *c, const hr_call *call)
 {
-    for (const hr_parser *const *parser = hr_parsers; *parser; parser++) {
-        if (strcmp((*parser)->name, call->name) != 0) continue;
-        c->locals[c->binder.step_count] = calloc(1, (*parser)->local_size + 1);
-        return hr_binder_add_step(&c->binder, *parser, call, &c->error);
-    }
-    return hr_fail(&c->error, HR_EINVAL, "no parser %s", call->name);
+    const hr_parser *parser = find_step(hr_parsers, call->name);
+    if (!parser) parser = find_step(chain_own_steps, call->name);
+    if (!parser) return hr_fail(&c->error, HR_EINVAL, "no parser %s", call->name);
+    c->locals[c->binder.step_count] = calloc(1, parser->local_size + 1);
+    return hr_binder_add_step(&c->binder, parser, call, &c->error);
 }
 
 hr_status chain_open(chain *c, const char *text, hr_settings settings, int channels)
@@ -41,7 +49,7 @@ hr_status chain_run(chain *c, hr_bytes input, const int64_t *shape, uint64_t key
     hr_sample_view(&c->sample, 0, input.data, shape ? shape : &(int64_t){(int64_t)input.size});
     for (int i = 0; i < c->binder.step_count; i++) {
         const hr_step *step = &c->binder.steps[i];
-        if (step->absorbed) continue;
+        if (step->absorbed || !step->parser->parse) continue;
         hr_status status = step->parser->parse(step->state, c->locals[i], &c->sample, &c->error);
         if (status) return status;
     }

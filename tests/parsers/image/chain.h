@@ -15,6 +15,9 @@ typedef struct chain {
     hr_error error;
 } chain;
 
+/* Steps that a test defines, in a list that ends with NULL. A chain may name them too. */
+extern const hr_parser *const *chain_own_steps;
+
 /* Fused, on the best tier. */
 hr_settings default_settings(void);
 /* The input is a file's bytes, or with `channels` above 0 an image. Close it after a failure too.

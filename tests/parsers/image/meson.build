@@ -1,13 +1,14 @@
 test_programs += {
   'image': files(
     '../../../pipeline/builtin/parser_list.c',
+    'augment/test_mixup.c',
     'chain.c',
+    'codecs/test_bad_images.c',
+    'jpeg/test_jpeg.c',
     'photos.c',
-    'test_bad_images.c',
     'test_fusing.c',
     'test_golden.c',
-    'test_jpeg.c',
-    'test_mixing.c',
+    'test_transform.c',
   ),
 }
 subdir('jpeg')

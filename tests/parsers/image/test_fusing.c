@@ -63,8 +63,8 @@ static void check_in_batch(chain *tested, photo image, uint64_t key, hr_value wa
     tested->sinks[tested->binder.slot_count - 1] = &sink;
     hr_value result = run_on_photo(tested, image, key);
     cr_assert_eq(result.data, batch + guard);
-    cr_assert(same_value(result, wanted), "%d x %d x %d, tier %d: %s", image.width, image.height,
-              image.channels, tested->settings.cpu, text);
+    cr_assert(same_value(result, wanted), "%d x %d x %d, features %#x: %s", image.width,
+              image.height, image.channels, tested->settings.cpu, text);
     bool intact = true;
     for (size_t i = 0; i < guard; i++)
         intact &= batch[i] == 0xA5 && batch[guard + wanted.size + i] == 0xA5;

@@ -1,4 +1,4 @@
-/* What mixup and cutmix promise of the stream. test_mixing.py checks their arithmetic. */
+/* What mixup and cutmix promise of the stream. test_mixup.py checks their arithmetic. */
 #include "pipeline/pipeline.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/test_device.h"
@@ -34,7 +34,7 @@ static uint64_t hash_of(hr_reader_options options, int64_t epoch)
     return hash;
 }
 
-Test(mixing_threads, only_seed_and_epoch_change_the_draws)
+Test(mixup_threads, only_seed_and_epoch_change_the_draws)
 {
     hr_reader_options options = rows(IMAGES "mixup(cutmix=1)");
     uint64_t first = hash_of(options, 0);
@@ -47,7 +47,7 @@ Test(mixing_threads, only_seed_and_epoch_change_the_draws)
     cr_assert_neq(hash_of(options, 0), first);
 }
 
-Test(mixing_threads, every_position_resumes_to_the_same_batch)
+Test(mixup_threads, every_position_resumes_to_the_same_batch)
 {
     hr_reader_options options = rows(IMAGES "cutmix | mixup");
     options.threads = 3;
@@ -92,7 +92,7 @@ static float check_partners(const hr_batch *plain, const hr_batch *mixed)
     return share;
 }
 
-Test(mixing, rows_that_are_not_valid_take_no_part)
+Test(mixup, rows_that_are_not_valid_take_no_part)
 {
     hr_reader_options options = rows(IMAGES "select(image, label)");
     options.world_size = 2;
@@ -115,7 +115,7 @@ Test(mixing, rows_that_are_not_valid_take_no_part)
     cr_assert_float_neq(shares[0][0], shares[0][1], 3e-6, "steps draw apart");
 }
 
-Test(mixing_threads, a_device_gets_the_same_batches)
+Test(mixup_threads, a_device_gets_the_same_batches)
 {
     test_device((test_device_settings){.max_delay_us = 100});
     hr_reader_options options =
@@ -133,7 +133,7 @@ Test(mixing_threads, a_device_gets_the_same_batches)
     hr_reader_close(device);
 }
 
-Test(mixing, mistakes_are_refused_at_open)
+Test(mixup, mistakes_are_refused_at_open)
 {
     static const char *const cases[][2] = {
         {IMAGES "mixup | scale(2)", "scale: must come before mixup"},
