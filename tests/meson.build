@@ -42,7 +42,7 @@ executable(
   'canary',
   'support/canary.c',
   link_whole: sanitizer_settings,
-  dependencies: [criterion, dependency('threads')],
+  dependencies: test_deps,
   build_by_default: false,
 )
 foreach name, sources : test_programs

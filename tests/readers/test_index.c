@@ -210,11 +210,13 @@ Test(index, counts_quoted_rows_and_mixed_line_ends_as_loading_them_does)
 static long reads_to_open(hr_reader_options options, int64_t records)
 {
     options.struct_size = sizeof options;
+    options.context = hr_context_create(0, NULL);
     count_reads();
     hr_reader *reader = must_open_options(&options);
     atomic_store(&hr_fault_hook, NULL);
     cr_assert_eq(hr_reader_records(reader), records);
     hr_reader_close(reader);
+    hr_context_release(options.context);
     return reads_made;
 }
 

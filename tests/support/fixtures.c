@@ -6,8 +6,8 @@
 #include "core/base/buf.h"
 #include "core/random/rng.h"
 
+#include <errno.h>
 #include <ftw.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -209,11 +209,8 @@ _Atomic long reads_made;
 
 static int count_read(hr_fault_site site)
 {
-    char thread[16] = "";
-    if (site != HR_FAULT_READ) return 0;
-    pthread_getname_np(pthread_self(), thread, sizeof thread);
-    reads_made += strcmp(thread, "headrace-read") != 0;
-    return 0;
+    if (site == HR_FAULT_READ) reads_made++;
+    return site == HR_FAULT_THREAD ? EAGAIN : 0;
 }
 
 void count_reads(void)

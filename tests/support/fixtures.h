@@ -27,8 +27,8 @@ const char *real_data_path(const char *relative);
 #define must_open(...) \
     must_open_options(&(hr_reader_options){.struct_size = sizeof(hr_reader_options), __VA_ARGS__})
 hr_reader *must_open_options(const hr_reader_options *options);
-/* From now on, counts reads in `reads_made`, but for those of the read-ahead threads, which start
- * whenever the machine is slow. */
+/* From now on, counts reads in `reads_made`, and lets no thread start. So a reader that has not run
+ * yet never prefetches from the disk, as it would whenever the machine is slow. */
 void count_reads(void);
 extern _Atomic long reads_made;
 

@@ -1,6 +1,8 @@
+#include "core/base/invariant.h"
 #include "core/threads/cores.h"
 #include "core/threads/pool.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/waiting.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -73,7 +75,7 @@ Test(pool_threads, a_seat_has_one_occupant_and_a_kept_seat_is_given_up)
         }
         for (int i = 0; i < 100; i++) cr_assert(hr_pool_run(pool, &own.task, true));
         cr_assert_eq(own.rounds, 900);
-        while (atomic_load(&finished) < 4) sched_yield();
+        wait_until(atomic_load(&finished) == 4);
         hr_context_release(pool);
     }
     cr_assert_eq(atomic_load(&collisions), 0);
@@ -103,4 +105,11 @@ Test(cores, affinity_caps_them)
     hr_reader *reader = must_open(.source = scratch_text("lines.txt", "a\n"));
     cr_assert_eq(hr_reader_get_stats(reader)->threads, 1);
     hr_reader_close(reader);
+}
+
+Test(invariants, are_evaluated_only_where_they_are_checked)
+{
+    tally calls = {0};
+    HR_INVARIANT(add_index(&calls, 1, NULL) == HR_OK);
+    cr_assert_eq(atomic_load(&calls.sum), HR_CHECKING);
 }

@@ -87,13 +87,15 @@ Test(cache_threads, a_hit_skips_the_read_and_a_later_failure_still_names_its_pla
     options.parser_chain = chain_with("cache", ", bad=1500");
     options.on_error = "skip";
     hr_reader *reader = must_open_options(&options);
+    count_reads();
     for (int epoch = 0; epoch < 2; epoch++) hash_epoch(reader);
     cr_assert_eq(atomic_load(&computed), 2000);
-    count_reads();
+    reads_made = 0;
     cr_assert_eq(read_epoch(reader, "id").samples, 1999);
     cr_assert_lt(reads_made, 20, "only the bad record's block, of 500");
     cr_assert_geq(hr_reader_get_stats(reader)->cache_hits, 4000);
     hr_reader_close(reader);
+    atomic_store(&hr_fault_hook, NULL);
 
     run_once(options, in_file("results"));
     options.parser_chain = chain_with(in_file("results"), ", bad=1500");

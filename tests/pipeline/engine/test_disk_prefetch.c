@@ -1,16 +1,18 @@
-/* A reader plugin stands in for a disk: the first read of a record sleeps, later ones do not. */
+/* A reader plugin stands in for a slow disk. Once the pool has met enough of its latency, the disk
+ * serves the pool only records that were prefetched, so an epoch ends only if all the rest are. */
 #include "tests/support/numbered.h"
+#include "tests/support/waiting.h"
 
 #include <headrace/registry.h>
 
-#include <pthread.h>
 #include <stdio.h>
-#include <unistd.h>
 
-enum { RECORDS = 600 };
+/* The latency is long enough that the engine asks whether a run has slept. */
+enum { RECORDS = 600, UNAIDED_READS = 100, LATENCY_MICROSECONDS = 200 };
 
 static atomic_bool warm[RECORDS];
-static atomic_int cold_on_lane;
+static atomic_int reads_on_seats;
+static hr_pool *pool; /* NULL while the disk is fast */
 
 typedef struct disk {
     int64_t next;
@@ -36,17 +38,19 @@ static hr_status seek(hr_plugin_file *file, int64_t record)
     return HR_OK;
 }
 
+static void read_slowly(int64_t record)
+{
+    simulate_latency(LATENCY_MICROSECONDS);
+    if (hr_pool_is_seated(pool) && atomic_fetch_add(&reads_on_seats, 1) >= UNAIDED_READS)
+        wait_until(atomic_load(&warm[record]));
+    atomic_store(&warm[record], true);
+}
+
 static hr_status next(hr_plugin_file *file, const void **record, size_t *size)
 {
     disk *self = file->local;
     if (self->next == RECORDS) return HR_END;
-    char thread[16];
-    pthread_getname_np(pthread_self(), thread, sizeof thread);
-    bool on_lane = strcmp(thread, "headrace-read") == 0;
-    if (!atomic_load(&warm[self->next])) {
-        usleep(2000);
-        atomic_fetch_add(&cold_on_lane, !atomic_exchange(&warm[self->next], true) && on_lane);
-    }
+    if (pool) read_slowly(self->next);
     *size = (size_t)snprintf(self->record, sizeof self->record, "%07d", (int)self->next++);
     *record = self->record;
     return HR_OK;
@@ -60,29 +64,38 @@ static hr_reader_options on_disk(void)
     hr_reader_options options = numbered(TEXT, 1, 1, 16);
     options.format = "plugin(disk)";
     options.shuffle = 1;
-    options.threads = 1;
     options.batch_size = 20;
     return options;
 }
 
-Test(read_ahead_threads, slow_reads_move_to_the_lane_and_change_nothing, .timeout = 120)
+static epoch_field read_from_slow_disk(hr_reader_options options)
 {
-    hr_reader_options options = on_disk();
-    epoch_field cold = epoch_ids(options);
-    cr_assert_gt(atomic_load(&cold_on_lane), RECORDS / 4);
-    assert_each_once(cold.data, RECORDS);
-    cr_assert_arr_eq(epoch_ids(options).data, cold.data, cold.bytes);
+    options.context = hr_context_create(1, NULL);
+    hr_reader *reader = must_open_options(&options);
+    pool = options.context;
+    epoch_field ids = read_epoch(reader, "id");
+    hr_reader_close(reader);
+    pool = NULL;
+    hr_context_release(options.context);
+    cr_assert_gt(atomic_load(&reads_on_seats), UNAIDED_READS);
+    return ids;
 }
 
-Test(read_ahead_threads, a_rank_reads_ahead_only_its_own_records, .timeout = 120)
+Test(disk_prefetch_threads, takes_over_slow_reads_and_changes_nothing, .timeout = 300)
+{
+    hr_reader_options options = on_disk();
+    epoch_field slow = read_from_slow_disk(options);
+    assert_each_once(slow.data, RECORDS);
+    cr_assert_arr_eq(epoch_ids(options).data, slow.data, slow.bytes);
+}
+
+Test(disk_prefetch_threads, reads_only_the_records_of_its_own_rank, .timeout = 300)
 {
     hr_reader_options options = on_disk();
     options.shuffle = 0;
     options.rank = 1;
     options.world_size = 3;
-    cr_assert_eq(epoch_ids(options).samples, RECORDS / 3);
-    cr_assert_gt(atomic_load(&cold_on_lane), 0);
-    /* Record 0 is read when the reader opens. */
-    for (int record = 1; record < RECORDS; record++)
+    cr_assert_eq(read_from_slow_disk(options).samples, RECORDS / 3);
+    for (int record = 0; record < RECORDS; record++)
         cr_assert_eq(atomic_load(&warm[record]), record % 3 == 1, "record %d", record);
 }

@@ -1,5 +1,6 @@
 /* Epochs, prefetching, failures, closing and shared pools. */
 #include "tests/support/numbered.h"
+#include "tests/support/waiting.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -8,31 +9,47 @@
 
 TestSuite(lifetime_threads, .timeout = 300);
 
-static void wait_for_parsed(long count)
+/* Far more jobs than any reader here may do ahead of its consumer. */
+enum { ROUNDS = 1000 };
+
+typedef struct round_counter {
+    hr_task task;
+    atomic_int rounds;
+} round_counter;
+
+static bool count_round(hr_task *task, int seat)
 {
-    while (atomic_load(&records_parsed) < count) usleep(500);
+    (void)seat;
+    return atomic_fetch_add(&((round_counter *)task)->rounds, 1) + 1 < ROUNDS;
+}
+
+/* The records parsed once the reader has done all that it will. The pool has one seat, on which
+ * tasks take turns, so a reader that has work does a job in each round. */
+static long parsed_when_idle(hr_pool *pool)
+{
+    round_counter counter = {.task.run = count_round};
+    hr_pool_submit(pool, &counter.task);
+    wait_until(atomic_load(&counter.rounds) == ROUNDS);
+    return atomic_load(&records_parsed);
 }
 
 Test(lifetime_threads, work_starts_at_the_first_next_and_runs_on_into_the_next_epoch)
 {
     hr_reader_options options = numbered(FIXED, 20, 1, 16);
     options.batch_size = 10;
-    options.threads = 1;
+    options.context = hr_context_create(1, NULL);
     hr_reader *reader = must_open_options(&options);
-    usleep(20000);
-    cr_assert_eq(atomic_load(&records_parsed), 0);
+    cr_assert_eq(parsed_when_idle(options.context), 0);
     hr_batch_release(must_next(reader));
     hr_batch_release(must_next(reader));
-    wait_for_parsed(40);
+    cr_assert_eq(parsed_when_idle(options.context), 40);
     cr_assert_eq(read_epoch(reader, "id").samples, 0);
     cr_assert_eq(hr_reader_set_epoch(reader, 1, NULL), HR_OK);
-    usleep(20000);
-    cr_assert_eq(atomic_load(&records_parsed), 40, "no more than two batches ahead");
+    cr_assert_eq(parsed_when_idle(options.context), 40, "no more than two batches ahead");
     cr_assert_eq(read_epoch(reader, "id").samples, 20);
-    wait_for_parsed(60);
-    usleep(20000);
-    cr_assert_eq(atomic_load(&records_parsed), 60, "nothing was parsed twice");
+    cr_assert_eq(parsed_when_idle(options.context), 60, "nothing was parsed twice");
     hr_reader_close(reader);
+    hr_context_release(options.context);
 }
 
 Test(lifetime_threads, prefetching_resumes_when_a_quick_consumer_pauses)
@@ -43,7 +60,7 @@ Test(lifetime_threads, prefetching_resumes_when_a_quick_consumer_pauses)
     hr_reader *reader = must_open_options(&options);
     for (long taken = 100; taken <= 500; taken += 100) {
         for (int i = 0; i < 100; i++) hr_batch_release(must_next(reader));
-        wait_for_parsed((taken + 2) * 10);
+        wait_until(atomic_load(&records_parsed) >= (taken + 2) * 10);
     }
     cr_assert_eq(atomic_load(&records_parsed), 5020);
     hr_reader_close(reader);
@@ -55,13 +72,13 @@ Test(lifetime_threads, a_memory_limit_holds_batches_back)
     options.batch_size = 100;
     options.prefetch = 50;
     options.memory_limit = 1;
+    options.context = hr_context_create(1, NULL);
     hr_reader *reader = must_open_options(&options);
     hr_batch_release(must_next(reader));
-    wait_for_parsed(200);
-    usleep(20000);
-    cr_assert_eq(atomic_load(&records_parsed), 200);
+    cr_assert_eq(parsed_when_idle(options.context), 200);
     cr_assert_eq(read_epoch(reader, "id").samples, 9900);
     hr_reader_close(reader);
+    hr_context_release(options.context);
 }
 
 Test(lifetime_threads, epochs_counts_the_passes_before_the_end)

@@ -1,18 +1,23 @@
 /* Readers that get stuck, and runs that skip too much. */
 #include "core/base/fault.h"
 #include "tests/support/numbered.h"
+#include "tests/support/waiting.h"
 
 #include <headrace/registry.h>
 
+#include <signal.h>
 #include <unistd.h>
 
 TestSuite(waiting_threads, .timeout = 120);
 
-static atomic_bool blocked, stuck, freed;
+static atomic_bool blocked, stuck;
+static _Atomic pid_t freed_by; /* a thread */
 
 static void wait_while_blocked(void)
 {
-    for (; atomic_load(&blocked); usleep(1000)) atomic_store(&stuck, true);
+    if (!atomic_load(&blocked)) return;
+    atomic_store(&stuck, true);
+    wait_until(!atomic_load(&blocked));
 }
 
 static hr_status parse_sticky(hr_plugin_sample *sample)
@@ -24,7 +29,12 @@ static hr_status parse_sticky(hr_plugin_sample *sample)
 static void note_freed(void *state)
 {
     (void)state;
-    atomic_store(&freed, true);
+    atomic_store(&freed_by, gettid());
+}
+
+static bool thread_exists(pid_t thread)
+{
+    return tgkill(getpid(), thread, 0) == 0;
 }
 
 static hr_reader *open_sticky(double timeout)
@@ -108,11 +118,11 @@ Test(waiting_threads, closing_leaves_a_stuck_job_behind_and_cleans_up_after_it)
     hr_reader *reader = open_sticky(0.02);
     time_out(reader);
     hr_reader_close(reader);
-    cr_assert(!atomic_load(&freed));
+    cr_assert(!atomic_load(&freed_by));
     atomic_store(&blocked, false);
-    while (!atomic_load(&freed)) usleep(1000);
+    wait_until(atomic_load(&freed_by));
     /* The rest of the close, which a leak check would otherwise interrupt. */
-    usleep(200000);
+    wait_until(!thread_exists(atomic_load(&freed_by)));
 }
 
 Test(waiting_threads, max_errors_counts_each_epoch_anew)

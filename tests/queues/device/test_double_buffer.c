@@ -1,14 +1,15 @@
+#include "core/base/clock.h"
 #include "core/base/fault.h"
 #include "queues/device/double_buffer.h"
 #include "tests/queues/device/patterns.h"
 #include "tests/queues/device/scenarios.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/test_device.h"
+#include "tests/support/waiting.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static hr_error err;
 
@@ -90,17 +91,84 @@ Test(double_buffer_threads, a_failure_arrives_in_order_and_repeats_until_a_reset
 
 Test(double_buffer_threads, reads_its_depth_ahead_and_not_past_the_end, .timeout = 60)
 {
-    _Atomic int64_t calls = 0;
-    hr_stage *stage = buffered((pattern_settings){.batches = 6, .calls = &calls},
-                               (hr_double_buffer_options){.depth = 3});
-    for (int number = 0; number < 6; number++) {
-        expect_next(stage, number);
-        int64_t wanted = HR_MIN(number + 1 + 3, 7);
-        while (calls < wanted) usleep(100);
-        usleep(2000);
+    for (int taken = 1; taken <= 6; taken++) {
+        _Atomic int64_t calls = 0;
+        hr_stage *stage = buffered((pattern_settings){.batches = 6, .calls = &calls},
+                                   (hr_double_buffer_options){.depth = 3});
+        for (int number = 0; number < taken; number++) expect_next(stage, number);
+        /* The seventh call gives the end. */
+        int64_t wanted = HR_MIN(taken + 3, 7);
+        wait_until(calls >= wanted);
+        hr_stage_close(stage);
         cr_assert_eq(calls, wanted);
     }
+}
+
+/* A stage that skips two records before each of its patterns, once it is let. */
+typedef struct skipping {
+    hr_stage stage;
+    hr_stage *patterns;
+    atomic_bool let;
+} skipping;
+
+static hr_status skip_two(hr_stage *stage, int64_t deadline, hr_stage_result *result,
+                          hr_error *error)
+{
+    skipping *self = (skipping *)stage;
+    wait_until(atomic_load(&self->let));
+    for (int i = 0; i < 2; i++) {
+        hr_error why;
+        hr_error_set(&why, HR_EDATA, "%d.%d ", (int)hr_stage_position(self->patterns).records, i);
+        result->counts.skipped++;
+        result->on_skip(result->on_skip_data, &why);
+    }
+    result->counts.batches++;
+    return hr_stage_read(self->patterns, deadline, result, error);
+}
+
+static hr_position skipping_position(const hr_stage *stage)
+{
+    return hr_stage_position(((const skipping *)stage)->patterns);
+}
+
+static void close_skipping(hr_stage *stage)
+{
+    hr_stage_close(((skipping *)stage)->patterns);
+}
+
+static void append_skip(void *told, const hr_error *why)
+{
+    hr_error_append(told, "%s", why->message);
+}
+
+Test(double_buffer_threads, skips_and_counts_come_with_their_batch_and_a_deadline_loses_none,
+     .timeout = 300)
+{
+    static const hr_stage_ops ops = {
+        .next = skip_two, .position = skipping_position, .close = close_skipping};
+    _Atomic int64_t calls = 0;
+    skipping input = {.stage.ops = &ops,
+                      .patterns = pattern_stage((pattern_settings){.batches = 9, .calls = &calls})};
+    hr_double_buffer_options options = {.keeps_skips = true};
+    hr_stage *stage;
+    assert_ok(hr_double_buffer_open(&input.stage, &options, &stage, &err), err);
+    hr_error told = {0};
+    hr_stage_result result = {.on_skip = append_skip, .on_skip_data = &told};
+    cr_assert_eq(hr_stage_read(stage, hr_now(), &result, &err), HR_PENDING);
+    cr_assert(!result.batch && !result.counts.batches);
+
+    atomic_store(&input.let, true);
+    wait_until(calls == 2);
+    cr_assert_str_empty(told.message);
+    for (int number = 0; number < 2; number++) {
+        assert_ok(hr_stage_read(stage, 0, &result, &err), err);
+        cr_assert(is_pattern(result.batch, number));
+        hr_batch_release(result.batch);
+        cr_assert_eq(result.counts.batches, number + 1);
+        cr_assert_eq(result.counts.skipped, 2 * result.counts.batches);
+    }
     hr_stage_close(stage);
+    cr_assert_str_eq(told.message, "0.0 0.1 1.0 1.1 ");
 }
 
 Test(double_buffer_threads, held_batches_stay_intact_and_outlive_the_stage)
