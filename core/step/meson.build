@@ -1,5 +1,4 @@
 library_sources += files(
   'binder.c',
   'field.c',
-  'text_layout.c',
 )

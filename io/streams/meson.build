@@ -5,5 +5,4 @@ library_sources += files(
   'compressor.c',
   'snappy.c',
   'stream.c',
-  'utf8.c',
 )

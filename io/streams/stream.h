@@ -1,4 +1,4 @@
-/* Bytes in order, decompressed and transcoded on the way. Messages give the cause alone, except
+/* Bytes in order, decompressed on the way. Messages give the cause alone, except
  * those of the file system. */
 #pragma once
 
@@ -18,17 +18,12 @@ struct hr_stream {
 hr_compression hr_compression_of(hr_bytes head);
 /* Whether they hold no control characters but those that text has. */
 bool hr_is_text(hr_bytes head);
-/* Whether they are UTF-16, with or without a byte-order mark. */
-bool hr_is_utf16(hr_bytes head);
 
 /* The file, or the bytes, must outlive the stream. */
 hr_status hr_stream_open(hr_file *file, hr_compression compression, hr_stream **stream,
                          hr_error *err);
 hr_status hr_stream_open_bytes(hr_bytes bytes, hr_compression compression, hr_stream **stream,
                                hr_error *err);
-/* Wraps a stream of UTF-8 or UTF-16 in one of UTF-8 with no byte-order mark. A failure leaves
- * `*stream` as it was. */
-hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err);
 /* Accepts NULL. */
 void hr_stream_close(hr_stream *stream);
 

@@ -1,5 +1,6 @@
 #include "parsers/structured/json_tape.h"
 
+#include "io/text/utf8.h"
 #include "parsers/text/digits.h"
 
 typedef struct scanner {
@@ -68,15 +69,6 @@ static int32_t code_unit(const uint8_t *at, const uint8_t *end)
     return unit;
 }
 
-static uint8_t *put_utf8(uint8_t *to, int32_t code)
-{
-    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *to++ = (uint8_t)(leads[more] | code >> 6 * more);
-    while (more--) *to++ = 0x80 | (code >> 6 * more & 0x3F);
-    return to;
-}
-
 /* NULL if the escape is invalid. Half of a surrogate pair is encoded as it stands. */
 static uint8_t *unescape(scanner *in, uint8_t *to)
 {
@@ -95,7 +87,7 @@ static uint8_t *unescape(scanner *in, uint8_t *to)
         code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
         in->at += 6;
     }
-    return put_utf8(to, code);
+    return hr_utf8_put(to, (uint32_t)code);
 }
 
 static hr_status read_escaped(scanner *in, const uint8_t *piece)

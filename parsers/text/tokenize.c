@@ -1,4 +1,5 @@
 #include "io/files/file.h"
+#include "io/text/utf8.h"
 #include "parsers/tensor/transform.h"
 #include "parsers/text/names.h"
 #include "parsers/text/words.h"
@@ -18,7 +19,7 @@ typedef struct tokenize {
 /* A line's token is its first word, so counts may follow it. */
 static hr_status add_lines(tokenize *step, hr_bytes text, hr_arena *arena, hr_error *err)
 {
-    if (hr_starts_with(text, "\xEF\xBB\xBF", 3)) text.data += 3, text.size -= 3;
+    text = hr_utf8_without_mark(text);
     while (text.size && hr_is_space(text.data[text.size - 1])) text.size--;
     if (!text.size) return hr_fail(err, HR_EINVAL, "%s: the vocabulary is empty", step->vocabulary);
     bool is_json = text.data[0] == '{' && text.data[text.size - 1] == '}' &&

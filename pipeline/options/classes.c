@@ -1,6 +1,7 @@
 #include "pipeline/options/classes.h"
 
 #include "io/files/file.h"
+#include "io/text/utf8.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,11 +47,11 @@ static hr_status parse_file(const char *path, hr_bytes content, hr_arena *arena,
 {
     if (content.size && memchr(content.data, 0, content.size))
         return hr_fail(err, HR_EINVAL, "%s: class names must be saved as UTF-8, not UTF-16", path);
+    content = hr_utf8_without_mark(content);
     char *text = hr_arena_strndup(arena, (const char *)content.data, content.size);
     if (!text) return hr_no_memory(err);
     hr_buf names = {0};
-    hr_status rc =
-        split_lines(text + 3 * hr_starts_with(content, "\xEF\xBB\xBF", 3), path, &names, err);
+    hr_status rc = split_lines(text, path, &names, err);
     void *items = rc ? NULL : hr_arena_alloc(arena, names.size);
     if (items)
         *classes = (hr_strings){memcpy(items, names.data, names.size), HR_BUF_COUNT(names, char *)};

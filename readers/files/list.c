@@ -2,7 +2,7 @@
 #include "core/base/number.h"
 #include "core/base/span.h"
 #include "io/files/url.h"
-#include "io/streams/stream.h"
+#include "io/text/encoding.h"
 #include "readers/files/file_set.h"
 #include "readers/files/list_layout.h"
 
@@ -25,8 +25,10 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
                                                  : "the row has more columns than the first";
     else if (!row->cells[list->path].size || !hr_list_resolve(list, row->cells[list->path], path))
         entry.problem = "the row's path is empty or too long";
-    else if (list->label != HR_NO_COLUMN && !(entry.name = row->cells[list->label]).size)
+    else if (list->label != HR_NO_COLUMN && !row->cells[list->label].size)
         entry.problem = "the row's label is empty";
+    else if (list->label != HR_NO_COLUMN)
+        entry.name = row->cells[list->label];
     if (!entry.problem && hr_is_url(path) && hr_url_check(path, NULL))
         entry.problem = "the row's URL is malformed, or is not http, https or s3";
     if (entry.problem)
@@ -70,7 +72,8 @@ static hr_status add_list(list_source *self, const char *path, hr_buf *text, boo
     list.rows = hr_list_start(request->media, path, (hr_bytes){text->data, text->size});
     list.rows.every_space =
         self->options.path || (self->options.label && strcmp(self->options.label, "none") != 0);
-    if ((rc = hr_list_lay_out(&self->options, &list, err))) return rc;
+    rc = hr_list_lay_out(&self->options, &list, err);
+    if (rc) return rc;
     if (list.rows.line > 1 &&
         !hr_buf_printf(request->notes, "%s: the files start below line %" PRId64 "\n", path,
                        list.rows.line))
@@ -93,8 +96,13 @@ static hr_status reject_stray_names(list_source *self, hr_error *err)
 {
     hr_file_entry *entries = HR_BUF_ITEMS(self->set.entries, hr_file_entry);
     size_t count = HR_BUF_COUNT(self->set.entries, hr_file_entry), numbers = 0, names = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!entries[i].problem) ++*(is_number(entries[i].name) ? &numbers : &names);
+    for (size_t i = 0; i < count; i++) {
+        if (entries[i].problem) continue;
+        if (is_number(entries[i].name))
+            numbers++;
+        else
+            names++;
+    }
     for (size_t i = 0; names && numbers > names && i < count; i++) {
         hr_file_entry *entry = &entries[i];
         if (entry->problem || is_number(entry->name)) continue;

@@ -4,15 +4,21 @@
 #include "core/base/span.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
-#include "io/streams/stream.h"
+#include "io/text/encoding.h"
+#include "io/text/utf8.h"
 
 #include <stdio.h>
 
 #define LABEL_TITLES "label|class|target|category|labels|Label|Class|Target|Category"
 
-/* So many lines of titles and remarks may precede the first file. */
+/* Frozen: which rows of a list are files depends on these. So many lines of titles and remarks may
+ * precede the first file, and so many rows are compared with one that may be a header. */
 #define MOST_LINES_ABOVE 16
 #define MOST_ROWS_COMPARED 10000
+/* Frozen: whether text is taken for a list depends on these. So many rows may show a file, within
+ * so many characters if they have to be converted. */
+#define SNIFFED_ROWS 3
+#define SNIFFED_CHARACTERS 256
 
 enum { HEADER_AUTO, HEADER_YES, HEADER_NO };
 
@@ -31,7 +37,8 @@ bool hr_list_resolve(const hr_list_layout *self, hr_bytes cell, char path[PATH_M
                  (int)HR_MIN(cell.size, PATH_MAX), (const char *)cell.data, self->suffix);
     if (length >= PATH_MAX) return false;
     /* Lists written on Windows. */
-    for (char *at = path + folder; (at = strchr(at, '\\'));) *at = '/';
+    for (char *at = path + folder; *at; at++)
+        if (*at == '\\') *at = '/';
     return true;
 }
 
@@ -73,10 +80,11 @@ static bool shares_cells(const hr_list_row *row, hr_list_rows rest)
     for (int seen = 0; seen < MOST_ROWS_COMPARED && hr_list_next(&rest, &other); seen++) {
         bool same = false, different = false;
         for (int i = 0; i < HR_MIN(row->count, other.count); i++) {
-            hr_bytes cell = other.cells[i];
-            if (hr_starts_with(cell, "\xEF\xBB\xBF", 3)) cell.data += 3, cell.size -= 3;
-            if (row->cells[i].size)
-                *(hr_bytes_equal(row->cells[i], cell) ? &same : &different) = true;
+            if (!row->cells[i].size) continue;
+            if (hr_bytes_equal(row->cells[i], hr_utf8_without_mark(other.cells[i])))
+                same = true;
+            else
+                different = true;
         }
         if (same && different) return true;
     }
@@ -238,15 +246,12 @@ hr_match hr_list_sniff(const hr_candidate *file)
 {
     const char *path = file->path;
     hr_bytes head = file->head;
-    char narrow[256];
-    if (hr_is_utf16(head)) {
-        size_t size = 0;
-        for (size_t i = 0; i < head.size && size < sizeof narrow; i++)
-            if (head.data[i] && head.data[i] < 0xFE) narrow[size++] = (char)head.data[i];
-        head = (hr_bytes){(const uint8_t *)narrow, size};
-    }
+    hr_encoding encoding = hr_encoding_of(head);
+    if (encoding.iconv_name)
+        head.size = HR_MIN(head.size, encoding.mark_size + SNIFFED_CHARACTERS * encoding.unit_size);
+    uint8_t converted[4 * SNIFFED_CHARACTERS];
+    head = hr_head_as_utf8(head, converted, sizeof converted);
     if (!hr_is_text(head)) return HR_MATCH_NONE;
-    if (hr_starts_with(head, "\xEF\xBB\xBF", 3)) head = (hr_bytes){head.data + 3, head.size - 3};
     hr_list_layout list = {.filesystem = file->filesystem,
                            .list = path,
                            .root = "",
@@ -257,7 +262,7 @@ hr_match hr_list_sniff(const hr_candidate *file)
     if (find_first_file(&list, &files, &row) &&
         names_file(&list, row.cells[guess_path_column(&list, &row)]))
         return HR_MATCH_GUESS;
-    for (int i = 0; i < 3 && hr_list_next(&list.rows, &row); i++) {
+    for (int i = 0; i < SNIFFED_ROWS && hr_list_next(&list.rows, &row); i++) {
         hr_bytes cell = row.cells[guess_path_column(&list, &row)];
         if (is_like_path(cell) && names_file(&list, cell)) return HR_MATCH_GUESS;
         if (hr_is_media_name(file->media, cell) && row.count <= 2 &&

@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "io/files/paths.h"
+#include "io/text/delimited.h"
 
 bool hr_is_media_name(const hr_media_kind *media, hr_bytes cell)
 {
@@ -15,32 +16,24 @@ bool hr_is_media_name(const hr_media_kind *media, hr_bytes cell)
     return hr_media_has_extension(media, extension.text);
 }
 
-static bool ends_line(uint8_t byte)
-{
-    return byte == '\n' || byte == '\r';
-}
-
-static bool is_blank(uint8_t byte)
-{
-    return byte == ' ' || byte == '\t';
-}
+/* By these a cell is all the rest of its line. */
+static const hr_cell_rules whole_line = {'\n', HR_LINE_ENDS, 0};
 
 /* Where the last word starts. */
 static size_t last_word(hr_bytes line)
 {
     size_t at = line.size;
-    while (at && !is_blank(line.data[at - 1])) at--;
+    while (at && !hr_byte_in(HR_BLANKS, line.data[at - 1])) at--;
     return at;
 }
 
 hr_list_rows hr_list_start(const hr_media_kind *media, const char *path, hr_bytes text)
 {
     hr_list_rows rows = {.media = media, .text = text, .separator = ' '};
-    hr_bytes line = text;
-    while (line.size && ends_line(*line.data)) line = (hr_bytes){line.data + 1, line.size - 1};
-    size_t length = 0;
-    while (length < line.size && !ends_line(line.data[length])) length++;
-    line = hr_trim((hr_bytes){line.data, length});
+    const uint8_t *first = text.data, *end = first + text.size;
+    while (first < end && hr_byte_in(HR_LINE_ENDS, *first)) first++;
+    hr_bytes line =
+        hr_trim((hr_bytes){first, (size_t)(hr_cell_end(&whole_line, first, end) - first)});
     /* The comma in "a, b.jpg 3" belongs to the name. */
     hr_bytes before_label = hr_trim((hr_bytes){line.data, last_word(line)});
     bool table = hr_has_extension(path, "csv|tsv");
@@ -55,34 +48,23 @@ hr_list_rows hr_list_start(const hr_media_kind *media, const char *path, hr_byte
     return rows;
 }
 
-/* `*at` is at the opening quote, and moves past the closing one. */
-static hr_bytes quoted_cell(hr_list_rows *rows, const uint8_t **at, const uint8_t *end)
+/* Moves `*at` to what ends the cell. Unlike a table, a list takes broken quotes: an unclosed cell
+ * has all the rest, and what follows a closing quote is ignored. */
+static hr_bytes next_cell(hr_list_rows *rows, const uint8_t **at, const uint8_t *end)
 {
-    uint8_t *start = (uint8_t *)*at + 1, *out = start;
-    const uint8_t *in = start;
-    for (; in < end; in++) {
-        if (*in == '"' && (++in == end || *in != '"')) break;
-        rows->line += *in == '\n';
-        if (rows->unescape) *out = *in;
-        out++;
-    }
-    *at = in;
-    return (hr_bytes){start, (size_t)(out - start)};
-}
-
-static hr_bytes next_cell(hr_list_rows *rows, const uint8_t **cursor, const uint8_t *end)
-{
-    const uint8_t *at = *cursor;
     bool spaces = rows->separator == ' ';
-    while (at < end && (spaces ? is_blank(*at) : *at == ' ')) at++;
-    hr_bytes cell = {at, 0};
-    bool quoted = at < end && *at == '"';
-    if (quoted) cell = quoted_cell(rows, &at, end);
-    while (at < end && !ends_line(*at) &&
-           !(spaces ? is_blank(*at) && (quoted || rows->every_space) : *at == rows->separator))
-        at++;
-    *cursor = at;
-    return quoted ? cell : hr_trim((hr_bytes){cell.data, (size_t)(at - cell.data)});
+    hr_cell_rules rules = {rows->separator, HR_LINE_ENDS, HR_BYTE(' ')};
+    if (spaces) rules = (hr_cell_rules){' ', HR_LINE_ENDS | HR_BLANKS, HR_BLANKS};
+    hr_cell cell = hr_cell_at(&rules, *at, end);
+    if (cell.form == HR_CELL_BARE) {
+        *at = spaces && !rows->every_space ? hr_cell_end(&whole_line, cell.next, end) : cell.next;
+        return hr_trim((hr_bytes){cell.content.data, (size_t)(*at - cell.content.data)});
+    }
+    *at = hr_cell_end(&rules, cell.next, end);
+    for (size_t i = 0; i < cell.content.size; i++) rows->line += cell.content.data[i] == '\n';
+    if (rows->unescape && cell.doubled)
+        hr_cell_unescape(cell.content, (uint8_t *)cell.content.data);
+    return (hr_bytes){cell.content.data, cell.content.size - cell.doubled};
 }
 
 /* Parts "a b.jpg 3" before its last word, unless that ends the file's name. */
@@ -112,7 +94,7 @@ bool hr_list_next(hr_list_rows *rows, hr_list_row *row)
             blank &= !cell.size;
             if (row->count < HR_LIST_CELLS && (cell.size || rows->separator != ' '))
                 row->cells[row->count++] = cell;
-        } while (at < end && !ends_line(*at++));
+        } while (at < end && !hr_byte_in(HR_LINE_ENDS, *at++));
         if (at < end && at[-1] == '\r' && *at == '\n') at++;
         if (rows->separator == ' ' && row->count == 1 && plain) part_label(rows->media, row);
     }

@@ -1,7 +1,6 @@
 #include "readers/framed/framed.h"
 
 #include "core/base/search.h"
-#include "core/media/unread.h"
 #include "readers/index/index_store.h"
 
 #include <inttypes.h>
@@ -21,14 +20,10 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     const hr_framing *framing = self->framing;
     if (framing->is_plain && framing->is_plain(head))
         self->inputs.items[file].compression = HR_PLAIN;
-    if (framing->text) {
-        /* No UTF-8 starts with this byte. */
-        if (head.data[0] == 0x80 && hr_starts_pickle(head))
-            return hr_fail(err, HR_EDATA, "holds pickled objects, which " HR_PICKLE_ADVICE);
-        self->files[file].utf16 = hr_is_utf16(head);
-        self->files[file].start = hr_starts_with(head, "\xEF\xBB\xBF", 3) ? 3 : 0;
-    }
-    return HR_OK;
+    hr_status rc = framing->examine ? framing->examine(&self->files[file], head, err) : HR_OK;
+    if (self->inputs.items[file].compression)
+        self->files[file].no_seeking = (hr_no_seeking){"compressed as a whole", "decompress it"};
+    return rc;
 }
 
 /* Judges the length of records by the start of the first file. */
@@ -61,7 +56,7 @@ static void cut_into_parts(hr_framed *self)
     hr_source *source = &self->source;
     source->access = self->sequential ? HR_STREAMS : HR_BLOCKS;
     for (int64_t i = 0; i < self->inputs.count; i++)
-        if (self->inputs.items[i].compression || self->files[i].utf16) source->access = HR_STREAMS;
+        if (self->files[i].no_seeking.cause) source->access = HR_STREAMS;
     for (int64_t i = 0; i < self->inputs.count; i++) {
         const hr_input *input = &self->inputs.items[i];
         bool whole = input->problem || source->access == HR_STREAMS;
@@ -282,7 +277,7 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
     self->file = file;
     if (input->problem) return HR_OK;
     hr_status rc = hr_stream_open(input->file, input->compression, &self->bytes, err);
-    if (!rc && framed->framing->text) rc = hr_stream_as_utf8(&self->bytes, err);
+    if (!rc && framed->framing->decode) rc = framed->framing->decode(&self->bytes, err);
     self->offset = (int64_t)framed->files[file].layout.start;
     if (!rc && self->offset) { /* what the layout skips */
         rc = hr_stream_append(self->bytes, (size_t)self->offset, &self->carry, err);

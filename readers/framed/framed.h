@@ -27,13 +27,25 @@ typedef struct hr_byte_range {
     int64_t begin, end;
 } hr_byte_range;
 
+/* Why a file can only be read from its start. Zeroed if it can seek. */
+typedef struct hr_no_seeking {
+    const char *cause; /* follows "is" in a message */
+    const char *remedy;
+} hr_no_seeking;
+
+struct hr_framed_file;
+
 typedef struct hr_framing {
     const char *name;   /* of the reader */
-    bool text;          /* may be UTF-16, and may have a byte-order mark */
+    bool unchecked;     /* its records have no checksums, so nothing shows that an index is stale */
     size_t anchor_size; /* the most bytes that it takes to recognise an anchor */
     size_t lead;        /* from an anchor to its record */
     /* Optional: whether these are the first bytes of a file that is not compressed. */
     bool (*is_plain)(hr_bytes head);
+    /* Optional: may set a file's `start` and `no_seeking` by its first bytes, as stored. */
+    hr_status (*examine)(struct hr_framed_file *file, hr_bytes head, hr_error *err);
+    /* Optional: wraps the stream of a file, once decompressed. */
+    hr_status (*decode)(hr_stream **stream, hr_error *err);
     /* Optional: looks at the open files before any record is read. */
     hr_status (*prepare)(hr_framed *source, const hr_source_request *request, hr_error *err);
     /* The first anchor in bytes that lie at `offset`, or their size. */
@@ -59,8 +71,8 @@ struct hr_framed {
     const hr_framing *framing;
     hr_inputs inputs;
     struct hr_framed_file {
-        int64_t start; /* after a byte-order mark, and what the layout skips */
-        bool utf16;
+        int64_t start; /* after what decode() and the layout skip */
+        hr_no_seeking no_seeking;
         hr_text_layout layout;
         int64_t lines_above;  /* `start` */
         bool has_inner_lines; /* known for plain files only */

@@ -1,6 +1,7 @@
 /* Record indexes of framed files. In text, an entry's detail is the number of line ends inside the
  * records before it. */
 #include "io/files/url.h"
+#include "io/text/delimited.h"
 #include "readers/framed/framed.h"
 #include "readers/index/index_store.h"
 
@@ -24,7 +25,7 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
 {
     const hr_framing *framing = ((hr_framed *)source)->framing;
     const struct hr_framed_file *its = &((hr_framed *)source)->files[file];
-    /* A stream of text does not count the byte-order mark. */
+    /* A stream does not count what decode() skips. */
     int64_t shift = its->start - (int64_t)its->layout.start;
     hr_block *block = hr_block_create();
     if (!block) return hr_no_memory(err);
@@ -67,14 +68,14 @@ hr_status hr_framed_offer_index(hr_framed *self, const hr_index_request *request
 {
     for (int64_t i = 0; i < self->inputs.count; i++) {
         const hr_input *input = &self->inputs.items[i];
-        if (input->problem || (!input->compression && !self->files[i].utf16)) continue;
+        hr_no_seeking why = self->files[i].no_seeking;
+        if (input->problem || !why.cause) continue;
         if (!request->required) return HR_OK;
         return hr_fail(
             err, HR_EINVAL,
             "%s: is %s, so it can only be read from its start, which rules out an index "
             "and shuffle_mode=global; use shuffle_mode=buffer, %s, or `headrace pack` it",
-            input->path, input->compression ? "compressed as a whole" : "UTF-16",
-            input->compression ? "decompress it" : "save it as UTF-8");
+            input->path, why.cause, why.remedy);
     }
     self->source.indexing = &indexing;
     self->sequential = true;
@@ -83,10 +84,9 @@ hr_status hr_framed_offer_index(hr_framed *self, const hr_index_request *request
 
 /* ---- Blocks of remote files ---- */
 
-/* Not of text, where nothing would show that an index is stale. */
 hr_status hr_framed_keep_indexes(hr_framed *self, hr_pool *pool, hr_error *err)
 {
-    if (self->source.access != HR_BLOCKS || self->framing->text ||
+    if (self->source.access != HR_BLOCKS || self->framing->unchecked ||
         self->record_bytes < LEAST_KEPT_RECORD_BYTES || !hr_is_url(self->inputs.items->path))
         return HR_OK;
     hr_index_request wish = {.policy = HR_INDEX_STORED};

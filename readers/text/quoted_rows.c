@@ -1,7 +1,12 @@
 #include "readers/text/quoted_rows.h"
 
+#include "io/text/delimited.h"
+#include "io/text/encoding.h"
+
+/* Frozen: how a table is read depends on how much of its start the step sees. */
 #define FIRST_HEAD_BYTES ((size_t)64 << 10)
 #define LONGEST_HEAD_BYTES ((int64_t)256 << 20)
+/* A read long enough to make its system call cheap, and short enough to stay in the cache. */
 #define SCAN_BYTES ((size_t)256 << 10)
 
 /* Offers longer and longer heads. */
@@ -9,15 +14,15 @@ static hr_status offer_heads(hr_framed *self, struct hr_framed_file *file, hr_st
                              const hr_framer *framer, hr_buf *text, hr_error *err)
 {
     size_t longest = (size_t)HR_MIN(self->source.max_record_bytes, LONGEST_HEAD_BYTES);
-    hr_status rc = HR_END;
-    while (rc == HR_END) {
+    hr_status rc;
+    do {
         hr_error why;
         hr_status read = hr_stream_append(stream, HR_MAX(FIRST_HEAD_BYTES, text->size), text, &why);
         if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
         hr_head head = {{text->data, text->size}, read == HR_END, read || text->size >= longest};
         rc = framer->frame(framer->state, head, &self->source.arena, &file->layout, err);
         if (rc == HR_EDATA && read == HR_EDATA) return hr_error_copy(err, &why);
-    }
+    } while (!rc && file->layout.needs_longer_head);
     if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(err, "%s", framer->name);
     if (rc) return rc;
     file->start += (int64_t)file->layout.start;
@@ -38,7 +43,8 @@ static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *fr
     hr_buf_free(&text);
     if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(&why, "%s", input->path);
     if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
-    if (!(input->problem = hr_malloc(sizeof why))) return hr_no_memory(err);
+    input->problem = hr_malloc(sizeof why);
+    if (!input->problem) return hr_no_memory(err);
     *input->problem = why;
     return HR_OK;
 }
@@ -81,7 +87,8 @@ hr_status hr_quoted_rows_split(const hr_framed *self, hr_extent *extent, hr_bloc
     uint8_t separator = self->files[block->file].layout.separator;
     const uint8_t *row = extent->data + extent->used, *end = extent->data + extent->size;
     for (const uint8_t *next, *row_end; row < end; row = next) {
-        if (!(next = next_row(self, separator, row, end, extent->closed, &row_end))) break;
+        next = next_row(self, separator, row, end, extent->closed, &row_end);
+        if (!next) break;
         if (!hr_block_add(block, row, (size_t)(row_end - row),
                           extent->offset + (row - extent->data)))
             return hr_no_memory(err);
@@ -102,11 +109,11 @@ static bool scan_text(const hr_framed *self, struct hr_framed_file *file, hr_byt
         const uint8_t *quote = memchr(row, '"', (size_t)(end - row)), *start = quote ? quote : end;
         while (start > row && start[-1] != '\n' && start[-1] != '\r') start--;
         row = quote || !is_last ? start : end;
-        if (!quote || !(next = next_row(self, file->layout.separator, row, end, is_last, &row_end)))
-            break;
+        next = quote ? next_row(self, file->layout.separator, row, end, is_last, &row_end) : NULL;
+        if (!next) break;
         hr_byte_range range = {offset + (row - text.data), offset + (next - text.data)};
-        int64_t step = (int64_t)self->block_bytes;
-        bool straddles = (range.end - 1) / step * step >= range.begin;
+        int64_t range_bytes = (int64_t)self->block_bytes;
+        bool straddles = (range.end - 1) / range_bytes * range_bytes >= range.begin;
         if (!straddles && file->has_inner_lines) continue;
         if (hr_row_end(row, row_end, 0, true) == row_end) continue;
         file->has_inner_lines = true;
@@ -127,7 +134,8 @@ static hr_status scan_file(void *data, int64_t index, hr_error *err)
     size_t scan_bytes = SCAN_BYTES, done = 0;
     for (int64_t at = file->start; !rc && at < size; at += (int64_t)done) {
         hr_bytes text;
-        if ((rc = hr_file_window_read(&window, at, scan_bytes, &text, err))) break;
+        rc = hr_file_window_read(&window, at, scan_bytes, &text, err);
+        if (rc) break;
         if (!scan_text(self, file, text, at, at + (int64_t)text.size == size, &done))
             rc = hr_no_memory(err);
         /* A line above the limit will be refused, so what it holds does not matter. */

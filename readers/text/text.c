@@ -1,4 +1,7 @@
 /* Lines of text. A line ends at LF, CRLF or CR, which is not part of the record. */
+#include "core/media/unread.h"
+#include "io/text/delimited.h"
+#include "io/text/encoding.h"
 #include "readers/text/line_ends.h"
 #include "readers/text/quoted_rows.h"
 
@@ -14,6 +17,19 @@ typedef struct text_source {
     pthread_mutex_t lock;
     hr_buf *checkpoints; /* by file, of int64_t: the lines that end before each but the first */
 } text_source;
+
+static hr_status examine(struct hr_framed_file *file, hr_bytes head, hr_error *err)
+{
+    /* No UTF-8 starts with this byte. */
+    if (head.data[0] == 0x80 && hr_starts_pickle(head))
+        return hr_fail(err, HR_EDATA, "holds pickled objects, which " HR_PICKLE_ADVICE);
+    hr_encoding encoding = hr_encoding_of(head);
+    if (encoding.iconv_name)
+        file->no_seeking = (hr_no_seeking){encoding.name, "save it as UTF-8"};
+    else
+        file->start = (int64_t)encoding.mark_size;
+    return HR_OK;
+}
 
 /* The anchor is the last byte of a line's end. */
 static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
@@ -158,9 +174,11 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
 {
     static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = locate, .close = close_text};
     static const hr_framing lines = {.name = "text",
-                                     .text = true,
+                                     .unchecked = true,
                                      .anchor_size = 2,
                                      .lead = 1,
+                                     .examine = examine,
+                                     .decode = hr_stream_as_utf8,
                                      .prepare = hr_layouts_read,
                                      .find = find,
                                      .split = split,
@@ -178,7 +196,8 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
 
 static hr_match sniff(const hr_candidate *file)
 {
-    return hr_is_text(file->head) || hr_is_utf16(file->head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
+    bool is_converted = hr_encoding_of(file->head).iconv_name != NULL;
+    return is_converted || hr_is_text(file->head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
 }
 
 const hr_format hr_format_text = {

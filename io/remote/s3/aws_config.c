@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "io/files/file.h"
+#include "io/text/utf8.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,7 +84,7 @@ static hr_status read_profile(hr_aws_config *config, const char *path, bool *fou
     else if (rc)
         hr_error_copy(err, &why);
     bool inside = false, nested = false, with_keys = !config->keys.id[0];
-    size_t at = hr_starts_with((hr_bytes){text.data, text.size}, "\xEF\xBB\xBF", 3) ? 3 : 0;
+    size_t at = text.size - hr_utf8_without_mark((hr_bytes){text.data, text.size}).size;
     for (size_t end; !rc && at < text.size; at = end + 1) {
         for (end = at; end < text.size && text.data[end] != '\n' && text.data[end] != '\r';) end++;
         hr_bytes line = hr_trim((hr_bytes){text.data + at, end - at});

@@ -1,5 +1,7 @@
 #include "io/remote/s3/xml.h"
 
+#include "io/text/utf8.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,14 +22,6 @@ bool hr_xml_find(hr_bytes *rest, const char *name, hr_bytes *content)
     return true;
 }
 
-static char *put_utf8(char *out, unsigned long code)
-{
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(more ? (0xFF80u >> more & 0xFF) | code >> 6 * more : code);
-    while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3F));
-    return out;
-}
-
 /* Decodes the entity or the byte at `in`, and returns how much it took. None grows. */
 static size_t decode_entity(const char *in, char **out)
 {
@@ -41,7 +35,7 @@ static size_t decode_entity(const char *in, char **out)
         char *end;
         unsigned long code = in[2] == 'x' ? strtoul(in + 3, &end, 16) : strtoul(in + 2, &end, 10);
         if (*end == ';' && code && code <= 0x10FFFF) {
-            *out = put_utf8(*out, code);
+            *out = (char *)hr_utf8_put((uint8_t *)*out, (uint32_t)code);
             return (size_t)(end + 1 - in);
         }
     }

@@ -83,7 +83,7 @@ hr_status hr_csv_find_separator(const hr_csv_hints *hints, hr_head head, hr_csv_
         status = hr_preview_read(preview, head, table->start, *dialect, hints->comment,
                                  PREVIEW_ROWS, err);
     if (status) return status;
-    if (hr_preview_count(preview) < FEWEST_ROWS && !head.is_longest) return HR_END;
+    table->needs_longer_head = hr_preview_count(preview) < FEWEST_ROWS && !head.is_longest;
     size_t agreeing;
     table->width = usual_width(preview, &agreeing);
     dialect->padded = preview->padding > 0;

@@ -190,8 +190,9 @@ static hr_status describe(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, 
     if (!file) return hr_no_memory(err);
     *file = (hr_csv_file){framer->table, sniffed->dialect, .width = sniffed->width};
     file->is_framed_by_lines = !may_be_multiline(&framer->options, sniffed);
-    *layout = (hr_text_layout){sniffed->start,
-                               file->is_framed_by_lines ? 0 : file->dialect.separator, file};
+    *layout = (hr_text_layout){.start = sniffed->start,
+                               .separator = file->is_framed_by_lines ? 0 : file->dialect.separator,
+                               .context = file};
     status = keep_header(sniffed, head, file, arena, err);
     if (!status) status = compare_later_header(framer, sniffed, err);
     return status ? status : match_columns(sniffed, file, arena, err);
@@ -207,8 +208,12 @@ hr_status hr_csv_frame(void *state, hr_head head, hr_arena *arena, hr_text_layou
     if (!status) status = hr_csv_sniff(&hints, head, &sniffed, err);
     bool empty = head.is_whole && !sniffed.preview.broken &&
                  sniffed.first == hr_preview_count(&sniffed.preview);
-    if (!status && !empty) status = describe(state, &sniffed, head, arena, layout, err);
-    if (!status && empty) *layout = (hr_text_layout){.start = head.text.size};
+    if (status || sniffed.needs_longer_head)
+        *layout = (hr_text_layout){.needs_longer_head = sniffed.needs_longer_head};
+    else if (empty)
+        *layout = (hr_text_layout){.start = head.text.size};
+    else
+        status = describe(state, &sniffed, head, arena, layout, err);
     hr_preview_free(&sniffed.preview);
     return status;
 }

@@ -1,5 +1,6 @@
 /* One row of a table into its fields. */
 #include "core/source/source.h"
+#include "io/text/utf8.h"
 #include "parsers/table/csv/step.h"
 
 typedef struct reading {
@@ -100,7 +101,8 @@ hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_lo
     const hr_csv_file *file = step->own_file ? step->own_file : sample->file_context;
     *of = file;
     const char *comment = step->framer.options.comment;
-    hr_bytes line = hr_csv_unmarked(hr_sample_bytes(sample, step->input));
+    /* Files that were joined have byte-order marks before later rows too. */
+    hr_bytes line = hr_utf8_without_mark(hr_sample_bytes(sample, step->input));
     if (hr_bytes_equal(line, file->header) ||
         (comment && hr_starts_with(line, comment, strlen(comment))))
         return HR_DROP;

@@ -1,10 +1,6 @@
 #include "parsers/table/csv/preview.h"
 
-size_t hr_next_line(hr_bytes text, size_t end)
-{
-    if (end == text.size) return end;
-    return end + 1 + (text.data[end] == '\r' && end + 1 < text.size && text.data[end + 1] == '\n');
-}
+#include "io/text/utf8.h"
 
 static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
                          hr_csv_dialect dialect, hr_error *err)
@@ -34,7 +30,10 @@ static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
 hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_csv_dialect dialect,
                           const char *comment, size_t most, hr_error *err)
 {
-    preview->rows.size = preview->cells.size = preview->text.size = preview->broken = 0;
+    preview->rows.size = 0;
+    preview->cells.size = 0;
+    preview->text.size = 0;
+    preview->broken = 0;
     preview->padding = 0;
     preview->has_quotes = false;
     hr_bytes text = head.text;
@@ -48,7 +47,8 @@ hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_cs
         if (!end || (end + 1 == text.data + text.size && *end == '\r' && !head.is_whole)) break;
         row.end = (size_t)(end - text.data);
         row.next = hr_next_line(text, row.end);
-        hr_bytes line = hr_csv_unmarked((hr_bytes){text.data + row.begin, row.end - row.begin});
+        hr_bytes line =
+            hr_utf8_without_mark((hr_bytes){text.data + row.begin, row.end - row.begin});
         if (!comment || !hr_starts_with(line, comment, strlen(comment)))
             status = add_row(preview, row, line, dialect, err);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/step/text_layout.h"
+#include "io/text/delimited.h"
 #include "parsers/table/csv/row.h"
 
 #define HR_CSV_MAX_COLUMNS (1 << 22)
@@ -28,9 +29,6 @@ typedef struct hr_preview {
 hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_csv_dialect dialect,
                           const char *comment, size_t most, hr_error *err);
 void hr_preview_free(hr_preview *preview);
-
-/* Where the line after the one that ends at `end` starts. */
-size_t hr_next_line(hr_bytes text, size_t end);
 
 static inline size_t hr_preview_count(const hr_preview *preview)
 {

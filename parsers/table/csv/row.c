@@ -1,64 +1,51 @@
 #include "parsers/table/csv/row.h"
 
-#include "core/step/text_layout.h"
+#include "io/text/delimited.h"
 
-static bool separates(uint8_t byte, uint8_t separator)
+static hr_status refuse_cell(const hr_cell *cell, const uint8_t *end, size_t column, hr_error *err)
 {
-    return separator == ' ' ? hr_is_space(byte) : byte == separator;
+    const uint8_t *quote = cell->content.data - 1;
+    return hr_fail(err, HR_EDATA,
+                   "column %zu: %s %s; if quotes are ordinary characters, give quotes=false",
+                   column, hr_quote(quote, (size_t)(end - quote)).text,
+                   cell->form == HR_CELL_UNCLOSED ? "lacks a closing quote"
+                                                  : "goes on after its closing quote");
 }
 
-/* Copies the content of the quoted cell at `*at`, and moves to the separator after it. */
-static hr_status unquote(const uint8_t **at, const uint8_t *end, uint8_t separator, uint8_t **to,
-                         hr_error *err)
-{
-    const uint8_t *start = *at, *closing = hr_closing_quote(start + 1, end);
-    const uint8_t *next = HR_MIN(closing + 1, end);
-    while (next < end && separator != ' ' && hr_is_cell_padding(*next, separator)) next++;
-    if (closing == end || (next < end && !separates(*next, separator)))
-        return hr_fail(err, HR_EDATA, "%s %s; if quotes are ordinary characters, give quotes=false",
-                       hr_quote(start, (size_t)(end - start)).text,
-                       closing == end ? "lacks a closing quote"
-                                      : "goes on after its closing quote");
-    uint8_t *output = *to;
-    for (const uint8_t *from = start + 1; from < closing;) {
-        const uint8_t *quote = memchr(from, '"', (size_t)(closing - from));
-        output = mempcpy(output, from, (size_t)((quote ? quote + 1 : closing) - from));
-        from = quote ? quote + 2 : closing;
-    }
-    *to = output;
-    *at = next;
-    return HR_OK;
-}
-
+/* The cells lie in a copy of the line, in which they can be unescaped. */
 static hr_status split_quoted(hr_csv_row *row, hr_csv_dialect dialect, hr_bytes line, size_t most,
                               hr_error *err)
 {
-    uint8_t *text = hr_buf_room(&row->unquoted, line.size), *to = text;
-    if (!(row->text = text)) return hr_no_memory(err);
-    row->count = 0;
-    uint8_t separator = dialect.separator;
-    if (separator == ' ') line = hr_trim(line);
-    for (const uint8_t *at = line.data, *end = at + line.size;; at++) {
-        while (separator == ' ' && at < end && hr_is_space(*at)) at++;
-        const uint8_t *solid = at;
-        while (solid < end && hr_is_cell_padding(*solid, separator)) solid++;
-        if (dialect.padded) at = solid;
-        hr_span *cell = &row->cells[row->count++];
-        cell->begin = (uint32_t)(to - text);
-        if (row->count > most) {
-            to = mempcpy(to, at, (size_t)(end - at));
-            at = end;
-        } else if (solid < end && *solid == '"') {
-            at = solid;
-            if (unquote(&at, end, separator, &to, err)) {
-                hr_error_prefix(err, "column %zu", row->count - 1);
-                return HR_EDATA;
-            }
-        }
-        while (at < end && !separates(*at, separator)) *to++ = *at++;
-        cell->end = (uint32_t)(to - text);
-        if (at == end) return HR_OK;
+    hr_cell_rules rules = {dialect.separator, 0, hr_blanks_but(dialect.separator)};
+    bool keeps_padding = !dialect.padded;
+    if (dialect.separator == ' ') {
+        rules = (hr_cell_rules){' ', HR_WHITE_SPACE, HR_WHITE_SPACE};
+        keeps_padding = false;
+        line = hr_trim(line);
     }
+    uint8_t *copy = hr_buf_room(&row->unquoted, line.size);
+    if (!copy) return hr_no_memory(err);
+    row->text = memcpy(copy, line.data, line.size);
+    const uint8_t *at = line.data, *end = at + line.size;
+    for (size_t column = 0; column < most; column++) {
+        hr_cell cell = hr_cell_at(&rules, at, end);
+        if (cell.form == HR_CELL_UNCLOSED || cell.form == HR_CELL_OVERRUN)
+            return refuse_cell(&cell, end, column, err);
+        uint32_t begin = (uint32_t)(cell.content.data - line.data);
+        row->cells[column] = (hr_span){begin, begin + (uint32_t)(cell.content.size - cell.doubled)};
+        if (cell.doubled) hr_cell_unescape(cell.content, copy + begin);
+        if (cell.form == HR_CELL_BARE && keeps_padding)
+            row->cells[column].begin = (uint32_t)(at - line.data);
+        if (cell.next == end) {
+            row->count = column + 1;
+            return HR_OK;
+        }
+        at = cell.next + 1;
+    }
+    if (!keeps_padding) at = hr_skip_padding(&rules, at, end);
+    row->cells[most] = (hr_span){(uint32_t)(at - line.data), (uint32_t)line.size};
+    row->count = most + 1;
+    return HR_OK;
 }
 
 hr_status hr_csv_split(hr_csv_row *row, const hr_scan *scan, hr_csv_dialect dialect, hr_bytes line,
@@ -82,7 +69,7 @@ hr_status hr_csv_split(hr_csv_row *row, const hr_scan *scan, hr_csv_dialect dial
         row->cells[most].end = (uint32_t)line.size;
     }
     for (hr_span *cell = row->cells; dialect.padded && cell < row->cells + row->count; cell++)
-        while (cell->begin < cell->end && hr_is_cell_padding(line.data[cell->begin], 0))
+        while (cell->begin < cell->end && hr_byte_in(HR_BLANKS, line.data[cell->begin]))
             cell->begin++;
     return HR_OK;
 }

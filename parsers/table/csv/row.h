@@ -38,10 +38,3 @@ size_t hr_csv_filled(const hr_csv_row *row, uint8_t separator);
 bool hr_csv_is_missing(hr_bytes cell);
 /* hr_read_number() of a trimmed cell, with thousands separators, and true and false. */
 hr_number_result hr_csv_number(hr_bytes cell, hr_csv_dialect dialect, hr_dtype dtype, void *output);
-
-/* Files that were joined have byte-order marks before later rows too. */
-static inline hr_bytes hr_csv_unmarked(hr_bytes line)
-{
-    return hr_starts_with(line, "\xEF\xBB\xBF", 3) ? (hr_bytes){line.data + 3, line.size - 3}
-                                                   : line;
-}

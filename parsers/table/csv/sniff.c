@@ -193,7 +193,7 @@ hr_status hr_csv_sniff(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *
         table->start = hr_next_line(text, (size_t)(end - text.data));
     }
     hr_status status = hr_csv_find_separator(hints, head, table, err);
-    if (status) return status;
+    if (status || table->needs_longer_head) return status;
     if (table->width > HR_CSV_MAX_COLUMNS)
         return hr_fail(err, HR_EDATA, "the table has more than %d columns", HR_CSV_MAX_COLUMNS);
     if (!table->width && (table->preview.broken || !head.is_whole))

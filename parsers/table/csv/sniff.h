@@ -19,13 +19,14 @@ typedef struct hr_csv_hints {
 typedef struct hr_csv_sniffed {
     hr_csv_dialect dialect;
     hr_preview preview;
-    size_t width;    /* 0 if there are no rows */
-    bool has_header; /* in the row before `first` */
-    size_t first;    /* the first row of data in the preview */
-    size_t start;    /* where the data starts in the head */
+    size_t width;           /* 0 if there are no rows */
+    bool has_header;        /* in the row before `first` */
+    size_t first;           /* the first row of data in the preview */
+    size_t start;           /* where the data starts in the head */
+    bool needs_longer_head; /* then the rest is not settled */
 } hr_csv_sniffed;
 
-/* `table` is zeroed; free its preview also after a failure. HR_END asks for a longer head. */
+/* `table` is zeroed; free its preview also after a failure. */
 hr_status hr_csv_sniff(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
                        hr_error *err);
 

@@ -1,0 +1,4 @@
+library_sources += files(
+  'delimited.c',
+  'encoding.c',
+)
