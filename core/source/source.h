@@ -92,10 +92,10 @@ struct hr_source {
     /* A sample's id for random draws is its file and offset, because its index is costly to know.
      * Otherwise the id is the index, and the source is counted when it is opened. */
     bool keyed_by_offset;
-    bool may_block;        /* its streams call the program's own code, which may wait */
-    bool running;          /* the reader has opened, so nothing probes or counts any more */
-    int64_t most_lanes;    /* streams that a shuffle may have open at once; 0 for the default */
-    bool named_by_content; /* locate() looks at a record's bytes */
+    bool may_block;            /* its streams call the program's own code, which may wait */
+    bool running;              /* the reader has opened, so nothing probes or counts any more */
+    int64_t most_open_streams; /* streams that a shuffle may have open at once; 0 for the default */
+    bool named_by_content;     /* locate() looks at a record's bytes */
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     const hr_filesystem *filesystem; /* that of the settings, set before open() */

@@ -74,8 +74,8 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     if (source->access == HR_STREAMS)
         loader->stream_count =
             selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_OPEN_STREAMS) : 1;
-    if (source->most_lanes)
-        loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_lanes);
+    if (source->most_open_streams)
+        loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_open_streams);
     loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
     if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
     if (is_fetched(selection)) loader->ahead_bytes = selection->fetch_ahead_bytes;

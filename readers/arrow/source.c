@@ -295,7 +295,7 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
     source->access = HR_STREAMS;
     source->keyed_by_offset = source->may_block = true;
     source->files = source->parts = HR_MAX(self->given.parts, 1);
-    source->most_lanes = self->given.open_parts ? self->given.open_parts : OPEN_PARTS;
+    source->most_open_streams = self->given.open_parts ? self->given.open_parts : OPEN_PARTS;
     self->block_rows = request->block_records ? request->block_records : MOST_BLOCK_ROWS;
     if (self->given.identity) {
         source->identity = hr_arena_strdup(&source->arena, self->given.identity);
