@@ -79,12 +79,12 @@ static void expect(const scenario *s, hr_reader *plain, hr_buf *rows)
     for (hr_batch *batch; hr_reader_next(plain, &batch, NULL) == HR_OK; position++) {
         int64_t id = *int64s(batch, "id");
         uint64_t noise = (uint64_t)*int64s(batch, "noise");
-        bool sound = !hits(id, s->bad) && !hits(id, s->drop);
-        if (s->in_ranges) sound &= *(const bool *)hr_tensor_data(hr_batch_get(batch, "_valid"));
+        bool good = !hits(id, s->bad) && !hits(id, s->drop);
+        if (s->in_ranges) good &= *(const bool *)hr_tensor_data(hr_batch_get(batch, "_valid"));
         hr_batch_release(batch);
         if (s->in_ranges || (ranks && position % ranks == options->rank))
-            add(rows, sound ? id : -1, noise);
-        for (int i = 0; !ranks && sound && i < (s->emits ? id % 4 : 1); i++) add(rows, id, noise);
+            add(rows, good ? id : -1, noise);
+        for (int i = 0; !ranks && good && i < (s->emits ? id % 4 : 1); i++) add(rows, id, noise);
     }
     int64_t have = (int64_t)HR_BUF_COUNT(*rows, model_row);
     if (s->in_ranges) position = s->records;

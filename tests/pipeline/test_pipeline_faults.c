@@ -140,7 +140,9 @@ static hr_status copy_samples(hr_reader *reader, hr_writer *writer, hr_error *er
 {
     hr_batch *batch;
     hr_status rc;
-    while (!(rc = hr_reader_next(reader, &batch, err))) {
+    for (;;) {
+        rc = hr_reader_next(reader, &batch, err);
+        if (rc) break;
         for (int64_t i = 0; !rc && i < hr_batch_size(batch); i++)
             rc = hr_writer_add_sample(writer, batch, i, err);
         hr_batch_release(batch);

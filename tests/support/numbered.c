@@ -56,7 +56,8 @@ static hr_status parse_several(hr_plugin_sample *sample)
     if (judge(sample, id) == HR_DROP) return HR_DROP;
     for (int64_t i = 0; i < id % 4; i++) {
         hr_status rc = set_outputs(sample, id);
-        if (rc || (rc = sample->emit(sample))) return rc;
+        if (!rc) rc = sample->emit(sample);
+        if (rc) return rc;
     }
     return hits(id, ((const periods *)sample->state)->bad) ? HR_EDATA : HR_DROP;
 }
@@ -104,8 +105,10 @@ static void write_file(container kind, const char *name, int first, int end, siz
     }
     if (kind == RECORDIO)
         write_recordio(name, &content, size);
+    else if (kind == GZIP)
+        scratch_gzip(name, content.data, content.size);
     else
-        (kind == GZIP ? scratch_gzip : scratch_file)(name, content.data, content.size);
+        scratch_file(name, content.data, content.size);
     hr_buf_free(&content);
 }
 

@@ -98,9 +98,11 @@ Test(waiting_threads, short_waits_add_up_to_the_time_out)
 {
     hr_reader *reader = open_sticky(0.05);
     hr_batch *batch;
-    hr_status rc;
-    while ((rc = hr_reader_next_within(reader, 0.001, &batch, NULL)) == HR_PENDING)
+    hr_status rc = HR_PENDING;
+    while (rc == HR_PENDING) {
+        rc = hr_reader_next_within(reader, 0.001, &batch, NULL);
         cr_assert(!batch);
+    }
     cr_assert_eq(rc, HR_ETIMEOUT);
     expect_whole_epoch(reader);
 }

@@ -75,13 +75,15 @@ static void drop_reference(patterns *self)
     bool last = --self->references == 0;
     pthread_mutex_unlock(&self->lock);
     if (!last) return;
-    for (pattern_batch *spare; (spare = self->spare); free(spare)) {
+    while (self->spare) {
+        pattern_batch *spare = self->spare;
         self->spare = spare->next;
         hr_device *device = self->settings.device;
         if (device)
             device->ops->free(device, HR_MEMORY_PINNED, spare->content);
         else
             free(spare->content);
+        free(spare);
     }
     free(self);
 }
@@ -100,14 +102,16 @@ static void recycle(hr_batch *batch)
 static hr_status take_batch(patterns *self, pattern_batch **taken, hr_error *err)
 {
     pthread_mutex_lock(&self->lock);
-    if ((*taken = self->spare)) self->spare = self->spare->next;
+    *taken = self->spare;
+    if (*taken) self->spare = self->spare->next;
     pthread_mutex_unlock(&self->lock);
     if (*taken) return HR_OK;
     hr_device *device = self->settings.device;
     void *memory = device ? NULL : malloc(sizeof(content));
     if (device && device->ops->alloc(device, HR_MEMORY_PINNED, sizeof(content), &memory, err))
         return HR_EDEVICE;
-    if (!memory || !(*taken = calloc(1, sizeof **taken))) abort();
+    *taken = calloc(1, sizeof **taken);
+    if (!memory || !*taken) abort();
     (*taken)->content = memory;
     (*taken)->maker = self;
     return HR_OK;

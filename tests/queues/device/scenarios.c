@@ -74,7 +74,8 @@ static hr_status consume(workbench *bench, hasty_consumer consumer, hr_error *er
     hr_status status = hr_double_buffer_open(input, &options, &stage, err);
     for (int64_t number = 0; !status && number < consumer.batches; number++) {
         hr_batch *batch;
-        if ((status = hr_stage_next(stage, &batch, err))) break;
+        status = hr_stage_next(stage, &batch, err);
+        if (status) break;
         if (number == consumer.batches - 1) {
             hr_stage_close(stage);
             stage = NULL;

@@ -168,7 +168,9 @@ static int64_t drain(hr_reader *reader)
     int64_t bytes = 0;
     hr_batch *batch;
     hr_status status;
-    while ((status = hr_reader_next(reader, &batch, &err)) == HR_OK) {
+    for (;;) {
+        status = hr_reader_next(reader, &batch, &err);
+        if (status) break;
         const hr_tensor *tensor = hr_batch_get(batch, hr_batch_field_name(batch, 0));
         bytes += hr_tensor_count(tensor) * (int64_t)hr_dtype_size(hr_tensor_dtype(tensor));
         hr_batch_release(batch);
