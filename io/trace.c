@@ -120,7 +120,7 @@ hr_status hr_trace_open(const char *path, hr_trace **opened, hr_error *err)
 {
     *opened = NULL;
     if (!path && !NVTX_ATTACHED()) return HR_OK;
-    if (path && hr_is_foreign(path, OPENING))
+    if (path && hr_is_other_kind_of_file(path, OPENING))
         return hr_fail(err, HR_EEXIST, "%s: it exists, and is not a trace", path);
     hr_trace *trace = hr_calloc(1, sizeof *trace);
     if (!trace) return hr_no_memory(err);

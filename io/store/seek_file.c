@@ -128,7 +128,7 @@ static bool append_number(hr_buf *buf, uint64_t number)
 hr_status hr_seek_writer_open(hr_seek_writer *writer, const hr_seek_kind *kind, const char *path,
                               hr_error *err)
 {
-    if (hr_is_foreign(path, kind->magic))
+    if (hr_is_other_kind_of_file(path, kind->magic))
         return hr_fail(err, HR_EEXIST, "%s: it exists, and is not %s %s", path, kind->article,
                        kind->noun);
     writer->kind = kind;
@@ -165,7 +165,8 @@ hr_status hr_seek_writer_commit(hr_seek_writer *writer, int64_t *size, hr_error 
     hr_buf *directory = &writer->directory;
     size_t count = HR_BUF_COUNT(*directory, listing);
     if (count) qsort(directory->data, count, sizeof(listing), by_hash_and_offset);
-    if (!append_number(directory, count) || !hr_buf_append(directory, writer->kind->magic, HR_SEEK_MAGIC_SIZE))
+    if (!append_number(directory, count) ||
+        !hr_buf_append(directory, writer->kind->magic, HR_SEEK_MAGIC_SIZE))
         return hr_no_memory(err);
     hr_status status = write_out(writer, &writer->pending, err);
     if (!status) status = write_out(writer, directory, err);

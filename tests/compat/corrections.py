@@ -3,7 +3,7 @@
 Only a wrong result may be corrected, and a doubtful input may gain a note. Name the case and the
 aspect as the failing test prints them, and say what was wrong and which test holds the new result:
 
-    ("python: csv of homes", "batches"): "Empty cells were read as 0. See parsers/test_csv.py.",
+    ("python: csv of homes", "batches"): "Empty cells read as 0. See parsers/table/test_csv.py.",
 
 An entry fails the test if that aspect does not differ, and the case's other aspects are still held.
 """

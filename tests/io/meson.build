@@ -1,2 +1,12 @@
-test_programs += {'io': files('test_paths.c', 'test_streams.c')}
+test_programs += {
+  'io': files(
+    'files/test_file.c',
+    'files/test_paths.c',
+    'store/test_journal.c',
+    'store/test_record_index.c',
+    'streams/test_streams.c',
+    'text/test_delimited.c',
+    'text/test_encoding.c',
+  ),
+}
 subdir('remote')

@@ -1,4 +1,9 @@
 test_programs += {
-  'parsers': files('test_convert.c', 'test_damage.c', 'test_numbers.c', 'test_scan.c'),
+  'parsers': files(
+    'tensor/test_convert.c',
+    'test_damage.c',
+    'text/test_numbers.c',
+    'text/test_scan.c',
+  ),
 }
 subdir('image')
