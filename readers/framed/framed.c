@@ -6,11 +6,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* Frozen: these four decide how large blocks are, and a shuffle's order depends on the blocks. */
 #define SMALLEST_BLOCK ((size_t)512)
 #define LARGEST_BLOCK ((size_t)256 << 10)
-#define MEASURED_BYTES ((size_t)64 << 10)
-#define LARGEST_LOOK ((size_t)64 << 10)
+#define MOST_BLOCK_RECORDS (1 << 20)
+#define MEASURED_BYTES ((size_t)64 << 10) /* of the first file, for the size of a typical record \
+                                           */
+/* Frozen: a stream gives an empty block after so many bytes with no record, and that block takes a
+ * turn in a shuffle. */
 #define LONGEST_SEARCH ((int64_t)1 << 20)
+/* A search for an anchor doubles its reads up to this size, beyond which they gain little. */
+#define LARGEST_LOOK ((size_t)64 << 10)
 /* What a container may add to a record of max_record_bytes. */
 #define FRAMING_BYTES 1024
 
@@ -82,7 +88,7 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
     if (!rc && framing->prepare) rc = framing->prepare(self, request, err);
     if (!rc && !source->indexing) rc = measure(self, err);
     if (rc) return rc;
-    size_t wanted = (size_t)HR_MIN(request->block_records, 1 << 20) * self->record_bytes;
+    size_t wanted = (size_t)HR_MIN(request->block_records, MOST_BLOCK_RECORDS) * self->record_bytes;
     self->block_bytes =
         wanted ? HR_MIN(HR_MAX(wanted, SMALLEST_BLOCK), LARGEST_BLOCK) : LARGEST_BLOCK;
     cut_into_parts(self);
@@ -162,7 +168,8 @@ hr_status hr_framed_find_start(const hr_framed *self, hr_file_window *window, in
 {
     const hr_framing *framing = self->framing;
     size_t look = HR_MIN(self->record_bytes + self->record_bytes / 2 + 64, LARGEST_LOOK / 4);
-    for (*start = -1; from < until; look = HR_MIN(2 * look, LARGEST_LOOK)) {
+    *start = -1;
+    for (; from < until; look = HR_MIN(2 * look, LARGEST_LOOK)) {
         size_t stride = (size_t)HR_MIN((int64_t)look, until - from);
         size_t size = stride + framing->anchor_size - 1;
         hr_bytes bytes;
@@ -238,7 +245,8 @@ static bool look_up_extent(const hr_framed *self, int64_t file, int64_t range, h
 hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
     const hr_framed *self = (hr_framed *)source;
-    int64_t file = block->file = hr_range_of(self->first_part, self->inputs.count, part);
+    int64_t file = hr_range_of(self->first_part, self->inputs.count, part);
+    block->file = file;
     const hr_input *input = &self->inputs.items[file];
     if (input->problem) return hr_block_add_bad(block, 1, 0, input->problem, err);
     block->context = self->files[file].layout.context;
@@ -271,7 +279,8 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
 {
     const hr_framed *framed = (hr_framed *)source;
     const hr_input *input = &framed->inputs.items[file];
-    framed_stream *self = *stream = hr_calloc(1, sizeof *self);
+    framed_stream *self = hr_calloc(1, sizeof *self);
+    *stream = self;
     if (!self) return hr_no_memory(err);
     self->source = framed;
     self->file = file;
@@ -284,8 +293,9 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
         self->carry.size = 0;
         self->done = rc == HR_END;
     }
-    if (rc < 0) hr_framed_stream_close(self);
-    return HR_MIN(rc, HR_OK);
+    if (rc >= 0) return HR_OK;
+    hr_framed_stream_close(self);
+    return rc;
 }
 
 void hr_framed_stream_close(void *stream)
@@ -367,10 +377,12 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
             return hr_buf_append(&self->carry, extent.data + extent.used, left) ? HR_OK
                                                                                 : hr_no_memory(err);
         }
-        memmove(bytes->data, bytes->data + extent.used, bytes->size = left);
+        memmove(bytes->data, bytes->data + extent.used, left);
+        bytes->size = left;
         uint64_t limit = (uint64_t)self->source->source.max_record_bytes + FRAMING_BYTES + 1;
-        more =
-            extent.needed > left ? extent.needed - left : HR_MIN(left, limit - HR_MIN(left, limit));
+        /* Where the record's length is unknown, what is there of it doubles, up to the limit. */
+        uint64_t room = limit - HR_MIN(left, limit);
+        more = extent.needed > left ? extent.needed - left : HR_MIN(left, room);
         more = HR_MAX(more, self->source->block_bytes);
     }
 }

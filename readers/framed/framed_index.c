@@ -32,7 +32,9 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
     hr_pass pass;
     uint64_t inner_lines = 0;
     hr_status rc = hr_pass_open(&pass, source, file, err);
-    while (!rc && !(rc = hr_pass_next(&pass, block, err))) {
+    while (!rc) {
+        rc = hr_pass_next(&pass, block, err);
+        if (rc) break;
         const hr_record *record = HR_BUF_ITEMS(block->records, hr_record);
         bool has_lines = its->layout.separator && memchr(block->bytes.data, '"', block->bytes.size);
         for (size_t left = hr_block_count(block); left && !rc; left--, record++) {
@@ -89,8 +91,8 @@ hr_status hr_framed_keep_indexes(hr_framed *self, hr_pool *pool, hr_error *err)
     if (self->source.access != HR_BLOCKS || self->framing->unchecked ||
         self->record_bytes < LEAST_KEPT_RECORD_BYTES || !hr_is_url(self->inputs.items->path))
         return HR_OK;
-    hr_index_request wish = {.policy = HR_INDEX_STORED};
-    return hr_indexes_obtain(&self->source, &indexing, &wish, pool, NULL, &self->indexes, err);
+    hr_index_request request = {.policy = HR_INDEX_STORED};
+    return hr_indexes_obtain(&self->source, &indexing, &request, pool, NULL, &self->indexes, err);
 }
 
 int64_t hr_framed_indexed_start(const hr_framed *self, int64_t file, int64_t from)
@@ -168,8 +170,8 @@ hr_status hr_framed_count(hr_source *source, hr_pool *pool, int64_t *counts, hr_
     const hr_framed *self = (hr_framed *)source;
     if (source->access != HR_BLOCKS) return HR_OK;
     hr_stored_index *indexes;
-    hr_index_request wish = {.policy = HR_INDEX_WORTHWHILE};
-    hr_status rc = hr_indexes_obtain(source, &indexing, &wish, pool, NULL, &indexes, err);
+    hr_index_request request = {.policy = HR_INDEX_WORTHWHILE};
+    hr_status rc = hr_indexes_obtain(source, &indexing, &request, pool, NULL, &indexes, err);
     counting job = {self, indexes, counts};
     if (!rc) rc = hr_pool_for(pool, self->inputs.count, count_file, &job, err);
     hr_indexes_free(indexes, self->inputs.count);

@@ -255,7 +255,8 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
 static hr_status load(hr_source *source, int64_t index, hr_block *block, hr_error *err)
 {
     const hr_recordio *self = (hr_recordio *)source;
-    int64_t file = block->file = hr_range_of(self->first_part, self->inputs.count, index);
+    int64_t file = hr_range_of(self->first_part, self->inputs.count, index);
+    block->file = file;
     const hr_input *input = &self->inputs.items[file];
     block->first_in_file = source->first_index[index] - source->first_index[self->first_part[file]];
     if (input->problem) return hr_block_add_bad(block, 1, 0, input->problem, err);

@@ -29,8 +29,10 @@ HR_TARGET_AVX2 static inline size_t emit(uint64_t mask, size_t at, size_t size, 
 {
     if (size - at < 64) mask = _bzhi_u64(mask, (unsigned)(size - at));
     size_t count = (size_t)_mm_popcnt_u64(mask);
-    do *positions++ = (uint16_t)(at + _tzcnt_u64(mask));
-    while ((mask = _blsr_u64(mask)));
+    do {
+        *positions++ = (uint16_t)(at + _tzcnt_u64(mask));
+        mask = _blsr_u64(mask);
+    } while (mask);
     return count;
 }
 

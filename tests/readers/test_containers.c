@@ -40,15 +40,15 @@ Test(containers, are_recognised_and_read_under_every_compression)
 /* The records that are there as they were written, in order. */
 static int sound_records(const char *text, const char *expected, bool may_differ)
 {
-    int sound = 0;
+    int good = 0;
     for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
         const char *found = memmem(expected, strlen(expected), text, (size_t)(end - text) + 1);
         cr_assert(found || *text == '!' || may_differ, "misread: %.80s", text);
         if (!found) continue;
         expected = found + (end - text) + 1;
-        sound++;
+        good++;
     }
-    return sound;
+    return good;
 }
 
 Test(containers, damage_costs_the_records_near_it_and_is_never_silent_under_a_checksum)
@@ -58,10 +58,10 @@ Test(containers, damage_costs_the_records_near_it_and_is_never_silent_under_a_ch
     for (container kind = RECORDIO; kind < CONTAINERS; kind++) {
         const char *expected;
         size_t size;
-        const uint8_t *sound = file_content(write_container("a", kind, 200, 60, &expected), &size);
+        const uint8_t *good = file_content(write_container("a", kind, 200, 60, &expected), &size);
         uint8_t *bytes = malloc(size);
         for (int round = 0; round < 40; round++) {
-            memcpy(bytes, sound, size);
+            memcpy(bytes, good, size);
             /* Tar's first sample names the fields, and its last blocks are padding. */
             size_t at = 1024 + hr_rng_below(&rng, size - 2048 * (kind == TAR) - 1024);
             bytes[at] ^= (uint8_t)(0x20 << hr_rng_below(&rng, 3));

@@ -142,10 +142,10 @@ Test(text, a_cut_off_gzip_file_gives_its_whole_lines_and_then_an_error)
     size_t size;
     const uint8_t *zipped = file_content(scratch_gzip("whole.gz", lines, strlen(lines)), &size);
     reading got = read_all(scratch_file("cut.gz", zipped, size / 2));
-    size_t sound = strcspn(got.text, "!");
+    size_t good = strcspn(got.text, "!");
     cr_assert(got.records > 1000 && got.bad == 1);
-    cr_assert_arr_eq(got.text, lines, sound);
+    cr_assert_arr_eq(got.text, lines, good);
     char message[80];
     snprintf(message, sizeof message, "!cut.gz:%d: the gzip data is cut off\n", (int)got.records);
-    cr_assert_str_eq(got.text + sound, message);
+    cr_assert_str_eq(got.text + good, message);
 }

@@ -1,4 +1,4 @@
-"""Megatron and CIFAR files that are made here, sound and damaged."""
+"""Megatron and CIFAR files that are made here, good and damaged."""
 
 import struct
 

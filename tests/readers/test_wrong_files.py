@@ -19,15 +19,15 @@ IMPOSTORS = {
 @pytest.mark.parametrize("cause", IMPOSTORS)
 @pytest.mark.parametrize("reader", ["auto", "text", "tokens(uint8, window=2)"])
 def test_gives_no_records(headrace, dump, tmp_path, cause, reader):
-    sound, wrong = tmp_path / "a.txt", tmp_path / "b.txt"
-    sound.write_bytes(LINES)
+    good, wrong = tmp_path / "a.txt", tmp_path / "b.txt"
+    good.write_bytes(LINES)
     wrong.write_bytes(IMPOSTORS[cause])
-    for sources in ([sound, wrong], [wrong, sound], [tmp_path / "*.txt"]):
+    for sources in ([good, wrong], [wrong, good], [tmp_path / "*.txt"]):
         done = headrace("check", *sources, format=reader, status=1)
         assert f"{wrong}: is " in done.stdout
         assert cause in done.stdout
-    kept = dump(sound, wrong, format=reader, on_error="skip")["data"]
-    np.testing.assert_array_equal(kept, dump(sound, format=reader)["data"])
+    kept = dump(good, wrong, format=reader, on_error="skip")["data"]
+    np.testing.assert_array_equal(kept, dump(good, format=reader)["data"])
 
 
 def test_a_pickle_among_text_gives_no_lines(headrace, tmp_path):
