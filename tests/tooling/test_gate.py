@@ -1,5 +1,6 @@
 """The runner behind ./dev test can fail, and CI lets no skip pass that is not declared."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -98,3 +99,12 @@ def test_a_hung_program_is_ended(tmp_path, monkeypatch):
 
 def test_the_slow_files_exist():
     assert [name for name in run_tests.SLOW if "/" in name and not (ROOT / name).exists()] == []
+
+
+def test_every_file_of_c_tests_is_built():
+    """One that no meson.build names would never run, and never fail."""
+    commands = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    built = {Path(entry["directory"], entry["file"]).resolve() for entry in commands}
+    if not any(path.name == "mock_cuda.c" for path in built):
+        built |= set(ROOT.glob("tests/**/test_mock_cuda.c"))
+    assert set(ROOT.glob("tests/**/test_*.c")) - built == set()
