@@ -14,7 +14,10 @@ hr_status hr_box_shapes_init(hr_box_shapes *shapes, hr_error *err)
     if (!status) status = hr_check_range("ratio", shapes->ratio, err);
     if (status) return status;
     double root = shapes->ratio.items[1] / shapes->ratio.items[0];
-    for (int bit = 0; bit < HR_RATIO_BITS; bit++) shapes->roots[bit] = root = sqrt(root);
+    for (int bit = 0; bit < HR_RATIO_BITS; bit++) {
+        root = sqrt(root);
+        shapes->roots[bit] = root;
+    }
     return HR_OK;
 }
 
@@ -38,7 +41,8 @@ void hr_draw_box(const hr_box_shapes *shapes, hr_rng *rng, double image_area, do
     sides[1] = nearbyint(sqrt(area / ratio));
 }
 
-/* For a base within [0, 1]: squares for the exponent's whole part, and roots for its fraction. */
+/* For a base within [0, 1]: squares for the exponent's whole part, and roots for its fraction.
+ * Frozen: 32 bits of the fraction count. */
 static double power(double base, double exponent)
 {
     double result = 1, square = base, root = base;

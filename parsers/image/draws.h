@@ -4,6 +4,7 @@
 #include "core/options/options.h"
 #include "core/random/rng.h"
 
+/* Frozen: so many bits of one draw choose a box's ratio. */
 #define HR_RATIO_BITS 24
 
 /* Boxes that cover a uniform share of an image, in a log-uniform ratio of sides. */
@@ -14,10 +15,11 @@ typedef struct hr_box_shapes {
 
 /* Checks the options, and fills in the rest. */
 hr_status hr_box_shapes_init(hr_box_shapes *shapes, hr_error *err);
-/* Whole numbers, of which sides[0] / sides[1] is the ratio. They may be 0, or exceed the image. */
+/* Whole numbers, of which sides[0] / sides[1] is the ratio. They may be 0, or exceed the image.
+ * Frozen: it makes two draws, for the area and then for the ratio. */
 void hr_draw_box(const hr_box_shapes *shapes, hr_rng *rng, double image_area, double sides[2]);
 
-/* From Beta(alpha, alpha), for an alpha within these. */
+/* From Beta(alpha, alpha), for an alpha within these. Frozen: the method, and so its draws. */
 #define HR_LEAST_ALPHA 0.01
 #define HR_GREATEST_ALPHA 1000
 double hr_draw_beta(hr_rng *rng, double alpha);

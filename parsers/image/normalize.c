@@ -88,6 +88,7 @@ static hr_status bind_conversion(convert_step *step, double white, hr_binder *bi
     for (size_t c = 0; c < 3; c++) {
         double mean = step->mean.items[c % step->mean.count];
         double std = step->std.items[c % step->std.count];
+        /* Frozen: the last bit of each result depends on this rounding. */
         float scale = (float)(1 / (white * std)), bias = (float)(-mean / std);
         for (size_t i = 0; i < HR_COUNT(conversion->interleaved.scale); i++) {
             conversion->by_channel[c].scale[i] = scale;
@@ -102,6 +103,7 @@ static hr_status bind_conversion(convert_step *step, double white, hr_binder *bi
 
 static hr_status read_mean(convert_step *step, hr_arena *arena, hr_error *err)
 {
+    /* Frozen: what the name imagenet stands for. */
     static const double imagenet_mean[] = {0.485, 0.456, 0.406};
     static const double imagenet_std[] = {0.229, 0.224, 0.225};
     static const hr_option numbers = {

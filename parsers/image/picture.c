@@ -15,7 +15,7 @@ static hr_status read_pixels(hr_image_source *source, int factor, hr_render *ren
 {
     (void)factor, (void)err;
     const uint8_t *pixels = ((pixel_source *)source)->pixels;
-    hr_window window = render->window;
+    hr_rect window = render->window;
     size_t stride = (size_t)source->width * source->planes;
     const uint8_t *row = pixels + window.y * stride + (size_t)window.x * source->planes;
     for (int y = 0; y < window.height; y++, row += stride) {
@@ -70,7 +70,7 @@ static void crop_axis(hr_axis *axis, int start, int size, bool mirrored)
     axis->size = size;
 }
 
-void hr_picture_crop(hr_picture *picture, hr_window window)
+void hr_picture_crop(hr_picture *picture, hr_rect window)
 {
     crop_axis(&picture->view.x, window.x, window.width, picture->view.mirrored);
     crop_axis(&picture->view.y, window.y, window.height, false);

@@ -14,7 +14,7 @@ struct hr_image_source {
     int planes; /* 1 or 3 */
     /* The coarsest grid that it may deliver on: 1, 2, 4 or 8 pixels to a side. */
     int max_factor;
-    /* How it differs from what is stored: first the axes change places, and then they may run
+    /* How it differs from what is stored: first the axes are swapped, and then they may run
      * backwards. Its grid starts at the stored corner, which may so be on the right or the bottom.
      */
     bool transposed, x_from_end, y_from_end;
@@ -42,7 +42,7 @@ void hr_picture_start(hr_picture *picture, hr_image_source *source);
 void hr_picture_show(hr_picture *picture, hr_image_source *source);
 
 /* The window may reach outside the picture, where all is 0. */
-void hr_picture_crop(hr_picture *picture, hr_window window);
+void hr_picture_crop(hr_picture *picture, hr_rect window);
 void hr_picture_mirror(hr_picture *picture);
 hr_status hr_picture_resize(hr_picture *picture, int width, int height,
                             hr_interpolation interpolation, hr_error *err);

@@ -11,7 +11,7 @@
 static void claim(bool condition, const char *what, const window_job *job)
 {
     if (condition) return;
-    hr_window w = job->window;
+    hr_rect w = job->window;
     broken("not so on %s, for %d x %d at (%d, %d) and factor %d: %s", hr_cpu_name(job->cpu),
            w.width, w.height, w.x, w.y, job->factor, what);
 }

@@ -1,6 +1,7 @@
 #include "parsers/image/augment/pixels.h"
 #include "parsers/image/draws.h"
 
+/* Frozen: draws pick the properties by these numbers. */
 enum { BRIGHTNESS, CONTRAST, SATURATION, HUE, PROPERTIES };
 
 typedef struct jitter_step {
@@ -39,6 +40,7 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     hr_pixels image;
     hr_status status = hr_pixels_of(picture, &image, err);
     int waiting[] = {BRIGHTNESS, CONTRAST, SATURATION, HUE};
+    /* Frozen: each turn draws one of those that wait, and then its amount, even a neutral one. */
     for (int left = PROPERTIES; !status && left > 0; left--) {
         uint64_t pick = hr_rng_below(rng, left);
         int property = waiting[pick];

@@ -3,7 +3,11 @@
 
 #include <math.h>
 
+/* In pixels: a few such buffers fit the first-level cache. */
 #define PIECE ((size_t)1024)
+
+/* Frozen: Pillow's weights of grey, which are 0.299, 0.587 and 0.114 of 65536. */
+enum { LUMA_RED = 19595, LUMA_GREEN = 38470, LUMA_BLUE = 7471 };
 
 void hr_luma(const hr_pixels *image, size_t first, size_t count, uint8_t *grey)
 {
@@ -16,9 +20,9 @@ void hr_luma(const hr_pixels *image, size_t first, size_t count, uint8_t *grey)
         size_t size = HR_MIN(PIECE, count - at);
         image->kernels->split((uint8_t *)rgb, PIECE, image->data + 3 * (first + at), size);
         for (size_t i = 0; i < size; i++)
-            grey[at + i] =
-                (uint8_t)((rgb[0][i] * 19595 + rgb[1][i] * 38470 + rgb[2][i] * 7471 + 0x8000) >>
-                          16);
+            grey[at + i] = (uint8_t)((rgb[0][i] * LUMA_RED + rgb[1][i] * LUMA_GREEN +
+                                      rgb[2][i] * LUMA_BLUE + 0x8000) >>
+                                     16);
     }
 }
 
@@ -63,8 +67,8 @@ void hr_adjust_saturation(const hr_pixels *image, double factor)
     }
 }
 
-/* A turn of hue is measured as 6 times the chroma, which needs no division. Levels have four bits
- * of fraction. */
+/* A turn of hue is measured as 6 times the chroma, which needs no division. Frozen: levels have
+ * four bits of fraction, and `turns` has 16. */
 static void turn_hues(uint8_t rgb[3][PIECE], size_t count, uint16_t turns)
 {
     for (size_t i = 0; i < count; i++) {
@@ -124,7 +128,10 @@ static void map_levels(const hr_pixels *image, level_rule rule)
     uint8_t tables[3][256], *end = image->data + hr_pixels_count(image) * channels;
     for (const uint8_t *at = image->data; at < end; at += channels) {
         counts[0][at[0]]++;
-        if (channels == 3) counts[1][at[1]]++, counts[2][at[2]]++;
+        if (channels == 3) {
+            counts[1][at[1]]++;
+            counts[2][at[2]]++;
+        }
     }
     for (size_t c = 0; c < channels; c++) {
         int low = 0, high = 255;
@@ -135,7 +142,10 @@ static void map_levels(const hr_pixels *image, level_rule rule)
     }
     for (uint8_t *at = image->data; at < end; at += channels) {
         at[0] = tables[0][at[0]];
-        if (channels == 3) at[1] = tables[1][at[1]], at[2] = tables[2][at[2]];
+        if (channels == 3) {
+            at[1] = tables[1][at[1]];
+            at[2] = tables[2][at[2]];
+        }
     }
 }
 

@@ -3,9 +3,13 @@
 
 #include <stdlib.h>
 
+/* It bounds the weights, which lie on the stack. */
 #define MOST_RADIUS 127
-/* Taps below this share of the centre's add up to far less than a level. */
+/* Taps below this share of the centre's add up to far less than a level. Frozen: the last bits of
+ * the other weights depend on which are left out. */
 #define NEGLIGIBLE 1e-4
+/* Frozen: exp(-x) is taken as (1 + x / n) to the power -n, with n = 2 to the power of this. */
+#define SQUARINGS 28
 
 typedef struct blur_step {
     hr_image_step base;
@@ -33,22 +37,22 @@ static const hr_option options[] = {
     {0},
 };
 
-typedef struct bell {
+typedef struct gaussian {
     int radius;
     float weights[MOST_RADIUS + 1]; /* by distance */
-} bell;
+} gaussian;
 
 /* exp(-x) to six digits, and the same on every platform. */
 static double decay(double x)
 {
-    double value = 1 / (1 + x * 0x1p-28);
-    for (int i = 0; i < 28; i++) value *= value;
+    double value = 1 / (1 + x / (1 << SQUARINGS));
+    for (int i = 0; i < SQUARINGS; i++) value *= value;
     return value;
 }
 
-static bell make_bell(int most_radius, double sigma)
+static gaussian make_gaussian(int most_radius, double sigma)
 {
-    bell b = {.weights = {1}};
+    gaussian b = {.weights = {1}};
     float total = 1;
     for (int distance = 1; distance <= most_radius; distance++) {
         double weight = decay(distance * distance / (2 * sigma * sigma));
@@ -69,7 +73,7 @@ static ptrdiff_t reflect(int at, int size)
     return at < size ? at : period - at;
 }
 
-static void blur_down(float *restrict sums, const hr_pixels *image, int y, const bell *b)
+static void blur_down(float *restrict sums, const hr_pixels *image, int y, const gaussian *b)
 {
     ptrdiff_t stride = (ptrdiff_t)image->width * image->channels;
     const uint8_t *centre = image->data + y * stride;
@@ -84,7 +88,7 @@ static void blur_down(float *restrict sums, const hr_pixels *image, int y, const
 
 /* `line` has room for the radius at both ends. */
 static void blur_across(uint8_t *restrict out, float *restrict sums, float *restrict line,
-                        const hr_pixels *image, const bell *b)
+                        const hr_pixels *image, const gaussian *b)
 {
     ptrdiff_t channels = image->channels, stride = image->width * channels;
     for (int d = 1; d <= b->radius; d++) {
@@ -105,7 +109,7 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     const blur_step *step = (const blur_step *)base;
     double sigma =
         hr_draw_between(rng, step->sigma.items[0], step->sigma.items[step->sigma.count - 1]);
-    bell b = make_bell((int)step->kernel_size / 2, sigma);
+    gaussian b = make_gaussian((int)step->kernel_size / 2, sigma);
     hr_pixels image;
     hr_status status = hr_pixels_of(picture, &image, err);
     if (status) return status;

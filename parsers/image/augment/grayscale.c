@@ -44,7 +44,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (base->optional) base->rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_input(base, binder, err);
     if (status) return status;
-    int channels = step->channels ? (int)step->channels : base->optional ? base->channels : 1;
+    int channels = (int)step->channels;
+    if (!channels) channels = base->optional ? base->channels : 1;
     if (channels == 2) return hr_fail(err, HR_EINVAL, "channels must be 1 or 3");
     if (base->optional && channels != base->channels)
         return hr_fail(err, HR_EINVAL, "with p below 1, the number of channels cannot change");

@@ -9,6 +9,7 @@
 
 /* A task is so many bytes of every sample, so that it needs no more room than one such band. */
 #define BAND_BYTES ((size_t)16 << 10)
+/* So many halves are widened at a time, on the stack. */
 #define BLOCK 1024
 
 typedef struct operand {
@@ -17,15 +18,15 @@ typedef struct operand {
     hr_convert_kernel *widen_kernel, *narrow_kernel; /* NULL for float32 */
 } operand;
 
-typedef struct mix_step {
+typedef struct mixup_step {
     double blend_alpha, cut_alpha; /* 0 for what the step never does */
     double chance;
     operand input, label;
     bool channels_first;
-} mix_step;
+} mixup_step;
 
 /* One tensor's part of the work. */
-typedef struct roll {
+typedef struct mixup_job {
     const operand *operand;
     uint8_t *data;
     size_t sample_bytes;
@@ -34,7 +35,7 @@ typedef struct roll {
     float own, other;  /* the weights of a blend */
     /* For a cut, the box: lines of each plane, and bytes of each line. */
     size_t line_bytes, lines, top, bottom, left, right;
-} roll;
+} mixup_job;
 
 static void blend_floats(float *restrict to, const float *restrict from, size_t count, float own,
                          float other)
@@ -42,7 +43,7 @@ static void blend_floats(float *restrict to, const float *restrict from, size_t 
     for (size_t i = 0; i < count; i++) to[i] = from[i] * other + to[i] * own;
 }
 
-static void blend(const roll *job, void *to, const void *from, size_t size)
+static void blend(const mixup_job *job, void *to, const void *from, size_t size)
 {
     const operand *as = job->operand;
     if (!as->widen_kernel) {
@@ -60,7 +61,7 @@ static void blend(const roll *job, void *to, const void *from, size_t size)
 }
 
 /* `to` and `from` hold the bytes of a sample from `start`. */
-static void cut(const roll *job, uint8_t *to, const uint8_t *from, size_t start, size_t size)
+static void cut(const mixup_job *job, uint8_t *to, const uint8_t *from, size_t start, size_t size)
 {
     for (size_t line = start / job->line_bytes; line * job->line_bytes < start + size; line++) {
         size_t y = line % job->lines, at = line * job->line_bytes;
@@ -71,7 +72,7 @@ static void cut(const roll *job, uint8_t *to, const uint8_t *from, size_t start,
 }
 
 /* -1 if there is none. */
-static int64_t valid_before(const roll *job, int64_t row)
+static int64_t valid_before(const mixup_job *job, int64_t row)
 {
     do row--;
     while (row >= 0 && job->valid && !job->valid[row]);
@@ -79,10 +80,10 @@ static int64_t valid_before(const roll *job, int64_t row)
 }
 
 /* Backwards, so that each sample is read before it is changed. */
-static hr_status roll_band(void *data, int64_t index, hr_error *err)
+static hr_status mix_band(void *data, int64_t index, hr_error *err)
 {
     (void)err;
-    const roll *job = data;
+    const mixup_job *job = data;
     size_t start = (size_t)index * BAND_BYTES, size = HR_MIN(job->sample_bytes - start, BAND_BYTES);
     uint8_t *band = job->data + start;
     float last[BAND_BYTES / sizeof(float)];
@@ -100,8 +101,8 @@ static hr_status roll_band(void *data, int64_t index, hr_error *err)
     return HR_OK;
 }
 
-static void roll_tensor(roll job, const operand *which, const hr_batch *batch, double share,
-                        hr_pool *pool)
+static void mix_tensor(mixup_job job, const operand *which, const hr_batch *batch, double share,
+                       hr_pool *pool)
 {
     const hr_tensor *tensor = hr_batch_get(batch, which->name);
     job.operand = which;
@@ -109,13 +110,13 @@ static void roll_tensor(roll job, const operand *which, const hr_batch *batch, d
     job.sample_bytes = hr_tensor_bytes(tensor) / (size_t)job.samples;
     job.own = (float)share;
     job.other = (float)(1 - share);
-    (void)hr_pool_for(pool, (int64_t)((job.sample_bytes + BAND_BYTES - 1) / BAND_BYTES), roll_band,
+    (void)hr_pool_for(pool, (int64_t)((job.sample_bytes + BAND_BYTES - 1) / BAND_BYTES), mix_band,
                       &job, NULL);
 }
 
 /* A box of about 1 - share of the area, around any pixel. Returns the share that lies outside. */
-static double draw_cut(const mix_step *step, const hr_tensor *images, double share, hr_rng *rng,
-                       roll *job)
+static double draw_cut(const mixup_step *step, const hr_tensor *images, double share, hr_rng *rng,
+                       mixup_job *job)
 {
     const int64_t *shape = images->shape + 1 + step->channels_first;
     int64_t height = shape[0], width = shape[1];
@@ -135,12 +136,14 @@ static double draw_cut(const mix_step *step, const hr_tensor *images, double sha
     return 1 - (double)((right - left) * (job->bottom - job->top)) / (double)(width * height);
 }
 
+/* Frozen: the draws are whether to mix, whether to cut if the step does both, the share, and for
+ * a cut the centre's x and y, in this order. */
 static void finish(const void *state, hr_batch *batch, hr_rng rng, hr_pool *pool)
 {
-    const mix_step *step = state;
+    const mixup_step *step = state;
     const hr_tensor *valid = hr_batch_get(batch, "_valid");
     const hr_tensor *input = hr_batch_get(batch, step->input.name);
-    roll rows = {.samples = batch->size};
+    mixup_job rows = {.samples = batch->size};
     if (valid && valid->dtype == HR_BOOL && valid->rank == 1 && !valid->lod_levels)
         rows.valid = valid->data;
     bool has_pair = valid_before(&rows, valid_before(&rows, rows.samples)) >= 0;
@@ -149,10 +152,10 @@ static void finish(const void *state, hr_batch *batch, hr_rng rng, hr_pool *pool
     bool cuts = step->cut_alpha && (!step->blend_alpha || hr_rng_below(&rng, 2));
     /* Rounded as PyTorch's draw is. */
     double share = (float)hr_draw_beta(&rng, cuts ? step->cut_alpha : step->blend_alpha);
-    roll inputs = rows;
+    mixup_job inputs = rows;
     if (cuts) share = draw_cut(step, input, share, &rng, &inputs);
-    roll_tensor(inputs, &step->input, batch, share, pool);
-    roll_tensor(rows, &step->label, batch, share, pool);
+    mix_tensor(inputs, &step->input, batch, share, pool);
+    mix_tensor(rows, &step->label, batch, share, pool);
 }
 
 static bool can_blend(const hr_field *field)
@@ -183,7 +186,7 @@ static hr_status find(operand *which, hr_binder *binder, const hr_field **field,
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
-    mix_step *step = state;
+    mixup_step *step = state;
     const hr_field *input, *label;
     (void)hr_bind_rng_id(binder);
     hr_status status = find(&step->input, binder, &input, err);
@@ -207,21 +210,21 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     return HR_OK;
 }
 
-#define ALPHA_OPTION(option, field, text, ...)                                                   \
-    {                                                                                            \
-        .name = option, .help = text, .type = HR_OPT_FLOAT, .offset = offsetof(mix_step, field), \
-        .min = HR_LEAST_ALPHA, .max = HR_GREATEST_ALPHA, __VA_ARGS__                             \
+#define ALPHA_OPTION(option, field, text, ...)                                                     \
+    {                                                                                              \
+        .name = option, .help = text, .type = HR_OPT_FLOAT, .offset = offsetof(mixup_step, field), \
+        .min = HR_LEAST_ALPHA, .max = HR_GREATEST_ALPHA, __VA_ARGS__                               \
     }
 #define ALPHA_HELP "The share that a sample keeps is drawn from Beta(alpha, alpha)"
 
 /* clang-format off */
 #define SHARED_OPTIONS \
     {.name = "p", .help = "The probability of mixing a batch", .type = HR_OPT_FLOAT, \
-     .offset = offsetof(mix_step, chance), .def = "1", .min = 0, .max = 1}, \
+     .offset = offsetof(mixup_step, chance), .def = "1", .min = 0, .max = 1}, \
     {.name = "in", .help = "The field to mix", .type = HR_OPT_STRING, \
-     .offset = offsetof(mix_step, input.name), .def = "image"}, \
+     .offset = offsetof(mixup_step, input.name), .def = "image"}, \
     {.name = "label", .help = "The field of floats to blend in the same shares", \
-     .type = HR_OPT_STRING, .offset = offsetof(mix_step, label.name), .def = "label"}
+     .type = HR_OPT_STRING, .offset = offsetof(mixup_step, label.name), .def = "label"}
 /* clang-format on */
 
 static const hr_option mixup_options[] = {
@@ -241,7 +244,7 @@ const hr_parser hr_parser_mixup = {
     .name = "mixup",
     .help = "Blends each sample of a batch with the one before it, and their labels too",
     .options = mixup_options,
-    .state_size = sizeof(mix_step),
+    .state_size = sizeof(mixup_step),
     .bind = bind,
     .finish = finish,
 };
@@ -250,7 +253,7 @@ const hr_parser hr_parser_cutmix = {
     .name = "cutmix",
     .help = "Gives each image of a batch a box from the one before it, and blends their labels",
     .options = cutmix_options,
-    .state_size = sizeof(mix_step),
+    .state_size = sizeof(mixup_step),
     .bind = bind,
     .finish = finish,
 };

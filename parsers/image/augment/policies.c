@@ -3,8 +3,13 @@
 
 #include <math.h>
 
+/* Frozen: torchvision's 31 levels of magnitude, of which trivial_augment draws one. */
 #define TOP_MAGNITUDE 30
+/* Frozen: rotated pixels depend on the precision of sines and cosines. */
+#define SERIES_TERMS 32
+#define SINE_UNITS 0x1p40
 
+/* Frozen: a draw picks an operation by its number. */
 typedef enum operation {
     IDENTITY,
     SHEAR_X,
@@ -23,7 +28,7 @@ typedef enum operation {
     OPERATIONS
 } operation;
 
-/* What the top magnitude means. */
+/* What the top magnitude means. Frozen: each step has torchvision's values. */
 typedef struct extremes {
     double shear, degrees, enhancement;
     double shift_pixels, shift_share; /* added up */
@@ -88,13 +93,21 @@ static double scaled(double top, int magnitude)
 static void set_rotation(double m[6], double degrees, const hr_pixels *image)
 {
     double angle = -degrees * (M_PI / 180), term = 1, sums[4] = {0};
-    for (int n = 0; n < 32; n++, term *= angle / n) sums[n % 4] += term;
+    /* The terms of exp(i angle) go to +cos, +sin, -cos and -sin in turn. */
+    for (int n = 0; n < SERIES_TERMS; n++) {
+        sums[n % 4] += term;
+        term *= angle / (n + 1);
+    }
     /* Rounded, so that a quarter turn is exact. */
-    double cosine = nearbyint((sums[0] - sums[2]) * 0x1p40) * 0x1p-40;
-    double sine = nearbyint((sums[1] - sums[3]) * 0x1p40) * 0x1p-40;
+    double cosine = nearbyint((sums[0] - sums[2]) * SINE_UNITS) / SINE_UNITS;
+    double sine = nearbyint((sums[1] - sums[3]) * SINE_UNITS) / SINE_UNITS;
     double x = image->width / 2.0, y = image->height / 2.0;
-    m[0] = cosine, m[1] = sine, m[2] = x - cosine * x - sine * y;
-    m[3] = -sine, m[4] = cosine, m[5] = y + sine * x - cosine * y;
+    m[0] = cosine;
+    m[1] = sine;
+    m[2] = x - cosine * x - sine * y;
+    m[3] = -sine;
+    m[4] = cosine;
+    m[5] = y + sine * x - cosine * y;
 }
 
 static bool move_pixels(const policy_step *step, const hr_pixels *image, operation op,
@@ -134,6 +147,8 @@ static bool apply(const policy_step *step, const hr_pixels *image, operation op,
     return true;
 }
 
+/* Frozen: each operation draws its kind, its magnitude unless that is given, and its sign, in
+ * this order and whether it needs them or not. */
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     const policy_step *step = (const policy_step *)base;

@@ -4,7 +4,12 @@
 #include "parsers/image/draws.h"
 #include "parsers/image/step.h"
 
+/* Frozen: torchvision's number of tries, after which nothing is erased. */
 #define ATTEMPTS 10
+/* Frozen: noise is the sum of eight random bytes, brought to a mean of 0 and a variance of 1. Its
+ * mean is 8 * 127.5, and its deviation the root of 8 * (256 * 256 - 1) / 12. */
+#define NOISE_MEAN 1020
+#define NOISE_DEVIATION 209.0215f
 
 typedef struct erase_step {
     double chance;
@@ -55,26 +60,29 @@ static const hr_option options[] = {
     {0},
 };
 
-/* Empty if no attempt fits. */
-static hr_window draw_window(const erase_step *step, hr_rng *rng, int width, int height)
+/* Empty if no attempt fits. Frozen: the top is drawn before the left. */
+static hr_rect draw_window(const erase_step *step, hr_rng *rng, int width, int height)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         double sides[2];
         hr_draw_box(&step->shapes, rng, (double)width * height, sides);
         if (sides[0] >= height || sides[1] >= width) continue;
-        int h = (int)sides[0], w = (int)sides[1], top = (int)hr_rng_below(rng, height - h + 1);
-        return (hr_window){(int)hr_rng_below(rng, width - w + 1), top, w, h};
+        int h = (int)sides[0], w = (int)sides[1];
+        int top = (int)hr_rng_below(rng, height - h + 1);
+        int left = (int)hr_rng_below(rng, width - w + 1);
+        return (hr_rect){left, top, w, h};
     }
-    return (hr_window){0};
+    return (hr_rect){0};
 }
 
-/* For floats, the sum of eight random bytes, brought to a mean of 0 and a variance of 1. */
+/* Frozen: one draw for each element, channel by channel and row by row. */
 static float draw_noise(hr_dtype dtype, hr_rng *rng)
 {
     uint64_t bytes = hr_rng_next(rng), even = 0x00FF00FF00FF00FF;
     if (dtype == HR_UINT8) return (float)(bytes & 0xFF);
+    /* Neighbouring bytes add up in four 16-bit sums, which the product gathers in its top. */
     int sum = (int)(((bytes & even) + (bytes >> 8 & even)) * 0x0001000100010001 >> 48);
-    return (float)(sum - 1020) / 209.0215f;
+    return (float)(sum - NOISE_MEAN) / NOISE_DEVIATION;
 }
 
 static void store(void *data, size_t at, hr_dtype dtype, float value)
@@ -100,7 +108,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     if (hr_rng_uniform(&rng) >= step->chance) return HR_OK;
 
     size_t height = shape[step->channels_first], width = shape[step->channels_first + 1];
-    hr_window w =
+    hr_rect w =
         draw_window(step, &rng, (int)HR_MIN(width, HR_MAX_SIDE), (int)HR_MIN(height, HR_MAX_SIDE));
     size_t per_pixel = step->channels_first ? 1 : step->channels;
     size_t per_channel = step->channels_first ? width * height : 1;

@@ -3,9 +3,12 @@
 
 #include <math.h>
 
+/* Frozen: the fraction of a warp's coordinates, as in Pillow. It decides which pixel is nearest,
+ * and the weights between two. */
 #define FIXED_BITS 16
+#define FIXED_ONE (1 << FIXED_BITS)
 
-/* A 3 x 3 mean in which the centre counts five times. */
+/* A 3 x 3 mean in which the centre counts five times, of 13 in all. Frozen: it is Pillow's. */
 static void smooth_line(uint8_t *restrict out, const uint8_t *line, ptrdiff_t stride,
                         ptrdiff_t channels)
 {
@@ -33,7 +36,7 @@ bool hr_adjust_sharpness(const hr_pixels *image, double factor)
 
 static int64_t to_fixed(double value)
 {
-    return (int64_t)floor(value * (1 << FIXED_BITS) + 0.5);
+    return (int64_t)floor(value * FIXED_ONE + 0.5);
 }
 
 static inline void warp_nearest(hr_pixels image, const uint8_t *original, const hr_warp *warp,
@@ -58,17 +61,17 @@ static inline void warp_nearest(hr_pixels image, const uint8_t *original, const 
 static inline void interpolate(uint8_t *out, const hr_pixels *image, const uint8_t *original,
                                double x, double y, size_t channels)
 {
-    int64_t fine_x = (int64_t)((x + 0.5) * 65536), fine_y = (int64_t)((y + 0.5) * 65536);
-    int right = (int)(fine_x >> 16), bottom = (int)(fine_y >> 16);
+    int64_t fine_x = (int64_t)((x + 0.5) * FIXED_ONE), fine_y = (int64_t)((y + 0.5) * FIXED_ONE);
+    int right = (int)(fine_x >> FIXED_BITS), bottom = (int)(fine_y >> FIXED_BITS);
     size_t stride = image->width * channels;
     const uint8_t *upper = original + HR_MAX(bottom - 1, 0) * stride;
     const uint8_t *lower = original + HR_MIN(bottom, image->height - 1) * stride;
     size_t a = HR_MAX(right - 1, 0) * channels, b = HR_MIN(right, image->width - 1) * channels;
-    int64_t across = fine_x & 0xFFFF, down = fine_y & 0xFFFF;
+    int64_t across = fine_x & (FIXED_ONE - 1), down = fine_y & (FIXED_ONE - 1);
     for (size_t c = 0; c < channels; c++) {
-        int64_t above = upper[a + c] * 65536 + (upper[b + c] - upper[a + c]) * across;
-        int64_t below = lower[a + c] * 65536 + (lower[b + c] - lower[a + c]) * across;
-        out[c] = (uint8_t)((above * 65536 + (below - above) * down) >> 32);
+        int64_t above = upper[a + c] * FIXED_ONE + (upper[b + c] - upper[a + c]) * across;
+        int64_t below = lower[a + c] * FIXED_ONE + (lower[b + c] - lower[a + c]) * across;
+        out[c] = (uint8_t)((above * FIXED_ONE + (below - above) * down) >> 2 * FIXED_BITS);
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct hr_decode_request {
     bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
     hr_cpu_flags cpu;
     const hr_jpeg_seeking *seeking; /* may be NULL */
-    uint64_t id;                      /* of the record */
+    uint64_t id;                    /* of the record */
     const hr_image_kernels *kernels;
     hr_arena *arena; /* holds the source */
 } hr_decode_request;

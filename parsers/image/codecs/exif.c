@@ -35,14 +35,14 @@ typedef struct upright_source {
     hr_arena *arena;
 } upright_source;
 
-static hr_window stored_window(const upright_source *source, int factor, hr_window w)
+static hr_rect stored_window(const upright_source *source, int factor, hr_rect w)
 {
     if (source->base.x_from_end) w.x = hr_ceil_div(source->base.width, factor) - w.x - w.width;
     if (source->base.y_from_end) w.y = hr_ceil_div(source->base.height, factor) - w.y - w.height;
-    return source->base.transposed ? (hr_window){w.y, w.x, w.height, w.width} : w;
+    return source->base.transposed ? (hr_rect){w.y, w.x, w.height, w.width} : w;
 }
 
-static hr_status read_stored(const upright_source *source, int factor, hr_window window,
+static hr_status read_stored(const upright_source *source, int factor, hr_rect window,
                              uint8_t *pixels, hr_error *err)
 {
     int planes = source->base.planes;
@@ -59,7 +59,7 @@ static hr_status read_stored(const upright_source *source, int factor, hr_window
 static hr_status read_upright(hr_image_source *base, int factor, hr_render *render, hr_error *err)
 {
     const upright_source *source = (upright_source *)base;
-    hr_window upright = render->window, stored = stored_window(source, factor, upright);
+    hr_rect upright = render->window, stored = stored_window(source, factor, upright);
     ptrdiff_t planes = base->planes, stride = stored.width * planes;
     uint8_t *pixels = hr_arena_alloc(source->arena, stride * stored.height);
     hr_status status = read_stored(source, factor, stored, pixels, err);

@@ -32,7 +32,10 @@ static hr_status keep_critical_chunks(const hr_decode_request *request, hr_bytes
             return hr_fail(err, HR_EDATA, "damaged PNG: wrong checksum in chunk %s",
                            hr_quote(type, 4).text);
         bool ancillary = type[0] & 0x20;
-        if (!ancillary) memcpy(copy + size, chunk, bytes), size += bytes;
+        if (!ancillary) {
+            memcpy(copy + size, chunk, bytes);
+            size += bytes;
+        }
         at += bytes;
         if (memcmp(type, "IEND", 4) == 0) {
             *kept = (hr_bytes){copy, size};

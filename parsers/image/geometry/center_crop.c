@@ -22,9 +22,9 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
 {
     (void)rng, (void)err;
     hr_size size = ((const crop_step *)base)->size;
-    hr_picture_crop(picture, (hr_window){centred(hr_picture_width(picture), size.width),
-                                         centred(hr_picture_height(picture), size.height),
-                                         size.width, size.height});
+    hr_picture_crop(picture, (hr_rect){centred(hr_picture_width(picture), size.width),
+                                       centred(hr_picture_height(picture), size.height), size.width,
+                                       size.height});
     return HR_OK;
 }
 

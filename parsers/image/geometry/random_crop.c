@@ -44,9 +44,10 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
                        "an image of %d x %d pixels is too small for a random_crop of %d x %d; "
                        "resize it first, or set pad_if_needed=true",
                        width, height, kept.width, kept.height);
+    /* Frozen: the top is drawn before the left. */
     int top = draw_start(step, rng, height, kept.height);
     int left = draw_start(step, rng, width, kept.width);
-    hr_picture_crop(picture, (hr_window){left, top, kept.width, kept.height});
+    hr_picture_crop(picture, (hr_rect){left, top, kept.width, kept.height});
     return HR_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+/* Frozen: torchvision's number of tries, after which the crop is centred. */
 #define ATTEMPTS 10
 
 typedef struct crop_step {
@@ -35,16 +36,17 @@ static const hr_option options[] = {
 };
 
 /* The largest centred window of an allowed ratio. */
-static hr_window fallback_window(const crop_step *step, int width, int height)
+static hr_rect fallback_window(const crop_step *step, int width, int height)
 {
     double least = step->shapes.ratio.items[0], greatest = step->shapes.ratio.items[1];
     double ratio = (double)width / height;
     int w = ratio > greatest ? HR_MAX((int)nearbyint(height * greatest), 1) : width;
     int h = ratio < least ? HR_MAX((int)nearbyint(width / least), 1) : height;
-    return (hr_window){(width - w) / 2, (height - h) / 2, w, h};
+    return (hr_rect){(width - w) / 2, (height - h) / 2, w, h};
 }
 
-static hr_window draw_window(const crop_step *step, hr_rng *rng, int width, int height)
+/* Frozen: each try draws a box, and the one that fits then draws its top and its left. */
+static hr_rect draw_window(const crop_step *step, hr_rng *rng, int width, int height)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         double sides[2];
@@ -53,7 +55,7 @@ static hr_window draw_window(const crop_step *step, hr_rng *rng, int width, int 
         if (w < 1 || w > width || h < 1 || h > height) continue;
         int top = (int)hr_rng_below(rng, height - (int)h + 1);
         int left = (int)hr_rng_below(rng, width - (int)w + 1);
-        return (hr_window){left, top, (int)w, (int)h};
+        return (hr_rect){left, top, (int)w, (int)h};
     }
     return fallback_window(step, width, height);
 }

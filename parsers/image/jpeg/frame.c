@@ -7,6 +7,7 @@ enum { DRI = 0xDD, APP0 = 0xE0, APP14 = 0xEE, APP15 = 0xEF, COM = 0xFE };
 
 #define LIBJPEG_MAX_SIDE 65500
 
+/* Three of these, one inside the other, make the 128 entries past a block's end. */
 #define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
 
 /* clang-format off */
@@ -31,7 +32,8 @@ static bool read_size(hr_frame *frame, headers *seen, hr_bytes body)
     if (seen->components || body.size < 6 || body.data[0] != 8) return false;
     frame->height = hr_load_be16(body.data + 1);
     frame->width = hr_load_be16(body.data + 3);
-    int count = frame->component_count = body.data[5];
+    int count = body.data[5];
+    frame->component_count = count;
     if ((count != 1 && count != 3) || body.size != 6 + 3 * (size_t)count) return false;
     if (!frame->width || !frame->height || HR_MAX(frame->width, frame->height) > LIBJPEG_MAX_SIDE)
         return false;
@@ -48,6 +50,8 @@ static bool read_size(hr_frame *frame, headers *seen, hr_bytes body)
     return true;
 }
 
+/* Each table starts with a byte whose low two bits are its number. Bit 4 says that its 64 values
+ * have two bytes each, or of a Huffman table that it is for AC. No other bit may be set. */
 static bool note_quantisation(headers *seen, hr_bytes body)
 {
     size_t at = 0;
@@ -79,16 +83,17 @@ static const hr_huffman *build_table(hr_frame *frame, headers *seen, bool is_ac,
     if (seen->built[is_ac][number]) return seen->built[is_ac][number];
     hr_huffman *table = &frame->tables[frame->table_count++];
     if (!hr_huffman_init(table, is_ac, seen->huffman[is_ac][number])) return NULL;
-    return seen->built[is_ac][number] = table;
+    seen->built[is_ac][number] = table;
+    return table;
 }
 
-static bool copy_steps(hr_component *component, const headers *seen, int number)
+static bool copy_quantisers(hr_component *component, const headers *seen, int number)
 {
     const uint8_t *table = number < 4 ? seen->quantisation[number] : NULL;
     if (!table) return false;
     for (int k = 0; k < 64; k++) {
-        uint32_t step = table[0] >> 4 ? hr_load_be16(table + 1 + 2 * k) : table[1 + k];
-        component->steps[hr_zigzag[k]] = step * 0x10001;
+        uint32_t quantiser = table[0] >> 4 ? hr_load_be16(table + 1 + 2 * k) : table[1 + k];
+        component->quantisers[hr_zigzag[k]] = quantiser * 0x10001;
     }
     return true;
 }
@@ -111,7 +116,7 @@ static bool read_scan_header(hr_frame *frame, headers *seen, hr_bytes body)
         component->dc = build_table(frame, seen, false, tables >> 4);
         component->ac = build_table(frame, seen, true, tables & 15);
         if (name != seen->components[3 * c] || !component->dc || !component->ac ||
-            !copy_steps(component, seen, seen->components[3 * c + 2]))
+            !copy_quantisers(component, seen, seen->components[3 * c + 2]))
             return false;
     }
     const uint8_t *progression = body.data + 1 + 2 * count;
@@ -154,7 +159,7 @@ static size_t read_headers(hr_frame *frame, hr_bytes file)
 }
 
 static hr_baseline_result read_scan(hr_frame *frame, hr_bytes scan, const hr_jpeg_kernels *kernels,
-                           hr_arena *arena)
+                                    hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
     /* No block has fewer than two bits. */
@@ -166,8 +171,10 @@ static hr_baseline_result read_scan(hr_frame *frame, hr_bytes scan, const hr_jpe
     const uint8_t *in = scan.data, *end = scan.data + scan.size;
     for (size_t i = 0; i < intervals; i++, in += 2) {
         in = kernels->unstuff(&out, in, end);
-        if (end - in < 2 || in[1] != (i + 1 < intervals ? RST0 + i % 8 : EOI)) return HR_BASELINE_DECLINED;
-        frame->coded_bits = ends[i] = (uint32_t)(out - coded) * 8;
+        if (end - in < 2 || in[1] != (i + 1 < intervals ? RST0 + i % 8 : EOI))
+            return HR_BASELINE_DECLINED;
+        ends[i] = (uint32_t)(out - coded) * 8;
+        frame->coded_bits = ends[i];
     }
     memset(out, 0, HR_MCU_BYTES);
     frame->coded = coded;
@@ -176,9 +183,10 @@ static hr_baseline_result read_scan(hr_frame *frame, hr_bytes scan, const hr_jpe
 }
 
 hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                        hr_frame **frame)
+                                 hr_frame **frame)
 {
-    if (!(*frame = hr_arena_alloc(arena, sizeof **frame))) return HR_BASELINE_NO_MEMORY;
+    *frame = hr_arena_alloc(arena, sizeof **frame);
+    if (!*frame) return HR_BASELINE_NO_MEMORY;
     memset(*frame, 0, offsetof(hr_frame, tables));
     size_t start = read_headers(*frame, file);
     if (!start) return HR_BASELINE_DECLINED;

@@ -5,7 +5,8 @@
 #include "core/base/arena.h"
 #include "parsers/image/jpeg/huffman.h"
 
-/* The most that one MCU can take, with what is read ahead. So many zeros follow the coded data. */
+/* The most that one MCU can take, with what is read ahead. So many zeros follow the coded data.
+ * Six blocks of 64 symbols, of 31 bits each, are 1,488 bytes. */
 #define HR_MCU_BYTES 1600
 /* Positions are counted in bits, and have 31 of them. */
 #define HR_MAX_CODED_BYTES ((1 << 28) - 2 * HR_MCU_BYTES)
@@ -21,7 +22,7 @@ typedef enum hr_baseline_result {
 typedef struct hr_component {
     int across, down; /* blocks in an MCU */
     const hr_huffman *dc, *ac;
-    uint32_t steps[64]; /* of quantisation, row by row; each one twice, for broadcasting */
+    uint32_t quantisers[64]; /* row by row; each in both halves, for broadcasting */
 } hr_component;
 
 typedef struct hr_frame {
@@ -39,11 +40,11 @@ typedef struct hr_frame {
     hr_huffman tables[6];
 } hr_frame;
 
-/* The place in a block, row by row, of each coefficient in the order of coding. Any number
+/* The offset in a block, row by row, of each coefficient in the order of coding. Any number
  * that a symbol leads to beyond the last gives the last. */
 extern const uint8_t hr_zigzag[HR_END_OF_BLOCK + 64];
 
 /* Declines unless the file is ordinary, and such that libjpeg would read its headers alike. The
  * frame refers to the file. */
 hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                        hr_frame **frame);
+                                 hr_frame **frame);

@@ -7,21 +7,21 @@ bool hr_huffman_init(hr_huffman *table, bool is_ac, const uint8_t *definition)
     table->is_ac = is_ac;
     table->meanings = definition + 16;
     table->limit[0] = 0;
-    int code = 0, place = 0;
+    int code = 0, rank = 0;
     for (int length = 1; length <= 16; length++, code *= 2) {
-        table->to_place[length] = place - code;
+        table->to_rank[length] = rank - code;
         code += definition[length - 1];
-        place += definition[length - 1];
+        rank += definition[length - 1];
         if (code >= 1 << length) return false;
         table->limit[length] = (uint32_t)code << (16 - length);
     }
-    for (int i = 0; !is_ac && i < place; i++)
+    for (int i = 0; !is_ac && i < rank; i++)
         if (table->meanings[i] > 15) return false;
     return true;
 }
 
 /* `bits` start with its code. A value whose first bit is 0 is negative. */
-static inline hr_signed_symbol with_sign(hr_symbol symbol, uint32_t bits)
+static inline hr_signed_symbol with_sign(hr_jpeg_symbol symbol, uint32_t bits)
 {
     uint32_t all = bits >> (32 - symbol.bits), mask = (1u << symbol.value_bits) - 1;
     uint32_t excess = (all & ~mask) + ((all & mask) <= mask / 2 ? mask : 0);
@@ -44,7 +44,7 @@ void hr_huffman_fill_quick(hr_huffman *table)
 
 hr_signed_symbol hr_huffman_decode_long(const hr_huffman *table, uint64_t bits)
 {
-    hr_symbol symbol = hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS);
+    hr_jpeg_symbol symbol = hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS);
     return with_sign(symbol, (uint32_t)(bits >> 32));
 }
 
@@ -57,6 +57,8 @@ static int piece_slots(const hr_huffman *table, int from, int to)
 /* Picks each piece's longest code, so that as little as possible lies beyond the slots. */
 static void choose_pieces(const hr_huffman *table, int longest[HR_PIECES])
 {
+    /* Candidates are packed into one number, with lengths in five bits each below the score, so
+     * that the least or greatest brings its lengths along. */
     int fewest[HR_PIECES][17], previous[HR_PIECES][17];
     for (int to = 1; to <= 16; to++) fewest[0][to] = piece_slots(table, 0, to);
     for (int piece = 1; piece < HR_PIECES - 1; piece++) {
@@ -97,7 +99,7 @@ void hr_huffman_fill_slots(hr_huffman *table)
         slots->offset[piece] = (uint16_t)((code >> shift) - slot);
         for (; code < table->limit[longest[piece]] && slot < HR_SLOTS - 1; code += 1 << shift) {
             while (code >= table->limit[length]) length++;
-            hr_symbol symbol = hr_huffman_symbol(table, code, length);
+            hr_jpeg_symbol symbol = hr_huffman_symbol(table, code, length);
             slots->bits[slot] = symbol.bits;
             slots->advance[slot] = symbol.advance;
             slots->spare_bits[slot++] = (uint8_t)(16 - length);

@@ -4,12 +4,12 @@
 #include "core/base/bytes.h"
 
 /* What a code and the value after it do to a block. */
-typedef struct hr_symbol {
+typedef struct hr_jpeg_symbol {
     uint8_t bits;    /* of both together; 31 at most */
     uint8_t advance; /* in coefficients, the value's own included; or one of those below */
     uint8_t value_bits;
     uint8_t unused;
-} hr_symbol;
+} hr_jpeg_symbol;
 
 /* A symbol whose value has a known sign. From the lowest byte: `bits`, `advance`, and the 16 bits
  * to add to those of code and value, to leave the signed value. */
@@ -36,10 +36,10 @@ typedef struct hr_slot_table {
 
 typedef struct hr_huffman {
     bool is_ac;
-    /* By length: the first 16 bits past its codes, and what to add to a code for its place. */
+    /* By length: the first 16 bits past its codes, and what to add to a code for its rank. */
     uint32_t limit[17];
-    int32_t to_place[17];
-    const uint8_t *meanings; /* by place */
+    int32_t to_rank[17];
+    const uint8_t *meanings; /* by rank */
 
     /* Each of these is filled on request. */
     hr_signed_symbol quick[1 << HR_QUICK_BITS]; /* zero where code and sign take more bits */
@@ -52,19 +52,19 @@ void hr_huffman_fill_quick(hr_huffman *table);
 void hr_huffman_fill_slots(hr_huffman *table);
 
 /* The symbol of a code of that length, which `code` holds at the top of 16 bits. */
-static inline hr_symbol hr_huffman_symbol(const hr_huffman *table, uint32_t code, int length)
+static inline hr_jpeg_symbol hr_huffman_symbol(const hr_huffman *table, uint32_t code, int length)
 {
-    int meaning = table->meanings[(int)(code >> (16 - length)) + table->to_place[length]];
+    int meaning = table->meanings[(int)(code >> (16 - length)) + table->to_rank[length]];
     int value_bits = meaning & 15, zeros = meaning >> 4;
     bool ends = table->is_ac && !value_bits && zeros != 15;
-    return (hr_symbol){(uint8_t)(length + value_bits), ends ? HR_END_OF_BLOCK : zeros + 1,
-                       (uint8_t)value_bits, 0};
+    return (hr_jpeg_symbol){(uint8_t)(length + value_bits), ends ? HR_END_OF_BLOCK : zeros + 1,
+                            (uint8_t)value_bits, 0};
 }
 
 /* The symbol that 16 bits start with, whose code is known to have `length` bits or more. */
-static inline hr_symbol hr_huffman_search(const hr_huffman *table, uint32_t code, int length)
+static inline hr_jpeg_symbol hr_huffman_search(const hr_huffman *table, uint32_t code, int length)
 {
-    if (code >= table->limit[16]) return (hr_symbol){16, HR_BAD_CODE, 0, 0};
+    if (code >= table->limit[16]) return (hr_jpeg_symbol){16, HR_BAD_CODE, 0, 0};
     while (code >= table->limit[length]) length++;
     return hr_huffman_symbol(table, code, length);
 }

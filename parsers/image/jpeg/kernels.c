@@ -18,11 +18,13 @@ static void decode(hr_lanes *lanes, const hr_component *component, int16_t *dc, 
     hr_decode_lanes(lanes, component, dc, blocks);
 }
 
-static bool inverse_dct(hr_blocks *blocks, const uint32_t *steps, int side, hr_block_places places)
+static bool inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
+                        hr_block_targets targets)
 {
-    return hr_inverse_dct(blocks, steps, side, places);
+    return hr_inverse_dct(blocks, quantisers, side, targets);
 }
 
+/* Along each axis, the nearer sample weighs 3 and the further 1, which makes 16 in all. */
 static void widen(uint8_t *restrict out, hr_chroma_rows rows, size_t count)
 {
     const uint8_t *near = rows.near - 1, *far = rows.far - 1;
@@ -39,7 +41,12 @@ static inline uint8_t clamp(int16_t level)
     return (uint8_t)HR_MIN(level, 255);
 }
 
-/* libjpeg's factors, less whole numbers, so that they fit in 16 bits. */
+/* Frozen: libjpeg's factors, in 65536ths. Whole numbers are split off, so that they fit in 16 bits.
+ *
+ *     R = Y + 1.402 Cr                    91881 = 65536 + 26345
+ *     G = Y - 0.34414 Cb - 0.71414 Cr     -22554, and -46802 = -65536 + 18734
+ *     B = Y + 1.772 Cb                    116130 = 2 * 65536 - 14942
+ */
 static void convert(uint8_t *restrict r, uint8_t *restrict g, uint8_t *restrict b, const uint8_t *y,
                     const uint8_t *cb, const uint8_t *cr, size_t count)
 {

@@ -9,7 +9,8 @@
 
 #define HR_LANES 32
 /* While the sizes of the dequantised coefficients in each column of a block add up to no more than
- * this, nothing overflows 16 bits, and all of libjpeg-turbo's inverse DCTs agree. */
+ * this, nothing overflows 16 bits, and all of libjpeg-turbo's inverse DCTs agree. The first
+ * pass multiplies by 11363 / 2^11 at most, so its results stay below 2^14, and two can be added. */
 #define HR_COLUMN_LIMIT 2900
 
 typedef struct hr_lanes {
@@ -24,11 +25,11 @@ typedef struct hr_blocks {
 } hr_blocks;
 
 /* Lane i's block goes to `base + offsets[i]`. */
-typedef struct hr_block_places {
+typedef struct hr_block_targets {
     uint8_t *base;
     const uint32_t *offsets;
     size_t stride;
-} hr_block_places;
+} hr_block_targets;
 
 /* A row of chroma, and the one that weighs a quarter. Both have a sample before and after. */
 typedef struct hr_chroma_rows {
@@ -47,7 +48,8 @@ struct hr_jpeg_kernels {
     void (*decode)(hr_lanes *lanes, const hr_component *component, int16_t *dc, hr_blocks *blocks);
     /* Dequantises and transforms into 8, 4, 2 or 1 pixels to a side, and spoils `blocks`. False,
      * with arbitrary pixels, beyond HR_COLUMN_LIMIT. */
-    bool (*inverse_dct)(hr_blocks *blocks, const uint32_t *steps, int side, hr_block_places places);
+    bool (*inverse_dct)(hr_blocks *blocks, const uint32_t *quantisers, int side,
+                        hr_block_targets targets);
     /* These two may read and write 64 bytes past their lines. The first doubles `count` samples. */
     void (*widen)(uint8_t *out, hr_chroma_rows rows, size_t count);
     void (*to_rgb)(uint8_t *planes, size_t pitch, const uint8_t *y, const uint8_t *cb,

@@ -10,8 +10,10 @@
 
 /* Smooth upsampling of chroma takes a cropped row's ends for the edges of the image. */
 #define MARGIN 2
-/* Each scan costs a pass over the image, however few bytes it has. */
+/* Each scan costs a pass over the image, however few bytes it has. Frozen: it decides which
+ * files are bad. */
 #define MOST_SCANS 500
+/* libjpeg upsamples at most so many rows together. */
 #define ROWS_AT_ONCE 4
 
 typedef struct decoder {
@@ -66,7 +68,7 @@ static bool smooths_blocks(const struct jpeg_decompress_struct *info)
 }
 
 /* Passes over what it can above and beside the window. Returns the column that rows start at. */
-static int seek_window(decoder *d, hr_window window)
+static int seek_window(decoder *d, hr_rect window)
 {
     if (d->verify || smooths_blocks(&d->info)) return 0;
     JDIMENSION left = HR_MAX(window.x - MARGIN, 0);
@@ -83,6 +85,7 @@ static void render_cmyk(hr_render *render, const uint8_t *inks)
     for (int x = 0; x < render->window.width; x++, inks += 4) {
         for (int c = 0; c < 3; c++) {
             int covered = (255 - inks[c]) * inks[3] + 128;
+            /* This divides by 255, with rounding. */
             planes[c * render->pitch + x] = (uint8_t)(inks[3] - ((covered + (covered >> 8)) >> 8));
         }
     }
@@ -92,12 +95,13 @@ static void render_cmyk(hr_render *render, const uint8_t *inks)
 static void read_rows(decoder *d, int left, hr_render *render, hr_arena *arena)
 {
     struct jpeg_decompress_struct *info = &d->info;
-    hr_window window = render->window;
+    hr_rect window = render->window;
     size_t components = info->output_components;
     JSAMPROW rows[ROWS_AT_ONCE];
-    for (int i = 0; i < ROWS_AT_ONCE; i++)
-        if (!(rows[i] = hr_arena_alloc(arena, info->output_width * components + 64)))
-            escape(d, hr_no_memory(d->err));
+    for (int i = 0; i < ROWS_AT_ONCE; i++) {
+        rows[i] = hr_arena_alloc(arena, info->output_width * components + 64);
+        if (!rows[i]) escape(d, hr_no_memory(d->err));
+    }
 
     int bottom = window.y + window.height, end = d->verify ? (int)info->output_height : bottom;
     for (int y = (int)info->output_scanline; y < end;) {
@@ -123,7 +127,7 @@ static void decode(decoder *d, hr_bytes file, int factor, hr_render *render, hr_
     jpeg_read_header(info, TRUE);
     info->scale_denom = factor;
     jpeg_start_decompress(info);
-    hr_window window = render->window;
+    hr_rect window = render->window;
     if (window.x + window.width > (int)info->output_width ||
         window.y + window.height > (int)info->output_height ||
         HR_MIN(info->output_components, 3) != render->planes)

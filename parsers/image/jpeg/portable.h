@@ -8,13 +8,13 @@
 #define HR_PORTABLE static inline __attribute__((always_inline))
 
 /* A lane, part of the way through its block. */
-typedef struct hr_cursor {
+typedef struct hr_lane_cursor {
     size_t position, k; /* k is the last coefficient so far */
     int16_t *column;
-} hr_cursor;
+} hr_lane_cursor;
 
 /* False once the block is whole. Its end writes 0 to the last coefficient. */
-HR_PORTABLE bool hr_take_symbol(hr_cursor *at, const hr_huffman *ac, uint64_t *bits)
+HR_PORTABLE bool hr_take_symbol(hr_lane_cursor *at, const hr_huffman *ac, uint64_t *bits)
 {
     hr_signed_symbol symbol = hr_huffman_decode(ac, *bits);
     at->position += symbol & 0xFF;
@@ -24,7 +24,7 @@ HR_PORTABLE bool hr_take_symbol(hr_cursor *at, const hr_huffman *ac, uint64_t *b
     return at->k < 63;
 }
 
-HR_PORTABLE bool hr_take_symbols(hr_cursor *at, const hr_huffman *ac, const uint8_t *coded)
+HR_PORTABLE bool hr_take_symbols(hr_lane_cursor *at, const hr_huffman *ac, const uint8_t *coded)
 {
     uint64_t bits = hr_peek_bits(coded, at->position);
     size_t start = at->position;
@@ -33,14 +33,14 @@ HR_PORTABLE bool hr_take_symbols(hr_cursor *at, const hr_huffman *ac, const uint
     return __builtin_expect(at->position - start > 57 - 31, 0) || hr_take_symbol(at, ac, &bits);
 }
 
-HR_PORTABLE hr_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
+HR_PORTABLE hr_lane_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
 {
     int lane = __builtin_ctz(*waiting);
     *waiting &= *waiting - 1;
-    return (hr_cursor){lanes->positions[lane], 0, &blocks->at[0][lane]};
+    return (hr_lane_cursor){lanes->positions[lane], 0, &blocks->at[0][lane]};
 }
 
-HR_PORTABLE void hr_leave_lane(hr_lanes *lanes, hr_cursor at, const hr_blocks *blocks)
+HR_PORTABLE void hr_leave_lane(hr_lanes *lanes, hr_lane_cursor at, const hr_blocks *blocks)
 {
     lanes->positions[at.column - blocks->at[0]] = (uint32_t)at.position;
 }
@@ -60,10 +60,10 @@ HR_PORTABLE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component,
     const hr_huffman *ac = component->ac;
     uint32_t waiting = lanes->busy;
     if (!waiting) return;
-    hr_cursor a = hr_next_lane(lanes, &waiting, blocks);
+    hr_lane_cursor a = hr_next_lane(lanes, &waiting, blocks);
     /* Each symbol waits for the one before, so two lanes take turns. */
     while (waiting) {
-        hr_cursor b = hr_next_lane(lanes, &waiting, blocks);
+        hr_lane_cursor b = hr_next_lane(lanes, &waiting, blocks);
         for (;;) {
             if (!hr_take_symbols(&a, ac, coded)) {
                 hr_leave_lane(lanes, a, blocks);
@@ -80,15 +80,15 @@ HR_PORTABLE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component,
     hr_leave_lane(lanes, a, blocks);
 }
 
-HR_PORTABLE bool hr_dequantise(hr_blocks *blocks, const uint32_t *steps)
+HR_PORTABLE bool hr_dequantise(hr_blocks *blocks, const uint32_t *quantisers)
 {
     uint16_t beyond = 0;
     for (int column = 0; column < 8; column++) {
         uint16_t sums[HR_LANES] = {0};
         for (int k = column; k < 64; k += 8) {
-            uint16_t step = (uint16_t)steps[k];
+            uint16_t quantiser = (uint16_t)quantisers[k];
             for (int lane = 0; lane < HR_LANES; lane++) {
-                int16_t value = (int16_t)(blocks->at[k][lane] * step);
+                int16_t value = (int16_t)(blocks->at[k][lane] * quantiser);
                 uint16_t size = (uint16_t)abs(value);
                 blocks->at[k][lane] = value;
                 sums[lane] += HR_MIN(size, (uint16_t)(HR_COLUMN_LIMIT + 1));
@@ -100,7 +100,11 @@ HR_PORTABLE bool hr_dequantise(hr_blocks *blocks, const uint32_t *steps)
 }
 
 /* One dimension of libjpeg's accurate inverse DCTs, multiplied out. Outputs i and side - 1 - i are
- * the sum and the difference of an even and an odd part, with these weights of the inputs. */
+ * the sum and the difference of an even and an odd part, with these weights of the inputs.
+ *
+ * In the first table, row i has 2^13 for input 0, and 2^13 sqrt(2) cos((2 i + 1) k pi / 16) for
+ * input k. Some are 1 off from that, since they are sums of libjpeg's rounded factors. Frozen: with
+ * these very numbers, and the shifts below, the pixels are libjpeg's. */
 static const int16_t hr_weights_8[4][8] = {
     {8192, 11363, 10703, 9633, 8192, 6437, 4433, 2260},
     {8192, 9633, 4433, -2259, -8192, -11362, -10704, -6436},
@@ -114,28 +118,31 @@ static const int16_t hr_weights_4[2][8] = {
 /* The first weight is 32768, which is taken as twice this. */
 static const int16_t hr_weights_2[1][8] = {{16384, 29692, 0, -10426, 0, 6967, 0, -5906}};
 
-/* Transforms eight values, `step` apart, in place. The first `side` become the outputs. */
-HR_PORTABLE void hr_inverse_pass(int16_t (*at)[HR_LANES], int step, int side, int shift)
+/* Transforms eight values, `stride` apart, in place. The first `side` become the outputs. */
+HR_PORTABLE void hr_inverse_pass(int16_t (*at)[HR_LANES], int stride, int side, int shift)
 {
     const int16_t(*weights)[8] = side == 8 ? hr_weights_8 : side == 4 ? hr_weights_4 : hr_weights_2;
     for (int lane = 0; lane < HR_LANES; lane++) {
         int16_t in[8];
 #pragma GCC unroll 8
-        for (int k = 0; k < 8; k++) in[k] = at[k * step][lane];
+        for (int k = 0; k < 8; k++) in[k] = at[k * stride][lane];
 #pragma GCC unroll 4
         for (int i = 0; i < side / 2; i++) {
             const int16_t *w = weights[i];
             int even = in[0] * w[0] * (side == 2 ? 2 : 1) + in[2] * w[2] + in[4] * w[4] +
                        in[6] * w[6] + (1 << (shift - 1));
             int odd = in[1] * w[1] + in[3] * w[3] + in[5] * w[5] + in[7] * w[7];
-            at[i * step][lane] = (int16_t)((even + odd) >> shift);
-            at[(side - 1 - i) * step][lane] = (int16_t)((even - odd) >> shift);
+            at[i * stride][lane] = (int16_t)((even + odd) >> shift);
+            at[(side - 1 - i) * stride][lane] = (int16_t)((even - odd) >> shift);
         }
     }
 }
 
-HR_PORTABLE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_places places)
+HR_PORTABLE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_targets targets)
 {
+    /* The first pass drops 11 of the weights' 13 bits, and so keeps 2 of fraction. The second
+     * drops those, its own 13, and 3 for the transform's factor of 8: that is 18. The weights
+     * for a side of 4 and of 2 have one and two bits more. */
     int extra_shift = side == 8 ? 0 : side == 4 ? 1 : 2;
     for (int x = 0; side > 1 && x < 8; x++)
         hr_inverse_pass(blocks->at + x, 8, side, 11 + extra_shift);
@@ -152,21 +159,21 @@ HR_PORTABLE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_places 
                 pixels[lane * side + x] = (uint8_t)HR_MIN(level, 255);
             }
         }
-        uint8_t *line = places.base + y * places.stride;
+        uint8_t *line = targets.base + y * targets.stride;
         for (int lane = 0; lane < HR_LANES; lane++)
-            memcpy(line + places.offsets[lane], pixels + lane * side, side);
+            memcpy(line + targets.offsets[lane], pixels + lane * side, side);
     }
 }
 
-HR_PORTABLE bool hr_inverse_dct(hr_blocks *blocks, const uint32_t *steps, int side,
-                                hr_block_places places)
+HR_PORTABLE bool hr_inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
+                                hr_block_targets targets)
 {
-    if (!hr_dequantise(blocks, steps)) return false;
+    if (!hr_dequantise(blocks, quantisers)) return false;
     switch (side) {
-    case 8: hr_inverse_square(blocks, 8, places); break;
-    case 4: hr_inverse_square(blocks, 4, places); break;
-    case 2: hr_inverse_square(blocks, 2, places); break;
-    default: hr_inverse_square(blocks, 1, places);
+    case 8: hr_inverse_square(blocks, 8, targets); break;
+    case 4: hr_inverse_square(blocks, 4, targets); break;
+    case 2: hr_inverse_square(blocks, 2, targets); break;
+    default: hr_inverse_square(blocks, 1, targets);
     }
     return true;
 }

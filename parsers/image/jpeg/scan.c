@@ -7,7 +7,8 @@
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/jpeg/skipper.h"
 
-#define BLOCKS_IN_PIECE 4096 /* on average */
+/* On average. The blocks' ends of four pieces then take 64 KiB, and stay in cache. */
+#define BLOCKS_IN_PIECE 4096
 #define MOST_BLOCKS_IN_PIECE (4 * BLOCKS_IN_PIECE)
 /* A restart interval is only cut if its pieces are longer than it takes to fall into step. */
 #define LEAST_PIECE_BITS 8192
@@ -35,7 +36,7 @@ typedef struct follower {
     uint32_t position;
     const uint32_t *interval_end;
     size_t blocks_left, mcus_after; /* in the interval, and after it */
-    int place, blocks_in_mcu;       /* of the next block */
+    int phase, blocks_in_mcu;       /* `phase` is the next block's number in its MCU */
     int component_at[6];
     int dc[3];
     int column, next_point, spacing;
@@ -52,9 +53,14 @@ static void cut_piece(cutter *c, piece *p)
     }
     p->starts[0] = c->position;
     p->track = (hr_track){.position = c->position, .ends = p->starts + 1};
-    p->end = c->position += bits / c->pieces_left;
-    p->ends_interval = !--c->pieces_left;
-    if (p->ends_interval) c->interval_end++, c->intervals_left--;
+    c->position += bits / c->pieces_left;
+    c->pieces_left--;
+    p->end = c->position;
+    p->ends_interval = c->pieces_left == 0;
+    if (p->ends_interval) {
+        c->interval_end++;
+        c->intervals_left--;
+    }
 }
 
 static void walk_pieces(const hr_skipper *skipper, piece *pieces, int count)
@@ -71,7 +77,8 @@ static void walk_pieces(const hr_skipper *skipper, piece *pieces, int count)
         }
         if (!going) return;
         for (int t = going; t < HR_TRACKS; t++) tracks[t] = tracks[0];
-        hr_skipper_run(skipper, tracks, (int)HR_MIN(most_bits / 8 + 3, HR_MOST_STEPS));
+        /* A leap takes about a byte, so this many bring the furthest track near its end. */
+        hr_skipper_run(skipper, tracks, (int)HR_MIN(most_bits / 8 + 3, HR_MOST_LEAPS));
     }
 }
 
@@ -84,6 +91,8 @@ static void start_interval(follower *f)
     f->dc[0] = f->dc[1] = f->dc[2] = 0;
 }
 
+/* Writes a checkpoint where one is due: see scan.h. False if a predictor does not fit its 11
+ * bits. */
 static inline bool start_mcu(follower *f, uint32_t position)
 {
     uint64_t y = (unsigned)f->dc[0] + 1024, cb = (unsigned)f->dc[1] + 1024;
@@ -101,16 +110,16 @@ static bool take_blocks(follower *restrict f, const uint32_t *ends, size_t count
 {
     const hr_frame *frame = f->frame;
     uint32_t position = f->position, limit = *f->interval_end;
-    int place = f->place;
+    int phase = f->phase;
     for (size_t i = 0; i < count; position = ends[i++]) {
-        if (ends[i] > limit || (!place && !start_mcu(f, position))) return false;
-        int c = f->component_at[place];
+        if (ends[i] > limit || (!phase && !start_mcu(f, position))) return false;
+        int c = f->component_at[phase];
         uint64_t bits = hr_peek_bits(frame->coded, position);
         f->dc[c] += hr_symbol_value(hr_huffman_decode(frame->components[c].dc, bits), bits);
-        if (++place == f->blocks_in_mcu) place = 0;
+        if (++phase == f->blocks_in_mcu) phase = 0;
     }
     f->position = position;
-    f->place = place;
+    f->phase = phase;
     f->blocks_left -= count;
     return true;
 }
@@ -118,7 +127,7 @@ static bool take_blocks(follower *restrict f, const uint32_t *ends, size_t count
 static bool take_next_block(follower *f)
 {
     int period = hr_skipper_period(f->skipper);
-    uint32_t end = hr_skipper_block_end(f->skipper, f->position, period > 1 ? f->place : 0);
+    uint32_t end = hr_skipper_block_end(f->skipper, f->position, period > 1 ? f->phase : 0);
     return take_blocks(f, &end, 1);
 }
 
@@ -126,11 +135,11 @@ static bool follow_piece(follower *f, const piece *p)
 {
     size_t count = p->track.ends - p->starts, period = hr_skipper_period(f->skipper);
     while (count && (p->starts[count - 1] & ~HR_BAD_BLOCK) > p->end) count--;
-    for (size_t i = 0, place = 0; i < count && f->blocks_left;) {
+    for (size_t i = 0, phase = 0; i < count && f->blocks_left;) {
         if ((p->starts[i] & ~HR_BAD_BLOCK) < f->position) {
             i++;
-            if (++place == period) place = 0;
-        } else if (p->starts[i] == f->position && (period == 1 || place == (size_t)f->place)) {
+            if (++phase == period) phase = 0;
+        } else if (p->starts[i] == f->position && (period == 1 || phase == (size_t)f->phase)) {
             return take_blocks(f, p->starts + i + 1, HR_MIN(count - i - 1, f->blocks_left));
         } else if (!take_next_block(f)) {
             return false;
@@ -162,7 +171,7 @@ static bool scan_pieces(cutter *c, follower *f, piece pieces[HR_TRACKS])
 }
 
 hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
-                        hr_checkpoint *points, hr_arena *arena)
+                                 hr_checkpoint *points, hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
     follower f = {.frame = frame,
@@ -180,9 +189,11 @@ hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels
         if (!frame->tables[t].is_ac) hr_huffman_fill_quick(&frame->tables[t]);
 
     piece pieces[HR_TRACKS];
-    size_t room = HR_MIN(MOST_BLOCKS_IN_PIECE, frame->coded_bits) + HR_MOST_STEPS + 2;
-    for (int t = 0; t < HR_TRACKS; t++)
-        if (!(pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t)))) return HR_BASELINE_NO_MEMORY;
+    size_t room = HR_MIN(MOST_BLOCKS_IN_PIECE, frame->coded_bits) + HR_MOST_LEAPS + 2;
+    for (int t = 0; t < HR_TRACKS; t++) {
+        pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t));
+        if (!pieces[t].starts) return HR_BASELINE_NO_MEMORY;
+    }
     uint64_t bits = (uint64_t)frame->coded_bits * BLOCKS_IN_PIECE / (mcus * f.blocks_in_mcu);
     cutter c = {
         .frame = frame,

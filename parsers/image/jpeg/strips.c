@@ -1,5 +1,6 @@
 #include "parsers/image/jpeg/strips.h"
 
+/* Kernels may read and write a vector past their lines. */
 #define MARGIN 64
 
 static int divide_up(int number, int divisor)
@@ -24,7 +25,7 @@ static void choose_sides(hr_strips *s, const hr_frame *frame, int factor)
 
 static void choose_mcus(hr_strips *s, const hr_frame *frame, int spacing)
 {
-    hr_window w = s->render->window;
+    hr_rect w = s->render->window;
     int width = s->planes[0].mcu_width, height = s->planes[0].mcu_height;
     s->first_column = HR_MAX(w.x - s->halved_across, 0) / width / spacing * spacing;
     s->end_column = HR_MIN(divide_up(w.x + w.width + s->halved_across, width), frame->columns);
@@ -53,9 +54,10 @@ bool hr_strips_init(hr_strips *s, const hr_frame *frame, int factor, int spacing
         if (!ring) return false;
         plane->origin = ring + MARGIN;
     }
-    for (int c = 0; c < 2 && (s->halved_across || s->halved_down); c++)
-        if (!(s->upsampled[c] = hr_arena_alloc(arena, render->window.width + 2 * MARGIN)))
-            return false;
+    for (int c = 0; c < 2 && (s->halved_across || s->halved_down); c++) {
+        s->upsampled[c] = hr_arena_alloc(arena, render->window.width + 2 * MARGIN);
+        if (!s->upsampled[c]) return false;
+    }
     return true;
 }
 
@@ -91,9 +93,12 @@ static void blend_down(uint8_t *restrict out, hr_chroma_rows rows, int bias, int
 static const uint8_t *chroma_row(const hr_strips *s, int c, int y)
 {
     const hr_plane *plane = &s->planes[c];
-    hr_window w = s->render->window;
+    hr_rect w = s->render->window;
     int x = w.x >> s->halved_across, near_y = y >> s->halved_down;
     const uint8_t *near = sample_at(s, plane, x, near_y);
+    /* The biases are libjpeg's, in sixteenths. It rounds even and odd pixels differently, so
+     * that the errors cancel: by 1 and 2 quarters where only one axis is smoothed, and by 8 and
+     * 7 sixteenths where both are. */
     hr_chroma_rows rows = {near, near, 4, 8};
     if (s->halved_down && s->smooth) {
         int far_y = y % 2 ? HR_MIN(near_y + 1, s->chroma_height - 1) : HR_MAX(near_y - 1, 0);

@@ -8,7 +8,7 @@ typedef struct hr_plane {
     int side;                  /* of a decoded block */
     int mcu_width, mcu_height; /* in samples */
     size_t stride;
-    /* The first column's place in the ring's first row. A whole MCU fits before it. */
+    /* The first column's sample in the ring's first row. A whole MCU fits before it. */
     uint8_t *origin;
 } hr_plane;
 

@@ -43,7 +43,10 @@ static void start_run(decoder *d, int lane)
         d->left_in_interval[lane] =
             frame->restart_interval - (d->row * frame->columns + column) % frame->restart_interval;
     d->run++;
-    if (column + d->index.spacing >= d->strips.end_column) d->run = d->first_run, d->row++;
+    if (column + d->index.spacing >= d->strips.end_column) {
+        d->run = d->first_run;
+        d->row++;
+    }
 }
 
 static void make_idle(decoder *d, int lane)
@@ -76,9 +79,10 @@ static bool decode_mcus(decoder *d)
         for (int y = 0; y < component->down; y++) {
             for (int x = 0; x < component->across; x++) {
                 uint8_t *base = plane->origin - IDLE_SPACE + (y * plane->stride + x) * plane->side;
-                hr_block_places places = {base, d->offsets[c > 0], plane->stride};
+                hr_block_targets targets = {base, d->offsets[c > 0], plane->stride};
                 d->kernels->decode(&d->lanes, component, d->lanes.dc[c], &d->blocks);
-                if (!d->kernels->inverse_dct(&d->blocks, component->steps, plane->side, places))
+                if (!d->kernels->inverse_dct(&d->blocks, component->quantisers, plane->side,
+                                             targets))
                     return false;
             }
         }
@@ -98,7 +102,7 @@ static void pass_restarts(decoder *d)
 }
 
 /* Moves all lanes to their next MCUs. Returns the first row that is not complete. */
-static int step_lanes(decoder *d)
+static int advance_lanes(decoder *d)
 {
     if (d->frame->restart_interval) pass_restarts(d);
     int first_row = d->row;
@@ -116,7 +120,8 @@ static int step_lanes(decoder *d)
 }
 
 hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
-                          const hr_jpeg_kernels *kernels, hr_render *render, hr_arena *arena)
+                                   const hr_jpeg_kernels *kernels, hr_render *render,
+                                   hr_arena *arena)
 {
     decoder *d = hr_arena_alloc(arena, sizeof *d);
     if (!d || !hr_strips_init(&d->strips, frame, factor, index.spacing, kernels, render, arena))
@@ -132,7 +137,7 @@ hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int fac
     while (d->lanes.busy || d->row < d->strips.end_row) {
         give_runs(d);
         if (!decode_mcus(d)) return HR_BASELINE_DECLINED;
-        hr_strips_flush(&d->strips, step_lanes(d));
+        hr_strips_flush(&d->strips, advance_lanes(d));
     }
     return HR_BASELINE_OK;
 }

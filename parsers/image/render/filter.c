@@ -12,65 +12,65 @@ static double shape_at(hr_interpolation interpolation, double distance)
     return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
 }
 
-static double centre_of(const hr_stretch *stretch, int output)
+static double centre_of(const hr_scaling *scaling, int output)
 {
-    return stretch->start + (stretch->first + output + 0.5) * stretch->scale;
+    return scaling->start + (scaling->first + output + 0.5) * scaling->scale;
 }
 
-static int first_tap(const hr_stretch *stretch, int output)
+static int first_tap(const hr_scaling *scaling, int output)
 {
-    return HR_MAX((int)(centre_of(stretch, output) - stretch->support + 0.5), stretch->low);
+    return HR_MAX((int)(centre_of(scaling, output) - scaling->support + 0.5), scaling->low);
 }
 
-static int end_of_taps(const hr_stretch *stretch, int output)
+static int end_of_taps(const hr_scaling *scaling, int output)
 {
-    return HR_MIN((int)(centre_of(stretch, output) + stretch->support + 0.5), stretch->high);
+    return HR_MIN((int)(centre_of(scaling, output) + scaling->support + 0.5), scaling->high);
 }
 
-void hr_stretch_measure(hr_stretch *stretch)
+void hr_scaling_measure(hr_scaling *scaling)
 {
-    stretch->scale = stretch->length / stretch->scaled;
-    stretch->widening = stretch->interpolation == HR_NEAREST ? 1 : HR_MAX(stretch->scale, 1);
-    stretch->support = (stretch->interpolation == HR_BICUBIC ? 2 : 1) * stretch->widening;
-    stretch->low = (int)stretch->start;
-    stretch->high = (int)ceil(stretch->start + stretch->length);
-    stretch->from = first_tap(stretch, 0);
-    stretch->span = end_of_taps(stretch, stretch->count - 1) - stretch->from;
+    scaling->scale = scaling->length / scaling->scaled;
+    scaling->widening = scaling->interpolation == HR_NEAREST ? 1 : HR_MAX(scaling->scale, 1);
+    scaling->support = (scaling->interpolation == HR_BICUBIC ? 2 : 1) * scaling->widening;
+    scaling->low = (int)scaling->start;
+    scaling->high = (int)ceil(scaling->start + scaling->length);
+    scaling->from = first_tap(scaling, 0);
+    scaling->span = end_of_taps(scaling, scaling->count - 1) - scaling->from;
 }
 
-static void place_taps(hr_filter *filter, const hr_stretch *stretch)
+static void place_taps(hr_filter *filter, const hr_scaling *scaling)
 {
     for (int i = 0; i < filter->count; i++) {
-        int start = first_tap(stretch, i), length = end_of_taps(stretch, i) - start;
-        filter->starts[i] = start - stretch->from;
+        int start = first_tap(scaling, i), length = end_of_taps(scaling, i) - start;
+        filter->starts[i] = start - scaling->from;
         filter->lengths[i] = length;
         filter->taps = HR_MAX(filter->taps, length);
     }
 }
 
 /* Pillow adds the scale up, and its rounding decides the centres that fall between two pixels. */
-static void place_nearest(hr_filter *filter, const hr_stretch *stretch)
+static void place_nearest(hr_filter *filter, const hr_scaling *scaling)
 {
-    double centre = stretch->start + stretch->scale * 0.5;
-    for (int i = -stretch->first; i < filter->count; i++) {
+    double centre = scaling->start + scaling->scale * 0.5;
+    for (int i = -scaling->first; i < filter->count; i++) {
         if (i >= 0) {
-            filter->starts[i] = HR_MIN((int)centre - stretch->from, stretch->span - 1);
+            filter->starts[i] = HR_MIN((int)centre - scaling->from, scaling->span - 1);
             filter->lengths[i] = 1;
         }
-        centre += stretch->scale;
+        centre += scaling->scale;
     }
     filter->taps = 1;
 }
 
-/* The order of the operations is Pillow's, since it decides the last bit. */
-static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, double *exact)
+/* Frozen: the order of the operations is Pillow's, since it decides the last bit. */
+static void weigh_taps(hr_filter *filter, const hr_scaling *scaling, double *exact)
 {
-    double narrowing = 1 / stretch->widening;
+    double narrowing = 1 / scaling->widening;
     for (int i = 0; i < filter->count; i++) {
-        double centre = centre_of(stretch, i), total = 0;
-        int start = stretch->from + filter->starts[i], length = filter->lengths[i];
+        double centre = centre_of(scaling, i), total = 0;
+        int start = scaling->from + filter->starts[i], length = filter->lengths[i];
         for (int t = 0; t < length; t++) {
-            exact[t] = shape_at(stretch->interpolation, (start + t - centre + 0.5) * narrowing);
+            exact[t] = shape_at(scaling->interpolation, (start + t - centre + 0.5) * narrowing);
             total += exact[t];
         }
         int32_t *weights = filter->weights + (size_t)i * filter->taps;
@@ -81,23 +81,23 @@ static void weigh_taps(hr_filter *filter, const hr_stretch *stretch, double *exa
     }
 }
 
-bool hr_filter_init(hr_filter *filter, const hr_stretch *stretch, hr_arena *arena)
+bool hr_filter_init(hr_filter *filter, const hr_scaling *scaling, hr_arena *arena)
 {
-    int padded = hr_round_up(stretch->count, HR_FILTER_GROUP);
-    *filter = (hr_filter){.count = stretch->count};
+    int padded = hr_round_up(scaling->count, HR_FILTER_GROUP);
+    *filter = (hr_filter){.count = scaling->count};
     filter->starts = hr_arena_calloc(arena, padded, sizeof(int));
     filter->lengths = hr_arena_calloc(arena, padded, sizeof(int));
     if (!filter->starts || !filter->lengths) return false;
-    if (stretch->interpolation == HR_NEAREST)
-        place_nearest(filter, stretch);
+    if (scaling->interpolation == HR_NEAREST)
+        place_nearest(filter, scaling);
     else
-        place_taps(filter, stretch);
+        place_taps(filter, scaling);
     for (int i = filter->count; i < padded; i++) filter->starts[i] = filter->starts[i - 1];
 
     filter->weights = hr_arena_calloc(arena, (size_t)padded * filter->taps, sizeof(int32_t));
     double *exact = hr_arena_alloc(arena, filter->taps * sizeof *exact);
     if (!filter->weights || !exact) return false;
-    weigh_taps(filter, stretch, exact);
+    weigh_taps(filter, scaling, exact);
     return true;
 }
 
@@ -109,8 +109,7 @@ static void store_digits(void *packed, size_t at, size_t stride, int digits, int
         words[at + stride] = (int16_t)(weight >> HR_WEIGHT_SPLIT);
         return;
     }
-    /* The bias carries into the next digit wherever one has to be negative. */
-    uint32_t balanced = ((uint32_t)weight + 0x808080) ^ 0x808080;
+    uint32_t balanced = ((uint32_t)weight + HR_DIGIT_BIAS) ^ HR_DIGIT_BIAS;
     uint8_t *bytes = packed;
     for (int d = 0; d < 3; d++) bytes[at + d * stride] = (uint8_t)(balanced >> 8 * d);
 }
@@ -129,7 +128,10 @@ bool hr_filter_pack(hr_filter *filter, int group, int run, int digits, hr_arena 
         for (int left = filter->lengths[i]; left > 0; left -= run, at += stride * digits)
             for (int t = 0; t < HR_MIN(left, run); t++)
                 store_digits(packed, at + t, stride, digits, *weights++);
-        if (++member == group) member = 0, group_at += per_group;
+        if (++member == group) {
+            member = 0;
+            group_at += per_group;
+        }
     }
     filter->packed = packed;
     return true;

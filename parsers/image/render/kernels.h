@@ -6,14 +6,15 @@
 #include "parsers/image/render/filter.h"
 
 /* Element i becomes `byte * scale[i % 3] + bias[i % 3]`, rounded to float32 after each operation.
- * The three values repeat, so that a vector can be loaded at any phase. */
+ * The three values repeat, so that a vector can be loaded at any phase: 16 floats from up to 2 on.
+ */
 typedef struct hr_affine {
     float scale[18];
     float bias[18];
 } hr_affine;
 
 typedef struct hr_render hr_render;
-typedef struct hr_sweep hr_sweep;
+typedef struct hr_sweep_plan hr_sweep_plan;
 
 /* Unless it says otherwise, a kernel touches nothing past the ends of its lines. */
 typedef struct hr_image_kernels {
@@ -40,8 +41,8 @@ typedef struct hr_image_kernels {
      * takes the render's strip to its target, and counts the rows. The plan is NULL when out of
      * memory.
      */
-    hr_sweep *(*plan_sweep)(const hr_stretch *across, const hr_stretch *down, bool mirrored,
-                            hr_arena *arena);
+    hr_sweep_plan *(*plan_sweep)(const hr_scaling *across, const hr_scaling *down, bool mirrored,
+                                 hr_arena *arena);
     void (*sweep)(hr_render *render);
 } hr_image_kernels;
 

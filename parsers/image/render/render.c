@@ -16,31 +16,31 @@ hr_view hr_view_whole(int width, int height)
 }
 
 /* The count is 0 where the axis keeps its size. */
-static hr_stretch plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift,
+static hr_scaling plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift,
                             int *from, int *span)
 {
     *from = axis->from + axis->first;
     *span = axis->count;
-    if (axis->span == axis->scaled) return (hr_stretch){0};
+    if (axis->span == axis->scaled) return (hr_scaling){0};
     int start = axis->from + shift;
-    hr_stretch stretch = {.interpolation = view->interpolation,
+    hr_scaling scaling = {.interpolation = view->interpolation,
                           .start = (double)(start % factor) / factor,
                           .length = (double)axis->span / factor,
                           .scaled = axis->scaled,
                           .first = axis->first,
                           .count = axis->count};
-    hr_stretch_measure(&stretch);
-    *from = start / factor + stretch.from;
-    *span = stretch.span;
-    return stretch;
+    hr_scaling_measure(&scaling);
+    *from = start / factor + scaling.from;
+    *span = scaling.span;
+    return scaling;
 }
 
-static bool has_four_taps(const hr_stretch *stretch)
+static bool has_four_taps(const hr_scaling *scaling)
 {
-    return stretch->count && stretch->interpolation == HR_BILINEAR && stretch->scale <= 2;
+    return scaling->count && scaling->interpolation == HR_BILINEAR && scaling->scale <= 2;
 }
 
-static bool suits_sweep(const hr_render *r, const hr_stretch *across, const hr_stretch *down)
+static bool suits_sweep(const hr_render *r, const hr_scaling *across, const hr_scaling *down)
 {
     const hr_float_format *conversion = r->target.conversion;
     return r->kernels->sweep && r->planes == 3 && has_four_taps(across) && has_four_taps(down) &&
@@ -51,18 +51,19 @@ static bool suits_sweep(const hr_render *r, const hr_stretch *across, const hr_s
 static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
 {
     hr_view *view = &r->view;
-    hr_window *w = &r->window;
+    hr_rect *w = &r->window;
     if (!view->x.count || !view->y.count) {
         /* All is padding, but the source is still read, since it may be bad. */
         view->x.count = view->x.before = view->y.count = view->y.before = 0;
-        *w = (hr_window){0, 0, 1, 1};
+        *w = (hr_rect){0, 0, 1, 1};
         return true;
     }
-    hr_stretch across = plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
-    hr_stretch down = plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
+    hr_scaling across = plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
+    hr_scaling down = plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
     if (suits_sweep(r, &across, &down)) {
         r->across.count = across.count;
-        return (r->sweep = r->kernels->plan_sweep(&across, &down, view->mirrored, arena)) != NULL;
+        r->sweep = r->kernels->plan_sweep(&across, &down, view->mirrored, arena);
+        return r->sweep != NULL;
     }
     if (across.count && !(hr_filter_init(&r->across, &across, arena) &&
                           r->kernels->prepare_across(&r->across, arena)))
@@ -159,7 +160,11 @@ static void resample_strip(hr_render *r)
             out[count] = ring_row(r, row) + c * r->kept_pitch;
         }
     }
-    for (; count % 4; count++) in[count] = in[0], out[count] = out[0];
+    /* Kernels take lines in fours, so the first is done again. */
+    for (; count % 4; count++) {
+        in[count] = in[0];
+        out[count] = out[0];
+    }
     r->across.across(&r->across, out, in, count);
 }
 

@@ -4,6 +4,7 @@
 
 #include "parsers/image/render/kernels.h"
 
+/* So many rows are resampled together. It is a multiple of 4, which the sweep relies on. */
 #define HR_STRIP_ROWS 8
 
 /* What becomes of one axis of a source. */
@@ -20,9 +21,9 @@ typedef struct hr_view {
     hr_interpolation interpolation;
 } hr_view;
 
-typedef struct hr_window {
+typedef struct hr_rect {
     int x, y, width, height;
-} hr_window;
+} hr_rect;
 
 /* How bytes become floats. */
 typedef struct hr_float_format {
@@ -46,17 +47,17 @@ typedef struct hr_grid {
 } hr_grid;
 
 struct hr_render {
-    hr_window window; /* what the source must deliver, on its grid; never empty */
-    int planes;       /* 1 or 3; one plane fills all channels */
-    size_t pitch;     /* between the planes of hr_render_row() */
+    hr_rect window; /* what the source must deliver, on its grid; never empty */
+    int planes;     /* 1 or 3; one plane fills all channels */
+    size_t pitch;   /* between the planes of hr_render_row() */
 
     /* Private. */
     const hr_image_kernels *kernels;
     hr_view view;
     hr_target target;
     hr_filter across, down; /* with a count of 0 where the axis keeps its size */
-    hr_sweep *sweep;   /* if set, it stands in for the filters and for all lines but the strip */
-    size_t kept_pitch; /* between planes, once resampled across */
+    hr_sweep_plan *sweep; /* if set, it stands in for the filters and for all lines but the strip */
+    size_t kept_pitch;    /* between planes, once resampled across */
     size_t ring_stride;
     int ring_mask;
     uint8_t *strip, *ring, *line, *canvas, *pixels;

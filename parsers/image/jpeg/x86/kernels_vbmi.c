@@ -1,16 +1,20 @@
 /* Huffman decoding of all lanes at once, with the tables and the bits in registers.
  *
  * It goes through the coefficients in order, and at each one the lanes whose next symbol starts
- * there decode it. So each step gives one whole row of the result, and nothing is scattered. */
+ * there decode it. So each round gives one whole row of the result, and nothing is scattered. */
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/render/x86/simd.h"
 
 #if HR_X86
 #define TARGET HR_TARGET_AVX512_VBMI
+/* The 32-bit words that each lane holds: one 16-byte load. */
 #define DEPTH 4
-/* Once a lane has used more bits than this, a symbol may reach past those that it holds. */
+/* Once a lane has used more bits than this, a symbol, of up to 31, may reach past those that it
+ * holds. */
 #define USABLE_BITS (32 * DEPTH - 31)
+/* Masks with every other bit set: of a vector's bytes, and of its 16-bit lanes. */
 #define LOW_BYTES 0x5555555555555555u
+#define EVEN_LANES 0x55555555
 
 TARGET static const uint8_t *unstuff(uint8_t **out, const uint8_t *in, const uint8_t *end)
 {
@@ -20,6 +24,7 @@ TARGET static const uint8_t *unstuff(uint8_t **out, const uint8_t *in, const uin
         __m512i bytes = _mm512_loadu_si512(in), after = _mm512_loadu_si512(in + 1);
         __mmask64 found = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(-1));
         if (_mm512_mask_test_epi8_mask(found, after, after)) break;
+        /* The byte after each 0xFF goes. If that is past these 64, it is carried to the next. */
         uint64_t kept = ~(found << 1 | carried);
         _mm512_storeu_si512(to, _mm512_mask_compress_epi8(bytes, kept, bytes));
         to += __builtin_popcountll(kept);
@@ -57,6 +62,7 @@ TARGET HR_INLINE __m512i load_four(const uint8_t *coded, const volatile uint32_t
     __m512i four = _mm512_broadcast_i32x4(hr_load128(coded + bytes[0]));
     for (int i = 1; i < 4; i++)
         four = _mm512_mask_broadcast_i32x4(four, 15 << 4 * i, hr_load128(coded + bytes[8 * i]));
+    /* The coded bits are big-endian. */
     __m128i swap = _mm_setr_epi8(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12);
     return _mm512_shuffle_epi8(four, _mm512_broadcast_i32x4(swap));
 }
@@ -68,6 +74,7 @@ TARGET HR_INLINE __m512i add_half(__m512i numbers, __m512i words, size_t half)
     return _mm512_add_epi32(numbers, _mm512_cvtepu16_epi32(part));
 }
 
+/* The unpacks transpose 4 by 4 words, so that `bits[odd][d]` has word d of each lane. */
 TARGET HR_INLINE void load_bits(streams *s, const uint8_t *coded, const uint32_t *bytes)
 {
     for (int odd = 0; odd < 2; odd++) {
@@ -76,14 +83,15 @@ TARGET HR_INLINE void load_bits(streams *s, const uint8_t *coded, const uint32_t
         __m512i ab = _mm512_unpacklo_epi32(a, b), cd = _mm512_unpacklo_epi32(c, d);
         s->bits[odd][0] = _mm512_unpacklo_epi64(ab, cd);
         s->bits[odd][1] = _mm512_unpackhi_epi64(ab, cd);
-        ab = _mm512_unpackhi_epi32(a, b), cd = _mm512_unpackhi_epi32(c, d);
+        ab = _mm512_unpackhi_epi32(a, b);
+        cd = _mm512_unpackhi_epi32(c, d);
         s->bits[odd][2] = _mm512_unpacklo_epi64(ab, cd);
         s->bits[odd][3] = _mm512_unpackhi_epi64(ab, cd);
     }
     shift_out(s, s->used);
 }
 
-/* Moves each lane's place in `bytes` past the whole bytes used, and loads from there. */
+/* Moves each lane's offset in `bytes` past the whole bytes used, and loads from there. */
 TARGET HR_INLINE void reload(streams *s, const uint8_t *coded, uint32_t *bytes)
 {
     __m512i whole = _mm512_srli_epi16(s->used, 3);
@@ -122,6 +130,7 @@ TARGET HR_INLINE __m512i find_slots(const lookup *l, __m512i code, __mmask32 act
                                  _mm512_max_epu16(slot[2], slot[3]));
 }
 
+/* One permutation of two vectors reads a table of 128 bytes. */
 TARGET HR_INLINE __m512i look_up(const uint8_t *table, __m512i slot)
 {
     return _mm512_maskz_permutex2var_epi8(LOW_BYTES, _mm512_load_si512(table), slot,
@@ -133,8 +142,9 @@ TARGET HR_INLINE symbols next_symbols(streams *s, const lookup *l, __mmask32 act
 {
     const hr_slot_table *slots = &l->table->slots;
     __m512i even = s->bits[0][0], odd = s->bits[1][0];
-    __m512i code = _mm512_mask_blend_epi16(0x55555555, odd, _mm512_srli_epi32(even, 16));
-    __m512i rest = _mm512_mask_blend_epi16(0x55555555, _mm512_slli_epi32(odd, 16), even);
+    /* Of each lane's next 32 bits, `code` gets the upper 16 and `rest` the lower. */
+    __m512i code = _mm512_mask_blend_epi16(EVEN_LANES, odd, _mm512_srli_epi32(even, 16));
+    __m512i rest = _mm512_mask_blend_epi16(EVEN_LANES, _mm512_slli_epi32(odd, 16), even);
     __m512i slot = find_slots(l, code, active);
     __m512i bits = look_up(slots->bits, slot), advance = look_up(slots->advance, slot);
     __m512i spare = look_up(slots->spare_bits, slot);
@@ -143,7 +153,7 @@ TARGET HR_INLINE symbols next_symbols(streams *s, const lookup *l, __mmask32 act
         uint16_t codes[HR_LANES];
         _mm512_storeu_si512(codes, code);
         for (; missing; missing &= missing - 1) {
-            hr_symbol symbol =
+            hr_jpeg_symbol symbol =
                 hr_huffman_search(l->table, codes[__builtin_ctz(missing)], slots->missing_length);
             __mmask32 lane = missing & -missing;
             bits = _mm512_mask_set1_epi16(bits, lane, symbol.bits);
@@ -154,7 +164,8 @@ TARGET HR_INLINE symbols next_symbols(streams *s, const lookup *l, __mmask32 act
     shift_out(s, bits);
     s->used = _mm512_add_epi16(s->used, bits);
 
-    /* A value whose first bit is 0 is negative: it is extended with ones, and 1 is added. */
+    /* A value whose first bit is 0 is negative: it is extended with ones, and 1 is added. Shifts
+     * count modulo 16, and `bits + spare` is 16 more than the value's length. */
     __m512i after_code = _mm512_shrdv_epi16(rest, code, spare);
     __m512i fill = _mm512_srai_epi16(_mm512_xor_si512(after_code, _mm512_set1_epi16(-1)), 15);
     __m512i extended = _mm512_shldv_epi16(fill, after_code, _mm512_add_epi16(bits, spare));
@@ -170,7 +181,7 @@ typedef struct progress {
 } progress;
 
 /* Goes on until a lane runs short of bits. False once all blocks are whole. */
-TARGET HR_INLINE bool decode_stretch(streams *s, const lookup *ac, progress *p, hr_blocks *blocks)
+TARGET HR_INLINE bool decode_held_bits(streams *s, const lookup *ac, progress *p, hr_blocks *blocks)
 {
     do {
         symbols found = next_symbols(s, ac, p->active);
@@ -179,7 +190,8 @@ TARGET HR_INLINE bool decode_stretch(streams *s, const lookup *ac, progress *p, 
         p->active = _mm512_testn_epi16_mask(p->wait, p->wait);
         _mm512_store_si512(blocks->at[hr_zigzag[p->k++]],
                            _mm512_maskz_mov_epi16(p->active, p->value));
-        /* The end of a block is a wait that no lane sees through. */
+        /* The end of a block is a wait that no lane sees through. -64 has all bits from the sixth
+         * up, so the test finds the lanes that wait for less than a block. */
         if (p->k == 64 || !_mm512_testn_epi16_mask(p->wait, _mm512_set1_epi16(-64))) return false;
     } while (!_mm512_cmpgt_epi16_mask(s->used, _mm512_set1_epi16(USABLE_BITS)));
     return true;
@@ -221,7 +233,7 @@ TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_
     progress p = {.k = 1,
                   .wait = _mm512_maskz_set1_epi16(~lanes->busy, HR_END_OF_BLOCK),
                   .active = lanes->busy};
-    while (decode_stretch(&s, &table, &p, blocks)) reload(&s, lanes->coded, bytes);
+    while (decode_held_bits(&s, &table, &p, blocks)) reload(&s, lanes->coded, bytes);
     for (int k = p.k; k < 64; k++)
         _mm512_store_si512(blocks->at[hr_zigzag[k]], _mm512_setzero_si512());
     close_streams(&s, bytes, lanes);

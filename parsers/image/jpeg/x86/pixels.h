@@ -67,20 +67,22 @@ TARGET HR_INLINE void transform_half(vector out[8], const vector in[8], bool hig
 }
 
 /* Returns the sum of the sizes of the coefficients. */
-TARGET HR_INLINE vector transform_column(int16_t *top, const uint32_t *steps)
+TARGET HR_INLINE vector transform_column(int16_t *top, const uint32_t *quantisers)
 {
     vector in[8], low[8], high[8], sum = WHOLE(setzero)();
     for (int y = 0; y < 8; y++) {
-        in[y] = V(mullo_epi16)(load(top + 8 * y * HR_LANES), V(set1_epi32)((int)steps[8 * y]));
+        in[y] = V(mullo_epi16)(load(top + 8 * y * HR_LANES), V(set1_epi32)((int)quantisers[8 * y]));
         sum = V(adds_epu16)(sum, V(abs_epi16)(in[y]));
     }
+    /* hr_inverse_square() derives the shifts. Each bias is half of what its shift drops. */
     transform_half(low, in, false, 1 << 10, 11);
     transform_half(high, in, true, 1 << 10, 11);
     for (int y = 0; y < 8; y++) store(top + 8 * y * HR_LANES, V(packs_epi32)(low[y], high[y]));
     return sum;
 }
 
-/* Four pixels of each lane, side by side. */
+/* Four pixels of each lane, side by side. The packs leave them pixel by pixel, and the shuffle
+ * transposes that, 4 by 4. */
 TARGET HR_INLINE vector gather_pixels(const vector levels[4])
 {
     vector bytes =
@@ -95,6 +97,7 @@ TARGET HR_INLINE void transform_row(int16_t *left)
     vector in[8], levels[8];
     for (int x = 0; x < 8; x++) in[x] = load(left + x * HR_LANES);
     for (int high = 0; high < 2; high++) {
+        /* This bias also adds the 128 that JPEG takes off every level. */
         transform_half(levels, in, high, (128 << 18) + (1 << 17), 18);
         vector first = gather_pixels(levels), second = gather_pixels(levels + 4);
         store(left + 2 * high * HR_LANES, V(unpacklo_epi32)(first, second));
@@ -102,28 +105,31 @@ TARGET HR_INLINE void transform_row(int16_t *left)
     }
 }
 
-TARGET HR_INLINE void place_row(const hr_blocks *blocks, int y, hr_block_places places)
+/* Unpacks work within each 16 bytes, which hold eight lanes. So transform_row() left a lane's
+ * pixels in vector lane % 8 / 2, in its 16 bytes number lane / 8, and in the half lane % 2 of
+ * those. */
+TARGET HR_INLINE void store_row(const hr_blocks *blocks, int y, hr_block_targets targets)
 {
-    uint8_t *line = places.base + y * places.stride;
+    uint8_t *line = targets.base + y * targets.stride;
 #pragma GCC unroll 32
     for (int lane = 0; lane < HR_LANES; lane++)
-        memcpy(line + places.offsets[lane],
+        memcpy(line + targets.offsets[lane],
                &blocks->at[8 * y + lane % 8 / 2][lane / 8 * 8 + lane % 2 * 4], 8);
 }
 
-TARGET static bool inverse_dct(hr_blocks *blocks, const uint32_t *steps, int side,
-                               hr_block_places places)
+TARGET static bool inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
+                               hr_block_targets targets)
 {
-    if (side < 8) return hr_inverse_dct(blocks, steps, side, places);
+    if (side < 8) return hr_inverse_dct(blocks, quantisers, side, targets);
     vector largest = WHOLE(setzero)();
     for (int x = 0; x < 8; x++)
         for (int lane = 0; lane < HR_LANES; lane += WORDS)
-            largest = V(max_epu16)(largest, transform_column(&blocks->at[x][lane], steps + x));
-    /* Placing a row takes no vector unit, so it overlaps with the next row's arithmetic. */
+            largest = V(max_epu16)(largest, transform_column(&blocks->at[x][lane], quantisers + x));
+    /* Storing a row takes no vector unit, so it overlaps with the next row's arithmetic. */
     for (int y = 0; y <= 8; y++) {
         for (int lane = 0; y < 8 && lane < HR_LANES; lane += WORDS)
             transform_row(&blocks->at[8 * y][lane]);
-        if (y) place_row(blocks, y - 1, places);
+        if (y) store_row(blocks, y - 1, targets);
     }
     vector excess = V(subs_epu16)(largest, V(set1_epi16)(HR_COLUMN_LIMIT));
 #if VECTOR_BITS == 512
@@ -153,12 +159,15 @@ TARGET static void widen(uint8_t *out, hr_chroma_rows rows, size_t count)
         vector middle = triple(blend_rows(near, far));
         vector even = V(add_epi16)(V(add_epi16)(middle, even_bias), blend_rows(near - 1, far - 1));
         vector odd = V(add_epi16)(V(add_epi16)(middle, odd_bias), blend_rows(near + 1, far + 1));
+        /* Both are divided by 16, and the odd pixel goes to the upper byte. */
         odd = WHOLE(and)(V(slli_epi16)(odd, 4), V(set1_epi16)(-256));
         store(out + 2 * i, WHOLE(or)(V(srli_epi16)(even, 4), odd));
     }
 }
 
-/* Half of the pixels, in 16 bits. */
+/* Half of the pixels, in 16 bits. The factors are those of convert() in kernels.c, halved, since
+ * mulhrs rounds at bit 15: green's are -22554 / 2 and -46802 / 2, and blue's is (116130 - 65536)
+ * / 2. Red's 26345 is odd, but 13173 gives the same for all 256 inputs, as the tests check. */
 TARGET HR_INLINE void convert_half(vector rgb[3], vector y, vector blue, vector red)
 {
     vector centre = V(set1_epi16)(128), half = V(set1_epi32)(1 << 14), green[2];

@@ -22,7 +22,8 @@ HR_TARGET_AVX2 HR_INLINE __m256i join(sums parts)
 
 HR_TARGET_AVX2 HR_INLINE __m256i to_pixels(const sums parts[4])
 {
-    /* Rounding after the first pack takes half as many additions. */
+    /* Rounding after the first pack takes half as many additions. mulhrs gives
+     * (a b + 2^14) >> 15, which for b = 2^14 is (a + 1) >> 1. The packs clamp. */
     __m256i doubled[4], one = _mm256_set1_epi16(1 << 14);
     for (int i = 0; i < 4; i++) doubled[i] = _mm256_srai_epi32(join(parts[i]), HR_WEIGHT_BITS - 1);
     return _mm256_packus_epi16(
@@ -35,6 +36,8 @@ HR_TARGET_AVX2 HR_INLINE void across_pairs(const hr_filter *filter, uint8_t *con
                                            const uint8_t *const *in, int count, int pairs)
 {
     const __m256i *weights = filter->packed;
+    /* Packs work within each half, so line i has its first four outputs in 32-bit lane i, and
+     * its last four in lane 4 + i. */
     const __m256i by_line = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     for (int x = 0; x < filter->count; x += 8, weights += 2 * pairs) {
         __m256i shuffle = hr_load256(filter->shuffles + 4 * (size_t)x);
@@ -104,6 +107,8 @@ bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena)
     if (!shuffles) return false;
     for (int x = 0; x < padded; x++) {
         uint32_t offset = (uint32_t)(filter->starts[x] - filter->starts[x & ~3]);
+        /* The four indices are offset, 0x80, offset + 1 and 0x80. An index with its top bit set
+         * gives 0, so two neighbouring taps come out as 16-bit numbers. */
         hr_store_le32(shuffles + 4 * (size_t)x, offset * 0x00010001 + 0x80018000);
     }
     filter->shuffles = shuffles;
@@ -161,6 +166,8 @@ HR_TARGET_AVX2 HR_INLINE __m128i blend_thirds(__m128i at0, __m128i at1, __m128i 
 
 HR_TARGET_AVX2 static void split(uint8_t *planes, size_t pitch, const uint8_t *pixels, size_t count)
 {
+    /* Pixel x has channel c in byte (3 x + c) % 16 of its part. A shuffle takes indices modulo
+     * 16. */
     const __m128i order = _mm_setr_epi8(0, 3, 6, 9, 12, 15, 2, 5, 8, 11, 14, 1, 4, 7, 10, 13);
     size_t x = 0;
     for (; x + 16 <= count; x += 16) {
@@ -177,6 +184,8 @@ HR_TARGET_AVX2 static void split(uint8_t *planes, size_t pitch, const uint8_t *p
 
 HR_TARGET_AVX2 static void merge(uint8_t *pixels, const uint8_t *planes, size_t pitch, size_t count)
 {
+    /* The inverse of split()'s. As 3 * 11 is 1 modulo 16, byte i takes pixel 11 (i - c), which
+     * is 11 i + 5 c. */
     const __m128i order = _mm_setr_epi8(0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5);
     size_t x = 0;
     for (; x + 16 <= count; x += 16) {
@@ -200,7 +209,7 @@ HR_TARGET_AVX2 static void reverse(uint8_t *out, const uint8_t *in, size_t count
     hr_image_kernels_c.reverse(out + x, in, count - x);
 }
 
-/* The values are never NaN. */
+/* As hr_to_halves() does it. The values are never NaN. */
 HR_TARGET_AVX2 HR_INLINE __m128i to_bfloat16(__m256 values)
 {
     __m256i bits = _mm256_castps_si256(values);
@@ -214,6 +223,7 @@ HR_TARGET_AVX2 static void to_float(void *out, hr_dtype dtype, const uint8_t *in
                                     const hr_affine *affine, bool bypass_cache)
 {
     size_t x = 0;
+    /* The phase is x % 3, and 8 is -1 modulo 3. */
     for (size_t phase = 0; x + 8 <= count; x += 8, phase = phase ? phase - 1 : 2) {
         __m256i bytes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(in + x)));
         __m256 values =

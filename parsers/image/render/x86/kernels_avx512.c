@@ -1,4 +1,5 @@
-/* With VNNI, a 22-bit weight is three signed bytes, and one instruction sums four taps. */
+/* With VNNI, a 22-bit weight is three signed bytes (see HR_DIGIT_BIAS), and one instruction sums
+ * four taps. Packs and unpacks work within each 128 bits, which the orders below make up for. */
 #include "core/base/bytes.h"
 #include "parsers/image/render/kernels.h"
 #include "parsers/image/render/x86/simd.h"
@@ -16,7 +17,8 @@ HR_TARGET_AVX512_VBMI HR_INLINE void add_products(sums *to, __m512i pixels,
         to->digits[d] = _mm512_dpbusd_epi32(to->digits[d], pixels, weights[d]);
 }
 
-/* Twice the pixel, rounded down. Bits that a digit drops can never carry into it. */
+/* Twice the pixel, rounded down. Bits that a digit drops can never carry into it. The two
+ * shifts by 8 take 16 of the weight's bits, and one more is kept for rounding: hence the 17. */
 HR_TARGET_AVX512_VBMI HR_INLINE __m512i join(const sums *parts)
 {
     __m512i sum = _mm512_add_epi32(parts->digits[1], _mm512_srai_epi32(parts->digits[0], 8));
@@ -33,6 +35,7 @@ HR_TARGET_AVX512_VBMI HR_INLINE __m512i weigh_quad(__m512i pixels, const __m512i
     return _mm512_srai_epi32(sum, HR_WEIGHT_BITS - 17);
 }
 
+/* mulhrs gives (a b + 2^14) >> 15, which for b = 2^14 is (a + 1) >> 1. The packs clamp. */
 HR_TARGET_AVX512_VBMI HR_INLINE __m512i to_pixels(const __m512i doubled[4])
 {
     __m512i half = _mm512_set1_epi16(1 << 14);
@@ -49,6 +52,7 @@ HR_TARGET_AVX512_VBMI HR_INLINE __m512i quads_at(const uint8_t *at, __m512i shuf
 HR_TARGET_AVX512_VBMI HR_INLINE void store_lines(uint8_t *const *out, int x,
                                                  const __m512i doubled[4])
 {
+    /* After the packs, 32-bit lane 4 q + i holds outputs 4 q to 4 q + 3 of line i. */
     const __m512i by_line = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     __m512i lines = _mm512_permutexvar_epi32(by_line, to_pixels(doubled));
     hr_store128(out[0] + x, _mm512_castsi512_si128(lines));
@@ -116,6 +120,7 @@ HR_TARGET_AVX512_VBMI HR_INLINE __m512i add_up(const sums parts[4])
 HR_TARGET_AVX512_VBMI static void across_far(const hr_filter *filter, uint8_t *const *out,
                                              const uint8_t *const *in, int count)
 {
+    /* The totals come output by output, so this transposes them, 4 by 4. */
     const __m128i by_line = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     const __m512i *weights = filter->packed;
     int runs = hr_ceil_div(filter->taps, 16);
@@ -138,6 +143,8 @@ HR_TARGET_AVX512_VBMI static void across_far(const hr_filter *filter, uint8_t *c
     }
 }
 
+/* A vector's 64 bytes serve `group` outputs with `run` taps each. The shuffle gives each output
+ * the bytes from its own first tap on, counted from that of its group. */
 static bool prepare_across(hr_filter *filter, hr_arena *arena)
 {
     int group = hr_filter_reach(filter, 16) + 4 <= 64 ? 16 : 4, run = 64 / group;
@@ -149,7 +156,7 @@ static bool prepare_across(hr_filter *filter, hr_arena *arena)
     for (int x = 0; x < padded; x++) {
         uint32_t offset = (uint32_t)(filter->starts[x] - filter->starts[x & -group]);
         for (int t = 0; t < run; t += 4, shuffles += 4)
-            hr_store_le32(shuffles, (offset + t) * 0x01010101 + 0x03020100);
+            hr_store_le32(shuffles, (offset + t) * HR_EACH_BYTE + HR_BYTE_RAMP);
     }
     filter->across = group == 4 ? across_far : filter->taps <= 4 ? across_quad : across_quads;
     return hr_filter_pack(filter, group, run, 3, arena);
@@ -211,14 +218,15 @@ HR_TARGET_AVX512_VBMI static void down(const hr_filter *filter, int y, uint8_t *
 }
 
 /* Byte i of part p of 64 RGB pixels belongs to channel (i + p) % 3. So blending the three parts by
- * i % 3 collects a channel, in an order that one permutation puts right. */
+ * i % 3 collects a channel, in an order that one permutation puts right. The masks have
+ * every third bit set, from bit 1 and from bit 2. */
 HR_TARGET_AVX512 HR_INLINE __m512i blend_thirds(__m512i at0, __m512i at1, __m512i at2)
 {
     return _mm512_mask_mov_epi8(_mm512_mask_mov_epi8(at0, 0x2492492492492492, at1),
                                 0x4924924924924924, at2);
 }
 
-/* Byte i is i * step + start. */
+/* Byte i is i * step + start. A permutation reads its low six bits alone. */
 HR_TARGET_AVX512 HR_INLINE __m512i ramp(int step, int start)
 {
     uint8_t bytes[64];
@@ -252,7 +260,8 @@ HR_TARGET_AVX512_VBMI static void merge(uint8_t *pixels, const uint8_t *planes, 
 {
     for (size_t x = 0; x < count; x += 64) {
         __m512i mixed[3];
-        /* 43 is a third, modulo 64. */
+        /* Byte i must hold the pixel x for which 3 x + c is i, modulo 64. As 3 * 43 is 1 modulo 64,
+         * that is 43 (i - c). */
         for (int c = 0; c < 3; c++)
             mixed[c] = _mm512_permutexvar_epi8(
                 ramp(43, -43 * c),
@@ -273,6 +282,7 @@ HR_TARGET_AVX512 HR_INLINE __m512 apply(__m128i bytes, const hr_affine *affine, 
 HR_TARGET_AVX512 static void to_float(void *out, hr_dtype dtype, const uint8_t *in, size_t count,
                                       const hr_affine *affine, bool bypass_cache)
 {
+    /* The phase is x % 3, and 16 is 1 modulo 3. */
     size_t x = 0, phase = 0;
     for (; bypass_cache && x < count; x += 16, phase = phase == 2 ? 0 : phase + 1) {
         __m512 values = apply(hr_load128(in + x), affine, phase);

@@ -9,6 +9,11 @@
 
 #define HR_INLINE static inline __attribute__((always_inline))
 
+/* Byte indices for a shuffle that gives a 32-bit lane four neighbouring pixels: multiplying the
+ * first one's index by HR_EACH_BYTE repeats it, and HR_BYTE_RAMP adds 0, 1, 2 and 3. */
+#define HR_EACH_BYTE 0x01010101
+#define HR_BYTE_RAMP 0x03020100
+
 HR_TARGET_AVX2 HR_INLINE __m128i hr_load128(const void *at)
 {
     return _mm_loadu_si128((const __m128i *)at);
@@ -29,7 +34,8 @@ HR_TARGET_AVX2 HR_INLINE void hr_store256(void *at, __m256i value)
     _mm256_storeu_si256((__m256i *)at, value);
 }
 
-/* The values are never NaN. */
+/* The values are never NaN. A bfloat16 is the upper half of a float32. Adding 0x7FFF carries into
+ * it from above the tie, and adding its own last bit too makes a tie round to even. */
 HR_TARGET_AVX512 HR_INLINE __m256i hr_to_halves(__m512 values, hr_dtype dtype)
 {
     if (dtype == HR_FLOAT16) return _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);

@@ -9,7 +9,7 @@
 
 static void expect_window(const window_job *job, photo whole, const char *name)
 {
-    hr_window w = job->window;
+    hr_rect w = job->window;
     uint8_t *pixels = malloc(job_bytes(job));
     bool same = read_baseline(job, pixels) == HR_BASELINE_OK;
     for (int y = 0; same && y < w.height; y++)
@@ -99,7 +99,7 @@ Test(decoder, sample_photos_equal_a_full_decode)
         window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
         expect_on_all_tiers(job, found.gl_pathv[i]);
         job.factor = 1;
-        job.window = (hr_window){0, 0, source->width, source->height};
+        job.window = (hr_rect){0, 0, source->width, source->height};
         expect_on_all_tiers(job, found.gl_pathv[i]);
         hr_arena_free(&arena);
     }

@@ -32,7 +32,7 @@ static void check_at_every_tier(hr_bytes file, const char *steps, int keys, cons
     char text[200];
     photo whole = decode_photo(file, 1);
     chain oracle, tested;
-    /* Random numbers go by a step's place, so an idle step stands in for the decoder. */
+    /* Random numbers go by a step's number, so an idle step stands in for the decoder. */
     snprintf(text, sizeof text, "random_flip(0) | %s", steps);
     must_compile(&oracle, text, plain_settings(), 3);
     snprintf(text, sizeof text, "decode_jpeg | %s", steps);
@@ -82,7 +82,10 @@ static const uint8_t *upright_pixel(photo stored, int orientation, int x, int y)
 static photo turn_upright(photo stored, int orientation)
 {
     photo upright = stored;
-    if (orientation >= 5) upright.width = stored.height, upright.height = stored.width;
+    if (orientation >= 5) {
+        upright.width = stored.height;
+        upright.height = stored.width;
+    }
     upright.pixels = malloc(photo_bytes(stored).size);
     for (int y = 0; y < upright.height; y++)
         for (int x = 0; x < upright.width; x++)

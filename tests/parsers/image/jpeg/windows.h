@@ -8,7 +8,7 @@
 typedef struct window_job {
     hr_bytes file;
     int planes, factor;
-    hr_window window; /* on the factor's grid */
+    hr_rect window; /* on the factor's grid */
     hr_cpu_flags cpu;
     const hr_jpeg_seeking *seeking;
     uint64_t id;
