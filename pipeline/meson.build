@@ -1,9 +1,11 @@
 library_sources += files(
+  'assemble.c',
   'catalog.c',
   'pipeline.c',
   'reader.c',
   'released_names.c',
   'state.c',
+  'statistics.c',
 )
 
 subdir('builtin')

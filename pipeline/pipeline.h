@@ -15,8 +15,9 @@ typedef struct hr_destination {
 } hr_destination;
 
 /* Takes all options but `device`, `pin_memory`, `stream` and `on_skip`, which are its caller's.
- * With a NULL destination, batches are complete and on the heap. */
-hr_status hr_pipeline_open(const hr_reader_options *options, const hr_destination *destination,
+ * They have passed hr_reader_options_accept(). With a NULL destination, batches are complete and on
+ * the heap. */
+hr_status hr_pipeline_open(const hr_reader_options *accepted, const hr_destination *destination,
                            hr_pipeline **pipeline, hr_error *err);
 /* Closing this stage frees the pipeline. */
 hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);

@@ -3,10 +3,9 @@
 #include "core/base/clock.h"
 #include "core/threads/forks.h"
 #include "pipeline/options/reader_options.h"
+#include "pipeline/options/supplied.h"
 #include "pipeline/pipeline.h"
 #include "queues/device/double_buffer.h"
-
-#include <headrace/arrow.h>
 
 #include <inttypes.h>
 
@@ -19,7 +18,7 @@ struct hr_reader {
     int64_t timeout;        /* in nanoseconds, or 0 */
     int64_t waited;         /* in calls since the last that gave anything */
     bool restored;          /* and not read since */
-    hr_arrow_source arrow;  /* for its `release` */
+    hr_release release;     /* of a source that the program has supplied */
     unsigned forks;
 };
 
@@ -68,30 +67,23 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
     return rc;
 }
 
-/* Zeroed if there is none. The options have not been checked yet. */
-static hr_arrow_source arrow_of(const hr_reader_options *options)
+static void release_supplied(hr_release release)
 {
-    bool given = options->struct_size > offsetof(hr_reader_options, arrow) && options->arrow &&
-                 options->arrow->struct_size >= sizeof *options->arrow;
-    return given ? *options->arrow : (hr_arrow_source){0};
-}
-
-static void release_arrow(hr_arrow_source arrow)
-{
-    if (arrow.release) arrow.release(arrow.data);
+    if (release.call) release.call(release.data);
 }
 
 hr_reader *hr_reader_open(const hr_reader_options *options)
 {
     if (!options) return NULL;
     hr_error err;
+    hr_release release = hr_supplied_release(hr_supplied_find(options));
     hr_reader *reader = hr_calloc(1, sizeof *reader);
     if (!reader) {
-        release_arrow(arrow_of(options));
+        release_supplied(release);
         (void)hr_no_memory(options->error);
         return NULL;
     }
-    reader->arrow = arrow_of(options);
+    reader->release = release;
     if (open_stages(reader, options, &err) == HR_OK) return reader;
     hr_reader_close(reader);
     hr_error_copy(options->error, &err);
@@ -163,7 +155,7 @@ static void *close_stages(void *data)
     /* A double buffer waits for its thread, which may be waiting for the network. */
     if (reader->stage) hr_pipeline_hang_up(reader->pipeline);
     hr_stage_close(reader->stage);
-    release_arrow(reader->arrow);
+    release_supplied(reader->release);
     hr_free(reader);
     return NULL;
 }

@@ -96,16 +96,16 @@ static void describe_order(const hr_selection *selection, state *own)
     }
 }
 
-static void describe_batching(const hr_batching *batching, int64_t shares, state *own)
+static void describe_batching(const hr_batching *batching, int64_t shards, state *own)
 {
-    if (batching->world_size)
+    if (batching->by_position)
         own->global_batch_size =
-            (uint64_t)(batching->batch_size * HR_MAX(batching->world_size, shares));
+            (uint64_t)(batching->batch_size * HR_MAX(batching->stride, shards));
     else
         own->batch_size = (uint64_t)batching->batch_size;
     /* Shards are always padded. */
     own->last_batch =
-        batching->world_size ? batching->last_batch == HR_LAST_DROP : batching->last_batch;
+        batching->by_position ? batching->last_batch == HR_LAST_DROP : batching->last_batch;
     own->steps_per_epoch = batching->cuts_epochs ? (uint64_t)batching->steps : 0;
     own->bucket_by = (uint64_t)batching->length_column;
     own->bucket_size = (uint64_t)batching->bucket_size;
@@ -115,7 +115,7 @@ static void describe_batching(const hr_batching *batching, int64_t shares, state
 
 static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
 {
-    const hr_source_plan *plan = keeper->plan;
+    const hr_source_plan *plan = keeper->sources;
     hr_status rc = keeper->knows_data ? HR_OK : hr_data_fingerprint(plan, &keeper->data, err);
     if (rc) return rc;
     keeper->knows_data = true;
@@ -123,13 +123,10 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     /* A source that the program supplies has no files to be known by. */
     const char *identity = keeper->selection->source->identity;
     own->data = keeper->data ^ (identity ? hr_texts_fingerprint((hr_strings){&identity, 1}) : 0);
-    /* Naming a reader that would be detected anyway changes nothing. */
-    for (size_t i = 0; i < plan->formats.count; i++)
-        if (plan->formats.calls[i].arguments.count)
-            own->format = hr_spec_fingerprint(plan->formats);
+    own->format = hr_formats_fingerprint(plan->formats);
     own->names = hr_texts_fingerprint(plan->names);
     own->classes = hr_texts_fingerprint(plan->settings->classes);
-    own->parser_chain = hr_spec_fingerprint(plan->chain);
+    own->parser_chain = hr_steps_fingerprint(plan->steps);
     describe_order(keeper->selection, own);
     describe_batching(keeper->batching, keeper->selection->shard.ranks, own);
     return HR_OK;
@@ -249,7 +246,7 @@ hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *
                               .steps = HR_MIN((int64_t)saved.steps, batching->steps)};
     /* Ranks with orders of their own have only their steps in common. */
     if (saved.rank != own.rank) {
-        position->records = batching->world_size ? position->steps * batching->batch_size : 0;
+        position->records = batching->by_position ? position->steps * batching->batch_size : 0;
         return HR_OK;
     }
     position->records = (int64_t)saved.records;

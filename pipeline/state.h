@@ -10,7 +10,7 @@
 
 /* What it points to outlives it. The rest is zeroed at first. */
 typedef struct hr_state_keeper {
-    const hr_source_plan *plan;
+    const hr_source_plan *sources;
     const hr_selection *selection;
     const hr_batching *batching;
     bool knows_data;

@@ -11,27 +11,29 @@
 #define HR_UNLIMITED INT64_MAX
 
 /* All holders of one use divide its share, in the order in which they ask. */
-typedef enum hr_memory_use {
-    HR_MEMORY_REMOTE_CACHE,    /* pieces of remote objects that have arrived */
-    HR_MEMORY_REMOTE_PREFETCH, /* records that are fetched ahead over a network */
-    HR_MEMORY_SOURCE,          /* a reader's own, such as decoded pages */
-    HR_MEMORY_SEEK_STORE,      /* seek indexes that are gathered while decoding */
-    HR_MEMORY_RESULTS,         /* samples that are kept for later epochs */
-    HR_MEMORY_STEP,            /* a step's own, such as a table of words that it has seen */
-    HR_MEMORY_USES
-} hr_memory_use;
+typedef enum hr_budget_use {
+    HR_BUDGET_REMOTE_CACHE,    /* pieces of remote objects that have arrived */
+    HR_BUDGET_REMOTE_PREFETCH, /* records that are fetched ahead over a network */
+    HR_BUDGET_SOURCE,          /* a reader's own, such as decoded pages */
+    HR_BUDGET_SEEK_STORE,      /* seek indexes that are gathered while decoding */
+    HR_BUDGET_RESULTS,         /* samples that are kept for later epochs */
+    HR_BUDGET_STEP,            /* a step's own, such as a table of words that it has seen */
+    HR_BUDGET_USES
+} hr_budget_use;
 
 /* Start with `{.limit = memory_limit}`. All functions take NULL for a budget without a limit. */
 typedef struct hr_budget {
     int64_t limit; /* 0 for none */
-    int64_t taken[HR_MEMORY_USES];
+    int64_t taken[HR_BUDGET_USES];
 } hr_budget;
 
-/* Takes at most `wanted` bytes for good, and returns how many. HR_UNLIMITED asks for all that the
- * use may have, which is its default where there is no limit. */
-int64_t hr_budget_take(hr_budget *budget, hr_memory_use use, int64_t wanted);
+/* Takes at most `wanted` bytes for the life of the reader, and returns how many. HR_UNLIMITED asks
+ * for all that the use may have, which is its default where there is no limit. */
+int64_t hr_budget_take(hr_budget *budget, hr_budget_use use, int64_t wanted);
 /* What hr_budget_take() would return, for a holder that does not know yet whether it is needed. */
-int64_t hr_budget_offer(const hr_budget *budget, hr_memory_use use, int64_t wanted);
+int64_t hr_budget_offer(const hr_budget *budget, hr_budget_use use, int64_t wanted);
+/* All holders of that use have freed their memory, as a source does that is opened again. */
+void hr_budget_give_back(hr_budget *budget, hr_budget_use use);
 
 /* In bytes. Without a limit, each is HR_UNLIMITED. */
 typedef struct hr_working_memory {

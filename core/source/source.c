@@ -22,6 +22,25 @@ void hr_source_close(hr_source *source)
     hr_free(source);
 }
 
+hr_status hr_source_set_attributes(const hr_source *source, hr_binder *binder, int slot,
+                                   hr_error *err)
+{
+    const hr_source_ops *ops = source->ops;
+    return ops->set_attributes ? ops->set_attributes(source, binder, slot, err) : HR_OK;
+}
+
+hr_status hr_source_choose_fields(hr_source *source, const bool *needed, hr_error *err)
+{
+    return source->ops->choose_fields ? source->ops->choose_fields(source, needed, err) : HR_OK;
+}
+
+hr_status hr_source_start(hr_source *source, const bool *needed, hr_recall recall, hr_error *err)
+{
+    source->running = true;
+    source->recall = recall;
+    return hr_source_choose_fields(source, needed, err);
+}
+
 static hr_status changed(hr_source *source, const hr_block *block, hr_error *err)
 {
     hr_error_set(err, HR_EIO, "the data has changed since its records were counted");
@@ -44,18 +63,19 @@ static hr_status load_bytes(hr_source *source, int64_t part, hr_block *block, hr
 
 hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
-    if (source->recall) {
+    if (source->recall.ops) {
         const int64_t *first = source->first_index + part;
         hr_block_clear(block);
         block->first_index = first[0];
-        block->hollow = source->recall->block(source->recall, first[0], first[1], block);
-        if (block->hollow) return HR_OK;
+        block->unloaded =
+            source->recall.ops->block(source->recall.state, first[0], first[1], block);
+        if (block->unloaded) return HR_OK;
     }
     return load_bytes(source, part, block, err);
 }
 
-hr_status hr_source_flesh_out(hr_source *source, const hr_record **record, hr_block *block,
-                              hr_error *err)
+hr_status hr_source_load_record(hr_source *source, const hr_record **record, hr_block *block,
+                                hr_error *err)
 {
     int64_t part = hr_range_of(source->first_index, source->parts, hr_record_index(*record));
     bool loaded = hr_block_count(block) && block->first_index == source->first_index[part];

@@ -30,7 +30,7 @@ struct hr_block {
     int64_t first_index;   /* likewise in the source */
     const void *context;   /* of its file's hr_text_layout, or NULL */
     int64_t inner_lines;   /* in a stream of text: line ends inside the records before it */
-    bool hollow;           /* its records were recalled, and their bytes are not there */
+    bool unloaded;         /* a step has recalled its records, and their bytes are not there */
 };
 
 typedef enum hr_access {
@@ -44,7 +44,7 @@ typedef struct hr_source hr_source;
 typedef struct hr_indexing hr_indexing;
 typedef struct hr_index_request hr_index_request;
 
-/* Text for a place in a source. */
+/* Text that says where a record lies. */
 typedef struct hr_location {
     char text[4200];
 } hr_location;
@@ -55,7 +55,7 @@ typedef struct hr_source_ops {
     hr_status (*read)(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
                       hr_error *err);
     /* Names a record: for `_key` if `as_key`, else for a message. */
-    void (*locate)(hr_source *source, const hr_record *record, bool as_key, hr_location *place);
+    void (*locate)(hr_source *source, const hr_record *record, bool as_key, hr_location *location);
     /* HR_BLOCKS: fills an empty block. Bad content is no failure: it becomes bad records. */
     hr_status (*load)(hr_source *source, int64_t part, hr_block *block, hr_error *err);
     /* HR_STREAMS: stream_next() is like load(), or gives HR_END and no records. */
@@ -70,14 +70,26 @@ typedef struct hr_source_ops {
     uint64_t (*identify)(const hr_source *source, int64_t index);
     /* Optional: sets the counts of those parts that it can tell without loading them. */
     hr_status (*count)(hr_source *source, hr_pool *pool, int64_t *counts, hr_error *err);
+    /* Optional: gives its fields, in slots from `slot`, their attributes, before any step binds. */
+    hr_status (*set_attributes)(const hr_source *source, hr_binder *binder, int slot,
+                                hr_error *err);
+    /* Optional, for a source of columns: `needed` says for each field whether a step reads it or it
+     * reaches the batch. Called once, after the chain has probed and before any job runs. From then
+     * on read() may leave the other slots as they are. A record's size, and whether it is bad,
+     * shape the stream, so a reader that has been released must not let this change them. */
+    hr_status (*choose_fields)(hr_source *source, const bool *needed, hr_error *err);
 } hr_source_ops;
 
-/* Spares the loading of blocks whose records' results are known. */
-typedef struct hr_recall hr_recall;
-struct hr_recall {
-    /* Lists the records from `first` to `end` in an empty block. False if it does not know all. */
-    bool (*block)(hr_recall *recall, int64_t first, int64_t end, hr_block *block);
-};
+/* A step that may recall records, with its state. Zeroed for none. */
+typedef struct hr_recall {
+    const hr_recall_ops *ops;
+    void *state;
+} hr_recall;
+
+static inline bool hr_recall_holds(hr_recall recall, int64_t index)
+{
+    return recall.ops && recall.ops->holds(recall.state, index);
+}
 
 /* A reader's own struct starts with this one. */
 struct hr_source {
@@ -93,7 +105,7 @@ struct hr_source {
      * Otherwise the id is the index, and the source is counted when it is opened. */
     bool keyed_by_offset;
     bool may_block;            /* its streams call the program's own code, which may wait */
-    bool running;              /* the reader has opened, so nothing probes or counts any more */
+    bool running;              /* since hr_source_start(), so nothing probes or counts any more */
     int64_t most_open_streams; /* streams that a shuffle may have open at once; 0 for the default */
     bool named_by_content;     /* locate() looks at a record's bytes */
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
@@ -102,7 +114,7 @@ struct hr_source {
     int64_t files;
     const char *identity; /* where there are no files: text that changes with the data, or NULL */
     hr_strings classes;
-    hr_recall *recall; /* optional, once it is counted */
+    hr_recall recall; /* from hr_source_start() */
 };
 
 /* A file to read, and what led to it. */
@@ -125,8 +137,9 @@ typedef struct hr_source_request {
     hr_pool *pool;         /* for work while opening */
     hr_buf *notes;         /* lines for the user */
     hr_framer framer;      /* for a reader of text */
-    const struct hr_arrow_source *arrow; /* in place of paths; lasts only while it opens */
-    hr_index_request *index;             /* NULL unless a container should become addressable */
+    const void
+        *supplied; /* in place of paths, for a format with `supply`; lasts only while it opens */
+    hr_index_request *index; /* NULL unless a container should become addressable */
 } hr_source_request;
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
@@ -138,6 +151,22 @@ typedef struct hr_candidate {
     const hr_filesystem *filesystem; /* for a look at files beside it */
     const hr_media_kind *media;      /* all kinds that are known */
 } hr_candidate;
+
+/* What to call when a reader is done with the program's data. `call` may be NULL. */
+typedef struct hr_release {
+    void (*call)(void *data);
+    void *data;
+} hr_release;
+
+/* Of a reader whose source the program hands in, in place of paths. It is read in order. */
+typedef struct hr_supply {
+    const char *option; /* the member of hr_reader_options that points to it */
+    size_t offset;      /* of that member */
+    /* For messages: one such source, with its article, and what users know them as. */
+    const char *title, *examples;
+    /* `supplied` has not been checked yet. */
+    hr_release (*release)(const void *supplied);
+} hr_supply;
 
 /* The descriptor of a reader. */
 typedef struct hr_format {
@@ -160,10 +189,9 @@ typedef struct hr_format {
     /* It takes any text, so files without an extension are kept along with those it is chosen for.
      */
     bool takes_any_text;
-    /* It reads the request's `arrow`, which a program supplies in place of files. */
-    bool takes_arrow_source;
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
+    const hr_supply *supply; /* NULL for a reader of files */
     /* Sets `ops` first, so that close() runs after a failure. */
     hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
 } hr_format;
@@ -174,9 +202,9 @@ void hr_source_close(hr_source *source);
 
 /* The ops, plus what all sources share: numbering, limits and bad records. */
 hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
-/* Loads the block of a hollow record after all, and points `*record` into it. */
-hr_status hr_source_flesh_out(hr_source *source, const hr_record **record, hr_block *block,
-                              hr_error *err);
+/* Loads the block of an unloaded record after all, and points `*record` into it. */
+hr_status hr_source_load_record(hr_source *source, const hr_record **record, hr_block *block,
+                                hr_error *err);
 hr_status hr_source_explain(const hr_source *source, const hr_record *record, hr_error *err);
 
 static inline hr_status hr_source_read(hr_source *source, const hr_record *record,
@@ -190,11 +218,19 @@ static inline hr_status hr_source_read(hr_source *source, const hr_record *recor
     return HR_OK;
 }
 
-/* Puts the record's place before the message. */
+/* Puts the record's location before the message. */
 void hr_source_blame(hr_source *source, const hr_record *record, hr_error *err);
 
 /* Sets `count` and `first_index`, by reading everything if they are not known. */
 hr_status hr_source_count(hr_source *source, hr_pool *pool, hr_error *err);
+
+/* These two call the op if there is one. A source that wraps others passes them on. */
+hr_status hr_source_set_attributes(const hr_source *source, hr_binder *binder, int slot,
+                                   hr_error *err);
+hr_status hr_source_choose_fields(hr_source *source, const bool *needed, hr_error *err);
+/* Ends the probing. `needed` is as for choose_fields(). Where `recall` holds all records of a
+ * block, hr_source_load() leaves it unloaded from now on; the source is then counted. */
+hr_status hr_source_start(hr_source *source, const bool *needed, hr_recall recall, hr_error *err);
 
 /* Needs a counted source. */
 static inline int64_t hr_record_index(const hr_record *record)
@@ -202,6 +238,7 @@ static inline int64_t hr_record_index(const hr_record *record)
     return record->block ? record->block->first_index + record->row : record->offset;
 }
 
+/* Frozen: the draws of random steps depend on these ids. */
 static inline uint64_t hr_offset_id(int64_t file, int64_t offset)
 {
     return (uint64_t)file * HR_RNG_STEP + (uint64_t)offset;

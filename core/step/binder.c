@@ -10,7 +10,10 @@ hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t 
     binder->live = hr_malloc(HR_MAX_SLOTS * sizeof *binder->live);
     binder->steps = hr_calloc(most_steps + 1, sizeof *binder->steps);
     binder->fills = hr_calloc(HR_MAX_SLOTS, sizeof *binder->fills);
-    bool made = binder->fields && binder->live && binder->steps && binder->fills;
+    binder->is_read = hr_calloc(HR_MAX_SLOTS, sizeof *binder->is_read);
+    binder->attributes = hr_calloc(HR_MAX_SLOTS, sizeof(hr_attribute_list *));
+    bool made = binder->fields && binder->live && binder->steps && binder->fills &&
+                binder->is_read && binder->attributes;
     return made ? HR_OK : hr_no_memory(err);
 }
 
@@ -23,6 +26,8 @@ void hr_binder_free(hr_binder *binder)
     }
     hr_free(binder->fields);
     hr_free(binder->fills);
+    hr_free(binder->is_read);
+    hr_free(binder->attributes);
     hr_free(binder->live);
     hr_free(binder->steps);
     hr_arena_free(&binder->arena);
@@ -116,9 +121,10 @@ static hr_status list_fields(const hr_binder *binder, hr_error *err)
     return HR_EINVAL;
 }
 
-hr_status hr_bind_find(const hr_binder *binder, const char *name, int *slot, hr_error *err)
+hr_status hr_binder_find(const hr_binder *binder, const char *name, int *slot, hr_error *err)
 {
-    if ((*slot = slot_named(binder, name)) >= 0) return HR_OK;
+    *slot = slot_named(binder, name);
+    if (*slot >= 0) return HR_OK;
     hr_suggestion nearest = {.given = name};
     for (int i = 0; i < binder->live_count; i++)
         hr_suggest(&nearest, binder->fields[binder->live[i]].name);
@@ -128,12 +134,28 @@ hr_status hr_bind_find(const hr_binder *binder, const char *name, int *slot, hr_
     return HR_EINVAL;
 }
 
+/* A step that does all its work while it binds reads no sample. */
+static void note_read(hr_binder *binder, int slot)
+{
+    const hr_parser *parser = current(binder)->parser;
+    if (parser->parse || parser->finish) binder->is_read[slot] = true;
+}
+
+hr_status hr_bind_find(hr_binder *binder, const char *name, int *slot, hr_error *err)
+{
+    hr_status rc = hr_binder_find(binder, name, slot, err);
+    if (!rc) note_read(binder, *slot);
+    return rc;
+}
+
 void hr_bind_remove(hr_binder *binder, int slot)
 {
+    note_read(binder, slot);
     int at = position_of(binder, slot);
     if (at < 0) return;
+    binder->live_count--;
     memmove(binder->live + at, binder->live + at + 1,
-            (size_t)(--binder->live_count - at) * sizeof *binder->live);
+            (size_t)(binder->live_count - at) * sizeof *binder->live);
     if (binder->insert_at > at) binder->insert_at--;
 }
 
@@ -170,7 +192,7 @@ static hr_status choose_input(const hr_binder *binder, bool (*fits)(const hr_fie
                               const char *wanted, int *slot, hr_error *err)
 {
     if (binder->in) {
-        hr_status rc = hr_bind_find(binder, binder->in, slot, err);
+        hr_status rc = hr_binder_find(binder, binder->in, slot, err);
         if (rc || !fits || fits(&binder->fields[*slot])) return rc;
         return hr_fail(err, HR_EINVAL, "needs %s, but its input is %s", wanted,
                        hr_field_text(&binder->fields[*slot]).text);
@@ -223,7 +245,8 @@ static hr_status insert_field(hr_binder *binder, const hr_field *field, const ch
     if (rc) return rc;
     binder->slot_count++;
     memmove(binder->live + at + 1, binder->live + at,
-            (size_t)(binder->live_count++ - at) * sizeof *binder->live);
+            (size_t)(binder->live_count - at) * sizeof *binder->live);
+    binder->live_count++;
     binder->live[at] = *slot;
     return HR_OK;
 }
@@ -237,8 +260,47 @@ hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr
 {
     size_t number = (size_t)current(binder)->output_count++;
     const char *name = number < binder->out.count ? binder->out.items[number] : field->name;
-    int at = binder->insert_at < 0 ? binder->live_count : binder->insert_at++;
+    int at = binder->live_count;
+    if (binder->insert_at >= 0) at = binder->insert_at++;
     return insert_field(binder, field, name, at, slot, err);
+}
+
+const struct hr_origin *hr_bind_origin(const hr_binder *binder)
+{
+    return binder->origin;
+}
+
+static hr_status check_recall(const hr_binder *binder, hr_error *err)
+{
+    for (const hr_step *step = binder->steps; step < current(binder); step++)
+        if (step->parser->recall) return hr_fail(err, HR_EINVAL, "a chain can have only one");
+    for (const hr_step *step = binder->steps; step < current(binder); step++) {
+        if (step->random)
+            return hr_fail(err, HR_EINVAL,
+                           "would repeat the random choices of %s in every epoch, so put it before "
+                           "that step",
+                           step->parser->name);
+        if (step->emits)
+            return hr_fail(err, HR_EINVAL, "cannot follow %s, which makes several samples of one",
+                           step->parser->name);
+    }
+    return HR_OK;
+}
+
+hr_status hr_bind_recall(hr_binder *binder, hr_slots *slots, size_t *steps, hr_error *err)
+{
+    hr_status rc = check_recall(binder, err);
+    if (!rc) rc = binder->count_source(binder, err);
+    if (rc) return rc;
+    int *items = hr_arena_calloc(&binder->arena, (size_t)binder->live_count, sizeof *items);
+    if (!items) return hr_no_memory(err);
+    for (int i = 0; i < binder->live_count; i++) {
+        items[i] = binder->live[i];
+        note_read(binder, items[i]);
+    }
+    *slots = (hr_slots){items, binder->live_count};
+    *steps = (size_t)binder->step_count;
+    return HR_OK;
 }
 
 hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err)
@@ -325,8 +387,10 @@ static hr_status apply_arguments(const hr_parser *parser, const hr_call *call, h
     for (size_t i = 0; i < count; i++) {
         const char *key = call->arguments.items[i].key;
         bool is_wire = key && has_option(wiring_options, key) && !has_option(parser->options, key);
-        sorted[is_wire ? count + shared.arguments.count++ : own.arguments.count++] =
-            call->arguments.items[i];
+        if (is_wire)
+            sorted[count + shared.arguments.count++] = call->arguments.items[i];
+        else
+            sorted[own.arguments.count++] = call->arguments.items[i];
     }
     hr_status rc = hr_options_apply(wiring_options, &shared, arena, wires, err);
     return rc ? rc : hr_options_apply(parser->options, &own, arena, state, err);
@@ -362,9 +426,10 @@ hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const h
                              hr_error *err)
 {
     hr_step *step = current(binder);
-    *step = (hr_step){.parser = parser, .label = parser->name, .input = -1, .first_output = binder->slot_count};
-    if (!(step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size)))
-        return hr_no_memory(err);
+    *step = (hr_step){
+        .parser = parser, .label = parser->name, .input = -1, .first_output = binder->slot_count};
+    step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size);
+    if (!step->state) return hr_no_memory(err);
     wiring wires = {0};
     hr_status rc = apply_arguments(parser, call, &binder->arena, step->state, &wires, err);
     if (rc) return rc;
@@ -372,6 +437,38 @@ hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const h
     binder->out = wires.out;
     rc = bind_step(binder, step, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "column %d: %s", call->column, parser->name);
-    binder->step_count += !rc;
+    if (!rc) binder->step_count++;
+    return rc;
+}
+
+/* The newest first. Links never change, so slots may share a tail. */
+struct hr_attribute_list {
+    hr_attribute attribute;
+    const hr_attribute_list *next;
+};
+
+hr_status hr_bind_set_attribute(hr_binder *binder, int slot, hr_attribute attribute, hr_error *err)
+{
+    hr_attribute_list *link = hr_arena_alloc(&binder->arena, sizeof *link);
+    const char *name = hr_arena_strdup(&binder->arena, attribute.name);
+    const char *text = attribute.text ? hr_arena_strdup(&binder->arena, attribute.text) : NULL;
+    if (!link || !name || (attribute.text && !text)) return hr_no_memory(err);
+    *link = (hr_attribute_list){{name, attribute.number, text}, binder->attributes[slot]};
+    binder->attributes[slot] = link;
+    return HR_OK;
+}
+
+const hr_attribute *hr_bind_attribute(const hr_binder *binder, int slot, const char *name)
+{
+    for (const hr_attribute_list *link = binder->attributes[slot]; link; link = link->next)
+        if (strcmp(link->attribute.name, name) == 0) return &link->attribute;
+    return NULL;
+}
+
+hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *field, int *slot,
+                              hr_error *err)
+{
+    hr_status rc = hr_bind_output(binder, field, slot, err);
+    if (!rc) binder->attributes[*slot] = binder->attributes[input];
     return rc;
 }

@@ -9,7 +9,7 @@ typedef struct hr_step {
     const hr_parser *parser;
     void *state;
     const char *label; /* its name, after those of the steps that it absorbed */
-    int input; /* from hr_bind_input(), or -1 */
+    int input;         /* from hr_bind_input(), or -1 */
     int first_output;  /* its outputs have consecutive slots */
     int output_count;
     bool emits;
@@ -24,18 +24,22 @@ struct hr_seek_provider {
                          struct hr_seek_store **store, hr_error *err);
 };
 
+typedef struct hr_attribute_list hr_attribute_list;
+
 struct hr_binder {
     const hr_settings *settings;
     hr_arena arena;
-    hr_field *fields;   /* by slot */
-    const void **fills; /* by slot: from hr_bind_pad(), or NULL */
+    hr_field *fields;                     /* by slot */
+    const void **fills;                   /* by slot: from hr_bind_pad(), or NULL */
+    bool *is_read;                        /* by slot: some step may read it */
+    const hr_attribute_list **attributes; /* by slot */
     int slot_count;
     int *live; /* the slots of the sample's fields, in order */
     int live_count;
     hr_step *steps;
     int step_count; /* complete ones; the one being bound follows them */
 
-    hr_strings classes; /* from hr_bind_classes() */
+    hr_strings classes;        /* from hr_bind_classes() */
     hr_step_counter *counters; /* from hr_bind_counter(); a list */
     size_t counter_count;
     hr_seek_provider *seek_provider; /* set by the compiler; may be NULL */
@@ -50,9 +54,12 @@ struct hr_binder {
     bool may_defer;
     hr_expansion expansion; /* what was left to the device, unless `table` is NULL */
 
-    /* Set by the compiler, for hr_bind_probe() and hr_bind_blame(). */
+    /* Set by the compiler, which the callbacks find as `compiler`. */
+    void *compiler;
+    const struct hr_origin *origin; /* may be NULL */
     hr_status (*probe)(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
     void (*blame)(hr_binder *binder, hr_error *err);
+    hr_status (*count_source)(hr_binder *binder, hr_error *err);
 };
 
 /* `binder` is zeroed. Free it after a failure too. */
@@ -62,6 +69,8 @@ void hr_binder_free(hr_binder *binder);
 
 /* Adds a field that no step makes, at the end. */
 hr_status hr_binder_add_field(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
+/* As hr_bind_find(), but for no step. */
+hr_status hr_binder_find(const hr_binder *binder, const char *name, int *slot, hr_error *err);
 /* Errors of usage start with "column N: ". */
 hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const hr_call *call,
                              hr_error *err);

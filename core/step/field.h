@@ -13,6 +13,15 @@ typedef struct hr_field {
     int lod_levels;
 } hr_field;
 
+/* What a field means beyond its type and shape, such as a sample rate or the format of boxes. It is
+ * the same for all samples, is known only while the chain is compiled, and reaches no batch. The
+ * steps that agree on a name also agree on which of the two values it has. */
+typedef struct hr_attribute {
+    const char *name;
+    double number;
+    const char *text; /* may be NULL */
+} hr_attribute;
+
 static inline hr_field hr_bytes_field(const char *name)
 {
     return (hr_field){name, HR_UINT8, 1, {HR_VARIES}, 1};

@@ -1,6 +1,7 @@
 /* The descriptor of a chain step, and the binder that it talks to while the chain is compiled. */
 #pragma once
 
+#include "core/base/budget.h"
 #include "core/base/cpu.h"
 #include "core/device/expansion.h"
 #include "core/media/media.h"
@@ -12,11 +13,26 @@
 typedef struct hr_binder hr_binder;
 typedef struct hr_filesystem hr_filesystem;
 struct hr_batch;
+struct hr_block;
 struct hr_context;
+struct hr_origin;
 struct hr_seek_kind;
 struct hr_seek_store;
 
-/* Messages give the cause alone: the chain adds the place and the parser's name. */
+/* Of a step that keeps samples as they reach it, and gives them again in place of reading their
+ * records and running the steps before it. Each may run on any thread. */
+typedef struct hr_recall_ops {
+    /* Sets the fields of `sample->record`, if it can. Otherwise the record is read, and may reach
+     * parse() with the same `local`. */
+    bool (*sample)(void *state, void *local, hr_sample *sample);
+    /* Whether it is likely to recall that record, which then need not be prefetched. */
+    bool (*holds)(const void *state, int64_t index);
+    /* Lists the records from `first` to `end` in an empty block, so that it need not be loaded.
+     * False unless it holds them all. */
+    bool (*block)(void *state, int64_t first, int64_t end, struct hr_block *block);
+} hr_recall_ops;
+
+/* Messages give the cause alone: the chain adds the location and the parser's name. */
 typedef struct hr_parser {
     const char *name;
     const char *help;
@@ -34,8 +50,7 @@ typedef struct hr_parser {
     bool options_keep_output;
     /* Its outputs have its input's shape, and no element moves. */
     bool elementwise;
-    /* It may set a sample's fields from what it has kept, and then no earlier step runs. */
-    bool replays;
+    bool replays; /* it has `recall` */
     /* Optional: the seek indexes that it uses. An indexer runs only the steps before it. */
     const struct hr_seek_kind *seek_kind;
 
@@ -50,6 +65,8 @@ typedef struct hr_parser {
     /* In place of parse(), for steps that end a chain: changes a whole batch on the host, in place.
      * It runs on a seat of `pool`, and `rng` is the batch's own. */
     void (*finish)(const void *state, struct hr_batch *batch, hr_rng rng, struct hr_context *pool);
+    /* Optional, with parse(). Such a step calls hr_bind_recall(). */
+    const hr_recall_ops *recall;
     /* Optional. Called for every local state, used or not. */
     void (*free_local)(const void *state, void *local);
     /* Optional. Called also after bind() failed, and for a step that was absorbed. */
@@ -63,15 +80,15 @@ typedef struct hr_settings {
     bool verify;
     int64_t max_pixels;
     int64_t max_record_bytes;
-    int64_t memory_limit;             /* 0 for none */
-    hr_strings classes;               /* empty if not given */
-    const hr_filesystem *filesystem;  /* for every file that is opened; NULL for local ones only */
+    hr_budget *budget;               /* to take shares from while opening or binding; may be NULL */
+    hr_strings classes;              /* empty if not given */
+    const hr_filesystem *filesystem; /* for every file that is opened; NULL for local ones only */
 } hr_settings;
 
 const hr_settings *hr_bind_settings(const hr_binder *binder);
 /* Lives as long as the chain. */
 hr_arena *hr_bind_arena(hr_binder *binder);
-/* The step's place in the chain as written, for hr_sample_rng(). Marks the step as random. */
+/* The step's number in the chain as written, for hr_sample_rng(). Marks the step as random. */
 int hr_bind_rng_id(hr_binder *binder);
 
 /* A counter that the reader's statistics show. Steps that give the same name share one. It lasts as
@@ -83,12 +100,15 @@ hr_status hr_bind_counter(hr_binder *binder, const char *name, hr_step_counter *
 hr_status hr_bind_seek_store(hr_binder *binder, const struct hr_seek_kind *kind,
                              struct hr_seek_store **store, hr_error *err);
 
+/* A step may read only the slots that it has found, removed or taken as its input, since a source
+ * need not fill the others. */
+
 /* The field in a slot. The pointer stays valid for as long as the chain. */
 const hr_field *hr_bind_field(const hr_binder *binder, int slot);
 /* The slot of the sample's field number `index` at this point, or -1 past the last. */
 int hr_bind_slot_at(const hr_binder *binder, int index);
 /* The slot of a field by name. The error lists the fields. */
-hr_status hr_bind_find(const hr_binder *binder, const char *name, int *slot, hr_error *err);
+hr_status hr_bind_find(hr_binder *binder, const char *name, int *slot, hr_error *err);
 /* Takes a field out of the sample. This step may still read it. */
 void hr_bind_remove(hr_binder *binder, int slot);
 hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error *err);
@@ -107,16 +127,32 @@ void hr_bind_emits(hr_binder *binder);
  * element at `fill`, which must last as long as the chain. No later step may take it as input. */
 void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
 
+/* Gives a field an attribute, in place of any of that name. Its texts are copied. */
+hr_status hr_bind_set_attribute(hr_binder *binder, int slot, hr_attribute attribute, hr_error *err);
+/* NULL if the field has none of that name. It lasts as long as the chain. */
+const hr_attribute *hr_bind_attribute(const hr_binder *binder, int slot, const char *name);
+/* hr_bind_output() for a field that means what `input` did, and so starts with its attributes.
+ * Other outputs start with none, and a field that stays in its slot keeps all. */
+hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *field, int *slot,
+                              hr_error *err);
+
+/* Where the records come from (pipeline/open/origin.h). NULL unless a reader has opened them. */
+const struct hr_origin *hr_bind_origin(const hr_binder *binder);
+/* For a step with `recall`, in a chain that has an origin. Refuses it where the same record may
+ * give other samples, and counts the source. The step must keep all `slots`, which are the sample's
+ * fields after so many `steps`. */
+hr_status hr_bind_recall(hr_binder *binder, hr_slots *slots, size_t *steps, hr_error *err);
+
 /* For steps whose outputs depend on the data. Runs record `index`, in file order, through the steps
  * so far. HR_END past the last record, and after the first thousand; HR_DROP if that record gave no
  * sample. `*sample` is valid until the next call. A step that finds no record to its liking should
- * return the first one's failure, to which hr_bind_blame() adds the place. */
+ * return the first one's failure, to which hr_bind_blame() adds the location. */
 hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
 /* Lets this step probe past the first thousand. */
 void hr_bind_probe_all(hr_binder *binder);
 /* Gives the names of the labels that this step makes. They must last as long as the chain. */
 void hr_bind_classes(hr_binder *binder, hr_strings names);
-/* Puts the place of the record probed last, and the step's name, before the message. */
+/* Puts the location of the record probed last, and the step's name, before the message. */
 void hr_bind_blame(hr_binder *binder, hr_error *err);
 
 /* For a step that must know how a field came to be. */

@@ -26,6 +26,11 @@ typedef struct hr_sink {
     bool borrowed; /* `rows` is a piece of a batch, and cannot grow */
 } hr_sink;
 
+typedef struct hr_slots {
+    const int *items;
+    int count;
+} hr_slots;
+
 typedef struct hr_sample hr_sample;
 struct hr_sample {
     const hr_field *fields; /* by slot */
@@ -100,10 +105,11 @@ static inline void *hr_sample_scratch(hr_sample *sample, size_t size)
     return hr_arena_alloc(&sample->scratch, size);
 }
 
-/* The sample's random numbers for the step at `place`, which hr_bind_rng_id() gave. */
-static inline hr_rng hr_sample_rng(const hr_sample *sample, int place)
+/* The sample's random numbers for a step, whose `rng_id` hr_bind_rng_id() gave. Frozen: all random
+ * steps depend on this key. */
+static inline hr_rng hr_sample_rng(const hr_sample *sample, int rng_id)
 {
-    return (hr_rng){hr_key(sample->key, (uint64_t)place)};
+    return (hr_rng){hr_key(sample->key, (uint64_t)rng_id)};
 }
 
 /* For a step that called hr_bind_emits(): sends the outputs as they stand through the rest of the

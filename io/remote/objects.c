@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#define CACHE_BYTES ((int64_t)64 << 20)
 #define LEAST_CACHE_BYTES ((int64_t)2 << 20)
 
 struct hr_waiter {
@@ -14,12 +13,12 @@ struct hr_waiter {
     hr_waiter *next;
 };
 
-hr_remote *hr_remote_create(int64_t memory_limit)
+hr_remote *hr_remote_create(int64_t cache_bytes)
 {
     hr_remote *remote = hr_calloc(1, sizeof *remote);
     if (!remote) return NULL;
     pthread_mutex_init(&remote->lock, NULL);
-    remote->budget = memory_limit ? HR_MAX(memory_limit / 4, LEAST_CACHE_BYTES) : CACHE_BYTES;
+    remote->budget = HR_MAX(cache_bytes, LEAST_CACHE_BYTES);
     return remote;
 }
 

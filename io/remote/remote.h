@@ -9,8 +9,8 @@
 /* A request for less takes no less time, so smaller reads are widened to multiples of this. */
 #define HR_REMOTE_GRAIN ((int64_t)64 << 10)
 
-/* `memory_limit` is the reader's, or 0. NULL when out of memory. */
-hr_remote *hr_remote_create(int64_t memory_limit);
+/* A cache too small to work with is made larger. NULL when out of memory. */
+hr_remote *hr_remote_create(int64_t cache_bytes);
 /* Drops the requests under way. Nobody may be waiting, and its files are closed. Accepts NULL. */
 void hr_remote_free(hr_remote *remote);
 

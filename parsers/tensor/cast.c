@@ -31,7 +31,7 @@ static hr_status bind_output(hr_convert_step *step, hr_binder *binder, hr_error 
     if (status) return status;
     field.dtype = step->conversion.to;
     step->kernel = hr_convert_select(&step->conversion, hr_bind_settings(binder)->cpu);
-    return hr_bind_output(binder, &field, &step->output, err);
+    return hr_bind_output_like(binder, step->input, &field, &step->output, err);
 }
 
 static hr_status bind_cast(void *state, hr_binder *binder, hr_error *err)

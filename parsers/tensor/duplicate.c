@@ -32,7 +32,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_field copy = *hr_bind_field(binder, step->input);
         copy.name = step->names.items[i];
         int slot;
-        status = hr_bind_output(binder, &copy, i ? &slot : &step->first_output, err);
+        status =
+            hr_bind_output_like(binder, step->input, &copy, i ? &slot : &step->first_output, err);
     }
     return status;
 }

@@ -45,7 +45,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     for (size_t i = 0; i < step->values.count; i++)
         values[i] = as_stored(step->values.items[i], field->dtype);
     step->values.items = values;
-    return hr_bind_output(binder, field, &step->output, err);
+    return hr_bind_output_like(binder, step->input.slot, field, &step->output, err);
 }
 
 static bool passes(const filter *step, double value)

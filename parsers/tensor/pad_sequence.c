@@ -33,7 +33,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (status) return status;
     if (step->length) field.lod_levels = 0, field.shape[0] = step->length;
     if (!step->length && step->before) return hr_fail(err, HR_EINVAL, "side=left needs a length");
-    status = hr_bind_output(binder, &field, &step->output, err);
+    status = hr_bind_output_like(binder, step->input, &field, &step->output, err);
     if (status) return status;
     if (!step->length) hr_bind_pad(binder, step->output, &step->padding);
     const char *name = hr_bind_field(binder, step->output)->name;

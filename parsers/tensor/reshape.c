@@ -62,7 +62,9 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (step->free_axis >= 0)
         field.shape[step->free_axis] = fixed ? (int64_t)(bytes / step->unit) : HR_VARIES;
     field.lod_levels = input->lod_levels && step->free_axis == 0;
-    return hr_bind_output(binder, &field, &step->output, err);
+    /* Bytes that are read as another type mean something new. */
+    if (step->dtype) return hr_bind_output(binder, &field, &step->output, err);
+    return hr_bind_output_like(binder, step->input, &field, &step->output, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)

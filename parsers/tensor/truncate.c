@@ -11,7 +11,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     truncate_step *step = state;
     hr_status status = hr_bind_input(binder, hr_field_is_sequence, "ragged", &step->input, err);
     if (status) return status;
-    return hr_bind_output(binder, hr_bind_field(binder, step->input), &step->output, err);
+    return hr_bind_output_like(binder, step->input, hr_bind_field(binder, step->input),
+                               &step->output, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)

@@ -1,24 +1,24 @@
-#include "pipeline/cache/cache.h"
-
+/* The `cache` step. It keeps each sample that reaches it, and recalls it in later epochs. */
 #include "core/base/clock.h"
 #include "core/base/number.h"
 #include "io/store/journal.h"
 #include "pipeline/cache/sample_codec.h"
-#include "pipeline/chain/chain.h"
 #include "pipeline/open/identity.h"
+#include "pipeline/open/origin.h"
 
 #define DEFAULT_BYTES ((int64_t)2 << 30)
+/* Slabs double in size, so that a small data set takes little and a large one few allocations. */
 #define FIRST_SLAB_BYTES ((size_t)64 << 10)
 #define LARGEST_SLAB_BYTES ((size_t)64 << 20)
 /* Looking at the source's files again takes at most a hundredth of one thread's time. */
 #define LEAST_CHECK_NANOSECONDS 1000000000
 #define CHECK_PAUSE_FACTOR 100
 
-/* An entry's label: its record's index and stamp, and what a block knows of that record. */
+/* An entry's label: its record's index and stamp, and what a block knows of that record. Frozen:
+ * cache files hold the words in this order. */
 enum { INDEX, STAMP, FILE_NUMBER, OFFSET, SIZE };
 
-struct hr_cache {
-    hr_recall recall; /* first, so that its callback finds the cache */
+typedef struct hr_cache {
     const char *max_bytes, *file;
 
     hr_source *source;
@@ -39,7 +39,7 @@ struct hr_cache {
     uint8_t *room;
     size_t room_size, slab_size;
     int64_t allocated;
-};
+} hr_cache;
 
 static bool add_slab(hr_cache *cache, size_t least)
 {
@@ -95,13 +95,17 @@ static bool is_stale(hr_cache *cache)
     return atomic_load_explicit(&cache->stale, memory_order_relaxed);
 }
 
-bool hr_cache_holds(const hr_cache *cache, int64_t index)
+static bool holds(const void *state, int64_t index)
 {
-    return entry_at(cache, index) != NULL;
+    return entry_at(state, index) != NULL;
 }
 
-bool hr_cache_recall(hr_cache *cache, uint64_t *stamp, const hr_record *record, hr_sample *sample)
+/* The local state takes the record's stamp from before it is read, for keep() to store. */
+static bool recall_sample(void *state, void *local, hr_sample *sample)
 {
+    hr_cache *cache = state;
+    uint64_t *stamp = local;
+    const hr_record *record = sample->record;
     hr_source *source = cache->source;
     *stamp = source->ops->stamp ? source->ops->stamp(source, hr_record_index(record)) : 0;
     const hr_journal_entry *entry = entry_at(cache, hr_record_index(record));
@@ -112,15 +116,15 @@ bool hr_cache_recall(hr_cache *cache, uint64_t *stamp, const hr_record *record, 
         if (!room || !hr_journal_read(cache->journal, entry, room)) return false;
         content.data = room;
     }
-    if (!hr_thaw(content, cache->slots, sample)) return false;
+    if (!hr_sample_decode(content, cache->slots, sample)) return false;
     hr_step_counter_add(cache->hits, 1);
     return true;
 }
 
-/* Lists a block's records without their bytes, if all of them are here. */
-static bool recall_block(hr_recall *recall, int64_t first, int64_t end, hr_block *block)
+/* A record without data would count as bad, so its entry stands in for its bytes. */
+static bool recall_block(void *state, int64_t first, int64_t end, hr_block *block)
 {
-    hr_cache *cache = (hr_cache *)recall;
+    hr_cache *cache = state;
     if (is_stale(cache)) return false;
     for (int64_t index = first; index < end; index++) {
         const hr_journal_entry *entry = entry_at(cache, index);
@@ -133,18 +137,12 @@ static bool recall_block(hr_recall *recall, int64_t first, int64_t end, hr_block
     return first < end;
 }
 
-void hr_cache_spare_loads(hr_cache *cache)
-{
-    cache->recall.block = recall_block;
-    cache->source->recall = &cache->recall;
-}
-
 static hr_status write_entry(hr_cache *cache, hr_journal_entry *entry, hr_sample *sample,
                              hr_error *err)
 {
     uint8_t *content = hr_sample_scratch(sample, (size_t)entry->size);
     if (!content) return hr_no_memory(err);
-    hr_freeze(sample, cache->slots, content);
+    hr_sample_encode(sample, cache->slots, content);
     return hr_journal_add(cache->journal, entry, content, cache->budget, err);
 }
 
@@ -158,11 +156,11 @@ static hr_status keep(const void *state, void *stamp, hr_sample *sample, hr_erro
                                 [FILE_NUMBER] = record->block ? record->block->file : 0,
                                 [OFFSET] = record->offset,
                                 [SIZE] = record->size}},
-                              .size = (int64_t)hr_freeze(sample, cache->slots, NULL)};
+                              .size = (int64_t)hr_sample_encode(sample, cache->slots, NULL)};
     hr_status rc = cache->journal ? write_entry(cache, &entry, sample, err) : HR_OK;
     if (rc || entry.offset == HR_JOURNAL_FULL) return rc;
     hr_journal_entry *kept = add_entry(cache, cache->journal ? 0 : (size_t)entry.size);
-    if (kept && !cache->journal) hr_freeze(sample, cache->slots, (uint8_t *)(kept + 1));
+    if (kept && !cache->journal) hr_sample_encode(sample, cache->slots, (uint8_t *)(kept + 1));
     if (kept) publish(cache, kept, &entry);
     return HR_OK;
 }
@@ -177,64 +175,41 @@ static hr_status adopt_entry(void *data, const hr_journal_entry *entry, hr_error
     return HR_OK;
 }
 
-static hr_status check_place(const hr_chain *chain, hr_error *err)
-{
-    if (!chain->request.plan ||
-        !(chain->request.plan->files->size || chain->request.source->identity))
-        return hr_fail(err, HR_EINVAL, "needs records that come from files, or have an identity");
-    if (chain->cache) return hr_fail(err, HR_EINVAL, "a chain can have only one");
-    for (int i = 0; i < chain->binder.step_count; i++) {
-        const hr_step *step = &chain->binder.steps[i];
-        if (step->random)
-            return hr_fail(err, HR_EINVAL,
-                           "would repeat the random choices of %s in every epoch, so put it before "
-                           "that step",
-                           step->parser->name);
-        if (step->emits)
-            return hr_fail(err, HR_EINVAL, "cannot follow %s, which makes several samples of one",
-                           step->parser->name);
-    }
-    return HR_OK;
-}
-
-static hr_status choose_budget(hr_cache *cache, int64_t memory_limit, hr_error *err)
+static hr_status choose_budget(hr_cache *cache, hr_budget *memory, hr_error *err)
 {
     cache->budget = cache->file ? INT64_MAX : DEFAULT_BYTES;
     if (cache->max_bytes &&
         (!hr_parse_size(cache->max_bytes, &cache->budget) || cache->budget <= 0))
         return hr_fail(err, HR_EINVAL, "max_bytes must be a size such as 8G, not %s",
                        hr_quote(cache->max_bytes, strlen(cache->max_bytes)).text);
-    if (memory_limit && !cache->file) cache->budget = HR_MIN(cache->budget, memory_limit / 2);
+    if (!cache->file) cache->budget = hr_budget_take(memory, HR_BUDGET_RESULTS, cache->budget);
     return HR_OK;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     hr_cache *cache = state;
-    hr_chain *chain = (hr_chain *)binder;
+    const hr_origin *origin = hr_bind_origin(binder);
+    if (!origin || !(origin->files.size || origin->source->identity))
+        return hr_fail(err, HR_EINVAL, "needs records that come from files, or have an identity");
     pthread_mutex_init(&cache->lock, NULL);
-    cache->source = chain->request.source;
-    hr_status rc = check_place(chain, err);
-    if (!rc) rc = choose_budget(cache, binder->settings->memory_limit, err);
+    cache->source = origin->source;
+    size_t steps_before;
+    hr_status rc = choose_budget(cache, hr_bind_settings(binder)->budget, err);
     if (!rc) rc = hr_bind_counter(binder, "cache_hits", &cache->hits, err);
     if (!rc) rc = hr_bind_counter(binder, "cache_bytes", &cache->bytes, err);
-    if (!rc) rc = hr_chain_count_source(chain, err);
+    if (!rc) rc = hr_bind_recall(binder, &cache->slots, &steps_before, err);
     if (rc) return rc;
-    size_t slot_bytes = (size_t)binder->live_count * sizeof *binder->live;
-    int *slots = hr_arena_alloc(&binder->arena, slot_bytes);
     cache->entries = hr_calloc((size_t)cache->source->count, sizeof *cache->entries);
-    if (!slots || !cache->entries) return hr_no_memory(err);
-    cache->slots = (hr_slots){memcpy(slots, binder->live, slot_bytes), binder->live_count};
-    cache->plan = chain->request.plan;
+    if (!cache->entries) return hr_no_memory(err);
+    cache->plan = &origin->plan;
     cache->files = hr_files_identity(cache->plan);
     cache->next_check = cache->files ? hr_now() + LEAST_CHECK_NANOSECONDS : INT64_MAX;
     if (cache->file) {
-        uint64_t identity =
-            hr_chain_identity(cache->plan, cache->source, (size_t)binder->step_count);
+        uint64_t identity = hr_chain_identity(cache->plan, cache->source, steps_before);
         rc = hr_journal_open(cache->file, hr_key(identity, cache->files), adopt_entry, cache,
                              &cache->journal, err);
     }
-    chain->cache = cache;
     return rc;
 }
 
@@ -242,18 +217,12 @@ static void free_cache(void *state)
 {
     hr_cache *cache = state;
     if (!cache->source) return;
-    if (cache->source->recall == &cache->recall) cache->source->recall = NULL;
     for (size_t i = 0; i < HR_BUF_COUNT(cache->slabs, void *); i++)
         hr_free(HR_BUF_ITEMS(cache->slabs, void *)[i]);
     hr_buf_free(&cache->slabs);
     hr_free((void *)cache->entries);
     hr_journal_close(cache->journal);
     pthread_mutex_destroy(&cache->lock);
-}
-
-hr_cache_counts hr_cache_get_counts(const hr_cache *cache)
-{
-    return (hr_cache_counts){cache->file ? 0 : cache->budget};
 }
 
 static const hr_option options[] = {
@@ -270,6 +239,9 @@ static const hr_option options[] = {
     {0},
 };
 
+static const hr_recall_ops recall_ops = {
+    .sample = recall_sample, .holds = holds, .block = recall_block};
+
 const hr_parser hr_parser_cache = {
     .name = "cache",
     .help = "Keeps the results of the steps before it, which must not be random",
@@ -277,8 +249,9 @@ const hr_parser hr_parser_cache = {
     .state_size = sizeof(hr_cache),
     .local_size = sizeof(uint64_t),
     .options_keep_output = true,
-    .replays = true,
     .bind = bind,
     .parse = keep,
+    .replays = true,
+    .recall = &recall_ops,
     .free_state = free_cache,
 };

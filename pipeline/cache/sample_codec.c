@@ -14,7 +14,7 @@ static size_t put(uint8_t *to, size_t at, const void *data, size_t size)
     return at + rounded(size);
 }
 
-size_t hr_freeze(const hr_sample *sample, hr_slots slots, uint8_t *to)
+size_t hr_sample_encode(const hr_sample *sample, hr_slots slots, uint8_t *to)
 {
     size_t at = 0;
     for (int i = 0; i < slots.count; i++) {
@@ -24,7 +24,9 @@ size_t hr_freeze(const hr_sample *sample, hr_slots slots, uint8_t *to)
             if (field->shape[d] == HR_VARIES) at = put(to, at, &value->shape[d], 8);
         for (int level = 0; level < field->lod_levels - 1; level++) {
             const hr_offsets *inner = &value->inner[level];
-            at = put(to, put(to, at, &(uint64_t){inner->count}, 8), inner->items, inner->count * 8);
+            uint64_t count = inner->count;
+            at = put(to, at, &count, 8);
+            at = put(to, at, inner->items, inner->count * 8);
         }
         at = put(to, at, value->data, value->size);
     }
@@ -40,7 +42,7 @@ static const void *take(hr_bytes *rest, size_t size)
     return start;
 }
 
-static bool thaw_value(hr_bytes *rest, const hr_field *field, hr_value *value)
+static bool decode_value(hr_bytes *rest, const hr_field *field, hr_value *value)
 {
     for (int d = 0; d < field->rank; d++) {
         const int64_t *size = field->shape[d] == HR_VARIES ? take(rest, 8) : &field->shape[d];
@@ -52,17 +54,20 @@ static bool thaw_value(hr_bytes *rest, const hr_field *field, hr_value *value)
     for (int level = 0; level < nesting.lod_levels; level++) {
         const uint64_t *count = take(rest, 8);
         if (!count || !*count || *count > rest->size / 8) return false;
-        nesting.lod[level] = value->inner[level] = (hr_offsets){take(rest, *count * 8), *count};
+        value->inner[level] = (hr_offsets){take(rest, *count * 8), *count};
+        nesting.lod[level] = value->inner[level];
     }
-    return (nesting.lod_levels <= 0 || hr_tensor_check_lod(&nesting, NULL) == HR_OK) &&
-           hr_shape_bytes(field->dtype, value->shape, field->rank, &value->size) &&
-           (value->data = take(rest, value->size)) != NULL;
+    if (nesting.lod_levels > 0 && hr_tensor_check_lod(&nesting, NULL) != HR_OK) return false;
+    if (!hr_shape_bytes(field->dtype, value->shape, field->rank, &value->size)) return false;
+    value->data = take(rest, value->size);
+    return value->data != NULL;
 }
 
-bool hr_thaw(hr_bytes frozen, hr_slots slots, hr_sample *sample)
+bool hr_sample_decode(hr_bytes encoded, hr_slots slots, hr_sample *sample)
 {
     for (int i = 0; i < slots.count; i++)
-        if (!thaw_value(&frozen, &sample->fields[slots.items[i]], &sample->values[slots.items[i]]))
+        if (!decode_value(&encoded, &sample->fields[slots.items[i]],
+                          &sample->values[slots.items[i]]))
             return false;
-    return frozen.size == 0;
+    return encoded.size == 0;
 }

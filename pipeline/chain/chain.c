@@ -1,64 +1,36 @@
 #include "pipeline/chain/chain.h"
 
-#include "core/base/suggest.h"
-#include "pipeline/builtin/lists.h"
 #include "pipeline/chain/probe.h"
 
-static hr_status find_parser(const hr_call *call, const hr_parser **parser, hr_error *err)
-{
-    hr_suggestion nearest = {.given = call->name};
-    for (const hr_parser *const *each = hr_parsers; (*parser = *each); each++) {
-        if (strcmp((*each)->name, call->name) == 0) return HR_OK;
-        hr_suggest(&nearest, (*each)->name);
-    }
-    hr_error_set(err, HR_EINVAL, "column %d: there is no parser '%s'", call->column, call->name);
-    hr_error_suggest(err, &nearest);
-    return HR_EINVAL;
-}
+/* `_index`, `_key` and `_valid`. */
+#define MOST_OWN_FIELDS 3
 
-static hr_status put_plugin_first(const char *path, hr_arena *arena, hr_spec *spec, hr_error *err)
+/* Its fields take the first slots, in their order. */
+static hr_status bind_source(hr_binder *binder, const hr_source *source, hr_error *err)
 {
-    hr_call *calls = hr_arena_calloc(arena, spec->count + 1, sizeof *calls);
-    hr_argument *argument = hr_arena_calloc(arena, 1, sizeof *argument);
-    const char *copy = hr_arena_strdup(arena, path);
-    if (!calls || !argument || !copy) return hr_no_memory(err);
-    *argument = (hr_argument){.value = {.text = copy, .quoted = true}};
-    calls[0] = (hr_call){"plugin", {argument, 1}, 0};
-    if (spec->count) memcpy(calls + 1, spec->calls, spec->count * sizeof *calls);
-    *spec = (hr_spec){calls, spec->count + 1};
-    return HR_OK;
-}
-
-hr_status hr_chain_parse(const char *parser, const char *text, hr_arena *arena, hr_spec *spec,
-                         hr_error *err)
-{
-    hr_status rc = hr_spec_parse(text ? text : "", arena, spec, err);
-    /* A misspelt name is refused before any file is opened. */
-    const hr_parser *found;
-    for (size_t i = 0; !rc && i < spec->count; i++) rc = find_parser(&spec->calls[i], &found, err);
-    if (rc == HR_EINVAL) hr_error_prefix(err, "parser_chain");
-    return rc || !parser ? rc : put_plugin_first(parser, arena, spec, err);
+    hr_status rc = HR_OK;
+    for (int i = 0, slot; !rc && i < source->field_count; i++)
+        rc = hr_binder_add_field(binder, &source->fields[i], &slot, err);
+    return rc ? rc : hr_source_set_attributes(source, binder, 0, err);
 }
 
 static hr_status bind_steps(hr_chain *chain, hr_error *err)
 {
-    const hr_chain_request *request = &chain->request;
+    hr_step_calls steps = chain->request.steps;
     hr_binder *binder = &chain->binder;
-    hr_status rc = HR_OK;
-    for (int i = 0, slot; !rc && i < request->source->field_count; i++)
-        rc = hr_binder_add_field(binder, &request->source->fields[i], &slot, err);
-    for (size_t i = 0; !rc && i < request->spec.count; i++) {
-        const hr_call *call = &request->spec.calls[i];
-        const hr_parser *parser;
-        binder->may_defer = request->defers && i + 1 == request->spec.count;
-        rc = find_parser(call, &parser, err);
-        if (!rc) rc = hr_binder_add_step(binder, parser, call, err);
+    for (size_t i = 0; i < steps.spec.count; i++) {
+        const hr_call *call = &steps.spec.calls[i];
+        binder->may_defer = chain->request.defers && i + 1 == steps.spec.count;
+        hr_status rc = hr_binder_add_step(binder, steps.parsers[i], call, err);
         if (rc == HR_EINVAL) hr_error_prefix(err, call->column ? "parser_chain" : "parser");
-        chain->emits |= binder->steps[i].emits;
+        if (rc) return rc;
+        const hr_step *step = &binder->steps[i];
+        if (step->emits) chain->emits = true;
+        if (step->parser->recall) chain->recall = (hr_recall){step->parser->recall, step->state};
     }
-    if (!rc && !binder->live_count)
+    if (!binder->live_count)
         return hr_fail(err, HR_EINVAL, "parser_chain: the chain leaves no field");
-    return rc;
+    return HR_OK;
 }
 
 static hr_column_type type_of(const hr_binder *binder, int slot)
@@ -66,17 +38,17 @@ static hr_column_type type_of(const hr_binder *binder, int slot)
     return hr_column_type_of(&binder->fields[slot], binder->fills[slot]);
 }
 
-/* Gives loose columns the sizes of the first sound sample. */
+/* Gives loose columns the sizes of the first valid sample. */
 static hr_status learn_shapes(hr_chain *chain, hr_error *err)
 {
     const hr_sample *sample;
     const hr_record *record;
     hr_status rc = hr_probe_first_sample(chain, &sample, &record, err);
     if (rc) return rc == HR_END ? HR_OK : rc;
-    hr_location place;
-    chain->request.source->ops->locate(chain->request.source, record, false, &place);
-    if (!(chain->model = hr_arena_strdup(&chain->binder.arena, place.text)))
-        return hr_no_memory(err);
+    hr_location location;
+    chain->request.source->ops->locate(chain->request.source, record, false, &location);
+    chain->model = hr_arena_strdup(&chain->binder.arena, location.text);
+    if (!chain->model) return hr_no_memory(err);
     for (int i = 0; i < chain->checked_count; i++) {
         int column = chain->checked[i], slot = chain->binder.live[column];
         hr_field field = chain->binder.fields[slot];
@@ -100,7 +72,7 @@ static hr_status add_own_field(hr_chain *chain, hr_field field, int *slot, hr_er
 static hr_status lay_out(hr_chain *chain, hr_error *err)
 {
     hr_binder *binder = &chain->binder;
-    size_t most = (size_t)binder->live_count + 3;
+    size_t most = (size_t)binder->live_count + MOST_OWN_FIELDS;
     hr_column_type *types = hr_arena_calloc(&binder->arena, most, sizeof *types);
     chain->checked = hr_arena_calloc(&binder->arena, most, sizeof *chain->checked);
     if (!types || !chain->checked) return hr_no_memory(err);
@@ -127,9 +99,12 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
 {
     chain->request = *request;
     chain->index_slot = chain->key_slot = chain->valid_slot = -1;
-    hr_status rc = hr_binder_init(&chain->binder, request->settings, request->spec.count, err);
+    hr_status rc =
+        hr_binder_init(&chain->binder, request->settings, request->steps.spec.count, err);
+    chain->binder.origin = request->origin;
     chain->binder.seek_provider = request->seek_provider;
-    if (!rc && !hr_probe_attach(chain)) rc = hr_no_memory(err);
+    if (!rc) rc = hr_probe_begin(chain, err);
+    if (!rc) rc = bind_source(&chain->binder, request->source, err);
     if (!rc) rc = bind_steps(chain, err);
     return rc ? rc : lay_out(chain, err);
 }
@@ -137,11 +112,10 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
 hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err)
 {
     /* A fresh probe, since the last one's runner lacks the fields that were added after it. */
-    hr_chain_end_probing(chain);
-    if (!hr_probe_attach(chain)) return hr_no_memory(err);
+    hr_status rc = hr_probe_begin(chain, err);
     const hr_sample *sample;
     const hr_record *record;
-    hr_status rc = hr_probe_first_sample(chain, &sample, &record, err);
+    if (!rc) rc = hr_probe_first_sample(chain, &sample, &record, err);
     if (rc) return rc;
     for (int c = 0; c < chain->layout.count; c++)
         if (!hr_column_add(&rows->columns[c], &chain->layout.types[c],
@@ -151,22 +125,22 @@ hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err)
     return HR_OK;
 }
 
-hr_status hr_chain_count_source(hr_chain *chain, hr_error *err)
+hr_status hr_chain_start(hr_chain *chain, hr_error *err)
 {
-    /* The records that were probed so far have no index. */
-    hr_chain_end_probing(chain);
-    if (!hr_probe_attach(chain)) return hr_no_memory(err);
-    return hr_source_count(chain->request.source, chain->request.plan->pool, err);
-}
-
-void hr_chain_end_probing(hr_chain *chain)
-{
-    hr_probe_free(chain->probe);
-    chain->probe = NULL;
+    hr_probe_end(chain);
+    hr_binder *binder = &chain->binder;
+    hr_source *source = chain->request.source;
+    bool *needed = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *needed);
+    if (!needed) return hr_no_memory(err);
+    memcpy(needed, binder->is_read, (size_t)binder->slot_count * sizeof *needed);
+    for (int i = 0; i < binder->live_count; i++) needed[binder->live[i]] = true;
+    /* `_key` is made from a record's own block, so that must be loaded. */
+    hr_recall spares_loads = chain->request.meta ? (hr_recall){0} : chain->recall;
+    return hr_source_start(source, needed, spares_loads, err);
 }
 
 void hr_chain_free(hr_chain *chain)
 {
-    hr_chain_end_probing(chain);
+    hr_probe_end(chain);
     hr_binder_free(&chain->binder);
 }

@@ -3,13 +3,14 @@
 #include "pipeline/chain/sample_runner.h"
 #include "queues/order/selection.h"
 
+/* Frozen: steps take their types and shapes from so many first records. */
 #define MOST_PROBES 1000
 
 struct hr_probe {
     hr_cursor cursor;
     hr_record record;
     int64_t next; /* the number of the record after it */
-    hr_runner *runner;
+    hr_sample_runner *runner;
     hr_sample sample; /* the record's first */
     bool found;
 };
@@ -21,7 +22,7 @@ static const void *copy_of(hr_arena *arena, const void *data, size_t size)
 }
 
 /* Copies it, since a step that emits takes back a sample's memory before the next. */
-static hr_status keep_first(hr_runner *runner, hr_error *err)
+static hr_status keep_first(hr_sample_runner *runner, hr_error *err)
 {
     const hr_binder *binder = &runner->chain->binder;
     hr_probe *probe = runner->chain->probe;
@@ -34,11 +35,12 @@ static hr_status keep_first(hr_runner *runner, hr_error *err)
         hr_value *value = &values[slot];
         *value = runner->sample.values[slot];
         if (!value->data) continue;
-        if (!(value->data = copy_of(arena, value->data, value->size))) return hr_no_memory(err);
+        value->data = copy_of(arena, value->data, value->size);
+        if (!value->data) return hr_no_memory(err);
         for (int level = 0; level < binder->fields[slot].lod_levels - 1; level++) {
             hr_offsets *inner = &value->inner[level];
-            if (!(inner->items = copy_of(arena, inner->items, inner->count * sizeof(int64_t))))
-                return hr_no_memory(err);
+            inner->items = copy_of(arena, inner->items, inner->count * sizeof(int64_t));
+            if (!inner->items) return hr_no_memory(err);
         }
     }
     probe->sample.values = values;
@@ -53,7 +55,7 @@ static hr_status next_record(hr_probe *probe, hr_error *err)
     hr_status rc;
     do rc = hr_cursor_next(&probe->cursor, &probe->record, err);
     while (!rc && was_bad && !probe->record.data && probe->record.row);
-    probe->next += !rc;
+    if (!rc) probe->next++;
     return rc;
 }
 
@@ -73,31 +75,34 @@ static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
         return rc;
     }
     if (!probe->runner || probe->runner->step_count != chain->binder.step_count) {
-        hr_runner_free(probe->runner);
-        if (!(probe->runner = hr_runner_create(chain))) return hr_no_memory(err);
+        hr_sample_runner_free(probe->runner);
+        probe->runner = hr_sample_runner_create(chain);
+        if (!probe->runner) return hr_no_memory(err);
         probe->runner->finish = keep_first;
     }
     hr_arena_reset(&probe->sample.scratch);
     probe->found = false;
     uint64_t key = hr_epoch_key(chain->request.seed, 0, HR_FOR_SAMPLES);
-    hr_status rc = hr_runner_parse(probe->runner, &probe->record, key, err);
+    hr_status rc = hr_sample_runner_parse(probe->runner, &probe->record, key, err);
     probe->sample.record = &probe->record;
     probe->sample.file_context = probe->runner->sample.file_context;
     probe->sample.id = probe->runner->sample.id;
-    return rc ? rc : probe->found ? HR_OK : HR_DROP;
+    if (rc) return rc;
+    return probe->found ? HR_OK : HR_DROP;
 }
 
 static hr_status probe_for_step(hr_binder *binder, int64_t index, const hr_sample **sample,
                                 hr_error *err)
 {
-    hr_chain *chain = (hr_chain *)binder;
+    hr_chain *chain = binder->compiler;
     *sample = &chain->probe->sample;
     return index < MOST_PROBES || binder->probes_all ? run_record(chain, index, err) : HR_END;
 }
 
 static void blame(hr_binder *binder, hr_error *err)
 {
-    hr_probe *probe = ((hr_chain *)binder)->probe;
+    const hr_chain *chain = binder->compiler;
+    hr_probe *probe = chain->probe;
     if (probe->next) hr_source_blame(probe->cursor.source, &probe->record, err);
 }
 
@@ -114,25 +119,40 @@ hr_status hr_probe_first_sample(hr_chain *chain, const hr_sample **sample, const
         if (rc == HR_END) break;
         if (rc == HR_DROP) continue;
         if (rc != HR_EDATA) return hr_error_copy(err, &latest);
-        if (!failures++) first = latest;
+        if (!failures) first = latest;
+        failures++;
     }
     return first.status ? hr_error_copy(err, &first) : HR_END;
 }
 
-bool hr_probe_attach(hr_chain *chain)
+static hr_status count_source(hr_binder *binder, hr_error *err)
 {
-    if (!(chain->probe = hr_calloc(1, sizeof *chain->probe))) return false;
-    chain->probe->cursor.source = chain->request.source;
-    chain->probe->sample.fields = chain->binder.fields;
-    chain->binder.probe = probe_for_step;
-    chain->binder.blame = blame;
-    return true;
+    hr_chain *chain = binder->compiler;
+    /* The records that were probed so far have no index. */
+    hr_status rc = hr_probe_begin(chain, err);
+    return rc ? rc : hr_source_count(chain->request.source, chain->request.origin->pool, err);
 }
 
-void hr_probe_free(hr_probe *probe)
+hr_status hr_probe_begin(hr_chain *chain, hr_error *err)
 {
+    hr_probe_end(chain);
+    chain->probe = hr_calloc(1, sizeof *chain->probe);
+    if (!chain->probe) return hr_no_memory(err);
+    chain->probe->cursor.source = chain->request.source;
+    chain->probe->sample.fields = chain->binder.fields;
+    chain->binder.compiler = chain;
+    chain->binder.probe = probe_for_step;
+    chain->binder.blame = blame;
+    chain->binder.count_source = count_source;
+    return HR_OK;
+}
+
+void hr_probe_end(hr_chain *chain)
+{
+    hr_probe *probe = chain->probe;
+    chain->probe = NULL;
     if (!probe) return;
-    hr_runner_free(probe->runner);
+    hr_sample_runner_free(probe->runner);
     hr_cursor_close(&probe->cursor);
     hr_arena_free(&probe->sample.scratch);
     hr_free(probe);

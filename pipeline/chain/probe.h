@@ -3,9 +3,9 @@
 
 #include "pipeline/chain/chain.h"
 
-/* Gives the chain's binder its callbacks. False when out of memory. */
-bool hr_probe_attach(hr_chain *chain);
-void hr_probe_free(hr_probe *probe);
+/* Starts over at the first record, and gives the chain's binder its callbacks. */
+hr_status hr_probe_begin(hr_chain *chain, hr_error *err);
+void hr_probe_end(hr_chain *chain);
 
 /* The first sample that the steps so far give, and its record, both valid until the next probe.
  * HR_END if no record gives one or fails; else the first failure. */

@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 
-static hr_status check_shape(const hr_runner *runner, int column, hr_error *err)
+static hr_status check_shape(const hr_sample_runner *runner, int column, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
     const hr_field *field = &chain->layout.types[column].field;
@@ -17,7 +17,7 @@ static hr_status check_shape(const hr_runner *runner, int column, hr_error *err)
     return HR_OK;
 }
 
-static hr_status add_row(hr_runner *runner, hr_error *err)
+static hr_status add_row(hr_sample_runner *runner, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
     for (int i = 0; i < chain->checked_count; i++)
@@ -32,24 +32,25 @@ static hr_status add_row(hr_runner *runner, hr_error *err)
 }
 
 /* Stage 0 is reading, and the steps follow. */
-static void note_time(hr_runner *runner, int stage, const char *name, int64_t start)
+static void note_time(hr_sample_runner *runner, int stage, const char *name, int64_t start)
 {
     int64_t end = hr_now();
     runner->times[stage] += end - start;
     hr_trace_add(runner->chain->request.trace, NULL, name, start, end);
 }
 
-static inline void note_stage(hr_runner *runner, const char *name)
+static inline void note_stage(hr_sample_runner *runner, const char *name)
 {
     if (runner->activity)
         atomic_store_explicit(&runner->activity->stage, name, memory_order_relaxed);
 }
 
 /* Runs the steps from `at`. HR_OK also if one dropped the sample. */
-static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
+static inline hr_status run_steps(hr_sample_runner *runner, int at, hr_error *err)
 {
     const hr_step *steps = runner->chain->binder.steps;
-    for (int index; (index = runner->active[at]) >= 0; at++) {
+    for (; runner->active[at] >= 0; at++) {
+        int index = runner->active[at];
         const hr_step *step = &steps[index];
         runner->current = at;
         note_stage(runner, step->label);
@@ -70,11 +71,12 @@ static inline hr_status run_steps(hr_runner *runner, int at, hr_error *err)
 
 static hr_status emit(hr_sample *sample, hr_error *err)
 {
-    hr_runner *runner = (hr_runner *)sample;
+    hr_sample_runner *runner = (hr_sample_runner *)sample;
     int at = runner->current;
     uint64_t key = sample->key, emitted = runner->emitted;
     hr_arena mark = sample->scratch;
     int64_t start = runner->timed ? hr_now() : 0;
+    /* Frozen: the draws of the steps after one that emits depend on this key. */
     sample->key = hr_key(hr_mix(key), emitted);
     runner->emitted = 0;
     hr_status rc = run_steps(runner, at + 1, err);
@@ -87,7 +89,7 @@ static hr_status emit(hr_sample *sample, hr_error *err)
     return rc;
 }
 
-static bool fill_runner(hr_runner *runner)
+static bool fill_runner(hr_sample_runner *runner)
 {
     const hr_binder *binder = &runner->chain->binder;
     size_t slots = (size_t)binder->slot_count, steps = (size_t)runner->step_count;
@@ -103,30 +105,31 @@ static bool fill_runner(hr_runner *runner)
     for (int i = 0; i < runner->step_count; i++) {
         const hr_step *step = &binder->steps[i];
         if (step->absorbed || !step->parser->parse) continue;
-        if (step->parser == &hr_parser_cache) runner->cache_at = (int)(active - runner->active);
+        if (step->parser->recall) runner->recall_at = (int)(active - runner->active);
         *active++ = i;
-        if (!(runner->locals[i] = hr_malloc_aligned(step->parser->local_size))) return false;
+        runner->locals[i] = hr_malloc_aligned(step->parser->local_size);
+        if (!runner->locals[i]) return false;
         memset(runner->locals[i], 0, step->parser->local_size);
     }
     *active = -1;
     return true;
 }
 
-hr_runner *hr_runner_create(const hr_chain *chain)
+hr_sample_runner *hr_sample_runner_create(const hr_chain *chain)
 {
-    hr_runner *runner = hr_malloc_aligned(sizeof *runner);
+    hr_sample_runner *runner = hr_malloc_aligned(sizeof *runner);
     if (!runner) return NULL;
-    *runner = (hr_runner){.sample = {.fields = chain->binder.fields, .emit = emit},
-                          .chain = chain,
-                          .step_count = chain->binder.step_count,
-                          .cache_at = -1,
-                          .finish = add_row};
+    *runner = (hr_sample_runner){.sample = {.fields = chain->binder.fields, .emit = emit},
+                                 .chain = chain,
+                                 .step_count = chain->binder.step_count,
+                                 .recall_at = -1,
+                                 .finish = add_row};
     if (fill_runner(runner)) return runner;
-    hr_runner_free(runner);
+    hr_sample_runner_free(runner);
     return NULL;
 }
 
-void hr_runner_free(hr_runner *runner)
+void hr_sample_runner_free(hr_sample_runner *runner)
 {
     if (!runner) return;
     for (int i = 0; runner->locals && i < runner->step_count; i++) {
@@ -135,7 +138,7 @@ void hr_runner_free(hr_runner *runner)
             step->parser->free_local(step->state, runner->locals[i]);
         hr_free(runner->locals[i]);
     }
-    hr_block_release(runner->fleshed);
+    hr_block_release(runner->loaded);
     hr_arena_free(&runner->sample.scratch);
     hr_free(runner->sample.values);
     hr_free(runner->sample.sinks);
@@ -145,7 +148,7 @@ void hr_runner_free(hr_runner *runner)
     hr_free(runner);
 }
 
-void hr_runner_aim(hr_runner *runner, hr_rows *rows)
+void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows)
 {
     const hr_binder *binder = &runner->chain->binder;
     /* What is made before the last step that emits goes into several rows. */
@@ -158,15 +161,15 @@ void hr_runner_aim(hr_runner *runner, hr_rows *rows)
             runner->sample.sinks[binder->live[c]] = &rows->columns[c].values;
 }
 
-static hr_status add_meta(hr_runner *runner, const hr_record *record, hr_error *err)
+static hr_status add_meta(hr_sample_runner *runner, const hr_record *record, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
     hr_source *source = chain->request.source;
     hr_sample *sample = &runner->sample;
-    hr_location place;
-    source->ops->locate(source, record, true, &place);
+    hr_location location;
+    source->ops->locate(source, record, true, &location);
     int64_t *index = hr_sample_scratch(sample, sizeof *index);
-    char *key = hr_arena_strdup(&sample->scratch, place.text);
+    char *key = hr_arena_strdup(&sample->scratch, location.text);
     if (!index || !key) return hr_no_memory(err);
     *index = hr_record_index(record);
     hr_sample_view(sample, chain->index_slot, index, NULL);
@@ -174,44 +177,50 @@ static hr_status add_meta(hr_runner *runner, const hr_record *record, hr_error *
     return HR_OK;
 }
 
-static hr_status flesh_out(hr_runner *runner, hr_error *err)
+static hr_status load_record(hr_sample_runner *runner, hr_error *err)
 {
     const hr_block *block = runner->sample.record->block;
-    if (!block || !block->hollow) return HR_OK;
-    if (!runner->fleshed && !(runner->fleshed = hr_block_create())) return hr_no_memory(err);
-    return hr_source_flesh_out(runner->chain->request.source, &runner->sample.record,
-                               runner->fleshed, err);
+    if (!block || !block->unloaded) return HR_OK;
+    if (!runner->loaded) runner->loaded = hr_block_create();
+    if (!runner->loaded) return hr_no_memory(err);
+    return hr_source_load_record(runner->chain->request.source, &runner->sample.record,
+                                 runner->loaded, err);
 }
 
-static bool recall(hr_runner *runner)
+static bool recall(hr_sample_runner *runner)
 {
     const hr_chain *chain = runner->chain;
     /* Nothing is read, so no bytes are counted. */
     for (int slot = 0; slot < chain->request.source->field_count; slot++)
         runner->sample.values[slot].size = 0;
-    return hr_cache_recall(chain->cache, runner->locals[runner->active[runner->cache_at]],
-                           runner->sample.record, &runner->sample);
+    void *local = runner->locals[runner->active[runner->recall_at]];
+    return chain->recall.ops->sample(chain->recall.state, local, &runner->sample);
 }
 
 /* Sets the sample's fields for the step `*first` of the active ones. */
-static hr_status read_record(hr_runner *runner, int *first, hr_error *err)
+static hr_status read_record(hr_sample_runner *runner, int *first, hr_error *err)
 {
     static const uint8_t valid = 1;
     const hr_chain *chain = runner->chain;
     int64_t start = runner->timed ? hr_now() : 0;
     hr_sample *sample = &runner->sample;
-    bool cached = runner->cache_at >= 0;
-    *first = cached && recall(runner) ? runner->cache_at + 1 : 0;
-    hr_status rc = cached && !*first ? flesh_out(runner, err) : HR_OK;
-    if (!rc && !*first) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
+    bool may_recall = runner->recall_at >= 0;
+    hr_status rc = HR_OK;
+    *first = 0;
+    if (may_recall && recall(runner)) {
+        *first = runner->recall_at + 1;
+    } else {
+        if (may_recall) rc = load_record(runner, err);
+        if (!rc) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
+    }
     if (!rc && chain->index_slot >= 0) rc = add_meta(runner, sample->record, err);
     if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
     if (runner->timed) note_time(runner, 0, "read", start);
     return rc;
 }
 
-hr_status hr_runner_parse(hr_runner *runner, const hr_record *record, uint64_t epoch_key,
-                          hr_error *err)
+hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
+                                 uint64_t epoch_key, hr_error *err)
 {
     hr_source *source = runner->chain->request.source;
     hr_sample *sample = &runner->sample;
@@ -228,6 +237,6 @@ hr_status hr_runner_parse(hr_runner *runner, const hr_record *record, uint64_t e
     if (rc >= 0) return HR_OK;
     if (runner->rows) hr_rows_truncate(runner->rows, rows_before);
     if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
-    if (!flesh_out(runner, NULL)) hr_source_blame(source, sample->record, err);
+    if (!load_record(runner, NULL)) hr_source_blame(source, sample->record, err);
     return rc;
 }

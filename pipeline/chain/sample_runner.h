@@ -4,21 +4,21 @@
 #include "core/threads/activity.h"
 #include "pipeline/chain/chain.h"
 
-typedef struct hr_runner hr_runner;
-struct hr_runner {
+typedef struct hr_sample_runner hr_sample_runner;
+struct hr_sample_runner {
     hr_sample sample; /* first, so that emit() finds the runner */
     const hr_chain *chain;
     int step_count; /* that the chain had when the runner was made */
     void **locals;
-    int *active;       /* the steps that run, ending with -1 */
-    int current;       /* in `active` */
-    int cache_at;      /* likewise, or -1 */
-    hr_block *fleshed; /* the bytes of a hollow record that were needed after all */
+    int *active;      /* the steps that run, ending with -1 */
+    int current;      /* in `active` */
+    int recall_at;    /* likewise: the step that recalls samples, or -1 */
+    hr_block *loaded; /* the bytes of an unloaded record that were needed after all */
     uint64_t emitted;
     const char *culprit; /* the step that failed */
     hr_rows *rows;
     /* Takes a sample that has passed all steps. By default it is added to `rows`. */
-    hr_status (*finish)(hr_runner *runner, hr_error *err);
+    hr_status (*finish)(hr_sample_runner *runner, hr_error *err);
     /* Nanoseconds of timed records: reading, then each step. */
     int64_t *times;
     bool timed;
@@ -26,11 +26,11 @@ struct hr_runner {
 };
 
 /* NULL when out of memory. */
-hr_runner *hr_runner_create(const hr_chain *chain);
-void hr_runner_free(hr_runner *runner);
+hr_sample_runner *hr_sample_runner_create(const hr_chain *chain);
+void hr_sample_runner_free(hr_sample_runner *runner);
 /* Names the rows, of the chain's layout, that samples go to. */
-void hr_runner_aim(hr_runner *runner, hr_rows *rows);
+void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
 /* Gives no, one or several samples. `epoch_key` is for HR_FOR_SAMPLES. After a failure, whose
- * message names place and step, the rows are as before. */
-hr_status hr_runner_parse(hr_runner *runner, const hr_record *record, uint64_t epoch_key,
-                          hr_error *err);
+ * message names location and step, the rows are as before. */
+hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
+                                 uint64_t epoch_key, hr_error *err);

@@ -45,7 +45,7 @@ long hr_thread_sleeps(void)
 /* From one of this rank's turns to the next. */
 static int64_t stride(const hr_disk_prefetch *prefetch)
 {
-    return prefetch->unit == HR_PREFETCH_BLOCKS ? 1 : hr_own_stride(prefetch->workload->batching);
+    return prefetch->unit == HR_PREFETCH_BLOCKS ? 1 : prefetch->workload->batching->stride;
 }
 
 static int64_t next_own_turn(const hr_disk_prefetch *prefetch, int64_t turn)
@@ -186,12 +186,12 @@ void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, 
     pthread_mutex_unlock(&prefetch->lock);
 }
 
-hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t memory_limit)
+hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t memory)
 {
     hr_disk_prefetch *prefetch = hr_calloc(1, sizeof *prefetch);
     if (!prefetch) return NULL;
     prefetch->workload = workload;
-    int64_t fitting = memory_limit ? HR_MAX(memory_limit / THREAD_BYTES, 1) : THREADS;
+    int64_t fitting = HR_MAX(memory / THREAD_BYTES, 1);
     prefetch->most_threads = (int)HR_MIN(fitting, THREADS);
     hr_slabs_init(&prefetch->slabs);
     pthread_mutex_init(&prefetch->lock, NULL);

@@ -9,8 +9,8 @@ typedef struct hr_disk_prefetch hr_disk_prefetch;
 /* What the pool's jobs read, and so what a turn in the epoch counts. */
 typedef enum hr_prefetch_unit { HR_PREFETCH_RECORDS, HR_PREFETCH_BLOCKS } hr_prefetch_unit;
 
-/* `workload` outlives it. `memory_limit` is for its blocks; 0 for none. NULL when out of memory. */
-hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t memory_limit);
+/* `workload` outlives it. `memory` is for its blocks. NULL when out of memory. */
+hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t memory);
 /* Waits for the reads under way. Accepts NULL. */
 void hr_disk_prefetch_free(hr_disk_prefetch *prefetch);
 

@@ -637,13 +637,12 @@ static bool make_parts(hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
     const hr_chain *chain = options->chain;
-    int64_t ahead_bytes = options->memory_limit / 8;
-    int64_t memory_limit = options->memory_limit - ahead_bytes;
     engine->parsers = hr_run_parsers_create(engine->seats);
     engine->step_times = hr_calloc(timed_stages(engine), sizeof *engine->step_times);
-    engine->order = hr_order_create(options->selection, engine->seats, memory_limit);
+    engine->order = hr_order_create(options->selection, engine->seats, options->memory);
     engine->batcher = hr_batcher_create(options->batching, &chain->layout, options->allocator);
-    engine->disk_prefetch = hr_disk_prefetch_create(&engine->workload, ahead_bytes);
+    engine->disk_prefetch =
+        hr_disk_prefetch_create(&engine->workload, options->memory.disk_prefetch);
     if (!engine->parsers || !engine->step_times || !engine->order || !engine->batcher ||
         !engine->disk_prefetch)
         return false;
@@ -658,7 +657,7 @@ static bool make_parts(hr_engine *engine)
                      .seats = engine->seats,
                      .fetched_records = fetches_runs(engine) ? MOST_FETCHED_RECORDS : 0,
                      .prefetch = options->prefetch,
-                     .memory_limit = memory_limit};
+                     .memory = options->memory.stream};
     move_to(engine, &(hr_position){0});
     return true;
 }

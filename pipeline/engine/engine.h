@@ -51,7 +51,8 @@ typedef struct hr_engine_options {
     const hr_batching *batching;
     const hr_chain *chain;
     const hr_allocator *allocator;
-    int64_t prefetch, memory_limit;
+    int64_t prefetch;
+    hr_working_memory memory;
     bool skips;
     bool watched; /* a wait may time out, so the consumer does no job, and jobs can be named */
 } hr_engine_options;

@@ -31,7 +31,7 @@ static int64_t wanted_depth(const hr_planner *planner)
 static int64_t fitting_depth(const hr_planner *planner)
 {
     if (!planner->batch_bytes) return 1;
-    int64_t left = planner->memory_limit - hr_order_bytes(planner->order);
+    int64_t left = planner->memory - hr_order_bytes(planner->order);
     /* One more batch lies spare once the consumer has released it. */
     return HR_MAX(left / (int64_t)planner->batch_bytes - 1, 1);
 }
@@ -39,12 +39,13 @@ static int64_t fitting_depth(const hr_planner *planner)
 static void set_depth(hr_planner *planner)
 {
     int64_t depth = wanted_depth(planner);
-    if (planner->memory_limit) depth = HR_MIN(depth, fitting_depth(planner));
+    bool limited = planner->memory != HR_UNLIMITED;
+    if (limited) depth = HR_MIN(depth, fitting_depth(planner));
     if (depth == planner->depth) return;
     planner->depth = depth;
     /* Without a limit, all may come back at once: those ahead, one that is being filled and the
      * consumer's. Under one, only the spare batch that fitting_depth() counts is kept. */
-    int64_t most_unused = planner->memory_limit ? 1 : depth + 2;
+    int64_t most_unused = limited ? 1 : depth + 2;
     hr_batch_pool_keep(planner->batch_pool, most_unused, depth + 1);
 }
 
@@ -88,7 +89,7 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
 static bool begin_batch(hr_planner *planner)
 {
     const hr_batching *batching = planner->batching;
-    int64_t lacking = planner->lends && !batching->world_size ? planner->shortfall : 0;
+    int64_t lacking = planner->lends && !batching->by_position ? planner->shortfall : 0;
     lacking %= batching->batch_size;
     planner->shortfall = 0;
     planner->room = lacking ? lacking : hr_global_batch_size(batching);
@@ -104,7 +105,7 @@ static int64_t own_records(const hr_planner *planner, const hr_run *run)
 void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice *slice)
 {
     bool needs_batch = !planner->room && begin_batch(planner);
-    int64_t most = planner->run_records * hr_own_stride(planner->batching);
+    int64_t most = planner->run_records * planner->batching->stride;
     /* A remainder of under half a run is not worth a job of its own. */
     if (planner->room <= most + most / 2) most = planner->room;
     run->status = hr_order_take(planner->order, most, slice, &run->failure);

@@ -10,7 +10,8 @@ typedef struct hr_planner {
     hr_batch_pool *batch_pool; /* of the batches */
     bool lends;                /* runs are parsed straight into host batches */
     int seats;
-    int64_t prefetch, memory_limit;
+    int64_t prefetch;
+    int64_t memory;          /* for the order and the batches, or HR_UNLIMITED */
     int64_t fetched_records; /* unless 0, so many are planned ahead, each as a run of its own */
 
     int64_t run_records; /* that take a good time, as measured */

@@ -47,15 +47,14 @@ hr_status hr_prefetch_slice(hr_prefetcher *prefetcher, const hr_workload *worklo
                             const hr_order_slice *slice, int64_t *bytes, hr_error *err)
 {
     const hr_selection *selection = workload->selection;
-    const hr_cache *cache = workload->chain->cache;
     if (!prepare(prefetcher, selection->source)) return hr_no_memory(err);
-    int64_t stride = hr_own_stride(workload->batching);
+    int64_t stride = workload->batching->stride;
     int64_t first = hr_to_own_position(workload->batching, slice->start.records);
     for (int64_t offset = first; offset < slice->count; offset += stride) {
         uint64_t round;
         int64_t index = slice->records ? slice->records[offset].offset
                                        : hr_order_slice_index(slice, selection, offset, &round);
-        if (cache && hr_cache_holds(cache, index)) continue;
+        if (hr_recall_holds(workload->chain->recall, index)) continue;
         hr_status rc = read_record(prefetcher, index, bytes, err);
         if (rc) return rc;
     }

@@ -39,7 +39,7 @@ static hr_status note_irregular(hr_run *run, int64_t rows, bool skipped)
 }
 
 /* The size of a record that is only an index shows once it is read. */
-static int64_t record_bytes(const hr_runner *runner, const hr_record *record)
+static int64_t record_bytes(const hr_sample_runner *runner, const hr_record *record)
 {
     if (record->block) return record->size;
     size_t bytes = 0;
@@ -48,11 +48,11 @@ static int64_t record_bytes(const hr_runner *runner, const hr_record *record)
     return (int64_t)bytes;
 }
 
-static hr_status parse_record(hr_runner *runner, const hr_workload *workload,
+static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workload,
                               const hr_record *record, uint64_t key, hr_run *run)
 {
     int64_t before = run->rows.count;
-    hr_status rc = hr_runner_parse(runner, record, key, &run->failure);
+    hr_status rc = hr_sample_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
     if (!rc) run->bytes += record_bytes(runner, record);
     if (run->rows.count != before + 1 && note_irregular(run, run->rows.count - before, rc != HR_OK))
@@ -65,16 +65,16 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
                          hr_run *run)
 {
     const hr_selection *selection = workload->selection;
-    if (!parser->runner) parser->runner = hr_runner_create(workload->chain);
+    if (!parser->runner) parser->runner = hr_sample_runner_create(workload->chain);
     if (!parser->runner) {
         run->status = hr_no_memory(&run->failure);
         return;
     }
     parser->cursor.source = selection->source;
     parser->runner->activity = workload->watched ? &parser->activity : NULL;
-    hr_runner_aim(parser->runner, &run->rows);
+    hr_sample_runner_aim(parser->runner, &run->rows);
     uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
-    int64_t stride = hr_own_stride(workload->batching);
+    int64_t stride = workload->batching->stride;
     int64_t offset = hr_to_own_position(workload->batching, slice->start.records);
     /* Clocks cost as much as a small record does, so one record of each run is timed. */
     uint64_t most_records = (uint64_t)((slice->count + stride - 1) / stride);
@@ -102,7 +102,7 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)
 {
-    hr_runner *runner = parser->runner;
+    hr_sample_runner *runner = parser->runner;
     for (int i = 0; runner && i <= runner->step_count; i++) {
         step_times[i] += runner->times[i];
         runner->times[i] = 0;
@@ -169,7 +169,7 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats)
     if (!parsers) return;
     for (int seat = 0; seat < seats; seat++) {
         pthread_mutex_destroy(&parsers[seat].activity.lock);
-        hr_runner_free(parsers[seat].runner);
+        hr_sample_runner_free(parsers[seat].runner);
         hr_cursor_close(&parsers[seat].cursor);
     }
     hr_free(parsers);

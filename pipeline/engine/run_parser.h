@@ -16,7 +16,7 @@ typedef struct hr_workload {
 } hr_workload;
 
 typedef struct hr_run_parser {
-    hr_runner *runner;
+    hr_sample_runner *runner;
     hr_cursor cursor; /* for records that are fetched by their index */
     uint64_t runs;
 
@@ -29,19 +29,13 @@ typedef struct hr_run_parser {
 /* How many of the positions before `end` are this rank's. */
 static inline int64_t hr_own_positions(const hr_batching *batching, int64_t end)
 {
-    return batching->world_size > 1 ? hr_dealt(end, batching->rank, batching->world_size) : end;
-}
-
-/* From one of this rank's positions to the next. */
-static inline int64_t hr_own_stride(const hr_batching *batching)
-{
-    return HR_MAX(batching->world_size, 1);
+    return batching->stride > 1 ? hr_dealt(end, batching->rank, batching->stride) : end;
 }
 
 /* How far it is from `position` to the first of this rank's that does not lie before it. */
 static inline int64_t hr_to_own_position(const hr_batching *batching, int64_t position)
 {
-    int64_t stride = hr_own_stride(batching);
+    int64_t stride = batching->stride;
     return (batching->rank + stride - position % stride) % stride;
 }
 

@@ -1,11 +1,12 @@
+/* Frozen: saved states depend on every detail of the fingerprints, and cache files on that of the
+ * identities: on what is hashed, in which order, and with which functions. */
 #include "pipeline/open/identity.h"
 
 #include "io/files/file.h"
-#include "pipeline/builtin/lookup.h"
 
 #include <xxhash.h>
 
-/* Saved states depend on these. */
+/* Frozen: saved states depend on how many files are measured and read, and on how much of them. */
 #define SIZED_FILES 256
 #define SAMPLED_FILES 8
 #define SAMPLED_BYTES 4096
@@ -33,24 +34,15 @@ static uint64_t add_literal(uint64_t hash, const hr_literal *literal, const hr_s
     return hr_key(hash, literal->count);
 }
 
-/* `call` is of a reader or of a step. */
-static bool loads_code(const hr_call *call)
-{
-    const hr_format *format = hr_format_named(call->name);
-    const hr_parser *parser = hr_parser_named(call->name);
-    return (format && hr_options_have_flag(format->options, HR_LOADS_CODE)) ||
-           (parser && hr_options_have_flag(parser->options, HR_LOADS_CODE));
-}
-
-static uint64_t add_call(uint64_t hash, const hr_call *call, const hr_settings *stamps)
+static uint64_t add_call(uint64_t hash, const hr_call *call, bool loads_code,
+                         const hr_settings *stamps)
 {
     const hr_argument *arguments = call->arguments.items;
     hash = add_text(hash, call->name);
     for (size_t i = 0; i < call->arguments.count; i++)
         hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value, stamps);
-    /* A registered plugin's code is in the program. */
-    bool registered = stamps && loads_code(call) && call->arguments.count &&
-                      arguments->value.text &&
+    /* Code that is registered under a name, and is no file, is in the program. */
+    bool registered = stamps && loads_code && call->arguments.count && arguments->value.text &&
                       !hr_file_stamp(stamps->filesystem, arguments->value.text);
     return hr_key(hash, registered ? hr_file_stamp(NULL, "/proc/self/exe") : 0);
 }
@@ -67,15 +59,22 @@ uint64_t hr_files_identity(const hr_source_plan *plan)
 
 uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, size_t steps)
 {
-    hr_spec formats = plan->formats;
+    hr_format_calls formats = plan->formats;
     const hr_settings *settings = plan->settings;
     uint64_t hash = add_text((uint64_t)source->count, hr_version());
     if (source->identity) hash = add_text(hash, source->identity);
     hash = add_texts(add_texts(hash, plan->names), settings->classes);
     hash = hr_key(hr_key(hash, settings->verify), (uint64_t)settings->max_pixels);
     hash = hr_key(hash, (uint64_t)settings->max_record_bytes);
-    for (size_t i = 0; i < formats.count; i++) hash = add_call(hash, &formats.calls[i], settings);
-    for (size_t i = 0; i < steps; i++) hash = add_call(hash, &plan->chain.calls[i], settings);
+    for (size_t i = 0; i < formats.spec.count; i++) {
+        const hr_format *format = formats.formats[i];
+        bool loads_code = format && hr_options_have_flag(format->options, HR_LOADS_CODE);
+        hash = add_call(hash, &formats.spec.calls[i], loads_code, settings);
+    }
+    for (size_t i = 0; i < steps; i++) {
+        bool loads_code = hr_options_have_flag(plan->steps.parsers[i]->options, HR_LOADS_CODE);
+        hash = add_call(hash, &plan->steps.spec.calls[i], loads_code, settings);
+    }
     return hash;
 }
 
@@ -84,14 +83,25 @@ uint64_t hr_texts_fingerprint(hr_strings texts)
     return texts.count ? add_texts(0, texts) : 0;
 }
 
-uint64_t hr_spec_fingerprint(hr_spec spec)
+uint64_t hr_formats_fingerprint(hr_format_calls formats)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < spec.count; i++) {
-        hr_call call = spec.calls[i];
-        const hr_parser *parser = hr_parser_named(call.name);
-        if (parser && parser->options_keep_output) call.arguments.count = 0;
-        hash = add_call(hash, &call, NULL);
+    bool has_arguments = false;
+    for (size_t i = 0; i < formats.spec.count; i++) {
+        if (formats.spec.calls[i].arguments.count) has_arguments = true;
+        hash = add_call(hash, &formats.spec.calls[i], false, NULL);
+    }
+    /* Naming a reader that would be detected anyway changes nothing. */
+    return has_arguments ? hash : 0;
+}
+
+uint64_t hr_steps_fingerprint(hr_step_calls steps)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < steps.spec.count; i++) {
+        hr_call call = steps.spec.calls[i];
+        if (steps.parsers[i]->options_keep_output) call.arguments.count = 0;
+        hash = add_call(hash, &call, false, NULL);
     }
     return hash;
 }

@@ -10,6 +10,7 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, 
 
 /* Fingerprints stay the same when the data is copied elsewhere, and in later releases. */
 uint64_t hr_texts_fingerprint(hr_strings texts);
-uint64_t hr_spec_fingerprint(hr_spec spec);
+uint64_t hr_formats_fingerprint(hr_format_calls formats);
+uint64_t hr_steps_fingerprint(hr_step_calls steps);
 /* Of the names below a folder, the sizes of up to 256 files, and three pieces of up to 8. */
 hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_error *err);

@@ -1,19 +1,24 @@
-/* What a reader needs for URLs: a remote, and an I/O pool, whose threads wait for it in place of
- * the pool's. Zeroed is closed. */
+/* What a reader needs for reads that wait: a remote for URLs, and an I/O pool, whose threads do the
+ * waiting in place of the pool's. Zeroed is closed. */
 #pragma once
 
+#include "core/base/budget.h"
+#include "core/threads/pool.h"
 #include "io/remote/remote.h"
-#include "pipeline/open/sources.h"
 
 typedef struct hr_network {
-    hr_filesystem filesystem; /* for the reader's settings; takes URLs once the sources open */
+    hr_filesystem filesystem; /* for the reader's settings; takes URLs once this is open */
     hr_remote *remote;
-    hr_pool *io_pool; /* NULL until there is a URL, or a source that may block */
+    hr_pool *io_pool;          /* NULL until there is a URL, or a source that may block */
+    int64_t fetch_ahead_bytes; /* 0 until there is a URL */
 } hr_network;
 
-/* hr_sources_open(), for sources that may be or name URLs. In the plan, these lose their secrets,
- * and the I/O pool takes the place of the pool. */
-hr_status hr_network_open_sources(hr_network *network, int64_t memory_limit, hr_source_plan *plan,
-                                  hr_source **source, const char **format, hr_error *err);
+hr_status hr_network_open(hr_network *network, const hr_budget *budget, hr_error *err);
+/* Takes the remote's shares of memory, once, if it has been given a URL by now. */
+void hr_network_take_memory(hr_network *network, hr_budget *budget);
+/* Starts the I/O pool with so many threads, unless it runs already. */
+hr_status hr_network_start_pool(hr_network *network, int threads, hr_error *err);
+/* As many threads as the remote's cache has room for. */
+int hr_network_threads(const hr_network *network);
 /* After the source is closed. */
 void hr_network_close(hr_network *network);

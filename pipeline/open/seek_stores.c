@@ -147,7 +147,7 @@ static bool add_store(hr_seek_stores *stores, const hr_seek_kind *kind, const ch
                       hr_seek_store **store)
 {
     if (!stores->made.size)
-        stores->room = hr_budget_take(stores->request.budget, HR_MEMORY_SEEK_STORE, HR_UNLIMITED);
+        stores->room = hr_budget_take(stores->request.budget, HR_BUDGET_SEEK_STORE, HR_UNLIMITED);
     made_store made = {kind, hr_seek_store_create(kind, &stores->room)};
     if (!made.store || !hr_buf_append(&stores->made, &made, sizeof made)) {
         hr_seek_store_free(made.store);

@@ -1,45 +1,16 @@
 #include "pipeline/open/sources.h"
 
-#include "core/base/suggest.h"
 #include "core/step/binder.h"
 #include "io/files/paths.h"
-#include "pipeline/builtin/lists.h"
 #include "pipeline/builtin/lookup.h"
 #include "pipeline/open/detect.h"
 #include "readers/common/side_by_side.h"
 #include "readers/index/indexed.h"
 
-static hr_status find_format(const hr_call *call, const hr_format **format, hr_error *err)
-{
-    hr_suggestion nearest = {.given = call->name};
-    for (const hr_format *const *at = hr_formats; (*format = *at); at++) {
-        if (strcmp((*at)->name, call->name) == 0) return HR_OK;
-        hr_suggest(&nearest, (*at)->name);
-    }
-    if (strcmp(call->name, "auto") == 0 && !call->arguments.count) return HR_OK;
-    hr_error_set(err, HR_EINVAL, "format: column %d: there is no reader '%s'", call->column,
-                 call->name);
-    hr_error_suggest(err, &nearest);
-    return HR_EINVAL;
-}
-
-/* `*format` is the one that was named, or NULL. */
-static hr_status choose_for_arrow_source(const hr_format **format, hr_error *err)
-{
-    const hr_format *const *needed = hr_formats;
-    while (!(*needed)->takes_arrow_source) needed++;
-    if (*format && *format != *needed)
-        return hr_fail(err, HR_EINVAL, "format: an Arrow source needs the reader %s, not %s",
-                       (*needed)->name, (*format)->name);
-    *format = *needed;
-    return HR_OK;
-}
-
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
-static bool wants_lines(hr_spec chain)
+static bool wants_lines(hr_step_calls steps)
 {
-    const hr_parser *first = chain.count ? hr_parser_named(chain.calls[0].name) : NULL;
-    return first && first->takes_lines;
+    return steps.spec.count && steps.parsers[0]->takes_lines;
 }
 
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
@@ -51,7 +22,7 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     const hr_filesystem *filesystem = plan->settings->filesystem;
     hr_status rc = hr_expand_path(filesystem, given, plan->arena, &paths, err);
     if (!rc)
-        rc = hr_detect(filesystem, given, wants_lines(plan->chain), &paths, &found, plan->notes,
+        rc = hr_detect(filesystem, given, wants_lines(plan->steps), &paths, &found, plan->notes,
                        err);
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
@@ -66,6 +37,17 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     return rc;
 }
 
+static hr_status keep_paths(const hr_buf *all, hr_arena *arena, hr_source_request *request,
+                            hr_error *err)
+{
+    hr_path *paths = hr_arena_alloc(arena, all->size);
+    if (!paths) return hr_no_memory(err);
+    if (all->size) memcpy(paths, all->data, all->size);
+    request->paths = paths;
+    request->path_count = HR_BUF_COUNT(*all, hr_path);
+    return HR_OK;
+}
+
 static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
                             const hr_format **format, hr_source_request *request, hr_error *err)
 {
@@ -75,15 +57,10 @@ static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
     hr_status rc = HR_OK;
     for (size_t i = 0; i < sources.count && !rc; i++)
         rc = gather(plan, sources.items[i], named, format, &all, &why);
-    hr_path *paths = NULL;
     if (rc || !*format)
         rc = hr_error_copy(err, &why);
-    else if (!(paths = hr_arena_alloc(plan->arena, all.size)))
-        rc = hr_no_memory(err);
-    else if (all.data)
-        memcpy(paths, all.data, all.size);
-    request->paths = paths;
-    request->path_count = HR_BUF_COUNT(all, hr_path);
+    else
+        rc = keep_paths(&all, plan->arena, request, err);
     hr_buf_free(&all);
     return rc;
 }
@@ -91,15 +68,14 @@ static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
 /* The chain's first step may want a say in how text is cut into records. */
 static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_error *err)
 {
-    if (!plan->chain.count || plan->names.count) return HR_OK;
-    const hr_parser *const *parser = hr_parsers;
-    while (*parser && strcmp((*parser)->name, plan->chain.calls->name) != 0) parser++;
-    if (!*parser || !(*parser)->frame) return HR_OK;
-    *framer = (hr_framer){(*parser)->name, (*parser)->frame,
-                          hr_arena_calloc(plan->arena, 1, (*parser)->state_size)};
-    if (!framer->state) return hr_no_memory(err);
+    if (!plan->steps.spec.count || plan->names.count) return HR_OK;
+    const hr_parser *first = plan->steps.parsers[0];
+    if (!first->frame) return HR_OK;
+    void *state = hr_arena_calloc(plan->arena, 1, first->state_size);
+    if (!state) return hr_no_memory(err);
+    *framer = (hr_framer){first->name, first->frame, state};
     hr_status rc =
-        hr_step_options_apply(*parser, plan->chain.calls, plan->arena, framer->state, err);
+        hr_step_options_apply(first, &plan->steps.spec.calls[0], plan->arena, state, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "parser_chain");
     return rc;
 }
@@ -114,12 +90,19 @@ static hr_status list_files(const hr_source_request *request, const hr_source *s
     return HR_OK;
 }
 
-/* `call` is NULL to detect the format. The caller closes `*source`, also after a failure. */
-static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const hr_call *call,
+/* `which` is the number of its name, or 0. The caller closes `*source`, also after a failure. */
+static hr_status open_one(const hr_source_plan *plan, hr_strings sources, size_t which,
                           int64_t block_records, hr_source **source, const char **name,
                           hr_error *err)
 {
+    const hr_call *call = NULL;
     const hr_format *format = NULL;
+    if (plan->formats.spec.count) {
+        size_t number = plan->formats.spec.count > 1 ? which : 0;
+        call = &plan->formats.spec.calls[number];
+        format = plan->formats.formats[number];
+    }
+    if (plan->supplied.format) format = plan->supplied.format;
     hr_source_request *request = hr_arena_alloc(plan->arena, sizeof *request);
     if (!request) return hr_no_memory(err);
     *request = (hr_source_request){.settings = plan->settings,
@@ -128,15 +111,14 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
                                    .block_records = block_records,
                                    .pool = plan->pool,
                                    .notes = plan->notes,
-                                   .arrow = plan->arrow,
+                                   .supplied = plan->supplied.given,
                                    .index = plan->index};
-    hr_status rc = call ? find_format(call, &format, err) : HR_OK;
-    if (!rc && plan->arrow) rc = choose_for_arrow_source(&format, err);
-    if (!rc) rc = find_framer(plan, &request->framer, err);
-    if (!rc && !plan->arrow) rc = gather_all(plan, sources, &format, request, err);
+    hr_status rc = find_framer(plan, &request->framer, err);
+    if (!rc && !plan->supplied.format) rc = gather_all(plan, sources, &format, request, err);
     if (rc || !format) return rc;
     *name = format->name;
-    if (!(*source = hr_source_create(format->source_size))) return hr_no_memory(err);
+    *source = hr_source_create(format->source_size);
+    if (!*source) return hr_no_memory(err);
     (*source)->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
     (*source)->filesystem = plan->settings->filesystem;
     rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
@@ -148,7 +130,7 @@ static hr_status open_one(const hr_source_plan *plan, hr_strings sources, const 
     return rc;
 }
 
-static hr_status open_side_by_side(const hr_source_plan *plan, hr_spec formats, hr_source **source,
+static hr_status open_side_by_side(const hr_source_plan *plan, hr_source **source,
                                    const char **format, hr_error *err)
 {
     size_t count = plan->names.count;
@@ -160,11 +142,11 @@ static hr_status open_side_by_side(const hr_source_plan *plan, hr_spec formats, 
     *format = "";
     for (size_t i = 0; i < count && !rc; i++) {
         const char *name = "";
-        const hr_call *call = formats.count ? &formats.calls[i % formats.count] : NULL;
-        rc = open_one(plan, (hr_strings){plan->sources.items + i, 1}, call, block_records,
+        rc = open_one(plan, (hr_strings){plan->sources.items + i, 1}, i, block_records,
                       &children[i], &name, err);
-        if (!rc && !(*format = hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", name)))
-            rc = hr_no_memory(err);
+        if (rc) break;
+        *format = hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", name);
+        if (!*format) rc = hr_no_memory(err);
     }
     hr_side_by_side_plan joined = {children, plan->names, plan->sources, block_records, plan->pool};
     if (!rc) return hr_side_by_side_open(&joined, source, err);
@@ -175,16 +157,10 @@ static hr_status open_side_by_side(const hr_source_plan *plan, hr_spec formats, 
 hr_status hr_sources_open(const hr_source_plan *plan, hr_source **source, const char **format,
                           hr_error *err)
 {
-    hr_spec formats = {0};
     *source = NULL;
-    hr_status rc = plan->format ? hr_spec_parse(plan->format, plan->arena, &formats, err) : HR_OK;
-    if (!rc && formats.count > 1 && formats.count != plan->names.count)
-        rc = hr_fail(err, HR_EINVAL, "give one reader, or one for each of `names`");
-    if (rc == HR_EINVAL) hr_error_prefix(err, "format");
-    if (rc) return rc;
-    rc = plan->names.count ? open_side_by_side(plan, formats, source, format, err)
-                           : open_one(plan, plan->sources, formats.count ? formats.calls : NULL,
-                                      plan->block_records, source, format, err);
+    hr_status rc = plan->names.count
+                       ? open_side_by_side(plan, source, format, err)
+                       : open_one(plan, plan->sources, 0, plan->block_records, source, format, err);
     if (rc) {
         hr_source_close(*source);
         *source = NULL;

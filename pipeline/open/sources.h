@@ -1,7 +1,8 @@
 /* From what the user named to one open source: paths expanded, formats detected, sources zipped. */
 #pragma once
 
-#include "core/source/source.h"
+#include "pipeline/options/calls.h"
+#include "pipeline/options/supplied.h"
 
 typedef struct hr_source_file {
     hr_path path;
@@ -10,11 +11,11 @@ typedef struct hr_source_file {
 
 /* All that it points to outlives the source. */
 typedef struct hr_source_plan {
-    hr_strings sources; /* at least one */
-    hr_strings names;   /* empty, or one per source */
-    const char *format; /* NULL to detect it */
-    hr_spec formats;    /* the same, parsed; only for its fingerprints */
-    hr_spec chain;      /* whose first step may ask for a framing */
+    hr_strings sources;   /* at least one */
+    hr_strings names;     /* empty, or one per source */
+    hr_supplied supplied; /* in place of `sources` */
+    hr_format_calls formats;
+    hr_step_calls steps; /* of which the first may ask for a framing */
     const hr_settings *settings;
     hr_buffer_type buffer_type;
     int64_t block_records;
@@ -23,7 +24,6 @@ typedef struct hr_source_plan {
     hr_buf *notes;
     hr_buf *files; /* optional: gets an hr_source_file for each file that is read */
     hr_arena *arena;
-    const struct hr_arrow_source *arrow; /* in place of `sources`; lasts only while it opens */
 } hr_source_plan;
 
 /* `*format` names the reader in use; zipped ones are joined by '+'. */

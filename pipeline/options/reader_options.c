@@ -16,6 +16,8 @@
         .help = text, __VA_ARGS__                                                            \
     }
 
+/* Frozen: the defaults of bucket_size, buffer_size, buffer_bytes and the seeds shape the streams of
+ * readers that do not give them. */
 const hr_option hr_reader_option_table[] = {
     OPTION(source, STRING, "A file, folder or glob", .flags = HR_READS_PATH),
     OPTION(sources, STRINGS, "Several sources, read one after the other", .flags = HR_READS_PATH),
@@ -142,6 +144,15 @@ hr_status hr_reader_options_accept(const hr_reader_options *given, hr_reader_opt
     return rc;
 }
 
+void hr_reader_options_fill_defaults(hr_reader_options *options)
+{
+    for (const hr_option *option = hr_reader_option_table; option->name; option++) {
+        if (option->type != HR_OPT_INT || !option->def) continue;
+        int64_t *value = (int64_t *)((char *)options + option->offset);
+        if (!*value) (void)hr_parse_size(option->def, value);
+    }
+}
+
 hr_options *hr_options_create(void)
 {
     hr_options *options = hr_calloc(1, sizeof *options);
@@ -175,14 +186,15 @@ static bool parse_seed(const char *text, int64_t *value)
 
 static hr_status set_number(const hr_option *option, const char *text, void *target, hr_error *err)
 {
-    int64_t number = HR_FOREVER;
+    /* A seed has no bounds, since it takes all 64 bits. */
+    bool is_seed = option->max == 0;
     bool is_epochs = option->offset == offsetof(hr_reader_options, epochs);
-    if (!(is_epochs && strcmp(text, "forever") == 0) &&
-        !(option->max ? hr_parse_size(text, &number) : parse_seed(text, &number)))
-        return hr_fail(err, HR_EINVAL, "%s must be a whole number%s, not %s", option->name,
-                       is_epochs     ? " or forever"
-                       : option->max ? ""
-                                     : " from 0 to 2^64-1",
+    int64_t number = HR_FOREVER;
+    bool parsed = is_epochs && strcmp(text, "forever") == 0;
+    if (!parsed) parsed = is_seed ? parse_seed(text, &number) : hr_parse_size(text, &number);
+    if (!parsed)
+        return hr_fail(err, HR_EINVAL, "%s must be a whole number%s%s, not %s", option->name,
+                       is_epochs ? " or forever" : "", is_seed ? " from 0 to 2^64-1" : "",
                        hr_quote(text, strlen(text)).text);
     hr_status rc = check_value(option, &number, err);
     if (!rc) *(int64_t *)target = number;

@@ -1,21 +1,43 @@
 #include "pipeline/options/resolve.h"
 
 #include "core/base/number.h"
+#include "pipeline/builtin/lists.h"
 #include "pipeline/options/classes.h"
 #include "pipeline/options/launcher.h"
 #include "pipeline/options/reader_options.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static const char *conflict(const hr_reader_options *options)
+static bool is_choice(const char *value, const char *choice)
 {
-    bool has_list = options->sources && options->sources[0];
+    return value && strcmp(value, choice) == 0;
+}
+
+static bool has_items(const char *const *list)
+{
+    return list && list[0];
+}
+
+static hr_status check_supplied(const hr_reader_options *options, const hr_supply *supply,
+                                hr_error *err)
+{
+    if (options->source || has_items(options->sources) || has_items(options->names))
+        return hr_fail(err, HR_EINVAL, "%s goes with neither source, sources nor names",
+                       supply->option);
+    if (options->weights || is_choice(options->shuffle_mode, "global"))
+        return hr_fail(err, HR_EINVAL,
+                       "weights and shuffle_mode=global must seek, but %s are read in order",
+                       supply->examples);
+    return HR_OK;
+}
+
+/* Why these options do not go together, or NULL. Defaults have not been filled in. */
+static const char *conflict(const hr_reader_options *options, bool is_supplied)
+{
+    bool has_list = has_items(options->sources);
     bool buckets = options->bucket_by || options->batch_tokens;
-    bool pads = hr_option_is(options->last_batch, "pad");
-    if (options->arrow && (options->source || has_list || (options->names && options->names[0])))
-        return "arrow goes with neither source, sources nor names";
-    if (!options->source && !has_list && !options->arrow) return "a source is needed";
+    bool pads = is_choice(options->last_batch, "pad");
+    if (!options->source && !has_list && !is_supplied) return "a source is needed";
     if (options->source && has_list) return "give either source or sources";
     if (options->context && options->threads) return "give either context or threads";
     if (options->shuffle_mode && !options->shuffle) return "shuffle_mode needs shuffle";
@@ -24,184 +46,146 @@ static const char *conflict(const hr_reader_options *options)
         return "pack_length goes with neither bucket_by nor batch_tokens";
     if ((buckets || options->pack_length) && pads)
         return "bucket_by, batch_tokens and pack_length do not go with last_batch=pad";
-    if (options->max_errors && !hr_option_is(options->on_error, "skip"))
+    if (options->max_errors && !is_choice(options->on_error, "skip"))
         return "max_errors needs on_error=skip";
-    if (options->weights && (options->split || (options->names && options->names[0])))
+    if (options->weights && (options->split || has_items(options->names)))
         return "weights go with neither split nor names";
-    if (options->arrow && (options->weights || hr_option_is(options->shuffle_mode, "global")))
-        return "weights and shuffle_mode=global must seek, but Arrow streams, Parquet files and "
-               "generators are read in order";
-    if (options->weights && hr_option_is(options->shuffle_mode, "buffer"))
+    if (options->weights && is_choice(options->shuffle_mode, "buffer"))
         return "weights need shuffle_mode=global";
-    if (options->batch_tokens && hr_option_is(options->last_batch, "drop"))
+    if (options->batch_tokens && is_choice(options->last_batch, "drop"))
         return "with batch_tokens no batch is short, so last_batch=drop does not apply";
     return NULL;
 }
 
-static void set_default(int64_t *value, int64_t fallback)
+static hr_status check_together(const hr_reader_options *options, hr_supplied supplied,
+                                hr_error *err)
 {
-    if (!*value) *value = fallback;
+    const char *why = conflict(options, supplied.format != NULL);
+    if (why) return hr_fail(err, HR_EINVAL, "%s", why);
+    return supplied.format ? check_supplied(options, supplied.format->supply, err) : HR_OK;
 }
 
-hr_status hr_recipe_complete(const hr_reader_options *given, hr_reader_options *options,
-                             hr_error *err)
+/* The option table has the defaults that are constants. These depend on other things. */
+static void fill_defaults(hr_reader_options *options)
 {
-    hr_status rc = hr_reader_options_accept(given, options, err);
-    if (!rc) rc = hr_resolve_shard(options, err);
-    if (rc) return rc;
-    if (conflict(options)) return hr_fail(err, HR_EINVAL, "%s", conflict(options));
-    if (options->bucket_by || options->batch_tokens) set_default(&options->bucket_size, 4096);
-    set_default(&options->batch_size, options->batch_tokens ? options->bucket_size : 1);
-    set_default(&options->buffer_size, 8192);
-    set_default(&options->buffer_bytes, 16 << 20);
-    set_default(&options->limit, INT64_MAX);
-    set_default(&options->epochs, 1);
-    set_default(&options->prefetch, 2);
-    set_default(&options->max_record_bytes, 256 << 20);
-    set_default(&options->max_pixels, 180000000);
-    if (!options->threads && !options->context) {
+    bool has_batch_size = options->batch_size != 0;
+    hr_reader_options_fill_defaults(options);
+    if (!options->bucket_by && !options->batch_tokens) options->bucket_size = 0;
+    if (options->batch_tokens && !has_batch_size) options->batch_size = options->bucket_size;
+    if (!options->limit) options->limit = INT64_MAX;
+    if (!options->threads && !options->context)
         options->threads = HR_MIN(hr_rank_cores(), HR_MAX_THREADS);
-    }
-    return HR_OK;
 }
 
-bool hr_recipe_list(const char *const *list, hr_arena *arena, hr_strings *strings)
+static void resolve_choices(hr_resolved_options *options)
+{
+    const hr_reader_options *values = &options->values;
+    if (is_choice(values->buffer_type, "read")) options->buffer_type = HR_BUFFER_READ;
+    if (is_choice(values->buffer_type, "mmap")) options->buffer_type = HR_BUFFER_MMAP;
+    if (is_choice(values->shuffle_mode, "global")) options->shuffle_mode = HR_SHUFFLE_GLOBAL;
+    if (is_choice(values->shuffle_mode, "buffer")) options->shuffle_mode = HR_SHUFFLE_BUFFER;
+    if (is_choice(values->last_batch, "drop")) options->last_batch = HR_LAST_DROP;
+    if (is_choice(values->last_batch, "pad")) options->last_batch = HR_LAST_PAD;
+    options->skips = is_choice(values->on_error, "skip");
+}
+
+/* Copies a list that ends with NULL, or is NULL. False when out of memory. */
+static bool copy_list(const char *const *list, hr_arena *arena, hr_strings *strings)
 {
     size_t count = 0;
     while (list && list[count]) count++;
     const char **items = hr_arena_calloc(arena, count, sizeof *items);
-    for (size_t i = 0; items && i < count; i++)
-        if (!(items[i] = hr_arena_strdup(arena, list[i]))) return false;
+    if (!items) return false;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = hr_arena_strdup(arena, list[i]);
+        if (!items[i]) return false;
+    }
     *strings = (hr_strings){items, count};
-    return items != NULL;
+    return true;
 }
 
-hr_status hr_recipe_settings(const hr_reader_options *options, const hr_filesystem *filesystem,
-                             hr_arena *arena, hr_settings *settings, hr_error *err)
+static hr_status resolve_settings(hr_resolved_options *options, const hr_filesystem *filesystem,
+                                  hr_arena *arena, hr_error *err)
 {
-    *settings = (hr_settings){.fuse = !hr_option_is(getenv("HEADRACE_FUSE"), "0"),
-                              .verify = options->verify,
-                              .max_pixels = options->max_pixels,
-                              .max_record_bytes = options->max_record_bytes,
-                              .memory_limit = options->memory_limit,
+    const hr_reader_options *values = &options->values;
+    hr_settings *settings = hr_arena_alloc(arena, sizeof *settings);
+    hr_budget *budget = hr_arena_alloc(arena, sizeof *budget);
+    if (!settings || !budget) return hr_no_memory(err);
+    *budget = (hr_budget){.limit = values->memory_limit};
+    *settings = (hr_settings){.fuse = !is_choice(getenv("HEADRACE_FUSE"), "0"),
+                              .verify = values->verify,
+                              .max_pixels = values->max_pixels,
+                              .max_record_bytes = values->max_record_bytes,
+                              .budget = budget,
                               .filesystem = filesystem};
-    if (!hr_recipe_list(options->classes, arena, &settings->classes)) return hr_no_memory(err);
+    options->settings = settings;
+    if (!copy_list(values->classes, arena, &settings->classes)) return hr_no_memory(err);
     hr_status rc = hr_classes_resolve(filesystem, &settings->classes, arena, err);
     return rc ? rc : hr_cpu_select(&settings->cpu, err);
 }
 
-static hr_status parse_split(const char *text, double bounds[2], hr_error *err)
+static hr_status resolve_sources(hr_resolved_options *options, hr_arena *arena, hr_error *err)
+{
+    const hr_reader_options *values = &options->values;
+    const char *const lone[] = {values->source, NULL};
+    if (!copy_list(values->source ? lone : values->sources, arena, &options->sources) ||
+        !copy_list(values->names, arena, &options->names))
+        return hr_no_memory(err);
+    if (options->names.count && options->names.count != options->sources.count)
+        return hr_fail(err, HR_EINVAL, "names must give one name per source: %zu for %zu",
+                       options->names.count, options->sources.count);
+    return HR_OK;
+}
+
+static hr_status resolve_formats(hr_resolved_options *options, hr_arena *arena, hr_error *err)
+{
+    hr_format_calls *calls = &options->formats;
+    hr_status rc =
+        hr_format_calls_parse(options->values.format, options->names.count, arena, calls, err);
+    if (rc) return rc;
+    const hr_format *needed = options->supplied.format;
+    const hr_format *named = calls->spec.count ? calls->formats[0] : NULL;
+    if (needed && named && named != needed)
+        return hr_fail(err, HR_EINVAL, "format: %s needs the reader %s, not %s",
+                       needed->supply->title, needed->name, named->name);
+    return HR_OK;
+}
+
+static hr_status parse_split(const char *text, double *from, double *to, hr_error *err)
 {
     const char *colon = strchr(text, ':');
-    if (colon && hr_parse_double(text, (size_t)(colon - text), &bounds[0]) &&
-        hr_parse_double(colon + 1, strlen(colon + 1), &bounds[1]) && bounds[0] >= 0 &&
-        bounds[0] < bounds[1] && bounds[1] <= 1)
+    if (colon && hr_parse_double(text, (size_t)(colon - text), from) &&
+        hr_parse_double(colon + 1, strlen(colon + 1), to) && *from >= 0 && *from < *to && *to <= 1)
         return HR_OK;
     return hr_fail(err, HR_EINVAL,
                    "split must be two rising fractions, such as 0:0.9 or 0.9:1, not %s",
                    hr_quote(text, strlen(text)).text);
 }
 
-static hr_shuffle choose_shuffle(const hr_reader_options *options, const hr_source *source)
+hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
+                             hr_arena *arena, hr_resolved_options *options, hr_error *err)
 {
-    if (!options->shuffle) return HR_SHUFFLE_NONE;
-    bool global = options->shuffle_mode ? hr_option_is(options->shuffle_mode, "global")
-                                        : source->access == HR_ADDRESSABLE || options->weights;
-    return global ? HR_SHUFFLE_GLOBAL : HR_SHUFFLE_BUFFER;
+    *options = (hr_resolved_options){.values = *accepted, .supplied = hr_supplied_find(accepted)};
+    hr_reader_options *values = &options->values;
+    hr_status rc = hr_resolve_shard(values, err);
+    if (!rc) rc = check_together(values, options->supplied, err);
+    if (rc) return rc;
+    fill_defaults(values);
+    resolve_choices(options);
+    rc = resolve_settings(options, filesystem, arena, err);
+    if (!rc) rc = resolve_sources(options, arena, err);
+    if (!rc)
+        rc = hr_step_calls_parse(hr_parsers, values->parser, values->parser_chain, arena,
+                                 &options->steps, err);
+    if (!rc) rc = resolve_formats(options, arena, err);
+    if (!rc && values->split)
+        rc = parse_split(values->split, &options->split_from, &options->split_to, err);
+    return rc;
 }
 
-hr_status hr_recipe_selection(const hr_reader_options *options, hr_source *source, hr_pool *pool,
-                              hr_selection *selection, hr_error *err)
+hr_pool *hr_options_pool(const hr_resolved_options *options, hr_error *err)
 {
-    *selection = (hr_selection){.source = source,
-                                .shuffle = choose_shuffle(options, source),
-                                .seed = options->seed,
-                                .buffer_size = options->buffer_size,
-                                .buffer_bytes = options->buffer_bytes,
-                                .split_seed = options->split_seed,
-                                .given_limit = options->limit < INT64_MAX ? options->limit : 0,
-                                .limit = options->limit};
-    bool global = selection->shuffle == HR_SHUFFLE_GLOBAL;
-    if (global && !options->weights && source->access == HR_STREAMS)
-        return hr_fail(err, HR_EINVAL,
-                       "shuffle_mode=global must seek, but these files can only be read from their "
-                       "start, as compressed ones are; use shuffle_mode=buffer, or decompress or "
-                       "`headrace pack` them");
-    double bounds[2] = {0, 1};
-    hr_status rc = options->split ? parse_split(options->split, bounds, err) : HR_OK;
-    if (!rc && ((global && !options->weights) || options->split || options->meta))
-        rc = hr_source_count(source, pool, err);
-    if (rc || !options->split) return rc;
-    selection->split = (hr_split){.given = true,
-                                  .permutation = hr_permutation_make(
-                                      hr_key(options->split_seed, HR_FOR_SPLIT), source->count),
-                                  .from = llround(bounds[0] * (double)source->count),
-                                  .to = llround(bounds[1] * (double)source->count)};
-    return HR_OK;
-}
-
-static bool is_own_field(const hr_chain *chain, int column)
-{
-    int slot = chain->binder.live[column];
-    return slot == chain->index_slot || slot == chain->key_slot;
-}
-
-static hr_status find_length_column(const char *name, const hr_chain *chain, int *column,
-                                    hr_error *err)
-{
-    int slot = -1, found = 0;
-    hr_status rc = name ? hr_bind_find(&chain->binder, name, &slot, err) : HR_OK;
-    if (rc) {
-        hr_error_prefix(err, "bucket_by");
-        return rc;
-    }
-    for (int c = 0; c < chain->layout.count; c++) {
-        bool meant = name ? chain->binder.live[c] == slot : !is_own_field(chain, c);
-        if (!meant || !chain->layout.types[c].field.lod_levels) continue;
-        *column = c;
-        found++;
-    }
-    if (found == 1) return HR_OK;
-    if (name) return hr_fail(err, HR_EINVAL, "bucket_by: '%s' is not ragged", name);
-    return hr_fail(err, HR_EINVAL, "batch_tokens: %s",
-                   found ? "several fields are ragged, so name one with bucket_by"
-                         : "no field is ragged");
-}
-
-static hr_status check_packing(const hr_layout *layout, bool has_valid, hr_error *err)
-{
-    if (layout->count - has_valid > 1)
-        return hr_fail(err, HR_EINVAL,
-                       "pack_length needs samples of one field, not %d; select(NAME) keeps one",
-                       layout->count - has_valid);
-    const hr_field *field = &layout->types->field;
-    if (field->lod_levels != 1 || layout->types->padded || field->rank == HR_MAX_RANK)
-        return hr_fail(err, HR_EINVAL, "pack_length needs an unpadded sequence, not %s",
-                       hr_field_text(field).text);
-    return HR_OK;
-}
-
-hr_status hr_recipe_batching(const hr_reader_options *options, const hr_chain *chain,
-                             hr_batching *batching, hr_error *err)
-{
-    int64_t size = options->batch_size;
-    *batching = (hr_batching){
-        .batch_size = size,
-        .last_batch = options->last_batch ? hr_choice_index("keep|drop|pad", options->last_batch)
-                                          : HR_LAST_KEEP,
-        .epochs = options->epochs,
-        .seed = options->seed,
-        .rank = options->rank,
-        .world_size = options->world_size,
-        .valid_column = chain->valid_slot < 0 ? -1 : chain->layout.count - 1,
-        .steps = options->steps_per_epoch,
-        .cuts_epochs = options->steps_per_epoch > 0,
-        .max_errors = options->max_errors,
-        .bucket_size = (options->bucket_size + size - 1) / size * size,
-        .batch_tokens = options->batch_tokens,
-        .shuffle_batches = options->shuffle,
-        .pack_length = options->pack_length};
-    if (options->pack_length) return check_packing(&chain->layout, chain->valid_slot >= 0, err);
-    if (!options->bucket_size) return HR_OK;
-    return find_length_column(options->bucket_by, chain, &batching->length_column, err);
+    const hr_reader_options *values = &options->values;
+    return values->context ? hr_pool_retain(values->context)
+                           : hr_context_create((int)values->threads, err);
 }

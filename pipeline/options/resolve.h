@@ -1,26 +1,30 @@
-/* What a reader's options mean for each part of its pipeline. */
+/* A reader's options as its parts need them: checked against each other, with defaults, and with
+ * every text parsed. No part looks at the text of an option again. */
 #pragma once
 
-#include "pipeline/chain/chain.h"
+#include "pipeline/options/calls.h"
+#include "pipeline/options/supplied.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/selection.h"
 
-/* The options after hr_reader_options_accept(), with defaults for zeros and the rank resolved. */
-hr_status hr_recipe_complete(const hr_reader_options *given, hr_reader_options *options,
-                             hr_error *err);
-/* A copy of a list that ends with NULL, or is NULL. False when out of memory. */
-bool hr_recipe_list(const char *const *list, hr_arena *arena, hr_strings *strings);
+typedef struct hr_resolved_options {
+    /* With defaults for zeros, and the launcher's rank. Its pointers are the caller's, and last
+     * only while the reader opens. All below lives in the arena. */
+    hr_reader_options values;
+    hr_strings sources, names;
+    hr_supplied supplied;
+    hr_format_calls formats;
+    hr_step_calls steps;
+    hr_buffer_type buffer_type;
+    hr_shuffle shuffle_mode; /* HR_SHUFFLE_NONE if it is not given */
+    double split_from, split_to;
+    hr_last_batch last_batch;
+    bool skips;
+    hr_settings *settings; /* with the budget */
+} hr_resolved_options;
 
-hr_status hr_recipe_settings(const hr_reader_options *options, const hr_filesystem *filesystem,
-                             hr_arena *arena, hr_settings *settings, hr_error *err);
-/* Counts the source where that is needed. */
-hr_status hr_recipe_selection(const hr_reader_options *options, hr_source *source, hr_pool *pool,
-                              hr_selection *selection, hr_error *err);
-/* All but the filler. */
-hr_status hr_recipe_batching(const hr_reader_options *options, const hr_chain *chain,
-                             hr_batching *batching, hr_error *err);
-
-static inline bool hr_option_is(const char *value, const char *choice)
-{
-    return value && strcmp(value, choice) == 0;
-}
+/* `accepted` comes from hr_reader_options_accept(). `filesystem` outlives the settings. */
+hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
+                             hr_arena *arena, hr_resolved_options *options, hr_error *err);
+/* A reference to the pool that the options ask for. NULL on failure. */
+hr_pool *hr_options_pool(const hr_resolved_options *options, hr_error *err);

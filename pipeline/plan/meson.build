@@ -1,4 +1,6 @@
 library_sources += files(
+  'plan.c',
   'sharding.c',
   'weights.c',
+  'whole_order.c',
 )

@@ -1,55 +1,82 @@
 #include "pipeline/plan/sharding.h"
 
-/* `by_step`: each position of the order has its row in a step. */
-static hr_shard_kind choose(const hr_selection *selection, const hr_batching *batching,
-                            bool by_step)
+/* What keeps a position of the order from being one row of a batch, or NULL. */
+static const char *regrouped_by(const hr_reader_options *options, bool emits)
 {
-    const hr_source *source = selection->source;
-    if (batching->world_size == 1) return HR_SHARD_NONE;
-    if (hr_is_computed(selection)) return by_step ? HR_SHARD_NONE : HR_SHARD_POSITIONS;
-    if (source->access == HR_BLOCKS && !selection->split.given && (selection->shuffle || !by_step))
+    if (options->pack_length) return "pack_length";
+    if (options->batch_tokens) return "batch_tokens";
+    if (options->bucket_size) return "bucket_by";
+    return emits ? "a chain that makes several samples of a record" : NULL;
+}
+
+/* Frozen: this decides which records each rank gets. */
+static hr_shard_kind choose_kind(const hr_reader_options *options, const hr_selection *whole,
+                                 bool by_position)
+{
+    const hr_source *source = whole->source;
+    if (options->world_size == 1) return HR_SHARD_NONE;
+    if (hr_is_computed(whole)) return by_position ? HR_SHARD_NONE : HR_SHARD_POSITIONS;
+    if (source->access == HR_BLOCKS && !whole->split.given && (whole->shuffle || !by_position))
         return HR_SHARD_RANGE;
-    if (source->access == HR_STREAMS && batching->steps && source->parts >= batching->world_size)
+    if (source->access == HR_STREAMS && options->steps_per_epoch &&
+        source->parts >= options->world_size)
         return HR_SHARD_FILES;
-    return by_step ? HR_SHARD_NONE : HR_SHARD_RECORDS;
+    return by_position ? HR_SHARD_NONE : HR_SHARD_RECORDS;
 }
 
-/* Ranges differ by one record at most, so a rank lacks one batch at most. */
-static void count_steps(hr_selection *selection, hr_batching *batching)
+/* For a rank with an order of its own. The source is counted if that is a range. */
+static hr_sharding own_order(const hr_resolved_options *options, const hr_selection *whole,
+                             hr_shard_kind kind, bool by_position)
 {
-    int64_t records = HR_MIN(selection->source->count, selection->limit);
-    int64_t step = hr_global_batch_size(batching);
-    if (batching->last_batch == HR_LAST_DROP) records -= records % step;
-    selection->limit = records;
-    batching->steps = records / step + (records % step > 0);
+    const hr_reader_options *values = &options->values;
+    int64_t records = whole->limit, steps = values->steps_per_epoch;
+    /* Ranges differ by one record at most, so a rank lacks one batch at most. */
+    if (kind == HR_SHARD_RANGE && !steps) {
+        int64_t global_batch = values->batch_size * values->world_size;
+        records = HR_MIN(whole->source->count, records);
+        if (options->last_batch == HR_LAST_DROP) records -= records % global_batch;
+        steps = records / global_batch + (records % global_batch > 0);
+    }
+    bool pads = options->last_batch == HR_LAST_KEEP && !values->bucket_size && !values->pack_length;
+    return (hr_sharding){.shard = {kind, values->rank, values->world_size},
+                         .limit = records < INT64_MAX
+                                      ? hr_dealt(records, values->rank, values->world_size)
+                                      : records,
+                         .stride = 1,
+                         .by_position = by_position,
+                         .steps = steps,
+                         .last_batch = pads ? HR_LAST_PAD : options->last_batch};
 }
 
-hr_status hr_share_out(hr_selection *selection, hr_batching *batching, bool emits, hr_pool *pool,
-                       hr_error *err)
+static hr_sharding whole_order(const hr_resolved_options *options, const hr_selection *whole)
 {
-    if (!batching->world_size) return HR_OK;
-    bool regroups = batching->bucket_size || batching->pack_length, by_step = !regroups && !emits;
-    if (!by_step && !batching->steps && batching->world_size > 1)
+    const hr_reader_options *values = &options->values;
+    return (hr_sharding){.limit = whole->limit,
+                         .rank = values->rank,
+                         .stride = HR_MAX(values->world_size, 1),
+                         .by_position = values->world_size > 0,
+                         .steps = values->steps_per_epoch,
+                         .last_batch = options->last_batch};
+}
+
+hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_selection *whole,
+                             bool emits, hr_pool *pool, hr_sharding *sharding, hr_error *err)
+{
+    const hr_reader_options *values = &options->values;
+    const char *cause = regrouped_by(values, emits);
+    if (cause && !values->steps_per_epoch && values->world_size > 1)
         return hr_fail(err, HR_EINVAL,
                        "with %s, the number of batches cannot be known in advance; give "
                        "steps_per_epoch, so that all ranks take equal steps",
-                       batching->pack_length    ? "pack_length"
-                       : batching->batch_tokens ? "batch_tokens"
-                       : regroups               ? "bucket_by"
-                                                : "a chain that makes several samples of a record");
-    hr_shard shard = {choose(selection, batching, by_step), batching->rank, batching->world_size};
-    if (by_step && !shard.by) return HR_OK;
-    if (shard.by == HR_SHARD_RANGE) {
-        hr_status rc = hr_source_count(selection->source, pool, err);
-        if (rc) return rc;
-        if (!batching->steps) count_steps(selection, batching);
+                       cause);
+    bool by_position = !cause;
+    hr_shard_kind kind =
+        values->world_size ? choose_kind(values, whole, by_position) : HR_SHARD_NONE;
+    if (!values->world_size || (by_position && kind == HR_SHARD_NONE)) {
+        *sharding = whole_order(options, whole);
+        return HR_OK;
     }
-    selection->shard = shard;
-    if (selection->limit < INT64_MAX)
-        selection->limit = hr_dealt(selection->limit, shard.rank, shard.ranks);
-    /* To the batcher, this rank's order is all there is. */
-    batching->rank = 0;
-    batching->world_size = by_step;
-    if (!regroups && batching->last_batch == HR_LAST_KEEP) batching->last_batch = HR_LAST_PAD;
-    return HR_OK;
+    hr_status rc = kind == HR_SHARD_RANGE ? hr_source_count(whole->source, pool, err) : HR_OK;
+    if (!rc) *sharding = own_order(options, whole, kind, by_position);
+    return rc;
 }

@@ -1,10 +1,20 @@
-/* Chooses how the ranks share an epoch, so that each reads little and all take equal steps. */
+/* Chooses how the ranks divide an epoch, so that each reads little and all take equal steps. */
 #pragma once
 
-#include "queues/batch/batcher.h"
-#include "queues/order/selection.h"
+#include "pipeline/options/resolve.h"
 
-/* Adapts a selection and a batching that were made for one order on all ranks. `emits`: the chain
- * may make several samples of a record. */
-hr_status hr_share_out(hr_selection *selection, hr_batching *batching, bool emits, hr_pool *pool,
-                       hr_error *err);
+/* Either all ranks have the whole order and each parses every so many of its positions, or a rank
+ * has a shard: an order of its own, all of which it parses. */
+typedef struct hr_sharding {
+    hr_shard shard;       /* zeroed for the whole order */
+    int64_t limit;        /* of this rank's order; INT64_MAX for none */
+    int64_t rank, stride; /* the positions of that order that this rank parses */
+    bool by_position;     /* each position has its row in a batch, even if its record is left out */
+    int64_t steps;        /* that an epoch is filled up to, or 0 */
+    hr_last_batch last_batch;
+} hr_sharding;
+
+/* `whole` is the order of all ranks together, whose source may get counted. `emits`: the chain may
+ * make several samples of a record. Also for a reader that has no ranks. */
+hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_selection *whole,
+                             bool emits, hr_pool *pool, hr_sharding *sharding, hr_error *err);

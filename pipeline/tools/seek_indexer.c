@@ -5,7 +5,7 @@
 #include "io/files/cache_folder.h"
 #include "io/store/seek_file.h"
 #include "pipeline/builtin/lists.h"
-#include "pipeline/chain/chain.h"
+#include "pipeline/options/calls.h"
 
 /* Enough for files of unequal size to even out among the seats. */
 #define FILES_PER_SEAT 8
@@ -30,22 +30,20 @@ typedef struct indexer {
 } indexer;
 
 /* The first step that uses the kind, or NULL. */
-static const hr_call *first_decoder(hr_spec chain, const hr_seek_kind *kind)
+static const hr_call *first_decoder(hr_step_calls steps, const hr_seek_kind *kind)
 {
-    for (size_t i = 0; i < chain.count; i++)
-        for (const hr_parser *const *parser = hr_parsers; *parser; parser++)
-            if ((*parser)->seek_kind == kind && strcmp((*parser)->name, chain.calls[i].name) == 0)
-                return &chain.calls[i];
+    for (size_t i = 0; i < steps.spec.count; i++)
+        if (steps.parsers[i]->seek_kind == kind) return &steps.spec.calls[i];
     return NULL;
 }
 
 static hr_status chain_before_decoder(indexer *job, const char *chain, const char **before,
                                       hr_error *err)
 {
-    hr_spec spec;
-    hr_status rc = hr_chain_parse(NULL, chain, &job->arena, &spec, err);
+    hr_step_calls steps;
+    hr_status rc = hr_step_calls_parse(hr_parsers, NULL, chain, &job->arena, &steps, err);
     if (rc) return rc;
-    const hr_call *decoder = first_decoder(spec, job->kind);
+    const hr_call *decoder = first_decoder(steps, job->kind);
     *before = chain;
     if (!decoder) return HR_OK;
     const char *bar = memrchr(chain, '|', (size_t)decoder->column - 1);

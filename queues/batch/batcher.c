@@ -170,7 +170,7 @@ static const hr_grouping *choose_grouping(const hr_batching *batching)
 {
     if (batching->pack_length) return &hr_packing;
     if (batching->bucket_size) return &hr_bucketing;
-    return batching->world_size ? &by_step : &in_order;
+    return batching->by_position ? &by_step : &in_order;
 }
 
 hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,

@@ -40,8 +40,12 @@ typedef struct hr_batching {
     hr_last_batch last_batch;
     int64_t epochs;
     uint64_t seed;
-    /* With a world size, rank r has the positions p with p % world_size == r. Otherwise 0. */
-    int64_t rank, world_size;
+    /* This rank has the positions p of the order with p % stride == rank. The stride is 1 where the
+     * order is all its own. */
+    int64_t rank, stride;
+    /* Each position has its row in a batch, even if its record is left out, so that ranks keep
+     * pace. */
+    bool by_position;
     int valid_column;      /* -1 if there is none */
     const hr_rows *filler; /* one good row, for a rank whose step has none */
     /* An epoch is filled up to so many batches, and with `cuts_epochs` ends there. */
@@ -60,7 +64,7 @@ typedef struct hr_batching {
 /* The positions of the order that one batch covers, on all ranks together. */
 static inline int64_t hr_global_batch_size(const hr_batching *batching)
 {
-    return batching->batch_size * HR_MAX(batching->world_size, 1);
+    return batching->batch_size * batching->stride;
 }
 
 typedef struct hr_batcher hr_batcher;

@@ -56,8 +56,7 @@ static bool is_fetched(const hr_selection *selection)
     return selection->fetch_ahead_bytes && selection->source->access != HR_ADDRESSABLE;
 }
 
-hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats,
-                                        int64_t memory_limit)
+hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)
 {
     hr_block_loader *loader = hr_calloc(1, sizeof *loader);
     if (!loader) return NULL;
@@ -76,10 +75,9 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
             selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), MOST_OPEN_STREAMS) : 1;
     if (source->most_open_streams)
         loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_open_streams);
-    loader->ahead_bytes = (int64_t)(seats + 1) * JOB_BYTES;
-    if (memory_limit) loader->ahead_bytes = HR_MIN(loader->ahead_bytes, memory_limit / 8);
+    loader->ahead_bytes = HR_MIN((int64_t)(seats + 1) * JOB_BYTES, memory);
     if (is_fetched(selection)) loader->ahead_bytes = selection->fetch_ahead_bytes;
-    loader->least_ahead = memory_limit ? 1 : seats + 1;
+    loader->least_ahead = memory == HR_UNLIMITED ? seats + 1 : 1;
     loader->mean_weight = JOB_BYTES;
     return loader;
 }

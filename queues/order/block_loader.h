@@ -28,9 +28,9 @@ typedef struct hr_load_job {
     hr_block_row from, to; /* of this rank's range */
 } hr_load_job;
 
-/* `selection` outlives it. NULL when out of memory. */
-hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats,
-                                        int64_t memory_limit);
+/* `selection` outlives it. `memory` is for the blocks that are loaded ahead. NULL when out of
+ * memory. */
+hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory);
 void hr_block_loader_free(hr_block_loader *loader);
 /* Drops all loads and goes on from a block's turn. No job may be running. */
 void hr_block_loader_seek(hr_block_loader *loader, int64_t epoch, int64_t turn);

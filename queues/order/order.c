@@ -28,7 +28,7 @@ struct hr_record_window {
 
 struct hr_order {
     const hr_selection *selection;
-    int64_t memory_limit;
+    hr_working_memory memory;
     hr_position next; /* of the next computed slice, or of the next window */
 
     hr_block_loader *loader; /* NULL where slices are computed */
@@ -42,19 +42,19 @@ struct hr_order {
     hr_error failure; /* follows the closed windows */
 };
 
-hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memory_limit)
+hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_memory memory)
 {
     hr_order *order = hr_calloc(1, sizeof *order);
     if (!order) return NULL;
     order->selection = selection;
-    order->memory_limit = memory_limit;
+    order->memory = memory;
     if (hr_is_computed(selection)) return order;
     order->most_records = selection->shuffle ? selection->buffer_size : INT64_MAX;
     order->most_bytes = selection->shuffle ? selection->buffer_bytes : UNSHUFFLED_BYTES;
     const hr_source *source = selection->source;
     order->overlaps = !selection->shuffle || seats > FEW_SEATS || source->access == HR_STREAMS ||
                       source->may_block;
-    order->loader = hr_block_loader_create(selection, seats, memory_limit);
+    order->loader = hr_block_loader_create(selection, seats, memory.loads);
     if (order->loader) return order;
     hr_free(order);
     return NULL;
@@ -180,7 +180,7 @@ static bool may_fill(const hr_order *order)
     if (order->closed->next) return false;
     if (!order->overlaps && order->closed->bytes >= order->most_bytes) return false;
     /* A second window doubles the live bytes, and half of the limit must remain for batches. */
-    if (order->memory_limit && 2 * order->live_bytes > order->memory_limit / 2) return false;
+    if (order->live_bytes > order->memory.windows) return false;
     if (!order->selection->shuffle) return true;
     /* With one and a half windows live, runs still hold a drained one, and the new one would be the
      * third. Dividing first cannot overflow. */

@@ -27,7 +27,7 @@ typedef struct hr_order_job {
 } hr_order_job;
 
 /* `selection` outlives it. NULL when out of memory. */
-hr_order *hr_order_create(const hr_selection *selection, int seats, int64_t memory_limit);
+hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_memory memory);
 /* For these two, no job may be running and all slices must be back. */
 void hr_order_free(hr_order *order);
 void hr_order_seek(hr_order *order, const hr_position *position);

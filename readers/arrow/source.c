@@ -3,6 +3,8 @@
 #include "readers/arrow/block.h"
 #include "readers/arrow/choice.h"
 
+#include <headrace/reader.h>
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -20,6 +22,7 @@ typedef struct arrow_source {
     double fill;
     hr_arrow_source given;
     int64_t block_rows;
+    const bool *needed; /* by field; NULL for all, while the chain probes */
     /* Part 0, as it was opened for its schema. It serves the chain's probes and then one epoch. */
     _Atomic(part_stream *) first;
 } arrow_source;
@@ -189,8 +192,11 @@ static hr_status gather_rows(part_stream *stream, int64_t *rows, hr_error *err)
 {
     int count = stream->owner->source.field_count;
     int64_t most = HR_MIN(stream->array->length - stream->taken, stream->owner->block_rows);
-    for (int c = 0; c < count; c++)
+    const bool *needed = stream->owner->needed;
+    for (int c = 0; c < count; c++) {
+        stream->gathered[c].unneeded = needed && !needed[c];
         if (!hr_gathered_clear(&stream->gathered[c])) return hr_no_memory(err);
+    }
     for (int64_t run = 1; run > 0;) {
         int64_t bytes = 1;
         for (int c = 0; c < count; c++) {
@@ -227,6 +233,15 @@ static hr_status next_block(void *opened, hr_block *block, hr_error *err)
     block->file = stream->part;
     stream->rows += rows;
     return rc;
+}
+
+static hr_status choose_fields(hr_source *source, const bool *needed, hr_error *err)
+{
+    bool *copy = hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *copy);
+    if (!copy) return hr_no_memory(err);
+    memcpy(copy, needed, (size_t)source->field_count * sizeof *copy);
+    ((arrow_source *)source)->needed = copy;
+    return HR_OK;
 }
 
 static void close_source(hr_source *source)
@@ -287,10 +302,11 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
                                       .stream_open = open_stream,
                                       .stream_next = next_block,
                                       .stream_close = close_stream,
-                                      .close = close_source};
+                                      .close = close_source,
+                                      .choose_fields = choose_fields};
     arrow_source *self = (arrow_source *)source;
     source->ops = &ops;
-    hr_status rc = accept(request->arrow, &self->given, err);
+    hr_status rc = accept(request->supplied, &self->given, err);
     if (rc) return rc;
     source->access = HR_STREAMS;
     source->keyed_by_offset = source->may_block = true;
@@ -328,11 +344,26 @@ static const hr_option options[] = {
     {0},
 };
 
+static hr_release find_release(const void *supplied)
+{
+    const hr_arrow_source *given = supplied;
+    if (given->struct_size < sizeof *given) return (hr_release){0};
+    return (hr_release){given->release, given->data};
+}
+
+static const hr_supply supply = {
+    .option = "arrow",
+    .offset = offsetof(hr_reader_options, arrow),
+    .title = "an Arrow source",
+    .examples = "Arrow streams, Parquet files and generators",
+    .release = find_release,
+};
+
 const hr_format hr_format_arrow = {
     .name = "arrow",
     .help = "Rows of Arrow C streams that a program supplies, with a field for each column",
     .options = options,
     .source_size = sizeof(arrow_source),
-    .takes_arrow_source = true,
+    .supply = &supply,
     .open = open_source,
 };

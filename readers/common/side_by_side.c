@@ -37,6 +37,28 @@ static hr_status read_joined(hr_source *source, const hr_record *record, hr_samp
     return rc;
 }
 
+static hr_status set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    const joined_source *self = (const joined_source *)source;
+    hr_status rc = HR_OK;
+    for (size_t i = 0; i < self->count && !rc; i++) {
+        rc = hr_source_set_attributes(self->children[i], binder, slot, err);
+        slot += self->children[i]->field_count;
+    }
+    return rc;
+}
+
+static hr_status choose_fields(hr_source *source, const bool *needed, hr_error *err)
+{
+    const joined_source *self = (joined_source *)source;
+    hr_status rc = HR_OK;
+    for (size_t i = 0; i < self->count && !rc; i++) {
+        rc = hr_source_choose_fields(self->children[i], needed, err);
+        needed += self->children[i]->field_count;
+    }
+    return rc;
+}
+
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
     const joined_source *self = (joined_source *)source;
@@ -216,7 +238,9 @@ hr_status hr_side_by_side_open(const hr_side_by_side_plan *plan, hr_source **sou
                                       .stream_next = next_block,
                                       .stream_close = close_stream,
                                       .close = close_joined,
-                                      .stamp = stamp};
+                                      .stamp = stamp,
+                                      .set_attributes = set_attributes,
+                                      .choose_fields = choose_fields};
     *source = hr_source_create(sizeof(joined_source));
     joined_source *self = (joined_source *)*source;
     if (!self) {

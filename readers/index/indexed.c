@@ -120,6 +120,16 @@ static uint64_t identify(const hr_source *source, int64_t index)
     return hr_offset_id(found.block.file, found.entry.offset);
 }
 
+static hr_status set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    return hr_source_set_attributes(((const indexed_source *)source)->base, binder, slot, err);
+}
+
+static hr_status choose_fields(hr_source *source, const bool *needed, hr_error *err)
+{
+    return hr_source_choose_fields(((indexed_source *)source)->base, needed, err);
+}
+
 static void close_indexed(hr_source *source)
 {
     indexed_source *self = (indexed_source *)source;
@@ -129,8 +139,12 @@ static void close_indexed(hr_source *source)
 
 hr_status hr_indexed_open(hr_source **source, const hr_source_request *request, hr_error *err)
 {
-    static const hr_source_ops ops = {
-        .read = read_record, .locate = locate, .identify = identify, .close = close_indexed};
+    static const hr_source_ops ops = {.read = read_record,
+                                      .locate = locate,
+                                      .identify = identify,
+                                      .set_attributes = set_attributes,
+                                      .choose_fields = choose_fields,
+                                      .close = close_indexed};
     hr_source *base = *source;
     indexed_source *self = (indexed_source *)hr_source_create(sizeof *self);
     if (!self) return hr_no_memory(err);

@@ -1,6 +1,7 @@
 #include "tests/readers/reading.h"
 
 #include "core/source/cursor.h"
+#include "pipeline/builtin/lists.h"
 #include "readers/mxnet/mxnet.h"
 
 #include <headrace/writer.h>
@@ -153,7 +154,6 @@ reading read_all_with(reading_options options)
     hr_source_plan plan = {.sources = options.source ? (hr_strings){&options.source, 1}
                                                      : strings_of(options.sources),
                            .names = strings_of(options.names),
-                           .format = options.format,
                            .settings = &settings,
                            .buffer_type = options.buffer_type,
                            .block_records = options.block_records,
@@ -165,7 +165,9 @@ reading read_all_with(reading_options options)
     const char *format = "";
     reading result = {.format = "", .fields = "", .classes = ""};
     hr_status rc = plan.pool ? HR_OK : err.status;
-    if (!rc && options.chain) rc = hr_spec_parse(options.chain, &arena, &plan.chain, &err);
+    if (!rc) rc = hr_step_calls_parse(hr_parsers, NULL, options.chain, &arena, &plan.steps, &err);
+    if (!rc)
+        rc = hr_format_calls_parse(options.format, plan.names.count, &arena, &plan.formats, &err);
     if (!rc) rc = hr_sources_open(&plan, &source, &format, &err);
     if (!rc && source) {
         describe(source, format, &result);

@@ -13,7 +13,7 @@ Test(budget, shares_and_working_memory_add_up_to_the_limit_in_any_order)
         hr_budget budget = {.limit = limit};
         int64_t shares = 0;
         for (uint64_t asks = hr_rng_below(&rng, 12); asks; asks--) {
-            hr_memory_use use = (hr_memory_use)hr_rng_below(&rng, HR_MEMORY_USES);
+            hr_budget_use use = (hr_budget_use)hr_rng_below(&rng, HR_BUDGET_USES);
             int64_t wanted = asks % 2 ? HR_UNLIMITED : (int64_t)hr_rng_below(&rng, (uint64_t)limit);
             int64_t offered = hr_budget_offer(&budget, use, wanted);
             int64_t share = hr_budget_take(&budget, use, wanted);
@@ -31,26 +31,26 @@ Test(budget, shares_and_working_memory_add_up_to_the_limit_in_any_order)
 Test(budget, the_documented_shares_are_granted_while_they_fit)
 {
     hr_budget budget = {.limit = 64 * MIB};
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_SEEK_STORE, HR_UNLIMITED), 16 * MIB);
-    cr_assert_eq(hr_budget_offer(&budget, HR_MEMORY_RESULTS, 2048 * MIB), 32 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_REMOTE_CACHE, HR_UNLIMITED), 16 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_REMOTE_PREFETCH, HR_UNLIMITED), 8 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_RESULTS, 2048 * MIB), 16 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_STEP, MIB), 0);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_SEEK_STORE, HR_UNLIMITED), 16 * MIB);
+    cr_assert_eq(hr_budget_offer(&budget, HR_BUDGET_RESULTS, 2048 * MIB), 32 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_REMOTE_CACHE, HR_UNLIMITED), 16 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_REMOTE_PREFETCH, HR_UNLIMITED), 8 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_RESULTS, 2048 * MIB), 16 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_STEP, MIB), 0);
 }
 
 Test(budget, holders_of_one_use_divide_its_share)
 {
     hr_budget budget = {.limit = 64 * MIB};
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_STEP, 5 * MIB), 5 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_STEP, 5 * MIB), 3 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_STEP, 5 * MIB), 5 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_STEP, 5 * MIB), 3 * MIB);
 }
 
 Test(budget, without_a_limit_each_gets_what_it_wants_or_its_default)
 {
     hr_budget budget = {0};
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_RESULTS, 8192 * MIB), 8192 * MIB);
-    cr_assert_eq(hr_budget_take(&budget, HR_MEMORY_SEEK_STORE, HR_UNLIMITED), 1024 * MIB);
-    cr_assert_eq(hr_budget_take(NULL, HR_MEMORY_REMOTE_CACHE, HR_UNLIMITED), 64 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_RESULTS, 8192 * MIB), 8192 * MIB);
+    cr_assert_eq(hr_budget_take(&budget, HR_BUDGET_SEEK_STORE, HR_UNLIMITED), 1024 * MIB);
+    cr_assert_eq(hr_budget_take(NULL, HR_BUDGET_REMOTE_CACHE, HR_UNLIMITED), 64 * MIB);
     cr_assert_eq(hr_budget_rest(&budget).stream, HR_UNLIMITED);
 }

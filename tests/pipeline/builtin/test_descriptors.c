@@ -60,7 +60,7 @@ Test(descriptors, one_reader_takes_any_file_and_one_an_arrow_source)
     int any_file = 0, arrow_source = 0;
     for (const hr_format *const *each = hr_formats; *each; each++) {
         any_file += (*each)->takes_any_file;
-        arrow_source += (*each)->takes_arrow_source;
+        arrow_source += (*each)->supply != NULL;
     }
     cr_assert_eq(any_file, 1);
     cr_assert_eq(arrow_source, 1);

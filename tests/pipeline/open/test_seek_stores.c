@@ -123,10 +123,10 @@ Test(seek_stores, all_kinds_divide_one_share_which_is_taken_only_when_asked_for)
     const int64_t cost = sizeof words + HR_SEEK_OVERHEAD;
     rig r;
     rig_open(&r, (hr_seek_choice){0}, 4 * (2 * cost));
-    cr_assert_eq(r.budget.taken[HR_MEMORY_SEEK_STORE], 0);
+    cr_assert_eq(r.budget.taken[HR_BUDGET_SEEK_STORE], 0);
     hr_seek_store *first = ask(&r, &songs), *second = ask(&r, &films);
     cr_assert(first != second && first == ask(&r, &songs));
-    cr_assert_eq(r.budget.taken[HR_MEMORY_SEEK_STORE], 2 * cost);
+    cr_assert_eq(r.budget.taken[HR_BUDGET_SEEK_STORE], 2 * cost);
 
     int64_t taken;
     cr_assert(hr_seek_store_add(first, (hr_seek_key){1, 1}, entry, &taken) && taken == cost);
@@ -141,7 +141,7 @@ Test(seek_stores, an_option_turns_off_its_own_kind_alone)
     rig r;
     rig_open(&r, (hr_seek_choice){&songs, "song_index", "none"}, 1 << 20);
     cr_assert_null(ask(&r, &songs));
-    cr_assert_eq(r.budget.taken[HR_MEMORY_SEEK_STORE], 0);
+    cr_assert_eq(r.budget.taken[HR_BUDGET_SEEK_STORE], 0);
     cr_assert_not_null(ask(&r, &films));
     rig_close(&r);
 }

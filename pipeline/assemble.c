@@ -1,0 +1,91 @@
+/* From options to a running pipeline. Each part is made once, and not changed afterwards. */
+#include "pipeline/parts.h"
+#include "pipeline/plan/whole_order.h"
+#include "pipeline/released_names.h"
+
+static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options *options,
+                               bool device_expands, hr_error *err)
+{
+    const hr_reader_options *values = &options->values;
+    hr_seek_stores_init(&pipeline->seek_stores,
+                        &(hr_seek_request){.options = values,
+                                           .choice = hr_released_seek_choice(values),
+                                           .filesystem = options->settings->filesystem,
+                                           .budget = options->settings->budget,
+                                           .notes = &pipeline->origin.notes});
+    hr_chain_request request = {.source = pipeline->origin.source,
+                                .origin = &pipeline->origin,
+                                .steps = options->steps,
+                                .settings = options->settings,
+                                .trace = pipeline->trace,
+                                .seek_provider = &pipeline->seek_stores.provider,
+                                .seed = values->seed,
+                                /* Packing pads with zeros, which a table would change. */
+                                .defers = device_expands && !values->pack_length,
+                                .meta = values->meta,
+                                .valid = values->world_size || values->steps_per_epoch ||
+                                         options->last_batch == HR_LAST_PAD,
+                                .stacks = values->batch_size > 1 || values->bucket_size ||
+                                          values->pack_length,
+                                .skips = options->skips};
+    hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
+    /* A step may have been the first to read a URL. */
+    hr_network_take_memory(&pipeline->origin.network, options->settings->budget);
+    return rc;
+}
+
+static hr_status start_engine(hr_pipeline *pipeline, const hr_resolved_options *options,
+                              const hr_allocator *allocator, hr_error *err)
+{
+    hr_engine_options engine = {.pool = pipeline->pool,
+                                .network = pipeline->origin.network,
+                                .selection = &pipeline->plan.selection,
+                                .batching = &pipeline->plan.batching,
+                                .chain = &pipeline->chain,
+                                .allocator = allocator,
+                                .prefetch = options->values.prefetch,
+                                .memory = hr_budget_rest(options->settings->budget),
+                                .skips = options->skips,
+                                .watched = options->values.timeout > 0};
+    return hr_engine_create(&engine, &pipeline->engine, err);
+}
+
+hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
+                               hr_destination destination, hr_error *err)
+{
+    hr_arena *arena = &pipeline->arena;
+    hr_origin *origin = &pipeline->origin;
+    hr_resolved_options options;
+    hr_status rc = hr_options_resolve(accepted, &origin->network.filesystem, arena, &options, err);
+    if (!rc) rc = hr_trace_open(options.values.trace, &pipeline->trace, err);
+    if (rc) return rc;
+    pipeline->pool = hr_options_pool(&options, err);
+    if (!pipeline->pool) return HR_ENOMEM;
+
+    hr_selection whole;
+    rc = hr_origin_open(origin, &options, pipeline->pool, arena, err);
+    if (!rc) rc = hr_plan_whole_order(&options, origin, &whole, err);
+    if (!rc) rc = compile_chain(pipeline, &options, destination.expands, err);
+    if (!rc)
+        rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
+    if (!rc) rc = hr_chain_start(&pipeline->chain, err);
+    if (!rc) rc = start_engine(pipeline, &options, destination.allocator, err);
+    if (rc) return rc;
+
+    pipeline->states = (hr_state_keeper){.sources = &origin->plan,
+                                         .selection = &pipeline->plan.selection,
+                                         .batching = &pipeline->plan.batching};
+    return hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
+}
+
+void hr_pipeline_take_apart(hr_pipeline *pipeline)
+{
+    hr_engine_free(pipeline->engine);
+    hr_reading_plan_free(&pipeline->plan);
+    hr_chain_free(&pipeline->chain);
+    hr_seek_stores_free(&pipeline->seek_stores);
+    hr_origin_close(&pipeline->origin);
+    hr_context_release(pipeline->pool);
+    hr_trace_close(pipeline->trace);
+    hr_arena_free(&pipeline->arena);
+}

@@ -1,0 +1,28 @@
+/* The parts of a pipeline, in the order in which they are made. Each is made from those before it,
+ * and is freed before them. */
+#pragma once
+
+#include "pipeline/open/seek_stores.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/state.h"
+#include "pipeline/statistics.h"
+
+struct hr_pipeline {
+    hr_stage stage;
+    hr_arena arena; /* holds the resolved options, among other things */
+    hr_trace *trace;
+    hr_pool *pool;
+    hr_origin origin;
+    hr_seek_stores seek_stores;
+    hr_chain chain;
+    hr_reading_plan plan;
+    hr_engine *engine;
+    hr_state_keeper states;
+    hr_statistics statistics;
+};
+
+/* Makes all parts but the stage. `pipeline` is zeroed; take it apart after a failure too. */
+hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
+                               hr_destination destination, hr_error *err);
+void hr_pipeline_take_apart(hr_pipeline *pipeline);

@@ -1,0 +1,121 @@
+#include "pipeline/plan/plan.h"
+
+#include "pipeline/plan/sharding.h"
+
+static bool is_meta_column(const hr_chain *chain, int column)
+{
+    int slot = chain->binder.live[column];
+    return slot == chain->index_slot || slot == chain->key_slot;
+}
+
+static hr_status find_length_column(const char *name, const hr_chain *chain, int *column,
+                                    hr_error *err)
+{
+    int slot = -1, found = 0;
+    hr_status rc = name ? hr_binder_find(&chain->binder, name, &slot, err) : HR_OK;
+    if (rc) {
+        hr_error_prefix(err, "bucket_by");
+        return rc;
+    }
+    for (int c = 0; c < chain->layout.count; c++) {
+        bool meant = name ? chain->binder.live[c] == slot : !is_meta_column(chain, c);
+        if (!meant || !chain->layout.types[c].field.lod_levels) continue;
+        *column = c;
+        found++;
+    }
+    if (found == 1) return HR_OK;
+    if (name) return hr_fail(err, HR_EINVAL, "bucket_by: '%s' is not ragged", name);
+    return hr_fail(err, HR_EINVAL, "batch_tokens: %s",
+                   found ? "several fields are ragged, so name one with bucket_by"
+                         : "no field is ragged");
+}
+
+static hr_status check_packing(const hr_chain *chain, hr_error *err)
+{
+    const hr_layout *layout = &chain->layout;
+    int fields = layout->count - (chain->valid_slot >= 0);
+    if (fields > 1)
+        return hr_fail(err, HR_EINVAL,
+                       "pack_length needs samples of one field, not %d; select(NAME) keeps one",
+                       fields);
+    const hr_field *field = &layout->types->field;
+    if (field->lod_levels != 1 || layout->types->padded || field->rank == HR_MAX_RANK)
+        return hr_fail(err, HR_EINVAL, "pack_length needs an unpadded sequence, not %s",
+                       hr_field_text(field).text);
+    return HR_OK;
+}
+
+static hr_status find_filler(hr_chain *chain, hr_rows *filler, hr_error *err)
+{
+    if (!hr_rows_init(filler, &chain->layout, NULL)) return hr_no_memory(err);
+    hr_status rc = hr_chain_first_row(chain, filler, err);
+    return rc == HR_END ? hr_fail(err, HR_EDATA, "there is no sample to share out") : rc;
+}
+
+/* An epoch gets as many draws as it will use, where that is known, so that the next goes on after
+ * them. */
+static int64_t draws_per_epoch(const hr_reader_options *options, const hr_selection *whole,
+                               bool emits)
+{
+    int64_t global_batch = options->batch_size * HR_MAX(options->world_size, 1);
+    int64_t draws = whole->mixture.records, used;
+    bool is_known =
+        options->steps_per_epoch && !emits && !options->batch_tokens && !options->pack_length;
+    if (is_known && !__builtin_mul_overflow(options->steps_per_epoch, global_batch, &used))
+        draws = used;
+    return HR_MIN(draws, whole->limit);
+}
+
+static hr_selection own_selection(const hr_reader_options *options, const hr_origin *origin,
+                                  const hr_selection *whole, const hr_sharding *sharding,
+                                  bool emits)
+{
+    hr_selection own = *whole;
+    if (whole->mixture.count) own.mixture.records = draws_per_epoch(options, whole, emits);
+    own.shard = sharding->shard;
+    own.limit = sharding->limit;
+    own.fetch_ahead_bytes = origin->network.fetch_ahead_bytes;
+    return own;
+}
+
+hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options *options,
+                               const hr_origin *origin, const hr_selection *whole, hr_chain *chain,
+                               hr_error *err)
+{
+    const hr_reader_options *values = &options->values;
+    bool fills_up = values->world_size || values->steps_per_epoch;
+    int length_column = 0;
+    hr_sharding sharding;
+    hr_status rc = values->pack_length ? check_packing(chain, err) : HR_OK;
+    if (!rc && values->bucket_size)
+        rc = find_length_column(values->bucket_by, chain, &length_column, err);
+    if (!rc && fills_up) rc = find_filler(chain, &plan->filler, err);
+    if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin->pool, &sharding, err);
+    if (rc) return rc;
+    int64_t size = values->batch_size;
+    plan->selection = own_selection(values, origin, whole, &sharding, chain->emits);
+    plan->batching =
+        (hr_batching){.batch_size = size,
+                      .last_batch = sharding.last_batch,
+                      .epochs = values->epochs,
+                      .seed = values->seed,
+                      .rank = sharding.rank,
+                      .stride = sharding.stride,
+                      .by_position = sharding.by_position,
+                      .valid_column = chain->valid_slot < 0 ? -1 : chain->layout.count - 1,
+                      .filler = fills_up ? &plan->filler : NULL,
+                      .steps = sharding.steps,
+                      .cuts_epochs = values->steps_per_epoch > 0,
+                      .max_errors = values->max_errors,
+                      .length_column = length_column,
+                      .bucket_size = (values->bucket_size + size - 1) / size * size,
+                      .batch_tokens = values->batch_tokens,
+                      .shuffle_batches = values->shuffle,
+                      .pack_length = values->pack_length};
+    return HR_OK;
+}
+
+void hr_reading_plan_free(hr_reading_plan *plan)
+{
+    hr_rows_free(&plan->filler);
+}

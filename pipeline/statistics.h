@@ -1,0 +1,16 @@
+/* The memory behind hr_pipeline_stats(), so that asking for them cannot fail. */
+#pragma once
+
+#include "core/step/binder.h"
+
+#include <headrace/reader.h>
+
+typedef struct hr_statistics {
+    hr_reader_stats shown;
+    hr_stage_time *stage_times;
+    int64_t *timed; /* nanoseconds of the records that were timed: reading, then each step */
+    hr_reader_counter *counters;
+} hr_statistics;
+
+hr_status hr_statistics_init(hr_statistics *statistics, const hr_binder *binder, hr_arena *arena,
+                             hr_error *err);
