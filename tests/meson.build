@@ -25,6 +25,9 @@ test_args = [
   '-DHR_BUILD_DIR="@0@"'.format(meson.project_build_root()),
   '-DHR_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
 ]
+if get_option('b_sanitize').contains('thread')
+  test_args += '-DHR_TSAN'
+endif
 support_library = static_library(
   'support',
   test_support,
@@ -35,7 +38,7 @@ support_library = static_library(
 sanitizer_settings = static_library(
   'sanitizers',
   'support/sanitizers.c',
-  c_args: get_option('b_sanitize').contains('thread') ? ['-DHR_TSAN'] : [],
+  c_args: test_args,
   build_by_default: false,
 )
 executable(

@@ -157,6 +157,8 @@ Test(faults, a_full_disk_or_any_other_failure_leaves_the_old_file_or_the_new)
     }
 }
 
+/* ThreadSanitizer cannot follow a forked child that starts threads. */
+#ifndef HR_TSAN
 Test(faults, sigkill_leaves_the_old_file_or_the_new)
 {
     bool seen[6] = {0};
@@ -176,6 +178,7 @@ Test(faults, sigkill_leaves_the_old_file_or_the_new)
     }
     cr_assert(seen[3] && seen[5]);
 }
+#endif
 
 static hr_status read_to_end(hr_reader *reader, hr_error *err)
 {

@@ -246,6 +246,8 @@ Test(index, a_rank_reads_only_its_own_records)
     cr_assert(reads_made >= 500 && reads_made < 1500, "%ld", reads_made);
 }
 
+/* ThreadSanitizer cannot follow a forked child that starts threads. */
+#ifndef HR_TSAN
 Test(index, processes_may_build_at_once)
 {
     const char *lines;
@@ -263,6 +265,7 @@ Test(index, processes_may_build_at_once)
     cr_assert_eq(files_in("cache/headrace/record-index/*"), 8);
     cr_assert_eq(files_in("cache/headrace/record-index/.h*"), 0);
 }
+#endif
 
 Test(index, compression_that_rules_it_out_is_named_with_the_way_out)
 {

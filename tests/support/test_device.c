@@ -1,8 +1,8 @@
 #include "tests/support/test_device.h"
 
 #include "backends/devices.h"
-#include "core/base/clock.h"
 #include "core/random/rng.h"
+#include "tests/support/waiting.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -159,14 +159,6 @@ static bool is_on_device(const region *end)
 
 /* ---- Streams ---- */
 
-static void sleep_for(int microseconds)
-{
-    int64_t time = hr_now() + microseconds * 1000LL;
-    struct timespec until = {time / 1000000000, time % 1000000000};
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL)) {
-    }
-}
-
 static void *run_stream(void *data)
 {
     hr_device_stream *stream = data;
@@ -178,7 +170,7 @@ static void *run_stream(void *data)
         if (next) stream->first = next->next;
         pthread_mutex_unlock(&stream->lock);
         if (!next) break;
-        if (next->delay_us) sleep_for(next->delay_us);
+        if (next->delay_us) simulate_latency(next->delay_us);
         next->run(next);
         free(next);
     }

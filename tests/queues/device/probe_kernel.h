@@ -14,10 +14,10 @@ HR_KERNEL_HELPER void probe_pause(int64_t nanoseconds)
     } while ((int64_t)(now - start) < nanoseconds);
 }
 #else
-#include <time.h>
+#include "tests/support/waiting.h"
 HR_KERNEL_HELPER void probe_pause(int64_t nanoseconds)
 {
-    nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+    simulate_latency(nanoseconds / 1000);
 }
 #endif
 
