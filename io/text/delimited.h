@@ -59,7 +59,11 @@ static inline const uint8_t *hr_skip_padding(const hr_cell_rules *rules, const u
 static inline const uint8_t *hr_cell_end(const hr_cell_rules *rules, const uint8_t *at,
                                          const uint8_t *end)
 {
-    while (at < end && !hr_ends_cell(rules, *at)) at++;
+    /* Most tables have no other ends, and are spared a test for each byte. */
+    if (rules->other_ends)
+        while (at < end && !hr_ends_cell(rules, *at)) at++;
+    else
+        while (at < end && *at != rules->separator) at++;
     return at;
 }
 
