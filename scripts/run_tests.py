@@ -45,8 +45,13 @@ CANARIES = {
         "leak": "LeakSanitizer",
         "overrun": "heap-buffer-overflow",
         "overflow": "signed integer overflow",
+        "invariant": "broken invariant: !is_queued",
     },
-    "tsan": {"race": "data race"},
+    "tsan": {
+        "race": "data race",
+        "invariant": "broken invariant: !is_queued",
+        "lock": "broken invariant: hr_lock_is_mine",
+    },
 }
 
 

@@ -21,6 +21,13 @@ static inline _Noreturn void hr_invariant_failed(const char *file, int line, con
 #else
 
 #define HR_CHECKING 0
-#define HR_INVARIANT(condition) ((void)(0 && (condition)))
+#define HR_INVARIANT(condition) ((void)(hr_never() && (condition)))
+
+/* The compiler folds it. After a plain 0, clang-tidy would take what only a check reads for dead.
+ */
+static inline int hr_never(void)
+{
+    return 0;
+}
 
 #endif
