@@ -1,8 +1,8 @@
 /* Times the baseline JPEG decoder against the libjpeg-turbo path, on windows like those of
  * training. usage: jpeg_windows ROUNDS FACTOR FILE...   HEADRACE_CPU limits the kernels. */
+#include "core/random/rng.h"
 #include "io/files/file.h"
 #include "parsers/image/jpeg/baseline.h"
-#include "core/random/rng.h"
 #include "tests/parsers/image/jpeg/lone_store.h"
 
 #include <math.h>

@@ -59,7 +59,8 @@ void hr_seek_store_free(hr_seek_store *store)
     hr_free(store);
 }
 
-hr_status hr_seek_store_attach(hr_seek_store *store, const hr_filesystem *filesystem, const char *path, hr_error *err)
+hr_status hr_seek_store_attach(hr_seek_store *store, const hr_filesystem *filesystem,
+                               const char *path, hr_error *err)
 {
     attached *at = hr_malloc(sizeof *at);
     if (!at) return hr_no_memory(err);
@@ -129,7 +130,8 @@ bool hr_seek_store_add(hr_seek_store *store, hr_seek_key key, hr_seek_entry entr
         atomic_fetch_add(store->room, cost);
         return false;
     }
-    *fresh = (node){.key = hr_key(key.id, key.hash), .parameter = entry.parameter, .count = entry.count};
+    *fresh =
+        (node){.key = hr_key(key.id, key.hash), .parameter = entry.parameter, .count = entry.count};
     memcpy(fresh->words, entry.words, size);
     if (insert(store, fresh)) {
         *taken = cost;

@@ -77,7 +77,8 @@ hr_status read_libjpeg(const window_job *job, uint8_t *pixels)
 {
     window_render out;
     start_render(&out, job, pixels);
-    hr_status status = hr_libjpeg_read(job->file, false, job->factor, &out.render, &out.arena, NULL);
+    hr_status status =
+        hr_libjpeg_read(job->file, false, job->factor, &out.render, &out.arena, NULL);
     hr_arena_free(&out.arena);
     return status;
 }
