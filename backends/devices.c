@@ -2,31 +2,7 @@
 
 #include "backends/cuda_device.h"
 
-#include <pthread.h>
 #include <string.h>
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static hr_device *devices[8];
-static size_t device_count;
-
-bool hr_device_register(hr_device *device)
-{
-    pthread_mutex_lock(&lock);
-    bool added = device_count < HR_COUNT(devices);
-    if (added) devices[device_count++] = device;
-    pthread_mutex_unlock(&lock);
-    return added;
-}
-
-static hr_device *find_registered(const char *name)
-{
-    hr_device *found = NULL;
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < device_count; i++)
-        if (strcmp(devices[i]->name, name) == 0) found = devices[i];
-    pthread_mutex_unlock(&lock);
-    return found;
-}
 
 /* HR_CUDA_CURRENT for a bare "cuda". */
 static bool parse_cuda(const char *name, int *ordinal)
@@ -45,8 +21,6 @@ hr_status hr_device_get(const char *name, hr_device **device, hr_error *err)
 {
     *device = NULL;
     if (!name || strcmp(name, "cpu") == 0 || strcmp(name, "CPU") == 0) return HR_OK;
-    *device = find_registered(name);
-    if (*device) return HR_OK;
     int ordinal;
     if (!parse_cuda(name, &ordinal))
         return hr_fail(err, HR_EINVAL, "device %s is unknown: use cpu, cuda or cuda:N",

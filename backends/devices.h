@@ -7,6 +7,3 @@
  * capitals. NULL and "cpu" give a NULL device. HR_EINVAL for any other name, and HR_EDEVICE if the
  * device cannot be had. */
 hr_status hr_device_get(const char *name, hr_device **device, hr_error *err);
-
-/* The seam through which tests add a device, found by its name. False if there are too many. */
-bool hr_device_register(hr_device *device);

@@ -3,10 +3,13 @@ if libdeflate.found()
   executable('bare_records', 'bare_records.c', dependencies: libdeflate, include_directories: public_include)
 endif
 
+# See tests/support/test_device.c.
+test_device_link_args = ['-Wl,--wrap=hr_device_get']
 executable(
   'overlap',
   ['overlap.c', '../tests/support/test_device.c'],
   have_cuda ? cuda_image.process('../tests/queues/device/probe.cu') : [],
+  link_args: test_device_link_args,
   dependencies: internal_dep,
   build_by_default: false,
 )

@@ -55,6 +55,7 @@ foreach name, sources : test_programs
       'test_' + name,
       sources,
       c_args: test_args,
+      link_args: test_device_link_args,
       link_with: support_library,
       link_whole: sanitizer_settings,
       dependencies: test_deps,

@@ -412,8 +412,21 @@ static void set_up(void)
         launch, gemm,        call,          record,      stream_wait,  host_wait};
     hr_device_init(&device, &ops, "test", 0);
     default_stream = start_stream();
-    if (!hr_device_register(&device)) abort();
 }
+
+/* Programs with this device are linked with --wrap=hr_device_get, which sends the library's
+ * look-ups here. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(hr_device_get) __real_hr_device_get, __wrap_hr_device_get;
+
+hr_status __wrap_hr_device_get(const char *name, hr_device **found, hr_error *err)
+{
+    if (!name || !device.ops || strcmp(name, device.name) != 0)
+        return __real_hr_device_get(name, found, err);
+    *found = &device;
+    return HR_OK;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 hr_device *test_device(test_device_settings settings)
 {

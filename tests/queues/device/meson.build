@@ -21,6 +21,7 @@ endif
 test_depends += executable(
   'without_wait',
   ['without_wait.c', '../../support/test_device.c', scenarios],
+  link_args: test_device_link_args,
   dependencies: internal_dep,
   build_by_default: false,
 )
