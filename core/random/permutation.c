@@ -23,7 +23,8 @@ hr_permutation hr_permutation_make(uint64_t key, int64_t count)
 
 static uint64_t scramble(const hr_permutation *permutation, int round, uint64_t half, int bits)
 {
-    return hr_mix(permutation->key + ((uint64_t)round << 32 | half) * HR_RNG_STEP) >> (64 - bits);
+    return hr_mix(permutation->key + ((uint64_t)round << 32 | half) * HR_RNG_INCREMENT) >>
+           (64 - bits);
 }
 
 int64_t hr_permute(const hr_permutation *permutation, int64_t index)

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Frozen: SplitMix64's increment, which is 2^64 over the golden ratio, and its multipliers. */
-#define HR_RNG_STEP 0x9E3779B97F4A7C15u
+#define HR_RNG_INCREMENT 0x9E3779B97F4A7C15u
 #define HR_RNG_FIRST_FACTOR 0xBF58476D1CE4E5B9u
 #define HR_RNG_SECOND_FACTOR 0x94D049BB133111EBu
 
@@ -25,12 +25,12 @@ static inline uint64_t hr_mix(uint64_t x)
 /* A key for one `part` of what `key` stands for. */
 static inline uint64_t hr_key(uint64_t key, uint64_t part)
 {
-    return hr_mix(hr_mix(key + HR_RNG_STEP) + part);
+    return hr_mix(hr_mix(key + HR_RNG_INCREMENT) + part);
 }
 
 static inline uint64_t hr_rng_next(hr_rng *rng)
 {
-    rng->counter += HR_RNG_STEP;
+    rng->counter += HR_RNG_INCREMENT;
     return hr_mix(rng->counter);
 }
 

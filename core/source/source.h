@@ -241,7 +241,7 @@ static inline int64_t hr_record_index(const hr_record *record)
 /* Frozen: the draws of random steps depend on these ids. */
 static inline uint64_t hr_offset_id(int64_t file, int64_t offset)
 {
-    return (uint64_t)file * HR_RNG_STEP + (uint64_t)offset;
+    return (uint64_t)file * HR_RNG_INCREMENT + (uint64_t)offset;
 }
 
 static inline uint64_t hr_record_id(const hr_source *source, const hr_record *record)

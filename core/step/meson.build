@@ -1,4 +1,5 @@
 library_sources += files(
+  'attributes.c',
   'binder.c',
   'field.c',
 )

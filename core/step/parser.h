@@ -50,7 +50,6 @@ typedef struct hr_parser {
     bool options_keep_output;
     /* Its outputs have its input's shape, and no element moves. */
     bool elementwise;
-    bool replays; /* it has `recall` */
     /* Optional: the seek indexes that it uses. An indexer runs only the steps before it. */
     const struct hr_seek_kind *seek_kind;
 

@@ -45,7 +45,7 @@ static hr_status walk_back(walk *w, const hr_binder *binder, hr_error *err)
 {
     hr_earlier_step step;
     for (int back = 0; hr_bind_earlier(binder, back, &step); back++) {
-        if (step.parser->replays) w->replaying = step.parser->name;
+        if (step.parser->recall) w->replaying = step.parser->name;
         if (!makes(&step, w->slot)) continue;
         if (is_image_step(&step)) {
             if (w->replaying)

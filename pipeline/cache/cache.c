@@ -251,7 +251,6 @@ const hr_parser hr_parser_cache = {
     .options_keep_output = true,
     .bind = bind,
     .parse = keep,
-    .replays = true,
     .recall = &recall_ops,
     .free_state = free_cache,
 };

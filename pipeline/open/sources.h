@@ -1,4 +1,4 @@
-/* From what the user named to one open source: paths expanded, formats detected, sources zipped. */
+/* From what the user named to one open source: paths expanded, formats detected, sources joined. */
 #pragma once
 
 #include "pipeline/options/calls.h"
@@ -26,6 +26,6 @@ typedef struct hr_source_plan {
     hr_arena *arena;
 } hr_source_plan;
 
-/* `*format` names the reader in use; zipped ones are joined by '+'. */
+/* `*format` names the reader in use; those of sources side by side are joined by '+'. */
 hr_status hr_sources_open(const hr_source_plan *plan, hr_source **source, const char **format,
                           hr_error *err);

@@ -30,10 +30,8 @@ static int64_t variable(const char *name)
     const char *text = getenv(name);
     int64_t value;
     /* SLURM lists tasks per node as "4(x2),3". */
-    return text && hr_parse_int64(text, strcspn(text, "(,"), &value) && value >= 0 &&
-                   value <= MOST_RANKS
-               ? value
-               : -1;
+    if (!text || !hr_parse_int64(text, strcspn(text, "(,"), &value)) return -1;
+    return value >= 0 && value <= MOST_RANKS ? value : -1;
 }
 
 static const launcher *find_launcher(void)

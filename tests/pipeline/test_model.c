@@ -1,16 +1,23 @@
-/* Random readers, compared with a plain model of batching, skips, shards and positions. */
+/* Random readers, compared with a plain model of batching, skips, shards and positions.
+ *
+ * The order comes from plain readers: one thread, a record a batch, nothing skipped. Those are held
+ * to what the manual promises of an order, without a word on how the library shuffles or shards. */
 #include "core/base/buf.h"
 #include "core/random/rng.h"
 #include "tests/support/numbered.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+#define MOST_RANKS 5
 
 typedef struct scenario {
     hr_reader_options options;
     int64_t bad, drop;
     bool emits;
-    int64_t records; /* of an epoch without a split */
-    bool in_ranges;  /* each rank has an order of its own */
+    int64_t count;   /* of records in the files */
+    int64_t records; /* of an epoch, on all ranks */
     char chain[80];
 } scenario;
 
@@ -38,9 +45,9 @@ static void draw_order(hr_rng *rng, scenario *s)
     options->split = below(rng, 4) ? NULL : "0.2:0.9";
     options->limit = below(rng, 4) ? 0 : 1 + below(rng, count);
     options->seed = hr_rng_next(rng);
-    s->records = options->limit ? options->limit : count;
-    s->in_ranges = (kind == TEXT || kind == RECORDIO) && options->shuffle && !options->split &&
-                   !(options->shuffle_mode && strcmp(options->shuffle_mode, "global") == 0);
+    s->count = count;
+    s->records = options->split ? llround(0.9 * count) - llround(0.2 * count) : count;
+    if (options->limit) s->records = HR_MIN(s->records, options->limit);
 }
 
 static void draw_batching(hr_rng *rng, scenario *s)
@@ -56,9 +63,8 @@ static void draw_batching(hr_rng *rng, scenario *s)
     options->on_error = "skip";
     options->batch_size = 1 + below(rng, below(rng, 2) ? 5 : 200);
     options->last_batch = last[below(rng, 3)];
-    options->world_size = s->emits || below(rng, 2) ? 0 : 1 + below(rng, 5);
+    options->world_size = s->emits || below(rng, 2) ? 0 : 1 + below(rng, MOST_RANKS);
     options->rank = options->world_size ? below(rng, options->world_size) : 0;
-    s->in_ranges &= options->world_size > 1;
     options->threads = 1 + below(rng, 7);
     options->prefetch = 1 + below(rng, 4);
     options->memory_limit = below(rng, 3) ? 0 : 1 + below(rng, 100000);
@@ -70,25 +76,93 @@ static void add(hr_buf *rows, int64_t id, uint64_t noise)
     if (!hr_buf_append(rows, &(model_row){id, noise}, sizeof(model_row))) cr_assert_fail();
 }
 
-/* The rows that the scenario should give, from one epoch of the plain reader. */
-static void expect(const scenario *s, hr_reader *plain, hr_buf *rows)
+static int64_t count_of(const hr_buf *rows)
+{
+    return (int64_t)HR_BUF_COUNT(*rows, model_row);
+}
+
+/* The valid rows of a plain reader's next epoch. */
+static void read_order(hr_reader *plain, hr_buf *order)
+{
+    order->size = 0;
+    for (hr_batch *batch; hr_reader_next(plain, &batch, NULL) == HR_OK; hr_batch_release(batch)) {
+        const hr_tensor *valid = hr_batch_get(batch, "_valid");
+        if (!valid || *(const bool *)hr_tensor_data(valid))
+            add(order, *int64s(batch, "id"), (uint64_t)*int64s(batch, "noise"));
+    }
+}
+
+/* Together, the orders have as many records as an epoch, and none twice. */
+static void check_distinct(const scenario *s, const hr_buf *orders, int64_t count, int seed)
+{
+    bool *seen = calloc((size_t)s->count, sizeof *seen);
+    int64_t distinct = 0, rows = 0;
+    for (const hr_buf *order = orders; order < orders + count; order++) {
+        for (int64_t i = 0; i < count_of(order); i++, rows++) {
+            int64_t id = HR_BUF_ITEMS(*order, model_row)[i].id;
+            if (id < 0 || id >= s->count || seen[id]) continue;
+            seen[id] = true;
+            distinct++;
+        }
+    }
+    free(seen);
+    cr_assert(rows == s->records && distinct == s->records, "seed %d: %ld of %ld rows are distinct",
+              seed, (long)distinct, (long)rows);
+}
+
+static void check_whole_order(const scenario *s, const hr_buf *whole, int seed)
+{
+    check_distinct(s, whole, 1, seed);
+    if (s->options.shuffle) return;
+    const model_row *rows = HR_BUF_ITEMS(*whole, model_row);
+    for (int64_t i = 0; i < count_of(whole); i++) {
+        bool in_file_order = s->options.split ? !i || rows[i].id > rows[i - 1].id : rows[i].id == i;
+        if (!in_file_order) cr_assert_fail("seed %d: row %ld is out of order", seed, (long)i);
+    }
+}
+
+/* Ranks get equal parts, and a record has the same draws on any of them. In file order and under
+ * the global shuffle, they take the records of the whole order in turn. */
+static void check_shards(const scenario *s, const hr_buf *whole, const hr_buf *shards, int seed)
 {
     const hr_reader_options *options = &s->options;
-    int64_t ranks = options->world_size, size = options->batch_size, position = 0;
-    rows->size = 0;
-    for (hr_batch *batch; hr_reader_next(plain, &batch, NULL) == HR_OK; position++) {
-        int64_t id = *int64s(batch, "id");
-        uint64_t noise = (uint64_t)*int64s(batch, "noise");
-        bool good = !hits(id, s->bad) && !hits(id, s->drop);
-        if (s->in_ranges) good &= *(const bool *)hr_tensor_data(hr_batch_get(batch, "_valid"));
-        hr_batch_release(batch);
-        if (s->in_ranges || (ranks && position % ranks == options->rank))
-            add(rows, good ? id : -1, noise);
-        for (int i = 0; !ranks && good && i < (s->emits ? id % 4 : 1); i++) add(rows, id, noise);
+    int64_t ranks = options->world_size;
+    check_distinct(s, shards, ranks, seed);
+    bool in_turn = !options->shuffle ||
+                   (options->shuffle_mode && strcmp(options->shuffle_mode, "global") == 0);
+    const model_row *all = HR_BUF_ITEMS(*whole, model_row);
+    const model_row **by_id = calloc((size_t)s->count, sizeof(model_row *));
+    for (int64_t i = 0; i < count_of(whole); i++) by_id[all[i].id] = &all[i];
+    for (int64_t rank = 0; rank < ranks; rank++) {
+        cr_assert_eq(count_of(&shards[rank]), (s->records + ranks - 1 - rank) / ranks, "seed %d",
+                     seed);
+        for (int64_t i = 0; i < count_of(&shards[rank]); i++) {
+            model_row row = HR_BUF_ITEMS(shards[rank], model_row)[i];
+            const model_row *same = by_id[row.id];
+            /* Under a limit, ranks with orders of their own may reach other records. */
+            bool agrees = same ? same->noise == row.noise : options->limit > 0;
+            if (!agrees || (in_turn && same != &all[i * ranks + rank]))
+                cr_assert_fail("seed %d: row %ld of rank %ld", seed, (long)i, (long)rank);
+        }
     }
-    int64_t have = (int64_t)HR_BUF_COUNT(*rows, model_row);
-    if (s->in_ranges) position = s->records;
-    int64_t units = ranks ? position : have, step = size * HR_MAX(ranks, 1);
+    free((void *)by_id);
+}
+
+/* The rows that the scenario should give, from its rank's order. */
+static void expect(const scenario *s, const hr_buf *order, hr_buf *rows)
+{
+    const hr_reader_options *options = &s->options;
+    int64_t ranks = options->world_size, size = options->batch_size;
+    rows->size = 0;
+    for (int64_t position = 0; position < count_of(order); position++) {
+        model_row row = HR_BUF_ITEMS(*order, model_row)[position];
+        bool good = !hits(row.id, s->bad) && !hits(row.id, s->drop);
+        if (ranks) add(rows, good ? row.id : -1, row.noise);
+        for (int i = 0; !ranks && good && i < (s->emits ? row.id % 4 : 1); i++)
+            add(rows, row.id, row.noise);
+    }
+    int64_t have = count_of(rows);
+    int64_t units = ranks ? s->records : have, step = size * HR_MAX(ranks, 1);
     if (strcmp(options->last_batch, "drop") == 0)
         rows->size = (size_t)(units / step * size) * sizeof(model_row);
     else if (ranks || strcmp(options->last_batch, "pad") == 0)
@@ -141,13 +215,19 @@ static void check_scenario(int seed)
     hr_reader_options simple = s.options;
     draw_batching(&rng, &s);
     simple.threads = 1;
-    simple.rank = s.in_ranges ? s.options.rank : 0;
-    simple.world_size = s.in_ranges ? s.options.world_size : 0;
-    hr_reader *plain = must_open_options(&simple);
+    hr_reader *plain = must_open_options(&simple), *plain_ranks[MOST_RANKS];
+    int64_t ranks = s.options.world_size;
+    simple.world_size = ranks;
+    for (simple.rank = 0; simple.rank < ranks; simple.rank++)
+        plain_ranks[simple.rank] = must_open_options(&simple);
     hr_stage *stage = must_open_stage(&s.options);
-    hr_buf rows = {0};
+    hr_buf whole = {0}, shards[MOST_RANKS] = {0}, rows = {0};
     for (int epoch = 0; epoch < 3; epoch++) {
-        expect(&s, plain, &rows);
+        read_order(plain, &whole);
+        check_whole_order(&s, &whole, seed);
+        for (int64_t rank = 0; rank < ranks; rank++) read_order(plain_ranks[rank], &shards[rank]);
+        if (ranks) check_shards(&s, &whole, shards, seed);
+        expect(&s, ranks ? &shards[s.options.rank] : &whole, &rows);
         check_epoch(&s, &stage, &rows, &rng, seed);
     }
     hr_batch *batch;
@@ -158,6 +238,11 @@ static void check_scenario(int seed)
     hr_buf_free(&rows);
     hr_stage_close(stage);
     hr_reader_close(plain);
+    hr_buf_free(&whole);
+    for (int64_t rank = 0; rank < ranks; rank++) {
+        hr_reader_close(plain_ranks[rank]);
+        hr_buf_free(&shards[rank]);
+    }
 }
 
 Test(model_threads, random_readers_match_a_plain_model, .timeout = 600)

@@ -3,6 +3,7 @@
 #include "core/random/rng.h"
 #include "io/files/file.h"
 #include "io/remote/remote.h"
+#include "pipeline/parts.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/waiting.h"
@@ -51,6 +52,32 @@ static void wait_until_held(hr_reader *reader)
         cr_assert_geq(rc, HR_OK);
         hr_batch_release(batch);
     }
+}
+
+static hr_budget budget_after_opening(const char *source)
+{
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .source = source,
+                                 .parser_chain = "cache",
+                                 .memory_limit = 64 << 20};
+    hr_pipeline *pipeline;
+    hr_error err;
+    assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
+    hr_budget budget = *pipeline->origin.plan.settings->budget;
+    cr_assert_eq(pipeline->plan.selection.fetch_ahead_bytes,
+                 budget.taken[HR_BUDGET_REMOTE_PREFETCH]);
+    hr_stage_close(hr_pipeline_stage(pipeline));
+    return budget;
+}
+
+Test(remote_threads, a_url_takes_its_memory_out_of_the_limit)
+{
+    hr_budget local = budget_after_opening(file), remote = budget_after_opening(url);
+    cr_assert_eq(local.taken[HR_BUDGET_REMOTE_CACHE], 0);
+    cr_assert_eq(hr_budget_rest(&local).stream, 28 << 20);
+    cr_assert_eq(remote.taken[HR_BUDGET_REMOTE_CACHE], 16 << 20);
+    cr_assert_eq(remote.taken[HR_BUDGET_RESULTS], 32 << 20);
+    cr_assert_eq(hr_budget_rest(&remote).stream, 7 << 20);
 }
 
 Test(remote_threads, faults_change_no_byte)

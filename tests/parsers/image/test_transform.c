@@ -43,7 +43,8 @@ static const hr_parser ask = {.name = "ask",
                               .elementwise = true,
                               .bind = bind_ask,
                               .parse = parse_ask};
-static const hr_parser replay = {.name = "replay", .replays = true, .bind = bind_nothing};
+static const hr_recall_ops recall_ops;
+static const hr_parser replay = {.name = "replay", .recall = &recall_ops, .bind = bind_nothing};
 
 static void add_steps(void)
 {
@@ -241,5 +242,5 @@ Test(transform, what_cannot_be_told_is_refused_at_bind)
         chain_close(&c);
     }
     for (const hr_parser *const *parser = hr_parsers; *parser; parser++)
-        cr_assert_eq((*parser)->replays, strcmp((*parser)->name, "cache") == 0);
+        cr_assert_eq((*parser)->recall != NULL, strcmp((*parser)->name, "cache") == 0);
 }

@@ -1,6 +1,7 @@
 /* Streams made by hand, with the columns `id` int64 and `items` list<int32>. Row `id` has id % 4
  * items, each equal to `id`. The types are tested against pyarrow, in test_types.py. */
 #include "core/base/fault.h"
+#include "pipeline/parts.h"
 #include "tests/support/fixtures.h"
 
 #include <errno.h>
@@ -275,6 +276,44 @@ Test(arrow, a_failing_producer_is_named_and_never_skipped)
         cr_assert(err.status != HR_EDATA && !strchr(err.message, '\n'));
         close_and_check(NULL, &from);
     }
+}
+
+Test(arrow, a_malformed_column_is_reported_though_no_step_reads_it)
+{
+    table from = {.part_rows = 120, .flaw = SHORT_CHILD};
+    hr_error err = first_failure(.arrow = PARTS_OF(&from, 3, ), .parser_chain = "select(id)");
+    assert_contains(err.message, "column 'items': the array is malformed");
+    close_and_check(NULL, &from);
+}
+
+/* The first block of a second part, which no probe has loaded. */
+static hr_block *load_with_chain(const char *chain)
+{
+    table from = {.part_rows = ARRAY_ROWS};
+    hr_reader_options options = {
+        .struct_size = sizeof options, .arrow = PARTS_OF(&from, 2, ), .parser_chain = chain};
+    hr_pipeline *pipeline;
+    hr_pass pass;
+    hr_error err;
+    hr_block *block = hr_block_create();
+    assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
+    assert_ok(hr_pass_open(&pass, pipeline->origin.source, 1, &err), err);
+    assert_ok(hr_pass_next(&pass, block, &err), err);
+    hr_pass_close(&pass);
+    hr_stage_close(hr_pipeline_stage(pipeline));
+    return block;
+}
+
+Test(arrow, a_column_that_is_not_needed_is_measured_but_not_copied)
+{
+    hr_block *whole = load_with_chain(NULL), *ids = load_with_chain("select(id)");
+    cr_assert_lt(2 * ids->bytes.size, whole->bytes.size);
+    cr_assert_eq(hr_block_count(ids), ARRAY_ROWS);
+    for (int row = 0; row < ARRAY_ROWS; row++)
+        cr_assert_eq(HR_BUF_ITEMS(ids->records, hr_record)[row].size,
+                     HR_BUF_ITEMS(whole->records, hr_record)[row].size);
+    hr_block_release(whole);
+    hr_block_release(ids);
 }
 
 Test(arrow, mistakes_are_refused)

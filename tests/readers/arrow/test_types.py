@@ -193,6 +193,24 @@ def test_null_numbers_without_a_fill(read):
         read(pa.table({"u": pa.array([None], pa.uint8())}), format="arrow(fill=-1)")
 
 
+def test_columns_that_no_step_reads_still_shape_the_stream(read):
+    rows = range(3000)
+    table = pa.table(
+        {
+            "id": list(rows),
+            "text": ["x" * (row * 7 % 500) for row in rows],
+            "flag": [row % 2 == 0 for row in rows],
+            "holes": [[row, None if row % 97 == 0 else 1] for row in rows],
+        }
+    )
+    options = {"shuffle": 1, "buffer_bytes": 50000, "on_error": "skip", "max_record_bytes": 480}
+    ids = read(table, **options)["id"]
+    assert 2000 < len(ids) < 2900
+    assert read(table, parser_chain="select(id)", **options) == {"id": ids}
+    with pytest.raises(ReadError, match="row 0: column 'holes' has a null"):
+        read(table, parser_chain="select(id)")
+
+
 def test_columns_that_cannot_be_tensors_are_refused_unless_left_out(read):
     table = pa.table({"price": [decimal.Decimal("1.50")], "deep": [[[[[[1]]]]]], "id": [7]})
     with pytest.raises(ReadError, match=r"'price' is a decimal.*drop='price'"):
