@@ -1,14 +1,14 @@
 test_programs += {
   'readers': files(
+    'arrays/test_arrays.c',
+    'files/test_folders_and_lists.c',
+    'framed/test_containers.c',
+    'index/test_record_index.c',
     'reading.c',
-    'test_arrays.c',
-    'test_containers.c',
-    'test_faults.c',
-    'test_files.c',
-    'test_index.c',
+    'recordio/test_recordio.c',
     'test_large.c',
-    'test_recordio.c',
-    'test_text.c',
+    'test_reader_faults.c',
+    'text/test_text.c',
   ),
 }
 subdir('arrow')

@@ -48,7 +48,7 @@ Test(recordio, chunks_end_at_64_records_or_64_kib)
 
 Test(recordio, the_golden_file_is_read_and_written)
 {
-    const char *golden = HR_SOURCE_DIR "/tests/readers/golden.recordio", *expected;
+    const char *golden = HR_SOURCE_DIR "/tests/readers/recordio/golden.recordio", *expected;
     size_t size, golden_size;
     const uint8_t *bytes = file_content(write_numbered("a", NULL, 70, 3, &expected), &size);
     const uint8_t *golden_bytes = file_content(golden, &golden_size);

@@ -40,14 +40,14 @@ static size_t files_in(const char *pattern)
 Test(index, the_golden_file_is_read_and_written)
 {
     size_t size, golden_size;
-    uint8_t *data = file_content(HR_SOURCE_DIR "/tests/readers/golden.recordio", &size);
+    uint8_t *data = file_content(HR_SOURCE_DIR "/tests/readers/recordio/golden.recordio", &size);
     data[size - 1] ^= 1; /* so that it has bad records too */
     const char *path = scratch_file("a", data, size), *index = ".headrace/a.record-index";
     utimensat(AT_FDCWD, path, (struct timespec[]){{1700000000, 5}, {1700000000, 5}}, 0);
     store_index(path, NULL, NULL, HR_INDEX_BESIDE);
     const uint8_t *written = file_content(scratch_path("%s", index), &size);
     const uint8_t *golden =
-        file_content(HR_SOURCE_DIR "/tests/readers/golden.record-index", &golden_size);
+        file_content(HR_SOURCE_DIR "/tests/readers/index/golden.record-index", &golden_size);
     cr_assert_eq(size, golden_size);
     cr_assert_arr_eq(written, golden, size);
     hr_index_request request = {.required = true};
