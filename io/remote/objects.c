@@ -120,8 +120,8 @@ static hr_remote_object *add_object(hr_remote *remote, const char *url, bool own
     return object;
 }
 
-hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
-                         hr_remote_object **object, hr_error *err)
+static hr_status find_object(hr_remote *remote, const char *url, bool own_secrets,
+                             hr_remote_object **object, hr_error *err)
 {
     if (!make_room(remote)) return hr_no_memory(err);
     *object = *slot_of(remote, url);
@@ -136,7 +136,7 @@ hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_sec
                                 hr_remote_object **object, hr_error *err)
 {
     pthread_mutex_lock(&remote->lock);
-    hr_status rc = hr_remote_find(remote, url, own_secrets, object, err);
+    hr_status rc = find_object(remote, url, own_secrets, object, err);
     if (rc) pthread_mutex_unlock(&remote->lock);
     return rc;
 }

@@ -46,10 +46,8 @@ struct hr_remote {
     int64_t streams; /* objects with `streamed` */
 };
 
-/* The object of a name or a URL; added if it is new. `own_secrets` keeps it from borrowing. */
-hr_status hr_remote_find(hr_remote *remote, const char *url, bool own_secrets,
-                         hr_remote_object **object, hr_error *err);
-/* Locks the remote, and finds an object of it. On failure nothing is locked. */
+/* Locks the remote, and finds the object of a name or a URL, which is added if it is new.
+ * `own_secrets` keeps it from borrowing. On failure nothing is locked. */
 hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_secrets,
                                 hr_remote_object **object, hr_error *err);
 

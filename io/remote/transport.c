@@ -49,7 +49,8 @@ static void push(queue *list, hr_request *request)
 
 static int on_socket(CURL *handle, curl_socket_t socket, int what, void *data, void *own)
 {
-    (void)handle, (void)own;
+    (void)handle;
+    (void)own;
     const hr_transport *self = data;
     struct epoll_event event = {(what & CURL_POLL_IN ? EPOLLIN : 0) |
                                     (what & CURL_POLL_OUT ? EPOLLOUT : 0),

@@ -34,7 +34,8 @@ static hr_status examine(struct hr_framed_file *file, hr_bytes head, hr_error *e
 /* The anchor is the last byte of a line's end. */
 static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
 {
-    (void)source, (void)offset;
+    (void)source;
+    (void)offset;
     const uint8_t *feed = memchr(bytes.data, '\n', bytes.size);
     size_t end = feed ? (size_t)(feed - bytes.data) : bytes.size;
     const uint8_t *lone_return = end ? memchr(bytes.data, '\r', end - 1) : NULL;

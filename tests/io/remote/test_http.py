@@ -116,6 +116,16 @@ def test_a_local_list_may_name_urls_and_skip_the_missing(headrace, dump, data, p
     )
 
 
+def test_a_vocabulary_may_be_a_url(dump, data, port, tmp_path):
+    word = (data / "lines/00.txt").read_text().splitlines()[1].split()[0]
+    (tmp_path / "text.txt").write_text(word + "\n")
+    local, remote = (
+        dump(tmp_path / "text.txt", parser_chain=f'tokenize("{folder}/lines/00.txt")')["ids"]
+        for folder in (data, f"http://127.0.0.1:{port}/data")
+    )
+    assert remote.tolist() == local.tolist()
+
+
 def test_text_that_mentions_urls_is_not_fetched(headrace, port, tmp_path):
     with Proxy(port) as proxy:
         (tmp_path / "visits.txt").write_text(f"{proxy.url}/data/rows.npy\n" * 3)

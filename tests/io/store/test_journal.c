@@ -3,7 +3,8 @@
 
 static hr_status count_entry(void *count, const hr_journal_entry *entry, hr_error *err)
 {
-    (void)entry, (void)err;
+    (void)entry;
+    (void)err;
     ++*(int *)count;
     return HR_OK;
 }

@@ -23,12 +23,12 @@ static void check_float(const char *text)
     double wide, right_wide = strtod(text, NULL);
     hr_number_result first = read_text(text, HR_FLOAT32, &narrow);
     hr_number_result second = read_text(text, HR_FLOAT64, &wide);
-    bool sound = isinf(right_narrow) ? first == HR_NUMBER_OUT_OF_RANGE
+    bool right = isinf(right_narrow) ? first == HR_NUMBER_OUT_OF_RANGE
                                      : (first == HR_NUMBER_OK || first == HR_NUMBER_ROUNDED) &&
                                            hr_float_bits(narrow) == hr_float_bits(right_narrow);
-    sound &= (second == HR_NUMBER_OK || second == HR_NUMBER_ROUNDED) &&
+    right &= (second == HR_NUMBER_OK || second == HR_NUMBER_ROUNDED) &&
              hr_load_le64(&wide) == hr_load_le64(&right_wide);
-    if (!sound) cr_assert_fail("%s was misread", text);
+    if (!right) cr_assert_fail("%s was misread", text);
 }
 
 Test(numbers, floats_are_correctly_rounded)
