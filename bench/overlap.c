@@ -73,7 +73,7 @@ static void queue_step(void)
 
 static void finish(void)
 {
-    must(hr_stream_finish(device, stream, event, &err));
+    must(hr_device_stream_finish(device, stream, event, &err));
 }
 
 static hr_batch *next_batch(void)

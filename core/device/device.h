@@ -64,8 +64,8 @@ struct hr_device {
 void hr_device_init(hr_device *device, const hr_device_ops *ops, const char *kind, int ordinal);
 
 /* The two kinds of wait, as functions so that tests can take each use of them out in turn. */
-static inline hr_status hr_stream_wait(hr_device *device, hr_device_stream *stream, hr_event *event,
-                                       hr_error *err)
+static inline hr_status hr_device_stream_wait(hr_device *device, hr_device_stream *stream,
+                                              hr_event *event, hr_error *err)
 {
     return device->ops->stream_wait(device, stream, event, err);
 }
@@ -76,8 +76,8 @@ static inline hr_status hr_host_wait(hr_device *device, hr_event *event, hr_erro
 }
 
 /* Sleeps until all that the stream holds has run. It records `event` to do so. */
-static inline hr_status hr_stream_finish(hr_device *device, hr_device_stream *stream,
-                                         hr_event *event, hr_error *err)
+static inline hr_status hr_device_stream_finish(hr_device *device, hr_device_stream *stream,
+                                                hr_event *event, hr_error *err)
 {
     hr_status status = device->ops->record(device, stream, event, err);
     return status ? status : hr_host_wait(device, event, err);

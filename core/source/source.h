@@ -29,7 +29,7 @@ struct hr_block {
     int64_t first_in_file; /* the number of its first record in that file, or -1 if unknown */
     int64_t first_index;   /* likewise in the source */
     const void *context;   /* of its file's hr_text_layout, or NULL */
-    int64_t inner_lines;   /* in a stream of text: line ends inside the records before it */
+    int64_t detail;        /* for its reader's own use, such as naming its records; 0 at first */
     bool unloaded;         /* a step has recalled its records, and their bytes are not there */
 };
 

@@ -13,7 +13,7 @@ hr_status hr_fence_wait(hr_fence *fence, hr_device *device, hr_error *err)
         if (status) return status;
         fence->device = device;
     }
-    return hr_stream_finish(device, NULL, fence->event, err);
+    return hr_device_stream_finish(device, NULL, fence->event, err);
 }
 
 void hr_fence_free(hr_fence *fence)

@@ -108,7 +108,7 @@ hr_status hr_batch_use_stream(hr_batch *batch, void *stream, hr_error *err)
     hr_device_batch *self = hr_as_device_batch(batch);
     if (!self) return HR_OK;
     hr_status status = HR_OK;
-    if (self->memory) status = hr_stream_wait(self->pool->device, stream, self->ready, err);
+    if (self->memory) status = hr_device_stream_wait(self->pool->device, stream, self->ready, err);
     if (status) return status;
     pthread_mutex_lock(&self->pool->lock);
     status = add_user(self, stream, err);
@@ -182,7 +182,7 @@ static hr_status reclaim(hr_device_batch *self, hr_device_stream *writer, hr_err
     if (self->failure.status) return hr_error_copy(err, &self->failure);
     for (size_t i = 0; i < self->user_count; i++) {
         hr_event *done = users_of(self)[i].done;
-        hr_status status = self->memory ? hr_stream_wait(device, writer, done, err)
+        hr_status status = self->memory ? hr_device_stream_wait(device, writer, done, err)
                                         : hr_host_wait(device, done, err);
         if (status) return status;
     }

@@ -51,7 +51,7 @@ static hr_status copy_elements(const hr_device_batch *from, hr_batch *to, hr_err
     hr_event *copied = NULL;
     hr_status status = device->ops->stream_create(device, &stream, err);
     if (!status) status = device->ops->event_create(device, &copied, err);
-    if (!status) status = hr_stream_wait(device, stream, from->ready, err);
+    if (!status) status = hr_device_stream_wait(device, stream, from->ready, err);
     for (int field = 0; !status && field < to->field_count; field++) {
         const hr_tensor *tensor = &from->batch.tensors[field];
         size_t size = hr_tensor_bytes(tensor);
@@ -60,7 +60,7 @@ static hr_status copy_elements(const hr_device_batch *from, hr_batch *to, hr_err
                                        tensor->data, size, err);
     }
     if (copied) {
-        hr_status finished = hr_stream_finish(device, stream, copied, status ? NULL : err);
+        hr_status finished = hr_device_stream_finish(device, stream, copied, status ? NULL : err);
         if (!status) status = finished;
     }
     device->ops->event_free(device, copied);

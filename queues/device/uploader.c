@@ -193,7 +193,7 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
         status = queue_upload(self, made, planned, err);
         if (status) {
             /* Some of its copies may have been queued. */
-            (void)hr_stream_finish(self->device, self->stream, made->ready, NULL);
+            (void)hr_device_stream_finish(self->device, self->stream, made->ready, NULL);
             hr_batch_release(&made->batch);
             finish(made);
             return status;

@@ -10,8 +10,8 @@
 #define SMALLEST_BLOCK ((size_t)512)
 #define LARGEST_BLOCK ((size_t)256 << 10)
 #define MOST_BLOCK_RECORDS (1 << 20)
-#define MEASURED_BYTES ((size_t)64 << 10) /* of the first file, for the size of a typical record \
-                                           */
+/* So much of the first file is read to learn the size of a typical record. */
+#define MEASURED_BYTES ((size_t)64 << 10)
 /* Frozen: a stream gives an empty block after so many bytes with no record, and that block takes a
  * turn in a shuffle. */
 #define LONGEST_SEARCH ((int64_t)1 << 20)
@@ -352,7 +352,7 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
     const hr_input *input = &self->source->inputs.items[self->file];
     block->file = self->file;
     block->context = self->source->files[self->file].layout.context;
-    block->inner_lines = self->inner_lines;
+    block->detail = self->inner_lines;
     if (self->done) return HR_END;
     if (input->problem) {
         self->done = true;

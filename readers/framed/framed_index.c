@@ -54,7 +54,7 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
 static void describe(const hr_source *source, const hr_index_entry *entry, hr_block *block)
 {
     block->context = ((const hr_framed *)source)->files[block->file].layout.context;
-    block->inner_lines = entry->reason ? -1 : (int64_t)entry->detail;
+    block->detail = entry->reason ? -1 : (int64_t)entry->detail;
 }
 
 static hr_status fetch(const hr_source *source, int64_t file, const hr_index_entry *entry,

@@ -139,7 +139,9 @@ static int64_t line_of(text_source *self, const hr_record *record)
 {
     const hr_block *block = record->block;
     const struct hr_framed_file *file = &self->framed.files[block->file];
-    bool unknown = file->has_inner_lines || block->inner_lines < 0;
+    /* The line ends inside the records before the block, or -1 if they are not known. */
+    int64_t inner_lines = block->detail;
+    bool unknown = file->has_inner_lines || inner_lines < 0;
     int64_t number = unknown ? -1 : hr_framed_number(&self->framed, record);
     if (number < 0) return lines_before(self, block->file, record->offset);
     const hr_record *first = HR_BUF_ITEMS(block->records, hr_record);
@@ -148,7 +150,7 @@ static int64_t line_of(text_source *self, const hr_record *record)
         number += (int64_t)hr_count_lines(
                       (hr_bytes){first->data, (size_t)(record->offset - first->offset)}) -
                   record->row;
-    return file->lines_above + block->inner_lines + number;
+    return file->lines_above + inner_lines + number;
 }
 
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)

@@ -33,8 +33,8 @@ static hr_status set_up(workbench *bench, size_t bytes, hr_error *err)
 static hr_status drain(workbench *bench, hr_status status, hr_error *err)
 {
     for (int i = 0; i < 2 && bench->streams[i]; i++) {
-        hr_status finished =
-            hr_stream_finish(bench->device, bench->streams[i], bench->event, status ? NULL : err);
+        hr_status finished = hr_device_stream_finish(bench->device, bench->streams[i], bench->event,
+                                                     status ? NULL : err);
         if (!status) status = finished;
     }
     return status;

@@ -124,7 +124,9 @@ Test(mock_cuda_driver, the_per_thread_stream_is_stood_in_for)
     hr_device *device = must_get("cuda:0");
     hr_event *event;
     assert_ok(device->ops->event_create(device, &event, &err), err);
-    assert_ok(hr_stream_finish(device, (hr_device_stream *)CU_STREAM_PER_THREAD, event, &err), err);
+    assert_ok(
+        hr_device_stream_finish(device, (hr_device_stream *)CU_STREAM_PER_THREAD, event, &err),
+        err);
     device->ops->event_free(device, event);
 }
 

@@ -9,9 +9,9 @@
 static long removed;
 
 #define UNLESS_REMOVED(call) (removed == __COUNTER__ + 1 ? HR_OK : (call))
-#define hr_stream_wait(...) UNLESS_REMOVED(hr_stream_wait(__VA_ARGS__))
+#define hr_device_stream_wait(...) UNLESS_REMOVED(hr_device_stream_wait(__VA_ARGS__))
 #define hr_host_wait(...) UNLESS_REMOVED(hr_host_wait(__VA_ARGS__))
-#define hr_stream_finish(...) UNLESS_REMOVED(hr_stream_finish(__VA_ARGS__))
+#define hr_device_stream_finish(...) UNLESS_REMOVED(hr_device_stream_finish(__VA_ARGS__))
 
 /* NOLINTBEGIN(bugprone-suspicious-include): the library's own code, compiled with those macros. */
 #include "queues/device/device_batch.c"
