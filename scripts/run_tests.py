@@ -37,6 +37,7 @@ DECLARED_SKIPS = [
 # These start first, so that none ends a run alone on one core. --quick leaves them out.
 SLOW = [
     "tests/python/test_wheel.py",
+    "tests/docs/test_extending.py",
 ]
 
 # For each build, the faults of tests/support/canary.c that it must catch, and the report's words.

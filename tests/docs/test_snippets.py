@@ -13,8 +13,9 @@ from tests.docs import inputs, snippets
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
-# tests/cli/test_recipes.py runs that page, and checks its results.
-PAGES = sorted({*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")} - {ROOT / "docs" / "recipes.md"})
+# tests/cli/test_recipes.py and tests/docs/test_extending.py run these.
+RUN_ELSEWHERE = {ROOT / "docs" / "recipes.md", ROOT / "docs" / "extending.md"}
+PAGES = sorted({*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")} - RUN_ELSEWHERE)
 BLOCKS = [
     pytest.param(page, block.line, id=f"{page.name}:{block.line}")
     for page in PAGES
