@@ -39,7 +39,7 @@ hr_url hr_url_split(const char *url)
 }
 
 /* Anything but a port after a colon is the start of a password that has a slash in it. */
-static bool has_sound_port(hr_bytes host)
+static bool has_valid_port(hr_bytes host)
 {
     const char *text = (const char *)host.data, *bracket = memchr(text, ']', host.size);
     size_t from = bracket ? (size_t)(bracket - text) : 0;
@@ -63,7 +63,7 @@ hr_status hr_url_check(const char *url, hr_error *err)
         return hr_fail(err, HR_EINVAL,
                        "an S3 URL must look like s3://BUCKET/KEY; credentials come from "
                        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or ~/.aws/credentials");
-    if (!parts.host.size || !has_sound_port(parts.host))
+    if (!parts.host.size || !has_valid_port(parts.host))
         return hr_fail(err, HR_EINVAL,
                        "a URL's host or port is malformed; a password must be percent-encoded");
     return HR_OK;

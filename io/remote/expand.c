@@ -119,7 +119,7 @@ static bool is_wanted(const listing *job, const char *url, size_t *below)
 
 static hr_status not_a_listing(const listing *job, hr_error *err)
 {
-    return hr_fail(err, HR_EIO, "%s: the server's answer is not a sound S3 listing", job->url);
+    return hr_fail(err, HR_EIO, "%s: the server's answer is not a valid S3 listing", job->url);
 }
 
 static hr_bytes child(hr_bytes parent, const char *name)

@@ -157,7 +157,7 @@ static group_view group_at(const hr_index_view *view, int64_t number)
                         (size_t)HR_MIN(view->count - number * HR_INDEX_GROUP, HR_INDEX_GROUP)};
 }
 
-static bool is_sound(const hr_index_view *view, group_view group, int64_t number)
+static bool is_intact(const hr_index_view *view, group_view group, int64_t number)
 {
     size_t size = VALUES, room = view->groups.size - (size_t)(group.start - view->groups.data);
     if (size > room) return false;
@@ -181,7 +181,7 @@ static uint64_t value_at(group_view group, size_t column, size_t row)
 bool hr_index_look_up(const hr_index_view *view, int64_t number, hr_index_entry *entry)
 {
     group_view group = group_at(view, number / HR_INDEX_GROUP);
-    if (!is_sound(view, group, number / HR_INDEX_GROUP)) return false;
+    if (!is_intact(view, group, number / HR_INDEX_GROUP)) return false;
     size_t row = (size_t)number % HR_INDEX_GROUP;
     uint64_t offset = value_at(group, OFFSETS, row), size = value_at(group, SIZES, row);
     uint64_t detail = value_at(group, DETAILS, row);
@@ -198,7 +198,7 @@ bool hr_index_walk_to(hr_index_walk *walk, int64_t offset)
     while (walk->number < walk->view->count) {
         int64_t number = walk->number / HR_INDEX_GROUP, first = number * HR_INDEX_GROUP;
         group_view group = group_at(walk->view, number);
-        if (walk->number >= walk->checked && !is_sound(walk->view, group, number)) return false;
+        if (walk->number >= walk->checked && !is_intact(walk->view, group, number)) return false;
         walk->checked = first + (int64_t)group.rows;
         size_t row = (size_t)(walk->number - first);
         if (value_at(group, OFFSETS, group.rows - 1) < (uint64_t)offset) row = group.rows;

@@ -38,19 +38,19 @@ static hr_status infer(hr_op *op, hr_tensor *out, hr_error *err)
 }
 
 /* The outputs at which a tap lies inside the image, and where it lies for output 0. */
-typedef struct stretch {
+typedef struct tap_range {
     int64_t first, end, origin;
-} stretch;
+} tap_range;
 
-static stretch stretch_of(const hr_window_axis *sweep, int64_t tap)
+static tap_range tap_range_of(const hr_window_axis *sweep, int64_t tap)
 {
     int64_t origin = tap * sweep->dilation - sweep->before, stride = sweep->stride;
     int64_t first = origin < 0 ? (stride - 1 - origin) / stride : 0;
     int64_t end = origin < sweep->in ? (sweep->in - origin + stride - 1) / stride : 0;
-    return (stretch){first, HR_MIN(end, sweep->out), origin};
+    return (tap_range){first, HR_MIN(end, sweep->out), origin};
 }
 
-static void move_tap(const hr_sliding_window *w, stretch y, stretch x, float *plane, float *line,
+static void move_tap(const hr_sliding_window *w, tap_range y, tap_range x, float *plane, float *line,
                      bool back)
 {
     int64_t stride = w->x.stride, count = x.end - x.first;
@@ -77,7 +77,7 @@ static void move_windows(const convolution *s, float *image, float *windows, boo
     const hr_sliding_window *w = &s->window;
     for (int64_t ty = 0; ty < w->y.size; ty++)
         for (int64_t tx = 0; tx < w->x.size; tx++) {
-            stretch y = stretch_of(&w->y, ty), x = stretch_of(&w->x, tx);
+            tap_range y = tap_range_of(&w->y, ty), x = tap_range_of(&w->x, tx);
             for (int64_t c = 0; c < s->channels; c++)
                 move_tap(w, y, x, image + c * w->y.in * w->x.in,
                          windows + ((c * w->y.size + ty) * w->x.size + tx) * w->y.out * w->x.out,

@@ -25,7 +25,7 @@ typedef struct values {
 
 static hr_status damaged(hr_error *err)
 {
-    return hr_fail(err, HR_EDATA, "the record is not a sound tf.Example");
+    return hr_fail(err, HR_EDATA, "the record is not a valid tf.Example");
 }
 
 static const char *kind_name(hr_dtype dtype)

@@ -1,4 +1,4 @@
-/* A target for what users type: chains, formats and the reader's options, over sound files. */
+/* A target for what users type: chains, formats and the reader's options, over valid files. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/parsers/image/photos.h"
 

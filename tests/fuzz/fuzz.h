@@ -42,9 +42,9 @@ typedef struct seed_list {
 
 typedef struct fuzz_target {
     const char *name;
-    /* Adds sound inputs. The working folder is an empty one, for writers to use. */
+    /* Adds valid inputs. The working folder is an empty one, for writers to use. */
     void (*seeds)(seed_list *list);
-    /* Aborts if a promise is broken. True if the input was sound. */
+    /* Aborts if a promise is broken. True if the input was valid. */
     bool (*run)(hr_bytes input);
     /* Optional: mends the checksums of a changed file, so that what they guard is reached. */
     void (*seal)(const char *name, uint8_t *content, size_t size);

@@ -140,9 +140,9 @@ seed_list fuzz_seeds(const fuzz_target *target)
 bool fuzz_run(const fuzz_target *target, hr_bytes input)
 {
     int back = enter_folder();
-    bool sound = target->run(input);
+    bool valid = target->run(input);
     leave_folder(back);
-    return sound;
+    return valid;
 }
 
 static hr_buf *last_seed(seed_list *list)

@@ -157,7 +157,7 @@ static bool make_feed(const hr_program *program, const char *name, hr_feed *feed
     return hr_shape_bytes(feed->dtype, feed->shape, feed->rank, &bytes) && bytes <= sizeof zeros;
 }
 
-/* A sound program may loop or wait for ever, or talk to other processes. */
+/* A valid program may loop or wait for ever, or talk to other processes. */
 static bool may_run(const hr_program *program)
 {
     const hr_block_desc *block = hr_program_block(program, 0);
@@ -190,11 +190,11 @@ static bool try_program(hr_program *program, hr_scope *scope, hr_error *err)
     options.feed_count = make_feed(program, "x", feeds);
     options.feed_count += make_feed(program, "label", feeds + options.feed_count);
     hr_plan *plan = hr_executor_prepare(executor(), program, &options);
-    bool sound = plan && !(may_run(program) && hr_plan_run(plan, scope, feeds, &results, err));
+    bool valid = plan && !(may_run(program) && hr_plan_run(plan, scope, feeds, &results, err));
     hr_batch_release(results);
     hr_plan_free(plan);
     hr_program_free(program);
-    return sound;
+    return valid;
 }
 
 static bool run(hr_bytes input)
@@ -204,13 +204,13 @@ static bool run(hr_bytes input)
     hr_error err;
     hr_scope *scope = hr_scope_create(NULL);
     bool starts = strcmp(given.files[0].name, "startup") == 0;
-    bool sound = !starts || try_program(hr_program_load("startup", &err), scope, &err);
-    if (sound && !(starts && given.file_count == 1))
-        sound = try_program(starts ? hr_program_load("__model__", &err)
+    bool valid = !starts || try_program(hr_program_load("startup", &err), scope, &err);
+    if (valid && !(starts && given.file_count == 1))
+        valid = try_program(starts ? hr_program_load("__model__", &err)
                                    : hr_model_load(".", scope, &err),
                             scope, &err);
     hr_scope_free(scope);
-    return sound;
+    return valid;
 }
 
 const fuzz_target fuzz_programs = {

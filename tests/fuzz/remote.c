@@ -20,14 +20,14 @@ static bool take_reply(hr_bytes rest, hr_request request)
     size_t half = rest.size / 2;
     if (hr_reply_add_body(&reply, (hr_bytes){rest.data, half}))
         hr_reply_add_body(&reply, (hr_bytes){rest.data + half, rest.size - half});
-    bool sound = hr_reply_finish(&reply) == HR_REPLY_FINAL && !request.error.status;
+    bool valid = hr_reply_finish(&reply) == HR_REPLY_FINAL && !request.error.status;
     require(request.error.status != HR_ENOMEM, "%s", request.error.message);
-    require(!sound || request.query ||
+    require(!valid || request.query ||
                 (int64_t)request.body.size ==
                     HR_MIN(request.end, request.revision.size) - request.begin,
             "a reply was accepted with another length than that of its range");
     hr_buf_free(&request.body);
-    return sound;
+    return valid;
 }
 
 /* As the answer to a first range, a later one, and a page of a listing. */
@@ -46,9 +46,9 @@ static bool try_listing(hr_bytes rest)
         for (int encoded = 0; encoded < 2; encoded++)
             require(hr_xml_text(key, encoded, &text) && text.size <= key.size, "a key grew");
     }
-    bool sound = text.size;
+    bool valid = text.size;
     hr_buf_free(&text);
-    return sound;
+    return valid;
 }
 
 /* Renewing reads the two files that it is given, and no variable. */
@@ -62,14 +62,14 @@ static bool try_profile(void)
 static bool try_url(hr_bytes text)
 {
     char *url = strndup((const char *)text.data, text.size);
-    bool sound = hr_is_url(url) && !hr_url_check(url, NULL);
-    hr_url parts = sound ? hr_url_split(url) : (hr_url){0};
-    require(!sound || parts.scheme.size + parts.user.size + parts.host.size + parts.path.size +
+    bool valid = hr_is_url(url) && !hr_url_check(url, NULL);
+    hr_url parts = valid ? hr_url_split(url) : (hr_url){0};
+    require(!valid || parts.scheme.size + parts.user.size + parts.host.size + parts.path.size +
                               parts.query.size ==
                           strlen(url),
             "the parts of a URL do not add up to it");
     free(url);
-    return sound;
+    return valid;
 }
 
 static bool run(hr_bytes input)

@@ -4,7 +4,7 @@
 
 #include <glob.h>
 
-Test(fuzz, seeds_are_sound)
+Test(fuzz, seeds_are_valid)
 {
     for (const fuzz_target *const *target = fuzz_targets; *target; target++) {
         seed_list seeds = fuzz_seeds(*target);

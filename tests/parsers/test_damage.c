@@ -105,7 +105,7 @@ static const char sequence_example[] =
     "\x12\x10"
     "\x0A\x0E\x0A\x01q\x12\x09\x0A\x05\x0A\x03\x0A\x01\x63\x0A\0";
 
-/* A sound record among others that, given `rng`, have one bit changed each. */
+/* A valid record among others that, given `rng`, have one bit changed each. */
 static hr_reader_options write_examples(hr_rng *rng, int count, const char *chain)
 {
     hr_error err;
@@ -142,16 +142,16 @@ static int fail_one_allocation(hr_fault_site site)
 static void fail_each_allocation(hr_reader_options options)
 {
     hr_error err;
-    uint64_t sound, hash;
+    uint64_t valid, hash;
     options.threads = 1;
-    cr_assert_eq(run(options, &sound, &err), HR_END, "%s", err.message);
+    cr_assert_eq(run(options, &valid, &err), HR_END, "%s", err.message);
     options.on_error = "skip";
     for (int nth = 0;; nth++) {
         allocations_left = nth;
         hr_fault_hook = fail_one_allocation;
         hr_status status = run(options, &hash, &err);
         hr_fault_hook = NULL;
-        cr_assert(status == HR_ENOMEM || (status == HR_END && hash == sound),
+        cr_assert(status == HR_ENOMEM || (status == HR_END && hash == valid),
                   "%s, allocation %d: %s", options.parser_chain, nth,
                   status == HR_END ? "other batches" : err.message);
         if (allocations_left >= 0) return;
@@ -162,7 +162,7 @@ Test(damage, every_allocation_may_fail)
 {
     for (size_t i = 0; i < HR_COUNT(examples); i++) {
         char text[ROOM];
-        const char *path = scratch_file("sound", text, write_example(&examples[i], text));
+        const char *path = scratch_file("valid", text, write_example(&examples[i], text));
         fail_each_allocation(
             (hr_reader_options){.source = path, .parser_chain = examples[i].chain});
     }

@@ -220,8 +220,8 @@ static hr_status misbehave(hr_plugin_sample *sample)
     int64_t *nested = sample->output(sample, 1, &length);
     if (!fixed || !nested) return HR_ENOMEM;
     fixed[0] = fixed[1] = nested[0] = nested[1] = 0;
-    hr_plugin_ints sound = {(int64_t[]){0, 2}, 2};
-    sample->set_lod(sample, 1, &sound);
+    hr_plugin_ints valid = {(int64_t[]){0, 2}, 2};
+    sample->set_lod(sample, 1, &valid);
     switch (number_in(sample->inputs[0])) {
     case 0: sample->output(sample, 3, NULL); break;
     case 1: sample->output(sample, 0, &(int64_t){3}); break;
@@ -232,7 +232,7 @@ static hr_status misbehave(hr_plugin_sample *sample)
     case 6: sample->trim(sample, 0, 1); break;
     case 7: sample->trim(sample, 1, 1); break;
     case 8: sample->set_lod(sample, 1, &(hr_plugin_ints){(int64_t[]){0, 3}, 2}); break;
-    case 9: sample->set_lod(sample, 0, &sound); break;
+    case 9: sample->set_lod(sample, 0, &valid); break;
     case 10: sample->emit(sample); break;
     case 11: sample->random(sample); break;
     case 12: sample->give(sample, 0, NULL, NULL, NULL); break;

@@ -132,7 +132,7 @@ ENTRY = "const hr_plugin *hr_plugin_entry(void) { static hr_plugin p = {%s}; ret
         ("int other;", "is no plugin: it lacks hr_plugin_entry"),
     ],
 )
-def test_a_library_that_is_no_sound_plugin_is_refused(headrace, lines, tmp_path, text, cause):
+def test_a_library_that_is_no_valid_plugin_is_refused(headrace, lines, tmp_path, text, cause):
     plugin = build_text(tmp_path, text)
     assert f"{plugin}: {cause}" in headrace("bench", lines, parser=plugin, status=1).stderr
     flags = {"format": f'plugin("{plugin}")', "status": 1}

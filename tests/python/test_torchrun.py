@@ -13,7 +13,7 @@ import pytest
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
 
 CORRUPT = {17, 120, 141}
-SOUND = sorted(set(range(142)) - CORRUPT)
+VALID = sorted(set(range(142)) - CORRUPT)
 STEPS = 12
 
 
@@ -69,7 +69,7 @@ def test_three_ranks_take_equal_steps_over_uneven_damaged_files(unbroken):
         assert len(steps) == 2 * STEPS
         assert steps[:STEPS] != steps[STEPS:]
         for epoch in (steps[:STEPS], steps[STEPS:]):
-            assert sorted(row for step in epoch for row in step) == SOUND
+            assert sorted(row for step in epoch for row in step) == VALID
 
 
 def test_a_job_killed_on_four_ranks_goes_on_with_three(torchrun, unbroken):

@@ -200,7 +200,7 @@ hr_status hr_csv_sniff(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *
         return hr_fail(
             err, HR_EDATA,
             table->preview.broken
-                ? "no row has sound quotes; if they are ordinary characters, give quotes=false"
+                ? "no row has valid quotes; if they are ordinary characters, give quotes=false"
                 : "no row ends within max_record_bytes");
     if (!table->width) return HR_OK;
     status = find_rows(hints, head, table, err);

@@ -204,7 +204,7 @@ def test_keys_are_decoded_as_the_listing_says(dump, port, monkeypatch, key, enco
         listing("<IsTruncated>true</IsTruncated><NextContinuationToken>x</NextContinuationToken>"),
     ],
 )
-def test_an_unsound_listing_is_refused(headrace, port, page):
+def test_an_invalid_listing_is_refused(headrace, port, page):
     with Proxy(port, lambda exchange: exchange.reply(200, body=page)) as proxy:
         done = headrace("peek", "s3://data/", env={"AWS_ENDPOINT_URL": proxy.url}, status=1)
-    assert "not a sound S3 listing" in done.stderr
+    assert "not a valid S3 listing" in done.stderr

@@ -98,8 +98,8 @@ def test_sequence_example(parse):
 @pytest.mark.parametrize(
     ("record", "names", "parts"),
     [
-        (example(n=[1])[:-1], "n", ["offset", "not a sound tf.Example"]),
-        (b"plain text", "n", ["not a sound tf.Example"]),
+        (example(n=[1])[:-1], "n", ["offset", "not a valid tf.Example"]),
+        (b"plain text", "n", ["not a valid tf.Example"]),
         (example(n=[1.5]), "n", ["'n' holds float32, not int64"]),
         (example(m=[1]), "n", ["'n' is missing", "default="]),
         (example(n=[1, 2]), "n:int64:1", ["2 values, not 1", "n:ragged"]),

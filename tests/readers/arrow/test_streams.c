@@ -10,7 +10,7 @@
 
 #define ARRAY_ROWS 50
 
-typedef enum { SOUND, FAILS, FALLING_OFFSETS, SHORT_CHILD, OTHER_TYPE, WONT_OPEN } flaw_kind;
+typedef enum { VALID, FAILS, FALLING_OFFSETS, SHORT_CHILD, OTHER_TYPE, WONT_OPEN } flaw_kind;
 
 typedef struct table {
     int64_t part_rows;
@@ -70,7 +70,7 @@ static void release_array(struct ArrowArray *array)
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
 {
     part *self = stream->private_data;
-    flaw_kind flaw = self->next > self->first ? self->flaw : SOUND;
+    flaw_kind flaw = self->next > self->first ? self->flaw : VALID;
     int64_t rows = self->end - self->next < ARRAY_ROWS ? self->end - self->next : ARRAY_ROWS;
     out->release = NULL;
     if (flaw == FAILS || !rows) return flaw == FAILS ? EIO : 0;
@@ -120,7 +120,7 @@ static hr_status open_part(void *data, int64_t number, struct ArrowArrayStream *
                            hr_error *err)
 {
     table *from = data;
-    flaw_kind flaw = number == 1 ? from->flaw : SOUND;
+    flaw_kind flaw = number == 1 ? from->flaw : VALID;
     if (flaw == WONT_OPEN) {
         strcpy(err->message, "no such row group");
         return HR_EDATA;

@@ -38,7 +38,7 @@ Test(containers, are_recognised_and_read_under_every_compression)
 }
 
 /* The records that are there as they were written, in order. */
-static int sound_records(const char *text, const char *expected, bool may_differ)
+static int intact_records(const char *text, const char *expected, bool may_differ)
 {
     int good = 0;
     for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
@@ -72,7 +72,7 @@ Test(containers, damage_costs_the_records_near_it_and_is_never_silent_under_a_ch
             bool checked = kind < MXNET;
             cr_assert(got.bad || !checked, "%s at %zu", format_of(kind), at);
             if (strlen(got.text) < got.size) continue; /* a flip made a NUL */
-            cr_assert_geq(sound_records(got.text, expected, !checked), kind <= SNAPPY ? 136 : 198,
+            cr_assert_geq(intact_records(got.text, expected, !checked), kind <= SNAPPY ? 136 : 198,
                           "%s at %zu", format_of(kind), at);
         }
         free(bytes);

@@ -5,7 +5,7 @@
 
 #define TRAINING "decode_jpeg | random_resized_crop(24) | random_flip | normalize(imagenet)"
 
-static hr_bytes sound_file(jpeg_style style)
+static hr_bytes valid_file(jpeg_style style)
 {
     style.quality = 85, style.across = style.down = 2;
     photo image = make_photo(70, 90, 3, &(hr_rng){6});
@@ -25,7 +25,7 @@ Test(bad_images, a_cut_off_jpeg_is_refused_whatever_the_crop)
     chain c;
     must_compile(&c, TRAINING, default_settings(), 0);
     for (int progressive = 0; progressive < 2; progressive++) {
-        hr_bytes file = sound_file((jpeg_style){.progressive = progressive, .orientation = 1});
+        hr_bytes file = valid_file((jpeg_style){.progressive = progressive, .orientation = 1});
         for (size_t size = 2; size < file.size; size++)
             assert_refused(&c, (hr_bytes){file.data, size}, size, "cut off");
         free_file(file);
@@ -45,7 +45,7 @@ static hr_bytes with_inserted(hr_bytes file, size_t at, const char *extra, size_
 
 Test(bad_images, the_end_marker_of_a_thumbnail_does_not_count)
 {
-    hr_bytes plain = sound_file((jpeg_style){0});
+    hr_bytes plain = valid_file((jpeg_style){0});
     hr_bytes file = with_inserted(plain, 2, "\xFF\xE1\0\x06\xFF\xD8\xFF\xD9", 8);
     chain c;
     must_compile(&c, TRAINING, default_settings(), 0);
@@ -56,7 +56,7 @@ Test(bad_images, the_end_marker_of_a_thumbnail_does_not_count)
 
 Test(bad_images, trailing_and_stray_bytes_change_nothing)
 {
-    hr_bytes clean = sound_file((jpeg_style){0});
+    hr_bytes clean = valid_file((jpeg_style){0});
     hr_bytes files[] = {with_inserted(clean, clean.size, "\0\0trailer\xFF\xD8\xFF", 12),
                         with_inserted(clean, 20, "\0\0\xFF\xFF", 4)};
     hr_settings settings = default_settings();
@@ -73,7 +73,7 @@ Test(bad_images, trailing_and_stray_bytes_change_nothing)
 
 Test(bad_images, verifying_finds_a_hole_outside_the_window)
 {
-    hr_bytes file = sound_file((jpeg_style){0});
+    hr_bytes file = valid_file((jpeg_style){0});
     file.size -= 300;
     memcpy((uint8_t *)file.data + file.size - 2, (uint8_t[]){0xFF, 0xD9}, 2);
     hr_settings settings = default_settings();
@@ -93,7 +93,7 @@ Test(bad_images, damage_gives_one_verdict_for_all_crops)
     must_compile(&c, TRAINING, settings, 0);
     int refused = 0, rounds = 600;
     for (int round = 0; round < rounds; round++) {
-        hr_bytes file = sound_file(
+        hr_bytes file = valid_file(
             (jpeg_style){.progressive = round % 3 == 0, .restart_interval = round % 2 * 3});
         for (int i = 0; i < 3; i++)
             ((uint8_t *)file.data)[hr_rng_below(&rng, i ? file.size : 700)] =
@@ -116,7 +116,7 @@ Test(bad_images, messages_name_the_cause)
     settings.max_pixels = 70 * 90 - 1;
     chain c;
     must_compile(&c, "decode_image", settings, 0);
-    hr_bytes file = sound_file((jpeg_style){0});
+    hr_bytes file = valid_file((jpeg_style){0});
     assert_refused(&c, file, 0, "70 x 90 pixels, which is more than max_pixels (6299)");
     const char *const cases[][2] = {{"", "empty"},
                                     {"GIF89a", "but GIF"},
@@ -164,7 +164,7 @@ static int fail_one_allocation(hr_fault_site site)
 Test(bad_images, a_failed_allocation_is_not_bad_data)
 {
     const char *text = "decode_jpeg(exif=true) | resize(99) | random_resized_crop(64) | normalize";
-    hr_bytes file = sound_file((jpeg_style){.orientation = 6});
+    hr_bytes file = valid_file((jpeg_style){.orientation = 6});
     int failures = 0;
     for (int attempt = 0; allocations_left < 0 || !attempt; attempt++) {
         chain c;
