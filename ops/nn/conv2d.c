@@ -50,8 +50,8 @@ static tap_range tap_range_of(const hr_window_axis *sweep, int64_t tap)
     return (tap_range){first, HR_MIN(end, sweep->out), origin};
 }
 
-static void move_tap(const hr_sliding_window *w, tap_range y, tap_range x, float *plane, float *line,
-                     bool back)
+static void move_tap(const hr_sliding_window *w, tap_range y, tap_range x, float *plane,
+                     float *line, bool back)
 {
     int64_t stride = w->x.stride, count = x.end - x.first;
     for (int64_t row = y.first; row < y.end && count > 0; row++) {

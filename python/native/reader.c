@@ -228,7 +228,8 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
         TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches), COUNT(samples),
         COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds, "stages",
         stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned), COUNT(jpegs_other),
-        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes), "counters", counters(totals));
+        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes), "counters",
+        counters(totals));
     handle_leave(&self->handle);
     return dict;
 }

@@ -29,7 +29,9 @@ def test_the_library_links_no_cuda_library():
 
 @pytest.fixture
 def check():
-    spec = importlib.util.spec_from_file_location("check", ROOT / "tests/queues/device/bundle/check.py")
+    spec = importlib.util.spec_from_file_location(
+        "check", ROOT / "tests/queues/device/bundle/check.py"
+    )
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
