@@ -1,4 +1,5 @@
-/* From options to a running pipeline. Each part is made once, and not changed afterwards. */
+/* From options to a running pipeline. Each part is made once. Only two things are added to a part
+ * later, since they depend on the chain: the network's memory, and the source's needed fields. */
 #include "pipeline/parts.h"
 #include "pipeline/plan/whole_order.h"
 #include "pipeline/released_names.h"

@@ -232,7 +232,7 @@ hr_status hr_plugin_parse(const void *state, void *local, hr_sample *sample, hr_
     call->verdict = (hr_plugin_verdict){HR_OK, err};
     call->failed_downstream = false;
     call->set = call->lod_set = 0;
-    if (parser->random) call->rng = hr_sample_rng(sample, step->place);
+    if (parser->random) call->rng = hr_sample_rng(sample, step->rng_id);
     hr_status rc = finish(call, parser->parse(&call->sample));
     if (rc < 0 && !call->failed_downstream) hr_error_prefix(err, "%s", step->host.library);
     return rc;

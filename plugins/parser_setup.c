@@ -65,7 +65,10 @@ static hr_status declare(hr_plugin_setup *setup, const hr_plugin_field *field)
     if (!verdict->status) verdict->status = hr_plugin_check_field(field, verdict->err);
     if (verdict->status) return verdict->status;
     const char *name = hr_arena_strdup(hr_bind_arena(call->binder), field->name);
-    if (!name) return verdict->status = hr_no_memory(verdict->err);
+    if (!name) {
+        verdict->status = hr_no_memory(verdict->err);
+        return verdict->status;
+    }
     hr_field *output = &call->outputs[call->output_count++];
     *output = (hr_field){name, field->dtype, field->rank, {0}, field->lod_levels};
     memcpy(output->shape, field->shape, (size_t)field->rank * sizeof *field->shape);
@@ -120,7 +123,7 @@ static hr_status set_up(hr_plugin_step *step, hr_binder *binder, hr_error *err)
         rc = hr_plugin_outcome(&call.verdict, "setup", parser->setup(&call.setup), HR_OK);
     if (!rc && !step->input_count)
         rc = hr_bind_input(binder, is_uint8, "bytes", &step->inputs[step->input_count++], err);
-    if (parser->random) step->place = hr_bind_rng_id(binder);
+    if (parser->random) step->rng_id = hr_bind_rng_id(binder);
     if (parser->emits) hr_bind_emits(binder);
     return rc ? rc : bind_outputs(&call, err);
 }
@@ -159,6 +162,7 @@ const hr_parser hr_parser_plugin = {
     .options = options,
     .state_size = sizeof(hr_plugin_step),
     .local_size = sizeof(hr_plugin_call),
+    .runs_library = true,
     .bind = bind,
     .parse = hr_plugin_parse,
     .free_local = hr_plugin_free_call,

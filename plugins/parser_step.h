@@ -9,7 +9,7 @@
 
 typedef struct hr_plugin_step {
     hr_plugin_host host;
-    int place; /* if it is random */
+    int rng_id; /* if it is random */
     int inputs[HR_PLUGIN_MOST_FIELDS];
     int input_count;
     int first_output; /* their slots are consecutive */

@@ -172,7 +172,10 @@ static void end_stream(stream *pass, hr_status ending)
             source->first_record ? counted_records(source, pass->file) - records_read(pass) : 1;
     }
     /* With nothing counted left, no bad record could carry the failure. */
-    if (ending == HR_EDATA && !pass->bad_left) pass->why.status = pass->ending = HR_EPLUGIN;
+    if (ending == HR_EDATA && !pass->bad_left) {
+        pass->ending = HR_EPLUGIN;
+        pass->why.status = HR_EPLUGIN;
+    }
     if (pass->ending < 0 && !pass->bad_left)
         hr_error_prefix(&pass->why, "%s: record %" PRId64, source->paths[pass->file].path,
                         records_read(pass));
@@ -277,12 +280,12 @@ static hr_status read_record(hr_source *base, const hr_record *record, hr_sample
 
 /* ---- The source ---- */
 
-static void locate(hr_source *base, const hr_record *record, bool as_key, hr_location *place)
+static void locate(hr_source *base, const hr_record *record, bool as_key, hr_location *location)
 {
     const plugin_source *source = (plugin_source *)base;
     int64_t file = record->block ? record->block->file : file_of(source, record->offset);
     int64_t number = record->offset - (record->block ? 0 : source->first_record[file]);
-    snprintf(place->text, sizeof place->text, "%s:%s%" PRId64, source->paths[file].path,
+    snprintf(location->text, sizeof location->text, "%s:%s%" PRId64, source->paths[file].path,
              as_key ? "" : " record ", number);
 }
 

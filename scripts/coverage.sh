@@ -20,7 +20,7 @@ failed=0
 cd "$root"
 # Unoptimised, the longer trainings would take many minutes, and one limit passes its cap on time.
 HEADRACE_BIN=$dir/headrace "$cache/test/bin/python" -m pytest -q \
-    tests/{cli,executor,io,parsers,plugins,readers} \
+    tests/{cli,executor,io,ops,parsers,plugins,readers} \
     --deselect='tests/cli/test_limits.py::test_a_limit_is_named[many_columns]' \
     --deselect=tests/executor/test_training.py::test_{fashion,queue,gan,clicks,mpi_example} || failed=1
 

@@ -18,7 +18,7 @@ static bool continues_character(char byte)
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-/* Too long a text loses its middle, since a place starts it and a cause ends it. */
+/* Too long a text loses its middle, since a location starts it and a cause ends it. */
 static void store_message(hr_error *err, const char *text)
 {
     size_t length = strlen(text);

@@ -89,10 +89,12 @@ static hr_status convert_scalar(const hr_option *option, hr_option_type type,
         if (!parse_fraction(text, target)) return must_be(option, literal, "a number", err);
         return check_range(option, literal, *(double *)target, err);
     case HR_OPT_CHOICE:
-        *(int *)target = index = hr_choice_index(option->choices, text);
+        index = hr_choice_index(option->choices, text);
+        *(int *)target = index;
         return index < 0 ? must_be(option, literal, option->choices, err) : HR_OK;
     case HR_OPT_DTYPE:
-        if ((*(hr_dtype *)target = hr_dtype_from_name(text))) return HR_OK;
+        *(hr_dtype *)target = hr_dtype_from_name(text);
+        if (*(hr_dtype *)target) return HR_OK;
         return must_be(
             option, literal,
             "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32 or float64", err);

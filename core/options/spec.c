@@ -76,8 +76,10 @@ static hr_status scan_string(scanner *scan, hr_literal *literal)
 /* Moves the items into the arena, unless `rc` is a failure already. */
 static hr_status keep_items(scanner *scan, hr_status rc, hr_buf *items, const void **kept)
 {
-    if (!rc && !(*kept = hr_arena_strndup(scan->arena, (const char *)items->data, items->size)))
-        rc = hr_no_memory(scan->err);
+    if (!rc) {
+        *kept = hr_arena_strndup(scan->arena, (const char *)items->data, items->size);
+        if (!*kept) rc = hr_no_memory(scan->err);
+    }
     hr_buf_free(items);
     return rc;
 }

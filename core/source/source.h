@@ -137,8 +137,8 @@ typedef struct hr_source_request {
     hr_pool *pool;         /* for work while opening */
     hr_buf *notes;         /* lines for the user */
     hr_framer framer;      /* for a reader of text */
-    const void
-        *supplied; /* in place of paths, for a format with `supply`; lasts only while it opens */
+    /* In place of paths, for a format with `supply`. It lasts only while the source opens. */
+    const void *supplied;
     hr_index_request *index; /* NULL unless a container should become addressable */
 } hr_source_request;
 

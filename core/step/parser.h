@@ -46,6 +46,8 @@ typedef struct hr_parser {
     const hr_media_kind *decodes;
     /* As a chain's first step it is meant for lines of text, not for files that they may name. */
     bool takes_lines;
+    /* The reader's option `parser` stands for this step, with the library as its first option. */
+    bool runs_library;
     /* Its options change no byte of the output, so a saved state does not depend on them. */
     bool options_keep_output;
     /* Its outputs have its input's shape, and no element moves. */

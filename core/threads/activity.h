@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef struct hr_activity {
-    _Atomic(const char *) stage;
+    _Atomic(const char *) phase;
     atomic_int_fast64_t record; /* its offset in the job */
     pthread_mutex_t lock;
     char file[800]; /* that it read last in this job, or "" */

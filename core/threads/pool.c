@@ -22,8 +22,7 @@ struct hr_context {
     int seats;
     pthread_t *threads;
     int started;
-    void (*enter)(void *data);
-    void *enter_data;
+    const char *thread_name;
 
     hr_lock lock; /* of all that follows */
     pthread_cond_t work_or_stop, seat_freed;
@@ -204,8 +203,7 @@ static void watch_kept_seat(hr_pool *pool)
 static void *work(void *data)
 {
     hr_pool *pool = data;
-    pthread_setname_np(pthread_self(), "headrace");
-    if (pool->enter) pool->enter(pool->enter_data);
+    pthread_setname_np(pthread_self(), pool->thread_name);
     hr_lock_acquire(&pool->lock);
     uint64_t keeps_seen = 0;
     while (!pool->stopping) {
@@ -255,7 +253,7 @@ static hr_status start_threads(hr_pool *pool, int seats, hr_error *err)
     return HR_OK;
 }
 
-hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_error *err)
+hr_pool *hr_pool_create(int threads, const char *thread_name, hr_error *err)
 {
     if (threads < 0 || threads > HR_MAX_THREADS) {
         hr_error_set(err, HR_EINVAL, "threads must be from 1 to %d, not %d", HR_MAX_THREADS,
@@ -272,8 +270,7 @@ hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_e
     hr_cond_init(&pool->work_or_stop);
     hr_cond_init(&pool->seat_freed);
     pool->kept_seat = NO_SEAT;
-    pool->enter = enter;
-    pool->enter_data = data;
+    pool->thread_name = thread_name;
     if (!threads) threads = hr_cpu_cores();
     if (start_threads(pool, HR_MIN(threads, HR_MAX_THREADS), err) == HR_OK) return pool;
     hr_context_release(pool);
@@ -282,7 +279,7 @@ hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_e
 
 hr_context *hr_context_create(int threads, hr_error *err)
 {
-    return hr_pool_create(threads, NULL, NULL, err);
+    return hr_pool_create(threads, "headrace", err);
 }
 
 void hr_context_release(hr_context *context)

@@ -55,8 +55,8 @@ struct hr_task {
     hr_task *next;
 };
 
-/* hr_context_create(), but each thread first calls `enter`. */
-hr_pool *hr_pool_create(int threads, void (*enter)(void *data), void *data, hr_error *err);
+/* hr_context_create(), with a name for the threads: a literal of 15 characters at most. */
+hr_pool *hr_pool_create(int threads, const char *thread_name, hr_error *err);
 hr_pool *hr_pool_retain(hr_pool *pool);
 int hr_pool_seats(const hr_pool *pool);
 void hr_pool_submit(hr_pool *pool, hr_task *task);

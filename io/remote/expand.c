@@ -17,7 +17,7 @@
 typedef struct listing {
     hr_request request;
     hr_remote *remote;
-    hr_event arrival;
+    hr_arrival arrival;
     const char *url;
     size_t key_at; /* in a URL of this bucket */
     size_t fixed;  /* how much of `url` every match starts with */
@@ -32,7 +32,7 @@ static void on_page(hr_request *request)
     listing *job = (listing *)request;
     hr_remote *remote = job->remote;
     pthread_mutex_lock(&remote->lock);
-    hr_event_announce(&job->arrival);
+    hr_arrival_announce(&job->arrival);
     pthread_mutex_unlock(&remote->lock);
 }
 

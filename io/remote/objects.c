@@ -192,27 +192,27 @@ hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err
     return rc;
 }
 
-bool hr_remote_await(hr_remote *remote, hr_event *event, bool interruptible)
+bool hr_remote_await(hr_remote *remote, hr_arrival *arrival, bool interruptible)
 {
-    if (event->happened) return true;
-    hr_waiter self = {PTHREAD_COND_INITIALIZER, event->waiters}, **link = &event->waiters;
+    if (arrival->happened) return true;
+    hr_waiter self = {PTHREAD_COND_INITIALIZER, arrival->waiters}, **link = &arrival->waiters;
     *link = &self;
-    while (!event->happened && !(interruptible && remote->interrupted))
+    while (!arrival->happened && !(interruptible && remote->interrupted))
         pthread_cond_wait(&self.woken, &remote->lock);
     while (*link != &self) link = &(*link)->next;
     *link = self.next;
     pthread_cond_destroy(&self.woken);
-    return event->happened;
+    return arrival->happened;
 }
 
-void hr_event_wake(const hr_event *event)
+void hr_arrival_wake(const hr_arrival *arrival)
 {
-    for (hr_waiter *each = event->waiters; each; each = each->next)
+    for (hr_waiter *each = arrival->waiters; each; each = each->next)
         pthread_cond_signal(&each->woken);
 }
 
-void hr_event_announce(hr_event *event)
+void hr_arrival_announce(hr_arrival *arrival)
 {
-    event->happened = true;
-    hr_event_wake(event);
+    arrival->happened = true;
+    hr_arrival_wake(arrival);
 }

@@ -16,18 +16,18 @@ struct hr_remote_object {
         int64_t begin, end;
         int64_t run; /* how far the ranges before it have followed each other */
     } expected;      /* the last range of hr_remote_object_expect() */
-    int64_t
-        streamed; /* how far hr_remote_object_expect_rest() has asked; 0 unless that is under way */
-    bool whole;   /* its server has no ranges */
+    /* How far hr_remote_object_expect_rest() has asked; 0 unless that is under way. */
+    int64_t streamed;
+    bool whole; /* its server has no ranges */
 };
 
 typedef struct hr_waiter hr_waiter;
 
-/* Zeroed has not happened. */
-typedef struct hr_event {
+/* The coming of a reply, for which threads can wait. Zeroed has not happened. */
+typedef struct hr_arrival {
     bool happened;
     hr_waiter *waiters;
-} hr_event;
+} hr_arrival;
 
 struct hr_remote {
     pthread_mutex_t lock;
@@ -52,11 +52,11 @@ hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_sec
                                 hr_remote_object **object, hr_error *err);
 
 hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err);
-/* Sleeps until the event is announced. False if the remote is interrupted first. */
-bool hr_remote_await(hr_remote *remote, hr_event *event, bool interruptible);
-void hr_event_announce(hr_event *event);
+/* Sleeps until the arrival is announced. False if the remote is interrupted first. */
+bool hr_remote_await(hr_remote *remote, hr_arrival *arrival, bool interruptible);
+void hr_arrival_announce(hr_arrival *arrival);
 /* Makes its waiters look again. */
-void hr_event_wake(const hr_event *event);
+void hr_arrival_wake(const hr_arrival *arrival);
 
 /* Starts to learn an object's size, if that is neither known nor under way. */
 hr_status hr_remote_object_probe(hr_remote_object *object, int64_t wanted, hr_error *err);

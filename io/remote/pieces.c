@@ -19,7 +19,7 @@ struct hr_piece {
     hr_piece *older, *newer;
     int64_t sequel; /* how much to ask for if a read runs past its end */
     int users;
-    hr_event arrival;
+    hr_arrival arrival;
 };
 
 static hr_piece **pieces_of(const hr_remote_object *object)
@@ -134,7 +134,7 @@ static void on_arrival(hr_request *request)
         set_cost(remote, piece, (int64_t)request->body.capacity);
     }
     piece->users++;
-    hr_event_announce(&piece->arrival);
+    hr_arrival_announce(&piece->arrival);
     make_room(remote);
     release(remote, piece);
     pthread_mutex_unlock(&remote->lock);
@@ -347,6 +347,6 @@ void hr_remote_interrupt(hr_remote *remote, bool on)
     pthread_mutex_lock(&remote->lock);
     remote->interrupted = on;
     for (const hr_piece *piece = remote->oldest; on && piece; piece = piece->newer)
-        hr_event_wake(&piece->arrival);
+        hr_arrival_wake(&piece->arrival);
     pthread_mutex_unlock(&remote->lock);
 }

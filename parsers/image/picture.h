@@ -28,7 +28,7 @@ typedef struct hr_picture {
     int channels;
     uint8_t *flat; /* the source's pixels, if hr_picture_flatten() made them */
     /* NULL unless a later step has asked. Whatever moves pixels must add to it. */
-    hr_transform *transform;
+    hr_image_transform *transform;
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_picture;

@@ -106,7 +106,7 @@ static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_pi
     if (!source) return hr_no_memory(err);
     hr_picture_start(picture, source);
     if (picture->transform && step->transform_slot >= 0) {
-        const hr_transform *so_far = hr_sample_input(sample, step->transform_slot)->companion;
+        const hr_image_transform *so_far = hr_sample_input(sample, step->transform_slot)->companion;
         *picture->transform = *so_far;
     }
     return HR_OK;

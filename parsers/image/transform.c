@@ -1,11 +1,11 @@
 #include "parsers/image/transform.h"
 
-hr_transform hr_transform_identity(hr_size size)
+hr_image_transform hr_transform_identity(hr_size size)
 {
-    return (hr_transform){size, size, {1, 0, 0, 0, 1, 0}};
+    return (hr_image_transform){size, size, {1, 0, 0, 0, 1, 0}};
 }
 
-static void append(hr_transform *transform, const double next[6])
+static void append(hr_image_transform *transform, const double next[6])
 {
     double *m = transform->m;
     for (int column = 0; column < 3; column++) {
@@ -17,25 +17,25 @@ static void append(hr_transform *transform, const double next[6])
     m[5] += next[5];
 }
 
-void hr_transform_transpose(hr_transform *transform)
+void hr_transform_transpose(hr_image_transform *transform)
 {
     append(transform, (const double[6]){0, 1, 0, 1, 0, 0});
     transform->output = (hr_size){transform->output.height, transform->output.width};
 }
 
-void hr_transform_flip(hr_transform *transform, bool across, bool down)
+void hr_transform_flip(hr_image_transform *transform, bool across, bool down)
 {
     if (across) append(transform, (const double[6]){-1, 0, transform->output.width, 0, 1, 0});
     if (down) append(transform, (const double[6]){1, 0, 0, 0, -1, transform->output.height});
 }
 
-void hr_transform_crop(hr_transform *transform, int left, int top, hr_size size)
+void hr_transform_crop(hr_image_transform *transform, int left, int top, hr_size size)
 {
     append(transform, (const double[6]){1, 0, -left, 0, 1, -top});
     transform->output = size;
 }
 
-void hr_transform_resize(hr_transform *transform, hr_size size)
+void hr_transform_resize(hr_image_transform *transform, hr_size size)
 {
     double across = (double)size.width / transform->output.width;
     double down = (double)size.height / transform->output.height;
@@ -43,7 +43,7 @@ void hr_transform_resize(hr_transform *transform, hr_size size)
     transform->output = size;
 }
 
-void hr_transform_warp(hr_transform *transform, const double backward[6])
+void hr_transform_warp(hr_image_transform *transform, const double backward[6])
 {
     const double *b = backward;
     double determinant = b[0] * b[4] - b[1] * b[3];

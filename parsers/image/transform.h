@@ -13,21 +13,21 @@ typedef struct hr_size {
     int width, height; /* at bind time, HR_VARIES if unknown */
 } hr_size;
 
-typedef struct hr_transform {
+typedef struct hr_image_transform {
     hr_size stored; /* as the file has it, before any turning by EXIF */
     hr_size output;
     /* The stored point (x, y) is the output's (m[0] x + m[1] y + m[2], m[3] x + m[4] y + m[5]). */
     double m[6];
-} hr_transform;
+} hr_image_transform;
 
-hr_transform hr_transform_identity(hr_size size);
+hr_image_transform hr_transform_identity(hr_size size);
 
 /* Each of these adds a step after those so far. */
-void hr_transform_transpose(hr_transform *transform);
-void hr_transform_flip(hr_transform *transform, bool across, bool down);
+void hr_transform_transpose(hr_image_transform *transform);
+void hr_transform_flip(hr_image_transform *transform, bool across, bool down);
 /* The window may reach outside the image. */
-void hr_transform_crop(hr_transform *transform, int left, int top, hr_size size);
-void hr_transform_resize(hr_transform *transform, hr_size size);
+void hr_transform_crop(hr_image_transform *transform, int left, int top, hr_size size);
+void hr_transform_resize(hr_image_transform *transform, hr_size size);
 /* `backward` is laid out like `m`, but leads from each new point to the one whose colour it takes.
  * It must have an inverse. The size stays. */
-void hr_transform_warp(hr_transform *transform, const double backward[6]);
+void hr_transform_warp(hr_image_transform *transform, const double backward[6]);

@@ -80,10 +80,10 @@ hr_status hr_bind_transform(hr_binder *binder, int slot, hr_transform_query *que
     return HR_OK;
 }
 
-hr_transform hr_sample_transform(const hr_sample *sample, hr_transform_query query)
+hr_image_transform hr_sample_transform(const hr_sample *sample, hr_transform_query query)
 {
     const hr_value *value = hr_sample_input(sample, query.slot);
     if (query.untouched)
         return hr_transform_identity((hr_size){(int)value->shape[1], (int)value->shape[0]});
-    return *(const hr_transform *)value->companion;
+    return *(const hr_image_transform *)value->companion;
 }

@@ -19,4 +19,4 @@ typedef struct hr_transform_query {
  *
  * This is not for image steps, which would absorb the step that they ask. */
 hr_status hr_bind_transform(hr_binder *binder, int slot, hr_transform_query *query, hr_error *err);
-hr_transform hr_sample_transform(const hr_sample *sample, hr_transform_query query);
+hr_image_transform hr_sample_transform(const hr_sample *sample, hr_transform_query query);

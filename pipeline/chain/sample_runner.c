@@ -32,17 +32,17 @@ static hr_status add_row(hr_sample_runner *runner, hr_error *err)
 }
 
 /* Stage 0 is reading, and the steps follow. */
-static void note_time(hr_sample_runner *runner, int stage, const char *name, int64_t start)
+static void note_time(hr_sample_runner *runner, int phase, const char *name, int64_t start)
 {
     int64_t end = hr_now();
-    runner->times[stage] += end - start;
+    runner->times[phase] += end - start;
     hr_trace_add(runner->chain->request.trace, NULL, name, start, end);
 }
 
 static inline void note_stage(hr_sample_runner *runner, const char *name)
 {
     if (runner->activity)
-        atomic_store_explicit(&runner->activity->stage, name, memory_order_relaxed);
+        atomic_store_explicit(&runner->activity->phase, name, memory_order_relaxed);
 }
 
 /* Runs the steps from `at`. HR_OK also if one dropped the sample. */

@@ -5,9 +5,9 @@
 #include "pipeline/engine/delivery_queue.h"
 #include "pipeline/engine/disk_prefetch.h"
 #include "pipeline/engine/job_tasks.h"
+#include "pipeline/engine/planned_runs.h"
 #include "pipeline/engine/planner.h"
 #include "pipeline/engine/remote_prefetch.h"
-#include "pipeline/engine/run_slots.h"
 
 /* So many runs may wait behind a slow one. */
 #define RUNS_PER_SEAT 16
@@ -48,7 +48,7 @@ struct hr_engine {
     hr_job_tasks tasks, io_tasks;
     hr_order *order;
     hr_planner planner;
-    hr_run_slots runs;
+    hr_planned_runs runs;
     hr_delivery_queue deliveries;
     hr_remote_prefetch remote_prefetch;
     hr_position position;
@@ -72,8 +72,8 @@ static int64_t most_runs(const hr_engine *engine)
 static void check_runs(const hr_engine *engine)
 {
     int count = 0, with_jobs = 0;
-    for (const hr_run_slot *slot = engine->runs.first; slot; slot = slot->next) {
-        hr_run_state state = slot->state;
+    for (const hr_planned_run *planned = engine->runs.first; planned; planned = planned->next) {
+        hr_run_state state = planned->state;
         HR_INVARIANT(count == 0 || (state != HR_RUN_COMMITTING && state != HR_RUN_FILLING_UP));
         if (state == HR_RUN_FETCHING || state == HR_RUN_PARSING || state == HR_RUN_COMMITTING)
             with_jobs++;
@@ -153,7 +153,7 @@ static bool can_parse(const hr_engine *engine)
 
 static bool can_commit(const hr_engine *engine)
 {
-    const hr_run_slot *first = engine->runs.first;
+    const hr_planned_run *first = engine->runs.first;
     if (!first) return false;
     if (first->state == HR_RUN_FILLING_UP)
         return engine->deliveries.batches < engine->planner.depth;
@@ -226,10 +226,10 @@ static void fail_for_memory(hr_engine *engine)
     fail(engine, &why);
 }
 
-/* `stage` is NULL once the job is done. */
-static void watch(hr_engine *engine, int seat, const char *stage, const hr_order_slice *slice)
+/* `phase` is NULL once the job is done. */
+static void watch(hr_engine *engine, int seat, const char *phase, const hr_order_slice *slice)
 {
-    if (engine->options.watched) hr_run_parser_watch(&engine->parsers[seat], stage, slice);
+    if (engine->options.watched) hr_run_parser_watch(&engine->parsers[seat], phase, slice);
 }
 
 static void load_or_permute(hr_engine *engine, int seat, hr_order_need need)
@@ -238,10 +238,10 @@ static void load_or_permute(hr_engine *engine, int seat, hr_order_need need)
     hr_order_job job = hr_order_claim(engine->order, need);
     bool shuffles = need == HR_NEEDS_PERMUTING && selection->shuffle;
     bool loads_blocks = need == HR_NEEDS_LOAD && selection->source->access == HR_BLOCKS;
-    const char *stage = shuffles ? "shuffle" : "read";
-    watch(engine, seat, stage, NULL);
+    const char *phase = shuffles ? "shuffle" : "read";
+    watch(engine, seat, phase, NULL);
 
-    hr_trace_span span = begin_job_and_unlock(engine, stage);
+    hr_trace_span span = begin_job_and_unlock(engine, phase);
     long sleeps = loads_blocks ? hr_thread_sleeps() : 0;
     hr_order_work(engine->order, &job);
     if (loads_blocks)
@@ -260,7 +260,7 @@ static void load_or_permute(hr_engine *engine, int seat, hr_order_need need)
 static void remove_first_run(hr_engine *engine)
 {
     hr_order_give_back(engine->order, &engine->runs.first->slice);
-    hr_run_slots_remove_first(&engine->runs);
+    hr_planned_runs_remove_first(&engine->runs);
 }
 
 /* Of the largest batch among `deliveries`: at least 1, or 0 if there is none. */
@@ -278,13 +278,13 @@ static size_t largest_batch_bytes(const hr_buf *deliveries)
 
 static void commit_first_run(hr_engine *engine)
 {
-    hr_run_slot *slot = engine->runs.first;
+    hr_planned_run *planned = engine->runs.first;
     hr_buf *committed = &engine->committed;
-    slot->state = HR_RUN_COMMITTING;
+    planned->state = HR_RUN_COMMITTING;
 
     hr_trace_span span = begin_job_and_unlock(engine, "batch");
     hr_error why;
-    hr_commit_result result = hr_batcher_commit(engine->batcher, &slot->run, committed, &why);
+    hr_commit_result result = hr_batcher_commit(engine->batcher, &planned->run, committed, &why);
     hr_batch_steps_run(&engine->options, committed);
     size_t batch_bytes = largest_batch_bytes(committed);
     int64_t nanoseconds = lock_and_end_job(engine, span);
@@ -294,9 +294,9 @@ static void commit_first_run(hr_engine *engine)
     if (result == HR_COMMIT_CUT && engine->state == RUNNING) engine->state = CUT;
     if (committed->size && !hr_delivery_queue_add(&engine->deliveries, committed))
         fail_for_memory(engine);
-    hr_planner_committed(&engine->planner, &slot->run, batch_bytes);
+    hr_planner_committed(&engine->planner, &planned->run, batch_bytes);
     if (result == HR_COMMIT_FILLING_UP)
-        slot->state = HR_RUN_FILLING_UP;
+        planned->state = HR_RUN_FILLING_UP;
     else
         remove_first_run(engine);
     if (engine->consumer != AWAKE && has_answer(engine)) pthread_cond_signal(&engine->changed);
@@ -308,28 +308,28 @@ static void commit_runs(hr_engine *engine)
 }
 
 /* Keeps the lock. NULL when out of memory, which fails the engine. */
-static hr_run_slot *plan_run(hr_engine *engine, int seat)
+static hr_planned_run *plan_run(hr_engine *engine, int seat)
 {
-    hr_run_slot *slot = hr_run_slots_add(&engine->runs, seat);
-    if (slot)
-        hr_planner_plan(&engine->planner, seat, &slot->run, &slot->slice);
+    hr_planned_run *planned = hr_planned_runs_add(&engine->runs, seat);
+    if (planned)
+        hr_planner_plan(&engine->planner, seat, &planned->run, &planned->slice);
     else
         fail_for_memory(engine);
-    return slot;
+    return planned;
 }
 
-static void parse_run(hr_engine *engine, int seat, hr_run_slot *slot)
+static void parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
 {
     hr_run_parser *parser = &engine->parsers[seat];
-    const hr_order_slice *slice = &slot->slice;
+    const hr_order_slice *slice = &planned->slice;
     bool reads_disk = !slice->records && !fetches_runs(engine) &&
-                      hr_planner_expects(&engine->planner, &slot->run) >= LONG_RUN_NANOSECONDS;
-    slot->state = HR_RUN_PARSING;
+                      hr_planner_expects(&engine->planner, &planned->run) >= LONG_RUN_NANOSECONDS;
+    planned->state = HR_RUN_PARSING;
     watch(engine, seat, "read", slice);
 
     hr_trace_span span = begin_job_and_unlock(engine, "parse");
     long sleeps = reads_disk ? hr_thread_sleeps() : 0;
-    hr_run_parser_parse(parser, &engine->workload, slice, &slot->run);
+    hr_run_parser_parse(parser, &engine->workload, slice, &planned->run);
     if (reads_disk)
         hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_RECORDS, slice->start.epoch,
                                 slice->start.records + slice->count - 1,
@@ -339,18 +339,19 @@ static void parse_run(hr_engine *engine, int seat, hr_run_slot *slot)
     watch(engine, seat, NULL, NULL);
     engine->times.parsing += nanoseconds;
     hr_run_parser_move_times(parser, engine->step_times);
-    hr_planner_parsed(&engine->planner, &slot->run, nanoseconds);
+    hr_planner_parsed(&engine->planner, &planned->run, nanoseconds);
 }
 
 static void parse_next_run(hr_engine *engine, int seat)
 {
-    hr_run_slot *slot = fetches_runs(engine) ? hr_remote_prefetch_take(&engine->remote_prefetch)
-                                             : plan_run(engine, seat);
-    if (!slot) return;
+    hr_planned_run *planned = fetches_runs(engine)
+                                  ? hr_remote_prefetch_take(&engine->remote_prefetch)
+                                  : plan_run(engine, seat);
+    if (!planned) return;
     /* An epoch's end or a failure has no records, and only keeps its turn. */
-    if (!slot->run.status) parse_run(engine, seat, slot);
-    hr_order_give_back(engine->order, &slot->slice);
-    slot->state = HR_RUN_PARSED;
+    if (!planned->run.status) parse_run(engine, seat, planned);
+    hr_order_give_back(engine->order, &planned->slice);
+    planned->state = HR_RUN_PARSED;
     commit_runs(engine);
 }
 
@@ -397,19 +398,19 @@ static void fetch_next_run(hr_engine *engine, int io_seat)
 {
     hr_remote_prefetch *prefetch = &engine->remote_prefetch;
     /* Which seat of the pool will parse it is not known yet. */
-    hr_run_slot *slot = plan_run(engine, 0);
-    if (!slot) return;
-    hr_remote_prefetch_begin(prefetch, slot);
-    if (slot->run.status) return;
-    slot->state = HR_RUN_FETCHING;
+    hr_planned_run *planned = plan_run(engine, 0);
+    if (!planned) return;
+    hr_remote_prefetch_begin(prefetch, planned);
+    if (planned->run.status) return;
+    planned->state = HR_RUN_FETCHING;
 
     hr_trace_span span = begin_job_and_unlock(engine, "fetch");
     int64_t cpu = hr_thread_cpu_time();
-    int64_t bytes = hr_remote_prefetch_read(prefetch, io_seat, &engine->workload, slot);
+    int64_t bytes = hr_remote_prefetch_read(prefetch, io_seat, &engine->workload, planned);
     lock_and_end_io_job(engine, span, cpu);
 
     hr_remote_prefetch_measure(prefetch, bytes);
-    slot->state = HR_RUN_PLANNED;
+    planned->state = HR_RUN_PLANNED;
 }
 
 /* False if there is nothing to do. */
@@ -648,7 +649,7 @@ static bool make_parts(hr_engine *engine)
         return false;
     if (!hr_job_tasks_init(&engine->tasks, options->pool, run_task, engine)) return false;
     if (options->network.io_pool && !use_io_pool(engine, options->network.io_pool)) return false;
-    engine->runs = (hr_run_slots){.layout = &chain->layout, .allocator = options->allocator};
+    engine->runs = (hr_planned_runs){.layout = &chain->layout, .allocator = options->allocator};
     engine->planner =
         (hr_planner){.batching = options->batching,
                      .order = engine->order,
@@ -698,7 +699,7 @@ void hr_engine_free(hr_engine *engine)
     hr_remote_prefetch_free(&engine->remote_prefetch);
     hr_job_tasks_free(&engine->tasks);
     hr_job_tasks_free(&engine->io_tasks);
-    hr_run_slots_free(&engine->runs);
+    hr_planned_runs_free(&engine->runs);
     hr_run_parsers_free(engine->parsers, engine->seats);
     hr_planner_free(&engine->planner);
     hr_batcher_free(engine->batcher);

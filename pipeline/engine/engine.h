@@ -7,15 +7,20 @@
  *               next()             a commit ends the epoch early
  *     STOPPED ----------> RUNNING -------------------------------> CUT
  *        ^                 |   |                                   | |
- *        |         seek(), |   | a job fails           a job fails | | the consumer takes the
+ *        |         seek(), |   | a failure               a failure | | the consumer takes the
  *        |          free() |   +-----------> FAILED <--------------+ | epoch's end; seek(),
  *        |  no job is      v                   | seek(), free()      | free()
  *        +------------- STOPPING <-------------+---------------------+
  *           under way
  *
+ * A run that fails to load or to parse keeps its failure until it is committed, so that errors come
+ * in order. Only then, or when the engine itself runs out of memory, is there "a failure".
+ *
  * A run's states. Its rows then wait in the delivery queue, as batches.
  *
- *     PLANNED ---> PARSING ---> PARSED ---> COMMITTING ---> its slot is spare
+ *        +------------------------+  it is an epoch's end, or its load or fetch failed
+ *        |                        v
+ *     PLANNED ---> PARSING ---> PARSED ---> COMMITTING ---> spare
  *      |   ^                                  |   ^
  *      v   |                                  v   |  the queue has room for another batch
  *     FETCHING (by the I/O pool)           FILLING_UP (an epoch's end, with `steps` still to give)
@@ -30,7 +35,7 @@
  *  5. FAILED has a failure, which follows the deliveries. RUNNING and CUT have none.
  *  6. In CUT, the last delivery is the end of the epoch, and all work ahead is of no use.
  *
- * One lock guards the state, the order, the planner, the run slots, the delivery queue, the job
+ * One lock guards the state, the order, the planner, the planned runs, the delivery queue, the job
  * tasks, the position and the times. A job works without it, on what is then its alone: its run or
  * its blocks, its seat's parser or prefetcher, and while COMMITTING the batcher. The locks of the
  * pools, the batch pool, the slabs, the remote and an activity may be taken inside the engine's,

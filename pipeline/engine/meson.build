@@ -8,5 +8,5 @@ library_sources += files(
   'prefetch.c',
   'remote_prefetch.c',
   'run_parser.c',
-  'run_slots.c',
+  'planned_runs.c',
 )

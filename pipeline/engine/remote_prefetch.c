@@ -30,20 +30,20 @@ bool hr_remote_prefetch_has_room(const hr_remote_prefetch *prefetch)
     return prefetch->unparsed_runs * prefetch->run_bytes < prefetch->most_bytes;
 }
 
-void hr_remote_prefetch_begin(hr_remote_prefetch *prefetch, hr_run_slot *slot)
+void hr_remote_prefetch_begin(hr_remote_prefetch *prefetch, hr_planned_run *planned)
 {
-    if (!prefetch->unparsed) prefetch->unparsed = slot;
+    if (!prefetch->unparsed) prefetch->unparsed = planned;
     prefetch->unparsed_runs++;
 }
 
 int64_t hr_remote_prefetch_read(hr_remote_prefetch *prefetch, int seat, const hr_workload *workload,
-                                hr_run_slot *slot)
+                                hr_planned_run *planned)
 {
     hr_prefetcher *prefetcher = &prefetch->prefetchers[seat];
-    hr_run *run = &slot->run;
+    hr_run *run = &planned->run;
     /* The cache holds whole grains, so a record takes up to one more than its own size. */
     int64_t bytes = HR_REMOTE_GRAIN;
-    run->status = hr_prefetch_slice(prefetcher, workload, &slot->slice, &bytes, &run->failure);
+    run->status = hr_prefetch_slice(prefetcher, workload, &planned->slice, &bytes, &run->failure);
     /* The I/O pool has too many seats for each to keep room for the largest record. */
     hr_prefetcher_trim(prefetcher);
     return bytes;
@@ -59,12 +59,12 @@ bool hr_remote_prefetch_has_run(const hr_remote_prefetch *prefetch)
     return prefetch->unparsed && prefetch->unparsed->state == HR_RUN_PLANNED;
 }
 
-hr_run_slot *hr_remote_prefetch_take(hr_remote_prefetch *prefetch)
+hr_planned_run *hr_remote_prefetch_take(hr_remote_prefetch *prefetch)
 {
-    hr_run_slot *slot = prefetch->unparsed;
-    prefetch->unparsed = slot->next;
+    hr_planned_run *planned = prefetch->unparsed;
+    prefetch->unparsed = planned->next;
     prefetch->unparsed_runs--;
-    return slot;
+    return planned;
 }
 
 void hr_remote_prefetch_clear(hr_remote_prefetch *prefetch)

@@ -3,14 +3,14 @@
  * calls but hr_remote_prefetch_read(). */
 #pragma once
 
+#include "pipeline/engine/planned_runs.h"
 #include "pipeline/engine/prefetch.h"
-#include "pipeline/engine/run_slots.h"
 
 /* Zeroed, it is not in use. */
 typedef struct hr_remote_prefetch {
     hr_prefetcher *prefetchers; /* by seat of the I/O pool */
     int seats;
-    hr_run_slot *unparsed; /* the first run that nobody parses yet; all after it wait too */
+    hr_planned_run *unparsed; /* the first run that nobody parses yet; all after it wait too */
     int64_t unparsed_runs;
     int64_t run_bytes; /* a running mean */
     int64_t most_bytes;
@@ -34,15 +34,15 @@ static inline bool hr_remote_prefetch_is_used(const hr_remote_prefetch *prefetch
 /* Whether one more run may be fetched. */
 bool hr_remote_prefetch_has_room(const hr_remote_prefetch *prefetch);
 /* Takes on the run that was planned last. */
-void hr_remote_prefetch_begin(hr_remote_prefetch *prefetch, hr_run_slot *slot);
+void hr_remote_prefetch_begin(hr_remote_prefetch *prefetch, hr_planned_run *planned);
 /* Fetches the run's records, and returns about how many bytes that took. A failure is the run's. */
 int64_t hr_remote_prefetch_read(hr_remote_prefetch *prefetch, int seat, const hr_workload *workload,
-                                hr_run_slot *slot);
+                                hr_planned_run *planned);
 /* Learns from what hr_remote_prefetch_read() returned. */
 void hr_remote_prefetch_measure(hr_remote_prefetch *prefetch, int64_t bytes);
 
 /* Whether the next run to be parsed has been fetched, and that run. */
 bool hr_remote_prefetch_has_run(const hr_remote_prefetch *prefetch);
-hr_run_slot *hr_remote_prefetch_take(hr_remote_prefetch *prefetch);
+hr_planned_run *hr_remote_prefetch_take(hr_remote_prefetch *prefetch);
 /* Forgets all runs. */
 void hr_remote_prefetch_clear(hr_remote_prefetch *prefetch);

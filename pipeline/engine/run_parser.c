@@ -84,7 +84,7 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
         if (workload->watched) {
             atomic_store_explicit(&parser->activity.record, offset, memory_order_relaxed);
-            atomic_store_explicit(&parser->activity.stage, "read", memory_order_relaxed);
+            atomic_store_explicit(&parser->activity.phase, "read", memory_order_relaxed);
         }
         hr_record fetched;
         uint64_t round = 0;
@@ -109,13 +109,13 @@ void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)
     }
 }
 
-void hr_run_parser_watch(hr_run_parser *parser, const char *stage, const hr_order_slice *slice)
+void hr_run_parser_watch(hr_run_parser *parser, const char *phase, const hr_order_slice *slice)
 {
-    parser->busy_since = stage ? hr_now() : 0;
+    parser->busy_since = phase ? hr_now() : 0;
     parser->slice = slice;
-    atomic_store(&parser->activity.stage, stage);
+    atomic_store(&parser->activity.phase, phase);
     atomic_store(&parser->activity.record, 0);
-    hr_activity_watch(stage ? &parser->activity : NULL);
+    hr_activity_watch(phase ? &parser->activity : NULL);
 }
 
 hr_run_parser *hr_run_parsers_longest_busy(hr_run_parser *parsers, int seats)
@@ -144,15 +144,15 @@ static void locate_record(hr_run_parser *parser, const hr_selection *selection,
 void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection, hr_error *err)
 {
     hr_activity *activity = &parser->activity;
-    const char *stage = atomic_load(&activity->stage);
+    const char *phase = atomic_load(&activity->phase);
     hr_location location;
     pthread_mutex_lock(&activity->lock);
     memcpy(location.text, activity->file, sizeof activity->file);
     pthread_mutex_unlock(&activity->lock);
     /* Finding a record's line may read its file, which must not happen if that is stuck. */
-    if (strcmp(stage, "read") != 0 || !location.text[0])
+    if (strcmp(phase, "read") != 0 || !location.text[0])
         locate_record(parser, selection, &location);
-    hr_error_prefix(err, "%s", stage);
+    hr_error_prefix(err, "%s", phase);
     if (location.text[0]) hr_error_prefix(err, "%s", location.text);
 }
 

@@ -51,9 +51,9 @@ void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times);
 
 /* The caller holds one lock around these three, which let a time-out name what is stuck. */
 
-/* Notes that this thread begins a job on the parser's seat, or with a NULL `stage` ends it. */
-void hr_run_parser_watch(hr_run_parser *parser, const char *stage, const hr_order_slice *slice);
+/* Notes that this thread begins a job on the parser's seat, or with a NULL `phase` ends it. */
+void hr_run_parser_watch(hr_run_parser *parser, const char *phase, const hr_order_slice *slice);
 /* NULL if none is busy. */
 hr_run_parser *hr_run_parsers_longest_busy(hr_run_parser *parsers, int seats);
-/* Puts the location and the stage at which it is busy before the message. */
+/* Puts the location and the phase at which it is busy before the message. */
 void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection, hr_error *err);

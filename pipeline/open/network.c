@@ -19,19 +19,14 @@ void hr_network_take_memory(hr_network *network, hr_budget *budget)
 {
     if (network->fetch_ahead_bytes || !hr_remote_is_used(network->remote)) return;
     (void)hr_budget_take(budget, HR_BUDGET_REMOTE_CACHE, HR_UNLIMITED);
-    int64_t share = hr_budget_take(budget, HR_BUDGET_REMOTE_PREFETCH, HR_UNLIMITED);
-    network->fetch_ahead_bytes = HR_MAX(share, 1);
-}
-
-static void name_thread(void *unused)
-{
-    (void)unused;
-    pthread_setname_np(pthread_self(), "headrace-io");
+    (void)hr_budget_take(budget, HR_BUDGET_REMOTE_PREFETCH, HR_UNLIMITED);
+    /* That is the share, unless the cache has its least size, which is always allowed. */
+    network->fetch_ahead_bytes = hr_remote_budget(network->remote) / 2;
 }
 
 hr_status hr_network_start_pool(hr_network *network, int threads, hr_error *err)
 {
-    if (!network->io_pool) network->io_pool = hr_pool_create(threads, name_thread, NULL, err);
+    if (!network->io_pool) network->io_pool = hr_pool_create(threads, "headrace-io", err);
     return network->io_pool ? HR_OK : HR_ENOMEM;
 }
 

@@ -14,7 +14,9 @@ typedef struct hr_network {
 } hr_network;
 
 hr_status hr_network_open(hr_network *network, const hr_budget *budget, hr_error *err);
-/* Takes the remote's shares of memory, once, if it has been given a URL by now. */
+/* Takes the remote's shares of memory, once, if it has been given a URL by now. Where a step is the
+ * first to read a URL, less may be left than the remote was made with; it then holds no more than
+ * that step's own files. */
 void hr_network_take_memory(hr_network *network, hr_budget *budget);
 /* Starts the I/O pool with so many threads, unless it runs already. */
 hr_status hr_network_start_pool(hr_network *network, int threads, hr_error *err);

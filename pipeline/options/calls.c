@@ -17,11 +17,10 @@ static hr_status find_parser(const hr_parser *const *known, const hr_call *call,
     return HR_EINVAL;
 }
 
-/* The step that runs a library is the first with an option that loads code. */
 static hr_status put_library_first(const hr_parser *const *known, const char *library,
                                    hr_arena *arena, hr_spec *spec, hr_error *err)
 {
-    while (*known && !hr_options_have_flag((*known)->options, HR_LOADS_CODE)) known++;
+    while (*known && !(*known)->runs_library) known++;
     if (!*known) return hr_fail(err, HR_EINVAL, "no step runs a library");
     hr_call *calls = hr_arena_calloc(arena, spec->count + 1, sizeof *calls);
     hr_argument *argument = hr_arena_calloc(arena, 1, sizeof *argument);

@@ -139,14 +139,14 @@ static bool is_between_steps(const hr_batcher *batcher)
     return batcher->reached.records % hr_global_batch_size(batcher->batching) == 0;
 }
 
-static bool add_to_step(hr_batcher *batcher, const hr_segment *segment)
+static bool add_by_position(hr_batcher *batcher, const hr_segment *segment)
 {
     if (segment->count) return fill(batcher, segment->run, segment->first, segment->count);
     int64_t hole = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
     return hr_buf_append(&batcher->holes, &hole, sizeof hole);
 }
 
-static bool flush_step(hr_batcher *batcher)
+static bool flush_by_position(hr_batcher *batcher)
 {
     /* A reader that was restored after the last, short step has nothing left to give. */
     bool begun = !is_between_steps(batcher) && batcher->used == 0;
@@ -155,7 +155,8 @@ static bool flush_step(hr_batcher *batcher)
     return hr_batcher_deliver_padded(batcher);
 }
 
-static const hr_grouping by_step = {add_to_step, flush_step, hr_batcher_deliver_padded};
+static const hr_grouping by_position = {add_by_position, flush_by_position,
+                                        hr_batcher_deliver_padded};
 
 static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
 {
@@ -170,7 +171,7 @@ static const hr_grouping *choose_grouping(const hr_batching *batching)
 {
     if (batching->pack_length) return &hr_packing;
     if (batching->bucket_size) return &hr_bucketing;
-    return batching->by_position ? &by_step : &in_order;
+    return batching->by_position ? &by_position : &in_order;
 }
 
 hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
@@ -209,7 +210,7 @@ hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher)
 
 bool hr_batcher_lends(const hr_batcher *batcher)
 {
-    return (batcher->grouping == &in_order || batcher->grouping == &by_step) &&
+    return (batcher->grouping == &in_order || batcher->grouping == &by_position) &&
            rows_to_reserve(batcher->batching, hr_batch_pool_layout(batcher->batch_pool));
 }
 
@@ -326,7 +327,7 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
     batcher->reached = run->start;
     batcher->reached.records += run->positions;
     batcher->reached.passes = passes;
-    if (batcher->grouping == &by_step && is_between_steps(batcher) &&
+    if (batcher->grouping == &by_position && is_between_steps(batcher) &&
         !hr_batcher_deliver_padded(batcher))
         return hr_no_memory(err);
     return HR_OK;

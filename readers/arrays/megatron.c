@@ -145,9 +145,10 @@ static hr_status open_megatron(hr_source *source, const hr_source_request *reque
     if (rc) return rc;
     self->indexes = hr_arena_calloc(&source->arena, data.path_count, sizeof *self->indexes);
     if (!self->indexes) return hr_no_memory(err);
-    for (size_t i = 0; i < data.path_count; i++)
-        if (!(self->indexes[i].path = hr_sidecar_path(data.paths[i].path, "idx", &source->arena)))
-            return hr_no_memory(err);
+    for (size_t i = 0; i < data.path_count; i++) {
+        self->indexes[i].path = hr_sidecar_path(data.paths[i].path, "idx", &source->arena);
+        if (!self->indexes[i].path) return hr_no_memory(err);
+    }
     rc = hr_row_files_open(&self->rows, &data, examine, err);
     return rc ? rc : declare_field(self, err);
 }

@@ -41,8 +41,8 @@ hr_status hr_request_data_files(const hr_source_request *request, const char *ex
     size_t count = 0;
     for (size_t i = 0; i < request->path_count; i++) {
         hr_path next = request->paths[i];
-        if (!has_data && !(next.path = hr_sidecar_path(next.path, extension, arena)))
-            return hr_no_memory(err);
+        if (!has_data) next.path = hr_sidecar_path(next.path, extension, arena);
+        if (!next.path) return hr_no_memory(err);
         if (!has_data || !hr_has_extension(next.path, "idx")) paths[count++] = next;
     }
     *result = *request;

@@ -114,7 +114,8 @@ hr_status hr_mxnet_open_indexed(hr_mxnet *self, const hr_source_request *request
     source->ops = &ops;
     source->access = HR_ADDRESSABLE;
     int64_t *first = hr_arena_calloc(&source->arena, request->path_count + 1, sizeof *first);
-    if (!(self->framed.first_part = first)) return hr_no_memory(err);
+    if (!first) return hr_no_memory(err);
+    self->framed.first_part = first;
     hr_status rc = hr_inputs_open(&self->framed.inputs, source, request,
                                   request->buffer_type == HR_BUFFER_MMAP, NULL, err);
     for (size_t i = 0; i < request->path_count && !rc; i++) {

@@ -22,7 +22,8 @@ static const hr_inputs *inputs_of(const hr_source *source)
 
 static uint64_t rules(const hr_source *source, int64_t file)
 {
-    (void)source, (void)file;
+    (void)source;
+    (void)file;
     return hr_load_le32(HR_CHUNK_MAGIC);
 }
 

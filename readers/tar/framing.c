@@ -21,8 +21,8 @@ static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
     return bytes.size;
 }
 
-static hr_status peep_member(hr_file_window *window, int64_t offset, hr_tar_member *member,
-                             hr_tar_result *result, hr_error *err)
+static hr_status read_member_at(hr_file_window *window, int64_t offset, hr_tar_member *member,
+                                hr_tar_result *result, hr_error *err)
 {
     for (size_t size = HR_TAR_BLOCK;; size = member->data) {
         hr_bytes bytes;
@@ -46,7 +46,7 @@ static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t
     for (int count = 0; count < MOST_MEMBERS && *start < size && !rc; count++) {
         hr_tar_member member;
         hr_tar_result result = HR_TAR_CORRUPT;
-        rc = peep_member(window, *start, &member, &result, err);
+        rc = read_member_at(window, *start, &member, &result, err);
         if (result == HR_TAR_SHORT) *start = size;
         if (rc || result == HR_TAR_SHORT || result == HR_TAR_CORRUPT) break;
         if (count && member.key.size) {

@@ -116,7 +116,8 @@ static hr_status learn_fields(void *data, const hr_record *record, hr_error *err
     tar_source *self = data;
     hr_arena *arena = &self->framed.source.arena;
     const char **names = hr_arena_calloc(arena, MOST_FIELDS, sizeof *names);
-    if (!(self->wanted.items = names)) return hr_no_memory(err);
+    if (!names) return hr_no_memory(err);
+    self->wanted.items = names;
     hr_bytes rest = {record->data, record->size}, content;
     for (hr_tar_member member; next_member(&rest, &member, &content);) {
         if (!member.extension.size || field_of(self, member.extension) >= 0) continue;

@@ -43,12 +43,18 @@ static hr_status add_member(hr_packer *packer, const char *suffix, hr_bytes head
     return HR_OK;
 }
 
+/* Frozen: a member's extension is its field's name, which users' chains spell out. So this does
+ * not follow the table of media kinds, which grows. */
+static const char *extension_of(hr_bytes data)
+{
+    if (hr_starts_with(data, "\xFF\xD8\xFF", 3)) return "jpg";
+    if (hr_starts_with(data, "\x89PNG", 4)) return "png";
+    return "data";
+}
+
 static const char *data_extension(tar_packer *self, hr_bytes data)
 {
-    if (!self->data_extension)
-        self->data_extension = hr_starts_with(data, "\xFF\xD8\xFF", 3) ? "jpg"
-                               : hr_starts_with(data, "\x89PNG", 4)    ? "png"
-                                                                       : "data";
+    if (!self->data_extension) self->data_extension = extension_of(data);
     return self->data_extension;
 }
 

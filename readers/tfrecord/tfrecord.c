@@ -25,7 +25,8 @@ static bool starts_with_header(hr_bytes head)
 /* The anchor is the header of a record below 4 GiB, whose length thus ends in four zeros. */
 static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
 {
-    (void)source, (void)offset;
+    (void)source;
+    (void)offset;
     for (size_t at = 0; at + HEADER <= bytes.size; at++) {
         if (bytes.data[at + 7]) {
             const uint8_t *zero = memchr(bytes.data + at + 7, 0, bytes.size - at - HEADER + 1);

@@ -40,7 +40,7 @@ def fresh_environment(folder, *pip_arguments):
 def from_git(tmp_path_factory):
     """Installed from a repository of the working tree. pip keeps the wheel that it builds."""
     if not (ROOT / ".git").exists():
-        pytest.skip("needs a git checkout")
+        pytest.skip("needs the repository's history, as a git checkout")
     folder = tmp_path_factory.mktemp("git")
     source = folder / "source"
     for name in run("git", "ls-files", "-zco", "--exclude-standard", cwd=ROOT).split("\0"):

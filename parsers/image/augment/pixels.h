@@ -8,7 +8,7 @@
 typedef struct hr_pixels {
     uint8_t *data; /* [H,W,C] */
     int width, height, channels;
-    hr_transform *transform; /* the picture's */
+    hr_image_transform *transform; /* the picture's */
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_pixels;

@@ -59,8 +59,9 @@ Test(cpu, other_words_are_refused)
 
 Test(cpu, kernel_tests_visit_each_set_once)
 {
-    if (hr_cpu_supported() != ALL_X86) return;
     static const hr_cpu_flags sets[] = {HR_CPU_C, HR_CPU_AVX2, BELOW_VBMI, ALL_X86};
-    for (size_t i = 0; i < HR_COUNT(sets); i++) cr_assert_eq(some_cpu_set(i), sets[i]);
-    cr_assert_gt(next_cpu_set(ALL_X86), ALL_X86);
+    hr_cpu_flags all = hr_cpu_supported();
+    for (size_t i = 0; i < HR_COUNT(sets) && sets[i] <= all; i++)
+        cr_assert_eq(some_cpu_set(i), sets[i]);
+    cr_assert_gt(next_cpu_set(all), all);
 }

@@ -33,7 +33,7 @@ static void start(void)
 TestSuite(remote_threads, .init = start, .fini = server_stop, .timeout = 120);
 TestSuite(remote, .init = start, .fini = server_stop, .timeout = 120);
 
-/* Blocks are loaded by the io_pool, and rows are prefetched. */
+/* Blocks are loaded by the I/O pool, and rows are prefetched. */
 static const char *const formats[] = {"text", "mmap(10000)"};
 
 /* The cache is smaller than the file. */

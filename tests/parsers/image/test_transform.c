@@ -12,7 +12,7 @@ typedef struct ask_step {
     hr_transform_query query;
 } ask_step;
 
-static hr_transform told;
+static hr_image_transform told;
 
 static hr_status bind_ask(void *state, hr_binder *binder, hr_error *err)
 {
@@ -166,7 +166,7 @@ Test(transform, marks_are_where_it_says_after_random_chains)
         for (int n = draw_between(&rng, 0, 4); n; n--) append_step(text, &has_policy, &rng);
         append(text, "ask");
 
-        hr_transform fused;
+        hr_image_transform fused;
         for (int fuse = 1; fuse >= 0; fuse--) {
             hr_settings settings = default_settings();
             settings.fuse = fuse;

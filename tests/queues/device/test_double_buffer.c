@@ -99,6 +99,8 @@ Test(double_buffer_threads, reads_its_depth_ahead_and_not_past_the_end, .timeout
         /* The seventh call gives the end. */
         int64_t wanted = HR_MIN(taken + 3, 7);
         wait_until(calls >= wanted);
+        /* A slow consumer, behind whose back a faulty buffer would read on. */
+        simulate_latency(5000);
         hr_stage_close(stage);
         cr_assert_eq(calls, wanted);
     }

@@ -156,7 +156,7 @@ static bool prepare_across(hr_filter *filter, hr_arena *arena)
     for (int x = 0; x < padded; x++) {
         uint32_t offset = (uint32_t)(filter->starts[x] - filter->starts[x & -group]);
         for (int t = 0; t < run; t += 4, shuffles += 4)
-            hr_store_le32(shuffles, (offset + t) * HR_EACH_BYTE + HR_BYTE_RAMP);
+            hr_store_le32(shuffles, (offset + t) * HR_BYTE_ONES + HR_BYTE_RAMP);
     }
     filter->across = group == 4 ? across_far : filter->taps <= 4 ? across_quad : across_quads;
     return hr_filter_pack(filter, group, run, 3, arena);

@@ -10,8 +10,8 @@
 #define HR_INLINE static inline __attribute__((always_inline))
 
 /* Byte indices for a shuffle that gives a 32-bit lane four neighbouring pixels: multiplying the
- * first one's index by HR_EACH_BYTE repeats it, and HR_BYTE_RAMP adds 0, 1, 2 and 3. */
-#define HR_EACH_BYTE 0x01010101
+ * first one's index by HR_BYTE_ONES repeats it, and HR_BYTE_RAMP adds 0, 1, 2 and 3. */
+#define HR_BYTE_ONES 0x01010101
 #define HR_BYTE_RAMP 0x03020100
 
 HR_TARGET_AVX2 HR_INLINE __m128i hr_load128(const void *at)

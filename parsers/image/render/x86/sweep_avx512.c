@@ -96,7 +96,7 @@ HR_TARGET_AVX512 static void plan_columns(hr_sweep_plan *plan, const hr_scaling 
         int start = _mm512_reduce_min_epi32(filter.starts);
         plan->starts[x / 16] = start;
         __m512i offsets = _mm512_sub_epi32(filter.starts, _mm512_set1_epi32(start));
-        offsets = _mm512_mullo_epi32(offsets, _mm512_set1_epi32(HR_EACH_BYTE));
+        offsets = _mm512_mullo_epi32(offsets, _mm512_set1_epi32(HR_BYTE_ONES));
         plan->groups[x / 16] =
             (column_group){.shuffle = _mm512_add_epi32(offsets, _mm512_set1_epi32(HR_BYTE_RAMP)),
                            .digits = {filter.digits[0], filter.digits[1], filter.digits[2]}};

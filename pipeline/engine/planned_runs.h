@@ -1,5 +1,5 @@
-/* The runs that are planned and not yet committed, in the order of the stream. Each has a slot,
- * whose memory is used again. The caller holds one lock around all calls. */
+/* The runs that are planned and not yet committed, in the order of the stream. Their memory is used
+ * again. The caller holds one lock around all calls. */
 #pragma once
 
 #include "queues/batch/batcher.h"
@@ -15,26 +15,26 @@ typedef enum hr_run_state {
     HR_RUN_FILLING_UP
 } hr_run_state;
 
-typedef struct hr_run_slot hr_run_slot;
-struct hr_run_slot {
+typedef struct hr_planned_run hr_planned_run;
+struct hr_planned_run {
     hr_run run;
     hr_order_slice slice;
-    hr_run_slot *next;
+    hr_planned_run *next;
     hr_run_state state;
     int seat; /* that it was planned for */
 };
 
 /* Start with `layout` and `allocator`, which are those of the runs' rows. */
-typedef struct hr_run_slots {
+typedef struct hr_planned_runs {
     const hr_layout *layout;
     const hr_allocator *allocator;
-    hr_run_slot *first, *last, *spare;
+    hr_planned_run *first, *last, *spare;
     int count; /* from `first` to `last` */
-} hr_run_slots;
+} hr_planned_runs;
 
 /* Adds an empty, planned run at the end. NULL when out of memory. */
-hr_run_slot *hr_run_slots_add(hr_run_slots *slots, int seat);
+hr_planned_run *hr_planned_runs_add(hr_planned_runs *runs, int seat);
 /* Its slice must have been given back. */
-void hr_run_slots_remove_first(hr_run_slots *slots);
+void hr_planned_runs_remove_first(hr_planned_runs *runs);
 /* All must have been removed. */
-void hr_run_slots_free(hr_run_slots *slots);
+void hr_planned_runs_free(hr_planned_runs *runs);
