@@ -45,7 +45,7 @@ static hr_status add_member(hr_packer *packer, const char *suffix, hr_bytes head
 
 /* Frozen: a member's extension is its field's name, which users' chains spell out. So this does
  * not follow the table of media kinds, which grows. */
-static const char *extension_of(hr_bytes data)
+static const char *extension_by_content(hr_bytes data)
 {
     if (hr_starts_with(data, "\xFF\xD8\xFF", 3)) return "jpg";
     if (hr_starts_with(data, "\x89PNG", 4)) return "png";
@@ -54,7 +54,7 @@ static const char *extension_of(hr_bytes data)
 
 static const char *data_extension(tar_packer *self, hr_bytes data)
 {
-    if (!self->data_extension) self->data_extension = extension_of(data);
+    if (!self->data_extension) self->data_extension = extension_by_content(data);
     return self->data_extension;
 }
 

@@ -94,14 +94,7 @@ def test_numpy_is_refused_bfloat16(numbers):
 
 def test_tensors_on_a_device_behind_a_stand_in_driver(script, sequences):
     """It shows that the calls are well formed, and nothing about a real GPU."""
-    driver = (
-        Path(__file__).resolve().parents[2]
-        / "build"
-        / "tests"
-        / "queues"
-        / "device"
-        / "libcuda.so.1"
-    )
+    driver = Path(__file__).resolve().parents[2] / "build/tests/queues/device/libcuda.so.1"
     if not driver.exists():
         pytest.skip("needs a build with CUDA")
     script(
