@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT_S = 1800
 
 # With CI=true, a skip for any other reason fails the run.
-LARGE_PEER = "(tensorflow|nvidia|jax|paddle)"
+LARGE_PEER = r"(tensorflow|nvidia\.dali|jax|paddle)"
 DECLARED_SKIPS = [
     "needs (an NVIDIA GPU|the CUDA Toolkit|a build with CUDA)",
     f"needs {LARGE_PEER}(, {LARGE_PEER})*",
@@ -37,7 +37,16 @@ DECLARED_SKIPS = [
 # These start first, so that none ends a run alone on one core. --quick leaves them out.
 SLOW = [
     "tests/python/test_wheel.py",
+    "tests/python/test_torchrun.py",
+    "tests/executor/test_training.py",
+    "tests/compat/test_binaries.py",
+    "tests/docs/test_snippets.py",
+    "tests/python/test_pretrained.py",
+    "tests/compat/test_python.py",
     "tests/docs/test_extending.py",
+    "tests/compat/test_stored.py",
+    "tests/python/test_loader.py",
+    "tests/tooling/test_gate.py",
 ]
 
 # For each build, the faults of tests/support/canary.c that it must catch, and the report's words.

@@ -36,8 +36,7 @@ need_python() {
     need_packages python
     say "installing the Python packages of scripts/requirements/$1.txt into $venv"
     [[ -x $venv/bin/python && -x $venv/bin/pip ]] || python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --no-compile \
-        -r "$wanted" >&2
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir -r "$wanted" >&2
     cp "$wanted" "$venv/installed.txt"
 }
 

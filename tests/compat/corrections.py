@@ -9,4 +9,9 @@ aspect as the failing test prints them, and say what was wrong and which test ho
 An entry fails the test if that aspect does not differ, and the case's other aspects are still held.
 """
 
-CORRECTED: dict[tuple[str, str], str] = {}
+CORRECTED: dict[tuple[str, str], str] = {
+    ("python: utf-16 list of Cyrillic names", aspect): (
+        "The list read as lines of text, unlike its UTF-8 twin. See readers/test_wrong_files.py."
+    )
+    for aspect in ["len", "records", "batches", "stats", "state", "resumed"]
+}

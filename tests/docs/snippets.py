@@ -56,7 +56,7 @@ class Block:
                 names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
                 names.append(node.module)
-        return {"torch" if name == "headrace.torch" else name.split(".")[0] for name in names}
+        return set(map(package_of, names))
 
     def defines(self):
         return {
@@ -65,6 +65,14 @@ class Block:
             if isinstance(node, ast.alias | ast.FunctionDef | ast.ClassDef)
             or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
         }
+
+
+def package_of(module):
+    if module == "headrace.torch":
+        return "torch"
+    # PyTorch's CUDA libraries share the namespace `nvidia` with DALI.
+    parts = module.split(".")
+    return ".".join(parts[: 2 if parts[0] == "nvidia" else 1])
 
 
 def blocks_of(page):
@@ -108,7 +116,10 @@ RUNNERS = {"sh": run_shell, "bash": run_shell, "c": run_c, "python": run_python}
 
 
 def is_installed(name):
-    return shutil.which(name) or (name.isidentifier() and importlib.util.find_spec(name))
+    try:
+        return shutil.which(name) or importlib.util.find_spec(name)
+    except ModuleNotFoundError:  # Its namespace is absent too.
+        return False
 
 
 def outcomes(blocks):

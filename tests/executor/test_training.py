@@ -13,17 +13,11 @@ needs_fashion = pytest.mark.skipif(
     not Path("/usr/share/datasets/fashion-mnist").is_dir(), reason="needs dataset-fashion-mnist"
 )
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+MPIRUN = ["mpirun", "-n", "3", "--allow-run-as-root", "--oversubscribe"]
 # The ranks talk through shared memory.
-MPIRUN = [
-    "mpirun",
-    "-n",
-    "3",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "--mca",
-    "btl",
-    "self,vader",
-]
+MPIRUN += ["--mca", "btl", "self,vader"]
+# Open MPI 4.1's mpirun may hang if a rank fails while another waits in MPI_Finalize's barrier.
+MPIRUN += ["--mca", "async_mpi_finalize", "1"]
 
 
 @pytest.fixture

@@ -37,6 +37,16 @@ def test_a_pickle_among_text_gives_no_lines(headrace, tmp_path):
     assert "b.pkl: holds pickled objects" in done.stdout
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["мельница.dat", "טחנה.dat", "café.wav"])
+def test_a_list_is_told_from_text_in_any_encoding(dump, tmp_path, encoding, name):
+    (tmp_path / name).write_bytes(b"flour")
+    (tmp_path / "list.txt").write_bytes(f"\ufeff{name} 3\r\n".encode(encoding))
+    arrays = dump(tmp_path / "list.txt")
+    assert arrays.records() == [b"flour"]
+    assert arrays["label"].tolist() == [3]
+
+
 def test_unequal_sources_name_a_header_as_the_likely_cause(headrace, tmp_path):
     (tmp_path / "x.csv").write_text("a,b\n1,2\n3,4\n")
     np.save(tmp_path / "y.npy", [0, 1])
