@@ -13,5 +13,5 @@ CORRECTED: dict[tuple[str, str], str] = {
     ("python: utf-16 list of Cyrillic names", aspect): (
         "The list read as lines of text, unlike its UTF-8 twin. See readers/test_wrong_files.py."
     )
-    for aspect in ["len", "records", "batches", "stats", "state", "resumed"]
+    for aspect in ["len", "records", "batches", "stats", "resumed"]
 }
