@@ -29,7 +29,6 @@ TOTALS = [
     "batches",
     "samples",
     "skipped",
-    "bytes",
 ]
 
 
@@ -61,6 +60,12 @@ def digests(batches: Iterable[Mapping[str, Any]]) -> list[str]:
     return [*seen, error] if error else seen
 
 
+def reads_each_record_once(arguments: Mapping[str, Any]) -> bool:
+    """Otherwise the statistics' `bytes` depend on timing, since they are counted run by run."""
+    plain = {"source", "parser_chain", "batch_size", "format", "names", "columns", "shuffle"}
+    return arguments.keys() <= plain and "cache" not in str(arguments["parser_chain"])
+
+
 def read(arguments: Mapping[str, Any]) -> Seen:
     skips: list[str] = []
     try:
@@ -77,6 +82,8 @@ def read(arguments: Mapping[str, Any]) -> Seen:
         stats = reader.stats()
         seen["notes"] = stats.notes
         seen["stats"] = {name: getattr(stats, name) for name in TOTALS}
+        if not seen["error"] and reads_each_record_once(arguments):
+            seen["stats"]["bytes"] = stats.bytes
         seen["stages"] = [name for name, _ in stats.stages]
     return seen
 
