@@ -31,7 +31,7 @@ static hr_status add_row(hr_sample_runner *runner, hr_error *err)
     return HR_OK;
 }
 
-/* Stage 0 is reading, and the steps follow. */
+/* Phase 0 is reading, and the steps follow. */
 static void note_time(hr_sample_runner *runner, int phase, const char *name, int64_t start)
 {
     int64_t end = hr_now();

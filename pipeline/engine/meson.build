@@ -4,9 +4,9 @@ library_sources += files(
   'disk_prefetch.c',
   'engine.c',
   'job_tasks.c',
+  'planned_runs.c',
   'planner.c',
   'prefetch.c',
   'remote_prefetch.c',
   'run_parser.c',
-  'planned_runs.c',
 )

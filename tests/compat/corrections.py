@@ -1,8 +1,8 @@
 """Every way in which today's results differ from the release's, on purpose.
 
 Only a wrong result may be corrected, a doubtful input may gain a note, and the message of an error
-may be reworded. Name the case and the
-aspect as the failing test prints them, and say what was wrong and which test holds the new result:
+may be reworded. Name the case and the aspect as the failing test prints them, and say what was
+wrong and which test holds the new result:
 
     ("python: csv of homes", "batches"): "Empty cells read as 0. See parsers/table/test_csv.py.",
 

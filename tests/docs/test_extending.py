@@ -1,14 +1,13 @@
 """Follows docs/extending.md in a copy of the tree."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from tests.docs import snippets
+from tests.support.commands import run
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "extending.md"
@@ -25,23 +24,21 @@ def follow_page(tree):
         (tree / path).write_text(text.replace(after + "\n", f"{after}\n{added}\n"))
 
 
-def run(command, tree, **env):
-    done = subprocess.run(command, cwd=tree, env=os.environ | env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-
-
 def test_the_examples_build_and_work_everywhere(tmp_path):
     tree = tmp_path / "tree"
     shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".*", "build", "build-*", "dist"))
     follow_page(tree)
     options = ["-Doptimization=0", "-Dwerror=true", "-Dcuda=disabled", "-Dtests=disabled"]
-    run(["meson", "setup", "build", *options], tree)
-    run(["ninja", "-C", "build"], tree, CCACHE_NOHASHDIR="1")
+    run("meson", "setup", "build", *options, cwd=tree)
+    run("ninja", "-C", "build", cwd=tree, CCACHE_NOHASHDIR="1")
 
     report = tmp_path / "report.json"
     run(
-        [sys.executable, snippets.__file__, PAGE, report],
-        tree,
+        sys.executable,
+        snippets.__file__,
+        PAGE,
+        report,
+        cwd=tree,
         PYTHONPATH=str(tree / "build" / "python"),
         XDG_CACHE_HOME=str(tmp_path / "cache"),
     )

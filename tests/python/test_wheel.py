@@ -1,13 +1,15 @@
 """The package as users install it. All of this compiles the library once."""
 
+import functools
 import os
 import shutil
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from tests.support import commands
 
 ROOT = Path(__file__).resolve().parents[2]
 CLEAN_ENV = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
@@ -23,10 +25,7 @@ assert shapes == [(8, 3, 224, 224), (4, 3, 224, 224)]
 """
 
 
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, env=CLEAN_ENV, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
-    return done.stdout
+run = functools.partial(commands.run, environment=CLEAN_ENV)
 
 
 def fresh_environment(folder, *pip_arguments):

@@ -1,13 +1,13 @@
 """What `meson install` gives to an outside program."""
 
 import json
-import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
+
+from tests.support.commands import run
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -39,14 +39,6 @@ int main(int argc, char **argv)
     return 0;
 }
 """
-
-
-def run(*command, stdin="", **env):
-    result = subprocess.run(
-        command, input=stdin, capture_output=True, text=True, env={**os.environ, **env}
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def only(folder, pattern):
