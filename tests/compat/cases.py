@@ -205,7 +205,6 @@ for encoding in ENCODINGS:
         add(f"{encoding}-{name} as text", path, **options)
 case("latin-1 table", "latin1.csv", "csv(label=name)")
 case("latin-1 list", "latin1-list.txt")
-case("utf-16 list of Cyrillic names", "utf16-list.txt")
 case("utf-16 of odd length", "utf16-odd.txt", on_error="skip")
 case("utf-16 with lone surrogates", "utf16-surrogate.txt", on_error="skip")
 

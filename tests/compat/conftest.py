@@ -9,8 +9,10 @@ from typing import Any
 
 import pytest
 
-from tests.compat import inputs, release
+from tests.compat import corrected, inputs, release
 from tests.compat.corrections import CORRECTED
+
+CORRECTED_AREAS = corrected.modules()
 
 
 @dataclass
@@ -53,6 +55,8 @@ def released(tmp_path_factory):
         pytest.skip(f"needs the repository's history, with commit {release.COMMIT[:7]}")
     version = Version(release.built(), *map(tmp_path_factory.mktemp, ["data", "cache"]))
     inputs.make(version.data, version.build, version.headrace)
+    for area in CORRECTED_AREAS:
+        area.make(version.data)
     return version
 
 
@@ -63,15 +67,15 @@ def today(released, headrace, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def assert_unchanged() -> Callable[..., None]:
-    """Compares each aspect that the release has, but for those that corrections.py lists."""
+    """Compares each aspect that the release has, but for those that corrected/ lists."""
 
     def check(
         case: str,
         old: Mapping[str, Any],
         new: Mapping[str, Any],
-        corrected: Mapping[tuple[str, str], str] = CORRECTED,
+        corrections: Mapping[tuple[str, str], str] = CORRECTED,
     ) -> None:
-        listed = {aspect for name, aspect in corrected if name == case}
+        listed = {aspect for name, aspect in corrections if name == case}
         for aspect in sorted(old.keys() | listed):
             if aspect in listed:
                 assert new.get(aspect) != old.get(aspect), f"{(case, aspect)} needs no correction"

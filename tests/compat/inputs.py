@@ -133,9 +133,6 @@ def make_text(data: Path) -> None:
     write(data / "utf16.txt.gz", gzip.compress(marked))
     write(data / "utf16-odd.txt", marked + b"x")
     write(data / "utf16-surrogate.txt", marked + b"\x00\xd8a\0\n\0\x00\xdc\n\0b\0")
-    cyrillic = "мельница.dat"
-    write(data / cyrillic, "flour")
-    write(data / "utf16-list.txt", f"\ufeff{cyrillic} 3\r\n".encode("utf-16-le"))
     write(data / "latin1.csv", "größe,name\n1,Ö\n2,é\n".encode("latin-1"))
     write(data / "latin1-list.txt", "jpegs/cat/0.jpg Kätzchen\n".encode("latin-1"))
 

@@ -141,8 +141,11 @@ def observe_names() -> Seen:
 
 
 def observe_readers(report: str | None = None) -> Seen:
-    from tests.compat.cases import READERS  # The other jobs start sooner without it.
+    # The other jobs start sooner without these.
+    from tests.compat import corrected
+    from tests.compat.cases import READERS
 
+    corrected.modules()
     released = json.loads(Path(report).read_text()) if report else {}
     seen = {"Stats": observe_stats(), "names": observe_names()}
     for name, arguments in READERS.items():
