@@ -150,6 +150,7 @@ typedef struct hr_candidate {
     hr_bytes head;                   /* its first bytes, once decompressed */
     const hr_filesystem *filesystem; /* for a look at files beside it */
     const hr_media_kind *media;      /* all kinds that are known */
+    const char *encoding;            /* that of the settings */
 } hr_candidate;
 
 /* What to call when a reader is done with the program's data. `call` may be NULL. */

@@ -83,6 +83,7 @@ typedef struct hr_settings {
     int64_t max_record_bytes;
     hr_budget *budget;               /* to take shares from while opening or binding; may be NULL */
     hr_strings classes;              /* empty if not given */
+    const char *encoding;            /* of the source's text files; NULL if not given */
     const hr_filesystem *filesystem; /* for every file that is opened; NULL for local ones only */
 } hr_settings;
 

@@ -1,10 +1,13 @@
 #include "io/text/encoding.h"
 
 #include "core/base/fault.h"
+#include "io/text/delimited.h"
 #include "io/text/utf8.h"
 
 #include <errno.h>
 #include <iconv.h>
+#include <inttypes.h>
+#include <strings.h>
 
 #define RAW_BYTES 4096
 /* Frozen: so many units at its start decide whether a file without a mark is read as UTF-16. */
@@ -22,13 +25,50 @@ static bool starts_in_wide_latin1(hr_bytes head, size_t low)
     return units >= 2;
 }
 
-hr_encoding hr_encoding_of(hr_bytes head)
+static bool has_utf32_mark(hr_bytes head)
 {
+    return hr_starts_with(head, "\xFF\xFE\0\0", 4) || hr_starts_with(head, "\0\0\xFE\xFF", 4);
+}
+
+hr_encoding hr_encoding_for(hr_bytes head, const char *given)
+{
+    hr_encoding utf8 = {"UTF-8", NULL, head.size - hr_utf8_without_mark(head).size, 1};
+    if (given && has_utf32_mark(head))
+        return (hr_encoding){"UTF-32", *head.data ? "UTF-32LE" : "UTF-32BE", 4, 0};
     if (hr_starts_with(head, "\xFF\xFE", 2)) return (hr_encoding){"UTF-16", "UTF-16LE", 2, 2};
     if (hr_starts_with(head, "\xFE\xFF", 2)) return (hr_encoding){"UTF-16", "UTF-16BE", 2, 2};
+    if (given) {
+        bool is_utf8 = strcasecmp(given, "UTF-8") == 0 || strcasecmp(given, "UTF8") == 0;
+        return is_utf8 || utf8.mark_size ? utf8 : (hr_encoding){given, given, 0, 0};
+    }
     if (starts_in_wide_latin1(head, 0)) return (hr_encoding){"UTF-16", "UTF-16LE", 0, 2};
     if (starts_in_wide_latin1(head, 1)) return (hr_encoding){"UTF-16", "UTF-16BE", 0, 2};
-    return (hr_encoding){"UTF-8", NULL, head.size - hr_utf8_without_mark(head).size, 1};
+    return utf8;
+}
+
+hr_status hr_encoding_check(const char *given, hr_error *err)
+{
+    /* To iconv, no name means the locale's encoding. */
+    iconv_t converter = iconv_open("UTF-8", *given && *given != '/' ? given : "none");
+    if ((intptr_t)converter != -1) {
+        iconv_close(converter);
+        return HR_OK;
+    }
+    if (errno == ENOMEM) return hr_no_memory(err);
+    return hr_fail(err, HR_EINVAL,
+                   "encoding must be a name that `iconv -l` lists, such as cp1252, latin1 or "
+                   "utf-8, not %s",
+                   hr_quote(given, strlen(given)).text);
+}
+
+hr_status hr_note_unless_utf8(const char *path, hr_bytes text, const char *given, hr_buf *notes,
+                              hr_error *err)
+{
+    size_t valid = given ? text.size : hr_utf8_valid_size(text);
+    if (valid == text.size) return HR_OK;
+    bool noted = hr_buf_printf(notes, "%s:%zu: the text is not UTF-8; " HR_ENCODING_ADVICE "\n",
+                               path, hr_count_lines((hr_bytes){text.data, valid}) + 1);
+    return noted ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status open_converter(hr_encoding encoding, iconv_t *converter, hr_error *err)
@@ -45,31 +85,41 @@ static hr_status open_converter(hr_encoding encoding, iconv_t *converter, hr_err
                    encoding.iconv_name);
 }
 
-/* Takes from `*raw` all that has room, but for an unfinished character at its end. */
-static hr_bytes convert(iconv_t converter, size_t unit_size, hr_bytes *raw, uint8_t *room,
-                        size_t room_size)
+typedef enum stop { TOOK_ALL, UNFINISHED, NO_ROOM, NO_CHARACTER } stop;
+
+/* Takes from `*raw` until it stops. `*text` is room at first, and then what was written there. */
+static stop convert(iconv_t converter, size_t unit_size, hr_bytes *raw, hr_bytes *text)
 {
     static const char replacement[3] = {'\xEF', '\xBF', '\xBD'};
-    char *from = (char *)raw->data, *to = (char *)room;
-    while (iconv(converter, &from, &raw->size, &to, &room_size) == (size_t)-1) {
-        if (errno != EILSEQ || room_size < sizeof replacement) break;
-        to = mempcpy(to, replacement, sizeof replacement);
-        room_size -= sizeof replacement;
-        from += unit_size;
-        raw->size -= unit_size;
+    char *from = (char *)raw->data, *to = (char *)text->data;
+    size_t room = text->size;
+    stop why = TOOK_ALL;
+    while (!why && iconv(converter, &from, &raw->size, &to, &room) == (size_t)-1) {
+        if (errno != EILSEQ) {
+            why = errno == E2BIG ? NO_ROOM : UNFINISHED;
+        } else if (!unit_size || room < sizeof replacement) {
+            why = unit_size ? NO_ROOM : NO_CHARACTER;
+        } else {
+            to = mempcpy(to, replacement, sizeof replacement);
+            room -= sizeof replacement;
+            from += unit_size;
+            raw->size -= unit_size;
+        }
     }
     raw->data = (const uint8_t *)from;
-    return (hr_bytes){room, (size_t)(to - (char *)room)};
+    text->size -= room;
+    return why;
 }
 
-hr_bytes hr_head_as_utf8(hr_bytes head, uint8_t *room, size_t room_size)
+hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t room_size)
 {
-    hr_encoding encoding = hr_encoding_of(head);
+    hr_encoding encoding = hr_encoding_for(head, given);
     hr_bytes raw = {head.data + encoding.mark_size, head.size - encoding.mark_size};
     if (!encoding.iconv_name) return raw;
     iconv_t converter = NULL;
     if (open_converter(encoding, &converter, NULL)) return (hr_bytes){room, 0};
-    hr_bytes text = convert(converter, encoding.unit_size, &raw, room, room_size);
+    hr_bytes text = {room, room_size};
+    convert(converter, encoding.unit_size, &raw, &text);
     iconv_close(converter);
     return text;
 }
@@ -79,47 +129,71 @@ hr_bytes hr_head_as_utf8(hr_bytes head, uint8_t *room, size_t room_size)
 typedef struct utf8_stream {
     hr_stream stream;
     hr_stream *inner;
+    const char *given;
     hr_encoding encoding; /* zeroed until the first bytes are read */
     iconv_t converter;    /* NULL for UTF-8 */
     hr_bytes ready;       /* text that is not handed over yet */
     hr_status ending;     /* follows that, unless it is HR_OK */
+    hr_status read;       /* what `inner` gave last */
     hr_error why;
-    hr_bytes unfinished; /* the end of `raw`, which is part of a character */
+    int64_t bytes_read;
+    hr_bytes left; /* the end of `raw`, which is not converted yet */
     uint8_t raw[RAW_BYTES];
-    uint8_t converted[3 * RAW_BYTES]; /* no byte becomes more than three */
+    uint8_t converted[3 * RAW_BYTES];
 } utf8_stream;
 
 /* Settles the encoding by the first bytes, and takes the mark off them. */
-static hr_status start(utf8_stream *self, hr_bytes *raw, hr_error *err)
+static hr_status start(utf8_stream *self, hr_error *err)
 {
-    if (hr_starts_with(*raw, "\xFF\xFE\0\0", 4))
-        return hr_fail(err, HR_EDATA, "the text is UTF-32; save it as UTF-8");
-    self->encoding = hr_encoding_of(*raw);
-    raw->data += self->encoding.mark_size;
-    raw->size -= self->encoding.mark_size;
+    if (!self->given && has_utf32_mark(self->left))
+        return hr_fail(err, HR_EDATA,
+                       "the text is UTF-32; save it as UTF-8, or give encoding=utf-32");
+    self->encoding = hr_encoding_for(self->left, self->given);
+    self->left.data += self->encoding.mark_size;
+    self->left.size -= self->encoding.mark_size;
     if (!self->encoding.iconv_name) return HR_OK;
     /* iconv allocates for itself. */
     if (hr_fault(HR_FAULT_ALLOC)) return hr_no_memory(err);
     return open_converter(self->encoding, &self->converter, err);
 }
 
+/* Some converters hold a letter back, in case an accent follows it. */
+static hr_bytes flush(utf8_stream *self)
+{
+    char *to = (char *)self->converted;
+    size_t room = sizeof self->converted;
+    iconv(self->converter, NULL, NULL, &to, &room);
+    return (hr_bytes){self->converted, sizeof self->converted - room};
+}
+
 static hr_status refill(utf8_stream *self, hr_error *err)
 {
-    size_t kept = self->unfinished.size, got;
-    if (kept) memmove(self->raw, self->unfinished.data, kept);
-    hr_status read = self->inner->read(self->inner, self->raw + kept, RAW_BYTES - kept, &got, err);
-    hr_bytes raw = {self->raw, kept + got};
-    hr_status rc = self->encoding.name ? HR_OK : start(self, &raw, err);
+    if (self->read == HR_END && !self->left.size) {
+        self->ready = flush(self);
+        return HR_END;
+    }
+    if (!self->read) {
+        size_t kept = self->left.size, got;
+        if (kept) memmove(self->raw, self->left.data, kept);
+        self->read = self->inner->read(self->inner, self->raw + kept, RAW_BYTES - kept, &got, err);
+        self->left = (hr_bytes){self->raw, kept + got};
+        self->bytes_read += (int64_t)got;
+    }
+    hr_status rc = self->encoding.name ? HR_OK : start(self, err);
     if (rc) return rc;
     if (!self->converter) {
-        self->ready = raw;
-        return read;
+        self->ready = self->left;
+        return self->read;
     }
-    self->ready = convert(self->converter, self->encoding.unit_size, &raw, self->converted,
-                          sizeof self->converted);
-    self->unfinished = raw;
-    if (read != HR_END || !raw.size) return read;
-    return hr_fail(err, HR_EDATA, "the %s text ends inside a character", self->encoding.name);
+    self->ready = (hr_bytes){self->converted, sizeof self->converted};
+    stop why = convert(self->converter, self->encoding.unit_size, &self->left, &self->ready);
+    if (why == NO_CHARACTER)
+        return hr_fail(err, HR_EDATA, "the byte 0x%02X at offset %" PRId64 " is no character of %s",
+                       *self->left.data, self->bytes_read - (int64_t)self->left.size,
+                       self->encoding.name);
+    if (why == UNFINISHED && self->read == HR_END)
+        return hr_fail(err, HR_EDATA, "the %s text ends inside a character", self->encoding.name);
+    return why == NO_ROOM || self->read == HR_END ? HR_OK : self->read;
 }
 
 static hr_status read_utf8(hr_stream *stream, uint8_t *into, size_t size, size_t *got,
@@ -153,12 +227,13 @@ static void close_utf8(hr_stream *stream)
     hr_free(self);
 }
 
-hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err)
+hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err)
 {
     utf8_stream *self = hr_calloc(1, sizeof *self);
     if (!self) return hr_no_memory(err);
     self->stream = (hr_stream){read_utf8, close_utf8};
     self->inner = *stream;
+    self->given = given;
     *stream = &self->stream;
     return HR_OK;
 }

@@ -1,22 +1,49 @@
-/* Turning a file's bytes into UTF-8. The byte-order mark names the encoding, and iconv converts. */
+/* Turning a file's bytes into UTF-8, with iconv. A byte-order mark names the encoding, and without
+ * one `given` does: the reader's option `encoding`, or NULL. */
 #pragma once
 
 #include "io/streams/stream.h"
+
+/* Follows "is not UTF-8; " in a message. */
+#define HR_ENCODING_ADVICE "name its encoding with the option encoding, such as encoding=cp1252"
 
 typedef struct hr_encoding {
     const char *name;       /* for messages */
     const char *iconv_name; /* NULL for UTF-8, which is passed on as it is */
     size_t mark_size;       /* of the byte-order mark that the text starts with */
-    size_t unit_size;       /* so many bytes become one U+FFFD where they are no character */
+    /* So many bytes become one U+FFFD where they are no character. With 0 they are bad content. */
+    size_t unit_size;
 } hr_encoding;
 
+/* HR_EINVAL unless iconv knows the name. */
+hr_status hr_encoding_check(const char *given, hr_error *err);
+
 /* By a file's first bytes. */
-hr_encoding hr_encoding_of(hr_bytes head);
+hr_encoding hr_encoding_for(hr_bytes head, const char *given);
 
 /* Wraps a stream of text in one of UTF-8 with no byte-order mark. A failure leaves `*stream` as it
  * was. */
-hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err);
+hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err);
 
 /* The start of a file as that stream would give it, for telling its format: in `head` itself, or
  * in `room` as far as that goes. Empty if it cannot be converted. */
-hr_bytes hr_head_as_utf8(hr_bytes head, uint8_t *room, size_t room_size);
+hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t room_size);
+
+/* Adds a note if no encoding is given and a file's text, or its start, is not UTF-8. */
+hr_status hr_note_unless_utf8(const char *path, hr_bytes text, const char *given, hr_buf *notes,
+                              hr_error *err);
+
+static inline hr_encoding hr_encoding_of(hr_bytes head)
+{
+    return hr_encoding_for(head, NULL);
+}
+
+static inline hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err)
+{
+    return hr_stream_decode(stream, NULL, err);
+}
+
+static inline hr_bytes hr_head_as_utf8(hr_bytes head, uint8_t *room, size_t room_size)
+{
+    return hr_head_decode(head, NULL, room, room_size);
+}

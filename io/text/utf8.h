@@ -10,6 +10,22 @@ static inline hr_bytes hr_utf8_without_mark(hr_bytes text)
     return (hr_bytes){text.data + 3, text.size - 3};
 }
 
+/* The size of the text before its first byte that is no part of a character. The text may be cut
+ * off inside its last one. */
+static inline size_t hr_utf8_valid_size(hr_bytes text)
+{
+    for (size_t at = 0; at < text.size;) {
+        size_t start = at;
+        uint8_t first = text.data[at++];
+        if (first < 0x80) continue;
+        if (first < 0xC2 || first > 0xF4) return start;
+        size_t end = HR_MIN(at + 1 + (first >= 0xE0) + (first >= 0xF0), text.size);
+        for (; at < end; at++)
+            if ((text.data[at] & 0xC0) != 0x80) return start;
+    }
+    return text.size;
+}
+
 /* Writes the 1 to 4 bytes of a code point up to 0x10FFFF, and returns their end. Unlike iconv, it
  * takes half of a surrogate pair, which an escape in JSON may stand for. */
 static inline uint8_t *hr_utf8_put(uint8_t *to, uint32_t code)

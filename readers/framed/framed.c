@@ -26,7 +26,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     const hr_framing *framing = self->framing;
     if (framing->is_plain && framing->is_plain(head))
         self->inputs.items[file].compression = HR_PLAIN;
-    hr_status rc = framing->examine ? framing->examine(&self->files[file], head, err) : HR_OK;
+    hr_status rc = framing->examine ? framing->examine(self, &self->files[file], head, err) : HR_OK;
     if (self->inputs.items[file].compression)
         self->files[file].no_seeking = (hr_no_seeking){"compressed as a whole", "decompress it"};
     return rc;
@@ -77,6 +77,7 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
 {
     hr_source *source = &self->source;
     self->framing = framing;
+    self->encoding = request->settings->encoding;
     source->keyed_by_offset = true;
     hr_source_gives_bytes(source);
     self->files = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->files);
@@ -286,7 +287,7 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
     self->file = file;
     if (input->problem) return HR_OK;
     hr_status rc = hr_stream_open(input->file, input->compression, &self->bytes, err);
-    if (!rc && framed->framing->decode) rc = framed->framing->decode(&self->bytes, err);
+    if (!rc && framed->framing->decode) rc = framed->framing->decode(framed, &self->bytes, err);
     self->offset = (int64_t)framed->files[file].layout.start;
     if (!rc && self->offset) { /* what the layout skips */
         rc = hr_stream_append(self->bytes, (size_t)self->offset, &self->carry, err);

@@ -43,9 +43,10 @@ typedef struct hr_framing {
     /* Optional: whether these are the first bytes of a file that is not compressed. */
     bool (*is_plain)(hr_bytes head);
     /* Optional: may set a file's `start` and `no_seeking` by its first bytes, as stored. */
-    hr_status (*examine)(struct hr_framed_file *file, hr_bytes head, hr_error *err);
+    hr_status (*examine)(const hr_framed *source, struct hr_framed_file *file, hr_bytes head,
+                         hr_error *err);
     /* Optional: wraps the stream of a file, once decompressed. */
-    hr_status (*decode)(hr_stream **stream, hr_error *err);
+    hr_status (*decode)(const hr_framed *source, hr_stream **stream, hr_error *err);
     /* Optional: looks at the open files before any record is read. */
     hr_status (*prepare)(hr_framed *source, const hr_source_request *request, hr_error *err);
     /* The first anchor in bytes that lie at `offset`, or their size. */
@@ -69,6 +70,7 @@ struct hr_framed {
     hr_source source;
     bool sequential; /* an option: use streams even for plain files */
     const hr_framing *framing;
+    const char *encoding; /* that of the settings */
     hr_inputs inputs;
     struct hr_framed_file {
         int64_t start; /* after what decode() and the layout skip */

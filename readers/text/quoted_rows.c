@@ -37,7 +37,7 @@ static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *fr
     hr_buf text = {0};
     hr_error why;
     hr_status rc = hr_stream_open(input->file, input->compression, &stream, &why);
-    if (!rc) rc = hr_stream_as_utf8(&stream, &why);
+    if (!rc) rc = hr_stream_decode(&stream, self->encoding, &why);
     if (!rc) rc = offer_heads(self, &self->files[index], stream, framer, &text, &why);
     hr_stream_close(stream);
     hr_buf_free(&text);

@@ -18,17 +18,23 @@ typedef struct text_source {
     hr_buf *checkpoints; /* by file, of int64_t: the lines that end before each but the first */
 } text_source;
 
-static hr_status examine(struct hr_framed_file *file, hr_bytes head, hr_error *err)
+static hr_status examine(const hr_framed *source, struct hr_framed_file *file, hr_bytes head,
+                         hr_error *err)
 {
     /* No UTF-8 starts with this byte. */
-    if (head.data[0] == 0x80 && hr_starts_pickle(head))
+    if (!source->encoding && head.data[0] == 0x80 && hr_starts_pickle(head))
         return hr_fail(err, HR_EDATA, "holds pickled objects, which " HR_PICKLE_ADVICE);
-    hr_encoding encoding = hr_encoding_of(head);
+    hr_encoding encoding = hr_encoding_for(head, source->encoding);
     if (encoding.iconv_name)
         file->no_seeking = (hr_no_seeking){encoding.name, "save it as UTF-8"};
     else
         file->start = (int64_t)encoding.mark_size;
     return HR_OK;
+}
+
+static hr_status decode(const hr_framed *source, hr_stream **stream, hr_error *err)
+{
+    return hr_stream_decode(stream, source->encoding, err);
 }
 
 /* The anchor is the last byte of a line's end. */
@@ -181,7 +187,7 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
                                      .anchor_size = 2,
                                      .lead = 1,
                                      .examine = examine,
-                                     .decode = hr_stream_as_utf8,
+                                     .decode = decode,
                                      .prepare = hr_layouts_read,
                                      .find = find,
                                      .split = split,
@@ -199,7 +205,7 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
 
 static hr_match sniff(const hr_candidate *file)
 {
-    bool is_converted = hr_encoding_of(file->head).iconv_name != NULL;
+    bool is_converted = hr_encoding_for(file->head, file->encoding).iconv_name != NULL;
     return is_converted || hr_is_text(file->head) ? HR_MATCH_FALLBACK : HR_MATCH_NONE;
 }
 

@@ -13,7 +13,7 @@ static hr_status read_as_utf8(hr_bytes saved, hr_buf *text, hr_error *err)
 {
     hr_stream *stream;
     hr_status rc = hr_stream_open_bytes(saved, HR_PLAIN, &stream, err);
-    if (!rc) rc = hr_stream_as_utf8(&stream, err);
+    if (!rc) rc = hr_stream_decode(&stream, NULL, err);
     if (!rc) rc = hr_stream_append(stream, SIZE_MAX, text, err);
     hr_stream_close(stream);
     return rc;
@@ -65,12 +65,12 @@ Test(encoding, utf16_without_a_mark_must_start_in_latin1)
 {
     cr_assert(gives(BYTES("\xE9\0\n\0"), BYTES("\xC3\xA9\n"), HR_END));
     cr_assert(gives(BYTES("\0\xE9\0\n"), BYTES("\xC3\xA9\n"), HR_END));
-    cr_assert_null(hr_encoding_of(BYTES("x\0")).iconv_name);
-    cr_assert_null(hr_encoding_of(BYTES("x\0\1\0")).iconv_name);
+    cr_assert_null(hr_encoding_for(BYTES("x\0")).iconv_name, NULL);
+    cr_assert_null(hr_encoding_for(BYTES("x\0\1\0")).iconv_name, NULL);
     for (size_t chinese = 63; chinese <= 64; chinese++) {
         uint16_t units[70];
         for (size_t i = 0; i < HR_COUNT(units); i++) units[i] = i == chinese ? 0x4E2D : 'x';
-        hr_encoding found = hr_encoding_of((hr_bytes){(const uint8_t *)units, sizeof units});
+        hr_encoding found = hr_encoding_for((hr_bytes){(const uint8_t *)units, sizeof units}, NULL);
         cr_assert_str_eq(found.name, chinese == 64 ? "UTF-16" : "UTF-8");
     }
 }
@@ -78,7 +78,7 @@ Test(encoding, utf16_without_a_mark_must_start_in_latin1)
 Test(encoding, a_head_is_converted_as_far_as_it_has_room)
 {
     uint8_t room[4];
-    hr_bytes head = hr_head_as_utf8(BYTES("\xFF\xFE\xE9\0x\0\xE9\0"), room, sizeof room);
+    hr_bytes head = hr_head_decode(BYTES("\xFF\xFE\xE9\0x\0\xE9\0"), NULL, room, sizeof room);
     cr_assert(hr_bytes_equal(head, BYTES("\xC3\xA9x")));
 }
 
