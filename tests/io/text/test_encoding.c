@@ -65,8 +65,8 @@ Test(encoding, utf16_without_a_mark_must_start_in_latin1)
 {
     cr_assert(gives(BYTES("\xE9\0\n\0"), BYTES("\xC3\xA9\n"), HR_END));
     cr_assert(gives(BYTES("\0\xE9\0\n"), BYTES("\xC3\xA9\n"), HR_END));
-    cr_assert_null(hr_encoding_for(BYTES("x\0")).iconv_name, NULL);
-    cr_assert_null(hr_encoding_for(BYTES("x\0\1\0")).iconv_name, NULL);
+    cr_assert_null(hr_encoding_for(BYTES("x\0"), NULL).iconv_name);
+    cr_assert_null(hr_encoding_for(BYTES("x\0\1\0"), NULL).iconv_name);
     for (size_t chinese = 63; chinese <= 64; chinese++) {
         uint16_t units[70];
         for (size_t i = 0; i < HR_COUNT(units); i++) units[i] = i == chinese ? 0x4E2D : 'x';
