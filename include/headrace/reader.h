@@ -112,6 +112,9 @@ typedef struct hr_reader_options {
     int64_t steps_per_epoch;
     int64_t max_errors; /**< more skipped records in one epoch are a failure (no limit) */
     double timeout;     /**< most seconds of waiting for a batch, or for closing (no limit) */
+
+    /** Of text files without a byte-order mark, by a name that iconv knows (UTF-8) */
+    const char *encoding;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

@@ -27,6 +27,8 @@ const hr_option hr_reader_option_table[] = {
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(format, STRING, "A reader and its options; found by magic bytes, then extension",
            .flags = HR_PROGRAM_MAY_SET),
+    OPTION(encoding, STRING, "Of text files, by a name that iconv knows; default: UTF-8",
+           .flags = HR_PROGRAM_MAY_SET),
     OPTION(parser_chain, STRING, "The steps that turn a record into fields", ),
     OPTION(parser, STRING, "A parser plugin that runs before the chain",
            .flags = HR_PROGRAM_MAY_SET | HR_LOADS_CODE),

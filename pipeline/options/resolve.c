@@ -1,6 +1,7 @@
 #include "pipeline/options/resolve.h"
 
 #include "core/base/number.h"
+#include "io/text/encoding.h"
 #include "pipeline/builtin/lists.h"
 #include "pipeline/options/classes.h"
 #include "pipeline/options/launcher.h"
@@ -119,6 +120,12 @@ static hr_status resolve_settings(hr_resolved_options *options, const hr_filesys
                               .budget = budget,
                               .filesystem = filesystem};
     options->settings = settings;
+    if (values->encoding) {
+        hr_status known = hr_encoding_check(values->encoding, err);
+        if (known) return known;
+        settings->encoding = hr_arena_strdup(arena, values->encoding);
+        if (!settings->encoding) return hr_no_memory(err);
+    }
     if (!copy_list(values->classes, arena, &settings->classes)) return hr_no_memory(err);
     hr_status rc = hr_classes_resolve(filesystem, &settings->classes, arena, err);
     return rc ? rc : hr_cpu_select(&settings->cpu, err);

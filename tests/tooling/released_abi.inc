@@ -412,6 +412,7 @@ AT(hr_reader_options, weight_count, 352, 8);
 AT(hr_reader_options, steps_per_epoch, 360, 8);
 AT(hr_reader_options, max_errors, 368, 8);
 AT(hr_reader_options, timeout, 376, 8);
+AT(hr_reader_options, encoding, 384, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);
