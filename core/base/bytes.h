@@ -8,6 +8,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headrace needs a little-endian CPU");
 
+#define HR_EACH_BYTE(byte) (0x0101010101010101u * (byte))
+
 typedef struct hr_bytes {
     const uint8_t *data;
     size_t size;

@@ -1,4 +1,5 @@
 library_sources += files(
   'delimited.c',
   'encoding.c',
+  'json_tape.c',
 )

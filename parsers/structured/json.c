@@ -1,8 +1,8 @@
 /* Fields of JSON Lines. A path runs through every element of a list that it meets, unless it goes
  * on with an element's number. */
 #include "core/base/number.h"
+#include "io/text/json_tape.h"
 #include "parsers/structured/feature.h"
-#include "parsers/structured/json_tape.h"
 #include "parsers/tensor/learn.h"
 #include "parsers/text/numbers.h"
 

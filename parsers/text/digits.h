@@ -3,8 +3,6 @@
 
 #include "core/base/bytes.h"
 
-#define HR_EACH_BYTE(byte) (0x0101010101010101u * (byte))
-
 /* The values of the first `count` (1 to 8) characters, after leading zeros. XOR with '0' maps the
  * digits, and nothing else, to 0 to 9. The shift is by 64 - 8 * count bits. */
 static inline uint64_t hr_digits_load(const uint8_t *text, size_t count)

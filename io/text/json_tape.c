@@ -1,7 +1,6 @@
-#include "parsers/structured/json_tape.h"
+#include "io/text/json_tape.h"
 
 #include "io/text/utf8.h"
-#include "parsers/text/digits.h"
 
 typedef struct scanner {
     hr_json_tape *tape;
