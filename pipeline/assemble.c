@@ -60,6 +60,8 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
     hr_status rc = hr_options_resolve(accepted, &origin->network.filesystem, arena, &options, err);
     if (!rc) rc = hr_trace_open(options.values.trace, &pipeline->trace, err);
     if (rc) return rc;
+    options.settings->notes = hr_notes_create(arena);
+    if (!options.settings->notes) return hr_no_memory(err);
     pipeline->pool = hr_options_pool(&options, err);
     if (!pipeline->pool) return HR_ENOMEM;
 

@@ -61,6 +61,7 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
         [HR_SHUFFLE_NONE] = "none", [HR_SHUFFLE_GLOBAL] = "global", [HR_SHUFFLE_BUFFER] = "buffer"};
     const hr_origin *origin = &pipeline->origin;
     hr_statistics *statistics = &pipeline->statistics;
+    hr_notes_take(origin->plan.settings->notes, &pipeline->origin.notes);
     statistics->shown = (hr_reader_stats){
         .format = origin->format,
         .shuffle_mode = modes[pipeline->plan.selection.shuffle],

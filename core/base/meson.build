@@ -8,6 +8,7 @@ library_sources += files(
   'buf.c',
   'cpu.c',
   'error.c',
+  'notes.c',
   'number.c',
   'shared_library.c',
   'string_table.c',

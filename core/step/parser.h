@@ -3,6 +3,7 @@
 
 #include "core/base/budget.h"
 #include "core/base/cpu.h"
+#include "core/base/notes.h"
 #include "core/device/expansion.h"
 #include "core/media/media.h"
 #include "core/options/options.h"
@@ -83,6 +84,7 @@ typedef struct hr_settings {
     int64_t max_record_bytes;
     hr_budget *budget;               /* to take shares from while opening or binding; may be NULL */
     hr_strings classes;              /* empty if not given */
+    hr_notes *notes;                 /* for steps and running sources; may be NULL */
     const char *encoding;            /* of the source's text files; NULL if not given */
     const hr_filesystem *filesystem; /* for every file that is opened; NULL for local ones only */
 } hr_settings;
