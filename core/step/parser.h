@@ -47,6 +47,8 @@ typedef struct hr_parser {
     const hr_media_kind *decodes;
     /* As a chain's first step it is meant for lines of text, not for files that they may name. */
     bool takes_lines;
+    /* As a first step it takes, where the text is a JSON array, its elements in place of lines. */
+    bool takes_elements;
     /* The reader's option `parser` stands for this step, with the library as its first option. */
     bool runs_library;
     /* Its options change no byte of the output, so a saved state does not depend on them. */

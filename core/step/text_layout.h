@@ -29,4 +29,5 @@ typedef struct hr_framer {
     const char *name; /* of the step */
     hr_frame_fn *frame;
     void *state;
+    bool takes_elements; /* as in its descriptor */
 } hr_framer;
