@@ -177,7 +177,8 @@ static hr_verdict judge(hr_attempt *attempt, const hr_policy *policy, CURLcode c
 {
     hr_reply *reply = &attempt->reply;
     hr_error *err = &reply->request->error;
-    bool complete = reply->judged && (int64_t)reply->request->body.size == reply->expected;
+    bool complete =
+        reply->judged && !reply->counting && (int64_t)reply->request->body.size == reply->expected;
     if (code == CURLE_WRITE_ERROR || complete) return hr_reply_finish(reply);
     /* A connection that closes among the headers looks like the end of an empty reply. */
     if (code == CURLE_OK && !reply->head.ended) code = CURLE_GOT_NOTHING;
@@ -229,6 +230,8 @@ bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
     if (verdict == HR_REPLY_FINAL) return false;
     if (verdict == HR_REPLY_DENIED && !(hr_is_s3(request->address) && mend(attempt, policy)))
         return false;
+    /* Nothing shows that these bytes are the right ones. */
+    if (attempt->reply.counting) request->body.size = attempt->had;
     bool progress = !request->query && request->body.size > attempt->had;
     request->failures = progress ? 0 : request->failures + 1;
     int64_t most =

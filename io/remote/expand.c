@@ -132,7 +132,7 @@ static hr_bytes child(hr_bytes parent, const char *name)
 static hr_status add_entry(listing *job, hr_bytes entry, bool encoded, hr_error *err)
 {
     hr_bytes size = child(entry, "Size");
-    hr_revision revision;
+    hr_revision revision = {0};
     size_t below;
     job->found.size = 0;
     if (!hr_xml_text(child(entry, "Key"), encoded, &job->text) ||
@@ -148,7 +148,10 @@ static hr_status add_entry(listing *job, hr_bytes entry, bool encoded, hr_error 
     hr_remote_object *object;
     hr_status rc = hr_remote_lock_object(job->remote, (char *)job->found.data, true, &object, err);
     if (rc) return rc;
-    if (object->revision.size < 0 && !object->pieces.size) object->revision = revision;
+    if (object->revision.size < 0 && object->listed.size < 0 && !object->pieces.size) {
+        object->listed = revision;
+        if (!revision.size) object->revision = revision;
+    }
     pthread_mutex_unlock(&job->remote->lock);
     hr_path path = {object->name, (uint32_t)below};
     return hr_buf_append(job->paths, &path, sizeof path) ? HR_OK : hr_no_memory(err);

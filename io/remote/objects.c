@@ -109,7 +109,7 @@ static hr_remote_object *add_object(hr_remote *remote, const char *url, bool own
     if (first) name = hr_arena_printf(arena, "%s#%" PRId64, name, ++first->namesakes + 1);
     hr_remote_object *object = name ? hr_arena_alloc(arena, sizeof *object) : NULL;
     if (!object) return NULL;
-    *object = (hr_remote_object){remote, name, name, .revision.size = -1};
+    *object = (hr_remote_object){remote, name, name, .revision.size = -1, .listed.size = -1};
     if (secret || first)
         object->address = hr_arena_strdup(arena, url);
     else if (!own_secrets)

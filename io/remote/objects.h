@@ -10,6 +10,7 @@ struct hr_remote_object {
     hr_remote *remote;
     const char *name, *address;
     hr_revision revision; /* fixed once the size is known */
+    hr_revision listed;   /* what a listing said before that; its size is -1 if none did */
     hr_buf pieces;        /* of hr_piece *, in order and apart */
     int64_t namesakes;
     struct hr_expected {

@@ -150,6 +150,8 @@ static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end,
     }
     piece->request =
         (hr_request){object->address, NULL, begin, end, object->revision, .done = on_arrival};
+    if (object->revision.size < 0 && object->listed.size >= 0)
+        piece->request.listed = &object->listed;
     piece->object = object;
     piece->begin = begin;
     piece->end = end;
@@ -210,16 +212,17 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
     hr_remote_object *object;
     hr_status rc = hr_remote_lock_object(remote, name, false, &object, err);
     if (rc) return rc;
-    rc = hr_remote_object_probe(object, wanted, err);
-    if (!rc && object->revision.size < 0) {
+    bool listed = object->listed.size >= 0, asks = wanted || !listed;
+    if (asks) rc = hr_remote_object_probe(object, wanted ? wanted : GRAIN, err);
+    if (!rc && asks && object->revision.size < 0) {
         hr_piece *probe = pieces_of(object)[0];
         rc = await(probe, err);
         release(remote, probe);
     }
-    hr_revision revision = object->revision;
+    hr_revision first = listed ? object->listed : object->revision;
+    *file = (hr_remote_file){object, object->name, asks ? object->revision.size : first.size,
+                             hr_key(first.tag, (uint64_t)first.size)};
     pthread_mutex_unlock(&remote->lock);
-    *file = (hr_remote_file){object, object->name, revision.size,
-                             hr_key(revision.tag, (uint64_t)revision.size)};
     return rc;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "io/files/url.h"
 #include "io/remote/s3/xml.h"
 
 #include <inttypes.h>
@@ -41,6 +42,22 @@ static bool is_header(hr_bytes line, const char *name)
                           hr_text_bytes(name));
 }
 
+static bool is_one_of(hr_bytes word, const char *words)
+{
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (hr_bytes_alike(word, (hr_bytes){(const uint8_t *)words, length})) return true;
+    }
+    return false;
+}
+
+/* Stores repeat whatever the uploader wrote here, so other words, such as "utf-8", mean nothing. */
+static void take_encoding(struct hr_reply_head *head, hr_bytes value)
+{
+    head->unreadable = is_one_of(value, "br deflate compress");
+    head->encoded = head->unreadable || is_one_of(value, "gzip x-gzip zstd");
+}
+
 void hr_reply_add_header(hr_reply *reply, hr_bytes line)
 {
     struct hr_reply_head *head = &reply->head;
@@ -49,16 +66,22 @@ void hr_reply_add_header(hr_reply *reply, hr_bytes line)
     if (hr_starts_with(line, "HTTP/", 5)) {
         /* It may follow a proxy's reply, or a redirection. */
         int64_t status = leading_number(after(line, ' '));
-        *head = (struct hr_reply_head){.status = (int)HR_MIN(status, 999), -1, -1, -1};
+        *head = (struct hr_reply_head){.status = (int)HR_MIN(status, 999), -1, -1, -1, -1};
     } else if (!hr_trim(line).size) {
         head->ended = true;
     } else if (is_header(line, "content-length:")) {
         head->length = leading_number(value);
     } else if (is_header(line, "content-range:")) {
         head->first = leading_number(after(value, ' '));
+        head->last = leading_number(after(value, '-'));
         head->total = leading_number(after(value, '/'));
     } else if (is_header(line, "etag:")) {
         head->etag = hr_revision_tag(value);
+        head->transformed |= hr_starts_with(value, "W/", 2);
+    } else if (is_header(line, "content-encoding:")) {
+        take_encoding(head, value);
+    } else if (is_header(line, "x-goog-stored-content-encoding:")) {
+        head->transformed |= !is_one_of(value, "identity");
     } else if (is_header(line, "last-modified:")) {
         head->modified = hr_revision_tag(value);
     } else if (is_header(line, "retry-after:")) {
@@ -78,23 +101,84 @@ static hr_status changed(hr_request *request)
     return hr_fail(&request->error, HR_EIO, "the object has changed since it was opened");
 }
 
-static hr_status too_large(hr_request *request)
+static hr_status wrong_length(hr_request *request)
 {
-    if (request->query) return hr_fail(&request->error, HR_EIO, "the listing's page is too long");
-    return hr_fail(&request->error, HR_EIO,
-                   "the server does not answer range requests, which an object of over %" PRId64
-                   " MiB needs",
-                   HR_LARGEST_REPLY >> 20);
+    return hr_fail(
+        &request->error, HR_EIO,
+        "the reply is not as long as the object or its range; the object has changed, or "
+        "something on the way alters it");
+}
+
+static hr_status too_large(const hr_reply *reply)
+{
+    hr_error *err = &reply->request->error;
+    if (reply->request->query) return hr_fail(err, HR_EIO, "the listing's page is too long");
+    hr_error_set(err, HR_EIO,
+                 "the server does not answer range requests, which an object of over %" PRId64
+                 " MiB needs",
+                 HR_LARGEST_REPLY >> 20);
+    if (reply->head.transformed)
+        hr_error_append(err, "; if it is stored with a Content-Encoding, remove that, so that the "
+                             "server does not decompress it");
+    return HR_EIO;
+}
+
+static bool tags_differ(hr_revision a, hr_revision b)
+{
+    return a.tag && b.tag && a.tag != b.tag;
 }
 
 static hr_status agree(hr_request *request, hr_revision found)
 {
     hr_revision *known = &request->revision;
     if ((known->size >= 0 && found.size >= 0 && known->size != found.size) ||
-        (known->tag && found.tag && known->tag != found.tag))
+        tags_differ(*known, found) || (request->listed && tags_differ(*request->listed, found)))
         return changed(request);
+    if (known->size < 0 && !request->body.size) known->encoded = found.encoded;
+    if (known->encoded != found.encoded)
+        return hr_fail(&request->error, HR_EIO,
+                       "the server sends it with a Content-Encoding at one time, and without at "
+                       "another");
     if (known->size < 0) known->size = found.size;
     if (!known->tag) known->tag = found.tag;
+    return HR_OK;
+}
+
+/* Some servers send a range with the status of a whole object. */
+static bool is_ranged(const struct hr_reply_head *head)
+{
+    bool part = head->first > 0 || (head->first == 0 && head->last + 1 < head->total);
+    return head->status == 206 || (part && (head->length < 0 || head->length != head->total));
+}
+
+/* A whole reply may be of another size than the listed one, if it is decompressed on its way. */
+static bool fits_listing(const hr_reply *reply, int64_t size)
+{
+    const hr_revision *listed = reply->request->listed;
+    if (!listed || size == listed->size) return true;
+    bool vouched = listed->tag && reply->head.etag == listed->tag && size > listed->size;
+    return !is_ranged(&reply->head) && (reply->head.transformed || vouched);
+}
+
+/* Whoever names such a file expects its compressed bytes. */
+static bool is_named_for_encoding(const char *address)
+{
+    hr_bytes path = hr_url_split(address).path;
+    return path.size > 3 && memcmp(path.data + path.size - 3, ".br", 3) == 0;
+}
+
+/* A body of another length than its range has other bytes too. */
+static hr_status check_length(hr_reply *reply, int64_t next)
+{
+    const struct hr_reply_head *head = &reply->head;
+    int64_t size = reply->request->revision.size, asked = HR_MIN(reply->request->end, size) - next;
+    bool ranged = is_ranged(head);
+    int64_t promised = ranged ? HR_MIN(head->last + 1, size) - next : size;
+    if (head->length >= 0)
+        return head->length == promised || head->length == asked ? HR_OK
+                                                                 : wrong_length(reply->request);
+    reply->counting = promised <= HR_LARGEST_REPLY;
+    reply->uncounted = promised;
     return HR_OK;
 }
 
@@ -107,20 +191,25 @@ static hr_status judge(hr_reply *reply)
     reply->judged = true;
     reply->expected = -1;
     if (request->query) return HR_OK;
-    bool ranged = head->status == 206, first_contact = request->revision.size < 0;
+    if (head->unreadable && !is_named_for_encoding(request->address))
+        return hr_fail(&request->error, HR_EIO,
+                       "its Content-Encoding cannot be read; store it plain, or with gzip or zstd");
+    bool ranged = is_ranged(head), first_contact = request->revision.size < 0;
     hr_revision found = {ranged ? head->total : head->length,
-                         head->etag ? head->etag : head->modified};
+                         head->etag ? head->etag : head->modified, head->encoded};
     if (agree(request, found)) return HR_EIO;
+    if (found.size >= 0 && !fits_listing(reply, found.size)) return changed(request);
     int64_t size = request->revision.size;
-    if (ranged && (head->first != next || size <= next))
+    if (ranged && (head->first != next || head->last < next || size <= next))
         return hr_fail(&request->error, HR_EIO, "the server answered with a wrong range");
-    if (!ranged && size > HR_LARGEST_REPLY) return too_large(request);
+    if (!ranged && size > HR_LARGEST_REPLY) return too_large(reply);
     if (!ranged) reply->skip = next;
     if (!ranged && first_contact) {
         request->whole = true;
         request->end = HR_LARGEST_REPLY;
     }
     if (size < 0) return HR_OK;
+    if (check_length(reply, next)) return HR_EIO;
     reply->expected = HR_MIN(request->end, size) - request->begin;
     size_t capacity = (size_t)reply->expected;
     if (request->body.capacity < capacity && !hr_buf_set_capacity(&request->body, capacity))
@@ -138,14 +227,16 @@ bool hr_reply_add_body(hr_reply *reply, hr_bytes bytes)
         return kept || !bytes.size;
     }
     if (!reply->judged && judge(reply)) return false;
+    reply->uncounted -= (int64_t)bytes.size;
+    if (reply->counting && reply->uncounted < 0) return !wrong_length(request);
     size_t skipped = (size_t)HR_MIN(reply->skip, (int64_t)bytes.size);
     reply->skip -= (int64_t)skipped;
     size_t room = (size_t)(reply->expected < 0 ? HR_LARGEST_REPLY : reply->expected);
     size_t taken = HR_MIN(bytes.size - skipped, room - HR_MIN(room, request->body.size));
     if (!hr_buf_append(&request->body, bytes.data + skipped, taken))
         return !hr_no_memory(&request->error);
-    if (skipped + taken < bytes.size && reply->expected < 0) too_large(request);
-    return skipped + taken == bytes.size;
+    if (skipped + taken < bytes.size && reply->expected < 0) too_large(reply);
+    return reply->counting || skipped + taken == bytes.size;
 }
 
 /* Only S3's code word is repeated: the rest of an error's body may quote the credentials. */
@@ -154,7 +245,8 @@ static hr_verdict explain(hr_reply *reply)
     hr_request *request = reply->request;
     int status = reply->head.status;
     bool missing = status == 404 || status == 410;
-    if (request->revision.size >= 0 && !request->query && (missing || status == 416)) {
+    bool seen = request->revision.size >= 0 || request->listed;
+    if (seen && !request->query && (missing || status == 416)) {
         changed(request);
         return HR_REPLY_FINAL;
     }
@@ -179,15 +271,28 @@ hr_verdict hr_reply_finish(hr_reply *reply)
 {
     hr_request *request = reply->request;
     if (request->error.status) return HR_REPLY_FINAL;
-    if (reply->head.status == 416 && !request->query && request->revision.size < 0) {
+    if (reply->head.status == 416 && reply->head.total <= 0 && !request->query &&
+        request->revision.size < 0 && !request->listed) {
         request->revision.size = 0; /* an empty object has no first byte */
         return HR_REPLY_FINAL;
     }
     if (!has_content(reply)) return explain(reply);
     if ((!reply->judged && judge(reply)) || request->query) return HR_REPLY_FINAL;
-    if (reply->expected < 0 && reply->skip) changed(request);
-    if (reply->expected < 0) request->revision.size = (int64_t)request->body.size;
-    if ((int64_t)request->body.size >= reply->expected) return HR_REPLY_FINAL;
+    int64_t size = (int64_t)request->body.size;
+    if (reply->expected < 0 && reply->skip) {
+        changed(request);
+        return HR_REPLY_FINAL;
+    }
+    if (reply->expected < 0 && fits_listing(reply, size)) {
+        request->revision.size = size;
+        return HR_REPLY_FINAL;
+    }
+    if (reply->expected < 0 && size > request->listed->size) {
+        wrong_length(request);
+        return HR_REPLY_FINAL;
+    }
+    if (!reply->uncounted) reply->counting = false;
+    if (size == reply->expected && !reply->counting) return HR_REPLY_FINAL;
     hr_error_set(&request->error, HR_EIO, "the server sent less than was asked for");
     return HR_REPLY_RETRY;
 }

@@ -7,14 +7,19 @@
 typedef struct hr_reply {
     hr_request *request;
     struct hr_reply_head {
-        int status;                   /* 0 until there is one */
-        int64_t length, first, total; /* -1 where not stated */
+        int status;                         /* 0 until there is one */
+        int64_t length, first, last, total; /* -1 where not stated */
         uint64_t etag, modified;
         int64_t retry_seconds;
         char region[64];
+        bool encoded;     /* its Content-Encoding is a compression */
+        bool unreadable;  /* one that no magic bytes give away */
+        bool transformed; /* it may not be the stored bytes */
         bool ended;
     } head;
     bool judged;
+    bool counting;       /* it states no length, so only its end shows if it has the right one */
+    int64_t uncounted;   /* the bytes that it then still owes */
     int64_t skip;        /* bytes that an earlier attempt has already given */
     int64_t expected;    /* of the body when it is complete, or -1 */
     char complaint[512]; /* the start of an error's body */

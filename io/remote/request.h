@@ -11,6 +11,7 @@
 typedef struct hr_revision {
     int64_t size; /* -1 if unknown */
     uint64_t tag; /* 0 if unknown */
+    bool encoded; /* it comes compressed, with a Content-Encoding; known once the size is */
 } hr_revision;
 
 /* Of an ETag or a date, with or without quotes. */
@@ -26,6 +27,9 @@ struct hr_request {
     hr_revision revision; /* what is known, completed by the replies */
     /* Called on the transport's thread. */
     void (*done)(hr_request *request);
+    /* What a listing said of the object, or NULL. That size is the stored one, which a server that
+     * decompresses the object does not keep to. */
+    const hr_revision *listed;
 
     hr_buf body;
     bool whole;

@@ -1,5 +1,6 @@
 /* A target for the text that URLs bring with them: replies, listings, profiles and URLs themselves.
  * It calls their parsers alone, and makes no request. */
+#include "core/base/span.h"
 #include "io/files/url.h"
 #include "io/remote/reply.h"
 #include "io/remote/s3/aws_config.h"
@@ -10,6 +11,7 @@
 
 static bool take_reply(hr_bytes rest, hr_request request)
 {
+    request.address = "s3://b/a";
     hr_reply reply = {.request = &request};
     while (rest.size && !reply.head.ended) {
         const uint8_t *end = memchr(rest.data, '\n', rest.size);
@@ -30,10 +32,13 @@ static bool take_reply(hr_bytes rest, hr_request request)
     return valid;
 }
 
-/* As the answer to a first range, a later one, and a page of a listing. */
+/* As the answer to a first range, with and without a listing, a later one, and a page of a listing.
+ */
 static bool try_reply(hr_bytes text)
 {
+    hr_revision listed = {9, hr_revision_tag(hr_text_bytes("a")), false};
     return take_reply(text, (hr_request){.end = 4, .revision.size = -1}) +
+           take_reply(text, (hr_request){.end = 4, .revision.size = -1, .listed = &listed}) +
            take_reply(text, (hr_request){.begin = 2, .end = 6, .revision.size = 9}) +
            take_reply(text, (hr_request){.query = "", .revision.size = -1});
 }
@@ -90,6 +95,8 @@ static void seeds(seed_list *list)
          "HTTP/1.1 206 Partial\r\nContent-Range: bytes 2-5/9\r\nETag: W/\"a\"\r\n\r\ncdef"},
         {"reply", "HTTP/2 200\r\ncontent-length: 9\r\nlast-modified: a\r\nretry-after: 1\r\n"
                   "x-amz-bucket-region: a-1\r\n\r\n<Code>a</Code>"},
+        {"reply", "HTTP/1.1 200 OK\r\nETag: \"a\"\r\nContent-Encoding: gzip\r\n"
+                  "x-goog-stored-content-encoding: gzip\r\n\r\nabcdefghijk"},
         {"listing", "<Contents><Key>a%2Fb+&amp;&#233;&#x1F600;</Key></Contents>"},
         {"profile", "[a]\naws_access_key_id = A\naws_secret_access_key=B\n# c\n[profile a]\ns3 =\n"
                     "  region = x\nregion = y\n"},
