@@ -13,8 +13,8 @@ void cli_preview_read(cli_preview *preview, hr_reader_options options, const cha
     hr_reader *reader =
         low_level_reader(.source = options.source, .sources = options.sources,
                          .names = options.names, .format = options.format,
-                         .classes = options.classes, .threads = options.threads,
-                         .max_record_bytes = options.max_record_bytes,
+                         .encoding = options.encoding, .classes = options.classes,
+                         .threads = options.threads, .max_record_bytes = options.max_record_bytes,
                          .max_pixels = options.max_pixels, .parser_chain = chain, .limit = records,
                          .shard = "none", .on_error = "skip", .on_skip = count_skip,
                          .on_skip_data = preview, .error = &preview->error);

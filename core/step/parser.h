@@ -49,6 +49,11 @@ typedef struct hr_parser {
     bool takes_lines;
     /* As a first step it takes, where the text is a JSON array, its elements in place of lines. */
     bool takes_elements;
+    /* parse() gives HR_DROP for a record that holds no data, such as a blank line. That depends on
+     * the record alone, so such records can be counted in advance. */
+    bool drops_blanks;
+    /* parse() may give HR_DROP for any sample, so only reading tells how many remain. */
+    bool filters;
     /* The reader's option `parser` stands for this step, with the library as its first option. */
     bool runs_library;
     /* Its options change no byte of the output, so a saved state does not depend on them. */

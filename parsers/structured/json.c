@@ -333,6 +333,7 @@ const hr_parser hr_parser_json = {
     .state_size = sizeof(json),
     .local_size = sizeof(json_local),
     .takes_lines = true,
+    .drops_blanks = true,
     .takes_elements = true,
     .bind = bind,
     .parse = parse,

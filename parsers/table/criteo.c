@@ -139,6 +139,7 @@ const hr_parser hr_parser_criteo = {
     .options = options,
     .state_size = sizeof(criteo),
     .takes_lines = true,
+    .drops_blanks = true,
     .bind = bind,
     .parse = parse,
 };

@@ -194,6 +194,7 @@ const hr_parser hr_parser_libsvm = {
     .options = options,
     .state_size = sizeof(libsvm),
     .takes_lines = true,
+    .drops_blanks = true,
     .bind = bind,
     .parse = parse,
 };

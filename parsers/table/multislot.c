@@ -120,6 +120,7 @@ const hr_parser hr_parser_multislot = {
     .options = options,
     .state_size = sizeof(multislot),
     .takes_lines = true,
+    .drops_blanks = true,
     .bind = bind,
     .parse = parse,
 };

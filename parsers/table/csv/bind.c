@@ -245,6 +245,7 @@ const hr_parser hr_parser_csv = {
     .state_size = sizeof(hr_csv_step),
     .local_size = sizeof(hr_csv_local),
     .takes_lines = true,
+    .drops_blanks = true,
     .frame = hr_csv_frame,
     .bind = bind,
     .parse = hr_csv_parse,
