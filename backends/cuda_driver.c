@@ -4,21 +4,39 @@
 
 hr_cuda_driver hr_cu;
 
+#define DRIVER_SYMBOL(name) HR_SYMBOL(hr_cu, name)
+#define CUDA_12_5 12050
+
+static hr_status load_symbols(const hr_symbol *symbols, size_t count, hr_error *err)
+{
+    hr_shared_library library = {
+        .file = "libcuda.so.1", .symbols = symbols, .symbol_count = count, .failure = HR_EDEVICE};
+    hr_status status = hr_shared_library_load(&library, err);
+    if (status) hr_error_prefix(err, "no usable NVIDIA driver");
+    return status;
+}
+
+static hr_status load_driver(hr_error *err)
+{
+    static const hr_symbol always[] = {HR_CUDA_FUNCTIONS(DRIVER_SYMBOL)};
+    static const hr_symbol recent[] = {DRIVER_SYMBOL(cuCtxRecordEvent)};
+    int version = 0;
+    hr_status status = load_symbols(always, HR_COUNT(always), err);
+    if (!status) hr_cu.cuDriverGetVersion(&version);
+    return version >= CUDA_12_5 ? load_symbols(recent, HR_COUNT(recent), err) : status;
+}
+
 hr_status hr_cuda_load(hr_error *err)
 {
-#define DRIVER_SYMBOL(name) HR_SYMBOL(hr_cu, name)
-    static const hr_symbol symbols[] = {HR_CUDA_FUNCTIONS(DRIVER_SYMBOL)};
-    hr_shared_library library = {.file = "libcuda.so.1",
-                                 .symbols = symbols,
-                                 .symbol_count = HR_COUNT(symbols),
-                                 .failure = HR_EDEVICE};
     static bool loaded;
-    if (!loaded && hr_shared_library_load(&library, err)) {
-        hr_error_prefix(err, "no usable NVIDIA driver");
-        return HR_EDEVICE;
-    }
+    if (!loaded && load_driver(err)) return HR_EDEVICE;
     loaded = true;
-    return hr_cuda_check(hr_cu.cuInit(0), "start the NVIDIA driver", err);
+    CUresult result = hr_cu.cuInit(0);
+    hr_status status = hr_cuda_check(result, "start the NVIDIA driver", err);
+    if (result == CUDA_ERROR_NOT_INITIALIZED)
+        hr_error_append(err, "; a process that was forked after CUDA had started cannot use it, "
+                             "so fork earlier or spawn the process");
+    return status;
 }
 
 hr_status hr_cuda_check(CUresult result, const char *action, hr_error *err)

@@ -28,9 +28,12 @@ hr_status hr_device_get(const char *name, hr_device **device, hr_error *err)
 #ifdef HR_CUDA
     hr_status status = hr_cuda_get(ordinal, device, err);
 #else
-    hr_status status = hr_fail(err, HR_EDEVICE,
-                               "this build of headrace has no CUDA support: "
-                               "rebuild it with -Dcuda=enabled");
+    hr_status status =
+        hr_fail(err, HR_EDEVICE,
+                "this build of headrace has no CUDA support. Install the CUDA Toolkit, so "
+                "that nvcc is on the PATH, and build it again: with `pip install "
+                "--force-reinstall -Csetup-args=-Dcuda=enabled .` for Python, or "
+                "with meson's -Dcuda=enabled");
 #endif
     if (status) hr_error_prefix(err, "%s", name);
     return status;

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # embed_kernels.sh TOOLKIT_BIN ROOT NAME.cu OUTPUT.c
-# Compiles kernels to a fatbin, and that to the C array hr_NAME_image.
+# Compiles kernels to PTX, and that to the C string hr_NAME_image.
 set -euo pipefail
 bin=$1 root=$2 source=$3 output=$4
 
-"$bin/nvcc" -fatbin --fmad=false --Werror=all-warnings -I"$root" \
-    '-gencode=arch=compute_80,code=[sm_80,compute_80]' \
-    '-gencode=arch=compute_90,code=[sm_90,compute_90]' \
-    -MD -MF "$output.d" -MT "$output" "$source" -o "$output.fatbin"
-"$bin/bin2c" --const --type longlong --name "hr_$(basename "$source" .cu)_image" \
-    "$output.fatbin" >"$output"
+"$bin/nvcc" -ptx --fmad=false --Werror=all-warnings -I"$root" \
+    -MD -MF "$output.d" -MT "$output" "$source" -o "$output.ptx"
+# A driver refuses PTX that is marked as newer than itself or its GPU, whatever it holds. So it is
+# marked as CUDA 9's, for Maxwell, and ptxas fails the build if it uses anything later.
+sed -i 's/^\.version .*/.version 6.0/; s/^\.target .*/.target sm_50/' "$output.ptx"
+"$bin/ptxas" "$output.ptx" -o "$output.cubin"
+"$bin/bin2c" --const --padd 0 --name "hr_$(basename "$source" .cu)_image" "$output.ptx" >"$output"

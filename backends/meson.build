@@ -12,8 +12,16 @@ if have_cuda
     run_command('readlink', '-f', nvcc.full_path(), check: true).stdout().strip(),
   )
   cuda_args = ['-DHR_CUDA', '-idirafter' + toolkit_bin / '..' / 'include']
+  have_cuda = cc.has_header('cuda.h', args: cuda_args, required: get_option('cuda'))
+endif
+
+if not have_cuda and get_option('cuda').auto()
+  warning('this build has no GPU support, since the CUDA Toolkit (nvcc and cuda.h) was not found')
+endif
+
+if have_cuda
   library_deps += declare_dependency(compile_args: cuda_args)
-  library_sources += files('cublas.c', 'cuda_device.c', 'cuda_driver.c')
+  library_sources += files('cublas.c', 'cuda_device.c', 'cuda_driver.c', 'cuda_uses.c')
 
   # See core/device/kernel.h.
   cuda_image = generator(

@@ -16,6 +16,13 @@ typedef struct hr_event hr_event;
 typedef enum hr_memory_kind { HR_MEMORY_DEVICE, HR_MEMORY_PINNED } hr_memory_kind;
 typedef enum hr_direction { HR_TO_DEVICE, HR_TO_HOST, HR_WITHIN_DEVICE } hr_direction;
 
+/* Work that a caller has queued on some memory. Page-locked memory may be used from any device. */
+typedef struct hr_memory_use {
+    hr_memory_kind kind;
+    hr_device_stream *stream;
+    bool all_streams; /* heeded if the device `records_all_streams` */
+} hr_memory_use;
+
 /* c[m,n] = alpha * a[m,k] * b[k,n] + beta * c, row-major and without gaps. A transposed input is
  * stored as [k,m] or [n,k]. With a `beta` of 0, `c` is not read. */
 typedef struct hr_gemm {
@@ -49,9 +56,12 @@ typedef struct hr_device_ops {
     hr_status (*call)(hr_device *, hr_device_stream *, void (*function)(void *), void *data,
                       hr_error *);
     hr_status (*record)(hr_device *, hr_device_stream *, hr_event *, hr_error *);
+    hr_status (*record_use)(hr_device *, hr_memory_use, hr_event *, hr_error *);
     hr_status (*stream_wait)(hr_device *, hr_device_stream *, hr_event *, hr_error *);
 
     hr_status (*host_wait)(hr_device *, hr_event *, hr_error *);
+    /* Whether its work goes into a graph instead of running. Events must then stay off it. */
+    bool (*is_capturing)(hr_device *, hr_device_stream *);
 } hr_device_ops;
 
 struct hr_device {
@@ -59,6 +69,8 @@ struct hr_device {
     const hr_device_ops *ops;
     char name[24]; /* "cuda:0" */
     int ordinal;
+    /* If not, all streams' work on device memory can be awaited only by freeing it. */
+    bool records_all_streams;
 };
 
 void hr_device_init(hr_device *device, const hr_device_ops *ops, const char *kind, int ordinal);

@@ -45,12 +45,12 @@
 
 typedef struct hr_kernel {
     const char *name;
-    const void *image; /* the fatbin that holds it; NULL in a build without CUDA */
+    const void *image; /* the PTX that holds it; NULL in a build without CUDA */
     size_t args_size;
     void (*emulate)(const void *args, int64_t count); /* the same work in plain C */
 } hr_kernel;
 
-#define HR_DECLARE_IMAGE(file) extern const unsigned long long hr_##file##_image[]
+#define HR_DECLARE_IMAGE(file) extern const unsigned char hr_##file##_image[]
 #ifdef HR_CUDA
 #define HR_IMAGE(file) hr_##file##_image
 #else

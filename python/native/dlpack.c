@@ -20,6 +20,7 @@ struct DLManagedTensorVersioned {
 #define ALIGNMENT 256
 #define NO_SYNCHRONISATION (-1)
 #define LEGACY_DEFAULT_STREAM 1
+#define PER_THREAD_STREAM 2
 
 typedef struct DLManagedTensorVersioned versioned_tensor;
 
@@ -126,11 +127,14 @@ static PyObject *export_on_device(const tensor_object *self, PyObject *stream, b
     if (!number || number < NO_SYNCHRONISATION)
         return PyErr_Format(PyExc_ValueError, "stream must be -1, 1, 2 or a handle, not %R",
                             stream);
-    /* 2, the thread's default stream, is also CUDA's own handle for it. */
-    void *cuda_stream = number == LEGACY_DEFAULT_STREAM ? NULL : (void *)(uintptr_t)number;
     hr_error err;
-    if (number != NO_SYNCHRONISATION && hr_batch_use_stream(self->batch, cuda_stream, &err))
-        return raise_error(&err);
+    hr_status status = HR_OK;
+    /* A handle may not be the stream that computes (JAX's is not), or may be destroyed (CuPy's). */
+    if (number > PER_THREAD_STREAM)
+        status = hr_batch_use_all_streams(self->batch, (void *)(uintptr_t)number, &err);
+    else if (number != NO_SYNCHRONISATION)
+        status = hr_batch_use_stream(self->batch, NULL, &err);
+    if (status) return raise_error(&err);
     return export_view(self, versioned);
 }
 

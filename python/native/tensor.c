@@ -54,7 +54,7 @@ PyObject *tensor_cpu(tensor_object *self, PyObject *Py_UNUSED(unused))
     hr_error err;
     hr_batch *host;
     PyThreadState *thread = PyEval_SaveThread();
-    hr_status rc = hr_batch_to_host(self->batch, &host, &err);
+    hr_status rc = hr_batch_field_to_host(self->batch, self->name, &host, &err);
     PyEval_RestoreThread(thread);
     if (rc) return raise_error(&err);
     int field = 0;
@@ -215,6 +215,13 @@ static PyObject *use_stream(tensor_object *self, PyObject *handle_number)
     return hr_batch_use_stream(self->batch, stream, &err) ? raise_error(&err) : Py_NewRef(Py_None);
 }
 
+static PyObject *use_all_streams(tensor_object *self, PyObject *Py_UNUSED(unused))
+{
+    hr_error err;
+    return hr_batch_use_all_streams(self->batch, NULL, &err) ? raise_error(&err)
+                                                             : Py_NewRef(Py_None);
+}
+
 static PyObject *host_offsets(const hr_tensor *tensor, int level)
 {
     size_t count;
@@ -287,6 +294,7 @@ static PyMethodDef methods[] = {
     {"use_stream", METHOD(use_stream), METH_O,
      "use_stream(stream, /)\n--\n\nNames one more CUDA stream, by its handle, that will use the "
      "batch."},
+    {"_use_all_streams", METHOD(use_all_streams), METH_NOARGS, NULL},
     {"__array__", METHOD(to_array), METH_VARARGS | METH_KEYWORDS, NULL},
     {"__dlpack__", METHOD(tensor_dlpack), METH_VARARGS | METH_KEYWORDS, NULL},
     {"__dlpack_device__", METHOD(tensor_dlpack_device), METH_NOARGS, NULL},

@@ -28,6 +28,7 @@ struct hr_device_batch {
     hr_buf users;      /* streams, each with an event that follows its last use */
     size_t user_count; /* the rest are spare events */
     hr_error failure;  /* to record one of those events */
+    bool in_graph;     /* a captured graph may read it at any time, so it is not used again */
 };
 
 /* Batches are not used again until there are `least` of them. NULL when out of memory. */
@@ -41,6 +42,9 @@ hr_status hr_device_batch_pool_take(hr_device_batch_pool *pool, size_t size,
                                     hr_error *err);
 /* The maker's work on a batch has run. It goes back once `batch` is released too. */
 void hr_device_batch_done(hr_device_batch *batch);
+
+/* HR_ECLOSED in a process that inherited the batch through fork, which cannot use the device. */
+hr_status hr_device_batch_check_process(const hr_device_batch *batch, hr_error *err);
 
 /* NULL for any other kind of batch. */
 hr_device_batch *hr_as_device_batch(hr_batch *batch);

@@ -1,4 +1,4 @@
-/* Copies a batch from its device to the host. */
+/* Copies a batch, or one of its fields, from its device to the host. */
 #include "queues/device/device_batch.h"
 
 #include <headrace/device.h>
@@ -44,16 +44,16 @@ static bool describe_copy(host_copy *copy, const hr_batch *batch)
     return true;
 }
 
-static hr_status copy_elements(const hr_device_batch *from, hr_batch *to, hr_error *err)
+static hr_status copy_elements(const hr_batch *from, hr_event *ready, hr_batch *to, hr_error *err)
 {
-    hr_device *device = from->batch.tensors[0].device;
+    hr_device *device = from->tensors[0].device;
     hr_device_stream *stream = NULL;
     hr_event *copied = NULL;
     hr_status status = device->ops->stream_create(device, &stream, err);
     if (!status) status = device->ops->event_create(device, &copied, err);
-    if (!status) status = hr_device_stream_wait(device, stream, from->ready, err);
+    if (!status) status = hr_device_stream_wait(device, stream, ready, err);
     for (int field = 0; !status && field < to->field_count; field++) {
-        const hr_tensor *tensor = &from->batch.tensors[field];
+        const hr_tensor *tensor = &from->tensors[field];
         size_t size = hr_tensor_bytes(tensor);
         if (size)
             status = device->ops->copy(device, stream, HR_TO_HOST, to->tensors[field].data,
@@ -68,22 +68,39 @@ static hr_status copy_elements(const hr_device_batch *from, hr_batch *to, hr_err
     return status;
 }
 
-hr_status hr_batch_to_host(hr_batch *batch, hr_batch **host, hr_error *err)
+static hr_status download(hr_batch *batch, int first, int count, hr_batch **host, hr_error *err)
 {
     *host = NULL;
     const hr_device_batch *from = hr_as_device_batch(batch);
-    if (!from || !from->memory || !batch->field_count) {
+    if (!from || !from->memory || !count) {
         *host = hr_batch_retain(batch);
         return HR_OK;
     }
+    hr_status status = hr_device_batch_check_process(from, err);
+    if (status) return status;
     host_copy *copy = hr_calloc(1, sizeof *copy);
     if (!copy) return hr_no_memory(err);
     copy->batch = (hr_batch){.references = 1, .size = batch->size, .destroy = free_copy};
-    hr_status status =
-        describe_copy(copy, batch) ? copy_elements(from, &copy->batch, err) : hr_no_memory(err);
+    const hr_batch wanted = {
+        .names = batch->names + first, .tensors = batch->tensors + first, .field_count = count};
+    status = describe_copy(copy, &wanted) ? copy_elements(&wanted, from->ready, &copy->batch, err)
+                                          : hr_no_memory(err);
     if (status)
         free_copy(&copy->batch);
     else
         *host = &copy->batch;
     return status;
+}
+
+hr_status hr_batch_to_host(hr_batch *batch, hr_batch **host, hr_error *err)
+{
+    return download(batch, 0, batch->field_count, host, err);
+}
+
+hr_status hr_batch_field_to_host(hr_batch *batch, const char *name, hr_batch **host, hr_error *err)
+{
+    const hr_tensor *tensor = hr_batch_get(batch, name);
+    if (tensor) return download(batch, (int)(tensor - batch->tensors), 1, host, err);
+    *host = NULL;
+    return hr_fail(err, HR_EINVAL, "the batch has no field %s", hr_quote(name, strlen(name)).text);
 }

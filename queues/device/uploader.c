@@ -16,6 +16,7 @@ struct hr_uploader {
     hr_device_batch_pool *pool;
     hr_device_batch *in_flight[2]; /* oldest first */
     int in_flight_count;
+    hr_error failure; /* of a wait, after which nothing more is sent */
 };
 
 /* A batch's device memory holds its side buffer, then each tensor, then the expanded one. */
@@ -170,7 +171,8 @@ hr_status hr_uploader_send(hr_uploader *self, hr_batch *input, hr_batch **sent, 
 {
     *sent = NULL;
     hr_batch *host;
-    hr_status status = hr_batch_to_host(input, &host, err);
+    hr_status status = self->failure.status ? hr_error_copy(err, &self->failure)
+                                            : hr_batch_to_host(input, &host, err);
     hr_batch_release(input);
     if (status) return status;
 
@@ -211,13 +213,15 @@ void hr_uploader_settle(hr_uploader *self, bool but_newest)
         hr_device_batch *sent = self->in_flight[0];
         self->in_flight[0] = self->in_flight[1];
         self->in_flight_count--;
-        /* A device that fails here fails the next call too, which is reported. */
-        if (hr_host_wait(self->device, sent->ready, NULL) == HR_OK) {
-            const int64_t *times = sent->times;
-            const char *row = self->device->name;
-            hr_trace_add(self->options->trace, row, "copy", times[0], times[1]);
-            if (times[2]) hr_trace_add(self->options->trace, row, "expand", times[1], times[2]);
+        if (hr_host_wait(self->device, sent->ready, &self->failure)) {
+            /* The copy may still be running, so the batch keeps its source until it is freed. */
+            hr_device_batch_done(sent);
+            continue;
         }
+        const int64_t *times = sent->times;
+        const char *row = self->device->name;
+        hr_trace_add(self->options->trace, row, "copy", times[0], times[1]);
+        if (times[2]) hr_trace_add(self->options->trace, row, "expand", times[1], times[2]);
         finish(sent);
     }
 }

@@ -384,6 +384,18 @@ static hr_status record(hr_device *self, hr_device_stream *stream, hr_event *eve
     return status;
 }
 
+static hr_status record_use(hr_device *self, hr_memory_use use, hr_event *event, hr_error *err)
+{
+    return record(self, use.stream, event, err);
+}
+
+static bool is_capturing(hr_device *self, hr_device_stream *stream)
+{
+    (void)self;
+    (void)stream;
+    return false;
+}
+
 static void run_wait(work *self)
 {
     wait_and_release(self->marker);
@@ -407,9 +419,10 @@ static hr_status host_wait(hr_device *self, hr_event *event, hr_error *err)
 
 static void set_up(void)
 {
-    static const hr_device_ops ops = {
-        alloc,  free_memory, stream_create, stream_free, event_create, event_free, copy,
-        launch, gemm,        call,          record,      stream_wait,  host_wait};
+    static const hr_device_ops ops = {alloc,        free_memory, stream_create, stream_free,
+                                      event_create, event_free,  copy,          launch,
+                                      gemm,         call,        record,        record_use,
+                                      stream_wait,  host_wait,   is_capturing};
     hr_device_init(&device, &ops, "test", 0);
     default_stream = start_stream();
 }

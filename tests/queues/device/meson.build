@@ -5,17 +5,14 @@ device_tests = files('test_double_buffer.c', 'test_export.c', 'test_reader.c')
 if have_cuda
   scenarios += cuda_image.process('probe.cu')
   device_tests += files('test_mock_cuda.c')
-  cublas_major = cc.get_define('CUBLAS_VER_MAJOR', prefix: '#include <cublas_v2.h>', args: cuda_args)
-  foreach name, version : {'cuda': '1', 'cublas': cublas_major}
-    test_depends += shared_library(
-      name,
-      'mock_@0@.c'.format(name),
-      soversion: version,
-      c_args: cuda_args,
-      dependencies: cc.find_library('m'),
-      include_directories: internal_include,
-    )
-  endforeach
+  mock = {
+    'c_args': cuda_args,
+    'dependencies': cc.find_library('m'),
+    'include_directories': internal_include,
+  }
+  test_depends += shared_library('cuda', 'mock_cuda.c', 'mock_streams.c', soversion: '1', kwargs: mock)
+  # This is the version of a PyTorch for CUDA 12, whichever toolkit builds the library.
+  test_depends += shared_library('cublas', 'mock_cublas.c', soversion: '12', kwargs: mock)
 endif
 
 test_depends += executable(

@@ -1,18 +1,16 @@
-#include "tests/queues/device/mock_cuda.h"
-
+/* The stand-in driver's contexts, memory and kernels. */
 #include "ops/math/device_kernels.h"
 #include "queues/device/expand_kernel.h"
+#include "tests/queues/device/mock_driver.h"
 #include "tests/queues/device/probe_kernel.h"
 
-#include <cuda.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define GPUS 2
-#define FATBIN_MAGIC 0xBA55ED50u
 
-mock_cuda_controls mock_cuda;
+mock_cuda_controls mock_cuda = {.version = CUDA_VERSION, .architecture = 90};
 
 struct CUctx_st {
     int gpu;
@@ -23,19 +21,24 @@ struct CUfunc_st {
     void (*run)(const void *args, int64_t count);
 };
 
-/* Before each allocation, and all there is to a stream or an event. */
-typedef enum kind { DEVICE = 0x51, PINNED, STREAM, EVENT } kind;
+/* Before each allocation. */
+typedef enum kind { DEVICE = 0x51, PINNED } kind;
 typedef struct header {
     _Alignas(256) kind kind;
     CUcontext context;
 } header;
 
 static struct CUctx_st contexts[GPUS] = {{0}, {1}};
-static atomic_bool started;
+static atomic_int process; /* that has started the driver */
 static _Thread_local CUcontext stack[4];
 static _Thread_local int depth;
 
-static CUresult refuse(CUresult result)
+CUcontext mock_current_context(void)
+{
+    return depth ? stack[depth - 1] : NULL;
+}
+
+CUresult mock_refuse(CUresult result)
 {
     mock_cuda.refused++;
     return result;
@@ -47,12 +50,12 @@ static CUresult planned(const char *function)
     return failing && strcmp(failing, function) == 0 ? (CUresult)mock_cuda.failure : CUDA_SUCCESS;
 }
 
-static CUresult admit(const char *function, bool valid)
+CUresult mock_admit(const char *function, bool valid)
 {
-    if (!started) return refuse(CUDA_ERROR_NOT_INITIALIZED);
-    if (!depth) return refuse(CUDA_ERROR_INVALID_CONTEXT);
+    if (process != getpid()) return mock_refuse(CUDA_ERROR_NOT_INITIALIZED);
+    if (!depth) return mock_refuse(CUDA_ERROR_INVALID_CONTEXT);
     mock_cuda.last_gpu = stack[depth - 1]->gpu;
-    return valid ? planned(function) : refuse(CUDA_ERROR_INVALID_VALUE);
+    return valid ? planned(function) : mock_refuse(CUDA_ERROR_INVALID_VALUE);
 }
 
 static bool is(const void *handle, kind wanted)
@@ -61,29 +64,26 @@ static bool is(const void *handle, kind wanted)
     return depth && found && found->kind == wanted && found->context == stack[depth - 1];
 }
 
-static bool is_stream(CUstream stream)
-{
-    return stream == CU_STREAM_LEGACY || (stream != CU_STREAM_PER_THREAD && is(stream, STREAM));
-}
-
 static CUresult create(const char *function, bool valid, kind wanted, size_t size, void *handle)
 {
-    CUresult result = admit(function, valid);
+    CUresult result = mock_admit_unsafe(function, valid);
     header *made = NULL;
     if (result) return result;
     if (posix_memalign((void **)&made, sizeof *made, sizeof *made + size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     *made = (header){wanted, stack[depth - 1]};
     mock_cuda.live++;
-    made += size != 0;
+    mock_cuda.allocations += wanted == DEVICE;
+    made++;
     memcpy(handle, &made, sizeof made);
     return CUDA_SUCCESS;
 }
 
 static CUresult destroy(const char *function, void *handle, kind wanted)
 {
-    CUresult result = admit(function, is(handle, wanted));
+    CUresult result = mock_admit_unsafe(function, is(handle, wanted));
     if (result) return result;
+    mock_wait_for_context();
     free(handle);
     mock_cuda.live--;
     return CUDA_SUCCESS;
@@ -91,16 +91,23 @@ static CUresult destroy(const char *function, void *handle, kind wanted)
 
 static CUresult copy(const char *function, void *to, const void *from, size_t size, CUstream stream)
 {
-    CUresult result = admit(function, is_stream(stream));
+    CUresult result = mock_admit(function, mock_is_stream(stream));
     if (!result) memcpy(to, from, size);
     return result;
 }
 
 CUresult cuInit(unsigned flags)
 {
-    CUresult result = flags ? refuse(CUDA_ERROR_INVALID_VALUE) : planned(__func__);
-    if (!result) started = true;
+    if (process && process != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+    CUresult result = flags ? mock_refuse(CUDA_ERROR_INVALID_VALUE) : planned(__func__);
+    if (!result) process = getpid();
     return result;
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    *version = mock_cuda.version;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorName(CUresult error, const char **name)
@@ -120,20 +127,30 @@ CUresult cuGetErrorString(CUresult error, const char **words)
 CUresult cuDeviceGetCount(int *count)
 {
     *count = GPUS;
-    return started ? planned(__func__) : refuse(CUDA_ERROR_NOT_INITIALIZED);
+    return process == getpid() ? planned(__func__) : mock_refuse(CUDA_ERROR_NOT_INITIALIZED);
 }
 
 /* Handles are not ordinals. */
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
     *device = 100 + ordinal;
-    return ordinal >= 0 && ordinal < GPUS ? planned(__func__) : refuse(CUDA_ERROR_INVALID_DEVICE);
+    return ordinal >= 0 && ordinal < GPUS ? planned(__func__)
+                                          : mock_refuse(CUDA_ERROR_INVALID_DEVICE);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    if (device < 100 || device >= 100 + GPUS) return refuse(CUDA_ERROR_INVALID_DEVICE);
+    if (device < 100 || device >= 100 + GPUS) return mock_refuse(CUDA_ERROR_INVALID_DEVICE);
     *context = &contexts[device - 100];
+    mock_cuda.started |= 1 << (device - 100);
+    return planned(__func__);
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    if (device < 100 || device >= 100 + GPUS) return mock_refuse(CUDA_ERROR_INVALID_DEVICE);
+    *flags = 0;
+    *active = mock_cuda.started >> (device - 100) & 1;
     return planned(__func__);
 }
 
@@ -146,7 +163,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
 
 CUresult cuCtxPushCurrent(CUcontext context)
 {
-    if (!context || depth == 4) return refuse(CUDA_ERROR_INVALID_CONTEXT);
+    if (!context || depth == 4) return mock_refuse(CUDA_ERROR_INVALID_CONTEXT);
     CUresult result = planned(__func__);
     if (!result) stack[depth++] = context;
     return result;
@@ -154,7 +171,7 @@ CUresult cuCtxPushCurrent(CUcontext context)
 
 CUresult cuCtxPopCurrent(CUcontext *context)
 {
-    if (!depth) return refuse(CUDA_ERROR_INVALID_CONTEXT);
+    if (!depth) return mock_refuse(CUDA_ERROR_INVALID_CONTEXT);
     *context = stack[--depth];
     return CUDA_SUCCESS;
 }
@@ -186,6 +203,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstre
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream)
 {
+    mock_cuda.bytes_to_host += (int)size;
     return copy(__func__, to, (void *)from, size, stream);
 }
 
@@ -194,45 +212,29 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
     return copy(__func__, (void *)to, (void *)from, size, stream);
 }
 
-/* Other flags are valid too, but would stall the default stream or make the host spin. */
-CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+static long number_after(const char *text, const char *words)
 {
-    return create(__func__, flags == CU_STREAM_NON_BLOCKING, STREAM, 0, stream);
+    const char *found = strstr(text, words);
+    return found ? strtol(found + strlen(words), NULL, 10) : -1;
 }
 
-CUresult cuEventCreate(CUevent *event, unsigned flags)
+/* A toolkit's machine code needs a driver of its major version. PTX of version N.x needs one of
+ * CUDA N+4 at most, and a GPU that is at least its target. */
+static CUresult judge_image(const char *image)
 {
-    return create(__func__, flags & CU_EVENT_BLOCKING_SYNC, EVENT, 0, event);
-}
-
-CUresult cuStreamDestroy(CUstream stream)
-{
-    return destroy(__func__, stream, STREAM);
-}
-
-CUresult cuEventDestroy(CUevent event)
-{
-    return destroy(__func__, event, EVENT);
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
-{
-    return admit(__func__, is_stream(stream) && is(event, EVENT) && !flags);
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream)
-{
-    return admit(__func__, is_stream(stream) && is(event, EVENT));
-}
-
-CUresult cuEventSynchronize(CUevent event)
-{
-    return admit(__func__, is(event, EVENT));
+    long version = number_after(image, "\n.version "),
+         target = number_after(image, "\n.target sm_");
+    if (version < 0)
+        return mock_cuda.version / 1000 < CUDA_VERSION / 1000 ? CUDA_ERROR_INVALID_IMAGE
+                                                              : CUDA_SUCCESS;
+    if (version + 4 > mock_cuda.version / 1000) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    return target > mock_cuda.architecture ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_SUCCESS;
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
-    CUresult result = admit(__func__, image && *(const uint32_t *)image == FATBIN_MAGIC);
+    CUresult result = mock_admit_unsafe(__func__, image);
+    if (!result) result = judge_image(image);
     if (result) return result;
     mock_cuda.modules++;
     *module = (CUmodule)image;
@@ -247,11 +249,10 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
                                        {"hr_relu", hr_relu_emulate},
                                        {"hr_softmax_lines", hr_softmax_lines_emulate},
                                        {"hr_sgd", hr_sgd_emulate}};
-    size_t image_size = 16 + ((const uint64_t *)module)[1];
     *function = NULL;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (strcmp(known[i].name, name) == 0) *function = &known[i];
-    return admit(__func__, *function && memmem(module, image_size, name, strlen(name) + 1));
+    return mock_admit(__func__, *function && strstr((const char *)module, name));
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -259,15 +260,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **parameters, void **extra)
 {
     bool flat = grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && !shared && !extra;
-    CUresult result =
-        admit(__func__, flat && grid_x && block_x && block_x <= 1024 && is_stream(stream));
+    CUresult result = mock_admit(__func__, flat && grid_x && block_x && block_x <= 1024 &&
+                                               mock_is_stream(stream));
     if (!result) function->run(parameters[0], *(int64_t *)parameters[1]);
     return result;
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
 {
-    CUresult result = admit(__func__, is_stream(stream));
+    CUresult result = mock_admit(__func__, mock_is_stream(stream));
     if (!result) function(data);
     return result;
 }

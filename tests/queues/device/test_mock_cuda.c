@@ -1,7 +1,6 @@
 /* The CUDA backend against a stand-in for the driver. None of this is a GPU result. */
 #include "backends/cuda_driver.h"
 #include "backends/devices.h"
-#include "core/base/bytes.h"
 #include "tests/queues/device/comparisons.h"
 #include "tests/queues/device/mock_cuda.h"
 #include "tests/queues/device/scenarios.h"
@@ -64,6 +63,7 @@ Test(mock_cuda_driver, calls_are_well_formed_and_leave_the_callers_device_curren
     assert_ok(use_everything(device), err);
     cr_assert(!hr_cu.cuCtxGetDevice(&current) && current == 101);
     cr_assert(mock->last_gpu == 0 && mock->refused == 0 && mock->live == 0 && mock->modules == 1);
+    cr_assert_eq(mock->streams, 1, "only the stream that joins the GPUs stays");
 }
 
 Test(mock_cuda_driver, takes_all_that_the_gpu_suites_do)
@@ -105,7 +105,7 @@ Test(mock_cuda_driver, any_function_may_fail_without_a_leak_or_a_stray_context)
         "cuMemAlloc_v2",        "cuMemHostAlloc",       "cuMemcpyHtoDAsync_v2",
         "cuMemcpyDtoHAsync_v2", "cuMemcpyDtoDAsync_v2", "cuStreamCreate",
         "cuStreamWaitEvent",    "cuEventCreate",        "cuEventRecord",
-        "cuEventSynchronize",   "cuLaunchKernel"};
+        "cuEventSynchronize",   "cuLaunchKernel",       "cuDevicePrimaryCtxGetState"};
     for (size_t i = 0; i < HR_COUNT(functions); i++) {
         plan_failure(functions[i], CUDA_ERROR_UNKNOWN);
         hr_device *device;
@@ -114,8 +114,9 @@ Test(mock_cuda_driver, any_function_may_fail_without_a_leak_or_a_stray_context)
         assert_contains(err.message, "cuda:0: cannot ");
         assert_contains(err.message, "CUDA error 999");
         CUdevice current;
-        cr_assert(hr_cu.cuCtxGetDevice(&current) && !mock->live && !mock->refused, "%s",
-                  functions[i]);
+        cr_assert(hr_cu.cuCtxGetDevice(&current) && !mock->live && mock->streams <= 1 &&
+                      !mock->refused,
+                  "%s", functions[i]);
     }
 }
 
@@ -128,20 +129,4 @@ Test(mock_cuda_driver, the_per_thread_stream_is_stood_in_for)
         hr_device_stream_finish(device, (hr_device_stream *)CU_STREAM_PER_THREAD, event, &err),
         err);
     device->ops->event_free(device, event);
-}
-
-/* A fatbin is a header and entries, each with a kind, two sizes and an architecture. */
-Test(mock_cuda_driver, the_library_holds_code_for_sm_80_and_sm_90_and_ptx)
-{
-    enum { PTX = 1, MACHINE_CODE = 2 };
-    HR_DECLARE_IMAGE(expand);
-    const uint8_t *image = (const uint8_t *)hr_expand_image;
-    const uint8_t *at = image + hr_load_le16(image + 6), *end = at + hr_load_le64(image + 8);
-    bool sm_80 = false, sm_90 = false, ptx = false;
-    for (; at < end; at += hr_load_le32(at + 4) + hr_load_le64(at + 8)) {
-        sm_80 |= hr_load_le16(at) == MACHINE_CODE && hr_load_le32(at + 28) == 80;
-        sm_90 |= hr_load_le16(at) == MACHINE_CODE && hr_load_le32(at + 28) == 90;
-        ptx |= hr_load_le16(at) == PTX;
-    }
-    cr_assert(sm_80 && sm_90 && ptx);
 }
