@@ -3,12 +3,14 @@
 
 #include "core/base/arena.h"
 #include "core/base/bytes.h"
+#include "core/base/notes.h"
 
 /* Of one file. Zeroed, every line is a record. */
 typedef struct hr_text_layout {
     size_t start; /* of the first record, within the head */
     /* If not 0, a cell that follows this byte or starts a record may hold line ends in quotes. */
     uint8_t separator;
+    bool has_backslashes;   /* which escape quotes within quotes */
     const void *context;    /* goes to the step with each block; NULL if the file has no records */
     bool needs_longer_head; /* the rest is not known yet; never set for the longest head */
 } hr_text_layout;
@@ -17,7 +19,10 @@ typedef struct hr_text_layout {
 typedef struct hr_head {
     hr_bytes text;
     bool is_whole;
-    bool is_longest; /* there will be no longer one */
+    bool is_longest;    /* there will be no longer one */
+    bool keeps_returns; /* a lone CR ends no line */
+    const char *name;   /* for notes */
+    hr_notes *notes;
 } hr_head;
 
 /* Called for each file in order, before any record is read. What it keeps goes in `arena`. */

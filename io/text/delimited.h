@@ -1,6 +1,6 @@
 /* The lines, rows and cells of delimited text, for tables and for lists of files. A cell may stand
- * in double quotes, inside which two quotes are one. What a broken cell means is up to the caller.
- */
+ * in double quotes, inside which two quotes are one, or else a backslash escapes a quote. What a
+ * broken cell means is up to the caller. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -67,6 +67,17 @@ static inline const uint8_t *hr_cell_end(const hr_cell_rules *rules, const uint8
     return at;
 }
 
+/* Moves `next` on from a closing quote. */
+static inline hr_cell hr_close_cell(const hr_cell_rules *rules, hr_cell cell, const uint8_t *end)
+{
+    for (; cell.next < end && !hr_ends_cell(rules, *cell.next); cell.next++) {
+        if (hr_byte_in(rules->padding, *cell.next)) continue;
+        cell.form = HR_CELL_OVERRUN;
+        break;
+    }
+    return cell;
+}
+
 /* The cell whose opening quote is at `quote`. */
 static inline hr_cell hr_quoted_cell(const hr_cell_rules *rules, const uint8_t *quote,
                                      const uint8_t *end)
@@ -80,12 +91,7 @@ static inline hr_cell hr_quoted_cell(const hr_cell_rules *rules, const uint8_t *
         if (closing + 1 == end || closing[1] != '"') break;
     }
     hr_cell cell = {HR_CELL_QUOTED, {start, (size_t)(closing - start)}, doubled, closing + 1};
-    for (; cell.next < end && !hr_ends_cell(rules, *cell.next); cell.next++) {
-        if (hr_byte_in(rules->padding, *cell.next)) continue;
-        cell.form = HR_CELL_OVERRUN;
-        break;
-    }
-    return cell;
+    return hr_close_cell(rules, cell, end);
 }
 
 /* The cell that starts at `at`. */
@@ -101,13 +107,27 @@ static inline hr_cell hr_cell_at(const hr_cell_rules *rules, const uint8_t *at, 
  * shorter. `to` may be the content itself. */
 void hr_cell_unescape(hr_bytes content, uint8_t *to);
 
-/* The LFs, CRs and CRLFs in it. */
-size_t hr_count_lines(hr_bytes text);
+/* Where a backslash stands for the quote or backslash after it. In a bare cell it then does so for
+ * a separator too. Before any other byte it is itself. */
+typedef enum hr_escapes { HR_ESCAPES_NONE, HR_ESCAPES_QUOTED, HR_ESCAPES_ALL } hr_escapes;
+
+/* hr_cell_at() for other `escapes` than none. Unless `to` is NULL, it gets the content without
+ * them, which is `doubled` bytes shorter, at the place that the content has after `at`. */
+hr_cell hr_escaped_cell_at(const hr_cell_rules *rules, hr_escapes escapes, const uint8_t *at,
+                           const uint8_t *end, uint8_t *to);
+
+/* The LFs and CRLFs in it, and the lone CRs unless it `keeps_returns`. */
+size_t hr_count_lines(hr_bytes text, bool keeps_returns);
 /* Where the line after the one that ends at `end` starts. */
 size_t hr_next_line(hr_bytes text, size_t end);
 
+typedef struct hr_row_rules {
+    uint8_t separator; /* with 0, quotes hide no line ends */
+    hr_escapes escapes;
+    bool keeps_returns; /* a lone CR ends no line */
+} hr_row_rules;
+
 /* The CR or LF that ends the row at `at`, or `end`, which HR_PAD readable bytes follow. Quotes hide
- * line ends only if they enclose a whole cell, so a stray one spoils one line alone; with a
- * `separator` of 0 they hide none. Unless `is_last`, more text follows, and NULL says that the
- * answer depends on it. */
-const uint8_t *hr_row_end(const uint8_t *at, const uint8_t *end, uint8_t separator, bool is_last);
+ * line ends only if they enclose a whole cell, so a stray one spoils one line alone. Unless
+ * `is_last`, more text follows, and NULL says that the answer depends on it. */
+const uint8_t *hr_row_end(const uint8_t *at, const uint8_t *end, hr_row_rules rules, bool is_last);

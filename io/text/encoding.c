@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+/* Frozen: hr_stream_peek() shows so much. */
 #define RAW_BYTES 4096
 /* Frozen: so many units at its start decide whether a file without a mark is read as UTF-16. */
 #define UNMARKED_UNITS 64
@@ -67,7 +68,7 @@ hr_status hr_note_unless_utf8(const char *path, hr_bytes text, const char *given
     size_t valid = given ? text.size : hr_utf8_valid_size(text);
     if (valid == text.size) return HR_OK;
     bool noted = hr_buf_printf(notes, "%s:%zu: the text is not UTF-8; " HR_ENCODING_ADVICE "\n",
-                               path, hr_count_lines((hr_bytes){text.data, valid}) + 1);
+                               path, hr_count_lines((hr_bytes){text.data, valid}, false) + 1);
     return noted ? HR_OK : hr_no_memory(err);
 }
 
@@ -217,6 +218,13 @@ static hr_status read_utf8(hr_stream *stream, uint8_t *into, size_t size, size_t
         }
     }
     return HR_OK;
+}
+
+hr_bytes hr_stream_peek(hr_stream *decoded)
+{
+    utf8_stream *self = (utf8_stream *)decoded;
+    self->ending = refill(self, &self->why);
+    return self->ready.size ? self->ready : (hr_bytes){self->raw, 0};
 }
 
 static void close_utf8(hr_stream *stream)

@@ -25,6 +25,10 @@ hr_encoding hr_encoding_for(hr_bytes head, const char *given);
  * was. */
 hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err);
 
+/* The text of the first 4 KiB of such a stream, of which nothing has been read. It still gives
+ * them, and any failure. */
+hr_bytes hr_stream_peek(hr_stream *decoded);
+
 /* The start of a file as that stream would give it, for telling its format: in `head` itself, or
  * in `room` as far as that goes. Empty if it cannot be converted. */
 hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t room_size);

@@ -21,7 +21,8 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
     hr_input *input = &job->inputs->items[index];
     uint8_t bytes[HR_HEAD_BYTES + HR_PAD];
     hr_bytes head = {bytes, (size_t)HR_MIN(hr_file_size(input->file), HR_HEAD_BYTES)};
-    if (!head.size) return hr_fail(err, HR_EDATA, "the file is empty");
+    if (!head.size)
+        return job->inputs->takes_empty ? HR_OK : hr_fail(err, HR_EDATA, "the file is empty");
     hr_status rc = hr_file_read(input->file, 0, bytes, head.size, err);
     if (rc) return rc;
     /* No bad content that could be skipped: the other shards may be of two packs. */
@@ -65,9 +66,15 @@ hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_r
     opening job = {inputs, source, map, examine};
     hr_status rc = hr_pool_for(request->pool, inputs->count, open_one, &job, err);
     if (rc) return rc;
-    for (int64_t i = 0; i < inputs->count; i++)
-        if (!inputs->items[i].problem) return HR_OK;
-    return hr_error_copy(err, inputs->items[0].problem);
+    const hr_error *problem = NULL;
+    for (int64_t i = 0; i < inputs->count; i++) {
+        const hr_input *input = &inputs->items[i];
+        if (!input->problem && (!inputs->takes_empty || hr_file_size(input->file))) return HR_OK;
+        if (!problem) problem = input->problem;
+    }
+    if (problem) return hr_error_copy(err, problem);
+    return hr_fail(err, HR_EDATA, "%s: the file is empty%s", inputs->items->path,
+                   inputs->count > 1 ? ", and so are the others" : "");
 }
 
 void hr_inputs_close(hr_inputs *inputs)

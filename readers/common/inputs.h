@@ -1,5 +1,5 @@
-/* The open files of a source. One that is empty, unreadable or not of the format has a problem
- * instead, and becomes one bad record. */
+/* The open files of a source. One that is unreadable or not of the format has a problem instead,
+ * and becomes one bad record. */
 #pragma once
 
 #include "core/source/source.h"
@@ -18,13 +18,15 @@ typedef struct hr_input {
 typedef struct hr_inputs {
     hr_input *items;
     int64_t count;
+    bool takes_empty; /* set before opening: an empty file has no records, and is no problem */
 } hr_inputs;
 
 /* Looks at one file and its first bytes as stored, on any thread. HR_EDATA, with the cause alone,
  * becomes the file's problem. */
 typedef hr_status (*hr_examine_fn)(hr_source *source, int64_t file, hr_bytes head, hr_error *err);
 
-/* Fails if every file has a problem. Sets the source's `files`. `examine` may be NULL. */
+/* Fails if every file has a problem or is empty. Sets the source's `files`. `examine` may be NULL.
+ */
 hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_request *request,
                          bool map, hr_examine_fn examine, hr_error *err);
 void hr_inputs_close(hr_inputs *inputs);

@@ -26,7 +26,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     const hr_framing *framing = self->framing;
     if (framing->is_plain && framing->is_plain(head))
         self->inputs.items[file].compression = HR_PLAIN;
-    hr_status rc = framing->examine ? framing->examine(self, &self->files[file], head, err) : HR_OK;
+    hr_status rc = framing->examine ? framing->examine(self, file, head, err) : HR_OK;
     if (self->inputs.items[file].compression)
         self->files[file].no_seeking = (hr_no_seeking){"compressed as a whole", "decompress it"};
     return rc;
@@ -36,7 +36,7 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
 static hr_status measure(hr_framed *self, hr_error *err)
 {
     int64_t file = 0;
-    while (self->inputs.items[file].problem) file++;
+    while (self->inputs.items[file].problem || !hr_file_size(self->inputs.items[file].file)) file++;
     hr_block *block = hr_block_create();
     if (!block) return hr_no_memory(err);
     void *stream;
@@ -46,6 +46,8 @@ static hr_status measure(hr_framed *self, hr_error *err)
         rc = hr_framed_stream_next(stream, block, err);
         hr_framed_stream_close(stream);
     }
+    if (rc >= 0 && self->framing->inspect)
+        self->framing->inspect(self, file, (hr_bytes){block->bytes.data, block->bytes.size});
     size_t count = hr_block_count(block);
     self->record_bytes = 1;
     if (count) {
@@ -79,6 +81,7 @@ hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
     self->framing = framing;
     self->encoding = request->settings->encoding;
     source->keyed_by_offset = true;
+    self->inputs.takes_empty = true;
     hr_source_gives_bytes(source);
     self->files = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->files);
     self->first_part = hr_arena_calloc(&source->arena, request->path_count + 1, sizeof(int64_t));
@@ -128,18 +131,28 @@ void hr_framed_locate(hr_source *source, const hr_record *record, bool as_key,
                  record->offset, input->compression ? " after decompression" : "");
 }
 
-void hr_extent_recover(hr_extent *extent, const hr_framed *source, size_t from)
+static hr_find_fn *finder_of(const hr_framed *self, int64_t file)
+{
+    return self->files[file].find ? self->files[file].find : self->framing->find;
+}
+
+static void recover(hr_extent *extent, const hr_framed *source, hr_find_fn *find, size_t from)
 {
     const hr_framing *framing = source->framing;
     from = HR_MIN(from, extent->size);
     size_t left = extent->size - from;
-    size_t anchor = framing->find(source, (hr_bytes){extent->data + from, left},
-                                  extent->offset + (int64_t)from);
+    size_t anchor =
+        find(source, (hr_bytes){extent->data + from, left}, extent->offset + (int64_t)from);
     extent->lost = anchor == left;
     if (!extent->lost)
         extent->used = from + anchor + framing->lead;
     else
         extent->used = extent->size - (extent->closed ? 0 : HR_MIN(left, framing->anchor_size - 1));
+}
+
+void hr_extent_recover(hr_extent *extent, const hr_framed *source, size_t from)
+{
+    recover(extent, source, source->framing->find, from);
 }
 
 hr_status hr_extent_unfinished(hr_extent *extent, const hr_framed *source, uint64_t needed,
@@ -164,8 +177,8 @@ static hr_status add_too_long(hr_block *block, int64_t offset, hr_error *err)
 
 /* ---- Ranges of plain files ---- */
 
-hr_status hr_framed_find_start(const hr_framed *self, hr_file_window *window, int64_t from,
-                               int64_t until, int64_t *start, hr_error *err)
+hr_status hr_framed_find_start(const hr_framed *self, int64_t file, hr_file_window *window,
+                               int64_t from, int64_t until, int64_t *start, hr_error *err)
 {
     const hr_framing *framing = self->framing;
     size_t look = HR_MIN(self->record_bytes + self->record_bytes / 2 + 64, LARGEST_LOOK / 4);
@@ -177,7 +190,7 @@ hr_status hr_framed_find_start(const hr_framed *self, hr_file_window *window, in
         hr_status rc = hr_file_window_read(window, from, size, &bytes, err);
         if (rc) return rc;
         bytes.size = HR_MIN(bytes.size, size);
-        size_t anchor = framing->find(self, bytes, from);
+        size_t anchor = finder_of(self, file)(self, bytes, from);
         if (anchor < stride) {
             *start = from + (int64_t)(anchor + framing->lead);
             return framing->settle ? framing->settle(self, window, start, err) : HR_OK;
@@ -213,9 +226,10 @@ static hr_status find_extent(const hr_framed *self, int64_t file, int64_t range,
     int64_t horizon = until + HR_MIN(self->source.max_record_bytes, size) + FRAMING_BYTES;
     int64_t start = self->files[file].start, end = -1;
     hr_file_expect(window.file, from, (int64_t)(self->block_bytes + 2 * self->record_bytes + 1024));
-    hr_status rc = range ? hr_framed_find_start(self, &window, from, until, &start, err) : HR_OK;
+    hr_status rc =
+        range ? hr_framed_find_start(self, file, &window, from, until, &start, err) : HR_OK;
     if (!rc && start >= 0)
-        rc = hr_framed_find_start(self, &window, until, HR_MIN(horizon, size), &end, err);
+        rc = hr_framed_find_start(self, file, &window, until, HR_MIN(horizon, size), &end, err);
     hr_buf_free(&window.buffer);
     start = true_start(&self->files[file], start);
     end = true_start(&self->files[file], end);
@@ -287,7 +301,8 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
     self->file = file;
     if (input->problem) return HR_OK;
     hr_status rc = hr_stream_open(input->file, input->compression, &self->bytes, err);
-    if (!rc && framed->framing->decode) rc = framed->framing->decode(framed, &self->bytes, err);
+    if (!rc && framed->framing->decode)
+        rc = framed->framing->decode(framed, file, &self->bytes, err);
     self->offset = (int64_t)framed->files[file].layout.start;
     if (!rc && self->offset) { /* what the layout skips */
         rc = hr_stream_append(self->bytes, (size_t)self->offset, &self->carry, err);
@@ -313,7 +328,7 @@ static hr_status split_bytes(framed_stream *self, hr_extent *extent, hr_block *b
     extent->data = block->bytes.data;
     extent->size = block->bytes.size;
     extent->offset = self->offset;
-    if (self->lost) hr_extent_recover(extent, source, 0);
+    if (self->lost) recover(extent, source, finder_of(source, self->file), 0);
     hr_status rc = extent->lost ? HR_OK : source->framing->split(source, extent, block, err);
     self->lost = extent->lost;
     self->inner_lines += extent->inner_lines;
@@ -332,7 +347,8 @@ static hr_status advance(framed_stream *self, size_t more, hr_block *block, hr_e
     *extent = (hr_extent){.closed = read == HR_END, .ends_file = read == HR_END};
     hr_status rc = split_bytes(self, extent, block, err);
     self->offset += (int64_t)extent->used;
-    if (rc || read == HR_END) return rc;
+    self->done |= extent->abandoned;
+    if (rc || read == HR_END || extent->abandoned) return rc;
     if (read == HR_EDATA) return hr_block_add_bad(block, 1, self->offset, &why, err);
 
     uint64_t pending = HR_MAX(extent->needed, extent->size - extent->used);

@@ -20,6 +20,7 @@ typedef struct hr_extent {
     size_t used;         /* where the first unfinished record starts */
     uint64_t needed;     /* that record's length, if known */
     bool lost;           /* damage was reported, and no anchor follows it before `used` */
+    bool abandoned;      /* damage was reported that ends the stream */
     int64_t inner_lines; /* line ends inside its records; counted only in streams of text */
 } hr_extent;
 
@@ -33,7 +34,8 @@ typedef struct hr_no_seeking {
     const char *remedy;
 } hr_no_seeking;
 
-struct hr_framed_file;
+/* The first anchor in bytes that lie at `offset`, or their size. */
+typedef size_t hr_find_fn(const hr_framed *source, hr_bytes bytes, int64_t offset);
 
 typedef struct hr_framing {
     const char *name;   /* of the reader */
@@ -43,14 +45,14 @@ typedef struct hr_framing {
     /* Optional: whether these are the first bytes of a file that is not compressed. */
     bool (*is_plain)(hr_bytes head);
     /* Optional: may set a file's `start` and `no_seeking` by its first bytes, as stored. */
-    hr_status (*examine)(const hr_framed *source, struct hr_framed_file *file, hr_bytes head,
-                         hr_error *err);
+    hr_status (*examine)(const hr_framed *source, int64_t file, hr_bytes head, hr_error *err);
     /* Optional: wraps the stream of a file, once decompressed. */
-    hr_status (*decode)(const hr_framed *source, hr_stream **stream, hr_error *err);
+    hr_status (*decode)(const hr_framed *source, int64_t file, hr_stream **stream, hr_error *err);
     /* Optional: looks at the open files before any record is read. */
     hr_status (*prepare)(hr_framed *source, const hr_source_request *request, hr_error *err);
-    /* The first anchor in bytes that lie at `offset`, or their size. */
-    size_t (*find)(const hr_framed *source, hr_bytes bytes, int64_t offset);
+    /* Optional: looks at the bytes that were read to learn the size of a typical record. */
+    void (*inspect)(const hr_framed *source, int64_t file, hr_bytes start);
+    hr_find_fn *find;
     /* Optional: moves on from an anchor to a sure start of a record. */
     hr_status (*settle)(const hr_framed *source, hr_file_window *window, int64_t *start,
                         hr_error *err);
@@ -70,12 +72,16 @@ struct hr_framed {
     hr_source source;
     bool sequential; /* an option: use streams even for plain files */
     const hr_framing *framing;
+    uint64_t rules; /* a hash of the reader's own settings that decide where records lie, or 0 */
     const char *encoding; /* that of the settings */
     hr_inputs inputs;
     struct hr_framed_file {
         int64_t start; /* after what decode() and the layout skip */
         hr_no_seeking no_seeking;
+        hr_find_fn *find; /* in place of the framing's, unless it is NULL */
+        uint64_t variant; /* for its index: not 0 if the framing has other rules for it */
         hr_text_layout layout;
+        bool keeps_returns;   /* a lone CR ends no line */
         int64_t lines_above;  /* `start` */
         bool has_inner_lines; /* known for plain files only */
         hr_buf uncut;         /* of hr_byte_range, ascending: records with anchors inside them */
@@ -119,8 +125,8 @@ hr_status hr_framed_keep_indexes(hr_framed *source, hr_pool *pool, hr_error *err
 int64_t hr_framed_indexed_start(const hr_framed *source, int64_t file, int64_t from);
 
 /* The start that the first anchor in [from, until) of a plain file leads to, or -1. */
-hr_status hr_framed_find_start(const hr_framed *source, hr_file_window *window, int64_t from,
-                               int64_t until, int64_t *start, hr_error *err);
+hr_status hr_framed_find_start(const hr_framed *source, int64_t file, hr_file_window *window,
+                               int64_t from, int64_t until, int64_t *start, hr_error *err);
 
 /* The record's number in its file, from 0, or -1 if only counting would tell. */
 int64_t hr_framed_number(const hr_framed *source, const hr_record *record);

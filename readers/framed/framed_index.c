@@ -18,7 +18,10 @@ static uint64_t rules(const hr_source *source, int64_t file)
     const hr_framed *self = (const hr_framed *)source;
     uint64_t hash = hr_key((uint64_t)self->files[file].start, self->files[file].layout.separator);
     for (const char *at = self->framing->name; *at; at++) hash = hr_key(hash, (uint8_t)*at);
-    return hash;
+    if (self->rules) hash = hr_key(hash, self->rules);
+    const struct hr_framed_file *its = &self->files[file];
+    uint64_t variant = 2 * its->variant + (its->layout.separator && its->layout.has_backslashes);
+    return variant ? hr_key(hash, variant) : hash;
 }
 
 static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder, hr_error *err)
@@ -43,7 +46,8 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
                 entry.detail = framing->detail((hr_bytes){record->data, record->size});
             rc = hr_index_add_record(builder, source, record, entry, err);
             if (has_lines && record->data)
-                inner_lines += hr_count_lines((hr_bytes){record->data, record->size});
+                inner_lines +=
+                    hr_count_lines((hr_bytes){record->data, record->size}, its->keeps_returns);
         }
     }
     hr_pass_close(&pass);
@@ -126,8 +130,8 @@ typedef struct counting {
 } counting;
 
 /* The number of a range's first record, or -1 if the index is damaged. */
-static hr_status first_of_range(const hr_framed *self, hr_file_window *window, hr_index_walk *walk,
-                                int64_t range, int64_t *first, hr_error *err)
+static hr_status first_of_range(const hr_framed *self, int64_t file, hr_file_window *window,
+                                hr_index_walk *walk, int64_t range, int64_t *first, hr_error *err)
 {
     const hr_framing *framing = self->framing;
     int64_t from = range * (int64_t)self->block_bytes, start;
@@ -138,7 +142,7 @@ static hr_status first_of_range(const hr_framed *self, hr_file_window *window, h
     if (*first >= 0) return HR_OK;
     hr_index_walk further = *walk;
     hr_status rc =
-        hr_framed_find_start(self, window, from, hr_file_size(window->file), &start, err);
+        hr_framed_find_start(self, file, window, from, hr_file_size(window->file), &start, err);
     if (!rc && hr_index_walk_to(&further, start < 0 ? INT64_MAX : start)) *first = further.number;
     return rc;
 }
@@ -156,7 +160,7 @@ static hr_status count_file(void *data, int64_t file, hr_error *err)
     hr_status rc = HR_OK;
     for (int64_t part = 0, first = 0, end; part < parts; part++, first = end) {
         end = view->count;
-        if (part + 1 < parts) rc = first_of_range(self, &window, &walk, part + 1, &end, err);
+        if (part + 1 < parts) rc = first_of_range(self, file, &window, &walk, part + 1, &end, err);
         /* The parts after damage to the index are counted by loading them. */
         if (rc || end < first) break;
         counts[part] = end - first;

@@ -1,4 +1,6 @@
 library_sources += files(
+  'guesses.c',
+  'json_array.c',
   'line_ends.c',
   'quoted_rows.c',
   'text.c',

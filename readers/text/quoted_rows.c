@@ -1,7 +1,7 @@
 #include "readers/text/quoted_rows.h"
 
 #include "io/text/delimited.h"
-#include "io/text/encoding.h"
+#include "readers/text/text.h"
 
 /* Frozen: how a table is read depends on how much of its start the step sees. */
 #define FIRST_HEAD_BYTES ((size_t)64 << 10)
@@ -10,23 +10,29 @@
 #define SCAN_BYTES ((size_t)256 << 10)
 
 /* Offers longer and longer heads. */
-static hr_status offer_heads(hr_framed *self, struct hr_framed_file *file, hr_stream *stream,
+static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
                              const hr_framer *framer, hr_buf *text, hr_error *err)
 {
+    const hr_text_source *source = (const hr_text_source *)self;
+    struct hr_framed_file *file = &self->files[index];
     size_t longest = (size_t)HR_MIN(self->source.max_record_bytes, LONGEST_HEAD_BYTES);
     hr_status rc;
     do {
         hr_error why;
         hr_status read = hr_stream_append(stream, HR_MAX(FIRST_HEAD_BYTES, text->size), text, &why);
         if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
-        hr_head head = {{text->data, text->size}, read == HR_END, read || text->size >= longest};
+        hr_head head = {{text->data, text->size},       read == HR_END,
+                        read || text->size >= longest,  file->keeps_returns,
+                        self->inputs.items[index].path, source->notes};
         rc = framer->frame(framer->state, head, &self->source.arena, &file->layout, err);
         if (rc == HR_EDATA && read == HR_EDATA) return hr_error_copy(err, &why);
     } while (!rc && file->layout.needs_longer_head);
     if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(err, "%s", framer->name);
     if (rc) return rc;
+    hr_text_note_encoding(source, index, (hr_bytes){text->data, text->size});
     file->start += (int64_t)file->layout.start;
-    file->lines_above = (int64_t)hr_count_lines((hr_bytes){text->data, file->layout.start});
+    file->lines_above =
+        (int64_t)hr_count_lines((hr_bytes){text->data, file->layout.start}, file->keeps_returns);
     return HR_OK;
 }
 
@@ -37,8 +43,8 @@ static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *fr
     hr_buf text = {0};
     hr_error why;
     hr_status rc = hr_stream_open(input->file, input->compression, &stream, &why);
-    if (!rc) rc = hr_stream_decode(&stream, self->encoding, &why);
-    if (!rc) rc = offer_heads(self, &self->files[index], stream, framer, &text, &why);
+    if (!rc) rc = self->framing->decode(self, index, &stream, &why);
+    if (!rc) rc = offer_heads(self, index, stream, framer, &text, &why);
     hr_stream_close(stream);
     hr_buf_free(&text);
     if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(&why, "%s", input->path);
@@ -66,15 +72,26 @@ hr_status hr_layouts_read(hr_framed *self, const hr_source_request *request, hr_
                    request->framer.name, self->inputs.count > 1 ? ", nor in the other files" : "");
 }
 
+static hr_row_rules rules_of(const struct hr_framed_file *file)
+{
+    hr_escapes escapes = file->layout.has_backslashes ? HR_ESCAPES_QUOTED : HR_ESCAPES_NONE;
+    return (hr_row_rules){file->layout.separator, escapes, file->keeps_returns};
+}
+
+static hr_row_rules without_quotes(hr_row_rules rules)
+{
+    return (hr_row_rules){.keeps_returns = rules.keeps_returns};
+}
+
 /* Where the next row starts, or NULL if that depends on later text. Quotes that do not close within
  * max_record_bytes are stray ones. */
-static const uint8_t *next_row(const hr_framed *self, uint8_t separator, const uint8_t *row,
+static const uint8_t *next_row(const hr_framed *self, hr_row_rules rules, const uint8_t *row,
                                const uint8_t *end, bool is_last, const uint8_t **row_end)
 {
     size_t limit = (size_t)self->source.max_record_bytes + 1;
     bool cut = (size_t)(end - row) > limit;
-    *row_end = hr_row_end(row, cut ? row + limit : end, separator, is_last && !cut);
-    if (!*row_end && cut) *row_end = hr_row_end(row, end, 0, is_last);
+    *row_end = hr_row_end(row, cut ? row + limit : end, rules, is_last && !cut);
+    if (!*row_end && cut) *row_end = hr_row_end(row, end, without_quotes(rules), is_last);
     const uint8_t *at = *row_end;
     if (!at || at == end) return at;
     if (*at == '\r' && at + 1 == end) return is_last ? end : NULL;
@@ -84,17 +101,17 @@ static const uint8_t *next_row(const hr_framed *self, uint8_t separator, const u
 hr_status hr_quoted_rows_split(const hr_framed *self, hr_extent *extent, hr_block *block,
                                hr_error *err)
 {
-    uint8_t separator = self->files[block->file].layout.separator;
+    hr_row_rules rules = rules_of(&self->files[block->file]);
     const uint8_t *row = extent->data + extent->used, *end = extent->data + extent->size;
     for (const uint8_t *next, *row_end; row < end; row = next) {
-        next = next_row(self, separator, row, end, extent->closed, &row_end);
+        next = next_row(self, rules, row, end, extent->closed, &row_end);
         if (!next) break;
         if (!hr_block_add(block, row, (size_t)(row_end - row),
                           extent->offset + (row - extent->data)))
             return hr_no_memory(err);
         if (self->source.access == HR_STREAMS)
-            extent->inner_lines +=
-                (int64_t)hr_count_lines((hr_bytes){row, (size_t)(row_end - row)});
+            extent->inner_lines += (int64_t)hr_count_lines((hr_bytes){row, (size_t)(row_end - row)},
+                                                           rules.keeps_returns);
     }
     extent->used = (size_t)(row - extent->data);
     return HR_OK;
@@ -104,18 +121,21 @@ hr_status hr_quoted_rows_split(const hr_framed *self, hr_extent *extent, hr_bloc
 static bool scan_text(const hr_framed *self, struct hr_framed_file *file, hr_bytes text,
                       int64_t offset, bool is_last, size_t *done)
 {
+    hr_row_rules rules = rules_of(file);
     const uint8_t *row = text.data, *end = row + text.size, *next, *row_end;
     for (;; row = next) {
         const uint8_t *quote = memchr(row, '"', (size_t)(end - row)), *start = quote ? quote : end;
-        while (start > row && start[-1] != '\n' && start[-1] != '\r') start--;
+        while (start > row && start[-1] != '\n' && (start[-1] != '\r' || rules.keeps_returns))
+            start--;
         row = quote || !is_last ? start : end;
-        next = quote ? next_row(self, file->layout.separator, row, end, is_last, &row_end) : NULL;
+        next = quote ? next_row(self, rules, row, end, is_last, &row_end) : NULL;
         if (!next) break;
         hr_byte_range range = {offset + (row - text.data), offset + (next - text.data)};
         int64_t range_bytes = (int64_t)self->block_bytes;
         bool straddles = (range.end - 1) / range_bytes * range_bytes >= range.begin;
         if (!straddles && file->has_inner_lines) continue;
-        if (hr_row_end(row, row_end, 0, true) == row_end) continue;
+        if (!hr_count_lines((hr_bytes){row, (size_t)(row_end - row)}, rules.keeps_returns))
+            continue;
         file->has_inner_lines = true;
         if (straddles && !hr_buf_append(&file->uncut, &range, sizeof range)) return false;
     }

@@ -35,9 +35,11 @@ static hr_status find_table(hr_csv_step *step, hr_binder *binder, hr_buf *head, 
 static hr_status frame_records(hr_csv_step *step, hr_binder *binder, hr_bytes head, hr_error *err)
 {
     hr_text_layout layout = {0};
-    hr_status status = head.size ? hr_csv_frame(&step->framer, (hr_head){head, true, true},
-                                                hr_bind_arena(binder), &layout, err)
-                                 : HR_OK;
+    hr_head start = {head, true, true, .name = "the records",
+                     .notes = hr_bind_settings(binder)->notes};
+    step->framer.has_records = true;
+    hr_status status =
+        head.size ? hr_csv_frame(&step->framer, start, hr_bind_arena(binder), &layout, err) : HR_OK;
     if (status) return status;
     step->own_file = layout.context;
     if (!step->own_file) return hr_fail(err, HR_EDATA, "the table has no rows");
@@ -232,6 +234,9 @@ static const hr_option options[] = {
      .choices = "auto|point|comma"},
     {OPTION(thousands, HR_OPT_STRING, "The character that groups digits (none)")},
     {OPTION(quotes, HR_OPT_CHOICE, "Whether double quotes enclose cells"), TRISTATE},
+    {OPTION(escapes, HR_OPT_CHOICE,
+            "The cells in which a backslash escapes a quote or a backslash"),
+     .def = "auto", .choices = "auto|none|quoted|all"},
     {OPTION(multiline, HR_OPT_CHOICE, "Whether quotes may enclose line ends; costs a pass at open"),
      TRISTATE},
     {OPTION(comment, HR_OPT_STRING, "Lines that start with this are left out")},

@@ -1,4 +1,4 @@
-/* Sniffing the separator, the quotes and the decimal mark. */
+/* Sniffing the separator and the decimal mark. */
 #include "parsers/table/csv/sniff.h"
 
 /* Frozen: how a table is read depends on the rows that are looked at. */
@@ -45,8 +45,9 @@ static hr_status try_separators(const hr_csv_hints *hints, hr_head head, hr_csv_
     table->dialect.separator =
         hints->decimal == HR_CSV_COMMA || hints->thousands == ',' ? ';' : ',';
     for (const uint8_t *next = candidates; *next && !(best && *next == ' '); next++) {
-        hr_csv_dialect trial = {.separator = *next, .quotes = hints->quotes != HR_CSV_NO};
-        if (*next == '\t' && !hints->quotes) trial.quotes = false;
+        hr_csv_dialect trial = table->dialect;
+        trial.separator = *next;
+        if (*next == '\t' && !hints->quotes && !trial.escapes) trial.quotes = false;
         hr_status status =
             hr_preview_read(preview, head, table->start, trial, hints->comment, TRIAL_ROWS, err);
         if (status) return status;
@@ -67,21 +68,26 @@ static hr_status try_separators(const hr_csv_hints *hints, hr_head head, hr_csv_
 hr_status hr_csv_find_separator(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
                                 hr_error *err)
 {
+    if (!hints->separator) return try_separators(hints, head, table, err);
+    table->dialect.separator = hints->separator;
+    return HR_OK;
+}
+
+hr_status hr_csv_find_dialect(const hr_csv_hints *given, hr_head head, hr_csv_sniffed *table,
+                              hr_error *err)
+{
     hr_csv_dialect *dialect = &table->dialect;
     hr_preview *preview = &table->preview;
-    dialect->separator = take_stated_separator(head.text, &table->start);
-    if (hints->separator) dialect->separator = hints->separator;
-    hr_status status = dialect->separator ? HR_OK : try_separators(hints, head, table, err);
-    dialect->quotes = hints->quotes != HR_CSV_NO;
-    /* Most programs that write tabs know no quoting. One broken quote in the head shows that. */
-    if (!status && dialect->separator == '\t' && !hints->quotes) {
-        status =
-            hr_preview_read(preview, head, table->start, *dialect, hints->comment, SIZE_MAX, err);
-        dialect->quotes = !preview->broken;
-    }
+    hr_csv_hints hints = *given;
+    uint8_t stated = take_stated_separator(head.text, &table->start);
+    if (!hints.separator) hints.separator = stated;
+    dialect->quotes = hints.quotes != HR_CSV_NO;
+    if (hints.escapes) dialect->escapes = (uint8_t)(hints.escapes - 1);
+    hr_status status = hr_csv_find_separator(&hints, head, table, err);
+    if (!status) status = hr_csv_find_quoting(&hints, head, table, err);
     if (!status)
-        status = hr_preview_read(preview, head, table->start, *dialect, hints->comment,
-                                 PREVIEW_ROWS, err);
+        status = hr_preview_read(preview, head, table->start, *dialect, hints.comment, PREVIEW_ROWS,
+                                 err);
     if (status) return status;
     table->needs_longer_head = hr_preview_count(preview) < FEWEST_ROWS && !head.is_longest;
     size_t agreeing;

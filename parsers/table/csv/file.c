@@ -34,6 +34,8 @@ static hr_status take_hints(const hr_csv_framer *framer, hr_csv_hints *hints, co
     *hints = (hr_csv_hints){.header = options->header,
                             .quotes = options->quotes,
                             .decimal = options->decimal,
+                            .escapes = options->escapes,
+                            .keeps_all_rows = framer->has_records,
                             .skip = options->skip,
                             .comment = options->comment,
                             .names.items = names};
@@ -46,6 +48,8 @@ static hr_status take_hints(const hr_csv_framer *framer, hr_csv_hints *hints, co
     hr_status status = read_character("separator", options->separator, &hints->separator, err);
     if (!status) status = read_character("thousands", options->thousands, &hints->thousands, err);
     if (status) return status;
+    if (options->quotes == HR_CSV_NO && options->escapes > 1 + HR_ESCAPES_NONE)
+        return hr_fail(err, HR_EINVAL, "escapes does not go with quotes=false");
     if (options->comment && !*options->comment)
         return hr_fail(err, HR_EINVAL, "comment cannot be empty");
     if (options->decimal && hints->thousands == (options->decimal == HR_CSV_COMMA ? ',' : '.'))
@@ -55,18 +59,21 @@ static hr_status take_hints(const hr_csv_framer *framer, hr_csv_hints *hints, co
 
 static hr_bytes name_of(const hr_csv_sniffed *sniffed, size_t column)
 {
-    hr_bytes name = hr_preview_cell(&sniffed->preview, sniffed->first - 1, column);
+    if (sniffed->has_row_names && !column) return hr_text_bytes("");
+    hr_bytes name =
+        hr_preview_cell(&sniffed->preview, sniffed->first - 1, column - sniffed->has_row_names);
     /* NumPy writes its header as a comment. */
     if (!column && hr_starts_with(name, "# ", 2)) return (hr_bytes){name.data + 2, name.size - 2};
     return name;
 }
 
-static hr_status make_table(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, hr_arena *arena,
-                            hr_error *err)
+static hr_status make_table(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, hr_head head,
+                            hr_arena *arena, hr_error *err)
 {
     hr_csv_table *table = hr_arena_calloc(arena, 1, sizeof *table);
     if (!table) return hr_no_memory(err);
     table->width = sniffed->width;
+    table->is_numbered = sniffed->has_header && sniffed->numbering;
     if (sniffed->has_header) {
         table->names = hr_arena_calloc(arena, table->width, sizeof *table->names);
         if (!table->names) return hr_no_memory(err);
@@ -76,7 +83,7 @@ static hr_status make_table(hr_csv_framer *framer, const hr_csv_sniffed *sniffed
         table->names[column] = hr_arena_strndup(arena, (const char *)name.data, name.size);
         if (!table->names[column]) return hr_no_memory(err);
     }
-    hr_status status = hr_csv_plan(&framer->options, sniffed, table, arena, err);
+    hr_status status = hr_csv_plan(&framer->options, sniffed, head, table, arena, err);
     if (!status) framer->table = table;
     return status;
 }
@@ -158,10 +165,10 @@ static hr_status compare_later_header(hr_csv_framer *framer, const hr_csv_sniffe
 static hr_status keep_header(const hr_csv_sniffed *sniffed, hr_head head, hr_csv_file *file,
                              hr_arena *arena, hr_error *err)
 {
-    bool has_text = false;
+    bool differs = sniffed->numbering == HR_CSV_NUMBERED; /* from any row of data */
     for (size_t column = 0; sniffed->has_header && column < sniffed->width; column++)
-        has_text = has_text || hr_cell_kind_of(name_of(sniffed, column)) == HR_CELL_TEXT;
-    if (!has_text) return HR_OK;
+        differs = differs || hr_cell_kind_of(name_of(sniffed, column)) == HR_CELL_TEXT;
+    if (!differs) return HR_OK;
     const hr_preview_row *row = hr_preview_at(&sniffed->preview, sniffed->first - 1);
     file->header.size = row->end - row->begin;
     file->header.data = (const uint8_t *)hr_arena_strndup(
@@ -184,15 +191,20 @@ static bool may_be_multiline(const hr_csv_options *options, const hr_csv_sniffed
 static hr_status describe(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, hr_head head,
                           hr_arena *arena, hr_text_layout *layout, hr_error *err)
 {
-    hr_status status = framer->table ? HR_OK : make_table(framer, sniffed, arena, err);
+    hr_status status = framer->table ? HR_OK : make_table(framer, sniffed, head, arena, err);
     if (status) return status;
     hr_csv_file *file = hr_arena_calloc(arena, 1, sizeof *file);
     if (!file) return hr_no_memory(err);
-    *file = (hr_csv_file){framer->table, sniffed->dialect, .width = sniffed->width};
+    *file = (hr_csv_file){framer->table, sniffed->dialect, .width = sniffed->width,
+                          .name = head.name, .notes = head.notes};
+    file->doubts_quotes =
+        file->dialect.separator == '\t' && file->dialect.quotes && !framer->options.quotes;
     file->is_framed_by_lines = !may_be_multiline(&framer->options, sniffed);
     *layout = (hr_text_layout){.start = sniffed->start,
                                .separator = file->is_framed_by_lines ? 0 : file->dialect.separator,
+                               .has_backslashes = file->dialect.escapes != HR_ESCAPES_NONE,
                                .context = file};
+    hr_csv_note_doubts(sniffed, head);
     status = keep_header(sniffed, head, file, arena, err);
     if (!status) status = compare_later_header(framer, sniffed, err);
     return status ? status : match_columns(sniffed, file, arena, err);

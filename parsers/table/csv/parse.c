@@ -95,6 +95,16 @@ static hr_status reorder(const hr_csv_file *file, hr_csv_local *local, hr_bytes 
     return HR_OK;
 }
 
+/* For stray quotes that lie past the head. */
+static void note_merged_rows(const hr_csv_file *file, hr_bytes line)
+{
+    if (!hr_csv_merges_rows(line, file->dialect.separator, file->width)) return;
+    hr_note(file->notes,
+            "%s: csv: quotes join several whole rows into the one row %s; give quotes=false or "
+            "quotes=true",
+            file->name, hr_quote(line.data, line.size).text);
+}
+
 hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_local *local,
                      const hr_csv_file **of, hr_error *err)
 {
@@ -111,6 +121,7 @@ hr_status hr_csv_cut(const hr_csv_step *step, const hr_sample *sample, hr_csv_lo
     if (status == HR_EDATA && file->is_framed_by_lines && !step->own_file)
         hr_error_append(err, ", or multiline=true if they enclose line ends");
     if (status) return status;
+    if (row->text != line.data && file->doubts_quotes) note_merged_rows(file, line);
     bool plain = row->count == file->width && row->cells[0].end > row->cells[0].begin &&
                  (int8_t)row->text[row->cells[0].begin] > ' ';
     if (!plain) status = check_width(file, row, line, err);

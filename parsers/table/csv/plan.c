@@ -1,6 +1,8 @@
 /* From the options that name columns to the fields of a table. */
 #include "core/base/number.h"
 #include "core/base/suggest.h"
+#include "io/text/encoding.h"
+#include "io/text/utf8.h"
 #include "parsers/table/csv/table.h"
 
 #include <stdio.h>
@@ -10,6 +12,7 @@ enum { LABEL = 1, FEATURE = 2, DROPPED = 4, INTS = 8, TEXT = 16, CLASS = 32, HAS
 typedef struct planner {
     const hr_csv_options *options;
     const hr_csv_sniffed *sniffed;
+    hr_head head;
     hr_csv_table *table;
     hr_arena *arena;
     uint8_t *roles; /* by column */
@@ -54,6 +57,13 @@ static hr_status refuse_name(const hr_csv_table *table, const char *name, hr_err
         return HR_EINVAL;
     }
     hr_suggestion nearest = {.given = name};
+    bool is_utf8 = true;
+    for (size_t i = 0; is_utf8 && i < table->width; i++) {
+        /* With its NUL, so that a last letter does not pass for the start of a longer one. */
+        hr_bytes other = {(const uint8_t *)table->names[i], strlen(table->names[i]) + 1};
+        is_utf8 = hr_utf8_valid_size(other) == other.size;
+    }
+    if (!is_utf8) hr_error_append(err, "the file is not UTF-8, so " HR_ENCODING_ADVICE "; ");
     hr_error_append(err, "the header has %zu", table->width);
     for (size_t i = 0; i < HR_MIN(table->width, 10000); i++) {
         const char *other = table->names[i];
@@ -77,15 +87,31 @@ static bool read_column_number(const char *text, size_t size, size_t width, size
     return *column <= width;
 }
 
-/* A name, a number, or FIRST:END. */
-static hr_status find_columns(const hr_csv_table *table, const char *text, hr_csv_range *range,
-                              hr_error *err)
+/* A table that numbers its columns may have others before them, such as the row numbers. */
+static void prefer_place(const planner *plan, const char *text, size_t *column)
 {
+    size_t width = plan->table->width, place;
+    if (!*text || !read_column_number(text, strlen(text), width, 0, &place) || place == *column ||
+        place == width)
+        return;
+    hr_note(plan->head.notes,
+            "%s: csv: %s is taken as a column's place, though column %zu has that name; give "
+            "header=true for the name, or \"%zu:%zu\" for the place",
+            plan->head.name, text, *column, place, place + 1);
+    *column = place;
+}
+
+/* A name, a number, or FIRST:END. */
+static hr_status find_columns(const planner *plan, const char *text, hr_csv_range *range)
+{
+    const hr_csv_table *table = plan->table;
+    hr_error *err = plan->err;
     size_t named = find_name(table, text, &range->first), size = strcspn(text, ":");
     range->count = 1;
     if (named > 1)
         return hr_fail(err, HR_EINVAL, "%zu columns are named '%s'; give a number, such as %zu",
                        named, text, range->first);
+    if (named && table->is_numbered) prefer_place(plan, text, &range->first);
     if (named) return HR_OK;
     bool valid = *text && read_column_number(text, size, table->width, 0, &range->first);
     size_t end = range->first + 1;
@@ -103,7 +129,7 @@ static hr_status list(planner *plan, hr_strings option, uint8_t role)
     plan->listed.size = 0;
     for (size_t i = 0; i < option.count; i++) {
         hr_csv_range range = {0};
-        hr_status status = find_columns(plan->table, option.items[i], &range, plan->err);
+        hr_status status = find_columns(plan, option.items[i], &range);
         if (status) return status;
         for (size_t column = range.first; column < range.first + range.count; column++) {
             plan->roles[column] |= role;
@@ -173,6 +199,22 @@ static hr_status refuse_text(const planner *plan, const size_t *columns, size_t 
     return HR_EDATA;
 }
 
+/* pandas and R write their row numbers or row names first, under no name. Returns how many such
+ * columns `x` leaves out. */
+static size_t pass_row_names(const planner *plan)
+{
+    const hr_csv_table *table = plan->table;
+    if (plan->roles[0] || kind_of(plan, 0) == HR_CELL_MISSING) return 0;
+    size_t count = 0;
+    while (count < table->width && is_unnamed(table, count)) count++;
+    if (count > 1 || (count && !hr_csv_counts_rows(&plan->sniffed->preview, plan->sniffed->first)))
+        hr_note(plan->head.notes,
+                "%s: csv: what precedes column %zu has no name, like the row names of pandas and "
+                "R, and is left out; give drop=\"0:%zu\", or keep it with columns= or text=",
+                plan->head.name, count, count);
+    return count;
+}
+
 static hr_status add_features(planner *plan)
 {
     hr_csv_table *table = plan->table;
@@ -182,13 +224,16 @@ static hr_status add_features(planner *plan)
     for (size_t i = 0; !status && i < HR_BUF_COUNT(plan->listed, size_t); i++)
         if (!(plan->roles[columns[i]] & DROPPED)) columns[count++] = columns[i];
     plan->listed.size = count * sizeof *columns;
+    size_t row_names = !status && table->takes_rest ? pass_row_names(plan) : 0;
     for (size_t column = 0; !status && table->takes_rest && column < table->width; column++) {
         if (plan->roles[column]) continue;
         if (is_unnamed(table, column) && kind_of(plan, column) == HR_CELL_MISSING) continue;
-        if (!column && is_unnamed(table, column))
-            return hr_fail(plan->err, HR_EDATA,
-                           "column 0 has no name, like the row numbers that pandas and R write; "
-                           "give drop=0, or columns=0: to keep it");
+        if (column < row_names) continue;
+        if (table->names && strcmp(table->names[column], "Unnamed: 0") == 0)
+            hr_note(plan->head.notes,
+                    "%s: csv: column %zu is part of x, though pandas calls old row numbers "
+                    "'Unnamed: 0'; name it in drop=, or in columns= with the others",
+                    plan->head.name, column);
         if (!hr_buf_append(&plan->listed, &column, sizeof column)) return hr_no_memory(plan->err);
     }
     if (!status)
@@ -288,10 +333,10 @@ static hr_status add_fields(planner *plan)
     return hr_fail(plan->err, HR_EINVAL, "no column is left to read");
 }
 
-hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniffed,
+hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniffed, hr_head head,
                       hr_csv_table *table, hr_arena *arena, hr_error *err)
 {
-    planner plan = {options, sniffed, table, arena, .err = err};
+    planner plan = {options, sniffed, head, table, arena, .err = err};
     plan.roles = hr_arena_calloc(arena, table->width, 1);
     table->used = hr_arena_calloc(arena, table->width, sizeof *table->used);
     hr_status status = plan.roles && table->used ? add_fields(&plan) : hr_no_memory(err);

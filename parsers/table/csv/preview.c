@@ -2,6 +2,20 @@
 
 #include "io/text/utf8.h"
 
+static void find_marks(hr_preview_marks *marks, hr_bytes line, hr_span span)
+{
+    if (span.begin && line.data[span.begin - 1] == '"') {
+        marks->quoted_cell = true;
+        return;
+    }
+    hr_bytes cell = hr_span_bytes(line.data, span);
+    const uint8_t *quote = memchr(cell.data, '"', cell.size);
+    bool is_escaped = quote && quote > cell.data && quote[-1] == '\\';
+    marks->escaped_quote |= is_escaped;
+    marks->bare_quote |= quote && !is_escaped;
+    marks->two_backslashes |= memmem(cell.data, cell.size, "\\\\", 2) != NULL;
+}
+
 static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
                          hr_csv_dialect dialect, hr_error *err)
 {
@@ -15,7 +29,9 @@ static hr_status add_row(hr_preview *preview, hr_preview_row row, hr_bytes line,
     row.count = cut->count;
     row.filled = hr_csv_filled(cut, dialect.separator);
     if (!row.filled) return HR_OK;
+    bool has_marks = cut->text != line.data || memchr(line.data, '\\', line.size);
     for (size_t i = 0; i < cut->count; i++) {
+        if (has_marks) find_marks(&preview->marks, line, cut->cells[i]);
         hr_bytes cell = hr_csv_cell(cut, i);
         if (i && cell.size) preview->padding += *cell.data == ' ' ? 1 : -1;
         cell = hr_csv_trim(cell);
@@ -36,14 +52,18 @@ hr_status hr_preview_read(hr_preview *preview, hr_head head, size_t start, hr_cs
     preview->broken = 0;
     preview->padding = 0;
     preview->has_quotes = false;
+    preview->marks = (hr_preview_marks){0};
+    hr_row_rules rules = {dialect.quotes ? dialect.separator : 0, dialect.escapes,
+                          head.keeps_returns};
     hr_bytes text = head.text;
     hr_preview_row row = {.next = start, .line = 1};
     hr_status status = HR_OK;
     while (!status && row.next < text.size && hr_preview_count(preview) < most) {
-        row.line += hr_count_lines((hr_bytes){text.data + row.begin, row.next - row.begin});
+        row.line += hr_count_lines((hr_bytes){text.data + row.begin, row.next - row.begin},
+                                   head.keeps_returns);
         row.begin = row.next;
-        const uint8_t *end = hr_row_end(text.data + row.begin, text.data + text.size,
-                                        dialect.quotes ? dialect.separator : 0, head.is_whole);
+        const uint8_t *end =
+            hr_row_end(text.data + row.begin, text.data + text.size, rules, head.is_whole);
         if (!end || (end + 1 == text.data + text.size && *end == '\r' && !head.is_whole)) break;
         row.end = (size_t)(end - text.data);
         row.next = hr_next_line(text, row.end);
@@ -61,6 +81,14 @@ void hr_preview_free(hr_preview *preview)
     hr_buf_free(&preview->cells);
     hr_buf_free(&preview->text);
     hr_csv_row_free(&preview->scratch);
+}
+
+bool hr_preview_recurs(const hr_preview *preview, size_t row, size_t column)
+{
+    hr_bytes cell = hr_preview_cell(preview, row, column);
+    for (size_t other = row + 1; cell.size && other < hr_preview_count(preview); other++)
+        if (hr_bytes_equal(cell, hr_preview_cell(preview, other, column))) return true;
+    return false;
 }
 
 hr_cell_kind hr_cell_kind_of(hr_bytes cell)

@@ -14,6 +14,14 @@ typedef struct hr_preview_row {
     size_t filled; /* up to the last cell that is not blank */
 } hr_preview_row;
 
+/* What some cell has. All but the first are about cells that no quotes enclose. */
+typedef struct hr_preview_marks {
+    bool quoted_cell;
+    bool bare_quote;    /* whose first quote follows no backslash */
+    bool escaped_quote; /* whose first quote does */
+    bool two_backslashes;
+} hr_preview_marks;
+
 /* Zeroed is empty. Blank rows are left out, and so are those with broken quotes. */
 typedef struct hr_preview {
     hr_buf rows;  /* of hr_preview_row */
@@ -22,6 +30,7 @@ typedef struct hr_preview {
     size_t broken;
     int64_t padding; /* cells after a separator that start with a space, less those that do not */
     bool has_quotes;
+    hr_preview_marks marks;
     hr_csv_row scratch;
 } hr_preview;
 
@@ -48,6 +57,9 @@ static inline hr_bytes hr_preview_cell(const hr_preview *preview, size_t row, si
     return hr_span_bytes(preview->text.data,
                          HR_BUF_ITEMS(preview->cells, hr_span)[of->first_cell + column]);
 }
+
+/* Whether a cell is not empty, and a later row has the same in its column. */
+bool hr_preview_recurs(const hr_preview *preview, size_t row, size_t column);
 
 typedef enum hr_cell_kind { HR_CELL_MISSING, HR_CELL_NUMBER, HR_CELL_TEXT } hr_cell_kind;
 

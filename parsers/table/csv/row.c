@@ -1,15 +1,17 @@
 #include "parsers/table/csv/row.h"
 
-#include "io/text/delimited.h"
-
-static hr_status refuse_cell(const hr_cell *cell, const uint8_t *end, size_t column, hr_error *err)
+static hr_status refuse_cell(const hr_cell *cell, hr_csv_dialect dialect, const uint8_t *end,
+                             size_t column, hr_error *err)
 {
-    const uint8_t *quote = cell->content.data - 1;
-    return hr_fail(err, HR_EDATA,
-                   "column %zu: %s %s; if quotes are ordinary characters, give quotes=false",
-                   column, hr_quote(quote, (size_t)(end - quote)).text,
-                   cell->form == HR_CELL_UNCLOSED ? "lacks a closing quote"
-                                                  : "goes on after its closing quote");
+    hr_bytes rest = {cell->content.data - 1, (size_t)(end - cell->content.data) + 1};
+    hr_error_set(err, HR_EDATA, "column %zu: %s %s; ", column, hr_quote(rest.data, rest.size).text,
+                 cell->form == HR_CELL_UNCLOSED ? "lacks a closing quote"
+                                                : "goes on after its closing quote");
+    if (memmem(rest.data, rest.size, "\\\"", 2))
+        hr_error_append(err, "if a backslash escapes %s quote, give escapes=%s; ",
+                        dialect.escapes ? "no" : "a", dialect.escapes ? "none" : "quoted");
+    hr_error_append(err, "if quotes are ordinary characters, give quotes=false");
+    return HR_EDATA;
 }
 
 /* The cells lie in a copy of the line, in which they can be unescaped. */
@@ -28,12 +30,14 @@ static hr_status split_quoted(hr_csv_row *row, hr_csv_dialect dialect, hr_bytes 
     row->text = memcpy(copy, line.data, line.size);
     const uint8_t *at = line.data, *end = at + line.size;
     for (size_t column = 0; column < most; column++) {
-        hr_cell cell = hr_cell_at(&rules, at, end);
+        hr_cell cell = dialect.escapes ? hr_escaped_cell_at(&rules, dialect.escapes, at, end,
+                                                            copy + (at - line.data))
+                                       : hr_cell_at(&rules, at, end);
         if (cell.form == HR_CELL_UNCLOSED || cell.form == HR_CELL_OVERRUN)
-            return refuse_cell(&cell, end, column, err);
+            return refuse_cell(&cell, dialect, end, column, err);
         uint32_t begin = (uint32_t)(cell.content.data - line.data);
         row->cells[column] = (hr_span){begin, begin + (uint32_t)(cell.content.size - cell.doubled)};
-        if (cell.doubled) hr_cell_unescape(cell.content, copy + begin);
+        if (cell.doubled && !dialect.escapes) hr_cell_unescape(cell.content, copy + begin);
         if (cell.form == HR_CELL_BARE && keeps_padding)
             row->cells[column].begin = (uint32_t)(at - line.data);
         if (cell.next == end) {
@@ -63,6 +67,7 @@ hr_status hr_csv_split(hr_csv_row *row, const hr_scan *scan, hr_csv_dialect dial
     } else {
         row->count = scan->cells(line, dialect.separator, row->cells, most, &quoted);
     }
+    if (dialect.escapes == HR_ESCAPES_ALL && memchr(line.data, '\\', line.size)) quoted = true;
     if (quoted && dialect.quotes) return split_quoted(row, dialect, line, most, err);
     if (row->count > most) { /* kernels differ in where they stop */
         row->count = most + 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/buf.h"
+#include "io/text/delimited.h"
 #include "parsers/text/numbers.h"
 
 typedef struct hr_csv_dialect {
@@ -9,7 +10,8 @@ typedef struct hr_csv_dialect {
     uint8_t point;     /* the decimal mark */
     uint8_t thousands; /* or 0 */
     bool quotes;
-    bool padded; /* spaces that follow a separator belong to it */
+    uint8_t escapes; /* an hr_escapes */
+    bool padded;     /* spaces that follow a separator belong to it */
 } hr_csv_dialect;
 
 /* Memory that is used again for the next row. Zeroed is empty. */

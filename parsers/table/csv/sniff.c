@@ -53,14 +53,6 @@ static bool looks_numbered(const hr_csv_sniffed *table, size_t row)
     return least >= FIRST_YEAR && least <= LAST_YEAR && !years;
 }
 
-static bool recurs(const hr_preview *preview, size_t row, size_t column)
-{
-    hr_bytes cell = hr_preview_cell(preview, row, column);
-    for (size_t other = row + 1; cell.size && other < hr_preview_count(preview); other++)
-        if (hr_bytes_equal(cell, hr_preview_cell(preview, other, column))) return true;
-    return false;
-}
-
 /* A header has text where the rows below it have numbers. */
 static verdict judge(const hr_csv_sniffed *table, size_t row)
 {
@@ -73,7 +65,7 @@ static verdict judge(const hr_csv_sniffed *table, size_t row)
         if (hr_column_kind(preview, row + 1, column) == HR_CELL_NUMBER)
             above_numbers[own]++;
         else
-            repeated = repeated || recurs(preview, row, column);
+            repeated = repeated || hr_preview_recurs(preview, row, column);
     }
     if (above_numbers[HR_CELL_TEXT]) return above_numbers[HR_CELL_NUMBER] ? UNCLEAR : HEADER;
     if (numbers) return looks_numbered(table, row) ? UNCLEAR : DATA;
@@ -159,9 +151,33 @@ static hr_status settle_first_row(const hr_csv_hints *hints, hr_head head, hr_cs
     if (row && !hints->separator && !table->has_header && may_be_decimals(table, row))
         return refuse_row(table, head, row,
                           "may be one number or two; give decimal=comma or separator=comma", err);
-    if (hints->header || !has_full_width(table, row) || judge(table, row) == DATA) return HR_OK;
+    if (hints->header || !has_full_width(table, row)) return HR_OK;
+    verdict own = judge(table, row);
+    hr_csv_numbering numbering = hr_csv_judge_numbers(table, row);
+    if (numbering == HR_CSV_LIKELY_NUMBERED && hints->keeps_all_rows)
+        numbering = HR_CSV_PERHAPS_NUMBERED;
+    table->numbering = numbering;
+    table->has_header = numbering >= HR_CSV_LIKELY_NUMBERED;
+    if (numbering && numbering != HR_CSV_NUMBERED)
+        table->doubts.numbered_line = hr_preview_at(preview, row)->line;
+    if (table->has_header || own == DATA) return HR_OK;
     return refuse_row(table, head, row, "may be a header or data; give header=true or header=false",
                       err);
+}
+
+/* The row above the first of data, if it lacks a cell for the row names; or SIZE_MAX. */
+static size_t find_short_header(const hr_csv_hints *hints, hr_head head,
+                                const hr_csv_sniffed *table)
+{
+    const hr_preview *preview = &table->preview;
+    size_t row = 0, rows = HR_MIN(hr_preview_count(preview), hints->skip < 0 ? MOST_TITLES : 2);
+    while (row < rows && hr_preview_at(preview, row)->count != table->width) row++;
+    if (!row || row == rows || has_full_width(table, row - 1) || has_name(hints, preview, row))
+        return SIZE_MAX;
+    bool is_short = hr_csv_is_short_header(table, head, row - 1, has_name(hints, preview, row - 1));
+    for (size_t above = 0; is_short && above < row - 1; above++)
+        is_short = is_remark(preview, above);
+    return is_short && judge(table, row) == DATA ? row - 1 : SIZE_MAX;
 }
 
 static hr_status find_rows(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
@@ -169,10 +185,15 @@ static hr_status find_rows(const hr_csv_hints *hints, hr_head head, hr_csv_sniff
 {
     const hr_preview *preview = &table->preview;
     table->first = hints->header == HR_CSV_NO ? SIZE_MAX : find_header(hints, table);
+    if (table->first == SIZE_MAX && hints->header != HR_CSV_NO) {
+        table->first = find_short_header(hints, head, table);
+        table->has_row_names = table->first != SIZE_MAX;
+    }
     table->has_header = table->first != SIZE_MAX;
     hr_status status = table->has_header ? HR_OK : settle_first_row(hints, head, table, err);
     if (status) return status;
-    if (table->has_header) table->width = hr_preview_at(preview, table->first)->count;
+    if (table->has_header)
+        table->width = hr_preview_at(preview, table->first)->count + table->has_row_names;
     table->first += table->has_header;
     if (table->first) table->start = hr_preview_at(preview, table->first - 1)->next;
 
@@ -188,11 +209,13 @@ hr_status hr_csv_sniff(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *
                        hr_error *err)
 {
     hr_bytes text = head.text;
+    hr_row_rules lines = {.keeps_returns = head.keeps_returns};
     for (int64_t line = 0; line < hints->skip && table->start < text.size; line++) {
-        const uint8_t *end = hr_row_end(text.data + table->start, text.data + text.size, 0, true);
+        const uint8_t *end =
+            hr_row_end(text.data + table->start, text.data + text.size, lines, true);
         table->start = hr_next_line(text, (size_t)(end - text.data));
     }
-    hr_status status = hr_csv_find_separator(hints, head, table, err);
+    hr_status status = hr_csv_find_dialect(hints, head, table, err);
     if (status || table->needs_longer_head) return status;
     if (table->width > HR_CSV_MAX_COLUMNS)
         return hr_fail(err, HR_EDATA, "the table has more than %d columns", HR_CSV_MAX_COLUMNS);

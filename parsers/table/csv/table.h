@@ -6,7 +6,7 @@
 typedef struct hr_csv_options {
     hr_strings label, columns, drop, ints, text, categorical, hashed;
     const char *separator, *thousands, *comment, *fill;
-    int header, quotes, decimal, multiline;
+    int header, quotes, escapes, decimal, multiline;
     int64_t skip;
     hr_dtype dtype;
 } hr_csv_options;
@@ -38,7 +38,8 @@ typedef struct hr_csv_table {
     size_t width;
     const char **names; /* NULL without a header */
     bool *used;
-    bool takes_rest; /* `x` has all columns that no option names */
+    bool is_numbered; /* by a header that was found so: a number still means a place */
+    bool takes_rest;  /* `x` has all columns that no option names */
     hr_csv_field *fields;
     size_t field_count;
 } hr_csv_table;
@@ -50,12 +51,16 @@ typedef struct hr_csv_file {
     hr_bytes header;     /* its line, if a repeat of that cannot be data */
     size_t *own_columns; /* its own number for each column in use; NULL if they are the table's */
     bool is_framed_by_lines;
+    bool doubts_quotes; /* it has tabs, and no option has said that they enclose cells */
+    const char *name;
+    hr_notes *notes;
 } hr_csv_file;
 
 /* The start of the step's state. */
 typedef struct hr_csv_framer {
     hr_csv_options options;
     const hr_csv_table *table;
+    bool has_records;      /* that are cut already, and do not come straight from files of text */
     uint64_t later_header; /* a hash of the first that a later file has, if the table has none */
 } hr_csv_framer;
 
@@ -63,8 +68,10 @@ typedef struct hr_csv_framer {
 hr_frame_fn hr_csv_frame;
 
 /* Fills in the fields of a table whose width and names are set. */
-hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniffed,
+hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniffed, hr_head head,
                       hr_csv_table *table, hr_arena *arena, hr_error *err);
+
+void hr_csv_note_doubts(const hr_csv_sniffed *sniffed, hr_head head);
 
 /* "column 3 (price)", for use as `hr_csv_column_text(...).text`. */
 typedef struct hr_csv_column_string {

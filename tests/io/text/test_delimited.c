@@ -38,7 +38,7 @@ static int row_length(const char *text, uint8_t separator, bool is_last)
 {
     uint8_t padded[32 + HR_PAD] = {0};
     const uint8_t *end = mempcpy(padded, text, strlen(text));
-    const uint8_t *found = hr_row_end(padded, end, separator, is_last);
+    const uint8_t *found = hr_row_end(padded, end, (hr_row_rules){.separator = separator}, is_last);
     return found ? (int)(found - padded) : -1;
 }
 

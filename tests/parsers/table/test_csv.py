@@ -119,7 +119,6 @@ def test_options_settle_notation(parse, content, options, x):
         ("a\tb\n1,234\t2\n", "", ["line 2", '"1,234"', "decimal=comma", "thousands="]),
         ("a;b\n1.234;2\n12;3\n", "", ['"1.234"', "decimal=point", "thousands="]),
         ("a\n1,5\n2,25\n", "", ["line 2", "decimal=comma or separator=comma"]),
-        (",a\n0,1.5\n1,2.5\n", "", ["column 0 has no name", "drop=0"]),
         ("a,b\n1,red\n2,blue\n", "", ["line 2", '"b"', '"red"', "categorical="]),
         ("a,b\n1,$2.50\n2,$3\n", "label=b", ["line 2", '"$2.50"', "unit"]),
         ("a,b\n1,2 kg\n2,3.5kg\n", "label=b", ["line 2", '"2 kg"', "categorical="]),

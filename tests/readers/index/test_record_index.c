@@ -59,7 +59,7 @@ Test(index, keys_are_the_same_with_it)
 {
     for (container kind = 0; kind < CONTAINERS; kind++) {
         write_container("d/a", kind, 130, 20, NULL);
-        scratch_text("d/b", "");
+        scratch_text("d/b", "version https://git-lfs.github.com/spec/v1\n");
         write_container("d/c", kind, 3, 20, NULL);
         const char *path = scratch_path("d"), *format = format_of(kind);
         reading plain = read_all(path, .format = format, .keys = true);

@@ -124,14 +124,14 @@ Test(text, keys_are_file_and_line)
                  .keys = true);
 }
 
-Test(text, an_empty_file_is_bad_among_many_and_refused_alone)
+Test(text, an_empty_file_is_passed_over_among_many_and_refused_alone)
 {
     const char *empty = scratch_text("d/a.txt", "");
     assert_refused(HR_EDATA, "d/a.txt: the file is empty", empty);
     assert_refused(HR_EDATA, "d/a.txt: the file is empty", empty, .format = "text");
     const char *full = scratch_text("d/b.txt", "z\n");
-    assert_reads("!d/a.txt: the file is empty\nz\n", scratch_path("d"));
-    assert_reads("!d/a.txt: the file is empty\nz\n", .sources = LIST(empty, full));
+    assert_reads("z\n", scratch_path("d"));
+    assert_reads("z\n", .sources = LIST(empty, full));
 }
 
 Test(text, a_cut_off_gzip_file_gives_its_whole_lines_and_then_an_error)
