@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define MASK_ATTRIBUTE "mask"
+
 bool hr_field_is_image(const hr_field *field)
 {
     if (field->dtype != HR_UINT8 || field->lod_levels) return false;
@@ -20,6 +22,7 @@ hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *
     if (status) return status;
     step->field = *hr_bind_field(binder, step->input);
     step->channels = channels_of(&step->field);
+    step->is_mask = hr_bind_attribute(binder, step->input, MASK_ATTRIBUTE) != NULL;
     step->transform_slot = -1;
     if (step->field.shape[0] > HR_MAX_SIDE || step->field.shape[1] > HR_MAX_SIDE)
         return hr_fail(err, HR_EINVAL, "%s has a side of more than %d pixels",
@@ -52,7 +55,9 @@ hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size s
     hr_image_kernels_init(&step->kernels, hr_bind_settings(binder)->cpu);
     if (step->conversion) step->field.dtype = step->conversion->dtype;
     fill_shape(step, size, step->field.shape);
-    return hr_bind_output(binder, &step->field, &step->output, err);
+    hr_status status = hr_bind_output(binder, &step->field, &step->output, err);
+    if (status || !step->is_mask) return status;
+    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = MASK_ATTRIBUTE}, err);
 }
 
 hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_error *err)
@@ -73,6 +78,16 @@ void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *ki
     /* No step of a chain has a negative number. Frozen: the draws of synced steps depend on this
      * hash, and on each step's `kind`. */
     if (step->sync) step->rng_id = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
+}
+
+void hr_image_bind_interpolation(const hr_image_step *step, hr_binder *binder, int *interpolation)
+{
+    if (*interpolation > HR_NEAREST) *interpolation = step->is_mask ? HR_NEAREST : HR_BILINEAR;
+    if (step->is_mask && *interpolation != HR_NEAREST)
+        hr_note(hr_bind_settings(binder)->notes,
+                "'%s' is a mask, whose classes this `interpolation` blends into others; leave it "
+                "out, or decode a soft mask with decode_image | grayscale",
+                step->field.name);
 }
 
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err)

@@ -21,6 +21,10 @@ struct hr_image_step {
     const char *sync;
     int rng_id;
 
+    /* Its pixels are classes. hr_image_bind_input() sets it, and a step that blends them clears it
+     * before it binds its output. */
+    bool is_mask;
+
     const hr_image_step *absorbed;
     int input, output; /* slots */
     hr_field field;    /* of the output; hr_image_bind_input() sets it to the input's */
@@ -48,6 +52,9 @@ hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_err
  */
 void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind);
 
+/* Settles the value of HR_INTERPOLATION_OPTION, once the input is bound. */
+void hr_image_bind_interpolation(const hr_image_step *step, hr_binder *binder, int *interpolation);
+
 /* For an option that has one value, or one per channel. */
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err);
 /* From an option that is a side, or [height, width]. */
@@ -72,12 +79,14 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
         .type = HR_OPT_STRING, .offset = offsetof(hr_image_step, sync)                             \
     }
 
-/* The choices are in the order of hr_interpolation. */
+/* The choices are in the order of hr_interpolation, and then `auto`. */
 #define HR_INTERPOLATION_OPTION(state_type)                                                      \
     {                                                                                            \
-        .name = "interpolation", .help = "The filter; all but nearest are antialiased",          \
-        .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "bilinear", \
-        .choices = "bilinear|bicubic|nearest"                                                    \
+        .name = "interpolation",                                                                 \
+        .help = "The filter; all but nearest are antialiased, and auto is bilinear, or nearest " \
+                "for a mask",                                                                    \
+        .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "auto",     \
+        .choices = "bilinear|bicubic|nearest|auto"                                               \
     }
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);

@@ -75,7 +75,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status = HR_OK;
     for (int property = 0; !status && property < PROPERTIES; property++)
         status = read_range(step, property, err);
-    return status ? status : hr_image_bind_same_size(&step->base, binder, err);
+    if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    if (status) return status;
+    step->base.is_mask = false;
+    return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
 }
 
 const hr_parser hr_parser_color_jitter = {

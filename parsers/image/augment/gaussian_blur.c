@@ -137,7 +137,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     bool ranges = step->sigma.count != 1;
     if (ranges || step->base.chance < 1) step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = ranges ? hr_check_range("sigma", step->sigma, err) : HR_OK;
-    return status ? status : hr_image_bind_same_size(&step->base, binder, err);
+    if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    if (status) return status;
+    step->base.is_mask = false;
+    return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
 }
 
 const hr_parser hr_parser_gaussian_blur = {

@@ -46,7 +46,7 @@ typedef struct policy_step {
 
 #define WARP_OPTIONS                                                                      \
     {.name = "interpolation",                                                             \
-     .help = "For shearing and rotating",                                                 \
+     .help = "For shearing and rotating all but masks",                                   \
      .type = HR_OPT_CHOICE,                                                               \
      .offset = offsetof(policy_step, interpolation),                                      \
      .def = "nearest",                                                                    \
@@ -113,7 +113,8 @@ static void set_rotation(double m[6], double degrees, const hr_pixels *image)
 static bool move_pixels(const policy_step *step, const hr_pixels *image, operation op,
                         int magnitude, int sign)
 {
-    hr_warp warp = {.m = {1, 0, 0, 0, 1, 0}, .bilinear = step->interpolation == 1};
+    hr_warp warp = {.m = {1, 0, 0, 0, 1, 0},
+                    .bilinear = step->interpolation == 1 && !step->base.is_mask};
     for (size_t c = 0; c < 3; c++) warp.fill[c] = (uint8_t)step->fill.items[c % step->fill.count];
     if (op == SHEAR_X || op == SHEAR_Y) {
         warp.m[op == SHEAR_X ? 1 : 3] = sign * scaled(step->top.shear, magnitude);
@@ -131,6 +132,8 @@ static bool move_pixels(const policy_step *step, const hr_pixels *image, operati
 static bool apply(const policy_step *step, const hr_pixels *image, operation op, int magnitude,
                   int sign)
 {
+    /* A mask's classes only move. */
+    if (step->base.is_mask && op > ROTATE) return true;
     double factor = 1 + sign * scaled(step->top.enhancement, magnitude);
     double dropped_bits = nearbyint((double)step->top.dropped_bits * magnitude / TOP_MAGNITUDE);
     switch (op) {

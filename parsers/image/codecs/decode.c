@@ -49,6 +49,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->base.field =
         (hr_field){.name = mask ? "mask" : "image", .dtype = HR_UINT8, .rank = mask ? 2 : 3};
     step->base.channels = mask ? 1 : 3;
+    step->base.is_mask = mask;
     hr_status status =
         hr_bind_input(binder, hr_field_is_bytes, "the bytes of an image", &step->base.input, err);
     if (!status && !mask) status = hr_jpeg_bind(binder, &step->request.seeking, err);

@@ -77,7 +77,9 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_box_shapes_init(&step->shapes, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
-    return status ? status : hr_image_bind_output(&step->base, binder, step->size, err);
+    if (status) return status;
+    hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
+    return hr_image_bind_output(&step->base, binder, step->size, err);
 }
 
 const hr_parser hr_parser_random_resized_crop = {

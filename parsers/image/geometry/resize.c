@@ -69,6 +69,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL, "max_size is less than size");
     status = hr_image_bind_input(&step->base, binder, err);
     if (status) return status;
+    hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
 
     hr_size from = hr_image_input_size(&step->base), to = {HR_VARIES, HR_VARIES};
     if (step->size_option.count == 2 || (from.width > 0 && from.height > 0))
