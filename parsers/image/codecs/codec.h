@@ -41,6 +41,10 @@ hr_status hr_jpeg_bind(struct hr_binder *binder, const hr_jpeg_seeking **seeking
 hr_status hr_libjpeg_read(hr_bytes file, bool verify, int factor, hr_render *render,
                           hr_arena *arena, hr_error *err);
 
+/* For a JPEG whose end is in doubt: how many of its bytes hold all of its pixels. 0 if some are
+ * missing or damaged. This costs most of a decoding. */
+hr_status hr_libjpeg_measure(hr_bytes file, size_t *size, hr_error *err);
+
 /* 1 to 8; 1 if the tag is missing or damaged. */
 int hr_exif_orientation(hr_bytes tiff);
 /* `stored` as it looks upright. NULL when out of memory. */

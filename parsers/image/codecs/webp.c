@@ -21,6 +21,18 @@ static hr_bytes find_exif(hr_bytes file)
     return (hr_bytes){0};
 }
 
+/* A file may have lost some of the metadata after its pixels. A copy whose header claims no more
+ * than it has lets libwebp judge the pixels alone. */
+static bool fit_header_to_size(hr_bytes *file, hr_arena *arena)
+{
+    uint8_t *copy = hr_arena_alloc(arena, file->size);
+    if (!copy) return false;
+    memcpy(copy, file->data, file->size);
+    hr_store_le32(copy + 4, (uint32_t)(file->size - 8));
+    file->data = copy;
+    return true;
+}
+
 hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
                        hr_error *err)
 {
@@ -43,7 +55,10 @@ hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **sourc
     config.output.colorspace = MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA = (WebPRGBABuffer){pixels, width * 3, size};
+    bool is_short = hr_load_le32(file.data + 4) > file.size - 8;
+    if (is_short && !fit_header_to_size(&file, request->arena)) return hr_no_memory(err);
     code = WebPDecode(file.data, file.size, &config);
+    if (code && is_short && code != VP8_STATUS_OUT_OF_MEMORY) code = VP8_STATUS_NOT_ENOUGH_DATA;
     if (request->exif) *exif = find_exif(file);
     return code ? fail(code, err) : HR_OK;
 }

@@ -1,8 +1,11 @@
-/* Judges a JPEG by its headers and its end marker, and picks the decoder. */
+/* Judges a JPEG by its headers and its end, and picks the decoder. */
 #include "parsers/image/jpeg/baseline.h"
 
 enum { SOF0 = 0xC0, DHT = 0xC4, JPG = 0xC8, DAC = 0xCC, SOF15 = 0xCF };
 enum { TEM = 0x01, RST0 = 0xD0, EOI = 0xD9, SOS = 0xDA, APP1 = 0xE1 };
+
+/* Frozen: it decides which files are bad. Coded data may end with so many zero bytes. */
+#define MOST_FINAL_ZEROS 4
 
 typedef struct jpeg_headers {
     int precision, width, height, components; /* all 0 without a frame header */
@@ -71,10 +74,61 @@ static hr_status judge(const hr_decode_request *request, jpeg_headers *headers, 
     if (headers->components != 1 && headers->components != 3 && headers->components != 4)
         return hr_fail(err, HR_EDATA, "the JPEG has %d components, not 1, 3 or 4",
                        headers->components);
-    hr_status status = hr_image_check_size(request, headers->width, headers->height, err);
-    if (status || has_end_marker(request->file, headers->scan)) return status;
-    return hr_fail(err, HR_EDATA, "the JPEG is cut off: its %zu bytes hold no end marker",
-                   request->file.size);
+    return hr_image_check_size(request, headers->width, headers->height, err);
+}
+
+/* Gives the request a copy of so many bytes of its file, which have been measured, and an end. */
+static hr_status end_after(hr_decode_request *request, size_t size, hr_error *err)
+{
+    uint8_t *copy = hr_arena_alloc(request->arena, size + 2);
+    if (!copy) return hr_no_memory(err);
+    memcpy(copy, request->file.data, size);
+    copy[size] = 0xFF;
+    copy[size + 1] = EOI;
+    request->file = (hr_bytes){copy, size + 2};
+    /* Measuring has verified it, and may have taken a few bytes of the trailer along. */
+    request->verify = false;
+    return HR_OK;
+}
+
+/* Some cameras write their own data in place of the marker. */
+static hr_status add_end_marker(hr_decode_request *request, hr_error *err)
+{
+    hr_bytes file = request->file;
+    /* Zeros decode as well as anything, and a download that was cut off may be filled with them. */
+    size_t size = file.size;
+    while (!file.data[size - 1]) size--;
+    size = HR_MIN(size + MOST_FINAL_ZEROS, file.size);
+    hr_status status = hr_libjpeg_measure((hr_bytes){file.data, size}, &size, err);
+    if (status) return status;
+    if (size) return end_after(request, size, err);
+    return hr_fail(err, HR_EDATA,
+                   "the JPEG is cut off: its %zu bytes hold no end marker, and not all pixels",
+                   file.size);
+}
+
+/* 0 if there is none. */
+static int next_marker(hr_bytes file, size_t at)
+{
+    for (; at + 1 < file.size; at++)
+        if (file.data[at] == 0xFF && file.data[at + 1] && file.data[at + 1] != 0xFF)
+            return file.data[at + 1];
+    return 0;
+}
+
+/* The end marker that was found may belong to a trailer, such as a second image, which libjpeg has
+ * then taken for damage. Where it is the image's own, spare bytes before it do show damage. */
+static hr_status read_without_trailer(hr_decode_request request, int factor, hr_render *render,
+                                      hr_error *err)
+{
+    size_t size;
+    if (hr_libjpeg_measure(request.file, &size, NULL)) return hr_no_memory(err);
+    int marker = size ? next_marker(request.file, size) : 0;
+    if (!marker || marker == EOI) return HR_EDATA;
+    hr_status status = end_after(&request, size, err);
+    if (status) return status;
+    hr_render_rewind(render);
+    return hr_libjpeg_read(request.file, false, factor, render, request.arena, err);
 }
 
 static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render, hr_error *err)
@@ -88,7 +142,9 @@ static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render,
         if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);
         hr_render_rewind(render);
     }
-    return hr_libjpeg_read(request->file, request->verify, factor, render, request->arena, err);
+    hr_status status =
+        hr_libjpeg_read(request->file, request->verify, factor, render, request->arena, err);
+    return status == HR_EDATA ? read_without_trailer(*request, factor, render, err) : status;
 }
 
 hr_status hr_jpeg_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
@@ -107,5 +163,6 @@ hr_status hr_jpeg_open(const hr_decode_request *request, hr_image_source **sourc
                           *request};
     if (request->exif) *exif = headers.exif;
     *source = &jpeg->base;
-    return HR_OK;
+    if (has_end_marker(request->file, headers.scan)) return HR_OK;
+    return add_end_marker(&jpeg->request, err);
 }

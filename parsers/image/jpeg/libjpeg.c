@@ -147,3 +147,54 @@ hr_status hr_libjpeg_read(hr_bytes file, bool verify, int factor, hr_render *ren
     jpeg_destroy_decompress(&d.info);
     return d.status;
 }
+
+/* ---- Finding where the pixels end ---- */
+
+/* Past the end of the file, libjpeg reads an end marker, and warns if a scan wants more. */
+static void on_message_while_measuring(j_common_ptr info, int level)
+{
+    if (info->err->msg_code != JWRN_JPEG_EOF) on_message(info, level);
+}
+
+static bool has_all_coefficients(const struct jpeg_decompress_struct *info)
+{
+    for (int c = 0; c < info->num_components; c++)
+        if (!info->comp_info[c].quant_table) return false; /* its first scan sets that */
+    return !smooths_blocks(info);
+}
+
+static void measure(decoder *d, hr_bytes file, size_t *size)
+{
+    if (setjmp(d->escape)) return;
+    struct jpeg_decompress_struct *info = &d->info;
+    jpeg_create_decompress(info);
+    info->progress = &d->progress;
+    jpeg_mem_src(info, file.data, file.size);
+    jpeg_read_header(info, TRUE);
+    info->buffered_image = TRUE;
+    jpeg_start_decompress(info);
+    int event;
+    do {
+        event = jpeg_consume_input(info);
+        on_progress((j_common_ptr)info);
+    } while (event != JPEG_REACHED_EOI &&
+             (event != JPEG_SCAN_COMPLETED || !has_all_coefficients(info)));
+    /* Arithmetic coding makes up what it lacks without a warning. */
+    if (event == JPEG_REACHED_EOI || (info->arith_code && info->unread_marker)) return;
+    if (info->unread_marker == JPEG_EOI)
+        *size = file.size;
+    else
+        *size = file.size - info->src->bytes_in_buffer - (info->unread_marker ? 2 : 0);
+}
+
+hr_status hr_libjpeg_measure(hr_bytes file, size_t *size, hr_error *err)
+{
+    decoder d = {.progress.progress_monitor = on_progress, .verify = true, .err = err};
+    d.info.err = jpeg_std_error(&d.errors);
+    d.errors.error_exit = on_error;
+    d.errors.emit_message = on_message_while_measuring;
+    *size = 0;
+    measure(&d, file, size);
+    jpeg_destroy_decompress(&d.info);
+    return d.status == HR_EDATA ? HR_OK : d.status;
+}

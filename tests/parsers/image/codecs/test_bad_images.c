@@ -26,7 +26,7 @@ Test(bad_images, a_cut_off_jpeg_is_refused_whatever_the_crop)
     must_compile(&c, TRAINING, default_settings(), 0);
     for (int progressive = 0; progressive < 2; progressive++) {
         hr_bytes file = valid_file((jpeg_style){.progressive = progressive, .orientation = 1});
-        for (size_t size = 2; size < file.size; size++)
+        for (size_t size = 2; size < file.size - 2; size++)
             assert_refused(&c, (hr_bytes){file.data, size}, size, "cut off");
         free_file(file);
     }

@@ -70,7 +70,7 @@ def test_a_mask_keeps_its_indices(decode, bits):
 @pytest.mark.parametrize(
     ("kind", "chain", "damage", "cause"),
     [
-        ("PNG", "decode_image", lambda file: file[:-20], "cut off"),
+        ("PNG", "decode_image", lambda file: file[:-30], "cut off"),
         ("PNG", "decode_image", lambda file: file[:200] + b"\0\0" + file[202:], "damaged PNG"),
         ("WEBP", "decode_image", lambda file: file[:-20], "cut off"),
         ("JPEG", "decode_jpeg | center_crop(2)", lambda file: file[:-20], "cut off"),
