@@ -10,7 +10,7 @@
 
 /* Frozen: these three decide which of a folder's files are read, and by which reader. */
 #define MOST_GROUPS 32
-/* So many files of a group are tried, since some may be empty or damaged. */
+/* So many files of a group are tried, since some may be damaged. */
 #define FILES_TRIED 4
 /* A file that is recognised counts for so many others, such as the notes that come with it. */
 #define RECOGNISED_WEIGHT 16
@@ -29,16 +29,20 @@ static const struct documentation {
 typedef struct group {
     hr_extension extension;
     size_t files;
+    const char *first;       /* of them */
+    size_t tried;            /* without the empty ones */
     const hr_format *format; /* NULL if unknown */
     hr_match match;
     hr_error why; /* it is unknown */
     bool keep;
+    bool covers; /* they are pictures that only adorn the other files */
 } group;
 
 typedef struct survey {
     group groups[MOST_GROUPS];
     size_t count;
     const hr_filesystem *filesystem;
+    const char *encoding;
     bool wants_lines;
     bool has_sub_folders;
 } survey;
@@ -47,7 +51,7 @@ typedef struct survey {
 
 static void sniff(const survey *job, const char *path, hr_bytes head, group *into)
 {
-    hr_candidate file = {path, head, job->filesystem, hr_media_kinds()};
+    hr_candidate file = {path, head, job->filesystem, hr_media_kinds(), job->encoding};
     for (const hr_format *const *format = hr_formats; *format; format++) {
         if (!(*format)->sniff || ((*format)->names_files && job->wants_lines)) continue;
         hr_match match = (*format)->sniff(&file);
@@ -103,7 +107,7 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, grou
         if (rc == HR_EDATA) hr_error_prefix(&into->why, "%s", path);
         if (rc) return rc;
         head = (hr_bytes){buffer->data, buffer->size};
-        sniff(job, path, head, into);
+        if (head.size) sniff(job, path, head, into);
     }
     if (into->match == HR_MATCH_MAGIC) return HR_OK;
     const char *advice = hr_unread_guess(head);
@@ -114,16 +118,17 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, grou
 
 static hr_status try_file(const survey *job, const char *path, group *into, hr_error *err)
 {
-    hr_file *file;
+    hr_file *file = NULL;
     hr_buf head = {0};
     hr_status rc = hr_file_open(job->filesystem, path, false, &file, &into->why);
     rc = rc ? hr_unreadable_as_bad(path, rc, NULL) : identify(job, file, &head, into);
+    into->tried += !file || head.size;
     hr_file_close(file);
     hr_buf_free(&head);
     return rc && rc != HR_EDATA && rc != HR_EINVAL ? hr_error_copy(err, &into->why) : HR_OK;
 }
 
-/* ---- Choosing the format of many files ---- */
+/* ---- Groups of files ---- */
 
 /* The last group takes all that find no room. */
 static group *group_of(survey *job, const char *path)
@@ -141,9 +146,9 @@ static hr_status take_survey(survey *job, const hr_buf *paths, bool look_inside,
     for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path) && !rc; i++) {
         const hr_path *path = &HR_BUF_ITEMS(*paths, hr_path)[i];
         group *its = group_of(job, path->path);
-        its->files++;
+        if (!its->files++) its->first = path->path;
         job->has_sub_folders |= path->below && strchr(path->path + path->below, '/');
-        if (look_inside && !its->format && its->files <= FILES_TRIED)
+        if (look_inside && !its->format && its->tried < FILES_TRIED)
             rc = try_file(job, path->path, its, err);
     }
     return rc;
@@ -174,9 +179,81 @@ static void fall_back_on_extension(group *files, bool one_file)
     files->match = HR_MATCH_GUESS;
 }
 
+/* Checksums and editors' copies are text too, but no more lines of the data. */
+static bool is_by_product(const group *of)
+{
+    const char *extension = of->extension.text;
+    return strchr(extension, '~') ||
+           hr_choice_index("md5|md5sum|sha1|sha256|sha512|crc|bak|orig|tmp", extension) >= 0;
+}
+
+/* ---- Covers ---- */
+
+/* Frozen: these decide which of a folder's files are read. */
+static bool is_named_as_cover(const char *path)
+{
+    static const char *const names[] = {"cover.",   "folder.", "albumart",  "artwork.", "front.",
+                                        "back.",    "poster.", "fanart.",   "banner.",  "logo.",
+                                        "preview.", "thumb.",  "thumbnail."};
+    for (size_t i = 0; i < HR_COUNT(names); i++)
+        if (strncasecmp(hr_base_name(path), names[i], strlen(names[i])) == 0) return true;
+    return false;
+}
+
+static bool in_same_folder(const char *a, const char *b)
+{
+    size_t size = (size_t)(hr_base_name(a) - a);
+    return hr_base_name(b) == b + size && memcmp(a, b, size) == 0;
+}
+
+static bool is_of_media(const group *files)
+{
+    return hr_media_has_extension(hr_media_kinds(), files->extension.text);
+}
+
+/* Whether each picture is named as a cover, or is the only other one in its folder. */
+static bool may_be_covers(survey *job, const hr_buf *paths, bool *all_named)
+{
+    const char *last = NULL;
+    *all_named = true;
+    for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path); i++) {
+        const char *path = HR_BUF_ITEMS(*paths, hr_path)[i].path;
+        if (!is_of_media(group_of(job, path)) || is_named_as_cover(path)) continue;
+        if (last && in_same_folder(last, path)) return false;
+        *all_named = false;
+        last = path;
+    }
+    return true;
+}
+
+/* A recognised picture outweighs the notes that come with it, but not the sounds of its album. So a
+ * few pictures give way to more files of no known format, and by their names also to text. */
+static hr_status find_covers(survey *job, const hr_buf *paths, hr_error *err)
+{
+    size_t pictures = 0;
+    group *rival = NULL;
+    for (group *each = job->groups; each < job->groups + job->count; each++) {
+        if (is_of_media(each))
+            pictures += each->files;
+        else if (!is_by_product(each) && (!rival || each->files > rival->files))
+            rival = each;
+    }
+    bool all_named;
+    if (!pictures || !rival || rival->files < pictures || !may_be_covers(job, paths, &all_named))
+        return HR_OK;
+    hr_status rc = rival->tried ? HR_OK : try_file(job, rival->first, rival, err);
+    bool unknown = !rival->format && rival->tried, more = rival->files > pictures;
+    for (group *each = job->groups; each < job->groups + job->count; each++)
+        each->covers = is_of_media(each) && (all_named ? unknown || more : unknown && more);
+    return rc;
+}
+
+/* ---- Choosing the format of many files ---- */
+
 /* A list of files does not outweigh the files beside it. */
 static size_t weight(const group *files)
 {
+    if (files->covers) return 0;
     bool recognised = files->match >= HR_MATCH_GUESS && !files->format->names_files;
     return files->files * (recognised ? RECOGNISED_WEIGHT : 1);
 }
@@ -192,7 +269,7 @@ static const group *heaviest_group(const survey *job)
     return best;
 }
 
-static const hr_format *format_for_any_file(void)
+const hr_format *hr_format_for_any_file(void)
 {
     const hr_format *const *format = hr_formats;
     while (!(*format)->takes_any_file) format++;
@@ -215,7 +292,7 @@ static hr_status choose_format(survey *job, bool one_file, const hr_format **for
     if (!best->format && (one_file || (best->why.status == HR_EDATA && !job->has_sub_folders)))
         return hr_error_copy(err, &best->why);
     bool whole_files = !best->format || (job->has_sub_folders && !best->format->holds_records);
-    *format = whole_files ? format_for_any_file() : best->format;
+    *format = whole_files ? hr_format_for_any_file() : best->format;
     keep_by_content(job, best->format);
     return HR_OK;
 }
@@ -235,23 +312,16 @@ static bool is_documentation(const char *path)
     return false;
 }
 
-/* Checksums and editors' copies are text too, but no more lines of the data. */
-static bool is_by_product(const group *of)
-{
-    const char *extension = of->extension.text;
-    return strchr(extension, '~') ||
-           hr_choice_index("md5|md5sum|sha1|sha256|sha512|crc|bak|orig|tmp", extension) >= 0;
-}
-
 static void keep_by_extension(survey *job, const hr_format *format, bool detected)
 {
     bool any = detected;
     for (group *each = job->groups; each < job->groups + job->count; each++) {
         each->keep |= has_own_extension(format, each) || is_among(format->common_extensions, each);
+        each->keep &= !each->covers;
         any |= each->keep;
     }
     for (group *each = job->groups; each < job->groups + job->count; each++)
-        each->keep = (each->keep || !any) && !is_by_product(each);
+        each->keep = (each->keep || !any) && !is_by_product(each) && !each->covers;
 }
 
 /* Takes out documentation, or with a survey the groups that are not kept; never all files. */
@@ -278,16 +348,18 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     return noted ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_detect(const hr_filesystem *filesystem, const char *given, bool wants_lines,
-                    hr_buf *paths, const hr_format **format, hr_buf *notes, hr_error *err)
+hr_status hr_detect(const hr_settings *settings, const char *given, bool wants_lines, hr_buf *paths,
+                    const hr_format **format, hr_buf *notes, hr_error *err)
 {
     survey *job = hr_calloc(1, sizeof *job);
     if (!job) return hr_no_memory(err);
-    job->filesystem = filesystem;
+    job->filesystem = settings ? settings->filesystem : NULL;
+    job->encoding = settings ? settings->encoding : NULL;
     job->wants_lines = wants_lines;
     bool detect = !*format;
     hr_status rc = leave_out(NULL, given, paths, notes, err);
     if (!rc) rc = take_survey(job, paths, detect, err);
+    if (!rc && (detect || (*format)->takes_any_file)) rc = find_covers(job, paths, err);
     bool one_file = paths->size == sizeof(hr_path) && !job->has_sub_folders;
     if (!rc && detect) rc = choose_format(job, one_file, format, err);
     if (!rc && job->count > 1) {

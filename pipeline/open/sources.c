@@ -5,6 +5,8 @@
 #include "pipeline/builtin/lookup.h"
 #include "pipeline/open/detect.h"
 #include "readers/common/side_by_side.h"
+#include "readers/files/splits.h"
+#include "readers/files/zipped_header.h"
 #include "readers/index/indexed.h"
 
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
@@ -15,14 +17,14 @@ static bool wants_lines(hr_step_calls steps)
 
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
 static hr_status gather(const hr_source_plan *plan, const char *given, const hr_format *named,
-                        const hr_format **format, hr_buf *all, hr_error *err)
+                        const hr_format **format, hr_buf *all, hr_mixed_splits *splits,
+                        hr_error *err)
 {
     hr_buf paths = {0};
     const hr_format *found = named;
-    const hr_filesystem *filesystem = plan->settings->filesystem;
-    hr_status rc = hr_expand_path(filesystem, given, plan->arena, &paths, err);
+    hr_status rc = hr_expand_path(plan->settings->filesystem, given, plan->arena, &paths, err);
     if (!rc)
-        rc = hr_detect(filesystem, given, wants_lines(plan->steps), &paths, &found, plan->notes,
+        rc = hr_detect(plan->settings, given, wants_lines(plan->steps), &paths, &found, plan->notes,
                        err);
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
@@ -32,6 +34,7 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     /* One file that cannot be told among several is left for the reader to report. */
     if (rc == HR_EDATA && plan->sources.count > 1 && !plan->names.count) rc = HR_OK;
     if (!rc && found) *format = found;
+    if (!rc && found && !splits->given) *splits = hr_splits_of(given, &paths, found);
     if (!rc && !hr_buf_append(all, paths.data, paths.size)) rc = hr_no_memory(err);
     hr_buf_free(&paths);
     return rc;
@@ -48,19 +51,19 @@ static hr_status keep_paths(const hr_buf *all, hr_arena *arena, hr_source_reques
     return HR_OK;
 }
 
-static hr_status gather_all(const hr_source_plan *plan, hr_strings sources,
-                            const hr_format **format, hr_source_request *request, hr_error *err)
+static hr_status gather_all(const hr_source_plan *plan, hr_strings sources, hr_named_source *one,
+                            hr_error *err)
 {
-    const hr_format *named = *format;
+    const hr_format *named = one->format;
     hr_buf all = {0};
     hr_error why = {0};
     hr_status rc = HR_OK;
     for (size_t i = 0; i < sources.count && !rc; i++)
-        rc = gather(plan, sources.items[i], named, format, &all, &why);
-    if (rc || !*format)
+        rc = gather(plan, sources.items[i], named, &one->format, &all, &one->splits, &why);
+    if (rc || !one->format)
         rc = hr_error_copy(err, &why);
     else
-        rc = keep_paths(&all, plan->arena, request, err);
+        rc = keep_paths(&all, plan->arena, one->request, err);
     hr_buf_free(&all);
     return rc;
 }
@@ -70,10 +73,13 @@ static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_e
 {
     if (!plan->steps.spec.count || plan->names.count) return HR_OK;
     const hr_parser *first = plan->steps.parsers[0];
+    framer->takes_elements = first->takes_elements;
     if (!first->frame) return HR_OK;
     void *state = hr_arena_calloc(plan->arena, 1, first->state_size);
     if (!state) return hr_no_memory(err);
-    *framer = (hr_framer){first->name, first->frame, state};
+    framer->name = first->name;
+    framer->frame = first->frame;
+    framer->state = state;
     hr_status rc =
         hr_step_options_apply(first, &plan->steps.spec.calls[0], plan->arena, state, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "parser_chain");
@@ -90,77 +96,140 @@ static hr_status list_files(const hr_source_request *request, const hr_source *s
     return HR_OK;
 }
 
-/* `which` is the number of its name, or 0. The caller closes `*source`, also after a failure. */
-static hr_status open_one(const hr_source_plan *plan, hr_strings sources, size_t which,
-                          int64_t block_records, hr_source **source, const char **name,
-                          hr_error *err)
+/* Makes a source of `one->format`, with its options. `call` may be NULL. */
+static hr_status create(const hr_source_plan *plan, const hr_call *call, hr_named_source *one,
+                        hr_error *err)
+{
+    const hr_format *format = one->format;
+    hr_source *source = one->source = hr_source_create(format->source_size);
+    if (!source) return hr_no_memory(err);
+    source->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
+    source->filesystem = plan->settings->filesystem;
+    hr_status rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
+                                    plan->arena, source, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "format");
+    return rc;
+}
+
+/* All that comes before opening. `which` is the number of its name, or 0. The caller closes
+ * `one->source`, also after a failure. */
+static hr_status prepare(const hr_source_plan *plan, hr_strings sources, size_t which,
+                         int64_t block_records, hr_named_source *one, hr_error *err)
 {
     const hr_call *call = NULL;
-    const hr_format *format = NULL;
     if (plan->formats.spec.count) {
         size_t number = plan->formats.spec.count > 1 ? which : 0;
         call = &plan->formats.spec.calls[number];
-        format = plan->formats.formats[number];
+        one->format = plan->formats.formats[number];
     }
-    if (plan->supplied.format) format = plan->supplied.format;
-    hr_source_request *request = hr_arena_alloc(plan->arena, sizeof *request);
-    if (!request) return hr_no_memory(err);
-    *request = (hr_source_request){.settings = plan->settings,
-                                   .media = hr_media_kinds(),
-                                   .buffer_type = plan->buffer_type,
-                                   .block_records = block_records,
-                                   .pool = plan->pool,
-                                   .notes = plan->notes,
-                                   .supplied = plan->supplied.given,
-                                   .index = plan->index};
-    hr_status rc = find_framer(plan, &request->framer, err);
-    if (!rc && !plan->supplied.format) rc = gather_all(plan, sources, &format, request, err);
-    if (rc || !format) return rc;
-    *name = format->name;
-    *source = hr_source_create(format->source_size);
-    if (!*source) return hr_no_memory(err);
-    (*source)->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
-    (*source)->filesystem = plan->settings->filesystem;
-    rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
-                          plan->arena, *source, err);
-    if (rc == HR_EINVAL) hr_error_prefix(err, "format");
-    if (!rc) rc = format->open(*source, request, err);
-    if (!rc && plan->files) rc = list_files(request, *source, plan->files, err);
-    if (!rc && (*source)->indexing) return hr_indexed_open(source, request, err);
+    if (plan->supplied.format) one->format = plan->supplied.format;
+    one->detected = !one->format;
+    one->request = hr_arena_alloc(plan->arena, sizeof *one->request);
+    if (!one->request) return hr_no_memory(err);
+    *one->request = (hr_source_request){.settings = plan->settings,
+                                        .media = hr_media_kinds(),
+                                        .buffer_type = plan->buffer_type,
+                                        .block_records = block_records,
+                                        .pool = plan->pool,
+                                        .notes = plan->notes,
+                                        .supplied = plan->supplied.given,
+                                        .index = plan->index};
+    hr_status rc = find_framer(plan, &one->request->framer, err);
+    if (!rc && !plan->supplied.format) rc = gather_all(plan, sources, one, err);
+    return rc || !one->format ? rc : create(plan, call, one, err);
+}
+
+static hr_status open_prepared(const hr_source_plan *plan, hr_named_source *one, hr_error *err)
+{
+    hr_status rc = one->format->open(one->source, one->request, err);
+    if (!rc) rc = hr_note_splits(&one->splits, one->source->classes, plan->notes, err);
+    if (!rc && plan->files) rc = list_files(one->request, one->source, plan->files, err);
+    if (!rc && one->source->indexing) return hr_indexed_open(&one->source, one->request, err);
     return rc;
+}
+
+static hr_status open_alone(const hr_source_plan *plan, hr_source **source, const char **format,
+                            hr_error *err)
+{
+    hr_named_source one = {0};
+    hr_status rc = prepare(plan, plan->sources, 0, plan->block_records, &one, err);
+    if (!rc && one.format) {
+        *format = one.format->name;
+        rc = open_prepared(plan, &one, err);
+    }
+    *source = one.source;
+    return rc;
+}
+
+static hr_status open_in_step(const hr_source_plan *plan, int64_t block_records,
+                              hr_named_source *all, hr_error *err)
+{
+    size_t count = plan->names.count;
+    hr_status rc = HR_OK;
+    for (size_t i = 0; i < count && !rc; i++) {
+        all[i].given = plan->sources.items[i];
+        rc =
+            prepare(plan, (hr_strings){plan->sources.items + i, 1}, i, block_records, &all[i], err);
+    }
+    if (!rc) rc = hr_pair_paths(all, count, plan->arena, err);
+    for (size_t i = 0; i < count && !rc; i++) {
+        if (all[i].needs_whole_files) {
+            hr_source_close(all[i].source);
+            all[i].format = hr_format_for_any_file();
+            rc = create(plan, NULL, &all[i], err);
+        }
+        if (!rc) rc = open_prepared(plan, &all[i], err);
+    }
+    if (!rc) rc = hr_pair_records(all, count, err);
+    return rc ? rc : hr_note_zipped_header(all, count, err);
 }
 
 static hr_status open_side_by_side(const hr_source_plan *plan, hr_source **source,
                                    const char **format, hr_error *err)
 {
     size_t count = plan->names.count;
+    hr_named_source *all = hr_arena_calloc(plan->arena, count, sizeof *all);
     hr_source **children = hr_arena_calloc(plan->arena, count, sizeof *children);
-    if (!children) return hr_no_memory(err);
+    if (!all || !children) return hr_no_memory(err);
     int64_t block_records =
         plan->block_records ? plan->block_records : HR_SIDE_BY_SIDE_BLOCK_RECORDS;
-    hr_status rc = HR_OK;
+    hr_status rc = open_in_step(plan, block_records, all, err);
     *format = "";
     for (size_t i = 0; i < count && !rc; i++) {
-        const char *name = "";
-        rc = open_one(plan, (hr_strings){plan->sources.items + i, 1}, i, block_records,
-                      &children[i], &name, err);
-        if (rc) break;
-        *format = hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", name);
+        children[i] = all[i].source;
+        *format =
+            hr_arena_printf(plan->arena, "%s%s%s", *format, i ? "+" : "", all[i].format->name);
         if (!*format) rc = hr_no_memory(err);
     }
     hr_side_by_side_plan joined = {children, plan->names, plan->sources, block_records, plan->pool};
     if (!rc) return hr_side_by_side_open(&joined, source, err);
-    for (size_t i = 0; i < count; i++) hr_source_close(children[i]);
+    for (size_t i = 0; i < count; i++) hr_source_close(all[i].source);
     return rc;
+}
+
+/* Sources side by side may each give the same note. */
+static void drop_repeated_notes(hr_buf *notes)
+{
+    size_t kept = 0;
+    for (size_t at = 0, size; at < notes->size; at += size) {
+        const uint8_t *end = memchr(notes->data + at, '\n', notes->size - at);
+        size = end ? (size_t)(end + 1 - notes->data) - at : notes->size - at;
+        const uint8_t *earlier = memmem(notes->data, kept, notes->data + at, size);
+        if (earlier && (earlier == notes->data || earlier[-1] == '\n')) continue;
+        memmove(notes->data + kept, notes->data + at, size);
+        kept += size;
+    }
+    if (kept < notes->size) notes->data[kept] = '\0';
+    notes->size = kept;
 }
 
 hr_status hr_sources_open(const hr_source_plan *plan, hr_source **source, const char **format,
                           hr_error *err)
 {
     *source = NULL;
-    hr_status rc = plan->names.count
-                       ? open_side_by_side(plan, source, format, err)
-                       : open_one(plan, plan->sources, 0, plan->block_records, source, format, err);
+    hr_status rc = plan->names.count ? open_side_by_side(plan, source, format, err)
+                                     : open_alone(plan, source, format, err);
+    if (plan->names.count) drop_repeated_notes(plan->notes);
     if (rc) {
         hr_source_close(*source);
         *source = NULL;

@@ -157,31 +157,3 @@ hr_status hr_file_set_number(hr_file_set *set, hr_strings classes, hr_error *err
     hr_buf_free(&table);
     return rc;
 }
-
-static int by_letters(const void *first, const void *second)
-{
-    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
-    for (;; a++, b++) {
-        a += strspn(a, " _.,");
-        b += strspn(b, " _.,");
-        int order = hr_lower((uint8_t)*a) - hr_lower((uint8_t)*b);
-        if (order || !*a) return order;
-    }
-}
-
-hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
-{
-    if (classes.count < 2) return HR_OK;
-    const char **names = hr_calloc(classes.count, sizeof *names);
-    if (!names) return hr_no_memory(err);
-    memcpy(names, classes.items, classes.count * sizeof *names);
-    qsort(names, classes.count, sizeof *names, by_letters);
-    size_t at = 1;
-    while (at < classes.count && by_letters(&names[at - 1], &names[at])) at++;
-    bool noted = at == classes.count ||
-                 hr_buf_printf(notes, "%s and %s are two classes, though they are spelled alike\n",
-                               hr_quote(names[at - 1], strlen(names[at - 1])).text,
-                               hr_quote(names[at], strlen(names[at])).text);
-    hr_free(names);
-    return noted ? HR_OK : hr_no_memory(err);
-}

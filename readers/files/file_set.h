@@ -10,17 +10,19 @@ typedef struct hr_file_entry {
     int64_t label;
 } hr_file_entry;
 
+/* How its files find their partners under `names`. */
+enum { HR_PAIR_BY_STEM, HR_PAIR_BY_POSITION };
+
 /* A reader's own struct starts with this one. */
 typedef struct hr_file_set {
     hr_source source;
     hr_buf entries;
+    int pair_by;
 } hr_file_set;
 
 extern const hr_source_ops hr_file_set_ops;
 
 /* Numbers the entries' names by `classes`, or if that is empty, in bytewise order. */
 hr_status hr_file_set_number(hr_file_set *set, hr_strings classes, hr_error *err);
-/* Notes two names that differ only in case, spaces or punctuation, as typing makes them. */
-hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err);
 /* Sets the fields and the count, once all entries are there. */
 void hr_file_set_finish(hr_file_set *set, bool labelled);

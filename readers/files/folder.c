@@ -1,11 +1,8 @@
 /* A file per record, labelled by the folder that it is in. */
 #include "core/base/span.h"
 #include "io/files/paths.h"
+#include "readers/files/class_notes.h"
 #include "readers/files/file_set.h"
-
-#include <dirent.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 typedef struct folder_source {
     hr_file_set set;
@@ -73,35 +70,6 @@ static hr_status add_files(folder_source *self, const hr_source_request *request
     return HR_OK;
 }
 
-static int by_text(const void *name, const void *item)
-{
-    return strcmp(name, *(const char *const *)item);
-}
-
-static bool is_empty_class(const struct dirent *entry, hr_strings classes)
-{
-    return entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
-           !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text);
-}
-
-/* Labels of a training and a validation folder disagree if one of them has such a class. */
-static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes, hr_buf *notes,
-                                    hr_error *err)
-{
-    hr_location root;
-    snprintf(root.text, sizeof root.text, "%.*s", (int)in_class->below, in_class->path);
-    DIR *folder = opendir(root.text);
-    if (!folder) return HR_OK;
-    const struct dirent *entry = readdir(folder);
-    while (entry && !is_empty_class(entry, classes)) entry = readdir(folder);
-    bool noted = !entry || hr_buf_printf(notes,
-                                         "%s%s: holds no sample, so it is no class and has no "
-                                         "label; give `classes` to keep labels in step\n",
-                                         root.text, entry->d_name);
-    closedir(folder);
-    return noted ? HR_OK : hr_no_memory(err);
-}
-
 static hr_status open_folder(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     folder_source *self = (folder_source *)source;
@@ -113,9 +81,7 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     hr_status rc = add_files(self, request, in_class, err);
     if (!rc && labelled) rc = hr_file_set_number(&self->set, request->settings->classes, err);
     if (!rc && !request->settings->classes.count)
-        rc = hr_note_alike_classes(source->classes, request->notes, err);
-    if (!rc && in_class && !request->settings->classes.count)
-        rc = note_empty_classes(in_class, source->classes, request->notes, err);
+        rc = hr_note_class_folders(request, in_class, source->classes, err);
     hr_file_set_finish(&self->set, labelled);
     return rc;
 }
@@ -133,6 +99,12 @@ static const hr_option options[] = {
      .type = HR_OPT_BOOL,
      .offset = offsetof(folder_source, labels),
      .def = "true"},
+    {.name = "pair_by",
+     .help = "What pairs its files with those of another folder under `names`",
+     .type = HR_OPT_CHOICE,
+     .offset = offsetof(folder_source, set.pair_by),
+     .def = "stem",
+     .choices = "stem|position"},
     {0},
 };
 

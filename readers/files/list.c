@@ -3,6 +3,7 @@
 #include "core/base/span.h"
 #include "io/files/url.h"
 #include "io/text/encoding.h"
+#include "readers/files/class_notes.h"
 #include "readers/files/file_set.h"
 #include "readers/files/list_layout.h"
 
@@ -41,8 +42,8 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
     return added ? HR_OK : hr_no_memory(err);
 }
 
-static hr_status read_text(const hr_filesystem *filesystem, const char *path, hr_buf *text,
-                           hr_error *err)
+static hr_status read_text(const hr_filesystem *filesystem, const char *path, const char *encoding,
+                           hr_buf *text, hr_error *err)
 {
     hr_file *file;
     hr_stream *stream = NULL;
@@ -51,7 +52,7 @@ static hr_status read_text(const hr_filesystem *filesystem, const char *path, hr
     size_t size = rc ? 0 : (size_t)HR_MIN(hr_file_size(file), (int64_t)sizeof head);
     if (!rc) rc = hr_file_read(file, 0, head, size, err);
     if (!rc) rc = hr_stream_open(file, hr_compression_of((hr_bytes){head, size}), &stream, err);
-    if (!rc) rc = hr_stream_as_utf8(&stream, err);
+    if (!rc) rc = hr_stream_decode(&stream, encoding, err);
     if (!rc) rc = hr_stream_append(stream, SIZE_MAX, text, err);
     if (rc == HR_EDATA) hr_error_prefix(err, "%s", path);
     hr_stream_close(stream);
@@ -67,7 +68,11 @@ static hr_status add_list(list_source *self, const char *path, hr_buf *text, boo
                            .list = path,
                            .root = self->options.root,
                            .suffix = self->options.suffix};
-    hr_status rc = read_text(list.filesystem, path, text, err);
+    const char *encoding = request->settings->encoding;
+    hr_status rc = read_text(list.filesystem, path, encoding, text, err);
+    if (!rc)
+        rc = hr_note_unless_utf8(path, (hr_bytes){text->data, text->size}, encoding, request->notes,
+                                 err);
     if (rc) return rc;
     list.rows = hr_list_start(request->media, path, (hr_bytes){text->data, text->size});
     list.rows.every_space =

@@ -246,11 +246,11 @@ hr_match hr_list_sniff(const hr_candidate *file)
 {
     const char *path = file->path;
     hr_bytes head = file->head;
-    hr_encoding encoding = hr_encoding_of(head);
-    if (encoding.iconv_name)
+    hr_encoding encoding = hr_encoding_for(head, file->encoding);
+    if (encoding.iconv_name && encoding.unit_size)
         head.size = HR_MIN(head.size, encoding.mark_size + SNIFFED_CHARACTERS * encoding.unit_size);
     uint8_t converted[4 * SNIFFED_CHARACTERS];
-    head = hr_head_as_utf8(head, converted, sizeof converted);
+    head = hr_head_decode(head, file->encoding, converted, sizeof converted);
     if (!hr_is_text(head)) return HR_MATCH_NONE;
     hr_list_layout list = {.filesystem = file->filesystem,
                            .list = path,

@@ -1,7 +1,12 @@
 library_sources += files(
+  'class_notes.c',
   'file_set.c',
   'folder.c',
   'list.c',
   'list_layout.c',
   'list_rows.c',
+  'pairing.c',
+  'splits.c',
+  'stems.c',
+  'zipped_header.c',
 )

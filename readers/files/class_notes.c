@@ -1,0 +1,230 @@
+#include "readers/files/class_notes.h"
+
+#include "core/base/number.h"
+#include "core/base/span.h"
+#include "io/files/paths.h"
+#include "readers/files/splits.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DIGITS "0123456789"
+/* More folders than these are not taken for splits by what they hold. */
+#define MOST_SPLITS 4
+
+static hr_quoted quote(const char *name)
+{
+    return hr_quote(name, strlen(name));
+}
+
+/* ---- Names ---- */
+
+static int by_letters(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    for (;; a++, b++) {
+        a += strspn(a, " _.,");
+        b += strspn(b, " _.,");
+        int order = hr_lower((uint8_t)*a) - hr_lower((uint8_t)*b);
+        if (order || !*a) return order;
+    }
+}
+
+hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
+{
+    if (classes.count < 2) return HR_OK;
+    const char **names = hr_calloc(classes.count, sizeof *names);
+    if (!names) return hr_no_memory(err);
+    memcpy(names, classes.items, classes.count * sizeof *names);
+    qsort(names, classes.count, sizeof *names, by_letters);
+    size_t at = 1;
+    while (at < classes.count && by_letters(&names[at - 1], &names[at])) at++;
+    bool noted = at == classes.count ||
+                 hr_buf_printf(notes, "%s and %s are two classes, though they are spelled alike\n",
+                               quote(names[at - 1]).text, quote(names[at]).text);
+    hr_free(names);
+    return noted ? HR_OK : hr_no_memory(err);
+}
+
+/* Of a name that is `prefix_size` bytes and then digits. Otherwise -1. */
+static int64_t number_in(const char *name, size_t prefix_size)
+{
+    const char *digits = name + prefix_size;
+    int64_t number;
+    return !digits[strspn(digits, DIGITS)] && hr_parse_int64(digits, strlen(digits), &number)
+               ? number
+               : -1;
+}
+
+/* Where most names are numbers, the label of one that is not its number. Otherwise -1. */
+static int64_t misnumbered_class(hr_strings classes)
+{
+    size_t numbers = 0;
+    int64_t found = -1;
+    for (size_t i = 0; i < classes.count; i++) {
+        int64_t number = number_in(classes.items[i], 0);
+        numbers += number >= 0;
+        if (found < 0 && number >= 0 && number != (int64_t)i) found = (int64_t)i;
+    }
+    return 2 * numbers > classes.count ? found : -1;
+}
+
+/* Of names such as "class_2", the label of one that comes before a lower number. Otherwise -1. */
+static int64_t misordered_class(hr_strings classes)
+{
+    size_t size = strcspn(classes.items[0], DIGITS);
+    int64_t found = -1, previous = -1;
+    for (size_t i = 0; i < classes.count; i++) {
+        if (strncmp(classes.items[i], classes.items[0], size) != 0) return -1;
+        int64_t number = number_in(classes.items[i], size);
+        if (number < 0) return -1;
+        if (found < 0 && number < previous) found = (int64_t)i - 1;
+        previous = number;
+    }
+    return found;
+}
+
+/* These return false when out of memory. */
+static bool note_numbers(hr_strings classes, hr_buf *notes)
+{
+    int64_t label = misnumbered_class(classes);
+    if (label < 0) label = misordered_class(classes);
+    return label < 0 ||
+           hr_buf_printf(
+               notes,
+               "the folder %s has the label %" PRId64 ", since classes are numbered from "
+               "0 in bytewise order; give `classes`, with each name at its label's place\n",
+               quote(classes.items[label]).text, label);
+}
+
+/* ---- Folders within the class folders ---- */
+
+typedef struct nested {
+    hr_bytes outer, inner; /* `inner` is empty for a file right in its class folder */
+} nested;
+
+static nested folders_of(const hr_path *path)
+{
+    const char *outer = path->path + path->below, *slash = path->below ? strchr(outer, '/') : NULL;
+    const char *end = slash ? strchr(slash + 1, '/') : NULL;
+    nested found = {{(const uint8_t *)outer, slash ? (size_t)(slash - outer) : 0}, {0}};
+    if (end) found.inner = (hr_bytes){(const uint8_t *)slash + 1, (size_t)(end - slash - 1)};
+    return found;
+}
+
+static bool has_digit(hr_bytes name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (strchr(DIGITS, name.data[i])) return true;
+    return false;
+}
+
+/* Whether all classes hold the same folders, at least two, and nothing else. Splits do that, in any
+ * language. So do classes that are kept by day or by take, but those folders have digits. */
+static bool hold_same_folders(const hr_source_request *request, size_t classes)
+{
+    uint64_t hashes[MOST_SPLITS] = {0};
+    size_t seen = 0, folders = 0;
+    nested last = {0};
+    for (size_t i = 0; i < request->path_count; i++) {
+        nested own = folders_of(&request->paths[i]);
+        if (!own.outer.size) continue;
+        bool new_class = !hr_bytes_equal(own.outer, last.outer);
+        if (!new_class && hr_bytes_equal(own.inner, last.inner)) continue;
+        seen += new_class;
+        if (!own.inner.size || has_digit(own.inner) || seen > MOST_SPLITS) return false;
+        for (size_t k = 0; k <= own.inner.size; k++)
+            hashes[seen - 1] = hr_key(hashes[seen - 1], own.inner.data[k]);
+        folders++;
+        last = own;
+    }
+    for (size_t i = 1; i < seen; i++)
+        if (hashes[i] != hashes[0]) return false;
+    return seen == classes && folders >= 2 * seen;
+}
+
+/* The words of the classes' names, or else what they hold. `*folder` is one to read alone. */
+static bool find_split_folder(const hr_source_request *request, hr_strings classes,
+                              const char **folder, const char **other)
+{
+    hr_path *names = hr_calloc(classes.count, sizeof *names);
+    if (!names) return false;
+    for (size_t i = 0; i < classes.count; i++) names[i].path = classes.items[i];
+    hr_split_name found[2] = {{.path = classes.items[0]}, {.path = classes.items[1]}};
+    bool are_splits = hr_find_splits(names, classes.count, true, found) ||
+                      hold_same_folders(request, classes.count);
+    hr_free(names);
+    *folder = are_splits ? found[0].path : NULL;
+    *other = found[1].path;
+    return true;
+}
+
+static bool note_splits(const hr_source_request *request, const hr_path *in_class,
+                        hr_strings classes)
+{
+    const char *folder, *other;
+    if (!find_split_folder(request, classes, &folder, &other)) return false;
+    return !folder ||
+           hr_buf_printf(request->notes,
+                         "the folders %s and %s are taken as classes, but look like splits of the "
+                         "data; read one alone, such as %.*s%s, or give `classes` if they are "
+                         "classes\n",
+                         quote(folder).text, quote(other).text, in_class ? (int)in_class->below : 0,
+                         in_class ? in_class->path : "", folder);
+}
+
+static bool note_only_class(const hr_path *in_class, const char *name, hr_buf *notes)
+{
+    return hr_buf_printf(notes,
+                         "the folder %s is the only class, so every label is 0; if it only wraps "
+                         "the data, read %.*s%s, or else give `classes`\n",
+                         quote(name).text, (int)in_class->below, in_class->path, name);
+}
+
+/* ---- Folders without samples ---- */
+
+static int by_text(const void *name, const void *item)
+{
+    return strcmp(name, *(const char *const *)item);
+}
+
+static bool is_empty_class(const struct dirent *entry, hr_strings classes)
+{
+    return entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
+           !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text);
+}
+
+/* Labels of a training and a validation folder disagree if one of them has such a class. */
+static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes, hr_buf *notes,
+                                    hr_error *err)
+{
+    hr_location root;
+    snprintf(root.text, sizeof root.text, "%.*s", (int)in_class->below, in_class->path);
+    DIR *folder = opendir(root.text);
+    if (!folder) return HR_OK;
+    const struct dirent *entry = readdir(folder);
+    while (entry && !is_empty_class(entry, classes)) entry = readdir(folder);
+    bool noted = !entry || hr_buf_printf(notes,
+                                         "%s%s: holds no sample, so it is no class and has no "
+                                         "label; give `classes` to keep labels in step\n",
+                                         root.text, entry->d_name);
+    closedir(folder);
+    return noted ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
+                                hr_strings classes, hr_error *err)
+{
+    hr_buf *notes = request->notes;
+    hr_status rc = hr_note_alike_classes(classes, notes, err);
+    if (!rc && in_class) rc = note_empty_classes(in_class, classes, notes, err);
+    if (rc) return rc;
+    bool noted = true;
+    if (classes.count > 1)
+        noted = note_splits(request, in_class, classes) && note_numbers(classes, notes);
+    else if (in_class)
+        noted = note_only_class(in_class, classes.items[0], notes);
+    return noted ? HR_OK : hr_no_memory(err);
+}
