@@ -7,3 +7,8 @@
  * capitals. NULL and "cpu" give a NULL device. HR_EINVAL for any other name, and HR_EDEVICE if the
  * device cannot be had. */
 hr_status hr_device_get(const char *name, hr_device **device, hr_error *err);
+/* Checks a name as that does, without starting a device. */
+hr_status hr_device_check_name(const char *name, bool *is_gpu, hr_error *err);
+
+/* Page-locked memory for every GPU. It has none to give before hr_device_get() has found one. */
+extern const hr_allocator hr_pinned_for_any_gpu;

@@ -153,9 +153,19 @@ static void pass_on_counts_and_skips(result *taken, hr_stage_result *out)
     hr_buf_free(&taken->skips);
 }
 
+/* The thread has not been asked to read yet, so it does not use the uploader. */
+static hr_status start_device(double_buffer *self, hr_error *err)
+{
+    hr_double_buffer_options *options = &self->options;
+    hr_status status = options->get_device(options->device_name, &options->device, err);
+    return status ? status : hr_uploader_open(options, &self->uploader, err);
+}
+
 static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *out, hr_error *err)
 {
     double_buffer *self = (double_buffer *)stage;
+    if (!self->failure.status && self->options.get_device && !self->uploader)
+        self->failure.status = start_device(self, &self->failure);
     if (self->failure.status) return hr_error_copy(err, &self->failure);
     int64_t start = hr_now();
     result taken;

@@ -12,6 +12,10 @@ typedef struct hr_double_buffer_options {
     int depth; /* batches ahead; at least 2 */
     /* Where the batches go. Uploads overlap best if the input is made in `device->pinned`. */
     hr_device *device;
+    /* In place of `device`: the first next() gets the device of that name, on its caller's thread.
+     */
+    hr_status (*get_device)(const char *name, hr_device **device, hr_error *err);
+    char device_name[24];
     /* Leaves batches on the host, and only keeps them from reuse while streams read them. */
     bool stay_on_host;
     /* next() passes each batch to hr_batch_use_stream() with this stream. */

@@ -69,6 +69,15 @@ def test_the_check_fails_unless_the_sanitizer_is_content(check, tmp_path, monkey
         under_sanitizer_that_says(finding)
 
 
+def test_the_check_skips_what_the_machine_lacks(check, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *names, **options: None)
+    with pytest.raises(check.Skip, match="needs compute-sanitizer"):
+        check.sanitized_suites(suite(tmp_path, "ok - a_gpu::b"), "cuda:0")
+    monkeypatch.setitem(check.CONTRACTS, "jax_steps", "absent_module")
+    with pytest.raises(check.Skip, match="needs absent_module"):
+        check.contract("jax_steps", "cuda:0")
+
+
 def test_the_check_ends_a_step_that_hangs(check, monkeypatch):
     monkeypatch.setattr(check, "STEP_LIMIT_S", 0.05)
     with pytest.raises(check.Failure, match="out of time"):

@@ -1,6 +1,7 @@
 """Runs the GPU tests, again under compute-sanitizer, then the benchmarks. It needs torchvision."""
 
 import argparse
+import importlib.util
 import json
 import os
 import re
@@ -17,9 +18,23 @@ HERE = Path(__file__).resolve().parent
 DEADLINE = time.monotonic() + 570
 STEP_LIMIT_S = 200
 IMAGE_BYTES = 224 * 224 * 3
+# The checks of contracts.py, and the module that each needs.
+CONTRACTS = {
+    "jax_steps": "jax",
+    "cupy_streams": "cupy",
+    "pinned_prefetcher": "torch",
+    "graph_capture": "torch",
+    "captured_batch": "torch",
+    "fork_after_loader": "torch",
+    "one_field": "numpy",
+}
 
 
 class Failure(Exception):
+    pass
+
+
+class Skip(Exception):
     pass
 
 
@@ -59,11 +74,21 @@ def gpu_suites(program, device, wrapper=()):
     return f"{len(results)} tests"
 
 
+def contract(name, device):
+    if device == "cpu":
+        raise Skip("needs a GPU")
+    if not importlib.util.find_spec(CONTRACTS[name]):
+        raise Skip(f"needs {CONTRACTS[name]}")
+    return run(sys.executable, HERE / "contracts.py", name, device, folders=["lib"])
+
+
 def sanitized_suites(program, device):
+    if device == "cpu":
+        raise Skip("needs a GPU")
     toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parent
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=toolkit)
     if not sanitizer:
-        raise Failure("compute-sanitizer is not on the PATH")
+        raise Skip("needs compute-sanitizer")
     with tempfile.TemporaryDirectory() as logs:
         # Criterion tests in child processes. Some tests make calls fail on purpose.
         flags = ["--target-processes=all", "--require-cuda-init=no", "--report-api-errors=no"]
@@ -97,18 +122,19 @@ def slow_trainer(device):
 
 
 def steps(device):
-    """Each has a name and a function, which is None if the step needs a GPU and there is none."""
+    """Each has a name and a function."""
     inner = "test:0" if device == "cpu" else device
     programs = sorted((HERE / "bin").glob("test_*"))
     for program in programs:
         yield program.name, partial(gpu_suites, program, inner)
     yield "PyTorch", partial(run, sys.executable, HERE / "with_pytorch.py", device, folders=["lib"])
+    for name in CONTRACTS:
+        yield name, partial(contract, name, device)
     yield "ResNet-50", partial(run, sys.executable, HERE / "resnet50.py", device, folders=["lib"])
     yield "overlap", partial(run, HERE / "bin" / "overlap", inner)
     yield "slow trainer", partial(slow_trainer, device)
     for program in programs:
-        step = None if device == "cpu" else partial(sanitized_suites, program, device)
-        yield f"{program.name} under compute-sanitizer", step
+        yield f"{program.name} under compute-sanitizer", partial(sanitized_suites, program, device)
 
 
 def main():
@@ -119,7 +145,9 @@ def main():
     for name, step in steps(device):
         start = time.monotonic()
         try:
-            verdict, words = ("passed", step()) if step else ("skipped", "needs a GPU")
+            verdict, words = "passed", step()
+        except Skip as skip:
+            verdict, words = "skipped", str(skip)
         except Failure as failure:
             verdict, words = "failed", str(failure)
         tally[verdict] += 1
