@@ -8,11 +8,11 @@ system=$cache/aarch64
 libraries=$system/usr/lib/aarch64-linux-gnu
 dir=$(build_dir aarch64)
 
+packages=$(awk '$2 ~ /^(lib|zlib).*-dev/ && ($1 == "build" || $1 == "test") { sub(/\|.*/, "", $2); print $2 }' \
+    "$root/scripts/packages.txt" | paste -sd,)
+
 # Unpacked beside the host's packages, since installing them would replace some of those.
 unpack_libraries() {
-    local packages
-    packages=$(awk '$2 ~ /^(lib|zlib).*-dev/ && ($1 == "build" || $1 == "test") { sub(/\|.*/, "", $2); print $2 }' \
-        "$root/scripts/packages.txt" | paste -sd,)
     say "unpacking Debian's arm64 libraries into $system"
     rm -rf "$system"
     # shellcheck source=/dev/null
@@ -20,7 +20,7 @@ unpack_libraries() {
         "$(source /etc/os-release && echo "$VERSION_CODENAME")" "$system"
     find "$system" -type l -lname '/*' -printf '%l\0%p\0' |
         while IFS= read -rd '' target && IFS= read -rd '' link; do ln -sfn "$system$target" "$link"; done
-    touch "$system/complete"
+    echo "$packages" >"$system/complete"
 }
 
 describe_target() {
@@ -46,9 +46,9 @@ need_packages build aarch64
 # Criterion starts its own program again for each test.
 [[ -e /proc/sys/fs/binfmt_misc/qemu-aarch64 ]] ||
     die "the kernel does not hand aarch64 programs to qemu; systemd-binfmt or update-binfmts sets that up"
-[[ -f $system/complete ]] || unpack_libraries
+[[ -f $system/complete && $(<"$system/complete") == "$packages" ]] || unpack_libraries
+[[ -f $system/cross.ini ]] || describe_target >"$system/cross.ini"
 if [[ ! -f $dir/build.ninja ]]; then
-    describe_target >"$system/cross.ini"
     meson setup "$dir" "$root" --cross-file "$system/cross.ini" -Dtests=enabled -Dcuda=disabled \
         -Dwerror=true >/dev/null
 fi

@@ -1,31 +1,15 @@
-#include "io/streams/stream.h"
+#include "io/streams/decoder.h"
 
-#include <isa-l/igzip_lib.h>
-#include <zstd.h>
-#include <zstd_errors.h>
+#include "core/base/span.h"
 
-#define INPUT_BYTES ((size_t)32 << 10)
-#define LARGEST_INPUT ((size_t)1 << 30)
-/* Frozen: the records that a damaged file still gives depend on it. How much a library gives before
- * it reports damage depends on its room, so it always has this much, whatever a caller asks for. */
-#define OUTPUT_BYTES ((size_t)64 << 10)
-/* ISA-L counts the match and literals at which it failed as output, though it never wrote them. */
-#define UNSURE_BYTES ((size_t)ISAL_DEF_MAX_MATCH + 8)
+#define ZSTD_MAGIC 0xFD2FB528
+#define LZ4_MAGIC 0x184D2204
+/* Both of those formats have such frames. The lowest four bits are free. */
+#define SKIPPABLE_MAGIC 0x184D2A50
 
-typedef struct decoder {
-    hr_stream stream;
-    hr_compression compression;
-    hr_file *file;    /* NULL if all input is at hand */
-    int64_t position; /* of the next read from it */
-    hr_bytes input;   /* not used yet */
-    uint8_t *buffer;
-    uint8_t *spill;  /* for output that the caller has no room for */
-    hr_bytes output; /* of that, not handed over yet */
-    hr_error end;    /* follows the output, unless it is HR_OK */
-    bool inside;     /* a gzip member or zstd frame */
-    struct inflate_state *inflater;
-    ZSTD_DCtx *zstd;
-} decoder;
+static const hr_codec *const codecs[] = {
+    [HR_GZIP] = &hr_codec_gzip, [HR_ZLIB] = &hr_codec_zlib,   [HR_ZSTD] = &hr_codec_zstd,
+    [HR_XZ] = &hr_codec_xz,     [HR_BZIP2] = &hr_codec_bzip2, [HR_LZ4] = &hr_codec_lz4};
 
 bool hr_is_text(hr_bytes head)
 {
@@ -37,26 +21,49 @@ bool hr_is_text(hr_bytes head)
     return true;
 }
 
+/* "BZh", the block size, and the magic number of a block or of the stream's end. */
+static bool starts_bzip2(hr_bytes head)
+{
+    if (head.size < 10 || !hr_starts_with(head, "BZh", 3)) return false;
+    return !memcmp(head.data + 4, "1AY&SY", 6) || !memcmp(head.data + 4, "\x17rE8P\x90", 6);
+}
+
+static bool is_skippable(const uint8_t *frame)
+{
+    return (hr_load_le32(frame) & ~0xFu) == SKIPPABLE_MAGIC;
+}
+
+static hr_compression after_skippable_frames(hr_bytes head)
+{
+    size_t at = 0;
+    while (at + 8 <= head.size && is_skippable(head.data + at))
+        at += 8 + (size_t)hr_load_le32(head.data + at + 4);
+    return at + 4 <= head.size && hr_load_le32(head.data + at) == LZ4_MAGIC ? HR_LZ4 : HR_ZSTD;
+}
+
 hr_compression hr_compression_of(hr_bytes head)
 {
     if (head.size < 4) return HR_PLAIN;
     uint32_t magic = hr_load_le32(head.data);
     if ((magic & 0xFFFFFF) == 0x088B1F) return HR_GZIP;
-    if (magic == ZSTD_MAGICNUMBER) return HR_ZSTD;
+    if (magic == ZSTD_MAGIC) return HR_ZSTD;
+    if (magic == LZ4_MAGIC) return HR_LZ4;
+    if (hr_starts_with(head, "\xFD\x37zXZ", 5)) return HR_XZ;
+    if (starts_bzip2(head)) return HR_BZIP2;
     if (hr_is_text(head)) return HR_PLAIN;
-    if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) return HR_ZSTD;
+    if (is_skippable(head.data)) return after_skippable_frames(head);
     bool zlib = head.data[0] == 0x78 && !(head.data[1] & 0x20) && hr_load_be16(head.data) % 31 == 0;
     return zlib ? HR_ZLIB : HR_PLAIN;
 }
 
-static size_t unread(const decoder *self)
+static size_t unread(const hr_decoder *self)
 {
     return self->file ? (size_t)(hr_file_size(self->file) - self->position) : 0;
 }
 
-static hr_status refill(decoder *self, hr_error *err)
+static hr_status refill(hr_decoder *self, hr_error *err)
 {
-    size_t kept = self->input.size, size = HR_MIN(INPUT_BYTES - kept, unread(self));
+    size_t kept = self->input.size, size = HR_MIN(HR_DECODER_INPUT_BYTES - kept, unread(self));
     if (!self->file || !size) return HR_OK;
     hr_file_expect_rest(self->file, self->position);
     if (kept) memmove(self->buffer, self->input.data, kept);
@@ -65,87 +72,28 @@ static hr_status refill(decoder *self, hr_error *err)
     return hr_file_read(self->file, self->position - (int64_t)size, self->buffer + kept, size, err);
 }
 
-static void consume(decoder *self, size_t size)
-{
-    self->input.data += size;
-    self->input.size -= size;
-}
-
-static void unconsume(decoder *self, size_t size)
-{
-    if (self->file) self->position -= (int64_t)(self->input.size + size);
-    self->input = self->file ? (hr_bytes){self->buffer, 0}
-                             : (hr_bytes){self->input.data - size, self->input.size + size};
-}
-
-static hr_status damaged(const decoder *self, const char *how, hr_error *err)
-{
-    static const char *const names[] = {[HR_GZIP] = "gzip", [HR_ZLIB] = "zlib", [HR_ZSTD] = "zstd"};
-    return hr_fail(err, HR_EDATA, "the %s data %s", names[self->compression], how);
-}
-
-static hr_status decode_deflate(decoder *self, uint8_t *into, size_t *got, hr_error *err)
-{
-    struct inflate_state *state = self->inflater;
-    if (!self->inside) {
-        /* Tapes and block devices pad a file with zeros. */
-        while (self->input.size && !self->input.data[0]) consume(self, 1);
-        /* ISA-L wants a member's header in one piece. */
-        hr_status rc = self->input.size < INPUT_BYTES / 4 ? refill(self, err) : HR_OK;
-        if (rc || !self->input.size || !self->input.data[0]) return rc;
-        isal_inflate_init(state);
-        state->crc_flag = self->compression == HR_GZIP ? ISAL_GZIP : ISAL_ZLIB;
-    }
-    state->next_in = (uint8_t *)self->input.data;
-    state->avail_in = (uint32_t)HR_MIN(self->input.size, LARGEST_INPUT);
-    state->next_out = into;
-    state->avail_out = OUTPUT_BYTES;
-    int result = isal_inflate(state);
-    *got = (size_t)(state->next_out - into);
-    consume(self, (size_t)(state->next_in - self->input.data));
-    self->inside = state->block_state != ISAL_BLOCK_FINISH;
-    /* ISA-L's bit buffer is longer than zlib's trailer, and keeps what it has read beyond. */
-    if (!self->inside && state->read_in_length >= 8)
-        unconsume(self, (size_t)state->read_in_length / 8);
-    if (result == ISAL_INCORRECT_CHECKSUM) return damaged(self, "has a wrong checksum", err);
-    if (result >= 0 && result != ISAL_NEED_DICT) return HR_OK;
-    *got -= HR_MIN(*got, UNSURE_BYTES);
-    return damaged(self, "is corrupt", err);
-}
-
-static hr_status decode_zstd(decoder *self, uint8_t *into, size_t *got, hr_error *err)
-{
-    ZSTD_inBuffer in = {self->input.data, self->input.size, 0};
-    ZSTD_outBuffer out = {into, OUTPUT_BYTES, 0};
-    size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
-    *got = out.pos;
-    consume(self, in.pos);
-    self->inside = result != 0;
-    switch (ZSTD_getErrorCode(result)) {
-    case ZSTD_error_no_error: return HR_OK;
-    case ZSTD_error_memory_allocation: return hr_no_memory(err);
-    case ZSTD_error_checksum_wrong: return damaged(self, "has a wrong checksum", err);
-    case ZSTD_error_frameParameter_windowTooLarge:
-        return damaged(self, "needs a window above 2 GiB", err);
-    default: return damaged(self, "is corrupt", err);
-    }
-}
-
-/* `into` has room for OUTPUT_BYTES. */
-static hr_status decode(decoder *self, uint8_t *into, size_t *got, hr_error *err)
+/* `into` has room for HR_DECODER_OUTPUT_BYTES. */
+static hr_status decode(hr_decoder *self, uint8_t *into, size_t *got, hr_error *err)
 {
     hr_status rc = self->input.size ? HR_OK : refill(self, err);
     if (rc) return rc;
     bool dry = !self->input.size;
-    if (dry && !self->inside) return HR_END;
-    rc = self->zstd ? decode_zstd(self, into, got, err) : decode_deflate(self, into, got, err);
-    return !rc && dry && !*got && self->inside ? damaged(self, "is cut off", err) : rc;
+    if (!self->inside) {
+        if (dry) return HR_END;
+        /* Tapes and block devices pad a file with zeros. */
+        while (self->input.size && !self->input.data[0]) hr_decoder_consume(self, 1);
+        /* ISA-L wants a member's header in one piece. */
+        rc = self->input.size < HR_DECODER_INPUT_BYTES / 4 ? refill(self, err) : HR_OK;
+        if (rc || !self->input.size || !self->input.data[0]) return rc;
+    }
+    rc = self->codec->decode(self, into, got, err);
+    return !rc && dry && !*got && self->inside ? hr_decoder_damaged(self, "is cut off", err) : rc;
 }
 
 static hr_status read_compressed(hr_stream *stream, uint8_t *into, size_t size, size_t *got,
                                  hr_error *err)
 {
-    decoder *self = (decoder *)stream;
+    hr_decoder *self = (hr_decoder *)stream;
     for (*got = 0; *got < size;) {
         size_t made = HR_MIN(self->output.size, size - *got);
         if (made) {
@@ -153,7 +101,7 @@ static hr_status read_compressed(hr_stream *stream, uint8_t *into, size_t size, 
             self->output = (hr_bytes){self->output.data + made, self->output.size - made};
         } else if (self->end.status) {
             return self->end.status == HR_END ? HR_END : hr_error_copy(err, &self->end);
-        } else if (size - *got >= OUTPUT_BYTES) {
+        } else if (size - *got >= HR_DECODER_OUTPUT_BYTES) {
             self->end.status = decode(self, into + *got, &made, &self->end);
         } else {
             self->output.data = self->spill;
@@ -167,7 +115,7 @@ static hr_status read_compressed(hr_stream *stream, uint8_t *into, size_t size, 
 static hr_status read_plain(hr_stream *stream, uint8_t *into, size_t size, size_t *got,
                             hr_error *err)
 {
-    decoder *self = (decoder *)stream;
+    hr_decoder *self = (hr_decoder *)stream;
     size_t taken = HR_MIN(size, self->file ? unread(self) : self->input.size);
     hr_status rc = HR_OK;
     if (self->file) {
@@ -176,7 +124,7 @@ static hr_status read_plain(hr_stream *stream, uint8_t *into, size_t size, size_
         self->position += (int64_t)taken;
     } else if (taken) {
         memcpy(into, self->input.data, taken);
-        consume(self, taken);
+        hr_decoder_consume(self, taken);
     }
     *got = rc ? 0 : taken;
     if (rc) return rc;
@@ -185,9 +133,9 @@ static hr_status read_plain(hr_stream *stream, uint8_t *into, size_t size, size_
 
 static void close_decoder(hr_stream *stream)
 {
-    decoder *self = (decoder *)stream;
-    ZSTD_freeDCtx(self->zstd);
-    hr_free(self->inflater);
+    hr_decoder *self = (hr_decoder *)stream;
+    if (self->state && self->codec->release) self->codec->release(self->state);
+    hr_free(self->state);
     hr_free(self->buffer);
     hr_free(self->spill);
     hr_free(self);
@@ -196,26 +144,23 @@ static void close_decoder(hr_stream *stream)
 static hr_status open_decoder(hr_file *file, hr_bytes bytes, hr_compression compression,
                               hr_stream **stream, hr_error *err)
 {
-    decoder *self = hr_malloc(sizeof *self);
+    hr_decoder *self = hr_malloc(sizeof *self);
     *stream = NULL;
     if (!self) return hr_no_memory(err);
-    *self = (decoder){.stream = {compression ? read_compressed : read_plain, close_decoder},
-                      .compression = compression,
+    const hr_codec *codec = codecs[compression];
+    *self = (hr_decoder){.stream = {codec ? read_compressed : read_plain, close_decoder},
+                      .codec = codec,
                       .file = file,
                       .input = bytes};
-    if (compression == HR_ZSTD) {
-        self->zstd = ZSTD_createDCtx();
-        /* Large text corpora are published with `zstd --long=31`. */
-        if (self->zstd) ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, 31);
-    } else if (compression) {
-        self->inflater = hr_malloc(sizeof *self->inflater);
-    }
-    if (compression && file) self->buffer = hr_malloc(INPUT_BYTES);
-    if (compression) self->spill = hr_malloc(OUTPUT_BYTES);
-    if (compression &&
-        ((!self->zstd && !self->inflater) || !self->spill || (file && !self->buffer))) {
-        close_decoder(&self->stream);
-        return hr_no_memory(err);
+    if (codec) {
+        size_t size = codec->state_size;
+        self->state = codec->release ? hr_calloc(1, size) : hr_malloc(size);
+        self->spill = hr_malloc(HR_DECODER_OUTPUT_BYTES);
+        if (file) self->buffer = hr_malloc(HR_DECODER_INPUT_BYTES);
+        if (!self->state || !self->spill || (file && !self->buffer)) {
+            close_decoder(&self->stream);
+            return hr_no_memory(err);
+        }
     }
     *stream = &self->stream;
     return HR_OK;
@@ -243,7 +188,7 @@ hr_status hr_stream_append(hr_stream *stream, size_t limit, hr_buf *into, hr_err
     hr_status rc = HR_OK;
     while (limit && !rc) {
         size_t spare = into->capacity - into->size, got;
-        size_t wanted = HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * INPUT_BYTES));
+        size_t wanted = HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * HR_DECODER_INPUT_BYTES));
         uint8_t *room = hr_buf_room(into, wanted);
         if (!room) return hr_no_memory(err);
         rc = stream->read(stream, room, wanted, &got, err);

@@ -50,7 +50,9 @@ void hr_row_files_locate(hr_source *source, const hr_record *record, bool as_key
 hr_status hr_row_files_inflate(hr_row_files *self, int64_t file, bool raw, hr_error *err)
 {
     hr_input *input = &self->inputs.items[file];
-    if (raw && !hr_extension_of(input->path).compressed) input->compression = HR_PLAIN;
+    bool may_be_chance = input->compression <= HR_ZSTD;
+    if (raw && may_be_chance && !hr_extension_of(input->path).compressed)
+        input->compression = HR_PLAIN;
     hr_error why;
     hr_status rc = hr_input_inflate(input, &why);
     if (rc == HR_EDATA && hr_file_size(input->file))

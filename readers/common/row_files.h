@@ -25,7 +25,7 @@ void hr_row_files_locate(hr_source *source, const hr_record *record, bool as_key
                          hr_location *location);
 
 /* For `examine`. Inflates a compressed file; damage in it becomes the tail. A file with no header
- * can start with any bytes, so with `raw` its name must agree that it is compressed. */
+ * can start with any bytes, so with `raw` its name must agree that it is gzip, zlib or zstd. */
 hr_status hr_row_files_inflate(hr_row_files *source, int64_t file, bool raw, hr_error *err);
 /* For `examine`. The first reason stays. */
 HR_PRINTF(4, 5)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import os
 import re
 import resource
@@ -87,6 +88,18 @@ def a_line_that_inflates_to_8_gib():
 @case("a record, also once inflated", "max_record_bytes")
 def an_image_file_of_8_gib():
     return read(Path(sparse("images/a.jpg", 8 << 30, b"\xff\xd8\xff")).parent)
+
+
+@case("the window of xz or zstd data", "a window above 2 GiB")
+def xz_that_asks_for_4_gib():
+    block = b"\x02\x00\x21\x01\x28\0\0\0"  # one filter, LZMA2, with its largest dictionary
+    start = lzma.compress(b"")[:12]
+    return read(write("a.txt.xz", start + block + struct.pack("<I", zlib.crc32(block)) + bytes(9)))
+
+
+@case("the window of xz or zstd data", "a window above 2 GiB")
+def zstd_that_asks_for_4_gib():
+    return read(write("a.txt.zst", b"\x28\xb5\x2f\xfd\x00" + bytes([22 << 3]) + bytes(9)))
 
 
 @case("pixels of an image", "max_pixels (180000000)")

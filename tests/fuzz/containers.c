@@ -158,7 +158,7 @@ static void seeds(seed_list *list)
     array_seeds(list);
     seed_one(list, "a.txt", NULL, LITERAL(LINES));
     seed_one(list, "a.txt", "text", LITERAL("\xFE\xFF\0a\0\r\xD8\x3D\xDE\0\0\r"));
-    for (hr_compression compression = HR_GZIP; compression <= HR_ZSTD; compression++) {
+    for (hr_compression compression = HR_GZIP; compression <= HR_LZ4; compression++) {
         hr_buf file = compressed(LITERAL(LINES), compression);
         seed_one(list, "a.txt", NULL, (hr_bytes){file.data, file.size});
         hr_buf_free(&file);

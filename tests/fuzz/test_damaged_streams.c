@@ -51,11 +51,11 @@ Test(damaged_streams, give_the_same_bytes_in_pieces_of_any_size)
     static uint8_t first[ROOM], other[ROOM];
     static const size_t pieces[] = {513, 40001, 70002, 300003};
     hr_rng rng = {1};
-    for (int kind = 0; kind < 2; kind++) {
-        hr_compression compression = kind ? HR_ZSTD : HR_GZIP;
+    for (hr_compression compression = HR_GZIP; compression <= HR_LZ4; compression++) {
+        if (compression == HR_ZLIB) continue;
         hr_buf file = compress_numbers(compression, &rng);
         hr_bytes bytes = {file.data, file.size};
-        for (int round = 0; round < 150; round++) {
+        for (int round = 0; round < (compression <= HR_ZSTD ? 150 : 20); round++) {
             /* Only near the start can a match reach back too far. */
             uint8_t *at = file.data + 400 + hr_rng_below(&rng, round % 2 ? 2000 : file.size - 400);
             uint8_t flipped = (uint8_t)(1 + hr_rng_below(&rng, 255));

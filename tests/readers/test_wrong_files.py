@@ -1,7 +1,5 @@
 """Files that are not what their neighbours, or their user, take them for."""
 
-import bz2
-import lzma
 import pickle
 
 import numpy as np
@@ -10,8 +8,7 @@ import pytest
 LINES = b"1\n2\n3\n" * 50
 IMPOSTORS = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 300\n",
-    "bzip2": bz2.compress(LINES),
-    "xz": lzma.compress(LINES),
+    "legacy format of lz4": b"\x02\x21\x4c\x18\x07\0\0\0\x601\n2\n3\n",
     "Parquet": b"PAR1\x15\x04\x15\x10\x15\x14L\x15\x02\n\x15\x00PAR1",
 }
 

@@ -41,7 +41,7 @@ static hr_status inflate_file(const void *data, size_t size, hr_buf *into, hr_er
 Test(streams, joined_members_are_one_stream_and_damage_is_reported)
 {
     hr_bytes text = sample_text();
-    for (hr_compression compression = HR_GZIP; compression <= HR_ZSTD; compression++) {
+    for (hr_compression compression = HR_GZIP; compression <= HR_LZ4; compression++) {
         hr_error err;
         hr_buf packed = {0}, got = {0};
         compress(compression, text, &packed);
