@@ -260,6 +260,7 @@ static hr_status load(hr_source *source, int64_t index, hr_block *block, hr_erro
     const hr_input *input = &self->inputs.items[file];
     block->first_in_file = source->first_index[index] - source->first_index[self->first_part[file]];
     if (input->problem) return hr_block_add_bad(block, 1, 0, input->problem, err);
+    if (!hr_file_size(input->file)) return HR_OK;
     return hr_recordio_load_part(self, file, index - self->first_part[file], block, err);
 }
 
@@ -297,7 +298,7 @@ static hr_status number_records(hr_recordio *self, hr_error *err)
     for (int64_t i = 0; i < self->inputs.count; i++) {
         const hr_recordio_part *parts = HR_BUF_ITEMS(self->files[i].parts, hr_recordio_part);
         for (int64_t p = 0; p < self->first_part[i + 1] - self->first_part[i]; p++, first++)
-            first[1] = first[0] + (parts ? parts[p].records : 1);
+            first[1] = first[0] + (parts ? parts[p].records : self->inputs.items[i].problem != NULL);
     }
     source->count = *first;
     return HR_OK;
@@ -327,6 +328,7 @@ static hr_status open_recordio(hr_source *source, const hr_source_request *reque
     self->files = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->files);
     self->first_part = hr_arena_calloc(&source->arena, request->path_count + 1, sizeof(int64_t));
     if (!self->files || !self->first_part) return hr_no_memory(err);
+    self->inputs.takes_empty = true;
     hr_status rc = hr_inputs_open(&self->inputs, source, request,
                                   request->buffer_type == HR_BUFFER_MMAP, examine, err);
     if (!rc && request->index) rc = hr_recordio_offer_index(self, request, err);
