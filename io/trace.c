@@ -12,7 +12,7 @@
 
 #define OPENING "{\"otherData\":{\"version\":"
 
-#ifdef HR_CUDA
+#if defined HR_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 /* Profilers attach through this variable. NVTX is headers alone, and loads what it names. */
 #define NVTX_ATTACHED() (getenv("NVTX_INJECTION64_PATH") != NULL)
@@ -131,7 +131,7 @@ hr_status hr_trace_open(const char *path, hr_trace **opened, hr_error *err)
     if (path) {
         bool ok = add_text(trace, OPENING "1},\"traceEvents\":[\n") &&
                   add_label(trace, "process_name", 0, "headrace");
-        status = ok ? hr_output_open(path, true, &trace->output, err) : hr_no_memory(err);
+        status = ok ? hr_output_open(NULL, path, true, &trace->output, err) : hr_no_memory(err);
         trace->has_file = !status;
     }
     if (status)

@@ -52,6 +52,7 @@ typedef enum term_kind {
     X(bucket_size, NUMBER, NULL)                  \
     X(batch_tokens, NUMBER, NULL)                 \
     X(pack_length, NUMBER, NULL)                  \
+    X(encoding, HASH, NULL)                       \
     X(blocks, NUMBER, NULL)
 
 #define AS_MEMBER(name, kind, choices) uint64_t name;
@@ -126,6 +127,8 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     own->format = hr_formats_fingerprint(plan->formats);
     own->names = hr_texts_fingerprint(plan->names);
     own->classes = hr_texts_fingerprint(plan->settings->classes);
+    const char *encoding = plan->settings->encoding;
+    own->encoding = hr_texts_fingerprint((hr_strings){&encoding, encoding != NULL});
     own->parser_chain = hr_steps_fingerprint(plan->steps);
     describe_order(keeper->selection, own);
     describe_batching(keeper->batching, keeper->selection->shard.ranks, own);

@@ -1,5 +1,7 @@
 #include "plugins/host.h"
 
+#include "io/files/local.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -23,13 +25,13 @@ static bool is_cut_off(const char *path, int64_t size)
            header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > (uint64_t)size;
 }
 
-static hr_status open_library(hr_plugin_host *host, hr_error *err)
+static hr_status open_library(hr_plugin_host *host, const hr_filesystem *filesystem, hr_error *err)
 {
     /* With a full path, the loader neither searches for a bare name nor confuses it with a library
      * loaded from an earlier working directory. */
     char path[PATH_MAX];
     struct stat about;
-    if (!realpath(host->library, path) || stat(path, &about) != 0) {
+    if (!hr_local_real_path(filesystem, host->library, path) || stat(path, &about) != 0) {
         hr_fail_errno(err, errno, host->library, "load the plugin");
         if (err) err->status = HR_EPLUGIN;
         return HR_EPLUGIN;
@@ -49,10 +51,12 @@ static hr_status open_library(hr_plugin_host *host, hr_error *err)
                    cause ? cause : "the loader gives no reason");
 }
 
-hr_status hr_plugin_load(hr_plugin_host *host, hr_error *err)
+hr_status hr_plugin_load(hr_plugin_host *host, const hr_filesystem *filesystem, hr_error *err)
 {
-    if (hr_plugin_find_registered(host)) return HR_OK;
-    hr_status rc = open_library(host, err);
+    /* A registered name needs the right as if it were a path. */
+    hr_status rc = hr_local_require(filesystem, HR_MAY_LOAD, host->library, err);
+    if (rc || hr_plugin_find_registered(host)) return rc;
+    rc = open_library(host, filesystem, err);
     if (rc) return rc;
     const hr_plugin *(*entry)(void);
     void *symbol = dlsym(host->handle, "hr_plugin_entry");
@@ -85,8 +89,25 @@ static void drop_column(hr_error *err)
     if (rest) memmove(err->message, rest + 2, strlen(rest + 2) + 1);
 }
 
-hr_status hr_plugin_configure(hr_plugin_host *host, const hr_plugin_option *options, size_t size,
-                              hr_arena *arena, hr_error *err)
+/* A plugin opens its files by itself, so each value that names one counts as read. */
+static hr_status require_value(const hr_filesystem *filesystem, const hr_literal *value,
+                               hr_error *err)
+{
+    hr_status rc = HR_OK;
+    char real[PATH_MAX];
+    if (!value->text)
+        for (size_t i = 0; !rc && i < value->count; i++)
+            rc = require_value(filesystem, &value->items[i], err);
+    else if (strstr(value->text, "://"))
+        rc = hr_filesystem_takes_urls(filesystem, err);
+    else if (hr_local_real_path(filesystem, value->text, real))
+        rc = hr_local_require(filesystem, HR_MAY_READ, value->text, err);
+    return rc;
+}
+
+hr_status hr_plugin_configure(hr_plugin_host *host, const hr_filesystem *filesystem,
+                              const hr_plugin_option *options, size_t size, hr_arena *arena,
+                              hr_error *err)
 {
     static const hr_option_type types[] = {
         [HR_PLUGIN_BOOL] = HR_OPT_BOOL,       [HR_PLUGIN_INT] = HR_OPT_INT,
@@ -94,6 +115,10 @@ hr_status hr_plugin_configure(hr_plugin_host *host, const hr_plugin_option *opti
         [HR_PLUGIN_INTS] = HR_OPT_INTS,       [HR_PLUGIN_FLOATS] = HR_OPT_FLOATS,
         [HR_PLUGIN_STRINGS] = HR_OPT_STRINGS,
     };
+    for (size_t i = 0; filesystem && filesystem->rights && i < host->arguments.count; i++) {
+        hr_status refused = require_value(filesystem, &host->arguments.items[i].value, err);
+        if (refused) return refused;
+    }
     size_t count = 0;
     while (options && options[count].name) count++;
     hr_option *table = hr_arena_calloc(arena, count + 1, sizeof *table);

@@ -1,7 +1,7 @@
 /* What the hosts of parser and reader plugins share: finding one, its options, and its failures. */
 #pragma once
 
-#include "core/options/options.h"
+#include "io/files/filesystem.h"
 
 /* Zeroed is closed. */
 typedef struct hr_plugin_host {
@@ -31,11 +31,12 @@ typedef struct hr_plugin_host {
     }
 
 /* Finds `library`, and checks its descriptors. Close the host after a failure too. */
-hr_status hr_plugin_load(hr_plugin_host *host, hr_error *err);
+hr_status hr_plugin_load(hr_plugin_host *host, const hr_filesystem *filesystem, hr_error *err);
 void hr_plugin_unload(hr_plugin_host *host);
 /* Sets `state` to `size` bytes of `arena`, filled from the arguments. */
-hr_status hr_plugin_configure(hr_plugin_host *host, const hr_plugin_option *options, size_t size,
-                              hr_arena *arena, hr_error *err);
+hr_status hr_plugin_configure(hr_plugin_host *host, const hr_filesystem *filesystem,
+                              const hr_plugin_option *options, size_t size, hr_arena *arena,
+                              hr_error *err);
 
 /* Whether a plugin can be used: its ABI first, then its descriptors. Gives the cause alone. */
 hr_status hr_plugin_check(const hr_plugin *plugin, hr_error *err);

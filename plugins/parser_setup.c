@@ -131,13 +131,14 @@ static hr_status set_up(hr_plugin_step *step, hr_binder *binder, hr_error *err)
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     hr_plugin_step *step = state;
-    hr_status rc = hr_plugin_load(&step->host, err);
+    const hr_filesystem *filesystem = hr_bind_settings(binder)->filesystem;
+    hr_status rc = hr_plugin_load(&step->host, filesystem, err);
     if (rc) return rc;
     const hr_plugin_parser *parser = step->host.plugin.parser;
     if (!parser)
         return hr_fail(err, HR_EINVAL, "%s is a reader, not a parser: give it as the format",
                        step->host.library);
-    rc = hr_plugin_configure(&step->host, parser->options, parser->state_size,
+    rc = hr_plugin_configure(&step->host, filesystem, parser->options, parser->state_size,
                              hr_bind_arena(binder), err);
     if (!rc) {
         rc = set_up(step, binder, err);

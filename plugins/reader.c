@@ -2,6 +2,8 @@
 #include "core/base/search.h"
 #include "core/source/source.h"
 #include "core/threads/activity.h"
+#include "io/files/local.h"
+#include "io/files/url.h"
 #include "plugins/host.h"
 
 #include <inttypes.h>
@@ -19,6 +21,7 @@ typedef struct cursor {
     hr_plugin_file file; /* first: the plugin's pointer to it leads to the rest */
     hr_plugin_verdict verdict;
     int64_t number, next_record;
+    hr_arena arena;
 } cursor;
 
 typedef struct plugin_source {
@@ -26,6 +29,7 @@ typedef struct plugin_source {
     hr_plugin_host host;
     const hr_plugin_reader *reader;
     const hr_path *paths;
+    hr_file_mark *marks; /* by file, as they were when the source was opened; zeroed if unknown */
     size_t block_records, block_bytes;
     /* By file, if the plugin counts. One that cannot be counted stands as one bad record. */
     int64_t *first_record;
@@ -50,7 +54,18 @@ static void close_cursor(const plugin_source *source, cursor *at)
     if (!at) return;
     if (source->reader->close) source->reader->close(&at->file);
     hr_free(at->file.local);
+    hr_arena_free(&at->arena);
     hr_free(at);
+}
+
+/* The plugin opens its files again and again, and must find the same ones. */
+static hr_status check_file(const plugin_source *source, int64_t file, hr_error *err)
+{
+    const char *path = source->paths[file].path;
+    struct stat now;
+    if (!source->marks[file].inode || !hr_local_examine(source->base.filesystem, path, &now))
+        return HR_OK;
+    return hr_check_unchanged(path, &source->marks[file], &now, err);
 }
 
 /* Close `*out` after a failure too. */
@@ -58,20 +73,31 @@ static hr_status open_cursor(const plugin_source *source, int64_t file, cursor *
 {
     if (source->count_errors && source->count_errors[file])
         return hr_fail(err, HR_EDATA, "%s", source->count_errors[file]->message);
+    const char *path = source->paths[file].path;
+    hr_activity_note_file(path);
+    hr_status rc = check_file(source, file, err);
+    if (rc) return rc;
     cursor *at = hr_malloc(sizeof *at);
     void *local = at ? hr_calloc(1, source->reader->local_size) : NULL;
     if (!local) {
         hr_free(at);
         return hr_no_memory(err);
     }
+    hr_arena arena = {0};
+    if (!hr_is_url(path)) path = hr_local_path_for_others(source->base.filesystem, path, &arena);
+    if (!path) {
+        hr_free(local);
+        hr_free(at);
+        return hr_no_memory(err);
+    }
     *at = (cursor){
-        .file = {source->paths[file].path, source->host.state, local, source->host.data,
-                 source->base.max_record_bytes, fail},
+        .arena = arena,
+        .file = {path, source->host.state, local, source->host.data, source->base.max_record_bytes,
+                 fail},
         .verdict = {HR_OK, err},
         .number = file,
     };
     *out = at;
-    hr_activity_note_file(at->file.path);
     return hr_plugin_outcome(&at->verdict, "open", source->reader->open(&at->file), HR_OK);
 }
 
@@ -192,6 +218,8 @@ static hr_status stream_next(void *data, hr_block *block, hr_error *err)
         if (rc) end_stream(pass, rc);
     }
     point_at_copies(source, block);
+    hr_status changed = check_file(source, pass->file, err);
+    if (changed) return changed;
     if (hr_block_count(block)) return HR_OK;
     if (!pass->bad_left)
         return pass->ending == HR_END || pass->ending == HR_EDATA ? HR_END
@@ -329,6 +357,23 @@ static hr_status count_files(plugin_source *source, hr_pool *pool, hr_error *err
     return HR_OK;
 }
 
+/* A stream is checked after each block. Reads that seek are too small for that. */
+static hr_status mark_files(plugin_source *source, hr_error *err)
+{
+    hr_source *base = &source->base;
+    source->marks = hr_arena_calloc(&base->arena, (size_t)base->files, sizeof *source->marks);
+    hr_status rc = source->marks ? HR_OK : hr_no_memory(err);
+    for (int64_t i = 0; !rc && i < base->files; i++) {
+        const char *path = source->paths[i].path;
+        struct stat info;
+        if (!hr_local_examine(base->filesystem, path, &info) || !S_ISREG(info.st_mode)) continue;
+        source->marks[i] = hr_file_mark_of(&info);
+        if (source->reader->seek)
+            rc = hr_local_watch(base->filesystem, path, &source->marks[i], err);
+    }
+    return rc;
+}
+
 static void close_source(hr_source *base)
 {
     plugin_source *source = (plugin_source *)base;
@@ -353,13 +398,14 @@ static hr_status open_source(hr_source *base, const hr_source_request *request, 
     plugin_source *source = (plugin_source *)base;
     pthread_mutex_init(&source->lock, NULL);
     base->ops = &stream_ops;
-    hr_status rc = hr_plugin_load(&source->host, err);
+    hr_status rc = hr_plugin_load(&source->host, base->filesystem, err);
     if (rc) return rc;
     const hr_plugin_reader *reader = source->reader = source->host.plugin.reader;
     if (!reader)
         return hr_fail(err, HR_EINVAL, "%s is a parser, not a reader: put it in the chain",
                        source->host.library);
-    rc = hr_plugin_configure(&source->host, reader->options, reader->state_size, &base->arena, err);
+    rc = hr_plugin_configure(&source->host, base->filesystem, reader->options, reader->state_size,
+                             &base->arena, err);
     if (rc) return rc;
 
     source->paths = request->paths;
@@ -374,7 +420,8 @@ static hr_status open_source(hr_source *base, const hr_source_request *request, 
     base->files = (int64_t)request->path_count;
     base->parts = reader->seek ? 0 : base->files;
     base->max_record_bytes = HR_MIN(request->settings->max_record_bytes, UINT32_MAX - 1);
-    return reader->count ? count_files(source, request->pool, err) : HR_OK;
+    rc = mark_files(source, err);
+    return !rc && reader->count ? count_files(source, request->pool, err) : rc;
 }
 
 static const hr_option options[] = HR_PLUGIN_HOST_OPTIONS(plugin_source);

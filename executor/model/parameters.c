@@ -2,24 +2,18 @@
 
 #include "core/tensor/serialize.h"
 #include "io/files/file.h"
+#include "io/files/local.h"
 #include "io/files/output.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-hr_status hr_make_folder(const char *path, hr_error *err)
-{
-    return !mkdir(path, 0777) || errno == EEXIST ? HR_OK
-                                                 : hr_fail_errno(err, errno, path, "create");
-}
-
-hr_status hr_tensors_save(const char *path, const hr_tensor *const *tensors, size_t count,
-                          bool overwrite, hr_error *err)
+hr_status hr_tensors_save(const hr_filesystem *filesystem, const char *path,
+                          const hr_tensor *const *tensors, size_t count, bool overwrite,
+                          hr_error *err)
 {
     hr_output *output = NULL;
     hr_buf bytes = {0};
-    hr_status status = hr_output_open(path, overwrite, &output, err);
+    hr_status status = hr_output_open(filesystem, path, overwrite, &output, err);
     for (size_t i = 0; !status && i < count; i++) {
         bytes.size = 0;
         status = hr_tensor_encode(tensors[i], &bytes, err);
@@ -47,11 +41,11 @@ static hr_status decode_all(hr_bytes rest, hr_variable *const *variables, size_t
     return hr_fail(err, HR_EDATA, "%zu bytes follow the %zu tensors expected", rest.size, count);
 }
 
-hr_status hr_tensors_load(const char *path, hr_variable *const *variables, size_t count,
-                          hr_error *err)
+hr_status hr_tensors_load(const hr_filesystem *filesystem, const char *path,
+                          hr_variable *const *variables, size_t count, hr_error *err)
 {
     hr_buf bytes = {0};
-    hr_status status = hr_read_whole(NULL, path, INT64_MAX / 2, &bytes, err);
+    hr_status status = hr_read_whole(filesystem, path, INT64_MAX / 2, &bytes, err);
     if (!status) {
         status = decode_all((hr_bytes){bytes.data, bytes.size}, variables, count, err);
         if (status) hr_error_prefix(err, "%s", path);
@@ -111,12 +105,12 @@ static hr_status save(parameters *list, hr_scope *scope, const char *path, bool 
         tensors[i] = hr_scope_get(scope, list->vars[i]->name, &why);
         if (!tensors[i]) return hr_error_copy(err, &why);
     }
-    if (combined) return hr_tensors_save(path, tensors, list->count, true, err);
-    hr_status status = hr_make_folder(path, err);
+    if (combined) return hr_tensors_save(NULL, path, tensors, list->count, true, err);
+    hr_status status = hr_make_folder(NULL, path, err);
     for (size_t i = 0; !status && i < list->count; i++) {
         const char *file = NULL;
         status = file_of(list, i, path, &file, err);
-        if (!status) status = hr_tensors_save(file, &tensors[i], 1, true, err);
+        if (!status) status = hr_tensors_save(NULL, file, &tensors[i], 1, true, err);
     }
     return status;
 }
@@ -153,17 +147,16 @@ static hr_status read_values(parameters *list, const char *path, hr_bytes bytes,
         list->values[i] = hr_arena_calloc(&list->arena, 1, sizeof(hr_variable));
         if (!list->values[i]) return hr_no_memory(err);
     }
-    struct stat info;
-    bool folder = path && !stat(path, &info) && S_ISDIR(info.st_mode);
+    bool folder = path && hr_local_kind(NULL, path) == HR_FOLDER;
     hr_status status = HR_OK;
     if (!folder)
-        status = path ? hr_tensors_load(path, list->values, list->count, err)
+        status = path ? hr_tensors_load(NULL, path, list->values, list->count, err)
                       : decode_all(bytes, list->values, list->count, err);
     for (size_t i = 0; !status && i < list->count; i++) {
         const char *file = NULL;
         hr_tensor declared = hr_var_tensor(list->vars[i]);
         if (folder) status = file_of(list, i, path, &file, err);
-        if (folder && !status) status = hr_tensors_load(file, &list->values[i], 1, err);
+        if (folder && !status) status = hr_tensors_load(NULL, file, &list->values[i], 1, err);
         if (!status) status = hr_check_declared(&list->values[i]->tensor, &declared, err);
         if (status) hr_error_prefix(err, "parameter '%s'", list->vars[i]->name);
     }

@@ -157,12 +157,10 @@ static inline void *hr_op_scratch(hr_op *op, size_t size)
     return hr_buf_room(&op->context->scratch, size);
 }
 
-/* Fails where the program was loaded and the host has not allowed this use of `path`. */
-static inline hr_status hr_op_allowed(const hr_op *op, hr_right right, const char *path,
-                                      hr_error *err)
+/* For every file that the op uses. It enforces the rights of a loaded program. */
+static inline const hr_filesystem *hr_op_filesystem(const hr_op *op)
 {
-    return op->context->restricted ? hr_runtime_allows(op->context->runtime, right, path, err)
-                                   : HR_OK;
+    return op->context->restricted ? &op->context->runtime->restricted_files : NULL;
 }
 
 /* An entry of an attribute table, for the field of that name in `state`. */

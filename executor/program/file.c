@@ -100,7 +100,7 @@ hr_status hr_program_save(const hr_program *program, const char *path, hr_error 
 {
     hr_buf bytes = {0};
     hr_status status = encode(program, &bytes, err);
-    if (!status) status = hr_write_whole(path, bytes.data, bytes.size, true, err);
+    if (!status) status = hr_write_whole(NULL, path, bytes.data, bytes.size, true, err);
     hr_buf_free(&bytes);
     return status;
 }

@@ -4,11 +4,6 @@
 #include "core/base/clock.h"
 #include "core/random/rng.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 hr_status hr_take_options(void *ours, size_t size, const void *theirs, hr_error *err)
@@ -24,49 +19,15 @@ hr_status hr_take_options(void *ours, size_t size, const void *theirs, hr_error 
     return HR_OK;
 }
 
-/* Like realpath(), also for a file that is yet to be made in an existing folder. */
-static bool resolve(const char *path, char real[PATH_MAX])
+static hr_status grant_rights(hr_runtime *runtime, const hr_executor_options *options,
+                              hr_error *err)
 {
-    if (realpath(path, real)) return true;
-    struct stat link;
-    if (errno != ENOENT || !lstat(path, &link)) return false;
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char folder[PATH_MAX], real_folder[PATH_MAX];
-    return snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path) < PATH_MAX &&
-           realpath(folder, real_folder) &&
-           snprintf(real, PATH_MAX, "%s/%s", real_folder[1] ? real_folder : "", name) < PATH_MAX;
-}
-
-hr_status hr_runtime_allows(const hr_runtime *runtime, hr_right right, const char *path,
-                            hr_error *err)
-{
-    static const char *const verbs[] = {"read", "write", "load the plugin"};
-    static const char *const lists[] = {"readable", "writable", "plugins"};
-    char real[PATH_MAX];
-    bool resolved = resolve(path, real);
-    for (const char *const *root = runtime->allowed[right]; *root; root++) {
-        size_t length = strlen(*root);
-        if (length == 1) return HR_OK; /* the root folder */
-        if (resolved && !strncmp(real, *root, length) && (!real[length] || real[length] == '/'))
-            return HR_OK;
-    }
-    return hr_fail(err, HR_EINVAL, "a loaded program may not %s '%s': it is not among the %s paths",
-                   verbs[right], path, lists[right]);
-}
-
-static hr_status allow(hr_runtime *runtime, hr_right right, const char *const *paths, hr_error *err)
-{
-    size_t count = hr_names_count(paths);
-    const char **roots = hr_arena_calloc(&runtime->arena, count + 1, sizeof *roots);
-    if (!roots) return hr_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        char real[PATH_MAX];
-        if (!resolve(paths[i], real)) return hr_fail_errno(err, errno, paths[i], "resolve");
-        roots[i] = hr_arena_strdup(&runtime->arena, real);
-        if (!roots[i]) return hr_no_memory(err);
-    }
-    runtime->allowed[right] = roots;
-    return HR_OK;
+    hr_rights *rights = &runtime->rights;
+    hr_arena *arena = &runtime->arena;
+    runtime->restricted_files.rights = rights;
+    hr_status status = hr_rights_grant(rights, HR_MAY_READ, options->readable, arena, err);
+    if (!status) status = hr_rights_grant(rights, HR_MAY_WRITE, options->writable, arena, err);
+    return status ? status : hr_rights_grant(rights, HR_MAY_LOAD, options->plugins, arena, err);
 }
 
 static hr_status find_places(hr_runtime *runtime, const char *const *names, hr_error *err)
@@ -111,9 +72,7 @@ hr_status hr_runtime_create(const hr_executor_options *options, hr_runtime **out
     runtime->on_print = options->on_print;
     runtime->on_print_data = options->on_print_data;
     hr_status status = find_places(runtime, options->places, err);
-    if (!status) status = allow(runtime, HR_MAY_READ, options->readable, err);
-    if (!status) status = allow(runtime, HR_MAY_WRITE, options->writable, err);
-    if (!status) status = allow(runtime, HR_MAY_LOAD, options->plugins, err);
+    if (!status) status = grant_rights(runtime, options, err);
     if (!status) status = find_pool(runtime, options, err);
     if (status)
         destroy(&runtime->object);

@@ -4,10 +4,9 @@
 #include "core/threads/pool.h"
 #include "executor/program/name_map.h"
 #include "executor/runtime/variable.h"
+#include "io/files/filesystem.h"
 
 #define HR_MAX_PLACES 256
-
-typedef enum hr_right { HR_MAY_READ, HR_MAY_WRITE, HR_MAY_LOAD, HR_RIGHTS } hr_right;
 
 typedef struct hr_counter hr_counter;
 struct hr_counter {
@@ -25,7 +24,8 @@ typedef struct hr_runtime {
     atomic_uint_least64_t random_runs; /* so far */
     int64_t started;                   /* in Unix seconds */
     bool profile;
-    const char *const *allowed[HR_RIGHTS]; /* real paths */
+    hr_rights rights;               /* of loaded programs */
+    hr_filesystem restricted_files; /* which has those rights */
     void (*on_print)(void *data, const char *line);
     void *on_print_data;
 
@@ -45,11 +45,6 @@ hr_runtime *hr_executor_runtime(const hr_executor *executor);
 hr_counter *hr_runtime_counter(hr_runtime *runtime, hr_counter **list, const char *name);
 /* Adds one call, which began at hr_now() `start`. */
 void hr_counter_add(hr_counter *counter, int64_t start);
-
-/* Whether the host lets loaded programs use `path`, once all links in it are followed. The file
- * itself need not exist. */
-hr_status hr_runtime_allows(const hr_runtime *runtime, hr_right right, const char *path,
-                            hr_error *err);
 
 /* Copies a caller's versioned struct into a zeroed one of this version. NULL gives defaults. */
 hr_status hr_take_options(void *ours, size_t size, const void *theirs, hr_error *err);

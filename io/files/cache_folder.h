@@ -9,5 +9,3 @@
 /* "CACHE/headrace/KIND/KEY", where KEY is a hash of `name` and `seed`. Empty if the environment
  * names no cache folder. NULL when out of memory. */
 const char *hr_cache_path(const char *kind, const char *name, uint64_t seed, hr_arena *arena);
-/* Makes the missing folders above a file. */
-hr_status hr_make_folders_of(const char *path, hr_arena *arena, hr_error *err);

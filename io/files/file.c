@@ -3,6 +3,7 @@
 #include "core/base/fault.h"
 #include "core/random/rng.h"
 #include "core/threads/activity.h"
+#include "io/files/local.h"
 #include "io/files/url.h"
 
 #include <errno.h>
@@ -20,11 +21,13 @@
 #define OPENING_BYTES (64 << 10)
 
 static atomic_int kept_descriptors, kept_mappings;
+static _Thread_local hr_deferred_checks *deferred;
 
 struct hr_file {
+    const hr_filesystem *filesystem;
     int descriptor; /* -1 if each read opens the file */
     int64_t size;
-    struct timespec modified;
+    hr_file_mark opened; /* of a local one */
     uint8_t *mapping;
     hr_buf content;
     const hr_remote_ops *remote_ops; /* NULL unless it is remote */
@@ -46,17 +49,19 @@ static int descriptor_share(void)
 }
 
 /* O_NONBLOCK, because opening a pipe would otherwise wait for its writer. */
-static hr_status open_regular(const char *path, int *descriptor, struct stat *info, hr_error *err)
+static hr_status open_regular(const hr_filesystem *filesystem, const char *path, int *descriptor,
+                              struct stat *info, hr_error *err)
 {
-    int code;
     hr_activity_note_file(path);
+    hr_status rc = hr_local_require(filesystem, HR_MAY_READ, path, err);
+    if (rc) return rc;
+    int code, start = hr_local_start(filesystem);
     do {
         code = hr_fault(HR_FAULT_OPEN);
-        *descriptor = code ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        *descriptor = code ? -1 : openat(start, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (!code && *descriptor < 0) code = errno;
     } while (code == EINTR);
     if (*descriptor < 0) return hr_fail_errno(err, code, path, "open");
-    hr_status rc = HR_OK;
     if (fstat(*descriptor, info))
         rc = hr_fail_errno(err, errno, path, "examine");
     else if (!S_ISREG(info->st_mode))
@@ -85,6 +90,56 @@ static hr_status read_range(int descriptor, const char *path, int64_t offset, ui
         size -= (size_t)got;
     }
     return HR_OK;
+}
+
+static hr_status check_descriptor(int descriptor, const char *path, const hr_file_mark *opened,
+                                  hr_error *err)
+{
+    struct stat now;
+    if (fstat(descriptor, &now)) return hr_fail_errno(err, errno, path, "examine");
+    return hr_check_unchanged(path, opened, &now, err);
+}
+
+/* For a descriptor that serves one read. */
+static hr_status read_checked(int descriptor, const char *path, const hr_file_mark *opened,
+                              int64_t offset, void *into, size_t size, hr_error *err)
+{
+    hr_status rc = read_range(descriptor, path, offset, into, size, err);
+    return rc ? rc : check_descriptor(descriptor, path, opened, err);
+}
+
+/* False if the check has to be made now. */
+static bool defer_check(const hr_file *file)
+{
+    hr_deferred_checks *checks = deferred;
+    if (!checks) return false;
+    for (int i = 0; i < checks->count; i++)
+        if (checks->files[i] == file) return true;
+    if (checks->count == (int)HR_COUNT(checks->files)) return false;
+    checks->files[checks->count++] = file;
+    return true;
+}
+
+static void make_deferred_check(hr_deferred_checks *checks, int which)
+{
+    const hr_file *file = checks->files[which];
+    checks->files[which] = checks->files[--checks->count];
+    if (!checks->status)
+        checks->status =
+            check_descriptor(file->descriptor, file->path, &file->opened, checks->failure);
+}
+
+void hr_file_defer_checks(hr_deferred_checks *checks, hr_error *err)
+{
+    *checks = (hr_deferred_checks){.failure = err, .outer = deferred};
+    deferred = checks;
+}
+
+hr_status hr_file_finish_checks(hr_deferred_checks *checks)
+{
+    while (checks->count) make_deferred_check(checks, 0);
+    deferred = checks->outer;
+    return checks->status;
 }
 
 static hr_file *new_file(const char *path)
@@ -142,21 +197,26 @@ hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool m
     struct stat info = {0};
     *file = NULL;
     if (hr_is_url(path)) return open_remote_file(filesystem, path, file, err);
-    hr_status rc = open_regular(path, &descriptor, &info, err);
+    hr_status rc = open_regular(filesystem, path, &descriptor, &info, err);
     if (rc) return rc;
     hr_file *self = new_file(path);
-    *file = self;
-    if (self) {
-        self->size = info.st_size;
-        self->modified = info.st_mtim;
-        if (!(map && map_file(self, descriptor)) &&
-            take_share(&kept_descriptors, descriptor_share())) {
-            self->descriptor = descriptor;
-            return HR_OK;
-        }
+    if (!self) {
+        close(descriptor);
+        return hr_no_memory(err);
     }
-    close(descriptor);
-    return self ? HR_OK : hr_no_memory(err);
+    self->filesystem = filesystem;
+    self->size = info.st_size;
+    self->opened = hr_file_mark_of(&info);
+    if (map && map_file(self, descriptor))
+        rc = hr_local_watch(filesystem, path, &self->opened, err);
+    else if (take_share(&kept_descriptors, descriptor_share()))
+        self->descriptor = descriptor;
+    if (self->descriptor < 0) close(descriptor);
+    if (rc)
+        hr_file_close(self);
+    else
+        *file = self;
+    return rc;
 }
 
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err)
@@ -175,6 +235,9 @@ hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file,
 void hr_file_close(hr_file *file)
 {
     if (!file) return;
+    for (hr_deferred_checks *checks = deferred; checks; checks = checks->outer)
+        for (int i = 0; i < checks->count; i++)
+            if (checks->files[i] == file) make_deferred_check(checks, i);
     if (file->descriptor >= 0) {
         close(file->descriptor);
         atomic_fetch_sub(&kept_descriptors, 1);
@@ -200,8 +263,8 @@ int64_t hr_file_size(const hr_file *file)
 uint64_t hr_file_version(const hr_file *file)
 {
     if (file->remote_ops) return file->remote.stamp;
-    return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->modified.tv_sec),
-                  (uint64_t)file->modified.tv_nsec);
+    return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->opened.modified.tv_sec),
+                  (uint64_t)file->opened.modified.tv_nsec);
 }
 
 const uint8_t *hr_file_memory(const hr_file *file)
@@ -209,16 +272,12 @@ const uint8_t *hr_file_memory(const hr_file *file)
     return file->mapping ? file->mapping : file->content.data;
 }
 
-/* A file that was written again, and longer, would seem to end early, perhaps inside a record. */
 static hr_status read_kept(const hr_file *file, int64_t offset, void *into, size_t size,
                            hr_error *err)
 {
-    struct stat info;
     hr_status rc = read_range(file->descriptor, file->path, offset, into, size, err);
-    if (rc || offset + (int64_t)size < file->size || fstat(file->descriptor, &info) ||
-        info.st_size <= file->size)
-        return rc;
-    return hr_fail(err, HR_EIO, "%s: the file has grown since it was opened", file->path);
+    if (rc || defer_check(file)) return rc;
+    return check_descriptor(file->descriptor, file->path, &file->opened, err);
 }
 
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err)
@@ -235,13 +294,10 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
 
     int descriptor;
     struct stat info = {0};
-    hr_status rc = open_regular(file->path, &descriptor, &info, err);
+    hr_status rc = open_regular(file->filesystem, file->path, &descriptor, &info, err);
     if (rc) return rc;
-    if (info.st_size != file->size || info.st_mtim.tv_sec != file->modified.tv_sec ||
-        info.st_mtim.tv_nsec != file->modified.tv_nsec)
-        rc = hr_fail(err, HR_EIO, "%s: the file has changed since it was opened", file->path);
-    else
-        rc = read_range(descriptor, file->path, offset, into, size, err);
+    rc = hr_check_unchanged(file->path, &file->opened, &info, err);
+    if (!rc) rc = read_checked(descriptor, file->path, &file->opened, offset, into, size, err);
     close(descriptor);
     return rc;
 }
@@ -264,9 +320,10 @@ hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, 
     struct stat info = {0};
     hr_remote_file remote = {0};
     hr_status rc = is_remote ? open_remote(filesystem, path, INT64_MAX, &remote, err)
-                             : open_regular(path, &descriptor, &info, err);
+                             : open_regular(filesystem, path, &descriptor, &info, err);
     if (rc) return rc;
-    int64_t size = is_remote ? remote.size : info.st_size;
+    hr_file_mark opened = hr_file_mark_of(&info);
+    int64_t size = is_remote ? remote.size : opened.size;
     void *into = size > limit ? NULL : room(data, (size_t)size);
     if (size > limit)
         rc = hr_fail(err, HR_EDATA, "%s: has %" PRId64 " bytes, more than the limit of %" PRId64,
@@ -276,7 +333,7 @@ hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, 
     else if (is_remote)
         rc = filesystem->remote_ops->read(remote.object, 0, into, (size_t)size, err);
     else
-        rc = read_range(descriptor, path, 0, into, (size_t)size, err);
+        rc = read_checked(descriptor, path, &opened, 0, into, (size_t)size, err);
     if (!is_remote) close(descriptor);
     return rc;
 }
@@ -292,11 +349,13 @@ hr_status hr_read_whole(const hr_filesystem *filesystem, const char *path, int64
     return hr_read_whole_with(filesystem, path, limit, extend, into, err);
 }
 
-hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err)
+hr_status hr_bad_if_unreadable(const hr_filesystem *filesystem, const char *path, hr_status rc,
+                               hr_error *err)
 {
     struct stat info;
     if (rc == HR_EIO && !hr_is_url(path)) {
-        bool refused = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) || stat(path, &info);
+        int start = hr_local_start(filesystem);
+        bool refused = faccessat(start, path, R_OK, AT_EACCESS) || fstatat(start, path, &info, 0);
         if (refused ? errno != EACCES && errno != ELOOP && errno != ENAMETOOLONG
                     : S_ISREG(info.st_mode))
             return rc;
@@ -313,16 +372,18 @@ int64_t hr_path_size(const hr_filesystem *filesystem, const char *path)
     hr_remote_file remote;
     if (hr_is_url(path))
         return open_remote(filesystem, path, OPENING_BYTES, &remote, NULL) ? -1 : remote.size;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+    return hr_local_examine(filesystem, path, &info) && S_ISREG(info.st_mode) ? info.st_size : -1;
 }
 
 uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path)
 {
     struct stat status;
     hr_remote_file remote;
-    if (hr_is_url(path))
-        return open_remote(filesystem, path, OPENING_BYTES, &remote, NULL) ? 0 : remote.stamp;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+    if (hr_is_url(path)) return open_remote(filesystem, path, 0, &remote, NULL) ? 0 : remote.stamp;
+    /* Any value of an option may come here, so one that is forbidden is no refusal. */
+    if (!hr_local_allows(filesystem, HR_MAY_READ, path) ||
+        fstatat(hr_local_start(filesystem), path, &status, 0) != 0 || !S_ISREG(status.st_mode))
+        return 0;
     const int64_t parts[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
     uint64_t stamp = 0;

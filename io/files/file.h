@@ -23,8 +23,22 @@ int64_t hr_file_size(const hr_file *file);
 uint64_t hr_file_version(const hr_file *file);
 /* The whole content, followed by HR_PAD readable bytes, if it is mapped or in memory. Else NULL. */
 const uint8_t *hr_file_memory(const hr_file *file);
-/* Reads all of a range that lies within hr_file_size(). A file that has shrunk gives HR_EIO. */
+/* Reads all of a range that lies within hr_file_size(). A file that has been written to since it
+ * was opened gives HR_EIO, unless it is mapped: see hr_local_check_watched(). */
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
+
+/* That check is a system call, which would slow down the reads of small records. Between these two
+ * calls, this thread makes it only once for each of its first few files, at the end. */
+typedef struct hr_deferred_checks {
+    const hr_file *files[8];
+    int count;
+    hr_error *failure; /* for a file that is closed in between */
+    hr_status status;
+    struct hr_deferred_checks *outer;
+} hr_deferred_checks;
+void hr_file_defer_checks(hr_deferred_checks *checks, hr_error *err);
+hr_status hr_file_finish_checks(hr_deferred_checks *checks);
+
 /* Tell of reads to come, so that a remote file can fetch ahead: of a range, or of all that follows
  * an offset, said again as reading goes on. */
 void hr_file_expect(hr_file *file, int64_t offset, int64_t size);
@@ -39,9 +53,11 @@ hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, 
 
 /* Makes HR_EDATA of a failure to open a file that is missing, forbidden or no regular file: among
  * many files that is bad content, unlike a failure of the system. */
-hr_status hr_unreadable_as_bad(const char *path, hr_status rc, hr_error *err);
+hr_status hr_bad_if_unreadable(const hr_filesystem *filesystem, const char *path, hr_status rc,
+                               hr_error *err);
+#define hr_unreadable_as_bad(path, rc, err) hr_bad_if_unreadable(NULL, path, rc, err)
 
 /* Of a regular file. Otherwise -1. */
 int64_t hr_path_size(const hr_filesystem *filesystem, const char *path);
-/* A hash of a file's size and times, or 0 if it is no regular file. */
+/* A hash of a file's size and times, or 0 if it is no regular file or may not be read. */
 uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path);

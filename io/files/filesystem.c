@@ -2,6 +2,8 @@
 
 hr_status hr_filesystem_takes_urls(const hr_filesystem *filesystem, hr_error *err)
 {
+    if (filesystem && filesystem->rights)
+        return hr_fail(err, HR_EINVAL, "a loaded program may not read URLs");
     if (filesystem && filesystem->remote) return HR_OK;
     return hr_fail(err, HR_EINVAL, "only a reader's sources can be URLs");
 }

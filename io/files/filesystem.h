@@ -1,11 +1,14 @@
 /* The handle through which a user's files are opened, listed and examined. A reader owns one, and
- * hands it on in its settings. NULL, like a zeroed one, gives local files only. */
+ * hands it on in its settings. NULL, like a zeroed one, gives all local files and no
+ * URLs. */
 #pragma once
 
 #include "core/base/buf.h"
 #include "core/options/options.h"
+#include "io/files/rights.h"
 
 typedef struct hr_filesystem hr_filesystem;
+typedef struct hr_local hr_local;
 typedef struct hr_remote hr_remote;
 typedef struct hr_remote_object hr_remote_object;
 
@@ -27,7 +30,8 @@ typedef struct hr_remote_ops {
     /* `urls` are those of one source, once its braces are expanded. Appends an hr_path for each
      * object that they name, as hr_expand_path() does for files. */
     hr_status (*expand)(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err);
-    /* Learns an object's size, unless that is known, by asking for its first `wanted` bytes. */
+    /* Learns an object's size, unless that is known, by asking for its first `wanted` bytes. With
+     * 0, what a listing said is enough, and the object may not be read. */
     hr_status (*open)(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
                       hr_error *err);
     /* These three are as in io/files/file.h. */
@@ -40,9 +44,11 @@ typedef struct hr_remote_ops {
 struct hr_filesystem {
     hr_remote *remote; /* NULL if URLs are refused */
     const hr_remote_ops *remote_ops;
+    hr_local *local;         /* see io/files/local.h; NULL follows the process's current folder */
+    const hr_rights *rights; /* of a loaded program, which gets no URLs; NULL allows all */
 };
 
-/* HR_EINVAL unless it has a remote. */
+/* HR_EINVAL unless it has a remote, and may use it. */
 hr_status hr_filesystem_takes_urls(const hr_filesystem *filesystem, hr_error *err);
 
 /* The name by which a URL goes from now on, in messages and keys too: without its user, password

@@ -1,8 +1,12 @@
 library_sources += files(
   'cache_folder.c',
+  'changes.c',
   'file.c',
   'filesystem.c',
+  'litter.c',
+  'local.c',
   'output.c',
   'paths.c',
+  'rights.c',
   'url.c',
 )

@@ -2,6 +2,7 @@
 
 #include "core/base/fault.h"
 #include "core/base/number.h"
+#include "io/files/local.h"
 #include "io/files/url.h"
 
 #include <dirent.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MOST_URLS 1000000
 
@@ -26,21 +28,13 @@ typedef struct listing {
 } listing;
 
 typedef struct search {
+    const hr_filesystem *filesystem;
     hr_arena *arena;
     hr_buf *paths;
     hr_buf text;  /* of the listing being read */
     hr_buf *urls; /* of const char *; if set, it collects what braces stand for */
     hr_error *err;
 } search;
-
-bool hr_is_litter(const char *name)
-{
-    static const char *const litter[] = {"Thumbs.db", "thumbs.db", "desktop.ini", "Desktop.ini",
-                                         "__MACOSX",  "_SUCCESS",  "lost+found",  "$RECYCLE.BIN"};
-    for (size_t i = 0; i < HR_COUNT(litter); i++)
-        if (name[0] == litter[i][0] && strcmp(name, litter[i]) == 0) return true;
-    return name[0] == '.';
-}
 
 static bool is_folder_path(const char *path)
 {
@@ -78,14 +72,28 @@ static hr_status read_names(search *job, DIR *folder, const char *prefix, const 
     }
 }
 
+/* NULL, with errno set, on failure. */
+static DIR *open_folder(const hr_filesystem *filesystem, const char *path)
+{
+    int descriptor = openat(hr_local_start(filesystem), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (descriptor >= 0 && !folder) close(descriptor);
+    return folder;
+}
+
 /* `prefix` is empty or ends in a slash. A folder that lies within itself has no entries. */
 static hr_status list(search *job, const char *prefix, const char *pattern, listing *into)
 {
+    const char *name = *prefix ? prefix : ".";
+    if (!pattern || !hr_local_may_search(job->filesystem, name)) {
+        hr_status refused = hr_local_require(job->filesystem, HR_MAY_READ, name, job->err);
+        if (refused) return refused;
+    }
     int code;
     DIR *folder;
     do {
         code = hr_fault(HR_FAULT_OPEN);
-        folder = code ? NULL : opendir(*prefix ? prefix : ".");
+        folder = code ? NULL : open_folder(job->filesystem, name);
         if (!folder && !code) code = errno;
     } while (code == EINTR);
     if (!folder) return hr_fail_errno(job->err, code, prefix, "list");
@@ -119,6 +127,9 @@ static hr_status list(search *job, const char *prefix, const char *pattern, list
 
 static hr_status add_file(search *job, const char *path, size_t below)
 {
+    /* It may be a link, or lie in a folder that may only be searched. */
+    hr_status rc = hr_local_require(job->filesystem, HR_MAY_READ, path, job->err);
+    if (rc) return rc;
     hr_path found = {path, (uint32_t)below};
     return hr_buf_append(job->paths, &found, sizeof found) ? HR_OK : hr_no_memory(job->err);
 }
@@ -139,7 +150,7 @@ static hr_status walk(search *job, const char *prefix, size_t below, const listi
 static hr_status add_named(search *job, const char *path, bool *exists)
 {
     struct stat info;
-    *exists = stat(path, &info) == 0;
+    *exists = fstatat(hr_local_start(job->filesystem), path, &info, 0) == 0;
     if (!*exists) {
         bool missing = errno == ENOENT || errno == ENOTDIR;
         return missing ? HR_OK : hr_fail_errno(job->err, errno, path, "open");
@@ -186,8 +197,11 @@ static hr_status match(search *job, const char *prefix, const char *pattern, con
     while (wild && plain && pattern[plain - 1] != '/') plain--;
     const char *path = hr_arena_printf(job->arena, "%s%.*s", prefix, (int)plain, pattern);
     if (!path) return hr_no_memory(job->err);
+    if (wild) return match_part(job, path, pattern + plain, parent);
+    /* A name that the user spelt out is refused alike whether or not it exists. */
+    hr_status rc = *prefix ? HR_OK : hr_local_require(job->filesystem, HR_MAY_READ, path, job->err);
     bool exists;
-    return wild ? match_part(job, path, pattern + plain, parent) : add_named(job, path, &exists);
+    return rc ? rc : add_named(job, path, &exists);
 }
 
 static hr_status expand_braces(search *job, const char *pattern);
@@ -260,7 +274,8 @@ static hr_status expand_url(const hr_filesystem *filesystem, const char *name, h
     const char *url;
     hr_status rc = hr_filesystem_takes_urls(filesystem, err);
     if (!rc) rc = filesystem->remote_ops->address(filesystem->remote, name, &url, err);
-    if (!rc) rc = expand_braces(&(search){&arena, paths, .urls = &urls, .err = err}, url);
+    if (!rc)
+        rc = expand_braces(&(search){filesystem, &arena, paths, .urls = &urls, .err = err}, url);
     hr_strings all = {HR_BUF_ITEMS(urls, const char *), HR_BUF_COUNT(urls, char *)};
     if (!rc) rc = filesystem->remote_ops->expand(filesystem->remote, all, paths, err);
     if (!rc) sort_without_repeats(paths, before);
@@ -275,7 +290,7 @@ hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_
     if (!*given) return hr_fail(err, HR_EINVAL, "a source's name is empty");
     if (hr_is_url(given)) return expand_url(filesystem, given, paths, err);
     if (strlen(given) >= PATH_MAX) return hr_fail_errno(err, ENAMETOOLONG, given, "open");
-    search job = {.arena = arena, .paths = paths, .err = err};
+    search job = {.filesystem = filesystem, .arena = arena, .paths = paths, .err = err};
     size_t before = HR_BUF_COUNT(*paths, hr_path);
     bool exists;
     hr_status rc = add_named(&job, given, &exists);
@@ -285,6 +300,29 @@ hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_
     } else if (!rc && HR_BUF_COUNT(*paths, hr_path) == before) {
         rc = hr_fail(err, HR_ENOTFOUND, "%s: the folder holds no files", given);
     }
+    hr_buf_free(&job.text);
+    return rc;
+}
+
+hr_status hr_list_folder(const hr_filesystem *filesystem, const char *folder, hr_arena *arena,
+                         hr_strings *entries, hr_error *err)
+{
+    *entries = (hr_strings){0};
+    bool is_prefix = !*folder || is_folder_path(folder);
+    const char *prefix = is_prefix ? folder : hr_arena_printf(arena, "%s/", folder);
+    if (!prefix) return hr_no_memory(err);
+    search job = {.filesystem = filesystem, .arena = arena, .err = err};
+    listing found = {0};
+    hr_status rc = list(&job, prefix, NULL, &found);
+    if (!rc && found.entries.size) {
+        void *items = hr_arena_alloc(arena, found.entries.size);
+        if (items)
+            *entries = (hr_strings){memcpy(items, found.entries.data, found.entries.size),
+                                    HR_BUF_COUNT(found.entries, char *)};
+        else
+            rc = hr_no_memory(err);
+    }
+    hr_buf_free(&found.entries);
     hr_buf_free(&job.text);
     return rc;
 }
@@ -308,7 +346,7 @@ hr_extension hr_extension_of(const char *path)
             found.text[length++] = (char)(*at >= 'A' && *at <= 'Z' ? *at + 'a' - 'A' : *at);
         found.text[length] = '\0';
         if (strspn(found.text, "0123456789") == length) continue;
-        if (hr_choice_index("gz|gzip|z|zz|zlib|zst|zstd", found.text) < 0) return found;
+        if (hr_choice_index("gz|gzip|z|zz|zlib|zst|zstd|xz|bz2|lz4", found.text) < 0) return found;
         found.compressed = true;
     }
     found.text[0] = '\0';

@@ -3,6 +3,7 @@
 
 #include "core/source/source.h"
 #include "io/files/filesystem.h"
+#include "io/files/litter.h"
 
 /* Appends an hr_path for a file, for each file below a folder, or for each match of a glob, in
  * bytewise order. A glob has `*`, `?`, `[...]`, `**`, `{a,b}` and `{000..146}`. Hidden files and
@@ -10,9 +11,12 @@
 hr_status hr_expand_path(const hr_filesystem *filesystem, const char *given, hr_arena *arena,
                          hr_buf *paths, hr_error *err);
 
+/* The paths of a local folder's entries in bytewise order, without hidden ones and litter. Those of
+ * folders end in a slash. */
+hr_status hr_list_folder(const hr_filesystem *filesystem, const char *folder, hr_arena *arena,
+                         hr_strings *entries, hr_error *err);
+
 #define HR_WILDCARDS "*?["
-/* Whether a file's or folder's name is hidden, or that of a file manager's litter. */
-bool hr_is_litter(const char *name);
 
 /* What follows the last slash. */
 const char *hr_base_name(const char *path);

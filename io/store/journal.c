@@ -2,6 +2,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/fault.h"
+#include "io/files/local.h"
 #include "io/files/output.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ typedef struct entry_header {
 } entry_header;
 
 struct hr_journal {
+    const hr_filesystem *filesystem; /* only while it is opened */
     int fd;
     bool full;
     pthread_mutex_t lock; /* for threads, which share the file's lock */
@@ -69,14 +71,14 @@ static uint64_t hash_of(const entry_header *header)
 static int open_file(hr_journal *journal)
 {
     const int flags = O_CLOEXEC | O_NONBLOCK;
-    int code = hr_fault(HR_FAULT_OPEN);
+    int code = hr_fault(HR_FAULT_OPEN), start = hr_local_start(journal->filesystem);
     if (!code) {
-        journal->fd = open(journal->path, O_RDWR | flags);
+        journal->fd = openat(start, journal->path, O_RDWR | flags);
         code = journal->fd < 0 ? errno : 0;
     }
     journal->full = code == EACCES || code == EROFS;
     if (!journal->full) return code;
-    journal->fd = open(journal->path, O_RDONLY | flags);
+    journal->fd = openat(start, journal->path, O_RDONLY | flags);
     return journal->fd < 0 ? errno : 0;
 }
 
@@ -101,9 +103,13 @@ static hr_status open_matching(hr_journal *journal, const file_header *wanted, h
 static hr_status open_or_make(hr_journal *journal, uint64_t identity, hr_error *err)
 {
     file_header header = {MAGIC, VERSION, 0, identity};
-    hr_status rc = open_matching(journal, &header, err);
+    /* What an earlier run left is read; a new file holds only what this one puts there. */
+    bool exists = faccessat(hr_local_start(journal->filesystem), journal->path, F_OK, 0) == 0;
+    hr_status rc =
+        exists ? hr_local_require(journal->filesystem, HR_MAY_READ, journal->path, err) : HR_OK;
+    if (!rc) rc = open_matching(journal, &header, err);
     if (rc || journal->fd >= 0) return rc;
-    rc = hr_write_whole(journal->path, &header, sizeof header, true, err);
+    rc = hr_write_whole(journal->filesystem, journal->path, &header, sizeof header, true, err);
     if (!rc) rc = open_matching(journal, &header, err);
     if (rc || journal->fd >= 0) return rc;
     return hr_fail(err, HR_EEXIST, "%s: is in use for other data or another chain", journal->path);
@@ -125,16 +131,18 @@ static hr_status scan(hr_journal *journal, hr_journal_visit *visit, void *data, 
     return HR_OK;
 }
 
-hr_status hr_journal_open(const char *path, uint64_t identity, hr_journal_visit *visit, void *data,
-                          hr_journal **journal, hr_error *err)
+hr_status hr_journal_open(const hr_filesystem *filesystem, const char *path, uint64_t identity,
+                          hr_journal_visit *visit, void *data, hr_journal **journal, hr_error *err)
 {
     hr_journal *made = hr_calloc(1, sizeof *made + strlen(path) + 1);
     *journal = made;
     if (!made) return hr_no_memory(err);
+    made->filesystem = filesystem;
     made->fd = -1;
     memcpy(made->path, path, strlen(path) + 1);
     pthread_mutex_init(&made->lock, NULL);
-    hr_status rc = open_or_make(made, identity, err);
+    hr_status rc = hr_local_require(filesystem, HR_MAY_WRITE, path, err);
+    if (!rc) rc = open_or_make(made, identity, err);
     if (!rc) {
         lock_file(made, LOCK_EX);
         rc = scan(made, visit, data, err);

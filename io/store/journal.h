@@ -5,7 +5,7 @@
  * entry its label, its 64-bit size, XXH3 of its content, XXH3 of these three, and the content. */
 #pragma once
 
-#include "core/base/error.h"
+#include "io/files/filesystem.h"
 
 typedef struct hr_journal hr_journal;
 
@@ -24,8 +24,8 @@ typedef hr_status hr_journal_visit(void *data, const hr_journal_entry *entry, hr
 
 /* Visits the entries up to the first that is cut off. A journal of another identity or version is
  * replaced, and any other file refused. One that cannot be written is only read. */
-hr_status hr_journal_open(const char *path, uint64_t identity, hr_journal_visit *visit, void *data,
-                          hr_journal **journal, hr_error *err);
+hr_status hr_journal_open(const hr_filesystem *filesystem, const char *path, uint64_t identity,
+                          hr_journal_visit *visit, void *data, hr_journal **journal, hr_error *err);
 void hr_journal_close(hr_journal *journal);
 
 /* The offset of an entry for which there was no room. */

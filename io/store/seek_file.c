@@ -135,7 +135,7 @@ hr_status hr_seek_writer_open(hr_seek_writer *writer, const hr_seek_kind *kind, 
     if (!hr_buf_append(&writer->pending, kind->magic, HR_SEEK_MAGIC_SIZE) ||
         !append_number(&writer->pending, kind->version))
         return hr_no_memory(err);
-    return hr_output_open(path, true, &writer->output, err);
+    return hr_output_open(NULL, path, true, &writer->output, err);
 }
 
 static hr_status write_out(hr_seek_writer *writer, hr_buf *buf, hr_error *err)

@@ -35,8 +35,7 @@ static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
     s->runs = hr_runtime_counter(runtime, &runtime->run_counts, key);
     if (!s->runs) return hr_no_memory(err);
     s->plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!s->plain) return hr_no_memory(err);
-    return s->logdir && !s->silent ? hr_op_allowed(op, HR_MAY_WRITE, s->logdir, err) : HR_OK;
+    return s->plain ? HR_OK : hr_no_memory(err);
 }
 
 static bool put_lod(hr_buf *line, const hr_tensor *tensor)
@@ -96,8 +95,8 @@ static hr_status log_scalar(hr_op *op, printing *s, int64_t step, hr_error *err)
     if (hr_count(tensor) != 1) return hr_bad_inputs(op, err, "a log takes a tensor of one element");
     float value = 0;
     hr_cast_elements(&value, HR_FLOAT32, tensor->data, tensor->dtype, 1);
-    return hr_visualdl_add(&s->log, s->logdir, op->context->runtime->started, s->tag, step, value,
-                           err);
+    return hr_visualdl_add(&s->log, hr_op_filesystem(op), s->logdir, op->context->runtime->started,
+                           s->tag, step, value, err);
 }
 
 static hr_status infer(hr_op *op, hr_tensor *out, hr_error *err)

@@ -1,5 +1,6 @@
 /* Ops that save and load variables. */
 #include "executor/model/parameters.h"
+#include "io/files/output.h"
 #include "ops/common/common.h"
 
 typedef struct storing {
@@ -14,14 +15,13 @@ static hr_status make_parent(hr_op *op, const char *path, hr_error *err)
     char *folder = hr_op_scratch(op, (size_t)(slash - path) + 1);
     if (!folder) return hr_no_memory(err);
     *(char *)mempcpy(folder, path, (size_t)(slash - path)) = 0;
-    return hr_make_folder(folder, err);
+    return hr_make_folder(hr_op_filesystem(op), folder, err);
 }
 
 static hr_status save(hr_op *op, hr_error *err)
 {
     const storing *s = op->state;
-    hr_status status = hr_op_allowed(op, HR_MAY_WRITE, s->file_path, err);
-    if (!status) status = make_parent(op, s->file_path, err);
+    hr_status status = make_parent(op, s->file_path, err);
     if (status) return status;
     const hr_tensor **tensors = hr_op_scratch(op, (size_t)op->in_count * sizeof(hr_tensor *));
     if (!tensors) return hr_no_memory(err);
@@ -33,7 +33,8 @@ static hr_status save(hr_op *op, hr_error *err)
         }
         tensors[i] = &value->tensor;
     }
-    return hr_tensors_save(s->file_path, tensors, (size_t)op->in_count, s->overwrite, err);
+    return hr_tensors_save(hr_op_filesystem(op), s->file_path, tensors, (size_t)op->in_count,
+                           s->overwrite, err);
 }
 
 /* Floats take the type that the variable is declared with. */
@@ -79,13 +80,11 @@ static hr_status load(hr_op *op, hr_error *err)
 {
     const storing *s = op->state;
     size_t count = (size_t)op->out_count;
-    hr_status status = hr_op_allowed(op, HR_MAY_READ, s->file_path, err);
-    if (status) return status;
     hr_variable **loaded = hr_op_scratch(op, count * sizeof(hr_variable *));
     hr_variable *values = loaded ? hr_calloc(count, sizeof *values) : NULL;
     if (!values) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) loaded[i] = &values[i];
-    status = hr_tensors_load(s->file_path, loaded, count, err);
+    hr_status status = hr_tensors_load(hr_op_filesystem(op), s->file_path, loaded, count, err);
     if (!status) status = take_loaded(op, loaded, err);
     for (size_t i = 0; i < count; i++) hr_variable_free(&values[i]);
     hr_free(values);

@@ -1,12 +1,12 @@
 #include "ops/io/visualdl.h"
 
 #include "core/base/fault.h"
-#include "executor/model/parameters.h"
+#include "io/files/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -55,18 +55,16 @@ static hr_status append(hr_visualdl *log, const char *folder, const char *tag, i
     return code ? hr_fail_errno(err, code, folder, "write a log in") : HR_OK;
 }
 
-static hr_status open_log(hr_visualdl *log, const char *folder, int64_t started, hr_error *err)
+static hr_status open_log(hr_visualdl *log, const hr_filesystem *filesystem, const char *folder,
+                          int64_t started, hr_error *err)
 {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/vdlrecords.%010" PRId64 ".log", folder, started) >=
         PATH_MAX)
         return hr_fail_errno(err, ENAMETOOLONG, folder, "write a log in");
-    hr_status status = hr_make_folder(folder, err);
+    hr_status status = hr_make_folder(filesystem, folder, err);
+    if (!status) status = hr_open_for_appending(filesystem, path, &log->file, err);
     if (status) return status;
-    int code = hr_fault(HR_FAULT_OPEN);
-    log->file =
-        code ? -1 : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
-    if (log->file < 0) return hr_fail_errno(err, code ? code : errno, path, "open");
     struct stat about;
     flock(log->file, LOCK_EX);
     if (!fstat(log->file, &about) && !about.st_size)
@@ -77,10 +75,11 @@ static hr_status open_log(hr_visualdl *log, const char *folder, int64_t started,
     return status;
 }
 
-hr_status hr_visualdl_add(hr_visualdl *log, const char *folder, int64_t started, const char *tag,
-                          int64_t step, float value, hr_error *err)
+hr_status hr_visualdl_add(hr_visualdl *log, const hr_filesystem *filesystem, const char *folder,
+                          int64_t started, const char *tag, int64_t step, float value,
+                          hr_error *err)
 {
-    hr_status status = log->is_open ? HR_OK : open_log(log, folder, started, err);
+    hr_status status = log->is_open ? HR_OK : open_log(log, filesystem, folder, started, err);
     return status ? status : append(log, folder, tag, step, &value, err);
 }
 

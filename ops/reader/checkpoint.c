@@ -108,7 +108,7 @@ hr_status hr_checkpoint_save(hr_executor *executor, const hr_program *program, h
     checkpoint c = {.program = program, .scope = scope};
     hr_status status = survey(&c, executor, path, err);
     if (!status) status = encode(&c, err);
-    if (!status) status = hr_write_whole(path, c.bytes.data, c.bytes.size, true, err);
+    if (!status) status = hr_write_whole(NULL, path, c.bytes.data, c.bytes.size, true, err);
     hr_buf_free(&c.readers);
     hr_buf_free(&c.bytes);
     return status;

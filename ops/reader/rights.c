@@ -1,6 +1,7 @@
 /* What a loaded program's readers may touch. Whatever is not known to be harmless is refused. */
 #include "ops/reader/node.h"
 
+#include "io/files/local.h"
 #include "io/files/paths.h"
 #include "pipeline/builtin/lookup.h"
 #include "pipeline/open/detect.h"
@@ -19,16 +20,20 @@ static hr_status check_path(const hr_runtime *runtime, const char *text, hr_erro
 {
     if (strstr(text, "://"))
         return hr_fail(err, HR_EINVAL, "a loaded program may not read the URL '%s'", text);
-    return access(text, F_OK) ? HR_OK : hr_runtime_allows(runtime, HR_MAY_READ, text, err);
+    return access(text, F_OK)
+               ? HR_OK
+               : hr_local_require(&runtime->restricted_files, HR_MAY_READ, text, err);
 }
 
 /* A value that names an existing file counts as one that will be read, whatever its option. */
 static hr_status check_text(const hr_runtime *runtime, unsigned flags, const char *text,
                             hr_error *err)
 {
-    if (flags & HR_LOADS_CODE) return hr_runtime_allows(runtime, HR_MAY_LOAD, text, err);
+    if (flags & HR_LOADS_CODE)
+        return hr_local_require(&runtime->restricted_files, HR_MAY_LOAD, text, err);
     hr_status status = HR_OK;
-    if (flags & HR_WRITES_PATH) status = hr_runtime_allows(runtime, HR_MAY_WRITE, text, err);
+    if (flags & HR_WRITES_PATH)
+        status = hr_local_require(&runtime->restricted_files, HR_MAY_WRITE, text, err);
     return status ? status : check_path(runtime, text, err);
 }
 
@@ -45,7 +50,9 @@ static hr_status check_value(const hr_runtime *runtime, unsigned flags, const hr
 /* The files that a list names can be anywhere. */
 static hr_status check_format(const hr_runtime *runtime, const hr_format *format, hr_error *err)
 {
-    if (!format->names_files || !hr_runtime_allows(runtime, HR_MAY_READ, "/", NULL)) return HR_OK;
+    if (!format->names_files ||
+        !hr_local_require(&runtime->restricted_files, HR_MAY_READ, "/", NULL))
+        return HR_OK;
     return hr_fail(err, HR_EINVAL,
                    "a loaded program may not read a list of files unless / is readable");
 }
@@ -127,7 +134,8 @@ static hr_status check_source(const hr_runtime *runtime, const char *source, boo
     hr_status status = check_path(runtime, source, err);
     if (!status) status = hr_expand_path(NULL, source, arena, &paths, err);
     for (size_t i = 0; !status && i < HR_BUF_COUNT(paths, hr_path); i++)
-        status = hr_runtime_allows(runtime, HR_MAY_READ, HR_BUF_ITEMS(paths, hr_path)[i].path, err);
+        status = hr_local_require(&runtime->restricted_files, HR_MAY_READ,
+                                  HR_BUF_ITEMS(paths, hr_path)[i].path, err);
     if (!status && detect) status = hr_detect(NULL, source, false, &paths, &format, &notes, err);
     if (!status && format) status = check_format(runtime, format, err);
     hr_buf_free(&paths);

@@ -207,8 +207,9 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     cache->next_check = cache->files ? hr_now() + LEAST_CHECK_NANOSECONDS : INT64_MAX;
     if (cache->file) {
         uint64_t identity = hr_chain_identity(cache->plan, cache->source, steps_before);
-        rc = hr_journal_open(cache->file, hr_key(identity, cache->files), adopt_entry, cache,
-                             &cache->journal, err);
+        rc = hr_journal_open(hr_bind_settings(binder)->filesystem, cache->file,
+                             hr_key(identity, cache->files), adopt_entry, cache, &cache->journal,
+                             err);
     }
     return rc;
 }

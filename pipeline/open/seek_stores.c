@@ -3,13 +3,14 @@
 #include "pipeline/open/seek_stores.h"
 
 #include "io/files/cache_folder.h"
+#include "io/files/local.h"
+#include "io/files/paths.h"
+#include "io/files/url.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <sys/stat.h>
+#include <stdio.h>
 #include <xxhash.h>
 
 /* Sources may be thousands of files in as many folders, and each search costs two listings. */
@@ -27,20 +28,39 @@ static const char *source_at(const hr_reader_options *options, size_t index)
 }
 
 /* The source if it is a folder, else the innermost folder on its path, which may be a glob. */
-static bool find_folder(const char *source, char folder[PATH_MAX])
+static bool find_folder(const hr_filesystem *filesystem, const char *source, char folder[PATH_MAX])
 {
     char path[PATH_MAX];
-    size_t length = strlen(source);
-    if (length >= sizeof path) return false;
-    memcpy(path, source, length + 1);
-    struct stat info;
-    while (stat(path, &info) != 0 || !S_ISDIR(info.st_mode)) {
+    if (snprintf(path, PATH_MAX, "%s/", source) >= PATH_MAX) return false;
+    /* With a slash at its end, only a folder has a real path. */
+    while (!hr_local_real_path(filesystem, path, folder)) {
+        path[strlen(path) - 1] = '\0';
         char *slash = strrchr(path, '/');
-        if (!slash) return realpath(".", folder) != NULL;
-        if (slash == path) return realpath("/", folder) != NULL;
-        *slash = '\0';
+        if (!slash) return hr_local_real_path(filesystem, ".", folder);
+        slash[1] = '\0';
     }
-    return realpath(path, folder) != NULL;
+    return true;
+}
+
+static bool without_secrets(const char *url, char name[PATH_MAX])
+{
+    hr_url parts = hr_url_split(url);
+    return snprintf(name, PATH_MAX, "%.*s%.*s%.*s", HR_SPELL(parts.scheme), HR_SPELL(parts.host),
+                    HR_SPELL(parts.path)) < PATH_MAX;
+}
+
+/* The same without asking a server: a last name with a dot is taken for a file's. Frozen: stored
+ * indexes are found by it. */
+static bool find_url_folder(const char *url, char folder[PATH_MAX])
+{
+    if (!without_secrets(url, folder)) return false;
+    char *path = strchr(folder + hr_url_split(folder).scheme.size, '/');
+    if (!path) return true;
+    char *wildcard = strpbrk(path, HR_WILDCARDS "{");
+    if (wildcard) *wildcard = '\0';
+    char *slash = strrchr(path, '/');
+    if (wildcard || !slash[1] || strchr(slash, '.')) *slash = '\0';
+    return true;
 }
 
 static uint64_t hash_text(const char *text, uint64_t seed)
@@ -61,7 +81,9 @@ static uint64_t name_of_part(const hr_reader_options *options)
     for (size_t i = 0; source_at(options, i); i++) {
         char whole[PATH_MAX];
         const char *source = source_at(options, i);
-        name = hash_text(realpath(source, whole) ? whole : source, name);
+        bool found = hr_is_url(source) ? without_secrets(source, whole)
+                                       : hr_local_real_path(NULL, source, whole);
+        name = hash_text(found ? whole : source, name);
     }
     return name;
 }
@@ -71,7 +93,8 @@ hr_status hr_seek_cache_path(const hr_reader_options *options, const hr_seek_cho
 {
     char folder[PATH_MAX];
     const char *source = source_at(options, 0);
-    if (!find_folder(source, folder)) return hr_fail_errno(err, ENOENT, source, "find its folder");
+    if (!(hr_is_url(source) ? find_url_folder(source, folder) : find_folder(NULL, source, folder)))
+        return hr_fail_errno(err, ENOENT, source, "find its folder");
     const char *cache = cache_of(choice->kind, folder, arena);
     if (!cache) return hr_no_memory(err);
     if (!*cache)
@@ -88,6 +111,8 @@ typedef struct search {
     const hr_seek_request *request;
     const hr_seek_kind *kind;
     hr_seek_store *store;
+    uint64_t seen[MOST_FOLDERS]; /* hashes of the folders */
+    size_t seen_count;
     hr_arena arena;
 } search;
 
@@ -103,43 +128,46 @@ static bool attach(search *s, const char *path)
 
 static bool attach_all_in(search *s, const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing) return true;
-    bool ok = true;
-    for (const struct dirent *entry = readdir(listing); ok && entry; entry = readdir(listing)) {
-        const char *suffix = strrchr(entry->d_name, '.');
-        if (!suffix || strcmp(suffix, s->kind->suffix) != 0) continue;
-        const char *path = hr_arena_printf(&s->arena, "%s/%s", folder, entry->d_name);
-        ok = path && attach(s, path);
+    const hr_filesystem *filesystem = s->request->filesystem;
+    if (!*folder || !hr_local_allows(filesystem, HR_MAY_READ, folder)) return true;
+    hr_strings paths;
+    bool ok = hr_list_folder(filesystem, folder, &s->arena, &paths, NULL) != HR_ENOMEM;
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        const char *path = paths.items[i], *suffix = strrchr(path, '.');
+        if (suffix && strcmp(suffix, s->kind->suffix) == 0 &&
+            hr_local_allows(filesystem, HR_MAY_READ, path))
+            ok = attach(s, path);
     }
-    closedir(listing);
     return ok;
 }
 
-static bool holds(const uint64_t *hashes, size_t count, uint64_t hash)
+static bool attach_filed_under(search *s, const char *folder)
 {
-    for (size_t i = 0; i < count; i++)
-        if (hashes[i] == hash) return true;
-    return false;
+    uint64_t hash = hash_text(folder, 0);
+    for (size_t i = 0; i < s->seen_count; i++)
+        if (s->seen[i] == hash) return true;
+    if (s->seen_count == MOST_FOLDERS) return true;
+    s->seen[s->seen_count++] = hash;
+    const char *beside =
+        hr_is_url(folder) ? "" : hr_arena_printf(&s->arena, "%s/" HR_SIDE_FOLDER, folder);
+    const char *cache = cache_of(s->kind, folder, &s->arena);
+    return beside && cache && attach_all_in(s, beside) && attach_all_in(s, cache);
 }
 
 static bool attach_stored(search *s)
 {
     const hr_reader_options *options = s->request->options;
-    uint64_t seen[MOST_FOLDERS];
-    size_t count = 0;
-    for (size_t i = 0; count < MOST_FOLDERS && source_at(options, i); i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && s->seen_count < MOST_FOLDERS && source_at(options, i); i++) {
         char folder[PATH_MAX];
-        if (!find_folder(source_at(options, i), folder)) continue;
-        uint64_t hash = hash_text(folder, 0);
-        if (holds(seen, count, hash)) continue;
-        seen[count++] = hash;
-        const char *beside = hr_arena_printf(&s->arena, "%s/" HR_SIDE_FOLDER, folder);
-        const char *cache = cache_of(s->kind, folder, &s->arena);
-        if (!beside || !cache || !attach_all_in(s, beside) || !attach_all_in(s, cache))
-            return false;
+        const char *source = source_at(options, i);
+        if (hr_is_url(source) && find_url_folder(source, folder))
+            ok = attach_filed_under(s, folder);
+        /* For a URL this is the current folder, under which version 0.1 files its index. */
+        if (ok && find_folder(s->request->filesystem, source, folder))
+            ok = attach_filed_under(s, folder);
     }
-    return true;
+    return ok;
 }
 
 /* `file` is NULL for those that belong to the source. */

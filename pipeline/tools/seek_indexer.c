@@ -2,7 +2,7 @@
 #include "pipeline/tools/seek_indexer.h"
 
 #include "core/threads/pool.h"
-#include "io/files/cache_folder.h"
+#include "io/files/output.h"
 #include "io/store/seek_file.h"
 #include "pipeline/builtin/lists.h"
 #include "pipeline/options/calls.h"
@@ -91,7 +91,7 @@ static hr_status write_item(indexer *job, const item *it, hr_error *err)
 {
     hr_seek_progress *progress = &job->progress;
     if (!progress->indexed) {
-        hr_status rc = hr_make_folders_of(progress->path, &job->arena, err);
+        hr_status rc = hr_make_folders_of(NULL, progress->path, &job->arena, err);
         if (!rc) rc = hr_seek_writer_open(&job->writer, job->kind, progress->path, err);
         if (rc) return rc;
     }

@@ -57,7 +57,7 @@ static hr_status start(hr_writer *writer, const char *path, const char *format, 
     }
     writer->path = hr_arena_strdup(&writer->arena, path);
     if (!writer->path) return hr_no_memory(err);
-    return hr_output_open(path, flags & HR_OVERWRITE, &writer->output, err);
+    return hr_output_open(NULL, path, flags & HR_OVERWRITE, &writer->output, err);
 }
 
 hr_writer *hr_writer_open(const char *path, const char *format, unsigned flags, hr_error *err)

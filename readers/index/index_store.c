@@ -4,13 +4,13 @@
 
 #include "core/base/clock.h"
 #include "io/files/cache_folder.h"
+#include "io/files/local.h"
 #include "io/files/output.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
 #include "io/streams/checksum.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define SUFFIX ".record-index"
@@ -90,11 +90,12 @@ static void adopt(index_search *self, hr_file *file)
     if (fits) *self->index = (hr_stored_index){file, view};
 }
 
-/* An index that is missing, unreadable or stale is no failure. */
+/* An index that is missing, unreadable, forbidden or stale is no failure. */
 static hr_status try_stored(index_search *self, const char *path, hr_error *err)
 {
     hr_file *file = NULL;
-    hr_status rc = *path ? open_in_memory(self->filesystem, path, &file, NULL) : HR_ENOTFOUND;
+    if (!*path || !hr_local_allows(self->filesystem, HR_MAY_READ, path)) return HR_OK;
+    hr_status rc = open_in_memory(self->filesystem, path, &file, NULL);
     if (rc) return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
     rc = take_stamp(self, err);
     if (rc)
@@ -121,10 +122,13 @@ static hr_status build(const obtaining *job, int64_t file, index_search *self, h
 static hr_status store(index_search *self, const char *path, hr_error *err)
 {
     if (!*path) return hr_fail(err, HR_EINVAL, "neither XDG_CACHE_HOME nor HOME is set");
+    if (!hr_local_allows(self->filesystem, HR_MAY_WRITE, path))
+        return hr_rights_refuse(HR_MAY_WRITE, path, err);
     const hr_file *built = self->index->file;
-    hr_status rc = hr_make_folders_of(path, &self->arena, err);
+    hr_status rc = hr_make_folders_of(self->filesystem, path, &self->arena, err);
     if (!rc)
-        rc = hr_write_whole(path, hr_file_memory(built), (size_t)hr_file_size(built), true, err);
+        rc = hr_write_whole(self->filesystem, path, hr_file_memory(built),
+                            (size_t)hr_file_size(built), true, err);
     return rc ? rc : try_stored(self, path, err);
 }
 
@@ -144,8 +148,8 @@ static hr_status obtain(obtaining *job, int64_t file, index_search *self, hr_err
     const char *path = hr_file_path(self->data), *name = hr_base_name(path);
     const char *beside = hr_arena_printf(&self->arena, "%.*s" HR_SIDE_FOLDER "/%s" SUFFIX,
                                          (int)(name - path), path, name);
-    const char *cached = hr_cache_path("record-index", realpath(path, whole) ? whole : path,
-                                       self->origin.rules, &self->arena);
+    const char *real = hr_local_real_path(self->filesystem, path, whole) ? whole : path;
+    const char *cached = hr_cache_path("record-index", real, self->origin.rules, &self->arena);
     if (!beside || !cached) return hr_no_memory(err);
     bool anew = job->policy >= HR_INDEX_TO_CACHE;
     if (job->policy == HR_INDEX_TO_SIDE && hr_is_url(path))
@@ -162,7 +166,7 @@ static hr_status obtain(obtaining *job, int64_t file, index_search *self, hr_err
     rc = build(job, file, self, err);
     if (rc) return rc;
     job->built++;
-    if (job->policy == HR_INDEX_TO_SIDE) (void)unlink(cached);
+    if (job->policy == HR_INDEX_TO_SIDE) hr_remove_file(self->filesystem, cached);
     if (anew) return store(self, job->policy == HR_INDEX_TO_SIDE ? beside : cached, err);
     return worthwhile ? store_if_possible(job, self, cached, err) : HR_OK;
 }

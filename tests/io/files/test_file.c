@@ -18,7 +18,7 @@ Test(files, one_that_appears_meanwhile_is_not_overwritten)
     hr_error err;
     hr_output *output;
     size_t size;
-    assert_ok(hr_output_open(scratch_path("a"), false, &output, &err), err);
+    assert_ok(hr_output_open(NULL, scratch_path("a"), false, &output, &err), err);
     assert_ok(hr_output_write(output, "mine", 4, &err), err);
     const char *path = scratch_text("a", "theirs");
     cr_assert_eq(hr_output_commit(output, &err), HR_EEXIST);

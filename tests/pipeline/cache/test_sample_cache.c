@@ -195,7 +195,7 @@ Test(cache, the_file_of_version_1_is_read_and_written_unchanged)
         file_content(HR_SOURCE_DIR "/tests/pipeline/cache/golden.cache", &golden_size);
     hr_journal_entry written = {{{1, 2, 3, 4, 5}}, 8, 0}, found = {0};
     hr_journal *journal;
-    cr_assert(!hr_journal_open(scratch_path("new"), 42, remember, &found, &journal, NULL));
+    cr_assert(!hr_journal_open(NULL, scratch_path("new"), 42, remember, &found, &journal, NULL));
     cr_assert(!hr_journal_add(journal, &written, "contents", INT64_MAX, NULL));
     hr_journal_close(journal);
     const uint8_t *fresh = file_content(scratch_path("new"), &size);
@@ -203,7 +203,7 @@ Test(cache, the_file_of_version_1_is_read_and_written_unchanged)
 
     char content[8];
     const char *copy = scratch_file("old", golden, golden_size);
-    cr_assert(!hr_journal_open(copy, 42, remember, &found, &journal, NULL));
+    cr_assert(!hr_journal_open(NULL, copy, 42, remember, &found, &journal, NULL));
     cr_assert(found.label.words[4] == 5 && hr_journal_read(journal, &found, content));
     cr_assert_arr_eq(content, "contents", 8);
     hr_journal_close(journal);
