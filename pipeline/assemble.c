@@ -1,5 +1,6 @@
 /* From options to a running pipeline. Each part is made once. Only two things are added to a part
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
+#include "io/files/local.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/whole_order.h"
 #include "pipeline/released_names.h"
@@ -51,8 +52,8 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_resolved_options *
     return hr_engine_create(&engine, &pipeline->engine, err);
 }
 
-hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
-                               hr_destination destination, hr_error *err)
+static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *accepted,
+                            hr_destination destination, hr_error *err)
 {
     hr_arena *arena = &pipeline->arena;
     hr_origin *origin = &pipeline->origin;
@@ -72,6 +73,7 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
     if (!rc)
         rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
+    hr_local_stop_adding(&origin->network.filesystem);
     if (!rc) rc = start_engine(pipeline, &options, destination.allocator, err);
     if (rc) return rc;
 
@@ -81,6 +83,16 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
     return hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
 }
 
+hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
+                               hr_destination destination, hr_error *err)
+{
+    hr_filesystem *filesystem = &pipeline->origin.network.filesystem;
+    hr_status rc = hr_local_open(filesystem, err);
+    if (!rc) rc = make_parts(pipeline, accepted, destination, err);
+    hr_status refused = hr_local_refusal(filesystem, err);
+    return refused ? refused : rc;
+}
+
 void hr_pipeline_take_apart(hr_pipeline *pipeline)
 {
     hr_engine_free(pipeline->engine);
@@ -88,6 +100,7 @@ void hr_pipeline_take_apart(hr_pipeline *pipeline)
     hr_chain_free(&pipeline->chain);
     hr_seek_stores_free(&pipeline->seek_stores);
     hr_origin_close(&pipeline->origin);
+    hr_local_close(&pipeline->origin.network.filesystem);
     hr_context_release(pipeline->pool);
     hr_trace_close(pipeline->trace);
     hr_arena_free(&pipeline->arena);

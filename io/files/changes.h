@@ -5,6 +5,7 @@
 #include "core/base/arena.h"
 #include "core/base/buf.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 /* What tells one content of a file from the next. */

@@ -1,6 +1,8 @@
 #include "pipeline/engine/run_parser.h"
 
 #include "core/base/clock.h"
+#include "io/files/file.h"
+#include "io/files/local.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
 #define PREFETCH_AHEAD 2
@@ -61,8 +63,8 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     return HR_OK;
 }
 
-void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
-                         hr_run *run)
+static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
+                        hr_run *run)
 {
     const hr_selection *selection = workload->selection;
     if (!parser->runner) parser->runner = hr_sample_runner_create(workload->chain);
@@ -98,6 +100,30 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
             run->status = parse_record(parser->runner, workload, record,
                                        round ? hr_key(key, round) : key, run);
     }
+}
+
+/* None of a run's records count if one of its files was overwritten, not even as a bad one. */
+static void reject_run(hr_run *run, const hr_error *why)
+{
+    for (size_t i = 0; i < HR_BUF_COUNT(run->irregular_records, hr_irregular_record); i++)
+        hr_free(HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i].why);
+    run->irregular_records.size = 0;
+    hr_rows_truncate(&run->rows, 0);
+    run->records = run->bytes = 0;
+    run->status = hr_error_copy(&run->failure, why);
+}
+
+void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
+                         hr_run *run)
+{
+    hr_deferred_checks checks;
+    hr_error why;
+    hr_file_defer_checks(&checks, &why);
+    parse_slice(parser, workload, slice, run);
+    hr_status changed = hr_file_finish_checks(&checks);
+    if (!changed)
+        changed = hr_local_check_watched(workload->chain->request.settings->filesystem, &why);
+    if (changed) reject_run(run, &why);
 }
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)
@@ -138,6 +164,8 @@ static void locate_record(hr_run_parser *parser, const hr_selection *selection,
         slice->records
             ? slice->records[offset]
             : (hr_record){.offset = hr_order_slice_index(slice, selection, offset, &round)};
+    /* A block that was recalled has no bytes for its reader to look into. */
+    if (record.block && record.block->unloaded) record.data = NULL;
     selection->source->ops->locate(selection->source, &record, false, location);
 }
 
