@@ -25,6 +25,9 @@ log=$(auditwheel repair --wheel-dir "$stage/repaired" "$stage"/*.whl 2>&1) || di
 wheel=$(basename "$stage"/repaired/*.whl)
 size=$(stat -c %s "$stage/repaired/$wheel")
 ((size < limit)) || die "$wheel has $size bytes, and the limit is $limit"
+python3 -m zipfile --extract "$stage/repaired/$wheel" "$stage/unpacked"
+grep -rqF libcuda.so.1 "$stage/unpacked" ||
+    say "this wheel has no GPU support: for that, install the CUDA Toolkit and build it again"
 mkdir -p "$out"
 mv "$stage/repaired/$wheel" "$out"
 say "$out/$wheel has $((size / 1000)) kB"
