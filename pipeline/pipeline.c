@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/parts.h"
+#include "pipeline/plan/length.h"
 
 #include <fenv.h>
 
@@ -83,14 +84,12 @@ hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_po
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
 {
-    const hr_batching *batching = &pipeline->plan.batching;
-    int64_t count = hr_selection_count(&pipeline->plan.selection);
-    int64_t global_batch = hr_global_batch_size(batching);
-    if (batching->steps) return batching->steps;
-    if (count < 0 || pipeline->chain.emits || batching->batch_tokens || batching->pack_length)
-        return -1;
-    bool has_short_batch = count % global_batch && batching->last_batch != HR_LAST_DROP;
-    return count / global_batch + has_short_batch;
+    return hr_most_batches(&pipeline->plan, &pipeline->chain);
+}
+
+hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err)
+{
+    return hr_count_batches(&pipeline->plan, &pipeline->chain, batches, err);
 }
 
 int64_t hr_pipeline_records(const hr_pipeline *pipeline)

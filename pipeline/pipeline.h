@@ -32,6 +32,8 @@ const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *po
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err);
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline);
+/* May run beside the stage. */
+hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
 /* These two may be NULL. */

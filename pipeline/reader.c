@@ -20,6 +20,11 @@ struct hr_reader {
     bool restored;          /* and not read since */
     hr_release release;     /* of a source that the program has supplied */
     unsigned forks;
+    hr_position previous; /* before the last call for a batch */
+    /* What hr_reader_length() has found, which may have taken a pass over the source. */
+    bool knows_length;
+    int64_t length;
+    hr_error no_length;
 };
 
 static hr_status refuse_inherited(const hr_reader *reader, hr_error *err)
@@ -99,6 +104,7 @@ static hr_status take_next(hr_reader *reader, int64_t patience, hr_batch **batch
     if (reader->timeout) patience = patience ? HR_MIN(patience, left) : left;
     int64_t start = patience ? hr_now() : 0;
     reader->restored = false;
+    reader->previous = hr_stage_position(reader->stage);
     hr_status rc = hr_stage_read(reader->stage, start + patience, &reader->result, err);
     *batch = reader->result.batch;
     reader->waited = rc == HR_PENDING ? reader->waited + hr_now() - start : 0;
@@ -137,6 +143,11 @@ const char *hr_reader_state(hr_reader *reader, hr_error *err)
 {
     hr_position position = hr_stage_position(reader->stage);
     return hr_pipeline_write_state(reader->pipeline, &position, err);
+}
+
+const char *hr_reader_previous_state(hr_reader *reader, hr_error *err)
+{
+    return hr_pipeline_write_state(reader->pipeline, &reader->previous, err);
 }
 
 hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err)
@@ -178,6 +189,17 @@ void hr_reader_close(hr_reader *reader)
 int64_t hr_reader_batches(const hr_reader *reader)
 {
     return hr_pipeline_batches(reader->pipeline);
+}
+
+int64_t hr_reader_length(hr_reader *reader, hr_error *err)
+{
+    if (refuse_inherited(reader, err)) return -1;
+    if (!reader->knows_length &&
+        hr_pipeline_length(reader->pipeline, &reader->length, &reader->no_length))
+        reader->length = -1;
+    reader->knows_length = true;
+    if (reader->length < 0) hr_error_copy(err, &reader->no_length);
+    return reader->length;
 }
 
 int64_t hr_reader_records(const hr_reader *reader)

@@ -34,6 +34,12 @@ HR_API hr_context *hr_context_create(int threads, hr_error *err);
 /** Gives up the caller's share. The threads end when the last user closes. Accepts NULL. */
 HR_API void hr_context_release(hr_context *context);
 
+/* ---- Launchers ---- */
+
+/** Whether a launcher such as torchrun or mpirun has started this process as one of a job's ranks.
+ *  If so, sets both numbers. srun does not count, since its tasks may be unrelated. */
+HR_API int hr_launcher_rank(int64_t *rank, int64_t *world_size);
+
 /* ---- Options ---- */
 
 /** For `epochs`. */
@@ -53,8 +59,9 @@ typedef struct hr_reader_options {
     const char *parser_chain;   /**< steps that turn a record into fields (none) */
     const char *parser;         /**< path of a parser plugin that runs before the chain */
 
-    int64_t batch_size;     /**< samples per batch and rank (1) */
-    const char *last_batch; /**< if short: "keep", "drop", or "pad" with `_valid` (keep) */
+    int64_t batch_size; /**< samples per batch and rank (1) */
+    const char
+        *last_batch; /**< "keep", "drop", "pad" with `_valid`, or "short": never pad (keep) */
 
     const char *bucket_by; /**< a ragged field: batches hold samples where it is of like length */
     int64_t bucket_size;   /**< samples that are sorted together (4096) */
@@ -115,6 +122,9 @@ typedef struct hr_reader_options {
 
     /** Of text files without a byte-order mark, by a name that iconv knows (UTF-8) */
     const char *encoding;
+    /** With `steps_per_epoch` or HR_FOREVER: a rank refills its batch after a skip or a filter
+     * (off) */
+    int refill;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -157,6 +167,9 @@ HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error 
 /** The position after the last batch handed over, as one short line of ASCII. It is valid until the
  *  next call of this function, or the close. NULL on failure. */
 HR_API const char *hr_reader_state(hr_reader *reader, hr_error *err);
+/** The same for the position before the last hr_reader_next() or hr_reader_next_within(): for a
+ *  caller that was interrupted before it could use that call's batch. */
+HR_API const char *hr_reader_previous_state(hr_reader *reader, hr_error *err);
 /** Goes on from a state, which may be another process's or rank's. A state of other data or options
  *  is HR_EINVAL, which names the difference and leaves the reader as it was. */
 HR_API hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err);
@@ -170,6 +183,9 @@ HR_API int64_t hr_reader_records(const hr_reader *reader);
 /** The batches of an epoch, or -1 where only reading would tell. Unless the reader is sharded or
  * has `steps_per_epoch`, skips and filters can make them fewer. */
 HR_API int64_t hr_reader_batches(const hr_reader *reader);
+/** Exactly the batches from an epoch's start to HR_END. Where that is not certain it is -1, and
+ *  `err` says why. The first call may search local text for blank records. */
+HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
 

@@ -114,6 +114,7 @@ const hr_parser hr_parser_filter = {
     .help = "Keeps only the samples whose field meets every condition",
     .options = options,
     .state_size = sizeof(filter),
+    .filters = true,
     .bind = bind,
     .parse = parse,
 };

@@ -57,17 +57,16 @@ static int64_t next_own_turn(const hr_disk_prefetch *prefetch, int64_t turn)
 static int64_t turns_in_epoch(const hr_disk_prefetch *prefetch)
 {
     const hr_selection *selection = prefetch->workload->selection;
-    return prefetch->unit == HR_PREFETCH_BLOCKS ? selection->source->parts
-                                                : hr_selection_count(selection);
+    if (prefetch->unit == HR_PREFETCH_BLOCKS) return selection->source->parts;
+    return selection->mixture.endless ? INT64_MAX : hr_selection_count(selection);
 }
 
 /* Failures are left for the pool to meet, in their order. */
 static void read_record(const hr_disk_prefetch *prefetch, hr_prefetcher *prefetcher, int64_t epoch,
                         int64_t turn)
 {
-    hr_order_slice slice = {.start = {.epoch = epoch, .records = turn},
-                            .count = 1,
-                            .permutation = hr_record_order(prefetch->workload->selection, epoch)};
+    hr_position start = {.epoch = epoch, .records = turn};
+    hr_order_slice slice = hr_computed_slice(prefetch->workload->selection, start, 1);
     int64_t bytes = 0;
     hr_error ignored;
     (void)hr_prefetch_slice(prefetcher, prefetch->workload, &slice, &bytes, &ignored);

@@ -52,6 +52,7 @@ struct hr_engine {
     hr_delivery_queue deliveries;
     hr_remote_prefetch remote_prefetch;
     hr_position position;
+    int64_t epoch; /* of the last delivery taken */
     hr_engine_times times;
     int64_t *step_times; /* of the timed records: reading, then each step */
     hr_error failure;
@@ -131,7 +132,7 @@ static bool has_answer(const hr_engine *engine)
 static bool can_plan(const hr_engine *engine)
 {
     return engine->runs.count < most_runs(engine) && engine->deliveries.count < MOST_DELIVERIES &&
-           hr_planner_has_run(&engine->planner, engine->deliveries.batches, engine->position.epoch);
+           hr_planner_has_run(&engine->planner, engine->deliveries.batches, engine->epoch);
 }
 
 static bool fetches_runs(const hr_engine *engine)
@@ -509,8 +510,9 @@ static void move_to(hr_engine *engine, const hr_position *position)
 {
     HR_INVARIANT(engine->state == STOPPED);
     engine->position = *position;
+    engine->epoch = position->epoch;
     hr_order_seek(engine->order, position);
-    hr_planner_seek(&engine->planner, position->epoch);
+    hr_planner_seek(&engine->planner, position);
     hr_batcher_seek(engine->batcher, position);
 }
 
@@ -539,6 +541,16 @@ static void wait_for_answer(hr_engine *engine)
     }
 }
 
+static void pass_delivery(hr_engine *engine, const hr_delivery *delivery)
+{
+    if (delivery->skipped) return;
+    /* A position within a bucket lies at the bucket's start, which may be in an earlier epoch. */
+    engine->epoch = HR_MAX(engine->epoch, delivery->after.epoch);
+    /* Rows from before such an end are still to come, so it is no place to resume from. */
+    if (delivery->ends_epoch && engine->options.batching->spans_epochs) return;
+    engine->position = delivery->after;
+}
+
 /* Called without the lock. Adds to `*waited`. */
 static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, int64_t *waited,
                                hr_error *err)
@@ -553,7 +565,7 @@ static hr_status take_delivery(hr_engine *engine, hr_delivery *delivery, int64_t
     hr_status rc = HR_OK;
     if (engine->deliveries.count) {
         *delivery = hr_delivery_queue_take(&engine->deliveries);
-        if (!delivery->skipped) engine->position = delivery->after;
+        pass_delivery(engine, delivery);
         if (engine->state == CUT && !engine->deliveries.count) {
             stop(engine);
             move_to(engine, &delivery->after);

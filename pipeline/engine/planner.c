@@ -57,10 +57,11 @@ static void end_batch(hr_planner *planner)
     planner->row = 0;
 }
 
-void hr_planner_seek(hr_planner *planner, int64_t epoch)
+void hr_planner_seek(hr_planner *planner, const hr_position *position)
 {
     end_batch(planner);
-    planner->epoch = epoch;
+    planner->epoch = position->epoch;
+    planner->position = position->records;
     planner->pending = 0;
     planner->shortfall = 0;
     planner->run_records = HR_MAX(planner->run_records, 1);
@@ -92,7 +93,10 @@ static bool begin_batch(hr_planner *planner)
     int64_t lacking = planner->lends && !batching->by_position ? planner->shortfall : 0;
     lacking %= batching->batch_size;
     planner->shortfall = 0;
-    planner->room = lacking ? lacking : hr_global_batch_size(batching);
+    if (batching->by_position)
+        planner->room = hr_left_in_step(batching, planner->position);
+    else
+        planner->room = lacking ? lacking : batching->batch_size;
     return planner->lends && !lacking;
 }
 
@@ -118,11 +122,14 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
         if (!planner->host_batch) run->status = hr_no_memory(&run->failure);
     }
     if (run->status) {
-        end_batch(planner);
         planner->epoch++;
+        planner->position = 0;
+        if (run->status == HR_END && planner->batching->spans_epochs) return;
+        end_batch(planner);
         planner->shortfall = 0;
         return;
     }
+    planner->position += run->positions;
     if (planner->host_batch) {
         run->host_batch = hr_host_batch_retain(planner->host_batch);
         hr_rows_borrow(&run->rows, &run->host_batch->rows, planner->row, records);
@@ -153,7 +160,8 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
 void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes)
 {
     planner->pending -= own_records(planner, run);
-    if (run->start.epoch == planner->epoch) planner->shortfall += run->records - run->rows.count;
+    if (run->start.epoch == planner->epoch || planner->batching->spans_epochs)
+        planner->shortfall += run->records - run->rows.count;
     planner->batch_bytes = HR_MAX(planner->batch_bytes, batch_bytes);
     if (batch_bytes) set_depth(planner);
 }

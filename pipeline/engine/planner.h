@@ -19,8 +19,8 @@ typedef struct hr_planner {
     size_t batch_bytes; /* the most seen */
     int64_t depth;      /* batches ahead */
 
-    int64_t epoch;
-    int64_t pending; /* records in runs that are not committed */
+    int64_t epoch, position; /* of the next run */
+    int64_t pending;         /* records in runs that are not committed */
     /* Rows that this epoch's committed runs lacked, and that no run makes up for yet. */
     int64_t shortfall;
 
@@ -31,7 +31,7 @@ typedef struct hr_planner {
 } hr_planner;
 
 /* Call it once the first group of fields is set. No run may be out. */
-void hr_planner_seek(hr_planner *planner, int64_t epoch);
+void hr_planner_seek(hr_planner *planner, const hr_position *position);
 /* Accepts a zeroed one. */
 void hr_planner_free(hr_planner *planner);
 /* `queued` batches wait for a consumer that is in `epoch`. */

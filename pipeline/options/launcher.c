@@ -9,19 +9,35 @@
 #include <unistd.h>
 
 #define MOST_RANKS (1 << 30)
+#define SAME_DATA                                                                              \
+    "%s started %" PRId64 " ranks (%s), which would all get the same data; set shard=auto to " \
+    "share it out, or shard=none if that is meant"
+
+/* What becomes of a reader that is not told to shard, in one of several ranks. */
+typedef enum unshared {
+    ALLOWED, /* the tasks may be unrelated */
+    NOTED,   /* released programs run so, which rules out a refusal */
+    REFUSED
+} unshared;
 
 typedef struct launcher {
     const char *name, *rank, *world_size, *local_ranks;
-    bool starts_ranks; /* SLURM's variables are also set for a script that runs alone */
-    bool may_bind;     /* ranks to cores of their own */
+    unshared unshared;
+    bool may_bind; /* ranks to cores of their own */
 } launcher;
 
-/* The innermost first, since srun may start torchrun. */
+enum { TORCHRUN, PADDLE, OPEN_MPI, PMI, SRUN };
+
+/* The innermost first, since srun may start mpirun's proxies, and either may start torchrun. */
 static const launcher launchers[] = {
-    {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", true, false},
-    {"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", true,
-     true},
-    {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", false, true},
+    [TORCHRUN] = {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", REFUSED, false},
+    [PADDLE] = {"Paddle's launcher", "PADDLE_TRAINER_ID", "PADDLE_TRAINERS_NUM",
+                "PADDLE_LOCAL_SIZE", NOTED, false},
+    [OPEN_MPI] = {"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+                  "OMPI_COMM_WORLD_LOCAL_SIZE", REFUSED, true},
+    [PMI] = {"mpirun", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", NOTED, true},
+    [SRUN] = {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE", ALLOWED,
+              true},
 };
 
 /* -1 if it is not set, or no count. */
@@ -34,12 +50,29 @@ static int64_t variable(const char *name)
     return value >= 0 && value <= MOST_RANKS ? value : -1;
 }
 
+/* With --mpi=pmi2, srun sets PMI's rank and size too, but not the count of local ranks. */
+static bool is_pmi_of_srun(void)
+{
+    const launcher *pmi = &launchers[PMI], *srun = &launchers[SRUN];
+    return variable(pmi->local_ranks) < 0 && variable(pmi->rank) == variable(srun->rank) &&
+           variable(pmi->world_size) == variable(srun->world_size);
+}
+
 static const launcher *find_launcher(void)
 {
     for (size_t i = 0; i < HR_COUNT(launchers); i++)
         if (variable(launchers[i].rank) >= 0 && variable(launchers[i].world_size) > 0)
-            return &launchers[i];
+            return i == PMI && is_pmi_of_srun() ? &launchers[SRUN] : &launchers[i];
     return NULL;
+}
+
+int hr_launcher_rank(int64_t *rank, int64_t *world_size)
+{
+    const launcher *found = find_launcher();
+    if (!found || found->unshared == ALLOWED) return 0;
+    *rank = variable(found->rank);
+    *world_size = variable(found->world_size);
+    return 1;
 }
 
 int64_t hr_rank_cores(void)
@@ -51,12 +84,23 @@ int64_t hr_rank_cores(void)
     return HR_MIN(cores, HR_MAX(shared / HR_MAX(variable(found->local_ranks), 1), 1));
 }
 
+static bool asks_launcher(const hr_reader_options *options)
+{
+    return options->shard && strcmp(options->shard, "auto") == 0;
+}
+
+static unshared judge(const hr_reader_options *options, const launcher *found)
+{
+    bool is_told = options->shard || options->world_size;
+    return !is_told && found && variable(found->world_size) > 1 ? found->unshared : ALLOWED;
+}
+
 hr_status hr_resolve_shard(hr_reader_options *options, hr_error *err)
 {
     const launcher *found = find_launcher();
     if (options->shard && (options->world_size || options->rank))
         return hr_fail(err, HR_EINVAL, "give either shard, or rank and world_size");
-    if (options->shard && strcmp(options->shard, "auto") == 0) {
+    if (asks_launcher(options)) {
         options->rank = found ? variable(found->rank) : 0;
         options->world_size = found ? variable(found->world_size) : 1;
     }
@@ -65,11 +109,18 @@ hr_status hr_resolve_shard(hr_reader_options *options, hr_error *err)
     if (options->world_size && options->rank >= options->world_size)
         return hr_fail(err, HR_EINVAL, "rank must be below world_size (%" PRId64 "), not %" PRId64,
                        options->world_size, options->rank);
-    if (!options->shard && !options->world_size && found && found->starts_ranks &&
-        variable(found->world_size) > 1)
-        return hr_fail(err, HR_EINVAL,
-                       "%s started %" PRId64 " ranks (%s), which would all get the same data; set "
-                       "shard=auto to share it out, or shard=none if that is meant",
-                       found->name, variable(found->world_size), found->world_size);
+    if (judge(options, found) == REFUSED)
+        return hr_fail(err, HR_EINVAL, SAME_DATA, found->name, variable(found->world_size),
+                       found->world_size);
     return HR_OK;
+}
+
+void hr_note_unshared(const hr_reader_options *options, hr_notes *notes)
+{
+    const launcher *found = find_launcher();
+    if (!found && asks_launcher(options))
+        hr_note(notes, "shard=auto found no launcher's variables, so this process reads "
+                       "everything; give rank and world_size, which are 0 and 1 if it runs alone");
+    else if (found && judge(options, found) == NOTED)
+        hr_note(notes, SAME_DATA, found->name, variable(found->world_size), found->world_size);
 }

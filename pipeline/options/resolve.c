@@ -47,6 +47,8 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
         return "pack_length goes with neither bucket_by nor batch_tokens";
     if ((buckets || options->pack_length) && pads)
         return "bucket_by, batch_tokens and pack_length do not go with last_batch=pad";
+    if (options->refill && !options->steps_per_epoch && options->epochs != HR_FOREVER)
+        return "refill needs steps_per_epoch or epochs=forever, so that all ranks take equal steps";
     if (options->max_errors && !is_choice(options->on_error, "skip"))
         return "max_errors needs on_error=skip";
     if (options->weights && (options->split || has_items(options->names)))
@@ -87,6 +89,7 @@ static void resolve_choices(hr_resolved_options *options)
     if (is_choice(values->shuffle_mode, "buffer")) options->shuffle_mode = HR_SHUFFLE_BUFFER;
     if (is_choice(values->last_batch, "drop")) options->last_batch = HR_LAST_DROP;
     if (is_choice(values->last_batch, "pad")) options->last_batch = HR_LAST_PAD;
+    if (is_choice(values->last_batch, "short")) options->last_batch = HR_LAST_SHORT;
     options->skips = is_choice(values->on_error, "skip");
 }
 

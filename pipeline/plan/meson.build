@@ -1,4 +1,5 @@
 library_sources += files(
+  'length.c',
   'plan.c',
   'sharding.c',
   'weights.c',

@@ -2,6 +2,11 @@
 
 #include "pipeline/plan/sharding.h"
 
+/* An endless mixture is given up after so many useless draws in a row, and so many more for each of
+ * its records: by then, a single good record would have come. */
+#define LEAST_IDLE_DRAWS 65536
+#define IDLE_DRAWS_PER_RECORD 32
+
 static bool is_meta_column(const hr_chain *chain, int column)
 {
     int slot = chain->binder.live[column];
@@ -72,6 +77,9 @@ static hr_selection own_selection(const hr_reader_options *options, const hr_ori
 {
     hr_selection own = *whole;
     if (whole->mixture.count) own.mixture.records = draws_per_epoch(options, whole, emits);
+    /* A mixture never runs out, so it fills its steps with draws, where the rows are not known. */
+    own.mixture.endless = whole->mixture.count && options->steps_per_epoch &&
+                          !sharding->by_position && !whole->given_limit;
     own.shard = sharding->shard;
     own.limit = sharding->limit;
     own.fetch_ahead_bytes = origin->network.fetch_ahead_bytes;
@@ -90,7 +98,7 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     if (!rc && values->bucket_size)
         rc = find_length_column(values->bucket_by, chain, &length_column, err);
     if (!rc && fills_up) rc = find_filler(chain, &plan->filler, err);
-    if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin->pool, &sharding, err);
+    if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
     if (rc) return rc;
     int64_t size = values->batch_size;
     plan->selection = own_selection(values, origin, whole, &sharding, chain->emits);
@@ -102,16 +110,25 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
                       .rank = sharding.rank,
                       .stride = sharding.stride,
                       .by_position = sharding.by_position,
+                      .last_step = sharding.last_step,
+                      .refills = values->refill,
                       .valid_column = chain->valid_slot < 0 ? -1 : chain->layout.count - 1,
                       .filler = fills_up ? &plan->filler : NULL,
                       .steps = sharding.steps,
                       .cuts_epochs = values->steps_per_epoch > 0,
+                      .spans_epochs = values->refill && !values->steps_per_epoch,
                       .max_errors = values->max_errors,
                       .length_column = length_column,
                       .bucket_size = (values->bucket_size + size - 1) / size * size,
                       .batch_tokens = values->batch_tokens,
                       .shuffle_batches = values->shuffle,
                       .pack_length = values->pack_length};
+    if (plan->selection.mixture.endless) {
+        plan->batching.most_idle_records =
+            LEAST_IDLE_DRAWS + IDLE_DRAWS_PER_RECORD * whole->mixture.records;
+        /* The first lap may be all that the epoch uses, and then none of its draws is left out. */
+        if (values->bucket_size) plan->batching.bucket_end = hr_selection_count(&plan->selection);
+    }
     return HR_OK;
 }
 

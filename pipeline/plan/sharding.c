@@ -1,5 +1,9 @@
 #include "pipeline/plan/sharding.h"
 
+#include "pipeline/options/launcher.h"
+
+#include <inttypes.h>
+
 /* What keeps a position of the order from being one row of a batch, or NULL. */
 static const char *regrouped_by(const hr_reader_options *options, bool emits)
 {
@@ -31,7 +35,7 @@ static hr_sharding own_order(const hr_resolved_options *options, const hr_select
     const hr_reader_options *values = &options->values;
     int64_t records = whole->limit, steps = values->steps_per_epoch;
     /* Ranges differ by one record at most, so a rank lacks one batch at most. */
-    if (kind == HR_SHARD_RANGE && !steps) {
+    if (kind == HR_SHARD_RANGE && !steps && by_position) {
         int64_t global_batch = values->batch_size * values->world_size;
         records = HR_MIN(whole->source->count, records);
         if (options->last_batch == HR_LAST_DROP) records -= records % global_batch;
@@ -59,24 +63,52 @@ static hr_sharding whole_order(const hr_resolved_options *options, const hr_sele
                          .last_batch = options->last_batch};
 }
 
+/* For last_batch=short. Where the last step would have fewer records than there are ranks, it gets
+ * each rank's last record instead, and the step before it is smaller. Frozen: streams depend on it.
+ */
+static hr_status share_last_step(const hr_reader_options *options, const hr_selection *whole,
+                                 const hr_origin *origin, hr_sharding *sharding, hr_error *err)
+{
+    hr_status rc = hr_source_count(whole->source, origin->pool, err);
+    if (rc) return rc;
+    int64_t records = hr_selection_count(whole), ranks = options->world_size;
+    int64_t rest = records % (options->batch_size * ranks);
+    if (!rest || rest >= ranks) return HR_OK;
+    if (records > ranks && options->batch_size > 1) {
+        sharding->last_step =
+            sharding->shard.by ? hr_dealt(records, options->rank, ranks) - 1 : records - ranks;
+        return HR_OK;
+    }
+    hr_note(origin->plan.settings->notes,
+            "with last_batch=short, the last step has records for only %" PRId64 " of the %" PRId64
+            " ranks, and the others get a batch of no rows; "
+            "last_batch=pad gives them padding instead",
+            rest, ranks);
+    return HR_OK;
+}
+
 hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_selection *whole,
-                             bool emits, hr_pool *pool, hr_sharding *sharding, hr_error *err)
+                             bool emits, const hr_origin *origin, hr_sharding *sharding,
+                             hr_error *err)
 {
     const hr_reader_options *values = &options->values;
+    hr_note_unshared(values, options->settings->notes);
     const char *cause = regrouped_by(values, emits);
-    if (cause && !values->steps_per_epoch && values->world_size > 1)
+    if (cause && !values->steps_per_epoch && !values->refill && values->world_size > 1)
         return hr_fail(err, HR_EINVAL,
                        "with %s, the number of batches cannot be known in advance; give "
                        "steps_per_epoch, so that all ranks take equal steps",
                        cause);
-    bool by_position = !cause;
+    bool by_position = !cause && !values->refill;
     hr_shard_kind kind =
         values->world_size ? choose_kind(values, whole, by_position) : HR_SHARD_NONE;
-    if (!values->world_size || (by_position && kind == HR_SHARD_NONE)) {
-        *sharding = whole_order(options, whole);
-        return HR_OK;
-    }
-    hr_status rc = kind == HR_SHARD_RANGE ? hr_source_count(whole->source, pool, err) : HR_OK;
-    if (!rc) *sharding = own_order(options, whole, kind, by_position);
-    return rc;
+    hr_status rc =
+        kind == HR_SHARD_RANGE ? hr_source_count(whole->source, origin->pool, err) : HR_OK;
+    if (rc) return rc;
+    bool has_whole_order = !values->world_size || (by_position && kind == HR_SHARD_NONE);
+    *sharding = has_whole_order ? whole_order(options, whole)
+                                : own_order(options, whole, kind, by_position);
+    bool shortens = options->last_batch == HR_LAST_SHORT && values->world_size > 1 && by_position &&
+                    !values->steps_per_epoch;
+    return shortens ? share_last_step(values, whole, origin, sharding, err) : HR_OK;
 }

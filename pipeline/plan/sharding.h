@@ -1,7 +1,7 @@
 /* Chooses how the ranks divide an epoch, so that each reads little and all take equal steps. */
 #pragma once
 
-#include "pipeline/options/resolve.h"
+#include "pipeline/open/origin.h"
 
 /* Either all ranks have the whole order and each parses every so many of its positions, or a rank
  * has a shard: an order of its own, all of which it parses. */
@@ -12,9 +12,11 @@ typedef struct hr_sharding {
     bool by_position;     /* each position has its row in a batch, even if its record is left out */
     int64_t steps;        /* that an epoch is filled up to, or 0 */
     hr_last_batch last_batch;
+    int64_t last_step; /* see hr_batching */
 } hr_sharding;
 
 /* `whole` is the order of all ranks together, whose source may get counted. `emits`: the chain may
- * make several samples of a record. Also for a reader that has no ranks. */
+ * make several samples of a record. Also for a reader that has no ranks.  */
 hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_selection *whole,
-                             bool emits, hr_pool *pool, hr_sharding *sharding, hr_error *err);
+                             bool emits, const hr_origin *origin, hr_sharding *sharding,
+                             hr_error *err);

@@ -7,9 +7,10 @@ from headrace import _native
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
-from headrace._reader import DataWarning, Reader
+from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Step
+from headrace._warnings import DataWarning
 
 __all__ = [
     "Context",

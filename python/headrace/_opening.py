@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 from headrace import _native
 from headrace._callbacks import Callback, original
-from headrace._options import PATH, capsule_of, quoted, settings
+from headrace._options import PATH, capsule_of, check_numbering, quoted, settings
 from headrace._parquet import ParquetSource, is_parquet
 from headrace._sources import ArrowSource, GeneratorSource, Source
 from headrace._steps import BoundStep, chain_text
+from headrace._warnings import Warner
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ def paths_in(source: Any) -> list[str] | None:
     return None
 
 
-def python_source(source: Any, options: dict[str, Any]) -> Source | None:
+def python_source(source: Any, options: dict[str, Any], warn: Warner) -> Source | None:
     """None for files that the library reads itself. Takes the options that it uses."""
     columns: Sequence[str] | None = options.pop("columns", None)
     schema = options.pop("schema", None)
@@ -62,7 +63,7 @@ def python_source(source: Any, options: dict[str, Any]) -> Source | None:
     elif hasattr(source, "__arrow_c_stream__"):
         found = ArrowSource(source, bool(options.get("shuffle")))
     elif callable(source) or isinstance(source, Iterable):
-        found = GeneratorSource(source, options.pop("names", None) or (), schema or {})
+        found = GeneratorSource(source, options.pop("names", None) or (), schema or {}, warn)
     else:
         raise TypeError(
             f"a source is a path, a list of paths, an Arrow table or a generator, not {source!r}"
@@ -80,12 +81,13 @@ def python_source(source: Any, options: dict[str, Any]) -> Source | None:
 
 
 def open_reader(
-    source: Any, steps: list[str | BoundStep], options: dict[str, Any]
+    source: Any, steps: list[str | BoundStep], options: dict[str, Any], warn: Warner
 ) -> tuple[_native.Reader, tuple[Callback, ...]]:
     context = capsule_of(options.pop("context", None))
     stream = options.pop("stream", None) or 0
     stream = getattr(stream, "cuda_stream", stream)
-    arrow = python_source(source, options)
+    arrow = python_source(source, options, warn)
+    check_numbering(options.get("classes"), warn)
     callbacks = tuple(
         callback for callback in [arrow, *steps] if isinstance(callback, Source | BoundStep)
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from headrace import _native
+from headrace._warnings import Warner
 
 PATH = (str, bytes, os.PathLike)
 LISTS = {"sources", "names", "classes", "weights"}
@@ -39,6 +40,15 @@ def encoded(name: str, value: Any) -> bytes:
     if isinstance(value, numbers.Number) or hasattr(value, "item") or name == "device":
         return str(value).lower().encode()
     raise TypeError(f"{name} cannot be a {type(value).__name__}")
+
+
+def check_numbering(classes: Any, warn: Warner) -> None:
+    """A label is its name's place in `classes`, whatever number a dict gives that name."""
+    if isinstance(classes, Mapping) and list(classes.values()) != list(range(len(classes))):
+        warn(
+            "classes is a dict, of which only the order of the keys counts; give a list of the "
+            "names in the order of their labels, such as sorted(classes, key=classes.get)"
+        )
 
 
 def settings(options: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:

@@ -4,7 +4,6 @@ import operator
 import os
 import re
 import reprlib
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -13,12 +12,9 @@ from headrace._opening import open_reader
 from headrace._options import PATH
 from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
+from headrace._warnings import Warner, warn
 
 MOST_WARNINGS = 10
-
-
-class DataWarning(UserWarning):
-    """A file was ignored or a record skipped."""
 
 
 class Reader:
@@ -36,6 +32,7 @@ class Reader:
         parser_chain: Chain | None = None,
         *,
         on_skip: Callable[[str], object] | None = None,
+        _warner: Warner | None = None,  # a Loader has one for all its readers
         **options: Any,
     ) -> None:
         if options.get("sources") is not None:
@@ -43,66 +40,81 @@ class Reader:
                 raise ValueError("give either source or sources")
             source = options.pop("sources")
         self._description = describe(source, parser_chain, options)
-        self._epochs = options.get("epochs") or 1
         self._on_skip = on_skip
-        self._warnings = 0
-        # Stands for the loop that has begun and not reached its end.
-        self._loop: object | None = None
+        self._skip_warnings = 0
+        self._warn_once = _warner or Warner()
+        self._loops = 0
         steps = bind_chain(parser_chain)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
-        self._native, self._callbacks = open_reader(source, steps, options)
-        stats = self.stats()
-        drops = options.get("on_error") == "skip" or "filter" in dict(stats.stages)
-        self._length_varies = drops and not keeps_steps(options)
-        for note in stats.notes.splitlines():
-            warnings.warn(note, DataWarning, stacklevel=2)
+        self._native, self._callbacks = open_reader(source, steps, options, self._warn_once)
+        self._warn_of_notes()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        if self._loop:
+        return self._batches(None)
+
+    def _batches(self, convert: Callable[[Any], Any] | None) -> Iterator[Any]:
+        native = self._native
+        if native.loop:
             self.set_epoch(self.epoch + 1)
-        loop = self._loop = object()
+        loop = self._loops = self._loops + 1
+        native.loop = loop
         skips: list[str] = []
-        take = self._native.next
-        while self._loop is loop:
-            try:
-                batch = take(skips)
-            except Exception as error:
-                cause = original(error, self._callbacks)
-                if cause is None:
-                    raise
-                break
-            finally:
-                if skips:
-                    self._report(skips)
-            if batch is None:
-                self._loop = None
-                return
-            if batch is not False:
-                yield batch
-                del batch
-        else:
-            raise RuntimeError("this loop is over: the reader has gone on to another position")
+        take = native.next
+        try:
+            while native.loop == loop:
+                try:
+                    batch = take(skips)
+                except Exception as error:
+                    cause = original(error, self._callbacks)
+                    if cause is None:
+                        raise
+                    break
+                finally:
+                    if skips:
+                        self._report(skips)
+                if batch is None:
+                    return
+                if batch is not False:
+                    if convert:
+                        batch = convert(batch)
+                    # Python runs no signal handler between this line and the caller's loop.
+                    native.in_transit = False
+                    yield batch
+                    del batch
+            else:
+                raise RuntimeError("this loop is over: the reader has gone on to another position")
+        finally:
+            self._warn_of_notes()
         try:
             raise cause
         finally:
             del cause  # its traceback holds this frame, and so the reader
 
+    @property
+    def _in_loop(self) -> bool:
+        """Whether a loop has begun and not reached its end."""
+        return bool(self._native.loop)
+
+    def _warn_of_notes(self) -> None:
+        for note in self._native.notes().splitlines():
+            self._warn_once(note)
+
     def _report(self, skips: list[str]) -> None:
         for message in skips:
             if self._on_skip:
                 self._on_skip(message)
-            elif self._warnings < MOST_WARNINGS:
-                self._warnings += 1
-                rest = "; stats() counts further skips" * (self._warnings == MOST_WARNINGS)
-                warnings.warn(f"skipped {message}{rest}", DataWarning, stacklevel=3)
+            elif self._skip_warnings < MOST_WARNINGS:
+                self._skip_warnings += 1
+                rest = "; stats() counts further skips" * (self._skip_warnings == MOST_WARNINGS)
+                warn(f"skipped {message}{rest}")
         skips.clear()
 
     def __len__(self) -> int:
-        """The batches of a whole loop. TypeError where only reading would tell."""
-        batches = self._native.counts()[1]
-        if batches < 0 or self._length_varies or not str(self._epochs).isdigit():
-            raise TypeError("this reader has no len(): only reading would tell its batches")
-        return batches * int(self._epochs)
+        """The batches of a whole loop. TypeError, which list() accepts, where that is uncertain."""
+        batches = self._native.length()
+        if isinstance(batches, str):
+            raise TypeError(f"this reader has no len(): {batches}")
+        return batches
 
     def __bool__(self) -> bool:
         return True
@@ -110,7 +122,7 @@ class Reader:
     @property
     def records(self) -> int | None:
         """The records that this rank takes in an epoch, if that is known without reading."""
-        records = self._native.counts()[0]
+        records = self._native.records()
         return None if records < 0 else records
 
     @property
@@ -126,10 +138,9 @@ class Reader:
     def set_epoch(self, epoch: int) -> None:
         """The next loop takes this epoch from its start, or from a state just restored in it."""
         self._native.set_epoch(operator.index(epoch))
-        self._loop = None
 
     def state_dict(self) -> dict[str, str]:
-        """The position after the last batch handed over. Rank 0's restores every rank."""
+        """The position after the last batch that a loop got. Rank 0's restores every rank."""
         return {"headrace": self._native.state()}
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
@@ -138,7 +149,6 @@ class Reader:
         if not isinstance(text, str):
             raise ValueError(f"this is not what state_dict() gives: {reprlib.repr(state)}")
         self._native.restore(os.fsencode(text))
-        self._loop = None
 
     def stats(self) -> Stats:
         stats, labels = Stats._of(self._native.stats()), iter(self._plugins)
@@ -147,7 +157,10 @@ class Reader:
 
     def close(self) -> None:
         """Stops the threads. Batches that are still held stay intact."""
-        self._native.close()
+        try:
+            self._warn_of_notes()
+        finally:
+            self._native.close()
 
     def __enter__(self) -> Self:
         return self
@@ -165,13 +178,6 @@ class Reader:
 
     def __reduce__(self) -> Any:
         raise TypeError("a reader cannot be pickled: make one in each process")
-
-
-def keeps_steps(options: Mapping[str, Any]) -> bool:
-    """Whether a row that is left out keeps its place."""
-    # Buckets are refilled after a skip, also with a world size.
-    sharded = options.get("world_size") or options.get("shard") == "auto"
-    return bool(options.get("steps_per_epoch") or (sharded and not options.get("bucket_by")))
 
 
 class Brief(reprlib.Repr):

@@ -6,6 +6,7 @@ from typing import Any
 
 from headrace._callbacks import Callback
 from headrace._fields import Field
+from headrace._warnings import Warner
 
 UNKNOWN = -1
 LEAST_SLICE_ROWS, MOST_SLICES = 256, 4096
@@ -44,6 +45,22 @@ class ArrowSource(Source):
         return table.__arrow_c_stream__()
 
 
+def check_iterable(samples: object, warn: Warner) -> None:
+    """Warns where a loop over it does not give what its owner takes for its samples."""
+    kind = type(samples).__name__
+    if isinstance(samples, Mapping):
+        warn(
+            f"the source is a {kind}, so its keys are the samples; to mix files give "
+            "list(source) and weights=source.values(), for columns pyarrow.table(source), and "
+            "for the keys lambda: iter(source)"
+        )
+    elif isinstance(samples, set | frozenset):
+        warn(
+            f"the samples come from a {kind}, whose order may differ among ranks and runs; "
+            "return a sorted list"
+        )
+
+
 class GeneratorSource(Source):
     """A function is called, and an iterable iterated, for each epoch. An iterator has only one."""
 
@@ -52,11 +69,14 @@ class GeneratorSource(Source):
         samples: Callable[[], Any] | Iterable[Any],
         names: Sequence[str],
         schema: Mapping[str, Field],
+        warn: Warner,
     ) -> None:
         from headrace._columns import Layout
 
         super().__init__()
+        check_iterable(samples, warn)
         self.samples = samples
+        self.warn = warn
         self.layout = Layout(names, schema)
         self.once = isinstance(samples, Iterator)
         self.parts = [(b"generator", len(samples) if isinstance(samples, Sequence) else UNKNOWN)]
@@ -67,4 +87,5 @@ class GeneratorSource(Source):
         samples: Any = self.samples if isinstance(self.samples, Iterable) else self.samples()
         if hasattr(samples, "__arrow_c_stream__"):
             return samples.__arrow_c_stream__()
+        check_iterable(samples, self.warn)
         return Chunks(iter(samples), self.layout)

@@ -6,14 +6,18 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
-from headrace._native import Tensor
+from headrace._native import Tensor, launcher_rank
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
+from headrace._warnings import Warner
 
 __all__ = ["Loader", "Ragged"]
 
-LAUNCHERS = [("RANK", "WORLD_SIZE"), ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")]
+PADDING = (
+    "some rows are padding, and fields leaves out the _valid that marks them, so they count as "
+    'samples; add "_valid" to fields and weigh by it, or give last_batch="short"'
+)
 
 
 class Ragged(NamedTuple):
@@ -63,10 +67,8 @@ def group_share(group: Any) -> dict[str, Any]:
 
 
 def launcher_share() -> dict[str, Any]:
-    for rank_name, size_name in LAUNCHERS:
-        if rank_name in os.environ and size_name in os.environ:
-            return {"rank": int(os.environ[rank_name]), "world_size": int(os.environ[size_name])}
-    return {}
+    found = launcher_rank()
+    return {"rank": found[0], "world_size": found[1]} if found else {}
 
 
 class Sampler:
@@ -77,7 +79,7 @@ class Sampler:
         self._loader = loader
 
     def set_epoch(self, epoch: int) -> None:
-        if self._loader.reader._loop:
+        if self._loader.reader._in_loop:
             self._loader._next_epoch = epoch
         else:
             self._loader.set_epoch(epoch)
@@ -104,6 +106,9 @@ class Loader:
     ) -> None:
         if isinstance(fields, str):
             raise TypeError(f"fields is a sequence of names, such as [{fields!r}]")
+        self._warn_once = Warner()
+        if isinstance(fields, set | frozenset):
+            self._warn_once("fields is a set, so a batch has them in any order; give a list")
         self._fields = fields
         self._group = process_group
         self._arguments = {"source": source, "parser_chain": parser_chain, **options}
@@ -123,11 +128,11 @@ class Loader:
             return before
         if before is not None and isinstance(self._arguments["source"], Iterator):
             raise RuntimeError("an iterator cannot start again: make this loader after its group")
-        reader = Reader(**{**self._arguments, **share})
+        reader = Reader(**{**self._arguments, **share}, _warner=self._warn_once)
         if self._restored is not None:
             reader.load_state_dict(self._restored)
         if before is not None and self._process == os.getpid():
-            reader.set_epoch(before.epoch + bool(before._loop))
+            reader.set_epoch(before.epoch + bool(before._in_loop))
             before.close()
         self._reader, self._share, self._process = reader, share, os.getpid()
         return reader
@@ -141,7 +146,15 @@ class Loader:
             self.set_epoch(self._next_epoch)
         reader = self.reader
         self._restored = None
-        return map(self._convert, reader)
+        hides_valid = self._fields is not None and "_valid" not in self._fields
+        watches = hides_valid and PADDING not in self._warn_once.given
+
+        def convert(batch: dict[str, Any]) -> Any:
+            if watches and "_valid" in batch and reader._native.padding():
+                self._warn_once(PADDING)
+            return self._convert(batch)
+
+        return reader._batches(convert)
 
     def _convert(self, batch: dict[str, Any]) -> Any:
         if self._arguments.get("pin_memory"):

@@ -75,6 +75,12 @@ void free_instance(PyObject *self)
     Py_DECREF(type);
 }
 
+static PyObject *launcher_rank(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
+{
+    int64_t numbers[2];
+    return hr_launcher_rank(&numbers[0], &numbers[1]) ? int_tuple(numbers, 2) : Py_NewRef(Py_None);
+}
+
 static void after_fork(void)
 {
     fork_count++;
@@ -85,6 +91,7 @@ static PyMethodDef functions[] = {
     {"create_context", create_context, METH_VARARGS, NULL},
     {"register_step", register_step, METH_VARARGS, NULL},
     {"unregister_step", unregister_step, METH_VARARGS, NULL},
+    {"launcher_rank", launcher_rank, METH_NOARGS, NULL},
     {"close_all", close_all_handles, METH_NOARGS, NULL},
     {0},
 };

@@ -1,6 +1,8 @@
 /* The bare reader, which Reader of _reader.py wraps. */
 #include "native.h"
 
+#include <structmember.h>
+
 /* Python's signal handlers run only between waits. */
 #define WAIT_S 0.02
 
@@ -14,6 +16,10 @@ typedef struct reading {
 typedef struct reader_object {
     handle handle;
     PyObject *field_names;
+    int64_t rows; /* of all batches so far */
+    /* These two change along with the library's position, so that no signal comes between. */
+    long long loop;  /* Python's number for the loop that has begun and not reached its end, or 0 */
+    char in_transit; /* the last batch has left the library, but Python has not yielded it */
 } reader_object;
 
 static hr_reader *reader_of(const reader_object *self)
@@ -122,6 +128,9 @@ static PyObject *next(reader_object *self, PyObject *skips)
     PyThreadState *thread = PyEval_SaveThread();
     hr_status rc = hr_reader_next_within(owned->reader, WAIT_S, &batch, &err);
     PyEval_RestoreThread(thread);
+    self->in_transit = (char)(rc == HR_OK);
+    if (rc == HR_OK) self->rows += hr_batch_size(batch);
+    if (rc == HR_END) self->loop = 0;
     handle_leave(&self->handle);
     PyObject *result = NULL;
     if (rc == HR_OK)
@@ -136,6 +145,17 @@ static PyObject *next(reader_object *self, PyObject *skips)
     return result;
 }
 
+/* Ends a call that has moved the reader, unless it failed. */
+static PyObject *leave_moved(reader_object *self, hr_status rc, const hr_error *err)
+{
+    if (!rc) {
+        self->loop = 0;
+        self->in_transit = false;
+    }
+    handle_leave(&self->handle);
+    return rc ? raise_error(err) : Py_NewRef(Py_None);
+}
+
 static PyObject *set_epoch(reader_object *self, PyObject *args)
 {
     long long epoch;
@@ -144,16 +164,17 @@ static PyObject *set_epoch(reader_object *self, PyObject *args)
     PyThreadState *thread = PyEval_SaveThread();
     hr_status rc = hr_reader_set_epoch(reader_of(self), epoch, &err);
     PyEval_RestoreThread(thread);
-    handle_leave(&self->handle);
-    return rc ? raise_error(&err) : Py_NewRef(Py_None);
+    return leave_moved(self, rc, &err);
 }
 
 static PyObject *state(reader_object *self, PyObject *Py_UNUSED(unused))
 {
     if (!handle_enter(&self->handle)) return NULL;
     hr_error err;
+    bool in_transit = self->in_transit;
     PyThreadState *thread = PyEval_SaveThread();
-    const char *text = hr_reader_state(reader_of(self), &err);
+    const char *text = in_transit ? hr_reader_previous_state(reader_of(self), &err)
+                                  : hr_reader_state(reader_of(self), &err);
     PyEval_RestoreThread(thread);
     PyObject *result = text ? decode_text(text) : NULL;
     handle_leave(&self->handle);
@@ -168,17 +189,44 @@ static PyObject *restore(reader_object *self, PyObject *args)
     PyThreadState *thread = PyEval_SaveThread();
     hr_status rc = hr_reader_restore(reader_of(self), text, &err);
     PyEval_RestoreThread(thread);
-    handle_leave(&self->handle);
-    return rc ? raise_error(&err) : Py_NewRef(Py_None);
+    return leave_moved(self, rc, &err);
 }
 
-static PyObject *counts(reader_object *self, PyObject *Py_UNUSED(unused))
+static PyObject *records(reader_object *self, PyObject *Py_UNUSED(unused))
 {
     if (!handle_enter(&self->handle)) return NULL;
-    long long records = hr_reader_records(reader_of(self));
-    long long batches = hr_reader_batches(reader_of(self));
+    int64_t count = hr_reader_records(reader_of(self));
     handle_leave(&self->handle);
-    return Py_BuildValue("LL", records, batches);
+    return PyLong_FromLongLong(count);
+}
+
+/* A number, or the reason why there is none. */
+static PyObject *length(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    int64_t batches = hr_reader_length(reader_of(self), &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    return batches < 0 ? decode_text(err.message) : PyLong_FromLongLong(batches);
+}
+
+/* The rows so far that were not valid. Unlike a look at `_valid`, this waits for no device. */
+static PyObject *padding(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    int64_t rows = self->rows - hr_reader_get_stats(reader_of(self))->samples;
+    handle_leave(&self->handle);
+    return PyLong_FromLongLong(rows);
+}
+
+/* Neither waits nor fails, since a loop that is dropped asks: a busy or closed reader has none. */
+static PyObject *notes(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    const handle *own = &self->handle;
+    if (own->closed || own->user || own->forks != fork_count) return decode_text("");
+    return decode_text(hr_reader_get_stats(reader_of(self))->notes);
 }
 
 static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
@@ -239,10 +287,19 @@ static PyMethodDef methods[] = {
     {"set_epoch", METHOD(set_epoch), METH_VARARGS, NULL},
     {"state", METHOD(state), METH_NOARGS, NULL},
     {"restore", METHOD(restore), METH_VARARGS, NULL},
-    {"counts", METHOD(counts), METH_NOARGS, NULL},
+    {"records", METHOD(records), METH_NOARGS, NULL},
+    {"length", METHOD(length), METH_NOARGS, NULL},
+    {"padding", METHOD(padding), METH_NOARGS, NULL},
+    {"notes", METHOD(notes), METH_NOARGS, NULL},
     {"classes", METHOD(classes), METH_NOARGS, NULL},
     {"stats", METHOD(stats), METH_NOARGS, NULL},
     {"close", METHOD(handle_close), METH_NOARGS, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"loop", T_LONGLONG, offsetof(reader_object, loop), 0, NULL},
+    {"in_transit", T_BOOL, offsetof(reader_object, in_transit), 0, NULL},
     {0},
 };
 
@@ -252,6 +309,7 @@ static PyType_Slot slots[] = {
     {Py_tp_traverse, handle_traverse},
     {Py_tp_finalize, handle_finalize},
     {Py_tp_methods, methods},
+    {Py_tp_members, members},
     {0},
 };
 

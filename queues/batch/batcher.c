@@ -4,6 +4,22 @@
 
 /* Room for a larger batch is not reserved, since its size may only mean "all". */
 #define MOST_RESERVED_BYTES 0x1p32
+/* A rank with few records may get no sample from an epoch by chance, so it tries more of them. */
+#define LEAST_IDLE_RECORDS 4096
+
+hr_position hr_position_to_resume(const hr_batching *batching, hr_position saved, bool same_order)
+{
+    if (!batching->spans_epochs) saved.steps = HR_MIN(saved.steps, batching->steps);
+    if (same_order) return saved;
+    /* Ranks with orders of their own have only their steps in common. */
+    if (batching->spans_epochs)
+        return (hr_position){.epoch = HR_MAX(saved.epoch - saved.passes, 0), .steps = saved.steps};
+    hr_position own = {.epoch = saved.epoch, .passes = saved.passes, .steps = saved.steps};
+    if (batching->by_position) own.records = own.steps * batching->batch_size;
+    if (batching->last_step && own.steps == batching->steps - 1) own.records = batching->last_step;
+    if (batching->last_step && own.steps == batching->steps) own.used = 1;
+    return own;
+}
 
 hr_position hr_segment_position(const hr_segment *segment, int64_t row)
 {
@@ -34,7 +50,7 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t 
                         hr_position after)
 {
     bool wanted = is_wanted(batcher);
-    if (batcher->batching->steps) {
+    if (batcher->batching->steps || batcher->batching->spans_epochs) {
         batcher->steps++;
         after.steps = batcher->steps;
     }
@@ -111,6 +127,14 @@ bool hr_batcher_deliver_padded(hr_batcher *batcher)
     return false;
 }
 
+/* Delivers the rows so far, perhaps none, as they are. */
+static bool deliver_short(hr_batcher *batcher)
+{
+    batcher->holes.size = 0;
+    if (!batcher->filling) batcher->filling = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
+    return batcher->filling && deliver_filling(batcher, batcher->reached);
+}
+
 static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
 {
     for (int64_t done = 0; done < segment->count;) {
@@ -136,7 +160,17 @@ static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_de
 
 static bool is_between_steps(const hr_batcher *batcher)
 {
-    return batcher->reached.records % hr_global_batch_size(batcher->batching) == 0;
+    const hr_batching *batching = batcher->batching;
+    int64_t position = batcher->reached.records;
+    if (batching->last_step && position >= batching->last_step)
+        return position == batching->last_step;
+    return position % hr_global_batch_size(batching) == 0;
+}
+
+static bool deliver_step(hr_batcher *batcher)
+{
+    return batcher->batching->last_batch == HR_LAST_SHORT ? deliver_short(batcher)
+                                                          : hr_batcher_deliver_padded(batcher);
 }
 
 static bool add_by_position(hr_batcher *batcher, const hr_segment *segment)
@@ -152,7 +186,7 @@ static bool flush_by_position(hr_batcher *batcher)
     bool begun = !is_between_steps(batcher) && batcher->used == 0;
     if (!begun || batcher->batching->last_batch == HR_LAST_DROP) return true;
     batcher->reached.used = 1;
-    return hr_batcher_deliver_padded(batcher);
+    return deliver_step(batcher);
 }
 
 static const hr_grouping by_position = {add_by_position, flush_by_position,
@@ -225,6 +259,7 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->replayed = batcher->epoch_is_empty ? position->steps : 0;
     batcher->steps = position->steps - batcher->replayed;
     batcher->skips = 0;
+    batcher->idle_records = 0;
     batcher->packed = 0;
     batcher->segments = 0;
     batcher->flushed = false;
@@ -234,6 +269,12 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
 static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_t row,
                         int64_t count, bool one_record)
 {
+    if (hr_batcher_has_given_up(batcher)) return true;
+    /* Packing counts for itself, since an empty document adds nothing either. */
+    if (!count)
+        batcher->idle_records++;
+    else if (!batcher->batching->pack_length)
+        batcher->idle_records = 0;
     hr_segment segment = {run, row, count, run->start, one_record};
     segment.start.records += record;
     segment.start.passes = batcher->reached.passes;
@@ -249,7 +290,7 @@ static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_
 static hr_status report_skip(hr_batcher *batcher, hr_irregular_record *irregular, hr_error *err)
 {
     int64_t most = batcher->batching->max_errors;
-    if (!irregular->why || !is_wanted(batcher)) return HR_OK;
+    if (!irregular->why || !is_wanted(batcher) || hr_batcher_has_given_up(batcher)) return HR_OK;
     batcher->skips++;
     if (most && batcher->skips > most)
         return hr_fail(err, HR_EDATA,
@@ -296,6 +337,22 @@ static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
     return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
 }
 
+/* The rows so far wait for those of the next epoch. */
+static hr_status enter_next_epoch(hr_batcher *batcher, hr_error *err)
+{
+    hr_position *reached = &batcher->reached;
+    /* The end counts as a record, for a rank that has none. */
+    batcher->idle_records++;
+    if (batcher->idle_records > HR_MAX(reached->records, LEAST_IDLE_RECORDS))
+        return hr_fail(err, HR_EDATA,
+                       "epoch %" PRId64 " gave this rank no sample, so refill would hang",
+                       reached->epoch);
+    *reached = (hr_position){.epoch = reached->epoch + 1, .passes = reached->passes + 1};
+    batcher->skips = 0;
+    hr_delivery end = {.ends_epoch = true, .after = *reached};
+    return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
+}
+
 static hr_commit_result fail_for_memory(hr_error *err)
 {
     (void)hr_no_memory(err);
@@ -305,6 +362,8 @@ static hr_commit_result fail_for_memory(hr_error *err)
 /* Gives one batch a call while it fills the epoch up, so that they are made as they are wanted. */
 static hr_commit_result end_data(hr_batcher *batcher, hr_error *err)
 {
+    if (batcher->batching->spans_epochs)
+        return enter_next_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
     if (!batcher->flushed) {
         if (!batcher->grouping->flush(batcher)) return fail_for_memory(err);
         drop_filling(batcher);
@@ -315,22 +374,31 @@ static hr_commit_result end_data(hr_batcher *batcher, hr_error *err)
     }
     if (batcher->steps >= batcher->batching->steps)
         return end_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
-    return batcher->grouping->fill_up(batcher) ? HR_COMMIT_FILLING_UP : fail_for_memory(err);
+    bool pads = batcher->batching->last_batch != HR_LAST_SHORT;
+    bool made = pads ? batcher->grouping->fill_up(batcher) : deliver_short(batcher);
+    return made ? HR_COMMIT_FILLING_UP : fail_for_memory(err);
 }
 
 static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
     hr_status rc = add_rows(batcher, run, err);
     if (rc) return rc;
+    if (hr_batcher_has_given_up(batcher))
+        return hr_fail(err, HR_EDATA,
+                       "%" PRId64 " draws in a row were skipped, filtered out or empty, so the "
+                       "mixture cannot fill steps_per_epoch",
+                       batcher->idle_records);
     if (run->status) return hr_error_copy(err, &run->failure);
     int64_t passes = batcher->reached.passes;
     batcher->reached = run->start;
     batcher->reached.records += run->positions;
     batcher->reached.passes = passes;
-    if (batcher->grouping == &by_position && is_between_steps(batcher) &&
-        !hr_batcher_deliver_padded(batcher))
-        return hr_no_memory(err);
-    return HR_OK;
+    bool made = true;
+    if (batcher->grouping == &by_position && is_between_steps(batcher))
+        made = deliver_step(batcher);
+    else if (batcher->reached.records == batcher->batching->bucket_end)
+        made = batcher->grouping->flush(batcher);
+    return made ? HR_OK : hr_no_memory(err);
 }
 
 hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries,

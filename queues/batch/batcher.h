@@ -33,7 +33,7 @@ typedef struct hr_delivery {
     int64_t samples, bytes;
 } hr_delivery;
 
-typedef enum hr_last_batch { HR_LAST_KEEP, HR_LAST_DROP, HR_LAST_PAD } hr_last_batch;
+typedef enum hr_last_batch { HR_LAST_KEEP, HR_LAST_DROP, HR_LAST_PAD, HR_LAST_SHORT } hr_last_batch;
 
 typedef struct hr_batching {
     int64_t batch_size;
@@ -46,16 +46,27 @@ typedef struct hr_batching {
     /* Each position has its row in a batch, even if its record is left out, so that ranks keep
      * pace. */
     bool by_position;
+    /* Unless 0, the last step begins at this position, which is so early that each rank has a row
+     * in it. */
+    int64_t last_step;
+    bool refills;          /* the user has asked not to go by position */
     int valid_column;      /* -1 if there is none */
     const hr_rows *filler; /* one good row, for a rank whose step has none */
     /* An epoch is filled up to so many batches, and with `cuts_epochs` ends there. */
     int64_t steps;
     bool cuts_epochs;
+    /* Batches run on across the ends of epochs. A position's `steps` and `passes` then count from
+     * the epoch at which reading began. */
+    bool spans_epochs;
     int64_t max_errors; /* 0 for no limit */
+    /* For an order that never ends, else 0: after so many records in a row that add nothing to a
+     * batch, it is given up. */
+    int64_t most_idle_records;
 
     /* Bucketing, if `bucket_size` is not 0. */
     int length_column;
     int64_t bucket_size, batch_tokens;
+    int64_t bucket_end; /* unless 0, a bucket ends at this position as it would at an epoch's end */
     bool shuffle_batches;
     /* Packing of the only column, if not 0. */
     int64_t pack_length;
@@ -66,6 +77,17 @@ static inline int64_t hr_global_batch_size(const hr_batching *batching)
 {
     return batching->batch_size * batching->stride;
 }
+
+/* By position: how many positions are left of the step that holds this one. */
+static inline int64_t hr_left_in_step(const hr_batching *batching, int64_t position)
+{
+    int64_t size = hr_global_batch_size(batching), left = size - position % size;
+    if (!batching->last_step) return left;
+    return position < batching->last_step ? HR_MIN(left, batching->last_step - position) : size;
+}
+
+/* Where this rank goes on from a saved position, which may be that of a rank with another order. */
+hr_position hr_position_to_resume(const hr_batching *batching, hr_position saved, bool same_order);
 
 typedef struct hr_batcher hr_batcher;
 

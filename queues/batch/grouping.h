@@ -16,7 +16,7 @@ typedef struct hr_grouping {
     bool (*add)(hr_batcher *batcher, const hr_segment *segment);
     /* At the end of an epoch. */
     bool (*flush)(hr_batcher *batcher);
-    /* Delivers a batch that has no valid row. */
+    /* Delivers a batch of padding. */
     bool (*fill_up)(hr_batcher *batcher);
 } hr_grouping;
 
@@ -32,6 +32,7 @@ struct hr_batcher {
     /* Of a position that was sought, what is still to be passed over. */
     int64_t emitted, used, replayed;
     int64_t steps, skips; /* of this epoch */
+    int64_t idle_records; /* the last ones, which have added nothing to a batch */
 
     hr_host_batch *filling;
     hr_buf holes; /* of int64_t: the rows of this batch whose records gave no sample */
@@ -54,6 +55,13 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t 
 
 /* Delivers the rows so far, perhaps none, padded to a batch that has the runs' columns. */
 bool hr_batcher_deliver_padded(hr_batcher *batcher);
+
+/* Once it has, no more rows are added, so that the failure does not depend on where runs end. */
+static inline bool hr_batcher_has_given_up(const hr_batcher *batcher)
+{
+    int64_t most = batcher->batching->most_idle_records;
+    return most && batcher->idle_records >= most;
+}
 
 #define HR_PACKED_COLUMNS 4
 /* The layout of batches that are packed from `runs`, with its types in `types`. */

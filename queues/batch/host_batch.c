@@ -205,13 +205,13 @@ static void describe(hr_tensor *tensor, const hr_column *column, const hr_column
                      int64_t count)
 {
     const hr_field *field = &type->field;
-    const int64_t *shape = type->kind == HR_COLUMN_LOOSE
+    const int64_t *shape = type->kind == HR_COLUMN_LOOSE && count
                                ? HR_BUF_ITEMS(column->loose, hr_loose_row)->shape
                                : field->shape;
     int stacked = !field->lod_levels;
     tensor->dtype = field->dtype;
     tensor->rank = field->rank + stacked;
-    for (int d = 0; d < field->rank; d++) tensor->shape[d + stacked] = shape[d];
+    for (int d = 0; d < field->rank; d++) tensor->shape[d + stacked] = HR_MAX(shape[d], 0);
     tensor->shape[0] = hr_column_start(column, field->lod_levels, count);
     tensor->data = column->values.rows.data;
     tensor->lod_levels = field->lod_levels;

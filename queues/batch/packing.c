@@ -69,6 +69,7 @@ static bool add_document(hr_batcher *batcher, const hr_segment *segment, int64_t
     int64_t length = hr_column_start(rows->columns, 1, segment->first + row + 1) - start;
     int64_t used = batcher->used;
     batcher->used = 0;
+    batcher->idle_records = length ? 0 : batcher->idle_records + 1;
     while (used < length) {
         int64_t count = HR_MIN(length - used, batching->pack_length - batcher->packed);
         size_t offset = (size_t)(start + used) * rows->layout->types->bytes;
@@ -84,7 +85,7 @@ static bool add_document(hr_batcher *batcher, const hr_segment *segment, int64_t
 
 static bool add(hr_batcher *batcher, const hr_segment *segment)
 {
-    for (int64_t row = 0; row < segment->count; row++)
+    for (int64_t row = 0; row < segment->count && !hr_batcher_has_given_up(batcher); row++)
         if (!add_document(batcher, segment, row)) return false;
     return true;
 }

@@ -6,6 +6,9 @@
 /* Frozen: which source a draw falls to, and the weights' hash in a state, depend on this rounding.
  * One bit is left over, so that a whole part fits. */
 #define PART_BITS 63
+/* Frozen: the draws of an epoch's further laps depend on it. It is a prime above any epoch's draws.
+ */
+#define DRAWS_BETWEEN_EPOCHS ((UINT64_C(1) << 44) + 7)
 
 void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
 {
@@ -20,6 +23,16 @@ void hr_mixture_weigh(hr_mixture *mixture, const double *weights)
             mixture->records += source->records;
         }
     }
+}
+
+/* How many laps an epoch takes is not known to the next. So the first laps follow one another, and
+ * each epoch takes its further ones from a range of its own, which for epoch 0 adjoins its first.
+ */
+uint64_t hr_mixture_first_draw(const hr_mixture *mixture, int64_t epoch, int64_t lap)
+{
+    uint64_t records = (uint64_t)mixture->records;
+    if (!lap) return (uint64_t)epoch * records;
+    return (uint64_t)epoch * DRAWS_BETWEEN_EPOCHS + (uint64_t)lap * records;
 }
 
 static uint64_t turns_before(const hr_mixture_source *source, uint64_t draw)

@@ -319,19 +319,29 @@ bool hr_order_is_ready(const hr_order *order)
     return order->closed ? order->closed->state == READY : order->failure.status != HR_OK;
 }
 
+hr_order_slice hr_computed_slice(const hr_selection *selection, hr_position start, int64_t most)
+{
+    const hr_mixture *mixture = &selection->mixture;
+    int64_t end = hr_selection_count(selection), lap = 0;
+    if (mixture->endless && start.records >= end) {
+        hr_shard shard = selection->shard.by ? selection->shard : (hr_shard){.ranks = 1};
+        lap = (start.records * shard.ranks + shard.rank) / mixture->records;
+        end = hr_dealt((lap + 1) * mixture->records, shard.rank, shard.ranks);
+    }
+    return (hr_order_slice){.start = start,
+                            .count = HR_MAX(HR_MIN(most, end - start.records), 0),
+                            .permutation = hr_record_order(selection, start.epoch, lap),
+                            .lap_start = lap * mixture->records,
+                            .first_draw = hr_mixture_first_draw(mixture, start.epoch, lap)};
+}
+
 static hr_status compute_slice(hr_order *order, int64_t most, hr_order_slice *slice)
 {
-    const hr_selection *selection = order->selection;
-    int64_t left = hr_selection_count(selection) - order->next.records;
-    *slice = (hr_order_slice){.start = order->next};
-    if (left <= 0) {
-        order->next = (hr_position){.epoch = order->next.epoch + 1};
-        return HR_END;
-    }
-    slice->count = HR_MIN(most, left);
-    slice->permutation = hr_record_order(selection, order->next.epoch);
+    *slice = hr_computed_slice(order->selection, order->next, most);
     order->next.records += slice->count;
-    return HR_OK;
+    if (slice->count) return HR_OK;
+    order->next = (hr_position){.epoch = order->next.epoch + 1};
+    return HR_END;
 }
 
 hr_status hr_order_take(hr_order *order, int64_t most, hr_order_slice *slice, hr_error *err)

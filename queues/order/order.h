@@ -2,7 +2,7 @@
  *
  * Where any record can be had by its index, a slice is computed. Otherwise blocks are loaded into
  * windows, which are permuted; that takes jobs, which the caller runs. It holds one lock around all
- * calls but hr_order_work() and hr_order_slice_index(). */
+ * calls but hr_order_work() and those that take no order. */
 #pragma once
 
 #include "core/tensor/stage.h"
@@ -16,7 +16,11 @@ typedef struct hr_order_slice {
     int64_t count;
     const hr_record *records; /* NULL where they are computed */
     hr_record_window *window;
+    /* Where they are computed: of the lap that holds the slice. Only a mixture has more than one.
+     */
     hr_permutation permutation;
+    int64_t lap_start; /* in the order of all ranks */
+    uint64_t first_draw;
 } hr_order_slice;
 
 typedef enum hr_order_need { HR_NEEDS_NOTHING, HR_NEEDS_LOAD, HR_NEEDS_PERMUTING } hr_order_need;
@@ -45,6 +49,9 @@ void hr_order_give_back(hr_order *order, hr_order_slice *slice);
 /* The most that its blocks have taken, which stay allocated for the next ones. */
 int64_t hr_order_bytes(const hr_order *order);
 
+/* Up to `most` positions of a computed order. It is empty past the epoch's end. */
+hr_order_slice hr_computed_slice(const hr_selection *selection, hr_position start, int64_t most);
+
 /* The index in the source of a computed slice's record. `*round` is 0, unless a mixture has come
  * back to that record so many times. */
 static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
@@ -53,11 +60,12 @@ static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
 {
     int64_t index = slice->start.records + offset;
     if (selection->shard.by) index = index * selection->shard.ranks + selection->shard.rank;
+    index -= slice->lap_start;
     if (selection->shuffle) index = hr_permute(&slice->permutation, index);
     *round = 0;
     const hr_mixture *mixture = &selection->mixture;
     if (mixture->count) {
-        uint64_t draw = (uint64_t)slice->start.epoch * (uint64_t)mixture->records + (uint64_t)index;
+        uint64_t draw = slice->first_draw + (uint64_t)index;
         uint64_t key = hr_key(selection->seed, HR_FOR_MIXTURE);
         return hr_mixture_draw(mixture, draw, selection->shuffle, key, round);
     }

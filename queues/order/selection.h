@@ -83,9 +83,12 @@ static inline int64_t hr_selection_total(const hr_selection *selection)
     return split->given ? split->to - split->from : selection->source->count;
 }
 
-static inline hr_permutation hr_record_order(const hr_selection *selection, int64_t epoch)
+/* Frozen: the order of a mixture's further laps depends on their keys. */
+static inline hr_permutation hr_record_order(const hr_selection *selection, int64_t epoch,
+                                             int64_t lap)
 {
-    return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER),
+    uint64_t key = hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER);
+    return hr_permutation_make(lap ? hr_key(key, (uint64_t)lap) : key,
                                hr_selection_total(selection));
 }
 
@@ -95,7 +98,7 @@ static inline hr_permutation hr_block_order(const hr_selection *selection, int64
     return hr_permutation_make(hr_epoch_key(selection->seed, epoch, HR_FOR_ORDER), blocks);
 }
 
-/* The records of an epoch of this rank's order, or -1 if that is not known. */
+/* The records of an epoch of this rank's order, or of its first lap. -1 if that is not known. */
 static inline int64_t hr_selection_count(const hr_selection *selection)
 {
     const hr_shard *shard = &selection->shard;

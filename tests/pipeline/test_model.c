@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define MOST_RANKS 5
+#define END_OF_BATCH (-2)
 
 typedef struct scenario {
     hr_reader_options options;
@@ -52,7 +53,7 @@ static void draw_order(hr_rng *rng, scenario *s)
 
 static void draw_batching(hr_rng *rng, scenario *s)
 {
-    static const char *const last[] = {"keep", "drop", "pad"};
+    static const char *const last[] = {"keep", "drop", "pad", "short"};
     hr_reader_options *options = &s->options;
     s->bad = below(rng, 2) ? 2 + below(rng, 40) : 0;
     s->drop = below(rng, 2) ? 2 + below(rng, 9) : 0;
@@ -62,9 +63,13 @@ static void draw_batching(hr_rng *rng, scenario *s)
     options->parser_chain = s->chain;
     options->on_error = "skip";
     options->batch_size = 1 + below(rng, below(rng, 2) ? 5 : 200);
-    options->last_batch = last[below(rng, 3)];
+    options->last_batch = last[below(rng, 4)];
     options->world_size = s->emits || below(rng, 2) ? 0 : 1 + below(rng, MOST_RANKS);
     options->rank = options->world_size ? below(rng, options->world_size) : 0;
+    options->refill = options->world_size && !below(rng, 3);
+    if (options->refill)
+        options->steps_per_epoch =
+            1 + below(rng, 2 + s->records / options->world_size / options->batch_size);
     options->threads = 1 + below(rng, 7);
     options->prefetch = 1 + below(rng, 4);
     options->memory_limit = below(rng, 3) ? 0 : 1 + below(rng, 100000);
@@ -148,25 +153,49 @@ static void check_shards(const scenario *s, const hr_buf *whole, const hr_buf *s
     free((void *)by_id);
 }
 
-/* The rows that the scenario should give, from its rank's order. */
-static void expect(const scenario *s, const hr_buf *order, hr_buf *rows)
+static bool last_batch_is(const scenario *s, const char *choice)
 {
-    const hr_reader_options *options = &s->options;
-    int64_t ranks = options->world_size, size = options->batch_size;
-    rows->size = 0;
+    return strcmp(s->options.last_batch, choice) == 0;
+}
+
+/* A place for each row, from the rank's order. A record that is left out may keep its place. */
+static void list_places(const scenario *s, const hr_buf *order, hr_buf *places)
+{
+    bool keeps_places = s->options.world_size && !s->options.refill;
     for (int64_t position = 0; position < count_of(order); position++) {
         model_row row = HR_BUF_ITEMS(*order, model_row)[position];
         bool good = !hits(row.id, s->bad) && !hits(row.id, s->drop);
-        if (ranks) add(rows, good ? row.id : -1, row.noise);
-        for (int i = 0; !ranks && good && i < (s->emits ? row.id % 4 : 1); i++)
-            add(rows, row.id, row.noise);
+        if (keeps_places) add(places, good ? row.id : -1, row.noise);
+        for (int i = 0; !keeps_places && good && i < (s->emits ? row.id % 4 : 1); i++)
+            add(places, row.id, row.noise);
     }
-    int64_t have = count_of(rows);
-    int64_t units = ranks ? s->records : have, step = size * HR_MAX(ranks, 1);
-    if (strcmp(options->last_batch, "drop") == 0)
-        rows->size = (size_t)(units / step * size) * sizeof(model_row);
-    else if (ranks || strcmp(options->last_batch, "pad") == 0)
-        for (; have < (units + step - 1) / step * size; have++) add(rows, -1, 0);
+}
+
+/* The batches that the scenario should give, each as its rows and then END_OF_BATCH. */
+static void expect(const scenario *s, const hr_buf *order, hr_buf *rows)
+{
+    const hr_reader_options *options = &s->options;
+    hr_buf places = {0};
+    list_places(s, order, &places);
+    int64_t size = options->batch_size, ranks = options->refill ? 0 : options->world_size;
+    int64_t units = ranks ? s->records : count_of(&places), step = size * HR_MAX(ranks, 1);
+    bool drops = last_batch_is(s, "drop"), shortens = last_batch_is(s, "short");
+    int64_t have = drops ? units / step * size : count_of(&places);
+    int64_t steps =
+        options->refill ? options->steps_per_epoch : (units + (drops ? 0 : step - 1)) / step;
+    bool pads = options->world_size ? !shortens : last_batch_is(s, "pad");
+    /* Rather than leave a rank without a row, the last step takes the last record of each. */
+    bool moves = shortens && size > 1 && units > ranks && units % step && units % step < ranks;
+    rows->size = 0;
+    for (int64_t batch = 0, at = 0; batch < steps; batch++) {
+        int64_t end = moves && batch == steps - 2 ? have - 1 : at + size;
+        for (; at < end; at++) {
+            model_row row = at < have ? HR_BUF_ITEMS(places, model_row)[at] : (model_row){-1, 0};
+            if (row.id >= 0 || pads) add(rows, row.id, row.noise);
+        }
+        add(rows, END_OF_BATCH, 0);
+    }
+    hr_buf_free(&places);
 }
 
 static bool row_matches(const scenario *s, const hr_batch *batch, int64_t i, model_row row)
@@ -189,11 +218,15 @@ static void check_epoch(scenario *s, hr_stage **stage, const hr_buf *rows, hr_rn
     int64_t left = (int64_t)HR_BUF_COUNT(*rows, model_row);
     hr_error err = {0};
     for (hr_batch *batch; hr_stage_next(*stage, &batch, &err) == HR_OK; hr_batch_release(batch)) {
-        if (hr_batch_size(batch) != HR_MIN(left, s->options.batch_size))
+        int64_t size = 0;
+        while (size < left && expected[size].id != END_OF_BATCH) size++;
+        if (!left || hr_batch_size(batch) != size)
             cr_assert_fail("seed %d: a batch of %ld", seed, (long)hr_batch_size(batch));
         for (int64_t i = 0; i < hr_batch_size(batch); i++, left--)
             if (!row_matches(s, batch, i, *expected++))
                 cr_assert_fail("seed %d: wrong row, %ld from the end", seed, (long)left);
+        expected++;
+        left--;
         if (below(rng,
                   left ? 2 + (int64_t)HR_BUF_COUNT(*rows, model_row) / s->options.batch_size : 2))
             continue;
@@ -220,14 +253,21 @@ static void check_scenario(int seed)
     simple.world_size = ranks;
     for (simple.rank = 0; simple.rank < ranks; simple.rank++)
         plain_ranks[simple.rank] = must_open_options(&simple);
+    /* A rank that refills may get another share. plan/test_cluster.c holds those shares. */
+    simple.rank = s.options.rank;
+    simple.refill = s.options.refill;
+    simple.steps_per_epoch = s.options.refill ? s.count : 0;
+    hr_reader *plain_own = must_open_options(&simple);
     hr_stage *stage = must_open_stage(&s.options);
-    hr_buf whole = {0}, shards[MOST_RANKS] = {0}, rows = {0};
+    hr_buf whole = {0}, shards[MOST_RANKS] = {0}, own = {0}, rows = {0};
     for (int epoch = 0; epoch < 3; epoch++) {
         read_order(plain, &whole);
         check_whole_order(&s, &whole, seed);
         for (int64_t rank = 0; rank < ranks; rank++) read_order(plain_ranks[rank], &shards[rank]);
         if (ranks) check_shards(&s, &whole, shards, seed);
-        expect(&s, ranks ? &shards[s.options.rank] : &whole, &rows);
+        if (s.options.refill) read_order(plain_own, &own);
+        const hr_buf *order = ranks ? &shards[s.options.rank] : &whole;
+        expect(&s, s.options.refill ? &own : order, &rows);
         check_epoch(&s, &stage, &rows, &rng, seed);
     }
     hr_batch *batch;
@@ -238,7 +278,9 @@ static void check_scenario(int seed)
     hr_buf_free(&rows);
     hr_stage_close(stage);
     hr_reader_close(plain);
+    hr_reader_close(plain_own);
     hr_buf_free(&whole);
+    hr_buf_free(&own);
     for (int64_t rank = 0; rank < ranks; rank++) {
         hr_reader_close(plain_ranks[rank]);
         hr_buf_free(&shards[rank]);
@@ -247,5 +289,5 @@ static void check_scenario(int seed)
 
 Test(model_threads, random_readers_match_a_plain_model, .timeout = 600)
 {
-    for (int seed = 0; seed < 250; seed++) check_scenario(seed);
+    for (int seed = 0; seed < 300; seed++) check_scenario(seed);
 }

@@ -14,7 +14,7 @@ typedef enum grouping { PLAIN, EMITTING, BUCKETS, TOKENS, PACKED, GROUPINGS } gr
 typedef struct cluster {
     hr_reader_options options;
     grouping grouping;
-    int records;
+    int records, empty_batches;
     int seen[MOST_RECORDS]; /* valid rows, or tokens if packed */
 } cluster;
 
@@ -50,12 +50,16 @@ static void draw(hr_rng *rng, cluster *c)
     if (c->grouping == PACKED) options->pack_length = 5;
     /* Enough for a rank that gets nearly all. */
     if (c->grouping != PLAIN || below(rng, 2)) options->steps_per_epoch = c->records / 2 + 4;
+    options->refill = options->steps_per_epoch && !below(rng, 3);
+    options->last_batch = below(rng, 2) ? "short" : NULL;
 }
 
 static void count_rows(cluster *c, const hr_batch *batch)
 {
     const bool *valid = hr_tensor_data(hr_batch_get(batch, "_valid"));
+    c->empty_batches += !hr_batch_size(batch);
     for (int64_t row = 0; row < hr_batch_size(batch); row++) {
+        if (!valid[row] && c->options.last_batch) cr_assert_fail("a row is padding");
         if (valid[row] && c->grouping != PACKED) c->seen[int64s(batch, "id")[row]]++;
         for (int64_t at = row * 5; valid[row] && c->grouping == PACKED && at < row * 5 + 5; at++)
             if (((const int32_t *)hr_tensor_data(hr_batch_get(batch, "_segments")))[at])
@@ -136,6 +140,59 @@ Test(cluster_threads, each_sample_comes_once_in_equal_steps_and_any_state_restor
 Test(cluster_threads, an_epoch_that_is_cut_short_repeats_nothing_and_resumes)
 {
     for (int seed = 100; seed < 140; seed++) check_cluster(seed, true);
+}
+
+/* With 25 to 27 records, the third step of 4 ranks with 3 rows would leave some of them out. */
+Test(cluster_threads, a_short_last_step_has_a_row_on_every_rank_and_any_state_restores_all)
+{
+    for (int variant = 0; variant < 3 * CONTAINERS; variant++) {
+        cluster c = {.records = 25 + variant % 3};
+        hr_reader_options *options = &c.options;
+        *options = numbered((container)(variant / 3), c.records, 2, 32);
+        options->shuffle = variant % 3 > 0;
+        options->last_batch = "short";
+        options->batch_size = 3;
+        options->world_size = 4;
+        for (int stop = 0; stop < 3; stop++) {
+            char first_state[1280], state[1280];
+            for (options->rank = 0; options->rank < 4; options->rank++) {
+                uint64_t rest;
+                cr_assert_eq(run_rank(&c, stop, state, &rest), 3);
+                if (!options->rank) memcpy(first_state, state, sizeof state);
+                cr_assert_eq(hash_after(options, first_state), rest, "%s", first_state);
+            }
+        }
+        for (int id = 0; id < c.records; id++) cr_assert_eq(c.seen[id], 3);
+        cr_assert_eq(c.empty_batches, 0);
+    }
+}
+
+Test(cluster, a_short_epoch_goes_on_at_another_world_size_with_each_record_once)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        cluster c = {.records = 26 + variant / 2,
+                     .options = numbered(FIXED, 26 + variant / 2, 1, 32)};
+        hr_reader_options *options = &c.options;
+        options->last_batch = "short";
+        char state[1280];
+        for (int resumed = 0; resumed < 2; resumed++) {
+            options->world_size = variant % 2 == resumed ? 4 : 2;
+            options->batch_size = 12 / options->world_size;
+            for (options->rank = 0; options->rank < options->world_size; options->rank++) {
+                hr_reader *reader = must_open_options(options);
+                if (resumed) cr_assert_eq(hr_reader_restore(reader, state, NULL), HR_OK);
+                hr_batch *batch;
+                for (int step = 0; (resumed || step < 2) && !hr_reader_next(reader, &batch, NULL);
+                     step++) {
+                    count_rows(&c, batch);
+                    hr_batch_release(batch);
+                }
+                if (!resumed) snprintf(state, sizeof state, "%s", hr_reader_state(reader, NULL));
+                hr_reader_close(reader);
+            }
+        }
+        for (int id = 0; id < c.records; id++) cr_assert_eq(c.seen[id], 1, "record %d", id);
+    }
 }
 
 static long reads_per_epoch(hr_reader_options options, int64_t ranks)

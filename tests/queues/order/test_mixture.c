@@ -78,6 +78,101 @@ Test(mixture_threads, short_epochs_go_on_where_the_last_ended)
     }
 }
 
+/* Each way in which a step takes more draws than it has rows. */
+static hr_reader_options regrouped(int variant)
+{
+    static const double weights[] = {2, 5, 3};
+    hr_reader_options options = mixed(weights);
+    options.parser_chain = "plugin(number, bad=7, drop=3)";
+    options.on_error = "skip";
+    options.shuffle = variant % 2;
+    options.steps_per_epoch = 120;
+    options.world_size = variant % 3 ? 3 : 0;
+    options.rank = variant % 3;
+    switch (variant / 3) {
+    case 0:
+        options.parser_chain = "plugin(number) | select(items)";
+        options.pack_length = 16;
+        break;
+    case 1:
+        options.batch_size = 0;
+        options.batch_tokens = 100;
+        break;
+    case 2: options.bucket_by = "items"; break;
+    case 3: options.parser_chain = "plugin(numbers, drop=3)"; break;
+    default: options.refill = options.world_size > 0;
+    }
+    return options;
+}
+
+Test(mixture_threads, fixed_steps_are_real_to_the_end_and_resume)
+{
+    for (int variant = 0; variant < 15; variant++) {
+        hr_reader_options options = regrouped(variant);
+        hr_reader *reader = must_open_options(&options);
+        for (int epoch = 0; epoch < 2; epoch++) {
+            epoch_field valid = read_epoch(reader, "_valid");
+            cr_assert_eq(valid.batches, 120);
+            cr_assert_null(memchr(valid.data, 0, valid.bytes), "variant %d has padding", variant);
+        }
+        hr_reader_options first_rank = options;
+        first_rank.rank = 0;
+        options.threads = 5;
+        hr_reader *first = must_open_options(&first_rank), *other = must_open_options(&options);
+        cr_assert_eq(hr_reader_set_epoch(first, 2, NULL), HR_OK);
+        for (int step = 0; step < 100 + variant; step++) {
+            hr_batch_release(must_next(reader));
+            hr_batch_release(must_next(first));
+        }
+        cr_assert_eq(hr_reader_restore(other, hr_reader_state(reader, NULL), NULL), HR_OK);
+        uint64_t rest = hash_epoch(reader);
+        cr_assert_eq(hash_epoch(other), rest, "variant %d", variant);
+        cr_assert_eq(hr_reader_restore(other, hr_reader_state(first, NULL), NULL), HR_OK);
+        cr_assert_eq(hash_epoch(other), rest, "variant %d", variant);
+        hr_reader_close(reader);
+        hr_reader_close(first);
+        hr_reader_close(other);
+    }
+}
+
+Test(mixture_threads, further_laps_keep_the_proportions_and_use_each_source_up)
+{
+    hr_reader_options options = mixed((const double[]){1, 2, 1});
+    options.parser_chain = "plugin(number) | select(items)";
+    options.shuffle = 1;
+    options.pack_length = 12;
+    options.steps_per_epoch = 100;
+    hr_reader *reader = must_open_options(&options);
+    epoch_field tokens = read_epoch(reader, "items");
+    hr_reader_close(reader);
+    double times[1047] = {0}, draws[3] = {0};
+    for (size_t i = 0; i < tokens.bytes / sizeof(int32_t); i++) {
+        int32_t id = ((const int32_t *)tokens.data)[i];
+        times[id] += 1.0 / (id % 7);
+        draws[(id >= firsts[1]) + (id >= firsts[2])] += 1.0 / (id % 7);
+    }
+    /* The epoch has about 4,000 draws. In the three whole laps, the first source gets 785. */
+    int once = 0;
+    for (int id = 0; id < 1000; id++) once += fabs(times[id] - 1) < 1e-6;
+    cr_assert_gt(once, 750);
+    cr_assert_lt(fabs(draws[1] / draws[0] - 2), 0.1);
+    cr_assert_lt(fabs(draws[2] / draws[0] - 1), 0.1);
+}
+
+Test(mixture_threads, draws_that_never_give_a_row_fail_and_do_not_hang)
+{
+    hr_reader_options options = mixed((const double[]){0, 0, 1});
+    options.steps_per_epoch = 3;
+    options.parser_chain = "plugin(number) | filter(in=id, max=5)";
+    assert_contains(first_failure_of(&options).message, "cannot fill steps_per_epoch");
+    options.sources = (const char *[]){scratch_text("empty", "0000007\n"), NULL};
+    options.weights = (const double[]){1};
+    options.weight_count = 1;
+    options.parser_chain = "plugin(number) | select(items)";
+    options.pack_length = 4;
+    assert_contains(first_failure_of(&options).message, "cannot fill steps_per_epoch");
+}
+
 Test(mixture, mistakes_are_named)
 {
     hr_reader_options options = mixed((const double[]){1, -1, 1});

@@ -1,0 +1,146 @@
+#include "pipeline/plan/length.h"
+
+#include "pipeline/chain/sample_runner.h"
+
+/* A search for blank records is given up if it would read more than this. */
+#define MOST_SEARCHED_BYTES 0x1p30
+/* So many records tell the size of the rest. */
+#define MEASURED_RECORDS 1024
+/* What opening a file counts as. */
+#define FILE_BYTES 4096
+
+static int64_t batches_of(const hr_batching *batching, int64_t samples)
+{
+    int64_t size = hr_global_batch_size(batching);
+    return samples / size + (samples % size && batching->last_batch != HR_LAST_DROP);
+}
+
+int64_t hr_most_batches(const hr_reading_plan *plan, const hr_chain *chain)
+{
+    const hr_batching *batching = &plan->batching;
+    if (batching->steps) return batching->steps;
+    int64_t records = hr_selection_count(&plan->selection);
+    bool regroups =
+        chain->emits || batching->batch_tokens || batching->pack_length || batching->spans_epochs;
+    return records < 0 || regroups ? -1 : batches_of(batching, records);
+}
+
+static hr_status unknown(hr_error *err, const char *cause, const char *step)
+{
+    return hr_fail(err, HR_EINVAL,
+                   "only reading would tell its batches, since %s%s%s; steps_per_epoch fixes their "
+                   "number",
+                   step, *step ? " " : "", cause);
+}
+
+/* Leaves a mark that the sample has come through. */
+static hr_status mark_sample(hr_sample_runner *runner, hr_error *err)
+{
+    (void)err;
+    runner->emitted = 1;
+    return HR_OK;
+}
+
+/* A bad record is not blank: it ends the loop with its error. */
+static hr_status is_blank(hr_sample_runner *runner, const hr_record *record, hr_block *spare,
+                          bool *blank, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    if (record->block && record->block->unloaded)
+        rc = hr_source_load_record(runner->chain->request.source, &record, spare, err);
+    if (!rc) rc = hr_sample_runner_parse(runner, record, 0, err);
+    *blank = !rc && !runner->emitted;
+    return rc == HR_EDATA ? HR_OK : rc;
+}
+
+static hr_status search(hr_sample_runner *runner, hr_cursor *cursor, hr_block *spare,
+                        int64_t *blanks, hr_error *err)
+{
+    const hr_source *source = cursor->source;
+    double bytes = 0;
+    for (int64_t seen = 1;; seen++) {
+        hr_record record;
+        bool blank;
+        hr_status rc = hr_cursor_next(cursor, &record, err);
+        if (!rc) rc = is_blank(runner, &record, spare, &blank, err);
+        if (rc) return rc == HR_END ? HR_OK : rc;
+        *blanks += blank;
+        bytes += source->ops->stamp ? FILE_BYTES : 0;
+        for (int slot = 0; slot < source->field_count; slot++)
+            bytes += (double)runner->sample.values[slot].size;
+        if (seen >= MEASURED_RECORDS &&
+            bytes / (double)seen * (double)source->count > MOST_SEARCHED_BYTES)
+            return unknown(err, "passes over blank records, and the source is too large to search",
+                           runner->chain->binder.steps->label);
+    }
+}
+
+/* Runs all records of the source through the chain's first step. */
+static hr_status count_blanks(const hr_chain *chain, int64_t *blanks, hr_error *err)
+{
+    hr_sample_runner *runner = hr_sample_runner_create(chain);
+    hr_block *spare = hr_block_create();
+    hr_cursor cursor = {.source = chain->request.source};
+    hr_status rc = HR_OK;
+    if (runner && spare) {
+        runner->active[1] = -1;
+        runner->recall_at = -1;
+        runner->finish = mark_sample;
+        rc = search(runner, &cursor, spare, blanks, err);
+    } else {
+        rc = hr_no_memory(err);
+    }
+    hr_cursor_close(&cursor);
+    hr_block_release(spare);
+    hr_sample_runner_free(runner);
+    return rc;
+}
+
+/* The records of an epoch that give no sample. */
+static hr_status count_dropped(const hr_selection *selection, const hr_chain *chain,
+                               int64_t *dropped, hr_error *err)
+{
+    const hr_binder *binder = &chain->binder;
+    *dropped = 0;
+    if (chain->request.skips) return unknown(err, "on_error=skip may leave records out", "");
+    for (int i = 0; i < binder->step_count; i++) {
+        const hr_parser *parser = binder->steps[i].parser;
+        if (parser->filters || parser->runs_library || (parser->drops_blanks && i > 0))
+            return unknown(err, "may leave samples out", binder->steps[i].label);
+    }
+    if (!binder->step_count || !binder->steps->parser->drops_blanks) return HR_OK;
+    const char *step = binder->steps->label;
+    if (chain->request.origin->network.io_pool)
+        return unknown(err, "passes over blank records, and the source is not local", step);
+    hr_status rc = count_blanks(chain, dropped, err);
+    bool takes_all =
+        !selection->mixture.count && hr_selection_count(selection) == selection->source->count;
+    if (rc || !*dropped || takes_all) return rc;
+    return unknown(err, "passes over blank records, which an epoch may or may not take", step);
+}
+
+static hr_status count_epoch(const hr_reading_plan *plan, const hr_chain *chain, int64_t *batches,
+                             hr_error *err)
+{
+    const hr_batching *batching = &plan->batching;
+    int64_t records = hr_selection_count(&plan->selection);
+    *batches = hr_most_batches(plan, chain);
+    if (*batches < 0 && records < 0) return unknown(err, "its records are not counted", "");
+    if (*batches < 0) return unknown(err, "a record is not one row", "");
+    if (batching->steps || batching->by_position) return HR_OK;
+    int64_t dropped;
+    hr_status rc = count_dropped(&plan->selection, chain, &dropped, err);
+    if (!rc) *batches = batches_of(batching, records - dropped);
+    return rc;
+}
+
+hr_status hr_count_batches(const hr_reading_plan *plan, const hr_chain *chain, int64_t *batches,
+                           hr_error *err)
+{
+    int64_t epochs = plan->batching.epochs;
+    if (epochs == HR_FOREVER) return hr_fail(err, HR_EINVAL, "with epochs=forever, it has no end");
+    hr_status rc = count_epoch(plan, chain, batches, err);
+    if (!rc && __builtin_mul_overflow(*batches, epochs, batches))
+        return hr_fail(err, HR_EINVAL, "its batches are too many to count");
+    return rc;
+}
