@@ -5,13 +5,15 @@
 #include "core/base/alloc.h"
 #include "core/step/field.h"
 #include "pipeline/engine/engine.h"
+#include "pipeline/restriction.h"
 
 typedef struct hr_pipeline hr_pipeline;
 
-/* What the stage after a pipeline asks of it. */
+/* What a pipeline's owner asks of it. */
 typedef struct hr_destination {
     const hr_allocator *allocator; /* of the batches, which it must outlive */
     bool expands;                  /* it carries out hr_pipeline_expansion() */
+    hr_restriction restriction;
 } hr_destination;
 
 /* Takes all options but `device`, `pin_memory`, `stream` and `on_skip`, which are its caller's.

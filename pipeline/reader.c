@@ -25,6 +25,7 @@ struct hr_reader {
     bool knows_length;
     int64_t length;
     hr_error no_length;
+    hr_restriction restriction;
 };
 
 static hr_status refuse_inherited(const hr_reader *reader, hr_error *err)
@@ -47,7 +48,8 @@ static hr_status open_buffered(hr_reader *reader, const hr_reader_options *optio
         hr_error_prefix(err, "pin_memory");
         return rc;
     }
-    hr_destination destination = {&buffer.device->pinned, .expands = !buffer.stay_on_host};
+    hr_destination destination = {&buffer.device->pinned, .expands = !buffer.stay_on_host,
+                                  .restriction = reader->restriction};
     rc = hr_pipeline_open(options, &destination, &reader->pipeline, err);
     if (rc) return rc;
     buffer.expansion = hr_pipeline_expansion(reader->pipeline);
@@ -67,7 +69,8 @@ static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, 
     reader->result.on_skip = options.on_skip;
     reader->result.on_skip_data = options.on_skip_data;
     if (device || options.pin_memory) return open_buffered(reader, &options, device, err);
-    rc = hr_pipeline_open(&options, NULL, &reader->pipeline, err);
+    hr_destination destination = {.restriction = reader->restriction};
+    rc = hr_pipeline_open(&options, &destination, &reader->pipeline, err);
     if (!rc) reader->stage = hr_pipeline_stage(reader->pipeline);
     return rc;
 }
@@ -79,6 +82,11 @@ static void release_supplied(hr_release release)
 
 hr_reader *hr_reader_open(const hr_reader_options *options)
 {
+    return hr_reader_open_restricted(options, (hr_restriction){0});
+}
+
+hr_reader *hr_reader_open_restricted(const hr_reader_options *options, hr_restriction restriction)
+{
     if (!options) return NULL;
     hr_error err;
     hr_release release = hr_supplied_release(hr_supplied_find(options));
@@ -89,6 +97,7 @@ hr_reader *hr_reader_open(const hr_reader_options *options)
         return NULL;
     }
     reader->release = release;
+    reader->restriction = restriction;
     if (open_stages(reader, options, &err) == HR_OK) return reader;
     hr_reader_close(reader);
     hr_error_copy(options->error, &err);

@@ -339,7 +339,7 @@ bool hr_pool_cancel(hr_pool *pool, hr_task *task)
     return found;
 }
 
-bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
+bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager, int64_t deadline)
 {
     if (seating.pool == pool) {
         task->run(task, seating.seat);
@@ -349,10 +349,11 @@ bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager)
     free_kept_seat(pool);
     if (eager) {
         pool->eager_waiters++;
-        while (!pool->free_count) wait_for(pool, &pool->seat_freed, 0);
+        bool in_time = true;
+        while (in_time && !pool->free_count) in_time = wait_for(pool, &pool->seat_freed, deadline);
         pool->eager_waiters--;
     }
-    bool has_seat = eager || seats_on_offer(pool) > 0;
+    bool has_seat = (eager ? pool->free_count : seats_on_offer(pool)) > 0;
     if (has_seat) {
         int seat = take_seat(pool);
         run_on_seat(pool, task, seat);

@@ -66,8 +66,8 @@ bool hr_pool_cancel(hr_pool *pool, hr_task *task);
  *
  * An `eager` caller is one that comes straight back for more, so that handing work to another
  * thread would cost more than it gains. It waits for the next seat, which is then kept for it a
- * moment. */
-bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager);
+ * moment. It gives up at a `deadline` other than 0. */
+bool hr_pool_run(hr_pool *pool, hr_task *task, bool eager, int64_t deadline);
 /* Whether this thread is inside one of the pool's tasks, and so must help rather than sleep. */
 bool hr_pool_is_seated(const hr_pool *pool);
 

@@ -531,8 +531,10 @@ static void wait_for_answer(hr_engine *engine)
     while (!has_answer(engine) && !is_late(engine)) {
         bool helped = false;
         if (may_help(engine, eager) && has_job(engine)) {
+            int64_t deadline = engine->deadline;
             unlock(engine);
-            helped = hr_pool_run(engine->options.pool, &engine->consumer_task.task, eager);
+            helped =
+                hr_pool_run(engine->options.pool, &engine->consumer_task.task, eager, deadline);
             lock(engine);
         }
         if (helped || has_answer(engine)) continue;

@@ -57,7 +57,7 @@ static bool submit_another_twice(hr_task *task, int seat)
 Test(canary, invariant)
 {
     pool = hr_context_create(1, NULL);
-    hr_pool_run(pool, &(hr_task){.run = submit_another_twice}, true);
+    hr_pool_run(pool, &(hr_task){.run = submit_another_twice}, true, 0);
 }
 
 Test(canary, lock)

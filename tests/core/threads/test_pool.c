@@ -73,7 +73,7 @@ Test(pool_threads, a_seat_has_one_occupant_and_a_kept_seat_is_given_up)
             queued[i] = (sitter){{.run = sit}, 100};
             hr_pool_submit(pool, &queued[i].task);
         }
-        for (int i = 0; i < 100; i++) cr_assert(hr_pool_run(pool, &own.task, true));
+        for (int i = 0; i < 100; i++) cr_assert(hr_pool_run(pool, &own.task, true, 0));
         cr_assert_eq(own.rounds, 900);
         wait_until(atomic_load(&finished) == 4);
         hr_context_release(pool);
