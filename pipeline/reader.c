@@ -8,6 +8,7 @@
 #include "queues/device/double_buffer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define LEAST_CLOSING_NANOSECONDS 1000000000
 
@@ -34,22 +35,29 @@ static hr_status refuse_inherited(const hr_reader *reader, hr_error *err)
     return hr_fail(err, HR_ECLOSED, "this reader was inherited through fork, without its threads");
 }
 
-/* Without a device, the batches stay on the host, in page-locked memory. */
-static hr_status open_buffered(hr_reader *reader, const hr_reader_options *options,
+/* Unless `to_gpu`, the batches stay in page-locked memory. `device` is NULL if not yet started. */
+static hr_status open_buffered(hr_reader *reader, const hr_reader_options *options, bool to_gpu,
                                hr_device *device, hr_error *err)
 {
     hr_double_buffer_options buffer = {.depth = (int)options->prefetch,
                                        .device = device,
-                                       .stay_on_host = !device,
+                                       .stay_on_host = !to_gpu,
                                        .stream = options->stream,
                                        .keeps_skips = options->on_skip != NULL};
-    hr_status rc = device ? HR_OK : hr_device_get("cuda", &buffer.device, err);
+    hr_status rc = HR_OK;
+    if (options->lazy_device) {
+        buffer.get_device = hr_device_get;
+        snprintf(buffer.device_name, sizeof buffer.device_name, "%s",
+                 to_gpu ? options->device : "cuda");
+    } else if (!to_gpu) {
+        rc = hr_device_get("cuda", &buffer.device, err);
+    }
     if (rc) {
         hr_error_prefix(err, "pin_memory");
         return rc;
     }
-    hr_destination destination = {&buffer.device->pinned, .expands = !buffer.stay_on_host,
-                                  .restriction = reader->restriction};
+    hr_destination destination = {buffer.device ? &buffer.device->pinned : &hr_pinned_for_any_gpu,
+                                  .expands = to_gpu, .restriction = reader->restriction};
     rc = hr_pipeline_open(options, &destination, &reader->pipeline, err);
     if (rc) return rc;
     buffer.expansion = hr_pipeline_expansion(reader->pipeline);
@@ -60,15 +68,19 @@ static hr_status open_buffered(hr_reader *reader, const hr_reader_options *optio
 static hr_status open_stages(hr_reader *reader, const hr_reader_options *given, hr_error *err)
 {
     hr_reader_options options;
-    hr_device *device;
+    hr_device *device = NULL;
+    bool to_gpu = false;
     reader->forks = hr_forks();
     hr_status rc = hr_reader_options_accept(given, &options, err);
-    if (!rc) rc = hr_device_get(options.device, &device, err);
+    if (!rc)
+        rc = options.lazy_device ? hr_device_check_name(options.device, &to_gpu, err)
+                                 : hr_device_get(options.device, &device, err);
     if (rc) return rc;
+    if (device) to_gpu = true;
     reader->timeout = options.timeout > 0 ? (int64_t)(options.timeout * 1e9) + 1 : 0;
     reader->result.on_skip = options.on_skip;
     reader->result.on_skip_data = options.on_skip_data;
-    if (device || options.pin_memory) return open_buffered(reader, &options, device, err);
+    if (to_gpu || options.pin_memory) return open_buffered(reader, &options, to_gpu, device, err);
     hr_destination destination = {.restriction = reader->restriction};
     rc = hr_pipeline_open(&options, &destination, &reader->pipeline, err);
     if (!rc) reader->stage = hr_pipeline_stage(reader->pipeline);

@@ -125,6 +125,9 @@ typedef struct hr_reader_options {
     /** With `steps_per_epoch` or HR_FOREVER: a rank refills its batch after a skip or a filter
      * (off) */
     int refill;
+    /** The GPU of `device` or `pin_memory` is chosen and started by the first hr_reader_next(), so
+     *  the process may fork or set its device after opening (off) */
+    int lazy_device;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

@@ -92,6 +92,7 @@ const hr_option hr_reader_option_table[] = {
     OPTION(verify, BOOL, "Decode images whole and refuse any damage in them", .def = "false",
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(device, STRING, "Where batches go: cpu or cuda:N", .def = "cpu"),
+    OPTION(lazy_device, BOOL, "The first batch chooses and starts the GPU", .def = "false"),
     OPTION(pin_memory, BOOL, "Batches in page-locked memory", .def = "false"),
     OPTION(rank, INT, "This reader's share, from 0", .def = "0", .max = MOST_COUNT / 2,
            .flags = HR_PROGRAM_MAY_SET),

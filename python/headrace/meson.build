@@ -63,6 +63,7 @@ package_files = [
   '_sources.py',
   '_stats.py',
   '_steps.py',
+  '_torch_gpu.py',
   '_warnings.py',
   'executor.py',
   'py.typed',

@@ -10,6 +10,7 @@ from headrace._native import Tensor, launcher_rank
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
+from headrace._torch_gpu import name_streams, starts_gpu_late
 from headrace._warnings import Warner
 
 __all__ = ["Loader", "Ragged"]
@@ -111,6 +112,7 @@ class Loader:
             self._warn_once("fields is a set, so a batch has them in any order; give a list")
         self._fields = fields
         self._group = process_group
+        options.setdefault("lazy_device", starts_gpu_late(options))
         self._arguments = {"source": source, "parser_chain": parser_chain, **options}
         self._asks = all(options.get(name) is None for name in ("rank", "world_size", "shard"))
         self._share: dict[str, Any] = {}
@@ -157,10 +159,7 @@ class Loader:
         return reader._batches(convert)
 
     def _convert(self, batch: dict[str, Any]) -> Any:
-        if self._arguments.get("pin_memory"):
-            # The caller's asynchronous copies may outlast the batch.
-            tensor = next(value for value in batch.values() if isinstance(value, Tensor))
-            tensor.use_stream(torch.cuda.current_stream().cuda_stream)
+        name_streams(batch, self._arguments)
         if self._fields is None:
             return {name: to_torch(value) for name, value in batch.items()}
         return tuple(self._field(batch, name) for name in self._fields)

@@ -419,6 +419,7 @@ AT(hr_reader_options, max_errors, 368, 8);
 AT(hr_reader_options, timeout, 376, 8);
 AT(hr_reader_options, encoding, 384, 8);
 AT(hr_reader_options, refill, 392, 4);
+AT(hr_reader_options, lazy_device, 396, 4);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);
