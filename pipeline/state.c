@@ -46,7 +46,8 @@ typedef enum term_kind {
     X(batch_size, NUMBER, NULL)                   \
     X(global_batch_size, NUMBER, NULL)            \
     X(world_size, NUMBER, NULL)                   \
-    X(last_batch, CHOICE, "keep|drop|pad")        \
+    X(last_batch, CHOICE, "keep|drop|pad|short")  \
+    X(refill, CHOICE, "false|true")               \
     X(steps_per_epoch, NUMBER, NULL)              \
     X(bucket_by, HASH, NULL)                      \
     X(bucket_size, NUMBER, NULL)                  \
@@ -104,9 +105,10 @@ static void describe_batching(const hr_batching *batching, int64_t shards, state
             (uint64_t)(batching->batch_size * HR_MAX(batching->stride, shards));
     else
         own->batch_size = (uint64_t)batching->batch_size;
-    /* Shards are always padded. */
-    own->last_batch =
-        batching->by_position ? batching->last_batch == HR_LAST_DROP : batching->last_batch;
+    /* Shards are padded under both keep and pad. */
+    bool as_keep = batching->by_position && batching->last_batch == HR_LAST_PAD;
+    own->last_batch = as_keep ? HR_LAST_KEEP : batching->last_batch;
+    own->refill = batching->refills;
     own->steps_per_epoch = batching->cuts_epochs ? (uint64_t)batching->steps : 0;
     own->bucket_by = (uint64_t)batching->length_column;
     own->bucket_size = (uint64_t)batching->bucket_size;
@@ -244,19 +246,15 @@ hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *
     if (!rc) rc = describe(keeper, &own, err);
     if (!rc) rc = compare(&saved, &own, err);
     if (rc) return rc;
-    *position = (hr_position){.epoch = (int64_t)saved.epoch,
-                              .passes = (int64_t)saved.passes,
-                              .steps = HR_MIN((int64_t)saved.steps, batching->steps)};
-    /* Ranks with orders of their own have only their steps in common. */
-    if (saved.rank != own.rank) {
-        position->records = batching->by_position ? position->steps * batching->batch_size : 0;
-        return HR_OK;
-    }
-    position->records = (int64_t)saved.records;
-    position->emitted = (int64_t)saved.emitted;
-    position->used = (int64_t)saved.used;
-    position->window_block = (int64_t)saved.window_block;
-    position->window_row = (int64_t)saved.window_row;
-    position->window_records = (int64_t)saved.window_records;
+    hr_position there = {.epoch = (int64_t)saved.epoch,
+                         .passes = (int64_t)saved.passes,
+                         .records = (int64_t)saved.records,
+                         .emitted = (int64_t)saved.emitted,
+                         .used = (int64_t)saved.used,
+                         .steps = (int64_t)saved.steps,
+                         .window_block = (int64_t)saved.window_block,
+                         .window_row = (int64_t)saved.window_row,
+                         .window_records = (int64_t)saved.window_records};
+    *position = hr_position_to_resume(batching, there, saved.rank == own.rank);
     return HR_OK;
 }
