@@ -41,26 +41,35 @@ static void print_summary(const check *job, const cli_feed *feed, const char *ch
     json_close();
 }
 
-static cli_exit check_all(hr_reader_options options, bool json)
+static cli_exit check_all(check *job, hr_reader_options options)
 {
-    check job = {.json = json};
     options.verify = 1;
     options.on_error = "skip";
     options.on_skip = report_bad;
-    options.on_skip_data = &job;
+    options.on_skip_data = job;
     cli_feed feed;
     if (cli_feed_open(&feed, options) == CLI_BAD_USAGE) return cli_feed_close(&feed);
-    if (json) {
+    if (job->json) {
         json_open(NULL, '{');
         json_open("errors", '[');
     }
     for (hr_batch *batch = cli_feed_next(&feed); batch; batch = cli_feed_next(&feed))
         hr_batch_release(batch);
-    if (feed.reader) job.good = hr_reader_get_stats(feed.reader)->samples;
+    if (feed.reader) job->good = hr_reader_get_stats(feed.reader)->samples;
     cli_exit result = cli_feed_close(&feed);
-    print_summary(&job, &feed, options.parser_chain);
+    print_summary(job, &feed, options.parser_chain);
     if (result) return result;
-    return job.bad ? CLI_BAD_DATA : CLI_OK;
+    return job->bad ? CLI_BAD_DATA : CLI_OK;
+}
+
+static void say_what_was_not_decoded(const cli_suggestion *suggestion)
+{
+    if (!suggestion->decoder.size && !suggestion->are_tensors)
+        cli_warn("found no chain for these records, and decoded nothing: only the container was "
+                 "checked; give --parser-chain to check what they hold");
+    if (suggestion->undecodable && !suggestion->refusing_step.size)
+        cli_warn("no step decodes %s, so those %s were not checked", suggestion->undecodable->name,
+                 suggestion->undecodable->medium);
 }
 
 static cli_exit run(const cli_arguments *arguments)
@@ -68,7 +77,13 @@ static cli_exit run(const cli_arguments *arguments)
     hr_reader_options options;
     if (cli_options_for_pass(arguments, false, &options)) return CLI_BAD_USAGE;
     cli_suggestion suggestion = {0};
-    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options);
+    bool guesses = !options.parser_chain && !options.parser;
+    if (guesses) suggestion = cli_suggest(options);
+    if (suggestion.refusing_step.size) {
+        cli_add_step(&suggestion.decoder, suggestion.refusing_step.data);
+        cli_warn("no step decodes %s; --parser-chain '' checks the container alone",
+                 suggestion.undecodable->name);
+    }
     if (suggestion.format.size) {
         options.format = suggestion.format.data;
         cli_warn("checking with --format '%s'", options.format);
@@ -77,7 +92,9 @@ static cli_exit run(const cli_arguments *arguments)
         options.parser_chain = suggestion.decoder.data;
         cli_warn("checking with --parser-chain '%s'", options.parser_chain);
     }
-    cli_exit result = check_all(options, arguments->json);
+    check job = {.json = arguments->json};
+    cli_exit result = check_all(&job, options);
+    if (guesses && job.good) say_what_was_not_decoded(&suggestion);
     cli_suggestion_free(&suggestion);
     return result;
 }

@@ -211,7 +211,7 @@ static cli_exit draw(peek *job, const char *path)
         options.parser_chain = job->suggestion.decoder.data;
         int64_t wanted = options.batch_size ? options.batch_size : SAMPLES_DRAWN;
         options.batch_size = 0; /* their sizes may differ */
-        if (cli_feed_open(&job->feed, options)) return job->feed.result;
+        if (cli_feed_reopen(&job->feed, options)) return job->feed.result;
         read_samples(job, CLI_MIN(wanted, CLI_SHEET_MOST));
     }
     return job->feed.result ? job->feed.result : cli_draw_sheet(job->batches, job->count, path);

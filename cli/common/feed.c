@@ -62,7 +62,13 @@ void cli_feed_show_notes(cli_feed *feed)
 
 cli_exit cli_feed_open(cli_feed *feed, hr_reader_options options)
 {
-    *feed = (cli_feed){.skips_named = INT64_MAX};
+    feed->notes_shown = 0;
+    return cli_feed_reopen(feed, options);
+}
+
+cli_exit cli_feed_reopen(cli_feed *feed, hr_reader_options options)
+{
+    *feed = (cli_feed){.skips_named = INT64_MAX, .notes_shown = feed->notes_shown};
     options.error = &feed->error;
     if (!options.on_skip) {
         options.on_skip = name_skip;

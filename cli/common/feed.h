@@ -25,6 +25,8 @@ cli_exit cli_options_for_pass(const cli_arguments *arguments, bool may_be_endles
 
 /* The feed must stay where it is, and be closed whether or not this succeeds. */
 cli_exit cli_feed_open(cli_feed *feed, hr_reader_options options);
+/* Opens a closed feed on the same source, whose notes it does not show again. */
+cli_exit cli_feed_reopen(cli_feed *feed, hr_reader_options options);
 /* NULL at the end of the data, after a failure, and after a signal to stop. */
 hr_batch *cli_feed_next(cli_feed *feed);
 void cli_feed_show_notes(cli_feed *feed);

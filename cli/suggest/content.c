@@ -34,11 +34,13 @@ const hr_media_info *cli_usual_content(const cli_preview *preview, const char *f
     const hr_media_info *usual = &cli_binary_content;
     if (!preview->count || !cli_is_bytes(hr_batch_get(preview->samples[0], field))) return usual;
     const hr_media_info *seen[CLI_PREVIEW_RECORDS];
+    const hr_media_info *decodable = NULL;
     int count = 0, most_votes = 0;
     for (int i = 0; i < preview->count; i++) {
         cli_sample sample = cli_preview_at(preview, i, field);
         if (!sample.count) continue;
         const hr_media_info *content = cli_content_of(sample.data, sample.count);
+        if (cli_is_encoded_media(content)) decodable = content;
         seen[count++] = content;
         int votes = 0;
         for (int k = 0; k < count; k++) votes += count_together(content, seen[k]);
@@ -48,5 +50,8 @@ const hr_media_info *cli_usual_content(const cli_preview *preview, const char *f
             most_votes = votes;
         }
     }
-    return usual;
+    /* What is of no kind beside such files is junk, however much of it comes first. */
+    bool gives_way = !usual->decoder && decodable &&
+                     (!usual->medium || strcmp(usual->medium, decodable->medium) == 0);
+    return gives_way ? decodable : usual;
 }

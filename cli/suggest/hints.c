@@ -48,3 +48,8 @@ cli_hint_fn *cli_hint_for_content(const hr_media_info *content)
         if (strcmp(contents[i].name, name) == 0) return contents[i].hint;
     return NULL;
 }
+
+const char *cli_decoder_for_medium(const char *medium)
+{
+    return strcmp(medium, "images") == 0 ? "decode_image" : NULL;
+}

@@ -24,5 +24,7 @@ const cli_reader_hints *cli_hints_for_reader(const char *reader);
 /* For records of a kind that is no medium, it finds their decoder. For a medium, whose decoder is
  * in the chain already, it adds what makes batches, and gets no records. NULL if there is none. */
 cli_hint_fn *cli_hint_for_content(const hr_media_info *content);
+/* The step that training on this medium would start with, or NULL. */
+const char *cli_decoder_for_medium(const char *medium);
 
 cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_tar_members;

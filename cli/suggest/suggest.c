@@ -65,6 +65,28 @@ static int count_bytes_fields(const hr_batch *batch)
     return count;
 }
 
+static void add_decoder(cli_text *chain, const char *decoder, const cli_preview *fields,
+                        const char *field)
+{
+    cli_add_step(chain, decoder);
+    if (count_bytes_fields(fields->samples[0]) == 1) return;
+    cli_add(chain, "(in=");
+    cli_add_literal(chain, field);
+    cli_add(chain, ")");
+}
+
+static void advise_on_undecodable(cli_suggestion *suggestion, const cli_preview *fields,
+                                  const char *field, const hr_media_info *content)
+{
+    const char *decoder = cli_decoder_for_medium(content->medium);
+    suggestion->undecodable = content;
+    if (decoder) add_decoder(&suggestion->refusing_step, decoder, fields, field);
+    cli_add(&suggestion->advice,
+            "%sno step decodes %s %s; %sdecode them with a plugin or a Python function",
+            suggestion->advice.size ? "; " : "", content->name, content->medium,
+            decoder ? "convert them, or " : "");
+}
+
 /* Decodes the first field of encoded media. `fields` is what the decoder so far gives. The files
  * may all be bad, which is for `check` to say, so their magic bytes are enough. */
 static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options options,
@@ -73,19 +95,19 @@ static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options opti
     for (int i = 0; fields->count && i < hr_batch_field_count(fields->samples[0]); i++) {
         const char *field = hr_batch_field_name(fields->samples[0], i);
         const hr_media_info *content = cli_usual_content(fields, field);
+        if (content->medium && !content->decoder && !suggestion->undecodable)
+            advise_on_undecodable(suggestion, fields, field, content);
         if (!cli_is_encoded_media(content)) continue;
-        cli_add_step(&suggestion->decoder, content->decoder);
-        if (count_bytes_fields(fields->samples[0]) > 1) {
-            cli_add(&suggestion->decoder, "(in=");
-            cli_add_literal(&suggestion->decoder, field);
-            cli_add(&suggestion->decoder, ")");
-        }
+        add_decoder(&suggestion->decoder, content->decoder, fields, field);
         if (!suggestion->content) suggestion->content = content->medium;
         cli_add(&suggestion->chain, "%s", suggestion->decoder.data);
         cli_hint_fn *hint = cli_hint_for_content(content);
         if (hint) hint(suggestion, options, NULL);
+        cli_text_free(&suggestion->refusing_step);
         return;
     }
+    if (suggestion->undecodable && !suggestion->content)
+        suggestion->content = suggestion->undecodable->medium;
 }
 
 /* Reads the records again whenever the suggestion changes what they are. */
@@ -102,6 +124,7 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
     bool needs_naming = hints->needs_naming && !options.format;
     if (needs_naming) options.format = hints->reader;
     if (records->count) {
+        suggestion->are_tensors = !count_bytes_fields(records->samples[0]);
         suggest_for_arrays(suggestion, hints, records->samples[0]);
         suggest_for_records(suggestion, options, hints, records);
     }
@@ -133,4 +156,5 @@ void cli_suggestion_free(cli_suggestion *suggestion)
     cli_text_free(&suggestion->decoder);
     cli_text_free(&suggestion->chain);
     cli_text_free(&suggestion->advice);
+    cli_text_free(&suggestion->refusing_step);
 }

@@ -10,6 +10,10 @@ typedef struct cli_suggestion {
     cli_text decoder;    /* the chain that turns records into tensors, and no more */
     cli_text chain;      /* the decoder, and what makes its samples fit into batches */
     cli_text advice;
+    bool are_tensors; /* the reader gives no bytes, so there is nothing to decode */
+    /* Media that no step decodes, and the step for their medium, which will refuse them. */
+    const hr_media_info *undecodable;
+    cli_text refusing_step;
 } cli_suggestion;
 
 /* Ignores the options' own chain. */

@@ -3,6 +3,9 @@
 #include "core/base/error.h"
 #include "core/options/options.h"
 
+/* The header of a binary medium has a NUL within so many bytes, and text has none. */
+#define BYTES_WITH_NUL 32
+
 bool hr_media_has_magic(const hr_media_kind *kind, hr_bytes head)
 {
     for (size_t i = 0; i < HR_COUNT(kind->magic) && kind->magic[i].size; i++) {
@@ -22,8 +25,10 @@ const hr_media_kind *hr_media_by_magic(const hr_media_kind *table, hr_bytes head
 
 const hr_media_kind *hr_media_of_record(const hr_media_kind *table, hr_bytes record)
 {
+    bool binary = record.size && memchr(record.data, 0, HR_MIN(record.size, BYTES_WITH_NUL));
     for (const hr_media_kind *kind = table; kind->name; kind++)
-        if (kind->decoder && hr_media_has_magic(kind, record)) return kind;
+        if ((kind->decoder || (kind->medium && binary)) && hr_media_has_magic(kind, record))
+            return kind;
     for (const hr_media_kind *kind = table; kind->name; kind++)
         if (kind->fills_record && kind->fills_record(record)) return kind;
     return NULL;

@@ -35,8 +35,8 @@ typedef struct hr_media_kind {
 bool hr_media_has_magic(const hr_media_kind *kind, hr_bytes head);
 /* The table's first kind whose magic bytes are there, or NULL. */
 const hr_media_kind *hr_media_by_magic(const hr_media_kind *table, hr_bytes head);
-/* The kind of a whole record, or NULL. Magic bytes count only if a step decodes the kind, since
- * some of the others are too short to tell from text. */
+/* The kind of a whole record, or NULL. Of the kinds that no step decodes, only media count, and
+ * only in a record that is no text, since some of their magic bytes are short words. */
 const hr_media_kind *hr_media_of_record(const hr_media_kind *table, hr_bytes record);
 /* Whether some kind has this extension, given in lower case. */
 bool hr_media_has_extension(const hr_media_kind *table, const char *extension);

@@ -33,17 +33,39 @@ static bool is_whole_pickle(hr_bytes record)
            (size < 32 && data[size - 2] == '\n');
 }
 
+/* Its header is text: "P5" or "P6", and then its size or a remark. */
+static bool is_netpbm(hr_bytes record)
+{
+    bool marked = hr_starts_with(record, "P5\n", 3) || hr_starts_with(record, "P6\n", 3);
+    return marked && record.size > 10 && is_one_of(record.data[3], "#123456789");
+}
+
 /* When a step or a reader learns one of these, its row leaves this table. */
 const hr_media_kind hr_unread_kinds[] = {
     /* Folders and lists take these for samples, which a plugin or a program may decode. */
     {"GIF", .medium = "images", .extensions = "gif", .magic = {HR_MAGIC(0, "GIF8")}},
-    {"BMP", .medium = "images", .extensions = "bmp", .magic = {HR_MAGIC(0, "BM")}},
+    {"BMP", .medium = "images", .extensions = "bmp",
+     .magic = {HR_MAGIC(0, "BM"), HR_MAGIC(6, "\0\0\0\0")}},
     {"TIFF", .medium = "images", .extensions = "tif|tiff", .magic = {HR_MAGIC(0, "II*")}},
+    {"TIFF", .medium = "images", .magic = {HR_MAGIC(0, "MM\0*")}},
+    {"BigTIFF", .medium = "images", .magic = {HR_MAGIC(0, "II+\0\x08")}},
     {"AVIF", .medium = "images", .extensions = "avif", .magic = {HR_MAGIC(4, "ftypavif")}},
     {"HEIC", .medium = "images", .extensions = "heic", .magic = {HR_MAGIC(4, "ftyphei")}},
     {"JPEG 2000", .medium = "images", .magic = {HR_MAGIC(4, "jP  ")}},
-    {"JPEG XL", .medium = "images", .extensions = "jxl"},
-    {"Netpbm", .medium = "images", .extensions = "ppm|pgm"},
+    {"JPEG XL", .medium = "images", .extensions = "jxl", .magic = {HR_MAGIC(4, "JXL \r\n")}},
+    {"Netpbm", .medium = "images", .extensions = "ppm|pgm", .fills_record = is_netpbm},
+
+    /* These have no extensions here, since those decide which of a folder's files are read. */
+    {"DICOM", .medium = "images", .magic = {HR_MAGIC(128, "DICM")}},
+    {"WAV", .medium = "sounds", .magic = {HR_MAGIC(0, "RIFF"), HR_MAGIC(8, "WAVE")}},
+    {"FLAC", .medium = "sounds", .magic = {HR_MAGIC(0, "fLaC")}},
+    {"Ogg", .medium = "sounds", .magic = {HR_MAGIC(0, "OggS")}},
+    {"MP3", .medium = "sounds", .magic = {HR_MAGIC(0, "ID3"), HR_MAGIC(4, "\0")}},
+    {"M4A", .medium = "sounds", .magic = {HR_MAGIC(4, "ftypM4A")}},
+    {"MP4", .medium = "videos", .magic = {HR_MAGIC(4, "ftypiso")}},
+    {"MP4", .medium = "videos", .magic = {HR_MAGIC(4, "ftypmp4")}},
+    {"AVI", .medium = "videos", .magic = {HR_MAGIC(0, "RIFF"), HR_MAGIC(8, "AVI ")}},
+    {"Matroska", .medium = "videos", .magic = {HR_MAGIC(0, "\x1A\x45\xDF\xA3")}},
 
     /* A failed download leaves a page under the file's name. */
     {"HTML", .magic = {HR_MAGIC(0, "<!DOCTYPE")}},

@@ -43,9 +43,9 @@ typedef struct hr_media_info {
     const char *decoder; /**< the parser that reads it; NULL if there is none */
 } hr_media_info;
 
-/** What the bytes of a whole record or file are, if a built-in parser decodes them or they are a
- *  Python pickle. Otherwise NULL. Later versions know more kinds. The result lasts as long as the
- *  library. Any thread may call it. */
+/** What the bytes of a whole record or file are, if a built-in parser decodes them, or they are a
+ *  known medium or a Python pickle. Otherwise NULL. Later versions know more kinds. The result
+ * lasts as long as the library. Any thread may call it. */
 HR_API const hr_media_info *hr_media_identify(const void *data, size_t size);
 
 #ifdef __cplusplus

@@ -50,6 +50,7 @@ static hr_status open_stored(const hr_decode_request *request, hr_image_source *
     if (!file.size) return hr_fail(err, HR_EDATA, "the image is empty");
     /* A kind with advice is a whole data set, and is not found among photos. */
     const hr_media_kind *other = hr_media_by_magic(hr_unread_kinds, file);
+    if (!other) other = hr_media_of_record(hr_unread_kinds, file);
     if (other && !other->advice)
         return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image, but %s", other->name);
     return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image: it starts with %s",

@@ -102,8 +102,7 @@ static hr_status add_end_marker(hr_decode_request *request, hr_error *err)
     hr_status status = hr_libjpeg_measure((hr_bytes){file.data, size}, &size, err);
     if (status) return status;
     if (size) return end_after(request, size, err);
-    return hr_fail(err, HR_EDATA,
-                   "the JPEG is cut off: its %zu bytes hold no end marker, and not all pixels",
+    return hr_fail(err, HR_EDATA, "the JPEG is cut off: its %zu bytes hold no end marker",
                    file.size);
 }
 

@@ -13,7 +13,7 @@
 static const char plain_text[] =
     "*.in|*.sync|"
     "reader.names|reader.format|reader.parser_chain|reader.bucket_by|reader.split|reader.device|"
-    "list.path|list.label|list.suffix|tar.fields|arrow.columns|arrow.drop|"
+    "reader.encoding|list.path|list.label|list.suffix|tar.fields|arrow.columns|arrow.drop|"
     "normalize.mean|mixup.label|cutmix.label|cache.max_bytes|lod_tensors.names|stack.names|"
     "stack.keep|select.names|rename.names|rename.OLD|duplicate.names|ints.separator|"
     "floats.separator|csv.columns|csv.label|csv.drop|csv.ints|csv.text|csv.categorical|csv.hashed|"
@@ -110,7 +110,7 @@ Test(descriptors, a_record_is_identified_with_its_medium_and_decoder)
     cr_assert_str_eq(pickle->name, "Python pickle");
     cr_assert(!pickle->medium && !pickle->decoder);
 
-    cr_assert_null(IDENTIFY("RIFF\1\0\0\0AVI "), "every magic must be there");
+    cr_assert_null(IDENTIFY("RIFF\1\0\0\0ACON"), "every magic must be there");
     cr_assert_null(IDENTIFY("RIFF\1\0\0\0WEB"));
     cr_assert_null(IDENTIFY("BMW,3"), "text may start like a kind that nothing decodes");
     cr_assert_null(hr_media_identify(NULL, 0));
