@@ -121,7 +121,8 @@ static hr_status try_file(const survey *job, const char *path, group *into, hr_e
     hr_file *file = NULL;
     hr_buf head = {0};
     hr_status rc = hr_file_open(job->filesystem, path, false, &file, &into->why);
-    rc = rc ? hr_unreadable_as_bad(path, rc, NULL) : identify(job, file, &head, into);
+    rc = rc ? hr_bad_if_unreadable(job->filesystem, path, rc, NULL)
+            : identify(job, file, &head, into);
     into->tried += !file || head.size;
     hr_file_close(file);
     hr_buf_free(&head);

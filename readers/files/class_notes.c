@@ -3,12 +3,14 @@
 #include "core/base/number.h"
 #include "core/base/span.h"
 #include "io/files/paths.h"
+#include "io/files/url.h"
 #include "readers/files/splits.h"
 
-#include <dirent.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #define DIGITS "0123456789"
 /* More folders than these are not taken for splits by what they hold. */
@@ -21,10 +23,19 @@ static hr_quoted quote(const char *name)
 
 /* ---- Names ---- */
 
+typedef struct spelling {
+    const char *given;
+    char *folded; /* with one case, and one form of each character; NULL if the name is not UTF-8 */
+} spelling;
+
+static const char *letters_of(const spelling *name)
+{
+    return name->folded ? name->folded : name->given;
+}
+
 static int by_letters(const void *first, const void *second)
 {
-    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
-    for (;; a++, b++) {
+    for (const char *a = letters_of(first), *b = letters_of(second);; a++, b++) {
         a += strspn(a, " _.,");
         b += strspn(b, " _.,");
         int order = hr_lower((uint8_t)*a) - hr_lower((uint8_t)*b);
@@ -35,16 +46,20 @@ static int by_letters(const void *first, const void *second)
 hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
 {
     if (classes.count < 2) return HR_OK;
-    const char **names = hr_calloc(classes.count, sizeof *names);
-    if (!names) return hr_no_memory(err);
-    memcpy(names, classes.items, classes.count * sizeof *names);
-    qsort(names, classes.count, sizeof *names, by_letters);
+    spelling *all = hr_calloc(classes.count, sizeof *all);
+    if (!all) return hr_no_memory(err);
+    for (size_t i = 0; i < classes.count; i++) {
+        const char *name = classes.items[i];
+        all[i] = (spelling){name, (char *)utf8proc_NFKC_Casefold((const uint8_t *)name)};
+    }
+    qsort(all, classes.count, sizeof *all, by_letters);
     size_t at = 1;
-    while (at < classes.count && by_letters(&names[at - 1], &names[at])) at++;
+    while (at < classes.count && by_letters(&all[at - 1], &all[at])) at++;
     bool noted = at == classes.count ||
                  hr_buf_printf(notes, "%s and %s are two classes, though they are spelled alike\n",
-                               quote(names[at - 1]).text, quote(names[at]).text);
-    hr_free(names);
+                               quote(all[at - 1].given).text, quote(all[at].given).text);
+    for (size_t i = 0; i < classes.count; i++) free(all[i].folded);
+    hr_free(all);
     return noted ? HR_OK : hr_no_memory(err);
 }
 
@@ -190,28 +205,39 @@ static int by_text(const void *name, const void *item)
     return strcmp(name, *(const char *const *)item);
 }
 
-static bool is_empty_class(const struct dirent *entry, hr_strings classes)
+/* `name` ends in a slash if it is a folder's. */
+static bool is_empty_class(const char *name, hr_strings classes)
 {
-    return entry->d_type == DT_DIR && !hr_is_litter(entry->d_name) &&
-           !bsearch(entry->d_name, classes.items, classes.count, sizeof *classes.items, by_text);
+    char bare[NAME_MAX + 1];
+    size_t size = strcspn(name, "/");
+    snprintf(bare, sizeof bare, "%.*s", (int)size, name);
+    return name[size] &&
+           !bsearch(bare, classes.items, classes.count, sizeof *classes.items, by_text);
 }
 
 /* Labels of a training and a validation folder disagree if one of them has such a class. */
-static hr_status note_empty_classes(const hr_path *in_class, hr_strings classes, hr_buf *notes,
-                                    hr_error *err)
+static hr_status note_empty_classes(const hr_source_request *request, const hr_path *in_class,
+                                    hr_strings classes, hr_error *err)
 {
-    hr_location root;
-    snprintf(root.text, sizeof root.text, "%.*s", (int)in_class->below, in_class->path);
-    DIR *folder = opendir(root.text);
-    if (!folder) return HR_OK;
-    const struct dirent *entry = readdir(folder);
-    while (entry && !is_empty_class(entry, classes)) entry = readdir(folder);
-    bool noted = !entry || hr_buf_printf(notes,
-                                         "%s%s: holds no sample, so it is no class and has no "
-                                         "label; give `classes` to keep labels in step\n",
-                                         root.text, entry->d_name);
-    closedir(folder);
-    return noted ? HR_OK : hr_no_memory(err);
+    if (hr_is_url(in_class->path)) return HR_OK;
+    hr_arena arena = {0};
+    hr_strings entries = {0};
+    const char *root = hr_arena_strndup(&arena, in_class->path, in_class->below);
+    hr_status rc = root
+                       ? hr_list_folder(request->settings->filesystem, root, &arena, &entries, NULL)
+                       : HR_ENOMEM;
+    for (size_t i = 0; !rc && i < entries.count; i++) {
+        const char *path = entries.items[i];
+        if (!is_empty_class(path + in_class->below, classes)) continue;
+        if (!hr_buf_printf(request->notes,
+                           "%.*s: holds no sample, so it is no class and has no label; give "
+                           "`classes` to keep labels in step\n",
+                           (int)strlen(path) - 1, path))
+            rc = HR_ENOMEM;
+        break;
+    }
+    hr_arena_free(&arena);
+    return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
 }
 
 hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
@@ -219,7 +245,7 @@ hr_status hr_note_class_folders(const hr_source_request *request, const hr_path 
 {
     hr_buf *notes = request->notes;
     hr_status rc = hr_note_alike_classes(classes, notes, err);
-    if (!rc && in_class) rc = note_empty_classes(in_class, classes, notes, err);
+    if (!rc && in_class) rc = note_empty_classes(request, in_class, classes, err);
     if (rc) return rc;
     bool noted = true;
     if (classes.count > 1)

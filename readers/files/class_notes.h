@@ -4,7 +4,7 @@
 
 #include "core/source/source.h"
 
-/* Notes two names that differ only in case, spaces or punctuation, as typing makes them. */
+/* Notes two names that differ only in case, spaces, punctuation or Unicode normalisation. */
 hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err);
 /* Notes folders that are rather splits or a wrapper, are numbered otherwise than their labels, or
  * hold no sample. `in_class` is a file in a class folder, or NULL if the files' parents are the

@@ -37,7 +37,7 @@ static hr_status read_file(hr_source *source, const hr_record *record, hr_sample
     hr_status rc = hr_read_whole_with(source->filesystem, entry->path, source->max_record_bytes,
                                       room_in_sample, &(destination){sample, slot}, err);
     if (rc == HR_EDATA) hr_error_append(err, " (max_record_bytes)");
-    if (rc) return hr_unreadable_as_bad(entry->path, rc, err);
+    if (rc) return hr_bad_if_unreadable(source->filesystem, entry->path, rc, err);
     if (!hr_sample_input(sample, slot)->size) return hr_fail(err, HR_EDATA, "the file is empty");
     if (source->field_count > 1) hr_sample_view(sample, slot + 1, &entry->label, NULL);
     return HR_OK;

@@ -10,10 +10,37 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* Totals may take a few rows, which only the end of a list is searched for. */
+#define MOST_BYTES_BELOW_TOTALS 256
+
 typedef struct list_source {
     hr_file_set set;
     hr_list_options options;
 } list_source;
+
+/* Spreadsheets end a table with such a row. Its cells are no labels. */
+static bool is_totals_row(const hr_list_layout *list, const hr_list_row *row)
+{
+    static const char *const words[] = {"total", "totals", "total:",  "grand total",
+                                        "sum",   "count",  "average", "mean"};
+    if (list->rows.text.size > MOST_BYTES_BELOW_TOTALS) return false;
+    hr_bytes cell =
+        row->cells[list->path < row->count && row->cells[list->path].size ? list->path : 0];
+    char path[PATH_MAX];
+    for (size_t i = 0; i < HR_COUNT(words); i++)
+        if (hr_bytes_alike(cell, hr_text_bytes(words[i])))
+            return hr_list_resolve(list, cell, path) && hr_path_size(list->filesystem, path) < 0;
+    return false;
+}
+
+/* Between spaces only the last word is a label, so the others have become part of the path. */
+static bool has_labels_in_path(const hr_list_layout *list, hr_bytes cell, const char *path)
+{
+    const uint8_t *space = list->rows.separator == ' ' ? memchr(cell.data, ' ', cell.size) : NULL;
+    const hr_media_kind *media = list->rows.media;
+    return space && hr_is_media_name(media, (hr_bytes){cell.data, (size_t)(space - cell.data)}) &&
+           !hr_is_media_name(media, cell) && hr_path_size(list->filesystem, path) < 0;
+}
 
 static hr_status add_entry(list_source *self, const hr_list_layout *list, const hr_list_row *row,
                            hr_error *err)
@@ -21,23 +48,30 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
     hr_arena *arena = &self->set.source.arena;
     hr_file_entry entry = {0};
     char path[PATH_MAX];
-    if (row->count < list->cells || hr_list_filled_cells(row) > list->cells)
+    if (is_totals_row(list, row))
+        entry.problem = "the row holds totals, and names no file; remove it";
+    else if (row->count < list->cells || hr_list_filled_cells(row) > list->cells)
         entry.problem = row->count < list->cells ? "the row has fewer columns than the first"
                                                  : "the row has more columns than the first";
     else if (!row->cells[list->path].size || !hr_list_resolve(list, row->cells[list->path], path))
         entry.problem = "the row's path is empty or too long";
+    else if (has_labels_in_path(list, row->cells[list->path], path))
+        entry.problem = "the row has several labels, but a list gives one; choose its column with "
+                        "the format list(label=1)";
     else if (list->label != HR_NO_COLUMN && !row->cells[list->label].size)
         entry.problem = "the row's label is empty";
     else if (list->label != HR_NO_COLUMN)
         entry.name = row->cells[list->label];
     if (!entry.problem && hr_is_url(path) && hr_url_check(path, NULL))
         entry.problem = "the row's URL is malformed, or is not http, https or s3";
+    hr_status rc = HR_OK;
     if (entry.problem)
         entry.path = hr_arena_printf(arena, "%s:%" PRId64, list->list, row->line);
     else if (!hr_is_url(path))
         entry.path = hr_arena_strdup(arena, path);
-    else if (hr_url_name(list->filesystem, path, false, &entry.path, NULL))
-        entry.path = NULL;
+    else
+        rc = hr_url_name(list->filesystem, path, false, &entry.path, err);
+    if (rc) return rc;
     bool added = entry.path && hr_buf_append(&self->set.entries, &entry, sizeof entry);
     return added ? HR_OK : hr_no_memory(err);
 }
@@ -147,10 +181,13 @@ static hr_status number_labels(list_source *self, hr_strings classes, hr_error *
     self->set.source.classes = classes;
     const hr_file_entry *bad = fraction ? fraction : outside;
     if (!bad) return HR_OK;
-    return hr_fail(err, HR_EDATA, "%s: its label %s is %s", bad->path,
-                   hr_quote(bad->name.data, bad->name.size).text,
-                   fraction ? "neither a whole number nor a name; if it is a name, give `classes`"
-                            : "not the number of one of `classes`");
+    return hr_fail(
+        err, HR_EDATA, "%s: its label %s is %s", bad->path,
+        hr_quote(bad->name.data, bad->name.size).text,
+        fraction
+            ? "a fraction, but a list gives only whole numbers and names as labels; if it is a "
+              "name, give `classes`, or else read the files alone with the format list(label=none)"
+            : "not the number of one of `classes`");
 }
 
 static hr_status open_list(hr_source *source, const hr_source_request *request, hr_error *err)

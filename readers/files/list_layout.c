@@ -60,9 +60,14 @@ static bool names_file(const hr_list_layout *self, hr_bytes cell)
 static int column_titled(const hr_list_row *header, const char *titles)
 {
     for (int i = 0; i < header->count; i++) {
+        hr_bytes cell = header->cells[i];
         char title[128];
-        snprintf(title, sizeof title, "%.*s", (int)header->cells[i].size,
-                 (const char *)header->cells[i].data);
+        size_t size = 0;
+        for (size_t at = 0; at < cell.size && size + 1 < sizeof title; at++) {
+            title[size++] = (char)cell.data[at];
+            at += cell.data[at] == '"' && at + 1 < cell.size && cell.data[at + 1] == '"';
+        }
+        title[size] = '\0';
         if (hr_choice_index(titles, title) >= 0) return i;
     }
     return HR_NO_COLUMN;

@@ -62,8 +62,8 @@ static hr_bytes next_cell(hr_list_rows *rows, const uint8_t **at, const uint8_t 
     }
     *at = hr_cell_end(&rules, cell.next, end);
     for (size_t i = 0; i < cell.content.size; i++) rows->line += cell.content.data[i] == '\n';
-    if (rows->unescape && cell.doubled)
-        hr_cell_unescape(cell.content, (uint8_t *)cell.content.data);
+    if (!rows->unescape) return cell.content;
+    if (cell.doubled) hr_cell_unescape(cell.content, (uint8_t *)cell.content.data);
     return (hr_bytes){cell.content.data, cell.content.size - cell.doubled};
 }
 

@@ -18,7 +18,7 @@ typedef struct hr_list_rows {
     /* With a space, a row is a path, which may hold spaces, and perhaps a last word. */
     uint8_t separator;
     bool every_space; /* parts cells instead */
-    bool unescape;    /* doubled quotes, which writes to the text */
+    bool unescape;    /* doubled quotes, which writes to the text; else they stay doubled */
 } hr_list_rows;
 
 /* Finds the separator. */

@@ -1,3 +1,5 @@
+library_deps += dependency('libutf8proc')
+
 library_sources += files(
   'class_notes.c',
   'file_set.c',
