@@ -61,8 +61,7 @@ bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options)
     cli_preview records;
     cli_preview_read(&records, options, "json", CLI_PREVIEW_RECORDS);
     bool works = cli_preview_works(&records);
-    if (!works)
-        cli_add(&suggestion->advice, "it does not read as JSON Lines: %s", records.error.message);
+    if (!works) cli_add(&suggestion->advice, "it does not read as JSON: %s", records.error.message);
     int count = works ? hr_batch_field_count(records.samples[0]) : 0;
     cli_text decoder = {0};
     cli_add(&decoder, "json");

@@ -28,7 +28,7 @@ static bool some_line(const cli_preview *lines, line_test *test)
 
 static bool starts_object(const char *line)
 {
-    return line[strspn(line, " \t")] == '{';
+    return line[strspn(line, " \t[")] == '{';
 }
 
 static bool has_colon(const char *line)
@@ -94,6 +94,17 @@ static bool try_multislot(cli_suggestion *suggestion, hr_reader_options options,
     return works;
 }
 
+static bool try_json(cli_suggestion *suggestion, hr_reader_options options,
+                     const cli_preview *lines)
+{
+    if (!some_line(lines, starts_object) || !cli_suggest_for_json(suggestion, options))
+        return false;
+    char *first = line_at(lines, 0);
+    if (first[strspn(first, " \t")] == '[') suggestion->content = "a JSON array";
+    free(first);
+    return true;
+}
+
 static bool try_libsvm(cli_suggestion *suggestion, hr_reader_options options)
 {
     static const char *const decoders[] = {"libsvm(qid=true)", "libsvm", "libsvm(multilabel=true)"};
@@ -105,7 +116,7 @@ static bool try_libsvm(cli_suggestion *suggestion, hr_reader_options options)
 void cli_suggest_for_text(cli_suggestion *suggestion, hr_reader_options options,
                           const cli_preview *lines)
 {
-    if (some_line(lines, starts_object) && cli_suggest_for_json(suggestion, options)) return;
+    if (try_json(suggestion, options, lines)) return;
     if (some_line(lines, has_criteo_hash) &&
         cli_try_decoder(suggestion, options, "Criteo click log", "criteo"))
         return;

@@ -71,10 +71,22 @@ static bool has_name(const hr_batch *row, int column)
     return strcmp(hr_batch_field_name(row, column), unnamed) != 0;
 }
 
+static bool is_number(const char *name)
+{
+    return !name[strspn(name, "0123456789")];
+}
+
+/* Where a column's name is a number, only a range is sure to mean a place. */
 static void add_column(cli_text *text, const hr_batch *row, int column)
 {
-    if (has_name(row, column))
-        cli_add_literal(text, hr_batch_field_name(row, column));
+    const char *name = hr_batch_field_name(row, column);
+    bool has_numbers = false;
+    for (int i = 0; i < hr_batch_field_count(row); i++)
+        has_numbers |= is_number(hr_batch_field_name(row, i));
+    if (has_name(row, column) && !is_number(name))
+        cli_add_literal(text, name);
+    else if (has_numbers)
+        cli_add(text, "\"%d:%d\"", column, column + 1);
     else
         cli_add(text, "%d", column);
 }
@@ -102,7 +114,9 @@ static char *describe(const cli_preview *cells, bool *has_label)
     int width = hr_batch_field_count(row);
     role *roles = cli_need(calloc((size_t)width, sizeof *roles));
     for (int i = 0; i < width; i++) roles[i] = column_role(cells, hr_batch_field_name(row, i));
-    if (!has_name(row, 0) && has_name(row, 1)) roles[0] = DROP; /* row numbers */
+    bool has_row_numbers = (!has_name(row, 0) && has_name(row, 1)) ||
+                           strcmp(hr_batch_field_name(row, 0), "Unnamed: 0") == 0;
+    if (has_row_numbers) roles[0] = DROP;
 
     cli_text options = {0};
     int label = find_label(row, roles);

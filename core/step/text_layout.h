@@ -25,7 +25,8 @@ typedef struct hr_head {
     hr_notes *notes;
 } hr_head;
 
-/* Called for each file in order, before any record is read. What it keeps goes in `arena`. */
+/* Called for each file in order, before any record is read, and once more for a file of one
+ * line that it has refused. What it keeps goes in `arena`. */
 typedef hr_status hr_frame_fn(void *state, hr_head head, hr_arena *arena, hr_text_layout *layout,
                               hr_error *err);
 

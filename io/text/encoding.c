@@ -31,6 +31,11 @@ static bool has_utf32_mark(hr_bytes head)
     return hr_starts_with(head, "\xFF\xFE\0\0", 4) || hr_starts_with(head, "\0\0\xFE\xFF", 4);
 }
 
+bool hr_names_utf8(const char *given)
+{
+    return given && (strcasecmp(given, "UTF-8") == 0 || strcasecmp(given, "UTF8") == 0);
+}
+
 hr_encoding hr_encoding_for(hr_bytes head, const char *given)
 {
     hr_encoding utf8 = {"UTF-8", NULL, head.size - hr_utf8_without_mark(head).size, 1};
@@ -38,10 +43,8 @@ hr_encoding hr_encoding_for(hr_bytes head, const char *given)
         return (hr_encoding){"UTF-32", *head.data ? "UTF-32LE" : "UTF-32BE", 4, 0};
     if (hr_starts_with(head, "\xFF\xFE", 2)) return (hr_encoding){"UTF-16", "UTF-16LE", 2, 2};
     if (hr_starts_with(head, "\xFE\xFF", 2)) return (hr_encoding){"UTF-16", "UTF-16BE", 2, 2};
-    if (given) {
-        bool is_utf8 = strcasecmp(given, "UTF-8") == 0 || strcasecmp(given, "UTF8") == 0;
-        return is_utf8 || utf8.mark_size ? utf8 : (hr_encoding){given, given, 0, 0};
-    }
+    if (given)
+        return hr_names_utf8(given) || utf8.mark_size ? utf8 : (hr_encoding){given, given, 0, 0};
     if (starts_in_wide_latin1(head, 0)) return (hr_encoding){"UTF-16", "UTF-16LE", 0, 2};
     if (starts_in_wide_latin1(head, 1)) return (hr_encoding){"UTF-16", "UTF-16BE", 0, 2};
     return utf8;
@@ -147,8 +150,9 @@ typedef struct utf8_stream {
 static hr_status start(utf8_stream *self, hr_error *err)
 {
     if (!self->given && has_utf32_mark(self->left))
-        return hr_fail(err, HR_EDATA,
-                       "the text is UTF-32; save it as UTF-8, or give encoding=utf-32");
+        return hr_fail(
+            err, HR_EDATA,
+            "the text is UTF-32; save it as UTF-8, or read a source with encoding=utf-32");
     self->encoding = hr_encoding_for(self->left, self->given);
     self->left.data += self->encoding.mark_size;
     self->left.size -= self->encoding.mark_size;
@@ -244,4 +248,21 @@ hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err)
     self->given = given;
     *stream = &self->stream;
     return HR_OK;
+}
+
+hr_status hr_read_whole_text(const hr_filesystem *filesystem, const char *path, int64_t limit,
+                             hr_buf *text, hr_error *err)
+{
+    hr_buf stored = {0};
+    hr_stream *stream = NULL;
+    hr_status rc = hr_read_whole(filesystem, path, limit, &stored, err);
+    bool was_read = !rc;
+    if (!rc)
+        rc = hr_stream_open_bytes((hr_bytes){stored.data, stored.size}, HR_PLAIN, &stream, err);
+    if (!rc) rc = hr_stream_decode(&stream, NULL, err);
+    if (!rc) rc = hr_stream_append(stream, SIZE_MAX, text, err);
+    if (was_read && rc == HR_EDATA) hr_error_prefix(err, "%s", path);
+    hr_stream_close(stream);
+    hr_buf_free(&stored);
+    return rc == HR_END ? HR_OK : rc;
 }

@@ -18,6 +18,9 @@ typedef struct hr_encoding {
 /* HR_EINVAL unless iconv knows the name. */
 hr_status hr_encoding_check(const char *given, hr_error *err);
 
+/* Whether it is given, and leaves bytes as they are. */
+bool hr_names_utf8(const char *given);
+
 /* By a file's first bytes. */
 hr_encoding hr_encoding_for(hr_bytes head, const char *given);
 
@@ -28,6 +31,11 @@ hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err)
 /* The text of the first 4 KiB of such a stream, of which nothing has been read. It still gives
  * them, and any failure. */
 hr_bytes hr_stream_peek(hr_stream *decoded);
+
+/* Appends the text of a small file, such as a vocabulary, by its mark or else as UTF-8. More than
+ * `limit` bytes is HR_EDATA. */
+hr_status hr_read_whole_text(const hr_filesystem *filesystem, const char *path, int64_t limit,
+                             hr_buf *text, hr_error *err);
 
 /* The start of a file as that stream would give it, for telling its format: in `head` itself, or
  * in `room` as far as that goes. Empty if it cannot be converted. */

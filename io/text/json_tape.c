@@ -168,6 +168,7 @@ static hr_status read_key(scanner *in)
 static hr_status read_value(scanner *in, int depth)
 {
     uint8_t first = peek(in);
+    in->tape->values += first != '{' && first != '[' && first != 'n';
     if (first == '"') return read_string(in);
     if (first != '{' && first != '[') return read_scalar(in);
     if (depth == HR_JSON_MAX_DEPTH)
@@ -192,7 +193,7 @@ static hr_status read_value(scanner *in, int depth)
 hr_status hr_json_read(hr_json_tape *tape, hr_bytes text, const hr_json_token **root, hr_error *err)
 {
     if (text.size >= UINT32_MAX) return hr_fail(err, HR_EDATA, "the text is longer than 4 GiB");
-    tape->tokens.size = tape->strings.size = 0;
+    tape->tokens.size = tape->strings.size = tape->values = 0;
     scanner in = {tape, text.data, text.data, text.data + text.size, err};
     hr_status status = read_value(&in, 0);
     if (status) return status;

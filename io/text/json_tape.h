@@ -25,6 +25,7 @@ typedef struct hr_json_token {
 /* Zeroed is empty. */
 typedef struct hr_json_tape {
     hr_buf tokens, strings;
+    size_t values; /* the tokens that are neither keys, nulls, arrays nor objects */
 } hr_json_tape;
 
 /* Checks all of `text`. Also takes NaN and Infinity, which Python writes. */

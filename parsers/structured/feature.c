@@ -151,6 +151,26 @@ hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **fe
     return HR_OK;
 }
 
+/* Among the names that the first records have, and that were not asked for. */
+static hr_suggestion find_nearest(const hr_features *features, const hr_feature *feature)
+{
+    hr_suggestion nearest = {.given = feature->name};
+    size_t first = hr_features_count(features);
+    for (size_t i = first; i < HR_MIN(features->names.count, first + MOST_FOUND); i++)
+        hr_suggest(&nearest, hr_string_table_text(&features->names, i));
+    return nearest;
+}
+
+/* With a type, a misspelt name would be read as missing in every record. */
+static void note_near_miss(const hr_features *features, const hr_feature *feature, hr_notes *notes)
+{
+    if (feature->seen.present || feature->seen.dtype) return;
+    hr_suggestion nearest = find_nearest(features, feature);
+    if (!nearest.best || nearest.distance > HR_MIN(strlen(feature->name) / 2, 2)) return;
+    hr_note(notes, "the first records lack '%s'; did you mean %s?", feature->name,
+            hr_quote(nearest.best, strlen(nearest.best)).text);
+}
+
 static hr_status refuse_unknown(const hr_features *features, const hr_feature *feature,
                                 hr_error *err)
 {
@@ -160,14 +180,11 @@ static hr_status refuse_unknown(const hr_features *features, const hr_feature *f
                        feature->name, feature->name);
     hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type)",
                  feature->name);
-    hr_suggestion nearest = {.given = feature->name};
-    size_t first = hr_features_count(features), end = features->names.count;
-    for (size_t i = first; i < HR_MIN(end, first + MOST_FOUND); i++) {
-        const char *other = hr_string_table_text(&features->names, i);
-        if (i < first + 12)
-            hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ", other);
-        hr_suggest(&nearest, other);
-    }
+    size_t first = hr_features_count(features);
+    for (size_t i = first; i < HR_MIN(features->names.count, first + 12); i++)
+        hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ",
+                        hr_string_table_text(&features->names, i));
+    hr_suggestion nearest = find_nearest(features, feature);
     hr_error_suggest(err, &nearest);
     return HR_EINVAL;
 }
@@ -195,6 +212,7 @@ hr_status hr_features_bind(hr_features *features, hr_binder *binder, hr_error *e
         }
         if (!feature->dtype && features->asked.count) return refuse_unknown(features, feature, err);
         if (!feature->dtype) continue;
+        note_near_miss(features, feature, hr_bind_settings(binder)->notes);
         take_default(features, i);
         hr_status status = hr_feature_bind(feature, binder, err);
         if (status) return status;

@@ -1,4 +1,4 @@
-/* Fields of JSON Lines. A path runs through every element of a list that it meets, unless it goes
+/* Fields of JSON objects. A path runs through every element of a list that it meets, unless it goes
  * on with an element's number. */
 #include "core/base/number.h"
 #include "io/text/json_tape.h"
@@ -14,13 +14,16 @@ typedef struct json_local {
     hr_json_tape tape;
     hr_buf values; /* of token: what one path leads to; NULL where an element has nothing */
     hr_buf ends;   /* of int64_t: their count after each outermost element */
+    hr_buf path;   /* of the value that is visited, after a dot */
+    size_t found;  /* of the tape's values, by the paths that were followed */
+    bool has_noted;
 } json_local;
 
 typedef struct json {
     hr_features features;
     int input;
     json_local learning;
-    hr_buf path; /* while learning */
+    hr_notes *notes;
 } json;
 
 /* Following one path through one record. */
@@ -81,6 +84,7 @@ static hr_status follow(walk *way, token value, hr_bytes path, int lists)
         if (value && value->kind == HR_JSON_NULL) value = NULL;
         if (value || lists) way->shallowest = HR_MIN(way->shallowest, lists);
         if (!value && !lists) return HR_OK;
+        local->found += value != NULL;
         return hr_buf_append(&local->values, &value, sizeof(token)) ? HR_OK
                                                                     : hr_no_memory(way->err);
     }
@@ -116,37 +120,86 @@ static hr_status read_object(json_local *local, hr_bytes line, token *root, hr_e
     if (!status && (*root)->kind != HR_JSON_OBJECT)
         status =
             hr_fail(err, HR_EDATA, "%s is not an object", hr_quote(solid.data, solid.size).text);
-    if (status == HR_EDATA &&
-        (solid.data[0] == '[' || solid.size == 1 || solid.data[solid.size - 1] == ','))
-        hr_error_append(err,
-                        "; JSON Lines has one whole object on each line: `jq -c '%s'` converts",
-                        solid.data[0] == '[' || solid.size > 1 ? ".[]" : ".");
+    if (status != HR_EDATA) return status;
+    if (hr_starts_with(solid, "{", 1) && solid.size == 1)
+        hr_error_append(err, "; JSON Lines has one whole object on each line: `jq -c .` converts");
+    else if (solid.data[0] == '[')
+        hr_error_append(err, "; if the file is one array of objects, give the format "
+                             "text(json_array=true)");
     return status;
 }
 
-/* Meets the path of each value below this one. */
-static hr_status meet_paths(json *step, token value, hr_error *err)
+typedef hr_status visitor(void *step, hr_bytes path, token value, hr_error *err);
+
+/* Shows `visit` each value below this one, with its path. */
+static hr_status visit_values(void *step, hr_buf *path, token value, visitor *visit, hr_error *err)
 {
-    hr_buf *path = &step->path;
+    if (value->kind < HR_JSON_ARRAY)
+        return visit(step, (hr_bytes){path->data + 1, path->size - 1}, value, err);
     hr_status status = HR_OK;
-    if (value->kind < HR_JSON_ARRAY) {
-        hr_feature *feature;
-        return hr_features_meet(&step->features, (hr_bytes){path->data + 1, path->size - 1},
-                                &feature, err);
-    }
     size_t size = path->size;
     for (token item = value + 1; !status && item < after(value); item = after(item)) {
         if (value->kind == HR_JSON_OBJECT) {
             if (!hr_buf_append(path, ".", 1) ||
                 !hr_buf_append(path, item->text.data, item->text.size))
-                return hr_no_memory(err);
+                status = hr_no_memory(err);
             item++;
         }
         /* Longer ones are of no use as names, and would take quadratic memory. */
-        if (path->size <= 1024) status = meet_paths(step, item, err);
+        if (!status && path->size <= 1024) status = visit_values(step, path, item, visit, err);
         path->size = size;
     }
     return status;
+}
+
+static hr_status meet_path(void *state, hr_bytes path, token value, hr_error *err)
+{
+    (void)value;
+    hr_feature *ignored;
+    return hr_features_meet(&((json *)state)->features, path, &ignored, err);
+}
+
+static void note_left_out(const json *step, hr_bytes path, const char *type)
+{
+    hr_quoted name = hr_quote(path.data, path.size);
+    hr_note(step->notes,
+            "json: %s has no value in the first records, so it is left out; name the fields to "
+            "read, and give this one a type, as in %.*s:%s:ragged\"",
+            name.text, (int)strlen(name.text) - 1, name.text, type);
+}
+
+/* HR_END once it has noted a value that no field takes. */
+static hr_status note_unless_field(void *state, hr_bytes path, token value, hr_error *err)
+{
+    (void)err;
+    static const char *const types[] = {NULL, "bool", "int64", "float32", "bytes"};
+    const hr_features *features = &((const json *)state)->features;
+    int64_t number = hr_string_table_find(&features->names, path);
+    if (value->kind == HR_JSON_NULL ||
+        (number >= 0 && hr_features_at(features, (size_t)number)->slot >= 0))
+        return HR_OK;
+    note_left_out(state, path, types[value->kind]);
+    return HR_END;
+}
+
+/* A null stands for an object too, whose members are fields. */
+static bool has_members(const hr_features *features, const char *name)
+{
+    size_t size = strlen(name);
+    for (size_t i = 0; i < hr_features_count(features); i++) {
+        const char *other = hr_features_at(features, i)->name;
+        if (strncmp(other, name, size) == 0 && other[size] == '.') return true;
+    }
+    return false;
+}
+
+static void note_nulls(const json *step)
+{
+    for (size_t i = 0; i < hr_features_count(&step->features); i++) {
+        const hr_feature *feature = hr_features_at(&step->features, i);
+        if (feature->slot < 0 && !has_members(&step->features, feature->name))
+            note_left_out(step, hr_text_bytes(feature->name), "bytes");
+    }
 }
 
 static hr_status learn_feature(json *step, token root, hr_feature *feature, hr_error *err)
@@ -176,7 +229,7 @@ static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error
     json *step = state;
     token root;
     hr_status status = read_object(&step->learning, record, &root, err);
-    if (!status) status = meet_paths(step, root, err);
+    if (!status) status = visit_values(step, &step->learning.path, root, meet_path, err);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++)
         status = learn_feature(step, root, hr_features_at(&step->features, i), err);
     return status;
@@ -194,7 +247,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         feature->has_steps = feature->seen.count == 2;
         if (!feature->count) feature->count = feature->seen.count > 0 ? HR_VARIES : HR_COUNT_SCALAR;
     }
-    return hr_features_bind(&step->features, binder, err);
+    step->notes = hr_bind_settings(binder)->notes;
+    status = hr_features_bind(&step->features, binder, err);
+    if (!status) note_nulls(step);
+    return status;
 }
 
 static hr_status no_element(const hr_feature *feature, hr_error *err)
@@ -295,13 +351,19 @@ static hr_status read_feature(const hr_feature *feature, token root, json_local 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
     const json *step = state;
+    json_local *own = local;
     token root;
-    hr_status status = read_object(local, hr_sample_bytes(sample, step->input), &root, err);
+    own->found = 0;
+    hr_status status = read_object(own, hr_sample_bytes(sample, step->input), &root, err);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++) {
         const hr_feature *feature = hr_features_at(&step->features, i);
-        if (feature->slot >= 0) status = read_feature(feature, root, local, sample, err);
+        if (feature->slot >= 0) status = read_feature(feature, root, own, sample, err);
     }
-    return status;
+    if (status || step->features.asked.count || own->found >= own->tape.values || own->has_noted)
+        return status;
+    status = visit_values((void *)step, &own->path, root, note_unless_field, err);
+    own->has_noted = status == HR_END;
+    return own->has_noted ? HR_OK : status;
 }
 
 static void free_local(const void *state, void *local)
@@ -311,6 +373,7 @@ static void free_local(const void *state, void *local)
     hr_json_tape_free(&own->tape);
     hr_buf_free(&own->values);
     hr_buf_free(&own->ends);
+    hr_buf_free(&own->path);
 }
 
 static void free_state(void *state)
@@ -318,7 +381,6 @@ static void free_state(void *state)
     json *step = state;
     hr_features_free(&step->features);
     free_local(step, &step->learning);
-    hr_buf_free(&step->path);
 }
 
 static const hr_option options[] = {
@@ -328,7 +390,7 @@ static const hr_option options[] = {
 
 const hr_parser hr_parser_json = {
     .name = "json",
-    .help = "Reads a line of JSON into a field per path",
+    .help = "Reads a line of JSON, or an element of a JSON array, into a field per path",
     .options = options,
     .state_size = sizeof(json),
     .local_size = sizeof(json_local),

@@ -1,4 +1,4 @@
-#include "io/files/file.h"
+#include "io/text/encoding.h"
 #include "io/text/utf8.h"
 #include "parsers/tensor/transform.h"
 #include "parsers/text/names.h"
@@ -19,14 +19,13 @@ typedef struct tokenize {
 /* A line's token is its first word, so counts may follow it. */
 static hr_status add_lines(tokenize *step, hr_bytes text, hr_arena *arena, hr_error *err)
 {
-    text = hr_utf8_without_mark(text);
     while (text.size && hr_is_space(text.data[text.size - 1])) text.size--;
     if (!text.size) return hr_fail(err, HR_EINVAL, "%s: the vocabulary is empty", step->vocabulary);
     bool is_json = text.data[0] == '{' && text.data[text.size - 1] == '}' &&
                    memmem(text.data, text.size, "\":", 2);
     if (is_json || memchr(text.data, 0, text.size))
         return hr_fail(err, HR_EINVAL, "%s: the vocabulary is %s; save it as UTF-8, a token a line",
-                       step->vocabulary, is_json ? "JSON" : "UTF-16 or binary");
+                       step->vocabulary, is_json ? "JSON" : "binary");
     for (const uint8_t *at = text.data, *end = at + text.size; at < end; at++) {
         while (*at == ' ') at++;
         const uint8_t *token = at;
@@ -39,12 +38,19 @@ static hr_status add_lines(tokenize *step, hr_bytes text, hr_arena *arena, hr_er
     return HR_OK;
 }
 
-static hr_status load_vocabulary(tokenize *step, const hr_filesystem *filesystem, int64_t limit,
+static hr_status load_vocabulary(tokenize *step, const hr_settings *settings, int64_t limit,
                                  hr_arena *arena, hr_error *err)
 {
     hr_buf file = {0};
-    hr_status status = hr_read_whole(filesystem, step->vocabulary, limit, &file, err);
-    if (!status) status = add_lines(step, (hr_bytes){file.data, file.size}, arena, err);
+    hr_status status =
+        hr_read_whole_text(settings->filesystem, step->vocabulary, limit, &file, err);
+    hr_bytes text = {file.data, file.size};
+    if (!status) status = add_lines(step, text, arena, err);
+    if (!status && hr_utf8_valid_size(text) < text.size && !hr_names_utf8(settings->encoding))
+        hr_note(settings->notes,
+                "%s: the vocabulary is not UTF-8, so some of its words match no UTF-8 text; save "
+                "it as UTF-8, or compare bytes as they are with encoding=utf-8",
+                step->vocabulary);
     hr_buf_free(&file);
     if (status) return status;
 
@@ -71,7 +77,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status && step->vocabulary)
-        status = load_vocabulary(step, hr_bind_settings(binder)->filesystem, (int64_t)1 << 30,
+        status = load_vocabulary(step, hr_bind_settings(binder), (int64_t)1 << 30,
                                  hr_bind_arena(binder), err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
     return status ? status : hr_bind_output(binder, &field, &step->output, err);

@@ -1,7 +1,6 @@
 #include "pipeline/options/classes.h"
 
-#include "io/files/file.h"
-#include "io/text/utf8.h"
+#include "io/text/encoding.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,8 +45,7 @@ static hr_status parse_file(const char *path, hr_bytes content, hr_arena *arena,
                             hr_strings *classes, hr_error *err)
 {
     if (content.size && memchr(content.data, 0, content.size))
-        return hr_fail(err, HR_EINVAL, "%s: class names must be saved as UTF-8, not UTF-16", path);
-    content = hr_utf8_without_mark(content);
+        return hr_fail(err, HR_EINVAL, "%s: has a NUL; save the class names as UTF-8", path);
     char *text = hr_arena_strndup(arena, (const char *)content.data, content.size);
     if (!text) return hr_no_memory(err);
     hr_buf names = {0};
@@ -84,7 +82,7 @@ hr_status hr_classes_resolve(const hr_filesystem *filesystem, hr_strings *classe
     if (classes->count == 1 && names_a_file(classes->items[0])) {
         const char *path = classes->items[0];
         hr_buf content = {0};
-        rc = hr_read_whole(filesystem, path, MOST_FILE_BYTES, &content, err);
+        rc = hr_read_whole_text(filesystem, path, MOST_FILE_BYTES, &content, err);
         if (!rc) rc = parse_file(path, (hr_bytes){content.data, content.size}, arena, classes, err);
         hr_buf_free(&content);
     }

@@ -1,5 +1,6 @@
 #include "readers/text/quoted_rows.h"
 
+#include "core/base/span.h"
 #include "io/text/delimited.h"
 #include "readers/text/text.h"
 
@@ -36,7 +37,8 @@ static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
     return HR_OK;
 }
 
-static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *framer, hr_error *err)
+/* `*is_one_line` says that the file was refused, and has no more than that. */
+static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *framer, bool *is_one_line, hr_error *err)
 {
     hr_input *input = &self->inputs.items[index];
     hr_stream *stream = NULL;
@@ -46,6 +48,8 @@ static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *fr
     if (!rc) rc = self->framing->decode(self, index, &stream, &why);
     if (!rc) rc = offer_heads(self, index, stream, framer, &text, &why);
     hr_stream_close(stream);
+    *is_one_line = rc == HR_EDATA && text.size && text.size < FIRST_HEAD_BYTES &&
+                   !hr_count_lines(hr_trim((hr_bytes){text.data, text.size}), false);
     hr_buf_free(&text);
     if (rc == HR_EDATA || rc == HR_EINVAL) hr_error_prefix(&why, "%s", input->path);
     if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
@@ -55,16 +59,30 @@ static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *fr
     return HR_OK;
 }
 
+/* A file of one line may be a header without rows, which only the files after it can show. */
+static hr_status read_layouts(hr_framed *self, const hr_framer *framer, bool *waits, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    for (int64_t i = 0; !rc && i < self->inputs.count; i++)
+        if (!self->inputs.items[i].problem) rc = read_layout(self, i, framer, &waits[i], err);
+    for (int64_t i = 0; !rc && i < self->inputs.count; i++) {
+        if (!waits[i]) continue;
+        hr_free(self->inputs.items[i].problem);
+        self->inputs.items[i].problem = NULL;
+        rc = read_layout(self, i, framer, &waits[i], err);
+    }
+    return rc;
+}
+
 hr_status hr_layouts_read(hr_framed *self, const hr_source_request *request, hr_error *err)
 {
     if (!request->framer.frame) return HR_OK;
+    bool *waits = hr_arena_calloc(&self->source.arena, (size_t)self->inputs.count, sizeof *waits);
+    hr_status rc = waits ? read_layouts(self, &request->framer, waits, err) : hr_no_memory(err);
+    if (rc) return rc;
     bool any = false;
-    for (int64_t i = 0; i < self->inputs.count; i++) {
-        const hr_input *input = &self->inputs.items[i];
-        hr_status rc = input->problem ? HR_OK : read_layout(self, i, &request->framer, err);
-        if (rc) return rc;
-        any |= !input->problem && self->files[i].layout.context;
-    }
+    for (int64_t i = 0; i < self->inputs.count; i++)
+        any |= !self->inputs.items[i].problem && self->files[i].layout.context;
     if (any) return HR_OK;
     for (int64_t i = 0; i < self->inputs.count; i++)
         if (self->inputs.items[i].problem) return hr_error_copy(err, self->inputs.items[i].problem);

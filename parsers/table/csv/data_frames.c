@@ -73,7 +73,7 @@ static bool has_like(const hr_preview *preview, size_t row, run numbers)
     return false;
 }
 
-/* Whether the cells beside the run are of a kind with those below them, as in a row of data. */
+/* Whether a cell beside the run recurs below it, as a label does. */
 static bool has_data_beside(const hr_csv_sniffed *table, size_t row, run numbers)
 {
     for (size_t column = 0; column < table->width; column++) {
@@ -83,13 +83,15 @@ static bool has_data_beside(const hr_csv_sniffed *table, size_t row, run numbers
     return false;
 }
 
-hr_csv_numbering hr_csv_judge_numbers(const hr_csv_sniffed *table, size_t row)
+hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table, size_t row)
 {
     const hr_preview *preview = &table->preview;
     size_t rows_below = hr_preview_count(preview) - row - 1;
     run numbers = find_run(table, row);
-    if (!numbers.count || rows_below < 2 || has_data_beside(table, row, numbers))
-        return HR_CSV_NOT_NUMBERED;
+    if (!numbers.count || has_data_beside(table, row, numbers)) return HR_CSV_NOT_NUMBERED;
+    if (hints->numbering && numbers.count > 1) return hints->numbering;
+    if (rows_below < 2)
+        return numbers.count > 2 && !has_like(preview, row, numbers) ? HR_CSV_PERHAPS_NUMBERED : HR_CSV_NOT_NUMBERED;
     bool has_index = !hr_preview_cell(preview, row, 0).size && hr_csv_counts_rows(preview, row + 1);
     if (has_index) return HR_CSV_NUMBERED;
     bool is_alone = numbers.count == table->width;

@@ -42,6 +42,7 @@ static hr_status take_hints(const hr_csv_framer *framer, hr_csv_hints *hints, co
     const hr_strings lists[] = {options->label, options->columns,     options->drop,  options->ints,
                                 options->text,  options->categorical, options->hashed};
     for (size_t i = 0; i < HR_COUNT(lists); i++) add_names(lists[i], names, &hints->names.count);
+    if (framer->table) hints->numbering = framer->table->numbering;
     if (framer->table && framer->table->names)
         add_names((hr_strings){framer->table->names, framer->table->width}, names,
                   &hints->names.count);
@@ -73,7 +74,7 @@ static hr_status make_table(hr_csv_framer *framer, const hr_csv_sniffed *sniffed
     hr_csv_table *table = hr_arena_calloc(arena, 1, sizeof *table);
     if (!table) return hr_no_memory(err);
     table->width = sniffed->width;
-    table->is_numbered = sniffed->has_header && sniffed->numbering;
+    if (sniffed->has_header) table->numbering = sniffed->numbering;
     if (sniffed->has_header) {
         table->names = hr_arena_calloc(arena, table->width, sizeof *table->names);
         if (!table->names) return hr_no_memory(err);

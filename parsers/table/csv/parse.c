@@ -23,11 +23,16 @@ static void suggest_notation(hr_bytes cell, hr_csv_dialect dialect, hr_error *er
     if (decimal)
         hr_error_append(err, "; decimal=%s reads it as a fraction",
                         other.point == ',' ? "comma" : "point");
-    for (const char *mark = ",. '"; *mark; mark++) {
-        other = (hr_csv_dialect){.point = *mark == '.' ? ',' : dialect.point, .thousands = *mark};
-        if (*mark == ',') other.point = '.';
+    static const hr_csv_dialect groupings[] = {
+        {.point = '.', .thousands = ','}, {.point = ',', .thousands = '.'},
+        {.point = '.', .thousands = ' '}, {.point = ',', .thousands = ' '},
+        {.point = '.', .thousands = '\''}, {.point = ',', .thousands = '\''}};
+    for (size_t i = 0; i < HR_COUNT(groupings); i++) {
+        other = groupings[i];
         if (hr_csv_number(cell, other, HR_FLOAT32, &ignored) == HR_NUMBER_INVALID) continue;
-        hr_error_append(err, "; thousands=\"%c\" reads it as grouped digits", *mark);
+        bool needs_comma = other.point == ',' && other.thousands != '.';
+        hr_error_append(err, "; thousands=\"%c\"%s reads it as grouped digits", other.thousands,
+                        needs_comma ? ", decimal=comma" : "");
         break;
     }
 }

@@ -111,7 +111,7 @@ static hr_status find_columns(const planner *plan, const char *text, hr_csv_rang
     if (named > 1)
         return hr_fail(err, HR_EINVAL, "%zu columns are named '%s'; give a number, such as %zu",
                        named, text, range->first);
-    if (named && table->is_numbered) prefer_place(plan, text, &range->first);
+    if (named && table->numbering) prefer_place(plan, text, &range->first);
     if (named) return HR_OK;
     bool valid = *text && read_column_number(text, size, table->width, 0, &range->first);
     size_t end = range->first + 1;

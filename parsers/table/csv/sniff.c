@@ -153,7 +153,7 @@ static hr_status settle_first_row(const hr_csv_hints *hints, hr_head head, hr_cs
                           "may be one number or two; give decimal=comma or separator=comma", err);
     if (hints->header || !has_full_width(table, row)) return HR_OK;
     verdict own = judge(table, row);
-    hr_csv_numbering numbering = hr_csv_judge_numbers(table, row);
+    hr_csv_numbering numbering = hr_csv_judge_numbers(hints, table, row);
     if (numbering == HR_CSV_LIKELY_NUMBERED && hints->keeps_all_rows)
         numbering = HR_CSV_PERHAPS_NUMBERED;
     table->numbering = numbering;

@@ -7,7 +7,15 @@
 enum { HR_CSV_AUTO, HR_CSV_YES, HR_CSV_NO };
 enum { HR_CSV_POINT = 1, HR_CSV_COMMA };
 
-/* What the user has stated. */
+/* Whether a row is a header that numbers the columns. */
+typedef enum hr_csv_numbering {
+    HR_CSV_NOT_NUMBERED,
+    HR_CSV_PERHAPS_NUMBERED, /* the row stays data */
+    HR_CSV_LIKELY_NUMBERED,
+    HR_CSV_NUMBERED
+} hr_csv_numbering;
+
+/* What the user has stated, and what earlier files have shown. */
 typedef struct hr_csv_hints {
     uint8_t separator, thousands; /* or 0 */
     int header, quotes, decimal;  /* HR_CSV_AUTO, or one of the above */
@@ -15,6 +23,7 @@ typedef struct hr_csv_hints {
     bool keeps_all_rows;          /* no row can be skipped by its place alone */
     int64_t skip;                 /* lines; -1 to find titles */
     const char *comment;
+    hr_csv_numbering numbering; /* of the first file's header */
     hr_strings names; /* a row that has one of these is the header */
 } hr_csv_hints;
 
@@ -25,13 +34,6 @@ typedef struct hr_csv_doubts {
     bool stray_quotes;    /* though quotes are taken to enclose cells */
     bool escapes;
 } hr_csv_doubts;
-
-typedef enum hr_csv_numbering {
-    HR_CSV_NOT_NUMBERED,
-    HR_CSV_PERHAPS_NUMBERED, /* the row stays data */
-    HR_CSV_LIKELY_NUMBERED,
-    HR_CSV_NUMBERED
-} hr_csv_numbering;
 
 typedef struct hr_csv_sniffed {
     hr_csv_dialect dialect;
@@ -67,7 +69,7 @@ hr_status hr_csv_find_quoting(const hr_csv_hints *hints, hr_head head, hr_csv_sn
                               hr_error *err);
 
 /* Whether a row of full width numbers the columns from 0. */
-hr_csv_numbering hr_csv_judge_numbers(const hr_csv_sniffed *table, size_t row);
+hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table, size_t row);
 /* Whether a row above data names all columns but the first. `is_named`: it has a hinted name. */
 bool hr_csv_is_short_header(const hr_csv_sniffed *table, hr_head head, size_t row, bool is_named);
 

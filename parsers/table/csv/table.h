@@ -38,7 +38,7 @@ typedef struct hr_csv_table {
     size_t width;
     const char **names; /* NULL without a header */
     bool *used;
-    bool is_numbered; /* by a header that was found so: a number still means a place */
+    hr_csv_numbering numbering; /* if that showed the header, a number still means a place */
     bool takes_rest;  /* `x` has all columns that no option names */
     hr_csv_field *fields;
     size_t field_count;
