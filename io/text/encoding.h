@@ -44,18 +44,3 @@ hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t 
 /* Adds a note if no encoding is given and a file's text, or its start, is not UTF-8. */
 hr_status hr_note_unless_utf8(const char *path, hr_bytes text, const char *given, hr_buf *notes,
                               hr_error *err);
-
-static inline hr_encoding hr_encoding_of(hr_bytes head)
-{
-    return hr_encoding_for(head, NULL);
-}
-
-static inline hr_status hr_stream_as_utf8(hr_stream **stream, hr_error *err)
-{
-    return hr_stream_decode(stream, NULL, err);
-}
-
-static inline hr_bytes hr_head_as_utf8(hr_bytes head, uint8_t *room, size_t room_size)
-{
-    return hr_head_decode(head, NULL, room, room_size);
-}

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.support.samples import read, read_clean
+
 
 def lines(*objects, **style):
     return "".join(json.dumps(one, **style) + "\n" for one in objects)
@@ -93,7 +95,7 @@ def test_says_what_is_wrong(refuse, line, parts):
 
 
 def test_says_how_to_go_on(refuse):
-    refuse(json.dumps([{"a": 1}], indent=1), "json(a)", ":1", "JSON Lines", "jq")
+    refuse(json.dumps({"a": 1}, indent=1), "json(a)", ":1", "JSON Lines", "`jq -c .`")
     refuse('{"text": "x"}', "json(txet)", "did you mean 'text'")
     refuse('{"a": 1}\n' * 1500 + '{"a": 1.5}', "json(a)", ":1501", "a:float32")
 
@@ -104,3 +106,35 @@ def test_a_word_among_numbers_is_refused_wherever_it_stands(parse, refuse, place
     objects.insert(place, {"n": "n/a"})
     refuse(lines(*objects), "json(n)", f":{place + 1}:", '"n/a"', "n:bytes")
     assert sorted(parse(lines(*objects), "json(n:bytes)").records("n")) == [b"2", b"n/a"]
+
+
+@pytest.mark.parametrize("early", [{}, {"late": None}, {"late": []}])
+@pytest.mark.parametrize(
+    ("value", "name", "wanted"),
+    [("word", "late", b"word"), (7, "late", [7]), ({"k": [0.5, None]}, "late.k", None)],
+)
+def test_a_field_that_appears_late_gets_a_note(save, early, value, name, wanted):
+    path = save(lines(*[{"n": 1, **early}] * 1500, {"n": 2, "late": value}))
+    samples = read(path, "json")
+    assert list(samples) == ["n"]
+    assert "has no value in the first records" in samples.note()
+    advised = samples.note().split("as in ")[1]
+    if early == {"late": None}:
+        assert advised == '"late:bytes:ragged"'
+    else:
+        assert advised.startswith(f'"{name}:')
+        assert wanted is None or read_clean(path, f"json(n, {advised})")[name][-1] == wanted
+    assert read_clean(path, "json(n)") == samples
+
+
+def test_nulls_and_repeats_among_known_fields_get_no_note(save):
+    content = lines({"a": None, "v": [None, 1.5]}, {"a": {"b": [1]}, "v": []}) * 600
+    content += '{"v": [1], "v": [2], "other": null}\n'
+    assert len(read_clean(save(content), "json")["v"]) == 1201
+
+
+def test_a_misspelt_name_with_a_type_gets_a_note(save):
+    path = save(lines({"label": 1, "text": "a"}))
+    note = read(path, "json(lable:int64, default=0)").note()
+    assert note == "the first records lack 'lable'; did you mean \"label\"?"
+    assert read_clean(path, "json(weight:int64, default=0)")["weight"] == [0]
