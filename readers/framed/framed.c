@@ -344,6 +344,7 @@ static hr_status advance(framed_stream *self, size_t more, hr_block *block, hr_e
     hr_status read = hr_stream_append(self->bytes, more, bytes, &why);
     if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
     self->done = read != HR_OK;
+    if (read == HR_END && !self->offset && !bytes->size) return HR_OK; /* an empty shard */
     *extent = (hr_extent){.closed = read == HR_END, .ends_file = read == HR_END};
     hr_status rc = split_bytes(self, extent, block, err);
     self->offset += (int64_t)extent->used;

@@ -29,8 +29,11 @@ def read(source, chain=None, **options):
                 if "_valid" in batch and not np.asarray(batch["_valid"])[0]:
                     continue
                 for name, tensor in batch.items():
+                    if isinstance(tensor, list):
+                        samples.setdefault(name, []).extend(key.encode() for key in tensor)
+                        continue
                     array = np.asarray(tensor)
-                    is_ragged = bool(tensor.lod)
+                    is_ragged = tensor.lod_levels > 0
                     value = array.tolist() if is_ragged else array[0].tolist()
                     is_text = array.dtype == np.uint8
                     samples.setdefault(name, []).append(array.tobytes() if is_text else value)

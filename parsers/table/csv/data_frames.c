@@ -43,18 +43,36 @@ static run find_run(const hr_csv_sniffed *table, size_t row)
     return found;
 }
 
-/* Whether a column of the run has values below it, but no whole number. */
+/* Files that were joined have their header again. */
+static bool repeats(const hr_preview *preview, size_t row, size_t below)
+{
+    const hr_preview_row *of = hr_preview_at(preview, row), *other = hr_preview_at(preview, below);
+    if (of->end - of->begin != other->end - other->begin) return false;
+    size_t column = 0;
+    while (column < of->count && hr_bytes_equal(hr_preview_cell(preview, row, column),
+                                                hr_preview_cell(preview, below, column)))
+        column++;
+    return column == of->count;
+}
+
+/* Whether a column has values below that row, but no whole number. */
+static bool lacks_whole_numbers(const hr_preview *preview, size_t row, size_t column)
+{
+    bool has_values = false;
+    int64_t ignored;
+    for (size_t below = row + 1; below < hr_preview_count(preview); below++) {
+        if (!holds(preview, below, column, &ignored))
+            has_values |= !hr_csv_is_missing(hr_preview_cell(preview, below, column));
+        else if (!repeats(preview, row, below))
+            return false;
+    }
+    return has_values;
+}
+
 static bool stands_out(const hr_preview *preview, size_t row, run numbers)
 {
-    for (size_t column = numbers.first; column < numbers.first + numbers.count; column++) {
-        size_t below = row + 1;
-        int64_t ignored;
-        while (below < hr_preview_count(preview) && !holds(preview, below, column, &ignored))
-            below++;
-        if (below == hr_preview_count(preview) &&
-            hr_column_kind(preview, row + 1, column) != HR_CELL_MISSING)
-            return true;
-    }
+    for (size_t column = numbers.first; column < numbers.first + numbers.count; column++)
+        if (lacks_whole_numbers(preview, row, column)) return true;
     return false;
 }
 
@@ -83,7 +101,8 @@ static bool has_data_beside(const hr_csv_sniffed *table, size_t row, run numbers
     return false;
 }
 
-hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table, size_t row)
+hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table,
+                                      size_t row)
 {
     const hr_preview *preview = &table->preview;
     size_t rows_below = hr_preview_count(preview) - row - 1;
@@ -91,7 +110,8 @@ hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sn
     if (!numbers.count || has_data_beside(table, row, numbers)) return HR_CSV_NOT_NUMBERED;
     if (hints->numbering && numbers.count > 1) return hints->numbering;
     if (rows_below < 2)
-        return numbers.count > 2 && !has_like(preview, row, numbers) ? HR_CSV_PERHAPS_NUMBERED : HR_CSV_NOT_NUMBERED;
+        return numbers.count > 2 && !has_like(preview, row, numbers) ? HR_CSV_PERHAPS_NUMBERED
+                                                                     : HR_CSV_NOT_NUMBERED;
     bool has_index = !hr_preview_cell(preview, row, 0).size && hr_csv_counts_rows(preview, row + 1);
     if (has_index) return HR_CSV_NUMBERED;
     bool is_alone = numbers.count == table->width;

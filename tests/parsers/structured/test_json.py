@@ -128,7 +128,7 @@ def test_a_field_that_appears_late_gets_a_note(save, early, value, name, wanted)
 
 
 def test_nulls_and_repeats_among_known_fields_get_no_note(save):
-    content = lines({"a": None, "v": [None, 1.5]}, {"a": {"b": [1]}, "v": []}) * 600
+    content = lines({"a": {"b": [2]}, "v": [None, 1.5]}, {"a": None, "v": []}) * 600
     content += '{"v": [1], "v": [2], "other": null}\n'
     assert len(read_clean(save(content), "json")["v"]) == 1201
 

@@ -104,7 +104,7 @@ def test_every_part_loses_its_numbered_header(save):
 @pytest.mark.parametrize("index", [False, True])
 def test_the_chain_that_peek_suggests_reads_a_numbered_table(headrace, save, index):
     path = save(labelled(4, ["ab"[n] for n in LABELS]).to_csv(index=index), ".csv")
-    samples = read_clean(path, headrace.json("peek", path)["suggestion"]["parser_chain"])
+    samples = read_clean(path, headrace.json("peek", path)["suggested_chain"])
     assert_array_equal(samples["x"], FLOATS)
     assert samples["label"] == LABELS
 
@@ -190,7 +190,7 @@ def test_row_names_and_quotes_of_r(save, style, options):
 
 
 def test_a_title_is_no_short_header(save):
-    assert read_clean(save("Prices\n1,2\n3,4\n"), "csv")["x"] == [[1, 2], [3, 4]]
+    assert read_clean(save("Prices\n1;2\n3;4\n"), "csv")["x"] == [[1, 2], [3, 4]]
     titled = save("Words, by Kim\nword,kind,note\nup,a,x\nin,b,y\n")
     assert read_clean(titled, "csv(text=0:, header=true)").texts("word") == ["up", "in"]
 
