@@ -166,7 +166,7 @@ static void note_near_miss(const hr_features *features, const hr_feature *featur
 {
     if (feature->seen.present || feature->seen.dtype) return;
     hr_suggestion nearest = find_nearest(features, feature);
-    if (!nearest.best || nearest.distance > HR_MIN(strlen(feature->name) / 2, 2)) return;
+    if (!hr_suggestion_is_near(&nearest)) return;
     hr_note(notes, "the first records lack '%s'; did you mean %s?", feature->name,
             hr_quote(nearest.best, strlen(nearest.best)).text);
 }
@@ -176,10 +176,10 @@ static hr_status refuse_unknown(const hr_features *features, const hr_feature *f
 {
     if (feature->seen.present)
         return hr_fail(err, HR_EINVAL,
-                       "'%s' is empty in the first records; give its type, as in \"%s:float32\"",
+                       "'%s' is empty in the first records; give its type, as in \"%s:float32:ragged\"",
                        feature->name, feature->name);
-    hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type)",
-                 feature->name);
+    hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type, as in \"%s:float32:ragged\")",
+                 feature->name, feature->name);
     size_t first = hr_features_count(features);
     for (size_t i = first; i < HR_MIN(features->names.count, first + 12); i++)
         hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ",

@@ -84,7 +84,7 @@ static hr_status follow(walk *way, token value, hr_bytes path, int lists)
         if (value && value->kind == HR_JSON_NULL) value = NULL;
         if (value || lists) way->shallowest = HR_MIN(way->shallowest, lists);
         if (!value && !lists) return HR_OK;
-        local->found += value != NULL;
+        local->found += value && value->kind != HR_JSON_OBJECT;
         return hr_buf_append(&local->values, &value, sizeof(token)) ? HR_OK
                                                                     : hr_no_memory(way->err);
     }
@@ -274,9 +274,11 @@ static hr_status read_number(const hr_feature *feature, token value, void *outpu
     if (!result) return HR_OK;
     hr_number_fail(result, text, feature->dtype, err);
     hr_error_prefix(err, "'%s'", feature->name);
+    /* The first records had fractions, unless the type was stated. */
+    const char *exact = feature->seen.dtype == HR_FLOAT32 ? "float64" : "int64";
     hr_error_append(err, "; \"%s:%s\" reads it", feature->name,
                     result == HR_NUMBER_NOT_WHOLE ? "float32"
-                    : result == HR_NUMBER_ROUNDED ? "int64"
+                    : result == HR_NUMBER_ROUNDED ? exact
                                                   : "bytes");
     return HR_EDATA;
 }

@@ -1,18 +1,18 @@
 #include "pipeline/options/classes.h"
 
+#include "io/files/local.h"
 #include "io/text/encoding.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define MOST_FILE_BYTES (256 << 20)
 
-static bool names_a_file(const char *entry)
+static bool names_a_file(const hr_filesystem *filesystem, const char *entry)
 {
-    struct stat status;
+    hr_path_kind kind = hr_local_kind(filesystem, entry);
     size_t length = strlen(entry);
     /* A misspelt path should be reported as that, not taken for the one class. */
-    return (stat(entry, &status) == 0 && !S_ISDIR(status.st_mode)) ||
+    return kind == HR_REGULAR_FILE || kind == HR_SPECIAL_FILE ||
            (length > 4 && strcmp(entry + length - 4, ".txt") == 0);
 }
 
@@ -79,7 +79,7 @@ hr_status hr_classes_resolve(const hr_filesystem *filesystem, hr_strings *classe
                              hr_error *err)
 {
     hr_status rc = HR_OK;
-    if (classes->count == 1 && names_a_file(classes->items[0])) {
+    if (classes->count == 1 && names_a_file(filesystem, classes->items[0])) {
         const char *path = classes->items[0];
         hr_buf content = {0};
         rc = hr_read_whole_text(filesystem, path, MOST_FILE_BYTES, &content, err);

@@ -46,7 +46,7 @@ static hr_status open_one(void *data, int64_t index, hr_error *err)
         rc = examine_file(job, index, &why);
         if (rc == HR_EDATA) hr_error_prefix(&why, "%s", input->path);
     } else if (job->inputs->count > 1) {
-        rc = hr_unreadable_as_bad(input->path, rc, &why);
+        rc = hr_bad_if_unreadable(job->source->filesystem, input->path, rc, &why);
     }
     if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
     input->problem = hr_malloc(sizeof why);

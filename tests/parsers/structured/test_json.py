@@ -130,7 +130,7 @@ def test_a_field_that_appears_late_gets_a_note(save, early, value, name, wanted)
 def test_nulls_and_repeats_among_known_fields_get_no_note(save):
     content = lines({"a": {"b": [2]}, "v": [None, 1.5]}, {"a": None, "v": []}) * 600
     content += '{"v": [1], "v": [2], "other": null}\n'
-    assert len(read_clean(save(content), "json")["v"]) == 1201
+    assert len(read_clean(save(content), "json(default=0)")["v"]) == 1201
 
 
 def test_a_misspelt_name_with_a_type_gets_a_note(save):
