@@ -44,6 +44,12 @@ void hr_suggest(hr_suggestion *suggestion, const char *valid)
     suggestion->distance = distance;
 }
 
+bool hr_suggestion_is_near(const hr_suggestion *suggestion)
+{
+    size_t most_edits = HR_MIN(strlen(suggestion->given) / 4, 2);
+    return suggestion->best && suggestion->distance / EDIT <= most_edits;
+}
+
 void hr_error_suggest(hr_error *err, const hr_suggestion *suggestion)
 {
     if (suggestion->best) hr_error_append(err, "; did you mean '%s'?", suggestion->best);

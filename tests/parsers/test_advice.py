@@ -130,10 +130,10 @@ ADVICE = {
         [("csv(text=b, quotes=false)", "b", b'"so" it is')],
     ),
     "only stray quotes": (
-        '1,"so" it is\n2,"no" more\n',
-        "csv(text=1)",
+        '"so"on\n"no"more\n',
+        "csv(text=0, header=false)",
         "give quotes=false",
-        [("csv(text=1, quotes=false)", "column1", b'"no" more')],
+        [("csv(text=0, header=false, quotes=false)", "column0", b'"no"more')],
     ),
     "late cell of two lines": (
         "a,b\n" + "1,2\n" * 300 + '3,"4\n"\n',
@@ -289,3 +289,10 @@ def test_a_header_in_the_first_file_matches_the_others(save):
     with pytest.raises(DataError, match="give that one a header"):
         read([save("1,2\n"), *later], "csv")
     assert read_clean([save("a,b\n1,2\n"), *later], "csv")["x"] == [[1, 2], [3, 4], [5, 6]]
+
+
+def test_indented_objects_are_read_once_each_has_one_line(save):
+    objects = [{"a": 1}, {"a": 2}]
+    with pytest.raises(DataError, match="JSON Lines has one whole object on each line"):
+        read(save("".join(json.dumps(one, indent=2) + "\n" for one in objects)), "json")
+    assert read_clean(save("".join(json.dumps(one) + "\n" for one in objects)), "json")["a"] == [1, 2]

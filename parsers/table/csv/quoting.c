@@ -47,7 +47,10 @@ static hr_status try_backslashes(const hr_csv_hints *hints, hr_head head, hr_csv
     hr_status status = hr_csv_find_separator(hints, head, table, err);
     if (!status) status = try_quotes(hints, head, table, &escaped, err);
     if (status) return status;
-    if (escaped.broken >= found->broken) {
+    /* Where most rows are broken, another separator has won, which cuts through their quotes. */
+    bool mends_cells = table->dialect.separator != doubling.separator && !escaped.broken &&
+                       !escaped.marks.escaped_quote;
+    if (escaped.broken >= found->broken && !mends_cells) {
         table->dialect = doubling;
         return HR_OK;
     }
@@ -77,7 +80,7 @@ hr_status hr_csv_find_quoting(const hr_csv_hints *hints, hr_head head, hr_csv_sn
         return HR_OK;
     trial found;
     hr_status status = try_quotes(hints, head, table, &found, err);
-    if (!status && may_escape && found.broken)
+    if (!status && may_escape && (found.broken || found.marks.escaped_quote))
         status = try_backslashes(hints, head, table, &found, err);
     if (status) return status;
     bool has_tabs = dialect->separator == '\t';

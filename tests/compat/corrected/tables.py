@@ -29,18 +29,54 @@ def make(data: Path) -> None:
         write(data / "writers" / name, content)
 
 
-TABLES = "See parsers/table/test_writers.py."
-STREAM = ["len", "records", "batches", "stats", "resumed"]
+def corrected(name: str, aspects: str, reason: str, test: str) -> None:
+    correct(f"python: {name}", aspects.split(), f"{reason}. See {test}.")
+
+
+def table(name: str, aspects: str, reason: str) -> None:
+    corrected(name, aspects, reason, "parsers/table/test_writers.py")
+
 
 case("numbered header", "writers/numbered.csv", "csv(label=-1)")
-case("row that may be a numbered header", "writers/short-numbered.csv", "csv")
+table("numbered header", "batches stats resumed", "The header was a sample")
+case("perhaps a numbered header", "writers/short-numbered.csv", "csv")
+table("perhaps a numbered header", "notes", "It was taken as data in silence")
 failing("row numbers", "writers/row-numbers.csv", "csv")
+table("row numbers", "error", "The table was refused")
 case("row numbers saved twice", "writers/saved-twice.csv", "csv")
+table("row numbers saved twice", "notes", "They were a feature in silence")
 case("one column of R", "writers/r-column.txt", "csv")
+table("one column of R", "batches resumed", "The row names were a feature")
 failing("backslashes", "writers/spark.csv", "csv(text=s)")
+table("backslashes", "batches error stats", "The row was refused")
 case("backslashes between tabs", "writers/spark.tsv", "csv(text=s)")
+table("backslashes between tabs", "batches notes resumed", "Quotes and escapes stayed in the text")
 case("stray quotes between tabs", "writers/stray.tsv", "csv(text=s)")
-case("stray carriage return", "writers/stray-return.txt")
+table("stray quotes between tabs", "batches notes stats resumed", "Three rows were one")
+
+LINE_ENDS = "readers/text/test_line_ends.py"
+case("stray return", "writers/stray-return.txt")
+corrected("stray return", "batches notes stats resumed", "One line was two", LINE_ENDS)
+corrected("line-ends.txt", "notes", "A lone CR among LFs ended a line in silence", LINE_ENDS)
+
 failing("json array", "writers/array.json", "json")
+corrected("json array", "error", "It was refused", "readers/text/test_json_arrays.py")
+JSON = "parsers/structured/test_json.py"
 case("late json field", "writers/late.jsonl", "json", batch_size=500)
+corrected("late json field", "notes", "It was left out in silence", JSON)
 case("misspelt json name", "writers/label.jsonl", "json(lable:int64, default=0)")
+corrected("misspelt json name", "notes", "Every sample had the default in silence", JSON)
+
+UNMARKED = [
+    f"{encoding}-{name}.txt as text"
+    for encoding in ("utf16le", "utf16be")
+    for name in ("plain", "long", "chinese")
+]
+for name in ["latin-1 table", "latin-1 list", *UNMARKED]:
+    corrected(name, "notes", "It passed for UTF-8 in silence", "readers/text/test_encodings.py")
+
+for name, aspects in {
+    "empty file among others": "batches error stats",
+    "empty file among others, skipped": "skipped stats",
+}.items():
+    corrected(name, aspects, "It was a bad record", "readers/framed/test_empty_shards.py")

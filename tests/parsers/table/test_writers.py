@@ -5,6 +5,7 @@ pandas writes its own. The others' conventions are spelt out here.
 
 import csv
 import io
+import json
 import random
 
 import numpy as np
@@ -221,6 +222,11 @@ def test_backslashes_of_spark(save, order):
     texts = random_texts(3000, ['"', ",", "\n", "a\\b", "\\,", "word", "\n7,fake\n"])
     samples = read_clean(save(spark_table(texts)), "csv(ints=id, text=text)", **order)
     assert sorted(zip(samples["id"], samples.texts("text"), strict=True)) == list(enumerate(texts))
+
+
+def test_a_column_of_json_from_spark(save):
+    texts = [json.dumps({"a": n, "b": "x y"}) for n in range(20)]
+    assert read_clean(save(spark_table(texts)), "csv(text=1)").texts("text") == texts
 
 
 def test_backslashes_past_the_head_are_named(save):
