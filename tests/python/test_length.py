@@ -1,0 +1,122 @@
+"""len() is what a loop gives, or it raises."""
+
+import gzip
+import random
+
+import numpy as np
+import pytest
+from headrace import Reader
+
+ROWS = 41
+# A line of each kind of text, and lines that hold no sample.
+TEXTS = {
+    "csv(label=y)": ("a,y\n", "{0},{0}\n", ["\n", ",\n", "a,y\n"]),
+    "json": ("", '{{"a": {0}}}\n', ["\n", "  \n"]),
+    "libsvm": ("", "1 1:{0}\n", ["\n", "# remark\n"]),
+    "criteo": ("", "1\t{0}" + "\t" * 38 + "\n", ["\n"]),
+    "multislot(a:int64)": ("", "1 {0}\n", ["\n"]),
+    "ints": ("", "{0} 1 2\n", ["\n"]),
+}
+
+
+def write_text(path, chain, blanks=0, rng=None):
+    header, line, others = TEXTS[chain]
+    lines = [line.format(row) for row in range(ROWS)]
+    for _ in range(blanks):
+        lines.insert(rng.randint(1, len(lines)), rng.choice(others))
+    data = (header + "".join(lines)).encode()
+    path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+    return path
+
+
+def draw_source(rng, folder, seed):
+    if rng.random() < 0.7:
+        chain = rng.choice(list(TEXTS))
+        path = folder / f"{seed}.{rng.choice(['txt', 'txt', 'txt.gz'])}"
+        write_text(path, chain, rng.choice([0, 1, 9]), rng)
+        return path, chain + rng.choice(["", "", " | cache"])
+    np.save(folder / "rows.npy", np.arange(ROWS))
+    steps = [None, "filter(min=9)", [lambda row: None if row % 2 else row], "cache"]
+    return rng.choice([folder / "rows.npy", range(ROWS)]), rng.choice(steps)
+
+
+def draw_options(rng):
+    ranks = rng.randint(1, 5)
+    choices = [
+        {"shuffle": True},
+        {"shuffle": True, "shuffle_mode": "global"},
+        {"meta": True},
+        {"meta": True},
+        {"split": "0.1:0.8"},
+        {"limit": rng.randint(1, 50)},
+        {"weights": [1]},
+        {"epochs": 2},
+        {"on_error": "skip"},
+        {"last_batch": rng.choice(["drop", "pad", "short"])},
+        {"rank": rng.randrange(ranks), "world_size": ranks},
+        {"steps_per_epoch": rng.randint(1, 30), "refill": rng.random() < 0.5},
+        rng.choice([{"bucket_by": "ids"}, {"batch_tokens": 9}, {"pack_length": 5}]),
+    ]
+    options = {"batch_size": rng.choice([1, 1, 4, 7])}
+    for choice in rng.sample(choices, rng.randint(1, 4)):
+        options |= choice
+    return options
+
+
+@pytest.mark.filterwarnings("ignore::headrace.DataWarning")
+def test_len_is_what_each_loop_gives_or_raises(tmp_path):
+    known = unknown = 0
+    for seed in range(400):
+        rng = random.Random(seed)
+        source, chain = draw_source(rng, tmp_path, seed)
+        options = draw_options(rng)
+        try:
+            reader = Reader(source, chain, threads=2, seed=seed, **options)
+        except ValueError:
+            continue  # The options do not go together.
+        with reader:
+            if seed % 2:
+                next(iter(reader), None)
+            try:
+                length = len(reader)
+            except TypeError:
+                unknown += 1
+                continue
+            known += 1
+            loops = [sum(1 for _ in reader) for _ in range(2)]
+            assert loops == [length] * 2, (seed, chain, options)
+    assert known > 100
+    assert unknown > 30
+
+
+@pytest.mark.parametrize("chain", TEXTS)
+@pytest.mark.parametrize("blanks", [0, 5])
+def test_counted_text_has_a_len_with_or_without_blank_lines(tmp_path, chain, blanks):
+    path = write_text(tmp_path / "rows.txt", chain, blanks, random.Random(0))
+    reader = Reader(path, chain, shuffle=True, shuffle_mode="global")
+    assert len(reader) == sum(1 for _ in reader) == ROWS + blanks * (chain == "ints")
+
+
+def test_a_python_step_may_drop_so_there_is_no_len_until_the_steps_are_fixed(numbers):
+    calls = []
+
+    def odd(number):
+        calls.append(number.item())
+        return number if number % 2 else None
+
+    reader = Reader(numbers, [odd], batch_size=10)
+    before = len(calls)
+    with pytest.raises(TypeError, match="may leave samples out; steps_per_epoch"):
+        len(reader)
+    assert len(calls) == before
+    assert len(list(reader)) == 5
+    reader = Reader(numbers, [odd], batch_size=10, steps_per_epoch=4)
+    assert len(reader) == sum(1 for _ in reader) == 4
+
+
+def test_a_source_that_is_too_large_is_not_searched(tmp_path):
+    """The first records are large, and tell that all together would be 2 GB."""
+    path = tmp_path / "rows.jsonl"
+    path.write_text(f'{{"a": "{"x" * 10000}"}}\n' * 1024 + '{"a": "x"}\n' * 200000)
+    with pytest.raises(TypeError, match="too large to search"):
+        len(Reader(path, "json", meta=True))
