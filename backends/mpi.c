@@ -18,6 +18,8 @@ static struct {
     int (*MPI_Initialized)(int *flag);
     int (*MPI_Finalized)(int *flag);
     int (*MPI_Init_thread)(int *argc, char ***argv, int required, int *provided);
+    int (*MPI_Query_thread)(int *provided);
+    int (*MPI_Is_thread_main)(int *flag);
     int (*MPI_Finalize)(void);
     int (*MPI_Comm_set_errhandler)(void *comm, void *handler);
     int (*MPI_Comm_rank)(void *comm, int *rank);
@@ -51,6 +53,8 @@ static hr_status load(hr_error *err)
         {"MPI_Initialized", &mpi.MPI_Initialized},
         {"MPI_Finalized", &mpi.MPI_Finalized},
         {"MPI_Init_thread", &mpi.MPI_Init_thread},
+        {"MPI_Query_thread", &mpi.MPI_Query_thread},
+        {"MPI_Is_thread_main", &mpi.MPI_Is_thread_main},
         {"MPI_Finalize", &mpi.MPI_Finalize},
         {"MPI_Comm_set_errhandler", &mpi.MPI_Comm_set_errhandler},
         {"MPI_Comm_rank", &mpi.MPI_Comm_rank},
@@ -98,9 +102,15 @@ static hr_status initialise(hr_error *err)
 static void start(void)
 {
     /* Without a launcher, MPI would start a daemon for one rank that has no one to talk to. */
-    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+    bool by_open_mpi = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK");
+    if (!by_open_mpi && !getenv("PMI_RANK"))
         hr_error_set(&start_failure, HR_EDEVICE,
                      "channels need a process that mpirun or srun started");
+    /* Under Hydra, which sets this, Open MPI would take each process for a job of its own. */
+    else if (!by_open_mpi && getenv("MPI_LOCALNRANKS"))
+        hr_error_set(&start_failure, HR_EDEVICE,
+                     "channels need Open MPI, but the launcher of MPICH or Intel MPI started this "
+                     "process; use Open MPI's mpirun");
     else if (!load(&start_failure) && !initialise(&start_failure) &&
              (mpi.MPI_Comm_rank(mpi.ompi_mpi_comm_world, &own_rank) ||
               mpi.MPI_Comm_size(mpi.ompi_mpi_comm_world, &rank_count)))
@@ -133,6 +143,21 @@ static bool enter(void)
     return false;
 }
 
+/* Open MPI mostly bears calls from a thread that the host has not allowed, so they are not refused.
+ * But a failure on such a thread says so. */
+static hr_status explain(hr_status status, hr_error *err)
+{
+    int level = 0, is_main = 0;
+    if (status != HR_EIO || !enter()) return status;
+    bool allowed = mpi.MPI_Query_thread(&level) || level >= THREAD_SERIALIZED ||
+                   mpi.MPI_Is_thread_main(&is_main) || is_main;
+    pthread_mutex_unlock(&lock);
+    if (!allowed)
+        hr_error_append(err, "; MPI was started for its main thread alone, so ask MPI_Init_thread "
+                             "for MPI_THREAD_SERIALIZED or more");
+    return status;
+}
+
 hr_status hr_mpi_send(int rank, int tag, const void *data, size_t size, hr_error *err)
 {
     if (size > INT_MAX)
@@ -148,7 +173,8 @@ hr_status hr_mpi_send(int rank, int tag, const void *data, size_t size, hr_error
         if (!code) code = mpi.MPI_Test(&request, &done, &status);
         pthread_mutex_unlock(&lock);
     }
-    return code ? hr_fail(err, HR_EIO, "cannot send to rank %d: MPI error %d", rank, code) : HR_OK;
+    if (!code) return HR_OK;
+    return explain(hr_fail(err, HR_EIO, "cannot send to rank %d: MPI error %d", rank, code), err);
 }
 
 /* HR_END if none has come. */
@@ -176,8 +202,9 @@ hr_status hr_mpi_receive(int rank, int tag, double timeout, const atomic_bool *s
         if (!enter()) return hr_fail(err, HR_ECLOSED, "MPI has been finalized");
         hr_status status = try_to_receive(rank, tag, message, err);
         pthread_mutex_unlock(&lock);
-        if (status != HR_END || (stop && *stop)) return status;
+        if (status != HR_END || (stop && *stop)) return explain(status, err);
         if (timeout > 0 && (double)(hr_now() - start) * 1e-9 > timeout)
-            return hr_fail(err, HR_EIO, "rank %d has not answered within the timeout", rank);
+            return explain(
+                hr_fail(err, HR_EIO, "rank %d has not answered within the timeout", rank), err);
     }
 }

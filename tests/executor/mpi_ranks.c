@@ -2,6 +2,8 @@
  * what it receives with a reader of its own. The other modes break off in some way. */
 #include "examples/training.h"
 
+#include <dlfcn.h>
+
 enum { SHARE = 8, EPOCHS = 3 };
 
 static const char *mode, *file;
@@ -24,7 +26,7 @@ static void load(int rank)
     hr_add_op(p, "send", HR_IN("Queue", channel), HR_IN("X", "ids", "_valid"));
     run_startup(s, p);
     /* mpirun ends this rank once the trainer has given up. */
-    while (is("silent")) pause();
+    while (is("silent") || is("hosted")) pause();
     if (is("leaving") && rank == 2) return;
     for (int epoch = 0; epoch < EPOCHS; epoch++) {
         int sent = 0;
@@ -58,9 +60,9 @@ static void train(void)
 {
     int join = !is("in-turn");
     const char *channel = hr_add_op(p, "create_channel", HR_INT("from", 1, 2), HR_INT("join", join),
-                                    HR_FLOAT("timeout", is("silent") ? 0.2 : 60));
+                                    HR_FLOAT("timeout", is("silent") || is("hosted") ? 0.2 : 60));
     const char *taken = channel;
-    if (is("buffered")) {
+    if (is("buffered") || is("hosted")) {
         taken = hr_add_op(p, "create_py_reader", HR_IN("blocking_queue", channel));
         taken = hr_add_op(p, "create_double_buffer_reader", HR_IN("UnderlyingReader", taken));
         hr_add_op(p, "read", HR_IN("Reader", taken), HR_OUT("Out", "ids", "_valid"));
@@ -95,12 +97,22 @@ static void train(void)
     for (int i = 0; i < readers; i++) hr_reader_close(local[i]);
 }
 
+/* As a host does that knows nothing of threads. */
+static int start_mpi(void)
+{
+    int (*init)(int *, char ***) = NULL;
+    void *library = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
+    if (library) *(void **)&init = dlsym(library, "MPI_Init");
+    return init && init(NULL, NULL) == 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
     if (argc != 3 || !rank) return 2;
     mode = argv[1];
     file = argv[2];
+    if (is("hosted") && !start_mpi()) return 2;
     s = open_session();
     p = hr_program_create();
     hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1}, .lod_levels = 1);

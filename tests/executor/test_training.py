@@ -113,10 +113,20 @@ def test_loaders_wait_for_the_trainer_and_stop_with_it(ranks):
 @needs_mpi
 @pytest.mark.parametrize(
     ("mode", "message"),
-    [("leaving", "rank 2 left without closing the channel"), ("silent", "rank 1 has not answered")],
+    [
+        ("leaving", "rank 2 left without closing the channel"),
+        ("silent", "rank 1 has not answered"),
+        ("hosted", "MPI was started for its main thread alone"),
+    ],
 )
 def test_a_lost_loader_ends_the_job(ranks, mode, message):
     assert message in ranks(mode, fails=True)
+
+
+def test_the_launcher_of_another_mpi_is_named(start, tmp_path):
+    hydra = ["env", "PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALNRANKS=2", "OMPI_COMM_WORLD_RANK=0"]
+    text = start("tests/executor/mpi_ranks", "joined", tmp_path, launcher=hydra, fails=True)
+    assert "use Open MPI's mpirun" in text
 
 
 @needs_mpi
