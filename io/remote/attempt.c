@@ -5,6 +5,7 @@
 #include "core/base/span.h"
 #include "core/random/rng.h"
 #include "io/files/url.h"
+#include "io/remote/s3/refusal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,13 +31,9 @@ static hr_status read_number(const char *name, double least, double most, double
                    least < 1 ? "0.01" : "1", most);
 }
 
-hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, hr_error *err)
+hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, int wake_event, hr_error *err)
 {
-    static const char *const bundles[] = {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
-    for (size_t i = 0; i < HR_COUNT(bundles) && !policy->certificates[0]; i++) {
-        const char *path = getenv(bundles[i]);
-        if (path) snprintf(policy->certificates, sizeof policy->certificates, "%s", path);
-    }
+    hr_trust_init(&policy->trust);
     double attempts = 12, seconds = 20;
     hr_status rc = read_number("HEADRACE_REMOTE_ATTEMPTS", 1, 1e6, &attempts, err);
     if (!rc) rc = read_number("HEADRACE_REMOTE_TIMEOUT", 0.01, 1e6, &seconds, err);
@@ -44,7 +41,16 @@ hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, hr_error *err)
     policy->attempts = (int64_t)attempts;
     policy->patience = (int64_t)(seconds * 1e9);
     policy->aws = aws;
+    policy->credentials.config = aws;
+    policy->credentials.patience = 3 * policy->patience;
+    policy->credentials.wake_event = wake_event;
     return HR_OK;
+}
+
+void hr_policy_free(hr_policy *policy)
+{
+    hr_credentials_stop(&policy->credentials);
+    hr_s3_request_free(&policy->scratch);
 }
 
 static uint64_t bucket_key(const char *address)
@@ -61,6 +67,15 @@ static const char *region_of(const hr_policy *policy, const char *address)
         if (entry->bucket == bucket_key(address)) return entry->region;
     }
     return policy->aws->region;
+}
+
+static void remember_region(hr_policy *policy, const char *address, const char *region)
+{
+    if (!hr_is_aws_region(region) || strcmp(region, region_of(policy, address)) == 0) return;
+    struct hr_bucket_region *entry =
+        &policy->regions[policy->region_count++ % HR_REMEMBERED_BUCKETS];
+    entry->bucket = bucket_key(address);
+    snprintf(entry->region, sizeof entry->region, "%s", region);
 }
 
 /* ---- Asking ---- */
@@ -85,15 +100,14 @@ static size_t on_body(const char *bytes, size_t one, size_t size, void *data)
     (hr_curl.easy_setopt(attempt->handle, CURLOPT_##option, value) == CURLE_OK)
 
 /* HTTP/1.1, because many connections carry more than one that is multiplexed. */
-static bool make_handle(hr_attempt *attempt, const hr_policy *policy)
+static bool make_handle(hr_attempt *attempt)
 {
     attempt->handle = hr_curl.easy_init();
     if (attempt->handle && SET(PRIVATE, attempt) && SET(NOSIGNAL, 1L) &&
         SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, attempt) && SET(WRITEFUNCTION, on_body) &&
         SET(WRITEDATA, attempt) && SET(BUFFERSIZE, RECEIVE_BYTES) &&
         SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(USERAGENT, "headrace/" HR_VERSION) &&
-        SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS)) && SET(MAXREDIRS, 8L) &&
-        (!policy->certificates[0] || SET(CAINFO, policy->certificates)))
+        SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS)) && SET(MAXREDIRS, 8L))
         return true;
     hr_attempt_free(attempt);
     return false;
@@ -120,6 +134,10 @@ static bool aim(hr_attempt *attempt, hr_policy *policy, const hr_request *reques
         return hr_url_encode(&scratch->url, hr_text_bytes(request->address), "%:/?#[]@!$&'()*+,;=");
     }
     snprintf(attempt->region, sizeof attempt->region, "%s", region_of(policy, request->address));
+    if (request->region_search == HR_REGION_ASKING)
+        return hr_s3_head_bucket(scratch, policy->aws, attempt->region, request->address,
+                                 time(NULL)) &&
+               add_headers(attempt, &scratch->headers);
     return hr_s3_request_make(scratch, policy->aws, attempt->region, request->address,
                               request->query ? request->query : "", time(NULL)) &&
            add_headers(attempt, &scratch->headers);
@@ -127,7 +145,7 @@ static bool aim(hr_attempt *attempt, hr_policy *policy, const hr_request *reques
 
 bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *request)
 {
-    if (!attempt->handle && !make_handle(attempt, policy)) return false;
+    if (!attempt->handle && !make_handle(attempt)) return false;
     if (request->query) request->body.size = 0;
     request->error.status = HR_OK;
     hr_curl.slist_free_all(attempt->headers);
@@ -135,14 +153,17 @@ bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *reques
                             .reply.request = request,
                             .had = request->body.size,
                             .heard_at = hr_now(),
-                            .renewals = policy->renewals};
+                            .renewals = policy->credentials.renewals,
+                            .had_folders = policy->trust.needs_folders};
     char range[48];
     snprintf(range, sizeof range, "%" PRId64 "-%" PRId64, request->begin + (int64_t)attempt->had,
              request->end - 1);
     /* A signed request is never redirected, and none leaves TLS. */
     long s3 = hr_is_s3(request->address), plain = strncasecmp(request->address, "http:", 5) == 0;
-    return aim(attempt, policy, request) && SET(URL, policy->scratch.url.data) &&
-           SET(HTTPHEADER, attempt->headers) && SET(RANGE, request->query ? NULL : range) &&
+    bool head = request->region_search == HR_REGION_ASKING;
+    return aim(attempt, policy, request) && hr_trust_apply(&policy->trust, attempt->handle) &&
+           SET(URL, policy->scratch.url.data) && (head ? SET(NOBODY, 1L) : SET(HTTPGET, 1L)) &&
+           SET(HTTPHEADER, attempt->headers) && SET(RANGE, request->query || head ? NULL : range) &&
            SET(PATH_AS_IS, s3) && SET(FOLLOWLOCATION, (long)!s3) &&
            SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (plain ? CURLPROTO_HTTP : 0)));
 }
@@ -193,25 +214,49 @@ static hr_verdict judge(hr_attempt *attempt, const hr_policy *policy, CURLcode c
     return may_pass(code) ? HR_REPLY_RETRY : HR_REPLY_FINAL;
 }
 
-/* Whether S3 would be asked differently now. */
-static bool mend(const hr_attempt *attempt, hr_policy *policy)
+static bool mend_region(const hr_attempt *attempt, hr_policy *policy, hr_s3_refusal refusal)
 {
     hr_request *request = attempt->reply.request;
-    const char *region = attempt->reply.head.region;
-    if (hr_is_aws_region(region) && strcmp(region, attempt->region) != 0) {
-        struct hr_bucket_region *entry =
-            &policy->regions[policy->region_count++ % HR_REMEMBERED_BUCKETS];
-        entry->bucket = bucket_key(request->address);
-        memcpy(entry->region, region, sizeof entry->region);
+    remember_region(policy, request->address, attempt->reply.head.region);
+    if (strcmp(region_of(policy, request->address), attempt->region) != 0) return true;
+    if (!hr_s3_blames_region(refusal) || request->region_search != HR_REGION_UNASKED) return false;
+    request->region_search = HR_REGION_ASKING;
+    return true;
+}
+
+/* HR_REPLY_DENIED if S3 would be asked differently now, and HR_REPLY_RETRY if it may be later. */
+static hr_verdict mend(const hr_attempt *attempt, hr_policy *policy)
+{
+    hr_request *request = attempt->reply.request;
+    hr_credentials *credentials = &policy->credentials;
+    hr_s3_refusal refusal = {attempt->reply.head.status, attempt->reply.code,
+                             !request->query && !request->listed && request->revision.size < 0};
+    hr_s3_advise(refusal, credentials, &request->error);
+    if (mend_region(attempt, policy, refusal)) return HR_REPLY_DENIED;
+    if (attempt->renewals == credentials->renewals)
+        credentials->renewals += hr_aws_config_renew(policy->aws);
+    if (attempt->renewals != credentials->renewals) return HR_REPLY_DENIED;
+    /* A process that works is run once for a request, and one that fails is tried again. */
+    bool failing = credentials->failure.status;
+    if (!hr_s3_blames_old_keys(refusal) || (request->renewed && !failing) ||
+        !hr_credentials_discard(credentials))
+        return HR_REPLY_FINAL;
+    request->renewed = true;
+    return failing ? HR_REPLY_RETRY : HR_REPLY_DENIED;
+}
+
+/* Whether the attempt has only shown how to make the next one. */
+static bool has_learnt(const hr_attempt *attempt, hr_policy *policy, CURLcode code)
+{
+    hr_request *request = attempt->reply.request;
+    if (hr_is_trust_failure(code) && !attempt->had_folders) {
+        policy->trust.needs_folders = true;
         return true;
     }
-    if (attempt->renewals == policy->renewals) policy->renewals += hr_aws_config_renew(policy->aws);
-    if (attempt->renewals != policy->renewals) return true;
-    if (!policy->aws->keys.id[0])
-        hr_error_append(&request->error,
-                        "; the request was unsigned, as neither AWS_ACCESS_KEY_ID nor the profile "
-                        "in ~/.aws has keys");
-    return false;
+    if (request->region_search != HR_REGION_ASKING) return false;
+    request->region_search = HR_REGION_ASKED;
+    remember_region(policy, request->address, attempt->reply.head.region);
+    return true;
 }
 
 /* It doubles, and is drawn from its upper half so that ranks do not come back together. */
@@ -225,11 +270,14 @@ static int64_t pause_after(int failures, int64_t asked_seconds)
 bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
 {
     hr_request *request = attempt->reply.request;
+    request->due = hr_now();
+    request->status = attempt->reply.head.status;
+    if (has_learnt(attempt, policy, code)) return true;
     hr_verdict verdict = judge(attempt, policy, code);
     policy->answered |= attempt->reply.head.status != 0;
+    if (verdict == HR_REPLY_DENIED)
+        verdict = hr_is_s3(request->address) ? mend(attempt, policy) : HR_REPLY_FINAL;
     if (verdict == HR_REPLY_FINAL) return false;
-    if (verdict == HR_REPLY_DENIED && !(hr_is_s3(request->address) && mend(attempt, policy)))
-        return false;
     /* Nothing shows that these bytes are the right ones. */
     if (attempt->reply.counting) request->body.size = attempt->had;
     bool progress = !request->query && request->body.size > attempt->had;
@@ -240,7 +288,6 @@ bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
         if (most > 1) hr_error_append(&request->error, "; tried %" PRId64 " times", most);
         return false;
     }
-    request->due = hr_now();
     if (!progress && verdict == HR_REPLY_RETRY)
         request->due += pause_after(request->failures, attempt->reply.head.retry_seconds);
     return true;

@@ -3,7 +3,9 @@
 
 #include "io/remote/curl.h"
 #include "io/remote/reply.h"
+#include "io/remote/s3/credentials.h"
 #include "io/remote/s3/request.h"
+#include "io/remote/trust.h"
 
 #define HR_REMEMBERED_BUCKETS 16
 
@@ -11,9 +13,9 @@
 typedef struct hr_policy {
     int64_t attempts;
     int64_t patience; /* nanoseconds without a byte */
-    char certificates[PATH_MAX];
+    hr_trust trust;
     hr_aws_config *aws;
-    int64_t renewals; /* of its keys */
+    hr_credentials credentials;
     struct hr_bucket_region {
         uint64_t bucket;
         char region[64];
@@ -23,8 +25,10 @@ typedef struct hr_policy {
     hr_s3_request scratch;
 } hr_policy;
 
-/* Reads the environment. Free `scratch` afterwards. */
-hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, hr_error *err);
+/* Reads the environment. `wake_event` is for the credentials. */
+hr_status hr_policy_init(hr_policy *policy, hr_aws_config *aws, int wake_event, hr_error *err);
+/* Accepts a zeroed one. */
+void hr_policy_free(hr_policy *policy);
 
 /* Zeroed is unused. */
 typedef struct hr_attempt {
@@ -34,6 +38,7 @@ typedef struct hr_attempt {
     size_t had;       /* of the body, at the start */
     int64_t heard_at; /* when the last byte came */
     int64_t renewals;
+    bool had_folders; /* of certificates */
     char region[64];
 } hr_attempt;
 

@@ -9,6 +9,7 @@ library_sources += files(
   'pieces.c',
   'reply.c',
   'transport.c',
+  'trust.c',
 )
 
 subdir('s3')

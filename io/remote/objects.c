@@ -2,6 +2,7 @@
 #include "io/remote/objects.h"
 
 #include "core/base/span.h"
+#include "io/remote/s3/request.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -74,13 +75,26 @@ static bool lies_beside(const char *name, const hr_remote_object *other)
     return slash[-1] != '/' && strncmp(name, other->name, (size_t)(slash + 1 - other->name)) == 0;
 }
 
-/* An index beside a shard, or a file that a list names, needs the same password or token. */
-static const char *borrow_secrets(hr_remote *remote, const char *name)
+/* Such a signature covers the path, and spoils a request for any other. */
+static bool is_presigned(const char *query)
 {
+    static const char *const marks[] = {
+        "X-Amz-Signature=", "X-Goog-Signature=", "AWSAccessKeyId=", "GoogleAccessId="};
+    for (size_t i = 0; i < HR_COUNT(marks); i++)
+        if (strcasestr(query, marks[i])) return true;
+    return false;
+}
+
+/* An index beside a shard, or a file that a list names, needs the same password or token. */
+static const char *borrow_secrets(hr_remote *remote, hr_remote_object *object)
+{
+    const char *name = object->name;
     hr_remote_object *const *lenders = HR_BUF_ITEMS(remote->with_secrets, hr_remote_object *);
     for (size_t i = 0; i < HR_BUF_COUNT(remote->with_secrets, hr_remote_object *); i++) {
         if (!lies_beside(name, lenders[i])) continue;
         hr_url lender = hr_url_split(lenders[i]->address);
+        object->beside_presigned = is_presigned((const char *)lender.query.data);
+        if (object->beside_presigned) lender.query.size = 0;
         return hr_arena_printf(&remote->arena, "%.*s%.*s%s%.*s", HR_SPELL(lender.scheme),
                                HR_SPELL(lender.user), name + lender.scheme.size,
                                HR_SPELL(lender.query));
@@ -113,7 +127,7 @@ static hr_remote_object *add_object(hr_remote *remote, const char *url, bool own
     if (secret || first)
         object->address = hr_arena_strdup(arena, url);
     else if (!own_secrets)
-        object->address = borrow_secrets(remote, name);
+        object->address = borrow_secrets(remote, object);
     if (!object->address || (secret && !lend_secrets(remote, object))) return NULL;
     remote->count++;
     *slot_of(remote, name) = object;
@@ -187,6 +201,8 @@ hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err
         rc = hr_aws_config_load(remote->aws, err);
         remote->has_aws = rc == HR_OK;
     }
+    if (!rc && hr_is_s3(request->address))
+        rc = hr_s3_check_bucket(remote->aws, request->address, err);
     if (!rc && !remote->transport) rc = hr_transport_start(remote->aws, &remote->transport, err);
     if (!rc) hr_transport_submit(remote->transport, request);
     return rc;

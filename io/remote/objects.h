@@ -19,7 +19,8 @@ struct hr_remote_object {
     } expected;      /* the last range of hr_remote_object_expect() */
     /* How far hr_remote_object_expect_rest() has asked; 0 unless that is under way. */
     int64_t streamed;
-    bool whole; /* its server has no ranges */
+    bool whole;            /* its server has no ranges */
+    bool beside_presigned; /* it has no signature, and lies beside a URL that has */
 };
 
 typedef struct hr_waiter hr_waiter;

@@ -197,6 +197,8 @@ static hr_status await(hr_piece *piece, hr_error *err)
     if (!piece->request.error.status) return HR_OK;
     hr_error_copy(err, &piece->request.error);
     hr_error_prefix(err, "%s", name);
+    if (piece->object->beside_presigned && piece->request.status == 403)
+        hr_error_append(err, "; a presigned URL opens one object only, so use s3:// and keys");
     return piece->request.error.status;
 }
 

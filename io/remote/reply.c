@@ -239,6 +239,14 @@ bool hr_reply_add_body(hr_reply *reply, hr_bytes bytes)
     return reply->counting || skipped + taken == bytes.size;
 }
 
+/* Copies the text of an element of the error, if it fits. */
+static void take_word(const hr_reply *reply, const char *name, char *into, size_t room)
+{
+    hr_bytes rest = {(const uint8_t *)reply->complaint, reply->complaint_size}, word;
+    if (hr_xml_find(&rest, name, &word) && word.size < room)
+        snprintf(into, room, "%.*s", (int)word.size, word.data);
+}
+
 /* Only S3's code word is repeated: the rest of an error's body may quote the credentials. */
 static hr_verdict explain(hr_reply *reply)
 {
@@ -250,19 +258,18 @@ static hr_verdict explain(hr_reply *reply)
         changed(request);
         return HR_REPLY_FINAL;
     }
-    hr_bytes code = {0};
-    hr_xml_find(&(hr_bytes){(const uint8_t *)reply->complaint, reply->complaint_size}, "Code",
-                &code);
-    for (size_t i = 0; i < code.size; i++)
-        if (hr_lower(code.data[i]) < 'a' || hr_lower(code.data[i]) > 'z' || i > 40) code.size = 0;
-    hr_error_set(&request->error, missing ? HR_ENOTFOUND : HR_EIO, "%s (HTTP %d%s%.*s)",
+    char *code = reply->code;
+    take_word(reply, "Code", code, sizeof reply->code);
+    if (code[strspn(code, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")]) *code = '\0';
+    if (!reply->head.region[0])
+        take_word(reply, "Region", reply->head.region, sizeof reply->head.region);
+    hr_error_set(&request->error, missing ? HR_ENOTFOUND : HR_EIO, "%s (HTTP %d%s%s)",
                  missing                          ? "not found"
                  : status == 401 || status == 403 ? "access is denied"
                                                   : "the request failed",
-                 status, code.size ? " " : "", (int)code.size,
-                 code.size ? (const char *)code.data : "");
+                 status, *code ? " " : "", code);
     if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505) ||
-        hr_bytes_equal(code, hr_text_bytes("RequestTimeout")))
+        strcmp(code, "RequestTimeout") == 0)
         return HR_REPLY_RETRY;
     return missing ? HR_REPLY_FINAL : HR_REPLY_DENIED;
 }

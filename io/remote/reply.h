@@ -18,12 +18,13 @@ typedef struct hr_reply {
         bool ended;
     } head;
     bool judged;
-    bool counting;       /* it states no length, so only its end shows if it has the right one */
-    int64_t uncounted;   /* the bytes that it then still owes */
-    int64_t skip;        /* bytes that an earlier attempt has already given */
-    int64_t expected;    /* of the body when it is complete, or -1 */
-    char complaint[512]; /* the start of an error's body */
+    bool counting;        /* it states no length, so only its end shows if it has the right one */
+    int64_t uncounted;    /* the bytes that it then still owes */
+    int64_t skip;         /* bytes that an earlier attempt has already given */
+    int64_t expected;     /* of the body when it is complete, or -1 */
+    char complaint[1024]; /* the start of an error's body */
     size_t complaint_size;
+    char code[48]; /* S3's word for the error, once the reply is finished */
 } hr_reply;
 
 void hr_reply_add_header(hr_reply *reply, hr_bytes line);

@@ -33,10 +33,13 @@ struct hr_request {
 
     hr_buf body;
     bool whole;
+    int status;     /* of the last reply, or 0 */
     hr_error error; /* its status is the result; its message gives the cause alone */
 
     /* The transport's. */
     hr_request *next;
     int failures; /* since the last progress */
     int64_t due;
+    bool renewed; /* it has had new keys made */
+    enum { HR_REGION_UNASKED, HR_REGION_ASKING, HR_REGION_ASKED } region_search;
 };

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/fault.h"
 #include "core/threads/pool.h"
+#include "io/files/url.h"
 #include "io/remote/attempt.h"
 
 #include <errno.h>
@@ -33,6 +34,7 @@ struct hr_transport {
     hr_attempt *idle[HR_CONNECTIONS];
     int idle_count;
     hr_request *pausing;
+    queue awaiting_keys;
     int64_t curl_due; /* libcurl's timer */
     int64_t look_due; /* the first moment at which a pause or some patience may end */
 };
@@ -79,6 +81,11 @@ static void retire(hr_transport *self, hr_attempt *attempt)
 
 static void begin(hr_transport *self, hr_request *request)
 {
+    if (hr_is_s3(request->address) &&
+        !hr_credentials_ready(&self->policy.credentials, time(NULL))) {
+        push(&self->awaiting_keys, request);
+        return;
+    }
     hr_attempt *attempt = self->idle[--self->idle_count];
     if (hr_attempt_begin(attempt, &self->policy, request) &&
         hr_curl.multi_add_handle(self->multi, attempt->handle) == CURLM_OK) {
@@ -147,9 +154,23 @@ static void look_at_clock(hr_transport *self, int64_t now)
     pthread_mutex_unlock(&self->lock);
 }
 
+/* They go first, as they came first. */
+static void resume_with_keys(hr_transport *self)
+{
+    queue *waiting = &self->awaiting_keys;
+    if (!waiting->first || !hr_credentials_ready(&self->policy.credentials, time(NULL))) return;
+    pthread_mutex_lock(&self->lock);
+    waiting->last->next = self->ready.first;
+    if (!self->ready.first) self->ready.last = waiting->last;
+    self->ready.first = waiting->first;
+    pthread_mutex_unlock(&self->lock);
+    waiting->first = NULL;
+}
+
 /* False once the transport is to stop. */
 static bool begin_all(hr_transport *self)
 {
+    resume_with_keys(self);
     pthread_mutex_lock(&self->lock);
     self->asleep = false;
     while (self->ready.first && self->idle_count && !self->stopping) {
@@ -235,10 +256,10 @@ static hr_status make_parts(hr_transport *self, hr_error *err)
 
 static void free_transport(hr_transport *self)
 {
+    hr_policy_free(&self->policy);
     if (self->multi) hr_curl.multi_cleanup(self->multi);
     if (self->poller >= 0) close(self->poller);
     if (self->wake_event >= 0) close(self->wake_event);
-    hr_s3_request_free(&self->policy.scratch);
     pthread_mutex_destroy(&self->lock);
     hr_free(self);
 }
@@ -252,9 +273,9 @@ hr_status hr_transport_start(hr_aws_config *aws, hr_transport **transport, hr_er
     self->curl_due = NEVER;
     self->look_due = NEVER;
     pthread_mutex_init(&self->lock, NULL);
-    hr_status rc = hr_policy_init(&self->policy, aws, err);
-    if (!rc) rc = hr_curl_load(err);
+    hr_status rc = hr_curl_load(err);
     if (!rc) rc = make_parts(self, err);
+    if (!rc) rc = hr_policy_init(&self->policy, aws, self->wake_event, err);
     if (!rc) rc = hr_thread_start(&self->thread, work, self, err);
     if (rc) free_transport(self);
     *transport = rc ? NULL : self;

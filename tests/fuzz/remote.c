@@ -1,9 +1,9 @@
-/* A target for the text that URLs bring with them: replies, listings, profiles and URLs themselves.
- * It calls their parsers alone, and makes no request. */
+/* A target for the text that URLs bring with them: replies, listings, profiles, keys and URLs
+ * themselves. It calls their parsers alone, makes no request and runs no command. */
 #include "core/base/span.h"
 #include "io/files/url.h"
 #include "io/remote/reply.h"
-#include "io/remote/s3/aws_config.h"
+#include "io/remote/s3/credential_process.h"
 #include "io/remote/s3/xml.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -64,6 +64,29 @@ static bool try_profile(void)
     return hr_aws_config_renew(&config);
 }
 
+static bool try_command(hr_bytes text)
+{
+    char *command = strndup((const char *)text.data, text.size);
+    hr_buf words = {0};
+    bool valid = !hr_command_split(command, &words, NULL);
+    require(!valid || !words.data[words.size - 1], "the last word of a command has no end");
+    hr_buf_free(&words);
+    free(command);
+    return valid;
+}
+
+static bool try_keys(hr_bytes text)
+{
+    hr_buf padded = {0};
+    hr_process_keys result;
+    bool valid = hr_buf_append(&padded, text.data, text.size) &&
+                 !hr_process_keys_parse((hr_bytes){padded.data, padded.size}, &result, NULL);
+    require(!valid || (result.keys.id[0] && !strpbrk(result.keys.token, "\r\n")),
+            "keys were accepted that cannot go into a header");
+    hr_buf_free(&padded);
+    return valid;
+}
+
 static bool try_url(hr_bytes text)
 {
     char *url = strndup((const char *)text.data, text.size);
@@ -85,6 +108,8 @@ static bool run(hr_bytes input)
     if (strcmp(file->name, "reply") == 0) return try_reply(file->content);
     if (strcmp(file->name, "listing") == 0) return try_listing(file->content);
     if (strcmp(file->name, "url") == 0) return try_url(file->content);
+    if (strcmp(file->name, "command") == 0) return try_command(file->content);
+    if (strcmp(file->name, "keys") == 0) return try_keys(file->content);
     return job_write(&given) && try_profile();
 }
 
@@ -94,12 +119,20 @@ static void seeds(seed_list *list)
         {"reply",
          "HTTP/1.1 206 Partial\r\nContent-Range: bytes 2-5/9\r\nETag: W/\"a\"\r\n\r\ncdef"},
         {"reply", "HTTP/2 200\r\ncontent-length: 9\r\nlast-modified: a\r\nretry-after: 1\r\n"
-                  "x-amz-bucket-region: a-1\r\n\r\n<Code>a</Code>"},
+                  "x-amz-bucket-region: a-1\r\n\r\n<Code>a</Code><Region>b</Region>"},
         {"reply", "HTTP/1.1 200 OK\r\nETag: \"a\"\r\nContent-Encoding: gzip\r\n"
                   "x-goog-stored-content-encoding: gzip\r\n\r\nabcdefghijk"},
         {"listing", "<Contents><Key>a%2Fb+&amp;&#233;&#x1F600;</Key></Contents>"},
         {"profile", "[a]\naws_access_key_id = A\naws_secret_access_key=B\n# c\n[profile a]\ns3 =\n"
                     "  region = x\nregion = y\n"},
+        {"profile",
+         "[a]\ncredential_process = a\n b\naws_access_key_id=A\naws_secret_access_key=B\n"
+         "role_arn = r\nservices = s\ns3 =\n addressing_style = path\n"
+         "[services s]\ns3 =\n endpoint_url = http://a\n"},
+        {"command", "a\\ b 'c \"' \"d\\\"\\e\" ''"},
+        {"keys",
+         "{\"Version\": 1, \"AccessKeyId\": \"a\", \"SecretAccessKey\": \"b\\/\", \"c\": [{}], "
+         "\"SessionToken\": null, \"Expiration\": \"2030-01-31T12:00:00.5+01:00\"}"},
         {"url", "https://a:b@example.invalid:1/c%20d?e#f"},
         {"url", "s3://bucket/a{1,2}*"}};
     for (size_t i = 0; i < HR_COUNT(texts); i++) {

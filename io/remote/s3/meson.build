@@ -1,5 +1,9 @@
 library_sources += files(
   'aws_config.c',
+  'credential_process.c',
+  'credentials.c',
+  'ini.c',
+  'refusal.c',
   'request.c',
   'sha256.c',
   'xml.c',

@@ -117,6 +117,14 @@ def moto(data):
             server.kill()
 
 
+@pytest.fixture(scope="session")
+def botocore():
+    """The command that runs botocore_oracle.py."""
+    if not S3_PYTHON.exists():
+        pytest.skip("needs moto, which ./dev test python installs")
+    return [S3_PYTHON, Path(__file__).with_name("botocore_oracle.py")]
+
+
 @pytest.fixture
 def s3(moto, monkeypatch):
     """Points the environment at moto, with a user's keys."""

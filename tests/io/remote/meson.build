@@ -1,1 +1,3 @@
-test_programs += {'remote': files('server.c', 'test_reading.c', 'test_requests.c')}
+test_programs += {
+  'remote': files('server.c', 'test_credentials.c', 'test_reading.c', 'test_requests.c'),
+}

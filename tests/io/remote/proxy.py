@@ -24,6 +24,9 @@ class Exchange(BaseHTTPRequestHandler):
             with self.server.lock:
                 self.server.active -= 1
 
+    def do_HEAD(self):
+        self.do_GET()
+
     def handle(self):
         with suppress(ConnectionError):
             super().handle()

@@ -26,15 +26,18 @@ for path in root.rglob("*"):
         s3.put_object(Bucket="data", Key=str(path.relative_to(root)), Body=path.read_bytes())
 s3.put_object(Bucket="data", Key="photos/cat/", Body=b"")  # as a console makes a folder
 
-statement = {"Effect": "Allow", "Action": "s3:*", "Resource": "*"}
+statement = {"Effect": "Allow", "Action": ["s3:*", "sts:AssumeRole"], "Resource": "*"}
 policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-iam.create_user(UserName="trainer")
+user = iam.create_user(UserName="trainer")["User"]["Arn"]
 iam.put_user_policy(UserName="trainer", PolicyName="read", PolicyDocument=policy)
-role = iam.create_role(RoleName="job", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+trusted = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": user}}
+trust = json.dumps({"Version": "2012-10-17", "Statement": [trusted]})
+role = iam.create_role(RoleName="job", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
 iam.put_role_policy(RoleName="job", PolicyName="read", PolicyDocument=policy)
 about = {
     "endpoint": endpoint,
     "user": iam.create_access_key(UserName="trainer")["AccessKey"],
+    "role_arn": role,
     "role": sts.assume_role(RoleArn=role, RoleSessionName="job")["Credentials"],
 }
 settings.INITIAL_NO_AUTH_ACTION_COUNT = 0

@@ -91,6 +91,15 @@ def test_nothing_else_may_differ_from_the_listing(headrace, server, tmp_path, se
     assert cause in done.stderr
 
 
+def test_a_listing_alone_stamps_the_files_of_a_cache(dump, server, tmp_path):
+    server.rule = bucket({f"d/{i}.bin": b"%d" % i for i in range(9)}, send_range)
+    flags = {"format": "folder", "parser_chain": f'cache(file="{tmp_path}/kept")'}
+    first = dump("s3://b/d/", **flags).records()
+    server.log.clear()
+    assert dump("s3://b/d/", **flags).records() == first
+    assert len(server.log) < 9
+
+
 @pytest.mark.parametrize("length", [NO_LENGTH, {}])
 @pytest.mark.parametrize("status", [200, 206])
 def test_a_range_is_known_by_its_header(dump, server, status, length):

@@ -19,3 +19,12 @@ Test(requests, aws_is_addressed_by_bucket_and_region)
     }
     hr_s3_request_free(&request);
 }
+
+Test(requests, aws_gets_the_bucket_in_the_path_if_the_profile_says_so)
+{
+    static const hr_aws_config config = {.addressing = HR_S3_PATH};
+    hr_s3_request request = {0};
+    cr_assert(hr_s3_request_make(&request, &config, "eu-west-1", "s3://pets/a", "", 0));
+    cr_assert_str_eq((char *)request.url.data, "https://s3.eu-west-1.amazonaws.com/pets/a");
+    hr_s3_request_free(&request);
+}
