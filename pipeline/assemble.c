@@ -6,9 +6,13 @@
 #include "pipeline/released_names.h"
 
 static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options *options,
-                               bool device_expands, hr_error *err)
+                               hr_destination destination, hr_error *err)
 {
     const hr_reader_options *values = &options->values;
+    pipeline->step_filesystem = *options->settings->filesystem;
+    pipeline->step_filesystem.rights = destination.restriction.rights;
+    pipeline->step_settings = *options->settings;
+    pipeline->step_settings.filesystem = &pipeline->step_filesystem;
     hr_seek_stores_init(&pipeline->seek_stores,
                         &(hr_seek_request){.options = values,
                                            .choice = hr_released_seek_choice(values),
@@ -18,12 +22,12 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     hr_chain_request request = {.source = pipeline->origin.source,
                                 .origin = &pipeline->origin,
                                 .steps = options->steps,
-                                .settings = options->settings,
+                                .settings = &pipeline->step_settings,
                                 .trace = pipeline->trace,
                                 .seek_provider = &pipeline->seek_stores.provider,
                                 .seed = values->seed,
                                 /* Packing pads with zeros, which a table would change. */
-                                .defers = device_expands && !values->pack_length,
+                                .defers = destination.expands && !values->pack_length,
                                 .meta = values->meta,
                                 .valid = values->world_size || values->steps_per_epoch ||
                                          options->last_batch == HR_LAST_PAD,
@@ -63,13 +67,17 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (rc) return rc;
     options.settings->notes = hr_notes_create(arena);
     if (!options.settings->notes) return hr_no_memory(err);
+    if (options.skips || options.values.split) {
+        options.settings->has_empty_shard = hr_arena_calloc(arena, 1, sizeof(atomic_bool));
+        if (!options.settings->has_empty_shard) return hr_no_memory(err);
+    }
     pipeline->pool = hr_options_pool(&options, err);
     if (!pipeline->pool) return HR_ENOMEM;
 
     hr_selection whole;
     rc = hr_origin_open(origin, &options, pipeline->pool, arena, err);
     if (!rc) rc = hr_plan_whole_order(&options, origin, &whole, err);
-    if (!rc) rc = compile_chain(pipeline, &options, destination.expands, err);
+    if (!rc) rc = compile_chain(pipeline, &options, destination, err);
     if (!rc)
         rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
@@ -78,6 +86,8 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (rc) return rc;
 
     pipeline->states = (hr_state_keeper){.sources = &origin->plan,
+                                         .format = origin->format,
+                                         .binder = &pipeline->chain.binder,
                                          .selection = &pipeline->plan.selection,
                                          .batching = &pipeline->plan.batching};
     return hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
@@ -87,6 +97,7 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
                                hr_destination destination, hr_error *err)
 {
     hr_filesystem *filesystem = &pipeline->origin.network.filesystem;
+    if (!destination.restriction.only_steps) filesystem->rights = destination.restriction.rights;
     hr_status rc = hr_local_open(filesystem, err);
     if (!rc) rc = make_parts(pipeline, accepted, destination, err);
     hr_status refused = hr_local_refusal(filesystem, err);

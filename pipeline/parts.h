@@ -14,6 +14,9 @@ struct hr_pipeline {
     hr_trace *trace;
     hr_pool *pool;
     hr_origin origin;
+    /* The origin's, but with a loaded program's rights even where the sources are the host's. */
+    hr_filesystem step_filesystem;
+    hr_settings step_settings;
     hr_seek_stores seek_stores;
     hr_chain chain;
     hr_reading_plan plan;

@@ -8,7 +8,7 @@
 
 /* Frozen: saved states depend on these two, and on the names, order and values of the terms. */
 #define MAGIC "headrace-state "
-#define VERSION 1
+#define VERSION 2
 /* Sums of two counts below this cannot overflow. */
 #define MOST_COUNT ((uint64_t)1 << 62)
 
@@ -32,6 +32,8 @@ typedef enum term_kind {
     X(rank, POSITION, NULL)                       \
     X(files, NUMBER, NULL)                        \
     X(data, HASH, NULL)                           \
+    X(contents, HASH, NULL)                       \
+    X(reader, HASH, NULL)                         \
     X(format, HASH, NULL)                         \
     X(names, HASH, NULL)                          \
     X(weights, HASH, NULL)                        \
@@ -121,6 +123,8 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     const hr_source_plan *plan = keeper->sources;
     hr_status rc = keeper->knows_data ? HR_OK : hr_data_fingerprint(plan, &keeper->data, err);
     if (rc) return rc;
+    if (!keeper->knows_data)
+        keeper->data_has_gaps = hr_data_fingerprint_has_gaps(plan, keeper->selection->source);
     keeper->knows_data = true;
     own->files = (uint64_t)keeper->selection->source->files;
     /* A source that the program supplies has no files to be known by. */
@@ -131,10 +135,23 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     own->classes = hr_texts_fingerprint(plan->settings->classes);
     const char *encoding = plan->settings->encoding;
     own->encoding = hr_texts_fingerprint((hr_strings){&encoding, encoding != NULL});
-    own->parser_chain = hr_steps_fingerprint(plan->steps);
+    own->parser_chain = hr_steps_fingerprint(plan->steps, keeper->binder);
     describe_order(keeper->selection, own);
     describe_batching(keeper->batching, keeper->selection->shard.ranks, own);
     return HR_OK;
+}
+
+/* The terms of version 2. */
+static hr_status describe_contents(hr_state_keeper *keeper, state *own, hr_error *err)
+{
+    own->contents = keeper->contents;
+    hr_status rc = own->contents
+                       ? HR_OK
+                       : hr_contents_fingerprint(keeper->sources, keeper->selection->source,
+                                                 &own->contents, err);
+    if (!rc) keeper->contents = own->contents;
+    own->reader = hr_texts_fingerprint((hr_strings){&keeper->format, 1});
+    return rc;
 }
 
 const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position, hr_error *err)
@@ -149,9 +166,10 @@ const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,
                  .window_row = (uint64_t)position->window_row,
                  .window_records = (uint64_t)position->window_records};
     if (describe(keeper, &own, err)) return NULL;
+    if (keeper->data_has_gaps && describe_contents(keeper, &own, err)) return NULL;
     char *text = keeper->text;
     size_t room = sizeof keeper->text;
-    size_t used = (size_t)snprintf(text, room, MAGIC "%d", VERSION);
+    size_t used = (size_t)snprintf(text, room, MAGIC "%d", own.contents ? 2 : 1);
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++)
         if (*value_of(&own, term))
             used += (size_t)snprintf(text + used, room - used, " %s=%" PRIu64, term->name,
@@ -180,7 +198,7 @@ static hr_status parse(const char *text, state *saved, hr_error *err)
     if (!take(&at, MAGIC, &version))
         return hr_fail(err, HR_EINVAL, "%s is no state of a reader",
                        hr_quote(text, strnlen(text, 200)).text);
-    if (version != VERSION)
+    if (!version || version > VERSION)
         return hr_fail(err, HR_EINVAL,
                        "the state has version %" PRIu64 ", and headrace %s reads up to version %d",
                        version, hr_version(), VERSION);
@@ -244,6 +262,10 @@ hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *
     state saved = {0}, own = {0};
     hr_status rc = parse(text, &saved, err);
     if (!rc) rc = describe(keeper, &own, err);
+    if (!rc && saved.contents && saved.data == own.data && saved.files == own.files)
+        rc = describe_contents(keeper, &own, err);
+    else
+        saved.contents = saved.reader = 0;
     if (!rc) rc = compare(&saved, &own, err);
     if (rc) return rc;
     hr_position there = {.epoch = (int64_t)saved.epoch,

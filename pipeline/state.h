@@ -1,9 +1,12 @@
 /* A reader's position as text, with the terms under which it means the same to another reader.
  *
  * Version 1 is "headrace-state 1", then " name=number" for each number that is not 0, then "
- * check=" and the XXH3 of all before it. Numbers are decimal. */
+ * check=" and the XXH3 of all before it. Numbers are decimal. Version 2 adds `contents` and
+ * `reader`, and is written only for data of which version 1 would not notice that files have
+ * swapped places. */
 #pragma once
 
+#include "core/step/binder.h"
 #include "pipeline/open/sources.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/selection.h"
@@ -11,11 +14,13 @@
 /* What it points to outlives it. The rest is zeroed at first. */
 typedef struct hr_state_keeper {
     const hr_source_plan *sources;
+    const char *format; /* the name of the reader in use */
+    const hr_binder *binder;
     const hr_selection *selection;
     const hr_batching *batching;
-    bool knows_data;
-    uint64_t data;
-    char text[1280];
+    bool knows_data, data_has_gaps;
+    uint64_t data, contents; /* the latter is 0 until it is needed */
+    char text[1536];
 } hr_state_keeper;
 
 /* Valid until the next call. NULL on failure. */

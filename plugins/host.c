@@ -1,15 +1,20 @@
 #include "plugins/host.h"
 
+#include "io/files/file.h"
 #include "io/files/local.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
+static hr_plugin_host *loaded_hosts;
 
 /* The system's loader would map the missing part of a half-copied library, and crash on it. Linkers
  * put the section headers last. */
@@ -23,6 +28,20 @@ static bool is_cut_off(const char *path, int64_t size)
     fclose(file);
     return is_elf &&
            header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > (uint64_t)size;
+}
+
+/* While a reader has a library open, the loader gives others that one too, even if its file has
+ * been built again. */
+static void note_loaded(hr_plugin_host *host, uint64_t stamp)
+{
+    pthread_mutex_lock(&loaded_lock);
+    host->loaded_stamp = stamp;
+    for (const hr_plugin_host *other = loaded_hosts; other; other = other->next_loaded)
+        if (other->handle == host->handle) host->loaded_stamp = other->loaded_stamp;
+    host->next_loaded = loaded_hosts;
+    loaded_hosts = host;
+    pthread_mutex_unlock(&loaded_lock);
+    if (host->loaded_stamp != stamp) host->identity = host->loaded_stamp;
 }
 
 static hr_status open_library(hr_plugin_host *host, const hr_filesystem *filesystem, hr_error *err)
@@ -41,7 +60,10 @@ static hr_status open_library(hr_plugin_host *host, const hr_filesystem *filesys
                                                           : NULL;
     if (!cause) {
         host->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        if (host->handle) return HR_OK;
+        if (host->handle) {
+            note_loaded(host, hr_file_stamp(NULL, path));
+            return HR_OK;
+        }
     }
     if (!cause) cause = dlerror();
     size_t length = strlen(path);
@@ -77,7 +99,13 @@ hr_status hr_plugin_load(hr_plugin_host *host, const hr_filesystem *filesystem, 
 
 void hr_plugin_unload(hr_plugin_host *host)
 {
-    if (host->handle) dlclose(host->handle);
+    if (!host->handle) return;
+    dlclose(host->handle);
+    pthread_mutex_lock(&loaded_lock);
+    hr_plugin_host **link = &loaded_hosts;
+    while (*link != host) link = &(*link)->next_loaded;
+    *link = host->next_loaded;
+    pthread_mutex_unlock(&loaded_lock);
     host->handle = NULL;
 }
 

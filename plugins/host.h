@@ -11,6 +11,11 @@ typedef struct hr_plugin_host {
     void *data;
     void *handle; /* of dlopen(); NULL for a registered plugin */
     void *state;
+    /* Of the code that runs. 0 where the stamp of the library's file says all, or for a registered
+     * plugin that of the program's. */
+    uint64_t identity;
+    uint64_t loaded_stamp;              /* of the library's file, when the loader read it */
+    struct hr_plugin_host *next_loaded; /* in the list of hosts with a handle */
 } hr_plugin_host;
 
 /* The option table of a struct `owner` with an hr_plugin_host named `host`. Any of a plugin's own
@@ -41,7 +46,7 @@ hr_status hr_plugin_configure(hr_plugin_host *host, const hr_filesystem *filesys
 /* Whether a plugin can be used: its ABI first, then its descriptors. Gives the cause alone. */
 hr_status hr_plugin_check(const hr_plugin *plugin, hr_error *err);
 hr_status hr_plugin_check_field(const hr_plugin_field *field, hr_error *err);
-/* Fills `plugin` and `data` if `library` is a registered name. */
+/* Fills `plugin`, `data` and `identity` if `library` is a registered name. */
 bool hr_plugin_find_registered(hr_plugin_host *host);
 
 /* The first failure during one call into a plugin. */

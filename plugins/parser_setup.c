@@ -134,6 +134,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     const hr_filesystem *filesystem = hr_bind_settings(binder)->filesystem;
     hr_status rc = hr_plugin_load(&step->host, filesystem, err);
     if (rc) return rc;
+    hr_bind_code_identity(binder, step->host.identity);
     const hr_plugin_parser *parser = step->host.plugin.parser;
     if (!parser)
         return hr_fail(err, HR_EINVAL, "%s is a reader, not a parser: give it as the format",

@@ -400,6 +400,7 @@ static hr_status open_source(hr_source *base, const hr_source_request *request, 
     base->ops = &stream_ops;
     hr_status rc = hr_plugin_load(&source->host, base->filesystem, err);
     if (rc) return rc;
+    base->code_identity = source->host.identity;
     const hr_plugin_reader *reader = source->reader = source->host.plugin.reader;
     if (!reader)
         return hr_fail(err, HR_EINVAL, "%s is a parser, not a reader: put it in the chain",

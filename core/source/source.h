@@ -111,6 +111,7 @@ struct hr_source {
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     const hr_filesystem *filesystem; /* that of the settings, set before open() */
+    uint64_t code_identity;          /* as for hr_bind_code_identity() */
     int64_t files;
     const char *identity; /* where there are no files: text that changes with the data, or NULL */
     hr_strings classes;

@@ -51,7 +51,17 @@ hr_arena *hr_bind_arena(hr_binder *binder)
 int hr_bind_rng_id(hr_binder *binder)
 {
     current(binder)->random = true;
-    return binder->step_count;
+    return current(binder)->number;
+}
+
+void hr_bind_uncounted(hr_binder *binder)
+{
+    current(binder)->uncounted = true;
+}
+
+void hr_bind_code_identity(hr_binder *binder, uint64_t identity)
+{
+    current(binder)->code_identity = identity;
 }
 
 hr_status hr_bind_counter(hr_binder *binder, const char *name, hr_step_counter **counter,
@@ -428,6 +438,7 @@ hr_status hr_binder_add_step(hr_binder *binder, const hr_parser *parser, const h
     hr_step *step = current(binder);
     *step = (hr_step){
         .parser = parser, .label = parser->name, .input = -1, .first_output = binder->slot_count};
+    if (binder->step_count) step->number = step[-1].number + !step[-1].uncounted;
     step->state = hr_arena_calloc(&binder->arena, 1, parser->state_size);
     if (!step->state) return hr_no_memory(err);
     wiring wires = {0};

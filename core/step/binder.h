@@ -12,6 +12,9 @@ typedef struct hr_step {
     int input;         /* from hr_bind_input(), or -1 */
     int first_output;  /* its outputs have consecutive slots */
     int output_count;
+    int number;             /* for its draws: how many steps before it count */
+    uint64_t code_identity; /* from hr_bind_code_identity() */
+    bool uncounted;
     bool emits;
     bool random;
     bool absorbed;

@@ -11,6 +11,8 @@
 #include "core/step/sample.h"
 #include "core/step/text_layout.h"
 
+#include <stdatomic.h>
+
 typedef struct hr_binder hr_binder;
 typedef struct hr_filesystem hr_filesystem;
 struct hr_batch;
@@ -87,6 +89,7 @@ typedef struct hr_settings {
     hr_cpu_flags cpu;
     bool fuse;
     bool verify;
+    bool skips; /* on_error=skip: bad records are passed over, so nothing need guess to avoid one */
     int64_t max_pixels;
     int64_t max_record_bytes;
     hr_budget *budget;               /* to take shares from while opening or binding; may be NULL */
@@ -94,6 +97,10 @@ typedef struct hr_settings {
     hr_notes *notes;                 /* for steps and running sources; may be NULL */
     const char *encoding;            /* of the source's text files; NULL if not given */
     const hr_filesystem *filesystem; /* for every file that is opened; NULL for local ones only */
+    /* Frozen: with on_error=skip or a split, an empty shard is one record that gives no sample,
+     * since orders, splits and states count it. A reader sets this when it has one. Otherwise NULL.
+     */
+    atomic_bool *has_empty_shard;
 } hr_settings;
 
 const hr_settings *hr_bind_settings(const hr_binder *binder);
@@ -101,6 +108,12 @@ const hr_settings *hr_bind_settings(const hr_binder *binder);
 hr_arena *hr_bind_arena(hr_binder *binder);
 /* The step's number in the chain as written, for hr_sample_rng(). Marks the step as random. */
 int hr_bind_rng_id(hr_binder *binder);
+/* For a step that changes no sample: later steps are numbered, and a state is made, as if it were
+ * not in the chain. */
+void hr_bind_uncounted(hr_binder *binder);
+/* For a step that runs a user's code: a hash of what its options and their files do not say about
+ * that code, or 0. Results that were stored with another are not served. */
+void hr_bind_code_identity(hr_binder *binder, uint64_t identity);
 
 /* A counter that the reader's statistics show. Steps that give the same name share one. It lasts as
  * long as the chain, and so must the name, which is public once users have seen it. */

@@ -14,6 +14,10 @@ extern "C" {
  *  it. HR_EEXIST if the name is taken. */
 HR_API hr_status hr_plugin_register(const char *name, const hr_plugin *plugin, void *data,
                                     hr_error *err);
+/** Says what a registered plugin computes, where that depends on more than its compiled code, such
+ *  as on its `data`. A cache file is served only for the same text, which is copied.
+ *  HR_ENOTFOUND if the name is not registered. */
+HR_API hr_status hr_plugin_set_identity(const char *name, const char *identity, hr_error *err);
 /** Frees a name, if it is registered. Readers that are open go on using the plugin. */
 HR_API void hr_plugin_unregister(const char *name);
 

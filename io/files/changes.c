@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-/* So many system calls are about a hundredth of a run's time. */
+/* Each costs a system call after every run. Two cover an array of samples and one of labels. */
 #define FILES_AT_ONCE 2
 
 typedef struct watched_file {

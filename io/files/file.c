@@ -190,8 +190,8 @@ static hr_status open_remote_file(const hr_filesystem *filesystem, const char *u
     return HR_OK;
 }
 
-hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
-                       hr_error *err)
+static hr_status open_file(const hr_filesystem *filesystem, const char *path, bool map,
+                           hr_file **file, hr_error *err)
 {
     int descriptor;
     struct stat info = {0};
@@ -207,16 +207,31 @@ hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool m
     self->filesystem = filesystem;
     self->size = info.st_size;
     self->opened = hr_file_mark_of(&info);
-    if (map && map_file(self, descriptor))
-        rc = hr_local_watch(filesystem, path, &self->opened, err);
-    else if (take_share(&kept_descriptors, descriptor_share()))
+    if (!(map && map_file(self, descriptor)) && take_share(&kept_descriptors, descriptor_share()))
         self->descriptor = descriptor;
-    if (self->descriptor < 0) close(descriptor);
-    if (rc)
-        hr_file_close(self);
     else
-        *file = self;
+        close(descriptor);
+    *file = self;
+    return HR_OK;
+}
+
+hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
+                       hr_error *err)
+{
+    hr_status rc = open_file(filesystem, path, map, file, err);
+    if (rc || !(*file)->mapping) return rc;
+    rc = hr_local_watch(filesystem, path, &(*file)->opened, err);
+    if (rc) {
+        hr_file_close(*file);
+        *file = NULL;
+    }
     return rc;
+}
+
+hr_status hr_file_map_stored(const hr_filesystem *filesystem, const char *path, hr_file **file,
+                             hr_error *err)
+{
+    return open_file(filesystem, path, true, file, err);
 }
 
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err)

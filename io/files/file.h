@@ -12,6 +12,10 @@ typedef struct hr_file hr_file;
  * open: past a share of the process's descriptors, each read opens the file anew. */
 hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
                        hr_error *err);
+/* The same with `map`, for a file that the library itself has written and only ever replaces whole.
+ * It takes no turns from the data in hr_local_check_watched(). */
+hr_status hr_file_map_stored(const hr_filesystem *filesystem, const char *path, hr_file **file,
+                             hr_error *err);
 /* A file whose content is `content`, which it takes over, also on failure. */
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err);
 void hr_file_close(hr_file *file);

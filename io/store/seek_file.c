@@ -67,7 +67,7 @@ hr_status hr_seek_reader_open(hr_seek_reader *reader, const hr_seek_kind *kind,
                               const hr_filesystem *filesystem, const char *path, hr_error *err)
 {
     *reader = (hr_seek_reader){0};
-    hr_status status = hr_file_open(filesystem, path, true, &reader->mapped, err);
+    hr_status status = hr_file_map_stored(filesystem, path, &reader->mapped, err);
     if (status) return status;
     hr_bytes content = {hr_file_memory(reader->mapped), (size_t)hr_file_size(reader->mapped)};
     status = check(kind, content, err);

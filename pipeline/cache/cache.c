@@ -20,6 +20,7 @@ enum { INDEX, STAMP, FILE_NUMBER, OFFSET, SIZE };
 
 typedef struct hr_cache {
     const char *max_bytes, *file;
+    bool same_draws;
 
     hr_source *source;
     const hr_source_plan *plan;
@@ -194,6 +195,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL, "needs records that come from files, or have an identity");
     pthread_mutex_init(&cache->lock, NULL);
     cache->source = origin->source;
+    if (cache->same_draws) hr_bind_uncounted(binder);
     size_t steps_before;
     hr_status rc = choose_budget(cache, hr_bind_settings(binder)->budget, err);
     if (!rc) rc = hr_bind_counter(binder, "cache_hits", &cache->hits, err);
@@ -206,7 +208,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     cache->files = hr_files_identity(cache->plan);
     cache->next_check = cache->files ? hr_now() + LEAST_CHECK_NANOSECONDS : INT64_MAX;
     if (cache->file) {
-        uint64_t identity = hr_chain_identity(cache->plan, cache->source, steps_before);
+        uint64_t identity = hr_chain_identity(cache->plan, cache->source, binder, steps_before);
         rc = hr_journal_open(hr_bind_settings(binder)->filesystem, cache->file,
                              hr_key(identity, cache->files), adopt_entry, cache, &cache->journal,
                              err);
@@ -237,6 +239,10 @@ static const hr_option options[] = {
      .type = HR_OPT_STRING,
      .offset = offsetof(hr_cache, file),
      .flags = HR_READS_PATH | HR_WRITES_PATH},
+    {.name = "same_draws",
+     .help = "Later random steps draw as they would without the cache",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(hr_cache, same_draws)},
     {0},
 };
 

@@ -23,6 +23,7 @@ void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveri
         uint64_t key = batch_key(options, &delivery->after);
         for (int step = first; step < end; step++)
             steps[step].parser->finish(steps[step].state, &delivery->host_batch->batch,
-                                       (hr_rng){hr_key(key, (uint64_t)step)}, options->pool);
+                                       (hr_rng){hr_key(key, (uint64_t)steps[step].number)},
+                                       options->pool);
     }
 }

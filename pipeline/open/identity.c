@@ -10,6 +10,8 @@
 #define SIZED_FILES 256
 #define SAMPLED_FILES 8
 #define SAMPLED_BYTES 4096
+/* Of files that are one record each, more would take too long to read. */
+#define MOST_READ_RECORD_FILES 1024
 
 static uint64_t add_text(uint64_t hash, const char *text)
 {
@@ -57,7 +59,8 @@ uint64_t hr_files_identity(const hr_source_plan *plan)
     return hash;
 }
 
-uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, size_t steps)
+uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
+                           const hr_binder *binder, size_t steps)
 {
     hr_format_calls formats = plan->formats;
     const hr_settings *settings = plan->settings;
@@ -75,8 +78,9 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source, 
     for (size_t i = 0; i < steps; i++) {
         bool loads_code = hr_options_have_flag(plan->steps.parsers[i]->options, HR_LOADS_CODE);
         hash = add_call(hash, &plan->steps.spec.calls[i], loads_code, settings);
+        if (binder->steps[i].code_identity) hash = hr_key(hash, binder->steps[i].code_identity);
     }
-    return hash;
+    return source->code_identity ? hr_key(hash, source->code_identity) : hash;
 }
 
 uint64_t hr_texts_fingerprint(hr_strings texts)
@@ -96,10 +100,11 @@ uint64_t hr_formats_fingerprint(hr_format_calls formats)
     return has_arguments ? hash : 0;
 }
 
-uint64_t hr_steps_fingerprint(hr_step_calls steps)
+uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < steps.spec.count; i++) {
+        if (binder->steps[i].uncounted) continue;
         hr_call call = steps.spec.calls[i];
         if (steps.parsers[i]->options_keep_output) call.arguments.count = 0;
         hash = add_call(hash, &call, false, NULL);
@@ -138,8 +143,74 @@ hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_err
         if (i % sized_apart) continue;
         hr_status rc =
             add_file(plan->settings->filesystem, path.path, i % sampled_apart == 0, hash, err);
-        if (rc && (!files[i].stamped || hr_unreadable_as_bad(path.path, rc, err) != HR_EDATA))
+        if (rc && (!files[i].stamped || hr_bad_if_unreadable(plan->settings->filesystem, path.path,
+                                                             rc, err) != HR_EDATA))
             return rc;
     }
     return HR_OK;
+}
+
+/* The files are lists, which name the files that are the records. */
+static bool are_lists(const hr_source_plan *plan, const hr_source *source)
+{
+    const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
+    size_t count = HR_BUF_COUNT(*plan->files, hr_source_file);
+    return count && files[0].stamped && source->files > (int64_t)count;
+}
+
+bool hr_data_fingerprint_has_gaps(const hr_source_plan *plan, const hr_source *source)
+{
+    const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
+    size_t count = HR_BUF_COUNT(*plan->files, hr_source_file), record_files = 0;
+    for (size_t i = 0; i < count; i++) record_files += files[i].stamped;
+    bool lists = are_lists(plan, source), all_sampled = count < SAMPLED_FILES;
+    if (record_files > MOST_READ_RECORD_FILES || (all_sampled && !lists)) return false;
+    if (count >= SIZED_FILES) return true;
+    int64_t sizes[SIZED_FILES];
+    for (size_t i = 0; i < count; i++) {
+        sizes[i] = hr_path_size(plan->settings->filesystem, files[i].path.path);
+        if (lists && (!all_sampled || sizes[i] > (int64_t)3 * SAMPLED_BYTES)) return true;
+        for (size_t j = 0; j < i && !all_sampled; j++)
+            if (sizes[j] == sizes[i]) return true;
+    }
+    return false;
+}
+
+static hr_status add_whole_file(const hr_filesystem *filesystem, const char *path, uint64_t *hash,
+                                hr_error *err)
+{
+    hr_buf content = {0};
+    hr_status rc = hr_read_whole(filesystem, path, INT64_MAX, &content, err);
+    if (!rc) *hash = hr_key(*hash, XXH3_64bits(content.data, content.size));
+    hr_buf_free(&content);
+    return rc;
+}
+
+typedef struct contents {
+    const hr_source_plan *plan;
+    bool lists;
+    _Atomic uint64_t sum; /* of hashes that hold their file's place */
+} contents;
+
+static hr_status add_contents(void *data, int64_t index, hr_error *err)
+{
+    contents *job = data;
+    const hr_filesystem *filesystem = job->plan->settings->filesystem;
+    const char *path = HR_BUF_ITEMS(*job->plan->files, hr_source_file)[index].path.path;
+    uint64_t hash = (uint64_t)index;
+    hr_status rc = job->lists ? add_whole_file(filesystem, path, &hash, err)
+                              : add_file(filesystem, path, true, &hash, err);
+    job->sum += hash;
+    /* One that is missing is a bad record, which the reader may be skipping. */
+    return rc && hr_bad_if_unreadable(filesystem, path, rc, NULL) != HR_EDATA ? rc : HR_OK;
+}
+
+hr_status hr_contents_fingerprint(const hr_source_plan *plan, const hr_source *source,
+                                  uint64_t *hash, hr_error *err)
+{
+    contents job = {.plan = plan, .lists = are_lists(plan, source)};
+    int64_t count = (int64_t)HR_BUF_COUNT(*plan->files, hr_source_file);
+    hr_status rc = hr_pool_for(plan->pool, count, add_contents, &job, err);
+    *hash = job.sum | 1;
+    return rc;
 }

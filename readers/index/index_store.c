@@ -62,7 +62,7 @@ static hr_status take_stamp(index_search *self, hr_error *err)
 static hr_status open_in_memory(const hr_filesystem *filesystem, const char *path, hr_file **file,
                                 hr_error *err)
 {
-    hr_status rc = hr_file_open(filesystem, path, true, file, err);
+    hr_status rc = hr_file_map_stored(filesystem, path, file, err);
     if (rc || (hr_file_memory(*file) && hr_file_size(*file) >= LEAST_MAPPED_BYTES)) return rc;
     hr_buf content = {0};
     size_t size = (size_t)hr_file_size(*file);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 typedef struct saved {
-    char text[1280];
+    char text[1536];
 } saved;
 
 static hr_reader_options shuffled(container kind, const char *mode)
@@ -155,6 +155,68 @@ Test(state, a_copy_of_the_data_is_accepted_and_other_data_is_not)
     assert_contains(refusal(&base, state.text).message, "data differs");
 }
 
+static void swap_files(const char *first, const char *second)
+{
+    const char *spare = scratch_path("spare");
+    cr_assert(!rename(first, spare) && !rename(second, first) && !rename(spare, second));
+}
+
+Test(state, any_two_shards_of_one_size_that_swap_places_are_noticed)
+{
+    hr_reader_options options = numbered(TEXT, 400, 20, 32);
+    saved state = state_after(&options, 3);
+    hr_reader_options copy = numbered(TEXT, 400, 20, 32);
+    hr_reader_close(restored(&copy, state.text));
+    for (int i = 0; i + 1 < 20; i++) {
+        const char *first = scratch_path("set2/part%04d", i);
+        const char *second = scratch_path("set2/part%04d", i + 1);
+        swap_files(first, second);
+        assert_contains(refusal(&copy, state.text).message, "differs");
+        swap_files(first, second);
+    }
+    copy.format = "folder";
+    copy.shuffle = options.shuffle = 1;
+    copy.shuffle_mode = options.shuffle_mode = "global";
+    assert_contains(refusal(&copy, state_after(&options, 3).text).message, "reader differs");
+}
+
+Test(state, rows_that_swap_places_in_a_long_list_are_noticed)
+{
+    enum { ROWS = 4000, ROW = sizeof "a.jpg 0\n" - 1 };
+    static char list[ROWS * ROW + 1];
+    for (size_t i = 0; i < ROWS; i++) sprintf(list + i * ROW, "%c.jpg 0\n", i % 2 ? 'b' : 'a');
+    scratch_text("a.jpg", "a");
+    scratch_text("b.jpg", "b");
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .source = scratch_text("list.txt", list)};
+    saved state = state_after(&options, 3);
+    hr_reader_close(restored(&options, state.text));
+    list[(size_t)1000 * ROW] = 'b';
+    list[(size_t)1001 * ROW] = 'a';
+    scratch_text("list.txt", list);
+    assert_contains(refusal(&options, state.text).message, "contents differs");
+}
+
+/* The file has a state of each version, taken at the same place in twenty shards of one size. */
+Test(state, both_versions_go_on_and_the_second_is_written_as_it_was)
+{
+    hr_reader_options options = numbered(TEXT, 400, 20, 32);
+    FILE *golden = fopen(HR_SOURCE_DIR "/tests/pipeline/golden_shards.states", "r");
+    cr_assert(golden);
+    saved line;
+    for (int version = 1; version <= 2; version++) {
+        cr_assert(fgets(line.text, sizeof line.text, golden));
+        hr_reader *reader = restored(&options, line.text);
+        epoch_field ids = read_epoch(reader, "id");
+        cr_assert(ids.samples == 397 && *(int64_t *)ids.data == 3);
+        hr_reader_close(reader);
+    }
+    line.text[strcspn(line.text, "\n")] = '\0';
+    saved written = state_after(&options, 3);
+    cr_assert_str_eq(written.text, line.text);
+    fclose(golden);
+}
+
 Test(state, damage_is_noticed)
 {
     hr_reader_options options = shuffled(TEXT, NULL);
@@ -168,7 +230,7 @@ Test(state, damage_is_noticed)
         cr_assert_eq(hr_reader_restore(reader, changed.text, NULL), HR_EINVAL);
     }
     hr_reader_close(reader);
-    assert_contains(refusal(&options, "headrace-state 2 epoch=1").message, "has version 2");
+    assert_contains(refusal(&options, "headrace-state 3 epoch=1").message, "has version 3");
     assert_contains(refusal(&options, "{}").message, "is no state of a reader");
 }
 

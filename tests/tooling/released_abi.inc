@@ -42,6 +42,7 @@ hr_status hr_parameters_save(const hr_program *program, hr_scope *scope, const c
 void hr_plan_free(hr_plan *plan);
 hr_status hr_plan_run(hr_plan *plan, hr_scope *scope, const hr_feed *feeds, hr_batch **results, hr_error *err);
 hr_status hr_plugin_register(const char *name, const hr_plugin *plugin, void *data, hr_error *err);
+hr_status hr_plugin_set_identity(const char *name, const char *identity, hr_error *err);
 void hr_plugin_unregister(const char *name);
 const char *hr_program_add_layer(hr_program *program, const char *kind, const char *input, const hr_layer_options *options);
 const char *hr_program_add_op(hr_program *program, const char *type, const hr_op_arg *args, size_t count);

@@ -1,3 +1,4 @@
+#include "core/base/clock.h"
 #include "core/base/invariant.h"
 #include "core/threads/cores.h"
 #include "core/threads/pool.h"
@@ -79,6 +80,30 @@ Test(pool_threads, a_seat_has_one_occupant_and_a_kept_seat_is_given_up)
         hr_context_release(pool);
     }
     cr_assert_eq(atomic_load(&collisions), 0);
+}
+
+static atomic_bool seated, may_leave;
+
+static bool stay(hr_task *task, int seat)
+{
+    (void)task, (void)seat;
+    atomic_store(&seated, true);
+    wait_until(atomic_load(&may_leave));
+    return false;
+}
+
+Test(pool_threads, an_eager_caller_stops_waiting_for_a_seat_at_its_deadline)
+{
+    hr_pool *pool = hr_context_create(1, NULL);
+    hr_task occupant = {.run = stay};
+    sitter own = {{.run = sit}, 2};
+    hr_pool_submit(pool, &occupant);
+    wait_until(atomic_load(&seated));
+    cr_assert(!hr_pool_run(pool, &own.task, true, hr_now() + 1000));
+    atomic_store(&may_leave, true);
+    cr_assert(hr_pool_run(pool, &own.task, true, 0));
+    cr_assert_eq(own.rounds, 1);
+    hr_context_release(pool);
 }
 
 Test(cores, a_quota_anywhere_above_the_process_caps_them)

@@ -140,6 +140,39 @@ Test(cache_threads, a_changed_file_of_a_folder_is_computed_again_alone)
     cr_assert_eq(cached, run_once(options, "select(data, label, halves)"));
 }
 
+Test(cache_threads, with_same_draws_it_changes_no_byte_and_no_state)
+{
+    const char *const chains[] = {"plugin(number)", "cache(same_draws=true) | plugin(number)",
+                                  "cache | plugin(number)"};
+    uint64_t hashes[3];
+    char states[3][1536];
+    hr_reader_options options = shuffled(TEXT);
+    options.epochs = 2;
+    for (int i = 0; i < 3; i++) {
+        options.parser_chain = chains[i];
+        hr_reader *reader = must_open_options(&options);
+        hr_batch_release(must_next(reader));
+        snprintf(states[i], sizeof states[i], "%s", hr_reader_state(reader, NULL));
+        hashes[i] = hash_epoch(reader);
+        hr_reader_close(reader);
+    }
+    cr_assert(hashes[1] == hashes[0] && hashes[2] != hashes[0]);
+    cr_assert(!strcmp(states[1], states[0]) && strcmp(states[2], states[0]));
+}
+
+Test(cache_threads, a_file_is_served_only_for_the_identity_of_a_registered_plugin)
+{
+    hr_reader_options options = shuffled(TEXT);
+    const char *const identities[] = {"scale 1", "scale 1", "scale 2"};
+    cr_assert_eq(hr_plugin_set_identity("costly", "scale 1", NULL), HR_ENOTFOUND);
+    run_once(options, in_file("results"));
+    for (int i = 0; i < 3; i++) {
+        cr_assert(!hr_plugin_set_identity("costly", identities[i], NULL));
+        run_once(options, in_file("results"));
+        cr_assert_eq(atomic_load(&computed), i == 1 ? 0 : 2000);
+    }
+}
+
 static int fill_the_disk(hr_fault_site site)
 {
     return site == HR_FAULT_WRITE && atomic_fetch_add(&writes, 1) > 1000 ? ENOSPC : 0;

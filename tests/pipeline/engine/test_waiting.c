@@ -80,6 +80,29 @@ Test(waiting_threads, a_stuck_parser_is_named_and_nothing_is_lost)
     expect_whole_epoch(reader);
 }
 
+/* A recalled record's bytes are a cache entry, here a far smaller one. ASan sees a look at them. */
+Test(waiting_threads, a_stuck_sample_from_the_cache_is_named_without_its_bytes)
+{
+    hr_reader_close(open_sticky(0));
+    atomic_store(&blocked, false);
+    hr_writer *writer = hr_writer_open(scratch_path("a.tar"), "tar", 0, NULL);
+    cr_assert(writer && !hr_writer_add_bytes(writer, "0000030", 7, NULL));
+    cr_assert(!hr_writer_finish(writer, NULL));
+    hr_reader *reader = must_open(.source = scratch_path("a.tar"), .threads = 1, .timeout = 0.02,
+                                  .parser_chain = "cache(100) | plugin(sticky)", .prefetch = 1);
+    hr_batch *batch;
+    while (hr_reader_get_stats(reader)->cache_hits < 50)
+        if (!hr_reader_next(reader, &batch, NULL)) hr_batch_release(batch);
+    atomic_store(&blocked, true);
+    while (!atomic_load(&stuck))
+        if (!hr_reader_next(reader, &batch, NULL)) hr_batch_release(batch);
+    hr_error err;
+    while (hr_reader_next(reader, &batch, &err) != HR_ETIMEOUT) hr_batch_release(batch);
+    assert_contains(err.message, "a.tar: offset 0: plugin");
+    atomic_store(&blocked, false);
+    hr_reader_close(reader);
+}
+
 static int block_reads(hr_fault_site site)
 {
     if (site == HR_FAULT_READ) wait_while_blocked();

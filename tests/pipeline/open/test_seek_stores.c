@@ -4,6 +4,7 @@
 #include "tests/support/fixtures.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_song(hr_bytes file)
 {
@@ -100,6 +101,44 @@ Test(seek_stores_threads, a_step_finds_what_was_stored_for_its_kind_and_source)
     cr_assert_eq(find(&r, ask(&r, &films), "song of two", 9).count, 0);
     cr_assert_eq(r.notes.size, 0);
     rig_close(&r);
+}
+
+static bool finds_songs(const char *source)
+{
+    rig r;
+    rig_open(&r, (hr_seek_choice){0}, 0);
+    r.options.source = source;
+    bool found = find(&r, ask(&r, &songs), "song of two", 2).count;
+    rig_close(&r);
+    return found;
+}
+
+/* The index is made from a local copy, so no server is asked. */
+static void store_songs_as(const char *source)
+{
+    rig r;
+    const char *path;
+    rig_open(&r, (hr_seek_choice){0}, 0);
+    assert_ok(hr_seek_cache_path(&(hr_reader_options){.source = source},
+                                 &(hr_seek_choice){.kind = &songs}, &r.binder.arena, &path, &r.err),
+              r.err);
+    store_songs(&r, path);
+    rig_close(&r);
+}
+
+Test(seek_stores_threads, the_index_of_a_url_is_found_from_any_folder_and_with_any_secret)
+{
+    cr_assert(!chdir(scratch_path("here/.")));
+    store_songs_as("s3://bucket/albums/{00..99}.tar");
+    store_songs_as("https://user:one@host.invalid/albums/a.tar?signature=1");
+    cr_assert(!chdir(scratch_path("there/.")));
+    cr_assert(finds_songs("s3://bucket/albums") && finds_songs("s3://bucket/albums/"));
+    cr_assert(finds_songs("s3://bucket/albums/07.tar") && finds_songs("s3://bucket/albums/*"));
+    cr_assert(finds_songs("https://host.invalid/albums/a.tar?signature=2"));
+    cr_assert(!finds_songs("s3://bucket/films") && !finds_songs("s3://other/albums"));
+    /* Where version 0.1 files it. */
+    store_songs_as(".");
+    cr_assert(finds_songs("s3://bucket/films"));
 }
 
 Test(seek_stores_threads, a_file_of_another_kind_is_ignored_with_a_note)
