@@ -140,8 +140,10 @@ enum { EPOCH, ITEMS, ENDED };
 
 static hr_status restore_pipe(hr_node *node, const position *at, hr_error *err)
 {
-    hr_status status = hr_reader_restore(node->pipe.reader, at->state, err);
-    if (status) return status;
+    hr_error why;
+    if (hr_reader_restore(node->pipe.reader, at->state, &why) &&
+        !hr_node_resume_outer_shuffle(node, at->state))
+        return hr_error_copy(err, &why);
     node->epoch = (int64_t)at->numbers[EPOCH];
     node->count = (int64_t)at->numbers[ITEMS];
     node->ended = node->pipe.at_start = at->numbers[ENDED] != 0;

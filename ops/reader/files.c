@@ -2,6 +2,8 @@
 #include "ops/reader/node.h"
 
 #include "io/files/paths.h"
+#include "pipeline/options/reader_options.h"
+#include "pipeline/restriction.h"
 
 enum { RECORDS_AT_ONCE = 256 };
 
@@ -48,11 +50,10 @@ hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err
         options.shuffle = 1;
         options.buffer_size = lowering->buffer_size;
     }
-    hr_status status =
-        node->restricted ? hr_check_reader_rights(node->runtime, &options, err) : HR_OK;
-    if (status) return status;
+    hr_restriction restriction = {lowering->step_rights, .only_steps = true};
+    if (node->restricted) restriction = (hr_restriction){.rights = &node->runtime->rights};
     pipe->at_start = true;
-    pipe->reader = hr_reader_open(&options);
+    pipe->reader = hr_reader_open_restricted(&options, restriction);
     return pipe->reader ? HR_OK : err->status;
 }
 
@@ -76,6 +77,13 @@ hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err)
     return status;
 }
 
+static hr_status check_program_may_set(const char *name, hr_error *err)
+{
+    for (const hr_option *option = hr_reader_option_table; option->name; option++)
+        if (strcmp(option->name, name) == 0 && (option->flags & HR_PROGRAM_MAY_SET)) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "a loaded program may not set the option %s", name);
+}
+
 static hr_status set_option(hr_node *node, const char *text, hr_error *err)
 {
     const char *equals = strchr(text, '=');
@@ -86,7 +94,7 @@ static hr_status set_option(hr_node *node, const char *text, hr_error *err)
         return hr_fail(err, HR_EINVAL, "%s is set by a reader op or the executor, not in `options`",
                        name);
     hr_status status = hr_options_set(((files *)node->state)->given, name, equals + 1, err);
-    return !status && node->restricted ? hr_check_option_right(name, err) : status;
+    return !status && node->restricted ? check_program_may_set(name, err) : status;
 }
 
 static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
@@ -133,7 +141,7 @@ static void drop_records(files *s)
 
 static hr_status next_record(files *s, hr_bytes *record, hr_error *err)
 {
-    if (!s->records || s->row == s->records->size) {
+    while (!s->records || s->row == s->records->size) {
         drop_records(s);
         hr_status status = hr_pipe_next(&s->pipe, &s->records, err);
         if (status) return status;

@@ -12,6 +12,5 @@ library_sources += files(
   'queue.c',
   'random.c',
   'read.c',
-  'rights.c',
   'shuffle.c',
 )

@@ -123,6 +123,20 @@ hr_status hr_node_open(hr_node *node, hr_error *err)
     return status;
 }
 
+bool hr_node_resume_outer_shuffle(hr_node *node, const char *state)
+{
+    hr_lowering lowering = {.outer_shuffle_only = true};
+    hr_pipe pipe = {0};
+    hr_error ignored;
+    bool resumed = lower(node, false, &lowering) && lowering.shuffles > 1 &&
+                   !hr_pipe_open(&pipe, &lowering, &ignored) &&
+                   !hr_reader_restore(pipe.reader, state, &ignored);
+    hr_buf_free(&lowering.chain);
+    hr_reader_close(resumed ? node->pipe.reader : pipe.reader);
+    if (resumed) node->pipe = pipe;
+    return resumed;
+}
+
 static hr_status next_item(hr_node *node, hr_batch **item, hr_error *err)
 {
     hr_status status = hr_node_open(node, err);

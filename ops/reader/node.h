@@ -14,6 +14,9 @@ typedef struct hr_lowering {
     bool out_of_memory;
     bool has_fields; /* unlike Fluid's records, which only a parser chain makes samples of */
     bool drops_leftover;
+    int shuffles;
+    bool outer_shuffle_only;
+    const hr_rights *step_rights;                  /* if a loaded program has added steps */
     int64_t buffer_size, seed, passes, batch_size; /* 0 where no node asks */
     const char *device;                            /* of a double buffer */
 } hr_lowering;
@@ -79,6 +82,10 @@ hr_node *hr_node_of(const hr_variable *variable);
 /* Lowers or opens it, unless that is done. The caller holds its lock. `err` is not NULL. */
 hr_status hr_node_open(hr_node *node, hr_error *err);
 
+/* Of several shuffles in a pipeline, version 0.1 heeds only the outermost. If the state is of such
+ * a pipeline, this puts one in place of the node's, at that state. The caller holds its lock. */
+bool hr_node_resume_outer_shuffle(hr_node *node, const char *state);
+
 /* Any thread may call these. HR_END and failures repeat until a restart. */
 hr_status hr_node_next(hr_node *node, hr_batch **item, hr_error *err);
 hr_status hr_node_restart(hr_node *node, int64_t epoch, hr_error *err);
@@ -91,12 +98,6 @@ hr_status hr_node_reset(hr_node *node, int64_t epoch, hr_error *err);
 hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err);
 hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err);
 hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err);
-
-/* Fails unless the host lets a loaded program use all files that `options` lead to. */
-hr_status hr_check_reader_rights(const hr_runtime *runtime, const hr_reader_options *options,
-                                 hr_error *err);
-/* The same for the name of an option. */
-hr_status hr_check_option_right(const char *name, hr_error *err);
 
 /* Fluid's description of a source's items. Only the random generator needs it: `read` checks items
  * against the variables that they go to. A source's state starts with it. */

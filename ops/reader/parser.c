@@ -9,6 +9,7 @@ static bool lower(const hr_node *node, hr_lowering *lowering)
 {
     if (lowering->batch_size || lowering->device) return false;
     lowering->has_fields = true;
+    if (node->restricted) lowering->step_rights = &node->runtime->rights;
     lowering->out_of_memory |=
         !hr_buf_printf(&lowering->chain, "%s%s", lowering->chain.size ? " | " : "",
                        ((const parsing *)node->state)->parser_chain);
@@ -24,19 +25,9 @@ static hr_status refuse(hr_node *node, hr_error *err)
                    "and parser readers may come between it and the file reader");
 }
 
-/* Its chain is the program's, whoever made the file reader. */
-static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
-{
-    (void)op;
-    const hr_reader_options options = {.parser_chain = ((const parsing *)node->state)->parser_chain,
-                                       .sources = (const char *const[]){NULL}};
-    return node->restricted ? hr_check_reader_rights(node->runtime, &options, err) : HR_OK;
-}
-
 static hr_status run(hr_op *op, hr_error *err)
 {
-    static const hr_node_type type = {
-        .lower = lower, .parses = true, .create = create, .open = refuse};
+    static const hr_node_type type = {.lower = lower, .parses = true, .open = refuse};
     return hr_node_make(op, &type, false, err);
 }
 

@@ -10,8 +10,14 @@ static bool lower(const hr_node *node, hr_lowering *lowering)
 {
     const shuffling *s = node->state;
     if (lowering->batch_size || lowering->device) return false;
-    lowering->buffer_size = s->buffer_size;
-    lowering->seed = s->seed;
+    lowering->shuffles++;
+    if (lowering->outer_shuffle_only) lowering->buffer_size = lowering->seed = 0;
+    /* A pipeline shuffles once, for all of them. Frozen: how their seeds are joined. */
+    lowering->buffer_size = HR_MAX(lowering->buffer_size, s->buffer_size);
+    if (s->seed && lowering->seed)
+        lowering->seed = (int64_t)hr_key((uint64_t)lowering->seed, (uint64_t)s->seed);
+    else if (s->seed)
+        lowering->seed = s->seed;
     return true;
 }
 

@@ -146,6 +146,58 @@ Test(reader_ops_threads, the_usual_order_is_one_pipeline_with_the_batches_of_the
     cr_assert(node->pipe.reader && !node->input->opened);
 }
 
+/* Each shuffle is a buffer size and a seed. A size of 0 leaves it out. */
+static const char *add_two_shuffles(const int64_t inner[2], const int64_t outer[2])
+{
+    open_session();
+    const char *reader = hr_add_op(p, "open_files", HR_STRING("file_names", scratch_path("lines")),
+                                   HR_STRING("options", "format=text"));
+    for (const int64_t *each = inner; each; each = each == inner ? outer : NULL)
+        if (each[0])
+            reader = decorate("create_shuffle_reader", reader, HR_INT("buffer_size", each[0]),
+                              HR_INT("seed", each[1]));
+    reader =
+        decorate("create_parser_reader", reader, HR_STRING("parser_chain", "ints | reshape([1])"));
+    add_read(reader);
+    return reader;
+}
+
+static uint64_t order_of(const int64_t inner[2], const int64_t outer[2])
+{
+    add_two_shuffles(inner, outer);
+    epoch got = drain();
+    uint64_t hash = 0;
+    for (int i = 0; i < got.count; i++) hash = hr_key(hash, (uint64_t)got.values[i]);
+    return hash;
+}
+
+#define SHUFFLE(size, seed) ((const int64_t[]){size, seed})
+
+Test(reader_ops_threads, a_shuffle_does_not_undo_the_one_below_it)
+{
+    cr_assert(!rename(numbered_lines(500), scratch_path("lines")));
+    cr_assert_eq(order_of(SHUFFLE(400, 3), SHUFFLE(1, 0)),
+                 order_of(SHUFFLE(400, 3), SHUFFLE(0, 0)));
+    cr_assert_neq(order_of(SHUFFLE(400, 3), SHUFFLE(9, 5)),
+                  order_of(SHUFFLE(400, 4), SHUFFLE(9, 5)));
+    cr_assert_neq(order_of(SHUFFLE(400, 3), SHUFFLE(9, 5)),
+                  order_of(SHUFFLE(400, 3), SHUFFLE(9, 6)));
+}
+
+Test(reader_ops_threads, a_checkpoint_of_only_the_outer_shuffle_goes_on_with_its_own_order)
+{
+    cr_assert(!rename(numbered_lines(500), scratch_path("lines")));
+    add_two_shuffles(SHUFFLE(0, 0), SHUFFLE(9, 5));
+    must_run(p, .place = 0);
+    assert_ok(hr_checkpoint_save(executor, p, scope, scratch_path("saved"), &err), err);
+    epoch rest = drain();
+    add_two_shuffles(SHUFFLE(400, 3), SHUFFLE(9, 5));
+    assert_ok(hr_checkpoint_load(executor, p, scope, scratch_path("saved"), &err), err);
+    epoch resumed = drain();
+    cr_assert_eq(resumed.count, 499);
+    cr_assert_arr_eq(resumed.values, rest.values, sizeof rest.values);
+}
+
 Test(reader_ops_threads, leftovers_are_dropped_and_the_end_can_be_an_empty_tensor)
 {
     const char *reader = decorate("create_batch_reader", add_records(), HR_INT("batch_size", 12));
