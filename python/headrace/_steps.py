@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import re
+import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from headrace import _native
 from headrace._callbacks import Callback
+from headrace._code_identity import code_identity
 from headrace._fields import Field, conform, is_bytes
 from headrace._options import quoted
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 VARIES = -1
+CACHE_FILE = re.compile(r"\bcache\s*\(.*\bfile\s*=", re.DOTALL)
 # A name, a type, a shape and the number of LoD levels.
 Description = tuple[str, str, tuple[int, ...], int]
 
@@ -28,6 +32,9 @@ class Step:
     or as `bytes`. It returns the fields of `outputs` that replace them (by default the inputs, with
     their types): one value, a tuple or a dict. None drops the sample. With `random`, it also gets
     `rng`, a NumPy generator that depends only on the seed, the epoch and the sample.
+
+    A cache file after it is served only for the same code and values. `identity` stands in for
+    those: a text that you change whenever the function's results change.
     """
 
     def __init__(
@@ -37,6 +44,7 @@ class Step:
         outputs: Mapping[str, Field] | None = None,
         *,
         random: bool = False,
+        identity: str | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"a step is a string or a function, not {type(function).__name__}")
@@ -46,6 +54,7 @@ class Step:
         self.inputs = [inputs] if isinstance(inputs, str) else list(inputs or ())
         self.outputs = None if outputs is None else dict(outputs)
         self.random = random
+        self.identity = identity
 
     def __repr__(self) -> str:
         return f"Step({name_of(self.function)})"
@@ -65,6 +74,7 @@ class BoundStep(Callback):
         super().__init__()
         self.step = step
         self.label = f"python:{name_of(step.function)}"
+        self.identity = ""
         self.input_names: list[str | None] = [*step.inputs] or [None]
         self.input_ranks: list[int] = []
         self.inputs: dict[str, Field] = {}
@@ -117,13 +127,35 @@ class BoundStep(Callback):
             raise ValueError(f"the step's '{name}' {error}: {advice}") from None
 
 
+def identity_of(step: Step) -> str:
+    fields = step.inputs, repr(step.outputs)
+    try:
+        return code_identity((fields, step.function if step.identity is None else step.identity))
+    # Objects refuse to show their state with exceptions of any type.
+    except Exception as error:
+        warnings.warn(
+            f"the cache file is started afresh, since changes to {name_of(step.function)} cannot "
+            f"be told ({error}); to keep it, give headrace.Step(function, identity=TEXT), and "
+            "change the text with the function",
+            stacklevel=4,
+        )
+        return uuid.uuid4().hex
+
+
 def bind_chain(chain: Chain | None) -> list[str | BoundStep]:
     if isinstance(chain, str | Step) or not isinstance(chain, Iterable):
         chain = [] if chain is None else [chain]
-    return [
+    steps = [
         step if isinstance(step, str) else BoundStep(step if isinstance(step, Step) else Step(step))
         for step in chain
     ]
+    is_stored = False
+    for step in reversed(steps):
+        if isinstance(step, str):
+            is_stored = is_stored or bool(CACHE_FILE.search(step))
+        elif is_stored:
+            step.identity = identity_of(step.step)
+    return steps
 
 
 def plugin_labels(steps: Iterable[str | BoundStep]) -> Iterator[str]:

@@ -52,6 +52,7 @@ package_files = [
   '__init__.py',
   '__main__.py',
   '_callbacks.py',
+  '_code_identity.py',
   '_columns.py',
   '_fields.py',
   '_native.pyi',

@@ -117,9 +117,18 @@ PyObject *register_step(PyObject *Py_UNUSED(module), PyObject *args)
     PyObject *step;
     int random;
     if (!PyArg_ParseTuple(args, "sOp", &name, &step, &random)) return NULL;
+    PyObject *attribute = PyObject_GetAttrString(step, "identity");
+    const char *identity = attribute ? PyUnicode_AsUTF8AndSize(attribute, NULL) : NULL;
+    if (!identity) {
+        Py_XDECREF(attribute);
+        return NULL;
+    }
     hr_error err;
     const hr_plugin plugin = {HR_PLUGIN_ABI, &parsers[random], NULL};
-    return hr_plugin_register(name, &plugin, step, &err) ? raise_error(&err) : Py_NewRef(Py_None);
+    hr_status rc = hr_plugin_register(name, &plugin, step, &err);
+    if (!rc) rc = hr_plugin_set_identity(name, identity, &err);
+    Py_DECREF(attribute);
+    return rc ? raise_error(&err) : Py_NewRef(Py_None);
 }
 
 PyObject *unregister_step(PyObject *Py_UNUSED(module), PyObject *args)
