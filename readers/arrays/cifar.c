@@ -82,8 +82,9 @@ static hr_status name_classes(cifar_source *self, const char *beside, hr_error *
     if (!path || !names) return hr_no_memory(err);
     hr_buf text = {0};
     hr_error why;
-    hr_status rc = hr_unreadable_as_bad(
-        path, hr_read_whole(source->filesystem, path, LONGEST_NAMES, &text, &why), NULL);
+    hr_status rc = hr_bad_if_unreadable(
+        source->filesystem, path,
+        hr_read_whole(source->filesystem, path, LONGEST_NAMES, &text, &why), NULL);
     int count = 0;
     for (size_t at = 0, end; !rc && at < text.size && count < labelling->classes; at = end + 1) {
         end = at;

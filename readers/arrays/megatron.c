@@ -54,7 +54,8 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     index_file *index = &self->indexes[file];
     int64_t documents = 0;
     hr_status rc = hr_file_open(source->filesystem, index->path, true, &index->file, err);
-    rc = rc ? hr_unreadable_as_bad(index->path, rc, err) : read_header(index, &documents, err);
+    rc = rc ? hr_bad_if_unreadable(source->filesystem, index->path, rc, err)
+            : read_header(index, &documents, err);
     self->rows.files[file].rows = self->documents ? documents : index->sequences;
     return rc;
 }

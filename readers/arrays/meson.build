@@ -2,5 +2,6 @@ library_sources += files(
   'cifar.c',
   'megatron.c',
   'mmap.c',
+  'token_header.c',
   'tokens.c',
 )
