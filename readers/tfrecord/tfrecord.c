@@ -1,6 +1,9 @@
 /* TensorFlow's records: a length, its checksum, the payload and its checksum. */
+#include "io/files/paths.h"
 #include "io/streams/checksum.h"
 #include "readers/framed/framed.h"
+
+#include <stdlib.h>
 
 #define HEADER 12
 #define FOOTER 4
@@ -87,6 +90,39 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
     return is_intact(record->data, record->size) ? HR_OK : hr_fail(err, HR_EDATA, BAD_PAYLOAD);
 }
 
+/* For a name such as "train-00003-of-00008": the length of what precedes the shard's number, and
+ * the number of shards. 0 for other names. */
+static size_t parse_shard_name(const char *path, size_t *shards)
+{
+    const char *name = hr_base_name(path), *of = strstr(name, "-of-"), *number = of;
+    if (!of) return 0;
+    while (number > name && number[-1] >= '0' && number[-1] <= '9') number--;
+    if (number == of || number == name || strspn(of + 4, "0123456789") < 5) return 0;
+    *shards = strtoul(of + 4, NULL, 10);
+    return (size_t)(number - path);
+}
+
+/* A folder that lacks some of its shards is an unfinished copy. A glob may mean to choose. */
+static hr_status note_missing_shards(const hr_source_request *request, hr_error *err)
+{
+    const hr_path *paths = request->paths;
+    for (size_t first = 0, end; first < request->path_count; first = end) {
+        size_t shards = 0;
+        size_t prefix = paths[first].below ? parse_shard_name(paths[first].path, &shards) : 0;
+        end = first + 1;
+        while (prefix && end < request->path_count &&
+               strncmp(paths[first].path, paths[end].path, prefix) == 0)
+            end++;
+        if (end - first >= shards) continue;
+        bool noted = hr_buf_printf(request->notes,
+                                   "%.*s*: only %zu of %zu shards are there; if that is meant, "
+                                   "name them by this glob\n",
+                                   (int)prefix, paths[first].path, end - first, shards);
+        return noted ? HR_OK : hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
 static hr_status open_tfrecord(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = hr_framed_locate,
@@ -98,7 +134,8 @@ static hr_status open_tfrecord(hr_source *source, const hr_source_request *reque
                                        .split = split,
                                        .fetch = fetch};
     source->ops = &ops;
-    return hr_framed_open((hr_framed *)source, &framing, request, err);
+    hr_status rc = hr_framed_open((hr_framed *)source, &framing, request, err);
+    return rc ? rc : note_missing_shards(request, err);
 }
 
 static hr_match sniff(const hr_candidate *file)
