@@ -11,7 +11,8 @@
 
 static const struct {
     const char *name, *suffix;
-} compressions[] = {{"gzip", ".gz"}, {"zlib", ".zlib"}, {"zstd", ".zst"}, {"xz", ".xz"}, {"bzip2", ".bz2"}, {"lz4", ".lz4"}};
+} compressions[] = {{"gzip", ".gz"}, {"zlib", ".zlib"}, {"zstd", ".zst"},
+                    {"xz", ".xz"},   {"bzip2", ".bz2"}, {"lz4", ".lz4"}};
 
 const char *cli_compression_suffix(const char *format)
 {

@@ -29,8 +29,8 @@ typedef struct step {
     bool ended; /* all output is given */
 } step;
 
-static const LZ4F_preferences_t lz4_settings = {
-    .frameInfo.contentChecksumFlag = LZ4F_contentChecksumEnabled};
+static const LZ4F_preferences_t lz4_settings = {.frameInfo.contentChecksumFlag =
+                                                    LZ4F_contentChecksumEnabled};
 
 static void *zlib_alloc(void *data, unsigned count, unsigned size)
 {

@@ -149,9 +149,9 @@ static hr_status open_decoder(hr_file *file, hr_bytes bytes, hr_compression comp
     if (!self) return hr_no_memory(err);
     const hr_codec *codec = codecs[compression];
     *self = (hr_decoder){.stream = {codec ? read_compressed : read_plain, close_decoder},
-                      .codec = codec,
-                      .file = file,
-                      .input = bytes};
+                         .codec = codec,
+                         .file = file,
+                         .input = bytes};
     if (codec) {
         size_t size = codec->state_size;
         self->state = codec->release ? hr_calloc(1, size) : hr_malloc(size);
@@ -188,7 +188,8 @@ hr_status hr_stream_append(hr_stream *stream, size_t limit, hr_buf *into, hr_err
     hr_status rc = HR_OK;
     while (limit && !rc) {
         size_t spare = into->capacity - into->size, got;
-        size_t wanted = HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * HR_DECODER_INPUT_BYTES));
+        size_t wanted =
+            HR_MIN(limit, spare ? spare : HR_MAX(into->size, 2 * HR_DECODER_INPUT_BYTES));
         uint8_t *room = hr_buf_room(into, wanted);
         if (!room) return hr_no_memory(err);
         rc = stream->read(stream, room, wanted, &got, err);

@@ -4,7 +4,15 @@
 
 #include "io/files/file.h"
 
-typedef enum hr_compression { HR_PLAIN, HR_GZIP, HR_ZLIB, HR_ZSTD, HR_XZ, HR_BZIP2, HR_LZ4 } hr_compression;
+typedef enum hr_compression {
+    HR_PLAIN,
+    HR_GZIP,
+    HR_ZLIB,
+    HR_ZSTD,
+    HR_XZ,
+    HR_BZIP2,
+    HR_LZ4
+} hr_compression;
 
 typedef struct hr_stream hr_stream;
 struct hr_stream {

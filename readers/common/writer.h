@@ -25,7 +25,7 @@ typedef struct hr_packer {
 #define HR_COMPRESSION_OPTION                                                   \
     {                                                                           \
         .name = "compression", .type = HR_OPT_CHOICE, .def = "none",            \
-        .choices = "none|gzip|zlib|zstd|xz|bzip2|lz4", .flags = HR_POSITIONAL,               \
+        .choices = "none|gzip|zlib|zstd|xz|bzip2|lz4", .flags = HR_POSITIONAL,  \
         .offset = offsetof(hr_packer, compression), .help = "Of the whole file" \
     }
 

@@ -1,7 +1,8 @@
 #include "readers/tar/framing.h"
 
 #include "core/base/span.h"
-#include "readers/tar/header.h"
+#include "readers/tar/tar.h"
+#include "readers/tar/walk.h"
 
 /* Frozen: where blocks start depends on it. The search for the next sample gives up after so many
  * members, which bounds its cost. */
@@ -21,16 +22,9 @@ static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
     return bytes.size;
 }
 
-static hr_status read_member_at(hr_file_window *window, int64_t offset, hr_tar_member *member,
-                                hr_tar_result *result, hr_error *err)
+static bool has_key(const hr_framed *source, const hr_tar_member *member)
 {
-    for (size_t size = HR_TAR_BLOCK;; size = member->data) {
-        hr_bytes bytes;
-        hr_status rc = hr_file_window_read(window, offset, size, &bytes, err);
-        if (rc) return rc;
-        *result = hr_tar_parse(bytes, true, member);
-        if (*result != HR_TAR_SHORT || bytes.size < size) return HR_OK;
-    }
+    return hr_tar_takes((const hr_tar *)source, member);
 }
 
 /* The anchor's own name may stand in a header before it, and the next member may be the middle of a
@@ -38,7 +32,6 @@ static hr_status read_member_at(hr_file_window *window, int64_t offset, hr_tar_m
 static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t *start,
                         hr_error *err)
 {
-    (void)source;
     int64_t size = hr_file_size(window->file);
     hr_buf key = {0};
     hr_status rc = HR_OK;
@@ -46,10 +39,10 @@ static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t
     for (int count = 0; count < MOST_MEMBERS && *start < size && !rc; count++) {
         hr_tar_member member;
         hr_tar_result result = HR_TAR_CORRUPT;
-        rc = read_member_at(window, *start, &member, &result, err);
+        rc = hr_tar_read_at(window, *start, &member, &result, err);
         if (result == HR_TAR_SHORT) *start = size;
         if (rc || result == HR_TAR_SHORT || result == HR_TAR_CORRUPT) break;
-        if (count && member.key.size) {
+        if (count && has_key(source, &member)) {
             if (key.size && !hr_bytes_equal(member.key, (hr_bytes){key.data, key.size})) break;
             if (!key.size && !hr_buf_append(&key, member.key.data, member.key.size))
                 rc = hr_no_memory(err);
@@ -61,8 +54,8 @@ static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t
 }
 
 /* The length of the sample that starts with `first`, or 0 if that takes `*needed` bytes to tell. */
-static size_t sample_length(const hr_extent *extent, hr_bytes rest, const hr_tar_member *first,
-                            uint64_t *needed)
+static size_t sample_length(const hr_framed *source, const hr_extent *extent, hr_bytes rest,
+                            const hr_tar_member *first, uint64_t *needed)
 {
     size_t length = first->end;
     for (size_t at = length; at < rest.size || !extent->closed || extent->ends_file;) {
@@ -70,11 +63,12 @@ static size_t sample_length(const hr_extent *extent, hr_bytes rest, const hr_tar
         hr_tar_result result =
             hr_tar_parse((hr_bytes){rest.data + at, rest.size - at}, true, &next);
         if (result == HR_TAR_ZEROS || result == HR_TAR_CORRUPT) break;
-        if (next.key.size && !hr_bytes_equal(next.key, first->key)) break;
+        bool keyed = has_key(source, &next);
+        if (keyed && !hr_bytes_equal(next.key, first->key)) break;
         *needed = at + next.end + HR_TAR_BLOCK;
         if (result == HR_TAR_SHORT || next.end > rest.size - at) return 0;
         at += next.end;
-        if (next.key.size) length = at;
+        if (keyed) length = at;
     }
     return length;
 }
@@ -97,11 +91,11 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
             break;
         } else if (result == HR_TAR_SHORT || first.end > rest.size) {
             return hr_extent_unfinished(extent, source, first.end + HR_TAR_BLOCK, block, err);
-        } else if (!first.key.size) {
+        } else if (!has_key(source, &first)) {
             extent->used += first.end;
         } else {
             uint64_t needed = 0;
-            size_t length = sample_length(extent, rest, &first, &needed);
+            size_t length = sample_length(source, extent, rest, &first, &needed);
             if (!length) return hr_extent_unfinished(extent, source, needed, block, err);
             if (!hr_block_add(block, rest.data, length, offset)) rc = hr_no_memory(err);
             extent->used += length;
@@ -137,7 +131,7 @@ static uint64_t detail(hr_bytes record)
     for (size_t at = 0; at < record.size; at += member.end) {
         hr_tar_parse((hr_bytes){record.data + at, record.size - at}, false, &member);
         earlier = last;
-        last = (at + member.data) / HR_TAR_BLOCK;
+        last = (at + member.header) / HR_TAR_BLOCK + 1;
     }
     return earlier << DETAIL_BITS | last;
 }
@@ -165,6 +159,7 @@ static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t 
 const hr_framing hr_tar_framing = {.name = "tar",
                                    .anchor_size = HR_TAR_BLOCK,
                                    .is_plain = starts_with_header,
+                                   .prepare = hr_tar_survey,
                                    .find = find,
                                    .settle = settle,
                                    .split = split,

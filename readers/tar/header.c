@@ -9,7 +9,9 @@
 
 /* What extended headers say of the member after them. */
 typedef struct overrides {
-    hr_bytes name;
+    hr_bytes name, link;
+    hr_bytes sparse_name; /* the other name of a sparse file is made up */
+    bool sparse;
     int64_t size; /* -1 if they do not */
 } overrides;
 
@@ -23,7 +25,7 @@ static bool parse_octal(const uint8_t *field, size_t length, uint64_t *value)
 }
 
 /* GNU tar writes sizes from 8 GiB in binary. */
-static bool parse_size(const uint8_t *field, uint64_t *size)
+bool hr_tar_parse_size(const uint8_t *field, uint64_t *size)
 {
     if (field[0] != 0x80) return parse_octal(field, 12, size);
     *size = hr_load_be64(field + 4);
@@ -50,25 +52,40 @@ static hr_bytes string_in(const uint8_t *field, size_t length)
     return (hr_bytes){field, strnlen((const char *)field, length)};
 }
 
-/* Records of the form "LENGTH KEY=VALUE\n". */
+/* Each is stored as "LENGTH KEY=VALUE\n". */
+bool hr_tar_next_pax(hr_bytes *text, hr_bytes *record)
+{
+    const uint8_t *space = text->size ? memchr(text->data, ' ', text->size) : NULL;
+    int64_t length, digits = space ? space - text->data : 0;
+    if (!space || !hr_parse_int64((const char *)text->data, (size_t)digits, &length) ||
+        length < digits + 2 || (size_t)length > text->size)
+        return false;
+    *record = (hr_bytes){space + 1, (size_t)(length - digits - 2)};
+    *text = (hr_bytes){text->data + length, text->size - (size_t)length};
+    return true;
+}
+
+bool hr_tar_pax_value(hr_bytes record, const char *key, hr_bytes *value)
+{
+    size_t length = strlen(key);
+    if (!hr_starts_with(record, key, length)) return false;
+    *value = (hr_bytes){record.data + length, record.size - length};
+    return true;
+}
+
 static bool parse_pax(hr_bytes text, overrides *into)
 {
-    while (text.size && text.data[0]) {
-        const uint8_t *space = memchr(text.data, ' ', text.size);
-        int64_t length, digits = space ? space - text.data : 0;
-        if (!hr_parse_int64((const char *)text.data, (size_t)digits, &length) ||
-            length < digits + 2 || (size_t)length > text.size)
-            return false;
-        hr_bytes record = {text.data + digits + 1, (size_t)(length - digits - 2)};
-        if (hr_starts_with(record, "path=", 5))
-            into->name = (hr_bytes){record.data + 5, record.size - 5};
-        if (hr_starts_with(record, "size=", 5) &&
-            (!hr_parse_int64((const char *)record.data + 5, record.size - 5, &into->size) ||
+    for (hr_bytes record, size; hr_tar_next_pax(&text, &record);) {
+        hr_tar_pax_value(record, "path=", &into->name);
+        hr_tar_pax_value(record, "linkpath=", &into->link);
+        hr_tar_pax_value(record, "GNU.sparse.name=", &into->sparse_name);
+        into->sparse |= hr_starts_with(record, "GNU.sparse.", 11);
+        if (hr_tar_pax_value(record, "size=", &size) &&
+            (!hr_parse_int64((const char *)size.data, size.size, &into->size) ||
              (uint64_t)into->size > LARGEST_SIZE))
             return false;
-        text = (hr_bytes){text.data + length, text.size - (size_t)length};
     }
-    return true;
+    return !text.size || !text.data[0];
 }
 
 static hr_bytes own_name(const uint8_t *header, uint8_t *joined)
@@ -102,6 +119,40 @@ static uint64_t padded(uint64_t size)
     return (size + HR_TAR_BLOCK - 1) / HR_TAR_BLOCK * HR_TAR_BLOCK;
 }
 
+static hr_tar_kind kind_of(uint8_t type, bool sparse)
+{
+    if (!type || type == '0' || type == '7') return sparse ? HR_TAR_PAX_SPARSE : HR_TAR_FILE;
+    if (type == '1') return HR_TAR_HARD_LINK;
+    if (type == '2') return HR_TAR_SYMBOLIC_LINK;
+    return type == 'S' ? HR_TAR_GNU_SPARSE : HR_TAR_OTHER;
+}
+
+/* Takes in a member's last header, which ends at its `data`. */
+static hr_tar_result finish(hr_bytes bytes, const overrides *given, hr_tar_member *member)
+{
+    member->header = member->data - HR_TAR_BLOCK;
+    const uint8_t *header = bytes.data + member->header;
+    uint8_t type = header[HR_TAR_TYPE];
+    for (bool more = type == 'S' && header[HR_TAR_MAP_GOES_ON]; more;) {
+        member->end = member->data += HR_TAR_BLOCK;
+        if (member->data > LONGEST_HEADERS) return HR_TAR_CORRUPT;
+        if (member->data > bytes.size) return HR_TAR_SHORT;
+        more = bytes.data[member->data - HR_TAR_BLOCK + HR_TAR_BLOCK_GOES_ON];
+    }
+    if (given->size >= 0) member->size = (uint64_t)given->size;
+    if (type >= '1' && type <= '6') member->size = 0; /* links, devices and folders */
+    member->end += padded(member->size);
+    member->kind = kind_of(type, given->sparse);
+    if (member->kind == HR_TAR_OTHER) return HR_TAR_MEMBER;
+    member->name = given->sparse_name.data ? given->sparse_name : given->name;
+    if (!member->name.data) member->name = own_name(header, member->joined);
+    if (hr_tar_is_link(member->kind))
+        member->link =
+            given->link.data ? given->link : string_in(header + HR_TAR_LINK, HR_TAR_NAME_BYTES);
+    part_name(member->name, member);
+    return HR_TAR_MEMBER;
+}
+
 hr_tar_result hr_tar_parse(hr_bytes bytes, bool verify, hr_tar_member *member)
 {
     static const uint8_t zeros[HR_TAR_BLOCK];
@@ -115,23 +166,18 @@ hr_tar_result hr_tar_parse(hr_bytes bytes, bool verify, hr_tar_member *member)
         const uint8_t *header = bytes.data + at;
         if (!at && !header[0] && memcmp(header, zeros, sizeof zeros) == 0) return HR_TAR_ZEROS;
         if ((verify && !hr_tar_is_header(header)) ||
-            !parse_size(header + HR_TAR_SIZE, &member->size))
+            !hr_tar_parse_size(header + HR_TAR_SIZE, &member->size))
             break;
         uint8_t type = header[HR_TAR_TYPE];
         bool pax = type == 'x' || type == 'X';
-        if (!pax && type != 'L' && type != 'K') {
-            if (given.size >= 0) member->size = (uint64_t)given.size;
-            if (type >= '1' && type <= '6') member->size = 0; /* links, devices and folders */
-            member->end += padded(member->size);
-            if (!type || type == '0' || type == '7')
-                part_name(given.name.data ? given.name : own_name(header, member->joined), member);
-            return HR_TAR_MEMBER;
-        }
+        if (!pax && type != 'L' && type != 'K') return finish(bytes, &given, member);
         hr_bytes content = {header + HR_TAR_BLOCK, member->size};
         member->data = (member->end += padded(member->size)) + HR_TAR_BLOCK;
         if (member->end > LONGEST_HEADERS) break;
         if (member->data > bytes.size) return HR_TAR_SHORT;
         if (pax && !parse_pax(content, &given)) break;
+        if (pax) member->pax = content;
+        if (type == 'K') given.link = string_in(content.data, content.size);
         if (type == 'L') given.name = string_in(content.data, content.size);
     }
     return HR_TAR_CORRUPT;

@@ -1,6 +1,12 @@
 library_sources += files(
   'framing.c',
   'header.c',
+  'listing.c',
+  'members.c',
+  'random_access.c',
+  'sparse.c',
+  'survey.c',
   'tar.c',
+  'walk.c',
   'writer.c',
 )

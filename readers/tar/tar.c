@@ -1,110 +1,45 @@
 /* WebDataset: a tar whose neighbouring members share a key, with a field per extension. */
-#include "core/base/span.h"
+#include "readers/tar/tar.h"
+
 #include "readers/tar/framing.h"
-#include "readers/tar/header.h"
 
 #include <stdio.h>
 
-#define MOST_FIELDS 32
-
-typedef struct tar_source {
-    hr_framed framed;
-    hr_strings wanted; /* by field: its extensions, as "jpg;png" */
-    bool stated;       /* by the user, so that other members are no surprise */
-    hr_field fields[MOST_FIELDS];
-} tar_source;
-
-/* Takes the next member that has a key off a record. */
-static bool next_member(hr_bytes *record, hr_tar_member *member, hr_bytes *content)
+/* Takes the next member of the sample off a record, and gives where it starts, or NULL. */
+static const uint8_t *next_member(const hr_tar *self, hr_bytes *record, hr_tar_member *member)
 {
     while (hr_tar_parse(*record, false, member) == HR_TAR_MEMBER && member->end <= record->size) {
-        *content = (hr_bytes){record->data + member->data, member->size};
-        *record = (hr_bytes){record->data + member->end, record->size - member->end};
-        if (member->key.size) return true;
+        const uint8_t *start = record->data;
+        *record = (hr_bytes){start + member->end, record->size - member->end};
+        if (hr_tar_takes(self, member)) return start;
     }
-    return false;
-}
-
-/* -1 if no field takes the extension. */
-static int field_of(const tar_source *self, hr_bytes extension)
-{
-    for (size_t f = 0; f < self->wanted.count; f++) {
-        for (const char *at = self->wanted.items[f]; *at; at += *at == ';') {
-            hr_bytes choice = {(const uint8_t *)at, strcspn(at, ";")};
-            if (hr_bytes_alike(choice, extension)) return (int)f;
-            at += choice.size;
-        }
-    }
-    return -1;
-}
-
-static hr_status inflate_member(const tar_source *self, hr_bytes *content, hr_sample *sample,
-                                hr_error *err)
-{
-    hr_stream *stream;
-    hr_buf plain = {0};
-    size_t limit = (size_t)self->framed.source.max_record_bytes + 1;
-    hr_status rc = hr_stream_open_bytes(*content, HR_GZIP, &stream, err);
-    if (!rc) rc = hr_stream_append(stream, limit, &plain, err);
-    hr_stream_close(stream);
-    if (rc == HR_OK) {
-        rc = hr_fail(err, HR_EDATA, "a member inflates to more than max_record_bytes");
-    } else if (rc == HR_END) {
-        uint8_t *copy = hr_sample_scratch(sample, plain.size);
-        rc = copy ? HR_OK : hr_no_memory(err);
-        if (copy && plain.size) memcpy(copy, plain.data, plain.size);
-        *content = (hr_bytes){copy, plain.size};
-    }
-    hr_buf_free(&plain);
-    return rc;
-}
-
-/* The field that a member such as "txt.gz" is for once it is inflated, or -1. */
-static int field_of_compressed(const tar_source *self, hr_bytes extension)
-{
-    hr_bytes suffix = hr_text_bytes(".gz");
-    if (extension.size <= suffix.size) return -1;
-    hr_bytes plain = {extension.data, extension.size - suffix.size};
-    if (!hr_bytes_alike((hr_bytes){plain.data + plain.size, suffix.size}, suffix)) return -1;
-    return field_of(self, plain);
+    return NULL;
 }
 
 static hr_status read_sample(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
-    const tar_source *self = (tar_source *)source;
-    hr_bytes rest = {record->data, record->size}, content;
-    bool seen[MOST_FIELDS] = {0};
-    for (hr_tar_member member; next_member(&rest, &member, &content);) {
-        hr_bytes extension = member.extension;
-        int field = field_of(self, extension);
-        if (field < 0 && self->stated) {
-            field = field_of_compressed(self, extension);
-            if (field < 0) continue;
-            hr_status rc = inflate_member(self, &content, sample, err);
-            if (rc) return rc;
-        }
-        if (field < 0)
-            return hr_fail(err, HR_EDATA,
-                           "has a member %s, unlike the first sample; choose the fields, as in "
-                           "tar(\"jpg;png\", cls)",
-                           hr_quote(extension.data, extension.size).text);
-        if (seen[field])
-            return hr_fail(err, HR_EDATA, "has two members for '%s'", self->wanted.items[field]);
-        seen[field] = true;
-        hr_sample_view_bytes(sample, slot + field, content.data, content.size);
+    hr_tar *self = (hr_tar *)source;
+    hr_tar_sample into = {.tar = self, .file = record->block->file, .sample = sample, .slot = slot};
+    hr_bytes rest = {record->data, record->size};
+    hr_tar_member member;
+    while (rest.size) {
+        const uint8_t *start = next_member(self, &rest, &member);
+        if (!start) break;
+        if (member.end == record->size) into.alone = member.name;
+        int64_t offset = record->offset + (start - record->data);
+        hr_status rc = hr_tar_put_member(&into, &member, start, offset, err);
+        if (rc) return rc;
     }
-    for (int f = 0; f < source->field_count; f++)
-        if (!seen[f]) return hr_fail(err, HR_EDATA, "has no member '%s'", self->wanted.items[f]);
-    return HR_OK;
+    return hr_tar_finish_sample(&into, err);
 }
 
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
-    hr_bytes rest = {record->data, record->size}, content;
+    hr_bytes rest = {record->data, record->size};
     hr_tar_member member;
     hr_framed_locate(source, record, as_key, location);
-    if (!record->data || !next_member(&rest, &member, &content)) return;
+    if (!record->data || !next_member((hr_tar *)source, &rest, &member)) return;
     size_t used = as_key ? 0 : strlen(location->text);
     snprintf(location->text + used, sizeof location->text - used, "%s%.*s",
              as_key ? "" : ", sample ", (int)member.key.size, (const char *)member.key.data);
@@ -113,58 +48,60 @@ static void locate(hr_source *source, const hr_record *record, bool as_key, hr_l
 /* The extensions of the first sample. */
 static hr_status learn_fields(void *data, const hr_record *record, hr_error *err)
 {
-    tar_source *self = data;
-    hr_arena *arena = &self->framed.source.arena;
-    const char **names = hr_arena_calloc(arena, MOST_FIELDS, sizeof *names);
-    if (!names) return hr_no_memory(err);
-    self->wanted.items = names;
-    hr_bytes rest = {record->data, record->size}, content;
-    for (hr_tar_member member; next_member(&rest, &member, &content);) {
-        if (!member.extension.size || field_of(self, member.extension) >= 0) continue;
-        if (self->wanted.count == MOST_FIELDS)
-            return hr_fail(err, HR_EDATA, "has over %d members; choose some, as in tar(jpg, cls)",
-                           MOST_FIELDS);
-        char *name =
-            hr_arena_strndup(arena, (const char *)member.extension.data, member.extension.size);
-        if (!name) return hr_no_memory(err);
-        names[self->wanted.count++] = name;
-        for (; *name; name++) *name = (char)hr_lower((uint8_t)*name);
-    }
-    return self->wanted.count ? HR_OK : hr_fail(err, HR_EDATA, "has no extension");
+    hr_tar *self = data;
+    hr_bytes rest = {record->data, record->size};
+    hr_status rc = HR_OK;
+    self->wanted.count = 0;
+    for (hr_tar_member member; !rc && next_member(self, &rest, &member);)
+        rc = hr_tar_add_field(self, member.extension, err);
+    return rc || self->wanted.count ? rc : hr_fail(err, HR_EDATA, "has no extension");
 }
 
-static hr_status declare_fields(tar_source *self, hr_error *err)
+void hr_tar_close(hr_source *source)
 {
-    hr_source *source = &self->framed.source;
-    if (self->wanted.count > MOST_FIELDS)
-        return hr_fail(err, HR_EINVAL, "tar: takes at most %d fields", MOST_FIELDS);
-    for (size_t f = 0; f < self->wanted.count; f++) {
-        const char *choices = self->wanted.items[f];
-        const char *name = hr_arena_strndup(&source->arena, choices, strcspn(choices, ";"));
-        if (!name) return hr_no_memory(err);
-        if (!*name || field_of(self, hr_text_bytes(name)) != (int)f)
-            return hr_fail(err, HR_EINVAL, "tar: the field '%s' is empty or given twice", choices);
-        self->fields[f] = hr_bytes_field(name);
-    }
-    source->fields = self->fields;
-    source->field_count = (int)self->wanted.count;
-    return HR_OK;
+    hr_tar *self = (hr_tar *)source;
+    for (int64_t i = 0; self->listings && i < self->framed.inputs.count; i++)
+        hr_tar_listing_free(&self->listings[i]);
+    hr_buf_free(&self->samples);
+    hr_buf_free(&self->members);
+    hr_lock_destroy(&self->lock);
+    hr_framed_close(source);
+}
+
+static hr_status open_samples(hr_tar *self, const hr_source_request *request, hr_error *err)
+{
+    hr_source_request framed = *request;
+    if (self->random_access == HR_TAR_TRUE) framed.index = NULL;
+    hr_status rc = hr_framed_open(&self->framed, &hr_tar_framing, &framed, err);
+    if (rc) return rc;
+    if (self->random_access == HR_TAR_TRUE) return hr_tar_open_random_access(self, request, err);
+    if (!self->stated) rc = hr_source_first(&self->framed.source, learn_fields, self, err);
+    return rc ? rc : hr_tar_declare_fields(self, err);
 }
 
 static hr_status open_tar(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {HR_FRAMED_OPS, .read = read_sample, .locate = locate,
-                                      .close = hr_framed_close};
-    tar_source *self = (tar_source *)source;
+                                      .close = hr_tar_close};
+    hr_tar *self = (hr_tar *)source;
+    hr_lock_init(&self->lock);
     source->ops = &ops;
     source->named_by_content = true;
     self->stated = self->wanted.count;
-    hr_status rc = hr_framed_open(&self->framed, &hr_tar_framing, request, err);
-    if (!rc && !self->stated) rc = hr_source_first(source, learn_fields, self, err);
-    if (rc == HR_END)
-        return hr_fail(err, HR_EDATA, "%s: holds no member with a name like KEY.EXTENSION",
-                       request->paths[0].path);
-    return rc ? rc : declare_fields(self, err);
+    if (self->labels == HR_TAR_TRUE) {
+        self->whole_files = !self->stated;
+        if (self->random_access == HR_TAR_FALSE)
+            return hr_fail(err, HR_EINVAL, "tar: labels=true needs random access");
+        if (self->whole_files && self->optional.count)
+            return hr_fail(err, HR_EINVAL,
+                           "tar: optional needs fields, as in tar(jpg, labels=true)");
+        self->random_access = HR_TAR_TRUE;
+    }
+    self->listings = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->listings);
+    hr_status rc = self->listings ? open_samples(self, request, err) : hr_no_memory(err);
+    if (rc != HR_END) return rc;
+    return hr_fail(err, HR_EDATA, "%s: holds no member with a name like KEY.EXTENSION",
+                   request->paths[0].path);
 }
 
 static hr_match sniff(const hr_candidate *file)
@@ -177,8 +114,30 @@ static const hr_option options[] = {
      .help = "The extensions to read (the first sample's). \"jpg;png\" takes either, and txt also "
              "inflates a txt.gz",
      .type = HR_OPT_STRINGS,
-     .offset = offsetof(tar_source, wanted),
+     .offset = offsetof(hr_tar, wanted),
      .flags = HR_VARIADIC},
+    {.name = "optional",
+     .help = "The extensions that a sample may lack; its field is then empty",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(hr_tar, optional)},
+    {.name = "ignore",
+     .help = "Members or folders to leave out, by name or glob",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(hr_tar, ignore)},
+    {.name = "labels",
+     .help = "Give `label` by class folders, with random access. Without fields, each file is a "
+             "sample, as `data`. auto gives no labels, but notes such folders",
+     .type = HR_OPT_CHOICE,
+     .choices = "auto|true|false",
+     .def = "auto",
+     .offset = offsetof(hr_tar, labels)},
+    {.name = "random_access",
+     .help = "List all members first, so that those of a sample may lie apart. A compressed file "
+             "is inflated into memory",
+     .type = HR_OPT_CHOICE,
+     .choices = "auto|true|false",
+     .def = "auto",
+     .offset = offsetof(hr_tar, random_access)},
     HR_SEQUENTIAL_OPTION,
     {0},
 };
@@ -187,7 +146,7 @@ const hr_format hr_format_tar = {
     .name = "tar",
     .help = "WebDataset shards, plain or compressed, with a field of bytes per extension",
     .options = options,
-    .source_size = sizeof(tar_source),
+    .source_size = sizeof(hr_tar),
     .extensions = "tar|tgz|tzst|txz|tbz|tbz2",
     .holds_records = true,
     .sniff = sniff,

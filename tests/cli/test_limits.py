@@ -9,6 +9,7 @@ import resource
 import socket
 import struct
 import subprocess
+import tarfile
 import zlib
 from pathlib import Path
 
@@ -208,6 +209,13 @@ def a_long_npy_header():
 def many_tar_fields():
     names = ",".join(f"e{i}" for i in range(33))
     return read(sparse("a.tar", 10240), "", f"--format=tar(fields=[{names}])")
+
+
+@case("a sparse tar member, with its holes", "max_record_bytes")
+def a_sparse_member_of_a_terabyte():
+    info = tarfile.TarInfo("0.bin")
+    info.pax_headers = {"GNU.sparse.size": str(1 << 40), "GNU.sparse.map": "0,0"}
+    return read(write("a.tar", info.tobuf(tarfile.PAX_FORMAT) + bytes(1024)))
 
 
 @case("threads", "threads", "1024")

@@ -65,7 +65,57 @@ static void seal(const char *name, uint8_t *file, size_t size)
     if (strcmp(name, "a.tar") == 0) seal_tar(file, size);
 }
 
-/* Our writer makes neither Go's chunks nor the extended headers of other tars. */
+/* A member's type, its name, its content and what it links to. */
+typedef const char *const tar_member[4];
+
+static void seed_tar(seed_list *list, const char *format, tar_member *members, size_t count)
+{
+    uint8_t tar[32 * HR_TAR_BLOCK] = {0}, *at = tar;
+    for (size_t i = 0; i < count; i++) {
+        char *header = (char *)at;
+        size_t size = strlen(members[i][2]);
+        header[HR_TAR_TYPE] = *members[i][0];
+        header[HR_TAR_CHECKSUM] = '0';
+        snprintf(header, HR_TAR_NAME_BYTES, "%s", members[i][1]);
+        snprintf(header + HR_TAR_SIZE, 12, "%011o", (unsigned)size);
+        snprintf(header + HR_TAR_LINK, HR_TAR_NAME_BYTES, "%s", members[i][3] ? members[i][3] : "");
+        memcpy(header + HR_TAR_MAGIC, "ustar", 6);
+        if (header[HR_TAR_TYPE] == 'S') { /* its content lies at offset 5 of 7 bytes */
+            snprintf(header + HR_TAR_MAP, 25, "%012o%012o", 5, (unsigned)size);
+            header[HR_TAR_REAL_SIZE] = '7';
+        }
+        memcpy(at + HR_TAR_BLOCK, members[i][2], size);
+        at += size ? 2 * HR_TAR_BLOCK : HR_TAR_BLOCK;
+    }
+    seal_tar(tar, sizeof tar);
+    seed_one(list, "a.tar", format, (hr_bytes){tar, (size_t)(at - tar) + HR_TAR_BLOCK});
+}
+
+/* Our writer makes no extended headers, links or sparse members. */
+static void tar_seeds(seed_list *list)
+{
+    static tar_member long_names[] = {{"x", "p", "16 path=d/k.txt\n10 size=1\n"},
+                                      {"0", "q", "1"},
+                                      {"L", "r", "d/l.txt"},
+                                      {"0", "s", "2"}};
+    static tar_member unusual[] = {
+        {"0", "README.md", "about"},
+        {"S", "a/0.txt", "ab"},
+        {"x", "p", "21 GNU.sparse.size=9\n22 GNU.sparse.map=3,2\n"},
+        {"0", "a/1.txt", "cd"},
+        {"x", "p",
+         "25 GNU.sparse.realsize=9\n22 GNU.sparse.major=0\n23 GNU.sparse.offset=1\n"
+         "25 GNU.sparse.numbytes=2\n"},
+        {"0", "a/2.txt", "ef"},
+        {"1", "b/3.txt", "", "a/0.txt"},
+        {"2", "b/4.txt", "", "../a/./1.txt"}};
+    seed_tar(list, "tar(\"txt;text\")", long_names, HR_COUNT(long_names));
+    seed_tar(list, NULL, unusual, HR_COUNT(unusual));
+    seed_tar(list, "tar(labels=true)", unusual, HR_COUNT(unusual));
+    seed_tar(list, "tar(random_access=true, optional=cls)", unusual, HR_COUNT(unusual));
+}
+
+/* Our writer makes none of Go's chunks. */
 static void foreign_seeds(seed_list *list)
 {
     hr_buf payload = compressed(LITERAL("\x01\0\0\0a\x02\0\0\0bc"), HR_GZIP);
@@ -74,24 +124,6 @@ static void foreign_seeds(seed_list *list)
     memcpy(chunk + HR_CHUNK_HEADER, payload.data, payload.size);
     seal_recordio(chunk, HR_CHUNK_HEADER + payload.size);
     seed_one(list, "a.recordio", NULL, (hr_bytes){chunk, HR_CHUNK_HEADER + payload.size});
-
-    static const char *const members[][3] = {{"x", "p", "16 path=d/k.txt\n10 size=1\n"},
-                                             {"0", "q", "1"},
-                                             {"L", "r", "d/l.txt"},
-                                             {"0", "s", "2"}};
-    uint8_t tar[HR_COUNT(members)][2][HR_TAR_BLOCK] = {0};
-    for (size_t i = 0; i < HR_COUNT(members); i++) {
-        char *header = (char *)tar[i][0];
-        header[HR_TAR_TYPE] = *members[i][0];
-        header[0] = header[HR_TAR_CHECKSUM] = *members[i][1];
-        snprintf(header + HR_TAR_SIZE, 12, "%011o", (unsigned)strlen(members[i][2]));
-        memcpy(header + HR_TAR_MAGIC, "ustar", 6);
-        snprintf((char *)tar[i][1], HR_TAR_BLOCK, "%s", members[i][2]);
-    }
-    seal_tar((uint8_t *)tar, sizeof tar);
-    uint8_t ended[sizeof tar + HR_TAR_BLOCK] = {0};
-    memcpy(ended, tar, sizeof tar);
-    seed_one(list, "a.tar", "tar(\"txt;text\")", (hr_bytes){ended, sizeof ended});
     hr_buf_free(&payload);
 }
 
@@ -137,6 +169,8 @@ static void array_seeds(seed_list *list)
              LITERAL("\0\0\x0B\x02\0\0\0\x02\0\0\0\x02"
                      "01234567"));
     seed_one(list, "a.bin", "tokens(uint16, window=3)", LITERAL("0123456789abcd"));
+    seed_one(list, "a.bin", "tokens(window=2)",
+             LITERAL("LITPKDS\x01\0\0\0\0\0\0\0\x08\x02\0\0\0\0\0\0\0wxyz"));
     static const uint8_t cifar[3073] = {1};
     seed_one(list, "c.bin", "cifar", (hr_bytes){cifar, sizeof cifar});
     seed_file(list, "batches.meta.txt", LITERAL("a\nb\nc\nd\ne\nf\ng\nh\ni\nj\n"));
@@ -154,6 +188,7 @@ static void seeds(seed_list *list)
     seed_packed(list, "a.tar", "tar", NULL);
     seed_packed(list, "a.tar", "tar", "tar(sequential=true)");
     foreign_seeds(list);
+    tar_seeds(list);
     indexed_seeds(list);
     array_seeds(list);
     seed_one(list, "a.txt", NULL, LITERAL(LINES));

@@ -116,7 +116,8 @@ bool run_job(hr_bytes input)
     if (!job_parse(input, &given)) return false;
     outcome result = read_both_ways(&given);
     /* zstd and xz may ask for a window of 2 GiB, of which they touch only what they fill. */
-    bool has_window = memmem(input.data, input.size, "\x28\xB5\x2F\xFD", 4) || memmem(input.data, input.size, "\xFD\x37zXZ", 5);
+    bool has_window = memmem(input.data, input.size, "\x28\xB5\x2F\xFD", 4) ||
+                      memmem(input.data, input.size, "\xFD\x37zXZ", 5);
     require(has_window || result.end.status != HR_ENOMEM, "%s", result.end.message);
     return result.batches && (result.end.status == HR_END || result.end.status == HR_OK);
 }

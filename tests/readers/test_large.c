@@ -2,6 +2,7 @@
  * of a sparse one, whose hole is never read, as that takes seconds. */
 #include "core/source/cursor.h"
 #include "pipeline/builtin/lists.h"
+#include "pipeline/builtin/lookup.h"
 #include "readers/recordio/recordio.h"
 #include "tests/readers/reading.h"
 
@@ -27,6 +28,7 @@ static hr_source *open_directly(const char *path, const char *reader, hr_source_
     request->paths = &found;
     request->path_count = 1;
     request->settings = &settings;
+    request->media = hr_media_kinds();
     request->notes = &notes;
     assert_ok(hr_call_parse(reader, &arena, &call, &err), err);
     const hr_format *const *format = hr_formats;
