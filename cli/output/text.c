@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define PAGE_WIDTH 100
 #define LONGEST_NAME 64
@@ -148,20 +149,29 @@ void cli_print_wrapped(const char *words, int column, int indent)
     putchar('\n');
 }
 
-/* Levenshtein's distance. `b` has at most LONGEST_NAME characters. */
+static bool alike(char a, char b)
+{
+    return strncasecmp(&a, &b, 1) == 0;
+}
+
+/* Levenshtein's distance, where case is no edit and swapping two neighbours is one. `b` has at most
+ * LONGEST_NAME characters. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t row[LONGEST_NAME + 1], length = strlen(b);
-    for (size_t j = 0; j <= length; j++) row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
+    size_t rows[3][LONGEST_NAME + 1], length = strlen(b), i = 0;
+    for (size_t j = 0; j <= length; j++) rows[0][j] = j;
+    for (; a[i]; i++) {
+        size_t *row = rows[(i + 1) % 3];
+        const size_t *above = rows[i % 3], *two_above = rows[(i + 2) % 3];
+        row[0] = i + 1;
         for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (*a != b[j - 1]);
-            diagonal = row[j];
-            row[j] = CLI_MIN(replaced, CLI_MIN(row[j], row[j - 1]) + 1);
+            size_t replaced = above[j - 1] + !alike(a[i], b[j - 1]);
+            row[j] = CLI_MIN(replaced, CLI_MIN(above[j], row[j - 1]) + 1);
+            if (i && j > 1 && a[i] == b[j - 2] && a[i - 1] == b[j - 1])
+                row[j] = CLI_MIN(row[j], two_above[j - 2] + 1);
         }
     }
-    return row[length];
+    return rows[i % 3][length];
 }
 
 void cli_offer(cli_nearest *nearest, const char *valid)

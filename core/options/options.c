@@ -22,6 +22,15 @@ int hr_choice_index(const char *choices, const char *text)
     }
 }
 
+void hr_error_suggest_choice(hr_error *err, const char *choices, const char *text)
+{
+    char names[512];
+    snprintf(names, sizeof names, "%s", choices);
+    hr_suggestion nearest = {.given = text};
+    for (char *rest = names; rest;) hr_suggest(&nearest, strsep(&rest, "|"));
+    if (hr_suggestion_is_near(&nearest)) hr_error_suggest(err, &nearest);
+}
+
 const char *hr_option_type_name(const hr_option *option)
 {
     static const char *const names[] = {
@@ -45,6 +54,26 @@ static hr_status must_be(const hr_option *option, const hr_literal *literal, con
     return hr_fail(err, HR_EINVAL, "column %d: %s must be %s, not %s", literal->column,
                    option->name, what,
                    literal->text ? hr_quote(literal->text, strlen(literal->text)).text : "a list");
+}
+
+static hr_status must_be_one_of(const hr_option *option, const hr_literal *literal,
+                                const char *what, const char *choices, hr_error *err)
+{
+    hr_status rc = must_be(option, literal, what, err);
+    hr_error_suggest_choice(err, choices, literal->text);
+    return rc;
+}
+
+static hr_status must_be_dtype(const hr_option *option, const hr_literal *literal, hr_error *err)
+{
+    hr_suggestion nearest = {.given = literal->text};
+    for (hr_dtype dtype = HR_BOOL; dtype <= HR_FLOAT64; dtype++)
+        hr_suggest(&nearest, hr_dtype_name(dtype));
+    hr_status rc =
+        must_be(option, literal,
+                "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32 or float64", err);
+    if (hr_suggestion_is_near(&nearest)) hr_error_suggest(err, &nearest);
+    return rc;
 }
 
 static hr_status check_range(const hr_option *option, const hr_literal *literal, double value,
@@ -80,7 +109,8 @@ static hr_status convert_scalar(const hr_option *option, hr_option_type type,
     case HR_OPT_BOOL:
         index = hr_choice_index("false|true|False|True|0|1", text);
         *(bool *)target = index % 2 == 1;
-        return index < 0 ? must_be(option, literal, "true or false", err) : HR_OK;
+        return index < 0 ? must_be_one_of(option, literal, "true or false", "true|false", err)
+                         : HR_OK;
     case HR_OPT_INT:
         if (!hr_parse_int64(text, strlen(text), target))
             return must_be(option, literal, "a whole number", err);
@@ -91,13 +121,11 @@ static hr_status convert_scalar(const hr_option *option, hr_option_type type,
     case HR_OPT_CHOICE:
         index = hr_choice_index(option->choices, text);
         *(int *)target = index;
-        return index < 0 ? must_be(option, literal, option->choices, err) : HR_OK;
+        return index < 0 ? must_be_one_of(option, literal, option->choices, option->choices, err)
+                         : HR_OK;
     case HR_OPT_DTYPE:
         *(hr_dtype *)target = hr_dtype_from_name(text);
-        if (*(hr_dtype *)target) return HR_OK;
-        return must_be(
-            option, literal,
-            "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32 or float64", err);
+        return *(hr_dtype *)target ? HR_OK : must_be_dtype(option, literal, err);
     default: *(const char **)target = text; return HR_OK;
     }
 }

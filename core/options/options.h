@@ -68,4 +68,7 @@ hr_status hr_option_convert(const hr_option *option, const hr_literal *literal, 
 bool hr_options_have_flag(const hr_option *table, unsigned flag);
 /* The index of `text` in "a|b|c", or -1. */
 int hr_choice_index(const char *choices, const char *text);
+/* Appends "; did you mean ...?" with the choice of "a|b|c" that `text` is a near miss of, if any.
+ */
+void hr_error_suggest_choice(hr_error *err, const char *choices, const char *text);
 const char *hr_option_type_name(const hr_option *option);
