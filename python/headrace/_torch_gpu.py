@@ -14,7 +14,8 @@ def starts_gpu_late(options: Mapping[str, Any]) -> bool:
     kind, _, ordinal = str(options.get("device")).lower().partition(":")
     if (kind != "cuda" and not options.get("pin_memory")) or torch.cuda.is_initialized():
         return False
-    return torch.cuda.device_count() > (int(ordinal) if ordinal.isdecimal() else 0)
+    count: int = torch.cuda.device_count()
+    return count > (int(ordinal) if ordinal.isdecimal() else 0)
 
 
 def name_streams(batch: Mapping[str, Any], options: Mapping[str, Any]) -> None:

@@ -239,8 +239,9 @@ static CUresult wait_for(CUevent event)
 /* The event may be another GPU's. */
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
+    if (!event) return mock_refuse(CUDA_ERROR_INVALID_VALUE);
     if (stream == capturing) return spoil_capture();
-    CUresult result = mock_admit(__func__, mock_is_stream(stream) && event && !flags);
+    CUresult result = mock_admit(__func__, mock_is_stream(stream) && !flags);
     return result ? result : wait_for(event);
 }
 

@@ -7,6 +7,7 @@ import functools
 import inspect
 import os
 import sys
+import types
 
 import headrace
 import numpy as np
@@ -161,8 +162,64 @@ def test_a_forked_child_leaves_the_driver_alone_and_is_told_why(driver, rows):
     if os.fork():
         assert os.wait()[1] == 0
         return
-    pytest.raises(Exception, tensor.cpu).match("inherited through fork")
+    with pytest.raises(ValueError, match="inherited through fork"):
+        tensor.cpu()
     del tensor
     assert driver.controls.refused == 0
-    pytest.raises(Exception, rows, device="cuda:0").match("fork earlier or spawn")
+    with pytest.raises(RuntimeError, match="fork earlier or spawn"):
+        rows(device="cuda:0")
     os._exit(0)
+
+
+@pytest.mark.parametrize("options", [{"device": "cuda"}, {"pin_memory": True}])
+@with_driver
+def test_a_lazy_device_is_the_one_that_is_current_at_the_first_batch(driver, rows, options):
+    reader = rows(lazy_device=True, **options)
+    state = reader.state_dict()
+    assert len(reader) == BATCHES
+    if os.fork():
+        assert os.wait()[1] == 0
+    else:
+        reader = rows(lazy_device=True, **options)
+    driver.set_device(1)
+    reader.load_state_dict(state)
+    firsts = [batch["data"].cpu().numpy()[0, 0] for batch in reader]
+    assert firsts == list(range(0, BATCHES * BATCH * WIDTH, BATCH * WIDTH))
+    assert (driver.controls.started, driver.controls.refused) == (0b10, 0)
+    reader.close()
+
+
+@with_driver
+def test_a_lazy_device_is_checked_by_name_at_once_and_found_later(driver, rows):
+    with pytest.raises(ValueError, match="use cpu, cuda or"):
+        rows(device="gpu", lazy_device=True)
+    reader = rows(device="cuda:2", lazy_device=True)
+    with pytest.raises(RuntimeError, match="cuda:2: no such device"):
+        list(reader)
+
+
+@with_driver
+def test_a_loader_leaves_the_choice_of_gpu_to_pytorch(driver, rows):
+    import torch
+    from headrace.torch import Loader
+
+    torch.cuda.device_count = lambda: 2
+    torch.cuda.current_stream = lambda: types.SimpleNamespace(cuda_stream=0)
+    with pytest.raises(RuntimeError, match="no such device"):
+        Loader("rows.npy", device="cuda:2")
+    loader = Loader("rows.npy", batch_size=BATCH, pin_memory=True, fields=["data"])
+    driver.set_device(1)
+    prefetching = driver.new_stream()
+    for (data,) in loader:
+        driver.read_late(prefetching, torch.utils.dlpack.to_dlpack(data))
+    assert (driver.torn_reads(), driver.controls.started) == (0, 0b10)
+
+
+@pytest.mark.parametrize("options", [{"device": "cuda:0"}, {"pin_memory": True}])
+@with_driver
+def test_a_batch_of_no_rows_reaches_the_gpu(driver, rows, options):
+    chain = "cast(uint8) | reshape([4, 4, 3]) | normalize(imagenet)"
+    short = {"limit": 3, "rank": 3, "world_size": 4, "last_batch": "short", "meta": True}
+    (batch,) = rows(parser_chain=chain, **short, **options)
+    assert (batch["data"].cpu().numpy().shape, batch["_key"]) == ((0, 3, 4, 4), [])
+    assert driver.controls.refused == 0
