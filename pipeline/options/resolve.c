@@ -118,6 +118,7 @@ static hr_status resolve_settings(hr_resolved_options *options, const hr_filesys
     *budget = (hr_budget){.limit = values->memory_limit};
     *settings = (hr_settings){.fuse = !is_choice(getenv("HEADRACE_FUSE"), "0"),
                               .verify = values->verify,
+                              .skips = options->skips,
                               .max_pixels = values->max_pixels,
                               .max_record_bytes = values->max_record_bytes,
                               .budget = budget,

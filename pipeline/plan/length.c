@@ -103,6 +103,9 @@ static hr_status count_dropped(const hr_selection *selection, const hr_chain *ch
     const hr_binder *binder = &chain->binder;
     *dropped = 0;
     if (chain->request.skips) return unknown(err, "on_error=skip may leave records out", "");
+    const atomic_bool *has_empty_shard = chain->request.settings->has_empty_shard;
+    if (has_empty_shard && *has_empty_shard)
+        return unknown(err, "the split may or may not take the place of an empty shard", "");
     for (int i = 0; i < binder->step_count; i++) {
         const hr_parser *parser = binder->steps[i].parser;
         if (parser->filters || parser->runs_library || (parser->drops_blanks && i > 0))

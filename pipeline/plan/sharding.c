@@ -70,7 +70,10 @@ static hr_status share_last_step(const hr_reader_options *options, const hr_sele
                                  const hr_origin *origin, hr_sharding *sharding, hr_error *err)
 {
     hr_status rc = hr_source_count(whole->source, origin->pool, err);
-    if (rc) return rc;
+    if (rc) {
+        hr_error_prefix(err, "last_batch=short counts the records, unless steps_per_epoch is given");
+        return rc;
+    }
     int64_t records = hr_selection_count(whole), ranks = options->world_size;
     int64_t rest = records % (options->batch_size * ranks);
     if (!rest || rest >= ranks) return HR_OK;

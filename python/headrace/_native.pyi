@@ -44,9 +44,9 @@ class Tensor:
         copy: bool | None = None,
     ) -> Any: ...
 
-@final
 def launcher_rank() -> tuple[int, int] | None: ...
 
+@final
 class Reader:
     loop: int
     in_transit: bool

@@ -1,5 +1,6 @@
 """A reader in the place of PyTorch's DataLoader."""
 
+import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -168,7 +169,9 @@ class Loader:
         if name in batch:
             return to_torch(batch[name])
         if name != "_valid":
-            raise KeyError(f"there is no field {name!r}: the batch has {', '.join(batch)}")
+            nearest = difflib.get_close_matches(str(name), batch, 1)
+            hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise KeyError(f"there is no field {name!r}: the batch has {', '.join(batch)}{hint}")
         first = next(iter(batch.values()))
         device = getattr(first, "device", "cpu")
         return torch.ones(sample_count(first), dtype=torch.bool, device=device)

@@ -33,6 +33,8 @@ def test_dicts_and_tuples(photos):
     assert valid.dtype == sharded["_valid"].dtype
     with pytest.raises(KeyError, match="image, label"):
         next(iter(Loader(photos, chain, fields=["photo"])))
+    with pytest.raises(KeyError, match="did you mean 'label'"):
+        next(iter(Loader(photos, chain, fields=["labels"])))
 
 
 def test_no_copy_is_made(numbers):

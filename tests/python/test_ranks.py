@@ -67,6 +67,14 @@ def test_an_empty_batch_of_images_of_any_size(photos):
     assert last["image"].numpy().shape == (0, 0, 0, 3)
 
 
+def test_an_iterator_cannot_be_counted_so_it_needs_its_steps():
+    options = {"batch_size": 3, "rank": 3, "world_size": 4, "last_batch": "short"}
+    with pytest.raises(ValueError, match="unless steps_per_epoch is given"):
+        Reader(iter(range(26)), **options)
+    got = batches(Reader(iter(range(26)), steps_per_epoch=3, **options))
+    assert got == [[3, 7, 11], [15, 19, 23], []]
+
+
 def test_refill_gives_full_batches_of_real_rows(numbers):
     for end in ({"steps_per_epoch": 4}, {"epochs": "forever"}):
         for rank, reader in enumerate(ranks(numbers, 2, FILTER, batch_size=8, refill=True, **end)):
