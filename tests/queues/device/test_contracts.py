@@ -13,7 +13,7 @@ import headrace
 import numpy as np
 import pytest
 
-from tests.queues.device.stand_in import DEFAULT_STREAM, LIBRARY, Driver
+from tests.queues.device.stand_in import DEFAULT_STREAM, LIBRARY
 from tests.support.commands import run
 
 ROOT = LIBRARY.parents[4]
@@ -32,8 +32,9 @@ def with_driver(test):
             pytest.skip("needs a build with CUDA")
         np.save(tmp_path / "rows.npy", np.arange(BATCHES * BATCH * WIDTH).reshape(-1, WIDTH))
         code = (
-            "from tests.queues.device import test_contracts as tests\n"
-            f"tests.{test.__name__}.__wrapped__(tests.Driver(), tests.open_rows, **{arguments!r})"
+            "from tests.queues.device import stand_in, test_contracts as tests\n"
+            "driver = stand_in.Driver()\n"
+            f"tests.{test.__name__}.__wrapped__(driver, tests.open_rows, **{arguments!r})"
         )
         package = os.path.dirname(headrace.__path__[0])
         run(sys.executable, "-c", code, cwd=tmp_path, PYTHONPATH=f"{package}:{ROOT}")
