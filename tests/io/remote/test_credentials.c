@@ -89,6 +89,24 @@ Test(credentials_threads, stopping_leaves_no_child)
     cr_assert_eq(waitpid(-1, NULL, WNOHANG), -1);
 }
 
+Test(credentials_threads, a_later_chdir_changes_nothing)
+{
+    char config_text[] = "[default]\ncredential_process = cat answers\n";
+    setenv("AWS_CONFIG_FILE", scratch_text("config", config_text), 1);
+    setenv("AWS_SHARED_CREDENTIALS_FILE", "/dev/null", 1);
+    unsetenv("AWS_PROFILE");
+    unsetenv("AWS_ACCESS_KEY_ID");
+    unsetenv("AWS_SECRET_ACCESS_KEY");
+    config = (hr_aws_config){0};
+    hr_error err;
+    cr_assert(!chdir(scratch_path(".")));
+    assert_ok(hr_aws_config_load(&config, &err), err);
+    cr_assert(!chdir("/"));
+    cr_assert(!hr_credentials_ready(&credentials, MIDNIGHT));
+    answer("first", "2030-01-01T01:00:00Z");
+    assert_in_use("first", MIDNIGHT, false);
+}
+
 Test(credentials, times_are_read_in_any_zone)
 {
     static const char *const times[] = {"2030-01-01T00:00:00Z", "2030-01-01T00:00:00.123456+00:00",

@@ -155,6 +155,13 @@ def test_a_failing_process_is_named_on_refusal(headrace, profile, store, script,
     assert "hunter2" not in message
 
 
+def test_a_program_that_is_missing_is_named(headrace, profile, store):
+    profile("")
+    store.rule = lambda exchange: exchange.reply(403)
+    done = headrace("peek", URL, env={"PATH": "/nowhere"}, status=1)
+    assert "credential_process: cannot start its program: No such file" in done.stderr
+
+
 def test_a_process_that_hangs_is_ended(headrace, profile, store, tmp_path):
     os.mkfifo(tmp_path / "never")
     profile("read line < never")

@@ -1,4 +1,4 @@
-"""A reply whose length, range or encoding is not what was asked for gives all bytes, or an error."""
+"""A reply of another length, range or encoding than was asked for gives all bytes, or an error."""
 
 import gzip
 import random
