@@ -175,11 +175,14 @@ static hr_status refuse_unknown(const hr_features *features, const hr_feature *f
                                 hr_error *err)
 {
     if (feature->seen.present)
-        return hr_fail(err, HR_EINVAL,
-                       "'%s' is empty in the first records; give its type, as in \"%s:float32:ragged\"",
-                       feature->name, feature->name);
-    hr_error_set(err, HR_EINVAL, "the first records lack '%s' (if it is rare, give its type, as in \"%s:float32:ragged\")",
-                 feature->name, feature->name);
+        return hr_fail(
+            err, HR_EINVAL,
+            "'%s' is empty in the first records; give its type, as in \"%s:float32:ragged\"",
+            feature->name, feature->name);
+    hr_error_set(
+        err, HR_EINVAL,
+        "the first records lack '%s' (if it is rare, give its type, as in \"%s:float32:ragged\")",
+        feature->name, feature->name);
     size_t first = hr_features_count(features);
     for (size_t i = first; i < HR_MIN(features->names.count, first + 12); i++)
         hr_error_append(err, "%s%s", i == first ? "; they have: " : ", ",

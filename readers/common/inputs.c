@@ -14,15 +14,23 @@ typedef struct opening {
     hr_source *source;
     bool map;
     hr_examine_fn examine;
+    atomic_bool *has_empty_shard; /* that of the settings */
 } opening;
+
+static hr_status judge_empty(const opening *job, hr_error *err)
+{
+    if (!job->inputs->takes_empty) return hr_fail(err, HR_EDATA, "the file is empty");
+    if (!job->has_empty_shard) return HR_OK;
+    *job->has_empty_shard = true;
+    return hr_fail(err, HR_DROP, "the file is empty");
+}
 
 static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
 {
     hr_input *input = &job->inputs->items[index];
     uint8_t bytes[HR_HEAD_BYTES + HR_PAD];
     hr_bytes head = {bytes, (size_t)HR_MIN(hr_file_size(input->file), HR_HEAD_BYTES)};
-    if (!head.size)
-        return job->inputs->takes_empty ? HR_OK : hr_fail(err, HR_EDATA, "the file is empty");
+    if (!head.size) return judge_empty(job, err);
     hr_status rc = hr_file_read(input->file, 0, bytes, head.size, err);
     if (rc) return rc;
     /* No bad content that could be skipped: the other shards may be of two packs. */
@@ -48,7 +56,7 @@ static hr_status open_one(void *data, int64_t index, hr_error *err)
     } else if (job->inputs->count > 1) {
         rc = hr_bad_if_unreadable(job->source->filesystem, input->path, rc, &why);
     }
-    if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
+    if (rc != HR_EDATA && rc != HR_DROP) return rc ? hr_error_copy(err, &why) : HR_OK;
     input->problem = hr_malloc(sizeof why);
     if (!input->problem) return hr_no_memory(err);
     *input->problem = why;
@@ -63,14 +71,14 @@ hr_status hr_inputs_open(hr_inputs *inputs, hr_source *source, const hr_source_r
     inputs->count = (int64_t)request->path_count;
     source->files = inputs->count;
     for (int64_t i = 0; i < inputs->count; i++) inputs->items[i].path = request->paths[i].path;
-    opening job = {inputs, source, map, examine};
+    opening job = {inputs, source, map, examine, request->settings->has_empty_shard};
     hr_status rc = hr_pool_for(request->pool, inputs->count, open_one, &job, err);
     if (rc) return rc;
     const hr_error *problem = NULL;
     for (int64_t i = 0; i < inputs->count; i++) {
         const hr_input *input = &inputs->items[i];
         if (!input->problem && (!inputs->takes_empty || hr_file_size(input->file))) return HR_OK;
-        if (!problem) problem = input->problem;
+        if (!problem && hr_input_is_bad(input)) problem = input->problem;
     }
     if (problem) return hr_error_copy(err, problem);
     return hr_fail(err, HR_EDATA, "%s: the file is empty%s", inputs->items->path,
@@ -167,13 +175,13 @@ hr_status hr_source_first(hr_source *source, hr_learn_fn learn, void *data, hr_e
     hr_cursor cursor = {.source = source};
     hr_error why, first = {.status = HR_END};
     hr_status rc = HR_EDATA;
-    for (int tried = 0; rc == HR_EDATA && tried < MOST_TRIED; tried++) {
+    for (int tried = 0; (rc == HR_EDATA || rc == HR_DROP) && tried < MOST_TRIED;) {
         hr_record record;
         rc = hr_cursor_next(&cursor, &record, &why);
         if (rc) break;
         rc = record.block && !record.data ? hr_source_explain(source, &record, &why)
                                           : learn(data, &record, &why);
-        if (rc != HR_EDATA || tried) continue;
+        if (rc != HR_EDATA || tried++) continue;
         hr_source_blame(source, &record, &why);
         first = why;
     }

@@ -11,9 +11,16 @@
 typedef struct hr_input {
     const char *path;
     hr_file *file;
-    hr_error *problem; /* its message starts with the path */
+    /* Its message starts with the path. With the status HR_DROP, the file is an empty shard that
+     * counts as a record: see hr_settings. */
+    hr_error *problem;
     hr_compression compression;
 } hr_input;
+
+static inline bool hr_input_is_bad(const hr_input *input)
+{
+    return input->problem && input->problem->status != HR_DROP;
+}
 
 typedef struct hr_inputs {
     hr_input *items;

@@ -38,7 +38,8 @@ static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
 }
 
 /* `*is_one_line` says that the file was refused, and has no more than that. */
-static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *framer, bool *is_one_line, hr_error *err)
+static hr_status read_layout(hr_framed *self, int64_t index, const hr_framer *framer,
+                             bool *is_one_line, hr_error *err)
 {
     hr_input *input = &self->inputs.items[index];
     hr_stream *stream = NULL;
@@ -85,7 +86,8 @@ hr_status hr_layouts_read(hr_framed *self, const hr_source_request *request, hr_
         any |= !self->inputs.items[i].problem && self->files[i].layout.context;
     if (any) return HR_OK;
     for (int64_t i = 0; i < self->inputs.count; i++)
-        if (self->inputs.items[i].problem) return hr_error_copy(err, self->inputs.items[i].problem);
+        if (hr_input_is_bad(&self->inputs.items[i]))
+            return hr_error_copy(err, self->inputs.items[i].problem);
     return hr_fail(err, HR_EDATA, "%s: %s: there are no rows%s", self->inputs.items->path,
                    request->framer.name, self->inputs.count > 1 ? ", nor in the other files" : "");
 }

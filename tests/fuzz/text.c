@@ -14,8 +14,10 @@ static void table_seeds(seed_list *list)
     seed_text(list, "t.csv", "csv(a, categorical=[b, c], header=true)", named);
     seed_text(list, "t.csv", "csv(label=[0, 3], text=2, drop=1) | tokenize(buckets=99)", named);
     seed_text(list, "t.csv", "csv(label=2)", ",0,1,2\n0,.5,.5,1\n1,.5,2.5,0\n2,1.5,.5,1\n");
-    seed_text(list, "t.csv", "csv(text=b)", "\"a\" \"b\"\n\"1\" 2 \"x \\\"y\\\"\"\n\"2\" 3 \"\\\\\n\"\n");
-    seed_text(list, "t.csv", "csv(text=b, escapes=all)", "a,b\n1,x\\,\\\"\\\\\n2,\"\\\"\"\n3,y\rz\n4,\\");
+    seed_text(list, "t.csv", "csv(text=b)",
+              "\"a\" \"b\"\n\"1\" 2 \"x \\\"y\\\"\"\n\"2\" 3 \"\\\\\n\"\n");
+    seed_text(list, "t.csv", "csv(text=b, escapes=all)",
+              "a,b\n1,x\\,\\\"\\\\\n2,\"\\\"\"\n3,y\rz\n4,\\");
     seed_text(list, "t.tsv", "csv(text=0)", "s\tn\n\"a\t1\nb\"\t2\n");
     seed_job(list, "source=t.csv\nencoding=shift_jis\nparser_chain=csv(text=b)");
     seed_file(list, "t.csv", LITERAL("a,b\r\n1,\x95\x5C\r\n"));
@@ -60,7 +62,8 @@ static void line_seeds(seed_list *list)
     static const char *const paths[] = {"json", "json(a.0.b, a.b, c:int8:2, default=1)",
                                         "json(e.f:float64:ragged, d)", "json(c:ragged, e.f)"};
     for (size_t i = 0; i < HR_COUNT(paths); i++) seed_text(list, "objects", paths[i], object);
-    static const char array[] = " [{\"a\": [1, {\"b\": \"\\\\\"}], \"c\": \"\\\"],\"},\r\n {\"a\": []} ]\n";
+    static const char array[] =
+        " [{\"a\": [1, {\"b\": \"\\\\\"}], \"c\": \"\\\"],\"},\r\n {\"a\": []} ]\n";
     seed_text(list, "array", "json(a.0, c, default=0)", array);
     seed_job(list, "source=array\nformat=text(json_array=true)\nshuffle=true\nshuffle_mode=global");
     seed_file(list, "array", LITERAL(array));

@@ -295,4 +295,7 @@ def test_indented_objects_are_read_once_each_has_one_line(save):
     objects = [{"a": 1}, {"a": 2}]
     with pytest.raises(DataError, match="JSON Lines has one whole object on each line"):
         read(save("".join(json.dumps(one, indent=2) + "\n" for one in objects)), "json")
-    assert read_clean(save("".join(json.dumps(one) + "\n" for one in objects)), "json")["a"] == [1, 2]
+    assert read_clean(save("".join(json.dumps(one) + "\n" for one in objects)), "json")["a"] == [
+        1,
+        2,
+    ]

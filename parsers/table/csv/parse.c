@@ -24,8 +24,8 @@ static void suggest_notation(hr_bytes cell, hr_csv_dialect dialect, hr_error *er
         hr_error_append(err, "; decimal=%s reads it as a fraction",
                         other.point == ',' ? "comma" : "point");
     static const hr_csv_dialect groupings[] = {
-        {.point = '.', .thousands = ','}, {.point = ',', .thousands = '.'},
-        {.point = '.', .thousands = ' '}, {.point = ',', .thousands = ' '},
+        {.point = '.', .thousands = ','},  {.point = ',', .thousands = '.'},
+        {.point = '.', .thousands = ' '},  {.point = ',', .thousands = ' '},
         {.point = '.', .thousands = '\''}, {.point = ',', .thousands = '\''}};
     for (size_t i = 0; i < HR_COUNT(groupings); i++) {
         other = groupings[i];

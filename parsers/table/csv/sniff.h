@@ -24,7 +24,7 @@ typedef struct hr_csv_hints {
     int64_t skip;                 /* lines; -1 to find titles */
     const char *comment;
     hr_csv_numbering numbering; /* of the first file's header */
-    hr_strings names; /* a row that has one of these is the header */
+    hr_strings names;           /* a row that has one of these is the header */
 } hr_csv_hints;
 
 /* The guesses that deserve a note. Lines count from 1, and 0 is none. */
@@ -69,7 +69,8 @@ hr_status hr_csv_find_quoting(const hr_csv_hints *hints, hr_head head, hr_csv_sn
                               hr_error *err);
 
 /* Whether a row of full width numbers the columns from 0. */
-hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table, size_t row);
+hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table,
+                                      size_t row);
 /* Whether a row above data names all columns but the first. `is_named`: it has a hinted name. */
 bool hr_csv_is_short_header(const hr_csv_sniffed *table, hr_head head, size_t row, bool is_named);
 

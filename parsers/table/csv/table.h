@@ -39,7 +39,7 @@ typedef struct hr_csv_table {
     const char **names; /* NULL without a header */
     bool *used;
     hr_csv_numbering numbering; /* if that showed the header, a number still means a place */
-    bool takes_rest;  /* `x` has all columns that no option names */
+    bool takes_rest;            /* `x` has all columns that no option names */
     hr_csv_field *fields;
     size_t field_count;
 } hr_csv_table;

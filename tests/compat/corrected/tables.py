@@ -80,3 +80,14 @@ for name, aspects in {
     "empty file among others, skipped": "skipped stats",
 }.items():
     corrected(name, aspects, "It was a bad record", "readers/framed/test_empty_shards.py")
+
+# With on_error=skip an empty shard keeps its place, so orders, splits and states are as released.
+AROUND_EMPTY = ["ids.txt", "empty.txt", "other-ids.txt"]
+for name, options in {
+    "empty shard in order": {},
+    "empty shard in a window": {"shuffle": True},
+    "empty shard in a global shuffle": {"shuffle": True, "shuffle_mode": "global"},
+    "empty shard in a split": {"split": "0:1"},
+}.items():
+    case(name, AROUND_EMPTY, "ints", on_error="skip", **options)
+    corrected(name, "skipped stats", "It was a bad record", "readers/framed/test_empty_shards.py")

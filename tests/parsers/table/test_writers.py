@@ -299,12 +299,15 @@ def test_a_quotation_beside_stray_quotes_gets_a_note(save):
 
 @pytest.mark.parametrize("separator", [",", "\t"])
 @pytest.mark.parametrize(
-    ("end", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16"), ("\r", "utf-8")]
+    ("end", "encoding"),
+    [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16"), ("\r", "utf-8")],
 )
 def test_cells_of_several_lines_as_spreadsheets_save_them(save, separator, end, encoding):
     texts = ["é" + text for text in random_texts(200, ['"', ",", "\n", "\n\n\n", "word"])]
     saved = io.StringIO(newline="")
-    writer = csv.writer(saved, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator=end)
+    writer = csv.writer(
+        saved, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator=end
+    )
     writer.writerows([["n", "text"], *enumerate(texts)])
     path = save(saved.getvalue().encode(encoding))
     assert read_clean(path, "csv(text=text)").texts("text") == texts
@@ -313,7 +316,10 @@ def test_cells_of_several_lines_as_spreadsheets_save_them(save, separator, end, 
 @pytest.mark.parametrize("other", ["plain", 'a "quote"'])
 def test_a_bare_carriage_return_stays_in_its_cell(save, other):
     texts = [other] * 8 + ["a\rb", "last"]
-    rows = (f"{n}," + (f'"{text.replace(chr(34), chr(34) * 2)}"' if '"' in text else text) for n, text in enumerate(texts))
+    rows = (
+        f"{n}," + (f'"{text.replace(chr(34), chr(34) * 2)}"' if '"' in text else text)
+        for n, text in enumerate(texts)
+    )
     samples = read(save("\n".join(["n,text", *rows, ""])), "csv(text=text)", meta=True)
     assert samples.texts("text") == texts
     assert samples["_key"][-1].endswith(b":11")

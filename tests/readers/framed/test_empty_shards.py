@@ -19,7 +19,9 @@ def shards(headrace, tmp_path_factory):
     lines.write_text("1\n2\n3\n4\n5\n")
     contents = {"txt": lines.read_bytes()}
     for kind in CHAINS.keys() - contents.keys():
-        packed = headrace.json("pack", lines, "-o", folder / kind, container=kind, parser_chain="ints")
+        packed = headrace.json(
+            "pack", lines, "-o", folder / kind, container=kind, parser_chain="ints"
+        )
         with open(packed["shards"][0], "rb") as file:
             contents[kind] = file.read()
     return contents
@@ -55,6 +57,27 @@ def test_empty_compressed_files_and_members_are_passed_over(tmp_path, shards, ki
     assert all(len(items) == 5 for items in read_clean(folder, CHAINS[kind]).values())
 
 
+@pytest.mark.parametrize("mode", ["buffer", "global"])
+@pytest.mark.parametrize("kind", CHAINS)
+def test_splits_are_the_same_with_and_without_skipping(tmp_path, shards, kind, mode):
+    folder = fill(tmp_path / "a", "{}." + kind, [b"", shards[kind], b"", shards[kind]])
+    order = {"shuffle": True, "shuffle_mode": mode, "meta": True}
+    keys = []
+    for split in ("0:0.5", "0.5:1"):
+        part = read_clean(folder, CHAINS[kind], split=split, **order)
+        skips = []
+        skipping = {"on_error": "skip", "on_skip": skips.append}
+        assert read_clean(folder, CHAINS[kind], split=split, **skipping, **order) == part
+        assert skips == []
+        keys += part["_index"]
+    assert len(keys) == len(set(keys)) == 10
+
+
+def test_check_finds_nothing_bad(headrace, tmp_path, shards):
+    folder = fill(tmp_path / "a", "{}.txt", [b"", shards["txt"]])
+    assert "5 good samples, 0 bad" in headrace("check", folder, parser_chain="ints").stdout
+
+
 def test_ranks_share_the_records_of_the_other_shards(tmp_path, shards):
     folder = fill(tmp_path / "a", "{}.txt", [b"", shards["txt"], b"", b""])
     ranks = [read(folder, "ints", shuffle=True, rank=rank, world_size=2) for rank in range(2)]
@@ -64,7 +87,8 @@ def test_ranks_share_the_records_of_the_other_shards(tmp_path, shards):
 @pytest.mark.parametrize("content", [b"", gzip.compress(b"")])
 @pytest.mark.parametrize("count", [1, 3])
 @pytest.mark.parametrize("kind", CHAINS)
-def test_a_source_with_nothing_is_an_error(tmp_path, kind, count, content):
+@pytest.mark.parametrize("on_error", ["fail", "skip"])
+def test_a_source_with_nothing_is_an_error(tmp_path, kind, count, content, on_error):
     folder = fill(tmp_path / "a", "{}." + kind, [content] * count)
     with pytest.raises(DataError):
-        read(folder, CHAINS[kind])
+        read(folder, CHAINS[kind], on_error=on_error)

@@ -126,6 +126,8 @@ def test_memory_does_not_grow_with_the_array(headrace, saved):
 
 @pytest.mark.parametrize("style", ["one line", "indented"])
 def test_peek_suggests_json(headrace, saved, style):
-    path = saved(json.dumps([{"n": n} for n in range(9)], indent=2 if style == "indented" else None))
+    path = saved(
+        json.dumps([{"n": n} for n in range(9)], indent=2 if style == "indented" else None)
+    )
     chain = headrace.json("peek", path)["suggested_chain"]
     assert read_clean(path, chain)["n"] == list(range(9))

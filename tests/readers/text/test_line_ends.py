@@ -17,7 +17,9 @@ def saved(path, text):
 
 def test_pairs_stay_in_step(tmp_path):
     left, right = ["one", "two\r more", "three", "four"], ["1", "2", "3", "4\r more"]
-    paths = [saved(tmp_path / f"{n}.txt", "\n".join(it) + "\n") for n, it in enumerate([left, right])]
+    paths = [
+        saved(tmp_path / f"{n}.txt", "\n".join(it) + "\n") for n, it in enumerate([left, right])
+    ]
     samples = read(paths, names=["a", "b"])
     assert (samples.texts("a"), samples.texts("b")) == (left, right)
     assert "carriage return at offset 7 is taken as part of its line" in samples.note()
