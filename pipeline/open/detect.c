@@ -354,8 +354,8 @@ hr_status hr_detect(const hr_settings *settings, const char *given, bool wants_l
 {
     survey *job = hr_calloc(1, sizeof *job);
     if (!job) return hr_no_memory(err);
-    job->filesystem = settings ? settings->filesystem : NULL;
-    job->encoding = settings ? settings->encoding : NULL;
+    job->filesystem = settings->filesystem;
+    job->encoding = settings->encoding;
     job->wants_lines = wants_lines;
     bool detect = !*format;
     hr_status rc = leave_out(NULL, given, paths, notes, err);

@@ -124,7 +124,8 @@ static nested folders_of(const hr_path *path)
 {
     const char *outer = path->path + path->below, *slash = path->below ? strchr(outer, '/') : NULL;
     const char *end = slash ? strchr(slash + 1, '/') : NULL;
-    nested found = {{(const uint8_t *)outer, slash ? (size_t)(slash - outer) : 0}, {0}};
+    nested found = {{(const uint8_t *)outer, slash ? (size_t)(slash - outer) : 0},
+                    hr_text_bytes("")};
     if (end) found.inner = (hr_bytes){(const uint8_t *)slash + 1, (size_t)(end - slash - 1)};
     return found;
 }
@@ -142,7 +143,7 @@ static bool hold_same_folders(const hr_source_request *request, size_t classes)
 {
     uint64_t hashes[MOST_SPLITS] = {0};
     size_t seen = 0, folders = 0;
-    nested last = {0};
+    nested last = {hr_text_bytes(""), hr_text_bytes("")};
     for (size_t i = 0; i < request->path_count; i++) {
         nested own = folders_of(&request->paths[i]);
         if (!own.outer.size) continue;
