@@ -248,11 +248,21 @@ static hr_status apply_named(filling *fill, const hr_argument *argument, hr_erro
     return HR_EINVAL;
 }
 
+/* A table that takes any other name has also taken a misspelt one. */
+static hr_status missing(const filling *fill, const hr_option *option, hr_error *err)
+{
+    hr_error_set(err, HR_EINVAL, "column %d: %s needs %s (%s)", fill->call->column,
+                 fill->call->name, option->name, hr_option_type_name(option));
+    for (size_t i = 0; i < fill->call->arguments.count; i++) {
+        const char *key = fill->call->arguments.items[i].key;
+        if (key) hr_error_suggest_choice(err, option->name, key);
+    }
+    return HR_EINVAL;
+}
+
 static hr_status apply_default(filling *fill, const hr_option *option, hr_error *err)
 {
-    if (option->flags & HR_REQUIRED)
-        return hr_fail(err, HR_EINVAL, "column %d: %s needs %s (%s)", fill->call->column,
-                       fill->call->name, option->name, hr_option_type_name(option));
+    if (option->flags & HR_REQUIRED) return missing(fill, option, err);
     if (!option->def) return HR_OK;
     hr_option unchecked = *option;
     unchecked.min = unchecked.max = 0;

@@ -127,10 +127,11 @@ static hr_status check_value(const hr_option *option, const void *value, hr_erro
         !(*(const double *)value >= 0 && *(const double *)value <= option->max))
         return hr_fail(err, HR_EINVAL, "%s must be from 0 to %.0f", option->name, option->max);
     const char *text = option->type == HR_OPT_CHOICE ? *(const char *const *)value : NULL;
-    if (text && hr_choice_index(option->choices, text) < 0)
-        return hr_fail(err, HR_EINVAL, "%s must be one of %s, not %s", option->name,
-                       option->choices, hr_quote(text, strlen(text)).text);
-    return HR_OK;
+    if (!text || hr_choice_index(option->choices, text) >= 0) return HR_OK;
+    hr_error_set(err, HR_EINVAL, "%s must be one of %s, not %s", option->name, option->choices,
+                 hr_quote(text, strlen(text)).text);
+    hr_error_suggest_choice(err, option->choices, text);
+    return HR_EINVAL;
 }
 
 hr_status hr_reader_options_accept(const hr_reader_options *given, hr_reader_options *options,
