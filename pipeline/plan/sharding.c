@@ -71,7 +71,8 @@ static hr_status share_last_step(const hr_reader_options *options, const hr_sele
 {
     hr_status rc = hr_source_count(whole->source, origin->pool, err);
     if (rc) {
-        hr_error_prefix(err, "last_batch=short counts the records, unless steps_per_epoch is given");
+        hr_error_prefix(err,
+                        "last_batch=short counts the records, unless steps_per_epoch is given");
         return rc;
     }
     int64_t records = hr_selection_count(whole), ranks = options->world_size;
