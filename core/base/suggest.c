@@ -47,7 +47,7 @@ void hr_suggest(hr_suggestion *suggestion, const char *valid)
 bool hr_suggestion_is_near(const hr_suggestion *suggestion)
 {
     size_t most_edits = HR_MIN(strlen(suggestion->given) / 4, 2);
-    return suggestion->best && suggestion->distance / EDIT <= most_edits;
+    return suggestion->distance / EDIT <= most_edits;
 }
 
 void hr_error_suggest(hr_error *err, const hr_suggestion *suggestion)

@@ -11,7 +11,7 @@ typedef struct hr_suggestion {
 } hr_suggestion;
 
 void hr_suggest(hr_suggestion *suggestion, const char *valid);
-/* Whether the best is so near that the given name is likely a slip for it. */
+/* Whether the best, which there must be, is so near that the given name is likely a slip for it. */
 bool hr_suggestion_is_near(const hr_suggestion *suggestion);
 /* Appends "; did you mean 'best'?", if anything was offered. */
 void hr_error_suggest(hr_error *err, const hr_suggestion *suggestion);

@@ -166,7 +166,7 @@ static void note_near_miss(const hr_features *features, const hr_feature *featur
 {
     if (feature->seen.present || feature->seen.dtype) return;
     hr_suggestion nearest = find_nearest(features, feature);
-    if (!hr_suggestion_is_near(&nearest)) return;
+    if (!nearest.best || !hr_suggestion_is_near(&nearest)) return;
     hr_note(notes, "the first records lack '%s'; did you mean %s?", feature->name,
             hr_quote(nearest.best, strlen(nearest.best)).text);
 }

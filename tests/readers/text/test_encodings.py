@@ -99,7 +99,7 @@ def test_utf32_is_read_when_it_is_named(tmp_path):
 def test_a_byte_that_is_no_character_is_located(tmp_path):
     path = tmp_path / "a.txt"
     path.write_bytes(b"line\n" * 2000 + b"a\x81\n")
-    with pytest.raises(DataError, match=":2001: the byte 0x81 at offset 10001 .* of cp1252"):
+    with pytest.raises(DataError, match=r":2001: the byte 0x81 at offset 10001 .* of cp1252"):
         read(path, encoding="cp1252")
 
 
@@ -112,8 +112,9 @@ def test_an_unknown_name_is_refused(tmp_path, name):
 def test_a_state_belongs_to_its_encoding(tmp_path):
     path = saved(tmp_path / "a.txt", "é\nè\n", "cp1252")
     with Reader(path, encoding="cp1252") as one, Reader(path, encoding="cp1251") as other:
+        state = one.state_dict()
         with pytest.raises(ValueError, match="encoding"):
-            other.load_state_dict(one.state_dict())
+            other.load_state_dict(state)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
