@@ -59,7 +59,6 @@ hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, 
  * many files that is bad content, unlike a failure of the system. */
 hr_status hr_bad_if_unreadable(const hr_filesystem *filesystem, const char *path, hr_status rc,
                                hr_error *err);
-#define hr_unreadable_as_bad(path, rc, err) hr_bad_if_unreadable(NULL, path, rc, err)
 
 /* Of a regular file. Otherwise -1. */
 int64_t hr_path_size(const hr_filesystem *filesystem, const char *path);

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LIBRARY = "core io readers parsers queues plugins backends pipeline executor ops".split()
+LIBRARY = "core io readers parsers queues plugins backends pipeline executor ops"
 NOT_LIBRARY = ("io/files/", "plugins/examples/")
 
 # Those of the system, and of the libraries in use, that take a path.
 PATH_CALLS = """open openat open64 creat fopen freopen opendir scandir glob ftw nftw stat lstat
     fstatat statx access faccessat readlink readlinkat realpath mkdir mkdirat rmdir rename renameat
     link linkat symlink unlink unlinkat remove truncate chmod chdir mkstemp mkostemp dlopen gzopen
-    sf_open TIFFOpen DGifOpenFileName unzOpen unzOpen64""".split()
+    sf_open TIFFOpen DGifOpenFileName unzOpen unzOpen64"""
 DIRECT_CALLERS = {
     # Files of the system.
     "core/base/shared_library.c": {"dlopen"},
@@ -41,11 +41,11 @@ NOT_CODE = re.compile(r"""/\*.*?\*/ | '(?:\\.|[^'\\])+' | "(?:\\.|[^"\\])*" """,
 
 
 def direct_calls(code: str) -> set[str]:
-    return set(re.findall(r"(?<![\w.>])(\w+)\(", NOT_CODE.sub("", code))) & set(PATH_CALLS)
+    return set(re.findall(r"(?<![\w.>])(\w+)\(", NOT_CODE.sub("", code))) & set(PATH_CALLS.split())
 
 
 def library_files() -> dict[str, str]:
-    paths = (path for folder in LIBRARY for path in (ROOT / folder).rglob("*.[ch]"))
+    paths = (path for folder in LIBRARY.split() for path in (ROOT / folder).rglob("*.[ch]"))
     return {str(path.relative_to(ROOT)): path.read_text() for path in paths}
 
 
