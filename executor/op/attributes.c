@@ -92,7 +92,9 @@ static hr_status read_string(const hr_option *option, const hr_attr_desc *attr, 
     }
     *(int *)target = hr_choice_index(option->choices, text);
     if (*(int *)target >= 0) return HR_OK;
-    return hr_fail(err, HR_EINVAL, "'%s' is not one of %s", text, option->choices);
+    hr_error_set(err, HR_EINVAL, "'%s' is not one of %s", text, option->choices);
+    hr_error_suggest_choice(err, option->choices, text);
+    return HR_EINVAL;
 }
 
 static hr_status read_value(const hr_option *option, const hr_attr_desc *attr, hr_arena *arena,
