@@ -47,7 +47,8 @@ static hr_status try_separators(const hr_csv_hints *hints, hr_head head, hr_csv_
     for (const uint8_t *next = candidates; *next && !(best && *next == ' '); next++) {
         hr_csv_dialect trial = table->dialect;
         trial.separator = *next;
-        if (*next == '\t' && !hints->quotes && !trial.escapes) trial.quotes = false;
+        if (*next == '\t' && !hints->quotes && hints->escapes <= 1 + HR_ESCAPES_NONE)
+            trial.quotes = false;
         hr_status status =
             hr_preview_read(preview, head, table->start, trial, hints->comment, TRIAL_ROWS, err);
         if (status) return status;

@@ -44,7 +44,9 @@ static hr_status try_backslashes(const hr_csv_hints *hints, hr_head head, hr_csv
     hr_csv_dialect doubling = table->dialect;
     trial escaped;
     table->dialect.escapes = HR_ESCAPES_QUOTED;
-    hr_status status = hr_csv_find_separator(hints, head, table, err);
+    /* Tabs were found with no regard to quotes. */
+    hr_status status =
+        doubling.separator == '\t' ? HR_OK : hr_csv_find_separator(hints, head, table, err);
     if (!status) status = try_quotes(hints, head, table, &escaped, err);
     if (status) return status;
     /* Where most rows are broken, another separator has won, which cuts through their quotes. */

@@ -290,6 +290,12 @@ def test_stray_quotes_between_tabs(save, plain_rows):
     assert len(read_clean(path, "csv(text=s, quotes=true)")["s"]) == len(texts) - 2
 
 
+def test_a_backslash_among_stray_quotes_changes_nothing(save):
+    texts = ['"So," she said', '"No" more', 'a \\" b', '"Why" not']
+    path = save("".join(f"{n}\t{text}\n" for n, text in enumerate(texts)))
+    assert read_clean(path, "csv(text=1)").texts("column1") == texts
+
+
 def test_a_quotation_beside_stray_quotes_gets_a_note(save):
     texts = ['"Hello"', 'size 12"']
     path = save(unquoted(texts))
