@@ -1,6 +1,7 @@
 library_sources += files(
   'assemble.c',
   'catalog.c',
+  'loop_length.c',
   'pipeline.c',
   'reader.c',
   'released_names.c',

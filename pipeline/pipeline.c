@@ -87,6 +87,11 @@ int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
     return hr_most_batches(&pipeline->plan, &pipeline->chain);
 }
 
+hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline)
+{
+    return pipeline->origin.plan.settings->notes;
+}
+
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err)
 {
     return hr_count_batches(&pipeline->plan, &pipeline->chain, batches, err);

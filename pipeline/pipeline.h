@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/alloc.h"
+#include "core/base/notes.h"
 #include "core/step/field.h"
 #include "pipeline/engine/engine.h"
 #include "pipeline/restriction.h"
@@ -34,6 +35,8 @@ const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *po
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err);
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline);
+/* For notes that arise while the reader runs. */
+hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline);
 /* May run beside the stage. */
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);

@@ -2,6 +2,7 @@
 #include "backends/devices.h"
 #include "core/base/clock.h"
 #include "core/threads/forks.h"
+#include "pipeline/loop_length.h"
 #include "pipeline/options/reader_options.h"
 #include "pipeline/options/supplied.h"
 #include "pipeline/pipeline.h"
@@ -22,10 +23,7 @@ struct hr_reader {
     hr_release release;     /* of a source that the program has supplied */
     unsigned forks;
     hr_position previous; /* before the last call for a batch */
-    /* What hr_reader_length() has found, which may have taken a pass over the source. */
-    bool knows_length;
-    int64_t length;
-    hr_error no_length;
+    hr_loop_length length;
     hr_restriction restriction;
 };
 
@@ -128,6 +126,7 @@ static hr_status take_next(hr_reader *reader, int64_t patience, hr_batch **batch
     reader->previous = hr_stage_position(reader->stage);
     hr_status rc = hr_stage_read(reader->stage, start + patience, &reader->result, err);
     *batch = reader->result.batch;
+    hr_loop_length_observe(&reader->length, reader->pipeline, rc);
     reader->waited = rc == HR_PENDING ? reader->waited + hr_now() - start : 0;
     if (!reader->timeout || reader->waited < reader->timeout) return rc;
     reader->waited = 0;
@@ -157,6 +156,7 @@ hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err)
         return hr_fail(err, HR_EINVAL, "there is no epoch %" PRId64, epoch);
     if (reader->restored && hr_stage_position(reader->stage).epoch == epoch) return HR_OK;
     reader->restored = false;
+    hr_loop_length_restart(&reader->length, false);
     return hr_stage_reset(reader->stage, &(hr_position){.epoch = epoch}, err);
 }
 
@@ -177,8 +177,10 @@ hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err)
     if (refuse_inherited(reader, err)) return HR_ECLOSED;
     hr_status rc = hr_pipeline_read_state(reader->pipeline, state ? state : "", &position, err);
     if (!rc) rc = hr_stage_reset(reader->stage, &position, err);
-    if (!rc) reader->restored = true;
-    return rc;
+    if (rc) return rc;
+    reader->restored = true;
+    hr_loop_length_restart(&reader->length, true);
+    return HR_OK;
 }
 
 static void *close_stages(void *data)
@@ -215,12 +217,7 @@ int64_t hr_reader_batches(const hr_reader *reader)
 int64_t hr_reader_length(hr_reader *reader, hr_error *err)
 {
     if (refuse_inherited(reader, err)) return -1;
-    if (!reader->knows_length &&
-        hr_pipeline_length(reader->pipeline, &reader->length, &reader->no_length))
-        reader->length = -1;
-    reader->knows_length = true;
-    if (reader->length < 0) hr_error_copy(err, &reader->no_length);
-    return reader->length;
+    return hr_loop_length_get(&reader->length, reader->pipeline, err);
 }
 
 int64_t hr_reader_records(const hr_reader *reader)

@@ -186,8 +186,10 @@ HR_API int64_t hr_reader_records(const hr_reader *reader);
 /** The batches of an epoch, or -1 where only reading would tell. Unless the reader is sharded or
  * has `steps_per_epoch`, skips and filters can make them fewer. */
 HR_API int64_t hr_reader_batches(const hr_reader *reader);
-/** Exactly the batches from an epoch's start to HR_END. Where that is not certain it is -1, and
- *  `err` says why. The first call may search local text for blank records. */
+/** The batches from an epoch's start to HR_END. Where only reading would tell it is -1, and `err`
+ *  says why. The first call may search local text for blank records. Plugins, callbacks and text
+ *  that is too far or large to search are trusted to drop nothing. A loop that ends short for that
+ *  reason adds a note, and from then on this gives -1. */
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);

@@ -3,7 +3,7 @@
 #include "pipeline/chain/sample_runner.h"
 
 /* A search for blank records is given up if it would read more than this. */
-#define MOST_SEARCHED_BYTES 0x1p30
+#define MOST_SEARCHED_BYTES 0x1p28
 /* So many records tell the size of the rest. */
 #define MEASURED_RECORDS 1024
 /* What opening a file counts as. */
@@ -68,8 +68,10 @@ static hr_status search(hr_sample_runner *runner, hr_cursor *cursor, hr_block *s
         bytes += source->ops->stamp ? FILE_BYTES : 0;
         for (int slot = 0; slot < source->field_count; slot++)
             bytes += (double)runner->sample.values[slot].size;
-        if (seen >= MEASURED_RECORDS &&
-            bytes / (double)seen * (double)source->count > MOST_SEARCHED_BYTES)
+        bool too_large = seen >= MEASURED_RECORDS &&
+                         bytes / (double)seen * (double)source->count > MOST_SEARCHED_BYTES;
+        if (too_large && !*blanks) return HR_OK;
+        if (too_large)
             return unknown(err, "passes over blank records, and the source is too large to search",
                            runner->chain->binder.steps->label);
     }
@@ -96,7 +98,8 @@ static hr_status count_blanks(const hr_chain *chain, int64_t *blanks, hr_error *
     return rc;
 }
 
-/* The records of an epoch that give no sample. */
+/* The records of an epoch that give no sample. Where looking would cost a whole epoch or run the
+ * user's code, none are expected. */
 static hr_status count_dropped(const hr_selection *selection, const hr_chain *chain,
                                int64_t *dropped, hr_error *err)
 {
@@ -106,15 +109,12 @@ static hr_status count_dropped(const hr_selection *selection, const hr_chain *ch
     const atomic_bool *has_empty_shard = chain->request.settings->has_empty_shard;
     if (has_empty_shard && *has_empty_shard)
         return unknown(err, "the split may or may not take the place of an empty shard", "");
-    for (int i = 0; i < binder->step_count; i++) {
-        const hr_parser *parser = binder->steps[i].parser;
-        if (parser->filters || parser->runs_library || (parser->drops_blanks && i > 0))
+    for (int i = 0; i < binder->step_count; i++)
+        if (binder->steps[i].parser->filters)
             return unknown(err, "may leave samples out", binder->steps[i].label);
-    }
     if (!binder->step_count || !binder->steps->parser->drops_blanks) return HR_OK;
+    if (chain->request.origin->network.io_pool) return HR_OK;
     const char *step = binder->steps->label;
-    if (chain->request.origin->network.io_pool)
-        return unknown(err, "passes over blank records, and the source is not local", step);
     hr_status rc = count_blanks(chain, dropped, err);
     bool takes_all =
         !selection->mixture.count && hr_selection_count(selection) == selection->source->count;

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from headrace import Reader
+from headrace import DataWarning, Reader
 
 ROWS = 41
 # A line of each kind of text, and lines that hold no sample.
@@ -36,7 +36,7 @@ def draw_source(rng, folder, seed):
         write_text(path, chain, rng.choice([0, 1, 9]), rng)
         return path, chain + rng.choice(["", "", " | cache"])
     np.save(folder / "rows.npy", np.arange(ROWS))
-    steps = [None, "filter(min=9)", [lambda row: None if row % 2 else row], "cache"]
+    steps = [None, "filter(min=9)", [lambda row: row], "cache"]
     return rng.choice([folder / "rows.npy", range(ROWS)]), rng.choice(steps)
 
 
@@ -97,26 +97,42 @@ def test_counted_text_has_a_len_with_or_without_blank_lines(tmp_path, chain, bla
     assert len(reader) == sum(1 for _ in reader) == ROWS + blanks * (chain == "ints")
 
 
-def test_a_python_step_may_drop_so_there_is_no_len_until_the_steps_are_fixed(numbers):
-    calls = []
+def odd(number):
+    return number if number % 2 else None
 
-    def odd(number):
-        calls.append(number.item())
-        return number if number % 2 else None
 
+def test_a_loop_that_falls_short_of_len_says_so_and_then_there_is_none(numbers):
     reader = Reader(numbers, [odd], batch_size=10)
-    before = len(calls)
-    with pytest.raises(TypeError, match="may leave samples out; steps_per_epoch"):
+    assert len(reader) == 10
+    with pytest.warns(DataWarning, match="gave 5 batches, not the 10 .* steps_per_epoch"):
+        assert sum(1 for _ in reader) == 5
+    with pytest.raises(TypeError, match="gave 5 batches"):
         len(reader)
-    assert len(calls) == before
-    assert len(list(reader)) == 5
     reader = Reader(numbers, [odd], batch_size=10, steps_per_epoch=4)
     assert len(reader) == sum(1 for _ in reader) == 4
 
 
-def test_a_source_that_is_too_large_is_not_searched(tmp_path):
+@pytest.mark.filterwarnings("error")
+def test_nothing_is_said_of_a_len_that_was_never_asked_or_of_part_of_a_loop(numbers):
+    reader = Reader(numbers, [odd], batch_size=10)
+    assert sum(1 for _ in reader) == 5
+    with pytest.raises(TypeError, match="gave 5 batches"):
+        len(reader)
+    reader = Reader(numbers, [lambda number: number], batch_size=10)
+    assert len(reader) == 10
+    next(iter(reader))
+    reader.load_state_dict(reader.state_dict())
+    assert [sum(1 for _ in reader) for _ in range(2)] == [9, 10]
+    next(iter(reader))
+    assert sum(1 for _ in reader) == len(reader) == 10
+
+
+def test_a_source_that_is_too_large_is_searched_only_at_its_start(tmp_path):
     """The first records are large, and tell that all together would be 2 GB."""
     path = tmp_path / "rows.jsonl"
-    path.write_text(f'{{"a": "{"x" * 10000}"}}\n' * 1024 + '{"a": "x"}\n' * 200000)
+    rows = f'{{"a": "{"x" * 10000}"}}\n' * 1024 + '{"a": "x"}\n' * 200000
+    path.write_text(rows + "\n")
+    assert len(Reader(path, "json", meta=True)) == 201025
+    path.write_text("\n" + rows)
     with pytest.raises(TypeError, match="too large to search"):
         len(Reader(path, "json", meta=True))

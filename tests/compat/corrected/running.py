@@ -52,12 +52,6 @@ correct(
     "The blank line counted as a batch. See python/test_length.py.",
 )
 
-correct(
-    "python: plugin as parser",
-    ["len"],
-    "It was a guess, and wrong for any plugin that drops samples. See python/test_length.py.",
-)
-
 case("shard=auto with no launcher", "rows.npy", shard="auto")
 correct(
     "python: shard=auto with no launcher",
