@@ -123,7 +123,8 @@ static hr_status read_without_trailer(hr_decode_request request, int factor, hr_
     size_t size;
     if (hr_libjpeg_measure(request.file, &size, NULL)) return hr_no_memory(err);
     int marker = size ? next_marker(request.file, size) : 0;
-    if (!marker || marker == EOI) return HR_EDATA;
+    /* One more scan, or its table, is no trailer: it would have changed the pixels. */
+    if (!marker || marker == EOI || marker == SOS || marker == DHT) return HR_EDATA;
     hr_status status = end_after(&request, size, err);
     if (status) return status;
     hr_render_rewind(render);
