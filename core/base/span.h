@@ -43,6 +43,12 @@ static inline uint8_t hr_lower(uint8_t byte)
     return (uint8_t)(byte - 'A') < 26 ? byte | 0x20 : byte;
 }
 
+/* Any byte of a character beyond ASCII counts as one. */
+static inline bool hr_is_letter(uint8_t byte)
+{
+    return (uint8_t)(hr_lower(byte) - 'a') < 26 || byte >= 0x80;
+}
+
 /* Equal but for the case of ASCII letters. */
 static inline bool hr_bytes_alike(hr_bytes a, hr_bytes b)
 {

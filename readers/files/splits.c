@@ -32,21 +32,16 @@ static bool is_upper(uint8_t byte)
     return hr_lower(byte) != byte;
 }
 
-static bool is_letter(uint8_t byte)
-{
-    return (uint8_t)(hr_lower(byte) - 'a') < 26 || byte >= 0x80;
-}
-
 /* Takes the next run of letters, which also ends before the capital in "trainA". */
 static bool next_word(hr_bytes *text, word *found)
 {
     const uint8_t *at = text->data, *end = at + text->size;
-    while (at < end && !is_letter(*at)) at++;
+    while (at < end && !hr_is_letter(*at)) at++;
     /* MNIST's test files have the one such word with digits. */
     const uint8_t *least =
         at + (hr_starts_with((hr_bytes){at, (size_t)(end - at)}, "t10k", 4) ? 4 : 0);
     size_t size = 0;
-    for (; at < least || (at < end && is_letter(*at)); at++) {
+    for (; at < least || (at < end && hr_is_letter(*at)); at++) {
         if (size && is_upper(*at) && !is_upper(at[-1])) break;
         if (size + 1 < sizeof found->text) found->text[size++] = (char)hr_lower(*at);
     }

@@ -153,14 +153,9 @@ typedef struct candidates {
     size_t count;
 } candidates;
 
-static bool is_letter(uint8_t byte)
-{
-    return (uint8_t)(hr_lower(byte) - 'a') < 26 || byte >= 0x80;
-}
-
 static bool in_one_word(uint8_t a, uint8_t b)
 {
-    return (is_letter(a) && is_letter(b)) || (is_digit(a) && is_digit(b));
+    return (hr_is_letter(a) && hr_is_letter(b)) || (is_digit(a) && is_digit(b));
 }
 
 /* The size of what three stems in four share with `model`, so that a stray file hides no affix. */
@@ -241,12 +236,41 @@ static int64_t take_partners(matching *job, bool unique)
     return pairs;
 }
 
+static bool cuts_word(hr_bytes stem, size_t size, bool from_end)
+{
+    return size < stem.size &&
+           in_one_word(byte_at(stem, size - 1, from_end), byte_at(stem, size, from_end));
+}
+
+/* Leaves the words in which two stems differ. */
+static void remove_shared_words(hr_bytes *a, hr_bytes *b)
+{
+    for (int from_end = 0; from_end < 2; from_end++) {
+        size_t size = shared_size(*a, *b, from_end);
+        while (size && (cuts_word(*a, size, from_end) || cuts_word(*b, size, from_end))) size--;
+        *a = (hr_bytes){a->data + (from_end ? 0 : size), a->size - size};
+        *b = (hr_bytes){b->data + (from_end ? 0 : size), b->size - size};
+    }
+}
+
+/* Whether the names at each place are equal, or all differ alike, as 1_img_a and 1_mask_a do. */
 static bool are_in_step(const matching *job)
 {
     if (job->few.count != job->many.count) return false;
-    for (size_t i = 0; i < job->few.count; i++)
-        if (!same_name(job->few.names[i], job->many.names[i])) return false;
-    return true;
+    hr_bytes first_few = {0}, first_many = {0};
+    for (size_t i = 0; i < job->few.count; i++) {
+        name few = job->few.names[i], many = job->many.names[i];
+        if (!hr_bytes_equal(few.folder, many.folder)) return false;
+        remove_shared_words(&few.stem, &many.stem);
+        if (!i) {
+            first_few = few.stem;
+            first_many = many.stem;
+        }
+        if (!hr_bytes_equal(few.stem, first_few) || !hr_bytes_equal(many.stem, first_many))
+            return false;
+    }
+    /* Any one name differs from any other alike. */
+    return job->few.count > 1 || same_name(job->few.names[0], job->many.names[0]);
 }
 
 static int64_t match_by_rule(matching *job, folder_rule rule)
@@ -266,9 +290,12 @@ static int64_t match_by_rule(matching *job, folder_rule rule)
         if (unique && hr_string_table_find(&job->table, key) >= 0) return 0;
         if (!hr_string_table_append(&job->table, &job->arena, key)) return -1;
     }
-    int64_t pairs = take_partners(job, unique);
-    if (pairs) return pairs;
+    int64_t exact = take_partners(job, unique);
+    if (exact == (int64_t)job->few.count) return exact;
     choose_affixes(job);
+    int64_t with_affixes = take_partners(job, unique);
+    if (with_affixes > exact) return with_affixes;
+    job->few.added = job->many.added = (affixes){0};
     return take_partners(job, unique);
 }
 

@@ -164,3 +164,27 @@ def test_text_that_is_in_step_gets_no_note(tree, notes, table, labels):
     Path("x.csv").write_text(table)
     Path("y.csv").write_text(labels)
     assert notes("x.csv", "y.csv", names="x,y") == []
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        [f"train_{{}}_{n}" for n in range(8)] + ["val_{}_0", "val_{}_1"],
+        [f"scene{n}_{{}}_01{shot}" for n in range(4) for shot in range(2)],
+    ],
+)
+def test_names_that_differ_by_one_word_in_the_middle_pair(tree, pairs, stems):
+    wanted = [(f"a/{stem.format('img')}.jpg", f"b/{stem.format('mask')}.png") for stem in stems]
+    tree(*(path for pair in wanted for path in pair))
+    assert pairs("a", "b") == wanted
+
+
+def test_one_name_in_common_does_not_hide_an_affix(tree, pairs):
+    wanted = [(f"a/{n}.png", f"b/{n}_mask.png") for n in range(8)]
+    tree("a/overview.png", "b/overview.png", *(path for pair in wanted for path in pair))
+    assert pairs("a", "b", on_error="skip") == wanted
+
+
+def test_names_that_differ_each_in_its_own_way_do_not_pair(tree, pairs):
+    tree("a/1.png", "a/2.png", "a/3.png", "b/1.png", "b/2.png", "b/4.png")
+    assert pairs("a", "b", on_error="skip") == [("a/1.png", "b/1.png"), ("a/2.png", "b/2.png")]
