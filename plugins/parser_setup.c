@@ -90,12 +90,25 @@ static bool is_uint8(const hr_field *field)
     return field->dtype == HR_UINT8;
 }
 
+/* An output with the name and type of an input means what that did: a mask stays a mask. */
+static hr_status bind_output(const setup_call *call, const hr_field *output, int *slot,
+                             hr_error *err)
+{
+    const hr_plugin_step *step = call->step;
+    for (int i = 0; i < step->input_count; i++) {
+        const hr_field *input = hr_bind_field(call->binder, step->inputs[i]);
+        if (input->dtype == output->dtype && strcmp(input->name, output->name) == 0)
+            return hr_bind_output_like(call->binder, step->inputs[i], output, slot, err);
+    }
+    return hr_bind_output(call->binder, output, slot, err);
+}
+
 static hr_status bind_outputs(const setup_call *call, hr_error *err)
 {
     hr_plugin_step *step = call->step;
     for (int i = 0; i < call->output_count; i++) {
         int slot;
-        hr_status rc = hr_bind_output(call->binder, &call->outputs[i], &slot, err);
+        hr_status rc = bind_output(call, &call->outputs[i], &slot, err);
         if (rc) return rc;
         size_t bytes;
         uint64_t bit = (uint64_t)1 << step->output_count++;

@@ -200,3 +200,11 @@ def test_a_generators_exception_follows_its_samples():
     with pytest.raises(ZeroDivisionError, match="here"):
         seen.extend(batch["data"].tolist()[0] for batch in Reader(samples))
     assert seen == list(range(10))
+
+
+def test_a_mask_stays_a_mask_when_a_step_renumbers_its_classes(tmp_path):
+    mask = Image.fromarray(np.kron(np.eye(4, dtype=np.uint8) * 200, np.ones((9, 9), np.uint8)))
+    mask.save(tmp_path / "0.png")
+    chain = ["decode_mask", lambda classes: classes // 2, "resize(7, 7)"]
+    found = next(iter(Reader(tmp_path, chain)))["mask"].numpy()[0]
+    assert (found == np.asarray(mask.resize((7, 7), Image.Resampling.NEAREST)) // 2).all()
