@@ -14,6 +14,8 @@ from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
 from headrace._warnings import Warner, warn
 
+# A loop looks for new notes so often, and when it ends.
+BATCHES_BETWEEN_NOTES = 32
 MOST_WARNINGS = 10
 
 
@@ -59,7 +61,7 @@ class Reader:
         loop = self._loops = self._loops + 1
         native.loop = loop
         skips: list[str] = []
-        take = native.next
+        take, taken = native.next, 0
         try:
             while native.loop == loop:
                 try:
@@ -75,6 +77,9 @@ class Reader:
                 if batch is None:
                     return
                 if batch is not False:
+                    taken += 1
+                    if taken % BATCHES_BETWEEN_NOTES == 1:
+                        self._warn_of_notes()
                     if convert:
                         batch = convert(batch)
                     # Python runs no signal handler between this line and the caller's loop.

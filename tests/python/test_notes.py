@@ -69,6 +69,15 @@ def test_a_note_that_arises_while_reading_comes_once(headrace, tmp_path, caught)
     assert headrace("bench", path, parser_chain="json", epochs=2).stderr.count("\n") == 1
 
 
+def test_a_note_does_not_wait_for_the_end_of_an_endless_loop(tmp_path, caught):
+    path = tmp_path / "rows.jsonl"
+    path.write_text('{"a": 1}\n' * 200_000 + '{"a": 1, "late": 2}\n')
+    loop = iter(Reader(path, "json", batch_size=1000, epochs="forever"))
+    for _ in range(250):
+        next(loop)
+    assert ["late" in str(each.message) for each in caught] == [True]
+
+
 def test_clean_data_gets_none(photos, numbers, caught):
     for source in (photos, numbers):
         assert sum(1 for _ in Reader(source)) > 0
