@@ -56,6 +56,20 @@ static hr_status start_engine(hr_pipeline *pipeline, const hr_resolved_options *
     return hr_engine_create(&engine, &pipeline->engine, err);
 }
 
+/* Whether a step recalls samples from a file that the chain names. */
+static bool stores_results(hr_step_calls steps)
+{
+    for (size_t i = 0; i < steps.spec.count; i++) {
+        const hr_call *call = &steps.spec.calls[i];
+        for (size_t a = 0; steps.parsers[i]->recall && a < call->arguments.count; a++) {
+            const char *key = call->arguments.items[a].key;
+            for (const hr_option *option = steps.parsers[i]->options; key && option->name; option++)
+                if (option->flags & HR_WRITES_PATH && strcmp(option->name, key) == 0) return true;
+        }
+    }
+    return false;
+}
+
 static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *accepted,
                             hr_destination destination, hr_error *err)
 {
@@ -67,7 +81,10 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (rc) return rc;
     options.settings->notes = hr_notes_create(arena);
     if (!options.settings->notes) return hr_no_memory(err);
-    if (options.skips || options.values.split) {
+    hr_corrections *corrections = options.settings->corrections;
+    corrections->notes = options.settings->notes;
+    corrections->needs_sure_indexes = stores_results(options.steps);
+    if (options.skips || options.values.split || corrections->withheld) {
         options.settings->has_empty_shard = hr_arena_calloc(arena, 1, sizeof(atomic_bool));
         if (!options.settings->has_empty_shard) return hr_no_memory(err);
     }
@@ -87,6 +104,7 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
 
     pipeline->states = (hr_state_keeper){.sources = &origin->plan,
                                          .format = origin->format,
+                                         .corrected_at_open = hr_corrections_made(corrections),
                                          .binder = &pipeline->chain.binder,
                                          .selection = &pipeline->plan.selection,
                                          .batching = &pipeline->plan.batching};

@@ -30,6 +30,7 @@ typedef enum term_kind {
     X(window_row, POSITION, NULL)                 \
     X(window_records, POSITION, NULL)             \
     X(rank, POSITION, NULL)                       \
+    X(corrections, POSITION, NULL)                \
     X(files, NUMBER, NULL)                        \
     X(data, HASH, NULL)                           \
     X(contents, HASH, NULL)                       \
@@ -165,11 +166,13 @@ const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,
                  .window_block = (uint64_t)position->window_block,
                  .window_row = (uint64_t)position->window_row,
                  .window_records = (uint64_t)position->window_records};
+    own.corrections =
+        hr_corrections_made(keeper->sources->settings->corrections) & ~(uint64_t)HR_CORRECTS_FILES;
     if (describe(keeper, &own, err)) return NULL;
     if (keeper->data_has_gaps && describe_contents(keeper, &own, err)) return NULL;
     char *text = keeper->text;
     size_t room = sizeof keeper->text;
-    size_t used = (size_t)snprintf(text, room, MAGIC "%d", own.contents ? 2 : 1);
+    size_t used = (size_t)snprintf(text, room, MAGIC "%d", own.contents || own.corrections ? 2 : 1);
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++)
         if (*value_of(&own, term))
             used += (size_t)snprintf(text + used, room - used, " %s=%" PRIu64, term->name,
@@ -255,6 +258,29 @@ static hr_status compare(state *saved, state *own, hr_error *err)
     return differences ? HR_EINVAL : HR_OK;
 }
 
+/* As compare(), for a state and a reader that may differ in their corrections. */
+static hr_status accept(const hr_state_keeper *keeper, state *saved, state *own, hr_error *err)
+{
+    hr_corrections *corrections = keeper->sources->settings->corrections;
+    if (corrections->withheld && saved->corrections)
+        return hr_fail(err, HR_EINVAL, "the state is of corrected data; leave out compat_level");
+    hr_status rc = compare(saved, own, err);
+    if (rc) {
+        uint64_t unknown = keeper->corrected_at_open & ~saved->corrections;
+        if (unknown && (saved->files != own->files || saved->data != own->data ||
+                        saved->blocks != own->blocks)) {
+            hr_error_append(err, "; ");
+            hr_corrections_advise(unknown, err);
+        }
+        return rc;
+    }
+    corrections->unknown_to_state = ~(saved->corrections | HR_CORRECTS_FILES);
+    hr_corrections_note_state(corrections, keeper->corrected_at_open);
+    /* The next state needs them, even if this reader has not met their cause by then. */
+    hr_correct(corrections, saved->corrections);
+    return HR_OK;
+}
+
 hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *position,
                         hr_error *err)
 {
@@ -266,7 +292,7 @@ hr_status hr_state_read(hr_state_keeper *keeper, const char *text, hr_position *
         rc = describe_contents(keeper, &own, err);
     else
         saved.contents = saved.reader = 0;
-    if (!rc) rc = compare(&saved, &own, err);
+    if (!rc) rc = accept(keeper, &saved, &own, err);
     if (rc) return rc;
     hr_position there = {.epoch = (int64_t)saved.epoch,
                          .passes = (int64_t)saved.passes,

@@ -3,7 +3,8 @@
  * Version 1 is "headrace-state 1", then " name=number" for each number that is not 0, then "
  * check=" and the XXH3 of all before it. Numbers are decimal. Version 2 adds `contents` and
  * `reader`, and is written only for data of which version 1 would not notice that files have
- * swapped places. */
+ * swapped places. It also adds `corrections`, and is written wherever there are some: a state
+ * without them may be the first release's. */
 #pragma once
 
 #include "core/step/binder.h"
@@ -18,6 +19,8 @@ typedef struct hr_state_keeper {
     const hr_binder *binder;
     const hr_selection *selection;
     const hr_batching *batching;
+    /* Later ones depend on how far the reader has come, so a state may lack them by right. */
+    uint64_t corrected_at_open;
     bool knows_data, data_has_gaps;
     uint64_t data, contents; /* the latter is 0 until it is needed */
     char text[1536];

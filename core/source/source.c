@@ -45,6 +45,8 @@ static hr_status changed(hr_source *source, const hr_block *block, hr_error *err
 {
     hr_error_set(err, HR_EIO, "the data has changed since its records were counted");
     if (block->error) hr_error_append(err, ", or: %s", block->error->message);
+    if (block->corrections)
+        hr_error_append(err, "; if the first release indexed it, run `headrace index` on it");
     if (hr_block_count(block))
         hr_source_blame(source, HR_BUF_ITEMS(block->records, hr_record), err);
     return HR_EIO;

@@ -30,6 +30,7 @@ struct hr_block {
     int64_t first_index;   /* likewise in the source */
     const void *context;   /* of its file's hr_text_layout, or NULL */
     int64_t detail;        /* for its reader's own use, such as naming its records; 0 at first */
+    uint64_t corrections;  /* those that changed its records */
     bool unloaded;         /* a step has recalled its records, and their bytes are not there */
 };
 
@@ -111,6 +112,7 @@ struct hr_source {
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     const hr_filesystem *filesystem; /* that of the settings, set before open() */
+    hr_corrections *corrections;     /* likewise */
     uint64_t code_identity;          /* as for hr_bind_code_identity() */
     int64_t files;
     const char *identity; /* where there are no files: text that changes with the data, or NULL */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/budget.h"
+#include "core/base/corrections.h"
 #include "core/base/cpu.h"
 #include "core/base/notes.h"
 #include "core/device/expansion.h"
@@ -95,6 +96,7 @@ typedef struct hr_settings {
     hr_budget *budget;               /* to take shares from while opening or binding; may be NULL */
     hr_strings classes;              /* empty if not given */
     hr_notes *notes;                 /* for steps and running sources; may be NULL */
+    hr_corrections *corrections;     /* may be NULL */
     const char *encoding;            /* of the source's text files; NULL if not given */
     const hr_filesystem *filesystem; /* for every file that is opened; NULL for local ones only */
     /* Frozen: with on_error=skip or a split, an empty shard is one record that gives no sample,

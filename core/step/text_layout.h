@@ -3,6 +3,7 @@
 
 #include "core/base/arena.h"
 #include "core/base/bytes.h"
+#include "core/base/corrections.h"
 #include "core/base/notes.h"
 
 /* Of one file. Zeroed, every line is a record. */
@@ -23,6 +24,7 @@ typedef struct hr_head {
     bool keeps_returns; /* a lone CR ends no line */
     const char *name;   /* for notes */
     hr_notes *notes;
+    hr_corrections *corrections;
 } hr_head;
 
 /* Called for each file in order, before any record is read, and once more for a file of one

@@ -128,6 +128,9 @@ typedef struct hr_reader_options {
     /** The GPU of `device` or `pin_memory` is chosen and started by the first hr_reader_next(), so
      *  the process may fork or set its device after opening (off) */
     int lazy_device;
+    /** 1 reads the data as the first release did, wrong results included, so that its states
+     *  continue their own streams (0: with all corrections) */
+    int64_t compat_level;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

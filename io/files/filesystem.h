@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/base/buf.h"
+#include "core/base/corrections.h"
 #include "core/options/options.h"
 #include "io/files/rights.h"
 
@@ -29,7 +30,8 @@ typedef struct hr_remote_ops {
     hr_status (*address)(hr_remote *remote, const char *name, const char **url, hr_error *err);
     /* `urls` are those of one source, once its braces are expanded. Appends an hr_path for each
      * object that they name, as hr_expand_path() does for files. */
-    hr_status (*expand)(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err);
+    hr_status (*expand)(hr_remote *remote, hr_strings urls, hr_corrections *corrections,
+                        hr_buf *paths, hr_error *err);
     /* Learns an object's size, unless that is known, by asking for its first `wanted` bytes. With
      * 0, what a listing said is enough, and the object may not be read. */
     hr_status (*open)(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
@@ -46,6 +48,7 @@ struct hr_filesystem {
     const hr_remote_ops *remote_ops;
     hr_local *local;         /* see io/files/local.h; NULL follows the process's current folder */
     const hr_rights *rights; /* of a loaded program, which gets no URLs; NULL allows all */
+    hr_corrections *corrections; /* of its reader, or NULL */
 };
 
 /* HR_EINVAL unless it has a remote, and may use it. */

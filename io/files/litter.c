@@ -38,3 +38,14 @@ bool hr_is_litter(const char *name)
     }
     return false;
 }
+
+bool hr_leaves_out_litter(const char *name, hr_corrections *corrections)
+{
+    /* Frozen: with hidden names, all that the first release left out. */
+    static const char *const first[] = {"Thumbs.db", "thumbs.db", "desktop.ini", "Desktop.ini",
+                                        "__MACOSX",  "_SUCCESS",  "lost+found",  "$RECYCLE.BIN"};
+    if (!hr_is_litter(name)) return false;
+    for (size_t i = 0; i < HR_COUNT(first); i++)
+        if (strcmp(name, first[i]) == 0) return true;
+    return name[0] == '.' || hr_correct(corrections, HR_CORRECTS_LITTER);
+}

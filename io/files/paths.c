@@ -57,12 +57,14 @@ static bool is_folder(DIR *folder, const struct dirent *entry)
 
 static hr_status read_names(search *job, DIR *folder, const char *prefix, const char *pattern)
 {
+    hr_corrections *corrections = job->filesystem ? job->filesystem->corrections : NULL;
     size_t prefix_length = strlen(prefix);
     for (job->text.size = 0;;) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (!entry) return errno ? hr_fail_errno(job->err, errno, prefix, "list") : HR_OK;
-        if (hr_is_litter(entry->d_name) || (pattern && fnmatch(pattern, entry->d_name, 0)))
+        if (hr_leaves_out_litter(entry->d_name, corrections) ||
+            (pattern && fnmatch(pattern, entry->d_name, 0)))
             continue;
         const char *tail = is_folder(folder, entry) ? "/" : "";
         char *room =
@@ -277,7 +279,9 @@ static hr_status expand_url(const hr_filesystem *filesystem, const char *name, h
     if (!rc)
         rc = expand_braces(&(search){filesystem, &arena, paths, .urls = &urls, .err = err}, url);
     hr_strings all = {HR_BUF_ITEMS(urls, const char *), HR_BUF_COUNT(urls, char *)};
-    if (!rc) rc = filesystem->remote_ops->expand(filesystem->remote, all, paths, err);
+    if (!rc)
+        rc = filesystem->remote_ops->expand(filesystem->remote, all, filesystem->corrections, paths,
+                                            err);
     if (!rc) sort_without_repeats(paths, before);
     hr_buf_free(&urls);
     hr_arena_free(&arena);

@@ -22,6 +22,7 @@ typedef struct listing {
     size_t key_at; /* in a URL of this bucket */
     size_t fixed;  /* how much of `url` every match starts with */
     bool is_glob;  /* otherwise `url` is a folder */
+    hr_corrections *corrections;
     hr_buf *paths;
     hr_buf bucket, query, token, text, found;
     size_t keys;
@@ -60,12 +61,12 @@ static hr_status fetch_page(listing *job, hr_error *err)
     return hr_error_copy(err, &job->request.error);
 }
 
-static bool has_litter(const char *rest)
+static bool has_litter(const char *rest, hr_corrections *corrections)
 {
     for (char part[PATH_MAX]; *rest; rest += *rest == '/') {
         size_t length = strcspn(rest, "/");
         *(char *)mempcpy(part, rest, length) = '\0';
-        if (hr_is_litter(part)) return true;
+        if (hr_leaves_out_litter(part, corrections)) return true;
         rest += length;
     }
     return false;
@@ -111,7 +112,7 @@ static bool is_wanted(const listing *job, const char *url, size_t *below)
         strncmp(url, job->url, job->fixed) != 0)
         return false;
     if (strcmp(url, job->url) == 0) return true;
-    if (has_litter(url + folder)) return false;
+    if (has_litter(url + folder, job->corrections)) return false;
     const char *rest = job->is_glob ? match(job->url + folder, url + folder) : url + folder;
     if (rest && *rest) *below = (size_t)(rest - url);
     return rest != NULL;
@@ -180,10 +181,14 @@ static hr_status read_page(listing *job, hr_error *err)
 }
 
 /* `url` has a slash after its bucket, and is a glob or ends in a slash. */
-static hr_status list(hr_remote *remote, const char *url, bool is_glob, hr_buf *paths,
-                      hr_error *err)
+static hr_status list(hr_remote *remote, const char *url, bool is_glob, hr_corrections *corrections,
+                      hr_buf *paths, hr_error *err)
 {
-    listing job = {.remote = remote, .url = url, .is_glob = is_glob, .paths = paths};
+    listing job = {.remote = remote,
+                   .url = url,
+                   .is_glob = is_glob,
+                   .corrections = corrections,
+                   .paths = paths};
     job.key_at = (size_t)((const char *)hr_url_split(url).path.data + 1 - url);
     job.fixed = is_glob ? strcspn(url, HR_WILDCARDS) : strlen(url);
     hr_status rc =
@@ -211,7 +216,8 @@ static bool needs_listing(const char *url)
     return is_glob(url) || (folder && !parts.query.size);
 }
 
-static hr_status add_listed(hr_remote *remote, const char *name, hr_buf *paths, hr_error *err)
+static hr_status add_listed(hr_remote *remote, const char *name, hr_corrections *corrections,
+                            hr_buf *paths, hr_error *err)
 {
     if (!hr_is_s3(name))
         return hr_fail(err, HR_EINVAL,
@@ -222,20 +228,22 @@ static hr_status add_listed(hr_remote *remote, const char *name, hr_buf *paths, 
     char *end = stpcpy(url, name);
     if (!is_glob(name) && end[-1] != '/') stpcpy(end, "/");
     size_t before = paths->size;
-    hr_status rc = list(remote, url, is_glob(name), paths, err);
+    hr_status rc = list(remote, url, is_glob(name), corrections, paths, err);
     if (rc || paths->size > before) return rc;
     return hr_fail(err, HR_ENOTFOUND, "%s: %s", name,
                    is_glob(name) ? "no object matches" : "no such object or folder");
 }
 
-static hr_status add_named(const hr_remote_object *named, hr_buf *paths, hr_error *err)
+static hr_status add_named(const hr_remote_object *named, hr_corrections *corrections,
+                           hr_buf *paths, hr_error *err)
 {
     hr_remote *remote = named->remote;
-    if (needs_listing(named->address)) return add_listed(remote, named->name, paths, err);
+    if (needs_listing(named->address))
+        return add_listed(remote, named->name, corrections, paths, err);
     hr_remote_file file;
     hr_status rc = hr_remote_open(remote, named->name, PROBE_BYTES, &file, err);
     if (rc == HR_ENOTFOUND && hr_is_s3(named->name))
-        return add_listed(remote, named->name, paths, err);
+        return add_listed(remote, named->name, corrections, paths, err);
     if (rc) return rc;
     hr_path path = {named->name, 0};
     return hr_buf_append(paths, &path, sizeof path) ? HR_OK : hr_no_memory(err);
@@ -250,14 +258,15 @@ static hr_status begin(hr_remote *remote, const char *url, hr_remote_object **ob
     return rc;
 }
 
-hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err)
+hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_corrections *corrections,
+                           hr_buf *paths, hr_error *err)
 {
     hr_remote_object *begun[PROBES_AHEAD];
     hr_status rc = HR_OK;
     for (size_t i = 0, ahead = 0; i < urls.count && !rc; i++) {
         for (; ahead < HR_MIN(urls.count, i + PROBES_AHEAD) && !rc; ahead++)
             rc = begin(remote, urls.items[ahead], &begun[ahead % PROBES_AHEAD], err);
-        if (!rc) rc = add_named(begun[i % PROBES_AHEAD], paths, err);
+        if (!rc) rc = add_named(begun[i % PROBES_AHEAD], corrections, paths, err);
     }
     return rc;
 }

@@ -66,7 +66,8 @@ void hr_remote_drop_pieces(hr_remote *remote);
 
 /* ---- These are in hr_remote_ops, and take the lock themselves ---- */
 
-hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_buf *paths, hr_error *err);
+hr_status hr_remote_expand(hr_remote *remote, hr_strings urls, hr_corrections *corrections,
+                           hr_buf *paths, hr_error *err);
 hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
                          hr_error *err);
 hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *into, size_t size,

@@ -193,6 +193,22 @@ bool hr_index_look_up(const hr_index_view *view, int64_t number, hr_index_entry 
     return true;
 }
 
+bool hr_index_walk_next(hr_index_walk *walk, int64_t *offset, int64_t *size)
+{
+    if (walk->number >= walk->view->count) return false;
+    int64_t number = walk->number / HR_INDEX_GROUP;
+    group_view group = group_at(walk->view, number);
+    if (walk->number >= walk->checked && !is_intact(walk->view, group, number)) return false;
+    walk->checked = number * HR_INDEX_GROUP + (int64_t)group.rows;
+    size_t row = (size_t)walk->number % HR_INDEX_GROUP;
+    uint64_t start = value_at(group, OFFSETS, row), length = value_at(group, SIZES, row);
+    if (start > INT64_MAX - UINT32_MAX || length > UINT32_MAX) return false;
+    *offset = (int64_t)start;
+    *size = (int64_t)length;
+    walk->number++;
+    return true;
+}
+
 bool hr_index_walk_to(hr_index_walk *walk, int64_t offset)
 {
     while (walk->number < walk->view->count) {

@@ -23,10 +23,19 @@ typedef struct hr_index_origin {
     uint64_t stamp; /* a hash that changes with the file */
 } hr_index_origin;
 
+/* What is known of an index whose rules the first release had too. It is stored as a part of them,
+ * and only where it matters, so that other indexes stay as that release wrote them. Frozen. */
+typedef enum hr_index_mark {
+    HR_INDEX_UNMARKED,
+    HR_INDEX_SURE,     /* no correction changes its records */
+    HR_INDEX_CORRECTED /* one has changed them */
+} hr_index_mark;
+
 /* Zeroed is empty. */
 typedef struct hr_index_builder {
     hr_buf content, directory, reasons;
     int64_t count;
+    hr_index_mark mark;                  /* for whoever finishes it */
     uint64_t columns[3][HR_INDEX_GROUP]; /* of the unfinished group */
 } hr_index_builder;
 
@@ -55,5 +64,7 @@ typedef struct hr_index_walk {
     int64_t checked; /* the entries below this are in groups known to be valid */
 } hr_index_walk;
 
+/* Passes one entry, and gives where it lies. False at the end, or if the index is damaged. */
+bool hr_index_walk_next(hr_index_walk *walk, int64_t *offset, int64_t *size);
 /* Passes the entries below `offset`. False if the index is damaged. */
 bool hr_index_walk_to(hr_index_walk *walk, int64_t offset);

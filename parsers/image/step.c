@@ -82,12 +82,16 @@ void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *ki
 
 void hr_image_bind_interpolation(const hr_image_step *step, hr_binder *binder, int *interpolation)
 {
-    if (*interpolation > HR_NEAREST) *interpolation = step->is_mask ? HR_NEAREST : HR_BILINEAR;
-    if (step->is_mask && *interpolation != HR_NEAREST)
+    if (*interpolation > HR_NEAREST) {
+        hr_corrections *corrections = hr_bind_settings(binder)->corrections;
+        bool keeps_classes = step->is_mask && hr_correct(corrections, HR_CORRECTS_MASKS);
+        *interpolation = keeps_classes ? HR_NEAREST : HR_BILINEAR;
+    } else if (step->is_mask && *interpolation != HR_NEAREST) {
         hr_note(hr_bind_settings(binder)->notes,
                 "'%s' is a mask, whose classes this `interpolation` blends into others; leave it "
                 "out, or decode a soft mask with decode_image | grayscale",
                 step->field.name);
+    }
 }
 
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err)

@@ -43,6 +43,7 @@ typedef struct survey {
     size_t count;
     const hr_filesystem *filesystem;
     const char *encoding;
+    hr_corrections *corrections;
     bool wants_lines;
     bool has_sub_folders;
 } survey;
@@ -245,7 +246,8 @@ static hr_status find_covers(survey *job, const hr_buf *paths, hr_error *err)
     hr_status rc = rival->tried ? HR_OK : try_file(job, rival->first, rival, err);
     bool unknown = !rival->format && rival->tried, more = rival->files > pictures;
     for (group *each = job->groups; each < job->groups + job->count; each++)
-        each->covers = is_of_media(each) && (all_named ? unknown || more : unknown && more);
+        each->covers = is_of_media(each) && (all_named ? unknown || more : unknown && more) &&
+                       hr_correct(job->corrections, HR_CORRECTS_COVERS);
     return rc;
 }
 
@@ -356,6 +358,7 @@ hr_status hr_detect(const hr_settings *settings, const char *given, bool wants_l
     if (!job) return hr_no_memory(err);
     job->filesystem = settings->filesystem;
     job->encoding = settings->encoding;
+    job->corrections = settings->corrections;
     job->wants_lines = wants_lines;
     bool detect = !*format;
     hr_status rc = leave_out(NULL, given, paths, notes, err);

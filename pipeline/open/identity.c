@@ -70,6 +70,9 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
     hash = hr_key(hr_key(hash, settings->verify), (uint64_t)settings->max_pixels);
     hash = hr_key(hash, (uint64_t)settings->max_record_bytes);
     if (settings->encoding) hash = add_text(hash, settings->encoding);
+    uint64_t corrections =
+        hr_corrections_made(settings->corrections) & ~(uint64_t)HR_CORRECTS_FILES;
+    if (corrections) hash = hr_key(hash, corrections);
     for (size_t i = 0; i < formats.spec.count; i++) {
         const hr_format *format = formats.formats[i];
         bool loads_code = format && hr_options_have_flag(format->options, HR_LOADS_CODE);

@@ -6,7 +6,8 @@
 
 /* Of the size and times of the files that hold the records, but for those with a stamp each. */
 uint64_t hr_files_identity(const hr_source_plan *plan);
-/* Of the reader and its options, and of the chain's first `steps` and the files that they name. */
+/* Of the reader and its options, and of the chain's first `steps` and the files that they name.
+ * It holds the corrections made so far, so the source must be counted and no later step bound. */
 uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
                            const hr_binder *binder, size_t steps);
 

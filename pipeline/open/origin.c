@@ -111,6 +111,7 @@ static hr_status open_origin(hr_origin *origin, const hr_resolved_options *optio
     hr_budget *budget = options->settings->budget;
     hr_strings sources;
     origin->pool = pool;
+    origin->network.filesystem.corrections = options->settings->corrections;
     hr_status rc = hr_network_open(&origin->network, budget, err);
     if (!rc) rc = name_sources(&origin->network.filesystem, options->sources, arena, &sources, err);
     if (!rc) rc = serve_urls(origin, budget, err);

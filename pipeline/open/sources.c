@@ -105,6 +105,7 @@ static hr_status create(const hr_source_plan *plan, const hr_call *call, hr_name
     if (!source) return hr_no_memory(err);
     source->max_record_bytes = HR_MIN(plan->settings->max_record_bytes, UINT32_MAX - 1);
     source->filesystem = plan->settings->filesystem;
+    source->corrections = plan->settings->corrections;
     hr_status rc = hr_options_apply(format->options, call ? call : &(hr_call){.name = format->name},
                                     plan->arena, source, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");

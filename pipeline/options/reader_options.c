@@ -83,6 +83,8 @@ const hr_option hr_reader_option_table[] = {
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(max_errors, INT, "More skipped records in one epoch are a failure", .max = UNBOUNDED,
            .flags = HR_PROGRAM_MAY_SET),
+    OPTION(compat_level, INT, "1 reads the data as the first release did, wrong results included",
+           .def = "0", .max = 1, .flags = HR_PROGRAM_MAY_SET),
     OPTION(timeout, FLOAT, "Most seconds of waiting for a batch", .max = 1e9,
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(max_record_bytes, INT, "A longer record is bad content", .def = "256M",

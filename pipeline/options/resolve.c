@@ -114,7 +114,9 @@ static hr_status resolve_settings(hr_resolved_options *options, const hr_filesys
     const hr_reader_options *values = &options->values;
     hr_settings *settings = hr_arena_alloc(arena, sizeof *settings);
     hr_budget *budget = hr_arena_alloc(arena, sizeof *budget);
-    if (!settings || !budget) return hr_no_memory(err);
+    hr_corrections *corrections = hr_arena_calloc(arena, 1, sizeof *corrections);
+    if (!settings || !budget || !corrections) return hr_no_memory(err);
+    corrections->withheld = values->compat_level == 1;
     *budget = (hr_budget){.limit = values->memory_limit};
     *settings = (hr_settings){.fuse = !is_choice(getenv("HEADRACE_FUSE"), "0"),
                               .verify = values->verify,
@@ -122,6 +124,7 @@ static hr_status resolve_settings(hr_resolved_options *options, const hr_filesys
                               .max_pixels = values->max_pixels,
                               .max_record_bytes = values->max_record_bytes,
                               .budget = budget,
+                              .corrections = corrections,
                               .filesystem = filesystem};
     options->settings = settings;
     if (values->encoding) {

@@ -79,7 +79,7 @@ static hr_selection own_selection(const hr_reader_options *options, const hr_ori
     if (whole->mixture.count) own.mixture.records = draws_per_epoch(options, whole, emits);
     /* A mixture never runs out, so it fills its steps with draws, where the rows are not known. */
     own.mixture.endless = whole->mixture.count && options->steps_per_epoch &&
-                          !sharding->by_position && !whole->given_limit;
+                          !sharding->by_position && !whole->given_limit && !options->compat_level;
     own.shard = sharding->shard;
     own.limit = sharding->limit;
     own.fetch_ahead_bytes = origin->network.fetch_ahead_bytes;

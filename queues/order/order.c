@@ -131,6 +131,9 @@ static bool has_aligned_windows(const hr_selection *selection)
 static bool add_block(hr_order *order, const hr_load *load)
 {
     hr_record_window *window = order->open;
+    /* Only a state starts within a window, and its writer had loaded all of that. */
+    if (load->block->corrections && window->taken)
+        hr_corrections_note_state(order->selection->source->corrections, load->block->corrections);
     int64_t most = order->most_records;
     if (has_aligned_windows(order->selection)) most -= window->start.window_records % most;
     size_t count = hr_block_count(load->block), first = HR_MIN(order->next_row, count);

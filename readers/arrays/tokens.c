@@ -50,7 +50,8 @@ static hr_status find_tokens(tokens_source *self, int64_t file, int64_t *bytes, 
     *bytes = hr_file_size(content) - *start;
     if (*bytes < 0) return hr_fail(err, HR_EDATA, "the file ends inside its header");
     hr_token_header known;
-    if (self->header_bytes < 0 && hr_token_header_parse((hr_bytes){magic, size}, &known))
+    if (self->header_bytes < 0 && hr_token_header_parse((hr_bytes){magic, size}, &known) &&
+        hr_correct(self->rows.source.corrections, HR_CORRECTS_HEADERS))
         return heed_header(self, file, &known, bytes, err);
     if (!npy) return HR_OK;
     if (header.dtype != self->dtype || header.big_endian ||
@@ -128,7 +129,7 @@ static hr_status open_tokens(hr_source *source, const hr_source_request *request
     tokens_source *self = (tokens_source *)source;
     source->ops = &ops;
     hr_status rc = HR_OK;
-    if (!self->dtype && self->header_bytes < 0)
+    if (!self->dtype && self->header_bytes < 0 && !hr_corrections_withheld(source->corrections))
         rc = type_by_header(self, request->paths->path, err);
     if (rc) return rc;
     bool guessed = !self->dtype;

@@ -20,7 +20,10 @@ typedef struct opening {
 static hr_status judge_empty(const opening *job, hr_error *err)
 {
     if (!job->inputs->takes_empty) return hr_fail(err, HR_EDATA, "the file is empty");
-    if (!job->has_empty_shard) return HR_OK;
+    if (!job->has_empty_shard) {
+        hr_correct(job->source->corrections, HR_CORRECTS_EMPTY_SHARDS);
+        return HR_OK;
+    }
     *job->has_empty_shard = true;
     return hr_fail(err, HR_DROP, "the file is empty");
 }

@@ -48,14 +48,15 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
     hr_arena *arena = &self->set.source.arena;
     hr_file_entry entry = {0};
     char path[PATH_MAX];
-    if (is_totals_row(list, row))
+    if (is_totals_row(list, row) && hr_correct(self->set.source.corrections, HR_CORRECTS_ROWS))
         entry.problem = "the row holds totals, and names no file; remove it";
     else if (row->count < list->cells || hr_list_filled_cells(row) > list->cells)
         entry.problem = row->count < list->cells ? "the row has fewer columns than the first"
                                                  : "the row has more columns than the first";
     else if (!row->cells[list->path].size || !hr_list_resolve(list, row->cells[list->path], path))
         entry.problem = "the row's path is empty or too long";
-    else if (has_labels_in_path(list, row->cells[list->path], path))
+    else if (has_labels_in_path(list, row->cells[list->path], path) &&
+             hr_correct(self->set.source.corrections, HR_CORRECTS_ROWS))
         entry.problem = "the row has several labels, but a list gives one; choose its column with "
                         "the format list(label=1)";
     else if (list->label != HR_NO_COLUMN && !row->cells[list->label].size)

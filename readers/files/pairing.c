@@ -16,6 +16,7 @@ static bool pairs_by_stem(const hr_named_source *named)
 {
     const hr_source_request *request = named->request;
     if (named->format->names_files || !request->path_count) return false;
+    if (hr_corrections_withheld(request->settings->corrections)) return false;
     if (named->format->takes_any_file && set_of(named)->pair_by == HR_PAIR_BY_POSITION)
         return false;
     return request->path_count > 1 || request->paths[0].below;
@@ -47,6 +48,14 @@ static hr_named_files files_of_request(const hr_named_source *named, hr_arena *s
     return (hr_named_files){named->given, {paths, count}};
 }
 
+/* The first release paired by position. */
+static void count_as_correction(const hr_named_source *other, const int64_t *partners, size_t count)
+{
+    bool in_place = count == other->request->path_count;
+    for (size_t i = 0; in_place && i < count; i++) in_place = partners[i] == (int64_t)i;
+    if (!in_place) hr_correct(other->source->corrections, HR_CORRECTS_PAIRS);
+}
+
 /* The number of pairs, or -1 when out of memory. */
 static int64_t match(hr_named_files leader, hr_named_files other, hr_arena *scratch,
                      int64_t **partners)
@@ -74,6 +83,7 @@ static hr_status ask_for_whole_files(const hr_named_source *leader, hr_named_sou
                        "%s: its files are named after those of %s, but some have no partner; %s",
                        other->given, leader->given, WHOLE_FILES_ADVICE);
     other->needs_whole_files = true;
+    hr_correct(other->source->corrections, HR_CORRECTS_PAIRS);
     bool noted = hr_buf_printf(other->request->notes,
                                "%s: each file is read whole, since they are named after those of "
                                "%s and some have no partner; the format folder settles that\n",
@@ -93,6 +103,7 @@ static hr_status follow_paths(const hr_named_source *leader, hr_named_source *ot
     bool beside_samples = leader->format->takes_any_file;
     if ((size_t)pairs == files) {
         other->follows_files = beside_samples;
+        count_as_correction(other, partners, files);
         return order_paths(other->request, partners, arena, err);
     }
     if (beside_samples && 2 * (size_t)pairs > files) return ask_for_whole_files(leader, other, err);
@@ -185,6 +196,7 @@ static bool follow_records(const hr_named_source *leader, hr_named_source *other
     int64_t pairs =
         match(files_of_set(leader, scratch), files_of_set(other, scratch), scratch, &partners);
     other->follows_files = pairs > 0;
+    if (pairs > 0) count_as_correction(other, partners, (size_t)leader->source->files);
     if (pairs) return pairs > 0 && arrange(leader, other, partners, scratch);
     return hr_buf_printf(other->request->notes,
                          "%s: its files have no stem in common with those of %s, so they are "

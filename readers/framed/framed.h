@@ -38,10 +38,11 @@ typedef struct hr_no_seeking {
 typedef size_t hr_find_fn(const hr_framed *source, hr_bytes bytes, int64_t offset);
 
 typedef struct hr_framing {
-    const char *name;   /* of the reader */
-    bool unchecked;     /* its records have no checksums, so nothing shows that an index is stale */
-    size_t anchor_size; /* the most bytes that it takes to recognise an anchor */
-    size_t lead;        /* from an anchor to its record */
+    const char *name; /* of the reader */
+    bool unchecked;   /* its records have no checksums, so nothing shows that an index is stale */
+    uint64_t correction; /* that may change its records anywhere in a file, or 0 */
+    size_t anchor_size;  /* the most bytes that it takes to recognise an anchor */
+    size_t lead;         /* from an anchor to its record */
     /* Optional: whether these are the first bytes of a file that is not compressed. */
     bool (*is_plain)(hr_bytes head);
     /* Optional: may set a file's `start` and `no_seeking` by its first bytes, as stored. */
@@ -65,6 +66,10 @@ typedef struct hr_framing {
      * leads to. `next` is the first record at or after `from`. -1 if they do not tell. */
     uint64_t (*detail)(hr_bytes record);
     int64_t (*settle_by_index)(const hr_index_view *view, int64_t next, int64_t from);
+    /* Optional, where records follow one another without gaps: whether the bytes between two of an
+     * index hold any that the first release passed over. */
+    hr_status (*gap_has_records)(const hr_framed *source, hr_file_window *window, hr_byte_range gap,
+                                 bool *found, hr_error *err);
 } hr_framing;
 
 /* A reader's own struct starts with this one. */
@@ -81,10 +86,11 @@ struct hr_framed {
         hr_find_fn *find; /* in place of the framing's, unless it is NULL */
         uint64_t variant; /* for its index: not 0 if the framing has other rules for it */
         hr_text_layout layout;
-        bool keeps_returns;   /* a lone CR ends no line */
-        int64_t lines_above;  /* `start` */
-        bool has_inner_lines; /* known for plain files only */
-        hr_buf uncut;         /* of hr_byte_range, ascending: records with anchors inside them */
+        bool has_unmarked_index; /* a stored one, which the first release may have made */
+        bool keeps_returns;      /* a lone CR ends no line */
+        int64_t lines_above;     /* `start` */
+        bool has_inner_lines;    /* known for plain files only */
+        hr_buf uncut;            /* of hr_byte_range, ascending: records with anchors inside them */
     } * files;
     int64_t *first_part; /* by file, and `parts` at the end */
     size_t block_bytes;
@@ -115,6 +121,9 @@ hr_status hr_framed_count(hr_source *source, hr_pool *pool, int64_t *counts, hr_
     .load = hr_framed_load, .stream_open = hr_framed_stream_open,                 \
     .stream_next = hr_framed_stream_next, .stream_close = hr_framed_stream_close, \
     .count = hr_framed_count
+
+/* For split(): the framing's correction has changed the records of this block. */
+void hr_framed_correct(const hr_framed *source, hr_block *block);
 
 /* Sets `indexing` if all files can seek. They are then streams, which is how they are indexed. */
 hr_status hr_framed_offer_index(hr_framed *source, const hr_index_request *request, hr_error *err);

@@ -24,6 +24,53 @@ static uint64_t rules(const hr_source *source, int64_t file)
     return variant ? hr_key(hash, variant) : hash;
 }
 
+void hr_framed_correct(const hr_framed *self, hr_block *block)
+{
+    block->corrections = self->framing->correction;
+    hr_correct(self->source.corrections, block->corrections);
+}
+
+static bool needs_sure_index(const hr_framed *self)
+{
+    const hr_corrections *corrections = self->source.corrections;
+    return self->framing->correction && corrections && corrections->needs_sure_indexes;
+}
+
+/* Damage to the index ends the search, and shows when the index is used. */
+static hr_status search_gaps(const hr_framed *self, int64_t file, const hr_index_view *view,
+                             bool *found, hr_error *err)
+{
+    hr_file_window window = {.file = self->inputs.items[file].file};
+    hr_index_walk walk = {.view = view};
+    hr_status rc = HR_OK;
+    int64_t end = 0, offset, size;
+    for (; !rc && !*found && hr_index_walk_next(&walk, &offset, &size); end = offset + size)
+        if (offset > end)
+            rc = self->framing->gap_has_records(self, &window, (hr_byte_range){end, offset}, found,
+                                                err);
+    hr_byte_range rest = {end, hr_file_size(window.file)};
+    if (!rc && !*found && walk.number == view->count)
+        rc = self->framing->gap_has_records(self, &window, rest, found, err);
+    hr_buf_free(&window.buffer);
+    return rc;
+}
+
+static hr_status accept(hr_source *source, int64_t file, const hr_index_view *view,
+                        hr_index_mark mark, bool *fits, hr_error *err)
+{
+    hr_framed *self = (hr_framed *)source;
+    if (mark == HR_INDEX_CORRECTED) hr_correct(source->corrections, self->framing->correction);
+    if (mark) return HR_OK;
+    bool is_stale = needs_sure_index(self);
+    hr_status rc = HR_OK;
+    /* Other rules are none of the first release's. */
+    if (!is_stale && self->framing->gap_has_records && !self->rules)
+        rc = search_gaps(self, file, view, &is_stale, err);
+    *fits = !is_stale;
+    self->files[file].has_unmarked_index = *fits;
+    return rc;
+}
+
 static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder, hr_error *err)
 {
     const hr_framing *framing = ((hr_framed *)source)->framing;
@@ -34,14 +81,19 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
     if (!block) return hr_no_memory(err);
     hr_pass pass;
     uint64_t inner_lines = 0;
+    int64_t end = 0;
+    bool has_gaps = false, is_corrected = false;
     hr_status rc = hr_pass_open(&pass, source, file, err);
     while (!rc) {
         rc = hr_pass_next(&pass, block, err);
+        is_corrected |= block->corrections != 0;
         if (rc) break;
         const hr_record *record = HR_BUF_ITEMS(block->records, hr_record);
         bool has_lines = its->layout.separator && memchr(block->bytes.data, '"', block->bytes.size);
         for (size_t left = hr_block_count(block); left && !rc; left--, record++) {
             hr_index_entry entry = {record->offset + shift, record->size, inner_lines, NULL};
+            has_gaps |= entry.offset != end;
+            end = entry.offset + entry.size;
             if (framing->detail && record->data)
                 entry.detail = framing->detail((hr_bytes){record->data, record->size});
             rc = hr_index_add_record(builder, source, record, entry, err);
@@ -50,6 +102,10 @@ static hr_status scan(hr_source *source, int64_t file, hr_index_builder *builder
                     hr_count_lines((hr_bytes){record->data, record->size}, its->keeps_returns);
         }
     }
+    if (is_corrected)
+        builder->mark = HR_INDEX_CORRECTED;
+    else if (needs_sure_index((hr_framed *)source) || (has_gaps && framing->gap_has_records))
+        builder->mark = HR_INDEX_SURE;
     hr_pass_close(&pass);
     hr_block_release(block);
     return rc == HR_END ? HR_OK : rc;
@@ -68,7 +124,7 @@ static hr_status fetch(const hr_source *source, int64_t file, const hr_index_ent
     return self->framing->fetch(self, file, entry, arena, record, err);
 }
 
-static const hr_indexing indexing = {inputs_of, rules, scan, describe, fetch};
+static const hr_indexing indexing = {inputs_of, rules, accept, scan, describe, fetch};
 
 hr_status hr_framed_offer_index(hr_framed *self, const hr_index_request *request, hr_error *err)
 {

@@ -38,8 +38,11 @@ typedef struct obtaining {
 /* The search for one file's index. */
 typedef struct index_search {
     const hr_filesystem *filesystem;
+    const obtaining *job;
+    int64_t file;
     hr_file *data;
     hr_index_origin origin; /* its stamp is 0 until needed, since that takes reads */
+    bool is_built;
     hr_stored_index *index;
     hr_arena arena;
 } index_search;
@@ -76,8 +79,14 @@ static hr_status open_in_memory(const hr_filesystem *filesystem, const char *pat
     return rc;
 }
 
+static hr_index_origin marked(hr_index_origin origin, hr_index_mark mark)
+{
+    if (mark) origin.rules = hr_key(origin.rules, mark);
+    return origin;
+}
+
 /* Makes `file` the index, or closes it if it is no index of the data. */
-static void adopt(index_search *self, hr_file *file)
+static hr_status adopt(index_search *self, hr_file *file, hr_error *err)
 {
     hr_index_view view;
     hr_bytes content = {hr_file_memory(file), (size_t)hr_file_size(file)};
@@ -85,9 +94,17 @@ static void adopt(index_search *self, hr_file *file)
     /* An index that was uploaded with its data cannot know that object's date. */
     if (hr_is_url(hr_file_path(file)))
         origin.stamp ^= (origin.stamp ^ hr_index_stamp(content)) & DATED_BITS;
-    bool fits = hr_index_open(content, origin, &view);
+    hr_index_mark mark = HR_INDEX_UNMARKED;
+    while (mark <= HR_INDEX_CORRECTED && !hr_index_open(content, marked(origin, mark), &view))
+        mark++;
+    bool fits = mark <= HR_INDEX_CORRECTED;
+    const hr_indexing *indexing = self->job->indexing;
+    hr_status rc = HR_OK;
+    if (fits && indexing->accept && !self->is_built)
+        rc = indexing->accept(self->job->source, self->file, &view, mark, &fits, err);
     hr_file_close(fits ? self->index->file : file);
     if (fits) *self->index = (hr_stored_index){file, view};
+    return rc;
 }
 
 /* An index that is missing, unreadable, forbidden or stale is no failure. */
@@ -98,10 +115,8 @@ static hr_status try_stored(index_search *self, const char *path, hr_error *err)
     hr_status rc = open_in_memory(self->filesystem, path, &file, NULL);
     if (rc) return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
     rc = take_stamp(self, err);
-    if (rc)
-        hr_file_close(file);
-    else
-        adopt(self, file);
+    if (!rc) return adopt(self, file, err);
+    hr_file_close(file);
     return rc;
 }
 
@@ -111,9 +126,11 @@ static hr_status build(const obtaining *job, int64_t file, index_search *self, h
     hr_file *content = NULL;
     hr_status rc = take_stamp(self, err);
     if (!rc) rc = job->indexing->scan(job->source, file, &builder, err);
-    if (!rc && !hr_index_finish(&builder, self->origin)) rc = hr_no_memory(err);
+    if (!rc && !hr_index_finish(&builder, marked(self->origin, builder.mark)))
+        rc = hr_no_memory(err);
     if (!rc) rc = hr_file_from_memory("in memory", &builder.content, &content, err);
-    if (!rc) adopt(self, content);
+    self->is_built = true;
+    if (!rc) rc = adopt(self, content, err);
     hr_index_builder_free(&builder);
     return rc;
 }
@@ -179,6 +196,8 @@ static hr_status obtain_in_turn(void *data, int64_t turn, hr_error *err)
     uint64_t rules = job->indexing->rules(job->source, file);
     index_search self = {
         .filesystem = job->source->filesystem,
+        .job = job,
+        .file = file,
         .data = job->inputs->items[file].file,
         .origin = {.rules = hr_key(rules, (uint64_t)job->source->max_record_bytes)},
         .index = &job->indexes[file]};

@@ -36,7 +36,8 @@ hr_status hr_index_add_record(hr_index_builder *builder, const hr_source *source
 hr_status hr_index_outdated(hr_error *err)
 {
     return hr_fail(err, HR_EIO,
-                   "the file has changed since its records were indexed; if its size and time are "
+                   "the file has changed since its records were indexed, or the first release "
+                   "indexed it; if its size and time are "
                    "as they were, run `headrace index` on it");
 }
 

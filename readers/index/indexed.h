@@ -28,7 +28,11 @@ struct hr_indexing {
     const hr_inputs *(*inputs)(const hr_source *source);
     /* A hash of the reader and its settings for that file. */
     uint64_t (*rules)(const hr_source *source, int64_t file);
-    /* Adds every record of a file, bad ones too. */
+    /* Optional: may refuse a stored index, since the first release may have made one without a
+     * mark. It also learns of the corrections from a marked one. */
+    hr_status (*accept)(hr_source *source, int64_t file, const hr_index_view *view,
+                        hr_index_mark mark, bool *fits, hr_error *err);
+    /* Adds every record of a file, bad ones too, and may set the builder's mark. */
     hr_status (*scan)(hr_source *source, int64_t file, hr_index_builder *builder, hr_error *err);
     /* Optional: sets what read() and locate() expect of the block, beyond its file and numbers. */
     void (*describe)(const hr_source *source, const hr_index_entry *entry, hr_block *block);

@@ -115,7 +115,8 @@ static hr_status fetch(const hr_source *source, int64_t file, const hr_index_ent
     return hr_fail(err, HR_EDATA, "the record has a wrong checksum");
 }
 
-static const hr_indexing indexing = {inputs_of, rules, scan, NULL, fetch};
+static const hr_indexing indexing = {
+    .inputs = inputs_of, .rules = rules, .scan = scan, .fetch = fetch};
 
 hr_status hr_recordio_offer_index(hr_recordio *self, const hr_source_request *request,
                                   hr_error *err)

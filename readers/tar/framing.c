@@ -7,6 +7,7 @@
 /* Frozen: where blocks start depends on it. The search for the next sample gives up after so many
  * members, which bounds its cost. */
 #define MOST_MEMBERS 1024
+#define GAP_READ_BYTES ((int64_t)16 << 10)
 
 static bool starts_with_header(hr_bytes head)
 {
@@ -22,7 +23,7 @@ static size_t find(const hr_framed *source, hr_bytes bytes, int64_t offset)
     return bytes.size;
 }
 
-static bool has_key(const hr_framed *source, const hr_tar_member *member)
+static bool has_key(const hr_framed *source, hr_tar_member *member)
 {
     return hr_tar_takes((const hr_tar *)source, member);
 }
@@ -55,7 +56,7 @@ static hr_status settle(const hr_framed *source, hr_file_window *window, int64_t
 
 /* The length of the sample that starts with `first`, or 0 if that takes `*needed` bytes to tell. */
 static size_t sample_length(const hr_framed *source, const hr_extent *extent, hr_bytes rest,
-                            const hr_tar_member *first, uint64_t *needed)
+                            const hr_tar_member *first, hr_block *block, uint64_t *needed)
 {
     size_t length = first->end;
     for (size_t at = length; at < rest.size || !extent->closed || extent->ends_file;) {
@@ -64,6 +65,7 @@ static size_t sample_length(const hr_framed *source, const hr_extent *extent, hr
             hr_tar_parse((hr_bytes){rest.data + at, rest.size - at}, true, &next);
         if (result == HR_TAR_ZEROS || result == HR_TAR_CORRUPT) break;
         bool keyed = has_key(source, &next);
+        if (keyed && next.kind != HR_TAR_FILE) hr_framed_correct(source, block);
         if (keyed && !hr_bytes_equal(next.key, first->key)) break;
         *needed = at + next.end + HR_TAR_BLOCK;
         if (result == HR_TAR_SHORT || next.end > rest.size - at) return 0;
@@ -95,7 +97,8 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
             extent->used += first.end;
         } else {
             uint64_t needed = 0;
-            size_t length = sample_length(source, extent, rest, &first, &needed);
+            if (first.kind != HR_TAR_FILE) hr_framed_correct(source, block);
+            size_t length = sample_length(source, extent, rest, &first, block, &needed);
             if (!length) return hr_extent_unfinished(extent, source, needed, block, err);
             if (!hr_block_add(block, rest.data, length, offset)) rc = hr_no_memory(err);
             extent->used += length;
@@ -116,8 +119,32 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
         if (hr_tar_parse(rest, true, &member) != HR_TAR_MEMBER)
             return hr_fail(err, HR_EDATA, "a member has no valid tar header");
         if (member.end > rest.size) return hr_index_outdated(err);
+        if (member.kind == HR_TAR_PAX_SPARSE && source->files[file].has_unmarked_index &&
+            !source->rules)
+            hr_note(source->source.corrections->notes,
+                    "%s: the first release indexed it, and may have parted a sparse member from "
+                    "its sample; run `headrace index` on it",
+                    source->inputs.items[file].path);
     }
     return rc;
+}
+
+/* The first release passed over links and GNU's sparse files. */
+static hr_status gap_has_records(const hr_framed *source, hr_file_window *window, hr_byte_range gap,
+                                 bool *found, hr_error *err)
+{
+    /* An archive ends with two blocks of zeros. */
+    if (gap.end == hr_file_size(window->file)) gap.end -= 2 * HR_TAR_BLOCK;
+    window->read_bytes = (size_t)HR_MIN(HR_MAX(gap.end - gap.begin, 0), GAP_READ_BYTES);
+    for (int64_t at = gap.begin; at < gap.end && !*found;) {
+        hr_tar_member member;
+        hr_tar_result result;
+        hr_status rc = hr_tar_read_at(window, at, &member, &result, err);
+        if (rc || result == HR_TAR_SHORT || result == HR_TAR_CORRUPT) return rc;
+        *found = has_key(source, &member) && member.kind != HR_TAR_FILE;
+        at += (int64_t)member.end;
+    }
+    return HR_OK;
 }
 
 /* A detail tells where the last header of the last two members lies, each as one more than its
@@ -157,6 +184,7 @@ static int64_t settle_by_index(const hr_index_view *view, int64_t next, int64_t 
 }
 
 const hr_framing hr_tar_framing = {.name = "tar",
+                                   .correction = HR_CORRECTS_LINKS,
                                    .anchor_size = HR_TAR_BLOCK,
                                    .is_plain = starts_with_header,
                                    .prepare = hr_tar_survey,
@@ -165,4 +193,5 @@ const hr_framing hr_tar_framing = {.name = "tar",
                                    .split = split,
                                    .fetch = fetch,
                                    .detail = detail,
-                                   .settle_by_index = settle_by_index};
+                                   .settle_by_index = settle_by_index,
+                                   .gap_has_records = gap_has_records};

@@ -144,13 +144,22 @@ static hr_tar_result finish(hr_bytes bytes, const overrides *given, hr_tar_membe
     member->end += padded(member->size);
     member->kind = kind_of(type, given->sparse);
     if (member->kind == HR_TAR_OTHER) return HR_TAR_MEMBER;
-    member->name = given->sparse_name.data ? given->sparse_name : given->name;
-    if (!member->name.data) member->name = own_name(header, member->joined);
+    member->plain_name = given->name.data ? given->name : own_name(header, member->joined);
+    member->name = given->sparse_name.data ? given->sparse_name : member->plain_name;
     if (hr_tar_is_link(member->kind))
         member->link =
             given->link.data ? given->link : string_in(header + HR_TAR_LINK, HR_TAR_NAME_BYTES);
     part_name(member->name, member);
     return HR_TAR_MEMBER;
+}
+
+void hr_tar_make_plain(hr_tar_member *member)
+{
+    member->key = (hr_bytes){0};
+    if (member->kind != HR_TAR_PAX_SPARSE) return;
+    member->kind = HR_TAR_FILE;
+    member->name = member->plain_name;
+    part_name(member->name, member);
 }
 
 hr_tar_result hr_tar_parse(hr_bytes bytes, bool verify, hr_tar_member *member)

@@ -45,8 +45,9 @@ typedef struct hr_tar_member {
     uint64_t data, size, end; /* likewise; the end includes padding */
     hr_tar_kind kind;
     hr_bytes name;
-    hr_bytes link; /* what a link names */
-    hr_bytes pax;  /* the records of its pax header */
+    hr_bytes plain_name; /* for programs that know no sparse files */
+    hr_bytes link;       /* what a link names */
+    hr_bytes pax;        /* the records of its pax header */
     /* The name before and after its first dot past the last slash. The key is empty if the member
      * belongs to no sample. */
     hr_bytes key, extension;
@@ -57,6 +58,10 @@ static inline bool hr_tar_is_link(hr_tar_kind kind)
 {
     return kind == HR_TAR_HARD_LINK || kind == HR_TAR_SYMBOLIC_LINK;
 }
+
+/* Makes it what the first release saw: no part of a sample if it is a link or GNU's sparse file,
+ * and pax's sparse file as it is stored. */
+void hr_tar_make_plain(hr_tar_member *member);
 
 /* A header's field of 12 bytes. */
 bool hr_tar_parse_size(const uint8_t *field, uint64_t *size);

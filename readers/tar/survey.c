@@ -273,8 +273,9 @@ static bool guess_ignored(const survey *job)
         hr_tar_pattern pattern = hr_tar_pattern_of(litter.size ? litter : hr_text_bytes(name));
         if (!append(tar, &tar->ignore, hr_text_bytes(pattern.text))) return false;
     }
-    return tar->ignore.count == given ||
-           note_list(job, "some members are no samples", "ignore", tar->ignore);
+    if (tar->ignore.count == given) return true;
+    hr_correct(tar->framed.source.corrections, HR_CORRECTS_GROUPING);
+    return note_list(job, "some members are no samples", "ignore", tar->ignore);
 }
 
 /* A sample without its media or its label is more likely damaged, so that is never guessed. */
@@ -313,7 +314,10 @@ static bool guess_random_access(const survey *job)
     bool assumed = !(job->request->settings->skips && tar->stated);
     const hr_inputs *inputs = &tar->framed.inputs;
     for (int64_t i = 0; i < inputs->count; i++) assumed &= can_jump(&inputs->items[i]);
-    if (assumed) tar->random_access = HR_TAR_TRUE;
+    if (assumed) {
+        tar->random_access = HR_TAR_TRUE;
+        hr_correct(tar->framed.source.corrections, HR_CORRECTS_GROUPING);
+    }
     return hr_buf_printf(job->request->notes,
                          "%s: %s is not adjacent to the other members of its sample; %s "
                          "tar(random_access=true)\n",
@@ -378,11 +382,12 @@ static hr_status note_class_folders(const survey *job, hr_error *err)
     return HR_OK;
 }
 
-/* Links and sparse members count too, because an index of version 1 may have passed over them. */
+/* Links and sparse members count too, because an index of version 1 may have passed over them.
+ * A reader that passes over them too has an index of its own. */
 static uint64_t rules_of(const survey *job)
 {
     hr_strings ignore = job->tar->ignore;
-    uint64_t hash = job->unusual;
+    uint64_t hash = hr_corrections_withheld(job->tar->framed.source.corrections) ? 2 : job->unusual;
     for (size_t i = 0; i < ignore.count; i++)
         for (size_t at = 0, size = strlen(ignore.items[i]); at <= size; at++)
             hash = hr_key(hash, (uint8_t)ignore.items[i][at]);
@@ -396,7 +401,8 @@ hr_status hr_tar_survey(hr_framed *source, const hr_source_request *request, hr_
     while (job.input->problem || !hr_file_size(job.input->file)) job.input++;
     hr_status rc = look_at_end(&job, err);
     if (!rc) rc = look_at_start(&job, err);
-    if (!rc && sample_count(&job)) {
+    if (job.unusual) hr_correct(source->source.corrections, HR_CORRECTS_LINKS);
+    if (!rc && sample_count(&job) && !hr_corrections_withheld(source->source.corrections)) {
         bool ok = find_strays(&job) && guess_ignored(&job) && guess_optional(&job) &&
                   guess_random_access(&job);
         rc = ok ? note_class_folders(&job, err) : hr_no_memory(err);

@@ -36,9 +36,12 @@ typedef struct hr_tar_pattern {
 } hr_tar_pattern;
 hr_tar_pattern hr_tar_pattern_of(hr_bytes name);
 
-/* Whether a member is part of a sample. */
-static inline bool hr_tar_takes(const hr_tar *tar, const hr_tar_member *member)
+/* Whether a member is part of a sample. Where corrections are withheld, it makes it plain. */
+static inline bool hr_tar_takes(const hr_tar *tar, hr_tar_member *member)
 {
+    if (member->key.size && member->kind != HR_TAR_FILE &&
+        hr_corrections_withheld(tar->framed.source.corrections))
+        hr_tar_make_plain(member);
     return member->key.size && !(tar->ignore.count && hr_tar_ignores(tar, member->name));
 }
 

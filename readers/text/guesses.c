@@ -55,7 +55,11 @@ void hr_text_settle(const hr_text_source *self, int64_t index, hr_bytes head)
         self->takes_arrays && hr_starts_json_array(head, self->json_array == HR_ARRAY_AUTO);
     line_ends ends = count_line_ends(head);
     bool guess = suggest_feeds(ends, head);
-    file->keeps_returns = self->line_ends ? self->line_ends == HR_ENDS_LF : guess;
+    hr_corrections *corrections = self->framed.source.corrections;
+    file->keeps_returns = self->line_ends ? self->line_ends == HR_ENDS_LF
+                                          : guess && !hr_corrections_withheld(corrections);
+    if (own->is_array && self->json_array == HR_ARRAY_AUTO)
+        own->is_array = hr_correct(corrections, HR_CORRECTS_ARRAYS);
     if (own->is_array)
         file->variant = ELEMENTS;
     else if (file->keeps_returns)

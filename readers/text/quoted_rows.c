@@ -24,7 +24,8 @@ static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
         if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
         hr_head head = {{text->data, text->size},       read == HR_END,
                         read || text->size >= longest,  file->keeps_returns,
-                        self->inputs.items[index].path, source->notes};
+                        self->inputs.items[index].path, source->notes,
+                        self->source.corrections};
         rc = framer->frame(framer->state, head, &self->source.arena, &file->layout, err);
         if (rc == HR_EDATA && read == HR_EDATA) return hr_error_copy(err, &why);
     } while (!rc && file->layout.needs_longer_head);
@@ -67,10 +68,12 @@ static hr_status read_layouts(hr_framed *self, const hr_framer *framer, bool *wa
     for (int64_t i = 0; !rc && i < self->inputs.count; i++)
         if (!self->inputs.items[i].problem) rc = read_layout(self, i, framer, &waits[i], err);
     for (int64_t i = 0; !rc && i < self->inputs.count; i++) {
-        if (!waits[i]) continue;
+        if (!waits[i] || hr_corrections_withheld(self->source.corrections)) continue;
         hr_free(self->inputs.items[i].problem);
         self->inputs.items[i].problem = NULL;
         rc = read_layout(self, i, framer, &waits[i], err);
+        if (!self->inputs.items[i].problem)
+            hr_correct(self->source.corrections, HR_CORRECTS_HEADERS);
     }
     return rc;
 }
@@ -118,14 +121,32 @@ static const uint8_t *next_row(const hr_framed *self, hr_row_rules rules, const 
     return at + 1 + (*at == '\r' && at[1] == '\n');
 }
 
+/* The first CR that no LF follows, or `end`. */
+static const uint8_t *find_lone_return(const uint8_t *at, const uint8_t *end)
+{
+    for (; at < end; at++) {
+        at = memchr(at, '\r', (size_t)(end - at));
+        if (!at) break;
+        if (at + 1 < end && at[1] != '\n') return at;
+    }
+    return end;
+}
+
 hr_status hr_quoted_rows_split(const hr_framed *self, hr_extent *extent, hr_block *block,
                                hr_error *err)
 {
     hr_row_rules rules = rules_of(&self->files[block->file]);
     const uint8_t *row = extent->data + extent->used, *end = extent->data + extent->size;
+    const uint8_t *lone_return = rules.keeps_returns ? find_lone_return(row, end) : end;
     for (const uint8_t *next, *row_end; row < end; row = next) {
         next = next_row(self, rules, row, end, extent->closed, &row_end);
         if (!next) break;
+        if (lone_return < row_end) {
+            hr_row_rules at_any_end = {rules.separator, rules.escapes, false};
+            if (hr_row_end(row, row_end, at_any_end, true) != row_end)
+                hr_framed_correct(self, block);
+            lone_return = find_lone_return(next, end);
+        }
         if (!hr_block_add(block, row, (size_t)(row_end - row),
                           extent->offset + (row - extent->data)))
             return hr_no_memory(err);

@@ -116,7 +116,10 @@ static hr_status split_lines(const hr_text_source *self, hr_extent *extent, hr_b
         }
         block->records.size = row * sizeof *record;
     }
-    if (lone_return != SIZE_MAX) hr_text_note_return(self, block->file, extent, lone_return);
+    if (lone_return != SIZE_MAX) {
+        hr_text_note_return(self, block->file, extent, lone_return);
+        if (keeps_returns) hr_framed_correct(&self->framed, block);
+    }
     extent->used = extent->closed ? size : start;
     if (extent->closed && start < size &&
         !hr_block_add(block, text + start, size - start, extent->offset + (int64_t)start))
@@ -134,15 +137,17 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     return split_lines(self, extent, block, err);
 }
 
-/* Whether a record may lie between these bytes. */
-static bool are_borders(const hr_text_source *self, int64_t file, uint8_t before, uint8_t after)
+/* Whether a record may lie between that byte and those, of which there are up to two. */
+static bool are_borders(const hr_text_source *self, int64_t file, uint8_t before, hr_bytes rest)
 {
+    uint8_t after = rest.size ? rest.data[0] : '\n';
     if (self->files[file].is_array)
         return (before == '[' || before == ',' || hr_is_space(before)) &&
                (after == ']' || after == ',' || hr_is_space(after));
-    bool follows_end =
-        before == '\n' || (before == '\r' && !self->framed.files[file].keeps_returns);
-    return follows_end && hr_byte_in(HR_LINE_ENDS, after);
+    bool has_lone_return =
+        before == '\r' || (rest.size > 1 && after == '\r' && rest.data[1] != '\n');
+    if (has_lone_return && self->framed.files[file].keeps_returns) return false;
+    return hr_byte_in(HR_LINE_ENDS, before) && hr_byte_in(HR_LINE_ENDS, after);
 }
 
 /* Text has no checksums, but the bytes on both sides of a record tell if it has moved. */
@@ -151,13 +156,14 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
 {
     const hr_input *input = &source->inputs.items[file];
     size_t before = entry->offset > source->files[file].start;
-    size_t after = entry->offset < hr_file_size(input->file) - entry->size;
+    int64_t left = hr_file_size(input->file) - entry->size - entry->offset;
+    size_t after = (size_t)HR_MIN(HR_MAX(left, 0), 2);
     hr_bytes bytes;
     hr_status rc = hr_input_fetch(input, entry->offset - (int64_t)before,
                                   before + entry->size + after, arena, &bytes, err);
     if (rc) return rc;
     if (!are_borders((const hr_text_source *)source, file, before ? bytes.data[0] : '\n',
-                     after ? bytes.data[bytes.size - 1] : '\n'))
+                     (hr_bytes){bytes.data + bytes.size - after, after}))
         return hr_index_outdated(err);
     *record = (hr_bytes){bytes.data + before, entry->size};
     return HR_OK;
@@ -250,6 +256,7 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
     static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = locate, .close = close_text};
     static const hr_framing lines = {.name = "text",
                                      .unchecked = true,
+                                     .correction = HR_CORRECTS_RETURNS,
                                      .anchor_size = 2,
                                      .lead = 1,
                                      .examine = examine,

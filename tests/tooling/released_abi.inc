@@ -421,6 +421,7 @@ AT(hr_reader_options, timeout, 376, 8);
 AT(hr_reader_options, encoding, 384, 8);
 AT(hr_reader_options, refill, 392, 4);
 AT(hr_reader_options, lazy_device, 396, 4);
+AT(hr_reader_options, compat_level, 400, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);

@@ -174,6 +174,8 @@ static hr_status bind_policy(policy_step *step, hr_binder *binder, hr_error *err
     step->base.change = change;
     step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_same_size(&step->base, binder, err);
+    if (step->base.is_mask)
+        step->base.is_mask = hr_correct(hr_bind_settings(binder)->corrections, HR_CORRECTS_MASKS);
     return status ? status
                   : hr_image_check_count("fill", step->fill.count, step->base.channels, err);
 }

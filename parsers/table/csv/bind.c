@@ -35,8 +35,12 @@ static hr_status find_table(hr_csv_step *step, hr_binder *binder, hr_buf *head, 
 static hr_status frame_records(hr_csv_step *step, hr_binder *binder, hr_bytes head, hr_error *err)
 {
     hr_text_layout layout = {0};
-    hr_head start = {head, true, true, .name = "the records",
-                     .notes = hr_bind_settings(binder)->notes};
+    hr_head start = {head,
+                     true,
+                     true,
+                     .name = "the records",
+                     .notes = hr_bind_settings(binder)->notes,
+                     .corrections = hr_bind_settings(binder)->corrections};
     step->framer.has_records = true;
     hr_status status =
         head.size ? hr_csv_frame(&step->framer, start, hr_bind_arena(binder), &layout, err) : HR_OK;

@@ -211,6 +211,17 @@ static hr_status describe(hr_csv_framer *framer, const hr_csv_sniffed *sniffed, 
     return status ? status : match_columns(sniffed, file, arena, err);
 }
 
+/* The guesses that the first release did not make. */
+static uint64_t corrections_of(const hr_csv_hints *hints, const hr_csv_sniffed *sniffed)
+{
+    uint64_t made = 0;
+    if (sniffed->has_row_names || sniffed->numbering >= HR_CSV_LIKELY_NUMBERED)
+        made |= HR_CORRECTS_HEADERS;
+    if (sniffed->doubts.merged_line || (sniffed->dialect.escapes && !hints->escapes))
+        made |= HR_CORRECTS_QUOTES;
+    return made;
+}
+
 hr_status hr_csv_frame(void *state, hr_head head, hr_arena *arena, hr_text_layout *layout,
                        hr_error *err)
 {
@@ -218,9 +229,12 @@ hr_status hr_csv_frame(void *state, hr_head head, hr_arena *arena, hr_text_layou
     hr_csv_hints hints;
     hr_csv_sniffed sniffed = {0};
     hr_status status = take_hints(state, &hints, names, err);
+    hints.uncorrected = hr_corrections_withheld(head.corrections);
     if (!status) status = hr_csv_sniff(&hints, head, &sniffed, err);
     bool empty = head.is_whole && !sniffed.preview.broken &&
                  sniffed.first == hr_preview_count(&sniffed.preview);
+    if (!status && !sniffed.needs_longer_head)
+        hr_correct(head.corrections, corrections_of(&hints, &sniffed));
     if (status || sniffed.needs_longer_head)
         *layout = (hr_text_layout){.needs_longer_head = sniffed.needs_longer_head};
     else if (empty)

@@ -28,6 +28,7 @@ static hr_status try_quotes(const hr_csv_hints *hints, hr_head head, hr_csv_snif
     hr_status status = hr_preview_read(&table->preview, head, table->start, table->dialect,
                                        hints->comment, SIZE_MAX, err);
     *found = (trial){.broken = preview->broken, .marks = preview->marks};
+    if (hints->uncorrected) return status;
     for (size_t i = 0; !status && !found->merged_line && i < hr_preview_count(preview); i++) {
         const hr_preview_row *row = hr_preview_at(preview, i);
         hr_bytes text = {head.text.data + row->begin, row->end - row->begin};
@@ -76,8 +77,8 @@ hr_status hr_csv_find_quoting(const hr_csv_hints *hints, hr_head head, hr_csv_sn
                               hr_error *err)
 {
     hr_csv_dialect *dialect = &table->dialect;
-    bool may_escape =
-        !hints->escapes && head.text.size && memmem(head.text.data, head.text.size, "\\\"", 2);
+    bool may_escape = !hints->escapes && !hints->uncorrected && head.text.size &&
+                      memmem(head.text.data, head.text.size, "\\\"", 2);
     if (!dialect->quotes || (!may_escape && (dialect->separator != '\t' || hints->quotes)))
         return HR_OK;
     trial found;

@@ -153,7 +153,8 @@ static hr_status settle_first_row(const hr_csv_hints *hints, hr_head head, hr_cs
                           "may be one number or two; give decimal=comma or separator=comma", err);
     if (hints->header || !has_full_width(table, row)) return HR_OK;
     verdict own = judge(table, row);
-    hr_csv_numbering numbering = hr_csv_judge_numbers(hints, table, row);
+    hr_csv_numbering numbering =
+        hints->uncorrected ? HR_CSV_NOT_NUMBERED : hr_csv_judge_numbers(hints, table, row);
     if (numbering == HR_CSV_LIKELY_NUMBERED && hints->keeps_all_rows)
         numbering = HR_CSV_PERHAPS_NUMBERED;
     table->numbering = numbering;
@@ -185,7 +186,7 @@ static hr_status find_rows(const hr_csv_hints *hints, hr_head head, hr_csv_sniff
 {
     const hr_preview *preview = &table->preview;
     table->first = hints->header == HR_CSV_NO ? SIZE_MAX : find_header(hints, table);
-    if (table->first == SIZE_MAX && hints->header != HR_CSV_NO) {
+    if (table->first == SIZE_MAX && hints->header != HR_CSV_NO && !hints->uncorrected) {
         table->first = find_short_header(hints, head, table);
         table->has_row_names = table->first != SIZE_MAX;
     }

@@ -21,6 +21,7 @@ typedef struct hr_csv_hints {
     int header, quotes, decimal;  /* HR_CSV_AUTO, or one of the above */
     int escapes;                  /* HR_CSV_AUTO, or 1 more than an hr_escapes */
     bool keeps_all_rows;          /* no row can be skipped by its place alone */
+    bool uncorrected;             /* it guesses no more than the first release did */
     int64_t skip;                 /* lines; -1 to find titles */
     const char *comment;
     hr_csv_numbering numbering; /* of the first file's header */

@@ -1,4 +1,4 @@
-"""States of data whose files could swap places unnoticed."""
+"""States of data whose files could swap places unnoticed, or whose result is corrected."""
 
 from pathlib import Path
 
@@ -26,4 +26,21 @@ for name in [
         f"python: {name}",
         ["state"],
         "It was accepted after files had swapped places. See pipeline/test_state.c.",
+    )
+
+for name in [
+    "a list with totals",
+    "numbered header",
+    "one column of R",
+    "backslashes between tabs",
+    "stray quotes between tabs",
+    "stray return",
+    "tar: linked",
+    "tar: sparse",
+    "tokens with a header",
+]:
+    correct(
+        f"python: {name}",
+        ["state"],
+        "It names its corrections, which tell it from the release's. See test_upgrading.py.",
     )
