@@ -29,7 +29,6 @@ static const struct documentation {
 typedef struct group {
     hr_extension extension;
     size_t files;
-    const char *first;       /* of them */
     size_t tried;            /* without the empty ones */
     const hr_format *format; /* NULL if unknown */
     hr_match match;
@@ -148,7 +147,7 @@ static hr_status take_survey(survey *job, const hr_buf *paths, bool look_inside,
     for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path) && !rc; i++) {
         const hr_path *path = &HR_BUF_ITEMS(*paths, hr_path)[i];
         group *its = group_of(job, path->path);
-        if (!its->files++) its->first = path->path;
+        its->files++;
         job->has_sub_folders |= path->below && strchr(path->path + path->below, '/');
         if (look_inside && !its->format && its->tried < FILES_TRIED)
             rc = try_file(job, path->path, its, err);
@@ -228,27 +227,33 @@ static bool may_be_covers(survey *job, const hr_buf *paths, bool *all_named)
     return true;
 }
 
+/* Frozen: it decides which of a folder's files are read. */
+static bool may_have_covers(const group *files)
+{
+    return is_among(
+        "wav|flac|ogg|oga|opus|mp3|m4a|aac|aif|aiff|wma|mp4|m4v|mov|avi|mkv|webm|wmv|mpg|mpeg",
+        files);
+}
+
 /* A recognised picture outweighs the notes that come with it, but not the sounds of its album. So a
- * few pictures give way to more files of no known format, and by their names also to text. */
-static hr_status find_covers(survey *job, const hr_buf *paths, hr_error *err)
+ * few pictures give way to sounds and videos. */
+static void find_covers(survey *job, const hr_buf *paths)
 {
     size_t pictures = 0;
-    group *rival = NULL;
+    const group *rival = NULL;
     for (group *each = job->groups; each < job->groups + job->count; each++) {
         if (is_of_media(each))
             pictures += each->files;
-        else if (!is_by_product(each) && (!rival || each->files > rival->files))
+        else if (may_have_covers(each) && (!rival || each->files > rival->files))
             rival = each;
     }
     bool all_named;
     if (!pictures || !rival || rival->files < pictures || !may_be_covers(job, paths, &all_named))
-        return HR_OK;
-    hr_status rc = rival->tried ? HR_OK : try_file(job, rival->first, rival, err);
-    bool unknown = !rival->format && rival->tried, more = rival->files > pictures;
+        return;
+    if (!all_named && rival->files == pictures) return;
+    if (!hr_correct(job->corrections, HR_CORRECTS_COVERS)) return;
     for (group *each = job->groups; each < job->groups + job->count; each++)
-        each->covers = is_of_media(each) && (all_named ? unknown || more : unknown && more) &&
-                       hr_correct(job->corrections, HR_CORRECTS_COVERS);
-    return rc;
+        each->covers = is_of_media(each);
 }
 
 /* ---- Choosing the format of many files ---- */
@@ -351,7 +356,7 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     return noted ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_detect(const hr_settings *settings, const char *given, bool wants_lines, hr_buf *paths,
+hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wanted, hr_buf *paths,
                     const hr_format **format, hr_buf *notes, hr_error *err)
 {
     survey *job = hr_calloc(1, sizeof *job);
@@ -359,11 +364,11 @@ hr_status hr_detect(const hr_settings *settings, const char *given, bool wants_l
     job->filesystem = settings->filesystem;
     job->encoding = settings->encoding;
     job->corrections = settings->corrections;
-    job->wants_lines = wants_lines;
+    job->wants_lines = wanted.lines;
     bool detect = !*format;
     hr_status rc = leave_out(NULL, given, paths, notes, err);
     if (!rc) rc = take_survey(job, paths, detect, err);
-    if (!rc && (detect || (*format)->takes_any_file)) rc = find_covers(job, paths, err);
+    if (!rc && !wanted.media && (detect || (*format)->takes_any_file)) find_covers(job, paths);
     bool one_file = paths->size == sizeof(hr_path) && !job->has_sub_folders;
     if (!rc && detect) rc = choose_format(job, one_file, format, err);
     if (!rc && job->count > 1) {

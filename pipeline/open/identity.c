@@ -3,15 +3,17 @@
 #include "pipeline/open/identity.h"
 
 #include "io/files/file.h"
+#include "io/files/url.h"
 
+#include <stdlib.h>
 #include <xxhash.h>
 
 /* Frozen: saved states depend on how many files are measured and read, and on how much of them. */
 #define SIZED_FILES 256
 #define SAMPLED_FILES 8
 #define SAMPLED_BYTES 4096
-/* Of files that are one record each, more would take too long to read. */
-#define MOST_READ_RECORD_FILES 1024
+/* Frozen: more files would take too long to read. */
+#define MOST_READ_FILES 1024
 
 static uint64_t add_text(uint64_t hash, const char *text)
 {
@@ -25,27 +27,49 @@ static uint64_t add_texts(uint64_t hash, hr_strings texts)
 }
 
 /* Any value may be the path of a plugin or a vocabulary. With `stamps`, such a file's stamp counts
- * too. */
-static uint64_t add_literal(uint64_t hash, const hr_literal *literal, const hr_settings *stamps)
+ * too. A server is asked only if the value `is_path`. */
+static uint64_t add_literal(uint64_t hash, const hr_literal *literal, const hr_settings *stamps,
+                            bool is_path)
 {
-    if (literal->text)
+    if (literal->text) {
+        bool is_stamped = stamps && (is_path || !hr_is_url(literal->text));
         return hr_key(add_text(hash, literal->text),
-                      stamps ? hr_file_stamp(stamps->filesystem, literal->text) : 0);
+                      is_stamped ? hr_file_stamp(stamps->filesystem, literal->text) : 0);
+    }
     for (size_t i = 0; i < literal->count; i++)
-        hash = add_literal(hash, &literal->items[i], stamps);
+        hash = add_literal(hash, &literal->items[i], stamps, is_path);
     return hr_key(hash, literal->count);
 }
 
-static uint64_t add_call(uint64_t hash, const hr_call *call, bool loads_code,
-                         const hr_settings *stamps)
+/* Zeroed, no file's stamp counts. */
+typedef struct stamping {
+    const hr_option *options;
+    const hr_settings *values; /* with the rights of whoever wrote the call */
+    const hr_settings *code;   /* a plugin needs another right, which it has passed */
+} stamping;
+
+/* `key` is NULL for a positional argument. */
+static bool reads_path(const hr_option *options, const char *key)
+{
+    for (; options && options->name; options++)
+        if (options->flags & HR_READS_PATH &&
+            (key ? strcmp(options->name, key) == 0 : (options->flags & HR_POSITIONAL) != 0))
+            return true;
+    return false;
+}
+
+static uint64_t add_call(uint64_t hash, const hr_call *call, stamping stamps)
 {
     const hr_argument *arguments = call->arguments.items;
+    bool loads_code = stamps.options && hr_options_have_flag(stamps.options, HR_LOADS_CODE);
     hash = add_text(hash, call->name);
     for (size_t i = 0; i < call->arguments.count; i++)
-        hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value, stamps);
+        hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value,
+                           loads_code && !i ? stamps.code : stamps.values,
+                           reads_path(stamps.options, arguments[i].key));
     /* Code that is registered under a name, and is no file, is in the program. */
-    bool registered = stamps && loads_code && call->arguments.count && arguments->value.text &&
-                      !hr_file_stamp(stamps->filesystem, arguments->value.text);
+    const char *code = loads_code && call->arguments.count ? arguments->value.text : NULL;
+    bool registered = code && (hr_is_url(code) || !hr_file_stamp(stamps.code->filesystem, code));
     return hr_key(hash, registered ? hr_file_stamp(NULL, "/proc/self/exe") : 0);
 }
 
@@ -75,12 +99,12 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
     if (corrections) hash = hr_key(hash, corrections);
     for (size_t i = 0; i < formats.spec.count; i++) {
         const hr_format *format = formats.formats[i];
-        bool loads_code = format && hr_options_have_flag(format->options, HR_LOADS_CODE);
-        hash = add_call(hash, &formats.spec.calls[i], loads_code, settings);
+        stamping stamps = {format ? format->options : NULL, settings, settings};
+        hash = add_call(hash, &formats.spec.calls[i], stamps);
     }
     for (size_t i = 0; i < steps; i++) {
-        bool loads_code = hr_options_have_flag(plan->steps.parsers[i]->options, HR_LOADS_CODE);
-        hash = add_call(hash, &plan->steps.spec.calls[i], loads_code, settings);
+        stamping stamps = {plan->steps.parsers[i]->options, hr_bind_settings(binder), settings};
+        hash = add_call(hash, &plan->steps.spec.calls[i], stamps);
         if (binder->steps[i].code_identity) hash = hr_key(hash, binder->steps[i].code_identity);
     }
     return source->code_identity ? hr_key(hash, source->code_identity) : hash;
@@ -97,7 +121,7 @@ uint64_t hr_formats_fingerprint(hr_format_calls formats)
     bool has_arguments = false;
     for (size_t i = 0; i < formats.spec.count; i++) {
         if (formats.spec.calls[i].arguments.count) has_arguments = true;
-        hash = add_call(hash, &formats.spec.calls[i], false, NULL);
+        hash = add_call(hash, &formats.spec.calls[i], (stamping){0});
     }
     /* Naming a reader that would be detected anyway changes nothing. */
     return has_arguments ? hash : 0;
@@ -110,7 +134,7 @@ uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder)
         if (binder->steps[i].uncounted) continue;
         hr_call call = steps.spec.calls[i];
         if (steps.parsers[i]->options_keep_output) call.arguments.count = 0;
-        hash = add_call(hash, &call, false, NULL);
+        hash = add_call(hash, &call, (stamping){0});
     }
     return hash;
 }
@@ -167,7 +191,7 @@ bool hr_data_fingerprint_has_gaps(const hr_source_plan *plan, const hr_source *s
     size_t count = HR_BUF_COUNT(*plan->files, hr_source_file), record_files = 0;
     for (size_t i = 0; i < count; i++) record_files += files[i].stamped;
     bool lists = are_lists(plan, source), all_sampled = count < SAMPLED_FILES;
-    if (record_files > MOST_READ_RECORD_FILES || (all_sampled && !lists)) return false;
+    if (record_files > MOST_READ_FILES || (all_sampled && !lists)) return false;
     if (count >= SIZED_FILES) return true;
     int64_t sizes[SIZED_FILES];
     for (size_t i = 0; i < count; i++) {
@@ -192,6 +216,7 @@ static hr_status add_whole_file(const hr_filesystem *filesystem, const char *pat
 typedef struct contents {
     const hr_source_plan *plan;
     bool lists;
+    bool *is_read;        /* by file; the others are only measured. NULL if all are read */
     _Atomic uint64_t sum; /* of hashes that hold their file's place */
 } contents;
 
@@ -201,11 +226,49 @@ static hr_status add_contents(void *data, int64_t index, hr_error *err)
     const hr_filesystem *filesystem = job->plan->settings->filesystem;
     const char *path = HR_BUF_ITEMS(*job->plan->files, hr_source_file)[index].path.path;
     uint64_t hash = (uint64_t)index;
-    hr_status rc = job->lists ? add_whole_file(filesystem, path, &hash, err)
-                              : add_file(filesystem, path, true, &hash, err);
+    hr_status rc =
+        job->lists ? add_whole_file(filesystem, path, &hash, err)
+                   : add_file(filesystem, path, !job->is_read || job->is_read[index], &hash, err);
     job->sum += hash;
     /* One that is missing is a bad record, which the reader may be skipping. */
     return rc && hr_bad_if_unreadable(filesystem, path, rc, NULL) != HR_EDATA ? rc : HR_OK;
+}
+
+typedef struct sized_file {
+    int64_t size, index;
+} sized_file;
+
+static int by_size(const void *a, const void *b)
+{
+    const sized_file *left = a, *right = b;
+    if (left->size != right->size) return left->size < right->size ? -1 : 1;
+    return (left->index > right->index) - (left->index < right->index);
+}
+
+/* Only files of one size can swap places unseen. Of too many, an even share is read. */
+static hr_status choose_files(contents *job, size_t count, hr_error *err)
+{
+    const hr_source_file *files = HR_BUF_ITEMS(*job->plan->files, hr_source_file);
+    sized_file *sorted = hr_calloc(count, sizeof *sorted);
+    job->is_read = sorted ? hr_calloc(count, sizeof *job->is_read) : NULL;
+    if (!job->is_read) {
+        hr_free(sorted);
+        return hr_no_memory(err);
+    }
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (sized_file){hr_path_size(job->plan->settings->filesystem, files[i].path.path),
+                                 (int64_t)i};
+    qsort(sorted, count, sizeof *sorted, by_size);
+    for (size_t i = 1; i < count; i++)
+        if (sorted[i].size == sorted[i - 1].size)
+            job->is_read[sorted[i].index] = job->is_read[sorted[i - 1].index] = true;
+    hr_free(sorted);
+    size_t alike = 0;
+    for (size_t i = 0; i < count; i++) alike += job->is_read[i];
+    size_t apart = (alike + MOST_READ_FILES - 1) / MOST_READ_FILES;
+    for (size_t i = 0, seen = 0; apart && i < count; i++)
+        if (job->is_read[i]) job->is_read[i] = seen++ % apart == 0;
+    return HR_OK;
 }
 
 hr_status hr_contents_fingerprint(const hr_source_plan *plan, const hr_source *source,
@@ -213,7 +276,10 @@ hr_status hr_contents_fingerprint(const hr_source_plan *plan, const hr_source *s
 {
     contents job = {.plan = plan, .lists = are_lists(plan, source)};
     int64_t count = (int64_t)HR_BUF_COUNT(*plan->files, hr_source_file);
-    hr_status rc = hr_pool_for(plan->pool, count, add_contents, &job, err);
+    hr_status rc =
+        count >= SIZED_FILES && !job.lists ? choose_files(&job, (size_t)count, err) : HR_OK;
+    if (!rc) rc = hr_pool_for(plan->pool, count, add_contents, &job, err);
+    hr_free(job.is_read);
     *hash = job.sum | 1;
     return rc;
 }

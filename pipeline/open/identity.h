@@ -19,6 +19,7 @@ uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder);
 hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_error *err);
 /* Whether that could stay the same when files swap places, and hr_contents_fingerprint() not. */
 bool hr_data_fingerprint_has_gaps(const hr_source_plan *plan, const hr_source *source);
-/* Of three pieces of every file, or all of a list of files. Never 0. */
+/* Of every file's size and three pieces, or all of a list of files. Of 256 files or more, only
+ * those that share a size give pieces, and at most 1,024 of them. Never 0. */
 hr_status hr_contents_fingerprint(const hr_source_plan *plan, const hr_source *source,
                                   uint64_t *hash, hr_error *err);

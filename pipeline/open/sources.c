@@ -10,9 +10,12 @@
 #include "readers/index/indexed.h"
 
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
-static bool wants_lines(hr_step_calls steps)
+static hr_wanted wanted_by(hr_step_calls steps)
 {
-    return steps.spec.count && steps.parsers[0]->takes_lines;
+    hr_wanted wanted = {.lines = steps.spec.count && steps.parsers[0]->takes_lines};
+    for (size_t i = 0; i < steps.spec.count; i++)
+        wanted.media |= steps.parsers[i]->decodes || steps.parsers[i]->seek_kind;
+    return wanted;
 }
 
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
@@ -24,7 +27,7 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     const hr_format *found = named;
     hr_status rc = hr_expand_path(plan->settings->filesystem, given, plan->arena, &paths, err);
     if (!rc)
-        rc = hr_detect(plan->settings, given, wants_lines(plan->steps), &paths, &found, plan->notes,
+        rc = hr_detect(plan->settings, given, wanted_by(plan->steps), &paths, &found, plan->notes,
                        err);
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,

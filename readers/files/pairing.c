@@ -164,8 +164,10 @@ static bool add_entry(const hr_named_source *named, hr_file_entry entry)
 /* A bad record in place of a file that the source lacks. */
 static bool add_gap(const hr_named_source *named)
 {
-    return add_entry(named, (hr_file_entry){.path = named->given,
-                                            .problem = "the file has no partner of the same stem"});
+    return add_entry(
+        named, (hr_file_entry){.path = named->given,
+                               .problem = "the file has no partner of the same stem; the format "
+                                          "folder(pair_by=position) pairs by position"});
 }
 
 /* Gives `other` the leader's order. Its files that have no partner come last. */

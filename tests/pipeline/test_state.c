@@ -180,6 +180,24 @@ Test(state, any_two_shards_of_one_size_that_swap_places_are_noticed)
     assert_contains(refusal(&copy, state_after(&options, 3).text).message, "reader differs");
 }
 
+Test(state, of_many_shards_only_those_that_share_a_size_are_read)
+{
+    enum { SHARDS = 300, TWIN = 101 };
+    char text[SHARDS + 2] = {0};
+    for (int i = 0; i < SHARDS; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "many/%03d.txt", i);
+        memset(text, i == TWIN ? 'b' : 'a', (size_t)(i == TWIN ? i : i + 1));
+        scratch_text(name, text);
+    }
+    hr_reader_options options = {.struct_size = sizeof options, .source = scratch_path("many")};
+    saved state = state_after(&options, 3);
+    scratch_text("many/001.txt", "zz");
+    hr_reader_close(restored(&options, state.text));
+    swap_files(scratch_path("many/%03d.txt", TWIN - 1), scratch_path("many/%03d.txt", TWIN));
+    assert_contains(refusal(&options, state.text).message, "contents differs");
+}
+
 Test(state, rows_that_swap_places_in_a_long_list_are_noticed)
 {
     enum { ROWS = 4000, ROW = sizeof "a.jpg 0\n" - 1 };

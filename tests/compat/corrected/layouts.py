@@ -34,6 +34,12 @@ def make(data: Path) -> None:
     for split in ("train", "test"):
         write(root / f"split folders/{split}/0.jpg", jpeg)
         write(root / f"split files/{split}.txt", "1\n2\n")
+    for film in "ab":
+        write(root / f"films/{film}/poster.jpg", jpeg)
+        write(root / f"scenes/{film}/rgb.png", picture("PNG", 9))
+        for name in ("depth", "normals"):
+            write(root / f"films/{film}/{name}.txt", "words")
+            write(root / f"scenes/{film}/{name}.exr", b"v/1\x01" + bytes(9))
     write(root / "sounds/cat/cover.jpg", jpeg)
     write(root / "trailer/0.jpg", jpeg[:-2] + bytes(64))
     write(root / "trailer/1.png", picture("PNG", 9)[:-12])
@@ -51,6 +57,11 @@ def corrected(name: str, aspects: list[str], why: str, *arguments, add=case, **o
 def noted(name: str, *arguments, **options) -> None:
     corrected(name, ["notes"], "It was read in silence. See readers/files/.", *arguments, **options)
 
+
+# Pictures give way only to sounds and videos, and never in a chain that decodes them.
+case("posters beside text", "layouts/films")
+case("pictures beside arrays", "layouts/scenes")
+case("a cover that is decoded", "layouts/sounds", "decode_jpeg")
 
 noted("split folders", "layouts/split folders")
 noted("split files", "layouts/split files")

@@ -207,16 +207,24 @@ Test(rights, a_list_of_forbidden_files_is_not_taken_for_plain_text)
     cr_assert_eq(read_in_open("open/list.txt", "format=text", NULL), 1);
 }
 
-Test(rights, no_url_is_read_even_where_every_file_may_be)
+enum { URL_BYTES = 64 };
+
+static int listen_on_loopback(char url[URL_BYTES])
 {
-    enter_scratch();
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     int server = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     cr_assert(!bind(server, (struct sockaddr *)&address, size) && !listen(server, 8));
     cr_assert(!getsockname(server, (struct sockaddr *)&address, &size));
-    char url[64], chain[96];
-    snprintf(url, sizeof url, "http://127.0.0.1:%d/a.jpg", ntohs(address.sin_port));
+    snprintf(url, URL_BYTES, "http://127.0.0.1:%d/a.jpg", ntohs(address.sin_port));
+    return server;
+}
+
+Test(rights, no_url_is_read_even_where_every_file_may_be)
+{
+    enter_scratch();
+    char url[URL_BYTES], chain[96];
+    int server = listen_on_loopback(url);
     snprintf(chain, sizeof chain, "tokenize(\"%s\")", url);
     const char *const cases[][3] = {{url, "seed=1", NULL},
                                     {"open/words.txt", "seed=1", chain},
@@ -381,29 +389,60 @@ Test(rights, a_link_outside_is_not_replaced_though_it_leads_inside)
     cr_assert_gt(readlink(scratch_path("link"), (char[8]){0}, 8), 0);
 }
 
+/* The host opens "closed/words.txt", and a loaded program parses it. */
+static hr_status parse_the_hosts_source(const char *chain)
+{
+    open_allowing(NULL);
+    scratch_text("open/words.txt", "3\n4\n");
+    hr_add_op(p, "open_files", HR_STRING("file_names", "closed/words.txt"), HR_OUT("Out", "files"));
+    start(p);
+    hr_program_free(p);
+    p = hr_program_create();
+    hr_add_op(p, "open_files", HR_STRING("file_names", "unused"), HR_OUT("Out", "files"));
+    const char *reader =
+        decorate("create_parser_reader", "files", HR_STRING("parser_chain", chain));
+    hr_add_op(p, "read", HR_IN("Reader", reader),
+              HR_OUT("Out", hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1})));
+    /* Leaves the host's reader in its place. */
+    hr_block_desc *block = hr_program_block(hr_program_startup(p), 0);
+    block->ops++, block->n_ops--;
+    return run_loaded();
+}
+
 Test(rights, steps_of_a_loaded_program_are_restricted_on_the_hosts_own_source)
 {
     enter_scratch();
-    const char *const chains[] = {"tokenize(\"open/words.txt\")", "tokenize(\"closed/words.txt\")"};
-    for (size_t i = 0; i < HR_COUNT(chains); i++) {
-        open_allowing(NULL);
-        scratch_text("open/words.txt", "3\n4\n");
-        hr_add_op(p, "open_files", HR_STRING("file_names", "closed/words.txt"),
-                  HR_OUT("Out", "files"));
-        start(p);
-        hr_program_free(p);
-        p = hr_program_create();
-        hr_add_op(p, "open_files", HR_STRING("file_names", "unused"), HR_OUT("Out", "files"));
-        const char *reader =
-            decorate("create_parser_reader", "files", HR_STRING("parser_chain", chains[i]));
-        hr_add_op(p, "read", HR_IN("Reader", reader),
-                  HR_OUT("Out", hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1})));
-        /* Leaves the host's reader in its place. */
-        hr_block_desc *block = hr_program_block(hr_program_startup(p), 0);
-        block->ops++, block->n_ops--;
-        if (i)
-            assert_fails(run_loaded(), "may not read 'closed/words.txt'");
-        else
-            assert_ok(run_loaded(), err);
-    }
+    assert_ok(parse_the_hosts_source("tokenize(\"open/words.txt\")"), err);
+    assert_fails(parse_the_hosts_source("tokenize(\"closed/words.txt\")"),
+                 "may not read 'closed/words.txt'");
+}
+
+/* The identity in the cache file of a chain with that option. */
+static uint64_t identity_with_comment(const char *comment)
+{
+    char chain[200];
+    snprintf(chain, sizeof chain,
+             "csv(header=false, label=0, drop=1, comment=\"%s\") | cache(file=\"open/kept\")",
+             comment);
+    (void)parse_the_hosts_source(chain);
+    uint64_t header[3];
+    FILE *file = fopen("open/kept", "rb");
+    cr_assert(file, "%s", err.message);
+    cr_assert_eq(fread(header, sizeof header, 1, file), 1);
+    fclose(file);
+    return header[2];
+}
+
+Test(rights, a_cache_file_tells_nothing_of_what_an_option_happens_to_name)
+{
+    enter_scratch();
+    scratch_text("closed/secret", "1");
+    uint64_t before = identity_with_comment("closed/secret");
+    scratch_text("closed/secret", "22");
+    cr_assert_eq(identity_with_comment("closed/secret"), before);
+
+    char url[URL_BYTES];
+    int server = listen_on_loopback(url);
+    cr_assert_neq(identity_with_comment(url), before);
+    cr_assert_lt(accept(server, NULL, NULL), 0);
 }
