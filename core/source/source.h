@@ -183,6 +183,8 @@ typedef struct hr_format {
     const char *extensions;
     /* Likewise, but too many formats use these for the name alone to choose this reader. */
     const char *common_extensions;
+    /* "idx|bin": it also reads the files that differ from a named one only by these extensions. */
+    const char *sidecars;
     /* Its files are shards of records, so the sub-folders that they lie in are not classes. */
     bool holds_records;
     /* Its files are text that names other files, which may lie anywhere. */

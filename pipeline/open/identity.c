@@ -4,7 +4,9 @@
 
 #include "io/files/file.h"
 #include "io/files/url.h"
+#include "readers/common/idx_sidecar.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -73,13 +75,27 @@ static uint64_t add_call(uint64_t hash, const hr_call *call, stamping stamps)
     return hr_key(hash, registered ? hr_file_stamp(NULL, "/proc/self/exe") : 0);
 }
 
+static uint64_t add_stamps(uint64_t hash, const hr_filesystem *filesystem,
+                           const hr_source_file *file)
+{
+    hash = hr_key(hash, hr_file_stamp(filesystem, file->path.path));
+    for (const char *at = file->sidecars; at && *at; at += *at == '|') {
+        hr_bytes extension = {(const uint8_t *)at, strcspn(at, "|")};
+        char sidecar[PATH_MAX];
+        hr_sidecar_name(file->path.path, extension, sidecar);
+        if (strcmp(sidecar, file->path.path) != 0)
+            hash = hr_key(hash, hr_file_stamp(filesystem, sidecar));
+        at += extension.size;
+    }
+    return hash;
+}
+
 uint64_t hr_files_identity(const hr_source_plan *plan)
 {
     uint64_t hash = 0;
     const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
     for (size_t i = 0; i < HR_BUF_COUNT(*plan->files, hr_source_file); i++)
-        if (!files[i].stamped)
-            hash = hr_key(hash, hr_file_stamp(plan->settings->filesystem, files[i].path.path));
+        if (!files[i].stamped) hash = add_stamps(hash, plan->settings->filesystem, &files[i]);
     return hash;
 }
 

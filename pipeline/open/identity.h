@@ -4,7 +4,8 @@
 #include "core/step/binder.h"
 #include "pipeline/open/sources.h"
 
-/* Of the size and times of the files that hold the records, but for those with a stamp each. */
+/* Of the size and times of the files that hold the records and of their sidecars, but for those
+ * with a stamp each. */
 uint64_t hr_files_identity(const hr_source_plan *plan);
 /* Of the reader and its options, and of the chain's first `steps` and the files that they name.
  * It holds the corrections made so far, so the source must be counted and no later step bound. */

@@ -89,13 +89,14 @@ static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_e
     return rc;
 }
 
-static hr_status list_files(const hr_source_request *request, const hr_source *source,
-                            hr_buf *files, hr_error *err)
+static hr_status list_files(const hr_named_source *one, hr_buf *files, hr_error *err)
 {
+    const hr_source_request *request = one->request;
     hr_source_file *added = hr_buf_extend(files, request->path_count * sizeof *added);
     if (!added) return hr_no_memory(err);
     for (size_t i = 0; i < request->path_count; i++)
-        added[i] = (hr_source_file){request->paths[i], source->ops->stamp != NULL};
+        added[i] = (hr_source_file){request->paths[i], one->source->ops->stamp != NULL,
+                                    one->format->sidecars};
     return HR_OK;
 }
 
@@ -147,7 +148,7 @@ static hr_status open_prepared(const hr_source_plan *plan, hr_named_source *one,
 {
     hr_status rc = one->format->open(one->source, one->request, err);
     if (!rc) rc = hr_note_splits(&one->splits, one->source->classes, plan->notes, err);
-    if (!rc && plan->files) rc = list_files(one->request, one->source, plan->files, err);
+    if (!rc && plan->files) rc = list_files(one, plan->files, err);
     if (!rc && one->source->indexing) return hr_indexed_open(&one->source, one->request, err);
     return rc;
 }

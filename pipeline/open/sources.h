@@ -6,7 +6,8 @@
 
 typedef struct hr_source_file {
     hr_path path;
-    bool stamped; /* it is one record, and its source has a stamp for it */
+    bool stamped;         /* it is one record, and its source has a stamp for it */
+    const char *sidecars; /* those of its format */
 } hr_source_file;
 
 /* All that it points to outlives the source. */

@@ -176,6 +176,7 @@ const hr_format hr_format_megatron = {
     .options = options,
     .source_size = sizeof(megatron_source),
     .common_extensions = "bin",
+    .sidecars = "idx|bin",
     .holds_records = true,
     .sniff = sniff,
     .open = open_megatron,

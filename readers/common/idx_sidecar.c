@@ -1,9 +1,9 @@
 #include "readers/common/idx_sidecar.h"
 
+#include "core/base/span.h"
 #include "io/files/file.h"
 #include "io/files/paths.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 static int stem_length(const char *path)
@@ -17,11 +17,17 @@ const char *hr_sidecar_path(const char *path, const char *extension, hr_arena *a
     return hr_arena_printf(arena, "%.*s.%s", stem_length(path), path, extension);
 }
 
+void hr_sidecar_name(const char *path, hr_bytes extension, char name[PATH_MAX])
+{
+    snprintf(name, PATH_MAX, "%.*s.%.*s", stem_length(path), path, (int)extension.size,
+             (const char *)extension.data);
+}
+
 bool hr_sidecar_starts_with(const hr_filesystem *filesystem, const char *path,
                             const char *extension, const char *magic, size_t size)
 {
     char sidecar[PATH_MAX], head[16];
-    snprintf(sidecar, sizeof sidecar, "%.*s.%s", stem_length(path), path, extension);
+    hr_sidecar_name(path, hr_text_bytes(extension), sidecar);
     hr_file *file;
     bool found = !hr_file_open(filesystem, sidecar, false, &file, NULL) &&
                  hr_file_size(file) >= (int64_t)size && !hr_file_read(file, 0, head, size, NULL) &&

@@ -3,8 +3,11 @@
 
 #include "core/source/source.h"
 
+#include <limits.h>
+
 /* The path with another extension. NULL when out of memory. */
 const char *hr_sidecar_path(const char *path, const char *extension, hr_arena *arena);
+void hr_sidecar_name(const char *path, hr_bytes extension, char name[PATH_MAX]);
 bool hr_sidecar_starts_with(const hr_filesystem *filesystem, const char *path,
                             const char *extension, const char *magic, size_t size);
 

@@ -230,6 +230,7 @@ const hr_format hr_format_mxnet = {
     .options = options,
     .source_size = sizeof(hr_mxnet),
     .extensions = "rec",
+    .sidecars = "rec",
     .holds_records = true,
     .sniff = sniff,
     .open = open_mxnet,

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import shutil
 import sys
 import tarfile
 from pathlib import Path
@@ -224,6 +225,24 @@ def test_a_cache_file_is_served_if_the_corrected_step_comes_after_it(run, tmp_pa
     seen = run("new", readers)
     assert seen["masks"]["batches"] == seen["plain"]["batches"]
     assert seen["masks"]["cache_hits"] >= len(seen["masks"]["batches"])
+
+
+@pytest.mark.parametrize(
+    ("named", "beside"),
+    [("corpus.bin", "corpus.idx"), ("corpus.idx", "corpus.bin"), ("pets.idx", "pets.rec")],
+)
+def test_a_cache_file_is_made_again_when_a_sidecar_changes(run, released, tmp_path, named, beside):
+    for name in (named, beside):
+        shutil.copy(released.data / name, tmp_path)
+    kept = tmp_path / "kept"
+    readers = {"one": reader(str(tmp_path / named), f'cache(file="{kept}")')}
+    run("new", readers)
+    stored = identities(tmp_path)["kept"]
+    run("new", readers)
+    assert identities(tmp_path)["kept"] == stored
+    shutil.copy(released.data / beside, tmp_path)
+    run("new", readers)
+    assert identities(tmp_path)["kept"] != stored
 
 
 # ---- Record indexes ----
