@@ -11,10 +11,8 @@ struct hr_local {
     int start;                 /* the folder at which relative paths start */
     char start_path[PATH_MAX]; /* empty if it has none, as after it was removed */
 
-    pthread_mutex_t lock; /* of what follows, except that checks of the watch need none */
+    pthread_mutex_t lock; /* of what follows */
     hr_error refusal;
-    hr_change_watch watch;
-    bool watch_is_complete;
 };
 
 static hr_local *local_of(const hr_filesystem *filesystem)
@@ -41,7 +39,6 @@ void hr_local_close(hr_filesystem *filesystem)
     hr_local *local = filesystem->local;
     if (!local) return;
     if (local->start >= 0) close(local->start);
-    hr_change_watch_free(&local->watch);
     pthread_mutex_destroy(&local->lock);
     hr_free(local);
     filesystem->local = NULL;
@@ -121,6 +118,14 @@ bool hr_local_real_path(const hr_filesystem *filesystem, const char *path, char 
     return *path && make_absolute(filesystem, path, whole) && realpath(whole, real);
 }
 
+void hr_make_absolute(char path[PATH_MAX])
+{
+    char folder[PATH_MAX], whole[PATH_MAX];
+    if (!*path || *path == '/' || !getcwd(folder, sizeof folder)) return;
+    if (snprintf(whole, sizeof whole, "%s/%s", folder, path) < PATH_MAX)
+        memcpy(path, whole, sizeof whole);
+}
+
 static bool has_moved(const hr_local *local)
 {
     struct stat then, now;
@@ -134,26 +139,4 @@ const char *hr_local_path_for_others(const hr_filesystem *filesystem, const char
     const hr_local *local = local_of(filesystem);
     if (!local || *path == '/' || !local->start_path[0] || !has_moved(local)) return path;
     return hr_arena_printf(arena, "%s/%s", local->start_path, path);
-}
-
-hr_status hr_local_watch(const hr_filesystem *filesystem, const char *path,
-                         const hr_file_mark *opened, hr_error *err)
-{
-    hr_local *local = local_of(filesystem);
-    if (!local) return HR_OK;
-    pthread_mutex_lock(&local->lock);
-    bool ok = local->watch_is_complete || hr_change_watch_add(&local->watch, path, opened);
-    pthread_mutex_unlock(&local->lock);
-    return ok ? HR_OK : hr_no_memory(err);
-}
-
-void hr_local_stop_adding(const hr_filesystem *filesystem)
-{
-    if (local_of(filesystem)) filesystem->local->watch_is_complete = true;
-}
-
-hr_status hr_local_check_watched(const hr_filesystem *filesystem, hr_error *err)
-{
-    hr_local *local = local_of(filesystem);
-    return local ? hr_change_watch_check(&local->watch, local->start, err) : HR_OK;
 }

@@ -2,6 +2,7 @@
  * where relative paths get their start. Each function accepts a NULL or zeroed filesystem. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "io/files/changes.h"
 #include "io/files/filesystem.h"
 
@@ -29,15 +30,9 @@ typedef enum hr_path_kind { HR_NOTHING, HR_REGULAR_FILE, HR_FOLDER, HR_SPECIAL_F
 hr_path_kind hr_local_kind(const hr_filesystem *filesystem, const char *path);
 /* realpath(), for telling files apart. It needs no right. */
 bool hr_local_real_path(const hr_filesystem *filesystem, const char *path, char real[PATH_MAX]);
+/* Puts the current folder before a relative path, if it has one and there is room. */
+void hr_make_absolute(char path[PATH_MAX]);
 /* The path for code that opens the file by itself: as it is, unless the process has changed its
  * folder. NULL when out of memory. */
 const char *hr_local_path_for_others(const hr_filesystem *filesystem, const char *path,
                                      hr_arena *arena);
-
-/* Has hr_local_check_watched() look at a file whose reads are not seen. It does nothing once
- * hr_local_stop_adding() has been called, which must precede all checks. */
-hr_status hr_local_watch(const hr_filesystem *filesystem, const char *path,
-                         const hr_file_mark *opened, hr_error *err);
-void hr_local_stop_adding(const hr_filesystem *filesystem);
-/* As hr_change_watch_check(). */
-hr_status hr_local_check_watched(const hr_filesystem *filesystem, hr_error *err);

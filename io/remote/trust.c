@@ -1,8 +1,25 @@
 #include "io/remote/trust.h"
 
+#include "io/files/local.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
+/* OpenSSL takes several folders, with colons between them. */
+static void keep_folders(hr_trust *trust, const char *given)
+{
+    for (size_t size = 0; *given && size < sizeof trust->own_folder; given += *given == ':') {
+        char folder[PATH_MAX];
+        size_t length = strcspn(given, ":");
+        snprintf(folder, sizeof folder, "%.*s", (int)length, given);
+        hr_make_absolute(folder);
+        size += (size_t)snprintf(trust->own_folder + size, sizeof trust->own_folder - size, "%s%s",
+                                 size ? ":" : "", folder);
+        given += length;
+    }
+}
+
+/* Each connection may open these paths again, wherever the process is by then. */
 void hr_trust_init(hr_trust *trust)
 {
     static const char *const bundles[] = {"AWS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"};
@@ -10,8 +27,9 @@ void hr_trust_init(hr_trust *trust)
         const char *path = getenv(bundles[i]);
         if (path) snprintf(trust->bundle, sizeof trust->bundle, "%s", path);
     }
-    const char *folder = getenv("SSL_CERT_DIR");
-    if (folder) snprintf(trust->own_folder, sizeof trust->own_folder, "%s", folder);
+    hr_make_absolute(trust->bundle);
+    const char *folders = getenv("SSL_CERT_DIR");
+    if (folders) keep_folders(trust, folders);
 }
 
 bool hr_trust_apply(const hr_trust *trust, CURL *handle)

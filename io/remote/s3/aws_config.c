@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "io/files/file.h"
+#include "io/files/local.h"
 #include "io/remote/s3/ini.h"
 #include "io/text/utf8.h"
 
@@ -216,6 +217,7 @@ static void locate_file(char path[PATH_MAX], const char *name, const char *usual
     else if (home)
         snprintf(path, PATH_MAX, "%s%s", home, given ? given + 1 : usual);
     if (strstr(path, "://")) *path = '\0';
+    hr_make_absolute(path); /* renewing reads it again */
 }
 
 static hr_status read_variables(hr_aws_config *config, hr_error *err)

@@ -65,3 +65,26 @@ def test_a_folder_serves_where_the_bundle_does_not(headrace, dump, secure, tmp_p
     shutil.copy(own, folder)
     subprocess.run(["openssl", "rehash", folder], check=True)
     assert len(dump(f"{url}/{SOURCE}", env=env).records()) == 900
+
+
+AFTER_CHDIR = """
+    import os, sys
+    from headrace import Reader
+    os.chdir(sys.argv[1])
+    os.environ[sys.argv[2]] = sys.argv[3]
+    os.environ["HEADRACE_REMOTE_ATTEMPTS"] = "1"
+    reader = Reader(sys.argv[4], "ints", batch_size=1)
+    os.chdir("/")
+    print(sum(1 for _ in reader))
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("SSL_CERT_DIR", "absent:trusted"), ("AWS_CA_BUNDLE", "own.pem")]
+)
+def test_relative_paths_outlast_a_chdir(script, secure, tmp_path, name, value):
+    url, own = secure
+    (tmp_path / "trusted").mkdir()
+    shutil.copy(own, tmp_path / "trusted")
+    subprocess.run(["openssl", "rehash", tmp_path / "trusted"], check=True)
+    assert script(AFTER_CHDIR, tmp_path, name, value, f"{url}/{SOURCE}").stdout == "900\n"

@@ -107,6 +107,27 @@ Test(credentials_threads, a_later_chdir_changes_nothing)
     assert_in_use("first", MIDNIGHT, false);
 }
 
+Test(credentials, a_relative_file_is_renewed_where_it_was_first_read)
+{
+    static const char *const variables[] = {"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"};
+    unsetenv("AWS_PROFILE");
+    unsetenv("AWS_ACCESS_KEY_ID");
+    unsetenv("AWS_SECRET_ACCESS_KEY");
+    for (int i = 0; i < 2; i++) {
+        setenv(variables[i], "keys", 1);
+        setenv(variables[!i], "/dev/null", 1);
+        scratch_text("keys", "[default]\naws_access_key_id=old\naws_secret_access_key=s\n");
+        config = (hr_aws_config){0};
+        hr_error err;
+        cr_assert(!chdir(scratch_path(".")));
+        assert_ok(hr_aws_config_load(&config, &err), err);
+        cr_assert(!chdir("/"));
+        scratch_text("keys", "[default]\naws_access_key_id=new\naws_secret_access_key=s\n");
+        cr_assert(hr_aws_config_renew(&config));
+        cr_assert_str_eq(config.keys.id, "new");
+    }
+}
+
 Test(credentials, times_are_read_in_any_zone)
 {
     static const char *const times[] = {"2030-01-01T00:00:00Z", "2030-01-01T00:00:00.123456+00:00",
