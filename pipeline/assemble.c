@@ -98,7 +98,6 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (!rc)
         rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
-    hr_local_stop_adding(&origin->network.filesystem);
     if (!rc) rc = start_engine(pipeline, &options, destination.allocator, err);
     if (rc) return rc;
 

@@ -29,7 +29,7 @@ typedef struct plugin_source {
     hr_plugin_host host;
     const hr_plugin_reader *reader;
     const hr_path *paths;
-    hr_file_mark *marks; /* by file, as they were when the source was opened; zeroed if unknown */
+    hr_watched_file *watched; /* by file, from when the source was opened; zeroed if unknown */
     size_t block_records, block_bytes;
     /* By file, if the plugin counts. One that cannot be counted stands as one bad record. */
     int64_t *first_record;
@@ -63,9 +63,9 @@ static hr_status check_file(const plugin_source *source, int64_t file, hr_error 
 {
     const char *path = source->paths[file].path;
     struct stat now;
-    if (!source->marks[file].inode || !hr_local_examine(source->base.filesystem, path, &now))
+    if (!source->watched[file].path || !hr_local_examine(source->base.filesystem, path, &now))
         return HR_OK;
-    return hr_check_unchanged(path, &source->marks[file], &now, err);
+    return hr_check_unchanged(path, &source->watched[file].opened, &now, err);
 }
 
 /* Close `*out` after a failure too. */
@@ -296,6 +296,7 @@ static hr_status read_record(hr_source *base, const hr_record *record, hr_sample
     plugin_source *source = (plugin_source *)base;
     int64_t file = file_of(source, record->offset);
     int64_t number = record->offset - source->first_record[file];
+    if (source->watched[file].path) hr_checks_add(&source->watched[file]);
     cursor *at = take_idle(source, file, number);
     hr_status rc = at ? HR_OK : open_cursor(source, file, &at, err);
     if (!rc) rc = read_at(source, at, number, sample, slot, err);
@@ -357,21 +358,18 @@ static hr_status count_files(plugin_source *source, hr_pool *pool, hr_error *err
     return HR_OK;
 }
 
-/* A stream is checked after each block. Reads that seek are too small for that. */
-static hr_status mark_files(plugin_source *source, hr_error *err)
+static hr_status watch_files(plugin_source *source, hr_error *err)
 {
     hr_source *base = &source->base;
-    source->marks = hr_arena_calloc(&base->arena, (size_t)base->files, sizeof *source->marks);
-    hr_status rc = source->marks ? HR_OK : hr_no_memory(err);
-    for (int64_t i = 0; !rc && i < base->files; i++) {
+    source->watched = hr_arena_calloc(&base->arena, (size_t)base->files, sizeof *source->watched);
+    if (!source->watched) return hr_no_memory(err);
+    for (int64_t i = 0; i < base->files; i++) {
         const char *path = source->paths[i].path;
         struct stat info;
-        if (!hr_local_examine(base->filesystem, path, &info) || !S_ISREG(info.st_mode)) continue;
-        source->marks[i] = hr_file_mark_of(&info);
-        if (source->reader->seek)
-            rc = hr_local_watch(base->filesystem, path, &source->marks[i], err);
+        if (hr_local_examine(base->filesystem, path, &info) && S_ISREG(info.st_mode))
+            source->watched[i] = hr_watch_file(path, hr_local_start(base->filesystem), &info);
     }
-    return rc;
+    return HR_OK;
 }
 
 static void close_source(hr_source *base)
@@ -421,7 +419,7 @@ static hr_status open_source(hr_source *base, const hr_source_request *request, 
     base->files = (int64_t)request->path_count;
     base->parts = reader->seek ? 0 : base->files;
     base->max_record_bytes = HR_MIN(request->settings->max_record_bytes, UINT32_MAX - 1);
-    rc = mark_files(source, err);
+    rc = watch_files(source, err);
     return !rc && reader->count ? count_files(source, request->pool, err) : rc;
 }
 

@@ -18,6 +18,7 @@ void hr_block_clear(hr_block *block)
     block->error = NULL;
     block->context = NULL;
     block->corrections = 0;
+    block->mapped = NULL;
     block->unloaded = false;
     block->file = block->detail = 0;
     block->first_in_file = block->first_index = -1;

@@ -25,6 +25,8 @@ struct hr_block {
     hr_buf records;  /* of hr_record */
     hr_buf kept;     /* of hr_block *: other blocks that the records point into */
     hr_error *error; /* why its bad records are bad */
+    /* The file in whose memory the records lie, or NULL. */
+    const struct hr_file *mapped;
     int64_t file;
     int64_t first_in_file; /* the number of its first record in that file, or -1 if unknown */
     int64_t first_index;   /* likewise in the source */

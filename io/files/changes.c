@@ -1,14 +1,11 @@
 #include "io/files/changes.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 
-/* Each costs a system call after every run. Two cover an array of samples and one of labels. */
-#define FILES_AT_ONCE 2
-
-typedef struct watched_file {
-    const char *path;
-    hr_file_mark opened;
-} watched_file;
+static atomic_uint watched_files;
+static _Thread_local hr_deferred_checks *deferred;
 
 static bool same_time(struct timespec a, struct timespec b)
 {
@@ -32,35 +29,88 @@ hr_status hr_check_unchanged(const char *path, const hr_file_mark *opened, const
     if (now->st_size == opened->size && same_time(now->st_mtim, opened->modified) &&
         !is_another_file(opened, now))
         return HR_OK;
-    bool resized = now->st_size != opened->size && now->st_ino == opened->inode;
+    if (now->st_ino != opened->inode)
+        return hr_fail(err, HR_EIO, "%s: the file has changed since it was opened", path);
+    /* Nothing tells a touch from a write: the reads that follow either move the time of access. */
+    if (now->st_size == opened->size)
+        return hr_fail(err, HR_EIO,
+                       "%s: the file has changed since it was opened, or was touched; `touch -a` "
+                       "does not count as a change",
+                       path);
     return hr_fail(err, HR_EIO, "%s: the file has %s since it was opened", path,
-                   !resized                      ? "changed"
-                   : now->st_size > opened->size ? "grown"
-                                                 : "shrunk");
+                   now->st_size > opened->size ? "grown" : "shrunk");
 }
 
-bool hr_change_watch_add(hr_change_watch *watch, const char *path, const hr_file_mark *opened)
+hr_watched_file hr_watch_file(const char *path, int folder, const struct stat *info)
 {
-    watched_file file = {hr_arena_strdup(&watch->paths, path), *opened};
-    return file.path && hr_buf_append(&watch->files, &file, sizeof file);
+    return (hr_watched_file){path, folder, -1, hr_file_mark_of(info),
+                             atomic_fetch_add(&watched_files, 1)};
 }
 
-hr_status hr_change_watch_check(hr_change_watch *watch, int folder, hr_error *err)
+hr_status hr_watched_check(const hr_watched_file *file, hr_error *err)
 {
-    size_t count = HR_BUF_COUNT(watch->files, watched_file);
-    size_t first = count > FILES_AT_ONCE ? atomic_fetch_add(&watch->turn, FILES_AT_ONCE) : 0;
-    hr_status rc = HR_OK;
-    for (size_t i = 0; !rc && i < HR_MIN(count, FILES_AT_ONCE); i++) {
-        const watched_file *file = HR_BUF_ITEMS(watch->files, watched_file) + (first + i) % count;
-        struct stat now;
-        if (fstatat(folder, file->path, &now, 0) == 0 && now.st_ino == file->opened.inode)
-            rc = hr_check_unchanged(file->path, &file->opened, &now, err);
+    struct stat now;
+    if (file->descriptor >= 0) {
+        if (fstat(file->descriptor, &now)) return hr_fail_errno(err, errno, file->path, "examine");
+    } else if (fstatat(file->folder, file->path, &now, 0) || now.st_ino != file->opened.inode) {
+        return HR_OK;
     }
-    return rc;
+    return hr_check_unchanged(file->path, &file->opened, &now, err);
 }
 
-void hr_change_watch_free(hr_change_watch *watch)
+void hr_checks_defer(hr_deferred_checks *checks, hr_error *err)
 {
-    hr_buf_free(&watch->files);
-    hr_arena_free(&watch->paths);
+    checks->status = HR_OK;
+    checks->failure = err;
+    checks->outer = deferred;
+    deferred = checks;
+}
+
+static const hr_watched_file **recent_place(hr_deferred_checks *checks, const hr_watched_file *file)
+{
+    return &checks->recent[file->number % HR_COUNT(checks->recent)];
+}
+
+bool hr_checks_add(const hr_watched_file *file)
+{
+    hr_deferred_checks *checks = deferred;
+    if (!checks) return false;
+    const hr_watched_file **recent = recent_place(checks, file);
+    if (*recent == file) return true;
+    if (hr_buf_append(&checks->files, &file, sizeof(hr_watched_file *)))
+        *recent = file;
+    else if (!checks->status)
+        checks->status = hr_no_memory(checks->failure);
+    return true;
+}
+
+/* With NULL, for all files. */
+static void make_checks(hr_deferred_checks *checks, const hr_watched_file *only)
+{
+    const hr_watched_file **files = HR_BUF_ITEMS(checks->files, const hr_watched_file *);
+    for (size_t i = 0; i < HR_BUF_COUNT(checks->files, hr_watched_file *); i++) {
+        if (!files[i] || (only && files[i] != only)) continue;
+        if (!checks->status) checks->status = hr_watched_check(files[i], checks->failure);
+        *recent_place(checks, files[i]) = NULL;
+        files[i] = NULL;
+    }
+}
+
+void hr_checks_settle(const hr_watched_file *file)
+{
+    for (hr_deferred_checks *checks = deferred; checks; checks = checks->outer)
+        make_checks(checks, file);
+}
+
+hr_status hr_checks_finish(hr_deferred_checks *checks)
+{
+    make_checks(checks, NULL);
+    checks->files.size = 0;
+    deferred = checks->outer;
+    return checks->status;
+}
+
+void hr_checks_free(hr_deferred_checks *checks)
+{
+    hr_buf_free(&checks->files);
 }

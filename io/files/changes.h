@@ -2,10 +2,9 @@
  * changes the bytes, so a file that looks unchanged after a read has given its old bytes. */
 #pragma once
 
-#include "core/base/arena.h"
 #include "core/base/buf.h"
+#include "core/base/error.h"
 
-#include <stdatomic.h>
 #include <sys/stat.h>
 
 /* What tells one content of a file from the next. */
@@ -20,17 +19,35 @@ hr_file_mark hr_file_mark_of(const struct stat *info);
 hr_status hr_check_unchanged(const char *path, const hr_file_mark *opened, const struct stat *now,
                              hr_error *err);
 
-/* Files whose reads are not seen, such as mapped ones, and which are therefore looked at from time
- * to time. Zeroed is empty. */
-typedef struct hr_change_watch {
-    hr_buf files;
-    hr_arena paths;
-    atomic_size_t turn;
-} hr_change_watch;
+/* A file that is read for as long as a source is open. */
+typedef struct hr_watched_file {
+    const char *path;
+    int folder;     /* the descriptor at which a relative path starts */
+    int descriptor; /* or -1, and the file is found by its path */
+    hr_file_mark opened;
+    unsigned number;
+} hr_watched_file;
 
-/* False when out of memory. Nothing else may use the watch meanwhile. */
-bool hr_change_watch_add(hr_change_watch *watch, const char *path, const hr_file_mark *opened);
-/* Looks at the next few files, on any thread. One that was removed or replaced passes, since
- * whoever has it open keeps the old bytes. Relative paths start at the descriptor `folder`. */
-hr_status hr_change_watch_check(hr_change_watch *watch, int folder, hr_error *err);
-void hr_change_watch_free(hr_change_watch *watch);
+/* It has no descriptor at first, and owns nothing. */
+hr_watched_file hr_watch_file(const char *path, int folder, const struct stat *info);
+/* Whoever has a file open keeps its bytes, so one that was removed or replaced passes. */
+hr_status hr_watched_check(const hr_watched_file *file, hr_error *err);
+
+/* A check is a system call, which would slow down the reads of small records. So a thread collects
+ * the files that it reads, and checks each once, after it has copied all that it needs of them.
+ * Zeroed is ready, and the memory is kept from one use to the next. */
+typedef struct hr_deferred_checks {
+    hr_buf files;                        /* of const hr_watched_file *; NULL once checked */
+    const hr_watched_file *recent[1024]; /* some of those, by their number */
+    hr_status status;
+    hr_error *failure;
+    struct hr_deferred_checks *outer;
+} hr_deferred_checks;
+
+void hr_checks_defer(hr_deferred_checks *checks, hr_error *err);
+/* False if this thread defers no checks. */
+bool hr_checks_add(const hr_watched_file *file);
+/* Makes the deferred check of a file that is about to be closed. */
+void hr_checks_settle(const hr_watched_file *file);
+hr_status hr_checks_finish(hr_deferred_checks *checks);
+void hr_checks_free(hr_deferred_checks *checks);

@@ -21,13 +21,12 @@
 #define OPENING_BYTES (64 << 10)
 
 static atomic_int kept_descriptors, kept_mappings;
-static _Thread_local hr_deferred_checks *deferred;
 
 struct hr_file {
     const hr_filesystem *filesystem;
-    int descriptor; /* -1 if each read opens the file */
+    hr_watched_file local; /* without a descriptor or a mapping, each read opens the file */
+    bool is_stored;        /* by the library, so nothing writes to it */
     int64_t size;
-    hr_file_mark opened; /* of a local one */
     uint8_t *mapping;
     hr_buf content;
     const hr_remote_ops *remote_ops; /* NULL unless it is remote */
@@ -92,54 +91,13 @@ static hr_status read_range(int descriptor, const char *path, int64_t offset, ui
     return HR_OK;
 }
 
-static hr_status check_descriptor(int descriptor, const char *path, const hr_file_mark *opened,
-                                  hr_error *err)
-{
-    struct stat now;
-    if (fstat(descriptor, &now)) return hr_fail_errno(err, errno, path, "examine");
-    return hr_check_unchanged(path, opened, &now, err);
-}
-
 /* For a descriptor that serves one read. */
 static hr_status read_checked(int descriptor, const char *path, const hr_file_mark *opened,
                               int64_t offset, void *into, size_t size, hr_error *err)
 {
     hr_status rc = read_range(descriptor, path, offset, into, size, err);
-    return rc ? rc : check_descriptor(descriptor, path, opened, err);
-}
-
-/* False if the check has to be made now. */
-static bool defer_check(const hr_file *file)
-{
-    hr_deferred_checks *checks = deferred;
-    if (!checks) return false;
-    for (int i = 0; i < checks->count; i++)
-        if (checks->files[i] == file) return true;
-    if (checks->count == (int)HR_COUNT(checks->files)) return false;
-    checks->files[checks->count++] = file;
-    return true;
-}
-
-static void make_deferred_check(hr_deferred_checks *checks, int which)
-{
-    const hr_file *file = checks->files[which];
-    checks->files[which] = checks->files[--checks->count];
-    if (!checks->status)
-        checks->status =
-            check_descriptor(file->descriptor, file->path, &file->opened, checks->failure);
-}
-
-void hr_file_defer_checks(hr_deferred_checks *checks, hr_error *err)
-{
-    *checks = (hr_deferred_checks){.failure = err, .outer = deferred};
-    deferred = checks;
-}
-
-hr_status hr_file_finish_checks(hr_deferred_checks *checks)
-{
-    while (checks->count) make_deferred_check(checks, 0);
-    deferred = checks->outer;
-    return checks->status;
+    hr_watched_file file = {.path = path, .descriptor = descriptor, .opened = *opened};
+    return rc ? rc : hr_watched_check(&file, err);
 }
 
 static hr_file *new_file(const char *path)
@@ -147,7 +105,7 @@ static hr_file *new_file(const char *path)
     size_t length = strlen(path);
     hr_file *file = hr_calloc(1, sizeof *file + length + 1);
     if (!file) return NULL;
-    file->descriptor = -1;
+    file->local.descriptor = -1;
     memcpy(file->path, path, length + 1);
     return file;
 }
@@ -191,7 +149,7 @@ static hr_status open_remote_file(const hr_filesystem *filesystem, const char *u
 }
 
 static hr_status open_file(const hr_filesystem *filesystem, const char *path, bool map,
-                           hr_file **file, hr_error *err)
+                           bool is_stored, hr_file **file, hr_error *err)
 {
     int descriptor;
     struct stat info = {0};
@@ -206,9 +164,12 @@ static hr_status open_file(const hr_filesystem *filesystem, const char *path, bo
     }
     self->filesystem = filesystem;
     self->size = info.st_size;
-    self->opened = hr_file_mark_of(&info);
-    if (!(map && map_file(self, descriptor)) && take_share(&kept_descriptors, descriptor_share()))
-        self->descriptor = descriptor;
+    self->local = hr_watch_file(self->path, hr_local_start(filesystem), &info);
+    self->is_stored = is_stored;
+    /* A mapped file has a descriptor for its checks, which a path would make slower. */
+    bool is_mapped = map && map_file(self, descriptor);
+    if (!(is_mapped && is_stored) && take_share(&kept_descriptors, descriptor_share()))
+        self->local.descriptor = descriptor;
     else
         close(descriptor);
     *file = self;
@@ -218,20 +179,13 @@ static hr_status open_file(const hr_filesystem *filesystem, const char *path, bo
 hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
                        hr_error *err)
 {
-    hr_status rc = open_file(filesystem, path, map, file, err);
-    if (rc || !(*file)->mapping) return rc;
-    rc = hr_local_watch(filesystem, path, &(*file)->opened, err);
-    if (rc) {
-        hr_file_close(*file);
-        *file = NULL;
-    }
-    return rc;
+    return open_file(filesystem, path, map, false, file, err);
 }
 
 hr_status hr_file_map_stored(const hr_filesystem *filesystem, const char *path, hr_file **file,
                              hr_error *err)
 {
-    return open_file(filesystem, path, true, file, err);
+    return open_file(filesystem, path, true, true, file, err);
 }
 
 hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file, hr_error *err)
@@ -250,11 +204,9 @@ hr_status hr_file_from_memory(const char *path, hr_buf *content, hr_file **file,
 void hr_file_close(hr_file *file)
 {
     if (!file) return;
-    for (hr_deferred_checks *checks = deferred; checks; checks = checks->outer)
-        for (int i = 0; i < checks->count; i++)
-            if (checks->files[i] == file) make_deferred_check(checks, i);
-    if (file->descriptor >= 0) {
-        close(file->descriptor);
+    hr_checks_settle(&file->local);
+    if (file->local.descriptor >= 0) {
+        close(file->local.descriptor);
         atomic_fetch_sub(&kept_descriptors, 1);
     }
     if (file->mapping) {
@@ -278,41 +230,50 @@ int64_t hr_file_size(const hr_file *file)
 uint64_t hr_file_version(const hr_file *file)
 {
     if (file->remote_ops) return file->remote.stamp;
-    return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->opened.modified.tv_sec),
-                  (uint64_t)file->opened.modified.tv_nsec);
+    return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->local.opened.modified.tv_sec),
+                  (uint64_t)file->local.opened.modified.tv_nsec);
 }
 
 const uint8_t *hr_file_memory(const hr_file *file)
 {
-    return file->mapping ? file->mapping : file->content.data;
+    if (!file->mapping) return file->content.data;
+    hr_file_note_use(file);
+    return file->mapping;
 }
 
-static hr_status read_kept(const hr_file *file, int64_t offset, void *into, size_t size,
-                           hr_error *err)
+void hr_file_note_use(const hr_file *file)
 {
-    hr_status rc = read_range(file->descriptor, file->path, offset, into, size, err);
-    if (rc || defer_check(file)) return rc;
-    return check_descriptor(file->descriptor, file->path, &file->opened, err);
+    if (file->mapping && !file->is_stored) hr_checks_add(&file->local);
+}
+
+static hr_status check_after_read(const hr_file *file, hr_error *err)
+{
+    return file->is_stored || hr_checks_add(&file->local) ? HR_OK
+                                                          : hr_watched_check(&file->local, err);
 }
 
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err)
 {
     if (!size) return HR_OK;
-    const uint8_t *memory = hr_file_memory(file);
+    const uint8_t *memory = file->mapping ? file->mapping : file->content.data;
     if (memory) {
         memcpy(into, memory + offset, size);
-        return HR_OK;
+        return file->mapping ? check_after_read(file, err) : HR_OK;
     }
     if (file->remote_ops)
         return file->remote_ops->read(file->remote.object, offset, into, size, err);
-    if (file->descriptor >= 0) return read_kept(file, offset, into, size, err);
+    if (file->local.descriptor >= 0) {
+        hr_status rc = read_range(file->local.descriptor, file->path, offset, into, size, err);
+        return rc ? rc : check_after_read(file, err);
+    }
 
     int descriptor;
     struct stat info = {0};
     hr_status rc = open_regular(file->filesystem, file->path, &descriptor, &info, err);
     if (rc) return rc;
-    rc = hr_check_unchanged(file->path, &file->opened, &info, err);
-    if (!rc) rc = read_checked(descriptor, file->path, &file->opened, offset, into, size, err);
+    rc = hr_check_unchanged(file->path, &file->local.opened, &info, err);
+    if (!rc)
+        rc = read_checked(descriptor, file->path, &file->local.opened, offset, into, size, err);
     close(descriptor);
     return rc;
 }

@@ -13,7 +13,7 @@ typedef struct hr_file hr_file;
 hr_status hr_file_open(const hr_filesystem *filesystem, const char *path, bool map, hr_file **file,
                        hr_error *err);
 /* The same with `map`, for a file that the library itself has written and only ever replaces whole.
- * It takes no turns from the data in hr_local_check_watched(). */
+ * Its reads need no check. */
 hr_status hr_file_map_stored(const hr_filesystem *filesystem, const char *path, hr_file **file,
                              hr_error *err);
 /* A file whose content is `content`, which it takes over, also on failure. */
@@ -25,23 +25,14 @@ const char *hr_file_path(const hr_file *file);
 int64_t hr_file_size(const hr_file *file);
 /* A hash of its size and its time of change, likewise. Stored indexes depend on it. */
 uint64_t hr_file_version(const hr_file *file);
-/* The whole content, followed by HR_PAD readable bytes, if it is mapped or in memory. Else NULL. */
+/* The whole content, followed by HR_PAD readable bytes, if it is mapped or in memory. Else NULL. A
+ * mapped file joins this thread's deferred checks (changes.h). */
 const uint8_t *hr_file_memory(const hr_file *file);
+/* Likewise, for a thread that uses memory which an earlier call gave. */
+void hr_file_note_use(const hr_file *file);
 /* Reads all of a range that lies within hr_file_size(). A file that has been written to since it
- * was opened gives HR_EIO, unless it is mapped: see hr_local_check_watched(). */
+ * was opened gives HR_EIO: here, or from this thread's deferred checks. */
 hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
-
-/* That check is a system call, which would slow down the reads of small records. Between these two
- * calls, this thread makes it only once for each of its first few files, at the end. */
-typedef struct hr_deferred_checks {
-    const hr_file *files[8];
-    int count;
-    hr_error *failure; /* for a file that is closed in between */
-    hr_status status;
-    struct hr_deferred_checks *outer;
-} hr_deferred_checks;
-void hr_file_defer_checks(hr_deferred_checks *checks, hr_error *err);
-hr_status hr_file_finish_checks(hr_deferred_checks *checks);
 
 /* Tell of reads to come, so that a remote file can fetch ahead: of a range, or of all that follows
  * an offset, said again as reading goes on. */

@@ -2,7 +2,6 @@
 
 #include "core/base/clock.h"
 #include "io/files/file.h"
-#include "io/files/local.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
 #define PREFETCH_AHEAD 2
@@ -54,6 +53,7 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
                               const hr_record *record, uint64_t key, hr_run *run)
 {
     int64_t before = run->rows.count;
+    if (record->block && record->block->mapped) hr_file_note_use(record->block->mapped);
     hr_status rc = hr_sample_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
     if (!rc) run->bytes += record_bytes(runner, record);
@@ -116,14 +116,10 @@ static void reject_run(hr_run *run, const hr_error *why)
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run)
 {
-    hr_deferred_checks checks;
     hr_error why;
-    hr_file_defer_checks(&checks, &why);
+    hr_checks_defer(&parser->checks, &why);
     parse_slice(parser, workload, slice, run);
-    hr_status changed = hr_file_finish_checks(&checks);
-    if (!changed)
-        changed = hr_local_check_watched(workload->chain->request.settings->filesystem, &why);
-    if (changed) reject_run(run, &why);
+    if (hr_checks_finish(&parser->checks)) reject_run(run, &why);
 }
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)
@@ -199,6 +195,7 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats)
         pthread_mutex_destroy(&parsers[seat].activity.lock);
         hr_sample_runner_free(parsers[seat].runner);
         hr_cursor_close(&parsers[seat].cursor);
+        hr_checks_free(&parsers[seat].checks);
     }
     hr_free(parsers);
 }

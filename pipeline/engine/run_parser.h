@@ -1,6 +1,7 @@
 /* What one seat of the pool needs to turn slices of the order into runs of rows. */
 #pragma once
 
+#include "io/files/changes.h"
 #include "pipeline/chain/sample_runner.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/order.h"
@@ -19,6 +20,7 @@ typedef struct hr_run_parser {
     hr_sample_runner *runner;
     hr_cursor cursor; /* for records that are fetched by their index */
     uint64_t runs;
+    hr_deferred_checks checks; /* of the files that a run reads */
 
     hr_activity activity;
     /* Of its job, under the engine's lock. */

@@ -120,6 +120,7 @@ hr_status hr_input_load(const hr_input *input, int64_t offset, size_t size, hr_b
 {
     const uint8_t *memory = hr_file_memory(input->file);
     if (memory) {
+        block->mapped = input->file;
         *data = memory + offset;
         return HR_OK;
     }

@@ -2,6 +2,7 @@
 #include "readers/common/side_by_side.h"
 
 #include "core/source/cursor.h"
+#include "io/files/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,8 +33,11 @@ static hr_status read_joined(hr_source *source, const hr_record *record, hr_samp
 {
     const joined_source *self = (joined_source *)source;
     hr_status rc = HR_OK;
-    for (size_t i = 0; i < self->count && !rc; slot += self->children[i++]->field_count)
-        rc = hr_source_read(self->children[i], record_of_child(record, i), sample, slot, err);
+    for (size_t i = 0; i < self->count && !rc; slot += self->children[i++]->field_count) {
+        const hr_record *own = record_of_child(record, i);
+        if (own->block && own->block->mapped) hr_file_note_use(own->block->mapped);
+        rc = hr_source_read(self->children[i], own, sample, slot, err);
+    }
     return rc;
 }
 

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import struct
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -16,32 +17,32 @@ FRAMES = Path(__file__).resolve().parents[2] / "build" / "plugins" / "frames.so"
 RECORDS, SIZE = 3000, 4096
 
 
-def records(letter):
-    return [letter * SIZE] * RECORDS
+def records(letter, count=RECORDS):
+    return [letter * SIZE] * count
 
 
-def as_text(letter):
-    return b"".join(record + b"\n" for record in records(letter))
+def as_text(letter, count=RECORDS):
+    return b"".join(record + b"\n" for record in records(letter, count))
 
 
-def as_tar(letter):
+def as_tar(letter, count=RECORDS):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as archive:
-        for number, record in enumerate(records(letter)):
+        for number, record in enumerate(records(letter, count)):
             member = tarfile.TarInfo(f"{number}.data")
             member.size = len(record)
             archive.addfile(member, io.BytesIO(record))
     return content.getvalue()
 
 
-def as_npy(letter):
+def as_npy(letter, count=RECORDS):
     content = io.BytesIO()
-    np.save(content, np.full((RECORDS, SIZE), ord(letter), np.uint8))
+    np.save(content, np.full((count, SIZE), ord(letter), np.uint8))
     return content.getvalue()
 
 
-def as_frames(letter):
-    return b"".join(struct.pack("<I", SIZE) + record for record in records(letter))
+def as_frames(letter, count=RECORDS):
+    return b"".join(struct.pack("<I", SIZE) + record for record in records(letter, count))
 
 
 GLOBAL = {"shuffle": True, "shuffle_mode": "global"}
@@ -91,6 +92,91 @@ def test_a_changed_file_gives_its_old_bytes_or_an_error(tmp_path, monkeypatch, k
         assert (seen, failure) == ({"a"}, None)
     else:
         assert f"{path}: the file has changed since it was opened" in failure
+
+
+def as_tokens(letter, count=RECORDS):
+    return letter * SIZE * count
+
+
+def make_shards(folder, count, name, content):
+    folder.mkdir()
+    paths = [folder / f"{number:03}{name}" for number in range(count)]
+    for path in paths:
+        path.write_bytes(content)
+        os.utime(path, (0, 0))
+    return paths
+
+
+MAPPED = {"buffer_type": "mmap"}
+SHARD_KINDS = {
+    "tokens": (".bin", as_tokens, {"format": f"tokens(uint8, window={SIZE})"}),
+    "arrays": (".npy", as_npy, {}),
+    "mapped text": (".txt", as_text, MAPPED),
+    "mapped tar": (".tar", as_tar, MAPPED),
+}
+ORDERS = {
+    "in order": {},
+    "global": GLOBAL,
+    "buffer": {"shuffle": True, "shuffle_mode": "buffer"},
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("kind", SHARD_KINDS)
+def test_one_of_many_shards_gives_no_new_byte(tmp_path, monkeypatch, kind, order):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    name, content, options = SHARD_KINDS[kind]
+    paths = make_shards(tmp_path / "shards", 150, name, content(b"a", 20))
+    with Reader(paths, batch_size=5, threads=1, **options, **ORDERS[order]) as reader:
+        next(iter(reader))
+        with paths[77].open("r+b") as file:
+            file.write(content(b"b", 20))
+        seen, failure = letters_until_failure(reader)
+    assert seen <= {"a"}
+    assert f"{paths[77]}: the file has changed since it was opened" in failure
+
+
+def test_mapped_files_side_by_side_give_no_new_byte(tmp_path):
+    paths = make_shards(tmp_path / "columns", 12, ".txt", as_text(b"a", 300))
+    names = [f"column{number}" for number in range(11)] + ["data"]
+    with Reader(paths, names=names, batch_size=1, threads=1, **MAPPED) as reader:
+        batches = iter(reader)
+        next(batches)
+        with paths[-1].open("r+b") as file:
+            file.write(as_text(b"b", 300))
+        with pytest.raises(OSError, match=f"{paths[-1]}: the file has changed"):
+            assert all(b"b" not in batch["data"].numpy().tobytes() for batch in batches)
+
+
+MAPPED_WITHOUT_DESCRIPTORS = """
+    import resource, sys
+    from headrace import Reader
+    resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+    reader = Reader(sys.argv[1], batch_size=5, threads=1)
+    with open(sys.argv[2], "r+b") as file:
+        file.seek(-1, 2)
+        file.write(b"b")
+    try:
+        for batch in reader:
+            assert b"b" not in batch["data"].numpy().tobytes()
+    except OSError as error:
+        print(error)
+"""
+
+
+def test_a_mapped_shard_without_a_descriptor_gives_no_new_byte(script, tmp_path):
+    paths = make_shards(tmp_path / "shards", 100, ".npy", as_npy(b"a", 1))
+    done = script(MAPPED_WITHOUT_DESCRIPTORS, tmp_path / "shards", paths[97])
+    assert done.stdout.startswith(f"{paths[97]}: the file has changed")
+
+
+def test_a_touch_is_named_and_touching_the_access_time_is_no_change(tmp_path):
+    [path] = make_shards(tmp_path / "shards", 1, ".npy", as_npy(b"a"))
+    with Reader(path, batch_size=100) as reader:
+        subprocess.run(["touch", "-a", path], check=True)
+        assert letters_until_failure(reader) == ({"a"}, None)
+        subprocess.run(["touch", path], check=True)
+        assert "or was touched; `touch -a`" in letters_until_failure(reader)[1]
 
 
 def test_new_permissions_and_links_are_no_change(tmp_path):
