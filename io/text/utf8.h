@@ -26,6 +26,33 @@ static inline size_t hr_utf8_valid_size(hr_bytes text)
     return text.size;
 }
 
+static inline size_t hr_ascii_size(hr_bytes text)
+{
+    size_t at = 0;
+    for (; at + 32 <= text.size; at += 32) {
+        const uint8_t *words = text.data + at;
+        uint64_t all = hr_load_le64(words) | hr_load_le64(words + 8) | hr_load_le64(words + 16) |
+                       hr_load_le64(words + 24);
+        if (all & 0x8080808080808080) break;
+    }
+    while (at < text.size && text.data[at] < 0x80) at++;
+    return at;
+}
+
+/* Whether whole lines are in another encoding. That shows within their first characters outside
+ * ASCII, so the rest of them costs nothing. */
+static inline bool hr_is_other_than_utf8(hr_bytes lines)
+{
+    uint8_t sample[65];
+    size_t start = hr_ascii_size(lines), left = lines.size - start;
+    if (!left) return false;
+    size_t size = HR_MIN(left, sizeof sample - 1);
+    memcpy(sample, lines.data + start, size);
+    /* No character is cut off where the lines themselves end. */
+    if (size == left) sample[size++] = '\n';
+    return hr_utf8_valid_size((hr_bytes){sample, size}) < size;
+}
+
 /* Writes the 1 to 4 bytes of a code point up to 0x10FFFF, and returns their end. Unlike iconv, it
  * takes half of a surrogate pair, which an escape in JSON may stand for. */
 static inline uint8_t *hr_utf8_put(uint8_t *to, uint32_t code)

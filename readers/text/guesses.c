@@ -81,6 +81,11 @@ void hr_text_note_encoding(const hr_text_source *self, int64_t file, hr_bytes te
     if (is_doubted(self, text)) hr_text_note_not_utf8(self, file);
 }
 
+void hr_text_note_lines(const hr_text_source *self, int64_t file, hr_bytes lines)
+{
+    if (!self->framed.encoding && hr_is_other_than_utf8(lines)) hr_text_note_not_utf8(self, file);
+}
+
 void hr_text_note_return(const hr_text_source *self, int64_t file, const hr_extent *extent,
                          size_t at)
 {

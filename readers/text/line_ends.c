@@ -6,12 +6,14 @@
 #include <immintrin.h>
 #endif
 
-static size_t line_ends_c(const uint8_t *text, size_t size, uint16_t *positions)
+static size_t line_ends_c(const uint8_t *text, size_t size, uint16_t *positions, bool *is_ascii)
 {
     const uint64_t ones = UINT64_MAX / 255;
+    uint64_t all = 0;
     size_t count = 0;
     for (size_t word = 0; word < size; word += 8) {
         uint64_t bytes = hr_load_le64(text + word);
+        all |= bytes;
         bool has_control = (bytes - ones * ('\r' + 1)) & ~bytes & ones * 0x80;
         if (!has_control && word + 8 <= size) continue;
         for (size_t i = word; i < HR_MIN(word + 8, size); i++) {
@@ -19,6 +21,7 @@ static size_t line_ends_c(const uint8_t *text, size_t size, uint16_t *positions)
             count += text[i] == '\n' || text[i] == '\r';
         }
     }
+    if (all & ones * 0x80) *is_ascii = false;
     return count;
 }
 
@@ -36,34 +39,42 @@ HR_TARGET_AVX2 static inline size_t emit(uint64_t mask, size_t at, size_t size, 
     return count;
 }
 
-HR_TARGET_AVX2 static inline uint64_t ends_in_32(const uint8_t *text)
+HR_TARGET_AVX2 static inline uint64_t ends_in_32(const uint8_t *text, __m256i *all)
 {
     __m256i bytes = _mm256_loadu_si256((const __m256i *)(const void *)text);
+    *all = _mm256_or_si256(*all, bytes);
     return (uint32_t)_mm256_movemask_epi8(
         _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')),
                         _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r'))));
 }
 
-HR_TARGET_AVX2 static size_t line_ends_avx2(const uint8_t *text, size_t size, uint16_t *positions)
+HR_TARGET_AVX2 static size_t line_ends_avx2(const uint8_t *text, size_t size, uint16_t *positions,
+                                            bool *is_ascii)
 {
+    __m256i all = _mm256_setzero_si256();
     size_t count = 0;
     for (size_t at = 0; at < size; at += 64) {
-        uint64_t mask = ends_in_32(text + at) | ends_in_32(text + at + 32) << 32;
+        uint64_t mask = ends_in_32(text + at, &all);
+        mask |= ends_in_32(text + at + 32, &all) << 32;
         count += emit(mask, at, size, positions + count);
     }
+    if (_mm256_movemask_epi8(all)) *is_ascii = false;
     return count;
 }
 
 HR_TARGET_AVX512 static size_t line_ends_avx512(const uint8_t *text, size_t size,
-                                                uint16_t *positions)
+                                                uint16_t *positions, bool *is_ascii)
 {
+    __m512i all = _mm512_setzero_si512();
     size_t count = 0;
     for (size_t at = 0; at < size; at += 64) {
         __m512i bytes = _mm512_loadu_si512(text + at);
+        all = _mm512_or_si512(all, bytes);
         uint64_t mask = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\n')) |
                         _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\r'));
         count += emit(mask, at, size, positions + count);
     }
+    if (_mm512_movepi8_mask(all)) *is_ascii = false;
     return count;
 }
 #endif

@@ -86,7 +86,7 @@ static void inspect(const hr_framed *source, int64_t file, hr_bytes start)
 }
 
 static hr_status split_lines(const hr_text_source *self, hr_extent *extent, hr_block *block,
-                             hr_error *err)
+                             bool *is_ascii, hr_error *err)
 {
     const uint8_t *text = extent->data;
     size_t start = extent->used, size = extent->size, lone_return = SIZE_MAX;
@@ -95,7 +95,8 @@ static hr_status split_lines(const hr_text_source *self, hr_extent *extent, hr_b
     uint32_t row = (uint32_t)hr_block_count(block);
     for (size_t at = start; at < size; at += HR_LINE_SCAN_BYTES) {
         uint16_t ends[HR_LINE_SCAN_BYTES + 1];
-        size_t count = self->find_line_ends(text + at, HR_MIN(size - at, HR_LINE_SCAN_BYTES), ends);
+        size_t count =
+            self->find_line_ends(text + at, HR_MIN(size - at, HR_LINE_SCAN_BYTES), ends, is_ascii);
         hr_record *record = hr_buf_room(&block->records, count * sizeof *record);
         if (!record) return hr_no_memory(err);
         for (size_t i = 0; i < count; i++) {
@@ -127,14 +128,35 @@ static hr_status split_lines(const hr_text_source *self, hr_extent *extent, hr_b
     return HR_OK;
 }
 
+/* Looks at the encoding of a block's records, from `first` on. They lie in order, in one extent. */
+static void note_records(const hr_text_source *self, const hr_block *block, size_t first)
+{
+    const hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
+    size_t end = hr_block_count(block);
+    while (first < end && !records[first].data) first++;
+    while (first < end && !records[end - 1].data) end--;
+    if (first == end) return;
+    size_t size = (size_t)(records[end - 1].data - records[first].data) + records[end - 1].size;
+    hr_text_note_lines(self, block->file, (hr_bytes){records[first].data, size});
+}
+
 static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err)
 {
     const hr_text_source *self = (const hr_text_source *)source;
-    if (self->files[block->file].is_array) return hr_json_array_split(source, extent, block, err);
-    if (source->files[block->file].layout.separator &&
-        memchr(extent->data + extent->used, '"', extent->size - extent->used))
-        return hr_quoted_rows_split(source, extent, block, err);
-    return split_lines(self, extent, block, err);
+    size_t start = extent->used, first = hr_block_count(block);
+    bool is_ascii = false; /* as far as is known */
+    hr_status rc;
+    if (self->files[block->file].is_array) {
+        rc = hr_json_array_split(source, extent, block, err);
+    } else if (source->files[block->file].layout.separator &&
+               memchr(extent->data + start, '"', extent->size - start)) {
+        rc = hr_quoted_rows_split(source, extent, block, err);
+    } else {
+        is_ascii = true;
+        rc = split_lines(self, extent, block, &is_ascii, err);
+    }
+    if (!rc && !is_ascii) note_records(self, block, first);
+    return rc;
 }
 
 /* Whether a record may lie between that byte and those, of which there are up to two. */
@@ -166,6 +188,7 @@ static hr_status fetch(const hr_framed *source, int64_t file, const hr_index_ent
                      (hr_bytes){bytes.data + bytes.size - after, after}))
         return hr_index_outdated(err);
     *record = (hr_bytes){bytes.data + before, entry->size};
+    hr_text_note_lines((const hr_text_source *)source, file, *record);
     return HR_OK;
 }
 
@@ -177,8 +200,8 @@ static bool count_lines(const hr_text_source *self, int64_t file, hr_file_window
     if (hr_file_window_read(window, from, size + 1, &bytes, NULL)) return false;
     for (size_t at = 0; at < size; at += HR_LINE_SCAN_BYTES) {
         uint16_t ends[HR_LINE_SCAN_BYTES + 1];
-        size_t count =
-            self->find_line_ends(bytes.data + at, HR_MIN(size - at, HR_LINE_SCAN_BYTES), ends);
+        size_t count = self->find_line_ends(bytes.data + at, HR_MIN(size - at, HR_LINE_SCAN_BYTES),
+                                            ends, &(bool){true});
         for (size_t i = 0; i < count; i++) {
             size_t end = at + ends[i];
             bool is_lone = end + 1 == bytes.size || bytes.data[end + 1] != '\n';

@@ -26,6 +26,8 @@ void hr_text_settle(const hr_text_source *source, int64_t file, hr_bytes head);
 
 /* Notes it if some of a file's text is not UTF-8, and no option has said what it is. */
 void hr_text_note_encoding(const hr_text_source *source, int64_t file, hr_bytes text);
+/* The same for whole records, at little cost. */
+void hr_text_note_lines(const hr_text_source *source, int64_t file, hr_bytes lines);
 void hr_text_note_not_utf8(const hr_text_source *source, int64_t file);
 /* For a CR in an extent that no LF follows: notes what was made of it, if that was a guess. */
 void hr_text_note_return(const hr_text_source *source, int64_t file, const hr_extent *extent,

@@ -65,6 +65,58 @@ def test_the_note_sees_past_the_first_page_and_the_first_file(tmp_path):
     assert read(parts).note().startswith(str(parts[1]))
 
 
+def as_lines(words):
+    return "".join(f"{word}\n" for word in words)
+
+
+def as_objects(words):
+    return [json.dumps({"s": word}, ensure_ascii=False) for word in words]
+
+
+# The text of a file of words, the chain that reads it, and the field that they become.
+LAYOUTS = {
+    "lines": (as_lines, None, "data"),
+    "no last line end": ("\n".join, None, "data"),
+    "table": (lambda words: "n,s\n" + as_lines(f"1,{w}" for w in words), "csv(text=s)", "s"),
+    "quoted": (lambda words: "n,s\n" + as_lines(f'1,"{w}"' for w in words), "csv(text=s)", "s"),
+    "JSON Lines": (lambda words: as_lines(as_objects(words)), "json", "s"),
+    "JSON array": (lambda words: f"[{', '.join(as_objects(words))}]", "json", "s"),
+}
+
+
+@pytest.mark.parametrize("name", ["a", "a.gz"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_note_sees_one_character_anywhere(tmp_path, layout, name):
+    text_of, chain, field = LAYOUTS[layout]
+    for place in (random.Random(layout).randrange(300, 1500), -1):
+        words = ["a plain cup of tea " * 20] * 1500
+        words[place] = "un café"
+        path = saved(tmp_path / name, text_of(words), "cp1252")
+        note = read(path, chain).note()
+        assert note.startswith(f"{path}: the text is not UTF-8")
+        assert ADVICE in note
+    assert read_clean(path, chain, encoding="cp1252").texts(field) == words
+    read_clean(path, chain, encoding="utf-8")
+
+
+def test_the_note_comes_through_a_stored_index(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    path = saved(tmp_path / "a.txt", f"{'tea ' * 100}\n" * 400 + "un café\n", "cp1252")
+    for _ in range(2):
+        assert ADVICE in read(path, shuffle=True, shuffle_mode="global").note()
+
+
+@pytest.mark.parametrize("name", ["a", "a.gz"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_utf8_gets_no_note_wherever_blocks_cut_it(tmp_path, layout, name):
+    text_of, chain, field = LAYOUTS[layout]
+    rng = random.Random(3)
+    words = ["".join(rng.choices("水😀éx", k=rng.randint(1, 50))) * 12 for _ in range(1000)]
+    path = saved(tmp_path / name, text_of(words), "utf-8")
+    assert read_clean(path, chain).texts(field) == words
+    read_clean(path, chain, shuffle=True)
+
+
 def test_utf8_that_is_cut_by_the_head_gets_no_note(tmp_path):
     assert len(read_clean(saved(tmp_path / "a.txt", "水😀é\n" * 9000, "utf-8"))["data"]) == 9000
 

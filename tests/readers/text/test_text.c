@@ -77,10 +77,26 @@ Test(text, kernels_agree_with_a_plain_loop)
                                 "abcdefghij"[hr_rng_below(&rng, 16)];
         for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
             uint16_t positions[301];
-            size_t count = hr_line_ends_kernel(cpu)(text, size, positions), next = 0;
+            size_t count = hr_line_ends_kernel(cpu)(text, size, positions, &(bool){true}), next = 0;
             for (size_t i = 0; i < size; i++)
                 if (text[i] == '\n' || text[i] == '\r') cr_assert_eq(positions[next++], i);
             cr_assert_eq(count, next);
+        }
+    }
+}
+
+Test(text, kernels_see_one_byte_outside_ascii_anywhere)
+{
+    enum { SIZE = 200 };
+    for (size_t at = 0; at <= SIZE; at++) {
+        uint8_t text[SIZE + HR_PAD] = {0};
+        memset(text, 0x7F, SIZE);
+        if (at < SIZE) text[at] = 0x80;
+        for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
+            uint16_t positions[SIZE + 1];
+            bool is_ascii = true;
+            hr_line_ends_kernel(cpu)(text, SIZE, positions, &is_ascii);
+            cr_assert_eq(is_ascii, at == SIZE);
         }
     }
 }
