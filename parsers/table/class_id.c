@@ -16,7 +16,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (status) return status;
     hr_field field = hr_scalar_field(hr_bind_field(binder, step->input)->name, HR_INT64);
-    return hr_bind_output(binder, &field, &step->output, err);
+    status = hr_names_note_forms(&step->names, field.name, hr_bind_settings(binder)->notes, err);
+    return status ? status : hr_bind_output(binder, &field, &step->output, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)

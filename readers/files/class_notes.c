@@ -4,13 +4,13 @@
 #include "core/base/span.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
+#include "io/text/spelling.h"
 #include "readers/files/splits.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #define DIGITS "0123456789"
 /* More folders than these are not taken for splits by what they hold. */
@@ -23,43 +23,13 @@ static hr_quoted quote(const char *name)
 
 /* ---- Names ---- */
 
-typedef struct spelling {
-    const char *given;
-    char *folded; /* with one case, and one form of each character; NULL if the name is not UTF-8 */
-} spelling;
-
-static const char *letters_of(const spelling *name)
-{
-    return name->folded ? name->folded : name->given;
-}
-
-static int by_letters(const void *first, const void *second)
-{
-    for (const char *a = letters_of(first), *b = letters_of(second);; a++, b++) {
-        a += strspn(a, " _.,");
-        b += strspn(b, " _.,");
-        int order = hr_lower((uint8_t)*a) - hr_lower((uint8_t)*b);
-        if (order || !*a) return order;
-    }
-}
-
 hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
 {
-    if (classes.count < 2) return HR_OK;
-    spelling *all = hr_calloc(classes.count, sizeof *all);
-    if (!all) return hr_no_memory(err);
-    for (size_t i = 0; i < classes.count; i++) {
-        const char *name = classes.items[i];
-        all[i] = (spelling){name, (char *)utf8proc_NFKC_Casefold((const uint8_t *)name)};
-    }
-    qsort(all, classes.count, sizeof *all, by_letters);
-    size_t at = 1;
-    while (at < classes.count && by_letters(&all[at - 1], &all[at])) at++;
-    bool noted = at == classes.count ||
+    const char *pair[2];
+    if (!hr_find_alike(classes, HR_SAME_LETTERS, pair)) return hr_no_memory(err);
+    bool noted = !pair[0] ||
                  hr_buf_printf(notes, "%s and %s are two classes, though they are spelled alike\n",
-                               quote(all[at - 1].given).text, quote(all[at].given).text);
-    for (size_t i = 0; i < classes.count; i++) free(all[i].folded);
-    hr_free(all);
+                               quote(pair[0]).text, quote(pair[1]).text);
     return noted ? HR_OK : hr_no_memory(err);
 }
 

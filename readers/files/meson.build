@@ -1,5 +1,3 @@
-library_deps += dependency('libutf8proc')
-
 library_sources += files(
   'class_notes.c',
   'file_set.c',

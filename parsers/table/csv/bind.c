@@ -181,6 +181,9 @@ static hr_status find_classes(hr_csv_step *step, hr_binder *binder, hr_error *er
         hr_csv_output *output = &step->outputs[i];
         if (wanted[i]) hr_string_table_sort(&output->classes);
         if (wanted[i] && output->field->is_guessed) status = refuse_twins(&output->classes, err);
+        if (!status)
+            status = hr_names_note_forms(&output->classes, output->field->name,
+                                         hr_bind_settings(binder)->notes, err);
         if (!status && output->kind == HR_CSV_CLASS && output->field->is_label)
             status = publish_classes(&output->classes, binder, err);
     }
