@@ -37,6 +37,8 @@ hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_po
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline);
 /* For notes that arise while the reader runs. */
 hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline);
+/* All notes so far, as in the statistics. */
+hr_bytes hr_pipeline_note_lines(hr_pipeline *pipeline);
 /* May run beside the stage. */
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);

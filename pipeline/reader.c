@@ -230,6 +230,11 @@ const char *hr_reader_class(const hr_reader *reader, int64_t label)
     return hr_pipeline_class(reader->pipeline, label);
 }
 
+hr_bytes hr_reader_notes(hr_reader *reader)
+{
+    return hr_pipeline_note_lines(reader->pipeline);
+}
+
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader)
 {
     return hr_pipeline_stats(reader->pipeline, reader->result.counts,

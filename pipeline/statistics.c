@@ -1,5 +1,6 @@
 #include "pipeline/statistics.h"
 
+#include "core/base/span.h"
 #include "pipeline/parts.h"
 #include "pipeline/released_names.h"
 
@@ -54,6 +55,13 @@ static size_t list_counters(const hr_binder *binder, hr_reader_counter *counters
     return count;
 }
 
+hr_bytes hr_pipeline_note_lines(hr_pipeline *pipeline)
+{
+    hr_buf *lines = &pipeline->origin.notes;
+    hr_notes_take(hr_pipeline_notes(pipeline), lines);
+    return lines->size ? (hr_bytes){lines->data, lines->size} : hr_text_bytes("");
+}
+
 const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts counts,
                                          int64_t epoch)
 {
@@ -61,12 +69,11 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
         [HR_SHUFFLE_NONE] = "none", [HR_SHUFFLE_GLOBAL] = "global", [HR_SHUFFLE_BUFFER] = "buffer"};
     const hr_origin *origin = &pipeline->origin;
     hr_statistics *statistics = &pipeline->statistics;
-    hr_notes_take(origin->plan.settings->notes, &pipeline->origin.notes);
     statistics->shown = (hr_reader_stats){
         .format = origin->format,
         .shuffle_mode = modes[pipeline->plan.selection.shuffle],
         .cpu = hr_cpu_name(origin->plan.settings->cpu),
-        .notes = origin->notes.size ? (const char *)origin->notes.data : "",
+        .notes = (const char *)hr_pipeline_note_lines(pipeline).data,
         .threads = hr_pool_seats(pipeline->pool),
         .files = origin->source->files,
         .epoch = epoch,

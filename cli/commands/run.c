@@ -49,10 +49,11 @@ static cli_exit create_executor(job *work)
     const char **lists[] = {values_of(arguments, "device"), values_of(arguments, "allow-read"),
                             values_of(arguments, "allow-write"),
                             values_of(arguments, "allow-plugin")};
-    work->executor = hr_executor_with(
-        &work->err, .places = lists[0], .readable = lists[1], .writable = lists[2],
-        .plugins = lists[3], .threads = threads, .seed = (uint64_t)seed,
-        .profile = cli_value(arguments, "profile") != NULL, .on_print = print_line);
+    work->executor =
+        hr_executor_with(&work->err, .places = lists[0], .readable = lists[1], .writable = lists[2],
+                         .plugins = lists[3], .threads = threads, .seed = (uint64_t)seed,
+                         .profile = cli_value(arguments, "profile") != NULL, .on_print = print_line,
+                         .on_note = print_line);
     for (size_t i = 0; i < CLI_COUNT(lists); i++) free(lists[i]);
     return work->executor ? CLI_OK : cli_fail_with(&work->err);
 }

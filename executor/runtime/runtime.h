@@ -27,6 +27,7 @@ typedef struct hr_runtime {
     hr_rights rights;               /* of loaded programs */
     hr_filesystem restricted_files; /* which has those rights */
     void (*on_print)(void *data, const char *line);
+    void (*on_note)(void *data, const char *line);
     void *on_print_data;
 
     pthread_mutex_t lock; /* of what follows */

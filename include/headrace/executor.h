@@ -102,6 +102,9 @@ typedef struct hr_executor_options {
     /** Receives each line of the `print` op, on the thread that runs it (lines are dropped). */
     void (*on_print)(void *on_print_data, const char *line);
     void *on_print_data;
+    /** Receives each of the notes in a reader op's hr_reader_stats once, on the thread that opens
+     * or reads that reader (notes are dropped). */
+    void (*on_note)(void *on_print_data, const char *line);
 } hr_executor_options;
 
 /** `options` may be NULL. NULL on failure. */

@@ -30,6 +30,22 @@ static void report_skip(void *data, const hr_error *why)
     if (runtime->on_print) runtime->on_print(runtime->on_print_data, line.message);
 }
 
+static void tell_notes(hr_pipe *pipe)
+{
+    if (!pipe->runtime->on_note) return;
+    hr_bytes notes = hr_reader_notes(pipe->reader);
+    while (pipe->notes_told < notes.size) {
+        const char *start = (const char *)notes.data + pipe->notes_told;
+        size_t length = strcspn(start, "\n");
+        char *line = hr_calloc(length + 1, 1);
+        if (!line) return; /* it waits for the next batch */
+        if (length)
+            pipe->runtime->on_note(pipe->runtime->on_print_data, memcpy(line, start, length));
+        hr_free(line);
+        pipe->notes_told += length + (start[length] != '\0');
+    }
+}
+
 hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err)
 {
     if (lowering->out_of_memory) return hr_no_memory(err);
@@ -53,13 +69,17 @@ hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err
     hr_restriction restriction = {lowering->step_rights, .only_steps = true};
     if (node->restricted) restriction = (hr_restriction){.rights = &node->runtime->rights};
     pipe->at_start = true;
+    pipe->runtime = node->runtime;
     pipe->reader = hr_reader_open_restricted(&options, restriction);
-    return pipe->reader ? HR_OK : err->status;
+    if (!pipe->reader) return err->status;
+    tell_notes(pipe);
+    return HR_OK;
 }
 
 hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err)
 {
     hr_status status = hr_reader_next(pipe->reader, batch, err);
+    tell_notes(pipe);
     pipe->at_start = status == HR_END;
     pipe->epoch += pipe->at_start;
     return status;

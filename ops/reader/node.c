@@ -126,7 +126,7 @@ hr_status hr_node_open(hr_node *node, hr_error *err)
 bool hr_node_resume_outer_shuffle(hr_node *node, const char *state)
 {
     hr_lowering lowering = {.outer_shuffle_only = true};
-    hr_pipe pipe = {0};
+    hr_pipe pipe = {.notes_told = node->pipe.notes_told};
     hr_error ignored;
     bool resumed = lower(node, false, &lowering) && lowering.shuffles > 1 &&
                    !hr_pipe_open(&pipe, &lowering, &ignored) &&

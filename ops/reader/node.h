@@ -47,6 +47,8 @@ typedef struct hr_pipe {
     int64_t passes;
     int64_t epoch;
     bool at_start;
+    const hr_runtime *runtime;
+    size_t notes_told; /* bytes of the reader's notes */
 } hr_pipe;
 
 struct hr_node {

@@ -128,6 +128,9 @@ def model_save(
     program: object, scope: object, folder: bytes, inputs: _Names, targets: _Names, /
 ) -> None: ...
 def model_load(folder: bytes, scope: object, /) -> object: ...
+
+program_notes: list[str]
+
 def executor_create(
     places: _Names,
     context: object,

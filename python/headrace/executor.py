@@ -11,6 +11,7 @@ from headrace import _native
 from headrace._native import Tensor
 from headrace._options import Context, capsule_of
 from headrace._program import Names, Path, Program, name_list
+from headrace._warnings import warn
 
 __all__ = ["Executor", "LoDArray", "Program", "Scope"]
 
@@ -35,6 +36,16 @@ def _feed(name: str | None, value: Value) -> tuple[str | None, Any, list[Any]]:
         array = array.astype(np.float32)
     levels = [np.asarray(level).astype(np.int64, "C", "same_kind") for level in lod]
     return name, array if array.flags.aligned else array.copy(), levels
+
+
+def _warn_of_notes() -> None:
+    """Threads may share the list, so only pop() tells whether a note is left."""
+    while True:
+        try:
+            note = _native.program_notes.pop(0)
+        except IndexError:
+            return
+        warn(note)
 
 
 class Scope:
@@ -121,7 +132,7 @@ class Executor:
         """Runs every op once, and gives the fetched tensors by name.
 
         A list feeds a saved model's inputs in order, and by default its outputs are fetched.
-        EOFError says that a reader or a queue has no more data.
+        EOFError says that a reader or a queue has no more data. Readers' notes are warnings.
         """
         if isinstance(feed, Mapping):
             feeds = [_feed(name, value) for name, value in feed.items()]
@@ -131,9 +142,14 @@ class Executor:
             raise TypeError(f"feed is a dict or a list of arrays, not {type(feed).__name__}")
         within = (scope or self.scope)._capsule
         names = name_list(fetch)
-        return (
-            _native.executor_run(self._capsule, program._capsule, within, feeds, names, place) or {}
-        )
+        try:
+            fetched = _native.executor_run(
+                self._capsule, program._capsule, within, feeds, names, place
+            )
+        finally:
+            if _native.program_notes:
+                _warn_of_notes()
+        return fetched or {}
 
     def profile(self) -> dict[str, tuple[int, float]]:
         """With `profile=True`: the calls and seconds of each type of op and of transfer."""

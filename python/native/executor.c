@@ -225,9 +225,21 @@ static void print_line(void *Py_UNUSED(data), const char *line)
     leave_python(gil);
 }
 
+PyObject *program_notes;
+
+/* A warning may raise, which it cannot do here, so Executor.run() gives it. */
+static void keep_note(void *Py_UNUSED(data), const char *line)
+{
+    PyGILState_STATE gil;
+    if (!enter_python(&gil)) return;
+    if (!append_new(program_notes, decode_text(line))) PyErr_WriteUnraisable(NULL);
+    leave_python(gil);
+}
+
 static PyObject *executor_create(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    hr_executor_options options = {.struct_size = sizeof options, .on_print = print_line};
+    hr_executor_options options = {
+        .struct_size = sizeof options, .on_print = print_line, .on_note = keep_note};
     PyObject *places, *readable, *writable, *plugins;
     if (!PyArg_ParseTuple(args, "OO&lkpOOO", &places, to_context, &options.context,
                           &options.threads, &options.seed, &options.profile, &readable, &writable,

@@ -105,6 +105,8 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
 
 static bool fill_module(PyObject *module)
 {
+    program_notes = PyList_New(0);
+    if (!program_notes) return false;
     data_error = PyErr_NewExceptionWithDoc(
         "headrace.DataError", "Bad content: the only failure that on_error=\"skip\" passes over.",
         PyExc_ValueError, NULL);
@@ -113,7 +115,9 @@ static bool fill_module(PyObject *module)
     return tensor_type && PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
            PyModule_AddStringConstant(module, "version", hr_version()) == 0 &&
            PyModule_AddFunctions(module, program_functions) == 0 &&
-           PyModule_AddFunctions(module, executor_functions) == 0 && add_type(module, &reader_spec);
+           PyModule_AddFunctions(module, executor_functions) == 0 &&
+           PyModule_AddObjectRef(module, "program_notes", program_notes) == 0 &&
+           add_type(module, &reader_spec);
 }
 
 PyMODINIT_FUNC PyInit__native(void);

@@ -64,6 +64,8 @@ void scratch_free(scratch *memory);
 /* ---- program.c, executor.c ---- */
 
 extern PyMethodDef program_functions[], executor_functions[];
+/* A list of the notes of reader ops that are yet to become warnings. */
+extern PyObject *program_notes;
 int to_program(PyObject *capsule, void *program);
 PyObject *wrap_program(hr_program *program, const hr_error *err);
 /* A startup program is edited with its main one, which counts the runs of both. */

@@ -195,7 +195,7 @@ AT(hr_feed, lod_levels, 96, 4);
 AT(hr_feed, lod, 104, 32);
 AT(hr_feed, lod_count, 136, 32);
 
-GROWS(hr_executor_options, 88);
+GROWS(hr_executor_options, 96);
 AT(hr_executor_options, struct_size, 0, 8);
 AT(hr_executor_options, places, 8, 8);
 AT(hr_executor_options, context, 16, 8);
@@ -208,6 +208,7 @@ AT(hr_executor_options, writable, 56, 8);
 AT(hr_executor_options, plugins, 64, 8);
 AT(hr_executor_options, on_print, 72, 8);
 AT(hr_executor_options, on_print_data, 80, 8);
+AT(hr_executor_options, on_note, 88, 8);
 
 GROWS(hr_run_options, 64);
 AT(hr_run_options, struct_size, 0, 8);
