@@ -1,6 +1,8 @@
 /* Adding blocks, variables, ops and attributes to a description, unchecked. */
 #include "executor/program/program.h"
 
+#include "core/options/options.h"
+
 #include <stdio.h>
 
 /* Every allocation is preceded by its size, so that arrays from protobuf-c can grow too. */
@@ -28,6 +30,15 @@ void *hr_program_refuse(hr_program *program, const char *format, ...)
     va_start(args, format);
     hr_error_vset(&why, HR_EINVAL, format, args);
     va_end(args);
+    return hr_program_fail(program, &why);
+}
+
+void *hr_program_refuse_choice(hr_program *program, const char *what, const char *given,
+                               const char *choices)
+{
+    hr_error why;
+    hr_error_set(&why, HR_EINVAL, "%s '%s' is not one of %s", what, given, choices);
+    hr_error_suggest_choice(&why, choices, given);
     return hr_program_fail(program, &why);
 }
 

@@ -124,6 +124,9 @@ bool hr_program_is_ok(const hr_program *program);
 /* Keeps the first failure. Both return NULL. */
 void *hr_program_fail(hr_program *program, const hr_error *why);
 HR_PRINTF(2, 3) void *hr_program_refuse(hr_program *program, const char *format, ...);
+/* Likewise, for a name that is none of `choices`. */
+void *hr_program_refuse_choice(hr_program *program, const char *what, const char *given,
+                               const char *choices);
 
 /* Zeroed, and known to hr_program_grow(). */
 void *hr_program_alloc(hr_program *program, size_t size);

@@ -99,7 +99,7 @@ const char *hr_program_add_layer(hr_program *program, const char *kind, const ch
     if (!hr_program_edit(program)) return NULL;
     layer l = {.program = program, .kind = kind ? kind : "", .input = input ? input : ""};
     int index = hr_choice_index(kinds, l.kind);
-    if (index < 0) return hr_program_refuse(program, "layer '%s' is not one of %s", l.kind, kinds);
+    if (index < 0) return hr_program_refuse_choice(program, "layer", l.kind, kinds);
     const hr_var_desc *var = hr_visible_var(program, program->current, l.input);
     if (!var) return hr_program_refuse(program, "%s: '%s' is not declared here", kind, l.input);
     l.form = hr_var_tensor(var);

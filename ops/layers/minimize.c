@@ -73,8 +73,7 @@ const char *hr_program_minimize(hr_program *program, const char *loss,
     if (u.options.optimizer) {
         u.kind = hr_choice_index(kinds, u.options.optimizer);
         if (u.kind < 0)
-            return hr_program_refuse(program, "optimizer '%s' is not one of %s",
-                                     u.options.optimizer, kinds);
+            return hr_program_refuse_choice(program, "optimizer", u.options.optimizer, kinds);
     }
     if (u.options.learning_rate == 0) u.options.learning_rate = 0.001;
     if (u.options.momentum == 0) u.options.momentum = 0.9;

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from headrace import Reader
+from headrace import Reader, _native
 from headrace.executor import Program
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -125,6 +125,25 @@ def test_ops(catalogue):
         return error_of(lambda: (program.op(typed), str(program)))
 
     assert_suggested(message_for, catalogue["op"])
+
+
+def test_choices_of_ops():
+    def message_for(typed):
+        program = Program()
+        image = program.var("image", [None, 3, 8, 8])
+        return error_of(program.op, "pool2d", {"X": image}, ksize=[2, 2], pooling_type=typed)
+
+    assert_suggested(message_for, ["max", "avg"])
+
+
+def test_layers_and_optimizers():
+    def add_layer(kind):
+        return _native.program_add_layer(Program()._capsule, kind, "x")
+
+    layers = ["fc", "embedding", "conv2d", "batch_norm"]
+    assert_suggested(lambda typed: error_of(add_layer, typed), layers)
+    optimizers = ["sgd", "momentum", "adam"]
+    assert_suggested(lambda typed: error_of(Program().minimize, "loss", typed), optimizers)
 
 
 def test_fields(lines):
