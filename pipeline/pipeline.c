@@ -4,6 +4,7 @@
 #include "pipeline/plan/length.h"
 
 #include <fenv.h>
+#include <string.h>
 
 static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result, hr_error *err)
 {
@@ -33,6 +34,26 @@ static void close_pipeline(hr_stage *stage)
 
 static const hr_stage_ops stage_ops = {next, reset, position, close_pipeline};
 
+/* A reader that fails to open has no statistics, and a note may hold the cause. Notes that would
+ * push the error's own words out of the message are only counted. */
+static void add_notes_to_error(hr_origin *origin, hr_error *err)
+{
+    static const char label[] = " [note: ]", longest_count[] = " [and 2147483647 more notes]";
+    if (!err || !origin->plan.settings) return;
+    hr_notes_take(origin->plan.settings->notes, &origin->notes);
+    int left_out = 0;
+    for (size_t at = 0, size; at < origin->notes.size; at += size + 1) {
+        const char *line = (const char *)origin->notes.data + at;
+        size = strcspn(line, "\n");
+        if (strlen(err->message) + size + sizeof label + sizeof longest_count > sizeof err->message)
+            left_out++;
+        else
+            hr_error_append(err, " [note: %.*s]", (int)size, line);
+    }
+    if (left_out && strlen(err->message) + sizeof longest_count <= sizeof err->message)
+        hr_error_append(err, " [and %d more note%s]", left_out, left_out == 1 ? "" : "s");
+}
+
 hr_status hr_pipeline_open(const hr_reader_options *accepted, const hr_destination *destination,
                            hr_pipeline **pipeline, hr_error *err)
 {
@@ -48,6 +69,7 @@ hr_status hr_pipeline_open(const hr_reader_options *accepted, const hr_destinati
         hr_pipeline_assemble(made, accepted, destination ? *destination : (hr_destination){0}, err);
     fesetenv(&hosts);
     if (rc) {
+        add_notes_to_error(&made->origin, err);
         close_pipeline(&made->stage);
         return rc;
     }

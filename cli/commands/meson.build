@@ -7,6 +7,7 @@ cli_sources += files(
   'list.c',
   'pack.c',
   'pack_files.c',
+  'pack_text.c',
   'pack_writers.c',
   'peek.c',
   'run.c',

@@ -1,5 +1,6 @@
 #include "cli/commands/index.h"
 #include "cli/commands/pack_files.h"
+#include "cli/commands/pack_text.h"
 #include "cli/commands/pack_writers.h"
 #include "cli/common/feed.h"
 #include "cli/output/json.h"
@@ -19,6 +20,7 @@ typedef struct pack {
     const char *compressed_suffix;
     int64_t shard_bytes;
     bool has_chain;
+    cli_pack_text text;
 
     cli_pack_files files;
     hr_writer *writer; /* of the shard being filled */
@@ -97,6 +99,8 @@ static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_
 {
     hr_status status = job->writer ? HR_OK : start_shard(job, err);
     if (status) return status;
+    if (job->text.is_lines)
+        cli_pack_text_see(&job->text, cli_sample_at(hr_batch_get(batch, "data"), index));
     if (job->raw) {
         cli_sample record = cli_sample_at(cli_field(batch, 0), index);
         status = hr_writer_add_bytes(job->writer, record.data, record.count, err);
@@ -218,9 +222,11 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
         result = cli_fail(CLI_BAD_USAGE, "-o needs the start of a file name, such as %strain",
                           job->prefix);
     if (!result) result = cli_pack_check_earlier(&job->files);
+    if (!result) cli_pack_text_prepare(&job->text, &options);
     if (!result) result = cli_feed_open(&feed, options);
     if (!result) result = cli_staging_open(&job->files.staging, folder);
     if (!result) result = write_shards(job, &feed);
+    if (!result) result = cli_pack_text_check_rows(&job->text, options);
     if (!result) result = write_classes(job, feed.reader);
     if (!result) result = cli_pack_commit(&job->files);
     if (!result) name_shards(job);
@@ -228,6 +234,8 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
     cli_progress_clear();
     cli_staging_close(&job->files.staging);
     if (!result) index_shards(job, &options);
+    if (!result && job->raw)
+        cli_pack_text_check_shards(&job->text, options, (const char *const *)job->shard_paths);
     if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
     if (!result && !json) print_text(job);
     cli_feed_close(&feed);
@@ -249,6 +257,7 @@ static cli_exit run(const cli_arguments *arguments)
     choose_format(&job, cli_value(arguments, "container"), cli_value(arguments, "compression"));
     cli_exit result = write_pack(&job, options, arguments->json);
     cli_text_free(&job.chain);
+    cli_pack_text_free(&job.text);
     for (size_t i = 0; job.shard_paths && i < job.shards; i++) free(job.shard_paths[i]);
     free(job.shard_paths);
     free(job.index.path);
@@ -264,7 +273,8 @@ const cli_command cli_command_pack = {
     .details =
         "Writes PREFIX-00000.recordio and so on, the names of the classes as PREFIX.classes, "
         "and prints the chain that reads them back. With no chain, lines and other plain "
-        "records stay as they are. No shard has its name before all are complete.",
+        "records stay as they are, and a JSON array gives its objects. No shard has its name "
+        "before all are complete.",
     .flags =
         (const cli_flag[]){
             {"output", 'o', "PREFIX",

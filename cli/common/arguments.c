@@ -89,6 +89,15 @@ static cli_exit unknown_flag(const cli_arguments *arguments, const typed_flag *t
     const hr_catalog_option *const *option = cli_reader_options(arguments->catalog);
     for (; command->reads && *option; option++) cli_offer(&nearest, (*option)->name);
 
+    /* The library also knows what other tools call its options. */
+    hr_error err;
+    char meant[64];
+    if (!nearest.best && command->reads && typed->name &&
+        hr_options_set(arguments->options, typed->name, NULL, &err)) {
+        const char *advice = strstr(err.message, "; did you mean ");
+        if (advice && sscanf(advice, "; did you mean '%63[a-z_]", meant) == 1) nearest.best = meant;
+    }
+
     int length = (int)strcspn(typed->word, "=");
     if (!nearest.best)
         return cli_fail(CLI_BAD_USAGE, "unknown flag %.*s; see 'headrace %s --help'", length,

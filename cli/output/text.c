@@ -179,8 +179,10 @@ void cli_offer(cli_nearest *nearest, const char *valid)
     size_t length = strlen(nearest->given);
     if (length > LONGEST_NAME) return;
     size_t distance = edit_distance(valid, nearest->given);
-    if (length >= 3 && strstr(valid, nearest->given)) distance = CLI_MIN(distance, 2);
-    if (distance > CLI_MAX(2, length / 2)) return;
+    bool is_part = length >= 3 && strstr(valid, nearest->given);
+    size_t most_edits = length < 2 ? 0 : length < 6 ? 1 : 2;
+    if (is_part) distance = CLI_MIN(distance, 2);
+    if (!is_part && distance > most_edits) return;
     if (nearest->best && distance >= nearest->distance) return;
     nearest->best = valid;
     nearest->distance = distance;

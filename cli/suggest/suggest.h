@@ -19,6 +19,7 @@ typedef struct cli_suggestion {
 /* Ignores the options' own chain. */
 cli_suggestion cli_suggest(hr_reader_options options);
 void cli_suggestion_free(cli_suggestion *suggestion);
+bool cli_is_named_as_table(const char *source);
 
 /* ---- For the files that guess ---- */
 

@@ -76,6 +76,27 @@ static bool is_number(const char *name)
     return !name[strspn(name, "0123456789")];
 }
 
+/* Other bytes are shown as escapes, which a chain does not take. */
+static bool can_be_typed(const char *name)
+{
+    cli_text shown = {0};
+    cli_add_printable(&shown, (const uint8_t *)name, strlen(name));
+    bool same = strcmp(cli_string(&shown), name) == 0;
+    cli_text_free(&shown);
+    return same;
+}
+
+/* Whether a column's name has bytes beyond ASCII that are not UTF-8. */
+static bool has_undecoded_name(const hr_batch *row)
+{
+    for (int i = 0; i < hr_batch_field_count(row); i++) {
+        const char *name = hr_batch_field_name(row, i);
+        for (const char *at = name; *at; at++)
+            if (*at & 0x80 && !can_be_typed(name)) return true;
+    }
+    return false;
+}
+
 /* Where a column's name is a number, only a range is sure to mean a place. */
 static void add_column(cli_text *text, const hr_batch *row, int column)
 {
@@ -83,7 +104,7 @@ static void add_column(cli_text *text, const hr_batch *row, int column)
     bool has_numbers = false;
     for (int i = 0; i < hr_batch_field_count(row); i++)
         has_numbers |= is_number(hr_batch_field_name(row, i));
-    if (has_name(row, column) && !is_number(name))
+    if (has_name(row, column) && !is_number(name) && can_be_typed(name))
         cli_add_literal(text, name);
     else if (has_numbers)
         cli_add(text, "\"%d:%d\"", column, column + 1);
@@ -136,11 +157,15 @@ static char *describe(const cli_preview *cells, bool *has_label)
     return decoder;
 }
 
+bool cli_is_named_as_table(const char *source)
+{
+    return strcasestr(source, ".csv") || strcasestr(source, ".tsv");
+}
+
 /* What stands in the way of a file that is plainly meant as a table. */
 static void explain(cli_suggestion *suggestion, hr_reader_options options, const char *decoder)
 {
-    const char *source = cli_source(&options, 0);
-    if (!strcasestr(source, ".csv") && !strcasestr(source, ".tsv")) return;
+    if (!cli_is_named_as_table(cli_source(&options, 0))) return;
     cli_preview trial;
     cli_preview_read(&trial, options, decoder, CLI_PREVIEW_RECORDS);
     if (trial.failed || trial.skipped)
@@ -154,11 +179,16 @@ bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options
     cli_preview_read(&cells, options, "csv(text=\"0:\")", CLI_PREVIEW_RECORDS);
     bool has_columns = cli_preview_works(&cells) && hr_batch_field_count(cells.samples[0]) > 1;
     bool has_label = false;
+    bool needs_encoding = has_columns && !options.encoding && has_undecoded_name(cells.samples[0]);
     char *decoder = has_columns ? describe(&cells, &has_label) : cli_format("csv");
     cli_preview_free(&cells);
 
     bool works = cli_try_decoder(suggestion, options, "table", decoder);
     if (!works) explain(suggestion, options, decoder);
+    if (works && needs_encoding)
+        cli_add(&suggestion->advice,
+                "the header is not UTF-8; give its encoding, such as --encoding cp1252%s",
+                has_label ? "" : "; ");
     if (works && !has_label)
         cli_add(&suggestion->advice,
                 "label=COLUMN, by name or by number from 0, splits off a label");

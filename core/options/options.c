@@ -239,12 +239,12 @@ static hr_status apply_named(filling *fill, const hr_argument *argument, hr_erro
         else if (strcmp(option->name, argument->key) == 0)
             return give(fill, option, &argument->value, err);
         else
-            hr_suggest(&nearest, option->name);
+            hr_suggest_known_as(&nearest, option->name, option->other_names);
     }
     if (rest) return add_to_rest(fill, rest, argument, err);
     hr_error_set(err, HR_EINVAL, "column %d: %s has no option '%s'", argument->column,
                  fill->call->name, argument->key);
-    hr_error_suggest(err, &nearest);
+    hr_error_suggest_or_list(err, &nearest, "options");
     return HR_EINVAL;
 }
 

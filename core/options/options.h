@@ -55,6 +55,7 @@ typedef struct hr_option {
     double min, max;     /* of each number given, inclusive; unchecked if both are 0 */
     const char *choices; /* "keep|drop|pad" */
     unsigned flags;
+    const char *other_names; /* "a|b": what other tools call it, for suggestions only */
 } hr_option;
 
 /* Fills the zeroed struct `values`, with strings and lists in `arena`. `table` may be NULL.

@@ -177,6 +177,7 @@ typedef struct hr_supply {
 /* The descriptor of a reader. */
 typedef struct hr_format {
     const char *name;
+    const char *other_names; /* "a|b": what other tools call it, for suggestions only */
     const char *help;
     const hr_option *options;
     /* Of its struct, which starts with an hr_source: zeroed, then filled from `options`. */

@@ -62,7 +62,7 @@ static void refuse_name(hr_program *program, const hr_op_def *def, const char *w
 {
     hr_error why;
     hr_error_set(&why, HR_EINVAL, "%s has no %s '%s'", def->name, what, suggestion->given);
-    hr_error_suggest(&why, suggestion);
+    hr_error_suggest_or_list(&why, suggestion, "names");
     hr_program_fail(program, &why);
 }
 

@@ -51,7 +51,7 @@ static void explain_undeclared(const hr_env *env, const char *name, hr_error *er
     hr_suggestion suggestion = {.given = name};
     for (size_t i = 0; i < block->n_vars; i++) hr_suggest(&suggestion, block->vars[i]->name);
     hr_error_set(err, HR_EINVAL, "the program has no variable '%s'", name);
-    hr_error_suggest(err, &suggestion);
+    hr_error_suggest_or_list(err, &suggestion, "variables");
 }
 
 static hr_status undeclared(const hr_env *env, const char *name, hr_error *err)

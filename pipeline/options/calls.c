@@ -13,7 +13,7 @@ static hr_status find_parser(const hr_parser *const *known, const hr_call *call,
         hr_suggest(&nearest, (*known)->name);
     }
     hr_error_set(err, HR_EINVAL, "column %d: there is no parser '%s'", call->column, call->name);
-    hr_error_suggest(err, &nearest);
+    hr_error_suggest_or_list(err, &nearest, "parsers");
     return HR_EINVAL;
 }
 
@@ -63,10 +63,10 @@ static hr_status find_format(const hr_call *call, const hr_format **format, hr_e
     for (const hr_format *const *known = hr_formats; *known; known++) {
         *format = *known;
         if (strcmp((*known)->name, call->name) == 0) return HR_OK;
-        hr_suggest(&nearest, (*known)->name);
+        hr_suggest_known_as(&nearest, (*known)->name, (*known)->other_names);
     }
     hr_error_set(err, HR_EINVAL, "column %d: there is no reader '%s'", call->column, call->name);
-    hr_error_suggest(err, &nearest);
+    hr_error_suggest_or_list(err, &nearest, "readers");
     return HR_EINVAL;
 }
 

@@ -35,7 +35,7 @@ const hr_option hr_reader_option_table[] = {
     OPTION(batch_size, INT, "Samples per batch and rank", .def = "1", .max = MOST_COUNT),
     OPTION(last_batch, CHOICE,
            "What becomes of a short last batch; pad adds _valid; short pads no row, even on ranks",
-           .def = "keep", .choices = "keep|drop|pad|short", .flags = HR_PROGRAM_MAY_SET),
+           .def = "keep", .choices = "keep|drop|pad|short", .flags = HR_PROGRAM_MAY_SET, .other_names = "drop_last|drop_remainder"),
     OPTION(bucket_by, STRING, "A ragged field: batches hold samples where it is of like length",
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(bucket_size, INT, "Samples that are sorted together, rounded up to whole batches",
@@ -74,9 +74,9 @@ const hr_option hr_reader_option_table[] = {
            .def = "false", .flags = HR_PROGRAM_MAY_SET),
     OPTION(buffer_type, CHOICE, "How files are read; default: read, but the mmap reader maps",
            .choices = "read|mmap", .flags = HR_PROGRAM_MAY_SET),
-    OPTION(threads, INT, "Default: the cores that this process may use", .max = HR_MAX_THREADS),
+    OPTION(threads, INT, "Default: the cores that this process may use", .max = HR_MAX_THREADS, .other_names = "num_workers|num_threads|num_parallel_calls"),
     OPTION(prefetch, INT, "Batches made ahead", .def = "2", .max = 65536,
-           .flags = HR_PROGRAM_MAY_SET),
+           .flags = HR_PROGRAM_MAY_SET, .other_names = "prefetch_factor"),
     OPTION(memory_limit, INT, "Bytes of read-ahead and of batches not yet handed over",
            .max = UNBOUNDED, .flags = HR_PROGRAM_MAY_SET),
     OPTION(on_error, CHOICE, "What bad content does", .def = "fail", .choices = "fail|skip",
@@ -99,7 +99,7 @@ const hr_option hr_reader_option_table[] = {
     OPTION(rank, INT, "This reader's share, from 0", .def = "0", .max = MOST_COUNT / 2,
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(world_size, INT, "The number of shares; adds _valid", .max = MOST_COUNT / 2,
-           .flags = HR_PROGRAM_MAY_SET),
+           .flags = HR_PROGRAM_MAY_SET, .other_names = "num_replicas"),
     OPTION(shard, CHOICE, "auto asks the launcher for rank and world_size; none reads everything",
            .choices = "auto|none", .flags = HR_PROGRAM_MAY_SET),
     OPTION(trace, STRING, "A file for a Chrome trace of all stages", .flags = HR_WRITES_PATH),
@@ -266,10 +266,10 @@ hr_status hr_options_set(hr_options *options, const char *name, const char *valu
     hr_suggestion nearest = {.given = name};
     const hr_option *option = hr_reader_option_table;
     for (; option->name && strcmp(option->name, name) != 0; option++)
-        hr_suggest(&nearest, option->name);
+        hr_suggest_known_as(&nearest, option->name, option->other_names);
     if (!option->name) {
         hr_error_set(err, HR_EINVAL, "there is no option %s", hr_quote(name, strlen(name)).text);
-        hr_error_suggest(err, &nearest);
+        hr_error_suggest_or_list(err, &nearest, "options");
         return HR_EINVAL;
     }
     if (!value) return hr_fail(err, HR_EINVAL, "%s needs a value", name);

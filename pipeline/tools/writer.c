@@ -38,7 +38,7 @@ static hr_status choose_format(hr_writer *writer, const char *format, hr_error *
         return hr_options_apply((*at)->options, &call, &writer->arena, writer->packer, err);
     }
     hr_error_set(err, HR_EINVAL, "column %d: there is no writer '%s'", call.column, call.name);
-    hr_error_suggest(err, &nearest);
+    hr_error_suggest_or_list(err, &nearest, "writers");
     return HR_EINVAL;
 }
 

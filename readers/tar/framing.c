@@ -100,7 +100,11 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
             if (first.kind != HR_TAR_FILE) hr_framed_correct(source, block);
             size_t length = sample_length(source, extent, rest, &first, block, &needed);
             if (!length) return hr_extent_unfinished(extent, source, needed, block, err);
-            if (!hr_block_add(block, rest.data, length, offset)) rc = hr_no_memory(err);
+            /* Such as latest.jpg. No option has a say, since all share one index. */
+            if (first.kind == HR_TAR_SYMBOLIC_LINK && length == first.end)
+                hr_tar_note_passed_link((const hr_tar *)source, block->file, first.name, true);
+            else if (!hr_block_add(block, rest.data, length, offset))
+                rc = hr_no_memory(err);
             extent->used += length;
         }
     }

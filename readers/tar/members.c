@@ -2,42 +2,7 @@
 #include "readers/tar/sparse.h"
 #include "readers/tar/tar.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-
-bool hr_tar_ignores(const hr_tar *self, hr_bytes name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s", (int)name.size, (const char *)name.data);
-    for (const char *part = path; part; part = strchr(part, '/')) {
-        part += *part == '/';
-        for (size_t i = 0; i < self->ignore.count; i++)
-            if (fnmatch(self->ignore.items[i], part, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-                return true;
-    }
-    return false;
-}
-
-hr_tar_pattern hr_tar_pattern_of(hr_bytes name)
-{
-    hr_tar_pattern pattern;
-    const uint8_t *slash = memrchr(name.data, '/', name.size), *end = name.data + name.size;
-    char *into = pattern.text, *last = into + sizeof pattern.text - sizeof "[*]*";
-    const uint8_t *at = slash ? slash + 1 : name.data;
-    for (; at < end && into < last; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\')
-            *into++ = '?';
-        else if (strchr("*?[", *at))
-            into += sprintf(into, "[%c]", *at);
-        else
-            *into++ = (char)*at;
-    }
-    if (at < end) *into++ = '*';
-    *into = '\0';
-    return pattern;
-}
 
 /* ---- Fields ---- */
 
@@ -118,6 +83,11 @@ static int field_of_compressed(const hr_tar *self, hr_bytes extension)
     hr_bytes plain = {extension.data, extension.size - suffix.size};
     if (!hr_bytes_alike((hr_bytes){plain.data + plain.size, suffix.size}, suffix)) return -1;
     return hr_tar_field_of(self->wanted, plain);
+}
+
+bool hr_tar_wants(const hr_tar *self, hr_bytes extension)
+{
+    return hr_tar_field_of(self->wanted, extension) >= 0 || field_of_compressed(self, extension) >= 0;
 }
 
 /* ---- The content of a member ---- */
@@ -207,8 +177,7 @@ static hr_status linked_content(const hr_tar_sample *into, const hr_tar_member *
 static hr_status advise_on_lone_member(const hr_tar_sample *into, hr_error *err)
 {
     if (!into->alone.size) return HR_EDATA;
-    hr_error_append(err, "; if it is no sample, give tar(ignore=\"%s\")",
-                    hr_tar_pattern_of(into->alone).text);
+    hr_tar_advise_ignoring(into->tar, into->alone, err);
     if (into->tar->random_access != HR_TAR_TRUE)
         hr_error_append(err, "; if its members are not adjacent, give tar(random_access=true)");
     return HR_EDATA;
@@ -233,6 +202,10 @@ hr_status hr_tar_put_member(hr_tar_sample *into, const hr_tar_member *member, co
     int field = self->whole_files ? 0 : hr_tar_field_of(self->wanted, member->extension);
     bool compressed = field < 0;
     if (compressed) {
+        if (!self->stated && member->kind == HR_TAR_SYMBOLIC_LINK) {
+            hr_tar_note_passed_link(self, into->file, member->name, false);
+            return HR_OK;
+        }
         if (!self->stated) return unexpected(into, member->extension, err);
         field = field_of_compressed(self, member->extension);
         if (field < 0) return HR_OK;
@@ -255,9 +228,7 @@ hr_status hr_tar_put_entry(hr_tar_sample *into, const hr_tar_entry *entry, hr_er
     const hr_tar *self = into->tar;
     if (self->stated) { /* a member that no field takes is not even read */
         hr_bytes extension = hr_text_bytes(entry->name + entry->key_size + 1);
-        if (hr_tar_field_of(self->wanted, extension) < 0 &&
-            field_of_compressed(self, extension) < 0)
-            return HR_OK;
+        if (!hr_tar_wants(self, extension)) return HR_OK;
     }
     hr_tar_member member;
     const uint8_t *start;

@@ -1,6 +1,7 @@
 library_sources += files(
   'framing.c',
   'header.c',
+  'ignore.c',
   'listing.c',
   'members.c',
   'random_access.c',

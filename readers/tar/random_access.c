@@ -7,6 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* A note offers no more patterns for `ignore`. */
+#define MOST_PATTERNS 8
+
 /* A link of a sample's list of members. */
 typedef struct member_link {
     const hr_tar_entry *entry;
@@ -18,6 +21,7 @@ typedef struct listed_sample {
     const hr_tar_entry *first; /* NULL if the file has a problem */
     int64_t more, last;        /* its other members; -1 for none */
     int64_t label;
+    bool is_classless; /* and so a bad record */
 } listed_sample;
 
 static listed_sample *samples_of(const hr_tar *self)
@@ -36,6 +40,13 @@ static const char *name_of(const listed_sample *sample)
     return sample->first ? sample->first->name : NULL;
 }
 
+static hr_status refuse_classless(const hr_tar *self, const char *name, hr_error *err)
+{
+    hr_error_set(err, HR_EDATA, "%s lies in no class folder", hr_quote(name, strlen(name)).text);
+    hr_tar_advise_ignoring(self, hr_text_bytes(name), err);
+    return HR_EDATA;
+}
+
 static hr_status read_sample(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
@@ -51,7 +62,8 @@ static hr_status read_sample(hr_source *source, const hr_record *record, hr_samp
         rc = hr_tar_put_entry(&into, links[at].entry, err);
     if (self->labels == HR_TAR_TRUE)
         hr_sample_view(sample, slot + (int)self->wanted.count, &listed->label, NULL);
-    return rc ? rc : hr_tar_finish_sample(&into, err);
+    if (!rc) rc = hr_tar_finish_sample(&into, err);
+    return rc || !listed->is_classless ? rc : refuse_classless(self, listed->first->name, err);
 }
 
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
@@ -114,7 +126,7 @@ static bool add_member(hr_tar *self, listed_sample *sample, const hr_tar_entry *
 
 static bool is_data(const hr_tar *self, const hr_tar_entry *entry)
 {
-    if (self->ignore.count && hr_tar_ignores(self, hr_text_bytes(entry->name))) return false;
+    if (hr_tar_ignores(self, hr_text_bytes(entry->name))) return false;
     return (entry->key_size || self->whole_files) && !hr_tar_litter_in(entry->name).size;
 }
 
@@ -143,9 +155,58 @@ static hr_status collect_samples(hr_tar *self, int64_t file, hr_error *err)
     return ok ? HR_OK : hr_no_memory(err);
 }
 
+static bool is_lone_link(const listed_sample *sample)
+{
+    return name_of(sample) && sample->more < 0 && sample->first->kind == HR_TAR_SYMBOLIC_LINK;
+}
+
+/* A symbolic link is a sample by itself only if it leads to a file, and samples have one field. */
+static void leave_out_lone_links(hr_tar *self)
+{
+    listed_sample *samples = samples_of(self);
+    size_t count = sample_count(self), usual = 0, kept = 0;
+    while (usual < count && (!name_of(&samples[usual]) || is_lone_link(&samples[usual]))) usual++;
+    bool has_one_field = self->stated ? self->wanted.count == 1 : usual == count || samples[usual].more < 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_lone_link(&samples[i]) && (!has_one_field || samples[i].first->target < 0))
+            hr_tar_note_passed_link(self, samples[i].file, hr_text_bytes(name_of(&samples[i])), true);
+        else
+            samples[kept++] = samples[i];
+    }
+    self->samples.size = kept * sizeof *samples;
+}
+
 static bool names_media(const hr_source_request *request, const char *name)
 {
     return hr_media_has_extension(request->media, hr_extension_of(name).text);
+}
+
+static bool matches_a_sample(const hr_tar *self, const char *pattern)
+{
+    for (size_t i = 0; i < sample_count(self); i++) {
+        const char *name = name_of(&samples_of(self)[i]);
+        if (name && hr_tar_matches((hr_strings){&pattern, 1}, hr_text_bytes(name))) return true;
+    }
+    return false;
+}
+
+/* Offers patterns that match the files left out, and none of the samples. */
+static bool note_others(const hr_tar *self, const listed_sample *others, size_t count, hr_buf *notes)
+{
+    hr_tar_pattern patterns[MOST_PATTERNS];
+    const char *items[MOST_PATTERNS];
+    hr_strings more = {items, 0};
+    for (size_t i = 0; i < count && more.count < MOST_PATTERNS; i++) {
+        hr_bytes name = hr_text_bytes(name_of(&others[i]));
+        if (hr_tar_matches(more, name)) continue;
+        hr_tar_pattern *pattern = &patterns[more.count];
+        *pattern = hr_tar_pattern_of_kind(name_of(&others[i]));
+        if (matches_a_sample(self, pattern->text)) *pattern = hr_tar_pattern_of_path(name);
+        items[more.count++] = pattern->text;
+    }
+    return hr_buf_printf(notes, "%s: %zu of its files are no samples; leave them out as in ",
+                         self->framed.inputs.items[others->file].path, count) &&
+           hr_tar_write_ignore(self, more, notes) && hr_buf_printf(notes, "\n");
 }
 
 /* As in a folder, files of other kinds among media are no samples, and nor is documentation. */
@@ -155,25 +216,22 @@ static hr_status leave_out_others(hr_tar *self, const hr_source_request *request
     size_t count = sample_count(self), media = 0, kept = 0;
     for (size_t i = 0; i < count; i++)
         media += name_of(&samples[i]) && names_media(request, name_of(&samples[i]));
-    listed_sample example = {0};
-    for (size_t i = 0; i < count; i++) {
+    hr_buf others = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
         const char *name = name_of(&samples[i]);
         bool other = name && !names_media(request, name) &&
                      (4 * media >= count || hr_tar_is_documentation(name));
-        if (!other)
+        if (other)
+            ok = hr_buf_append(&others, &samples[i], sizeof *samples);
+        else
             samples[kept++] = samples[i];
-        else if (!example.first)
-            example = samples[i];
     }
     self->samples.size = kept * sizeof *samples;
-    if (!example.first) return HR_OK;
-    const char *name = name_of(&example);
-    bool noted = hr_buf_printf(request->notes,
-                               "%s: %zu of its files are no samples; leave them out as in "
-                               "tar(ignore=\"%s\")\n",
-                               self->framed.inputs.items[example.file].path, count - kept,
-                               hr_tar_pattern_of(hr_text_bytes(name)).text);
-    return noted ? HR_OK : hr_no_memory(err);
+    if (ok && others.size)
+        ok = note_others(self, HR_BUF_ITEMS(others, listed_sample), count - kept, request->notes);
+    hr_buf_free(&others);
+    return ok ? HR_OK : hr_no_memory(err);
 }
 
 /* The extensions of the first sample. */
@@ -190,12 +248,33 @@ static hr_status learn_fields(hr_tar *self, const listed_sample *sample, hr_erro
 
 /* ---- Labels ---- */
 
+/* NULL for a sample that has no say in the classes. */
+static const char *classed_name(const listed_sample *sample)
+{
+    return sample->is_classless ? NULL : name_of(sample);
+}
+
+/* A lone member that no field takes, such as a README, will be skipped, so its place must not decide
+ * which folders are classes. Gives the name of the first other sample, or NULL. */
+static const char *set_strays_aside(const hr_tar *self)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < sample_count(self); i++) {
+        listed_sample *sample = &samples_of(self)[i];
+        const char *name = name_of(sample);
+        if (!name) continue;
+        sample->is_classless = sample->more < 0 && !hr_tar_wants(self, hr_text_bytes(name + sample->first->key_size + 1));
+        if (!first) first = classed_name(sample);
+    }
+    return first;
+}
+
 /* The length of the folders that all samples lie in, with the last slash. */
 static size_t common_folders(const hr_tar *self, const char *first)
 {
     size_t common = strlen(first);
     for (size_t i = 0; i < sample_count(self); i++) {
-        const char *name = name_of(&samples_of(self)[i]);
+        const char *name = classed_name(&samples_of(self)[i]);
         size_t size = 0;
         while (name && size < common && name[size] == first[size]) size++;
         if (name) common = size;
@@ -207,18 +286,26 @@ static size_t common_folders(const hr_tar *self, const char *first)
 static hr_status describe_classes(const hr_tar *self, const hr_source_request *request,
                                   size_t common, hr_file_entry *entries, hr_error *err)
 {
-    bool deeper = request->settings->classes.count;
+    bool deeper = request->settings->classes.count, any_class = false;
+    for (size_t i = 0; i < sample_count(self) && !any_class; i++) {
+        const char *name = classed_name(&samples_of(self)[i]);
+        any_class = name && strchr(name + common, '/');
+    }
     for (size_t i = 0; i < sample_count(self); i++) {
-        const listed_sample *sample = &samples_of(self)[i];
-        const char *path = self->framed.inputs.items[sample->file].path, *name = name_of(sample);
-        entries[i] = (hr_file_entry){.path = name, .problem = name ? NULL : ""};
+        listed_sample *sample = &samples_of(self)[i];
+        const char *path = self->framed.inputs.items[sample->file].path;
+        const char *name = classed_name(sample);
+        entries[i] = (hr_file_entry){.problem = ""};
         if (!name) continue;
         const char *folder = name + common, *slash = strchr(folder, '/');
-        if (!slash)
-            return hr_fail(
-                err, HR_EDATA,
-                "%s: %s lies in no class folder; if it is no sample, give tar(ignore=\"%s\")", path,
-                hr_quote(name, strlen(name)).text, hr_tar_pattern_of(hr_text_bytes(folder)).text);
+        sample->is_classless = !slash;
+        if (!slash && any_class && request->settings->skips) continue;
+        if (!slash) {
+            refuse_classless(self, name, err);
+            hr_error_prefix(err, "%s", path);
+            return HR_EDATA;
+        }
+        entries[i] = (hr_file_entry){.path = name};
         entries[i].name = (hr_bytes){(const uint8_t *)folder, (size_t)(slash - folder)};
         if (deeper || !strchr(slash + 1, '/')) continue;
         deeper = true;
@@ -238,6 +325,10 @@ static hr_status give_labels(hr_tar *self, const hr_source_request *request, con
 {
     hr_source *source = &self->framed.source;
     hr_strings given = request->settings->classes;
+    if (request->settings->skips && self->stated) first = set_strays_aside(self);
+    if (!first)
+        return hr_fail(err, HR_EDATA, "%s: no sample has a member '%s'", request->paths[0].path,
+                       self->wanted.items[0]);
     size_t common = common_folders(self, first);
     /* Samples of one class share its folder too. */
     if (common && !strchr(first + common, '/') && given.count) {
@@ -272,6 +363,7 @@ hr_status hr_tar_open_random_access(hr_tar *self, const hr_source_request *reque
     hr_status rc = hr_pool_for(request->pool, source->files, list_file, self, err);
     for (int64_t file = 0; !rc && file < source->files; file++)
         rc = collect_samples(self, file, err);
+    if (!rc && !self->whole_files) leave_out_lone_links(self);
     if (!rc && self->whole_files) rc = leave_out_others(self, request, err);
     if (rc) return rc;
     source->count = (int64_t)sample_count(self);

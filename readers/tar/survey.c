@@ -3,6 +3,7 @@
  *
  * With on_error=skip a stray or incomplete sample is a bad record, which the user has said what to
  * do with. No guess then changes the records, unless a stray would decide the fields. */
+#include "core/base/suggest.h"
 #include "core/random/rng.h"
 #include "io/files/litter.h"
 #include "io/files/paths.h"
@@ -32,6 +33,7 @@ typedef struct seen_sample {
     const char *name;    /* of the first */
     uint64_t extensions; /* a bit for each, by its number */
     bool stray;
+    bool starts_with_link; /* a symbolic one */
 } seen_sample;
 
 typedef struct survey {
@@ -46,6 +48,7 @@ typedef struct survey {
     int64_t members;   /* that belong to samples */
     int64_t not_media; /* of those, and of the last ones */
     uint64_t media;    /* the bits of media's extensions */
+    uint64_t stored;   /* the bits of extensions that are not only those of symbolic links */
     const char *apart; /* a member that is not next to the others of its sample */
     bool in_folder;    /* the latest member, which is media */
     bool unusual;      /* there are links or sparse members */
@@ -97,6 +100,16 @@ static bool can_jump(const hr_input *input)
 
 /* ---- Looking ---- */
 
+/* The bits of the extensions that go to the same field as this one. */
+static uint64_t same_field(const survey *job, int64_t extension)
+{
+    uint64_t bits = (uint64_t)1 << extension;
+    int field = hr_tar_field_of(job->tar->wanted, job->extensions.strings[extension]);
+    for (size_t i = 0; field >= 0 && i < job->extensions.count; i++)
+        if (hr_tar_field_of(job->tar->wanted, job->extensions.strings[i]) == field) bits |= (uint64_t)1 << i;
+    return bits;
+}
+
 static bool see_member(survey *job, const hr_tar_member *member)
 {
     char *name = hr_arena_strndup(&job->arena, (const char *)member->name.data, member->name.size);
@@ -108,19 +121,20 @@ static bool see_member(survey *job, const hr_tar_member *member)
     size_t known = job->keys.count;
     int64_t number = hr_string_table_intern(&job->keys, &job->arena, member->key);
     if (extension < 0 || number < 0) return false;
-    if ((size_t)number == known &&
-        !hr_buf_append(&job->samples, &(seen_sample){.name = name}, sizeof(seen_sample)))
+    seen_sample first = {.name = name, .starts_with_link = member->kind == HR_TAR_SYMBOLIC_LINK};
+    if ((size_t)number == known && !hr_buf_append(&job->samples, &first, sizeof first))
         return false;
     seen_sample *sample = &samples_of(job)[number];
     uint64_t bit = (uint64_t)1 << extension;
     bool medium = is_media(job->request->media, member->extension);
     bool wanted = !job->tar->stated || hr_tar_field_of(job->tar->wanted, member->extension) >= 0;
-    /* A key that comes again with the same extensions starts another sample. */
-    if ((size_t)number < known && number != job->last && !(sample->extensions & bit) && wanted &&
+    /* A key that comes again for the same field starts another sample. */
+    if ((size_t)number < known && number != job->last && !(sample->extensions & same_field(job, extension)) && wanted &&
         !job->apart && !hr_tar_is_documentation(name))
         job->apart = name;
     sample->extensions |= bit;
     if (medium) job->media |= bit;
+    if (!first.starts_with_link) job->stored |= bit;
     job->not_media += !medium && !hr_tar_is_documentation(name);
     job->in_folder = medium && strchr(name + strspn(name, "./"), '/');
     job->unusual |= member->kind != HR_TAR_FILE;
@@ -218,6 +232,34 @@ static bool note_list(const survey *job, const char *what, const char *option, h
     return ok && hr_buf_printf(notes, "])\n");
 }
 
+/* Leaves the samples that will be read. Unless fields are named, links to an original or the like
+ * make none: they may lead anywhere. */
+static bool set_links_aside(survey *job)
+{
+    hr_tar *tar = job->tar;
+    seen_sample *samples = samples_of(job);
+    uint64_t linked = 0;
+    size_t kept = 0, given = tar->ignore.count;
+    for (size_t i = 0; i < sample_count(job); i++) {
+        if (!samples[i].starts_with_link || !is_alone(&samples[i])) {
+            if (!tar->stated && job->stored) linked |= samples[i].extensions & ~job->stored & ~job->media;
+            samples[kept++] = samples[i];
+        } else if (tar->random_access != HR_TAR_TRUE && !job->apart) {
+            hr_tar_note_passed_link(tar, job->input - tar->framed.inputs.items, hr_text_bytes(samples[i].name), true);
+        }
+    }
+    job->samples.size = kept * sizeof *samples;
+    for (size_t i = 0; i < kept; i++)
+        if (samples[i].extensions & ~linked) samples[i].extensions &= ~linked;
+    for (size_t i = 0; i < job->extensions.count; i++) {
+        if (!(linked >> i & 1)) continue;
+        hr_tar_pattern pattern = hr_tar_pattern_of_extension(job->extensions.strings[i]);
+        if (!append(tar, &tar->ignore, hr_text_bytes(pattern.text))) return false;
+    }
+    return tar->ignore.count == given ||
+           note_list(job, "some members are only symbolic links, which are read if fields name them", "ignore", tar->ignore);
+}
+
 /* A lone member unlike the samples around it: documentation, or of a kind that no other is. */
 static bool is_stray(const survey *job, const seen_sample *sample, uint64_t shared,
                      const seen_sample *usual)
@@ -265,17 +307,65 @@ static bool guess_ignored(const survey *job)
     hr_tar *tar = job->tar;
     const seen_sample *samples = samples_of(job);
     size_t given = tar->ignore.count;
-    if (job->request->settings->skips && (tar->stated || !samples->stray)) return true;
+    if (job->request->settings->skips && (tar->stated || !sample_count(job) || !samples->stray)) return true;
     for (size_t i = 0; i < sample_count(job); i++) {
         const char *name = samples[i].name;
         if (!samples[i].stray || hr_tar_ignores(tar, hr_text_bytes(name))) continue;
         hr_bytes litter = hr_tar_litter_in(name);
-        hr_tar_pattern pattern = hr_tar_pattern_of(litter.size ? litter : hr_text_bytes(name));
+        hr_tar_pattern pattern = hr_tar_pattern_of_name(litter.size ? litter : hr_text_bytes(name));
         if (!append(tar, &tar->ignore, hr_text_bytes(pattern.text))) return false;
     }
     if (tar->ignore.count == given) return true;
     hr_correct(tar->framed.source.corrections, HR_CORRECTS_GROUPING);
     return note_list(job, "some members are no samples", "ignore", tar->ignore);
+}
+
+static bool takes_seen_member(const survey *job, const char *field)
+{
+    for (size_t i = 0; i < job->extensions.count; i++) {
+        hr_bytes extension = job->extensions.strings[i];
+        if (hr_tar_field_of((hr_strings){&field, 1}, extension) >= 0) return true;
+        if (extension.size <= 3 || strcmp((const char *)extension.data + extension.size - 3, ".gz") != 0)
+            continue;
+        extension.size -= 3;
+        if (hr_tar_field_of((hr_strings){&field, 1}, extension) >= 0) return true;
+    }
+    return false;
+}
+
+/* An optional member that no sample has may just be rare. It gets a note where another member may
+ * have been meant, or where there are no more samples. */
+static bool note_absent(const survey *job, const char *field)
+{
+    const hr_tar *tar = job->tar;
+    if (!*field || takes_seen_member(job, field)) return true;
+    uint64_t any = 0;
+    for (size_t i = 0; i < sample_count(job); i++)
+        if (!samples_of(job)[i].stray) any |= samples_of(job)[i].extensions;
+    hr_suggestion nearest = {.given = field};
+    bool any_unread = false;
+    for (size_t i = 0; i < job->extensions.count; i++) {
+        if (!(any >> i & 1)) continue;
+        hr_suggest(&nearest, hr_string_table_text(&job->extensions, i));
+        any_unread |= tar->stated && !hr_tar_wants(tar, job->extensions.strings[i]);
+    }
+    bool saw_all = job->ended && tar->framed.inputs.count == 1;
+    hr_error note;
+    hr_error_set(&note, HR_EDATA, "%s: none of its %ssamples has the optional member '%s'",
+                 job->input->path, job->ended ? "" : "first ", field);
+    if (!saw_all && !any_unread && !hr_error_suggest(NULL, &nearest)) return true;
+    hr_error_suggest_or_list(&note, &nearest, "members");
+    if (!saw_all && any_unread)
+        hr_error_append(&note, " (if it is only rare, name the unread members in tar(ignore=))");
+    return hr_buf_printf(job->request->notes, "%s\n", note.message);
+}
+
+static bool note_absent_members(const survey *job)
+{
+    hr_strings optional = job->tar->optional;
+    bool ok = true;
+    for (size_t i = 0; ok && i < optional.count; i++) ok = note_absent(job, optional.items[i]);
+    return ok;
 }
 
 /* A sample without its media or its label is more likely damaged, so that is never guessed. */
@@ -352,6 +442,27 @@ static hr_status find_other_folder(const survey *job, hr_bytes folder, bool *fou
     return rc;
 }
 
+/* A file that cannot be read is reported when its turn comes. */
+static bool starts_in_other_folder(const survey *job, const hr_input *input, hr_bytes folder)
+{
+    if (input == job->input || input->problem || !hr_file_size(input->file)) return false;
+    hr_tar_walk walk = {.input = input, .window.read_bytes = USUAL_BYTES};
+    bool other = false;
+    for (int walked = 0; walked < USUAL_MEMBERS && walk.next < MOST_BYTES; walked++) {
+        hr_tar_member member;
+        hr_tar_result result = HR_TAR_SHORT;
+        hr_error ignored;
+        if (hr_tar_walk_next(&walk, &member, &result, &ignored) || result != HR_TAR_MEMBER) break;
+        if (!hr_tar_takes(job->tar, &member) || !is_media(job->request->media, member.extension))
+            continue;
+        hr_bytes its = folder_of(member.name);
+        other = its.size && !hr_bytes_equal(its, folder);
+        break;
+    }
+    hr_tar_walk_close(&walk);
+    return other;
+}
+
 static hr_status note_class_folders(const survey *job, hr_error *err)
 {
     if (job->tar->labels != HR_TAR_AUTO || job->apart) return HR_OK;
@@ -366,6 +477,10 @@ static hr_status note_class_folders(const survey *job, hr_error *err)
         if (!folder.size) folder = its;
         several |= !hr_bytes_equal(its, folder);
     }
+    /* Each class may have its own files. */
+    const hr_inputs *inputs = &job->tar->framed.inputs;
+    if (folder.size && !several)
+        several = starts_in_other_folder(job, &inputs->items[inputs->count - 1], folder);
     if (folder.size && !several && !job->ended) {
         /* Where no other folder can be sought, one within a folder is likely a class. */
         if (!can_jump(job->input))
@@ -403,7 +518,7 @@ hr_status hr_tar_survey(hr_framed *source, const hr_source_request *request, hr_
     if (!rc) rc = look_at_start(&job, err);
     if (job.unusual) hr_correct(source->source.corrections, HR_CORRECTS_LINKS);
     if (!rc && sample_count(&job) && !hr_corrections_withheld(source->source.corrections)) {
-        bool ok = find_strays(&job) && guess_ignored(&job) && guess_optional(&job) &&
+        bool ok = set_links_aside(&job) && find_strays(&job) && guess_ignored(&job) && note_absent_members(&job) && guess_optional(&job) &&
                   guess_random_access(&job);
         rc = ok ? note_class_folders(&job, err) : hr_no_memory(err);
     }

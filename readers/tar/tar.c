@@ -88,6 +88,7 @@ static hr_status open_tar(hr_source *source, const hr_source_request *request, h
     source->ops = &ops;
     source->named_by_content = true;
     self->stated = self->wanted.count;
+    self->notes = request->settings->notes;
     if (self->labels == HR_TAR_TRUE) {
         self->whole_files = !self->stated;
         if (self->random_access == HR_TAR_FALSE)
@@ -121,7 +122,7 @@ static const hr_option options[] = {
      .type = HR_OPT_STRINGS,
      .offset = offsetof(hr_tar, optional)},
     {.name = "ignore",
-     .help = "Members or folders to leave out, by name or glob",
+     .help = "Members or folders to leave out, by name or glob; one that starts with / is a path from the top",
      .type = HR_OPT_STRINGS,
      .offset = offsetof(hr_tar, ignore)},
     {.name = "labels",
@@ -144,6 +145,7 @@ static const hr_option options[] = {
 
 const hr_format hr_format_tar = {
     .name = "tar",
+    .other_names = "webdataset|wds",
     .help = "WebDataset shards, plain or compressed, with a field of bytes per extension",
     .options = options,
     .source_size = sizeof(hr_tar),

@@ -20,21 +20,41 @@ typedef struct hr_tar {
     bool whole_files;  /* each member is a sample, and the field `data` */
     uint64_t required; /* a bit for each field that is not optional */
     hr_field fields[HR_TAR_MOST_FIELDS + 1];
+    hr_notes *notes;
     hr_tar_listing *listings; /* by file */
     hr_lock lock;             /* for making one while the source is read */
     hr_buf samples, members;  /* with random access */
 } hr_tar;
 
-/* ---- members.c: from members to the fields of a sample ---- */
+/* ---- ignore.c ---- */
 
-/* Whether the option `ignore` names it. */
-bool hr_tar_ignores(const hr_tar *tar, hr_bytes name);
+/* A pattern that starts with a slash matches from the archive's top, and others at any depth. */
+bool hr_tar_matches(hr_strings patterns, hr_bytes name);
 
-/* The pattern for `ignore` that matches a name's last part, fit to stand in double quotes. */
+static inline bool hr_tar_ignores(const hr_tar *tar, hr_bytes name)
+{
+    return tar->ignore.count && hr_tar_matches(tar->ignore, name);
+}
+
+/* A pattern for `ignore`, fit to stand in double quotes. */
 typedef struct hr_tar_pattern {
     char text[512];
 } hr_tar_pattern;
-hr_tar_pattern hr_tar_pattern_of(hr_bytes name);
+/* For one member alone, for all with its last part, and for all with an extension. */
+hr_tar_pattern hr_tar_pattern_of_path(hr_bytes name);
+hr_tar_pattern hr_tar_pattern_of_name(hr_bytes name);
+hr_tar_pattern hr_tar_pattern_of_extension(hr_bytes extension);
+/* By its extension, unless it has none or is documentation. */
+hr_tar_pattern hr_tar_pattern_of_kind(const char *name);
+
+/* Appends "tar(ignore=...)" with the patterns in force and `more`, since advice replaces them. */
+bool hr_tar_write_ignore(const hr_tar *tar, hr_strings more, hr_buf *text);
+/* Appends how to leave out this member and no other. */
+void hr_tar_advise_ignoring(const hr_tar *tar, hr_bytes name, hr_error *err);
+/* Notes a symbolic link that is not read: a lone one, or one that no field takes. */
+void hr_tar_note_passed_link(const hr_tar *tar, int64_t file, hr_bytes name, bool is_alone);
+
+/* ---- members.c: from members to the fields of a sample ---- */
 
 /* Whether a member is part of a sample. Where corrections are withheld, it makes it plain. */
 static inline bool hr_tar_takes(const hr_tar *tar, hr_tar_member *member)
@@ -42,11 +62,13 @@ static inline bool hr_tar_takes(const hr_tar *tar, hr_tar_member *member)
     if (member->key.size && member->kind != HR_TAR_FILE &&
         hr_corrections_withheld(tar->framed.source.corrections))
         hr_tar_make_plain(member);
-    return member->key.size && !(tar->ignore.count && hr_tar_ignores(tar, member->name));
+    return member->key.size && !hr_tar_ignores(tar, member->name);
 }
 
 /* The index of the item, such as "jpg;png", that takes the extension, or -1. */
 int hr_tar_field_of(hr_strings fields, hr_bytes extension);
+/* Whether a field takes such a member, as it is or inflated. */
+bool hr_tar_wants(const hr_tar *tar, hr_bytes extension);
 /* Makes a field of it, unless one takes it. */
 hr_status hr_tar_add_field(hr_tar *tar, hr_bytes extension, hr_error *err);
 /* Sets the source's fields to those wanted or optional. */

@@ -174,3 +174,46 @@ def test_commands_and_flags(catalogue, headrace):
 def test_names_to_list(catalogue, headrace):
     names = sorted({name for entries in catalogue.values() for name in entries})
     assert_suggested(lambda typed: headrace("list", typed, status=2).stderr, names, 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "value", "typed", "meant"),
+    [
+        ("parser_chain", "csv({}=space)", "sep", "separator"),
+        ("format", "{}", "webdataset", "tar"),
+    ],
+)
+def test_other_tools_names_in_calls(lines, call, value, typed, meant):
+    assert f"did you mean '{meant}'?" in error_of(Reader, lines, **{call: value.format(typed)})
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "value"),
+    [("drop_last", "last_batch", "drop"), ("num_workers", "threads", 2)],
+)
+def test_other_tools_options(headrace, lines, typed, meant, value):
+    assert f"did you mean '{meant}'?" in error_of(Reader, lines, **{typed: value})
+    flag = meant.replace("_", "-")
+    assert f"did you mean --{flag}?" in headrace("peek", lines, status=2, **{typed: value}).stderr
+    headrace("peek", lines, **{meant: value})
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "owner"),
+    [
+        ({"parser_chain": "random_rotation(30)"}, "parser", None),
+        ({"parser_chain": "csv(index_col=0)"}, "parser", "csv"),
+        ({"format": "parquet"}, "reader", None),
+        ({"collate_fn": 1}, "options", "options"),
+    ],
+)
+def test_a_far_miss_lists_the_names(catalogue, lines, options, kind, owner):
+    message = error_of(Reader, lines, **options)
+    assert "did you mean" not in message
+    names = catalogue[kind][owner] if owner else catalogue[kind]
+    assert set(message.partition(" are: ")[2].split(", ")) >= set(names)
+
+
+def test_a_far_miss_gets_no_suggestion_from_the_command(headrace, lines):
+    for words in (["list", "random_rotation"], ["peek", lines, "--batch-sampler"], ["train"]):
+        assert "did you mean" not in headrace(*words, status=2).stderr
