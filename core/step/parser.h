@@ -71,6 +71,8 @@ typedef struct hr_parser {
     hr_frame_fn *frame;
     /* Checks the options, takes inputs and declares outputs. */
     hr_status (*bind)(void *state, hr_binder *binder, hr_error *err);
+    /* Optional: called once all steps are bound, for notes on how they go together. */
+    void (*review)(const void *state, const hr_binder *binder);
     /* Sets every output of one sample, on any thread. HR_DROP leaves the sample out, and HR_EDATA
      * says that it is bad. May be NULL for a step that only renames or removes fields. */
     hr_status (*parse)(const void *state, void *local, hr_sample *sample, hr_error *err);

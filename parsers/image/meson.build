@@ -1,4 +1,5 @@
 library_sources += files(
+  'alignment.c',
   'draws.c',
   'normalize.c',
   'picture.c',

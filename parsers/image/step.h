@@ -21,6 +21,11 @@ struct hr_image_step {
     const char *sync;
     int rng_id;
 
+    /* Its draws decide where pixels go. Two such steps move them alike if they have the same
+     * `rng_id`, `chance` and `move_options`. */
+    bool moves_at_random;
+    double move_options[4];
+
     /* Its pixels are classes. hr_image_bind_input() sets it, and a step that blends them clears it
      * before it binds its output. */
     bool is_mask;
@@ -90,6 +95,8 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
     }
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);
+void hr_image_review(const void *state, const hr_binder *binder);
 
 /* The fields of hr_parser that are the same for every image step. */
-#define HR_IMAGE_PARSER(state_type) .state_size = sizeof(state_type), .parse = hr_image_parse
+#define HR_IMAGE_PARSER(state_type) \
+    .state_size = sizeof(state_type), .parse = hr_image_parse, .review = hr_image_review

@@ -3,6 +3,7 @@
 #include "core/base/number.h"
 #include "io/text/json_tape.h"
 #include "parsers/structured/feature.h"
+#include "parsers/structured/json_table.h"
 #include "parsers/tensor/learn.h"
 #include "parsers/text/numbers.h"
 
@@ -23,6 +24,8 @@ typedef struct json {
     hr_features features;
     int input;
     json_local learning;
+    size_t learnt;       /* records */
+    hr_json_table table; /* the least that any of those looks like one */
     hr_notes *notes;
 } json;
 
@@ -229,10 +232,28 @@ static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error
     json *step = state;
     token root;
     hr_status status = read_object(&step->learning, record, &root, err);
-    if (!status) status = visit_values(step, &step->learning.path, root, meet_path, err);
+    if (status) return status;
+    hr_json_table table = hr_json_judge_table(root);
+    if (!step->learnt++ || table < step->table) step->table = table;
+    status = visit_values(step, &step->learning.path, root, meet_path, err);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++)
         status = learn_feature(step, root, hr_features_at(&step->features, i), err);
     return status;
+}
+
+static bool has_tables(const json *step)
+{
+    return step->table == HR_JSON_TABLE || (step->table && step->learnt == 1);
+}
+
+/* A type, a path or a row's number shows that the user knows what a record holds. */
+static bool states_each_field(hr_strings asked)
+{
+    for (size_t i = 0; i < asked.count; i++) {
+        const char *name = asked.items[i];
+        if (!strpbrk(name, ":.") && name[strspn(name, "0123456789")]) return false;
+    }
+    return asked.count > 0;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -249,8 +270,13 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     }
     step->notes = hr_bind_settings(binder)->notes;
     status = hr_features_bind(&step->features, binder, err);
-    if (!status) note_nulls(step);
-    return status;
+    if (status && has_tables(step)) hr_error_append(err, "; " HR_JSON_TABLE_CAUSE);
+    if (status) return status;
+    if (has_tables(step) && !states_each_field(step->features.asked))
+        hr_note(step->notes, "json: " HR_JSON_TABLE_CAUSE ", or if it is one sample, name each "
+                             "field with its type, as in NAME:bytes");
+    note_nulls(step);
+    return HR_OK;
 }
 
 static hr_status no_element(const hr_feature *feature, hr_error *err)

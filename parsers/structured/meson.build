@@ -1,5 +1,6 @@
 library_sources += files(
   'feature.c',
   'json.c',
+  'json_table.c',
   'tf_example.c',
 )

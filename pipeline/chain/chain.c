@@ -30,6 +30,8 @@ static hr_status bind_steps(hr_chain *chain, hr_error *err)
     }
     if (!binder->live_count)
         return hr_fail(err, HR_EINVAL, "parser_chain: the chain leaves no field");
+    for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++)
+        if (step->parser->review) step->parser->review(step->state, binder);
     return HR_OK;
 }
 

@@ -15,14 +15,18 @@ static int64_t batches_of(const hr_batching *batching, int64_t samples)
     return samples / size + (samples % size && batching->last_batch != HR_LAST_DROP);
 }
 
+static bool regroups(const hr_batching *batching, const hr_chain *chain)
+{
+    return chain->emits || batching->batch_tokens || batching->pack_length ||
+           batching->spans_epochs;
+}
+
 int64_t hr_most_batches(const hr_reading_plan *plan, const hr_chain *chain)
 {
     const hr_batching *batching = &plan->batching;
     if (batching->steps) return batching->steps;
     int64_t records = hr_selection_count(&plan->selection);
-    bool regroups =
-        chain->emits || batching->batch_tokens || batching->pack_length || batching->spans_epochs;
-    return records < 0 || regroups ? -1 : batches_of(batching, records);
+    return records < 0 || regroups(batching, chain) ? -1 : batches_of(batching, records);
 }
 
 static hr_status unknown(hr_error *err, const char *cause, const char *step)
@@ -128,7 +132,8 @@ static hr_status count_epoch(const hr_reading_plan *plan, const hr_chain *chain,
     const hr_batching *batching = &plan->batching;
     int64_t records = hr_selection_count(&plan->selection);
     *batches = hr_most_batches(plan, chain);
-    if (*batches < 0 && records < 0) return unknown(err, "its records are not counted", "");
+    if (*batches < 0 && records < 0 && !regroups(batching, chain))
+        return unknown(err, "its records are not counted; meta=true counts those of files", "");
     if (*batches < 0) return unknown(err, "a record is not one row", "");
     if (batching->steps || batching->by_position) return HR_OK;
     int64_t dropped;

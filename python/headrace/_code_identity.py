@@ -8,7 +8,6 @@ pickle, it is the same in every process.
 import copyreg
 import dis
 import hashlib
-import importlib
 import os
 import site
 import sys
@@ -16,6 +15,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import pairwise
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -29,6 +29,10 @@ from typing import Any
 PLAIN = (type(None), type(...), type(NotImplemented), bool, float, complex, str)
 # What Python keeps in a class or module for itself.
 BOOKKEEPING = ("_abc_impl", "_value2member_map_")
+ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+# With these, a function may reach any of its globals, or any module, without naming it.
+READ_GLOBALS = {"globals", "eval", "exec"}
+FIND_MODULES = {"__import__", "import_module", "spec_from_file_location", "run_path", "run_module"}
 
 
 @cache
@@ -56,20 +60,49 @@ def library_name(module_name: str, name: str = "") -> str:
 
 
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+    yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from instructions(constant)
 
 
-def imported_by(function: FunctionType) -> Iterator[ModuleType]:
-    """The modules of the import statements in its body."""
-    package = function.__globals__.get("__package__")
-    for instruction in instructions(function.__code__):
-        if instruction.opname == "IMPORT_NAME":
-            for dots in ("", ".") if package else ("",):
-                with suppress(ImportError, ValueError):
-                    yield importlib.import_module(dots + instruction.argval, package)
+def imported_by(function: FunctionType, body: list[dis.Instruction]) -> Iterator[Any]:
+    """What the import statements in its body give it."""
+    for level, names, statement in zip(body, body[1:], body[2:], strict=False):
+        if statement.opname != "IMPORT_NAME":
+            continue
+        with suppress(ImportError):
+            module = __import__(
+                statement.argval, function.__globals__, None, names.argval, level.argval
+            )
+            if not names.argval:
+                yield module
+            elif is_library(module.__name__):
+                yield library_name(module.__name__)
+            else:
+                yield tuple(getattr(module, name, None) for name in names.argval)
+
+
+def used_whole(body: list[dis.Instruction]) -> set[str]:
+    """The variables and attributes that are used for more than to name an attribute of theirs."""
+    names: set[str] = set()
+    for load, following in pairwise(body):
+        if "LOAD" not in load.opname or load.opname in ("LOAD_CONST", "LOAD_CLOSURE"):
+            continue
+        # One instruction may load two variables.
+        if isinstance(load.argval, tuple):
+            names.update(load.argval)
+        elif following.opname not in ATTRIBUTE_LOADS or following.argval.startswith("__"):
+            names.add(load.argval)
+    return names
+
+
+def finds_modules(body: list[dis.Instruction]) -> bool:
+    return any(
+        (first.opcode in dis.hasname and first.argval in FIND_MODULES)
+        or (second.opcode in dis.hasname and (first.argval, second.argval) == ("sys", "modules"))
+        for first, second in pairwise(body)
+    )
 
 
 def members(namespace: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,33 +174,44 @@ def code_parts(code: CodeType) -> Any:
     return signature, names, code.co_code, code.co_consts, code.co_exceptiontable
 
 
-def named_part(value: Any, names: set[str], above: tuple[ModuleType, ...] = ()) -> Any:
-    """Of one of the user's modules, only what a function names matters to it."""
+def named_part(
+    name: str, value: Any, names: set[str], whole: set[str], above: tuple[ModuleType, ...] = ()
+) -> Any:
+    """Of one of the user's modules, only what a function names matters, unless it is used whole."""
     if not isinstance(value, ModuleType) or is_library(value.__name__):
+        return value
+    if name in whole or "__getattr__" in vars(value):
         return value
     if value in above:
         return None
-    used = sorted(names & vars(value).keys())
-    return tuple((name, named_part(vars(value)[name], names, (*above, value))) for name in used)
+    return tuple(
+        (inner, named_part(inner, vars(value)[inner], names, whole, (*above, value)))
+        for inner in sorted(names & vars(value).keys())
+    )
 
 
 def function_parts(function: FunctionType) -> Any:
     code, namespace = function.__code__, function.__globals__
-    closure = []
-    for cell in function.__closure__ or ():
+    closure = {}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):
-            closure.append(cell.cell_contents)
+            closure[name] = cell.cell_contents
     own = code, function.__defaults__, function.__kwdefaults__, vars(function)
     # A decorator may have changed __module__.
     if is_library(namespace.get("__name__")):
-        return library_name(namespace["__name__"], function.__qualname__), own, tuple(closure)
-    named = [each for each in instructions(code) if each.opcode in dis.hasname]
-    names = {each.argval for each in named}
+        return library_name(namespace["__name__"], function.__qualname__), own, closure
+    body = list(instructions(code))
+    if finds_modules(body):
+        raise TypeError(f"{function.__qualname__} looks a module up as it runs")
+    named = [each for each in body if each.opcode in dis.hasname]
+    names, whole = {each.argval for each in named}, used_whole(body)
     loaded = {each.argval for each in named if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    used = [namespace[name] for name in sorted(loaded & namespace.keys())]
-    return own, tuple(
-        named_part(value, names) for value in [*closure, *used, *imported_by(function)]
-    )
+    if loaded & READ_GLOBALS:
+        loaded |= members(namespace).keys()
+        whole |= loaded
+    used = [(name, namespace[name]) for name in sorted(loaded & namespace.keys())]
+    reached = (named_part(name, value, names, whole) for name, value in [*closure.items(), *used])
+    return own, tuple(reached), tuple(imported_by(function, body))
 
 
 def object_parts(value: Any) -> Any:

@@ -58,7 +58,7 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t 
         .host_batch = host_batch, .after = after, .samples = samples, .bytes = batcher->bytes};
     batcher->bytes = 0;
     batcher->epoch_is_empty = false;
-    if (wanted && hr_host_batch_set_tensors(host_batch) &&
+    if (wanted && hr_host_batch_set_tensors(host_batch, batcher->batching->filler) &&
         hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
         return true;
     hr_host_batch_release(host_batch);

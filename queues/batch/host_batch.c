@@ -202,11 +202,11 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
 }
 
 static void describe(hr_tensor *tensor, const hr_column *column, const hr_column_type *type,
-                     int64_t count)
+                     int64_t count, const hr_column *model)
 {
     const hr_field *field = &type->field;
-    const int64_t *shape = type->kind == HR_COLUMN_LOOSE && count
-                               ? HR_BUF_ITEMS(column->loose, hr_loose_row)->shape
+    const int64_t *shape = type->kind == HR_COLUMN_LOOSE && model
+                               ? HR_BUF_ITEMS(model->loose, hr_loose_row)->shape
                                : field->shape;
     int stacked = !field->lod_levels;
     tensor->dtype = field->dtype;
@@ -220,13 +220,15 @@ static void describe(hr_tensor *tensor, const hr_column *column, const hr_column
                                           HR_BUF_COUNT(column->lod[level], int64_t)};
 }
 
-bool hr_host_batch_set_tensors(hr_host_batch *self)
+bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model)
 {
+    if (self->rows.count) model = &self->rows;
     self->batch.size = self->rows.count;
     for (int c = 0; c < self->batch.field_count; c++) {
         const hr_column_type *type = &self->pool->layout.types[c];
         hr_tensor *tensor = &self->batch.tensors[c];
-        describe(tensor, &self->rows.columns[c], type, self->rows.count);
+        describe(tensor, &self->rows.columns[c], type, self->rows.count,
+                 model ? &model->columns[c] : NULL);
         self->padded[c].allocator = self->pool->allocator;
         if (type->padded && !pad(tensor, type, &self->padded[c])) return false;
     }

@@ -30,8 +30,9 @@ void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all);
 /* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of
  * memory. */
 hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat);
-/* Makes its rows the batch's tensors. False when out of memory. */
-bool hr_host_batch_set_tensors(hr_host_batch *self);
+/* Makes its rows the batch's tensors. If it has none, sizes that vary are those of the first row of
+ * `model`, or 0 if that is NULL. False when out of memory. */
+bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model);
 size_t hr_host_batch_bytes(const hr_host_batch *self);
 
 static inline hr_host_batch *hr_host_batch_retain(hr_host_batch *self)

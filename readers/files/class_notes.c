@@ -8,13 +8,13 @@
 #include "readers/files/splits.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
 /* More folders than these are not taken for splits by what they hold. */
 #define MOST_SPLITS 4
+/* Among more folders than these, "photo" and "mask" are classes like the others. */
+#define MOST_PARTS 8
 
 static hr_quoted quote(const char *name)
 {
@@ -176,39 +176,94 @@ static int by_text(const void *name, const void *item)
     return strcmp(name, *(const char *const *)item);
 }
 
-/* `name` ends in a slash if it is a folder's. */
-static bool is_empty_class(const char *name, hr_strings classes)
+/* Labels of a training and a validation folder disagree if one of them has such a class. */
+static bool note_empty_class(const hr_path *in_class, hr_strings folders, hr_strings classes,
+                             hr_buf *notes)
 {
-    char bare[NAME_MAX + 1];
-    size_t size = strcspn(name, "/");
-    snprintf(bare, sizeof bare, "%.*s", (int)size, name);
-    return name[size] &&
-           !bsearch(bare, classes.items, classes.count, sizeof *classes.items, by_text);
+    for (size_t i = 0; i < folders.count; i++)
+        if (!bsearch(folders.items[i], classes.items, classes.count, sizeof *classes.items,
+                     by_text))
+            return hr_buf_printf(notes,
+                                 "%.*s%s: holds no sample, so it is no class and has no label; "
+                                 "give `classes` to keep labels in step\n",
+                                 (int)in_class->below, in_class->path, folders.items[i]);
+    return true;
 }
 
-/* Labels of a training and a validation folder disagree if one of them has such a class. */
-static hr_status note_empty_classes(const hr_source_request *request, const hr_path *in_class,
-                                    hr_strings classes, hr_error *err)
+/* ---- Images beside their targets ---- */
+
+static bool has_word(const char *name, const char *const *words)
 {
-    if (hr_is_url(in_class->path)) return HR_OK;
-    hr_arena arena = {0};
+    for (; *words; words++)
+        if (strcasestr(name, *words)) return true;
+    return false;
+}
+
+static bool names_targets(const char *name)
+{
+    static const char *const words[] = {"mask",  "label",  "annot",  "segment",
+                                        "truth", "trimap", "gtfine", NULL};
+    return has_word(name, words) || hr_bytes_alike(hr_text_bytes(name), hr_text_bytes("gt"));
+}
+
+static bool names_images(const char *name)
+{
+    static const char *const words[] = {"image", "img", "photo", "rgb", NULL};
+    return has_word(name, words) && !names_targets(name);
+}
+
+static const char *first_that(bool (*fits)(const char *), hr_strings names)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (fits(names.items[i])) return names.items[i];
+    return NULL;
+}
+
+/* Targets that are text make no class, so all the folders of a local source are looked at. */
+static hr_status list_sub_folders(const hr_source_request *request, const hr_path *in_class,
+                                  hr_arena *arena, hr_strings *names)
+{
     hr_strings entries = {0};
-    const char *root = hr_arena_strndup(&arena, in_class->path, in_class->below);
-    hr_status rc = root
-                       ? hr_list_folder(request->settings->filesystem, root, &arena, &entries, NULL)
-                       : HR_ENOMEM;
-    for (size_t i = 0; !rc && i < entries.count; i++) {
-        const char *path = entries.items[i];
-        if (!is_empty_class(path + in_class->below, classes)) continue;
-        if (!hr_buf_printf(request->notes,
-                           "%.*s: holds no sample, so it is no class and has no label; give "
-                           "`classes` to keep labels in step\n",
-                           (int)strlen(path) - 1, path))
-            rc = HR_ENOMEM;
-        break;
+    const char *root = hr_arena_strndup(arena, in_class->path, in_class->below);
+    if (!root) return HR_ENOMEM;
+    hr_status rc = hr_list_folder(request->settings->filesystem, root, arena, &entries, NULL);
+    if (rc) return rc;
+    const char **found = hr_arena_calloc(arena, entries.count + 1, sizeof *found);
+    if (!found) return HR_ENOMEM;
+    size_t count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *name = entries.items[i] + in_class->below, *slash = strchr(name, '/');
+        if (!slash) continue;
+        found[count] = hr_arena_strndup(arena, name, (size_t)(slash - name));
+        if (!found[count++]) return HR_ENOMEM;
     }
+    *names = (hr_strings){found, count};
+    return HR_OK;
+}
+
+/* The folders of classes, and those that hold no sample. */
+static hr_status note_folders(const hr_source_request *request, const hr_path *in_class,
+                              hr_strings classes, bool *are_pairs, hr_error *err)
+{
+    hr_arena arena = {0};
+    hr_strings folders = classes;
+    bool has_memory = hr_is_url(in_class->path) ||
+                      list_sub_folders(request, in_class, &arena, &folders) != HR_ENOMEM;
+    const char *images = first_that(names_images, classes);
+    const char *targets = first_that(names_targets, folders);
+    *are_pairs = images && targets && folders.count <= MOST_PARTS;
+    int size = (int)in_class->below;
+    if (has_memory && *are_pairs)
+        has_memory = hr_buf_printf(
+            request->notes,
+            "the folder %s is taken as a class, but %s looks like its targets; to pair their "
+            "files, read %.*s%s and %.*s%s with `names`, or else give `classes`\n",
+            quote(images).text, quote(targets).text, size, in_class->path, images, size,
+            in_class->path, targets);
+    else if (has_memory)
+        has_memory = note_empty_class(in_class, folders, classes, request->notes);
     hr_arena_free(&arena);
-    return rc == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
+    return has_memory ? HR_OK : hr_no_memory(err);
 }
 
 hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
@@ -216,8 +271,9 @@ hr_status hr_note_class_folders(const hr_source_request *request, const hr_path 
 {
     hr_buf *notes = request->notes;
     hr_status rc = hr_note_alike_classes(classes, notes, err);
-    if (!rc && in_class) rc = note_empty_classes(request, in_class, classes, err);
-    if (rc) return rc;
+    bool are_pairs = false;
+    if (!rc && in_class) rc = note_folders(request, in_class, classes, &are_pairs, err);
+    if (rc || are_pairs) return rc;
     bool noted = true;
     if (classes.count > 1)
         noted = note_splits(request, in_class, classes) && note_numbers(classes, notes);

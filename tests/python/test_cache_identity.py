@@ -2,6 +2,7 @@
 
 import functools
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -41,6 +42,8 @@ WAYS_TO_ADD = {
     "keyword default": "def step(v, *, n={n}): return v + n",
     "global": "N = {n}\ndef step(v): return v + N",
     "helper": "def amount(): return {n}\ndef step(v): return v + amount()",
+    "globals()": "N = {n}\ndef step(v): return v + globals()['N']",
+    "eval": "N = {n}\ndef step(v): return eval('v + N')",
     "recursion": "def step(v, left=1): return step(v, 0) if left else v + {n}",
     "attribute": "def step(v): return v + step.n\nstep.n = {n}",
     "partial": "step = functools.partial(np.add, {n})",
@@ -100,6 +103,68 @@ def test_another_process_is_served_until_a_module_of_the_users_changes(script, t
     assert run(10, 100, unrelated=1) == (False, "[115]")
     assert run(20, 100) == (True, "[125]")
     assert run(20, 200) == (True, "[225]")
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """`edit(n)` writes a package whose `AMOUNT`s are n, to be imported anew."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "own" / "deep").mkdir(parents=True)
+    (tmp_path / "own" / "deep" / "__init__.py").touch()
+
+    def forget():
+        for name in [name for name in sys.modules if name.partition(".")[0] == "own"]:
+            del sys.modules[name]
+
+    def write(top, inner):
+        forget()
+        (tmp_path / "own" / "__init__.py").write_text(f"AMOUNT = {top}\n")
+        (tmp_path / "own" / "inner.py").write_text(f"def add(v): return v + {inner}\n")
+        (tmp_path / "own" / "lazy.py").write_text(f"def __getattr__(name): return {inner}\n")
+
+    yield write
+    forget()
+
+
+WAYS_TO_REACH = {
+    "getattr": "from own import inner\ndef step(v): return getattr(inner, 'add')(v)",
+    "vars": "from own import inner\ndef step(v): return vars(inner)['add'](v)",
+    "__dict__": "from own import inner\ndef step(v): return inner.__dict__['add'](v)",
+    "argument": "from own import inner\ndef run(m, v): return m.add(v)\n"
+    "def step(v): return run(inner, v)",
+    "closure": "from own import inner\nstep = (lambda m: lambda v: getattr(m, 'add')(v))(inner)",
+    "sub-module": "import own.inner\ndef step(v): return getattr(own.inner, 'add')(v)",
+    "module's __getattr__": "from own import lazy\ndef step(v): return v + lazy.anything",
+    "inner import": "def step(v):\n import own.inner as m\n return getattr(m, 'add')(v)",
+    "inner from": "def step(v):\n from own import inner\n return getattr(inner, 'add')(v)",
+    "inner name": "def step(v):\n from own.inner import add\n return add(v)",
+    "inner relative": "__package__ = 'own.deep'\n"
+    "def step(v):\n from ..inner import add\n return add(v)",
+    "top of an inner import": "def step(v):\n import own.deep\n return v + own.AMOUNT",
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", WAYS_TO_REACH)
+def test_a_module_is_seen_however_it_is_reached(cached, edit, way):
+    for amount, is_served in [(1, False), (2, False), (2, True)]:
+        edit(*((amount, 0) if way.startswith("top") else (0, amount)))
+        values, hits = cached("ints", defined(WAYS_TO_REACH[way]))
+        assert values == [amount + n for n in range(4)]
+        assert hits >= 4 or not is_served
+
+
+@pytest.mark.parametrize(
+    "module",
+    ["importlib.import_module('own')", "__import__('own')", "sys.modules['own']"],
+)
+def test_a_module_that_is_looked_up_by_text_is_never_served(cached, edit, module):
+    text = f"import importlib, sys, own\ndef step(v): return v + {module}.AMOUNT"
+    for amount in (1, 2):
+        edit(amount, 0)
+        with pytest.warns(UserWarning, match="looks a module up.*identity=TEXT"):
+            assert cached("ints", defined(text))[0] == [amount + n for n in range(4)]
 
 
 def test_code_that_cannot_be_told_apart_is_never_served_unless_it_has_an_identity(cached, recwarn):

@@ -97,6 +97,16 @@ def test_counted_text_has_a_len_with_or_without_blank_lines(tmp_path, chain, bla
     assert len(reader) == sum(1 for _ in reader) == ROWS + blanks * (chain == "ints")
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
+def test_uncounted_text_is_told_how_to_get_a_len(tmp_path, name):
+    path = write_text(tmp_path / name, "csv(label=y)")
+    with pytest.raises(TypeError, match="meta=true counts"):
+        len(Reader(path, "csv(label=y)"))
+    assert len(Reader(path, "csv(label=y)", meta=True)) == ROWS
+    with pytest.raises(TypeError, match="a record is not one row"):
+        len(Reader(write_text(tmp_path / name, "ints"), "ints", pack_length=5))
+
+
 def odd(number):
     return number if number % 2 else None
 

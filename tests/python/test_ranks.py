@@ -62,9 +62,13 @@ def test_fixed_steps_are_filled_up_with_empty_batches(sequences, chain, options,
     assert last["ids"].numpy().shape == shape
 
 
-def test_an_empty_batch_of_images_of_any_size(photos):
+def test_an_empty_batch_of_images_of_any_size_has_the_first_ones(photos):
     *_, last = Reader(photos, "decode_image", steps_per_epoch=13, last_batch="short")
-    assert last["image"].numpy().shape == (0, 0, 0, 3)
+    assert last["image"].numpy().shape == (0, 48, 64, 3)
+    chain = "decode_image | normalize(imagenet)"
+    with pytest.warns(DataWarning, match="no rows"):
+        *_, last = Reader(photos, chain, rank=4, world_size=5, last_batch="short", shuffle=True)
+    assert last["image"].numpy().shape == (0, 3, 48, 64)
 
 
 def test_an_iterator_cannot_be_counted_so_it_needs_its_steps():

@@ -172,6 +172,7 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
 static hr_status bind_policy(policy_step *step, hr_binder *binder, hr_error *err)
 {
     step->base.change = change;
+    step->base.moves_at_random = step->operations > 0;
     step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_same_size(&step->base, binder, err);
     if (step->base.is_mask)

@@ -58,7 +58,12 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_image_bind_synced(&step->base, binder, "random_crop");
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
-    return status ? status : hr_image_bind_output(&step->base, binder, step->size, err);
+    if (status) return status;
+    step->base.moves_at_random = true;
+    step->base.move_options[0] = step->size.width;
+    step->base.move_options[1] = step->size.height;
+    step->base.move_options[2] = (double)step->padding;
+    return hr_image_bind_output(&step->base, binder, step->size, err);
 }
 
 const hr_parser hr_parser_random_crop = {

@@ -14,6 +14,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_image_step *step = state;
     step->change = change;
     step->optional = true;
+    step->moves_at_random = step->chance > 0;
     hr_image_bind_synced(step, binder, "random_flip");
     return hr_image_bind_same_size(step, binder, err);
 }

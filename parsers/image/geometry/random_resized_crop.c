@@ -78,6 +78,11 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status) status = hr_box_shapes_init(&step->shapes, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
     if (status) return status;
+    step->base.moves_at_random = true;
+    for (size_t i = 0; i < 2; i++) {
+        step->base.move_options[i] = step->shapes.scale.items[i];
+        step->base.move_options[2 + i] = step->shapes.ratio.items[i];
+    }
     hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
     return hr_image_bind_output(&step->base, binder, step->size, err);
 }

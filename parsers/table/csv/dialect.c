@@ -149,15 +149,16 @@ hr_status hr_csv_find_point(const hr_csv_hints *hints, hr_csv_sniffed *table, hr
     hr_csv_dialect *dialect = &table->dialect;
     dialect->thousands = hints->thousands;
     dialect->point = hints->decimal == HR_CSV_COMMA || hints->thousands == '.' ? ',' : '.';
-    if (hints->decimal || hints->thousands == '.' || hints->thousands == ',') return HR_OK;
     evidence comma = {0}, point = {0};
     for (size_t column = 0; column < table->width; column++) {
         if (hr_column_kind(&table->preview, table->first, column) != HR_CELL_NUMBER) continue;
         weigh_column(table, column, ',', &comma);
         weigh_column(table, column, '.', &point);
     }
-    if (comma.decimal > point.decimal) dialect->point = ',';
-    if (comma.decimal || point.decimal) return HR_OK;
+    bool is_stated = hints->decimal || hints->thousands == '.' || hints->thousands == ',';
+    if (!is_stated && comma.decimal > point.decimal) dialect->point = ',';
+    dialect->has_fractions = (dialect->point == ',' ? comma : point).decimal > 0;
+    if (is_stated || comma.decimal || point.decimal) return HR_OK;
     /* Semicolons suggest decimal commas, and other separators decimal points. */
     bool semicolons = dialect->separator == ';';
     if (comma.either && (!semicolons || comma.among_whole || point.either))

@@ -6,9 +6,15 @@ void hr_csv_note_doubts(const hr_csv_sniffed *sniffed, hr_head head)
     const hr_csv_doubts *doubts = &sniffed->doubts;
     if (doubts->numbered_line)
         hr_note(head.notes,
-                "%s:%zu: csv: the row counts from 0, like the header that pandas writes for "
-                "columns without names, and is taken as %s; give header=true or header=false",
+                "%s:%zu: csv: the row may number the columns, as pandas' header does for "
+                "those without names, and is taken as %s; give header=true or header=false",
                 head.name, doubts->numbered_line, sniffed->has_header ? "a header" : "data");
+    if (doubts->short_line)
+        hr_note(head.notes,
+                "%s:%zu: csv: the row is one cell short, and is taken as R's header, which does "
+                "not name the row names in column 0; give header=true if it is that, or skip=%zu "
+                "if it is a title, or add the name that it lacks",
+                head.name, doubts->short_line, doubts->short_line);
     if (doubts->merged_line)
         hr_note(head.notes,
                 "%s:%zu: csv: quotes are taken as ordinary characters, since these would join "

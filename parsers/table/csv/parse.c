@@ -15,26 +15,41 @@ static hr_status blame_column(const hr_csv_file *file, size_t column, hr_error *
     return HR_EDATA;
 }
 
-static void suggest_notation(hr_bytes cell, hr_csv_dialect dialect, hr_error *err)
+static bool is_number_in(hr_bytes cell, hr_csv_dialect notation)
 {
     float ignored;
-    hr_csv_dialect other = {.point = dialect.point == ',' ? '.' : ','};
-    bool decimal = hr_csv_number(cell, other, HR_FLOAT32, &ignored) != HR_NUMBER_INVALID;
-    if (decimal)
-        hr_error_append(err, "; decimal=%s reads it as a fraction",
-                        other.point == ',' ? "comma" : "point");
-    static const hr_csv_dialect groupings[] = {
-        {.point = '.', .thousands = ','},  {.point = ',', .thousands = '.'},
-        {.point = '.', .thousands = ' '},  {.point = ',', .thousands = ' '},
-        {.point = '.', .thousands = '\''}, {.point = ',', .thousands = '\''}};
-    for (size_t i = 0; i < HR_COUNT(groupings); i++) {
-        other = groupings[i];
-        if (hr_csv_number(cell, other, HR_FLOAT32, &ignored) == HR_NUMBER_INVALID) continue;
-        bool needs_comma = other.point == ',' && other.thousands != '.';
-        hr_error_append(err, "; thousands=\"%c\"%s reads it as grouped digits", other.thousands,
+    return hr_csv_number(cell, notation, HR_FLOAT32, &ignored) != HR_NUMBER_INVALID;
+}
+
+/* False if no grouping goes with that decimal mark. */
+static bool suggest_grouping(hr_bytes cell, uint8_t point, hr_error *err)
+{
+    for (const char *mark = point == ',' ? ". '" : ", '"; *mark; mark++) {
+        if (!is_number_in(cell, (hr_csv_dialect){.point = point, .thousands = (uint8_t)*mark}))
+            continue;
+        bool needs_comma = point == ',' && *mark != '.';
+        hr_error_append(err, "; thousands=\"%c\"%s reads it as grouped digits", *mark,
                         needs_comma ? ", decimal=comma" : "");
-        break;
+        return true;
     }
+    return false;
+}
+
+/* Another decimal mark is no advice where it would fail on the file's other cells. */
+static void suggest_notation(hr_bytes cell, hr_csv_dialect dialect, hr_error *err)
+{
+    uint8_t other = dialect.point == ',' ? '.' : ',';
+    bool is_fraction = is_number_in(cell, (hr_csv_dialect){.point = other});
+    if (is_fraction && !dialect.has_fractions)
+        hr_error_append(err, "; decimal=%s%s reads it as a fraction",
+                        other == ',' ? "comma" : "point",
+                        dialect.thousands == other ? ", without this `thousands`," : "");
+    if (suggest_grouping(cell, dialect.point, err)) return;
+    if (!dialect.has_fractions)
+        suggest_grouping(cell, other, err);
+    else if (is_fraction)
+        hr_error_append(err, "; other cells have a decimal %s, and a file can have only one mark",
+                        other == ',' ? "point" : "comma");
 }
 
 hr_status hr_csv_read_cell(const void *context, hr_bytes cell, size_t column, void *to,

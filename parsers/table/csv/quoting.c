@@ -63,12 +63,13 @@ static hr_status try_backslashes(const hr_csv_hints *hints, hr_head head, hr_csv
     return HR_OK;
 }
 
-/* Most programs that write tabs know no quoting. One broken quote in the head shows that, and so
- * do two stray ones that happen to enclose whole rows. */
+/* Most programs that write tabs know no quoting. One broken quote in the head shows that. Quotes
+ * that enclose whole rows may be a cell of several lines, unless another cell has a bare one. */
 static void judge_tabs(const trial *found, hr_csv_sniffed *table)
 {
-    table->dialect.quotes = !found->broken && !found->merged_line;
-    table->doubts.merged_line = found->broken ? 0 : found->merged_line;
+    bool are_stray = !found->broken && found->merged_line && found->marks.bare_quote;
+    table->dialect.quotes = !found->broken && !are_stray;
+    table->doubts.merged_line = are_stray ? found->merged_line : 0;
     table->doubts.stray_quotes = table->dialect.quotes && found->marks.quoted_cell &&
                                  found->marks.bare_quote && !table->dialect.escapes;
 }

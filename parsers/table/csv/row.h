@@ -6,9 +6,10 @@
 #include "parsers/text/numbers.h"
 
 typedef struct hr_csv_dialect {
-    uint8_t separator; /* ' ' stands for runs of white space */
-    uint8_t point;     /* the decimal mark */
-    uint8_t thousands; /* or 0 */
+    uint8_t separator;  /* ' ' stands for runs of white space */
+    uint8_t point;      /* the decimal mark */
+    uint8_t thousands;  /* or 0 */
+    bool has_fractions; /* among the first rows, which no other decimal mark would read */
     bool quotes;
     uint8_t escapes; /* an hr_escapes */
     bool padded;     /* spaces that follow a separator belong to it */

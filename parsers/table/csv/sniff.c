@@ -137,6 +137,17 @@ static bool may_be_decimals(const hr_csv_sniffed *table, size_t first)
     return may;
 }
 
+/* Whether a cell is not of the kind of those below it. */
+static bool differs_in_kind(const hr_csv_sniffed *table, size_t row)
+{
+    const hr_preview *preview = &table->preview;
+    for (size_t column = 0; column < table->width; column++)
+        if (hr_cell_kind_of(hr_preview_cell(preview, row, column)) !=
+            hr_column_kind(preview, row + 1, column))
+            return true;
+    return false;
+}
+
 /* For a table in which no header stands out. Sets `first` to its first row, header or not. */
 static hr_status settle_first_row(const hr_csv_hints *hints, hr_head head, hr_csv_sniffed *table,
                                   hr_error *err)
@@ -155,12 +166,14 @@ static hr_status settle_first_row(const hr_csv_hints *hints, hr_head head, hr_cs
     verdict own = judge(table, row);
     hr_csv_numbering numbering =
         hints->uncorrected ? HR_CSV_NOT_NUMBERED : hr_csv_judge_numbers(hints, table, row);
-    if (numbering == HR_CSV_LIKELY_NUMBERED && hints->keeps_all_rows)
-        numbering = HR_CSV_PERHAPS_NUMBERED;
+    bool stays_data = hints->keeps_all_rows || (own == DATA && !hints->numbering);
+    if (numbering == HR_CSV_LIKELY_NUMBERED && stays_data) numbering = HR_CSV_PERHAPS_NUMBERED;
     table->numbering = numbering;
     table->has_header = numbering >= HR_CSV_LIKELY_NUMBERED;
-    if (numbering && numbering != HR_CSV_NUMBERED)
-        table->doubts.numbered_line = hr_preview_at(preview, row)->line;
+    /* A table of nothing but fractions may start so too, if it was written with %g. */
+    bool is_sure = numbering == HR_CSV_NUMBERED &&
+                   (own == DATA || hints->numbering || differs_in_kind(table, row));
+    if (numbering && !is_sure) table->doubts.numbered_line = hr_preview_at(preview, row)->line;
     if (table->has_header || own == DATA) return HR_OK;
     return refuse_row(table, head, row, "may be a header or data; give header=true or header=false",
                       err);
@@ -189,6 +202,9 @@ static hr_status find_rows(const hr_csv_hints *hints, hr_head head, hr_csv_sniff
     if (table->first == SIZE_MAX && hints->header != HR_CSV_NO && !hints->uncorrected) {
         table->first = find_short_header(hints, head, table);
         table->has_row_names = table->first != SIZE_MAX;
+        if (table->has_row_names && !hints->header &&
+            !hr_csv_has_quotes_of_r(preview, head, table->first))
+            table->doubts.short_line = hr_preview_at(preview, table->first)->line;
     }
     table->has_header = table->first != SIZE_MAX;
     hr_status status = table->has_header ? HR_OK : settle_first_row(hints, head, table, err);

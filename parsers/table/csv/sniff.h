@@ -11,7 +11,7 @@ enum { HR_CSV_POINT = 1, HR_CSV_COMMA };
 typedef enum hr_csv_numbering {
     HR_CSV_NOT_NUMBERED,
     HR_CSV_PERHAPS_NUMBERED, /* the row stays data */
-    HR_CSV_LIKELY_NUMBERED,
+    HR_CSV_LIKELY_NUMBERED,  /* a header, unless it also reads as data */
     HR_CSV_NUMBERED
 } hr_csv_numbering;
 
@@ -31,6 +31,7 @@ typedef struct hr_csv_hints {
 /* The guesses that deserve a note. Lines count from 1, and 0 is none. */
 typedef struct hr_csv_doubts {
     size_t numbered_line; /* may be a header or data */
+    size_t short_line;    /* may be a header above row names, or a title */
     size_t merged_line;   /* has the quote for which all are taken as ordinary characters */
     bool stray_quotes;    /* though quotes are taken to enclose cells */
     bool escapes;
@@ -72,6 +73,8 @@ hr_status hr_csv_find_quoting(const hr_csv_hints *hints, hr_head head, hr_csv_sn
 /* Whether a row of full width numbers the columns from 0. */
 hr_csv_numbering hr_csv_judge_numbers(const hr_csv_hints *hints, const hr_csv_sniffed *table,
                                       size_t row);
+/* Whether a row and the next start with quotes, as R's names and row names do. */
+bool hr_csv_has_quotes_of_r(const hr_preview *preview, hr_head head, size_t row);
 /* Whether a row above data names all columns but the first. `is_named`: it has a hinted name. */
 bool hr_csv_is_short_header(const hr_csv_sniffed *table, hr_head head, size_t row, bool is_named);
 

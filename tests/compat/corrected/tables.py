@@ -16,7 +16,7 @@ FILES = {
     "r-column.txt": lines(['"x"', '"1" 0.5', '"2" 1.5']),
     "spark.csv": lines(["s,n", '"say \\"hi\\", then go",1', "plain,0"]),
     "spark.tsv": lines(["s\tn", '"say \\"hi\\" now"\t1', "plain\t0"]),
-    "stray.tsv": lines(["s\tn", '"open\t1', "between\t0", 'size 12"\t1']),
+    "stray.tsv": lines(["s\tn", '"open\t1', "between\t0", 'size 12"\t1', '7" disc\t0']),
     "stray-return.txt": lines(["one", "two\r more", "three", "four"]),
     "array.json": json.dumps([{"n": n} for n in range(9)], indent=1),
     "late.jsonl": lines(['{"n": 1}'] * 1100 + ['{"n": 2, "late": 3}']),

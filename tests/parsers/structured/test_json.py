@@ -4,7 +4,9 @@ import json
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
+from headrace import DataError, Reader
 from numpy.testing import assert_array_equal
 
 from tests.support.samples import read, read_clean
@@ -138,3 +140,33 @@ def test_a_misspelt_name_with_a_type_gets_a_note(save):
     note = read(path, "json(lable:int64, default=0)").note()
     assert note == "the first records lack 'lable'; did you mean \"label\"?"
     assert read_clean(path, "json(weight:int64, default=0)")["weight"] == [0]
+
+
+FRAME = pd.DataFrame({"a": np.arange(20) / 4, "y": np.arange(20) % 2})
+
+
+@pytest.mark.filterwarnings("ignore::headrace.DataWarning")
+@pytest.mark.parametrize("chain", ["json", "json(a, y)"])
+@pytest.mark.parametrize("index", [range(20), [f"row {n}" for n in range(20)]])
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_a_table_in_one_object_is_told_to_be_one(save, orient, index, chain):
+    frame = FRAME.set_axis(index)
+    try:
+        with Reader(save(frame.to_json(orient=orient), ".json"), chain) as reader:
+            said = reader.stats().notes
+    except (DataError, ValueError) as refusal:
+        said = str(refusal)
+    assert 'write the table with orient="records"' in said
+    assert read_clean(save(frame.to_json(orient="records")), chain) == frame.to_dict("list")
+
+
+def test_so_are_a_series_and_several_parts(save):
+    assert "whole table" in read(save(FRAME["a"].to_json()), "json").note()
+    parts = [save(part.to_json()) for part in (FRAME[:10], FRAME[10:])]
+    assert "whole table" in read(parts, "json(a, y)").note()
+
+
+def test_records_of_objects_are_no_table(save):
+    assert len(read_clean(save(FRAME.to_json()), "json(a:bytes, y.3)")["a"]) == 1
+    line = {"from": {"x": 1, "y": 2}, "to": {"x": 3, "y": 4}}
+    assert read_clean(save(lines(line, line)), "json")["to.x"] == [3, 3]

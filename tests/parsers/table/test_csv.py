@@ -110,7 +110,7 @@ def test_options_settle_notation(parse, content, options, x):
         (CLEAN + "1,2,1e39\n", "", [":14", "price", "overflows float32"]),
         (CLEAN + "16777217,2,3\n", "", [":14", "area", "would lose digits", "ints="]),
         (CLEAN + '1,"2,3\n', "", [":14", "closing quote", "multiline=true"]),
-        (CLEAN + '1,"2,500",3\n', "", [":14", "decimal=comma", 'thousands=","']),
+        (CLEAN + '1,"2,500",3\n', "", [":14", 'thousands=","']),
         (CLEAN + "1,,3\n", "ints=rooms", [":14", "rooms", "fill="]),
         ("1,2\n" + table(ROWS), "", [":1", "has 2 of the 3"]),
         ("1,x,3\n" + table(ROWS), "", ["line 1", "header=true or header=false"]),

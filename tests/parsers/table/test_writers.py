@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -63,9 +64,11 @@ def test_a_number_stays_a_place_unless_the_header_is_stated(save):
 @pytest.mark.parametrize(
     ("values", "is_header"),
     [
-        (np.random.default_rng(1).integers(0, 256, (30, 8)), True),
+        (np.random.default_rng(1).integers(0, 256, (30, 8)), False),
         (np.random.default_rng(1).integers(0, 256, (30, 3)), False),
-        (FLOATS[:, :2], True),
+        (FLOATS, True),
+        (FLOATS[:3], True),
+        (FLOATS[:, :2], False),
         (FLOATS[:, :1], False),
     ],
 )
@@ -86,12 +89,39 @@ def test_a_doubtful_numbered_row_gets_a_note(save, values, is_header):
         np.arange(60).reshape(12, 5).tolist(),
         [[0, 1], [0, 2], [1, 2], [2, 7]],
         [[0, 1, 3], [5, 0, 2], [9, 9, 1]],
+        [[0, 1], [0, 2], [0, 3], [1, 4]],
         [[0], [4], [1]],
     ],
 )
 def test_data_that_starts_at_zero_stays_data(save, rows):
     text = "".join(",".join(map(str, row)) + "\n" for row in rows)
     assert read_clean(save(text), "csv")["x"] == rows
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize(
+    "columns", [[0, 2, 3], [1, 2, 3], [3, 0, 2], [1, 3], [3, 4], [0, 2, 4], [10, 20, 30, 40]]
+)
+def test_numbers_that_do_not_count_from_zero_get_a_note(save, columns, index):
+    frame = labelled().reindex(columns=columns, fill_value=0.5)
+    path = save(frame.to_csv(index=index))
+    assert "taken as data; give header=true or header=false" in read(path, "csv").note()
+    assert_array_equal(read_clean(path, "csv(header=true)")["x"], frame.to_numpy(np.float32))
+    assert len(read_clean(path, "csv(header=false)")["x"]) == len(frame) + 1
+
+
+@pytest.mark.parametrize("first", ["0,0,0", "1,0,0", "1,2,0.5", "-1,2,3", "1.0,2.0,3.0"])
+def test_a_first_row_of_round_numbers_stays_data(save, first):
+    text = first + "\n" + pd.DataFrame(FLOATS[:, :3]).to_csv(index=False, header=False)
+    assert len(read_clean(save(text), "csv")["x"]) == len(FLOATS) + 1
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_a_first_row_that_may_be_data_is_kept(save, columns):
+    rows = [[n / 100, np.exp(n / 100), n + 2][:columns] for n in range(50)]
+    samples = read(save("".join(",".join(f"{v:g}" for v in row) + "\n" for row in rows)), "csv")
+    np.testing.assert_allclose(samples["x"], rows, rtol=1e-5)
+    assert "taken as data" in samples.note()
 
 
 def test_every_part_loses_its_numbered_header(save):
@@ -196,6 +226,14 @@ def test_a_title_is_no_short_header(save):
     assert read_clean(titled, "csv(text=0:, header=true)").texts("word") == ["up", "in"]
 
 
+def test_a_short_header_without_quotes_gets_a_note(save):
+    path = save("# log\nSensor readings\n0 2 3\n1 2 3\n2 2 3\n")
+    assert "give header=true if it is that, or skip=2" in read(path, "csv").note()
+    assert read_clean(path, "csv(skip=2)")["x"] == [[n, 2, 3] for n in range(3)]
+    assert read_clean(path, "csv(header=true)")["x"] == [[2, 3]] * 3
+    assert "one cell short" in read(save("a,b\n5,1,2\n3,1,2\n"), "csv(a, b)").note()
+
+
 # ---- Quotes and escapes
 
 
@@ -285,9 +323,23 @@ def test_stray_quotes_between_tabs(save, plain_rows):
     path = save(unquoted(texts))
     guessed = read(path, "csv(text=s)")
     assert "give quotes=false or quotes=true" in guessed.note()
-    assert plain_rows or guessed.texts("s") == texts
     assert read_clean(path, "csv(text=s, quotes=false)").texts("s") == texts
     assert len(read_clean(path, "csv(text=s, quotes=true)")["s"]) == len(texts) - 2
+
+
+def test_a_bare_quote_shows_that_those_around_rows_are_stray(save):
+    texts = [*STRAY, 'a 7" disc']
+    guessed = read(save(unquoted(texts)), "csv(text=s)")
+    assert guessed.texts("s") == texts
+    assert "taken as ordinary characters" in guessed.note()
+
+
+@pytest.mark.parametrize("other", ["y=2", 'print("x")'])
+def test_a_quoted_cell_that_looks_like_rows_stays_whole(save, other):
+    texts = ["def f():\n\treturn 1", other]
+    saved = io.StringIO(newline="")
+    csv.writer(saved, delimiter="\t").writerows([["n", "code"], *enumerate(texts)])
+    assert read(save(saved.getvalue()), "csv(text=code)").texts("code") == texts
 
 
 def test_a_backslash_among_stray_quotes_changes_nothing(save):
@@ -343,3 +395,28 @@ def test_a_folder_of_spark(tmp_path, chain):
         (tmp_path / f".{name}.crc").write_bytes(b"crc\0\0\0\2\0")
     (tmp_path / "_SUCCESS").touch()
     assert_array_equal(read_clean(tmp_path, chain)["x"], FLOATS)
+
+
+# ---- Grouped digits
+
+
+@pytest.mark.parametrize("stated", [False, True])
+@pytest.mark.parametrize(
+    ("thousands", "point"), [(".", ","), (",", "."), (" ", ","), (" ", "."), ("'", ".")]
+)
+def test_all_advice_on_grouped_digits_suits_the_other_cells(save, thousands, point, stated):
+    path = save(f"n;p\n1{thousands}200;3{point}5\n2{thousands}500;4{point}25\n")
+    decimal = f", decimal={'comma' if point == ',' else 'point'}" * stated
+    with pytest.raises(DataError) as refusal:
+        read(path, f"csv(label=p{decimal})")
+    (advice,) = re.findall(r"; ([^;]+) reads it", str(refusal.value))
+    assert read_clean(path, f"csv(label=p, {advice})") == {
+        "x": [[1200], [2500]],
+        "label": [3.5, 4.25],
+    }
+
+
+def test_two_decimal_marks_get_no_advice_that_leads_back(save):
+    with pytest.raises(DataError, match="other cells have a decimal comma") as refusal:
+        read(save("n;p\n1,5;3,5\n2.5;4,25\n"), "csv")
+    assert "decimal=" not in str(refusal.value)

@@ -38,6 +38,38 @@ def test_split_folders_as_classes(tree, notes, read, splits, classes):
     assert notes(advised_source(note)) == notes("d", classes=",".join(splits)) == []
 
 
+@pytest.mark.parametrize(
+    ("images", "targets", "suffix"),
+    [
+        ("images", "masks", "png"),
+        ("images", "labels", "txt"),
+        ("JPEGImages", "Annotations", "xml"),
+        ("imagesTr", "labelsTr", "png"),
+        ("train_img", "train_mask_img", "png"),
+        ("rgb", "GT", "png"),
+    ],
+)
+def test_images_and_their_targets_as_classes(tree, notes, read, images, targets, suffix):
+    wanted = [f"d/{targets}/{n}.{suffix}" for n in range(3)]
+    tree(*wanted, *(f"d/{folder}/{n}.jpg" for folder in (images, "thumbnails") for n in range(3)))
+    (note,) = (line for line in notes("d") if "ignored" not in line)
+    sources = re.search(r"read (\S+) and (\S+) with `names`", note).groups()
+    assert sources[0] == f"d/{images}"
+    assert read(*sources, names="a,b", field="b") == wanted
+    assert not any(
+        "`names`" in line for line in notes("d", classes=f"{images},{targets},thumbnails")
+    )
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [["with_mask", "without_mask"], ["masked_images", "unmasked_images"], ["photo", "sketch"]],
+)
+def test_classes_that_speak_of_images_or_masks_get_no_note(tree, notes, classes):
+    tree(*(f"d/{name}/0.jpg" for name in classes))
+    assert notes("d") == []
+
+
 def test_splits_in_another_language_show_by_what_they_hold(tree, notes):
     tree(*(f"d/{split}/{kind}/0.jpg" for split in ("entrenamiento", "prueba") for kind in PETS))
     (note,) = notes("d")
@@ -180,8 +212,6 @@ def test_real_data_gets_no_note(real_data, notes, source):
         ("wav", 1, ["a/Folder.jpg", "b/AlbumArtSmall.jpg"]),
         ("wav", 3, ["a/front.jpg", "a/back.png", "b/the band.jpg"]),
         ("wav", 30, ["cover.jpg"]),
-        ("dcm", 2, ["a/example.png"]),
-        ("txt", 2, ["logo.png"]),
     ],
 )
 def test_a_cover_hides_no_other_media(tree, read, notes, kind, count, pictures, reader):

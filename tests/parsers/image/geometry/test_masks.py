@@ -1,9 +1,11 @@
-"""A mask's classes move, and are never blended."""
+"""A mask's classes move with its image, and are never blended."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+
+from tests.support.samples import read
 
 CLASSES = [0, 20, 77, 255]
 
@@ -66,3 +68,79 @@ def test_a_blurred_mask_is_resized_as_an_image(dump, tmp_path, mask):
         dump(tmp_path, parser_chain=chain.format(end)) for end in ("", ", interpolation=bilinear")
     )
     assert_array_equal(got["mask"], wanted["mask"])
+
+
+@pytest.fixture
+def pair(tmp_path):
+    """`pair(IMAGE_STEPS, MASK_STEPS)` reads grey images that equal their masks. It gives whether
+    they still do, and the notes."""
+    pixels = np.random.default_rng(0).integers(256, size=(40, 40), dtype=np.uint8)
+    sources = [tmp_path / "images", tmp_path / "masks"]
+    for folder in sources:
+        folder.mkdir()
+        for number in range(24):
+            Image.fromarray(pixels).save(folder / f"{number}.png")
+
+    def run(image_steps, mask_steps):
+        chain = ["decode_image(in=image)", *image_steps, "decode_mask(in=mask)", *mask_steps]
+        samples = read(sources, chain, names=["image", "mask"])
+        return [image[::3] for image in samples["image"]] == samples["mask"], samples.notes
+
+    return run
+
+
+CROP, FLIP = "random_crop(24, sync=pair)", "random_flip(sync=pair)"
+ZOOM = "random_resized_crop(24, interpolation=nearest, sync=pair{})"
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        (["random_crop(24)"], ["random_crop(24)"]),
+        (["random_crop(24)"], ["center_crop(24)"]),
+        ([CROP, "random_flip"], [CROP]),
+        ([CROP], [CROP, "random_flip"]),
+        ([CROP, FLIP], [FLIP, CROP]),
+        ([FLIP], ["random_flip(0.1, sync=pair)"]),
+        ([CROP], ["random_crop(24, padding=4, sync=pair)"]),
+        ([ZOOM.format("")], [ZOOM.format(", scale=[0.5, 1]")]),
+        (["rand_augment"], ["rand_augment"]),
+        (["trivial_augment"], []),
+        (["random_flip", lambda image: image], []),
+        (["random_flip", "duplicate(image, copy)"], []),
+    ],
+)
+def test_a_mask_that_moves_apart_from_its_image_gets_a_note(pair, image, mask):
+    is_aligned, (note,) = pair(image, mask)
+    assert not is_aligned
+    assert "the mask 'mask' is not moved as 'image' is" in note
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ([], []),
+        ([CROP, FLIP], [CROP, FLIP]),
+        ([ZOOM.format(""), "random_flip(0)"], [ZOOM.format("")]),
+        (["random_flip(1)"], ["random_flip(1)"]),
+        ([CROP, lambda image: image, FLIP], [CROP, FLIP]),
+        (
+            ["duplicate(view, image)", "random_flip(in=view)", "random_flip(in=image, sync=pair)"],
+            [FLIP],
+        ),
+    ],
+)
+def test_a_mask_that_moves_with_an_image_gets_none(pair, image, mask):
+    assert pair(image, mask) == (True, [])
+
+
+def test_changes_of_colour_need_no_partner(pair):
+    assert pair([CROP, "color_jitter(0.4)", "random_erasing"], [CROP])[1] == []
+
+
+def test_a_sync_name_without_a_partner_gets_a_note(pair, tmp_path):
+    is_aligned, notes = pair([CROP], ["random_crop(24, sync=pari)"])
+    assert not is_aligned
+    assert 'no other random_crop has sync="pair"' in notes[0]
+    alone = read(tmp_path / "images", f"decode_image | {CROP} | {FLIP}")
+    assert "leave `sync` out" in alone.note()
