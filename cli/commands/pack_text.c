@@ -67,11 +67,12 @@ static bool has_line_end(const hr_batch *rows)
 
 static bool has_cell_of_lines(hr_reader_options options)
 {
-    hr_reader *reader = low_level_reader(
-        .source = options.source, .sources = options.sources, .format = options.format,
-        .encoding = options.encoding, .threads = options.threads,
-        .max_record_bytes = options.max_record_bytes, .parser_chain = CELLS, .batch_size = 256,
-        .shard = "none", .on_error = "skip");
+    hr_reader *reader =
+        low_level_reader(.source = options.source, .sources = options.sources,
+                         .format = options.format, .encoding = options.encoding,
+                         .threads = options.threads, .max_record_bytes = options.max_record_bytes,
+                         .parser_chain = CELLS, .batch_size = 256, .shard = "none",
+                         .on_error = "skip");
     bool found = false;
     for (hr_batch *rows; reader && !found && hr_reader_next(reader, &rows, NULL) == HR_OK;) {
         found = has_line_end(rows);

@@ -14,7 +14,8 @@ const hr_op_def *hr_find_op(const hr_program *program, const char *type, hr_erro
     for (const hr_op_def *const *def = program->ops; *def; def++)
         hr_suggest(&suggestion, (*def)->name);
     hr_error_set(err, HR_EINVAL, "unknown op '%s'", type);
-    if (!hr_error_suggest(err, &suggestion)) hr_error_append(err, "; `headrace list ops` shows all");
+    if (!hr_error_suggest(err, &suggestion))
+        hr_error_append(err, "; `headrace list ops` shows all");
     return NULL;
 }
 

@@ -298,7 +298,8 @@ static hr_status number_records(hr_recordio *self, hr_error *err)
     for (int64_t i = 0; i < self->inputs.count; i++) {
         const hr_recordio_part *parts = HR_BUF_ITEMS(self->files[i].parts, hr_recordio_part);
         for (int64_t p = 0; p < self->first_part[i + 1] - self->first_part[i]; p++, first++)
-            first[1] = first[0] + (parts ? parts[p].records : self->inputs.items[i].problem != NULL);
+            first[1] =
+                first[0] + (parts ? parts[p].records : self->inputs.items[i].problem != NULL);
     }
     source->count = *first;
     return HR_OK;

@@ -16,7 +16,8 @@ static hr_bytes from_top(hr_bytes name)
 static bool has_part(hr_bytes name, hr_bytes text, bool whole)
 {
     const uint8_t *end = name.data + name.size;
-    for (const uint8_t *at = name.data; (at = memmem(at, (size_t)(end - at), text.data, text.size)); at++) {
+    for (const uint8_t *at = name.data; (at = memmem(at, (size_t)(end - at), text.data, text.size));
+         at++) {
         bool starts = !whole || at == name.data || at[-1] == '/';
         if (starts && (at + text.size == end || at[text.size] == '/')) return true;
     }
@@ -108,7 +109,8 @@ bool hr_tar_write_ignore(const hr_tar *self, hr_strings more, hr_buf *text)
     bool ok = hr_buf_printf(text, "tar(ignore=%s", count > 1 ? "[" : "");
     for (size_t i = 0; ok && i < count; i++) {
         ok = hr_buf_printf(text, "%s\"", i ? ", " : "");
-        for (const char *at = i < given ? self->ignore.items[i] : more.items[i - given]; ok && *at; at++)
+        for (const char *at = i < given ? self->ignore.items[i] : more.items[i - given]; ok && *at;
+             at++)
             ok = hr_buf_printf(text, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
         ok = ok && hr_buf_printf(text, "\"");
     }
@@ -132,5 +134,6 @@ void hr_tar_note_passed_link(const hr_tar *self, int64_t file, hr_bytes name, bo
     if (is_alone && self->random_access != HR_TAR_TRUE)
         hr_error_append(&advice, "; if it is a whole sample, give tar(random_access=true)");
     hr_note(self->notes, "%s: symbolic links such as %s are passed over%s",
-            self->framed.inputs.items[file].path, hr_quote(name.data, name.size).text, advice.message);
+            self->framed.inputs.items[file].path, hr_quote(name.data, name.size).text,
+            advice.message);
 }

@@ -87,7 +87,8 @@ static int field_of_compressed(const hr_tar *self, hr_bytes extension)
 
 bool hr_tar_wants(const hr_tar *self, hr_bytes extension)
 {
-    return hr_tar_field_of(self->wanted, extension) >= 0 || field_of_compressed(self, extension) >= 0;
+    return hr_tar_field_of(self->wanted, extension) >= 0 ||
+           field_of_compressed(self, extension) >= 0;
 }
 
 /* ---- The content of a member ---- */

@@ -166,10 +166,12 @@ static void leave_out_lone_links(hr_tar *self)
     listed_sample *samples = samples_of(self);
     size_t count = sample_count(self), usual = 0, kept = 0;
     while (usual < count && (!name_of(&samples[usual]) || is_lone_link(&samples[usual]))) usual++;
-    bool has_one_field = self->stated ? self->wanted.count == 1 : usual == count || samples[usual].more < 0;
+    bool has_one_field =
+        self->stated ? self->wanted.count == 1 : usual == count || samples[usual].more < 0;
     for (size_t i = 0; i < count; i++) {
         if (is_lone_link(&samples[i]) && (!has_one_field || samples[i].first->target < 0))
-            hr_tar_note_passed_link(self, samples[i].file, hr_text_bytes(name_of(&samples[i])), true);
+            hr_tar_note_passed_link(self, samples[i].file, hr_text_bytes(name_of(&samples[i])),
+                                    true);
         else
             samples[kept++] = samples[i];
     }
@@ -191,7 +193,8 @@ static bool matches_a_sample(const hr_tar *self, const char *pattern)
 }
 
 /* Offers patterns that match the files left out, and none of the samples. */
-static bool note_others(const hr_tar *self, const listed_sample *others, size_t count, hr_buf *notes)
+static bool note_others(const hr_tar *self, const listed_sample *others, size_t count,
+                        hr_buf *notes)
 {
     hr_tar_pattern patterns[MOST_PATTERNS];
     const char *items[MOST_PATTERNS];
@@ -254,8 +257,8 @@ static const char *classed_name(const listed_sample *sample)
     return sample->is_classless ? NULL : name_of(sample);
 }
 
-/* A lone member that no field takes, such as a README, will be skipped, so its place must not decide
- * which folders are classes. Gives the name of the first other sample, or NULL. */
+/* A lone member that no field takes, such as a README, will be skipped, so its place must not
+ * decide which folders are classes. Gives the name of the first other sample, or NULL. */
 static const char *set_strays_aside(const hr_tar *self)
 {
     const char *first = NULL;
@@ -263,7 +266,9 @@ static const char *set_strays_aside(const hr_tar *self)
         listed_sample *sample = &samples_of(self)[i];
         const char *name = name_of(sample);
         if (!name) continue;
-        sample->is_classless = sample->more < 0 && !hr_tar_wants(self, hr_text_bytes(name + sample->first->key_size + 1));
+        sample->is_classless =
+            sample->more < 0 &&
+            !hr_tar_wants(self, hr_text_bytes(name + sample->first->key_size + 1));
         if (!first) first = classed_name(sample);
     }
     return first;

@@ -106,7 +106,8 @@ static uint64_t same_field(const survey *job, int64_t extension)
     uint64_t bits = (uint64_t)1 << extension;
     int field = hr_tar_field_of(job->tar->wanted, job->extensions.strings[extension]);
     for (size_t i = 0; field >= 0 && i < job->extensions.count; i++)
-        if (hr_tar_field_of(job->tar->wanted, job->extensions.strings[i]) == field) bits |= (uint64_t)1 << i;
+        if (hr_tar_field_of(job->tar->wanted, job->extensions.strings[i]) == field)
+            bits |= (uint64_t)1 << i;
     return bits;
 }
 
@@ -129,8 +130,9 @@ static bool see_member(survey *job, const hr_tar_member *member)
     bool medium = is_media(job->request->media, member->extension);
     bool wanted = !job->tar->stated || hr_tar_field_of(job->tar->wanted, member->extension) >= 0;
     /* A key that comes again for the same field starts another sample. */
-    if ((size_t)number < known && number != job->last && !(sample->extensions & same_field(job, extension)) && wanted &&
-        !job->apart && !hr_tar_is_documentation(name))
+    if ((size_t)number < known && number != job->last &&
+        !(sample->extensions & same_field(job, extension)) && wanted && !job->apart &&
+        !hr_tar_is_documentation(name))
         job->apart = name;
     sample->extensions |= bit;
     if (medium) job->media |= bit;
@@ -242,10 +244,12 @@ static bool set_links_aside(survey *job)
     size_t kept = 0, given = tar->ignore.count;
     for (size_t i = 0; i < sample_count(job); i++) {
         if (!samples[i].starts_with_link || !is_alone(&samples[i])) {
-            if (!tar->stated && job->stored) linked |= samples[i].extensions & ~job->stored & ~job->media;
+            if (!tar->stated && job->stored)
+                linked |= samples[i].extensions & ~job->stored & ~job->media;
             samples[kept++] = samples[i];
         } else if (tar->random_access != HR_TAR_TRUE && !job->apart) {
-            hr_tar_note_passed_link(tar, job->input - tar->framed.inputs.items, hr_text_bytes(samples[i].name), true);
+            hr_tar_note_passed_link(tar, job->input - tar->framed.inputs.items,
+                                    hr_text_bytes(samples[i].name), true);
         }
     }
     job->samples.size = kept * sizeof *samples;
@@ -257,7 +261,9 @@ static bool set_links_aside(survey *job)
         if (!append(tar, &tar->ignore, hr_text_bytes(pattern.text))) return false;
     }
     return tar->ignore.count == given ||
-           note_list(job, "some members are only symbolic links, which are read if fields name them", "ignore", tar->ignore);
+           note_list(job,
+                     "some members are only symbolic links, which are read if fields name them",
+                     "ignore", tar->ignore);
 }
 
 /* A lone member unlike the samples around it: documentation, or of a kind that no other is. */
@@ -307,7 +313,8 @@ static bool guess_ignored(const survey *job)
     hr_tar *tar = job->tar;
     const seen_sample *samples = samples_of(job);
     size_t given = tar->ignore.count;
-    if (job->request->settings->skips && (tar->stated || !sample_count(job) || !samples->stray)) return true;
+    if (job->request->settings->skips && (tar->stated || !sample_count(job) || !samples->stray))
+        return true;
     for (size_t i = 0; i < sample_count(job); i++) {
         const char *name = samples[i].name;
         if (!samples[i].stray || hr_tar_ignores(tar, hr_text_bytes(name))) continue;
@@ -325,7 +332,8 @@ static bool takes_seen_member(const survey *job, const char *field)
     for (size_t i = 0; i < job->extensions.count; i++) {
         hr_bytes extension = job->extensions.strings[i];
         if (hr_tar_field_of((hr_strings){&field, 1}, extension) >= 0) return true;
-        if (extension.size <= 3 || strcmp((const char *)extension.data + extension.size - 3, ".gz") != 0)
+        if (extension.size <= 3 ||
+            strcmp((const char *)extension.data + extension.size - 3, ".gz") != 0)
             continue;
         extension.size -= 3;
         if (hr_tar_field_of((hr_strings){&field, 1}, extension) >= 0) return true;
@@ -518,8 +526,8 @@ hr_status hr_tar_survey(hr_framed *source, const hr_source_request *request, hr_
     if (!rc) rc = look_at_start(&job, err);
     if (job.unusual) hr_correct(source->source.corrections, HR_CORRECTS_LINKS);
     if (!rc && sample_count(&job) && !hr_corrections_withheld(source->source.corrections)) {
-        bool ok = set_links_aside(&job) && find_strays(&job) && guess_ignored(&job) && note_absent_members(&job) && guess_optional(&job) &&
-                  guess_random_access(&job);
+        bool ok = set_links_aside(&job) && find_strays(&job) && guess_ignored(&job) &&
+                  note_absent_members(&job) && guess_optional(&job) && guess_random_access(&job);
         rc = ok ? note_class_folders(&job, err) : hr_no_memory(err);
     }
     source->rules = rules_of(&job);

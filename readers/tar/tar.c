@@ -122,7 +122,8 @@ static const hr_option options[] = {
      .type = HR_OPT_STRINGS,
      .offset = offsetof(hr_tar, optional)},
     {.name = "ignore",
-     .help = "Members or folders to leave out, by name or glob; one that starts with / is a path from the top",
+     .help = "Members or folders to leave out, by name or glob; one that starts with / is a path "
+             "from the top",
      .type = HR_OPT_STRINGS,
      .offset = offsetof(hr_tar, ignore)},
     {.name = "labels",

@@ -63,7 +63,9 @@ def test_text_that_may_be_such_a_table_gets_a_warning(headrace, tmp_path):
 def test_quotes_within_a_line_get_no_warning(headrace, tmp_path):
     (tmp_path / "a.tsv").write_text('t\tn\n5" disk\t1\nplain\t2\n')
     for path in (tmp_path / "a.tsv", write_table(tmp_path / "b.csv", ['"a", b', "c"])):
-        assert not headrace("pack", path, "-o", tmp_path / "o" / path.stem, encoding="cp1252").stderr
+        assert not headrace(
+            "pack", path, "-o", tmp_path / "o" / path.stem, encoding="cp1252"
+        ).stderr
 
 
 def test_shards_that_do_not_read_as_their_table_get_a_warning(headrace, dump, tmp_path):

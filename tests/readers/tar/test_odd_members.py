@@ -97,12 +97,17 @@ def test_advice_on_files_that_are_no_samples_covers_all_of_them(given):
     assert read(path, format=with_labels(advice(note, "ignore")))[:2] == (expected, [])
 
 
-@pytest.mark.parametrize("strays", [["README.md"], ["pets/README.md"], ["pets/0.jpg", "pets/0.txt"]])
+@pytest.mark.parametrize(
+    "strays", [["README.md"], ["pets/README.md"], ["pets/0.jpg", "pets/0.txt"]]
+)
 def test_a_sample_in_no_class_folder_can_be_skipped(strays):
     given = "tar(jpg, txt, labels=true)"
     expected = read(write(PETS), format=given)
     skipped = []
-    assert read(write([*strays, *PETS]), format=given, on_error="skip", on_skip=skipped.append) == expected
+    assert (
+        read(write([*strays, *PETS]), format=given, on_error="skip", on_skip=skipped.append)
+        == expected
+    )
     assert len(skipped) == 1
 
 
@@ -118,7 +123,12 @@ def test_ignore_matches_any_part_of_a_name_as_a_glob_does():
     path = write(names)
     for pattern in [*parts, *(f"*{part}" for part in parts if part != "a.x"), "a?", "*b*"]:
         kept = [name for name in names if not fnmatch.filter(name.split("/"), pattern)]
-        reader = headrace.Reader(path, format=f'tar(x, "x.x", optional=[x, "x.x"], ignore="{pattern}")', meta=True, batch_size=1)
+        reader = headrace.Reader(
+            path,
+            format=f'tar(x, "x.x", optional=[x, "x.x"], ignore="{pattern}")',
+            meta=True,
+            batch_size=1,
+        )
         keys = {batch["_key"][0] for batch in reader}
         assert keys == {re.match(r"(.*/)?[^.]*", name)[0] for name in kept}, pattern
 
