@@ -61,7 +61,7 @@ def noted(name: str, *arguments, **options) -> None:
 # Pictures give way only to sounds and videos, and never in a chain that decodes them.
 case("posters beside text", "layouts/films")
 case("pictures beside arrays", "layouts/scenes")
-case("a cover that is decoded", "layouts/sounds", "decode_jpeg")
+noted("a cover that is decoded", "layouts/sounds", "decode_jpeg")
 
 noted("split folders", "layouts/split folders")
 noted("split files", "layouts/split files")

@@ -35,7 +35,9 @@ for name in [
     "backslashes between tabs",
     "stray quotes between tabs",
     "stray return",
+    "tar: a lone link",
     "tar: linked",
+    "tar: links to originals",
     "tar: sparse",
     "tokens with a header",
 ]:

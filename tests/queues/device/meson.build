@@ -10,9 +10,15 @@ if have_cuda
     'dependencies': cc.find_library('m'),
     'include_directories': internal_include,
   }
-  test_depends += shared_library('cuda', 'mock_cuda.c', 'mock_streams.c', soversion: '1', kwargs: mock)
+  driver = shared_library('cuda', 'mock_cuda.c', 'mock_streams.c', soversion: '1', kwargs: mock)
   # This is the version of a PyTorch for CUDA 12, whichever toolkit builds the library.
-  test_depends += shared_library('cublas', 'mock_cublas.c', soversion: '12', kwargs: mock)
+  blas = shared_library('cublas', 'mock_cublas.c', soversion: '12', kwargs: mock)
+  # Meson would put a library that a test depends on into its search path, ahead of a real driver.
+  test_depends += custom_target(
+    output: 'mocks.built',
+    command: ['touch', '@OUTPUT@'],
+    depends: [driver, blas],
+  )
 endif
 
 test_depends += executable(
