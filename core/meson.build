@@ -1,6 +1,7 @@
 subdir('base')
 subdir('device')
 subdir('media')
+subdir('notes')
 subdir('options')
 subdir('random')
 subdir('source')

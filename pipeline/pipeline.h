@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/alloc.h"
-#include "core/base/notes.h"
+#include "core/notes/notes.h"
 #include "core/step/field.h"
 #include "pipeline/engine/engine.h"
 #include "pipeline/restriction.h"

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/base/budget.h"
-#include "core/base/corrections.h"
 #include "core/base/cpu.h"
-#include "core/base/notes.h"
 #include "core/device/expansion.h"
 #include "core/media/media.h"
+#include "core/notes/corrections.h"
+#include "core/notes/notes.h"
 #include "core/options/options.h"
 #include "core/step/counter.h"
 #include "core/step/sample.h"

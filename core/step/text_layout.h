@@ -3,8 +3,8 @@
 
 #include "core/base/arena.h"
 #include "core/base/bytes.h"
-#include "core/base/corrections.h"
-#include "core/base/notes.h"
+#include "core/notes/corrections.h"
+#include "core/notes/notes.h"
 
 /* Of one file. Zeroed, every line is a record. */
 typedef struct hr_text_layout {

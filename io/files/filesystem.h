@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/base/buf.h"
-#include "core/base/corrections.h"
+#include "core/notes/corrections.h"
 #include "core/options/options.h"
 #include "io/files/rights.h"
 

@@ -1,8 +1,8 @@
 /* Turning names into numbers: by their index in a table, or by their hash. */
 #pragma once
 
-#include "core/base/notes.h"
 #include "core/base/string_table.h"
+#include "core/notes/notes.h"
 #include "core/options/options.h"
 
 /* Frozen: XXH3, 64 bits, seed 0. Users' ids depend on it. */

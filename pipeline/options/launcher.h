@@ -1,7 +1,7 @@
 /* What a launcher such as torchrun, mpirun or srun says about this process. */
 #pragma once
 
-#include "core/base/notes.h"
+#include "core/notes/notes.h"
 
 #include <headrace/reader.h>
 

@@ -1,4 +1,4 @@
-#include "core/base/notes.h"
+#include "core/notes/notes.h"
 
 #include <stdatomic.h>
 

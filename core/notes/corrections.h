@@ -4,7 +4,7 @@
  * cache files from being served, and its states from going on in silence. */
 #pragma once
 
-#include "core/base/notes.h"
+#include "core/notes/notes.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "core/base/corrections.h"
+#include "core/notes/corrections.h"
 
 /* By bit. */
 static const char *const subjects[] = {"thumbnails and system files",

@@ -1,0 +1,4 @@
+library_sources += files(
+  'corrections.c',
+  'notes.c',
+)
