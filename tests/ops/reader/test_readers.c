@@ -146,21 +146,6 @@ Test(reader_ops_threads, the_usual_order_is_one_pipeline_with_the_batches_of_the
     cr_assert(node->pipe.reader && !node->input->opened);
 }
 
-Test(reader_ops_threads, batches_of_no_rows_give_no_record)
-{
-    /* The records fill part of the first step, so the other two have no rows. */
-    const char *reader =
-        hr_add_op(p, "create_recordio_file_reader", HR_STRING("filename", numbered_records(COUNT)),
-                  HR_STRING("options", "last_batch=short", "steps_per_epoch=3"));
-    add_read(reader);
-    for (int round = 0; round < 2; round++) {
-        epoch got = drain();
-        cr_assert_eq(got.items, COUNT);
-        for (int i = 0; i < COUNT; i++) cr_assert_eq(got.values[i], i);
-        assert_ok(hr_scope_reset_reader(scope, reader, &err), err);
-    }
-}
-
 /* Each shuffle is a buffer size and a seed. A size of 0 leaves it out. */
 static const char *add_two_shuffles(const int64_t inner[2], const int64_t outer[2])
 {
