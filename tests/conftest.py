@@ -1,9 +1,11 @@
-"""Fixtures for tests that drive the `headrace` program: `headrace`, `dump` and `real_data`."""
+"""Fixtures for tests that drive the `headrace` program or a new Python, or need real data."""
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +95,24 @@ def real_data():
         return root / relative
 
     return find
+
+
+@pytest.fixture(scope="session")
+def package_env():
+    """The environment in which a new Python finds the package that was built, and `tests`."""
+    return {**os.environ, "PYTHONPATH": f"{ROOT}/build/python:{ROOT}"}
+
+
+@pytest.fixture(scope="session")
+def script(package_env):
+    """`script(code, ARGUMENT...)` runs a new Python, which must end in time with `status`."""
+
+    def run(code, *arguments, status=0, timeout=60):
+        command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=package_env, timeout=timeout
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

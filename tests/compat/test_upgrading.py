@@ -55,7 +55,8 @@ def late_inputs(released):
     write_tar(folder / "sparse.tar", {LATE: "sparse"})
     write_tar(folder / "renamed.tar", {LATE: "renamed"})
     write_tar(folder / "folders.tar", {}, folders=True)
-    write(folder / "return.txt", rows_with_return())
+    # With separators, `headrace index` would index it as a table.
+    write(folder / "return.txt", rows_with_return().replace(",", "_").replace(" ", "_"))
     write(folder / "return.csv", rows_with_return('"a{}"'))
 
 

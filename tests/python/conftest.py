@@ -1,35 +1,6 @@
-import os
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture(scope="session")
-def package_env():
-    """The environment in which a new Python finds the package that was built, and `tests`."""
-    return {**os.environ, "PYTHONPATH": f"{ROOT}/build/python:{ROOT}"}
-
-
-@pytest.fixture(scope="session")
-def script(package_env):
-    """`script(code, ARGUMENT...)` runs a new Python, which must end in time with `status`."""
-
-    def run(code, *arguments, status=0, timeout=60):
-        command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
-        done = subprocess.run(
-            command, capture_output=True, text=True, env=package_env, timeout=timeout
-        )
-        assert done.returncode == status, done.stderr
-        return done
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,7 @@ AFTER_CHDIR = """
     os.chdir(sys.argv[1])
     os.environ[sys.argv[2]] = sys.argv[3]
     os.environ["HEADRACE_REMOTE_ATTEMPTS"] = "1"
-    reader = Reader(sys.argv[4], "ints", batch_size=1)
+    reader = Reader(sys.argv[4], batch_size=1)
     os.chdir("/")
     print(sum(1 for _ in reader))
 """
