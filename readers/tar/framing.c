@@ -101,9 +101,11 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
             size_t length = sample_length(source, extent, rest, &first, block, &needed);
             if (!length) return hr_extent_unfinished(extent, source, needed, block, err);
             /* Such as latest.jpg. No option has a say, since all share one index. */
-            if (first.kind == HR_TAR_SYMBOLIC_LINK && length == first.end)
-                hr_tar_note_passed_link((const hr_tar *)source, block->file, first.name, true);
-            else if (!hr_block_add(block, rest.data, length, offset))
+            bool is_lone_link = first.kind == HR_TAR_SYMBOLIC_LINK && length == first.end;
+            const hr_tar *tar = (const hr_tar *)source;
+            if (is_lone_link && tar->random_access != HR_TAR_TRUE)
+                hr_tar_note_passed_link(tar, block->file, first.name, true);
+            if (!is_lone_link && !hr_block_add(block, rest.data, length, offset))
                 rc = hr_no_memory(err);
             extent->used += length;
         }
