@@ -15,6 +15,7 @@ static const feature features[] = {
     {"avx2", HR_CPU_AVX2, 0, HR_CPU_AVX2},
     {"avx512", HR_CPU_AVX512, HR_CPU_AVX2, HR_CPU_AVX2 | HR_CPU_AVX512 | HR_CPU_VBMI},
     {"vbmi", HR_CPU_VBMI, HR_CPU_AVX512, 0},
+    {"neon", HR_CPU_NEON, 0, HR_CPU_NEON},
 };
 
 /* The tier that uses no feature. */
@@ -40,6 +41,8 @@ hr_cpu_flags hr_cpu_supported(void)
     if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
         __builtin_cpu_supports("avx512vnni"))
         cpu |= HR_CPU_VBMI;
+#elif HR_ARM
+    cpu |= HR_CPU_NEON;
 #endif
     /* A virtual machine may hide a feature, yet show one that builds on it. */
     return hr_cpu_without(cpu, 0);
@@ -81,8 +84,8 @@ hr_status hr_cpu_select(hr_cpu_flags *cpu, hr_error *err)
         size_t size = strcspn(word, ",");
         if (!read_word(word, size, &unwanted))
             return hr_fail(err, HR_EINVAL,
-                           "HEADRACE_CPU is %s, but must be c, avx2 or avx512; -avx2, -avx512 or "
-                           "-vbmi takes a feature away, as in avx512,-vbmi",
+                           "HEADRACE_CPU is %s, but must be c, avx2, avx512 or neon; -avx2, "
+                           "-avx512, -vbmi or -neon takes a feature away, as in avx512,-vbmi",
                            hr_quote(list, strlen(list)).text);
         if (!word[size]) break;
         word += size + 1;

@@ -17,8 +17,14 @@
 #define HR_X86 0
 #endif
 
+#if defined(__AARCH64EL__) && defined(__ARM_NEON)
+#define HR_ARM 1
+#else
+#define HR_ARM 0
+#endif
+
 /* A set of features, one bit each. It never holds a feature without those that it builds on, so a
- * kernel needs only its own bit tested. A new feature, such as NEON, takes a bit here, and in cpu.c
+ * kernel needs only its own bit tested. A new feature, such as SVE, takes a bit here, and in cpu.c
  * a row and a test in hr_cpu_supported(). */
 typedef unsigned hr_cpu_flags;
 enum {
@@ -26,6 +32,7 @@ enum {
     HR_CPU_AVX2 = 1 << 0,   /* HR_TARGET_AVX2: Haswell, Zen and later */
     HR_CPU_AVX512 = 1 << 1, /* HR_TARGET_AVX512: Skylake-SP, Zen 4 and later */
     HR_CPU_VBMI = 1 << 2,   /* HR_TARGET_AVX512_VBMI: Ice Lake, Zen 4 and later */
+    HR_CPU_NEON = 1 << 3,   /* every 64-bit Arm processor, so it needs no attribute */
 };
 
 hr_cpu_flags hr_cpu_supported(void);

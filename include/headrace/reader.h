@@ -213,7 +213,7 @@ typedef struct hr_reader_counter {
 typedef struct hr_reader_stats {
     const char *format;       /**< the reader in use; zipped ones are joined by '+' */
     const char *shuffle_mode; /**< "none", "global" or "buffer" */
-    const char *cpu;          /**< the kernels in use: "c", "avx2" or "avx512" */
+    const char *cpu;          /**< the kernels in use: "c", "avx2", "avx512" or "neon" */
     const char *notes;        /**< lines worth showing to the user, such as files ignored; or "" */
     int64_t threads;
     int64_t files;

@@ -19,6 +19,7 @@ Test(cpu, a_set_is_named_after_its_highest_tier)
     cr_assert_str_eq(hr_cpu_name(HR_CPU_AVX2), "avx2");
     cr_assert_str_eq(hr_cpu_name(BELOW_VBMI), "avx512");
     cr_assert_str_eq(hr_cpu_name(ALL_X86), "avx512");
+    cr_assert_str_eq(hr_cpu_name(HR_CPU_NEON), "neon");
 }
 
 Test(cpu, the_environment_caps_the_tier_and_takes_features_away)
@@ -36,6 +37,8 @@ Test(cpu, the_environment_caps_the_tier_and_takes_features_away)
         {"-vbmi,avx2", HR_CPU_AVX2},
         {"avx512,-avx512", HR_CPU_AVX2},
         {"avx512,-avx2", HR_CPU_C},
+        {"neon", HR_CPU_NEON},
+        {"-neon", ALL_X86},
     };
     for (size_t i = 0; i < HR_COUNT(cases); i++) {
         setenv("HEADRACE_CPU", cases[i].list, 1);
@@ -53,13 +56,17 @@ Test(cpu, other_words_are_refused)
         hr_cpu_flags cpu;
         hr_error err = {0};
         cr_assert_eq(hr_cpu_select(&cpu, &err), HR_EINVAL, "%s", lists[i]);
-        cr_assert(strstr(err.message, "must be c, avx2 or avx512"), "%s", err.message);
+        cr_assert(strstr(err.message, "must be c, avx2, avx512 or neon"), "%s", err.message);
     }
 }
 
 Test(cpu, kernel_tests_visit_each_set_once)
 {
+#if HR_ARM
+    static const hr_cpu_flags sets[] = {HR_CPU_C, HR_CPU_NEON};
+#else
     static const hr_cpu_flags sets[] = {HR_CPU_C, HR_CPU_AVX2, BELOW_VBMI, ALL_X86};
+#endif
     hr_cpu_flags all = hr_cpu_supported();
     for (size_t i = 0; i < HR_COUNT(sets) && sets[i] <= all; i++)
         cr_assert_eq(some_cpu_set(i), sets[i]);
