@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import report
-from bench.contenders import Baseline, Contender, Peer, ProcessPerCore, Setting
+from bench.contenders import Contender, Failure, Peer, ProcessPerCore, Setting, tier_in_use
 from bench.inputs.store import BUILD, ROOT, Unavailable
-from bench.rounds import compete
+from bench.rounds import Entry, compete
 from bench.workloads import WORKLOADS, Workload
 
 
@@ -33,15 +33,24 @@ def core_counts(text: str) -> list[int]:
     return counts
 
 
+def is_python_peer(contender: Contender) -> bool:
+    single = contender.single if isinstance(contender, ProcessPerCore) else contender
+    return isinstance(single, Peer)
+
+
 def python_peers(workload: Workload) -> set[str]:
-    return {c.name for c in [*workload.peers, *workload.references] if isinstance(c, Peer)}
+    return {c.name for c in [*workload.peers, *workload.references] if is_python_peer(c)}
+
+
+def peer_names(workload: Workload) -> set[str]:
+    return python_peers(workload) | {peer.name for peer in workload.peers}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog="workloads:\n" + "\n".join(f"  {w.name:16}{w.summary}" for w in WORKLOADS),
+        epilog="workloads:\n" + "\n".join(f"  {w.name:18}{w.summary}" for w in WORKLOADS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -50,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=positive(float), default=2.0, help="of a timed window (2)")
     add("--peers", default="all", help="names with commas between, all or none (all)")
     add("--cores", type=core_counts, help="numbers of cores, with commas between (mostly 1,2)")
+    add("--tiers", help="of our kernels, with commas between, as in avx512,avx2 (the best)")
     add("--baseline", type=Path, metavar="BUILD", help="another commit's build, to compare with")
     add("--json", type=Path, default=BUILD / "bench.json", help="(build/bench.json)")
     add("--prepare", action="store_true", help="only make the inputs and install the peers")
@@ -59,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     for name in set(args.workloads) - set(by_name):
         parser.error(f"there is no workload '{name}': choose from {', '.join(by_name)}")
     args.workloads = [by_name[name] for name in args.workloads or by_name]
-    known = set().union(*map(python_peers, WORKLOADS))
+    known = set().union(*map(peer_names, WORKLOADS))
     args.peers = {"all": known, "none": set()}.get(args.peers, set(args.peers.split(",")))
     if args.baseline and not (args.baseline / "headrace").is_file():
         parser.error(f"{args.baseline} is no build folder: it lacks the program headrace")
@@ -68,34 +78,48 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
+def usable_tiers(wanted: str | None) -> list[str]:
+    tiers = []
+    try:
+        for tier in wanted.split(",") if wanted else [tier_in_use()]:
+            if tier_in_use(tier) == tier:
+                tiers.append(tier)
+            else:
+                print(f"{tier} is left out: this CPU lacks it\n")
+    except Failure as failure:
+        sys.exit(str(failure))
+    return tiers or sys.exit("no tier is left to run on")
+
+
 def entries(
-    workload: Workload, peers: set[str], cores: int, baseline: Path | None = None
-) -> list[tuple[str, Contender]]:
+    workload: Workload, peers: set[str], cores: int, tiers: Sequence[str], baseline: Path | None
+) -> list[Entry]:
+    ours = []
+    for contender in workload.ours:
+        for tier in tiers:
+            ours.append(Entry("ours", contender, tier))
+            if baseline:
+                ours.append(Entry("baseline", contender, tier, baseline.resolve()))
     references = list(workload.references)
     if workload.scaling and cores > 1:
         references.append(ProcessPerCore(workload.ours[0], f"{cores} processes"))
-    ours: list[tuple[str, Contender]] = []
-    for contender in workload.ours:
-        ours.append(("ours", contender))
-        if baseline:
-            ours.append(("baseline", Baseline(contender, baseline.resolve())))
-    roles = {"peer": workload.peers, "reference": references}
-    return ours + [
-        (role, contender)
-        for role, contenders in roles.items()
-        for contender in contenders
-        if not isinstance(contender, Peer) or contender.name in peers
+    return [
+        *ours,
+        *(Entry("peer", peer) for peer in workload.peers if peer.name in peers),
+        *(Entry("reference", c) for c in references if is_python_peer(c) and c.name in peers),
+        # Most of these are headrace itself, which only a row of the same tier can be held to.
+        *(Entry("reference", c, tiers[0]) for c in references if not is_python_peer(c)),
     ]
 
 
 def install(peers: set[str]) -> set[str]:
-    """Returns those that can run."""
+    """Returns those that cannot run."""
     if peers:
         subprocess.run([ROOT / "dev", "peers"], check=True)
     if "ffcv" in peers and subprocess.run([ROOT / "dev", "peers", "ffcv"], check=False).returncode:
         print("ffcv is left out: it does not install here\n")
-        return peers - {"ffcv"}
-    return peers
+        return {"ffcv"}
+    return set()
 
 
 def warm(data: Path) -> None:
@@ -122,7 +146,8 @@ def main() -> int:
     # Unwinding ends the stopped peers, which would otherwise stay for ever.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    peers = install(args.peers & set().union(*map(python_peers, args.workloads)))
+    tiers = usable_tiers(args.tiers)
+    peers = args.peers - install(args.peers & set().union(*map(python_peers, args.workloads)))
 
     # The last cores, since the first takes most interrupts.
     usable = sorted(os.sched_getaffinity(0), reverse=True)
@@ -135,8 +160,9 @@ def main() -> int:
         for cores in args.cores or sorted({min(n, len(usable)) for n in workload.cores}):
             start = time.monotonic()
             setting = Setting(workload.data, workload.batch, usable[:cores])
-            contenders = entries(workload, peers, cores, args.baseline)
-            rows = compete(contenders, setting, args.rounds, args.seconds)
+            contenders = entries(workload, peers, cores, tiers, args.baseline)
+            targets = workload.targets if cores == 1 else ()
+            rows = compete(contenders, setting, args.rounds, args.seconds, targets)
             results.append(
                 report.Result(workload.name, workload.summary, workload.batch, cores, rows)
             )

@@ -34,6 +34,11 @@ class Setting:
     batch: int
     cores: Sequence[int]
     build: Path = BUILD
+    tier: str | None = None  # for HEADRACE_CPU; the peers' libraries use all that the CPU has
+
+    @property
+    def launcher(self) -> list[str]:
+        return ["env", f"HEADRACE_CPU={self.tier}"] if self.tier else []
 
 
 class Contender(Protocol):
@@ -93,6 +98,13 @@ def run_once(command: Sequence[str | Path], cores: Sequence[int]) -> Reading:
         return reading
 
 
+def tier_in_use(wanted: str | None = None) -> str:
+    """The tier that headrace takes on this machine, which is lower if the CPU lacks `wanted`."""
+    setting = Setting(lambda: ROOT / "LICENSE", 1, sorted(os.sched_getaffinity(0)), tier=wanted)
+    with Headrace("", ["--format=text"], one_epoch=True).started(setting) as timer:
+        return str(timer(0)["cpu"])
+
+
 @dataclass(frozen=True)
 class Headrace:
     """`headrace bench`, started afresh for each round."""
@@ -117,7 +129,7 @@ class Headrace:
         def timer(seconds: float) -> Reading:
             length = ["--epochs", "1"] if self.one_epoch else ["--seconds", str(seconds)]
             cores = sorted(os.sched_getaffinity(0)) if self.spills else setting.cores
-            reading = run_once([*command, *length], cores)
+            reading = run_once([*setting.launcher, *command, *length], cores)
             if self.jpeg_decoding not in (None, found := reading.get("jpeg_decoding")):
                 raise Failure(f"its JPEG decoding was '{found}', not '{self.jpeg_decoding}'")
             return reading
@@ -158,6 +170,7 @@ class Program:
     def started(self, setting: Setting) -> Iterator[Timer]:
         values = {"data": setting.data(), "batch": setting.batch, "threads": len(setting.cores)}
         command = [
+            *setting.launcher,
             str(setting.build / self.path),
             *(word.format(**values) for word in self.arguments),
         ]
@@ -183,32 +196,14 @@ class ProcessPerCore:
                 parts = list(pool.map(lambda part: part(seconds), timers))
                 rate = sum(part["samples_per_s"] for part in parts)
                 cpu = sum(part["samples_per_s"] * part["cpu_us_per_sample"] for part in parts)
-                return {
+                about = {key: parts[0][key] for key in parts[0].keys() & {"version"}}
+                return about | {
                     "samples_per_s": rate,
                     "cpu_us_per_sample": cpu / rate,
                     "peak_rss_mb": sum(part["peak_rss_mb"] for part in parts),
                 }
 
             yield timer
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """One of our contenders, run from the build folder of another commit."""
-
-    ours: Contender
-    build: Path
-
-    @property
-    def name(self) -> str:
-        return baseline_name(self.ours.name)
-
-    def started(self, setting: Setting) -> AbstractContextManager[Timer]:
-        return self.ours.started(replace(setting, build=self.build))
-
-
-def baseline_name(name: str) -> str:
-    return f"{name}, baseline"
 
 
 @dataclass(frozen=True)
@@ -260,5 +255,6 @@ class Python:
 
     def started(self, setting: Setting) -> AbstractContextManager[Timer]:
         loader = f"headrace_python.{self.function}"
-        python = ["env", f"PYTHONPATH={setting.build / 'python'}", sys.executable]
+        path = f"PYTHONPATH={setting.build / 'python'}"
+        python = [*setting.launcher, "env", path, sys.executable]
         return Peer(self.name, loader, self.options, self.data, python).started(setting)

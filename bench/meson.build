@@ -3,6 +3,16 @@ if libdeflate.found()
   executable('bare_records', 'bare_records.c', dependencies: libdeflate, include_directories: public_include)
 endif
 
+libyuv = cc.find_library('yuv', has_headers: 'libyuv/scale_argb.h', required: false)
+if libyuv.found()
+  executable(
+    'turbo_loop',
+    'turbo_loop.c',
+    dependencies: [dependency('libjpeg'), libyuv, cc.find_library('m')],
+    include_directories: public_include,
+  )
+endif
+
 # See tests/support/test_device.c.
 test_device_link_args = ['-Wl,--wrap=hr_device_get']
 executable(

@@ -4,13 +4,15 @@ import json
 import os
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench.rounds import Row
+from bench.rounds import Ratio, Row, Spread
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RATES_HEAD = ["", "tier", "samples/s", "CPU µs/sample", "peak MB"]
+RATIOS_HEAD = ["", "tier", "against", "by wall time", "by CPU time", "target"]
 
 
 @dataclass
@@ -22,47 +24,79 @@ class Result:
     rows: list[Row]
 
 
+def processor() -> str:
+    """A virtual machine often has only a brand for its name, so family and model are added."""
+    about = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    if "cpu family" not in about:
+        return platform.machine()
+    return f"{about['model name']} (family {about['cpu family']}, model {about['model']})"
+
+
 def machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+    return f"{processor()}, {len(os.sched_getaffinity(0))} cores"
 
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def cells(row: Row) -> list[str]:
+def rate_cells(row: Row) -> list[str]:
+    name = f"{row.name}, baseline" if row.role == "baseline" else row.name
+    tier = row.tier if row.tier and row.role != "reference" else ""
     if row.error is not None:
-        return [row.name, "failed", "", "", ""]
+        return [name, tier, "failed", "", ""]
     return [
-        row.name,
+        name,
+        tier,
         figure(row.median("samples_per_s")),
         figure(row.median("cpu_us_per_sample")),
         figure(max(reading["peak_rss_mb"] for reading in row.rounds)),
-        "; ".join(
-            f"**{r.median:.2f}x** {r.to} ({r.lowest:.2f} to {r.highest:.2f})" for r in row.ratios
-        ),
     ]
+
+
+def times(spread: Spread) -> str:
+    return f"**{spread.median:.2f}x** ({spread.lowest:.2f} to {spread.highest:.2f})"
+
+
+def verdict(ratio: Ratio) -> str:
+    if ratio.target is None:
+        return ""
+    return f"{ratio.target:g}x {'met' if ratio.cpu.median >= ratio.target else 'MISSED'}"
+
+
+def table(rows: Sequence[Sequence[str]], numbers: Container[int] = ()) -> str:
+    """The first row is the head. The columns in `numbers` are aligned to the right."""
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rule = ["-" * (w - 1) + (":" if i in numbers else "-") for i, w in enumerate(widths)]
+    lines = [
+        " | ".join((c.rjust if i in numbers else c.ljust)(widths[i]) for i, c in enumerate(row))
+        for row in [rows[0], rule, *rows[1:]]
+    ]
+    return "".join(f"| {line} |\n" for line in lines)
 
 
 def markdown(result: Result) -> str:
-    table = [["", "samples/s", "CPU µs/sample", "peak MB", "speed ratio"]]
-    table += [cells(row) for row in result.rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * (w - 1) + (":" if 0 < i < 4 else "-") for i, w in enumerate(widths)])
-    lines = [
-        " | ".join(c.rjust(widths[i]) if 0 < i < 4 else c.ljust(widths[i]) for i, c in enumerate(r))
-        for r in table
-    ]
     cores = f"{result.cores} core{'s' * (result.cores > 1)}"
-    heading = f"### {result.workload}, {cores}\n\n{result.summary}; batch {result.batch}.\n\n"
-    return heading + "".join(f"| {line} |\n" for line in lines)
+    parts = [
+        f"### {result.workload}, {cores} of {processor()}\n",
+        f"{result.summary}; batch {result.batch}.\n",
+        table([RATES_HEAD, *map(rate_cells, result.rows)], numbers=(2, 3, 4)),
+    ]
+    ratios = [
+        [row.name, row.tier or "", ratio.to, times(ratio.wall), times(ratio.cpu), verdict(ratio)]
+        for row in result.rows
+        for ratio in row.ratios
+    ]
+    if ratios:
+        parts.append(table([RATIOS_HEAD, *ratios]))
+    return "\n".join(parts)
 
 
 def write_json(path: Path, results: Sequence[Result], rounds: int, seconds: float) -> None:
     document = {
         "version": FORMAT_VERSION,
         "machine": machine(),
+        "processor": processor(),
         "rounds": rounds,
         "seconds": seconds,
         "results": [asdict(result) for result in results],

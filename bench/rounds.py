@@ -1,26 +1,56 @@
 """Interleaved rounds, and the ratios that they give."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from statistics import median
 
-from bench.contenders import Contender, Failure, Reading, Setting, Timer, baseline_name
+from bench.contenders import Contender, Failure, Reading, Setting, Timer
+
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class Entry:
+    role: str  # "ours", "baseline", "peer" or "reference"
+    contender: Contender
+    tier: str | None = None
+    build: Path | None = None  # another commit's
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least ratio that a row should reach on one core, by CPU time."""
+
+    row: str
+    tier: str
+    least: float
+    to: str  # a peer, or BASELINE
 
 
 @dataclass
-class Ratio:
-    to: str
+class Spread:
     median: float
     lowest: float
     highest: float
 
 
 @dataclass
+class Ratio:
+    to: str
+    role: str
+    wall: Spread
+    cpu: Spread
+    target: float | None = None
+
+
+@dataclass
 class Row:
     name: str
-    role: str  # "ours", "baseline", "peer" or "reference"
+    role: str
+    tier: str | None = None
     rounds: list[Reading] = field(default_factory=list)
     ratios: list[Ratio] = field(default_factory=list)
     error: str | None = None
@@ -33,35 +63,54 @@ class Row:
         print(f"{self.name} failed: {failure}", file=sys.stderr)
 
 
-def ratio(row: Row, other: Row) -> Ratio:
+def spread(above: Row, below: Row, key: str) -> Spread:
     """Taken round by round, so that a slow spell of the machine hits both sides."""
-    pairs = zip(row.rounds, other.rounds, strict=True)
-    values = [a["samples_per_s"] / b["samples_per_s"] for a, b in pairs]
-    return Ratio(other.name, median(values), min(values), max(values))
+    values = [a[key] / b[key] for a, b in zip(above.rounds, below.rounds, strict=True)]
+    return Spread(median(values), min(values), max(values))
 
 
-def add_ratios(rows: Sequence[Row]) -> None:
+def rivals(row: Row, rows: Sequence[Row], named: Container[str]) -> Iterator[tuple[str, Row]]:
+    """Its baseline, the fastest peer by either clock, the named peers, and the references."""
+    peers = [other for other in rows if other.role == "peer"]
+    fastest = [
+        max(peers, key=lambda peer: peer.median("samples_per_s"), default=None),
+        min(peers, key=lambda peer: peer.median("cpu_us_per_sample"), default=None),
+    ]
+    for other in rows:
+        if other.role == "baseline":
+            if (other.name, other.tier) == (row.name, row.tier):
+                yield BASELINE, other
+        elif other.role == "peer":
+            if other in fastest or other.name in named:
+                yield other.name, other
+        elif other.role == "reference" and other.tier in (None, row.tier):
+            yield other.name, other
+
+
+def add_ratios(rows: Sequence[Row], targets: Sequence[Target]) -> None:
     finished = [row for row in rows if row.error is None]
-    peers = sorted(
-        (r for r in finished if r.role == "peer"), key=lambda r: r.median("samples_per_s")
-    )
-    others = peers[-1:] + [row for row in finished if row.role == "reference"]
-    for row in finished:
-        if row.role == "ours":
-            baselines = [other for other in finished if other.name == baseline_name(row.name)]
-            row.ratios = [ratio(row, other) for other in [*baselines, *others]]
+    for row in (row for row in finished if row.role == "ours"):
+        least = {t.to: t.least for t in targets if (t.row, t.tier) == (row.name, row.tier)}
+        for name, other in rivals(row, finished, least):
+            wall, cpu = spread(row, other, "samples_per_s"), spread(other, row, "cpu_us_per_sample")
+            row.ratios.append(Ratio(name, other.role, wall, cpu, least.get(name)))
 
 
 def compete(
-    entries: Sequence[tuple[str, Contender]], setting: Setting, rounds: int, seconds: float
+    entries: Sequence[Entry],
+    setting: Setting,
+    rounds: int,
+    seconds: float,
+    targets: Sequence[Target] = (),
 ) -> list[Row]:
-    """Takes (role, contender) pairs. One that fails drops out, and the others go on."""
-    rows = [Row(contender.name, role) for role, contender in entries]
+    """A contender that fails drops out, and the others go on."""
+    rows = [Row(entry.contender.name, entry.role, entry.tier) for entry in entries]
     with ExitStack() as stack:
         running: list[tuple[Row, Timer]] = []
-        for row, (_, contender) in zip(rows, entries, strict=True):
+        for row, entry in zip(rows, entries, strict=True):
+            own = replace(setting, tier=entry.tier, build=entry.build or setting.build)
             try:
-                running.append((row, stack.enter_context(contender.started(setting))))
+                running.append((row, stack.enter_context(entry.contender.started(own))))
             except Failure as failure:
                 row.fail(failure)
         for _ in range(rounds):
@@ -72,5 +121,5 @@ def compete(
                 except Failure as failure:
                     row.fail(failure)
             running.reverse()
-    add_ratios(rows)
+    add_ratios(rows, targets)
     return rows

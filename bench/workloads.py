@@ -7,6 +7,7 @@ from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, 
 from bench.inputs import fashion, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
+from bench.rounds import BASELINE, Target
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,13 @@ class Workload:
     data: Input
     batch: int
     ours: Sequence[Contender]
-    peers: Sequence[Peer] = ()
+    peers: Sequence[Contender] = ()
     references: Sequence[Contender] = ()
     # On several cores, adds as a reference the first of `ours` in one process per core.
     scaling: bool = False
     # The numbers of cores to run on, unless --cores says.
     cores: Sequence[int] = (1, 2)
+    targets: Sequence[Target] = ()
 
 
 SHUFFLE = ["--shuffle"]
@@ -35,6 +37,7 @@ TRAIN = f"decode_jpeg | {AUGMENT}"
 FAST = f"decode_jpeg(fast=true) | {AUGMENT}"
 RAND_AUGMENT = TRAIN.replace("normalize", "rand_augment(2, 9) | normalize")
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
+FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
 TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
 
 
@@ -46,15 +49,67 @@ def later_epochs(chain: str, flags: Sequence[str], name: str = "later epochs") -
     return Headrace(chain, [*flags, *LATER], f"headrace, {name}", jpeg_decoding="indexed")
 
 
-def image_peers(*, train: bool) -> list[Peer]:
+def opencv_loop(**options: bool) -> Contender:
+    return ProcessPerCore(Peer("opencv", "opencv_loop.images", options), "opencv")
+
+
+def turbo_loop(work: str, name: str = "turbo") -> Contender:
+    return ProcessPerCore(Program(name, "bench/turbo_loop", ["{data}", work, "{batch}"]), name)
+
+
+def image_peers(*, train: bool) -> list[Contender]:
+    """Those that read PNG and WebP too."""
     return [
+        opencv_loop(train=train),
         Peer("dali", "dali.images", {"train": train}),
         Peer("tf", "tf_data.images", {"train": train}),
-        Peer("ffcv", "ffcv_loader.images", {"train": train}),
         Peer("spdl", "spdl_pipeline.images", {"train": train}),
         Peer("torch-io", "pytorch.images", {"train": train, "decoder": "io"}),
         Peer("torch-pil", "pytorch.images", {"train": train, "decoder": "pil"}),
     ]
+
+
+def jpeg_peers(*, train: bool) -> list[Contender]:
+    return [
+        turbo_loop("train" if train else "eval"),
+        *image_peers(train=train),
+        Peer("ffcv", "ffcv_loader.images", {"train": train}),
+    ]
+
+
+# The baseline that these mean is the release.
+NO_SLOWER = [Target(row, "avx512", 1, BASELINE) for row in (FIRST_ROW, LATER_ROW)]
+
+
+def baseline_jpegs(name: str, summary: str, data: Input) -> Workload:
+    return Workload(
+        name,
+        f"image-train over {summary}",
+        data,
+        batch=128,
+        ours=[first_epoch(TRAIN, SHUFFLE), later_epochs(TRAIN, SHUFFLE)],
+        peers=jpeg_peers(train=True),
+        targets=[*NO_SLOWER, *(Target(r, "avx2", 1.25, BASELINE) for r in (FIRST_ROW, LATER_ROW))],
+    )
+
+
+def slow_images(
+    name: str, summary: str, data: Input, peers: Sequence[Contender], least: dict[str, float]
+) -> Workload:
+    """`least` holds the targets of rows against the OpenCV loop."""
+    chain = f"decode_image | {AUGMENT}"
+    return Workload(
+        name,
+        f"image-train over {summary}",
+        data,
+        batch=32,
+        ours=[
+            Headrace(chain, SHUFFLE, FIRST_ROW, one_epoch=True),
+            Headrace(chain, SHUFFLE + LATER, LATER_ROW),
+        ],
+        peers=peers,
+        targets=[*NO_SLOWER, *(Target(r, "avx2", ratio, "opencv") for r, ratio in least.items())],
+    )
 
 
 def steps(name: str, way: str) -> Program:
@@ -90,7 +145,7 @@ WORKLOADS = [
         photos.samples,
         batch=128,
         ours=[later_epochs(TRAIN, SHUFFLE)],
-        peers=image_peers(train=True),
+        peers=jpeg_peers(train=True),
         scaling=True,
     ),
     Workload(
@@ -99,23 +154,32 @@ WORKLOADS = [
         photos.samples,
         batch=128,
         ours=[later_epochs(EVAL, [])],
-        peers=image_peers(train=False),
+        peers=jpeg_peers(train=False),
+    ),
+    baseline_jpegs("image-jpeg", "2,000 distinct copies of the samples", photos.as_they_are),
+    baseline_jpegs("image-420", "3,000 JPEGs at 4:2:0 and quality 85", photos.as_420),
+    slow_images(
+        "image-progressive",
+        "800 progressive JPEGs at quality 80",
+        photos.as_progressive,
+        jpeg_peers(train=True),
+        {FIRST_ROW: 1.6, LATER_ROW: 3},
+    ),
+    slow_images("image-png", "400 PNGs", photos.as_png, image_peers(train=True), {FIRST_ROW: 2.5}),
+    slow_images(
+        "image-webp",
+        "400 lossy WebPs at quality 80",
+        photos.as_webp,
+        image_peers(train=True),
+        {LATER_ROW: 1.3},
     ),
     Workload(
-        "image-train-5k",
-        "image-train over 5,000 distinct files",
-        photos.copies,
+        "image-cached",
+        "image-train from 2,000 decoded photos, held in memory at 256 pixels",
+        photos.as_they_are,
         batch=128,
-        ours=[
-            first_epoch(TRAIN, SHUFFLE),
-            later_epochs(TRAIN, SHUFFLE),
-            Headrace(
-                f"decode_jpeg | resize(256) | cache | {AUGMENT}",
-                SHUFFLE + LATER,
-                "headrace, cache at 256",
-            ),
-        ],
-        peers=image_peers(train=True),
+        ours=[Headrace(f"decode_jpeg | resize(256) | cache | {AUGMENT}", SHUFFLE + LATER)],
+        peers=[opencv_loop(train=True, cached=True)],
     ),
     Workload(
         "image-eval-5k",
@@ -126,11 +190,11 @@ WORKLOADS = [
             first_epoch(EVAL, []),
             later_epochs(EVAL, []),
         ],
-        peers=image_peers(train=False),
+        peers=jpeg_peers(train=False),
     ),
     Workload(
         "rand-augment",
-        "image-train-5k with RandAugment(2, 9) after the flip",
+        "image-train over 5,000 distinct files, with RandAugment(2, 9) after the flip",
         photos.copies,
         batch=128,
         ours=[first_epoch(RAND_AUGMENT, SHUFFLE), later_epochs(RAND_AUGMENT, SHUFFLE)],
@@ -149,8 +213,11 @@ WORKLOADS = [
             Headrace(FAST, SHUFFLE, "headrace, fast=true", jpeg_decoding="first epoch"),
             later_epochs(FAST, [*SHUFFLE, "--split=0:0.01"], "fast=true, later epochs"),
         ],
-        peers=image_peers(train=True),
-        references=[Peer("torch-draft", "pytorch.images", {"train": True, "decoder": "draft"})],
+        peers=jpeg_peers(train=True),
+        references=[
+            Peer("torch-draft", "pytorch.images", {"train": True, "decoder": "draft"}),
+            turbo_loop("draft", "turbo-draft"),
+        ],
     ),
     Workload(
         "memory",
@@ -311,7 +378,7 @@ WORKLOADS = [
         photos.samples,
         batch=128,
         ours=[Program("headrace, read op", "bench/read_op", ["{data}", TRAIN, "{batch}"])],
-        peers=image_peers(train=True),
+        peers=jpeg_peers(train=True),
         references=[later_epochs(TRAIN, SHUFFLE)],
     ),
 ]

@@ -8,8 +8,8 @@ if [[ " $* " != *" --help "* && " $* " != *" -h "* ]]; then
     need_packages build bench data
     need_nginx
     build release
-    # A folder that was set up before libdeflate was installed has no bare loop.
-    if ! grep -q '^build bench/bare_records:' "$root/build/build.ninja"; then
+    # A folder that was set up before libdeflate and libyuv were installed lacks the C loops.
+    if (($(grep -cE '^build bench/(bare_records|turbo_loop):' "$root/build/build.ninja") < 2)); then
         build release reconfigure
         build release
     fi

@@ -6,8 +6,10 @@ import itertools
 import os
 import random
 import struct
+import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -19,6 +21,7 @@ CLASSES = 100
 MOSAICS = 50
 MOSAIC_SIZE = (4000, 3000)
 TILE = (500, 375)
+XMP = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- {:16} --></x:xmpmeta>'
 
 
 def samples() -> Path:
@@ -45,8 +48,8 @@ def from_samples(name: str) -> Callable[[Callable[[Path], None]], Input]:
     return decorate
 
 
-def numbered_path(folder: Path, number: int) -> Path:
-    path = folder / f"class{number * CLASSES // PATHS:03}" / f"{number:05}.JPEG"
+def numbered_path(folder: Path, number: int, suffix: str = ".JPEG") -> Path:
+    path = folder / f"class{number * CLASSES // PATHS:03}" / f"{number:05}{suffix}"
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
@@ -58,12 +61,53 @@ def with_comment(jpeg: bytes, text: str) -> bytes:
     return jpeg[: 4 + length] + comment + jpeg[4 + length :]
 
 
-@from_samples("photos-5k")
-def copies(folder: Path) -> None:
-    """No two files have the same bytes, so nothing learnt about one can serve another."""
-    for number, path in zip(range(PATHS), itertools.cycle(jpegs(samples()))):
-        content = with_comment(Path(path).read_bytes(), f"copy {number}")
-        numbered_path(folder, number).write_bytes(content)
+def with_text_chunk(png: bytes, text: str) -> bytes:
+    """Puts it after the signature and IHDR, which take 33 bytes."""
+    body = b"tEXtComment\0" + text.encode()
+    chunk = struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+    return png[:33] + chunk + png[33:]
+
+
+def with_xmp(webp: bytes, text: str) -> bytes:
+    """Fills in the blank XMP packet that it was saved with."""
+    return webp.replace(XMP.format("").encode(), XMP.format(text).encode())
+
+
+MARKERS = {".JPEG": with_comment, ".png": with_text_chunk, ".webp": with_xmp}
+
+
+def saved(path: str, suffix: str, options: dict[str, Any]) -> bytes:
+    encoded = io.BytesIO()
+    with Image.open(path) as image:
+        image.convert("RGB").save(encoded, suffix[1:], icc_profile=None, **options)
+    return encoded.getvalue()
+
+
+def distinct(name: str, count: int, suffix: str = ".JPEG", **options: Any) -> Input:
+    """So many copies of the samples: as they are, or saved by Pillow with the options.
+
+    No two files have the same bytes, so nothing learnt about one can serve another.
+    """
+
+    def write(folder: Path) -> None:
+        contents = [
+            saved(path, suffix, options) if options else Path(path).read_bytes()
+            for path in jpegs(samples())[:count]
+        ]
+        for number, content in zip(range(count), itertools.cycle(contents)):
+            marked = MARKERS[suffix](content, f"copy {number}")
+            numbered_path(folder, number, suffix).write_bytes(marked)
+
+    return from_samples(name)(write)
+
+
+copies = distinct("photos-5k", PATHS)
+# The slower a format, the fewer files, so that an epoch of each takes about a second.
+as_they_are = distinct("photos-jpeg", 2000)
+as_420 = distinct("photos-420", 3000, quality=85, subsampling="4:2:0")
+as_progressive = distinct("photos-progressive", 800, quality=80, progressive=True)
+as_png = distinct("photos-png", 400, ".png", compress_level=6)
+as_webp = distinct("photos-webp", 400, ".webp", quality=80, xmp=XMP.format("").encode())
 
 
 def mosaic(tiles: list[Image.Image], rng: random.Random) -> bytes:

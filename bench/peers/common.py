@@ -1,6 +1,8 @@
 """The definition of the work, and pieces that several peers use."""
 
 import itertools
+import math
+import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,10 +23,26 @@ COUNTS, IDS, DENSE = 13, 26, 100
 LAYERS = [(784, 128), (128, 64), (64, 10)]
 LEARNING_RATE = 0.01
 READ_BUFFER = 1 << 20
+JPEG = (".jpg", ".jpeg")
+
+
+def image_files(folder: Path, suffixes: Sequence[str] = (*JPEG, ".png", ".webp")) -> list[str]:
+    return sorted(str(p) for p in folder.rglob("*") if p.suffix.lower() in suffixes)
 
 
 def jpegs(folder: Path) -> list[str]:
-    return sorted(str(p) for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
+    return image_files(folder, JPEG)
+
+
+def random_window(width: int, height: int) -> tuple[int, int, int, int]:
+    """RandomResizedCrop's x, y, width and height: the first of ten draws that fits, else all."""
+    for _ in range(10):
+        area = width * height * random.uniform(*SCALE)
+        ratio = math.exp(random.uniform(*map(math.log, RATIO)))
+        w, h = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
+        if 0 < w <= width and 0 < h <= height:
+            return random.randint(0, width - w), random.randint(0, height - h), w, h
+    return 0, 0, width, height
 
 
 def endless_lines(path: Path) -> Iterator[bytes]:

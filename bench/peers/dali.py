@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nvidia.dali import __version__, fn, pipeline_def, tfrecord, types
 
-from bench.peers.common import EVAL_SIDE, MEAN, RATIO, SCALE, SHUFFLE, SIDE, STD, Batch, jpegs
+from bench.peers.common import EVAL_SIDE, MEAN, RATIO, SCALE, SHUFFLE, SIDE, STD, Batch, image_files
 
 VERSION = f"DALI {__version__}"
 
@@ -20,7 +20,7 @@ def run(graph: Callable[[], Batch], threads: int, batch: int) -> Iterator[Batch]
 
 def images(data: Path, threads: int, batch: int, train: bool) -> Iterator[Batch]:
     def graph() -> Batch:
-        encoded, labels = fn.readers.file(files=jpegs(data), random_shuffle=train)
+        encoded, labels = fn.readers.file(files=image_files(data), random_shuffle=train)
         resize = partial(fn.resize, interp_type=types.INTERP_LINEAR, antialias=True)
         if train:
             pixels = fn.decoders.image_random_crop(

@@ -28,7 +28,7 @@ from bench.peers.common import (
     STD,
     Batch,
     endless_lines,
-    jpegs,
+    image_files,
     training_batches,
 )
 
@@ -71,7 +71,7 @@ def image_loader(decoder: str, train: bool, policy: bool) -> Callable[[str], Any
     )
     normalise = v2.Normalize(MEAN, STD, inplace=True)
     decoders: dict[str, Callable[[str], Any]] = {
-        "io": lambda path: geometry(io.decode_jpeg(io.read_file(path), io.ImageReadMode.RGB)),
+        "io": lambda path: geometry(io.decode_image(io.read_file(path), io.ImageReadMode.RGB)),
         "pil": lambda path: v2.functional.pil_to_tensor(geometry(rgb(Image.open(path)))),
         "draft": lambda path: v2.functional.pil_to_tensor(flip(draft_crop(path))),
     }
@@ -81,7 +81,7 @@ def image_loader(decoder: str, train: bool, policy: bool) -> Callable[[str], Any
 def images(
     data: Path, threads: int, batch: int, train: bool, decoder: str, policy: bool = False
 ) -> Any:
-    files = jpegs(data)
+    files = image_files(data)
     load = image_loader(decoder, train, policy)
 
     class Images:

@@ -1,7 +1,6 @@
 """SPDL's thread pipeline, decoding and resizing with FFmpeg."""
 
 import itertools
-import math
 import random
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -12,32 +11,26 @@ import numpy as np
 import spdl.io
 from spdl.pipeline import PipelineBuilder
 
-from bench.peers.common import EVAL_SIDE, MEAN, RATIO, SCALE, SIDE, STD, Batch, jpegs
+from bench.peers.common import EVAL_SIDE, MEAN, SIDE, STD, Batch, image_files, random_window
 
 VERSION = f"SPDL {version('spdl')}"
 RESIZE = f"scale={SIDE}:{SIDE}:flags=bilinear"
 CENTRE = f"'min(iw,ih)*{SIDE / EVAL_SIDE}'"
 
 
-def random_window(width: int, height: int) -> str:
-    """RandomResizedCrop's window: the first of ten draws that fits, else the whole image."""
-    for _ in range(10):
-        area = width * height * random.uniform(*SCALE)
-        ratio = math.exp(random.uniform(*map(math.log, RATIO)))
-        w, h = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
-        if 0 < w <= width and 0 < h <= height:
-            return f"{w}:{h}:{random.randint(0, width - w)}:{random.randint(0, height - h)}"
-    return f"{width}:{height}"
+def random_crop(width: int, height: int) -> str:
+    x, y, w, h = random_window(width, height)
+    return f"{w}:{h}:{x}:{y}"
 
 
 def images(data: Path, threads: int, batch: int, train: bool) -> Iterator[Batch]:
-    files = jpegs(data)
+    files = image_files(data)
     mean = np.array(MEAN, np.float32).reshape(3, 1, 1)
     gain = 1 / np.array(STD, np.float32).reshape(3, 1, 1)
 
     def decode(path: str) -> Any:
         packets = spdl.io.demux_image(path)
-        window = random_window(packets.width, packets.height) if train else f"{CENTRE}:{CENTRE}"
+        window = random_crop(packets.width, packets.height) if train else f"{CENTRE}:{CENTRE}"
         flip = ",hflip" if train and random.random() < 0.5 else ""
         filters = f"crop={window},{RESIZE}{flip},format=rgb24"
         return spdl.io.decode_packets(packets, filter_desc=filters)

@@ -12,6 +12,7 @@ from bench.peers.common import (
     DENSE,
     EVAL_SIDE,
     IDS,
+    JPEG,
     LAYERS,
     LEARNING_RATE,
     MEAN,
@@ -22,7 +23,7 @@ from bench.peers.common import (
     SIDE,
     STD,
     Batch,
-    jpegs,
+    image_files,
     training_batches,
 )
 
@@ -63,17 +64,27 @@ def centre_window(size: Any) -> Any:
     return tf.concat([(size - extent) / 2, extent], 0)
 
 
+def decode_window(encoded: Any, suffix: str, train: bool) -> Any:
+    def window(shape: Any) -> Any:
+        size = tf.cast(shape[:2], tf.float32)
+        return tf.cast((random_window if train else centre_window)(size), tf.int32)
+
+    if suffix.lower() in JPEG:
+        part = window(tf.io.extract_jpeg_shape(encoded))
+        return tf.io.decode_and_crop_jpeg(encoded, part, channels=3)
+    image = tf.io.decode_png(encoded, 3) if suffix == ".png" else tf.io.decode_webp(encoded, 3)[0]
+    y, x, h, w = tf.unstack(window(tf.shape(image)))
+    return image[y : y + h, x : x + w]
+
+
 def images(data: Path, threads: int, batch: int, train: bool) -> Any:
     use_threads(threads)
-    files = jpegs(data)
+    files = image_files(data)
     mean = tf.reshape(MEAN, [3, 1, 1])
     gain = 1 / tf.reshape(STD, [3, 1, 1])
 
     def load(path: Any, label: Any) -> Batch:
-        encoded = tf.io.read_file(path)
-        size = tf.cast(tf.io.extract_jpeg_shape(encoded)[:2], tf.float32)
-        window = (random_window if train else centre_window)(size)
-        image = tf.io.decode_and_crop_jpeg(encoded, tf.cast(window, tf.int32), channels=3)
+        image = decode_window(tf.io.read_file(path), Path(files[0]).suffix, train)
         image = tf.image.resize(image, [SIDE, SIDE], antialias=True)  # uint8 in, float32 out
         if train:
             image = tf.image.random_flip_left_right(image)
