@@ -28,6 +28,11 @@ endif
 public_include = include_directories('include')
 internal_include = include_directories('.', 'include')
 
+if get_option('neon_checks')
+  subdir('tests/arm')
+  subdir_done()
+endif
+
 # Each folder adds to these.
 library_sources = []
 library_deps = [dependency('threads'), cc.find_library('m'), dependency('dl')]

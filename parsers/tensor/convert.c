@@ -1,5 +1,6 @@
 #include "parsers/tensor/convert.h"
 
+#include "core/base/arm/neon.h"
 #include "core/base/bytes.h"
 #include "core/base/half.h"
 
@@ -266,17 +267,51 @@ HR_TARGET_AVX512 static void pixels_avx512(const hr_conversion *conversion, void
     __m512i wide = _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(rest, from + i));
     _mm512_mask_storeu_ps(to + i, rest, _mm512_cvtepi32_ps(wide) * factor + offset);
 }
+#elif HR_ARM
+static void to_half_neon(uint16_t *output, const float *input, size_t count)
+{
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        float16x4_t first = vcvt_f16_f32(vld1q_f32(input + i));
+        vst1q_u16(output + i, (uint16x8_t)vcvt_high_f16_f32(first, vld1q_f32(input + i + 4)));
+    }
+    for (; i < count; i++) output[i] = hr_to_float16(input[i]);
+}
+
+static void convert_neon(const hr_conversion *conversion, void *output, const void *input,
+                         size_t count)
+{
+    convert(conversion, output, input, count, to_half_neon);
+}
+
+static void pixels_neon(const hr_conversion *conversion, void *output, const void *input,
+                        size_t count)
+{
+    float factor = conversion->scales ? (float)conversion->factor : 1;
+    float offset = (float)addend(conversion), *to = output;
+    const uint8_t *from = input;
+    size_t i = 0;
+    for (; i < count / 16 * 16; i += 16) {
+        uint8x16_t bytes = vld1q_u8(from + i);
+        for (uint32_t quarter = 0; quarter < 4; quarter++)
+            vst1q_f32(to + i + 4 * quarter,
+                      vcvtq_f32_s32(hr_neon_quarter(bytes, quarter)) * factor + offset);
+    }
+    for (; i < count; i++) to[i] = (float)from[i] * factor + offset;
+}
 #endif
 
 hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_flags cpu)
 {
     if (conversion->from == conversion->to && !conversion->scales) return copy;
-#if HR_X86
     bool pixels = conversion->from == HR_UINT8 && conversion->to == HR_FLOAT32;
+#if HR_X86
     if (cpu & HR_CPU_AVX512) return pixels ? pixels_avx512 : convert_avx512;
     if (cpu & HR_CPU_AVX2) return pixels ? pixels_avx2 : convert_avx2;
+#elif HR_ARM
+    if (cpu & HR_CPU_NEON) return pixels ? pixels_neon : convert_neon;
 #endif
-    (void)cpu;
+    (void)cpu, (void)pixels;
     return convert_c;
 }
 

@@ -9,4 +9,5 @@ library_sources += files(
   'tokenize.c',
 )
 
+subdir('arm')
 subdir('x86')

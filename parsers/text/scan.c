@@ -113,6 +113,8 @@ const hr_scan *hr_scan_select(hr_cpu_flags cpu)
 #if HR_X86
     if (cpu & HR_CPU_VBMI) return &hr_scan_vbmi;
     if (cpu & HR_CPU_AVX2) return &hr_scan_avx2;
+#elif HR_ARM
+    if (cpu & HR_CPU_NEON) return &hr_scan_neon;
 #endif
     (void)cpu;
     return &hr_scan_c;

@@ -45,4 +45,6 @@ uint64_t hr_scan_long_floats(const uint8_t *text, const hr_span *cells, size_t c
                              float *output, uint8_t point);
 
 extern const hr_scan hr_scan_avx2, hr_scan_vbmi;
+#elif HR_ARM
+extern const hr_scan hr_scan_neon;
 #endif

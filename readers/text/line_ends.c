@@ -1,5 +1,6 @@
 #include "readers/text/line_ends.h"
 
+#include "core/base/arm/neon.h"
 #include "core/base/bytes.h"
 
 #if HR_X86
@@ -77,6 +78,32 @@ HR_TARGET_AVX512 static size_t line_ends_avx512(const uint8_t *text, size_t size
     if (_mm512_movepi8_mask(all)) *is_ascii = false;
     return count;
 }
+#elif HR_ARM
+static size_t line_ends_neon(const uint8_t *text, size_t size, uint16_t *positions, bool *is_ascii)
+{
+    /* A byte is its own index into this table, and one beyond the table gives 0. */
+    const uint8x16_t is_end = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 0, 0, 255, 0, 0};
+    uint8x16_t all = {0};
+    size_t count = 0;
+    for (size_t at = 0; at < size; at += 64) {
+        uint8x16_t masks[4];
+        for (int i = 0; i < 4; i++) {
+            uint8x16_t bytes = vld1q_u8(text + at + 16 * i);
+            all |= bytes;
+            masks[i] = vqtbl1q_u8(is_end, bytes);
+        }
+        uint64_t found = hr_neon_bits(masks) & hr_bits_inside(size - at);
+        /* The first position is written unasked: 64 bytes mostly hold one line end or none, and a
+         * branch between those two would be mispredicted on every line. */
+        do {
+            positions[count] = (uint16_t)(at + hr_lowest_bit(found));
+            count += found != 0;
+            found &= found - 1;
+        } while (found);
+    }
+    if (vmaxvq_u8(all) >= 0x80) *is_ascii = false;
+    return count;
+}
 #endif
 
 hr_line_ends_fn hr_line_ends_kernel(hr_cpu_flags cpu)
@@ -84,6 +111,8 @@ hr_line_ends_fn hr_line_ends_kernel(hr_cpu_flags cpu)
 #if HR_X86
     if (cpu & HR_CPU_AVX512) return line_ends_avx512;
     if (cpu & HR_CPU_AVX2) return line_ends_avx2;
+#elif HR_ARM
+    if (cpu & HR_CPU_NEON) return line_ends_neon;
 #endif
     (void)cpu;
     return line_ends_c;

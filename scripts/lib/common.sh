@@ -67,6 +67,7 @@ configure() {
     asan) options=("-Db_sanitize=address,undefined") ;;
     tsan) options=(-Db_sanitize=thread -Dcuda=disabled) ;; # so CI builds without CUDA too
     coverage) options=(-Db_coverage=true -Dcuda=disabled -Dpython=disabled) ;;
+    neon) options=(--cross-file "$root/scripts/lib/neon.ini" -Dneon_checks=true -Dwerror=true) ;;
     *) die "there is no build called '$1': choose release, asan or tsan" ;;
     esac
     case $1 in

@@ -77,5 +77,7 @@ void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_flags cpu)
     if (cpu & HR_CPU_AVX2) hr_jpeg_kernels_add_avx2(kernels);
     if (cpu & HR_CPU_AVX512) hr_jpeg_kernels_add_avx512(kernels);
     if (cpu & HR_CPU_VBMI) hr_jpeg_kernels_add_vbmi(kernels);
+#elif HR_ARM
+    if (cpu & HR_CPU_NEON) hr_jpeg_kernels_add_neon(kernels);
 #endif
 }

@@ -62,4 +62,5 @@ void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_flags cpu);
 void hr_jpeg_kernels_add_avx2(hr_jpeg_kernels *kernels);
 void hr_jpeg_kernels_add_avx512(hr_jpeg_kernels *kernels);
 void hr_jpeg_kernels_add_vbmi(hr_jpeg_kernels *kernels);
+void hr_jpeg_kernels_add_neon(hr_jpeg_kernels *kernels);
 const uint8_t *hr_unstuff(uint8_t **out, const uint8_t *in, const uint8_t *end);

@@ -14,4 +14,5 @@ library_sources += files(
   'window.c',
 )
 
+subdir('arm')
 subdir('x86')

@@ -54,6 +54,7 @@ void hr_image_kernels_add_avx2(hr_image_kernels *kernels);
 void hr_image_kernels_add_avx512(hr_image_kernels *kernels);
 void hr_image_kernels_add_vbmi(hr_image_kernels *kernels);
 void hr_image_kernels_add_sweep(hr_image_kernels *kernels);
+void hr_image_kernels_add_neon(hr_image_kernels *kernels);
 bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena);
 /* to_float() for the elements from `first` on. */
 void hr_to_float_from(size_t first, void *out, hr_dtype dtype, const uint8_t *in, size_t count,

@@ -4,4 +4,5 @@ library_sources += files(
   'render.c',
 )
 
+subdir('arm')
 subdir('x86')
