@@ -24,10 +24,10 @@ HR_INLINE uint64_t hr_bits_inside(size_t left)
     return left < 64 ? ((uint64_t)1 << left) - 1 : UINT64_MAX;
 }
 
-/* The same as a count of trailing zeros, which on Arm is defined for 0 too. */
+/* The index of the lowest set bit, and 63 if there is none. */
 HR_INLINE uint32_t hr_lowest_bit(uint64_t bits)
 {
-    return bits ? (uint32_t)__builtin_ctzll(bits) : 64;
+    return (uint32_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
 }
 
 /* For hr_neon_pick(). An index beyond the table gives 0, so each byte comes out in 32 bits. */

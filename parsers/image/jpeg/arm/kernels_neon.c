@@ -29,18 +29,13 @@ static const uint8_t *unstuff(uint8_t **out, const uint8_t *in, const uint8_t *e
     return hr_unstuff(out, in, end);
 }
 
-/* Half of the lanes times a constant weight, in 32 bits. */
-HR_INLINE int32x4_t product(int16x8_t values, int16_t weight, bool high)
-{
-    return high ? vmull_high_n_s16(values, weight) : vmull_n_s16(vget_low_s16(values), weight);
-}
-
-HR_INLINE int32x4_t add_product(int32x4_t sum, int16x8_t values, int16_t weight, bool high)
-{
-    if (!weight) return sum;
-    return high ? vmlal_high_n_s16(sum, values, weight)
-                : vmlal_n_s16(sum, vget_low_s16(values), weight);
-}
+/* Half of the lanes times weight `k` of a row, in 32 bits. One register holds the whole row, but an
+ * instruction can pick from it only by a literal, so these are macros. */
+#define PRODUCT(values, row, k, high) \
+    ((high) ? vmull_high_laneq_s16(values, row, k) : vmull_laneq_s16(vget_low_s16(values), row, k))
+#define ADD_PRODUCT(sum, values, row, k, high)          \
+    ((high) ? vmlal_high_laneq_s16(sum, values, row, k) \
+            : vmlal_laneq_s16(sum, vget_low_s16(values), row, k))
 
 /* One dimension of the transform for half of the lanes, as in hr_inverse_pass(). Outputs i and
  * side - 1 - i are the sum and the difference of even[i] and odd[i]. */
@@ -48,22 +43,23 @@ HR_INLINE void transform_half(int32x4_t even[4], int32x4_t odd[4], const int16x8
                               bool high)
 {
     const int16_t(*weights)[8] = side == 8 ? hr_weights_8 : side == 4 ? hr_weights_4 : hr_weights_2;
-    if (side == 2) even[0] = product(in[0] + in[0], weights[0][0], high);
+    if (side == 2) even[0] = PRODUCT(in[0] + in[0], vld1q_s16(weights[0]), 0, high);
     /* Inputs 0 and 4 have weights of one size, and within the limit their sum fits in 16 bits.
-     * Even parts come in pairs too, which differ in the signs of inputs 2 and 6. */
+     * Even parts come in pairs, which differ in the signs of inputs 2 and 6. */
     for (int i = 0; i < side / 4; i++) {
-        const int16_t *w = weights[i];
-        int32x4_t flat = product(!w[4]      ? in[0]
-                                 : w[4] > 0 ? in[0] + in[4]
-                                            : in[0] - in[4],
-                                 w[0], high);
-        int32x4_t curved = add_product(product(in[2], w[2], high), in[6], w[6], high);
+        int16x8_t row = vld1q_s16(weights[i]);
+        int16x8_t level = side == 4 ? in[0] : i ? in[0] - in[4] : in[0] + in[4];
+        int32x4_t flat = PRODUCT(level, row, 0, high), curved = PRODUCT(in[2], row, 2, high);
+        curved = ADD_PRODUCT(curved, in[6], row, 6, high);
         even[i] = flat + curved;
         even[side / 2 - 1 - i] = flat - curved;
     }
     for (int i = 0; i < side / 2; i++) {
-        odd[i] = product(in[1], weights[i][1], high);
-        for (int k = 3; k < 8; k += 2) odd[i] = add_product(odd[i], in[k], weights[i][k], high);
+        int16x8_t row = vld1q_s16(weights[i]);
+        odd[i] = PRODUCT(in[1], row, 1, high);
+        odd[i] = ADD_PRODUCT(odd[i], in[3], row, 3, high);
+        odd[i] = ADD_PRODUCT(odd[i], in[5], row, 5, high);
+        odd[i] = ADD_PRODUCT(odd[i], in[7], row, 7, high);
     }
 }
 
@@ -83,17 +79,17 @@ HR_INLINE int8x8_t round_second_pass(int16x8_t sums, int side)
                        : vqrshrn_n_s16(sums, 20 - 16);
 }
 
+#define DEQUANTISE(y) vmulq_laneq_u16(vld1q_u16((uint16_t *)top + 8 * (y)*HR_LANES), quantisers, y)
+
 /* Returns the sum of the sizes of the coefficients. */
-HR_INLINE uint16x8_t transform_column(int16_t *top, const uint32_t *quantisers, int side)
+HR_INLINE uint16x8_t transform_column(int16_t *top, uint16x8_t quantisers, int side)
 {
+    uint16x8_t products[8] = {DEQUANTISE(0), DEQUANTISE(1), DEQUANTISE(2), DEQUANTISE(3),
+                              DEQUANTISE(4), DEQUANTISE(5), DEQUANTISE(6), DEQUANTISE(7)};
     int16x8_t in[8];
-    uint16x8_t sum;
-    for (int y = 0; y < 8; y++) {
-        uint16x8_t coefficients = (uint16x8_t)vld1q_s16(top + 8 * y * HR_LANES);
-        in[y] = (int16x8_t)(coefficients * (uint16x8_t)vdupq_n_u32(quantisers[8 * y]));
-        uint16x8_t size = (uint16x8_t)vabsq_s16(in[y]);
-        sum = y ? vqaddq_u16(sum, size) : size;
-    }
+    for (int y = 0; y < 8; y++) in[y] = (int16x8_t)products[y];
+    uint16x8_t sum = (uint16x8_t)vabsq_s16(in[0]);
+    for (int y = 1; y < 8; y++) sum = vqaddq_u16(sum, (uint16x8_t)vabsq_s16(in[y]));
     if (side == 1) {
         vst1q_s16(top, in[0]);
         return sum;
@@ -164,10 +160,11 @@ HR_INLINE bool inverse_square(hr_blocks *blocks, const uint32_t *quantisers, int
 {
     uint16x8_t largest = {0};
     for (int x = 0; x < 8; x++) {
+        uint16x8_t column = {0};
+        for (int y = 0; y < 8; y++) column[y] = (uint16_t)quantisers[8 * y + x];
 #pragma GCC unroll 1
         for (int lane = 0; lane < HR_LANES; lane += WORDS)
-            largest =
-                vmaxq_u16(largest, transform_column(&blocks->at[x][lane], quantisers + x, side));
+            largest = vmaxq_u16(largest, transform_column(&blocks->at[x][lane], column, side));
     }
     if (vmaxvq_u16(largest) > HR_COLUMN_LIMIT) return false;
     for (int first = 0; first < HR_LANES; first += WORDS) {
@@ -197,27 +194,28 @@ static bool inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
     }
 }
 
-/* Three times the near row and once the far one, for eight samples from `at` on. */
-HR_INLINE uint16x8_t blend_rows(hr_chroma_rows rows, ptrdiff_t at)
+/* Three times the near row and once the far one, for eight samples from `at` on. All weights are 16
+ * times as large as in plain C, so that a pixel comes out as the upper byte of its sum. */
+HR_INLINE uint16x8_t blend_rows(hr_chroma_rows rows, size_t at)
 {
-    return vmlal_u8(vmovl_u8(vld1_u8(rows.far + at)), vld1_u8(rows.near + at), vdup_n_u8(3));
+    return vmlal_u8(vshll_n_u8(vld1_u8(rows.far + at), 4), vld1_u8(rows.near + at), vdup_n_u8(48));
 }
 
 static void widen(uint8_t *out, hr_chroma_rows rows, size_t count)
 {
-    uint16x8_t even_bias = vdupq_n_u16((uint16_t)rows.even_bias);
-    uint16x8_t odd_bias = vdupq_n_u16((uint16_t)rows.odd_bias);
+    uint16_t even_bias = (uint16_t)(16 * rows.even_bias), odd_bias = (uint16_t)(16 * rows.odd_bias);
+    rows.near--, rows.far--;
     /* Each sample is blended once, and its neighbours are that vector moved along. */
-    uint16x8_t before = blend_rows(rows, -1);
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i += WORDS) {
-        uint16x8_t next = blend_rows(rows, (ptrdiff_t)i + WORDS - 1);
-        uint16x8_t middle = vextq_u16(before, next, 1), after = vextq_u16(before, next, 2);
-        uint16x8_t even = vmlaq_n_u16(before + even_bias, middle, 3);
-        uint16x8_t odd = vmlaq_n_u16(after + odd_bias, middle, 3);
-        /* Both are divided by 16, and the odd pixel goes to the upper byte. */
-        vst1q_u8(out + 2 * i, (uint8x16_t)vsliq_n_u16(even >> 4, odd >> 4, 8));
-        before = next;
+    uint16x8_t blended[3] = {blend_rows(rows, 0)};
+    for (size_t i = 0; i < count; i += 2 * WORDS, blended[0] = blended[2]) {
+        for (size_t v = 1; v < 3; v++) blended[v] = blend_rows(rows, i + v * WORDS);
+        for (size_t v = 0; v < 2; v++) {
+            uint16x8_t middle = vextq_u16(blended[v], blended[v + 1], 1);
+            uint16x8_t after = vextq_u16(blended[v], blended[v + 1], 2);
+            uint16x8_t even = vmlaq_n_u16(blended[v] + even_bias, middle, 3);
+            uint16x8_t odd = vmlaq_n_u16(after + odd_bias, middle, 3);
+            vst1q_u8(out + 2 * i + 16 * v, vtrn2q_u8((uint8x16_t)even, (uint8x16_t)odd));
+        }
     }
 }
 
@@ -226,9 +224,12 @@ static void widen(uint8_t *out, hr_chroma_rows rows, size_t count)
  * is odd, but 13173 gives the same for all 256 inputs, as the checks show. */
 HR_INLINE void convert_half(uint8x8_t rgb[3], uint8x8_t y, int16x8_t blue, int16x8_t red)
 {
+    const int16x8_t factors = {-11277, -23401};
     int16x4_t green[2];
-    for (int high = 0; high < 2; high++)
-        green[high] = vrshrn_n_s32(add_product(product(blue, -11277, high), red, -23401, high), 15);
+    for (int high = 0; high < 2; high++) {
+        int32x4_t sum = PRODUCT(blue, factors, 0, high);
+        green[high] = vrshrn_n_s32(ADD_PRODUCT(sum, red, factors, 1, high), 15);
+    }
     int16x8_t changes[3] = {red + vqrdmulhq_n_s16(red, 13173), vcombine_s16(green[0], green[1]),
                             blue + vqrdmulhq_n_s16(blue, 25297)};
     for (int c = 0; c < 3; c++)
