@@ -22,7 +22,8 @@ typedef struct hr_seek_entry {
 typedef struct hr_seek_kind {
     /* For messages: "a" or "an", and the noun. */
     const char *article, *noun;
-    /* Of its files' names, from the dot. The rest of it names their folder in the user's cache. */
+    /* Of its files' names, from the dot. The rest of it names their folder in the user's cache.
+     * A kind without one is kept in memory alone, and needs nothing below. */
     const char *suffix;
     char magic[HR_SEEK_MAGIC_SIZE + 1];
     uint64_t version; /* of its entries' layout; a file with another is ignored */

@@ -182,6 +182,7 @@ static bool add_store(hr_seek_stores *stores, const hr_seek_kind *kind, const ch
         return false;
     }
     *store = made.store;
+    if (!kind->suffix) return true;
     search s = {.request = &stores->request, .kind = kind, .store = made.store};
     bool ok = file ? attach(&s, file) : attach_stored(&s);
     hr_arena_free(&s.arena);

@@ -1,10 +1,14 @@
 fuzz_targets = files(
   '../parsers/image/photos.c',
+  '../parsers/image/codecs/webp_files.c',
+  '../parsers/image/codecs/windows.c',
   '../parsers/image/jpeg/windows.c',
+  '../parsers/image/png/files.c',
   'chains.c',
   'containers.c',
   'job.c',
   'jpeg.c',
+  'png.c',
   'programs.c',
   'reading.c',
   'records.c',
@@ -12,6 +16,7 @@ fuzz_targets = files(
   'stored.c',
   'targets.c',
   'text.c',
+  'webp.c',
 )
 test_programs += {'fuzz': fuzz_targets + files('test_damaged_streams.c', 'test_replay.c')}
 

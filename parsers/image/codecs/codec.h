@@ -5,6 +5,7 @@
 #include "parsers/image/picture.h"
 
 struct hr_binder;
+struct hr_seek_store;
 typedef struct hr_jpeg_seeking hr_jpeg_seeking;
 
 typedef struct hr_decode_request {
@@ -16,6 +17,7 @@ typedef struct hr_decode_request {
     bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
     hr_cpu_flags cpu;
     const hr_jpeg_seeking *seeking; /* may be NULL */
+    struct hr_seek_store *verdicts; /* may be NULL */
     uint64_t id;                    /* of the record */
     const hr_image_kernels *kernels;
     hr_arena *arena; /* holds the source */

@@ -1,9 +1,9 @@
-library_deps += [dependency('spng'), dependency('libwebp')]
+library_deps += dependency('libwebp')
 
 library_sources += files(
   'codec.c',
   'decode.c',
   'exif.c',
-  'png.c',
+  'verdicts.c',
   'webp.c',
 )

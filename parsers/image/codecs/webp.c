@@ -1,7 +1,12 @@
-/* WebP, through libwebp. A file is always decoded whole. */
-#include "parsers/image/codecs/codec.h"
+/* WebP, through libwebp, which decodes down to a crop's last row and converts the crop alone. */
+#include "parsers/image/codecs/verdicts.h"
 
 #include <webp/decode.h>
+
+typedef struct webp_source {
+    hr_image_source base;
+    hr_decode_request request;
+} webp_source;
 
 static hr_status fail(VP8StatusCode code, hr_error *err)
 {
@@ -33,6 +38,74 @@ static bool fit_header_to_size(hr_bytes *file, hr_arena *arena)
     return true;
 }
 
+static VP8StatusCode decode(hr_bytes file, hr_rect crop, hr_arena *arena, uint8_t **pixels)
+{
+    WebPDecoderConfig config;
+    if (!WebPInitDecoderConfig(&config)) return VP8_STATUS_INVALID_PARAM;
+    size_t size = (size_t)crop.width * crop.height * 3;
+    *pixels = hr_arena_alloc(arena, size);
+    if (!*pixels) return VP8_STATUS_OUT_OF_MEMORY;
+    config.output.colorspace = MODE_RGB;
+    config.output.is_external_memory = 1;
+    config.output.u.RGBA = (WebPRGBABuffer){*pixels, crop.width * 3, size};
+    config.options.use_cropping = 1;
+    config.options.crop_left = crop.x;
+    config.options.crop_top = crop.y;
+    config.options.crop_width = crop.width;
+    config.options.crop_height = crop.height;
+    return WebPDecode(file.data, file.size, &config);
+}
+
+/* libwebp upsamples chroma as if the crop were the image, which changes the pixels at its edges. So
+ * the crop is a pixel wider all round, and starts where a sample of chroma does. */
+static hr_rect crop_around(hr_rect window, const hr_image_source *image)
+{
+    int left = HR_MAX(window.x - 1, 0) & ~1, top = HR_MAX(window.y - 1, 0) & ~1;
+    int right = HR_MIN(window.x + window.width + 1, image->width);
+    int bottom = HR_MIN(window.y + window.height + 1, image->height);
+    return (hr_rect){left, top, right - left, bottom - top};
+}
+
+static hr_status read_webp(hr_image_source *base, int factor, hr_render *render, hr_error *err)
+{
+    (void)factor;
+    const hr_decode_request *request = &((webp_source *)base)->request;
+    hr_rect window = render->window, crop = crop_around(window, base);
+    hr_verdict verdict = hr_verdict_find(request);
+    /* libwebp parses whole rows from the top on, so any crop down to the last finds all damage. */
+    if (!verdict.is_good) crop.height = base->height - crop.y;
+    uint8_t *pixels;
+    VP8StatusCode code = decode(request->file, crop, request->arena, &pixels);
+    if (code) return fail(code, err);
+
+    size_t stride = (size_t)crop.width * 3;
+    pixels += (window.y - crop.y) * stride + (size_t)(window.x - crop.x) * 3;
+    for (int y = 0; y < window.height; y++) hr_render_pixels(render, pixels + y * stride);
+    return hr_verdict_keep_good(&verdict, err);
+}
+
+static hr_status open_lazily(const hr_decode_request *request, int width, int height,
+                             hr_image_source **source, hr_error *err)
+{
+    webp_source *webp = hr_arena_alloc(request->arena, sizeof *webp);
+    if (!webp) return hr_no_memory(err);
+    *webp = (webp_source){
+        {.width = width, .height = height, .planes = 3, .max_factor = 1, .read = read_webp},
+        *request};
+    *source = &webp->base;
+    return HR_OK;
+}
+
+static hr_status open_whole(hr_bytes file, int width, int height, hr_arena *arena,
+                            hr_image_source **source, hr_error *err)
+{
+    uint8_t *pixels;
+    VP8StatusCode code = decode(file, (hr_rect){0, 0, width, height}, arena, &pixels);
+    if (code) return fail(code, err);
+    *source = hr_pixel_source(pixels, width, height, 3, arena);
+    return *source ? HR_OK : hr_no_memory(err);
+}
+
 hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
                        hr_error *err)
 {
@@ -47,18 +120,11 @@ hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **sourc
     int width = config.input.width, height = config.input.height;
     hr_status status = hr_image_check_size(request, width, height, err);
     if (status) return status;
-
-    size_t size = (size_t)width * height * 3;
-    uint8_t *pixels = hr_arena_alloc(request->arena, size);
-    *source = hr_pixel_source(pixels, width, height, 3, request->arena);
-    if (!pixels || !*source) return hr_no_memory(err);
-    config.output.colorspace = MODE_RGB;
-    config.output.is_external_memory = 1;
-    config.output.u.RGBA = (WebPRGBABuffer){pixels, width * 3, size};
-    bool is_short = hr_load_le32(file.data + 4) > file.size - 8;
-    if (is_short && !fit_header_to_size(&file, request->arena)) return hr_no_memory(err);
-    code = WebPDecode(file.data, file.size, &config);
-    if (code && is_short && code != VP8_STATUS_OUT_OF_MEMORY) code = VP8_STATUS_NOT_ENOUGH_DATA;
     if (request->exif) *exif = find_exif(file);
-    return code ? fail(code, err) : HR_OK;
+
+    bool is_short = hr_load_le32(file.data + 4) > file.size - 8;
+    if (!is_short && !request->verify) return open_lazily(request, width, height, source, err);
+    if (is_short && !fit_header_to_size(&file, request->arena)) return hr_no_memory(err);
+    status = open_whole(file, width, height, request->arena, source, err);
+    return is_short && status == HR_EDATA ? fail(VP8_STATUS_NOT_ENOUGH_DATA, err) : status;
 }

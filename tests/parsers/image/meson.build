@@ -11,4 +11,5 @@ test_programs += {
     'test_transform.c',
   ),
 }
+subdir('codecs')
 subdir('jpeg')

@@ -1,6 +1,6 @@
-/* PNG, through libspng. A file is always decoded whole. */
+#include "parsers/image/png/libspng.h"
+
 #include "core/base/alloc.h"
-#include "parsers/image/codecs/codec.h"
 
 #include <spng.h>
 #include <zlib.h>
@@ -124,8 +124,8 @@ static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_
     return HR_OK;
 }
 
-hr_status hr_png_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
-                      hr_error *err)
+hr_status hr_libspng_open(const hr_decode_request *request, hr_image_source **source,
+                          hr_bytes *exif, hr_error *err)
 {
     hr_bytes file = request->file;
     bool ends = has_end_chunk(file);

@@ -1,0 +1,8 @@
+/* PNG through libspng, which reads the rare kinds and judges whatever is in doubt. */
+#pragma once
+
+#include "parsers/image/codecs/codec.h"
+
+/* As hr_png_open(), but it always decodes the whole file at once. */
+hr_status hr_libspng_open(const hr_decode_request *request, hr_image_source **source,
+                          hr_bytes *exif, hr_error *err);

@@ -1,0 +1,99 @@
+/* Picks the decoder of a PNG. Ours takes only what libspng would find good, and leaves it the rest.
+ * All damage shows in the chunks, in inflating or in a filter type, so none depends on a window. */
+#include "parsers/image/codecs/verdicts.h"
+#include "parsers/image/png/inflate.h"
+#include "parsers/image/png/libspng.h"
+#include "parsers/image/png/unfilter.h"
+#include "parsers/image/png/window.h"
+
+/* Deflate cannot do better than 258 bytes in two bits. */
+#define GREATEST_RATIO 1032
+
+typedef struct png_source {
+    hr_image_source base;
+    hr_decode_request request;
+    hr_png png;
+    const uint8_t *filtered; /* all rows; NULL if the file was known to be good */
+} png_source;
+
+/* The first `rows`. HR_EDATA leaves the file to libspng. */
+static hr_status inflate_rows(const hr_png *png, int rows, bool to_judge, hr_arena *arena,
+                              const uint8_t **filtered)
+{
+    size_t size = rows * png->stride;
+    uint8_t *out = hr_arena_alloc(arena, size + 2 * (size_t)HR_FILTERED_MARGIN);
+    if (!out) return HR_ENOMEM;
+    out += HR_FILTERED_MARGIN;
+    *filtered = out;
+
+    hr_arena mark = *arena;
+    hr_bytes stream = hr_png_join_data(png, arena);
+    hr_status status = stream.data ? hr_png_inflate(stream, out, size, to_judge, arena) : HR_ENOMEM;
+    hr_arena_rewind(arena, mark);
+    for (size_t at = 0; !status && at < size; at += png->stride)
+        if (out[at] > HR_FILTER_PAETH) status = HR_EDATA;
+    return status;
+}
+
+static hr_status read_png(hr_image_source *base, int factor, hr_render *render, hr_error *err)
+{
+    (void)factor;
+    const png_source *source = (png_source *)base;
+    const uint8_t *filtered = source->filtered;
+    if (!filtered) {
+        int rows = render->window.y + render->window.height;
+        hr_status status =
+            inflate_rows(&source->png, rows, false, source->request.arena, &filtered);
+        if (status == HR_ENOMEM) return hr_no_memory(err);
+        if (status) return hr_fail(err, HR_EDATA, "the PNG changed while it was read");
+    }
+    return hr_png_render(&source->png, filtered, &source->request, render) ? HR_OK
+                                                                           : hr_no_memory(err);
+}
+
+static bool suits_request(const hr_png *png, const hr_decode_request *request)
+{
+    if (hr_image_check_size(request, png->width, png->height, NULL)) return false;
+    if (request->mask && (png->samples > 1 || png->depth > 8)) return false;
+    size_t size = png->height * png->stride;
+    return size <= INT32_MAX && size / GREATEST_RATIO <= png->data_size;
+}
+
+/* HR_EDATA leaves the file to libspng. */
+static hr_status open_plain(const hr_decode_request *request, hr_image_source **result,
+                            hr_bytes *exif)
+{
+    hr_verdict verdict = hr_verdict_find(request);
+    hr_png png;
+    if (!hr_png_parse(request->file, verdict.is_good, &png) || !suits_request(&png, request))
+        return HR_EDATA;
+    const uint8_t *filtered = NULL;
+    if (!verdict.is_good) {
+        hr_status status = inflate_rows(&png, png.height, true, request->arena, &filtered);
+        if (!status) status = hr_verdict_keep_good(&verdict, NULL);
+        if (status) return status;
+    }
+    png_source *source = hr_arena_alloc(request->arena, sizeof *source);
+    if (!source) return HR_ENOMEM;
+    *source = (png_source){{.width = png.width,
+                            .height = png.height,
+                            .planes = hr_png_planes(&png, request->mask),
+                            .max_factor = 1,
+                            .read = read_png},
+                           *request,
+                           png,
+                           filtered};
+    *result = &source->base;
+    if (request->exif) *exif = png.exif;
+    return HR_OK;
+}
+
+hr_status hr_png_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
+                      hr_error *err)
+{
+    hr_arena mark = *request->arena;
+    hr_status status = request->verify ? HR_EDATA : open_plain(request, source, exif);
+    if (status != HR_EDATA) return status ? hr_no_memory(err) : HR_OK;
+    hr_arena_rewind(request->arena, mark);
+    return hr_libspng_open(request, source, exif, err);
+}

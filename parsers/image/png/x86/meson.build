@@ -1,0 +1,1 @@
+library_sources += files('unfilter_avx2.c')
