@@ -34,7 +34,7 @@ typedef struct hr_index_progress {
     int64_t records;     /**< to read, or -1 if unknown */
     int64_t samples;     /**< read so far */
     int64_t jpegs;       /**< found in them */
-    int64_t indexed;     /**< the others are progressive, unusual, damaged or very small */
+    int64_t indexed;     /**< the others are unusual, damaged or very small */
     int64_t jpeg_bytes;  /**< of those indexed */
     int64_t index_bytes; /**< of the file: 0 until the last report, and if none is written */
     int finished;        /**< this is the last report */

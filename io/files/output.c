@@ -108,19 +108,27 @@ hr_status hr_output_open(const hr_filesystem *filesystem, const char *path, bool
     return rc;
 }
 
-hr_status hr_output_write(hr_output *output, const void *data, size_t size, hr_error *err)
+hr_status hr_output_rewrite(hr_output *output, int64_t offset, const void *data, size_t size,
+                            hr_error *err)
 {
     for (const uint8_t *at = data; size;) {
         int code = hr_fault(HR_FAULT_WRITE);
-        ssize_t written = code > 0 ? -1 : write(output->descriptor, at, code ? size / 2 + 1 : size);
+        ssize_t written =
+            code > 0 ? -1 : pwrite(output->descriptor, at, code ? size / 2 + 1 : size, offset);
         if (written < 0 && code <= 0) code = errno;
         if (code == EINTR) continue;
         if (written < 0) return hr_fail_errno(err, code, output->path, "write");
         at += written;
         size -= (size_t)written;
-        output->size += written;
+        offset += written;
+        output->size = HR_MAX(output->size, offset);
     }
     return HR_OK;
+}
+
+hr_status hr_output_write(hr_output *output, const void *data, size_t size, hr_error *err)
+{
+    return hr_output_rewrite(output, output->size, data, size, err);
 }
 
 int64_t hr_output_size(const hr_output *output)

@@ -11,6 +11,9 @@ hr_status hr_output_open(const hr_filesystem *filesystem, const char *path, bool
                          hr_output **output, hr_error *err);
 /* Unbuffered. */
 hr_status hr_output_write(hr_output *output, const void *data, size_t size, hr_error *err);
+/* Replaces bytes that have been written. */
+hr_status hr_output_rewrite(hr_output *output, int64_t offset, const void *data, size_t size,
+                            hr_error *err);
 int64_t hr_output_size(const hr_output *output);
 /* Frees it either way. */
 hr_status hr_output_commit(hr_output *output, hr_error *err);

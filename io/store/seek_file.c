@@ -51,13 +51,18 @@ static bool is_whole(const hr_seek_kind *kind, hr_bytes content)
            listed(content) <= (content.size - HEADER_SIZE - FOOTER_SIZE) / sizeof(listing);
 }
 
+static uint64_t oldest_version(const hr_seek_kind *kind)
+{
+    return kind->version_of ? 1 : kind->version;
+}
+
 static hr_status check(const hr_seek_kind *kind, hr_bytes content, hr_error *err)
 {
     if (content.size && !content.data) return hr_fail(err, HR_EIO, "it cannot be mapped");
     if (content.size < HEADER_SIZE || !hr_starts_with(content, kind->magic, HR_SEEK_MAGIC_SIZE))
         return hr_fail(err, HR_EDATA, "it is not %s %s", kind->article, kind->noun);
     uint64_t version = hr_load_le64(content.data + HR_SEEK_MAGIC_SIZE);
-    if (version != kind->version)
+    if (version < oldest_version(kind) || version > kind->version)
         return hr_fail(err, HR_EDATA, "it has version %" PRIu64 ", not %" PRIu64, version,
                        kind->version);
     return is_whole(kind, content) ? HR_OK : hr_fail(err, HR_EDATA, "it is cut off or damaged");
@@ -132,8 +137,9 @@ hr_status hr_seek_writer_open(hr_seek_writer *writer, const hr_seek_kind *kind, 
         return hr_fail(err, HR_EEXIST, "%s: it exists, and is not %s %s", path, kind->article,
                        kind->noun);
     writer->kind = kind;
+    writer->version = oldest_version(kind);
     if (!hr_buf_append(&writer->pending, kind->magic, HR_SEEK_MAGIC_SIZE) ||
-        !append_number(&writer->pending, kind->version))
+        !append_number(&writer->pending, writer->version))
         return hr_no_memory(err);
     return hr_output_open(NULL, path, true, &writer->output, err);
 }
@@ -157,6 +163,8 @@ hr_status hr_seek_writer_add(hr_seek_writer *writer, uint64_t hash, hr_seek_entr
     stored->count = entry.count;
     memcpy(stored->words, entry.words, size);
     stored->checksum = checksum(stored, hash);
+    if (writer->kind->version_of)
+        writer->version = HR_MAX(writer->version, writer->kind->version_of(entry));
     return writer->pending.size < WRITE_SIZE ? HR_OK : write_out(writer, &writer->pending, err);
 }
 
@@ -170,6 +178,9 @@ hr_status hr_seek_writer_commit(hr_seek_writer *writer, int64_t *size, hr_error 
         return hr_no_memory(err);
     hr_status status = write_out(writer, &writer->pending, err);
     if (!status) status = write_out(writer, directory, err);
+    if (!status && writer->version != oldest_version(writer->kind))
+        status = hr_output_rewrite(writer->output, HR_SEEK_MAGIC_SIZE, &writer->version,
+                                   sizeof writer->version, err);
     if (status) return status;
     hr_output *output = writer->output;
     writer->output = NULL;

@@ -22,7 +22,8 @@ typedef struct hr_seek_reader {
     size_t count, entries_end;
 } hr_seek_reader;
 
-/* HR_EDATA unless the file is of this kind and version, and not cut off. Close it in any case. */
+/* HR_EDATA unless the file is of this kind and a known version, and not cut off. Close it in any
+ * case. */
 hr_status hr_seek_reader_open(hr_seek_reader *reader, const hr_seek_kind *kind,
                               const hr_filesystem *filesystem, const char *path, hr_error *err);
 void hr_seek_reader_close(hr_seek_reader *reader);
@@ -35,6 +36,7 @@ bool hr_seek_reader_find(const hr_seek_reader *reader, uint64_t hash, size_t mos
 typedef struct hr_seek_writer {
     const hr_seek_kind *kind;
     hr_output *output;
+    uint64_t version; /* that the entries so far need */
     hr_buf directory, pending;
 } hr_seek_writer;
 

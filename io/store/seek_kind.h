@@ -26,7 +26,7 @@ typedef struct hr_seek_kind {
      * A kind without one is kept in memory alone, and needs nothing below. */
     const char *suffix;
     char magic[HR_SEEK_MAGIC_SIZE + 1];
-    uint64_t version; /* of its entries' layout; a file with another is ignored */
+    uint64_t version; /* of its entries' layout; a file with another is ignored, but see below */
 
     /* These two serve to store indexes ahead of time. The first goes by a file's first bytes. */
     bool (*recognises)(hr_bytes file);
@@ -34,4 +34,9 @@ typedef struct hr_seek_kind {
      * failure: it has no index. */
     hr_status (*make)(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, hr_seek_entry *entry,
                       hr_error *err);
+
+    /* May be NULL. It is for a kind whose versions only add layouts, and gives the one that added
+     * an entry's. Every version from 1 is then read, and a file gets the lowest that will do, so
+     * that older releases can use as much as possible. */
+    uint64_t (*version_of)(hr_seek_entry entry);
 } hr_seek_kind;

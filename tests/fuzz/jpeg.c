@@ -1,4 +1,4 @@
-/* Differential fuzzing: whatever the baseline decoder takes on must be what the libjpeg-turbo path
+/* Differential fuzzing: whatever our own decoders take on must be what the libjpeg-turbo path
  * gives, on every tier and with or without an index. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/parsers/image/jpeg/windows.h"
@@ -22,7 +22,7 @@ static void compare(window_job job)
     uint8_t *ours = malloc(size), *theirs = malloc(size);
     lone_store lone;
     job.seeking = lone_store_open(&lone);
-    hr_baseline_result verdict = read_baseline(&job, ours);
+    hr_baseline_result verdict = read_own(&job, ours);
     if (verdict == HR_BASELINE_OK) {
         claim(read_libjpeg(&job, theirs) == HR_OK, "libjpeg-turbo takes the file", &job);
         claim(!memcmp(ours, theirs, size), "the pixels are equal", &job);
@@ -32,7 +32,7 @@ static void compare(window_job job)
          job.cpu = next_cpu_set(job.cpu)) {
         for (int indexed = 0; indexed < 2; indexed++) {
             job.id = indexed ? 0 : job.cpu;
-            claim(read_baseline(&job, ours) == verdict, "the verdicts are equal", &job);
+            claim(read_own(&job, ours) == verdict, "the verdicts are equal", &job);
             claim(verdict || !memcmp(ours, theirs, size), "the pixels are equal", &job);
         }
     }
@@ -62,20 +62,21 @@ static bool run(hr_bytes input)
     return valid;
 }
 
-static hr_bytes draw_file(hr_rng *rng)
+static hr_bytes draw_file(hr_rng *rng, bool progressive)
 {
     int most = hr_rng_below(rng, 4) ? 48 : 200;
     int width = draw_between(rng, 1, most), height = draw_between(rng, 1, most);
     photo image = make_photo(width, height, hr_rng_below(rng, 5) ? 3 : 1, rng);
-    hr_bytes file = encode_photo(image, draw_baseline_style(rng));
+    jpeg_style style = progressive ? draw_progressive_style(rng) : draw_baseline_style(rng);
+    hr_bytes file = encode_photo(image, style);
     free(image.pixels);
     return file;
 }
 
 static void seeds(seed_list *list)
 {
-    for (hr_rng rng = {1}; seed_count(list) < 8;) {
-        hr_bytes file = draw_file(&rng);
+    for (hr_rng rng = {1}; seed_count(list) < 20;) {
+        hr_bytes file = draw_file(&rng, seed_count(list) >= 8);
         seed_bytes(list, file);
         free((void *)file.data);
     }
@@ -85,7 +86,7 @@ static void seeds(seed_list *list)
 static size_t mutate(uint8_t *input, size_t size, size_t capacity, hr_rng *rng)
 {
     if (hr_rng_below(rng, 16)) return LLVMFuzzerMutate(input, size, capacity);
-    hr_bytes file = draw_file(rng);
+    hr_bytes file = draw_file(rng, hr_rng_below(rng, 2));
     size = HR_MIN(file.size, capacity);
     memcpy(input, file.data, size);
     free((void *)file.data);

@@ -1,7 +1,10 @@
 /* Judges a JPEG by its headers and its end, and picks the decoder. */
-#include "parsers/image/jpeg/baseline.h"
+#include "parsers/image/jpeg/jpeg.h"
 
-enum { SOF0 = 0xC0, DHT = 0xC4, JPG = 0xC8, DAC = 0xCC, SOF15 = 0xCF };
+#include "parsers/image/jpeg/baseline.h"
+#include "parsers/image/jpeg/progressive.h"
+
+enum { SOF0 = 0xC0, SOF2 = 0xC2, DHT = 0xC4, JPG = 0xC8, DAC = 0xCC, SOF15 = 0xCF };
 enum { TEM = 0x01, RST0 = 0xD0, EOI = 0xD9, SOS = 0xDA, APP1 = 0xE1 };
 
 /* Frozen: it decides which files are bad. Coded data may end with so many zero bytes. */
@@ -9,6 +12,7 @@ enum { TEM = 0x01, RST0 = 0xD0, EOI = 0xD9, SOS = 0xDA, APP1 = 0xE1 };
 
 typedef struct jpeg_headers {
     int precision, width, height, components; /* all 0 without a frame header */
+    bool progressive;
     hr_bytes exif;
     size_t scan; /* where the first scan's data starts */
 } jpeg_headers;
@@ -27,6 +31,7 @@ static void note_segment(jpeg_headers *headers, int marker, hr_bytes body)
         headers->height = hr_load_be16(body.data + 1);
         headers->width = hr_load_be16(body.data + 3);
         headers->components = body.data[5];
+        headers->progressive = marker == SOF2;
     }
     if (marker == APP1 && !headers->exif.data && hr_starts_with(body, "Exif\0", 6))
         headers->exif = body;
@@ -131,12 +136,31 @@ static hr_status read_without_trailer(hr_decode_request request, int factor, hr_
     return hr_libjpeg_read(request.file, false, factor, render, request.arena, err);
 }
 
+static bool is_progressive(hr_bytes file)
+{
+    jpeg_headers headers = {0};
+    return find_first_scan(file, &headers) && headers.progressive;
+}
+
+hr_baseline_result hr_own_jpeg_read(const hr_decode_request *request, int factor, hr_render *render)
+{
+    if (is_progressive(request->file)) return hr_progressive_read(request, factor, render);
+    return hr_baseline_read(request, factor, render);
+}
+
+hr_baseline_result hr_own_jpeg_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                     hr_seek_entry *entry)
+{
+    if (is_progressive(file)) return hr_progressive_index(file, cpu, arena, entry);
+    return hr_baseline_index(file, cpu, arena, entry);
+}
+
 static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render, hr_error *err)
 {
     const hr_decode_request *request = &((jpeg_source *)base)->request;
     if (!request->verify) {
         hr_arena mark = *request->arena;
-        hr_baseline_result result = hr_baseline_read(request, factor, render);
+        hr_baseline_result result = hr_own_jpeg_read(request, factor, render);
         hr_arena_rewind(request->arena, mark);
         if (result == HR_BASELINE_OK) return HR_OK;
         if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);

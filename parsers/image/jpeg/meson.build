@@ -9,10 +9,12 @@ library_sources += files(
   'libjpeg.c',
   'scan.c',
   'seeking.c',
+  'segments.c',
   'skipper.c',
   'strips.c',
   'window.c',
 )
 
 subdir('arm')
+subdir('progressive')
 subdir('x86')

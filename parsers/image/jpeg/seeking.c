@@ -1,7 +1,8 @@
 #include "parsers/image/jpeg/seeking.h"
 
 #include "core/step/parser.h"
-#include "parsers/image/jpeg/baseline.h"
+#include "parsers/image/jpeg/jpeg.h"
+#include "parsers/image/jpeg/progressive.h"
 
 static bool recognises(hr_bytes file)
 {
@@ -11,10 +12,15 @@ static bool recognises(hr_bytes file)
 static hr_status make(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, hr_seek_entry *entry,
                       hr_error *err)
 {
-    hr_baseline_result result = hr_baseline_index(file, cpu, arena, entry);
+    hr_baseline_result result = hr_own_jpeg_index(file, cpu, arena, entry);
     if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);
     if (result == HR_BASELINE_DECLINED) *entry = (hr_seek_entry){0};
     return HR_OK;
+}
+
+static uint64_t version_of(hr_seek_entry entry)
+{
+    return entry.parameter & HR_PROGRESSIVE_ENTRY ? 2 : 1;
 }
 
 /* Frozen: stored indexes are found and told apart by the suffix, the magic and the version. */
@@ -23,9 +29,10 @@ const hr_seek_kind hr_jpeg_seek_kind = {
     .noun = "JPEG index",
     .suffix = ".jpeg-index",
     .magic = "HRJPEGIX",
-    .version = 1,
+    .version = 2,
     .recognises = recognises,
     .make = make,
+    .version_of = version_of,
 };
 
 hr_status hr_jpeg_bind(hr_binder *binder, const hr_jpeg_seeking **result, hr_error *err)

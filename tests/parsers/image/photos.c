@@ -1,6 +1,7 @@
 #include "tests/parsers/image/photos.h"
 
 #include "core/base/alloc.h"
+#include "core/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,76 @@ static void write_orientation(struct jpeg_compress_struct *info, int orientation
     jpeg_write_marker(info, JPEG_APP0 + 1, exif, sizeof exif);
 }
 
+/* Each scan of a random script adds a bit to a coefficient or more. */
+#define MOST_SHIFT 3
+#define MOST_SCANS (3 * 64 * (MOST_SHIFT + 1))
+#define NOT_CODED (-1)
+
+/* Goes on with coefficient `k` of component `c`, and with some neighbours that are as far. */
+static jpeg_scan_info draw_scan(int shifts[3][64], int components, int c, int k, hr_rng *rng)
+{
+    int shift = shifts[c][k];
+    jpeg_scan_info scan = {.Ss = k, .Se = k, .Ah = HR_MAX(shift, 0), .Al = shift - 1};
+    if (shift == NOT_CODED) scan.Al = draw_between(rng, 0, MOST_SHIFT);
+    while (scan.Ss > 1 && shifts[c][scan.Ss - 1] == shift && hr_rng_below(rng, 50)) scan.Ss--;
+    while (k && scan.Se < 63 && shifts[c][scan.Se + 1] == shift && hr_rng_below(rng, 50)) scan.Se++;
+    for (int other = 0; other < components; other++) {
+        if (other != c && (k || shifts[other][0] != shift || hr_rng_below(rng, 2))) continue;
+        scan.component_index[scan.comps_in_scan++] = other;
+        for (int i = scan.Ss; i <= scan.Se; i++) shifts[other][i] = scan.Al;
+    }
+    return scan;
+}
+
+static int draw_script(jpeg_scan_info *scans, int components, hr_rng rng)
+{
+    int shifts[3][64], count = 0;
+    for (int i = 0; i < 3 * 64; i++) shifts[i / 64][i % 64] = NOT_CODED;
+    for (;;) {
+        int unfinished[3 * 64], choices = 0;
+        for (int i = 0; i < components * 64; i++)
+            if (shifts[i / 64][i % 64]) unfinished[choices++] = i;
+        if (!choices) return count;
+        int chosen = unfinished[hr_rng_below(&rng, choices)], c = chosen / 64;
+        int k = shifts[c][0] == NOT_CODED ? 0 : chosen % 64;
+        scans[count++] = draw_scan(shifts, components, c, k, &rng);
+    }
+}
+
+/* Without the scans of components that the image lacks. */
+static int copy_script(jpeg_scan_info *scans, int components, const jpeg_scan_info *from, int size)
+{
+    int count = 0;
+    for (int i = 0; i < size; i++) {
+        if (from[i].component_index[0] >= components) continue;
+        scans[count] = from[i];
+        scans[count++].comps_in_scan = HR_MIN(from[i].comps_in_scan, components);
+    }
+    return count;
+}
+
+static void choose_scans(struct jpeg_compress_struct *info, jpeg_style style, jpeg_scan_info *scans)
+{
+    static const jpeg_scan_info mozjpeg[] = {{1, {0}, 0, 0, 0, 0},  {2, {1, 2}, 0, 0, 0, 0},
+                                             {1, {0}, 1, 8, 0, 2},  {1, {1}, 1, 8, 0, 0},
+                                             {1, {2}, 1, 8, 0, 0},  {1, {0}, 9, 63, 0, 2},
+                                             {1, {0}, 1, 63, 2, 1}, {1, {0}, 1, 63, 1, 0},
+                                             {1, {1}, 9, 63, 0, 0}, {1, {2}, 9, 63, 0, 0}};
+    static const jpeg_scan_info spectral[] = {{3, {0, 1, 2}, 0, 0, 0, 0}, {1, {0}, 1, 1, 0, 0},
+                                              {1, {0}, 2, 62, 0, 0},      {1, {1}, 1, 63, 0, 0},
+                                              {1, {2}, 1, 63, 0, 0},      {1, {0}, 63, 63, 0, 0}};
+    int components = info->num_components;
+    jpeg_simple_progression(info);
+    if (style.script != SCRIPT_LIBJPEG) info->scan_info = scans;
+    if (style.script == SCRIPT_MOZJPEG)
+        info->num_scans = copy_script(scans, components, mozjpeg, HR_COUNT(mozjpeg));
+    if (style.script == SCRIPT_SPECTRAL)
+        info->num_scans = copy_script(scans, components, spectral, HR_COUNT(spectral));
+    if (style.script == SCRIPT_RANDOM)
+        info->num_scans = draw_script(scans, components, (hr_rng){style.script_seed});
+    if (style.scans) info->num_scans = HR_MIN(style.scans, info->num_scans);
+}
+
 hr_bytes encode_photo(photo image, jpeg_style style)
 {
     struct jpeg_error_mgr errors;
@@ -52,8 +123,9 @@ hr_bytes encode_photo(photo image, jpeg_style style)
     info.restart_interval = style.restart_interval;
     info.arith_code = style.arithmetic;
     info.optimize_coding = style.own_tables;
-    if (style.progressive) jpeg_simple_progression(&info);
-    if (style.progressive && style.scans) info.num_scans = style.scans;
+    info.restart_in_rows = style.restart_rows;
+    jpeg_scan_info scans[MOST_SCANS];
+    if (style.progressive) choose_scans(&info, style, scans);
     jpeg_start_compress(&info, TRUE);
     if (style.orientation) write_orientation(&info, style.orientation);
     for (size_t y = 0; y < info.image_height; y++)

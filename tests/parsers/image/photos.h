@@ -9,14 +9,25 @@ typedef struct photo {
     uint8_t *pixels;
 } photo;
 
+/* The scans of a progressive file. */
+typedef enum scan_script {
+    SCRIPT_LIBJPEG,
+    SCRIPT_MOZJPEG,  /* like one of its choices: DC is whole at once, and luma's has its own scan */
+    SCRIPT_SPECTRAL, /* bands, and no refinement */
+    SCRIPT_RANDOM,   /* from the style's `script_seed` */
+} scan_script;
+
 typedef struct jpeg_style {
     int quality;
     int across, down; /* the sampling of luma, over that of chroma */
     int restart_interval;
     bool progressive, arithmetic;
-    bool own_tables; /* Huffman tables made for this image */
-    int scans;       /* keeps only so many of a progressive file's; 0 for all */
-    int orientation; /* 0 for no EXIF */
+    bool own_tables;  /* Huffman tables made for this image */
+    int scans;        /* keeps only so many of a progressive file's; 0 for all */
+    int orientation;  /* 0 for no EXIF */
+    int restart_rows; /* gives each scan a restart interval of its own */
+    scan_script script;
+    uint64_t script_seed;
 } jpeg_style;
 
 /* Gradients, hard edges and noise, so that any misplaced pixel shows. */

@@ -25,8 +25,9 @@ static hr_status index_song(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, hr
 }
 
 static const hr_seek_kind songs = {"an", "audio index", ".song-index", "TESTSONG",
-                                   3,    is_song,       index_song};
-static const hr_seek_kind films = {"a", "film index", ".film-index", "TESTFILM", 1, NULL, NULL};
+                                   3,    is_song,       index_song,    NULL};
+static const hr_seek_kind films = {"a", "film index", ".film-index", "TESTFILM",
+                                   1,   NULL,         NULL,          NULL};
 
 typedef struct rig {
     hr_reader_options options;

@@ -162,11 +162,11 @@ Test(index, a_damaged_or_cut_off_one_costs_only_time)
         assert_contains(got.notes,
                         kept < 16 ? "cut: it is not a JPEG index" : "cut: it is cut off");
     }
-    content[8] = 2;
-    assert_contains(read_with(options, scratch_file("new", content, size)).notes, "version 2");
+    content[8] = 3;
+    assert_contains(read_with(options, scratch_file("new", content, size)).notes, "version 3");
 }
 
-Test(index, only_clean_baseline_files_are_stored)
+Test(index, only_clean_files_are_stored)
 {
     hr_reader_options options = make_photos();
     write_photo(0, 0, true);
@@ -175,7 +175,21 @@ Test(index, only_clean_baseline_files_are_stored)
     memmove(content + size / 2, content + size - 2, 2);
     scratch_file("photos/01.jpg", content, size / 2 + 2);
     hr_index_progress totals = store(options, scratch_path("stored"));
-    cr_assert(totals.jpegs == PHOTOS && totals.indexed == PHOTOS - 2);
+    cr_assert(totals.jpegs == PHOTOS && totals.indexed == PHOTOS - 1);
+}
+
+Test(index_threads, progressive_files_are_gathered_and_stored_among_others)
+{
+    hr_reader_options options = make_photos();
+    for (int i = 1; i < PHOTOS; i += 2) write_photo(i, i, true);
+    options.epochs = 6;
+    cr_assert_eq(store(options, scratch_path("stored")).indexed, PHOTOS);
+    outcome without = read_with(options, "none"), gathered = read_with(options, NULL);
+    outcome stored = read_with(options, scratch_path("stored"));
+    cr_assert(gathered.hash == without.hash && stored.hash == without.hash);
+    cr_assert(without.stats.jpegs_indexed == 0 && without.stats.jpegs_other == 0);
+    cr_assert_geq(gathered.stats.jpegs_indexed, 4 * PHOTOS);
+    cr_assert(stored.stats.jpegs_scanned == 0 && stored.stats.jpegs_other == 0);
 }
 
 Test(index, replaces_an_index_but_no_other_file)
@@ -190,20 +204,30 @@ Test(index, replaces_an_index_but_no_other_file)
     cr_assert_arr_eq(file_content(options.jpeg_index, &size), "years of work", 13);
 }
 
-Test(index, the_file_of_version_1_is_read_and_written_unchanged)
+static void expect_golden(const char *photo_path, const char *index_path, int version)
 {
     size_t size, golden_size;
-    const uint8_t *content = file_content(GOLDEN ".jpg", &size);
+    const uint8_t *content = file_content(photo_path, &size);
     scratch_file("photos/golden.jpg", content, size);
     hr_reader_options options = {
         .struct_size = sizeof options, .source = scratch_path("photos"), .parser_chain = CHAIN};
     store(options, scratch_path("fresh"));
-    const uint8_t *golden = file_content(GOLDEN ".jpeg-index", &golden_size);
+    const uint8_t *golden = file_content(index_path, &golden_size);
     content = file_content(scratch_path("fresh"), &size);
-    cr_assert(size == golden_size && memcmp(content, golden, size) == 0);
-    outcome got = read_with(options, GOLDEN ".jpeg-index");
+    cr_assert(size == golden_size && memcmp(content, golden, size) == 0 && golden[8] == version);
+    outcome got = read_with(options, index_path);
     cr_assert(got.stats.jpegs_indexed > 0 && got.stats.jpegs_scanned == 0);
     cr_assert_eq(got.hash, read_with(options, "none").hash);
+}
+
+Test(index, the_file_of_version_1_is_read_and_written_unchanged)
+{
+    expect_golden(GOLDEN ".jpg", GOLDEN ".jpeg-index", 1);
+}
+
+Test(index, the_file_of_version_2_is_read_and_written_unchanged)
+{
+    expect_golden(GOLDEN "_progressive.jpg", GOLDEN "_progressive.jpeg-index", 2);
 }
 
 Test(index, wrong_checkpoints_stay_in_bounds)
@@ -231,6 +255,7 @@ static int fail_once(hr_fault_site site)
 Test(index, a_failure_while_storing_leaves_no_partial_file)
 {
     hr_reader_options options = make_photos();
+    write_photo(1, 1, true);
     options.limit = 2;
     options.threads = 1;
     options.jpeg_index = scratch_path("out/stored");

@@ -27,7 +27,7 @@ def photos(tmp_path_factory):
 
 def test_threads_tier_buffer_fusing_and_index_change_no_byte(headrace, dump, photos, tmp_path):
     stored = tmp_path / "stored.jpeg-index"
-    assert headrace.json("index", photos, jpeg_index=stored)["indexed"] >= 12
+    assert headrace.json("index", photos, jpeg_index=stored)["indexed"] >= 24
     flags = {"parser_chain": TRAIN, "batch_size": 5, "shuffle": True, "epochs": 2}
     expected = dump(photos, threads=1, jpeg_index="none", **flags)["image"]
     assert len(expected) == 64
@@ -41,8 +41,9 @@ def test_threads_tier_buffer_fusing_and_index_change_no_byte(headrace, dump, pho
         assert got.tobytes() == expected.tobytes(), (env, given)
 
 
-def test_bench_says_which_epoch_it_timed(headrace, photos, tmp_path):
-    for path in sorted(photos.iterdir())[:4]:
+@pytest.mark.parametrize("names", ["0[0-3].jpg", "0[4-7].jpg"], ids=["baseline", "progressive"])
+def test_bench_says_which_epoch_it_timed(headrace, photos, tmp_path, names):
+    for path in photos.glob(names):
         for copy in range(100):
             (tmp_path / f"{copy}-{path.name}").symlink_to(path)
 
@@ -53,7 +54,8 @@ def test_bench_says_which_epoch_it_timed(headrace, photos, tmp_path):
     assert timed() == "first epoch"
     assert timed(warmup_epochs=1) == "indexed"
     assert timed(warmup_epochs=1, jpeg_index="none") == "first epoch"
-    assert timed(photos / "0[4-7].jpg") == "not indexable"
+    Image.new("CMYK", (99, 99)).save(tmp_path / "inks.jpg")
+    assert timed(tmp_path / "inks.jpg") == "not indexable"
 
 
 def test_packed_shards_take_their_index_along(headrace, photos, tmp_path):

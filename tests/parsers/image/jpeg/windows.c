@@ -15,6 +15,16 @@ jpeg_style draw_baseline_style(hr_rng *rng)
     return style;
 }
 
+jpeg_style draw_progressive_style(hr_rng *rng)
+{
+    jpeg_style style = draw_baseline_style(rng);
+    style.progressive = true;
+    style.restart_rows = hr_rng_below(rng, 8) ? 0 : draw_between(rng, 1, 3);
+    style.script = (scan_script)draw_between(rng, SCRIPT_LIBJPEG, SCRIPT_RANDOM);
+    style.script_seed = hr_rng_next(rng);
+    return style;
+}
+
 static void draw_span(int size, int *from, int *span, hr_rng *rng)
 {
     *from = hr_rng_below(rng, 4) ? (int)hr_rng_below(rng, size) : 0;
@@ -59,7 +69,7 @@ static void start_render(window_render *out, const window_job *job, uint8_t *pix
         abort();
 }
 
-hr_baseline_result read_baseline(const window_job *job, uint8_t *pixels)
+hr_baseline_result read_own(const window_job *job, uint8_t *pixels)
 {
     window_render out;
     start_render(&out, job, pixels);
@@ -68,7 +78,7 @@ hr_baseline_result read_baseline(const window_job *job, uint8_t *pixels)
                                  .seeking = job->seeking,
                                  .id = job->id,
                                  .arena = &out.arena};
-    hr_baseline_result result = hr_baseline_read(&request, job->factor, &out.render);
+    hr_baseline_result result = hr_own_jpeg_read(&request, job->factor, &out.render);
     hr_arena_free(&out.arena);
     return result;
 }
@@ -89,7 +99,7 @@ bool read_with_wild_index(const window_job *job, hr_rng *rng)
     wild.cpu = some_cpu_set(hr_rng_next(rng));
     hr_arena arena = {0};
     hr_seek_entry entry;
-    bool indexed = hr_baseline_index(job->file, wild.cpu, &arena, &entry) == HR_BASELINE_OK;
+    bool indexed = hr_own_jpeg_index(job->file, wild.cpu, &arena, &entry) == HR_BASELINE_OK;
     if (indexed) {
         uint64_t *points = hr_arena_alloc(&arena, entry.count * sizeof *points);
         for (size_t i = 0; i < entry.count; i++) {
@@ -101,7 +111,7 @@ bool read_with_wild_index(const window_job *job, hr_rng *rng)
         wild.seeking = lone_store_open(&lone);
         hr_seek_key key = {wild.id, hr_seek_hash(job->file)};
         hr_seek_store_add(wild.seeking->store, key, entry, &(int64_t){0});
-        read_baseline(&wild, hr_arena_alloc(&arena, job_bytes(job)));
+        read_own(&wild, hr_arena_alloc(&arena, job_bytes(job)));
         indexed = !lone.routes[HR_JPEG_SCANNED].value;
         lone_store_close(&lone);
     }

@@ -1,0 +1,279 @@
+#include "parsers/image/jpeg/progressive/entropy.h"
+
+#include <stdlib.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(condition, 0)
+
+/* Each code waits for the one before. So that it does not wait for memory too, it is looked up by
+ * what is left of the last load, while the next load is under way. */
+typedef struct bit_reader {
+    const uint8_t *coded;
+    size_t position;
+    uint64_t bits; /* from the position on: at least HR_CODE_QUICK_BITS of them */
+} bit_reader;
+
+INLINE bit_reader start_reading(const hr_scan *scan, size_t position)
+{
+    return (bit_reader){scan->coded, position, hr_peek_bits(scan->coded, position)};
+}
+
+/* Leaves 26 bits or more: a load gives 57, and a code with its value takes 31 at most. */
+INLINE hr_code take_code(bit_reader *in, const hr_codes *codes, int16_t *value)
+{
+    const hr_code *quick = &codes->quick[in->bits >> (64 - HR_CODE_QUICK_BITS)];
+    uint64_t bits = hr_peek_bits(in->coded, in->position);
+    hr_code code = {quick->bits, quick->zeros, quick->excess};
+    if (RARELY(!code.bits)) code = hr_codes_search(codes, bits);
+    *value = hr_code_value(code, bits);
+    in->bits = bits << code.bits;
+    in->position += code.bits;
+    return code;
+}
+
+/* Appends fewer than 64 bits to `*taken`, from a load of their own. */
+INLINE void take_bits(bit_reader *in, size_t count, uint64_t *taken)
+{
+    uint64_t bits = hr_peek_bits(in->coded, in->position);
+    if (RARELY(count > 57 - HR_CODE_QUICK_BITS)) {
+        bits |= hr_peek_bits(in->coded, in->position + 32) >> 32;
+        in->bits = hr_peek_bits(in->coded, in->position + count);
+    } else {
+        in->bits = bits << count;
+    }
+    *taken = *taken << count | bits >> 1 >> (63 - count);
+    in->position += count;
+}
+
+/* The same, just after a code. */
+INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
+{
+    if (RARELY(count > 26 - HR_CODE_QUICK_BITS)) {
+        take_bits(in, count, taken);
+        return;
+    }
+    *taken = *taken << count | in->bits >> 1 >> (63 - count);
+    in->bits <<= count;
+    in->position += count;
+}
+
+/* ---- DC ---- */
+
+INLINE bool start_dc(const hr_span *span, hr_scan_state *state)
+{
+    const hr_scan *scan = span->scan;
+    bit_reader in = start_reading(scan, state->position);
+    for (int unit = 0; unit < span->count; unit++) {
+        for (int m = 0; m < scan->member_count; m++) {
+            const hr_scan_member *member = &scan->members[m];
+            int16_t difference;
+            hr_code code = take_code(&in, member->codes, &difference);
+            int dc = state->dc[member->component] += difference;
+            /* No image has more, and a checkpoint has no room for more. */
+            if (code.zeros || dc < -1024 || dc > 1023) return false;
+            *span->blocks[m][unit * member->unit_width].coefficients =
+                (int16_t)((unsigned)dc << scan->shift);
+        }
+        if (in.position > scan->coded_bits) return false;
+    }
+    state->position = (uint32_t)in.position;
+    return true;
+}
+
+INLINE bool refine_dc(const hr_span *span, hr_scan_state *state)
+{
+    const hr_scan *scan = span->scan;
+    size_t start = state->position, end = start + (size_t)span->count * scan->member_count;
+    if (end > scan->coded_bits) return false;
+    for (int m = 0; m < scan->member_count; m++) {
+        const hr_open_block *block = span->blocks[m];
+        for (size_t at = start + m; at < end; at += scan->member_count) {
+            int bit = scan->coded[at / 8] >> (7 - at % 8) & 1;
+            *block->coefficients = (int16_t)(*block->coefficients | bit << scan->shift);
+            block += scan->members[m].unit_width;
+        }
+    }
+    state->position = (uint32_t)end;
+    return true;
+}
+
+/* ---- AC ---- */
+
+INLINE void set_coefficient(hr_open_block *block, size_t k, int16_t value, int shift)
+{
+    block->coefficients[(size_t)hr_zigzag[k] * HR_LANES] = (int16_t)((unsigned)value << shift);
+    block->nonzero |= (uint64_t)(value != 0) << k;
+}
+
+/* These return how many blocks have ended, this one included, or 0 if it is damaged. */
+INLINE int start_block(bit_reader *in, const hr_scan *scan, hr_open_block *block)
+{
+    for (size_t k = scan->first, last = scan->last;; k++) {
+        int16_t value;
+        hr_code code = take_code(in, scan->members[0].codes, &value);
+        k += code.zeros;
+        if (k > last) return code.zeros == HR_END_OF_BAND ? value : 0;
+        set_coefficient(block, k, value, scan->shift);
+        if (k == last) return 1;
+    }
+}
+
+INLINE bool start_ac(const hr_span *span, hr_scan_state *state)
+{
+    const hr_scan *scan = span->scan;
+    bit_reader in = start_reading(scan, state->position);
+    int next = state->ended;
+    while (next < span->count) {
+        hr_open_block block = span->blocks[0][next];
+        int ended = start_block(&in, scan, &block);
+        if (!ended || in.position > scan->coded_bits) return false;
+        span->blocks[0][next].nonzero = block.nonzero;
+        next += ended;
+    }
+    state->position = (uint32_t)in.position;
+    state->ended = next - span->count;
+    return true;
+}
+
+/* For each zero of `mask`, from the lowest, the ones below it. BMI2's pdep could do without this
+ * list, but takes hundreds of cycles before Zen 3, and other processors have nothing like it. */
+INLINE void list_zeros(uint8_t ones_before[64], uint64_t mask, const hr_zero_tables *tables)
+{
+    size_t zeros = 0;
+#pragma GCC unroll 8
+    for (size_t done = 0; done < 64; done += 8) {
+        size_t byte = mask >> done & 0xFF;
+        hr_store_le64(ones_before + zeros, tables->ones_before[byte] + HR_EACH_BYTE(done - zeros));
+        zeros += tables->count[byte];
+    }
+}
+
+/* The correction bits of one block. */
+typedef struct corrections {
+    uint64_t history; /* the coefficients that have one, from the band's first */
+    size_t count, taken;
+    uint64_t bits; /* those taken, at the bottom */
+} corrections;
+
+/* A code's zeros count only coefficients that are still zero. The correction bits of the others
+ * that it passes come after it. */
+INLINE int refine_block(bit_reader *in, const hr_span *span, hr_open_block *block, corrections *c)
+{
+    const hr_scan *scan = span->scan;
+    uint8_t ones_before[64];
+    list_zeros(ones_before, c->history, span->zeros);
+    size_t zero_count = (size_t)(scan->last - scan->first + 1) - c->count;
+    for (size_t zero = 0;; zero++) {
+        int16_t value;
+        hr_code code = take_code(in, scan->members[0].codes, &value);
+        zero += code.zeros;
+        if (zero >= zero_count) return code.zeros == HR_END_OF_BAND ? value : 0;
+        size_t ones = ones_before[zero], k = scan->first + zero + ones;
+        take_bits_after_code(in, ones - c->taken, &c->bits);
+        c->taken = ones;
+        set_coefficient(block, k, value, scan->shift);
+        if (k == (size_t)scan->last) return 1;
+    }
+}
+
+INLINE bool refine_ac(const hr_span *span, hr_scan_state *state)
+{
+    const hr_scan *scan = span->scan;
+    bit_reader in = start_reading(scan, state->position);
+    uint64_t band = UINT64_MAX >> (63 - scan->last);
+    int ended = state->ended;
+    for (hr_open_block *at = span->blocks[0], *end = at + span->count; at < end; at++, ended--) {
+        hr_open_block block = *at;
+        corrections c = {.history = (block.nonzero & band) >> scan->first};
+        c.count = __builtin_popcountll(c.history);
+        if (!ended) ended = refine_block(&in, span, &block, &c);
+        take_bits(&in, c.count - c.taken, &c.bits);
+        if (!ended || in.position > scan->coded_bits) return false;
+        block.corrections[scan->refinement * HR_LANES] = c.bits << (-c.count & 63);
+        at->nonzero = block.nonzero;
+    }
+    state->position = (uint32_t)in.position;
+    state->ended = ended;
+    return true;
+}
+
+INLINE bool decode_span(const hr_span *span, hr_scan_state *state)
+{
+    const hr_scan *scan = span->scan;
+    if (!scan->first) return scan->refines ? refine_dc(span, state) : start_dc(span, state);
+    return scan->refines ? refine_ac(span, state) : start_ac(span, state);
+}
+
+/* All scans have been through these blocks. But this one and those after it gave new coefficients a
+ * size below 2 * step, so the larger ones are those that have a correction bit. */
+INLINE void correct_group(hr_block_group *restrict group, const hr_scan *scan)
+{
+    uint64_t *corrections_left = group->corrections[scan->refinement];
+    int16_t step = (int16_t)(1 << scan->shift), largest_new = (int16_t)(2 * step - 1);
+    /* 16 coefficients take no more bits than a vector's lane has. */
+    for (int first = scan->first; first <= scan->last; first += 16) {
+        int16_t bits[HR_LANES], taken[HR_LANES] = {0};
+        uint64_t any = 0;
+        for (int lane = 0; lane < HR_LANES; lane++) {
+            bits[lane] = (int16_t)(corrections_left[lane] >> 48);
+            any |= corrections_left[lane];
+        }
+        if (!any) return;
+        for (int k = first, end = HR_MIN(first + 16, scan->last + 1); k < end; k++) {
+            int16_t *values = group->blocks.at[hr_zigzag[k]];
+            for (int lane = 0; lane < HR_LANES; lane++) {
+                int16_t value = values[lane], sign = (int16_t)(value >> 15);
+                int16_t old = (int16_t)abs(value) > largest_new ? -1 : 0;
+                int16_t used = (int16_t)(bits[lane] & old), growth = (int16_t)(used >> 15 & step);
+                values[lane] = (int16_t)(value + (growth ^ sign) - sign);
+                bits[lane] = (int16_t)(bits[lane] + used);
+                taken[lane] = (int16_t)(taken[lane] - old);
+            }
+        }
+        for (int lane = 0; lane < HR_LANES; lane++) corrections_left[lane] <<= taken[lane];
+    }
+}
+
+static bool decode(const hr_span *span, hr_scan_state *state)
+{
+    return decode_span(span, state);
+}
+
+static void correct(hr_block_group *group, const hr_scan *scan)
+{
+    correct_group(group, scan);
+}
+
+#if HR_X86
+HR_TARGET_AVX2 static bool decode_avx2(const hr_span *span, hr_scan_state *state)
+{
+    return decode_span(span, state);
+}
+
+HR_TARGET_AVX2 static void correct_avx2(hr_block_group *group, const hr_scan *scan)
+{
+    correct_group(group, scan);
+}
+#endif
+
+void hr_entropy_kernels_init(hr_entropy_kernels *kernels, hr_cpu_flags cpu)
+{
+    *kernels = (hr_entropy_kernels){decode, correct};
+#if HR_X86
+    if (cpu & HR_CPU_AVX2) *kernels = (hr_entropy_kernels){decode_avx2, correct_avx2};
+#else
+    (void)cpu;
+#endif
+}
+
+void hr_zero_tables_init(hr_zero_tables *tables)
+{
+    tables->ones_before[0xFF] = tables->count[0xFF] = 0;
+    /* A byte is like the one that has a one in place of its lowest zero. */
+    for (unsigned byte = 0xFF; byte--;) {
+        unsigned like = byte | (byte + 1);
+        tables->count[byte] = tables->count[like] + 1;
+        uint64_t others = tables->ones_before[like] - HR_EACH_BYTE(1);
+        tables->ones_before[byte] = others << 8 | __builtin_ctz(~byte);
+    }
+}

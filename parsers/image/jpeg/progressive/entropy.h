@@ -1,0 +1,55 @@
+/* The loops over a scan's codes. They are plain C, which each tier compiles for its instructions.
+ *
+ * A scan that refines AC is a mix of codes, for coefficients that stop being zero, and of one
+ * correction bit for each coefficient that was nonzero before. To follow it, a block needs only a
+ * mask of those. The correction bits are put aside, and added later for many blocks at once. */
+#pragma once
+
+#include "parsers/image/jpeg/kernels.h"
+#include "parsers/image/jpeg/progressive/script.h"
+
+/* The blocks that one inverse DCT takes. */
+typedef struct hr_block_group {
+    hr_blocks blocks;
+    /* By scan's `refinement` and by lane: the correction bits, from the top. */
+    uint64_t corrections[][HR_LANES];
+} hr_block_group;
+
+/* A block that scans are adding to. Both pointers are to its lane of a group. */
+typedef struct hr_open_block {
+    uint64_t nonzero; /* a bit for each AC coefficient, in the order of coding */
+    int16_t *coefficients;
+    uint64_t *corrections;
+} hr_open_block;
+
+/* All that is needed to start decoding at a unit. */
+typedef struct hr_scan_state {
+    uint32_t position; /* in bits */
+    int ended;         /* the coming blocks that an earlier code has ended: the EOB run */
+    int dc[3];         /* the predictors, by component */
+} hr_scan_state;
+
+/* Where a byte has zeros. */
+typedef struct hr_zero_tables {
+    uint64_t ones_before[256]; /* a byte for each zero, from the lowest: the ones below it */
+    uint8_t count[256];
+} hr_zero_tables;
+
+/* Neighbouring units of one row and one restart interval. */
+typedef struct hr_span {
+    const hr_scan *scan;
+    hr_open_block *blocks[6]; /* of the first unit, by member */
+    int count;
+    const hr_zero_tables *zeros;
+} hr_span;
+
+typedef struct hr_entropy_kernels {
+    /* False at an invalid code or value, or past the scan's data. Any state does no worse, if its
+     * position is within that data and `ended` is not negative. */
+    bool (*decode)(const hr_span *span, hr_scan_state *state);
+    /* Adds the correction bits of a scan that refines AC. */
+    void (*correct)(hr_block_group *group, const hr_scan *scan);
+} hr_entropy_kernels;
+
+void hr_entropy_kernels_init(hr_entropy_kernels *kernels, hr_cpu_flags cpu);
+void hr_zero_tables_init(hr_zero_tables *tables);
