@@ -24,17 +24,21 @@ bool hr_codes_init(hr_codes *codes, bool is_ac, const uint8_t *definition, int m
 {
     if (!hr_huffman_init(&codes->huffman, is_ac, definition)) return false;
     codes->most_value_bits = most_value_bits;
-    hr_code *entry = codes->quick, *end = entry + HR_COUNT(codes->quick);
     uint32_t bits = 0;
+    size_t next = 0;
     for (int length = 1; length < HR_CODE_QUICK_BITS; length++) {
         /* Each code comes twice: before a 0, and before a 1. */
-        int count = 1 << (HR_CODE_QUICK_BITS - length - 1);
-        for (; bits < codes->huffman.limit[length]; bits += 1 << (15 - length), entry += count) {
+        size_t count = 1 << (HR_CODE_QUICK_BITS - length - 1);
+        for (; bits < codes->huffman.limit[length]; bits += 1 << (15 - length)) {
             hr_code code = describe(codes, bits << 16, length);
-            for (int i = 0; i < count; i++) memcpy(entry + i, &code, sizeof code);
+            for (size_t end = next + count; next < end; next++) {
+                codes->bits[next] = code.bits;
+                codes->zeros[next] = code.zeros;
+                codes->excess[next] = code.excess;
+            }
         }
     }
-    memset(entry, 0, (size_t)(end - entry) * sizeof *entry);
+    memset(codes->bits + next, 0, sizeof codes->bits - next);
     return true;
 }
 

@@ -17,14 +17,18 @@ typedef struct hr_code {
 } hr_code;
 
 typedef struct hr_codes {
-    hr_code quick[1 << HR_CODE_QUICK_BITS]; /* no bits where code and sign take more */
+    /* The members of hr_code, by the next bits. Apart, each takes one load and no arithmetic.
+     * `bits` is 0 where code and sign are longer. */
+    uint8_t bits[1 << HR_CODE_QUICK_BITS], zeros[1 << HR_CODE_QUICK_BITS];
+    uint16_t excess[1 << HR_CODE_QUICK_BITS];
+
     int most_value_bits;
     hr_huffman huffman;
 } hr_codes;
 
 /* The code of a larger value is invalid. False if libjpeg would refuse the definition. */
 bool hr_codes_init(hr_codes *codes, bool is_ac, const uint8_t *definition, int most_value_bits);
-hr_code hr_codes_search(const hr_codes *codes, uint64_t bits);
+__attribute__((cold, pure)) hr_code hr_codes_search(const hr_codes *codes, uint64_t bits);
 
 /* The value of the code that `bits` start with. */
 static inline int16_t hr_code_value(hr_code code, uint64_t bits)

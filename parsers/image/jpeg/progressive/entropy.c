@@ -21,9 +21,9 @@ INLINE bit_reader start_reading(const hr_scan *scan, size_t position)
 /* Leaves 26 bits or more: a load gives 57, and a code with its value takes 31 at most. */
 INLINE hr_code take_code(bit_reader *in, const hr_codes *codes, int16_t *value)
 {
-    const hr_code *quick = &codes->quick[in->bits >> (64 - HR_CODE_QUICK_BITS)];
+    size_t next = in->bits >> (64 - HR_CODE_QUICK_BITS);
     uint64_t bits = hr_peek_bits(in->coded, in->position);
-    hr_code code = {quick->bits, quick->zeros, quick->excess};
+    hr_code code = {codes->bits[next], codes->zeros[next], codes->excess[next]};
     if (RARELY(!code.bits)) code = hr_codes_search(codes, bits);
     *value = hr_code_value(code, bits);
     in->bits = bits << code.bits;
@@ -99,34 +99,48 @@ INLINE bool refine_dc(const hr_span *span, hr_scan_state *state)
 
 /* ---- AC ---- */
 
-INLINE void set_coefficient(hr_open_block *block, size_t k, int16_t value, int shift)
+/* What the loops need of a span, where no store can change it. */
+typedef struct band {
+    const hr_codes *codes;
+    const hr_entropy_tables *tables;
+    size_t first, last;
+    int shift;
+} band;
+
+INLINE band band_of(const hr_span *span)
 {
-    block->coefficients[(size_t)hr_zigzag[k] * HR_LANES] = (int16_t)((unsigned)value << shift);
-    block->nonzero |= (uint64_t)(value != 0) << k;
+    const hr_scan *scan = span->scan;
+    return (band){scan->members[0].codes, span->tables, scan->first, scan->last, scan->shift};
+}
+
+INLINE void set_coefficient(const band *b, hr_open_block *block, size_t k, int16_t value)
+{
+    block->coefficients[b->tables->offsets[k]] = (int16_t)((unsigned)value << b->shift);
 }
 
 /* These return how many blocks have ended, this one included, or 0 if it is damaged. */
-INLINE int start_block(bit_reader *in, const hr_scan *scan, hr_open_block *block)
+INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
 {
-    for (size_t k = scan->first, last = scan->last;; k++) {
+    for (size_t k = b->first;; k++) {
         int16_t value;
-        hr_code code = take_code(in, scan->members[0].codes, &value);
+        hr_code code = take_code(in, b->codes, &value);
         k += code.zeros;
-        if (k > last) return code.zeros == HR_END_OF_BAND ? value : 0;
-        set_coefficient(block, k, value, scan->shift);
-        if (k == last) return 1;
+        if (k > b->last) return code.zeros == HR_END_OF_BAND ? value : 0;
+        set_coefficient(b, block, k, value);
+        block->nonzero |= (uint64_t)(value != 0) << k;
+        if (k == b->last) return 1;
     }
 }
 
 INLINE bool start_ac(const hr_span *span, hr_scan_state *state)
 {
-    const hr_scan *scan = span->scan;
-    bit_reader in = start_reading(scan, state->position);
+    const band b = band_of(span);
+    bit_reader in = start_reading(span->scan, state->position);
     int next = state->ended;
     while (next < span->count) {
         hr_open_block block = span->blocks[0][next];
-        int ended = start_block(&in, scan, &block);
-        if (!ended || in.position > scan->coded_bits) return false;
+        int ended = start_block(&in, &b, &block);
+        if (!ended || in.position > span->scan->coded_bits) return false;
         span->blocks[0][next].nonzero = block.nonzero;
         next += ended;
     }
@@ -135,61 +149,56 @@ INLINE bool start_ac(const hr_span *span, hr_scan_state *state)
     return true;
 }
 
-/* For each zero of `mask`, from the lowest, the ones below it. BMI2's pdep could do without this
- * list, but takes hundreds of cycles before Zen 3, and other processors have nothing like it. */
-INLINE void list_zeros(uint8_t ones_before[64], uint64_t mask, const hr_zero_tables *tables)
+/* The places of the mask's ones, from the lowest. Returns their end. BMI2's pdep could do without
+ * this list, but takes hundreds of cycles before Zen 3, and Arm has nothing like it. */
+INLINE uint8_t *list_places(uint8_t *places, uint64_t mask, const hr_entropy_tables *tables)
 {
-    size_t zeros = 0;
 #pragma GCC unroll 8
-    for (size_t done = 0; done < 64; done += 8) {
+    for (unsigned done = 0; done < 64; done += 8) {
         size_t byte = mask >> done & 0xFF;
-        hr_store_le64(ones_before + zeros, tables->ones_before[byte] + HR_EACH_BYTE(done - zeros));
-        zeros += tables->count[byte];
+        hr_store_le64(places, tables->places[byte] + HR_EACH_BYTE(done));
+        places += tables->counts[byte];
     }
+    return places;
 }
 
-/* The correction bits of one block. */
-typedef struct corrections {
-    uint64_t history; /* the coefficients that have one, from the band's first */
-    size_t count, taken;
-    uint64_t bits; /* those taken, at the bottom */
-} corrections;
-
 /* A code's zeros count only coefficients that are still zero. The correction bits of the others
- * that it passes come after it. */
-INLINE int refine_block(bit_reader *in, const hr_span *span, hr_open_block *block, corrections *c)
+ * that it passes come after it. `*k` is the first coefficient that has not been passed. */
+INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uint64_t zeros,
+                        size_t *k, uint64_t *corrections)
 {
-    const hr_scan *scan = span->scan;
-    uint8_t ones_before[64];
-    list_zeros(ones_before, c->history, span->zeros);
-    size_t zero_count = (size_t)(scan->last - scan->first + 1) - c->count;
-    for (size_t zero = 0;; zero++) {
+    uint8_t places[64 + HR_INVALID_CODE];
+    const uint8_t *end = list_places(places, zeros, b->tables);
+    for (const uint8_t *place = places;; place++) {
         int16_t value;
-        hr_code code = take_code(in, scan->members[0].codes, &value);
-        zero += code.zeros;
-        if (zero >= zero_count) return code.zeros == HR_END_OF_BAND ? value : 0;
-        size_t ones = ones_before[zero], k = scan->first + zero + ones;
-        take_bits_after_code(in, ones - c->taken, &c->bits);
-        c->taken = ones;
-        set_coefficient(block, k, value, scan->shift);
-        if (k == (size_t)scan->last) return 1;
+        hr_code code = take_code(in, b->codes, &value);
+        size_t target = place[code.zeros], least = *k + code.zeros;
+        place += code.zeros;
+        if (place >= end) return code.zeros == HR_END_OF_BAND ? value : 0;
+        take_bits_after_code(in, target - least, corrections);
+        set_coefficient(b, block, target, value);
+        block->nonzero |= (uint64_t)(value & 1) << target;
+        *k = target + 1;
+        if (target == b->last) return 1;
     }
 }
 
 INLINE bool refine_ac(const hr_span *span, hr_scan_state *state)
 {
     const hr_scan *scan = span->scan;
+    const band b = band_of(span);
     bit_reader in = start_reading(scan, state->position);
-    uint64_t band = UINT64_MAX >> (63 - scan->last);
+    uint64_t mask = UINT64_MAX >> (63 - b.last) & UINT64_MAX << b.first;
     int ended = state->ended;
     for (hr_open_block *at = span->blocks[0], *end = at + span->count; at < end; at++, ended--) {
         hr_open_block block = *at;
-        corrections c = {.history = (block.nonzero & band) >> scan->first};
-        c.count = __builtin_popcountll(c.history);
-        if (!ended) ended = refine_block(&in, span, &block, &c);
-        take_bits(&in, c.count - c.taken, &c.bits);
+        uint64_t history = block.nonzero & mask, corrections = 0;
+        size_t k = b.first;
+        if (!ended) ended = refine_block(&in, &b, &block, mask ^ history, &k, &corrections);
+        take_bits(&in, __builtin_popcountll(history >> 1 >> (k - 1)), &corrections);
         if (!ended || in.position > scan->coded_bits) return false;
-        block.corrections[scan->refinement * HR_LANES] = c.bits << (-c.count & 63);
+        block.corrections[scan->refinement * HR_LANES] =
+            corrections << (-__builtin_popcountll(history) & 63);
         at->nonzero = block.nonzero;
     }
     state->position = (uint32_t)in.position;
@@ -266,14 +275,13 @@ void hr_entropy_kernels_init(hr_entropy_kernels *kernels, hr_cpu_flags cpu)
 #endif
 }
 
-void hr_zero_tables_init(hr_zero_tables *tables)
+void hr_entropy_tables_init(hr_entropy_tables *tables)
 {
-    tables->ones_before[0xFF] = tables->count[0xFF] = 0;
-    /* A byte is like the one that has a one in place of its lowest zero. */
-    for (unsigned byte = 0xFF; byte--;) {
-        unsigned like = byte | (byte + 1);
-        tables->count[byte] = tables->count[like] + 1;
-        uint64_t others = tables->ones_before[like] - HR_EACH_BYTE(1);
-        tables->ones_before[byte] = others << 8 | __builtin_ctz(~byte);
+    tables->places[0] = tables->counts[0] = 0;
+    for (unsigned byte = 1; byte < 256; byte++) {
+        unsigned without_lowest = byte & (byte - 1);
+        tables->counts[byte] = tables->counts[without_lowest] + 1;
+        tables->places[byte] = tables->places[without_lowest] << 8 | __builtin_ctz(byte);
     }
+    for (int k = 0; k < 64; k++) tables->offsets[k] = hr_zigzag[k] * HR_LANES;
 }

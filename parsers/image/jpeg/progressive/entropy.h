@@ -29,18 +29,20 @@ typedef struct hr_scan_state {
     int dc[3];         /* the predictors, by component */
 } hr_scan_state;
 
-/* Where a byte has zeros. */
-typedef struct hr_zero_tables {
-    uint64_t ones_before[256]; /* a byte for each zero, from the lowest: the ones below it */
-    uint8_t count[256];
-} hr_zero_tables;
+typedef struct hr_entropy_tables {
+    /* By byte: the places of its ones, a byte each from the lowest, and how many there are. */
+    uint64_t places[256];
+    uint8_t counts[256];
+    /* From a block's first coefficient to each, in the order of coding. */
+    uint16_t offsets[64];
+} hr_entropy_tables;
 
 /* Neighbouring units of one row and one restart interval. */
 typedef struct hr_span {
     const hr_scan *scan;
     hr_open_block *blocks[6]; /* of the first unit, by member */
     int count;
-    const hr_zero_tables *zeros;
+    const hr_entropy_tables *tables;
 } hr_span;
 
 typedef struct hr_entropy_kernels {
@@ -52,4 +54,4 @@ typedef struct hr_entropy_kernels {
 } hr_entropy_kernels;
 
 void hr_entropy_kernels_init(hr_entropy_kernels *kernels, hr_cpu_flags cpu);
-void hr_zero_tables_init(hr_zero_tables *tables);
+void hr_entropy_tables_init(hr_entropy_tables *tables);

@@ -5,7 +5,7 @@
 typedef struct decoder {
     hr_rows_job job;
     hr_entropy_kernels entropy;
-    hr_zero_tables zeros;
+    hr_entropy_tables tables;
     hr_strips strips;
     hr_coefficients coefficients;
     hr_scan_state states[HR_MOST_SCANS];
@@ -22,7 +22,7 @@ static bool finish_interval(const hr_scan *scan, int interval, hr_scan_state *st
 
 static hr_span span_at(const decoder *d, const hr_scan *scan, int x, int y)
 {
-    hr_span span = {.scan = scan, .zeros = &d->zeros};
+    hr_span span = {.scan = scan, .tables = &d->tables};
     for (int m = 0; m < scan->member_count; m++) {
         const hr_scan_member *member = &scan->members[m];
         const hr_block_queue *queue = &d->coefficients.queues[member->component];
@@ -85,7 +85,7 @@ hr_baseline_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena)
     if (!d) return HR_BASELINE_NO_MEMORY;
     d->job = *job;
     hr_entropy_kernels_init(&d->entropy, job->kernels->cpu);
-    hr_zero_tables_init(&d->zeros);
+    hr_entropy_tables_init(&d->tables);
     hr_strips *strips = job->render ? &d->strips : NULL;
     if ((strips &&
          !hr_strips_init(strips, frame, job->factor, 1, job->kernels, job->render, arena)) ||
