@@ -1,4 +1,4 @@
-/* Times the baseline JPEG decoder against the libjpeg-turbo path, on windows like those of
+/* Times our own JPEG decoders against the libjpeg-turbo path, on windows like those of
  * training. usage: jpeg_windows ROUNDS FACTOR FILE...   HEADRACE_CPU limits the kernels. */
 #include "core/random/rng.h"
 #include "io/files/file.h"
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
     if (ok)
         report(&b, samples, count);
     else
-        fputs("jpeg_windows: every file must be a clean baseline JPEG\n", stderr);
+        fputs("jpeg_windows: every file must be a JPEG that our own decoders take\n", stderr);
     for (int i = 0; samples && i < count; i++) hr_buf_free(&samples[i].file);
     free(samples);
     hr_buf_free(&b.pixels);

@@ -178,12 +178,15 @@ static void seeds(seed_list *list)
     }
 
     photo image = make_photo(96, 16, 3, &(hr_rng){1});
-    hr_bytes file = encode_photo(image, (jpeg_style){100, 2, 1, .own_tables = true});
-    write_file("data", file);
-    seed_stored(list, "jpeg-index",
-                "format=folder(labels=false)\njpeg_index=jpeg-index\n"
-                "parser_chain=decode_jpeg | random_crop(8)");
-    free((void *)file.data);
+    for (int progressive = 0; progressive < 2; progressive++) {
+        jpeg_style style = {100, 2, 1, .progressive = progressive, .own_tables = true};
+        hr_bytes file = encode_photo(image, style);
+        write_file("data", file);
+        seed_stored(list, "jpeg-index",
+                    "format=folder(labels=false)\njpeg_index=jpeg-index\n"
+                    "parser_chain=decode_jpeg | random_crop(8)");
+        free((void *)file.data);
+    }
     free(image.pixels);
 }
 

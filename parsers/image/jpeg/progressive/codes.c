@@ -20,6 +20,15 @@ static inline hr_code describe(const hr_codes *codes, uint32_t bits, int length)
                      (uint16_t)((code << value_bits) + below_zero)};
 }
 
+static inline void fill(hr_codes *codes, size_t first, size_t count, hr_code code)
+{
+    for (size_t at = first; at < first + count; at += 8) {
+        memset(codes->bits + at, code.bits, 8);
+        memset(codes->zeros + at, code.zeros, 8);
+        for (size_t i = 0; i < 8; i++) codes->excess[at + i] = code.excess;
+    }
+}
+
 bool hr_codes_init(hr_codes *codes, bool is_ac, const uint8_t *definition, int most_value_bits)
 {
     if (!hr_huffman_init(&codes->huffman, is_ac, definition)) return false;
@@ -29,14 +38,8 @@ bool hr_codes_init(hr_codes *codes, bool is_ac, const uint8_t *definition, int m
     for (int length = 1; length < HR_CODE_QUICK_BITS; length++) {
         /* Each code comes twice: before a 0, and before a 1. */
         size_t count = 1 << (HR_CODE_QUICK_BITS - length - 1);
-        for (; bits < codes->huffman.limit[length]; bits += 1 << (15 - length)) {
-            hr_code code = describe(codes, bits << 16, length);
-            for (size_t end = next + count; next < end; next++) {
-                codes->bits[next] = code.bits;
-                codes->zeros[next] = code.zeros;
-                codes->excess[next] = code.excess;
-            }
-        }
+        for (; bits < codes->huffman.limit[length]; bits += 1 << (15 - length), next += count)
+            fill(codes, next, count, describe(codes, bits << 16, length));
     }
     memset(codes->bits + next, 0, sizeof codes->bits - next);
     return true;

@@ -5,6 +5,8 @@
 
 /* A file has about ten tables, which take turns in the first-level cache. */
 #define HR_CODE_QUICK_BITS 9
+/* A table is filled eight entries at a time, and so a little past its end. */
+#define HR_CODE_ENTRIES ((1 << HR_CODE_QUICK_BITS) + 8)
 
 /* In place of a number of zeros. Either leads past the last coefficient from anywhere. */
 enum { HR_END_OF_BAND = 64, HR_INVALID_CODE = 65 };
@@ -19,8 +21,8 @@ typedef struct hr_code {
 typedef struct hr_codes {
     /* The members of hr_code, by the next bits. Apart, each takes one load and no arithmetic.
      * `bits` is 0 where code and sign are longer. */
-    uint8_t bits[1 << HR_CODE_QUICK_BITS], zeros[1 << HR_CODE_QUICK_BITS];
-    uint16_t excess[1 << HR_CODE_QUICK_BITS];
+    uint8_t bits[HR_CODE_ENTRIES], zeros[HR_CODE_ENTRIES];
+    uint16_t excess[HR_CODE_ENTRIES];
 
     int most_value_bits;
     hr_huffman huffman;

@@ -5,11 +5,6 @@
 /* A lane without a block writes just before a plane's origin. */
 #define IDLE_SPACE 32
 
-static size_t group_size(int refinements)
-{
-    return sizeof(hr_block_group) + refinements * sizeof(uint64_t[HR_LANES]);
-}
-
 static bool init_queue(hr_coefficients *self, int c, hr_arena *arena)
 {
     const hr_frame *frame = self->script->frame;
@@ -23,7 +18,8 @@ static bool init_queue(hr_coefficients *self, int c, hr_arena *arena)
     /* A row's blocks come after fewer than a group of earlier ones. */
     int most = (queue->end_x - queue->first_x) * component->down + HR_LANES - 1;
     queue->group_count = (most - 1) / HR_LANES + 1;
-    queue->group_size = group_size(self->script->refinements[c]);
+    queue->group_size =
+        sizeof(hr_block_group) + self->script->refinements[c] * sizeof(uint64_t[HR_LANES]);
     queue->groups = hr_arena_alloc(arena, queue->group_count * queue->group_size);
     return queue->groups != NULL;
 }
@@ -34,10 +30,6 @@ bool hr_coefficients_init(hr_coefficients *self, const hr_script *script,
 {
     *self = (hr_coefficients){
         .script = script, .kernels = kernels, .entropy = entropy, .strips = strips};
-    self->waste = hr_arena_alloc(arena, group_size(script->scan_count));
-    if (!self->waste) return false;
-    /* Only DC is ever read there. */
-    self->waste->blocks.at[0][0] = 0;
     for (int c = 0; c < script->frame->component_count; c++)
         if (!init_queue(self, c, arena)) return false;
     return true;
@@ -49,18 +41,16 @@ static hr_block_group *group_of(const hr_block_queue *queue, int block)
                               block / HR_LANES % queue->group_count * queue->group_size);
 }
 
-static hr_open_block block_in(hr_block_group *group, int lane)
-{
-    return (hr_open_block){0, &group->blocks.at[0][lane], &group->corrections[0][lane]};
-}
-
 static void open_window_blocks(hr_block_queue *queue, hr_open_block *row)
 {
     for (int x = queue->first_x; x < queue->end_x;) {
         hr_block_group *group = group_of(queue, queue->opened);
         int lane = queue->opened % HR_LANES, count = HR_MIN(HR_LANES - lane, queue->end_x - x);
         if (!lane) memset(group, 0, queue->group_size);
-        for (int i = 0; i < count; i++) row[x + i] = block_in(group, lane + i);
+        for (int i = 0; i < count; i++) {
+            row[x + i].coefficients = &group->blocks.at[0][lane + i];
+            row[x + i].corrections = &group->corrections[0][lane + i];
+        }
         x += count;
         queue->opened += count;
     }
@@ -74,17 +64,15 @@ static bool is_in_window(const hr_coefficients *self, int row)
 void hr_coefficients_open_row(hr_coefficients *self, int row)
 {
     const hr_frame *frame = self->script->frame;
-    hr_open_block outside = block_in(self->waste, 0);
     bool in_window = is_in_window(self, row);
+    self->first_column = in_window ? self->strips->first_column : 0;
+    self->end_column = in_window ? self->strips->end_column : 0;
     for (int c = 0; c < frame->component_count; c++) {
         hr_block_queue *queue = &self->queues[c];
-        for (int y = 0; y < frame->components[c].down; y++) {
-            hr_open_block *blocks = queue->row + y * queue->width;
-            for (int x = 0; x < queue->first_x; x++) blocks[x] = outside;
-            if (in_window) open_window_blocks(queue, blocks);
-            for (int x = in_window ? queue->end_x : queue->first_x; x < queue->width; x++)
-                blocks[x] = outside;
-        }
+        int down = frame->components[c].down;
+        memset(queue->row, 0, sizeof *queue->row * queue->width * down);
+        for (int y = 0; in_window && y < down; y++)
+            open_window_blocks(queue, queue->row + y * queue->width);
     }
 }
 

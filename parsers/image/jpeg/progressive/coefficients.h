@@ -19,14 +19,14 @@ typedef struct hr_block_queue {
 } hr_block_queue;
 
 typedef struct hr_coefficients {
-    hr_block_queue queues[3]; /* by component */
+    hr_block_queue queues[3];     /* by component */
+    int first_column, end_column; /* the open row's MCUs in the window; perhaps none */
 
     /* Private. */
     const hr_script *script;
     const hr_jpeg_kernels *kernels;
     const hr_entropy_kernels *entropy;
     hr_strips *strips;
-    hr_block_group *waste; /* takes the coefficients outside the window */
 } hr_coefficients;
 
 /* The strips give the window, and are NULL if no pixels are wanted. False when out of memory. */

@@ -59,7 +59,7 @@ INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
 
 /* ---- DC ---- */
 
-INLINE bool start_dc(const hr_span *span, hr_scan_state *state)
+INLINE bool start_dc(const hr_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_scan *scan = span->scan;
     bit_reader in = start_reading(scan, state->position);
@@ -71,8 +71,9 @@ INLINE bool start_dc(const hr_span *span, hr_scan_state *state)
             int dc = state->dc[member->component] += difference;
             /* No image has more, and a checkpoint has no room for more. */
             if (code.zeros || dc < -1024 || dc > 1023) return false;
-            *span->blocks[m][unit * member->unit_width].coefficients =
-                (int16_t)((unsigned)dc << scan->shift);
+            if (keeps)
+                *span->blocks[m][unit * member->unit_width].coefficients =
+                    (int16_t)((unsigned)dc << scan->shift);
         }
         if (in.position > scan->coded_bits) return false;
     }
@@ -80,12 +81,12 @@ INLINE bool start_dc(const hr_span *span, hr_scan_state *state)
     return true;
 }
 
-INLINE bool refine_dc(const hr_span *span, hr_scan_state *state)
+INLINE bool refine_dc(const hr_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_scan *scan = span->scan;
     size_t start = state->position, end = start + (size_t)span->count * scan->member_count;
     if (end > scan->coded_bits) return false;
-    for (int m = 0; m < scan->member_count; m++) {
+    for (int m = 0; keeps && m < scan->member_count; m++) {
         const hr_open_block *block = span->blocks[m];
         for (size_t at = start + m; at < end; at += scan->member_count) {
             int bit = scan->coded[at / 8] >> (7 - at % 8) & 1;
@@ -105,17 +106,20 @@ typedef struct band {
     const hr_entropy_tables *tables;
     size_t first, last;
     int shift;
+    bool keeps;
 } band;
 
-INLINE band band_of(const hr_span *span)
+INLINE band band_of(const hr_span *span, bool keeps)
 {
     const hr_scan *scan = span->scan;
-    return (band){scan->members[0].codes, span->tables, scan->first, scan->last, scan->shift};
+    return (band){
+        scan->members[0].codes, span->tables, scan->first, scan->last, scan->shift, keeps};
 }
 
 INLINE void set_coefficient(const band *b, hr_open_block *block, size_t k, int16_t value)
 {
-    block->coefficients[b->tables->offsets[k]] = (int16_t)((unsigned)value << b->shift);
+    if (b->keeps)
+        block->coefficients[b->tables->offsets[k]] = (int16_t)((unsigned)value << b->shift);
 }
 
 /* These return how many blocks have ended, this one included, or 0 if it is damaged. */
@@ -132,9 +136,9 @@ INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
     }
 }
 
-INLINE bool start_ac(const hr_span *span, hr_scan_state *state)
+INLINE bool start_ac(const hr_span *span, hr_scan_state *state, bool keeps)
 {
-    const band b = band_of(span);
+    const band b = band_of(span, keeps);
     bit_reader in = start_reading(span->scan, state->position);
     int next = state->ended;
     while (next < span->count) {
@@ -172,10 +176,10 @@ INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uin
     for (const uint8_t *place = places;; place++) {
         int16_t value;
         hr_code code = take_code(in, b->codes, &value);
-        size_t target = place[code.zeros], least = *k + code.zeros;
         place += code.zeros;
         if (place >= end) return code.zeros == HR_END_OF_BAND ? value : 0;
-        take_bits_after_code(in, target - least, corrections);
+        size_t target = *place;
+        take_bits_after_code(in, target - (*k + code.zeros), corrections);
         set_coefficient(b, block, target, value);
         block->nonzero |= (uint64_t)(value & 1) << target;
         *k = target + 1;
@@ -183,10 +187,10 @@ INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uin
     }
 }
 
-INLINE bool refine_ac(const hr_span *span, hr_scan_state *state)
+INLINE bool refine_ac(const hr_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_scan *scan = span->scan;
-    const band b = band_of(span);
+    const band b = band_of(span, keeps);
     bit_reader in = start_reading(scan, state->position);
     uint64_t mask = UINT64_MAX >> (63 - b.last) & UINT64_MAX << b.first;
     int ended = state->ended;
@@ -197,8 +201,9 @@ INLINE bool refine_ac(const hr_span *span, hr_scan_state *state)
         if (!ended) ended = refine_block(&in, &b, &block, mask ^ history, &k, &corrections);
         take_bits(&in, __builtin_popcountll(history >> 1 >> (k - 1)), &corrections);
         if (!ended || in.position > scan->coded_bits) return false;
-        block.corrections[scan->refinement * HR_LANES] =
-            corrections << (-__builtin_popcountll(history) & 63);
+        if (keeps)
+            block.corrections[scan->refinement * HR_LANES] =
+                corrections << (-__builtin_popcountll(history) & 63);
         at->nonzero = block.nonzero;
     }
     state->position = (uint32_t)in.position;
@@ -206,11 +211,18 @@ INLINE bool refine_ac(const hr_span *span, hr_scan_state *state)
     return true;
 }
 
-INLINE bool decode_span(const hr_span *span, hr_scan_state *state)
+/* Where `keeps` is false, the compiler drops all work on values. */
+INLINE bool decode_scan(const hr_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_scan *scan = span->scan;
-    if (!scan->first) return scan->refines ? refine_dc(span, state) : start_dc(span, state);
-    return scan->refines ? refine_ac(span, state) : start_ac(span, state);
+    if (!scan->first)
+        return scan->refines ? refine_dc(span, state, keeps) : start_dc(span, state, keeps);
+    return scan->refines ? refine_ac(span, state, keeps) : start_ac(span, state, keeps);
+}
+
+INLINE bool decode_span(const hr_span *span, hr_scan_state *state)
+{
+    return span->in_window ? decode_scan(span, state, true) : decode_scan(span, state, false);
 }
 
 /* All scans have been through these blocks. But this one and those after it gave new coefficients a

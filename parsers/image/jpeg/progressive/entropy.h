@@ -15,7 +15,7 @@ typedef struct hr_block_group {
     uint64_t corrections[][HR_LANES];
 } hr_block_group;
 
-/* A block that scans are adding to. Both pointers are to its lane of a group. */
+/* A block that scans are adding to. In the window, both pointers are to its lane of a group. */
 typedef struct hr_open_block {
     uint64_t nonzero; /* a bit for each AC coefficient, in the order of coding */
     int16_t *coefficients;
@@ -42,6 +42,7 @@ typedef struct hr_span {
     const hr_scan *scan;
     hr_open_block *blocks[6]; /* of the first unit, by member */
     int count;
+    bool in_window; /* or else they are only passed over */
     const hr_entropy_tables *tables;
 } hr_span;
 

@@ -32,21 +32,32 @@ static hr_span span_at(const decoder *d, const hr_scan *scan, int x, int y)
     return span;
 }
 
-/* Decodes what the scan's row `y` has of these columns of MCUs. */
-static bool decode_columns(decoder *d, int s, int y, int first_column, int end_column)
+/* Decodes the units of row `y` from `x` to `end`, which lie on one side of the window's edges. */
+static bool decode_units(decoder *d, int s, int y, int x, int end, bool in_window)
 {
     const hr_scan *scan = &d->job.script->scans[s];
-    int end = HR_MIN(end_column * scan->across, scan->columns);
-    for (int x = first_column * scan->across; x < end;) {
+    while (x < end) {
         int unit = y * scan->columns + x, interval = unit / scan->interval;
         int left = HR_MIN((interval + 1) * scan->interval, scan->columns * scan->rows) - unit;
         hr_span span = span_at(d, scan, x, y);
         span.count = HR_MIN(left, end - x);
+        span.in_window = in_window;
         if (!d->entropy.decode(&span, &d->states[s])) return false;
         if (span.count == left && !finish_interval(scan, interval, &d->states[s])) return false;
         x += span.count;
     }
     return true;
+}
+
+/* Decodes what the scan's row `y` has of these columns of MCUs. */
+static bool decode_columns(decoder *d, int s, int y, int first_column, int end_column)
+{
+    const hr_scan *scan = &d->job.script->scans[s];
+    int first = first_column * scan->across, end = HR_MIN(end_column * scan->across, scan->columns);
+    int left = HR_MIN(HR_MAX(d->coefficients.first_column * scan->across, first), end);
+    int right = HR_MIN(HR_MAX(d->coefficients.end_column * scan->across, left), end);
+    return decode_units(d, s, y, first, left, false) && decode_units(d, s, y, left, right, true) &&
+           decode_units(d, s, y, right, end, false);
 }
 
 static bool decode_scan_row(decoder *d, int s, int y)
