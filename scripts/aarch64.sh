@@ -30,8 +30,8 @@ c = ['aarch64-linux-gnu-gcc', '--sysroot=$system']
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 pkgconfig = 'pkg-config'
+exe_wrapper = 'qemu-aarch64-static'
 [properties]
-needs_exe_wrapper = false
 sys_root = '$system'
 pkg_config_libdir = ['$libraries/pkgconfig', '$libraries/openblas-pthread/pkgconfig', '$system/usr/share/pkgconfig']
 [host_machine]
@@ -42,16 +42,17 @@ endian = 'little'
 EOF
 }
 
-need_packages build aarch64
-# Criterion starts its own program again for each test.
-[[ -e /proc/sys/fs/binfmt_misc/qemu-aarch64 ]] ||
-    die "the kernel does not hand aarch64 programs to qemu; systemd-binfmt or update-binfmts sets that up"
+need_packages build neon aarch64
+(($#)) || "$root/dev" neon
 [[ -f $system/complete && $(<"$system/complete") == "$packages" ]] || unpack_libraries
-[[ -f $system/cross.ini ]] || describe_target >"$system/cross.ini"
+export QEMU_LD_PREFIX=$system
+export QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries/openblas-pthread
+# See tests/support/emulator.c.
+HEADRACE_TEST_EMULATOR=$(command -v qemu-aarch64-static)
+export HEADRACE_TEST_EMULATOR
 if [[ ! -f $dir/build.ninja ]]; then
+    describe_target >"$system/cross.ini"
     meson setup "$dir" "$root" --cross-file "$system/cross.ini" -Dtests=enabled -Dcuda=disabled \
         -Dwerror=true >/dev/null
 fi
-export QEMU_LD_PREFIX=$system
-export QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries/openblas-pthread
 meson test -C "$dir" --print-errorlogs "$@"

@@ -10,6 +10,10 @@ need_python tools
 cd "$root"
 tools=$cache/tools/bin
 mapfile -t c < <(grep -E '\.(c|h|cc|cpp|cu)$' <<<"$files")
+mapfile -t native < <(grep -E '\.c$' <<<"$files" | grep -v '/arm/')
+# What the compiler sees only for Arm.
+mapfile -t arm < <(grep -E '\.c$' <<<"$files" | xargs -r grep -lE 'HR_ARM|HR_CPU_NEON|tests/arm/' |
+    grep -v '/test_')
 mapfile -t python < <(grep -E '\.pyi?$' <<<"$files")
 mapfile -t typed < <(grep -E '\.pyi?$' <<<"$files" | grep -v '^tests/')
 mapfile -t shell < <(grep -E '\.sh$|^dev$|^\.ci/run$' <<<"$files")
@@ -29,7 +33,13 @@ if ((${#c[@]})); then
     else
         check "compiler warnings" build release all meson-test-prereq
     fi
-    check clang-tidy "$tools/python" scripts/tidy.py --cache "$cache/tidy" "${c[@]}"
+    check clang-tidy "$tools/python" scripts/tidy.py --cache "$cache/tidy" "${native[@]}"
+fi
+if ((${#arm[@]})); then
+    need_packages neon
+    check "compiler warnings for Arm" build neon all tests/arm/count
+    check "clang-tidy for Arm" "$tools/python" scripts/tidy.py --cache "$cache/tidy" \
+        --build "$(build_dir neon)" "${arm[@]}"
 fi
 if ((${#python[@]})); then
     check "ruff check" "$tools/ruff" check --quiet "${python[@]}"

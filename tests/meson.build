@@ -38,6 +38,7 @@ support_library = static_library(
 sanitizer_settings = static_library(
   'sanitizers',
   'support/sanitizers.c',
+  meson.is_cross_build() ? 'support/emulator.c' : [],
   c_args: test_args,
   build_by_default: false,
 )

@@ -49,8 +49,9 @@ Test(golden, shuffled_and_augmented_streams_keep_their_hashes)
          "| one_hot(3, in=label) | mixup(0.2, cutmix=1)",
          0x20F0ADDDA5069578},
     };
-    const char *folder = write_classes(), *tiers[] = {"c", "avx2", "avx512", "avx512,-vbmi"};
-    for (int tier = 0; tier < 4; tier++) {
+    const char *folder = write_classes();
+    const char *tiers[] = {"c", "avx2", "avx512", "avx512,-vbmi", "neon"};
+    for (int tier = 0; tier < 5; tier++) {
         setenv("HEADRACE_CPU", tiers[tier], 1);
         for (size_t i = 0; i < sizeof streams / sizeof *streams; i++) {
             hr_reader *reader =

@@ -244,7 +244,7 @@ Test(double_buffer_threads, any_allocation_may_fail)
 static int run_without_wait(const char *arguments, char line[static 200])
 {
     char command[4200];
-    snprintf(command, sizeof command, "ulimit -c 0; exec '%s' %s 2>&1",
+    snprintf(command, sizeof command, "ulimit -c 0; exec $HEADRACE_TEST_EMULATOR '%s' %s 2>&1",
              HR_BUILD_DIR "/tests/queues/device/without_wait", arguments);
     FILE *output = popen(command, "r");
     cr_assert(output);
