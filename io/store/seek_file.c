@@ -1,5 +1,6 @@
 #include "io/store/seek_file.h"
 
+#include "core/base/wide_vectors.h"
 #include "io/files/overwrite_guard.h"
 
 #include <inttypes.h>
@@ -28,14 +29,18 @@ _Static_assert(sizeof(stored_entry) == 16 && sizeof(listing) == 16, "as stored")
 
 uint64_t hr_seek_hash(hr_bytes file)
 {
-    return XXH3_64bits(file.data, file.size);
+    uint64_t hash = XXH3_64bits(file.data, file.size);
+    hr_clear_wide_vectors();
+    return hash;
 }
 
 static uint64_t checksum(const stored_entry *stored, uint64_t hash)
 {
     size_t skipped = sizeof stored->checksum;
     size_t size = sizeof *stored + stored->count * sizeof *stored->words;
-    return XXH3_64bits_withSeed((const uint8_t *)stored + skipped, size - skipped, hash);
+    uint64_t sum = XXH3_64bits_withSeed((const uint8_t *)stored + skipped, size - skipped, hash);
+    hr_clear_wide_vectors();
+    return sum;
 }
 
 static uint64_t listed(hr_bytes content)

@@ -1,5 +1,7 @@
 #include "io/streams/checksum.h"
 
+#include "core/base/wide_vectors.h"
+
 #include <isa-l/crc.h>
 
 /* ISA-L takes an int. */
@@ -7,7 +9,9 @@
 
 uint32_t hr_crc32(const void *data, size_t size)
 {
-    return crc32_gzip_refl(0, data, size);
+    uint32_t crc = crc32_gzip_refl(0, data, size);
+    hr_clear_wide_vectors();
+    return crc;
 }
 
 uint32_t hr_masked_crc32c(const void *data, size_t size)

@@ -2,6 +2,8 @@
  * block at a time, and each block's header is checked first. Bits are laid out as in RFC 1951. */
 #include "parsers/image/png/inflate.h"
 
+#include "core/base/wide_vectors.h"
+
 #include <isa-l/igzip_lib.h>
 
 #define HEADER_BYTES 2
@@ -165,7 +167,8 @@ hr_status hr_png_inflate(hr_bytes stream, uint8_t *out, size_t size, bool all, h
         if (!ended) return HR_EDATA;
     }
     size_t end = (in.at + 7) / 8;
-    bool is_right = done == size && end + CHECKSUM_BYTES == stream.size &&
-                    isal_adler32(1, out, size) == hr_load_be32(stream.data + end);
-    return is_right ? HR_OK : HR_EDATA;
+    if (done != size || end + CHECKSUM_BYTES != stream.size) return HR_EDATA;
+    uint32_t checksum = isal_adler32(1, out, size);
+    hr_clear_wide_vectors();
+    return checksum == hr_load_be32(stream.data + end) ? HR_OK : HR_EDATA;
 }
