@@ -19,13 +19,13 @@ static int bits_for(uint32_t largest)
 }
 
 /* Whether this member is the first of a component whose DC starts here. */
-static bool has_predictor(const hr_scan *scan, int m)
+static bool has_predictor(const hr_jpeg_scan *scan, int m)
 {
     return !scan->first && !scan->refines && !scan->members[m].x && !scan->members[m].y;
 }
 
 /* 64 at most. */
-static int checkpoint_bits(const hr_scan *scan)
+static int checkpoint_bits(const hr_jpeg_scan *scan)
 {
     int bits = bits_for(scan->coded_bits);
     if (scan->first) return bits + bits_for(scan->columns);
@@ -73,7 +73,7 @@ static size_t first_bit(const hr_checkpoint_layout *layout, hr_checkpoint_place 
 void hr_checkpoint_put(const hr_checkpoint_layout *layout, uint64_t *words,
                        hr_checkpoint_place place, const hr_scan_state *state)
 {
-    const hr_scan *scan = &layout->script->scans[place.scan];
+    const hr_jpeg_scan *scan = &layout->script->scans[place.scan];
     int left_in_row = scan->columns - place.run * layout->spacing * scan->across;
     uint64_t point = (uint64_t)HR_MIN(state->ended, left_in_row);
     for (int m = scan->member_count; m--;)
@@ -98,7 +98,7 @@ static uint32_t take_field(uint64_t *point, int bits)
 hr_scan_state hr_checkpoint_get(const hr_checkpoint_layout *layout, const uint64_t *words,
                                 hr_checkpoint_place place)
 {
-    const hr_scan *scan = &layout->script->scans[place.scan];
+    const hr_jpeg_scan *scan = &layout->script->scans[place.scan];
     int bits = checkpoint_bits(scan);
     size_t at = first_bit(layout, place, bits);
     uint64_t point = words[at / 64] >> at % 64;

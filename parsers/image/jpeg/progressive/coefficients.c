@@ -65,8 +65,6 @@ void hr_coefficients_open_row(hr_coefficients *self, int row)
 {
     const hr_frame *frame = self->script->frame;
     bool in_window = is_in_window(self, row);
-    self->first_column = in_window ? self->strips->first_column : 0;
-    self->end_column = in_window ? self->strips->end_column : 0;
     for (int c = 0; c < frame->component_count; c++) {
         hr_block_queue *queue = &self->queues[c];
         int down = frame->components[c].down;
@@ -74,6 +72,8 @@ void hr_coefficients_open_row(hr_coefficients *self, int row)
         for (int y = 0; in_window && y < down; y++)
             open_window_blocks(queue, queue->row + y * queue->width);
     }
+    self->first_column = in_window ? self->strips->first_column : 0;
+    self->end_column = in_window ? self->strips->end_column : 0;
 }
 
 /* Where in the strips the next `count` blocks go. */
@@ -98,7 +98,8 @@ static bool transform_group(hr_coefficients *self, int c)
     const hr_script *script = self->script;
     hr_block_queue *queue = &self->queues[c];
     hr_block_group *group = group_of(queue, queue->transformed);
-    for (const hr_scan *scan = script->scans; scan < script->scans + script->scan_count; scan++)
+    for (const hr_jpeg_scan *scan = script->scans; scan < script->scans + script->scan_count;
+         scan++)
         if (scan->first && scan->refines && scan->members[0].component == c)
             self->entropy->correct(group, scan);
     int count = HR_MIN(queue->opened - queue->transformed, HR_LANES);

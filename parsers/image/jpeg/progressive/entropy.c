@@ -13,7 +13,7 @@ typedef struct bit_reader {
     uint64_t bits; /* from the position on: at least HR_CODE_QUICK_BITS of them */
 } bit_reader;
 
-INLINE bit_reader start_reading(const hr_scan *scan, size_t position)
+INLINE bit_reader start_reading(const hr_jpeg_scan *scan, size_t position)
 {
     return (bit_reader){scan->coded, position, hr_peek_bits(scan->coded, position)};
 }
@@ -59,9 +59,9 @@ INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
 
 /* ---- DC ---- */
 
-INLINE bool start_dc(const hr_span *span, hr_scan_state *state, bool keeps)
+INLINE bool start_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
-    const hr_scan *scan = span->scan;
+    const hr_jpeg_scan *scan = span->scan;
     bit_reader in = start_reading(scan, state->position);
     for (int unit = 0; unit < span->count; unit++) {
         for (int m = 0; m < scan->member_count; m++) {
@@ -81,9 +81,9 @@ INLINE bool start_dc(const hr_span *span, hr_scan_state *state, bool keeps)
     return true;
 }
 
-INLINE bool refine_dc(const hr_span *span, hr_scan_state *state, bool keeps)
+INLINE bool refine_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
-    const hr_scan *scan = span->scan;
+    const hr_jpeg_scan *scan = span->scan;
     size_t start = state->position, end = start + (size_t)span->count * scan->member_count;
     if (end > scan->coded_bits) return false;
     for (int m = 0; keeps && m < scan->member_count; m++) {
@@ -109,9 +109,9 @@ typedef struct band {
     bool keeps;
 } band;
 
-INLINE band band_of(const hr_span *span, bool keeps)
+INLINE band band_of(const hr_unit_span *span, bool keeps)
 {
-    const hr_scan *scan = span->scan;
+    const hr_jpeg_scan *scan = span->scan;
     return (band){
         scan->members[0].codes, span->tables, scan->first, scan->last, scan->shift, keeps};
 }
@@ -136,7 +136,7 @@ INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
     }
 }
 
-INLINE bool start_ac(const hr_span *span, hr_scan_state *state, bool keeps)
+INLINE bool start_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const band b = band_of(span, keeps);
     bit_reader in = start_reading(span->scan, state->position);
@@ -171,6 +171,7 @@ INLINE uint8_t *list_places(uint8_t *places, uint64_t mask, const hr_entropy_tab
 INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uint64_t zeros,
                         size_t *k, uint64_t *corrections)
 {
+    /* `place` may go so far past the list, and is not read there. */
     uint8_t places[64 + HR_INVALID_CODE];
     const uint8_t *end = list_places(places, zeros, b->tables);
     for (const uint8_t *place = places;; place++) {
@@ -187,9 +188,9 @@ INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uin
     }
 }
 
-INLINE bool refine_ac(const hr_span *span, hr_scan_state *state, bool keeps)
+INLINE bool refine_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
-    const hr_scan *scan = span->scan;
+    const hr_jpeg_scan *scan = span->scan;
     const band b = band_of(span, keeps);
     bit_reader in = start_reading(scan, state->position);
     uint64_t mask = UINT64_MAX >> (63 - b.last) & UINT64_MAX << b.first;
@@ -212,22 +213,22 @@ INLINE bool refine_ac(const hr_span *span, hr_scan_state *state, bool keeps)
 }
 
 /* Where `keeps` is false, the compiler drops all work on values. */
-INLINE bool decode_scan(const hr_span *span, hr_scan_state *state, bool keeps)
+INLINE bool decode_scan(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
-    const hr_scan *scan = span->scan;
+    const hr_jpeg_scan *scan = span->scan;
     if (!scan->first)
         return scan->refines ? refine_dc(span, state, keeps) : start_dc(span, state, keeps);
     return scan->refines ? refine_ac(span, state, keeps) : start_ac(span, state, keeps);
 }
 
-INLINE bool decode_span(const hr_span *span, hr_scan_state *state)
+INLINE bool decode_span(const hr_unit_span *span, hr_scan_state *state)
 {
     return span->in_window ? decode_scan(span, state, true) : decode_scan(span, state, false);
 }
 
 /* All scans have been through these blocks. But this one and those after it gave new coefficients a
  * size below 2 * step, so the larger ones are those that have a correction bit. */
-INLINE void correct_group(hr_block_group *restrict group, const hr_scan *scan)
+INLINE void correct_group(hr_block_group *restrict group, const hr_jpeg_scan *scan)
 {
     uint64_t *corrections_left = group->corrections[scan->refinement];
     int16_t step = (int16_t)(1 << scan->shift), largest_new = (int16_t)(2 * step - 1);
@@ -255,23 +256,23 @@ INLINE void correct_group(hr_block_group *restrict group, const hr_scan *scan)
     }
 }
 
-static bool decode(const hr_span *span, hr_scan_state *state)
+static bool decode(const hr_unit_span *span, hr_scan_state *state)
 {
     return decode_span(span, state);
 }
 
-static void correct(hr_block_group *group, const hr_scan *scan)
+static void correct(hr_block_group *group, const hr_jpeg_scan *scan)
 {
     correct_group(group, scan);
 }
 
 #if HR_X86
-HR_TARGET_AVX2 static bool decode_avx2(const hr_span *span, hr_scan_state *state)
+HR_TARGET_AVX2 static bool decode_avx2(const hr_unit_span *span, hr_scan_state *state)
 {
     return decode_span(span, state);
 }
 
-HR_TARGET_AVX2 static void correct_avx2(hr_block_group *group, const hr_scan *scan)
+HR_TARGET_AVX2 static void correct_avx2(hr_block_group *group, const hr_jpeg_scan *scan)
 {
     correct_group(group, scan);
 }

@@ -38,20 +38,20 @@ typedef struct hr_entropy_tables {
 } hr_entropy_tables;
 
 /* Neighbouring units of one row and one restart interval. */
-typedef struct hr_span {
-    const hr_scan *scan;
+typedef struct hr_unit_span {
+    const hr_jpeg_scan *scan;
     hr_open_block *blocks[6]; /* of the first unit, by member */
     int count;
     bool in_window; /* or else they are only passed over */
     const hr_entropy_tables *tables;
-} hr_span;
+} hr_unit_span;
 
 typedef struct hr_entropy_kernels {
     /* False at an invalid code or value, or past the scan's data. Any state does no worse, if its
      * position is within that data and `ended` is not negative. */
-    bool (*decode)(const hr_span *span, hr_scan_state *state);
+    bool (*decode)(const hr_unit_span *span, hr_scan_state *state);
     /* Adds the correction bits of a scan that refines AC. */
-    void (*correct)(hr_block_group *group, const hr_scan *scan);
+    void (*correct)(hr_block_group *group, const hr_jpeg_scan *scan);
 } hr_entropy_kernels;
 
 void hr_entropy_kernels_init(hr_entropy_kernels *kernels, hr_cpu_flags cpu);

@@ -12,7 +12,7 @@ typedef struct decoder {
 } decoder;
 
 /* False unless only the bits that fill a byte are left over. */
-static bool finish_interval(const hr_scan *scan, int interval, hr_scan_state *state)
+static bool finish_interval(const hr_jpeg_scan *scan, int interval, hr_scan_state *state)
 {
     uint32_t end = scan->interval_ends[interval];
     bool clean = !state->ended && ((state->position + 7) & ~7u) == end;
@@ -20,9 +20,9 @@ static bool finish_interval(const hr_scan *scan, int interval, hr_scan_state *st
     return clean;
 }
 
-static hr_span span_at(const decoder *d, const hr_scan *scan, int x, int y)
+static hr_unit_span span_at(const decoder *d, const hr_jpeg_scan *scan, int x, int y)
 {
-    hr_span span = {.scan = scan, .tables = &d->tables};
+    hr_unit_span span = {.scan = scan, .tables = &d->tables};
     for (int m = 0; m < scan->member_count; m++) {
         const hr_scan_member *member = &scan->members[m];
         const hr_block_queue *queue = &d->coefficients.queues[member->component];
@@ -35,11 +35,11 @@ static hr_span span_at(const decoder *d, const hr_scan *scan, int x, int y)
 /* Decodes the units of row `y` from `x` to `end`, which lie on one side of the window's edges. */
 static bool decode_units(decoder *d, int s, int y, int x, int end, bool in_window)
 {
-    const hr_scan *scan = &d->job.script->scans[s];
+    const hr_jpeg_scan *scan = &d->job.script->scans[s];
     while (x < end) {
         int unit = y * scan->columns + x, interval = unit / scan->interval;
         int left = HR_MIN((interval + 1) * scan->interval, scan->columns * scan->rows) - unit;
-        hr_span span = span_at(d, scan, x, y);
+        hr_unit_span span = span_at(d, scan, x, y);
         span.count = HR_MIN(left, end - x);
         span.in_window = in_window;
         if (!d->entropy.decode(&span, &d->states[s])) return false;
@@ -52,7 +52,7 @@ static bool decode_units(decoder *d, int s, int y, int x, int end, bool in_windo
 /* Decodes what the scan's row `y` has of these columns of MCUs. */
 static bool decode_columns(decoder *d, int s, int y, int first_column, int end_column)
 {
-    const hr_scan *scan = &d->job.script->scans[s];
+    const hr_jpeg_scan *scan = &d->job.script->scans[s];
     int first = first_column * scan->across, end = HR_MIN(end_column * scan->across, scan->columns);
     int left = HR_MIN(HR_MAX(d->coefficients.first_column * scan->across, first), end);
     int right = HR_MIN(HR_MAX(d->coefficients.end_column * scan->across, left), end);
@@ -82,7 +82,7 @@ static bool decode_row(decoder *d, int row)
     const hr_script *script = d->job.script;
     hr_coefficients_open_row(&d->coefficients, row);
     for (int s = 0; s < script->scan_count; s++) {
-        const hr_scan *scan = &script->scans[s];
+        const hr_jpeg_scan *scan = &script->scans[s];
         for (int y = row * scan->down; y < HR_MIN((row + 1) * scan->down, scan->rows); y++)
             if (!decode_scan_row(d, s, y)) return false;
     }

@@ -18,10 +18,10 @@ typedef struct parser {
 } parser;
 
 /* From the last three bytes of a scan's header. */
-static bool read_band(hr_scan *scan, const uint8_t *bytes, int components)
+static bool read_band(hr_jpeg_scan *scan, const uint8_t *bytes, int components)
 {
     int earlier_shift = bytes[2] >> 4;
-    *scan = (hr_scan){
+    *scan = (hr_jpeg_scan){
         .first = bytes[0], .last = bytes[1], .shift = bytes[2] & 15, .refines = earlier_shift != 0};
     if (scan->shift > MOST_SHIFT || (scan->refines && earlier_shift != scan->shift + 1))
         return false;
@@ -30,7 +30,7 @@ static bool read_band(hr_scan *scan, const uint8_t *bytes, int components)
 }
 
 /* False unless the scan goes on where earlier ones left its coefficients, and DC came first. */
-static bool note_progress(uint8_t shifts[64], const hr_scan *scan)
+static bool note_progress(uint8_t shifts[64], const hr_jpeg_scan *scan)
 {
     for (int k = scan->first; k <= scan->last; k++) {
         if (shifts[k] != (scan->refines ? scan->shift + 1 : NOT_CODED)) return false;
@@ -40,7 +40,7 @@ static bool note_progress(uint8_t shifts[64], const hr_scan *scan)
 }
 
 /* `numbers` holds those of the tables for DC and for AC. */
-static hr_baseline_result build_codes(parser *p, const hr_scan *scan, int numbers,
+static hr_baseline_result build_codes(parser *p, const hr_jpeg_scan *scan, int numbers,
                                       const hr_codes **result)
 {
     bool is_ac = scan->first > 0;
@@ -56,7 +56,7 @@ static hr_baseline_result build_codes(parser *p, const hr_scan *scan, int number
                                                                     : HR_BASELINE_DECLINED;
 }
 
-static void add_members(hr_scan *scan, const hr_frame *frame, int c, bool alone,
+static void add_members(hr_jpeg_scan *scan, const hr_frame *frame, int c, bool alone,
                         const hr_codes *codes)
 {
     const hr_component *component = &frame->components[c];
@@ -71,7 +71,7 @@ static void add_members(hr_scan *scan, const hr_frame *frame, int c, bool alone,
             scan->members[scan->member_count++] = (hr_scan_member){c, x, y, width, codes};
 }
 
-static hr_baseline_result read_header(parser *p, hr_scan *scan, hr_bytes body)
+static hr_baseline_result read_header(parser *p, hr_jpeg_scan *scan, hr_bytes body)
 {
     const hr_frame *frame = p->script->frame;
     int count = body.size ? body.data[0] : 0;
@@ -93,7 +93,7 @@ static hr_baseline_result read_header(parser *p, hr_scan *scan, hr_bytes body)
     return HR_BASELINE_OK;
 }
 
-static hr_baseline_result read_data(parser *p, hr_scan *scan)
+static hr_baseline_result read_data(parser *p, hr_jpeg_scan *scan)
 {
     int units = scan->columns * scan->rows, restart_interval = p->script->frame->restart_interval;
     scan->interval = restart_interval ? restart_interval : units;
@@ -126,7 +126,7 @@ static hr_baseline_result read_scans(parser *p)
             !hr_segments_find_scan(&p->segments, script->frame, &header) ||
             !p->segments.progressive)
             return HR_BASELINE_DECLINED;
-        hr_scan *scan = &script->scans[script->scan_count++];
+        hr_jpeg_scan *scan = &script->scans[script->scan_count++];
         hr_baseline_result result = read_header(p, scan, header);
         if (!result) result = read_data(p, scan);
         if (result) return result;

@@ -18,7 +18,7 @@ typedef struct hr_scan_member {
 
 /* A scan is made of units, row by row. They are MCUs if it has several components, and else that
  * component's blocks, without those that only fill up an MCU. */
-typedef struct hr_scan {
+typedef struct hr_jpeg_scan {
     int first, last; /* coefficients, in the order of coding */
     int shift;       /* the bits below those of this scan */
     bool refines;    /* it adds one bit to earlier scans */
@@ -34,13 +34,13 @@ typedef struct hr_scan {
     uint32_t coded_bits;
     int interval;                  /* units between restarts; all of them if there is none */
     const uint32_t *interval_ends; /* in bits */
-} hr_scan;
+} hr_jpeg_scan;
 
 typedef struct hr_script {
     hr_frame *frame;    /* for its sizes and quantisers */
     int refinements[3]; /* scans that refine AC, by component */
     int scan_count;
-    hr_scan scans[HR_MOST_SCANS];
+    hr_jpeg_scan scans[HR_MOST_SCANS];
 } hr_script;
 
 /* Declines unless the scans bring every bit of every coefficient once, in a valid order. So libjpeg
