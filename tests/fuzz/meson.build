@@ -1,9 +1,9 @@
 fuzz_targets = files(
   '../parsers/image/photos.c',
+  '../parsers/image/codecs/png_files.c',
   '../parsers/image/codecs/webp_files.c',
   '../parsers/image/codecs/windows.c',
   '../parsers/image/jpeg/windows.c',
-  '../parsers/image/png/files.c',
   'chains.c',
   'containers.c',
   'job.c',

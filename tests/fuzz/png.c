@@ -2,8 +2,8 @@
  * the whole file, on every tier and in every epoch. */
 #include "parsers/image/png/libspng.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/parsers/image/codecs/png_files.h"
 #include "tests/parsers/image/codecs/windows.h"
-#include "tests/parsers/image/png/files.h"
 
 #include <stdlib.h>
 

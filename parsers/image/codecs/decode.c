@@ -54,7 +54,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status =
         hr_bind_input(binder, hr_field_is_bytes, "the bytes of an image", &step->base.input, err);
     if (!status && !mask) status = hr_jpeg_bind(binder, &step->request.seeking, err);
-    if (!status && !mask) status = hr_verdicts_bind(binder, &step->request.verdicts, err);
+    if (!status && !mask) status = hr_image_verdicts_bind(binder, &step->request.verdicts, err);
     if (status) return status;
     return hr_image_bind_output(&step->base, binder, (hr_size){HR_VARIES, HR_VARIES}, err);
 }

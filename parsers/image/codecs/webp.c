@@ -71,7 +71,7 @@ static hr_status read_webp(hr_image_source *base, int factor, hr_render *render,
     (void)factor;
     const hr_decode_request *request = &((webp_source *)base)->request;
     hr_rect window = render->window, crop = crop_around(window, base);
-    hr_verdict verdict = hr_verdict_find(request);
+    hr_image_verdict verdict = hr_image_verdict_find(request);
     /* libwebp parses whole rows from the top on, so any crop down to the last finds all damage. */
     if (!verdict.is_good) crop.height = base->height - crop.y;
     uint8_t *pixels;
@@ -81,7 +81,7 @@ static hr_status read_webp(hr_image_source *base, int factor, hr_render *render,
     size_t stride = (size_t)crop.width * 3;
     pixels += (window.y - crop.y) * stride + (size_t)(window.x - crop.x) * 3;
     for (int y = 0; y < window.height; y++) hr_render_pixels(render, pixels + y * stride);
-    return hr_verdict_keep_good(&verdict, err);
+    return hr_image_verdict_keep_good(&verdict, err);
 }
 
 static hr_status open_lazily(const hr_decode_request *request, int width, int height,

@@ -63,14 +63,14 @@ static bool suits_request(const hr_png *png, const hr_decode_request *request)
 static hr_status open_plain(const hr_decode_request *request, hr_image_source **result,
                             hr_bytes *exif)
 {
-    hr_verdict verdict = hr_verdict_find(request);
+    hr_image_verdict verdict = hr_image_verdict_find(request);
     hr_png png;
     if (!hr_png_parse(request->file, verdict.is_good, &png) || !suits_request(&png, request))
         return HR_EDATA;
     const uint8_t *filtered = NULL;
     if (!verdict.is_good) {
         hr_status status = inflate_rows(&png, png.height, true, request->arena, &filtered);
-        if (!status) status = hr_verdict_keep_good(&verdict, NULL);
+        if (!status) status = hr_image_verdict_keep_good(&verdict, NULL);
         if (status) return status;
     }
     png_source *source = hr_arena_alloc(request->arena, sizeof *source);

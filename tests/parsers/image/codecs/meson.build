@@ -1,8 +1,8 @@
 test_programs += {
   'codecs': files(
     '../photos.c',
-    '../png/files.c',
     '../png/test_png.c',
+    'png_files.c',
     'test_verdicts.c',
     'test_webp.c',
     'webp_files.c',

@@ -1,5 +1,5 @@
+#include "tests/parsers/image/codecs/png_files.h"
 #include "tests/parsers/image/codecs/windows.h"
-#include "tests/parsers/image/png/files.h"
 #include "tests/support/fixtures.h"
 
 #include <stdlib.h>
@@ -19,15 +19,15 @@ static void check_verdicts(open_fn *open, hr_bytes good, hr_bytes bad)
     hr_decode_request request = {
         .file = good, .max_pixels = 1 << 20, .verdicts = lone_verdicts_open(&lone)};
     cr_assert_eq(read_corner(open, request), HR_OK);
-    cr_assert(hr_verdict_find(&request).is_good);
+    cr_assert(hr_image_verdict_find(&request).is_good);
 
     /* The same record with other content is judged anew, each time. */
     request.file = bad;
     for (int epoch = 0; epoch < 2; epoch++) cr_assert_eq(read_corner(open, request), HR_EDATA);
 
     /* A false verdict shows that the rows below the window are then left alone, but by `verify`. */
-    hr_verdict verdict = hr_verdict_find(&request);
-    cr_assert_eq(hr_verdict_keep_good(&verdict, NULL), HR_OK);
+    hr_image_verdict verdict = hr_image_verdict_find(&request);
+    cr_assert_eq(hr_image_verdict_keep_good(&verdict, NULL), HR_OK);
     cr_assert_eq(read_corner(open, request), HR_OK);
     request.verify = true;
     cr_assert_eq(read_corner(open, request), HR_EDATA);
@@ -36,7 +36,7 @@ static void check_verdicts(open_fn *open, hr_bytes good, hr_bytes bad)
         (hr_decode_request){.file = good, .max_pixels = 1 << 20, .verdicts = lone.store, .id = 1};
     lone.room = 0;
     cr_assert_eq(read_corner(open, request), HR_OK);
-    cr_assert_not(hr_verdict_find(&request).is_good);
+    cr_assert_not(hr_image_verdict_find(&request).is_good);
     lone_verdicts_close(&lone);
 }
 

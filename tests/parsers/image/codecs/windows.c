@@ -54,7 +54,7 @@ hr_rect draw_window(int width, int height, hr_rng *rng)
 hr_seek_store *lone_verdicts_open(lone_verdicts *lone)
 {
     lone->room = INT64_MAX;
-    lone->store = hr_seek_store_create(&hr_verdict_kind, &lone->room);
+    lone->store = hr_seek_store_create(&hr_image_verdict_kind, &lone->room);
     return lone->store;
 }
 

@@ -1,8 +1,8 @@
 #include "core/base/fault.h"
 #include "parsers/image/png/libspng.h"
 #include "parsers/image/png/unfilter.h"
+#include "tests/parsers/image/codecs/png_files.h"
 #include "tests/parsers/image/codecs/windows.h"
-#include "tests/parsers/image/png/files.h"
 #include "tests/support/cpu_sets.h"
 #include "tests/support/fixtures.h"
 

@@ -1,4 +1,4 @@
-#include "tests/parsers/image/png/files.h"
+#include "tests/parsers/image/codecs/png_files.h"
 
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
