@@ -17,7 +17,7 @@ void check_unstuff(void)
     hr_jpeg_kernels c = kernels_of(HR_CPU_C), neon = kernels_of(HR_CPU_NEON);
     EXPECT(c.unstuff != neon.unstuff);
     for (int round = 0; round < 4000; round++) {
-        int size = round < 600 ? round / 2 : draw(0, 1500), spacing = 1 << draw(0, 8);
+        int size = round < 1200 ? round / 4 : draw(0, 1500), spacing = 1 << draw(0, 8);
         next_case("%d bytes, with 0xFF in one of %d", size, spacing);
         uint8_t *in = guarded(size);
         for (int i = 0; i < size; i++) {
@@ -26,6 +26,7 @@ void check_unstuff(void)
             if (i < size) in[i] = 0;
         }
         if (size && round % 2) in[draw(0, size - 1)] = 0xFF; /* mostly a marker */
+        if (size && round % 4 < 2) in[size - 1] = 0xFF;
         twins out = guarded_twins(size + SLACK);
         uint8_t *c_end = out.c, *neon_end = out.neon;
         EXPECT(c.unstuff(&c_end, in, in + size) == neon.unstuff(&neon_end, in, in + size));

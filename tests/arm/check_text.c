@@ -38,6 +38,7 @@ void check_line_ends(void)
         size_t size = round < 1000 ? round / 5 : draw(0, HR_LINE_SCAN_BYTES);
         next_case("%zu bytes of alphabet %d", size, round % 5);
         hr_bytes text = random_text(alphabets[round % 5], size);
+        if (round % 50 == 0) memset((uint8_t *)text.data, 0, size + HR_PAD);
         if (size && draw(0, 1)) ((uint8_t *)text.data)[draw(0, (int)size - 1)] = 0x80;
         uint16_t *expected = guarded(2 * (size + 1));
         bool ignored, is_ascii = true;
