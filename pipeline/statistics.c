@@ -4,8 +4,8 @@
 #include "pipeline/parts.h"
 #include "pipeline/released_names.h"
 
-/* Stages that are no steps of the chain: read, shuffle and batch. */
-#define OWN_STAGES 3
+/* Stages that are no steps of the chain: read, shuffle, collate and batch. */
+#define OWN_STAGES 4
 
 hr_status hr_statistics_init(hr_statistics *statistics, const hr_binder *binder, hr_arena *arena,
                              hr_error *err)
@@ -25,11 +25,10 @@ static double seconds(int64_t nanoseconds)
 }
 
 /* The time of parsing is divided as it fell in the records that were timed. */
-static size_t list_stage_times(hr_pipeline *pipeline)
+static size_t list_stage_times(hr_pipeline *pipeline, hr_engine_times times)
 {
     const hr_binder *binder = &pipeline->chain.binder;
-    int64_t *timed = pipeline->statistics.timed;
-    hr_engine_times times = hr_engine_get_times(pipeline->engine, timed);
+    const int64_t *timed = pipeline->statistics.timed;
     double total = 1;
     for (int i = 0; i <= binder->step_count; i++) total += (double)HR_MAX(timed[i], 0);
     double scale = seconds(times.parsing) / total;
@@ -43,7 +42,12 @@ static size_t list_stage_times(hr_pipeline *pipeline)
         if (step->absorbed || !step->parser->parse) continue;
         stages[count++] = (hr_stage_time){step->label, (double)HR_MAX(timed[i + 1], 0) * scale};
     }
-    stages[count++] = (hr_stage_time){"batch", seconds(times.batching)};
+    /* Other readers collate only a batch that they pad. */
+    if (hr_engine_collates(pipeline->engine))
+        stages[count++] = (hr_stage_time){"collate", seconds(times.collating)};
+    else
+        times.committing += times.collating;
+    stages[count++] = (hr_stage_time){"batch", seconds(times.committing)};
     return count;
 }
 
@@ -69,6 +73,7 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
         [HR_SHUFFLE_NONE] = "none", [HR_SHUFFLE_GLOBAL] = "global", [HR_SHUFFLE_BUFFER] = "buffer"};
     const hr_origin *origin = &pipeline->origin;
     hr_statistics *statistics = &pipeline->statistics;
+    hr_engine_times times = hr_engine_get_times(pipeline->engine, statistics->timed);
     statistics->shown = (hr_reader_stats){
         .format = origin->format,
         .shuffle_mode = modes[pipeline->plan.selection.shuffle],
@@ -83,9 +88,10 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
         .bytes = counts.bytes,
         .wait_seconds = seconds(counts.waited),
         .stages = statistics->stage_times,
-        .stage_count = list_stage_times(pipeline),
+        .stage_count = list_stage_times(pipeline, times),
         .counters = statistics->counters,
-        .counter_count = list_counters(&pipeline->chain.binder, statistics->counters)};
+        .counter_count = list_counters(&pipeline->chain.binder, statistics->counters),
+        .serial_seconds = seconds(times.serial)};
     hr_released_fill_stats(&statistics->shown);
     return &statistics->shown;
 }

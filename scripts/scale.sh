@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|cold|files|soak [MINUTES]
-# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, or memory over a long run.
+# ./dev scale resume|cold|files|serial|stall|memory|soak [MINUTES]
+# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -49,7 +49,17 @@ soak() {
     "$root/build/bench/soak" "$(input packed)" "lod_tensors(data, label) | $chain" "${1:-20}"
 }
 
-[[ ${1:-} =~ ^(resume|cold|files|soak)$ ]] || die "say resume, cold, files or soak"
+many_cores() {
+    build release headrace
+    PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.many_cores "$1"
+}
+
+serial() { many_cores serial; }
+stall() { many_cores stall; }
+memory() { many_cores memory; }
+
+[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|soak)$ ]] ||
+    die "say resume, cold, files, serial, stall, memory or soak"
 need_python tools
 need_packages build
 "$@"

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* That a reader can have. */
+#define MOST_THREADS 1024
+
 /* getrusage() would also count the process that started this one. */
 static double peak_rss_mb(void)
 {
@@ -24,6 +27,19 @@ static double stage_share(const cli_tally *measured, size_t stage)
     return total > 0 ? measured->stages[stage] / total : 0;
 }
 
+/* The CPU time leaves out waiting, as for a callback, and the serial time does not. */
+static double serial_share(const cli_tally *measured)
+{
+    return measured->cpu > measured->serial ? measured->serial / measured->cpu : 1;
+}
+
+/* With more threads than this, they would wait for the serial work. */
+static int64_t threads_allowed(const cli_tally *measured)
+{
+    double share = serial_share(measured);
+    return share * MOST_THREADS > 1 ? (int64_t)(1 / share) : MOST_THREADS;
+}
+
 /* `working` is the time that threads spent in stages, on a core or not. */
 static const char *advise(const cli_bench *job, double working, int64_t threads)
 {
@@ -40,6 +56,9 @@ static const char *advise(const cli_bench *job, double working, int64_t threads)
     if (idle && job->reads_urls)
         return "the threads often wait for the network, so packed shards, or a --memory-limit "
                "above 256M, may help";
+    if (idle && measured->serial > 0.7 * measured->wall)
+        return "the threads often wait for serial work, so a larger --batch-size, or more "
+               "compressed files with --shuffle, may help";
     if (idle)
         return "threads are often idle, so a larger --batch-size or --prefetch, or more files, may "
                "help";
@@ -97,6 +116,8 @@ static void print_json(const cli_bench *job, const hr_reader_stats *stats, const
     json_integer("batches", measured->batches);
     json_integer("skipped", measured->skipped);
     json_integer("threads", stats->threads);
+    json_number("serial_share", serial_share(measured));
+    json_integer("threads_allowed", threads_allowed(measured));
     json_string("format", stats->format);
     json_string("shuffle_mode", stats->shuffle_mode);
     json_string("cpu", stats->cpu);
@@ -126,6 +147,9 @@ static void print_text(const cli_bench *job, const hr_reader_stats *stats, const
                   samples / measured->wall, (double)measured->bytes / 1e6 / measured->wall,
                   measured->wall);
     cli_print_row("cpu", "%.3f us per sample", measured->cpu * 1e6 / samples);
+    int64_t allowed = threads_allowed(measured);
+    cli_print_row("serial", "%.2f%% of that, which allows %" PRId64 " thread%s",
+                  100 * serial_share(measured), allowed, allowed == 1 ? "" : "s");
     cli_print_row("memory", "%.1f MB at most", peak_rss_mb());
     cli_print_row("first batch", "%.3f s", job->first_batch_seconds);
     if (job->simulates_trainer)

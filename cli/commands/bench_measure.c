@@ -42,6 +42,7 @@ static cli_tally take_tally(cli_bench *job)
                      .cpu = cpu_seconds(),
                      .queued = queued_seconds(),
                      .stalled = job->stalled,
+                     .serial = stats->serial_seconds,
                      .samples = stats->samples,
                      .batches = stats->batches,
                      .bytes = stats->bytes,
@@ -60,6 +61,7 @@ static cli_tally since(cli_tally now, const cli_tally *start)
     now.cpu -= start->cpu;
     now.queued -= start->queued;
     now.stalled -= start->stalled;
+    now.serial -= start->serial;
     now.samples -= start->samples;
     now.batches -= start->batches;
     now.bytes -= start->bytes;

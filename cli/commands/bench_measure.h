@@ -8,6 +8,7 @@
 /* Running totals at one moment, or the difference of two. */
 typedef struct cli_tally {
     double wall, cpu, stalled;
+    double serial; /* work that only one thread at a time can do */
     double queued; /* for a core; NaN if the system does not tell */
     int64_t samples, batches, bytes, skipped;
     int64_t jpegs_indexed, jpegs_scanned, jpegs_other;

@@ -42,11 +42,11 @@ void *hr_arena_alloc(hr_arena *arena, size_t size)
     return piece;
 }
 
-static void free_pages(hr_arena_page *from, const hr_arena_page *until)
+static void free_pages(hr_arena_page *from, const hr_arena_page *until, void (*free_page)(void *))
 {
     while (from != until) {
         hr_arena_page *older = from->older;
-        hr_free(from);
+        free_page(from);
         from = older;
     }
 }
@@ -57,7 +57,8 @@ void hr_arena_rewind(hr_arena *arena, hr_arena mark)
         arena->used = mark.used;
         return;
     }
-    free_pages(arena->page->older, mark.page);
+    /* The arena has outgrown these, so nothing will ask for their memory again. */
+    free_pages(arena->page->older, mark.page, hr_free_to_system);
     arena->page->older = mark.page;
     arena->used = 0;
 }
@@ -70,8 +71,15 @@ void hr_arena_reset(hr_arena *arena)
         hr_arena_rewind(arena, (hr_arena){0});
 }
 
+void hr_arena_trim(hr_arena *arena, size_t most)
+{
+    if (!arena->page || arena->page->capacity <= most) return;
+    hr_free_to_system(arena->page);
+    *arena = (hr_arena){0};
+}
+
 void hr_arena_free(hr_arena *arena)
 {
-    free_pages(arena->page, NULL);
+    free_pages(arena->page, NULL, hr_free);
     *arena = (hr_arena){0};
 }

@@ -6,9 +6,10 @@
 /* Start with `{.source = source}`, which is at the first record. */
 typedef struct hr_cursor {
     hr_source *source;
-    hr_block *block; /* holds the last record; take a reference to keep it */
-    size_t row;      /* of the next record in that block */
-    int64_t next;    /* the part after that block, or the next record of an addressable source */
+    const hr_allocator *allocator; /* of its blocks' bytes; may be NULL */
+    hr_block *block;               /* holds the last record; take a reference to keep it */
+    size_t row;                    /* of the next record in that block */
+    int64_t next; /* the part after that block, or the next record of an addressable source */
     hr_pass pass;
 } hr_cursor;
 

@@ -228,7 +228,7 @@ typedef struct hr_reader_stats {
     /* JPEGs decoded, read-ahead included. */
     int64_t jpegs_indexed;    /**< from a seek index */
     int64_t jpegs_scanned;    /**< that had none yet, as in a first epoch */
-    int64_t jpegs_other;      /**< that cannot have one: progressive, unusual or damaged */
+    int64_t jpegs_other;      /**< that cannot have one: unusual or damaged */
     int64_t jpeg_index_bytes; /**< of the indexes gathered in memory */
     int64_t cache_hits;  /**< records that a `cache` step has served, those made ahead included */
     int64_t cache_bytes; /**< that it holds */
@@ -236,6 +236,10 @@ typedef struct hr_reader_stats {
      *  names and their order stay the same while the reader is open. */
     const hr_reader_counter *counters;
     size_t counter_count;
+    /** Of work that only one thread at a time can do: deciding which rows a batch has, handing out
+     *  jobs, and reading a stream. The reader's CPU time divided by this is the most threads that
+     * it can keep busy. */
+    double serial_seconds;
 } hr_reader_stats;
 
 /** Owned by the reader, and valid until the next call on it. */

@@ -225,7 +225,7 @@ hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *reco
     hr_source *source = runner->chain->request.source;
     hr_sample *sample = &runner->sample;
     int64_t rows_before = runner->rows ? runner->rows->count : 0;
-    if (sample->scratch.used) hr_arena_reset(&sample->scratch);
+    hr_sample_runner_reset_scratch(runner);
     sample->record = record;
     sample->id = hr_record_id(source, record);
     sample->key = hr_key(epoch_key, sample->id);

@@ -22,6 +22,7 @@ struct hr_sample_runner {
     /* Nanoseconds of timed records: reading, then each step. */
     int64_t *times;
     bool timed;
+    size_t most_scratch;   /* that a record has used since this was last zeroed */
     hr_activity *activity; /* may be NULL */
 };
 
@@ -34,3 +35,11 @@ void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
  * message names location and step, the rows are as before. */
 hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
                                  uint64_t epoch_key, hr_error *err);
+
+/* Takes back the last record's scratch memory, as the next record would. */
+static inline void hr_sample_runner_reset_scratch(hr_sample_runner *runner)
+{
+    hr_arena *scratch = &runner->sample.scratch;
+    runner->most_scratch = HR_MAX(runner->most_scratch, scratch->used);
+    if (scratch->used) hr_arena_reset(scratch);
+}

@@ -11,19 +11,24 @@ static uint64_t batch_key(const hr_engine_options *options, const hr_position *a
     return key;
 }
 
-void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveries)
+static int first_batch_step(const hr_binder *binder)
 {
-    const hr_chain *chain = options->chain;
-    const hr_step *steps = chain->binder.steps;
-    int end = chain->binder.step_count, first = end;
-    while (first && steps[first - 1].parser->finish) first--;
-    for (size_t i = 0; first < end && i < HR_BUF_COUNT(*deliveries, hr_delivery); i++) {
-        const hr_delivery *delivery = &HR_BUF_ITEMS(*deliveries, hr_delivery)[i];
-        if (!delivery->host_batch) continue;
-        uint64_t key = batch_key(options, &delivery->after);
-        for (int step = first; step < end; step++)
-            steps[step].parser->finish(steps[step].state, &delivery->host_batch->batch,
-                                       (hr_rng){hr_key(key, (uint64_t)steps[step].number)},
-                                       options->pool);
+    int first = binder->step_count;
+    while (first && binder->steps[first - 1].parser->finish) first--;
+    return first;
+}
+
+bool hr_has_batch_steps(const hr_chain *chain)
+{
+    return first_batch_step(&chain->binder) < chain->binder.step_count;
+}
+
+void hr_batch_steps_run(const hr_engine_options *options, const hr_delivery *delivery)
+{
+    const hr_binder *binder = &options->chain->binder;
+    for (int i = first_batch_step(binder); i < binder->step_count; i++) {
+        const hr_step *step = &binder->steps[i];
+        hr_rng rng = {hr_key(batch_key(options, &delivery->after), (uint64_t)step->number)};
+        step->parser->finish(step->state, &delivery->draft.host_batch->batch, rng, options->pool);
     }
 }

@@ -3,5 +3,6 @@
 
 #include "pipeline/engine/engine.h"
 
-/* Runs them on the batches among `deliveries`, in place. */
-void hr_batch_steps_run(const hr_engine_options *options, const hr_buf *deliveries);
+bool hr_has_batch_steps(const hr_chain *chain);
+/* Runs them on a collated batch, in place. */
+void hr_batch_steps_run(const hr_engine_options *options, const hr_delivery *delivery);

@@ -192,7 +192,7 @@ hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t m
     prefetch->workload = workload;
     int64_t fitting = HR_MAX(memory / THREAD_BYTES, 1);
     prefetch->most_threads = (int)HR_MIN(fitting, THREADS);
-    hr_slabs_init(&prefetch->slabs);
+    hr_slabs_init(&prefetch->slabs, workload->frugal ? &hr_frugal_allocator : NULL);
     pthread_mutex_init(&prefetch->lock, NULL);
     pthread_cond_init(&prefetch->wanted, NULL);
     return prefetch;

@@ -1,8 +1,10 @@
 /* Keeps the pool busy with a reader's jobs, ahead of its consumer: loading blocks, permuting
- * windows, parsing runs, and committing the runs in order. Where there is an I/O pool, that does
- * the loading, and fetches runs before they are parsed.
+ * windows, parsing runs, committing the runs in order, and collating the batches that commits have
+ * drafted. Where there is an I/O pool, that does the loading, and fetches runs before they are
+ * parsed.
  *
- * The engine's states. Jobs begin only while it is RUNNING.
+ * The engine's states. Jobs begin only while it is RUNNING, but batches that were drafted before it
+ * was CUT or FAILED are still collated.
  *
  *               next()             a commit ends the epoch early
  *     STOPPED ----------> RUNNING -------------------------------> CUT
@@ -14,7 +16,9 @@
  *           under way
  *
  * A run that fails to load or to parse keeps its failure until it is committed, so that errors come
- * in order. Only then, or when the engine itself runs out of memory, is there "a failure".
+ * in order. Only then, or when the engine itself runs out of memory, is there "a failure". A batch
+ * that runs out of memory as it is collated keeps that likewise, until the consumer comes to it.
+ * The engine then stops, and goes from STOPPED to FAILED.
  *
  * A run's states. Its rows then wait in the delivery queue, as batches.
  *
@@ -25,21 +29,28 @@
  *      v   |                                  v   |  the queue has room for another batch
  *     FETCHING (by the I/O pool)           FILLING_UP (an epoch's end, with `steps` still to give)
  *
+ * A batch's states. One whose rows were all parsed in place is READY from the start.
+ *
+ *     DRAFTED ---> COLLATING ---> READY or FAILED ---> taken, once it is the first delivery
+ *
  * Invariants, which the sanitizer builds assert whenever the lock is released:
- *  1. Only the first run is COMMITTING or FILLING_UP, so the batcher sees one thread at a time, and
- *     the runs in their order.
- *  2. Each run that is FETCHING, PARSING or COMMITTING has a job under way. Each job is done by an
- *     active task or by the consumer.
- *  3. The number of runs is bounded, and so memory is.
+ *  1. Only the first run is COMMITTING or FILLING_UP, so one thread at a time commits, and the runs
+ *     come in their order.
+ *  2. Each run that is FETCHING, PARSING or COMMITTING has a job under way, and so has each batch
+ *     that is COLLATING. Each job is done by an active task or by the consumer.
+ *  3. Drafts are claimed in their order, so the first delivery never waits for a later one.
  *  4. STOPPED has no job, run, delivery or failure. Runs are cancelled exactly while STOPPING.
  *  5. FAILED has a failure, which follows the deliveries. RUNNING and CUT have none.
  *  6. In CUT, the last delivery is the end of the epoch, and all work ahead is of no use.
  *
  * One lock guards the state, the order, the planner, the planned runs, the delivery queue, the job
- * tasks, the position and the times. A job works without it, on what is then its alone: its run or
- * its blocks, its seat's parser or prefetcher, and while COMMITTING the batcher. The locks of the
- * pools, the batch pool, the slabs, the remote and an activity may be taken inside the engine's,
- * never the other way round. No step and no on_skip is called with it held. */
+ * tasks, the position and the times. A job works without it, on what is then its alone: its run,
+ * its draft or its blocks, its seat's parser or prefetcher, and while COMMITTING the batcher. A
+ * run's rows never change once it is committed, so any number of drafts may read them. The locks of
+ * the pools, the batch pools, the placements, the slabs, the remote and an activity may be taken
+ * inside the engine's, never the other way round. No step and no on_skip is called with it held.
+ *
+ * look_ahead.h says what bounds the work ahead, and so memory. */
 #pragma once
 
 #include "core/tensor/stage.h"
@@ -64,7 +75,9 @@ typedef struct hr_engine_options {
 
 /* Nanoseconds of work, over all threads. */
 typedef struct hr_engine_times {
-    int64_t loading, permuting, parsing, batching;
+    int64_t loading, permuting, parsing, committing, collating;
+    int64_t locked; /* between jobs, with the lock held; from a sample of the holds */
+    int64_t serial; /* of all those, what only one thread at a time can do */
 } hr_engine_times;
 
 hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err);
@@ -79,3 +92,5 @@ void hr_engine_free(hr_engine *engine);
 void hr_engine_blame(hr_engine *engine, hr_error *err);
 /* `step_times` gets how the timed records' time fell to reading, then to each step. */
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times);
+/* Whether a usual batch takes a job to collate. */
+bool hr_engine_collates(const hr_engine *engine);

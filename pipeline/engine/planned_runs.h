@@ -21,18 +21,16 @@ struct hr_planned_run {
     hr_order_slice slice;
     hr_planned_run *next;
     hr_run_state state;
-    int seat; /* that it was planned for */
 };
 
-/* Start with `layout` and `allocator`, which are those of the runs' rows. */
+/* Start with `run_pool`, which the runs' rows come from. */
 typedef struct hr_planned_runs {
-    const hr_layout *layout;
-    const hr_allocator *allocator;
+    hr_batch_pool *run_pool;
     hr_planned_run *first, *last, *spare;
     int count; /* from `first` to `last` */
 } hr_planned_runs;
 
-/* Adds an empty, planned run at the end. NULL when out of memory. */
+/* Adds an empty run at the end, for a seat to parse. NULL when out of memory. */
 hr_planned_run *hr_planned_runs_add(hr_planned_runs *runs, int seat);
 /* Its slice must have been given back. */
 void hr_planned_runs_remove_first(hr_planned_runs *runs);

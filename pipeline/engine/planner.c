@@ -27,28 +27,6 @@ static int64_t wanted_depth(const hr_planner *planner)
     return HR_MAX(batches_for(planner, records), planner->prefetch);
 }
 
-/* Always 1 at least, and no more until a batch has shown its size. */
-static int64_t fitting_depth(const hr_planner *planner)
-{
-    if (!planner->batch_bytes) return 1;
-    int64_t left = planner->memory - hr_order_bytes(planner->order);
-    /* One more batch lies spare once the consumer has released it. */
-    return HR_MAX(left / (int64_t)planner->batch_bytes - 1, 1);
-}
-
-static void set_depth(hr_planner *planner)
-{
-    int64_t depth = wanted_depth(planner);
-    bool limited = planner->memory != HR_UNLIMITED;
-    if (limited) depth = HR_MIN(depth, fitting_depth(planner));
-    if (depth == planner->depth) return;
-    planner->depth = depth;
-    /* Without a limit, all may come back at once: those ahead, one that is being filled and the
-     * consumer's. Under one, only the spare batch that fitting_depth() counts is kept. */
-    int64_t most_unused = limited ? 1 : depth + 2;
-    hr_batch_pool_keep(planner->batch_pool, most_unused, depth + 1);
-}
-
 static void end_batch(hr_planner *planner)
 {
     hr_host_batch_release(planner->host_batch);
@@ -63,9 +41,10 @@ void hr_planner_seek(hr_planner *planner, const hr_position *position)
     planner->epoch = position->epoch;
     planner->position = position->records;
     planner->pending = 0;
+    planner->unparsed = 0;
     planner->shortfall = 0;
     planner->run_records = HR_MAX(planner->run_records, 1);
-    set_depth(planner);
+    hr_look_ahead_set_depth(&planner->ahead, wanted_depth(planner));
 }
 
 void hr_planner_free(hr_planner *planner)
@@ -73,16 +52,21 @@ void hr_planner_free(hr_planner *planner)
     end_batch(planner);
 }
 
-bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch)
+bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch, bool overtakes)
 {
+    const hr_look_ahead *ahead = &planner->ahead;
     if (!hr_order_is_ready(planner->order)) return false;
     if (planner->lends && planner->room) return true;
+    /* Epochs that give no batch would otherwise be planned without end. */
+    if (planner->epoch - epoch > ahead->depth) return false;
     /* A host batch takes all of its memory at once, however few of its rows are still to come. */
     int64_t size = planner->batching->batch_size;
-    int64_t begun = planner->pending + (planner->lends ? size - 1 : 0);
-    if (queued + begun / size >= planner->depth) return false;
-    /* Epochs that give no batch would otherwise be planned without end. */
-    return planner->epoch - epoch <= planner->depth;
+    int64_t batches = queued + (planner->pending + (planner->lends ? size - 1 : 0)) / size;
+    if (batches >= ahead->depth)
+        return overtakes && hr_look_ahead_can_overtake(ahead, planner->unparsed);
+    /* If nothing waits, then waiting frees no memory. A bucket may take more than there is. */
+    bool nothing_waits = !queued && planner->pending == planner->unparsed;
+    return !batches || nothing_waits || hr_look_ahead_has_room(ahead, planner->unparsed);
 }
 
 /* After skips, a short batch of runs without a host batch makes up for them, so that the runs after
@@ -117,8 +101,9 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     run->positions = slice->count;
     int64_t records = own_records(planner, run);
     planner->pending += records;
+    planner->unparsed += records;
     if (!run->status && needs_batch) {
-        planner->host_batch = hr_batch_pool_take(planner->batch_pool, seat);
+        planner->host_batch = hr_batch_pool_take(planner->ahead.batch_pool, seat);
         if (!planner->host_batch) run->status = hr_no_memory(&run->failure);
     }
     if (run->status) {
@@ -131,8 +116,10 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     }
     planner->position += run->positions;
     if (planner->host_batch) {
-        run->host_batch = hr_host_batch_retain(planner->host_batch);
-        hr_rows_borrow(&run->rows, &run->host_batch->rows, planner->row, records);
+        run->lender = hr_host_batch_retain(planner->host_batch);
+        run->leads_batch =
+            planner->varies && needs_batch && 2 * records >= planner->batching->batch_size;
+        hr_rows_borrow(hr_run_rows(run), &run->lender->rows, planner->row, records);
     }
     planner->row += records;
     planner->room -= run->positions;
@@ -146,7 +133,9 @@ double hr_planner_expects(const hr_planner *planner, const hr_run *run)
 
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds)
 {
+    planner->unparsed -= own_records(planner, run);
     if (!run->records) return;
+    hr_look_ahead_weigh_run(&planner->ahead, run);
     double each = (double)nanoseconds / (double)run->records;
     double mean = planner->record_nanoseconds;
     mean = mean > 0 ? mean + (each - mean) / MEAN_RUNS : each;
@@ -157,11 +146,15 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     planner->run_records = (int64_t)HR_MIN(HR_MAX(fitting, 1), MOST_RUN_RECORDS);
 }
 
-void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes)
+void hr_planner_committed(hr_planner *planner, const hr_run *run)
 {
     planner->pending -= own_records(planner, run);
     if (run->start.epoch == planner->epoch || planner->batching->spans_epochs)
-        planner->shortfall += run->records - run->rows.count;
-    planner->batch_bytes = HR_MAX(planner->batch_bytes, batch_bytes);
-    if (batch_bytes) set_depth(planner);
+        planner->shortfall += run->records - hr_run_rows(run)->count;
+}
+
+void hr_planner_made(hr_planner *planner, const hr_host_batch *batch)
+{
+    hr_look_ahead_weigh_batch(&planner->ahead, batch);
+    hr_look_ahead_set_depth(&planner->ahead, wanted_depth(planner));
 }

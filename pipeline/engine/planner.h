@@ -1,26 +1,26 @@
-/* Decides how far a reader works ahead, how long its next run is, and where the run's rows go.
+/* Decides when a reader begins its next run, how long that is, and where the run's rows go.
  * The caller holds one lock around all calls. */
 #pragma once
 
+#include "pipeline/engine/look_ahead.h"
 #include "pipeline/engine/run_parser.h"
 
 typedef struct hr_planner {
     const hr_batching *batching;
     hr_order *order;
-    hr_batch_pool *batch_pool; /* of the batches */
-    bool lends;                /* runs are parsed straight into host batches */
+    hr_look_ahead ahead;
+    bool lends;  /* runs are parsed straight into host batches */
+    bool varies; /* not all of their columns are fixed */
     int seats;
     int64_t prefetch;
-    int64_t memory;          /* for the order and the batches, or HR_UNLIMITED */
     int64_t fetched_records; /* unless 0, so many are planned ahead, each as a run of its own */
 
     int64_t run_records; /* that take a good time, as measured */
     double record_nanoseconds;
-    size_t batch_bytes; /* the most seen */
-    int64_t depth;      /* batches ahead */
 
     int64_t epoch, position; /* of the next run */
     int64_t pending;         /* records in runs that are not committed */
+    int64_t unparsed;        /* of those, the ones whose runs are not parsed */
     /* Rows that this epoch's committed runs lacked, and that no run makes up for yet. */
     int64_t shortfall;
 
@@ -34,12 +34,15 @@ typedef struct hr_planner {
 void hr_planner_seek(hr_planner *planner, const hr_position *position);
 /* Accepts a zeroed one. */
 void hr_planner_free(hr_planner *planner);
-/* `queued` batches wait for a consumer that is in `epoch`. */
-bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch);
+/* `queued` batches wait for a consumer that is in `epoch`. If the run `overtakes`, it may
+ * lie beyond the depth. */
+bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch, bool overtakes);
 /* Fills an empty run. Unless that gives it a status, it is to be parsed from `slice`. */
 void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice *slice);
 /* The nanoseconds that parsing a planned run should take. */
 double hr_planner_expects(const hr_planner *planner, const hr_run *run);
+/* Call it for each run, also one that did not need parsing. */
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds);
-/* `batch_bytes` is 0 unless the run completed a batch. */
-void hr_planner_committed(hr_planner *planner, const hr_run *run, size_t batch_bytes);
+void hr_planner_committed(hr_planner *planner, const hr_run *run);
+/* Learns from a batch that is ready. */
+void hr_planner_made(hr_planner *planner, const hr_host_batch *batch);

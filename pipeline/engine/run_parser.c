@@ -7,6 +7,11 @@
 #define PREFETCH_AHEAD 2
 #define PREFETCH_BYTES 1024
 #define CACHE_LINE_BYTES 64
+/* Under a memory limit, a seat keeps no more than so many times what a run usually needs. */
+#define OUTSIZED_FACTOR 8
+#define LEAST_USUAL_BYTES ((size_t)32 << 10)
+/* Each run moves the usual size by this part of it. */
+#define USUAL_STEP 8
 
 static void prefetch_lines(const hr_record *record)
 {
@@ -52,12 +57,13 @@ static int64_t record_bytes(const hr_sample_runner *runner, const hr_record *rec
 static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workload,
                               const hr_record *record, uint64_t key, hr_run *run)
 {
-    int64_t before = run->rows.count;
+    const hr_rows *rows = hr_run_rows(run);
+    int64_t before = rows->count;
     if (record->block && record->block->mapped) hr_file_note_use(record->block->mapped);
     hr_status rc = hr_sample_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
     if (!rc) run->bytes += record_bytes(runner, record);
-    if (run->rows.count != before + 1 && note_irregular(run, run->rows.count - before, rc != HR_OK))
+    if (rows->count != before + 1 && note_irregular(run, rows->count - before, rc != HR_OK))
         return HR_ENOMEM;
     run->records++;
     return HR_OK;
@@ -73,8 +79,9 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
         return;
     }
     parser->cursor.source = selection->source;
+    parser->cursor.allocator = workload->frugal ? &hr_frugal_allocator : NULL;
     parser->runner->activity = workload->watched ? &parser->activity : NULL;
-    hr_sample_runner_aim(parser->runner, &run->rows);
+    hr_sample_runner_aim(parser->runner, hr_run_rows(run));
     uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
     int64_t stride = workload->batching->stride;
     int64_t offset = hr_to_own_position(workload->batching, slice->start.records);
@@ -108,9 +115,35 @@ static void reject_run(hr_run *run, const hr_error *why)
     for (size_t i = 0; i < HR_BUF_COUNT(run->irregular_records, hr_irregular_record); i++)
         hr_free(HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i].why);
     run->irregular_records.size = 0;
-    hr_rows_truncate(&run->rows, 0);
+    hr_rows_truncate(hr_run_rows(run), 0);
     run->records = run->bytes = 0;
     run->status = hr_error_copy(&run->failure, why);
+}
+
+/* Follows the median, so that rare huge records barely move it. Updates may get lost in a race. */
+static size_t usual_size(atomic_size_t *usual, size_t seen)
+{
+    size_t size = HR_MAX(atomic_load_explicit(usual, memory_order_relaxed), LEAST_USUAL_BYTES);
+    size = seen > size ? size + size / USUAL_STEP : size - size / USUAL_STEP;
+    atomic_store_explicit(usual, size, memory_order_relaxed);
+    return size;
+}
+
+/* Otherwise each seat would come to hold what the largest record needs. It is done at once, since
+ * the seat may not be used again for long. */
+static void drop_outsized_memory(hr_run_parser *parser, hr_workload *workload)
+{
+    hr_sample_runner *runner = parser->runner;
+    if (!runner) return;
+    hr_sample_runner_reset_scratch(runner);
+    size_t usual = usual_size(&workload->usual_scratch, runner->most_scratch);
+    hr_arena_trim(&runner->sample.scratch, OUTSIZED_FACTOR * usual);
+    runner->most_scratch = 0;
+
+    const hr_block *block = parser->cursor.block;
+    if (block && block->bytes.capacity >
+                     OUTSIZED_FACTOR * usual_size(&workload->usual_block, block->bytes.size))
+        hr_cursor_close(&parser->cursor);
 }
 
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
@@ -118,8 +151,11 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
 {
     hr_error why;
     hr_checks_defer(&parser->checks, &why);
+    hr_run_begin(run);
     parse_slice(parser, workload, slice, run);
     if (hr_checks_finish(&parser->checks)) reject_run(run, &why);
+    hr_run_end(run);
+    if (workload->frugal) drop_outsized_memory(parser, workload);
 }
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)

@@ -14,6 +14,9 @@ typedef struct hr_workload {
     bool skips;
     bool watched;          /* run parsers keep their activity up to date */
     atomic_bool cancelled; /* runs end early, and are of no use */
+    bool frugal;           /* there is a memory limit */
+    /* Then, the bytes that a seat needs for a usual run. */
+    atomic_size_t usual_scratch, usual_block;
 } hr_workload;
 
 typedef struct hr_run_parser {

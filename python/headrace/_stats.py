@@ -40,6 +40,11 @@ class Stats(StatsTuple):
         """What the chain's steps have counted, by name."""
         return dict(vars(self).get("counters", {}))
 
+    @property
+    def serial_seconds(self) -> float:
+        """The time of work that only one thread at a time can do."""
+        return float(vars(self).get("serial_seconds", 0))
+
     @classmethod
     def _of(cls, values: Mapping[str, Any]) -> Self:
         """What is no field of the tuple goes into `__dict__`, which copies and pickles keep."""

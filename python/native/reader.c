@@ -272,12 +272,12 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
     const hr_reader_stats *totals = hr_reader_get_stats(reader_of(self));
     PyEval_RestoreThread(thread);
     PyObject *dict = Py_BuildValue(
-        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsLsN}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
+        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsLsNsd}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
         TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches), COUNT(samples),
         COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds, "stages",
         stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned), COUNT(jpegs_other),
         COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes), "counters",
-        counters(totals));
+        counters(totals), "serial_seconds", totals->serial_seconds);
     handle_leave(&self->handle);
     return dict;
 }

@@ -46,103 +46,94 @@ static bool is_wanted(const hr_batcher *batcher)
     return batcher->steps >= batcher->replayed && !is_cut(batcher);
 }
 
-bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t samples,
-                        hr_position after)
+/* A draft whose rows all lie in place only lacks its tensors, which is not worth a job. */
+static bool is_complete(const hr_batcher *batcher, const hr_draft *draft)
+{
+    return draft->host_batch && !draft->placement && !draft->pads && !batcher->always_collates;
+}
+
+static bool queue_batch(hr_batcher *batcher, hr_delivery *delivery)
+{
+    if (is_complete(batcher, &delivery->draft)) {
+        hr_host_batch *host_batch = delivery->draft.host_batch;
+        host_batch->rows.count = delivery->draft.rows;
+        if (!hr_host_batch_set_tensors(host_batch, batcher->batching->filler)) return false;
+        delivery->state = HR_BATCH_READY;
+    }
+    return hr_buf_append(batcher->deliveries, delivery, sizeof *delivery);
+}
+
+bool hr_batcher_deliver(hr_batcher *batcher, hr_draft *draft, int64_t samples, hr_position after)
 {
     bool wanted = is_wanted(batcher);
     if (batcher->batching->steps || batcher->batching->spans_epochs) {
         batcher->steps++;
         after.steps = batcher->steps;
     }
-    hr_delivery delivery = {
-        .host_batch = host_batch, .after = after, .samples = samples, .bytes = batcher->bytes};
+    hr_delivery delivery = {.state = HR_BATCH_DRAFTED,
+                            .draft = *draft,
+                            .after = after,
+                            .samples = samples,
+                            .bytes = batcher->bytes};
+    *draft = (hr_draft){0};
     batcher->bytes = 0;
     batcher->epoch_is_empty = false;
-    if (wanted && hr_host_batch_set_tensors(host_batch, batcher->batching->filler) &&
-        hr_buf_append(batcher->deliveries, &delivery, sizeof delivery))
-        return true;
-    hr_host_batch_release(host_batch);
+    if (wanted && queue_batch(batcher, &delivery)) return true;
+    hr_delivery_discard(&delivery);
     return !wanted;
 }
 
-/* Rows that lie in their run's host batch already move only to close a gap. */
+bool hr_batcher_add_piece(hr_batcher *batcher, const hr_run *run, int64_t first, int64_t count)
+{
+    hr_piece *piece = hr_draft_add_pieces(&batcher->draft, batcher->placements, run->parsed, 1);
+    if (piece) *piece = (hr_piece){.rows = hr_run_rows(run), .first = first, .count = count};
+    return piece != NULL;
+}
+
+/* Lent columns lie in place already, and move only to close a gap. That cannot be left for later,
+ * since the rows of one batch then move out of the next, before its own move up. */
+static bool place_fixed_columns(hr_batcher *batcher, const hr_run *run, int64_t first,
+                                int64_t count)
+{
+    hr_draft *draft = &batcher->draft;
+    if (!draft->host_batch)
+        draft->host_batch = run->lender ? hr_host_batch_retain(run->lender)
+                                        : hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
+    return draft->host_batch && hr_rows_append(&draft->host_batch->rows, hr_run_rows(run), first,
+                                               count, HR_FIXED_COLUMNS);
+}
+
 static bool fill(hr_batcher *batcher, hr_run *run, int64_t first, int64_t count)
 {
-    if (!batcher->filling)
-        batcher->filling = run->host_batch ? hr_host_batch_retain(run->host_batch)
-                                           : hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
-    if (!batcher->filling) return false;
-    hr_rows *rows = &batcher->filling->rows;
-    return count == run->rows.count ? hr_rows_take(rows, &run->rows)
-                                    : hr_rows_append(rows, &run->rows, first, count);
+    hr_draft *draft = &batcher->draft;
+    bool leads = run->leads_batch && !draft->rows && count == hr_run_rows(run)->count;
+    draft->rows += count;
+    if (!batcher->lends) return hr_batcher_add_piece(batcher, run, first, count);
+    if (!place_fixed_columns(batcher, run, first, count)) return false;
+    if (leads) hr_run_return_columns(run);
+    return leads || !batcher->varies || hr_batcher_add_piece(batcher, run, first, count);
 }
 
-static bool deliver_filling(hr_batcher *batcher, hr_position after)
+/* Delivers the rows so far, perhaps none, as they are. */
+static bool deliver_rows(hr_batcher *batcher, hr_position after)
 {
-    hr_host_batch *host_batch = batcher->filling;
-    batcher->filling = NULL;
-    return hr_batcher_deliver(batcher, host_batch, host_batch->rows.count, after);
-}
-
-static void drop_filling(hr_batcher *batcher)
-{
-    hr_host_batch_release(batcher->filling);
-    batcher->filling = NULL;
-    batcher->holes.size = 0;
-}
-
-static int64_t filled(const hr_batcher *batcher)
-{
-    return batcher->filling ? batcher->filling->rows.count : 0;
-}
-
-/* Copies the rows to where they belong in a full batch. The other rows repeat a good one. */
-static bool spread(const hr_batcher *batcher, hr_rows *to)
-{
-    const hr_batching *batching = batcher->batching;
-    const hr_rows *good = filled(batcher) ? &batcher->filling->rows : batching->filler;
-    const int64_t *holes = HR_BUF_ITEMS(batcher->holes, int64_t);
-    size_t hole = 0;
-    int64_t size = batching->batch_tokens ? 1 : batching->batch_size;
-    for (int64_t at = 0, row = 0; at < size; at++) {
-        bool is_hole = hole < HR_BUF_COUNT(batcher->holes, int64_t) && holes[hole] == at;
-        bool valid = !is_hole && row < filled(batcher);
-        if (!hr_rows_append(to, good, valid ? row : 0, 1)) return false;
-        to->columns[batching->valid_column].values.rows.data[at] = valid;
-        if (is_hole) hole++;
-        if (valid) row++;
-    }
-    return true;
+    return hr_batcher_deliver(batcher, &batcher->draft, batcher->draft.rows, after);
 }
 
 bool hr_batcher_deliver_padded(hr_batcher *batcher)
 {
-    int64_t samples = filled(batcher);
-    if (samples == batcher->batching->batch_size) return deliver_filling(batcher, batcher->reached);
-    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
-    bool made = host_batch && spread(batcher, &host_batch->rows);
-    drop_filling(batcher);
-    if (made) return hr_batcher_deliver(batcher, host_batch, samples, batcher->reached);
-    hr_host_batch_release(host_batch);
-    return false;
-}
-
-/* Delivers the rows so far, perhaps none, as they are. */
-static bool deliver_short(hr_batcher *batcher)
-{
-    batcher->holes.size = 0;
-    if (!batcher->filling) batcher->filling = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
-    return batcher->filling && deliver_filling(batcher, batcher->reached);
+    batcher->draft.pads = batcher->draft.rows != batcher->batching->batch_size;
+    return deliver_rows(batcher, batcher->reached);
 }
 
 static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
 {
     for (int64_t done = 0; done < segment->count;) {
-        int64_t room = batcher->batching->batch_size - filled(batcher);
+        int64_t room = batcher->batching->batch_size - batcher->draft.rows;
         int64_t count = HR_MIN(room, segment->count - done);
         if (!fill(batcher, segment->run, segment->first + done, count)) return false;
         done += count;
-        if (count == room && !deliver_filling(batcher, hr_segment_position(segment, done)))
+        if (count == room && !deliver_rows(batcher, hr_segment_position(segment, done)))
             return false;
     }
     return true;
@@ -151,12 +142,13 @@ static bool add_in_order(hr_batcher *batcher, const hr_segment *segment)
 static bool flush_in_order(hr_batcher *batcher)
 {
     const hr_batching *batching = batcher->batching;
-    if (!batcher->filling || batching->last_batch == HR_LAST_DROP) return true;
+    if (!batcher->draft.rows || batching->last_batch == HR_LAST_DROP) return true;
     return batching->last_batch == HR_LAST_PAD ? hr_batcher_deliver_padded(batcher)
-                                               : deliver_filling(batcher, batcher->reached);
+                                               : deliver_rows(batcher, batcher->reached);
 }
 
-static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_deliver_padded};
+static const hr_grouping in_order = {add_in_order, flush_in_order, hr_batcher_deliver_padded,
+                                     hr_collate_rows};
 
 static bool is_between_steps(const hr_batcher *batcher)
 {
@@ -169,15 +161,17 @@ static bool is_between_steps(const hr_batcher *batcher)
 
 static bool deliver_step(hr_batcher *batcher)
 {
-    return batcher->batching->last_batch == HR_LAST_SHORT ? deliver_short(batcher)
+    return batcher->batching->last_batch == HR_LAST_SHORT ? deliver_rows(batcher, batcher->reached)
                                                           : hr_batcher_deliver_padded(batcher);
 }
 
 static bool add_by_position(hr_batcher *batcher, const hr_segment *segment)
 {
     if (segment->count) return fill(batcher, segment->run, segment->first, segment->count);
-    int64_t hole = filled(batcher) + (int64_t)HR_BUF_COUNT(batcher->holes, int64_t);
-    return hr_buf_append(&batcher->holes, &hole, sizeof hole);
+    if (!hr_draft_place(&batcher->draft, batcher->placements)) return false;
+    hr_buf *holes = &batcher->draft.placement->holes;
+    int64_t hole = batcher->draft.rows + (int64_t)HR_BUF_COUNT(*holes, int64_t);
+    return hr_buf_append(holes, &hole, sizeof hole);
 }
 
 static bool flush_by_position(hr_batcher *batcher)
@@ -190,7 +184,7 @@ static bool flush_by_position(hr_batcher *batcher)
 }
 
 static const hr_grouping by_position = {add_by_position, flush_by_position,
-                                        hr_batcher_deliver_padded};
+                                        hr_batcher_deliver_padded, hr_collate_rows};
 
 static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *layout)
 {
@@ -208,19 +202,35 @@ static const hr_grouping *choose_grouping(const hr_batching *batching)
     return batching->by_position ? &by_position : &in_order;
 }
 
-hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
-                              const hr_allocator *allocator)
+static bool pads_columns(const hr_layout *layout)
+{
+    for (int c = 0; c < layout->count; c++)
+        if (layout->types[c].padded) return true;
+    return false;
+}
+
+hr_batcher *hr_batcher_create(const hr_batcher_options *options)
 {
     hr_batcher *batcher = hr_calloc(1, sizeof *batcher);
     if (!batcher) return NULL;
-    batcher->batching = batching;
-    batcher->grouping = choose_grouping(batching);
+    const hr_batching *batching = options->batching;
+    const hr_layout *layout = options->layout;
     hr_column_type packed[HR_PACKED_COLUMNS];
     hr_layout delivered =
         batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
-    batcher->batch_pool =
-        hr_batch_pool_create(&delivered, rows_to_reserve(batching, &delivered), allocator);
-    if (batcher->batch_pool && hr_rows_init(&batcher->bucket, layout, NULL)) return batcher;
+    int64_t reserved = rows_to_reserve(batching, &delivered);
+    batcher->batching = batching;
+    batcher->grouping = choose_grouping(batching);
+    batcher->lends = reserved && !options->emits &&
+                     (batcher->grouping == &in_order || batcher->grouping == &by_position);
+    batcher->varies = hr_layout_varies(layout);
+    batcher->always_collates = options->has_batch_steps || pads_columns(&delivered);
+    batcher->batch_pool = hr_batch_pool_create(&delivered, reserved, options->allocator);
+    /* Runs and their lenders exchange memory, so it must be of one kind. */
+    batcher->run_pool = hr_batch_pool_create(
+        layout, 0, batcher->lends ? options->allocator : options->run_allocator);
+    batcher->placements = hr_placements_create();
+    if (batcher->batch_pool && batcher->run_pool && batcher->placements) return batcher;
     hr_batcher_free(batcher);
     return NULL;
 }
@@ -228,11 +238,11 @@ hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layo
 void hr_batcher_free(hr_batcher *batcher)
 {
     if (!batcher) return;
-    drop_filling(batcher);
-    hr_rows_free(&batcher->bucket);
-    hr_buf_free(&batcher->holes);
+    hr_draft_discard(&batcher->draft);
     hr_buf_free(&batcher->sorted);
     hr_buf_free(&batcher->cuts);
+    hr_placements_free(batcher->placements);
+    hr_batch_pool_close(batcher->run_pool);
     hr_batch_pool_close(batcher->batch_pool);
     hr_free(batcher);
 }
@@ -242,16 +252,24 @@ hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher)
     return batcher->batch_pool;
 }
 
+hr_batch_pool *hr_batcher_run_pool(const hr_batcher *batcher)
+{
+    return batcher->run_pool;
+}
+
 bool hr_batcher_lends(const hr_batcher *batcher)
 {
-    return (batcher->grouping == &in_order || batcher->grouping == &by_position) &&
-           rows_to_reserve(batcher->batching, hr_batch_pool_layout(batcher->batch_pool));
+    return batcher->lends;
+}
+
+bool hr_batcher_collates(const hr_batcher *batcher)
+{
+    return !batcher->lends || batcher->varies || batcher->always_collates;
 }
 
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
 {
-    drop_filling(batcher);
-    hr_rows_clear(&batcher->bucket);
+    hr_draft_discard(&batcher->draft);
     batcher->reached = *position;
     batcher->emitted = position->emitted;
     batcher->used = position->used;
@@ -260,8 +278,6 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->steps = position->steps - batcher->replayed;
     batcher->skips = 0;
     batcher->idle_records = 0;
-    batcher->packed = 0;
-    batcher->segments = 0;
     batcher->flushed = false;
 }
 
@@ -366,16 +382,15 @@ static hr_commit_result end_data(hr_batcher *batcher, hr_error *err)
         return enter_next_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
     if (!batcher->flushed) {
         if (!batcher->grouping->flush(batcher)) return fail_for_memory(err);
-        drop_filling(batcher);
-        batcher->packed = 0;
-        batcher->segments = 0;
+        hr_draft_discard(&batcher->draft);
         batcher->steps = HR_MAX(batcher->steps, batcher->replayed);
         batcher->flushed = true;
     }
     if (batcher->steps >= batcher->batching->steps)
         return end_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
     bool pads = batcher->batching->last_batch != HR_LAST_SHORT;
-    bool made = pads ? batcher->grouping->fill_up(batcher) : deliver_short(batcher);
+    bool made =
+        pads ? batcher->grouping->fill_up(batcher) : deliver_rows(batcher, batcher->reached);
     return made ? HR_COMMIT_FILLING_UP : fail_for_memory(err);
 }
 
@@ -414,22 +429,8 @@ hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *del
     return rc ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
 }
 
-void hr_delivery_discard(const hr_delivery *delivery)
+void hr_delivery_discard(hr_delivery *delivery)
 {
-    hr_host_batch_release(delivery->host_batch);
+    hr_draft_discard(&delivery->draft);
     hr_free(delivery->skipped);
-}
-
-void hr_run_clear(hr_run *run)
-{
-    for (size_t i = 0; i < HR_BUF_COUNT(run->irregular_records, hr_irregular_record); i++)
-        hr_free(HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i].why);
-    run->irregular_records.size = 0;
-    hr_rows_clear(&run->rows);
-    hr_host_batch_release(run->host_batch);
-    run->host_batch = NULL;
-    run->positions = 0;
-    run->records = 0;
-    run->bytes = 0;
-    run->status = HR_OK;
 }

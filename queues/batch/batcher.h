@@ -1,32 +1,24 @@
-/* Cuts parsed runs into batches. One thread at a time calls it, with the runs in their order. */
+/* Cuts parsed runs into batches, in two parts. Committing decides which rows a batch has: one
+ * thread at a time does it, with the runs in their order. Collating copies them, on any number of
+ * threads.
+ */
 #pragma once
 
-#include "core/tensor/stage.h"
-#include "queues/batch/host_batch.h"
+#include "queues/batch/draft.h"
+#include "queues/batch/run.h"
 
-/* A record that did not give exactly one row. */
-typedef struct hr_irregular_record {
-    int64_t record; /* its number in the run */
-    int64_t rows;
-    hr_error *why; /* it was skipped; otherwise NULL */
-} hr_irregular_record;
-
-/* What a slice of the order came to. */
-typedef struct hr_run {
-    hr_position start;
-    int64_t positions; /* of the order that it covers */
-    int64_t records;   /* of those, the ones that this rank has parsed */
-    int64_t bytes;     /* of these records */
-    hr_rows rows;
-    hr_host_batch *host_batch; /* that the rows have borrowed from, if any */
-    hr_buf irregular_records;  /* in order */
-    hr_status status;          /* HR_END or a failure, which follows the rows */
-    hr_error failure;
-} hr_run;
+typedef enum hr_batch_state {
+    HR_NO_BATCH,
+    HR_BATCH_DRAFTED,
+    HR_BATCH_COLLATING,
+    HR_BATCH_READY,
+    HR_BATCH_FAILED /* for want of memory */
+} hr_batch_state;
 
 /* What the consumer gets next: a batch, a skipped record, or the end of an epoch. */
 typedef struct hr_delivery {
-    hr_host_batch *host_batch;
+    hr_batch_state state;
+    hr_draft draft;
     hr_error *skipped;
     bool ends_epoch;
     hr_position after; /* but for a skip */
@@ -91,14 +83,27 @@ hr_position hr_position_to_resume(const hr_batching *batching, hr_position saved
 
 typedef struct hr_batcher hr_batcher;
 
-/* `layout` is that of the runs. Both outlive it. NULL when out of memory. */
-hr_batcher *hr_batcher_create(const hr_batching *batching, const hr_layout *layout,
-                              const hr_allocator *allocator);
+/* What it points to outlives the batcher. */
+typedef struct hr_batcher_options {
+    const hr_batching *batching;
+    const hr_layout *layout; /* of the runs */
+    /* Of the batches, and of rows that are only copied from. Either may be NULL. */
+    const hr_allocator *allocator, *run_allocator;
+    bool emits;           /* a record may give several rows */
+    bool has_batch_steps; /* so no batch is ready when it is delivered */
+} hr_batcher_options;
+
+/* NULL when out of memory. */
+hr_batcher *hr_batcher_create(const hr_batcher_options *options);
+/* All deliveries must have been collated or discarded. */
 void hr_batcher_free(hr_batcher *batcher);
+/* Where batches come from, and where the rows of runs do. */
 hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher);
-/* Whether runs may borrow from the batch pool's host batches, if each record gives one row at most.
- */
+hr_batch_pool *hr_batcher_run_pool(const hr_batcher *batcher);
+/* Whether runs may borrow their fixed columns from batches. */
 bool hr_batcher_lends(const hr_batcher *batcher);
+/* Whether collating is part of making a usual batch. */
+bool hr_batcher_collates(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
 
 typedef enum hr_commit_result {
@@ -112,6 +117,8 @@ typedef enum hr_commit_result {
 hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *deliveries,
                                    hr_error *err);
 
-void hr_delivery_discard(const hr_delivery *delivery);
-/* Empties a run for its next use. */
-void hr_run_clear(hr_run *run);
+/* Gives a draft its host batch, with tensors. Any thread may call it, also during a commit. False
+ * when out of memory. */
+bool hr_batcher_collate(const hr_batcher *batcher, hr_draft *draft, int seat);
+
+void hr_delivery_discard(hr_delivery *delivery);

@@ -3,55 +3,65 @@
 #include "queues/batch/grouping.h"
 #include "queues/order/selection.h"
 
-#include <stdlib.h>
-
-typedef struct measured_row {
-    int64_t length, row;
-} measured_row;
+/* Most lengths are then one digit, and the counts still fit the first-level cache. */
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
 
 typedef struct cut {
     size_t first, end; /* in the sorted rows */
 } cut;
 
-/* Frozen: the batches of a bucket depend on this order, in which ties stay as they came. */
-static int by_length(const void *left, const void *right)
+/* No digit is above `highest`. */
+static void sort_by_digit(hr_piece *to, const hr_piece *from, size_t count, int shift,
+                          size_t highest)
 {
-    const measured_row *a = left, *b = right;
-    if (a->length != b->length) return a->length < b->length ? -1 : 1;
-    return (a->row > b->row) - (a->row < b->row);
+    size_t places[DIGITS];
+    memset(places, 0, (highest + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++) places[(from[i].length >> shift) & (DIGITS - 1)]++;
+    for (size_t digit = 0, before = 0; digit <= highest; digit++) {
+        size_t rows = places[digit];
+        places[digit] = before;
+        before += rows;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].length >> shift) & (DIGITS - 1)]++] = from[i];
 }
 
-static const measured_row *sort_rows(hr_batcher *batcher)
+/* A radix sort, since this runs in order and comparing would take longer than all else that does.
+ * Frozen: the batches of a bucket depend on this order, in which ties stay as they came. */
+static bool sort_by_length(hr_buf *pieces, hr_buf *spare, int64_t longest)
 {
-    const hr_rows *bucket = &batcher->bucket;
-    int c = batcher->batching->length_column, levels = bucket->layout->types[c].field.lod_levels;
-    measured_row *rows = hr_buf_room(&batcher->sorted, (size_t)bucket->count * sizeof *rows);
-    if (!rows) return NULL;
-    for (int64_t row = 0; row < bucket->count; row++)
-        rows[row] = (measured_row){hr_column_start(&bucket->columns[c], levels, row + 1) -
-                                       hr_column_start(&bucket->columns[c], levels, row),
-                                   row};
-    qsort(rows, (size_t)bucket->count, sizeof *rows, by_length);
-    return rows;
+    for (int shift = 0; longest; shift += DIGIT_BITS, longest >>= DIGIT_BITS) {
+        spare->size = 0;
+        hr_piece *sorted = hr_buf_extend(spare, pieces->size);
+        if (!sorted) return false;
+        sort_by_digit(sorted, HR_BUF_ITEMS(*pieces, hr_piece), HR_BUF_COUNT(*pieces, hr_piece),
+                      shift, (size_t)HR_MIN(longest, DIGITS - 1));
+        hr_buf unsorted = *pieces;
+        *pieces = *spare;
+        *spare = unsorted;
+    }
+    return true;
 }
 
 /* Frozen: where batches end depends on it. `batch_tokens` counts a batch as padded to its longest
  * sample, and an empty sample as one token. One sample always fits. */
-static size_t end_of_batch(const hr_batching *batching, const measured_row *rows, size_t first,
+static size_t end_of_batch(const hr_batching *batching, const hr_piece *rows, size_t first,
                            size_t count)
 {
-    size_t end = first + 1;
-    for (; end < count; end++) {
+    size_t end = first + 1, most = HR_MIN(count, first + (size_t)batching->batch_size);
+    if (!batching->batch_tokens) return most;
+    for (int64_t tokens; end < most; end++) {
         int64_t size = (int64_t)(end + 1 - first), longest = HR_MAX(rows[end].length, 1);
-        if (size > batching->batch_size) break;
-        if (batching->batch_tokens && longest > batching->batch_tokens / size) break;
+        if (__builtin_mul_overflow(size, longest, &tokens) || tokens > batching->batch_tokens)
+            break;
     }
     return end;
 }
 
 /* Frozen: the order of a bucket's batches depends on the key, and on one draw for each batch, which
  * shuffles them as they are cut. */
-static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t count)
+static bool cut_batches(hr_batcher *batcher, const hr_piece *rows, size_t count)
 {
     const hr_batching *batching = batcher->batching;
     const hr_position *start = &batcher->bucket_start;
@@ -70,44 +80,58 @@ static bool cut_batches(hr_batcher *batcher, const measured_row *rows, size_t co
     return true;
 }
 
-static bool deliver_cut(hr_batcher *batcher, const measured_row *rows, cut batch, hr_position after)
-{
-    hr_host_batch *host_batch = hr_batch_pool_take(batcher->batch_pool, HR_ANY_SEAT);
-    bool made = host_batch != NULL;
-    for (size_t i = batch.first; i < batch.end && made; i++)
-        made = hr_rows_append(&host_batch->rows, &batcher->bucket, rows[i].row, 1);
-    if (made) return hr_batcher_deliver(batcher, host_batch, host_batch->rows.count, after);
-    hr_host_batch_release(host_batch);
-    return false;
-}
-
 static bool empty_bucket(hr_batcher *batcher, hr_position end)
 {
-    const measured_row *rows = sort_rows(batcher);
-    if (!rows || !cut_batches(batcher, rows, (size_t)batcher->bucket.count)) return false;
+    hr_draft *bucket = &batcher->draft;
+    if (!sort_by_length(&bucket->placement->pieces, &batcher->sorted, batcher->longest) ||
+        !cut_batches(batcher, hr_draft_piece(bucket, 0), bucket->end))
+        return false;
     int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, cut);
     for (int64_t used = batcher->used; used < count; used++) {
         /* Until its last batch is out, a position is the bucket's start and the batches used. */
         hr_position after = batcher->bucket_start;
         after.used = used + 1;
         if (after.used == count) after = end;
-        if (!deliver_cut(batcher, rows, HR_BUF_ITEMS(batcher->cuts, cut)[used], after))
-            return false;
+        cut rows = HR_BUF_ITEMS(batcher->cuts, cut)[used];
+        hr_draft batch = hr_draft_part(bucket, rows.first, rows.end);
+        if (!hr_batcher_deliver(batcher, &batch, batch.rows, after)) return false;
     }
     batcher->used = 0;
-    hr_rows_clear(&batcher->bucket);
+    hr_draft_discard(bucket);
+    return true;
+}
+
+/* Each row becomes a piece. */
+static bool add_rows(hr_batcher *batcher, const hr_run *run, int64_t first, int64_t count)
+{
+    hr_piece *pieces =
+        hr_draft_add_pieces(&batcher->draft, batcher->placements, run->parsed, (size_t)count);
+    if (!pieces) return false;
+    const hr_rows *rows = hr_run_rows(run);
+    int c = batcher->batching->length_column, levels = rows->layout->types[c].field.lod_levels;
+    const hr_column *column = &rows->columns[c];
+    int64_t start = hr_column_start(column, levels, first), longest = batcher->longest;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t end = hr_column_start(column, levels, first + i + 1);
+        pieces[i] = (hr_piece){rows, first + i, 1, end - start};
+        longest = HR_MAX(longest, end - start);
+        start = end;
+    }
+    batcher->longest = longest;
+    batcher->draft.rows += count;
     return true;
 }
 
 static bool add(hr_batcher *batcher, const hr_segment *segment)
 {
-    hr_rows *bucket = &batcher->bucket;
     for (int64_t done = 0; done < segment->count;) {
-        if (!bucket->count) batcher->bucket_start = hr_segment_position(segment, done);
-        int64_t room = batcher->batching->bucket_size - bucket->count;
+        if (!batcher->draft.rows) {
+            batcher->bucket_start = hr_segment_position(segment, done);
+            batcher->longest = 0;
+        }
+        int64_t room = batcher->batching->bucket_size - batcher->draft.rows;
         int64_t count = HR_MIN(room, segment->count - done);
-        if (!hr_rows_append(bucket, &segment->run->rows, segment->first + done, count))
-            return false;
+        if (!add_rows(batcher, segment->run, segment->first + done, count)) return false;
         done += count;
         if (count == room && !empty_bucket(batcher, hr_segment_position(segment, done)))
             return false;
@@ -117,12 +141,17 @@ static bool add(hr_batcher *batcher, const hr_segment *segment)
 
 static bool flush(hr_batcher *batcher)
 {
-    /* The rows that came last are dropped, since the short batch would hold the longest. */
     const hr_batching *batching = batcher->batching;
-    hr_rows *bucket = &batcher->bucket;
-    if (batching->last_batch == HR_LAST_DROP)
-        hr_rows_truncate(bucket, bucket->count - bucket->count % batching->batch_size);
-    return !bucket->count || empty_bucket(batcher, batcher->reached);
+    hr_draft *bucket = &batcher->draft;
+    /* The rows that came last are dropped, since the short batch would hold the longest. */
+    if (batching->last_batch == HR_LAST_DROP) bucket->rows -= bucket->rows % batching->batch_size;
+    if (!bucket->rows) {
+        hr_draft_discard(bucket);
+        return true;
+    }
+    bucket->end = (size_t)bucket->rows;
+    bucket->placement->pieces.size = bucket->end * sizeof(hr_piece);
+    return empty_bucket(batcher, batcher->reached);
 }
 
-const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded};
+const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded, hr_collate_rows};

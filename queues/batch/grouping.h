@@ -11,19 +11,26 @@ typedef struct hr_segment {
     bool one_record;
 } hr_segment;
 
-/* False when out of memory. */
+/* False when out of memory. The first three run in order, so they only choose pieces. */
 typedef struct hr_grouping {
     bool (*add)(hr_batcher *batcher, const hr_segment *segment);
     /* At the end of an epoch. */
     bool (*flush)(hr_batcher *batcher);
     /* Delivers a batch of padding. */
     bool (*fill_up)(hr_batcher *batcher);
+    /* Copies a draft's pieces into its host batch. */
+    bool (*collate)(const hr_batcher *batcher, const hr_draft *draft);
 } hr_grouping;
 
 struct hr_batcher {
+    /* These never change, and are all that collating reads. */
     const hr_batching *batching;
     const hr_grouping *grouping;
-    hr_batch_pool *batch_pool;
+    hr_batch_pool *batch_pool, *run_pool;
+    hr_placements *placements;
+    bool lends, varies;
+    bool always_collates; /* even a draft without pieces */
+
     hr_buf *deliveries;
     hr_position reached; /* after the rows so far */
     int64_t bytes;       /* read since the last batch */
@@ -34,27 +41,26 @@ struct hr_batcher {
     int64_t steps, skips; /* of this epoch */
     int64_t idle_records; /* the last ones, which have added nothing to a batch */
 
-    hr_host_batch *filling;
-    hr_buf holes; /* of int64_t: the rows of this batch whose records gave no sample */
+    hr_draft draft; /* the next batch, or a whole bucket */
 
-    hr_rows bucket;
     hr_position bucket_start;
+    int64_t longest; /* no row of the bucket is longer */
     hr_buf sorted, cuts;
-
-    int64_t packed;   /* elements in `filling` */
-    int32_t segments; /* documents in its last window */
 };
 
 extern const hr_grouping hr_bucketing, hr_packing;
 
 /* The position before a segment's row, which may be its count. */
 hr_position hr_segment_position(const hr_segment *segment, int64_t row);
-/* Takes over the host batch, also when it fails. */
-bool hr_batcher_deliver(hr_batcher *batcher, hr_host_batch *host_batch, int64_t samples,
-                        hr_position after);
-
+/* Adds rows of a run to the batcher's draft as one piece, without counting them. */
+bool hr_batcher_add_piece(hr_batcher *batcher, const hr_run *run, int64_t first, int64_t count);
+/* Leaves the draft empty, also when it fails. */
+bool hr_batcher_deliver(hr_batcher *batcher, hr_draft *draft, int64_t samples, hr_position after);
 /* Delivers the rows so far, perhaps none, padded to a batch that has the runs' columns. */
 bool hr_batcher_deliver_padded(hr_batcher *batcher);
+
+/* Collates for a grouping whose batches have the runs' columns. */
+bool hr_collate_rows(const hr_batcher *batcher, const hr_draft *draft);
 
 /* Once it has, no more rows are added, so that the failure does not depend on where runs end. */
 static inline bool hr_batcher_has_given_up(const hr_batcher *batcher)

@@ -4,6 +4,14 @@
 
 #include <pthread.h>
 
+/* About what the structs around a batch or a run take, so that even empty ones fill a budget. */
+#define BOOKKEEPING_BYTES 4096
+/* A batch is outsized if it has more than these bytes beyond so many times what its rows take. */
+#define OUTSIZED_SLACK (1 << 20)
+#define OUTSIZED_FACTOR 4
+/* Each step of the search for a seat's own batch may miss the cache, with the lock held. */
+#define MOST_SEARCHED 8
+
 struct hr_batch_pool {
     pthread_mutex_t lock;
     unsigned forks;
@@ -12,10 +20,23 @@ struct hr_batch_pool {
     const char **names;
     int64_t reserved;
     const hr_allocator *allocator;
+    bool drops_outsized;
     hr_host_batch *unused; /* the latest first */
-    int64_t unused_count, most_unused, most_in_all;
+    int64_t unused_count;
     int64_t users; /* its owner, and the batches that are out */
+    /* These need no lock. They only steer, so a stale value does no harm. */
+    _Atomic int64_t kept_count, kept_bytes, used_bytes, unused_bytes;
 };
+
+static int64_t get(const _Atomic int64_t *number)
+{
+    return atomic_load_explicit(number, memory_order_relaxed);
+}
+
+static void add(_Atomic int64_t *number, int64_t more)
+{
+    atomic_fetch_add_explicit(number, more, memory_order_relaxed);
+}
 
 static void free_batch(hr_host_batch *self)
 {
@@ -45,7 +66,7 @@ hr_batch_pool *hr_batch_pool_create(const hr_layout *layout, int64_t reserved,
     hr_batch_pool *pool = hr_malloc(sizeof *pool);
     if (!pool) return NULL;
     *pool =
-        (hr_batch_pool){.reserved = reserved, .allocator = allocator, .most_unused = 2, .users = 1};
+        (hr_batch_pool){.reserved = reserved, .allocator = allocator, .kept_count = 2, .users = 1};
     pthread_mutex_init(&pool->lock, NULL);
     pool->forks = hr_forks();
     size_t count = (size_t)layout->count;
@@ -70,8 +91,7 @@ void hr_batch_pool_close(hr_batch_pool *pool)
     pthread_mutex_lock(&pool->lock);
     hr_host_batch *unused = pool->unused;
     pool->unused = NULL;
-    pool->most_unused = 0;
-    pool->most_in_all = 0;
+    hr_batch_pool_keep(pool, 0, 0);
     pthread_mutex_unlock(&pool->lock);
     while (unused) {
         hr_host_batch *next = unused->next;
@@ -86,13 +106,37 @@ const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool)
     return &pool->layout;
 }
 
-void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all)
+hr_batch_pool_bytes hr_batch_pool_weigh(const hr_batch_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    /* Uploads hand batches back two at a time, and freeing page-locked memory stalls the GPU. */
-    pool->most_unused = most + (pool->allocator ? 2 : 0);
-    pool->most_in_all = in_all;
-    pthread_mutex_unlock(&pool->lock);
+    return (hr_batch_pool_bytes){get(&pool->used_bytes), get(&pool->unused_bytes)};
+}
+
+int64_t hr_batch_pool_reserved_bytes(const hr_batch_pool *pool)
+{
+    int64_t bytes = BOOKKEEPING_BYTES;
+    for (int c = 0; c < pool->layout.count; c++)
+        if (pool->layout.types[c].kind == HR_COLUMN_FIXED)
+            bytes += (int64_t)pool->layout.types[c].bytes * pool->reserved;
+    return bytes;
+}
+
+void hr_batch_pool_keep(hr_batch_pool *pool, int64_t count, int64_t bytes)
+{
+    atomic_store_explicit(&pool->kept_count, count, memory_order_relaxed);
+    atomic_store_explicit(&pool->kept_bytes, bytes, memory_order_relaxed);
+}
+
+void hr_batch_pool_drop_outsized(hr_batch_pool *pool)
+{
+    pool->drops_outsized = true;
+}
+
+static bool is_outsized(const hr_host_batch *self)
+{
+    if (self->bytes <= OUTSIZED_SLACK) return false;
+    int64_t needed = hr_batch_pool_reserved_bytes(self->pool) + (int64_t)hr_rows_size(&self->rows);
+    for (int c = 0; c < self->batch.field_count; c++) needed += (int64_t)self->padded[c].size;
+    return self->bytes > OUTSIZED_SLACK + OUTSIZED_FACTOR * needed;
 }
 
 static void put_back(hr_batch *batch)
@@ -100,14 +144,17 @@ static void put_back(hr_batch *batch)
     hr_host_batch *self = (hr_host_batch *)batch;
     hr_batch_pool *pool = self->pool;
     if (pool->forks != hr_forks()) return;
+    if (!self->handed_over) add(&pool->used_bytes, -self->bytes);
+    bool outsized = pool->drops_outsized && is_outsized(self);
     pthread_mutex_lock(&pool->lock);
-    int64_t in_all = pool->users - 1 + pool->unused_count;
-    bool keep = pool->unused_count < pool->most_unused ||
-                (pool->most_in_all && in_all <= pool->most_in_all);
+    int64_t in_all = get(&pool->used_bytes) + get(&pool->unused_bytes) + self->bytes;
+    bool keep = !outsized &&
+                (pool->unused_count < get(&pool->kept_count) || in_all <= get(&pool->kept_bytes));
     if (keep) {
         self->next = pool->unused;
         pool->unused = self;
         pool->unused_count++;
+        add(&pool->unused_bytes, self->bytes);
         pool->users--;
     }
     pthread_mutex_unlock(&pool->lock);
@@ -129,22 +176,31 @@ static hr_host_batch *make_batch(hr_batch_pool *pool)
     self->padded = hr_calloc(count, sizeof *self->padded);
     if (self->batch.tensors && self->padded &&
         hr_rows_init(&self->rows, &pool->layout, pool->allocator) &&
-        hr_rows_reserve(&self->rows, pool->reserved))
+        hr_rows_reserve(&self->rows, pool->reserved)) {
+        hr_host_batch_weigh(self);
         return self;
+    }
     free_batch(self);
     return NULL;
+}
+
+static hr_host_batch **find_unused(hr_batch_pool *pool, int seat)
+{
+    hr_host_batch **link = &pool->unused;
+    for (int i = 0; *link && i < MOST_SEARCHED; i++, link = &(*link)->next)
+        if ((*link)->seat == seat) return link;
+    return &pool->unused;
 }
 
 static hr_host_batch *take_unused(hr_batch_pool *pool, int seat)
 {
     pthread_mutex_lock(&pool->lock);
-    hr_host_batch **link = &pool->unused;
-    while (*link && (*link)->seat != seat) link = &(*link)->next;
-    if (!*link) link = &pool->unused;
-    hr_host_batch *self = *link;
+    hr_host_batch **link = find_unused(pool, seat), *self = *link;
     if (self) {
         *link = self->next;
         pool->unused_count--;
+        add(&pool->unused_bytes, -self->bytes);
+        add(&pool->used_bytes, self->bytes);
     }
     pool->users++;
     pthread_mutex_unlock(&pool->lock);
@@ -162,6 +218,7 @@ hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
     hr_rows_clear(&self->rows);
     atomic_store_explicit(&self->batch.references, 1, memory_order_relaxed);
     self->seat = seat;
+    self->handed_over = false;
     return self;
 }
 
@@ -184,7 +241,8 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
     if (!hr_shape_bytes(tensor->dtype, tensor->shape + 1, tensor->rank - 1, &stride) ||
         __builtin_mul_overflow((size_t)longest * stride, count, &size))
         return false;
-    uint8_t *to = hr_buf_room(padded, size);
+    padded->size = 0;
+    uint8_t *to = hr_buf_extend(padded, size);
     if (!to) return false;
     for (int64_t row = 0; row < count; row++, to += (size_t)longest * stride) {
         size_t used = (size_t)(offsets[row + 1] - offsets[row]) * stride;
@@ -235,10 +293,17 @@ bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model)
     return true;
 }
 
-size_t hr_host_batch_bytes(const hr_host_batch *self)
+void hr_host_batch_weigh(hr_host_batch *self)
 {
-    size_t bytes = 0;
-    for (int c = 0; c < self->batch.field_count; c++)
-        bytes += self->rows.columns[c].values.rows.capacity + self->padded[c].capacity;
-    return bytes;
+    int64_t bytes = BOOKKEEPING_BYTES + (int64_t)hr_rows_capacity(&self->rows);
+    for (int c = 0; c < self->batch.field_count; c++) bytes += (int64_t)self->padded[c].capacity;
+    if (bytes != self->bytes) add(&self->pool->used_bytes, bytes - self->bytes);
+    self->bytes = bytes;
+}
+
+hr_batch *hr_host_batch_hand_over(hr_host_batch *self)
+{
+    add(&self->pool->used_bytes, -self->bytes);
+    self->handed_over = true;
+    return &self->batch;
 }

@@ -1,4 +1,5 @@
-/* Batches that are made of rows, and the pool from which they are used again. */
+/* Batches that are made of rows, and the pool from which they are used again. A second pool holds
+ * the rows of runs, which never become tensors. */
 #pragma once
 
 #include "core/tensor/batch.h"
@@ -14,17 +15,30 @@ struct hr_host_batch {
     hr_buf *padded; /* by column */
     hr_batch_pool *pool;
     hr_host_batch *next;
-    int seat; /* that filled it last, and may still have it in cache */
+    int seat;      /* that filled it last, and may still have it in cache */
+    int64_t bytes; /* when it was last weighed */
+    bool handed_over;
 };
+
+/* The memory of a pool's batches. Those that were handed over do not count until they are back. */
+typedef struct hr_batch_pool_bytes {
+    int64_t used, unused;
+} hr_batch_pool_bytes;
 
 /* Copies the layout. Each batch has room for `reserved` rows. NULL when out of memory. */
 hr_batch_pool *hr_batch_pool_create(const hr_layout *layout, int64_t reserved,
                                     const hr_allocator *allocator);
 void hr_batch_pool_close(hr_batch_pool *pool);
 const hr_layout *hr_batch_pool_layout(const hr_batch_pool *pool);
-/* A batch that comes back while `most` lie unused is freed, unless there are no more than `in_all`.
- */
-void hr_batch_pool_keep(hr_batch_pool *pool, int64_t most, int64_t in_all);
+hr_batch_pool_bytes hr_batch_pool_weigh(const hr_batch_pool *pool);
+/* What a batch weighs before anything is added to it. */
+int64_t hr_batch_pool_reserved_bytes(const hr_batch_pool *pool);
+/* A batch that comes back is kept if fewer than `count` lie unused, or if the pool then has no more
+ * than `bytes` in all. Otherwise it is freed. */
+void hr_batch_pool_keep(hr_batch_pool *pool, int64_t count, int64_t bytes);
+/* From now on, a large batch that comes back mostly empty is freed. Otherwise a few huge records
+ * would in time make every batch huge. Call it before any is taken. */
+void hr_batch_pool_drop_outsized(hr_batch_pool *pool);
 
 #define HR_ANY_SEAT (-1)
 /* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of
@@ -33,7 +47,10 @@ hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat);
 /* Makes its rows the batch's tensors. If it has none, sizes that vary are those of the first row of
  * `model`, or 0 if that is NULL. False when out of memory. */
 bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model);
-size_t hr_host_batch_bytes(const hr_host_batch *self);
+/* Call it once the batch may have grown or shrunk. */
+void hr_host_batch_weigh(hr_host_batch *self);
+/* It is the consumer's from now on. */
+hr_batch *hr_host_batch_hand_over(hr_host_batch *self);
 
 static inline hr_host_batch *hr_host_batch_retain(hr_host_batch *self)
 {

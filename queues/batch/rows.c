@@ -147,29 +147,61 @@ static bool append_column(hr_column *column, const hr_column_type *type, const h
     return true;
 }
 
-bool hr_rows_append(hr_rows *rows, const hr_rows *from, int64_t first, int64_t count)
-{
-    for (int c = 0; c < rows->layout->count; c++)
-        if (!append_column(&rows->columns[c], &rows->layout->types[c], &from->columns[c], first,
-                           first + count))
-            return false;
-    rows->count += count;
-    return true;
-}
-
-bool hr_rows_take(hr_rows *rows, hr_rows *from)
+bool hr_rows_append(hr_rows *rows, const hr_rows *from, int64_t first, int64_t count,
+                    hr_columns which)
 {
     for (int c = 0; c < rows->layout->count; c++) {
         const hr_column_type *type = &rows->layout->types[c];
-        hr_column *column = &rows->columns[c], *other = &from->columns[c];
-        if (rows->count || type->kind == HR_COLUMN_FIXED) {
-            if (!append_column(column, type, other, 0, from->count)) return false;
-            continue;
-        }
-        hr_column empty = *column;
-        *column = *other;
-        *other = empty;
+        hr_columns kind = type->kind == HR_COLUMN_FIXED ? HR_FIXED_COLUMNS : HR_VARYING_COLUMNS;
+        if (which & kind &&
+            !append_column(&rows->columns[c], type, &from->columns[c], first, first + count))
+            return false;
     }
-    rows->count += from->count;
     return true;
+}
+
+void hr_rows_swap_varying(hr_rows *rows, hr_rows *other)
+{
+    for (int c = 0; c < rows->layout->count; c++) {
+        if (rows->layout->types[c].kind == HR_COLUMN_FIXED) continue;
+        hr_column column = rows->columns[c];
+        rows->columns[c] = other->columns[c];
+        other->columns[c] = column;
+    }
+}
+
+static const hr_buf *own_values(const hr_column *column)
+{
+    return column->values.borrowed ? &column->own : &column->values.rows;
+}
+
+size_t hr_rows_capacity(const hr_rows *rows)
+{
+    size_t bytes = 0;
+    for (int c = 0; c < rows->layout->count; c++) {
+        const hr_column *column = &rows->columns[c];
+        bytes += sizeof *column + own_values(column)->capacity + column->loose.capacity;
+        for (int level = 0; level < rows->layout->types[c].field.lod_levels; level++)
+            bytes += column->lod[level].capacity;
+    }
+    return bytes;
+}
+
+size_t hr_rows_size(const hr_rows *rows)
+{
+    size_t bytes = 0;
+    for (int c = 0; c < rows->layout->count; c++) {
+        const hr_column *column = &rows->columns[c];
+        bytes += own_values(column)->size + column->loose.size;
+        for (int level = 0; level < rows->layout->types[c].field.lod_levels; level++)
+            bytes += column->lod[level].size;
+    }
+    return bytes;
+}
+
+bool hr_layout_varies(const hr_layout *layout)
+{
+    for (int c = 0; c < layout->count; c++)
+        if (layout->types[c].kind != HR_COLUMN_FIXED) return true;
+    return false;
 }

@@ -69,10 +69,23 @@ static inline bool hr_column_add(hr_column *column, const hr_column_type *type,
     return type->kind == HR_COLUMN_FIXED || hr_column_describe(column, type, value);
 }
 
-/* Adds rows of another, which may have borrowed from this one. */
-bool hr_rows_append(hr_rows *rows, const hr_rows *from, int64_t first, int64_t count);
-/* The same for all rows. It may take their memory, so `from` can only be cleared afterwards. */
-bool hr_rows_take(hr_rows *rows, hr_rows *from);
+typedef enum hr_columns {
+    HR_FIXED_COLUMNS = 1,
+    HR_VARYING_COLUMNS = 2,
+    HR_ALL_COLUMNS = HR_FIXED_COLUMNS | HR_VARYING_COLUMNS
+} hr_columns;
+
+/* Adds rows of another, which may have borrowed from this one, to some of the columns. The caller
+ * counts the rows. */
+bool hr_rows_append(hr_rows *rows, const hr_rows *from, int64_t first, int64_t count,
+                    hr_columns which);
+/* Exchanges the varying columns, with their memory. */
+void hr_rows_swap_varying(hr_rows *rows, hr_rows *other);
+/* The memory that it owns, and how much of that its rows take. */
+size_t hr_rows_capacity(const hr_rows *rows);
+size_t hr_rows_size(const hr_rows *rows);
+
+bool hr_layout_varies(const hr_layout *layout);
 
 /* Where a row of a ragged column starts along dimension 0. `row` may be the count. */
 static inline int64_t hr_column_start(const hr_column *column, int lod_levels, int64_t row)

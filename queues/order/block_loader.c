@@ -9,6 +9,7 @@
 #define MOST_BLOCKS_PER_JOB 64
 /* A block's mean weight follows about so many loads. */
 #define MEAN_LOADS 4
+#define OUTSIZED_FACTOR 4
 
 /* Frozen: the order of a shuffle over streams depends on how many are read in turn. */
 #define MOST_OPEN_STREAMS 64
@@ -48,6 +49,7 @@ struct hr_block_loader {
 
     hr_buf spare; /* of hr_block * */
     hr_slabs slabs;
+    const hr_allocator *allocator; /* of the blocks' bytes */
 };
 
 /* Then many blocks are loaded at once, each by a job of its own. */
@@ -56,13 +58,21 @@ static bool is_fetched(const hr_selection *selection)
     return selection->fetch_ahead_bytes && selection->source->access != HR_ADDRESSABLE;
 }
 
+/* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
+static bool uses_slabs(const hr_block_loader *loader)
+{
+    return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
+}
+
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)
 {
     hr_block_loader *loader = hr_calloc(1, sizeof *loader);
     if (!loader) return NULL;
     const hr_source *source = selection->source;
-    hr_slabs_init(&loader->slabs);
     loader->selection = selection;
+    const hr_allocator *own = memory == HR_UNLIMITED ? NULL : &hr_frugal_allocator;
+    hr_slabs_init(&loader->slabs, own);
+    loader->allocator = uses_slabs(loader) ? &loader->slabs.allocator : own;
     loader->parts = source->parts;
     if (source->access == HR_ADDRESSABLE) {
         loader->block_records = selection->shuffle
@@ -82,17 +92,19 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     return loader;
 }
 
-/* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
-static bool uses_slabs(const hr_block_loader *loader)
+static bool keeps_bytes(const hr_block_loader *loader, const hr_block *block)
 {
-    return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
+    if (uses_slabs(loader)) return false;
+    /* Under a limit, a spare block does not keep the room of a rare huge record. */
+    return !loader->allocator ||
+           (int64_t)block->bytes.capacity <= OUTSIZED_FACTOR * loader->mean_weight;
 }
 
 void hr_block_loader_recycle(hr_block_loader *loader, hr_block *block)
 {
     if (block && atomic_load(&block->references) == 1) {
         hr_block_clear(block);
-        if (uses_slabs(loader)) hr_buf_free(&block->bytes);
+        if (!keeps_bytes(loader, block)) hr_buf_free(&block->bytes);
         if (hr_buf_append(&loader->spare, &block, sizeof(hr_block *))) return;
     }
     hr_block_release(block);
@@ -227,11 +239,16 @@ static bool settle(hr_block_loader *loader)
     return false;
 }
 
-bool hr_block_loader_has_job(hr_block_loader *loader)
+int hr_block_loader_streams(const hr_block_loader *loader)
+{
+    return loader->stream_count;
+}
+
+bool hr_block_loader_has_job(hr_block_loader *loader, int64_t bytes)
 {
     int64_t ahead = (int64_t)(loader->tail - loader->head);
-    if (ahead >= loader->least_ahead && ahead * loader->mean_weight >= loader->ahead_bytes)
-        return false;
+    bytes = HR_MAX(bytes, loader->ahead_bytes);
+    if (ahead >= loader->least_ahead && ahead * loader->mean_weight >= bytes) return false;
     return settle(loader) && !(loader->stream_count && stream_of(loader, loader->turn)->holder);
 }
 
@@ -344,7 +361,7 @@ static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_
     hr_source *source = loader->selection->source;
     if (!load->block) load->block = hr_block_create();
     if (!load->block) return hr_no_memory(err);
-    if (uses_slabs(loader)) load->block->bytes.allocator = &loader->slabs.allocator;
+    if (!load->block->bytes.data) load->block->bytes.allocator = loader->allocator;
     hr_status rc;
     if (source->access == HR_STREAMS)
         rc = load_from_stream(loader, job, stream_of(loader, load->turn), load->block, err);

@@ -39,10 +39,14 @@ hr_block_row hr_block_loader_find(const hr_block_loader *loader, int64_t epoch, 
 /* Drops what is left of the current epoch. */
 void hr_block_loader_skip_epoch(hr_block_loader *loader);
 
-bool hr_block_loader_has_job(hr_block_loader *loader);
+/* `bytes` may be loaded ahead, if that is more than usual. */
+bool hr_block_loader_has_job(hr_block_loader *loader, int64_t bytes);
 hr_load_job hr_block_loader_claim(hr_block_loader *loader);
 void hr_block_loader_work(hr_block_loader *loader, const hr_load_job *job);
 void hr_block_loader_finish(hr_block_loader *loader, const hr_load_job *job);
+
+/* How many streams it reads in turn. 0 unless the source has streams. */
+int hr_block_loader_streams(const hr_block_loader *loader);
 
 /* The next load, or NULL if it is not done yet. */
 const hr_load *hr_block_loader_peek(hr_block_loader *loader);

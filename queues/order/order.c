@@ -39,6 +39,7 @@ struct hr_order {
     hr_record_window *spare;
     size_t next_row; /* in the loader's next block */
     int64_t live_bytes, peak_bytes;
+    int jobs;         /* under way */
     hr_error failure; /* follows the closed windows */
 };
 
@@ -251,12 +252,19 @@ hr_order_need hr_order_needs(hr_order *order)
 {
     if (!order->loader) return HR_NEEDS_NOTHING;
     if (unpermuted(order)) return HR_NEEDS_PERMUTING;
-    return !order->failure.status && hr_block_loader_has_job(order->loader) ? HR_NEEDS_LOAD
-                                                                            : HR_NEEDS_NOTHING;
+    bool loads = !order->failure.status && hr_block_loader_has_job(order->loader, 0);
+    return loads ? HR_NEEDS_LOAD : HR_NEEDS_NOTHING;
+}
+
+bool hr_order_can_overtake(hr_order *order, int64_t bytes)
+{
+    return order->jobs && !hr_order_is_ready(order) && !order->failure.status &&
+           hr_block_loader_has_job(order->loader, HR_MIN(bytes, order->memory.loads));
 }
 
 hr_order_job hr_order_claim(hr_order *order, hr_order_need need)
 {
+    order->jobs++;
     if (need == HR_NEEDS_LOAD) return (hr_order_job){.load = hr_block_loader_claim(order->loader)};
     hr_order_job job = {.window = unpermuted(order)};
     if (job.window) job.window->state = PERMUTING;
@@ -309,6 +317,7 @@ static void advance(hr_order *order)
 
 void hr_order_finish(hr_order *order, const hr_order_job *job)
 {
+    order->jobs--;
     if (job->window)
         job->window->state = READY;
     else
@@ -374,6 +383,11 @@ void hr_order_give_back(hr_order *order, hr_order_slice *slice)
     release_window(order, slice->window);
     slice->window = NULL;
     fill(order);
+}
+
+int hr_order_streams(const hr_order *order)
+{
+    return order->loader ? hr_block_loader_streams(order->loader) : 0;
 }
 
 int64_t hr_order_bytes(const hr_order *order)

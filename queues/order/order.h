@@ -37,6 +37,9 @@ void hr_order_free(hr_order *order);
 void hr_order_seek(hr_order *order, const hr_position *position);
 
 hr_order_need hr_order_needs(hr_order *order);
+/* Whether a job that is under way holds the order up, and a load would leave no more than `bytes`
+ * waiting behind it. Such a load may then be claimed, though it is not needed yet. */
+bool hr_order_can_overtake(hr_order *order, int64_t bytes);
 hr_order_job hr_order_claim(hr_order *order, hr_order_need need);
 void hr_order_work(hr_order *order, const hr_order_job *job);
 void hr_order_finish(hr_order *order, const hr_order_job *job);
@@ -46,6 +49,8 @@ bool hr_order_is_ready(const hr_order *order);
 /* From 1 to `most` records; or HR_END or a failure, with an empty slice. */
 hr_status hr_order_take(hr_order *order, int64_t most, hr_order_slice *slice, hr_error *err);
 void hr_order_give_back(hr_order *order, hr_order_slice *slice);
+/* How many streams it reads in turn, each on one thread at a time. 0 if the source has none. */
+int hr_order_streams(const hr_order *order);
 /* The most that its blocks have taken, which stay allocated for the next ones. */
 int64_t hr_order_bytes(const hr_order *order);
 

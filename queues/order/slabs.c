@@ -52,7 +52,7 @@ static void *give(const hr_allocator *allocator, size_t size)
     hr_slab *slab = NULL;
     uint8_t *piece = NULL;
     if (whole > SLAB_BYTES / 2) {
-        piece = hr_malloc_aligned(whole);
+        piece = slabs->large ? slabs->large->alloc(slabs->large, whole) : hr_malloc_aligned(whole);
     } else {
         pthread_mutex_lock(&slabs->lock);
         slab = slab_with_room(slabs, whole);
@@ -76,7 +76,10 @@ static void take_back(const hr_allocator *allocator, void *memory)
     header *piece = (header *)((uint8_t *)memory - HR_ALIGN);
     hr_slab *slab = piece->slab;
     if (!slab) {
-        hr_free(piece);
+        if (slabs->large)
+            slabs->large->free(slabs->large, piece);
+        else
+            hr_free(piece);
         return;
     }
     ASAN_POISON_MEMORY_REGION(piece, piece->size);
@@ -92,9 +95,9 @@ static void take_back(const hr_allocator *allocator, void *memory)
     pthread_mutex_unlock(&slabs->lock);
 }
 
-void hr_slabs_init(hr_slabs *slabs)
+void hr_slabs_init(hr_slabs *slabs, const hr_allocator *large)
 {
-    *slabs = (hr_slabs){.allocator = {give, take_back}};
+    *slabs = (hr_slabs){.allocator = {give, take_back}, .large = large};
     pthread_mutex_init(&slabs->lock, NULL);
 }
 

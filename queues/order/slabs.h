@@ -10,10 +10,12 @@ typedef struct hr_slab hr_slab;
 
 typedef struct hr_slabs {
     hr_allocator allocator;
+    const hr_allocator *large;
     pthread_mutex_t lock;
     hr_slab *current, *spare;
 } hr_slabs;
 
-void hr_slabs_init(hr_slabs *slabs);
+/* Pieces that are too large for a slab come from `large`, or with NULL from the heap. */
+void hr_slabs_init(hr_slabs *slabs, const hr_allocator *large);
 /* All that it gave out must have been freed. */
 void hr_slabs_free(hr_slabs *slabs);

@@ -25,6 +25,18 @@ def test_bench_counts_whole_epochs(headrace, ids):
         assert "stall_fraction" not in got
 
 
+def test_bench_tells_the_serial_share_and_the_threads_that_it_allows(headrace, ids):
+    flags = {"parser_chain": "ints | pad_sequence", "batch_size": 100, "epochs": 3, "threads": 1}
+    got = headrace.json("bench", ids, **flags)
+    assert 0 < got["serial_share"] <= 1
+    assert got["threads_allowed"] == pytest.approx(min(1 / got["serial_share"], 1024), abs=1)
+    stages = {stage["name"]: stage["us_per_sample"] for stage in got["stages"]}
+    assert stages["collate"] > 0
+    serial = got["serial_share"] * got["cpu_us_per_sample"]
+    assert got["serial_share"] == 1 or serial >= 0.999 * stages["batch"]
+    assert "of that, which allows" in headrace("bench", ids, **flags).stdout
+
+
 def test_bench_simulates_a_trainer(headrace, ids):
     got = headrace.json("bench", ids, batch_size=10, seconds=0.1, step_ms=20)
     assert got["seconds"] >= max(0.1, 0.02 * got["batches"])

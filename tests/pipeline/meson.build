@@ -7,6 +7,8 @@ test_programs += {
     'chain/test_needed_fields.c',
     'engine/test_disk_prefetch.c',
     'engine/test_lifetime.c',
+    'engine/test_outsized.c',
+    'engine/test_overtaking.c',
     'engine/test_waiting.c',
     'open/test_seek_stores.c',
     'options/test_launcher.c',

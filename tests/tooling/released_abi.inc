@@ -455,3 +455,4 @@ AT(hr_reader_stats, cache_hits, 144, 8);
 AT(hr_reader_stats, cache_bytes, 152, 8);
 AT(hr_reader_stats, counters, 160, 8);
 AT(hr_reader_stats, counter_count, 168, 8);
+AT(hr_reader_stats, serial_seconds, 176, 8);

@@ -1,0 +1,1 @@
+"""The measurements of `./dev scale` that are written in Python."""

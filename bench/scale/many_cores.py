@@ -1,0 +1,168 @@
+"""What would hold a reader back on many cores, measured on two: `serial`, `stall` or `memory`."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench.inputs import photos, text
+from bench.inputs.store import BUILD, generated
+from bench.report import table
+
+ROUNDS = 3
+SHUFFLED = ["--shuffle", "--batch-size=128"]
+RAGGED = ["--parser-chain=ints", *SHUFFLED]
+MIXUP = (
+    "decode_image | random_resized_crop(224) | normalize(imagenet)"
+    " | one_hot(1000, in=label) | mixup"
+)
+
+MOST_SERIAL_SHARE = 0.03
+LEAST_KEPT_RATE = 0.9
+LIMIT_MIB = 64
+SLACK_MB = 100
+
+# With so many, a thread that shares their core is off it for three time slices, some 10 ms.
+BUSY_LOOPS = 3
+STALL_SECONDS = 2.0
+# `headrace bench` warms up for a fifth of its time, and has its threads by then.
+WARM_UP_SECONDS = STALL_SECONDS / 5
+
+
+def start(source: Path, *flags: str) -> subprocess.Popen[bytes]:
+    command = [str(BUILD / "headrace"), "bench", "--json", str(source), *flags]
+    return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+
+def result_of(process: subprocess.Popen[bytes]) -> Any:
+    printed, _ = process.communicate()
+    if process.returncode:
+        sys.exit("headrace bench failed")
+    return json.loads(printed)
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def serial() -> list[list[str]]:
+    """On one thread, since a thread that waits for a core would count that as serial work."""
+    tokens = text.tokens()
+    cases = {
+        "ragged": (tokens, RAGGED),
+        "ragged, batches of 4096": (tokens, [*RAGGED, "--batch-size=4096"]),
+        "padded": (tokens, ["--parser-chain=ints | pad_sequence", *SHUFFLED]),
+        "bucketed": (tokens, [*RAGGED, "--bucket-by=ids"]),
+        "packed": (tokens, [*RAGGED, "--pack-length=2048"]),
+        "mixup": (photos.samples(), [f"--parser-chain={MIXUP}", *SHUFFLED]),
+    }
+    rows = [["batches", "serial share", "threads allowed", f"under {MOST_SERIAL_SHARE:.0%}"]]
+    for name, (source, flags) in cases.items():
+        runs = [
+            result_of(start(source, *flags, "--threads=1", "--seconds=0.5")) for _ in range(ROUNDS)
+        ]
+        share = statistics.median(run["serial_share"] for run in runs)
+        threads = statistics.median(run["threads_allowed"] for run in runs)
+        rows.append([name, f"{share:.2%}", str(threads), verdict(share < MOST_SERIAL_SHARE)])
+    return rows
+
+
+@contextmanager
+def crowded(core: int) -> Iterator[None]:
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(BUSY_LOOPS)]
+    try:
+        for loop in loops:
+            os.sched_setaffinity(loop.pid, {core})
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
+def cpu_times(process: int) -> dict[int, int]:
+    """Nanoseconds on a core, by thread."""
+    threads = Path(f"/proc/{process}/task").iterdir()
+    return {int(each.name): int((each / "schedstat").read_text().split()[0]) for each in threads}
+
+
+def consumers_rate(threads: int, own_core: int, crowded_core: int) -> float:
+    """The consumer takes one of the seats, and gets the samples of its share of the CPU time."""
+    process = start(text.tokens(), *RAGGED, f"--threads={threads}", f"--seconds={STALL_SECONDS}")
+    time.sleep(WARM_UP_SECONDS / 2)
+    for thread in cpu_times(process.pid):
+        stalls = threads > 1 and thread != process.pid
+        os.sched_setaffinity(thread, {crowded_core if stalls else own_core})
+    time.sleep(WARM_UP_SECONDS / 2)
+    before = cpu_times(process.pid)
+    time.sleep(0.95 * STALL_SECONDS)
+    used = {thread: now - before.get(thread, 0) for thread, now in cpu_times(process.pid).items()}
+    share = used[process.pid] / sum(used.values()) if threads > 1 else 1
+    return float(result_of(process)["samples_per_s"]) * share
+
+
+def stall() -> list[list[str]]:
+    """The busy loops run for the lone thread too, since two cores may share their caches."""
+    text.tokens()
+    if len(os.sched_getaffinity(0)) < 2:
+        sys.exit("this needs two cores")
+    own_core, crowded_core, *_ = sorted(os.sched_getaffinity(0))
+    with crowded(crowded_core):
+        rounds = [
+            [consumers_rate(threads, own_core, crowded_core) for threads in (1, 2)]
+            for _ in range(ROUNDS)
+        ]
+    alone, beside = (statistics.median(rates) for rates in zip(*rounds, strict=True))
+    kept = statistics.median(two / one for one, two in rounds)
+    return [
+        ["samples/s alone", "beside a stalled thread", "kept", f"{LEAST_KEPT_RATE:.0%} or more"],
+        [f"{alone:,.0f}", f"{beside:,.0f}", f"{kept:.0%}", verdict(kept >= LEAST_KEPT_RATE)],
+    ]
+
+
+@generated("few-huge-lines.txt")
+def few_huge_lines(path: Path) -> None:
+    """Four lines of 4.5 MB among 200,000 of 45 bytes."""
+    counts = (500_000 if line % 50_000 == 777 else 5 for line in range(200_000))
+    path.write_text("".join("12345678 " * count + "\n" for count in counts))
+
+
+def memory() -> list[list[str]]:
+    """The peak is that of the whole process."""
+    most = LIMIT_MIB * 2**20 / 1e6 + SLACK_MB
+    common = ["--parser-chain=ints", "--threads=64", f"--memory-limit={LIMIT_MIB}M", "--epochs=40"]
+    cases = {
+        "shuffled": ["--batch-size=64", "--shuffle"],
+        "in order": ["--batch-size=64"],
+        "batches of 4096": ["--batch-size=4096", "--shuffle"],
+        "bucketed": ["--batch-size=64", "--shuffle", "--bucket-by=ids"],
+        "packed": ["--batch-size=8", "--shuffle", "--pack-length=2048"],
+    }
+    # glibc has eight heaps for each core, so on 64 cores every thread gets its own.
+    os.environ["MALLOC_ARENA_MAX"] = "512"
+    rows = [[f"64 threads, {LIMIT_MIB} MiB", "peak, MB", f"{most:.0f} MB at most"]]
+    for name, flags in cases.items():
+        peak = result_of(start(few_huge_lines(), *common, *flags))["peak_rss_mb"]
+        rows.append([name, f"{peak:.0f}", verdict(peak <= most)])
+    return rows
+
+
+def main() -> int:
+    measurements: dict[str, Callable[[], list[list[str]]]] = {
+        "serial": serial,
+        "stall": stall,
+        "memory": memory,
+    }
+    rows = measurements[sys.argv[1]]()
+    print(table(rows, numbers=range(1, len(rows[0]) - 1)), end="")
+    return int(any(row[-1] != "met" for row in rows[1:]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,387 @@
+#include "pipeline/engine/jobs.h"
+
+#include "pipeline/engine/batch_steps.h"
+
+/* Skipped records fill no batch, so they need a bound of their own. */
+#define MOST_DELIVERIES 4096
+/* Asking whether a run has slept takes two system calls, too many for a shorter one. */
+#define LONG_RUN_NANOSECONDS 50e3
+
+/* ---- What there is to do. All of these need the lock. ---- */
+
+static bool fetches_runs(const hr_engine *engine)
+{
+    return hr_remote_prefetch_is_used(&engine->remote_prefetch);
+}
+
+static bool is_starved(const hr_engine *engine)
+{
+    return !hr_engine_has_answer(engine);
+}
+
+/* Whether the next run lies after the consumer's next HR_END, and so may never be asked for. */
+static bool is_past_last_pass(const hr_engine *engine)
+{
+    int64_t epochs = engine->options.batching->epochs;
+    const hr_position *taken = &engine->position;
+    return epochs != HR_FOREVER && engine->planner.epoch - taken->epoch >= epochs - taken->passes;
+}
+
+static bool can_plan(const hr_engine *engine, bool may_overtake)
+{
+    bool overtakes = may_overtake && is_starved(engine) && !is_past_last_pass(engine);
+    return engine->deliveries.count < MOST_DELIVERIES &&
+           hr_planner_has_run(&engine->planner, engine->deliveries.batches, engine->epoch,
+                              overtakes);
+}
+
+/* Some request is always the slowest, so overtaking would never end. */
+static bool can_fetch(const hr_engine *engine)
+{
+    return fetches_runs(engine) && can_plan(engine, false) &&
+           hr_remote_prefetch_has_room(&engine->remote_prefetch);
+}
+
+static bool can_parse(const hr_engine *engine)
+{
+    return fetches_runs(engine) ? hr_remote_prefetch_has_run(&engine->remote_prefetch)
+                                : can_plan(engine, true);
+}
+
+static bool can_commit(const hr_engine *engine)
+{
+    const hr_planned_run *first = engine->runs.first;
+    if (!first) return false;
+    if (first->state == HR_RUN_FILLING_UP)
+        return engine->deliveries.batches < engine->planner.ahead.depth;
+    return first->state == HR_RUN_PARSED;
+}
+
+/* What the order needs of the pool, which leaves loads to an I/O pool. */
+static hr_order_need order_need(hr_engine *engine)
+{
+    hr_order_need need = hr_order_needs(engine->order);
+    return need == HR_NEEDS_LOAD && engine->io_tasks.pool ? HR_NEEDS_NOTHING : need;
+}
+
+/* A bucket gives many drafts at once, which become batches only as the consumer gets near them. */
+static bool can_collate(const hr_engine *engine)
+{
+    const hr_planner *planner = &engine->planner;
+    if (engine->state == STOPPING || !hr_delivery_queue_has_draft(&engine->deliveries))
+        return false;
+    return engine->deliveries.batches_before_draft < planner->ahead.depth ||
+           (is_starved(engine) && hr_look_ahead_can_overtake(&planner->ahead, planner->unparsed));
+}
+
+static bool can_overtake_order(hr_engine *engine)
+{
+    return is_starved(engine) && !engine->io_tasks.pool &&
+           hr_order_can_overtake(engine->order, engine->planner.ahead.overtaking);
+}
+
+bool hr_engine_has_job(hr_engine *engine)
+{
+    if (can_collate(engine)) return true;
+    return engine->state == RUNNING && (can_parse(engine) || order_need(engine) ||
+                                        can_commit(engine) || can_overtake_order(engine));
+}
+
+static bool has_io_job(hr_engine *engine)
+{
+    return engine->state == RUNNING &&
+           (hr_order_needs(engine->order) == HR_NEEDS_LOAD || can_fetch(engine));
+}
+
+void hr_engine_submit_tasks(hr_engine *engine)
+{
+    HR_ASSERT_LOCKED(&engine->lock);
+    if (hr_job_tasks_can_submit(&engine->tasks) && hr_engine_has_job(engine))
+        hr_job_tasks_submit(&engine->tasks);
+    if (hr_job_tasks_can_submit(&engine->io_tasks) && has_io_job(engine))
+        hr_job_tasks_submit(&engine->io_tasks);
+}
+
+/* ---- Jobs. Each is called and returns with the lock held, and unlocks while it works. ---- */
+
+static hr_trace_span begin_job_and_unlock(hr_engine *engine, const char *name)
+{
+    HR_INVARIANT(engine->state != STOPPING && engine->state != STOPPED);
+    engine->jobs++;
+    hr_engine_submit_tasks(engine);
+    hr_engine_unlock(engine);
+    return hr_engine_begin_span(engine, name);
+}
+
+/* Returns the job's nanoseconds. The engine may have left RUNNING since the job began. */
+static int64_t lock_and_end_job(hr_engine *engine, hr_trace_span span)
+{
+    int64_t nanoseconds = hr_trace_end(span);
+    hr_engine_lock(engine);
+    engine->jobs--;
+    return nanoseconds;
+}
+
+/* `phase` is NULL once the job is done. */
+static void watch(hr_engine *engine, int seat, const char *phase, const hr_order_slice *slice)
+{
+    if (engine->options.watched) hr_run_parser_watch(&engine->parsers[seat], phase, slice);
+}
+
+static void load_or_permute(hr_engine *engine, int seat, hr_order_need need)
+{
+    const hr_selection *selection = engine->options.selection;
+    hr_order_job job = hr_order_claim(engine->order, need);
+    bool shuffles = need == HR_NEEDS_PERMUTING && selection->shuffle;
+    bool loads_blocks = need == HR_NEEDS_LOAD && selection->source->access == HR_BLOCKS;
+    const char *phase = shuffles ? "shuffle" : "read";
+    watch(engine, seat, phase, NULL);
+
+    hr_trace_span span = begin_job_and_unlock(engine, phase);
+    long sleeps = loads_blocks ? hr_thread_sleeps() : 0;
+    hr_order_work(engine->order, &job);
+    if (loads_blocks)
+        hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_BLOCKS, job.load.epoch,
+                                job.load.last_turn, hr_thread_sleeps() != sleeps);
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+
+    if (shuffles)
+        engine->times.permuting += nanoseconds;
+    else
+        engine->times.loading += nanoseconds;
+    watch(engine, seat, NULL, NULL);
+    hr_order_finish(engine->order, &job);
+}
+
+static void wake_consumer_for_answer(hr_engine *engine)
+{
+    if (engine->consumer != AWAKE && hr_engine_has_answer(engine))
+        pthread_cond_signal(&engine->changed);
+}
+
+static void learn_from(hr_engine *engine, const hr_delivery *delivery)
+{
+    if (delivery->state == HR_BATCH_READY)
+        hr_planner_made(&engine->planner, delivery->draft.host_batch);
+}
+
+static void collate_next_draft(hr_engine *engine, int seat)
+{
+    hr_delivery delivery;
+    uint64_t number = hr_delivery_queue_claim(&engine->deliveries, &delivery);
+    watch(engine, seat, "collate", NULL);
+
+    hr_trace_span span = begin_job_and_unlock(engine, "collate");
+    bool made = hr_batcher_collate(engine->batcher, &delivery.draft, seat);
+    if (made) hr_batch_steps_run(&engine->options, &delivery);
+    delivery.state = made ? HR_BATCH_READY : HR_BATCH_FAILED;
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+
+    watch(engine, seat, NULL, NULL);
+    engine->times.collating += nanoseconds;
+    learn_from(engine, &delivery);
+    hr_delivery_queue_return(&engine->deliveries, number, &delivery);
+    wake_consumer_for_answer(engine);
+}
+
+static void commit_first_run(hr_engine *engine)
+{
+    hr_planned_run *planned = engine->runs.first;
+    hr_buf *committed = &engine->committed;
+    planned->state = HR_RUN_COMMITTING;
+
+    hr_trace_span span = begin_job_and_unlock(engine, "batch");
+    hr_error why;
+    hr_commit_result result = hr_batcher_commit(engine->batcher, &planned->run, committed, &why);
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+
+    engine->times.committing += nanoseconds;
+    if (result == HR_COMMIT_FAILED) hr_engine_fail(engine, &why);
+    if (result == HR_COMMIT_CUT && engine->state == RUNNING) engine->state = CUT;
+    for (size_t i = 0; i < HR_BUF_COUNT(*committed, hr_delivery); i++)
+        learn_from(engine, &HR_BUF_ITEMS(*committed, hr_delivery)[i]);
+    if (committed->size && !hr_delivery_queue_add(&engine->deliveries, committed))
+        hr_engine_fail_for_memory(engine);
+    hr_planner_committed(&engine->planner, &planned->run);
+    if (result == HR_COMMIT_FILLING_UP)
+        planned->state = HR_RUN_FILLING_UP;
+    else
+        hr_engine_remove_first_run(engine);
+    wake_consumer_for_answer(engine);
+}
+
+static void commit_runs(hr_engine *engine)
+{
+    while (engine->state == RUNNING && can_commit(engine)) commit_first_run(engine);
+}
+
+/* Keeps the lock. NULL when out of memory, which fails the engine. */
+static hr_planned_run *plan_run(hr_engine *engine, int seat)
+{
+    hr_planned_run *planned = hr_planned_runs_add(&engine->runs, seat);
+    if (planned)
+        hr_planner_plan(&engine->planner, seat, &planned->run, &planned->slice);
+    else
+        hr_engine_fail_for_memory(engine);
+    return planned;
+}
+
+/* Returns its nanoseconds. */
+static int64_t parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
+{
+    hr_run_parser *parser = &engine->parsers[seat];
+    const hr_order_slice *slice = &planned->slice;
+    bool reads_disk = !slice->records && !fetches_runs(engine) &&
+                      hr_planner_expects(&engine->planner, &planned->run) >= LONG_RUN_NANOSECONDS;
+    planned->state = HR_RUN_PARSING;
+    watch(engine, seat, "read", slice);
+
+    hr_trace_span span = begin_job_and_unlock(engine, "parse");
+    long sleeps = reads_disk ? hr_thread_sleeps() : 0;
+    hr_run_parser_parse(parser, &engine->workload, slice, &planned->run);
+    if (reads_disk)
+        hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_RECORDS, slice->start.epoch,
+                                slice->start.records + slice->count - 1,
+                                hr_thread_sleeps() != sleeps);
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+
+    watch(engine, seat, NULL, NULL);
+    engine->times.parsing += nanoseconds;
+    hr_run_parser_move_times(parser, engine->step_times);
+    return nanoseconds;
+}
+
+static void parse_next_run(hr_engine *engine, int seat)
+{
+    hr_planned_run *planned = fetches_runs(engine)
+                                  ? hr_remote_prefetch_take(&engine->remote_prefetch)
+                                  : plan_run(engine, seat);
+    if (!planned) return;
+    /* An epoch's end or a failure has no records, and only keeps its turn. */
+    int64_t nanoseconds = planned->run.status ? 0 : parse_run(engine, seat, planned);
+    hr_planner_parsed(&engine->planner, &planned->run, nanoseconds);
+    hr_order_give_back(engine->order, &planned->slice);
+    planned->state = HR_RUN_PARSED;
+    commit_runs(engine);
+}
+
+/* Parsing goes before loading, while the bytes are in cache; but a stream loads on one thread only,
+ * so it must never wait. */
+static bool parse_or_load(hr_engine *engine, int seat)
+{
+    hr_order_need need = order_need(engine);
+    bool urgent =
+        need == HR_NEEDS_PERMUTING ||
+        (need && engine->seats > 1 && engine->options.selection->source->access == HR_STREAMS);
+    if (!urgent && can_parse(engine))
+        parse_next_run(engine, seat);
+    else if (need)
+        load_or_permute(engine, seat, need);
+    else if (can_overtake_order(engine))
+        load_or_permute(engine, seat, HR_NEEDS_LOAD);
+    else
+        return false;
+    return true;
+}
+
+/* Whatever is nearest to the consumer goes first, but for commits, on which all else waits. */
+bool hr_engine_do_job(hr_engine *engine, int seat)
+{
+    HR_ASSERT_LOCKED(&engine->lock);
+    if (engine->state == RUNNING && can_commit(engine))
+        commit_runs(engine);
+    else if (can_collate(engine))
+        collate_next_draft(engine, seat);
+    else
+        return engine->state == RUNNING && parse_or_load(engine, seat);
+    return true;
+}
+
+/* Of the I/O pool's time, only what it computes counts as reading; but all of a callback's does. */
+static void lock_and_end_io_job(hr_engine *engine, hr_trace_span span, int64_t cpu_before)
+{
+    int64_t computed = hr_thread_cpu_time() - cpu_before;
+    int64_t elapsed = lock_and_end_job(engine, span);
+    engine->times.loading += engine->options.selection->source->may_block ? elapsed : computed;
+}
+
+static void fetch_blocks(hr_engine *engine)
+{
+    hr_order_job job = hr_order_claim(engine->order, HR_NEEDS_LOAD);
+    hr_trace_span span = begin_job_and_unlock(engine, "fetch");
+    int64_t cpu = hr_thread_cpu_time();
+    hr_order_work(engine->order, &job);
+    lock_and_end_io_job(engine, span, cpu);
+    hr_order_finish(engine->order, &job);
+}
+
+static void fetch_next_run(hr_engine *engine, int io_seat)
+{
+    hr_remote_prefetch *prefetch = &engine->remote_prefetch;
+    /* Which seat of the pool will parse it is not known yet. */
+    hr_planned_run *planned = plan_run(engine, 0);
+    if (!planned) return;
+    hr_remote_prefetch_begin(prefetch, planned);
+    if (planned->run.status) return;
+    planned->state = HR_RUN_FETCHING;
+
+    hr_trace_span span = begin_job_and_unlock(engine, "fetch");
+    int64_t cpu = hr_thread_cpu_time();
+    int64_t bytes = hr_remote_prefetch_read(prefetch, io_seat, &engine->workload, planned);
+    lock_and_end_io_job(engine, span, cpu);
+
+    hr_remote_prefetch_measure(prefetch, bytes);
+    planned->state = HR_RUN_PLANNED;
+}
+
+/* False if there is nothing to do. */
+static bool do_io_job(hr_engine *engine, int io_seat)
+{
+    HR_ASSERT_LOCKED(&engine->lock);
+    if (!has_io_job(engine)) return false;
+    if (hr_order_needs(engine->order) == HR_NEEDS_LOAD)
+        fetch_blocks(engine);
+    else
+        fetch_next_run(engine, io_seat);
+    return true;
+}
+
+/* ---- Tasks ---- */
+
+static bool should_wake_consumer(hr_engine *engine)
+{
+    if (engine->consumer == AWAKE) return false;
+    if (hr_engine_has_answer(engine) || engine->state == STOPPING || engine->state == STOPPED)
+        return true;
+    return engine->consumer == ASLEEP_ON_SEAT && hr_engine_has_job(engine);
+}
+
+/* Unless `again`, the engine may be freed as soon as this has unlocked. */
+static void end_task_and_unlock(hr_engine *engine, hr_job_tasks *tasks, hr_task *task, bool again)
+{
+    if (!again) hr_job_tasks_retire(tasks, (hr_job_task *)task);
+    /* Each pool makes work for the other. */
+    if (engine->io_tasks.pool) hr_engine_submit_tasks(engine);
+    if (should_wake_consumer(engine)) pthread_cond_signal(&engine->changed);
+    hr_engine_unlock(engine);
+}
+
+bool hr_engine_run_task(hr_task *task, int seat)
+{
+    hr_engine *engine = ((hr_job_task *)task)->owner;
+    hr_engine_lock(engine);
+    hr_job_tasks_begin(&engine->tasks, (hr_job_task *)task);
+    bool again = hr_engine_do_job(engine, seat) && hr_engine_has_job(engine);
+    end_task_and_unlock(engine, &engine->tasks, task, again);
+    return again;
+}
+
+bool hr_engine_run_io_task(hr_task *task, int seat)
+{
+    hr_engine *engine = ((hr_job_task *)task)->owner;
+    hr_engine_lock(engine);
+    hr_job_tasks_begin(&engine->io_tasks, (hr_job_task *)task);
+    bool again = do_io_job(engine, seat) && has_io_job(engine);
+    end_task_and_unlock(engine, &engine->io_tasks, task, again);
+    return again;
+}
