@@ -58,10 +58,12 @@ static bool is_fetched(const hr_selection *selection)
     return selection->fetch_ahead_bytes && selection->source->access != HR_ADDRESSABLE;
 }
 
-/* Without a shuffle, few blocks are live, and reusing their own memory keeps it in cache. */
+/* Unless they are shuffled or fetched far ahead, few blocks are live, and reusing their own memory
+ * keeps it in cache. */
 static bool uses_slabs(const hr_block_loader *loader)
 {
-    return loader->selection->shuffle && loader->selection->source->access == HR_BLOCKS;
+    const hr_selection *selection = loader->selection;
+    return (selection->shuffle || is_fetched(selection)) && selection->source->access == HR_BLOCKS;
 }
 
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)
