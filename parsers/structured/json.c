@@ -3,6 +3,7 @@
 #include "core/base/number.h"
 #include "io/text/json_tape.h"
 #include "parsers/structured/feature.h"
+#include "parsers/structured/json_index.h"
 #include "parsers/structured/json_table.h"
 #include "parsers/tensor/learn.h"
 #include "parsers/text/numbers.h"
@@ -13,10 +14,12 @@ typedef const hr_json_token *token;
 
 typedef struct json_local {
     hr_json_tape tape;
-    hr_buf values; /* of token: what one path leads to; NULL where an element has nothing */
-    hr_buf ends;   /* of int64_t: their count after each outermost element */
-    hr_buf path;   /* of the value that is visited, after a dot */
-    size_t found;  /* of the tape's values, by the paths that were followed */
+    hr_json_index index;
+    bool has_many_paths; /* so the index pays */
+    hr_buf values;       /* of token: what one path leads to; NULL where an element has nothing */
+    hr_buf ends;         /* of int64_t: their count after each outermost element */
+    hr_buf path;         /* of the value that is visited, after a dot */
+    size_t found;        /* of the tape's values, by the paths that were followed */
     bool has_noted;
 } json_local;
 
@@ -42,47 +45,48 @@ static token after(token value)
     return value + value->extent;
 }
 
-/* Takes `key` and a dot off the path. A key may hold dots itself; of repeats, the last counts. */
-static token member(token object, hr_bytes *path)
+/* Takes so many bytes and a dot off the path. */
+static void pass(hr_bytes *path, size_t size)
 {
-    token found = NULL;
-    for (token key = object + 1; key < after(object); key = after(key + 1)) {
-        size_t size = key->text.size;
-        if ((size == path->size || (size < path->size && path->data[size] == '.')) &&
-            (!found || size >= found->text.size) && memcmp(path->data, key->text.data, size) == 0)
-            found = key;
-    }
-    if (!found) return NULL;
-    size_t taken = HR_MIN(found->text.size + 1, path->size);
-    *path = (hr_bytes){path->data + taken, path->size - taken};
-    return found + 1;
+    size = HR_MIN(size + 1, path->size);
+    *path = (hr_bytes){path->data + size, path->size - size};
 }
 
-/* If the path goes on with a number, takes that off and finds the element. */
-static bool element(token array, hr_bytes *path, token *found)
+/* Takes a key off the path, and finds its value. A key may hold dots itself. */
+static token member(const hr_json_index *index, token object, hr_bytes *path)
+{
+    token key = hr_json_find_key(index, object, *path);
+    if (!key) return NULL;
+    pass(path, key->text.size);
+    return key + 1;
+}
+
+/* If the path goes on with a number, takes that off. */
+static bool take_number(hr_bytes *path, int64_t *number)
 {
     const uint8_t *dot = memchr(path->data, '.', path->size);
     size_t size = dot ? (size_t)(dot - path->data) : path->size;
-    int64_t index;
-    if (!size || !hr_parse_int64((const char *)path->data, size, &index) || index < 0) return false;
-    for (*found = array + 1; index-- && *found < after(array);) *found = after(*found);
-    if (*found == after(array)) *found = NULL;
-    size += dot != NULL;
-    *path = (hr_bytes){path->data + size, path->size - size};
+    if (!size || !hr_parse_int64((const char *)path->data, size, number) || *number < 0)
+        return false;
+    pass(path, size);
     return true;
 }
 
 static hr_status follow(walk *way, token value, hr_bytes path, int lists)
 {
-    while (value && path.size) {
-        if (value->kind == HR_JSON_OBJECT)
-            value = member(value, &path);
-        else if (value->kind != HR_JSON_ARRAY)
-            value = NULL;
-        else if (!element(value, &path, &value))
-            break;
-    }
     json_local *local = way->local;
+    while (value && path.size) {
+        int64_t number = 0;
+        if (value->kind == HR_JSON_ARRAY && !take_number(&path, &number)) break;
+        if (value->kind < HR_JSON_ARRAY)
+            value = NULL;
+        else if (local->has_many_paths && !hr_json_index_add(&local->index, value))
+            return hr_no_memory(way->err);
+        else if (value->kind == HR_JSON_OBJECT)
+            value = member(&local->index, value, &path);
+        else
+            value = hr_json_find_element(&local->index, value, (uint64_t)number);
+    }
     if (!value || value->kind != HR_JSON_ARRAY) {
         if (value && value->kind == HR_JSON_NULL) value = NULL;
         if (value || lists) way->shallowest = HR_MIN(way->shallowest, lists);
@@ -112,6 +116,14 @@ static hr_status gather(walk *way, token root, const hr_feature *feature)
                    way->lists > 2 ? "'%s' has lists more than two deep"
                                   : "'%s' mixes lists and single values",
                    feature->name);
+}
+
+/* Comes before the paths of a record are followed. */
+static void start_walks(json_local *local, const json *step, token root)
+{
+    hr_json_index_reset(&local->index, root);
+    local->has_many_paths = hr_features_count(&step->features) > HR_JSON_FEW;
+    local->found = 0;
 }
 
 /* HR_DROP for a blank line. */
@@ -236,6 +248,7 @@ static hr_status learn(void *state, hr_bytes record, hr_binder *binder, hr_error
     hr_json_table table = hr_json_judge_table(root);
     if (!step->learnt++ || table < step->table) step->table = table;
     status = visit_values(step, &step->learning.path, root, meet_path, err);
+    start_walks(&step->learning, step, root);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++)
         status = learn_feature(step, root, hr_features_at(&step->features, i), err);
     return status;
@@ -381,8 +394,9 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const json *step = state;
     json_local *own = local;
     token root;
-    own->found = 0;
     hr_status status = read_object(own, hr_sample_bytes(sample, step->input), &root, err);
+    if (status) return status;
+    start_walks(own, step, root);
     for (size_t i = 0; !status && i < hr_features_count(&step->features); i++) {
         const hr_feature *feature = hr_features_at(&step->features, i);
         if (feature->slot >= 0) status = read_feature(feature, root, own, sample, err);
@@ -399,6 +413,7 @@ static void free_local(const void *state, void *local)
     (void)state;
     json_local *own = local;
     hr_json_tape_free(&own->tape);
+    hr_json_index_free(&own->index);
     hr_buf_free(&own->values);
     hr_buf_free(&own->ends);
     hr_buf_free(&own->path);

@@ -59,6 +59,46 @@ def test_paths_and_lists(parse):
     assert every["m.lod1"].tolist() == [0, 2, 4, 6]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_many_paths_through_wide_objects_and_lists(parse, seed):
+    """Many paths go through an index. Keys repeat, hold dots, and come in any order."""
+    rng = random.Random(seed)
+    keys = [".".join(rng.choices("abc", k=rng.randint(1, 3))) for _ in range(30)]
+
+    def value(depth):
+        shape = rng.choice("noa" if depth < 2 else "n")
+        if shape == "a":
+            return json.dumps([rng.randrange(1000) for _ in range(rng.randrange(40))])
+        return wide(depth + 1) if shape == "o" else str(rng.randrange(1000))
+
+    def wide(depth):
+        members = rng.choices(keys, k=rng.choice([3, 25]))
+        return "{" + ", ".join(f'"{key}": {value(depth)}' for key in members) + "}"
+
+    def find(within, path):
+        if not path:
+            return within if isinstance(within, list) else [within]
+        if isinstance(within, list) and path[0].isdigit():
+            return within[int(path[0]) :][:1]
+        for length in range(len(path), 0, -1) if isinstance(within, dict) else ():
+            if (key := ".".join(path[:length])) in within:
+                return find(within[key], path[length:])
+        return [None] * len(within) if isinstance(within, list) else []
+
+    texts = [wide(0) for _ in range(20)]
+    objects = [json.loads(text) for text in texts]
+    paths = {f"{rng.choice(keys)}.{rng.choice(keys)}.{rng.randrange(40)}" for _ in range(99)}
+    paths |= {f"{key}.{rng.randrange(40)}" for key in keys}
+    names = ", ".join(f'"{path}:int64:ragged"' for path in sorted(paths))
+    arrays = parse("\n".join(texts), f"json({names}, default=-1)")
+    found = 0
+    for path in paths:
+        wanted = [[-1 if v is None else v for v in find(one, path.split("."))] for one in objects]
+        assert lists(arrays, path) == wanted, path
+        found += sum(v >= 0 for row in wanted for v in row)
+    assert found > 50
+
+
 def test_missing_values(parse):
     content = (
         '\n{"n": 1, "s": "a", "ok": true, "v": [1.5, null, NaN]}\n \n{"n": null, "ok": false}\n'
