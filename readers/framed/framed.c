@@ -1,5 +1,6 @@
 #include "readers/framed/framed.h"
 
+#include "core/base/invariant.h"
 #include "core/base/search.h"
 #include "readers/index/index_store.h"
 
@@ -19,6 +20,11 @@
 #define LARGEST_LOOK ((size_t)64 << 10)
 /* What a container may add to a record of max_record_bytes. */
 #define FRAMING_BYTES 1024
+/* The range of `held_bytes`. A good record that is longer costs a second pass over its stream, so
+ * few should be; a memory limit lowers it to this share. */
+#define LEAST_HELD ((int64_t)1 << 20)
+#define MOST_HELD ((int64_t)32 << 20)
+#define HELD_SHARE 16
 
 static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_error *err)
 {
@@ -74,12 +80,19 @@ static void cut_into_parts(hr_framed *self)
     }
 }
 
+static size_t bytes_to_hold(const hr_budget *budget)
+{
+    int64_t share = budget && budget->limit ? budget->limit / HELD_SHARE : MOST_HELD;
+    return (size_t)HR_MAX(HR_MIN(share, MOST_HELD), LEAST_HELD);
+}
+
 hr_status hr_framed_open(hr_framed *self, const hr_framing *framing,
                          const hr_source_request *request, hr_error *err)
 {
     hr_source *source = &self->source;
     self->framing = framing;
     self->encoding = request->settings->encoding;
+    self->held_bytes = bytes_to_hold(request->settings->budget);
     source->keyed_by_offset = true;
     self->inputs.takes_empty = true;
     hr_source_gives_bytes(source);
@@ -170,7 +183,7 @@ hr_status hr_extent_unfinished(hr_extent *extent, const hr_framed *source, uint6
 }
 
 /* A record with no bytes but a size is reported as too long. */
-static hr_status add_too_long(hr_block *block, int64_t offset, hr_error *err)
+hr_status hr_framed_add_too_long(hr_block *block, int64_t offset, hr_error *err)
 {
     return hr_block_add(block, NULL, UINT32_MAX, offset) ? HR_OK : hr_no_memory(err);
 }
@@ -274,7 +287,7 @@ hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_er
     rc = hr_input_load(input, extent.offset, extent.size, block, &extent.data, err);
     if (!rc) rc = self->framing->split(self, &extent, block, err);
     if (rc || extent.closed || extent.lost) return rc;
-    return add_too_long(block, extent.offset + (int64_t)extent.used, err);
+    return hr_framed_add_too_long(block, extent.offset + (int64_t)extent.used, err);
 }
 
 /* ---- Streams ---- */
@@ -288,7 +301,18 @@ typedef struct framed_stream {
     int64_t inner_lines;
     bool lost; /* the next record is at the next anchor */
     bool done;
+    int64_t unkept; /* bytes of a record that was too long, which would have been the carry */
+    /* A second stream of the file, for going back after a look ahead; NULL until then. */
+    hr_stream *spare;
+    int64_t spare_offset;
 } framed_stream;
+
+static hr_status open_bytes(const hr_framed *source, int64_t file, hr_stream **bytes, hr_error *err)
+{
+    const hr_input *input = &source->inputs.items[file];
+    hr_status rc = hr_stream_open(input->file, input->compression, bytes, err);
+    return rc || !source->framing->decode ? rc : source->framing->decode(source, file, bytes, err);
+}
 
 hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, hr_error *err)
 {
@@ -300,9 +324,7 @@ hr_status hr_framed_stream_open(hr_source *source, int64_t file, void **stream, 
     self->source = framed;
     self->file = file;
     if (input->problem) return HR_OK;
-    hr_status rc = hr_stream_open(input->file, input->compression, &self->bytes, err);
-    if (!rc && framed->framing->decode)
-        rc = framed->framing->decode(framed, file, &self->bytes, err);
+    hr_status rc = open_bytes(framed, file, &self->bytes, err);
     self->offset = (int64_t)framed->files[file].layout.start;
     if (!rc && self->offset) { /* what the layout skips */
         rc = hr_stream_append(self->bytes, (size_t)self->offset, &self->carry, err);
@@ -318,6 +340,7 @@ void hr_framed_stream_close(void *stream)
 {
     framed_stream *self = stream;
     hr_stream_close(self->bytes);
+    hr_stream_close(self->spare);
     hr_buf_free(&self->carry);
     hr_free(self);
 }
@@ -333,6 +356,12 @@ static hr_status split_bytes(framed_stream *self, hr_extent *extent, hr_block *b
     self->lost = extent->lost;
     self->inner_lines += extent->inner_lines;
     return rc;
+}
+
+/* Once so many bytes of a record have come, it is too long. */
+static uint64_t too_many_bytes(const hr_framed *source)
+{
+    return (uint64_t)source->source.max_record_bytes + FRAMING_BYTES + 1;
 }
 
 /* Reads `more` bytes after those in the block, and takes the records that are then whole. */
@@ -353,15 +382,76 @@ static hr_status advance(framed_stream *self, size_t more, hr_block *block, hr_e
     if (read == HR_EDATA) return hr_block_add_bad(block, 1, self->offset, &why, err);
 
     uint64_t pending = HR_MAX(extent->needed, extent->size - extent->used);
-    if (self->lost || pending <= (uint64_t)self->source->source.max_record_bytes + FRAMING_BYTES)
-        return HR_OK;
-    rc = add_too_long(block, self->offset, err);
+    if (self->lost || pending < too_many_bytes(self->source)) return HR_OK;
+    rc = hr_framed_add_too_long(block, self->offset, err);
     /* The search for an anchor starts past this record's own. */
     size_t own = self->source->framing->lead ? 0 : 1;
     extent->used += own;
     self->offset += (int64_t)own;
     self->lost = true;
     return rc;
+}
+
+/* Frozen: how much to read after `have` bytes of a record of `needed` bytes. Where that is unknown,
+ * what is there of the record doubles, up to the limit. */
+static size_t next_read(const hr_framed *source, uint64_t have, uint64_t needed)
+{
+    uint64_t limit = too_many_bytes(source), room = limit - HR_MIN(have, limit);
+    size_t more = needed > have ? needed - have : HR_MIN(have, room);
+    return HR_MAX(more, source->block_bytes);
+}
+
+/* A stream cannot go back, so the spare catches up to `offset`, and the two change places. Neither
+ * ever starts again, so a file is decompressed twice at most, however many long records it has. */
+static hr_status go_back(framed_stream *self, int64_t offset, const hr_lookahead *ahead,
+                         hr_error *err)
+{
+    hr_status rc = self->spare ? HR_OK : open_bytes(self->source, self->file, &self->spare, err);
+    if (rc) return rc;
+    /* A look goes one piece past its record at most, and the next starts `held_bytes` later. */
+    HR_INVARIANT(self->spare_offset <= offset);
+    hr_lookahead behind = {.stream = self->spare, .reach = (uint64_t)(offset - self->spare_offset)};
+    bool reached = hr_lookahead_skip(&behind);
+    rc = hr_lookahead_finish(&behind, err);
+    if (rc) return rc;
+    if (!reached)
+        return hr_fail(err, HR_EIO, "%s: the file has changed while it was read",
+                       self->source->inputs.items[self->file].path);
+    self->spare = self->bytes;
+    self->spare_offset = offset + (int64_t)ahead->taken;
+    self->bytes = behind.stream;
+    if (ahead->end.status) {
+        hr_stream_close(self->spare);
+        self->spare = NULL;
+        self->spare_offset = 0;
+    }
+    return HR_OK;
+}
+
+/* For a block that holds only the start of a long record. If that is too long, it becomes the
+ * block's one record, and the stream stands where reading all of it would have left it, so that
+ * later blocks are the same. Otherwise nothing changes. */
+static hr_status pass_if_too_long(framed_stream *self, hr_block *block, hr_error *err)
+{
+    const hr_framed *source = self->source;
+    hr_bytes held = {block->bytes.data, block->bytes.size};
+    uint64_t size = held.size;
+    while (size < too_many_bytes(source)) size += next_read(source, size, 0);
+    hr_lookahead ahead = {.stream = self->bytes, .held = held, .reach = size - held.size};
+    hr_extent extent = {.offset = self->offset};
+    hr_status rc = source->framing->look_ahead(source, &ahead, &extent, block, err);
+    hr_status read = hr_lookahead_finish(&ahead, err);
+    if (rc || read) return read ? read : rc;
+    if (!hr_block_count(block)) {
+        bool has_moved = ahead.taken || ahead.end.status;
+        return has_moved ? go_back(self, self->offset + (int64_t)held.size, &ahead, err) : HR_OK;
+    }
+    self->lost = extent.lost;
+    self->done = extent.abandoned;
+    self->unkept = (int64_t)size;
+    self->offset += self->unkept;
+    self->carry.size = 0;
+    return hr_block_room(block, 0) ? HR_OK : hr_no_memory(err);
 }
 
 hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
@@ -383,7 +473,9 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
     if (!hr_block_room(block, self->carry.size + more) ||
         !hr_buf_append(bytes, self->carry.data, self->carry.size))
         return hr_no_memory(err);
-    for (int64_t start = self->offset;;) {
+    int64_t start = self->offset - self->unkept;
+    self->unkept = 0;
+    for (bool may_look = self->source->framing->look_ahead;;) {
         hr_extent extent = {0};
         hr_status rc = advance(self, more, block, &extent, err);
         if (rc) return rc;
@@ -397,10 +489,11 @@ hr_status hr_framed_stream_next(void *stream, hr_block *block, hr_error *err)
         }
         memmove(bytes->data, bytes->data + extent.used, left);
         bytes->size = left;
-        uint64_t limit = (uint64_t)self->source->source.max_record_bytes + FRAMING_BYTES + 1;
-        /* Where the record's length is unknown, what is there of it doubles, up to the limit. */
-        uint64_t room = limit - HR_MIN(left, limit);
-        more = extent.needed > left ? extent.needed - left : HR_MIN(left, room);
-        more = HR_MAX(more, self->source->block_bytes);
+        if (may_look && left >= self->source->held_bytes) {
+            may_look = false;
+            rc = pass_if_too_long(self, block, err);
+            if (rc || hr_block_count(block)) return rc;
+        }
+        more = next_read(self->source, left, extent.needed);
     }
 }

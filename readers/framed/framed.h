@@ -5,6 +5,7 @@
  * runs from its first anchor to the first anchor after the range. Compressed files are streams. */
 #pragma once
 
+#include "readers/framed/lookahead.h"
 #include "readers/index/indexed.h"
 
 typedef struct hr_framed hr_framed;
@@ -59,6 +60,11 @@ typedef struct hr_framing {
                         hr_error *err);
     /* Adds the extent's whole records to the block; in a closed extent, all that it holds. */
     hr_status (*split)(const hr_framed *source, hr_extent *extent, hr_block *block, hr_error *err);
+    /* Optional, where records do not state their length. Goes through the pieces of a record that
+     * split() left unfinished, and stops if it may end in them. If it does not end within reach, it
+     * is too long: that is reported, and the extent, which starts with it, is lost or abandoned. */
+    hr_status (*look_ahead)(const hr_framed *source, hr_lookahead *ahead, hr_extent *extent,
+                            hr_block *block, hr_error *err);
     /* As in hr_indexing. The entry has the offset and size that split() gave the record. */
     hr_status (*fetch)(const hr_framed *source, int64_t file, const hr_index_entry *entry,
                        hr_arena *arena, hr_bytes *record, hr_error *err);
@@ -94,7 +100,8 @@ struct hr_framed {
     } * files;
     int64_t *first_part; /* by file, and `parts` at the end */
     size_t block_bytes;
-    size_t record_bytes;             /* of a typical one */
+    size_t held_bytes;   /* of a record that is not known to end within max_record_bytes */
+    size_t record_bytes; /* of a typical one */
     struct hr_stored_index *indexes; /* by file; NULL unless they are remote */
 };
 
@@ -140,6 +147,8 @@ hr_status hr_framed_find_start(const hr_framed *source, int64_t file, hr_file_wi
 /* The record's number in its file, from 0, or -1 if only counting would tell. */
 int64_t hr_framed_number(const hr_framed *source, const hr_record *record);
 
+/* Adds a record that is reported as longer than max_record_bytes. */
+hr_status hr_framed_add_too_long(hr_block *block, int64_t offset, hr_error *err);
 /* For split(), after it has reported damage: moves `used` to the first anchor from `from` on. */
 void hr_extent_recover(hr_extent *extent, const hr_framed *source, size_t from);
 /* For split(), at `used`: the extent ends inside a record of `needed` bytes (0 if unknown). */

@@ -1,4 +1,5 @@
 library_sources += files(
   'framed.c',
   'framed_index.c',
+  'lookahead.c',
 )

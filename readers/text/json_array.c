@@ -18,37 +18,62 @@ bool hr_starts_json_array(hr_bytes head, bool of_objects)
     return !of_objects || at == end || *at == '{' || *at == ']';
 }
 
-/* The quote that closes the string which `opening` starts, or NULL. */
-static const uint8_t *string_end(const uint8_t *opening, const uint8_t *end)
+/* Where a search stands within an element, so that it can go on in the next bytes. */
+typedef struct nesting {
+    size_t depth;
+    bool in_string;
+    bool in_escape; /* the last byte was a backslash that escapes the next */
+} nesting;
+
+/* The quote that closes the string in which `at` lies, or NULL. */
+static const uint8_t *string_end(nesting *state, const uint8_t *at, const uint8_t *end)
 {
-    for (const uint8_t *quote = opening;;) {
-        quote = memchr(quote + 1, '"', (size_t)(end - quote - 1));
-        if (!quote) return NULL;
-        const uint8_t *backslashes = quote;
-        while (backslashes[-1] == '\\') backslashes--;
-        if ((quote - backslashes) % 2 == 0) return quote;
+    for (at += state->in_escape;;) {
+        const uint8_t *quote = memchr(at, '"', (size_t)(end - at)), *stop = quote ? quote : end;
+        const uint8_t *backslashes = stop;
+        while (backslashes > at && backslashes[-1] == '\\') backslashes--;
+        state->in_escape = (stop - backslashes) % 2;
+        state->in_string = !quote;
+        if (!quote || !state->in_escape) return quote;
+        at = quote + 1;
     }
 }
 
-/* The comma or bracket after the element at `at`, or NULL. */
-static const uint8_t *element_end(const uint8_t *at, const uint8_t *end)
+/* The comma or bracket after the element in which `at` lies, or NULL. */
+static const uint8_t *element_end(nesting *state, const uint8_t *at, const uint8_t *end)
 {
     static const bool is_mark[256] = {
         ['"'] = true, [','] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true};
-    for (size_t depth = 0; at < end; at++) {
+    if (state->in_string) {
+        at = string_end(state, at, end);
+        if (!at) return NULL;
+        at++;
+    }
+    for (; at < end; at++) {
         if (!is_mark[*at]) continue;
         if (*at == '"') {
-            at = string_end(at, end);
+            at = string_end(state, at + 1, end);
             if (!at) return NULL;
         } else if (*at == '[' || *at == '{') {
-            depth++;
-        } else if (!depth && *at != '}') {
+            state->depth++;
+        } else if (!state->depth && *at != '}') {
             return at;
-        } else if (depth && *at != ',') {
-            depth--;
+        } else if (state->depth && *at != ',') {
+            state->depth--;
         }
     }
     return NULL;
+}
+
+/* Nothing in an array shows where another element starts. */
+static hr_status abandon(const hr_framed *source, hr_extent *extent, int64_t offset,
+                         hr_block *block, hr_error *err)
+{
+    extent->abandoned = true;
+    return hr_block_reject(block, offset, err,
+                           "the element does not end within max_record_bytes (%" PRId64
+                           "), so the rest of the JSON array is not read",
+                           source->source.max_record_bytes);
 }
 
 static int64_t offset_of(const hr_extent *extent, const uint8_t *at)
@@ -82,17 +107,21 @@ hr_status hr_json_array_split(const hr_framed *source, hr_extent *extent, hr_blo
         extent->used = (size_t)(at - extent->data);
         if (at < end && *at == ']') return check_rest(extent, at, block, err);
         bool passes_limit = (size_t)(end - at) > limit;
-        const uint8_t *stop = element_end(at, passes_limit ? at + limit + 1 : end);
+        const uint8_t *stop = element_end(&(nesting){0}, at, passes_limit ? at + limit + 1 : end);
         if (!stop && !passes_limit) return hr_extent_unfinished(extent, source, 0, block, err);
-        if (!stop) break;
+        if (!stop) return abandon(source, extent, offset_of(extent, at), block, err);
         hr_bytes element = hr_trim((hr_bytes){at, (size_t)(stop - at)});
         if (!hr_block_add(block, at, element.size, offset_of(extent, at))) return hr_no_memory(err);
         at = stop + (*stop == ',');
     }
-    /* Nothing in an array shows where another element starts. */
-    extent->abandoned = true;
-    return hr_block_reject(block, offset_of(extent, at), err,
-                           "the element does not end within max_record_bytes (%" PRId64
-                           "), so the rest of the JSON array is not read",
-                           source->source.max_record_bytes);
+}
+
+hr_status hr_json_array_look_ahead(const hr_framed *source, hr_lookahead *ahead, hr_extent *extent,
+                                   hr_block *block, hr_error *err)
+{
+    nesting state = {0};
+    for (hr_bytes piece; hr_lookahead_next(ahead, &piece);)
+        if (element_end(&state, piece.data, piece.data + piece.size)) return HR_OK;
+    if (!hr_lookahead_reached(ahead)) return HR_OK;
+    return abandon(source, extent, extent->offset, block, err);
 }

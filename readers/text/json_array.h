@@ -10,3 +10,6 @@ bool hr_starts_json_array(hr_bytes head, bool of_objects);
 /* A split() for the stream of such a file. */
 hr_status hr_json_array_split(const hr_framed *source, hr_extent *extent, hr_block *block,
                               hr_error *err);
+/* Its look_ahead(). */
+hr_status hr_json_array_look_ahead(const hr_framed *source, hr_lookahead *ahead, hr_extent *extent,
+                                   hr_block *block, hr_error *err);

@@ -10,6 +10,36 @@
 /* A read long enough to make its system call cheap, and short enough to stay in the cache. */
 #define SCAN_BYTES ((size_t)256 << 10)
 
+static size_t next_head_bytes(size_t size)
+{
+    return size + HR_MAX(FIRST_HEAD_BYTES, size);
+}
+
+static bool has_any(hr_bytes text, const char *marks)
+{
+    while (*marks && !memchr(text.data, *marks, text.size)) marks++;
+    return *marks != 0;
+}
+
+/* Whether the longest head would show no more than this one, as its last line goes on through all
+ * of that. A stream of its own looks, so nothing more is held. */
+static hr_status find_dead_end(hr_framed *self, int64_t index, size_t head_bytes, size_t longest,
+                               bool *found, hr_error *err)
+{
+    const hr_input *input = &self->inputs.items[index];
+    hr_lookahead ahead = {.reach = head_bytes};
+    hr_status rc = hr_stream_open(input->file, input->compression, &ahead.stream, err);
+    if (!rc) rc = self->framing->decode(self, index, &ahead.stream, err);
+    *found = !rc && hr_lookahead_skip(&ahead);
+    while (ahead.reach < longest) ahead.reach = next_head_bytes(ahead.reach);
+    /* A later quote may settle what an earlier one means. */
+    for (hr_bytes piece; *found && hr_lookahead_next(&ahead, &piece);)
+        *found = !has_any(piece, "\n\r\"");
+    *found &= hr_lookahead_reached(&ahead);
+    hr_stream_close(ahead.stream);
+    return rc ? rc : hr_lookahead_finish(&ahead, err);
+}
+
 /* Offers longer and longer heads. */
 static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
                              const hr_framer *framer, hr_buf *text, hr_error *err)
@@ -20,11 +50,21 @@ static hr_status offer_heads(hr_framed *self, int64_t index, hr_stream *stream,
     hr_status rc;
     do {
         hr_error why;
-        hr_status read = hr_stream_append(stream, HR_MAX(FIRST_HEAD_BYTES, text->size), text, &why);
+        size_t before = text->size;
+        hr_status read = hr_stream_append(stream, next_head_bytes(before) - before, text, &why);
         if (read < 0 && read != HR_EDATA) return hr_error_copy(err, &why);
-        hr_head head = {{text->data, text->size},       read == HR_END,
-                        read || text->size >= longest,  file->keeps_returns,
-                        self->inputs.items[index].path, source->notes,
+        bool is_longest = read || text->size >= longest;
+        if (!is_longest && text->size >= self->held_bytes &&
+            !has_any((hr_bytes){text->data + before, text->size - before}, "\n\r")) {
+            rc = find_dead_end(self, index, text->size, longest, &is_longest, err);
+            if (rc) return rc;
+        }
+        hr_head head = {{text->data, text->size},
+                        read == HR_END,
+                        is_longest,
+                        file->keeps_returns,
+                        self->inputs.items[index].path,
+                        source->notes,
                         self->source.corrections};
         rc = framer->frame(framer->state, head, &self->source.arena, &file->layout, err);
         if (rc == HR_EDATA && read == HR_EDATA) return hr_error_copy(err, &why);
@@ -184,6 +224,19 @@ static bool scan_text(const hr_framed *self, struct hr_framed_file *file, hr_byt
     return true;
 }
 
+/* Sets `*done` to the length of the line at `at` if that is above the limit, without holding it. */
+static hr_status pass_long_line(const hr_framed *self, int64_t index, int64_t at, size_t *done,
+                                hr_error *err)
+{
+    hr_file_window window = {.file = self->inputs.items[index].file};
+    int64_t size = hr_file_size(window.file), next;
+    hr_status rc = hr_framed_find_start(self, index, &window, at, size, &next, err);
+    hr_buf_free(&window.buffer);
+    int64_t length = (next < 0 ? size : next) - at;
+    if (length > self->source.max_record_bytes + 2) *done = (size_t)length;
+    return rc;
+}
+
 static hr_status scan_file(void *data, int64_t index, hr_error *err)
 {
     hr_framed *self = data;
@@ -199,6 +252,8 @@ static hr_status scan_file(void *data, int64_t index, hr_error *err)
         if (rc) break;
         if (!scan_text(self, file, text, at, at + (int64_t)text.size == size, &done))
             rc = hr_no_memory(err);
+        if (!rc && !done && text.size >= self->held_bytes)
+            rc = pass_long_line(self, index, at, &done, err);
         /* A line above the limit will be refused, so what it holds does not matter. */
         if (!rc && !done && (int64_t)text.size > self->source.max_record_bytes + 2)
             done = text.size;

@@ -159,6 +159,21 @@ static hr_status split(const hr_framed *source, hr_extent *extent, hr_block *blo
     return rc;
 }
 
+static hr_status look_ahead(const hr_framed *source, hr_lookahead *ahead, hr_extent *extent,
+                            hr_block *block, hr_error *err)
+{
+    if (((const hr_text_source *)source)->files[block->file].is_array)
+        return hr_json_array_look_ahead(source, ahead, extent, block, err);
+    /* split() must see the first CR that a line keeps, to note it. */
+    bool ignores_returns = source->files[block->file].keeps_returns && block->corrections;
+    for (hr_bytes piece; hr_lookahead_next(ahead, &piece);)
+        if (memchr(piece.data, '\n', piece.size) ||
+            (!ignores_returns && memchr(piece.data, '\r', piece.size)))
+            return HR_OK;
+    extent->lost = hr_lookahead_reached(ahead);
+    return extent->lost ? hr_framed_add_too_long(block, extent->offset, err) : HR_OK;
+}
+
 /* Whether a record may lie between that byte and those, of which there are up to two. */
 static bool are_borders(const hr_text_source *self, int64_t file, uint8_t before, hr_bytes rest)
 {
@@ -288,6 +303,7 @@ static hr_status open_text(hr_source *source, const hr_source_request *request, 
                                      .inspect = inspect,
                                      .find = find_any_end,
                                      .split = split,
+                                     .look_ahead = look_ahead,
                                      .fetch = fetch};
     hr_text_source *self = (hr_text_source *)source;
     source->ops = &ops;

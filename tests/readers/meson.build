@@ -8,6 +8,7 @@ test_programs += {
     'recordio/test_recordio.c',
     'test_large.c',
     'test_reader_faults.c',
+    'text/test_long_records.c',
     'text/test_text.c',
   ),
 }

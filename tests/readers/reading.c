@@ -120,6 +120,33 @@ static hr_status read_records(hr_source *source, const reading_options *options,
     return rc == HR_END ? HR_OK : rc;
 }
 
+static size_t largest_allocation;
+
+static void *watched_alloc(const hr_allocator *self, size_t size)
+{
+    largest_allocation = HR_MAX(largest_allocation, size);
+    return plain_alloc(self, size);
+}
+
+static void watch_blocks(hr_source *source, reading *result)
+{
+    static const hr_allocator watched = {watched_alloc, plain_free};
+    hr_error err;
+    hr_block *block = hr_block_create();
+    block->bytes.allocator = &watched;
+    largest_allocation = 0;
+    for (int64_t part = 0; part < source->parts; part++) {
+        hr_pass pass;
+        hr_status rc = hr_pass_open(&pass, source, part, &err);
+        while (!rc && !(rc = hr_pass_next(&pass, block, &err)))
+            result->blocks = hr_key(result->blocks + 1, hr_block_count(block));
+        cr_assert_eq(rc, HR_END, "%s", err.message);
+        hr_pass_close(&pass);
+    }
+    result->largest_block = largest_allocation;
+    hr_block_release(block);
+}
+
 static hr_strings strings_of(const char *const *items)
 {
     hr_strings list = {items, 0};
@@ -150,6 +177,7 @@ reading read_all_with(reading_options options)
     hr_settings settings = {.cpu = hr_cpu_supported(),
                             .max_record_bytes =
                                 options.max_record_bytes ? options.max_record_bytes : 256 << 20,
+                            .budget = &(hr_budget){.limit = options.memory_limit},
                             .classes = strings_of(options.classes)};
     hr_source_plan plan = {.sources = options.source ? (hr_strings){&options.source, 1}
                                                      : strings_of(options.sources),
@@ -173,6 +201,8 @@ reading read_all_with(reading_options options)
         describe(source, format, &result);
         if (options.keys || options.counted) rc = hr_source_count(source, plan.pool, &err);
         if (!rc) rc = read_records(source, &options, &result, &out, &err);
+        if (!rc && options.watches_blocks && source->access == HR_STREAMS)
+            watch_blocks(source, &result);
     }
     if ((result.status = rc)) {
         out.size = 0;

@@ -12,12 +12,13 @@ typedef struct reading_options {
     const char *const *sources, *const *names, *const *classes; /* end with NULL */
     const char *format, *chain;
     hr_buffer_type buffer_type;
-    int64_t block_records, max_record_bytes;
+    int64_t block_records, max_record_bytes, memory_limit;
     hr_index_request *index;
     int threads;
     bool keys; /* puts each record's key before it */
     bool counted;
-    bool brief; /* shows a bad record as "!" alone */
+    bool brief;          /* shows a bad record as "!" alone */
+    bool watches_blocks; /* of streams, in a pass of its own */
 } reading_options;
 
 /* The strings last as long as the test. */
@@ -31,6 +32,9 @@ typedef struct reading {
     hr_access access;
     int64_t records, bad, parts;
     uint64_t ids; /* a hash of the records' ids */
+    /* With `watches_blocks`: a hash of how many records each has, and their largest allocation. */
+    uint64_t blocks;
+    size_t largest_block;
 } reading;
 
 #define read_all(...) read_all_with((reading_options){.unused = 0, __VA_ARGS__})
