@@ -288,6 +288,12 @@ void hr_file_expect_rest(hr_file *file, int64_t offset)
     if (file->remote_ops) file->remote_ops->expect_rest(file->remote.object, offset);
 }
 
+hr_status hr_file_read_once(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err)
+{
+    if (!size || !file->remote_ops) return hr_file_read(file, offset, into, size, err);
+    return file->remote_ops->read_once(file->remote.object, offset, into, size, err);
+}
+
 hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, int64_t limit,
                              void *(*room)(void *data, size_t size), void *data, hr_error *err)
 {

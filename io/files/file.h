@@ -38,6 +38,9 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
  * an offset, said again as reading goes on. */
 void hr_file_expect(hr_file *file, int64_t offset, int64_t size);
 void hr_file_expect_rest(hr_file *file, int64_t offset);
+/* hr_file_expect() and hr_file_read(), for a range that is read once in an epoch. A remote file may
+ * then receive it straight into that memory, and keep no copy. */
+hr_status hr_file_read_once(hr_file *file, int64_t offset, void *into, size_t size, hr_error *err);
 
 /* Appends all of a file to `into`. More than `limit` bytes is HR_EDATA. */
 hr_status hr_read_whole(const hr_filesystem *filesystem, const char *path, int64_t limit,

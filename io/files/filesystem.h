@@ -36,9 +36,11 @@ typedef struct hr_remote_ops {
      * 0, what a listing said is enough, and the object may not be read. */
     hr_status (*open)(hr_remote *remote, const char *name, int64_t wanted, hr_remote_file *file,
                       hr_error *err);
-    /* These three are as in io/files/file.h. */
+    /* These four are as in io/files/file.h. */
     hr_status (*read)(hr_remote_object *object, int64_t offset, void *into, size_t size,
                       hr_error *err);
+    hr_status (*read_once)(hr_remote_object *object, int64_t offset, void *into, size_t size,
+                           hr_error *err);
     void (*expect)(hr_remote_object *object, int64_t offset, int64_t size);
     void (*expect_rest)(hr_remote_object *object, int64_t offset);
 } hr_remote_ops;

@@ -33,8 +33,9 @@ static void on_page(hr_request *request)
     listing *job = (listing *)request;
     hr_remote *remote = job->remote;
     pthread_mutex_lock(&remote->lock);
-    hr_arrival_announce(&job->arrival);
+    hr_waiter *waiters = hr_arrival_announce(&job->arrival);
     pthread_mutex_unlock(&remote->lock);
+    hr_waiters_wake(waiters);
 }
 
 static hr_status fetch_page(listing *job, hr_error *err)

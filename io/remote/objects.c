@@ -5,12 +5,14 @@
 #include "io/remote/s3/request.h"
 
 #include <inttypes.h>
+#include <semaphore.h>
 #include <xxhash.h>
 
 #define LEAST_CACHE_BYTES ((int64_t)2 << 20)
 
+/* It lies on its thread's stack, and that thread sleeps until whoever unlinked it has woken it. */
 struct hr_waiter {
-    pthread_cond_t woken;
+    sem_t woken;
     hr_waiter *next;
 };
 
@@ -183,6 +185,7 @@ void hr_remote_mount(hr_remote *remote, hr_filesystem *filesystem)
                                       .expand = hr_remote_expand,
                                       .open = hr_remote_open,
                                       .read = hr_remote_object_read,
+                                      .read_once = hr_remote_object_read_once,
                                       .expect = hr_remote_object_expect,
                                       .expect_rest = hr_remote_object_expect_rest};
     filesystem->remote = remote;
@@ -210,25 +213,40 @@ hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err
 
 bool hr_remote_await(hr_remote *remote, hr_arrival *arrival, bool interruptible)
 {
-    if (arrival->happened) return true;
-    hr_waiter self = {PTHREAD_COND_INITIALIZER, arrival->waiters}, **link = &arrival->waiters;
-    *link = &self;
-    while (!arrival->happened && !(interruptible && remote->interrupted))
-        pthread_cond_wait(&self.woken, &remote->lock);
-    while (*link != &self) link = &(*link)->next;
-    *link = self.next;
-    pthread_cond_destroy(&self.woken);
+    while (!arrival->happened && !(interruptible && remote->interrupted)) {
+        hr_waiter self = {.next = arrival->waiters};
+        sem_init(&self.woken, 0, 0);
+        arrival->waiters = &self;
+        pthread_mutex_unlock(&remote->lock);
+        while (sem_wait(&self.woken)) continue; /* a signal */
+        sem_destroy(&self.woken);
+        pthread_mutex_lock(&remote->lock);
+    }
     return arrival->happened;
 }
 
-void hr_arrival_wake(const hr_arrival *arrival)
+static hr_waiter *take_waiters(hr_arrival *arrival)
 {
-    for (hr_waiter *each = arrival->waiters; each; each = each->next)
-        pthread_cond_signal(&each->woken);
+    hr_waiter *waiters = arrival->waiters;
+    arrival->waiters = NULL;
+    return waiters;
 }
 
-void hr_arrival_announce(hr_arrival *arrival)
+void hr_waiters_wake(hr_waiter *waiters)
+{
+    for (hr_waiter *each = waiters, *next; each; each = next) {
+        next = each->next;
+        sem_post(&each->woken);
+    }
+}
+
+void hr_arrival_wake(hr_arrival *arrival)
+{
+    hr_waiters_wake(take_waiters(arrival));
+}
+
+hr_waiter *hr_arrival_announce(hr_arrival *arrival)
 {
     arrival->happened = true;
-    hr_arrival_wake(arrival);
+    return take_waiters(arrival);
 }

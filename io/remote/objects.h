@@ -45,7 +45,8 @@ struct hr_remote {
 
     hr_piece *oldest, *newest;
     int64_t budget, bytes;
-    int64_t streams; /* objects with `streamed` */
+    int64_t objects_bytes; /* of all whose size is known; exact only up to `budget` */
+    int64_t streams;       /* objects with `streamed` */
 };
 
 /* Locks the remote, and finds the object of a name or a URL, which is added if it is new.
@@ -56,9 +57,12 @@ hr_status hr_remote_lock_object(hr_remote *remote, const char *url, bool own_sec
 hr_status hr_remote_submit(hr_remote *remote, hr_request *request, hr_error *err);
 /* Sleeps until the arrival is announced. False if the remote is interrupted first. */
 bool hr_remote_await(hr_remote *remote, hr_arrival *arrival, bool interruptible);
-void hr_arrival_announce(hr_arrival *arrival);
+/* The caller wakes these waiters once it has unlocked. On a busy core a woken thread runs at once,
+ * and would only go to sleep again on the lock. */
+hr_waiter *hr_arrival_announce(hr_arrival *arrival);
+void hr_waiters_wake(hr_waiter *waiters);
 /* Makes its waiters look again. */
-void hr_arrival_wake(const hr_arrival *arrival);
+void hr_arrival_wake(hr_arrival *arrival);
 
 /* Starts to learn an object's size, if that is neither known nor under way. */
 hr_status hr_remote_object_probe(hr_remote_object *object, int64_t wanted, hr_error *err);
@@ -72,5 +76,7 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
                          hr_error *err);
 hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *into, size_t size,
                                 hr_error *err);
+hr_status hr_remote_object_read_once(hr_remote_object *object, int64_t offset, void *into,
+                                     size_t size, hr_error *err);
 void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t size);
 void hr_remote_object_expect_rest(hr_remote_object *object, int64_t offset);

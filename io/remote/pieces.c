@@ -1,5 +1,7 @@
 /* Reading objects through a cache of pieces, each of which is one request. The piece that was used
- * longest ago makes room for a new one. */
+ * longest ago makes room for a new one. A piece that is read once only may bypass the cache: it
+ * is then in the list of all pieces, which is how its waiter is found, but not among its object's.
+ */
 #include "io/remote/objects.h"
 
 #include "core/base/fault.h"
@@ -10,6 +12,8 @@
 /* How far one file is fetched ahead of its reader. */
 #define LEAST_LEAD (4 * GRAIN)
 #define MOST_LEAD ((int64_t)32 << 20)
+/* A new piece may take the memory of one within this share of the cache that is oldest. */
+#define REUSED_SHARE 8
 
 struct hr_piece {
     hr_request request;
@@ -20,6 +24,7 @@ struct hr_piece {
     int64_t sequel; /* how much to ask for if a read runs past its end */
     int users;
     hr_arrival arrival;
+    hr_landing landing; /* if it bypasses the cache */
 };
 
 static hr_piece **pieces_of(const hr_remote_object *object)
@@ -77,13 +82,21 @@ static void link_newest(hr_remote *remote, hr_piece *piece)
     remote->newest = piece;
 }
 
-static void drop(hr_remote *remote, hr_piece *piece)
+static void remove_from_object(hr_piece *piece)
 {
     hr_buf *list = &piece->object->pieces;
     hr_piece **at = pieces_of(piece->object) + index_of(piece->object, piece->begin);
     list->size -= sizeof(hr_piece *);
     memmove(at, at + 1, (size_t)(list->data + list->size - (uint8_t *)at));
     if (!list->size) hr_buf_free(list);
+}
+
+static void drop(hr_remote *remote, hr_piece *piece)
+{
+    if (piece->request.landing)
+        pthread_mutex_destroy(&piece->landing.lock);
+    else
+        remove_from_object(piece);
     unlink_piece(remote, piece);
     remote->bytes -= piece->cost;
     hr_buf_free(&piece->request.body);
@@ -114,11 +127,31 @@ static void make_room(hr_remote *remote)
     }
 }
 
-/* A failure is kept only for those who have waited for it. */
+/* In a full cache, drops an old piece of about that size, and returns its memory. Otherwise that is
+ * empty. If it went through free(), the system would often take it, and have to clear it again. */
+static hr_buf reuse_memory(hr_remote *remote, size_t size)
+{
+    if (remote->bytes + (int64_t)size <= remote->budget) return (hr_buf){0};
+    int64_t passed = 0;
+    for (hr_piece *piece = remote->oldest; piece && passed < remote->budget / REUSED_SHARE;
+         piece = piece->newer) {
+        passed += piece->cost;
+        if (!piece->arrival.happened || piece->users) continue;
+        hr_buf memory = piece->request.body;
+        if (memory.capacity < size || memory.capacity > size + size / 8) continue;
+        piece->request.body = (hr_buf){0};
+        drop(remote, piece);
+        memory.size = 0;
+        return memory;
+    }
+    return (hr_buf){0};
+}
+
+/* A failure, or what bypasses the cache, is kept only for those who have waited for it. */
 static void release(hr_remote *remote, hr_piece *piece)
 {
-    if (!--piece->users && piece->arrival.happened && piece->request.error.status)
-        drop(remote, piece);
+    if (--piece->users || !piece->arrival.happened) return;
+    if (piece->request.error.status || piece->request.landing) drop(remote, piece);
 }
 
 static void on_arrival(hr_request *request)
@@ -130,24 +163,23 @@ static void on_arrival(hr_request *request)
     if (!request->error.status && object->revision.size < 0) {
         object->revision = request->revision;
         object->whole = request->whole;
+        remote->objects_bytes += HR_MIN(object->revision.size, remote->budget + 1);
         piece->end = HR_MAX((int64_t)request->body.size, 1); /* so that it can be found */
         set_cost(remote, piece, (int64_t)request->body.capacity);
     }
     piece->users++;
-    hr_arrival_announce(&piece->arrival);
+    hr_waiter *waiters = hr_arrival_announce(&piece->arrival);
     make_room(remote);
     release(remote, piece);
     pthread_mutex_unlock(&remote->lock);
+    hr_waiters_wake(waiters);
 }
 
-static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end, hr_error *err)
+/* NULL when out of memory. */
+static hr_piece *new_piece(hr_remote_object *object, int64_t begin, int64_t end)
 {
-    hr_remote *remote = object->remote;
     hr_piece *piece = hr_calloc(1, sizeof *piece);
-    if (!piece || !hr_buf_room(&object->pieces, sizeof(hr_piece *))) {
-        hr_free(piece);
-        return hr_no_memory(err);
-    }
+    if (!piece) return NULL;
     piece->request =
         (hr_request){object->address, NULL, begin, end, object->revision, .done = on_arrival};
     if (object->revision.size < 0 && object->listed.size >= 0)
@@ -155,12 +187,27 @@ static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end,
     piece->object = object;
     piece->begin = begin;
     piece->end = end;
+    return piece;
+}
+
+static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end, hr_error *err)
+{
+    hr_remote *remote = object->remote;
+    hr_piece *piece = new_piece(object, begin, end);
+    if (!piece) return hr_no_memory(err);
+    size_t size = object->revision.size < 0 ? 0 : (size_t)(end - begin);
+    if (size >= GRAIN) piece->request.body = reuse_memory(remote, size);
+    if (!hr_buf_room(&object->pieces, sizeof(hr_piece *))) {
+        hr_buf_free(&piece->request.body);
+        hr_free(piece);
+        return hr_no_memory(err);
+    }
     hr_piece **at = pieces_of(object) + index_of(object, begin);
     memmove(at + 1, at, (size_t)(object->pieces.data + object->pieces.size - (uint8_t *)at));
     *at = piece;
     object->pieces.size += sizeof(hr_piece *);
     link_newest(remote, piece);
-    set_cost(remote, piece, object->revision.size < 0 ? 0 : end - begin);
+    set_cost(remote, piece, (int64_t)HR_MAX(size, piece->request.body.capacity));
     hr_status rc = hr_remote_submit(remote, &piece->request, err);
     if (rc) drop(remote, piece);
     return rc;
@@ -287,6 +334,61 @@ hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *
     return rc;
 }
 
+static bool follows_expected(const hr_remote_object *object, int64_t offset)
+{
+    return offset > object->expected.begin && offset <= object->expected.end;
+}
+
+/* Whether a range that is read once would gain nothing from the cache: no other read shares its
+ * request, and it would be gone before the next epoch. */
+static bool may_bypass(const hr_remote_object *object, int64_t begin, int64_t end)
+{
+    const hr_remote *remote = object->remote;
+    const hr_piece *next = piece_from(object, begin);
+    return remote->objects_bytes > remote->budget && !remote->interrupted && !object->whole &&
+           end - begin >= GRAIN && end - begin <= LARGEST_PIECE && end <= object->revision.size &&
+           !follows_expected(object, begin) && (!next || next->begin >= end);
+}
+
+static hr_status bypass(hr_remote_object *object, int64_t begin, int64_t end, void *into,
+                        hr_error *err)
+{
+    hr_remote *remote = object->remote;
+    int code = hr_fault(HR_FAULT_READ);
+    if (code) return hr_fail_errno(err, code, object->name, "read");
+    hr_piece *piece = new_piece(object, begin, end);
+    if (!piece) return hr_no_memory(err);
+    piece->landing = (hr_landing){PTHREAD_MUTEX_INITIALIZER, into};
+    piece->request.landing = &piece->landing;
+    link_newest(remote, piece);
+    object->expected = (struct hr_expected){begin, end, 0};
+    hr_status rc = hr_remote_submit(remote, &piece->request, err);
+    if (rc) {
+        drop(remote, piece);
+        return rc;
+    }
+    rc = await(piece, err);
+    /* After an interruption the request goes on, and must not write to the caller's memory. */
+    pthread_mutex_lock(&piece->landing.lock);
+    piece->landing.memory = NULL;
+    pthread_mutex_unlock(&piece->landing.lock);
+    release(remote, piece);
+    return rc;
+}
+
+hr_status hr_remote_object_read_once(hr_remote_object *object, int64_t offset, void *into,
+                                     size_t size, hr_error *err)
+{
+    int64_t end = offset + (int64_t)size;
+    pthread_mutex_lock(&object->remote->lock);
+    bool bypasses = may_bypass(object, offset, end);
+    hr_status rc = bypasses ? bypass(object, offset, end, into, err) : HR_OK;
+    pthread_mutex_unlock(&object->remote->lock);
+    if (bypasses) return rc;
+    hr_remote_object_expect(object, offset, (int64_t)size);
+    return hr_remote_object_read(object, offset, into, size, err);
+}
+
 /* What fails in these two is met again by the read. */
 
 /* Where ranges follow each other, more will, so they are fetched ahead in larger pieces. */
@@ -295,7 +397,7 @@ void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t s
     hr_remote *remote = object->remote;
     int64_t end = offset + HR_MIN(size, remote->budget / 16);
     pthread_mutex_lock(&remote->lock);
-    bool follows = offset > object->expected.begin && offset <= object->expected.end;
+    bool follows = follows_expected(object, offset);
     int64_t run = follows ? object->expected.run + offset - object->expected.begin : 0;
     object->expected = (struct hr_expected){offset, end, run};
     if (follows) {
@@ -351,7 +453,7 @@ void hr_remote_interrupt(hr_remote *remote, bool on)
     if (!remote) return;
     pthread_mutex_lock(&remote->lock);
     remote->interrupted = on;
-    for (const hr_piece *piece = remote->oldest; on && piece; piece = piece->newer)
+    for (hr_piece *piece = remote->oldest; on && piece; piece = piece->newer)
         hr_arrival_wake(&piece->arrival);
     pthread_mutex_unlock(&remote->lock);
 }

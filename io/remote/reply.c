@@ -212,9 +212,20 @@ static hr_status judge(hr_reply *reply)
     if (check_length(reply, next)) return HR_EIO;
     reply->expected = HR_MIN(request->end, size) - request->begin;
     size_t capacity = (size_t)reply->expected;
-    if (request->body.capacity < capacity && !hr_buf_set_capacity(&request->body, capacity))
-        return hr_no_memory(&request->error);
-    return HR_OK;
+    if (request->landing || request->body.capacity >= capacity) return HR_OK;
+    return hr_buf_set_capacity(&request->body, capacity) ? HR_OK : hr_no_memory(&request->error);
+}
+
+/* False when out of memory. */
+static bool store(hr_request *request, const uint8_t *bytes, size_t size)
+{
+    hr_landing *landing = request->landing;
+    if (!landing) return hr_buf_append(&request->body, bytes, size);
+    pthread_mutex_lock(&landing->lock);
+    if (landing->memory) memcpy(landing->memory + request->body.size, bytes, size);
+    pthread_mutex_unlock(&landing->lock);
+    request->body.size += size;
+    return true;
 }
 
 bool hr_reply_add_body(hr_reply *reply, hr_bytes bytes)
@@ -233,8 +244,7 @@ bool hr_reply_add_body(hr_reply *reply, hr_bytes bytes)
     reply->skip -= (int64_t)skipped;
     size_t room = (size_t)(reply->expected < 0 ? HR_LARGEST_REPLY : reply->expected);
     size_t taken = HR_MIN(bytes.size - skipped, room - HR_MIN(room, request->body.size));
-    if (!hr_buf_append(&request->body, bytes.data + skipped, taken))
-        return !hr_no_memory(&request->error);
+    if (!store(request, bytes.data + skipped, taken)) return !hr_no_memory(&request->error);
     if (skipped + taken < bytes.size && reply->expected < 0) too_large(reply);
     return reply->counting || skipped + taken == bytes.size;
 }

@@ -4,6 +4,8 @@
 #include "core/base/buf.h"
 #include "core/base/bytes.h"
 
+#include <pthread.h>
+
 /* The most that is taken in one piece: a listing's page, or an object that has no ranges. */
 #define HR_LARGEST_REPLY ((int64_t)64 << 20)
 
@@ -16,6 +18,13 @@ typedef struct hr_revision {
 
 /* Of an ETag or a date, with or without quotes. */
 uint64_t hr_revision_tag(hr_bytes text);
+
+/* Memory of a thread that waits for a range. If it gives up, it takes the memory back under the
+ * lock, and what still comes is dropped. */
+typedef struct hr_landing {
+    pthread_mutex_t lock;
+    uint8_t *memory; /* NULL once it was taken back */
+} hr_landing;
 
 typedef struct hr_request hr_request;
 struct hr_request {
@@ -30,6 +39,8 @@ struct hr_request {
     /* What a listing said of the object, or NULL. That size is the stored one, which a server that
      * decompresses the object does not keep to. */
     const hr_revision *listed;
+    /* Unless NULL, it gets the bytes, and `body` only counts them. The size must be known. */
+    hr_landing *landing;
 
     hr_buf body;
     bool whole;

@@ -266,8 +266,17 @@ static bool look_up_extent(const hr_framed *self, int64_t file, int64_t range, h
                           .offset = start,
                           .closed = true,
                           .ends_file = end == hr_file_size(bytes)};
-    if (extent->size) hr_file_expect(bytes, start, end - start);
     return true;
+}
+
+/* Where no search for anchors has touched them, only this block needs these bytes. */
+static hr_status load_once(hr_file *file, hr_extent *extent, hr_block *block, hr_error *err)
+{
+    uint8_t *room = hr_block_room(block, extent->size);
+    if (!room) return hr_no_memory(err);
+    block->bytes.size = extent->size;
+    extent->data = room;
+    return hr_file_read_once(file, extent->offset, room, extent->size, err);
 }
 
 hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
@@ -280,11 +289,11 @@ hr_status hr_framed_load(hr_source *source, int64_t part, hr_block *block, hr_er
     block->context = self->files[file].layout.context;
     hr_extent extent;
     int64_t range = part - self->first_part[file];
-    hr_status rc = look_up_extent(self, file, range, &extent)
-                       ? HR_OK
-                       : find_extent(self, file, range, &extent, err);
+    bool is_indexed = look_up_extent(self, file, range, &extent);
+    hr_status rc = is_indexed ? HR_OK : find_extent(self, file, range, &extent, err);
     if (rc || !extent.size) return rc;
-    rc = hr_input_load(input, extent.offset, extent.size, block, &extent.data, err);
+    rc = is_indexed ? load_once(input->file, &extent, block, err)
+                    : hr_input_load(input, extent.offset, extent.size, block, &extent.data, err);
     if (!rc) rc = self->framing->split(self, &extent, block, err);
     if (rc || extent.closed || extent.lost) return rc;
     return hr_framed_add_too_long(block, extent.offset + (int64_t)extent.used, err);

@@ -2,7 +2,7 @@
 #include "core/base/fault.h"
 #include "core/random/rng.h"
 #include "io/files/file.h"
-#include "io/remote/remote.h"
+#include "io/remote/objects.h"
 #include "pipeline/parts.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
@@ -170,11 +170,91 @@ Test(remote, any_reads_and_hints_give_the_files_bytes)
         int64_t offset = (int64_t)hr_rng_below(&rng, size - length + 1);
         if (i % 3 == 0) hr_file_expect(object, offset + i, (int64_t)length);
         if (i % 7 == 0) hr_file_expect_rest(object, offset);
-        assert_ok(hr_file_read(object, offset, got, length, &err), err);
+        assert_ok((i % 2 ? hr_file_read_once : hr_file_read)(object, offset, got, length, &err),
+                  err);
         cr_assert(!memcmp(got, content + offset, length));
     }
     hr_file_close(object);
     hr_remote_free(remote);
+}
+
+#define RANGE_OFFSET 1000000
+#define RANGE_BYTES 200000
+
+typedef struct opened {
+    hr_remote *remote;
+    hr_filesystem filesystem;
+    hr_file *file;
+    uint8_t bytes[RANGE_BYTES];
+} opened;
+
+static void open_with_cache(opened *self, int64_t cache_bytes)
+{
+    hr_error err;
+    self->remote = hr_remote_create(cache_bytes);
+    hr_remote_mount(self->remote, &self->filesystem);
+    assert_ok(hr_file_open(&self->filesystem, url, false, &self->file, &err), err);
+}
+
+static void close_opened(opened *self)
+{
+    hr_file_close(self->file);
+    hr_remote_free(self->remote);
+}
+
+Test(remote_threads, a_range_that_is_read_once_is_kept_only_if_all_objects_fit_the_cache)
+{
+    size_t size;
+    const uint8_t *content = file_content(file, &size);
+    for (int fits = 0; fits < 2; fits++) {
+        static opened remote;
+        hr_error err;
+        open_with_cache(&remote, fits ? 2 * (int64_t)size : 1);
+        server->fail_every = 3;
+        for (int64_t offset = 2 * RANGE_OFFSET; offset >= RANGE_OFFSET; offset -= RANGE_BYTES) {
+            assert_ok(hr_file_read_once(remote.file, offset, remote.bytes, RANGE_BYTES, &err), err);
+            cr_assert(!memcmp(remote.bytes, content + offset, RANGE_BYTES));
+        }
+        /* Only a new request can notice this. */
+        server->version++;
+        cr_assert_eq(hr_file_read(remote.file, RANGE_OFFSET, remote.bytes, RANGE_BYTES, &err),
+                     fits ? HR_OK : HR_EIO);
+        close_opened(&remote);
+    }
+}
+
+static void *read_until_interrupted(void *data)
+{
+    opened *self = data;
+    hr_status rc = hr_file_read_once(self->file, RANGE_OFFSET, self->bytes, RANGE_BYTES, NULL);
+    return rc == HR_ECLOSED ? self : NULL;
+}
+
+static bool has_arrived(opened *self)
+{
+    pthread_mutex_lock(&self->remote->lock);
+    bool is_gone = self->remote->oldest == self->remote->newest; /* the piece of the opening */
+    pthread_mutex_unlock(&self->remote->lock);
+    return is_gone;
+}
+
+Test(remote_threads, an_interrupted_read_gets_no_bytes_afterwards)
+{
+    static opened remote;
+    open_with_cache(&remote, 1);
+    server->silent = true;
+    pthread_t thread;
+    void *interrupted;
+    cr_assert_eq(pthread_create(&thread, NULL, read_until_interrupted, &remote), 0);
+    wait_until(server->held == 1);
+    cr_assert_not_null(hr_remote_awaited(remote.remote));
+    hr_remote_interrupt(remote.remote, true);
+    pthread_join(thread, &interrupted);
+    cr_assert(interrupted && !has_arrived(&remote));
+    server->silent = false;
+    wait_until(has_arrived(&remote));
+    cr_assert(!memcmp(remote.bytes, (uint8_t[RANGE_BYTES]){0}, RANGE_BYTES));
+    close_opened(&remote);
 }
 
 Test(remote, a_url_opens_only_through_a_filesystem_with_a_remote)
