@@ -61,7 +61,7 @@ def times(spread: Spread) -> str:
 def verdict(ratio: Ratio) -> str:
     if ratio.target is None:
         return ""
-    return f"{ratio.target:g}x {'met' if ratio.cpu.median >= ratio.target else 'MISSED'}"
+    return f"{ratio.target:g}x {'met' if ratio.is_met else 'MISSED'}"
 
 
 def table(rows: Sequence[Sequence[str]], numbers: Container[int] = ()) -> str:

@@ -22,12 +22,13 @@ class Entry:
 
 @dataclass(frozen=True)
 class Target:
-    """The least ratio that a row should reach on one core, by CPU time."""
+    """The least ratio that a row should reach on one core."""
 
     row: str
-    tier: str
+    tier: str | None  # None for each
     least: float
-    to: str  # a peer, or BASELINE
+    to: str  # a peer, a reference, or BASELINE
+    counts_waiting: bool = False  # so it is judged by wall time, and not by CPU time
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Ratio:
     wall: Spread
     cpu: Spread
     target: float | None = None
+    is_met: bool | None = None
 
 
 @dataclass
@@ -90,10 +92,14 @@ def rivals(row: Row, rows: Sequence[Row], named: Container[str]) -> Iterator[tup
 def add_ratios(rows: Sequence[Row], targets: Sequence[Target]) -> None:
     finished = [row for row in rows if row.error is None]
     for row in (row for row in finished if row.role == "ours"):
-        least = {t.to: t.least for t in targets if (t.row, t.tier) == (row.name, row.tier)}
-        for name, other in rivals(row, finished, least):
+        own = {t.to: t for t in targets if t.row == row.name and t.tier in (None, row.tier)}
+        for name, other in rivals(row, finished, own):
             wall, cpu = spread(row, other, "samples_per_s"), spread(other, row, "cpu_us_per_sample")
-            row.ratios.append(Ratio(name, other.role, wall, cpu, least.get(name)))
+            ratio = Ratio(name, other.role, wall, cpu)
+            if target := own.get(name):
+                ratio.target = target.least
+                ratio.is_met = (wall if target.counts_waiting else cpu).median >= target.least
+            row.ratios.append(ratio)
 
 
 def compete(

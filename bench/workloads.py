@@ -1,7 +1,7 @@
 """The workloads. A new one is an entry in WORKLOADS."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program, Python
 from bench.inputs import fashion, photos, text
@@ -94,20 +94,19 @@ def baseline_jpegs(name: str, summary: str, data: Input) -> Workload:
 
 
 def slow_images(
-    name: str, summary: str, data: Input, peers: Sequence[Contender], least: dict[str, float]
+    name: str, summary: str, data: Input, least: dict[str, float], *, jpeg: bool = False
 ) -> Workload:
     """`least` holds the targets of rows against the OpenCV loop."""
     chain = f"decode_image | {AUGMENT}"
+    rows = [first_epoch(chain, SHUFFLE), later_epochs(chain, SHUFFLE)]
     return Workload(
         name,
         f"image-train over {summary}",
         data,
         batch=32,
-        ours=[
-            Headrace(chain, SHUFFLE, FIRST_ROW, one_epoch=True),
-            Headrace(chain, SHUFFLE + LATER, LATER_ROW),
-        ],
-        peers=peers,
+        # The release cannot say of these files whether it has seen them before.
+        ours=[replace(row, jpeg_decoding=None) for row in rows],
+        peers=(jpeg_peers if jpeg else image_peers)(train=True),
         targets=[*NO_SLOWER, *(Target(r, "avx2", ratio, "opencv") for r, ratio in least.items())],
     )
 
@@ -130,6 +129,7 @@ def from_s3(name: str, how: str, flags: Sequence[str], *, spills: bool = False) 
         ours=[FromS3(local, "headrace, S3")],
         references=[local],
         cores=[1] if spills else [1, 2],
+        targets=[Target("headrace, S3", None, 0.9, local.name, counts_waiting=True)],
     )
 
 
@@ -162,15 +162,14 @@ WORKLOADS = [
         "image-progressive",
         "800 progressive JPEGs at quality 80",
         photos.as_progressive,
-        jpeg_peers(train=True),
         {FIRST_ROW: 1.6, LATER_ROW: 3},
+        jpeg=True,
     ),
-    slow_images("image-png", "400 PNGs", photos.as_png, image_peers(train=True), {FIRST_ROW: 2.5}),
+    slow_images("image-png", "400 PNGs", photos.as_png, {FIRST_ROW: 2.5}),
     slow_images(
         "image-webp",
         "400 lossy WebPs at quality 80",
         photos.as_webp,
-        image_peers(train=True),
         {LATER_ROW: 1.3},
     ),
     Workload(

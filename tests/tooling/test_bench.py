@@ -93,12 +93,16 @@ def test_a_target_is_judged_by_cpu_time_against_the_peer_that_it_names():
         steady("baseline", "a", 400, "avx2"),
         steady("peer", "fast", 200),
         steady("peer", "slow", 100),
-        targets=[Target("a", "avx2", 9, "slow"), Target("a", "avx2", 1.5, BASELINE)],
+        targets=[
+            Target("a", "avx2", 9, "slow"),
+            Target("a", "avx2", 1.5, BASELINE),
+            Target("a", None, 3, "fast", counts_waiting=True),
+        ],
     )
     verdicts = [[(r.to, r.cpu.median, report.verdict(r)) for r in row.ratios] for row in rows[:2]]
     assert verdicts == [
-        [(BASELINE, 2, "1.5x met"), ("fast", 4, ""), ("slow", 8, "9x MISSED")],
-        [("fast", 2, "")],
+        [(BASELINE, 2, "1.5x met"), ("fast", 4, "3x MISSED"), ("slow", 8, "9x MISSED")],
+        [("fast", 2, "3x MISSED")],
     ]
 
 
