@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|cold|files|serial|stall|memory|soak [MINUTES]
-# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, or memory over a long run.
+# ./dev scale resume|cold|files|serial|stall|memory|keys|long_lines|soak [MINUTES]
+# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -58,8 +58,18 @@ serial() { many_cores serial; }
 stall() { many_cores stall; }
 memory() { many_cores memory; }
 
-[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|soak)$ ]] ||
-    die "say resume, cold, files, serial, stall, memory or soak"
+keys() {
+    build release
+    PYTHONPATH=$root:$root/build/python "$cache/tools/bin/python" -m bench.scale.keys
+}
+
+long_lines() {
+    build release headrace
+    PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.long_lines
+}
+
+[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|keys|long_lines|soak)$ ]] ||
+    die "say resume, cold, files, serial, stall, memory, keys, long_lines or soak"
 need_python tools
 need_packages build
 "$@"

@@ -99,7 +99,7 @@ static cli_exit add_files(cli_arrays *job, const hr_batch *batch)
     cli_exit result = CLI_OK;
     for (int field = 0; field < hr_batch_field_count(batch) && !result; field++) {
         const char *name = hr_batch_field_name(batch, field);
-        const hr_tensor *tensor = hr_batch_get(batch, name);
+        const hr_tensor *tensor = hr_batch_field(batch, field);
         if (hr_tensor_dtype(tensor) == HR_BFLOAT16)
             cli_warn("'%s' is bfloat16, which NumPy lacks; it is written as float32", name);
         for (int level = ELEMENTS; level < hr_tensor_lod_levels(tensor) && !result; level++)

@@ -45,7 +45,7 @@ bool cli_is_valid(const hr_batch *batch, int64_t index)
 
 const hr_tensor *cli_field(const hr_batch *batch, int field)
 {
-    return hr_batch_get(batch, hr_batch_field_name(batch, field));
+    return hr_batch_field(batch, field);
 }
 
 static double from_float16(uint16_t half)

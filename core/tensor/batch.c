@@ -26,6 +26,11 @@ const char *hr_batch_field_name(const hr_batch *batch, int field)
     return field >= 0 && field < batch->field_count ? batch->names[field] : NULL;
 }
 
+const hr_tensor *hr_batch_field(const hr_batch *batch, int field)
+{
+    return field >= 0 && field < batch->field_count ? &batch->tensors[field] : NULL;
+}
+
 hr_batch *hr_batch_retain(hr_batch *batch)
 {
     atomic_fetch_add_explicit(&batch->references, 1, memory_order_relaxed);

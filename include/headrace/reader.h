@@ -253,8 +253,9 @@ HR_API int64_t hr_batch_size(const hr_batch *batch);
  *  dimension 0, with LoD offsets. */
 HR_API const hr_tensor *hr_batch_get(const hr_batch *batch, const char *name);
 HR_API int hr_batch_field_count(const hr_batch *batch);
-/** NULL past the last field. */
+/** These two give NULL past the last field. */
 HR_API const char *hr_batch_field_name(const hr_batch *batch, int field);
+HR_API const hr_tensor *hr_batch_field(const hr_batch *batch, int field);
 /** Takes one more reference. A batch is never overwritten while one is held. */
 HR_API hr_batch *hr_batch_retain(hr_batch *batch);
 /** Accepts NULL. */

@@ -3,13 +3,13 @@
 
 PyTypeObject *tensor_type;
 
-static PyObject *new_tensor(hr_batch *batch, const char *name, int part)
+static PyObject *new_tensor(hr_batch *batch, const char *name, const hr_tensor *tensor, int part)
 {
     tensor_object *self = PyObject_New(tensor_object, tensor_type);
     if (!self) return NULL;
     self->batch = hr_batch_retain(batch);
     self->name = name;
-    self->tensor = hr_batch_get(batch, name);
+    self->tensor = tensor;
     self->part = part;
     size_t offsets = 0;
     if (part != HR_ELEMENTS) hr_tensor_lod(self->tensor, part, &offsets);
@@ -59,7 +59,8 @@ PyObject *tensor_cpu(tensor_object *self, PyObject *Py_UNUSED(unused))
     if (rc) return raise_error(&err);
     int field = 0;
     while (strcmp(hr_batch_field_name(host, field), self->name) != 0) field++;
-    PyObject *copy = new_tensor(host, hr_batch_field_name(host, field), self->part);
+    PyObject *copy =
+        new_tensor(host, hr_batch_field_name(host, field), hr_batch_field(host, field), self->part);
     hr_batch_release(host);
     return copy;
 }
@@ -80,9 +81,10 @@ static PyObject *strings_of(PyObject *bytes)
     return list;
 }
 
-static PyObject *field_value(hr_batch *batch, const char *name)
+static PyObject *field_value(hr_batch *batch, int field)
 {
-    PyObject *value = new_tensor(batch, name, HR_ELEMENTS);
+    const char *name = hr_batch_field_name(batch, field);
+    PyObject *value = new_tensor(batch, name, hr_batch_field(batch, field), HR_ELEMENTS);
     const tensor_object *made = (tensor_object *)value;
     if (!value || strcmp(name, "_key") != 0 || made->dtype != HR_UINT8 || lod_levels(made) != 1)
         return value;
@@ -108,7 +110,7 @@ PyObject *batch_to_dict(hr_batch *batch, PyObject **names)
     PyObject *dict = PyDict_New();
     for (int field = 0; dict && field < hr_batch_field_count(batch); field++) {
         PyObject *name = PyList_GetItem(*names, field);
-        PyObject *value = name ? field_value(batch, hr_batch_field_name(batch, field)) : NULL;
+        PyObject *value = name ? field_value(batch, field) : NULL;
         if (!value || PyDict_SetItem(dict, name, value)) Py_CLEAR(dict);
         Py_XDECREF(value);
     }
@@ -203,7 +205,8 @@ static PyObject *offsets(tensor_object *self, PyObject *args, PyObject *keywords
     static char *names[] = {"level", NULL};
     int level = 0;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|i:offsets", names, &level)) return NULL;
-    if (level >= 0 && level < lod_levels(self)) return new_tensor(self->batch, self->name, level);
+    if (level >= 0 && level < lod_levels(self))
+        return new_tensor(self->batch, self->name, self->tensor, level);
     return PyErr_Format(PyExc_IndexError, "'%s' has no LoD level %d", self->name, level);
 }
 

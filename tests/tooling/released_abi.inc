@@ -2,6 +2,7 @@
  * against today's headers. Lines may be added, and the size in a GROWS line raised; no other change
  * is compatible. */
 
+const hr_tensor *hr_batch_field(const hr_batch *batch, int field);
 int hr_batch_field_count(const hr_batch *batch);
 const char *hr_batch_field_name(const hr_batch *batch, int field);
 hr_status hr_batch_field_to_host(hr_batch *batch, const char *name, hr_batch **host, hr_error *err);

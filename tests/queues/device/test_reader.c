@@ -67,9 +67,11 @@ static hr_status expect_same_next(hr_reader *cpu, hr_reader *other, const char *
     if (status) return status;
     for (int field = 0; field < hr_batch_field_count(found); field++) {
         const hr_tensor *tensor = hr_batch_get(found, hr_batch_field_name(found, field));
+        cr_assert_eq(hr_batch_field(found, field), tensor);
         cr_assert_str_eq(hr_tensor_device(tensor), place);
         cr_assert_eq((uintptr_t)hr_tensor_data(tensor) % 256, 0);
     }
+    cr_assert(!hr_batch_field(found, -1) && !hr_batch_field(found, hr_batch_field_count(found)));
     cr_assert_eq(hash_on_host(found), hash_batch(wanted));
     hr_batch_release(wanted);
     hr_batch_release(found);
