@@ -4,14 +4,14 @@
 #include "io/remote/remote.h"
 #include "io/remote/transport.h"
 
-typedef struct hr_piece hr_piece;
+typedef struct hr_remote_piece hr_remote_piece;
 
 struct hr_remote_object {
     hr_remote *remote;
     const char *name, *address;
     hr_revision revision; /* fixed once the size is known */
     hr_revision listed;   /* what a listing said before that; its size is -1 if none did */
-    hr_buf pieces;        /* of hr_piece *, in order and apart */
+    hr_buf pieces;        /* of hr_remote_piece *, in order and apart */
     int64_t namesakes;
     struct hr_expected {
         int64_t begin, end;
@@ -43,7 +43,7 @@ struct hr_remote {
     bool has_aws; /* it is loaded */
     bool interrupted;
 
-    hr_piece *oldest, *newest;
+    hr_remote_piece *oldest, *newest;
     int64_t budget, bytes;
     int64_t objects_bytes; /* of all whose size is known; exact only up to `budget` */
     int64_t streams;       /* objects with `streamed` */

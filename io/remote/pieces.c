@@ -15,26 +15,26 @@
 /* A new piece may take the memory of one within this share of the cache that is oldest. */
 #define REUSED_SHARE 8
 
-struct hr_piece {
+struct hr_remote_piece {
     hr_request request;
     hr_remote_object *object;
     int64_t begin, end;
     int64_t cost;
-    hr_piece *older, *newer;
+    hr_remote_piece *older, *newer;
     int64_t sequel; /* how much to ask for if a read runs past its end */
     int users;
     hr_arrival arrival;
     hr_landing landing; /* if it bypasses the cache */
 };
 
-static hr_piece **pieces_of(const hr_remote_object *object)
+static hr_remote_piece **pieces_of(const hr_remote_object *object)
 {
-    return HR_BUF_ITEMS(object->pieces, hr_piece *);
+    return HR_BUF_ITEMS(object->pieces, hr_remote_piece *);
 }
 
 static size_t count_of(const hr_remote_object *object)
 {
-    return object->pieces.data ? HR_BUF_COUNT(object->pieces, hr_piece *) : 0;
+    return object->pieces.data ? HR_BUF_COUNT(object->pieces, hr_remote_piece *) : 0;
 }
 
 /* The index of the first piece that ends after `offset`. */
@@ -53,13 +53,13 @@ static size_t index_of(const hr_remote_object *object, int64_t offset)
 }
 
 /* That piece, or NULL. */
-static hr_piece *piece_from(const hr_remote_object *object, int64_t offset)
+static hr_remote_piece *piece_from(const hr_remote_object *object, int64_t offset)
 {
     size_t index = index_of(object, offset);
     return index < count_of(object) ? pieces_of(object)[index] : NULL;
 }
 
-static void unlink_piece(hr_remote *remote, hr_piece *piece)
+static void unlink_piece(hr_remote *remote, hr_remote_piece *piece)
 {
     if (piece->older)
         piece->older->newer = piece->newer;
@@ -71,7 +71,7 @@ static void unlink_piece(hr_remote *remote, hr_piece *piece)
         remote->newest = piece->older;
 }
 
-static void link_newest(hr_remote *remote, hr_piece *piece)
+static void link_newest(hr_remote *remote, hr_remote_piece *piece)
 {
     piece->older = remote->newest;
     piece->newer = NULL;
@@ -82,16 +82,16 @@ static void link_newest(hr_remote *remote, hr_piece *piece)
     remote->newest = piece;
 }
 
-static void remove_from_object(hr_piece *piece)
+static void remove_from_object(hr_remote_piece *piece)
 {
     hr_buf *list = &piece->object->pieces;
-    hr_piece **at = pieces_of(piece->object) + index_of(piece->object, piece->begin);
-    list->size -= sizeof(hr_piece *);
+    hr_remote_piece **at = pieces_of(piece->object) + index_of(piece->object, piece->begin);
+    list->size -= sizeof(hr_remote_piece *);
     memmove(at, at + 1, (size_t)(list->data + list->size - (uint8_t *)at));
     if (!list->size) hr_buf_free(list);
 }
 
-static void drop(hr_remote *remote, hr_piece *piece)
+static void drop(hr_remote *remote, hr_remote_piece *piece)
 {
     if (piece->request.landing)
         pthread_mutex_destroy(&piece->landing.lock);
@@ -105,13 +105,13 @@ static void drop(hr_remote *remote, hr_piece *piece)
 
 void hr_remote_drop_pieces(hr_remote *remote)
 {
-    for (hr_piece *piece = remote->oldest, *next; piece; piece = next) {
+    for (hr_remote_piece *piece = remote->oldest, *next; piece; piece = next) {
         next = piece->newer;
         drop(remote, piece);
     }
 }
 
-static void set_cost(hr_remote *remote, hr_piece *piece, int64_t bytes)
+static void set_cost(hr_remote *remote, hr_remote_piece *piece, int64_t bytes)
 {
     remote->bytes -= piece->cost;
     piece->cost = bytes + (int64_t)sizeof *piece;
@@ -120,7 +120,7 @@ static void set_cost(hr_remote *remote, hr_piece *piece, int64_t bytes)
 
 static void make_room(hr_remote *remote)
 {
-    for (hr_piece *piece = remote->oldest, *next; piece && remote->bytes > remote->budget;
+    for (hr_remote_piece *piece = remote->oldest, *next; piece && remote->bytes > remote->budget;
          piece = next) {
         next = piece->newer;
         if (piece->arrival.happened && !piece->users) drop(remote, piece);
@@ -133,7 +133,7 @@ static hr_buf reuse_memory(hr_remote *remote, size_t size)
 {
     if (remote->bytes + (int64_t)size <= remote->budget) return (hr_buf){0};
     int64_t passed = 0;
-    for (hr_piece *piece = remote->oldest; piece && passed < remote->budget / REUSED_SHARE;
+    for (hr_remote_piece *piece = remote->oldest; piece && passed < remote->budget / REUSED_SHARE;
          piece = piece->newer) {
         passed += piece->cost;
         if (!piece->arrival.happened || piece->users) continue;
@@ -148,7 +148,7 @@ static hr_buf reuse_memory(hr_remote *remote, size_t size)
 }
 
 /* A failure, or what bypasses the cache, is kept only for those who have waited for it. */
-static void release(hr_remote *remote, hr_piece *piece)
+static void release(hr_remote *remote, hr_remote_piece *piece)
 {
     if (--piece->users || !piece->arrival.happened) return;
     if (piece->request.error.status || piece->request.landing) drop(remote, piece);
@@ -156,7 +156,7 @@ static void release(hr_remote *remote, hr_piece *piece)
 
 static void on_arrival(hr_request *request)
 {
-    hr_piece *piece = (hr_piece *)request;
+    hr_remote_piece *piece = (hr_remote_piece *)request;
     hr_remote_object *object = piece->object;
     hr_remote *remote = object->remote;
     pthread_mutex_lock(&remote->lock);
@@ -176,9 +176,9 @@ static void on_arrival(hr_request *request)
 }
 
 /* NULL when out of memory. */
-static hr_piece *new_piece(hr_remote_object *object, int64_t begin, int64_t end)
+static hr_remote_piece *new_piece(hr_remote_object *object, int64_t begin, int64_t end)
 {
-    hr_piece *piece = hr_calloc(1, sizeof *piece);
+    hr_remote_piece *piece = hr_calloc(1, sizeof *piece);
     if (!piece) return NULL;
     piece->request =
         (hr_request){object->address, NULL, begin, end, object->revision, .done = on_arrival};
@@ -193,19 +193,19 @@ static hr_piece *new_piece(hr_remote_object *object, int64_t begin, int64_t end)
 static hr_status add_piece(hr_remote_object *object, int64_t begin, int64_t end, hr_error *err)
 {
     hr_remote *remote = object->remote;
-    hr_piece *piece = new_piece(object, begin, end);
+    hr_remote_piece *piece = new_piece(object, begin, end);
     if (!piece) return hr_no_memory(err);
     size_t size = object->revision.size < 0 ? 0 : (size_t)(end - begin);
     if (size >= GRAIN) piece->request.body = reuse_memory(remote, size);
-    if (!hr_buf_room(&object->pieces, sizeof(hr_piece *))) {
+    if (!hr_buf_room(&object->pieces, sizeof(hr_remote_piece *))) {
         hr_buf_free(&piece->request.body);
         hr_free(piece);
         return hr_no_memory(err);
     }
-    hr_piece **at = pieces_of(object) + index_of(object, begin);
+    hr_remote_piece **at = pieces_of(object) + index_of(object, begin);
     memmove(at + 1, at, (size_t)(object->pieces.data + object->pieces.size - (uint8_t *)at));
     *at = piece;
-    object->pieces.size += sizeof(hr_piece *);
+    object->pieces.size += sizeof(hr_remote_piece *);
     link_newest(remote, piece);
     set_cost(remote, piece, (int64_t)HR_MAX(size, piece->request.body.capacity));
     hr_status rc = hr_remote_submit(remote, &piece->request, err);
@@ -220,7 +220,7 @@ static hr_status request_range(hr_remote_object *object, int64_t begin, int64_t 
     if (object->whole) return piece_from(object, 0) ? HR_OK : add_piece(object, 0, size, err);
     hr_status rc = HR_OK;
     for (end = HR_MIN(end, size); begin < end && !rc;) {
-        hr_piece *next = piece_from(object, begin);
+        hr_remote_piece *next = piece_from(object, begin);
         if (next && next->begin <= begin) {
             unlink_piece(object->remote, next);
             link_newest(object->remote, next);
@@ -235,7 +235,7 @@ static hr_status request_range(hr_remote_object *object, int64_t begin, int64_t 
 }
 
 /* Waits for a piece, which the caller then releases, also after a failure. */
-static hr_status await(hr_piece *piece, hr_error *err)
+static hr_status await(hr_remote_piece *piece, hr_error *err)
 {
     const char *name = piece->object->name;
     piece->users++;
@@ -264,7 +264,7 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
     bool listed = object->listed.size >= 0, asks = wanted || !listed;
     if (asks) rc = hr_remote_object_probe(object, wanted ? wanted : GRAIN, err);
     if (!rc && asks && object->revision.size < 0) {
-        hr_piece *probe = pieces_of(object)[0];
+        hr_remote_piece *probe = pieces_of(object)[0];
         rc = await(probe, err);
         release(remote, probe);
     }
@@ -282,7 +282,7 @@ static int64_t round_up(int64_t offset, int64_t stride)
 
 /* The piece that holds `offset`. For a large read, more is requested, up to its `end`. */
 static hr_status provide(hr_remote_object *object, int64_t offset, int64_t end, bool large,
-                         hr_piece **piece, hr_error *err)
+                         hr_remote_piece **piece, hr_error *err)
 {
     hr_remote *remote = object->remote;
     if (remote->interrupted)
@@ -290,7 +290,7 @@ static hr_status provide(hr_remote_object *object, int64_t offset, int64_t end, 
     *piece = piece_from(object, offset);
     bool present = *piece && (*piece)->begin <= offset;
     /* A reader that runs past a piece is in a long record, so each further request is longer. */
-    const hr_piece *before = present || !offset ? NULL : piece_from(object, offset - 1);
+    const hr_remote_piece *before = present || !offset ? NULL : piece_from(object, offset - 1);
     int64_t begin = offset, stride = before && before->end == offset ? before->sequel : 0;
     if (large) {
         end = HR_MIN(end, offset + HR_MIN(remote->budget / 4, MOST_LEAD));
@@ -316,7 +316,7 @@ hr_status hr_remote_object_read(hr_remote_object *object, int64_t offset, void *
     hr_status rc = HR_OK;
     pthread_mutex_lock(&remote->lock);
     for (int64_t at = offset, end = offset + (int64_t)size; at < end && !rc;) {
-        hr_piece *piece;
+        hr_remote_piece *piece;
         rc = provide(object, at, end, size >= GRAIN, &piece, err);
         if (rc) break;
         rc = await(piece, err);
@@ -344,7 +344,7 @@ static bool follows_expected(const hr_remote_object *object, int64_t offset)
 static bool may_bypass(const hr_remote_object *object, int64_t begin, int64_t end)
 {
     const hr_remote *remote = object->remote;
-    const hr_piece *next = piece_from(object, begin);
+    const hr_remote_piece *next = piece_from(object, begin);
     return remote->objects_bytes > remote->budget && !remote->interrupted && !object->whole &&
            end - begin >= GRAIN && end - begin <= LARGEST_PIECE && end <= object->revision.size &&
            !follows_expected(object, begin) && (!next || next->begin >= end);
@@ -356,7 +356,7 @@ static hr_status bypass(hr_remote_object *object, int64_t begin, int64_t end, vo
     hr_remote *remote = object->remote;
     int code = hr_fault(HR_FAULT_READ);
     if (code) return hr_fail_errno(err, code, object->name, "read");
-    hr_piece *piece = new_piece(object, begin, end);
+    hr_remote_piece *piece = new_piece(object, begin, end);
     if (!piece) return hr_no_memory(err);
     piece->landing = (hr_landing){PTHREAD_MUTEX_INITIALIZER, into};
     piece->request.landing = &piece->landing;
@@ -407,7 +407,8 @@ void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t s
         offset = offset / GRAIN * GRAIN;
         end = round_up(end, GRAIN);
     }
-    hr_piece *last = request_range(object, offset, end, NULL) ? NULL : piece_from(object, end - 1);
+    hr_remote_piece *last =
+        request_range(object, offset, end, NULL) ? NULL : piece_from(object, end - 1);
     if (last && !last->sequel) last->sequel = 2 * GRAIN;
     pthread_mutex_unlock(&remote->lock);
 }
@@ -441,7 +442,7 @@ const char *hr_remote_awaited(hr_remote *remote)
 {
     if (!remote) return NULL;
     pthread_mutex_lock(&remote->lock);
-    const hr_piece *piece = remote->oldest;
+    const hr_remote_piece *piece = remote->oldest;
     while (piece && (piece->arrival.happened || !piece->users)) piece = piece->newer;
     const char *name = piece ? piece->object->name : NULL;
     pthread_mutex_unlock(&remote->lock);
@@ -453,7 +454,7 @@ void hr_remote_interrupt(hr_remote *remote, bool on)
     if (!remote) return;
     pthread_mutex_lock(&remote->lock);
     remote->interrupted = on;
-    for (hr_piece *piece = remote->oldest; on && piece; piece = piece->newer)
+    for (hr_remote_piece *piece = remote->oldest; on && piece; piece = piece->newer)
         hr_arrival_wake(&piece->arrival);
     pthread_mutex_unlock(&remote->lock);
 }
