@@ -6,7 +6,7 @@
 static double shape_at(hr_interpolation interpolation, double distance)
 {
     double x = fabs(distance);
-    if (interpolation == HR_BILINEAR) return x < 1 ? 1 - x : 0;
+    if (interpolation == HR_BILINEAR) return (1 - x + fabs(1 - x)) * 0.5; /* or 0 from 1 on */
     if (interpolation == HR_NEAREST) return 1;
     if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
     return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
@@ -38,14 +38,16 @@ void hr_scaling_measure(hr_scaling *scaling)
     scaling->span = end_of_taps(scaling, scaling->count - 1) - scaling->from;
 }
 
-static void place_taps(hr_filter *filter, const hr_scaling *scaling)
+static void place_taps(hr_filter *filter, hr_scaling scaling)
 {
-    for (int i = 0; i < filter->count; i++) {
-        int start = first_tap(scaling, i), length = end_of_taps(scaling, i) - start;
-        filter->starts[i] = start - scaling->from;
+    int count = filter->count, taps = 0;
+    for (int i = 0; i < count; i++) {
+        int start = first_tap(&scaling, i), length = end_of_taps(&scaling, i) - start;
+        filter->starts[i] = start - scaling.from;
         filter->lengths[i] = length;
-        filter->taps = HR_MAX(filter->taps, length);
+        taps = HR_MAX(taps, length);
     }
+    filter->taps = taps;
 }
 
 /* Pillow adds the scale up, and its rounding decides the centres that fall between two pixels. */
@@ -62,22 +64,45 @@ static void place_nearest(hr_filter *filter, const hr_scaling *scaling)
     filter->taps = 1;
 }
 
-/* Frozen: the order of the operations is Pillow's, since it decides the last bit. */
-static void weigh_taps(hr_filter *filter, const hr_scaling *scaling, double *exact)
+/* Frozen: the order of the operations is Pillow's, since it decides the last bit. The loops go over
+ * a group's outputs, so that they are vectorised, and a tap past an output's last weighs 0. */
+static inline void weigh_group(const hr_filter *filter, const hr_scaling *scaling,
+                               hr_interpolation interpolation, int first,
+                               double (*restrict exact)[HR_FILTER_GROUP])
 {
+    const int *starts = filter->starts + first, *lengths = filter->lengths + first;
+    int taps = filter->taps;
     double narrowing = 1 / scaling->widening;
-    for (int i = 0; i < filter->count; i++) {
-        double centre = centre_of(scaling, i), total = 0;
-        int start = scaling->from + filter->starts[i], length = filter->lengths[i];
-        for (int t = 0; t < length; t++) {
-            exact[t] = shape_at(scaling->interpolation, (start + t - centre + 0.5) * narrowing);
-            total += exact[t];
+    double centres[HR_FILTER_GROUP], totals[HR_FILTER_GROUP];
+    for (int i = 0; i < HR_FILTER_GROUP; i++) {
+        centres[i] = centre_of(scaling, first + i);
+        totals[i] = !lengths[i]; /* an output that only pads must not divide by 0 */
+    }
+    for (int t = 0; t < taps; t++) {
+        for (int i = 0; i < HR_FILTER_GROUP; i++) {
+            double distance = (scaling->from + starts[i] + t - centres[i] + 0.5) * narrowing;
+            exact[t][i] = shape_at(interpolation, distance) * (double)((unsigned)(t - lengths[i]) >> 31);
+            totals[i] += exact[t][i];
         }
-        int32_t *weights = filter->weights + (size_t)i * filter->taps;
-        for (int t = 0; t < length; t++) {
-            double weight = exact[t] / total * (1 << HR_WEIGHT_BITS);
-            weights[t] = (int32_t)(weight + copysign(0.5, weight));
+    }
+    int32_t *weights = filter->weights + (size_t)first * taps;
+    for (int t = 0; t < taps; t++) {
+        int32_t rounded[HR_FILTER_GROUP];
+        for (int i = 0; i < HR_FILTER_GROUP; i++) {
+            double weight = exact[t][i] / totals[i] * (1 << HR_WEIGHT_BITS);
+            rounded[i] = (int32_t)(weight + copysign(0.5, weight));
         }
+        for (int i = 0; i < HR_FILTER_GROUP; i++) weights[(size_t)i * taps + t] = rounded[i];
+    }
+}
+
+static void weigh_taps(const hr_filter *filter, const hr_scaling *scaling, void *exact)
+{
+    for (int first = 0; first < filter->count; first += HR_FILTER_GROUP) {
+        if (scaling->interpolation == HR_BILINEAR)
+            weigh_group(filter, scaling, HR_BILINEAR, first, exact);
+        else
+            weigh_group(filter, scaling, scaling->interpolation, first, exact);
     }
 }
 
@@ -91,11 +116,11 @@ bool hr_filter_init(hr_filter *filter, const hr_scaling *scaling, hr_arena *aren
     if (scaling->interpolation == HR_NEAREST)
         place_nearest(filter, scaling);
     else
-        place_taps(filter, scaling);
+        place_taps(filter, *scaling);
     for (int i = filter->count; i < padded; i++) filter->starts[i] = filter->starts[i - 1];
 
     filter->weights = hr_arena_calloc(arena, (size_t)padded * filter->taps, sizeof(int32_t));
-    double *exact = hr_arena_alloc(arena, filter->taps * sizeof *exact);
+    void *exact = hr_arena_alloc(arena, filter->taps * sizeof(double[HR_FILTER_GROUP]));
     if (!filter->weights || !exact) return false;
     weigh_taps(filter, scaling, exact);
     return true;

@@ -51,6 +51,7 @@ void hr_image_kernels_init(hr_image_kernels *kernels, hr_cpu_flags cpu);
 /* For the tiers, each of which overwrites entries of the one below and leaves it their tails. */
 extern const hr_image_kernels hr_image_kernels_c;
 void hr_image_kernels_add_avx2(hr_image_kernels *kernels);
+void hr_image_kernels_add_resampling_avx2(hr_image_kernels *kernels);
 void hr_image_kernels_add_avx512(hr_image_kernels *kernels);
 void hr_image_kernels_add_vbmi(hr_image_kernels *kernels);
 void hr_image_kernels_add_sweep(hr_image_kernels *kernels);
