@@ -42,9 +42,9 @@ void hr_huffman_fill_quick(hr_huffman *table)
     memset(entry, 0, (size_t)(end - entry) * sizeof *entry);
 }
 
-hr_signed_symbol hr_huffman_decode_long(const hr_huffman *table, uint64_t bits)
+hr_signed_symbol hr_huffman_decode_from(const hr_huffman *table, uint64_t bits, int length)
 {
-    hr_jpeg_symbol symbol = hr_huffman_search(table, (uint32_t)(bits >> 48), HR_QUICK_BITS);
+    hr_jpeg_symbol symbol = hr_huffman_search(table, (uint32_t)(bits >> 48), length);
     return with_sign(symbol, (uint32_t)(bits >> 32));
 }
 
@@ -55,7 +55,7 @@ static int piece_slots(const hr_huffman *table, int from, int to)
 }
 
 /* Picks each piece's longest code, so that as little as possible lies beyond the slots. */
-static void choose_pieces(const hr_huffman *table, int longest[HR_PIECES])
+static void choose_pieces(const hr_huffman *table, int count, int longest[HR_PIECES])
 {
     /* Candidates are packed into one number, with lengths in five bits each below the score, so
      * that the least or greatest brings its lengths along. */
@@ -73,8 +73,8 @@ static void choose_pieces(const hr_huffman *table, int longest[HR_PIECES])
         }
     }
     int best = -1;
-    for (int from = 1; from <= 16 && fewest[HR_PIECES - 2][from] < HR_SLOTS; from++) {
-        int left = HR_SLOTS - 1 - fewest[HR_PIECES - 2][from];
+    for (int from = 1; from <= 16 && fewest[HR_PIECES - 2][from] < count; from++) {
+        int left = count - 1 - fewest[HR_PIECES - 2][from];
         for (int to = from; to <= 16; to++) {
             int reach =
                 HR_MIN((int)table->limit[from] + (left << (16 - to)), (int)table->limit[to]);
@@ -87,17 +87,17 @@ static void choose_pieces(const hr_huffman *table, int longest[HR_PIECES])
         longest[piece - 1] = previous[piece][longest[piece]];
 }
 
-void hr_huffman_fill_slots(hr_huffman *table)
+int hr_huffman_fill_slots(hr_huffman *table, int count)
 {
     hr_slot_table *slots = &table->slots;
     int longest[HR_PIECES], slot = 0, length = 1;
-    choose_pieces(table, longest);
+    choose_pieces(table, count, longest);
     uint32_t code = 0;
     for (int piece = 0; piece < HR_PIECES; piece++) {
         int shift = 16 - longest[piece];
         slots->shift[piece] = (uint16_t)shift;
         slots->offset[piece] = (uint16_t)((code >> shift) - slot);
-        for (; code < table->limit[longest[piece]] && slot < HR_SLOTS - 1; code += 1 << shift) {
+        for (; code < table->limit[longest[piece]] && slot < count - 1; code += 1 << shift) {
             while (code >= table->limit[length]) length++;
             hr_jpeg_symbol symbol = hr_huffman_symbol(table, code, length);
             slots->bits[slot] = symbol.bits;
@@ -105,7 +105,8 @@ void hr_huffman_fill_slots(hr_huffman *table)
             slots->spare_bits[slot++] = (uint8_t)(16 - length);
         }
     }
-    slots->bits[HR_SLOTS - 1] = slots->advance[HR_SLOTS - 1] = slots->spare_bits[HR_SLOTS - 1] = 0;
+    slots->bits[count - 1] = slots->advance[count - 1] = slots->spare_bits[count - 1] = 0;
     slots->first_missing = (uint16_t)code;
     slots->missing_length = (uint16_t)length;
+    return slot;
 }

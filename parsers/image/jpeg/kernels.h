@@ -60,6 +60,7 @@ void hr_jpeg_kernels_init(hr_jpeg_kernels *kernels, hr_cpu_flags cpu);
 
 /* For the tiers, each of which overwrites entries of the one below. */
 void hr_jpeg_kernels_add_avx2(hr_jpeg_kernels *kernels);
+void hr_jpeg_kernels_add_huffman_avx2(hr_jpeg_kernels *kernels);
 void hr_jpeg_kernels_add_avx512(hr_jpeg_kernels *kernels);
 void hr_jpeg_kernels_add_vbmi(hr_jpeg_kernels *kernels);
 void hr_jpeg_kernels_add_neon(hr_jpeg_kernels *kernels);

@@ -24,18 +24,12 @@ TARGET static const uint8_t *unstuff(uint8_t **out, const uint8_t *in, const uin
     return hr_unstuff(out, in, end);
 }
 
-TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_t *dc,
-                          hr_blocks *blocks)
-{
-    hr_decode_lanes(lanes, component, dc, blocks);
-}
-
 void hr_jpeg_kernels_add_avx2(hr_jpeg_kernels *kernels)
 {
     kernels->unstuff = unstuff;
-    kernels->decode = decode;
     kernels->inverse_dct = inverse_dct;
     kernels->widen = widen;
     kernels->to_rgb = to_rgb;
+    hr_jpeg_kernels_add_huffman_avx2(kernels);
 }
 #endif

@@ -239,10 +239,15 @@ TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_
     close_streams(&s, bytes, lanes);
 }
 
+static void prepare(hr_huffman *table)
+{
+    hr_huffman_fill_slots(table, HR_SLOTS);
+}
+
 void hr_jpeg_kernels_add_vbmi(hr_jpeg_kernels *kernels)
 {
     kernels->unstuff = unstuff;
-    kernels->prepare = hr_huffman_fill_slots;
+    kernels->prepare = prepare;
     kernels->decode = decode;
 }
 #endif

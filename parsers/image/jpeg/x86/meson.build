@@ -1,4 +1,5 @@
 library_sources += files(
+  'huffman_avx2.c',
   'kernels_avx2.c',
   'kernels_avx512.c',
   'kernels_vbmi.c',
