@@ -55,7 +55,7 @@ static int piece_slots(const hr_huffman *table, int from, int to)
 }
 
 /* Picks each piece's longest code, so that as little as possible lies beyond the slots. */
-static void choose_pieces(const hr_huffman *table, int count, int longest[HR_PIECES])
+static void choose_pieces(const hr_huffman *table, int count, int most_bits, int longest[HR_PIECES])
 {
     /* Candidates are packed into one number, with lengths in five bits each below the score, so
      * that the least or greatest brings its lengths along. */
@@ -73,9 +73,9 @@ static void choose_pieces(const hr_huffman *table, int count, int longest[HR_PIE
         }
     }
     int best = -1;
-    for (int from = 1; from <= 16 && fewest[HR_PIECES - 2][from] < count; from++) {
+    for (int from = 1; from <= most_bits && fewest[HR_PIECES - 2][from] < count; from++) {
         int left = count - 1 - fewest[HR_PIECES - 2][from];
-        for (int to = from; to <= 16; to++) {
+        for (int to = from; to <= most_bits; to++) {
             int reach =
                 HR_MIN((int)table->limit[from] + (left << (16 - to)), (int)table->limit[to]);
             best = HR_MAX(best, reach << 10 | from << 5 | to);
@@ -87,11 +87,11 @@ static void choose_pieces(const hr_huffman *table, int count, int longest[HR_PIE
         longest[piece - 1] = previous[piece][longest[piece]];
 }
 
-int hr_huffman_fill_slots(hr_huffman *table, int count)
+int hr_huffman_fill_slots(hr_huffman *table, int count, int most_bits)
 {
     hr_slot_table *slots = &table->slots;
     int longest[HR_PIECES], slot = 0, length = 1;
-    choose_pieces(table, count, longest);
+    choose_pieces(table, count, most_bits, longest);
     uint32_t code = 0;
     for (int piece = 0; piece < HR_PIECES; piece++) {
         int shift = 16 - longest[piece];

@@ -49,8 +49,9 @@ typedef struct hr_huffman {
 /* From the 16 counts of a DHT segment and the bytes after them. False if libjpeg would refuse. */
 bool hr_huffman_init(hr_huffman *table, bool is_ac, const uint8_t *definition);
 void hr_huffman_fill_quick(hr_huffman *table);
-/* For a table of `count` slots, at most HR_SLOTS. Returns how many have a symbol. */
-int hr_huffman_fill_slots(hr_huffman *table, int count);
+/* For a table of `count` slots, at most HR_SLOTS, and codes of up to `most_bits`. Returns how many
+ * slots have a symbol. */
+int hr_huffman_fill_slots(hr_huffman *table, int count, int most_bits);
 
 /* The symbol of a code of that length, which `code` holds at the top of 16 bits. */
 static inline hr_jpeg_symbol hr_huffman_symbol(const hr_huffman *table, uint32_t code, int length)
@@ -83,7 +84,8 @@ hr_signed_symbol hr_huffman_decode_from(const hr_huffman *table, uint64_t bits, 
 static inline hr_signed_symbol hr_huffman_decode(const hr_huffman *table, uint64_t bits)
 {
     hr_signed_symbol symbol = table->quick[bits >> (64 - HR_QUICK_BITS)];
-    return __builtin_expect(symbol != 0, 1) ? symbol : hr_huffman_decode_from(table, bits, HR_QUICK_BITS);
+    return __builtin_expect(symbol != 0, 1) ? symbol
+                                            : hr_huffman_decode_from(table, bits, HR_QUICK_BITS);
 }
 
 /* The value of the symbol that `bits` start with. */

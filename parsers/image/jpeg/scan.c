@@ -7,7 +7,7 @@
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/jpeg/skipper.h"
 
-/* On average. The blocks' ends of four pieces then take 64 KiB, and stay in cache. */
+/* On average. The blocks' ends of all tracks then take 96 KiB, and stay in cache. */
 #define BLOCKS_IN_PIECE 4096
 #define MOST_BLOCKS_IN_PIECE (4 * BLOCKS_IN_PIECE)
 /* A restart interval is only cut if its pieces are longer than it takes to fall into step. */
@@ -37,7 +37,10 @@ typedef struct follower {
     const uint32_t *interval_end;
     size_t blocks_left, mcus_after; /* in the interval, and after it */
     int phase, blocks_in_mcu;       /* `phase` is the next block's number in its MCU */
-    int component_at[6];
+    /* By phase. */
+    size_t component_at[6], phase_after[6];
+    const hr_huffman *dc_table_at[6];
+
     int dc[3];
     int column, next_point, spacing;
     hr_checkpoint *point;
@@ -78,7 +81,8 @@ static void walk_pieces(const hr_skipper *skipper, piece *pieces, int count)
         if (!going) return;
         for (int t = going; t < HR_TRACKS; t++) tracks[t] = tracks[0];
         /* A leap takes about a byte, so this many bring the furthest track near its end. */
-        hr_skipper_run(skipper, tracks, (int)HR_MIN(most_bits / 8 + 3, HR_MOST_LEAPS));
+        hr_skipper_run(skipper, tracks,
+                       (int)HR_MIN(most_bits / 8 + HR_LEAPS_IN_LOAD, HR_MOST_LEAPS));
     }
 }
 
@@ -108,18 +112,18 @@ static inline bool start_mcu(follower *f, uint32_t position)
 /* Takes the blocks that end at these positions. */
 static bool take_blocks(follower *restrict f, const uint32_t *ends, size_t count)
 {
-    const hr_frame *frame = f->frame;
+    const uint8_t *coded = f->frame->coded;
     uint32_t position = f->position, limit = *f->interval_end;
-    int phase = f->phase;
-    for (size_t i = 0; i < count; position = ends[i++]) {
-        if (ends[i] > limit || (!phase && !start_mcu(f, position))) return false;
-        int c = f->component_at[phase];
-        uint64_t bits = hr_peek_bits(frame->coded, position);
-        f->dc[c] += hr_symbol_value(hr_huffman_decode(frame->components[c].dc, bits), bits);
-        if (++phase == f->blocks_in_mcu) phase = 0;
+    size_t phase = f->phase;
+    for (const uint32_t *end = ends; end < ends + count; position = *end++) {
+        if (*end > limit || (!phase && !start_mcu(f, position))) return false;
+        uint64_t bits = hr_peek_bits(coded, position);
+        f->dc[f->component_at[phase]] +=
+            hr_symbol_value(hr_huffman_decode(f->dc_table_at[phase], bits), bits);
+        phase = f->phase_after[phase];
     }
     f->position = position;
-    f->phase = phase;
+    f->phase = (int)phase;
     f->blocks_left -= count;
     return true;
 }
@@ -184,6 +188,10 @@ hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels
     for (int c = 0; c < frame->component_count; c++)
         for (int n = frame->components[c].across * frame->components[c].down; n; n--)
             f.component_at[f.blocks_in_mcu++] = c;
+    for (int phase = 0; phase < f.blocks_in_mcu; phase++) {
+        f.phase_after[phase] = (phase + 1) % f.blocks_in_mcu;
+        f.dc_table_at[phase] = frame->components[f.component_at[phase]].dc;
+    }
     start_interval(&f);
     for (int t = 0; t < frame->table_count; t++)
         if (!frame->tables[t].is_ac) hr_huffman_fill_quick(&frame->tables[t]);

@@ -7,6 +7,9 @@
 /* The most coefficients in a leap of several symbols. Near a block's end, where such a leap might
  * run into the next block, symbols are taken singly. */
 #define MOST_ADVANCE 8
+/* Symbols with larger values are in no table. So two leaps leave enough of a load's 57 bits to look
+ * up the third. */
+#define MOST_VALUE_BITS ((57 - LEAP_BITS) / (HR_LEAPS_IN_LOAD - 1) - LEAP_BITS)
 /* In an MCU: four of luma and two of chroma. */
 #define MOST_BLOCKS 6
 /* A state is phase * STATES_IN_BLOCK + k. The phase is the block's number in the period, and k is
@@ -17,9 +20,9 @@
  *     0            the block starts                             from_dc
  *     1 to 55      MOST_ADVANCE more cannot fill it             several
  *     56 to 63     they might                                   single
- *     64           it is full, with no end-of-block code        the next block's from_dc
- *     65 to 127    too many coefficients, or HR_BAD_CODE        no_leaps, and so find_leap()
- *     128 to 191   HR_END_OF_BLOCK was added to 0 to 63         the next block's from_dc
+ *     64           it is full, with no end-of-block code        no_leaps, until arrive()
+ *     65 to 127    too many coefficients, or HR_BAD_CODE        no_leaps, so take_rare_leap()
+ *     128 to 191   HR_END_OF_BLOCK was added to 0 to 63         no_leaps, until arrive()
  */
 #define STATES_IN_BLOCK (HR_END_OF_BLOCK + 64)
 #define STATES (MOST_BLOCKS * STATES_IN_BLOCK)
@@ -55,7 +58,8 @@ static const leap no_leaps[LEAPS];
 static void fill_code(leap *restrict out, int count, hr_jpeg_symbol symbol,
                       const leap *restrict rest, int rests)
 {
-    leap first = (leap)(symbol.advance << 8 | symbol.bits);
+    leap first =
+        symbol.value_bits > MOST_VALUE_BITS ? 0 : (leap)(symbol.advance << 8 | symbol.bits);
     if (rests < 2 || symbol.advance > MOST_ADVANCE) {
         for (int i = 0; i < count; i++) out[i] = first;
         return;
@@ -114,15 +118,13 @@ static void list_blocks(hr_skipper *s, const hr_frame *frame)
     if (alike) s->period = 1;
 }
 
-static void define_states(hr_skipper *s, int phase, const leap_tables *tables,
-                          const leap_tables *next_tables)
+static void define_states(hr_skipper *s, int phase, const leap_tables *tables)
 {
     uint32_t first = phase * STATES_IN_BLOCK, next = (phase + 1) % s->period * STATES_IN_BLOCK;
     for (uint32_t k = 0, state = first; k < STATES_IN_BLOCK; k++, state++) {
         bool whole = k == 64 || k >= HR_END_OF_BLOCK;
         /* The table at the head of this file, from its last row up. */
-        s->leaps[state] = whole                   ? next_tables->from_dc
-                          : k > 64                ? no_leaps
+        s->leaps[state] = k >= 64                 ? no_leaps
                           : k + MOST_ADVANCE > 63 ? tables->single
                           : k                     ? tables->several + LEAPS
                                                   : tables->from_dc;
@@ -144,7 +146,7 @@ const hr_skipper *hr_skipper_create(const hr_frame *frame, hr_cpu_flags cpu, hr_
         tables[b] = shared ? tables[b - 1] : build_tables(s->components[b], arena);
         if (!tables[b]) return NULL;
     }
-    for (int b = 0; b < s->period; b++) define_states(s, b, tables[b], tables[(b + 1) % s->period]);
+    for (int b = 0; b < s->period; b++) define_states(s, b, tables[b]);
     return s;
 }
 
@@ -153,82 +155,84 @@ int hr_skipper_period(const hr_skipper *skipper)
     return skipper->period;
 }
 
-/* The leap over a long code. It has no advance if the block is bad. */
-static __attribute__((noinline, cold)) leap find_leap(const hr_skipper *s, size_t position,
-                                                      size_t state)
-{
-    size_t k = state % STATES_IN_BLOCK;
-    uint32_t code = (uint32_t)(hr_peek_bits(s->coded, position) >> 48);
-    const hr_component *component = s->components[state / STATES_IN_BLOCK];
-    if (k > 64) return 0;
-    hr_jpeg_symbol symbol =
-        hr_huffman_search(k ? component->ac : component->dc, code, LEAP_BITS + 1);
-    return symbol.advance == HR_BAD_CODE ? 1 : (leap)(symbol.advance << 8 | symbol.bits);
-}
-
-/* A track, in whole registers. */
+/* A track, in the widths that addresses have. */
 typedef struct walker {
     size_t position, state;
     char *ends;
 } walker;
 
-/* Returns the bits that follow. */
-INLINE uint64_t take_leap(const hr_skipper *s, walker *w, uint64_t bits)
+/* A block's end is noted in any case, but only counted if it is one. */
+INLINE void arrive(const hr_skipper *s, walker *w, size_t bits, size_t state, uint32_t mark)
 {
-    size_t next = s->leaps[w->state][bits >> (64 - LEAP_BITS)];
-    /* A leap has fewer than 64 bits, and processors mask a shift like this for free. */
-    bits <<= next & 63;
-    if (__builtin_expect(!next, 0)) {
-        next = find_leap(s, w->position, s->normal[w->state]);
-        bits = hr_peek_bits(s->coded, w->position + (next & 0xFF));
-        /* No advance: the block is marked as bad, and counts as full. */
-        if (next < 1 << 8) {
-            w->position += next;
-            w->state = s->normal[w->state] / STATES_IN_BLOCK * STATES_IN_BLOCK + 64;
-            *(uint32_t *)w->ends = (uint32_t)w->position | HR_BAD_BLOCK;
-            w->ends += sizeof(uint32_t);
-            return bits;
+    size_t position = w->position + bits;
+    char *ends = w->ends;
+    *w = (walker){position, s->normal[state], ends + s->ended[state]};
+    *(uint32_t *)ends = (uint32_t)position | mark;
+}
+
+/* Passes over a symbol that no table has. A bad block is marked, and counts as full. */
+static __attribute__((noinline, cold)) void take_rare_leap(const hr_skipper *s, walker *w)
+{
+    size_t k = w->state % STATES_IN_BLOCK, full = w->state - k + 64;
+    if (k > 64) {
+        arrive(s, w, 0, full, HR_BAD_BLOCK);
+        return;
+    }
+    uint32_t code = (uint32_t)(hr_peek_bits(s->coded, w->position) >> 48);
+    const hr_component *component = s->components[w->state / STATES_IN_BLOCK];
+    const hr_huffman *table = k ? component->ac : component->dc;
+    hr_jpeg_symbol symbol =
+        hr_huffman_search(table, code, code >= table->limit[LEAP_BITS] ? LEAP_BITS + 1 : 1);
+    if (symbol.advance == HR_BAD_CODE)
+        arrive(s, w, 1, full, HR_BAD_BLOCK);
+    else
+        arrive(s, w, symbol.bits, w->state + symbol.advance, 0);
+}
+
+/* Takes each track as far as one load serves, or to its block's end. Every leap waits for two loads
+ * of the one before, so the tracks take turns. */
+INLINE void take_leaps(const hr_skipper *s, walker *w, int tracks)
+{
+    /* A sum of leaps has their bits in its low byte, and the state above that. */
+    uint64_t bits[HR_TRACKS], sums[HR_TRACKS];
+    /* A shift by a constant would need a copy of the bits. */
+    size_t shift = 64 - LEAP_BITS;
+    __asm__("" : "+r"(shift));
+#pragma GCC unroll 8
+    for (int t = 0; t < tracks; t++) {
+        bits[t] = hr_peek_bits(s->coded, w[t].position);
+        sums[t] = w[t].state << 8;
+    }
+#pragma GCC unroll 3
+    for (int i = 0; i < HR_LEAPS_IN_LOAD; i++) {
+#pragma GCC unroll 8
+        for (int t = 0; t < tracks; t++) {
+            size_t next = s->leaps[sums[t] >> 8][bits[t] >> shift];
+            /* A leap has fewer than 64 bits, and processors mask a shift like this for free. */
+            bits[t] <<= next & 63;
+            sums[t] += next;
         }
     }
-    w->position += next & 0xFF;
-    w->state = s->normal[w->state] + (next >> 8);
-    *(uint32_t *)w->ends = (uint32_t)w->position;
-    w->ends += s->ended[w->state];
-    return bits;
-}
-
-/* One load serves both. Of its 57 bits, a leap from a table takes 26 at most (a code of 11 and a
- * value of 15), and the second looks at 11. After a longer code, take_leap() loads again. */
-INLINE walker take_two_leaps(const hr_skipper *s, walker w)
-{
-    take_leap(s, &w, take_leap(s, &w, hr_peek_bits(s->coded, w.position)));
-    return w;
-}
-
-INLINE walker pick_up(const hr_track *t)
-{
-    return (walker){t->position, t->state, (char *)t->ends};
-}
-
-INLINE hr_track put_down(walker w)
-{
-    return (hr_track){(uint32_t)w.position, (uint32_t)w.state, (uint32_t *)w.ends};
+    /* The tracks stay in memory, which leaves the registers to the above. */
+    __asm__("" : : "r"(w) : "memory");
+#pragma GCC unroll 8
+    for (int t = 0; t < tracks; t++) {
+        if (__builtin_expect((sums[t] & 0xFF) != 0, 1))
+            arrive(s, &w[t], sums[t] & 0xFF, sums[t] >> 8, 0);
+        else
+            take_rare_leap(s, &w[t]);
+    }
 }
 
 INLINE void run(const hr_skipper *s, hr_track *const tracks[HR_TRACKS], int leaps)
 {
-    walker a = pick_up(tracks[0]), b = pick_up(tracks[1]);
-    walker c = pick_up(tracks[2]), d = pick_up(tracks[3]);
-    for (; leaps > 1; leaps -= 2) {
-        a = take_two_leaps(s, a);
-        b = take_two_leaps(s, b);
-        c = take_two_leaps(s, c);
-        d = take_two_leaps(s, d);
-    }
-    *tracks[0] = put_down(a);
-    *tracks[1] = put_down(b);
-    *tracks[2] = put_down(c);
-    *tracks[3] = put_down(d);
+    walker w[HR_TRACKS];
+    for (int t = 0; t < HR_TRACKS; t++)
+        w[t] = (walker){tracks[t]->position, tracks[t]->state, (char *)tracks[t]->ends};
+    for (; leaps >= HR_LEAPS_IN_LOAD; leaps -= HR_LEAPS_IN_LOAD) take_leaps(s, w, HR_TRACKS);
+    for (int t = 0; t < HR_TRACKS; t++)
+        *tracks[t] =
+            (hr_track){(uint32_t)w[t].position, (uint32_t)w[t].state, (uint32_t *)w[t].ends};
 }
 
 #if HR_X86
@@ -254,6 +258,6 @@ uint32_t hr_skipper_block_end(const hr_skipper *skipper, uint32_t position, int 
 {
     uint32_t end = 0;
     walker w = {position, (size_t)phase * STATES_IN_BLOCK, (char *)&end};
-    while (w.ends == (char *)&end) take_leap(skipper, &w, hr_peek_bits(skipper->coded, w.position));
+    while (w.ends == (char *)&end) take_leaps(skipper, &w, 1);
     return end;
 }

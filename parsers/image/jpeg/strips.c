@@ -83,34 +83,43 @@ static void extend_chroma(const hr_strips *s, int row)
     }
 }
 
-static void blend_down(uint8_t *restrict out, hr_chroma_rows rows, int bias, int count)
+static void blend_down(uint8_t *restrict out, const uint8_t *near, const uint8_t *far, int bias,
+                       int count)
 {
-    for (int x = 0; x < count; x++)
-        out[x] = (uint8_t)((3 * rows.near[x] + rows.far[x] + bias) >> 2);
+    for (int x = 0; x < count; x++) out[x] = (uint8_t)((3 * near[x] + far[x] + bias) >> 2);
+}
+
+/* Where the two rows of chroma that make a row of the window start, from their plane's origin. */
+typedef struct chroma_offsets {
+    ptrdiff_t near, far;
+} chroma_offsets;
+
+static chroma_offsets find_chroma(const hr_strips *s, int y)
+{
+    const hr_plane *plane = &s->planes[1];
+    int x = s->render->window.x >> s->halved_across, near_y = y >> s->halved_down;
+    ptrdiff_t near = sample_at(s, plane, x, near_y) - plane->origin;
+    if (!s->halved_down || !s->smooth) return (chroma_offsets){near, near};
+    int far_y = y % 2 ? HR_MIN(near_y + 1, s->chroma_height - 1) : HR_MAX(near_y - 1, 0);
+    return (chroma_offsets){near, sample_at(s, plane, x, far_y) - plane->origin};
 }
 
 /* The window's piece of row `y`, with a sample for each pixel. */
-static const uint8_t *chroma_row(const hr_strips *s, int c, int y)
+static inline const uint8_t *chroma_row(const hr_strips *s, int c, int y, chroma_offsets at)
 {
-    const hr_plane *plane = &s->planes[c];
     hr_rect w = s->render->window;
-    int x = w.x >> s->halved_across, near_y = y >> s->halved_down;
-    const uint8_t *near = sample_at(s, plane, x, near_y);
+    const uint8_t *near = s->planes[c].origin + at.near, *far = s->planes[c].origin + at.far;
+    uint8_t *out = s->upsampled[c - 1];
+    if (!s->halved_across) {
+        if (far == near) return near;
+        blend_down(out, near, far, 1 + y % 2, w.width);
+        return out;
+    }
+    int count = (w.x + w.width + 1) / 2 - w.x / 2;
     /* The biases are libjpeg's, in sixteenths. It rounds even and odd pixels differently, so
      * that the errors cancel: by 1 and 2 quarters where only one axis is smoothed, and by 8 and
      * 7 sixteenths where both are. */
-    hr_chroma_rows rows = {near, near, 4, 8};
-    if (s->halved_down && s->smooth) {
-        int far_y = y % 2 ? HR_MIN(near_y + 1, s->chroma_height - 1) : HR_MAX(near_y - 1, 0);
-        rows = (hr_chroma_rows){near, sample_at(s, plane, x, far_y), 8, 7};
-    }
-    uint8_t *out = s->upsampled[c - 1];
-    if (!s->halved_across) {
-        if (rows.far == near) return near;
-        blend_down(out, rows, 1 + y % 2, w.width);
-        return out;
-    }
-    int count = (w.x + w.width + 1) / 2 - x;
+    hr_chroma_rows rows = {near, far, s->halved_down ? 8 : 4, s->halved_down ? 7 : 8};
     if (s->smooth)
         s->kernels->widen(out, rows, count);
     else
@@ -127,12 +136,14 @@ void hr_strips_flush(hr_strips *s, int row)
     if (row < s->end_row) end = HR_MIN(end, row * s->planes[0].mcu_height - s->halved_down);
     for (; s->next_y < end; s->next_y++) {
         const uint8_t *luma = sample_at(s, &s->planes[0], render->window.x, s->next_y);
-        if (render->planes == 1)
+        if (render->planes == 1) {
             memcpy(hr_render_row(render), luma, render->window.width);
-        else
+        } else {
+            chroma_offsets at = find_chroma(s, s->next_y);
             s->kernels->to_rgb(hr_render_row(render), render->pitch, luma,
-                               chroma_row(s, 1, s->next_y), chroma_row(s, 2, s->next_y),
+                               chroma_row(s, 1, s->next_y, at), chroma_row(s, 2, s->next_y, at),
                                render->window.width);
+        }
         hr_render_commit(render);
     }
 }

@@ -81,7 +81,8 @@ static inline void weigh_group(const hr_filter *filter, const hr_scaling *scalin
     for (int t = 0; t < taps; t++) {
         for (int i = 0; i < HR_FILTER_GROUP; i++) {
             double distance = (scaling->from + starts[i] + t - centres[i] + 0.5) * narrowing;
-            exact[t][i] = shape_at(interpolation, distance) * (double)((unsigned)(t - lengths[i]) >> 31);
+            exact[t][i] =
+                shape_at(interpolation, distance) * (double)((unsigned)(t - lengths[i]) >> 31);
             totals[i] += exact[t][i];
         }
     }

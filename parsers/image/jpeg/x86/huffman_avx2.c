@@ -1,5 +1,5 @@
-/* Huffman decoding of all lanes at once, as in kernels_vbmi.c: each round takes one coefficient, and
- * the lanes whose next symbol starts there decode it.
+/* Huffman decoding of all lanes at once, as in kernels_vbmi.c: each round takes one coefficient,
+ * and the lanes whose next symbol starts there decode it.
  *
  * AVX2 has no large look-ups and no shifts of words by their own counts. So tables have 64 slots,
  * read in four shuffles, and bits are shifted by multiplying. A lane that meets a symbol with no
@@ -21,14 +21,15 @@
 /* The advance that stops a lane. What it leads to lies beyond all that HR_END_OF_BLOCK does. */
 #define STOP 192
 
-static const uint8_t lane_of_byte[HR_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,  16, 17, 18, 19, 20, 21, 22, 23,
-                                               8, 9, 10, 11, 12, 13, 14, 15, 24, 25, 26, 27, 28, 29, 30, 31};
+static const uint8_t lane_of_byte[HR_LANES] = {0,  1,  2,  3,  4,  5,  6,  7,  16, 17, 18,
+                                               19, 20, 21, 22, 23, 8,  9,  10, 11, 12, 13,
+                                               14, 15, 24, 25, 26, 27, 28, 29, 30, 31};
 
 /* Each 16 slots hold their exclusive or with the 16 before: see look_up(). */
 static void prepare(hr_huffman *table)
 {
     hr_slot_table *slots = &table->slots;
-    int filled = hr_huffman_fill_slots(table, SLOTS);
+    int filled = hr_huffman_fill_slots(table, SLOTS, MOST_SYMBOL_BITS);
     for (int slot = 0; slot < SLOTS; slot++) {
         bool stops = slot >= filled || slots->bits[slot] > MOST_SYMBOL_BITS;
         int value_bits = stops ? 0 : slots->bits[slot] + slots->spare_bits[slot] - 16;
@@ -72,9 +73,11 @@ TARGET HR_INLINE void shift_out(streams *s, __m256i counts, __m256i taken[2])
     static const uint8_t low_powers[16] = {1, 2, 4, 8, 16, 32, 64, 128};
     static const uint8_t high_powers[16] = {[8] = 1, 2, 4, 8, 16, 32, 64, 128};
     __m256i low = shuffle16(low_powers, counts), high = shuffle16(high_powers, counts);
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         __m256i factor = interleave(low, high, half), *words = s->words[half];
         taken[half] = _mm256_mulhi_epu16(words[0], factor);
+#pragma GCC unroll 4
         for (int d = 0; d < DEPTH - 1; d++)
             words[d] = _mm256_or_si256(_mm256_mullo_epi16(words[d], factor),
                                        _mm256_mulhi_epu16(words[d + 1], factor));
@@ -95,6 +98,7 @@ TARGET HR_INLINE void load_bits(streams *s, const uint8_t *coded, const uint32_t
     /* The coded bits are big-endian. This also starts the transposition, which the unpacks end. */
     static const uint8_t by_word[16] = {1, 0, 9, 8, 3, 2, 11, 10, 5, 4, 13, 12, 7, 6, 15, 14};
     __m256i order = _mm256_broadcastsi128_si256(hr_load128(by_word)), taken[2];
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++, offsets += 16) {
         __m256i two[4];
 #pragma GCC unroll 4
@@ -102,7 +106,8 @@ TARGET HR_INLINE void load_bits(streams *s, const uint8_t *coded, const uint32_t
             two[i] = _mm256_shuffle_epi8(_mm256_set_m128i(load_two(coded, offsets + 8 + 2 * i),
                                                           load_two(coded, offsets + 2 * i)),
                                          order);
-        __m256i a = _mm256_unpacklo_epi32(two[0], two[1]), b = _mm256_unpacklo_epi32(two[2], two[3]);
+        __m256i a = _mm256_unpacklo_epi32(two[0], two[1]),
+                b = _mm256_unpacklo_epi32(two[2], two[3]);
         s->words[half][0] = _mm256_unpacklo_epi64(a, b);
         s->words[half][1] = _mm256_unpackhi_epi64(a, b);
         a = _mm256_unpackhi_epi32(two[0], two[1]);
@@ -117,12 +122,14 @@ TARGET HR_INLINE void load_bits(streams *s, const uint8_t *coded, const uint32_t
 TARGET HR_INLINE void add_bytes(uint32_t *to, const uint32_t *from, int shift, __m256i bytes)
 {
     __m256i zero = _mm256_setzero_si256();
+#pragma GCC unroll 2
     for (size_t half = 0; half < 2; half++) {
         __m256i words = interleave(bytes, zero, (int)half);
         __m128i eights[2] = {_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)};
         for (size_t i = 0, lane = 16 * half; i < 2; i++, lane += 8)
-            hr_store256(to + lane, _mm256_add_epi32(_mm256_slli_epi32(hr_load256(from + lane), shift),
-                                                    _mm256_cvtepu16_epi32(eights[i])));
+            hr_store256(to + lane,
+                        _mm256_add_epi32(_mm256_slli_epi32(hr_load256(from + lane), shift),
+                                         _mm256_cvtepu16_epi32(eights[i])));
     }
 }
 
@@ -134,8 +141,9 @@ TARGET HR_INLINE void open_streams(streams *s, const hr_lanes *lanes, uint32_t *
         hr_store256(offsets + 8 * i, _mm256_srli_epi32(positions, 3));
         used[i] = _mm256_and_si256(positions, _mm256_set1_epi32(7));
     }
-    s->used = _mm256_packus_epi16(_mm256_permute4x64_epi64(_mm256_packus_epi32(used[0], used[1]), 0xD8),
-                                  _mm256_permute4x64_epi64(_mm256_packus_epi32(used[2], used[3]), 0xD8));
+    s->used =
+        _mm256_packus_epi16(_mm256_permute4x64_epi64(_mm256_packus_epi32(used[0], used[1]), 0xD8),
+                            _mm256_permute4x64_epi64(_mm256_packus_epi32(used[2], used[3]), 0xD8));
     load_bits(s, lanes->coded, offsets);
 }
 
@@ -152,15 +160,18 @@ TARGET HR_INLINE void reload(streams *s, const uint8_t *coded, uint32_t *offsets
 /* The numbers of a slot table, in the forms that instructions take. */
 typedef struct lookup {
     const hr_slot_table *slots;
-    __m128i shift[HR_PIECES];
-    __m256i offset[HR_PIECES];
+    __m256i factor[HR_PIECES], offset[HR_PIECES]; /* the product's upper half is the shifted code */
+    __m256i sixteen;
 } lookup;
 
 TARGET HR_INLINE lookup spread(const hr_huffman *table)
 {
-    lookup l = {.slots = &table->slots};
+    lookup l = {.slots = &table->slots, .sixteen = bytes_of(16)};
+    /* A constant would be built afresh in each round, in three instructions. */
+    __asm__("" : "+x"(l.sixteen));
+#pragma GCC unroll 4
     for (int p = 0; p < HR_PIECES; p++) {
-        l.shift[p] = _mm_cvtsi32_si128(table->slots.shift[p]);
+        l.factor[p] = _mm256_set1_epi16((short)(0x10000 >> table->slots.shift[p]));
         l.offset[p] = _mm256_set1_epi16((short)table->slots.offset[p]);
     }
     return l;
@@ -169,10 +180,12 @@ TARGET HR_INLINE lookup spread(const hr_huffman *table)
 TARGET HR_INLINE __m256i find_slots(const lookup *l, const streams *s)
 {
     __m256i slots[2];
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         __m256i code = s->words[half][0], piece[HR_PIECES];
+#pragma GCC unroll 4
         for (int p = 0; p < HR_PIECES; p++) {
-            piece[p] = _mm256_srl_epi16(code, l->shift[p]);
+            piece[p] = _mm256_mulhi_epu16(code, l->factor[p]);
             if (p) piece[p] = _mm256_subs_epu16(piece[p], l->offset[p]);
         }
         slots[half] = _mm256_max_epu16(_mm256_max_epu16(piece[0], piece[1]),
@@ -182,11 +195,12 @@ TARGET HR_INLINE __m256i find_slots(const lookup *l, const streams *s)
 }
 
 /* A negative index gives 0. So a slot reads its own 16 entries and all before, which cancel. */
-TARGET HR_INLINE __m256i look_up(const uint8_t *table, __m256i slot)
+TARGET HR_INLINE __m256i look_up(const lookup *l, const uint8_t *table, __m256i slot)
 {
     __m256i found = shuffle16(table, slot);
+#pragma GCC unroll 4
     for (int first = 16; first < SLOTS; first += 16) {
-        slot = _mm256_sub_epi8(slot, bytes_of(16));
+        slot = _mm256_sub_epi8(slot, l->sixteen);
         found = _mm256_xor_si256(found, shuffle16(table + first, slot));
     }
     return found;
@@ -195,9 +209,11 @@ TARGET HR_INLINE __m256i look_up(const uint8_t *table, __m256i slot)
 /* The lowest `counts` bits are a value, which is negative if the first of them is 0. */
 TARGET HR_INLINE void to_values(__m256i taken[2], __m256i counts)
 {
-    static const uint8_t low_masks[16] = {0, 1, 3, 7, 15, 31, 63, 127, 255, 255, 255, 255, 255, 255, 255, 255};
+    static const uint8_t low_masks[16] = {0,   1,   3,   7,   15,  31,  63,  127,
+                                          255, 255, 255, 255, 255, 255, 255, 255};
     static const uint8_t high_masks[16] = {[9] = 1, 3, 7, 15, 31, 63, 127};
     __m256i low = shuffle16(low_masks, counts), high = shuffle16(high_masks, counts);
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         __m256i mask = interleave(low, high, half), bits = _mm256_and_si256(taken[half], mask);
         __m256i negative = _mm256_cmpgt_epi16(mask, _mm256_add_epi16(bits, bits));
@@ -217,15 +233,16 @@ typedef struct progress {
 TARGET HR_INLINE void decode_coefficient(streams *s, const lookup *l, progress *p, int16_t *row)
 {
     __m256i slot = _mm256_or_si256(find_slots(l, s), p->waiting), values[2];
-    __m256i lengths = look_up(l->slots->bits, slot);
+    __m256i lengths = look_up(l, l->slots->bits, slot);
     __m256i bits = _mm256_and_si256(lengths, bytes_of(15));
     shift_out(s, bits, values);
     s->used = _mm256_add_epi8(s->used, bits);
     to_values(values, _mm256_and_si256(_mm256_srli_epi16(lengths, 4), bytes_of(15)));
 
-    p->latest = _mm256_add_epi8(p->latest, look_up(l->slots->advance, slot));
+    p->latest = _mm256_add_epi8(p->latest, look_up(l, l->slots->advance, slot));
     p->waiting = _mm256_cmpgt_epi8(p->latest, p->k);
-    p->k = _mm256_add_epi8(p->k, bytes_of(1));
+    p->k = _mm256_sub_epi8(p->k, bytes_of(-1));
+#pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         __m256i value = _mm256_or_si256(p->values[half], values[half]);
         __m256i waiting = interleave(p->waiting, p->waiting, half);
@@ -239,17 +256,19 @@ TARGET HR_INLINE void decode_coefficient(streams *s, const lookup *l, progress *
 TARGET HR_INLINE progress start_blocks(uint32_t busy)
 {
     /* Each byte takes the byte of `busy` that has its lane, and tests its bit in that. */
-    __m256i spread = _mm256_shuffle_epi8(_mm256_set1_epi32((int)busy),
+    __m256i spread = _mm256_shuffle_epi8(
+        _mm256_set1_epi32((int)busy),
         _mm256_setr_epi64x(0, 0x0202020202020202, 0x0101010101010101, 0x0303030303030303));
     __m256i own_bit = _mm256_and_si256(spread, _mm256_set1_epi64x((int64_t)0x8040201008040201u));
     __m256i idle = _mm256_cmpeq_epi8(own_bit, _mm256_setzero_si256());
     /* A busy lane's latest is the one before the first. */
-    return (progress){.k = bytes_of(-128), .latest = _mm256_andnot_si256(idle, bytes_of(127)), .waiting = idle};
+    return (progress){
+        .k = bytes_of(-128), .latest = _mm256_andnot_si256(idle, bytes_of(127)), .waiting = idle};
 }
 
 /* In plain C, the lanes that are listed by their bytes. */
-TARGET HR_INLINE void finish_lanes(hr_lanes *lanes, const hr_component *component, const progress *p,
-                                   uint32_t listed, hr_blocks *blocks)
+TARGET HR_INLINE void finish_lanes(hr_lanes *lanes, const hr_component *component,
+                                   const progress *p, uint32_t listed, hr_blocks *blocks)
 {
     _Alignas(32) uint8_t latest[HR_LANES];
     _Alignas(32) int16_t values[HR_LANES];
@@ -258,7 +277,9 @@ TARGET HR_INLINE void finish_lanes(hr_lanes *lanes, const hr_component *componen
     hr_store256(values + 16, p->values[1]);
     for (; listed; listed &= listed - 1) {
         int byte = __builtin_ctz(listed), lane = lane_of_byte[byte];
-        hr_lane_cursor at = {lanes->positions[lane], latest[byte] >= STOP ? latest[byte] - STOP : latest[byte], &blocks->at[0][lane]};
+        hr_lane_cursor at = {lanes->positions[lane],
+                             latest[byte] >= STOP ? latest[byte] - STOP : latest[byte],
+                             &blocks->at[0][lane]};
         if (at.k == STOP - 1) {
             uint64_t bits = hr_peek_bits(lanes->coded, at.position);
             hr_signed_symbol symbol = hr_huffman_decode_from(component->dc, bits, 1);
@@ -290,7 +311,8 @@ TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_
         decode_coefficient(&s, &table, &p, blocks->at[hr_zigzag[k]]);
     }
     uint32_t unfinished = k < 64 ? (uint32_t)_mm256_movemask_epi8(p.latest) : 0;
-    uint32_t stopped = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(p.latest, bytes_of(STOP - 2 - 128)));
+    uint32_t stopped =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(p.latest, bytes_of(STOP - 2 - 128)));
     for (; k < 64; k++)
         for (int lane = 0; lane < HR_LANES; lane += 16)
             hr_store256(&blocks->at[hr_zigzag[k]][lane], _mm256_setzero_si256());

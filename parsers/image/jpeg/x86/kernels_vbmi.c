@@ -241,7 +241,7 @@ TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_
 
 static void prepare(hr_huffman *table)
 {
-    hr_huffman_fill_slots(table, HR_SLOTS);
+    hr_huffman_fill_slots(table, HR_SLOTS, 16);
 }
 
 void hr_jpeg_kernels_add_vbmi(hr_jpeg_kernels *kernels)

@@ -33,6 +33,15 @@ TARGET HR_INLINE void store(void *at, vector value)
     WHOLE(storeu)(at, value);
 }
 
+TARGET HR_INLINE bool is_zero(vector value)
+{
+#if VECTOR_BITS == 512
+    return !_mm512_test_epi16_mask(value, value);
+#else
+    return _mm256_testz_si256(value, value);
+#endif
+}
+
 /* `pairs` holds two inputs side by side. */
 TARGET HR_INLINE vector weigh(vector pairs, int first, int second)
 {
@@ -74,6 +83,8 @@ TARGET HR_INLINE vector transform_column(int16_t *top, const uint32_t *quantiser
         in[y] = V(mullo_epi16)(load(top + 8 * y * HR_LANES), V(set1_epi32)((int)quantisers[8 * y]));
         sum = V(adds_epu16)(sum, V(abs_epi16)(in[y]));
     }
+    /* Sixteen blocks of chroma often have only zeros here, which stay so. */
+    if (VECTOR_BITS == 256 && is_zero(sum)) return sum;
     /* hr_inverse_square() derives the shifts. Each bias is half of what its shift drops. */
     transform_half(low, in, false, 1 << 10, 11);
     transform_half(high, in, true, 1 << 10, 11);
@@ -132,22 +143,14 @@ TARGET static bool inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, in
         if (y) store_row(blocks, y - 1, targets);
     }
     vector excess = V(subs_epu16)(largest, V(set1_epi16)(HR_COLUMN_LIMIT));
-#if VECTOR_BITS == 512
-    return !_mm512_test_epi16_mask(excess, excess);
-#else
-    return _mm256_testz_si256(excess, excess);
-#endif
+    return is_zero(excess);
 }
 
-TARGET HR_INLINE vector triple(vector value)
-{
-    return V(mullo_epi16)(value, V(set1_epi16)(3));
-}
-
+/* It multiplies bytes, since a compiler makes two instructions of tripling words. */
 TARGET HR_INLINE vector blend_rows(const uint8_t *near, const uint8_t *far)
 {
-    return V(add_epi16)(triple(V(cvtepu8_epi16)(LOAD_HALF(near))),
-                        V(cvtepu8_epi16)(LOAD_HALF(far)));
+    vector tripled = V(maddubs_epi16)(V(cvtepu8_epi16)(LOAD_HALF(near)), V(set1_epi16)(3));
+    return V(add_epi16)(tripled, V(cvtepu8_epi16)(LOAD_HALF(far)));
 }
 
 TARGET static void widen(uint8_t *out, hr_chroma_rows rows, size_t count)
@@ -156,7 +159,7 @@ TARGET static void widen(uint8_t *out, hr_chroma_rows rows, size_t count)
     vector odd_bias = V(set1_epi16)((short)rows.odd_bias);
     for (size_t i = 0; i < count; i += WORDS) {
         const uint8_t *near = rows.near + i, *far = rows.far + i;
-        vector middle = triple(blend_rows(near, far));
+        vector middle = V(mullo_epi16)(blend_rows(near, far), V(set1_epi16)(3));
         vector even = V(add_epi16)(V(add_epi16)(middle, even_bias), blend_rows(near - 1, far - 1));
         vector odd = V(add_epi16)(V(add_epi16)(middle, odd_bias), blend_rows(near + 1, far + 1));
         /* Both are divided by 16, and the odd pixel goes to the upper byte. */

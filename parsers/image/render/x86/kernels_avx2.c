@@ -52,7 +52,8 @@ HR_TARGET_AVX2 static void reverse(uint8_t *out, const uint8_t *in, size_t count
     const __m128i order = _mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
     size_t x = 0;
     for (; x + 32 <= count; x += 32) {
-        __m256i halves = _mm256_shuffle_epi8(hr_load256(in + count - 32 - x), _mm256_set_m128i(order, order));
+        __m256i halves =
+            _mm256_shuffle_epi8(hr_load256(in + count - 32 - x), _mm256_set_m128i(order, order));
         hr_store256(out + x, _mm256_permute4x64_epi64(halves, 0x4E));
     }
     if (x < count) hr_image_kernels_c.reverse(out + x, in, count - x);
@@ -76,7 +77,8 @@ HR_TARGET_AVX2 HR_INLINE void store_floats(void *out, size_t x, hr_dtype dtype, 
                                            affine_vectors affine, bool bypass_cache)
 {
     __m256i bytes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(in + x)));
-    __m256 values = _mm256_add_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(bytes), affine.scale), affine.bias);
+    __m256 values =
+        _mm256_add_ps(_mm256_mul_ps(_mm256_cvtepi32_ps(bytes), affine.scale), affine.bias);
     if (dtype == HR_FLOAT32) {
         if (bypass_cache)
             _mm256_stream_ps((float *)out + x, values);
@@ -93,16 +95,20 @@ HR_TARGET_AVX2 HR_INLINE void store_floats(void *out, size_t x, hr_dtype dtype, 
 }
 
 /* Up to the last whole vector. After three, the channels come round again. */
-HR_TARGET_AVX2 HR_INLINE size_t to_float_vectors(void *out, hr_dtype dtype, const uint8_t *in, size_t count,
-                                    const hr_affine *affine, bool bypass_cache)
+HR_TARGET_AVX2 HR_INLINE size_t to_float_vectors(void *out, hr_dtype dtype, const uint8_t *in,
+                                                 size_t count, const hr_affine *affine,
+                                                 bool bypass_cache)
 {
     affine_vectors phases[3];
     for (size_t i = 0; i < 3; i++)
-        phases[i] = (affine_vectors){_mm256_loadu_ps(affine->scale + 8 * i % 3), _mm256_loadu_ps(affine->bias + 8 * i % 3)};
+        phases[i] = (affine_vectors){_mm256_loadu_ps(affine->scale + 8 * i % 3),
+                                     _mm256_loadu_ps(affine->bias + 8 * i % 3)};
     size_t x = 0;
     for (; x + 24 <= count; x += 24)
-        for (size_t i = 0; i < 3; i++) store_floats(out, x + 8 * i, dtype, in, phases[i], bypass_cache);
-    for (size_t i = 0; i < 2 && x + 8 <= count; i++, x += 8) store_floats(out, x, dtype, in, phases[i], bypass_cache);
+        for (size_t i = 0; i < 3; i++)
+            store_floats(out, x + 8 * i, dtype, in, phases[i], bypass_cache);
+    for (size_t i = 0; i < 2 && x + 8 <= count; i++, x += 8)
+        store_floats(out, x, dtype, in, phases[i], bypass_cache);
     return x;
 }
 
@@ -110,7 +116,9 @@ HR_TARGET_AVX2 static void to_float(void *out, hr_dtype dtype, const uint8_t *in
                                     const hr_affine *affine, bool bypass_cache)
 {
     /* The usual case gets a loop with no choices in it. */
-    size_t done = dtype == HR_FLOAT32 && bypass_cache ? to_float_vectors(out, HR_FLOAT32, in, count, affine, true) : to_float_vectors(out, dtype, in, count, affine, bypass_cache);
+    size_t done = dtype == HR_FLOAT32 && bypass_cache
+                      ? to_float_vectors(out, HR_FLOAT32, in, count, affine, true)
+                      : to_float_vectors(out, dtype, in, count, affine, bypass_cache);
     if (done < count) hr_to_float_from(done, out, dtype, in, count, affine);
 }
 

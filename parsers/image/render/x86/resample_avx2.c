@@ -1,8 +1,8 @@
 /* Resampling, 16 outputs and two taps at a time.
  *
  * A weight is 65536 `high` + `low`, with a signed byte and a signed word. The bytes multiply all 16
- * outputs at once. The words need 32 bits, so even and odd outputs take a vector each, of which only
- * the upper words matter: all that is dropped lies below the pixel's rounding bit. */
+ * outputs at once. The words need 32 bits, so even and odd outputs take a vector each, of which
+ * only the upper words matter: all that is dropped lies below the pixel's rounding bit. */
 #include "core/base/bytes.h"
 #include "parsers/image/render/kernels.h"
 #include "parsers/image/render/x86/simd.h"
@@ -115,35 +115,56 @@ TARGET static void across_near(const hr_filter *filter, uint8_t *const *out,
         across_eights(filter, out, in, count, 2);
 }
 
-/* Where four outputs find a pair of taps within 16 bytes. The same shuffle serves two loads, and
- * each gives half of the outputs. */
-TARGET static void across_fours(const hr_filter *filter, uint8_t *const *out,
-                                const uint8_t *const *in, int count)
+/* Where four outputs find so many pairs of taps within 16 bytes. The same shuffle serves two loads,
+ * and each gives half of the outputs. */
+TARGET HR_INLINE void across_fours(const hr_filter *filter, uint8_t *const *out,
+                                   const uint8_t *const *in, int count, int pairs, int in_load)
 {
-    int pairs = hr_ceil_div(filter->taps, 2);
     const pair_weights *packed = filter->packed;
     for (int x = 0; x < filter->count; x += GROUP, packed += pairs) {
         __m256i shuffle = hr_load256(filter->shuffles + 2 * (size_t)x);
         size_t starts[4];
         for (int i = 0; i < 4; i++) starts[i] = filter->starts[x + 4 * i];
         for (int line = 0; line < count; line += 2) {
-            digits sums[2] = {0};
-            for (int p = 0; p < pairs; p++) {
-                digits weights = load_weights(packed + p);
-                for (int i = 0; i < 2; i++) {
-                    const uint8_t *at = in[line + i] + 2 * p;
-                    __m256i a = _mm256_shuffle_epi8(load_halves(at, starts[0], starts[2]), shuffle);
-                    __m256i b = _mm256_shuffle_epi8(load_halves(at, starts[1], starts[3]), shuffle);
-                    sums[i] = add(sums[i], multiply(_mm256_blend_epi32(a, b, 0xCC), weights));
+            __m256i levels[2];
+#pragma GCC unroll 2
+            for (int i = 0; i < 2; i++) {
+                digits sums = {0};
+                for (int first = 0; first < pairs; first += in_load) {
+                    const uint8_t *at = in[line + i] + 2 * first;
+                    __m256i a = load_halves(at, starts[0], starts[2]);
+                    __m256i b = load_halves(at, starts[1], starts[3]);
+                    for (int p = 0; p < in_load; p++) {
+                        __m256i order = _mm256_add_epi8(shuffle, _mm256_set1_epi8((char)(2 * p)));
+                        __m256i taps = _mm256_blend_epi32(_mm256_shuffle_epi8(a, order),
+                                                          _mm256_shuffle_epi8(b, order), 0xCC);
+                        sums = add(sums, multiply(taps, load_weights(packed + first + p)));
+                    }
                 }
+                levels[i] = to_levels(sums);
             }
-            store_lines(out + line, x, (__m256i[]){to_levels(sums[0]), to_levels(sums[1])});
+            store_lines(out + line, x, levels);
         }
     }
 }
 
-/* For strong shrinking: one output at a time, 16 taps to a vector. Here a weight is two words, split
- * at HR_WEIGHT_SPLIT. */
+TARGET static void across_middle(const hr_filter *filter, uint8_t *const *out,
+                                 const uint8_t *const *in, int count)
+{
+    if (filter->taps <= 4)
+        across_fours(filter, out, in, count, 2, 2);
+    else
+        across_fours(filter, out, in, count, 3, 3);
+}
+
+TARGET static void across_wide(const hr_filter *filter, uint8_t *const *out,
+                               const uint8_t *const *in, int count)
+{
+    across_fours(filter, out, in, count, hr_ceil_div(filter->taps, 2), 1);
+}
+
+/* For strong shrinking: one output at a time, 16 taps to a vector. Here a weight is two words,
+ * split at HR_WEIGHT_SPLIT. */
 TARGET static void across_far(const hr_filter *filter, uint8_t *const *out,
                               const uint8_t *const *in, int count)
 {
@@ -190,7 +211,8 @@ bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena)
 {
     int pairs = hr_ceil_div(filter->taps, 2), groups = hr_ceil_div(filter->count, GROUP);
     int in_load = pairs <= 2 && hr_filter_reach(filter, 8) + 2 * pairs <= 16 ? 8 : 4;
-    if (in_load == 4 && hr_filter_reach(filter, 4) + 2 > 16) {
+    int reach = hr_filter_reach(filter, 4);
+    if (reach + 2 > 16) {
         filter->across = across_far;
         return hr_filter_pack(filter, 1, 16, 2, arena);
     }
@@ -205,7 +227,9 @@ bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena)
         pack_group(packed + g * pairs, filter->weights + g * GROUP * filter->taps, filter->taps);
     filter->shuffles = shuffles;
     filter->packed = packed;
-    filter->across = in_load == 8 ? across_near : across_fours;
+    filter->across = in_load == 8                                            ? across_near
+                     : (pairs == 2 || pairs == 3) && reach + 2 * pairs <= 16 ? across_middle
+                                                                             : across_wide;
     return true;
 }
 

@@ -26,6 +26,31 @@ Test(decoder, windows_equal_a_full_decode)
     cr_assert_gt(indexed, 200);
 }
 
+/* Squares of black and white, at the best quality, have symbols too long for any table in vectors.
+ * Those of a block's size give them to its first coefficient, and the others to later ones. */
+Test(decoder, the_longest_symbols_equal_a_full_decode)
+{
+    for (int seed = 0; seed < 48; seed++) {
+        hr_rng rng = {hr_mix(seed)};
+        photo image = make_photo(draw_between(&rng, 90, 200), draw_between(&rng, 90, 200), 1, &rng);
+        int side = 1 + seed % 8;
+        for (int y = 0; y < image.height * 3 / 4; y++)
+            for (int x = 0; x < image.width; x++)
+                image.pixels[y * image.width + x] = (x / side + y / side) % 2 ? 235 : 20;
+        jpeg_style style = draw_baseline_style(&rng);
+        style.quality = 100;
+        window_job job = {.file = encode_photo(image, style),
+                          .planes = 1,
+                          .factor = 1,
+                          .window = {0, 0, image.width, image.height}};
+        char name[32];
+        snprintf(name, sizeof name, "seed %d", seed);
+        expect_on_all_tiers(job, name);
+        free((void *)job.file.data);
+        free(image.pixels);
+    }
+}
+
 /* Scans are walked in pieces. In a flat area, a walk may never fall into step, or meet more blocks
  * than it has room for. */
 Test(decoder, large_images_with_flat_areas_equal_a_full_decode)
