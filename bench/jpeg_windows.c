@@ -74,7 +74,7 @@ static bool time_route(bench *b, sample *s, hr_jpeg_route route)
     if (route == HR_JPEG_LIBJPEG)
         ok = hr_libjpeg_read(b->request.file, false, b->factor, &render, &b->arena, NULL) == HR_OK;
     else
-        ok = hr_own_jpeg_read(&b->request, b->factor, &render) == HR_BASELINE_OK;
+        ok = hr_own_jpeg_read(&b->request, b->factor, &render) == HR_JPEG_OK;
     double time = cpu_microseconds() - start;
     if (!s->best[route] || time < s->best[route]) s->best[route] = time;
     return ok;

@@ -50,8 +50,8 @@ export QEMU_SET_ENV=LD_LIBRARY_PATH=$libraries/openblas-pthread
 # See tests/support/emulator.c.
 HEADRACE_TEST_EMULATOR=$(command -v qemu-aarch64-static)
 export HEADRACE_TEST_EMULATOR
+[[ -f $system/cross.ini && -f $dir/build.ninja ]] || describe_target >"$system/cross.ini"
 if [[ ! -f $dir/build.ninja ]]; then
-    describe_target >"$system/cross.ini"
     meson setup "$dir" "$root" --cross-file "$system/cross.ini" -Dtests=enabled -Dcuda=disabled \
         -Dwerror=true >/dev/null
 fi

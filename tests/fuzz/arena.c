@@ -48,6 +48,12 @@ void hr_arena_reset(hr_arena *arena)
     hr_arena_rewind(arena, (hr_arena){0});
 }
 
+/* Nothing is kept that could be given back. */
+void hr_arena_trim(hr_arena *arena, size_t most)
+{
+    (void)arena, (void)most;
+}
+
 void hr_arena_free(hr_arena *arena)
 {
     hr_arena_reset(arena);

@@ -22,8 +22,8 @@ static void compare(window_job job)
     uint8_t *ours = malloc(size), *theirs = malloc(size);
     lone_store lone;
     job.seeking = lone_store_open(&lone);
-    hr_baseline_result verdict = read_own(&job, ours);
-    if (verdict == HR_BASELINE_OK) {
+    hr_jpeg_result verdict = read_own(&job, ours);
+    if (verdict == HR_JPEG_OK) {
         claim(read_libjpeg(&job, theirs) == HR_OK, "libjpeg-turbo takes the file", &job);
         claim(!memcmp(ours, theirs, size), "the pixels are equal", &job);
     }

@@ -34,20 +34,20 @@ static bool from_entry(hr_seek_entry entry, const hr_frame *frame, hr_jpeg_index
     return index->count == hr_checkpoint_count(frame, index->spacing);
 }
 
-static hr_baseline_result make_index(hr_frame *frame, int runs, const hr_jpeg_kernels *kernels,
-                                     hr_arena *arena, hr_jpeg_index *index)
+static hr_jpeg_result make_index(hr_frame *frame, int runs, const hr_jpeg_kernels *kernels,
+                                 hr_arena *arena, hr_jpeg_index *index)
 {
     int spacing = (frame->columns - 1) / (runs ? runs : MOST_RUNS_IN_ROW) + 1;
     spacing = HR_MAX(spacing, LEAST_SPACING);
     size_t count = hr_checkpoint_count(frame, spacing);
     hr_checkpoint *points = hr_arena_alloc(arena, count * sizeof *points);
     *index = (hr_jpeg_index){spacing, count, points};
-    return points ? hr_frame_scan(frame, kernels, spacing, points, arena) : HR_BASELINE_NO_MEMORY;
+    return points ? hr_frame_scan(frame, kernels, spacing, points, arena) : HR_JPEG_NO_MEMORY;
 }
 
-static hr_baseline_result get_index(const hr_decode_request *request, hr_frame *frame,
-                                    const hr_jpeg_kernels *kernels, hr_jpeg_index *index,
-                                    hr_jpeg_route *route)
+static hr_jpeg_result get_index(const hr_decode_request *request, hr_frame *frame,
+                                const hr_jpeg_kernels *kernels, hr_jpeg_index *index,
+                                hr_jpeg_route *route)
 {
     const hr_jpeg_seeking *seeking = request->seeking;
     int runs = affordable_runs(frame, request->file.size);
@@ -59,29 +59,28 @@ static hr_baseline_result get_index(const hr_decode_request *request, hr_frame *
     hr_seek_entry entry;
     if (!hr_seek_store_find(seeking->store, key, (size_t)runs * frame->rows, request->arena,
                             &entry))
-        return HR_BASELINE_NO_MEMORY;
+        return HR_JPEG_NO_MEMORY;
     if (from_entry(entry, frame, index)) {
         *route = HR_JPEG_INDEXED;
-        return HR_BASELINE_OK;
+        return HR_JPEG_OK;
     }
 
-    hr_baseline_result result = make_index(frame, runs, kernels, request->arena, index);
+    hr_jpeg_result result = make_index(frame, runs, kernels, request->arena, index);
     if (result) return result;
     int64_t taken;
-    if (!hr_seek_store_add(seeking->store, key, to_entry(*index), &taken))
-        return HR_BASELINE_NO_MEMORY;
+    if (!hr_seek_store_add(seeking->store, key, to_entry(*index), &taken)) return HR_JPEG_NO_MEMORY;
     hr_step_counter_add(seeking->gathered_bytes, taken);
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
-hr_baseline_result hr_baseline_read(const hr_decode_request *request, int factor, hr_render *render)
+hr_jpeg_result hr_baseline_read(const hr_decode_request *request, int factor, hr_render *render)
 {
     hr_jpeg_kernels kernels;
     hr_jpeg_kernels_init(&kernels, request->cpu);
     hr_frame *frame;
     hr_jpeg_index index;
     hr_jpeg_route route;
-    hr_baseline_result result = hr_frame_open(request->file, &kernels, request->arena, &frame);
+    hr_jpeg_result result = hr_frame_open(request->file, &kernels, request->arena, &frame);
     if (!result) result = get_index(request, frame, &kernels, &index, &route);
     if (!result) result = hr_frame_render(frame, index, factor, &kernels, render, request->arena);
     if (result) route = HR_JPEG_LIBJPEG;
@@ -89,16 +88,16 @@ hr_baseline_result hr_baseline_read(const hr_decode_request *request, int factor
     return result;
 }
 
-hr_baseline_result hr_baseline_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
-                                     hr_seek_entry *entry)
+hr_jpeg_result hr_baseline_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                 hr_seek_entry *entry)
 {
     hr_jpeg_kernels kernels;
     hr_jpeg_kernels_init(&kernels, cpu);
     hr_frame *frame;
-    hr_baseline_result result = hr_frame_open(file, &kernels, arena, &frame);
+    hr_jpeg_result result = hr_frame_open(file, &kernels, arena, &frame);
     if (result) return result;
     int runs = affordable_runs(frame, file.size);
-    if (!runs) return HR_BASELINE_DECLINED;
+    if (!runs) return HR_JPEG_DECLINED;
     hr_jpeg_index index;
     result = make_index(frame, runs, &kernels, arena, &index);
     *entry = to_entry(index);

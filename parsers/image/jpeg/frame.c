@@ -42,35 +42,35 @@ static bool read_scan_header(hr_frame *frame, const hr_segments *seen, hr_bytes 
     return progression[0] == 0 && progression[1] == 63 && progression[2] == 0;
 }
 
-static hr_baseline_result read_scan(hr_frame *frame, hr_segments *segments,
-                                    const hr_jpeg_kernels *kernels, hr_arena *arena)
+static hr_jpeg_result read_scan(hr_frame *frame, hr_segments *segments,
+                                const hr_jpeg_kernels *kernels, hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows, size = segments->rest.size;
     /* No block has fewer than two bits. */
-    if (size > HR_MAX_CODED_BYTES || mcus > 4 * size) return HR_BASELINE_DECLINED;
+    if (size > HR_MAX_CODED_BYTES || mcus > 4 * size) return HR_JPEG_DECLINED;
     size_t intervals = frame->restart_interval ? (mcus - 1) / frame->restart_interval + 1 : 1;
     uint8_t *coded = hr_arena_alloc(arena, size + HR_MCU_BYTES), *out = coded;
     uint32_t *ends = hr_arena_alloc(arena, intervals * sizeof *ends);
-    if (!coded || !ends) return HR_BASELINE_NO_MEMORY;
+    if (!coded || !ends) return HR_JPEG_NO_MEMORY;
     if (!hr_segments_unstuff(segments, kernels, &out, ends, intervals) ||
         !hr_segments_at_end(segments))
-        return HR_BASELINE_DECLINED;
+        return HR_JPEG_DECLINED;
     memset(out, 0, HR_MCU_BYTES);
     frame->coded = coded;
     frame->coded_bits = ends[intervals - 1];
     frame->interval_ends = ends;
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
-hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                                 hr_frame **frame)
+hr_jpeg_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+                             hr_frame **frame)
 {
     hr_segments segments;
-    hr_baseline_result result = hr_segments_open(&segments, file, arena, frame);
+    hr_jpeg_result result = hr_segments_open(&segments, file, arena, frame);
     if (result) return result;
     hr_bytes header;
     if (!hr_segments_find_scan(&segments, *frame, &header) ||
         !read_scan_header(*frame, &segments, header))
-        return HR_BASELINE_DECLINED;
+        return HR_JPEG_DECLINED;
     return read_scan(*frame, &segments, kernels, arena);
 }

@@ -13,11 +13,11 @@
 
 typedef struct hr_jpeg_kernels hr_jpeg_kernels;
 
-typedef enum hr_baseline_result {
-    HR_BASELINE_OK,
-    HR_BASELINE_DECLINED, /* the file is unusual or damaged, so libjpeg-turbo must judge it */
-    HR_BASELINE_NO_MEMORY,
-} hr_baseline_result;
+typedef enum hr_jpeg_result {
+    HR_JPEG_OK,
+    HR_JPEG_DECLINED, /* the file is unusual or damaged, so libjpeg-turbo must judge it */
+    HR_JPEG_NO_MEMORY,
+} hr_jpeg_result;
 
 typedef struct hr_component {
     int across, down; /* blocks in an MCU */
@@ -46,5 +46,5 @@ extern const uint8_t hr_zigzag[HR_END_OF_BLOCK + 64];
 
 /* Declines unless the file is ordinary, and such that libjpeg would read its headers alike. The
  * frame refers to the file. */
-hr_baseline_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                                 hr_frame **frame);
+hr_jpeg_result hr_frame_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+                             hr_frame **frame);

@@ -142,14 +142,14 @@ static bool is_progressive(hr_bytes file)
     return find_first_scan(file, &headers) && headers.progressive;
 }
 
-hr_baseline_result hr_own_jpeg_read(const hr_decode_request *request, int factor, hr_render *render)
+hr_jpeg_result hr_own_jpeg_read(const hr_decode_request *request, int factor, hr_render *render)
 {
     if (is_progressive(request->file)) return hr_progressive_read(request, factor, render);
     return hr_baseline_read(request, factor, render);
 }
 
-hr_baseline_result hr_own_jpeg_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
-                                     hr_seek_entry *entry)
+hr_jpeg_result hr_own_jpeg_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                 hr_seek_entry *entry)
 {
     if (is_progressive(file)) return hr_progressive_index(file, cpu, arena, entry);
     return hr_baseline_index(file, cpu, arena, entry);
@@ -160,10 +160,10 @@ static hr_status read_jpeg(hr_image_source *base, int factor, hr_render *render,
     const hr_decode_request *request = &((jpeg_source *)base)->request;
     if (!request->verify) {
         hr_arena mark = *request->arena;
-        hr_baseline_result result = hr_own_jpeg_read(request, factor, render);
+        hr_jpeg_result result = hr_own_jpeg_read(request, factor, render);
         hr_arena_rewind(request->arena, mark);
-        if (result == HR_BASELINE_OK) return HR_OK;
-        if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);
+        if (result == HR_JPEG_OK) return HR_OK;
+        if (result == HR_JPEG_NO_MEMORY) return hr_no_memory(err);
         hr_render_rewind(render);
     }
     hr_status status =

@@ -4,7 +4,6 @@
 #include "parsers/image/jpeg/frame.h"
 #include "parsers/image/jpeg/seeking.h"
 
-hr_baseline_result hr_own_jpeg_read(const hr_decode_request *request, int factor,
-                                    hr_render *render);
-hr_baseline_result hr_own_jpeg_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
-                                     hr_seek_entry *entry);
+hr_jpeg_result hr_own_jpeg_read(const hr_decode_request *request, int factor, hr_render *render);
+hr_jpeg_result hr_own_jpeg_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                 hr_seek_entry *entry);

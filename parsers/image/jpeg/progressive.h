@@ -9,7 +9,6 @@
 #define HR_PROGRESSIVE_ENTRY 0x10000u
 
 /* These two are like their namesakes in baseline.h. */
-hr_baseline_result hr_progressive_read(const hr_decode_request *request, int factor,
-                                       hr_render *render);
-hr_baseline_result hr_progressive_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
-                                        hr_seek_entry *entry);
+hr_jpeg_result hr_progressive_read(const hr_decode_request *request, int factor, hr_render *render);
+hr_jpeg_result hr_progressive_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                    hr_seek_entry *entry);

@@ -174,8 +174,8 @@ static bool scan_pieces(cutter *c, follower *f, piece pieces[HR_TRACKS])
     return true;
 }
 
-hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
-                                 hr_checkpoint *points, hr_arena *arena)
+hr_jpeg_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
+                             hr_checkpoint *points, hr_arena *arena)
 {
     size_t mcus = (size_t)frame->columns * frame->rows;
     follower f = {.frame = frame,
@@ -184,7 +184,7 @@ hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels
                   .mcus_after = mcus,
                   .spacing = spacing,
                   .point = points};
-    if (!f.skipper) return HR_BASELINE_NO_MEMORY;
+    if (!f.skipper) return HR_JPEG_NO_MEMORY;
     for (int c = 0; c < frame->component_count; c++)
         for (int n = frame->components[c].across * frame->components[c].down; n; n--)
             f.component_at[f.blocks_in_mcu++] = c;
@@ -200,7 +200,7 @@ hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels
     size_t room = HR_MIN(MOST_BLOCKS_IN_PIECE, frame->coded_bits) + HR_MOST_LEAPS + 2;
     for (int t = 0; t < HR_TRACKS; t++) {
         pieces[t].starts = hr_arena_alloc(arena, room * sizeof(uint32_t));
-        if (!pieces[t].starts) return HR_BASELINE_NO_MEMORY;
+        if (!pieces[t].starts) return HR_JPEG_NO_MEMORY;
     }
     uint64_t bits = (uint64_t)frame->coded_bits * BLOCKS_IN_PIECE / (mcus * f.blocks_in_mcu);
     cutter c = {
@@ -208,5 +208,5 @@ hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels
         .most_bits = (uint32_t)HR_MIN(HR_MAX(bits, HR_TRACKS * LEAST_PIECE_BITS), INT32_MAX),
         .interval_end = frame->interval_ends,
         .intervals_left = frame->restart_interval ? (mcus - 1) / frame->restart_interval + 1 : 1};
-    return scan_pieces(&c, &f, pieces) ? HR_BASELINE_OK : HR_BASELINE_DECLINED;
+    return scan_pieces(&c, &f, pieces) ? HR_JPEG_OK : HR_JPEG_DECLINED;
 }

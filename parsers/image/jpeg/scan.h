@@ -36,5 +36,5 @@ static inline size_t hr_checkpoint_count(const hr_frame *frame, int spacing)
 
 /* Writes all checkpoints. Declines unless every code is valid, every block is whole, and the data
  * ends where the blocks do. */
-hr_baseline_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
-                                 hr_checkpoint *points, hr_arena *arena);
+hr_jpeg_result hr_frame_scan(hr_frame *frame, const hr_jpeg_kernels *kernels, int spacing,
+                             hr_checkpoint *points, hr_arena *arena);

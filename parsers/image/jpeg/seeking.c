@@ -12,9 +12,9 @@ static bool recognises(hr_bytes file)
 static hr_status make(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena, hr_seek_entry *entry,
                       hr_error *err)
 {
-    hr_baseline_result result = hr_own_jpeg_index(file, cpu, arena, entry);
-    if (result == HR_BASELINE_NO_MEMORY) return hr_no_memory(err);
-    if (result == HR_BASELINE_DECLINED) *entry = (hr_seek_entry){0};
+    hr_jpeg_result result = hr_own_jpeg_index(file, cpu, arena, entry);
+    if (result == HR_JPEG_NO_MEMORY) return hr_no_memory(err);
+    if (result == HR_JPEG_DECLINED) *entry = (hr_seek_entry){0};
     return HR_OK;
 }
 

@@ -103,15 +103,15 @@ static bool read_segment(hr_frame *frame, hr_segments *seen, int marker, hr_byte
     }
 }
 
-hr_baseline_result hr_segments_open(hr_segments *segments, hr_bytes file, hr_arena *arena,
-                                    hr_frame **frame)
+hr_jpeg_result hr_segments_open(hr_segments *segments, hr_bytes file, hr_arena *arena,
+                                hr_frame **frame)
 {
-    if (!hr_starts_with(file, "\xFF\xD8", 2)) return HR_BASELINE_DECLINED;
+    if (!hr_starts_with(file, "\xFF\xD8", 2)) return HR_JPEG_DECLINED;
     *segments = (hr_segments){.rest = {file.data + 2, file.size - 2}};
     *frame = hr_arena_alloc(arena, sizeof **frame);
-    if (!*frame) return HR_BASELINE_NO_MEMORY;
+    if (!*frame) return HR_JPEG_NO_MEMORY;
     memset(*frame, 0, offsetof(hr_frame, tables));
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
 bool hr_segments_find_scan(hr_segments *segments, hr_frame *frame, hr_bytes *header)

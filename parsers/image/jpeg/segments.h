@@ -15,8 +15,8 @@ typedef struct hr_segments {
 } hr_segments;
 
 /* Also gives an empty frame, for the walk to fill in. */
-hr_baseline_result hr_segments_open(hr_segments *segments, hr_bytes file, hr_arena *arena,
-                                    hr_frame **frame);
+hr_jpeg_result hr_segments_open(hr_segments *segments, hr_bytes file, hr_arena *arena,
+                                hr_frame **frame);
 /* Reads up to the next scan's data, and gives the body of its header. The frame then has its sizes,
  * its quantisers and that scan's restart interval. */
 bool hr_segments_find_scan(hr_segments *segments, hr_frame *frame, hr_bytes *header);

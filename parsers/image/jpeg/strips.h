@@ -4,6 +4,9 @@
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/render/render.h"
 
+/* A lane without a block writes one so far before a plane's origin. */
+#define HR_IDLE_SPACE 32
+
 typedef struct hr_plane {
     int side;                  /* of a decoded block */
     int mcu_width, mcu_height; /* in samples */

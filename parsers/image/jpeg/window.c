@@ -18,9 +18,6 @@ typedef struct decoder {
     int first_run, runs_in_row;
 } decoder;
 
-/* An idle lane writes its blocks just before a plane's origin. */
-#define IDLE_SPACE 32
-
 #define FOUR_BITS(n) 1u << (n), 2u << (n), 4u << (n), 8u << (n)
 static const uint32_t lane_bits[HR_LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
                                              FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
@@ -36,7 +33,7 @@ static void start_run(decoder *d, int lane)
     for (int c = 0; c < 3; c++) d->lanes.dc[c][lane] = hr_checkpoint_dc(point, c);
     for (int p = 0; p < 2; p++)
         d->offsets[p][lane] =
-            IDLE_SPACE + hr_strips_offset(&d->strips, &d->strips.planes[p], column, d->row);
+            HR_IDLE_SPACE + hr_strips_offset(&d->strips, &d->strips.planes[p], column, d->row);
     d->rows[lane] = d->row;
     d->left_in_run[lane] = HR_MIN(d->index.spacing, d->strips.end_column - column);
     if (frame->restart_interval)
@@ -78,7 +75,8 @@ static bool decode_mcus(decoder *d)
         const hr_plane *plane = &d->strips.planes[c];
         for (int y = 0; y < component->down; y++) {
             for (int x = 0; x < component->across; x++) {
-                uint8_t *base = plane->origin - IDLE_SPACE + (y * plane->stride + x) * plane->side;
+                uint8_t *base =
+                    plane->origin - HR_IDLE_SPACE + (y * plane->stride + x) * plane->side;
                 hr_block_targets targets = {base, d->offsets[c > 0], plane->stride};
                 d->kernels->decode(&d->lanes, component, d->lanes.dc[c], &d->blocks);
                 if (!d->kernels->inverse_dct(&d->blocks, component->quantisers, plane->side,
@@ -119,13 +117,12 @@ static int advance_lanes(decoder *d)
     return first_row;
 }
 
-hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
-                                   const hr_jpeg_kernels *kernels, hr_render *render,
-                                   hr_arena *arena)
+hr_jpeg_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
+                               const hr_jpeg_kernels *kernels, hr_render *render, hr_arena *arena)
 {
     decoder *d = hr_arena_alloc(arena, sizeof *d);
     if (!d || !hr_strips_init(&d->strips, frame, factor, index.spacing, kernels, render, arena))
-        return HR_BASELINE_NO_MEMORY;
+        return HR_JPEG_NO_MEMORY;
     d->lanes = (hr_lanes){.coded = frame->coded};
     d->frame = frame;
     d->kernels = kernels;
@@ -136,8 +133,8 @@ hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int fac
     for (int t = 0; t < frame->table_count; t++) kernels->prepare(&frame->tables[t]);
     while (d->lanes.busy || d->row < d->strips.end_row) {
         give_runs(d);
-        if (!decode_mcus(d)) return HR_BASELINE_DECLINED;
+        if (!decode_mcus(d)) return HR_JPEG_DECLINED;
         hr_strips_flush(&d->strips, advance_lanes(d));
     }
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }

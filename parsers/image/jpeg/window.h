@@ -6,6 +6,5 @@
 
 /* Gives the render its window, on a grid of that factor. Declines, perhaps after some rows, if a
  * block is beyond HR_COLUMN_LIMIT. Wrong checkpoints give wrong pixels, and do no other harm. */
-hr_baseline_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
-                                   const hr_jpeg_kernels *kernels, hr_render *render,
-                                   hr_arena *arena);
+hr_jpeg_result hr_frame_render(hr_frame *frame, hr_jpeg_index index, int factor,
+                               const hr_jpeg_kernels *kernels, hr_render *render, hr_arena *arena);

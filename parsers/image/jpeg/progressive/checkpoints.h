@@ -7,8 +7,7 @@
  * then:
  *
  *     where DC starts    each of the scan's predictors, plus 1024, in 11 bits
- *     for AC             the EOB run, up to the row's end, in as many bits as the row's length
- * needs
+ *     for AC             the EOB run, up to the row's end, in the bits that its length needs
  */
 #pragma once
 

@@ -2,8 +2,6 @@
 
 #include "core/base/invariant.h"
 
-/* A lane without a block writes just before a plane's origin. */
-#define IDLE_SPACE 32
 
 static bool init_queue(hr_coefficients *self, int c, hr_arena *arena)
 {
@@ -87,7 +85,7 @@ static void place_blocks(const hr_coefficients *self, int c, int count, uint32_t
     for (int lane = 0; lane < count; x = 0, y++) {
         int row = strips->first_row + y / down;
         HR_INVARIANT(row < hr_strips_room(strips));
-        uint32_t left = IDLE_SPACE + hr_strips_offset(strips, plane, strips->first_column, row) +
+        uint32_t left = HR_IDLE_SPACE + hr_strips_offset(strips, plane, strips->first_column, row) +
                         (uint32_t)(y % down * plane->side * plane->stride);
         for (; x < width && lane < count; x++) offsets[lane++] = left + x * plane->side;
     }
@@ -107,7 +105,7 @@ static bool transform_group(hr_coefficients *self, int c)
     place_blocks(self, c, count, offsets);
     queue->transformed += count;
     const hr_plane *plane = &self->strips->planes[c];
-    hr_block_targets targets = {plane->origin - IDLE_SPACE, offsets, plane->stride};
+    hr_block_targets targets = {plane->origin - HR_IDLE_SPACE, offsets, plane->stride};
     return self->kernels->inverse_dct(&group->blocks, script->frame->components[c].quantisers,
                                       plane->side, targets);
 }

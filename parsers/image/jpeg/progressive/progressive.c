@@ -10,11 +10,11 @@ typedef struct opened {
     hr_rows_job job; /* without a layout if the file is too small to be worth an index */
 } opened;
 
-static hr_baseline_result open_file(opened *o, hr_bytes file, hr_cpu_flags cpu, hr_arena *arena)
+static hr_jpeg_result open_file(opened *o, hr_bytes file, hr_cpu_flags cpu, hr_arena *arena)
 {
     hr_jpeg_kernels_init(&o->kernels, cpu);
     hr_script *script;
-    hr_baseline_result result = hr_script_open(file, &o->kernels, arena, &script);
+    hr_jpeg_result result = hr_script_open(file, &o->kernels, arena, &script);
     if (result) return result;
     o->job = (hr_rows_job){.script = script, .kernels = &o->kernels};
     int spacing = hr_checkpoint_spacing(script, file.size);
@@ -22,7 +22,7 @@ static hr_baseline_result open_file(opened *o, hr_bytes file, hr_cpu_flags cpu, 
         hr_checkpoint_layout_init(&o->layout, script, spacing);
         o->job.layout = &o->layout;
     }
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
 static hr_seek_entry entry_for(const hr_checkpoint_layout *layout, const uint64_t *words)
@@ -31,15 +31,15 @@ static hr_seek_entry entry_for(const hr_checkpoint_layout *layout, const uint64_
                            (uint32_t)layout->word_count, words};
 }
 
-static hr_baseline_result decode_and_index(hr_rows_job job, hr_arena *arena, hr_seek_entry *entry)
+static hr_jpeg_result decode_and_index(hr_rows_job job, hr_arena *arena, hr_seek_entry *entry)
 {
     job.made = hr_arena_calloc(arena, job.layout->word_count, sizeof *job.made);
     *entry = entry_for(job.layout, job.made);
-    return job.made ? hr_decode_rows(&job, arena) : HR_BASELINE_NO_MEMORY;
+    return job.made ? hr_decode_rows(&job, arena) : HR_JPEG_NO_MEMORY;
 }
 
-static hr_baseline_result decode(const hr_decode_request *request, hr_rows_job job,
-                                 hr_jpeg_route *route)
+static hr_jpeg_result decode(const hr_decode_request *request, hr_rows_job job,
+                             hr_jpeg_route *route)
 {
     const hr_jpeg_seeking *seeking = request->seeking;
     *route = HR_JPEG_SCANNED;
@@ -48,27 +48,26 @@ static hr_baseline_result decode(const hr_decode_request *request, hr_rows_job j
     hr_seek_key key = {request->id, hr_seek_hash(request->file)};
     hr_seek_entry entry, wanted = entry_for(job.layout, NULL);
     if (!hr_seek_store_find(seeking->store, key, wanted.count, request->arena, &entry))
-        return HR_BASELINE_NO_MEMORY;
+        return HR_JPEG_NO_MEMORY;
     if (entry.parameter == wanted.parameter && entry.count == wanted.count) {
         *route = HR_JPEG_INDEXED;
         job.known = entry.words;
         return hr_decode_rows(&job, request->arena);
     }
 
-    hr_baseline_result result = decode_and_index(job, request->arena, &entry);
+    hr_jpeg_result result = decode_and_index(job, request->arena, &entry);
     if (result) return result;
     int64_t taken;
-    if (!hr_seek_store_add(seeking->store, key, entry, &taken)) return HR_BASELINE_NO_MEMORY;
+    if (!hr_seek_store_add(seeking->store, key, entry, &taken)) return HR_JPEG_NO_MEMORY;
     hr_step_counter_add(seeking->gathered_bytes, taken);
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
-hr_baseline_result hr_progressive_read(const hr_decode_request *request, int factor,
-                                       hr_render *render)
+hr_jpeg_result hr_progressive_read(const hr_decode_request *request, int factor, hr_render *render)
 {
     opened o;
     hr_jpeg_route route;
-    hr_baseline_result result = open_file(&o, request->file, request->cpu, request->arena);
+    hr_jpeg_result result = open_file(&o, request->file, request->cpu, request->arena);
     o.job.render = render;
     o.job.factor = factor;
     if (!result) result = decode(request, o.job, &route);
@@ -77,11 +76,11 @@ hr_baseline_result hr_progressive_read(const hr_decode_request *request, int fac
     return result;
 }
 
-hr_baseline_result hr_progressive_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
-                                        hr_seek_entry *entry)
+hr_jpeg_result hr_progressive_index(hr_bytes file, hr_cpu_flags cpu, hr_arena *arena,
+                                    hr_seek_entry *entry)
 {
     opened o;
-    hr_baseline_result result = open_file(&o, file, cpu, arena);
+    hr_jpeg_result result = open_file(&o, file, cpu, arena);
     if (result) return result;
-    return o.job.layout ? decode_and_index(o.job, arena, entry) : HR_BASELINE_DECLINED;
+    return o.job.layout ? decode_and_index(o.job, arena, entry) : HR_JPEG_DECLINED;
 }

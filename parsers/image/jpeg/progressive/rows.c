@@ -89,11 +89,11 @@ static bool decode_row(decoder *d, int row)
     return hr_coefficients_close_row(&d->coefficients, row);
 }
 
-hr_baseline_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena)
+hr_jpeg_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena)
 {
     const hr_frame *frame = job->script->frame;
     decoder *d = hr_arena_calloc(arena, 1, sizeof *d);
-    if (!d) return HR_BASELINE_NO_MEMORY;
+    if (!d) return HR_JPEG_NO_MEMORY;
     d->job = *job;
     hr_entropy_kernels_init(&d->entropy, job->kernels->cpu);
     hr_entropy_tables_init(&d->tables);
@@ -102,9 +102,9 @@ hr_baseline_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena)
          !hr_strips_init(strips, frame, job->factor, 1, job->kernels, job->render, arena)) ||
         !hr_coefficients_init(&d->coefficients, job->script, job->kernels, &d->entropy, strips,
                               arena))
-        return HR_BASELINE_NO_MEMORY;
+        return HR_JPEG_NO_MEMORY;
     int end_row = job->known ? d->strips.end_row : frame->rows;
     for (int row = job->known ? d->strips.first_row : 0; row < end_row; row++)
-        if (!decode_row(d, row)) return HR_BASELINE_DECLINED;
-    return HR_BASELINE_OK;
+        if (!decode_row(d, row)) return HR_JPEG_DECLINED;
+    return HR_JPEG_OK;
 }

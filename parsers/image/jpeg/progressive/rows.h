@@ -20,4 +20,4 @@ typedef struct hr_rows_job {
 
 /* Declines, perhaps after some rows, if what it decodes is damaged or beyond HR_COLUMN_LIMIT. Wrong
  * checkpoints give that or wrong pixels, and do no other harm. */
-hr_baseline_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena);
+hr_jpeg_result hr_decode_rows(const hr_rows_job *job, hr_arena *arena);

@@ -40,20 +40,19 @@ static bool note_progress(uint8_t shifts[64], const hr_jpeg_scan *scan)
 }
 
 /* `numbers` holds those of the tables for DC and for AC. */
-static hr_baseline_result build_codes(parser *p, const hr_jpeg_scan *scan, int numbers,
-                                      const hr_codes **result)
+static hr_jpeg_result build_codes(parser *p, const hr_jpeg_scan *scan, int numbers,
+                                  const hr_codes **result)
 {
     bool is_ac = scan->first > 0;
-    if (!is_ac && scan->refines) return HR_BASELINE_OK;
+    if (!is_ac && scan->refines) return HR_JPEG_OK;
     int number = is_ac ? numbers & 15 : numbers >> 4;
     const uint8_t *definition = number < 4 ? p->segments.huffman[is_ac][number] : NULL;
-    if (!definition) return HR_BASELINE_DECLINED;
+    if (!definition) return HR_JPEG_DECLINED;
     hr_codes *codes = hr_arena_alloc(p->arena, sizeof *codes);
-    if (!codes) return HR_BASELINE_NO_MEMORY;
+    if (!codes) return HR_JPEG_NO_MEMORY;
     *result = codes;
     int most_value_bits = scan->refines ? 1 : MOST_AC_BITS - (is_ac ? scan->shift : 0);
-    return hr_codes_init(codes, is_ac, definition, most_value_bits) ? HR_BASELINE_OK
-                                                                    : HR_BASELINE_DECLINED;
+    return hr_codes_init(codes, is_ac, definition, most_value_bits) ? HR_JPEG_OK : HR_JPEG_DECLINED;
 }
 
 static void add_members(hr_jpeg_scan *scan, const hr_frame *frame, int c, bool alone,
@@ -71,42 +70,42 @@ static void add_members(hr_jpeg_scan *scan, const hr_frame *frame, int c, bool a
             scan->members[scan->member_count++] = (hr_scan_member){c, x, y, width, codes};
 }
 
-static hr_baseline_result read_header(parser *p, hr_jpeg_scan *scan, hr_bytes body)
+static hr_jpeg_result read_header(parser *p, hr_jpeg_scan *scan, hr_bytes body)
 {
     const hr_frame *frame = p->script->frame;
     int count = body.size ? body.data[0] : 0;
     if (!count || body.size != 4 + 2 * (size_t)count ||
         !read_band(scan, body.data + 1 + 2 * count, count))
-        return HR_BASELINE_DECLINED;
+        return HR_JPEG_DECLINED;
     /* Components come in the frame's order. */
     for (int i = 0, c = 0; i < count; i++, c++) {
         const uint8_t *listed = body.data + 1 + 2 * i;
         while (c < frame->component_count && p->segments.components[3 * c] != listed[0]) c++;
         if (c == frame->component_count || !note_progress(p->shifts[c], scan))
-            return HR_BASELINE_DECLINED;
+            return HR_JPEG_DECLINED;
         const hr_codes *codes = NULL;
-        hr_baseline_result result = build_codes(p, scan, listed[1], &codes);
+        hr_jpeg_result result = build_codes(p, scan, listed[1], &codes);
         if (result) return result;
         add_members(scan, frame, c, count == 1, codes);
         if (scan->first && scan->refines) scan->refinement = p->script->refinements[c]++;
     }
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
-static hr_baseline_result read_data(parser *p, hr_jpeg_scan *scan)
+static hr_jpeg_result read_data(parser *p, hr_jpeg_scan *scan)
 {
     int units = scan->columns * scan->rows, restart_interval = p->script->frame->restart_interval;
     scan->interval = restart_interval ? restart_interval : units;
     size_t intervals = (units - 1) / scan->interval + 1;
-    if (intervals > p->segments.rest.size) return HR_BASELINE_DECLINED;
+    if (intervals > p->segments.rest.size) return HR_JPEG_DECLINED;
     uint32_t *ends = hr_arena_alloc(p->arena, intervals * sizeof *ends);
-    if (!ends) return HR_BASELINE_NO_MEMORY;
+    if (!ends) return HR_JPEG_NO_MEMORY;
     scan->coded = p->out;
     if (!hr_segments_unstuff(&p->segments, p->kernels, &p->out, ends, intervals))
-        return HR_BASELINE_DECLINED;
+        return HR_JPEG_DECLINED;
     scan->coded_bits = ends[intervals - 1];
     scan->interval_ends = ends;
-    return HR_BASELINE_OK;
+    return HR_JPEG_OK;
 }
 
 static bool is_complete(const parser *p)
@@ -117,7 +116,7 @@ static bool is_complete(const parser *p)
     return !missing;
 }
 
-static hr_baseline_result read_scans(parser *p)
+static hr_jpeg_result read_scans(parser *p)
 {
     hr_script *script = p->script;
     do {
@@ -125,26 +124,26 @@ static hr_baseline_result read_scans(parser *p)
         if (script->scan_count == HR_MOST_SCANS ||
             !hr_segments_find_scan(&p->segments, script->frame, &header) ||
             !p->segments.progressive)
-            return HR_BASELINE_DECLINED;
+            return HR_JPEG_DECLINED;
         hr_jpeg_scan *scan = &script->scans[script->scan_count++];
-        hr_baseline_result result = read_header(p, scan, header);
+        hr_jpeg_result result = read_header(p, scan, header);
         if (!result) result = read_data(p, scan);
         if (result) return result;
     } while (!hr_segments_at_end(&p->segments));
     memset(p->out, 0, HR_MCU_BYTES);
-    return is_complete(p) ? HR_BASELINE_OK : HR_BASELINE_DECLINED;
+    return is_complete(p) ? HR_JPEG_OK : HR_JPEG_DECLINED;
 }
 
-hr_baseline_result hr_script_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                                  hr_script **script)
+hr_jpeg_result hr_script_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+                              hr_script **script)
 {
-    if (file.size > HR_MAX_CODED_BYTES) return HR_BASELINE_DECLINED;
+    if (file.size > HR_MAX_CODED_BYTES) return HR_JPEG_DECLINED;
     parser p = {.kernels = kernels, .arena = arena};
     p.script = *script = hr_arena_alloc(arena, sizeof **script);
     p.out = hr_arena_alloc(arena, file.size + HR_MCU_BYTES);
-    if (!p.script || !p.out) return HR_BASELINE_NO_MEMORY;
+    if (!p.script || !p.out) return HR_JPEG_NO_MEMORY;
     memset(p.script, 0, offsetof(hr_script, scans));
     memset(p.shifts, NOT_CODED, sizeof p.shifts);
-    hr_baseline_result result = hr_segments_open(&p.segments, file, arena, &p.script->frame);
+    hr_jpeg_result result = hr_segments_open(&p.segments, file, arena, &p.script->frame);
     return result ? result : read_scans(&p);
 }

@@ -45,5 +45,5 @@ typedef struct hr_script {
 
 /* Declines unless the scans bring every bit of every coefficient once, in a valid order. So libjpeg
  * would not smooth any block. The script refers to the file. */
-hr_baseline_result hr_script_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
-                                  hr_script **script);
+hr_jpeg_result hr_script_open(hr_bytes file, const hr_jpeg_kernels *kernels, hr_arena *arena,
+                              hr_script **script);

@@ -10,7 +10,7 @@ static void expect_window(const window_job *job, photo whole, const char *name)
 {
     hr_rect w = job->window;
     uint8_t *pixels = malloc(job_bytes(job));
-    bool same = read_own(job, pixels) == HR_BASELINE_OK;
+    bool same = read_own(job, pixels) == HR_JPEG_OK;
     for (int y = 0; same && y < w.height; y++)
         same = !memcmp(pixels + (size_t)y * w.width * 3,
                        whole.pixels + ((size_t)(w.y + y) * whole.width + w.x) * 3, w.width * 3);
@@ -25,7 +25,7 @@ static int promised_share(hr_bytes file)
     hr_arena arena = {0};
     hr_segments segments;
     hr_frame *frame;
-    cr_assert_eq(hr_segments_open(&segments, file, &arena, &frame), HR_BASELINE_OK);
+    cr_assert_eq(hr_segments_open(&segments, file, &arena, &frame), HR_JPEG_OK);
     cr_assert(hr_segments_find_scan(&segments, frame, &(hr_bytes){0}));
     hr_arena_free(&arena);
     return segments.progressive ? 10 : 25;

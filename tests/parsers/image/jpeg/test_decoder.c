@@ -116,7 +116,7 @@ Test(decoder, damaged_files_are_declined_or_equal)
             window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
             job.cpu = some_cpu_set((uint64_t)seed);
             uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
-            bool took = read_own(&job, ours) == HR_BASELINE_OK;
+            bool took = read_own(&job, ours) == HR_JPEG_OK;
             cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
                                 !memcmp(ours, theirs, job_bytes(&job))),
                       "seed %d", seed);

@@ -44,10 +44,10 @@ static size_t find_scan(hr_bytes file, int scan)
     return 0;
 }
 
-static hr_baseline_result verdict_on(window_job job)
+static hr_jpeg_result verdict_on(window_job job)
 {
     uint8_t *pixels = malloc(job_bytes(&job));
-    hr_baseline_result result = read_own(&job, pixels);
+    hr_jpeg_result result = read_own(&job, pixels);
     free(pixels);
     return result;
 }
@@ -66,7 +66,7 @@ Test(progressive, windows_equal_a_full_decode)
         char name[32];
         snprintf(name, sizeof name, "seed %d", seed);
         if (find_scan(job.file, 64))
-            cr_assert_eq(verdict_on(job), HR_BASELINE_DECLINED, "%s", name);
+            cr_assert_eq(verdict_on(job), HR_JPEG_DECLINED, "%s", name);
         else
             indexed += expect_on_all_tiers(job, name);
         free((void *)job.file.data);
@@ -129,7 +129,7 @@ Test(progressive, files_that_lack_scans_are_declined)
         hr_rng rng = {hr_mix(scans)};
         jpeg_style style = {80, 2, 2, .progressive = true, .scans = scans};
         window_job job = job_for(draw_photo(30, 60, 3, &rng), style, &rng);
-        cr_assert_eq(verdict_on(job), scans < 10 ? HR_BASELINE_DECLINED : HR_BASELINE_OK);
+        cr_assert_eq(verdict_on(job), scans < 10 ? HR_JPEG_DECLINED : HR_JPEG_OK);
         free((void *)job.file.data);
     }
 }
@@ -141,12 +141,12 @@ Test(progressive, damage_outside_the_window_is_found_too)
         job_for(make_photo(200, 200, 3, &rng), (jpeg_style){80, 2, 2, .progressive = true}, &rng);
     job.factor = 1;
     job.window = (hr_rect){0, 0, 8, 8};
-    cr_assert_eq(verdict_on(job), HR_BASELINE_OK);
+    cr_assert_eq(verdict_on(job), HR_JPEG_OK);
     /* The last scan loses its last bytes. */
     uint8_t *end = (uint8_t *)job.file.data + job.file.size;
     memmove(end - 10, end - 2, 2);
     job.file.size -= 8;
-    cr_assert_eq(verdict_on(job), HR_BASELINE_DECLINED);
+    cr_assert_eq(verdict_on(job), HR_JPEG_DECLINED);
     free((void *)job.file.data);
 }
 
@@ -169,7 +169,7 @@ Test(progressive, damaged_files_are_declined_or_equal)
             window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
             job.cpu = some_cpu_set((uint64_t)seed);
             uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
-            bool took = read_own(&job, ours) == HR_BASELINE_OK;
+            bool took = read_own(&job, ours) == HR_JPEG_OK;
             cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
                                 !memcmp(ours, theirs, job_bytes(&job))),
                       "seed %d", seed);

@@ -69,7 +69,7 @@ static void start_render(window_render *out, const window_job *job, uint8_t *pix
         abort();
 }
 
-hr_baseline_result read_own(const window_job *job, uint8_t *pixels)
+hr_jpeg_result read_own(const window_job *job, uint8_t *pixels)
 {
     window_render out;
     start_render(&out, job, pixels);
@@ -78,7 +78,7 @@ hr_baseline_result read_own(const window_job *job, uint8_t *pixels)
                                  .seeking = job->seeking,
                                  .id = job->id,
                                  .arena = &out.arena};
-    hr_baseline_result result = hr_own_jpeg_read(&request, job->factor, &out.render);
+    hr_jpeg_result result = hr_own_jpeg_read(&request, job->factor, &out.render);
     hr_arena_free(&out.arena);
     return result;
 }
@@ -99,7 +99,7 @@ bool read_with_wild_index(const window_job *job, hr_rng *rng)
     wild.cpu = some_cpu_set(hr_rng_next(rng));
     hr_arena arena = {0};
     hr_seek_entry entry;
-    bool indexed = hr_own_jpeg_index(job->file, wild.cpu, &arena, &entry) == HR_BASELINE_OK;
+    bool indexed = hr_own_jpeg_index(job->file, wild.cpu, &arena, &entry) == HR_JPEG_OK;
     if (indexed) {
         uint64_t *points = hr_arena_alloc(&arena, entry.count * sizeof *points);
         for (size_t i = 0; i < entry.count; i++) {

@@ -20,7 +20,7 @@ jpeg_style draw_progressive_style(hr_rng *rng);
 window_job draw_job(hr_bytes file, int width, int height, int planes, hr_rng *rng);
 size_t job_bytes(const window_job *job);
 /* These write RGB pixels. */
-hr_baseline_result read_own(const window_job *job, uint8_t *pixels);
+hr_jpeg_result read_own(const window_job *job, uint8_t *pixels);
 hr_status read_libjpeg(const window_job *job, uint8_t *pixels);
 /* Reads with random checkpoints in place of the file's own, on a random tier. Returns whether they
  * were used. */
