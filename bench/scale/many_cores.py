@@ -30,7 +30,8 @@ SLACK_MB = 100
 
 # With so many, a thread that shares their core is off it for three time slices, some 10 ms.
 BUSY_LOOPS = 3
-STALL_SECONDS = 2.0
+STALL_ROUNDS = 7
+STALL_SECONDS = 1.0
 # `headrace bench` warms up for a fifth of its time, and has its threads by then.
 WARM_UP_SECONDS = STALL_SECONDS / 5
 
@@ -92,37 +93,46 @@ def cpu_times(process: int) -> dict[int, int]:
     return {int(each.name): int((each / "schedstat").read_text().split()[0]) for each in threads}
 
 
-def consumers_rate(threads: int, own_core: int, crowded_core: int) -> float:
+def consumers_rate(threads: int, own_core: int, other_core: int) -> float:
     """The consumer takes one of the seats, and gets the samples of its share of the CPU time."""
     process = start(text.tokens(), *RAGGED, f"--threads={threads}", f"--seconds={STALL_SECONDS}")
     time.sleep(WARM_UP_SECONDS / 2)
     for thread in cpu_times(process.pid):
-        stalls = threads > 1 and thread != process.pid
-        os.sched_setaffinity(thread, {crowded_core if stalls else own_core})
+        is_other = threads > 1 and thread != process.pid
+        os.sched_setaffinity(thread, {other_core if is_other else own_core})
     time.sleep(WARM_UP_SECONDS / 2)
     before = cpu_times(process.pid)
-    time.sleep(0.95 * STALL_SECONDS)
+    time.sleep(0.9 * STALL_SECONDS)
     used = {thread: now - before.get(thread, 0) for thread, now in cpu_times(process.pid).items()}
     share = used[process.pid] / sum(used.values()) if threads > 1 else 1
     return float(result_of(process)["samples_per_s"]) * share
 
 
 def stall() -> list[list[str]]:
-    """The busy loops run for the lone thread too, since two cores may share their caches."""
+    """A thread's own rate is what it does while the other has a core to itself.
+
+    It is faster still on a reader of one thread, where no data passes between cores.
+    """
     text.tokens()
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("this needs two cores")
-    own_core, crowded_core, *_ = sorted(os.sched_getaffinity(0))
-    with crowded(crowded_core):
-        rounds = [
-            [consumers_rate(threads, own_core, crowded_core) for threads in (1, 2)]
-            for _ in range(ROUNDS)
-        ]
-    alone, beside = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-    kept = statistics.median(two / one for one, two in rounds)
+    own_core, other_core, *_ = sorted(os.sched_getaffinity(0))
+    rounds = []
+    for _ in range(STALL_ROUNDS):
+        alone, calm = (consumers_rate(threads, own_core, other_core) for threads in (1, 2))
+        with crowded(other_core):
+            rounds.append((consumers_rate(2, own_core, other_core), calm, alone))
+    stalled, calm, alone = (statistics.median(rates) for rates in zip(*rounds, strict=True))
+    kept = statistics.median(each[0] / each[1] for each in rounds)
+    target = f"{LEAST_KEPT_RATE:.0%} or more"
     return [
-        ["samples/s alone", "beside a stalled thread", "kept", f"{LEAST_KEPT_RATE:.0%} or more"],
-        [f"{alone:,.0f}", f"{beside:,.0f}", f"{kept:.0%}", verdict(kept >= LEAST_KEPT_RATE)],
+        ["one thread's samples/s", "alone", "of two", "the other stalls", "kept", target],
+        [
+            "ragged",
+            *(f"{rate:,.0f}" for rate in (alone, calm, stalled)),
+            f"{kept:.0%}",
+            verdict(kept >= LEAST_KEPT_RATE),
+        ],
     ]
 
 
