@@ -4,6 +4,10 @@
  * its core. */
 #define OVERTAKING_BYTES_PER_SEAT ((int64_t)64 << 20)
 #define MOST_OVERTAKING_BYTES ((int64_t)256 << 20)
+/* Under a limit, the rest is left for the windows, and for the slow job, which may be huge. */
+#define OVERTAKING_PART 4
+/* Of small batches and runs, which are kept even beyond their allowance. */
+#define MOST_SMALL_BYTES ((int64_t)16 << 20)
 /* A record's mean size follows about so many runs. */
 #define MEAN_RUNS 8
 /* Neither pool can take this part of the memory from the other. */
@@ -29,8 +33,10 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
          */
         .spare_batches = page_locked ? 3 : 1};
     if (!is_limited(ahead)) return;
-    hr_batch_pool_drop_outsized(ahead->batch_pool);
-    hr_batch_pool_drop_outsized(ahead->run_pool);
+    ahead->overtaking = HR_MIN(ahead->overtaking, memory / OVERTAKING_PART);
+    int64_t small_bytes = HR_MIN(ahead->overtaking, MOST_SMALL_BYTES);
+    hr_batch_pool_be_frugal(ahead->batch_pool, small_bytes);
+    hr_batch_pool_be_frugal(ahead->run_pool, small_bytes);
 }
 
 static int64_t memory_left(const hr_look_ahead *ahead)

@@ -4,6 +4,8 @@
 #define RUN_NANOSECONDS 200e3
 /* A lone seat has nobody to share with, so its runs are so many times longer. */
 #define LONE_SEAT_FACTOR 4
+/* And longer again by so much, where that saves a copy. */
+#define WHOLE_BATCH_FACTOR 8
 /* Bounds a run's memory where records take next to no time. */
 #define MOST_RUN_RECORDS 65536
 /* So many runs fit ahead of the consumer, lest threads sleep while it takes its turn at a job. */
@@ -90,12 +92,21 @@ static int64_t own_records(const hr_planner *planner, const hr_run *run)
            hr_own_positions(planner->batching, run->start.records);
 }
 
+/* The run that ends a batch may be longer than `usual`. */
+static int64_t longest_last_run(const hr_planner *planner, int64_t usual)
+{
+    /* A batch's varying columns need no copying if one run has them all. */
+    if (planner->seats == 1 && planner->lends && planner->varies && !planner->fetched_records)
+        return usual * WHOLE_BATCH_FACTOR;
+    /* A remainder of under half a run is not worth a job of its own. */
+    return usual + usual / 2;
+}
+
 void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice *slice)
 {
     bool needs_batch = !planner->room && begin_batch(planner);
     int64_t most = planner->run_records * planner->batching->stride;
-    /* A remainder of under half a run is not worth a job of its own. */
-    if (planner->room <= most + most / 2) most = planner->room;
+    if (planner->room <= longest_last_run(planner, most)) most = planner->room;
     run->status = hr_order_take(planner->order, most, slice, &run->failure);
     run->start = slice->start;
     run->positions = slice->count;
@@ -117,8 +128,7 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     planner->position += run->positions;
     if (planner->host_batch) {
         run->lender = hr_host_batch_retain(planner->host_batch);
-        run->leads_batch =
-            planner->varies && needs_batch && 2 * records >= planner->batching->batch_size;
+        run->leads_batch = planner->varies && needs_batch;
         hr_rows_borrow(hr_run_rows(run), &run->lender->rows, planner->row, records);
     }
     planner->row += records;

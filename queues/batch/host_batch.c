@@ -9,6 +9,8 @@
 /* A batch is outsized if it has more than these bytes beyond so many times what its rows take. */
 #define OUTSIZED_SLACK (1 << 20)
 #define OUTSIZED_FACTOR 4
+/* The frugal allocator leaves the memory of such a batch to the heap. */
+#define SMALL_BYTES (256 << 10)
 /* Each step of the search for a seat's own batch may miss the cache, with the lock held. */
 #define MOST_SEARCHED 8
 
@@ -20,9 +22,10 @@ struct hr_batch_pool {
     const char **names;
     int64_t reserved;
     const hr_allocator *allocator;
-    bool drops_outsized;
+    bool frugal;
     hr_host_batch *unused; /* the latest first */
     int64_t unused_count;
+    int64_t small_bytes, most_small_bytes; /* of the unused batches that are small */
     int64_t users; /* its owner, and the batches that are out */
     /* These need no lock. They only steer, so a stale value does no harm. */
     _Atomic int64_t kept_count, kept_bytes, used_bytes, unused_bytes;
@@ -92,6 +95,7 @@ void hr_batch_pool_close(hr_batch_pool *pool)
     hr_host_batch *unused = pool->unused;
     pool->unused = NULL;
     hr_batch_pool_keep(pool, 0, 0);
+    pool->most_small_bytes = 0;
     pthread_mutex_unlock(&pool->lock);
     while (unused) {
         hr_host_batch *next = unused->next;
@@ -126,9 +130,15 @@ void hr_batch_pool_keep(hr_batch_pool *pool, int64_t count, int64_t bytes)
     atomic_store_explicit(&pool->kept_bytes, bytes, memory_order_relaxed);
 }
 
-void hr_batch_pool_drop_outsized(hr_batch_pool *pool)
+void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes)
 {
-    pool->drops_outsized = true;
+    pool->frugal = true;
+    pool->most_small_bytes = small_bytes;
+}
+
+static int64_t bytes_if_small(const hr_host_batch *self)
+{
+    return self->bytes < SMALL_BYTES ? self->bytes : 0;
 }
 
 static bool is_outsized(const hr_host_batch *self)
@@ -139,21 +149,31 @@ static bool is_outsized(const hr_host_batch *self)
     return self->bytes > OUTSIZED_SLACK + OUTSIZED_FACTOR * needed;
 }
 
+/* With the lock held. */
+static bool has_room_for(const hr_batch_pool *pool, const hr_host_batch *self)
+{
+    int64_t in_all = get(&pool->used_bytes) + get(&pool->unused_bytes) + self->bytes;
+    if (pool->unused_count < get(&pool->kept_count) || in_all <= get(&pool->kept_bytes))
+        return true;
+    return bytes_if_small(self) && pool->small_bytes + self->bytes <= pool->most_small_bytes;
+}
+
 static void put_back(hr_batch *batch)
 {
     hr_host_batch *self = (hr_host_batch *)batch;
     hr_batch_pool *pool = self->pool;
     if (pool->forks != hr_forks()) return;
     if (!self->handed_over) add(&pool->used_bytes, -self->bytes);
-    bool outsized = pool->drops_outsized && is_outsized(self);
+    bool outsized = pool->frugal && is_outsized(self);
+    /* Here, since batches are often taken with the caller's lock held. */
+    hr_rows_clear(&self->rows);
     pthread_mutex_lock(&pool->lock);
-    int64_t in_all = get(&pool->used_bytes) + get(&pool->unused_bytes) + self->bytes;
-    bool keep = !outsized &&
-                (pool->unused_count < get(&pool->kept_count) || in_all <= get(&pool->kept_bytes));
+    bool keep = !outsized && has_room_for(pool, self);
     if (keep) {
         self->next = pool->unused;
         pool->unused = self;
         pool->unused_count++;
+        pool->small_bytes += bytes_if_small(self);
         add(&pool->unused_bytes, self->bytes);
         pool->users--;
     }
@@ -199,6 +219,7 @@ static hr_host_batch *take_unused(hr_batch_pool *pool, int seat)
     if (self) {
         *link = self->next;
         pool->unused_count--;
+        pool->small_bytes -= bytes_if_small(self);
         add(&pool->unused_bytes, -self->bytes);
         add(&pool->used_bytes, self->bytes);
     }
@@ -215,7 +236,6 @@ hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
         drop_user(pool);
         return NULL;
     }
-    hr_rows_clear(&self->rows);
     atomic_store_explicit(&self->batch.references, 1, memory_order_relaxed);
     self->seat = seat;
     self->handed_over = false;

@@ -36,9 +36,11 @@ int64_t hr_batch_pool_reserved_bytes(const hr_batch_pool *pool);
 /* A batch that comes back is kept if fewer than `count` lie unused, or if the pool then has no more
  * than `bytes` in all. Otherwise it is freed. */
 void hr_batch_pool_keep(hr_batch_pool *pool, int64_t count, int64_t bytes);
-/* From now on, a large batch that comes back mostly empty is freed. Otherwise a few huge records
- * would in time make every batch huge. Call it before any is taken. */
-void hr_batch_pool_drop_outsized(hr_batch_pool *pool);
+/* For a pool under a memory limit, before any batch is taken. A large batch that comes back mostly
+ * empty is then freed, lest a few huge records in time make every batch huge. And small ones are
+ * kept in any case, up to `small_bytes`: freed, their memory would stay in one thread's heap, while
+ * another thread made new ones. */
+void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes);
 
 #define HR_ANY_SEAT (-1)
 /* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of

@@ -1,5 +1,8 @@
 #include "queues/batch/run.h"
 
+/* Twice so much memory costs less than one more exchange for each batch. */
+#define SMALL_BATCH_BYTES (32 << 10)
+
 static void swap_columns(hr_run *run)
 {
     hr_rows_swap_varying(hr_run_rows(run), &run->lender->rows);
@@ -11,7 +14,7 @@ static void swap_columns(hr_run *run)
  * Nobody else touches those columns before this run is committed. */
 void hr_run_begin(hr_run *run)
 {
-    if (run->leads_batch) swap_columns(run);
+    if (run->leads_batch && run->lender->bytes > SMALL_BATCH_BYTES) swap_columns(run);
 }
 
 void hr_run_end(hr_run *run)

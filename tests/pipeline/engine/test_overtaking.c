@@ -102,7 +102,7 @@ Test(overtaking_threads, a_stuck_run_is_overtaken_by_some_tens_of_megabytes)
 Test(overtaking_threads, a_memory_limit_bounds_it)
 {
     hr_reader_options options = on_two_threads(RECORDS, 16);
-    options.memory_limit = 16 << 20;
+    options.memory_limit = 64 << 20;
     long bytes = parsed_ahead(options, STUCK_AT, RECORDS) * ROW_BYTES;
     cr_assert(bytes > 4 << 20 && bytes <= 16 << 20, "%ld", bytes);
 }

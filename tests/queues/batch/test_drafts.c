@@ -225,11 +225,25 @@ Test(batch_pool, drops_a_huge_batch_once_it_has_come_back_nearly_empty)
 {
     for (int drops = 0; drops <= 1; drops++) {
         hr_batch_pool *pool = ragged_pool();
-        if (drops) hr_batch_pool_drop_outsized(pool);
+        if (drops) hr_batch_pool_be_frugal(pool, 0);
         hr_host_batch_release(batch_with_row(pool, HUGE_ROW));
         cr_assert_eq(hr_batch_pool_weigh(pool).unused / HUGE_BYTES, 1);
         hr_host_batch_release(batch_with_row(pool, 5));
         cr_assert_eq(hr_batch_pool_weigh(pool).unused / HUGE_BYTES, !drops);
         hr_batch_pool_close(pool);
     }
+}
+
+Test(batch_pool, a_full_frugal_one_still_keeps_some_small_batches)
+{
+    enum { SMALL_BYTES = 100000, BATCHES = 100 };
+    hr_batch_pool *pool = ragged_pool();
+    hr_batch_pool_be_frugal(pool, SMALL_BYTES);
+    hr_batch_pool_keep(pool, 0, 0);
+    hr_host_batch *batches[BATCHES];
+    for (int i = 0; i < BATCHES; i++) batches[i] = batch_with_row(pool, i ? 5 : HUGE_ROW);
+    int64_t each = batches[1]->bytes;
+    for (int i = 0; i < BATCHES; i++) hr_host_batch_release(batches[i]);
+    cr_assert_eq(hr_batch_pool_weigh(pool).unused, SMALL_BYTES / each * each);
+    hr_batch_pool_close(pool);
 }
