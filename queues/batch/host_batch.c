@@ -26,7 +26,7 @@ struct hr_batch_pool {
     hr_host_batch *unused; /* the latest first */
     int64_t unused_count;
     int64_t small_bytes, most_small_bytes; /* of the unused batches that are small */
-    int64_t users; /* its owner, and the batches that are out */
+    int64_t users;                         /* its owner, and the batches that are out */
     /* These need no lock. They only steer, so a stale value does no harm. */
     _Atomic int64_t kept_count, kept_bytes, used_bytes, unused_bytes;
 };
