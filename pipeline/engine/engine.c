@@ -2,8 +2,8 @@
 #include "pipeline/engine/batch_steps.h"
 #include "pipeline/engine/jobs.h"
 
-/* The I/O pool works so many records ahead at most: two for each of its connections. */
-#define MOST_FETCHED_RECORDS 256
+/* The I/O pool works so many records ahead, memory permitting: two for each of its connections. */
+#define FETCHED_RECORDS 256
 /* A consumer that comes back this soon, this often in a row, is eager: see hr_pool_run(). */
 #define EAGER_NANOSECONDS 20000
 #define EAGER_CALLS 4
@@ -84,6 +84,7 @@ static void wait_for_answer(hr_engine *engine)
 static void pass_delivery(hr_engine *engine, const hr_delivery *delivery)
 {
     if (delivery->skipped) return;
+    if (delivery->state == HR_BATCH_READY) hr_host_batch_hand_over(delivery->draft.host_batch);
     /* A position within a bucket lies at the bucket's start, which may be in an earlier epoch. */
     engine->epoch = HR_MAX(engine->epoch, delivery->after.epoch);
     /* Rows from before such an end are still to come, so it is no place to resume from. */
@@ -159,7 +160,7 @@ hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *r
         if (delivery.state == HR_NO_BATCH && is_late(engine)) return HR_PENDING;
     } while (delivery.state == HR_NO_BATCH);
     result->counts.batches++;
-    result->batch = hr_host_batch_hand_over(delivery.draft.host_batch);
+    result->batch = &delivery.draft.host_batch->batch;
     engine->left_at = hr_now();
     return HR_OK;
 }
@@ -218,7 +219,7 @@ static void make_planner(hr_engine *engine)
                                    .lends = hr_batcher_lends(engine->batcher),
                                    .varies = hr_layout_varies(&options->chain->layout),
                                    .seats = engine->seats,
-                                   .fetched_records = fetches ? MOST_FETCHED_RECORDS : 0,
+                                   .fetched_records = fetches ? FETCHED_RECORDS : 0,
                                    .prefetch = options->prefetch};
     hr_look_ahead_init(&engine->planner.ahead, engine->order, engine->batcher, engine->seats,
                        options->memory.stream, options->allocator != NULL);

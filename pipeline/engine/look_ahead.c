@@ -29,8 +29,7 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
         .memory = memory,
         .overtaking = HR_MIN((seats - 1) * OVERTAKING_BYTES_PER_SEAT, MOST_OVERTAKING_BYTES),
         .lent_bytes = hr_batcher_lends(batcher) ? hr_batch_pool_reserved_bytes(batch_pool) : 0,
-        /* Uploads hand batches back two at a time, and freeing page-locked memory stalls the GPU.
-         */
+        /* Uploads hand two back at a time, and freeing page-locked memory stalls the GPU. */
         .spare_batches = page_locked ? 3 : 1};
     if (!is_limited(ahead)) return;
     ahead->overtaking = HR_MIN(ahead->overtaking, memory / OVERTAKING_PART);
@@ -75,8 +74,19 @@ void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted)
     }
 }
 
+static int64_t skip_bytes(const hr_run *run)
+{
+    return run->skips * (int64_t)sizeof(hr_error);
+}
+
+void hr_look_ahead_forget_run(hr_look_ahead *ahead, const hr_run *run)
+{
+    ahead->skip_bytes -= skip_bytes(run);
+}
+
 void hr_look_ahead_weigh_run(hr_look_ahead *ahead, const hr_run *run)
 {
+    ahead->skip_bytes += skip_bytes(run);
     double each = (double)run->parsed->bytes / (double)run->records;
     double mean = ahead->record_bytes;
     ahead->record_bytes = mean > 0 ? mean + (each - mean) / MEAN_RUNS : each;
@@ -94,7 +104,7 @@ static int64_t needed_for_batches(const hr_look_ahead *ahead)
 
 static int64_t needed_for_runs(const hr_look_ahead *ahead, int64_t unparsed)
 {
-    return hr_batch_pool_weigh(ahead->run_pool).used +
+    return hr_batch_pool_weigh(ahead->run_pool).used + ahead->skip_bytes +
            (int64_t)((double)unparsed * ahead->record_bytes);
 }
 

@@ -19,6 +19,7 @@ typedef struct hr_look_ahead {
     int64_t spare_batches; /* that are kept whatever they weigh */
     int64_t batch_bytes;   /* the most seen */
     double record_bytes;   /* that a record adds to its run, as a running mean */
+    int64_t skip_bytes;    /* of the errors in runs that are parsed but not committed */
     int64_t depth;
 } hr_look_ahead;
 
@@ -26,7 +27,9 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
                         int seats, int64_t memory, bool page_locked);
 /* Sets the depth, to `wanted` if memory allows, and tells the pools what to keep. */
 void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted);
+/* A run that has records was parsed; any run was committed. */
 void hr_look_ahead_weigh_run(hr_look_ahead *ahead, const hr_run *run);
+void hr_look_ahead_forget_run(hr_look_ahead *ahead, const hr_run *run);
 void hr_look_ahead_weigh_batch(hr_look_ahead *ahead, const hr_host_batch *batch);
 
 /* Whether there is memory for one more batch, beside that for so many records still to be parsed:

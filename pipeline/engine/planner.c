@@ -44,6 +44,7 @@ void hr_planner_seek(hr_planner *planner, const hr_position *position)
     planner->position = position->records;
     planner->pending = 0;
     planner->unparsed = 0;
+    planner->ahead.skip_bytes = 0;
     planner->shortfall = 0;
     planner->run_records = HR_MAX(planner->run_records, 1);
     hr_look_ahead_set_depth(&planner->ahead, wanted_depth(planner));
@@ -159,6 +160,7 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
 void hr_planner_committed(hr_planner *planner, const hr_run *run)
 {
     planner->pending -= own_records(planner, run);
+    hr_look_ahead_forget_run(&planner->ahead, run);
     if (run->start.epoch == planner->epoch || planner->batching->spans_epochs)
         planner->shortfall += run->records - hr_run_rows(run)->count;
 }

@@ -65,6 +65,7 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     if (!rc) run->bytes += record_bytes(runner, record);
     if (rows->count != before + 1 && note_irregular(run, rows->count - before, rc != HR_OK))
         return HR_ENOMEM;
+    if (rc) run->skips++;
     run->records++;
     return HR_OK;
 }
@@ -116,7 +117,7 @@ static void reject_run(hr_run *run, const hr_error *why)
         hr_free(HR_BUF_ITEMS(run->irregular_records, hr_irregular_record)[i].why);
     run->irregular_records.size = 0;
     hr_rows_truncate(hr_run_rows(run), 0);
-    run->records = run->bytes = 0;
+    run->records = run->bytes = run->skips = 0;
     run->status = hr_error_copy(&run->failure, why);
 }
 

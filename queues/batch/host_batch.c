@@ -321,9 +321,8 @@ void hr_host_batch_weigh(hr_host_batch *self)
     self->bytes = bytes;
 }
 
-hr_batch *hr_host_batch_hand_over(hr_host_batch *self)
+void hr_host_batch_hand_over(hr_host_batch *self)
 {
     add(&self->pool->used_bytes, -self->bytes);
     self->handed_over = true;
-    return &self->batch;
 }

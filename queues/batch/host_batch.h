@@ -52,7 +52,7 @@ bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model);
 /* Call it once the batch may have grown or shrunk. */
 void hr_host_batch_weigh(hr_host_batch *self);
 /* It is the consumer's from now on. */
-hr_batch *hr_host_batch_hand_over(hr_host_batch *self);
+void hr_host_batch_hand_over(hr_host_batch *self);
 
 static inline hr_host_batch *hr_host_batch_retain(hr_host_batch *self)
 {

@@ -39,5 +39,6 @@ void hr_run_clear(hr_run *run)
     run->positions = 0;
     run->records = 0;
     run->bytes = 0;
+    run->skips = 0;
     run->status = HR_OK;
 }

@@ -16,6 +16,7 @@ typedef struct hr_run {
     int64_t positions;        /* of the order that it covers */
     int64_t records;          /* of those, the ones that this rank has parsed */
     int64_t bytes;            /* of these records */
+    int64_t skips;            /* among them, each of which holds an error */
     hr_host_batch *parsed;    /* has its rows, and outlives it while drafts point into them */
     hr_host_batch *lender;    /* the batch whose fixed columns the rows have borrowed, if any */
     bool leads_batch;         /* it is the lender's first run, and has varying columns */

@@ -14,6 +14,8 @@ enum { RECORDS = 20000, BATCH = 10, ROW_BYTES = 16 << 10, STUCK_AT = 3 * BATCH }
 /* Far more jobs than fit behind the stuck one. */
 enum { ROUNDS = 50000 };
 
+static const hr_plugin_field row_fields[] = {{"row", HR_INT64, 1, {HR_VARIES}, 1}, {0}};
+
 static atomic_bool blocked, stuck;
 static atomic_long parsed, reads;
 
@@ -37,8 +39,7 @@ static hr_status parse_wide(hr_plugin_sample *sample)
 
 static hr_reader_options on_two_threads(int records, int record_bytes)
 {
-    static const hr_plugin_field fields[] = {{"row", HR_INT64, 1, {HR_VARIES}, 1}, {0}};
-    static const hr_plugin_parser parser = {.fields = fields, .parse = parse_wide};
+    static const hr_plugin_parser parser = {.fields = row_fields, .parse = parse_wide};
     hr_plugin_register("wide", &(hr_plugin){HR_PLUGIN_ABI, &parser, NULL}, NULL, NULL);
     hr_reader_options options = numbered(TEXT, records, 1, record_bytes);
     options.parser_chain = "plugin(wide)";
@@ -112,6 +113,29 @@ Test(overtaking_threads, it_ends_with_the_last_epoch_that_was_asked_for)
     enum { FEW = 50 * BATCH };
     long ahead = parsed_ahead(on_two_threads(FEW, 16), STUCK_AT, FEW);
     cr_assert(ahead >= FEW - STUCK_AT - BATCH && ahead < FEW - STUCK_AT, "%ld", ahead);
+}
+
+static hr_status parse_bad(hr_plugin_sample *sample)
+{
+    int64_t id = strtol(sample->inputs->data, NULL, 10), length = 1;
+    if (id == STUCK_AT) get_stuck();
+    atomic_fetch_add(&parsed, 1);
+    if (id > STUCK_AT) return HR_EDATA;
+    int64_t *row = sample->output(sample, 0, &length);
+    if (row) *row = id;
+    return row ? HR_OK : HR_ENOMEM;
+}
+
+Test(overtaking_threads, the_errors_of_skipped_records_count_as_memory)
+{
+    static const hr_plugin_parser parser = {.fields = row_fields, .parse = parse_bad};
+    hr_plugin_register("bad", &(hr_plugin){HR_PLUGIN_ABI, &parser, NULL}, NULL, NULL);
+    hr_reader_options options = on_two_threads(RECORDS, 16);
+    options.parser_chain = "plugin(bad)";
+    options.on_error = "skip";
+    options.memory_limit = 16 << 20;
+    long bytes = parsed_ahead(options, STUCK_AT, STUCK_AT) * (long)sizeof(hr_error);
+    cr_assert(bytes > 400 << 10 && bytes <= 3 << 20, "%ld", bytes);
 }
 
 static int stick_at_first_read(hr_fault_site site)

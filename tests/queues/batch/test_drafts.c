@@ -213,7 +213,8 @@ Test(batch_pool, keeps_no_more_bytes_than_it_may_and_does_not_count_the_consumer
     for (int i = 0; i < 5; i++) {
         hr_host_batch *batch = batch_with_row(pool, HUGE_ROW);
         cr_assert_eq(hr_batch_pool_weigh(pool).used / HUGE_BYTES, 1);
-        held[i] = hr_host_batch_hand_over(batch);
+        hr_host_batch_hand_over(batch);
+        held[i] = &batch->batch;
     }
     for (int i = 0; i < 5; i++) hr_batch_release(held[i]);
     cr_assert_eq(hr_batch_pool_weigh(pool).used, 0);
