@@ -8,6 +8,8 @@
 
 /* Deflate cannot do better than 258 bytes in two bits. */
 #define GREATEST_RATIO 1032
+/* Filtered rows hold alpha and low bytes too, which libspng drops as it goes. */
+#define MOST_BYTES_WITH_SURPLUS (64 << 20)
 
 typedef struct png_source {
     hr_image_source base;
@@ -56,7 +58,9 @@ static bool suits_request(const hr_png *png, const hr_decode_request *request)
     if (hr_image_check_size(request, png->width, png->height, NULL)) return false;
     if (request->mask && (png->samples > 1 || png->depth > 8)) return false;
     size_t size = png->height * png->stride;
-    return size <= INT32_MAX && size / GREATEST_RATIO <= png->data_size;
+    bool has_surplus = png->stride > 3 * (size_t)png->width + 1;
+    return size <= (has_surplus ? MOST_BYTES_WITH_SURPLUS : INT32_MAX) &&
+           size / GREATEST_RATIO <= png->data_size;
 }
 
 /* HR_EDATA leaves the file to libspng. */
