@@ -4,8 +4,8 @@
 #include "pipeline/parts.h"
 #include "pipeline/released_names.h"
 
-/* Stages that are no steps of the chain: read, shuffle, collate and batch. */
-#define OWN_STAGES 4
+/* Stages that are no steps of the chain: read, shuffle and batch. */
+#define OWN_STAGES 3
 
 hr_status hr_statistics_init(hr_statistics *statistics, const hr_binder *binder, hr_arena *arena,
                              hr_error *err)
@@ -42,12 +42,7 @@ static size_t list_stage_times(hr_pipeline *pipeline, hr_engine_times times)
         if (step->absorbed || !step->parser->parse) continue;
         stages[count++] = (hr_stage_time){step->label, (double)HR_MAX(timed[i + 1], 0) * scale};
     }
-    /* Other readers collate only a batch that they pad. */
-    if (hr_engine_collates(pipeline->engine))
-        stages[count++] = (hr_stage_time){"collate", seconds(times.collating)};
-    else
-        times.committing += times.collating;
-    stages[count++] = (hr_stage_time){"batch", seconds(times.committing)};
+    stages[count++] = (hr_stage_time){"batch", seconds(times.committing + times.collating)};
     return count;
 }
 

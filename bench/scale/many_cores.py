@@ -1,5 +1,6 @@
 """What would hold a reader back on many cores, measured on two: `serial`, `stall` or `memory`."""
 
+import itertools
 import json
 import os
 import statistics
@@ -53,7 +54,7 @@ def verdict(met: bool) -> str:
 
 
 def serial() -> list[list[str]]:
-    """On one thread, since a thread that waits for a core would count that as serial work."""
+    """On two threads it also costs the passing of data between cores."""
     tokens = text.tokens()
     cases = {
         "ragged": (tokens, RAGGED),
@@ -63,14 +64,17 @@ def serial() -> list[list[str]]:
         "packed": (tokens, [*RAGGED, "--pack-length=2048"]),
         "mixup": (photos.samples(), [f"--parser-chain={MIXUP}", *SHUFFLED]),
     }
-    rows = [["batches", "serial share", "threads allowed", f"under {MOST_SERIAL_SHARE:.0%}"]]
-    for name, (source, flags) in cases.items():
-        runs = [
-            result_of(start(source, *flags, "--threads=1", "--seconds=0.5")) for _ in range(ROUNDS)
-        ]
+    target = f"under {MOST_SERIAL_SHARE:.0%}"
+    rows = [["batches", "threads", "serial share", "threads allowed", target]]
+    for (name, (source, flags)), threads in itertools.product(cases.items(), (1, 2)):
+        timed = [*flags, f"--threads={threads}", "--seconds=0.5"]
+        runs = [result_of(start(source, *timed)) for _ in range(ROUNDS)]
         share = statistics.median(run["serial_share"] for run in runs)
-        threads = statistics.median(run["threads_allowed"] for run in runs)
-        rows.append([name, f"{share:.2%}", str(threads), verdict(share < MOST_SERIAL_SHARE)])
+        allowed = statistics.median(run["threads_allowed"] for run in runs)
+        met = share < MOST_SERIAL_SHARE
+        busy = not met and any(run["waited_for_cores"] for run in runs)
+        outcome = "UNKNOWN: the cores were busy" if busy else verdict(met)
+        rows.append([name, str(threads), f"{share:.2%}", str(allowed), outcome])
     return rows
 
 
@@ -143,22 +147,31 @@ def few_huge_lines(path: Path) -> None:
     path.write_text("".join("12345678 " * count + "\n" for count in counts))
 
 
+@generated("few-huge-objects.jsonl")
+def few_huge_objects(path: Path) -> None:
+    """The same numbers, as a list in each object."""
+    lines = few_huge_lines().read_text().splitlines()
+    path.write_text("".join(f'{{"a":[{",".join(line.split())}]}}\n' for line in lines))
+
+
 def memory() -> list[list[str]]:
     """The peak is that of the whole process."""
     most = LIMIT_MIB * 2**20 / 1e6 + SLACK_MB
-    common = ["--parser-chain=ints", "--threads=64", f"--memory-limit={LIMIT_MIB}M", "--epochs=40"]
+    common = ["--threads=64", f"--memory-limit={LIMIT_MIB}M", "--epochs=40"]
+    ints = [str(few_huge_lines()), "--parser-chain=ints"]
     cases = {
-        "shuffled": ["--batch-size=64", "--shuffle"],
-        "in order": ["--batch-size=64"],
-        "batches of 4096": ["--batch-size=4096", "--shuffle"],
-        "bucketed": ["--batch-size=64", "--shuffle", "--bucket-by=ids"],
-        "packed": ["--batch-size=8", "--shuffle", "--pack-length=2048"],
+        "shuffled": [*ints, "--batch-size=64", "--shuffle"],
+        "in order": [*ints, "--batch-size=64"],
+        "batches of 4096": [*ints, "--batch-size=4096", "--shuffle"],
+        "bucketed": [*ints, "--batch-size=64", "--shuffle", "--bucket-by=ids"],
+        "packed": [*ints, "--batch-size=8", "--shuffle", "--pack-length=2048"],
+        "JSON": [str(few_huge_objects()), "--parser-chain=json", "--batch-size=64", "--shuffle"],
     }
     # glibc has eight heaps for each core, so on 64 cores every thread gets its own.
     os.environ["MALLOC_ARENA_MAX"] = "512"
     rows = [[f"64 threads, {LIMIT_MIB} MiB", "peak, MB", f"{most:.0f} MB at most"]]
-    for name, flags in cases.items():
-        peak = result_of(start(few_huge_lines(), *common, *flags))["peak_rss_mb"]
+    for name, (source, *flags) in cases.items():
+        peak = result_of(start(Path(source), *common, *flags))["peak_rss_mb"]
         rows.append([name, f"{peak:.0f}", verdict(peak <= most)])
     return rows
 

@@ -33,6 +33,12 @@ static double serial_share(const cli_tally *measured)
     return measured->cpu > measured->serial ? measured->serial / measured->cpu : 1;
 }
 
+/* A thread that loses its core in the middle of serial work counts all that time as serial. */
+static bool waited_for_cores(const cli_tally *measured)
+{
+    return measured->queued > 0.25 * measured->cpu;
+}
+
 /* With more threads than this, they would wait for the serial work. */
 static int64_t threads_allowed(const cli_tally *measured)
 {
@@ -56,7 +62,7 @@ static const char *advise(const cli_bench *job, double working, int64_t threads)
     if (idle && job->reads_urls)
         return "the threads often wait for the network, so packed shards, or a --memory-limit "
                "above 256M, may help";
-    if (idle && measured->serial > 0.7 * measured->wall)
+    if (idle && !waited_for_cores(measured) && measured->serial > 0.7 * measured->wall)
         return "the threads often wait for serial work, so a larger --batch-size, or more "
                "compressed files with --shuffle, may help";
     if (idle)
@@ -118,6 +124,7 @@ static void print_json(const cli_bench *job, const hr_reader_stats *stats, const
     json_integer("threads", stats->threads);
     json_number("serial_share", serial_share(measured));
     json_integer("threads_allowed", threads_allowed(measured));
+    json_bool("waited_for_cores", waited_for_cores(measured));
     json_string("format", stats->format);
     json_string("shuffle_mode", stats->shuffle_mode);
     json_string("cpu", stats->cpu);
@@ -148,8 +155,11 @@ static void print_text(const cli_bench *job, const hr_reader_stats *stats, const
                   measured->wall);
     cli_print_row("cpu", "%.3f us per sample", measured->cpu * 1e6 / samples);
     int64_t allowed = threads_allowed(measured);
-    cli_print_row("serial", "%.2f%% of that, which allows %" PRId64 " thread%s",
-                  100 * serial_share(measured), allowed, allowed == 1 ? "" : "s");
+    if (waited_for_cores(measured))
+        cli_print_row("serial", "unknown, since the threads often waited for a core");
+    else
+        cli_print_row("serial", "%.2f%% of that, which allows %" PRId64 " thread%s",
+                      100 * serial_share(measured), allowed, allowed == 1 ? "" : "s");
     cli_print_row("memory", "%.1f MB at most", peak_rss_mb());
     cli_print_row("first batch", "%.3f s", job->first_batch_seconds);
     if (job->simulates_trainer)

@@ -83,6 +83,9 @@ typedef struct hr_parser {
     const hr_recall_ops *recall;
     /* Optional. Called for every local state, used or not. */
     void (*free_local)(const void *state, void *local);
+    /* Optional: calls `visit` for each buffer of a local state that grows with a record, and holds
+     * nothing that the next record needs. Under a memory limit, huge ones are then freed. */
+    void (*visit_buffers)(void *local, void (*visit)(hr_buf *buffer));
     /* Optional. Called also after bind() failed, and for a step that was absorbed. */
     void (*free_state)(void *state);
 } hr_parser;

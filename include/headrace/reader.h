@@ -236,9 +236,10 @@ typedef struct hr_reader_stats {
      *  names and their order stay the same while the reader is open. */
     const hr_reader_counter *counters;
     size_t counter_count;
-    /** Of work that only one thread at a time can do: deciding which rows a batch has, handing out
-     *  jobs, and reading a stream. The reader's CPU time divided by this is the most threads that
-     * it can keep busy. */
+    /** Of the longest work that only one thread at a time can do: handing out jobs and deciding
+     *  which rows a batch has, shuffling windows, or reading a stream. The reader's CPU time
+     * divided by this is the most threads that it can keep busy. It is wall time, so it reads too
+     * high if threads must wait for a core. */
     double serial_seconds;
 } hr_reader_stats;
 

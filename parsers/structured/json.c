@@ -408,6 +408,17 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     return own->has_noted ? HR_OK : status;
 }
 
+static void visit_buffers(void *local, void (*visit)(hr_buf *buffer))
+{
+    json_local *own = local;
+    visit(&own->tape.tokens);
+    visit(&own->tape.strings);
+    visit(&own->index.starts);
+    visit(&own->index.tables);
+    visit(&own->values);
+    visit(&own->ends);
+}
+
 static void free_local(const void *state, void *local)
 {
     (void)state;
@@ -443,5 +454,6 @@ const hr_parser hr_parser_json = {
     .bind = bind,
     .parse = parse,
     .free_local = free_local,
+    .visit_buffers = visit_buffers,
     .free_state = free_state,
 };

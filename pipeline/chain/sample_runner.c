@@ -148,6 +148,14 @@ void hr_sample_runner_free(hr_sample_runner *runner)
     hr_free(runner);
 }
 
+void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_buf *buffer))
+{
+    for (const int *index = runner->active; *index >= 0; index++) {
+        const hr_parser *parser = runner->chain->binder.steps[*index].parser;
+        if (parser->visit_buffers) parser->visit_buffers(runner->locals[*index], visit);
+    }
+}
+
 void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows)
 {
     const hr_binder *binder = &runner->chain->binder;

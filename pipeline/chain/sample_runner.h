@@ -22,13 +22,16 @@ struct hr_sample_runner {
     /* Nanoseconds of timed records: reading, then each step. */
     int64_t *times;
     bool timed;
-    size_t most_scratch;   /* that a record has used since this was last zeroed */
+    /* The most that a record has had since they were last zeroed. The caller keeps the second. */
+    size_t most_scratch, most_record_bytes;
     hr_activity *activity; /* may be NULL */
 };
 
 /* NULL when out of memory. */
 hr_sample_runner *hr_sample_runner_create(const hr_chain *chain);
 void hr_sample_runner_free(hr_sample_runner *runner);
+/* Calls `visit` for the buffers that its steps keep from record to record. */
+void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_buf *buffer));
 /* Names the rows, of the chain's layout, that samples go to. */
 void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
 /* Gives no, one or several samples. `epoch_key` is for HR_FOR_SAMPLES. After a failure, whose

@@ -320,13 +320,9 @@ hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times)
     hr_engine_times times = engine->times;
     memcpy(step_times, engine->step_times, timed_stages(engine) * sizeof *step_times);
     hr_engine_unlock(engine);
-    /* These go on beside each other, so their sum is on the safe side. */
+    /* Each of the three takes one thread at a time, but they go on beside each other. */
     int streams = hr_order_streams(engine->order);
-    times.serial = times.committing + times.locked + (streams ? times.loading / streams : 0);
+    int64_t streaming = streams ? times.loading / streams : 0;
+    times.serial = HR_MAX(times.committing + times.locked, HR_MAX(times.permuting, streaming));
     return times;
-}
-
-bool hr_engine_collates(const hr_engine *engine)
-{
-    return hr_batcher_collates(engine->batcher);
 }

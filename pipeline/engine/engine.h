@@ -77,7 +77,7 @@ typedef struct hr_engine_options {
 typedef struct hr_engine_times {
     int64_t loading, permuting, parsing, committing, collating;
     int64_t locked; /* between jobs, with the lock held; from a sample of the holds */
-    int64_t serial; /* of all those, what only one thread at a time can do */
+    int64_t serial; /* the longest work among those that only one thread at a time can do */
 } hr_engine_times;
 
 hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err);
@@ -92,5 +92,3 @@ void hr_engine_free(hr_engine *engine);
 void hr_engine_blame(hr_engine *engine, hr_error *err);
 /* `step_times` gets how the timed records' time fell to reading, then to each step. */
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times);
-/* Whether a usual batch takes a job to collate. */
-bool hr_engine_collates(const hr_engine *engine);

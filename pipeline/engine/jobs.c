@@ -169,6 +169,7 @@ static void collate_next_draft(hr_engine *engine, int seat)
 {
     hr_delivery delivery;
     uint64_t number = hr_delivery_queue_claim(&engine->deliveries, &delivery);
+    engine->planner.ahead.collating++;
     watch(engine, seat, "collate", NULL);
 
     hr_trace_span span = begin_job_and_unlock(engine, "collate");
@@ -178,6 +179,7 @@ static void collate_next_draft(hr_engine *engine, int seat)
     int64_t nanoseconds = lock_and_end_job(engine, span);
 
     watch(engine, seat, NULL, NULL);
+    engine->planner.ahead.collating--;
     engine->times.collating += nanoseconds;
     learn_from(engine, &delivery);
     hr_delivery_queue_return(&engine->deliveries, number, &delivery);

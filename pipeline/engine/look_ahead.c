@@ -76,7 +76,7 @@ void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted)
 
 static int64_t skip_bytes(const hr_run *run)
 {
-    return run->skips * (int64_t)sizeof(hr_error);
+    return run->skips * (int64_t)sizeof(hr_error) + (int64_t)run->irregular_records.size;
 }
 
 void hr_look_ahead_forget_run(hr_look_ahead *ahead, const hr_run *run)
@@ -99,7 +99,10 @@ void hr_look_ahead_weigh_batch(hr_look_ahead *ahead, const hr_host_batch *batch)
 
 static int64_t needed_for_batches(const hr_look_ahead *ahead)
 {
-    return hr_batch_pool_weigh(ahead->batch_pool).used + ahead->lent_bytes;
+    /* A batch is weighed only once it is collated. */
+    int64_t growth = HR_MAX(ahead->batch_bytes - ahead->lent_bytes, 0);
+    return hr_batch_pool_weigh(ahead->batch_pool).used + ahead->lent_bytes +
+           ahead->collating * growth;
 }
 
 static int64_t needed_for_runs(const hr_look_ahead *ahead, int64_t unparsed)

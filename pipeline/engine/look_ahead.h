@@ -19,7 +19,8 @@ typedef struct hr_look_ahead {
     int64_t spare_batches; /* that are kept whatever they weigh */
     int64_t batch_bytes;   /* the most seen */
     double record_bytes;   /* that a record adds to its run, as a running mean */
-    int64_t skip_bytes;    /* of the errors in runs that are parsed but not committed */
+    int64_t skip_bytes;    /* of the irregular records of runs that wait to be committed */
+    int64_t collating;     /* drafts, which the caller counts */
     int64_t depth;
 } hr_look_ahead;
 

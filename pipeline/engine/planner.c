@@ -69,7 +69,7 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
         return overtakes && hr_look_ahead_can_overtake(ahead, planner->unparsed);
     /* If nothing waits, then waiting frees no memory. A bucket may take more than there is. */
     bool nothing_waits = !queued && planner->pending == planner->unparsed;
-    return !batches || nothing_waits || hr_look_ahead_has_room(ahead, planner->unparsed);
+    return nothing_waits || hr_look_ahead_has_room(ahead, planner->unparsed);
 }
 
 /* After skips, a short batch of runs without a host batch makes up for them, so that the runs after

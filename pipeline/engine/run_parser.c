@@ -10,6 +10,8 @@
 /* Under a memory limit, a seat keeps no more than so many times what a run usually needs. */
 #define OUTSIZED_FACTOR 8
 #define LEAST_USUAL_BYTES ((size_t)32 << 10)
+/* A step's buffers may take many times the bytes of their record. */
+#define LEAST_USUAL_RECORD_BYTES ((size_t)2 << 10)
 /* Each run moves the usual size by this part of it. */
 #define USUAL_STEP 8
 
@@ -62,7 +64,9 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     if (record->block && record->block->mapped) hr_file_note_use(record->block->mapped);
     hr_status rc = hr_sample_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
-    if (!rc) run->bytes += record_bytes(runner, record);
+    int64_t bytes = record_bytes(runner, record);
+    runner->most_record_bytes = HR_MAX(runner->most_record_bytes, (size_t)bytes);
+    if (!rc) run->bytes += bytes;
     if (rows->count != before + 1 && note_irregular(run, rows->count - before, rc != HR_OK))
         return HR_ENOMEM;
     if (rc) run->skips++;
@@ -70,11 +74,23 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     return HR_OK;
 }
 
+static void make_frugal(hr_buf *buffer)
+{
+    buffer->allocator = &hr_frugal_allocator;
+}
+
+static hr_sample_runner *create_runner(const hr_workload *workload)
+{
+    hr_sample_runner *runner = hr_sample_runner_create(workload->chain);
+    if (runner && workload->frugal) hr_sample_runner_visit_buffers(runner, make_frugal);
+    return runner;
+}
+
 static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                         hr_run *run)
 {
     const hr_selection *selection = workload->selection;
-    if (!parser->runner) parser->runner = hr_sample_runner_create(workload->chain);
+    if (!parser->runner) parser->runner = create_runner(workload);
     if (!parser->runner) {
         run->status = hr_no_memory(&run->failure);
         return;
@@ -122,9 +138,9 @@ static void reject_run(hr_run *run, const hr_error *why)
 }
 
 /* Follows the median, so that rare huge records barely move it. Updates may get lost in a race. */
-static size_t usual_size(atomic_size_t *usual, size_t seen)
+static size_t usual_size(atomic_size_t *usual, size_t seen, size_t least)
 {
-    size_t size = HR_MAX(atomic_load_explicit(usual, memory_order_relaxed), LEAST_USUAL_BYTES);
+    size_t size = HR_MAX(atomic_load_explicit(usual, memory_order_relaxed), least);
     size = seen > size ? size + size / USUAL_STEP : size - size / USUAL_STEP;
     atomic_store_explicit(usual, size, memory_order_relaxed);
     return size;
@@ -137,13 +153,20 @@ static void drop_outsized_memory(hr_run_parser *parser, hr_workload *workload)
     hr_sample_runner *runner = parser->runner;
     if (!runner) return;
     hr_sample_runner_reset_scratch(runner);
-    size_t usual = usual_size(&workload->usual_scratch, runner->most_scratch);
+    size_t usual = usual_size(&workload->usual_scratch, runner->most_scratch, LEAST_USUAL_BYTES);
     hr_arena_trim(&runner->sample.scratch, OUTSIZED_FACTOR * usual);
     runner->most_scratch = 0;
 
+    usual =
+        usual_size(&workload->usual_record, runner->most_record_bytes, LEAST_USUAL_RECORD_BYTES);
+    if (runner->most_record_bytes > OUTSIZED_FACTOR * usual)
+        hr_sample_runner_visit_buffers(runner, hr_buf_free);
+    runner->most_record_bytes = 0;
+
     const hr_block *block = parser->cursor.block;
     if (block && block->bytes.capacity >
-                     OUTSIZED_FACTOR * usual_size(&workload->usual_block, block->bytes.size))
+                     OUTSIZED_FACTOR *
+                         usual_size(&workload->usual_block, block->bytes.size, LEAST_USUAL_BYTES))
         hr_cursor_close(&parser->cursor);
 }
 

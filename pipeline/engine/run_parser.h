@@ -16,7 +16,7 @@ typedef struct hr_workload {
     atomic_bool cancelled; /* runs end early, and are of no use */
     bool frugal;           /* there is a memory limit */
     /* Then, the bytes that a seat needs for a usual run. */
-    atomic_size_t usual_scratch, usual_block;
+    atomic_size_t usual_scratch, usual_block, usual_record;
 } hr_workload;
 
 typedef struct hr_run_parser {

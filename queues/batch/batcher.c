@@ -262,11 +262,6 @@ bool hr_batcher_lends(const hr_batcher *batcher)
     return batcher->lends;
 }
 
-bool hr_batcher_collates(const hr_batcher *batcher)
-{
-    return !batcher->lends || batcher->varies || batcher->always_collates;
-}
-
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
 {
     hr_draft_discard(&batcher->draft);

@@ -102,8 +102,6 @@ hr_batch_pool *hr_batcher_pool(const hr_batcher *batcher);
 hr_batch_pool *hr_batcher_run_pool(const hr_batcher *batcher);
 /* Whether runs may borrow their fixed columns from batches. */
 bool hr_batcher_lends(const hr_batcher *batcher);
-/* Whether collating is part of making a usual batch. */
-bool hr_batcher_collates(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
 
 typedef enum hr_commit_result {

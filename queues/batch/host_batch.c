@@ -279,18 +279,19 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
     return true;
 }
 
-static void describe(hr_tensor *tensor, const hr_column *column, const hr_column_type *type,
-                     int64_t count, const hr_column *model)
+static void describe(hr_tensor *tensor, const hr_rows *rows, int c, const hr_rows *model)
 {
+    const hr_column *column = &rows->columns[c];
+    const hr_column_type *type = &rows->layout->types[c];
     const hr_field *field = &type->field;
     const int64_t *shape = type->kind == HR_COLUMN_LOOSE && model
-                               ? HR_BUF_ITEMS(model->loose, hr_loose_row)->shape
+                               ? HR_BUF_ITEMS(model->columns[c].loose, hr_loose_row)->shape
                                : field->shape;
     int stacked = !field->lod_levels;
     tensor->dtype = field->dtype;
     tensor->rank = field->rank + stacked;
     for (int d = 0; d < field->rank; d++) tensor->shape[d + stacked] = HR_MAX(shape[d], 0);
-    tensor->shape[0] = hr_column_start(column, field->lod_levels, count);
+    tensor->shape[0] = hr_column_start(column, field->lod_levels, rows->count);
     tensor->data = column->values.rows.data;
     tensor->lod_levels = field->lod_levels;
     for (int level = 0; level < field->lod_levels; level++)
@@ -305,8 +306,7 @@ bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model)
     for (int c = 0; c < self->batch.field_count; c++) {
         const hr_column_type *type = &self->pool->layout.types[c];
         hr_tensor *tensor = &self->batch.tensors[c];
-        describe(tensor, &self->rows.columns[c], type, self->rows.count,
-                 model ? &model->columns[c] : NULL);
+        describe(tensor, &self->rows, c, model);
         self->padded[c].allocator = self->pool->allocator;
         if (type->padded && !pad(tensor, type, &self->padded[c])) return false;
     }

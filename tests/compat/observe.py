@@ -84,8 +84,7 @@ def read(arguments: Mapping[str, Any]) -> Seen:
         seen["stats"] = {name: getattr(stats, name) for name in TOTALS}
         if not seen["error"] and reads_each_record_once(arguments):
             seen["stats"]["bytes"] = stats.bytes
-        # The release counts collating as a part of "batch".
-        seen["stages"] = [name for name, _ in stats.stages if name != "collate"]
+        seen["stages"] = [name for name, _ in stats.stages]
     return seen
 
 

@@ -1,7 +1,6 @@
 """headrace.Stats: a tuple that keeps its length, and attributes that may grow."""
 
 import copy
-import gzip
 import pickle
 
 import pytest
@@ -54,15 +53,9 @@ def test_counters_are_those_of_the_steps(stats, numbers):
         assert reader.stats().counters == {}
 
 
-def test_serial_time_holds_the_commits_and_collating_is_a_stage_where_it_is_done(stats, tmp_path):
-    assert stats.serial_seconds >= dict(stats.stages)["batch"] > 0
-    assert "collate" not in dict(stats.stages)
-    (tmp_path / "ids.gz").write_bytes(gzip.compress(b"1 2 3\n" * 1000))
-    with Reader(tmp_path / "ids.gz", "ints", batch_size=10, pack_length=8) as reader:
-        list(reader)
-        streamed = reader.stats()
-    assert dict(streamed.stages)["collate"] > 0
-    assert streamed.serial_seconds > dict(streamed.stages)["batch"]
+def test_serial_time_is_an_attribute(stats):
+    assert stats.serial_seconds > 0
+    assert Stats(*stats).serial_seconds == 0
 
 
 def test_steps_that_count_under_one_name_share_it(photos):

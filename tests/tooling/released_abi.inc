@@ -433,7 +433,7 @@ FIXED(hr_reader_counter, 16);
 AT(hr_reader_counter, name, 0, 8);
 AT(hr_reader_counter, value, 8, 8);
 
-GROWS(hr_reader_stats, 176);
+GROWS(hr_reader_stats, 184);
 AT(hr_reader_stats, format, 0, 8);
 AT(hr_reader_stats, shuffle_mode, 8, 8);
 AT(hr_reader_stats, cpu, 16, 8);

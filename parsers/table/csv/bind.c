@@ -250,6 +250,15 @@ static const hr_option options[] = {
     {0},
 };
 
+static void visit_buffers(void *local, void (*visit)(hr_buf *buffer))
+{
+    hr_csv_local *own = local;
+    visit(&own->row.spans);
+    visit(&own->row.unquoted);
+    visit(&own->spans);
+    visit(&own->text);
+}
+
 const hr_parser hr_parser_csv = {
     .name = "csv",
     .help = "Reads a table's numbers into `x`, and other columns into fields of their own",
@@ -262,4 +271,5 @@ const hr_parser hr_parser_csv = {
     .bind = bind,
     .parse = hr_csv_parse,
     .free_local = hr_csv_free_local,
+    .visit_buffers = visit_buffers,
 };

@@ -12,13 +12,19 @@ typedef struct rig {
     hr_batch_pool *pool;
 } rig;
 
-static void open_rig(rig *r, bool frugal)
+/* Both records are a JSON list if `json`, and otherwise plain numbers. */
+static void open_rig(rig *r, bool frugal, bool json)
 {
     hr_buf text = {0};
-    cr_assert(hr_buf_printf(&text, "1 2 3"));
-    scratch_file("lines/all/0.txt", text.data, text.size);
-    for (int i = 0; i < HUGE_NUMBERS; i++) cr_assert(hr_buf_append(&text, " 7", 2));
-    scratch_file("lines/all/1.txt", text.data, text.size);
+    for (int record = SMALL_RECORD; record <= HUGE_RECORD; record++) {
+        text.size = 0;
+        cr_assert(hr_buf_printf(&text, "%s", json ? "{\"a\":[1" : "1"));
+        for (int i = 0; i < (record == HUGE_RECORD ? HUGE_NUMBERS : 2); i++)
+            cr_assert(hr_buf_append(&text, json ? ",7" : " 7", 2));
+        cr_assert(hr_buf_printf(&text, "%s", json ? "]}" : ""));
+        scratch_file(record == HUGE_RECORD ? "lines/all/1.txt" : "lines/all/0.txt", text.data,
+                     text.size);
+    }
     hr_buf_free(&text);
 
     hr_error err;
@@ -26,7 +32,7 @@ static void open_rig(rig *r, bool frugal)
     hr_reader_options options = {.struct_size = sizeof options,
                                  .source = scratch_path("lines"),
                                  .format = "folder",
-                                 .parser_chain = "ints",
+                                 .parser_chain = json ? "json" : "ints",
                                  .threads = 1};
     assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
     *r = (rig){.stage = hr_pipeline_stage(pipeline),
@@ -61,7 +67,7 @@ Test(outsized, scratch_memory_goes_back_only_under_a_limit)
 {
     for (int frugal = 0; frugal <= 1; frugal++) {
         rig r;
-        open_rig(&r, frugal);
+        open_rig(&r, frugal, false);
         cr_assert(keeps_scratch_after(&r, SMALL_RECORD));
         cr_assert_eq(keeps_scratch_after(&r, HUGE_RECORD), !frugal);
         close_rig(&r);
@@ -71,10 +77,37 @@ Test(outsized, scratch_memory_goes_back_only_under_a_limit)
 Test(outsized, it_is_kept_for_as_long_as_huge_records_are_usual)
 {
     rig r;
-    open_rig(&r, true);
+    open_rig(&r, true, false);
     for (int i = 0; i < 30; i++) keeps_scratch_after(&r, HUGE_RECORD);
     cr_assert(keeps_scratch_after(&r, HUGE_RECORD));
     for (int i = 0; i < 60; i++) keeps_scratch_after(&r, SMALL_RECORD);
     cr_assert(!keeps_scratch_after(&r, HUGE_RECORD));
     close_rig(&r);
+}
+
+static size_t buffer_bytes;
+
+static void weigh_buffer(hr_buf *buffer)
+{
+    buffer_bytes += buffer->capacity;
+}
+
+static size_t buffers_after(rig *r, int64_t record)
+{
+    keeps_scratch_after(r, record);
+    buffer_bytes = 0;
+    hr_sample_runner_visit_buffers(r->parser->runner, weigh_buffer);
+    return buffer_bytes;
+}
+
+Test(outsized, the_buffers_of_a_step_go_back_likewise)
+{
+    for (int frugal = 0; frugal <= 1; frugal++) {
+        rig r;
+        open_rig(&r, frugal, true);
+        cr_assert_gt(buffers_after(&r, SMALL_RECORD), 0);
+        cr_assert_eq(buffers_after(&r, HUGE_RECORD) < HUGE_NUMBERS, frugal);
+        cr_assert_gt(buffers_after(&r, SMALL_RECORD), 0);
+        close_rig(&r);
+    }
 }
