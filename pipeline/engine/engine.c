@@ -4,6 +4,9 @@
 
 /* The I/O pool works so many records ahead, memory permitting: two for each of its connections. */
 #define FETCHED_RECORDS 256
+/* A record is huge if it has more than this part of the memory, and more than these bytes. */
+#define HUGE_PART 32
+#define LEAST_HUGE_BYTES (1 << 20)
 /* A consumer that comes back this soon, this often in a row, is eager: see hr_pool_run(). */
 #define EAGER_NANOSECONDS 20000
 #define EAGER_CALLS 4
@@ -257,6 +260,7 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
                                    .skips = options->skips,
                                    .watched = options->watched,
                                    .frugal = options->memory.stream != HR_UNLIMITED};
+    made->workload.huge_bytes = HR_MAX(options->memory.stream / HUGE_PART, LEAST_HUGE_BYTES);
     made->seats = hr_pool_seats(options->pool);
     made->consumer_task = (hr_job_task){.task.run = run_consumer_task, .owner = made};
     hr_lock_init(&made->lock);

@@ -170,16 +170,27 @@ static void drop_outsized_memory(hr_run_parser *parser, hr_workload *workload)
         hr_cursor_close(&parser->cursor);
 }
 
+/* Only records that were loaded in blocks show their size beforehand. */
+static bool has_huge_record(const hr_workload *workload, const hr_order_slice *slice)
+{
+    for (int64_t i = 0; slice->records && i < slice->count; i++)
+        if (slice->records[i].data && slice->records[i].size > workload->huge_bytes) return true;
+    return false;
+}
+
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run)
 {
     hr_error why;
     hr_checks_defer(&parser->checks, &why);
+    bool huge = workload->frugal && has_huge_record(workload, slice);
+    if (huge) atomic_fetch_add(&workload->huge_runs, 1);
     hr_run_begin(run);
     parse_slice(parser, workload, slice, run);
     if (hr_checks_finish(&parser->checks)) reject_run(run, &why);
     hr_run_end(run);
     if (workload->frugal) drop_outsized_memory(parser, workload);
+    if (huge) atomic_fetch_sub(&workload->huge_runs, 1);
 }
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)

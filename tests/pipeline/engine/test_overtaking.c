@@ -1,4 +1,5 @@
 /* One of two threads gets stuck in a job. The other works on, as far as memory allows. */
+#include "core/base/buf.h"
 #include "core/base/fault.h"
 #include "tests/support/numbered.h"
 #include "tests/support/waiting.h"
@@ -136,6 +137,47 @@ Test(overtaking_threads, the_errors_of_skipped_records_count_as_memory)
     options.memory_limit = 16 << 20;
     long bytes = parsed_ahead(options, STUCK_AT, STUCK_AT) * (long)sizeof(hr_error);
     cr_assert(bytes > 400 << 10 && bytes <= 3 << 20, "%ld", bytes);
+}
+
+enum { HUGE_LINE = 3 << 20 };
+static atomic_int stuck_in_huge;
+
+static hr_status parse_until_huge(hr_plugin_sample *sample)
+{
+    if (sample->inputs->size >= HUGE_LINE) {
+        atomic_fetch_add(&stuck_in_huge, 1);
+        get_stuck();
+    }
+    atomic_fetch_add(&parsed, 1);
+    int64_t *row = sample->output(sample, 0, &(int64_t){1});
+    if (row) *row = 0;
+    return row ? HR_OK : HR_ENOMEM;
+}
+
+Test(overtaking_threads, under_a_limit_a_third_thread_begins_nothing_beside_two_huge_records)
+{
+    static const hr_plugin_parser parser = {.fields = row_fields, .parse = parse_until_huge};
+    hr_plugin_register("huge", &(hr_plugin){HR_PLUGIN_ABI, &parser, NULL}, NULL, NULL);
+    hr_buf text = {0};
+    for (int line = 0; line < RECORDS; line++) {
+        bool huge = line == STUCK_AT || line == STUCK_AT + BATCH;
+        cr_assert(hr_buf_printf(&text, "%*d\n", huge ? HUGE_LINE : 1, 7));
+    }
+    hr_pool *pool = hr_context_create(3, NULL);
+    atomic_store(&blocked, true);
+    hr_reader *reader = must_open(.source = scratch_file("huge.txt", text.data, text.size),
+                                  .parser_chain = "plugin(huge)", .batch_size = BATCH,
+                                  .memory_limit = 64 << 20, .context = pool, .timeout = 1000);
+    hr_buf_free(&text);
+    for (int taken = 0; taken < STUCK_AT; taken += BATCH) hr_batch_release(must_next(reader));
+    wait_until(atomic_load(&stuck_in_huge) == 2);
+    long before = atomic_load(&parsed);
+    wait_until_idle(pool);
+    cr_assert_leq(atomic_load(&parsed) - before, BATCH, "one run may have been under way");
+    atomic_store(&blocked, false);
+    cr_assert_eq(read_epoch(reader, "row").samples, RECORDS - STUCK_AT);
+    hr_reader_close(reader);
+    hr_context_release(pool);
 }
 
 static int stick_at_first_read(hr_fault_site site)
