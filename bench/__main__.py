@@ -108,7 +108,7 @@ def entries(
         *(Entry("peer", peer) for peer in workload.peers if peer.name in peers),
         *(Entry("reference", c) for c in references if is_python_peer(c) and c.name in peers),
         # Most of these are headrace itself, which only a row of the same tier can be held to.
-        *(Entry("reference", c, tiers[0]) for c in references if not is_python_peer(c)),
+        *(Entry("reference", c, t) for c in references if not is_python_peer(c) for t in tiers),
     ]
 
 

@@ -42,7 +42,7 @@ def figure(value: float) -> str:
 
 def rate_cells(row: Row) -> list[str]:
     name = f"{row.name}, baseline" if row.role == "baseline" else row.name
-    tier = row.tier if row.tier and row.role != "reference" else ""
+    tier = row.tier or ""
     if row.error is not None:
         return [name, tier, "failed", "", ""]
     return [

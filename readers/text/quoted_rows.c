@@ -233,7 +233,13 @@ static hr_status pass_long_line(const hr_framed *self, int64_t index, int64_t at
     hr_status rc = hr_framed_find_start(self, index, &window, at, size, &next, err);
     hr_buf_free(&window.buffer);
     int64_t length = (next < 0 ? size : next) - at;
-    if (length > self->source.max_record_bytes + 2) *done = (size_t)length;
+    int64_t longest = self->source.max_record_bytes + 2, released_read = (int64_t)SCAN_BYTES;
+    if (rc || length <= longest) return rc;
+    /* The first release went on in the middle of a line that was longer than its last read, where a
+     * quote could open a false row. */
+    while (released_read <= longest) released_read *= 2;
+    if (length <= released_read || hr_correct(self->source.corrections, HR_CORRECTS_QUOTES))
+        *done = (size_t)length;
     return rc;
 }
 
@@ -252,11 +258,11 @@ static hr_status scan_file(void *data, int64_t index, hr_error *err)
         if (rc) break;
         if (!scan_text(self, file, text, at, at + (int64_t)text.size == size, &done))
             rc = hr_no_memory(err);
-        if (!rc && !done && text.size >= self->held_bytes)
-            rc = pass_long_line(self, index, at, &done, err);
         /* A line above the limit will be refused, so what it holds does not matter. */
-        if (!rc && !done && (int64_t)text.size > self->source.max_record_bytes + 2)
-            done = text.size;
+        bool is_too_long = (int64_t)text.size > self->source.max_record_bytes + 2;
+        if (!rc && !done && (is_too_long || text.size >= self->held_bytes))
+            rc = pass_long_line(self, index, at, &done, err);
+        if (!rc && !done && is_too_long) done = text.size;
         scan_bytes = rc || done ? SCAN_BYTES : 2 * scan_bytes;
     }
     hr_buf_free(&window.buffer);

@@ -13,11 +13,13 @@ import pytest
 from PIL import Image
 
 from bench import chart, contenders, report
+from bench.__main__ import entries
 from bench.contenders import Failure, Headrace, Peer, ProcessPerCore, Setting
 from bench.inputs import fashion, photos, store, text
 from bench.peers import plain_python
 from bench.peers.common import MEAN, STD, image_files, rebatch
 from bench.rounds import BASELINE, Entry, Target, compete
+from bench.workloads import WORKLOADS
 
 CORE = psutil.Process().cpu_affinity()[0]
 
@@ -84,6 +86,12 @@ def test_each_of_ours_is_compared_with_its_own_baseline_on_its_own_tier():
     )
     ratios = [[ratio.wall.median for ratio in row.ratios] for row in rows]
     assert ratios == [[2, 6], [], [3], [], [5], [], []]
+
+
+def test_each_tier_has_its_references():
+    workload = next(workload for workload in WORKLOADS if workload.name == "s3")
+    listed = [(e.role, e.tier) for e in entries(workload, set(), 1, ["avx2", "c"], None)]
+    assert listed == [("ours", "avx2"), ("ours", "c"), ("reference", "avx2"), ("reference", "c")]
 
 
 def test_a_target_is_judged_by_cpu_time_against_the_peer_that_it_names():

@@ -8,6 +8,8 @@ from tests.compat.corrections import correct
 from tests.compat.inputs import lines, write
 
 FRACTIONS = [f"{n}.5,{n}.25,{n}.75,{n % 2}" for n in range(30)]
+WIDE_ROWS = ["1," + "y" * 4997] * 30
+SKIPPING_LONG_ROWS = {"on_error": "skip", "max_record_bytes": 250_000}
 FILES = {
     "numbered.csv": lines(["0,1,2,3", *FRACTIONS]),
     "short-numbered.csv": lines(["0,1,2", "5,9,2", "7,1,1", "8,8,3"]),
@@ -17,6 +19,7 @@ FILES = {
     "spark.csv": lines(["s,n", '"say \\"hi\\", then go",1', "plain,0"]),
     "spark.tsv": lines(["s\tn", '"say \\"hi\\" now"\t1', "plain\t0"]),
     "stray.tsv": lines(["s\tn", '"open\t1', "between\t0", 'size 12"\t1', '7" disc\t0']),
+    "long-row.csv": lines(["n,s", *WIDE_ROWS, "2," + "x" * 530_000 + ',"a', *WIDE_ROWS, '3,b"']),
     "stray-return.txt": lines(["one", "two\r more", "three", "four"]),
     "array.json": json.dumps([{"n": n} for n in range(9)], indent=1),
     "late.jsonl": lines(['{"n": 1}'] * 1100 + ['{"n": 2, "late": 3}']),
@@ -53,6 +56,13 @@ case("backslashes between tabs", "writers/spark.tsv", "csv(text=s)")
 table("backslashes between tabs", "batches notes resumed", "Quotes and escapes stayed in the text")
 case("stray quotes between tabs", "writers/stray.tsv", "csv(text=s)")
 table("stray quotes between tabs", "batches notes stats resumed", "Three rows were one")
+case("a quote in a long row", "writers/long-row.csv", "csv(text=s)", **SKIPPING_LONG_ROWS)
+corrected(
+    "a quote in a long row",
+    "batches state stats resumed",
+    "The rows up to the next quote were lost",
+    "readers/text/test_long_records.c",
+)
 
 LINE_ENDS = "readers/text/test_line_ends.py"
 case("stray return", "writers/stray-return.txt")

@@ -117,6 +117,23 @@ Test(long_records, a_plain_table_is_opened_alike)
     assert_same(got, read_file(path, &kinds[3], 0, 0));
 }
 
+Test(long_records, a_quote_in_the_tail_of_a_long_row_opens_no_row)
+{
+    static const kind open_quote = {"text", "csv(text=b)", "", "7,", "x", ",\"open\n", ""};
+    hr_buf text = {0};
+    hr_buf_printf(&text, "a,b\n");
+    for (int i = 0; i < 9; i++) hr_buf_printf(&text, "%d,x\n", i);
+    add_record(&text, &open_quote, 4 * MIB + MIB / 8);
+    for (int i = 0; i < 100000; i++) hr_buf_printf(&text, "%d,x\n", i);
+    hr_buf_printf(&text, "8,close\"\n9,x\n");
+    const char *path = scratch_file("long.csv", text.data, text.size);
+    hr_buf_free(&text);
+    for (int64_t memory_limit = 0; memory_limit < 2; memory_limit++) {
+        reading got = read_file(path, &open_quote, memory_limit, 0);
+        cr_assert(got.records == 100012 && got.bad == 1);
+    }
+}
+
 static long calls, due;
 static hr_fault_site chosen;
 
