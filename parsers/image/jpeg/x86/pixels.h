@@ -83,8 +83,12 @@ TARGET HR_INLINE vector transform_column(int16_t *top, const uint32_t *quantiser
         in[y] = V(mullo_epi16)(load(top + 8 * y * HR_LANES), V(set1_epi32)((int)quantisers[8 * y]));
         sum = V(adds_epu16)(sum, V(abs_epi16)(in[y]));
     }
-    /* Sixteen blocks of chroma often have only zeros here, which stay so. */
-    if (VECTOR_BITS == 256 && is_zero(sum)) return sum;
+    /* Sixteen blocks of chroma often have only zeros here. They are stored all the same, since a
+     * quantiser of 0 may have made them. */
+    if (VECTOR_BITS == 256 && is_zero(sum)) {
+        for (int y = 0; y < 8; y++) store(top + 8 * y * HR_LANES, sum);
+        return sum;
+    }
     /* hr_inverse_square() derives the shifts. Each bias is half of what its shift drops. */
     transform_half(low, in, false, 1 << 10, 11);
     transform_half(high, in, true, 1 << 10, 11);
