@@ -74,7 +74,7 @@ void hr_arena_reset(hr_arena *arena)
 void hr_arena_trim(hr_arena *arena, size_t most)
 {
     if (!arena->page || arena->page->capacity <= most) return;
-    hr_free_to_system(arena->page);
+    free_pages(arena->page, NULL, hr_free_to_system);
     *arena = (hr_arena){0};
 }
 

@@ -30,7 +30,8 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
         .overtaking = HR_MIN((seats - 1) * OVERTAKING_BYTES_PER_SEAT, MOST_OVERTAKING_BYTES),
         .lent_bytes = hr_batcher_lends(batcher) ? hr_batch_pool_reserved_bytes(batch_pool) : 0,
         /* Uploads hand two back at a time, and freeing page-locked memory stalls the GPU. */
-        .spare_batches = page_locked ? 3 : 1};
+        .spare_batches = page_locked ? 3 : 1,
+        .spare_runs = page_locked ? 2 * seats : 1};
     if (!is_limited(ahead)) return;
     ahead->overtaking = HR_MIN(ahead->overtaking, memory / OVERTAKING_PART);
     int64_t small_bytes = HR_MIN(ahead->overtaking, MOST_SMALL_BYTES);
@@ -65,7 +66,7 @@ void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted)
         ahead->depth = HR_MIN(wanted, fitting_depth(ahead));
         hr_batch_pool_keep(ahead->batch_pool, ahead->spare_batches,
                            allowance(ahead, ahead->run_pool));
-        hr_batch_pool_keep(ahead->run_pool, 1, allowance(ahead, ahead->batch_pool));
+        hr_batch_pool_keep(ahead->run_pool, ahead->spare_runs, allowance(ahead, ahead->batch_pool));
     } else if (ahead->depth != wanted) {
         ahead->depth = wanted;
         /* All may come back at once: those ahead, one that is being filled and the consumer's. */

@@ -76,7 +76,9 @@ Test(cache_threads, changes_no_byte_whatever_fits)
         cr_assert_eq(run_once(options, "cache"), expected);
         cr_assert_lt(atomic_load(&computed), uncached / 2);
         cr_assert_eq(run_once(options, "cache(128K)"), expected);
-        cr_assert_gt(atomic_load(&computed), uncached / 2);
+        /* Not against `uncached`, which has all that was made ahead. */
+        long records = options.split ? 1400 : 2000, partly_cached = atomic_load(&computed);
+        cr_assert_gt(partly_cached, 2 * records, "%ld", partly_cached);
         cr_assert_eq(run_once(options, in_file("results")), expected);
     }
 }

@@ -197,11 +197,19 @@ static long reads_behind_a_stuck_one(hr_reader_options options)
     atomic_store(&hr_fault_hook, stick_at_first_read);
     hr_batch *batch;
     cr_assert_eq(hr_reader_next_within(reader, 0, &batch, NULL), HR_PENDING);
-    wait_until_idle(options.context);
+    /* The first read may be that of the second block, and then the first block gives batches. */
+    int64_t taken = 0;
+    for (int64_t before = -1; taken > before;) {
+        before = taken;
+        wait_until_idle(options.context);
+        for (; hr_reader_next_within(reader, 0, &batch, NULL) == HR_OK; taken += BATCH)
+            hr_batch_release(batch);
+    }
     long behind = atomic_load(&reads) - 1;
     atomic_store(&blocked, false);
     epoch_field ids = read_epoch(reader, "id");
-    assert_each_once(ids.data, ids.samples);
+    cr_assert_eq(taken + ids.samples, RECORDS);
+    for (int64_t i = 0; i < ids.samples; i++) cr_assert_eq(((int64_t *)ids.data)[i], taken + i);
     hr_reader_close(reader);
     atomic_store(&hr_fault_hook, NULL);
     return behind;

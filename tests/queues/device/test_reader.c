@@ -202,9 +202,12 @@ Test(device_reader_threads, buffers_on_both_sides_are_used_again)
         options.device = test_device((test_device_settings){.max_delay_us = 100})->name;
         options.epochs = 300;
         options.memory_limit = limited ? 20000 : 0;
+        /* Without a limit, a second thread would take more buffers whenever it overtook the first.
+         */
+        options.threads = limited ? 2 : 1;
         cr_assert_gt(drain(must_open_options(&options)), 0);
-        cr_assert_lt(test_device_count().allocations, 50, "%d",
-                     (int)test_device_count().allocations);
+        cr_assert_lt(test_device_count().allocations, 50, "%d with a limit of %d",
+                     (int)test_device_count().allocations, (int)options.memory_limit);
     }
 }
 
