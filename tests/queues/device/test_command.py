@@ -48,7 +48,7 @@ def test_a_trace_on_the_cpu_has_every_stage_and_its_spans_nest(dump, tmp_path):
     chain = "ints | truncate(2)"
     dump(tmp_path / "ids.txt", parser_chain=chain, batch_size=64, shuffle=True, trace=path)
     spans = spans_of(path)
-    stages = {"read", "shuffle", "parse", "ints", "truncate", "batch", "wait for batch"}
+    stages = {"read", "shuffle", "parse", "ints", "truncate", "batch", "collate", "wait for batch"}
     assert {span["name"] for span in spans} == stages
     open_ends = {}
     for span in sorted(spans, key=lambda span: (span["ts"], -span["dur"])):
