@@ -2,7 +2,6 @@
 
 #include "core/base/invariant.h"
 
-
 static bool init_queue(hr_coefficients *self, int c, hr_arena *arena)
 {
     const hr_frame *frame = self->script->frame;
