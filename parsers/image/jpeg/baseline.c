@@ -1,6 +1,7 @@
 #include "parsers/image/jpeg/baseline.h"
 
 #include "io/store/seek_file.h"
+#include "parsers/image/jpeg/bookkeeping.h"
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/jpeg/window.h"
 
@@ -51,7 +52,6 @@ static hr_jpeg_result get_index(const hr_decode_request *request, hr_frame *fram
 {
     const hr_jpeg_seeking *seeking = request->seeking;
     int runs = affordable_runs(frame, request->file.size);
-    *route = HR_JPEG_SCANNED;
     if (!runs || !seeking || !seeking->store)
         return make_index(frame, runs, kernels, request->arena, index);
 
@@ -66,11 +66,7 @@ static hr_jpeg_result get_index(const hr_decode_request *request, hr_frame *fram
     }
 
     hr_jpeg_result result = make_index(frame, runs, kernels, request->arena, index);
-    if (result) return result;
-    int64_t taken;
-    if (!hr_seek_store_add(seeking->store, key, to_entry(*index), &taken)) return HR_JPEG_NO_MEMORY;
-    hr_step_counter_add(seeking->gathered_bytes, taken);
-    return HR_JPEG_OK;
+    return result ? result : hr_jpeg_keep_index(seeking, key, to_entry(*index));
 }
 
 hr_jpeg_result hr_baseline_read(const hr_decode_request *request, int factor, hr_render *render)
@@ -79,12 +75,11 @@ hr_jpeg_result hr_baseline_read(const hr_decode_request *request, int factor, hr
     hr_jpeg_kernels_init(&kernels, request->cpu);
     hr_frame *frame;
     hr_jpeg_index index;
-    hr_jpeg_route route;
+    hr_jpeg_route route = HR_JPEG_SCANNED;
     hr_jpeg_result result = hr_frame_open(request->file, &kernels, request->arena, &frame);
     if (!result) result = get_index(request, frame, &kernels, &index, &route);
     if (!result) result = hr_frame_render(frame, index, factor, &kernels, render, request->arena);
-    if (result) route = HR_JPEG_LIBJPEG;
-    if (request->seeking) hr_step_counter_add(request->seeking->routes[route], 1);
+    hr_jpeg_count_route(request->seeking, result, route);
     return result;
 }
 

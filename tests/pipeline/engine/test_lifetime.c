@@ -1,4 +1,5 @@
 /* Epochs, prefetching, failures, closing and shared pools. */
+#include "tests/pipeline/engine/rounds.h"
 #include "tests/support/numbered.h"
 #include "tests/support/waiting.h"
 
@@ -12,24 +13,10 @@ TestSuite(lifetime_threads, .timeout = 300);
 /* Far more jobs than any reader here may do ahead of its consumer. */
 enum { ROUNDS = 1000 };
 
-typedef struct round_counter {
-    hr_task task;
-    atomic_int rounds;
-} round_counter;
-
-static bool count_round(hr_task *task, int seat)
-{
-    (void)seat;
-    return atomic_fetch_add(&((round_counter *)task)->rounds, 1) + 1 < ROUNDS;
-}
-
-/* The records parsed once the reader has done all that it will. The pool has one seat, on which
- * tasks take turns, so a reader that has work does a job in each round. */
+/* The records parsed once the reader has done all that it will. The pool has one seat. */
 static long parsed_when_idle(hr_pool *pool)
 {
-    round_counter counter = {.task.run = count_round};
-    hr_pool_submit(pool, &counter.task);
-    wait_until(atomic_load(&counter.rounds) == ROUNDS);
+    wait_for_rounds(pool, ROUNDS);
     return atomic_load(&records_parsed);
 }
 

@@ -1,6 +1,7 @@
 /* One of two threads gets stuck in a job. The other works on, as far as memory allows. */
 #include "core/base/buf.h"
 #include "core/base/fault.h"
+#include "tests/pipeline/engine/rounds.h"
 #include "tests/support/numbered.h"
 #include "tests/support/waiting.h"
 
@@ -52,24 +53,10 @@ static hr_reader_options on_two_threads(int records, int record_bytes)
     return options;
 }
 
-typedef struct round_counter {
-    hr_task task;
-    atomic_int rounds;
-} round_counter;
-
-static bool count_round(hr_task *task, int seat)
-{
-    (void)seat;
-    return atomic_fetch_add(&((round_counter *)task)->rounds, 1) + 1 < ROUNDS;
-}
-
-/* Tasks take turns on the one seat that is left, so a reader with work does a job in each round. */
 static void wait_until_idle(hr_pool *pool)
 {
     wait_until(atomic_load(&stuck));
-    round_counter counter = {.task.run = count_round};
-    hr_pool_submit(pool, &counter.task);
-    wait_until(atomic_load(&counter.rounds) == ROUNDS);
+    wait_for_rounds(pool, ROUNDS);
 }
 
 static void take_batches(hr_reader *reader, int64_t first_id, int64_t end_id)

@@ -2,6 +2,7 @@
 #include "parsers/image/jpeg/progressive.h"
 
 #include "io/store/seek_file.h"
+#include "parsers/image/jpeg/bookkeeping.h"
 #include "parsers/image/jpeg/progressive/rows.h"
 
 typedef struct opened {
@@ -42,7 +43,6 @@ static hr_jpeg_result decode(const hr_decode_request *request, hr_rows_job job,
                              hr_jpeg_route *route)
 {
     const hr_jpeg_seeking *seeking = request->seeking;
-    *route = HR_JPEG_SCANNED;
     if (!job.layout || !seeking || !seeking->store) return hr_decode_rows(&job, request->arena);
 
     hr_seek_key key = {request->id, hr_seek_hash(request->file)};
@@ -56,23 +56,18 @@ static hr_jpeg_result decode(const hr_decode_request *request, hr_rows_job job,
     }
 
     hr_jpeg_result result = decode_and_index(job, request->arena, &entry);
-    if (result) return result;
-    int64_t taken;
-    if (!hr_seek_store_add(seeking->store, key, entry, &taken)) return HR_JPEG_NO_MEMORY;
-    hr_step_counter_add(seeking->gathered_bytes, taken);
-    return HR_JPEG_OK;
+    return result ? result : hr_jpeg_keep_index(seeking, key, entry);
 }
 
 hr_jpeg_result hr_progressive_read(const hr_decode_request *request, int factor, hr_render *render)
 {
     opened o;
-    hr_jpeg_route route;
+    hr_jpeg_route route = HR_JPEG_SCANNED;
     hr_jpeg_result result = open_file(&o, request->file, request->cpu, request->arena);
     o.job.render = render;
     o.job.factor = factor;
     if (!result) result = decode(request, o.job, &route);
-    if (result) route = HR_JPEG_LIBJPEG;
-    if (request->seeking) hr_step_counter_add(request->seeking->routes[route], 1);
+    hr_jpeg_count_route(request->seeking, result, route);
     return result;
 }
 

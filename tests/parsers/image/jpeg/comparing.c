@@ -48,3 +48,22 @@ int64_t expect_on_all_tiers(window_job job, const char *name)
     free(whole.pixels);
     return indexed;
 }
+
+void expect_declined_or_equal(hr_bytes file, int seed, hr_rng *rng, int *taken, int *declined)
+{
+    hr_arena arena = {0};
+    hr_decode_request request = {.file = file, .max_pixels = 1 << 20, .arena = &arena};
+    hr_image_source *source;
+    if (hr_image_open(&request, &source, NULL) == HR_OK) {
+        window_job job = draw_job(file, source->width, source->height, source->planes, rng);
+        job.cpu = some_cpu_set((uint64_t)seed);
+        uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
+        bool took = read_own(&job, ours) == HR_JPEG_OK;
+        cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
+                            !memcmp(ours, theirs, job_bytes(&job))),
+                  "seed %d", seed);
+        *taken += took, *declined += !took;
+        free(ours), free(theirs);
+    }
+    hr_arena_free(&arena);
+}

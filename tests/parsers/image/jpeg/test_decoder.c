@@ -109,21 +109,7 @@ Test(decoder, damaged_files_are_declined_or_equal)
         photo image = make_photo(draw_between(&rng, 1, 60), draw_between(&rng, 1, 60), 3, &rng);
         hr_bytes file = encode_photo(image, draw_baseline_style(&rng));
         ((uint8_t *)file.data)[hr_rng_below(&rng, file.size)] ^= 1 << hr_rng_below(&rng, 8);
-        hr_arena arena = {0};
-        hr_decode_request request = {.file = file, .max_pixels = 1 << 20, .arena = &arena};
-        hr_image_source *source;
-        if (hr_image_open(&request, &source, NULL) == HR_OK) {
-            window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
-            job.cpu = some_cpu_set((uint64_t)seed);
-            uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
-            bool took = read_own(&job, ours) == HR_JPEG_OK;
-            cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
-                                !memcmp(ours, theirs, job_bytes(&job))),
-                      "seed %d", seed);
-            taken += took, declined += !took;
-            free(ours), free(theirs);
-        }
-        hr_arena_free(&arena);
+        expect_declined_or_equal(file, seed, &rng, &taken, &declined);
         free((void *)file.data);
         free(image.pixels);
     }

@@ -162,21 +162,7 @@ Test(progressive, damaged_files_are_declined_or_equal)
         size_t at = seed % 4 ? hr_rng_below(&rng, file.size)
                              : find_scan(file, seed / 4 % 4) + draw_between(&rng, 4, 9);
         ((uint8_t *)file.data)[at] ^= 1 << hr_rng_below(&rng, 8);
-        hr_arena arena = {0};
-        hr_decode_request request = {.file = file, .max_pixels = 1 << 20, .arena = &arena};
-        hr_image_source *source;
-        if (hr_image_open(&request, &source, NULL) == HR_OK) {
-            window_job job = draw_job(file, source->width, source->height, source->planes, &rng);
-            job.cpu = some_cpu_set((uint64_t)seed);
-            uint8_t *ours = malloc(job_bytes(&job)), *theirs = malloc(job_bytes(&job));
-            bool took = read_own(&job, ours) == HR_JPEG_OK;
-            cr_assert(!took || (read_libjpeg(&job, theirs) == HR_OK &&
-                                !memcmp(ours, theirs, job_bytes(&job))),
-                      "seed %d", seed);
-            taken += took, declined += !took;
-            free(ours), free(theirs);
-        }
-        hr_arena_free(&arena);
+        expect_declined_or_equal(file, seed, &rng, &taken, &declined);
         free((void *)file.data);
     }
     cr_assert(taken > 500 && declined > 500, "%d taken, %d declined", taken, declined);
