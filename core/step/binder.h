@@ -18,7 +18,13 @@ typedef struct hr_step {
     bool emits;
     bool random;
     bool absorbed;
+    uint8_t reads[HR_MAX_SLOTS / 8]; /* a bit for each slot that it may read */
 } hr_step;
+
+static inline bool hr_step_reads(const hr_step *step, int slot)
+{
+    return step->reads[slot / 8] >> slot % 8 & 1;
+}
 
 /* Where hr_bind_seek_store() gets its stores. */
 typedef struct hr_seek_provider hr_seek_provider;

@@ -42,7 +42,15 @@ struct hr_sample {
     const struct hr_record *record;
     const void *file_context; /* of its file's hr_text_layout, or NULL */
     hr_status (*emit)(hr_sample *sample, hr_error *err);
+    const bool *wanted; /* by slot; NULL for all */
 };
+
+/* False in a pass that collects other fields, such as the labels. A source may then leave this slot
+ * as it is, and so spare reading a file. */
+static inline bool hr_sample_wants(const hr_sample *sample, int slot)
+{
+    return !sample->wanted || sample->wanted[slot];
+}
 
 static inline const hr_value *hr_sample_input(const hr_sample *sample, int slot)
 {

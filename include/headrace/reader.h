@@ -75,7 +75,7 @@ typedef struct hr_reader_options {
     int64_t buffer_size;      /**< most records in the shuffle buffer (8192) */
     int64_t buffer_bytes;     /**< most bytes in the shuffle buffer (16 MiB) */
 
-    const char *split;          /**< a random part, such as "0:0.9" or "0.9:1" (all) */
+    const char *split;          /**< random parts, such as "0:0.9" or "0:0.2,0.4:1" (all) */
     uint64_t split_seed;        /**< chooses the parts; they do not depend on `seed` (0) */
     int64_t limit;              /**< an epoch ends after so many records (no limit) */
     const char *const *classes; /**< label names in order, or one file of them (sorted names) */
@@ -131,6 +131,13 @@ typedef struct hr_reader_options {
     /** 1 reads the data as the first release did, wrong results included, so that its states
      *  continue their own streams (0: with all corrections) */
     int64_t compat_level;
+
+    /** The records to take, by their `_index`: a .npy file, or numbers such as "3,1,3". Without
+     *  `shuffle` their order is kept (all) */
+    const char *indices;
+    const int64_t *index_array; /**< in place of `indices`: `index_count` numbers in memory */
+    size_t index_count;
+    int stratify; /**< `split` takes the same share of every value of the field `label` (off) */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -170,6 +177,11 @@ HR_API hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_bat
 /** Rewinds to the start of an epoch, from 0, and clears a failure. Naming the epoch that was just
  *  restored keeps the restored position. */
 HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err);
+/** Replaces the indices with a copy of these, for a program that draws each epoch's records anew.
+ *  The reader must have been opened with an `index_array` of no numbers. It keeps its position, so
+ *  call this between epochs, or before restoring a state that was taken with these indices. */
+HR_API hr_status hr_reader_set_indices(hr_reader *reader, const int64_t *indices, size_t count,
+                                       hr_error *err);
 /** The position after the last batch handed over, as one short line of ASCII. It is valid until the
  *  next call of this function, or the close. NULL on failure. */
 HR_API const char *hr_reader_state(hr_reader *reader, hr_error *err);
@@ -196,6 +208,20 @@ HR_API int64_t hr_reader_batches(const hr_reader *reader);
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
+
+/* These two work on the caller's thread, and leave the reader's position as it is. They know all
+ * of the source's records, whichever of them the reader takes. The caller must release the batch,
+ * which is on the host. */
+
+/** The samples of the record with that `_index`, with the random draws of its first turn in that
+ *  epoch: usually one, or none if a step leaves it out. Steps on whole batches do not run. */
+HR_API hr_status hr_reader_sample(hr_reader *reader, int64_t index, int64_t epoch, hr_batch **batch,
+                                  hr_error *err);
+/** One field, such as "label" or "_key", with a row for every record in the order of `_index`. Only
+ *  the steps that lead to it run, and a field that was one number is given as that. The row of a
+ *  blank or skipped record is empty, or has all bits set: -1, or NaN. */
+HR_API hr_status hr_reader_column(hr_reader *reader, const char *name, hr_batch **batch,
+                                  hr_error *err);
 
 /** Time spent in one stage, summed over threads. */
 typedef struct hr_stage_time {
