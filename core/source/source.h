@@ -145,6 +145,7 @@ typedef struct hr_source_request {
     /* In place of paths, for a format with `supply`. It lasts only while the source opens. */
     const void *supplied;
     hr_index_request *index; /* NULL unless a container should become addressable */
+    bool stands_in;          /* the call names the format of `stands_in_for` */
 } hr_source_request;
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
@@ -201,6 +202,9 @@ typedef struct hr_format {
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
     const hr_supply *supply; /* NULL for a reader of files */
+    /* Optional: the name of a format with `supply`, all of whose options it has. Where that one is
+     * called on files that are detected as this one's, this one takes the call. */
+    const char *stands_in_for;
     /* Sets `ops` first, so that close() runs after a failure. */
     hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
 } hr_format;

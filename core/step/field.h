@@ -22,6 +22,9 @@ typedef struct hr_attribute {
     const char *text; /* may be NULL */
 } hr_attribute;
 
+/* Of a field that only names the rows, as the index of a data frame does. It has no value. */
+#define HR_NAMES_ROWS "names_rows"
+
 static inline hr_field hr_bytes_field(const char *name)
 {
     return (hr_field){name, HR_UINT8, 1, {HR_VARIES}, 1};

@@ -47,10 +47,12 @@ static hr_status add_the_rest(stack *step, hr_binder *binder, int64_t *width, hr
     for (int index = 0; !status && hr_bind_slot_at(binder, index) >= 0;) {
         slot = hr_bind_slot_at(binder, index);
         const hr_field *field = hr_bind_field(binder, slot);
-        if (is_fixed(field) && !hr_is_listed(step->keep, field->name))
-            status = add_piece(step, binder, slot, width, err);
-        else
+        if (!is_fixed(field) || hr_is_listed(step->keep, field->name))
             index++;
+        else if (hr_bind_attribute(binder, slot, HR_NAMES_ROWS))
+            hr_bind_remove(binder, slot);
+        else
+            status = add_piece(step, binder, slot, width, err);
     }
     return status;
 }

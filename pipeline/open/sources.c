@@ -71,6 +71,20 @@ static hr_status gather_all(const hr_source_plan *plan, hr_strings sources, hr_n
     return rc;
 }
 
+/* `one->format` is one that reads no files. It stays, and refuses, unless the files' own reader
+ * stands in for it. */
+static hr_status gather_for_stand_in(const hr_source_plan *plan, hr_strings sources,
+                                     hr_named_source *one, hr_error *err)
+{
+    const hr_format *called = one->format;
+    one->format = NULL;
+    hr_status rc = gather_all(plan, sources, one, err);
+    const char *offered = one->format ? one->format->stands_in_for : NULL;
+    one->request->stands_in = offered && strcmp(offered, called->name) == 0;
+    if (!one->request->stands_in) one->format = called;
+    return rc;
+}
+
 /* The chain's first step may want a say in how text is cut into records. */
 static hr_status find_framer(const hr_source_plan *plan, hr_framer *framer, hr_error *err)
 {
@@ -140,7 +154,9 @@ static hr_status prepare(const hr_source_plan *plan, hr_strings sources, size_t 
                                         .supplied = plan->supplied.given,
                                         .index = plan->index};
     hr_status rc = find_framer(plan, &one->request->framer, err);
-    if (!rc && !plan->supplied.format) rc = gather_all(plan, sources, one, err);
+    if (!rc && !plan->supplied.format)
+        rc = one->format && one->format->supply ? gather_for_stand_in(plan, sources, one, err)
+                                                : gather_all(plan, sources, one, err);
     return rc || !one->format ? rc : create(plan, call, one, err);
 }
 
