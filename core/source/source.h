@@ -34,6 +34,8 @@ struct hr_block {
     int64_t detail;        /* for its reader's own use, such as naming its records; 0 at first */
     uint64_t corrections;  /* those that changed its records */
     bool unloaded;         /* a step has recalled its records, and their bytes are not there */
+    /* By field, or NULL for all: loading may leave the others out. Clearing the block keeps it. */
+    const bool *wanted;
 };
 
 typedef enum hr_access {
@@ -108,6 +110,7 @@ struct hr_source {
      * Otherwise the id is the index, and the source is counted when it is opened. */
     bool keyed_by_offset;
     bool may_block;            /* its streams call the program's own code, which may wait */
+    bool reads_once;           /* its stream cannot be opened again */
     bool running;              /* since hr_source_start(), so nothing probes or counts any more */
     int64_t most_open_streams; /* streams that a shuffle may have open at once; 0 for the default */
     bool named_by_content;     /* locate() looks at a record's bytes */
