@@ -87,16 +87,8 @@ static cli_exit unknown_flag(const cli_arguments *arguments, const typed_flag *t
         cli_offer(&nearest, flag->name);
     for (const cli_flag *flag = common_flags; flag->name; flag++) cli_offer(&nearest, flag->name);
     const hr_catalog_option *const *option = cli_reader_options(arguments->catalog);
-    for (; command->reads && *option; option++) cli_offer(&nearest, (*option)->name);
-
-    /* The library also knows what other tools call its options. */
-    hr_error err;
-    char meant[64];
-    if (!nearest.best && command->reads && typed->name &&
-        hr_options_set(arguments->options, typed->name, NULL, &err)) {
-        const char *advice = strstr(err.message, "; did you mean ");
-        if (advice && sscanf(advice, "; did you mean '%63[a-z_]", meant) == 1) nearest.best = meant;
-    }
+    for (; command->reads && *option; option++)
+        cli_offer_known_as(&nearest, (*option)->name, (*option)->other_names);
 
     int length = (int)strcspn(typed->word, "=");
     if (!nearest.best)

@@ -187,3 +187,14 @@ void cli_offer(cli_nearest *nearest, const char *valid)
     nearest->best = valid;
     nearest->distance = distance;
 }
+
+void cli_offer_known_as(cli_nearest *nearest, const char *valid, const char *other_names)
+{
+    cli_offer(nearest, valid);
+    for (const char *at = other_names; at && *at; at += *at == '|') {
+        size_t length = strcspn(at, "|");
+        if (strncasecmp(at, nearest->given, length) == 0 && !nearest->given[length])
+            *nearest = (cli_nearest){.given = nearest->given, .best = valid};
+        at += length;
+    }
+}

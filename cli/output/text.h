@@ -53,3 +53,5 @@ typedef struct cli_nearest {
     size_t distance;
 } cli_nearest;
 void cli_offer(cli_nearest *nearest, const char *valid);
+/* Offers a name that other tools know by one of "a|b", which may be NULL. */
+void cli_offer_known_as(cli_nearest *nearest, const char *valid, const char *other_names);

@@ -22,5 +22,5 @@ HR_PRINTF(2, 3) char *hr_arena_printf(hr_arena *arena, const char *format, ...);
 void hr_arena_rewind(hr_arena *arena, hr_arena mark);
 void hr_arena_reset(hr_arena *arena);
 void hr_arena_free(hr_arena *arena);
-/* Of an arena that was reset: frees its page to the system, if that has over `most` bytes. */
+/* Of an arena that holds nothing: frees its pages to the system, if one has over `most` bytes. */
 void hr_arena_trim(hr_arena *arena, size_t most);

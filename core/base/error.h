@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #define HR_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define HR_INLINE static inline __attribute__((always_inline))
 #define HR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define HR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define HR_MAX(a, b) ((a) > (b) ? (a) : (b))

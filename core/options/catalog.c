@@ -34,6 +34,7 @@ hr_status hr_catalog_add(hr_catalog *catalog, const char *kind, const char *name
             .help = option->help,
             .required = (option->flags & HR_REQUIRED) != 0,
             .positional = (option->flags & (HR_POSITIONAL | HR_VARIADIC)) != 0,
+            .other_names = option->other_names,
         };
         list[i] = &items[i];
     }

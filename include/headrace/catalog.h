@@ -16,6 +16,9 @@ typedef struct hr_catalog_option {
     const char *help;
     int required;
     int positional; /**< may be given without its name */
+    /** What other tools call it, as in "a|b", or NULL. These are for advice, and are not accepted.
+     */
+    const char *other_names;
 } hr_catalog_option;
 
 /** It only ever grows at its end. */

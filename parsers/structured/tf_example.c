@@ -3,8 +3,6 @@
 #include "parsers/structured/protobuf.h"
 #include "parsers/tensor/learn.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum { FIRST = HR_PB_TAG(1, HR_PB_BYTES), SECOND = HR_PB_TAG(2, HR_PB_BYTES) };
 enum { FEW = 8 }; /* names that are quicker to compare than to hash */
 
@@ -33,7 +31,7 @@ static const char *kind_name(hr_dtype dtype)
     return dtype == HR_UINT8 ? "bytes" : hr_dtype_name(dtype);
 }
 
-INLINE bool add_integers(values *list, hr_bytes run)
+HR_INLINE bool add_integers(values *list, hr_bytes run)
 {
     if (!list->output) {
         for (size_t i = 0; i < run.size; i++) list->count += run.data[i] < 0x80;
@@ -46,7 +44,7 @@ INLINE bool add_integers(values *list, hr_bytes run)
     return true;
 }
 
-INLINE bool add_run(values *list, hr_pb_field run)
+HR_INLINE bool add_run(values *list, hr_pb_field run)
 {
     int unpacked = list->dtype == HR_INT64     ? HR_PB_TAG(1, HR_PB_VARINT)
                    : list->dtype == HR_FLOAT32 ? HR_PB_TAG(1, HR_PB_FIXED32)
@@ -62,8 +60,8 @@ INLINE bool add_run(values *list, hr_pb_field run)
 }
 
 /* `*has_list` is false for a Feature that holds none, which is how some mark a missing value. */
-INLINE hr_status add_feature(values *list, const char *name, hr_bytes message, bool *has_list,
-                             hr_error *err)
+HR_INLINE hr_status add_feature(values *list, const char *name, hr_bytes message, bool *has_list,
+                                hr_error *err)
 {
     static const hr_dtype kinds[] = {0, HR_UINT8, HR_FLOAT32, HR_INT64};
     *has_list = message.size > 0;
@@ -103,7 +101,8 @@ static hr_status add_steps(values *list, const hr_feature *feature, hr_bytes mes
 typedef hr_status entry_visitor(void *context, hr_bytes name, hr_bytes message, bool has_steps,
                                 hr_error *err);
 
-INLINE hr_status visit_entries(hr_bytes record, entry_visitor *visit, void *context, hr_error *err)
+HR_INLINE hr_status visit_entries(hr_bytes record, entry_visitor *visit, void *context,
+                                  hr_error *err)
 {
     for (hr_pb_field map, entry, part; hr_pb_next(&record, &map);) {
         if (map.tag != FIRST && map.tag != SECOND) return damaged(err);
@@ -184,7 +183,7 @@ typedef struct search {
     hr_bytes *messages;
 } search;
 
-INLINE const hr_feature *find_feature(const hr_features *features, hr_bytes name, size_t *index)
+HR_INLINE const hr_feature *find_feature(const hr_features *features, hr_bytes name, size_t *index)
 {
     size_t count = hr_features_count(features);
     *index = count > FEW ? (size_t)hr_string_table_find(&features->names, name) : 0;
@@ -193,8 +192,8 @@ INLINE const hr_feature *find_feature(const hr_features *features, hr_bytes name
     return *index < count ? hr_features_at(features, *index) : NULL;
 }
 
-INLINE hr_status note_entry(void *context, hr_bytes name, hr_bytes message, bool has_steps,
-                            hr_error *err)
+HR_INLINE hr_status note_entry(void *context, hr_bytes name, hr_bytes message, bool has_steps,
+                               hr_error *err)
 {
     search *found = context;
     size_t index;
@@ -213,8 +212,8 @@ INLINE hr_status note_entry(void *context, hr_bytes name, hr_bytes message, bool
 }
 
 /* Makes room for what `list` has counted, and rewinds it. `level` is that of its strings. */
-INLINE bool make_room(values *list, const hr_feature *feature, int level, int64_t length,
-                      hr_sample *sample)
+HR_INLINE bool make_room(values *list, const hr_feature *feature, int level, int64_t length,
+                         hr_sample *sample)
 {
     if (feature->is_text) {
         length = (int64_t)list->bytes;
@@ -243,8 +242,8 @@ static hr_status read_steps(const hr_feature *feature, hr_bytes message, hr_samp
     return add_steps(&list, feature, message, &steps, ends, err);
 }
 
-INLINE hr_status read_feature(const hr_feature *feature, hr_bytes message, hr_sample *sample,
-                              hr_error *err)
+HR_INLINE hr_status read_feature(const hr_feature *feature, hr_bytes message, hr_sample *sample,
+                                 hr_error *err)
 {
     values list = {.dtype = feature->dtype};
     bool has_list;

@@ -8,9 +8,6 @@
 #include <immintrin.h>
 #endif
 
-/* The plain loops are inlined into one function per tier, which the compiler vectorises. */
-#define INLINE static inline __attribute__((always_inline))
-
 enum { BLOCK = 512 }; /* elements in the working type at a time */
 
 static bool fits_float32(hr_dtype dtype)
@@ -73,7 +70,9 @@ static double addend(const hr_conversion *conversion)
     LOAD(HR_INT64, int64_t, x);     \
     LOAD(HR_UINT64, uint64_t, from_uint64)
 
-INLINE void load_int64(hr_dtype from, int64_t *restrict output, const uint8_t *input, size_t count)
+/* The plain loops are inlined into one function per tier, which the compiler vectorises. */
+HR_INLINE void load_int64(hr_dtype from, int64_t *restrict output, const uint8_t *input,
+                          size_t count)
 {
     switch (from) {
         LOAD_INTEGERS(HR_MIN(x, (uint64_t)INT64_MAX));
@@ -81,8 +80,8 @@ INLINE void load_int64(hr_dtype from, int64_t *restrict output, const uint8_t *i
     }
 }
 
-INLINE void load_float32(const hr_conversion *conversion, float *restrict output,
-                         const uint8_t *input, size_t count)
+HR_INLINE void load_float32(const hr_conversion *conversion, float *restrict output,
+                            const uint8_t *input, size_t count)
 {
     switch (conversion->from) {
         LOAD_INTEGERS(x);
@@ -97,8 +96,8 @@ INLINE void load_float32(const hr_conversion *conversion, float *restrict output
     for (size_t i = 0; i < count; i++) output[i] = output[i] * factor + offset;
 }
 
-INLINE void load_float64(const hr_conversion *conversion, double *restrict output,
-                         const uint8_t *input, size_t count)
+HR_INLINE void load_float64(const hr_conversion *conversion, double *restrict output,
+                            const uint8_t *input, size_t count)
 {
     switch (conversion->from) {
         LOAD_INTEGERS(x);
@@ -140,7 +139,7 @@ INLINE void load_float64(const hr_conversion *conversion, double *restrict outpu
     STORE_CLAMPED(HR_INT64, int64_t, INT64_MIN, INT64_MAX); \
     STORE_CLAMPED(HR_UINT64, uint64_t, 0, UINT64_MAX)
 
-INLINE void store_int64(hr_dtype to, void *restrict output, const int64_t *input, size_t count)
+HR_INLINE void store_int64(hr_dtype to, void *restrict output, const int64_t *input, size_t count)
 {
     switch (to) {
         STORE_NARROW_INTEGERS;
@@ -149,7 +148,7 @@ INLINE void store_int64(hr_dtype to, void *restrict output, const int64_t *input
     }
 }
 
-INLINE void store_float32(hr_dtype to, void *restrict output, const float *input, size_t count)
+HR_INLINE void store_float32(hr_dtype to, void *restrict output, const float *input, size_t count)
 {
     switch (to) {
         STORE_INTEGERS;
@@ -160,7 +159,7 @@ INLINE void store_float32(hr_dtype to, void *restrict output, const float *input
     }
 }
 
-INLINE void store_float64(hr_dtype to, void *restrict output, const double *input, size_t count)
+HR_INLINE void store_float64(hr_dtype to, void *restrict output, const double *input, size_t count)
 {
     switch (to) {
         STORE_INTEGERS;
@@ -170,8 +169,8 @@ INLINE void store_float64(hr_dtype to, void *restrict output, const double *inpu
 
 typedef void half_kernel(uint16_t *output, const float *input, size_t count);
 
-INLINE void convert(const hr_conversion *conversion, uint8_t *output, const uint8_t *input,
-                    size_t count, half_kernel *to_half)
+HR_INLINE void convert(const hr_conversion *conversion, uint8_t *output, const uint8_t *input,
+                       size_t count, half_kernel *to_half)
 {
     _Alignas(64) union {
         int64_t int64[BLOCK];

@@ -14,13 +14,12 @@ typedef struct log1p_step {
     log1p_kernel *kernel;
 } log1p_step;
 
-#define INLINE static inline __attribute__((always_inline))
 /* A mask of a < b. GCC 12 crashes on comparisons of vectors that are inlined into AVX-512 code. */
 #define BELOW(a, b) (((a) - (b)) >> 63)
 #define CHOOSE(mask, yes, no) ((doubles)(((mask) & (integers)(yes)) | (~(mask) & (integers)(no))))
 
 /* With 1 + x = 2^e * (1 + f) and s = f / (2 + f), the result is e * ln 2 + 2 * atanh(s). */
-INLINE void log1p_lanes(floats *values)
+HR_INLINE void log1p_lanes(floats *values)
 {
     const int64_t root_half = 0x3FE6A09E667F3BCD, two_to_52 = 0x4330000000000000;
     const int64_t infinity = 0x7FF0000000000000;
@@ -38,7 +37,7 @@ INLINE void log1p_lanes(floats *values)
                                       floats);
 }
 
-INLINE void log1p_all(float *output, const float *input, size_t count)
+HR_INLINE void log1p_all(float *output, const float *input, size_t count)
 {
     floats values = {0};
     if (count < LANES) {

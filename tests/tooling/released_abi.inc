@@ -162,13 +162,14 @@ AT(hr_arrow_source, part_names, 56, 8);
 AT(hr_arrow_source, identity, 64, 8);
 AT(hr_arrow_source, release, 72, 8);
 
-GROWS(hr_catalog_option, 40);
+GROWS(hr_catalog_option, 48);
 AT(hr_catalog_option, name, 0, 8);
 AT(hr_catalog_option, type, 8, 8);
 AT(hr_catalog_option, default_value, 16, 8);
 AT(hr_catalog_option, help, 24, 8);
 AT(hr_catalog_option, required, 32, 4);
 AT(hr_catalog_option, positional, 36, 4);
+AT(hr_catalog_option, other_names, 40, 8);
 
 GROWS(hr_catalog_entry, 32);
 AT(hr_catalog_entry, kind, 0, 8);

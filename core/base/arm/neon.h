@@ -6,8 +6,6 @@
 #if HR_ARM
 #include <arm_neon.h>
 
-#define HR_INLINE static inline __attribute__((always_inline))
-
 /* A bit for each of 64 bytes that are all ones or all zeros. NEON has no instruction for that, so
  * each byte keeps the bit of its place among eight, and three rounds of sums join the eight. */
 HR_INLINE uint64_t hr_neon_bits(const uint8x16_t masks[4])

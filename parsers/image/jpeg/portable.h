@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-#define HR_PORTABLE static inline __attribute__((always_inline))
-
 /* A lane, part of the way through its block. */
 typedef struct hr_lane_cursor {
     size_t position, k; /* k is the last coefficient so far */
@@ -14,7 +12,7 @@ typedef struct hr_lane_cursor {
 } hr_lane_cursor;
 
 /* False once the block is whole. Its end writes 0 to the last coefficient. */
-HR_PORTABLE bool hr_take_symbol(hr_lane_cursor *at, const hr_huffman *ac, uint64_t *bits)
+HR_INLINE bool hr_take_symbol(hr_lane_cursor *at, const hr_huffman *ac, uint64_t *bits)
 {
     hr_signed_symbol symbol = hr_huffman_decode(ac, *bits);
     at->position += symbol & 0xFF;
@@ -24,7 +22,7 @@ HR_PORTABLE bool hr_take_symbol(hr_lane_cursor *at, const hr_huffman *ac, uint64
     return at->k < 63;
 }
 
-HR_PORTABLE bool hr_take_symbols(hr_lane_cursor *at, const hr_huffman *ac, const uint8_t *coded)
+HR_INLINE bool hr_take_symbols(hr_lane_cursor *at, const hr_huffman *ac, const uint8_t *coded)
 {
     uint64_t bits = hr_peek_bits(coded, at->position);
     size_t start = at->position;
@@ -33,20 +31,20 @@ HR_PORTABLE bool hr_take_symbols(hr_lane_cursor *at, const hr_huffman *ac, const
     return __builtin_expect(at->position - start > 57 - 31, 0) || hr_take_symbol(at, ac, &bits);
 }
 
-HR_PORTABLE hr_lane_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
+HR_INLINE hr_lane_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
 {
     int lane = __builtin_ctz(*waiting);
     *waiting &= *waiting - 1;
     return (hr_lane_cursor){lanes->positions[lane], 0, &blocks->at[0][lane]};
 }
 
-HR_PORTABLE void hr_leave_lane(hr_lanes *lanes, hr_lane_cursor at, const hr_blocks *blocks)
+HR_INLINE void hr_leave_lane(hr_lanes *lanes, hr_lane_cursor at, const hr_blocks *blocks)
 {
     lanes->positions[at.column - blocks->at[0]] = (uint32_t)at.position;
 }
 
-HR_PORTABLE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, int16_t *dc,
-                                 hr_blocks *blocks)
+HR_INLINE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, int16_t *dc,
+                               hr_blocks *blocks)
 {
     const uint8_t *coded = lanes->coded;
     memset(blocks, 0, sizeof *blocks);
@@ -80,7 +78,7 @@ HR_PORTABLE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component,
     hr_leave_lane(lanes, a, blocks);
 }
 
-HR_PORTABLE bool hr_dequantise(hr_blocks *blocks, const uint32_t *quantisers)
+HR_INLINE bool hr_dequantise(hr_blocks *blocks, const uint32_t *quantisers)
 {
     uint16_t beyond = 0;
     for (int column = 0; column < 8; column++) {
@@ -119,7 +117,7 @@ static const int16_t hr_weights_4[2][8] = {
 static const int16_t hr_weights_2[1][8] = {{16384, 29692, 0, -10426, 0, 6967, 0, -5906}};
 
 /* Transforms eight values, `stride` apart, in place. The first `side` become the outputs. */
-HR_PORTABLE void hr_inverse_pass(int16_t (*at)[HR_LANES], int stride, int side, int shift)
+HR_INLINE void hr_inverse_pass(int16_t (*at)[HR_LANES], int stride, int side, int shift)
 {
     const int16_t(*weights)[8] = side == 8 ? hr_weights_8 : side == 4 ? hr_weights_4 : hr_weights_2;
     for (int lane = 0; lane < HR_LANES; lane++) {
@@ -138,7 +136,7 @@ HR_PORTABLE void hr_inverse_pass(int16_t (*at)[HR_LANES], int stride, int side, 
     }
 }
 
-HR_PORTABLE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_targets targets)
+HR_INLINE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_targets targets)
 {
     /* The first pass drops 11 of the weights' 13 bits, and so keeps 2 of fraction. The second
      * drops those, its own 13, and 3 for the transform's factor of 8: that is 18. The weights
@@ -165,8 +163,8 @@ HR_PORTABLE void hr_inverse_square(hr_blocks *blocks, int side, hr_block_targets
     }
 }
 
-HR_PORTABLE bool hr_inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
-                                hr_block_targets targets)
+HR_INLINE bool hr_inverse_dct(hr_blocks *blocks, const uint32_t *quantisers, int side,
+                              hr_block_targets targets)
 {
     if (!hr_dequantise(blocks, quantisers)) return false;
     switch (side) {

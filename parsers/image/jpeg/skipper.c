@@ -1,6 +1,5 @@
 #include "parsers/image/jpeg/skipper.h"
 
-#define INLINE static inline __attribute__((always_inline))
 /* A table then takes 4 KiB. Each bit more doubles that, and the time to fill it for each image. */
 #define LEAP_BITS 11
 #define LEAPS (1 << LEAP_BITS)
@@ -162,7 +161,7 @@ typedef struct walker {
 } walker;
 
 /* A block's end is noted in any case, but only counted if it is one. */
-INLINE void arrive(const hr_skipper *s, walker *w, size_t bits, size_t state, uint32_t mark)
+HR_INLINE void arrive(const hr_skipper *s, walker *w, size_t bits, size_t state, uint32_t mark)
 {
     size_t position = w->position + bits;
     char *ends = w->ends;
@@ -191,7 +190,7 @@ static __attribute__((noinline, cold)) void take_rare_leap(const hr_skipper *s, 
 
 /* Takes each track as far as one load serves, or to its block's end. Every leap waits for two loads
  * of the one before, so the tracks take turns. */
-INLINE void take_leaps(const hr_skipper *s, walker *w, int tracks)
+HR_INLINE void take_leaps(const hr_skipper *s, walker *w, int tracks)
 {
     /* A sum of leaps has their bits in its low byte, and the state above that. */
     uint64_t bits[HR_TRACKS], sums[HR_TRACKS];
@@ -224,7 +223,7 @@ INLINE void take_leaps(const hr_skipper *s, walker *w, int tracks)
     }
 }
 
-INLINE void run(const hr_skipper *s, hr_track *const tracks[HR_TRACKS], int leaps)
+HR_INLINE void run(const hr_skipper *s, hr_track *const tracks[HR_TRACKS], int leaps)
 {
     walker w[HR_TRACKS];
     for (int t = 0; t < HR_TRACKS; t++)

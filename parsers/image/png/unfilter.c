@@ -1,11 +1,9 @@
 #include "parsers/image/png/unfilter.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* Whichever is nearest to left + above - corner. It is the greater of the first two if the corner
  * lies in the lowest third between them or below, and the lesser in the opposite case. The mask
  * keeps compilers from making a branch, which noise would mislead. */
-INLINE int paeth(int left, int above, int corner)
+HR_INLINE int paeth(int left, int above, int corner)
 {
     int low = HR_MIN(left, above), high = HR_MAX(left, above);
     int measure = 3 * corner - above - left;
@@ -14,7 +12,7 @@ INLINE int paeth(int left, int above, int corner)
     return (high & is_high) | (unless_high & ~is_high);
 }
 
-INLINE int predict(int filter, int left, int above, int corner)
+HR_INLINE int predict(int filter, int left, int above, int corner)
 {
     switch (filter) {
     case HR_FILTER_SUB: return left;
@@ -26,7 +24,7 @@ INLINE int predict(int filter, int left, int above, int corner)
 }
 
 /* Each pixel waits for the one to its left, so the planes go side by side. */
-INLINE void unfilter_row(hr_png_band band, int row, int filter, int planes)
+HR_INLINE void unfilter_row(hr_png_band band, int row, int filter, int planes)
 {
     const uint8_t *in = band.filtered + row * band.stride + 1;
     const uint8_t *previous = hr_band_line(&band, row - 1, 0);
@@ -44,7 +42,7 @@ INLINE void unfilter_row(hr_png_band band, int row, int filter, int planes)
 }
 
 /* Constant arguments give each filter a loop of its own. */
-INLINE void unfilter_rows(const hr_png_band *band, int planes)
+HR_INLINE void unfilter_rows(const hr_png_band *band, int planes)
 {
     for (int row = 0; row < band->rows; row++) {
         switch (band->filtered[row * band->stride]) {

@@ -7,7 +7,7 @@
 #include <immintrin.h>
 
 #define KERNEL HR_TARGET_AVX2 static
-#define INLINE KERNEL inline __attribute__((always_inline))
+#define INLINE HR_TARGET_AVX2 HR_INLINE
 
 #define BYTES(byte) _mm256_set1_epi8((char)(byte))
 #define LANES(word) _mm256_set1_epi64x((long long)(word))

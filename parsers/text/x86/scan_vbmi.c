@@ -7,7 +7,7 @@
 #include <immintrin.h>
 
 #define KERNEL HR_TARGET_AVX512_VBMI static
-#define INLINE KERNEL inline __attribute__((always_inline))
+#define INLINE HR_TARGET_AVX512_VBMI HR_INLINE
 
 #define BYTES(byte) _mm512_set1_epi8((char)(byte))
 #define LANES(word) _mm512_set1_epi64((long long)(word))

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(condition, 0)
 
 /* Each code waits for the one before. So that it does not wait for memory too, it is looked up by
@@ -13,13 +12,13 @@ typedef struct bit_reader {
     uint64_t bits; /* from the position on: at least HR_CODE_QUICK_BITS of them */
 } bit_reader;
 
-INLINE bit_reader start_reading(const hr_jpeg_scan *scan, size_t position)
+HR_INLINE bit_reader start_reading(const hr_jpeg_scan *scan, size_t position)
 {
     return (bit_reader){scan->coded, position, hr_peek_bits(scan->coded, position)};
 }
 
 /* Leaves 26 bits or more: a load gives 57, and a code with its value takes 31 at most. */
-INLINE hr_code take_code(bit_reader *in, const hr_codes *codes, int16_t *value)
+HR_INLINE hr_code take_code(bit_reader *in, const hr_codes *codes, int16_t *value)
 {
     size_t next = in->bits >> (64 - HR_CODE_QUICK_BITS);
     uint64_t bits = hr_peek_bits(in->coded, in->position);
@@ -32,7 +31,7 @@ INLINE hr_code take_code(bit_reader *in, const hr_codes *codes, int16_t *value)
 }
 
 /* Appends fewer than 64 bits to `*taken`, from a load of their own. */
-INLINE void take_bits(bit_reader *in, size_t count, uint64_t *taken)
+HR_INLINE void take_bits(bit_reader *in, size_t count, uint64_t *taken)
 {
     uint64_t bits = hr_peek_bits(in->coded, in->position);
     if (RARELY(count > 57 - HR_CODE_QUICK_BITS)) {
@@ -46,7 +45,7 @@ INLINE void take_bits(bit_reader *in, size_t count, uint64_t *taken)
 }
 
 /* The same, just after a code. */
-INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
+HR_INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
 {
     if (RARELY(count > 26 - HR_CODE_QUICK_BITS)) {
         take_bits(in, count, taken);
@@ -59,7 +58,7 @@ INLINE void take_bits_after_code(bit_reader *in, size_t count, uint64_t *taken)
 
 /* ---- DC ---- */
 
-INLINE bool start_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
+HR_INLINE bool start_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_jpeg_scan *scan = span->scan;
     bit_reader in = start_reading(scan, state->position);
@@ -81,7 +80,7 @@ INLINE bool start_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
     return true;
 }
 
-INLINE bool refine_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
+HR_INLINE bool refine_dc(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_jpeg_scan *scan = span->scan;
     size_t start = state->position, end = start + (size_t)span->count * scan->member_count;
@@ -109,21 +108,21 @@ typedef struct band {
     bool keeps;
 } band;
 
-INLINE band band_of(const hr_unit_span *span, bool keeps)
+HR_INLINE band band_of(const hr_unit_span *span, bool keeps)
 {
     const hr_jpeg_scan *scan = span->scan;
     return (band){
         scan->members[0].codes, span->tables, scan->first, scan->last, scan->shift, keeps};
 }
 
-INLINE void set_coefficient(const band *b, hr_open_block *block, size_t k, int16_t value)
+HR_INLINE void set_coefficient(const band *b, hr_open_block *block, size_t k, int16_t value)
 {
     if (b->keeps)
         block->coefficients[b->tables->offsets[k]] = (int16_t)((unsigned)value << b->shift);
 }
 
 /* These return how many blocks have ended, this one included, or 0 if it is damaged. */
-INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
+HR_INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
 {
     for (size_t k = b->first;; k++) {
         int16_t value;
@@ -136,7 +135,7 @@ INLINE int start_block(bit_reader *in, const band *b, hr_open_block *block)
     }
 }
 
-INLINE bool start_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
+HR_INLINE bool start_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const band b = band_of(span, keeps);
     bit_reader in = start_reading(span->scan, state->position);
@@ -155,7 +154,7 @@ INLINE bool start_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 
 /* The places of the mask's ones, from the lowest. Returns their end. BMI2's pdep could do without
  * this list, but takes hundreds of cycles before Zen 3, and Arm has nothing like it. */
-INLINE uint8_t *list_places(uint8_t *places, uint64_t mask, const hr_entropy_tables *tables)
+HR_INLINE uint8_t *list_places(uint8_t *places, uint64_t mask, const hr_entropy_tables *tables)
 {
 #pragma GCC unroll 8
     for (unsigned done = 0; done < 64; done += 8) {
@@ -168,8 +167,8 @@ INLINE uint8_t *list_places(uint8_t *places, uint64_t mask, const hr_entropy_tab
 
 /* A code's zeros count only coefficients that are still zero. The correction bits of the others
  * that it passes come after it. `*k` is the first coefficient that has not been passed. */
-INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uint64_t zeros,
-                        size_t *k, uint64_t *corrections)
+HR_INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uint64_t zeros,
+                           size_t *k, uint64_t *corrections)
 {
     /* `place` may go so far past the list, and is not read there. */
     uint8_t places[64 + HR_INVALID_CODE];
@@ -188,7 +187,7 @@ INLINE int refine_block(bit_reader *in, const band *b, hr_open_block *block, uin
     }
 }
 
-INLINE bool refine_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
+HR_INLINE bool refine_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_jpeg_scan *scan = span->scan;
     const band b = band_of(span, keeps);
@@ -213,7 +212,7 @@ INLINE bool refine_ac(const hr_unit_span *span, hr_scan_state *state, bool keeps
 }
 
 /* Where `keeps` is false, the compiler drops all work on values. */
-INLINE bool decode_scan(const hr_unit_span *span, hr_scan_state *state, bool keeps)
+HR_INLINE bool decode_scan(const hr_unit_span *span, hr_scan_state *state, bool keeps)
 {
     const hr_jpeg_scan *scan = span->scan;
     if (!scan->first)
@@ -221,14 +220,14 @@ INLINE bool decode_scan(const hr_unit_span *span, hr_scan_state *state, bool kee
     return scan->refines ? refine_ac(span, state, keeps) : start_ac(span, state, keeps);
 }
 
-INLINE bool decode_span(const hr_unit_span *span, hr_scan_state *state)
+HR_INLINE bool decode_span(const hr_unit_span *span, hr_scan_state *state)
 {
     return span->in_window ? decode_scan(span, state, true) : decode_scan(span, state, false);
 }
 
 /* All scans have been through these blocks. But this one and those after it gave new coefficients a
  * size below 2 * step, so the larger ones are those that have a correction bit. */
-INLINE void correct_group(hr_block_group *restrict group, const hr_jpeg_scan *scan)
+HR_INLINE void correct_group(hr_block_group *restrict group, const hr_jpeg_scan *scan)
 {
     uint64_t *corrections_left = group->corrections[scan->refinement];
     int16_t step = (int16_t)(1 << scan->shift), largest_new = (int16_t)(2 * step - 1);

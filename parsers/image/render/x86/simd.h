@@ -7,8 +7,6 @@
 #if HR_X86
 #include <immintrin.h>
 
-#define HR_INLINE static inline __attribute__((always_inline))
-
 /* Byte indices for a shuffle that gives a 32-bit lane four neighbouring pixels: multiplying the
  * first one's index by HR_BYTE_ONES repeats it, and HR_BYTE_RAMP adds 0, 1, 2 and 3. */
 #define HR_BYTE_ONES 0x01010101
