@@ -25,6 +25,9 @@ typedef struct hr_media_kind {
     /* For a kind without magic bytes, a guess from a file's first bytes, or from a whole record. */
     bool (*starts_file)(hr_bytes head);
     bool (*fills_record)(hr_bytes record);
+    /* A reader takes the parts of such a file for records, so it is a sample only in a class folder
+     * or in a container. */
+    bool has_reader;
     /* For a file that no reader takes: what to say after its path. */
     const char *advice;
     /* The step that declares it. The table of all kinds fills this in. */

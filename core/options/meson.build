@@ -1,5 +1,6 @@
 library_sources += files(
   'catalog.c',
+  'globs.c',
   'options.c',
   'spec.c',
 )

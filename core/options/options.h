@@ -27,7 +27,9 @@ enum {
     HR_WRITES_PATH = 16,
     HR_LOADS_CODE = 32,
     /* In the reader's own table: a loaded program may set it, within its rights to files. */
-    HR_PROGRAM_MAY_SET = 64
+    HR_PROGRAM_MAY_SET = 64,
+    /* A step's list of the sample's fields. The binder expands its globs, and checks its names. */
+    HR_NAMES_FIELDS = 128
 };
 
 typedef struct hr_ints {

@@ -14,6 +14,7 @@ typedef struct hr_step {
     int output_count;
     int number;             /* for its draws: how many steps before it count */
     uint64_t code_identity; /* from hr_bind_code_identity() */
+    uint64_t content;       /* a hash of what hr_bind_content() was given, or 0 */
     bool uncounted;
     bool emits;
     bool random;
@@ -35,6 +36,20 @@ struct hr_seek_provider {
 
 typedef struct hr_attribute_list hr_attribute_list;
 
+/* See core/step/columns.h. Zeroed for a field whose columns have no names of their own. */
+typedef struct hr_column_names {
+    size_t count;
+    hr_strings given;
+    hr_slots parts; /* in place of `given` */
+} hr_column_names;
+
+/* What a field was made of. */
+typedef struct hr_lineage {
+    hr_column_names columns;
+    hr_strings resolved; /* by hr_bind_columns() */
+    hr_slots carried;    /* from hr_bind_carry_missing() */
+} hr_lineage;
+
 struct hr_binder {
     const hr_settings *settings;
     hr_arena arena;
@@ -42,6 +57,8 @@ struct hr_binder {
     const void **fills;                   /* by slot: from hr_bind_pad(), or NULL */
     bool *is_read;                        /* by slot: some step may read it */
     const hr_attribute_list **attributes; /* by slot */
+    hr_lineage *lineage;                  /* by slot */
+    bool *takes_missing;                  /* by slot: from hr_bind_take_missing() */
     int slot_count;
     int *live; /* the slots of the sample's fields, in order */
     int live_count;

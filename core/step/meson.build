@@ -1,5 +1,7 @@
 library_sources += files(
   'attributes.c',
   'binder.c',
+  'columns.c',
   'field.c',
+  'missing.c',
 )

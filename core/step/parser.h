@@ -121,6 +121,9 @@ void hr_bind_uncounted(hr_binder *binder);
 /* For a step that runs a user's code: a hash of what its options and their files do not say about
  * that code, or 0. Results that were stored with another are not served. */
 void hr_bind_code_identity(hr_binder *binder, uint64_t identity);
+/* For a step whose results depend on what a file holds. A state, and results that were stored, then
+ * fit only the same content. */
+void hr_bind_content(hr_binder *binder, hr_bytes content);
 
 /* A counter that the reader's statistics show. Steps that give the same name share one. It lasts as
  * long as the chain, and so must the name, which is public once users have seen it. */
@@ -152,6 +155,10 @@ hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const
 /* Adds a field, in the input's position if it is the step's first. `out=` renames the step's
  * outputs in order. The name is copied. */
 hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
+/* For a step with several inputs, which it has chosen itself: hr_bind_output_like() in the place of
+ * `input`, which it removes. */
+hr_status hr_bind_replace(hr_binder *binder, int input, const hr_field *field, int *slot,
+                          hr_error *err);
 /* Declares that the step calls hr_sample_emit(). */
 void hr_bind_emits(hr_binder *binder);
 /* Has the batcher pad an output of one LoD level to the longest of each batch, with copies of the
@@ -162,8 +169,9 @@ void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
 hr_status hr_bind_set_attribute(hr_binder *binder, int slot, hr_attribute attribute, hr_error *err);
 /* NULL if the field has none of that name. It lasts as long as the chain. */
 const hr_attribute *hr_bind_attribute(const hr_binder *binder, int slot, const char *name);
-/* hr_bind_output() for a field that means what `input` did, and so starts with its attributes.
- * Other outputs start with none, and a field that stays in its slot keeps all. */
+/* hr_bind_output() for a field that means what `input` did, and so starts with its attributes
+ * and its columns' names. Other outputs start with none, and a field that stays in its slot keeps
+ * all. */
 hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *field, int *slot,
                               hr_error *err);
 

@@ -40,7 +40,8 @@ struct hr_sample {
     uint64_t key;           /* of seed, epoch and sample id */
     uint64_t id;            /* of its record, the same in every epoch */
     const struct hr_record *record;
-    const void *file_context; /* of its file's hr_text_layout, or NULL */
+    const void *file_context;  /* of its file's hr_text_layout, or NULL */
+    const bool *takes_missing; /* by slot, for hr_sample_set_missing(); may be NULL */
     hr_status (*emit)(hr_sample *sample, hr_error *err);
     const bool *wanted; /* by slot; NULL for all */
 };

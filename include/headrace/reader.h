@@ -208,6 +208,11 @@ HR_API int64_t hr_reader_batches(const hr_reader *reader);
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
+/** The names of a field's columns, which are the places of its last dimension, and in `count` their
+ *  number. They are those of the table, also after `stack`, or else such as "x[3]". A field without
+ *  such a dimension is one column. They last as long as the reader. NULL on failure. */
+HR_API const char *const *hr_reader_column_names(hr_reader *reader, const char *field,
+                                                 size_t *count, hr_error *err);
 
 /* These two work on the caller's thread, and leave the reader's position as it is. They know all
  * of the source's records, whichever of them the reader takes. The caller must release the batch,
