@@ -202,6 +202,9 @@ typedef struct hr_format {
     /* It takes any text, so files without an extension are kept along with those it is chosen for.
      */
     bool takes_any_text;
+    /* Its files also lie beside other data, as backups or as samples. So detection chooses it only
+     * where it would otherwise refuse the source. */
+    bool is_last_resort;
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
     const hr_supply *supply; /* NULL for a reader of files */
