@@ -19,7 +19,7 @@ void hr_block_clear(hr_block *block)
     block->context = NULL;
     block->corrections = 0;
     block->mapped = NULL;
-    block->unloaded = false;
+    block->unloaded = block->is_flat = false;
     block->file = block->detail = 0;
     block->first_in_file = block->first_index = -1;
 }

@@ -63,17 +63,34 @@ static hr_status load_bytes(hr_source *source, int64_t part, hr_block *block, hr
     return HR_OK;
 }
 
+/* Whether a step holds all records of that part, which the block then lists. */
+static bool recall_block(const hr_source *source, int64_t part, hr_block *block)
+{
+    if (!source->recall.ops) return false;
+    const int64_t *first = source->first_index + part;
+    hr_block_clear(block);
+    block->first_index = first[0];
+    block->unloaded = source->recall.ops->block(source->recall.state, first[0], first[1], block);
+    return block->unloaded;
+}
+
 hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err)
 {
-    if (source->recall.ops) {
-        const int64_t *first = source->first_index + part;
-        hr_block_clear(block);
-        block->first_index = first[0];
-        block->unloaded =
-            source->recall.ops->block(source->recall.state, first[0], first[1], block);
-        if (block->unloaded) return HR_OK;
+    return recall_block(source, part, block) ? HR_OK : load_bytes(source, part, block, err);
+}
+
+hr_status hr_source_load_together(hr_source *source, int64_t *parts, hr_block **blocks,
+                                  size_t count, hr_error *err)
+{
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (recall_block(source, parts[i], blocks[i])) continue;
+        hr_block_clear(blocks[i]);
+        blocks[i]->first_index = source->first_index[parts[i]];
+        parts[missing] = parts[i];
+        blocks[missing++] = blocks[i];
     }
-    return load_bytes(source, part, block, err);
+    return source->clusters->load(source, parts, blocks, missing, err);
 }
 
 hr_status hr_source_load_record(hr_source *source, const hr_record **record, hr_block *block,

@@ -34,6 +34,7 @@ struct hr_block {
     int64_t detail;        /* for its reader's own use, such as naming its records; 0 at first */
     uint64_t corrections;  /* those that changed its records */
     bool unloaded;         /* a step has recalled its records, and their bytes are not there */
+    bool is_flat; /* its records lie as the source's `flat_offsets` say, and are all good */
     /* By field, or NULL for all: loading may leave the others out. Clearing the block keeps it. */
     const bool *wanted;
 };
@@ -85,6 +86,24 @@ typedef struct hr_source_ops {
     hr_status (*choose_fields)(hr_source *source, const bool *needed, hr_error *err);
 } hr_source_ops;
 
+/* Of a counted source whose blocks cost far less if neighbours are loaded together, as the rows of
+ * compressed pages do. A shuffle then reads on from a few places, and loads far ahead. */
+typedef struct hr_clusters {
+    /* Neighbouring parts that share work have the same number. */
+    int64_t (*cluster_of)(const hr_source *source, int64_t part);
+    /* About the memory that a part's block will take. */
+    int64_t (*weigh)(const hr_source *source, int64_t part);
+    /* As load(), for rising parts. */
+    hr_status (*load)(hr_source *source, const int64_t *parts, hr_block *const *blocks,
+                      size_t count, hr_error *err);
+    /* Frozen: a shuffle takes so many parts from one place before it leaves it for another. */
+    int64_t stretch;
+    /* These three may change until the source runs. */
+    int64_t memory;     /* for the blocks that are loaded ahead, out of the source's own share */
+    int64_t work_bytes; /* what a load takes besides, while it runs */
+    bool keeps_place;   /* a load that goes on where the last one ended repeats no work */
+} hr_clusters;
+
 /* A step that may recall records, with its state. Zeroed for none. */
 typedef struct hr_recall {
     const hr_recall_ops *ops;
@@ -114,6 +133,10 @@ struct hr_source {
     bool running;              /* since hr_source_start(), so nothing probes or counts any more */
     int64_t most_open_streams; /* streams that a shuffle may have open at once; 0 for the default */
     bool named_by_content;     /* locate() looks at a record's bytes */
+    const hr_clusters *clusters; /* may be NULL */
+    /* Optional, by field, since choose_fields(): where each needed one lies in the `data` of a flat
+     * block's records. All those have a fixed shape. */
+    const size_t *flat_offsets;
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     const hr_filesystem *filesystem; /* that of the settings, set before open() */
@@ -221,6 +244,9 @@ void hr_source_close(hr_source *source);
 
 /* The ops, plus what all sources share: numbering, limits and bad records. */
 hr_status hr_source_load(hr_source *source, int64_t part, hr_block *block, hr_error *err);
+/* The same for rising parts of a source with `clusters`. It changes both arrays. */
+hr_status hr_source_load_together(hr_source *source, int64_t *parts, hr_block **blocks,
+                                  size_t count, hr_error *err);
 /* Loads the block of an unloaded record after all, and points `*record` into it. */
 hr_status hr_source_load_record(hr_source *source, const hr_record **record, hr_block *block,
                                 hr_error *err);

@@ -19,6 +19,7 @@ typedef struct hr_filesystem hr_filesystem;
 struct hr_batch;
 struct hr_block;
 struct hr_context;
+struct hr_flat_run;
 struct hr_origin;
 struct hr_seek_kind;
 struct hr_seek_store;
@@ -76,6 +77,9 @@ typedef struct hr_parser {
     /* Sets every output of one sample, on any thread. HR_DROP leaves the sample out, and HR_EDATA
      * says that it is bad. May be NULL for a step that only renames or removes fields. */
     hr_status (*parse)(const void *state, void *local, hr_sample *sample, hr_error *err);
+    /* Optional: parse() for many samples at once, to the same bytes (core/step/flat.h). False if
+     * parse() would not give HR_OK for all of them, which then go through that one by one. */
+    bool (*parse_flat)(const void *state, const struct hr_flat_run *run);
     /* In place of parse(), for steps that end a chain: changes a whole batch on the host, in place.
      * It runs on a seat of `pool`, and `rng` is the batch's own. */
     void (*finish)(const void *state, struct hr_batch *batch, hr_rng rng, struct hr_context *pool);
