@@ -68,7 +68,8 @@ struct hr_binder {
     hr_strings classes;        /* from hr_bind_classes() */
     hr_step_counter *counters; /* from hr_bind_counter(); a list */
     size_t counter_count;
-    hr_seek_provider *seek_provider; /* set by the compiler; may be NULL */
+    hr_seek_provider *seek_provider;   /* set by the compiler; may be NULL */
+    struct hr_file_field *file_fields; /* likewise; a list, the last step's first */
 
     /* Of the step being bound. */
     const char *in;

@@ -20,6 +20,7 @@ struct hr_batch;
 struct hr_block;
 struct hr_context;
 struct hr_flat_run;
+struct hr_file_field;
 struct hr_origin;
 struct hr_seek_kind;
 struct hr_seek_store;
@@ -85,6 +86,10 @@ typedef struct hr_parser {
     void (*finish)(const void *state, struct hr_batch *batch, hr_rng rng, struct hr_context *pool);
     /* Optional, with parse(). Such a step calls hr_bind_recall(). */
     const hr_recall_ops *recall;
+    /* Optional, for a step whose parse() reads the files that a field names: the bound step's own
+     * io/manifest/file_field.h. The pipeline fetches those files ahead, and mixes the rows fully.
+     */
+    struct hr_file_field *(*file_field)(void *state);
     /* Optional. Called for every local state, used or not. */
     void (*free_local)(const void *state, void *local);
     /* Optional: calls `visit` for each buffer of a local state that grows with a record, and holds
