@@ -1,5 +1,6 @@
 library_sources += files(
   'batch.c',
+  'decimal.c',
   'dtype.c',
   'serialize.c',
   'tensor.c',

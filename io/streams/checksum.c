@@ -9,7 +9,12 @@
 
 uint32_t hr_crc32(const void *data, size_t size)
 {
-    uint32_t crc = crc32_gzip_refl(0, data, size);
+    return hr_crc32_extend(0, data, size);
+}
+
+uint32_t hr_crc32_extend(uint32_t crc, const void *data, size_t size)
+{
+    crc = crc32_gzip_refl(crc, data, size);
     hr_clear_wide_vectors();
     return crc;
 }
