@@ -85,9 +85,8 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_draft *draft, int64_t samples, h
 
 bool hr_batcher_add_piece(hr_batcher *batcher, const hr_run *run, int64_t first, int64_t count)
 {
-    hr_piece *piece = hr_draft_add_pieces(&batcher->draft, batcher->placements, run->parsed, 1);
-    if (piece) *piece = (hr_piece){.rows = hr_run_rows(run), .first = first, .count = count};
-    return piece != NULL;
+    hr_piece piece = {hr_run_rows(run), first, count};
+    return hr_draft_add_piece(&batcher->draft, batcher->placements, run->parsed, piece);
 }
 
 /* Lent columns lie in place already, and move only to close a gap. That cannot be left for later,
@@ -239,6 +238,7 @@ void hr_batcher_free(hr_batcher *batcher)
 {
     if (!batcher) return;
     hr_draft_discard(&batcher->draft);
+    hr_buf_free(&batcher->bucket);
     hr_buf_free(&batcher->sorted);
     hr_buf_free(&batcher->cuts);
     hr_placements_free(batcher->placements);

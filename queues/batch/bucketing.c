@@ -7,12 +7,17 @@
 #define DIGIT_BITS 11
 #define DIGITS (1 << DIGIT_BITS)
 
+typedef struct bucket_row {
+    int64_t length;
+    hr_pick pick;
+} bucket_row;
+
 typedef struct cut {
     size_t first, end; /* in the sorted rows */
 } cut;
 
 /* No digit is above `highest`. */
-static void sort_by_digit(hr_piece *to, const hr_piece *from, size_t count, int shift,
+static void sort_by_digit(bucket_row *to, const bucket_row *from, size_t count, int shift,
                           size_t highest)
 {
     size_t places[DIGITS];
@@ -29,16 +34,16 @@ static void sort_by_digit(hr_piece *to, const hr_piece *from, size_t count, int 
 
 /* A radix sort, since this runs in order and comparing would take longer than all else that does.
  * Frozen: the batches of a bucket depend on this order, in which ties stay as they came. */
-static bool sort_by_length(hr_buf *pieces, hr_buf *spare, int64_t longest)
+static bool sort_by_length(hr_buf *rows, hr_buf *spare, int64_t longest)
 {
     for (int shift = 0; longest; shift += DIGIT_BITS, longest >>= DIGIT_BITS) {
         spare->size = 0;
-        hr_piece *sorted = hr_buf_extend(spare, pieces->size);
+        bucket_row *sorted = hr_buf_extend(spare, rows->size);
         if (!sorted) return false;
-        sort_by_digit(sorted, HR_BUF_ITEMS(*pieces, hr_piece), HR_BUF_COUNT(*pieces, hr_piece),
+        sort_by_digit(sorted, HR_BUF_ITEMS(*rows, bucket_row), HR_BUF_COUNT(*rows, bucket_row),
                       shift, (size_t)HR_MIN(longest, DIGITS - 1));
-        hr_buf unsorted = *pieces;
-        *pieces = *spare;
+        hr_buf unsorted = *rows;
+        *rows = *spare;
         *spare = unsorted;
     }
     return true;
@@ -46,7 +51,7 @@ static bool sort_by_length(hr_buf *pieces, hr_buf *spare, int64_t longest)
 
 /* Frozen: where batches end depends on it. `batch_tokens` counts a batch as padded to its longest
  * sample, and an empty sample as one token. One sample always fits. */
-static size_t end_of_batch(const hr_batching *batching, const hr_piece *rows, size_t first,
+static size_t end_of_batch(const hr_batching *batching, const bucket_row *rows, size_t first,
                            size_t count)
 {
     size_t end = first + 1, most = HR_MIN(count, first + (size_t)batching->batch_size);
@@ -61,7 +66,7 @@ static size_t end_of_batch(const hr_batching *batching, const hr_piece *rows, si
 
 /* Frozen: the order of a bucket's batches depends on the key, and on one draw for each batch, which
  * shuffles them as they are cut. */
-static bool cut_batches(hr_batcher *batcher, const hr_piece *rows, size_t count)
+static bool cut_batches(hr_batcher *batcher, const bucket_row *rows, size_t count)
 {
     const hr_batching *batching = batcher->batching;
     const hr_position *start = &batcher->bucket_start;
@@ -80,12 +85,22 @@ static bool cut_batches(hr_batcher *batcher, const hr_piece *rows, size_t count)
     return true;
 }
 
+static bool sort_and_cut(hr_batcher *batcher)
+{
+    size_t count = (size_t)batcher->draft.rows;
+    batcher->bucket.size = count * sizeof(bucket_row);
+    hr_pick *picks = hr_buf_extend(&batcher->draft.placement->picks, count * sizeof *picks);
+    if (!picks || !sort_by_length(&batcher->bucket, &batcher->sorted, batcher->longest))
+        return false;
+    const bucket_row *rows = HR_BUF_ITEMS(batcher->bucket, bucket_row);
+    for (size_t i = 0; i < count; i++) picks[i] = rows[i].pick;
+    return cut_batches(batcher, rows, count);
+}
+
 static bool empty_bucket(hr_batcher *batcher, hr_position end)
 {
     hr_draft *bucket = &batcher->draft;
-    if (!sort_by_length(&bucket->placement->pieces, &batcher->sorted, batcher->longest) ||
-        !cut_batches(batcher, hr_draft_piece(bucket, 0), bucket->end))
-        return false;
+    if (!sort_and_cut(batcher)) return false;
     int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, cut);
     for (int64_t used = batcher->used; used < count; used++) {
         /* Until its last batch is out, a position is the bucket's start and the batches used. */
@@ -101,19 +116,18 @@ static bool empty_bucket(hr_batcher *batcher, hr_position end)
     return true;
 }
 
-/* Each row becomes a piece. */
 static bool add_rows(hr_batcher *batcher, const hr_run *run, int64_t first, int64_t count)
 {
-    hr_piece *pieces =
-        hr_draft_add_pieces(&batcher->draft, batcher->placements, run->parsed, (size_t)count);
-    if (!pieces) return false;
+    uint32_t piece = (uint32_t)batcher->draft.end;
+    bucket_row *added = hr_buf_extend(&batcher->bucket, (size_t)count * sizeof *added);
+    if (!added || !hr_batcher_add_piece(batcher, run, first, count)) return false;
     const hr_rows *rows = hr_run_rows(run);
     int c = batcher->batching->length_column, levels = rows->layout->types[c].field.lod_levels;
     const hr_column *column = &rows->columns[c];
     int64_t start = hr_column_start(column, levels, first), longest = batcher->longest;
     for (int64_t i = 0; i < count; i++) {
         int64_t end = hr_column_start(column, levels, first + i + 1);
-        pieces[i] = (hr_piece){rows, first + i, 1, end - start};
+        added[i] = (bucket_row){end - start, {piece, (uint32_t)i}};
         longest = HR_MAX(longest, end - start);
         start = end;
     }
@@ -128,6 +142,7 @@ static bool add(hr_batcher *batcher, const hr_segment *segment)
         if (!batcher->draft.rows) {
             batcher->bucket_start = hr_segment_position(segment, done);
             batcher->longest = 0;
+            batcher->bucket.size = 0;
         }
         int64_t room = batcher->batching->bucket_size - batcher->draft.rows;
         int64_t count = HR_MIN(room, segment->count - done);
@@ -149,9 +164,20 @@ static bool flush(hr_batcher *batcher)
         hr_draft_discard(bucket);
         return true;
     }
-    bucket->end = (size_t)bucket->rows;
-    bucket->placement->pieces.size = bucket->end * sizeof(hr_piece);
     return empty_bucket(batcher, batcher->reached);
 }
 
-const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded, hr_collate_rows};
+static bool collate(const hr_batcher *batcher, const hr_draft *draft)
+{
+    (void)batcher;
+    for (size_t i = draft->first; i < draft->end; i++) {
+        hr_pick pick = HR_BUF_ITEMS(draft->placement->picks, hr_pick)[i];
+        const hr_piece *piece = hr_draft_piece(draft, pick.piece);
+        if (!hr_rows_append(&draft->host_batch->rows, piece->rows, piece->first + pick.row, 1,
+                            HR_ALL_COLUMNS))
+            return false;
+    }
+    return true;
+}
+
+const hr_grouping hr_bucketing = {add, flush, hr_batcher_deliver_padded, collate};

@@ -21,6 +21,7 @@ void hr_placements_free(hr_placements *placements)
         hr_placement *placement = placements->spare;
         placements->spare = placement->next_spare;
         hr_buf_free(&placement->pieces);
+        hr_buf_free(&placement->picks);
         hr_buf_free(&placement->holes);
         hr_buf_free(&placement->runs);
         hr_free(placement);
@@ -54,13 +55,14 @@ static bool keep_run(hr_placement *placement, hr_host_batch *run)
     return true;
 }
 
-hr_piece *hr_draft_add_pieces(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
-                              size_t count)
+bool hr_draft_add_piece(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
+                        hr_piece piece)
 {
-    if (!hr_draft_place(draft, placements) || !keep_run(draft->placement, run)) return NULL;
-    hr_piece *pieces = hr_buf_extend(&draft->placement->pieces, count * sizeof *pieces);
-    if (pieces) draft->end += count;
-    return pieces;
+    if (!hr_draft_place(draft, placements) || !keep_run(draft->placement, run) ||
+        !hr_buf_append(&draft->placement->pieces, &piece, sizeof piece))
+        return false;
+    draft->end++;
+    return true;
 }
 
 hr_draft hr_draft_part(const hr_draft *draft, size_t first, size_t end)
@@ -75,7 +77,8 @@ static void release_placement(hr_placement *placement)
     if (!placement || atomic_fetch_sub(&placement->references, 1) != 1) return;
     for (size_t i = 0; i < HR_BUF_COUNT(placement->runs, hr_host_batch *); i++)
         hr_host_batch_release(HR_BUF_ITEMS(placement->runs, hr_host_batch *)[i]);
-    placement->pieces.size = placement->holes.size = placement->runs.size = 0;
+    placement->pieces.size = placement->picks.size = placement->holes.size = placement->runs.size =
+        0;
     hr_placements *owner = placement->owner;
     pthread_mutex_lock(&owner->lock);
     placement->next_spare = owner->spare;

@@ -9,8 +9,12 @@
 typedef struct hr_piece {
     const hr_rows *rows;
     int64_t first, count;
-    int64_t length; /* for a grouping that sorts its pieces */
 } hr_piece;
+
+/* One row of a piece. It is small, since a grouping that sorts writes one for each row in order. */
+typedef struct hr_pick {
+    uint32_t piece, row;
+} hr_pick;
 
 typedef struct hr_placements hr_placements;
 
@@ -19,6 +23,7 @@ typedef struct hr_placements hr_placements;
 typedef struct hr_placement hr_placement;
 struct hr_placement {
     hr_buf pieces; /* of hr_piece */
+    hr_buf picks;  /* of hr_pick: the rows in their order, if that is not the pieces' */
     hr_buf holes;  /* of int64_t: the rows of a padded batch whose records gave no sample */
     hr_buf runs;   /* of hr_host_batch * */
     atomic_int references;
@@ -31,7 +36,7 @@ typedef struct hr_draft {
      * until the draft is collated. */
     hr_host_batch *host_batch;
     hr_placement *placement; /* NULL if nothing is left to copy */
-    size_t first, end;       /* its pieces */
+    size_t first, end;       /* its pieces, or its picks if there are any */
     int64_t rows;
     bool pads; /* copies of a good row make it a full batch */
     /* For packing: so many elements, less those of the first row that earlier batches took. */
@@ -45,10 +50,10 @@ void hr_placements_free(hr_placements *placements);
 
 /* Gives the draft a placement, if it has none. False when out of memory. */
 bool hr_draft_place(hr_draft *draft, hr_placements *placements);
-/* Adds `count` pieces, which the caller fills with rows of `run`. NULL when out of memory. */
-hr_piece *hr_draft_add_pieces(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
-                              size_t count);
-/* A draft of some of its pieces, each of which is one row. */
+/* Adds a piece, whose rows lie in `run`. False when out of memory. */
+bool hr_draft_add_piece(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
+                        hr_piece piece);
+/* A draft of some of its picks. */
 hr_draft hr_draft_part(const hr_draft *draft, size_t first, size_t end);
 /* Lets go of its pieces, once they are copied. */
 void hr_draft_drop_pieces(hr_draft *draft);

@@ -45,7 +45,7 @@ struct hr_batcher {
 
     hr_position bucket_start;
     int64_t longest; /* no row of the bucket is longer */
-    hr_buf sorted, cuts;
+    hr_buf bucket, sorted, cuts;
 };
 
 extern const hr_grouping hr_bucketing, hr_packing;
