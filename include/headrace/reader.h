@@ -225,8 +225,8 @@ HR_API hr_status hr_reader_sample(hr_reader *reader, int64_t index, int64_t epoc
 /** One field, such as "label" or "_key", with a row for every record in the order of `_index`. Only
  *  the steps that lead to it run, and a field that was one number is given as that. The row of a
  *  blank or skipped record is empty, or has all bits set: -1, or NaN. */
-HR_API hr_status hr_reader_column(hr_reader *reader, const char *name, hr_batch **batch,
-                                  hr_error *err);
+HR_API hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **batch,
+                                   hr_error *err);
 
 /** Time spent in one stage, summed over threads. */
 typedef struct hr_stage_time {
