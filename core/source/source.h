@@ -230,6 +230,9 @@ typedef struct hr_format {
     bool is_last_resort;
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
+    /* Optional: whether a file of this format that was found in a folder is no part of the data,
+     * such as what its writer keeps beside it. `below` is its path from that folder on. */
+    bool (*is_by_product)(const char *below);
     const hr_supply *supply; /* NULL for a reader of files */
     /* Optional: the name of a format with `supply`, all of whose options it has. Where that one is
      * called on files that are detected as this one's, this one takes the call. */

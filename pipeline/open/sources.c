@@ -18,6 +18,26 @@ static hr_wanted wanted_by(hr_step_calls steps)
     return wanted;
 }
 
+/* Never takes out all files. */
+static hr_status leave_out_by_products(const hr_format *format, const char *given, hr_buf *paths,
+                                       hr_buf *notes, hr_error *err)
+{
+    hr_path *items = HR_BUF_ITEMS(*paths, hr_path);
+    size_t kept = 0;
+    const char *example = NULL;
+    for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path); i++) {
+        if (!items[i].below || !format->is_by_product(items[i].path + items[i].below))
+            items[kept++] = items[i];
+        else if (!example)
+            example = items[i].path;
+    }
+    if (!example || !kept) return HR_OK;
+    paths->size = kept * sizeof *items;
+    bool noted = hr_buf_printf(
+        notes, "%s: ignored what its writer keeps beside the data, such as %s\n", given, example);
+    return noted ? HR_OK : hr_no_memory(err);
+}
+
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
 static hr_status gather(const hr_source_plan *plan, const char *given, const hr_format *named,
                         const hr_format **format, hr_buf *all, hr_mixed_splits *splits,
@@ -29,6 +49,8 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     if (!rc)
         rc = hr_detect(plan->settings, given, wanted_by(plan->steps), &paths, &found, plan->notes,
                        err);
+    if (!rc && found && found->is_by_product)
+        rc = leave_out_by_products(found, given, &paths, plan->notes, err);
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
                      "%s: needs the reader %s, but the sources before it need %s; to read sources "
