@@ -6,3 +6,4 @@ library_sources += files(
   'gather.c',
   'source.c',
 )
+subdir('ipc')

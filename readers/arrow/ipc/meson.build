@@ -1,0 +1,5 @@
+library_sources += files(
+  'flatbuffer.c',
+  'message.c',
+  'schema.c',
+)
