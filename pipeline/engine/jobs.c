@@ -5,8 +5,8 @@
 /* Skipped records fill no batch, so they need a bound of their own. */
 #define MOST_DELIVERIES 4096
 /* Parsing a record may take ten times its bytes, which no budget sees. So under a limit no run
- * begins while so many with a huge record are being parsed. */
-#define MOST_HUGE_RUNS 2
+ * begins while the huge records that are being parsed weigh as much as so many of the smallest. */
+#define MOST_HUGE_RECORDS 2
 /* Asking whether a run has slept takes two system calls, too many for a shorter one. */
 #define LONG_RUN_NANOSECONDS 50e3
 
@@ -32,7 +32,9 @@ static bool is_past_last_pass(const hr_engine *engine)
 
 static bool can_plan(const hr_engine *engine, bool may_overtake)
 {
-    if (atomic_load(&engine->workload.huge_runs) >= MOST_HUGE_RUNS) return false;
+    const hr_workload *workload = &engine->workload;
+    if (atomic_load(&workload->huge_bytes_in_hand) >= MOST_HUGE_RECORDS * workload->huge_bytes)
+        return false;
     bool overtakes = may_overtake && is_starved(engine) && !is_past_last_pass(engine);
     return engine->deliveries.count < MOST_DELIVERIES &&
            hr_planner_has_run(&engine->planner, engine->deliveries.batches, engine->epoch,

@@ -170,12 +170,14 @@ static void drop_outsized_memory(hr_run_parser *parser, hr_workload *workload)
         hr_cursor_close(&parser->cursor);
 }
 
-/* Only records that were loaded in blocks show their size beforehand. */
-static bool has_huge_record(const hr_workload *workload, const hr_order_slice *slice)
+/* The size of the largest record if that is huge, else 0. Only records that were loaded in blocks
+ * show their size beforehand. */
+static int64_t huge_record_bytes(const hr_workload *workload, const hr_order_slice *slice)
 {
+    uint32_t largest = 0;
     for (int64_t i = 0; slice->records && i < slice->count; i++)
-        if (slice->records[i].data && slice->records[i].size > workload->huge_bytes) return true;
-    return false;
+        if (slice->records[i].data) largest = HR_MAX(largest, slice->records[i].size);
+    return largest > workload->huge_bytes ? largest : 0;
 }
 
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
@@ -183,14 +185,14 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
 {
     hr_error why;
     hr_checks_defer(&parser->checks, &why);
-    bool huge = workload->frugal && has_huge_record(workload, slice);
-    if (huge) atomic_fetch_add(&workload->huge_runs, 1);
+    int64_t huge = workload->frugal ? huge_record_bytes(workload, slice) : 0;
+    if (huge) atomic_fetch_add(&workload->huge_bytes_in_hand, huge);
     hr_run_begin(run);
     parse_slice(parser, workload, slice, run);
     if (hr_checks_finish(&parser->checks)) reject_run(run, &why);
     hr_run_end(run);
     if (workload->frugal) drop_outsized_memory(parser, workload);
-    if (huge) atomic_fetch_sub(&workload->huge_runs, 1);
+    if (huge) atomic_fetch_sub(&workload->huge_bytes_in_hand, huge);
 }
 
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times)

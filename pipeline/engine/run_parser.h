@@ -17,8 +17,8 @@ typedef struct hr_workload {
     bool frugal;           /* there is a memory limit */
     /* Then, the bytes that a seat needs for a usual run. */
     atomic_size_t usual_scratch, usual_block, usual_record;
-    int64_t huge_bytes;   /* also then: a record of more is huge */
-    atomic_int huge_runs; /* that have such a record, and are being parsed */
+    int64_t huge_bytes;                     /* also then: a record of more is huge */
+    atomic_int_fast64_t huge_bytes_in_hand; /* of the largest of each run that is being parsed */
 } hr_workload;
 
 typedef struct hr_run_parser {
