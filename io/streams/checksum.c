@@ -26,5 +26,6 @@ uint32_t hr_masked_crc32c(const void *data, size_t size)
     for (; size > LARGEST_PIECE; size -= LARGEST_PIECE, at += LARGEST_PIECE)
         crc = crc32_iscsi(at, (int)LARGEST_PIECE, crc);
     crc = ~crc32_iscsi(at, (int)size, crc);
+    hr_clear_wide_vectors();
     return (crc >> 15 | crc << 17) + 0xA282EAD8u;
 }

@@ -1,4 +1,5 @@
 /* gzip and zlib, through ISA-L. */
+#include "core/base/wide_vectors.h"
 #include "io/streams/decoder.h"
 
 #include <isa-l/igzip_lib.h>
@@ -18,6 +19,7 @@ static hr_status decode(hr_decoder *self, uint8_t *into, size_t *got, hr_error *
     state->next_out = into;
     state->avail_out = HR_DECODER_OUTPUT_BYTES;
     int result = isal_inflate(state);
+    hr_clear_wide_vectors();
     *got = (size_t)(state->next_out - into);
     hr_decoder_consume(self, (size_t)(state->next_in - self->input.data));
     self->inside = state->block_state != ISAL_BLOCK_FINISH;

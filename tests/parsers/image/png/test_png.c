@@ -179,6 +179,27 @@ Test(png, odd_streams_get_the_verdict_of_libspng)
     }
 }
 
+Test(png, large_files_with_alpha_are_left_to_libspng)
+{
+    /* With its filter type, a row of 16-bit RGBA takes one byte over 8 KiB. */
+    enum { WIDTH = 1024, STRIDE = 8 * WIDTH + 1, MOST_ROWS = (64 << 20) / STRIDE };
+    hr_rng rng = {7};
+    uint8_t *zeros = calloc(MOST_ROWS + 1, STRIDE);
+    for (int rows = MOST_ROWS; rows <= MOST_ROWS + 1; rows++) {
+        hr_buf stream = {0};
+        uLongf size = 1 << 20;
+        cr_assert_eq(compress2(hr_buf_room(&stream, size), &size, zeros, (uLong)rows * STRIDE, 1),
+                     Z_OK);
+        stream.size = size;
+        hr_buf file = wrap_stream((png_style){WIDTH, rows, 16, 6}, stream, &rng);
+        hr_decode_request request = request_for(file);
+        request.max_pixels = (int64_t)WIDTH * rows;
+        cr_assert_eq(assert_as_libspng(request, &rng), rows == MOST_ROWS ? BY_OURS : BY_LIBSPNG);
+        hr_buf_free(&stream), hr_buf_free(&file);
+    }
+    free(zeros);
+}
+
 Test(png, streams_of_isal_are_taken)
 {
     hr_rng rng = {5};
