@@ -2,6 +2,7 @@
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
 #include "io/files/local.h"
 #include "pipeline/parts.h"
+#include "pipeline/plan/stratify.h"
 #include "pipeline/plan/whole_order.h"
 #include "pipeline/released_names.h"
 
@@ -95,6 +96,7 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     rc = hr_origin_open(origin, &options, pipeline->pool, arena, err);
     if (!rc) rc = hr_plan_whole_order(&options, origin, &whole, err);
     if (!rc) rc = compile_chain(pipeline, &options, destination, err);
+    if (!rc && options.values.stratify) rc = hr_stratify(&options, &pipeline->chain, &whole, err);
     if (!rc)
         rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
@@ -123,6 +125,7 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
 
 void hr_pipeline_take_apart(hr_pipeline *pipeline)
 {
+    hr_finder_free(&pipeline->finder);
     hr_engine_free(pipeline->engine);
     hr_reading_plan_free(&pipeline->plan);
     hr_chain_free(&pipeline->chain);

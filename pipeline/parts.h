@@ -2,6 +2,7 @@
  * and is freed before them. */
 #pragma once
 
+#include "pipeline/lookup/finder.h"
 #include "pipeline/open/seek_stores.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/plan/plan.h"
@@ -23,6 +24,7 @@ struct hr_pipeline {
     hr_engine *engine;
     hr_state_keeper states;
     hr_statistics statistics;
+    hr_finder finder;
 };
 
 /* Makes all parts but the stage. `pipeline` is zeroed; take it apart after a failure too. */

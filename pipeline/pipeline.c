@@ -1,5 +1,7 @@
 #include "pipeline/pipeline.h"
 
+#include "pipeline/lookup/collect.h"
+#include "pipeline/lookup/sample.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/length.h"
 
@@ -131,6 +133,32 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
     if (!classes.count) classes = pipeline->origin.source->classes;
     if (!classes.count) classes = pipeline->origin.plan.settings->classes;
     return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
+}
+
+bool hr_pipeline_takes_indices(const hr_pipeline *pipeline)
+{
+    return pipeline->plan.takes_indices;
+}
+
+hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices, size_t count,
+                                  hr_error *err)
+{
+    hr_engine_halt(pipeline->engine);
+    return hr_reading_plan_set_indices(&pipeline->plan, indices, count, hr_pipeline_notes(pipeline),
+                                       err);
+}
+
+hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch, hr_batch **batch,
+                             hr_error *err)
+{
+    return hr_sample_look_up(&pipeline->chain, &pipeline->plan.selection, &pipeline->finder, index,
+                             epoch, batch, err);
+}
+
+hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
+                              hr_error *err)
+{
+    return hr_collect_field(&pipeline->chain, name, batch, err);
 }
 
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline)

@@ -43,6 +43,15 @@ hr_bytes hr_pipeline_note_lines(hr_pipeline *pipeline);
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
+/* Whether it was opened for hr_pipeline_set_indices(), during which nothing may read the stage. */
+bool hr_pipeline_takes_indices(const hr_pipeline *pipeline);
+hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices, size_t count,
+                                  hr_error *err);
+/* As hr_reader_sample() and hr_reader_collect(). Both may run beside the stage. */
+hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch, hr_batch **batch,
+                             hr_error *err);
+hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
+                              hr_error *err);
 /* These two may be NULL. */
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline);
 hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline);

@@ -149,15 +149,42 @@ hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **ba
     return take_next(reader, patience, batch, err);
 }
 
+static hr_status check_epoch(int64_t epoch, hr_error *err)
+{
+    if (epoch >= 0 && epoch <= INT64_MAX / 2) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "there is no epoch %" PRId64, epoch);
+}
+
 hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err)
 {
     if (refuse_inherited(reader, err)) return HR_ECLOSED;
-    if (epoch < 0 || epoch > INT64_MAX / 2)
-        return hr_fail(err, HR_EINVAL, "there is no epoch %" PRId64, epoch);
+    if (check_epoch(epoch, err)) return HR_EINVAL;
     if (reader->restored && hr_stage_position(reader->stage).epoch == epoch) return HR_OK;
     reader->restored = false;
     hr_loop_length_restart(&reader->length, false);
     return hr_stage_reset(reader->stage, &(hr_position){.epoch = epoch}, err);
+}
+
+hr_status hr_reader_set_indices(hr_reader *reader, const int64_t *indices, size_t count,
+                                hr_error *err)
+{
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
+    if (!hr_pipeline_takes_indices(reader->pipeline))
+        return hr_fail(err, HR_EINVAL,
+                       "to be given indices later, a reader must be opened with an index_array of "
+                       "no numbers");
+    int64_t records = hr_pipeline_records(reader->pipeline);
+    int64_t batches = hr_pipeline_batches(reader->pipeline);
+    /* This stops a double buffer, which would otherwise read on. */
+    hr_position position = hr_stage_position(reader->stage);
+    hr_status rc = hr_stage_reset(reader->stage, &position, err);
+    if (!rc) rc = hr_pipeline_set_indices(reader->pipeline, indices, count, err);
+    if (rc) return rc;
+    bool is_as_long = records == hr_pipeline_records(reader->pipeline) &&
+                      batches == hr_pipeline_batches(reader->pipeline);
+    if (!is_as_long) reader->length = (hr_loop_length){0};
+    hr_loop_length_restart(&reader->length, position.records || position.passes || position.used);
+    return HR_OK;
 }
 
 const char *hr_reader_state(hr_reader *reader, hr_error *err)
@@ -228,6 +255,22 @@ int64_t hr_reader_records(const hr_reader *reader)
 const char *hr_reader_class(const hr_reader *reader, int64_t label)
 {
     return hr_pipeline_class(reader->pipeline, label);
+}
+
+hr_status hr_reader_sample(hr_reader *reader, int64_t index, int64_t epoch, hr_batch **batch,
+                           hr_error *err)
+{
+    *batch = NULL;
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
+    if (check_epoch(epoch, err)) return HR_EINVAL;
+    return hr_pipeline_sample(reader->pipeline, index, epoch, batch, err);
+}
+
+hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **batch, hr_error *err)
+{
+    *batch = NULL;
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
+    return hr_pipeline_collect(reader->pipeline, field ? field : "", batch, err);
 }
 
 hr_bytes hr_reader_notes(hr_reader *reader)

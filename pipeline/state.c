@@ -8,7 +8,7 @@
 
 /* Frozen: saved states depend on these two, and on the names, order and values of the terms. */
 #define MAGIC "headrace-state "
-#define VERSION 2
+#define VERSION 3
 /* Sums of two counts below this cannot overflow. */
 #define MOST_COUNT ((uint64_t)1 << 62)
 
@@ -45,6 +45,8 @@ typedef enum term_kind {
     X(buffer_size, NUMBER, NULL)                  \
     X(buffer_bytes, NUMBER, NULL)                 \
     X(split, HASH, NULL)                          \
+    X(stratify, HASH, NULL)                       \
+    X(indices, HASH, NULL)                        \
     X(limit, NUMBER, NULL)                        \
     X(batch_size, NUMBER, NULL)                   \
     X(global_batch_size, NUMBER, NULL)            \
@@ -86,9 +88,15 @@ static void describe_order(const hr_selection *selection, state *own)
         own->buffer_size = (uint64_t)selection->buffer_size;
         own->buffer_bytes = (uint64_t)selection->buffer_bytes;
     }
-    if (split->given)
-        own->split =
-            hr_key(hr_key(selection->split_seed, (uint64_t)split->from), (uint64_t)split->to);
+    if (split->given) own->split = selection->split_seed;
+    for (size_t i = 0; i < split->part_count; i++) {
+        hr_split_part part = split->parts[i];
+        own->split = hr_key(hr_key(own->split, (uint64_t)part.from), (uint64_t)part.to);
+    }
+    if (selection->stratified)
+        own->stratify = selection->indices.hash;
+    else
+        own->indices = selection->indices.hash;
     for (size_t i = 0; i < selection->mixture.count; i++)
         own->weights = hr_key(own->weights, selection->mixture.sources[i].part);
     own->limit = (uint64_t)selection->given_limit;
@@ -155,6 +163,13 @@ static hr_status describe_contents(hr_state_keeper *keeper, state *own, hr_error
     return rc;
 }
 
+/* The oldest that has all of its terms. */
+static int version_of(const state *own)
+{
+    if (own->indices || own->stratify) return 3;
+    return own->contents || own->corrections ? 2 : 1;
+}
+
 const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position, hr_error *err)
 {
     state own = {.epoch = (uint64_t)position->epoch,
@@ -172,7 +187,7 @@ const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,
     if (keeper->data_has_gaps && describe_contents(keeper, &own, err)) return NULL;
     char *text = keeper->text;
     size_t room = sizeof keeper->text;
-    size_t used = (size_t)snprintf(text, room, MAGIC "%d", own.contents || own.corrections ? 2 : 1);
+    size_t used = (size_t)snprintf(text, room, MAGIC "%d", version_of(&own));
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++)
         if (*value_of(&own, term))
             used += (size_t)snprintf(text + used, room - used, " %s=%" PRIu64, term->name,
@@ -253,6 +268,8 @@ static hr_status compare(state *saved, state *own, hr_error *err)
         append_value(err, term, here);
         hr_error_append(err, " here");
     }
+    if (saved->stratify && own->stratify && saved->stratify != own->stratify)
+        hr_error_append(err, " (its records follow from split, split_seed and the labels)");
     if (saved->world_size != own->world_size)
         hr_error_append(err, " (to go on at another world size, train with shuffle_mode=global)");
     return differences ? HR_EINVAL : HR_OK;

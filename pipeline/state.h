@@ -4,7 +4,8 @@
  * check=" and the XXH3 of all before it. Numbers are decimal. Version 2 adds `contents` and
  * `reader`, and is written only for data of which version 1 would not notice that files have
  * swapped places. It also adds `corrections`, and is written wherever there are some: a state
- * without them may be the first release's. */
+ * without them may be the first release's. Version 3 adds `stratify` and `indices`, each a hash of
+ * a list of records, and is written only with one of them. */
 #pragma once
 
 #include "core/step/binder.h"

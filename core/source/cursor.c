@@ -13,6 +13,7 @@ static hr_status renew_block(hr_cursor *cursor, hr_error *err)
     if (!cursor->block) return hr_no_memory(err);
     hr_block_clear(cursor->block);
     if (!cursor->block->bytes.data) cursor->block->bytes.allocator = cursor->allocator;
+    cursor->block->wanted = cursor->wanted;
     cursor->row = 0;
     return HR_OK;
 }
@@ -75,5 +76,6 @@ void hr_cursor_close(hr_cursor *cursor)
 {
     hr_pass_close(&cursor->pass);
     hr_block_release(cursor->block);
-    *cursor = (hr_cursor){.source = cursor->source, .allocator = cursor->allocator};
+    *cursor = (hr_cursor){
+        .source = cursor->source, .allocator = cursor->allocator, .wanted = cursor->wanted};
 }

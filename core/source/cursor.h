@@ -7,6 +7,7 @@
 typedef struct hr_cursor {
     hr_source *source;
     const hr_allocator *allocator; /* of its blocks' bytes; may be NULL */
+    const bool *wanted;            /* for its blocks; may be NULL */
     hr_block *block;               /* holds the last record; take a reference to keep it */
     size_t row;                    /* of the next record in that block */
     int64_t next; /* the part after that block, or the next record of an addressable source */

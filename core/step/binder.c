@@ -148,7 +148,9 @@ hr_status hr_binder_find(const hr_binder *binder, const char *name, int *slot, h
 static void note_read(hr_binder *binder, int slot)
 {
     const hr_parser *parser = current(binder)->parser;
-    if (parser->parse || parser->finish) binder->is_read[slot] = true;
+    if (!parser->parse && !parser->finish) return;
+    current(binder)->reads[slot / 8] |= (uint8_t)(1 << slot % 8);
+    binder->is_read[slot] = true;
 }
 
 hr_status hr_bind_find(hr_binder *binder, const char *name, int *slot, hr_error *err)

@@ -25,9 +25,9 @@ struct hr_disk_prefetch {
     hr_slabs slabs; /* for blocks, which would otherwise swell the heap of every thread */
 
     pthread_mutex_t lock; /* of all that follows */
-    pthread_cond_t wanted;
+    pthread_cond_t wanted, idle;
     pthread_t threads[THREADS];
-    int started;
+    int started, reading;
     bool stopping;
     hr_prefetch_unit unit;
     /* Reads go on from the turn `next` in `epoch`, for so many more. */
@@ -76,12 +76,13 @@ static void read_block(hr_disk_prefetch *prefetch, int64_t epoch, int64_t turn)
 {
     const hr_selection *selection = prefetch->workload->selection;
     hr_permutation order = hr_block_order(selection, epoch, selection->source->parts);
+    int64_t part = selection->shuffle ? hr_permute(&order, turn) : turn;
+    if (!hr_selection_wants_part(selection, part)) return;
     hr_error ignored;
     hr_block *block = hr_block_create();
     if (!block) return;
     block->bytes.allocator = &prefetch->slabs.allocator;
-    (void)hr_source_load(selection->source, selection->shuffle ? hr_permute(&order, turn) : turn,
-                         block, &ignored);
+    (void)hr_source_load(selection->source, part, block, &ignored);
     hr_block_release(block);
 }
 
@@ -104,6 +105,7 @@ static void read_next(hr_disk_prefetch *prefetch, hr_prefetcher *prefetcher)
     hr_prefetch_unit unit = prefetch->unit;
     prefetch->next += stride(prefetch);
     prefetch->allowed--;
+    prefetch->reading++;
     pthread_mutex_unlock(&prefetch->lock);
     long sleeps = hr_thread_sleeps();
     if (unit == HR_PREFETCH_BLOCKS)
@@ -112,6 +114,8 @@ static void read_next(hr_disk_prefetch *prefetch, hr_prefetcher *prefetcher)
         read_record(prefetch, prefetcher, epoch, turn);
     bool slept = hr_thread_sleeps() != sleeps;
     pthread_mutex_lock(&prefetch->lock);
+    prefetch->reading--;
+    if (!prefetch->reading) pthread_cond_signal(&prefetch->idle);
     prefetch->quick_reads = slept ? 0 : prefetch->quick_reads + 1;
     if (slept) prefetch->was_useful = true;
     if (prefetch->quick_reads >= QUICK_READS_TO_REST) rest(prefetch);
@@ -195,7 +199,16 @@ hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t m
     hr_slabs_init(&prefetch->slabs, workload->frugal ? &hr_frugal_allocator : NULL);
     pthread_mutex_init(&prefetch->lock, NULL);
     pthread_cond_init(&prefetch->wanted, NULL);
+    pthread_cond_init(&prefetch->idle, NULL);
     return prefetch;
+}
+
+void hr_disk_prefetch_halt(hr_disk_prefetch *prefetch)
+{
+    pthread_mutex_lock(&prefetch->lock);
+    prefetch->allowed = prefetch->next = 0;
+    while (prefetch->reading) pthread_cond_wait(&prefetch->idle, &prefetch->lock);
+    pthread_mutex_unlock(&prefetch->lock);
 }
 
 void hr_disk_prefetch_free(hr_disk_prefetch *prefetch)
@@ -208,6 +221,7 @@ void hr_disk_prefetch_free(hr_disk_prefetch *prefetch)
     for (int i = 0; i < prefetch->started; i++) pthread_join(prefetch->threads[i], NULL);
     hr_slabs_free(&prefetch->slabs);
     pthread_cond_destroy(&prefetch->wanted);
+    pthread_cond_destroy(&prefetch->idle);
     pthread_mutex_destroy(&prefetch->lock);
     hr_free(prefetch);
 }

@@ -13,6 +13,8 @@ typedef enum hr_prefetch_unit { HR_PREFETCH_RECORDS, HR_PREFETCH_BLOCKS } hr_pre
 hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t memory);
 /* Waits for the reads under way. Accepts NULL. */
 void hr_disk_prefetch_free(hr_disk_prefetch *prefetch);
+/* Waits for the reads under way, and begins none before the next report. */
+void hr_disk_prefetch_halt(hr_disk_prefetch *prefetch);
 
 /* How often this thread has slept so far. */
 long hr_thread_sleeps(void);

@@ -179,6 +179,16 @@ void hr_engine_seek(hr_engine *engine, const hr_position *position)
     hr_engine_unlock(engine);
 }
 
+void hr_engine_halt(hr_engine *engine)
+{
+    hr_engine_lock(engine);
+    hr_position position = engine->position;
+    stop(engine);
+    move_to(engine, &position);
+    hr_engine_unlock(engine);
+    hr_disk_prefetch_halt(engine->disk_prefetch);
+}
+
 hr_position hr_engine_position(const hr_engine *engine)
 {
     return engine->position;

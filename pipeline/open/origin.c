@@ -14,7 +14,15 @@
 /* Whether records will be read by their index. */
 static bool is_order_computed(const hr_resolved_options *options)
 {
-    return options->shuffle_mode == HR_SHUFFLE_GLOBAL || options->values.weights;
+    return options->shuffle_mode == HR_SHUFFLE_GLOBAL || options->values.weights ||
+           hr_indices_must_seek(options);
+}
+
+/* Indices that could be sifted are still better read through an index, which spares the rest. */
+static bool wants_index(const hr_resolved_options *options)
+{
+    return is_order_computed(options) ||
+           (options->indices.items && options->shuffle_mode != HR_SHUFFLE_BUFFER);
 }
 
 /* Frozen: a shuffle permutes blocks, so its order depends on their size. */
@@ -128,7 +136,7 @@ hr_status hr_origin_open(hr_origin *origin, const hr_resolved_options *options, 
                          hr_arena *arena, hr_error *err)
 {
     origin->index = (hr_index_request){.required = options->shuffle_mode == HR_SHUFFLE_GLOBAL};
-    hr_status rc = open_origin(origin, options, is_order_computed(options), pool, arena, err);
+    hr_status rc = open_origin(origin, options, wants_index(options), pool, arena, err);
     return rc ? rc : index_if_large(origin, options, err);
 }
 

@@ -1,9 +1,9 @@
 #include "pipeline/options/resolve.h"
 
-#include "core/base/number.h"
 #include "io/text/encoding.h"
 #include "pipeline/builtin/lists.h"
 #include "pipeline/options/classes.h"
+#include "pipeline/options/indices.h"
 #include "pipeline/options/launcher.h"
 #include "pipeline/options/reader_options.h"
 
@@ -53,6 +53,10 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
         return "max_errors needs on_error=skip";
     if (options->weights && (options->split || has_items(options->names)))
         return "weights go with neither split nor names";
+    if (options->stratify && !options->split) return "stratify needs split";
+    if (options->indices && options->index_array) return "give either indices or index_array";
+    if ((options->indices || options->index_array) && (options->split || options->weights))
+        return "indices go with neither split nor weights";
     if (options->weights && is_choice(options->shuffle_mode, "buffer"))
         return "weights need shuffle_mode=global";
     if (options->batch_tokens && is_choice(options->last_batch, "drop"))
@@ -165,17 +169,6 @@ static hr_status resolve_formats(hr_resolved_options *options, hr_arena *arena, 
     return HR_OK;
 }
 
-static hr_status parse_split(const char *text, double *from, double *to, hr_error *err)
-{
-    const char *colon = strchr(text, ':');
-    if (colon && hr_parse_double(text, (size_t)(colon - text), from) &&
-        hr_parse_double(colon + 1, strlen(colon + 1), to) && *from >= 0 && *from < *to && *to <= 1)
-        return HR_OK;
-    return hr_fail(err, HR_EINVAL,
-                   "split must be two rising fractions, such as 0:0.9 or 0.9:1, not %s",
-                   hr_quote(text, strlen(text)).text);
-}
-
 hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
                              hr_arena *arena, hr_resolved_options *options, hr_error *err)
 {
@@ -192,9 +185,16 @@ hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesys
         rc = hr_step_calls_parse(hr_parsers, values->parser, values->parser_chain, arena,
                                  &options->steps, err);
     if (!rc) rc = resolve_formats(options, arena, err);
-    if (!rc && values->split)
-        rc = parse_split(values->split, &options->split_from, &options->split_to, err);
+    if (!rc && values->split) rc = hr_split_parse(values->split, arena, &options->split, err);
+    if (!rc) rc = hr_indices_resolve(values, filesystem, arena, &options->indices, err);
     return rc;
+}
+
+bool hr_indices_must_seek(const hr_resolved_options *options)
+{
+    const hr_index_list *list = &options->indices;
+    return list->items &&
+           (!list->count || list->rounds || !(list->ascends || options->values.shuffle));
 }
 
 hr_pool *hr_options_pool(const hr_resolved_options *options, hr_error *err)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pipeline/options/calls.h"
+#include "pipeline/options/split.h"
 #include "pipeline/options/supplied.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/selection.h"
@@ -17,7 +18,8 @@ typedef struct hr_resolved_options {
     hr_step_calls steps;
     hr_buffer_type buffer_type;
     hr_shuffle shuffle_mode; /* HR_SHUFFLE_NONE if it is not given */
-    double split_from, split_to;
+    hr_shares split;
+    hr_index_list indices;
     hr_last_batch last_batch;
     bool skips;
     hr_settings *settings; /* with the budget */
@@ -26,5 +28,9 @@ typedef struct hr_resolved_options {
 /* `accepted` comes from hr_reader_options_accept(). `filesystem` outlives the settings. */
 hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
                              hr_arena *arena, hr_resolved_options *options, hr_error *err);
+/* Whether there are indices that only a source which seeks can serve. Others may be sifted from the
+ * blocks as they come, since they name each record once and leave the order to the source or to the
+ * shuffle. An empty list stands for those that hr_reader_set_indices() may bring. */
+bool hr_indices_must_seek(const hr_resolved_options *options);
 /* A reference to the pool that the options ask for. NULL on failure. */
 hr_pool *hr_options_pool(const hr_resolved_options *options, hr_error *err);

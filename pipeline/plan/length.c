@@ -120,8 +120,8 @@ static hr_status count_dropped(const hr_selection *selection, const hr_chain *ch
     if (chain->request.origin->network.io_pool) return HR_OK;
     const char *step = binder->steps->label;
     hr_status rc = count_blanks(chain, dropped, err);
-    bool takes_all =
-        !selection->mixture.count && hr_selection_count(selection) == selection->source->count;
+    bool takes_all = !selection->mixture.count && !selection->indices.items &&
+                     hr_selection_count(selection) == selection->source->count;
     if (rc || !*dropped || takes_all) return rc;
     return unknown(err, "passes over blank records, which an epoch may or may not take", step);
 }

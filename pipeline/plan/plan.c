@@ -1,5 +1,6 @@
 #include "pipeline/plan/plan.h"
 
+#include "pipeline/options/indices.h"
 #include "pipeline/plan/sharding.h"
 
 /* An endless mixture is given up after so many useless draws in a row, and so many more for each of
@@ -102,6 +103,8 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     if (rc) return rc;
     int64_t size = values->batch_size;
     plan->selection = own_selection(values, origin, whole, &sharding, chain->emits);
+    plan->shortens = sharding.shortens;
+    plan->takes_indices = options->indices.items && !options->indices.count;
     plan->batching =
         (hr_batching){.batch_size = size,
                       .last_batch = sharding.last_batch,
@@ -132,7 +135,32 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     return HR_OK;
 }
 
+hr_status hr_reading_plan_set_indices(hr_reading_plan *plan, const int64_t *indices, size_t count,
+                                      hr_notes *notes, hr_error *err)
+{
+    hr_arena arena = {0};
+    hr_index_list list;
+    hr_status rc = hr_indices_copy(indices, count, &arena, &list, err);
+    if (!rc) rc = hr_index_list_check(&list, plan->selection.source->count, err);
+    if (rc) {
+        hr_arena_free(&arena);
+        hr_error_prefix(err, "indices");
+        return rc;
+    }
+    hr_arena_free(&plan->drawn);
+    plan->drawn = arena;
+    plan->selection.indices = list;
+    /* Ranks that shorten a computed order all have the whole of it. */
+    hr_batching *batching = &plan->batching;
+    hr_shard shard = {HR_SHARD_NONE, batching->rank, batching->stride};
+    if (plan->shortens)
+        batching->last_step =
+            hr_last_step(hr_selection_count(&plan->selection), batching->batch_size, shard, notes);
+    return HR_OK;
+}
+
 void hr_reading_plan_free(hr_reading_plan *plan)
 {
+    hr_arena_free(&plan->drawn);
     hr_rows_free(&plan->filler);
 }

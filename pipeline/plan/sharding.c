@@ -20,7 +20,7 @@ static hr_shard_kind choose_kind(const hr_reader_options *options, const hr_sele
     const hr_source *source = whole->source;
     if (options->world_size == 1) return HR_SHARD_NONE;
     if (hr_is_computed(whole)) return by_position ? HR_SHARD_NONE : HR_SHARD_POSITIONS;
-    if (source->access == HR_BLOCKS && !whole->split.given && (whole->shuffle || !by_position))
+    if (source->access == HR_BLOCKS && !hr_takes_subset(whole) && (whole->shuffle || !by_position))
         return HR_SHARD_RANGE;
     if (source->access == HR_STREAMS && options->steps_per_epoch &&
         source->parts >= options->world_size)
@@ -66,6 +66,20 @@ static hr_sharding whole_order(const hr_resolved_options *options, const hr_sele
 /* For last_batch=short. Where the last step would have fewer records than there are ranks, it gets
  * each rank's last record instead, and the step before it is smaller. Frozen: streams depend on it.
  */
+int64_t hr_last_step(int64_t records, int64_t batch_size, hr_shard shard, hr_notes *notes)
+{
+    int64_t ranks = shard.ranks, rest = records % (batch_size * ranks);
+    if (!rest || rest >= ranks) return 0;
+    if (records > ranks && batch_size > 1)
+        return shard.by ? hr_dealt(records, shard.rank, ranks) - 1 : records - ranks;
+    hr_note(notes,
+            "with last_batch=short, the last step has records for only %" PRId64 " of the %" PRId64
+            " ranks, and the others get a batch of no rows; "
+            "last_batch=pad gives them padding instead",
+            rest, ranks);
+    return 0;
+}
+
 static hr_status share_last_step(const hr_reader_options *options, const hr_selection *whole,
                                  const hr_origin *origin, hr_sharding *sharding, hr_error *err)
 {
@@ -75,19 +89,10 @@ static hr_status share_last_step(const hr_reader_options *options, const hr_sele
                         "last_batch=short counts the records, unless steps_per_epoch is given");
         return rc;
     }
-    int64_t records = hr_selection_count(whole), ranks = options->world_size;
-    int64_t rest = records % (options->batch_size * ranks);
-    if (!rest || rest >= ranks) return HR_OK;
-    if (records > ranks && options->batch_size > 1) {
-        sharding->last_step =
-            sharding->shard.by ? hr_dealt(records, options->rank, ranks) - 1 : records - ranks;
-        return HR_OK;
-    }
-    hr_note(origin->plan.settings->notes,
-            "with last_batch=short, the last step has records for only %" PRId64 " of the %" PRId64
-            " ranks, and the others get a batch of no rows; "
-            "last_batch=pad gives them padding instead",
-            rest, ranks);
+    hr_shard shard = {sharding->shard.by, options->rank, options->world_size};
+    sharding->shortens = true;
+    sharding->last_step = hr_last_step(hr_selection_count(whole), options->batch_size, shard,
+                                       origin->plan.settings->notes);
     return HR_OK;
 }
 

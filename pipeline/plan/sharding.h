@@ -12,6 +12,7 @@ typedef struct hr_sharding {
     bool by_position;     /* each position has its row in a batch, even if its record is left out */
     int64_t steps;        /* that an epoch is filled up to, or 0 */
     hr_last_batch last_batch;
+    bool shortens;     /* its `last_step` follows from the number of records */
     int64_t last_step; /* see hr_batching */
 } hr_sharding;
 
@@ -20,3 +21,5 @@ typedef struct hr_sharding {
 hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_selection *whole,
                              bool emits, const hr_origin *origin, hr_sharding *sharding,
                              hr_error *err);
+/* The `last_step` of a sharding that shortens, for so many records of all ranks. */
+int64_t hr_last_step(int64_t records, int64_t batch_size, hr_shard shard, hr_notes *notes);

@@ -8,19 +8,65 @@ static hr_shuffle choose_shuffle(const hr_resolved_options *options, const hr_so
 {
     if (!options->values.shuffle) return HR_SHUFFLE_NONE;
     if (options->shuffle_mode) return options->shuffle_mode;
-    bool global = source->access == HR_ADDRESSABLE || options->values.weights;
+    bool global = source->access == HR_ADDRESSABLE || options->values.weights ||
+                  hr_indices_must_seek(options);
     return global ? HR_SHUFFLE_GLOBAL : HR_SHUFFLE_BUFFER;
 }
 
 /* Frozen: the key and the rounding decide which records a split has. */
-static hr_split make_split(const hr_resolved_options *options, int64_t records)
+static hr_status make_split(const hr_resolved_options *options, const hr_origin *origin,
+                            hr_split *split, hr_error *err)
 {
-    if (!options->values.split) return (hr_split){0};
+    hr_shares shares = options->split;
+    int64_t records = origin->source->count;
+    hr_split_part *parts = hr_arena_calloc(origin->plan.arena, shares.count, sizeof *parts);
+    if (!parts) return hr_no_memory(err);
     uint64_t key = hr_key(options->values.split_seed, HR_FOR_SPLIT);
-    return (hr_split){.given = true,
-                      .permutation = hr_permutation_make(key, records),
-                      .from = llround(options->split_from * (double)records),
-                      .to = llround(options->split_to * (double)records)};
+    *split = (hr_split){.given = true,
+                        .permutation = hr_permutation_make(key, records),
+                        .parts = parts,
+                        .part_count = shares.count};
+    for (size_t i = 0; i < shares.count; i++) {
+        parts[i] = (hr_split_part){llround(shares.items[i].from * (double)records),
+                                   llround(shares.items[i].to * (double)records)};
+        split->records += parts[i].to - parts[i].from;
+    }
+    return HR_OK;
+}
+
+static hr_status refuse_to_sift(const hr_resolved_options *options, hr_error *err)
+{
+    const hr_index_list *list = &options->indices;
+    const char *what = !list->count   ? "a sampler, or an empty list,"
+                       : list->rounds ? "a list that repeats a record"
+                                      : "a list that is neither ascending nor shuffled";
+    hr_error_set(err, HR_EINVAL, "indices: %s must seek, but ", what);
+    if (options->shuffle_mode == HR_SHUFFLE_BUFFER)
+        hr_error_append(err, "shuffle_mode=buffer does not; leave that out");
+    else if (options->supplied.format)
+        hr_error_append(err, "%s are read in order; write the data to a file, and read that",
+                        options->supplied.format->supply->examples);
+    else
+        hr_error_append(err, "these files can only be read from their start, as compressed ones "
+                             "are; decompress or `headrace pack` them");
+    return HR_EINVAL;
+}
+
+static hr_status take_indices(const hr_resolved_options *options, const hr_origin *origin,
+                              hr_selection *whole, hr_error *err)
+{
+    hr_source *source = whole->source;
+    whole->indices = options->indices;
+    hr_status rc = hr_source_count(source, origin->pool, err);
+    if (rc) return rc;
+    rc = hr_index_list_check(&whole->indices, source->count, err);
+    if (rc) {
+        hr_error_prefix(err, "indices");
+        return rc;
+    }
+    if (!hr_indices_must_seek(options) && !hr_seeks_anyway(whole))
+        hr_index_list_begin_sifting(&whole->indices);
+    return HR_OK;
 }
 
 hr_status hr_plan_whole_order(const hr_resolved_options *options, const hr_origin *origin,
@@ -34,6 +80,9 @@ hr_status hr_plan_whole_order(const hr_resolved_options *options, const hr_origi
     if (values->weights)
         rc = hr_weights_to_mixture((hr_floats){values->weights, values->weight_count}, origin,
                                    &mixture, err);
+    else if (hr_indices_must_seek(options) &&
+             (shuffle == HR_SHUFFLE_BUFFER || source->access == HR_STREAMS))
+        rc = refuse_to_sift(options, err);
     else if (shuffle == HR_SHUFFLE_GLOBAL && source->access == HR_STREAMS)
         rc = hr_fail(err, HR_EINVAL,
                      "shuffle_mode=global must seek, but these files can only be read from their "
@@ -48,9 +97,9 @@ hr_status hr_plan_whole_order(const hr_resolved_options *options, const hr_origi
                             .split_seed = values->split_seed,
                             .buffer_size = values->buffer_size,
                             .buffer_bytes = values->buffer_bytes,
-                            .split = make_split(options, source->count),
                             .mixture = mixture,
                             .given_limit = values->limit < INT64_MAX ? values->limit : 0,
                             .limit = values->limit};
-    return HR_OK;
+    if (values->split && !values->stratify) return make_split(options, origin, &whole->split, err);
+    return options->indices.items ? take_indices(options, origin, whole, err) : HR_OK;
 }

@@ -68,7 +68,8 @@ static hr_status open_reader(indexer *job, const hr_reader_options *given, hr_er
                                  .format = given->format,
                                  .parser = given->parser,
                                  .batch_size = job->item_count,
-                                 .split = given->split,
+                                 /* The labels may come later in the chain, and more do no harm. */
+                                 .split = given->stratify ? NULL : given->split,
                                  .split_seed = given->split_seed,
                                  .limit = given->limit,
                                  .classes = given->classes,

@@ -322,18 +322,13 @@ static hr_status list_records(const hr_block_loader *loader, int64_t part, hr_bl
 }
 
 /* Returns the weight of all its records, since those left out still take memory. */
-static int64_t weigh_and_split(hr_block *block, const hr_split *split)
+static int64_t weigh_and_sift(hr_block *block, const hr_selection *selection)
 {
-    hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
-    size_t count = hr_block_count(block), kept = 0;
+    const hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
+    size_t count = hr_block_count(block);
     int64_t weight = (int64_t)(count * RECORD_WEIGHT);
     for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
-    if (!split->given) return weight;
-    for (size_t i = 0; i < count; i++) {
-        int64_t at = hr_unpermute(&split->permutation, hr_record_index(&records[i]));
-        if (at >= split->from && at < split->to) records[kept++] = records[i];
-    }
-    block->records.size = kept * sizeof *records;
+    hr_selection_sift(selection, block);
     return weight;
 }
 
@@ -364,15 +359,18 @@ static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_
     if (!load->block) load->block = hr_block_create();
     if (!load->block) return hr_no_memory(err);
     if (!load->block->bytes.data) load->block->bytes.allocator = loader->allocator;
-    hr_status rc;
-    if (source->access == HR_STREAMS)
+    hr_status rc = HR_OK;
+    if (source->access == HR_STREAMS) {
         rc = load_from_stream(loader, job, stream_of(loader, load->turn), load->block, err);
-    else if (source->access == HR_BLOCKS)
-        rc = hr_source_load(source, part_at(loader, &job->order, load->turn), load->block, err);
-    else
-        rc = list_records(loader, part_at(loader, &job->order, load->turn), load->block, err);
+    } else {
+        int64_t part = part_at(loader, &job->order, load->turn);
+        if (source->access == HR_ADDRESSABLE)
+            rc = list_records(loader, part, load->block, err);
+        else if (hr_selection_wants_part(loader->selection, part))
+            rc = hr_source_load(source, part, load->block, err);
+    }
     if (rc) return rc;
-    load->weight = weigh_and_split(load->block, &loader->selection->split);
+    load->weight = weigh_and_sift(load->block, loader->selection);
     keep_shard(&loader->selection->shard, job, load);
     return HR_OK;
 }

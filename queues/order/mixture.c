@@ -40,6 +40,13 @@ static uint64_t turns_before(const hr_mixture_source *source, uint64_t draw)
     return (uint64_t)(((__uint128_t)draw * source->part) >> PART_BITS);
 }
 
+/* Frozen: the order within each source depends on this key. */
+static hr_permutation order_of_round(const hr_mixture_source *source, uint64_t key, uint64_t round)
+{
+    return hr_permutation_make(hr_key(hr_key(key, (uint64_t)source->first), round),
+                               source->records);
+}
+
 int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
                         uint64_t *round)
 {
@@ -52,8 +59,17 @@ int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, 
     uint64_t turn = turns_before(from, draw), records = (uint64_t)from->records;
     *round = turn / records;
     if (!shuffle) return from->first + (int64_t)(turn % records);
-    /* Frozen: the order within each source depends on this key. */
-    hr_permutation order =
-        hr_permutation_make(hr_key(hr_key(key, (uint64_t)from->first), *round), from->records);
+    hr_permutation order = order_of_round(from, key, *round);
     return from->first + hr_permute(&order, (int64_t)(turn % records));
+}
+
+uint64_t hr_mixture_next_round(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
+                               int64_t index)
+{
+    const hr_mixture_source *from = mixture->sources;
+    for (; index >= from->first + from->records; from++) draw -= turns_before(from, draw);
+    uint64_t turn = turns_before(from, draw), records = (uint64_t)from->records;
+    hr_permutation order = order_of_round(from, key, turn / records);
+    int64_t place = shuffle ? hr_unpermute(&order, index - from->first) : index - from->first;
+    return turn / records + ((uint64_t)place < turn % records);
 }

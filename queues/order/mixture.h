@@ -30,3 +30,6 @@ uint64_t hr_mixture_first_draw(const hr_mixture *mixture, int64_t epoch, int64_t
 /* The record for a draw, and how often its source has started over. `key` shuffles each source. */
 int64_t hr_mixture_draw(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
                         uint64_t *round);
+/* The round in which a record comes first, from a draw on. */
+uint64_t hr_mixture_next_round(const hr_mixture *mixture, uint64_t draw, bool shuffle, uint64_t key,
+                               int64_t index);

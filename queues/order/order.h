@@ -57,8 +57,8 @@ int64_t hr_order_bytes(const hr_order *order);
 /* Up to `most` positions of a computed order. It is empty past the epoch's end. */
 hr_order_slice hr_computed_slice(const hr_selection *selection, hr_position start, int64_t most);
 
-/* The index in the source of a computed slice's record. `*round` is 0, unless a mixture has come
- * back to that record so many times. */
+/* The index in the source of a computed slice's record. `*round` is 0, unless a mixture or a list
+ * has come back to that record so many times. */
 static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
                                            const hr_selection *selection, int64_t offset,
                                            uint64_t *round)
@@ -74,6 +74,8 @@ static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
         uint64_t key = hr_key(selection->seed, HR_FOR_MIXTURE);
         return hr_mixture_draw(mixture, draw, selection->shuffle, key, round);
     }
-    if (!selection->split.given) return index;
-    return hr_permute(&selection->split.permutation, selection->split.from + index);
+    const hr_index_list *list = &selection->indices;
+    if (list->rounds) *round = list->rounds[index];
+    if (list->items) return list->items[index];
+    return selection->split.given ? hr_split_record(&selection->split, index) : index;
 }

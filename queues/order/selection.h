@@ -4,18 +4,12 @@
 #include "core/random/permutation.h"
 #include "core/source/source.h"
 #include "queues/order/mixture.h"
+#include "queues/order/subset.h"
 
 /* Frozen: the order of a buffer shuffle depends on it. A window draws from about so many blocks. */
 #define HR_BLOCKS_PER_WINDOW 128
 
 typedef enum hr_shuffle { HR_SHUFFLE_NONE, HR_SHUFFLE_GLOBAL, HR_SHUFFLE_BUFFER } hr_shuffle;
-
-/* The records that `permutation` puts at [from, to). */
-typedef struct hr_split {
-    bool given;
-    hr_permutation permutation;
-    int64_t from, to;
-} hr_split;
 
 /* How a rank gets an order of its own. */
 typedef enum hr_shard_kind {
@@ -38,12 +32,15 @@ static inline int64_t hr_dealt(int64_t end, int64_t rank, int64_t ranks)
 }
 
 typedef struct hr_selection {
-    hr_source *source; /* counted, for a split or the global shuffle */
+    hr_source *source; /* counted, for a subset or the global shuffle */
     hr_shuffle shuffle;
     uint64_t seed, split_seed;
     int64_t buffer_size, buffer_bytes;
+    /* One of the next three at most. */
     hr_split split;
+    hr_index_list indices;
     hr_mixture mixture;
+    bool stratified; /* `indices` were chosen by a split */
     hr_shard shard;
     int64_t given_limit;       /* over all ranks; 0 for none */
     int64_t limit;             /* of this rank's order; INT64_MAX for none */
@@ -67,9 +64,27 @@ static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose pur
     return hr_key(hr_key(seed, purpose), (uint64_t)epoch);
 }
 
+static inline bool hr_takes_subset(const hr_selection *selection)
+{
+    return selection->split.given || selection->indices.items;
+}
+
+/* Whether the source would be read by index if the epoch took all of it. */
+static inline bool hr_seeks_anyway(const hr_selection *selection)
+{
+    return selection->shuffle ? selection->shuffle == HR_SHUFFLE_GLOBAL
+                              : selection->source->access == HR_ADDRESSABLE;
+}
+
+/* These two are for an order that is not computed. A block that is not wanted need not be loaded,
+ * and one that was loaded keeps only the records of the subset. */
+bool hr_selection_wants_part(const hr_selection *selection, int64_t part);
+void hr_selection_sift(const hr_selection *selection, hr_block *block);
+
 /* Whether any position of the order can be had without loading those before it. */
 static inline bool hr_is_computed(const hr_selection *selection)
 {
+    if (selection->indices.items) return !selection->indices.sifts;
     bool in_file_order = !selection->shuffle && !selection->split.given;
     return selection->shuffle == HR_SHUFFLE_GLOBAL || selection->mixture.count ||
            (in_file_order && selection->source->access == HR_ADDRESSABLE);
@@ -80,7 +95,8 @@ static inline int64_t hr_selection_total(const hr_selection *selection)
 {
     const hr_split *split = &selection->split;
     if (selection->mixture.count) return selection->mixture.records;
-    return split->given ? split->to - split->from : selection->source->count;
+    if (selection->indices.items) return selection->indices.count;
+    return split->given ? split->records : selection->source->count;
 }
 
 /* Frozen: the order of a mixture's further laps depends on their keys. */

@@ -28,12 +28,20 @@ static const hr_record *record_of_child(const hr_record *record, size_t child)
     return record->block ? (const hr_record *)(const void *)record->data + child : record;
 }
 
+static bool is_wanted(const hr_source *child, const hr_sample *sample, int slot)
+{
+    for (int field = 0; field < child->field_count; field++)
+        if (hr_sample_wants(sample, slot + field)) return true;
+    return false;
+}
+
 static hr_status read_joined(hr_source *source, const hr_record *record, hr_sample *sample,
                              int slot, hr_error *err)
 {
     const joined_source *self = (joined_source *)source;
     hr_status rc = HR_OK;
     for (size_t i = 0; i < self->count && !rc; slot += self->children[i++]->field_count) {
+        if (!is_wanted(self->children[i], sample, slot)) continue;
         const hr_record *own = record_of_child(record, i);
         if (own->block && own->block->mapped) hr_file_note_use(own->block->mapped);
         rc = hr_source_read(self->children[i], own, sample, slot, err);

@@ -34,12 +34,13 @@ static hr_status read_file(hr_source *source, const hr_record *record, hr_sample
 {
     const hr_file_entry *entry = entry_of(source, record);
     if (entry->problem) return hr_fail(err, HR_EDATA, "%s", entry->problem);
+    if (source->field_count > 1) hr_sample_view(sample, slot + 1, &entry->label, NULL);
+    if (!hr_sample_wants(sample, slot)) return HR_OK;
     hr_status rc = hr_read_whole_with(source->filesystem, entry->path, source->max_record_bytes,
                                       room_in_sample, &(destination){sample, slot}, err);
     if (rc == HR_EDATA) hr_error_append(err, " (max_record_bytes)");
     if (rc) return hr_bad_if_unreadable(source->filesystem, entry->path, rc, err);
     if (!hr_sample_input(sample, slot)->size) return hr_fail(err, HR_EDATA, "the file is empty");
-    if (source->field_count > 1) hr_sample_view(sample, slot + 1, &entry->label, NULL);
     return HR_OK;
 }
 

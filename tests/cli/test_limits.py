@@ -205,6 +205,18 @@ def a_long_npy_header():
     return read(sparse("a.npy", 8 << 30, b"\x93NUMPY\x02\x00\xff\xff\xff\xff{"))
 
 
+@case("`indices`, or the records of a stratified source", "2147483647")
+def many_indices():
+    header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (4000000000,)}"
+    path = sparse("i.npy", 8 << 30, b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header)
+    return read(lines(), "", "--indices=" + path)
+
+
+@case("parts of a `split`", "1024 parts")
+def many_parts():
+    return read(lines(), "", "--split=" + "0:0," * 1024 + "0:1")
+
+
 @case("fields of a tar sample", "32 fields")
 def many_tar_fields():
     names = ",".join(f"e{i}" for i in range(33))

@@ -14,6 +14,7 @@ test_programs += {
     'options/test_launcher.c',
     'options/test_reader_options.c',
     'plan/test_cluster.c',
+    'plan/test_indices.c',
     'plan/test_refill.c',
     'test_model.c',
     'test_pipeline_faults.c',

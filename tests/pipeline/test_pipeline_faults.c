@@ -134,6 +134,49 @@ Test(faults, never_change_a_mixture)
     fail_everything_in_turn(stop_and_resume, options);
 }
 
+Test(faults, never_change_the_chosen_records)
+{
+    static const uint8_t array[] = "\x93NUMPY\1\0\x36\0{'descr': '|u1', 'fortran_order': False, "
+                                   "'shape':(4,)}\7\2\7\0";
+    hr_reader_options options = shuffled(TEXT, 12);
+    options.batch_size = 2;
+    options.indices = scratch_file("indices.npy", array, sizeof array - 1);
+    fail_everything_in_turn(stop_and_resume, options);
+
+    options.indices = NULL;
+    options.source = scratch_text("a.csv", "x,y\n1,0\n2,1\n3,0\n4,1\n5,0\n6,1\n7,0\n8,1\n");
+    options.parser_chain = "csv(label=y)";
+    options.split = "0:0.25,0.5:1";
+    options.stratify = 1;
+    fail_everything_in_turn(read_through, options);
+}
+
+static uint64_t look_up_and_draw(hr_reader_options options)
+{
+    hr_error *err = options.error;
+    hr_reader *reader = hr_reader_open(&options);
+    hr_batch *sample = NULL, *keys = NULL;
+    uint64_t hash = 0;
+    bool done = reader && !hr_reader_sample(reader, 9, 1, &sample, err) &&
+                !hr_reader_collect(reader, "_key", &keys, err);
+    if (done) hash = hash_batch(sample) * 31 + hash_batch(keys);
+    if (done && options.index_array)
+        done = !hr_reader_set_indices(reader, (const int64_t[]){3, 1, 3}, 3, err);
+    hr_batch_release(sample);
+    hr_batch_release(keys);
+    if (done) return hash + hash_the_rest(reader, err);
+    hr_reader_close(reader);
+    return 0;
+}
+
+Test(faults, never_change_what_is_looked_up)
+{
+    fail_everything_in_turn(look_up_and_draw, shuffled(GZIP, 12));
+    hr_reader_options options = shuffled(FIXED, 12);
+    options.index_array = (const int64_t[]){0};
+    fail_everything_in_turn(look_up_and_draw, options);
+}
+
 static const char *pack_format;
 
 static hr_status copy_samples(hr_reader *reader, hr_writer *writer, hr_error *err)

@@ -248,7 +248,7 @@ Test(state, damage_is_noticed)
         cr_assert_eq(hr_reader_restore(reader, changed.text, NULL), HR_EINVAL);
     }
     hr_reader_close(reader);
-    assert_contains(refusal(&options, "headrace-state 3 epoch=1").message, "has version 3");
+    assert_contains(refusal(&options, "headrace-state 9 epoch=1").message, "has version 9");
     assert_contains(refusal(&options, "{}").message, "is no state of a reader");
 }
 
