@@ -80,12 +80,22 @@ def python_source(source: Any, options: dict[str, Any], warn: Warner) -> Source 
     return found
 
 
+def take_index_array(options: dict[str, Any]) -> Any:
+    """None unless `indices` is in memory. Text stays an option like any other."""
+    if options.get("indices") is None or isinstance(options["indices"], PATH):
+        return None
+    from headrace._sampling import index_array
+
+    return index_array(options.pop("indices"))
+
+
 def open_reader(
     source: Any, steps: list[str | BoundStep], options: dict[str, Any], warn: Warner
 ) -> tuple[_native.Reader, tuple[Callback, ...]]:
     context = capsule_of(options.pop("context", None))
     stream = options.pop("stream", None) or 0
     stream = getattr(stream, "cuda_stream", stream)
+    indices = take_index_array(options)
     arrow = python_source(source, options, warn)
     check_numbering(options.get("classes"), warn)
     callbacks = tuple(
@@ -95,7 +105,7 @@ def open_reader(
     def run() -> _native.Reader:
         with chain_text(steps) as text:
             given = list(settings({**options, "parser_chain": text or None}))
-            return _native.Reader(given, context, stream, arrow, callbacks)
+            return _native.Reader(given, context, stream, arrow, callbacks, indices)
 
     # These two mean the calling thread's current GPU.
     needs_this_thread = str(options.get("device")) == "cuda" or options.get("pin_memory")

@@ -51,6 +51,11 @@ def check_numbering(classes: Any, warn: Warner) -> None:
         )
 
 
+def is_shared_out(sampler: Any) -> bool:
+    """Whether it gives only one rank's share, as torch's DistributedSampler does."""
+    return hasattr(sampler, "rank") and getattr(sampler, "num_replicas", 1) > 1
+
+
 def settings(options: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:
     """None leaves an option at its default."""
     for name, value in options.items():

@@ -1,18 +1,24 @@
 """The reader: a loop over it is one epoch."""
 
+import functools
 import operator
 import os
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from headrace._callbacks import original
-from headrace._opening import open_reader
+from headrace._opening import interruptibly, open_reader
 from headrace._options import PATH
 from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
 from headrace._warnings import Warner, warn
+
+if TYPE_CHECKING:
+    from headrace._sampling import Sampling
+
+T = TypeVar("T")
 
 # A loop looks for new notes so often, and when it ends.
 BATCHES_BETWEEN_NOTES = 32
@@ -25,7 +31,8 @@ class Reader:
     `source` is a file, folder, glob or URL, or a list of them; an object with `__arrow_c_stream__`;
     or a function that returns a generator of samples. `parser_chain` is a string, or a list of
     strings, functions and `Step`s. `on_skip` gets the message of each record that
-    `on_error="skip"` passes over. `headrace list options` shows the other options.
+    `on_error="skip"` passes over. `sampler` is an iterable of indices, which each loop asks for its
+    records. `headrace list options` shows the other options.
     """
 
     def __init__(
@@ -34,6 +41,7 @@ class Reader:
         parser_chain: Chain | None = None,
         *,
         on_skip: Callable[[str], object] | None = None,
+        sampler: Iterable[int] | None = None,
         _warner: Warner | None = None,  # a Loader has one for all its readers
         **options: Any,
     ) -> None:
@@ -41,11 +49,16 @@ class Reader:
             if source is not None:
                 raise ValueError("give either source or sources")
             source = options.pop("sources")
-        self._description = describe(source, parser_chain, options)
+        self._description = describe(source, parser_chain, {**options, "sampler": sampler})
         self._on_skip = on_skip
         self._skip_warnings = 0
         self._warn_once = _warner or Warner()
         self._loops = 0
+        self._sampling: Sampling | None = None
+        if sampler is not None:
+            from headrace import _sampling  # it needs NumPy, which is slow to import
+
+            self._sampling = _sampling.Sampling(sampler, options, self._warn_once)
         steps = bind_chain(parser_chain)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
         self._native, self._callbacks = open_reader(source, steps, options, self._warn_once)
@@ -58,6 +71,8 @@ class Reader:
         native = self._native
         if native.loop:
             self.set_epoch(self.epoch + 1)
+        if self._sampling:
+            self._sampling.begin_loop(native)
         loop = self._loops = self._loops + 1
         native.loop = loop
         skips: list[str] = []
@@ -116,6 +131,8 @@ class Reader:
 
     def __len__(self) -> int:
         """The batches of a whole loop. TypeError, which list() accepts, where that is uncertain."""
+        if self._sampling and not self._sampling.knows_count(self._native):
+            raise TypeError("this reader has no len(), since its sampler has none")
         batches = self._native.length()
         if isinstance(batches, str):
             raise TypeError(f"this reader has no len(): {batches}")
@@ -127,6 +144,8 @@ class Reader:
     @property
     def records(self) -> int | None:
         """The records that this rank takes in an epoch, if that is known without reading."""
+        if self._sampling and not self._sampling.knows_count(self._native):
+            return None
         records = self._native.records()
         return None if records < 0 else records
 
@@ -135,6 +154,57 @@ class Reader:
         """The name of each label; empty where labels have none."""
         return self._native.classes()
 
+    @functools.cached_property
+    def labels(self) -> Any:
+        """The field `label` of all of the source's records, by `_index`: an array, or a list if it
+        is ragged. Nothing else is decoded. AttributeError, with the reason, if there is none."""
+        labels = self._collect("label")
+        return labels.tolist() if labels.lod_levels else labels.numpy()
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        """The `_key` of all of the source's records, by `_index`."""
+        return list(self._collect("_key"))
+
+    def _collect(self, name: str) -> Any:
+        # A step's call is refused here, where on another thread it would wait for itself.
+        self._native.records()
+        found = self._look_up(lambda: interruptibly(lambda: self._native.collect(name)))
+        if isinstance(found, str):
+            raise AttributeError(f"this reader has no {name.strip('_')}s: {found}")
+        return found[name]
+
+    def sample(self, index: int, epoch: int = 0) -> dict[str, Any] | None:
+        """The source's record with that `_index`, as that epoch gives it, on the host and without
+        a batch dimension. None if a step leaves it out. A running loop goes on as it would."""
+        index, epoch = operator.index(index), operator.index(epoch)
+        found = self._look_up(lambda: self._native.sample(index, epoch))
+        if isinstance(found, dict):
+            return found
+        if found:
+            raise ValueError(
+                f"record {index} gives {found} samples; a reader with indices=[{index}] gives them"
+            )
+        return None
+
+    def _look_up(self, call: Callable[[], T]) -> T:
+        """Raises a callback's own exception, and keeps those that a loop has yet to come to."""
+        try:
+            return call()
+        except Exception as error:
+            kept = [callback.failures for callback in self._callbacks]
+            cause = original(error, self._callbacks)
+            for callback, failures in zip(self._callbacks, kept, strict=True):
+                callback.failures |= failures
+            if cause is None:
+                raise
+        finally:
+            self._warn_of_notes()
+        try:
+            raise cause
+        finally:
+            del cause
+
     @property
     def epoch(self) -> int:
         """The epoch of the loop under way, or else of the next."""
@@ -142,10 +212,15 @@ class Reader:
 
     def set_epoch(self, epoch: int) -> None:
         """The next loop takes this epoch from its start, or from a state just restored in it."""
-        self._native.set_epoch(operator.index(epoch))
+        if self._sampling:
+            self._sampling.set_epoch(self._native, operator.index(epoch))
+        else:
+            self._native.set_epoch(operator.index(epoch))
 
     def state_dict(self) -> dict[str, str]:
         """The position after the last batch that a loop got. Rank 0's restores every rank."""
+        if self._sampling:
+            return self._sampling.state(self._native)
         return {"headrace": self._native.state()}
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
@@ -153,7 +228,10 @@ class Reader:
         text = state.get("headrace") if isinstance(state, Mapping) else None
         if not isinstance(text, str):
             raise ValueError(f"this is not what state_dict() gives: {reprlib.repr(state)}")
-        self._native.restore(os.fsencode(text))
+        if self._sampling:
+            self._sampling.restore(self._native, os.fsencode(text), state.get("sampler"))
+        else:
+            self._native.restore(os.fsencode(text))
 
     def stats(self) -> Stats:
         stats, labels = Stats._of(self._native.stats()), iter(self._plugins)

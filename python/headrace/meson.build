@@ -61,6 +61,7 @@ package_files = [
   '_parquet.py',
   '_program.py',
   '_reader.py',
+  '_sampling.py',
   '_sources.py',
   '_stats.py',
   '_steps.py',

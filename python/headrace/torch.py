@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import torch
 
 from headrace._native import Tensor, launcher_rank
+from headrace._options import is_shared_out
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
@@ -46,8 +47,8 @@ class Ragged(NamedTuple):
         return Ragged(values, tuple(lod))
 
 
-def to_torch(value: Tensor | list[str]) -> Any:
-    if isinstance(value, list):
+def to_torch(value: Tensor | list[str] | str) -> Any:
+    if isinstance(value, list | str):
         return value
     if not value.lod_levels:
         return torch.from_dlpack(value)
@@ -94,7 +95,8 @@ class Loader:
 
     Unless `rank`, `world_size` or `shard` is given, the data is shared out among the ranks of
     `torch.distributed`, or of its `process_group`, even if that starts after the loader was made.
-    Batches then have `_valid`, which `fields` may name in any case.
+    Batches then have `_valid`, which `fields` may name in any case. A `sampler` is shared out
+    likewise, unless it does that itself, as a DistributedSampler does.
     """
 
     def __init__(
@@ -116,6 +118,7 @@ class Loader:
         options.setdefault("lazy_device", starts_gpu_late(options))
         self._arguments = {"source": source, "parser_chain": parser_chain, **options}
         self._asks = all(options.get(name) is None for name in ("rank", "world_size", "shard"))
+        self._asks &= not is_shared_out(options.get("sampler"))
         self._share: dict[str, Any] = {}
         self._reader: Reader | None = None
         self._process = os.getpid()
@@ -185,6 +188,26 @@ class Loader:
     @property
     def classes(self) -> list[str]:
         return self.reader.classes
+
+    @property
+    def labels(self) -> Any:
+        return self.reader.labels
+
+    @property
+    def keys(self) -> list[str]:
+        return self.reader.keys
+
+    def sample(self, index: int, epoch: int = 0) -> Any:
+        """As the reader's, with torch tensors, and a tuple of the `fields` if they were given."""
+        found = self.reader.sample(index, epoch)
+        if found is None:
+            return None
+        if self._fields is None:
+            return {name: to_torch(value) for name, value in found.items()}
+        return tuple(
+            torch.tensor(True) if name == "_valid" else self._field(found, name)
+            for name in self._fields
+        )
 
     # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None

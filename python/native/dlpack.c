@@ -50,16 +50,29 @@ static PyObject *wrap_versioned(versioned_tensor *managed)
     return capsule;
 }
 
+/* A lone sample lacks the batch dimension that the library's tensor has. */
+static void match_rank(const tensor_object *self, DLTensor *tensor)
+{
+    int dropped = tensor->ndim - self->rank;
+    tensor->ndim -= dropped;
+    tensor->shape += dropped;
+    tensor->strides += dropped;
+}
+
 static PyObject *export_view(const tensor_object *self, bool versioned)
 {
     hr_error err;
     if (versioned) {
         versioned_tensor *managed =
             hr_tensor_to_dlpack_versioned(self->tensor, self->part, self->batch, &err);
-        return managed ? wrap_versioned(managed) : raise_error(&err);
+        if (!managed) return raise_error(&err);
+        match_rank(self, &managed->dl_tensor);
+        return wrap_versioned(managed);
     }
     DLManagedTensor *managed = hr_tensor_to_dlpack(self->tensor, self->part, self->batch, &err);
-    return managed ? wrap_plain(managed) : raise_error(&err);
+    if (!managed) return raise_error(&err);
+    match_rank(self, &managed->dl_tensor);
+    return wrap_plain(managed);
 }
 
 typedef struct copied {
@@ -84,6 +97,7 @@ static PyObject *export_copy(const tensor_object *self, bool versioned)
     hr_error err;
     versioned_tensor *view = hr_tensor_to_dlpack_versioned(self->tensor, self->part, NULL, &err);
     if (!view) return raise_error(&err);
+    match_rank(self, &view->dl_tensor);
     copied *copy = NULL;
     if (posix_memalign((void **)&copy, ALIGNMENT, sizeof *copy + (size_t)self->size) == 0) {
         DLTensor tensor = view->dl_tensor;

@@ -89,6 +89,8 @@ extern PyTypeObject *tensor_type;
 
 /* A dict of the fields. `*names` caches the keys for batches of the same fields. */
 PyObject *batch_to_dict(hr_batch *batch, PyObject **names);
+/* The same for a batch of one sample, whose stacked fields lose the batch dimension. */
+PyObject *sample_to_dict(hr_batch *batch);
 bool is_on_host(const tensor_object *self);
 PyObject *tensor_cpu(tensor_object *self, PyObject *unused);
 PyObject *tensor_dlpack(tensor_object *self, PyObject *args, PyObject *keywords);

@@ -92,14 +92,19 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
 {
     PyObject *settings, *context, *source, *callbacks;
     unsigned long long stream;
-    if (!PyArg_ParseTuple(args, "O!OKOO!", &PyList_Type, &settings, &context, &stream, &source,
-                          &PyTuple_Type, &callbacks))
+    Py_buffer indices;
+    if (!PyArg_ParseTuple(args, "O!OKOO!z*", &PyList_Type, &settings, &context, &stream, &source,
+                          &PyTuple_Type, &callbacks, &indices))
         return NULL;
     hr_options *options = hr_options_create();
     reading *made = calloc(1, sizeof *made);
     PyObject *self = options && made ? PyType_GenericAlloc(type, 0) : PyErr_NoMemory();
     hr_reader_options *values = self && made ? hr_options_struct(options) : NULL;
-    if (values) values->stream = (void *)(uintptr_t)stream;
+    if (values) {
+        values->stream = (void *)(uintptr_t)stream;
+        values->index_array = indices.buf;
+        values->index_count = (size_t)indices.len / sizeof(int64_t);
+    }
     if (values && to_context(context, &values->context) && set_options(options, settings) &&
         open_reading(made, values, source)) {
         handle_adopt((handle *)self, made, close_reading, callbacks);
@@ -108,6 +113,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
         Py_CLEAR(self);
     }
     hr_options_free(options);
+    PyBuffer_Release(&indices);
     return self;
 }
 
@@ -165,6 +171,60 @@ static PyObject *set_epoch(reader_object *self, PyObject *args)
     hr_status rc = hr_reader_set_epoch(reader_of(self), epoch, &err);
     PyEval_RestoreThread(thread);
     return leave_moved(self, rc, &err);
+}
+
+static PyObject *set_indices(reader_object *self, PyObject *args)
+{
+    Py_buffer indices;
+    if (!PyArg_ParseTuple(args, "y*", &indices)) return NULL;
+    PyObject *result = NULL;
+    if (handle_enter(&self->handle)) {
+        hr_error err;
+        size_t count = (size_t)indices.len / sizeof(int64_t);
+        PyThreadState *thread = PyEval_SaveThread();
+        hr_status rc = hr_reader_set_indices(reader_of(self), indices.buf, count, &err);
+        PyEval_RestoreThread(thread);
+        handle_leave(&self->handle);
+        result = rc ? raise_error(&err) : Py_NewRef(Py_None);
+    }
+    PyBuffer_Release(&indices);
+    return result;
+}
+
+/* A dict, or the number of samples if that is not 1. */
+static PyObject *sample(reader_object *self, PyObject *args)
+{
+    long long index, epoch;
+    if (!PyArg_ParseTuple(args, "LL", &index, &epoch) || !handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    hr_batch *batch;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = hr_reader_sample(reader_of(self), index, epoch, &batch, &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    if (rc) return is_interrupted() ? NULL : raise_error(&err);
+    int64_t count = hr_batch_size(batch);
+    PyObject *result = count == 1 ? sample_to_dict(batch) : PyLong_FromLongLong(count);
+    hr_batch_release(batch);
+    return result;
+}
+
+/* A dict of the one field, or the reason why it cannot be collected. */
+static PyObject *collect(reader_object *self, PyObject *args)
+{
+    const char *name;
+    if (!PyArg_ParseTuple(args, "s", &name) || !handle_enter(&self->handle)) return NULL;
+    hr_error err;
+    hr_batch *batch;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = hr_reader_collect(reader_of(self), name, &batch, &err);
+    PyEval_RestoreThread(thread);
+    handle_leave(&self->handle);
+    if (rc) return rc == HR_EINVAL ? decode_text(err.message) : raise_error(&err);
+    PyObject *names = NULL, *result = batch_to_dict(batch, &names);
+    Py_XDECREF(names);
+    hr_batch_release(batch);
+    return result;
 }
 
 static PyObject *state(reader_object *self, PyObject *Py_UNUSED(unused))
@@ -285,6 +345,9 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
 static PyMethodDef methods[] = {
     {"next", METHOD(next), METH_O, NULL},
     {"set_epoch", METHOD(set_epoch), METH_VARARGS, NULL},
+    {"set_indices", METHOD(set_indices), METH_VARARGS, NULL},
+    {"sample", METHOD(sample), METH_VARARGS, NULL},
+    {"collect", METHOD(collect), METH_VARARGS, NULL},
     {"state", METHOD(state), METH_NOARGS, NULL},
     {"restore", METHOD(restore), METH_VARARGS, NULL},
     {"records", METHOD(records), METH_NOARGS, NULL},

@@ -117,6 +117,27 @@ PyObject *batch_to_dict(hr_batch *batch, PyObject **names)
     return dict;
 }
 
+static void drop_batch_dimension(tensor_object *self)
+{
+    self->rank--;
+    memmove(self->shape, self->shape + 1, (size_t)self->rank * sizeof *self->shape);
+    memmove(self->strides, self->strides + 1, (size_t)self->rank * sizeof *self->strides);
+}
+
+PyObject *sample_to_dict(hr_batch *batch)
+{
+    PyObject *names = NULL, *dict = batch_to_dict(batch, &names), *name, *value;
+    Py_XDECREF(names);
+    for (Py_ssize_t at = 0; dict && PyDict_Next(dict, &at, &name, &value);) {
+        if (PyList_Check(value)) {
+            if (PyDict_SetItem(dict, name, PyList_GetItem(value, 0))) Py_CLEAR(dict);
+        } else if (!lod_levels((tensor_object *)value)) {
+            drop_batch_dimension((tensor_object *)value);
+        }
+    }
+    return dict;
+}
+
 static bool is_column_major(const tensor_object *self)
 {
     int long_sides = 0;
