@@ -13,3 +13,4 @@ test_programs += {
   ),
 }
 subdir('arrow')
+subdir('parquet')

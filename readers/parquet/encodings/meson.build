@@ -1,0 +1,8 @@
+library_sources += files(
+  'delta.c',
+  'runs.c',
+  'unpack.c',
+  'values.c',
+)
+
+subdir('x86')

@@ -1,0 +1,1 @@
+library_sources += files('unpack_avx2.c')

@@ -1,0 +1,2 @@
+subdir('encodings')
+subdir('file')
