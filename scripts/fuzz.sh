@@ -45,7 +45,7 @@ for target in "${targets[@]}"; do
     mkdir -p "$corpus"
     case $target in
     jpeg) longest=65536 ;;
-    containers | stored | programs | png | webp) longest=12288 ;;
+    containers | arrow | stored | programs | png | webp) longest=12288 ;;
     *) longest=4096 ;;
     esac
     # An allocation that is too large fails, as it would without the fuzzer.

@@ -76,8 +76,6 @@ const hr_media_kind hr_unread_kinds[] = {
     {"Parquet", .magic = {HR_MAGIC(0, "PAR1\x15")},
      .advice = "is Parquet, which only the Python package reads (with pyarrow); or export it as "
                "CSV or JSON Lines"},
-    {"Arrow", .magic = {HR_MAGIC(0, "ARROW1\0\0")},
-     .advice = "is Arrow, which is not supported; export it as CSV or JSON Lines"},
     {"zip", .magic = {HR_MAGIC(0, "PK\x03\x04")},
      .advice = "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
     {"HDF5", .magic = {HR_MAGIC(0, "\x89HDF\r\n")},

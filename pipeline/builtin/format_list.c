@@ -15,6 +15,7 @@
     X(mmap) \
     X(cifar) \
     X(tokens) \
+    X(arrow_ipc) \
     X(arrow) \
     X(plugin) \
     /* end */

@@ -58,12 +58,28 @@ static const struct {
     {"+w:", HR_HOP_FIXED_LIST, 0},
 };
 
+/* "PRECISION,SCALE", and perhaps ",BITS". */
+static bool parse_decimal(const char *text, hr_hop *hop)
+{
+    int64_t numbers[] = {0, INT64_MAX, 128};
+    for (size_t i = 0; i < HR_COUNT(numbers) && *text; i++) {
+        size_t length = strcspn(text, ",");
+        if (!hr_parse_int64(text, length, &numbers[i])) return false;
+        text += length + (text[length] == ',');
+    }
+    int64_t scale = numbers[1], bits = numbers[2];
+    *hop = (hr_hop){HR_HOP_DECIMALS, HR_FLOAT64, bits / 8, -1, (int32_t)scale};
+    return !*text && hop->scale == scale &&
+           (bits == 32 || bits == 64 || bits == 128 || bits == 256);
+}
+
 static bool parse_format(const char *format, hr_hop *hop)
 {
+    if (format && strncmp(format, "d:", 2) == 0) return parse_decimal(format + 2, hop);
     for (size_t i = 0; format && i < HR_COUNT(types); i++) {
         size_t length = strlen(types[i].format);
         if (strncmp(format, types[i].format, length) != 0) continue;
-        *hop = (hr_hop){types[i].kind, types[i].dtype, 0, -1};
+        *hop = (hr_hop){types[i].kind, types[i].dtype, 0, -1, 0};
         const char *rest = format + length;
         if (rest[-1] != ':') return !*rest || *format == 't';
         return hr_parse_int64(rest, strlen(rest), &hop->size) && hop->size >= 0 &&
@@ -77,9 +93,21 @@ static bool is_index(hr_hop hop)
     return hop.kind == HR_HOP_NUMBERS && !hr_dtype_is_float(hop.dtype);
 }
 
+static hr_time_unit time_unit(const char *format)
+{
+    const int64_t seconds = 86400;
+    if (format[0] != 't') return (hr_time_unit){0};
+    switch (format[2]) {
+    case 's': return (hr_time_unit){format[1], seconds};
+    case 'm': return (hr_time_unit){format[1], seconds * 1000};
+    case 'u': return (hr_time_unit){format[1], seconds * 1000000};
+    case 'n': return (hr_time_unit){format[1], seconds * 1000000000};
+    default: return (hr_time_unit){format[1], 1};
+    }
+}
+
 static const char *type_name(const char *format)
 {
-    if (strncmp(format, "d:", 2) == 0) return "a decimal";
     if (strncmp(format, "+u", 2) == 0) return "a union";
     return strncmp(format, "ti", 2) == 0 ? "an interval" : "of an unknown type";
 }
@@ -101,7 +129,7 @@ static bool varies(hr_hop_kind kind)
 }
 
 /* Fixed lists are dimensions, unless something that varies lies within them. */
-static hr_status add_leaf(walk *self, const char *name, int count)
+static hr_status add_leaf(walk *self, const char *name, const char *format, int count)
 {
     hr_hop *hops = hr_arena_calloc(self->arena, (size_t)count, sizeof *hops);
     if (!hops) return hr_no_memory(self->err);
@@ -127,7 +155,8 @@ static hr_status add_leaf(walk *self, const char *name, int count)
     if (!hr_shape_bytes(field.dtype, field.shape + skipped, field.rank - skipped, &bytes) ||
         bytes > UINT32_MAX)
         return refuse(self, name, "too large for a tensor");
-    return add_column(self, (hr_arrow_column){field, hops, NULL});
+    return add_column(self, (hr_arrow_column){field, hops, NULL, time_unit(format), count - 1,
+                                              varies(leaf->kind)});
 }
 
 static hr_status visit(walk *self, const struct ArrowSchema *schema, const char *name, int depth);
@@ -162,7 +191,7 @@ static hr_status visit(walk *self, const struct ArrowSchema *schema, const char 
         hop->kind = HR_HOP_DICTIONARY;
         return visit(self, schema->dictionary, name, depth + 1);
     }
-    if (hop->kind >= HR_HOP_NULLS) return add_leaf(self, name, depth + 1);
+    if (hop->kind >= HR_HOP_NULLS) return add_leaf(self, name, format, depth + 1);
     if (hop->kind == HR_HOP_MEMBER) return visit_members(self, schema, name, depth);
     int values = hop->kind == HR_HOP_RUNS;
     if (schema->n_children != values + 1 ||

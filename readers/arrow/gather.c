@@ -1,50 +1,40 @@
-/* Arrow does not tell the sizes of most buffers, so those are taken on trust. Whatever the arrays
- * do state is checked. */
 #include "readers/arrow/gather.h"
 
-#include "core/base/bytes.h"
 #include "core/base/half.h"
+#include "core/tensor/decimal.h"
+#include "readers/arrow/widen.h"
 
 #include <math.h>
 
 #define VIEW_BYTES 16
 #define INLINE_VIEW_BYTES 12
 
-typedef struct ArrowArray arrow_array;
+typedef struct gathering {
+    hr_gathered *to;
+    hr_array_access *access;
+    hr_error *err;
+} gathering;
 
 /* Items of an array, by their index in its buffers. */
 typedef struct items {
     const hr_hop *hop;
-    const arrow_array *array;
-    int64_t first, end;
+    const hr_array *array;
+    int64_t first, count;
 } items;
 
-static hr_status gather(hr_gathered *self, const hr_hop *hop, const arrow_array *array,
-                        int64_t first, int64_t count, hr_error *err);
+static hr_status gather(gathering *job, const hr_hop *hop, const hr_array *array, int64_t first,
+                        int64_t count);
 
-static hr_status malformed(const char *what, hr_error *err)
+/* Of numbers that are not negative. What is too large for them fits no array and no room. */
+static int64_t product(int64_t a, int64_t b)
 {
-    return hr_fail(err, HR_EIO, "the array is malformed: %s", what);
+    int64_t result;
+    return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
 }
 
-static int64_t load_integer(hr_dtype dtype, const void *buffer, int64_t index)
+static bool bit_at(const uint8_t *bits, int64_t index)
 {
-    const uint8_t *at = (const uint8_t *)buffer + (size_t)index * hr_item_size(dtype);
-    switch (dtype) {
-    case HR_INT8: return *at - (*at & 0x80) * 2;
-    case HR_UINT8:
-    case HR_BOOL: return *at;
-    case HR_INT16: return (int16_t)hr_load_le16(at);
-    case HR_UINT16: return hr_load_le16(at);
-    case HR_INT32: return (int32_t)hr_load_le32(at);
-    case HR_UINT32: return hr_load_le32(at);
-    default: return (int64_t)hr_load_le64(at);
-    }
-}
-
-static bool bit_at(const void *bits, int64_t index)
-{
-    return ((const uint8_t *)bits)[index >> 3] >> (index & 7) & 1;
+    return bits[index >> 3] >> (index & 7) & 1;
 }
 
 void hr_gathered_set_fill(hr_gathered *self, double value)
@@ -61,7 +51,7 @@ void hr_gathered_set_fill(hr_gathered *self, double value)
         self->fill = hr_to_float16(narrow);
     } else if (fabs(value) < 0x1p63) {
         self->fill = dtype == HR_BOOL ? value != 0 : (uint64_t)(int64_t)value;
-        self->has_fill = (double)load_integer(dtype, &self->fill, 0) == value &&
+        self->has_fill = (double)hr_integer_at(dtype, &self->fill, 0) == value &&
                          (value >= 0 || dtype != HR_UINT64);
     }
 }
@@ -83,201 +73,307 @@ void hr_gathered_free(hr_gathered *self)
     for (int level = 0; level < HR_MAX_LOD; level++) hr_buf_free(&self->lod[level]);
 }
 
-/* Adds `count` sequences of one length to the hop's level. */
-static hr_status add_lengths(hr_gathered *self, const hr_hop *hop, int64_t count, int64_t length,
-                             hr_error *err)
+/* ---- Appending ---- */
+
+static hr_status spend(gathering *job, int64_t *left, int64_t amount)
 {
-    if (hop->level < 0) return HR_OK;
-    int64_t *offsets = hr_buf_extend(&self->lod[hop->level], (size_t)count * sizeof *offsets);
-    if (!offsets) return hr_no_memory(err);
-    for (int64_t i = 0; i < count; i++) offsets[i] = offsets[i - 1] + length;
+    if (amount > *left)
+        return hr_fail(job->err, HR_EDATA, "the row is longer than max_record_bytes");
+    *left -= amount;
     return HR_OK;
 }
 
-static hr_status add_bytes(hr_gathered *self, const void *buffer, int64_t first, int64_t size,
-                           hr_error *err)
+/* Room for the ends of `count` more sequences, after that of the last one. */
+static hr_status add_offsets(gathering *job, int level, int64_t count, int64_t **offsets)
 {
-    if (!size) return HR_OK;
-    if (!buffer) return malformed("a buffer is missing", err);
-    self->size += (size_t)size;
-    if (self->unneeded) return HR_OK;
-    return hr_buf_append(&self->values, (const uint8_t *)buffer + first, (size_t)size)
-               ? HR_OK
-               : hr_no_memory(err);
+    int64_t size = product(count, sizeof **offsets);
+    hr_status rc = level ? spend(job, &job->access->room, size) : HR_OK;
+    if (rc) return rc;
+    *offsets = hr_buf_extend(&job->to->lod[level], (size_t)size);
+    return *offsets ? HR_OK : hr_no_memory(job->err);
+}
+
+/* Adds `count` sequences of one length, unless the level is -1. */
+static hr_status add_lengths(gathering *job, int level, int64_t count, int64_t length)
+{
+    if (level < 0) return HR_OK;
+    int64_t *offsets;
+    hr_status rc = add_offsets(job, level, count, &offsets);
+    for (int64_t i = 0; !rc && i < count; i++) offsets[i] = offsets[i - 1] + length;
+    return rc;
+}
+
+/* Room for more values, or NULL where they are not needed. */
+static hr_status add_values(gathering *job, int64_t size, uint8_t **values)
+{
+    hr_status rc = spend(job, &job->access->room, size);
+    *values = NULL;
+    if (rc) return rc;
+    job->to->size += (size_t)size;
+    if (job->to->unneeded) return HR_OK;
+    *values = hr_buf_extend(&job->to->values, (size_t)size);
+    return *values ? HR_OK : hr_no_memory(job->err);
+}
+
+static hr_status add_null_numbers(gathering *job, int64_t count)
+{
+    hr_gathered *to = job->to;
+    size_t size = hr_item_size(to->column->field.dtype), start = to->size;
+    uint8_t *values;
+    hr_status rc = add_values(job, product(count, (int64_t)size), &values);
+    if (rc) return rc;
+    for (size_t i = 0; values && i < (size_t)count; i++) memcpy(values + i * size, &to->fill, size);
+    if (to->has_fill) return HR_OK;
+    int64_t *nulls = hr_buf_extend(&to->nulls, (size_t)product(count, sizeof *nulls));
+    if (!nulls) return hr_no_memory(job->err);
+    for (size_t i = 0; i < (size_t)count; i++) nulls[i] = (int64_t)(start + i * size);
+    return HR_OK;
 }
 
 /* A null sequence is empty. A null with a fixed shape is null throughout. */
-static hr_status add_nulls(hr_gathered *self, const hr_hop *hop, int64_t count, hr_error *err)
+static hr_status add_nulls(gathering *job, const hr_hop *hop, int64_t count)
 {
     for (; hop->level < 0 && hop->kind < HR_HOP_NULLS; hop++)
-        if (hop->kind == HR_HOP_FIXED_LIST) count *= hop->size;
-    if (hop->level >= 0) return add_lengths(self, hop, count, 0, err);
-    size_t size = hr_item_size(hop->dtype);
-    for (int64_t i = 0; i < count && !self->has_fill; i++) {
-        int64_t offset = (int64_t)(self->size + (size_t)i * size);
-        if (!hr_buf_append(&self->nulls, &offset, sizeof offset)) return hr_no_memory(err);
-    }
-    self->size += (size_t)count * size;
-    if (self->unneeded) return HR_OK;
-    uint8_t *to = hr_buf_extend(&self->values, (size_t)count * size);
-    if (!to) return hr_no_memory(err);
-    for (int64_t i = 0; i < count; i++, to += size) memcpy(to, &self->fill, size);
+        if (hop->kind == HR_HOP_FIXED_LIST) count = product(count, hop->size);
+    return hop->level < 0 ? add_null_numbers(job, count) : add_lengths(job, hop->level, count, 0);
+}
+
+hr_status hr_gathered_add_nulls(hr_gathered *self, int level, int64_t count, hr_error *err)
+{
+    const hr_field *field = &self->column->field;
+    gathering job = {self, &(hr_array_access){.room = INT64_MAX}, err};
+    if (level < field->lod_levels) return add_lengths(&job, level, count, 0);
+    for (int d = field->lod_levels > 0; d < field->rank; d++)
+        count = product(count, field->shape[d]);
+    return add_null_numbers(&job, count);
+}
+
+/* ---- Arrow's layouts ---- */
+
+/* The part of a buffer that has these items, of `size` bytes each. */
+static hr_status load(gathering *job, items from, int64_t buffer, int64_t size,
+                      const uint8_t **data)
+{
+    return job->access->bytes(job->access, from.array, buffer, product(from.first, size),
+                              product(from.count, size), data, job->err);
+}
+
+static hr_status load_integers(gathering *job, items from, int64_t buffer, const uint8_t **data)
+{
+    return load(job, from, buffer, (int64_t)hr_item_size(from.hop->dtype), data);
+}
+
+/* The first item is bit `first % 8` of them. */
+static hr_status load_bits(gathering *job, items from, int64_t buffer, const uint8_t **bits)
+{
+    int64_t first = from.first / 8, last = (from.first + from.count - 1) / 8;
+    return load(job, (items){from.hop, from.array, first, last - first + 1}, buffer, 1, bits);
+}
+
+static hr_status copy_items(gathering *job, items from, int64_t buffer, int64_t size)
+{
+    int64_t bytes = product(from.count, size);
+    if (!bytes) return HR_OK;
+    /* Before it is loaded, since a file may be read for it. */
+    int64_t room = job->access->room;
+    const uint8_t *data;
+    uint8_t *values;
+    hr_status rc = spend(job, &room, bytes);
+    if (!rc) rc = load(job, from, buffer, size, &data);
+    if (!rc) rc = add_values(job, bytes, &values);
+    if (!rc && values) memcpy(values, data, (size_t)bytes);
+    return rc;
+}
+
+static hr_status gather_child(gathering *job, items parent, int64_t number, int64_t first,
+                              int64_t count)
+{
+    hr_array child;
+    hr_status rc = job->access->child(job->access, parent.array, number, &child, job->err);
+    return rc ? rc : gather(job, parent.hop + 1, &child, first, count);
+}
+
+static hr_status gather_bits(gathering *job, items from)
+{
+    const uint8_t *bits;
+    uint8_t *values;
+    hr_status rc = load_bits(job, from, 1, &bits);
+    if (!rc) rc = add_values(job, from.count, &values);
+    if (rc || !values) return rc;
+    for (int64_t i = 0; i < from.count; i++) values[i] = bit_at(bits, from.first % 8 + i);
     return HR_OK;
 }
 
-static hr_status gather_bits(hr_gathered *self, items from, hr_error *err)
+static hr_status gather_decimals(gathering *job, items from)
 {
-    size_t count = (size_t)(from.end - from.first);
-    self->size += count;
-    if (self->unneeded) return HR_OK;
-    uint8_t *to = hr_buf_extend(&self->values, count);
-    if (!to) return hr_no_memory(err);
-    for (int64_t i = from.first; i < from.end; i++) *to++ = bit_at(from.array->buffers[1], i);
+    size_t size = (size_t)from.hop->size;
+    const uint8_t *decimals;
+    uint8_t *values;
+    hr_status rc = add_values(job, product(from.count, sizeof(double)), &values);
+    if (!rc) rc = load(job, from, 1, from.hop->size, &decimals);
+    if (rc || !values) return rc;
+    for (size_t i = 0; i < (size_t)from.count; i++) {
+        double value = hr_decimal_to_double(decimals + i * size, size, from.hop->scale);
+        memcpy(values + i * sizeof value, &value, sizeof value);
+    }
     return HR_OK;
 }
 
 /* Lists, strings and binaries. */
-static hr_status gather_by_offsets(hr_gathered *self, items from, hr_error *err)
+static hr_status gather_by_offsets(gathering *job, items from)
 {
-    const void *offsets = from.array->buffers[1];
-    int64_t count = from.end - from.first;
-    int64_t *to = hr_buf_extend(&self->lod[from.hop->level], (size_t)count * sizeof *to);
-    if (!to) return hr_no_memory(err);
-    int64_t start = load_integer(from.hop->dtype, offsets, from.first), end = start;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t next = load_integer(from.hop->dtype, offsets, from.first + i + 1);
-        if (next < end || start < 0) return malformed("its offsets do not rise", err);
-        to[i] = to[i - 1] + (next - end);
+    const uint8_t *offsets;
+    int64_t *to;
+    hr_status rc = add_offsets(job, from.hop->level, from.count, &to);
+    if (!rc)
+        rc = load_integers(job, (items){from.hop, from.array, from.first, from.count + 1}, 1,
+                           &offsets);
+    if (rc) return rc;
+    int64_t start = hr_integer_at(from.hop->dtype, offsets, 0), end = start;
+    for (int64_t i = 0; i < from.count; i++) {
+        int64_t next = hr_integer_at(from.hop->dtype, offsets, i + 1);
+        if (next < end || start < 0 || __builtin_add_overflow(to[i - 1], next - end, &to[i]))
+            return hr_array_malformed("its offsets do not rise", job->err);
         end = next;
     }
     if (from.hop->kind == HR_HOP_BYTES)
-        return add_bytes(self, from.array->buffers[2], start, end - start, err);
-    return gather(self, from.hop + 1, from.array->children[0], start, end - start, err);
+        return copy_items(job, (items){from.hop, from.array, start, end - start}, 2, 1);
+    return gather_child(job, from, 0, start, end - start);
 }
 
-static hr_status gather_list_view(hr_gathered *self, items from, hr_error *err)
+static hr_status gather_list_views(gathering *job, items from)
 {
-    if (!from.array->buffers[2]) return malformed("a buffer is missing", err);
-    int64_t start = load_integer(from.hop->dtype, from.array->buffers[1], from.first);
-    int64_t length = load_integer(from.hop->dtype, from.array->buffers[2], from.first);
-    hr_status rc = gather(self, from.hop + 1, from.array->children[0], start, length, err);
-    return rc ? rc : add_lengths(self, from.hop, 1, length, err);
-}
-
-/* The last buffer has the sizes of those that long strings lie in. */
-static hr_status gather_bytes_view(hr_gathered *self, items from, hr_error *err)
-{
-    const arrow_array *array = from.array;
-    const uint8_t *view = (const uint8_t *)array->buffers[1] + from.first * VIEW_BYTES;
-    const void *buffer = view, *sizes = array->buffers[array->n_buffers - 1];
-    int64_t length = hr_load_le32(view), start = 4;
-    if (length > INLINE_VIEW_BYTES) {
-        int64_t number = hr_load_le32(view + 8);
-        start = hr_load_le32(view + 12);
-        if (number >= array->n_buffers - 3 || !sizes ||
-            start + length > load_integer(HR_INT64, sizes, number))
-            return malformed("a view lies outside its buffers", err);
-        buffer = array->buffers[2 + number];
+    const uint8_t *starts, *lengths;
+    hr_status rc = load_integers(job, from, 1, &starts);
+    if (!rc) rc = load_integers(job, from, 2, &lengths);
+    for (int64_t i = 0; i < from.count && !rc; i++) {
+        int64_t length = hr_integer_at(from.hop->dtype, lengths, i);
+        rc = gather_child(job, from, 0, hr_integer_at(from.hop->dtype, starts, i), length);
+        if (!rc) rc = add_lengths(job, from.hop->level, 1, length);
     }
-    hr_status rc = add_bytes(self, buffer, start, length, err);
-    return rc ? rc : add_lengths(self, from.hop, 1, length, err);
+    return rc;
 }
 
-static hr_status gather_run(hr_gathered *self, items from, hr_error *err)
+/* A view is a length, and then a short string, or a long one's start, buffer and offset. */
+static hr_status gather_bytes_views(gathering *job, items from)
 {
-    const arrow_array *ends = from.array->children[0];
-    if (ends->n_buffers < 2 || !ends->buffers[1]) return malformed("a buffer is missing", err);
-    int64_t low = 0, high = ends->length;
+    const uint8_t *views;
+    hr_status rc = load(job, from, 1, VIEW_BYTES, &views);
+    for (int64_t i = 0; i < from.count && !rc; i++) {
+        const uint8_t *view = views + i * VIEW_BYTES;
+        int64_t length = hr_load_le32(view);
+        if (length > INLINE_VIEW_BYTES) {
+            items string = {from.hop, from.array, hr_load_le32(view + 12), length};
+            rc = copy_items(job, string, 2 + (int64_t)hr_load_le32(view + 8), 1);
+        } else {
+            uint8_t *values;
+            rc = add_values(job, length, &values);
+            if (values) memcpy(values, view + 4, (size_t)length);
+        }
+        if (!rc) rc = add_lengths(job, from.hop->level, 1, length);
+    }
+    return rc;
+}
+
+static hr_status gather_entries(gathering *job, items from)
+{
+    const uint8_t *indices;
+    hr_status rc = load_integers(job, from, 1, &indices);
+    for (int64_t i = 0; i < from.count && !rc; i++) {
+        int64_t index = hr_integer_at(from.hop->dtype, indices, i);
+        hr_array part;
+        rc = job->access->dictionary(job->access, from.array, &index, &part, job->err);
+        if (!rc) rc = gather(job, from.hop + 1, &part, index, 1);
+    }
+    return rc;
+}
+
+/* The first run that ends after an item, and that end. */
+static hr_status find_run(gathering *job, items ends, int64_t item, int64_t *run, int64_t *end)
+{
+    int64_t low = 0, high = ends.array->length;
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
-        if (load_integer(from.hop->dtype, ends->buffers[1], ends->offset + middle) > from.first)
+        const uint8_t *bytes;
+        ends.first = ends.array->offset + middle;
+        hr_status rc = load_integers(job, ends, 1, &bytes);
+        if (rc) return rc;
+        int64_t its_end = hr_integer_at(ends.hop->dtype, bytes, 0);
+        if (its_end > item) {
             high = middle;
-        else
+            *end = its_end;
+        } else {
             low = middle + 1;
-    }
-    return gather(self, from.hop + 1, from.array->children[1], low, 1, err);
-}
-
-/* For layouts where each item may lie anywhere. */
-static hr_status gather_singly(hr_gathered *self, items from, hr_error *err)
-{
-    hr_status rc = HR_OK;
-    for (; from.first < from.end && !rc; from.first++) {
-        switch (from.hop->kind) {
-        case HR_HOP_LIST_VIEW: rc = gather_list_view(self, from, err); break;
-        case HR_HOP_BYTES_VIEW: rc = gather_bytes_view(self, from, err); break;
-        case HR_HOP_RUNS: rc = gather_run(self, from, err); break;
-        default:
-            rc = gather(self, from.hop + 1, from.array->dictionary,
-                        load_integer(from.hop->dtype, from.array->buffers[1], from.first), 1, err);
         }
     }
+    *run = low;
+    return HR_OK;
+}
+
+static hr_status gather_runs(gathering *job, items from)
+{
+    hr_array ends;
+    int64_t run = 0, end = 0;
+    hr_status rc = job->access->child(job->access, from.array, 0, &ends, job->err);
+    for (int64_t item = from.first; item < from.first + from.count && !rc; item++) {
+        if (item >= end) rc = find_run(job, (items){from.hop, &ends, 0, 1}, item, &run, &end);
+        if (!rc) rc = gather_child(job, from, 1, run, 1);
+    }
     return rc;
 }
 
-static hr_status gather_valid(hr_gathered *self, items from, hr_error *err)
+static hr_status gather_valid(gathering *job, items from)
 {
     const hr_hop *hop = from.hop;
-    const arrow_array *array = from.array;
-    int64_t count = from.end - from.first, size = hop->size;
     hr_status rc;
     switch (hop->kind) {
-    case HR_HOP_MEMBER: return gather(self, hop + 1, array->children[size], from.first, count, err);
+    case HR_HOP_MEMBER: return gather_child(job, from, hop->size, from.first, from.count);
     case HR_HOP_FIXED_LIST:
-        rc = gather(self, hop + 1, array->children[0], from.first * size, count * size, err);
-        return rc ? rc : add_lengths(self, hop, count, size, err);
-    case HR_HOP_NUMBERS: size = (int64_t)hr_item_size(hop->dtype); /* fall through */
+        rc = gather_child(job, from, 0, product(from.first, hop->size),
+                          product(from.count, hop->size));
+        return rc ? rc : add_lengths(job, hop->level, from.count, hop->size);
+    case HR_HOP_NUMBERS: return copy_items(job, from, 1, (int64_t)hr_item_size(hop->dtype));
     case HR_HOP_FIXED_BYTES:
-        rc = add_bytes(self, array->buffers[1], from.first * size, count * size, err);
-        return rc ? rc : add_lengths(self, hop, count, size, err);
-    case HR_HOP_NULLS: return add_nulls(self, hop, count, err);
-    case HR_HOP_BITS: return gather_bits(self, from, err);
+        rc = copy_items(job, from, 1, hop->size);
+        return rc ? rc : add_lengths(job, hop->level, from.count, hop->size);
+    case HR_HOP_NULLS: return add_nulls(job, hop, from.count);
+    case HR_HOP_BITS: return gather_bits(job, from);
+    case HR_HOP_DECIMALS: return gather_decimals(job, from);
     case HR_HOP_LIST:
-    case HR_HOP_BYTES: return gather_by_offsets(self, from, err);
-    default: return gather_singly(self, from, err);
+    case HR_HOP_BYTES: return gather_by_offsets(job, from);
+    case HR_HOP_LIST_VIEW: return gather_list_views(job, from);
+    case HR_HOP_BYTES_VIEW: return gather_bytes_views(job, from);
+    case HR_HOP_RUNS: return gather_runs(job, from);
+    default: return gather_entries(job, from);
     }
 }
 
-static bool has_layout(const hr_hop *hop, const arrow_array *array)
-{
-    static const struct {
-        uint8_t buffers, children;
-    } layouts[] = {
-        [HR_HOP_MEMBER] = {1, 0}, [HR_HOP_DICTIONARY] = {2, 0}, [HR_HOP_RUNS] = {0, 2},
-        [HR_HOP_LIST] = {2, 1},   [HR_HOP_LIST_VIEW] = {3, 1},  [HR_HOP_FIXED_LIST] = {1, 1},
-        [HR_HOP_NULLS] = {0, 0},  [HR_HOP_BITS] = {2, 0},       [HR_HOP_NUMBERS] = {2, 0},
-        [HR_HOP_BYTES] = {3, 0},  [HR_HOP_BYTES_VIEW] = {3, 0}, [HR_HOP_FIXED_BYTES] = {2, 0}};
-    int buffers = layouts[hop->kind].buffers;
-    int64_t children = hop->kind == HR_HOP_MEMBER ? hop->size + 1 : layouts[hop->kind].children;
-    if (array->n_buffers < buffers || array->n_children < children) return false;
-    if (hop->kind == HR_HOP_DICTIONARY && !array->dictionary) return false;
-    return buffers < 2 || hop->kind == HR_HOP_FIXED_BYTES || array->buffers[1];
-}
-
-static hr_status gather(hr_gathered *self, const hr_hop *hop, const arrow_array *array,
-                        int64_t first, int64_t count, hr_error *err)
+static hr_status gather(gathering *job, const hr_hop *hop, const hr_array *array, int64_t first,
+                        int64_t count)
 {
     if (!count) return HR_OK;
-    if (!has_layout(hop, array)) return malformed("it lacks a buffer or a child of its type", err);
     if (first < 0 || count < 0 || array->offset < 0 || first > array->length - count)
-        return malformed("an index or offset lies outside its values", err);
-    items run = {hop, array, array->offset + first, array->offset + first + count};
-    const void *validity = array->null_count && array->n_buffers ? array->buffers[0] : NULL;
-    if (!validity) return gather_valid(self, run, err);
-    hr_status rc = HR_OK;
-    for (int64_t end = run.end; run.first < end && !rc; run.first = run.end) {
-        bool valid = bit_at(validity, run.first);
-        for (run.end = run.first + 1; run.end < end && bit_at(validity, run.end) == valid;)
-            run.end++;
-        rc = valid ? gather_valid(self, run, err) : add_nulls(self, hop, run.end - run.first, err);
+        return hr_array_malformed("an index or offset lies outside its values", job->err);
+    items all = {hop, array, array->offset + first, count};
+    hr_status rc = spend(job, &job->access->visits, count);
+    if (rc) return rc;
+    if (!array->has_nulls) return gather_valid(job, all);
+    const uint8_t *validity;
+    rc = load_bits(job, all, 0, &validity);
+    int64_t shift = all.first % 8;
+    for (int64_t at = 0, end; at < count && !rc; at = end) {
+        bool valid = bit_at(validity, shift + at);
+        for (end = at + 1; end < count && bit_at(validity, shift + end) == valid;) end++;
+        rc = valid ? gather_valid(job, (items){hop, array, all.first + at, end - at})
+                   : add_nulls(job, hop, end - at);
     }
     return rc;
 }
 
-hr_status hr_gather(hr_gathered *self, const arrow_array *array, int64_t first, int64_t count,
-                    hr_error *err)
+hr_status hr_gather_from(hr_gathered *self, const hr_hop *hop, hr_array_access *access,
+                         const hr_array *array, int64_t first, int64_t count, hr_error *err)
 {
-    hr_status rc = gather(self, self->column->hops, array, first, count, err);
-    if (rc == HR_EIO) hr_error_prefix(err, "column '%s'", self->column->field.name);
+    hr_status rc = gather(&(gathering){self, access, err}, hop, array, first, count);
+    if (rc == HR_EDATA) hr_error_prefix(err, "column '%s'", self->column->field.name);
     return rc;
 }

@@ -217,6 +217,49 @@ def many_parts():
     return read(lines(), "", "--split=" + "0:0," * 1024 + "0:1")
 
 
+def arrow(name, columns, **options):
+    pa = pytest.importorskip("pyarrow")
+    table = pa.table(columns(pa))
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    with pa.ipc.new_stream(name, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(table)
+    return Path(name)
+
+
+@case("the metadata of an Arrow message or footer", "more than 64 MiB")
+def an_arrow_schema_of_2_gib():
+    start = arrow("a.arrow", lambda _: {"n": [1]}).read_bytes()
+    return read(sparse("a.arrow", 4 << 30, start[:4] + struct.pack("<i", 2**31 - 8) + start[8:]))
+
+
+@case("nesting of an Arrow file's columns", "more than 64 deep")
+def deep_arrow_lists():
+    pa, kind = pytest.importorskip("pyarrow"), None
+    for _ in range(65):
+        kind = pa.list_(kind or pa.int8())
+    return read(write("a.arrow", pa.schema({"deep": kind}).serialize().to_pybytes()))
+
+
+@case("rows of an Arrow batch", "states 2000000000 rows")
+def two_billion_arrow_nulls():
+    path = arrow("a.arrow", lambda pa: {"n": pa.nulls(54321)})
+    rows = [struct.pack("<q", count) for count in (54321, 2 * 10**9)]
+    return read(write(path, path.read_bytes().replace(*rows)))
+
+
+@case("an Arrow batch, or a file's dictionaries, once inflated", "more than 4 GiB")
+def an_arrow_buffer_that_claims_1_tib():
+    path = arrow("a.arrow", lambda _: {"n": [0] * 1001}, compression="zstd")
+    sizes = [struct.pack("<q", size) + b"\x28\xb5" for size in (8008, 1 << 40)]
+    return read(write(path, path.read_bytes().replace(*sizes)))
+
+
+@case("keys of Hive partitions", "more than 64 keys")
+def many_partition_keys():
+    arrow("/".join(["data", *(f"k{n}=1" for n in range(65)), "a.arrow"]), lambda _: {"n": [1]})
+    return read("data")
+
+
 @case("fields of a tar sample", "32 fields")
 def many_tar_fields():
     names = ",".join(f"e{i}" for i in range(33))

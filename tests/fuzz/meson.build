@@ -4,6 +4,8 @@ fuzz_targets = files(
   '../parsers/image/codecs/webp_files.c',
   '../parsers/image/codecs/windows.c',
   '../parsers/image/jpeg/windows.c',
+  '../readers/arrow/ipc_files.c',
+  'arrow.c',
   'chains.c',
   'containers.c',
   'job.c',

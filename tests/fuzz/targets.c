@@ -2,6 +2,7 @@
 
 #define TARGETS(X) \
     X(containers)  \
+    X(arrow)       \
     X(tables) X(lines) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)
 
 #define DECLARE(name) extern const fuzz_target fuzz_##name;

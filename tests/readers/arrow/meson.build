@@ -1,1 +1,1 @@
-test_programs += {'arrow': files('test_streams.c')}
+test_programs += {'arrow': files('ipc_files.c', 'test_ipc.c', 'test_streams.c')}

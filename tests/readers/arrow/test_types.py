@@ -13,11 +13,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-pa = pytest.importorskip("pyarrow")
-pc = pytest.importorskip("pyarrow.compute")
+from tests.readers.arrow.random_tables import FILL, draw_table, expected_fields
 
-FILL = 1
-WORDS = ["", "a", "twelve bytes", "thirteen byte", "größer als ein Wort " * 3]
+pa = pytest.importorskip("pyarrow")
+
 OPENER = """
 #include <headrace/headrace.h>
 hr_reader *hr_open_stream(hr_options *options, struct ArrowArrayStream *stream, hr_error *err)
@@ -93,92 +92,19 @@ def read(headrace, tmp_path_factory):
     return Library(opener).read
 
 
-NUMBERS = [pa.bool_(), pa.float16(), pa.float32(), pa.float64()] + [
-    pa.type_for_alias(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)
-]
-TEXTS = [pa.string(), pa.large_string(), pa.string_view()]
-BINARIES = [pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(3)]
-LISTS = [pa.list_, pa.large_list, pa.list_view, pa.large_list_view, lambda item: pa.list_(item, 2)]
-
-
-def draw_type(rng, depth):
-    choice = rng.randrange(5) if depth else 0
-    if choice < 2:
-        return rng.choice(NUMBERS + TEXTS + BINARIES)
-    if choice == 2:
-        return pa.struct({name: draw_type(rng, depth - 1) for name in "ab"})
-    return rng.choice(LISTS)(draw_type(rng, depth - 1))
-
-
-def draw_value(rng, kind):
-    if rng.random() < 0.15:
-        return None
-    if pa.types.is_struct(kind):
-        return {member.name: draw_value(rng, member.type) for member in kind}
-    if kind.num_fields:
-        count = getattr(kind, "list_size", rng.randrange(4))
-        return [draw_value(rng, kind.value_type) for _ in range(count)]
-    if kind in NUMBERS:
-        return kind.to_pandas_dtype()(rng.randrange(2 if kind == pa.bool_() else 100))
-    if kind == pa.binary(3):
-        return rng.randbytes(3)
-    return rng.choice(WORDS) if kind in TEXTS else rng.choice(WORDS).encode()
-
-
-def is_fixed(kind, path):
-    if pa.types.is_struct(kind):
-        return is_fixed(kind[path[0]].type, path[1:])
-    return is_fixed(kind.value_type, path) if pa.types.is_fixed_size_list(kind) else kind in NUMBERS
-
-
-def leaves(kind):
-    if pa.types.is_struct(kind):
-        return [(member.name, *path) for member in kind for path in leaves(member.type)]
-    return leaves(kind.value_type) if kind.num_fields else [()]
-
-
-def expect(value, kind, path):
-    """What one leaf of a value becomes."""
-    if pa.types.is_struct(kind):
-        return expect(value and value[path[0]], kind[path[0]].type, path[1:])
-    if kind in NUMBERS:
-        return FILL if value is None else value
-    if not kind.num_fields:
-        return list(value.encode() if isinstance(value, str) else value or b"")
-    if value is None:
-        value = [None] * kind.list_size if is_fixed(kind, path) else []
-    return [expect(item, kind.value_type, path) for item in value]
-
-
-def encode(rng, array):
-    if array.type in (pa.string(), pa.int64(), pa.large_binary(), pa.float32()):
-        return rng.choice([pc.dictionary_encode, pc.run_end_encode, lambda same: same])(array)
-    return array
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_nested_sliced_and_encoded_columns_with_nulls(read, seed):
-    rng = random.Random(seed)
-    kinds = {f"c{i}": draw_type(rng, 3) for i in range(60)}
-    columns = {}
-    for name, kind in kinds.items():
-        whole = encode(rng, pa.array([draw_value(rng, kind) for _ in range(90)], kind))
-        columns[name] = whole.slice(rng.randrange(20), 70)
-    batch = pa.record_batch(columns)
-    table = pa.Table.from_batches([batch.slice(3, 20), batch.slice(9, 0), batch.slice(11)])
-    assert read(table, format=f"arrow(fill={FILL})") == {
-        ".".join((name, *path)): [expect(value, kind, path) for value in table[name].to_pylist()]
-        for name, kind in kinds.items()
-        for path in leaves(kind)
-    }
+    table, kinds = draw_table(random.Random(seed), 60)
+    assert read(table, format=f"arrow(fill={FILL})") == expected_fields(table, kinds)
 
 
-def test_times_maps_and_lone_arrays(read):
+def test_times_maps_decimals_and_lone_arrays(read):
     kinds = [pa.date32(), pa.date64(), pa.time32("s"), pa.time64("ns"), pa.duration("ms")]
     for kind in [*kinds, pa.timestamp("us"), pa.timestamp("s", "Europe/Oslo")]:
         assert read(pa.chunked_array([pa.array([0, 86], kind)])) == {"data": [0, 86]}
     pairs = pa.array([[(1, 0.5), (2, 2.0)], None], pa.map_(pa.int8(), pa.float32()))
     assert read(pa.table({"m": pairs})) == {"m.key": [[1, 2], []], "m.value": [[0.5, 2], []]}
+    assert read(pa.table({"price": [decimal.Decimal("-1.10")]})) == {"price": [-1.1]}
     assert read(pa.table({"empty": [[], []]})) == {"empty": [[], []]}
 
 
@@ -212,12 +138,13 @@ def test_columns_that_no_step_reads_still_shape_the_stream(read):
 
 
 def test_columns_that_cannot_be_tensors_are_refused_unless_left_out(read):
-    table = pa.table({"price": [decimal.Decimal("1.50")], "deep": [[[[[[1]]]]]], "id": [7]})
-    with pytest.raises(ReadError, match=r"'price' is a decimal.*drop='price'"):
+    span = pa.MonthDayNano([1, 2, 3])
+    table = pa.table({"span": [span], "deep": [[[[[[1]]]]]], "id": [7]})
+    with pytest.raises(ReadError, match=r"'span' is an interval.*drop='span'"):
         read(table)
     with pytest.raises(ReadError, match="'deep' is nested too deeply"):
-        read(table, format="arrow(drop='price')")
-    assert read(table, format="arrow(drop=[price, deep])") == {"id": [7]}
+        read(table, format="arrow(drop='span')")
+    assert read(table, format="arrow(drop=[span, deep])") == {"id": [7]}
     with pytest.raises(ReadError, match="'id' occurs twice"):
         read(pa.table([[1], [2]], names=["id", "id"]))
 

@@ -1,0 +1,119 @@
+#include "readers/arrow/partitions.h"
+
+#include "core/base/number.h"
+#include "core/base/span.h"
+
+#define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
+/* Each key has a value for every file. */
+#define MOST_KEYS 64
+
+typedef struct search {
+    hr_arena *arena;
+    size_t files;
+    struct found_key {
+        hr_bytes name;
+        hr_bytes *values;
+        bool is_below;
+    } keys[MOST_KEYS];
+    size_t count;
+} search;
+
+static int hex_digit(uint8_t byte)
+{
+    if (byte >= '0' && byte <= '9') return byte - '0';
+    byte = hr_lower(byte);
+    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
+}
+
+/* Undoes percent-encoding, into a string that ends with a NUL. `data` is NULL when out of memory.
+ */
+static hr_bytes unescaped(const char *text, size_t size, hr_arena *arena)
+{
+    uint8_t *bytes = (uint8_t *)hr_arena_strndup(arena, text, size);
+    if (!bytes) return (hr_bytes){0};
+    size_t kept = 0;
+    for (size_t at = 0; at < size; at++) {
+        int high = bytes[at] == '%' ? hex_digit(bytes[at + 1]) : -1;
+        int low = high >= 0 ? hex_digit(bytes[at + 2]) : -1;
+        bytes[kept++] = low >= 0 ? (uint8_t)(high << 4 | low) : bytes[at];
+        if (low >= 0) at += 2;
+    }
+    bytes[kept] = '\0';
+    return (hr_bytes){bytes, kept};
+}
+
+static hr_status add_folder(search *job, size_t file, const char *folder, const char *end,
+                            bool is_below, hr_error *err)
+{
+    const char *equals = memchr(folder, '=', (size_t)(end - folder));
+    if (!equals || equals == folder) return HR_OK;
+    hr_bytes name = unescaped(folder, (size_t)(equals - folder), job->arena);
+    hr_bytes value = unescaped(equals + 1, (size_t)(end - equals - 1), job->arena);
+    if (!name.data || !value.data) return hr_no_memory(err);
+    struct found_key *key = job->keys;
+    while (key < job->keys + job->count && !hr_bytes_equal(key->name, name)) key++;
+    if (key == job->keys + MOST_KEYS)
+        return hr_fail(err, HR_EINVAL, "the folders name more than %d keys of partitions",
+                       MOST_KEYS);
+    if (key == job->keys + job->count) {
+        hr_bytes *values = hr_arena_calloc(job->arena, job->files, sizeof *values);
+        if (!values) return hr_no_memory(err);
+        job->keys[job->count++] = (struct found_key){name, values, false};
+    }
+    key->is_below |= is_below;
+    key->values[file] = hr_bytes_equal(value, hr_text_bytes(NULL_VALUE)) ? (hr_bytes){0} : value;
+    return HR_OK;
+}
+
+static hr_status add_path(search *job, size_t file, hr_path path, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    for (const char *folder = path.path, *end; !rc && (end = strchr(folder, '/')); folder = end + 1)
+        rc =
+            add_folder(job, file, folder, end, path.below && folder >= path.path + path.below, err);
+    if (rc == HR_EINVAL) hr_error_prefix(err, "%s", path.path);
+    return rc;
+}
+
+static bool parse_int32(hr_bytes text, int32_t *value)
+{
+    int64_t wide;
+    if (text.data[0] == '+' || !hr_parse_int64((const char *)text.data, text.size, &wide))
+        return false;
+    *value = (int32_t)wide;
+    return *value == wide;
+}
+
+static hr_status finish_key(const search *job, const struct found_key *found, hr_buf *keys,
+                            hr_error *err)
+{
+    hr_bytes *values = found->values;
+    int32_t *numbers = hr_arena_calloc(job->arena, job->files, sizeof *numbers);
+    if (!numbers) return hr_no_memory(err);
+    bool are_numbers = true, any = false, agree = true;
+    for (size_t file = 0; file < job->files; file++) {
+        agree &= !values[file].data == !values[0].data && hr_bytes_equal(values[file], values[0]);
+        if (!values[file].data) continue;
+        any = true;
+        are_numbers &= parse_int32(values[file], &numbers[file]);
+    }
+    are_numbers &= any;
+    for (size_t file = 0; are_numbers && file < job->files; file++)
+        if (values[file].data)
+            values[file] = (hr_bytes){(uint8_t *)&numbers[file], sizeof *numbers};
+    const char *name = (const char *)found->name.data;
+    hr_partition_key key = {are_numbers ? hr_scalar_field(name, HR_INT32) : hr_bytes_field(name),
+                            values, agree && !found->is_below};
+    return hr_buf_append(keys, &key, sizeof key) ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_partitions_find(const hr_path *paths, size_t count, hr_arena *arena, hr_buf *keys,
+                             hr_error *err)
+{
+    search job = {.arena = arena, .files = count};
+    hr_status rc = HR_OK;
+    for (size_t file = 0; file < count && !rc; file++) rc = add_path(&job, file, paths[file], err);
+    for (size_t key = 0; key < job.count && !rc; key++)
+        rc = finish_key(&job, &job.keys[key], keys, err);
+    return rc;
+}
