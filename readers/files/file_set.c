@@ -70,9 +70,11 @@ void hr_file_set_finish(hr_file_set *set, bool labelled)
 {
     static const hr_field fields[] = {{"data", HR_UINT8, 1, {HR_VARIES}, 1},
                                       {"label", HR_INT64, 0, {0}, 0}};
+    static const hr_field with_fractions[] = {{"data", HR_UINT8, 1, {HR_VARIES}, 1},
+                                              {"label", HR_FLOAT32, 0, {0}, 0}};
     hr_source *source = &set->source;
     source->access = HR_ADDRESSABLE;
-    source->fields = fields;
+    source->fields = set->fractions ? with_fractions : fields;
     source->field_count = labelled ? 2 : 1;
     source->count = (int64_t)HR_BUF_COUNT(set->entries, hr_file_entry);
     source->files = source->count;

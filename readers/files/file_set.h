@@ -7,7 +7,10 @@ typedef struct hr_file_entry {
     const char *path;    /* of a bad entry, its location */
     const char *problem; /* NULL unless it is bad */
     hr_bytes name;       /* of its class */
-    int64_t label;
+    union {
+        int64_t label;
+        float fraction; /* in its place, where the set has `fractions` */
+    };
 } hr_file_entry;
 
 /* How its files find their partners under `names`. */
@@ -18,6 +21,7 @@ typedef struct hr_file_set {
     hr_source source;
     hr_buf entries;
     int pair_by;
+    bool fractions;
 } hr_file_set;
 
 extern const hr_source_ops hr_file_set_ops;

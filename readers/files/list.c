@@ -5,7 +5,7 @@
 #include "io/text/encoding.h"
 #include "readers/files/class_notes.h"
 #include "readers/files/file_set.h"
-#include "readers/files/list_layout.h"
+#include "readers/files/list_json.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,8 +57,9 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
         entry.problem = "the row's path is empty or too long";
     else if (has_labels_in_path(list, row->cells[list->path], path) &&
              hr_correct(self->set.source.corrections, HR_CORRECTS_ROWS))
-        entry.problem = "the row has several labels, but a list gives one; choose its column with "
-                        "the format list(label=1)";
+        entry.problem = "the row has several labels, but a list gives one; keep them all with "
+                        "the format text and the chain csv(text=0, label=\"1:\") | read_file, or "
+                        "choose its column with the format list(label=1)";
     else if (list->label != HR_NO_COLUMN && !row->cells[list->label].size)
         entry.problem = "the row's label is empty";
     else if (list->label != HR_NO_COLUMN)
@@ -75,6 +76,38 @@ static hr_status add_entry(list_source *self, const hr_list_layout *list, const 
     if (rc) return rc;
     bool added = entry.path && hr_buf_append(&self->set.entries, &entry, sizeof entry);
     return added ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status add_bad_entry(list_source *self, const hr_list_layout *list, int64_t line,
+                               const char *problem, hr_error *err)
+{
+    hr_arena *arena = &self->set.source.arena;
+    hr_file_entry entry = {.path = hr_arena_printf(arena, "%s:%" PRId64, list->list, line),
+                           .problem = hr_arena_strdup(arena, problem)};
+    bool added =
+        entry.path && entry.problem && hr_buf_append(&self->set.entries, &entry, sizeof entry);
+    return added ? HR_OK : hr_no_memory(err);
+}
+
+/* A label with escapes lies in the tape, which the next row takes. So it moves to where its row
+ * was, which is longer. */
+static hr_status add_json_rows(list_source *self, hr_list_layout *list, hr_json_list *json,
+                               hr_error *err)
+{
+    for (;;) {
+        uint8_t *start = (uint8_t *)list->rows.text.data;
+        hr_list_row row;
+        hr_error why;
+        hr_status rc = hr_json_list_next(json, &list->rows, &row, &why);
+        if (rc == HR_END) return HR_OK;
+        if (rc && rc != HR_EDATA) return hr_error_copy(err, &why);
+        size_t before = self->set.entries.size;
+        rc = rc ? add_bad_entry(self, list, row.line, why.message, err)
+                : add_entry(self, list, &row, err);
+        if (rc) return rc;
+        hr_bytes *name = &((hr_file_entry *)(self->set.entries.data + before))->name;
+        if (name->size) name->data = memmove(start, name->data, name->size);
+    }
 }
 
 static hr_status read_text(const hr_filesystem *filesystem, const char *path, const char *encoding,
@@ -110,6 +143,12 @@ static hr_status add_list(list_source *self, const char *path, hr_buf *text, boo
                                  err);
     if (rc) return rc;
     list.rows = hr_list_start(request->media, path, (hr_bytes){text->data, text->size});
+    hr_json_list json = {0};
+    rc = hr_json_list_start(&json, &self->options, &list, &self->set.source.arena, err);
+    if (!rc && json.path) rc = add_json_rows(self, &list, &json, err);
+    hr_json_tape_free(&json.tape);
+    *labelled = json.label != NULL;
+    if (rc || json.path) return rc;
     list.rows.every_space =
         self->options.path || (self->options.label && strcmp(self->options.label, "none") != 0);
     rc = hr_list_lay_out(&self->options, &list, err);
@@ -155,8 +194,27 @@ static hr_status reject_stray_names(list_source *self, hr_error *err)
     return HR_OK;
 }
 
+static hr_status take_fractions(list_source *self, const hr_file_entry *first, hr_buf *notes,
+                                hr_error *err)
+{
+    for (size_t i = 0; i < HR_BUF_COUNT(self->set.entries, hr_file_entry); i++) {
+        hr_file_entry *entry = &HR_BUF_ITEMS(self->set.entries, hr_file_entry)[i];
+        double value = 0;
+        if (!entry->problem)
+            (void)hr_parse_double((const char *)entry->name.data, entry->name.size, &value);
+        entry->label = 0;
+        entry->fraction = (float)value;
+    }
+    self->set.fractions = true;
+    bool noted = hr_buf_printf(
+        notes,
+        "%s: its label %s is a fraction, so all are float32; if they are names, give `classes`\n",
+        first->path, hr_quote(first->name.data, first->name.size).text);
+    return noted ? HR_OK : hr_no_memory(err);
+}
+
 /* Whole numbers are labels as they are, unless `classes` has them as names. */
-static hr_status number_labels(list_source *self, hr_strings classes, hr_error *err)
+static hr_status number_labels(list_source *self, hr_strings classes, hr_buf *notes, hr_error *err)
 {
     const hr_file_entry *fraction = NULL, *outside = NULL;
     bool looked = false;
@@ -180,15 +238,11 @@ static hr_status number_labels(list_source *self, hr_strings classes, hr_error *
         if (!outside && classes.count && (uint64_t)entry->label >= classes.count) outside = entry;
     }
     self->set.source.classes = classes;
+    if (fraction && !classes.count) return take_fractions(self, fraction, notes, err);
     const hr_file_entry *bad = fraction ? fraction : outside;
     if (!bad) return HR_OK;
-    return hr_fail(
-        err, HR_EDATA, "%s: its label %s is %s", bad->path,
-        hr_quote(bad->name.data, bad->name.size).text,
-        fraction
-            ? "a fraction, but a list gives only whole numbers and names as labels; if it is a "
-              "name, give `classes`, or else read the files alone with the format list(label=none)"
-            : "not the number of one of `classes`");
+    return hr_fail(err, HR_EDATA, "%s: its label %s is not the number of one of `classes`",
+                   bad->path, hr_quote(bad->name.data, bad->name.size).text);
 }
 
 static hr_status open_list(hr_source *source, const hr_source_request *request, hr_error *err)
@@ -207,7 +261,7 @@ static hr_status open_list(hr_source *source, const hr_source_request *request, 
                          labelled ? "" : "no ", request->paths[0].path);
     }
     if (!rc && labelled && !request->settings->classes.count) rc = reject_stray_names(self, err);
-    if (!rc && labelled) rc = number_labels(self, request->settings->classes, err);
+    if (!rc && labelled) rc = number_labels(self, request->settings->classes, request->notes, err);
     if (!rc && !request->settings->classes.count)
         rc = hr_note_alike_classes(source->classes, request->notes, err);
     for (size_t i = 0; i < request->path_count; i++) hr_buf_free(&texts[i]);
@@ -246,7 +300,8 @@ static const hr_option options[] = {
 
 const hr_format hr_format_list = {
     .name = "list",
-    .help = "The files that a text or CSV file names, as `data`, with their `label` if it has any",
+    .help = "The files that a text, CSV or JSON Lines file names, as `data`, with their `label` if "
+            "it has any",
     .options = options,
     .source_size = sizeof(list_source),
     .names_files = true,

@@ -9,8 +9,6 @@
 
 #include <stdio.h>
 
-#define LABEL_TITLES "label|class|target|category|labels|Label|Class|Target|Category"
-
 /* Frozen: which rows of a list are files depends on these. So many lines of titles and remarks may
  * precede the first file, and so many rows are compared with one that may be a header. */
 #define MOST_LINES_ABOVE 16
@@ -106,7 +104,7 @@ static bool is_header(const hr_list_layout *self, const hr_list_row *row, hr_lis
             return false;
         if (cell.size && cell.data[0] >= '0' && cell.data[0] <= '9') return false;
     }
-    return column_titled(row, LABEL_TITLES) != HR_NO_COLUMN || !shares_cells(row, rest);
+    return column_titled(row, HR_LABEL_TITLES) != HR_NO_COLUMN || !shares_cells(row, rest);
 }
 
 static hr_status find_column(const hr_list_layout *self, const char *wanted,
@@ -184,7 +182,7 @@ static bool pass_preamble(const hr_list_options *options, hr_list_layout *self, 
 {
     const char *titles = is_title(options->label)  ? options->label
                          : is_title(options->path) ? options->path
-                                                   : LABEL_TITLES;
+                                                   : HR_LABEL_TITLES;
     bool found = false;
     hr_list_rows above = rows_above(self, &files);
     for (hr_list_row row; hr_list_next(&above, &row);) {
@@ -205,7 +203,7 @@ static hr_status choose_label(const hr_list_options *options, hr_list_layout *se
     if (options->label && strcmp(options->label, "none") == 0) return HR_OK;
     if (options->label) return find_column(self, options->label, first, &self->label, err);
     if (first->count == 1) return HR_OK;
-    if (header) self->label = column_titled(first, LABEL_TITLES);
+    if (header) self->label = column_titled(first, HR_LABEL_TITLES);
     /* pandas leaves the title of its row numbers empty. */
     int numbers = header && !first->cells[0].size;
     if (self->label == HR_NO_COLUMN && first->count - numbers == 2)
@@ -213,7 +211,7 @@ static hr_status choose_label(const hr_list_options *options, hr_list_layout *se
     if (self->label != HR_NO_COLUMN || first->count - numbers == 1) return HR_OK;
     return hr_fail(err, HR_EINVAL,
                    "%s: has %d columns; say which is the label with list(label=COLUMN), or "
-                   "list(label=none)",
+                   "list(label=none); a chain such as csv(text=COLUMN) | read_file keeps them all",
                    self->list, first->count);
 }
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #define HR_NO_COLUMN (-1)
+#define HR_LABEL_TITLES "label|class|target|category|labels|Label|Class|Target|Category"
 
 typedef struct hr_list_options {
     const char *path, *label, *root, *suffix;

@@ -3,6 +3,7 @@ library_sources += files(
   'file_set.c',
   'folder.c',
   'list.c',
+  'list_json.c',
   'list_layout.c',
   'list_rows.c',
   'pairing.c',

@@ -125,8 +125,9 @@ Test(list, without_labels_and_with_bad_rows)
     assert_reads(JPEG "d1|1\n!b.txt:2: the row has fewer columns than the first\n"
                       "!gone.jpg: cannot open: No such file or directory\n",
                  scratch_text("b.txt", "p/dog/1.JPG 1\np/dog/1.JPG\ngone.jpg 2\n"));
-    assert_refused(HR_EDATA, "its label \"0.5\" is a fraction",
-                   scratch_text("c.txt", "p/dog/1.JPG 0.5\n"));
+    reading fractions = read_all(scratch_text("c.txt", "p/dog/1.JPG 0.5\n"));
+    assert_contains(fractions.fields, "label float32");
+    assert_contains(fractions.notes, "its label \"0.5\" is a fraction");
     assert_refused(HR_EDATA, "its label \"2\" is not the number of one of `classes`",
                    scratch_path("b.txt"), .classes = LIST("cat", "dog"));
     cr_assert_str_eq(read_all(scratch_path("a.txt"), .chain = "tokenize").format, "text");

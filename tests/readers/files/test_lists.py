@@ -57,12 +57,37 @@ def test_an_accent_makes_another_class(notes):
     assert notes("l.csv") == []
 
 
-def test_float_and_several_labels_are_named(headrace, dump, read):
-    Path("ages.csv").write_text("file,age\n0.jpg,20.5\n1.jpg,31\n")
-    message = headrace("peek", "ages.csv", status=1).stderr
-    assert '"20.5" is a fraction' in message
-    assert read("ages.csv", format=message.split()[-1]) == ["0.jpg", "1.jpg"]
+def test_one_fraction_makes_all_labels_floats(dump, notes):
+    Path("ages.csv").write_text("file,age\n0.jpg,31\n1.jpg,20.5\n")
+    labels = dump("ages.csv")["label"]
+    assert (labels.dtype, labels.tolist()) == ("float32", [31, 20.5])
+    (note,) = notes("ages.csv")
+    assert '1.jpg: its label "20.5" is a fraction' in note
+    assert dump("ages.csv", classes="20.5,31")["label"].tolist() == [1, 0]
 
+
+def test_a_list_may_be_json_lines(headrace, dump, read):
+    rows = [
+        r'{"n": [1], "file_name": "0.jpg", "label": "caf\u00e9"}',
+        "",
+        r'{"label": "b\u00e4r", "file_name": "\u0031.jpg"}',
+        '{"file_name": "0.jpg", "label": [1, 2]}',
+        '{"file_name": "0.jpg", "label": null}',
+        '{"file_name": "0.jpg"',
+        "[]",
+    ]
+    Path("l.jsonl").write_text("\n".join(rows))
+    flags = {"format": "list", "on_error": "skip"}
+    assert read("l.jsonl", **flags) == ["0.jpg", "1.jpg"]
+    assert dump("l.jsonl", **flags)["label"].tolist() == [1, 0]
+    assert headrace.json("peek", "l.jsonl", **flags)["classes"] == ["bär", "café"]
+    errors = headrace.json("check", "l.jsonl", format="list", parser_chain="", status=1)["errors"]
+    assert [error.split(": ")[0] for error in errors] == [f"l.jsonl:{n}" for n in (4, 5, 6, 7)]
+    message = headrace("peek", "l.jsonl", format="list(label=kind)", status=2).stderr
+    assert 'has no key \'kind\'; its first row has "n" "file_name" "label"' in message
+
+
+def test_several_labels_are_named(headrace, dump):
     Path("several.txt").write_text("0.jpg 5 0 1\n1.jpg 6 1 1\n")
     message = headrace("peek", "several.txt", format="list", status=1).stderr
     assert "several.txt:1: the row has several labels" in message
