@@ -173,6 +173,21 @@ WORKLOADS = [
         {LATER_ROW: 1.3},
     ),
     Workload(
+        "image-manifest",
+        "image-train over 2,000 distinct files that a CSV file names",
+        photos.as_they_are,
+        batch=128,
+        ours=[
+            replace(
+                later_epochs(f"csv(text=path, label=class) | read_file | {TRAIN}", SHUFFLE),
+                name="headrace, manifest",
+                data=photos.manifest,
+            )
+        ],
+        references=[later_epochs(TRAIN, SHUFFLE, "folder")],
+        targets=[Target("headrace, manifest", None, 0.95, "headrace, folder")],
+    ),
+    Workload(
         "image-cached",
         "image-train from 2,000 decoded photos, held in memory at 256 pixels",
         photos.as_they_are,

@@ -3,6 +3,7 @@ library_sources += files(
 )
 
 subdir('files')
+subdir('manifest')
 subdir('remote')
 subdir('store')
 subdir('streams')

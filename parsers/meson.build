@@ -1,3 +1,4 @@
+subdir('files')
 subdir('image')
 subdir('structured')
 subdir('table')

@@ -22,6 +22,7 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
                                            .notes = &pipeline->origin.notes});
     hr_chain_request request = {.source = pipeline->origin.source,
                                 .origin = &pipeline->origin,
+                                .network = &pipeline->origin.network,
                                 .steps = options->steps,
                                 .settings = &pipeline->step_settings,
                                 .trace = pipeline->trace,
@@ -38,7 +39,7 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
     /* A step may have been the first to read a URL. */
     hr_network_take_memory(&pipeline->origin.network, options->settings->budget);
-    return rc;
+    return !rc && pipeline->chain.names_urls ? hr_origin_serve_urls(&pipeline->origin, err) : rc;
 }
 
 static hr_status start_engine(hr_pipeline *pipeline, const hr_resolved_options *options,

@@ -1,5 +1,6 @@
 """Sample photos, and larger sets made from them."""
 
+import csv
 import hashlib
 import io
 import itertools
@@ -108,6 +109,14 @@ as_420 = distinct("photos-420", 3000, quality=85, subsampling="4:2:0")
 as_progressive = distinct("photos-progressive", 800, quality=80, progressive=True)
 as_png = distinct("photos-png", 400, ".png", compress_level=6)
 as_webp = distinct("photos-webp", 400, ".webp", quality=80, xmp=XMP.format("").encode())
+
+
+@from_samples("photos-manifest")
+def manifest(path: Path) -> None:
+    """A CSV file that names the files of `as_they_are`, sorted by class."""
+    with path.open("w", newline="") as file:
+        rows = [(name, Path(name).parent.name) for name in jpegs(as_they_are())]
+        csv.writer(file).writerows([("path", "class"), *rows])
 
 
 def mosaic(tiles: list[Image.Image], rng: random.Random) -> bytes:

@@ -3,6 +3,8 @@
 /* One line per parser, in the order of `headrace list`. */
 /* clang-format off */
 #define PARSERS(X) \
+    /* files */ \
+    X(read_file) \
     /* images */ \
     X(decode_image) \
     X(decode_jpeg) \

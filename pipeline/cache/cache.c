@@ -1,6 +1,7 @@
 /* The `cache` step. It keeps each sample that reaches it, and recalls it in later epochs. */
 #include "core/base/clock.h"
 #include "core/base/number.h"
+#include "io/manifest/file_field.h"
 #include "io/store/journal.h"
 #include "pipeline/cache/sample_codec.h"
 #include "pipeline/open/identity.h"
@@ -25,6 +26,7 @@ typedef struct hr_cache {
     hr_source *source;
     const hr_source_plan *plan;
     hr_slots slots;
+    hr_file_field *file_fields; /* before it; their paths are among the slots */
     int64_t budget;
     /* By record. In memory, the content follows the entry. */
     _Atomic(const hr_journal_entry *) *entries;
@@ -101,6 +103,16 @@ static bool holds(const void *state, int64_t index)
     return entry_at(state, index) != NULL;
 }
 
+/* Adds the stamps of the files that a sample was made of, as they are `now` or were then. */
+static uint64_t with_named_files(const hr_cache *cache, const hr_sample *sample, uint64_t stamp,
+                                 bool now)
+{
+    for (hr_file_field *field = cache->file_fields; field; field = field->next)
+        stamp = hr_key(stamp, now ? hr_file_field_stamp(field, sample)
+                                  : hr_file_field_stamp_as_read(field, sample));
+    return stamp;
+}
+
 /* The local state takes the record's stamp from before it is read, for keep() to store. */
 static bool recall_sample(void *state, void *local, hr_sample *sample)
 {
@@ -110,7 +122,9 @@ static bool recall_sample(void *state, void *local, hr_sample *sample)
     hr_source *source = cache->source;
     *stamp = source->ops->stamp ? source->ops->stamp(source, hr_record_index(record)) : 0;
     const hr_journal_entry *entry = entry_at(cache, hr_record_index(record));
-    if (!entry || (uint64_t)entry->label.words[STAMP] != *stamp || is_stale(cache)) return false;
+    if (!entry || is_stale(cache)) return false;
+    uint64_t kept = (uint64_t)entry->label.words[STAMP];
+    if (!cache->file_fields && kept != *stamp) return false;
     hr_bytes content = {(const uint8_t *)(entry + 1), (size_t)entry->size};
     if (cache->journal) {
         void *room = hr_sample_scratch(sample, content.size);
@@ -118,6 +132,7 @@ static bool recall_sample(void *state, void *local, hr_sample *sample)
         content.data = room;
     }
     if (!hr_sample_decode(content, cache->slots, sample)) return false;
+    if (kept != with_named_files(cache, sample, *stamp, true)) return false;
     hr_step_counter_add(cache->hits, 1);
     return true;
 }
@@ -152,8 +167,9 @@ static hr_status keep(const void *state, void *stamp, hr_sample *sample, hr_erro
     hr_cache *cache = (hr_cache *)state;
     const hr_record *record = sample->record;
     if (is_stale(cache)) return HR_OK;
+    uint64_t stamps = with_named_files(cache, sample, *(const uint64_t *)stamp, false);
     hr_journal_entry entry = {{{[INDEX] = hr_record_index(record),
-                                [STAMP] = *(const int64_t *)stamp,
+                                [STAMP] = (int64_t)stamps,
                                 [FILE_NUMBER] = record->block ? record->block->file : 0,
                                 [OFFSET] = record->offset,
                                 [SIZE] = record->size}},
@@ -187,6 +203,23 @@ static hr_status choose_budget(hr_cache *cache, hr_budget *memory, hr_error *err
     return HR_OK;
 }
 
+/* A hit checks the files that its row named, so their paths are kept with the sample. */
+static hr_status keep_paths(hr_cache *cache, hr_binder *binder, hr_error *err)
+{
+    cache->file_fields = binder->file_fields;
+    size_t count = (size_t)cache->slots.count;
+    for (hr_file_field *field = cache->file_fields; field; field = field->next) count++;
+    int *slots = hr_arena_calloc(hr_bind_arena(binder), count, sizeof *slots);
+    if (!slots) return hr_no_memory(err);
+    memcpy(slots, cache->slots.items, (size_t)cache->slots.count * sizeof *slots);
+    cache->slots.items = slots;
+    for (hr_file_field *field = cache->file_fields; field; field = field->next) {
+        field->keeps_stamps = true;
+        slots[cache->slots.count++] = field->named;
+    }
+    return HR_OK;
+}
+
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     hr_cache *cache = state;
@@ -201,6 +234,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!rc) rc = hr_bind_counter(binder, "cache_hits", &cache->hits, err);
     if (!rc) rc = hr_bind_counter(binder, "cache_bytes", &cache->bytes, err);
     if (!rc) rc = hr_bind_recall(binder, &cache->slots, &steps_before, err);
+    if (!rc) rc = keep_paths(cache, binder, err);
     if (rc) return rc;
     cache->entries = hr_calloc((size_t)cache->source->count, sizeof *cache->entries);
     if (!cache->entries) return hr_no_memory(err);

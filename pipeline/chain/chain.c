@@ -1,5 +1,7 @@
 #include "pipeline/chain/chain.h"
 
+#include "pipeline/chain/file_fetcher.h"
+#include "pipeline/chain/file_fields.h"
 #include "pipeline/chain/probe.h"
 
 /* `_index`, `_key` and `_valid`. */
@@ -12,6 +14,15 @@ static hr_status bind_source(hr_binder *binder, const hr_source *source, hr_erro
     for (int i = 0, slot; !rc && i < source->field_count; i++)
         rc = hr_binder_add_field(binder, &source->fields[i], &slot, err);
     return rc ? rc : hr_source_set_attributes(source, binder, 0, err);
+}
+
+/* The remote takes its memory at once, since later steps would take all that is left. */
+static hr_status survey_files(hr_chain *chain, hr_error *err)
+{
+    hr_status rc = hr_survey_named_files(chain, err);
+    if (!rc && chain->request.network)
+        hr_network_take_memory(chain->request.network, chain->request.settings->budget);
+    return rc;
 }
 
 static hr_status bind_steps(hr_chain *chain, hr_error *err)
@@ -27,6 +38,10 @@ static hr_status bind_steps(hr_chain *chain, hr_error *err)
         const hr_step *step = &binder->steps[i];
         if (step->emits) chain->emits = true;
         if (step->parser->recall) chain->recall = (hr_recall){step->parser->recall, step->state};
+        if (!step->parser->file_field) continue;
+        rc = hr_file_fields_add_step(chain, err);
+        if (!rc) rc = survey_files(chain, err);
+        if (rc) return rc;
     }
     if (!binder->live_count)
         return hr_fail(err, HR_EINVAL, "parser_chain: the chain leaves no field");
@@ -107,7 +122,9 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     chain->binder.seek_provider = request->seek_provider;
     if (!rc) rc = hr_probe_begin(chain, err);
     if (!rc) rc = bind_source(&chain->binder, request->source, err);
+    if (!rc) rc = hr_file_fields_add_source(chain, err);
     if (!rc) rc = bind_steps(chain, err);
+    if (!rc && hr_file_fields_settle(chain)) rc = survey_files(chain, err);
     return rc ? rc : lay_out(chain, err);
 }
 
@@ -144,5 +161,6 @@ hr_status hr_chain_start(hr_chain *chain, hr_error *err)
 void hr_chain_free(hr_chain *chain)
 {
     hr_probe_end(chain);
+    hr_file_fields_free(chain);
     hr_binder_free(&chain->binder);
 }

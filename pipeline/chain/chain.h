@@ -13,6 +13,7 @@ typedef struct hr_chain_request {
     const hr_origin *origin; /* of the source, or NULL */
     hr_step_calls steps;
     const hr_settings *settings;
+    hr_network *network;             /* the origin's, or NULL */
     hr_trace *trace;                 /* may be NULL */
     hr_seek_provider *seek_provider; /* may be NULL */
     uint64_t seed;
@@ -31,6 +32,8 @@ typedef struct hr_chain {
     hr_chain_request request;
     hr_layout layout; /* of its rows, whose slots are `binder.live` */
     bool emits;
+    /* Its rows name files, which are worth fetching ahead; and some of those are at URLs. */
+    bool names_files, names_urls;
     hr_recall recall;                     /* its step that recalls samples, if any */
     int index_slot, key_slot, valid_slot; /* -1 for those it lacks */
     /* Columns whose sizes come from a sample, and that sample's location. */

@@ -1,5 +1,7 @@
 library_sources += files(
   'chain.c',
+  'file_fetcher.c',
+  'file_fields.c',
   'probe.c',
   'sample_runner.c',
 )

@@ -1,6 +1,7 @@
 #include "pipeline/chain/sample_runner.h"
 
 #include "core/base/clock.h"
+#include "pipeline/chain/file_fields.h"
 
 static hr_status check_shape(const hr_sample_runner *runner, int column, hr_error *err)
 {
@@ -205,6 +206,26 @@ static bool recall(hr_sample_runner *runner)
     return chain->recall.ops->sample(chain->recall.state, local, &runner->sample);
 }
 
+/* What an earlier record left there must not count for one that fails or is recalled. */
+static void forget_files(hr_sample_runner *runner)
+{
+    for (const hr_file_field *field = runner->chain->binder.file_fields; field; field = field->next)
+        runner->sample.values[field->step < 0 ? field->named : field->bytes].size = 0;
+}
+
+static hr_status read_source_files(hr_sample_runner *runner, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    hr_file_field *field = runner->chain->binder.file_fields;
+    for (; field && !rc; field = field->next) {
+        if (field->step >= 0) continue;
+        hr_file_field_name(field, &runner->sample);
+        if (!runner->leaves_source_files) rc = hr_file_field_read(field, &runner->sample, err);
+        if (rc) hr_error_prefix(err, "%s", runner->sample.fields[field->paths].name);
+    }
+    return rc;
+}
+
 /* Sets the sample's fields for the step `*first` of the active ones. */
 static hr_status read_record(hr_sample_runner *runner, int *first, hr_error *err)
 {
@@ -215,16 +236,29 @@ static hr_status read_record(hr_sample_runner *runner, int *first, hr_error *err
     bool may_recall = runner->recall_at >= 0;
     hr_status rc = HR_OK;
     *first = 0;
+    forget_files(runner);
     if (may_recall && recall(runner)) {
         *first = runner->recall_at + 1;
     } else {
-        if (may_recall) rc = load_record(runner, err);
+        if (may_recall || runner->only_fetches) rc = load_record(runner, err);
         if (!rc) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
+        if (!rc && chain->binder.file_fields) rc = read_source_files(runner, err);
     }
-    if (!rc && chain->index_slot >= 0) rc = add_meta(runner, sample->record, err);
+    if (!rc && chain->index_slot >= 0 && !runner->only_fetches)
+        rc = add_meta(runner, sample->record, err);
     if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
     if (runner->timed) note_time(runner, 0, "read", start);
     return rc;
+}
+
+/* After a step that emits, `current` no longer tells which one failed. */
+static void blame_file(const hr_sample_runner *runner, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    if (!chain->binder.file_fields || chain->emits || !runner->culprit) return;
+    int step = runner->active[runner->current];
+    if (step >= 0 && runner->culprit == chain->binder.steps[step].label)
+        hr_file_fields_blame(chain, step, &runner->sample, err);
 }
 
 hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
@@ -245,6 +279,21 @@ hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *reco
     if (rc >= 0) return HR_OK;
     if (runner->rows) hr_rows_truncate(runner->rows, rows_before);
     if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
+    blame_file(runner, err);
     if (!load_record(runner, NULL)) hr_source_blame(source, sample->record, err);
     return rc;
+}
+
+int64_t hr_sample_runner_record_bytes(const hr_sample_runner *runner, const hr_record *record)
+{
+    const hr_chain *chain = runner->chain;
+    const hr_value *values = runner->sample.values;
+    size_t bytes = record->block ? record->size : 0;
+    /* The size of a record that is only an index shows once it is read. */
+    for (int slot = 0; !record->block && slot < chain->request.source->field_count; slot++)
+        bytes += values[slot].size;
+    for (const hr_file_field *field = chain->binder.file_fields; field; field = field->next)
+        if (field->step >= 0 || (record->block && values[field->named].size))
+            bytes += values[field->bytes].size;
+    return (int64_t)bytes;
 }

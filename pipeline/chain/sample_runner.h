@@ -22,6 +22,9 @@ struct hr_sample_runner {
     /* Nanoseconds of timed records: reading, then each step. */
     int64_t *times;
     bool timed;
+    /* For pipeline/chain/file_fetcher.h: it adds no `_key`, and may leave a source's files unread.
+     */
+    bool only_fetches, leaves_source_files;
     /* The most that a record has had since they were last zeroed. The caller keeps the second. */
     size_t most_scratch, most_record_bytes;
     hr_activity *activity; /* may be NULL */
@@ -38,6 +41,9 @@ void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
  * message names location and step, the rows are as before. */
 hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
                                  uint64_t epoch_key, hr_error *err);
+
+/* What was read for the record that was parsed last, with the files that it names. */
+int64_t hr_sample_runner_record_bytes(const hr_sample_runner *runner, const hr_record *record);
 
 /* Takes back the last record's scratch memory, as the next record would. */
 static inline void hr_sample_runner_reset_scratch(hr_sample_runner *runner)

@@ -34,6 +34,10 @@ struct hr_disk_prefetch {
     int64_t epoch, next, allowed;
     int quick_reads;
     bool was_useful;
+    /* Loaded records cannot be computed from their turns, so they wait here, each holding its
+     * block. `next` is then the turn after the last of them. */
+    hr_record queue[READS_AHEAD];
+    int first_queued, queued;
 };
 
 long hr_thread_sleeps(void)
@@ -86,6 +90,30 @@ static void read_block(hr_disk_prefetch *prefetch, int64_t epoch, int64_t turn)
     hr_block_release(block);
 }
 
+static void release_record(hr_record record)
+{
+    hr_block_release((hr_block *)record.block);
+}
+
+static hr_record take_queued(hr_disk_prefetch *prefetch)
+{
+    hr_record record = prefetch->queue[prefetch->first_queued];
+    prefetch->first_queued = (prefetch->first_queued + 1) % READS_AHEAD;
+    prefetch->queued--;
+    return record;
+}
+
+static void read_loaded(const hr_disk_prefetch *prefetch, hr_prefetcher *prefetcher, int64_t epoch,
+                        int64_t turn, hr_record record)
+{
+    hr_order_slice slice = {
+        .start = {.epoch = epoch, .records = turn}, .count = 1, .records = &record};
+    int64_t bytes = 0;
+    hr_error ignored;
+    (void)hr_prefetch_slice(prefetcher, prefetch->workload, &slice, &bytes, &ignored);
+    release_record(record);
+}
+
 /* Jobs also sleep for reasons that prefetching cannot mend, such as a parser's lock. */
 static void rest(hr_disk_prefetch *prefetch)
 {
@@ -94,6 +122,7 @@ static void rest(hr_disk_prefetch *prefetch)
     atomic_store(&prefetch->sleepy_jobs, 0);
     atomic_store(&prefetch->active, false);
     prefetch->was_useful = false;
+    while (prefetch->queued) release_record(take_queued(prefetch));
     prefetch->allowed = 0;
     prefetch->quick_reads = 0;
 }
@@ -103,12 +132,21 @@ static void read_next(hr_disk_prefetch *prefetch, hr_prefetcher *prefetcher)
 {
     int64_t epoch = prefetch->epoch, turn = prefetch->next;
     hr_prefetch_unit unit = prefetch->unit;
-    prefetch->next += stride(prefetch);
-    prefetch->allowed--;
+    bool is_loaded = prefetch->queued > 0;
+    hr_record record = {0};
+    if (is_loaded) {
+        turn -= prefetch->queued * stride(prefetch);
+        record = take_queued(prefetch);
+    } else {
+        prefetch->next += stride(prefetch);
+        prefetch->allowed--;
+    }
     prefetch->reading++;
     pthread_mutex_unlock(&prefetch->lock);
     long sleeps = hr_thread_sleeps();
-    if (unit == HR_PREFETCH_BLOCKS)
+    if (is_loaded)
+        read_loaded(prefetch, prefetcher, epoch, turn, record);
+    else if (unit == HR_PREFETCH_BLOCKS)
         read_block(prefetch, epoch, turn);
     else
         read_record(prefetch, prefetcher, epoch, turn);
@@ -128,7 +166,8 @@ static void *work(void *data)
     pthread_setname_np(pthread_self(), "headrace-read");
     pthread_mutex_lock(&prefetch->lock);
     while (!prefetch->stopping) {
-        if (prefetch->allowed > 0 && prefetch->next < turns_in_epoch(prefetch))
+        if (prefetch->queued ||
+            (prefetch->allowed > 0 && prefetch->next < turns_in_epoch(prefetch)))
             read_next(prefetch, &prefetcher);
         else
             pthread_cond_wait(&prefetch->wanted, &prefetch->lock);
@@ -168,6 +207,30 @@ static void follow(hr_disk_prefetch *prefetch, int64_t epoch, int64_t turn)
     pthread_cond_broadcast(&prefetch->wanted);
 }
 
+/* As follow(), as far as the slice's window reaches. */
+static void follow_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice)
+{
+    int64_t start = slice->start.records, step = stride(prefetch);
+    int64_t first = next_own_turn(prefetch, start + slice->count - 1);
+    /* Jobs report out of order, but not by so much. */
+    bool is_elsewhere = slice->start.epoch != prefetch->epoch ||
+                        prefetch->next - first > (int64_t)2 * READS_AHEAD * step;
+    while (prefetch->queued && (is_elsewhere || prefetch->next - prefetch->queued * step < first))
+        release_record(take_queued(prefetch));
+    if (is_elsewhere || prefetch->next < first) prefetch->next = first;
+    prefetch->epoch = slice->start.epoch;
+    if (prefetch->next - first > READS_AHEAD * 3 / 4 * step) return;
+    int64_t end = HR_MIN(first + READS_AHEAD * step, start + slice->count + slice->following);
+    if (prefetch->next >= end) return;
+    for (; prefetch->next < end && prefetch->queued < READS_AHEAD; prefetch->next += step) {
+        hr_record record = slice->records[prefetch->next - start];
+        if (record.block) atomic_fetch_add(&((hr_block *)record.block)->references, 1);
+        prefetch->queue[(prefetch->first_queued + prefetch->queued++) % READS_AHEAD] = record;
+    }
+    start_threads(prefetch);
+    pthread_cond_broadcast(&prefetch->wanted);
+}
+
 static void count_sleepy_job(hr_disk_prefetch *prefetch)
 {
     int needed = SLEEPS_TO_START << (2 * atomic_load(&prefetch->false_starts));
@@ -175,14 +238,29 @@ static void count_sleepy_job(hr_disk_prefetch *prefetch)
     if (in_a_row >= needed) atomic_store(&prefetch->active, true);
 }
 
-void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, int64_t epoch,
-                             int64_t turn, bool slept)
+/* Returns whether it is active. */
+static bool count_job(hr_disk_prefetch *prefetch, bool slept)
 {
     /* Reading first keeps the threads of a warm dataset from writing to a line that they share. */
     if (!slept && atomic_load_explicit(&prefetch->sleepy_jobs, memory_order_relaxed))
         atomic_store(&prefetch->sleepy_jobs, 0);
     if (slept && !atomic_load(&prefetch->active)) count_sleepy_job(prefetch);
-    if (!atomic_load_explicit(&prefetch->active, memory_order_relaxed)) return;
+    return atomic_load_explicit(&prefetch->active, memory_order_relaxed);
+}
+
+void hr_disk_prefetch_report_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice,
+                                   bool slept)
+{
+    if (!count_job(prefetch, slept)) return;
+    pthread_mutex_lock(&prefetch->lock);
+    follow_slice(prefetch, slice);
+    pthread_mutex_unlock(&prefetch->lock);
+}
+
+void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, int64_t epoch,
+                             int64_t turn, bool slept)
+{
+    if (!count_job(prefetch, slept)) return;
     pthread_mutex_lock(&prefetch->lock);
     prefetch->unit = unit;
     follow(prefetch, epoch, turn);
@@ -219,6 +297,7 @@ void hr_disk_prefetch_free(hr_disk_prefetch *prefetch)
     pthread_cond_broadcast(&prefetch->wanted);
     pthread_mutex_unlock(&prefetch->lock);
     for (int i = 0; i < prefetch->started; i++) pthread_join(prefetch->threads[i], NULL);
+    while (prefetch->queued) release_record(take_queued(prefetch));
     hr_slabs_free(&prefetch->slabs);
     pthread_cond_destroy(&prefetch->wanted);
     pthread_cond_destroy(&prefetch->idle);

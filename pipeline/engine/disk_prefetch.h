@@ -22,3 +22,7 @@ long hr_thread_sleeps(void);
  * to sleep. */
 void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, int64_t epoch,
                              int64_t turn, bool slept);
+/* Likewise for a job that has parsed loaded records, and read the files that they name. Its slice
+ * is still out. A prefetch takes this kind of report or the other, not both. */
+void hr_disk_prefetch_report_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice,
+                                   bool slept);

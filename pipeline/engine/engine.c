@@ -205,7 +205,7 @@ static bool use_io_pool(hr_engine *engine, hr_pool *io_pool)
 {
     const hr_selection *selection = engine->options.selection;
     if (!hr_job_tasks_init(&engine->io_tasks, io_pool, hr_engine_run_io_task, engine)) return false;
-    return !hr_reads_while_parsing(selection) ||
+    return !(hr_reads_while_parsing(selection) || engine->options.chain->names_urls) ||
            hr_remote_prefetch_init(&engine->remote_prefetch, hr_pool_seats(io_pool),
                                    selection->fetch_ahead_bytes);
 }
@@ -250,6 +250,11 @@ static bool make_parts(hr_engine *engine)
     if (!engine->parsers || !engine->step_times || !engine->order || !engine->batcher ||
         !engine->disk_prefetch)
         return false;
+    if (options->chain->names_files) {
+        engine->file_prefetch =
+            hr_disk_prefetch_create(&engine->workload, options->memory.disk_prefetch);
+        if (!engine->file_prefetch) return false;
+    }
     if (!hr_job_tasks_init(&engine->tasks, options->pool, hr_engine_run_task, engine)) return false;
     if (options->network.io_pool && !use_io_pool(engine, options->network.io_pool)) return false;
     engine->runs = (hr_planned_runs){.run_pool = hr_batcher_run_pool(engine->batcher)};
@@ -293,6 +298,7 @@ void hr_engine_free(hr_engine *engine)
     while (engine->tasks.active || engine->io_tasks.active) hr_engine_sleep(engine, 0);
     hr_engine_unlock(engine);
     hr_disk_prefetch_free(engine->disk_prefetch);
+    hr_disk_prefetch_free(engine->file_prefetch);
     hr_remote_prefetch_free(&engine->remote_prefetch);
     hr_job_tasks_free(&engine->tasks);
     hr_job_tasks_free(&engine->io_tasks);

@@ -25,6 +25,7 @@ struct hr_engine {
     int seats;
     hr_run_parser *parsers; /* by seat */
     hr_disk_prefetch *disk_prefetch;
+    hr_disk_prefetch *file_prefetch; /* of the files that loaded records name, or NULL */
 
     hr_batcher *batcher;
     hr_buf committed; /* of hr_delivery, for the job that commits */

@@ -239,7 +239,7 @@ static int64_t parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
 {
     hr_run_parser *parser = &engine->parsers[seat];
     const hr_order_slice *slice = &planned->slice;
-    bool reads_disk = !slice->records && !fetches_runs(engine) &&
+    bool reads_disk = (!slice->records || engine->file_prefetch) && !fetches_runs(engine) &&
                       hr_planner_expects(&engine->planner, &planned->run) >= LONG_RUN_NANOSECONDS;
     planned->state = HR_RUN_PARSING;
     watch(engine, seat, "read", slice);
@@ -247,7 +247,9 @@ static int64_t parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
     hr_trace_span span = begin_job_and_unlock(engine, "parse");
     long sleeps = reads_disk ? hr_thread_sleeps() : 0;
     hr_run_parser_parse(parser, &engine->workload, slice, &planned->run);
-    if (reads_disk)
+    if (reads_disk && slice->records)
+        hr_disk_prefetch_report_slice(engine->file_prefetch, slice, hr_thread_sleeps() != sleeps);
+    else if (reads_disk)
         hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_RECORDS, slice->start.epoch,
                                 slice->start.records + slice->count - 1,
                                 hr_thread_sleeps() != sleeps);

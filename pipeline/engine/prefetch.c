@@ -43,6 +43,24 @@ static hr_status read_record(hr_prefetcher *prefetcher, int64_t index, int64_t *
     return HR_OK;
 }
 
+static hr_status read_named_files(hr_prefetcher *prefetcher, const hr_workload *workload,
+                                  const hr_order_slice *slice, int64_t offset, int64_t *bytes,
+                                  hr_error *err)
+{
+    const hr_selection *selection = workload->selection;
+    uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES), round = 0;
+    hr_record record;
+    if (slice->records) {
+        record = slice->records[offset];
+    } else {
+        int64_t index = hr_order_slice_index(slice, selection, offset, &round);
+        hr_status rc = hr_cursor_fetch(&prefetcher->cursor, index, &record, err);
+        if (rc) return rc;
+    }
+    return hr_file_fetcher_fetch(&prefetcher->files, workload->chain, &record,
+                                 round ? hr_key(key, round) : key, bytes, err);
+}
+
 hr_status hr_prefetch_slice(hr_prefetcher *prefetcher, const hr_workload *workload,
                             const hr_order_slice *slice, int64_t *bytes, hr_error *err)
 {
@@ -51,6 +69,11 @@ hr_status hr_prefetch_slice(hr_prefetcher *prefetcher, const hr_workload *worklo
     int64_t stride = workload->batching->stride;
     int64_t first = hr_to_own_position(workload->batching, slice->start.records);
     for (int64_t offset = first; offset < slice->count; offset += stride) {
+        if (workload->chain->names_files) {
+            hr_status rc = read_named_files(prefetcher, workload, slice, offset, bytes, err);
+            if (rc) return rc;
+            continue;
+        }
         uint64_t round;
         int64_t index = slice->records ? slice->records[offset].offset
                                        : hr_order_slice_index(slice, selection, offset, &round);
@@ -64,11 +87,13 @@ hr_status hr_prefetch_slice(hr_prefetcher *prefetcher, const hr_workload *worklo
 void hr_prefetcher_trim(hr_prefetcher *prefetcher)
 {
     hr_arena_free(&prefetcher->sample.scratch);
+    hr_file_fetcher_trim(&prefetcher->files);
 }
 
 void hr_prefetcher_free(hr_prefetcher *prefetcher)
 {
     hr_prefetcher_trim(prefetcher);
+    hr_file_fetcher_free(&prefetcher->files);
     hr_cursor_close(&prefetcher->cursor);
     hr_free(prefetcher->sample.values);
     hr_free(prefetcher->sample.sinks);

@@ -2,12 +2,14 @@
  * in a cache: the system's for a disk, the remote's for a URL. It changes nothing but speed. */
 #pragma once
 
+#include "pipeline/chain/file_fetcher.h"
 #include "pipeline/engine/run_parser.h"
 
 /* One thread's. Zeroed at first. */
 typedef struct hr_prefetcher {
     hr_sample sample;
     hr_cursor cursor;
+    hr_file_fetcher files; /* in place of `sample`, where the rows name files */
 } hr_prefetcher;
 
 /* Reads this rank's records of a slice, but for those whose samples the chain has kept, and adds

@@ -46,16 +46,6 @@ static hr_status note_irregular(hr_run *run, int64_t rows, bool skipped)
     return hr_no_memory(&run->failure);
 }
 
-/* The size of a record that is only an index shows once it is read. */
-static int64_t record_bytes(const hr_sample_runner *runner, const hr_record *record)
-{
-    if (record->block) return record->size;
-    size_t bytes = 0;
-    for (int slot = 0; slot < runner->chain->request.source->field_count; slot++)
-        bytes += runner->sample.values[slot].size;
-    return (int64_t)bytes;
-}
-
 static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workload,
                               const hr_record *record, uint64_t key, hr_run *run)
 {
@@ -64,7 +54,7 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     if (record->block && record->block->mapped) hr_file_note_use(record->block->mapped);
     hr_status rc = hr_sample_runner_parse(runner, record, key, &run->failure);
     if (rc && (rc != HR_EDATA || !workload->skips)) return rc;
-    int64_t bytes = record_bytes(runner, record);
+    int64_t bytes = hr_sample_runner_record_bytes(runner, record);
     runner->most_record_bytes = HR_MAX(runner->most_record_bytes, (size_t)bytes);
     if (!rc) run->bytes += bytes;
     if (rows->count != before + 1 && note_irregular(run, rows->count - before, rc != HR_OK))

@@ -14,8 +14,8 @@
 /* Whether records will be read by their index. */
 static bool is_order_computed(const hr_resolved_options *options)
 {
-    return options->shuffle_mode == HR_SHUFFLE_GLOBAL || options->values.weights ||
-           hr_indices_must_seek(options);
+    return options->shuffle_mode == HR_SHUFFLE_GLOBAL || options->mixes_rows ||
+           options->values.weights || hr_indices_must_seek(options);
 }
 
 /* Indices that could be sifted are still better read through an index, which spares the rest. */
@@ -135,7 +135,8 @@ static hr_status open_origin(hr_origin *origin, const hr_resolved_options *optio
 hr_status hr_origin_open(hr_origin *origin, const hr_resolved_options *options, hr_pool *pool,
                          hr_arena *arena, hr_error *err)
 {
-    origin->index = (hr_index_request){.required = options->shuffle_mode == HR_SHUFFLE_GLOBAL};
+    origin->index = (hr_index_request){.required = options->shuffle_mode == HR_SHUFFLE_GLOBAL,
+                                       .keeps_remote_files = options->mixes_rows};
     hr_status rc = open_origin(origin, options, wants_index(options), pool, arena, err);
     return rc ? rc : index_if_large(origin, options, err);
 }
@@ -145,6 +146,17 @@ hr_status hr_origin_index(hr_origin *origin, const hr_resolved_options *options,
 {
     origin->index = (hr_index_request){.required = true, .policy = policy};
     return open_origin(origin, options, true, pool, arena, err);
+}
+
+hr_status hr_origin_serve_urls(hr_origin *origin, hr_error *err)
+{
+    hr_network *network = &origin->network;
+    /* One that only serves the program's callbacks is small, and nothing holds it yet. */
+    if (network->io_pool != origin->pool) {
+        hr_context_release(network->io_pool);
+        network->io_pool = NULL;
+    }
+    return hr_network_start_pool(network, hr_network_threads(network), err);
 }
 
 /* A reader gets the files of all sources as one list, and its records need not follow its files: a

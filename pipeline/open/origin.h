@@ -24,6 +24,8 @@ hr_status hr_origin_open(hr_origin *origin, const hr_resolved_options *options, 
 /* Likewise, but makes and stores every record index anew. `origin->index` gets the totals. */
 hr_status hr_origin_index(hr_origin *origin, const hr_resolved_options *options,
                           hr_index_policy policy, hr_pool *pool, hr_arena *arena, hr_error *err);
+/* For a chain that reads URLs: starts the I/O pool, or gives it a thread for each connection. */
+hr_status hr_origin_serve_urls(hr_origin *origin, hr_error *err);
 /* The records of one of several sources that are read one after the other. */
 hr_status hr_origin_count_one(const hr_origin *origin, size_t which, int64_t *records,
                               hr_error *err);

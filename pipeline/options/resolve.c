@@ -169,6 +169,16 @@ static hr_status resolve_formats(hr_resolved_options *options, hr_arena *arena, 
     return HR_OK;
 }
 
+/* `given` lacks the defaults. */
+static bool mixes_rows(const hr_reader_options *given, hr_step_calls steps)
+{
+    if (!given->shuffle || given->shuffle_mode || given->buffer_size || given->buffer_bytes)
+        return false;
+    for (size_t i = 0; i < steps.spec.count; i++)
+        if (steps.parsers[i]->file_field) return true;
+    return false;
+}
+
 hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
                              hr_arena *arena, hr_resolved_options *options, hr_error *err)
 {
@@ -184,6 +194,7 @@ hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesys
     if (!rc)
         rc = hr_step_calls_parse(hr_parsers, values->parser, values->parser_chain, arena,
                                  &options->steps, err);
+    if (!rc) options->mixes_rows = mixes_rows(accepted, options->steps);
     if (!rc) rc = resolve_formats(options, arena, err);
     if (!rc && values->split) rc = hr_split_parse(values->split, arena, &options->split, err);
     if (!rc) rc = hr_indices_resolve(values, filesystem, arena, &options->indices, err);

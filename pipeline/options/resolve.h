@@ -20,6 +20,9 @@ typedef struct hr_resolved_options {
     hr_shuffle shuffle_mode; /* HR_SHUFFLE_NONE if it is not given */
     hr_shares split;
     hr_index_list indices;
+    /* The rows only name files, and nothing says how to shuffle. So they are all mixed, as the
+     * files of a folder are. */
+    bool mixes_rows;
     hr_last_batch last_batch;
     bool skips;
     hr_settings *settings; /* with the budget */

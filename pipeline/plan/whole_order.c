@@ -4,12 +4,18 @@
 
 #include <math.h>
 
+/* Frozen: the window of a manifest that cannot seek. It holds some millions of rows whole, for
+ * about the memory that the list of as many files of a folder takes. */
+#define MANIFEST_BUFFER_SIZE ((int64_t)4 << 20)
+#define MANIFEST_BUFFER_BYTES ((int64_t)256 << 20)
+
 static hr_shuffle choose_shuffle(const hr_resolved_options *options, const hr_source *source)
 {
     if (!options->values.shuffle) return HR_SHUFFLE_NONE;
     if (options->shuffle_mode) return options->shuffle_mode;
     bool global = source->access == HR_ADDRESSABLE || options->values.weights ||
                   hr_indices_must_seek(options);
+    global |= options->mixes_rows && source->access == HR_BLOCKS;
     return global ? HR_SHUFFLE_GLOBAL : HR_SHUFFLE_BUFFER;
 }
 
@@ -91,12 +97,14 @@ hr_status hr_plan_whole_order(const hr_resolved_options *options, const hr_origi
     else if (shuffle == HR_SHUFFLE_GLOBAL || values->split || values->meta)
         rc = hr_source_count(source, origin->pool, err);
     if (rc) return rc;
+    /* A program's stream of unknown length may be slow, and never end. */
+    bool widens = options->mixes_rows && (!source->may_block || source->count >= 0);
     *whole = (hr_selection){.source = source,
                             .shuffle = shuffle,
                             .seed = values->seed,
                             .split_seed = values->split_seed,
-                            .buffer_size = values->buffer_size,
-                            .buffer_bytes = values->buffer_bytes,
+                            .buffer_size = widens ? MANIFEST_BUFFER_SIZE : values->buffer_size,
+                            .buffer_bytes = widens ? MANIFEST_BUFFER_BYTES : values->buffer_bytes,
                             .mixture = mixture,
                             .given_limit = values->limit < INT64_MAX ? values->limit : 0,
                             .limit = values->limit};

@@ -371,6 +371,7 @@ hr_status hr_order_take(hr_order *order, int64_t most, hr_order_slice *slice, hr
         slice->records = HR_BUF_ITEMS(window->records, hr_record) + window->taken;
         slice->window = window;
         window->taken += slice->count;
+        slice->following = window->end - window->taken;
         window->users++;
     }
     advance(order);

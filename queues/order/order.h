@@ -16,6 +16,7 @@ typedef struct hr_order_slice {
     int64_t count;
     const hr_record *records; /* NULL where they are computed */
     hr_record_window *window;
+    int64_t following; /* so many more of the window's records lie behind `records` */
     /* Where they are computed: of the lap that holds the slice. Only a mixture has more than one.
      */
     hr_permutation permutation;

@@ -1,10 +1,14 @@
 #include "readers/index/indexed.h"
 
 #include "core/base/search.h"
+#include "io/files/url.h"
 #include "readers/index/index_store.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+/* Without a memory limit. */
+#define MOST_KEPT_BYTES ((int64_t)256 << 20)
 
 typedef struct indexed_source {
     hr_source source;
@@ -138,6 +142,34 @@ static void close_indexed(hr_source *source)
     hr_source_close(self->base);
 }
 
+static hr_status keep_in_memory(hr_input *input, hr_error *err)
+{
+    hr_buf content = {0};
+    size_t size = (size_t)hr_file_size(input->file);
+    void *room = hr_buf_extend(&content, size);
+    hr_status rc = room ? hr_file_read(input->file, 0, room, size, err) : hr_no_memory(err);
+    hr_file *copy = NULL;
+    if (!rc) rc = hr_file_from_memory(input->path, &content, &copy, err);
+    hr_buf_free(&content);
+    if (rc) return rc;
+    hr_file_close(input->file);
+    input->file = copy;
+    return HR_OK;
+}
+
+/* Otherwise each record would cost a request. It follows the indexes, which go by the originals. */
+static hr_status keep_remote_files(const hr_inputs *inputs, hr_budget *budget, hr_error *err)
+{
+    int64_t room = hr_budget_offer(budget, HR_BUDGET_SOURCE, MOST_KEPT_BYTES);
+    for (hr_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        if (input->problem || !hr_is_url(input->path) || hr_file_size(input->file) > room) continue;
+        room -= hr_budget_take(budget, HR_BUDGET_SOURCE, hr_file_size(input->file));
+        hr_status rc = keep_in_memory(input, err);
+        if (rc) return rc;
+    }
+    return HR_OK;
+}
+
 hr_status hr_indexed_open(hr_source **source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {.read = read_record,
@@ -166,6 +198,8 @@ hr_status hr_indexed_open(hr_source **source, const hr_source_request *request, 
     if (!self->first_record) return hr_no_memory(err);
     hr_status rc = hr_indexes_obtain(base, base->indexing, request->index, request->pool,
                                      request->notes, &self->indexes, err);
+    if (!rc && request->index->keeps_remote_files)
+        rc = keep_remote_files(self->inputs, request->settings->budget, err);
     if (rc) return rc;
     for (size_t i = 0; i < files; i++) {
         self->source.count += self->inputs->items[i].problem ? 1 : self->indexes[i].view.count;

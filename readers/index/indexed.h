@@ -19,6 +19,9 @@ typedef enum hr_index_policy {
 struct hr_index_request {
     bool required; /* a container that cannot seek is refused, rather than left as it is */
     hr_index_policy policy;
+    /* The records are small, and name files whose bytes would flush them out of a remote's cache.
+     */
+    bool keeps_remote_files;
     /* These add up over the sources opened. */
     int64_t files, built, records, bytes;
 };

@@ -38,6 +38,17 @@ static void table_seeds(seed_list *list)
         seed_file(list, "x.jpg", LITERAL("x"));
         seed_file(list, "y z.jpg", LITERAL("y"));
     }
+    static const char *const manifests[] = {
+        "format=list(path=one, label=kind)",
+        "shuffle=true\nparser_chain=json | read_file(in=one, out=x) | read_file(in=more) | cache"};
+    for (size_t i = 0; i < HR_COUNT(manifests); i++) {
+        seed_job(list, "source=m.jsonl\n%s", manifests[i]);
+        seed_file(
+            list, "m.jsonl",
+            LITERAL("{\"one\": \"x\", \"more\": [\"d/y\", \"d\\\\..\\\\x\"], \"kind\": 0.5}\n"));
+        seed_file(list, "x", LITERAL("x"));
+        seed_file(list, "d/y", LITERAL("y"));
+    }
 }
 
 static void line_seeds(seed_list *list)

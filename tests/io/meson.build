@@ -9,4 +9,5 @@ test_programs += {
     'text/test_encoding.c',
   ),
 }
+subdir('manifest')
 subdir('remote')

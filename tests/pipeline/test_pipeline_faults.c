@@ -99,6 +99,25 @@ Test(faults, leave_a_cache_right)
     fail_everything_in_turn(fill_and_reuse_a_cache, options);
 }
 
+Test(faults, never_pass_for_a_missing_file_of_a_manifest)
+{
+    scratch_text("a", "first");
+    scratch_text("sub/a", "second");
+    const char *rows = "{\"one\": \"a\", \"more\": [\"a\", \"a\"]}\n{\"one\": \"gone\"}\n";
+    hr_reader_options options = {
+        sizeof options,
+        .sources = HR_NAMES(scratch_text("m.jsonl", rows), scratch_text("sub/m.jsonl", rows)),
+        .parser_chain = "json | read_file(in=one, out=first) | read_file(in=more) | cache",
+        .on_error = "skip",
+        .shuffle = 1,
+        .epochs = 2,
+        .threads = 1};
+    fail_everything_in_turn(read_through, options);
+    options.parser_chain = NULL;
+    options.format = "list(path=one)";
+    fail_everything_in_turn(read_through, options);
+}
+
 static uint64_t stop_and_resume(hr_reader_options options)
 {
     hr_error *err = options.error;

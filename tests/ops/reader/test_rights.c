@@ -198,6 +198,30 @@ Test(rights, a_list_reaches_only_readable_files_and_a_refusal_is_never_skipped)
     cr_assert(!was_touched(events));
 }
 
+Test(rights, a_manifest_reaches_only_readable_files_and_a_refusal_is_never_skipped)
+{
+    enter_scratch();
+    scratch_text("open/a.jpg", "a");
+    scratch_text("closed/b.jpg", "b");
+    link_to("closed/b.jpg", "open/link.jpg");
+    int events = watch("closed");
+    scratch_text("open/m.txt", "a.jpg\nabsent.jpg\na.jpg\n");
+    cr_assert_eq(read_in_open("open/m.txt", "seed=1", "read_file"), 2, "%s", err.message);
+
+    char url[4096];
+    snprintf(url, sizeof url, "file://%s", scratch_path("closed/b.jpg"));
+    const char *const cases[][2] = {{"../closed/b.jpg", "read_file"},
+                                    {"../closed/absent.jpg", "read_file"},
+                                    {"link.jpg", "read_file | cache"},
+                                    {url, "read_file"},
+                                    {"b.jpg", "read_file(root=closed)"}};
+    for (size_t i = 0; i < HR_COUNT(cases); i++) {
+        scratch_text("open/m.txt", cases[i][0]);
+        assert_fails(read_in_open("open/m.txt", "seed=1", cases[i][1]), "may not read");
+    }
+    cr_assert(!was_touched(events));
+}
+
 Test(rights, a_list_of_forbidden_files_is_not_taken_for_plain_text)
 {
     enter_scratch();
@@ -228,7 +252,8 @@ Test(rights, no_url_is_read_even_where_every_file_may_be)
     snprintf(chain, sizeof chain, "tokenize(\"%s\")", url);
     const char *const cases[][3] = {{url, "seed=1", NULL},
                                     {"open/words.txt", "seed=1", chain},
-                                    {scratch_text("open/list.txt", url), "format=list", NULL}};
+                                    {scratch_text("open/list.txt", url), "format=list", NULL},
+                                    {"open/list.txt", "seed=1", "read_file"}};
     for (size_t i = 0; i < HR_COUNT(cases); i++) {
         open_session();
         use_executor(.readable = HR_NAMES("/"));

@@ -1,0 +1,4 @@
+library_sources += files(
+  'file_field.c',
+  'named_path.c',
+)
