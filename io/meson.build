@@ -2,6 +2,7 @@ library_sources += files(
   'trace.c',
 )
 
+subdir('arrays')
 subdir('files')
 subdir('manifest')
 subdir('remote')

@@ -2,8 +2,8 @@
 
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "io/arrays/array_header.h"
 #include "io/files/url.h"
-#include "readers/common/array_header.h"
 
 hr_status hr_indices_copy(const int64_t *indices, size_t count, hr_arena *arena,
                           hr_index_list *list, hr_error *err)

@@ -1,5 +1,5 @@
 /* Arrays, a record per index of their first dimension: .npy, IDX and records of a fixed size. */
-#include "readers/common/array_header.h"
+#include "io/arrays/array_order.h"
 #include "readers/common/row_files.h"
 
 #include <inttypes.h>
@@ -89,15 +89,6 @@ static hr_status gather(hr_file *file, const hr_array_header *header, int64_t ro
     return rc;
 }
 
-static void swap_bytes(uint8_t *data, size_t size, size_t item)
-{
-    for (uint8_t *at = data; at < data + size; at += item) {
-        if (item == 2) hr_store_le16(at, hr_load_be16(at));
-        if (item == 4) hr_store_le32(at, hr_load_be32(at));
-        if (item == 8) hr_store_le64(at, hr_load_be64(at));
-    }
-}
-
 static hr_status read_row(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
                           hr_error *err)
 {
@@ -116,7 +107,7 @@ static hr_status read_row(hr_source *source, const hr_record *record, hr_sample 
     if (!into) return hr_no_memory(err);
     rc = header->column_major ? gather(bytes, header, row, into, size, err)
                               : hr_file_read(bytes, offset, into, size, err);
-    if (!rc && header->big_endian) swap_bytes(into, size, hr_item_size(header->dtype));
+    if (!rc && header->big_endian) hr_swap_bytes(into, size, hr_item_size(header->dtype));
     return rc;
 }
 

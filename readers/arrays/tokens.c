@@ -1,7 +1,7 @@
 /* Files of tokens, cut into windows. No window spans two files. */
+#include "io/arrays/array_header.h"
 #include "io/files/paths.h"
 #include "readers/arrays/token_header.h"
-#include "readers/common/array_header.h"
 #include "readers/common/row_files.h"
 
 #include <inttypes.h>

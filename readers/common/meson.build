@@ -1,5 +1,4 @@
 library_sources += files(
-  'array_header.c',
   'idx_sidecar.c',
   'inputs.c',
   'row_files.c',

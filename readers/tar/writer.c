@@ -1,7 +1,7 @@
 /* Writes WebDataset shards. Keys are the records' numbers. */
 #include "readers/common/writer.h"
 #include "core/base/span.h"
-#include "readers/common/array_header.h"
+#include "io/arrays/array_header.h"
 #include "readers/tar/header.h"
 
 #include <inttypes.h>

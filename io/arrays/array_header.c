@@ -1,4 +1,4 @@
-#include "readers/common/array_header.h"
+#include "io/arrays/array_header.h"
 
 #include "core/base/number.h"
 
@@ -85,8 +85,7 @@ static bool parse_shape(const char *text, hr_array_header *header)
     return true;
 }
 
-/* `head` has room for a NUL after it. */
-static hr_status parse_npy(uint8_t *head, size_t size, hr_array_header *header, hr_error *err)
+static hr_status parse_npy(const uint8_t *head, size_t size, hr_array_header *header, hr_error *err)
 {
     if (size < 12) return cut_off(err);
     if (head[6] < 1 || head[6] > 3)
@@ -96,9 +95,10 @@ static hr_status parse_npy(uint8_t *head, size_t size, hr_array_header *header, 
     if (end > size && size < LONGEST_HEADER) return cut_off(err);
     if (end > size)
         return hr_fail(err, HR_EDATA, "the .npy header is longer than %d bytes", LONGEST_HEADER);
-    head[end] = '\0';
+    char text[LONGEST_HEADER];
+    *(char *)mempcpy(text, head + text_at, end - text_at) = '\0';
     header->start = (int64_t)end;
-    const char *text = (char *)head + text_at, *order = value_of(text, "fortran_order");
+    const char *order = value_of(text, "fortran_order");
     const char *type = value_of(text, "descr");
     hr_status rc = *type ? parse_type(type, header, err) : HR_OK;
     header->column_major = strncmp(order, "True", 4) == 0;
@@ -111,14 +111,20 @@ static hr_status parse_npy(uint8_t *head, size_t size, hr_array_header *header, 
 
 hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error *err)
 {
-    uint8_t bytes[LONGEST_HEADER + 1];
+    uint8_t bytes[LONGEST_HEADER];
     hr_bytes head = {bytes, (size_t)HR_MIN(hr_file_size(file), LONGEST_HEADER)};
     *header = (hr_array_header){0};
     hr_status rc = hr_file_read(file, 0, bytes, head.size, err);
-    if (rc) return rc;
-    header->found = hr_is_npy(head) || hr_is_idx(head);
+    return rc ? rc : hr_array_header_parse(head, header, err);
+}
+
+hr_status hr_array_header_parse(hr_bytes head, hr_array_header *header, hr_error *err)
+{
+    head.size = HR_MIN(head.size, LONGEST_HEADER);
+    *header = (hr_array_header){.found = hr_is_npy(head) || hr_is_idx(head)};
     if (!header->found) return HR_OK;
-    rc = hr_is_npy(head) ? parse_npy(bytes, head.size, header, err) : parse_idx(head, header, err);
+    hr_status rc = hr_is_npy(head) ? parse_npy(head.data, head.size, header, err)
+                                   : parse_idx(head, header, err);
     if (rc) return rc;
     if (!hr_shape_bytes(header->dtype, header->shape, header->rank, &header->bytes))
         return hr_fail(err, HR_EDATA, "the shape %s is too large",

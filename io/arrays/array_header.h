@@ -19,6 +19,8 @@ bool hr_is_npy(hr_bytes head);
 bool hr_is_idx(hr_bytes head);
 /* Messages give the cause alone. */
 hr_status hr_array_header_read(hr_file *file, hr_array_header *header, hr_error *err);
+/* The same from the file's first bytes, or all of them. */
+hr_status hr_array_header_parse(hr_bytes head, hr_array_header *header, hr_error *err);
 
 #define HR_NPY_HEADER_BYTES 320
 /* Writes the header of a .npy file for the tensor. Returns its length, or 0 if NumPy lacks the

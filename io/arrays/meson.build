@@ -1,0 +1,4 @@
+library_sources += files(
+  'array_header.c',
+  'array_order.c',
+)
