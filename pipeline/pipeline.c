@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include "core/step/columns.h"
 #include "pipeline/lookup/collect.h"
 #include "pipeline/lookup/sample.h"
 #include "pipeline/parts.h"
@@ -159,6 +160,14 @@ hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch 
                               hr_error *err)
 {
     return hr_collect_field(&pipeline->chain, name, batch, err);
+}
+
+hr_status hr_pipeline_column_names(hr_pipeline *pipeline, const char *field, hr_strings *names,
+                                   hr_error *err)
+{
+    int slot;
+    hr_status rc = hr_binder_find(&pipeline->chain.binder, field, &slot, err);
+    return rc ? rc : hr_bind_columns(&pipeline->chain.binder, slot, names, err);
 }
 
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline)

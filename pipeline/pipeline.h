@@ -52,6 +52,8 @@ hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch
                              hr_error *err);
 hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
                               hr_error *err);
+hr_status hr_pipeline_column_names(hr_pipeline *pipeline, const char *field, hr_strings *names,
+                                   hr_error *err);
 /* These two may be NULL. */
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline);
 hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline);

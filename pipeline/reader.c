@@ -273,6 +273,15 @@ hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **bat
     return hr_pipeline_collect(reader->pipeline, field ? field : "", batch, err);
 }
 
+const char *const *hr_reader_column_names(hr_reader *reader, const char *field, size_t *count,
+                                          hr_error *err)
+{
+    hr_strings names = {0};
+    hr_status rc = hr_pipeline_column_names(reader->pipeline, field ? field : "", &names, err);
+    *count = names.count;
+    return rc ? NULL : names.items;
+}
+
 hr_bytes hr_reader_notes(hr_reader *reader)
 {
     return hr_pipeline_note_lines(reader->pipeline);

@@ -28,6 +28,8 @@ hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *fiel
                               hr_error *err)
 {
     hr_status rc = hr_bind_output(binder, field, slot, err);
-    if (!rc) binder->attributes[*slot] = binder->attributes[input];
-    return rc;
+    if (rc) return rc;
+    binder->attributes[*slot] = binder->attributes[input];
+    binder->lineage[*slot].columns = binder->lineage[input].columns;
+    return HR_OK;
 }

@@ -1,6 +1,9 @@
 #include "core/step/binder.h"
 
 #include "core/base/suggest.h"
+#include "core/options/globs.h"
+
+#include <xxhash.h>
 
 hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t most_steps,
                          hr_error *err)
@@ -12,8 +15,10 @@ hr_status hr_binder_init(hr_binder *binder, const hr_settings *settings, size_t 
     binder->fills = hr_calloc(HR_MAX_SLOTS, sizeof *binder->fills);
     binder->is_read = hr_calloc(HR_MAX_SLOTS, sizeof *binder->is_read);
     binder->attributes = hr_calloc(HR_MAX_SLOTS, sizeof(hr_attribute_list *));
+    binder->lineage = hr_calloc(HR_MAX_SLOTS, sizeof *binder->lineage);
+    binder->takes_missing = hr_calloc(HR_MAX_SLOTS, sizeof *binder->takes_missing);
     bool made = binder->fields && binder->live && binder->steps && binder->fills &&
-                binder->is_read && binder->attributes;
+                binder->is_read && binder->attributes && binder->lineage && binder->takes_missing;
     return made ? HR_OK : hr_no_memory(err);
 }
 
@@ -28,6 +33,8 @@ void hr_binder_free(hr_binder *binder)
     hr_free(binder->fills);
     hr_free(binder->is_read);
     hr_free(binder->attributes);
+    hr_free(binder->lineage);
+    hr_free(binder->takes_missing);
     hr_free(binder->live);
     hr_free(binder->steps);
     hr_arena_free(&binder->arena);
@@ -62,6 +69,13 @@ void hr_bind_uncounted(hr_binder *binder)
 void hr_bind_code_identity(hr_binder *binder, uint64_t identity)
 {
     current(binder)->code_identity = identity;
+}
+
+/* Frozen: saved states depend on this hash. */
+void hr_bind_content(hr_binder *binder, hr_bytes content)
+{
+    hr_step *step = current(binder);
+    step->content = hr_key(step->content, XXH3_64bits(content.data, content.size)) | 1;
 }
 
 hr_status hr_bind_counter(hr_binder *binder, const char *name, hr_step_counter **counter,
@@ -225,15 +239,20 @@ static hr_status choose_input(const hr_binder *binder, bool (*fits)(const hr_fie
     return list_fields(binder, err);
 }
 
+static hr_status refuse_padded(const hr_binder *binder, int slot, hr_error *err)
+{
+    if (!binder->fills[slot]) return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "'%s' is padded only once its batch is known, so put this step before that",
+                   binder->fields[slot].name);
+}
+
 hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
                         int *slot, hr_error *err)
 {
     hr_status rc = choose_input(binder, fits, wanted, slot, err);
+    if (!rc) rc = refuse_padded(binder, *slot, err);
     if (rc) return rc;
-    if (binder->fills[*slot])
-        return hr_fail(err, HR_EINVAL,
-                       "'%s' is padded only once its batch is known, so put this step before that",
-                       binder->fields[*slot].name);
     binder->took_input = true;
     current(binder)->input = *slot;
     int at = position_of(binder, *slot);
@@ -275,6 +294,19 @@ hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr
     int at = binder->live_count;
     if (binder->insert_at >= 0) at = binder->insert_at++;
     return insert_field(binder, field, name, at, slot, err);
+}
+
+hr_status hr_bind_replace(hr_binder *binder, int input, const hr_field *field, int *slot,
+                          hr_error *err)
+{
+    hr_status rc = refuse_padded(binder, input, err);
+    if (rc) return rc;
+    int at = position_of(binder, input);
+    hr_bind_remove(binder, input);
+    binder->insert_at = at;
+    rc = hr_bind_output_like(binder, input, field, slot, err);
+    binder->insert_at = -1;
+    return rc;
 }
 
 const struct hr_origin *hr_bind_origin(const hr_binder *binder)
@@ -414,6 +446,40 @@ hr_status hr_step_options_apply(const hr_parser *parser, const hr_call *call, hr
     return apply_arguments(parser, call, arena, state, &(wiring){0}, err);
 }
 
+/* A field that only names the rows is taken by its name, but by no glob. */
+static bool is_open_to(const hr_binder *binder, int slot, hr_strings names)
+{
+    if (!hr_bind_attribute(binder, slot, HR_NAMES_ROWS)) return true;
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], binder->fields[slot].name) == 0) return true;
+    return false;
+}
+
+static hr_status resolve_names(hr_binder *binder, hr_strings *names, hr_error *err)
+{
+    const char **items = hr_arena_calloc(&binder->arena, (size_t)binder->live_count, sizeof *items);
+    if (!items) return hr_no_memory(err);
+    hr_strings known = {items, 0};
+    for (int i = 0; i < binder->live_count; i++)
+        if (is_open_to(binder, binder->live[i], *names))
+            items[known.count++] = binder->fields[binder->live[i]].name;
+    hr_status rc = hr_expand_globs(names, known, "field", &binder->arena, err);
+    for (size_t i = 0; !rc && i < names->count; i++)
+        rc = hr_binder_find(binder, names->items[i], &(int){0}, err);
+    return rc;
+}
+
+static hr_status resolve_options(hr_binder *binder, const hr_step *step, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    for (const hr_option *option = step->parser->options; !rc && option && option->name; option++) {
+        if (!(option->flags & HR_NAMES_FIELDS)) continue;
+        hr_strings *names = (void *)((char *)step->state + option->offset);
+        if (names->count) rc = resolve_names(binder, names, err);
+    }
+    return rc;
+}
+
 static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
 {
     binder->took_input = binder->probes_all = false;
@@ -421,7 +487,8 @@ static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
     if (binder->step_count && step[-1].parser->finish && !step->parser->finish)
         return hr_fail(err, HR_EINVAL, "must come before %s, which acts on whole batches",
                        step[-1].parser->name);
-    hr_status rc = step->parser->bind(step->state, binder, err);
+    hr_status rc = resolve_options(binder, step, err);
+    if (!rc) rc = step->parser->bind(step->state, binder, err);
     if (rc) return rc;
     if (binder->in && !binder->took_input) return hr_fail(err, HR_EINVAL, "takes no in=");
     if (binder->out.count > (size_t)step->output_count)

@@ -14,7 +14,7 @@ static const uint64_t nans[HR_FLOAT64 + PADDED] = {[HR_FLOAT16] = 0x7E00,
 bool hr_sample_set_missing(hr_sample *sample, int slot)
 {
     const hr_field *field = &sample->fields[slot];
-    if (!sample->takes_missing || !sample->takes_missing[slot]) return false;
+    if (!hr_sample_takes_missing(sample, slot)) return false;
     if (hr_field_is_bytes(field))
         hr_sample_view_bytes(sample, slot, nans, 0);
     else if (field->rank)
@@ -24,6 +24,11 @@ bool hr_sample_set_missing(hr_sample *sample, int slot)
     else
         hr_sample_view(sample, slot, hr_missing_integer, NULL);
     return true;
+}
+
+bool hr_bind_takes_missing(const hr_binder *binder, int slot)
+{
+    return binder->takes_missing[slot];
 }
 
 void hr_bind_carry_missing(hr_binder *binder, int output, hr_slots inputs)

@@ -7,9 +7,20 @@
 
 /* ---- For sources, and steps that read records ---- */
 
+static inline bool hr_sample_takes_missing(const hr_sample *sample, int slot)
+{
+    return sample->takes_missing && sample->takes_missing[slot];
+}
+
 /* For a number or a text that the record lacks. True if a later step has asked for that: a float is
  * then NaN, a text is empty, and an integer is marked. False if the record is bad. */
 bool hr_sample_set_missing(hr_sample *sample, int slot);
+
+/* The same question for the whole chain, once all of its steps are bound. */
+bool hr_bind_takes_missing(const hr_binder *binder, int slot);
+
+/* For the end of the message on such a bad record. */
+#define HR_FILL_ADVICE "; or make fill_missing the next step, and name a label in its in="
 
 /* ---- For steps that handle gaps ---- */
 

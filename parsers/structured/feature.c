@@ -2,6 +2,8 @@
 
 #include "core/base/number.h"
 #include "core/base/suggest.h"
+#include "core/options/globs.h"
+#include "core/step/missing.h"
 #include "parsers/text/numbers.h"
 
 /* Records with more names than this are likely to use them as keys, not as fields. */
@@ -96,9 +98,10 @@ hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, h
         int64_t shape[HR_MAX_RANK] = {0, feature->count};
         return hr_sample_output(sample, feature->slot, shape) ? HR_OK : hr_no_memory(err);
     }
+    if (!feature->fallback && hr_sample_set_missing(sample, feature->slot)) return HR_OK;
     if (!feature->fallback)
-        return hr_fail(err, HR_EDATA, "'%s' is missing; give default=, or ask for \"%s:ragged\"",
-                       feature->name, feature->name);
+        return hr_fail(err, HR_EDATA, "'%s' is missing; give default=, or ask for \"%s:ragged\"%s",
+                       feature->name, feature->name, feature->count > 0 ? "" : HR_FILL_ADVICE);
     if (feature->is_text) {
         hr_sample_view_bytes(sample, feature->slot, feature->fallback, strlen(feature->fallback));
         return HR_OK;
@@ -111,9 +114,9 @@ hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, h
     return HR_OK;
 }
 
-hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err)
+static hr_status add_asked(hr_features *features, hr_error *err)
 {
-    features->arena = arena;
+    hr_arena *arena = features->arena;
     size_t count = features->asked.count;
     if (features->defaults.count > 1 && features->defaults.count != count)
         return hr_fail(err, HR_EINVAL, "there are %zu defaults for %zu names",
@@ -129,6 +132,94 @@ hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err
             return hr_no_memory(err);
     }
     return HR_OK;
+}
+
+/* What the options would be, had the globs been written out. */
+typedef struct expansion {
+    hr_strings others; /* the names that the first records have, and that were not asked for */
+    bool *matches, *taken;
+    const char **asked, **defaults;
+    size_t count;
+    bool has_globs;
+} expansion;
+
+static void add_name(expansion *into, const hr_features *features, size_t index, const char *text)
+{
+    if (features->defaults.count > 1) into->defaults[into->count] = features->defaults.items[index];
+    into->asked[into->count++] = text;
+}
+
+/* A name that matches nothing stays, since it may be that of a rare feature. */
+static hr_status expand(expansion *into, const hr_features *features, size_t index, hr_error *err)
+{
+    const hr_feature *feature = hr_features_at(features, index);
+    const char *text = features->asked.items[index];
+    bool is_glob = hr_may_be_glob(feature->name) && !feature->seen.present && !feature->seen.dtype;
+    hr_status status =
+        is_glob ? hr_glob_match(feature->name, into->others, "name", into->matches, err) : HR_OK;
+    if (!is_glob || (status == HR_EINVAL && feature->dtype)) {
+        add_name(into, features, index, text);
+        return HR_OK;
+    }
+    into->has_globs = true;
+    for (size_t i = 0; !status && i < into->others.count; i++) {
+        if (!into->matches[i] || into->taken[i]) continue;
+        into->taken[i] = true;
+        const char *typed = hr_arena_printf(features->arena, "%s%s", into->others.items[i],
+                                            text + strlen(feature->name));
+        if (!typed) return hr_no_memory(err);
+        add_name(into, features, index, typed);
+    }
+    return status;
+}
+
+/* If there are globs, it starts afresh with the names that they match. */
+static hr_status expand_globs(hr_features *features, bool *has_globs, hr_error *err)
+{
+    hr_arena *arena = features->arena;
+    size_t first = hr_features_count(features), all = features->names.count;
+    const char **others = hr_arena_calloc(arena, all - first, sizeof *others);
+    expansion into = {.others = {others, all - first},
+                      .matches = hr_arena_calloc(arena, all - first, sizeof(bool)),
+                      .taken = hr_arena_calloc(arena, all - first, sizeof(bool)),
+                      .asked = hr_arena_calloc(arena, all, sizeof(char *)),
+                      .defaults = hr_arena_calloc(arena, all, sizeof(char *))};
+    if (!others || !into.matches || !into.taken || !into.asked || !into.defaults)
+        return hr_no_memory(err);
+    for (size_t i = first; i < all; i++)
+        others[i - first] = hr_string_table_text(&features->names, i);
+    hr_status status = HR_OK;
+    for (size_t i = 0; !status && i < first; i++) status = expand(&into, features, i, err);
+    *has_globs = into.has_globs;
+    if (status || !into.has_globs) return status;
+    if (into.count > first + MOST_FOUND)
+        return hr_fail(err, HR_EINVAL, "the globs match over %d names; list those you need",
+                       MOST_FOUND);
+    features->asked = (hr_strings){into.asked, into.count};
+    if (features->defaults.count > 1) features->defaults = (hr_strings){into.defaults, into.count};
+    features->names = (hr_string_table){0};
+    features->items.size = 0;
+    return add_asked(features, err);
+}
+
+static bool may_have_globs(hr_strings names)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (hr_may_be_glob(names.items[i])) return true;
+    return false;
+}
+
+hr_status hr_features_learn(hr_features *features, hr_binder *binder, int slot, hr_learner *learn,
+                            void *state, hr_error *err)
+{
+    features->arena = hr_bind_arena(binder);
+    hr_status status = add_asked(features, err);
+    if (!status) status = hr_learn(binder, slot, HR_LEARN_FROM_MANY, learn, state, err);
+    bool has_globs = false;
+    if (!status && may_have_globs(features->asked))
+        status = expand_globs(features, &has_globs, err);
+    if (status || !has_globs) return status;
+    return hr_learn(binder, slot, HR_LEARN_FROM_MANY, learn, state, err);
 }
 
 hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **feature,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/step/parser.h"
+#include "parsers/tensor/learn.h"
 #include "parsers/text/names.h"
 
 /* For `count`, besides HR_VARIES and a positive number. */
@@ -62,8 +63,10 @@ static inline hr_feature *hr_features_at(const hr_features *features, size_t ind
     return HR_BUF_ITEMS(features->items, hr_feature) + index;
 }
 
-/* Adds those that were asked for. */
-hr_status hr_features_init(hr_features *features, hr_arena *arena, hr_error *err);
+/* Adds those that were asked for, and shows `learn` the first records in `slot`. It does that twice
+ * if there are globs among the names. */
+hr_status hr_features_learn(hr_features *features, hr_binder *binder, int slot, hr_learner *learn,
+                            void *state, hr_error *err);
 /* Notes that a record has this name. `*feature` is NULL if it is not wanted. */
 hr_status hr_features_meet(hr_features *features, hr_bytes name, hr_feature **feature,
                            hr_error *err);

@@ -5,7 +5,6 @@
 #include "parsers/structured/feature.h"
 #include "parsers/structured/json_index.h"
 #include "parsers/structured/json_table.h"
-#include "parsers/tensor/learn.h"
 #include "parsers/text/numbers.h"
 
 #include <math.h>
@@ -273,8 +272,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     json *step = state;
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
-    if (!status) status = hr_features_init(&step->features, hr_bind_arena(binder), err);
-    if (!status) status = hr_learn(binder, step->input, HR_LEARN_FROM_MANY, learn, step, err);
+    if (!status) status = hr_features_learn(&step->features, binder, step->input, learn, step, err);
     if (status) return status;
     for (size_t i = 0; i < hr_features_count(&step->features); i++) {
         hr_feature *feature = hr_features_at(&step->features, i);

@@ -1,7 +1,6 @@
 /* TensorFlow's Example and SequenceExample. */
 #include "parsers/structured/feature.h"
 #include "parsers/structured/protobuf.h"
-#include "parsers/tensor/learn.h"
 
 enum { FIRST = HR_PB_TAG(1, HR_PB_BYTES), SECOND = HR_PB_TAG(2, HR_PB_BYTES) };
 enum { FEW = 8 }; /* names that are quicker to compare than to hash */
@@ -161,8 +160,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     tf_example *step = state;
     hr_features *features = &step->features;
     hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
-    if (!status) status = hr_features_init(features, hr_bind_arena(binder), err);
-    if (!status) status = hr_learn(binder, step->input, HR_LEARN_FROM_MANY, learn, step, err);
+    if (!status) status = hr_features_learn(features, binder, step->input, learn, step, err);
     if (status) return status;
     for (size_t i = 0; i < hr_features_count(features); i++) {
         hr_feature *feature = hr_features_at(features, i);

@@ -10,13 +10,8 @@ static hr_status bind_select(void *state, hr_binder *binder, hr_error *err)
 {
     const naming *step = state;
     if (!step->names.count) return hr_fail(err, HR_EINVAL, "name at least one field");
-    int slot;
-    for (size_t i = 0; i < step->names.count; i++) {
-        hr_status status = hr_bind_find(binder, step->names.items[i], &slot, err);
-        if (status) return status;
-    }
     for (int index = 0; hr_bind_slot_at(binder, index) >= 0;) {
-        slot = hr_bind_slot_at(binder, index);
+        int slot = hr_bind_slot_at(binder, index);
         if (hr_is_listed(step->names, hr_bind_field(binder, slot)->name))
             index++;
         else
@@ -48,10 +43,10 @@ static hr_status bind_rename(void *state, hr_binder *binder, hr_error *err)
 
 static const hr_option select_options[] = {
     {.name = "names",
-     .help = "The fields to keep",
+     .help = "The fields to keep, as names or globs",
      .type = HR_OPT_STRINGS,
      .offset = offsetof(naming, names),
-     .flags = HR_POSITIONAL | HR_REQUIRED | HR_VARIADIC},
+     .flags = HR_POSITIONAL | HR_REQUIRED | HR_VARIADIC | HR_NAMES_FIELDS},
     {0},
 };
 

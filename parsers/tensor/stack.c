@@ -1,4 +1,8 @@
+#include "core/step/columns.h"
+#include "core/step/missing.h"
 #include "parsers/tensor/transform.h"
+
+#include <math.h>
 
 typedef struct piece {
     hr_typed_input input;
@@ -41,11 +45,8 @@ static hr_status add_piece(stack *step, hr_binder *binder, int slot, int64_t *wi
 static hr_status add_the_rest(stack *step, hr_binder *binder, int64_t *width, hr_error *err)
 {
     hr_status status = HR_OK;
-    int slot;
-    for (size_t i = 0; !status && i < step->keep.count; i++)
-        status = hr_bind_find(binder, step->keep.items[i], &slot, err);
     for (int index = 0; !status && hr_bind_slot_at(binder, index) >= 0;) {
-        slot = hr_bind_slot_at(binder, index);
+        int slot = hr_bind_slot_at(binder, index);
         const hr_field *field = hr_bind_field(binder, slot);
         if (!is_fixed(field) || hr_is_listed(step->keep, field->name))
             index++;
@@ -55,6 +56,18 @@ static hr_status add_the_rest(stack *step, hr_binder *binder, int64_t *width, hr
             status = add_piece(step, binder, slot, width, err);
     }
     return status;
+}
+
+/* Later steps find the columns by name, and may ask for the rows that have gaps. */
+static hr_status declare_pieces(const stack *step, hr_binder *binder, hr_error *err)
+{
+    int *items = hr_arena_calloc(hr_bind_arena(binder), (size_t)step->piece_count, sizeof *items);
+    if (!items) return hr_no_memory(err);
+    for (int i = 0; i < step->piece_count; i++) items[i] = step->pieces[i].input.slot;
+    hr_slots slots = {items, step->piece_count};
+    hr_bind_join_columns(binder, step->output, slots);
+    if (hr_dtype_is_float(step->dtype)) hr_bind_carry_missing(binder, step->output, slots);
+    return HR_OK;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -74,7 +87,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     }
     if (status) return status;
     if (!step->piece_count) return hr_fail(err, HR_EINVAL, "no field of a fixed shape is left");
-    return hr_bind_output(binder, &field, &step->output, err);
+    status = hr_bind_output(binder, &field, &step->output, err);
+    return status ? status : declare_pieces(step, binder, err);
 }
 
 static hr_status check_exact(const piece *from, const void *converted, hr_sample *sample,
@@ -93,6 +107,17 @@ static hr_status check_exact(const piece *from, const void *converted, hr_sample
                    field->name, hr_dtype_name(from->back.from));
 }
 
+static hr_status put_piece(const piece *from, void *output, hr_sample *sample, hr_error *err)
+{
+    if (hr_sample_lacks_integer(sample, from->input.slot)) {
+        hr_store_number(from->input.conversion.to, NAN, output);
+        return HR_OK;
+    }
+    const void *input = hr_sample_input(sample, from->input.slot)->data;
+    from->input.kernel(&from->input.conversion, output, input, from->count);
+    return from->back_kernel ? check_exact(from, output, sample, err) : HR_OK;
+}
+
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
     (void)local;
@@ -100,9 +125,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     uint8_t *output = hr_sample_output(sample, step->output, NULL);
     if (!output) return hr_no_memory(err);
     for (const piece *from = step->pieces; from < step->pieces + step->piece_count; from++) {
-        const void *input = hr_sample_input(sample, from->input.slot)->data;
-        from->input.kernel(&from->input.conversion, output, input, from->count);
-        hr_status status = from->back_kernel ? check_exact(from, output, sample, err) : HR_OK;
+        hr_status status = put_piece(from, output, sample, err);
         if (status) return status;
         output += from->count * hr_item_size(step->dtype);
     }
@@ -111,14 +134,15 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 
 static const hr_option options[] = {
     {.name = "names",
-     .help = "The fields to stack, in this order (all of a fixed shape)",
+     .help = "The fields to stack, as names or globs, in this order (all of a fixed shape)",
      .type = HR_OPT_STRINGS,
      .offset = offsetof(stack, names),
-     .flags = HR_POSITIONAL | HR_VARIADIC},
+     .flags = HR_POSITIONAL | HR_VARIADIC | HR_NAMES_FIELDS},
     {.name = "keep",
      .help = "Fields that stay as they are, such as the label",
      .type = HR_OPT_STRINGS,
-     .offset = offsetof(stack, keep)},
+     .offset = offsetof(stack, keep),
+     .flags = HR_NAMES_FIELDS},
     {.name = "dtype",
      .help = "The type of `x`",
      .type = HR_OPT_DTYPE,

@@ -120,7 +120,9 @@ hr_sample_runner *hr_sample_runner_create(const hr_chain *chain)
 {
     hr_sample_runner *runner = hr_malloc_aligned(sizeof *runner);
     if (!runner) return NULL;
-    *runner = (hr_sample_runner){.sample = {.fields = chain->binder.fields, .emit = emit},
+    *runner = (hr_sample_runner){.sample = {.fields = chain->binder.fields,
+                                            .takes_missing = chain->binder.takes_missing,
+                                            .emit = emit},
                                  .chain = chain,
                                  .step_count = chain->binder.step_count,
                                  .recall_at = -1,

@@ -122,6 +122,7 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
         stamping stamps = {plan->steps.parsers[i]->options, hr_bind_settings(binder), settings};
         hash = add_call(hash, &plan->steps.spec.calls[i], stamps);
         if (binder->steps[i].code_identity) hash = hr_key(hash, binder->steps[i].code_identity);
+        if (binder->steps[i].content) hash = hr_key(hash, binder->steps[i].content);
     }
     return source->code_identity ? hr_key(hash, source->code_identity) : hash;
 }
@@ -151,6 +152,7 @@ uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder)
         hr_call call = steps.spec.calls[i];
         if (steps.parsers[i]->options_keep_output) call.arguments.count = 0;
         hash = add_call(hash, &call, (stamping){0});
+        if (binder->steps[i].content) hash = hr_key(hash, binder->steps[i].content);
     }
     return hash;
 }

@@ -1,6 +1,7 @@
 #include "readers/arrow/block.h"
 
 #include "core/base/search.h"
+#include "core/step/missing.h"
 
 typedef struct block_column {
     int field;
@@ -157,11 +158,14 @@ hr_status hr_arrow_block_read(hr_source *source, const hr_record *record, hr_sam
             first = offsets[first];
             end = offsets[end];
         }
-        if (column->null_count && has_null(column, first * unit, end * unit))
+        if (column->null_count && has_null(column, first * unit, end * unit)) {
+            if (!field->rank && hr_sample_set_missing(sample, slot + column->field)) continue;
             return hr_fail(err, HR_EDATA,
                            "column '%s' has a null, which %s cannot hold; give a value of that "
-                           "type for it, as in format=\"arrow(fill=0)\"",
-                           field->name, hr_dtype_name(field->dtype));
+                           "type for it, as in format=\"arrow(fill=0)\"%s",
+                           field->name, hr_dtype_name(field->dtype),
+                           field->rank ? "" : HR_FILL_ADVICE);
+        }
         if (!column->values) continue;
         value->data = column->values + first * unit;
         value->size = (size_t)((end - first) * unit);

@@ -1,6 +1,7 @@
 #include "readers/arrow/choice.h"
 
 #include "core/base/suggest.h"
+#include "core/options/globs.h"
 #include "core/step/binder.h"
 
 /* A struct's name stands for all its members. */
@@ -34,6 +35,33 @@ hr_status hr_arrow_check_names(const hr_buf *columns, hr_strings names, hr_error
         return HR_EINVAL;
     }
     return HR_OK;
+}
+
+static bool is_struct(const hr_buf *columns, const char *name)
+{
+    for (size_t c = 0; c < HR_BUF_COUNT(*columns, hr_arrow_column); c++) {
+        const char *column = HR_BUF_ITEMS(*columns, hr_arrow_column)[c].field.name;
+        if (is_named(column, name) && column[strlen(name)]) return true;
+    }
+    return false;
+}
+
+hr_status hr_arrow_expand_globs(const hr_buf *columns, hr_strings *names, hr_arena *arena,
+                                hr_error *err)
+{
+    size_t count = HR_BUF_COUNT(*columns, hr_arrow_column), known = 0;
+    if (!names->count) return HR_OK;
+    const char **items = hr_arena_calloc(arena, count + names->count, sizeof *items);
+    if (!items) return hr_no_memory(err);
+    for (size_t c = 0; c < count; c++) {
+        items[known] =
+            hr_arena_strdup(arena, HR_BUF_ITEMS(*columns, hr_arrow_column)[c].field.name);
+        if (!items[known++]) return hr_no_memory(err);
+    }
+    /* A struct's name is no glob either. */
+    for (size_t i = 0; i < names->count; i++)
+        if (is_struct(columns, names->items[i])) items[known++] = names->items[i];
+    return hr_expand_globs(names, (hr_strings){items, known}, "column", arena, err);
 }
 
 const hr_arrow_column *hr_arrow_find(const hr_buf *columns, const char *name)

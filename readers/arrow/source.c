@@ -135,6 +135,13 @@ static hr_status call_open(part_stream *stream, hr_error *err)
     return HR_OK;
 }
 
+static hr_status resolve_names(arrow_source *self, const hr_buf *columns, hr_error *err)
+{
+    hr_status rc = hr_arrow_expand_globs(columns, &self->columns, &self->source.arena, err);
+    if (!rc) rc = hr_arrow_expand_globs(columns, &self->drop, &self->source.arena, err);
+    return rc ? rc : hr_arrow_check_names(columns, self->drop, err);
+}
+
 static hr_status start_stream(part_stream *stream, hr_error *err)
 {
     arrow_source *self = stream->owner;
@@ -145,7 +152,7 @@ static hr_status start_stream(part_stream *stream, hr_error *err)
     if (rc) return rc;
     rc = hr_arrow_columns(&schema, &stream->arena, &stream->columns, err);
     schema.release(&schema);
-    if (!rc && is_first) rc = hr_arrow_check_names(&stream->columns, self->drop, err);
+    if (!rc && is_first) rc = resolve_names(self, &stream->columns, err);
     if (!rc) rc = hr_arrow_choose(&stream->columns, self->columns, self->drop, err);
     if (!rc && is_first) rc = take_fields(self, &stream->columns, err);
     stream->arrays.keeps = is_first;
@@ -310,6 +317,7 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
     if (rc) return rc;
     source->access = HR_STREAMS;
     source->keyed_by_offset = source->may_block = true;
+    source->reads_once = self->given.stream != NULL;
     source->files = source->parts = HR_MAX(self->given.parts, 1);
     source->most_open_streams = self->given.open_parts ? self->given.open_parts : OPEN_PARTS;
     self->block_rows = request->block_records ? request->block_records : MOST_BLOCK_ROWS;

@@ -63,6 +63,8 @@ hr_program *hr_program_startup(hr_program *program);
 hr_status hr_program_status(const hr_program *program, hr_error *err);
 int64_t hr_reader_batches(const hr_reader *reader);
 const char *hr_reader_class(const hr_reader *reader, int64_t label);
+const char *const *hr_reader_column_names(hr_reader *reader, const char *field, size_t *count,
+                                          hr_error *err);
 void hr_reader_close(hr_reader *reader);
 hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **batch, hr_error *err);
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader);

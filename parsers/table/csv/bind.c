@@ -1,9 +1,11 @@
 /* The `csv` step: its options and its fields. */
 #include "core/source/source.h"
+#include "core/step/columns.h"
 #include "parsers/table/csv/step.h"
 #include "parsers/tensor/convert.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { MOST_CLASSES = 1 << 20 };
 /* Frozen: so much of the first records decides the dialect of rows that come from no text file. */
@@ -73,6 +75,28 @@ static hr_status take_fill(const char *text, hr_csv_output *output, hr_arena *ar
     return hr_fail(err, HR_EINVAL, "fill: %s", why.message);
 }
 
+/* A column without a name is called as its own field would be. */
+static hr_status name_columns(const hr_csv_table *table, const hr_csv_output *output,
+                              hr_binder *binder, hr_error *err)
+{
+    const hr_csv_field *field = output->field;
+    if (output->kind == HR_CSV_HASHES || field->width > HR_MAX_NAMED_COLUMNS) return HR_OK;
+    const char **names = hr_arena_calloc(hr_bind_arena(binder), field->width, sizeof *names);
+    char(*numbered)[28] = hr_arena_alloc(hr_bind_arena(binder), field->width * sizeof *numbered);
+    if (!names || !numbered) return hr_no_memory(err);
+    size_t count = 0;
+    for (const hr_csv_range *range = field->ranges; count < field->width; range++) {
+        for (size_t column = range->first; column < range->first + range->count;
+             column++, count++) {
+            snprintf(numbered[count], sizeof *numbered, "column%zu", column);
+            names[count] =
+                table->names && *table->names[column] ? table->names[column] : numbered[count];
+        }
+    }
+    hr_bind_name_columns(binder, output->slot, (hr_strings){names, count});
+    return HR_OK;
+}
+
 static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder *binder,
                              hr_error *err)
 {
@@ -94,7 +118,9 @@ static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder
     }
     hr_field declared = {field->name, output->dtype, !field->is_scalar, {(int64_t)field->width}, 0};
     if (output->kind == HR_CSV_TEXT) declared = hr_bytes_field(field->name);
-    return hr_bind_output(binder, &declared, &output->slot, err);
+    hr_status status = hr_bind_output(binder, &declared, &output->slot, err);
+    if (status || (field->is_scalar && !field->is_label)) return status;
+    return name_columns(step->framer.table, output, binder, err);
 }
 
 static hr_status note_class(hr_csv_output *output, const hr_csv_file *file, const hr_csv_row *row,
@@ -222,7 +248,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 
 static const hr_option options[] = {
     {OPTION(columns, HR_OPT_STRINGS,
-            "Those of `x`: names, numbers from 0, or FIRST:END (all others)"),
+            "Those of `x`: names, globs, numbers from 0, or FIRST:END (all others)"),
      .flags = HR_POSITIONAL | HR_VARIADIC},
     {OPTION(label, HR_OPT_STRINGS,
             "The column, or columns, of `label`; text becomes int64 classes")},

@@ -1,5 +1,6 @@
 /* One row of a table into its fields. */
 #include "core/source/source.h"
+#include "core/step/missing.h"
 #include "io/text/utf8.h"
 #include "parsers/table/csv/step.h"
 
@@ -64,8 +65,9 @@ hr_status hr_csv_read_cell(const void *context, hr_bytes cell, size_t column, vo
     if (hr_csv_is_missing(cell)) {
         memcpy(to, &output->fill, output->run.item_size);
         if (output->has_fill) return HR_OK;
-        hr_error_set(err, HR_EDATA, "%s marks a missing value, which %s cannot hold; give fill=",
-                     hr_quote(cell.data, cell.size).text, hr_dtype_name(output->dtype));
+        hr_error_set(err, HR_EDATA, "%s marks a missing value, which %s cannot hold; give fill=%s",
+                     hr_quote(cell.data, cell.size).text, hr_dtype_name(output->dtype),
+                     output->kind == HR_CSV_INTS && output->field->is_scalar ? HR_FILL_ADVICE : "");
         return blame_column(file, column, err);
     }
     if (!result) return HR_OK;
@@ -181,6 +183,16 @@ static hr_status read_class(const reading *in, const hr_csv_row *row, int64_t *t
     return blame_column(in->file, column, err);
 }
 
+/* Whether it is an integer that is missing, and a later step has asked for that. */
+static bool passes_gap(const hr_csv_output *output, const hr_csv_row *row, hr_sample *sample)
+{
+    if (output->kind != HR_CSV_INTS || output->has_fill ||
+        !hr_sample_takes_missing(sample, output->slot))
+        return false;
+    hr_bytes cell = hr_csv_trim(hr_csv_cell(row, output->field->ranges->first));
+    return hr_csv_is_missing(cell) && hr_sample_set_missing(sample, output->slot);
+}
+
 static hr_status read_field(const reading *in, const hr_csv_row *row, hr_sample *sample,
                             hr_error *err)
 {
@@ -190,6 +202,7 @@ static hr_status read_field(const reading *in, const hr_csv_row *row, hr_sample 
         hr_sample_view_bytes(sample, output->slot, cell.data, cell.size);
         return HR_OK;
     }
+    if (passes_gap(output, row, sample)) return HR_OK;
     void *to = hr_sample_output(sample, output->slot, NULL);
     if (!to) return hr_no_memory(err);
     if (output->kind == HR_CSV_CLASS) return read_class(in, row, to, err);

@@ -1,6 +1,7 @@
 /* From the options that name columns to the fields of a table. */
 #include "core/base/number.h"
 #include "core/base/suggest.h"
+#include "core/options/globs.h"
 #include "io/text/encoding.h"
 #include "io/text/utf8.h"
 #include "parsers/table/csv/table.h"
@@ -15,7 +16,8 @@ typedef struct planner {
     hr_head head;
     hr_csv_table *table;
     hr_arena *arena;
-    uint8_t *roles; /* by column */
+    uint8_t *roles;            /* by column */
+    bool *matches, *is_listed; /* by column: for one glob, and for one option */
     hr_buf fields;
     hr_buf listed; /* of size_t: the columns of one option */
     hr_error *err;
@@ -123,21 +125,50 @@ static hr_status find_columns(const planner *plan, const char *text, hr_csv_rang
                                                               : refuse_name(table, text, err);
 }
 
+static hr_status list_column(planner *plan, size_t column, uint8_t role)
+{
+    plan->roles[column] |= role;
+    plan->is_listed[column] = true;
+    return hr_buf_append(&plan->listed, &column, sizeof column) ? HR_OK : hr_no_memory(plan->err);
+}
+
+static hr_status list_range(planner *plan, const char *text, uint8_t role)
+{
+    hr_csv_range range = {0};
+    hr_status status = find_columns(plan, text, &range);
+    for (size_t i = 0; !status && i < range.count; i++)
+        status = list_column(plan, range.first + i, role);
+    return status;
+}
+
+/* A glob passes over what is dropped. For `x` it passes over all columns that have another use, so
+ * that the label does not slip in. */
+static hr_status list_matches(planner *plan, const char *glob, uint8_t role)
+{
+    const hr_csv_table *table = plan->table;
+    hr_status status = hr_glob_match(glob, (hr_strings){table->names, table->width}, "column",
+                                     plan->matches, plan->err);
+    uint8_t excluded = role == FEATURE ? UINT8_MAX : DROPPED;
+    for (size_t column = 0; !status && column < table->width; column++)
+        if (plan->matches[column] && !plan->is_listed[column] && !(plan->roles[column] & excluded))
+            status = list_column(plan, column, role);
+    return status;
+}
+
 /* Lists the columns of an option, and gives them its role. */
 static hr_status list(planner *plan, hr_strings option, uint8_t role)
 {
+    const hr_csv_table *table = plan->table;
     plan->listed.size = 0;
-    for (size_t i = 0; i < option.count; i++) {
-        hr_csv_range range = {0};
-        hr_status status = find_columns(plan, option.items[i], &range);
-        if (status) return status;
-        for (size_t column = range.first; column < range.first + range.count; column++) {
-            plan->roles[column] |= role;
-            if (!hr_buf_append(&plan->listed, &column, sizeof column))
-                return hr_no_memory(plan->err);
-        }
+    memset(plan->is_listed, 0, table->width * sizeof *plan->is_listed);
+    hr_status status = HR_OK;
+    for (size_t i = 0; !status && i < option.count; i++) {
+        const char *text = option.items[i];
+        bool is_glob =
+            table->names && hr_may_be_glob(text) && !find_name(table, text, &(size_t){0});
+        status = is_glob ? list_matches(plan, text, role) : list_range(plan, text, role);
     }
-    return HR_OK;
+    return status;
 }
 
 static hr_status add_field(planner *plan, hr_csv_field field, const size_t *columns, size_t count)
@@ -339,7 +370,10 @@ hr_status hr_csv_plan(const hr_csv_options *options, const hr_csv_sniffed *sniff
     planner plan = {options, sniffed, head, table, arena, .err = err};
     plan.roles = hr_arena_calloc(arena, table->width, 1);
     table->used = hr_arena_calloc(arena, table->width, sizeof *table->used);
-    hr_status status = plan.roles && table->used ? add_fields(&plan) : hr_no_memory(err);
+    plan.matches = hr_arena_calloc(arena, table->width, sizeof *plan.matches);
+    plan.is_listed = hr_arena_calloc(arena, table->width, sizeof *plan.is_listed);
+    bool made = plan.roles && table->used && plan.matches && plan.is_listed;
+    hr_status status = made ? add_fields(&plan) : hr_no_memory(err);
     if (!status) table->fields = hr_arena_alloc(arena, plan.fields.size);
     if (!status && !table->fields) status = hr_no_memory(err);
     if (!status) memcpy(table->fields, plan.fields.data, plan.fields.size);
