@@ -1,6 +1,7 @@
 library_deps += dependency('libutf8proc')
 
 library_sources += files(
+  'class_list.c',
   'delimited.c',
   'encoding.c',
   'json_tape.c',

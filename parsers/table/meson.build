@@ -1,8 +1,8 @@
 library_sources += files(
-  'class_id.c',
   'criteo.c',
   'libsvm.c',
   'multislot.c',
 )
 
+subdir('columns')
 subdir('csv')

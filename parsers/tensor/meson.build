@@ -1,6 +1,7 @@
 library_sources += files(
   'cast.c',
   'convert.c',
+  'decode_npy.c',
   'duplicate.c',
   'filter.c',
   'learn.c',

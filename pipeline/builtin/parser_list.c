@@ -27,12 +27,15 @@
     /* tensors */ \
     X(cache) \
     X(lod_tensors) \
+    X(decode_npy) \
     X(cast) \
     X(scale) \
     X(reshape) \
     X(log1p) \
     X(one_hot) \
     X(stack) \
+    X(fill_missing) \
+    X(standardize) \
     X(truncate) \
     X(pad_sequence) \
     X(filter) \

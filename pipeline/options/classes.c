@@ -1,11 +1,8 @@
 #include "pipeline/options/classes.h"
 
 #include "io/files/local.h"
+#include "io/text/class_list.h"
 #include "io/text/encoding.h"
-
-#include <stdlib.h>
-
-#define MOST_FILE_BYTES (256 << 20)
 
 static bool names_a_file(const hr_filesystem *filesystem, const char *entry)
 {
@@ -16,65 +13,6 @@ static bool names_a_file(const hr_filesystem *filesystem, const char *entry)
            (length > 4 && strcmp(entry + length - 4, ".txt") == 0);
 }
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-/* Cuts the text in place. A blank line between names would shift the labels after it. */
-static hr_status split_lines(char *text, const char *path, hr_buf *names, hr_error *err)
-{
-    for (size_t line = 1, blank_line = 0; *text; line++) {
-        char *start = text + strspn(text, " \t"), *end = start + strcspn(start, "\r\n");
-        text = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
-        while (end > start && is_blank(end[-1])) end--;
-        if (end == start) {
-            if (!blank_line && names->size) blank_line = line;
-            continue;
-        }
-        if (blank_line)
-            return hr_fail(err, HR_EINVAL, "%s:%zu: a blank line among the class names", path,
-                           blank_line);
-        *end = '\0';
-        if (!hr_buf_append(names, &start, sizeof start)) return hr_no_memory(err);
-    }
-    return names->size ? HR_OK : hr_fail(err, HR_EINVAL, "%s: there are no class names", path);
-}
-
-static hr_status parse_file(const char *path, hr_bytes content, hr_arena *arena,
-                            hr_strings *classes, hr_error *err)
-{
-    if (content.size && memchr(content.data, 0, content.size))
-        return hr_fail(err, HR_EINVAL, "%s: has a NUL; save the class names as UTF-8", path);
-    char *text = hr_arena_strndup(arena, (const char *)content.data, content.size);
-    if (!text) return hr_no_memory(err);
-    hr_buf names = {0};
-    hr_status rc = split_lines(text, path, &names, err);
-    void *items = rc ? NULL : hr_arena_alloc(arena, names.size);
-    if (items)
-        *classes = (hr_strings){memcpy(items, names.data, names.size), HR_BUF_COUNT(names, char *)};
-    hr_buf_free(&names);
-    return rc || items ? rc : hr_no_memory(err);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static hr_status check_distinct(hr_strings classes, hr_arena *arena, hr_error *err)
-{
-    const char **sorted = hr_arena_calloc(arena, classes.count, sizeof *sorted);
-    if (!sorted) return hr_no_memory(err);
-    memcpy(sorted, classes.items, classes.count * sizeof *sorted);
-    qsort(sorted, classes.count, sizeof *sorted, by_name);
-    for (size_t i = 1; i < classes.count; i++)
-        if (strcmp(sorted[i - 1], sorted[i]) == 0)
-            return hr_fail(err, HR_EINVAL, "%s is named twice",
-                           hr_quote(sorted[i], strlen(sorted[i])).text);
-    return HR_OK;
-}
-
 hr_status hr_classes_resolve(const hr_filesystem *filesystem, hr_strings *classes, hr_arena *arena,
                              hr_error *err)
 {
@@ -82,11 +20,13 @@ hr_status hr_classes_resolve(const hr_filesystem *filesystem, hr_strings *classe
     if (classes->count == 1 && names_a_file(filesystem, classes->items[0])) {
         const char *path = classes->items[0];
         hr_buf content = {0};
-        rc = hr_read_whole_text(filesystem, path, MOST_FILE_BYTES, &content, err);
-        if (!rc) rc = parse_file(path, (hr_bytes){content.data, content.size}, arena, classes, err);
+        rc = hr_read_whole_text(filesystem, path, HR_MAX_CLASS_FILE_BYTES, &content, err);
+        if (!rc)
+            rc = hr_class_list_parse(path, (hr_bytes){content.data, content.size}, arena, classes,
+                                     err);
         hr_buf_free(&content);
     }
-    if (!rc && classes->count) rc = check_distinct(*classes, arena, err);
+    if (!rc && classes->count) rc = hr_class_list_check(*classes, arena, err);
     if (rc) hr_error_prefix(err, "classes");
     return rc;
 }

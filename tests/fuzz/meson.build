@@ -7,6 +7,7 @@ fuzz_targets = files(
   '../readers/arrow/ipc_files.c',
   'arrow.c',
   'chains.c',
+  'columns.c',
   'containers.c',
   'job.c',
   'jpeg.c',

@@ -1,5 +1,6 @@
 test_programs += {
   'parsers': files(
+    'table/columns/test_columns.c',
     'tensor/test_convert.c',
     'test_damage.c',
     'text/test_numbers.c',
