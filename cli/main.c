@@ -12,6 +12,7 @@
     X(dump) \
     X(pack) \
     X(check) \
+    X(stats) \
     X(index) \
     X(run) \
     X(list) \

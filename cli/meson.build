@@ -8,4 +8,5 @@ cli_sources += files(
 subdir('commands')
 subdir('common')
 subdir('output')
+subdir('stats')
 subdir('suggest')

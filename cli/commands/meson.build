@@ -12,4 +12,5 @@ cli_sources += files(
   'peek.c',
   'run.c',
   'run_feeds.c',
+  'stats.c',
 )

@@ -6,6 +6,10 @@
 /* `bracket` is '{' or '['. */
 void json_open(const char *key, char bracket);
 void json_close(void);
+/* Opens the outermost object in another file than stdout. */
+void json_start(FILE *file);
+/* Puts the next value on a line of its own. */
+void json_break_line(void);
 
 /* NULL gives null. Bytes that are not UTF-8 become U+FFFD. */
 void json_string(const char *key, const char *value);

@@ -56,10 +56,23 @@ bool cli_suggest_for_examples(cli_suggestion *suggestion, hr_reader_options opti
     return works;
 }
 
+/* Replaces the records, if most of them lack only some values. */
+static bool read_with_gaps(cli_preview *records, hr_reader_options options)
+{
+    cli_preview filled;
+    cli_preview_read(&filled, options, "json | fill_missing(0, keep=[])", CLI_PREVIEW_RECORDS);
+    bool works = cli_preview_works(&filled);
+    cli_preview_free(works ? records : &filled);
+    if (works) *records = filled;
+    return works;
+}
+
 bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options)
 {
+    static const char content[] = "JSON Lines";
     cli_preview records;
     cli_preview_read(&records, options, "json", CLI_PREVIEW_RECORDS);
+    bool has_gaps = !cli_preview_works(&records) && read_with_gaps(&records, options);
     bool works = cli_preview_works(&records);
     if (!works) cli_add(&suggestion->advice, "it does not read as JSON: %s", records.error.message);
     int count = works ? hr_batch_field_count(records.samples[0]) : 0;
@@ -71,7 +84,12 @@ bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options)
         if (i == count - 1) cli_add(&decoder, ")");
     }
     cli_preview_free(&records);
-    works = works && cli_try_decoder(suggestion, options, "JSON Lines", decoder.data);
+    works = works && (has_gaps || cli_try_decoder(suggestion, options, content, decoder.data));
+    if (has_gaps) {
+        suggestion->content = content;
+        cli_add_step(&suggestion->decoder, decoder.data);
+    }
+    if (works) cli_add(&suggestion->columns, "%s", decoder.data);
     cli_text_free(&decoder);
     return works;
 }

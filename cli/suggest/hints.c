@@ -29,6 +29,7 @@ static const struct {
     cli_hint_fn *hint;
 } contents[] = {
     {"images", cli_suggest_for_images},
+    {"arrays", cli_suggest_for_npy},
     {"Fluid tensors", cli_suggest_for_fluid},
     {"Python pickle", advise_on_pickles},
 };

@@ -27,4 +27,5 @@ cli_hint_fn *cli_hint_for_content(const hr_media_info *content);
 /* The step that training on this medium would start with, or NULL. */
 const char *cli_decoder_for_medium(const char *medium);
 
-cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_tar_members;
+cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_for_npy,
+    cli_suggest_tar_members;

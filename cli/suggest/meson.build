@@ -1,7 +1,9 @@
 cli_sources += files(
+  'arrays.c',
   'content.c',
   'features.c',
   'fluid.c',
+  'gaps.c',
   'hints.c',
   'images.c',
   'lines.c',

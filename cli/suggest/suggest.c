@@ -4,6 +4,8 @@
 #include "cli/suggest/content.h"
 #include "cli/suggest/hints.h"
 
+#include <string.h>
+
 void cli_add_step(cli_text *chain, const char *step)
 {
     cli_add(chain, "%s%s", chain->size ? " | " : "", step);
@@ -87,27 +89,46 @@ static void advise_on_undecodable(cli_suggestion *suggestion, const cli_preview 
             decoder ? "convert them, or " : "");
 }
 
-/* Decodes the first field of encoded media. `fields` is what the decoder so far gives. The files
+static bool has_medium_before(const cli_preview *fields, int field, const char *medium)
+{
+    for (int i = 0; i < field; i++) {
+        const hr_media_info *content =
+            cli_usual_content(fields, hr_batch_field_name(fields->samples[0], i));
+        if (cli_is_encoded_media(content) && strcmp(content->medium, medium) == 0) return true;
+    }
+    return false;
+}
+
+/* Decodes the first field of each medium. `fields` is what the decoder so far gives. The files
  * may all be bad, which is for `check` to say, so their magic bytes are enough. */
 static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options options,
                               const cli_preview *fields)
 {
+    bool decodes = false;
     for (int i = 0; fields->count && i < hr_batch_field_count(fields->samples[0]); i++) {
         const char *field = hr_batch_field_name(fields->samples[0], i);
         const hr_media_info *content = cli_usual_content(fields, field);
-        if (content->medium && !content->decoder && !suggestion->undecodable)
+        if (content->medium && !content->decoder && !suggestion->undecodable && !decodes)
             advise_on_undecodable(suggestion, fields, field, content);
-        if (!cli_is_encoded_media(content)) continue;
+        if (!cli_is_encoded_media(content) || has_medium_before(fields, i, content->medium))
+            continue;
+        if (!decodes) cli_add(&suggestion->chain, "%s", cli_string(&suggestion->decoder));
+        decodes = true;
         add_decoder(&suggestion->decoder, content->decoder, fields, field);
+        add_decoder(&suggestion->chain, content->decoder, fields, field);
         if (!suggestion->content) suggestion->content = content->medium;
-        cli_add(&suggestion->chain, "%s", suggestion->decoder.data);
         cli_hint_fn *hint = cli_hint_for_content(content);
         if (hint) hint(suggestion, options, NULL);
         cli_text_free(&suggestion->refusing_step);
-        return;
     }
     if (suggestion->undecodable && !suggestion->content)
         suggestion->content = suggestion->undecodable->medium;
+}
+
+/* Whether the reader itself gives the fields of a table. */
+static bool has_columns(const cli_preview *records)
+{
+    return !records->count || !hr_batch_get(records->samples[0], "data");
 }
 
 /* Reads the records again whenever the suggestion changes what they are. */
@@ -137,6 +158,8 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
         cli_preview_read(records, options, suggestion->decoder.data, CLI_MEDIA_TRIED);
     }
     suggest_for_media(suggestion, options, records);
+    bool is_table = suggestion->columns.size || (!suggestion->decoder.size && has_columns(records));
+    if (is_table && !suggestion->chain.size) cli_suggest_for_gaps(suggestion, options);
 }
 
 cli_suggestion cli_suggest(hr_reader_options options)
@@ -144,7 +167,10 @@ cli_suggestion cli_suggest(hr_reader_options options)
     cli_suggestion suggestion = {0};
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
-    if (records.count) suggest(&suggestion, options, &records);
+    if (records.count)
+        suggest(&suggestion, options, &records);
+    else if (records.skipped)
+        cli_suggest_for_gaps(&suggestion, options);
     cli_preview_free(&records);
     if (!suggestion.chain.size) cli_add(&suggestion.chain, "%s", cli_string(&suggestion.decoder));
     return suggestion;
@@ -155,6 +181,7 @@ void cli_suggestion_free(cli_suggestion *suggestion)
     cli_text_free(&suggestion->format);
     cli_text_free(&suggestion->decoder);
     cli_text_free(&suggestion->chain);
+    cli_text_free(&suggestion->columns);
     cli_text_free(&suggestion->advice);
     cli_text_free(&suggestion->refusing_step);
 }

@@ -9,6 +9,7 @@ typedef struct cli_suggestion {
     cli_text format;     /* where the reader cannot tell it by itself */
     cli_text decoder;    /* the chain that turns records into tensors, and no more */
     cli_text chain;      /* the decoder, and what makes its samples fit into batches */
+    cli_text columns;    /* for a table, a decoder that leaves each column as it is written */
     cli_text advice;
     bool are_tensors; /* the reader gives no bytes, so there is nothing to decode */
     /* Media that no step decodes, and the step for their medium, which will refuse them. */
@@ -34,6 +35,8 @@ bool cli_try_decoder(cli_suggestion *suggestion, hr_reader_options options, cons
 bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_examples(cli_suggestion *suggestion, hr_reader_options options);
+/* Adds the step that fills gaps, if the decoder's first rows have any. */
+void cli_suggest_for_gaps(cli_suggestion *suggestion, hr_reader_options options);
 /* `lines` holds records of text, as `data`. */
 void cli_suggest_for_text(cli_suggestion *suggestion, hr_reader_options options,
                           const cli_preview *lines);

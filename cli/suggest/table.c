@@ -20,7 +20,8 @@ static bool is_one_of(const char *word, const char *const *words)
 
 static role cell_role(char *cell)
 {
-    static const char *const missing[] = {"", "NA", "N/A", "null", "None", "?", NULL};
+    static const char *const missing[] = {"",     "NA",   "N/A", "#N/A", "<NA>",
+                                          "null", "None", "?",   "\\N",  NULL};
     if (is_one_of(cell, missing)) return NUMBER;
     char *comma = strchr(cell, ','), *end;
     if (comma) *comma = '.';
@@ -128,8 +129,24 @@ static void add_option(cli_text *options, const char *name, const hr_batch *row,
     cli_text_free(&columns);
 }
 
+/* Numbers keep all their digits, and classes their names. */
+static void describe_as_written(cli_text *decoder, const hr_batch *row, const role *roles)
+{
+    int width = hr_batch_field_count(row);
+    role *plain = cli_need(calloc((size_t)width, sizeof *plain));
+    for (int i = 0; i < width; i++) plain[i] = roles[i] == CATEGORICAL ? TEXT : roles[i];
+    cli_text options = {0};
+    cli_add(&options, "dtype=float64");
+    add_option(&options, "drop", row, plain, DROP);
+    add_option(&options, "ints", row, plain, INTS);
+    add_option(&options, "text", row, plain, TEXT);
+    cli_add(decoder, "csv(%s)", options.data);
+    cli_text_free(&options);
+    free(plain);
+}
+
 /* The caller frees it. */
-static char *describe(const cli_preview *cells, bool *has_label)
+static char *describe(const cli_preview *cells, bool *has_label, cli_text *as_written)
 {
     const hr_batch *row = cells->samples[0];
     int width = hr_batch_field_count(row);
@@ -138,6 +155,7 @@ static char *describe(const cli_preview *cells, bool *has_label)
     bool has_row_numbers = (!has_name(row, 0) && has_name(row, 1)) ||
                            strcmp(hr_batch_field_name(row, 0), "Unnamed: 0") == 0;
     if (has_row_numbers) roles[0] = DROP;
+    describe_as_written(as_written, row, roles);
 
     cli_text options = {0};
     int label = find_label(row, roles);
@@ -180,11 +198,13 @@ bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options
     bool has_columns = cli_preview_works(&cells) && hr_batch_field_count(cells.samples[0]) > 1;
     bool has_label = false;
     bool needs_encoding = has_columns && !options.encoding && has_undecoded_name(cells.samples[0]);
-    char *decoder = has_columns ? describe(&cells, &has_label) : cli_format("csv");
+    char *decoder =
+        has_columns ? describe(&cells, &has_label, &suggestion->columns) : cli_format("csv");
     cli_preview_free(&cells);
 
     bool works = cli_try_decoder(suggestion, options, "table", decoder);
     if (!works) explain(suggestion, options, decoder);
+    if (!works) cli_text_free(&suggestion->columns);
     if (works && needs_encoding)
         cli_add(&suggestion->advice,
                 "the header is not UTF-8; give its encoding, such as --encoding cp1252%s",
@@ -192,6 +212,12 @@ bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options
     if (works && !has_label)
         cli_add(&suggestion->advice,
                 "label=COLUMN, by name or by number from 0, splits off a label");
+    if (works && strstr(decoder, "categorical="))
+        cli_add(
+            &suggestion->advice,
+            "%scategorical= numbers each file's own values; for the same numbers in validation, "
+            "run 'headrace stats -o stats.json', and use text= with class_id(file=\"stats.json\")",
+            suggestion->advice.size ? "; " : "");
     free(decoder);
     return works;
 }
