@@ -1,4 +1,5 @@
 #include "core/step/missing.h"
+#include "io/manifest/file_field.h"
 #include "readers/arrow/dataset_parts.h"
 #include "readers/arrow/metadata.h"
 
@@ -221,7 +222,7 @@ hr_status hr_dataset_set_attributes(const hr_dataset *dataset, hr_binder *binder
                                        err);
         if (rc || origin->path_field < 0) continue;
         bool is_hidden = dataset->origins[origin->path_field].is_hidden;
-        hr_attribute path = {"path_slot", slot + origin->path_field, is_hidden ? "hidden" : NULL};
+        hr_attribute path = {HR_PATH_SLOT, slot + origin->path_field, is_hidden ? "hidden" : NULL};
         rc = hr_bind_set_attribute(binder, slot + field, path, err);
     }
     return rc;
@@ -235,10 +236,12 @@ static bool has_values(const hr_dataset *dataset, size_t file, int field)
 
 static hr_status check_nulls(const hr_dataset *dataset, int field, hr_error *err)
 {
+    const hr_dataset_origin *origin = &dataset->origins[field];
     hr_gathered column = {.column = &dataset->columns[field]};
     const hr_field *own = &column.column->field;
     hr_gathered_set_fill(&column, dataset->fill);
     if (column.has_fill || own->lod_levels) return HR_OK;
+    if (origin->binder && hr_bind_takes_missing(origin->binder, origin->slot)) return HR_OK;
     for (size_t file = 0; file < dataset->files; file++)
         if (dataset->rows[file] && !has_values(dataset, file, field))
             return hr_fail(err, HR_EINVAL,

@@ -176,7 +176,10 @@ static hr_status check_chosen(const decision *job, const char *name, hr_error *e
 static hr_status choose(decision *job, hr_error *err)
 {
     hr_dataset *dataset = job->dataset;
-    hr_status rc = hr_arrow_check_names(&job->columns, dataset->drop, err);
+    hr_arena *arena = &dataset->source->arena;
+    hr_status rc = hr_arrow_expand_globs(&job->columns, &dataset->wanted, arena, err);
+    if (!rc) rc = hr_arrow_expand_globs(&job->columns, &dataset->drop, arena, err);
+    if (!rc) rc = hr_arrow_check_names(&job->columns, dataset->drop, err);
     if (!rc && !dataset->wanted.count) rc = keep_usual_columns(job, err);
     if (!rc) rc = hr_arrow_choose(&job->columns, dataset->wanted, dataset->drop, err);
     if (!rc && !job->columns.size) rc = hr_fail(err, HR_EINVAL, "there are no columns to read");

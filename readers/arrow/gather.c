@@ -258,10 +258,13 @@ static hr_status gather_list_views(gathering *job, items from)
 static hr_status gather_bytes_views(gathering *job, items from)
 {
     const uint8_t *views;
-    hr_status rc = load(job, from, 1, VIEW_BYTES, &views);
+    int64_t *ends;
+    hr_status rc = add_offsets(job, from.hop->level, from.count, &ends);
+    if (!rc) rc = load(job, from, 1, VIEW_BYTES, &views);
     for (int64_t i = 0; i < from.count && !rc; i++) {
         const uint8_t *view = views + i * VIEW_BYTES;
         int64_t length = hr_load_le32(view);
+        ends[i] = ends[i - 1] + length;
         if (length > INLINE_VIEW_BYTES) {
             items string = {from.hop, from.array, hr_load_le32(view + 12), length};
             rc = copy_items(job, string, 2 + (int64_t)hr_load_le32(view + 8), 1);
@@ -270,7 +273,6 @@ static hr_status gather_bytes_views(gathering *job, items from)
             rc = add_values(job, length, &values);
             if (values) memcpy(values, view + 4, (size_t)length);
         }
-        if (!rc) rc = add_lengths(job, from.hop->level, 1, length);
     }
     return rc;
 }

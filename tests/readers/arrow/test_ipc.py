@@ -272,3 +272,4 @@ def test_null_integers(headrace, dump, tmp_path):
     path = write(tmp_path / "a", pa.table({"n": [1, None, 3]}))
     assert "row 1: column 'n' has a null" in failure(headrace, path)
     assert dump(path, format="arrow_ipc(fill=0)")["n"].tolist() == [1, 0, 3]
+    assert dump(path, parser_chain="fill_missing(7)")["n"].tolist() == [1, 7, 3]
