@@ -74,8 +74,8 @@ const hr_media_kind hr_unread_kinds[] = {
 
     /* Readers refuse these. */
     {"Parquet", .magic = {HR_MAGIC(0, "PAR1\x15")},
-     .advice = "is Parquet, which only the Python package reads (with pyarrow); or export it as "
-               "CSV or JSON Lines"},
+     .advice = "is Parquet, which takes a reader of its own; give such files alone, with no other "
+               "`format`"},
     {"zip", .magic = {HR_MAGIC(0, "PK\x03\x04")},
      .advice = "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
     {"HDF5", .magic = {HR_MAGIC(0, "\x89HDF\r\n")},

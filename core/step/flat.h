@@ -9,8 +9,8 @@
 #define HR_FLAT_SAMPLES 64
 
 typedef struct hr_flat_field {
-    /* Sample i has it at `rows[i] + offset`, perhaps unaligned, with HR_PAD readable bytes after
-     * it. The fields of a record share their `rows`, so a step can take neighbours in one piece. */
+    /* Sample i has it at `rows[i] + offset`, perhaps unaligned. The fields of a record share their
+     * `rows`, so a step can take neighbours in one piece. */
     const uint8_t *const *rows;
     size_t offset;
     uint8_t *output; /* where the step that makes it writes all samples, one after the other */
@@ -20,3 +20,6 @@ typedef struct hr_flat_run {
     const hr_flat_field *fields; /* by slot */
     size_t count;
 } hr_flat_run;
+
+/* Copies `size` bytes from a field's start in each of `count` samples, to places `stride` apart. */
+void hr_flat_copy(uint8_t *to, size_t stride, const hr_flat_field *from, size_t size, size_t count);

@@ -3,5 +3,6 @@ library_sources += files(
   'binder.c',
   'columns.c',
   'field.c',
+  'flat.c',
   'missing.c',
 )

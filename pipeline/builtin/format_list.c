@@ -14,6 +14,7 @@
     X(megatron) \
     X(mmap) \
     X(cifar) \
+    X(parquet) \
     X(tokens) \
     X(arrow_ipc) \
     X(arrow) \

@@ -2,6 +2,7 @@ library_sources += files(
   'chain.c',
   'file_fetcher.c',
   'file_fields.c',
+  'flat_runner.c',
   'probe.c',
   'sample_runner.c',
 )

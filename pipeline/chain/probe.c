@@ -13,6 +13,8 @@ struct hr_probe {
     hr_sample_runner *runner;
     hr_sample sample; /* the record's first */
     bool found;
+    bool *wanted;    /* by field of the source; NULL where it loads them all */
+    bool takes_live; /* the sample's fields are wanted, besides those that steps read */
 };
 
 static const void *copy_of(hr_arena *arena, const void *data, size_t size)
@@ -59,11 +61,30 @@ static hr_status next_record(hr_probe *probe, hr_error *err)
     return rc;
 }
 
+/* Whether more of the source's fields are wanted than its last block was loaded with. */
+static bool wants_more(hr_chain *chain)
+{
+    hr_probe *probe = chain->probe;
+    const hr_binder *binder = &chain->binder;
+    int fields = probe->wanted ? chain->request.source->field_count : 0;
+    bool more = false;
+    for (int slot = 0; slot < fields; slot++) {
+        more |= binder->is_read[slot] && !probe->wanted[slot];
+        probe->wanted[slot] |= binder->is_read[slot];
+    }
+    for (int i = 0; probe->takes_live && i < binder->live_count; i++) {
+        if (binder->live[i] >= fields) continue;
+        more |= !probe->wanted[binder->live[i]];
+        probe->wanted[binder->live[i]] = true;
+    }
+    return more;
+}
+
 /* HR_DROP if the record gives no sample. */
 static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
 {
     hr_probe *probe = chain->probe;
-    if (index < probe->next - 1) {
+    if (wants_more(chain) || index < probe->next - 1) {
         hr_cursor_close(&probe->cursor);
         probe->next = 0;
     }
@@ -110,6 +131,7 @@ hr_status hr_probe_first_sample(hr_chain *chain, const hr_sample **sample, const
                                 hr_error *err)
 {
     hr_error first = {0}, latest;
+    chain->probe->takes_live = true;
     *sample = &chain->probe->sample;
     *record = &chain->probe->record;
     chain->binder.steps[chain->binder.step_count].first_output = chain->binder.slot_count;
@@ -138,7 +160,13 @@ hr_status hr_probe_begin(hr_chain *chain, hr_error *err)
     hr_probe_end(chain);
     chain->probe = hr_calloc(1, sizeof *chain->probe);
     if (!chain->probe) return hr_no_memory(err);
-    chain->probe->cursor.source = chain->request.source;
+    hr_source *source = chain->request.source;
+    /* A column of such a source is dear to load, most of all over a network. */
+    if (source->clusters) {
+        chain->probe->wanted = hr_calloc((size_t)source->field_count, sizeof(bool));
+        if (!chain->probe->wanted) return hr_no_memory(err);
+    }
+    chain->probe->cursor = (hr_cursor){.source = source, .wanted = chain->probe->wanted};
     chain->probe->sample.fields = chain->binder.fields;
     chain->binder.compiler = chain;
     chain->binder.probe = probe_for_step;
@@ -155,5 +183,6 @@ void hr_probe_end(hr_chain *chain)
     hr_sample_runner_free(probe->runner);
     hr_cursor_close(&probe->cursor);
     hr_arena_free(&probe->sample.scratch);
+    hr_free(probe->wanted);
     hr_free(probe);
 }

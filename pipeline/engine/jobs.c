@@ -139,7 +139,9 @@ static void load_or_permute(hr_engine *engine, int seat, hr_order_need need)
     const hr_selection *selection = engine->options.selection;
     hr_order_job job = hr_order_claim(engine->order, need);
     bool shuffles = need == HR_NEEDS_PERMUTING && selection->shuffle;
-    bool loads_blocks = need == HR_NEEDS_LOAD && selection->source->access == HR_BLOCKS;
+    /* Clusters are loaded far ahead anyway, and a block of theirs is too dear to load twice. */
+    const hr_source *source = selection->source;
+    bool loads_blocks = need == HR_NEEDS_LOAD && source->access == HR_BLOCKS && !source->clusters;
     const char *phase = shuffles ? "shuffle" : "read";
     watch(engine, seat, phase, NULL);
 

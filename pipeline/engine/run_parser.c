@@ -69,19 +69,43 @@ static void make_frugal(hr_buf *buffer)
     buffer->allocator = &hr_frugal_allocator;
 }
 
-static hr_sample_runner *create_runner(const hr_workload *workload)
+/* False when out of memory. */
+static bool create_runners(hr_run_parser *parser, const hr_workload *workload)
 {
-    hr_sample_runner *runner = hr_sample_runner_create(workload->chain);
-    if (runner && workload->frugal) hr_sample_runner_visit_buffers(runner, make_frugal);
-    return runner;
+    if (!parser->flat_runner && hr_chain_is_flat(workload->chain)) {
+        parser->flat_runner = hr_flat_runner_create(workload->chain);
+        if (!parser->flat_runner) return false;
+    }
+    parser->runner = hr_sample_runner_create(workload->chain);
+    if (parser->runner && workload->frugal)
+        hr_sample_runner_visit_buffers(parser->runner, make_frugal);
+    return parser->runner != NULL;
+}
+
+/* Parses this rank's records from `offset` many at a time, for as long as none is unusual. Returns
+ * the offset of the first that is left. */
+static int64_t parse_flat(hr_run_parser *parser, const hr_order_slice *slice, int64_t offset,
+                          int64_t stride, int64_t timed, hr_run *run)
+{
+    while (offset < slice->count) {
+        const hr_record *records = slice->records + offset;
+        int64_t count = HR_MIN((slice->count - offset + stride - 1) / stride, HR_FLAT_SAMPLES);
+        bool is_timed = timed >= run->records && timed < run->records + count;
+        if (!hr_flat_runner_parse(parser->flat_runner, records, stride, (size_t)count,
+                                  hr_run_rows(run), is_timed ? parser->runner->times : NULL))
+            break;
+        for (int64_t i = 0; i < count; i++) run->bytes += records[i * stride].size;
+        run->records += count;
+        offset += count * stride;
+    }
+    return offset;
 }
 
 static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                         hr_run *run)
 {
     const hr_selection *selection = workload->selection;
-    if (!parser->runner) parser->runner = create_runner(workload);
-    if (!parser->runner) {
+    if (!parser->runner && !create_runners(parser, workload)) {
         run->status = hr_no_memory(&run->failure);
         return;
     }
@@ -96,6 +120,8 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
     uint64_t most_records = (uint64_t)((slice->count + stride - 1) / stride);
     int64_t timed = (int64_t)(parser->runs % most_records);
     parser->runs++;
+    if (parser->flat_runner && slice->records)
+        offset = parse_flat(parser, slice, offset, stride, timed, run);
     for (; offset < slice->count && !run->status; offset += stride) {
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
         if (workload->watched) {
@@ -257,6 +283,7 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats)
     for (int seat = 0; seat < seats; seat++) {
         pthread_mutex_destroy(&parsers[seat].activity.lock);
         hr_sample_runner_free(parsers[seat].runner);
+        hr_flat_runner_free(parsers[seat].flat_runner);
         hr_cursor_close(&parsers[seat].cursor);
         hr_checks_free(&parsers[seat].checks);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/files/changes.h"
+#include "pipeline/chain/flat_runner.h"
 #include "pipeline/chain/sample_runner.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/order.h"
@@ -23,7 +24,8 @@ typedef struct hr_workload {
 
 typedef struct hr_run_parser {
     hr_sample_runner *runner;
-    hr_cursor cursor; /* for records that are fetched by their index */
+    hr_flat_runner *flat_runner; /* NULL unless the chain is flat */
+    hr_cursor cursor;            /* for records that are fetched by their index */
     uint64_t runs;
     hr_deferred_checks checks; /* of the files that a run reads */
 

@@ -258,12 +258,33 @@ static void find_covers(survey *job, const hr_buf *paths)
 
 /* ---- Choosing the format of many files ---- */
 
-/* A list of files does not outweigh the files beside it. */
-static size_t weight(const group *files)
+/* Frozen: the first release did not know the files of a reader that stands in, and read those
+ * beside them unless they were outnumbered. That still holds, but for what describes a data set. */
+static bool is_new(const group *files)
 {
-    if (files->covers) return 0;
-    bool recognised = files->match >= HR_MATCH_GUESS && !files->format->names_files;
+    return files->format && files->format->stands_in_for;
+}
+
+static bool gives_way(const survey *job, const group *files)
+{
+    bool has_new = false;
+    for (const group *each = job->groups; each < job->groups + job->count; each++)
+        has_new |= is_new(each);
+    return has_new && !is_new(files) && is_among("md|json|crc|yaml|yml", files);
+}
+
+/* A list of files does not outweigh the files beside it. */
+static size_t weight(const survey *job, const group *files)
+{
+    if (files->covers || gives_way(job, files)) return 0;
+    bool recognised =
+        files->match >= HR_MATCH_GUESS && !files->format->names_files && !is_new(files);
     return files->files * (recognised ? RECOGNISED_WEIGHT : 1);
+}
+
+static hr_match sureness(const group *files)
+{
+    return is_new(files) ? HR_MATCH_NONE : files->match;
 }
 
 /* Of equal weights the surer match wins, and then the earlier group. */
@@ -271,8 +292,8 @@ static const group *heaviest_group(const survey *job)
 {
     const group *best = job->groups;
     for (const group *each = job->groups; each < job->groups + job->count; each++)
-        if (weight(each) > weight(best) ||
-            (weight(each) == weight(best) && each->match > best->match))
+        if (weight(job, each) > weight(job, best) ||
+            (weight(job, each) == weight(job, best) && sureness(each) > sureness(best)))
             best = each;
     return best;
 }

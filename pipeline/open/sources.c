@@ -51,6 +51,10 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
                        err);
     if (!rc && found && found->is_by_product)
         rc = leave_out_by_products(found, given, &paths, plan->notes, err);
+    /* The first release had no reader that stands in, so among others its files stay bad records.
+     */
+    if (!rc && *format && !found->stands_in_for != !(*format)->stands_in_for)
+        *format = found = found->stands_in_for ? *format : found;
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
                      "%s: needs the reader %s, but the sources before it need %s; to read sources "

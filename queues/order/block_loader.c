@@ -1,5 +1,7 @@
 #include "queues/order/block_loader.h"
 
+#include "queues/order/lanes.h"
+#include "queues/order/passes.h"
 #include "queues/order/slabs.h"
 
 /* Bounds the loads ahead where blocks are tiny. */
@@ -10,6 +12,8 @@
 /* A block's mean weight follows about so many loads. */
 #define MEAN_LOADS 4
 #define OUTSIZED_FACTOR 4
+/* Jobs of a pass that wait for a network, beyond those that compute. */
+#define WAITING_JOBS 3
 
 /* Frozen: the order of a shuffle over streams depends on how many are read in turn. */
 #define MOST_OPEN_STREAMS 64
@@ -35,7 +39,8 @@ struct hr_block_loader {
     int least_ahead;
     int64_t mean_weight;
 
-    hr_load ring[RING];
+    hr_load *ring;
+    uint64_t ring_size;
     uint64_t head, tail;
     int64_t wanted_epoch, wanted_turn; /* earlier loads are dropped */
 
@@ -46,11 +51,24 @@ struct hr_block_loader {
     open_stream streams[MOST_OPEN_STREAMS];
     int stream_count; /* 0 unless the source has streams */
     int jobs;
+    /* Where the source has clusters: */
+    hr_passes passes;
+    hr_load_job pass; /* what the jobs of the last pass have in common */
 
     hr_buf spare; /* of hr_block * */
     hr_slabs slabs;
     const hr_allocator *allocator; /* of the blocks' bytes */
 };
+
+static hr_load *load_at(const hr_block_loader *loader, uint64_t number)
+{
+    return &loader->ring[number % loader->ring_size];
+}
+
+static bool has_clusters(const hr_block_loader *loader)
+{
+    return loader->selection->source->clusters != NULL;
+}
 
 /* Then many blocks are loaded at once, each by a job of its own. */
 static bool is_fetched(const hr_selection *selection)
@@ -64,6 +82,20 @@ static bool uses_slabs(const hr_block_loader *loader)
 {
     const hr_selection *selection = loader->selection;
     return (selection->shuffle || is_fetched(selection)) && selection->source->access == HR_BLOCKS;
+}
+
+static bool make_ring(hr_block_loader *loader, int seats, int64_t memory)
+{
+    const hr_selection *selection = loader->selection;
+    loader->ring_size = RING;
+    if (has_clusters(loader)) {
+        int jobs = is_fetched(selection) ? seats + WAITING_JOBS : seats;
+        if (!hr_passes_init(&loader->passes, selection->source, selection->shuffle, jobs, memory))
+            return false;
+        loader->ring_size = loader->passes.most_ahead;
+    }
+    loader->ring = hr_malloc(loader->ring_size * sizeof *loader->ring);
+    return loader->ring != NULL;
 }
 
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)
@@ -91,7 +123,9 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     if (is_fetched(selection)) loader->ahead_bytes = selection->fetch_ahead_bytes;
     loader->least_ahead = memory == HR_UNLIMITED ? seats + 1 : 1;
     loader->mean_weight = JOB_BYTES;
-    return loader;
+    if (make_ring(loader, seats, memory)) return loader;
+    hr_block_loader_free(loader);
+    return NULL;
 }
 
 static bool keeps_bytes(const hr_block_loader *loader, const hr_block *block)
@@ -121,7 +155,10 @@ static hr_block *take_spare(hr_block_loader *loader)
 
 static int64_t part_at(const hr_block_loader *loader, const hr_permutation *order, int64_t turn)
 {
-    return loader->selection->shuffle ? hr_permute(order, turn) : turn;
+    const hr_clusters *clusters = loader->selection->source->clusters;
+    if (!loader->selection->shuffle) return turn;
+    return clusters ? hr_lanes_part(order->key, loader->parts, clusters->stretch, turn)
+                    : hr_permute(order, turn);
 }
 
 /* So many records on from `at`. */
@@ -175,14 +212,16 @@ static void begin_epoch(hr_block_loader *loader, int64_t epoch, int64_t turn)
 
 static void drop_head(hr_block_loader *loader)
 {
-    hr_load *load = &loader->ring[loader->head++ % RING];
+    hr_load *load = load_at(loader, loader->head++);
     hr_block_loader_recycle(loader, load->block);
     hr_free(load->error);
+    if (load->planned_bytes) hr_passes_take(&loader->passes, load->planned_bytes);
 }
 
 void hr_block_loader_seek(hr_block_loader *loader, int64_t epoch, int64_t turn)
 {
     while (loader->head != loader->tail) drop_head(loader);
+    hr_passes_begin(&loader->passes);
     loader->wanted_epoch = epoch;
     loader->wanted_turn = turn;
     begin_epoch(loader, epoch, turn);
@@ -196,6 +235,8 @@ void hr_block_loader_free(hr_block_loader *loader)
     while (loader->spare.size) hr_block_release(take_spare(loader));
     hr_buf_free(&loader->spare);
     hr_slabs_free(&loader->slabs);
+    hr_passes_free(&loader->passes);
+    hr_free(loader->ring);
     hr_free(loader);
 }
 
@@ -232,9 +273,10 @@ static bool settle(hr_block_loader *loader)
         if (loader->stream_count && loader->jobs) return false;
         begin_epoch(loader, loader->wanted_epoch, 0);
     }
-    while (loader->epoch <= loader->wanted_epoch + 1 && loader->tail - loader->head < RING) {
+    while (loader->epoch <= loader->wanted_epoch + 1 &&
+           loader->tail - loader->head < loader->ring_size) {
         if (find_turn(loader)) return true;
-        loader->ring[loader->tail++ % RING] =
+        *load_at(loader, loader->tail++) =
             (hr_load){.status = HR_END, .epoch = loader->epoch, .turn = INT64_MAX, .done = true};
         begin_epoch(loader, loader->epoch + 1, 0);
     }
@@ -246,8 +288,48 @@ int hr_block_loader_streams(const hr_block_loader *loader)
     return loader->stream_count;
 }
 
+static bool has_job_of_pass(hr_block_loader *loader)
+{
+    const hr_passes *passes = &loader->passes;
+    if (loader->jobs >= passes->most_jobs) return false;
+    if (hr_passes_has_job(passes)) return true;
+    return settle(loader) && hr_passes_is_due(passes, (size_t)(loader->tail - loader->head),
+                                              loader->epoch > loader->wanted_epoch);
+}
+
+static void plan_pass(hr_block_loader *loader)
+{
+    loader->pass = (hr_load_job){.epoch = loader->epoch, .from = loader->from, .to = loader->to};
+    hr_passes_begin(&loader->passes);
+    while (loader->tail - loader->head < loader->ring_size && find_turn(loader)) {
+        hr_load load = {.epoch = loader->epoch,
+                        .turn = loader->turn,
+                        .part = part_at(loader, &loader->order, loader->turn)};
+        load.planned_bytes = hr_passes_add(&loader->passes, load.part, loader->tail);
+        if (!load.planned_bytes) break;
+        *load_at(loader, loader->tail++) = load;
+        loader->turn++;
+    }
+}
+
+static hr_load_job claim_of_pass(hr_block_loader *loader)
+{
+    if (!hr_passes_has_job(&loader->passes)) plan_pass(loader);
+    hr_load_job job = loader->pass;
+    const hr_pass_entry *entries = hr_passes_claim(&loader->passes, &job.count);
+    for (size_t i = job.count; i--;) {
+        hr_load *load = load_at(loader, entries[i].load);
+        load->block = take_spare(loader);
+        load->next_of_job = job.loads;
+        job.loads = load;
+    }
+    loader->jobs++;
+    return job;
+}
+
 bool hr_block_loader_has_job(hr_block_loader *loader, int64_t bytes)
 {
+    if (has_clusters(loader)) return has_job_of_pass(loader);
     int64_t ahead = (int64_t)(loader->tail - loader->head);
     bytes = HR_MAX(bytes, loader->ahead_bytes);
     if (ahead >= loader->least_ahead && ahead * loader->mean_weight >= bytes) return false;
@@ -256,6 +338,7 @@ bool hr_block_loader_has_job(hr_block_loader *loader, int64_t bytes)
 
 hr_load_job hr_block_loader_claim(hr_block_loader *loader)
 {
+    if (has_clusters(loader)) return claim_of_pass(loader);
     hr_load_job job = {.first = loader->tail,
                        .end = loader->tail,
                        .order = loader->order,
@@ -264,13 +347,13 @@ hr_load_job hr_block_loader_claim(hr_block_loader *loader)
                        .to = loader->to};
     int64_t wanted = HR_MIN(JOB_BYTES, loader->ahead_bytes) / loader->mean_weight;
     wanted = is_fetched(loader->selection) ? 1 : HR_MIN(HR_MAX(wanted, 1), MOST_BLOCKS_PER_JOB);
-    for (; wanted && job.end - loader->head < RING && find_turn(loader); wanted--) {
+    for (; wanted && job.end - loader->head < loader->ring_size && find_turn(loader); wanted--) {
         if (loader->stream_count) {
             open_stream *next = stream_of(loader, loader->turn);
             if (next->holder && next->holder != job.first + 1) break;
             next->holder = job.first + 1;
         }
-        loader->ring[job.end % RING] =
+        *load_at(loader, job.end) =
             (hr_load){.block = take_spare(loader), .epoch = loader->epoch, .turn = loader->turn};
         job.end++;
         loader->turn++;
@@ -375,22 +458,67 @@ static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_
     return HR_OK;
 }
 
+static void keep_error(hr_load *load, const hr_error *why)
+{
+    load->error = hr_malloc(sizeof *why);
+    if (load->error) *load->error = *why;
+}
+
+static hr_status load_together(hr_block_loader *loader, const hr_load_job *job, int64_t *parts,
+                               hr_block **blocks, hr_error *err)
+{
+    size_t count = 0;
+    for (hr_load *load = job->loads; load; load = load->next_of_job) {
+        if (!load->block) load->block = hr_block_create();
+        if (!load->block) return hr_no_memory(err);
+        if (!hr_selection_wants_part(loader->selection, load->part)) continue;
+        parts[count] = load->part;
+        blocks[count++] = load->block;
+    }
+    hr_status rc = hr_source_load_together(loader->selection->source, parts, blocks, count, err);
+    for (hr_load *load = job->loads; load && !rc; load = load->next_of_job) {
+        load->weight = weigh_and_sift(load->block, loader->selection);
+        keep_shard(&loader->selection->shard, job, load);
+    }
+    return rc;
+}
+
+/* The loads of a pass's job fail as one. */
+static void work_on_pass(hr_block_loader *loader, const hr_load_job *job)
+{
+    int64_t *parts = hr_calloc(job->count, sizeof *parts);
+    hr_block **blocks = hr_calloc(job->count, sizeof(hr_block *));
+    hr_error err;
+    hr_status rc =
+        parts && blocks ? load_together(loader, job, parts, blocks, &err) : hr_no_memory(&err);
+    hr_free(parts);
+    hr_free(blocks);
+    if (!rc) return;
+    /* The order ends at the first of them, so only that one needs the message. */
+    hr_load *first = job->loads;
+    for (hr_load *load = job->loads; load; load = load->next_of_job) {
+        load->status = rc;
+        if (load->turn < first->turn) first = load;
+    }
+    keep_error(first, &err);
+}
+
 void hr_block_loader_work(hr_block_loader *loader, const hr_load_job *job)
 {
+    if (job->loads) work_on_pass(loader, job);
     for (uint64_t at = job->first; at != job->end; at++) {
-        hr_load *load = &loader->ring[at % RING];
+        hr_load *load = load_at(loader, at);
         hr_error err;
         load->status = load_block(loader, job, load, &err);
-        if (!load->status) continue;
-        load->error = hr_malloc(sizeof err);
-        if (load->error) *load->error = err;
+        if (load->status) keep_error(load, &err);
     }
 }
 
 void hr_block_loader_finish(hr_block_loader *loader, const hr_load_job *job)
 {
+    for (hr_load *load = job->loads; load; load = load->next_of_job) load->done = true;
     for (uint64_t at = job->first; at != job->end; at++) {
-        hr_load *load = &loader->ring[at % RING];
+        hr_load *load = load_at(loader, at);
         load->done = true;
         if (loader->stream_count) stream_of(loader, load->turn)->holder = 0;
         if (load->weight) loader->mean_weight += (load->weight - loader->mean_weight) / MEAN_LOADS;
@@ -402,7 +530,7 @@ const hr_load *hr_block_loader_peek(hr_block_loader *loader)
 {
     for (;;) {
         if (loader->head == loader->tail) settle(loader);
-        const hr_load *load = &loader->ring[loader->head % RING];
+        const hr_load *load = load_at(loader, loader->head);
         if (loader->head == loader->tail || !load->done) return NULL;
         if (load->epoch == loader->wanted_epoch &&
             (load->turn >= loader->wanted_turn || load->status))
@@ -413,6 +541,6 @@ const hr_load *hr_block_loader_peek(hr_block_loader *loader)
 
 void hr_block_loader_pop(hr_block_loader *loader)
 {
-    if (loader->ring[loader->head % RING].status == HR_END) hr_block_loader_skip_epoch(loader);
+    if (load_at(loader, loader->head)->status == HR_END) hr_block_loader_skip_epoch(loader);
     drop_head(loader);
 }

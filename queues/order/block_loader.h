@@ -14,6 +14,9 @@ typedef struct hr_load {
     int64_t epoch, turn;
     int64_t weight; /* the bytes that it holds, the same for both buffer types */
     bool done;
+    /* Where the source has clusters: */
+    int64_t part, planned_bytes;
+    struct hr_load *next_of_job;
 } hr_load;
 
 /* Where a record lies in an epoch's order of blocks. */
@@ -26,6 +29,9 @@ typedef struct hr_load_job {
     hr_permutation order;
     int64_t epoch, last_turn;
     hr_block_row from, to; /* of this rank's range */
+    /* Where the source has clusters, a job is these loads, and not those from `first` to `end`. */
+    hr_load *loads;
+    size_t count;
 } hr_load_job;
 
 /* `selection` outlives it. `memory` is for the blocks that are loaded ahead. NULL when out of

@@ -41,7 +41,7 @@ static hr_status examine_file(const opening *job, int64_t index, hr_error *err)
         return hr_fail(err, HR_EIO, "%s: `headrace pack` did not finish these shards; run it again",
                        input->path);
     /* Text and raw arrays would take any bytes for records. */
-    const char *advice = hr_unread_advice(head);
+    const char *advice = job->inputs->takes_refused ? NULL : hr_unread_advice(head);
     if (advice) return hr_fail(err, HR_EDATA, "%s", advice);
     input->compression = hr_compression_of(head);
     return job->examine ? job->examine(job->source, index, head, err) : HR_OK;

@@ -25,7 +25,8 @@ static inline bool hr_input_is_bad(const hr_input *input)
 typedef struct hr_inputs {
     hr_input *items;
     int64_t count;
-    bool takes_empty; /* set before opening: an empty file has no records, and is no problem */
+    bool takes_empty;   /* set before opening: an empty file has no records, and is no problem */
+    bool takes_refused; /* likewise: `examine` judges the files that the other readers refuse */
 } hr_inputs;
 
 /* Looks at one file and its first bytes as stored, on any thread. HR_EDATA, with the cause alone,

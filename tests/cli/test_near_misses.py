@@ -203,7 +203,7 @@ def test_other_tools_options(headrace, lines, typed, meant, value):
     [
         ({"parser_chain": "random_rotation(30)"}, "parser", None),
         ({"parser_chain": "csv(index_col=0)"}, "parser", "csv"),
-        ({"format": "parquet"}, "reader", None),
+        ({"format": "hdf5"}, "reader", None),
         ({"collate_fn": 1}, "options", "options"),
     ],
 )

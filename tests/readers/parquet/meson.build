@@ -1,1 +1,2 @@
 subdir('file')
+test_programs += {'parquet': parquet_writer + files('test_source.c')}

@@ -1,0 +1,197 @@
+/* The Parquet source under threads, memory limits, states and faults. */
+#include "core/base/fault.h"
+#include "queues/order/lanes.h"
+#include "readers/parquet/interleave.h"
+#include "tests/readers/parquet/file/writer.h"
+#include "tests/support/cpu_sets.h"
+#include "tests/support/fixtures.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+Test(interleave, every_tier_gives_the_rows_of_plain_c)
+{
+    enum { MOST_COLUMNS = 10, MOST_ROWS = 19, MOST_SIZE = 12 };
+    static const size_t sizes[] = {0, 1, 2, 4, 8, MOST_SIZE};
+    static uint8_t values[MOST_COLUMNS][MOST_ROWS * MOST_SIZE + 1];
+    const uint8_t *columns[MOST_COLUMNS];
+    hr_rng rng = {1};
+    for (size_t c = 0; c < MOST_COLUMNS; c++) {
+        for (size_t i = 0; i < sizeof values[c]; i++)
+            values[c][i] = (uint8_t)hr_rng_below(&rng, 256);
+        columns[c] = values[c] + 1;
+    }
+    for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu))
+        for (size_t turn = 0; turn < HR_COUNT(sizes) * MOST_COLUMNS * MOST_ROWS; turn++) {
+            size_t size = sizes[turn % HR_COUNT(sizes)], rest = turn / HR_COUNT(sizes);
+            size_t count = rest % MOST_COLUMNS + 1, rows = rest / MOST_COLUMNS;
+            size_t stride = count * size + 3;
+            uint8_t want[MOST_ROWS * (MOST_COLUMNS * MOST_SIZE + 3)] = {0}, got[sizeof want] = {0};
+            for (size_t row = 0; row < rows; row++)
+                for (size_t c = 0; c < count; c++)
+                    memcpy(want + 1 + row * stride + c * size, columns[c] + row * size, size);
+            hr_interleave_select(cpu)(got + 1, stride, columns, count, size, rows);
+            if (memcmp(want, got, sizeof want) != 0) cr_assert_fail("turn %zu", turn);
+        }
+}
+
+Test(lanes, each_part_has_one_turn)
+{
+    enum { MOST_PARTS = 3000 };
+    hr_rng rng = {2};
+    for (uint64_t key = 0; key < 200; key++) {
+        int64_t parts = 1 + (int64_t)hr_rng_below(&rng, MOST_PARTS);
+        int64_t stretch = 1 + (int64_t)hr_rng_below(&rng, key % 2 ? 8 : 200);
+        bool seen[MOST_PARTS] = {0};
+        for (int64_t turn = 0; turn < parts; turn++) {
+            int64_t part = hr_lanes_part(key, parts, stretch, turn);
+            if (part < 0 || part >= parts || seen[part]) cr_assert_fail("key %d", (int)key);
+            seen[part] = true;
+        }
+    }
+}
+
+/* `n` numbers the rows. */
+static const char *write_table(const char *name, parquet_style style, bool with_words)
+{
+    parquet_column columns[] = {
+        {"n", HR_PARQUET_INT64, HR_PARQUET_PLAIN, .counts = true},
+        {"a", HR_PARQUET_INT32, HR_PARQUET_RLE_DICTIONARY, .is_optional = true},
+        {"gaps", HR_PARQUET_INT32, HR_PARQUET_PLAIN, .is_optional = true, .has_nulls = true},
+        {"words", HR_PARQUET_BYTE_ARRAY, HR_PARQUET_RLE_DICTIONARY, .lists = 1},
+    };
+    int count = with_words ? 4 : 3;
+    hr_buf file = write_parquet(columns, count, style, &(hr_rng){3});
+    const char *path = scratch_file(name, file.data, file.size);
+    hr_buf_free(&file);
+    free_parquet_columns(columns, count);
+    return path;
+}
+
+static hr_reader_options options_for(const char *path)
+{
+    return (hr_reader_options){.struct_size = sizeof(hr_reader_options),
+                               .source = path,
+                               .format = "parquet(fill=0)",
+                               .batch_size = 50,
+                               .buffer_size = 512,
+                               .threads = 1};
+}
+
+static uint64_t hash_two_epochs(hr_reader_options options)
+{
+    hr_reader *reader = must_open_options(&options);
+    uint64_t hash = hash_epoch(reader);
+    hash = hr_key(hash, hash_epoch(reader));
+    hr_reader_close(reader);
+    return hash;
+}
+
+static const parquet_style large = {.groups = 3, .group_rows = 2500, .page_values = 300};
+
+Test(source_threads, the_stream_depends_on_neither_threads_nor_memory)
+{
+    hr_reader_options options = options_for(write_table("t", large, true));
+    for (int way = 0; way < 6; way++) {
+        options.shuffle = way % 3 > 0;
+        options.shuffle_mode = way % 3 == 2 ? "global" : NULL;
+        options.limit = way % 3 == 2 ? 500 : 0;
+        options.parser_chain = way < 3 ? NULL : "stack(n, a, dtype=int64) | select(x, gaps)";
+        hr_reader_options other = options;
+        other.threads = 4;
+        uint64_t expected = hash_two_epochs(options);
+        cr_assert_eq(hash_two_epochs(other), expected, "way %d", way);
+        other.memory_limit = 1 << 20;
+        cr_assert_eq(hash_two_epochs(other), expected, "way %d", way);
+    }
+}
+
+Test(source, a_shuffled_order_is_frozen)
+{
+    hr_reader_options options = options_for(write_table("t", large, false));
+    options.parser_chain = "select(n)";
+    options.shuffle = 1;
+    uint64_t hashes[] = {hash_two_epochs(options), 0};
+    for (int64_t turn = 0; turn < 9999; turn++)
+        hashes[1] = hr_key(hashes[1], (uint64_t)hr_lanes_part(7, 9999, 11, turn));
+    cr_assert(hashes[0] == 0xa1240efb5d3eae19 && hashes[1] == 0x6360d9d55ade239e);
+}
+
+Test(source_threads, a_state_continues_the_stream_under_another_limit)
+{
+    hr_reader_options options = options_for(write_table("t", large, true));
+    for (int way = 0; way < 8; way++) {
+        options.shuffle = way % 2;
+        options.world_size = way & 2;
+        options.rank = way & 2 ? 1 : 0;
+        hr_reader_options other = options;
+        other.threads = 3;
+        other.memory_limit = 1 << 20;
+        hr_reader *first = must_open_options(&options), *second = must_open_options(&other);
+        for (int i = 0; i < 3 + 9 * way; i++) hr_batch_release(must_next(first));
+        hr_batch_release(must_next(second));
+        hr_error err;
+        assert_ok(hr_reader_restore(second, hr_reader_state(first, &err), &err), err);
+        cr_assert_eq(hash_epoch(second), hash_epoch(first), "way %d", way);
+        hr_reader_close(first);
+        hr_reader_close(second);
+    }
+}
+
+static atomic_long countdown;
+
+static int fail_in_turn(hr_fault_site site)
+{
+    return atomic_fetch_sub(&countdown, 1) ? 0 : site ? EIO : ENOMEM;
+}
+
+static uint64_t read_through(hr_reader_options options, hr_error *err)
+{
+    options.error = err;
+    err->status = HR_OK;
+    hr_reader *reader = hr_reader_open(&options);
+    uint64_t hash = 1;
+    for (hr_batch *batch; reader && !hr_reader_next(reader, &batch, err); hr_batch_release(batch))
+        hash = hr_key(hash, hash_batch(batch));
+    hr_reader_close(reader);
+    return hash;
+}
+
+static void fail_everything_in_turn(hr_reader_options options)
+{
+    hr_error err;
+    options.on_error = "skip";
+    uint64_t expected = read_through(options, &err);
+    assert_ok(err.status, err);
+    long turn = 0;
+    for (atomic_store(&countdown, -1); atomic_load(&countdown) < 0; turn++) {
+        atomic_store(&countdown, turn);
+        atomic_store(&hr_fault_hook, fail_in_turn);
+        uint64_t hash = read_through(options, &err);
+        atomic_store(&hr_fault_hook, NULL);
+        if (err.status ? err.status != HR_ENOMEM && err.status != HR_EIO : hash != expected)
+            cr_assert_fail("fault %ld: %s", turn, err.status ? err.message : "other results");
+    }
+    cr_assert_gt(turn, 50);
+}
+
+Test(source_faults, each_allocation_and_read_may_fail)
+{
+    parquet_style small = {.groups = 2, .group_rows = 12, .page_values = 8, .has_checksums = true};
+    const char *path = write_table("d/a.parquet", small, true);
+    size_t size;
+    uint8_t *content = file_content(path, &size);
+    content[60] ^= 1;
+    scratch_file("d/damaged.parquet", content, size);
+    scratch_file("d/cut.parquet", content, size - 1);
+    hr_reader_options options = options_for(scratch_path("d"));
+    options.format = NULL;
+    options.shuffle = 1;
+    fail_everything_in_turn(options);
+    options = options_for(path);
+    options.parser_chain = "stack(n, a, dtype=int64) | select(x)";
+    fail_everything_in_turn(options);
+    options.shuffle = 1;
+    options.shuffle_mode = "global";
+    fail_everything_in_turn(options);
+}

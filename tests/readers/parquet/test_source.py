@@ -1,0 +1,289 @@
+"""The Parquet source as a whole: its order, the columns that it reads, damage and media."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
+
+ROWS = 30_000
+WORDS = [b"", b"one", b"two and two", b"x" * 300]
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    columns = {"n": np.arange(ROWS), "small": rng.integers(-99, 99, ROWS, np.int16)}
+    columns |= {f"f{i}": rng.standard_normal(ROWS, np.float32) for i in range(7)}
+    columns |= {f"i{i}": rng.integers(0, 10 ** (i + 1), ROWS) for i in range(5)}
+    columns["text"] = [WORDS[n % 4] for n in range(ROWS)]
+    columns["list"] = [[n] * (n % 3) for n in range(ROWS)]
+    return pa.table(columns)
+
+
+@pytest.fixture(scope="module")
+def shards(table, tmp_path_factory):
+    """Of unlike row groups and pages, and with no extension."""
+    folder = tmp_path_factory.mktemp("shards")
+    pq.write_table(table[:20_000], folder / "0", data_page_size=4096, write_batch_size=100)
+    pq.write_table(table[:0], folder / "1")
+    pq.write_table(table[20_000:], folder / "2", row_group_size=777, write_page_index=True)
+    return folder
+
+
+def assert_rows(arrays, table):
+    """Each row is that of its `n`."""
+    expected = table.take(arrays["n"])
+    for name in ("small", "f0", "f6", "i4"):
+        assert np.array_equal(arrays[name], expected[name])
+    assert arrays.records("text") == expected["text"].to_pylist()
+    assert [row.tolist() for row in arrays.rows("list")] == expected["list"].to_pylist()
+
+
+def test_files_are_found_by_their_content_and_read_in_order(headrace, dump, shards, table):
+    found = headrace.json("peek", shards)
+    assert (found["format"], found["records"]) == ("parquet", ROWS)
+    arrays = dump(shards, batch_size=1000, meta=True)
+    assert arrays["n"].tolist() == arrays["_index"].tolist() == list(range(ROWS))
+    assert arrays.records("_key")[20_800] == f"{shards}/2[1]:23".encode()
+    assert_rows(arrays, table)
+
+
+@pytest.mark.parametrize("mode", ["buffer", "global"])
+def test_a_shuffle_depends_on_no_thread_limit_or_needed_column(dump, shards, table, mode):
+    flags = {"shuffle": True, "shuffle_mode": mode, "batch_size": 500, "limit": 9000}
+    arrays = dump(shards, threads=1, **flags)
+    assert len(set(arrays["n"])) == 9000
+    assert_rows(arrays, table)
+    for other in (
+        {"threads": 3, "buffer_type": "mmap"},
+        {"parser_chain": "select(n)", "memory_limit": "2M"},
+        {"parser_chain": "select(n, text)", "threads": 2},
+    ):
+        assert np.array_equal(dump(shards, **flags, **other)["n"], arrays["n"])
+
+
+def test_a_small_limit_takes_many_passes_and_sweeps_to_the_same_rows(dump, shards, table):
+    for shuffle in (False, True):
+        tight = dump(shards, shuffle=shuffle, batch_size=500, memory_limit="1M", threads=2)
+        assert np.array_equal(tight["n"], dump(shards, shuffle=shuffle, batch_size=500)["n"])
+        assert sorted(tight["n"]) == list(range(ROWS))
+        assert_rows(tight, table)
+
+
+@pytest.mark.parametrize("features", [0, 8])
+def test_one_sorted_row_group_is_mixed(dump, tmp_path, features):
+    """With features, it is too large to be shuffled block by block."""
+    rows, path = 800_000, tmp_path / "sorted.parquet"
+    columns = {"y": np.arange(rows) * 10 // rows, "id": np.arange(rows)}
+    pq.write_table(pa.table(columns | {f"x{i}": np.zeros(rows) for i in range(features)}), path)
+    assert pq.read_metadata(path).num_row_groups == 1
+    arrays = dump(path, shuffle=True, batch_size=256, parser_chain="select(y, id)")
+    assert np.array_equal(np.sort(arrays["id"]), np.arange(rows))
+    assert np.mean([len(set(batch)) for batch in arrays["y"].reshape(-1, 256)[::10]]) > 9.9
+    assert abs(np.corrcoef(arrays["id"], np.arange(rows))[0, 1]) < 0.02
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_ranks_and_splits_divide_the_rows(dump, shards, shuffle):
+    flags = {"shuffle": shuffle, "batch_size": 64, "parser_chain": "select(n)"}
+    ranks = [dump(shards, rank=rank, world_size=3, **flags) for rank in range(3)]
+    assert len({len(each["n"]) for each in ranks}) == 1
+    assert sorted(n for each in ranks for n in each["n"][each["_valid"]]) == list(range(ROWS))
+    parts = [dump(shards, split=split, **flags)["n"] for split in ("0:0.2", "0.2:1")]
+    assert len(parts[0]) == ROWS // 5
+    assert sorted(np.concatenate(parts)) == list(range(ROWS))
+
+
+@pytest.mark.parametrize(
+    ("names", "dtype"),
+    [
+        ([f"f{i}" for i in range(7)], "float32"),
+        ([f"i{i}" for i in range(5)], "int64"),
+        (["f3", "f1", "f2", "small", "i0", "i1"], "float32"),
+        (["small", *(f"f{i}" for i in range(7)), "i2"], "float64"),
+    ],
+)
+@pytest.mark.parametrize("cpu", ["c", ""])
+def test_stacked_columns_are_those_of_numpy(dump, shards, table, names, dtype, cpu):
+    chain = f"stack({', '.join(names)}, dtype={dtype}) | select(x, n)"
+    env = {"HEADRACE_CPU": cpu} if cpu else {}
+    arrays = dump(shards, parser_chain=chain, shuffle=True, batch_size=999, env=env)
+    rows = table.take(arrays["n"])
+    assert np.array_equal(arrays["x"], np.stack([rows[n].to_numpy() for n in names], 1))
+    assert arrays["x"].dtype == dtype
+
+
+def test_stacks_of_stacks_and_of_lists(dump, tmp_path):
+    wide = np.arange(500 * 37, dtype=np.int32).reshape(500, 37)
+    column = pa.FixedSizeListArray.from_arrays(wide.ravel(), 37)
+    pq.write_table(pa.table({"a": wide[:, 0], "wide": column}), tmp_path / "t")
+    arrays = dump(tmp_path / "t", parser_chain="stack(wide) | stack(x, a)", batch_size=130)
+    assert np.array_equal(arrays["x"], np.column_stack([wide, wide[:, 0]]))
+
+
+def test_a_null_or_an_inexact_number_spoils_its_row_alone(headrace, dump, tmp_path):
+    numbers, lists = list(range(3000)), [[n] for n in range(3000)]
+    numbers[700], numbers[1500], lists[2900] = None, 2**24 + 1, [1, None]
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"n": range(3000), "a": numbers, "list": lists}), path)
+
+    def missing(chain, **flags):
+        arrays = dump(path, parser_chain=chain, on_error="skip", batch_size=512, **flags)
+        return sorted(set(range(3000)) - set(arrays["n"]))
+
+    assert missing("select(n)") == missing("select(n, a, list)", format="parquet(fill=0)") == []
+    assert missing("stack(a) | select(n, x)") == [700, 1500]
+    assert missing("select(n, list)", shuffle=True) == [2900]
+    error = headrace("dump", path, "-o", tmp_path / "out", status=1).stderr
+    assert "t.parquet[0]: row 700: column 'a' has a null" in error
+
+
+def damaged(path, column, fraction):
+    chunk = pq.read_metadata(path).row_group(0).column(column)
+    content = bytearray(path.read_bytes())
+    content[chunk.data_page_offset + int(chunk.total_compressed_size * fraction)] ^= 0x55
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("name", ["f0", "text"])
+def test_a_damaged_page_spoils_the_same_rows_however_they_are_loaded(dump, table, tmp_path, name):
+    path = tmp_path / "t.parquet"
+    style = {"use_dictionary": False, "compression": "none", "max_rows_per_page": 1000}
+    pq.write_table(table, path, write_page_checksum=True, **style)
+    damaged(path, table.column_names.index(name), 0.52)
+    flags = {"on_error": "skip", "shuffle": True, "batch_size": 100}
+    arrays = dump(path, threads=1, **flags)
+    lost = set(range(ROWS)) - set(arrays["n"])
+    assert set(range(15_000, 16_000)) <= lost <= set(range(15_000 - 64, 16_000 + 64))
+    assert_rows(arrays, table)
+    assert np.array_equal(dump(path, threads=3, memory_limit="2M", **flags)["n"], arrays["n"])
+    assert len(dump(path, parser_chain="select(n)", **flags)["n"]) == ROWS
+
+
+def test_a_bad_file_among_others_is_one_bad_record(headrace, dump, table, tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    for name in "abc":
+        pq.write_table(table[:10], folder / f"{name}.parquet")
+    (folder / "b.parquet").write_bytes((folder / "b.parquet").read_bytes()[:-9])
+    error = headrace("dump", folder, "-o", tmp_path / "out", status=1).stderr
+    assert error.count("b.parquet") == 1
+    assert dump(folder, on_error="skip")["n"].tolist() == 2 * list(range(10))
+
+
+def test_a_row_above_max_record_bytes_is_bad(dump, tmp_path):
+    texts = ["short"] * 50 + ["long" * 1000] + ["short"] * 50
+    pq.write_table(pa.table({"text": texts}), tmp_path / "t")
+    arrays = dump(tmp_path / "t", max_record_bytes=1000, on_error="skip")
+    assert arrays.records("text") == [b"short"] * 100
+
+
+def test_a_cache_gives_the_epochs_of_the_files(dump, shards, tmp_path):
+    flags = {"shuffle": True, "batch_size": 500}
+    plain = dump(shards, parser_chain="select(n)", **flags)["n"]
+    for _ in range(2):
+        chain = f'select(n) | cache(file="{tmp_path}/rows")'
+        assert np.array_equal(dump(shards, parser_chain=chain, **flags)["n"], plain)
+
+
+def test_train_and_test_files_in_one_folder_get_a_note(headrace, table, tmp_path):
+    for split in ("train", "test"):
+        pq.write_table(table[:3], tmp_path / f"{split}-00000-of-00001.parquet")
+    note = headrace("peek", tmp_path).stderr
+    assert "train-00000" in note
+    assert "test-00000" in note
+
+
+def photo(number):
+    noise = np.random.default_rng(number).integers(0, 256, (80, 90 + number, 3), np.uint8)
+    encoded = io.BytesIO()
+    Image.fromarray(noise).save(encoded, "JPEG", quality=95)
+    return encoded.getvalue()
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for number in range(40):
+        (folder / f"{number:02}.jpg").write_bytes(photo(number))
+    return folder
+
+
+def write_photos(path, **style):
+    images = [{"bytes": photo(number), "path": f"{number}.jpg"} for number in range(40)]
+    table = pa.table({"image": images, "label": range(40)})
+    pq.write_table(table, path, row_group_size=17, **{"compression": "none", **style})
+
+
+PAGES = {"use_dictionary": False, "write_batch_size": 3, "data_page_size": 1}
+STYLES = [
+    {},
+    {"dictionary_pagesize_limit": 20_000, "write_batch_size": 2},
+    PAGES,
+    PAGES | {"write_page_index": True, "write_page_checksum": True, "data_page_version": "2.0"},
+    PAGES | {"column_encoding": {"image.bytes": "DELTA_LENGTH_BYTE_ARRAY"}},
+    PAGES | {"column_encoding": {"image.bytes": "DELTA_BYTE_ARRAY"}},
+]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_uncompressed_media_shuffle_as_a_folder_does(dump, photos, tmp_path, style):
+    write_photos(tmp_path / "t", **style)
+    expected = dump(photos, shuffle=True, batch_size=7).records()
+    for buffer_type in ("read", "mmap"):
+        arrays = dump(tmp_path / "t", shuffle=True, batch_size=7, buffer_type=buffer_type)
+        assert arrays.records("image.bytes") == expected == list(map(photo, arrays["label"]))
+
+
+def test_random_steps_draw_alike_whether_or_not_media_are_compressed(dump, tmp_path):
+    write_photos(tmp_path / "plain")
+    write_photos(tmp_path / "snappy", compression="snappy")
+    chain = 'decode_jpeg(in="image.bytes") | random_resized_crop(16)'
+    images = [dump(tmp_path / name, parser_chain=chain)["image"] for name in ("plain", "snappy")]
+    assert np.array_equal(*images)
+
+
+def test_a_checksum_guards_media_that_are_read_by_offset(dump, tmp_path):
+    write_photos(tmp_path / "t", **STYLES[3])
+    damaged(tmp_path / "t", 0, 0.45)
+    labels = dump(tmp_path / "t", on_error="skip", shuffle=True)["label"]
+    assert set(range(40)) - set(labels) == {6, 7, 8}
+
+
+def test_media_get_the_jpeg_index(headrace, tmp_path):
+    write_photos(tmp_path / "t.parquet")
+    env = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    chain = 'decode_jpeg(in="image.bytes") | random_resized_crop(16)'
+
+    def decoding():
+        flags = {"parser_chain": chain, "epochs": 1, "json": True, "env": env}
+        return json.loads(headrace("bench", tmp_path / "t.parquet", **flags).stdout)[
+            "jpeg_decoding"
+        ]
+
+    assert decoding() != "indexed"
+    headrace("index", tmp_path / "t.parquet", env=env)
+    assert decoding() == "indexed"
+
+
+def test_peek_suggests_a_decoder(headrace, dump, tmp_path):
+    write_photos(tmp_path / "t")
+    chain = headrace.json("peek", tmp_path / "t")["suggested_chain"]
+    assert dump(tmp_path / "t", parser_chain=chain, batch_size=8)["image"].shape[:2] == (40, 3)
+
+
+@pytest.mark.parametrize(
+    ("others", "reader"),
+    [(["info.json", "state.json", "card.yaml"], "parquet"), (["train.csv"], "text")],
+)
+def test_files_beside_parquet(headrace, table, tmp_path, others, reader):
+    """The first release read the CSV file, and in Python passed over the others."""
+    pq.write_table(table[:3], tmp_path / "train.parquet")
+    for name in others:
+        (tmp_path / name).write_text("1\n2\n")
+    assert headrace.json("peek", tmp_path)["format"] == reader
