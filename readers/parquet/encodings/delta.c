@@ -7,9 +7,9 @@ static bool read_zigzag(hr_delta *self, uint64_t *value)
     return true;
 }
 
-bool hr_delta_start(hr_delta *self, hr_bytes input, hr_unpack_fn *unpack)
+bool hr_delta_start(hr_delta *self, hr_bytes input, const hr_page_kernels *kernels)
 {
-    *self = (hr_delta){.at = input.data, .end = input.data + input.size, .unpack = unpack};
+    *self = (hr_delta){.at = input.data, .end = input.data + input.size, .kernels = kernels};
     /* A page of nulls may have no header. */
     if (!input.size) return true;
     uint64_t block_length, total;
@@ -71,7 +71,7 @@ bool hr_delta_refill(hr_delta *self)
     uint64_t last = self->last, least = self->least_delta;
     if (width <= 32) {
         uint32_t deltas[HR_DELTA_GROUP];
-        self->unpack(self->at, self->width, (count + 7) / 8, deltas);
+        self->kernels->unpack(self->at, self->width, (count + 7) / 8, deltas);
         for (size_t i = 0; i < count; i++) self->decoded[i] = last += least + deltas[i];
     } else {
         for (size_t i = 0; i < count; i++)

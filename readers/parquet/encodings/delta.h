@@ -1,7 +1,7 @@
 /* DELTA_BINARY_PACKED. Functions give false if it is malformed or ends early. */
 #pragma once
 
-#include "readers/parquet/encodings/unpack.h"
+#include "readers/parquet/encodings/kernels.h"
 
 /* A miniblock's length is a multiple of this. */
 #define HR_DELTA_GROUP 32
@@ -9,7 +9,7 @@
 /* HR_PAD readable bytes must follow its input. Sums wrap around, as the format wants. */
 typedef struct hr_delta {
     const uint8_t *at, *end;
-    hr_unpack_fn *unpack;
+    const hr_page_kernels *kernels;
     uint64_t miniblock_length, miniblocks;
     uint64_t left; /* of all values, those not yet decoded */
     uint64_t last, least_delta;
@@ -20,7 +20,7 @@ typedef struct hr_delta {
     size_t next, count; /* among those */
 } hr_delta;
 
-bool hr_delta_start(hr_delta *delta, hr_bytes input, hr_unpack_fn *unpack);
+bool hr_delta_start(hr_delta *delta, hr_bytes input, const hr_page_kernels *kernels);
 /* Where the input of one that has just started ends. NULL if it is malformed. */
 const uint8_t *hr_delta_end(const hr_delta *delta);
 /* `size` is 4 or 8. A NULL `to` skips. */

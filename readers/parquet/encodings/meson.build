@@ -1,7 +1,8 @@
 library_sources += files(
   'delta.c',
+  'kernels.c',
   'runs.c',
-  'unpack.c',
+  'snappy.c',
   'values.c',
 )
 

@@ -11,9 +11,10 @@ typedef struct piece {
     const uint32_t *values; /* NULL if they all are the run's `value` */
 } piece;
 
-hr_runs hr_runs_start_packed(hr_bytes input, int width, uint32_t limit, hr_unpack_fn *unpack)
+hr_runs hr_runs_start_packed(hr_bytes input, int width, uint32_t limit,
+                             const hr_page_kernels *kernels)
 {
-    hr_runs runs = hr_runs_start(input, width, limit, unpack);
+    hr_runs runs = hr_runs_start(input, width, limit, kernels);
     runs.at = runs.end;
     runs.packed = input.data;
     runs.left = input.size * 8 / (size_t)width;
@@ -71,8 +72,9 @@ HR_INLINE bool next_piece(hr_runs *runs, size_t most, uint32_t room[PIECE_ROOM],
     if (runs->packed) {
         size_t before = runs->position % 8;
         *next = (piece){HR_MIN(next->count, PIECE), room + before};
-        uint32_t greatest = runs->unpack(runs->packed + runs->position / 8 * (size_t)runs->width,
-                                         runs->width, (before + next->count + 7) / 8, room);
+        uint32_t greatest =
+            runs->kernels->unpack(runs->packed + runs->position / 8 * (size_t)runs->width,
+                                  runs->width, (before + next->count + 7) / 8, room);
         /* The greatest may be padding, which is allowed to be anything. */
         if (greatest >= runs->limit && !are_below(next->values, next->count, runs->limit))
             return false;
@@ -196,17 +198,13 @@ bool hr_runs_read_bytes(hr_runs *runs, size_t count, uint8_t *to)
     return true;
 }
 
-/* Plain loads are as fast as AVX2's gathers on Zen, and much faster on Intel's processors since
- * their microcode guards against Downfall. */
 HR_INLINE bool look_up(hr_runs *runs, size_t count, const uint8_t *table, size_t size, uint8_t *to)
 {
     uint32_t room[PIECE_ROOM];
     for (piece next; count; count -= next.count, to += next.count * size) {
         if (!next_piece(runs, count, room, &next)) return false;
         if (next.values) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < next.count; i++)
-                memcpy(to + i * size, table + next.values[i] * size, size);
+            runs->kernels->look_up[__builtin_ctzll(size)](table, next.values, next.count, to);
         } else {
             uint64_t item;
             memcpy(&item, table + runs->value * size, size);

@@ -2,12 +2,12 @@
  * of dictionaries. Functions give false if it ends early or has a value that is too great. */
 #pragma once
 
-#include "readers/parquet/encodings/unpack.h"
+#include "readers/parquet/encodings/kernels.h"
 
 /* A copy goes on from the same place. HR_PAD readable bytes must follow its input. */
 typedef struct hr_runs {
     const uint8_t *at, *end; /* the runs after this one */
-    hr_unpack_fn *unpack;
+    const hr_page_kernels *kernels;
     int width;
     uint32_t limit;        /* all values are below it */
     size_t left;           /* of this run */
@@ -17,17 +17,19 @@ typedef struct hr_runs {
 } hr_runs;
 
 /* `width` is at most 32. */
-static inline hr_runs hr_runs_start(hr_bytes input, int width, uint32_t limit, hr_unpack_fn *unpack)
+static inline hr_runs hr_runs_start(hr_bytes input, int width, uint32_t limit,
+                                    const hr_page_kernels *kernels)
 {
     return (hr_runs){.at = input.data,
                      .end = input.data + input.size,
-                     .unpack = unpack,
+                     .kernels = kernels,
                      .width = width,
                      .limit = limit};
 }
 
 /* One bare packed run. */
-hr_runs hr_runs_start_packed(hr_bytes input, int width, uint32_t limit, hr_unpack_fn *unpack);
+hr_runs hr_runs_start_packed(hr_bytes input, int width, uint32_t limit,
+                             const hr_page_kernels *kernels);
 /* Endless zeros. */
 static inline hr_runs hr_runs_of_zeros(void)
 {

@@ -45,27 +45,27 @@ static bool start_indices(hr_values *self)
     const uint8_t *stated = take(self, 1);
     int width = stated ? *stated : 0;
     self->runs =
-        hr_runs_start(rest_of(self), width, self->layout.dictionary_count, self->layout.unpack);
+        hr_runs_start(rest_of(self), width, self->layout.dictionary_count, self->layout.kernels);
     return width <= 32;
 }
 
 static bool start_booleans(hr_values *self)
 {
     if (self->layout.encoding == HR_PARQUET_PLAIN) {
-        self->runs = hr_runs_start_packed(rest_of(self), 1, 2, self->layout.unpack);
+        self->runs = hr_runs_start_packed(rest_of(self), 1, 2, self->layout.kernels);
         self->layout.encoding = HR_PARQUET_RLE;
         return true;
     }
     const uint8_t *stated = take(self, 4);
     size_t size = stated ? hr_load_le32(stated) : 0;
     if (size > rest_of(self).size) return false;
-    self->runs = hr_runs_start((hr_bytes){self->at, size}, 1, 2, self->layout.unpack);
+    self->runs = hr_runs_start((hr_bytes){self->at, size}, 1, 2, self->layout.kernels);
     return true;
 }
 
 static bool start_lengths(hr_values *self, hr_delta *lengths)
 {
-    if (!hr_delta_start(lengths, rest_of(self), self->layout.unpack)) return false;
+    if (!hr_delta_start(lengths, rest_of(self), self->layout.kernels)) return false;
     self->at = hr_delta_end(lengths);
     return self->at != NULL;
 }
@@ -76,7 +76,7 @@ static bool start(hr_values *self)
     switch (self->layout.encoding) {
     case HR_PARQUET_RLE_DICTIONARY: return start_indices(self);
     case HR_PARQUET_DELTA_BINARY_PACKED:
-        return hr_delta_start(&self->numbers, rest_of(self), self->layout.unpack);
+        return hr_delta_start(&self->numbers, rest_of(self), self->layout.kernels);
     case HR_PARQUET_DELTA_LENGTH_BYTE_ARRAY: return start_lengths(self, &self->numbers);
     case HR_PARQUET_DELTA_BYTE_ARRAY:
         return start_lengths(self, &self->prefixes) && start_lengths(self, &self->numbers);

@@ -33,7 +33,7 @@ typedef struct hr_values_layout {
     hr_parquet_type type;
     size_t size; /* of one value, a boolean being a byte; 0 for byte arrays */
     uint32_t dictionary_count;
-    hr_unpack_fn *unpack;
+    const hr_page_kernels *kernels;
 } hr_values_layout;
 
 /* Zeroed is empty. */

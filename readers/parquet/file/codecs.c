@@ -1,11 +1,11 @@
 #include "readers/parquet/file/codecs.h"
 
 #include "core/base/wide_vectors.h"
+#include "readers/parquet/encodings/snappy.h"
 
 #include <brotli/decode.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4.h>
-#include <snappy-c.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -24,8 +24,7 @@ typedef outcome inflate_fn(hr_parquet_codecs *codecs, hr_bytes from, uint8_t *to
 static outcome inflate_snappy(hr_parquet_codecs *codecs, hr_bytes from, uint8_t *to, size_t *size)
 {
     (void)codecs;
-    return snappy_uncompress((const char *)from.data, from.size, (char *)to, size) ? CORRUPT
-                                                                                   : INFLATED;
+    return hr_snappy_inflate(from, to, size) ? INFLATED : CORRUPT;
 }
 
 /* A page may have several members. Some writers give it zlib's header in place of gzip's. */

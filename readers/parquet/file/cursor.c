@@ -75,7 +75,7 @@ static hr_status open_page(const passage *pass, const hr_page *page)
     self->left = (size_t)page->count;
     if (rc || !has_values(self)) return rc;
     hr_values_layout layout = {page->encoding, column->type, column->stored_size,
-                               self->dictionary->count, hr_unpack_for(cpu)};
+                               self->dictionary->count, hr_page_kernels_for(cpu)};
     return hr_values_start(&self->values, layout, self->parts.values, pass->err);
 }
 

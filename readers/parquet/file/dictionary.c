@@ -57,7 +57,7 @@ static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chu
     /* Plain values hold no memory. */
     hr_values values = {0};
     hr_values_layout layout = {HR_PARQUET_PLAIN, column->type, column->stored_size, 0,
-                               hr_unpack_for(scratch->cpu)};
+                               hr_page_kernels_for(scratch->cpu)};
     rc = hr_values_start(&values, layout, body, err);
     if (rc) return rc;
     if (is_kept) return find_spans(self, &values, count, err);

@@ -261,7 +261,7 @@ static hr_bytes reverse_bits(hr_bytes from, size_t width, hr_buf *room)
 typedef struct splitting {
     const hr_page *page;
     hr_bytes rest;
-    hr_unpack_fn *unpack;
+    const hr_page_kernels *kernels;
     hr_buf *room;
 } splitting;
 
@@ -276,14 +276,14 @@ static bool take_levels(splitting *self, int greatest, int encoding, size_t size
         if (encoding == HR_PARQUET_BIT_PACKED) {
             if (!take(&self->rest, packed_bytes(self->page, greatest), &bytes)) return false;
             bytes = reverse_bits(bytes, (size_t)width, self->room);
-            *levels = hr_runs_start_packed(bytes, width, limit, self->unpack);
+            *levels = hr_runs_start_packed(bytes, width, limit, self->kernels);
             return true;
         }
         if (encoding != HR_PARQUET_RLE || !take(&self->rest, LENGTH_BYTES, &bytes)) return false;
         size = hr_load_le32(bytes.data);
     }
     if (!take(&self->rest, size, &bytes)) return false;
-    if (greatest) *levels = hr_runs_start(bytes, width, limit, self->unpack);
+    if (greatest) *levels = hr_runs_start(bytes, width, limit, self->kernels);
     return true;
 }
 
@@ -295,7 +295,7 @@ hr_status hr_page_split(const hr_parquet_column *column, const hr_page *page, hr
         (column->max_definition && page->definition_encoding == HR_PARQUET_BIT_PACKED);
     room->size = 0;
     if (rewrites && !hr_buf_room(room, body.size)) return hr_no_memory(err);
-    splitting self = {page, body, hr_unpack_for(cpu), room};
+    splitting self = {page, body, hr_page_kernels_for(cpu), room};
     if (!take_levels(&self, column->max_repetition, page->repetition_encoding,
                      (size_t)page->repetition_bytes, &parts->repetitions) ||
         !take_levels(&self, column->max_definition, page->definition_encoding,

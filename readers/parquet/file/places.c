@@ -76,7 +76,7 @@ static hr_status start_indices(search *self)
     hr_values values = {0};
     hr_values_layout layout = {self->encoding, HR_PARQUET_BYTE_ARRAY, 0,
                                (uint32_t)HR_BUF_COUNT(*self->dictionary, hr_parquet_place),
-                               hr_unpack_for(self->scratch->cpu)};
+                               hr_page_kernels_for(self->scratch->cpu)};
     rc = hr_values_start(&values, layout, self->window, self->err);
     self->indices = values.runs;
     return rc;
@@ -86,7 +86,7 @@ static hr_status start_lengths(search *self, const hr_page *page)
 {
     hr_status rc = move_window(self, HR_MIN(LENGTHS_BOUND(page->count), HR_PARQUET_MAX_PAGE_BYTES));
     if (rc) return rc;
-    if (!hr_delta_start(&self->lengths, self->window, hr_unpack_for(self->scratch->cpu)))
+    if (!hr_delta_start(&self->lengths, self->window, hr_page_kernels_for(self->scratch->cpu)))
         return damaged(self);
     const uint8_t *end = hr_delta_end(&self->lengths);
     if (!end) return HR_END;

@@ -1,1 +1,1 @@
-library_sources += files('unpack_avx2.c')
+library_sources += files('kernels_avx2.c')

@@ -1,7 +1,12 @@
-/* What files seldom reach: every width of the kernels, and pages that inflate a thousandfold. */
+/* What files seldom reach: every case of the kernels, odd snappy data, and pages that inflate a
+ * thousandfold. */
+#include "readers/parquet/encodings/snappy.h"
 #include "tests/readers/parquet/file/encoders.h"
 #include "tests/support/cpu_sets.h"
 #include "tests/support/fixtures.h"
+
+#include <snappy-c.h>
+#include <stdlib.h>
 
 Test(encodings, unpacking_undoes_packing_on_every_tier)
 {
@@ -20,11 +25,88 @@ Test(encodings, unpacking_undoes_packing_on_every_tier)
             put(&packed, &(uint64_t){UINT64_MAX}, 8);
             for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
                 uint32_t got[48] = {0};
-                cr_assert_eq(hr_unpack_for(cpu)(packed.data + 1, width, groups, got + 1), greatest);
+                cr_assert_eq(
+                    hr_page_kernels_for(cpu)->unpack(packed.data + 1, width, groups, got + 1),
+                    greatest);
                 cr_assert_arr_eq(got, want, sizeof want, "width %d", width);
             }
             hr_buf_free(&packed);
         }
+}
+
+Test(encodings, looking_up_gives_the_named_items_on_every_tier)
+{
+    hr_rng rng = {2};
+    uint8_t table[1 + 100 * 8];
+    for (size_t i = 0; i < sizeof table; i++) table[i] = (uint8_t)hr_rng_next(&rng);
+    for (int turn = 0; turn < 2000; turn++) {
+        size_t count = hr_rng_below(&rng, 70), size = (size_t)1 << turn % 4;
+        uint64_t strays = hr_rng_below(&rng, 3) ? 20 : 1;
+        uint32_t indices[70];
+        uint8_t want[72 * 8] = {0};
+        for (size_t i = 0, next = 100 - count; i < count; i++) {
+            indices[i] = (uint32_t)(hr_rng_below(&rng, strays) ? next++ : hr_rng_below(&rng, 100));
+            memcpy(want + 1 + i * size, table + 1 + indices[i] * size, size);
+        }
+        for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
+            uint8_t got[sizeof want] = {0};
+            hr_page_kernels_for(cpu)->look_up[turn % 4](table + 1, indices, count, got + 1);
+            cr_assert_arr_eq(got, want, sizeof want);
+        }
+    }
+}
+
+/* Elements of all kinds, also those that no compressor writes. Returns the size of the content. */
+static size_t put_snappy_elements(hr_buf *to, hr_rng *rng)
+{
+    size_t made = 0;
+    for (uint64_t left = 1 + hr_rng_below(rng, 150); left; left--) {
+        size_t kind = made ? hr_rng_below(rng, 4) : 0;
+        size_t size = 1 + hr_rng_below(rng, hr_rng_below(rng, 4) ? 18 : 64);
+        size_t reach = hr_rng_below(rng, 2) ? 20 : 2047;
+        size_t offset = made ? 1 + hr_rng_below(rng, HR_MIN(made, reach)) : 0;
+        if (kind == 1) {
+            size = 4 + size % 8;
+            put(to, (uint8_t[]){(uint8_t)(offset >> 8 << 5 | (size - 4) << 2 | 1), (uint8_t)offset},
+                2);
+        } else if (kind) {
+            put(to, &(uint64_t){offset << 8 | (size - 1) << 2 | kind}, kind == 2 ? 3 : 5);
+        } else {
+            size_t extra = size > 60 || !hr_rng_below(rng, 9) ? 1 + hr_rng_below(rng, 4) : 0;
+            put(to, &(uint64_t){extra ? (size - 1) << 8 | (59 + extra) << 2 : (size - 1) << 2},
+                1 + extra);
+            for (size_t i = 0; i < size; i++) put(to, &(uint64_t){hr_rng_next(rng)}, 1);
+        }
+        made += size;
+    }
+    return made;
+}
+
+Test(encodings, snappy_gives_the_verdict_and_the_bytes_of_its_library)
+{
+    hr_rng rng = {3};
+    for (int turn = 0; turn < 3000; turn++) {
+        hr_buf elements = {0};
+        size_t size = put_snappy_elements(&elements, &rng), got_size = size, want_size = size;
+        if (turn % 2) elements.data[hr_rng_below(&rng, elements.size)] = (uint8_t)hr_rng_next(&rng);
+        /* Without padding, so that the sanitizers see any step outside. */
+        uint8_t head[10];
+        size_t head_size = (size_t)(hr_write_varint(head, size) - head);
+        size_t stored_size = head_size + elements.size;
+        char *stored = malloc(stored_size), *want = malloc(size);
+        uint8_t *got = malloc(size);
+        memcpy(stored, head, head_size);
+        memcpy(stored + head_size, elements.data, elements.size);
+        bool is_valid = snappy_uncompress(stored, stored_size, want, &want_size) == SNAPPY_OK;
+        cr_assert(is_valid || turn % 2);
+        cr_assert_eq(hr_snappy_inflate((hr_bytes){(uint8_t *)stored, stored_size}, got, &got_size),
+                     is_valid, "turn %d", turn);
+        cr_assert(!is_valid || (got_size == size && memcmp(got, want, size) == 0), "turn %d", turn);
+        free(stored);
+        free(want);
+        free(got);
+        hr_buf_free(&elements);
+    }
 }
 
 Test(encodings, only_values_and_not_padding_must_be_below_the_limit)
@@ -32,11 +114,11 @@ Test(encodings, only_values_and_not_padding_must_be_below_the_limit)
     /* One packed group of two bits: 0, 1, 2, 3, and nothing of the rest. */
     static const uint8_t input[2 + HR_PAD] = {3, 0xE4};
     uint32_t got[8];
-    hr_runs below_3 = hr_runs_start((hr_bytes){input, 2}, 2, 3, hr_unpack_c), copy = below_3;
+    hr_runs below_3 = hr_runs_start((hr_bytes){input, 2}, 2, 3, &hr_page_kernels_c), copy = below_3;
     cr_assert(hr_runs_read(&below_3, 3, got));
     cr_assert_arr_eq(got, ((uint32_t[]){0, 1, 2}), 3 * sizeof *got);
     cr_assert_not(hr_runs_read(&copy, 4, got));
-    hr_runs any = hr_runs_start((hr_bytes){input, 2}, 2, 4, hr_unpack_c);
+    hr_runs any = hr_runs_start((hr_bytes){input, 2}, 2, 4, &hr_page_kernels_c);
     cr_assert(hr_runs_read(&any, 4, got));
     cr_assert_not(hr_runs_read(&any, 1, got));
 }
