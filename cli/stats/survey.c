@@ -164,11 +164,30 @@ cli_exit cli_survey_add(cli_survey *survey, hr_reader *reader, const hr_batch *b
     return result;
 }
 
+/* One cell such as "#DIV/0!" makes a column of numbers into text. */
+static void warn_if_mostly_numbers(const cli_column *column)
+{
+    const char *odd = NULL;
+    int64_t numbers = 0, others = 0;
+    for (size_t i = 0; i < column->values.used; i++) {
+        const cli_counter *counter = &column->values.counters[i];
+        char *end;
+        strtod(counter->text, &end);
+        *(*end ? &others : &numbers) += counter->count;
+        if (*end && !odd) odd = counter->text;
+    }
+    if (odd && numbers > 2 * others)
+        cli_warn(
+            "'%s' is text and so has no mean, though most of its values are numbers, unlike '%s'",
+            column->name, odd);
+}
+
 void cli_survey_finish(cli_survey *survey)
 {
     for (cli_column *column = survey->columns; column < survey->columns + survey->column_count;
          column++) {
         cli_frequent_sort(&column->values);
+        if (column->is_text) warn_if_mostly_numbers(column);
         if (column->has_other_encoding)
             cli_warn("'%s' has values that are not UTF-8, which are not listed; if they are text, "
                      "give its encoding, such as --encoding cp1252",

@@ -19,28 +19,30 @@ static bool has_nan(const cli_preview *rows)
     return false;
 }
 
-static bool has_gaps(hr_reader_options options, const char *decoder, const char *filling)
+static bool fills_rows(hr_reader_options options, const char *chain, int skipped)
 {
-    cli_preview rows, filled = {0};
-    cli_preview_read(&rows, options, decoder, CLI_PREVIEW_RECORDS);
-    if (rows.skipped) cli_preview_read(&filled, options, filling, CLI_PREVIEW_RECORDS);
-    bool found = has_nan(&rows) || (filled.count && filled.skipped < rows.skipped);
-    cli_preview_free(&rows);
+    cli_preview filled;
+    cli_preview_read(&filled, options, chain, CLI_PREVIEW_RECORDS);
+    bool helps = filled.count && filled.skipped < skipped;
     cli_preview_free(&filled);
-    return found;
+    return helps;
 }
 
+/* A chain that gives NaN works, so it stays as it is. */
 void cli_suggest_for_gaps(cli_suggestion *suggestion, hr_reader_options options)
 {
     cli_text chain = {0};
     cli_add(&chain, "%s", cli_string(&suggestion->decoder));
     cli_add_step(&chain, FILL);
-    if (has_gaps(options, suggestion->decoder.data, chain.data)) {
-        cli_add(&suggestion->chain, "%s", chain.data);
+    cli_preview rows;
+    cli_preview_read(&rows, options, suggestion->decoder.data, CLI_PREVIEW_RECORDS);
+    bool needs_fill = rows.skipped && fills_rows(options, chain.data, rows.skipped);
+    if (needs_fill) cli_add(&suggestion->chain, "%s", chain.data);
+    if (needs_fill || has_nan(&rows))
         cli_add(&suggestion->advice,
-                "%sthe table has gaps; to fill them with means, run 'headrace stats -o stats.json' "
-                "on it, and put standardize(\"stats.json\") before " FILL,
+                "%sthe table has gaps, which the step " FILL " fills; for the columns' means, run "
+                "'headrace stats -o stats.json', and put standardize(\"stats.json\") before it",
                 suggestion->advice.size ? "; " : "");
-    }
+    cli_preview_free(&rows);
     cli_text_free(&chain);
 }

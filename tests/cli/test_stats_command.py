@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson"}
+WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "arrow": "write_ipc"}
 GOLDEN = Path(__file__).with_name("golden.stats.json")
 
 
@@ -158,6 +158,13 @@ def test_text_stays_text_and_what_is_no_text_is_not_listed(tmp_path, headrace):
     assert "\x01" not in done.stdout
 
 
+def test_a_dirty_cell_among_numbers_is_named(tmp_path, headrace):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n#DIV/0!,3\n4,5\n6,7\n")
+    said = headrace("stats", tmp_path / "a.csv").stderr
+    assert "'a' is text and so has no mean" in said
+    assert "unlike '#DIV/0!'" in said
+
+
 def test_a_chain_that_pads_is_read_as_it_is(tmp_path, stats):
     (tmp_path / "a.txt").write_text("1 2 3\n4\n")
     assert stats(tmp_path / "a.txt", parser_chain="ints | pad_sequence")["ids"]["mean"] == 2.5
@@ -195,9 +202,9 @@ def test_peeks_advice_on_gaps_works(tmp_path, headrace, dump, kind, share):
     frame = pl.DataFrame({"a": [None if gap else n for n, gap in enumerate(gaps)], "b": range(80)})
     path = save(frame, tmp_path, kind)
     seen = json.loads(headrace("peek", path, json=True, status=None).stdout)
-    assert 'put standardize("stats.json") before fill_missing(0)' in seen["note"]
+    assert 'put standardize("stats.json") before it' in seen["note"]
     headrace("stats", path, "-o", "stats.json", cwd=tmp_path)
-    plain = seen["suggested_chain"]
+    plain = seen["suggested_chain"] + " | fill_missing(0)" * (kind == "csv")
     advised = plain.replace("fill_missing", f'standardize("{tmp_path}/stats.json") | fill_missing')
     for chain in (plain, advised):
         x = dump(path, parser_chain=chain + " | stack")["x"]

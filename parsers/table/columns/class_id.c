@@ -1,8 +1,10 @@
 /* Classes are told by their names, or in a field of numbers by their whole values. */
 #include "core/base/number.h"
-#include "core/step/columns.h"
 #include "core/step/missing.h"
 #include "io/text/class_list.h"
+#include "io/text/spelling.h"
+#include "io/text/utf8.h"
+#include "parsers/table/columns/class_column.h"
 #include "parsers/table/columns/inputs.h"
 #include "parsers/table/columns/stats_file.h"
 #include "parsers/tensor/transform.h"
@@ -11,6 +13,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Of the unknown values beyond ASCII, each thread compares so many with all classes. */
+#define MOST_COMPARED 16
 
 typedef struct class_field {
     hr_typed_input input;
@@ -29,7 +34,12 @@ typedef struct class_id {
     bool has_stats;
     class_field *fields;
     int field_count;
+    hr_notes *notes;
 } class_id;
+
+typedef struct class_local {
+    int compared;
+} class_local;
 
 /* ---- The classes ---- */
 
@@ -49,7 +59,12 @@ static hr_status take_options(class_id *step, hr_binder *binder, hr_error *err)
     hr_status status = hr_stats_file_load(&step->file, step->path, binder, err);
     if (status) return status;
     step->has_stats = hr_stats_file_is_json(&step->file);
-    if (step->has_stats) return hr_stats_file_parse(&step->file, arena, err);
+    if (step->has_stats) {
+        status = hr_stats_file_parse(&step->file, arena, err);
+        if (status == HR_EINVAL)
+            hr_error_append(err, "; a list of classes has a name on each line");
+        return status;
+    }
     hr_bytes text = {step->file.text.data, step->file.text.size};
     status = hr_class_list_parse(step->path, text, arena, &step->listed, err);
     if (status) return status;
@@ -177,16 +192,6 @@ static bool is_one_value(const hr_field *field)
     return hr_field_is_bytes(field) || !field->rank;
 }
 
-static hr_status name_output(const class_field *field, const char *column, hr_binder *binder,
-                             hr_error *err)
-{
-    const char **name = hr_arena_alloc(hr_bind_arena(binder), sizeof *name);
-    if (name) *name = hr_arena_printf(hr_bind_arena(binder), HR_CLASS_COLUMN "%s)", column);
-    if (!name || !*name) return hr_no_memory(err);
-    hr_bind_name_columns(binder, field->output, (hr_strings){name, 1});
-    return HR_OK;
-}
-
 static hr_status bind_field(const class_id *step, class_field *field, bool is_taken,
                             hr_binder *binder, hr_error *err)
 {
@@ -208,7 +213,7 @@ static hr_status bind_field(const class_id *step, class_field *field, bool is_ta
     if (status) return status;
     if (step->path && strcmp(hr_bind_field(binder, field->output)->name, "label") == 0)
         hr_bind_classes(binder, names);
-    return name_output(field, column.items[0], binder, err);
+    return hr_name_class_column(binder, field->output, column.items[0], err);
 }
 
 static hr_status bind_fields(class_id *step, hr_binder *binder, hr_error *err)
@@ -240,6 +245,7 @@ static hr_status bind_fields(class_id *step, hr_binder *binder, hr_error *err)
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     class_id *step = state;
+    step->notes = hr_bind_settings(binder)->notes;
     hr_status status = take_options(step, binder, err);
     if (!status) status = bind_fields(step, binder, err);
     hr_stats_file_free(&step->file);
@@ -281,9 +287,31 @@ static hr_status refuse(const class_id *step, const class_field *field, const hr
     return HR_EDATA;
 }
 
+/* Such a value would otherwise become unknown in silence. */
+static hr_status note_other_form(const class_id *step, const class_field *field, hr_sample *sample,
+                                 class_local *local, hr_error *err)
+{
+    hr_bytes value = hr_trim(hr_sample_bytes(sample, field->input.slot));
+    if (local->compared == MOST_COMPARED || hr_ascii_size(value) == value.size) return HR_OK;
+    local->compared++;
+    size_t count = field->keys.count;
+    const char **names = hr_sample_scratch(sample, (count + 1) * sizeof *names), *pair[2];
+    const char *text = hr_arena_strndup(&sample->scratch, (const char *)value.data, value.size);
+    if (!names || !text) return hr_no_memory(err);
+    for (size_t i = 0; i < count; i++) names[i] = hr_string_table_text(&field->keys, i);
+    names[count] = text;
+    if (!hr_find_alike((hr_strings){names, count + 1}, HR_SAME_TEXT, pair))
+        return hr_no_memory(err);
+    if (pair[0] == text || pair[1] == text)
+        hr_note(step->notes,
+                "class_id: %s is unknown, though it differs from a class only in Unicode "
+                "normalisation; write the data and the classes in one form, such as NFC",
+                hr_quote(value.data, value.size).text);
+    return HR_OK;
+}
+
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
-    (void)local;
     const class_id *step = state;
     for (const class_field *field = step->fields; field < step->fields + step->field_count;
          field++) {
@@ -293,8 +321,12 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
                   ? hr_string_table_find(&field->keys,
                                          hr_trim(hr_sample_bytes(sample, field->input.slot)))
                   : find_number(field, sample);
-        if (*id < 0 && !step->unknown) return refuse(step, field, sample, err);
-        if (*id < 0) *id = field->unknown;
+        if (*id >= 0) continue;
+        if (!step->unknown) return refuse(step, field, sample, err);
+        *id = field->unknown;
+        hr_status status =
+            field->is_text ? note_other_form(step, field, sample, local, err) : HR_OK;
+        if (status) return status;
     }
     return HR_OK;
 }
@@ -329,6 +361,7 @@ const hr_parser hr_parser_class_id = {
     .help = "Turns the name of a class into its number, as int64",
     .options = options,
     .state_size = sizeof(class_id),
+    .local_size = sizeof(class_local),
     .takes_lines = true,
     .bind = bind,
     .parse = parse,

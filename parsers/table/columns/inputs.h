@@ -18,10 +18,6 @@ hr_status hr_choose_inputs(hr_binder *binder, hr_field_choice choice,
 /* Checks that a list has one number for all columns, or one for each. `name` is its option's. */
 hr_status hr_check_per_column(const char *name, size_t given, size_t columns, hr_error *err);
 
-/* `class_id` names a column "class_id(town)", so that the statistics of its input are not taken for
- * those of its numbers. */
-#define HR_CLASS_COLUMN "class_id("
-
 #define HR_FIELD_CHOICE_OPTIONS(state, in_help)                                                  \
     {.name = "in",                                                                               \
      .help = (in_help),                                                                          \

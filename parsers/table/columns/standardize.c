@@ -1,7 +1,7 @@
 /* (x - mean) / std in float64, which is then rounded to the output's type. */
 #include "core/base/number.h"
-#include "core/step/columns.h"
 #include "core/step/missing.h"
+#include "parsers/table/columns/class_column.h"
 #include "parsers/table/columns/inputs.h"
 #include "parsers/table/columns/stats_file.h"
 #include "parsers/tensor/transform.h"
@@ -54,31 +54,24 @@ static hr_status take_options(standardize *step, hr_binder *binder, hr_error *er
     return status ? status : hr_stats_file_parse(&step->file, hr_bind_arena(binder), err);
 }
 
-static bool is_class_column(const char *name)
-{
-    return hr_starts_with(hr_text_bytes(name), HR_CLASS_COLUMN, strlen(HR_CLASS_COLUMN));
-}
-
-/* The numbers of classes stay as they are. `*any` says whether there is another column. */
-static hr_status look_up(const standardize *step, scaled_field *field, hr_binder *binder, bool *any,
+static hr_status look_up(const standardize *step, scaled_field *field, hr_binder *binder,
                          hr_error *err)
 {
     hr_strings names;
     hr_status status = hr_bind_columns(binder, field->input.slot, &names, err);
     for (size_t c = 0; !status && c < names.count; c++) {
         field->columns[c] = (moments){0, 1};
-        if (is_class_column(names.items[c]) && !hr_stats_file_has(&step->file, names.items[c]))
-            continue;
+        if (hr_is_class_column(names.items[c])) continue;
         const hr_column_stats *found;
         status = hr_stats_file_find(&step->file, names.items[c],
                                     hr_bind_field(binder, field->input.slot)->name, c, &found, err);
-        if (status || found->is_text) continue;
-        *any = true;
+        if (status) return status;
         if (isnan(found->mean))
-            hr_note(hr_bind_settings(binder)->notes,
-                    "%s: standardize: '%s' has no mean there, so its numbers stay as they are; "
-                    "leave that column out, or give it a mean and std in the file",
-                    step->path, found->name);
+            hr_note(
+                hr_bind_settings(binder)->notes,
+                "%s: standardize: '%s' %s there, so its numbers stay as they are; leave it out, "
+                "or give 'headrace stats' the steps before this one as its --parser-chain",
+                step->path, found->name, found->is_text ? "is text" : "has no mean");
         else
             field->columns[c] = (moments){found->mean, found->std};
     }
@@ -88,28 +81,21 @@ static hr_status look_up(const standardize *step, scaled_field *field, hr_binder
 static hr_status add_field(standardize *step, int slot, hr_binder *binder, hr_error *err)
 {
     const hr_field *input = hr_bind_field(binder, slot);
+    if (!step->choice.in.count && !input->rank) {
+        hr_strings names;
+        hr_status status = hr_bind_columns(binder, slot, &names, err);
+        if (status || hr_is_class_column(names.items[0])) return status;
+    }
     bool is_uniform = step->mean.count == 1 && step->std.count == 1;
-    scaled_field *field = &step->fields[step->field_count];
-    *field = (scaled_field){.input.slot = slot,
-                            .column_count = is_uniform ? 1 : hr_field_columns(input)};
-    if (field->column_count > HR_MAX_NAMED_COLUMNS)
+    size_t count = is_uniform ? 1 : hr_field_columns(input);
+    if (count > HR_MAX_NAMED_COLUMNS)
         return hr_fail(err, HR_EINVAL, "%s has more than %d columns", hr_field_text(input).text,
                        HR_MAX_NAMED_COLUMNS);
-    field->columns = hr_arena_calloc(hr_bind_arena(binder), field->column_count, sizeof(moments));
+    scaled_field *field = &step->fields[step->field_count++];
+    *field = (scaled_field){.input.slot = slot, .column_count = count};
+    field->columns = hr_arena_calloc(hr_bind_arena(binder), count, sizeof *field->columns);
     if (!field->columns) return hr_no_memory(err);
-    bool is_taken = step->choice.in.count;
-    hr_status status = HR_OK;
-    if (step->path) {
-        status = look_up(step, field, binder, &is_taken, err);
-    } else if (input->rank) {
-        is_taken = true;
-    } else {
-        hr_strings names;
-        status = hr_bind_columns(binder, slot, &names, err);
-        is_taken |= !status && !is_class_column(names.items[0]);
-    }
-    step->field_count += is_taken;
-    return status;
+    return step->path ? look_up(step, field, binder, err) : HR_OK;
 }
 
 static bool is_row_of_floats(const hr_field *field)

@@ -28,7 +28,9 @@ hr_status hr_stats_file_load(hr_stats_file *file, const char *path, hr_binder *b
 bool hr_stats_file_is_json(const hr_stats_file *file)
 {
     hr_bytes text = hr_trim((hr_bytes){file->text.data, file->text.size});
-    return hr_starts_with(text, "{", 1) && memchr(text.data, '"', text.size);
+    if (!text.size || !memchr(text.data, '"', text.size)) return false;
+    bool is_array = text.data[0] == '[' && text.data[text.size - 1] == ']';
+    return is_array || text.data[0] == '{' || memmem(text.data, text.size, FORMAT, strlen(FORMAT));
 }
 
 void hr_stats_file_free(hr_stats_file *file)
@@ -155,11 +157,6 @@ hr_status hr_stats_file_parse(hr_stats_file *file, hr_arena *arena, hr_error *er
     for (token each = columns + 1; !status && each < end; each += each->extent)
         status = add_column(file, each, arena, err);
     return status;
-}
-
-bool hr_stats_file_has(const hr_stats_file *file, const char *name)
-{
-    return hr_string_table_find(&file->names, hr_text_bytes(name)) >= 0;
 }
 
 static hr_status refuse_name(const hr_stats_file *file, const char *name, hr_error *err)

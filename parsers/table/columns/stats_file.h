@@ -30,12 +30,11 @@ typedef struct hr_stats_file {
  */
 hr_status hr_stats_file_load(hr_stats_file *file, const char *path, hr_binder *binder,
                              hr_error *err);
-/* Whether that text is a JSON object. */
+/* Whether that text is meant as JSON, and so is no list of names. */
 bool hr_stats_file_is_json(const hr_stats_file *file);
 hr_status hr_stats_file_parse(hr_stats_file *file, hr_arena *arena, hr_error *err);
 void hr_stats_file_free(hr_stats_file *file);
 
-bool hr_stats_file_has(const hr_stats_file *file, const char *name);
 /* The column of that name. Of several, the one that had the same place in the same field. */
 hr_status hr_stats_file_find(const hr_stats_file *file, const char *name, const char *field,
                              size_t place, const hr_column_stats **column, hr_error *err);

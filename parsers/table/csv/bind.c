@@ -1,6 +1,6 @@
 /* The `csv` step: its options and its fields. */
 #include "core/source/source.h"
-#include "core/step/columns.h"
+#include "parsers/table/columns/class_column.h"
 #include "parsers/table/csv/step.h"
 #include "parsers/tensor/convert.h"
 
@@ -93,6 +93,8 @@ static hr_status name_columns(const hr_csv_table *table, const hr_csv_output *ou
                 table->names && *table->names[column] ? table->names[column] : numbered[count];
         }
     }
+    if (output->kind == HR_CSV_CLASS)
+        return hr_name_class_column(binder, output->slot, names[0], err);
     hr_bind_name_columns(binder, output->slot, (hr_strings){names, count});
     return HR_OK;
 }
@@ -119,7 +121,8 @@ static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder
     hr_field declared = {field->name, output->dtype, !field->is_scalar, {(int64_t)field->width}, 0};
     if (output->kind == HR_CSV_TEXT) declared = hr_bytes_field(field->name);
     hr_status status = hr_bind_output(binder, &declared, &output->slot, err);
-    if (status || (field->is_scalar && !field->is_label)) return status;
+    bool is_own_name = field->is_scalar && !field->is_label && output->kind != HR_CSV_CLASS;
+    if (status || is_own_name) return status;
     return name_columns(step->framer.table, output, binder, err);
 }
 

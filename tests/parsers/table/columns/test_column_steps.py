@@ -194,11 +194,20 @@ def test_numbers_of_classes_are_not_standardized(stats_of):
         assert read_clean(frame, chain_of(classes, *steps))["x"] == [[-1, 1, 1], [1, 0, 0]]
 
 
-def test_a_column_with_no_numbers_gets_a_note(stats_of):
-    stats = stats_of(pl.DataFrame({"a": [1, 3], "b": [None, None]}))
+def test_the_classes_of_csv_are_not_standardized(save, stats_of):
+    stats = stats_of(pl.DataFrame({"a": [0, 2], "zip": [900, 10]}))
+    chain = f'csv(categorical=zip) | stack | standardize("{stats}")'
+    assert read_clean(save("a,zip\n3,10\n1,900\n"), chain)["x"] == [[2, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"), [([None, None], "has no mean"), (["5", "x"], "is text")]
+)
+def test_a_column_with_no_numbers_gets_a_note(stats_of, cells, cause):
+    stats = stats_of(pl.DataFrame({"a": [1, 3], "b": cells}))
     seen = read(pa.table({"a": [3], "b": [5]}), f'stack | standardize("{stats}")')
     assert seen["x"] == [[1, 5]]
-    assert "'b' has no mean there" in seen.note()
+    assert f"'b' {cause} there" in seen.note()
 
 
 def test_two_columns_of_one_name_are_told_by_their_places(save, headrace, tmp_path):
@@ -253,6 +262,18 @@ def test_rare_values_are_unknown_only_if_that_is_asked_for(stats_of):
     seen = read(frame, f'class_id(file="{stats}", unknown=rare)')
     assert seen["town"] == [1, 1, 0, 0, 2, 2]
     assert "--values" in seen.note()
+
+
+def test_a_class_in_another_unicode_form_is_not_unknown_in_silence():
+    chain = "class_id(Bern, Zürich, unknown=-1)"
+    assert read_clean(pa.table({"town": ["Genève"]}), chain)["town"] == [-1]
+    assert "Unicode normalisation" in read(pa.table({"town": ["Zu\u0308rich"]}), chain).note()
+
+
+@pytest.mark.parametrize("content", ['["a", "b"]', '{"a": 0}', "// ours\n" + GOLDEN.read_text()])
+def test_other_json_is_not_taken_for_a_list_of_names(save, content):
+    with pytest.raises(ValueError, match="a list of classes has a name on each line"):
+        read(pa.table({"town": ["a"]}), f'class_id(file="{save(content)}", unknown=0)')
 
 
 # ---- The files ----
