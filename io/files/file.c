@@ -134,37 +134,23 @@ static hr_status open_remote(const hr_filesystem *filesystem, const char *url, i
     return rc ? rc : filesystem->remote_ops->open(filesystem->remote, url, wanted, remote, err);
 }
 
-static hr_status open_remote_file(const hr_filesystem *filesystem, const char *url, hr_file **file,
-                                  hr_error *err)
-{
-    hr_remote_file remote;
-    hr_status rc = open_remote(filesystem, url, OPENING_BYTES, &remote, err);
-    if (rc) return rc;
-    *file = new_file(remote.name);
-    if (!*file) return hr_no_memory(err);
-    (*file)->remote_ops = filesystem->remote_ops;
-    (*file)->remote = remote;
-    (*file)->size = remote.size;
-    return HR_OK;
-}
-
-static hr_status open_file(const hr_filesystem *filesystem, const char *path, bool map,
-                           bool is_stored, hr_file **file, hr_error *err)
+/* `name` is the path itself, or the URL of which that is a copy. */
+static hr_status open_local(const hr_filesystem *filesystem, const char *path, const char *name,
+                            bool map, bool is_stored, hr_file **file, hr_error *err)
 {
     int descriptor;
     struct stat info = {0};
-    *file = NULL;
-    if (hr_is_url(path)) return open_remote_file(filesystem, path, file, err);
     hr_status rc = open_regular(filesystem, path, &descriptor, &info, err);
     if (rc) return rc;
-    hr_file *self = new_file(path);
+    hr_file *self = new_file(name);
     if (!self) {
         close(descriptor);
         return hr_no_memory(err);
     }
     self->filesystem = filesystem;
     self->size = info.st_size;
-    self->local = hr_watch_file(self->path, hr_local_start(filesystem), &info);
+    self->local =
+        hr_watch_file(name == path ? self->path : path, hr_local_start(filesystem), &info);
     self->is_stored = is_stored;
     /* A mapped file has a descriptor for its checks, which a path would make slower. */
     bool is_mapped = map && map_file(self, descriptor);
@@ -173,6 +159,26 @@ static hr_status open_file(const hr_filesystem *filesystem, const char *path, bo
     else
         close(descriptor);
     *file = self;
+    return HR_OK;
+}
+
+static hr_status open_file(const hr_filesystem *filesystem, const char *path, bool map,
+                           bool is_stored, hr_file **file, hr_error *err)
+{
+    *file = NULL;
+    if (!hr_is_url(path)) return open_local(filesystem, path, path, map, is_stored, file, err);
+    hr_remote_file remote;
+    hr_status rc = open_remote(filesystem, path, OPENING_BYTES, &remote, err);
+    if (!rc && remote.copy)
+        rc = open_local(filesystem, remote.copy, remote.name, map, is_stored, file, err);
+    if (rc) return rc;
+    if (!remote.copy) {
+        *file = new_file(remote.name);
+        if (!*file) return hr_no_memory(err);
+        (*file)->remote_ops = filesystem->remote_ops;
+        (*file)->size = remote.size;
+    }
+    (*file)->remote = remote;
     return HR_OK;
 }
 
@@ -229,7 +235,7 @@ int64_t hr_file_size(const hr_file *file)
 
 uint64_t hr_file_version(const hr_file *file)
 {
-    if (file->remote_ops) return file->remote.stamp;
+    if (file->remote.name) return file->remote.stamp;
     return hr_key(hr_key((uint64_t)file->size, (uint64_t)file->local.opened.modified.tv_sec),
                   (uint64_t)file->local.opened.modified.tv_nsec);
 }
@@ -269,7 +275,7 @@ hr_status hr_file_read(hr_file *file, int64_t offset, void *into, size_t size, h
 
     int descriptor;
     struct stat info = {0};
-    hr_status rc = open_regular(file->filesystem, file->path, &descriptor, &info, err);
+    hr_status rc = open_regular(file->filesystem, file->local.path, &descriptor, &info, err);
     if (rc) return rc;
     rc = hr_check_unchanged(file->path, &file->local.opened, &info, err);
     if (!rc)
@@ -304,6 +310,7 @@ hr_status hr_read_whole_with(const hr_filesystem *filesystem, const char *path, 
     hr_status rc = is_remote ? open_remote(filesystem, path, INT64_MAX, &remote, err)
                              : open_regular(filesystem, path, &descriptor, &info, err);
     if (rc) return rc;
+    if (remote.copy) return hr_read_whole_with(filesystem, remote.copy, limit, room, data, err);
     hr_file_mark opened = hr_file_mark_of(&info);
     int64_t size = is_remote ? remote.size : opened.size;
     void *into = size > limit ? NULL : room(data, (size_t)size);
@@ -371,4 +378,11 @@ uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path)
     uint64_t stamp = 0;
     for (size_t i = 0; i < HR_COUNT(parts); i++) stamp = hr_key(stamp, (uint64_t)parts[i]);
     return stamp;
+}
+
+hr_edition hr_path_edition(const hr_filesystem *filesystem, const char *path)
+{
+    hr_remote_file remote;
+    bool is_known = hr_is_hub(path) && !open_remote(filesystem, path, 0, &remote, NULL);
+    return is_known ? remote.edition : (hr_edition){0};
 }

@@ -58,3 +58,5 @@ hr_status hr_bad_if_unreadable(const hr_filesystem *filesystem, const char *path
 int64_t hr_path_size(const hr_filesystem *filesystem, const char *path);
 /* A hash of a file's size and times, or 0 if it is no regular file or may not be read. */
 uint64_t hr_file_stamp(const hr_filesystem *filesystem, const char *path);
+/* Zeroed for all but files on the Hub. */
+hr_edition hr_path_edition(const hr_filesystem *filesystem, const char *path);

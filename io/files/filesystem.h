@@ -13,12 +13,20 @@ typedef struct hr_local hr_local;
 typedef struct hr_remote hr_remote;
 typedef struct hr_remote_object hr_remote_object;
 
+/* Which version of a file it is, where its store keeps versions. Each is 0 if it is unknown. */
+typedef struct hr_edition {
+    uint64_t content; /* a hash of all of it */
+    uint64_t commit;  /* the first 16 digits of that at which it is read */
+} hr_edition;
+
 /* An object that has been opened. All of it lasts as long as its remote. */
 typedef struct hr_remote_file {
     hr_remote_object *object;
     const char *name;
     int64_t size;
-    uint64_t stamp; /* a hash of its size, and its ETag or date */
+    uint64_t stamp;   /* a hash of its size, and its ETag or date */
+    const char *copy; /* the path of a local file that is to be read in its place, or NULL */
+    hr_edition edition;
 } hr_remote_file;
 
 /* What files need of the code that serves URLs. Any of them may run on many threads at once. */

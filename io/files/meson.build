@@ -3,6 +3,7 @@ library_sources += files(
   'changes.c',
   'file.c',
   'filesystem.c',
+  'glob.c',
   'litter.c',
   'local.c',
   'output.c',

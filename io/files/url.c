@@ -19,6 +19,11 @@ bool hr_is_s3(const char *url)
     return strncasecmp(url, "s3://", 5) == 0;
 }
 
+bool hr_is_hub(const char *url)
+{
+    return strncasecmp(url, "hf://", 5) == 0;
+}
+
 static hr_bytes take(const char **at, size_t size)
 {
     *at += size;
@@ -27,13 +32,13 @@ static hr_bytes take(const char **at, size_t size)
 
 hr_url hr_url_split(const char *url)
 {
-    bool s3 = hr_is_s3(url);
+    bool has_query = !hr_is_s3(url) && !hr_is_hub(url);
     hr_url parts;
     parts.scheme = take(&url, strcspn(url, ":") + 3);
     const char *sign = memrchr(url, '@', strcspn(url, "/?#"));
     parts.user = take(&url, sign ? (size_t)(sign + 1 - url) : 0);
-    parts.host = take(&url, strcspn(url, s3 ? "/" : "/?#"));
-    parts.path = take(&url, strcspn(url, s3 ? "" : "?#"));
+    parts.host = take(&url, strcspn(url, has_query ? "/?#" : "/"));
+    parts.path = take(&url, strcspn(url, has_query ? "?#" : ""));
     parts.query = take(&url, strlen(url));
     return parts;
 }
@@ -50,14 +55,16 @@ static bool has_valid_port(hr_bytes host)
 hr_status hr_url_check(const char *url, hr_error *err)
 {
     hr_url parts = hr_url_split(url);
-    bool s3 = hr_is_s3(url);
-    if (!s3 && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
+    bool s3 = hr_is_s3(url), hub = hr_is_hub(url);
+    if (!s3 && !hub && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
         return hr_fail(err, HR_EINVAL,
-                       "%.*s cannot be read: URLs start with http://, https:// or s3://, which "
-                       "also reaches other stores through AWS_ENDPOINT_URL",
+                       "%.*s cannot be read: URLs start with http://, https://, hf:// or s3://, "
+                       "which also reaches other stores through AWS_ENDPOINT_URL",
                        HR_SPELL(parts.scheme));
     if (parts.host.size + parts.path.size >= PATH_MAX - 32)
         return hr_fail(err, HR_EINVAL, "a URL is longer than %d bytes", PATH_MAX - 32);
+    if (hub && strncmp(url + parts.scheme.size, "datasets/", 9) != 0)
+        return hr_fail(err, HR_EINVAL, HR_HUB_URL_FORM);
     size_t bucket = strspn((const char *)parts.host.data, ALPHANUMERIC "-._{,}");
     if (s3 && (parts.user.size || !bucket || bucket != parts.host.size))
         return hr_fail(err, HR_EINVAL,

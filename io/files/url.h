@@ -1,4 +1,5 @@
-/* The text of URLs. Those of http and https are percent-encoded; an s3 one has its key as it is. */
+/* The text of URLs. Those of http and https are percent-encoded; those of s3 and hf have their
+ * path as it is. */
 #pragma once
 
 #include "core/base/buf.h"
@@ -7,6 +8,10 @@
 /* Whether it starts with a scheme and "://", be that one that can be read or not. */
 bool hr_is_url(const char *text);
 bool hr_is_s3(const char *url);
+/* Whether it is one of the Hugging Face Hub. */
+bool hr_is_hub(const char *url);
+
+#define HR_HUB_URL_FORM "a URL of the Hub must look like hf://datasets/OWNER/NAME[@REVISION]/PATH"
 
 /* The parts follow each other. Those that may be secret are `user` and `query`. */
 typedef struct hr_url {

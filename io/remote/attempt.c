@@ -18,6 +18,8 @@
 /* While no server has answered yet, a failure to connect is more likely a mistake than an outage.
  */
 #define ATTEMPTS_AT_FIRST_CONTACT 3
+/* A link of the Hub's may expire before its first use, but not time and again. */
+#define MOST_REJECTED_LINKS 4
 #define RECEIVE_BYTES (128L << 10)
 
 static hr_status read_number(const char *name, double least, double most, double *value,
@@ -51,6 +53,7 @@ void hr_policy_free(hr_policy *policy)
 {
     hr_credentials_stop(&policy->credentials);
     hr_s3_request_free(&policy->scratch);
+    hr_hub_traffic_free(&policy->hub);
 }
 
 static uint64_t bucket_key(const char *address)
@@ -83,7 +86,10 @@ static void remember_region(hr_policy *policy, const char *address, const char *
 static size_t on_header(const char *line, size_t one, size_t size, void *data)
 {
     hr_attempt *attempt = data;
-    hr_reply_add_header(&attempt->reply, (hr_bytes){(const uint8_t *)line, one * size});
+    hr_bytes header = {(const uint8_t *)line, one * size};
+    const hr_hub_route *route = attempt->reply.request->route;
+    hr_reply_add_header(&attempt->reply, header);
+    if (route) hr_hub_hop_add_header(&attempt->hop, route, header);
     return size;
 }
 
@@ -126,13 +132,26 @@ static bool add_headers(hr_attempt *attempt, hr_buf *lines)
     return true;
 }
 
+static bool aim_at_web(hr_s3_request *scratch, const char *url)
+{
+    scratch->url.size = 0;
+    return hr_url_encode(&scratch->url, hr_text_bytes(url), "%:/?#[]@!$&'()*+,;=");
+}
+
+static bool aim_along_route(hr_attempt *attempt, hr_s3_request *scratch, const hr_hub_route *route)
+{
+    if (!aim_at_web(scratch, hr_hub_hop_begin(&attempt->hop, route))) return false;
+    if (!attempt->hop.at_hub || !*route->hub->token) return true;
+    scratch->headers.size = 0;
+    return hr_buf_printf(&scratch->headers, "Authorization: Bearer %s\n", route->hub->token) &&
+           add_headers(attempt, &scratch->headers);
+}
+
 static bool aim(hr_attempt *attempt, hr_policy *policy, const hr_request *request)
 {
     hr_s3_request *scratch = &policy->scratch;
-    if (!hr_is_s3(request->address)) {
-        scratch->url.size = 0;
-        return hr_url_encode(&scratch->url, hr_text_bytes(request->address), "%:/?#[]@!$&'()*+,;=");
-    }
+    if (request->route) return aim_along_route(attempt, scratch, request->route);
+    if (!hr_is_s3(request->address)) return aim_at_web(scratch, request->address);
     snprintf(attempt->region, sizeof attempt->region, "%s", region_of(policy, request->address));
     if (request->region_search == HR_REGION_ASKING)
         return hr_s3_head_bucket(scratch, policy->aws, attempt->region, request->address,
@@ -154,7 +173,8 @@ bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *reques
                             .had = request->body.size,
                             .heard_at = hr_now(),
                             .renewals = policy->credentials.renewals,
-                            .had_folders = policy->trust.needs_folders};
+                            .had_folders = policy->trust.needs_folders,
+                            .hop = attempt->hop};
     char range[48];
     snprintf(range, sizeof range, "%" PRId64 "-%" PRId64, request->begin + (int64_t)attempt->had,
              request->end - 1);
@@ -164,7 +184,7 @@ bool hr_attempt_begin(hr_attempt *attempt, hr_policy *policy, hr_request *reques
     return aim(attempt, policy, request) && hr_trust_apply(&policy->trust, attempt->handle) &&
            SET(URL, policy->scratch.url.data) && (head ? SET(NOBODY, 1L) : SET(HTTPGET, 1L)) &&
            SET(HTTPHEADER, attempt->headers) && SET(RANGE, request->query || head ? NULL : range) &&
-           SET(PATH_AS_IS, s3) && SET(FOLLOWLOCATION, (long)!s3) &&
+           SET(PATH_AS_IS, s3) && SET(FOLLOWLOCATION, (long)(!s3 && !request->route)) &&
            SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (plain ? CURLPROTO_HTTP : 0)));
 }
 
@@ -172,6 +192,7 @@ void hr_attempt_free(hr_attempt *attempt)
 {
     hr_curl.easy_cleanup(attempt->handle);
     hr_curl.slist_free_all(attempt->headers);
+    hr_buf_free(&attempt->hop.location);
     *attempt = (hr_attempt){0};
 }
 
@@ -259,6 +280,23 @@ static bool has_learnt(const hr_attempt *attempt, hr_policy *policy, CURLcode co
     return true;
 }
 
+/* HR_HUB_ORDINARY also for a request that is not the Hub's. Never HR_HUB_REJECTED. */
+static hr_hub_outcome end_hop(hr_attempt *attempt, hr_policy *policy)
+{
+    hr_request *request = attempt->reply.request;
+    if (!request->route) return HR_HUB_ORDINARY;
+    int status = attempt->reply.head.ended ? attempt->reply.head.status : 0;
+    hr_hub_outcome outcome = hr_hub_hop_end(&attempt->hop, request->route, &policy->hub, status,
+                                            hr_now(), &request->error);
+    policy->answered |= status != 0;
+    /* A file that is listed must not pass for a missing one, which a reader may skip. */
+    if (outcome == HR_HUB_FAILED && request->error.status == HR_ENOTFOUND && !request->query &&
+        request->revision.size >= 0)
+        hr_error_set(&request->error, HR_EIO, "the Hub no longer has it (HTTP %d)", status);
+    if (outcome != HR_HUB_REJECTED) return outcome;
+    return ++request->rejected_links < MOST_REJECTED_LINKS ? HR_HUB_MOVED : HR_HUB_FAILED;
+}
+
 /* It doubles, and is drawn from its upper half so that ranks do not come back together. */
 static int64_t pause_after(int failures, int64_t asked_seconds)
 {
@@ -273,6 +311,8 @@ bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
     request->due = hr_now();
     request->status = attempt->reply.head.status;
     if (has_learnt(attempt, policy, code)) return true;
+    hr_hub_outcome outcome = end_hop(attempt, policy);
+    if (outcome != HR_HUB_ORDINARY) return outcome == HR_HUB_MOVED;
     hr_verdict verdict = judge(attempt, policy, code);
     policy->answered |= attempt->reply.head.status != 0;
     if (verdict == HR_REPLY_DENIED)
@@ -286,6 +326,9 @@ bool hr_attempt_end(hr_attempt *attempt, hr_policy *policy, CURLcode code)
         policy->answered ? policy->attempts : HR_MIN(policy->attempts, ATTEMPTS_AT_FIRST_CONTACT);
     if (request->failures >= most) {
         if (most > 1) hr_error_append(&request->error, "; tried %" PRId64 " times", most);
+        if (request->route && request->status == 429)
+            hr_error_append(&request->error, "; that is the Hub's rate limit, which is higher with "
+                                             "a token; `hf download` fills the local cache");
         return false;
     }
     if (!progress && verdict == HR_REPLY_RETRY)

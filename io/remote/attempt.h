@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/remote/curl.h"
+#include "io/remote/hub/route.h"
 #include "io/remote/reply.h"
 #include "io/remote/s3/credentials.h"
 #include "io/remote/s3/request.h"
@@ -23,6 +24,7 @@ typedef struct hr_policy {
     size_t region_count;
     bool answered; /* some server has */
     hr_s3_request scratch;
+    hr_hub_traffic hub;
 } hr_policy;
 
 /* Reads the environment. `wake_event` is for the credentials. */
@@ -40,6 +42,7 @@ typedef struct hr_attempt {
     int64_t renewals;
     bool had_folders; /* of certificates */
     char region[64];
+    hr_hub_hop hop;
 } hr_attempt;
 
 /* Readies the handle. False when out of memory. */

@@ -3,10 +3,11 @@
 
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "io/files/glob.h"
 #include "io/files/paths.h"
 #include "io/remote/s3/xml.h"
 
-#include <fnmatch.h>
+#include <limits.h>
 
 /* So many URLs are asked for before the answer to the first is needed. */
 #define PROBES_AHEAD ((size_t)2 * HR_CONNECTIONS)
@@ -18,11 +19,8 @@ typedef struct listing {
     hr_request request;
     hr_remote *remote;
     hr_arrival arrival;
-    const char *url;
+    hr_path_glob glob;
     size_t key_at; /* in a URL of this bucket */
-    size_t fixed;  /* how much of `url` every match starts with */
-    bool is_glob;  /* otherwise `url` is a folder */
-    hr_corrections *corrections;
     hr_buf *paths;
     hr_buf bucket, query, token, text, found;
     size_t keys;
@@ -41,7 +39,8 @@ static void on_page(hr_request *request)
 static hr_status fetch_page(listing *job, hr_error *err)
 {
     hr_buf *query = &job->query;
-    hr_bytes prefix = {(const uint8_t *)job->url + job->key_at, job->fixed - job->key_at};
+    hr_bytes prefix = {(const uint8_t *)job->glob.text + job->key_at,
+                       job->glob.fixed - job->key_at};
     query->size = 0;
     if ((job->token.size &&
          !(hr_buf_printf(query, "continuation-token=") &&
@@ -58,70 +57,14 @@ static hr_status fetch_page(listing *job, hr_error *err)
     if (!rc) hr_remote_await(job->remote, &job->arrival, false);
     pthread_mutex_unlock(&job->remote->lock);
     if (rc || !job->request.error.status) return rc;
-    hr_error_prefix(&job->request.error, "%s: cannot list", job->url);
+    hr_error_prefix(&job->request.error, "%s: cannot list", job->glob.text);
     return hr_error_copy(err, &job->request.error);
-}
-
-static bool has_litter(const char *rest, hr_corrections *corrections)
-{
-    for (char part[PATH_MAX]; *rest; rest += *rest == '/') {
-        size_t length = strcspn(rest, "/");
-        *(char *)mempcpy(part, rest, length) = '\0';
-        if (hr_leaves_out_litter(part, corrections)) return true;
-        rest += length;
-    }
-    return false;
-}
-
-/* Matches part by part, as for files. Returns where in `key` the part below a matched folder
- * starts, or its end if all of it matches. Otherwise NULL. Both are shorter than PATH_MAX. */
-static const char *match(const char *pattern, const char *key)
-{
-    const char *resume = NULL, *retry = NULL; /* after the last `**`, and where that may end next */
-    while (*pattern) {
-        char wanted[PATH_MAX], part[PATH_MAX];
-        size_t wanted_length = strcspn(pattern, "/"), length = strcspn(key, "/");
-        if (strncmp(pattern, "**/", 3) == 0 && pattern[3]) {
-            pattern += 3;
-            resume = pattern;
-            retry = key;
-            continue;
-        }
-        *(char *)mempcpy(wanted, pattern, wanted_length) = '\0';
-        *(char *)mempcpy(part, key, length) = '\0';
-        if ((key[length] || !pattern[wanted_length]) && fnmatch(wanted, part, 0) == 0) {
-            pattern += wanted_length + (pattern[wanted_length] == '/');
-            key += length + (key[length] == '/');
-            continue;
-        }
-        const char *slash = retry ? strchr(retry, '/') : NULL;
-        if (!slash) return NULL;
-        retry = slash + 1;
-        pattern = resume;
-        key = retry;
-    }
-    return key;
-}
-
-/* Whether the listed URL is wanted, and its hr_path's `below`. */
-static bool is_wanted(const listing *job, const char *url, size_t *below)
-{
-    size_t length = strlen(url), folder = job->fixed;
-    while (job->url[folder - 1] != '/') folder--;
-    *below = job->is_glob ? 0 : folder;
-    if (length >= PATH_MAX - 32 || url[length - 1] == '/' ||
-        strncmp(url, job->url, job->fixed) != 0)
-        return false;
-    if (strcmp(url, job->url) == 0) return true;
-    if (has_litter(url + folder, job->corrections)) return false;
-    const char *rest = job->is_glob ? match(job->url + folder, url + folder) : url + folder;
-    if (rest && *rest) *below = (size_t)(rest - url);
-    return rest != NULL;
 }
 
 static hr_status not_a_listing(const listing *job, hr_error *err)
 {
-    return hr_fail(err, HR_EIO, "%s: the server's answer is not a valid S3 listing", job->url);
+    return hr_fail(err, HR_EIO, "%s: the server's answer is not a valid S3 listing",
+                   job->glob.text);
 }
 
 static hr_bytes child(hr_bytes parent, const char *name)
@@ -143,7 +86,7 @@ static hr_status add_entry(listing *job, hr_bytes entry, bool encoded, hr_error 
     if (!job->text.size || size.size > 18 ||
         !hr_parse_int64((const char *)size.data, size.size, &revision.size) || revision.size < 0)
         return not_a_listing(job, err);
-    if (!is_wanted(job, (char *)job->found.data, &below)) return HR_OK;
+    if (!hr_path_glob_takes(&job->glob, (char *)job->found.data, &below)) return HR_OK;
     if (!hr_xml_text(child(entry, "ETag"), false, &job->text)) return hr_no_memory(err);
     revision.tag = hr_revision_tag((hr_bytes){job->text.data, job->text.size});
 
@@ -182,16 +125,12 @@ static hr_status read_page(listing *job, hr_error *err)
 }
 
 /* `url` has a slash after its bucket, and is a glob or ends in a slash. */
-static hr_status list(hr_remote *remote, const char *url, bool is_glob, hr_corrections *corrections,
+static hr_status list(hr_remote *remote, const char *url, hr_corrections *corrections,
                       hr_buf *paths, hr_error *err)
 {
-    listing job = {.remote = remote,
-                   .url = url,
-                   .is_glob = is_glob,
-                   .corrections = corrections,
-                   .paths = paths};
+    listing job = {
+        .remote = remote, .glob = {url, strcspn(url, HR_WILDCARDS), corrections}, .paths = paths};
     job.key_at = (size_t)((const char *)hr_url_split(url).path.data + 1 - url);
-    job.fixed = is_glob ? strcspn(url, HR_WILDCARDS) : strlen(url);
     hr_status rc =
         hr_buf_printf(&job.bucket, "%.*s", (int)job.key_at - 1, url) ? HR_OK : hr_no_memory(err);
     for (size_t pages = 0; !rc && (!pages || job.token.size); pages++) {
@@ -229,7 +168,7 @@ static hr_status add_listed(hr_remote *remote, const char *name, hr_corrections 
     char *end = stpcpy(url, name);
     if (!is_glob(name) && end[-1] != '/') stpcpy(end, "/");
     size_t before = paths->size;
-    hr_status rc = list(remote, url, is_glob(name), corrections, paths, err);
+    hr_status rc = list(remote, url, corrections, paths, err);
     if (rc || paths->size > before) return rc;
     return hr_fail(err, HR_ENOTFOUND, "%s: %s", name,
                    is_glob(name) ? "no object matches" : "no such object or folder");
@@ -239,6 +178,7 @@ static hr_status add_named(const hr_remote_object *named, hr_corrections *correc
                            hr_buf *paths, hr_error *err)
 {
     hr_remote *remote = named->remote;
+    if (hr_is_hub(named->name)) return hr_hub_expand(remote, named->name, corrections, paths, err);
     if (needs_listing(named->address))
         return add_listed(remote, named->name, corrections, paths, err);
     hr_remote_file file;
@@ -254,7 +194,8 @@ static hr_status begin(hr_remote *remote, const char *url, hr_remote_object **ob
 {
     hr_status rc = hr_remote_lock_object(remote, url, true, object, err);
     if (rc) return rc;
-    if (!needs_listing(url)) rc = hr_remote_object_probe(*object, PROBE_BYTES, err);
+    if (!hr_is_hub(url) && !needs_listing(url))
+        rc = hr_remote_object_probe(*object, PROBE_BYTES, err);
     pthread_mutex_unlock(&remote->lock);
     return rc;
 }

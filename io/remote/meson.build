@@ -5,6 +5,7 @@ library_sources += files(
   'attempt.c',
   'curl.c',
   'expand.c',
+  'hub.c',
   'objects.c',
   'pieces.c',
   'reply.c',
@@ -12,4 +13,5 @@ library_sources += files(
   'trust.c',
 )
 
+subdir('hub')
 subdir('s3')

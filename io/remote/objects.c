@@ -30,6 +30,7 @@ void hr_remote_free(hr_remote *remote)
     if (!remote) return;
     hr_transport_stop(remote->transport);
     hr_remote_drop_pieces(remote);
+    hr_hub_free(remote->hub);
     hr_free(remote->table);
     hr_buf_free(&remote->with_secrets);
     hr_arena_free(&remote->arena);

@@ -1,6 +1,7 @@
 /* What the files of a remote share. Unless stated, its lock is held around all that is here. */
 #pragma once
 
+#include "io/remote/hub.h"
 #include "io/remote/remote.h"
 #include "io/remote/transport.h"
 
@@ -13,6 +14,7 @@ struct hr_remote_object {
     hr_revision listed;   /* what a listing said before that; its size is -1 if none did */
     hr_buf pieces;        /* of hr_remote_piece *, in order and apart */
     int64_t namesakes;
+    hr_hub_file *hub_file; /* of a file on the Hub, once it has been opened */
     struct hr_expected {
         int64_t begin, end;
         int64_t run; /* how far the ranges before it have followed each other */
@@ -42,6 +44,8 @@ struct hr_remote {
     hr_aws_config *aws;
     bool has_aws; /* it is loaded */
     bool interrupted;
+    hr_hub *hub;           /* NULL until it is needed */
+    hr_arrival hub_answer; /* to its call of the API */
 
     hr_remote_piece *oldest, *newest;
     int64_t budget, bytes;

@@ -184,6 +184,7 @@ static hr_remote_piece *new_piece(hr_remote_object *object, int64_t begin, int64
         (hr_request){object->address, NULL, begin, end, object->revision, .done = on_arrival};
     if (object->revision.size < 0 && object->listed.size >= 0)
         piece->request.listed = &object->listed;
+    if (object->hub_file) piece->request.route = &object->hub_file->route;
     piece->object = object;
     piece->begin = begin;
     piece->end = end;
@@ -261,6 +262,12 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
     hr_remote_object *object;
     hr_status rc = hr_remote_lock_object(remote, name, false, &object, err);
     if (rc) return rc;
+    if (!object->hub_file && hr_is_hub(name)) {
+        pthread_mutex_unlock(&remote->lock);
+        rc = hr_hub_attach(object, err);
+        if (rc) return rc;
+        pthread_mutex_lock(&remote->lock);
+    }
     bool listed = object->listed.size >= 0, asks = wanted || !listed;
     if (asks) rc = hr_remote_object_probe(object, wanted ? wanted : GRAIN, err);
     if (!rc && asks && object->revision.size < 0) {
@@ -270,7 +277,11 @@ hr_status hr_remote_open(hr_remote *remote, const char *name, int64_t wanted, hr
     }
     hr_revision first = listed ? object->listed : object->revision;
     *file = (hr_remote_file){object, object->name, asks ? object->revision.size : first.size,
-                             hr_key(first.tag, (uint64_t)first.size)};
+                             .stamp = hr_key(first.tag, (uint64_t)first.size)};
+    if (object->hub_file) {
+        file->copy = object->hub_file->copy;
+        file->edition = object->hub_file->edition;
+    }
     pthread_mutex_unlock(&remote->lock);
     return rc;
 }
@@ -456,5 +467,6 @@ void hr_remote_interrupt(hr_remote *remote, bool on)
     remote->interrupted = on;
     for (hr_remote_piece *piece = remote->oldest; on && piece; piece = piece->newer)
         hr_arrival_wake(&piece->arrival);
+    if (on) hr_arrival_wake(&remote->hub_answer);
     pthread_mutex_unlock(&remote->lock);
 }

@@ -1,5 +1,5 @@
-/* A reader's way to objects at http://, https:// and s3:// URLs: their names, its connections, and
- * a bounded cache of what came. Until its first request it costs nothing. */
+/* A reader's way to objects at http://, https://, s3:// and hf:// URLs: their names, its
+ * connections, and a bounded cache of what came. Until its first request it costs nothing. */
 #pragma once
 
 #include "core/source/source.h"

@@ -29,7 +29,7 @@ typedef struct hr_landing {
 typedef struct hr_request hr_request;
 struct hr_request {
     const char *address;
-    const char *query; /* for a page of an S3 listing; otherwise NULL, and this is a range */
+    const char *query; /* for a page of a listing; otherwise NULL, and this is a range */
     /* While the size is unknown, `begin` is 0 and the object may end before `end`. A server that
      * has no ranges then gives all of it, and sets `whole`. */
     int64_t begin, end;
@@ -41,6 +41,7 @@ struct hr_request {
     const hr_revision *listed;
     /* Unless NULL, it gets the bytes, and `body` only counts them. The size must be known. */
     hr_landing *landing;
+    struct hr_hub_route *route; /* for the Hub, where it says what to ask; otherwise NULL */
 
     hr_buf body;
     bool whole;
@@ -51,6 +52,7 @@ struct hr_request {
     hr_request *next;
     int failures; /* since the last progress */
     int64_t due;
-    bool renewed; /* it has had new keys made */
+    int rejected_links; /* new ones of the Hub's */
+    bool renewed;       /* it has had new keys made */
     enum { HR_REGION_UNASKED, HR_REGION_ASKING, HR_REGION_ASKED } region_search;
 };

@@ -73,8 +73,57 @@ static int on_timer(CURLM *multi, long milliseconds, void *data)
     return 0;
 }
 
-static void retire(hr_transport *self, hr_attempt *attempt)
+/* Under the lock. Someone has waited longest for such a request. */
+static void put_first(hr_transport *self, hr_request *request)
 {
+    request->next = self->ready.first;
+    if (!request->next) self->ready.last = request;
+    self->ready.first = request;
+}
+
+static void pause_until_due(hr_transport *self, hr_request *request)
+{
+    request->next = self->pausing;
+    self->pausing = request;
+    self->look_due = HR_MIN(self->look_due, request->due);
+}
+
+/* Sets a request for the Hub aside, while another resolves its file or the rate limit is used up.
+ */
+static bool holds_back(hr_transport *self, hr_request *request)
+{
+    hr_hub_route *route = request->route;
+    /* One that has failed goes by itself, lest all take turns to wait for a silent server. */
+    if (route->scout && !request->failures) {
+        request->next = route->waiting;
+        route->waiting = request;
+        return true;
+    }
+    request->due = hr_hub_route_due(route, &self->policy.hub);
+    if (request->due > hr_now()) {
+        pause_until_due(self, request);
+        return true;
+    }
+    if (!route->scout && hr_hub_route_needs_scout(route)) route->scout = request;
+    return false;
+}
+
+static void release_waiting(hr_transport *self, hr_hub_route *route)
+{
+    pthread_mutex_lock(&self->lock);
+    for (hr_request *each = route->waiting, *next; each; each = next) {
+        next = each->next;
+        put_first(self, each);
+    }
+    pthread_mutex_unlock(&self->lock);
+    route->scout = route->waiting = NULL;
+}
+
+/* `request` is the one that it was for, or NULL. */
+static void retire(hr_transport *self, hr_attempt *attempt, const hr_request *request)
+{
+    if (request && request->route && request->route->scout == request)
+        release_waiting(self, request->route);
     attempt->reply.request = NULL;
     self->idle[self->idle_count++] = attempt;
 }
@@ -86,13 +135,14 @@ static void begin(hr_transport *self, hr_request *request)
         push(&self->awaiting_keys, request);
         return;
     }
+    if (request->route && holds_back(self, request)) return;
     hr_attempt *attempt = self->idle[--self->idle_count];
     if (hr_attempt_begin(attempt, &self->policy, request) &&
         hr_curl.multi_add_handle(self->multi, attempt->handle) == CURLM_OK) {
         self->look_due = HR_MIN(self->look_due, attempt->heard_at + self->policy.patience);
         return;
     }
-    retire(self, attempt);
+    retire(self, attempt, request);
     (void)hr_no_memory(&request->error);
     request->done(request);
 }
@@ -102,14 +152,11 @@ static void end(hr_transport *self, hr_attempt *attempt, CURLcode code)
     hr_request *request = attempt->reply.request;
     hr_curl.multi_remove_handle(self->multi, attempt->handle);
     bool again = hr_attempt_end(attempt, &self->policy, code);
-    retire(self, attempt);
-    if (!again) {
+    retire(self, attempt, request);
+    if (again)
+        pause_until_due(self, request);
+    else
         request->done(request);
-        return;
-    }
-    request->next = self->pausing;
-    self->pausing = request;
-    self->look_due = HR_MIN(self->look_due, request->due);
 }
 
 static void drive(hr_transport *self, curl_socket_t socket, int events)
@@ -146,10 +193,7 @@ static void look_at_clock(hr_transport *self, int64_t now)
             continue;
         }
         *link = request->next;
-        /* It goes first, since someone has waited longest for it. */
-        request->next = self->ready.first;
-        if (!request->next) self->ready.last = request;
-        self->ready.first = request;
+        put_first(self, request);
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -250,7 +294,7 @@ static hr_status make_parts(hr_transport *self, hr_error *err)
     hr_curl.multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, on_timer);
     hr_curl.multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
     hr_curl.multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)HR_CONNECTIONS);
-    for (int i = HR_CONNECTIONS; i--;) retire(self, &self->attempts[i]);
+    for (int i = HR_CONNECTIONS; i--;) retire(self, &self->attempts[i], NULL);
     return HR_OK;
 }
 

@@ -2,6 +2,8 @@
  * themselves. It calls their parsers alone, makes no request and runs no command. */
 #include "core/base/span.h"
 #include "io/files/url.h"
+#include "io/remote/hub/route.h"
+#include "io/remote/hub/tree.h"
 #include "io/remote/reply.h"
 #include "io/remote/s3/credential_process.h"
 #include "io/remote/s3/xml.h"
@@ -9,16 +11,19 @@
 
 #include <stdlib.h>
 
+static hr_bytes take_line(hr_bytes *rest)
+{
+    const uint8_t *end = memchr(rest->data, '\n', rest->size);
+    hr_bytes line = {rest->data, end ? (size_t)(end + 1 - rest->data) : rest->size};
+    *rest = (hr_bytes){rest->data + line.size, rest->size - line.size};
+    return line;
+}
+
 static bool take_reply(hr_bytes rest, hr_request request)
 {
     request.address = "s3://b/a";
     hr_reply reply = {.request = &request};
-    while (rest.size && !reply.head.ended) {
-        const uint8_t *end = memchr(rest.data, '\n', rest.size);
-        size_t length = end ? (size_t)(end + 1 - rest.data) : rest.size;
-        hr_reply_add_header(&reply, (hr_bytes){rest.data, length});
-        rest = (hr_bytes){rest.data + length, rest.size - length};
-    }
+    while (rest.size && !reply.head.ended) hr_reply_add_header(&reply, take_line(&rest));
     size_t half = rest.size / 2;
     if (hr_reply_add_body(&reply, (hr_bytes){rest.data, half}))
         hr_reply_add_body(&reply, (hr_bytes){rest.data + half, rest.size - half});
@@ -87,6 +92,66 @@ static bool try_keys(hr_bytes text)
     return valid;
 }
 
+/* The replies to one request follow each other, each with its headers alone. */
+static bool try_route(hr_bytes rest)
+{
+    static const hr_hub_settings hub = {"https://hub.invalid",
+                                        .origin_size = sizeof "https://hub.invalid" - 1};
+    hr_buf next_page = {0};
+    hr_hub_route route = {&hub, "https://hub.invalid/a/b?c",
+                          .next_page = rest.size % 2 ? &next_page : NULL};
+    hr_hub_traffic traffic = {0};
+    hr_hub_hop hop = {0};
+    bool served = false;
+    while (rest.size) {
+        hr_url url = hr_url_split(hr_hub_hop_begin(&hop, &route));
+        require(hr_bytes_alike(url.scheme, hr_text_bytes("https://")), "a redirect left TLS");
+        require(!hop.at_hub || (!url.user.size && hr_bytes_alike(url.host, LITERAL("hub.invalid"))),
+                "the token would go to another host");
+        hr_reply reply = {0};
+        while (rest.size && !reply.head.ended) {
+            hr_bytes line = take_line(&rest);
+            hr_reply_add_header(&reply, line);
+            hr_hub_hop_add_header(&hop, &route, line);
+        }
+        hr_hub_hop_end(&hop, &route, &traffic, reply.head.status, 0, NULL);
+        served |= route.has_served;
+    }
+    hr_hub_traffic_free(&traffic);
+    hr_hub_route_forget(&route);
+    hr_buf_free(&hop.location);
+    hr_buf_free(&next_page);
+    return served;
+}
+
+static bool leaves_folder(const char *path)
+{
+    const char *dots = strstr(path, "..");
+    while (dots && ((dots > path && dots[-1] != '/') || (dots[2] && dots[2] != '/')))
+        dots = strstr(dots + 1, "..");
+    return dots != NULL;
+}
+
+/* As a page of the Hub's listing, as a cached listing, and as the description of a revision. */
+static bool try_tree(hr_bytes text)
+{
+    hr_buf padded = {0};
+    hr_hub_tree tree = {0};
+    char commit[HR_HUB_ID_BYTES];
+    require(hr_buf_append(&padded, text.data, text.size), "out of memory");
+    text.data = padded.data;
+    bool valid = !hr_hub_tree_add_page(&tree, text) || !hr_hub_tree_add_cached(&tree, text) ||
+                 !hr_hub_commit_parse(text, commit);
+    for (size_t i = 0; i < tree.paths.count; i++) {
+        require(!leaves_folder(hr_string_table_text(&tree.paths, i)), "a path leaves the cache");
+        require(hr_hub_tree_find(&tree, hr_hub_parent(tree.paths.strings[i])), "a folder is lost");
+        hr_hub_tree_depth(&tree, tree.paths.strings[i]);
+    }
+    hr_hub_tree_free(&tree);
+    hr_buf_free(&padded);
+    return valid;
+}
+
 static bool try_url(hr_bytes text)
 {
     char *url = strndup((const char *)text.data, text.size);
@@ -96,6 +161,12 @@ static bool try_url(hr_bytes text)
                               parts.query.size ==
                           strlen(url),
             "the parts of a URL do not add up to it");
+    hr_hub_name name;
+    if (valid && hr_is_hub(url)) {
+        valid = !hr_hub_name_parse(url, &name, NULL);
+        require(!valid || !(leaves_folder(name.path) || leaves_folder(name.revision)),
+                "a URL leaves the cache");
+    }
     free(url);
     return valid;
 }
@@ -107,6 +178,8 @@ static bool run(hr_bytes input)
     const job_file *file = &given.files[0];
     if (strcmp(file->name, "reply") == 0) return try_reply(file->content);
     if (strcmp(file->name, "listing") == 0) return try_listing(file->content);
+    if (strcmp(file->name, "route") == 0) return try_route(file->content);
+    if (strcmp(file->name, "tree") == 0) return try_tree(file->content);
     if (strcmp(file->name, "url") == 0) return try_url(file->content);
     if (strcmp(file->name, "command") == 0) return try_command(file->content);
     if (strcmp(file->name, "keys") == 0) return try_keys(file->content);
@@ -134,6 +207,19 @@ static void seeds(seed_list *list)
          "{\"Version\": 1, \"AccessKeyId\": \"a\", \"SecretAccessKey\": \"b\\/\", \"c\": [{}], "
          "\"SessionToken\": null, \"Expiration\": \"2030-01-31T12:00:00.5+01:00\"}"},
         {"url", "https://a:b@example.invalid:1/c%20d?e#f"},
+        {"route",
+         "HTTP/1.1 307 -\nLocation: /d\nRateLimit: \"api\";r=0;t=5, \"b\";r=1\n\n"
+         "HTTP/1.1 302 -\nLocation: //store.invalid/e\n\nHTTP/1.1 403 -\n\n"
+         "HTTP/1.1 401 -\nX-Error-Code: GatedRepo\nX-Error-Message: Invalid credentials\n\n"
+         "HTTP/1.1 302 -\nLocation: https://hub.invalid/f\n\n"
+         "HTTP/1.1 200 -\nLink: <a?b>; rel=\"prev\", <c?d>; rel=\"next\"\n\n"},
+        {"tree", "[{\"type\": \"directory\", \"path\": \"a\"}, {\"type\": \"file\", \"size\": 1, "
+                 "\"path\": \"a/.b\", \"oid\": \"c\", \"lfs\": {\"oid\": \"d\"}}]"},
+        {"tree", "{\"format_version\": 1, \"files\": {\"a/b\": {\"size\": 1, \"blob_id\": "
+                 "\"0123456789abcdef0123456789abcdef01234567\", \"lfs_sha256\": \"\"}}}"},
+        {"tree", "{\"sha\": \"0123456789abcdef0123456789abcdef01234567\"}"},
+        {"url", "hf://datasets/a/b@refs/pr/1/c/../d*"},
+        {"url", "hf://datasets/a/b@c%2Fd/./e"},
         {"url", "s3://bucket/a{1,2}*"}};
     for (size_t i = 0; i < HR_COUNT(texts); i++) {
         seed_job(list, "%s", texts[i][0]);

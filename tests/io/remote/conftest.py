@@ -14,7 +14,7 @@ from bench import servers
 from bench.inputs.store import CACHE
 
 S3_PYTHON = CACHE / "s3" / "bin" / "python"
-PREFIXES = ("AWS_", "HEADRACE_REMOTE_")
+PREFIXES = ("AWS_", "HEADRACE_REMOTE_", "HF_", "HUGGING", "TRANSFORMERS_")
 
 
 def is_outside_setting(name):
@@ -23,7 +23,7 @@ def is_outside_setting(name):
 
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch, tmp_path):
-    """No test sees the user's keys or proxy, and none can fall back on AWS's own endpoint."""
+    """No test sees the user's keys or proxy, and none can fall back on AWS or the Hub itself."""
     for name in filter(is_outside_setting, list(os.environ)):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -32,6 +32,7 @@ def loopback_only(monkeypatch, tmp_path):
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
+        monkeypatch.setenv("HF_ENDPOINT", f"http://{address}")
         yield address
 
 

@@ -1,3 +1,3 @@
 test_programs += {
-  'remote': files('server.c', 'test_credentials.c', 'test_reading.c', 'test_requests.c'),
+  'remote': files('server.c', 'test_credentials.c', 'test_hub.c', 'test_reading.c', 'test_requests.c'),
 }

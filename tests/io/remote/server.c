@@ -35,6 +35,33 @@ static bool put_listing(int connection)
     return false;
 }
 
+static bool put_reply(int connection, int status, const char *headers, const char *body)
+{
+    char reply[1024];
+    int size = snprintf(reply, sizeof reply, "HTTP/1.1 %d -\r\nContent-Length: %zu\r\n%s\r\n%s",
+                        status, strlen(body), headers, body);
+    return put(connection, reply, (size_t)size);
+}
+
+/* A listing has two pages. A link has a user, so that it is not taken for the Hub's own. */
+static bool answer_as_hub(int connection, const char *request)
+{
+    char text[256];
+    if (strstr(request, "/revision/"))
+        return put_reply(connection, 200, "", "{\"sha\": \"" SERVER_COMMIT "\"}");
+    if (strstr(request, "/tree/")) {
+        bool is_last = strstr(request, "?cursor");
+        snprintf(text, sizeof text, "[{\"type\": \"file\", \"path\": \"a/%d\", \"size\": %zu}]",
+                 is_last, content_size);
+        return put_reply(connection, 200, is_last ? "" : "Link: </?cursor>; rel=\"next\"\r\n",
+                         text);
+    }
+    server.resolved++;
+    snprintf(text, sizeof text, "Location: http://store@%s/link/%d\r\n",
+             server.url + strlen("http://"), server.link_version);
+    return put_reply(connection, 302, text, "");
+}
+
 /* False to close the connection. */
 static bool answer(int connection, const char *request)
 {
@@ -44,6 +71,10 @@ static bool answer(int connection, const char *request)
     int every = server.fail_every, turn = every ? requests++ % every : -1;
     static const char busy[] = "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n";
     if (turn == 0) return put(connection, busy, sizeof busy - 1);
+    if (strstr(request, "/datasets/")) return answer_as_hub(connection, request);
+    const char *link = strstr(request, "/link/");
+    if (link && strtol(link + 6, NULL, 10) != server.link_version)
+        return put_reply(connection, 403, "", "");
     const char *range = strstr(request, "bytes=");
     if (!range) return put_listing(connection);
     char *dash, head[256];
@@ -109,6 +140,11 @@ test_server *server_start(const char *file)
         {"HEADRACE_REMOTE_ATTEMPTS", "30"},
         {"HEADRACE_REMOTE_TIMEOUT", "1000"}, /* so that waiting one out fails the test */
         {"no_proxy", "*"},
+        {"HF_ENDPOINT", server.url},
+        {"HF_TOKEN", "hunter2"},
+        {"HF_HUB_CACHE", ""},
+        {"HUGGINGFACE_HUB_CACHE", ""},
+        {"HF_HUB_OFFLINE", "0"},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         setenv(settings[i][0], settings[i][1], 1);

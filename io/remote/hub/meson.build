@@ -1,0 +1,7 @@
+library_sources += files(
+  'cache.c',
+  'name.c',
+  'route.c',
+  'settings.c',
+  'tree.c',
+)

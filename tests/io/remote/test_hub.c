@@ -1,0 +1,129 @@
+/* The Hub, for what only the C API and the sanitizers can see. test_hub.py has the rest. */
+#include "core/base/fault.h"
+#include "io/files/file.h"
+#include "io/remote/remote.h"
+#include "tests/io/remote/server.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/waiting.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define ROOT "hf://datasets/own/set"
+#define ROWS 300
+
+static test_server *server;
+static const char *file;
+
+static void start(void)
+{
+    static uint32_t rows[ROWS][2500];
+    for (uint32_t i = 0; i < sizeof rows / sizeof **rows; i++) rows[i / 2500][i % 2500] = i;
+    server = server_start(file = scratch_file("rows", rows, sizeof rows));
+    setenv("HF_HOME", scratch_path("hf"), 1);
+}
+
+TestSuite(hub_threads, .init = start, .fini = server_stop, .timeout = 120);
+TestSuite(hub, .init = start, .fini = server_stop, .timeout = 120);
+
+Test(hub_threads, faults_and_links_that_expire_change_no_byte)
+{
+    const char *sources[][3] = {{file, file}, {ROOT "/a/0", ROOT "/a/1"}};
+    hr_reader *readers[2];
+    for (int i = 0; i < 2; i++)
+        readers[i] = must_open(.sources = sources[i], .format = "mmap(10000)", .batch_size = 7,
+                               .shuffle = 1, .memory_limit = 8 << 20);
+    server->fail_every = 19;
+    for (int epoch = 0; epoch < 2; epoch++) {
+        int before = server->resolved;
+        server->link_version++;
+        cr_assert_eq(hash_epoch(readers[1]), hash_epoch(readers[0]));
+        cr_assert_gt(server->resolved, before);
+    }
+    for (int i = 0; i < 2; i++) hr_reader_close(readers[i]);
+}
+
+static void *open_until_interrupted(void *filesystem)
+{
+    hr_file *opened;
+    return hr_file_open(filesystem, ROOT "/a/0", false, &opened, NULL) == HR_ECLOSED ? filesystem
+                                                                                     : NULL;
+}
+
+Test(hub_threads, a_call_of_the_api_is_interrupted_and_made_again_or_dropped)
+{
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        hr_remote *remote = hr_remote_create(1);
+        hr_filesystem filesystem = {0};
+        hr_remote_mount(remote, &filesystem);
+        server->silent = true;
+        pthread_t thread;
+        void *interrupted;
+        cr_assert_eq(pthread_create(&thread, NULL, open_until_interrupted, &filesystem), 0);
+        wait_until(server->held == 1);
+        hr_remote_interrupt(remote, true);
+        pthread_join(thread, &interrupted);
+        cr_assert(interrupted);
+        if (goes_on) {
+            hr_remote_interrupt(remote, false);
+            server->silent = false;
+            cr_assert_eq(hr_path_size(&filesystem, ROOT "/a/0"), hr_path_size(NULL, file));
+        }
+        hr_remote_free(remote);
+        server->silent = false;
+        wait_until(server->held == 0);
+    }
+}
+
+static atomic_int countdown;
+
+static int fail_in_turn(hr_fault_site site)
+{
+    return site == HR_FAULT_ALLOC && --countdown == 0 ? ENOMEM : 0;
+}
+
+static void fail_each_allocation(void)
+{
+    hr_error err;
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .source = ROOT "/*/[01]",
+                                 .format = "mmap(4)",
+                                 .limit = 1,
+                                 .threads = 1,
+                                 .memory_limit = 8 << 20};
+    hr_reader *reader = must_open_options(&options);
+    hr_batch *expected = must_next(reader);
+    hr_reader_close(reader);
+    options.error = &err;
+    for (int turn = 1; turn == 1 || countdown <= 0; turn++) {
+        countdown = turn;
+        hr_fault_hook = fail_in_turn;
+        hr_batch *batch = NULL;
+        if ((reader = hr_reader_open(&options))) hr_reader_next(reader, &batch, &err);
+        hr_fault_hook = NULL;
+        cr_assert(batch ? hash_batch(batch) == hash_batch(expected) : err.status == HR_ENOMEM, "%s",
+                  err.message);
+        hr_batch_release(batch);
+        hr_reader_close(reader);
+    }
+    hr_batch_release(expected);
+}
+
+Test(hub, each_allocation_may_fail)
+{
+    fail_each_allocation();
+}
+
+#define CACHED "hf/hub/datasets--own--set/"
+
+Test(hub, each_allocation_may_fail_offline)
+{
+    setenv("HF_HUB_OFFLINE", "1", 1);
+    scratch_text(CACHED "refs/main", SERVER_COMMIT);
+    scratch_text(CACHED "snapshots/" SERVER_COMMIT "/a/0", "four");
+    fail_each_allocation();
+    scratch_text(CACHED "trees/" SERVER_COMMIT ".json",
+                 "{\"format_version\": 1, \"files\": {\"a/0\": {\"size\": 4}}}");
+    fail_each_allocation();
+}
