@@ -14,6 +14,7 @@
 
 typedef enum term_kind {
     POSITION, /* part of the position */
+    EDITION,  /* compared only if both have it */
     NUMBER,   /* must be equal, like the two below */
     CHOICE,
     HASH
@@ -33,6 +34,8 @@ typedef enum term_kind {
     X(corrections, POSITION, NULL)                \
     X(files, NUMBER, NULL)                        \
     X(data, HASH, NULL)                           \
+    X(edition, EDITION, NULL)                     \
+    X(commit, EDITION, NULL)                      \
     X(contents, HASH, NULL)                       \
     X(reader, HASH, NULL)                         \
     X(format, HASH, NULL)                         \
@@ -132,8 +135,12 @@ static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
     const hr_source_plan *plan = keeper->sources;
     hr_status rc = keeper->knows_data ? HR_OK : hr_data_fingerprint(plan, &keeper->data, err);
     if (rc) return rc;
-    if (!keeper->knows_data)
+    if (!keeper->knows_data) {
         keeper->data_has_gaps = hr_data_fingerprint_has_gaps(plan, keeper->selection->source);
+        keeper->edition = hr_data_edition(plan);
+    }
+    own->edition = keeper->edition.content;
+    own->commit = keeper->edition.commit;
     keeper->knows_data = true;
     own->files = (uint64_t)keeper->selection->source->files;
     /* A source that the program supplies has no files to be known by. */
@@ -166,7 +173,7 @@ static hr_status describe_contents(hr_state_keeper *keeper, state *own, hr_error
 /* The oldest that has all of its terms. */
 static int version_of(const state *own)
 {
-    if (own->indices || own->stratify) return 3;
+    if (own->indices || own->stratify || own->edition) return 3;
     return own->contents || own->corrections ? 2 : 1;
 }
 
@@ -255,7 +262,7 @@ static hr_status compare(state *saved, state *own, hr_error *err)
     for (const struct term *term = terms; term < terms + HR_COUNT(terms); term++) {
         uint64_t there = *value_of(saved, term), here = *value_of(own, term);
         /* The blocks follow from the terms before them. */
-        if (term->kind == POSITION || there == here ||
+        if (term->kind == POSITION || term->kind == EDITION || there == here ||
             (differences && term->offset == offsetof(state, blocks)))
             continue;
         if (!differences) hr_error_set(err, HR_EINVAL, "the state is of another reader:");
@@ -270,6 +277,15 @@ static hr_status compare(state *saved, state *own, hr_error *err)
     }
     if (saved->stratify && own->stratify && saved->stratify != own->stratify)
         hr_error_append(err, " (its records follow from split, split_seed and the labels)");
+    /* A local copy has no edition, and is judged by the other terms. */
+    if (saved->edition && own->edition && saved->edition != own->edition) {
+        if (!differences++) hr_error_set(err, HR_EINVAL, "the state is of other data");
+        if (saved->commit && saved->commit != own->commit)
+            hr_error_append(err,
+                            " (it was saved at the commit that starts with %016" PRIx64
+                            "; name that in full, as in NAME@COMMIT)",
+                            saved->commit);
+    }
     if (saved->world_size != own->world_size)
         hr_error_append(err, " (to go on at another world size, train with shuffle_mode=global)");
     return differences ? HR_EINVAL : HR_OK;

@@ -5,10 +5,12 @@
  * `reader`, and is written only for data of which version 1 would not notice that files have
  * swapped places. It also adds `corrections`, and is written wherever there are some: a state
  * without them may be the first release's. Version 3 adds `stratify` and `indices`, each a hash of
- * a list of records, and is written only with one of them. */
+ * a list of records, and `edition` and `commit` for data on the Hub. It is written only with one
+ * of them. */
 #pragma once
 
 #include "core/step/binder.h"
+#include "io/files/filesystem.h"
 #include "pipeline/open/sources.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/selection.h"
@@ -24,6 +26,7 @@ typedef struct hr_state_keeper {
     uint64_t corrected_at_open;
     bool knows_data, data_has_gaps;
     uint64_t data, contents; /* the latter is 0 until it is needed */
+    hr_edition edition;
     char text[1536];
 } hr_state_keeper;
 

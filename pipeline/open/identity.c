@@ -195,6 +195,19 @@ hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_err
     return HR_OK;
 }
 
+hr_edition hr_data_edition(const hr_source_plan *plan)
+{
+    const hr_source_file *files = HR_BUF_ITEMS(*plan->files, hr_source_file);
+    hr_edition all = {0};
+    for (size_t i = 0; i < HR_BUF_COUNT(*plan->files, hr_source_file); i++) {
+        hr_edition own = hr_path_edition(plan->settings->filesystem, files[i].path.path);
+        if (!own.content) return (hr_edition){0};
+        all.content = hr_key(all.content, own.content) | 1;
+        all.commit = !i || all.commit == own.commit ? own.commit : 0;
+    }
+    return all;
+}
+
 /* The files are lists, which name the files that are the records. */
 static bool are_lists(const hr_source_plan *plan, const hr_source *source)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/step/binder.h"
+#include "io/files/filesystem.h"
 #include "pipeline/open/sources.h"
 
 /* Of the size and times of the files that hold the records and of their sidecars, but for those
@@ -18,7 +19,11 @@ uint64_t hr_formats_fingerprint(hr_format_calls formats);
 uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder);
 /* Of the names below a folder, the sizes of up to 256 files, and three pieces of up to 8. */
 hr_status hr_data_fingerprint(const hr_source_plan *plan, uint64_t *hash, hr_error *err);
-/* Whether that could stay the same when files swap places, and hr_contents_fingerprint() not. */
+/* Of all of the files' contents, where their store has hashes of those, and the commit if they
+ * share one. Otherwise zeroed. */
+hr_edition hr_data_edition(const hr_source_plan *plan);
+/* Whether hr_data_fingerprint() could stay the same when files swap places, and
+ * hr_contents_fingerprint() not. */
 bool hr_data_fingerprint_has_gaps(const hr_source_plan *plan, const hr_source *source);
 /* Of every file's size and three pieces, or all of a list of files. Of 256 files or more, only
  * those that share a size give pieces, and at most 1,024 of them. Never 0. */
