@@ -39,3 +39,8 @@ endforeach
 
 executable('steps', 'steps.c', dependencies: internal_dep)
 executable('read_op', 'read_op.c', dependencies: headrace_dep)
+
+minizip = dependency('minizip', required: false)
+if minizip.found()
+  executable('zip_members', 'zip_members.c', dependencies: [internal_dep, minizip], build_by_default: false)
+endif

@@ -77,7 +77,8 @@ const hr_media_kind hr_unread_kinds[] = {
      .advice = "is Parquet, which takes a reader of its own; give such files alone, with no other "
                "`format`"},
     {"zip", .magic = {HR_MAGIC(0, "PK\x03\x04")},
-     .advice = "is a zip archive, as .npz, .pt and .xlsx files are; unpack or export it"},
+     .advice = "is a zip archive; read it apart from other files, or export the data of a .pt or "
+               ".xlsx file"},
     {"HDF5", .magic = {HR_MAGIC(0, "\x89HDF\r\n")},
      .advice = "is HDF5, which is not supported; save its arrays as .npy"},
     {"legacy lz4", .magic = {HR_MAGIC(0, "\x02\x21\x4C\x18")},

@@ -128,6 +128,16 @@ hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t 
     return text;
 }
 
+hr_bytes hr_text_decode(hr_bytes raw, const char *encoding, uint8_t *room, size_t room_size)
+{
+    iconv_t converter = NULL;
+    hr_bytes text = {room, room_size}, nothing = {room, 0};
+    if (open_converter((hr_encoding){.iconv_name = encoding}, &converter, NULL)) return nothing;
+    stop why = convert(converter, 0, &raw, &text);
+    iconv_close(converter);
+    return why == TOOK_ALL ? text : nothing;
+}
+
 /* ---- The stream ---- */
 
 typedef struct utf8_stream {

@@ -41,6 +41,10 @@ hr_status hr_read_whole_text(const hr_filesystem *filesystem, const char *path, 
  * in `room` as far as that goes. Empty if it cannot be converted. */
 hr_bytes hr_head_decode(hr_bytes head, const char *given, uint8_t *room, size_t room_size);
 
+/* A short text such as a name, from an encoding of iconv's, in `room`. Empty unless all of it can
+ * be converted, and fits. */
+hr_bytes hr_text_decode(hr_bytes raw, const char *encoding, uint8_t *room, size_t room_size);
+
 /* Adds a note if no encoding is given and a file's text, or its start, is not UTF-8. */
 hr_status hr_note_unless_utf8(const char *path, hr_bytes text, const char *given, hr_buf *notes,
                               hr_error *err);

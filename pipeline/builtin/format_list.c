@@ -11,6 +11,8 @@
     X(tfrecord) \
     X(mxnet) \
     X(tar) \
+    X(npz) \
+    X(zip) \
     X(megatron) \
     X(mmap) \
     X(cifar) \

@@ -29,8 +29,9 @@ static const struct documentation {
 typedef struct group {
     hr_extension extension;
     size_t files;
-    size_t tried;            /* without the empty ones */
-    const hr_format *format; /* NULL if unknown */
+    size_t tried;                 /* without the empty ones */
+    const hr_format *format;      /* NULL if unknown */
+    const hr_format *last_resort; /* one that is such, and knows them; or NULL */
     hr_match match;
     hr_error why; /* it is unknown */
     bool keep;
@@ -108,6 +109,10 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, grou
         if (rc) return rc;
         head = (hr_bytes){buffer->data, buffer->size};
         if (head.size) sniff(job, path, head, into);
+    }
+    if (into->format && into->format->is_last_resort) {
+        into->last_resort = into->format;
+        forget_format(into);
     }
     if (into->match == HR_MATCH_MAGIC) return HR_OK;
     const char *advice = hr_unread_guess(head);
@@ -314,12 +319,23 @@ static void keep_by_content(survey *job, const hr_format *format)
             each->format == format || (any_text && !each->format && !each->extension.text[0]);
 }
 
+/* For a source that is otherwise refused, because of these files. */
+static hr_status take_last_resort(survey *job, const group *files, const hr_format **format,
+                                  hr_error *err)
+{
+    if (!files->last_resort) return hr_error_copy(err, &files->why);
+    *format = files->last_resort;
+    for (group *each = job->groups; each < job->groups + job->count; each++)
+        each->keep = each->last_resort == *format;
+    return HR_OK;
+}
+
 static hr_status choose_format(survey *job, bool one_file, const hr_format **format, hr_error *err)
 {
     for (size_t i = 0; i < job->count; i++) fall_back_on_extension(&job->groups[i], one_file);
     const group *best = heaviest_group(job);
     if (!best->format && (one_file || (best->why.status == HR_EDATA && !job->has_sub_folders)))
-        return hr_error_copy(err, &best->why);
+        return take_last_resort(job, best, format, err);
     bool whole_files = !best->format || (job->has_sub_folders && !best->format->holds_records);
     *format = whole_files ? hr_format_for_any_file() : best->format;
     keep_by_content(job, best->format);

@@ -1,5 +1,5 @@
 /* Arrays, a record per index of their first dimension: .npy, IDX and records of a fixed size. */
-#include "io/arrays/array_order.h"
+#include "readers/common/array_rows.h"
 #include "readers/common/row_files.h"
 
 #include <inttypes.h>
@@ -14,13 +14,6 @@ typedef struct mmap_source {
     hr_array_header *headers; /* by file */
 } mmap_source;
 
-static hr_field row_field(const hr_array_header *header)
-{
-    hr_field field = {"data", header->dtype, HR_MAX(header->rank - 1, 0), {0}, 0};
-    memcpy(field.shape, header->shape + 1, (size_t)field.rank * sizeof *field.shape);
-    return field;
-}
-
 static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
 {
     const hr_array_header *header = &self->headers[file];
@@ -31,7 +24,7 @@ static hr_status count_rows(mmap_source *self, int64_t file, hr_error *err)
         return hr_fail(err, HR_EDATA, "the rows of shape %s hold no elements",
                        hr_shape_text(header->shape, header->rank).text);
     /* The limit holds also if there is no row, since a batch reserves room for some. */
-    hr_field field = row_field(header);
+    hr_field field = hr_array_row_field(header);
     size_t size;
     if (!hr_field_is_fixed(&field, &size)) return hr_fail(err, HR_EDATA, "the rows are too large");
     hr_status rc = hr_row_files_check_size(&self->rows, size, err);
@@ -74,21 +67,6 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
     return rc ? rc : count_rows(self, file, err);
 }
 
-static hr_status gather(hr_file *file, const hr_array_header *header, int64_t row, uint8_t *into,
-                        size_t size, hr_error *err)
-{
-    size_t item = hr_item_size(header->dtype);
-    int64_t index[HR_MAX_RANK] = {row};
-    hr_status rc = HR_OK;
-    for (size_t at = 0; at < size && !rc; at += item) {
-        int64_t element = 0;
-        for (int d = header->rank; d--;) element = element * header->shape[d] + index[d];
-        rc = hr_file_read(file, header->start + element * (int64_t)item, into + at, item, err);
-        for (int d = header->rank - 1; d && ++index[d] == header->shape[d]; d--) index[d] = 0;
-    }
-    return rc;
-}
-
 static hr_status read_row(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
                           hr_error *err)
 {
@@ -97,18 +75,11 @@ static hr_status read_row(hr_source *source, const hr_record *record, hr_sample 
     hr_status rc = hr_row_files_find(&self->rows, record, &file, &row, err);
     if (rc) return rc;
     const hr_array_header *header = &self->headers[file];
+    if (header->big_endian || header->column_major)
+        return hr_array_read_row(self->rows.inputs.items[file].file, header, row, sample, slot,
+                                 err);
     int64_t offset = self->rows.files[file].start + row * self->record_bytes;
-    if (!header->big_endian && !header->column_major)
-        return hr_row_files_fetch(&self->rows, file, offset, sample, slot, NULL, err);
-
-    hr_file *bytes = self->rows.inputs.items[file].file;
-    size_t size = (size_t)self->record_bytes;
-    uint8_t *into = hr_sample_output(sample, slot, NULL);
-    if (!into) return hr_no_memory(err);
-    rc = header->column_major ? gather(bytes, header, row, into, size, err)
-                              : hr_file_read(bytes, offset, into, size, err);
-    if (!rc && header->big_endian) hr_swap_bytes(into, size, hr_item_size(header->dtype));
-    return rc;
+    return hr_row_files_fetch(&self->rows, file, offset, sample, slot, NULL, err);
 }
 
 static hr_status describe_raw(mmap_source *self, hr_error *err)
@@ -140,7 +111,7 @@ static hr_status describe_arrays(mmap_source *self, hr_error *err)
     for (int64_t i = 0; i < self->rows.inputs.count; i++) {
         const hr_input *input = &self->rows.inputs.items[i];
         if (input->problem) continue;
-        hr_field field = row_field(&self->headers[i]);
+        hr_field field = hr_array_row_field(&self->headers[i]);
         if (!first) {
             first = input;
             self->field = field;

@@ -1,4 +1,5 @@
 library_sources += files(
+  'array_rows.c',
   'idx_sidecar.c',
   'inputs.c',
   'row_files.c',

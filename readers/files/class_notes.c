@@ -21,6 +21,13 @@ static hr_quoted quote(const char *name)
     return hr_quote(name, strlen(name));
 }
 
+/* How advice names a class folder as a source of its own: between these two. */
+typedef struct naming {
+    hr_bytes before;
+    const char *after;
+    bool can_list; /* the folder that holds the classes */
+} naming;
+
 /* ---- Names ---- */
 
 hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err)
@@ -147,26 +154,25 @@ static bool find_split_folder(const hr_source_request *request, hr_strings class
     return true;
 }
 
-static bool note_splits(const hr_source_request *request, const hr_path *in_class,
-                        hr_strings classes)
+static bool note_splits(const hr_source_request *request, naming name, hr_strings classes)
 {
     const char *folder, *other;
     if (!find_split_folder(request, classes, &folder, &other)) return false;
     return !folder ||
            hr_buf_printf(request->notes,
                          "the folders %s and %s are taken as classes, but look like splits of the "
-                         "data; read one alone, such as %.*s%s, or give `classes` if they are "
+                         "data; read one alone, such as %.*s%s%s, or give `classes` if they are "
                          "classes\n",
-                         quote(folder).text, quote(other).text, in_class ? (int)in_class->below : 0,
-                         in_class ? in_class->path : "", folder);
+                         quote(folder).text, quote(other).text, HR_SPELL(name.before), folder,
+                         name.after);
 }
 
-static bool note_only_class(const hr_path *in_class, const char *name, hr_buf *notes)
+static bool note_only_class(naming name, const char *folder, hr_buf *notes)
 {
     return hr_buf_printf(notes,
                          "the folder %s is the only class, so every label is 0; if it only wraps "
-                         "the data, read %.*s%s, or else give `classes`\n",
-                         quote(name).text, (int)in_class->below, in_class->path, name);
+                         "the data, read %.*s%s%s, or else give `classes`\n",
+                         quote(folder).text, HR_SPELL(name.before), folder, name.after);
 }
 
 /* ---- Folders without samples ---- */
@@ -243,41 +249,55 @@ static hr_status list_sub_folders(const hr_source_request *request, const hr_pat
 
 /* The folders of classes, and those that hold no sample. */
 static hr_status note_folders(const hr_source_request *request, const hr_path *in_class,
-                              hr_strings classes, bool *are_pairs, hr_error *err)
+                              naming name, hr_strings classes, bool *are_pairs, hr_error *err)
 {
     hr_arena arena = {0};
     hr_strings folders = classes;
-    bool has_memory = hr_is_url(in_class->path) ||
-                      list_sub_folders(request, in_class, &arena, &folders) != HR_ENOMEM;
+    bool has_memory =
+        !name.can_list || list_sub_folders(request, in_class, &arena, &folders) != HR_ENOMEM;
     const char *images = first_that(names_images, classes);
     const char *targets = first_that(names_targets, folders);
     *are_pairs = images && targets && folders.count <= MOST_PARTS;
-    int size = (int)in_class->below;
     if (has_memory && *are_pairs)
         has_memory = hr_buf_printf(
             request->notes,
             "the folder %s is taken as a class, but %s looks like its targets; to pair their "
-            "files, read %.*s%s and %.*s%s with `names`, or else give `classes`\n",
-            quote(images).text, quote(targets).text, size, in_class->path, images, size,
-            in_class->path, targets);
+            "files, read %.*s%s%s and %.*s%s%s with `names`, or else give `classes`\n",
+            quote(images).text, quote(targets).text, HR_SPELL(name.before), images, name.after,
+            HR_SPELL(name.before), targets, name.after);
     else if (has_memory)
         has_memory = note_empty_class(in_class, folders, classes, request->notes);
     hr_arena_free(&arena);
     return has_memory ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
-                                hr_strings classes, hr_error *err)
+static hr_status note_classes(const hr_source_request *request, const hr_path *in_class,
+                              naming name, hr_strings classes, hr_error *err)
 {
     hr_buf *notes = request->notes;
     hr_status rc = hr_note_alike_classes(classes, notes, err);
     bool are_pairs = false;
-    if (!rc && in_class) rc = note_folders(request, in_class, classes, &are_pairs, err);
+    if (!rc && in_class) rc = note_folders(request, in_class, name, classes, &are_pairs, err);
     if (rc || are_pairs) return rc;
     bool noted = true;
     if (classes.count > 1)
-        noted = note_splits(request, in_class, classes) && note_numbers(classes, notes);
+        noted = note_splits(request, name, classes) && note_numbers(classes, notes);
     else if (in_class)
-        noted = note_only_class(in_class, classes.items[0], notes);
+        noted = note_only_class(name, classes.items[0], notes);
     return noted ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
+                                hr_strings classes, hr_error *err)
+{
+    naming name = {hr_text_bytes(""), "", in_class && !hr_is_url(in_class->path)};
+    if (in_class) name.before = (hr_bytes){(const uint8_t *)in_class->path, in_class->below};
+    return note_classes(request, in_class, name, classes, err);
+}
+
+hr_status hr_note_archived_classes(const hr_source_request *members, const char *before,
+                                   const char *after, hr_strings classes, hr_error *err)
+{
+    naming name = {hr_text_bytes(before), after, false};
+    return note_classes(members, members->paths, name, classes, err);
 }

@@ -11,3 +11,7 @@ hr_status hr_note_alike_classes(hr_strings classes, hr_buf *notes, hr_error *err
  * classes. */
 hr_status hr_note_class_folders(const hr_source_request *request, const hr_path *in_class,
                                 hr_strings classes, hr_error *err);
+/* The same for an archive, whose members are the request's paths, and all lie in class folders.
+ * Advice puts a folder's name between `before` and `after`. */
+hr_status hr_note_archived_classes(const hr_source_request *members, const char *before,
+                                   const char *after, hr_strings classes, hr_error *err);

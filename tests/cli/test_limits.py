@@ -10,6 +10,7 @@ import socket
 import struct
 import subprocess
 import tarfile
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -271,6 +272,56 @@ def a_sparse_member_of_a_terabyte():
     info = tarfile.TarInfo("0.bin")
     info.pax_headers = {"GNU.sparse.size": str(1 << 40), "GNU.sparse.map": "0,0"}
     return read(write("a.tar", info.tobuf(tarfile.PAX_FORMAT) + bytes(1024)))
+
+
+def zip_entry(name, stored=1, size=1, offset=0):
+    fields = struct.pack("<6xH8xIIH12xI", 8, stored, size, len(name), offset)
+    return b"PK\x01\x02" + fields + name
+
+
+def archive(name, entries, stored=b"x"):
+    member = b"PK\x03\x04" + struct.pack("<22xHH", 1, 0) + b"a" + stored
+    directory = b"".join(entries)
+    end = b"PK\x05\x06" + struct.pack("<8xII2x", len(directory), len(member))
+    return write(name, member + directory + end)
+
+
+@case("a record, also once inflated", "max_record_bytes")
+def a_zip_member_of_4_gb():
+    return read(archive("a.zip", [zip_entry(b"a.jpg", 4 << 20, 4_000_000_000)], bytes(4 << 20)))
+
+
+@case("members of a zip archive that share their bytes", "zip bomb")
+def a_zip_bomb():
+    return read(archive("a.zip", [zip_entry(b"%d.jpg" % i) for i in range(100_000)]))
+
+
+@case("a name in a zip archive", "4000 bytes")
+def a_long_zip_name():
+    return read(archive("a.zip", [zip_entry(b"a" * 65535)]))
+
+
+def npy_header(rows):
+    text = b"{'descr': '|u1', 'fortran_order': False, 'shape': (%d,)}" % rows
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text
+
+
+@case("arrays of a `.npz` file", "4096 arrays")
+def many_arrays():
+    with zipfile.ZipFile("a.npz", "w") as arrays:
+        for i in range(4097):
+            arrays.writestr(f"{i}.npy", npy_header(1) + b"x")
+    return read("a.npz")
+
+
+@case("compressed arrays of `.npz` files, once inflated", "8589934592 bytes", "max_bytes")
+def arrays_that_inflate_to_12_gb():
+    stored = zlib.compress(npy_header(3_999_000_000) + bytes(1 << 20), wbits=-15).ljust(4 << 20)
+    member = b"PK\x03\x04" + struct.pack("<22xHH", 1, 0) + b"a" + stored
+    entries = [
+        zip_entry(b"%d.npy" % i, len(stored), 4_000_000_000, i * len(member)) for i in range(3)
+    ]
+    return read(archive("a.npz", entries, stored + 2 * member))
 
 
 @case("threads", "threads", "1024")

@@ -6,6 +6,8 @@ fuzz_targets = files(
   '../parsers/image/jpeg/windows.c',
   '../readers/arrow/ipc_files.c',
   'arrow.c',
+  '../readers/zip/zip_files.c',
+  'archives.c',
   'chains.c',
   'columns.c',
   'containers.c',

@@ -1,11 +1,12 @@
 #include "tests/fuzz/fuzz.h"
 
-#define TARGETS(X)                                                                                 \
-    X(containers)                                                                                  \
-    X(arrow)                                                                                       \
-    X(tables)                                                                                      \
-    X(lines) X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) \
-        X(webp)
+#define TARGETS(X) \
+    X(archives)    \
+    X(containers)  \
+    X(arrow)       \
+    X(tables)      \
+    X(lines)       \
+    X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)
 
 #define DECLARE(name) extern const fuzz_target fuzz_##name;
 #define ADDRESS(name) &fuzz_##name,

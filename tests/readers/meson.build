@@ -10,6 +10,8 @@ test_programs += {
     'test_reader_faults.c',
     'text/test_long_records.c',
     'text/test_text.c',
+    'zip/test_archives.c',
+    'zip/zip_files.c',
   ),
 }
 subdir('arrow')

@@ -25,6 +25,8 @@ EXCEPTIONS = {
     "pipeline/cache/cache.c": {"cache"},
     # Fluid's op create_recordio_file_reader is for this format by definition.
     "ops/reader/files.c": {"recordio"},
+    # It names the kinds of content that the other readers refuse.
+    "core/media/unread.c": {"zip"},
     # The words have another meaning: an action that failed, a type of file, a choice of
     # buffer_type, and what bytes are when they are of no known kind.
     "executor/model/model.c": {"list"},

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -80,6 +81,9 @@ def data(tmp_path_factory, headrace):
     (root / "empty.txt").touch()
     np.save(root / "rows.npy", rng.random((300, 100)))
     np.save(root / "columns.npy", np.asfortranarray(rng.random((300, 3))))
+    shutil.make_archive(root / "photos", "zip", root / "photos")
+    np.savez(root / "stored.npz", x=rng.random((300, 100)), y=np.asfortranarray(np.eye(300, 3)))
+    np.savez_compressed(root / "deflated.npz", x=rng.random((300, 100)), y=np.arange(300))
     rng.integers(0, 10, (40, 3073), np.uint8).tofile(root / "data_batch_1.bin")
     rng.integers(0, 999, 90_000, np.uint16).tofile(root / "train.bin")
     write_megatron(root / "corpus", [rng.integers(0, 99, 1 + i, np.uint16) for i in range(50)])

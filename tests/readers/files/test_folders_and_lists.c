@@ -170,7 +170,7 @@ Test(detection, names_what_it_cannot_read)
 {
     assert_refused(HR_EDATA, "pickled", scratch_text("batch_1", "\x80\x02}q\x01(U"));
     assert_refused(HR_EDATA, "Parquet", scratch_text("a.parquet", "PAR1\x15\x04"));
-    assert_refused(HR_EDATA, "zip archive", scratch_text("a.npz", "PK\x03\x04\x14"));
+    assert_refused(HR_EDATA, "zip archive", scratch_text("a.pt", "PK\x03\x04\x14"));
     assert_refused(HR_EINVAL, "set `format`", scratch_text("a.dat", "\x05\x06\x07"));
     assert_refused(HR_ENOTFOUND, "no file matches", scratch_path("*.none"));
     assert_refused(HR_EINVAL, "did you mean 'text'", scratch_text("a.txt", "1"), .format = "txt");

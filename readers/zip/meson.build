@@ -1,0 +1,6 @@
+library_sources += files(
+  'directory.c',
+  'member.c',
+  'npz.c',
+  'zip.c',
+)
