@@ -1,10 +1,10 @@
 """The workloads. A new one is an entry in WORKLOADS."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program, Python
-from bench.inputs import fashion, photos, text
+from bench.inputs import fashion, parquet, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
 from bench.rounds import BASELINE, Target
@@ -38,6 +38,8 @@ FAST = f"decode_jpeg(fast=true) | {AUGMENT}"
 RAND_AUGMENT = TRAIN.replace("normalize", "rand_augment(2, 9) | normalize")
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
+STACK_CLICKS = 'stack("d*", out=dense) | stack("c*", out=sparse, dtype=int64)'
+PARQUET_TRAIN = TRAIN.replace("decode_jpeg", 'decode_jpeg(in="image.bytes")')
 TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
 
 
@@ -130,6 +132,19 @@ def from_s3(name: str, how: str, flags: Sequence[str], *, spills: bool = False) 
         references=[local],
         cores=[1] if spills else [1, 2],
         targets=[Target("headrace, S3", None, 0.9, local.name, counts_waiting=True)],
+    )
+
+
+def parquet_photos(name: str, when: str, row: Callable[[str, Sequence[str]], Headrace]) -> Workload:
+    ours = replace(row(PARQUET_TRAIN, SHUFFLE), name="headrace, Parquet")
+    return Workload(
+        name,
+        f"image-jpeg from uncompressed Parquet with the global shuffle, {when}",
+        parquet.uncompressed_photos,
+        batch=128,
+        ours=[ours],
+        references=[replace(row(TRAIN, SHUFFLE), name="a folder", data=photos.as_they_are)],
+        targets=[Target(ours.name, "avx2", 0.9, "a folder")],
     )
 
 
@@ -293,6 +308,25 @@ WORKLOADS = [
         ],
         scaling=True,
     ),
+    Workload(
+        "parquet-clicks",
+        "a million rows of 40 Parquet columns, stacked into dense and sparse; peers in file order",
+        parquet.clicks,
+        batch=4096,
+        ours=[Headrace(STACK_CLICKS), Headrace(STACK_CLICKS, SHUFFLE, "headrace, shuffled")],
+        peers=[
+            Peer("polars", "polars_scan.parquet_clicks", {"streaming": False}),
+            Peer("polars-streaming", "polars_scan.parquet_clicks", {"streaming": True}),
+            Peer("pyarrow", "arrow.parquet_clicks"),
+        ],
+        scaling=True,
+        targets=[
+            Target("headrace", "avx2", 2, "polars"),
+            Target("headrace, shuffled", "avx2", 1.3, "polars"),
+        ],
+    ),
+    parquet_photos("parquet-photos", "in the first epoch", first_epoch),
+    parquet_photos("parquet-photos-later", "in later epochs", later_epochs),
     Workload(
         "dense-csv",
         "200 MB of rows of 100 floats",

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|cold|files|serial|stall|memory|keys|long_lines|soak [MINUTES]
-# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, or memory over a long run.
+# ./dev scale resume|cold|files|serial|stall|memory|keys|long_lines|parquet|soak [MINUTES]
+# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, huge Parquet row groups, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -68,8 +68,13 @@ long_lines() {
     PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.long_lines
 }
 
-[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|keys|long_lines|soak)$ ]] ||
-    die "say resume, cold, files, serial, stall, memory, keys, long_lines or soak"
+parquet() {
+    build release headrace
+    PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.parquet
+}
+
+[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|keys|long_lines|parquet|soak)$ ]] ||
+    die "say resume, cold, files, serial, stall, memory, keys, long_lines, parquet or soak"
 need_python tools
 need_packages build
 "$@"

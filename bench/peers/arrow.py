@@ -1,4 +1,4 @@
-"""PyArrow's streaming CSV reader."""
+"""PyArrow's streaming readers of CSV and Parquet."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv, parquet
 
-from bench.peers.common import COUNTS, DENSE, IDS, Batch, rebatch
+from bench.peers.common import COUNTS, DENSE, IDS, Batch, rebatch, stacked_clicks
 
 VERSION = f"pyarrow {pa.__version__}"
 
@@ -50,3 +50,14 @@ def clicks(data: Path, threads: int, batch: int, hashed: bool) -> Iterator[Batch
 def dense(data: Path, threads: int, batch: int) -> Iterator[Batch]:
     blocks = read_blocks(data, threads, ",", [pa.float32()] * DENSE)
     return rebatch(([block.to_tensor(row_major=True).to_numpy()] for block in blocks), batch)
+
+
+def stacked(block: Any) -> Batch:
+    return stacked_clicks(lambda name: block[name].to_numpy())
+
+
+def parquet_clicks(data: Path, threads: int, batch: int) -> Iterator[Batch]:
+    pa.set_cpu_count(threads)
+    while True:
+        blocks = parquet.ParquetFile(data).iter_batches(batch, use_threads=threads > 1)
+        yield from map(stacked, blocks)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,12 @@ def rebatch(blocks: Iterable[Batch], batch: int) -> Iterator[Batch]:
             yield [a[start : start + batch] for a in block]
             start += batch
         rest = [a[start:] for a in block]
+
+
+def stacked_clicks(column: Callable[[str], Any]) -> Batch:
+    """The label, `dense` and `sparse`, from a function that gives a column as an array."""
+    dense = np.stack([column(f"d{i}") for i in range(COUNTS)], 1)
+    return column("label"), dense, np.stack([column(f"c{i}") for i in range(IDS)], 1)
 
 
 def training_batches(folder: Path, batch: int, to_tensor: Any) -> Iterator[Batch]:

@@ -1,4 +1,4 @@
-"""Polars' streaming engine."""
+"""Polars: its streaming engine, and for Parquet also with the whole file in memory."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bench.peers.common import COUNTS, DENSE, IDS, Batch, rebatch
+from bench.peers.common import COUNTS, DENSE, IDS, Batch, rebatch, stacked_clicks
 
 VERSION = f"Polars {pl.__version__}"
 
@@ -38,3 +38,16 @@ def clicks(data: Path, threads: int, batch: int) -> Iterator[Batch]:
 def dense(data: Path, threads: int, batch: int) -> Iterator[Batch]:
     del threads  # set through POLARS_MAX_THREADS
     return run(scan(data, ",", [pl.Float32] * DENSE).select(pl.concat_arr(pl.all())), batch)
+
+
+def stacked(frame: Any) -> Batch:
+    return stacked_clicks(lambda name: frame[name].to_numpy())
+
+
+def parquet_clicks(data: Path, threads: int, batch: int, streaming: bool) -> Iterator[Batch]:
+    del threads  # set through POLARS_MAX_THREADS
+    if streaming:
+        dense, sparse = pl.concat_arr(pl.col(r"^d\d+$")), pl.concat_arr(pl.col(r"^c\d+$"))
+        yield from run(pl.scan_parquet(data).select("label", dense=dense, sparse=sparse), batch)
+    while True:
+        yield from map(stacked, pl.read_parquet(data).iter_slices(batch))

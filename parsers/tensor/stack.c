@@ -1,8 +1,12 @@
 #include "core/step/columns.h"
+#include "core/step/flat.h"
 #include "core/step/missing.h"
 #include "parsers/tensor/transform.h"
 
 #include <math.h>
+
+/* So many numbers of each sample of a flat run are converted at once. */
+#define CONVERTED_NUMBERS 16
 
 typedef struct piece {
     hr_typed_input input;
@@ -16,6 +20,7 @@ typedef struct stack {
     hr_dtype dtype;
     piece *pieces;
     int piece_count, output;
+    size_t row_bytes;
 } stack;
 
 static bool is_fixed(const hr_field *field)
@@ -87,6 +92,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     }
     if (status) return status;
     if (!step->piece_count) return hr_fail(err, HR_EINVAL, "no field of a fixed shape is left");
+    step->row_bytes = (size_t)field.shape[0] * hr_item_size(step->dtype);
     status = hr_bind_output(binder, &field, &step->output, err);
     return status ? status : declare_pieces(step, binder, err);
 }
@@ -132,6 +138,64 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     return HR_OK;
 }
 
+/* The next `numbers` of each sample, which have the type of `like`. False if one would change. */
+static bool convert_flat(const stack *step, const piece *like, hr_flat_field from, size_t numbers,
+                         size_t samples, uint8_t *to)
+{
+    uint64_t given[HR_FLAT_SAMPLES * CONVERTED_NUMBERS], converted[HR_COUNT(given)];
+    uint64_t back[HR_COUNT(given)];
+    const hr_conversion *conversion = &like->input.conversion;
+    size_t size = numbers * hr_item_size(conversion->from);
+    size_t new_size = numbers * hr_item_size(conversion->to);
+    hr_flat_copy((uint8_t *)given, size, &from, size, samples);
+    like->input.kernel(conversion, converted, given, numbers * samples);
+    if (like->back_kernel) {
+        like->back_kernel(&like->back, back, converted, numbers * samples);
+        if (memcmp(back, given, size * samples) != 0) return false;
+    }
+    const uint8_t *rows[HR_FLAT_SAMPLES];
+    for (size_t i = 0; i < samples; i++) rows[i] = (const uint8_t *)converted + i * new_size;
+    hr_flat_copy(to, step->row_bytes, &(hr_flat_field){.rows = rows}, new_size, samples);
+    return true;
+}
+
+static bool put_flat(const stack *step, const piece *like, const hr_flat_run *run, size_t numbers,
+                     uint8_t *to)
+{
+    hr_flat_field from = run->fields[like->input.slot];
+    size_t size = hr_item_size(like->input.conversion.from), new_size = hr_item_size(step->dtype);
+    if (like->input.conversion.from == step->dtype) {
+        hr_flat_copy(to, step->row_bytes, &from, numbers * size, run->count);
+        return true;
+    }
+    for (size_t done = 0, some; done < numbers; done += some, from.offset += some * size) {
+        some = HR_MIN(numbers - done, CONVERTED_NUMBERS);
+        if (!convert_flat(step, like, from, some, run->count, to + done * new_size)) return false;
+    }
+    return true;
+}
+
+/* Pieces of one type that lie side by side are taken as one. */
+static bool parse_flat(const void *state, const hr_flat_run *run)
+{
+    const stack *step = state;
+    uint8_t *output = run->fields[step->output].output;
+    const piece *end = step->pieces + step->piece_count;
+    for (const piece *first = step->pieces, *next = first; first < end; first = next) {
+        const hr_flat_field *start = &run->fields[first->input.slot];
+        hr_dtype dtype = first->input.conversion.from;
+        size_t numbers = 0, size = hr_item_size(dtype);
+        for (; next < end && next->input.conversion.from == dtype; next++) {
+            const hr_flat_field *field = &run->fields[next->input.slot];
+            if (field->rows != start->rows || field->offset != start->offset + numbers * size) break;
+            numbers += next->count;
+        }
+        if (!put_flat(step, first, run, numbers, output)) return false;
+        output += numbers * hr_item_size(step->dtype);
+    }
+    return true;
+}
+
 static const hr_option options[] = {
     {.name = "names",
      .help = "The fields to stack, as names or globs, in this order (all of a fixed shape)",
@@ -158,4 +222,5 @@ const hr_parser hr_parser_stack = {
     .state_size = sizeof(stack),
     .bind = bind,
     .parse = parse,
+    .parse_flat = parse_flat,
 };
