@@ -78,8 +78,9 @@ def test_ranks_threads_and_resuming_agree(seed, tmp_path):
     size, ranks = int(rng.integers(1, 6)), int(rng.integers(1, 5))
     count = int(rng.integers(1, COUNT))
     indices = rng.integers(COUNT, size=count)
-    if kind in IN_ORDER or rng.integers(3) == 0:
+    if kind in IN_ORDER or rng.integers(2):
         indices = np.unique(indices)
+        options["shuffle_mode"] = "buffer" if options["shuffle"] else None
     options |= {"indices": indices, "limit": int(rng.integers(1, 4 * count))}
     whole = epoch(open_reader(**options))
     assert len(whole) == min(len(indices), options["limit"])
@@ -112,7 +113,7 @@ def test_a_state_knows_its_indices_in_any_form(numbers, tmp_path):
         resumed.load_state_dict(reader.state_dict())
         assert epoch(resumed, "data") == [1, 5, 7]
     for other in ([5, 1, 7, 5], [5, 1, 5], None):
-        with pytest.raises(ValueError, match="another reader: indices differs$"):
+        with pytest.raises(ValueError, match=r"another reader: indices differs$"):
             Reader(numbers, indices=other).load_state_dict(reader.state_dict())
 
 

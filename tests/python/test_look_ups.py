@@ -158,7 +158,7 @@ def test_labels_of_columns(tmp_path, in_file):
 
 
 def test_missing_and_random_labels_are_explained(numbers):
-    with pytest.raises(AttributeError, match="no labels: there is no field 'label'.*rename"):
+    with pytest.raises(AttributeError, match=r"no labels: there is no field 'label'.*rename"):
         _ = Reader(numbers).labels
     draw = Step(lambda _, rng: rng.integers(9), outputs={"label": Field("int64")}, random=True)
     with pytest.raises(AttributeError, match="it is random"):

@@ -151,7 +151,7 @@ def test_a_distributed_sampler_is_not_shared_out_again(numbers, monkeypatch):
     samplers = [data.DistributedSampler(range(100), 2, rank) for rank in range(2)]
     loaders = [Loader(numbers, sampler=sampler, batch_size=50) for sampler in samplers]
     assert next(iter(loaders[1]))["data"].tolist() == list(samplers[1])
-    with pytest.raises(ValueError, match="drew for rank 1.*each rank's own state"):
+    with pytest.raises(ValueError, match=r"drew for rank 1.*each rank's own state"):
         loaders[0].load_state_dict(loaders[1].state_dict())
     with pytest.warns(DataWarning, match="shares out again"):
         Reader(numbers, sampler=samplers[0], shard="auto")
@@ -162,10 +162,10 @@ def test_a_distributed_sampler_is_not_shared_out_again(numbers, monkeypatch):
 def test_samplers_without_end(numbers, monkeypatch):
     reader = Reader(numbers, sampler=itertools.cycle(range(5)), limit=3)
     assert [epoch(reader, "data") for _ in range(2)] == [[0, 1, 2], [3, 4, 0]]
-    with pytest.raises(ValueError, match="more than 100,000,000.*limit"):
+    with pytest.raises(ValueError, match=r"more than 100,000,000.*limit"):
         next(iter(Reader(numbers, sampler=data.RandomSampler(range(9), num_samples=10**9))))
     monkeypatch.setattr("headrace._sampling.MOST_DRAWN", 1000)
-    with pytest.raises(ValueError, match="more than 1,000.*limit"):
+    with pytest.raises(ValueError, match=r"more than 1,000.*limit"):
         next(iter(Reader(numbers, sampler=itertools.repeat(0))))
 
 

@@ -47,7 +47,7 @@ def test_parts_may_come_in_any_order_and_touch(numbers):
 
 @pytest.mark.parametrize("split", ["0:0.5,", ",0:1", "0:0,1:1", "0:0.5,0.9:0.8", "0:0.5,0.4:1"])
 def test_wrong_unions_are_refused(numbers, split):
-    with pytest.raises(ValueError, match="rising fractions|overlap"):
+    with pytest.raises(ValueError, match=r"rising fractions|overlap"):
         Reader(numbers, split=split)
 
 
@@ -110,7 +110,7 @@ def test_a_stratified_split_shards_and_resumes(kind, shuffle, tmp_path):
     resumed = Reader(rank=2, world_size=3, **options)
     resumed.load_state_dict(ranks[0].state_dict())
     assert epoch(resumed, "_index") == expected[20:]
-    with pytest.raises(ValueError, match="stratify differs.*split_seed"):
+    with pytest.raises(ValueError, match=r"stratify differs.*split_seed"):
         Reader(rank=2, world_size=3, split_seed=1, **options).load_state_dict(resumed.state_dict())
 
 
@@ -135,7 +135,7 @@ def test_a_bad_record_stops_it_unless_skipped(tmp_path):
 def test_what_it_needs_is_named(numbers):
     with pytest.raises(ValueError, match="stratify needs split"):
         Reader(numbers, stratify=True)
-    with pytest.raises(ValueError, match="stratify: there is no field 'label'.*data.*rename"):
+    with pytest.raises(ValueError, match=r"stratify: there is no field 'label'.*data.*rename"):
         Reader(numbers, split="0:0.5", stratify=True)
     with pytest.warns(DataWarning, match="100 different values in 100 records"):
         Reader(numbers, "rename(data, label)", split="0:0.5", stratify=True)

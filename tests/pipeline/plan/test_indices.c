@@ -84,6 +84,20 @@ Test(indices, wrong_ones_leave_the_reader_as_it_was)
     assert_contains(first_failure_of(&options).message, "either indices or index_array");
 }
 
+Test(indices, blocks_that_hold_none_are_not_loaded)
+{
+    hr_reader_options options = numbered(TEXT, 20000, 1, 64);
+    options.shuffle = options.threads = 1;
+    options.shuffle_mode = "buffer";
+    options.indices = "19000,3";
+    hr_reader *reader = must_open_options(&options);
+    count_reads();
+    cr_assert_eq(read_epoch(reader, "id").samples, 2);
+    /* Of some 300 blocks. It has gone on into the next epochs. */
+    cr_assert_lt(reads_made, 30);
+    hr_reader_close(reader);
+}
+
 /* The file's line is the hash of the rest of the epoch, and a state of version 3. */
 Test(indices, a_stored_state_goes_on_and_is_written_as_it_was)
 {
