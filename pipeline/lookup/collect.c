@@ -84,7 +84,7 @@ static hr_status choose_slot(field_pass *pass, const char *name, hr_error *err)
     }
     int slot;
     if (hr_binder_find(binder, name, &slot, err)) {
-        hr_error_append(err, "; the step rename can give a field that name");
+        hr_error_append(err, "; a step such as rename or csv(label=) makes one");
         return HR_EINVAL;
     }
     return hr_fail(err, HR_EINVAL,

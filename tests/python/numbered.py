@@ -9,8 +9,8 @@ import pytest
 from headrace import Field, Reader, Step
 
 COUNT = 157
-SEEKING = ["array", "text", "tar", "folder", "side by side"]
-IN_ORDER = ["gzip", "parquet", "table", "generator"]
+SEEKING = ["array", "text", "tar", "folder", "side by side", "parquet", "ipc", "manifest"]
+IN_ORDER = ["gzip", "table", "generator"]
 ID = "ints(in=%s, out=id) | reshape([])"
 NOISE = Step(
     lambda number, rng: (number, rng.integers(2**62)),
@@ -55,10 +55,13 @@ def make(kind, folder):
         )
     if kind == "tar":
         return write_shards(folder, ".tar", as_tar), ID % "txt", {}
-    if kind == "folder":
+    if kind in ("folder", "manifest"):
         for i in range(COUNT):
             (folder / f"{i:03}.txt").write_text(str(i))
-        return folder, ID % "data", {"format": "folder"}
+        if kind == "folder":
+            return folder, ID % "data", {"format": "folder"}
+        (folder / "a.jsonl").write_text("".join(f'{{"at": "{i:03}.txt"}}\n' for i in range(COUNT)))
+        return folder / "a.jsonl", "json(at) | read_file(in=at) | " + ID % "data", {}
     if kind == "side by side":
         np.save(folder / "a.npy", np.arange(COUNT))
         (folder / "b.txt").write_bytes(as_lines(range(COUNT)))
@@ -68,8 +71,12 @@ def make(kind, folder):
     table = pytest.importorskip("pyarrow").table({"id": np.arange(COUNT)})
     if kind == "table":
         return table, "select(id)", {}
+    if kind == "ipc":
+        feather = pytest.importorskip("pyarrow.feather")
+        feather.write_feather(table, folder / "a.arrow", "uncompressed", chunksize=40)
+        return folder / "a.arrow", "select(id)", {}
     pytest.importorskip("pyarrow.parquet").write_table(table, folder / "a.parquet", 40)
-    return folder / "a.parquet", "select(id)", {}
+    return folder / "a.parquet", "select(id)", {"format": "parquet"}
 
 
 def opener(kind, folder):

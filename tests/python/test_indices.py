@@ -69,10 +69,10 @@ def test_a_repeat_draws_afresh_and_the_first_turn_as_ever(kind, shuffle, tmp_pat
 
 
 @pytest.mark.filterwarnings("ignore:with last_batch=short")
-@pytest.mark.parametrize("seed", range(27))
-def test_ranks_threads_and_resuming_agree(seed, tmp_path):
-    rng = np.random.default_rng(seed)
-    kind = (SEEKING + IN_ORDER)[seed % 9]
+@pytest.mark.parametrize("kind", SEEKING + IN_ORDER)
+@pytest.mark.parametrize("seed", range(3))
+def test_ranks_threads_and_resuming_agree(kind, seed, tmp_path):
+    rng = np.random.default_rng([seed, *kind.encode()])
     open_reader = opener(kind, tmp_path)
     options = {"shuffle": bool(rng.integers(2)), "seed": seed, "buffer_size": 256}
     size, ranks = int(rng.integers(1, 6)), int(rng.integers(1, 5))

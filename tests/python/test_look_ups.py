@@ -98,6 +98,14 @@ def test_the_exception_of_a_step_is_raised(numbers):
         epoch(reader, "data")
 
 
+def test_the_only_pass_is_left_to_the_epoch():
+    reader = Reader(iter([{"label": n} for n in range(5)]))
+    with pytest.raises(ValueError, match="only once"):
+        reader.sample(0)
+    assert not hasattr(reader, "labels")
+    assert epoch(reader, "label") == [0, 1, 2, 3, 4]
+
+
 @pytest.mark.parametrize("kind", SEEKING + IN_ORDER)
 @pytest.mark.parametrize("options", [{}, {"indices": [4, 9]}])
 def test_keys_are_those_of_meta(kind, options, tmp_path):
@@ -155,6 +163,14 @@ def test_labels_of_columns(tmp_path, in_file):
     reader = Reader(source, "class_id(a, b, in=label, out=label)")
     assert (reader.labels.tolist(), epoch(reader, "x")) == ([1, 0, 1], [1, 2, 3])
     assert not hasattr(Reader(source, "select(x)"), "labels")
+
+
+def test_labels_of_a_manifest_need_no_file(tmp_path):
+    (tmp_path / "a.csv").write_text("path,kind\n" + "".join(f"{n}.txt,{n % 2}\n" for n in range(8)))
+    (tmp_path / "0.txt").write_text("1")
+    chain = "csv(text=path, label=kind) | read_file | ints"
+    reader = Reader(tmp_path / "a.csv", chain, split="0:0.5", stratify=True)
+    assert (reader.labels.tolist(), reader.records) == ([0, 1] * 4, 4)
 
 
 def test_missing_and_random_labels_are_explained(numbers):
