@@ -3,13 +3,14 @@
 import gzip
 import io
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
 from headrace import Field, Reader, Step
 
 COUNT = 157
-SEEKING = ["array", "text", "tar", "folder", "side by side", "parquet", "ipc", "manifest"]
+SEEKING = ["array", "text", "tar", "folder", "side by side", "parquet", "ipc", "manifest", "zip"]
 IN_ORDER = ["gzip", "table", "generator"]
 ID = "ints(in=%s, out=id) | reshape([])"
 NOISE = Step(
@@ -62,6 +63,11 @@ def make(kind, folder):
             return folder, ID % "data", {"format": "folder"}
         (folder / "a.jsonl").write_text("".join(f'{{"at": "{i:03}.txt"}}\n' for i in range(COUNT)))
         return folder / "a.jsonl", "json(at) | read_file(in=at) | " + ID % "data", {}
+    if kind == "zip":
+        with zipfile.ZipFile(folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for i in range(COUNT):
+                archive.writestr(f"{i:03}.txt", str(i))
+        return folder / "a.zip", ID % "data", {"format": "zip"}
     if kind == "side by side":
         np.save(folder / "a.npy", np.arange(COUNT))
         (folder / "b.txt").write_bytes(as_lines(range(COUNT)))

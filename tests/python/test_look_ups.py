@@ -1,6 +1,7 @@
 """`sample`, `labels` and `keys`, against what epochs give."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,6 +164,17 @@ def test_labels_of_columns(tmp_path, in_file):
     reader = Reader(source, "class_id(a, b, in=label, out=label)")
     assert (reader.labels.tolist(), epoch(reader, "x")) == ([1, 0, 1], [1, 2, 3])
     assert not hasattr(Reader(source, "select(x)"), "labels")
+
+
+def test_labels_of_a_zip_archive_need_no_member(photos, tmp_path):
+    path = Path(shutil.make_archive(tmp_path / "a", "zip", photos))
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    reader = Reader(path, AUGMENT)
+    assert reader.labels.tolist() == [0] * 7 + [1] * 5
+    with pytest.raises(DataError):
+        list(reader)
 
 
 def test_labels_of_a_manifest_need_no_file(tmp_path):
