@@ -1,7 +1,8 @@
 /* Times the zip reader's own code against minizip, on one thread: listing an archive, and reading
  * its members in a shuffled order. usage: zip_members ROUNDS FILE.zip
  *
- * Both read from one mapping, which spares minizip its many small reads. */
+ * Ours reads the file, as a reader does. minizip gets a mapping, which spares it its many small
+ * reads. */
 #include "core/random/rng.h"
 #include "readers/zip/member.h"
 
@@ -165,13 +166,14 @@ static void keep_best(times *best, times own)
 
 int main(int argc, char **argv)
 {
-    hr_file *file;
+    hr_file *file, *unmapped;
     require(argc == 3 && !hr_file_open(NULL, argv[2], true, &file, NULL) && hr_file_memory(file),
             "run without ROUNDS and FILE.zip");
+    require(!hr_file_open(NULL, argv[2], false, &unmapped, NULL), "open it");
     times theirs = {0}, ours = {0};
     for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
         keep_best(&theirs, with_minizip(file));
-        keep_best(&ours, with_our_own(file));
+        keep_best(&ours, with_our_own(unmapped));
     }
     require(ours.bytes && ours.bytes == theirs.bytes, "get the same bytes from both");
     printf("listing: minizip %.2f ms, headrace %.2f ms, %.1fx\n", theirs.listing * 1e3,
@@ -179,5 +181,6 @@ int main(int argc, char **argv)
     printf("reading: minizip %.2f ms, headrace %.2f ms, %.1fx\n", theirs.reading * 1e3,
            ours.reading * 1e3, theirs.reading / ours.reading);
     hr_file_close(file);
+    hr_file_close(unmapped);
     return 0;
 }
