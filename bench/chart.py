@@ -38,7 +38,13 @@ TIERS = {
     "neon": ("NEON", "#4a9c6d"),
     "c": ("plain C", "#999"),
 }
-PEERS = {"turbo": "libjpeg-turbo loop", "opencv": "OpenCV loop", "dali": "DALI", "tf": "tf.data"}
+PEERS = {
+    "turbo": "libjpeg-turbo loop",
+    "opencv": "OpenCV loop",
+    "dali": "DALI",
+    "tf": "tf.data",
+    "torch": "PyTorch",
+}
 WIDTH, LEFT, LONGEST, TOP, BAR, GAP = 760, 225, 370, 74, 14, 8
 SMALL = 'font-size="11"'
 
