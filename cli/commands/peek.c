@@ -2,7 +2,7 @@
 #include "cli/output/json.h"
 #include "cli/output/sheet.h"
 #include "cli/suggest/content.h"
-#include "cli/suggest/suggest.h"
+#include "cli/suggest/manifest.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +18,8 @@
 typedef struct peek {
     hr_reader_options options;
     cli_suggestion suggestion;
+    char *metadata; /* the manifest that describes a folder's files, or NULL */
+    cli_suggestion for_metadata;
     cli_feed feed;
     hr_batch *batches[CLI_SHEET_MOST];
     size_t count;
@@ -125,6 +127,15 @@ static void print_flag_row(const char *label, const char *flag, const cli_text *
     cli_text_free(&word);
 }
 
+static void print_metadata(const peek *job)
+{
+    cli_text words = {0};
+    cli_add_shell_word(&words, job->metadata);
+    cli_print_row("manifest", "%s has these files' labels; give it as the source", words.data);
+    cli_text_free(&words);
+    print_flag_row("", "--parser-chain", &job->for_metadata.chain);
+}
+
 static void print_text(const peek *job)
 {
     const cli_suggestion *suggestion = &job->suggestion;
@@ -140,6 +151,7 @@ static void print_text(const peek *job)
     print_flag_row("try", "--format", &suggestion->format);
     print_flag_row(suggestion->format.size ? "" : "try", "--parser-chain", &suggestion->chain);
     if (suggestion->advice.size) cli_print_wrapped(suggestion->advice.data, printf("note"), 12);
+    if (job->metadata) print_metadata(job);
 }
 
 static void json_sample(const cli_sample *sample, bool is_bytes)
@@ -199,6 +211,12 @@ static void print_json(const peek *job)
     json_string("suggested_format", suggestion->format.size ? suggestion->format.data : NULL);
     json_string("suggested_chain", suggestion->chain.size ? suggestion->chain.data : NULL);
     json_string("note", suggestion->advice.data);
+    if (job->metadata) {
+        json_open("manifest", '{');
+        json_string("source", job->metadata);
+        json_string("suggested_chain", job->for_metadata.chain.data);
+        json_close();
+    }
     json_close();
 }
 
@@ -228,6 +246,9 @@ static cli_exit run(const cli_arguments *arguments)
     const char *sheet = cli_value(arguments, "png");
     if (cli_feed_open(&job.feed, job.options) == CLI_OK) {
         job.feed.expected = 0;
+        if (!cli_has_chain(&job.options) &&
+            strcmp(hr_reader_get_stats(job.feed.reader)->format, "folder") == 0)
+            job.metadata = cli_find_metadata(job.options, &job.for_metadata);
         int64_t wanted = sheet ? SAMPLES_DRAWN : SAMPLES_SHOWN;
         read_samples(&job, job.options.batch_size ? 1 : wanted);
         if (arguments->json)
@@ -240,6 +261,8 @@ static cli_exit run(const cli_arguments *arguments)
     if (!result && sheet) result = draw(&job, sheet);
     close_samples(&job);
     cli_suggestion_free(&job.suggestion);
+    cli_suggestion_free(&job.for_metadata);
+    free(job.metadata);
     return result;
 }
 

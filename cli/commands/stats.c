@@ -132,7 +132,7 @@ static cli_exit run(const cli_arguments *arguments)
                         "stats counts samples, which --pack-length would cut and pad");
 
     cli_suggestion suggestion = {0};
-    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options);
+    if (!options.parser_chain && !options.parser) suggestion = cli_suggest_for_rows(options);
     adopt(&options, &suggestion);
     cli_text chain = {0};
     let_gaps_through(&options, &chain);

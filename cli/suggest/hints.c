@@ -42,6 +42,11 @@ const cli_reader_hints *cli_hints_for_reader(const char *reader)
     return &none;
 }
 
+const char *cli_reader_of_lines(void)
+{
+    return "text";
+}
+
 cli_hint_fn *cli_hint_for_content(const hr_media_info *content)
 {
     const char *name = content->medium ? content->medium : content->name;

@@ -21,6 +21,8 @@ typedef struct cli_reader_hints {
 
 /* All is zero for a reader that has none. */
 const cli_reader_hints *cli_hints_for_reader(const char *reader);
+/* The reader that gives lines. */
+const char *cli_reader_of_lines(void);
 /* For records of a kind that is no medium, it finds their decoder. For a medium, whose decoder is
  * in the chain already, it adds what makes batches, and gets no records. NULL if there is none. */
 cli_hint_fn *cli_hint_for_content(const hr_media_info *content);

@@ -7,6 +7,7 @@ cli_sources += files(
   'hints.c',
   'images.c',
   'lines.c',
+  'manifest.c',
   'preview.c',
   'suggest.c',
   'table.c',

@@ -3,6 +3,7 @@
 
 #include "cli/suggest/content.h"
 #include "cli/suggest/hints.h"
+#include "cli/suggest/manifest.h"
 
 #include <string.h>
 
@@ -131,8 +132,24 @@ static bool has_columns(const cli_preview *records)
     return !records->count || !hr_batch_get(records->samples[0], "data");
 }
 
+/* Beside media, a name only tells where they came from. */
+static bool has_media(const cli_preview *fields)
+{
+    for (int i = 0; i < hr_batch_field_count(fields->samples[0]); i++)
+        if (cli_usual_content(fields, hr_batch_field_name(fields->samples[0], i))->medium)
+            return true;
+    return false;
+}
+
+/* Lines that nothing parses may be paths too, but those are a list. */
+static bool may_name_files(const cli_suggestion *suggestion, const cli_preview *fields)
+{
+    return fields->count && (suggestion->decoder.size || has_columns(fields)) && !has_media(fields);
+}
+
 /* Reads the records again whenever the suggestion changes what they are. */
-static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_preview *records)
+static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_preview *records,
+                    bool reads_files)
 {
     const cli_reader_hints *hints = cli_hints_for_reader(records->format);
     bool is_named = options.format != NULL;
@@ -157,23 +174,56 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
         cli_preview_free(records);
         cli_preview_read(records, options, suggestion->decoder.data, CLI_MEDIA_TRIED);
     }
+    if (reads_files && may_name_files(suggestion, records) &&
+        cli_suggest_for_manifest(suggestion, options, records)) {
+        cli_preview_free(records);
+        cli_preview_read(records, options, suggestion->decoder.data, CLI_MEDIA_TRIED);
+    }
     suggest_for_media(suggestion, options, records);
     bool is_table = suggestion->columns.size || (!suggestion->decoder.size && has_columns(records));
     if (is_table && !suggestion->chain.size) cli_suggest_for_gaps(suggestion, options);
 }
 
-cli_suggestion cli_suggest(hr_reader_options options)
+/* Leaves the suggestion empty unless the source's lines are a table that names files. */
+static void try_as_manifest(cli_suggestion *suggestion, hr_reader_options options)
+{
+    options.format = cli_reader_of_lines();
+    cli_preview lines;
+    cli_preview_read(&lines, options, NULL, CLI_PREVIEW_RECORDS);
+    if (lines.count) suggest(suggestion, options, &lines, true);
+    cli_preview_free(&lines);
+    if (suggestion->is_manifest) {
+        cli_add(&suggestion->format, "%s", options.format);
+    } else {
+        cli_suggestion_free(suggestion);
+        *suggestion = (cli_suggestion){0};
+    }
+}
+
+static cli_suggestion guess(hr_reader_options options, bool reads_files)
 {
     cli_suggestion suggestion = {0};
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
-    if (records.count)
-        suggest(&suggestion, options, &records);
-    else if (records.skipped)
+    if (reads_files && cli_is_more_than_list(options, &records))
+        try_as_manifest(&suggestion, options);
+    if (!suggestion.is_manifest && records.count)
+        suggest(&suggestion, options, &records, reads_files);
+    else if (!suggestion.is_manifest && records.skipped)
         cli_suggest_for_gaps(&suggestion, options);
     cli_preview_free(&records);
     if (!suggestion.chain.size) cli_add(&suggestion.chain, "%s", cli_string(&suggestion.decoder));
     return suggestion;
+}
+
+cli_suggestion cli_suggest(hr_reader_options options)
+{
+    return guess(options, true);
+}
+
+cli_suggestion cli_suggest_for_rows(hr_reader_options options)
+{
+    return guess(options, false);
 }
 
 void cli_suggestion_free(cli_suggestion *suggestion)

@@ -12,6 +12,7 @@ typedef struct cli_suggestion {
     cli_text columns;    /* for a table, a decoder that leaves each column as it is written */
     cli_text advice;
     bool are_tensors; /* the reader gives no bytes, so there is nothing to decode */
+    bool is_manifest; /* the decoder reads the files that a table names */
     /* Media that no step decodes, and the step for their medium, which will refuse them. */
     const hr_media_info *undecodable;
     cli_text refusing_step;
@@ -19,6 +20,8 @@ typedef struct cli_suggestion {
 
 /* Ignores the options' own chain. */
 cli_suggestion cli_suggest(hr_reader_options options);
+/* Likewise, but takes a table for its rows, whatever files they name. */
+cli_suggestion cli_suggest_for_rows(hr_reader_options options);
 void cli_suggestion_free(cli_suggestion *suggestion);
 bool cli_is_named_as_table(const char *source);
 
@@ -31,6 +34,8 @@ void cli_add_step(cli_text *chain, const char *step);
 /* Adopts `decoder` if it works on the first records. */
 bool cli_try_decoder(cli_suggestion *suggestion, hr_reader_options options, const char *content,
                      const char *decoder);
+/* Whether a column that `csv` gave has a title. */
+bool cli_column_has_name(const hr_batch *row, int column);
 /* These adopt a decoder and return true, if the records are of their kind. */
 bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options);

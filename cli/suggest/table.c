@@ -1,6 +1,6 @@
 /* Guessing the roles of a table's columns. The `csv` parser finds its dialect and header. */
 #include "cli/common/feed.h"
-#include "cli/suggest/suggest.h"
+#include "cli/suggest/manifest.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,6 +23,7 @@ static role cell_role(char *cell)
     static const char *const missing[] = {"",     "NA",   "N/A", "#N/A", "<NA>",
                                           "null", "None", "?",   "\\N",  NULL};
     if (is_one_of(cell, missing)) return NUMBER;
+    if (cli_is_media_name(cell)) return TEXT;
     char *comma = strchr(cell, ','), *end;
     if (comma) *comma = '.';
     double value = strtod(cell, &end);
@@ -65,7 +66,7 @@ static int find_label(const hr_batch *row, const role *roles)
     return classes == 1 && (last_class == 0 || last_class == width - 1) ? last_class : -1;
 }
 
-static bool has_name(const hr_batch *row, int column)
+bool cli_column_has_name(const hr_batch *row, int column)
 {
     char unnamed[32];
     snprintf(unnamed, sizeof unnamed, "column%d", column);
@@ -105,7 +106,7 @@ static void add_column(cli_text *text, const hr_batch *row, int column)
     bool has_numbers = false;
     for (int i = 0; i < hr_batch_field_count(row); i++)
         has_numbers |= is_number(hr_batch_field_name(row, i));
-    if (has_name(row, column) && !is_number(name) && can_be_typed(name))
+    if (cli_column_has_name(row, column) && !is_number(name) && can_be_typed(name))
         cli_add_literal(text, name);
     else if (has_numbers)
         cli_add(text, "\"%d:%d\"", column, column + 1);
@@ -130,7 +131,8 @@ static void add_option(cli_text *options, const char *name, const hr_batch *row,
 }
 
 /* Numbers keep all their digits, and classes their names. */
-static void describe_as_written(cli_text *decoder, const hr_batch *row, const role *roles)
+static void describe_as_written(cli_text *decoder, const hr_batch *row, const role *roles,
+                                const char *header)
 {
     int width = hr_batch_field_count(row);
     role *plain = cli_need(calloc((size_t)width, sizeof *plain));
@@ -140,22 +142,23 @@ static void describe_as_written(cli_text *decoder, const hr_batch *row, const ro
     add_option(&options, "drop", row, plain, DROP);
     add_option(&options, "ints", row, plain, INTS);
     add_option(&options, "text", row, plain, TEXT);
-    cli_add(decoder, "csv(%s)", options.data);
+    cli_add(decoder, "csv(%s%s)", options.data, header);
     cli_text_free(&options);
     free(plain);
 }
 
 /* The caller frees it. */
-static char *describe(const cli_preview *cells, bool *has_label, cli_text *as_written)
+static char *describe(const cli_preview *cells, const char *header, bool *has_label,
+                      cli_text *as_written)
 {
     const hr_batch *row = cells->samples[0];
     int width = hr_batch_field_count(row);
     role *roles = cli_need(calloc((size_t)width, sizeof *roles));
     for (int i = 0; i < width; i++) roles[i] = column_role(cells, hr_batch_field_name(row, i));
-    bool has_row_numbers = (!has_name(row, 0) && has_name(row, 1)) ||
+    bool has_row_numbers = (!cli_column_has_name(row, 0) && cli_column_has_name(row, 1)) ||
                            strcmp(hr_batch_field_name(row, 0), "Unnamed: 0") == 0;
     if (has_row_numbers) roles[0] = DROP;
-    describe_as_written(as_written, row, roles);
+    describe_as_written(as_written, row, roles, header);
 
     cli_text options = {0};
     int label = find_label(row, roles);
@@ -169,7 +172,8 @@ static char *describe(const cli_preview *cells, bool *has_label, cli_text *as_wr
     add_option(&options, "ints", row, roles, INTS);
     add_option(&options, "categorical", row, roles, CATEGORICAL);
     add_option(&options, "text", row, roles, TEXT);
-    char *decoder = options.size ? cli_format("csv(%s)", options.data) : cli_format("csv");
+    char *decoder =
+        options.size ? cli_format("csv(%s%s)", options.data, header) : cli_format("csv");
     cli_text_free(&options);
     free(roles);
     return decoder;
@@ -194,12 +198,12 @@ static void explain(cli_suggestion *suggestion, hr_reader_options options, const
 bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options)
 {
     cli_preview cells;
-    cli_preview_read(&cells, options, "csv(text=\"0:\")", CLI_PREVIEW_RECORDS);
+    const char *header = cli_preview_cells(&cells, options);
     bool has_columns = cli_preview_works(&cells) && hr_batch_field_count(cells.samples[0]) > 1;
     bool has_label = false;
     bool needs_encoding = has_columns && !options.encoding && has_undecoded_name(cells.samples[0]);
-    char *decoder =
-        has_columns ? describe(&cells, &has_label, &suggestion->columns) : cli_format("csv");
+    char *decoder = has_columns ? describe(&cells, header, &has_label, &suggestion->columns)
+                                : cli_format("csv");
     cli_preview_free(&cells);
 
     bool works = cli_try_decoder(suggestion, options, "table", decoder);

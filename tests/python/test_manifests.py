@@ -279,3 +279,71 @@ def test_the_jpeg_index_is_used_and_never_stale(headrace):
     changed, stats = read()
     assert stats.jpegs_scanned >= 1
     assert images != changed == read(jpeg_index="none")[0]
+
+
+# ---- What peek suggests ----
+
+
+def follow(headrace, dump, source):
+    seen = headrace.json("peek", source)
+    flags = {"format": seen["suggested_format"], "parser_chain": seen["suggested_chain"]}
+    return seen["suggested_chain"], dump(source, batch_size=4, **flags)
+
+
+@pytest.fixture
+def pictures():
+    return [Path(put(f"data/{n}.jpg", picture(n))).name for n in range(4)]
+
+
+def test_metadata_jsonl(headrace, dump, pictures):
+    rows = [{"file_name": name, "label": n % 2} for n, name in enumerate(pictures)]
+    source = put("data/metadata.jsonl", jsonl(rows))
+    chain, arrays = follow(headrace, dump, source)
+    assert chain.startswith("json(file_name, label) | read_file(in=file_name) | decode_image")
+    assert arrays["label"].tolist() == [0, 1, 0, 1]
+    assert arrays["image"].shape == (4, 3, 32, 48)
+    as_list = "list(path=file_name, label=label)"
+    assert column(source, "decode_image", "label", format=as_list) == [0, 1, 0, 1]
+
+    assert headrace.json("peek", "data")["manifest"] == {"source": source, "suggested_chain": chain}
+    assert source in headrace("peek", "data").stdout
+
+
+def test_metadata_csv_keeps_its_captions(headrace, dump, pictures):
+    put("data/metadata.csv", "file_name,text\n" + "".join(f"{p},photo {p[0]}\n" for p in pictures))
+    Path("set").mkdir()
+    Path("data").rename("set/train")
+    found = headrace.json("peek", "set/")["manifest"]
+    assert found["source"] == "set/train/metadata.csv"
+    arrays = dump(found["source"], parser_chain=found["suggested_chain"])
+    assert arrays.records("text") == [b"photo %d" % n for n in range(4)]
+    assert len(arrays["image"]) == 4
+
+
+def test_float_and_several_labels(headrace, dump, pictures):
+    put("data/ages.csv", "file,age\n" + "".join(f"{n}.jpg,{20.5 + n}\n" for n in range(4)))
+    ages = [20.5, 21.5, 22.5, 23.5]
+    assert column("data/ages.csv", "csv(text=file, label=age) | read_file", "label") == ages
+    assert dump("data/ages.csv", parser_chain="decode_image")["label"].tolist() == ages
+
+    labels = [[n % 2, n % 3, 1] for n in range(4)]
+    source = put("data/several.txt", "".join(f"{n}.jpg {n % 2} {n % 3} 1\n" for n in range(4)))
+    chain = 'csv(text=0, label="1:") | read_file'
+    assert chain in headrace("peek", source, format="list", status=1).stderr
+    assert column(source, chain + " | decode_image", "label", batch_size=4) == labels
+    assert follow(headrace, dump, source)[1]["x"].tolist() == labels
+
+
+def test_peek_keeps_all_columns_and_files(headrace, dump, pictures):
+    rows = "".join(f"{name},{n % 2},{n}.5,{name}\n" for n, name in enumerate(pictures))
+    chain, arrays = follow(headrace, dump, put("data/t.csv", "photo,label,age,mask\n" + rows))
+    assert "read_file(in=photo, out=photo) | read_file(in=mask, out=mask)" in chain
+    assert arrays["x"].ravel().tolist() == [0.5, 1.5, 2.5, 3.5]
+    assert arrays.records("mask") == [picture(n) for n in range(4)]
+
+
+def test_peek_says_what_to_do_about_files_elsewhere(headrace, pictures):
+    source = put("m.jsonl", jsonl({"photo": name} for name in pictures))
+    seen = headrace.json("peek", source)
+    step = seen["note"].split("add ")[-1].replace("FOLDER", "data")
+    assert column(source, f"{seen['suggested_chain']} | {step}") == [picture(n) for n in range(4)]

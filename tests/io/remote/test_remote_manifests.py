@@ -200,3 +200,10 @@ def test_a_remote_table_is_fetched_once_however_its_files_fill_the_cache(dump):
         flags = {"shuffle": True, "memory_limit": "8M", "epochs": 2}
         dump(f"{server.url}/m.jsonl", parser_chain=f"{CHAIN} | truncate(1)", **flags)
     assert [path for path, _ in server.log].count("/m.jsonl") == 1
+
+
+def test_peek_asks_no_server_that_a_table_names(headrace):
+    with site() as server:
+        seen = headrace.json("peek", local([f"{server.url}/a.jpg"]))
+    assert "read_file(in=path)" in seen["note"]
+    assert not server.log

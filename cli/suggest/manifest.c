@@ -1,0 +1,202 @@
+/* Finding the columns of a table that name files, and the tables that describe a folder. */
+#include "cli/suggest/manifest.h"
+
+#include "cli/common/feed.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LONGEST_EXTENSION 5
+
+/* Ever more surely the name of a file. */
+typedef enum likeness { NO_NAME, SOME_NAME, MEDIA_NAME, URL, LIKENESSES } likeness;
+
+bool cli_is_media_name(const char *text)
+{
+    static const char *const extensions[] = {"jpg",  "jpeg", "png",  "webp", "bmp",
+                                             "gif",  "tif",  "tiff", "wav",  "mp3",
+                                             "flac", "opus", "ogg",  "mp4",  "npy"};
+    const char *dot = strrchr(text, '.');
+    for (size_t i = 0; dot && i < CLI_COUNT(extensions); i++)
+        if (strcasecmp(dot + 1, extensions[i]) == 0) return true;
+    return false;
+}
+
+static likeness likeness_of(const char *text)
+{
+    const char *scheme_end = strstr(text, "://"), *dot = strrchr(text, '.');
+    if (strchr(text, '\n')) return NO_NAME;
+    if (scheme_end && strncasecmp(text, "file://", strlen("file://")) != 0)
+        return !strchr(text, ' ') && cli_is_media_name(text) ? URL : NO_NAME;
+    if (cli_is_media_name(text)) return MEDIA_NAME;
+    if (!dot || dot == text || strlen(dot + 1) > LONGEST_EXTENSION) return NO_NAME;
+    return isalpha((unsigned char)dot[1]) && !strchr(dot, ' ') ? SOME_NAME : NO_NAME;
+}
+
+/* A sample's text, or the first of its list of texts. The caller frees it. */
+static char *first_text(const hr_tensor *tensor)
+{
+    size_t count;
+    const int64_t *ends = hr_tensor_lod(tensor, hr_tensor_lod_levels(tensor) - 1, &count);
+    int size = count > 1 ? (int)CLI_MIN(ends[1], 4096) : 0;
+    return cli_format("%.*s", size, size ? (const char *)hr_tensor_data(tensor) : "");
+}
+
+static likeness column_likeness(const cli_preview *rows, const char *column)
+{
+    int votes[LIKENESSES] = {0};
+    for (int row = 0; row < rows->count; row++) {
+        const hr_tensor *tensor = hr_batch_get(rows->samples[row], column);
+        if (hr_tensor_dtype(tensor) != HR_UINT8 || hr_tensor_rank(tensor) != 1 ||
+            !hr_tensor_lod_levels(tensor))
+            return NO_NAME;
+        char *text = first_text(tensor);
+        votes[likeness_of(text)]++;
+        free(text);
+    }
+    if (2 * votes[NO_NAME] > rows->count) return NO_NAME;
+    if (votes[URL]) return URL;
+    return votes[MEDIA_NAME] ? MEDIA_NAME : SOME_NAME;
+}
+
+static bool names_media(const hr_batch *row)
+{
+    bool found = false;
+    for (int i = 0; i < hr_batch_field_count(row) && !found; i++) {
+        char *text = first_text(cli_field(row, i));
+        found = cli_is_media_name(text);
+        free(text);
+    }
+    return found;
+}
+
+static void read_cells(cli_preview *cells, hr_reader_options options, const char *header, int rows)
+{
+    char *chain = cli_format("csv(text=\"0:\"%s)", header);
+    cli_preview_read(cells, options, chain, rows);
+    free(chain);
+}
+
+const char *cli_preview_cells(cli_preview *cells, hr_reader_options options)
+{
+    read_cells(cells, options, "", CLI_PREVIEW_RECORDS);
+    if (cells->count) return "";
+    const char *header = "";
+    read_cells(cells, options, ", header=false", 2);
+    if (cells->count == 2 && names_media(cells->samples[1]))
+        header = names_media(cells->samples[0]) ? ", header=false" : ", header=true";
+    cli_preview_free(cells);
+    if (*header) read_cells(cells, options, header, CLI_PREVIEW_RECORDS);
+    return header;
+}
+
+static void add_read_file(cli_text *chain, const char *column, bool keeps_name)
+{
+    cli_add_step(chain, "read_file(in=");
+    cli_add_literal(chain, column);
+    if (keeps_name) {
+        cli_add(chain, ", out=");
+        cli_add_literal(chain, column);
+    }
+    cli_add(chain, ")");
+}
+
+static bool files_are_there(const char *decoder, hr_reader_options options, const char *column)
+{
+    cli_text chain = {0};
+    cli_add(&chain, "%s", decoder);
+    add_read_file(&chain, column, true);
+    cli_preview trial;
+    cli_preview_read(&trial, options, chain.data, CLI_MEDIA_TRIED);
+    bool works = trial.count && trial.count >= trial.skipped;
+    cli_preview_free(&trial);
+    cli_text_free(&chain);
+    return works;
+}
+
+static void advise(cli_suggestion *suggestion, const char *column, likeness kind)
+{
+    cli_text *advice = &suggestion->advice;
+    cli_add(advice, "%sthe column '%s' %s read_file(in=", advice->size ? "; " : "", column,
+            kind == URL ? "holds URLs, which were not asked for; to fetch them, add"
+                        : "names files that are not beside the table; to read them, add");
+    cli_add_literal(advice, column);
+    cli_add(advice, "%s)", kind == URL ? "" : ", root=FOLDER");
+}
+
+bool cli_suggest_for_manifest(cli_suggestion *suggestion, hr_reader_options options,
+                              const cli_preview *rows)
+{
+    const hr_batch *row = rows->samples[0];
+    int width = hr_batch_field_count(row), count = 0, absent = -1;
+    const char **columns = cli_need(calloc((size_t)width, sizeof *columns));
+    for (int i = 0; i < width; i++) {
+        const char *column = hr_batch_field_name(row, i);
+        likeness kind = column_likeness(rows, column);
+        /* A guess asks no server that the user has not named. */
+        if (kind && kind != URL &&
+            files_are_there(cli_string(&suggestion->decoder), options, column))
+            columns[count++] = column;
+        else if (kind >= MEDIA_NAME && absent < 0)
+            absent = i;
+    }
+    for (int i = 0; i < count; i++)
+        add_read_file(&suggestion->decoder, columns[i], count > 1 || hr_batch_get(row, "data"));
+    if (!count && absent >= 0) {
+        const char *column = hr_batch_field_name(row, absent);
+        advise(suggestion, column, column_likeness(rows, column));
+    }
+    free((void *)columns);
+    suggestion->is_manifest = count > 0;
+    return count > 0;
+}
+
+static bool is_metadata(const char *source)
+{
+    const char *slash = strrchr(source, '/');
+    return strncmp(slash ? slash + 1 : source, "metadata.", strlen("metadata.")) == 0;
+}
+
+static int count_titles(hr_reader_options options)
+{
+    cli_preview cells;
+    options.format = "text";
+    cli_preview_cells(&cells, options);
+    int titles = 0;
+    for (int i = 0; cells.count && i < hr_batch_field_count(cells.samples[0]); i++)
+        titles += cli_column_has_name(cells.samples[0], i);
+    cli_preview_free(&cells);
+    return titles;
+}
+
+bool cli_is_more_than_list(hr_reader_options options, const cli_preview *records)
+{
+    const char *source = cli_source(&options, 0);
+    if (options.format || options.names || !source) return false;
+    bool is_list = strcmp(records->format, "list") == 0;
+    if (!records->count) return is_list || (records->failed && cli_is_named_as_table(source));
+    return is_list && cli_is_named_as_table(source) &&
+           (is_metadata(source) || count_titles(options) > 2);
+}
+
+char *cli_find_metadata(hr_reader_options options, cli_suggestion *suggestion)
+{
+    static const char *const places[] = {"", "train/"};
+    static const char *const extensions[] = {"jsonl", "csv", "parquet"};
+    const char *folder = cli_source(&options, 0);
+    if (!folder || !*folder || cli_source(&options, 1) || strpbrk(folder, "*?[{")) return NULL;
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    for (size_t p = 0; p < CLI_COUNT(places); p++) {
+        for (size_t e = 0; e < CLI_COUNT(extensions); e++) {
+            char *path = cli_format("%s%s%smetadata.%s", folder, slash, places[p], extensions[e]);
+            *suggestion = cli_suggest((hr_reader_options){
+                .source = path, .encoding = options.encoding, .threads = options.threads});
+            if (suggestion->is_manifest) return path;
+            cli_suggestion_free(suggestion);
+            free(path);
+        }
+    }
+    return NULL;
+}
