@@ -48,6 +48,16 @@ def read(source, chain="", *flags):
     return ["dump", source, "-o", "out", "--threads=1", f"--parser-chain={chain}", *flags]
 
 
+@case("the files that one `read_file` reads for a row", "m.txt:1", "max_record_bytes")
+def named_file():
+    return read(write("m.txt", sparse("large", 1 << 31)), "read_file")
+
+
+@case("a path in a manifest", "m.txt:1", "longer than 4095 bytes")
+def named_path():
+    return read(write("m.txt", "a/" * 2048), "read_file")
+
+
 def lines():
     return write("lines.txt", "1\n2\n3\n")
 

@@ -31,6 +31,8 @@ def folder(tmp_path_factory, photos):
     (root / "flat").mkdir()
     rows = [f"{path.name},{path.parent.name}\n" for path in photos.glob("*/*")]
     (root / "labels.csv").write_text("filename,breed\n" + "".join(rows))
+    pets = "".join(f"{row[:-1]},{n}.5,{n + 3}\n" for n, row in enumerate(rows))
+    (root / "pets.csv").write_text("photo,breed,age,weight\n" + pets)
     for path in photos.glob("*/*"):
         shutil.copy(path, root / "flat")
     np.savetxt(root / "housing.data", rng.random((30, 14)) * 50, "%8.3f")
