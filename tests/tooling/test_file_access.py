@@ -19,6 +19,8 @@ DIRECT_CALLERS = {
     # After hr_local_require().
     "io/store/journal.c": {"openat", "faccessat"},
     "plugins/host.c": {"stat", "fopen", "dlopen"},
+    # Only URLs lead to the Hub's cache, and a loaded program gets none.
+    "io/remote/hub/cache.c": {"readlink"},
     # The host names the folder.
     "executor/model/model.c": {"access", "scandir"},
 }
@@ -26,6 +28,8 @@ DIRECT_CALLERS = {
 UNRESTRICTED = {
     "executor/model/parameters.c",
     "executor/program/file.c",
+    "io/remote/hub/cache.c",
+    "io/remote/hub/settings.c",
     "io/remote/s3/aws_config.c",
     "io/store/seek_file.c",
     "io/trace.c",

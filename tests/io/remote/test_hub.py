@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from headrace import Reader
 from hub_mock import TOKEN, Hub, send
@@ -171,6 +173,22 @@ def test_a_revision_is_read(hub, spelt, ref):
     assert read(f"{ROOT}@{spelt}/a.txt")["data"] == [b"other"]
     assert read(f"{ROOT}@{commit}")["data"] == [b"other"]
     assert len(hub.asked("/revision/")) == 1
+
+
+def test_parquet_shards_are_shuffled_and_a_manifest_names_its_files(hub, tmp_path):
+    files = {f"photos/{i} #.dat": b"photo %d" % i for i in range(12)}
+    for shard in range(2):
+        rows = range(6 * shard, 6 * shard + 6)
+        table = pa.table({"n": rows, "path": [f"photos/{i} #.dat" for i in rows]})
+        pq.write_table(table, out := pa.BufferOutputStream())
+        files[f"data/train-{shard}.parquet"] = out.getvalue().to_pybytes()
+    hub.commit("own/set", files)
+    got = read(f"{ROOT}/data/*.parquet", shuffle=True)
+    assert got == read(local_copy(tmp_path / "copy", files) / "data", shuffle=True)
+    assert sorted(got["n"]) == list(range(12)) != got["n"]
+    got = read(f"{ROOT}/data", f'read_file(in=path, root="{ROOT}")')
+    assert got["data"] == [b"photo %d" % n for n in got["n"]]
+    assert not [path for path in hub.asked("/tree/") if "photos" in path]
 
 
 def test_a_renamed_data_set_is_followed_with_the_token(hub, monkeypatch):
