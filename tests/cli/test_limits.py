@@ -18,6 +18,7 @@ import pytest
 from PIL import Image
 
 from tests.executor.fluid import field
+from tests.readers.parquet.file import handmade
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "limits.md"
 CASES, ROWS = [], set()
@@ -369,6 +370,69 @@ def deep_blocks():
 def many_places():
     program = write("program", field(1, field(1, 0) + field(2, -1)))
     return ["run", program, "--threads=1", *["--device=cpu"] * 257]
+
+
+def parquet(columns=None, pages=b"", rows=1):
+    content = handmade.parquet(columns or [handmade.leaf("a")], [pages], rows, codec=6)
+    return read(write("a.parquet", content))
+
+
+def footer_of_lists(*lists):
+    """Fields of a Parquet footer that are lists of so many empty structs."""
+    fields = [
+        b"\x09" + handmade.thrift(i) + b"\xfc" + handmade.varint(n) + bytes(n) for i, n in lists
+    ]
+    return b"".join(fields)
+
+
+@case("a Parquet footer", "more than 256 MiB")
+def a_parquet_footer_of_3_gib():
+    with open(sparse("a.parquet", 4 << 30, b"PAR1"), "ab") as file:
+        file.write(struct.pack("<I4s", 3 << 30, b"PAR1"))
+    return read("a.parquet")
+
+
+@case("columns and groups of a Parquet schema", "more than 262144")
+def a_wide_parquet_schema():
+    footer = footer_of_lists((2, 10_000_000), (4, 0)) + b"\0"
+    return read(write("a.parquet", handmade.with_footer(b"PAR1", footer)))
+
+
+@case("the paths of its columns, together", "more than 64 MiB")
+def long_parquet_paths():
+    return parquet([handmade.group("g" * (1 << 20), 0, *[handmade.leaf("a")] * 10_000)])
+
+
+@case("nesting of a Parquet schema", "more than 100 deep")
+def a_deep_parquet_schema():
+    return parquet([[{3: 0, 4: "g", 5: 1}] * 50_000 + handmade.leaf("a")])
+
+
+@case("row groups of a Parquet file", "more than 1048576 row groups")
+def many_row_groups():
+    schema = handmade.thrift({2: handmade.group("schema", None, handmade.leaf("a"))})
+    footer = footer_of_lists((4, 10_000_000)) + schema
+    return read(write("a.parquet", handmade.with_footer(b"PAR1", footer)))
+
+
+@case("rows of a row group", "more than 2147483647 rows")
+def a_long_row_group():
+    return parquet(rows=1 << 60)
+
+
+@case("a Parquet page or dictionary, also once inflated", "more than 1024 MiB")
+def a_page_that_inflates_to_2_gib():
+    return parquet(pages=handmade.page([1], size=(1 << 31) - 1))
+
+
+@case("the header of a Parquet page", "more than 16 MiB")
+def a_long_page_header():
+    return parquet(pages=handmade.thrift({99: bytes(17 << 20)}))
+
+
+@case("values of a Parquet dictionary", "more than 67108864 values")
+def a_large_dictionary():
+    return parquet(pages=handmade.thrift({1: 2, 2: 0, 3: 0, 7: {1: 1 << 30, 2: 0}}))
 
 
 def cap():

@@ -1,4 +1,4 @@
-fuzz_targets = files(
+fuzz_targets = parquet_writer + parquet_ranges + files(
   '../parsers/image/photos.c',
   '../parsers/image/codecs/png_files.c',
   '../parsers/image/codecs/webp_files.c',
@@ -13,6 +13,7 @@ fuzz_targets = files(
   'containers.c',
   'job.c',
   'jpeg.c',
+  'parquet.c',
   'png.c',
   'programs.c',
   'reading.c',

@@ -4,6 +4,7 @@
     X(archives)    \
     X(containers)  \
     X(arrow)       \
+    X(parquet)     \
     X(tables)      \
     X(lines)       \
     X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)

@@ -57,6 +57,12 @@ static inline hr_status start_list(hr_lists *self, const hr_items *items, int nu
     return HR_OK;
 }
 
+/* Against the format, DuckDB repeats a null ARRAY once for each of the items that it lacks. */
+static inline bool is_padding(const hr_lists *self, int repetition, int definition)
+{
+    return self->has_row && repetition > self->depth && definition == self->definition;
+}
+
 /* Starts and grows the lists around one value, and sets `depth`. */
 static inline hr_status place_value(hr_lists *self, const hr_items *items, int repetition,
                                     int definition, hr_error *err)
@@ -67,6 +73,8 @@ static inline hr_status place_value(hr_lists *self, const hr_items *items, int r
             return hr_page_bad_levels(err);
         grow_list(self, items, repetition - 1, 1);
     }
+    self->has_row = true;
+    self->definition = definition;
     for (self->depth = repetition; self->depth < column->max_repetition; self->depth++) {
         hr_status rc = start_list(self, items, self->depth, definition, err);
         if (rc) return rc;
@@ -98,8 +106,9 @@ hr_status hr_lists_add(hr_lists *self, const hr_items *items, const uint8_t *rep
     /* The levels of the items, without those of empty lists, move to the front. */
     size_t kept = 0;
     for (size_t i = 0; i < count;) {
-        uint8_t definition = definitions[i];
-        hr_status rc = place_value(self, items, repetitions[i++], definition, err);
+        uint8_t repetition = repetitions[i], definition = definitions[i++];
+        if (is_padding(self, repetition, definition)) continue;
+        hr_status rc = place_value(self, items, repetition, definition, err);
         if (rc) return rc;
         if (self->depth == innermost) {
             size_t more = count_alike(repetitions + i, definitions + i, count - i,

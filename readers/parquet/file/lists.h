@@ -7,6 +7,8 @@
 
 /* Zeroed before the first row. */
 typedef struct hr_lists {
+    bool has_row;
+    int definition;                        /* of the last value */
     int depth;                             /* of the lists that the last value gave an item */
     int64_t missing[HR_PARQUET_MAX_LISTS]; /* the items that each dimension still lacks */
 } hr_lists;
