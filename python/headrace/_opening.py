@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
 from headrace import _native
@@ -14,6 +14,7 @@ from headrace._steps import BoundStep, chain_text
 from headrace._warnings import Warner
 
 T = TypeVar("T")
+NO_COLUMNS = "columns is for Parquet and Arrow, and in place of format"
 
 
 def interruptibly(function: Callable[[], T]) -> T:
@@ -48,15 +49,24 @@ def paths_in(source: Any) -> list[str] | None:
     return None
 
 
-def python_source(source: Any, options: dict[str, Any], warn: Warner) -> Source | None:
+def went_through_pyarrow(source: Any, options: Mapping[str, Any]) -> bool:
+    """Whether the first release read this as Parquet."""
+    paths = paths_in(source)
+    named = str(options.get("format") or "arrow").strip()
+    return named.startswith("arrow") and bool(paths) and all(map(is_parquet, paths or ()))
+
+
+def python_source(
+    source: Any, options: dict[str, Any], warn: Warner, through_pyarrow: bool
+) -> Source | None:
     """None for files that the library reads itself. Takes the options that it uses."""
     columns: Sequence[str] | None = options.pop("columns", None)
     schema = options.pop("schema", None)
     columns = [columns] if isinstance(columns, str) else columns
     paths = paths_in(source)
-    named = str(options.get("format") or "arrow").strip()
     found: Source | None = None
-    if paths and named.startswith("arrow") and all(map(is_parquet, paths)):
+    as_released = through_pyarrow or str(options.get("compat_level")) == "1"
+    if paths and as_released and went_through_pyarrow(source, options):
         found = ParquetSource(paths, columns)
     elif paths is not None or source is None:
         options["source" if isinstance(source, PATH) else "sources"] = source
@@ -71,8 +81,8 @@ def python_source(source: Any, options: dict[str, Any], warn: Warner) -> Source 
     if schema is not None and not isinstance(found, GeneratorSource):
         raise TypeError("schema is for a generator")
     if columns is not None:
-        if not found or options.get("format"):
-            raise TypeError("columns is for Parquet and Arrow, and in place of format")
+        if options.get("format"):
+            raise TypeError(NO_COLUMNS)
         options["format"] = f"arrow(columns=[{', '.join(map(quoted, columns))}])"
     elif isinstance(found, ParquetSource) and (names := found.file_names()):
         dropping = f"arrow(drop=[{', '.join(map(quoted, names))}])"
@@ -90,13 +100,19 @@ def take_index_array(options: dict[str, Any]) -> Any:
 
 
 def open_reader(
-    source: Any, steps: list[str | BoundStep], options: dict[str, Any], warn: Warner
+    source: Any,
+    steps: list[str | BoundStep],
+    options: dict[str, Any],
+    warn: Warner,
+    *,
+    through_pyarrow: bool = False,
 ) -> tuple[_native.Reader, tuple[Callback, ...]]:
     context = capsule_of(options.pop("context", None))
     stream = options.pop("stream", None) or 0
     stream = getattr(stream, "cuda_stream", stream)
     indices = take_index_array(options)
-    arrow = python_source(source, options, warn)
+    has_columns = options.get("columns") is not None
+    arrow = python_source(source, options, warn, through_pyarrow)
     check_numbering(options.get("classes"), warn)
     callbacks = tuple(
         callback for callback in [arrow, *steps] if isinstance(callback, Source | BoundStep)
@@ -112,6 +128,9 @@ def open_reader(
     try:
         return run() if needs_this_thread else interruptibly(run), callbacks
     except Exception as error:
+        # Only the library can tell whether the files have columns.
+        if has_columns and str(error).startswith("format: arrow reads"):
+            raise TypeError(NO_COLUMNS) from None
         cause = original(error, callbacks)
         if cause is None:
             raise

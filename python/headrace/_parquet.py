@@ -1,4 +1,7 @@
-"""Parquet files through pyarrow, with a part for each row group."""
+"""Parquet files as the first release read them: through pyarrow, with a part for each row group.
+
+Frozen: it serves only that release's states and `compat_level=1`. The library reads Parquet itself.
+"""
 
 import itertools
 import os
@@ -55,7 +58,9 @@ class ParquetSource(Source):
         try:
             import pyarrow.parquet
         except ImportError as error:
-            raise ImportError(f"{paths[0]}: Parquet needs pyarrow: pip install pyarrow") from error
+            raise ImportError(
+                f"{paths[0]}: to read Parquet as the first release did, pip install pyarrow"
+            ) from error
         self.groups: list[tuple[str, Any, int]] = []
         self.parts = []
         self.columns = columns

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from headrace._callbacks import original
-from headrace._opening import interruptibly, open_reader
+from headrace._opening import interruptibly, open_reader, paths_in, went_through_pyarrow
 from headrace._options import PATH
+from headrace._parquet import ParquetSource
 from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
 from headrace._warnings import Warner, warn
@@ -23,6 +24,12 @@ T = TypeVar("T")
 # A loop looks for new notes so often, and when it ends.
 BATCHES_BETWEEN_NOTES = 32
 MOST_WARNINGS = 10
+# What the library says of a state whose files are not the reader's.
+OTHER_DATA = "data differs"
+RELEASED_ORDER = (
+    "the state is of the first release, so it goes on through pyarrow, whose shuffle mixes large "
+    "row groups badly; to mix them well, leave the state out and call set_epoch()"
+)
 
 
 class Reader:
@@ -61,6 +68,8 @@ class Reader:
             self._sampling = _sampling.Sampling(sampler, options, self._warn_once)
         steps = bind_chain(parser_chain)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
+        # A state may need the files to be opened again.
+        self._arguments = (source, steps, dict(options)) if paths_in(source) else None
         self._native, self._callbacks = open_reader(source, steps, options, self._warn_once)
         self._warn_of_notes()
 
@@ -230,8 +239,45 @@ class Reader:
             raise ValueError(f"this is not what state_dict() gives: {reprlib.repr(state)}")
         if self._sampling:
             self._sampling.restore(self._native, os.fsencode(text), state.get("sampler"))
-        else:
+            return
+        try:
             self._native.restore(os.fsencode(text))
+        except ValueError as refusal:
+            if OTHER_DATA not in str(refusal) or not self._restore_parquet(text, refusal):
+                raise
+
+    def _restore_parquet(self, text: str, refusal: ValueError) -> bool:
+        """The first release read Parquet through pyarrow, in another order, and its states know the
+        data by another hash. So the files are opened the other way, if the state fits that."""
+        if not self._arguments:
+            return False
+        source, steps, options = self._arguments
+        if options.get("compat_level") or not went_through_pyarrow(source, options):
+            return False
+        as_released = not any(isinstance(each, ParquetSource) for each in self._callbacks)
+        try:
+            native, callbacks = open_reader(
+                source, steps, dict(options), self._warn_once, through_pyarrow=as_released
+            )
+        except ImportError:
+            raise ValueError(
+                f"{refusal}; if the first release saved it, pip install pyarrow"
+            ) from None
+        except (ValueError, OSError):
+            return False  # No state was saved that way.
+        try:
+            native.restore(os.fsencode(text))
+        except ValueError as other_refusal:
+            native.close()
+            if OTHER_DATA in str(other_refusal):
+                return False
+            raise other_refusal from None
+        self._native.loop = 0
+        self._native.close()
+        self._native, self._callbacks = native, callbacks
+        if as_released and options.get("shuffle"):
+            self._warn_once(RELEASED_ORDER)
+        return True
 
     def stats(self) -> Stats:
         stats, labels = Stats._of(self._native.stats()), iter(self._plugins)

@@ -363,7 +363,7 @@ static const hr_supply supply = {
     .option = "arrow",
     .offset = offsetof(hr_reader_options, arrow),
     .title = "an Arrow source",
-    .examples = "Arrow streams, Parquet files and generators",
+    .examples = "Arrow streams and generators",
     .release = find_release,
 };
 

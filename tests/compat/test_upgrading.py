@@ -186,6 +186,13 @@ def test_a_mixture_that_runs_out_can_be_read_as_released(run):
     assert run("new", readers)["mixture"]["batches"] != old
 
 
+def test_parquet_can_be_read_as_released(run):
+    names = ["parquet, small window", "parquet: partitions", "parquet: an index"]
+    readers = {name: READERS[name] for name in names}
+    old, new = run("old", readers), run("new", as_released(readers))
+    assert all(new[name]["batches"] == old[name]["batches"] != [] for name in names)
+
+
 # ---- Cache files ----
 
 CACHED = {

@@ -82,7 +82,7 @@ def make(kind, folder):
         feather.write_feather(table, folder / "a.arrow", "uncompressed", chunksize=40)
         return folder / "a.arrow", "select(id)", {}
     pytest.importorskip("pyarrow.parquet").write_table(table, folder / "a.parquet", 40)
-    return folder / "a.parquet", "select(id)", {"format": "parquet"}
+    return folder / "a.parquet", "select(id)", {}
 
 
 def opener(kind, folder):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from headrace import DataError, Reader
+from headrace import DataError, DataWarning, Reader
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -113,19 +113,84 @@ def test_damage_names_the_file(dataset, tmp_path):
         list(Reader(tmp_path / "holed.parquet", batch_size=100))
 
 
-def test_without_pyarrow_the_way_out_is_named(script, dataset):
-    code = "import sys, headrace; sys.modules['pyarrow'] = None; headrace.Reader(sys.argv[1])"
-    assert "pip install pyarrow" in script(code, dataset, status=1).stderr
+def without_pyarrow(code):
+    return f"import sys, headrace; sys.modules['pyarrow'] = None; {code}"
+
+
+def test_parquet_needs_no_pyarrow(script, dataset):
+    code = "print([len(batch['n']) for batch in headrace.Reader(sys.argv[1], batch_size=2000)])"
+    assert script(without_pyarrow(code), dataset).stdout == "[2000, 1000]\n"
+
+
+@pytest.mark.parametrize("options", [{"columns": ["n"]}, {"format": "arrow(n)"}])
+def test_columns_are_chosen_in_files_of_any_name(table, tmp_path, options):
+    pq.write_table(table, tmp_path / "parquet")
+    with pa.ipc.new_stream(tmp_path / "ipc", table.schema) as writer:
+        writer.write_table(table)
+    for name in ("parquet", "ipc"):
+        assert list(next(iter(Reader(tmp_path / name, **options)))) == ["n"]
+
+
+def test_a_sorted_row_group_is_mixed(tmp_path):
+    pq.write_table(pa.table({"y": np.repeat(np.arange(10), 20000)}), tmp_path / "sorted.parquet")
+    reader = Reader(tmp_path / "sorted.parquet", shuffle=True, batch_size=256)
+    assert np.mean([len(set(batch["y"].tolist())) for batch in reader]) > 9.5
+
+
+# ---- States of the first release, which compat_level=1 also writes ----
+
+SHUFFLED = {"shuffle": True, "batch_size": 64, "columns": ["n"]}
+
+
+def state_and_rest(reader):
+    loop = iter(reader)
+    next(loop)
+    return reader.state_dict(), column(loop)
+
+
+def test_each_state_continues_its_own_stream(dataset):
+    old, old_rest = state_and_rest(Reader(dataset / "data", compat_level=1, **SHUFFLED))
+    reader = Reader(dataset / "data", **SHUFFLED)
+    new, new_rest = state_and_rest(reader)
+    assert old_rest != new_rest
+    loop = iter(reader)
+    next(loop)
+    with pytest.warns(DataWarning, match="first release"):
+        reader.load_state_dict(old)
+    with pytest.raises(RuntimeError, match="loop is over"):
+        next(loop)
+    assert (reader.state_dict(), column(reader)) == (old, old_rest)
+    reader.load_state_dict(new)
+    assert column(reader) == new_rest
+
+
+def test_a_state_that_fits_neither_way_leaves_the_reader_as_it_was(dataset):
+    old, _ = state_and_rest(Reader(dataset / "data", compat_level=1, **SHUFFLED))
+    for source, seed, words in [
+        ("data", 1, "seed is"),
+        ("data/train-0.parquet", 0, "data differs"),
+    ]:
+        reader = Reader(dataset / source, seed=seed, **SHUFFLED)
+        with pytest.raises(ValueError, match=words):
+            reader.load_state_dict(old)
+        assert reader.stats().format == "parquet"
+        assert column(reader) == column(Reader(dataset / source, seed=seed, **SHUFFLED))
+
+
+def test_a_released_state_names_the_pyarrow_that_it_needs(script, dataset):
+    old = Reader(dataset / "data", compat_level=1).state_dict()
+    code = without_pyarrow(f"headrace.Reader(sys.argv[1]).load_state_dict({old})")
+    assert "pip install pyarrow" in script(code, dataset / "data", status=1).stderr
 
 
 def test_exiting_in_the_middle(script, dataset):
     code = (
         "import sys, headrace; loop = iter(headrace.Reader(sys.argv[1], shuffle=True)); next(loop)"
     )
-    assert script(code, dataset).stderr == ""
+    assert script(code, dataset / "data").stderr == ""
 
 
 @pytest.mark.parametrize("options", [{"weights": [1]}, {"shuffle": True, "shuffle_mode": "global"}])
 def test_says_why_a_table_cannot_be_mixed_or_shuffled_globally(options):
-    with pytest.raises(ValueError, match=r"must seek.*Parquet"):
+    with pytest.raises(ValueError, match=r"must seek.*Arrow streams"):
         Reader(pa.table({"a": [1, 2]}), **options)
