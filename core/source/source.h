@@ -86,6 +86,12 @@ typedef struct hr_source_ops {
     hr_status (*choose_fields)(hr_source *source, const bool *needed, hr_error *err);
 } hr_source_ops;
 
+/* Frozen: a shuffle of a source with clusters reads on from so many places. More would mix more
+ * finely, but each needs its own pages, or a share of what is loaded ahead. */
+#define HR_SHUFFLE_LANES 32
+/* The passes of a source that keeps its lanes take at most this part of its `memory`. */
+#define HR_SMALL_PASS_PART 4
+
 /* Of a counted source whose blocks cost far less if neighbours are loaded together, as the rows of
  * compressed pages do. A shuffle then reads on from a few places, and loads far ahead. */
 typedef struct hr_clusters {
@@ -96,6 +102,9 @@ typedef struct hr_clusters {
     /* As load(), for rising parts. */
     hr_status (*load)(hr_source *source, const int64_t *parts, hr_block *const *blocks,
                       size_t count, hr_error *err);
+    /* Whether going on in each of a shuffle's lanes repeats no work, so that small passes are best.
+     * It may turn false at any time. */
+    bool (*keeps_lanes)(const hr_source *source);
     /* Frozen: a shuffle takes so many parts from one place before it leaves it for another. */
     int64_t stretch;
     /* These three may change until the source runs. */

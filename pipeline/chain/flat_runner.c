@@ -4,7 +4,7 @@
 
 /* Beyond this, copying a sample costs more than the calls that running many at once would save. */
 #define MOST_FIELD_BYTES 4096
-#define MOST_PREFETCHED_BYTES 512
+#define MOST_FETCHED_BYTES 512
 #define CACHE_LINE_BYTES 64
 
 typedef const uint8_t *row_starts[HR_FLAT_SAMPLES];
@@ -66,12 +66,12 @@ static bool prepare_fields(hr_flat_runner *runner)
         hr_arena_calloc(&runner->arena, (size_t)binder->slot_count, sizeof *runner->fields);
     if (!runner->fields) return false;
     for (int slot = 0; slot < source->field_count; slot++) {
-        size_t offset = source->flat_offsets[slot], bytes = bytes_of(runner->chain, slot);
+        if (!binder->is_read[slot] && !is_live(binder, slot)) continue;
+        size_t offset = source->flat_offsets[slot];
         runner->fields[slot] = (hr_flat_field){.rows = runner->records, .offset = offset};
-        if (bytes <= MOST_FIELD_BYTES)
-            runner->record_bytes = HR_MAX(runner->record_bytes, offset + bytes);
+        runner->record_bytes = HR_MAX(runner->record_bytes, offset + bytes_of(runner->chain, slot));
     }
-    runner->record_bytes = HR_MIN(runner->record_bytes, MOST_PREFETCHED_BYTES);
+    runner->record_bytes = HR_MIN(runner->record_bytes, MOST_FETCHED_BYTES);
     for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++)
         for (int i = 0; runs(step) && i < step->output_count; i++)
             if (!prepare_output(runner, step->first_output + i)) return false;
@@ -95,16 +95,25 @@ void hr_flat_runner_free(hr_flat_runner *runner)
     hr_free(runner);
 }
 
-/* Shuffled records are seldom in the core's cache, so all are asked for before any is needed. */
+/* Shuffled records are seldom in a cache. A loop that does nothing but read a byte of each line has
+ * many more of them on their way at once than copying does, and was faster than prefetching. */
+static void fetch_records(const hr_flat_runner *runner, size_t count)
+{
+    for (size_t i = 0; runner->record_bytes && i < count; i++) {
+        const volatile uint8_t *record = runner->records[i];
+        for (size_t at = 0; at < runner->record_bytes; at += CACHE_LINE_BYTES) (void)record[at];
+        (void)record[runner->record_bytes - 1];
+    }
+}
+
 static bool find_records(hr_flat_runner *runner, const hr_record *records, int64_t stride,
                          size_t count)
 {
     for (size_t i = 0; i < count; i++, records += stride) {
         if (!records->block->is_flat) return false;
         runner->records[i] = records->data;
-        for (size_t at = 0; at < runner->record_bytes; at += CACHE_LINE_BYTES)
-            __builtin_prefetch(records->data + at);
     }
+    fetch_records(runner, count);
     return true;
 }
 

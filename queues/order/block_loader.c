@@ -221,7 +221,7 @@ static void drop_head(hr_block_loader *loader)
 void hr_block_loader_seek(hr_block_loader *loader, int64_t epoch, int64_t turn)
 {
     while (loader->head != loader->tail) drop_head(loader);
-    hr_passes_begin(&loader->passes);
+    if (has_clusters(loader)) hr_passes_begin(&loader->passes);
     loader->wanted_epoch = epoch;
     loader->wanted_turn = turn;
     begin_epoch(loader, epoch, turn);
@@ -294,7 +294,7 @@ static bool has_job_of_pass(hr_block_loader *loader)
     if (loader->jobs >= passes->most_jobs) return false;
     if (hr_passes_has_job(passes)) return true;
     return settle(loader) && hr_passes_is_due(passes, (size_t)(loader->tail - loader->head),
-                                              loader->epoch > loader->wanted_epoch);
+                                              loader->jobs, loader->epoch > loader->wanted_epoch);
 }
 
 static void plan_pass(hr_block_loader *loader)

@@ -2,9 +2,7 @@
 
 #include "queues/order/selection.h"
 
-/* More would mix more finely, but each takes a share of what is loaded ahead, and the smaller that
- * is, the more often a page is inflated. */
-#define LANES 32
+#define LANES HR_SHUFFLE_LANES
 /* Permuting fewer costs more than it mixes. */
 #define FEWEST_PERMUTED 8
 

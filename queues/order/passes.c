@@ -16,6 +16,24 @@
 #define FEWEST_AHEAD 1024
 #define MOST_AHEAD 32768
 
+static bool keeps_lanes(const hr_passes *passes)
+{
+    return passes->shuffles && passes->source->clusters->keeps_lanes(passes->source);
+}
+
+static int64_t most_pass_bytes(const hr_passes *passes)
+{
+    const hr_clusters *clusters = passes->source->clusters;
+    if (passes->shuffles) {
+        int64_t most = clusters->memory - clusters->memory / LEFT_PART;
+        return keeps_lanes(passes) ? most / HR_SMALL_PASS_PART : most;
+    }
+    /* In the source's order, a pass is one job. */
+    bool stays_in_cache = passes->most_jobs == 1 && clusters->keeps_place;
+    return HR_MIN(clusters->memory / (passes->most_jobs + 1),
+                  stays_in_cache ? LEAST_JOB_BYTES : MOST_JOB_BYTES);
+}
+
 bool hr_passes_init(hr_passes *passes, const hr_source *source, bool shuffles, int jobs,
                     int64_t memory)
 {
@@ -27,16 +45,6 @@ bool hr_passes_init(hr_passes *passes, const hr_source *source, bool shuffles, i
                           .shuffles = shuffles,
                           .most_jobs = jobs,
                           .most_ahead = (size_t)most_ahead};
-    if (shuffles) {
-        passes->pass_bytes = clusters->memory - clusters->memory / LEFT_PART;
-        passes->job_bytes = HR_MIN(passes->pass_bytes / jobs, MOST_JOB_BYTES);
-    } else {
-        /* In the source's order, a pass is one job. */
-        bool stays_in_cache = jobs == 1 && clusters->keeps_place;
-        passes->pass_bytes = HR_MIN(clusters->memory / (jobs + 1),
-                                    stays_in_cache ? LEAST_JOB_BYTES : MOST_JOB_BYTES);
-        passes->job_bytes = INT64_MAX;
-    }
     passes->entries = hr_malloc(passes->most_ahead * sizeof *passes->entries);
     return passes->entries != NULL;
 }
@@ -46,8 +54,10 @@ void hr_passes_free(hr_passes *passes)
     hr_free(passes->entries);
 }
 
-bool hr_passes_is_due(const hr_passes *passes, size_t ahead, bool starts_epoch)
+bool hr_passes_is_due(const hr_passes *passes, size_t ahead, int running, bool starts_epoch)
 {
+    /* A lane that is still being read would have to be opened a second time. */
+    if (running && keeps_lanes(passes)) return false;
     if (starts_epoch) return passes->ahead_bytes <= LEAST_JOB_BYTES;
     if (passes->shuffles)
         return passes->ahead_bytes <= passes->pass_bytes / (LEFT_PART - 1) &&
@@ -63,6 +73,7 @@ void hr_passes_begin(hr_passes *passes)
 {
     passes->count = passes->claimed = 0;
     passes->bytes = 0;
+    passes->pass_bytes = most_pass_bytes(passes);
 }
 
 /* Whether a job of so many bytes, which has come to `last`, should leave `part` to the next. */
@@ -112,13 +123,14 @@ const hr_pass_entry *hr_passes_claim(hr_passes *passes, size_t *count)
     if (!passes->claimed && passes->shuffles)
         qsort(entries, passes->count, sizeof *entries, compare_parts);
     size_t first = passes->claimed, end = first + 1;
-    /* A short pass should still give each thread a job. */
-    int64_t most = passes->job_bytes;
-    if (passes->shuffles)
-        most = HR_MIN(most, HR_MAX(passes->bytes / passes->most_jobs, LEAST_JOB_BYTES));
-    for (int64_t bytes = entries[first].bytes; end < passes->count && bytes < most; end++) {
-        if (ends_with_cluster(passes->source, bytes, entries[end - 1].part, entries[end].part))
-            break;
+    /* Even a short pass should give each thread a job. */
+    int64_t most =
+        HR_MIN(HR_MAX(passes->bytes / passes->most_jobs, LEAST_JOB_BYTES), MOST_JOB_BYTES);
+    if (!passes->shuffles) most = INT64_MAX;
+    for (int64_t bytes = entries[first].bytes; end < passes->count; end++) {
+        int64_t last = entries[end - 1].part, part = entries[end].part;
+        if (bytes >= most && (part > last + 1 || !keeps_lanes(passes))) break;
+        if (ends_with_cluster(passes->source, bytes, last, part)) break;
         bytes += entries[end].bytes;
     }
     passes->claimed = end;

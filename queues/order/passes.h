@@ -15,8 +15,8 @@ typedef struct hr_pass_entry {
 typedef struct hr_passes {
     const hr_source *source;
     bool shuffles;
-    int most_jobs; /* at once */
-    int64_t pass_bytes, job_bytes;
+    int most_jobs;       /* at once */
+    int64_t pass_bytes;  /* at most */
     size_t most_ahead;   /* blocks */
     int64_t ahead_bytes; /* of the blocks that were added and have not been taken */
     int64_t taken_bytes; /* so far, until that no longer matters */
@@ -31,9 +31,9 @@ bool hr_passes_init(hr_passes *passes, const hr_source *source, bool shuffles, i
                     int64_t memory);
 void hr_passes_free(hr_passes *passes);
 
-/* Whether the next pass is due, with so many blocks ahead. One that `starts_epoch` may never be
- * asked for, and so waits until the last moment. */
-bool hr_passes_is_due(const hr_passes *passes, size_t ahead, bool starts_epoch);
+/* Whether the next pass is due, with so many blocks ahead and jobs running. One that `starts_epoch`
+ * may never be asked for, and so waits until the last moment. */
+bool hr_passes_is_due(const hr_passes *passes, size_t ahead, int running, bool starts_epoch);
 /* Also drops the jobs that are left of the last one. */
 void hr_passes_begin(hr_passes *passes);
 /* Returns the block's bytes, or 0 if the pass is full. */

@@ -3,7 +3,6 @@
 #include "readers/parquet/decoder.h"
 
 #include "io/files/url.h"
-#include "readers/parquet/field_reader.h"
 
 #define MOST_PAGE_BYTES ((int64_t)64 << 20)
 /* Under a limit, the pages of one call get this part of it. */
@@ -11,18 +10,25 @@
 /* Writers end a page or a dictionary at about this size, but look only every so many rows. */
 #define USUAL_PAGE_BYTES (1 << 20)
 #define ROWS_BETWEEN_LOOKS 1024
+/* A remote file is told of so many tiles ahead, again after half of them. */
+#define EXPECTED_TILES 32
+/* Rows are stowed so many at a time, which fill whole cache lines, if they have up to these bytes.
+ */
+#define STOWED_ROWS 64
+#define MOST_STOWED_STRIDE 1024
 
 struct hr_tile_worker {
     hr_tile_worker *next;
-    const hr_row_group *group; /* of its last call */
-    hr_parquet_scratch scratch;
-    const uint8_t **columns;   /* room for one of each field */
-    hr_field_reader readers[]; /* by field */
+    hr_field_workspace work;
+    const uint8_t **columns; /* these two have room for one of each field */
+    hr_gathered rows[];
 };
 
+/* Tiles that are read from one bookmark. */
 typedef struct call {
     hr_tile_decoder *decoder;
     hr_tile_worker *worker;
+    hr_bookmark *mark;
     const hr_row_group *group;
     hr_tile **tiles;
     size_t count;
@@ -37,75 +43,72 @@ void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *tabl
                           const hr_settings *settings)
 {
     int64_t limit = settings->budget ? settings->budget->limit : 0;
+    const hr_allocator *allocator = limit ? &hr_frugal_allocator : NULL;
     *decoder = (hr_tile_decoder){.table = table,
                                  .cpu = settings->cpu,
                                  .interleave = hr_interleave_select(settings->cpu),
-                                 .allocator = limit ? &hr_frugal_allocator : NULL,
                                  .page_bytes = limit ? HR_MIN(limit / PAGES_PART, MOST_PAGE_BYTES)
                                                      : MOST_PAGE_BYTES};
-    hr_tile_memory_init(&decoder->memory, decoder->allocator);
+    hr_tile_memory_init(&decoder->memory, allocator);
+    hr_bookmarks_init(&decoder->bookmarks, table, allocator);
     pthread_mutex_init(&decoder->lock, NULL);
 }
 
-static void close_readers(const hr_tile_decoder *decoder, hr_tile_worker *worker)
-{
-    for (int f = 0; f < decoder->table->source->field_count; f++)
-        hr_field_reader_close(&worker->readers[f]);
-}
-
-void hr_tile_decoder_keep(hr_tile_decoder *decoder, const bool *fields)
-{
-    for (hr_tile_worker *worker = decoder->idle; worker; worker = worker->next) {
-        for (int f = 0; f < decoder->table->source->field_count; f++)
-            if (!fields[f]) hr_field_reader_close(&worker->readers[f]);
-        hr_buf_free(&worker->scratch.stored);
-    }
-}
-
-void hr_tile_decoder_free(hr_tile_decoder *decoder)
+static void free_workers(hr_tile_decoder *decoder)
 {
     while (decoder->idle) {
         hr_tile_worker *worker = decoder->idle;
         decoder->idle = worker->next;
-        close_readers(decoder, worker);
-        hr_parquet_scratch_free(&worker->scratch);
+        for (int f = 0; f < decoder->table->source->field_count; f++)
+            hr_gathered_free(&worker->rows[f]);
+        hr_gathered_free(&worker->work.stored);
+        hr_parquet_scratch_free(&worker->work.scratch);
         hr_free(worker);
     }
+}
+
+void hr_tile_decoder_keep(hr_tile_decoder *decoder, const bool *fields)
+{
+    hr_bookmarks_keep_fields(&decoder->bookmarks, fields);
+    free_workers(decoder);
+}
+
+void hr_tile_decoder_free(hr_tile_decoder *decoder)
+{
+    free_workers(decoder);
+    hr_bookmarks_free(&decoder->bookmarks);
     hr_tile_memory_free(&decoder->memory);
     pthread_mutex_destroy(&decoder->lock);
 }
 
-static hr_tile_worker *create_worker(const hr_tile_decoder *decoder)
+static hr_tile_worker *create_worker(hr_tile_decoder *decoder)
 {
-    int fields = decoder->table->source->field_count;
-    size_t each = sizeof(hr_field_reader) + sizeof(uint8_t *);
-    hr_tile_worker *worker = hr_calloc(1, sizeof *worker + (size_t)fields * each);
+    size_t fields = (size_t)decoder->table->source->field_count;
+    hr_tile_worker *worker =
+        hr_calloc(1, sizeof *worker + fields * (sizeof(hr_gathered) + sizeof(uint8_t *)));
     if (!worker) return NULL;
-    worker->columns = (void *)(worker->readers + fields);
-    worker->scratch.cpu = decoder->cpu;
-    worker->scratch.stored.allocator = decoder->allocator;
-    for (int f = 0; f < fields; f++)
-        worker->readers[f] =
-            (hr_field_reader){.table = decoder->table, .field = f, .allocator = decoder->allocator};
+    hr_dictionaries *dictionaries = &decoder->bookmarks.dictionaries;
+    worker->columns = (void *)(worker->rows + fields);
+    worker->work = (hr_field_workspace){
+        .table = decoder->table,
+        .dictionaries = dictionaries,
+        .scratch = {.cpu = decoder->cpu, .stored.allocator = dictionaries->allocator},
+        .stored.values.allocator = dictionaries->allocator,
+        .rows = worker->rows};
     return worker;
 }
 
-/* One that was last in that group has its dictionaries. */
-static hr_tile_worker *take_worker(hr_tile_decoder *decoder, const hr_row_group *group)
+static hr_tile_worker *take_worker(hr_tile_decoder *decoder)
 {
     pthread_mutex_lock(&decoder->lock);
-    hr_tile_worker **link = &decoder->idle;
-    while (*link && (*link)->group != group) link = &(*link)->next;
-    if (!*link) link = &decoder->idle;
-    hr_tile_worker *worker = *link;
-    if (worker) *link = worker->next;
+    hr_tile_worker *worker = decoder->idle;
+    if (worker) decoder->idle = worker->next;
     pthread_mutex_unlock(&decoder->lock);
     return worker ? worker : create_worker(decoder);
 }
 
-static void give_back(hr_tile_decoder *decoder, hr_tile_worker *worker, const hr_row_group *group)
+static void give_back(hr_tile_decoder *decoder, hr_tile_worker *worker)
 {
-    worker->group = group;
     pthread_mutex_lock(&decoder->lock);
     worker->next = decoder->idle;
     decoder->idle = worker;
@@ -154,62 +157,114 @@ int64_t hr_tile_decoder_work_bytes(const hr_tile_decoder *decoder, const hr_tile
 }
 
 /* Neighbouring fields of one size are turned into rows together. */
-static void write_rows(const call *job, sweep fields, hr_tile *tile)
+static void make_rows(const call *job, sweep fields, size_t stride, hr_row_range rows, uint8_t *to)
 {
     const uint8_t **columns = job->worker->columns;
     for (const hr_tile_field *first = fields.first; first < fields.end;) {
-        size_t count = 0;
+        size_t count = 0, skipped = (size_t)rows.first * first->unit;
         for (; first + count < fields.end; count++) {
             if (first[count].is_ragged || first[count].unit != first->unit) break;
-            columns[count] = job->worker->readers[first[count].field].rows.values.data;
+            columns[count] = job->worker->rows[first[count].field].values.data;
+            if (skipped) columns[count] += skipped;
         }
         if (count)
-            job->decoder->interleave(tile->values + first->place, tile->layout->stride, columns,
-                                     count, first->unit, (size_t)tile->rows.count);
+            job->decoder->interleave(to + first->place, stride, columns, count, first->unit,
+                                     (size_t)rows.count);
         first += HR_MAX(count, 1);
     }
 }
 
+static void write_rows(const call *job, sweep fields, hr_tile *tile)
+{
+    size_t stride = tile->layout->stride;
+    hr_stow_kernel *stow = job->decoder->stow;
+    if (!stow || stride > MOST_STOWED_STRIDE || fields.end - fields.first < tile->layout->count) {
+        make_rows(job, fields, stride, (hr_row_range){0, tile->rows.count}, tile->values);
+        return;
+    }
+    _Alignas(64) uint8_t made[STOWED_ROWS * MOST_STOWED_STRIDE];
+    for (int64_t first = 0; first < tile->rows.count; first += STOWED_ROWS) {
+        hr_row_range rows = {first, HR_MIN(STOWED_ROWS, tile->rows.count - first)};
+        make_rows(job, fields, stride, rows, made);
+        stow(tile->values + (size_t)first * stride, made, (size_t)rows.count * stride);
+    }
+    hr_stow_finish();
+}
+
 static hr_status fill_tile(const call *job, sweep fields, hr_tile *tile, hr_error *err)
 {
+    hr_tile_worker *worker = job->worker;
     for (const hr_tile_field *field = fields.first; field < fields.end; field++) {
-        hr_field_reader *reader = &job->worker->readers[field->field];
-        hr_status rc =
-            hr_field_reader_read(reader, job->group, tile, field, &job->worker->scratch, err);
+        hr_status rc = hr_field_reader_read(&job->mark->readers[field->field], &worker->work, field,
+                                            job->group, tile, err);
         if (rc) return rc;
-        if (field->is_ragged && !hr_tile_store_ragged(tile, field, &reader->rows))
+        if (field->is_ragged && !hr_tile_store_ragged(tile, field, &worker->rows[field->field]))
             return hr_no_memory(err);
     }
     write_rows(job, fields, tile);
     return HR_OK;
 }
 
-static hr_status run_sweep(const call *job, sweep fields, hr_error *err)
+static hr_status expect_tiles(const call *job, sweep fields, size_t first, hr_error *err)
 {
-    hr_tile_worker *worker = job->worker;
-    bool is_remote = hr_is_url(job->decoder->table->inputs.items[job->group->file].path);
     hr_status rc = HR_OK;
-    for (const hr_tile_field *field = fields.first; is_remote && field < fields.end && !rc; field++)
-        rc = hr_field_reader_expect(&worker->readers[field->field], job->group, job->tiles,
-                                    job->count, &worker->scratch, err);
-    for (size_t i = 0; i < job->count && !rc; i++) rc = fill_tile(job, fields, job->tiles[i], err);
+    for (const hr_tile_field *field = fields.first; field < fields.end && !rc; field++)
+        rc = hr_field_reader_expect(&job->mark->readers[field->field], &job->worker->work,
+                                    field->field, job->group, job->tiles + first,
+                                    HR_MIN(job->count - first, EXPECTED_TILES), err);
     return rc;
 }
 
-static hr_status run_sweeps(call *job, const hr_tile_layout *layout, hr_error *err)
+static hr_status run_sweep(const call *job, sweep fields, hr_error *err)
 {
-    job->worker = take_worker(job->decoder, job->group);
-    if (!job->worker) return hr_no_memory(err);
+    bool is_remote = hr_is_url(job->decoder->table->inputs.items[job->group->file].path);
+    hr_status rc = HR_OK;
+    for (size_t i = 0; i < job->count && !rc; i++) {
+        if (is_remote && i % (EXPECTED_TILES / 2) == 0) rc = expect_tiles(job, fields, i, err);
+        if (!rc) rc = fill_tile(job, fields, job->tiles[i], err);
+    }
+    return rc;
+}
+
+static int64_t end_of(const hr_tile *tile)
+{
+    return tile->rows.first + tile->rows.count;
+}
+
+static hr_status run_sweeps(call job, const hr_tile_layout *layout, hr_error *err)
+{
+    hr_bookmarks *bookmarks = &job.decoder->bookmarks;
+    job.mark = hr_bookmarks_take(bookmarks, job.group, job.tiles[0]->rows.first);
+    if (!job.mark) return hr_no_memory(err);
     const hr_tile_field *end = layout->fields + layout->count;
     hr_status rc = HR_OK;
     for (sweep each = {.end = layout->fields}; each.end < end && !rc;) {
-        each = next_sweep(job->decoder, layout, job->group, each.end);
-        if (each.end - each.first < layout->count) close_readers(job->decoder, job->worker);
-        rc = run_sweep(job, each, err);
+        each = next_sweep(job.decoder, layout, job.group, each.end);
+        if (each.end - each.first < layout->count) hr_bookmark_empty(bookmarks, job.mark);
+        rc = run_sweep(&job, each, err);
     }
-    give_back(job->decoder, job->worker, job->group);
+    hr_bookmarks_give_back(bookmarks, job.mark, job.group, end_of(job.tiles[job.count - 1]));
+    return rc;
+}
+
+/* Where each place keeps a bookmark, a gap between tiles starts another place. */
+static hr_status fill_tiles(call all, const hr_tile_layout *layout, hr_error *err)
+{
+    hr_tile_decoder *decoder = all.decoder;
+    all.worker = take_worker(decoder);
+    if (!all.worker) return hr_no_memory(err);
+    hr_status rc = HR_OK;
+    for (call some = all; some.tiles < all.tiles + all.count && !rc; some.tiles += some.count) {
+        size_t left = (size_t)(all.tiles + all.count - some.tiles);
+        some.count = atomic_load(&decoder->bookmarks.keeps_all) ? 1 : left;
+        while (some.count < left &&
+               some.tiles[some.count]->rows.first == end_of(some.tiles[some.count - 1]))
+            some.count++;
+        rc = run_sweeps(some, layout, err);
+    }
+    give_back(decoder, all.worker);
     /* Only a read tells whether a mapped file has been written to meanwhile. */
-    hr_file *file = job->decoder->table->inputs.items[job->group->file].file;
+    hr_file *file = decoder->table->inputs.items[all.group->file].file;
     return rc || !hr_file_memory(file) ? rc : hr_file_read(file, 0, &(uint8_t){0}, 1, err);
 }
 
@@ -239,7 +294,7 @@ hr_status hr_tile_decoder_decode(hr_tile_decoder *decoder, const hr_tile_layout 
     if (job.count < count)
         rc = hr_no_memory(&why);
     else
-        rc = problem ? spoil_all(&job, problem, &why) : run_sweeps(&job, layout, &why);
+        rc = problem ? spoil_all(&job, problem, &why) : fill_tiles(job, layout, &why);
     if (!rc) return HR_OK;
     for (size_t i = 0; i < job.count; i++) hr_tile_release(tiles[i]);
     return hr_error_copy(err, &why);

@@ -1,8 +1,8 @@
 /* Decodes tiles of a table, on any number of threads at once. */
 #pragma once
 
+#include "readers/parquet/bookmarks.h"
 #include "readers/parquet/interleave.h"
-#include "readers/parquet/tile.h"
 #include "readers/parquet/tile_memory.h"
 
 typedef struct hr_tile_worker hr_tile_worker;
@@ -11,11 +11,12 @@ typedef struct hr_tile_decoder {
     const hr_parquet_table *table;
     hr_cpu_flags cpu;
     hr_interleave_kernel *interleave;
-    const hr_allocator *allocator; /* of pages */
-    int64_t page_bytes;            /* that one call should keep within */
+    hr_stow_kernel *stow; /* may be set if tiles wait long to be read; else NULL */
+    int64_t page_bytes;   /* that one call should keep within */
     hr_tile_memory memory;
+    hr_bookmarks bookmarks;
     pthread_mutex_t lock;
-    hr_tile_worker *idle; /* they keep their pages for the next call */
+    hr_tile_worker *idle;
 } hr_tile_decoder;
 
 void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *table,

@@ -100,7 +100,35 @@ HR_TARGET_AVX2 static void interleave_avx2(uint8_t *to, size_t stride,
         interleave_c(to, stride, columns, count, size, rows);
     }
 }
+
+/* An ordinary store would first read the line that it is about to overwrite. */
+HR_TARGET_AVX2 static void stow_avx2(uint8_t *to, const uint8_t *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += 32)
+        _mm256_stream_si256((__m256i *)(to + at), load(from + at));
+}
 #endif
+
+static void stow_c(uint8_t *to, const uint8_t *from, size_t size)
+{
+    memcpy(to, from, size);
+}
+
+hr_stow_kernel *hr_stow_select(hr_cpu_flags cpu)
+{
+#if HR_X86
+    if (cpu & HR_CPU_AVX2) return stow_avx2;
+#endif
+    (void)cpu;
+    return stow_c;
+}
+
+void hr_stow_finish(void)
+{
+#if HR_X86
+    _mm_sfence();
+#endif
+}
 
 hr_interleave_kernel *hr_interleave_select(hr_cpu_flags cpu)
 {

@@ -2,7 +2,9 @@ subdir('encodings')
 subdir('file')
 library_sources += files(
   'blocks.c',
+  'bookmarks.c',
   'decoder.c',
+  'dictionaries.c',
   'field_reader.c',
   'interleave.c',
   'media.c',

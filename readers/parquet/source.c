@@ -1,15 +1,18 @@
 /* The reader of Parquet files. A table of small rows is a source of blocks. One that consists
  * mostly of media which lie uncompressed is addressable. */
 #include "core/base/search.h"
+#include "io/files/url.h"
 #include "readers/parquet/blocks.h"
 #include "readers/parquet/media.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Without a memory limit, and at most with one: for rows that are loaded ahead, for a cache of rows
- * that are asked for in any order, and for one of rows that are asked for in theirs. */
+/* Without a memory limit, and at most with one: for rows that are loaded ahead, or else for the
+ * pages that are open in all lanes; for a cache of rows that are asked for in any order, and for
+ * one of rows that are asked for in theirs. */
 #define AHEAD_BYTES ((int64_t)256 << 20)
+#define BOOKMARK_BYTES ((int64_t)512 << 20)
 #define CACHE_BYTES ((int64_t)1 << 30)
 #define ORDERED_CACHE_BYTES ((int64_t)64 << 20)
 /* A second view's cache gets this part of the source's share. */
@@ -19,8 +22,8 @@
 
 /* Frozen: a shuffle takes so many bytes of rows from one place. In a table of no more than
  * SMALL_BYTES, which a pass covers at once, it takes one block. */
-#define STRETCH_BYTES (4 << 20)
-#define SMALL_BYTES (16 << 20)
+#define STRETCH_BYTES (32 << 20)
+#define SMALL_BYTES (32 << 20)
 
 typedef struct parquet_source {
     hr_source source;
@@ -63,6 +66,8 @@ static hr_status load(hr_source *source, int64_t part, hr_block *block, hr_error
 {
     parquet_source *self = (parquet_source *)source;
     const hr_tile_cache *cache = &self->views.chosen->cache;
+    /* Blocks that are asked for alone follow no lanes. */
+    if (self->is_read_by_index) atomic_store(&self->views.decoder.bookmarks.keeps_all, false);
     if (self->is_read_by_index && source->running && !block->wanted && !cache->fits_all)
         hr_note(self->notes,
                 "%s: its rows are read by their index, but do not fit in %" PRId64
@@ -124,6 +129,23 @@ static bool may_outgrow(const hr_parquet_table *table, const hr_tile_layout *lay
     return false;
 }
 
+static bool keeps_lanes(const hr_source *source)
+{
+    return atomic_load(&((const parquet_source *)source)->views.decoder.bookmarks.keeps_all);
+}
+
+/* Only trying tells whether the pages of all lanes fit. Over a network, few large loads are better.
+ */
+static void try_to_keep_lanes(parquet_source *self)
+{
+    const hr_clusters *clusters = &self->clusters;
+    hr_bookmarks *bookmarks = &self->views.decoder.bookmarks;
+    bookmarks->memory = HR_MIN(self->share - clusters->memory / HR_SMALL_PASS_PART, BOOKMARK_BYTES);
+    bool may_fit = clusters->keeps_place && clusters->work_bytes <= bookmarks->memory / 4;
+    atomic_store(&bookmarks->keeps_all, self->is_read_by_turn && clusters->stretch > 1 && may_fit &&
+                                            !hr_is_url(self->table.inputs.items->path));
+}
+
 static hr_status describe_loads(parquet_source *self, hr_error *err)
 {
     hr_source *source = &self->source;
@@ -134,6 +156,10 @@ static hr_status describe_loads(parquet_source *self, hr_error *err)
     /* Where a page alone breaks the limit, a smaller pass would only inflate it more often. */
     clusters->memory = HR_MIN(HR_MAX(self->share, clusters->work_bytes / 2), AHEAD_BYTES);
     atomic_store(&self->excess_row_bytes, may_outgrow(&self->table, layout) ? -1 : 0);
+    if (source->running) try_to_keep_lanes(self);
+    /* The passes of such a shuffle are larger than a cache. */
+    if (self->is_read_by_turn && clusters->stretch > 1)
+        self->views.decoder.stow = hr_stow_select(self->views.decoder.cpu);
     source->flat_offsets = NULL;
     if (layout->ragged_count) return HR_OK;
     size_t *offsets = hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *offsets);
@@ -158,7 +184,7 @@ static hr_status list_blocks(parquet_source *self, hr_error *err)
         for (int64_t row = 0; row < group->rows; row += group->block_rows)
             *first++ = group->first_index + row;
     *first = source->count;
-    self->clusters = (hr_clusters){cluster_of, weigh, load_together, .stretch = 1};
+    self->clusters = (hr_clusters){cluster_of, weigh, load_together, keeps_lanes, .stretch = 1};
     if (table->bytes > SMALL_BYTES)
         self->clusters.stretch += (int64_t)(STRETCH_BYTES / table->bytes * (double)source->parts);
     source->clusters = &self->clusters;

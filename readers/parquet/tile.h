@@ -7,7 +7,7 @@
 #include "readers/parquet/table.h"
 
 /* Of a tile's own block. With a strip of columns of the same size, it fits a core's cache. */
-#define HR_TILE_BYTES (128 << 10)
+#define HR_TILE_BYTES (256 << 10)
 
 typedef struct hr_tile_field {
     int field;

@@ -2,7 +2,7 @@
  * be asked for: if the whole table fits, or if blocks are being read in their order. */
 #include "readers/parquet/tile_cache.h"
 
-#define MOST_RUN_TILES 128
+#define MOST_RUN_TILES 64
 /* One run takes at most this part of the memory. */
 #define RUN_PART 4
 /* What a tile takes beyond its bytes. */

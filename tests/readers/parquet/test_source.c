@@ -35,6 +35,20 @@ Test(interleave, every_tier_gives_the_rows_of_plain_c)
         }
 }
 
+Test(interleave, every_tier_stows_what_memcpy_would)
+{
+    _Alignas(64) uint8_t from[256], to[sizeof from];
+    for (size_t i = 0; i < sizeof from; i++) from[i] = (uint8_t)(i + 1);
+    for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu))
+        for (size_t size = 0; size <= 192; size++) {
+            memset(to, 0, sizeof to);
+            hr_stow_select(cpu)(to, from, size);
+            hr_stow_finish();
+            if (memcmp(to, from, size) != 0 || to[(size + 63) / 64 * 64])
+                cr_assert_fail("%zu", size);
+        }
+}
+
 Test(lanes, each_part_has_one_turn)
 {
     enum { MOST_PARTS = 3000 };
@@ -103,6 +117,30 @@ Test(source_threads, the_stream_depends_on_neither_threads_nor_memory)
         cr_assert_eq(hash_two_epochs(other), expected, "way %d", way);
         other.memory_limit = 1 << 20;
         cr_assert_eq(hash_two_epochs(other), expected, "way %d", way);
+    }
+}
+
+/* Its unneeded column makes it too large to be shuffled block by block. */
+Test(source_threads, lanes_keep_their_pages_to_the_same_stream)
+{
+    parquet_column columns[] = {
+        {"n", HR_PARQUET_INT64, HR_PARQUET_PLAIN, .counts = true},
+        {"a", HR_PARQUET_INT32, HR_PARQUET_RLE_DICTIONARY, .is_optional = true},
+        {"wide", HR_PARQUET_INT64, HR_PARQUET_RLE_DICTIONARY, .lists = 1, .list_size = 400},
+    };
+    parquet_style style = {.groups = 4, .group_rows = 2700, .page_values = 5000};
+    hr_buf file = write_parquet(columns, 3, style, &(hr_rng){4});
+    hr_reader_options options = options_for(scratch_file("t", file.data, file.size));
+    hr_buf_free(&file);
+    free_parquet_columns(columns, 3);
+    options.shuffle = 1;
+    options.parser_chain = "select(n, a)";
+    options.memory_limit = 256 << 10;
+    uint64_t expected = hash_two_epochs(options);
+    options.threads = 4;
+    for (int limit = 0; limit < 4; limit++) {
+        options.memory_limit = limit << 20;
+        cr_assert_eq(hash_two_epochs(options), expected, "%d MiB", limit);
     }
 }
 

@@ -287,3 +287,19 @@ def test_files_beside_parquet(headrace, table, tmp_path, others, reader):
     for name in others:
         (tmp_path / name).write_text("1\n2\n")
     assert headrace.json("peek", tmp_path)["format"] == reader
+
+
+def test_lanes_give_the_same_rows_whether_or_not_their_pages_fit(dump, tmp_path):
+    """The table is large enough for a lane to stay in one place."""
+    rows, rng = 250_000, np.random.default_rng(1)
+    columns = {"n": np.arange(rows)} | {f"c{i}": rng.integers(0, 9**i, rows) for i in range(6)}
+    columns["wide"] = pa.FixedSizeListArray.from_arrays(np.repeat(columns["n"], 14), 14)
+    pq.write_table(pa.table(columns), tmp_path / "t", row_group_size=45_000)
+    flags = {"shuffle": True, "batch_size": 1000}
+    first = dump(tmp_path / "t", threads=1, **flags)
+    assert np.array_equal(np.sort(first["n"]), columns["n"])
+    assert np.array_equal(first["wide"][:, 13], first["n"])
+    assert np.array_equal(first["c5"], columns["c5"][first["n"]])
+    for limit in (None, "96M", "8M"):
+        other = dump(tmp_path / "t", threads=3, memory_limit=limit, **flags)
+        assert all(np.array_equal(other[name], first[name]) for name in first)
