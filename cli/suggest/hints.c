@@ -3,9 +3,11 @@
 #include <string.h>
 
 static const cli_reader_hints readers[] = {
+    {"arrow_ipc", .suggest_chain = cli_suggest_stack},
     {"cifar", .chain = "normalize(imagenet)"},
     {"list", .needs_naming = true},
     {"megatron", .content = "token ids", .chain = "cast(int64)"},
+    {"parquet", .suggest_chain = cli_suggest_stack},
     {"tar", .decoder = "ints(in=cls, out=label) | reshape([])",
      .suggest_format = cli_suggest_tar_members},
     {"text", .gives_lines = true},

@@ -17,6 +17,7 @@ typedef struct cli_reader_hints {
     /* Unless it is named, a chain for text reads its own lines and not the files that they name. */
     bool needs_naming;
     cli_hint_fn *suggest_format; /* when the user has named none */
+    cli_hint_fn *suggest_chain;  /* when the records have led to none */
 } cli_reader_hints;
 
 /* All is zero for a reader that has none. */
@@ -29,5 +30,5 @@ cli_hint_fn *cli_hint_for_content(const hr_media_info *content);
 /* The step that training on this medium would start with, or NULL. */
 const char *cli_decoder_for_medium(const char *medium);
 
-cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_for_npy,
+cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_for_npy, cli_suggest_stack,
     cli_suggest_tar_members;

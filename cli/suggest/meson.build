@@ -1,5 +1,6 @@
 cli_sources += files(
   'arrays.c',
+  'columns.c',
   'content.c',
   'features.c',
   'fluid.c',

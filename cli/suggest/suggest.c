@@ -182,6 +182,9 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
     suggest_for_media(suggestion, options, records);
     bool is_table = suggestion->columns.size || (!suggestion->decoder.size && has_columns(records));
     if (is_table && !suggestion->chain.size) cli_suggest_for_gaps(suggestion, options);
+    if (hints->suggest_chain && records->count && !suggestion->chain.size &&
+        !suggestion->decoder.size)
+        hints->suggest_chain(suggestion, options, records);
 }
 
 /* Leaves the suggestion empty unless the source's lines are a table that names files. */

@@ -420,6 +420,19 @@ def a_long_row_group():
     return parquet(rows=1 << 60)
 
 
+@case("rows of a Parquet file, for each of its bytes", "over 65536 for each")
+def a_billion_rows_in_no_page():
+    return parquet(rows=1 << 30)
+
+
+@case("rows of all Parquet files of a source", "over 1099511627776 rows")
+def too_many_parquet_rows():
+    content = handmade.parquet([handmade.leaf("a")], [bytes(1 << 15)], (1 << 31) - 1)
+    for number in range(520):
+        write(f"shards/{number}.parquet", content)
+    return read("shards")
+
+
 @case("a Parquet page or dictionary, also once inflated", "more than 1024 MiB")
 def a_page_that_inflates_to_2_gib():
     return parquet(pages=handmade.page([1], size=(1 << 31) - 1))

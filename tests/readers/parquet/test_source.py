@@ -271,6 +271,19 @@ def test_media_get_the_jpeg_index(headrace, tmp_path):
     assert decoding() == "indexed"
 
 
+@pytest.mark.parametrize(
+    ("columns", "chain"),
+    [
+        ({"a": [0.5], "b": [1], "label": [1], "name": ["x"]}, "stack(keep=label)"),
+        ({"a": [0.5], "time": [2**40 + 1]}, "stack(dtype=float64)"),
+        ({"ids": [[1, 2]], "label": [0]}, None),
+    ],
+)
+def test_peek_suggests_a_stack(headrace, tmp_path, columns, chain):
+    pq.write_table(pa.table(columns), tmp_path / "t")
+    assert headrace.json("peek", tmp_path / "t")["suggested_chain"] == chain
+
+
 def test_peek_suggests_a_decoder(headrace, dump, tmp_path):
     write_photos(tmp_path / "t")
     chain = headrace.json("peek", tmp_path / "t")["suggested_chain"]
