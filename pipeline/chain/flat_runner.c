@@ -109,11 +109,14 @@ static void fetch_records(const hr_flat_runner *runner, size_t count)
 static bool find_records(hr_flat_runner *runner, const hr_record *records, int64_t stride,
                          size_t count)
 {
-    for (size_t i = 0; i < count; i++, records += stride) {
-        if (!records->block->is_flat) return false;
-        runner->records[i] = records->data;
+    for (size_t i = 0; i < count; i++) {
+        const hr_record *record = records + (int64_t)i * stride;
+        if (!record->block->is_flat) return false;
+        runner->records[i] = record->data;
     }
-    fetch_records(runner, count);
+    /* Those of one block are in order, and have just been made. */
+    if (records[(int64_t)(count - 1) * stride].block != records->block)
+        fetch_records(runner, count);
     return true;
 }
 

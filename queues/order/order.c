@@ -287,7 +287,12 @@ static void permute(const hr_selection *selection, hr_record_window *window)
             count += from.end - from.first;
             continue;
         }
+        /* The next block's records are seldom in the cache, so each step asks for one. */
+        size_t next = HR_MIN(p + 1, HR_BUF_COUNT(window->pieces, piece) - 1);
+        const hr_block *coming = HR_BUF_ITEMS(window->pieces, piece)[next].block;
         for (size_t row = from.first; row < from.end; row++, count++) {
+            if (row < hr_block_count(coming))
+                __builtin_prefetch(HR_BUF_ITEMS(coming->records, hr_record) + row);
             size_t other = hr_rng_below(&rng, count + 1);
             if (other != count) out[count] = out[other];
             out[other] = records[row];

@@ -2,6 +2,10 @@
 
 #include "core/base/search.h"
 
+#define CACHE_LINE_BYTES 64
+/* The records of a default shuffle's block. */
+#define MOST_PREFETCHED_BYTES 2048
+
 int64_t hr_parquet_group_of(const hr_parquet_table *table, int64_t part)
 {
     return hr_range_of(table->first_part, table->group_count, part);
@@ -77,6 +81,15 @@ static size_t plan_tiles(const loading *job, int64_t group, const int64_t *parts
     return tiles;
 }
 
+/* Recycled blocks have long left the cache. */
+static void prefetch_records(const hr_block *block)
+{
+    __builtin_prefetch(block->kept.data, 1);
+    for (size_t at = 0; at < HR_MIN(block->records.capacity, MOST_PREFETCHED_BYTES);
+         at += CACHE_LINE_BYTES)
+        __builtin_prefetch(block->records.data + at, 1);
+}
+
 static hr_status load_of_group(loading *job, int64_t number, const int64_t *parts,
                                hr_block *const *blocks, size_t count, hr_error *err)
 {
@@ -88,6 +101,8 @@ static hr_status load_of_group(loading *job, int64_t number, const int64_t *part
                                           job->ranges, tiles, job->tiles, err);
     if (rc) return rc;
     for (size_t i = 0, at = 0; i < count && !rc; i++) {
+        if (i + 2 < count) __builtin_prefetch(blocks[i + 2]);
+        if (i + 1 < count) prefetch_records(blocks[i + 1]);
         hr_row_range rows = rows_of(table, number, parts[i]);
         if (rows.first >= job->ranges[at].first + job->ranges[at].count) at++;
         if (!fill_block(views, group, rows, job->tiles[at], blocks[i])) rc = hr_no_memory(err);
