@@ -139,7 +139,9 @@ static hr_status add_leaf(walk *self, const char *name, const char *format, int 
     const hr_hop *leaf = &hops[count - 1];
     hr_field field = {name, varies(leaf->kind) ? HR_UINT8 : leaf->dtype, ragged > 0, {0}, 0};
     if (ragged) field.shape[0] = HR_VARIES;
+    int structs = 0;
     for (int i = 0; i < count; i++) {
+        structs += hops[i].kind == HR_HOP_MEMBER;
         if (!varies(hops[i].kind) && hops[i].kind != HR_HOP_FIXED_LIST) continue;
         /* A batch gives a field that is not ragged one more dimension. */
         int batch_rank = field.rank + (ragged ? 0 : 1);
@@ -155,8 +157,8 @@ static hr_status add_leaf(walk *self, const char *name, const char *format, int 
     if (!hr_shape_bytes(field.dtype, field.shape + skipped, field.rank - skipped, &bytes) ||
         bytes > UINT32_MAX)
         return refuse(self, name, "too large for a tensor");
-    return add_column(self, (hr_arrow_column){field, hops, NULL, time_unit(format), count - 1,
-                                              varies(leaf->kind)});
+    return add_column(
+        self, (hr_arrow_column){field, hops, NULL, time_unit(format), structs, varies(leaf->kind)});
 }
 
 static hr_status visit(walk *self, const struct ArrowSchema *schema, const char *name, int depth);

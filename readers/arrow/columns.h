@@ -44,7 +44,7 @@ typedef struct hr_arrow_column {
     const hr_hop *hops;
     const char *problem; /* why it cannot be a field, or NULL */
     hr_time_unit time;
-    int depth;     /* how many hops lead to its values */
+    int structs;   /* how many it lies in, with that of the table */
     bool is_bytes; /* its values are strings or binaries, not numbers */
 } hr_arrow_column;
 

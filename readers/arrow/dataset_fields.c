@@ -40,7 +40,7 @@ static hr_status list_columns(decision *job, hr_error *err)
     const hr_partition_key *keys = HR_BUF_ITEMS(job->keys, hr_partition_key);
     bool added = true;
     for (size_t c = 0; added && c < job->unified->names.count; c++)
-        if (!all[c].is_null || !all[c].has_members) added = add_column(job, all[c].column);
+        if (!all[c].is_null || !all[c].struct_in) added = add_column(job, all[c].column);
     for (size_t k = 0; added && k < HR_BUF_COUNT(job->keys, hr_partition_key); k++)
         if (key_named(job, keys[k].field.name))
             added = add_column(job, (hr_arrow_column){.field = keys[k].field});
@@ -73,7 +73,9 @@ static bool is_path_of_column(const decision *job, const char *name)
     const hr_unified_column *all = HR_BUF_ITEMS(job->unified->columns, hr_unified_column);
     const hr_unified_column *path = in_files(job, name),
                             *bytes = sibling(job, name, "path", "bytes");
-    if (!path || !bytes || path->column.depth != 2) return false;
+    if (!path || !bytes || path->column.structs != 2 ||
+        HR_MAX(path->column.field.lod_levels, bytes->column.field.lod_levels) > 1)
+        return false;
     hr_bytes prefix = {(const uint8_t *)name, strlen(name) - strlen("path")};
     return !is_of_struct(job->unified, (size_t)(HR_MIN(path, bytes) - all) - 1, prefix) &&
            !is_of_struct(job->unified, (size_t)(HR_MAX(path, bytes) - all) + 1, prefix) &&
@@ -158,7 +160,7 @@ static hr_status check_chosen(const decision *job, const char *name, hr_error *e
 {
     const hr_unified_column *own = in_files(job, name);
     if (!own) return HR_OK;
-    if (!own->column.problem && !own->conflict) {
+    if (!own->column.problem && !own->conflict && !own->struct_in) {
         bool noted = !own->doubt || hr_buf_printf(job->request->notes,
                                                   "%s; both are read as stored\n", own->doubt);
         return noted ? HR_OK : hr_no_memory(err);
@@ -166,6 +168,9 @@ static hr_status check_chosen(const decision *job, const char *name, hr_error *e
     if (own->column.problem)
         hr_error_set(err, HR_EINVAL, "%s: column '%s' is %s", own->typed_by, name,
                      own->column.problem);
+    else if (own->struct_in)
+        hr_error_set(err, HR_EINVAL, "%s: has %s, but %s has a struct of that name", own->typed_by,
+                     hr_field_text(&own->column.field).text, own->struct_in);
     else
         hr_error_set(err, HR_EINVAL, "%s", own->conflict);
     hr_error_append(err, "; cast it, or leave it out with format=\"%s(drop='%s')\"",

@@ -92,8 +92,9 @@ static hr_status finish_key(const search *job, const struct found_key *found, hr
     if (!numbers) return hr_no_memory(err);
     bool are_numbers = true, any = false, agree = true;
     for (size_t file = 0; file < job->files; file++) {
-        agree &= !values[file].data == !values[0].data && hr_bytes_equal(values[file], values[0]);
+        agree &= !values[file].data == !values[0].data;
         if (!values[file].data) continue;
+        agree = agree && values[0].data && hr_bytes_equal(values[file], values[0]);
         any = true;
         are_numbers &= parse_int32(values[file], &numbers[file]);
     }

@@ -65,15 +65,18 @@ hr_unified_column *hr_unified_find(const hr_unified *unified, hr_bytes name)
     return number < 0 ? NULL : HR_BUF_ITEMS(unified->columns, hr_unified_column) + number;
 }
 
-/* A struct that is null throughout one file is a column of nulls there. */
+/* A column of one file may be a struct in another, as when it is null throughout the one. A dot in
+ * a name alone makes no struct. */
 static void relate_to_structs(hr_unified *unified)
 {
     for (size_t c = 0; c < unified->names.count; c++) {
+        const hr_unified_column *member = HR_BUF_ITEMS(unified->columns, hr_unified_column) + c;
         hr_bytes name = unified->names.strings[c];
         for (size_t size = 0; size < name.size; size++) {
             if (name.data[size] != '.') continue;
             hr_unified_column *outer = hr_unified_find(unified, (hr_bytes){name.data, size});
-            if (outer) outer->has_members = true;
+            if (outer && outer->column.structs < member->column.structs)
+                outer->struct_in = member->typed_by;
         }
     }
 }

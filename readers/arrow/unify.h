@@ -11,9 +11,9 @@ typedef struct hr_unified_column {
     const char *conflict;   /* why its files do not agree, or NULL */
     const char *doubt;      /* how they differ in meaning though not in type, or NULL */
     const char *typed_by;   /* the path of the file that gave it its type, or its problem */
+    const char *struct_in;  /* the path of a file in which it is a struct, or NULL */
     size_t seen_in;         /* the number of the last file that has it, from 1 */
     bool is_null;           /* no file has a type for its values */
-    bool has_members;       /* it is a struct in some file */
 } hr_unified_column;
 
 /* Start with `{.arena = arena}`, and free `columns`. */

@@ -63,6 +63,20 @@ def text(*words):
     return [list(word.encode()) for word in words]
 
 
+def test_splits_in_one_folder_are_noted(folder):
+    folder.write("train-00000-of-00001", {"a": [1, 2, 3]})
+    folder.write("test-00000-of-00001", {"a": [-1, -2]})
+    assert "look like different splits" in folder.said()
+    assert folder.read(source=f"{folder.path}/train*") == {"a": [1, 2, 3]}
+
+
+def test_a_shuffle_mixes_a_sorted_table(folder):
+    folder.write("sorted", {"y": np.repeat(np.arange(10), 20000), "id": np.arange(200000)})
+    arrays = folder.dump(folder.path, shuffle=True, batch_size=256, last_batch="drop")
+    assert np.mean([len(set(batch)) for batch in arrays["y"].reshape(-1, 256)]) > 9.5
+    assert len(np.unique(arrays["id"])) == 200000 // 256 * 256
+
+
 # ---- Hive partitions ----
 
 
@@ -180,7 +194,14 @@ def test_a_number_that_does_not_fit_is_named(folder):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [([1], ["a"]), ([1], [True]), ([1], [[1]]), ([[1]], ["a"]), ([[None]], [0.5])],
+    [
+        ([1], ["a"]),
+        ([1], [True]),
+        ([1], [[1]]),
+        ([[1]], ["a"]),
+        ([[None]], [0.5]),
+        ([0.5], [{"x": 0.5}]),
+    ],
     ids=str,
 )
 def test_what_pyarrow_cannot_unify_is_refused_at_open(folder, one, other):
