@@ -3,6 +3,7 @@
 #include "cli/stats/survey.h"
 #include "cli/suggest/suggest.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,14 +55,37 @@ static void adopt(hr_reader_options *options, const cli_suggestion *suggestion)
     }
 }
 
-static cli_exit read_all(cli_survey *survey, cli_feed *feed)
+/* Of the sources, if all are text that is plainly not compressed. Otherwise 0. */
+static double measure_text(const hr_reader_options *options)
 {
+    double bytes = 0;
+    for (size_t i = 0; cli_source(options, i); i++) {
+        struct stat info;
+        const char *path = cli_source(options, i);
+        if (fnmatch("*.@(csv|tsv|txt|json|jsonl)", path, FNM_EXTMATCH) || stat(path, &info))
+            return 0;
+        bytes += (double)info.st_size;
+    }
+    return bytes;
+}
+
+/* Lines are not counted in advance, so the bar goes by the share of the bytes. */
+static void estimate_samples(cli_feed *feed, double text_bytes)
+{
+    double seen = (double)hr_reader_get_stats(feed->reader)->bytes;
+    if (seen > 0) feed->expected = (int64_t)((double)feed->samples * text_bytes / seen);
+}
+
+static cli_exit read_all(cli_survey *survey, cli_feed *feed, const hr_reader_options *options)
+{
+    double text_bytes = feed->expected < 0 ? measure_text(options) : 0;
     cli_exit result = CLI_OK;
     while (!result) {
         hr_batch *batch = cli_feed_next(feed);
         if (!batch) break;
         result = cli_survey_add(survey, feed->reader, batch);
         hr_batch_release(batch);
+        if (text_bytes) estimate_samples(feed, text_bytes);
     }
     cli_progress_clear();
     if (result || feed->result) return result ? result : feed->result;
@@ -106,7 +130,7 @@ static cli_exit survey_all(cli_survey *survey, hr_reader_options options, const 
     cli_feed feed;
     cli_exit result = cli_feed_open(&feed, options);
     if (!result && path) result = cli_staging_open(&staging, folder);
-    if (!result) result = read_all(survey, &feed);
+    if (!result) result = read_all(survey, &feed, &options);
     if (!result && path) result = write_file(survey, &staging, name);
     if (!result && json) cli_survey_write(survey, stdout);
     if (!result && !json) cli_survey_print(survey);
