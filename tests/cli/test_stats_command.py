@@ -10,7 +10,12 @@ import polars as pl
 import pytest
 from PIL import Image
 
-WRITERS = {"csv": "write_csv", "jsonl": "write_ndjson", "arrow": "write_ipc", "parquet": "write_parquet"}
+WRITERS = {
+    "csv": "write_csv",
+    "jsonl": "write_ndjson",
+    "arrow": "write_ipc",
+    "parquet": "write_parquet",
+}
 GOLDEN = Path(__file__).with_name("golden.stats.json")
 
 

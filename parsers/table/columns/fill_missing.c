@@ -1,6 +1,7 @@
 /* Missing is a float that is NaN, a text that is blank, and an integer that its record lacks. */
 #include "core/base/number.h"
 #include "core/step/columns.h"
+#include "core/step/flat.h"
 #include "core/step/missing.h"
 #include "parsers/table/columns/inputs.h"
 #include "parsers/tensor/transform.h"
@@ -10,6 +11,8 @@
 
 typedef struct filled_field {
     int input, output;
+    hr_dtype dtype;
+    size_t bytes;    /* of a sample, if its shape is fixed */
     uint64_t *fills; /* by column, in the field's type; NULL for text */
     size_t column_count;
 } filled_field;
@@ -153,6 +156,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     for (int i = 0; !status && i < step->field_count; i++) {
         filled_field *field = &step->fields[i];
         const hr_field *input = hr_bind_field(binder, field->input);
+        field->dtype = input->dtype;
+        hr_field_is_fixed(input, &field->bytes);
         hr_bind_take_missing(binder, field->input);
         if (!hr_field_is_bytes(input)) status = take_fills(step, field, &place, binder, err);
         if (!status) status = hr_bind_replace(binder, field->input, input, &field->output, err);
@@ -160,36 +165,41 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     return status || !step->mask ? status : bind_mask(step, binder, err);
 }
 
-/* It is inlined for each size. A NaN is what lies above infinity, without its sign. */
-static inline bool replace_nans(const filled_field *field, const hr_value *input, uint8_t *output,
-                                size_t size, uint64_t infinity)
+/* A NaN is what lies above infinity, without its sign. */
+HR_INLINE bool replace_by_bits(const filled_field *field, hr_bytes input, uint8_t *output,
+                               size_t size, uint64_t infinity)
 {
     bool any = false;
-    for (size_t at = 0, column = 0; at < input->size; at += size) {
+    for (size_t at = 0; at < input.size; at += size) {
         uint64_t bits = 0;
-        memcpy(&bits, (const uint8_t *)input->data + at, size);
-        bool is_nan = (bits & UINT64_MAX >> (65 - 8 * size)) > infinity;
-        bits = is_nan ? field->fills[column] : bits;
+        memcpy(&bits, input.data + at, size);
+        if ((bits & UINT64_MAX >> (65 - 8 * size)) > infinity) {
+            bits = field->fills[field->column_count > 1 ? at / size % field->column_count : 0];
+            any = true;
+        }
         memcpy(output + at, &bits, size);
-        any |= is_nan;
-        if (++column == field->column_count) column = 0;
     }
     return any;
+}
+
+/* True if there was one. The output may be the input. */
+static bool replace_nans(const filled_field *field, hr_bytes input, uint8_t *output)
+{
+    switch (field->dtype) {
+    case HR_FLOAT16: return replace_by_bits(field, input, output, 2, 0x7C00);
+    case HR_BFLOAT16: return replace_by_bits(field, input, output, 2, 0x7F80);
+    case HR_FLOAT32: return replace_by_bits(field, input, output, 4, 0x7F800000);
+    default: return replace_by_bits(field, input, output, 8, 0x7FF0000000000000);
+    }
 }
 
 /* True if something was missing. */
 static bool fill_numbers(const filled_field *field, const hr_sample *sample, uint8_t *output)
 {
-    const hr_value *input = hr_sample_input(sample, field->input);
-    switch (sample->fields[field->input].dtype) {
-    case HR_FLOAT16: return replace_nans(field, input, output, 2, 0x7C00);
-    case HR_BFLOAT16: return replace_nans(field, input, output, 2, 0x7F80);
-    case HR_FLOAT32: return replace_nans(field, input, output, 4, 0x7F800000);
-    case HR_FLOAT64: return replace_nans(field, input, output, 8, 0x7FF0000000000000);
-    default: break;
-    }
+    hr_bytes input = hr_sample_bytes(sample, field->input);
+    if (hr_dtype_is_float(field->dtype)) return replace_nans(field, input, output);
     bool is_missing = hr_sample_lacks_integer(sample, field->input);
-    memcpy(output, is_missing ? field->fills : input->data, input->size);
+    memcpy(output, is_missing ? (const uint8_t *)field->fills : input.data, input.size);
     return is_missing;
 }
 
@@ -217,6 +227,25 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
         if (mask) mask[i] = was_missing;
     }
     return HR_OK;
+}
+
+/* Such a run has no text, and lacks no integer. */
+static bool parse_flat(const void *state, const hr_flat_run *run)
+{
+    const fill_missing *step = state;
+    uint8_t *mask = step->mask ? run->fields[step->mask_slot].output : NULL;
+    for (int i = 0; i < step->field_count; i++) {
+        const filled_field *field = &step->fields[i];
+        uint8_t *output = run->fields[field->output].output;
+        bool is_float = hr_dtype_is_float(field->dtype);
+        hr_flat_copy(output, field->bytes, &run->fields[field->input], field->bytes, run->count);
+        if (is_float && !mask)
+            replace_nans(field, (hr_bytes){output, run->count * field->bytes}, output);
+        for (size_t row = 0; mask && row < run->count; row++, output += field->bytes)
+            mask[row * (size_t)step->field_count + (size_t)i] =
+                is_float && replace_nans(field, (hr_bytes){output, field->bytes}, output);
+    }
+    return true;
 }
 
 static const hr_option options[] = {
@@ -249,4 +278,5 @@ const hr_parser hr_parser_fill_missing = {
     .state_size = sizeof(fill_missing),
     .bind = bind,
     .parse = parse,
+    .parse_flat = parse_flat,
 };

@@ -1,5 +1,6 @@
 /* (x - mean) / std in float64, which is then rounded to the output's type. */
 #include "core/base/number.h"
+#include "core/step/flat.h"
 #include "core/step/missing.h"
 #include "parsers/table/columns/class_column.h"
 #include "parsers/table/columns/inputs.h"
@@ -10,6 +11,7 @@
 #include <math.h>
 
 #define CHUNK 256
+#define GATHERED_BYTES 16384
 
 typedef struct moments {
     double mean, std;
@@ -22,6 +24,7 @@ typedef struct scaled_field {
     hr_convert_kernel *narrow;
     moments *columns;
     size_t column_count;
+    size_t input_bytes; /* of a sample, if its shape is fixed */
 } scaled_field;
 
 typedef struct standardize {
@@ -148,6 +151,7 @@ static hr_status bind_field(scaled_field *field, hr_binder *binder, hr_error *er
     for (size_t c = 0; c < field->column_count; c++)
         if (field->columns[c].std == 0) field->columns[c].std = 1;
     hr_field output = *hr_bind_field(binder, field->input.slot);
+    hr_field_is_fixed(&output, &field->input_bytes);
     if (!hr_dtype_is_float(output.dtype)) output.dtype = HR_FLOAT32;
     hr_typed_input_init(&field->input, binder, HR_FLOAT64);
     field->narrowing = hr_cast_conversion(HR_FLOAT64, output.dtype);
@@ -169,12 +173,13 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     return status;
 }
 
-static void scale_field(const scaled_field *field, const hr_sample *sample, uint8_t *output)
+/* `input` is one sample's field, or those of several. Returns the end of the output. */
+static uint8_t *scale(const scaled_field *field, const uint8_t *input, size_t bytes,
+                      uint8_t *output)
 {
-    const uint8_t *input = hr_sample_input(sample, field->input.slot)->data;
     size_t from_size = hr_item_size(field->input.conversion.from);
     size_t to_size = hr_item_size(field->narrowing.to);
-    size_t count = hr_value_count(sample, field->input.slot), column = 0;
+    size_t count = bytes / from_size, column = 0;
     double values[CHUNK];
     for (size_t done = 0; done < count; done += CHUNK) {
         size_t size = HR_MIN(count - done, CHUNK);
@@ -185,6 +190,7 @@ static void scale_field(const scaled_field *field, const hr_sample *sample, uint
         }
         field->narrow(&field->narrowing, output + done * to_size, values, size);
     }
+    return output + count * to_size;
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
@@ -193,14 +199,34 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const standardize *step = state;
     for (const scaled_field *field = step->fields; field < step->fields + step->field_count;
          field++) {
+        hr_bytes input = hr_sample_bytes(sample, field->input.slot);
         void *output = hr_output_like(sample, field->output, field->input.slot);
         if (!output) return hr_no_memory(err);
         if (hr_sample_lacks_integer(sample, field->input.slot))
             hr_store_number(field->narrowing.to, NAN, output);
         else
-            scale_field(field, sample, output);
+            scale(field, input.data, input.size, output);
     }
     return HR_OK;
+}
+
+static bool parse_flat(const void *state, const hr_flat_run *run)
+{
+    const standardize *step = state;
+    uint8_t gathered[GATHERED_BYTES];
+    for (const scaled_field *field = step->fields; field < step->fields + step->field_count;
+         field++) {
+        hr_flat_field from = run->fields[field->input.slot];
+        uint8_t *output = run->fields[field->output].output;
+        size_t bytes = field->input_bytes;
+        if (!bytes || bytes > sizeof gathered) return false;
+        for (size_t left = run->count, some; left; left -= some, from.rows += some) {
+            some = HR_MIN(left, sizeof gathered / bytes);
+            hr_flat_copy(gathered, bytes, &from, bytes, some);
+            output = scale(field, gathered, some * bytes, output);
+        }
+    }
+    return true;
 }
 
 static const hr_option options[] = {
@@ -234,4 +260,5 @@ const hr_parser hr_parser_standardize = {
     .state_size = sizeof(standardize),
     .bind = bind,
     .parse = parse,
+    .parse_flat = parse_flat,
 };

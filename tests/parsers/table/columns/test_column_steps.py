@@ -172,6 +172,33 @@ def test_standardize_has_numpys_bits_on_every_tier(tmp_path, dump, dtype):
         assert seen.tobytes() == exact.tobytes()
 
 
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "standardize(3, 7) | fill_missing(-1, mask=gaps)",
+        "fill_missing(-1, mask=gaps)",
+        "stack | standardize([1, 2, 3], [4, 0, 6]) | fill_missing([7, 8, 9])",
+    ],
+)
+def test_runs_of_rows_give_what_single_rows_do(tmp_path, dump, chain):
+    """Parquet's rows go through the steps in runs, and those of Arrow's files one by one."""
+    rng = np.random.default_rng(5)
+    floats = np.where(rng.random((2, 1000)) < 0.2, np.nan, rng.normal(size=(2, 1000)))
+    frame = pl.DataFrame(
+        {"a": floats[0], "i": rng.integers(99, size=1000), "b": floats[1].astype("f4")}
+    )
+    frame.write_parquet(tmp_path / "a.parquet")
+    frame.write_ipc(tmp_path / "a.arrow")
+    runs, singles = (
+        dump(tmp_path / name, parser_chain=chain, batch_size=150)
+        for name in ("a.parquet", "a.arrow")
+    )
+    assert len(runs.get("x", runs.get("a"))) == 1000
+    assert {name: each.tobytes() for name, each in runs.items()} == {
+        name: each.tobytes() for name, each in singles.items()
+    }
+
+
 def test_the_label_and_ids_beside_x_are_not_standardized(save):
     seen = read_clean(save("a,id,y\n3,5,7\n"), "csv(label=y, ints=id) | standardize(1, 2)")
     assert seen == {"x": [[1]], "label": [7], "id": [5]}

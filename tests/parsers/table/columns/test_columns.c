@@ -23,9 +23,9 @@ Test(columns, keep_their_names_through_stack_and_the_steps_that_keep_their_meani
 {
     const char *table = scratch_text("a.csv", "a,b,c,d,e\n1,2,3,4,x\n");
     hr_reader *reader =
-        must_open(.source = table,
-                  .parser_chain = "csv(d, b, label=a, ints=c, text=e) | class_id(x, in=e) | "
-                                  "stack(c, x, e) | cast(float64)");
+        must_open(.source = table, .parser_chain =
+                                       "csv(d, b, label=a, ints=c, text=e) | class_id(x, in=e) | "
+                                       "stack(c, x, e) | cast(float64)");
     expect_names(reader, "x", "c d b class_id(e)");
     expect_names(reader, "label", "a");
     hr_error err;
