@@ -11,13 +11,13 @@ void hr_swap_bytes(uint8_t *data, size_t size, size_t item)
 
 static void transpose(const hr_array_header *header, const uint8_t *elements, uint8_t *into)
 {
-    size_t item = hr_item_size(header->dtype), strides[HR_MAX_RANK], from = 0;
+    size_t item = hr_item_size(header->dtype), strides[HR_MAX_RANK] = {0}, from = 0;
     int64_t index[HR_MAX_RANK] = {0};
     for (int d = 0; d < header->rank; d++)
         strides[d] = d ? strides[d - 1] * (size_t)header->shape[d - 1] : item;
     for (size_t to = 0; to < header->bytes; to += item) {
         memcpy(into + to, elements + from, item);
-        for (int d = header->rank - 1; d >= 0; d--) {
+        for (int d = header->rank; d-- > 0;) {
             from += strides[d];
             if (++index[d] < header->shape[d]) break;
             from -= strides[d] * (size_t)index[d];

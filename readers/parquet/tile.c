@@ -130,8 +130,8 @@ static hr_status refuse_null(const hr_field *field, hr_error *err)
     return hr_fail(
         err, HR_EDATA,
         "column '%s' has a null, which %s cannot hold; give a value of that type for it, "
-        "as in format=\"parquet(fill=0)\"",
-        field->name, hr_dtype_name(field->dtype));
+        "as in format=\"parquet(fill=0)\"%s",
+        field->name, hr_dtype_name(field->dtype), field->rank ? "" : HR_FILL_ADVICE);
 }
 
 static int64_t row_of_null(const hr_gathered *from, size_t unit, size_t number)

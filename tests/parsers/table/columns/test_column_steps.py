@@ -63,10 +63,11 @@ def stats_of(headrace, tmp_path):
     return run
 
 
+STACK, EACH = "stack(area, rooms, flat)", 'standardize("{0}", in=[area, rooms, flat])'
 ORDERS = {
-    "before": 'standardize("{0}", in=[area, rooms, flat]) | fill_missing(0) | stack(area, rooms, flat)',
-    "between": 'standardize("{0}", in=[area, rooms, flat]) | stack(area, rooms, flat) | fill_missing(0)',
-    "after": 'stack(area, rooms, flat) | standardize("{0}") | fill_missing(0)',
+    "before": f"{EACH} | fill_missing(0) | {STACK}",
+    "between": f"{EACH} | {STACK} | fill_missing(0)",
+    "after": STACK + ' | standardize("{0}") | fill_missing(0)',
 }
 
 
@@ -126,7 +127,7 @@ def test_a_missing_integer_that_nothing_fills_is_never_a_zero(tmp_path, kind, st
         {"area": [1.5, 2.5], "rooms": [1, None], "town": ["a", "b"], "flat": 7, "price": 1}
     )
     source = source_of(frame, kind, tmp_path)
-    with pytest.raises(DataError, match="rooms.*make fill_missing the next step"):
+    with pytest.raises(DataError, match=r"rooms.*make fill_missing the next step"):
         read(source, chain_of(KINDS[kind][1], steps) or None)
     assert read_clean(source, chain_of(KINDS[kind][1], "fill_missing(3)"))["rooms"] == [1, 3]
 
