@@ -12,28 +12,24 @@ static uint32_t unpack(const uint8_t *from, int width, size_t groups, uint32_t *
     return greatest;
 }
 
-void hr_look_up_1_c(const uint8_t *table, const uint32_t *indices, size_t count, uint8_t *to)
+static void look_up(const hr_item_table *table, const uint32_t *indices, size_t count, uint8_t *to)
 {
-    hr_look_up_each(table, indices, count, 1, to);
+    const uint8_t *items = table->items;
+    if (table->size == 1)
+        hr_look_up_each(items, 1, 1, indices, count, to);
+    else if (table->size == 2)
+        hr_look_up_each(items, 2, 2, indices, count, to);
+    else if (table->size == 4)
+        hr_look_up_each(items, 4, 4, indices, count, to);
+    else if (table->stored_size == 2)
+        hr_look_up_each(items, 2, 8, indices, count, to);
+    else if (table->stored_size == 4)
+        hr_look_up_each(items, 4, 8, indices, count, to);
+    else
+        hr_look_up_each(items, 8, 8, indices, count, to);
 }
 
-void hr_look_up_2_c(const uint8_t *table, const uint32_t *indices, size_t count, uint8_t *to)
-{
-    hr_look_up_each(table, indices, count, 2, to);
-}
-
-static void look_up_4(const uint8_t *table, const uint32_t *indices, size_t count, uint8_t *to)
-{
-    hr_look_up_each(table, indices, count, 4, to);
-}
-
-static void look_up_8(const uint8_t *table, const uint32_t *indices, size_t count, uint8_t *to)
-{
-    hr_look_up_each(table, indices, count, 8, to);
-}
-
-const hr_page_kernels hr_page_kernels_c = {unpack,
-                                           {hr_look_up_1_c, hr_look_up_2_c, look_up_4, look_up_8}};
+const hr_page_kernels hr_page_kernels_c = {unpack, look_up};
 
 const hr_page_kernels *hr_page_kernels_for(hr_cpu_flags cpu)
 {

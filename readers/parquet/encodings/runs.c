@@ -198,28 +198,33 @@ bool hr_runs_read_bytes(hr_runs *runs, size_t count, uint8_t *to)
     return true;
 }
 
-HR_INLINE bool look_up(hr_runs *runs, size_t count, const uint8_t *table, size_t size, uint8_t *to)
+HR_INLINE void repeat_sized(uint64_t item, size_t size, size_t count, uint8_t *to)
 {
-    uint32_t room[PIECE_ROOM];
-    for (piece next; count; count -= next.count, to += next.count * size) {
-        if (!next_piece(runs, count, room, &next)) return false;
-        if (next.values) {
-            runs->kernels->look_up[__builtin_ctzll(size)](table, next.values, next.count, to);
-        } else {
-            uint64_t item;
-            memcpy(&item, table + runs->value * size, size);
-            for (size_t i = 0; i < next.count; i++) memcpy(to + i * size, &item, size);
-        }
-    }
-    return true;
+    for (size_t i = 0; i < count; i++) memcpy(to + i * size, &item, size);
 }
 
-bool hr_runs_look_up(hr_runs *runs, size_t count, const void *table, size_t item_size, void *to)
+static void repeat_item(const hr_item_table *table, uint32_t index, size_t count, uint8_t *to)
 {
-    switch (item_size) {
-    case 1: return look_up(runs, count, table, 1, to);
-    case 2: return look_up(runs, count, table, 2, to);
-    case 4: return look_up(runs, count, table, 4, to);
-    default: return look_up(runs, count, table, 8, to);
+    uint64_t item = hr_load_le64(table->items + index * table->stored_size) &
+                    UINT64_MAX >> (64 - 8 * table->stored_size);
+    switch (table->size) {
+    case 1: repeat_sized(item, 1, count, to); break;
+    case 2: repeat_sized(item, 2, count, to); break;
+    case 4: repeat_sized(item, 4, count, to); break;
+    default: repeat_sized(item, 8, count, to);
     }
+}
+
+bool hr_runs_look_up(hr_runs *runs, size_t count, const hr_item_table *table, void *to)
+{
+    _Alignas(32) uint32_t room[PIECE_ROOM];
+    uint8_t *out = to;
+    for (piece next; count; count -= next.count, out += next.count * table->size) {
+        if (!next_piece(runs, count, room, &next)) return false;
+        if (next.values)
+            runs->kernels->look_up(table, next.values, next.count, out);
+        else
+            repeat_item(table, runs->value, next.count, out);
+    }
+    return true;
 }

@@ -48,5 +48,5 @@ bool hr_runs_measure(hr_runs runs, size_t *count, int64_t *zeros);
 bool hr_runs_read(hr_runs *runs, size_t count, uint32_t *to);
 /* For a limit of at most 256. */
 bool hr_runs_read_bytes(hr_runs *runs, size_t count, uint8_t *to);
-/* Writes the items of `table` that the values name. They have 1, 2, 4 or 8 bytes. */
-bool hr_runs_look_up(hr_runs *runs, size_t count, const void *table, size_t item_size, void *to);
+/* Writes the items that the values name. */
+bool hr_runs_look_up(hr_runs *runs, size_t count, const hr_item_table *table, void *to);

@@ -86,17 +86,22 @@ static bool read_number(inflation *self, size_t bytes, size_t *number)
     return true;
 }
 
+/* Of the literal whose tag has just been taken. False unless all of it is there. */
+static bool read_literal_size(inflation *self, size_t tag, size_t *size)
+{
+    *size = tag / 4;
+    if (*size >= LONGEST_INLINE && !read_number(self, *size + 1 - LONGEST_INLINE, size))
+        return false;
+    return ++*size <= (size_t)(self->in_end - self->in);
+}
+
 /* Takes one element of any kind. */
 static bool inflate_carefully(inflation *self)
 {
     size_t tag = *self->in++, kind = tag & 3, size = entries[tag] & 0xFF, offset;
     size_t room = (size_t)(self->out_end - self->out);
     if (kind == LITERAL) {
-        if (size > LONGEST_INLINE) {
-            if (!read_number(self, size - LONGEST_INLINE, &size)) return false;
-            size++;
-        }
-        if (size > room || size > (size_t)(self->in_end - self->in)) return false;
+        if (!read_literal_size(self, tag, &size) || size > room) return false;
         memcpy(self->out, self->in, size);
         self->in += size;
     } else {
@@ -120,4 +125,25 @@ bool hr_snappy_inflate(hr_bytes from, uint8_t *to, size_t *size)
     for (inflate_quickly(&self); self.in < self.in_end; inflate_quickly(&self))
         if (!inflate_carefully(&self)) return false;
     return self.out == self.out_end;
+}
+
+/* A NULL `to` only checks. */
+static bool walk_literals(hr_bytes from, size_t size, uint8_t *to)
+{
+    inflation self = {.in = from.data, .in_end = from.data + from.size};
+    uint64_t stated;
+    if (!hr_read_varint(&self.in, self.in_end, &stated) || stated != size) return false;
+    size_t made = 0;
+    for (size_t length; self.in < self.in_end; self.in += length, made += length) {
+        size_t tag = *self.in++;
+        if (tag % 4 != LITERAL || !read_literal_size(&self, tag, &length)) return false;
+        if (to) memmove(to + made, self.in, length);
+    }
+    return made == size;
+}
+
+bool hr_snappy_join_literals(uint8_t *data, size_t stored_size, size_t size)
+{
+    hr_bytes from = {data, stored_size};
+    return walk_literals(from, size, NULL) && walk_literals(from, size, data);
 }

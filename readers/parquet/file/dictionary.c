@@ -31,6 +31,35 @@ static hr_status find_spans(hr_parquet_dictionary *self, hr_values *values, size
     return HR_OK;
 }
 
+HR_INLINE void keep_low_bytes(const uint8_t *restrict from, size_t count, size_t size,
+                              uint8_t *restrict to)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t item = hr_load_le64(from + 8 * i);
+        if (size == 2) hr_store_le16(to + 2 * i, (uint16_t)item);
+        if (size == 4) hr_store_le32(to + 4 * i, (uint32_t)item);
+    }
+}
+
+/* Most columns of int64 hold far smaller numbers, and a look-up costs what it misses in the cache.
+ */
+static hr_status keep_narrowed(hr_parquet_dictionary *self, const uint8_t *items, size_t count,
+                               hr_error *err)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) bits |= hr_load_le64(items + 8 * i);
+    self->stored_size = bits <= UINT16_MAX ? 2 : bits <= UINT32_MAX ? 4 : 8;
+    uint8_t *to = hr_buf_extend(&self->values, count * self->stored_size);
+    if (!to) return hr_no_memory(err);
+    if (self->stored_size == 2)
+        keep_low_bytes(items, count, 2, to);
+    else if (self->stored_size == 4)
+        keep_low_bytes(items, count, 4, to);
+    else
+        memcpy(to, items, count * 8);
+    return HR_OK;
+}
+
 static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chunk,
                         const hr_page *page, hr_parquet_scratch *scratch, hr_error *err)
 {
@@ -38,21 +67,25 @@ static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chu
     size_t count = (size_t)page->count;
     if (page->encoding != HR_PARQUET_PLAIN && page->encoding != HR_PARQUET_PLAIN_DICTIONARY)
         return hr_fail(err, HR_EDATA, "a dictionary cannot have the encoding %d", page->encoding);
+    bool has_bytes = column->conversion == HR_PARQUET_BYTES;
+    bool is_as_stored =
+        column->conversion == HR_PARQUET_AS_STORED && column->type != HR_PARQUET_BOOLEAN;
+    bool narrows = is_as_stored && column->type == HR_PARQUET_INT64;
     /* Mostly the page is the dictionary as it stands. */
-    bool is_kept =
-        column->conversion == HR_PARQUET_BYTES ||
-        (column->conversion == HR_PARQUET_AS_STORED && column->type != HR_PARQUET_BOOLEAN);
+    bool is_kept = has_bytes || (is_as_stored && !narrows);
     hr_bytes body;
     hr_status rc = hr_page_load(chunk, page, scratch, is_kept ? &self->values : &scratch->inflated,
                                 &body, err);
     if (rc) return rc;
     if (!can_hold(column, body.size, count))
         return hr_fail(err, HR_EDATA, "the dictionary cannot hold its %zu values", count);
+    if (narrows) return keep_narrowed(self, body.data, count, err);
+    self->stored_size = column->item_size;
     if (is_kept && body.data != self->values.data) {
         if (!hr_buf_append(&self->values, body.data, body.size)) return hr_no_memory(err);
         body.data = self->values.data;
     }
-    if (is_kept && column->conversion != HR_PARQUET_BYTES) return HR_OK;
+    if (is_as_stored) return HR_OK;
 
     /* Plain values hold no memory. */
     hr_values values = {0};
@@ -60,7 +93,7 @@ static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chu
                                hr_page_kernels_for(scratch->cpu)};
     rc = hr_values_start(&values, layout, body, err);
     if (rc) return rc;
-    if (is_kept) return find_spans(self, &values, count, err);
+    if (has_bytes) return find_spans(self, &values, count, err);
     void *to = hr_buf_extend(&self->values, count * column->item_size);
     return to ? hr_parquet_read_numbers(column, &values, count, to, err) : hr_no_memory(err);
 }

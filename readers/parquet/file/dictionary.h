@@ -8,8 +8,9 @@
 /* Zeroed is empty. Once loaded it is only read, so cursors on any threads may share it. */
 typedef struct hr_parquet_dictionary {
     uint32_t count;
-    hr_buf values; /* in the field's type; for bytes, the page */
-    hr_buf spans;  /* for bytes: of hr_span, in `values` */
+    uint32_t stored_size; /* of a number, as in an hr_item_table */
+    hr_buf values;        /* in the field's type; for bytes, the page */
+    hr_buf spans;         /* for bytes: of hr_span, in `values` */
 } hr_parquet_dictionary;
 
 /* Replaces its content, and keeps its memory. It is left empty if the chunk has no dictionary. */

@@ -12,10 +12,10 @@ static hr_status read_numbers(const hr_items *self, size_t count, void *to, hr_e
     hr_values *values = self->values;
     if (!hr_values_are_indices(values))
         return hr_parquet_read_numbers(self->column, values, count, to, err);
-    return hr_runs_look_up(&values->runs, count, self->dictionary->values.data,
-                           self->column->item_size, to)
-               ? HR_OK
-               : hr_values_damaged(values, err);
+    hr_item_table table = {self->dictionary->values.data, self->column->item_size,
+                           self->dictionary->stored_size};
+    return hr_runs_look_up(&values->runs, count, &table, to) ? HR_OK
+                                                             : hr_values_damaged(values, err);
 }
 
 static hr_status view_strings(const hr_items *self, size_t *count, hr_bytes *to, hr_error *err)

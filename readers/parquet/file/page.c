@@ -1,6 +1,7 @@
 #include "readers/parquet/file/page.h"
 
 #include "io/streams/checksum.h"
+#include "readers/parquet/encodings/snappy.h"
 
 #include <inttypes.h>
 
@@ -169,12 +170,26 @@ hr_status hr_page_load(const hr_parquet_chunk *chunk, const hr_page *page,
     size_t size = (size_t)(page->end - page->body), levels = level_bytes(page);
     if (size > HR_PARQUET_MAX_PAGE_BYTES || page->size > HR_PARQUET_MAX_PAGE_BYTES)
         return too_large(err);
-    hr_status rc = hr_chunk_view(chunk, page->body, size,
-                                 page->is_compressed ? &scratch->stored : room, body, err);
+    /* Snappy data that has not shrunk is mostly the content in pieces, which needs no second
+     * buffer. */
+    bool seems_bare = page->is_compressed && chunk->info->codec == HR_PARQUET_SNAPPY &&
+                      size > (size_t)page->size && !hr_file_memory(chunk->file);
+    hr_buf *first = page->is_compressed && !seems_bare ? &scratch->stored : room;
+    hr_status rc = hr_chunk_view(chunk, page->body, size, first, body, err);
     if (rc) return rc;
     if (page->has_checksum && hr_crc32(body->data, size) != page->checksum)
         return wrong_checksum(err);
     if (!page->is_compressed) return HR_OK;
+    if (seems_bare) {
+        if (hr_snappy_join_literals(room->data + levels, size - levels,
+                                    (size_t)page->size - levels)) {
+            body->size = room->size = (size_t)page->size;
+            return HR_OK;
+        }
+        scratch->stored.size = 0;
+        if (!hr_buf_append(&scratch->stored, room->data, size)) return hr_no_memory(err);
+        body->data = scratch->stored.data;
+    }
     room->size = 0;
     if (levels && !hr_buf_append(room, body->data, levels)) return hr_no_memory(err);
     rc = hr_parquet_inflate(&scratch->codecs, chunk->info->codec,

@@ -5,7 +5,14 @@
 
 /* Such a value lies within four bytes, at whatever bit it starts. */
 #define WIDEST 25
+/* A table's columns take turns, each for a few hundred values. The processor's own prefetching is
+ * slow to pick each of them up again. */
 #define PREFETCH_BYTES 1024
+
+HR_INLINE void prefetch_ahead(const uint8_t *at)
+{
+    __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES));
+}
 
 /* Each half of the register loads the bytes of four values. A shuffle gives each lane the four
  * bytes that its value lies in, and a shift and a mask cut it out. */
@@ -24,6 +31,7 @@ HR_TARGET_AVX2 static uint32_t unpack(const uint8_t *from, int width, size_t gro
     __m256i mask = _mm256_set1_epi32((1 << width) - 1), greatest = _mm256_setzero_si256();
     size_t half = (size_t)width / 2;
     for (; groups; groups--, from += width, to += 8) {
+        prefetch_ahead(from);
         __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(from + half), (const __m128i *)from);
         __m256i values = _mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts);
         values = _mm256_and_si256(values, mask);
@@ -39,29 +47,47 @@ HR_TARGET_AVX2 static uint32_t unpack(const uint8_t *from, int width, size_t gro
 /* Plain loads beat the gather instructions on Zen, and by far on Intel's processors since their
  * microcode guards against Downfall. Loads are what limits them, so indices come two at a time. */
 
-HR_TARGET_AVX2 HR_INLINE __m128i load_two(const uint8_t *table, const uint32_t *indices,
-                                          size_t size)
+/* Eight bytes from the start of each of two items. */
+HR_TARGET_AVX2 HR_INLINE __m128 load_two(const uint8_t *items, size_t stored_size,
+                                         const uint32_t *indices)
 {
     uint64_t pair = hr_load_le64(indices);
-    const uint8_t *first = table + (uint32_t)pair * size, *second = table + (pair >> 32) * size;
-    if (size == 4)
-        return _mm_insert_epi32(_mm_cvtsi32_si128((int)hr_load_le32(first)),
-                                (int)hr_load_le32(second), 1);
+    const uint8_t *first = items + (uint32_t)pair * stored_size;
+    const uint8_t *second = items + (pair >> 32) * stored_size;
     __m128 low = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)first));
-    return _mm_castps_si128(_mm_loadh_pi(low, (const __m64 *)second));
+    return _mm_loadh_pi(low, (const __m64 *)second);
 }
 
-HR_TARGET_AVX2 HR_INLINE void look_up_eight(const uint8_t *table, const uint32_t *indices,
-                                            size_t size, uint8_t *to)
+HR_TARGET_AVX2 HR_INLINE void look_up_eight(const uint8_t *items, size_t stored_size, size_t size,
+                                            const uint32_t *indices, uint8_t *to)
 {
-    __m128i a = load_two(table, indices, size), b = load_two(table, indices + 2, size);
-    __m128i c = load_two(table, indices + 4, size), d = load_two(table, indices + 6, size);
+    __m128 a = load_two(items, stored_size, indices), b = load_two(items, stored_size, indices + 2);
+    __m128 c = load_two(items, stored_size, indices + 4),
+           d = load_two(items, stored_size, indices + 6);
     if (size == 4) {
-        _mm_storeu_si128((__m128i *)to, _mm_unpacklo_epi64(a, b));
-        _mm_storeu_si128((__m128i *)to + 1, _mm_unpacklo_epi64(c, d));
-    } else {
-        _mm256_storeu_si256((__m256i *)to, _mm256_set_m128i(b, a));
-        _mm256_storeu_si256((__m256i *)to + 1, _mm256_set_m128i(d, c));
+        __m256 low_halves = _mm256_shuffle_ps(_mm256_set_m128(c, a), _mm256_set_m128(d, b), 0x88);
+        _mm256_storeu_si256((__m256i *)to, _mm256_castps_si256(low_halves));
+        return;
+    }
+    __m256i mask = _mm256_set1_epi64x((long long)(UINT64_MAX >> (64 - 8 * stored_size)));
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm256_and_si256(_mm256_castps_si256(_mm256_set_m128(b, a)), mask));
+    _mm256_storeu_si256((__m256i *)to + 1,
+                        _mm256_and_si256(_mm256_castps_si256(_mm256_set_m128(d, c)), mask));
+}
+
+HR_TARGET_AVX2 HR_INLINE void copy_eight(const uint8_t *from, size_t stored_size, size_t size,
+                                         uint8_t *to)
+{
+    for (size_t i = 0; i < size / 4; i++) {
+        __m256i items;
+        if (stored_size == size)
+            items = _mm256_loadu_si256((const __m256i *)from + i);
+        else if (stored_size == 4)
+            items = _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i *)from + i));
+        else
+            items = _mm256_cvtepu16_epi64(_mm_loadl_epi64((const __m128i *)(from + 8 * i)));
+        _mm256_storeu_si256((__m256i *)to + i, items);
     }
 }
 
@@ -75,37 +101,38 @@ HR_TARGET_AVX2 HR_INLINE bool count_up(const uint32_t *indices)
 
 /* Writers list a dictionary's values as they first meet them. So where few values recur, as with
  * measurements or ids, the indices mostly count up, and eight items are one copy. */
-HR_TARGET_AVX2 HR_INLINE void look_up(const uint8_t *table, const uint32_t *indices, size_t count,
-                                      size_t size, uint8_t *to)
+HR_TARGET_AVX2 HR_INLINE void look_up_sized(const uint8_t *items, size_t stored_size, size_t size,
+                                            const uint32_t *indices, size_t count, uint8_t *to)
 {
     const uint32_t *end = indices + count / 8 * 8;
     bool seems_distinct = count >= 16 && (count_up(indices) || count_up(end - 8));
     for (; seems_distinct && indices < end; indices += 8, to += 8 * size) {
-        const uint8_t *first = table + indices[0] * size;
-        __builtin_prefetch((const void *)((uintptr_t)first + PREFETCH_BYTES));
-        if (!count_up(indices)) {
-            look_up_eight(table, indices, size, to);
-            continue;
-        }
-        for (size_t i = 0; i < size / 4; i++)
-            _mm256_storeu_si256((__m256i *)to + i, _mm256_loadu_si256((const __m256i *)first + i));
+        const uint8_t *first = items + indices[0] * stored_size;
+        prefetch_ahead(first);
+        if (count_up(indices))
+            copy_eight(first, stored_size, size, to);
+        else
+            look_up_eight(items, stored_size, size, indices, to);
     }
-    for (; indices < end; indices += 8, to += 8 * size) look_up_eight(table, indices, size, to);
-    hr_look_up_each(table, indices, count % 8, size, to);
+    for (; indices < end; indices += 8, to += 8 * size)
+        look_up_eight(items, stored_size, size, indices, to);
+    hr_look_up_each(items, stored_size, size, indices, count % 8, to);
 }
 
-HR_TARGET_AVX2 static void look_up_4(const uint8_t *table, const uint32_t *indices, size_t count,
-                                     uint8_t *to)
+HR_TARGET_AVX2 static void look_up(const hr_item_table *table, const uint32_t *indices,
+                                   size_t count, uint8_t *to)
 {
-    look_up(table, indices, count, 4, to);
+    if (table->size < 4)
+        hr_page_kernels_c.look_up(table, indices, count, to);
+    else if (table->size == 4)
+        look_up_sized(table->items, 4, 4, indices, count, to);
+    else if (table->stored_size == 2)
+        look_up_sized(table->items, 2, 8, indices, count, to);
+    else if (table->stored_size == 4)
+        look_up_sized(table->items, 4, 8, indices, count, to);
+    else
+        look_up_sized(table->items, 8, 8, indices, count, to);
 }
 
-HR_TARGET_AVX2 static void look_up_8(const uint8_t *table, const uint32_t *indices, size_t count,
-                                     uint8_t *to)
-{
-    look_up(table, indices, count, 8, to);
-}
-
-const hr_page_kernels hr_page_kernels_avx2 = {
-    unpack, {hr_look_up_1_c, hr_look_up_2_c, look_up_4, look_up_8}};
+const hr_page_kernels hr_page_kernels_avx2 = {unpack, look_up};
 #endif

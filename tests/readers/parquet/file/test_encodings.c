@@ -37,20 +37,23 @@ Test(encodings, unpacking_undoes_packing_on_every_tier)
 Test(encodings, looking_up_gives_the_named_items_on_every_tier)
 {
     hr_rng rng = {2};
-    uint8_t table[1 + 100 * 8];
-    for (size_t i = 0; i < sizeof table; i++) table[i] = (uint8_t)hr_rng_next(&rng);
+    static const uint8_t sizes[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {8, 4}, {8, 2}};
+    uint8_t items[1 + 100 * 8 + HR_PAD];
+    for (size_t i = 0; i < sizeof items; i++) items[i] = (uint8_t)hr_rng_next(&rng);
     for (int turn = 0; turn < 2000; turn++) {
-        size_t count = hr_rng_below(&rng, 70), size = (size_t)1 << turn % 4;
+        hr_item_table table = {items + 1, sizes[turn % 6][0], sizes[turn % 6][1]};
+        size_t count = hr_rng_below(&rng, 70);
         uint64_t strays = hr_rng_below(&rng, 3) ? 20 : 1;
         uint32_t indices[70];
         uint8_t want[72 * 8] = {0};
         for (size_t i = 0, next = 100 - count; i < count; i++) {
             indices[i] = (uint32_t)(hr_rng_below(&rng, strays) ? next++ : hr_rng_below(&rng, 100));
-            memcpy(want + 1 + i * size, table + 1 + indices[i] * size, size);
+            memcpy(want + 1 + i * table.size, table.items + indices[i] * table.stored_size,
+                   table.stored_size);
         }
         for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
             uint8_t got[sizeof want] = {0};
-            hr_page_kernels_for(cpu)->look_up[turn % 4](table + 1, indices, count, got + 1);
+            hr_page_kernels_for(cpu)->look_up(&table, indices, count, got + 1);
             cr_assert_arr_eq(got, want, sizeof want);
         }
     }
@@ -106,6 +109,28 @@ Test(encodings, snappy_gives_the_verdict_and_the_bytes_of_its_library)
         free(want);
         free(got);
         hr_buf_free(&elements);
+    }
+}
+
+Test(encodings, snappy_literals_are_joined_where_they_lie)
+{
+    static uint8_t content[200000];
+    hr_rng rng = {4};
+    for (size_t i = 0; i < sizeof content; i++) content[i] = (uint8_t)hr_rng_next(&rng);
+    for (int has_copies = 0; has_copies < 2; has_copies++) {
+        if (has_copies) memset(content + 150000, 0, 9000);
+        hr_buf stored = {0}, before = {0};
+        put_compressed(&stored, HR_PARQUET_SNAPPY, (hr_bytes){content, sizeof content});
+        put(&before, stored.data, stored.size);
+        cr_assert_not(hr_snappy_join_literals(stored.data, stored.size - 1, sizeof content));
+        cr_assert_not(hr_snappy_join_literals(stored.data, stored.size, sizeof content - 1));
+        cr_assert_eq(hr_snappy_join_literals(stored.data, stored.size, sizeof content),
+                     !has_copies);
+        cr_assert_eq(has_copies ? memcmp(stored.data, before.data, before.size)
+                                : memcmp(stored.data, content, sizeof content),
+                     0);
+        hr_buf_free(&stored);
+        hr_buf_free(&before);
     }
 }
 
