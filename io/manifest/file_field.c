@@ -22,24 +22,27 @@ void hr_file_field_close(hr_file_field *field)
 
 /* ---- A value is one string, or lists of them ---- */
 
-static const hr_offsets *borders_of(const hr_sample *sample, int slot)
+static bool is_list(const hr_sample *sample, int slot)
 {
-    int levels = sample->fields[slot].lod_levels;
-    return levels > 1 ? &sample->values[slot].inner[levels - 2] : NULL;
+    return sample->fields[slot].lod_levels > 1;
+}
+
+/* Where the strings of a list begin and end. */
+static hr_offsets *borders_of(const hr_sample *sample, int slot)
+{
+    return &sample->values[slot].inner[sample->fields[slot].lod_levels - 2];
 }
 
 static size_t count_of(const hr_sample *sample, int slot)
 {
-    const hr_offsets *borders = borders_of(sample, slot);
-    return borders ? borders->count - 1 : 1;
+    return is_list(sample, slot) ? borders_of(sample, slot)->count - 1 : 1;
 }
 
 static hr_bytes string_at(const hr_sample *sample, int slot, size_t index)
 {
-    const hr_offsets *borders = borders_of(sample, slot);
     hr_bytes all = hr_sample_bytes(sample, slot);
-    if (!borders) return all;
-    const int64_t *at = borders->items + index;
+    if (!is_list(sample, slot)) return all;
+    const int64_t *at = borders_of(sample, slot)->items + index;
     return (hr_bytes){all.data + at[0], (size_t)(at[1] - at[0])};
 }
 
@@ -232,7 +235,7 @@ static hr_status read_list(hr_file_field *field, hr_sample *sample, hr_error *er
     hr_sample_view_bytes(sample, field->bytes, all, size);
     hr_value *value = &sample->values[field->bytes];
     memcpy(value->inner, sample->values[field->named].inner, sizeof value->inner);
-    value->inner[sample->fields[field->bytes].lod_levels - 2] = (hr_offsets){borders, count + 1};
+    *borders_of(sample, field->bytes) = (hr_offsets){borders, count + 1};
     return HR_OK;
 }
 
@@ -261,7 +264,7 @@ hr_status hr_file_field_read(hr_file_field *field, hr_sample *sample, hr_error *
         if (!stamp) return hr_no_memory(err);
         *stamp = stamp_files(field, sample, false);
     }
-    hr_status rc = borders_of(sample, field->named)
+    hr_status rc = is_list(sample, field->named)
                        ? read_list(field, sample, err)
                        : read_one(field, 0, field->settings->max_record_bytes,
                                   &(destination){sample, field->bytes, {0}}, err);

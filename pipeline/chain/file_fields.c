@@ -169,8 +169,8 @@ static int fields_behind(const hr_binder *binder, int step, hr_file_field **foun
 /* A filter on the row itself costs little, and spares the files of the rows that it drops. */
 static bool spares_files(const hr_binder *binder, int step)
 {
-    hr_file_field *ignored;
-    return binder->steps[step].parser->filters && step < binder->file_fields->step &&
+    hr_file_field *last = binder->file_fields, *ignored;
+    return binder->steps[step].parser->filters && last && step < last->step &&
            !fields_behind(binder, step, &ignored);
 }
 

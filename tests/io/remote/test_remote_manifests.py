@@ -28,7 +28,7 @@ def local(cells):
 
 
 def site(cells=(), hold=lambda exchange: None):
-    """A server that has a manifest, lacks what is called gone, and answers all else with its path."""
+    """A server that has a manifest, lacks what is "gone", and answers all else with its path."""
 
     def answer(exchange):
         hold(exchange)
@@ -93,6 +93,25 @@ def test_a_local_table_beside_one_from_a_url_keeps_its_rights(dump, tmp_path, sh
         sources = [local([tmp_path / "a.txt"]), f"{server.url}/m.jsonl"]
         got = dump(*sources, parser_chain=CHAIN, on_error="skip", shuffle=shuffle)
     assert sorted(got.records()) == [b"/b.txt", b"mine"]
+
+
+def test_the_paths_of_image_structs_obey_the_same_rules(headrace, dump, tmp_path):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    (mine := tmp_path / "a.txt").write_text("mine")
+    kind = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+    images = pa.array([{"path": "a.txt"}, {"path": str(mine)}], kind)
+    pq.write_table(pa.table({"image": images}), "t.parquet")
+    assert dump("t.parquet").records("image.bytes") == [b"mine", b"mine"]
+
+    def answer(exchange):
+        is_table = exchange.path.endswith(".parquet")
+        exchange.reply(200, {}, Path("t.parquet").read_bytes() if is_table else b"theirs")
+
+    with Proxy(None, answer) as server:
+        source = f"{server.url}/t.parquet"
+        assert dump(source, on_error="skip").records("image.bytes") == [b"theirs"]
+        (error,) = errors(headrace, source, "")
+    assert "is a local file, but the table comes from a URL" in error
 
 
 @pytest.mark.parametrize("by_root", [False, True])
