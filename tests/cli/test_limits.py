@@ -207,6 +207,21 @@ def a_large_file_of_classes():
     return read(png(1, 1), "", "--classes=" + sparse("classes.txt", 8 << 30))
 
 
+@case("a file of statistics", "268435456")
+def a_large_file_of_statistics():
+    return read(lines(), f'floats | standardize("{sparse("stats.json", 8 << 30)}")')
+
+
+@case("columns of a field that has statistics for each", "65536 columns")
+def statistics_of_many_columns():
+    return [
+        "stats",
+        sparse("raw", 1 << 20),
+        "--format=mmap(record_bytes=65537, header_bytes=983039)",
+        "--threads=1",
+    ]
+
+
 @case("a vocabulary", "1073741824")
 def a_large_vocabulary():
     return read(lines(), f'tokenize("{sparse("words.txt", 8 << 30)}")')
