@@ -246,6 +246,8 @@ typedef struct hr_format {
     /* Optional: the name of a format with `supply`, all of whose options it has. Where that one is
      * called on files that are detected as this one's, this one takes the call. */
     const char *stands_in_for;
+    /* With that: the extensions of files that describe such a data set, and never outweigh it. */
+    const char *described_by;
     /* Sets `ops` first, so that close() runs after a failure. */
     hr_status (*open)(hr_source *source, const hr_source_request *request, hr_error *err);
 } hr_format;

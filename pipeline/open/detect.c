@@ -272,10 +272,10 @@ static bool is_new(const group *files)
 
 static bool gives_way(const survey *job, const group *files)
 {
-    bool has_new = false;
     for (const group *each = job->groups; each < job->groups + job->count; each++)
-        has_new |= is_new(each);
-    return has_new && !is_new(files) && is_among("md|json|crc|yaml|yml", files);
+        if (is_new(each) && !is_new(files) && is_among(each->format->described_by, files))
+            return true;
+    return false;
 }
 
 /* A list of files does not outweigh the files beside it. */

@@ -61,6 +61,9 @@ typedef struct hr_dataset {
         .offset = offsetof(source_type, member) + offsetof(hr_dataset, fill), .def = "nan"       \
     }
 
+/* For the format's `described_by`. */
+#define HR_DATASET_DESCRIPTIONS "md|json|crc|yaml|yml"
+
 /* For the format's is_by_product(): as in pyarrow, a name that starts with an underscore. */
 bool hr_dataset_is_by_product(const char *below);
 

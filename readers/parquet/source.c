@@ -299,5 +299,6 @@ const hr_format hr_format_parquet = {
     .sniff = sniff,
     .is_by_product = hr_dataset_is_by_product,
     .stands_in_for = "arrow",
+    .described_by = HR_DATASET_DESCRIPTIONS,
     .open = open_source,
 };

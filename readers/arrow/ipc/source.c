@@ -307,5 +307,6 @@ const hr_format hr_format_arrow_ipc = {
     .sniff = sniff,
     .is_by_product = is_by_product,
     .stands_in_for = "arrow",
+    .described_by = HR_DATASET_DESCRIPTIONS,
     .open = open_source,
 };
