@@ -4,8 +4,8 @@
  *     hr_reader *reader = low_level_reader(.arrow = &table, .batch_size = 512,
  *                                          .format = "arrow(columns=[ids, label])");
  *
- * Rows are copied, so each array is released as soon as it has been read. The callbacks, those of
- * streams and arrays included, are called from any thread. One
+ * Rows are copied, so each array is released as soon as it has been read, but see `in_memory`. The
+ * callbacks, those of streams and arrays included, are called from any thread. One
  * stream is used by one thread at a time. While calling the reader, hold no lock that they need. */
 #ifndef HEADRACE_ARROW_H
 #define HEADRACE_ARROW_H
@@ -88,6 +88,9 @@ typedef struct hr_arrow_source {
     /** Called once with `data`, after every other callback, also if hr_reader_open() fails. With
      *  the option `timeout`, that may be after hr_reader_close() has given up waiting (none). */
     void (*release)(void *data);
+    /** 1 if the arrays of `open` are views of a table in memory. Where `indices` must seek, the
+     *  reader then holds all of them until it closes (0: such indices are refused). */
+    int64_t in_memory;
 } hr_arrow_source;
 
 #ifdef __cplusplus

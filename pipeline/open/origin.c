@@ -136,6 +136,7 @@ hr_status hr_origin_open(hr_origin *origin, const hr_resolved_options *options, 
                          hr_arena *arena, hr_error *err)
 {
     origin->index = (hr_index_request){.required = options->shuffle_mode == HR_SHUFFLE_GLOBAL,
+                                       .must_seek = hr_indices_must_seek(options),
                                        .keeps_remote_files = options->mixes_rows};
     hr_status rc = open_origin(origin, options, wants_index(options), pool, arena, err);
     return rc ? rc : index_if_large(origin, options, err);

@@ -50,7 +50,8 @@ static hr_status refuse_to_sift(const hr_resolved_options *options, hr_error *er
     if (options->shuffle_mode == HR_SHUFFLE_BUFFER)
         hr_error_append(err, "shuffle_mode=buffer does not; leave that out");
     else if (options->supplied.format)
-        hr_error_append(err, "%s are read in order; write the data to a file, and read that",
+        hr_error_append(err,
+                        "%s are read in order; give a table in memory, or write the data to a file",
                         options->supplied.format->supply->examples);
     else
         hr_error_append(err, "these files can only be read from their start, as compressed ones "

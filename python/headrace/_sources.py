@@ -16,6 +16,7 @@ class Source(Callback):
     parts: list[tuple[bytes, int]]  # the name and the rows of each
     identity: str | None = None  # changes whenever the data does
     once = False  # it cannot be read again
+    in_memory = False  # so the reader may hold all of its arrays, in order to seek
 
     def open(self, part: int) -> object:
         """The capsule of an Arrow stream, or Chunks."""
@@ -30,6 +31,7 @@ class ArrowSource(Source):
         super().__init__()
         self.table = table
         self.once = not isinstance(table, Sized)
+        self.in_memory = not self.once
         rows = UNKNOWN if self.once else len(table)
         self.parts = [(b"arrow", rows)]
         self.step = max(LEAST_SLICE_ROWS, math.ceil(rows / MOST_SLICES))

@@ -153,7 +153,10 @@ bool arrow_source_fill(hr_arrow_source *arrow, PyObject *source)
     PyObject *parts = PyObject_GetAttrString(source, "parts");
     PyObject *identity = parts ? PyObject_GetAttrString(source, "identity") : NULL;
     PyObject *once = identity ? PyObject_GetAttrString(source, "once") : NULL;
-    bool filled = once && fill_parts(arrow, parts) && PyArg_Parse(identity, "z", &arrow->identity);
+    PyObject *in_memory = once ? PyObject_GetAttrString(source, "in_memory") : NULL;
+    arrow->in_memory = in_memory == Py_True;
+    bool filled =
+        in_memory && fill_parts(arrow, parts) && PyArg_Parse(identity, "z", &arrow->identity);
     if (filled && once == Py_True) {
         PyObject *opened = PyObject_CallMethod(source, "open", "i", 0);
         arrow->open = NULL;
@@ -162,6 +165,7 @@ bool arrow_source_fill(hr_arrow_source *arrow, PyObject *source)
         filled = arrow->stream && start_pass(source, opened, arrow->stream);
         Py_XDECREF(opened);
     }
+    Py_XDECREF(in_memory);
     Py_XDECREF(once);
     Py_XDECREF(identity);
     Py_XDECREF(parts);

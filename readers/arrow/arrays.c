@@ -65,6 +65,18 @@ hr_status hr_arrays_next(hr_arrays *arrays, const struct ArrowArray **array, hr_
     return HR_OK;
 }
 
+hr_status hr_arrays_take(hr_arrays *arrays, struct ArrowArray *array, hr_error *err)
+{
+    const struct ArrowArray *next;
+    hr_status rc = hr_arrays_next(arrays, &next, err);
+    if (rc) return rc;
+    struct ArrowArray *fetched =
+        HR_BUF_ITEMS(arrays->fetched, struct ArrowArray) + arrays->next - 1;
+    *array = *fetched;
+    fetched->release = NULL;
+    return HR_OK;
+}
+
 void hr_arrays_rewind(hr_arrays *arrays)
 {
     arrays->next = 0;

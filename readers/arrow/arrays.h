@@ -21,6 +21,8 @@ typedef struct hr_arrays {
 hr_status hr_arrays_schema(hr_arrays *arrays, struct ArrowSchema *schema, hr_error *err);
 /* An array that has rows, valid until the next call; or HR_END. A failure repeats. */
 hr_status hr_arrays_next(hr_arrays *arrays, const struct ArrowArray **array, hr_error *err);
+/* The same, but moves the array to the caller, who releases it. */
+hr_status hr_arrays_take(hr_arrays *arrays, struct ArrowArray *array, hr_error *err);
 /* Only while it `keeps`. */
 void hr_arrays_rewind(hr_arrays *arrays);
 void hr_arrays_close(hr_arrays *arrays);

@@ -1,7 +1,10 @@
-/* The reader of Arrow C streams. Each part is a stream of the source. */
+/* The reader of Arrow C streams. Each part is a stream of the source, unless the indices must seek
+ * in a table that is in memory. */
 #include "readers/arrow/arrays.h"
 #include "readers/arrow/block.h"
 #include "readers/arrow/choice.h"
+#include "readers/arrow/held.h"
+#include "readers/index/indexed.h"
 
 #include <headrace/reader.h>
 
@@ -13,6 +16,8 @@
 #define BLOCK_BYTES (128 << 10)
 #define MOST_BLOCK_ROWS 4096
 #define OPEN_PARTS 8
+/* Of the first release's hr_arrow_source. */
+#define LEAST_STRUCT_SIZE offsetof(hr_arrow_source, in_memory)
 
 typedef struct part_stream part_stream;
 
@@ -25,6 +30,8 @@ typedef struct arrow_source {
     const bool *needed; /* by field; NULL for all, while the chain probes */
     /* Part 0, as it was opened for its schema. It serves the chain's probes and then one epoch. */
     _Atomic(part_stream *) first;
+    hr_held_table held;
+    part_stream **held_parts; /* by part, for their columns; NULL unless the arrays are held */
 } arrow_source;
 
 struct part_stream {
@@ -49,11 +56,18 @@ static hr_location part_name(const arrow_source *self, int64_t part)
     return location;
 }
 
+static hr_part_row place_of(const arrow_source *self, const hr_record *record)
+{
+    return record->block ? (hr_part_row){record->block->file, record->offset}
+                         : hr_held_table_place(&self->held, record->offset);
+}
+
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)
 {
+    const arrow_source *self = (arrow_source *)source;
+    hr_part_row place = place_of(self, record);
     snprintf(location->text, sizeof location->text, "%.4096s:%s%" PRId64,
-             part_name((arrow_source *)source, record->block->file).text, as_key ? "" : " row ",
-             record->offset);
+             part_name(self, place.part).text, as_key ? "" : " row ", place.row);
 }
 
 static void free_stream(part_stream *stream)
@@ -253,7 +267,62 @@ static hr_status choose_fields(hr_source *source, const bool *needed, hr_error *
 
 static void close_source(hr_source *source)
 {
-    free_stream(atomic_load(&((arrow_source *)source)->first));
+    arrow_source *self = (arrow_source *)source;
+    free_stream(atomic_load(&self->first));
+    hr_held_table_free(&self->held);
+    for (int64_t part = 0; self->held_parts && part < source->parts; part++)
+        free_stream(self->held_parts[part]);
+}
+
+static hr_status read_held(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                           hr_error *err)
+{
+    const arrow_source *self = (arrow_source *)source;
+    return hr_held_table_read(&self->held, source, self->needed, record->offset, sample, slot, err);
+}
+
+/* As in a stream, so that a row has the same random draws. */
+static uint64_t identify(const hr_source *source, int64_t index)
+{
+    hr_part_row place = hr_held_table_place(&((const arrow_source *)source)->held, index);
+    return hr_offset_id(place.part, place.row);
+}
+
+static hr_status hold_part(arrow_source *self, int64_t part, hr_error *err)
+{
+    void *opened;
+    hr_status rc = open_stream(&self->source, part, &opened, err);
+    if (rc) return rc;
+    part_stream *stream = opened;
+    self->held_parts[part] = stream;
+    rc = hr_held_table_add(&self->held, &stream->arrays, part, stream->gathered, err);
+    hr_arrays_close(&stream->arrays);
+    const int64_t *first = self->source.first_index;
+    if (!rc && first && self->held.rows != first[part + 1])
+        rc = hr_fail(err, HR_EIO, "it has %" PRId64 " rows, not the %" PRId64 " that were stated",
+                     self->held.rows - first[part], first[part + 1] - first[part]);
+    if (rc) hr_error_prefix(err, "%s", part_name(self, part).text);
+    return rc;
+}
+
+/* Makes the source addressable. */
+static hr_status hold_parts(arrow_source *self, hr_error *err)
+{
+    static const hr_source_ops ops = {.read = read_held,
+                                      .locate = locate,
+                                      .identify = identify,
+                                      .close = close_source,
+                                      .choose_fields = choose_fields};
+    hr_source *source = &self->source;
+    source->ops = &ops;
+    source->access = HR_ADDRESSABLE;
+    source->may_block = false;
+    self->held_parts =
+        hr_arena_calloc(&source->arena, (size_t)source->parts, sizeof(part_stream *));
+    hr_status rc = self->held_parts ? HR_OK : hr_no_memory(err);
+    for (int64_t part = 0; part < source->parts && !rc; part++) rc = hold_part(self, part, err);
+    source->count = self->held.rows;
+    return rc;
 }
 
 static hr_status accept(const hr_arrow_source *given, hr_arrow_source *own, hr_error *err)
@@ -261,13 +330,13 @@ static hr_status accept(const hr_arrow_source *given, hr_arrow_source *own, hr_e
     if (!given)
         return hr_fail(err, HR_EINVAL,
                        "format: arrow reads the streams of a program's `arrow` option, not files");
-    if (given->struct_size < sizeof *given)
+    if (given->struct_size < LEAST_STRUCT_SIZE)
         return hr_fail(err, HR_EINVAL, "arrow: struct_size must be sizeof(hr_arrow_source)");
     for (size_t at = sizeof *given; at < given->struct_size; at++)
         if (((const char *)given)[at])
             return hr_fail(err, HR_EINVAL, "arrow: a field is set that headrace %s does not have",
                            hr_version());
-    *own = *given;
+    memcpy(own, given, HR_MIN(given->struct_size, sizeof *own));
     if (!own->stream == !own->open)
         return hr_fail(err, HR_EINVAL, "arrow: give either stream or open");
     if (own->parts < 0 || own->open_parts < 0)
@@ -327,8 +396,11 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
     }
     if (self->given.part_names) rc = copy_names(self, err);
     if (!rc && self->given.part_rows) rc = add_up_rows(source, self->given.part_rows, err);
+    if (rc) return rc;
+    if (self->given.in_memory && self->given.open && request->index && request->index->must_seek)
+        return hold_parts(self, err);
     void *first = NULL;
-    if (!rc) rc = open_stream(source, 0, &first, err);
+    rc = open_stream(source, 0, &first, err);
     atomic_store(&self->first, first);
     return rc;
 }
@@ -355,7 +427,7 @@ static const hr_option options[] = {
 static hr_release find_release(const void *supplied)
 {
     const hr_arrow_source *given = supplied;
-    if (given->struct_size < sizeof *given) return (hr_release){0};
+    if (given->struct_size < LEAST_STRUCT_SIZE) return (hr_release){0};
     return (hr_release){given->release, given->data};
 }
 

@@ -17,7 +17,8 @@ typedef enum hr_index_policy {
 } hr_index_policy;
 
 struct hr_index_request {
-    bool required; /* a container that cannot seek is refused, rather than left as it is */
+    bool required;  /* a container that cannot seek is refused, rather than left as it is */
+    bool must_seek; /* the indices cannot be served in any other way */
     hr_index_policy policy;
     /* The records are small, and name files whose bytes would flush them out of a remote's cache.
      */

@@ -11,7 +11,8 @@ from headrace import Field, Reader, Step
 
 COUNT = 157
 SEEKING = ["array", "text", "tar", "folder", "side by side", "parquet", "ipc", "manifest", "zip"]
-IN_ORDER = ["gzip", "table", "generator"]
+SEEKING += ["table"]
+IN_ORDER = ["gzip", "generator"]
 ID = "ints(in=%s, out=id) | reshape([])"
 NOISE = Step(
     lambda number, rng: (number, rng.integers(2**62)),
@@ -76,7 +77,8 @@ def make(kind, folder):
         return lambda: ({"id": i} for i in range(COUNT)), "select(id)", {}
     table = pytest.importorskip("pyarrow").table({"id": np.arange(COUNT)})
     if kind == "table":
-        return table, "select(id)", {}
+        chunks = [table.slice(0, 60), table.slice(60, 0), table.slice(60)]
+        return pytest.importorskip("pyarrow").concat_tables(chunks), "select(id)", {}
     if kind == "ipc":
         feather = pytest.importorskip("pyarrow.feather")
         feather.write_feather(table, folder / "a.arrow", "uncompressed", chunksize=40)

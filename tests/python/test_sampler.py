@@ -5,9 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-from headrace import DataWarning, Reader
+from headrace import DataError, DataWarning, Reader
 
-from tests.python.numbered import COUNT, SEEKING, epoch, interleaved, opener, plain, steps
+from tests.python.numbered import COUNT, NOISE, SEEKING, epoch, interleaved, opener, plain, steps
 
 torch = pytest.importorskip("torch")
 Loader = pytest.importorskip("headrace.torch").Loader
@@ -191,3 +191,44 @@ def test_a_used_up_iterator_is_no_empty_epoch(numbers):
 def test_wrong_samplers_are_refused(numbers, options, error, words):
     with pytest.raises(error, match=words):
         next(iter(Reader(numbers, **options)))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_data_frame_of_files_is_balanced(library, shuffle, tmp_path):
+    labels = (np.arange(700) % 100 == 0).astype(int)
+    for label in (0, 1):
+        (tmp_path / f"{label}.txt").write_text(str(label + 10))
+    columns = {"path": [f"{label}.txt" for label in labels], "label": labels, "id": np.arange(700)}
+    frame = pytest.importorskip(library).DataFrame(columns)
+    chain = [f'read_file(root="{tmp_path}") | ints | reshape([])', NOISE]
+    options = {"shuffle": shuffle, "batch_size": 50, "meta": True}
+
+    def rows(reader):
+        names = ("id", "_key", "ids", "noise")
+        return [
+            row
+            for batch in reader
+            for row in zip(*(np.asarray(batch[name]).tolist() for name in names), strict=True)
+        ]
+
+    whole = Reader(frame, chain, **options)
+    usual = {row[0]: row for row in rows(whole)}
+    weights = 0.5 / np.bincount(whole.labels)[whole.labels]
+    drawn = np.random.default_rng(0).choice(700, 300, p=weights).tolist()
+    reader = Reader(frame, chain, sampler=drawn, **options)
+    given = rows(reader)
+    ids = [row[0] for row in given]
+    assert (sorted(ids), ids == drawn) == (sorted(drawn), not shuffle)
+    assert [row[:3] for row in given] == [(i, usual[i][1], labels[i] + 10) for i in ids]
+    assert {usual[i] for i in drawn} < set(given)
+    assert (reader.labels.tolist(), reader.keys) == (labels.tolist(), whole.keys)
+    assert reader.sample(699)["noise"].item() == usual[699][3]
+
+
+def test_a_null_in_a_table_is_as_bad_as_without_a_sampler():
+    table = pytest.importorskip("pyarrow").table({"a": [1, None, 3], "b": [4, 5, 6]})
+    with pytest.raises(DataError, match="arrow: row 1: column 'a' has a null"):
+        list(Reader(table, "select(b)", sampler=[2, 1]))
+    assert epoch(Reader(table, format="arrow(fill=7)", sampler=[2, 1]), "a") == [3, 7]
+    assert epoch(Reader(table, "fill_missing(8)", sampler=[2, 1]), "a") == [3, 8]

@@ -166,6 +166,7 @@ AT(hr_arrow_source, part_rows, 48, 8);
 AT(hr_arrow_source, part_names, 56, 8);
 AT(hr_arrow_source, identity, 64, 8);
 AT(hr_arrow_source, release, 72, 8);
+AT(hr_arrow_source, in_memory, 80, 8);
 
 GROWS(hr_catalog_option, 48);
 AT(hr_catalog_option, name, 0, 8);

@@ -1,6 +1,7 @@
 #include "readers/arrow/ipc/row.h"
 
 #include "core/step/missing.h"
+#include "readers/arrow/scratch.h"
 
 /* A byte of a row may lie under some lists, structs and dictionaries. */
 #define VISITS_A_BYTE 8
@@ -13,22 +14,6 @@ typedef struct row_access {
     const uint8_t *memory; /* of the file, if it is mapped */
     hr_arena *scratch;
 } row_access;
-
-/* Lets a buffer grow in a sample's scratch, so that a row costs no malloc(). */
-typedef struct scratch_allocator {
-    hr_allocator allocator;
-    hr_arena *scratch;
-} scratch_allocator;
-
-static void *take_scratch(const hr_allocator *self, size_t size)
-{
-    return hr_arena_alloc(((const scratch_allocator *)self)->scratch, size);
-}
-
-static void leave_scratch(const hr_allocator *self, void *memory)
-{
-    (void)self, (void)memory;
-}
 
 /* ---- Arrays ---- */
 
@@ -122,15 +107,6 @@ void hr_ipc_mark_buffers(const hr_ipc_schema *schema, const hr_ipc_batch *batch,
 
 /* ---- Fields ---- */
 
-static bool start_gathering(hr_gathered *gathered, const hr_arrow_column *column,
-                            const hr_allocator *allocator)
-{
-    hr_buf empty = {.allocator = allocator};
-    *gathered = (hr_gathered){.column = column, .values = empty, .nulls = empty};
-    for (int level = 0; level < column->field.lod_levels; level++) gathered->lod[level] = empty;
-    return hr_gathered_clear(gathered) && hr_buf_room(&gathered->values, 0);
-}
-
 /* The nulls of one file may be large arrays in the type of another. */
 static hr_status check_room_for_nulls(const row_access *self, const hr_field *field, size_t count,
                                       hr_error *err)
@@ -156,7 +132,7 @@ static hr_status gather_field(row_access *self, int field, const hr_array *array
     const hr_hop *hop = own->column->hops + 1;
     if (own->is_exact) return hr_gather_from(to, hop, &self->access, array, row->row, 1, err);
     hr_gathered narrow;
-    if (!start_gathering(&narrow, own->column, to->values.allocator)) return hr_no_memory(err);
+    if (!hr_gathered_start(&narrow, own->column, to->values.allocator)) return hr_no_memory(err);
     rc = hr_gather_from(&narrow, hop, &self->access, array, row->row, 1, err);
     if (!rc && !own->widening.from && own->column->field.rank < unified->rank)
         rc = check_room_for_nulls(self, unified, narrow.size / sizeof(float), err);
@@ -181,9 +157,9 @@ static hr_status copy_field(row_access *self, int field, const hr_array *array, 
                             int slot, hr_error *err)
 {
     const hr_dataset *dataset = self->row->dataset;
-    scratch_allocator scratch = {{take_scratch, leave_scratch}, self->scratch};
+    hr_scratch_allocator scratch = hr_scratch_allocator_of(self->scratch);
     hr_gathered gathered;
-    if (!start_gathering(&gathered, &dataset->columns[field], &scratch.allocator))
+    if (!hr_gathered_start(&gathered, &dataset->columns[field], &scratch.allocator))
         return hr_no_memory(err);
     hr_gathered_set_fill(&gathered, dataset->fill);
     hr_status rc = gather_field(self, field, array, &gathered, err);

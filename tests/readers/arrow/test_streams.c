@@ -350,7 +350,7 @@ static int fail_in_turn(hr_fault_site site)
     return site == HR_FAULT_ALLOC && countdown-- == 0 ? ENOMEM : 0;
 }
 
-Test(arrow_threads, each_failed_allocation_releases_everything)
+static void fail_each_allocation(const char *indices)
 {
     uint64_t expected = 0;
     for (long turn = -1; turn < 100 || countdown < 0; turn++) {
@@ -359,8 +359,9 @@ Test(arrow_threads, each_failed_allocation_releases_everything)
         countdown = turn;
         hr_fault_hook = fail_in_turn;
         hr_reader *reader =
-            low_level_reader(.arrow = PARTS_OF(&from, 2, .release = release_table), .shuffle = 1,
-                             .meta = 1, .batch_size = 50, .threads = 2, .error = &err);
+            low_level_reader(.arrow = PARTS_OF(&from, 2, .release = release_table, .in_memory = 1),
+                             .shuffle = 1, .indices = indices, .meta = 1, .batch_size = 50,
+                             .threads = 2, .error = &err);
         uint64_t hash = 0;
         for (hr_batch *batch; reader && !hr_reader_next(reader, &batch, &err);
              hr_batch_release(batch))
@@ -372,4 +373,43 @@ Test(arrow_threads, each_failed_allocation_releases_everything)
         cr_assert(err.status ? err.status == HR_ENOMEM : hash && hash == expected, "%s",
                   err.message);
     }
+}
+
+Test(arrow_threads, each_failed_allocation_releases_everything)
+{
+    fail_each_allocation(NULL);
+}
+
+Test(arrow_threads, each_failed_allocation_releases_a_held_table)
+{
+    fail_each_allocation("119,3,3,60");
+}
+
+Test(arrow, indices_seek_only_in_a_table_that_is_in_memory)
+{
+    table from = {.part_rows = 120};
+    hr_arrow_source arrow = *PARTS_OF(&from, 3, .in_memory = 1);
+    hr_error err;
+    hr_batch *batch;
+    hr_reader *reader = low_level_reader(.arrow = &arrow, .indices = "359,0,171,171,120",
+                                         .batch_size = 5, .error = &err);
+    cr_assert(reader, "%s", err.message);
+    assert_ok(hr_reader_next(reader, &batch, &err), err);
+    const int64_t ids[] = {359, 0, 171, 171, 120};
+    const int32_t items[] = {359, 359, 359, 171, 171, 171, 171, 171, 171};
+    cr_assert_arr_eq(hr_tensor_data(hr_batch_get(batch, "id")), ids, sizeof ids);
+    cr_assert_arr_eq(hr_tensor_data(hr_batch_get(batch, "items")), items, sizeof items);
+    hr_batch_release(batch);
+    close_and_check(reader, &from);
+
+    assert_contains(
+        first_failure(.arrow = &arrow, .indices = "124,123", .max_record_bytes = 16).message,
+        "arrow[1]: row 3: the record is longer");
+    arrow.part_rows = (int64_t[]){120, 121, 120};
+    assert_contains(first_failure(.arrow = &arrow, .indices = "1,0").message,
+                    "arrow[1]: it has 120 rows, not the 121");
+    /* As the first release's programs give it. */
+    arrow.struct_size = offsetof(hr_arrow_source, in_memory);
+    assert_contains(first_failure(.arrow = &arrow, .indices = "1,0").message, "must seek");
+    close_and_check(NULL, &from);
 }
