@@ -187,7 +187,8 @@ static bool parse_flat(const void *state, const hr_flat_run *run)
         size_t numbers = 0, size = hr_item_size(dtype);
         for (; next < end && next->input.conversion.from == dtype; next++) {
             const hr_flat_field *field = &run->fields[next->input.slot];
-            if (field->rows != start->rows || field->offset != start->offset + numbers * size) break;
+            if (field->rows != start->rows || field->offset != start->offset + numbers * size)
+                break;
             numbers += next->count;
         }
         if (!put_flat(step, first, run, numbers, output)) return false;

@@ -95,8 +95,9 @@ void hr_flat_runner_free(hr_flat_runner *runner)
     hr_free(runner);
 }
 
-/* Shuffled records are seldom in a cache. A loop that does nothing but read a byte of each line has
- * many more of them on their way at once than copying does, and was faster than prefetching. */
+/* Records that were loaded far ahead are in no cache. A loop that does nothing but read a byte of
+ * each line has many more of them on their way at once than copying does, and was faster than
+ * prefetching. */
 static void fetch_records(const hr_flat_runner *runner, size_t count)
 {
     for (size_t i = 0; runner->record_bytes && i < count; i++) {
@@ -114,9 +115,7 @@ static bool find_records(hr_flat_runner *runner, const hr_record *records, int64
         if (!record->block->is_flat) return false;
         runner->records[i] = record->data;
     }
-    /* Those of one block are in order, and have just been made. */
-    if (records[(int64_t)(count - 1) * stride].block != records->block)
-        fetch_records(runner, count);
+    fetch_records(runner, count);
     return true;
 }
 

@@ -66,7 +66,8 @@ static bool wants_more(hr_chain *chain)
 {
     hr_probe *probe = chain->probe;
     const hr_binder *binder = &chain->binder;
-    int fields = probe->wanted ? chain->request.source->field_count : 0;
+    if (!probe->wanted) return false;
+    int fields = chain->request.source->field_count;
     bool more = false;
     for (int slot = 0; slot < fields; slot++) {
         more |= binder->is_read[slot] && !probe->wanted[slot];

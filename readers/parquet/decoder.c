@@ -16,6 +16,8 @@
  */
 #define STOWED_ROWS 64
 #define MOST_STOWED_STRIDE 1024
+/* The first of so many tiles have left the caches by the time that the last are made. */
+#define LEAST_STOWED_TILES 32
 
 struct hr_tile_worker {
     hr_tile_worker *next;
@@ -32,6 +34,7 @@ typedef struct call {
     const hr_row_group *group;
     hr_tile **tiles;
     size_t count;
+    bool stows;
 } call;
 
 typedef struct sweep {
@@ -47,6 +50,7 @@ void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *tabl
     *decoder = (hr_tile_decoder){.table = table,
                                  .cpu = settings->cpu,
                                  .interleave = hr_interleave_select(settings->cpu),
+                                 .stow = hr_stow_select(settings->cpu),
                                  .page_bytes = limit ? HR_MIN(limit / PAGES_PART, MOST_PAGE_BYTES)
                                                      : MOST_PAGE_BYTES};
     hr_tile_memory_init(&decoder->memory, allocator);
@@ -177,8 +181,8 @@ static void make_rows(const call *job, sweep fields, size_t stride, hr_row_range
 static void write_rows(const call *job, sweep fields, hr_tile *tile)
 {
     size_t stride = tile->layout->stride;
-    hr_stow_kernel *stow = job->decoder->stow;
-    if (!stow || stride > MOST_STOWED_STRIDE || fields.end - fields.first < tile->layout->count) {
+    if (!job->stows || stride > MOST_STOWED_STRIDE ||
+        fields.end - fields.first < tile->layout->count) {
         make_rows(job, fields, stride, (hr_row_range){0, tile->rows.count}, tile->values);
         return;
     }
@@ -186,7 +190,8 @@ static void write_rows(const call *job, sweep fields, hr_tile *tile)
     for (int64_t first = 0; first < tile->rows.count; first += STOWED_ROWS) {
         hr_row_range rows = {first, HR_MIN(STOWED_ROWS, tile->rows.count - first)};
         make_rows(job, fields, stride, rows, made);
-        stow(tile->values + (size_t)first * stride, made, (size_t)rows.count * stride);
+        job->decoder->stow(tile->values + (size_t)first * stride, made,
+                           (size_t)rows.count * stride);
     }
     hr_stow_finish();
 }
@@ -282,7 +287,10 @@ hr_status hr_tile_decoder_decode(hr_tile_decoder *decoder, const hr_tile_layout 
                                  const hr_row_group *group, const hr_row_range *ranges,
                                  size_t count, hr_tile **tiles, hr_error *err)
 {
-    call job = {.decoder = decoder, .group = group, .tiles = tiles};
+    call job = {.decoder = decoder,
+                .group = group,
+                .tiles = tiles,
+                .stows = decoder->tiles_wait || count >= LEAST_STOWED_TILES};
     for (; job.count < count; job.count++) {
         tiles[job.count] =
             hr_tile_create(layout, group, ranges[job.count], &decoder->memory.allocator);

@@ -11,8 +11,9 @@ typedef struct hr_tile_decoder {
     const hr_parquet_table *table;
     hr_cpu_flags cpu;
     hr_interleave_kernel *interleave;
-    hr_stow_kernel *stow; /* may be set if tiles wait long to be read; else NULL */
-    int64_t page_bytes;   /* that one call should keep within */
+    hr_stow_kernel *stow;
+    bool tiles_wait;    /* may be set if even those of a small call wait long to be read */
+    int64_t page_bytes; /* that one call should keep within */
     hr_tile_memory memory;
     hr_bookmarks bookmarks;
     pthread_mutex_t lock;

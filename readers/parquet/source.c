@@ -158,8 +158,7 @@ static hr_status describe_loads(parquet_source *self, hr_error *err)
     atomic_store(&self->excess_row_bytes, may_outgrow(&self->table, layout) ? -1 : 0);
     if (source->running) try_to_keep_lanes(self);
     /* The passes of such a shuffle are larger than a cache. */
-    if (self->is_read_by_turn && clusters->stretch > 1)
-        self->views.decoder.stow = hr_stow_select(self->views.decoder.cpu);
+    self->views.decoder.tiles_wait = self->is_read_by_turn && clusters->stretch > 1;
     source->flat_offsets = NULL;
     if (layout->ragged_count) return HR_OK;
     size_t *offsets = hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *offsets);
