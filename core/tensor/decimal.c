@@ -11,6 +11,7 @@
 #define MOST_FIVES 27
 #define WORD_DIGITS 19
 #define TEN_TO_WORD_DIGITS 10000000000000000000u
+#define EXACT_IN_A_DOUBLE ((int64_t)1 << 53)
 
 typedef unsigned __int128 uint128;
 
@@ -53,7 +54,7 @@ static double parse_digits(uint64_t words[WORDS], int32_t scale)
     return value;
 }
 
-double hr_decimal_to_double(const uint8_t *bytes, size_t size, int32_t scale)
+static double convert_any(const uint8_t *bytes, size_t size, int32_t scale)
 {
     bool is_negative = bytes[size - 1] & 0x80;
     uint64_t words[WORDS];
@@ -66,4 +67,21 @@ double hr_decimal_to_double(const uint8_t *bytes, size_t size, int32_t scale)
     bool is_usual = !words[2] && !words[3] && scale >= 0 && scale <= MOST_FIVES;
     double magnitude = is_usual ? divide(words[0], words[1], scale) : parse_digits(words, scale);
     return is_negative ? -magnitude : magnitude;
+}
+
+/* Where both numbers are doubles exactly, one division rounds correctly. */
+double hr_decimal_to_double(const uint8_t *bytes, size_t size, int32_t scale)
+{
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (scale < 0 || (size_t)scale >= sizeof tens / sizeof *tens)
+        return convert_any(bytes, size, scale);
+    int64_t whole = bytes[size - 1] & 0x80 ? -1 : 0;
+    for (size_t i = size; i--;) {
+        whole = whole * 256 + bytes[i];
+        if (whole > EXACT_IN_A_DOUBLE || whole < -EXACT_IN_A_DOUBLE)
+            return convert_any(bytes, size, scale);
+    }
+    return (double)whole / tens[scale];
 }

@@ -17,13 +17,14 @@ static const struct {
     [HR_PARQUET_BYTE_STREAM_SPLIT] = {"BYTE_STREAM_SPLIT", ~(BIT(BOOLEAN) | BIT(BYTE_ARRAY))},
 };
 
-hr_status hr_values_damaged(const hr_values *self, hr_error *err)
+void hr_values_describe_damage(const hr_values *self, hr_error *err)
 {
     if (hr_values_are_indices(self))
-        return hr_fail(err, HR_EDATA, "its indices end early, or pass the dictionary's %u values",
-                       self->layout.dictionary_count);
-    return hr_fail(err, HR_EDATA, "its %s values are malformed or end early",
-                   encodings[self->layout.encoding].name);
+        hr_error_set(err, HR_EDATA, "its indices end early, or pass the dictionary's %u values",
+                     self->layout.dictionary_count);
+    else
+        hr_error_set(err, HR_EDATA, "its %s values are malformed or end early",
+                     encodings[self->layout.encoding].name);
 }
 
 static hr_bytes rest_of(const hr_values *self)

@@ -63,5 +63,11 @@ hr_status hr_values_read(hr_values *values, size_t count, void *to, hr_error *er
 /* For byte arrays, fixed or not. It may lower `*count`, but not to 0. The views last until the next
  * call, and HR_PAD readable bytes follow each. */
 hr_status hr_values_view(hr_values *values, size_t *count, hr_bytes *to, hr_error *err);
+
 /* The error for values that cannot be decoded. */
-hr_status hr_values_damaged(const hr_values *values, hr_error *err);
+void hr_values_describe_damage(const hr_values *values, hr_error *err);
+static inline hr_status hr_values_damaged(const hr_values *values, hr_error *err)
+{
+    hr_values_describe_damage(values, err);
+    return HR_EDATA;
+}

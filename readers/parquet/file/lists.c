@@ -107,7 +107,11 @@ hr_status hr_lists_add(hr_lists *self, const hr_items *items, const uint8_t *rep
     size_t kept = 0;
     for (size_t i = 0; i < count;) {
         uint8_t repetition = repetitions[i], definition = definitions[i++];
-        if (is_padding(self, repetition, definition)) continue;
+        if (is_padding(self, repetition, definition)) {
+            /* It takes no memory, but time. */
+            if (++self->padding > items->most_bytes) return HR_END;
+            continue;
+        }
         hr_status rc = place_value(self, items, repetition, definition, err);
         if (rc) return rc;
         if (self->depth == innermost) {

@@ -7,6 +7,7 @@
 
 /* Zeroed before the first row. */
 typedef struct hr_lists {
+    size_t padding; /* values that stood for nothing */
     bool has_row;
     int definition;                        /* of the last value */
     int depth;                             /* of the lists that the last value gave an item */

@@ -49,7 +49,8 @@ static hr_status take(search *self, uint32_t size, hr_parquet_place *place)
 static hr_status next_plain(search *self, hr_parquet_place *place)
 {
     if (self->end - self->at < LENGTH_BYTES) return damaged(self);
-    if (self->at + LENGTH_BYTES > self->window_at + (int64_t)self->window.size) {
+    if (!self->window.data ||
+        self->at + LENGTH_BYTES > self->window_at + (int64_t)self->window.size) {
         hr_status rc = move_window(self, WINDOW_BYTES);
         if (rc) return rc;
     }
@@ -99,7 +100,7 @@ static hr_status start_values(search *self, const hr_page *page, int64_t at, int
     self->encoding = encoding;
     self->window_at = self->at = at;
     self->end = page->end;
-    self->window.size = 0;
+    self->window = (hr_bytes){0};
     hr_status rc = hr_page_verify(self->chunk, page, self->scratch, self->err);
     if (rc) return rc;
     switch (encoding) {
