@@ -40,7 +40,10 @@ static bool is_netpbm(hr_bytes record)
     return marked && record.size > 10 && is_one_of(record.data[3], "#123456789");
 }
 
-/* When a step or a reader learns one of these, its row leaves this table. */
+#define OWN_READER "which takes a reader of its own; give such files alone, with no other `format`"
+
+/* When a step or a reader learns one of these, its row leaves this table, unless other readers
+ * would take such a file for their own. */
 const hr_media_kind hr_unread_kinds[] = {
     /* Folders and lists take these for samples, which a plugin or a program may decode. */
     {"GIF", .medium = "images", .extensions = "gif", .magic = {HR_MAGIC(0, "GIF8")}},
@@ -73,9 +76,13 @@ const hr_media_kind hr_unread_kinds[] = {
     {"HTML", .magic = {HR_MAGIC(0, "<html")}},
 
     /* Readers refuse these. */
-    {"Parquet", .magic = {HR_MAGIC(0, "PAR1\x15")},
-     .advice = "is Parquet, which takes a reader of its own; give such files alone, with no other "
-               "`format`"},
+    {"Parquet", .magic = {HR_MAGIC(0, "PAR1\x15")}, .advice = "is Parquet, " OWN_READER},
+    {"Arrow", .magic = {HR_MAGIC(0, "ARROW1\0\0")}, .advice = "is Arrow, " OWN_READER},
+    /* A stream has no magic bytes, but Arrow's own libraries and Polars start it like this. */
+    {"Arrow", .magic = {HR_MAGIC(0, "\xFF\xFF\xFF\xFF"), HR_MAGIC(8, "\x10\0\0\0\0\0\x0A\0")},
+     .advice = "is Arrow, " OWN_READER},
+    {"Arrow", .magic = {HR_MAGIC(0, "\xFF\xFF\xFF\xFF"), HR_MAGIC(8, "\x04\0\0\0\xF2\xFF\xFF\xFF")},
+     .advice = "is Arrow, " OWN_READER},
     {"zip", .magic = {HR_MAGIC(0, "PK\x03\x04")},
      .advice = "is a zip archive; read it apart from other files, or export the data of a .pt or "
                ".xlsx file"},

@@ -35,7 +35,8 @@ typedef struct group {
     hr_match match;
     hr_error why; /* it is unknown */
     bool keep;
-    bool covers; /* they are pictures that only adorn the other files */
+    bool covers;    /* they are pictures that only adorn the other files */
+    bool gives_way; /* they only accompany the files of a reader that the first release lacked */
 } group;
 
 typedef struct survey {
@@ -264,24 +265,16 @@ static void find_covers(survey *job, const hr_buf *paths)
 /* ---- Choosing the format of many files ---- */
 
 /* Frozen: the first release did not know the files of a reader that stands in, and read those
- * beside them unless they were outnumbered. That still holds, but for what describes a data set. */
+ * beside them unless they were outnumbered. That still holds, but for that reader's by-products. */
 static bool is_new(const group *files)
 {
     return files->format && files->format->stands_in_for;
 }
 
-static bool gives_way(const survey *job, const group *files)
-{
-    for (const group *each = job->groups; each < job->groups + job->count; each++)
-        if (is_new(each) && !is_new(files) && is_among(each->format->described_by, files))
-            return true;
-    return false;
-}
-
 /* A list of files does not outweigh the files beside it. */
-static size_t weight(const survey *job, const group *files)
+static size_t weight(const group *files)
 {
-    if (files->covers || gives_way(job, files)) return 0;
+    if (files->covers || files->gives_way) return 0;
     bool recognised =
         files->match >= HR_MATCH_GUESS && !files->format->names_files && !is_new(files);
     return files->files * (recognised ? RECOGNISED_WEIGHT : 1);
@@ -297,10 +290,34 @@ static const group *heaviest_group(const survey *job)
 {
     const group *best = job->groups;
     for (const group *each = job->groups; each < job->groups + job->count; each++)
-        if (weight(job, each) > weight(job, best) ||
-            (weight(job, each) == weight(job, best) && sureness(each) > sureness(best)))
+        if (weight(each) > weight(best) ||
+            (weight(each) == weight(best) && sureness(each) > sureness(best)))
             best = each;
     return best;
+}
+
+static void find_by_products(survey *job, const hr_buf *paths, const hr_format *format)
+{
+    for (group *each = job->groups; each < job->groups + job->count; each++)
+        each->gives_way = !is_new(each);
+    for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path); i++) {
+        hr_path path = HR_BUF_ITEMS(*paths, hr_path)[i];
+        const char *below = path.below ? path.path + path.below : hr_base_name(path.path);
+        group *its = group_of(job, path.path);
+        bool describes = is_among(format->described_by, its) && !hr_extension_of(below).compressed;
+        its->gives_way &= describes || format->is_by_product(below);
+    }
+}
+
+/* The heaviest group, or a new reader's if only its by-products outweigh that. */
+static const group *group_to_read(survey *job, const hr_buf *paths)
+{
+    const group *best = heaviest_group(job), *table = job->groups, *end = table + job->count;
+    while (table < end && !(is_new(table) && table->format->is_by_product)) table++;
+    if (is_new(best) || table == end) return best;
+    find_by_products(job, paths, table->format);
+    table = heaviest_group(job);
+    return is_new(table) && hr_correct(job->corrections, HR_CORRECTS_LITTER) ? table : best;
 }
 
 const hr_format *hr_format_for_any_file(void)
@@ -330,10 +347,12 @@ static hr_status take_last_resort(survey *job, const group *files, const hr_form
     return HR_OK;
 }
 
-static hr_status choose_format(survey *job, bool one_file, const hr_format **format, hr_error *err)
+static hr_status choose_format(survey *job, const hr_buf *paths, const hr_format **format,
+                               hr_error *err)
 {
+    bool one_file = paths->size == sizeof(hr_path) && !job->has_sub_folders;
     for (size_t i = 0; i < job->count; i++) fall_back_on_extension(&job->groups[i], one_file);
-    const group *best = heaviest_group(job);
+    const group *best = group_to_read(job, paths);
     if (!best->format && (one_file || (best->why.status == HR_EDATA && !job->has_sub_folders)))
         return take_last_resort(job, best, format, err);
     bool whole_files = !best->format || (job->has_sub_folders && !best->format->holds_records);
@@ -406,8 +425,7 @@ hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wa
     hr_status rc = leave_out(NULL, given, paths, notes, err);
     if (!rc) rc = take_survey(job, paths, detect, err);
     if (!rc && !wanted.media && (detect || (*format)->takes_any_file)) find_covers(job, paths);
-    bool one_file = paths->size == sizeof(hr_path) && !job->has_sub_folders;
-    if (!rc && detect) rc = choose_format(job, one_file, format, err);
+    if (!rc && detect) rc = choose_format(job, paths, format, err);
     if (!rc && job->count > 1) {
         keep_by_extension(job, *format, detect);
         rc = leave_out(job, given, paths, notes, err);

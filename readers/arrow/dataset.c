@@ -11,7 +11,8 @@ typedef struct file_columns {
 
 bool hr_dataset_is_by_product(const char *below)
 {
-    return below[0] == '_' || strstr(below, "/_");
+    const char *license = strstr(below, "LICENSE");
+    return below[0] == '_' || strstr(below, "/_") || (license && !license[strlen("LICENSE")]);
 }
 
 static bool are_same_texts(const char *a, const char *b)

@@ -61,10 +61,7 @@ typedef struct hr_dataset {
         .offset = offsetof(source_type, member) + offsetof(hr_dataset, fill), .def = "nan"       \
     }
 
-/* For the format's `described_by`. */
-#define HR_DATASET_DESCRIPTIONS "md|json|crc|yaml|yml"
-
-/* For the format's is_by_product(): as in pyarrow, a name that starts with an underscore. */
+/* For the format's is_by_product(): a license or, as in pyarrow, a name that starts with `_`. */
 bool hr_dataset_is_by_product(const char *below);
 
 /* Sets the source's fields and classes. `shards` has an entry for each of the request's paths, and

@@ -13,6 +13,7 @@ typedef struct search {
     struct found_key {
         hr_bytes name;
         hr_bytes *values;
+        size_t files, next_file; /* how many have it, and the one after the last of those */
         bool is_below;
     } keys[MOST_KEYS];
     size_t count;
@@ -58,9 +59,11 @@ static hr_status add_folder(search *job, size_t file, const char *folder, const 
     if (key == job->keys + job->count) {
         hr_bytes *values = hr_arena_calloc(job->arena, job->files, sizeof *values);
         if (!values) return hr_no_memory(err);
-        job->keys[job->count++] = (struct found_key){name, values, false};
+        job->keys[job->count++] = (struct found_key){.name = name, .values = values};
     }
     key->is_below |= is_below;
+    key->files += key->next_file <= file;
+    key->next_file = file + 1;
     key->values[file] = hr_bytes_equal(value, hr_text_bytes(NULL_VALUE)) ? (hr_bytes){0} : value;
     return HR_OK;
 }
@@ -104,7 +107,7 @@ static hr_status finish_key(const search *job, const struct found_key *found, hr
             values[file] = (hr_bytes){(uint8_t *)&numbers[file], sizeof *numbers};
     const char *name = (const char *)found->name.data;
     hr_partition_key key = {are_numbers ? hr_scalar_field(name, HR_INT32) : hr_bytes_field(name),
-                            values, agree && !found->is_below};
+                            values, !found->is_below && (agree || found->files < job->files)};
     return hr_buf_append(keys, &key, sizeof key) ? HR_OK : hr_no_memory(err);
 }
 

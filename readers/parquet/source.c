@@ -298,6 +298,7 @@ const hr_format hr_format_parquet = {
     .sniff = sniff,
     .is_by_product = hr_dataset_is_by_product,
     .stands_in_for = "arrow",
-    .described_by = HR_DATASET_DESCRIPTIONS,
+    /* Frozen: the first release's Python passed over these. */
+    .described_by = "md|json|crc|yaml",
     .open = open_source,
 };

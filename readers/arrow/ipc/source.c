@@ -2,6 +2,7 @@
  * such a source is addressable. A compressed batch inflates only whole. Where there is one, each
  * batch is a stream of the source, whose blocks share what it has inflated to. */
 #include "core/base/search.h"
+#include "core/media/unread.h"
 #include "io/files/paths.h"
 #include "readers/arrow/ipc/inflate.h"
 #include "readers/arrow/ipc/row.h"
@@ -196,7 +197,10 @@ static hr_status examine(hr_source *source, int64_t file, hr_bytes head, hr_erro
 {
     ipc_source *self = (ipc_source *)source;
     hr_input *input = &self->inputs.items[file];
-    hr_status rc = hr_ipc_starts(head) ? HR_OK : hr_input_inflate(input, err);
+    bool is_plain = hr_ipc_starts(head);
+    const char *advice = is_plain ? NULL : hr_unread_advice(head);
+    if (advice) return hr_fail(err, HR_EDATA, "%s", advice);
+    hr_status rc = is_plain ? HR_OK : hr_input_inflate(input, err);
     return rc ? rc : hr_ipc_file_open(&self->files[file], input->file, err);
 }
 
@@ -272,7 +276,7 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
     source->ops = &ops;
     self->files = hr_arena_calloc(&source->arena, request->path_count, sizeof *self->files);
     if (!self->files) return hr_no_memory(err);
-    self->inputs.takes_empty = true;
+    self->inputs.takes_empty = self->inputs.takes_refused = true;
     hr_status rc = hr_inputs_open(&self->inputs, source, request,
                                   request->buffer_type != HR_BUFFER_READ, examine, err);
     if (!rc) rc = open_dataset(self, request, err);
@@ -285,12 +289,14 @@ static hr_match sniff(const hr_candidate *file)
     return hr_ipc_starts(file->head) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
 }
 
-/* `datasets` keeps what map() and shuffle() have made of a data set in the data's own folder. */
+/* `datasets` describes a data set in the data's own folder, and keeps there what map() and
+ * shuffle() have made of it. */
 static bool is_by_product(const char *below)
 {
     const char *name = hr_base_name(below);
     bool is_cached = strncmp(name, "cache-", 6) == 0 && strspn(name + 6, "0123456789abcdef") >= 16;
-    return is_cached || hr_dataset_is_by_product(below);
+    bool describes = hr_choice_index("state.json|dataset_info.json|dataset_dict.json", name) >= 0;
+    return is_cached || describes || hr_dataset_is_by_product(below);
 }
 
 static const hr_option options[] = {HR_DATASET_OPTIONS(ipc_source, dataset), {0}};
@@ -307,6 +313,5 @@ const hr_format hr_format_arrow_ipc = {
     .sniff = sniff,
     .is_by_product = is_by_product,
     .stands_in_for = "arrow",
-    .described_by = HR_DATASET_DESCRIPTIONS,
     .open = open_source,
 };

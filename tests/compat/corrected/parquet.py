@@ -31,6 +31,12 @@ def make(data: Path) -> None:
         write_table(folder / "widths" / f"{kind}.parquet", {"n": pa.array(rows, kind)})
     photo = next((data / "jpegs").glob("*/*.jpg")).read_bytes()
     write_table(folder / "photos.parquet", {"image": [{"bytes": photo, "path": "a.jpg"}] * 40})
+    for name in ("described/0", "runs/seed=1/0", "runs/last/0"):
+        write_table(folder / f"{name}.parquet", numbers)
+    (folder / "described" / "_logs").mkdir()
+    for name in ("DATA_LICENSE", "_logs/0.txt", "_logs/1.txt"):
+        (folder / "described" / name).write_text("words\n")
+    write_table(folder / "gaps.parquet", numbers | {"n": [n % 9 or None for n in rows]})
     table = pa.table(numbers)
     with pa.ipc.new_stream(folder / "table.arrow", table.schema) as writer:
         writer.write_table(table)
@@ -44,6 +50,9 @@ case("parquet: times of two units", "columns/times")
 failing("parquet: integers of two widths", "columns/widths")
 case("parquet: photos", "columns/photos.parquet", "decode_image | random_crop(9)", meta=True)
 case("parquet: photos with their paths", "columns/photos.parquet", format="arrow(fill=0)")
+case("parquet: files beside the data", "columns/described")
+case("parquet: a key above one source", "columns/runs/*/0.parquet")
+case("parquet: nulls that no step reads", "columns/gaps.parquet", "select(a)", on_error="skip")
 failing("an Arrow stream", "columns/table.arrow")
 
 # `resumed` is listed for none: the release's states continue their own streams.
@@ -76,6 +85,8 @@ data_set("partitions", "batches", "The partition was no field")
 data_set("an index", "batches", "The index was stacked")
 data_set("a named index", "batches", "The index was stacked")
 data_set("times of two units", "batches", "One field had both units")
+data_set("nulls that no step reads", "batches skipped", "Good rows were skipped")
+data_set("files beside the data", "notes", "They were left out without a word")
 data_set("integers of two widths", "batches error stats", "The second shard was refused")
 corrected("an Arrow stream", "error", "It was refused", "readers/arrow/test_ipc.py")
 for command in ("command", "released command"):

@@ -1,5 +1,6 @@
 """Data sets as their tools write them, in Parquet and in Arrow's IPC format, held to pyarrow."""
 
+import gzip
 import io
 import itertools
 import json
@@ -113,6 +114,31 @@ def test_keys_above_the_named_folder_count_if_they_differ_or_are_named(folder):
     assert folder.read(source=f"{run}/*/*/0.*")["year"] == [1, 2]
     assert folder.read(source=run / "year=2") == {"a": [2], "month": [9]}
     assert folder.read("lr, year", source=run / "year=2") == {"lr": [5], "year": [2]}
+
+
+def test_a_key_above_only_some_sources_is_no_field(folder):
+    folder.write("lr=5/lr=5/0", {"a": [1]})
+    folder.write("other/0", {"a": [2]})
+    folder.write("lr=__HIVE_DEFAULT_PARTITION__/0", {"a": [3]})
+    assert folder.read(source=f"{folder.path}/{{lr=5/lr=5,other}}") == {"a": [1, 2]}
+    both = f"{folder.path}/{{lr=5/lr=5,lr=__*}}"
+    assert folder.read("fill=0", source=both) == {"a": [1, 3], "lr": [5, 0]}
+
+
+def test_by_products_do_not_outweigh_the_data(folder):
+    folder.write(0, {"a": [1]})
+    (folder.path / "_logs").mkdir()
+    for name in ("_logs/0.txt", "_logs/1.txt", "dataset_info.json"):
+        (folder.path / name).write_text("1\n")
+    assert folder.read() == {"a": [1]}
+    assert folder.peek(compat_level=1)["format"] != folder.name
+
+
+def test_a_table_does_not_displace_the_shards_beside_it(folder):
+    folder.write("index", {"a": [1]})
+    for shard in range(2):
+        (folder.path / f"{shard}.json.gz").write_bytes(gzip.compress(b'{"n": 1}\n'))
+    assert folder.dump(folder.path).records("data") == [b'{"n": 1}'] * 2
 
 
 def test_what_spark_keeps_beside_the_data_is_left_out(folder):

@@ -236,6 +236,26 @@ def test_a_file_without_its_footer_is_one_bad_record(headrace, dump, tmp_path):
     assert dump(tmp_path / "data", on_error="skip")["n"].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("kind", [*KINDS, "polars"])
+def test_among_text_it_is_one_bad_record(headrace, dump, tmp_path, kind):
+    (tmp_path / "0.txt").write_text("line\n")
+    if kind == "polars":
+        pytest.importorskip("polars").from_arrow(numbered(3)).write_ipc_stream(tmp_path / "1.arrow")
+    else:
+        write(tmp_path / "1.arrow", numbered(3), kind)
+    sources = [tmp_path / "0.txt", tmp_path / "1.arrow"]
+    assert (
+        "1.arrow: is Arrow" in headrace("dump", *sources, "-o", tmp_path / "out", status=1).stderr
+    )
+    assert dump(*sources, on_error="skip").records("data") == [b"line"]
+
+
+def test_a_pointer_of_git_lfs_is_named(headrace, tmp_path):
+    write(tmp_path / "data" / "0.arrow", numbered(3))
+    (tmp_path / "data" / "1.arrow").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "1.arrow: is a Git LFS pointer" in failure(headrace, tmp_path / "data")
+
+
 def replace(path, old, new):
     content = path.read_bytes()
     assert content.count(old) == 1
