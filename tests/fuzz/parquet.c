@@ -4,12 +4,16 @@
 #include "tests/readers/parquet/file/ranges.h"
 #include "tests/readers/parquet/file/writer.h"
 
+#include <xxhash.h>
+
 #define NAME "table.parquet"
 #define OPTIONS "source=" NAME "\nformat=parquet(fill=0)"
 #define MOST_BYTES (1 << 20)
 #define MOST_COLUMNS 16
+/* A reader takes far longer than the columns alone, so it gets this part of the inputs. */
+#define READER_PART 8
 
-static void check_columns(hr_bytes content)
+static bool check_columns(hr_bytes content)
 {
     hr_buf copy = {0};
     hr_file *file;
@@ -21,23 +25,26 @@ static void check_columns(hr_bytes content)
     hr_status rc = hr_parquet_footer_read(&footer, file, &err);
     require(!rc || rc == HR_EDATA, "%s", err.message);
     hr_rng rng = {content.size};
+    bool is_valid = !rc;
     for (int c = 0; !rc && c < HR_MIN(footer.schema.column_count, MOST_COLUMNS); c++) {
         if (footer.schema.fields[c].problem) continue;
         column_reading got = read_column(&footer, file, c, MOST_BYTES, &rng);
         require(!got.difference, "%s", got.difference);
         require(got.error.status != HR_ENOMEM, "%s", got.error.message);
+        if (got.error.status) is_valid = false;
         hr_gathered_free(&got.rows);
     }
     hr_parquet_footer_free(&footer);
     hr_file_close(file);
+    return is_valid;
 }
 
 static bool run(hr_bytes input)
 {
     fuzz_job given;
     if (!job_parse(input, &given) || !given.file_count) return false;
-    check_columns(given.files[0].content);
-    return run_job(input);
+    bool is_valid = check_columns(given.files[0].content);
+    return XXH3_64bits(input.data, input.size) % READER_PART ? is_valid : run_job(input);
 }
 
 static void add_seed(seed_list *list, parquet_column *columns, int count, parquet_style style,
