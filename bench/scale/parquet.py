@@ -1,4 +1,4 @@
-"""Peak memory over a shuffled epoch of one huge Parquet row group, and of ten times as many rows."""
+"""Peak memory over a shuffled epoch of one huge Parquet row group, and at ten times the size."""
 
 import os
 import tempfile
