@@ -150,6 +150,13 @@ hr_status hr_gathered_add_nulls(hr_gathered *self, int level, int64_t count, hr_
 
 /* ---- Arrow's layouts ---- */
 
+static hr_status visit(gathering *job, const hr_array *array, int64_t first, int64_t count)
+{
+    if (first < 0 || count < 0 || array->offset < 0 || first > array->length - count)
+        return hr_array_malformed("an index or offset lies outside its values", job->err);
+    return spend(job, &job->access->visits, count);
+}
+
 /* The part of a buffer that has these items, of `size` bytes each. */
 static hr_status load(gathering *job, items from, int64_t buffer, int64_t size,
                       const uint8_t **data)
@@ -170,7 +177,7 @@ static hr_status load_bits(gathering *job, items from, int64_t buffer, const uin
     return load(job, (items){from.hop, from.array, first, last - first + 1}, buffer, 1, bits);
 }
 
-static hr_status copy_items(gathering *job, items from, int64_t buffer, int64_t size)
+static inline hr_status copy_items(gathering *job, items from, int64_t buffer, int64_t size)
 {
     int64_t bytes = product(from.count, size);
     if (!bytes) return HR_OK;
@@ -219,6 +226,13 @@ static hr_status gather_decimals(gathering *job, items from)
     return HR_OK;
 }
 
+/* Offsets are int32 or int64. */
+static int64_t offset_at(bool is_large, const uint8_t *offsets, int64_t index)
+{
+    return is_large ? hr_integer_at(HR_INT64, offsets, index)
+                    : hr_integer_at(HR_INT32, offsets, index);
+}
+
 /* Lists, strings and binaries. */
 static hr_status gather_by_offsets(gathering *job, items from)
 {
@@ -229,9 +243,10 @@ static hr_status gather_by_offsets(gathering *job, items from)
         rc = load_integers(job, (items){from.hop, from.array, from.first, from.count + 1}, 1,
                            &offsets);
     if (rc) return rc;
-    int64_t start = hr_integer_at(from.hop->dtype, offsets, 0), end = start;
+    bool is_large = from.hop->dtype == HR_INT64;
+    int64_t start = offset_at(is_large, offsets, 0), end = start;
     for (int64_t i = 0; i < from.count; i++) {
-        int64_t next = hr_integer_at(from.hop->dtype, offsets, i + 1);
+        int64_t next = offset_at(is_large, offsets, i + 1);
         if (next < end || start < 0 || __builtin_add_overflow(to[i - 1], next - end, &to[i]))
             return hr_array_malformed("its offsets do not rise", job->err);
         end = next;
@@ -277,6 +292,21 @@ static hr_status gather_bytes_views(gathering *job, items from)
     return rc;
 }
 
+/* As gather() does for one item of an array of strings or binaries that has no nulls. */
+static hr_status gather_string(gathering *job, const hr_hop *hop, const hr_array *array,
+                               int64_t item)
+{
+    const uint8_t *offsets;
+    hr_status rc = visit(job, array, item, 1);
+    if (!rc) rc = load_integers(job, (items){hop, array, array->offset + item, 2}, 1, &offsets);
+    if (rc) return rc;
+    bool is_large = hop->dtype == HR_INT64;
+    int64_t start = offset_at(is_large, offsets, 0), end = offset_at(is_large, offsets, 1);
+    if (start < 0 || end < start) return hr_array_malformed("its offsets do not rise", job->err);
+    rc = copy_items(job, (items){hop, array, start, end - start}, 2, 1);
+    return rc ? rc : add_lengths(job, hop->level, 1, end - start);
+}
+
 static hr_status gather_entries(gathering *job, items from)
 {
     const uint8_t *indices;
@@ -285,7 +315,10 @@ static hr_status gather_entries(gathering *job, items from)
         int64_t index = hr_integer_at(from.hop->dtype, indices, i);
         hr_array part;
         rc = job->access->dictionary(job->access, from.array, &index, &part, job->err);
-        if (!rc) rc = gather(job, from.hop + 1, &part, index, 1);
+        if (rc) return rc;
+        rc = from.hop[1].kind == HR_HOP_BYTES && !part.has_nulls
+                 ? gather_string(job, from.hop + 1, &part, index)
+                 : gather(job, from.hop + 1, &part, index, 1);
     }
     return rc;
 }
@@ -350,18 +383,34 @@ static hr_status gather_valid(gathering *job, items from)
     }
 }
 
+/* A null number has its place in the buffer too, so all are copied at once. */
+static hr_status gather_with_nulls(gathering *job, items from, const uint8_t *validity)
+{
+    hr_gathered *to = job->to;
+    size_t size = hr_item_size(from.hop->dtype), start = to->size;
+    hr_status rc = copy_items(job, from, 1, (int64_t)size);
+    if (rc) return rc;
+    for (int64_t i = 0; i < from.count; i++) {
+        if (bit_at(validity, from.first % 8 + i)) continue;
+        int64_t at = (int64_t)start + i * (int64_t)size;
+        if (!to->unneeded) memcpy(to->values.data + at, &to->fill, size);
+        if (!to->has_fill && !hr_buf_append(&to->nulls, &at, sizeof at))
+            return hr_no_memory(job->err);
+    }
+    return HR_OK;
+}
+
 static hr_status gather(gathering *job, const hr_hop *hop, const hr_array *array, int64_t first,
                         int64_t count)
 {
     if (!count) return HR_OK;
-    if (first < 0 || count < 0 || array->offset < 0 || first > array->length - count)
-        return hr_array_malformed("an index or offset lies outside its values", job->err);
-    items all = {hop, array, array->offset + first, count};
-    hr_status rc = spend(job, &job->access->visits, count);
+    hr_status rc = visit(job, array, first, count);
     if (rc) return rc;
+    items all = {hop, array, array->offset + first, count};
     if (!array->has_nulls) return gather_valid(job, all);
     const uint8_t *validity;
     rc = load_bits(job, all, 0, &validity);
+    if (!rc && hop->kind == HR_HOP_NUMBERS) return gather_with_nulls(job, all, validity);
     int64_t shift = all.first % 8;
     for (int64_t at = 0, end; at < count && !rc; at = end) {
         bool valid = bit_at(validity, shift + at);
