@@ -299,5 +299,6 @@ hr_status hr_note_archived_classes(const hr_source_request *members, const char 
                                    const char *after, hr_strings classes, hr_error *err)
 {
     naming name = {hr_text_bytes(before), after, false};
-    return note_classes(members, members->paths, name, classes, err);
+    hr_path in_class = members->paths[0];
+    return note_classes(members, &in_class, name, classes, err);
 }
