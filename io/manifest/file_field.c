@@ -54,9 +54,10 @@ static const char *folder_of(const hr_manifest_folders *folders, const hr_record
     if (by_file.count < 2) return by_file.count ? by_file.items[0] : "";
     if (record->block && (uint64_t)record->block->file < by_file.count)
         return by_file.items[record->block->file];
-    /* Of a record that is only an index, the location alone tells the file. */
+    /* Of a record that is only an index, the location alone tells the file. Its key would not do:
+     * that of a tar's sample is a name that the archive chose. */
     hr_location location;
-    folders->source->ops->locate(folders->source, record, true, &location);
+    folders->source->ops->locate(folders->source, record, false, &location);
     const char *found = "";
     for (size_t i = 0; i < by_file.count; i++) {
         const char *folder = by_file.items[i];

@@ -138,9 +138,17 @@ static bool in_same_bucket(const char *a, const char *b)
     return hr_is_s3(a) && hr_is_s3(b) && hr_bytes_equal(hr_url_split(a).host, hr_url_split(b).host);
 }
 
+/* A server may take an encoded dot or slash for a step out of the folder. */
+static bool url_lies_below(const char *url, const char *folder)
+{
+    if (!lies_below(url, folder)) return false;
+    const char *rest = url + strlen(folder);
+    return !is_web(url) || !(strcasestr(rest, "%2e") || strcasestr(rest, "%2f"));
+}
+
 bool hr_lies_at_home(const hr_path_rules *rules, const char *folder, const char *url)
 {
-    return lies_below(url, rules->root) || lies_below(url, folder);
+    return url_lies_below(url, rules->root) || url_lies_below(url, folder);
 }
 
 static hr_status check_url(const hr_path_rules *rules, const char *folder, char url[PATH_MAX],
