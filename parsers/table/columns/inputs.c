@@ -32,6 +32,8 @@ hr_status hr_choose_inputs(hr_binder *binder, hr_field_choice choice,
         int slot =
             choice.in.count ? find(binder, choice.in.items[i]) : hr_bind_slot_at(binder, (int)i);
         const hr_field *field = hr_bind_field(binder, slot);
+        if (choice.in.count && hr_is_listed((hr_strings){choice.in.items, i}, field->name))
+            return hr_fail(err, HR_EINVAL, "in= names '%s' twice", field->name);
         bool is_fit = !fits || fits(field);
         if (choice.in.count && !is_fit)
             return hr_fail(err, HR_EINVAL, "needs %s, but its input is %s", wanted,

@@ -354,6 +354,7 @@ def test_a_wrong_file_is_refused_by_name(save, content, cause):
         ("fill_missing(0.5, in=i)", "cannot hold 0.5; give integer= too"),
         ("fill_missing(none, in=f)", "needs a number"),
         ("fill_missing(0, in=f, keep=i)", "either the fields to change or those to keep"),
+        ("fill_missing(0, in=[f, i, f])", "in= names 'f' twice"),
         ("class_id(a, in=i)", "its classes are whole numbers"),
         ("class_id(a, file=b)", "either the names or file="),
     ],
