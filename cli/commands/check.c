@@ -62,9 +62,25 @@ static cli_exit check_all(check *job, hr_reader_options options)
     return job->bad ? CLI_BAD_DATA : CLI_OK;
 }
 
-static void say_what_was_not_decoded(const cli_suggestion *suggestion)
+/* Returns whether `peek` has a decoder that reads more. */
+static bool name_fuller_chain(const cli_suggestion *used, hr_reader_options options)
 {
-    if (!suggestion->decoder.size && !suggestion->are_tensors)
+    if (used->are_tensors || (used->decoder.size && !used->columns.size)) return false;
+    cli_suggestion all = cli_suggest(options, CLI_ALL);
+    bool is_fuller = all.decoder.size > used->decoder.size;
+    if (is_fuller)
+        cli_warn("%s not checked; for that, give --parser-chain '%s'",
+                 all.is_manifest ? "the files that the table names were"
+                                 : "what the records hold was",
+                 all.chain.data);
+    cli_suggestion_free(&all);
+    return is_fuller;
+}
+
+static void say_what_was_not_decoded(const cli_suggestion *suggestion, hr_reader_options options)
+{
+    bool has_advice = name_fuller_chain(suggestion, options);
+    if (!has_advice && !suggestion->decoder.size && !suggestion->are_tensors)
         cli_warn("found no chain for these records, and decoded nothing: only the container was "
                  "checked; give --parser-chain to check what they hold");
     if (suggestion->undecodable && !suggestion->refusing_step.size)
@@ -78,7 +94,7 @@ static cli_exit run(const cli_arguments *arguments)
     if (cli_options_for_pass(arguments, false, &options)) return CLI_BAD_USAGE;
     cli_suggestion suggestion = {0};
     bool guesses = !options.parser_chain && !options.parser;
-    if (guesses) suggestion = cli_suggest(options);
+    if (guesses) suggestion = cli_suggest(options, CLI_CHECKED);
     if (suggestion.refusing_step.size) {
         cli_add_step(&suggestion.decoder, suggestion.refusing_step.data);
         cli_warn("no step decodes %s; --parser-chain '' checks the container alone",
@@ -94,7 +110,7 @@ static cli_exit run(const cli_arguments *arguments)
     }
     check job = {.json = arguments->json};
     cli_exit result = check_all(&job, options);
-    if (guesses && job.good) say_what_was_not_decoded(&suggestion);
+    if (guesses && job.good) say_what_was_not_decoded(&suggestion, options);
     cli_suggestion_free(&suggestion);
     return result;
 }
@@ -104,7 +120,8 @@ const cli_command cli_command_check = {
     .operands = "SOURCE...",
     .summary = "Find every bad record, with its place and cause",
     .details = "Reads one epoch with --verify and --on-error skip, and exits with 1 if anything is "
-               "bad. With no chain it decodes the records as 'peek' would suggest; "
+               "bad. With no chain it decodes the records as 'peek' would suggest, but "
+               "for arrays and the files that a table names; "
                "--parser-chain '' checks the container alone.",
     .reads = true,
     .run = run,

@@ -95,7 +95,7 @@ static cli_exit run(const cli_arguments *arguments)
 {
     hr_reader_options options = cli_options(arguments);
     cli_suggestion suggestion = {0};
-    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options);
+    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options, CLI_CHECKED);
     if (suggestion.format.size) options.format = suggestion.format.data;
     if (suggestion.decoder.size) options.parser_chain = suggestion.decoder.data;
     cli_index index = {0};
@@ -117,7 +117,7 @@ const cli_command cli_command_index = {
     .summary = "Store indexes of records and JPEGs, for random access and fast first epochs",
     .details = "Writes files in the user's cache folder, where readers of that source find them. "
                "--jpeg-index names another file for the JPEGs. The source is not changed. With no "
-               "chain it reads the source as 'peek' would.",
+               "chain it reads the source as 'check' would.",
     .flags = (const cli_flag[]){{"beside", 0, NULL,
                                  "Store the records' indexes in .headrace beside the files, for "
                                  "all users and machines"},

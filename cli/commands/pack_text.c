@@ -102,7 +102,7 @@ cli_exit cli_pack_text_check_rows(const cli_pack_text *text, hr_reader_options o
     if (!text->has_open_quote) return CLI_OK;
     const char *source = cli_source(&options, 0);
     bool is_certain = cli_is_named_as_table(source);
-    cli_suggestion suggestion = cli_suggest_for_rows(options);
+    cli_suggestion suggestion = cli_suggest(options, CLI_ROWS);
     bool is_cut = (is_certain || is_table(&suggestion)) && has_cell_of_lines(options);
     if (is_cut) {
         char *advice = advise_chain(is_table(&suggestion) ? suggestion.decoder.data : CELLS);
@@ -120,7 +120,7 @@ void cli_pack_text_check_shards(const cli_pack_text *text, hr_reader_options opt
                                 const char *const *shards)
 {
     if (!text->is_lines) return;
-    cli_suggestion suggestion = cli_suggest_for_rows(options);
+    cli_suggestion suggestion = cli_suggest(options, CLI_ROWS);
     if (is_table(&suggestion)) {
         hr_reader_options packed = {.sources = shards,
                                     .classes = options.classes,

@@ -240,7 +240,7 @@ static cli_exit run(const cli_arguments *arguments)
     peek job = {0};
     if (cli_options_for_pass(arguments, true, &job.options)) return CLI_BAD_USAGE;
     job.options.prefetch = cli_options(arguments).prefetch;
-    if (!cli_has_chain(&job.options)) job.suggestion = cli_suggest(job.options);
+    if (!cli_has_chain(&job.options)) job.suggestion = cli_suggest(job.options, CLI_ALL);
     if (job.suggestion.format.size) job.options.format = job.suggestion.format.data;
 
     const char *sheet = cli_value(arguments, "png");

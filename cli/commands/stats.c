@@ -156,7 +156,7 @@ static cli_exit run(const cli_arguments *arguments)
                         "stats counts samples, which --pack-length would cut and pad");
 
     cli_suggestion suggestion = {0};
-    if (!options.parser_chain && !options.parser) suggestion = cli_suggest_for_rows(options);
+    if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options, CLI_ROWS);
     adopt(&options, &suggestion);
     cli_text chain = {0};
     let_gaps_through(&options, &chain);

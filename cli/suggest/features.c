@@ -72,7 +72,8 @@ bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options)
     static const char content[] = "JSON Lines";
     cli_preview records;
     cli_preview_read(&records, options, "json", CLI_PREVIEW_RECORDS);
-    bool has_gaps = !cli_preview_works(&records) && read_with_gaps(&records, options);
+    bool has_gaps = suggestion->scope != CLI_CHECKED && !cli_preview_works(&records) &&
+                    read_with_gaps(&records, options);
     bool works = cli_preview_works(&records);
     if (!works) cli_add(&suggestion->advice, "it does not read as JSON: %s", records.error.message);
     int count = works ? hr_batch_field_count(records.samples[0]) : 0;

@@ -44,9 +44,23 @@ static char *first_text(const hr_tensor *tensor)
     return cli_format("%.*s", size, size ? (const char *)hr_tensor_data(tensor) : "");
 }
 
+/* In any of its texts, whatever that ends with. */
+static bool names_server(const hr_tensor *tensor)
+{
+    size_t size = (size_t)hr_tensor_count(tensor);
+    const char *text = hr_tensor_data(tensor);
+    for (size_t at = 0; at + strlen("://") <= size; at++) {
+        if (memcmp(text + at, "://", strlen("://")) != 0) continue;
+        size_t scheme = CLI_MIN(at, strlen("file"));
+        if (strncasecmp(text + at - scheme, "file", strlen("file")) != 0) return true;
+    }
+    return false;
+}
+
 static likeness column_likeness(const cli_preview *rows, const char *column)
 {
     int votes[LIKENESSES] = {0};
+    bool has_url = false;
     for (int row = 0; row < rows->count; row++) {
         const hr_tensor *tensor = hr_batch_get(rows->samples[row], column);
         if (hr_tensor_dtype(tensor) != HR_UINT8 || hr_tensor_rank(tensor) != 1 ||
@@ -54,10 +68,11 @@ static likeness column_likeness(const cli_preview *rows, const char *column)
             return NO_NAME;
         char *text = first_text(tensor);
         votes[likeness_of(text)]++;
+        has_url |= names_server(tensor);
         free(text);
     }
     if (2 * votes[NO_NAME] > rows->count) return NO_NAME;
-    if (votes[URL]) return URL;
+    if (has_url) return URL;
     return votes[MEDIA_NAME] ? MEDIA_NAME : SOME_NAME;
 }
 
@@ -176,7 +191,9 @@ bool cli_is_more_than_list(hr_reader_options options, const cli_preview *records
     const char *source = cli_source(&options, 0);
     if (options.format || options.names || !source) return false;
     bool is_list = strcmp(records->format, "list") == 0;
-    if (!records->count) return is_list || (records->failed && cli_is_named_as_table(source));
+    /* An array of names in a line of JSON looks like the cells of a list. */
+    bool is_table = cli_is_named_as_table(source) || strcasestr(source, ".json");
+    if (!records->count) return is_list || (records->failed && is_table);
     return is_list && cli_is_named_as_table(source) &&
            (is_metadata(source) || count_titles(options) > 2);
 }
@@ -191,8 +208,10 @@ char *cli_find_metadata(hr_reader_options options, cli_suggestion *suggestion)
     for (size_t p = 0; p < CLI_COUNT(places); p++) {
         for (size_t e = 0; e < CLI_COUNT(extensions); e++) {
             char *path = cli_format("%s%s%smetadata.%s", folder, slash, places[p], extensions[e]);
-            *suggestion = cli_suggest((hr_reader_options){
-                .source = path, .encoding = options.encoding, .threads = options.threads});
+            *suggestion = cli_suggest((hr_reader_options){.source = path,
+                                                          .encoding = options.encoding,
+                                                          .threads = options.threads},
+                                      CLI_ALL);
             if (suggestion->is_manifest) return path;
             cli_suggestion_free(suggestion);
             free(path);

@@ -113,6 +113,7 @@ static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options opti
             advise_on_undecodable(suggestion, fields, field, content);
         if (!cli_is_encoded_media(content) || has_medium_before(fields, i, content->medium))
             continue;
+        if (suggestion->scope == CLI_CHECKED && !cli_decoder_for_medium(content->medium)) continue;
         if (!decodes) cli_add(&suggestion->chain, "%s", cli_string(&suggestion->decoder));
         decodes = true;
         add_decoder(&suggestion->decoder, content->decoder, fields, field);
@@ -148,8 +149,7 @@ static bool may_name_files(const cli_suggestion *suggestion, const cli_preview *
 }
 
 /* Reads the records again whenever the suggestion changes what they are. */
-static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_preview *records,
-                    bool reads_files)
+static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_preview *records)
 {
     const cli_reader_hints *hints = cli_hints_for_reader(records->format);
     bool is_named = options.format != NULL;
@@ -174,7 +174,7 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
         cli_preview_free(records);
         cli_preview_read(records, options, suggestion->decoder.data, CLI_MEDIA_TRIED);
     }
-    if (reads_files && may_name_files(suggestion, records) &&
+    if (suggestion->scope == CLI_ALL && may_name_files(suggestion, records) &&
         cli_suggest_for_manifest(suggestion, options, records)) {
         cli_preview_free(records);
         cli_preview_read(records, options, suggestion->decoder.data, CLI_MEDIA_TRIED);
@@ -193,40 +193,30 @@ static void try_as_manifest(cli_suggestion *suggestion, hr_reader_options option
     options.format = cli_reader_of_lines();
     cli_preview lines;
     cli_preview_read(&lines, options, NULL, CLI_PREVIEW_RECORDS);
-    if (lines.count) suggest(suggestion, options, &lines, true);
+    if (lines.count) suggest(suggestion, options, &lines);
     cli_preview_free(&lines);
     if (suggestion->is_manifest) {
         cli_add(&suggestion->format, "%s", options.format);
     } else {
         cli_suggestion_free(suggestion);
-        *suggestion = (cli_suggestion){0};
+        *suggestion = (cli_suggestion){.scope = CLI_ALL};
     }
 }
 
-static cli_suggestion guess(hr_reader_options options, bool reads_files)
+cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope)
 {
-    cli_suggestion suggestion = {0};
+    cli_suggestion suggestion = {.scope = scope};
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
-    if (reads_files && cli_is_more_than_list(options, &records))
+    if (scope == CLI_ALL && cli_is_more_than_list(options, &records))
         try_as_manifest(&suggestion, options);
     if (!suggestion.is_manifest && records.count)
-        suggest(&suggestion, options, &records, reads_files);
+        suggest(&suggestion, options, &records);
     else if (!suggestion.is_manifest && records.skipped)
         cli_suggest_for_gaps(&suggestion, options);
     cli_preview_free(&records);
     if (!suggestion.chain.size) cli_add(&suggestion.chain, "%s", cli_string(&suggestion.decoder));
     return suggestion;
-}
-
-cli_suggestion cli_suggest(hr_reader_options options)
-{
-    return guess(options, true);
-}
-
-cli_suggestion cli_suggest_for_rows(hr_reader_options options)
-{
-    return guess(options, false);
 }
 
 void cli_suggestion_free(cli_suggestion *suggestion)

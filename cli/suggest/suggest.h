@@ -4,7 +4,16 @@
 #include "cli/suggest/preview.h"
 
 /* Texts are empty where there is nothing to say. */
+typedef enum cli_scope {
+    CLI_ALL,
+    CLI_ROWS, /* takes a table for its rows, whatever files they name */
+    /* Frozen: scripts go by the exit status of `check` and `index`, so data that passed must pass.
+     * As CLI_ROWS, but it decodes neither arrays nor JSON in which most rows have gaps. */
+    CLI_CHECKED,
+} cli_scope;
+
 typedef struct cli_suggestion {
+    cli_scope scope;
     const char *content; /* what the records are, in a few words; NULL if unknown */
     cli_text format;     /* where the reader cannot tell it by itself */
     cli_text decoder;    /* the chain that turns records into tensors, and no more */
@@ -19,9 +28,7 @@ typedef struct cli_suggestion {
 } cli_suggestion;
 
 /* Ignores the options' own chain. */
-cli_suggestion cli_suggest(hr_reader_options options);
-/* Likewise, but takes a table for its rows, whatever files they name. */
-cli_suggestion cli_suggest_for_rows(hr_reader_options options);
+cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope);
 void cli_suggestion_free(cli_suggestion *suggestion);
 bool cli_is_named_as_table(const char *source);
 

@@ -32,6 +32,7 @@ static hr_status check_key(const hr_list_layout *layout, const hr_json_token *ob
     hr_error_set(err, HR_EINVAL, "%s: has no key '%s'; its first row has", layout->list, name);
     for (const hr_json_token *key = object + 1; key < object + object->extent; key = next_key(key))
         hr_error_append(err, " %s", hr_quote(key->text.data, key->text.size).text);
+    hr_error_append(err, "; a chain such as json | read_file(in=KEY) takes any key");
     return HR_EINVAL;
 }
 

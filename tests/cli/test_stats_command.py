@@ -1,7 +1,11 @@
 """`headrace stats`, against NumPy, polars and Python's own counting."""
 
 import json
+import os
+import pty
+import re
 import statistics
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -215,3 +219,28 @@ def test_peeks_advice_on_gaps_works(tmp_path, headrace, dump, kind, share):
         x = dump(path, parser_chain=chain + " | stack")["x"]
         assert (x[gaps, 0] == 0).all()
         assert (abs(x.mean(0)).max() < 1e-6) == (chain == advised)
+
+
+def test_json_that_is_mostly_gaps_passes_check(tmp_path, headrace):
+    (path := tmp_path / "t.jsonl").write_text('{"a": 1}\n{"b": 2}\n{"c": 3}\n')
+    done = headrace("check", path)
+    assert "3 good samples" in done.stdout
+    assert "--parser-chain 'json(a, b, c) | fill_missing(0)'" in done.stderr
+
+
+def test_the_bar_shows_the_share_of_a_text_whose_lines_are_not_counted(tmp_path, headrace):
+    """The pass would take minutes. It is ended once the bar has been drawn."""
+    (tmp_path / "t.txt").write_text("7\n" * (1 << 21))
+    command = headrace.command("stats", *["t.txt"] * 900, parser_chain="ints", threads=1)
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(command, stderr=theirs, env={"TERM": "xterm"}, cwd=tmp_path) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while b" samples" not in shown:
+                shown += os.read(ours, 1 << 16)
+        finally:
+            process.kill()
+            os.close(ours)
+    percent, samples = map(int, re.search(rb"\] +(\d+)%  (\d+) samples", shown).groups())
+    assert percent <= 1 + 200 * samples / (900 << 21)

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -177,6 +178,16 @@ def test_each_table_of_a_glob_has_its_own_folder(shuffle):
     assert sorted(got) == [folder.encode() for folder in folders]
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_each_tar_has_its_own_folder_whatever_its_keys_are(shuffle):
+    put("x.bin", "current")
+    for folder, key in [("a", "b/0"), ("b", "0")]:
+        put(f"{folder}/x.bin", folder)
+        with tarfile.open(f"{folder}/shard.tar", "w") as archive:
+            archive.add(put("cell", "x.bin"), f"{key}.txt")
+    assert sorted(column("*/shard.tar", "read_file", shuffle=shuffle)) == [b"a", b"b"]
+
+
 def test_bad_records_name_the_row_and_the_file(headrace):
     put("good.jpg", picture(0))
     put("cut.jpg", picture(0)[:200])
@@ -342,8 +353,23 @@ def test_peek_keeps_all_columns_and_files(headrace, dump, pictures):
     assert arrays.records("mask") == [picture(n) for n in range(4)]
 
 
+def test_peek_reads_a_list_of_files_in_each_row(headrace, dump, pictures):
+    _, arrays = follow(headrace, dump, put("data/m.jsonl", jsonl([{"views": pictures}])))
+    assert [view.tobytes() for view in arrays.rows("data")[0]] == [picture(n) for n in range(4)]
+
+
 def test_peek_says_what_to_do_about_files_elsewhere(headrace, pictures):
     source = put("m.jsonl", jsonl({"photo": name} for name in pictures))
     seen = headrace.json("peek", source)
     step = seen["note"].split("add ")[-1].replace("FOLDER", "data")
     assert column(source, f"{seen['suggested_chain']} | {step}") == [picture(n) for n in range(4)]
+
+
+def test_check_and_index_read_the_named_files_only_with_a_chain(headrace, pictures):
+    source = put("data/m.jsonl", jsonl({"photo": name} for name in [*pictures, "gone.jpg"]))
+    assert headrace.json("index", source)["records"] == 5
+    done = headrace("check", source)
+    assert "5 good samples" in done.stdout
+    advice = done.stderr.split("names were not checked; for that, give --parser-chain '")[1]
+    report = headrace.json("check", source, parser_chain=advice.strip("'\n"), status=1)
+    assert (report["good"], report["bad"]) == (4, 1)

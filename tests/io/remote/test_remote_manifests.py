@@ -134,6 +134,14 @@ def test_secrets_stay_with_their_folder(headrace, by_root):
     assert sent["/outside.jpg"] is sent["/set/b.jpg"] is None
 
 
+def test_encoded_dots_lead_no_secret_out_of_its_folder(dump):
+    with site() as server:
+        cells = [f"{server.url}/set/{rest}" for rest in ("a.jpg", "%2E%2e/b.jpg", "..%2Fc.jpg")]
+        dump(local(cells), parser_chain=f'{CHAIN}(root="{with_password(server.url)}/set")')
+    sent = {path[-5:]: bool(headers["Authorization"]) for path, headers in server.log}
+    assert sent == {"a.jpg": True, "b.jpg": False, "c.jpg": False}
+
+
 def test_the_keys_of_a_store_serve_no_strangers_table(headrace, dump, s3, data):
     key = "photos/cat/0.png"
     content = [(data / key).read_bytes()]
@@ -225,4 +233,15 @@ def test_peek_asks_no_server_that_a_table_names(headrace):
     with site() as server:
         seen = headrace.json("peek", local([f"{server.url}/a.jpg"]))
     assert "read_file(in=path)" in seen["note"]
+    assert not server.log
+
+
+@pytest.mark.parametrize("in_list", [False, True])
+def test_nor_one_that_is_named_among_local_files(headrace, in_list):
+    Path("a.jpg").write_text("mine")
+    with site() as server:
+        cells = ["a.jpg", "a.jpg", f"{server.url}/photo?id=1"]
+        values = [cells[1:]] if in_list else cells
+        Path("m.jsonl").write_text("".join(json.dumps({"path": each}) + "\n" for each in values))
+        assert "holds URLs" in headrace.json("peek", "m.jsonl")["note"]
     assert not server.log

@@ -132,3 +132,9 @@ def test_peek_suggests_it_for_class_folders(folders, headrace, lengths, chain):
 
 def test_files_outside_class_folders_are_still_read_by_rows(folders, dump):
     assert dump(folders([GOOD] * 4) / "a")["data"].tolist() == 2 * GOOD.tolist()
+
+
+def test_check_decodes_arrays_only_with_a_chain(folders, headrace):
+    done = headrace("check", folders([GOOD, GOOD, GOOD, GOOD.astype(np.uint8)]))
+    assert "4 good samples" in done.stdout
+    assert "--parser-chain 'decode_npy" in done.stderr
