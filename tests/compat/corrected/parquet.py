@@ -16,7 +16,7 @@ def write_table(path: Path, columns: dict, metadata: dict | None = None) -> None
 
 
 def make(data: Path) -> None:
-    folder, rows = data / "columns", range(90)
+    folder, rows = data / "columnar", range(90)
     numbers = {"a": [n / 2 for n in rows], "y": [n % 2 for n in rows]}
     for year in (2020, 2021):
         write_table(folder / "hive" / f"year={year}" / "0.parquet", numbers)
@@ -42,22 +42,22 @@ def make(data: Path) -> None:
         writer.write_table(table)
 
 
-case("parquet: partitions", "columns/hive", "stack(keep=y)")
-case("parquet: an index", "columns/unnamed.parquet", "stack(keep=y)")
-case("parquet: a named index", "columns/named.parquet", "stack(keep=y)")
-case("parquet: a named index as a field", "columns/named.parquet")
-case("parquet: times of two units", "columns/times")
-failing("parquet: integers of two widths", "columns/widths")
-case("parquet: photos", "columns/photos.parquet", "decode_image | random_crop(9)", meta=True)
-case("parquet: photos with their paths", "columns/photos.parquet", format="arrow(fill=0)")
-case("parquet: files beside the data", "columns/described")
-case("parquet: a key above one source", "columns/runs/*/0.parquet")
-case("parquet: nulls that no step reads", "columns/gaps.parquet", "select(a)", on_error="skip")
-failing("an Arrow stream", "columns/table.arrow")
+case("parquet: partitions", "columnar/hive", "stack(keep=y)")
+case("parquet: an index", "columnar/unnamed.parquet", "stack(keep=y)")
+case("parquet: a named index", "columnar/named.parquet", "stack(keep=y)")
+case("parquet: a named index as a field", "columnar/named.parquet")
+case("parquet: times of two units", "columnar/times")
+failing("parquet: integers of two widths", "columnar/widths")
+case("parquet: photos", "columnar/photos.parquet", "decode_image | random_crop(9)", meta=True)
+case("parquet: photos with their paths", "columnar/photos.parquet", format="arrow(fill=0)")
+case("parquet: files beside the data", "columnar/described")
+case("parquet: a key above one source", "columnar/runs/*/0.parquet")
+case("parquet: nulls that no step reads", "columnar/gaps.parquet", "select(a)", on_error="skip")
+failing("an Arrow stream", "columnar/table.arrow")
 
 # `resumed` is listed for none: the release's states continue their own streams.
 for name, arguments in READERS.items():
-    if str(arguments["source"]).startswith(("table.parquet", "columns/")) and name not in FAILING:
+    if str(arguments["source"]).startswith(("table.parquet", "columnar/")) and name not in FAILING:
         correct(
             f"python: {name}",
             ["state", "stats"],
