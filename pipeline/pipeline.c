@@ -98,13 +98,19 @@ void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
                                     hr_error *err)
 {
-    return hr_state_write(&pipeline->states, position, err);
+    hr_engine_begin_side_read(pipeline->engine);
+    const char *state = hr_state_write(&pipeline->states, position, err);
+    hr_engine_end_side_read(pipeline->engine);
+    return state;
 }
 
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err)
 {
-    return hr_state_read(&pipeline->states, state, position, err);
+    hr_engine_begin_side_read(pipeline->engine);
+    hr_status rc = hr_state_read(&pipeline->states, state, position, err);
+    hr_engine_end_side_read(pipeline->engine);
+    return rc;
 }
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
@@ -152,14 +158,20 @@ hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices,
 hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch, hr_batch **batch,
                              hr_error *err)
 {
-    return hr_sample_look_up(&pipeline->chain, &pipeline->plan.selection, &pipeline->finder, index,
-                             epoch, batch, err);
+    hr_engine_begin_side_read(pipeline->engine);
+    hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->plan.selection, &pipeline->finder,
+                                     index, epoch, batch, err);
+    hr_engine_end_side_read(pipeline->engine);
+    return rc;
 }
 
 hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
                               hr_error *err)
 {
-    return hr_collect_field(&pipeline->chain, name, batch, err);
+    hr_engine_begin_side_read(pipeline->engine);
+    hr_status rc = hr_collect_field(&pipeline->chain, name, batch, err);
+    hr_engine_end_side_read(pipeline->engine);
+    return rc;
 }
 
 hr_status hr_pipeline_column_names(hr_pipeline *pipeline, const char *field, hr_strings *names,

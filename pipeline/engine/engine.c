@@ -30,15 +30,24 @@ static bool run_consumer_task(hr_task *task, int seat)
     return false;
 }
 
+/* Cuts their waits for the network short, unless that would also fail a side read. */
+static void wait_for_jobs(hr_engine *engine)
+{
+    bool interrupts = pthread_mutex_trylock(&engine->side_read) == 0;
+    if (interrupts) hr_remote_interrupt(engine->options.network.remote, true);
+    while (engine->jobs) hr_engine_sleep(engine, 0);
+    if (!interrupts) return;
+    hr_remote_interrupt(engine->options.network.remote, false);
+    pthread_mutex_unlock(&engine->side_read);
+}
+
 /* Drops all that was made ahead. Unlocks while it waits for the jobs under way. */
 static void stop(hr_engine *engine)
 {
     HR_ASSERT_LOCKED(&engine->lock);
     engine->state = STOPPING;
     atomic_store(&engine->workload.cancelled, true);
-    hr_remote_interrupt(engine->options.network.remote, true);
-    while (engine->jobs) hr_engine_sleep(engine, 0);
-    hr_remote_interrupt(engine->options.network.remote, false);
+    wait_for_jobs(engine);
     atomic_store(&engine->workload.cancelled, false);
     while (engine->runs.first) hr_engine_remove_first_run(engine);
     hr_remote_prefetch_clear(&engine->remote_prefetch);
@@ -189,6 +198,16 @@ void hr_engine_halt(hr_engine *engine)
     hr_disk_prefetch_halt(engine->disk_prefetch);
 }
 
+void hr_engine_begin_side_read(hr_engine *engine)
+{
+    if (engine->may_read_urls) pthread_mutex_lock(&engine->side_read);
+}
+
+void hr_engine_end_side_read(hr_engine *engine)
+{
+    if (engine->may_read_urls) pthread_mutex_unlock(&engine->side_read);
+}
+
 hr_position hr_engine_position(const hr_engine *engine)
 {
     return engine->position;
@@ -278,6 +297,9 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
     made->workload.huge_bytes = HR_MAX(options->memory.stream / HUGE_PART, LEAST_HUGE_BYTES);
     made->seats = hr_pool_seats(options->pool);
     made->consumer_task = (hr_job_task){.task.run = run_consumer_task, .owner = made};
+    made->may_read_urls =
+        hr_remote_is_used(options->network.remote) || options->chain->binder.file_fields;
+    pthread_mutex_init(&made->side_read, NULL);
     hr_lock_init(&made->lock);
     hr_cond_init(&made->changed);
     if (!make_parts(made)) {
@@ -311,6 +333,7 @@ void hr_engine_free(hr_engine *engine)
     hr_buf_free(&engine->committed);
     pthread_cond_destroy(&engine->changed);
     hr_lock_destroy(&engine->lock);
+    pthread_mutex_destroy(&engine->side_read);
     hr_free(engine->step_times);
     hr_free(engine);
 }

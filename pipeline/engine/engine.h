@@ -90,6 +90,10 @@ void hr_engine_free(hr_engine *engine);
 /* Drops all that was made ahead. Until the next hr_engine_next(), no thread reads the selection or
  * the batching, so a computed order may be given other indices. */
 void hr_engine_halt(hr_engine *engine);
+/* A side read is one of the source by another thread than the consumer, who may be a double buffer
+ * and stop the engine at any time. Between these two, that cancels no wait for the network. */
+void hr_engine_begin_side_read(hr_engine *engine);
+void hr_engine_end_side_read(hr_engine *engine);
 
 /* Puts what a watched engine has been doing longest before the message. From any thread. */
 void hr_engine_blame(hr_engine *engine, hr_error *err);

@@ -30,6 +30,11 @@ struct hr_engine {
     hr_batcher *batcher;
     hr_buf committed; /* of hr_delivery, for the job that commits */
 
+    bool may_read_urls;
+    /* Held during a side read, or while the remote is interrupted. Inside `lock` it is only tried.
+     */
+    pthread_mutex_t side_read;
+
     hr_lock lock;
     pthread_cond_t changed; /* only the consumer waits for it */
     engine_state state;

@@ -77,3 +77,43 @@ Test(named_objects_threads, take_their_memory_before_later_steps_do)
     cr_assert_eq(budget->taken[HR_BUDGET_REMOTE_PREFETCH], 8 << 20);
     hr_stage_close(hr_pipeline_stage(pipeline));
 }
+
+typedef struct look_up {
+    hr_pipeline *pipeline;
+    hr_batch *batch;
+    hr_status status;
+    hr_error err;
+} look_up;
+
+static void *look_up_last_row(void *data)
+{
+    look_up *job = data;
+    job->status = hr_pipeline_sample(job->pipeline, ROWS - 1, 0, &job->batch, &job->err);
+    return NULL;
+}
+
+/* A double buffer stops the engine from its own thread, where an epoch is cut short. */
+Test(named_objects_threads, a_look_up_outlasts_a_stop_of_the_engine)
+{
+    hr_reader_options options = {.struct_size = sizeof options,
+                                 .source = write_manifest("urls", true),
+                                 .parser_chain = "read_file"};
+    look_up job;
+    hr_error err;
+    pthread_t thread;
+    assert_ok(hr_pipeline_open(&options, NULL, &job.pipeline, &err), err);
+    hr_stage *stage = hr_pipeline_stage(job.pipeline);
+    server->silent = true;
+    cr_assert_eq(pthread_create(&thread, NULL, look_up_last_row, &job), 0);
+    wait_until(server->held > 0);
+    hr_status rc = HR_OK;
+    for (int64_t epoch = 1; epoch <= 20000 && !rc; epoch++)
+        rc = hr_stage_reset(stage, &(hr_position){.epoch = epoch}, &err);
+    server->silent = false;
+    pthread_join(thread, NULL);
+    hr_stage_close(stage);
+    assert_ok(rc, err);
+    assert_ok(job.status, job.err);
+    cr_assert_arr_eq(hr_tensor_data(hr_batch_get(job.batch, "data")), "the same", 8);
+    hr_batch_release(job.batch);
+}
