@@ -35,7 +35,10 @@ def index_array(indices: Any) -> Indices:
 
 
 def as_index(item: Any) -> int:
-    if isinstance(item, bool):
+    if type(item) is int:
+        return item
+    # A tensor's booleans would pass for 0 and 1.
+    if isinstance(item.item() if getattr(item, "ndim", None) == 0 else item, bool):
         raise TypeError("the sampler gives a mask; give numpy.flatnonzero(mask)")
     try:
         return operator.index(item)

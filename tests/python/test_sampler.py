@@ -232,3 +232,11 @@ def test_a_null_in_a_table_is_as_bad_as_without_a_sampler():
         list(Reader(table, "select(b)", sampler=[2, 1]))
     assert epoch(Reader(table, format="arrow(fill=7)", sampler=[2, 1]), "a") == [3, 7]
     assert epoch(Reader(table, "fill_missing(8)", sampler=[2, 1]), "a") == [3, 8]
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_an_array_is_a_sampler_but_a_mask_is_not(library, numbers):
+    indices = pytest.importorskip(library).asarray([7, 0, 7])
+    assert epoch(Reader(numbers, sampler=indices), "data") == [7, 0, 7]
+    with pytest.raises(TypeError, match="flatnonzero"):
+        list(Reader(numbers, sampler=indices > 0))
