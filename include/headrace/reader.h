@@ -132,12 +132,12 @@ typedef struct hr_reader_options {
      *  continue their own streams (0: with all corrections) */
     int64_t compat_level;
 
+    int stratify; /**< `split` takes the same share of every value of the field `label` (off) */
     /** The records to take, by their `_index`: a .npy file, or numbers such as "3,1,3". Without
      *  `shuffle` their order is kept (all) */
     const char *indices;
     const int64_t *index_array; /**< in place of `indices`: `index_count` numbers in memory */
     size_t index_count;
-    int stratify; /**< `split` takes the same share of every value of the field `label` (off) */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

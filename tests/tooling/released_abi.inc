@@ -431,10 +431,10 @@ AT(hr_reader_options, encoding, 384, 8);
 AT(hr_reader_options, refill, 392, 4);
 AT(hr_reader_options, lazy_device, 396, 4);
 AT(hr_reader_options, compat_level, 400, 8);
-AT(hr_reader_options, indices, 408, 8);
-AT(hr_reader_options, index_array, 416, 8);
-AT(hr_reader_options, index_count, 424, 8);
-AT(hr_reader_options, stratify, 432, 4);
+AT(hr_reader_options, stratify, 408, 4);
+AT(hr_reader_options, indices, 416, 8);
+AT(hr_reader_options, index_array, 424, 8);
+AT(hr_reader_options, index_count, 432, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);
