@@ -14,7 +14,7 @@
 #define FIRST_RATIO 256
 #define FIRST_BYTES ((size_t)1 << 20)
 #define GROWTH 8
-#define HADOOP_HEADER_BYTES 8
+#define HADOOP_SIZE_BYTES 4
 
 typedef enum outcome { INFLATED, FULL, CORRUPT, NO_MEMORY } outcome;
 
@@ -93,21 +93,34 @@ static outcome inflate_lz4_raw(hr_parquet_codecs *codecs, hr_bytes from, uint8_t
     return INFLATED;
 }
 
-/* Hadoop puts each block's two sizes before it. */
+static bool take_hadoop_size(hr_bytes *rest, size_t *size)
+{
+    if (rest->size < HADOOP_SIZE_BYTES) return false;
+    *size = hr_load_be32(rest->data);
+    *rest = (hr_bytes){rest->data + HADOOP_SIZE_BYTES, rest->size - HADOOP_SIZE_BYTES};
+    return true;
+}
+
+/* Hadoop writes the size of some content, and then as many blocks as that takes, each after its
+ * stored size. */
 static bool inflate_hadoop_blocks(hr_bytes from, uint8_t *to, size_t *size)
 {
-    size_t made = 0;
-    while (from.size >= HADOOP_HEADER_BYTES) {
-        size_t stated = hr_load_be32(from.data), got = stated;
-        hr_bytes block = {from.data + HADOOP_HEADER_BYTES, hr_load_be32(from.data + 4)};
-        if (block.size > from.size - HADOOP_HEADER_BYTES || stated > *size - made ||
-            inflate_lz4_raw(NULL, block, to + made, &got) != INFLATED || got != stated)
+    size_t made = 0, left = 0;
+    while (from.size || left) {
+        if (!left) {
+            if (!take_hadoop_size(&from, &left) || left > *size - made) return false;
+            continue;
+        }
+        size_t stored, got = left;
+        if (!take_hadoop_size(&from, &stored) || stored > from.size ||
+            inflate_lz4_raw(NULL, (hr_bytes){from.data, stored}, to + made, &got) != INFLATED)
             return false;
+        from = (hr_bytes){from.data + stored, from.size - stored};
         made += got;
-        from = (hr_bytes){block.data + block.size, from.size - HADOOP_HEADER_BYTES - block.size};
+        left -= got;
     }
-    if (!from.size) *size = made;
-    return !from.size;
+    *size = made;
+    return true;
 }
 
 /* Under this name Hadoop wrote its framing, and Arrow at first a bare block. */

@@ -134,6 +134,23 @@ Test(encodings, snappy_literals_are_joined_where_they_lie)
     }
 }
 
+Test(encodings, hadoop_may_put_several_lz4_blocks_after_one_size)
+{
+    /* In octal. Five bytes in two blocks of literals, one byte in one block, and none in none. */
+    static const char stored[] = "\0\0\0\5\0\0\0\4\60abc\0\0\0\3\40de"
+                                 "\0\0\0\1\0\0\0\2\20f"
+                                 "\0\0\0\0";
+    hr_parquet_codecs codecs = {0};
+    hr_buf got = {0};
+    hr_error err;
+    hr_bytes input = {(const uint8_t *)stored, sizeof stored - 1};
+    assert_ok(hr_parquet_inflate(&codecs, HR_PARQUET_LZ4, input, 6, &got, &err), err);
+    cr_assert(got.size == 6 && memcmp(got.data, "abcdef", 6) == 0);
+    for (input.size -= 5; input.size; input.size--)
+        cr_assert_eq(hr_parquet_inflate(&codecs, HR_PARQUET_LZ4, input, 6, &got, &err), HR_EDATA);
+    hr_buf_free(&got);
+}
+
 Test(encodings, only_values_and_not_padding_must_be_below_the_limit)
 {
     /* One packed group of two bits: 0, 1, 2, 3, and nothing of the rest. */
