@@ -221,10 +221,10 @@ static hr_status read_schema(parsing *self, section schema, section pairs)
             &self->footer->schema, HR_BUF_ITEMS(self->elements, hr_parquet_element),
             text.size ? &stored.root : NULL, &self->footer->arena, self->err);
     if (rc) return rc;
-    /* Some writers keep the table's metadata in the stored schema alone. */
-    const char *own = (const char *)self->pairs.data;
-    return keep_metadata(self,
-                         hr_load_le32(own) || !stored.root.metadata ? own : stored.root.metadata);
+    /* As in pyarrow, the stored schema's comes first. Some writers keep the table's metadata there
+     * alone, and only their own in the footer. */
+    const char *metadata = stored.root.metadata;
+    return keep_metadata(self, metadata ? metadata : (const char *)self->pairs.data);
 }
 
 /* The fields depend on each other but may come in any order, so a first pass only finds them. */

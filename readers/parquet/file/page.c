@@ -109,6 +109,8 @@ static hr_status check_header(const hr_parquet_chunk *chunk, hr_page *page, int3
         page->repetition_bytes < 0 || page->definition_bytes < 0 ||
         level_bytes(page) > (size_t)HR_MIN(page->size, stored_size))
         return hr_fail(err, HR_EDATA, "its header is malformed");
+    if (page->type == HR_PAGE_DICTIONARY && page->offset != chunk->info->offset)
+        return hr_fail(err, HR_EDATA, "only the first page of a chunk can be a dictionary");
     page->end = page->body + stored_size;
     if (page->end > hr_file_size(chunk->file))
         return hr_fail(err, HR_EDATA, "it reaches past the end of the file");

@@ -5,7 +5,7 @@ import struct
 INT32, INT64, BYTE_ARRAY = 1, 2, 6
 REQUIRED, OPTIONAL, REPEATED = range(3)
 MAP, MAP_KEY_VALUE, LIST = 1, 2, 3
-PLAIN, RLE = 0, 3
+PLAIN, RLE, RLE_DICTIONARY = 0, 3, 8
 
 
 class Long(int):
@@ -52,11 +52,19 @@ def page(values, *levels, size=None):
     return thrift(header) + body
 
 
+def dictionary_pages(value):
+    """A dictionary of that value alone, and a page that names it once."""
+    indices = bytes([0, 2])
+    dictionary = thrift({1: 2, 2: 4, 3: 4, 7: {1: 1, 2: PLAIN}}) + struct.pack("<i", value)
+    header = {1: 0, 2: len(indices), 3: len(indices), 5: {1: 1, 2: RLE_DICTIONARY, 3: RLE, 4: RLE}}
+    return dictionary + thrift(header) + indices
+
+
 def with_footer(content, footer):
     return content + footer + struct.pack("<I", len(footer)) + b"PAR1"
 
 
-def parquet(columns, chunks, rows, values=None, codec=0):
+def parquet(columns, chunks, rows, values=None, codec=0, pairs=None):
     """One row group. `chunks` has the pages of each leaf, with `values` levels in each."""
     content, placed = b"PAR1", []
     for pages in chunks:
@@ -66,4 +74,5 @@ def parquet(columns, chunks, rows, values=None, codec=0):
         content += pages
     groups = [{1: placed, 2: Long(len(content)), 3: Long(rows)}]
     footer = {1: 1, 2: group("schema", None, *columns), 3: Long(rows), 4: groups}
+    footer[5] = pairs and [{1: key, 2: value} for key, value in pairs.items()]
     return with_footer(content, thrift(footer))

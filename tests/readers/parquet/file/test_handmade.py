@@ -1,5 +1,8 @@
 """The lists of older writers equal pyarrow's reading, and damage is named."""
 
+import base64
+import json
+
 import pytest
 
 from tests.readers.parquet.file.handmade import (
@@ -9,6 +12,7 @@ from tests.readers.parquet.file.handmade import (
     OPTIONAL,
     REPEATED,
     REQUIRED,
+    dictionary_pages,
     group,
     leaf,
     page,
@@ -17,6 +21,7 @@ from tests.readers.parquet.file.handmade import (
     with_footer,
 )
 
+pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 oracle = pytest.importorskip("tests.readers.parquet.file.oracle")
 
@@ -86,6 +91,16 @@ def test_a_column_of_an_unknown_type_stops_no_other(dump, write):
     assert {name: array.tolist() for name, array in dump(path).items()} == {"a": [5]}
 
 
+def test_the_stored_schema_keeps_its_metadata_beside_that_of_the_footer(dump, write):
+    names = ["a", "id"]
+    pandas = json.dumps({"index_columns": names[1:]})
+    schema = pa.schema([(name, pa.int32()) for name in names], {"pandas": pandas})
+    pairs = {"ARROW:schema": base64.b64encode(schema.serialize()), "writer": "a test"}
+    path = write(parquet(map(leaf, names), [page([5]), page([9])], 1, pairs=pairs))
+    assert pq.read_schema(path).metadata == schema.metadata
+    assert dump(path, parser_chain="stack")["x"].tolist() == [[5]]
+
+
 GOOD = parquet([leaf("a")], [page([1, 2])], 2)
 DAMAGED = {
     "may be cut off": GOOD[:-3],
@@ -98,6 +113,7 @@ DAMAGED = {
     "PLAIN values are malformed": parquet([leaf("a", OPTIONAL)], [page([1], [1, 1])], 2),
     "levels are malformed": parquet([leaf("a", OPTIONAL)], [page([1], [1, 2])], 2),
     "its levels are": parquet([leaf("a", REPEATED)], [page([1], [0, 1], [0, 1])], 1),
+    "only the first page": parquet([leaf("a")], [dictionary_pages(7) + dictionary_pages(8)], 2),
     "the snappy data is corrupt": parquet([leaf("a")], [page([-1, -1])], 2, codec=1),
     "an unknown codec": parquet([leaf("a")], [page([1])], 1, codec=40),
 }
