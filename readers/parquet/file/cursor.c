@@ -17,6 +17,10 @@ struct hr_parquet_cursor {
     hr_page_parts parts;
     hr_values values;
     hr_buf body, levels;
+    /* Each block of a damaged page asks for it anew. These spare it the way there and the page. */
+    hr_parquet_page_start reached; /* the last page looked for, and the rows that start before it */
+    int64_t bad_page;              /* the offset of the last that could not be loaded; or 0 */
+    hr_buf damage;                 /* the message for that one */
 };
 
 /* One call's move through the rows. */
@@ -41,6 +45,7 @@ void hr_parquet_cursor_free(hr_parquet_cursor *self)
     hr_values_free(&self->values);
     hr_buf_free(&self->body);
     hr_buf_free(&self->levels);
+    hr_buf_free(&self->damage);
     hr_free(self);
 }
 
@@ -57,11 +62,30 @@ void hr_parquet_cursor_start(hr_parquet_cursor *self, const hr_parquet_chunk *ch
     self->dictionary = dictionary;
     self->starts = starts;
     self->row = NOWHERE;
+    self->reached = (hr_parquet_page_start){0};
+    self->bad_page = 0;
 }
 
 static bool has_values(const hr_parquet_cursor *self)
 {
     return self->chunk.column->conversion != HR_PARQUET_ALL_NULL;
+}
+
+static hr_status load_page(const passage *pass, const hr_page *page, hr_bytes *body)
+{
+    hr_parquet_cursor *self = pass->cursor;
+    if (page->offset == self->bad_page)
+        return hr_fail(pass->err, HR_EDATA, "%s", (const char *)self->damage.data);
+    hr_error why;
+    hr_status rc = hr_page_load(&self->chunk, page, pass->scratch, &self->body, body, &why);
+    if (!rc) return HR_OK;
+    if (rc == HR_EDATA) {
+        self->damage.size = 0;
+        if (!hr_buf_printf(&self->damage, "%s", why.message)) return hr_no_memory(pass->err);
+        self->bad_page = page->offset;
+    }
+    hr_error_copy(pass->err, &why);
+    return rc;
 }
 
 static hr_status open_page(const passage *pass, const hr_page *page)
@@ -70,7 +94,7 @@ static hr_status open_page(const passage *pass, const hr_page *page)
     const hr_parquet_column *column = self->chunk.column;
     hr_cpu_flags cpu = pass->scratch->cpu;
     hr_bytes body;
-    hr_status rc = hr_page_load(&self->chunk, page, pass->scratch, &self->body, &body, pass->err);
+    hr_status rc = load_page(pass, page, &body);
     if (!rc) rc = hr_page_split(column, page, body, cpu, &self->levels, &self->parts, pass->err);
     self->left = (size_t)page->count;
     if (rc || !has_values(self)) return rc;
@@ -100,6 +124,7 @@ static hr_status check_count(const passage *pass, int64_t row)
 static hr_status next_header(const passage *pass, hr_page *page)
 {
     hr_parquet_cursor *self = pass->cursor;
+    self->reached = (hr_parquet_page_start){self->next_page, self->row};
     do {
         if (self->next_page >= hr_chunk_end(&self->chunk)) return HR_END;
         self->page = self->next_page;
@@ -245,6 +270,7 @@ static hr_status seek(passage *pass, int64_t row)
     if (self->row == row) return HR_OK;
     hr_parquet_page_start start = {self->chunk.info->offset, 0};
     if (self->starts) start = *hr_parquet_page_of(self->starts, row);
+    if (self->reached.row > start.row && self->reached.row <= row) start = self->reached;
     if (self->row > row || self->row < start.row) {
         self->page = 0;
         hr_status rc = hr_chunk_check(&self->chunk, pass->err);

@@ -19,10 +19,9 @@ void hr_parquet_cursor_start(hr_parquet_cursor *cursor, const hr_parquet_chunk *
                              const hr_parquet_dictionary *dictionary, const hr_buf *starts);
 
 /* Appends rows of the row group to `into`, as hr_gather() would. It costs least to go on from the
- * last call, or to skip ahead within the page. A field of fixed shape takes exactly its bytes of
- * `into->values`, which may therefore be borrowed memory.
+ * last call, or to skip ahead within the page.
  *
- * Gives HR_END, without an error, rather than let `into` pass `most_bytes` of values and offsets.
+ * Gives HR_END, without an error, rather than let `into` hold more than about `most_bytes`.
  * After that or a failure, what it has appended is of no use, but the cursor may be used again. */
 hr_status hr_parquet_read(hr_parquet_cursor *cursor, int64_t first, int64_t count,
                           size_t most_bytes, hr_parquet_scratch *scratch, hr_gathered *into,

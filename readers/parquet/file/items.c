@@ -97,6 +97,7 @@ hr_status hr_items_add_nulls(const hr_items *self, size_t count, hr_error *err)
     }
     for (size_t i = 0; i < count; i++) memcpy((uint8_t *)to + i * size, &into->fill, size);
     if (into->has_fill) return HR_OK;
+    if (!hr_items_fit(self, count * sizeof(int64_t))) return HR_END;
     int64_t *nulls = hr_buf_extend(&into->nulls, count * sizeof *nulls);
     if (!nulls) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) nulls[i] = (int64_t)(first + i * size);

@@ -19,7 +19,7 @@ typedef struct hr_items {
 /* Whether `into` may grow by so much. */
 static inline bool hr_items_fit(const hr_items *items, size_t extra)
 {
-    size_t size = items->into->values.size;
+    size_t size = items->into->values.size + items->into->nulls.size;
     for (int level = 0; level < items->column->lod_levels; level++)
         size += items->into->lod[level].size;
     return size <= items->most_bytes && extra <= items->most_bytes - size;

@@ -7,6 +7,8 @@
 /* Lengths that lie this near each other are read together. */
 #define WINDOW_BYTES 4096
 #define BATCH 256
+/* A few bytes of runs can stand for any number of rows, and a place is kept for each. */
+#define MOST_ROWS (1 << 20)
 /* More than the lengths of a page take, as any writer packs them. */
 #define LENGTHS_BOUND(count) (8 * (int64_t)(count) + (64 << 10))
 
@@ -180,6 +182,7 @@ static hr_status search_pages(search *self, const hr_parquet_page_start *start, 
                               int64_t *at)
 {
     int64_t left = start[1].row - start->row;
+    if (left > MOST_ROWS) return HR_END;
     hr_page page;
     for (int64_t next = *at; left > 0 && next < start[1].offset; next = page.end) {
         *at = next;

@@ -18,7 +18,7 @@ hr_status hr_parquet_find_dictionary_places(const hr_parquet_chunk *chunk,
                                             hr_parquet_scratch *scratch, hr_buf *places,
                                             hr_error *err);
 /* Of the rows from `start`, which hr_parquet_list_pages() gave, up to those of `start[1]`.
- * `dictionary` has what the function above found. */
+ * `dictionary` has what the function above found. It also gives HR_END for over a million rows. */
 hr_status hr_parquet_find_places(const hr_parquet_chunk *chunk, const hr_parquet_page_start *start,
                                  const hr_buf *dictionary, hr_parquet_scratch *scratch,
                                  hr_buf *places, hr_error *err);

@@ -144,6 +144,34 @@ Test(chunks, a_read_stops_at_its_limit)
     }
 }
 
+Test(chunks, the_offsets_of_nulls_count_towards_the_limit)
+{
+    /* The values take 10,000 bytes, and the offsets of their nulls about 16,000. */
+    parquet_column column = {.type = HR_PARQUET_BOOLEAN, .is_optional = true, .has_nulls = true};
+    parquet_style style = {.groups = 1, .group_rows = 10000, .page_values = 10000};
+    cr_assert_eq(failure_of(write_one(column, style), 15000).status, HR_END);
+    cr_assert_eq(failure_of(write_one(column, style), 30000).status, HR_OK);
+}
+
+Test(chunks, no_places_are_kept_for_a_page_of_millions_of_rows)
+{
+    parquet_style style = {.groups = 1, .group_rows = (1 << 20) + 1, .page_values = INT32_MAX};
+    parquet_column column = {.type = HR_PARQUET_BYTE_ARRAY, .encoding = HR_PARQUET_RLE_DICTIONARY};
+    opened table = open_written(write_one(column, style), false);
+    hr_parquet_chunk chunk = hr_parquet_chunk_of(&table.footer, table.file, 0, 0);
+    hr_parquet_page_start starts[] = {{4, 0}, {4 + chunk.info->size, chunk.rows}};
+    hr_parquet_scratch scratch = {0};
+    hr_buf dictionary = {0}, places = {0};
+    hr_error err;
+    assert_ok(hr_parquet_find_dictionary_places(&chunk, &scratch, &dictionary, &err), err);
+    cr_assert_eq(hr_parquet_find_places(&chunk, starts, &dictionary, &scratch, &places, &err),
+                 HR_END);
+    cr_assert_eq(places.capacity, 0);
+    hr_buf_free(&dictionary);
+    hr_parquet_scratch_free(&scratch);
+    close_opened(&table);
+}
+
 Test(chunks, a_changed_page_fails_its_checksum)
 {
     for (int version_2 = 0; version_2 < 2; version_2++) {
@@ -215,6 +243,51 @@ static int fail_once(hr_fault_site site)
 {
     if (site != chosen || calls++ != due) return 0;
     return site == HR_FAULT_ALLOC ? ENOMEM : EIO;
+}
+
+/* Without a list of pages, no row of a list after the damage can be found. */
+Test(chunks, a_damaged_page_and_those_before_it_are_read_once)
+{
+    enum { ROWS = 400, PAGE_ROWS = 10, BAD_PAGE = 20, FIRST_BAD = BAD_PAGE * PAGE_ROWS };
+    for (int lists = 0; lists < 2; lists++) {
+        parquet_column column = {
+            .type = HR_PARQUET_INT32, .counts = true, .lists = lists, .list_size = 1};
+        parquet_style style = {
+            .groups = 1, .group_rows = ROWS, .page_values = PAGE_ROWS, .has_checksums = true};
+        hr_buf content = write_one(column, style);
+        int32_t bad_values[] = {FIRST_BAD, FIRST_BAD + 1};
+        uint8_t *at = content.data;
+        while (memcmp(at, bad_values, sizeof bad_values) != 0) at++;
+        *at ^= 1;
+        opened table = open_written(content, false);
+        hr_parquet_chunk chunk = hr_parquet_chunk_of(&table.footer, table.file, 0, 0);
+        hr_parquet_cursor *cursor = hr_parquet_cursor_create(NULL);
+        hr_parquet_dictionary none = {0};
+        hr_parquet_scratch scratch = {0};
+        hr_gathered got = {.column = table.footer.schema.fields};
+        hr_parquet_cursor_start(cursor, &chunk, &none, NULL);
+        count_reads();
+        for (int row = 0; row < ROWS; row++) {
+            hr_error err;
+            cr_assert(hr_gathered_clear(&got));
+            hr_status rc = hr_parquet_read(cursor, row, 1, SIZE_MAX, &scratch, &got, &err);
+            /* A list may go on in the next page. */
+            bool is_bad = lists ? row >= FIRST_BAD - 1 : row / PAGE_ROWS == BAD_PAGE;
+            cr_assert_eq(rc, is_bad ? HR_EDATA : HR_OK, "row %d", row);
+            if (is_bad)
+                assert_contains(err.message, "it has a wrong checksum");
+            else
+                cr_assert_eq(*HR_BUF_ITEMS(got.values, int32_t), row);
+        }
+        atomic_store(&hr_fault_hook, NULL);
+        /* Each page's header and body, and the damaged header for each bad row. */
+        cr_assert_leq(reads_made, lists ? 2 * (BAD_PAGE + 1) + ROWS - FIRST_BAD
+                                        : 2 * ROWS / PAGE_ROWS + PAGE_ROWS);
+        hr_gathered_free(&got);
+        hr_parquet_scratch_free(&scratch);
+        hr_parquet_cursor_free(cursor);
+        close_opened(&table);
+    }
 }
 
 static hr_status read_all(hr_file *file)
