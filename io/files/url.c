@@ -1,6 +1,8 @@
 #include "io/files/url.h"
 
+#include <ctype.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define DIGITS "0123456789"
@@ -76,10 +78,9 @@ hr_status hr_url_check(const char *url, hr_error *err)
     return HR_OK;
 }
 
-bool hr_url_encode(hr_buf *into, hr_bytes text, const char *kept)
+size_t hr_url_encode_into(char *at, hr_bytes text, const char *kept)
 {
-    char *at = hr_buf_room(into, 3 * text.size + 1);
-    if (!at) return false;
+    const char *start = at;
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
         if (byte && (strchr(ALPHANUMERIC "-._~", byte) || strchr(kept, byte))) {
@@ -91,6 +92,27 @@ bool hr_url_encode(hr_buf *into, hr_bytes text, const char *kept)
         }
     }
     *at = '\0';
-    into->size = (size_t)(at - (char *)into->data);
-    return true;
+    return (size_t)(at - start);
+}
+
+bool hr_url_encode(hr_buf *into, hr_bytes text, const char *kept)
+{
+    char *at = hr_buf_room(into, 3 * text.size + 1);
+    if (at) into->size += hr_url_encode_into(at, text, kept);
+    return at != NULL;
+}
+
+size_t hr_url_decode(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        if (*from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2])) {
+            *to++ = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+            from += 2;
+        } else {
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+    return (size_t)(to - text);
 }

@@ -29,6 +29,11 @@ hr_status hr_url_check(const char *url, hr_error *err);
 /* Appends text, percent-encoding all but letters, digits, "-._~" and `kept`, and keeps a NUL after
  * it. False when out of memory. */
 bool hr_url_encode(hr_buf *into, hr_bytes text, const char *kept);
+/* The same into `at`, which has room for 3 * text.size + 1 bytes. Returns the size. */
+size_t hr_url_encode_into(char *at, hr_bytes text, const char *kept);
+/* Undoes percent-encoding in place, and returns the size, since "%00" gives a NUL. A "%" without
+ * two hexadecimal digits stays. */
+size_t hr_url_decode(char *text);
 
 /* For "%.*s". */
 #define HR_SPELL(bytes) (int)(bytes).size, (const char *)(bytes).data

@@ -91,13 +91,6 @@ hr_status hr_path_rules_set_root(hr_path_rules *rules, const hr_filesystem *file
     return rules->root && rules->absolute_root ? HR_OK : hr_no_memory(err);
 }
 
-static int hex_digit(char digit)
-{
-    static const char digits[] = "0123456789abcdef";
-    const char *found = digit ? strchr(digits, hr_lower((uint8_t)digit)) : NULL;
-    return found ? (int)(found - digits) : -1;
-}
-
 /* Turns a file:// URL into its path, in place. */
 static hr_status decode_file_url(char *text, hr_error *err)
 {
@@ -105,14 +98,9 @@ static hr_status decode_file_url(char *text, hr_error *err)
     if (has_scheme(from, "localhost/")) from += strlen("localhost");
     if (*from != '/')
         return hr_fail(err, HR_EDATA, "a file:// URL must be absolute, as file:///folder/name is");
-    for (; *from; text++) {
-        int high = *from == '%' ? hex_digit(from[1]) : -1, low = high < 0 ? -1 : hex_digit(from[2]);
-        if (!high && !low) return hr_fail(err, HR_EDATA, "the path holds a NUL");
-        *text = (char)(low < 0 ? *from : high << 4 | low);
-        from += low < 0 ? 1 : 3;
-    }
-    *text = '\0';
-    return HR_OK;
+    memmove(text, from, strlen(from) + 1);
+    size_t size = hr_url_decode(text);
+    return size == strlen(text) ? HR_OK : hr_fail(err, HR_EDATA, "the path holds a NUL");
 }
 
 static hr_status join(const char *folder, const char *name, char path[PATH_MAX], hr_error *err)
@@ -124,13 +112,9 @@ static hr_status join(const char *folder, const char *name, char path[PATH_MAX],
 static hr_status join_encoded(const char *folder, const char *name, char path[PATH_MAX],
                               hr_error *err)
 {
-    size_t size = (size_t)snprintf(path, PATH_MAX, "%s", folder);
-    for (; *name && size < PATH_MAX; name++) {
-        uint8_t byte = (uint8_t)*name;
-        bool is_plain = (byte < 0x80 && hr_is_letter(byte)) || strchr("0123456789-._~/", byte);
-        size += (size_t)snprintf(path + size, PATH_MAX - size, is_plain ? "%c" : "%%%02X", byte);
-    }
-    return size < PATH_MAX ? HR_OK : too_long(err);
+    char encoded[3 * PATH_MAX];
+    hr_url_encode_into(encoded, hr_text_bytes(name), "/");
+    return join(folder, encoded, path, err);
 }
 
 static bool in_same_bucket(const char *a, const char *b)

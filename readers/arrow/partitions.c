@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "io/files/url.h"
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 /* Each key has a value for every file. */
@@ -19,28 +20,12 @@ typedef struct search {
     size_t count;
 } search;
 
-static int hex_digit(uint8_t byte)
-{
-    if (byte >= '0' && byte <= '9') return byte - '0';
-    byte = hr_lower(byte);
-    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
-}
-
 /* Undoes percent-encoding, into a string that ends with a NUL. `data` is NULL when out of memory.
  */
 static hr_bytes unescaped(const char *text, size_t size, hr_arena *arena)
 {
-    uint8_t *bytes = (uint8_t *)hr_arena_strndup(arena, text, size);
-    if (!bytes) return (hr_bytes){0};
-    size_t kept = 0;
-    for (size_t at = 0; at < size; at++) {
-        int high = bytes[at] == '%' ? hex_digit(bytes[at + 1]) : -1;
-        int low = high >= 0 ? hex_digit(bytes[at + 2]) : -1;
-        bytes[kept++] = low >= 0 ? (uint8_t)(high << 4 | low) : bytes[at];
-        if (low >= 0) at += 2;
-    }
-    bytes[kept] = '\0';
-    return (hr_bytes){bytes, kept};
+    char *copy = hr_arena_strndup(arena, text, size);
+    return (hr_bytes){(uint8_t *)copy, copy ? hr_url_decode(copy) : 0};
 }
 
 static hr_status add_folder(search *job, size_t file, const char *folder, const char *end,

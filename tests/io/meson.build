@@ -2,6 +2,7 @@ test_programs += {
   'io': files(
     'files/test_file.c',
     'files/test_paths.c',
+    'files/test_url.c',
     'store/test_journal.c',
     'store/test_record_index.c',
     'streams/test_streams.c',

@@ -4,7 +4,6 @@
 #include "io/files/url.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define DIGITS "0123456789"
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_.-"
@@ -34,22 +33,16 @@ static size_t revision_size(const char *text)
 /* It becomes a path in the cache, so it must be one that Git allows. */
 static bool decode_revision(const char *text, size_t size, hr_hub_name *name)
 {
-    size_t length = 0;
-    for (size_t at = 0; at < size; at++) {
-        char byte = text[at];
-        if (byte == '%' && strspn(text + at + 1, DIGITS "abcdefABCDEF") >= 2) {
-            byte = (char)strtol((char[]){text[at + 1], text[at + 2], '\0'}, NULL, 16);
-            at += 2;
-        }
-        if (length + 1 == sizeof name->revision || (uint8_t)byte <= ' ' || strchr("*?[\\", byte))
-            return false;
-        name->revision[length++] = byte;
-    }
-    name->revision[length] = '\0';
+    char decoded[PATH_MAX];
+    snprintf(decoded, sizeof decoded, "%.*s", (int)size, text);
+    size_t length = hr_url_decode(decoded);
+    if (!length || length >= sizeof name->revision || strstr(decoded, "..")) return false;
+    for (size_t i = 0; i < length; i++)
+        if ((uint8_t)decoded[i] <= ' ' || strchr("*?[\\", decoded[i])) return false;
     /* DuckDB and polars call that branch so. */
-    if (strcmp(name->revision, "~parquet") == 0)
-        snprintf(name->revision, sizeof name->revision, "refs/convert/parquet");
-    return length && !strstr(name->revision, "..");
+    const char *revision = strcmp(decoded, "~parquet") == 0 ? "refs/convert/parquet" : decoded;
+    memcpy(name->revision, revision, strlen(revision) + 1);
+    return true;
 }
 
 /* False if it leads out of the data set. */

@@ -1,5 +1,6 @@
 #include "io/remote/s3/xml.h"
 
+#include "io/files/url.h"
 #include "io/text/utf8.h"
 
 #include <stdio.h>
@@ -43,24 +44,11 @@ static size_t decode_entity(const char *in, char **out)
     return 1;
 }
 
-static bool is_hex(char digit)
-{
-    return digit && strchr("0123456789abcdefABCDEF", digit);
-}
-
 /* As in a form, where a plus is a space. */
 static void decode_url(char *text)
 {
-    char *out = text;
-    for (const char *in = text; *in; in++) {
-        if (in[0] == '%' && is_hex(in[1]) && is_hex(in[2])) {
-            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
-            in += 2;
-        } else {
-            *out++ = (char)(*in == '+' ? ' ' : *in);
-        }
-    }
-    *out = '\0';
+    for (char *at = strchr(text, '+'); at; at = strchr(at, '+')) *at = ' ';
+    hr_url_decode(text);
 }
 
 bool hr_xml_text(hr_bytes content, bool url_encoded, hr_buf *into)
