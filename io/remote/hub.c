@@ -209,7 +209,7 @@ static hr_status find_repository(hr_hub *hub, const hr_hub_name *name, repositor
 
 /* ---- Listing ---- */
 
-/* A folder that is not there has no entries. */
+/* A folder that is not there has no entries, but one that a listing has shown must be there. */
 static hr_status list(hr_hub *hub, repository *repo, hr_bytes folder, hr_hub_depth depth,
                       hr_error *err)
 {
@@ -217,12 +217,12 @@ static hr_status list(hr_hub *hub, repository *repo, hr_bytes folder, hr_hub_dep
     if (hr_hub_tree_depth(tree, folder) >= depth) return HR_OK;
     const char *query = depth == HR_HUB_ALL_BELOW ? "?recursive=true" : "?recursive=false";
     size_t idle_pages = 0, most_idle = tree->paths.count + MOST_IDLE_PAGES;
-    for (bool is_first = true; query; is_first = false) {
+    for (bool exists = hr_hub_tree_find(tree, folder); query; exists = true) {
         size_t before = tree->paths.count;
         hr_bytes page;
         hr_status rc = call(hub, repo, "tree", repo->commit, folder, query, &page, err);
         if (rc == HR_ENOTFOUND)
-            return is_first ? HR_OK : hr_fail(err, HR_EIO, "a page of the listing is missing");
+            return exists ? hr_fail(err, HR_EIO, "a page of the listing is missing") : HR_OK;
         if (!rc) rc = explain_parsing(hr_hub_tree_add_page(tree, page), err);
         if (rc) return rc;
         idle_pages += tree->paths.count == before;

@@ -1,6 +1,8 @@
 /* The Hub, for what only the C API and the sanitizers can see. test_hub.py has the rest. */
 #include "core/base/fault.h"
+#include "core/base/span.h"
 #include "io/files/file.h"
+#include "io/remote/hub/route.h"
 #include "io/remote/remote.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
@@ -74,6 +76,46 @@ Test(hub_threads, a_call_of_the_api_is_interrupted_and_made_again_or_dropped)
         server->silent = false;
         wait_until(server->held == 0);
     }
+}
+
+#define KEPT_LINKS 16384
+#define START "https://127.0.0.1:1/file"
+#define LINK "https://127.0.0.1:2/link"
+
+/* Plays the Hub's redirect to a route. Nothing is sent. */
+static void redirect(hr_hub_route *route, hr_hub_traffic *traffic, hr_hub_hop *hop)
+{
+    hr_error err;
+    cr_assert_str_eq(hr_hub_hop_begin(hop, route), START);
+    cr_assert(hop->at_hub);
+    hr_hub_hop_add_header(hop, route, hr_text_bytes("Location: " LINK));
+    cr_assert_eq(hr_hub_hop_end(hop, route, traffic, 302, 0, &err), HR_HUB_MOVED);
+}
+
+Test(hub_links, the_oldest_makes_room_and_its_file_is_resolved_again)
+{
+    static hr_hub_settings settings = {.endpoint = "https://127.0.0.1:1"};
+    static hr_hub_route routes[KEPT_LINKS + 1];
+    settings.origin_size = strlen(settings.endpoint);
+    hr_hub_traffic traffic = {0};
+    hr_hub_hop hop = {0}, late = {0};
+    hr_error err;
+    for (int i = 0; i <= KEPT_LINKS; i++) routes[i] = (hr_hub_route){&settings, .start = START};
+    for (int i = 0; i < KEPT_LINKS; i++) redirect(&routes[i], &traffic, &hop);
+    cr_assert_str_eq(hr_hub_hop_begin(&late, &routes[0]), LINK);
+
+    redirect(&routes[KEPT_LINKS], &traffic, &hop);
+    /* A request that was under way on the dropped link still serves, but not for the route. */
+    cr_assert_eq(hr_hub_hop_end(&late, &routes[0], &traffic, 206, 0, &err), HR_HUB_ORDINARY);
+    cr_assert(hr_hub_route_needs_scout(&routes[0]));
+    cr_assert_str_eq(hr_hub_hop_begin(&hop, &routes[1]), LINK);
+
+    redirect(&routes[0], &traffic, &hop);
+    for (int i = 0; i <= KEPT_LINKS; i++)
+        cr_assert_str_eq(hr_hub_hop_begin(&hop, &routes[i]), i == 1 ? START : LINK);
+    hr_hub_traffic_free(&traffic);
+    for (int i = 0; i <= KEPT_LINKS; i++) cr_assert_null(routes[i].target);
+    hr_buf_free(&hop.location);
 }
 
 static atomic_int countdown;

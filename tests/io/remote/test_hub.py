@@ -257,6 +257,17 @@ def test_a_state_notices_other_data_and_only_that(hub, tmp_path):
     assert resume(f"{root}@{commit}", state) == 700
 
 
+def test_the_golden_state_is_still_written_and_read(hub):
+    golden = Path(__file__).with_name("golden_hub.states").read_text().strip()
+    assert f" commit={int(hub.main[:16], 16)} " in golden
+    with Reader(f"{ROOT}/data/train-*", batch_size=5) as reader:
+        next(iter(reader))
+        assert reader.state_dict() == {"headrace": golden}
+    with Reader(f"{ROOT}/data/train-*", batch_size=5) as reader:
+        reader.load_state_dict({"headrace": golden})
+        assert b"".join(batch["data"].numpy().tobytes() for batch in reader) == b"".join(TRAIN[5:])
+
+
 # ---- Resolving ----
 
 
@@ -423,6 +434,16 @@ def test_a_wrong_url_says_why(headrace, hub, url, cause):
 def test_a_bad_listing_is_refused(headrace, hub, body, link, cause):
     hub.hub.rule = lambda exchange: send(exchange, 200, {"Link": link}, body)
     assert cause in failure(headrace, f"{ROOT}@{hub.main}")
+
+
+def test_a_folder_that_is_listed_and_then_missing_is_not_passed_over(headrace, hub):
+    def lose_a_folder(exchange):
+        if "notes%2Fdog" in exchange.path:
+            return send(exchange, 404)
+        return hub.answer(exchange)
+
+    hub.hub.rule = lose_a_folder
+    assert "a page of the listing is missing" in failure(headrace, f"{ROOT}/notes/*/0.dat")
 
 
 # ---- The local cache ----
