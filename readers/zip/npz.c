@@ -26,7 +26,8 @@ typedef struct npz_array {
 typedef struct npz_file {
     hr_zip_directory directory;
     hr_buf arrays;
-    hr_buf note; /* on the first array that is left out */
+    size_t left_out;
+    hr_buf note; /* on the arrays that are left out */
 } npz_file;
 
 typedef struct npz_source {
@@ -123,6 +124,16 @@ static hr_status read_header(const npz_source *self, const hr_input *input, npz_
     return HR_OK;
 }
 
+/* False when out of memory. */
+static bool note_left_out(npz_file *file, hr_bytes name, const char *cause)
+{
+    size_t before = file->left_out++;
+    if (!before) return hr_buf_printf(&file->note, "%s is left out: %s", quote(name).text, cause);
+    if (before < MOST_ADVISED)
+        return hr_buf_printf(&file->note, "; %s is left out too", quote(name).text);
+    return before > MOST_ADVISED || hr_buf_printf(&file->note, "; so are others");
+}
+
 static hr_status add_array(npz_source *self, int64_t index, const hr_zip_member *member,
                            hr_error *err)
 {
@@ -139,8 +150,7 @@ static hr_status add_array(npz_source *self, int64_t index, const hr_zip_member 
     if (rc == HR_EDATA) hr_error_prefix(err, "the array %s", quote(array.name).text);
     if (rc) return rc;
     bool added = has_rows ? hr_buf_append(&file->arrays, &array, sizeof array)
-                          : file->note.size || hr_buf_printf(&file->note, "%s is left out: %s",
-                                                             quote(array.name).text, err->message);
+                          : note_left_out(file, array.name, err->message);
     return added ? HR_OK : hr_no_memory(err);
 }
 

@@ -216,6 +216,29 @@ static hr_status note_tables(const zip_source *self, hr_buf *notes, hr_error *er
     return HR_OK;
 }
 
+/* A folder's files are told apart by their content. Here that would be too many reads. */
+static hr_status note_kinds(const zip_source *self, const hr_source_request *request, hr_error *err)
+{
+    if (self->glob && strpbrk(self->glob, HR_WILDCARDS)) return HR_OK;
+    const zip_record *first = records_of(self), *end = first + count_of(self);
+    while (!first->member) first++;
+    hr_extension kind = hr_extension_of(first->member->name);
+    for (const zip_record *other = first; other < end; other++) {
+        if (!other->member || strcmp(hr_extension_of(other->member->name).text, kind.text) == 0 ||
+            (is_media(request, first) && is_media(request, other)))
+            continue;
+        const char *one = first->member->name + 1, *another = other->member->name + 1;
+        bool noted = hr_buf_printf(
+            request->notes,
+            "%s: members of several kinds are samples, such as %s and %s; choose some, as in "
+            "zip(\"**/*%s\")\n",
+            archive_of(self, other), hr_quote(one, strlen(one)).text,
+            hr_quote(another, strlen(another)).text, strrchr(*kind.text ? one : another, '.'));
+        return noted ? HR_OK : hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
 /* ---- Labels ---- */
 
 /* The name of the first member. There is one. */
@@ -339,7 +362,8 @@ static hr_status open_zip(hr_source *source, const hr_source_request *request, h
     hr_file_set_finish(&self->set, labelled);
     source->count = (int64_t)count_of(self);
     source->files = self->inputs.count;
-    return note_tables(self, request->notes, err);
+    rc = note_tables(self, request->notes, err);
+    return rc ? rc : note_kinds(self, request, err);
 }
 
 /* Documents and PyTorch's files are zip archives too, but hold no samples. */

@@ -93,6 +93,13 @@ def test_what_cannot_be_a_field_is_named_and_stops_no_other(tmp_path, other, cau
         read(path, format="npz(x, other)")
 
 
+def test_the_first_eight_arrays_that_are_left_out_are_named(tmp_path):
+    np.savez(path := tmp_path / "a.npz", x=[1, 2], **dict.fromkeys("abcdefghij", 0))
+    note = read(path).note()
+    assert re.findall(r'"(.)" is left out', note) == list("abcdefgh")
+    assert note.count("so are others") == 1
+
+
 @pytest.mark.parametrize(
     ("second", "cause"),
     [

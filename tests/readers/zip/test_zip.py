@@ -214,6 +214,15 @@ def test_texts_are_samples_and_a_table_gets_a_note(tmp_path):
     assert read_clean(path, format=advised_format(read(path).note())).texts() == ["train.csv"]
 
 
+def test_members_of_several_kinds_get_a_note_whose_advice_works(tmp_path):
+    path = write(tmp_path / "a.zip", named("a/1.wav", "b/1.wav", "b/notes"))
+    note = read(path).note()
+    assert '"a/1.wav" and "b/notes"' in note
+    assert read_clean(path, format=advised_format(note)).texts() == ["a/1.wav", "b/1.wav"]
+    assert read_clean(path, format='zip("*/*")')["label"] == [0, 1, 1]
+    assert read_clean(write(path, named("a/1.jpg", "b/1.png")))["label"] == [0, 1]
+
+
 # ---- Names ----
 
 
