@@ -233,3 +233,63 @@ Test(source_faults, each_allocation_and_read_may_fail)
     options.shuffle_mode = "global";
     fail_everything_in_turn(options);
 }
+
+/* Each encoding has its own way to the offsets, and the last has none. */
+static const char *write_media(const char *name, parquet_style style)
+{
+    enum { PADDING = 5000 };
+    parquet_column columns[] = {
+        {"n", HR_PARQUET_INT64, HR_PARQUET_PLAIN, .counts = true},
+        {"plain", HR_PARQUET_BYTE_ARRAY, HR_PARQUET_PLAIN, .is_optional = true, .padding = PADDING},
+        {"shared", HR_PARQUET_BYTE_ARRAY, HR_PARQUET_RLE_DICTIONARY, .counts = true,
+         .padding = PADDING},
+        {"lengths", HR_PARQUET_BYTE_ARRAY, HR_PARQUET_DELTA_LENGTH_BYTE_ARRAY, .padding = PADDING},
+        {"prefixed", HR_PARQUET_BYTE_ARRAY, HR_PARQUET_DELTA_BYTE_ARRAY, .counts = true,
+         .padding = PADDING},
+    };
+    hr_buf file = write_parquet(columns, HR_COUNT(columns), style, &(hr_rng){5});
+    const char *path = scratch_file(name, file.data, file.size);
+    hr_buf_free(&file);
+    free_parquet_columns(columns, HR_COUNT(columns));
+    return path;
+}
+
+/* Only an addressable source is shuffled globally by default. */
+static void assert_read_by_offset(hr_reader_options options)
+{
+    hr_reader_options global = options;
+    global.shuffle_mode = "global";
+    cr_assert_eq(hash_two_epochs(options), hash_two_epochs(global));
+}
+
+Test(source_threads, media_by_offset_are_those_that_decoding_gives)
+{
+    parquet_style style = {.groups = 2, .group_rows = 40, .page_values = 7};
+    hr_reader_options options = options_for(write_media("plain", style));
+    style.codec = HR_PARQUET_SNAPPY;
+    hr_reader_options packed = options_for(write_media("packed", style));
+    options.shuffle = packed.shuffle = 1;
+    packed.shuffle_mode = "global";
+    options.threads = 4;
+    cr_assert_eq(hash_two_epochs(options), hash_two_epochs(packed));
+}
+
+Test(source_faults, never_change_media_that_are_read_by_offset)
+{
+    parquet_style style = {.groups = 1, .group_rows = 5, .page_values = 3, .has_checksums = true};
+    hr_reader_options options = options_for(write_media("t", style));
+    options.shuffle = 1;
+    assert_read_by_offset(options);
+    fail_everything_in_turn(options);
+
+    style.version_2 = style.has_offset_index = true;
+    options.source = write_media("indexed", style);
+    assert_read_by_offset(options);
+    size_t size;
+    uint8_t *content = file_content(options.source, &size);
+    content[2000] ^= 1; /* in the first page of `plain` */
+    options.source = scratch_file("damaged", content, size);
+    fail_everything_in_turn(options);
+    options.buffer_type = "mmap";
+    fail_everything_in_turn(options);
+}

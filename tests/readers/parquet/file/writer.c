@@ -112,6 +112,14 @@ static void end_list(hr_buf *lod, size_t items)
     put(lod, &end, sizeof end);
 }
 
+/* Returns how many bytes that is. */
+static size_t put_choice(hr_buf *to, const choice *value, const parquet_column *column)
+{
+    put(to, value->bytes, value->size);
+    for (int i = 0; i < column->padding; i++) put(to, "", 1);
+    return value->size + (size_t)column->padding;
+}
+
 static void draw_item(writing *self, entry next, bool is_null)
 {
     parquet_column *column = self->column;
@@ -123,7 +131,10 @@ static void draw_item(writing *self, entry next, bool is_null)
         value = HR_BUF_ITEMS(self->choices, choice)[next.choice];
     }
     put(&self->entries, &next, sizeof next);
-    put(&column->values, value.bytes, value.size);
+    if (is_null)
+        put(&column->values, value.bytes, value.size);
+    else
+        value.size = put_choice(&column->values, &value, column);
     if (column->type >= HR_PARQUET_BYTE_ARRAY) end_list(&column->lod[column->lists], value.size);
 }
 
@@ -201,13 +212,19 @@ static void put_chosen(writing *self, hr_buf *to, const hr_buf *chosen,
         put_runs(to, numbers, count, width, self->rng);
         return;
     }
-    hr_buf values = {0};
+    hr_buf values = {0}, content = {0};
     for (size_t i = 0; i < count; i++) {
         const choice *value = &HR_BUF_ITEMS(self->choices, choice)[numbers[i]];
-        put(&values, &(hr_bytes){value->bytes, value->size}, sizeof(hr_bytes));
+        hr_bytes padded = {.size = put_choice(&content, value, self->column)};
+        put(&values, &padded, sizeof padded);
+    }
+    for (size_t i = 0, at = 0; i < count; i++) {
+        HR_BUF_ITEMS(values, hr_bytes)[i].data = content.data + at;
+        at += HR_BUF_ITEMS(values, hr_bytes)[i].size;
     }
     put_values(to, self->column->type, encoding, HR_BUF_ITEMS(values, hr_bytes), count, self->rng);
     hr_buf_free(&values);
+    hr_buf_free(&content);
 }
 
 static void put_dictionary(writing *self)

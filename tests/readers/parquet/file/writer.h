@@ -21,6 +21,7 @@ typedef struct parquet_column {
     bool counts;    /* its numbers are those of the rows, and not drawn */
     int lists;      /* around its values */
     int list_size;  /* 0 for drawn sizes */
+    int padding;    /* so many zeros end each byte array */
     /* What was written, as a reader with the fill 0 gathers it if there is nothing to convert. */
     hr_buf values, lod[PARQUET_MOST_LISTS + 1];
 } parquet_column;
