@@ -31,8 +31,7 @@ static bool fill_block(const hr_table_views *views, const hr_row_group *group, h
     (void)hr_tile_retain(tile);
     block->file = group->file;
     block->first_index = group->first_index + rows.first;
-    block->is_flat = layout == views->chosen->cache.layout && !tile->problems && !tile->gaps &&
-                     layout->stride <= (size_t)source->max_record_bytes;
+    block->is_flat = layout == views->chosen->cache.layout && !tile->problems && !tile->gaps;
     const uint8_t *data = tile->values + (size_t)(rows.first - tile->rows.first) * layout->stride;
     /* With these offsets, hr_record_id() gives the rows' ids. */
     uint64_t offset = hr_parquet_row_id(group, rows.first) - hr_offset_id(group->file, 0);

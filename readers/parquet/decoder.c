@@ -297,7 +297,11 @@ hr_status hr_tile_decoder_decode(hr_tile_decoder *decoder, const hr_tile_layout 
         if (!tiles[job.count]) break;
     }
     const hr_error *problem = hr_row_group_problem(decoder->table, group);
-    hr_error why;
+    hr_error too_long, why;
+    if (!problem && layout->is_too_long) {
+        (void)hr_refuse_long_row(decoder->table->source, &too_long);
+        problem = &too_long;
+    }
     hr_status rc;
     if (job.count < count)
         rc = hr_no_memory(&why);

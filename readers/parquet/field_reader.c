@@ -64,7 +64,8 @@ hr_status hr_field_reader_expect(const hr_field_reader *reader, hr_field_workspa
     return rc;
 }
 
-/* A reader that only goes on from the group's start needs no list of pages. */
+/* A reader that only goes on from the group's start needs no list of pages. But an offset index
+ * also tells that a page is miscounted, and that must not depend on whether a reader jumps. */
 static hr_status turn_to_group(const reading *job, bool jumps, hr_error *err)
 {
     hr_field_reader *reader = job->reader;
@@ -72,12 +73,14 @@ static hr_status turn_to_group(const reading *job, bool jumps, hr_error *err)
     int field = job->field->field;
     bool is_there = reader->group == job->group;
     const hr_buf *starts = is_there ? reader->starts : NULL;
-    hr_status rc = jumps && !starts ? list_pages(work, job->group, field, &starts, err) : HR_OK;
-    if (rc || (is_there && reader->starts == starts)) return rc;
-    if (!reader->cursor) reader->cursor = hr_parquet_cursor_create(work->dictionaries->allocator);
-    if (!reader->cursor) return hr_no_memory(err);
+    if (is_there && (starts || !jumps)) return HR_OK;
     hr_parquet_chunk chunk;
     (void)hr_parquet_table_chunk(work->table, job->group, field, &chunk);
+    bool lists = jumps || chunk.info->index_size > 0;
+    hr_status rc = lists ? list_pages(work, job->group, field, &starts, err) : HR_OK;
+    if (rc || (is_there && !starts)) return rc;
+    if (!reader->cursor) reader->cursor = hr_parquet_cursor_create(work->dictionaries->allocator);
+    if (!reader->cursor) return hr_no_memory(err);
     if (!is_there) {
         reader->group = NULL;
         hr_dictionaries_give_back(work->dictionaries, reader->dictionary);

@@ -6,8 +6,6 @@
 #include "core/step/missing.h"
 #include "readers/parquet/file/places.h"
 
-#include <inttypes.h>
-
 /* Frozen: these decide whether the default shuffle is the global one. A smaller value is not worth
  * a read of its own, and the other fields, which are decoded, may be this part of the table. */
 #define LEAST_MEAN_BYTES 4096
@@ -220,10 +218,9 @@ static hr_status take_row(const lookup *job, hr_tile *tile, hr_sample *sample, i
 static hr_status fetch(const lookup *job, const hr_parquet_place *place, hr_sample *sample,
                        int slot, hr_error *err)
 {
-    int64_t size = place->size, most = job->table->source->max_record_bytes;
-    if (size > most)
-        return hr_fail(err, HR_EDATA, "the record is longer than max_record_bytes (%" PRId64 ")",
-                       most);
+    const hr_source *source = job->table->source;
+    int64_t size = place->size;
+    if (size > source->max_record_bytes) return hr_refuse_long_row(source, err);
     const uint8_t *memory = hr_file_memory(job->chunk.file);
     if (memory) {
         hr_sample_view_bytes(sample, slot, memory + place->offset, place->size);

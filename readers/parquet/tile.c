@@ -35,6 +35,8 @@ const hr_tile_layout *hr_tile_layout_create(const hr_parquet_table *table, const
         for (int64_t g = 0; g < table->group_count; g++)
             row_bytes[g] += hr_parquet_table_field_bytes(table, &table->groups[g], f);
     }
+    layout->is_too_long = layout->stride > (size_t)source->max_record_bytes;
+    if (layout->is_too_long) layout->stride = 0;
     return layout;
 }
 
@@ -199,6 +201,12 @@ static bool view_ragged(const hr_tile_column *column, int levels, size_t unit, i
     return true;
 }
 
+hr_status hr_refuse_long_row(const hr_source *source, hr_error *err)
+{
+    return hr_fail(err, HR_EDATA, "the record is longer than max_record_bytes (%" PRId64 ")",
+                   source->max_record_bytes);
+}
+
 hr_status hr_tile_read(const hr_tile *tile, const hr_source *source, int64_t row, hr_sample *sample,
                        int slot, hr_error *err)
 {
@@ -221,8 +229,6 @@ hr_status hr_tile_read(const hr_tile *tile, const hr_source *source, int64_t row
             return hr_no_memory(err);
         }
     }
-    if (bytes > (size_t)source->max_record_bytes)
-        return hr_fail(err, HR_EDATA, "the record is longer than max_record_bytes (%" PRId64 ")",
-                       source->max_record_bytes);
+    if (bytes > (size_t)source->max_record_bytes) return hr_refuse_long_row(source, err);
     return tile->gaps ? read_gaps(tile, source, row, sample, slot, err) : HR_OK;
 }

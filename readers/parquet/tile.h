@@ -21,6 +21,9 @@ typedef struct hr_tile_layout {
     const hr_tile_field *fields;
     int count, ragged_count;
     size_t stride;
+    /* The fixed fields alone outgrow max_record_bytes, as a schema may claim in a few bytes. All
+     * rows are then bad, and the stride is 0. */
+    bool is_too_long;
     const int64_t *row_bytes; /* by group: about what a row takes */
 } hr_tile_layout;
 
@@ -74,6 +77,9 @@ void hr_tile_spoil(hr_tile *tile, hr_row_range rows, const hr_error *reason);
 
 /* Marks the null numbers that `from` lists, where it holds all rows of that field. */
 bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from);
+
+/* HR_EDATA, for a row that outgrows max_record_bytes. */
+hr_status hr_refuse_long_row(const hr_source *source, hr_error *err);
 
 /* Points the sample's fields into the tile. */
 hr_status hr_tile_read(const hr_tile *tile, const hr_source *source, int64_t row, hr_sample *sample,

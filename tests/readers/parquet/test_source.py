@@ -1,5 +1,6 @@
 """The Parquet source as a whole: its order, the columns that it reads, damage and media."""
 
+import base64
 import io
 import json
 
@@ -165,6 +166,20 @@ def test_a_damaged_page_spoils_the_same_rows_however_they_are_loaded(dump, table
     assert len(dump(path, parser_chain="select(n)", **flags)["n"]) == ROWS
 
 
+def test_an_offset_index_tells_a_miscounted_page_in_any_order(dump, tmp_path):
+    """No checksum covers a page's header."""
+    path, numbers = tmp_path / "t.parquet", np.arange(50 * 1024)
+    style = {"use_dictionary": False, "max_rows_per_page": 1024, "data_page_version": "1.0"}
+    pq.write_table(pa.table({"n": numbers, "same": numbers}), path, write_page_index=True, **style)
+    counts = [b"\x2c\x15\x80\x10", b"\x2c\x15\x80\x0c"]  # of 1,024 values, and of 768
+    assert path.read_bytes().count(counts[0]) == 2 * 50
+    path.write_bytes(path.read_bytes().replace(*counts, 1))
+    for flags in ({"threads": 1}, {"threads": 3}, {"shuffle": True}):
+        arrays = dump(path, on_error="skip", batch_size=100, **flags)
+        assert np.array_equal(arrays["n"], arrays["same"])
+        assert sorted(arrays["n"]) == numbers[1024:].tolist()
+
+
 def test_a_bad_file_among_others_is_one_bad_record(headrace, dump, table, tmp_path):
     folder = tmp_path / "data"
     folder.mkdir()
@@ -181,6 +196,17 @@ def test_a_row_above_max_record_bytes_is_bad(dump, tmp_path):
     pq.write_table(pa.table({"text": texts}), tmp_path / "t")
     arrays = dump(tmp_path / "t", max_record_bytes=1000, on_error="skip")
     assert arrays.records("text") == [b"short"] * 100
+
+
+def test_the_size_that_a_schema_claims_for_a_list_is_not_allocated(headrace, dump, tmp_path):
+    table = pa.table({"n": range(300), "v": [[1.0]] * 300})
+    claimed = table.schema.set(1, pa.field("v", pa.list_(pa.float64(), 2**26)))
+    with pq.ParquetWriter(tmp_path / "t", table.schema, store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(claimed.serialize())})
+    error = headrace("dump", tmp_path / "t", "-o", tmp_path / "out", status=1).stderr
+    assert "row 0: the record is longer than max_record_bytes" in error
+    assert dump(tmp_path / "t", parser_chain="select(n)")["n"].tolist() == list(range(300))
 
 
 def test_a_cache_gives_the_epochs_of_the_files(dump, shards, tmp_path):
