@@ -156,6 +156,14 @@ static bool add_name(hr_buf *names, hr_bytes name, bool has_backslashes)
     return true;
 }
 
+uint32_t hr_zip_name_hash(hr_bytes name)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < name.size; i++)
+        hash = hash * 257 + (name.data[i] == '\\' ? '/' : name.data[i]);
+    return hash ? hash : 1;
+}
+
 /* `entry` is whole. The member gets its name later, since the names may still move. */
 static hr_status add_member(reading *job, const uint8_t *entry, hr_error *err)
 {
@@ -165,6 +173,7 @@ static hr_status add_member(reading *job, const uint8_t *entry, hr_error *err)
     uint64_t size = widen(hr_load_le32(entry + 24), &zip64);
     uint64_t stored_size = widen(hr_load_le32(entry + 20), &zip64);
     uint64_t offset = widen(hr_load_le32(entry + 42), &zip64);
+    uint32_t name_hash = hr_ascii_size(name) == name.size ? hr_zip_name_hash(name) : 0;
     uint8_t room[HR_ZIP_LONGEST_NAME + 8];
     name = decode_name(job, entry, name, extras, room, sizeof room);
     if (name.size > HR_ZIP_LONGEST_NAME)
@@ -179,6 +188,7 @@ static hr_status add_member(reading *job, const uint8_t *entry, hr_error *err)
                             .stored_size = (int64_t)stored_size,
                             .size = (int64_t)size,
                             .crc = hr_load_le32(entry + 16),
+                            .name_hash = name_hash,
                             .method = hr_load_le16(entry + 10),
                             .is_encrypted = hr_load_le16(entry + 8) & FLAG_ENCRYPTED,
                             .is_link = host == HOST_UNIX && S_ISLNK(hr_load_le16(entry + 40))};

@@ -13,6 +13,9 @@ typedef struct hr_zip_member {
     int64_t offset, end; /* of its local header, and of whatever follows its data */
     int64_t stored_size, size;
     uint32_t crc;
+    /* Of its name as stored, which the local header repeats. 0 unless that is ASCII, since writers
+     * differ in how they encode the two. */
+    uint32_t name_hash;
     uint16_t method;
     bool is_encrypted, is_link;
 } hr_zip_member;
@@ -43,6 +46,8 @@ static inline hr_zip_member *hr_zip_members(const hr_zip_directory *directory)
 /* Puts the members in the order in which they were written. */
 void hr_zip_sort_by_offset(hr_zip_directory *directory);
 
+/* Never 0. Slashes and backslashes count alike, since some writers mix them. */
+uint32_t hr_zip_name_hash(hr_bytes name);
 /* The name of the first member, from an archive's first bytes. Empty for another kind of file. */
 hr_bytes hr_zip_first_name(hr_bytes head);
 bool hr_zip_name_ends_in(hr_bytes name, const char *end);

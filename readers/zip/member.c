@@ -63,6 +63,15 @@ static hr_status measure_header(const hr_zip_member *member, const uint8_t *head
     return hr_fail(err, HR_EDATA, "its header at offset %" PRId64 " is corrupt", member->offset);
 }
 
+/* No checksum covers the directory, and a name there gives the label. */
+static hr_status check_name(const hr_zip_member *member, const uint8_t *header, hr_error *err)
+{
+    hr_bytes name = {header + HR_ZIP_LOCAL_BYTES, hr_load_le16(header + 26)};
+    if (!member->name_hash || member->name_hash == hr_zip_name_hash(name)) return HR_OK;
+    return hr_fail(err, HR_EDATA, "is corrupt: its own header calls it %s",
+                   hr_quote(name.data, name.size).text);
+}
+
 static hr_status check_crc(const hr_zip_member *member, uint32_t crc, hr_error *err)
 {
     return crc == member->crc ? HR_OK : hr_fail(err, HR_EDATA, "has a wrong CRC-32");
@@ -101,6 +110,7 @@ hr_status hr_zip_member_read(const hr_input *input, const hr_zip_member *member,
     hr_status rc =
         hr_input_fetch(input, member->offset, (size_t)span, &sample->scratch, &bytes, err);
     if (!rc) rc = measure_header(member, bytes.data, &header, err);
+    if (!rc) rc = check_name(member, bytes.data, err);
     if (rc) return rc;
     hr_bytes stored = {bytes.data + header, (size_t)member->stored_size};
     if (member->method == STORED)

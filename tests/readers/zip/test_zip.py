@@ -283,6 +283,11 @@ def make_link(path):
         (zipfile.ZIP_DEFLATED, lambda path: patch_entry(path, 27, b"\1"), "bytes cannot hold"),
         (zipfile.ZIP_DEFLATED, lambda path: patch_entry(path, 8, b"\1"), "is encrypted"),
         (zipfile.ZIP_DEFLATED, lambda path: patch_entry(path, 10, b"\x09"), "Deflate64"),
+        (
+            zipfile.ZIP_STORED,
+            lambda path: replace(path, b"2.jpgsec", b"3.jpgsec"),
+            "calls it .3.jpg",
+        ),
         (zipfile.ZIP_BZIP2, lambda _: None, "bzip2"),
         (zipfile.ZIP_LZMA, lambda _: None, "LZMA"),
         (zipfile.ZIP_STORED, make_link, "symbolic link"),
@@ -296,6 +301,12 @@ def test_a_bad_member_is_named_and_costs_no_other(tmp_path, method, spoil, cause
     with pytest.raises(DataError, match=rf"a\.zip/2\.jpg: .*{cause}"):
         read(path)
     assert read(path, on_error="skip")["data"] == [b"first"]
+
+
+def test_a_header_may_spell_the_name_with_backslashes(tmp_path):
+    path = write(tmp_path / "a.zip", {"cat/1.jpg": b"first"}, zipfile.ZIP_STORED)
+    replace(path, b"cat/1.jpgfirst", b"cat\\1.jpgfirst")
+    assert read(path)["data"] == [b"first"]
 
 
 def test_an_encrypted_archive_is_refused_even_when_skipping(tmp_path):
