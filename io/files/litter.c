@@ -1,8 +1,11 @@
 #include "io/files/litter.h"
 
+#include "io/files/paths.h"
+
 #include "core/base/error.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char *const names[] = {
     /* Windows and its viewers */
@@ -48,4 +51,27 @@ bool hr_leaves_out_litter(const char *name, hr_corrections *corrections)
     for (size_t i = 0; i < HR_COUNT(first); i++)
         if (strcmp(name, first[i]) == 0) return true;
     return name[0] == '.' || hr_correct(corrections, HR_CORRECTS_LITTER);
+}
+
+/* Frozen: these decide which of a folder's files are read. */
+static const struct documentation {
+    const char *name;
+    bool is_prefix, any_case;
+} documentation[] = {
+    {"README", .is_prefix = true, .any_case = true},
+    {"LICENSE", .is_prefix = true},
+    {"SOURCES.md", .is_prefix = false},
+};
+
+bool hr_is_documentation(const char *path)
+{
+    const char *name = hr_base_name(path);
+    for (size_t i = 0; i < HR_COUNT(documentation); i++) {
+        const struct documentation *row = &documentation[i];
+        size_t size = strlen(row->name) + (row->is_prefix ? 0 : 1);
+        int order =
+            row->any_case ? strncasecmp(name, row->name, size) : strncmp(name, row->name, size);
+        if (order == 0) return true;
+    }
+    return false;
 }

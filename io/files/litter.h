@@ -7,3 +7,5 @@
 bool hr_is_litter(const char *name);
 /* Likewise, but a name that the first release took for data counts as a correction. */
 bool hr_leaves_out_litter(const char *name, hr_corrections *corrections);
+/* Whether a file of this name, at the top of a folder, describes its data and is none of it. */
+bool hr_is_documentation(const char *path);

@@ -1,6 +1,7 @@
 #include "pipeline/open/detect.h"
 
 #include "core/media/unread.h"
+#include "io/files/litter.h"
 #include "io/files/paths.h"
 #include "pipeline/builtin/lists.h"
 #include "pipeline/builtin/lookup.h"
@@ -14,16 +15,6 @@
 #define FILES_TRIED 4
 /* A file that is recognised counts for so many others, such as the notes that come with it. */
 #define RECOGNISED_WEIGHT 16
-
-/* Files at the top of a folder that describe its data, and are none of it. */
-static const struct documentation {
-    const char *name;
-    bool is_prefix, any_case;
-} documentation[] = {
-    {"README", .is_prefix = true, .any_case = true},
-    {"LICENSE", .is_prefix = true},
-    {"SOURCES.md", .is_prefix = false},
-};
 
 /* The files that share an extension. */
 typedef struct group {
@@ -47,6 +38,7 @@ typedef struct survey {
     hr_corrections *corrections;
     bool wants_lines;
     bool has_sub_folders;
+    bool misses_table; /* compat_level=1 has its by-products read instead */
 } survey;
 
 /* ---- Telling one file's format ---- */
@@ -317,7 +309,9 @@ static const group *group_to_read(survey *job, const hr_buf *paths)
     if (is_new(best) || table == end) return best;
     find_by_products(job, paths, table->format);
     table = heaviest_group(job);
-    return is_new(table) && hr_correct(job->corrections, HR_CORRECTS_LITTER) ? table : best;
+    if (!is_new(table)) return best;
+    job->misses_table = !hr_correct(job->corrections, HR_CORRECTS_LITTER);
+    return job->misses_table ? best : table;
 }
 
 const hr_format *hr_format_for_any_file(void)
@@ -363,19 +357,6 @@ static hr_status choose_format(survey *job, const hr_buf *paths, const hr_format
 
 /* ---- Leaving out the files that do not belong ---- */
 
-static bool is_documentation(const char *path)
-{
-    const char *name = hr_base_name(path);
-    for (size_t i = 0; i < HR_COUNT(documentation); i++) {
-        const struct documentation *row = &documentation[i];
-        size_t size = strlen(row->name) + (row->is_prefix ? 0 : 1);
-        int order =
-            row->any_case ? strncasecmp(name, row->name, size) : strncmp(name, row->name, size);
-        if (order == 0) return true;
-    }
-    return false;
-}
-
 static void keep_by_extension(survey *job, const hr_format *format, bool detected)
 {
     bool any = detected;
@@ -398,7 +379,7 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     for (size_t i = 0; i < count; i++) {
         const char *path = items[i].path;
         bool at_top = items[i].below && !strchr(path + items[i].below, '/');
-        if (job ? group_of(job, path)->keep : !(at_top && is_documentation(path)))
+        if (job ? group_of(job, path)->keep : !(at_top && hr_is_documentation(path)))
             items[kept++] = items[i];
         else if (!example)
             example = path;
@@ -430,6 +411,11 @@ hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wa
         keep_by_extension(job, *format, detect);
         rc = leave_out(job, given, paths, notes, err);
     }
+    if (!rc && job->misses_table)
+        hr_note(settings->notes,
+                "%s: as in the first release, the files that describe the table are read in its "
+                "place; leave compat_level out to read the table",
+                given);
     hr_free(job);
     return rc;
 }

@@ -11,9 +11,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <strings.h>
 
-/* Frozen: where one member in so many is named as media, the others are no samples. */
+/* Frozen: where one member in so many is named as media, the others are no samples. The
+ * extensions of media are those that folders go by, and are frozen too. */
 #define MEDIA_SHARE 4
 
 typedef struct zip_record {
@@ -133,16 +133,45 @@ static hr_status collect(zip_source *self, hr_buf *notes, hr_error *err)
     return ok ? HR_OK : hr_no_memory(err);
 }
 
+/* The name of the first member. There is one. */
+static const char *first_name(const zip_source *self)
+{
+    const zip_record *record = records_of(self);
+    while (!record->member) record++;
+    return record->member->name;
+}
+
+/* The length of the folders that all samples lie in, with the last slash. */
+static size_t wrapper_size(const zip_source *self, hr_strings classes)
+{
+    const char *first = first_name(self);
+    size_t common = (size_t)(hr_base_name(first) - first);
+    for (size_t i = 0; i < count_of(self); i++) {
+        const hr_zip_member *member = records_of(self)[i].member;
+        while (member && strncmp(member->name, first, common) != 0)
+            common = (size_t)((const char *)memrchr(first, '/', common - 1) + 1 - first);
+    }
+    /* Samples of one class share its folder too. */
+    const char *slash = memrchr(first, '/', common - 1);
+    if (!slash || strchr(first + common, '/')) return common;
+    hr_bytes folder = {(const uint8_t *)slash + 1, (size_t)(first + common - slash - 2)};
+    for (size_t i = 0; i < classes.count; i++)
+        if (hr_bytes_equal(folder, hr_text_bytes(classes.items[i])))
+            return (size_t)(slash + 1 - first);
+    return common;
+}
+
 static bool is_media(const hr_source_request *request, const zip_record *record)
 {
     return record->member &&
            hr_media_has_extension(request->media, hr_extension_of(record->member->name).text);
 }
 
-static bool is_documentation(const zip_record *record)
+/* As in a folder, only at the top. */
+static bool is_documentation(const zip_record *record, size_t wrapper)
 {
-    const char *name = hr_base_name(record->member->name);
-    return strncasecmp(name, "README", 6) == 0 || strncmp(name, "LICENSE", 7) == 0;
+    const char *name = record->member->name + wrapper;
+    return !strchr(name, '/') && hr_is_documentation(name);
 }
 
 /* Takes out the records whose label is -1, with a note. Never all members. */
@@ -169,13 +198,15 @@ static hr_status leave_out(zip_source *self, const char *what, hr_buf *notes, hr
 static hr_status leave_out_others(zip_source *self, const hr_source_request *request, hr_error *err)
 {
     zip_record *records = records_of(self);
-    size_t count = count_of(self), media = 0;
+    size_t count = count_of(self), media = 0, members = 0;
     for (size_t i = 0; i < count; i++) {
         records[i].label = is_media(request, &records[i]) || !records[i].member ? 0 : -1;
         media += records[i].member && !records[i].label;
+        members += records[i].member != NULL;
     }
+    size_t wrapper = members ? wrapper_size(self, request->settings->classes) : 0;
     for (size_t i = 0; MEDIA_SHARE * media < count && i < count; i++)
-        if (records[i].label && !is_documentation(&records[i])) records[i].label = 0;
+        if (records[i].label && !is_documentation(&records[i], wrapper)) records[i].label = 0;
     return leave_out(self, "members of other kinds", request->notes, err);
 }
 
@@ -240,34 +271,6 @@ static hr_status note_kinds(const zip_source *self, const hr_source_request *req
 }
 
 /* ---- Labels ---- */
-
-/* The name of the first member. There is one. */
-static const char *first_name(const zip_source *self)
-{
-    const zip_record *record = records_of(self);
-    while (!record->member) record++;
-    return record->member->name;
-}
-
-/* The length of the folders that all samples lie in, with the last slash. */
-static size_t wrapper_size(const zip_source *self, hr_strings classes)
-{
-    const char *first = first_name(self);
-    size_t common = (size_t)(hr_base_name(first) - first);
-    for (size_t i = 0; i < count_of(self); i++) {
-        const hr_zip_member *member = records_of(self)[i].member;
-        while (member && strncmp(member->name, first, common) != 0)
-            common = (size_t)((const char *)memrchr(first, '/', common - 1) + 1 - first);
-    }
-    /* Samples of one class share its folder too. */
-    const char *slash = memrchr(first, '/', common - 1);
-    if (!slash || strchr(first + common, '/')) return common;
-    hr_bytes folder = {(const uint8_t *)slash + 1, (size_t)(first + common - slash - 2)};
-    for (size_t i = 0; i < classes.count; i++)
-        if (hr_bytes_equal(folder, hr_text_bytes(classes.items[i])))
-            return (size_t)(slash + 1 - first);
-    return common;
-}
 
 /* Empty if it lies in none. */
 static hr_bytes class_of(const zip_record *record, size_t wrapper)

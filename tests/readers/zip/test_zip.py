@@ -122,6 +122,23 @@ def test_it_gives_the_batches_of_the_folder(dump, tmp_path, method, wrapper):
     assert "ignored 2 members of other kinds" in read(path).note()
 
 
+@pytest.mark.parametrize("wrapper", ["", "mail/"])
+def test_only_documentation_at_the_top_is_left_out_as_in_a_folder(tmp_path, wrapper):
+    samples = [wrapper + name for name in ("a/1.txt", "a/readme_1.txt", "b/LICENSE.txt")]
+    others = [wrapper + name for name in ("README.txt", "SOURCES.md")]
+    path = write(tmp_path / "a.zip", named(*samples, *others))
+    shutil.unpack_archive(path, tmp_path / "out")
+    assert names_in(path) == samples
+    assert read(path)["data"] == read(tmp_path / "out" / wrapper)["data"]
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "mp4", "dcm"])
+def test_only_pictures_displace_other_members_whatever_can_be_decoded(tmp_path, kind):
+    names = [f"0.{kind}", "0.txt"]
+    assert names_in(write(tmp_path / "a.zip", named(*names))) == sorted(names)
+    assert names_in(write(tmp_path / "b.zip", named(*names, "0.tif"))) == ["0.tif"]
+
+
 def test_peek_knows_it_by_its_bytes(headrace, tmp_path):
     path = write(tmp_path / "photos", {"a/0.jpg": photo(0), "b/0.jpg": photo(1)})
     printed = headrace("peek", path).stdout
