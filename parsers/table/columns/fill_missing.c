@@ -32,12 +32,27 @@ static bool is_number(const char *text)
     return hr_parse_double(text, strlen(text), &(double){0});
 }
 
+/* What other libraries take for a way to compute the value. */
+static bool is_strategy(const char *word)
+{
+    return word && hr_choice_index("mean|average|median|mode|most_frequent|min|max|ffill|bfill|"
+                                   "forward|backward|interpolate",
+                                   word) >= 0;
+}
+
 static hr_status take_options(fill_missing *step, hr_arena *arena, hr_error *err)
 {
     static const hr_option list = {"value", .type = HR_OPT_STRINGS};
     const hr_literal *value = step->value;
     if (!value && !step->text && !step->integer)
         return hr_fail(err, HR_EINVAL, "give the value for what is missing, as in fill_missing(0)");
+    const char *word =
+        value && !value->quoted && is_strategy(value->text) ? value->text : step->integer;
+    if (is_strategy(word))
+        return hr_fail(err, HR_EINVAL,
+                       "takes a constant, and does not compute '%s'; for the mean, write "
+                       "standardize(\"stats.json\") | fill_missing(0), and for that word, text=%s",
+                       word, word);
     bool is_text = value && value->text && (value->quoted || !is_number(value->text));
     if (is_text && step->text)
         return hr_fail(err, HR_EINVAL, "beside text=, the value must be a number");
@@ -122,6 +137,10 @@ static hr_status choose_fields(fill_missing *step, hr_binder *binder, hr_error *
         step->fields[step->field_count++].input = slots.items[i];
         if (takes_value) columns += hr_field_columns(field);
     }
+    if (!step->field_count && !step->numbers.count && !step->integer)
+        return hr_fail(err, HR_EINVAL,
+                       "has a value only for text, and no field of text to fill; give a number, as "
+                       "in fill_missing(0), or name the label in in=");
     if (!step->field_count)
         return hr_fail(err, HR_EINVAL,
                        "there is no field that it could fill; in= names one, such as the label");

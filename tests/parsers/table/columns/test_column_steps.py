@@ -341,6 +341,11 @@ def test_a_wrong_file_is_refused_by_name(save, content, cause):
         read(pa.table({"a": [1]}), f'standardize("{path}")')
 
 
+@pytest.mark.parametrize("value", ['"mean"', "text=mean"])
+def test_the_name_of_a_statistic_can_still_fill_text(value):
+    assert read(pa.table({"t": ["a", ""]}), f"fill_missing({value})")["t"] == [b"a", b"mean"]
+
+
 @pytest.mark.parametrize(
     ("chain", "cause"),
     [
@@ -352,6 +357,9 @@ def test_a_wrong_file_is_refused_by_name(save, content, cause):
         ("fill_missing", "give the value"),
         ("fill_missing([1, 2, 3])", "3 numbers for 2 columns"),
         ("fill_missing(0.5, in=i)", "cannot hold 0.5; give integer= too"),
+        ("fill_missing(mean)", r"not compute 'mean'.*standardize.* \| fill_missing\(0\)"),
+        ("fill_missing(0, integer=median)", "not compute 'median'"),
+        ("fill_missing(none, keep=t)", "has a value only for text"),
         ("fill_missing(none, in=f)", "needs a number"),
         ("fill_missing(0, in=f, keep=i)", "either the fields to change or those to keep"),
         ("fill_missing(0, in=[f, i, f])", "in= names 'f' twice"),
