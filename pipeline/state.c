@@ -1,5 +1,6 @@
 #include "pipeline/state.h"
 
+#include "pipeline/builtin/lookup.h"
 #include "pipeline/open/identity.h"
 
 #include <inttypes.h>
@@ -177,6 +178,15 @@ static int version_of(const state *own)
     return own->contents || own->corrections ? 2 : 1;
 }
 
+/* Those that leave files out are not named where the state may have to equal the first release's.
+ * That had no reader that stands in. */
+static uint64_t corrections_to_name(const hr_state_keeper *keeper)
+{
+    uint64_t made = hr_corrections_made(keeper->sources->settings->corrections);
+    const hr_format *format = hr_format_named(keeper->format);
+    return format && format->stands_in_for ? made : made & ~(uint64_t)HR_CORRECTS_FILES;
+}
+
 const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position, hr_error *err)
 {
     state own = {.epoch = (uint64_t)position->epoch,
@@ -188,8 +198,7 @@ const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,
                  .window_block = (uint64_t)position->window_block,
                  .window_row = (uint64_t)position->window_row,
                  .window_records = (uint64_t)position->window_records};
-    own.corrections =
-        hr_corrections_made(keeper->sources->settings->corrections) & ~(uint64_t)HR_CORRECTS_FILES;
+    own.corrections = corrections_to_name(keeper);
     if (describe(keeper, &own, err)) return NULL;
     if (keeper->data_has_gaps && describe_contents(keeper, &own, err)) return NULL;
     char *text = keeper->text;
@@ -256,6 +265,12 @@ static void append_value(hr_error *err, const struct term *term, uint64_t value)
         hr_error_append(err, "none");
 }
 
+/* Whether the reader was given no world size, where one would make it go by position. */
+static bool lacks_world_size(const state *of)
+{
+    return of->batch_size && !of->refill && !of->bucket_size && !of->pack_length;
+}
+
 static hr_status compare(state *saved, state *own, hr_error *err)
 {
     int differences = 0;
@@ -286,6 +301,12 @@ static hr_status compare(state *saved, state *own, hr_error *err)
                             "; name that in full, as in NAME@COMMIT)",
                             saved->commit);
     }
+    if (saved->global_batch_size && lacks_world_size(own))
+        hr_error_append(err, " (a reader without world_size makes other batches; to go on in one "
+                             "process, give rank=0 and world_size=1)");
+    if (own->global_batch_size && lacks_world_size(saved))
+        hr_error_append(err, " (it was saved without world_size, and goes on only so; start a run "
+                             "that may grow with rank=0 and world_size=1)");
     if (saved->world_size != own->world_size)
         hr_error_append(err, " (to go on at another world size, train with shuffle_mode=global)");
     return differences ? HR_EINVAL : HR_OK;
@@ -299,7 +320,8 @@ static hr_status accept(const hr_state_keeper *keeper, state *saved, state *own,
         return hr_fail(err, HR_EINVAL, "the state is of corrected data; leave out compat_level");
     hr_status rc = compare(saved, own, err);
     if (rc) {
-        uint64_t unknown = keeper->corrected_at_open & ~saved->corrections;
+        /* A state that names a correction is not of the first release's stream. */
+        uint64_t unknown = saved->corrections ? 0 : keeper->corrected_at_open;
         if (unknown && (saved->files != own->files || saved->data != own->data ||
                         saved->blocks != own->blocks)) {
             hr_error_append(err, "; ");

@@ -115,6 +115,13 @@ hr_status hr_resolve_shard(hr_reader_options *options, hr_error *err)
     return HR_OK;
 }
 
+/* A rank that is left out is 0. With another world size, ranks may share a shard on purpose. */
+static bool lacks_rank(const hr_reader_options *options, const launcher *found)
+{
+    return !options->rank && variable(found->rank) > 0 && options->world_size > 1 &&
+           options->world_size == variable(found->world_size);
+}
+
 void hr_note_unshared(const hr_reader_options *options, hr_notes *notes)
 {
     const launcher *found = find_launcher();
@@ -123,4 +130,9 @@ void hr_note_unshared(const hr_reader_options *options, hr_notes *notes)
                        "everything; give rank and world_size, which are 0 and 1 if it runs alone");
     else if (found && judge(options, found) == NOTED)
         hr_note(notes, SAME_DATA, found->name, variable(found->world_size), found->world_size);
+    else if (found && lacks_rank(options, found))
+        hr_note(notes,
+                "%s is %" PRId64 ", but this reader takes the share of rank 0; give rank beside "
+                "world_size, or shard=auto in place of both",
+                found->rank, variable(found->rank));
 }

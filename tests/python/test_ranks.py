@@ -140,3 +140,29 @@ def test_the_command_and_reader_ops_give_the_same(headrace, numbers, tmp_path, o
     assert batches(executor.run(program, fetch="data") for _ in wanted) == wanted
     with pytest.raises(EOFError):
         executor.run(program)
+
+
+def test_a_world_size_without_the_rank_is_noted(tmp_path, monkeypatch):
+    (path := tmp_path / "ids.txt").write_text("1\n2\n3\n4\n")
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.warns(DataWarning, match="RANK is 1, but this reader takes the share of rank 0"):
+        Reader(path, "ints", world_size=2)
+    Reader(path, "ints", rank=1, world_size=2)
+    Reader(path, "ints", world_size=1)
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    Reader(path, "ints", rank=0, world_size=2)
+
+
+def test_a_single_process_is_told_how_to_share_states_with_ranks(tmp_path):
+    (path := tmp_path / "ids.txt").write_text("".join(f"{n}\n" for n in range(16)))
+    of_two = Reader(path, "ints", batch_size=4, rank=0, world_size=2)
+    next(iter(of_two))
+    plain = Reader(path, "ints", batch_size=8)
+    with pytest.raises(ValueError, match="in one process, give rank=0 and world_size=1"):
+        plain.load_state_dict(of_two.state_dict())
+    with pytest.raises(ValueError, match="saved without world_size"):
+        of_two.load_state_dict(plain.state_dict())
+    alone = Reader(path, "ints", batch_size=8, rank=0, world_size=1)
+    alone.load_state_dict(of_two.state_dict())
+    assert [batch["ids"].tolist() for batch in alone] == [[[n] for n in range(8, 16)]]
