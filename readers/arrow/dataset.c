@@ -163,6 +163,26 @@ static hr_status take_classes(hr_source *source, const hr_source_request *reques
     return rc;
 }
 
+/* The first release took `classes` as new names for the stored labels, and so do we. */
+static void give_way_to_option(hr_source *source, const hr_source_request *request)
+{
+    hr_strings given = request->settings->classes, stored = source->classes;
+    if (!given.count) return;
+    source->classes = (hr_strings){0};
+    size_t same = 0;
+    while (same < HR_MIN(given.count, stored.count) &&
+           strcmp(given.items[same], stored.items[same]) == 0)
+        same++;
+    if (same == stored.count) return;
+    const char *name = same < given.count ? given.items[same] : NULL;
+    hr_note(request->settings->notes,
+            "%s: `classes` renames the files' %zu classes and does not renumber their labels, so "
+            "label %zu, which is %s there, %s%s; leave `classes` out to keep the files' names",
+            request->paths[0].path, stored.count, same,
+            hr_quote(stored.items[same], strlen(stored.items[same])).text,
+            name ? "is called " : "has no name", name ? hr_quote(name, strlen(name)).text : "");
+}
+
 /* Whether a file's value of that key is not the one that `json` holds. */
 static bool is_new(const hr_json_metadata *json, const char *metadata, const char *key)
 {
@@ -180,12 +200,12 @@ static hr_status read_metadata(hr_dataset *dataset, const hr_source_request *req
             rc = hr_json_metadata_read(&pandas, metadata, HR_PANDAS_KEY, err);
             if (!rc) rc = mark_index(dataset, &pandas, err);
         }
-        if (!rc && !request->settings->classes.count &&
-            is_new(&features, metadata, HR_HUGGING_FACE_KEY)) {
+        if (!rc && is_new(&features, metadata, HR_HUGGING_FACE_KEY)) {
             rc = hr_json_metadata_read(&features, metadata, HR_HUGGING_FACE_KEY, err);
             if (!rc) rc = take_classes(dataset->source, request, file, &features, err);
         }
     }
+    if (!rc) give_way_to_option(dataset->source, request);
     hr_json_metadata_free(&pandas);
     hr_json_metadata_free(&features);
     return rc;

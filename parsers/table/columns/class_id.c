@@ -211,7 +211,10 @@ static hr_status bind_field(const class_id *step, class_field *field, bool is_ta
     status = is_taken ? hr_bind_output(binder, &output, &field->output, err)
                       : hr_bind_replace(binder, slot, &output, &field->output, err);
     if (status) return status;
-    if (step->path && strcmp(hr_bind_field(binder, field->output)->name, "label") == 0)
+    /* The first release left the reader's classes alone after a list of names for text. */
+    bool names_classes =
+        step->path || (!field->is_text && !hr_bind_settings(binder)->classes.count);
+    if (names_classes && strcmp(hr_bind_field(binder, field->output)->name, "label") == 0)
         hr_bind_classes(binder, names);
     return hr_name_class_column(binder, field->output, column.items[0], err);
 }

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 import pytest
+from headrace import Reader
 from PIL import Image
 
 from tests.readers.arrow.random_tables import FILL, NUMBERS, as_lists, expected_fields
@@ -293,6 +294,38 @@ def test_class_labels_name_the_classes(folder):
     assert "other classes" not in folder.said()
     folder.write(1, {"label": [0]}, features(label=labels("Bär", "cat")))
     assert f"1.{folder.kind}: names other classes" in folder.said("label")
+
+
+def test_the_option_classes_only_renames_and_says_so(folder):
+    folder.write(0, {"label": [0, 1, 2]}, features(label=labels("cat", "dog", "eel")))
+    assert folder.read(classes="cat,eel,dog") == {"label": [0, 1, 2]}
+    assert folder.peek(classes="cat,eel,dog")["classes"] == ["cat", "eel", "dog"]
+    assert 'label 1, which is "dog" there, is called "eel"' in folder.said(classes="cat,eel,dog")
+    assert 'label 2, which is "eel" there, has no name' in folder.said(classes="cat,dog")
+    assert "renames" not in folder.said(classes="cat,dog,eel")
+
+
+def test_renumbered_labels_do_not_keep_the_stored_names(folder):
+    folder.write(0, {"label": [0, 1, 2]}, features(label=labels("cat", "dog", "eel")))
+    chain = "class_id(2, 0, 1, in=label)"
+    assert folder.read(parser_chain=chain) == {"label": [1, 2, 0]}
+    assert folder.peek(parser_chain=chain)["classes"] == ["2", "0", "1"]
+    assert folder.peek(parser_chain=chain, classes="eel,cat,dog")["classes"][0] == "eel"
+
+
+@pytest.mark.filterwarnings("ignore:.*ignored 2 other files")
+def test_a_state_of_another_split_gets_no_advice_to_use_compat_level(folder):
+    for split, rows in [("train", [1, 2, 3]), ("test", [4])]:
+        folder.write(f"{split}/data-0", {"a": rows})
+        for name in ("dataset_info.json", "state.json"):
+            (folder.path / split / name).write_text(json.dumps({"split": split}) + "\n")
+    state = Reader(folder.path / "test").state_dict()
+    Reader(folder.path / "test").load_state_dict(state)
+    with pytest.raises(ValueError, match="data differs") as refusal:
+        Reader(folder.path / "train").load_state_dict(state)
+    assert "compat_level" not in str(refusal.value)
+    said = folder.headrace("peek", folder.path / "train", compat_level=1).stderr
+    assert "leave compat_level out to read the table" in said
 
 
 @pytest.mark.parametrize(
