@@ -235,6 +235,17 @@ static cli_exit draw(peek *job, const char *path)
     return job->feed.result ? job->feed.result : cli_draw_sheet(job->batches, job->count, path);
 }
 
+/* A gap in the first rows must not hide the fields. */
+static hr_reader_options showing_gaps(const peek *job)
+{
+    hr_reader_options options = job->options;
+    if (!job->suggestion.has_bad_records || options.parser_chain || options.on_error)
+        return options;
+    options.parser_chain = cli_chain_for_gaps(options);
+    if (options.parser_chain) cli_warn("a missing integer or boolean is shown as 0");
+    return options;
+}
+
 static cli_exit run(const cli_arguments *arguments)
 {
     peek job = {0};
@@ -244,7 +255,7 @@ static cli_exit run(const cli_arguments *arguments)
     if (job.suggestion.format.size) job.options.format = job.suggestion.format.data;
 
     const char *sheet = cli_value(arguments, "png");
-    if (cli_feed_open(&job.feed, job.options) == CLI_OK) {
+    if (cli_feed_open(&job.feed, showing_gaps(&job)) == CLI_OK) {
         job.feed.expected = 0;
         if (!cli_has_chain(&job.options) &&
             strcmp(hr_reader_get_stats(job.feed.reader)->format, "folder") == 0)

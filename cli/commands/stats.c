@@ -31,7 +31,7 @@ static int64_t choose_batch_size(const cli_preview *first)
 }
 
 /* Some chains cannot go on, such as one that pads its batches. A gap is then what it is to them. */
-static void let_gaps_through(hr_reader_options *options, cli_text *chain)
+static cli_exit let_gaps_through(hr_reader_options *options, cli_text *chain)
 {
     cli_add(chain, "%s", options->parser_chain ? options->parser_chain : "");
     cli_add_step(chain, CLI_GAPS_STEP);
@@ -39,7 +39,13 @@ static void let_gaps_through(hr_reader_options *options, cli_text *chain)
     cli_preview_read(&first, *options, chain->data, RECORDS_TRIED);
     if (!first.failed) options->parser_chain = chain->data;
     if (!options->batch_size && !options->parser) options->batch_size = choose_batch_size(&first);
+    bool lacks_label = first.count && !hr_batch_get(first.samples[0], "label");
     cli_preview_free(&first);
+    if (!options->stratify || !lacks_label) return CLI_OK;
+    return cli_fail(CLI_BAD_USAGE,
+                    "--stratify needs the field 'label', so give a --parser-chain that makes it as "
+                    "in training: with csv(label=COLUMN), or for other tables "
+                    "rename(COLUMN=label). Without --stratify, the split has other records");
 }
 
 static void adopt(hr_reader_options *options, const cli_suggestion *suggestion)
@@ -159,9 +165,9 @@ static cli_exit run(const cli_arguments *arguments)
     if (!options.parser_chain && !options.parser) suggestion = cli_suggest(options, CLI_ROWS);
     adopt(&options, &suggestion);
     cli_text chain = {0};
-    let_gaps_through(&options, &chain);
+    cli_exit result = let_gaps_through(&options, &chain);
     if (options.batch_size) options.prefetch = cli_options(arguments).prefetch;
-    cli_exit result = survey_all(&survey, options, path, arguments->json);
+    if (!result) result = survey_all(&survey, options, path, arguments->json);
     cli_text_free(&chain);
     cli_suggestion_free(&suggestion);
     return result;

@@ -28,6 +28,16 @@ static bool fills_rows(hr_reader_options options, const char *chain, int skipped
     return helps;
 }
 
+const char *cli_chain_for_gaps(hr_reader_options options)
+{
+    static const char chain[] = "fill_missing(nan, integer=0, keep=[])";
+    cli_preview rows;
+    cli_preview_read(&rows, options, NULL, CLI_PREVIEW_RECORDS);
+    bool helps = rows.skipped && fills_rows(options, chain, rows.skipped);
+    cli_preview_free(&rows);
+    return helps ? chain : NULL;
+}
+
 /* A chain that gives NaN works, so it stays as it is. */
 void cli_suggest_for_gaps(cli_suggestion *suggestion, hr_reader_options options)
 {

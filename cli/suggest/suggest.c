@@ -203,17 +203,35 @@ static void try_as_manifest(cli_suggestion *suggestion, hr_reader_options option
     }
 }
 
+/* Keeps a manifest's format, and suggests for its rows alone. */
+static void narrow_to_rows(cli_suggestion *suggestion, hr_reader_options options, cli_scope scope)
+{
+    cli_suggestion_free(suggestion);
+    options.format = cli_reader_of_lines();
+    *suggestion = cli_suggest(options, scope);
+    cli_add(&suggestion->format, "%s", options.format);
+}
+
 cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope)
 {
-    cli_suggestion suggestion = {.scope = scope};
+    cli_suggestion suggestion = {.scope = CLI_ALL};
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
-    if (scope == CLI_ALL && cli_is_more_than_list(options, &records))
+    /* What can be checked as a list stays one. */
+    bool may_be_table =
+        scope != CLI_CHECKED || (records.failed && records.error.status == HR_EINVAL);
+    if (may_be_table && cli_is_more_than_list(options, &records))
         try_as_manifest(&suggestion, options);
-    if (!suggestion.is_manifest && records.count)
-        suggest(&suggestion, options, &records);
-    else if (!suggestion.is_manifest && records.skipped)
-        cli_suggest_for_gaps(&suggestion, options);
+    if (!suggestion.is_manifest) {
+        suggestion.scope = scope;
+        suggestion.has_bad_records = records.skipped > 0;
+        if (records.count)
+            suggest(&suggestion, options, &records);
+        else if (records.skipped)
+            cli_suggest_for_gaps(&suggestion, options);
+    } else if (scope != CLI_ALL) {
+        narrow_to_rows(&suggestion, options, scope);
+    }
     cli_preview_free(&records);
     if (!suggestion.chain.size) cli_add(&suggestion.chain, "%s", cli_string(&suggestion.decoder));
     return suggestion;

@@ -20,8 +20,9 @@ typedef struct cli_suggestion {
     cli_text chain;      /* the decoder, and what makes its samples fit into batches */
     cli_text columns;    /* for a table, a decoder that leaves each column as it is written */
     cli_text advice;
-    bool are_tensors; /* the reader gives no bytes, so there is nothing to decode */
-    bool is_manifest; /* the decoder reads the files that a table names */
+    bool are_tensors;     /* the reader gives no bytes, so there is nothing to decode */
+    bool is_manifest;     /* the decoder reads the files that a table names */
+    bool has_bad_records; /* among the first, with no chain */
     /* Media that no step decodes, and the step for their medium, which will refuse them. */
     const hr_media_info *undecodable;
     cli_text refusing_step;
@@ -31,6 +32,10 @@ typedef struct cli_suggestion {
 cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope);
 void cli_suggestion_free(cli_suggestion *suggestion);
 bool cli_is_named_as_table(const char *source);
+
+/* A chain that lets the rows through that the reader alone would refuse for their gaps, if the
+ * first rows have such. Otherwise NULL. */
+const char *cli_chain_for_gaps(hr_reader_options options);
 
 /* ---- For the files that guess ---- */
 

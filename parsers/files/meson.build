@@ -1,3 +1,4 @@
 library_sources += files(
+  'path_advice.c',
   'read_file.c',
 )

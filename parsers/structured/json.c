@@ -6,6 +6,7 @@
 #include "parsers/structured/json_index.h"
 #include "parsers/structured/json_table.h"
 #include "parsers/text/numbers.h"
+#include "parsers/text/table_text.h"
 
 #include <math.h>
 
@@ -271,7 +272,7 @@ static bool states_each_field(hr_strings asked)
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     json *step = state;
-    hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
+    hr_status status = hr_bind_table_text(binder, &step->input, err);
     if (!status) status = hr_features_learn(&step->features, binder, step->input, learn, step, err);
     if (status) return status;
     for (size_t i = 0; i < hr_features_count(&step->features); i++) {

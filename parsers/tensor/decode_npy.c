@@ -1,5 +1,6 @@
 /* One .npy file as one field. The first records decide its type and its sizes. */
 #include "io/arrays/array_order.h"
+#include "parsers/files/path_advice.h"
 #include "parsers/tensor/convert.h"
 #include "parsers/tensor/learn.h"
 
@@ -16,9 +17,12 @@ typedef struct decode_npy {
 
 static hr_status read_header(hr_bytes file, hr_array_header *header, hr_error *err)
 {
-    if (!hr_is_npy(file))
-        return hr_fail(err, HR_EDATA, "it is no .npy file, since it starts with %s",
-                       hr_quote(file.data, HR_MIN(file.size, 8)).text);
+    if (!hr_is_npy(file)) {
+        hr_error_set(err, HR_EDATA, "it is no .npy file, since it starts with %s",
+                     hr_quote(file.data, HR_MIN(file.size, 8)).text);
+        hr_advise_on_path(file, err);
+        return HR_EDATA;
+    }
     hr_status status = hr_array_header_parse(file, header, err);
     if (status) return status;
     size_t present = file.size - (size_t)header->start;

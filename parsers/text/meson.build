@@ -6,6 +6,7 @@ library_sources += files(
   'numbers.c',
   'scan.c',
   'sequence.c',
+  'table_text.c',
   'tokenize.c',
 )
 

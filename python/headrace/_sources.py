@@ -47,14 +47,27 @@ class ArrowSource(Source):
         return table.__arrow_c_stream__()
 
 
+def advice_for_mapping(source: Mapping[Any, Any]) -> str:
+    from numpy.lib.npyio import NpzFile
+
+    if isinstance(source, NpzFile):
+        return "for the rows of its arrays give the path of the .npz file"
+    # Other mappings may load each value that is looked at.
+    if isinstance(source, dict) and any(getattr(each, "ndim", 0) > 1 for each in source.values()):
+        return "for the rows of its arrays give lambda: zip(*source.values()), names=list(source)"
+    return (
+        "to mix files give list(source) and weights=source.values(), for columns "
+        "pyarrow.table(source)"
+    )
+
+
 def check_iterable(samples: object, warn: Warner) -> None:
     """Warns where a loop over it does not give what its owner takes for its samples."""
     kind = type(samples).__name__
     if isinstance(samples, Mapping):
         warn(
-            f"the source is a {kind}, so its keys are the samples; to mix files give "
-            "list(source) and weights=source.values(), for columns pyarrow.table(source), and "
-            "for the keys lambda: iter(source)"
+            f"the source is a {kind}, so its keys are the samples; {advice_for_mapping(samples)}, "
+            "and for the keys lambda: iter(source)"
         )
     elif isinstance(samples, set | frozenset):
         warn(

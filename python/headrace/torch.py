@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import torch
 
@@ -21,6 +21,7 @@ PADDING = (
     "some rows are padding, and fields leaves out the _valid that marks them, so they count as "
     'samples; add "_valid" to fields and weigh by it, or give last_batch="short"'
 )
+WRAPPED = "a Loader takes the place of a DataLoader, so loop over it, and do not wrap it in one"
 
 
 class Ragged(NamedTuple):
@@ -180,7 +181,15 @@ class Loader:
         return torch.ones(sample_count(first), dtype=torch.bool, device=device)
 
     def __len__(self) -> int:
-        return len(self.reader)
+        reader = self.reader
+        try:
+            return len(reader)
+        except TypeError as error:
+            raise TypeError(f"{error} (if a DataLoader asks: {WRAPPED})") from None
+
+    def __getitems__(self, indices: Sequence[int]) -> NoReturn:
+        """DataLoader calls this. With `__getitem__`, NumPy would take a loader for a sequence."""
+        raise TypeError(WRAPPED)
 
     def __bool__(self) -> bool:
         return True

@@ -160,11 +160,7 @@ hr_status hr_arrow_block_read(hr_source *source, const hr_record *record, hr_sam
         }
         if (column->null_count && has_null(column, first * unit, end * unit)) {
             if (!field->rank && hr_sample_set_missing(sample, slot + column->field)) continue;
-            return hr_fail(err, HR_EDATA,
-                           "column '%s' has a null, which %s cannot hold; give a value of that "
-                           "type for it, as in format=\"arrow(fill=0)\"%s",
-                           field->name, hr_dtype_name(field->dtype),
-                           field->rank ? "" : HR_FILL_ADVICE);
+            return hr_refuse_null(field, "arrow", err);
         }
         if (!column->values) continue;
         value->data = column->values + first * unit;

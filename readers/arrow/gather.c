@@ -1,6 +1,7 @@
 #include "readers/arrow/gather.h"
 
 #include "core/base/half.h"
+#include "core/step/missing.h"
 #include "core/tensor/decimal.h"
 #include "readers/arrow/widen.h"
 
@@ -427,4 +428,14 @@ hr_status hr_gather_from(hr_gathered *self, const hr_hop *hop, hr_array_access *
     hr_status rc = gather(&(gathering){self, access, err}, hop, array, first, count);
     if (rc == HR_EDATA) hr_error_prefix(err, "column '%s'", self->column->field.name);
     return rc;
+}
+
+hr_status hr_refuse_null(const hr_field *field, const char *format, hr_error *err)
+{
+    return hr_fail(err, HR_EDATA,
+                   "column '%s' has a null, which %s cannot hold; give a value of that type for "
+                   "it, as in format=\"%s(fill=0)\"%s; if you do not need the column, name the "
+                   "others in columns=, an option of the format and of Python's Reader",
+                   field->name, hr_dtype_name(field->dtype), format,
+                   field->rank ? "" : HR_FILL_ADVICE);
 }

@@ -56,6 +56,9 @@ static inline hr_status hr_array_malformed(const char *what, hr_error *err)
     return hr_fail(err, HR_EDATA, "the array is malformed: %s", what);
 }
 
+/* HR_EDATA, for a row with a null that the field cannot hold. `format` is the reader's name. */
+hr_status hr_refuse_null(const hr_field *field, const char *format, hr_error *err);
+
 /* Appends rows of a stream's array. */
 hr_status hr_gather(hr_gathered *self, const struct ArrowArray *array, int64_t first, int64_t count,
                     hr_error *err);

@@ -127,15 +127,6 @@ void hr_tile_spoil(hr_tile *tile, hr_row_range rows, const hr_error *reason)
         if (!tile->problems[row]) tile->problems[row] = reason;
 }
 
-static hr_status refuse_null(const hr_field *field, hr_error *err)
-{
-    return hr_fail(
-        err, HR_EDATA,
-        "column '%s' has a null, which %s cannot hold; give a value of that type for it, "
-        "as in format=\"parquet(fill=0)\"%s",
-        field->name, hr_dtype_name(field->dtype), field->rank ? "" : HR_FILL_ADVICE);
-}
-
 static int64_t row_of_null(const hr_gathered *from, size_t unit, size_t number)
 {
     int64_t at = HR_BUF_ITEMS(from->nulls, int64_t)[number] / (int64_t)unit;
@@ -150,7 +141,7 @@ bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gath
     size_t count = HR_BUF_COUNT(from->nulls, int64_t);
     if (from->column->field.rank) {
         hr_error why;
-        (void)refuse_null(&from->column->field, &why);
+        (void)hr_refuse_null(&from->column->field, "parquet", &why);
         const hr_error *reason = hr_tile_keep_reason(tile, &why);
         for (size_t i = 0; reason && i < count; i++)
             hr_tile_spoil(tile, (hr_row_range){row_of_null(from, field->unit, i), 1}, reason);
@@ -170,7 +161,7 @@ static hr_status read_gaps(const hr_tile *tile, const hr_source *source, int64_t
     for (int i = 0; i < tile->layout->count; i++) {
         int field = tile->layout->fields[i].field;
         if (tile->gaps[i] && tile->gaps[i][row] && !hr_sample_set_missing(sample, slot + field))
-            return refuse_null(&source->fields[field], err);
+            return hr_refuse_null(&source->fields[field], "parquet", err);
     }
     return HR_OK;
 }

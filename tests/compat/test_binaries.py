@@ -39,6 +39,7 @@ COMMANDS = [
     "peek --json ids.txt --no-such-flag",
     "check --json untidy",
     "check --json jpegs",
+    "check --json wide-list.csv",
     "check --json damaged.tfrecord",
     "check --json bad-ids.txt --parser-chain ints",
     "dump -o OUT jpegs --shuffle --meta --parser-chain 'decode_jpeg | random_resized_crop(32)'",

@@ -50,3 +50,25 @@ def test_a_set_of_fields_is_noted(photos):
     loader = pytest.importorskip("headrace.torch").Loader
     with pytest.warns(DataWarning, match="fields is a set"):
         loader(photos, fields={"data", "label"})
+
+
+def test_arrays_of_several_dimensions_get_advice_that_works(tmp_path):
+    source = {"x": np.arange(6).reshape(3, 2), "label": np.arange(3)}
+    with pytest.warns(DataWarning, match=r"give lambda: zip\(\*source.values\(\)\), names=list"):
+        Reader(source)
+    rows = Reader(lambda: zip(*source.values(), strict=True), names=list(source))
+    assert values(rows, "x") == source["x"].tolist()
+
+    np.savez(tmp_path / "a.npz", **source)
+    with np.load(tmp_path / "a.npz") as loaded, pytest.warns(DataWarning, match="give the path"):
+        Reader(loaded)
+    assert values(Reader(tmp_path / "a.npz"), "x") == source["x"].tolist()
+
+
+@pytest.mark.parametrize("meta", [False, True])
+def test_a_loader_says_that_it_is_no_dataset(tmp_path, meta):
+    loader = pytest.importorskip("headrace.torch").Loader
+    data = pytest.importorskip("torch.utils.data")
+    (tmp_path / "a.txt").write_text("1\n2\n")
+    with pytest.raises(TypeError, match="do not wrap it"):
+        next(iter(data.DataLoader(loader(tmp_path / "a.txt", "ints", meta=meta), batch_size=2)))

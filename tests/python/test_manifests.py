@@ -373,3 +373,48 @@ def test_check_and_index_read_the_named_files_only_with_a_chain(headrace, pictur
     advice = done.stderr.split("names were not checked; for that, give --parser-chain '")[1]
     report = headrace.json("check", source, parser_chain=advice.strip("'\n"), status=1)
     assert (report["good"], report["bad"]) == (4, 1)
+
+
+def wide_manifest(pictures, label="kind"):
+    rows = "".join(f"{name},{'ab'[n % 2]},{n}.5,{n // 2}\n" for n, name in enumerate(pictures))
+    return put("data/t.csv", f"photo,{label},age,big\n{rows}")
+
+
+@pytest.mark.parametrize("label", ["kind", "label"])
+def test_stats_takes_a_manifest_for_its_columns(headrace, pictures, label):
+    found = headrace.json("stats", wide_manifest(pictures, label))["columns"]
+    means = {each["name"]: each.get("mean") for each in found}
+    assert means == {"photo": None, label: None, "age": 2, "big": 0.5}
+
+
+def test_check_takes_a_table_that_is_no_list_for_its_rows(headrace, pictures):
+    source = wide_manifest([*pictures, "gone.jpg"])
+    assert headrace.json("index", source)["records"] == 5
+    done = headrace("check", source)
+    assert "5 good samples" in done.stdout
+    advice = done.stderr.split("names were not checked; for that, give --parser-chain '")[1]
+    report = headrace.json("check", source, parser_chain=advice.strip("'\n"), status=1)
+    assert (report["good"], report["bad"]) == (4, 1)
+    as_list = wide_manifest([*pictures, "gone.jpg"], "label")
+    assert headrace.json("check", as_list, status=1)["bad"] == 1
+
+
+def test_classes_among_several_labels_get_advice_that_works(pictures):
+    source = wide_manifest(pictures)
+    with pytest.raises(DataError, match="in categorical= and not in label="):
+        column(source, "csv(text=photo, label=[kind, age, big], categorical=kind)", "label")
+    chain = "csv(text=photo, label=[age, big], categorical=kind)"
+    assert column(source, chain, "kind") == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("step", "name"), [("decode_image", "0.jpg"), ("decode_npy", "0.npy")])
+def test_a_decoder_that_is_given_a_path_names_read_file(step, name):
+    put("0.jpg", picture(0))
+    np.save("0.npy", np.arange(3))
+    table = pa.table({"path": [name]})
+    with pytest.raises(DataError, match="put read_file before this step"):
+        list(Reader(table, step))
+    assert len(list(Reader(table, f"read_file | {step}"))) == 1
+    with pytest.raises(DataError) as caught:
+        list(Reader(pa.table({"junk": ["no name of a file"]}), step))
+    assert "read_file" not in str(caught.value)

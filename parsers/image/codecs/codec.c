@@ -1,6 +1,7 @@
 #include "parsers/image/codecs/codec.h"
 
 #include "core/media/unread.h"
+#include "parsers/files/path_advice.h"
 #include "parsers/image/codecs/kinds.h"
 
 #include <inttypes.h>
@@ -45,7 +46,11 @@ static hr_status open_stored(const hr_decode_request *request, hr_image_source *
     if (starts_jpeg(file) && !request->mask) return hr_jpeg_open(request, source, exif, err);
     const hr_media_kind *kind = hr_media_by_magic(hr_image_kinds, file);
     if (kind == &hr_image_kinds[PNG]) return hr_png_open(request, source, exif, err);
-    if (request->mask) return hr_fail(err, HR_EDATA, "a mask must be a PNG");
+    if (request->mask) {
+        hr_error_set(err, HR_EDATA, "a mask must be a PNG");
+        hr_advise_on_path(file, err);
+        return HR_EDATA;
+    }
     if (kind == &hr_image_kinds[WEBP]) return hr_webp_open(request, source, exif, err);
     if (!file.size) return hr_fail(err, HR_EDATA, "the image is empty");
     /* A kind with advice is a whole data set, and is not found among photos. */
@@ -53,8 +58,10 @@ static hr_status open_stored(const hr_decode_request *request, hr_image_source *
     if (!other) other = hr_media_of_record(hr_unread_kinds, file);
     if (other && !other->advice)
         return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image, but %s", other->name);
-    return hr_fail(err, HR_EDATA, "not a JPEG, PNG or WebP image: it starts with %s",
-                   hr_quote(file.data, HR_MIN(file.size, 12)).text);
+    hr_error_set(err, HR_EDATA, "not a JPEG, PNG or WebP image: it starts with %s",
+                 hr_quote(file.data, HR_MIN(file.size, 12)).text);
+    hr_advise_on_path(file, err);
+    return HR_EDATA;
 }
 
 hr_status hr_image_open(const hr_decode_request *request, hr_image_source **source, hr_error *err)

@@ -3,6 +3,7 @@
 #include "parsers/table/columns/class_column.h"
 #include "parsers/table/csv/step.h"
 #include "parsers/tensor/convert.h"
+#include "parsers/text/table_text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -225,7 +226,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
     hr_buf head = {0};
     hr_status status = hr_check_number_type(step->framer.options.dtype, err);
-    if (!status) status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
+    if (!status) status = hr_bind_table_text(binder, &step->input, err);
     if (!status) status = find_table(step, binder, &head, err);
     if (!status && !step->framer.table)
         status = frame_records(step, binder, (hr_bytes){head.data, head.size}, err);

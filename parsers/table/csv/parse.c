@@ -73,6 +73,9 @@ hr_status hr_csv_read_cell(const void *context, hr_bytes cell, size_t column, vo
     if (!result) return HR_OK;
     hr_number_fail(result, cell, output->dtype, err);
     if (result == HR_NUMBER_INVALID) suggest_notation(cell, file->dialect, err);
+    if (result == HR_NUMBER_INVALID && output->field->is_label && !output->field->is_scalar)
+        hr_error_append(err, "; several labels must all be numbers, so name a column of classes in "
+                             "categorical= and not in label=, which makes it a field of its own");
     if (result == HR_NUMBER_ROUNDED)
         hr_error_append(err, "; name the column in ints= or drop=, or give dtype=float64");
     return blame_column(file, column, err);

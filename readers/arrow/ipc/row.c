@@ -170,11 +170,7 @@ static hr_status copy_field(row_access *self, int field, const hr_array *array, 
     }
     const hr_field *own = &gathered.column->field;
     if (!own->rank && hr_sample_set_missing(sample, slot)) return HR_OK;
-    return hr_fail(err, HR_EDATA,
-                   "column '%s' has a null, which %s cannot hold; give a value of that type for "
-                   "it, as in format=\"%s(fill=0)\"%s",
-                   own->name, hr_dtype_name(own->dtype), dataset->format,
-                   own->rank ? "" : HR_FILL_ADVICE);
+    return hr_refuse_null(own, dataset->format, err);
 }
 
 static hr_status read_field(row_access *self, int field, hr_sample *sample, int slot, hr_error *err)
