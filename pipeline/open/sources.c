@@ -56,7 +56,7 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     if (!rc)
         rc = hr_detect(plan->settings, given, wanted_by(plan->steps), &paths, &found, plan->notes,
                        err);
-    if (!rc && found && found->is_by_product)
+    if (!rc && found->is_by_product)
         rc = leave_out_by_products(found, given, &paths, plan->notes, err);
     if (!rc && *format && precedence(found) != precedence(*format))
         *format = found = precedence(found) > precedence(*format) ? found : *format;
