@@ -2,25 +2,18 @@
  *
  * Times our snappy decoder beside libsnappy, on what Parquet pages hold and on the first megabyte
  * of each file. Figures are the best of several turns, in megabytes of content a CPU second. */
+#include "core/base/clock.h"
 #include "core/random/rng.h"
 #include "readers/parquet/encodings/snappy.h"
 
 #include <snappy-c.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define PAGE_BYTES ((size_t)1 << 20)
 #define TURNS 30
 
 static uint8_t content[PAGE_BYTES], stored[2 * PAGE_BYTES], inflated[PAGE_BYTES];
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static bool inflate_with_library(hr_bytes from, uint8_t *to, size_t *size)
 {
@@ -37,9 +30,9 @@ static void measure(const char *name, size_t size)
     for (int turn = 0; turn < 2 * TURNS; turn++) {
         size_t made = sizeof inflated;
         memset(inflated, 0, size);
-        double start = cpu_seconds();
+        int64_t start = hr_thread_cpu_time();
         bool is_valid = decoders[turn % 2](page, inflated, &made);
-        double speed = (double)size / (cpu_seconds() - start) / 1e6;
+        double speed = (double)size / ((double)(hr_thread_cpu_time() - start) / 1e9) / 1e6;
         if (!is_valid || made != size || memcmp(inflated, content, size) != 0) abort();
         if (speed > best[turn % 2]) best[turn % 2] = speed;
     }

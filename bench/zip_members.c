@@ -3,13 +3,13 @@
  *
  * Ours reads the file, as a reader does. minizip gets a mapping, which spares it its many small
  * reads. */
+#include "core/base/clock.h"
 #include "core/random/rng.h"
 #include "readers/zip/member.h"
 
 #include <minizip/unzip.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 typedef struct mapped {
     const uint8_t *data;
@@ -20,13 +20,6 @@ typedef struct times {
     double listing, reading;
     uint64_t bytes;
 } times;
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static void require(bool holds, const char *what)
 {
@@ -100,7 +93,7 @@ static times with_minizip(hr_file *file)
                                      seek_mapped, succeed,     succeed, &self};
     hr_buf places = {0}, content = {0};
     unz_file_info64 info;
-    double start = cpu_seconds();
+    int64_t start = hr_thread_cpu_time();
     unzFile archive = unzOpen2_64("", &functions);
     require(archive, "open it with minizip");
     for (int rc = unzGoToFirstFile(archive); rc == UNZ_OK; rc = unzGoToNextFile(archive)) {
@@ -110,9 +103,9 @@ static times with_minizip(hr_file *file)
         unzGetFilePos64(archive, &place);
         require(hr_buf_append(&places, &place, sizeof place), "allocate");
     }
-    times result = {.listing = cpu_seconds() - start};
+    times result = {.listing = (double)(hr_thread_cpu_time() - start) / 1e9};
     size_t count = HR_BUF_COUNT(places, unz64_file_pos), *order = shuffled(count);
-    start = cpu_seconds();
+    start = hr_thread_cpu_time();
     for (size_t i = 0; i < count; i++) {
         unzGoToFilePos64(archive, HR_BUF_ITEMS(places, unz64_file_pos) + order[i]);
         unzGetCurrentFileInfo64(archive, &info, NULL, 0, NULL, 0, NULL, 0);
@@ -122,7 +115,7 @@ static times with_minizip(hr_file *file)
             (uint64_t)unzReadCurrentFile(archive, into, (unsigned)info.uncompressed_size);
         require(unzCloseCurrentFile(archive) == UNZ_OK, "read a member with minizip");
     }
-    result.reading = cpu_seconds() - start;
+    result.reading = (double)(hr_thread_cpu_time() - start) / 1e9;
     unzClose(archive);
     free(order);
     hr_buf_free(&places);
@@ -134,14 +127,14 @@ static times with_our_own(hr_file *file)
 {
     hr_input input = {.file = file};
     hr_zip_directory directory = {0};
-    double start = cpu_seconds();
+    int64_t start = hr_thread_cpu_time();
     require(!hr_zip_directory_read(&input, NULL, &directory, NULL), "list it");
-    times result = {.listing = cpu_seconds() - start};
+    times result = {.listing = (double)(hr_thread_cpu_time() - start) / 1e9};
     size_t count = hr_zip_count(&directory), *order = shuffled(count);
     hr_field field = hr_bytes_field("data");
     hr_value value;
     hr_sample sample = {.fields = &field, .values = &value, .sinks = (hr_sink *[]){NULL}};
-    start = cpu_seconds();
+    start = hr_thread_cpu_time();
     for (size_t i = 0; i < count; i++) {
         const hr_zip_member *member = hr_zip_members(&directory) + order[i];
         hr_arena_reset(&sample.scratch);
@@ -150,7 +143,7 @@ static times with_our_own(hr_file *file)
                 "read a member");
         result.bytes += value.size;
     }
-    result.reading = cpu_seconds() - start;
+    result.reading = (double)(hr_thread_cpu_time() - start) / 1e9;
     free(order);
     hr_arena_free(&sample.scratch);
     hr_zip_directory_free(&directory);

@@ -159,6 +159,13 @@ void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_b
     }
 }
 
+hr_status hr_sample_runner_mark(hr_sample_runner *runner, hr_error *err)
+{
+    (void)err;
+    runner->emitted = 1;
+    return HR_OK;
+}
+
 void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows)
 {
     const hr_binder *binder = &runner->chain->binder;

@@ -35,6 +35,9 @@ hr_sample_runner *hr_sample_runner_create(const hr_chain *chain);
 void hr_sample_runner_free(hr_sample_runner *runner);
 /* Calls `visit` for the buffers that its steps keep from record to record. */
 void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_buf *buffer));
+/* A `finish` that only leaves a mark in `emitted`. The sample's values last until the next record.
+ */
+hr_status hr_sample_runner_mark(hr_sample_runner *runner, hr_error *err);
 /* Names the rows, of the chain's layout, that samples go to. */
 void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
 /* Gives no, one or several samples. `epoch_key` is for HR_FOR_SAMPLES. After a failure, whose

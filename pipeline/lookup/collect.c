@@ -93,14 +93,6 @@ static hr_status choose_slot(field_pass *pass, const char *name, hr_error *err)
                    name);
 }
 
-/* Leaves a mark that the sample has come through. Its values last until the next record. */
-static hr_status mark_sample(hr_sample_runner *runner, hr_error *err)
-{
-    (void)err;
-    runner->emitted = 1;
-    return HR_OK;
-}
-
 static void narrow_runner(field_pass *pass)
 {
     hr_sample_runner *runner = pass->runner;
@@ -109,7 +101,7 @@ static void narrow_runner(field_pass *pass)
         if (makes_wanted(&pass->chain->binder.steps[*index], pass->wanted)) *kept++ = *index;
     *kept = -1;
     runner->recall_at = -1;
-    runner->finish = mark_sample;
+    runner->finish = hr_sample_runner_mark;
     runner->sample.wanted = pass->wanted;
 }
 

@@ -37,14 +37,6 @@ static hr_status unknown(hr_error *err, const char *cause, const char *step)
                    step, *step ? " " : "", cause);
 }
 
-/* Leaves a mark that the sample has come through. */
-static hr_status mark_sample(hr_sample_runner *runner, hr_error *err)
-{
-    (void)err;
-    runner->emitted = 1;
-    return HR_OK;
-}
-
 /* A bad record is not blank: it ends the loop with its error. */
 static hr_status is_blank(hr_sample_runner *runner, const hr_record *record, hr_block *spare,
                           bool *blank, hr_error *err)
@@ -91,7 +83,7 @@ static hr_status count_blanks(const hr_chain *chain, int64_t *blanks, hr_error *
     if (runner && spare) {
         runner->active[1] = -1;
         runner->recall_at = -1;
-        runner->finish = mark_sample;
+        runner->finish = hr_sample_runner_mark;
         rc = search(runner, &cursor, spare, blanks, err);
     } else {
         rc = hr_no_memory(err);

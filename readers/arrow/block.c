@@ -2,6 +2,7 @@
 
 #include "core/base/search.h"
 #include "core/step/missing.h"
+#include "readers/arrow/row_view.h"
 
 typedef struct block_column {
     int field;
@@ -30,14 +31,6 @@ static const void *keep(const hr_buf *from, uint8_t **to)
     return kept;
 }
 
-static size_t unit_of(const hr_field *field)
-{
-    int ragged = field->lod_levels > 0;
-    size_t unit = 0;
-    (void)hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &unit);
-    return unit;
-}
-
 /* A null that no fill stands for makes its row bad, even in a column that no step reads. */
 static bool is_stored(const hr_gathered *column)
 {
@@ -54,7 +47,7 @@ static size_t stored_bytes(const hr_gathered *column)
 static block_column store_column(const hr_gathered *from, int number, uint8_t **to)
 {
     const hr_field *field = &from->column->field;
-    block_column column = {.field = number, .unit = unit_of(field)};
+    block_column column = {.field = number, .unit = hr_field_unit(field)};
     if (!from->unneeded) column.values = keep(&from->values, to);
     for (int level = 0; level < field->lod_levels; level++)
         column.lod[level] = keep(&from->lod[level], to);
@@ -101,14 +94,14 @@ static bool add_records(const hr_gathered *columns, int count, int64_t first, in
 {
     size_t fixed = 0;
     for (int c = 0; c < count; c++)
-        if (!columns[c].column->field.lod_levels) fixed += unit_of(&columns[c].column->field);
+        if (!columns[c].column->field.lod_levels) fixed += hr_field_unit(&columns[c].column->field);
     for (int64_t row = 0; row < rows; row++)
         if (!hr_block_add(block, block->bytes.data, fixed, first + row)) return false;
     hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     for (int c = 0; c < count; c++) {
         int levels = columns[c].column->field.lod_levels;
         if (!levels) continue;
-        size_t unit = unit_of(&columns[c].column->field);
+        size_t unit = hr_field_unit(&columns[c].column->field);
         for (int64_t row = 0; row < rows; row++) {
             size_t bytes = records[row].size + ragged_bytes(columns[c].lod, levels, unit, row);
             records[row].size = (uint32_t)HR_MIN(bytes, UINT32_MAX);
@@ -132,15 +125,6 @@ static bool has_null(const block_column *column, int64_t first, int64_t end)
     return column->nulls[last] >= first;
 }
 
-/* The offsets of `count` sequences, from 0. */
-static bool view_level(hr_sample *sample, const int64_t *offsets, int64_t count, hr_offsets *level)
-{
-    int64_t *own = hr_sample_scratch(sample, (size_t)(count + 1) * sizeof *own);
-    for (int64_t i = 0; own && i <= count; i++) own[i] = offsets[i] - offsets[0];
-    *level = (hr_offsets){own, (size_t)count + 1};
-    return own != NULL;
-}
-
 hr_status hr_arrow_block_read(hr_source *source, const hr_record *record, hr_sample *sample,
                               int slot, hr_error *err)
 {
@@ -150,14 +134,8 @@ hr_status hr_arrow_block_read(hr_source *source, const hr_record *record, hr_sam
         const hr_field *field = &source->fields[column->field];
         hr_value *value = &sample->values[slot + column->field];
         int64_t first = record->row, end = first + 1, unit = (int64_t)column->unit;
-        for (int level = 0; level < field->lod_levels; level++) {
-            const int64_t *offsets = column->lod[level];
-            if (level &&
-                !view_level(sample, offsets + first, end - first, value->inner + level - 1))
-                return hr_no_memory(err);
-            first = offsets[first];
-            end = offsets[end];
-        }
+        if (!hr_view_levels(column->lod, field->lod_levels, &first, &end, sample, value))
+            return hr_no_memory(err);
         if (column->null_count && has_null(column, first * unit, end * unit)) {
             if (!field->rank && hr_sample_set_missing(sample, slot + column->field)) continue;
             return hr_refuse_null(field, "arrow", err);

@@ -7,6 +7,17 @@ static hr_bytes take_string(const char **at)
     return string;
 }
 
+static bool append_string(hr_buf *to, hr_bytes string)
+{
+    return hr_buf_append(to, &(int32_t){(int32_t)string.size}, sizeof(int32_t)) &&
+           hr_buf_append(to, string.data, string.size);
+}
+
+bool hr_metadata_append(hr_buf *metadata, hr_bytes key, hr_bytes value)
+{
+    return append_string(metadata, key) && append_string(metadata, value);
+}
+
 hr_bytes hr_metadata_find(const char *metadata, const char *key)
 {
     if (!metadata) return (hr_bytes){0};

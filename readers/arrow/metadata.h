@@ -7,6 +7,9 @@
 
 /* The value of a key in an ArrowSchema's `metadata`, which may be NULL. Empty if there is none. */
 hr_bytes hr_metadata_find(const char *metadata, const char *key);
+/* Appends a key and its value, for metadata that starts with the count of its pairs. False when
+ * out of memory. */
+bool hr_metadata_append(hr_buf *metadata, hr_bytes key, hr_bytes value);
 
 /* The JSON of one key. Zeroed is empty, and so is a key that is absent or holds no JSON. */
 typedef struct hr_json_metadata {

@@ -4,7 +4,7 @@
 #include "core/base/buf.h"
 #include "core/base/bytes.h"
 #include "core/options/options.h"
-#include "core/tensor/tensor.h"
+#include "core/tensor/integers.h"
 #include "io/streams/stream.h"
 
 /* One sample of a batch. Stacked fields have no batch dimension; ragged ones have one sequence. */
@@ -43,15 +43,4 @@ typedef struct hr_writer_format {
 static inline bool hr_tensor_is_bytes(const hr_tensor *tensor)
 {
     return tensor->dtype == HR_UINT8 && tensor->rank == 1 && tensor->lod_levels == 1;
-}
-
-/* An element of a tensor of integers. A uint64 keeps its bits. */
-static inline int64_t hr_integer_at(const hr_tensor *tensor, size_t index)
-{
-    size_t size = hr_item_size(tensor->dtype);
-    uint64_t bits = 0, sign = (uint64_t)1 << (8 * size - 1);
-    memcpy(&bits, (const uint8_t *)tensor->data + index * size, size);
-    bool extends =
-        tensor->dtype == HR_INT8 || tensor->dtype == HR_INT16 || tensor->dtype == HR_INT32;
-    return (int64_t)(extends ? (bits ^ sign) - sign : bits);
 }

@@ -2,18 +2,11 @@
 
 #include "core/base/search.h"
 #include "core/step/missing.h"
+#include "readers/arrow/row_view.h"
 
 #include <inttypes.h>
 
 #define MOST_TILE_ROWS 4096
-
-static size_t unit_of(const hr_field *field)
-{
-    int ragged = field->lod_levels > 0;
-    size_t unit = 0;
-    (void)hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &unit);
-    return unit;
-}
 
 const hr_tile_layout *hr_tile_layout_create(const hr_parquet_table *table, const bool *wanted)
 {
@@ -28,7 +21,7 @@ const hr_tile_layout *hr_tile_layout_create(const hr_parquet_table *table, const
     for (int f = 0; f < source->field_count; f++) {
         if (!wanted[f]) continue;
         bool is_ragged = source->fields[f].lod_levels > 0;
-        size_t unit = unit_of(&source->fields[f]);
+        size_t unit = hr_field_unit(&source->fields[f]);
         size_t place = is_ragged ? (size_t)layout->ragged_count++ : layout->stride;
         if (!is_ragged) layout->stride += unit;
         fields[layout->count++] = (hr_tile_field){f, is_ragged, place, unit};
@@ -166,26 +159,11 @@ static hr_status read_gaps(const hr_tile *tile, const hr_source *source, int64_t
     return HR_OK;
 }
 
-/* The offsets of `count` sequences, from 0. */
-static bool view_level(hr_sample *sample, const int64_t *offsets, int64_t count, hr_offsets *level)
-{
-    int64_t *own = hr_sample_scratch(sample, (size_t)(count + 1) * sizeof *own);
-    for (int64_t i = 0; own && i <= count; i++) own[i] = offsets[i] - offsets[0];
-    *level = (hr_offsets){own, (size_t)count + 1};
-    return own != NULL;
-}
-
 static bool view_ragged(const hr_tile_column *column, int levels, size_t unit, int64_t row,
                         hr_sample *sample, hr_value *value)
 {
     int64_t first = row, end = row + 1;
-    for (int level = 0; level < levels; level++) {
-        const int64_t *offsets = column->lod[level];
-        if (level && !view_level(sample, offsets + first, end - first, value->inner + level - 1))
-            return false;
-        first = offsets[first];
-        end = offsets[end];
-    }
+    if (!hr_view_levels(column->lod, levels, &first, &end, sample, value)) return false;
     value->data = column->values + (size_t)first * unit;
     value->size = (size_t)(end - first) * unit;
     value->shape[0] = end - first;

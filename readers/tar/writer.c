@@ -95,7 +95,8 @@ static hr_status add_field(hr_packer *packer, const char *suffix, const char *na
     hr_bytes body = content_of(tensor);
     size_t size = 0;
     if (is_class(name, tensor)) {
-        size = (size_t)snprintf(head, sizeof head, "%" PRId64, hr_integer_at(tensor, 0));
+        size = (size_t)snprintf(head, sizeof head, "%" PRId64,
+                                hr_integer_at(tensor->dtype, tensor->data, 0));
         body.size = 0;
     } else if (tensor->lod_levels > 1) {
         return hr_fail(err, HR_EINVAL, "field '%s': a .npy member has no nested sequences", name);

@@ -45,7 +45,8 @@ static bool put_integers(hr_buf *message, const hr_tensor *tensor, size_t count)
 {
     uint8_t *at = hr_buf_room(message, 10 * count);
     if (!at) return false;
-    for (size_t i = 0; i < count; i++) at = hr_write_varint(at, (uint64_t)hr_integer_at(tensor, i));
+    for (size_t i = 0; i < count; i++)
+        at = hr_write_varint(at, (uint64_t)hr_integer_at(tensor->dtype, tensor->data, (int64_t)i));
     message->size = (size_t)(at - message->data);
     return true;
 }

@@ -1,5 +1,7 @@
 #include "readers/arrow/ipc/schema.h"
 
+#include "readers/arrow/metadata.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -220,12 +222,6 @@ static hr_status read_children(reading *job, hr_flat_vector fields, place at,
     return rc;
 }
 
-static bool append_string(hr_buf *to, hr_bytes string)
-{
-    return hr_buf_append(to, &(int32_t){(int32_t)string.size}, sizeof(int32_t)) &&
-           hr_buf_append(to, string.data, string.size);
-}
-
 /* The C interface has a count, and then each key and value after its length. */
 static hr_status read_metadata(reading *job, hr_flat_vector pairs, struct ArrowSchema *root)
 {
@@ -238,8 +234,7 @@ static hr_status read_metadata(reading *job, hr_flat_vector pairs, struct ArrowS
         hr_flat_table pair = hr_flat_table_at(pairs, i);
         hr_bytes key = hr_flat_string(pair, PAIR_KEY), value = hr_flat_string(pair, PAIR_VALUE);
         rc = spend(job, key.size + value.size);
-        if (!rc && !(append_string(&text, key) && append_string(&text, value)))
-            rc = hr_no_memory(job->err);
+        if (!rc && !hr_metadata_append(&text, key, value)) rc = hr_no_memory(job->err);
     }
     char *kept = rc ? NULL : hr_arena_alloc(job->arena, text.size);
     if (kept) root->metadata = memcpy(kept, text.data, text.size);

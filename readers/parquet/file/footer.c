@@ -3,6 +3,7 @@
 #include "core/base/span.h"
 #include "core/base/wide_vectors.h"
 #include "readers/arrow/ipc/schema.h"
+#include "readers/arrow/metadata.h"
 #include "readers/parquet/file/codecs.h"
 
 #include <inttypes.h>
@@ -140,12 +141,6 @@ static hr_status read_groups(parsing *self, section from)
     return rc;
 }
 
-static bool append_string(hr_buf *to, hr_bytes string)
-{
-    return hr_buf_append(to, &(int32_t){(int32_t)string.size}, sizeof(int32_t)) &&
-           hr_buf_append(to, string.data, string.size);
-}
-
 /* Sets `*stored` to the value of ARROW:schema, and writes the other pairs as an ArrowSchema's
  * metadata: their count, and each string after its size. */
 static hr_status read_pairs(parsing *self, section from, hr_bytes *stored)
@@ -164,8 +159,7 @@ static hr_status read_pairs(parsing *self, section from, hr_bytes *stored)
         if (hr_bytes_equal(key, hr_text_bytes("ARROW:schema"))) {
             *stored = value;
         } else if (key.size && value.size) {
-            if (!append_string(&self->pairs, key) || !append_string(&self->pairs, value))
-                return hr_no_memory(self->err);
+            if (!hr_metadata_append(&self->pairs, key, value)) return hr_no_memory(self->err);
             ++*HR_BUF_ITEMS(self->pairs, int32_t);
         }
     }

@@ -1,3 +1,10 @@
 test_programs += {
-  'remote': files('server.c', 'test_credentials.c', 'test_hub.c', 'test_reading.c', 'test_requests.c'),
+  'remote': files(
+    'allocations.c',
+    'server.c',
+    'test_credentials.c',
+    'test_hub.c',
+    'test_reading.c',
+    'test_requests.c',
+  ),
 }

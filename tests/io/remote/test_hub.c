@@ -1,14 +1,13 @@
 /* The Hub, for what only the C API and the sanitizers can see. test_hub.py has the rest. */
-#include "core/base/fault.h"
 #include "core/base/span.h"
 #include "io/files/file.h"
 #include "io/remote/hub/route.h"
 #include "io/remote/remote.h"
+#include "tests/io/remote/allocations.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/waiting.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -118,38 +117,10 @@ Test(hub_links, the_oldest_makes_room_and_its_file_is_resolved_again)
     hr_buf_free(&hop.location);
 }
 
-static atomic_int countdown;
-
-static int fail_in_turn(hr_fault_site site)
-{
-    return site == HR_FAULT_ALLOC && --countdown == 0 ? ENOMEM : 0;
-}
-
 static void fail_each_allocation(void)
 {
-    hr_error err;
-    hr_reader_options options = {.struct_size = sizeof options,
-                                 .source = ROOT "/*/[01]",
-                                 .format = "mmap(4)",
-                                 .limit = 1,
-                                 .threads = 1,
-                                 .memory_limit = 8 << 20};
-    hr_reader *reader = must_open_options(&options);
-    hr_batch *expected = must_next(reader);
-    hr_reader_close(reader);
-    options.error = &err;
-    for (int turn = 1; turn == 1 || countdown <= 0; turn++) {
-        countdown = turn;
-        hr_fault_hook = fail_in_turn;
-        hr_batch *batch = NULL;
-        if ((reader = hr_reader_open(&options))) hr_reader_next(reader, &batch, &err);
-        hr_fault_hook = NULL;
-        cr_assert(batch ? hash_batch(batch) == hash_batch(expected) : err.status == HR_ENOMEM, "%s",
-                  err.message);
-        hr_batch_release(batch);
-        hr_reader_close(reader);
-    }
-    hr_batch_release(expected);
+    assert_each_allocation_may_fail((hr_reader_options){
+        .source = ROOT "/*/[01]", .format = "mmap(4)", .limit = 1, .memory_limit = 8 << 20});
 }
 
 Test(hub, each_allocation_may_fail)

@@ -1,14 +1,13 @@
 /* Readers of URLs: waiting, closing, resuming and running out of memory. */
-#include "core/base/fault.h"
 #include "core/random/rng.h"
 #include "io/files/file.h"
 #include "io/remote/objects.h"
 #include "pipeline/parts.h"
+#include "tests/io/remote/allocations.h"
 #include "tests/io/remote/server.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/waiting.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #define LINES 300
@@ -274,38 +273,10 @@ Test(remote, a_url_opens_only_through_a_filesystem_with_a_remote)
     hr_remote_free(remote);
 }
 
-static atomic_int countdown;
-
-static int fail_in_turn(hr_fault_site site)
-{
-    return site == HR_FAULT_ALLOC && --countdown == 0 ? ENOMEM : 0;
-}
-
 Test(remote, each_allocation_may_fail)
 {
-    const hr_reader_options cases[] = {{.source = url, .limit = 40, .batch_size = 40},
-                                       {.source = "s3://b/", .format = "folder", .limit = 1}};
-    for (size_t i = 0; i < HR_COUNT(cases); i++) {
-        hr_reader_options options = cases[i];
-        hr_error err;
-        options.struct_size = sizeof options;
-        options.threads = 1;
-        options.memory_limit = 16 << 20;
-        hr_reader *reader = must_open_options(&options);
-        hr_batch *expected = must_next(reader);
-        hr_reader_close(reader);
-        options.error = &err;
-        for (int turn = 1; turn == 1 || countdown <= 0; turn++) {
-            countdown = turn;
-            hr_fault_hook = fail_in_turn;
-            hr_batch *batch = NULL;
-            if ((reader = hr_reader_open(&options))) hr_reader_next(reader, &batch, &err);
-            hr_fault_hook = NULL;
-            cr_assert(batch ? hash_batch(batch) == hash_batch(expected) : err.status == HR_ENOMEM,
-                      "%s", err.message);
-            hr_batch_release(batch);
-            hr_reader_close(reader);
-        }
-        hr_batch_release(expected);
-    }
+    assert_each_allocation_may_fail((hr_reader_options){
+        .source = url, .limit = 40, .batch_size = 40, .memory_limit = 16 << 20});
+    assert_each_allocation_may_fail((hr_reader_options){
+        .source = "s3://b/", .format = "folder", .limit = 1, .memory_limit = 16 << 20});
 }
