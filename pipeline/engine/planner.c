@@ -59,9 +59,10 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
 {
     const hr_look_ahead *ahead = &planner->ahead;
     if (!hr_order_is_ready(planner->order)) return false;
-    if (planner->lends && planner->room) return true;
-    /* Epochs that give no batch would otherwise be planned without end. */
+    /* Epochs that give no batch would otherwise be planned without end, also those that a begun
+     * batch spans. */
     if (planner->epoch - epoch > ahead->depth) return false;
+    if (planner->lends && planner->room) return true;
     /* A host batch takes all of its memory at once, however few of its rows are still to come. */
     int64_t size = planner->batching->batch_size;
     int64_t batches = queued + (planner->pending + (planner->lends ? size - 1 : 0)) / size;

@@ -1,6 +1,7 @@
 /* Ranks that refill their batches and never end, against their plain orders. */
 #include "core/base/buf.h"
 #include "core/random/rng.h"
+#include "pipeline/engine/planner.h"
 #include "tests/support/numbered.h"
 
 #include <stdio.h>
@@ -131,6 +132,23 @@ Test(refill_threads, a_rank_without_samples_fails_and_does_not_hang)
     options.rank = 11;
     options.world_size = 12;
     assert_contains(first_failure_of(&options).message, "gave this rank no sample");
+}
+
+/* A rank without records never fills its batch. While a commit was held up, another thread would
+ * plan empty epochs until memory ran out. */
+Test(refill, a_begun_batch_is_planned_no_further_ahead_than_the_depth)
+{
+    hr_selection selection = {.shuffle = HR_SHUFFLE_GLOBAL};
+    hr_planner planner = {.order = hr_order_create(&selection, 2, (hr_working_memory){0}),
+                          .ahead.depth = 4,
+                          .lends = true,
+                          .room = 1,
+                          .epoch = 4};
+    cr_assert(hr_planner_has_run(&planner, 0, 0, false));
+    planner.epoch++;
+    cr_assert_not(hr_planner_has_run(&planner, 0, 0, false));
+    cr_assert(hr_planner_has_run(&planner, 0, 1, false));
+    hr_order_free(planner.order);
 }
 
 Test(refill, it_needs_equal_steps_and_is_part_of_a_state)
