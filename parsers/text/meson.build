@@ -1,4 +1,5 @@
 library_deps += dependency('libxxhash')
+library_deps += dependency('libpcre2-8')
 
 library_sources += files(
   'hash.c',
