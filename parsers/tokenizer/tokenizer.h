@@ -1,0 +1,84 @@
+/* A tokenizer.json, which gives the ids of Hugging Face's `tokenizers`.
+ *
+ *   text -> added tokens -> normalizers -> normalized added tokens -> pre-tokenizers -> model
+ *        -> truncation -> the post-processor's tokens -> padding
+ *
+ * A loaded tokenizer never changes, so all threads share it. Each has its own hr_token_encoder. */
+#pragma once
+
+#include "parsers/tokenizer/parts/vocabulary.h"
+
+typedef struct hr_tokenizer hr_tokenizer;
+
+/* For a step: loads a file, or the tokenizer.json of a folder, through the reader's filesystem, and
+ * ties states and caches to its content. */
+hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **tokenizer,
+                            hr_error *err);
+/* The same outside a chain. */
+hr_status hr_tokenizer_open(const char *path, const hr_settings *settings, hr_tokenizer **tokenizer,
+                            hr_error *err);
+/* From the file's text, which HR_PAD readable bytes follow. It need not last. */
+hr_status hr_tokenizer_load(hr_bytes json, const hr_settings *settings, hr_tokenizer **tokenizer,
+                            hr_error *err);
+/* Accepts NULL. Its encoders must be freed first. */
+void hr_tokenizer_free(hr_tokenizer *tokenizer);
+
+/* The attribute of a field of ids. Its text is the path that the step was given, and its number is
+ * hr_tokenizer_id_limit(). */
+#define HR_TOKENIZER_ATTRIBUTE "tokenizer"
+
+/* The largest id that it can give, plus one. */
+uint32_t hr_tokenizer_id_limit(const hr_tokenizer *tokenizer);
+/* As `token_to_id`, or HR_NO_TOKEN. HR_PAD readable bytes must follow the text. */
+uint32_t hr_tokenizer_find(const hr_tokenizer *tokenizer, hr_bytes token);
+/* As `id_to_token`. Its `data` is NULL if no token has that id. */
+hr_bytes hr_tokenizer_token(const hr_tokenizer *tokenizer, uint32_t id);
+
+typedef struct hr_added_token {
+    hr_bytes text;
+    uint32_t id;
+    bool special, single_word, lstrip, rstrip, normalized;
+} hr_added_token;
+const hr_added_token *hr_tokenizer_added(const hr_tokenizer *tokenizer, size_t *count);
+
+/* Appends the text that one token stands for, with the space before it if it has one, for people to
+ * read. It may be part of a character, and is nothing for an unknown id. False when out of memory.
+ */
+bool hr_tokenizer_decode(const hr_tokenizer *tokenizer, uint32_t id, hr_buf *text);
+
+/* One thread's memory, for one tokenizer. Zeroed is ready, so it can lie in a step's local state.
+ */
+typedef struct hr_token_encoder {
+    hr_buf ids; /* of the last text, as uint32_t */
+    struct hr_encoder_memory *memory;
+} hr_token_encoder;
+
+void hr_token_encoder_free(hr_token_encoder *encoder);
+/* For hr_parser's `visit_buffers`. */
+void hr_token_encoder_visit(hr_token_encoder *encoder, void (*visit)(hr_buf *buffer));
+
+/* Asks where a place in the text lies among the tokens. The two answers differ only if a token
+ * straddles it. So the tokens that touch a range run from `ended` of its start to `begun` of its
+ * end. White space that an added token strips counts as part of that. */
+typedef struct hr_token_mark {
+    size_t offset; /* given: in bytes, at the start of a character or at the text's end */
+    size_t ended;  /* so many tokens end at or before it */
+    size_t begun;  /* so many start before it */
+} hr_token_mark;
+
+/* Zeroed gives the text's own tokens and no more. */
+typedef struct hr_encode_request {
+    bool add_special;   /* adds the post-processor's tokens */
+    bool stored_length; /* follows the file's truncation and padding */
+    /* Special tokens that touch these ranges of the text are plain text. They ascend, and do not
+     * overlap. One range over all of it is `encode_special_tokens`. */
+    const hr_span *plain;
+    size_t plain_count;
+    /* In ascending order. They count the text's own tokens, before truncation. */
+    hr_token_mark *marks;
+    size_t mark_count;
+} hr_encode_request;
+
+/* Sets `encoder->ids`. HR_PAD readable bytes must follow the text. HR_EDATA if it is not UTF-8. */
+hr_status hr_tokenizer_encode(const hr_tokenizer *tokenizer, hr_token_encoder *encoder,
+                              hr_bytes text, const hr_encode_request *request, hr_error *err);
