@@ -15,11 +15,12 @@ typedef struct hr_field {
 
 /* What a field means beyond its type and shape, such as a sample rate or the format of boxes. It is
  * the same for all samples, is known only while the chain is compiled, and reaches no batch. The
- * steps that agree on a name also agree on which of the two values it has. */
+ * steps that agree on a name also agree on which of the values it has. */
 typedef struct hr_attribute {
     const char *name;
     double number;
-    const char *text; /* may be NULL */
+    const char *text;   /* may be NULL */
+    const void *object; /* may be NULL; the step that sets it keeps it as long as the chain */
 } hr_attribute;
 
 /* Of a field that only names the rows, as the index of a data frame does. It has no value. */

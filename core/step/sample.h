@@ -44,6 +44,7 @@ struct hr_sample {
     const bool *takes_missing; /* by slot, for hr_sample_set_missing(); may be NULL */
     hr_status (*emit)(hr_sample *sample, hr_error *err);
     const bool *wanted; /* by slot; NULL for all */
+    bool is_delivered;  /* false in a probe or a pass of its own, which a step should not count */
 };
 
 /* False in a pass that collects other fields, such as the labels. A source may then leave this slot

@@ -174,6 +174,7 @@ void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows)
     for (int i = 0; runner->chain->emits && i < runner->step_count; i++)
         if (binder->steps[i].emits) first_direct = binder->steps[i].first_output;
     runner->rows = rows;
+    runner->sample.is_delivered = true;
     for (int c = 0; c < binder->live_count; c++)
         if (binder->live[c] >= first_direct)
             runner->sample.sinks[binder->live[c]] = &rows->columns[c].values;

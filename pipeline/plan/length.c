@@ -79,8 +79,12 @@ static hr_status count_blanks(const hr_chain *chain, int64_t *blanks, hr_error *
     hr_sample_runner *runner = hr_sample_runner_create(chain);
     hr_block *spare = hr_block_create();
     hr_cursor cursor = {.source = chain->request.source};
+    /* None of the step's outputs is wanted, so it may stop once it knows that a record has data. */
+    bool wanted[HR_MAX_SLOTS] = {0};
+    for (int slot = 0; slot < chain->binder.steps->first_output; slot++) wanted[slot] = true;
     hr_status rc = HR_OK;
     if (runner && spare) {
+        runner->sample.wanted = wanted;
         runner->active[1] = -1;
         runner->recall_at = -1;
         runner->finish = hr_sample_runner_mark;
