@@ -9,7 +9,7 @@
 
 /* Frozen: saved states depend on these two, and on the names, order and values of the terms. */
 #define MAGIC "headrace-state "
-#define VERSION 3
+#define VERSION 4
 /* Sums of two counts below this cannot overflow. */
 #define MOST_COUNT ((uint64_t)1 << 62)
 
@@ -21,48 +21,52 @@ typedef enum term_kind {
     HASH
 } term_kind;
 
-#define TERMS(X)                                  \
-    X(epoch, POSITION, NULL)                      \
-    X(passes, POSITION, NULL)                     \
-    X(records, POSITION, NULL)                    \
-    X(emitted, POSITION, NULL)                    \
-    X(used, POSITION, NULL)                       \
-    X(steps, POSITION, NULL)                      \
-    X(window_block, POSITION, NULL)               \
-    X(window_row, POSITION, NULL)                 \
-    X(window_records, POSITION, NULL)             \
-    X(rank, POSITION, NULL)                       \
-    X(corrections, POSITION, NULL)                \
-    X(files, NUMBER, NULL)                        \
-    X(data, HASH, NULL)                           \
-    X(edition, EDITION, NULL)                     \
-    X(commit, EDITION, NULL)                      \
-    X(contents, HASH, NULL)                       \
-    X(reader, HASH, NULL)                         \
-    X(format, HASH, NULL)                         \
-    X(names, HASH, NULL)                          \
-    X(weights, HASH, NULL)                        \
-    X(classes, HASH, NULL)                        \
-    X(parser_chain, HASH, NULL)                   \
-    X(seed, NUMBER, NULL)                         \
-    X(shuffle_mode, CHOICE, "none|global|buffer") \
-    X(buffer_size, NUMBER, NULL)                  \
-    X(buffer_bytes, NUMBER, NULL)                 \
-    X(split, HASH, NULL)                          \
-    X(stratify, HASH, NULL)                       \
-    X(indices, HASH, NULL)                        \
-    X(limit, NUMBER, NULL)                        \
-    X(batch_size, NUMBER, NULL)                   \
-    X(global_batch_size, NUMBER, NULL)            \
-    X(world_size, NUMBER, NULL)                   \
-    X(last_batch, CHOICE, "keep|drop|pad|short")  \
-    X(refill, CHOICE, "false|true")               \
-    X(steps_per_epoch, NUMBER, NULL)              \
-    X(bucket_by, HASH, NULL)                      \
-    X(bucket_size, NUMBER, NULL)                  \
-    X(batch_tokens, NUMBER, NULL)                 \
-    X(pack_length, NUMBER, NULL)                  \
-    X(encoding, HASH, NULL)                       \
+#define TERMS(X)                                         \
+    X(epoch, POSITION, NULL)                             \
+    X(passes, POSITION, NULL)                            \
+    X(records, POSITION, NULL)                           \
+    X(emitted, POSITION, NULL)                           \
+    X(used, POSITION, NULL)                              \
+    X(steps, POSITION, NULL)                             \
+    X(window_block, POSITION, NULL)                      \
+    X(window_row, POSITION, NULL)                        \
+    X(window_records, POSITION, NULL)                    \
+    X(rank, POSITION, NULL)                              \
+    X(corrections, POSITION, NULL)                       \
+    X(files, NUMBER, NULL)                               \
+    X(data, HASH, NULL)                                  \
+    X(edition, EDITION, NULL)                            \
+    X(commit, EDITION, NULL)                             \
+    X(contents, HASH, NULL)                              \
+    X(reader, HASH, NULL)                                \
+    X(format, HASH, NULL)                                \
+    X(names, HASH, NULL)                                 \
+    X(weights, HASH, NULL)                               \
+    X(classes, HASH, NULL)                               \
+    X(parser_chain, HASH, NULL)                          \
+    X(seed, NUMBER, NULL)                                \
+    X(shuffle_mode, CHOICE, "none|global|buffer")        \
+    X(buffer_size, NUMBER, NULL)                         \
+    X(buffer_bytes, NUMBER, NULL)                        \
+    X(split, HASH, NULL)                                 \
+    X(stratify, HASH, NULL)                              \
+    X(indices, HASH, NULL)                               \
+    X(limit, NUMBER, NULL)                               \
+    X(batch_size, NUMBER, NULL)                          \
+    X(global_batch_size, NUMBER, NULL)                   \
+    X(world_size, NUMBER, NULL)                          \
+    X(last_batch, CHOICE, "keep|drop|pad|short")         \
+    X(refill, CHOICE, "false|true")                      \
+    X(steps_per_epoch, NUMBER, NULL)                     \
+    X(bucket_by, HASH, NULL)                             \
+    X(bucket_size, NUMBER, NULL)                         \
+    X(batch_tokens, NUMBER, NULL)                        \
+    X(pack_length, NUMBER, NULL)                         \
+    X(pack, CHOICE, "none|cut|whole")                    \
+    X(pack_window, NUMBER, NULL)                         \
+    X(pack_overlong, CHOICE, "split|truncate|drop|fail") \
+    X(pad_values, HASH, NULL)                            \
+    X(encoding, HASH, NULL)                              \
     X(blocks, NUMBER, NULL)
 
 #define AS_MEMBER(name, kind, choices) uint64_t name;
@@ -129,6 +133,10 @@ static void describe_batching(const hr_batching *batching, int64_t shards, state
     own->bucket_size = (uint64_t)batching->bucket_size;
     own->batch_tokens = (uint64_t)batching->batch_tokens;
     own->pack_length = (uint64_t)batching->pack_length;
+    own->pack = batching->pack;
+    own->pack_window = (uint64_t)batching->pack_window;
+    own->pack_overlong = batching->overlong;
+    own->pad_values = batching->pad_values;
 }
 
 static hr_status describe(hr_state_keeper *keeper, state *own, hr_error *err)
@@ -174,6 +182,7 @@ static hr_status describe_contents(hr_state_keeper *keeper, state *own, hr_error
 /* The oldest that has all of its terms. */
 static int version_of(const state *own)
 {
+    if (own->pack) return 4;
     if (own->indices || own->stratify || own->edition) return 3;
     return own->contents || own->corrections ? 2 : 1;
 }

@@ -6,7 +6,8 @@
  * swapped places. It also adds `corrections`, and is written wherever there are some: a state
  * without them may be the first release's. Version 3 adds `stratify` and `indices`, each a hash of
  * a list of records, and `edition` and `commit` for data on the Hub. It is written only with one
- * of them. */
+ * of them. Version 4 adds `pack`, `pack_window`, `pack_overlong` and `pad_values`, and is written
+ * only with `pack`. With whole documents, a position is a window's start and the rows `used`. */
 #pragma once
 
 #include "core/step/binder.h"

@@ -107,9 +107,9 @@ void hr_bind_emits(hr_binder *binder)
     current(binder)->emits = true;
 }
 
-void hr_bind_pad(hr_binder *binder, int slot, const void *fill)
+void hr_bind_pad(hr_binder *binder, int slot, const struct hr_padding *padding)
 {
-    binder->fills[slot] = fill;
+    binder->fills[slot] = padding;
 }
 
 const hr_field *hr_bind_field(const hr_binder *binder, int slot)
@@ -214,11 +214,12 @@ static int previous_output(const hr_binder *binder)
                : -1;
 }
 
-static hr_status choose_input(const hr_binder *binder, bool (*fits)(const hr_field *),
-                              const char *wanted, int *slot, hr_error *err)
+static hr_status choose_input(const hr_binder *binder, const char *name,
+                              bool (*fits)(const hr_field *), const char *wanted, int *slot,
+                              hr_error *err)
 {
-    if (binder->in) {
-        hr_status rc = hr_binder_find(binder, binder->in, slot, err);
+    if (name) {
+        hr_status rc = hr_binder_find(binder, name, slot, err);
         if (rc || !fits || fits(&binder->fields[*slot])) return rc;
         return hr_fail(err, HR_EINVAL, "needs %s, but its input is %s", wanted,
                        hr_field_text(&binder->fields[*slot]).text);
@@ -250,7 +251,13 @@ static hr_status refuse_padded(const hr_binder *binder, int slot, hr_error *err)
 hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
                         int *slot, hr_error *err)
 {
-    hr_status rc = choose_input(binder, fits, wanted, slot, err);
+    return hr_bind_named_input(binder, binder->in, fits, wanted, slot, err);
+}
+
+hr_status hr_bind_named_input(hr_binder *binder, const char *name, bool (*fits)(const hr_field *),
+                              const char *wanted, int *slot, hr_error *err)
+{
+    hr_status rc = choose_input(binder, name, fits, wanted, slot, err);
     if (!rc) rc = refuse_padded(binder, *slot, err);
     if (rc) return rc;
     binder->took_input = true;

@@ -54,7 +54,7 @@ struct hr_binder {
     const hr_settings *settings;
     hr_arena arena;
     hr_field *fields;                     /* by slot */
-    const void **fills;                   /* by slot: from hr_bind_pad(), or NULL */
+    const struct hr_padding **fills;      /* by slot: from hr_bind_pad(), or NULL */
     bool *is_read;                        /* by slot: some step may read it */
     const hr_attribute_list **attributes; /* by slot */
     hr_lineage *lineage;                  /* by slot */

@@ -22,6 +22,7 @@ struct hr_context;
 struct hr_flat_run;
 struct hr_file_field;
 struct hr_origin;
+struct hr_padding;
 struct hr_seek_kind;
 struct hr_seek_store;
 
@@ -161,6 +162,9 @@ hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error
  * With a NULL `fits`, anything does. */
 hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
                         int *slot, hr_error *err);
+/* The same for a step with an `in` of its own, once for each `name` of that, or once with NULL. */
+hr_status hr_bind_named_input(hr_binder *binder, const char *name, bool (*fits)(const hr_field *),
+                              const char *wanted, int *slot, hr_error *err);
 /* Adds a field, in the input's position if it is the step's first. `out=` renames the step's
  * outputs in order. The name is copied. */
 hr_status hr_bind_output(hr_binder *binder, const hr_field *field, int *slot, hr_error *err);
@@ -170,9 +174,9 @@ hr_status hr_bind_replace(hr_binder *binder, int input, const hr_field *field, i
                           hr_error *err);
 /* Declares that the step calls hr_sample_emit(). */
 void hr_bind_emits(hr_binder *binder);
-/* Has the batcher pad an output of one LoD level to the longest of each batch, with copies of the
- * element at `fill`, which must last as long as the chain. No later step may take it as input. */
-void hr_bind_pad(hr_binder *binder, int slot, const void *fill);
+/* Has the batcher pad an output of one LoD level to the longest of each batch. `padding`
+ * (core/step/padding.h) must last as long as the chain. No later step may take it as input. */
+void hr_bind_pad(hr_binder *binder, int slot, const struct hr_padding *padding);
 
 /* Gives a field an attribute, in place of any of that name. Its texts are copied. */
 hr_status hr_bind_set_attribute(hr_binder *binder, int slot, hr_attribute attribute, hr_error *err);

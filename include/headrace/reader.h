@@ -138,6 +138,16 @@ typedef struct hr_reader_options {
     const char *indices;
     const int64_t *index_array; /**< in place of `indices`: `index_count` numbers in memory */
     size_t index_count;
+
+    /** With `pack_length`, packs all ragged fields alike and adds `_cu_seqlens`: "cut" cuts
+     *  documents at the ends of rows, and "whole" fits whole ones into them (one field, cut) */
+    const char *pack;
+    /** What fills up packed rows: numbers in the order of the ragged fields, or items such as
+     *  "ids=2" (0, but -100 for `labels`) */
+    const char *const *pad_values;
+    int64_t pack_window; /**< "whole" fits so many rows' worth of documents at a time (256) */
+    /** For "whole", a document longer than a row: "split", "truncate", "drop" or "fail" (split) */
+    const char *pack_overlong;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

@@ -1,11 +1,22 @@
+#include "core/step/padding.h"
 #include "parsers/tensor/transform.h"
 
-typedef struct pad_sequence {
-    int64_t length;
-    double value;
-    int before;
+#include <inttypes.h>
+
+typedef struct padded_field {
     int input, output, lengths;
-    uint64_t padding; /* `value` in the field's type */
+    int mask; /* -1 if it has none */
+    hr_padding padding;
+} padded_field;
+
+typedef struct pad_sequence {
+    int64_t length, multiple;
+    hr_strings in, masks;
+    hr_floats values;
+    int before;
+    padded_field *fields;
+    size_t count;
+    hr_padding zeros; /* of the masks */
 } pad_sequence;
 
 static bool is_flat_sequence(const hr_field *field)
@@ -13,32 +24,86 @@ static bool is_flat_sequence(const hr_field *field)
     return field->lod_levels == 1;
 }
 
-static hr_status take_padding(pad_sequence *step, hr_dtype dtype, hr_error *err)
+static hr_status check_options(const pad_sequence *step, hr_error *err)
 {
-    hr_store_number(dtype, step->value, &step->padding);
-    if (hr_dtype_is_float(dtype) || hr_load_number(dtype, &step->padding) == step->value)
+    if (step->values.count != 1 && step->values.count != step->count)
+        return hr_fail(err, HR_EINVAL,
+                       "value needs one number, or one for each field of in=: %zu for %zu",
+                       step->values.count, step->count);
+    if (step->masks.count > step->count)
+        return hr_fail(err, HR_EINVAL, "mask has more names than in= has fields: %zu for %zu",
+                       step->masks.count, step->count);
+    if (step->multiple && step->length % step->multiple)
+        return hr_fail(err, HR_EINVAL, "the length %" PRId64 " is no multiple of %" PRId64,
+                       step->length, step->multiple);
+    return HR_OK;
+}
+
+static hr_status take_input(pad_sequence *step, hr_binder *binder, size_t i, hr_error *err)
+{
+    padded_field *field = &step->fields[i];
+    hr_status rc =
+        hr_bind_named_input(binder, step->in.count ? step->in.items[i] : NULL, is_flat_sequence,
+                            "ragged, with one level", &field->input, err);
+    if (rc) return rc;
+    hr_dtype dtype = hr_bind_field(binder, field->input)->dtype;
+    double value = step->values.items[step->values.count > 1 ? i : 0];
+    field->mask = -1;
+    field->padding = step->zeros;
+    hr_store_number(dtype, value, field->padding.element);
+    if (hr_dtype_is_float(dtype) || hr_load_number(dtype, field->padding.element) == value)
         return HR_OK;
-    return hr_fail(err, HR_EINVAL, "value=%.15g does not fit %s", step->value,
-                   hr_dtype_name(dtype));
+    return hr_fail(err, HR_EINVAL, "value=%.15g does not fit %s", value, hr_dtype_name(dtype));
+}
+
+/* Without a length, an output stays ragged until its batch is known. */
+static hr_field padded_type(const pad_sequence *step, hr_field field)
+{
+    if (step->length) field.lod_levels = 0, field.shape[0] = step->length;
+    return field;
+}
+
+static hr_status add_output(pad_sequence *step, hr_binder *binder, size_t i, hr_error *err)
+{
+    padded_field *field = &step->fields[i];
+    hr_field type = padded_type(step, *hr_bind_field(binder, field->input));
+    hr_status rc = hr_bind_output_like(binder, field->input, &type, &field->output, err);
+    if (!rc && !step->length) hr_bind_pad(binder, field->output, &field->padding);
+    return rc;
+}
+
+static hr_status add_lengths(pad_sequence *step, hr_binder *binder, size_t i, hr_error *err)
+{
+    padded_field *field = &step->fields[i];
+    const char *name = hr_bind_field(binder, field->output)->name;
+    hr_field type =
+        hr_scalar_field(hr_arena_printf(hr_bind_arena(binder), "%s_length", name), HR_INT64);
+    return type.name ? hr_bind_output(binder, &type, &field->lengths, err) : hr_no_memory(err);
+}
+
+static hr_status add_mask(pad_sequence *step, hr_binder *binder, size_t i, hr_error *err)
+{
+    padded_field *field = &step->fields[i];
+    hr_field type =
+        padded_type(step, (hr_field){step->masks.items[i], HR_INT64, 1, {HR_VARIES}, 1});
+    hr_status rc = hr_bind_output(binder, &type, &field->mask, err);
+    if (!rc && !step->length) hr_bind_pad(binder, field->mask, &step->zeros);
+    return rc;
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     pad_sequence *step = state;
-    hr_status status =
-        hr_bind_input(binder, is_flat_sequence, "ragged, with one level", &step->input, err);
-    if (status) return status;
-    hr_field field = *hr_bind_field(binder, step->input);
-    status = take_padding(step, field.dtype, err);
-    if (status) return status;
-    if (step->length) field.lod_levels = 0, field.shape[0] = step->length;
-    if (!step->length && step->before) return hr_fail(err, HR_EINVAL, "side=left needs a length");
-    status = hr_bind_output_like(binder, step->input, &field, &step->output, err);
-    if (status) return status;
-    if (!step->length) hr_bind_pad(binder, step->output, &step->padding);
-    const char *name = hr_bind_field(binder, step->output)->name;
-    field = hr_scalar_field(hr_arena_printf(hr_bind_arena(binder), "%s_length", name), HR_INT64);
-    return field.name ? hr_bind_output(binder, &field, &step->lengths, err) : hr_no_memory(err);
+    step->count = HR_MAX(step->in.count, 1);
+    step->zeros = (hr_padding){.multiple = step->multiple, .before = step->before};
+    step->fields = hr_arena_calloc(hr_bind_arena(binder), step->count, sizeof *step->fields);
+    if (!step->fields) return hr_no_memory(err);
+    hr_status rc = check_options(step, err);
+    for (size_t i = 0; !rc && i < step->count; i++) rc = take_input(step, binder, i, err);
+    for (size_t i = 0; !rc && i < step->count; i++) rc = add_output(step, binder, i, err);
+    for (size_t i = 0; !rc && i < step->count; i++) rc = add_lengths(step, binder, i, err);
+    for (size_t i = 0; !rc && i < step->masks.count; i++) rc = add_mask(step, binder, i, err);
+    return rc;
 }
 
 static void fill(uint8_t *output, size_t size, uint64_t item, size_t item_size)
@@ -49,45 +114,82 @@ static void fill(uint8_t *output, size_t size, uint64_t item, size_t item_size)
     memcpy(output + whole, &item, size - whole);
 }
 
+/* These two return false when out of memory. */
+static bool write_padded(const pad_sequence *step, const padded_field *field, hr_sample *sample)
+{
+    if (!step->length) {
+        hr_pass_on(sample, field->output, field->input);
+        return true;
+    }
+    const hr_value *input = hr_sample_input(sample, field->input);
+    int64_t shape[HR_MAX_RANK];
+    memcpy(shape, input->shape, sizeof shape);
+    shape[0] = step->length;
+    uint8_t *output = hr_sample_output(sample, field->output, shape);
+    if (!output) return false;
+    size_t gap = sample->values[field->output].size - input->size;
+    if (input->size) memcpy(output + (step->before ? gap : 0), input->data, input->size);
+    fill(output + (step->before ? 0 : input->size), gap, hr_load_le64(field->padding.element),
+         hr_item_size(sample->fields[field->output].dtype));
+    return true;
+}
+
+static bool write_mask(const pad_sequence *step, int slot, int64_t ones, hr_sample *sample)
+{
+    int64_t length = HR_MAX(step->length, ones), first = step->before ? length - ones : 0;
+    int64_t *mask = hr_sample_output(sample, slot, &length);
+    if (!mask) return false;
+    for (int64_t i = 0; i < length; i++) mask[i] = i >= first && i < first + ones;
+    return true;
+}
+
+static hr_status refuse_length(const pad_sequence *step, const char *name, int64_t length,
+                               hr_error *err)
+{
+    if (step->count == 1)
+        return hr_fail(err, HR_EDATA,
+                       "the sequence has %" PRId64 " steps; put truncate(%" PRId64 ") before",
+                       length, step->length);
+    return hr_fail(err, HR_EDATA,
+                   "'%s' has %" PRId64 " steps; put truncate(%" PRId64 ", in=%s) before", name,
+                   length, step->length, name);
+}
+
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
     (void)local;
     const pad_sequence *step = state;
-    const hr_value *input = hr_sample_input(sample, step->input);
-    int64_t *length = hr_sample_output(sample, step->lengths, NULL);
-    if (!length) return hr_no_memory(err);
-    *length = input->shape[0];
-    if (!step->length) {
-        hr_pass_on(sample, step->output, step->input);
-        return HR_OK;
+    for (const padded_field *field = step->fields; field < step->fields + step->count; field++) {
+        int64_t length = hr_sample_input(sample, field->input)->shape[0];
+        if (step->length && length > step->length)
+            return refuse_length(step, sample->fields[field->input].name, length, err);
+        int64_t *stored = hr_sample_output(sample, field->lengths, NULL);
+        if (!stored) return hr_no_memory(err);
+        *stored = length;
+        if (!write_padded(step, field, sample) ||
+            (field->mask >= 0 && !write_mask(step, field->mask, length, sample)))
+            return hr_no_memory(err);
     }
-    if (input->shape[0] > step->length)
-        return hr_fail(err, HR_EDATA, "the sequence has %lld steps; put truncate(%lld) before",
-                       (long long)input->shape[0], (long long)step->length);
-    int64_t shape[HR_MAX_RANK];
-    memcpy(shape, input->shape, sizeof shape);
-    shape[0] = step->length;
-    uint8_t *output = hr_sample_output(sample, step->output, shape);
-    if (!output) return hr_no_memory(err);
-    size_t gap = sample->values[step->output].size - input->size;
-    if (input->size) memcpy(output + (step->before ? gap : 0), input->data, input->size);
-    fill(output + (step->before ? 0 : input->size), gap, step->padding,
-         hr_item_size(sample->fields[step->output].dtype));
     return HR_OK;
 }
 
 static const hr_option options[] = {
     {.name = "length",
-     .help = "Of every padded sequence (the longest in its batch)",
+     .help = "Of every padded sequence (each field's longest in its batch)",
      .type = HR_OPT_INT,
      .offset = offsetof(pad_sequence, length),
      .min = 1,
      .max = 1 << 30,
      .flags = HR_POSITIONAL},
+    {.name = "in",
+     .help = "The fields to pad (the output of the step before, or the only ragged one)",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(pad_sequence, in),
+     .flags = HR_NAMES_FIELDS},
     {.name = "value",
-     .help = "What to pad with",
-     .type = HR_OPT_FLOAT,
-     .offset = offsetof(pad_sequence, value),
+     .help = "What to pad with: one number, or one for each field",
+     .type = HR_OPT_FLOATS,
+     .offset = offsetof(pad_sequence, values),
      .def = "0"},
     {.name = "side",
      .help = "Where the padding goes",
@@ -95,12 +197,23 @@ static const hr_option options[] = {
      .offset = offsetof(pad_sequence, before),
      .def = "right",
      .choices = "right|left"},
+    {.name = "multiple",
+     .help = "Rounds the batch's longest up to a multiple of this",
+     .type = HR_OPT_INT,
+     .offset = offsetof(pad_sequence, multiple),
+     .min = 1,
+     .max = 1 << 30,
+     .other_names = "pad_to_multiple_of"},
+    {.name = "mask",
+     .help = "Names an int64 mask, 0 in the padding, of the first field; a list names the next too",
+     .type = HR_OPT_STRINGS,
+     .offset = offsetof(pad_sequence, masks)},
     {0},
 };
 
 const hr_parser hr_parser_pad_sequence = {
     .name = "pad_sequence",
-    .help = "Pads a ragged field so that it can be stacked, and adds NAME_length",
+    .help = "Pads ragged fields so that they can be stacked, and adds NAME_length for each",
     .options = options,
     .state_size = sizeof(pad_sequence),
     .bind = bind,

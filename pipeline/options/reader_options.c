@@ -16,8 +16,8 @@
         .help = text, __VA_ARGS__                                                            \
     }
 
-/* Frozen: the defaults of bucket_size, buffer_size, buffer_bytes and the seeds shape the streams of
- * readers that do not give them. */
+/* Frozen: the defaults of bucket_size, pack_window, buffer_size, buffer_bytes and the seeds shape
+ * the streams of readers that do not give them. */
 const hr_option hr_reader_option_table[] = {
     OPTION(source, STRING, "A file, folder or glob", .flags = HR_READS_PATH),
     OPTION(sources, STRINGS, "Several sources, read one after the other", .flags = HR_READS_PATH),
@@ -43,8 +43,18 @@ const hr_option hr_reader_option_table[] = {
            .def = "4096", .max = MOST_COUNT, .flags = HR_PROGRAM_MAY_SET),
     OPTION(batch_tokens, INT, "Most elements per batch, counted as if padded to its longest sample",
            .max = UNBOUNDED, .flags = HR_PROGRAM_MAY_SET),
-    OPTION(pack_length, INT, "Joins the only field's sequences and cuts them into rows this long",
+    OPTION(pack_length, INT, "Joins sequences into rows this long; without pack, of one field only",
            .max = MOST_COUNT - 1, .flags = HR_PROGRAM_MAY_SET),
+    OPTION(pack, CHOICE, "Packs all ragged fields alike, cutting documents or fitting whole ones",
+           .choices = "cut|whole", .flags = HR_PROGRAM_MAY_SET, .other_names = "packing"),
+    OPTION(pad_values, STRINGS,
+           "What fills up packed rows: one number per ragged field, or NAME=NUMBER; default: 0, "
+           "but -100 for labels",
+           .flags = HR_PROGRAM_MAY_SET),
+    OPTION(pack_window, INT, "pack=whole fits so many rows' worth of documents at a time",
+           .def = "256", .max = MOST_COUNT, .flags = HR_PROGRAM_MAY_SET),
+    OPTION(pack_overlong, CHOICE, "What pack=whole does with a document longer than a row",
+           .def = "split", .choices = "split|truncate|drop|fail", .flags = HR_PROGRAM_MAY_SET),
     OPTION(shuffle, BOOL, "A new order in every epoch", .def = "false",
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(seed, INT, "Seed of the order and of random parsers", .def = "0",

@@ -9,7 +9,7 @@ from headrace import _native
 from headrace._warnings import Warner
 
 PATH = (str, bytes, os.PathLike)
-LISTS = {"sources", "names", "classes", "weights"}
+LISTS = {"sources", "names", "classes", "weights", "pad_values"}
 
 
 class Context:
@@ -61,7 +61,10 @@ def settings(options: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:
     for name, value in options.items():
         if name in LISTS and isinstance(value, Set):
             raise TypeError(f"{name} needs an order, which a set lacks")
-        if name in LISTS and isinstance(value, Iterable) and not isinstance(value, PATH):
+        if name == "pad_values" and isinstance(value, Mapping):
+            for field, number in value.items():
+                yield name, encoded(name, field) + b"=" + encoded(name, number)
+        elif name in LISTS and isinstance(value, Iterable) and not isinstance(value, PATH):
             yield from ((name, encoded(name, item)) for item in value)
         elif value is not None:
             yield name, encoded(name, value)

@@ -27,6 +27,15 @@ typedef struct hr_delivery {
 
 typedef enum hr_last_batch { HR_LAST_KEEP, HR_LAST_DROP, HR_LAST_PAD, HR_LAST_SHORT } hr_last_batch;
 
+/* Frozen: states hold the numbers of these two. */
+typedef enum hr_pack_mode { HR_PACK_NOT_GIVEN, HR_PACK_CUT, HR_PACK_WHOLE } hr_pack_mode;
+typedef enum hr_overlong {
+    HR_OVERLONG_SPLIT,
+    HR_OVERLONG_TRUNCATE,
+    HR_OVERLONG_DROP,
+    HR_OVERLONG_FAIL /* the chain refuses such a sample */
+} hr_overlong;
+
 typedef struct hr_batching {
     int64_t batch_size;
     hr_last_batch last_batch;
@@ -60,8 +69,13 @@ typedef struct hr_batching {
     int64_t bucket_size, batch_tokens;
     int64_t bucket_end; /* unless 0, a bucket ends at this position as it would at an epoch's end */
     bool shuffle_batches;
-    /* Packing of the only column, if not 0. */
+
+    /* Packing, if `pack_length` is not 0. */
     int64_t pack_length;
+    hr_pack_mode pack;
+    int64_t pack_window; /* in rows, for whole documents; else 0 */
+    hr_overlong overlong;
+    uint64_t pad_values; /* a hash of them, or 0 if all are the defaults */
 } hr_batching;
 
 /* The positions of the order that one batch covers, on all ranks together. */

@@ -242,14 +242,6 @@ hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
     return self;
 }
 
-static void fill_elements(uint8_t *to, size_t size, const uint8_t *element, size_t element_size)
-{
-    if (!size) return;
-    memcpy(to, element, element_size);
-    for (size_t done = element_size; done < size; done *= 2)
-        memcpy(to + done, to, HR_MIN(done, size - done));
-}
-
 /* Turns a tensor of one LoD level into [N, longest, ...]. */
 static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
 {
@@ -257,24 +249,44 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
     int64_t count = (int64_t)tensor->lod[0].count - 1, longest = 0;
     for (int64_t row = 0; row < count; row++)
         longest = HR_MAX(longest, offsets[row + 1] - offsets[row]);
-    size_t stride, size;
+    int64_t multiple = HR_MAX(type->padding.multiple, 1);
+    longest = (longest + multiple - 1) / multiple * multiple;
+    size_t stride, row_size, size;
     if (!hr_shape_bytes(tensor->dtype, tensor->shape + 1, tensor->rank - 1, &stride) ||
-        __builtin_mul_overflow((size_t)longest * stride, count, &size))
+        __builtin_mul_overflow(longest, stride, &row_size) ||
+        __builtin_mul_overflow(row_size, count, &size))
         return false;
     padded->size = 0;
     uint8_t *to = hr_buf_extend(padded, size);
     if (!to) return false;
-    for (int64_t row = 0; row < count; row++, to += (size_t)longest * stride) {
-        size_t used = (size_t)(offsets[row + 1] - offsets[row]) * stride;
-        if (used) memcpy(to, (uint8_t *)tensor->data + (size_t)offsets[row] * stride, used);
-        fill_elements(to + used, (size_t)longest * stride - used, type->fill,
-                      hr_item_size(tensor->dtype));
+    for (int64_t row = 0; row < count; row++, to += row_size) {
+        size_t used = (size_t)(offsets[row + 1] - offsets[row]) * stride, gap = row_size - used;
+        bool before = type->padding.before;
+        if (used)
+            memcpy(before ? to + gap : to, (uint8_t *)tensor->data + (size_t)offsets[row] * stride,
+                   used);
+        hr_column_type_fill(type, before ? to : to + used, gap);
     }
     memmove(tensor->shape + 1, tensor->shape, (size_t)tensor->rank * sizeof *tensor->shape);
     tensor->rank++;
     tensor->shape[0] = count;
     tensor->shape[1] = longest;
     tensor->data = padded->data;
+    tensor->lod_levels = 0;
+    return true;
+}
+
+static bool sum_lengths(hr_tensor *tensor, hr_buf *room)
+{
+    const int32_t *lengths = tensor->data;
+    size_t count = (size_t)tensor->shape[0];
+    room->size = 0;
+    int32_t *sums = hr_buf_extend(room, (count + 1) * sizeof *sums);
+    if (!sums) return false;
+    sums[0] = 0;
+    for (size_t i = 0; i < count; i++) sums[i + 1] = sums[i] + lengths[i];
+    tensor->shape[0]++;
+    tensor->data = sums;
     tensor->lod_levels = 0;
     return true;
 }
@@ -309,6 +321,7 @@ bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model)
         describe(tensor, &self->rows, c, model);
         self->padded[c].allocator = self->pool->allocator;
         if (type->padded && !pad(tensor, type, &self->padded[c])) return false;
+        if (type->summed && !sum_lengths(tensor, &self->padded[c])) return false;
     }
     return true;
 }

@@ -1,13 +1,22 @@
 #include "queues/batch/rows.h"
 
-hr_column_type hr_column_type_of(const hr_field *field, const void *fill)
+hr_column_type hr_column_type_of(const hr_field *field, const hr_padding *padding)
 {
-    hr_column_type type = {.field = *field, .kind = HR_COLUMN_LOOSE, .padded = fill != NULL};
+    hr_column_type type = {.field = *field, .kind = HR_COLUMN_LOOSE, .padded = padding != NULL};
     int ragged = field->lod_levels > 0;
     if (hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &type.bytes))
         type.kind = ragged ? HR_COLUMN_RAGGED : HR_COLUMN_FIXED;
-    if (fill) memcpy(type.fill, fill, hr_item_size(field->dtype));
+    if (padding) type.padding = *padding;
     return type;
+}
+
+void hr_column_type_fill(const hr_column_type *type, uint8_t *to, size_t size)
+{
+    size_t element_size = hr_item_size(type->field.dtype);
+    if (!size) return;
+    memcpy(to, type->padding.element, element_size);
+    for (size_t done = element_size; done < size; done *= 2)
+        memcpy(to + done, to, HR_MIN(done, size - done));
 }
 
 bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *allocator)

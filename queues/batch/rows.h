@@ -1,6 +1,7 @@
 /* Samples stored field by field, as they lie in a batch. */
 #pragma once
 
+#include "core/step/padding.h"
 #include "core/step/sample.h"
 
 typedef enum hr_column_kind {
@@ -14,7 +15,9 @@ typedef struct hr_column_type {
     hr_column_kind kind;
     size_t bytes; /* of a fixed row, or of one step along dimension 0 of a ragged one */
     bool padded;  /* a ragged field that becomes [N, longest, ...] */
-    uint8_t fill[8];
+    hr_padding padding;
+    /* A ragged int32 column of lengths, whose tensor is their running sums from 0, with no LoD. */
+    bool summed;
 } hr_column_type;
 
 typedef struct hr_layout {
@@ -40,8 +43,10 @@ typedef struct hr_rows {
     int64_t count;
 } hr_rows;
 
-/* `fill` is one element, or NULL for a field that is not padded. */
-hr_column_type hr_column_type_of(const hr_field *field, const void *fill);
+/* `padding` is NULL for a field that is not padded. */
+hr_column_type hr_column_type_of(const hr_field *field, const hr_padding *padding);
+/* Fills `size` bytes of such a column with its padding. */
+void hr_column_type_fill(const hr_column_type *type, uint8_t *to, size_t size);
 
 /* All that return bool give false when out of memory. Free the rows after that too. */
 bool hr_rows_init(hr_rows *rows, const hr_layout *layout, const hr_allocator *allocator);

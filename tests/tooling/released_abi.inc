@@ -435,6 +435,10 @@ AT(hr_reader_options, stratify, 408, 4);
 AT(hr_reader_options, indices, 416, 8);
 AT(hr_reader_options, index_array, 424, 8);
 AT(hr_reader_options, index_count, 432, 8);
+AT(hr_reader_options, pack, 440, 8);
+AT(hr_reader_options, pad_values, 448, 8);
+AT(hr_reader_options, pack_window, 456, 8);
+AT(hr_reader_options, pack_overlong, 464, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);

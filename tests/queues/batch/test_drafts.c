@@ -70,7 +70,7 @@ static void write_elements(rig *r)
 }
 
 /* Returns the number of batches, which it has collated from the last to the first. */
-static int64_t make_batches(rig *r, hr_batching batching, const int32_t *fill)
+static int64_t make_batches(rig *r, hr_batching batching, const hr_padding *fill)
 {
     *r = (rig){.type = hr_column_type_of(&(hr_field){"ids", HR_INT32, 1, {HR_VARIES}, 1}, fill),
                .layout = {&r->type, 1},
@@ -132,7 +132,9 @@ Test(drafts, ragged_rows_are_copied_when_collated)
 Test(drafts, rows_are_padded_when_collated)
 {
     rig r;
-    cr_assert_eq(make_batches(&r, (hr_batching){0}, &(int32_t){FILL}), ROWS / BATCH);
+    hr_padding padding = {0};
+    memcpy(padding.element, &(int32_t){FILL}, sizeof(int32_t));
+    cr_assert_eq(make_batches(&r, (hr_batching){0}, &padding), ROWS / BATCH);
     for (int row = 0; row < ROWS; row++) {
         const hr_tensor *ids = tensor_of(&r, row / BATCH, 0);
         const int32_t *values = (int32_t *)ids->data + row % BATCH * ids->shape[1];
