@@ -96,6 +96,11 @@ bool hr_runs_skip(hr_runs *runs, size_t count)
     return true;
 }
 
+bool hr_runs_have_exactly(hr_runs runs, size_t count)
+{
+    return hr_runs_skip(&runs, count) && !runs.packed && !runs.left && runs.at == runs.end;
+}
+
 HR_INLINE size_t count_in(const hr_runs *runs, piece from, uint32_t value)
 {
     if (!from.values) return runs->value == value ? from.count : 0;

@@ -37,6 +37,9 @@ static inline hr_runs hr_runs_of_zeros(void)
 }
 
 bool hr_runs_skip(hr_runs *runs, size_t count);
+/* Whether there are `count` values for certain, which a packed last run and its padding leave open.
+ */
+bool hr_runs_have_exactly(hr_runs runs, size_t count);
 /* Skips too, and counts how many of the values were `value`. */
 bool hr_runs_count(hr_runs *runs, size_t count, uint32_t value, size_t *found);
 /* Skips up to `most` values while they are in runs that repeat `value`, and returns how many. */

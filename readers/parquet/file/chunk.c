@@ -2,6 +2,8 @@
 
 #include "readers/parquet/file/page.h"
 
+#include <inttypes.h>
+
 /* A larger offset index is not used. */
 #define MOST_INDEX_BYTES (64 << 20)
 
@@ -82,11 +84,34 @@ static hr_status count_rows(const hr_parquet_chunk *chunk, const hr_page *page,
     return HR_OK;
 }
 
+static hr_status check_total(const hr_parquet_chunk *chunk, int64_t values, hr_error *err)
+{
+    if (!chunk->column->max_repetition)
+        return values == chunk->rows ? HR_OK : hr_chunk_miscounted(chunk, err);
+    if (values == chunk->info->values) return HR_OK;
+    return hr_fail(err, HR_EDATA, "the pages do not have the footer's %" PRId64 " values",
+                   chunk->info->values);
+}
+
+hr_status hr_parquet_check_counts(const hr_parquet_chunk *chunk, hr_parquet_scratch *scratch,
+                                  int64_t *at, hr_error *err)
+{
+    int64_t values = 0;
+    hr_page page;
+    for (*at = chunk->info->offset; *at < hr_chunk_end(chunk); *at = page.end) {
+        hr_status rc = hr_page_read_header(chunk, *at, scratch, &page, err);
+        if (rc) return rc;
+        if (hr_page_has_rows(&page)) values += page.count;
+    }
+    *at = 0;
+    return check_total(chunk, values, err);
+}
+
 /* `*at` is the page that fails, or 0. */
 static hr_status walk_pages(const hr_parquet_chunk *chunk, hr_parquet_scratch *scratch,
                             hr_buf *starts, int64_t *at, hr_error *err)
 {
-    int64_t row = 0;
+    int64_t row = 0, values = 0;
     hr_page page;
     for (*at = chunk->info->offset; *at < hr_chunk_end(chunk); *at = page.end) {
         hr_status rc = hr_page_read_header(chunk, *at, scratch, &page, err);
@@ -100,10 +125,11 @@ static hr_status walk_pages(const hr_parquet_chunk *chunk, hr_parquet_scratch *s
         if (starts_row) rc = add_start(starts, (hr_parquet_page_start){*at, row}, err);
         if (rc) return rc;
         row += (int64_t)rows;
+        values += page.count;
         if (row > chunk->rows) break;
     }
     *at = 0;
-    return row == chunk->rows ? HR_OK : hr_chunk_miscounted(chunk, err);
+    return row == chunk->rows ? check_total(chunk, values, err) : hr_chunk_miscounted(chunk, err);
 }
 
 hr_status hr_parquet_list_pages(const hr_parquet_chunk *chunk, hr_parquet_scratch *scratch,

@@ -45,7 +45,11 @@ typedef struct hr_parquet_page_start {
  * index, version 1 pages of lists must also be inflated. */
 hr_status hr_parquet_list_pages(const hr_parquet_chunk *chunk, hr_parquet_scratch *scratch,
                                 hr_buf *starts, hr_error *err);
-/* The last of those that starts at or before `row`. */
+/* Whether the counts of values in the pages' headers add up to the footer's. It takes one read for
+ * each page. `*at` is the page that fails, or 0, and the message gives the cause alone. */
+hr_status hr_parquet_check_counts(const hr_parquet_chunk *chunk, hr_parquet_scratch *scratch,
+                                  int64_t *at, hr_error *err);
+/* The last of `starts` that starts at or before `row`. */
 const hr_parquet_page_start *hr_parquet_page_of(const hr_buf *starts, int64_t row);
 /* Tells a remote file of the pages that hold these rows. `starts` may be NULL. */
 void hr_parquet_expect_rows(const hr_parquet_chunk *chunk, const hr_buf *starts, int64_t first,

@@ -6,6 +6,16 @@
 /* The `row` of a cursor that must start anew. */
 #define NOWHERE INT64_MAX
 
+/* No checksum covers a page's header, and a wrong count there would shift all later rows. So rows
+ * are given only while each page so far has proved its count, or if all counts add up. Adding them
+ * waits for the first doubt, since over a network it may take a request for each page. */
+typedef struct tally {
+    enum { NOT_ADDED, ADDS_UP, DIFFERS } state;
+    int64_t first_doubt; /* the offset from which no page is read, or INT64_MAX */
+    int64_t page;        /* the offset of the one that `message` is about; or 0 */
+    hr_buf message;
+} tally;
+
 struct hr_parquet_cursor {
     hr_parquet_chunk chunk;
     const hr_parquet_dictionary *dictionary;
@@ -21,6 +31,7 @@ struct hr_parquet_cursor {
     hr_parquet_page_start reached; /* the last page looked for, and the rows that start before it */
     int64_t bad_page;              /* the offset of the last that could not be loaded; or 0 */
     hr_buf damage;                 /* the message for that one */
+    tally counts;
 };
 
 /* One call's move through the rows. */
@@ -46,6 +57,7 @@ void hr_parquet_cursor_free(hr_parquet_cursor *self)
     hr_buf_free(&self->body);
     hr_buf_free(&self->levels);
     hr_buf_free(&self->damage);
+    hr_buf_free(&self->counts.message);
     hr_free(self);
 }
 
@@ -64,6 +76,8 @@ void hr_parquet_cursor_start(hr_parquet_cursor *self, const hr_parquet_chunk *ch
     self->row = NOWHERE;
     self->reached = (hr_parquet_page_start){0};
     self->bad_page = 0;
+    self->counts.state = starts ? ADDS_UP : NOT_ADDED;
+    self->counts.first_doubt = INT64_MAX;
 }
 
 static bool has_values(const hr_parquet_cursor *self)
@@ -88,6 +102,31 @@ static hr_status load_page(const passage *pass, const hr_page *page, hr_bytes *b
     return rc;
 }
 
+static hr_status add_counts(const passage *pass)
+{
+    tally *counts = &pass->cursor->counts;
+    if (counts->state != NOT_ADDED) return HR_OK;
+    hr_error why;
+    hr_status rc =
+        hr_parquet_check_counts(&pass->cursor->chunk, pass->scratch, &counts->page, &why);
+    if (rc && rc != HR_EDATA) return hr_error_copy(pass->err, &why);
+    counts->message.size = 0;
+    if (rc && !hr_buf_printf(&counts->message, "%s", why.message)) return hr_no_memory(pass->err);
+    counts->state = rc ? DIFFERS : ADDS_UP;
+    return HR_OK;
+}
+
+/* Fails, for the page at that offset and all later ones, unless the counts add up. */
+static hr_status doubt(const passage *pass, int64_t offset)
+{
+    tally *counts = &pass->cursor->counts;
+    hr_status rc = add_counts(pass);
+    if (rc || counts->state == ADDS_UP) return rc;
+    counts->first_doubt = offset;
+    pass->cursor->page = counts->page;
+    return hr_fail(pass->err, HR_EDATA, "%s", (const char *)counts->message.data);
+}
+
 static hr_status open_page(const passage *pass, const hr_page *page)
 {
     hr_parquet_cursor *self = pass->cursor;
@@ -96,6 +135,12 @@ static hr_status open_page(const passage *pass, const hr_page *page)
     hr_bytes body;
     hr_status rc = load_page(pass, page, &body);
     if (!rc) rc = hr_page_split(column, page, body, cpu, &self->levels, &self->parts, pass->err);
+    if (rc && rc != HR_EDATA) return rc;
+    if (self->counts.state != ADDS_UP &&
+        (rc || !hr_page_proves_count(column, page, &self->parts))) {
+        hr_status verdict = doubt(pass, page->offset);
+        if (verdict) return verdict;
+    }
     self->left = (size_t)page->count;
     if (rc || !has_values(self)) return rc;
     hr_values_layout layout = {page->encoding, column->type, column->stored_size,
@@ -125,15 +170,20 @@ static hr_status next_header(const passage *pass, hr_page *page)
 {
     hr_parquet_cursor *self = pass->cursor;
     self->reached = (hr_parquet_page_start){self->next_page, self->row};
-    do {
+    for (;;) {
         if (self->next_page >= hr_chunk_end(&self->chunk)) return HR_END;
+        if (self->next_page >= self->counts.first_doubt) return doubt(pass, self->next_page);
         self->page = self->next_page;
         hr_status rc =
             hr_page_read_header(&self->chunk, self->page, pass->scratch, page, pass->err);
         if (rc) return rc;
         self->next_page = page->end;
-    } while (!hr_page_has_rows(page));
-    return HR_OK;
+        if (hr_page_has_rows(page)) return HR_OK;
+        /* It may have had rows before its header was damaged. */
+        if (page->type != HR_PAGE_DICTIONARY || !self->chunk.info->has_dictionary)
+            rc = doubt(pass, page->offset);
+        if (rc) return rc;
+    }
 }
 
 static hr_status ends_early(const passage *pass)
@@ -187,7 +237,10 @@ static hr_status pass_flat(passage *pass, int64_t end)
             rc = next_header(pass, &page);
             if (!rc) rc = check_count(pass, self->row + page.count);
             if (rc) return rc == HR_END ? ends_early(pass) : rc;
-            if (!pass->items && page.count <= end - self->row) {
+            bool is_skipped = !pass->items && page.count <= end - self->row;
+            if (is_skipped) rc = add_counts(pass);
+            if (rc) return rc;
+            if (is_skipped && self->counts.state == ADDS_UP) {
                 self->row += page.count;
                 continue;
             }

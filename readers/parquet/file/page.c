@@ -321,3 +321,14 @@ hr_status hr_page_split(const hr_parquet_column *column, const hr_page *page, hr
     parts->values = self.rest;
     return HR_OK;
 }
+
+bool hr_page_proves_count(const hr_parquet_column *column, const hr_page *page,
+                          const hr_page_parts *parts)
+{
+    size_t count = (size_t)page->count;
+    if (column->max_definition)
+        return hr_runs_have_exactly(parts->definitions, count) ||
+               (column->max_repetition && hr_runs_have_exactly(parts->repetitions, count));
+    bool is_bare = page->encoding == HR_PARQUET_PLAIN && column->type != HR_PARQUET_BOOLEAN;
+    return is_bare && column->stored_size && parts->values.size == count * column->stored_size;
+}

@@ -66,6 +66,9 @@ hr_status hr_page_load_levels(const hr_parquet_chunk *chunk, const hr_page *page
 /* Parts a body. Levels of the old encoding BIT_PACKED are rewritten, into `room`. */
 hr_status hr_page_split(const hr_parquet_column *column, const hr_page *page, hr_bytes body,
                         hr_cpu_flags cpu, hr_buf *room, hr_page_parts *parts, hr_error *err);
+/* Whether the parts of a page leave no doubt about the count of values in its header. */
+bool hr_page_proves_count(const hr_parquet_column *column, const hr_page *page,
+                          const hr_page_parts *parts);
 
 hr_status hr_page_bad_levels(hr_error *err);
 hr_status hr_page_misindexed(hr_error *err);

@@ -180,6 +180,36 @@ def test_an_offset_index_tells_a_miscounted_page_in_any_order(dump, tmp_path):
         assert sorted(arrays["n"]) == numbers[1024:].tolist()
 
 
+ONE_PAGE = b"\x2c\x15\x80\x10"  # in a header: 1,024 values
+MISCOUNTS = [b"\x2c\x15\x80\x0c", b"\x2c\x15\xfe\x0f", b"\x2c\x15\x82\x10", b"\x2c\x15\x80\x00"]
+
+
+@pytest.mark.parametrize("kind", ["optional", "required", "indices", "nulls", "lists"])
+def test_a_miscounted_page_shifts_no_row_without_an_offset_index(dump, tmp_path, kind):
+    """The fourth page claims 768, 1,023, 1,025 or no values."""
+    path, numbers = tmp_path / "t.parquet", np.arange(8 * 1024)
+    gaps = numbers % 3 == 0 if kind == "nulls" else np.zeros(len(numbers), bool)
+    same = pa.array(numbers[:, None].tolist()) if kind == "lists" else pa.array(numbers, mask=gaps)
+    first = pa.field("same", same.type, nullable=kind not in ("required", "indices"))
+    table = pa.table([same, numbers], schema=pa.schema([first, ("n", pa.int64())]))
+    style = {"use_dictionary": kind == "indices", "max_rows_per_page": 1024}
+    pq.write_table(table, path, data_page_version="1.0", **style)
+    pieces = path.read_bytes().split(ONE_PAGE)
+    assert len(pieces) == 2 * 8 + 1
+    flags = {"on_error": "skip", "batch_size": 100, "format": "parquet(fill=0)"}
+    good = [] if kind in ("indices", "nulls") else numbers[: 3 * 1024].tolist()
+    pq.write_table(table[:1], tmp_path / "u.parquet")  # so that some row is always good
+    for count in MISCOUNTS:
+        path.write_bytes(ONE_PAGE.join(pieces[:4]) + count + ONE_PAGE.join(pieces[4:]))
+        for way in ({"threads": 1}, {"shuffle": True, "threads": 3}):
+            arrays = dump(tmp_path / "*.parquet", **flags, **way)
+            assert np.array_equal(arrays["same"], arrays["n"])
+            kept = sorted(arrays["n"])[1:]
+            # Only the next page can tell that the last list of a page has ended.
+            assert kept == good[: len(kept)]
+            assert len(good) - len(kept) <= (256 if kind == "lists" else 0)
+
+
 def test_a_bad_file_among_others_is_one_bad_record(headrace, dump, table, tmp_path):
     folder = tmp_path / "data"
     folder.mkdir()
