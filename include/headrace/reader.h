@@ -148,6 +148,13 @@ typedef struct hr_reader_options {
     int64_t pack_window; /**< "whole" fits so many rows' worth of documents at a time (256) */
     /** For "whole", a document longer than a row: "split", "truncate", "drop" or "fail" (split) */
     const char *pack_overlong;
+
+    /** With `weights`, one per source: each source is then read apart, with its own steps, format,
+     *  shuffle and passes, and `parser_chain` runs on the mixture. "" is no step, or a format that
+     *  is detected (`parser_chain` and `format` for each source) */
+    const char *const *source_chains;
+    const char *const *source_formats;
+    const char *weights_by; /**< a field: `weights` are shares of its elements (of samples) */
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -250,6 +257,16 @@ typedef struct hr_reader_counter {
     int64_t value;
 } hr_reader_counter;
 
+/** What one source has given to a mixture, up to the position of the reader's state. */
+typedef struct hr_source_stats {
+    const char *source;
+    const char *format;       /**< the reader in use */
+    const char *shuffle_mode; /**< "none", "global" or "buffer" */
+    int64_t samples;
+    int64_t tokens; /**< elements of the field `weights_by`, or else of the first ragged one */
+    int64_t passes; /**< over the source, or over this rank's share of it, that have ended */
+} hr_source_stats;
+
 /** Totals since the reader was opened. It only ever grows at its end. */
 typedef struct hr_reader_stats {
     const char *format;       /**< the reader in use; zipped ones are joined by '+' */
@@ -282,6 +299,9 @@ typedef struct hr_reader_stats {
      * divided by this is the most threads that it can keep busy. It is wall time, so it reads too
      * high if threads must wait for a core. */
     double serial_seconds;
+    /** One for each source, with `source_chains`, `source_formats` or `weights_by`. */
+    const hr_source_stats *sources;
+    size_t source_count;
 } hr_reader_stats;
 
 /** Owned by the reader, and valid until the next call on it. */

@@ -9,7 +9,7 @@ from headrace import _native
 from headrace._warnings import Warner
 
 PATH = (str, bytes, os.PathLike)
-LISTS = {"sources", "names", "classes", "weights", "pad_values"}
+LISTS = {"sources", "names", "classes", "weights", "pad_values", "source_chains", "source_formats"}
 
 
 class Context:

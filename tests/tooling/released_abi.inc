@@ -439,6 +439,9 @@ AT(hr_reader_options, pack, 440, 8);
 AT(hr_reader_options, pad_values, 448, 8);
 AT(hr_reader_options, pack_window, 456, 8);
 AT(hr_reader_options, pack_overlong, 464, 8);
+AT(hr_reader_options, source_chains, 472, 8);
+AT(hr_reader_options, source_formats, 480, 8);
+AT(hr_reader_options, weights_by, 488, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);
@@ -447,6 +450,14 @@ AT(hr_stage_time, seconds, 8, 8);
 FIXED(hr_reader_counter, 16);
 AT(hr_reader_counter, name, 0, 8);
 AT(hr_reader_counter, value, 8, 8);
+
+FIXED(hr_source_stats, 48);
+AT(hr_source_stats, source, 0, 8);
+AT(hr_source_stats, format, 8, 8);
+AT(hr_source_stats, shuffle_mode, 16, 8);
+AT(hr_source_stats, samples, 24, 8);
+AT(hr_source_stats, tokens, 32, 8);
+AT(hr_source_stats, passes, 40, 8);
 
 GROWS(hr_reader_stats, 184);
 AT(hr_reader_stats, format, 0, 8);
@@ -472,3 +483,5 @@ AT(hr_reader_stats, cache_bytes, 152, 8);
 AT(hr_reader_stats, counters, 160, 8);
 AT(hr_reader_stats, counter_count, 168, 8);
 AT(hr_reader_stats, serial_seconds, 176, 8);
+AT(hr_reader_stats, sources, 184, 8);
+AT(hr_reader_stats, source_count, 192, 8);
