@@ -5,6 +5,7 @@
 #include "queues/order/selection.h"
 
 typedef struct hr_block_loader hr_block_loader;
+typedef struct hr_job_room hr_job_room;
 
 /* A block, the end of an epoch, or a failure. */
 typedef struct hr_load {
@@ -32,6 +33,7 @@ typedef struct hr_load_job {
     /* Where the source has clusters, a job is these loads, and not those from `first` to `end`. */
     hr_load *loads;
     size_t count;
+    hr_job_room *room;
 } hr_load_job;
 
 /* `selection` outlives it. `memory` is for the blocks that are loaded ahead. NULL when out of

@@ -3,8 +3,10 @@ library_sources += files(
   'lanes.c',
   'mixture.c',
   'order.c',
+  'pass_loads.c',
   'passes.c',
   'selection.c',
   'slabs.c',
   'subset.c',
+  'turn_loads.c',
 )
