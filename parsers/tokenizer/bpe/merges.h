@@ -1,0 +1,71 @@
+/* BPE's merges: which pairs of tokens join, in what order, and to what. */
+#pragma once
+
+#include "parsers/tokenizer/parts/vocabulary.h"
+
+/* A pair and its rank share 64 bits. */
+#define HR_PAIR_ID_BITS 21
+#define HR_RANK_BITS 22
+#define HR_NO_SYMBOL ((1u << HR_PAIR_ID_BITS) - 1) /* every id is below it */
+#define HR_NO_RANK ((1u << HR_RANK_BITS) - 1)
+
+typedef struct hr_merge_pair {
+    uint32_t left, right;
+} hr_merge_pair;
+
+/* Hashes of a token's first and last characters. */
+typedef struct hr_token_ends {
+    uint16_t first, last;
+} hr_token_ends;
+
+typedef struct hr_merges {
+    size_t count;
+    hr_merge_pair *pairs; /* by rank */
+    uint32_t *results;    /* by rank */
+    /* A cuckoo table: a pair is in one of two slots, so a look-up needs no branch. */
+    uint64_t *slots;
+    uint64_t seed, mask;
+    /* Each token's text is that of its parts, and each id has one text. Without that, nothing can
+     * be told from the texts, and the two below are not set. */
+    bool is_regular;
+    hr_token_ends *ends; /* by id */
+    /* A bit for each `last ^ first` of a pair. Where it is clear, no merge ever joins two symbols.
+     */
+    uint8_t *joins;
+} hr_merges;
+
+/* `json` is the model. So many bytes of a right part are a prefix, which a merge drops. */
+hr_status hr_merges_load(hr_merges *merges, const hr_json_token *json,
+                         const hr_vocabulary *vocabulary, size_t prefix_size, hr_arena *arena,
+                         hr_error *err);
+
+/* Merges symbols in place, and sets their new count. False when out of memory. */
+bool hr_merge_symbols(const hr_merges *merges, uint32_t *symbols, size_t *count, hr_buf *scratch);
+
+static inline uint64_t hr_pair_key(uint32_t left, uint32_t right)
+{
+    return ((uint64_t)left << HR_PAIR_ID_BITS | right) << HR_RANK_BITS;
+}
+
+/* Each half of it names a slot. */
+static inline uint64_t hr_pair_hash(const hr_merges *merges, uint64_t key)
+{
+    __uint128_t product = (__uint128_t)key * merges->seed;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint32_t hr_merge_rank(const hr_merges *merges, uint32_t left, uint32_t right)
+{
+    uint64_t key = hr_pair_key(left, right), hash = hr_pair_hash(merges, key);
+    /* Of the slot with this pair only the rank is left, and any other stays larger. */
+    uint64_t one = merges->slots[hash & merges->mask] ^ key;
+    uint64_t other = merges->slots[hash >> 32 & merges->mask] ^ key;
+    uint64_t least = HR_MIN(one, other);
+    return (uint32_t)HR_MIN(least, HR_NO_RANK);
+}
+
+static inline bool hr_may_join(const hr_merges *merges, uint32_t left, uint32_t right)
+{
+    unsigned bit = merges->ends[left].last ^ merges->ends[right].first;
+    return merges->joins[bit / 8] >> bit % 8 & 1;
+}

@@ -1,0 +1,323 @@
+/* A word's hash names one line of the processor's cache, which has two entries. The one that was
+ * used last comes first, so the loop for common words looks at no other. */
+#include "parsers/tokenizer/cache/word_cache.h"
+
+#define KEY_BYTES 16
+#define ENTRY_IDS 3
+/* Longer words seldom come again. */
+#define MOST_WORD_BYTES 256
+/* The lines of so many words are prefetched before any is read. */
+#define GROUP 256
+
+/* The first lines are not counted against the budget, whose share may be nothing. */
+#define FIRST_LINES ((size_t)1 << 6)
+#define MOST_LINES ((size_t)1 << 18)
+#define GROWTH 4
+#define OVERFLOW_PER_LINE 8
+
+/* A short word's key is its bytes inverted, and then zeros. UTF-8 has no byte 0xFF, so no size is
+ * needed. A long word's key is a zero byte, a hash and its size. An unused entry is all zeros. */
+typedef struct word_key {
+    uint64_t low, high;
+} word_key;
+
+typedef struct entry {
+    word_key key;
+    /* Of a long word, or of too many, ids[0] is where they lie in the overflow. A long word's text
+     * follows them there. */
+    uint32_t ids[ENTRY_IDS];
+    uint32_t count;
+} entry;
+
+struct hr_word_line {
+    entry first, second;
+};
+
+typedef struct hr_word_line line;
+
+/* What a call works with. Its words are `words`, or else lie between `edges`. */
+typedef struct job {
+    const hr_cached_model *cached;
+    hr_word_cache *cache;
+    void *scratch;
+    const hr_bytes *words;
+    const uint8_t *text;
+    const uint32_t *edges;
+    hr_buf *ids;
+    hr_error *err;
+} job;
+
+static inline uint64_t fold(uint64_t a, uint64_t b)
+{
+    __uint128_t product = (__uint128_t)(a ^ 0x9E3779B97F4A7C15u) * (b ^ 0xC2B2AE3D27D4EB4Fu);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint32_t hash_of(word_key key)
+{
+    return (uint32_t)(fold(key.low, key.high) >> 24);
+}
+
+static inline line *line_at(const hr_word_cache *cache, uint32_t hash)
+{
+    return &cache->lines[hash & (cache->line_count - 1)];
+}
+
+static inline bool has_key(const entry *known, word_key key)
+{
+    return !((known->key.low ^ key.low) | (known->key.high ^ key.high));
+}
+
+/* All zeros for a long word. */
+static inline word_key short_key(hr_bytes word)
+{
+#define ONES(bytes) (UINT64_MAX >> (64 - 8 * (bytes)))
+#define EIGHT(row) row(1), row(2), row(3), row(4), row(5), row(6), row(7), row(8)
+#define LOW(bytes)     \
+    {                  \
+        ONES(bytes), 0 \
+    }
+#define HIGH(bytes)             \
+    {                           \
+        UINT64_MAX, ONES(bytes) \
+    }
+    static const word_key masks[KEY_BYTES + 2] = {{0, 0}, EIGHT(LOW), EIGHT(HIGH), {0, 0}};
+    const word_key *mask = &masks[HR_MIN(word.size, KEY_BYTES + 1)];
+    return (word_key){~hr_load_le64(word.data) & mask->low,
+                      ~hr_load_le64(word.data + 8) & mask->high};
+}
+
+static word_key long_key(hr_bytes word)
+{
+    const uint8_t *last = word.data + word.size - 16;
+    uint64_t hash = fold(hr_load_le64(last), hr_load_le64(last + 8));
+    for (const uint8_t *at = word.data; at < last; at += 16)
+        hash = fold(hr_load_le64(at), hr_load_le64(at + 8) + hash);
+    return (word_key){hash << 8, word.size};
+}
+
+static size_t bytes_of(size_t line_count)
+{
+    return line_count * (sizeof(line) + OVERFLOW_PER_LINE * sizeof(uint32_t));
+}
+
+static int64_t counted_bytes(size_t line_count)
+{
+    return line_count > FIRST_LINES ? (int64_t)bytes_of(line_count) : 0;
+}
+
+static bool take_bytes(const hr_cached_model *cached, int64_t bytes)
+{
+    int64_t left = atomic_load(cached->bytes_left);
+    while (left >= bytes)
+        if (atomic_compare_exchange_weak(cached->bytes_left, &left, left - bytes)) return true;
+    return false;
+}
+
+void hr_word_cache_free(const hr_cached_model *cached, hr_word_cache *cache)
+{
+    if (!cache->lines) return;
+    hr_frugal_allocator.free(&hr_frugal_allocator, cache->lines);
+    atomic_fetch_add(cached->bytes_left, counted_bytes(cache->line_count));
+    *cache = (hr_word_cache){0};
+}
+
+static void put_first(line *place, const entry *added)
+{
+    place->second = place->first;
+    place->first = *added;
+}
+
+static void copy_entries(hr_word_cache *to, const hr_word_cache *from)
+{
+    for (const line *old = from->lines; old < from->lines + from->line_count; old++) {
+        if (old->second.count) put_first(line_at(to, hash_of(old->second.key)), &old->second);
+        if (old->first.count) put_first(line_at(to, hash_of(old->first.key)), &old->first);
+    }
+    memcpy(to->overflow, from->overflow, from->overflow_used * sizeof *from->overflow);
+    to->overflow_used = from->overflow_used;
+    to->word_count = from->word_count;
+}
+
+/* Makes it larger if it may be. False when out of memory. */
+static bool grow(const hr_cached_model *cached, hr_word_cache *cache)
+{
+    hr_word_cache larger = {.line_count = cache->lines ? GROWTH * cache->line_count : FIRST_LINES};
+    if (larger.line_count > MOST_LINES || !take_bytes(cached, counted_bytes(larger.line_count))) {
+        cache->is_full_grown = true;
+        return true;
+    }
+    larger.lines =
+        hr_frugal_allocator.alloc(&hr_frugal_allocator, bytes_of(larger.line_count) + HR_PAD);
+    if (!larger.lines) {
+        atomic_fetch_add(cached->bytes_left, counted_bytes(larger.line_count));
+        return false;
+    }
+    memset(larger.lines, 0, larger.line_count * sizeof(line));
+    larger.overflow = (uint32_t *)(larger.lines + larger.line_count);
+    if (cache->lines) copy_entries(&larger, cache);
+    hr_word_cache_free(cached, cache);
+    *cache = larger;
+    return true;
+}
+
+static bool has_room(const hr_word_cache *cache, size_t overflow)
+{
+    return cache->overflow_used + overflow <= cache->line_count * OVERFLOW_PER_LINE;
+}
+
+/* False when out of memory. */
+static bool remember(const job *work, hr_bytes word, word_key key, const uint32_t *ids,
+                     size_t count)
+{
+    hr_word_cache *cache = work->cache;
+    size_t text_size = word.size > KEY_BYTES ? word.size : 0;
+    size_t overflow = text_size || count > ENTRY_IDS ? count + (text_size + 3) / 4 : 0;
+    if (!count || overflow > FIRST_LINES * OVERFLOW_PER_LINE) return true;
+    bool is_crowded = cache->word_count > cache->line_count || !has_room(cache, overflow);
+    if (is_crowded && !cache->is_full_grown && !grow(work->cached, cache)) return false;
+    if (!has_room(cache, overflow)) {
+        /* Common words soon come back. */
+        memset(cache->lines, 0, cache->line_count * sizeof(line));
+        cache->overflow_used = cache->word_count = 0;
+    }
+    entry added = {.key = key, .ids = {(uint32_t)cache->overflow_used}, .count = (uint32_t)count};
+    if (overflow) {
+        uint32_t *room = cache->overflow + cache->overflow_used;
+        memcpy(mempcpy(room, ids, count * sizeof *ids), word.data, text_size);
+        cache->overflow_used += overflow;
+    } else {
+        for (size_t i = 0; i < count; i++) added.ids[i] = ids[i];
+    }
+    put_first(line_at(cache, hash_of(key)), &added);
+    cache->word_count++;
+    return true;
+}
+
+/* Sets `*count` and returns the ids, or NULL. */
+static const uint32_t *recall(hr_word_cache *cache, hr_bytes word, word_key key, size_t *count)
+{
+    line *place = line_at(cache, hash_of(key));
+    if (!has_key(&place->first, key)) {
+        if (!has_key(&place->second, key)) return NULL;
+        entry found = place->second;
+        put_first(place, &found);
+    }
+    const entry *known = &place->first;
+    *count = known->count;
+    if (word.size <= KEY_BYTES && *count <= ENTRY_IDS) return known->ids;
+    const uint32_t *ids = cache->overflow + known->ids[0];
+    return word.size <= KEY_BYTES || memcmp(ids + *count, word.data, word.size) == 0 ? ids : NULL;
+}
+
+/* For any word. */
+static hr_status encode_word(const job *work, hr_bytes word)
+{
+    const hr_cached_model *cached = work->cached;
+    hr_buf *ids = work->ids;
+    if (word.size > MOST_WORD_BYTES)
+        return cached->encode(cached->model, work->scratch, word, ids, work->err);
+    word_key key = word.size > KEY_BYTES ? long_key(word) : short_key(word);
+    size_t count, before = ids->size;
+    const uint32_t *known = recall(work->cache, word, key, &count);
+    if (known) {
+        /* In whole steps, which spares most words a loop of uncertain length. */
+        uint32_t *room = hr_buf_room(ids, count * sizeof *room + HR_PAD);
+        if (!room) return hr_no_memory(work->err);
+        if (count <= ENTRY_IDS)
+            memcpy(room, known, ENTRY_IDS * sizeof *room);
+        else
+            for (size_t i = 0; i < count; i += HR_PAD / sizeof *room)
+                memcpy(room + i, known + i, HR_PAD);
+        ids->size += count * sizeof *room;
+        return HR_OK;
+    }
+    hr_status status = cached->encode(cached->model, work->scratch, word, ids, work->err);
+    if (status) return status;
+    count = (ids->size - before) / sizeof(uint32_t);
+    const uint32_t *made = HR_BUF_ITEMS(*ids, uint32_t) + before / sizeof(uint32_t);
+    return remember(work, word, key, made, count) ? HR_OK : hr_no_memory(work->err);
+}
+
+HR_INLINE hr_bytes word_at(const job *work, bool has_edges, size_t i)
+{
+    if (!has_edges) return work->words[i];
+    return (hr_bytes){work->text + work->edges[i], work->edges[i + 1] - work->edges[i]};
+}
+
+/* Appends the ids of words for as long as the first entries of their lines have them. Returns how
+ * many words those were. */
+static inline size_t copy_known(const hr_word_cache *cache, const word_key *keys,
+                                const uint32_t *hashes, size_t count, hr_buf *ids)
+{
+    const hr_word_cache table = *cache;
+    uint8_t *to = ids->data + ids->size;
+    size_t i = 0;
+    for (; i < count; i++) {
+        const entry *known = &line_at(&table, hashes[i])->first;
+        size_t id_count = known->count;
+        if (!has_key(known, keys[i]) || id_count - 1 >= ENTRY_IDS) break;
+        memcpy(to, (const uint8_t *)known + sizeof(word_key), sizeof(entry) - sizeof(word_key));
+        to += id_count * sizeof(uint32_t);
+    }
+    ids->size = (size_t)(to - ids->data);
+    return i;
+}
+
+HR_INLINE hr_status encode_group(const job *work, bool has_edges, size_t first, size_t count)
+{
+    word_key keys[GROUP];
+    uint32_t hashes[GROUP];
+    const job own = *work;
+    const hr_word_cache table = *work->cache;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = short_key(word_at(&own, has_edges, first + i));
+        hashes[i] = hash_of(keys[i]);
+        __builtin_prefetch(line_at(&table, hashes[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!hr_buf_room(work->ids, (count - i) * sizeof(entry))) return hr_no_memory(work->err);
+        i += copy_known(work->cache, keys + i, hashes + i, count - i, work->ids);
+        if (i == count) break;
+        hr_status status = encode_word(work, word_at(work, has_edges, first + i));
+        if (status) return status;
+    }
+    return HR_OK;
+}
+
+HR_INLINE hr_status encode_all(const job *work, bool has_edges, size_t count)
+{
+    if (!work->cache->lines && !grow(work->cached, work->cache)) return hr_no_memory(work->err);
+    hr_status status = HR_OK;
+    for (size_t first = 0; !status && first < count; first += GROUP)
+        status = encode_group(work, has_edges, first, HR_MIN(count - first, GROUP));
+    return status;
+}
+
+hr_status hr_encode_words(const hr_cached_model *cached, hr_word_cache *cache, void *scratch,
+                          const hr_bytes *words, size_t count, hr_buf *ids, hr_error *err)
+{
+    job work = {cached, cache, scratch, .words = words, .ids = ids, .err = err};
+    return encode_all(&work, false, count);
+}
+
+hr_status hr_encode_between(const hr_cached_model *cached, hr_word_cache *cache, void *scratch,
+                            const uint8_t *text, const uint32_t *edges, size_t count, hr_buf *ids,
+                            hr_error *err)
+{
+    job work = {cached, cache, scratch, .text = text, .edges = edges, .ids = ids, .err = err};
+    return encode_all(&work, true, count);
+}
+
+hr_status hr_cached_model_init(hr_cached_model *cached, hr_word_encoder *encode, const void *model,
+                               const hr_tokenizer_loading *loading, hr_error *err)
+{
+    _Atomic int64_t *bytes_left = hr_arena_alloc(loading->arena, sizeof *bytes_left);
+    if (!bytes_left) return hr_no_memory(err);
+    /* Half, so that the tokenizers of a mixture's later sources get some too. */
+    hr_budget *budget = loading->settings->budget;
+    int64_t half = hr_budget_offer(budget, HR_BUDGET_STEP, HR_UNLIMITED) / 2;
+    atomic_init(bytes_left, hr_budget_take(budget, HR_BUDGET_STEP, half));
+    *cached = (hr_cached_model){encode, model, bytes_left};
+    return HR_OK;
+}

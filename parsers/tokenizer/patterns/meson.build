@@ -1,0 +1,7 @@
+library_sources += files(
+  'match.c',
+  'pattern.c',
+)
+
+subdir('arm')
+subdir('x86')
