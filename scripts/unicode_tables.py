@@ -25,7 +25,7 @@ TEXT = "".join(map(chr, CODES))
 # These three are in the order of their enums in unicode.h.
 CATEGORIES = "Cn Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co"
 GRAPHEMES = "other control prepend spacing extend conjunct linker joiner consonant picture l v t lv lvt"
-TRAITS = "numeric punctuation word control nonspacing mark capital nfd nfkd combining second"
+TRAITS = "numeric punctuation word control nonspacing mark capital nfd nfkd combining second nfc"
 
 NAMED_SETS = (
     "Word Alphabetic Uppercase Lowercase Han Hiragana Katakana Hangul Latin Greek Cyrillic "
@@ -123,6 +123,7 @@ def graphemes() -> dict[int, int]:
 def traits() -> dict[int, int]:
     everything = set(CODES)
     canonical = changes(normalizers.NFD())
+    compatible = changes(normalizers.NFKD())
     # U+0345 has the highest combining class and U+0334 the lowest, so any other passes one.
     simple = [chr(code) for code in CODES if code not in canonical]
     texts = [f"\u0345{character}\u0334" for character in simple]
@@ -144,7 +145,8 @@ def traits() -> dict[int, int]:
         "mark": everything - kept(normalizers.StripAccents()),
         "capital": set(changes(normalizers.Lowercase())),
         "nfd": set(canonical),
-        "nfkd": set(changes(normalizers.NFKD())),
+        "nfkd": {code for code, result in compatible.items() if result != canonical.get(code)},
+        "nfc": set(canonical) - set(composites),
         "combining": {ord(text[1]) for text, result in ordered if result[0] == "\u0334"},
         "second": {ord(part) for code in composites for part in canonical[code][1:]},
     }
@@ -169,7 +171,7 @@ def lowercase_runs() -> Iterator[str]:
     for code, lower in changes(normalizers.Lowercase()).items():
         if ord(lower[0]) - code != last:
             last = ord(lower[0]) - code
-            yield f"{{{code:#x},{last}}}"
+            yield f"{{{code},{last}}}"
 
 
 def array(declaration: str, items: Iterable[str]) -> str:
@@ -183,14 +185,14 @@ def table(kind: str, name: str, items: Iterable[str]) -> str:
 
 
 def run_table(name: str, values: dict[int, int]) -> str:
-    items = (f"{{{code:#x},{value}}}" for code, value in runs(values.__getitem__))
+    items = (f"{{{code},{value}}}" for code, value in runs(values.__getitem__))
     return table("hr_unicode_run", name, items)
 
 
 def named_sets() -> Iterator[str]:
     for name in NAMED_SETS.split():
         edges = [code for code, _ in runs(matching(rf"\p{{{name}}}").__contains__)][1:]
-        yield array(f"static const uint32_t {name.lower()}", map(hex, edges))
+        yield array(f"static const uint32_t {name.lower()}", map(str, edges))
     names = NAMED_SETS.lower().split()
     yield table("hr_named_set", "named_set", (f'{{"{n}",{n},HR_COUNT({n})}}' for n in names))
 

@@ -10,6 +10,7 @@ typedef struct hr_passage {
     /* So many of its first bytes stem from the sample's first character: 0 in later passages, and
      * once that character is removed. Metaspace's `first` scheme asks for this. */
     size_t lead;
+    size_t most; /* the size that it may grow to, under 2 GiB */
 } hr_passage;
 
 typedef struct hr_normalizer {
@@ -23,6 +24,12 @@ typedef struct hr_normalizer {
     hr_status (*normalize)(const void *state, void *local, hr_passage *passage, hr_buf *room,
                            hr_error *err);
 } hr_normalizer;
+
+/* For a normalizer that can see the limit coming, before it takes the memory. */
+static inline hr_status hr_passage_too_long(const hr_passage *passage, hr_error *err)
+{
+    return hr_fail(err, HR_EDATA, "normalizing makes the text longer than %zu bytes", passage->most);
+}
 
 /* Ends with NULL. */
 extern const hr_normalizer *const hr_normalizers[];

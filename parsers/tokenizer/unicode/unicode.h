@@ -57,9 +57,10 @@ enum {
     HR_TRAIT_MARK = 1 << 9,        /* an accent to StripAccents */
     HR_TRAIT_CAPITAL = 1 << 10,    /* Lowercase changes it */
     HR_TRAIT_NFD = 1 << 11,        /* NFD changes it */
-    HR_TRAIT_NFKD = 1 << 12,
+    HR_TRAIT_NFKD = 1 << 12, /* NFKD gives something else than NFD */
     HR_TRAIT_COMBINING = 1 << 13, /* its combining class is not 0 */
-    HR_TRAIT_SECOND = 1 << 14     /* it may compose with a character before it */
+    HR_TRAIT_SECOND = 1 << 14, /* it may compose with a character before it */
+    HR_TRAIT_NFC = 1 << 15 /* NFC changes it */
 };
 
 /* Code points below this are looked up directly, and the rare others are searched for. */
