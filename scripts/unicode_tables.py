@@ -23,8 +23,12 @@ CODES = [
 TEXT = "".join(map(chr, CODES))
 
 # These three are in the order of their enums in unicode.h.
-CATEGORIES = "Cn Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co"
-GRAPHEMES = "other control prepend spacing extend conjunct linker joiner consonant picture l v t lv lvt"
+CATEGORIES = (
+    "Cn Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co"
+)
+GRAPHEMES = (
+    "other control prepend spacing extend conjunct linker joiner consonant picture l v t lv lvt"
+)
 TRAITS = "numeric punctuation word control nonspacing mark capital nfd nfkd combining second nfc"
 
 NAMED_SETS = (
@@ -139,7 +143,9 @@ def traits() -> dict[int, int]:
         | {0x0B, 0x0C, 0x85},
         "nonspacing": {
             code
-            for code, result in changes(normalizers.BertNormalizer(False, False, True, False)).items()
+            for code, result in changes(
+                normalizers.BertNormalizer(False, False, True, False)
+            ).items()
             if not result and code not in canonical
         },
         "mark": everything - kept(normalizers.StripAccents()),

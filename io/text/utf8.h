@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/base/error.h"
 
 /* The text after its byte-order mark, if it has one. */
 static inline hr_bytes hr_utf8_without_mark(hr_bytes text)

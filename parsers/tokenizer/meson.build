@@ -1,1 +1,5 @@
+subdir('unicode')
+subdir('regex')
+subdir('normalizers')
+subdir('splitting')
 subdir('parts')

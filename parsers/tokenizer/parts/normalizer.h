@@ -28,7 +28,8 @@ typedef struct hr_normalizer {
 /* For a normalizer that can see the limit coming, before it takes the memory. */
 static inline hr_status hr_passage_too_long(const hr_passage *passage, hr_error *err)
 {
-    return hr_fail(err, HR_EDATA, "normalizing makes the text longer than %zu bytes", passage->most);
+    return hr_fail(err, HR_EDATA, "normalizing makes the text longer than %zu bytes",
+                   passage->most);
 }
 
 /* Ends with NULL. */

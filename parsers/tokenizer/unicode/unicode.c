@@ -1,5 +1,7 @@
 #include "parsers/tokenizer/unicode/unicode.h"
 
+#include "io/text/utf8.h"
+
 #include <pthread.h>
 
 static hr_unicode tables;
@@ -30,7 +32,9 @@ uint32_t hr_unicode_search(const hr_unicode_run *runs, size_t count, uint32_t co
     return (uint32_t)runs->value;
 }
 
-uint32_t hr_lowercase_of(uint32_t code)
+uint8_t *hr_put_lowercase(uint8_t *to, uint32_t code)
 {
-    return code + hr_unicode_search(hr_lowercase_runs, hr_lowercase_run_count, code);
+    to = hr_utf8_put(to, code + hr_unicode_search(hr_lowercase_runs, hr_lowercase_run_count, code));
+    /* The dotted I alone becomes two characters. */
+    return code == 0x130 ? hr_utf8_put(to, 0x307) : to;
 }

@@ -22,9 +22,9 @@ typedef enum hr_category {
 
 /* Sets of categories, with a bit for each. */
 #define HR_CATEGORIES(first, last) ((2u << (last)) - (1u << (first)))
-#define HR_LETTERS HR_CATEGORIES(HR_LU, HR_LO)                        /* \p{L} */
-#define HR_MARKS HR_CATEGORIES(HR_MN, HR_ME)                          /* \p{M} */
-#define HR_NUMBERS HR_CATEGORIES(HR_ND, HR_NO)                        /* \p{N} */
+#define HR_LETTERS HR_CATEGORIES(HR_LU, HR_LO)                      /* \p{L} */
+#define HR_MARKS HR_CATEGORIES(HR_MN, HR_ME)                        /* \p{M} */
+#define HR_NUMBERS HR_CATEGORIES(HR_ND, HR_NO)                      /* \p{N} */
 #define HR_SPACES (HR_CATEGORIES(HR_ZS, HR_ZP) | 1u << HR_CC_SPACE) /* \s, and all white space */
 
 /* A character's part in a grapheme cluster. */
@@ -57,10 +57,10 @@ enum {
     HR_TRAIT_MARK = 1 << 9,        /* an accent to StripAccents */
     HR_TRAIT_CAPITAL = 1 << 10,    /* Lowercase changes it */
     HR_TRAIT_NFD = 1 << 11,        /* NFD changes it */
-    HR_TRAIT_NFKD = 1 << 12, /* NFKD gives something else than NFD */
-    HR_TRAIT_COMBINING = 1 << 13, /* its combining class is not 0 */
-    HR_TRAIT_SECOND = 1 << 14, /* it may compose with a character before it */
-    HR_TRAIT_NFC = 1 << 15 /* NFC changes it */
+    HR_TRAIT_NFKD = 1 << 12,       /* NFKD gives something else than NFD */
+    HR_TRAIT_COMBINING = 1 << 13,  /* its combining class is not 0 */
+    HR_TRAIT_SECOND = 1 << 14,     /* it may compose with a character before it */
+    HR_TRAIT_NFC = 1 << 15         /* NFC changes it */
 };
 
 /* Code points below this are looked up directly, and the rare others are searched for. */
@@ -74,8 +74,8 @@ typedef struct hr_unicode {
 /* Unpacked on first use. Keep the pointer. */
 const hr_unicode *hr_unicode_tables(void);
 uint32_t hr_unicode_search(const hr_unicode_run *runs, size_t count, uint32_t code);
-/* Of a character with HR_TRAIT_CAPITAL. U+0130 alone has a second one after this: U+0307. */
-uint32_t hr_lowercase_of(uint32_t code);
+/* Writes the lower case of a character with HR_TRAIT_CAPITAL, and returns its end. */
+uint8_t *hr_put_lowercase(uint8_t *to, uint32_t code);
 
 static inline hr_category hr_category_of(const hr_unicode *unicode, uint32_t code)
 {
@@ -122,4 +122,11 @@ static inline const uint8_t *hr_code_before(const uint8_t *at)
     do at--;
     while ((*at & 0xC0) == 0x80);
     return at;
+}
+
+static inline size_t hr_code_count(const uint8_t *at, const uint8_t *end)
+{
+    size_t count = 0;
+    for (; at < end; at++) count += (*at & 0xC0) != 0x80;
+    return count;
 }

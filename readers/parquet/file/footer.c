@@ -2,6 +2,7 @@
 
 #include "core/base/span.h"
 #include "core/base/wide_vectors.h"
+#include "io/text/base64.h"
 #include "readers/arrow/ipc/schema.h"
 #include "readers/arrow/metadata.h"
 #include "readers/parquet/file/codecs.h"
@@ -166,26 +167,11 @@ static hr_status read_pairs(parsing *self, section from, hr_bytes *stored)
     return from.in.failed ? malformed(self->err) : HR_OK;
 }
 
-/* Stops at the padding, or at any other byte that is no digit. Returns the size. */
-static size_t decode_base64(hr_bytes text, uint8_t *to)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    size_t size = 0;
-    uint32_t bits = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
-        if (!digit) break;
-        bits = bits << 6 | (uint32_t)(digit - digits);
-        if (i % 4) to[size++] = (uint8_t)(bits >> 2 * (3 - i % 4));
-    }
-    return size;
-}
-
 static hr_status read_stored_schema(parsing *self, hr_bytes text, hr_ipc_schema *stored)
 {
     uint8_t *message = hr_arena_alloc(&self->passing, text.size);
     if (!message) return hr_no_memory(self->err);
-    hr_bytes decoded = {message, decode_base64(text, message)};
+    hr_bytes decoded = {message, hr_base64_decode(text, message)};
     hr_status rc = hr_ipc_schema_of_message(decoded, &self->passing, stored, self->err);
     if (rc == HR_EDATA) hr_error_prefix(self->err, "ARROW:schema in its Parquet footer");
     return rc;

@@ -1,0 +1,13 @@
+/* `tokenizers` matches with Oniguruma, whose syntax and Unicode are not those of PCRE2. So PCRE2
+ * never sees characters. It matches a text of symbols, a byte for each character, and the pattern
+ * that it gets lists the symbols of each class. */
+#pragma once
+
+#include "parsers/tokenizer/regex/code_set.h"
+
+#define HR_PATTERN_MAX_BYTES 8192
+
+/* Gives the alphabet, whose runs the caller frees also after a failure, and appends the new pattern
+ * to `out`. What cannot be carried over exactly is HR_EINVAL. */
+hr_status hr_pattern_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
+                               hr_error *err);

@@ -1,0 +1,9 @@
+library_sources += files(
+  'byte_level.c',
+  'classes.c',
+  'fixed_length.c',
+  'list.c',
+  'metaspace.c',
+  'split.c',
+  'splitting.c',
+)
