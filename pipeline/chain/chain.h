@@ -39,6 +39,10 @@ typedef struct hr_chain {
     /* Columns whose sizes come from a sample, and that sample's location. */
     int *checked, checked_count;
     const char *model;
+    /* Set by the plan: the ragged columns that are packed, and so must be equally long. Unless
+     * `longest` is 0, they may be no longer than that. */
+    int *sequences, sequence_count;
+    int64_t longest;
     hr_probe *probe; /* until hr_chain_start() */
 } hr_chain;
 

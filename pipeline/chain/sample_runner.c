@@ -3,6 +3,8 @@
 #include "core/base/clock.h"
 #include "pipeline/chain/file_fields.h"
 
+#include <inttypes.h>
+
 static hr_status check_shape(const hr_sample_runner *runner, int column, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
@@ -18,11 +20,36 @@ static hr_status check_shape(const hr_sample_runner *runner, int column, hr_erro
     return HR_OK;
 }
 
+/* Packing relies on this, and copies as much of each field as the first has. */
+static hr_status check_sequences(const hr_sample_runner *runner, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    const hr_sample *sample = &runner->sample;
+    int first = chain->binder.live[chain->sequences[0]];
+    int64_t length = sample->values[first].shape[0];
+    for (int i = 1; i < chain->sequence_count; i++) {
+        int slot = chain->binder.live[chain->sequences[i]];
+        if (sample->values[slot].shape[0] != length)
+            return hr_fail(err, HR_EDATA,
+                           "'%s' has length %" PRId64 " and '%s' has %" PRId64
+                           ", but pack needs all ragged fields, texts too, equally long; end the "
+                           "chain with select(...) of those to pack",
+                           sample->fields[first].name, length, sample->fields[slot].name,
+                           sample->values[slot].shape[0]);
+    }
+    if (!chain->longest || length <= chain->longest) return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "'%s' has length %" PRId64 ", more than a row of %" PRId64
+                   " (pack_overlong=fail)",
+                   sample->fields[first].name, length, chain->longest);
+}
+
 static hr_status add_row(hr_sample_runner *runner, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
     for (int i = 0; i < chain->checked_count; i++)
         if (check_shape(runner, chain->checked[i], err)) return HR_EDATA;
+    if (chain->sequence_count && check_sequences(runner, err)) return HR_EDATA;
     hr_rows *rows = runner->rows;
     for (int c = 0; c < chain->layout.count; c++)
         if (!hr_column_add(&rows->columns[c], &chain->layout.types[c],

@@ -48,6 +48,7 @@ hr_delivery hr_delivery_queue_take(hr_delivery_queue *queue)
 {
     HR_INVARIANT(hr_delivery_queue_can_take(queue));
     hr_delivery first = *hr_delivery_queue_at(queue, 0);
+    hr_delivery_count(&first);
     queue->taken++;
     queue->first_number++;
     queue->count--;

@@ -12,10 +12,27 @@
 #define RUNS_AHEAD_PER_SEAT 4
 /* A record's mean time follows about so many runs, so that one slow run barely moves it. */
 #define MEAN_RUNS 4
+/* Packed runs need not end with a batch, and may have so many records, whose sizes are not known.
+ */
+#define PACKED_RUN_RECORDS 256
+
+/* A run ends after so many records at the latest. */
+static int64_t longest_run(const hr_batching *batching)
+{
+    return HR_MAX(batching->batch_size, batching->pack_length ? PACKED_RUN_RECORDS : 1);
+}
+
+/* The records that make a batch, which for packing is an estimate. */
+static int64_t batch_records(const hr_planner *planner)
+{
+    const hr_batching *batching = planner->batching;
+    if (!planner->record_elements) return batching->batch_size;
+    return HR_MAX(batching->batch_size * batching->pack_length / planner->record_elements, 1);
+}
 
 static int64_t batches_for(const hr_planner *planner, int64_t records)
 {
-    int64_t size = planner->batching->batch_size;
+    int64_t size = batch_records(planner);
     return (records + size - 1) / size;
 }
 
@@ -23,8 +40,7 @@ static int64_t batches_for(const hr_planner *planner, int64_t records)
 static int64_t wanted_depth(const hr_planner *planner)
 {
     int64_t runs = planner->seats > 1 ? RUNS_AHEAD_PER_SEAT * planner->seats : 0;
-    /* A run ends with its batch. */
-    int64_t run_records = HR_MIN(planner->run_records, planner->batching->batch_size);
+    int64_t run_records = HR_MIN(planner->run_records, longest_run(planner->batching));
     int64_t records = HR_MAX(runs * run_records, planner->fetched_records);
     return HR_MAX(batches_for(planner, records), planner->prefetch);
 }
@@ -64,8 +80,12 @@ bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch
     if (planner->epoch - epoch > ahead->depth) return false;
     if (planner->lends && planner->room) return true;
     /* A host batch takes all of its memory at once, however few of its rows are still to come. */
-    int64_t size = planner->batching->batch_size;
-    int64_t batches = queued + (planner->pending + (planner->lends ? size - 1 : 0)) / size;
+    int64_t size = batch_records(planner);
+    /* The next window of whole documents is parsed while the consumer takes the rows of this one.
+     */
+    int64_t of_window = planner->batching->pack_window / planner->batching->batch_size;
+    int64_t batches =
+        HR_MAX(queued - of_window, 0) + (planner->pending + (planner->lends ? size - 1 : 0)) / size;
     if (batches >= ahead->depth)
         return overtakes && hr_look_ahead_can_overtake(ahead, planner->unparsed);
     /* If nothing waits, then waiting frees no memory. A bucket may take more than there is. */
@@ -84,7 +104,7 @@ static bool begin_batch(hr_planner *planner)
     if (batching->by_position)
         planner->room = hr_left_in_step(batching, planner->position);
     else
-        planner->room = lacking ? lacking : batching->batch_size;
+        planner->room = lacking ? lacking : longest_run(batching);
     return planner->lends && !lacking;
 }
 
@@ -143,11 +163,21 @@ double hr_planner_expects(const hr_planner *planner, const hr_run *run)
     return planner->record_nanoseconds * (double)own_records(planner, run);
 }
 
+static void measure_documents(hr_planner *planner, const hr_run *run)
+{
+    const hr_rows *rows = hr_run_rows(run);
+    const hr_column *column = &rows->columns[planner->batching->measured_column];
+    int64_t each = hr_column_start(column, 1, rows->count) / run->records + 1;
+    int64_t mean = planner->record_elements;
+    planner->record_elements = mean ? mean + (each - mean) / MEAN_RUNS : each;
+}
+
 void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanoseconds)
 {
     planner->unparsed -= own_records(planner, run);
     if (!run->records) return;
     hr_look_ahead_weigh_run(&planner->ahead, run);
+    if (planner->batching->pack_length) measure_documents(planner, run);
     double each = (double)nanoseconds / (double)run->records;
     double mean = planner->record_nanoseconds;
     mean = mean > 0 ? mean + (each - mean) / MEAN_RUNS : each;

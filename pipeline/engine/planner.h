@@ -17,6 +17,7 @@ typedef struct hr_planner {
 
     int64_t run_records; /* that take a good time, as measured */
     double record_nanoseconds;
+    int64_t record_elements; /* for packing: their mean, once it is known */
 
     int64_t epoch, position; /* of the next run */
     int64_t pending;         /* records in runs that are not committed */

@@ -45,7 +45,11 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
     if (options->bucket_size && !buckets) return "bucket_size needs bucket_by or batch_tokens";
     if (buckets && options->pack_length)
         return "pack_length goes with neither bucket_by nor batch_tokens";
-    if ((buckets || options->pack_length) && pads)
+    if (options->pack && !options->pack_length) return "pack needs pack_length";
+    if (has_items(options->pad_values) && !options->pack) return "pad_values needs pack";
+    if ((options->pack_window || options->pack_overlong) && !is_choice(options->pack, "whole"))
+        return "pack_window and pack_overlong need pack=whole";
+    if ((buckets || options->pack_length) && pads && !options->pack)
         return "bucket_by, batch_tokens and pack_length do not go with last_batch=pad";
     if (options->refill && !options->steps_per_epoch && options->epochs != HR_FOREVER)
         return "refill needs steps_per_epoch or epochs=forever, so that all ranks take equal steps";
@@ -94,6 +98,11 @@ static void resolve_choices(hr_resolved_options *options)
     if (is_choice(values->last_batch, "drop")) options->last_batch = HR_LAST_DROP;
     if (is_choice(values->last_batch, "pad")) options->last_batch = HR_LAST_PAD;
     if (is_choice(values->last_batch, "short")) options->last_batch = HR_LAST_SHORT;
+    if (is_choice(values->pack, "cut")) options->pack = HR_PACK_CUT;
+    if (is_choice(values->pack, "whole")) options->pack = HR_PACK_WHOLE;
+    if (is_choice(values->pack_overlong, "truncate")) options->overlong = HR_OVERLONG_TRUNCATE;
+    if (is_choice(values->pack_overlong, "drop")) options->overlong = HR_OVERLONG_DROP;
+    if (is_choice(values->pack_overlong, "fail")) options->overlong = HR_OVERLONG_FAIL;
     options->skips = is_choice(values->on_error, "skip");
 }
 

@@ -24,6 +24,8 @@ typedef struct hr_resolved_options {
      * files of a folder are. */
     bool mixes_rows;
     hr_last_batch last_batch;
+    hr_pack_mode pack;
+    hr_overlong overlong;
     bool skips;
     hr_settings *settings; /* with the budget */
 } hr_resolved_options;

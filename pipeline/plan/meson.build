@@ -1,5 +1,6 @@
 library_sources += files(
   'length.c',
+  'packing.c',
   'plan.c',
   'sharding.c',
   'stratify.c',

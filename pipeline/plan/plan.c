@@ -1,6 +1,7 @@
 #include "pipeline/plan/plan.h"
 
 #include "pipeline/options/indices.h"
+#include "pipeline/plan/packing.h"
 #include "pipeline/plan/sharding.h"
 
 /* An endless mixture is given up after so many useless draws in a row, and so many more for each of
@@ -34,21 +35,6 @@ static hr_status find_length_column(const char *name, const hr_chain *chain, int
     return hr_fail(err, HR_EINVAL, "batch_tokens: %s",
                    found ? "several fields are ragged, so name one with bucket_by"
                          : "no field is ragged");
-}
-
-static hr_status check_packing(const hr_chain *chain, hr_error *err)
-{
-    const hr_layout *layout = &chain->layout;
-    int fields = layout->count - (chain->valid_slot >= 0);
-    if (fields > 1)
-        return hr_fail(err, HR_EINVAL,
-                       "pack_length needs samples of one field, not %d; select(NAME) keeps one",
-                       fields);
-    const hr_field *field = &layout->types->field;
-    if (field->lod_levels != 1 || layout->types->padded || field->rank == HR_MAX_RANK)
-        return hr_fail(err, HR_EINVAL, "pack_length needs an unpadded sequence, not %s",
-                       hr_field_text(field).text);
-    return HR_OK;
 }
 
 static hr_status find_filler(hr_chain *chain, hr_rows *filler, hr_error *err)
@@ -95,9 +81,8 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     bool fills_up = values->world_size || values->steps_per_epoch;
     int length_column = 0;
     hr_sharding sharding;
-    hr_status rc = values->pack_length ? check_packing(chain, err) : HR_OK;
-    if (!rc && values->bucket_size)
-        rc = find_length_column(values->bucket_by, chain, &length_column, err);
+    hr_status rc = HR_OK;
+    if (values->bucket_size) rc = find_length_column(values->bucket_by, chain, &length_column, err);
     if (!rc && fills_up) rc = find_filler(chain, &plan->filler, err);
     if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
     if (rc) return rc;
@@ -124,15 +109,14 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
                       .length_column = length_column,
                       .bucket_size = (values->bucket_size + size - 1) / size * size,
                       .batch_tokens = values->batch_tokens,
-                      .shuffle_batches = values->shuffle,
-                      .pack_length = values->pack_length};
+                      .shuffle_batches = values->shuffle};
     if (plan->selection.mixture.endless) {
         plan->batching.most_idle_records =
             LEAST_IDLE_DRAWS + IDLE_DRAWS_PER_RECORD * whole->mixture.records;
         /* The first lap may be all that the epoch uses, and then none of its draws is left out. */
         if (values->bucket_size) plan->batching.bucket_end = hr_selection_count(&plan->selection);
     }
-    return HR_OK;
+    return values->pack_length ? hr_plan_packing(options, chain, &plan->batching, err) : HR_OK;
 }
 
 hr_status hr_reading_plan_set_indices(hr_reading_plan *plan, const int64_t *indices, size_t count,

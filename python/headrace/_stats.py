@@ -41,6 +41,12 @@ class Stats(StatsTuple):
         return dict(vars(self).get("counters", {}))
 
     @property
+    def pack_fill(self) -> float | None:
+        """With `pack`, the share of the rows so far that is no padding. None if there are none."""
+        elements = self.counters.get("packed_elements")
+        return elements / (elements + self.counters["packed_padding"]) if elements else None
+
+    @property
     def serial_seconds(self) -> float:
         """The time of work that only one thread at a time can do."""
         return float(vars(self).get("serial_seconds", 0))

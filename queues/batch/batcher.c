@@ -1,4 +1,4 @@
-#include "queues/batch/grouping.h"
+#include "queues/batch/packed_rows.h"
 
 #include <inttypes.h>
 
@@ -74,8 +74,11 @@ bool hr_batcher_deliver(hr_batcher *batcher, hr_draft *draft, int64_t samples, h
                             .draft = *draft,
                             .after = after,
                             .samples = samples,
-                            .bytes = batcher->bytes};
+                            .bytes = batcher->bytes,
+                            .packed = batcher->packed,
+                            .counters = &batcher->batching->counters};
     *draft = (hr_draft){0};
+    batcher->packed = (hr_packing_counts){0};
     batcher->bytes = 0;
     batcher->epoch_is_empty = false;
     if (wanted && queue_batch(batcher, &delivery)) return true;
@@ -196,7 +199,7 @@ static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *lay
 
 static const hr_grouping *choose_grouping(const hr_batching *batching)
 {
-    if (batching->pack_length) return &hr_packing;
+    if (batching->pack_length) return batching->pack == HR_PACK_WHOLE ? &hr_fitting : &hr_packing;
     if (batching->bucket_size) return &hr_bucketing;
     return batching->by_position ? &by_position : &in_order;
 }
@@ -208,40 +211,56 @@ static bool pads_columns(const hr_layout *layout)
     return false;
 }
 
-hr_batcher *hr_batcher_create(const hr_batcher_options *options)
+/* `delivered` is the layout of its batches. */
+static hr_batcher *create(const hr_batcher_options *options, const hr_layout *delivered)
 {
     hr_batcher *batcher = hr_calloc(1, sizeof *batcher);
     if (!batcher) return NULL;
     const hr_batching *batching = options->batching;
     const hr_layout *layout = options->layout;
-    hr_column_type packed[HR_PACKED_COLUMNS];
-    hr_layout delivered =
-        batching->pack_length ? hr_packed_layout(layout, batching->pack_length, packed) : *layout;
-    int64_t reserved = rows_to_reserve(batching, &delivered);
+    int64_t reserved = rows_to_reserve(batching, delivered);
     batcher->batching = batching;
     batcher->grouping = choose_grouping(batching);
     batcher->lends = reserved && !options->emits &&
                      (batcher->grouping == &in_order || batcher->grouping == &by_position);
     batcher->varies = hr_layout_varies(layout);
-    batcher->always_collates = options->has_batch_steps || pads_columns(&delivered);
-    batcher->batch_pool = hr_batch_pool_create(&delivered, reserved, options->allocator);
+    batcher->always_collates = options->has_batch_steps || pads_columns(delivered);
+    batcher->batch_pool = hr_batch_pool_create(delivered, reserved, options->allocator);
     /* Runs and their lenders exchange memory, so it must be of one kind. */
     batcher->run_pool = hr_batch_pool_create(
         layout, 0, batcher->lends ? options->allocator : options->run_allocator);
     batcher->placements = hr_placements_create();
-    if (batcher->batch_pool && batcher->run_pool && batcher->placements) return batcher;
+    batcher->windows = hr_placements_create();
+    if (batcher->batch_pool && batcher->run_pool && batcher->placements && batcher->windows)
+        return batcher;
     hr_batcher_free(batcher);
     return NULL;
+}
+
+hr_batcher *hr_batcher_create(const hr_batcher_options *options)
+{
+    const hr_batching *batching = options->batching;
+    if (!batching->pack_length) return create(options, options->layout);
+    hr_column_type *types =
+        hr_calloc((size_t)batching->packed_count + HR_PACKING_COLUMNS, sizeof *types);
+    if (!types) return NULL;
+    hr_layout packed = hr_packed_layout(batching, options->layout, types);
+    hr_batcher *batcher = create(options, &packed);
+    hr_free(types);
+    return batcher;
 }
 
 void hr_batcher_free(hr_batcher *batcher)
 {
     if (!batcher) return;
     hr_draft_discard(&batcher->draft);
+    hr_draft_discard(&batcher->window);
+    hr_bin_packer_free(&batcher->bin_packer);
     hr_buf_free(&batcher->bucket);
     hr_buf_free(&batcher->sorted);
     hr_buf_free(&batcher->cuts);
     hr_placements_free(batcher->placements);
+    hr_placements_free(batcher->windows);
     hr_batch_pool_close(batcher->run_pool);
     hr_batch_pool_close(batcher->batch_pool);
     hr_free(batcher);
@@ -265,6 +284,8 @@ bool hr_batcher_lends(const hr_batcher *batcher)
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
 {
     hr_draft_discard(&batcher->draft);
+    hr_draft_discard(&batcher->window);
+    batcher->packed = (hr_packing_counts){0};
     batcher->reached = *position;
     batcher->emitted = position->emitted;
     batcher->used = position->used;
@@ -341,7 +362,11 @@ static hr_status end_epoch(hr_batcher *batcher, hr_error *err)
     if (batcher->epoch_is_empty && epochs == HR_FOREVER)
         return hr_fail(err, HR_EDATA,
                        "epoch %" PRId64 " gave no batch, so epochs=forever would hang", epoch);
-    hr_delivery end = {.ends_epoch = true, .after.epoch = epoch + 1, .bytes = batcher->bytes};
+    hr_delivery end = {.ends_epoch = true,
+                       .after.epoch = epoch + 1,
+                       .bytes = batcher->bytes,
+                       .packed = batcher->packed,
+                       .counters = &batcher->batching->counters};
     end.after.passes = epochs == HR_FOREVER ? 0 : (batcher->reached.passes + 1) % epochs;
     batcher->bytes = 0;
     hr_batcher_seek(batcher, &end.after);
@@ -422,6 +447,15 @@ hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *del
     /* What lies past the cut is no part of the epoch, good or bad. */
     if (is_cut(batcher)) return end_epoch(batcher, err) ? HR_COMMIT_FAILED : HR_COMMIT_CUT;
     return rc ? HR_COMMIT_FAILED : HR_COMMIT_DONE;
+}
+
+void hr_delivery_count(const hr_delivery *delivery)
+{
+    const hr_packing_counters *counters = delivery->counters;
+    if (!counters) return;
+    if (counters->elements) hr_step_counter_add(counters->elements, delivery->packed.elements);
+    if (counters->padding) hr_step_counter_add(counters->padding, delivery->packed.padding);
+    if (counters->overlong) hr_step_counter_add(counters->overlong, delivery->packed.overlong);
 }
 
 void hr_delivery_discard(hr_delivery *delivery)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "core/notes/notes.h"
+#include "core/step/counter.h"
 #include "queues/batch/draft.h"
 #include "queues/batch/run.h"
 
@@ -15,6 +17,16 @@ typedef enum hr_batch_state {
     HR_BATCH_FAILED /* for want of memory */
 } hr_batch_state;
 
+/* Of the statistics. Each may be NULL. */
+typedef struct hr_packing_counters {
+    hr_step_counter *elements, *padding, *overlong;
+} hr_packing_counters;
+
+typedef struct hr_packing_counts {
+    int64_t elements, padding; /* in the valid rows of a batch */
+    int64_t overlong;          /* documents that were met since the last delivery */
+} hr_packing_counts;
+
 /* What the consumer gets next: a batch, a skipped record, or the end of an epoch. */
 typedef struct hr_delivery {
     hr_batch_state state;
@@ -23,6 +35,8 @@ typedef struct hr_delivery {
     bool ends_epoch;
     hr_position after; /* but for a skip */
     int64_t samples, bytes;
+    hr_packing_counts packed;
+    const hr_packing_counters *counters; /* for those; may be NULL */
 } hr_delivery;
 
 typedef enum hr_last_batch { HR_LAST_KEEP, HR_LAST_DROP, HR_LAST_PAD, HR_LAST_SHORT } hr_last_batch;
@@ -35,6 +49,13 @@ typedef enum hr_overlong {
     HR_OVERLONG_DROP,
     HR_OVERLONG_FAIL /* the chain refuses such a sample */
 } hr_overlong;
+
+/* A column of the runs that goes into packed batches. */
+typedef struct hr_packed_column {
+    int from;
+    hr_padding padding;
+    bool pads_starts; /* each segment begins with the padding, in place of its own first element */
+} hr_packed_column;
 
 typedef struct hr_batching {
     int64_t batch_size;
@@ -73,7 +94,12 @@ typedef struct hr_batching {
     /* Packing, if `pack_length` is not 0. */
     int64_t pack_length;
     hr_pack_mode pack;
-    int64_t pack_window; /* in rows, for whole documents; else 0 */
+    const hr_packed_column *packed;
+    int packed_count;
+    int measured_column; /* of the runs: one of the ragged ones, which are all equally long */
+    hr_packing_counters counters;
+    hr_notes *overlong_notes; /* may be NULL */
+    int64_t pack_window;      /* in rows, for whole documents; else 0 */
     hr_overlong overlong;
     uint64_t pad_values; /* a hash of them, or 0 if all are the defaults */
 } hr_batching;
@@ -133,4 +159,6 @@ hr_commit_result hr_batcher_commit(hr_batcher *batcher, hr_run *run, hr_buf *del
  * when out of memory. */
 bool hr_batcher_collate(const hr_batcher *batcher, hr_draft *draft, int seat);
 
+/* Adds to its counters, once it is taken. */
+void hr_delivery_count(const hr_delivery *delivery);
 void hr_delivery_discard(hr_delivery *delivery);

@@ -24,6 +24,9 @@ void hr_placements_free(hr_placements *placements)
         hr_buf_free(&placement->picks);
         hr_buf_free(&placement->holes);
         hr_buf_free(&placement->runs);
+        hr_buf_free(&placement->items);
+        hr_buf_free(&placement->parts);
+        hr_buf_free(&placement->windows);
         hr_free(placement);
     }
     pthread_mutex_destroy(&placements->lock);
@@ -46,7 +49,7 @@ bool hr_draft_place(hr_draft *draft, hr_placements *placements)
 }
 
 /* Runs come in order, so only the last can be the same. */
-static bool keep_run(hr_placement *placement, hr_host_batch *run)
+bool hr_placement_keep_run(hr_placement *placement, hr_host_batch *run)
 {
     size_t count = HR_BUF_COUNT(placement->runs, hr_host_batch *);
     if (count && HR_BUF_ITEMS(placement->runs, hr_host_batch *)[count - 1] == run) return true;
@@ -55,10 +58,21 @@ static bool keep_run(hr_placement *placement, hr_host_batch *run)
     return true;
 }
 
+bool hr_draft_keep_window(hr_draft *draft, hr_placements *placements, hr_placement *window)
+{
+    if (!hr_draft_place(draft, placements)) return false;
+    hr_buf *windows = &draft->placement->windows;
+    size_t count = HR_BUF_COUNT(*windows, hr_placement *);
+    if (count && HR_BUF_ITEMS(*windows, hr_placement *)[count - 1] == window) return true;
+    if (!hr_buf_append(windows, &window, sizeof(hr_placement *))) return false;
+    atomic_fetch_add_explicit(&window->references, 1, memory_order_relaxed);
+    return true;
+}
+
 bool hr_draft_add_piece(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
                         hr_piece piece)
 {
-    if (!hr_draft_place(draft, placements) || !keep_run(draft->placement, run) ||
+    if (!hr_draft_place(draft, placements) || !hr_placement_keep_run(draft->placement, run) ||
         !hr_buf_append(&draft->placement->pieces, &piece, sizeof piece))
         return false;
     draft->end++;
@@ -72,18 +86,33 @@ hr_draft hr_draft_part(const hr_draft *draft, size_t first, size_t end)
         .placement = draft->placement, .first = first, .end = end, .rows = (int64_t)(end - first)};
 }
 
-static void release_placement(hr_placement *placement)
+/* Whether that was the last reference, so that the placement must be put back. */
+static bool let_go(hr_placement *placement)
 {
-    if (!placement || atomic_fetch_sub(&placement->references, 1) != 1) return;
+    return placement && atomic_fetch_sub(&placement->references, 1) == 1;
+}
+
+static void put_back(hr_placement *placement)
+{
     for (size_t i = 0; i < HR_BUF_COUNT(placement->runs, hr_host_batch *); i++)
         hr_host_batch_release(HR_BUF_ITEMS(placement->runs, hr_host_batch *)[i]);
-    placement->pieces.size = placement->picks.size = placement->holes.size = placement->runs.size =
-        0;
+    placement->pieces.size = placement->picks.size = placement->holes.size = 0;
+    placement->runs.size = placement->items.size = placement->parts.size = 0;
+    placement->windows.size = 0;
     hr_placements *owner = placement->owner;
     pthread_mutex_lock(&owner->lock);
     placement->next_spare = owner->spare;
     owner->spare = placement;
     pthread_mutex_unlock(&owner->lock);
+}
+
+static void release_placement(hr_placement *placement)
+{
+    if (!let_go(placement)) return;
+    hr_placement **windows = HR_BUF_ITEMS(placement->windows, hr_placement *);
+    for (size_t i = 0; i < HR_BUF_COUNT(placement->windows, hr_placement *); i++)
+        if (let_go(windows[i])) put_back(windows[i]);
+    put_back(placement);
 }
 
 void hr_draft_drop_pieces(hr_draft *draft)

@@ -26,6 +26,10 @@ struct hr_placement {
     hr_buf picks;  /* of hr_pick: the rows in their order, if that is not the pieces' */
     hr_buf holes;  /* of int64_t: the rows of a padded batch whose records gave no sample */
     hr_buf runs;   /* of hr_host_batch * */
+    /* For whole documents. A window has `items`, of hr_bin_item, and the `parts` of documents that
+     * they stand for. A batch keeps its `windows` alive, and a pick names one of them and the first
+     * item of a row. */
+    hr_buf items, parts, windows;
     atomic_int references;
     hr_placements *owner;
     hr_placement *next_spare;
@@ -53,6 +57,10 @@ bool hr_draft_place(hr_draft *draft, hr_placements *placements);
 /* Adds a piece, whose rows lie in `run`. False when out of memory. */
 bool hr_draft_add_piece(hr_draft *draft, hr_placements *placements, hr_host_batch *run,
                         hr_piece piece);
+/* These keep something alive for as long as the placement, at no cost if it was the last that they
+ * were given. False when out of memory. */
+bool hr_placement_keep_run(hr_placement *placement, hr_host_batch *run);
+bool hr_draft_keep_window(hr_draft *draft, hr_placements *placements, hr_placement *window);
 /* A draft of some of its picks. */
 hr_draft hr_draft_part(const hr_draft *draft, size_t first, size_t end);
 /* Lets go of its pieces, once they are copied. */

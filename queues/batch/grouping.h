@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queues/batch/batcher.h"
+#include "queues/batch/bin_packing.h"
 
 /* Rows of a run that are one to a record, or all of one record. */
 typedef struct hr_segment {
@@ -28,6 +29,7 @@ struct hr_batcher {
     const hr_grouping *grouping;
     hr_batch_pool *batch_pool, *run_pool;
     hr_placements *placements;
+    hr_placements *windows; /* apart, lest every placement come to be as large as one of these */
     bool lends, varies;
     bool always_collates; /* even a draft without pieces */
 
@@ -46,9 +48,14 @@ struct hr_batcher {
     hr_position bucket_start;
     int64_t longest; /* no row of the bucket is longer */
     hr_buf bucket, sorted, cuts;
+
+    hr_packing_counts packed; /* for the next delivery */
+    hr_draft window;          /* the documents that wait to be fitted into rows */
+    hr_position window_start;
+    hr_bin_packer bin_packer;
 };
 
-extern const hr_grouping hr_bucketing, hr_packing;
+extern const hr_grouping hr_bucketing, hr_packing, hr_fitting;
 
 /* The position before a segment's row, which may be its count. */
 hr_position hr_segment_position(const hr_segment *segment, int64_t row);
@@ -69,6 +76,7 @@ static inline bool hr_batcher_has_given_up(const hr_batcher *batcher)
     return most && batcher->idle_records >= most;
 }
 
-#define HR_PACKED_COLUMNS 4
-/* The layout of batches that are packed from `runs`, with its types in `types`. */
-hr_layout hr_packed_layout(const hr_layout *runs, int64_t length, hr_column_type *types);
+/* For both ways of packing. The draft has counted its rows and elements. */
+bool hr_packing_deliver(hr_batcher *batcher, hr_position after);
+bool hr_packing_flush(hr_batcher *batcher);
+bool hr_packing_fill_up(hr_batcher *batcher);

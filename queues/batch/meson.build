@@ -1,9 +1,12 @@
 library_sources += files(
   'batcher.c',
+  'bin_packing.c',
   'bucketing.c',
   'collate.c',
   'draft.c',
+  'fitting.c',
   'host_batch.c',
+  'packed_rows.c',
   'packing.c',
   'rows.c',
   'run.c',

@@ -1,6 +1,7 @@
 """The steps on tensors, against NumPy."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -91,6 +92,29 @@ def test_pad_sequence(parse):
     assert arrays["ids_length"].tolist() == [3, 0, 1, 2]
 
 
+PAIRS = ['{"a": [1, 2, 3], "b": [4]}', '{"a": [], "b": [5, 6, 7, 8, 9]}', '{"a": [7], "b": [8, 9]}']
+PAIR = "json(a:int32:ragged, b:float32:ragged)"
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    ("option", "widths"), [("", (3, 5)), ("multiple=4,", (4, 8)), ("6,", (6, 6))]
+)
+def test_pad_sequence_of_several_fields(parse, side, option, widths):
+    step = f"pad_sequence({option} in=[a, b], value=[9, -0.5], side={side}, mask=[a_mask, b_mask])"
+    arrays = parse("\n".join(PAIRS), f"{PAIR} | {step}", batch_size=3)
+
+    def padded(row, width, value):
+        gap = [value] * (width - len(row))
+        return gap + row if side == "left" else row + gap
+
+    for name, width, value in zip("ab", widths, (9, -0.5), strict=True):
+        rows = [json.loads(line)[name] for line in PAIRS]
+        assert arrays[name].tolist() == [padded(row, width, value) for row in rows]
+        assert arrays[f"{name}_mask"].tolist() == [padded([1] * len(row), width, 0) for row in rows]
+        assert arrays[f"{name}_length"].tolist() == [len(row) for row in rows]
+
+
 def test_pad_sequence_to_the_longest_of_a_batch(parse):
     arrays = parse(SEQUENCES, "ints | pad_sequence(value=9)")
     assert arrays["ids"].tolist() == [[1, 2, 3], [9, 9, 9], [4, 9, 9], [5, 6, 9]]
@@ -124,6 +148,10 @@ def test_lod_tensors_reads_what_pack_writes(headrace, dump, save, tmp_path):
         ("ints | reshape(2, 2)", [":1", "3 elements do not fill"]),
         ("ints | one_hot(5)", [":4", "5 is not a class from 0 to 4"]),
         ("ints | pad_sequence(2)", [":1", "truncate(2)"]),
+        ("ints | pad_sequence(value=[1, 2])", ["one for each field"]),
+        ("ints | pad_sequence(mask=[a, b])", ["more names"]),
+        ("ints | pad_sequence(6, multiple=4)", ["no multiple of 4"]),
+        ("ints | duplicate(ids, more) | pad_sequence(2, in=[more, ids])", ["truncate(2, in=more)"]),
         ("ints(uint8) | pad_sequence(3, value=-1)", ["does not fit uint8"]),
         ("ints | filter(min=2, max=1)", ["nothing would pass"]),
         ("ints | select(id)", ["did you mean 'ids'"]),

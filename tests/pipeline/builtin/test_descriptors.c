@@ -15,6 +15,7 @@ static const char plain_text[] =
     "reader.names|reader.format|reader.parser_chain|reader.bucket_by|reader.split|reader.device|"
     "reader.encoding|list.path|list.label|list.suffix|tar.fields|tar.optional|tar.ignore|arrow."
     "columns|arrow.drop|arrow_ipc.columns|arrow_ipc.drop|parquet.columns|parquet.drop|"
+    "reader.pad_values|pad_sequence.mask|"
     "zip.members|npz.arrays|npz.max_bytes|"
     "normalize.mean|mixup.label|cutmix.label|cache.max_bytes|lod_tensors.names|stack.names|"
     "stack.keep|select.names|rename.names|rename.OLD|duplicate.names|ints.separator|"

@@ -172,7 +172,11 @@ static bool is_packed_as(const rig *r, int64_t place, int32_t token, int32_t seg
 Test(drafts, documents_are_packed_when_collated)
 {
     rig r;
-    int64_t batches = make_batches(&r, (hr_batching){.pack_length = WINDOW}, NULL);
+    hr_batching batching = {.pack_length = WINDOW,
+                            .packed = &(hr_packed_column){0},
+                            .packed_count = 1,
+                            .valid_column = -1};
+    int64_t batches = make_batches(&r, batching, NULL);
     int64_t place = 0, wrong = 0;
     int32_t segment = 0, position = 0;
     for (int row = 0; row < ROWS; row++) {
