@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define DEFAULT_SHARD_BYTES ((int64_t)256 << 20)
+/* That of the reader `tokens`. */
+#define USUAL_WINDOW 1024
 
 typedef struct pack {
     const char *prefix;
@@ -21,13 +23,15 @@ typedef struct pack {
     int64_t shard_bytes;
     bool has_chain;
     cli_pack_text text;
+    bool may_widen; /* the type of the tokens is ours to choose, and still the narrow one */
+    bool must_widen;
 
     cli_pack_files files;
     hr_writer *writer; /* of the shard being filled */
     bool raw;          /* records are the samples' own bytes */
     cli_text chain;    /* that reads the shards back */
     size_t shards;
-    int64_t samples, bytes;
+    int64_t samples, bytes, smallest_shard;
     bool has_classes, has_jpegs;
     char **shard_paths; /* once committed; ends with NULL */
     cli_index index;
@@ -52,6 +56,9 @@ static void choose_format(pack *job, const char *container, const char *compress
     }
     job->format = format.data;
     job->traits = cli_pack_writer_named(job->container);
+    job->may_widen = job->traits->wide_tokens && !strchr(job->format, '(');
+    job->files.are_tokens = job->traits->wide_tokens != NULL;
+    job->files.container = job->files.are_tokens ? "bin" : job->container;
     job->compressed_suffix =
         job->traits->compresses_inside ? "" : cli_compression_suffix(job->format);
 }
@@ -68,12 +75,18 @@ static void choose_layout(pack *job, const hr_batch *batch)
 
 static hr_status start_shard(pack *job, hr_error *err)
 {
-    char *name = cli_format("%s-%05zu.%s%s", job->files.stem, job->shards++, job->container,
+    char *name = cli_format("%s-%05zu.%s%s", job->files.stem, job->shards, job->files.container,
                             job->compressed_suffix);
     char *path = cli_staging_add(&job->files.staging, name);
     job->writer = hr_writer_open(path, job->format, 0, err);
     free(name);
     free(path);
+    if (job->traits->has_index) {
+        name = cli_format("%s-%05zu.idx", job->files.stem, job->shards);
+        free(cli_staging_add(&job->files.staging, name));
+        free(name);
+    }
+    job->shards++;
     return job->writer ? HR_OK : err->status;
 }
 
@@ -81,7 +94,9 @@ static hr_status finish_shard(pack *job, hr_error *err)
 {
     hr_writer *writer = job->writer;
     job->writer = NULL;
-    job->bytes += hr_writer_size(writer);
+    int64_t size = hr_writer_size(writer);
+    job->bytes += size;
+    job->smallest_shard = job->shards == 1 ? size : CLI_MIN(job->smallest_shard, size);
     return hr_writer_finish(writer, err);
 }
 
@@ -126,6 +141,8 @@ static cli_exit write_shards(pack *job, cli_feed *feed)
         hr_batch_release(batch);
     }
     if (feed->result) return feed->result;
+    job->must_widen = status == HR_EDATA && job->may_widen;
+    if (job->must_widen) return CLI_BAD_DATA;
     if (!status && !job->samples)
         return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");
     if (!status && job->writer) status = finish_shard(job, &err);
@@ -154,8 +171,9 @@ static void name_shards(pack *job)
 {
     job->shard_paths = cli_need(calloc(job->shards + 1, sizeof *job->shard_paths));
     for (size_t i = 0; i < job->shards; i++)
-        job->shard_paths[i] = cli_format("%.*s%s", (int)(job->files.stem - job->prefix),
-                                         job->prefix, job->files.staging.names[i]);
+        job->shard_paths[i] =
+            cli_format("%.*s%s", (int)(job->files.stem - job->prefix), job->prefix,
+                       job->files.staging.names[job->traits->has_index ? 2 * i : i]);
 }
 
 /* The indexes go where readers look for them, so that they travel with the shards' folder. */
@@ -178,6 +196,21 @@ static void index_shards(pack *job, const hr_reader_options *given)
     free(beside);
 }
 
+/* What reads back token files that do not state their type, or NULL. A file needs a whole window.
+ */
+static char *token_format(const pack *job)
+{
+    if (!job->files.are_tokens || job->traits->has_index) return NULL;
+    hr_dtype named = HR_UINT16;
+    for (hr_dtype each = HR_BOOL; each < HR_FLOAT16; each++) {
+        const char *name = hr_dtype_name(each), *at = strstr(job->format, name);
+        if (at && at[-1] != 'u') named = each;
+    }
+    int64_t tokens = job->smallest_shard / (int64_t)hr_dtype_size(named);
+    return cli_format("tokens(%s, window=%" PRId64 ")", hr_dtype_name(named),
+                      CLI_MAX(CLI_MIN(tokens, USUAL_WINDOW), 1));
+}
+
 static void print_json(const pack *job, int64_t skipped)
 {
     json_open(NULL, '{');
@@ -191,6 +224,9 @@ static void print_json(const pack *job, int64_t skipped)
     free(classes);
     json_string("jpeg_index", job->index.path);
     json_string("parser_chain", cli_string(&job->chain));
+    char *format = token_format(job);
+    if (format) json_string("format", format);
+    free(format);
     json_close();
 }
 
@@ -202,7 +238,13 @@ static void print_text(const pack *job)
     if (job->index.path || job->index.records.files) cli_print_index(&job->index);
     cli_text command = {0};
     cli_add_shell_word(&command, job->prefix);
-    cli_add(&command, "-[0-9]*.%s%s", job->container, job->compressed_suffix);
+    cli_add(&command, "-[0-9]*.%s%s", job->files.container, job->compressed_suffix);
+    char *format = token_format(job);
+    if (format) {
+        cli_add(&command, " --format ");
+        cli_add_shell_word(&command, format);
+    }
+    free(format);
     if (job->chain.size) {
         cli_add(&command, " --parser-chain ");
         cli_add_shell_word(&command, job->chain.data);
@@ -215,7 +257,6 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
 {
     char *folder = cli_split_path(job->prefix, &job->files.stem);
     job->files.folder = folder;
-    job->files.container = job->container;
     cli_feed feed = {0};
     cli_exit result = CLI_OK;
     if (!*job->files.stem)
@@ -233,7 +274,7 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
     hr_writer_abort(job->writer);
     cli_progress_clear();
     cli_staging_close(&job->files.staging);
-    if (!result) index_shards(job, &options);
+    if (!result && !job->files.are_tokens) index_shards(job, &options);
     if (!result && job->raw)
         cli_pack_text_check_shards(&job->text, options, (const char *const *)job->shard_paths);
     if (!result && json) print_json(job, hr_reader_get_stats(feed.reader)->skipped);
@@ -243,26 +284,45 @@ static cli_exit write_pack(pack *job, hr_reader_options options, bool json)
     return result;
 }
 
+static void free_job(pack *job)
+{
+    cli_text_free(&job->chain);
+    cli_pack_text_free(&job->text);
+    for (size_t i = 0; job->shard_paths && i < job->shards; i++) free(job->shard_paths[i]);
+    free(job->shard_paths);
+    free(job->index.path);
+    free(job->container);
+    free(job->format);
+}
+
+/* Ids that need 32 bits mostly come within the first samples, so starting again costs little. */
+static cli_exit write_wider(pack *job, const pack *blank, hr_reader_options options, bool json)
+{
+    char *container = cli_format("%s(%s)", job->container, job->traits->wide_tokens);
+    cli_warn("an id does not fit uint16, so the pack starts again as %s", container);
+    free_job(job);
+    *job = *blank;
+    choose_format(job, container, NULL);
+    free(container);
+    return write_pack(job, options, json);
+}
+
 static cli_exit run(const cli_arguments *arguments)
 {
-    pack job = {.prefix = cli_value(arguments, "output"),
-                .shard_bytes = DEFAULT_SHARD_BYTES,
-                .files.overwrite = cli_value(arguments, "overwrite") != NULL};
-    if (!job.prefix) return cli_fail(CLI_BAD_USAGE, "pack needs -o PREFIX");
+    pack blank = {.prefix = cli_value(arguments, "output"),
+                  .shard_bytes = DEFAULT_SHARD_BYTES,
+                  .files.overwrite = cli_value(arguments, "overwrite") != NULL};
+    if (!blank.prefix) return cli_fail(CLI_BAD_USAGE, "pack needs -o PREFIX");
     hr_reader_options options;
-    if (!cli_integer(arguments, "shard-size", 1, &job.shard_bytes) ||
+    if (!cli_integer(arguments, "shard-size", 1, &blank.shard_bytes) ||
         cli_options_for_pass(arguments, false, &options))
         return CLI_BAD_USAGE;
-    job.has_chain = cli_has_chain(&options);
+    blank.has_chain = cli_has_chain(&options);
+    pack job = blank;
     choose_format(&job, cli_value(arguments, "container"), cli_value(arguments, "compression"));
     cli_exit result = write_pack(&job, options, arguments->json);
-    cli_text_free(&job.chain);
-    cli_pack_text_free(&job.text);
-    for (size_t i = 0; job.shard_paths && i < job.shards; i++) free(job.shard_paths[i]);
-    free(job.shard_paths);
-    free(job.index.path);
-    free(job.container);
-    free(job.format);
+    if (job.must_widen) result = write_wider(&job, &blank, options, arguments->json);
+    free_job(&job);
     return result;
 }
 
@@ -273,7 +333,10 @@ const cli_command cli_command_pack = {
     .details =
         "Writes PREFIX-00000.recordio and so on, the names of the classes as PREFIX.classes, "
         "and prints the chain that reads them back. With no chain, lines and other plain "
-        "records stay as they are, and a JSON array gives its objects. No shard has its name "
+        "records stay as they are, and a JSON array gives its objects. The containers megatron and "
+        "tokens "
+        "write the ids of a chain as PREFIX-00000.bin, in 16 bits if all fit. No shard has its "
+        "name "
         "before all are complete.",
     .flags =
         (const cli_flag[]){

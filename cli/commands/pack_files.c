@@ -32,6 +32,7 @@ static bool is_output(const cli_pack_files *files, const char *name)
     size_t digits = *name == '-' ? strspn(name + 1, "0123456789") : 0;
     if (digits < 5 || name[1 + digits] != '.') return false;
     name += digits + 2;
+    if (files->are_tokens && strcmp(name, "idx") == 0) return true;
     length = strlen(files->container);
     if (strncmp(name, files->container, length) != 0) return false;
     name += length;

@@ -9,6 +9,7 @@ typedef struct cli_pack_files {
     const char *folder;
     const char *stem;      /* the start of each name */
     const char *container; /* the shards' extension */
+    bool are_tokens;       /* so an earlier .idx would be taken for a shard's */
     bool overwrite;
     bool has_earlier;
     cli_staging staging;

@@ -35,6 +35,7 @@ static void read_back_examples(cli_text *chain, const hr_batch *batch)
     cli_text after = {0};
     cli_add(chain, "tf_example(");
     for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (cli_is_of_whole_batch(batch, field)) continue;
         if (field) cli_add(chain, ", ");
         add_feature(chain, &after, hr_batch_field_name(batch, field), cli_field(batch, field));
     }
@@ -46,6 +47,7 @@ static void read_back_tensors(cli_text *chain, const hr_batch *batch)
 {
     cli_add(chain, "lod_tensors(");
     for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (cli_is_of_whole_batch(batch, field)) continue;
         if (field) cli_add(chain, ", ");
         cli_add_literal(chain, hr_batch_field_name(batch, field));
     }
@@ -57,6 +59,8 @@ static const cli_pack_writer writers[] = {
     {"recordio", .compresses_inside = true, .read_back = read_back_tensors},
     {"tfrecord", .read_back = read_back_examples},
     {"tar", .names_fields = true},
+    {"megatron", .names_fields = true, .wide_tokens = "int32", .has_index = true},
+    {"tokens", .names_fields = true, .wide_tokens = "uint32"},
 };
 
 const cli_pack_writer *cli_pack_writer_named(const char *name)

@@ -43,6 +43,13 @@ bool cli_is_valid(const hr_batch *batch, int64_t index)
     return !valid || cli_element(hr_tensor_dtype(valid), hr_tensor_data(valid), (size_t)index) != 0;
 }
 
+bool cli_is_of_whole_batch(const hr_batch *batch, int field)
+{
+    const hr_tensor *tensor = hr_batch_field(batch, field);
+    return strcmp(hr_batch_field_name(batch, field), "_cu_seqlens") == 0 &&
+           !hr_tensor_lod_levels(tensor) && hr_tensor_shape(tensor)[0] > hr_batch_size(batch);
+}
+
 const hr_tensor *cli_field(const hr_batch *batch, int field)
 {
     return hr_batch_field(batch, field);

@@ -18,6 +18,8 @@ char *cli_sample_text(cli_sample sample);
 bool cli_is_bytes(const hr_tensor *tensor);
 /* False for a row that only keeps a place, as `_valid` says. */
 bool cli_is_valid(const hr_batch *batch, int64_t index);
+/* Whether no part of the field belongs to one sample. Writers leave it out. */
+bool cli_is_of_whole_batch(const hr_batch *batch, int field);
 const hr_tensor *cli_field(const hr_batch *batch, int field);
 
 double cli_element(hr_dtype dtype, const void *data, size_t index);

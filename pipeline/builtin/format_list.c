@@ -27,6 +27,8 @@
     X(recordio) \
     X(tfrecord) \
     X(tar) \
+    X(megatron) \
+    X(tokens) \
     /* end */
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 #include "io/files/output.h"
 #include "io/streams/compressor.h"
 #include "pipeline/builtin/lists.h"
+#include "readers/common/idx_sidecar.h"
 
 #include <headrace/writer.h>
 
@@ -19,7 +20,7 @@ struct hr_writer {
     hr_packer *packer;
     hr_compressor *compressor;
     hr_buf compressed;
-    hr_output *output;
+    hr_output *output, *sidecar;
     hr_error failure; /* the first; it lasts */
 };
 
@@ -42,12 +43,23 @@ static hr_status choose_format(hr_writer *writer, const char *format, hr_error *
     return HR_EINVAL;
 }
 
+static hr_status open_sidecar(hr_writer *writer, bool overwrite, hr_error *err)
+{
+    const char *path = hr_sidecar_path(writer->path, writer->format->sidecar, &writer->arena);
+    if (!path) return hr_no_memory(err);
+    if (strcmp(path, writer->path) == 0)
+        return hr_fail(err, HR_EINVAL, "%s: that is the name of the file that goes beside the data",
+                       path);
+    return hr_output_open(NULL, path, overwrite, &writer->sidecar, err);
+}
+
 static hr_status start(hr_writer *writer, const char *path, const char *format, unsigned flags,
                        hr_error *err)
 {
     if (!path || !*path) return hr_fail(err, HR_EINVAL, "a writer needs a path");
     if (flags & ~HR_OVERWRITE) return hr_fail(err, HR_EINVAL, "unknown writer flags %#x", flags);
     hr_status rc = choose_format(writer, format ? format : hr_writer_formats[0]->name, err);
+    if (!rc && writer->format->check) rc = writer->format->check(writer->packer, err);
     if (rc == HR_EINVAL) hr_error_prefix(err, "format");
     if (rc) return rc;
     hr_compression compression = (hr_compression)writer->packer->compression;
@@ -57,7 +69,8 @@ static hr_status start(hr_writer *writer, const char *path, const char *format, 
     }
     writer->path = hr_arena_strdup(&writer->arena, path);
     if (!writer->path) return hr_no_memory(err);
-    return hr_output_open(NULL, path, flags & HR_OVERWRITE, &writer->output, err);
+    rc = hr_output_open(NULL, path, flags & HR_OVERWRITE, &writer->output, err);
+    return !rc && writer->format->sidecar ? open_sidecar(writer, flags & HR_OVERWRITE, err) : rc;
 }
 
 hr_writer *hr_writer_open(const char *path, const char *format, unsigned flags, hr_error *err)
@@ -107,6 +120,14 @@ hr_status hr_writer_add_bytes(hr_writer *writer, const void *data, size_t size, 
                     err);
 }
 
+/* No part of such a field belongs to one sample. */
+static bool is_of_whole_batch(const hr_batch *batch, int field)
+{
+    const hr_tensor *tensor = &batch->tensors[field];
+    return strcmp(batch->names[field], "_cu_seqlens") == 0 && !tensor->lod_levels && tensor->rank &&
+           tensor->shape[0] > batch->size;
+}
+
 static hr_status add_sample(hr_writer *writer, const hr_batch *batch, int64_t sample, hr_error *err)
 {
     if (sample < 0 || sample >= batch->size)
@@ -115,15 +136,19 @@ static hr_status add_sample(hr_writer *writer, const hr_batch *batch, int64_t sa
     hr_arena_reset(&writer->scratch);
     hr_tensor *tensors =
         hr_arena_calloc(&writer->scratch, (size_t)batch->field_count, sizeof *tensors);
-    if (!tensors) return hr_no_memory(err);
+    const char **names =
+        hr_arena_calloc(&writer->scratch, (size_t)batch->field_count, sizeof *names);
+    if (!tensors || !names) return hr_no_memory(err);
+    hr_row row = {0, names, tensors};
     for (int i = 0; i < batch->field_count; i++) {
+        if (is_of_whole_batch(batch, i)) continue;
         if (batch->tensors[i].device)
             return hr_fail(err, HR_EINVAL, "field '%s' is on a device", batch->names[i]);
-        hr_status rc =
-            hr_tensor_sample(&batch->tensors[i], sample, &writer->scratch, &tensors[i], err);
+        hr_status rc = hr_tensor_sample(&batch->tensors[i], sample, &writer->scratch,
+                                        &tensors[row.count], err);
         if (rc) return rc;
+        names[row.count++] = batch->names[i];
     }
-    hr_row row = {batch->field_count, batch->names, tensors};
     return writer->format->add_row(writer->packer, &row, err);
 }
 
@@ -141,11 +166,25 @@ int64_t hr_writer_size(const hr_writer *writer)
     return hr_output_size(writer->output) + (int64_t)held;
 }
 
+static hr_status finish_sidecar(hr_writer *writer, hr_error *err)
+{
+    hr_buf bytes = {0};
+    hr_status rc = writer->format->write_sidecar(writer->packer, &bytes)
+                       ? hr_output_write(writer->sidecar, bytes.data, bytes.size, err)
+                       : hr_no_memory(err);
+    hr_buf_free(&bytes);
+    if (rc) return rc;
+    rc = hr_output_commit(writer->sidecar, err);
+    writer->sidecar = NULL;
+    return rc;
+}
+
 hr_status hr_writer_finish(hr_writer *writer, hr_error *err)
 {
     hr_status rc = writer->failure.status ? hr_error_copy(err, &writer->failure) : HR_OK;
     if (!rc && writer->format->finish) rc = writer->format->finish(writer->packer, err);
     if (!rc) rc = drain(writer, true, err);
+    if (!rc && writer->sidecar) rc = finish_sidecar(writer, err);
     if (!rc) {
         rc = hr_output_commit(writer->output, err);
         writer->output = NULL;
@@ -158,6 +197,7 @@ void hr_writer_abort(hr_writer *writer)
 {
     if (!writer) return;
     hr_output_abort(writer->output);
+    hr_output_abort(writer->sidecar);
     hr_compressor_free(writer->compressor);
     if (writer->packer) {
         hr_buf_free(&writer->packer->output);

@@ -1,13 +1,10 @@
 /* Megatron's token files: NAME.bin holds the tokens, and NAME.idx says where each sequence is. */
 #include "io/files/paths.h"
+#include "readers/arrays/megatron_index.h"
 #include "readers/common/idx_sidecar.h"
 #include "readers/common/row_files.h"
 
 #include <inttypes.h>
-
-#define MAGIC "MMIDIDX\0"
-#define MAGIC_BYTES sizeof MAGIC
-#define HEADER 34
 
 typedef struct index_file {
     const char *path;
@@ -25,23 +22,22 @@ typedef struct megatron_source {
 
 static hr_status read_header(index_file *index, int64_t *documents, hr_error *err)
 {
-    /* The codes 6 and 7 are floats, whose width differs between forks. */
-    static const hr_dtype types[] = {[1] = HR_UINT8, [2] = HR_INT8,  [3] = HR_INT16,
-                                     [4] = HR_INT32, [5] = HR_INT64, [8] = HR_UINT16};
-    uint8_t header[HEADER] = {0};
+    uint8_t header[HR_MEGATRON_HEADER] = {0};
     uint64_t size = (uint64_t)hr_file_size(index->file);
-    hr_status rc = hr_file_read(index->file, 0, header, HR_MIN(size, HEADER), err);
+    hr_status rc = hr_file_read(index->file, 0, header, HR_MIN(size, HR_MEGATRON_HEADER), err);
     if (rc) return rc;
-    if (memcmp(header, MAGIC, MAGIC_BYTES) != 0 || hr_load_le64(header + 9) != 1)
+    if (memcmp(header, HR_MEGATRON_MAGIC, sizeof HR_MEGATRON_MAGIC) != 0 ||
+        hr_load_le64(header + 9) != 1)
         return hr_fail(err, HR_EDATA, "%s is no Megatron index of version 1", index->path);
     uint64_t sequences = hr_load_le64(header + 18), boundaries = hr_load_le64(header + 26);
-    if (sequences > size || boundaries > size || HEADER + 12 * sequences + 8 * boundaries > size)
+    if (sequences > size || boundaries > size ||
+        HR_MEGATRON_HEADER + 12 * sequences + 8 * boundaries > size)
         return hr_fail(err, HR_EDATA, "its index %s is cut off", index->path);
     uint8_t type = header[17];
-    if (type >= HR_COUNT(types) || !types[type])
+    if (!hr_megatron_type(type))
         return hr_fail(err, HR_EDATA, "its index %s has the token type %d, which is no integer",
                        index->path, type);
-    index->dtype = types[type];
+    index->dtype = hr_megatron_type(type);
     index->sequences = (int64_t)sequences;
     *documents = HR_MAX((int64_t)boundaries - 1, 0);
     return HR_OK;
@@ -71,9 +67,10 @@ static hr_status find_sequence(const index_file *index, int64_t number, int64_t 
 {
     int32_t length = 0;
     if (number < 0 || number >= index->sequences) return corrupt(index, err);
-    hr_status rc = hr_file_read(index->file, HEADER + 4 * number, &length, 4, err);
+    hr_status rc = hr_file_read(index->file, HR_MEGATRON_HEADER + 4 * number, &length, 4, err);
     if (!rc)
-        rc = hr_file_read(index->file, HEADER + 4 * index->sequences + 8 * number, range, 8, err);
+        rc = hr_file_read(index->file, HR_MEGATRON_HEADER + 4 * index->sequences + 8 * number,
+                          range, 8, err);
     if (rc) return rc;
     if (length < 0 || range[0] < 0 || range[0] > INT64_MAX / 2) return corrupt(index, err);
     range[1] = range[0] + length * (int64_t)hr_item_size(index->dtype);
@@ -84,8 +81,9 @@ static hr_status find_document(const index_file *index, int64_t number, int64_t 
                                hr_error *err)
 {
     int64_t bounds[2], last[2] = {0};
-    hr_status rc = hr_file_read(index->file, HEADER + 12 * index->sequences + 8 * number, bounds,
-                                sizeof bounds, err);
+    hr_status rc =
+        hr_file_read(index->file, HR_MEGATRON_HEADER + 12 * index->sequences + 8 * number, bounds,
+                     sizeof bounds, err);
     if (rc || bounds[0] == bounds[1]) return rc;
     rc = bounds[0] < bounds[1] ? find_sequence(index, bounds[0], range, err) : corrupt(index, err);
     if (!rc) rc = find_sequence(index, bounds[1] - 1, last, err);
@@ -157,8 +155,11 @@ static hr_status open_megatron(hr_source *source, const hr_source_request *reque
 static hr_match sniff(const hr_candidate *file)
 {
     bool data = hr_has_extension(file->path, "bin") &&
-                hr_sidecar_starts_with(file->filesystem, file->path, "idx", MAGIC, MAGIC_BYTES);
-    return data || hr_starts_with(file->head, MAGIC, MAGIC_BYTES) ? HR_MATCH_MAGIC : HR_MATCH_NONE;
+                hr_sidecar_starts_with(file->filesystem, file->path, "idx", HR_MEGATRON_MAGIC,
+                                       sizeof HR_MEGATRON_MAGIC);
+    return data || hr_starts_with(file->head, HR_MEGATRON_MAGIC, sizeof HR_MEGATRON_MAGIC)
+               ? HR_MATCH_MAGIC
+               : HR_MATCH_NONE;
 }
 
 static const hr_option options[] = {

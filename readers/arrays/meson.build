@@ -3,5 +3,6 @@ library_sources += files(
   'megatron.c',
   'mmap.c',
   'token_header.c',
+  'token_writer.c',
   'tokens.c',
 )

@@ -34,9 +34,14 @@ typedef struct hr_writer_format {
     const char *help;
     const hr_option *options;
     size_t packer_size; /* of its struct: zeroed, then filled from `options` */
+    hr_status (*check)(const hr_packer *packer, hr_error *err); /* of the options; may be NULL */
     hr_status (*add_bytes)(hr_packer *packer, hr_bytes record, hr_error *err);
     hr_status (*add_row)(hr_packer *packer, const hr_row *row, hr_error *err);
     hr_status (*finish)(hr_packer *packer, hr_error *err); /* may be NULL */
+    /* Optional: the extension of a second file, and what makes its bytes at the end. That returns
+     * false when out of memory. */
+    const char *sidecar;
+    bool (*write_sidecar)(const hr_packer *packer, hr_buf *bytes);
 } hr_writer_format;
 
 /* Whether a row's tensor is a string of bytes. */
