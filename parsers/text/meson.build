@@ -9,6 +9,7 @@ library_sources += files(
   'sequence.c',
   'table_text.c',
   'tokenize.c',
+  'word_tokenizer.c',
 )
 
 subdir('arm')

@@ -1,192 +1,244 @@
-#include "io/text/encoding.h"
-#include "io/text/utf8.h"
-#include "parsers/tensor/transform.h"
-#include "parsers/text/names.h"
-#include "parsers/text/words.h"
+#include "core/base/number.h"
+#include "parsers/text/word_tokenizer.h"
+#include "parsers/tokenizer/tokenizer.h"
+
+#include <inttypes.h>
 
 typedef struct tokenize {
-    const char *vocabulary;
-    int64_t buckets;
-    const char *unknown;
-    bool lower, punctuation;
+    hr_word_tokenizer words;
+    const hr_literal *given_bos, *given_eos;
+    bool special, split_special, stored_length;
+
+    hr_tokenizer *tokenizer; /* NULL where ids are those of words or bytes */
     int64_t bos, eos;
     int input, output;
-    const hr_scan *scan;
-    hr_string_table tokens;
-    uint64_t first_unknown;
 } tokenize;
 
-/* A line's token is its first word, so counts may follow it. */
-static hr_status add_lines(tokenize *step, hr_bytes text, hr_arena *arena, hr_error *err)
+/* Frozen: any other file is a list of words. */
+static bool is_json(hr_bytes text)
 {
     while (text.size && hr_is_space(text.data[text.size - 1])) text.size--;
-    if (!text.size) return hr_fail(err, HR_EINVAL, "%s: the vocabulary is empty", step->vocabulary);
-    bool is_json = text.data[0] == '{' && text.data[text.size - 1] == '}' &&
-                   memmem(text.data, text.size, "\":", 2);
-    if (is_json || memchr(text.data, 0, text.size))
-        return hr_fail(err, HR_EINVAL, "%s: the vocabulary is %s; save it as UTF-8, a token a line",
-                       step->vocabulary, is_json ? "JSON" : "binary");
-    for (const uint8_t *at = text.data, *end = at + text.size; at < end; at++) {
-        while (*at == ' ') at++;
-        const uint8_t *token = at;
-        while (at < end && !hr_is_space(*at)) at++;
-        if (!hr_string_table_append(&step->tokens, arena, (hr_bytes){token, (size_t)(at - token)}))
-            return hr_no_memory(err);
-        while (at < end && *at != '\n' && *at != '\r') at++;
-        at += at < end && at[0] == '\r' && at[1] == '\n';
-    }
-    return HR_OK;
+    return text.size && text.data[0] == '{' && text.data[text.size - 1] == '}' &&
+           memmem(text.data, text.size, "\":", 2);
 }
 
-static hr_status load_vocabulary(tokenize *step, const hr_settings *settings, int64_t limit,
-                                 hr_arena *arena, hr_error *err)
+static bool resembles_tokenizer(hr_bytes text)
 {
-    hr_buf file = {0};
-    hr_status status =
-        hr_read_whole_text(settings->filesystem, step->vocabulary, limit, &file, err);
-    hr_bytes text = {file.data, file.size};
-    if (!status) status = add_lines(step, text, arena, err);
-    if (!status && hr_utf8_valid_size(text) < text.size && !hr_names_utf8(settings->encoding))
-        hr_note(settings->notes,
-                "%s: the vocabulary is not UTF-8, so some of its words match no UTF-8 text; save "
-                "it as UTF-8, or compare bytes as they are with encoding=utf-8",
-                step->vocabulary);
-    hr_buf_free(&file);
-    if (status) return status;
+    static const char key[] = "\"added_tokens\":";
+    text = hr_trim(text);
+    return hr_starts_with(text, "{", 1) && memmem(text.data, text.size, key, sizeof key - 1);
+}
 
-    static const char *const usual[] = {"<unk>", "[UNK]", "<UNK>"};
-    int64_t id =
-        step->unknown ? hr_string_table_find(&step->tokens, hr_text_bytes(step->unknown)) : -1;
-    if (step->unknown && id < 0)
-        return hr_fail(err, HR_EINVAL, "%s lacks the token '%s'", step->vocabulary, step->unknown);
-    for (size_t i = 0; id < 0 && !step->buckets && i < HR_COUNT(usual); i++)
-        id = hr_string_table_find(&step->tokens, hr_text_bytes(usual[i]));
-    step->first_unknown = id < 0 ? step->tokens.count : (uint64_t)id;
-    step->buckets = HR_MAX(step->buckets, 1);
-    return HR_OK;
+static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *err)
+{
+    const hr_settings *settings = hr_bind_settings(binder);
+    hr_tokenizer_file file = {0};
+    hr_status status = hr_tokenizer_file_read(step->words.vocabulary, settings, &file, err);
+    hr_bytes text = {file.text.data, file.text.size};
+    if (!status && (file.in_folder || is_json(text))) {
+        status = hr_tokenizer_bind_file(binder, &file, &step->tokenizer, err);
+    } else if (!status) {
+        status = hr_word_tokenizer_load(&step->words, text, binder, err);
+        if (!status && resembles_tokenizer(text))
+            hr_note(settings->notes,
+                    "%s is read as a list of words, since it does not start with { and end with }; "
+                    "if it is a tokenizer.json, it is damaged or cut off",
+                    step->words.vocabulary);
+    }
+    hr_tokenizer_file_free(&file);
+    return status;
+}
+
+/* An id, or with a tokenizer.json also a token. */
+static hr_status resolve_id(const tokenize *step, const char *name, const hr_literal *given,
+                            hr_arena *arena, int64_t *id, hr_error *err)
+{
+    if (!step->tokenizer || !given->text || hr_parse_int64(given->text, strlen(given->text), id)) {
+        hr_option option = {.name = name, .type = HR_OPT_INT, .min = -1, .max = 0x1p62};
+        return hr_option_convert(&option, given, arena, id, err);
+    }
+    /* A literal lies in an arena, so readable bytes follow it. */
+    hr_bytes token = hr_text_bytes(given->text);
+    *id = hr_tokenizer_find(step->tokenizer, token);
+    if (*id != HR_NO_TOKEN) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "%s: the tokenizer lacks the token %s", name,
+                   hr_quote(token.data, token.size).text);
+}
+
+static void note_doubts(const tokenize *step, hr_notes *notes)
+{
+    const hr_tokenizer *tokenizer = step->tokenizer;
+    if (step->stored_length)
+        hr_tokenizer_note_lengths(tokenizer, "tokenize(stored_length=false) leaves that out",
+                                  notes);
+    bool first = step->bos >= 0 && hr_tokenizer_starts_with(tokenizer, step->bos);
+    bool last = step->eos >= 0 && hr_tokenizer_ends_with(tokenizer, step->eos);
+    if (step->special && (first || last))
+        hr_note(notes,
+                "each text gets the id %" PRId64 " twice, from %s= and from the tokenizer; leave "
+                "that option out, or give special=false",
+                first ? step->bos : step->eos, first ? "bos" : "eos");
+}
+
+static hr_status bind_tokenizer(const tokenize *step, hr_binder *binder, hr_error *err)
+{
+    const hr_word_tokenizer *words = &step->words;
+    if (words->buckets || words->unknown || words->lower || words->punctuation)
+        return hr_fail(err, HR_EINVAL,
+                       "buckets=, unknown=, lower= and punctuation= do not go with a "
+                       "tokenizer.json, which has its own rules");
+    note_doubts(step, hr_bind_settings(binder)->notes);
+    int64_t limit =
+        HR_MAX(hr_tokenizer_id_limit(step->tokenizer), HR_MAX(step->bos, step->eos) + 1);
+    hr_attribute attribute = {.name = HR_TOKENIZER_ATTRIBUTE,
+                              .number = (double)limit,
+                              .text = words->vocabulary,
+                              .object = step->tokenizer};
+    return hr_bind_set_attribute(binder, step->output, attribute, err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     tokenize *step = state;
-    if (step->vocabulary && strcmp(step->vocabulary, "bytes") == 0) step->vocabulary = NULL;
-    if (step->unknown && (step->buckets || !step->vocabulary))
-        return hr_fail(err, HR_EINVAL, "unknown= needs a vocabulary, and excludes buckets=");
-    if (step->punctuation && !step->buckets && !step->vocabulary)
-        return hr_fail(err, HR_EINVAL, "punctuation= needs a vocabulary or buckets=");
-    step->scan = hr_scan_select(hr_bind_settings(binder)->cpu);
-    hr_status status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
-    if (!status && step->vocabulary)
-        status = load_vocabulary(step, hr_bind_settings(binder), (int64_t)1 << 30,
-                                 hr_bind_arena(binder), err);
+    hr_arena *arena = hr_bind_arena(binder);
+    hr_status status = hr_word_tokenizer_start(&step->words, hr_bind_settings(binder)->cpu, err);
+    if (!status) status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
+    if (!status && step->words.vocabulary) status = load_vocabulary(step, binder, err);
+    if (!status) status = resolve_id(step, "bos", step->given_bos, arena, &step->bos, err);
+    if (!status) status = resolve_id(step, "eos", step->given_eos, arena, &step->eos, err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
-    return status ? status : hr_bind_output(binder, &field, &step->output, err);
+    if (!status) status = hr_bind_output(binder, &field, &step->output, err);
+    return status || !step->tokenizer ? status : bind_tokenizer(step, binder, err);
 }
 
-static bool is_punctuation(uint8_t byte)
+/* Room for so many ids between `bos` and `eos`. NULL when out of memory. */
+static int64_t *make_output(const tokenize *step, hr_sample *sample, size_t count)
 {
-    return byte > ' ' && byte < 0x7F && (uint8_t)(byte - '0') > 9 &&
-           (uint8_t)(hr_lower(byte) - 'a') >= 26;
+    int64_t length = (int64_t)count + (step->bos >= 0) + (step->eos >= 0);
+    int64_t *ids = hr_sample_output(sample, step->output, &length);
+    if (!ids) return NULL;
+    if (step->bos >= 0) *ids++ = step->bos;
+    if (step->eos >= 0) ids[count] = step->eos;
+    return ids;
 }
 
-static size_t split_at_punctuation(hr_bytes text, hr_span *words)
+static hr_status parse_words(const tokenize *step, hr_bytes text, hr_sample *sample, hr_error *err)
 {
-    size_t count = 0;
-    bool in_word = false;
-    for (uint32_t i = 0; i < text.size; i++) {
-        bool alone = is_punctuation(text.data[i]), solid = !hr_is_space(text.data[i]);
-        if (solid && (alone || !in_word)) words[count++].begin = i;
-        if (solid) words[count - 1].end = i + 1;
-        in_word = solid && !alone;
-    }
-    return count;
-}
-
-static int64_t id_of(const tokenize *step, hr_bytes word)
-{
-    int64_t id = hr_string_table_find(&step->tokens, word);
-    if (id >= 0) return id;
-    return (int64_t)(step->first_unknown + hr_hash_text(word) % (uint64_t)step->buckets);
+    hr_span *words;
+    size_t count;
+    hr_status status = hr_word_tokenizer_split(&step->words, sample, &text, &words, &count, err);
+    if (status) return status;
+    int64_t *ids = make_output(step, sample, count);
+    if (!ids) return hr_no_memory(err);
+    hr_word_tokenizer_ids(&step->words, text, words, count, ids);
+    return HR_OK;
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
-    (void)local;
     const tokenize *step = state;
     hr_bytes text = hr_sample_bytes(sample, step->input);
-    if (step->lower) {
-        uint8_t *lowered = hr_sample_scratch(sample, text.size);
-        if (!lowered) return hr_no_memory(err);
-        for (size_t i = 0; i < text.size; i++) lowered[i] = hr_lower(text.data[i]);
-        text.data = lowered;
-    }
-    hr_span *words = NULL;
-    size_t count = text.size;
-    if (step->buckets) {
-        hr_status status = hr_span_room(sample, text, text.size, &words, err);
-        if (status) return status;
-        count =
-            step->punctuation ? split_at_punctuation(text, words) : step->scan->words(text, words);
-    }
-    int64_t length = (int64_t)count + (step->bos >= 0) + (step->eos >= 0);
-    int64_t *ids = hr_sample_output(sample, step->output, &length);
+    if (!step->tokenizer) return parse_words(step, text, sample, err);
+
+    hr_token_encoder *encoder = local;
+    static const hr_span everything = {0, UINT32_MAX};
+    hr_encode_request request = {.add_special = step->special,
+                                 .stored_length = step->stored_length,
+                                 .plain = &everything,
+                                 .plain_count = step->split_special};
+    hr_status status = hr_tokenizer_encode(step->tokenizer, encoder, text, &request, err);
+    if (status) return status;
+    const uint32_t *found = HR_BUF_ITEMS(encoder->ids, uint32_t);
+    size_t count = HR_BUF_COUNT(encoder->ids, uint32_t);
+    int64_t *ids = make_output(step, sample, count);
     if (!ids) return hr_no_memory(err);
-    if (step->bos >= 0) *ids++ = step->bos;
-    for (size_t i = 0; i < count; i++)
-        ids[i] = words ? id_of(step, hr_span_bytes(text.data, words[i])) : text.data[i];
-    if (step->eos >= 0) ids[count] = step->eos;
+    for (size_t i = 0; i < count; i++) ids[i] = found[i];
     return HR_OK;
+}
+
+static void free_local(const void *state, void *local)
+{
+    (void)state;
+    hr_token_encoder_free(local);
+}
+
+static void visit_buffers(void *local, void (*visit)(hr_buf *buffer))
+{
+    hr_token_encoder_visit(local, visit);
+}
+
+static void free_state(void *state)
+{
+    hr_tokenizer_free(((tokenize *)state)->tokenizer);
 }
 
 static const hr_option options[] = {
     {.name = "vocabulary",
-     .help = "A file with a token on each line, numbered from 0 (without it, ids are bytes)",
+     .help = "A tokenizer.json or its folder, or a file with a token on each line, numbered from 0 "
+             "(without it, ids are bytes)",
      .type = HR_OPT_STRING,
-     .offset = offsetof(tokenize, vocabulary),
+     .offset = offsetof(tokenize, words.vocabulary),
      .flags = HR_POSITIONAL | HR_READS_PATH},
     {.name = "buckets",
      .help = "Hashes words into so many ids, after the vocabulary's if there is one",
      .type = HR_OPT_INT,
-     .offset = offsetof(tokenize, buckets),
+     .offset = offsetof(tokenize, words.buckets),
      .min = 1,
      .max = 0x1p62},
     {.name = "unknown",
      .help = "The token for other words (<unk> or [UNK], else the id after the last)",
      .type = HR_OPT_STRING,
-     .offset = offsetof(tokenize, unknown)},
+     .offset = offsetof(tokenize, words.unknown)},
     {.name = "lower",
      .help = "Turns ASCII letters to lower case first",
      .type = HR_OPT_BOOL,
-     .offset = offsetof(tokenize, lower),
+     .offset = offsetof(tokenize, words.lower),
      .def = "false"},
     {.name = "punctuation",
      .help = "Makes each ASCII punctuation mark a word of its own",
      .type = HR_OPT_BOOL,
-     .offset = offsetof(tokenize, punctuation),
+     .offset = offsetof(tokenize, words.punctuation),
      .def = "false"},
     {.name = "bos",
-     .help = "An id to put first; -1 for none",
-     .type = HR_OPT_INT,
-     .offset = offsetof(tokenize, bos),
-     .def = "-1",
-     .min = -1,
-     .max = 0x1p62},
+     .help = "An id to put first, or a token of the tokenizer.json; -1 for none",
+     .type = HR_OPT_ANY,
+     .offset = offsetof(tokenize, given_bos),
+     .def = "-1"},
     {.name = "eos",
-     .help = "An id to put last; -1 for none",
-     .type = HR_OPT_INT,
-     .offset = offsetof(tokenize, eos),
-     .def = "-1",
-     .min = -1,
-     .max = 0x1p62},
+     .help = "An id to put last, or a token of the tokenizer.json; -1 for none",
+     .type = HR_OPT_ANY,
+     .offset = offsetof(tokenize, given_eos),
+     .def = "-1"},
+    {.name = "special",
+     .help = "Adds the tokens of the tokenizer.json's post-processor, such as [CLS] and [SEP]",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(tokenize, special),
+     .def = "true",
+     .other_names = "add_special_tokens"},
+    {.name = "split_special",
+     .help = "Takes special tokens that occur in the text for plain text",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(tokenize, split_special),
+     .def = "false",
+     .other_names = "split_special_tokens|encode_special_tokens"},
+    {.name = "stored_length",
+     .help = "Follows the truncation and the padding that the tokenizer.json has",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(tokenize, stored_length),
+     .def = "true"},
     {0},
 };
 
 const hr_parser hr_parser_tokenize = {
     .name = "tokenize",
-    .help = "Turns text into the ragged field `ids`: its bytes, or its words",
+    .help = "Turns text into the ragged field `ids`: a model's tokens, its words, or its bytes",
     .options = options,
     .state_size = sizeof(tokenize),
+    .local_size = sizeof(hr_token_encoder),
     .takes_lines = true,
     .bind = bind,
     .parse = parse,
+    .free_local = free_local,
+    .visit_buffers = visit_buffers,
+    .free_state = free_state,
 };

@@ -1,5 +1,19 @@
-subdir('unicode')
-subdir('regex')
+library_sources += files(
+  'added.c',
+  'encode.c',
+  'encoder.c',
+  'file.c',
+  'load.c',
+  'post_process.c',
+  'ruler.c',
+  'tokens.c',
+)
+subdir('bpe')
+subdir('cache')
+subdir('models')
 subdir('normalizers')
-subdir('splitting')
 subdir('parts')
+subdir('patterns')
+subdir('regex')
+subdir('splitting')
+subdir('unicode')

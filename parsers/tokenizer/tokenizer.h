@@ -8,6 +8,8 @@
 
 #include "parsers/tokenizer/parts/vocabulary.h"
 
+#define HR_TOKENIZER_MAX_BYTES (1 << 30) /* of the file */
+
 typedef struct hr_tokenizer hr_tokenizer;
 
 /* For a step: loads a file, or the tokenizer.json of a folder, through the reader's filesystem, and
@@ -23,8 +25,21 @@ hr_status hr_tokenizer_load(hr_bytes json, const hr_settings *settings, hr_token
 /* Accepts NULL. Its encoders must be freed first. */
 void hr_tokenizer_free(hr_tokenizer *tokenizer);
 
-/* The attribute of a field of ids. Its text is the path that the step was given, and its number is
- * hr_tokenizer_id_limit(). */
+/* The two halves of hr_tokenizer_bind(), for a step that also takes files of another kind. Zeroed
+ * is empty. Free it after a failure too. */
+typedef struct hr_tokenizer_file {
+    hr_buf path, text;
+    bool in_folder; /* the path that was given named its folder */
+} hr_tokenizer_file;
+
+hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
+                                 hr_tokenizer_file *file, hr_error *err);
+hr_status hr_tokenizer_bind_file(hr_binder *binder, const hr_tokenizer_file *file,
+                                 hr_tokenizer **tokenizer, hr_error *err);
+void hr_tokenizer_file_free(hr_tokenizer_file *file);
+
+/* The attribute of a field of ids. Its object is the tokenizer, its text the path that the step was
+ * given, and its number the largest id that the field can hold, plus one. */
 #define HR_TOKENIZER_ATTRIBUTE "tokenizer"
 
 /* The largest id that it can give, plus one. */
@@ -33,6 +48,12 @@ uint32_t hr_tokenizer_id_limit(const hr_tokenizer *tokenizer);
 uint32_t hr_tokenizer_find(const hr_tokenizer *tokenizer, hr_bytes token);
 /* As `id_to_token`. Its `data` is NULL if no token has that id. */
 hr_bytes hr_tokenizer_token(const hr_tokenizer *tokenizer, uint32_t id);
+
+/* Whether the post-processor puts this id first, or last. */
+bool hr_tokenizer_starts_with(const hr_tokenizer *tokenizer, int64_t id);
+bool hr_tokenizer_ends_with(const hr_tokenizer *tokenizer, int64_t id);
+/* Tells the user of the truncation and the padding that the file has, if any. */
+void hr_tokenizer_note_lengths(const hr_tokenizer *tokenizer, const char *remedy, hr_notes *notes);
 
 typedef struct hr_added_token {
     hr_bytes text;

@@ -107,3 +107,12 @@ hr_status hr_config_choice(const hr_json_token *object, const char *key, const c
     *value = index;
     return HR_OK;
 }
+
+hr_status hr_config_refuse_type(const hr_json_token *component, hr_error *err)
+{
+    const hr_json_token *type;
+    hr_status status = hr_config_require(component, "type", HR_JSON_STRING, &type, err);
+    if (status) return status;
+    return hr_fail(err, HR_EINVAL, "the type %s is not supported",
+                   hr_quote(type->text.data, type->text.size).text);
+}

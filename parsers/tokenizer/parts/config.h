@@ -51,3 +51,13 @@ hr_status hr_config_text(const hr_json_token *object, const char *key, hr_arena 
 /* A member that must be there, and of that kind. */
 hr_status hr_config_require(const hr_json_token *object, const char *key, hr_json_kind kind,
                             const hr_json_token **member, hr_error *err);
+
+/* Fails with a message that names the component's type as one that we lack. */
+hr_status hr_config_refuse_type(const hr_json_token *component, hr_error *err);
+
+/* Returns `status`. If that is a failure, its message now starts with `name`. */
+static inline hr_status hr_config_within(const char *name, hr_status status, hr_error *err)
+{
+    if (status) hr_error_prefix(err, "%s", name);
+    return status;
+}

@@ -25,4 +25,5 @@ typedef struct hr_token_model {
                         hr_buf *ids, hr_error *err);
 } hr_token_model;
 
-extern const hr_token_model hr_model_bpe, hr_model_unigram, hr_model_word_piece;
+extern const hr_token_model hr_model_bpe, hr_model_unigram, hr_model_word_level,
+    hr_model_word_piece;

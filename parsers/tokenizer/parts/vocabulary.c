@@ -3,6 +3,8 @@
 /* A slot is 0, or a few bits of the hash above a token's number plus one. */
 #define NUMBER_BITS 25
 #define NUMBER_MASK ((1u << NUMBER_BITS) - 1)
+/* Tables by id would otherwise let a tiny file take much memory. */
+#define MOST_UNUSED_IDS (1 << 20)
 
 static inline uint64_t fold(uint64_t hash, uint64_t word)
 {
@@ -48,13 +50,13 @@ hr_bytes hr_vocabulary_text(const hr_vocabulary *vocabulary, uint32_t id)
     return hr_token_text(vocabulary, &vocabulary->tokens[vocabulary->by_id[id] - 1]);
 }
 
-static uint32_t id_from(const hr_json_token *number)
+uint32_t hr_token_id_from(const hr_json_token *number)
 {
     if (number->kind != HR_JSON_INTEGER || number->text.size > 8 || number->text.data[0] == '-')
         return HR_NO_TOKEN;
     uint32_t id = 0;
     for (size_t i = 0; i < number->text.size; i++) id = 10 * id + (number->text.data[i] - '0');
-    return id;
+    return id < HR_TOKEN_ID_LIMIT ? id : HR_NO_TOKEN;
 }
 
 /* Checks each entry's form, and counts them and their bytes. */
@@ -85,8 +87,8 @@ static hr_status copy_tokens(hr_vocabulary *self, const hr_json_token *json, hr_
     uint32_t number = 0, offset = 0;
     HR_CONFIG_EACH (item, json) {
         hr_bytes token = item[scored].text;
-        uint32_t id = scored ? number : id_from(item + 1);
-        if (id >= HR_TOKEN_ID_LIMIT)
+        uint32_t id = scored ? number : hr_token_id_from(item + 1);
+        if (id == HR_NO_TOKEN)
             return hr_fail(err, HR_EINVAL, "the id of the token %s must be from 0 to %d",
                            hr_quote(token.data, token.size).text, HR_TOKEN_ID_LIMIT - 1);
         memcpy(text + offset, token.data, token.size);
@@ -94,7 +96,9 @@ static hr_status copy_tokens(hr_vocabulary *self, const hr_json_token *json, hr_
         offset += (uint32_t)token.size;
         self->id_limit = HR_MAX(self->id_limit, id + 1);
     }
-    return HR_OK;
+    if (self->id_limit <= self->count + MOST_UNUSED_IDS) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "vocab passes the limit of %d ids that have no token",
+                   MOST_UNUSED_IDS);
 }
 
 hr_status hr_vocabulary_load(hr_vocabulary *vocabulary, const hr_json_token *json, hr_arena *arena,

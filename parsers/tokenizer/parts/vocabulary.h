@@ -27,6 +27,9 @@ typedef struct hr_vocabulary {
 hr_status hr_vocabulary_load(hr_vocabulary *vocabulary, const hr_json_token *json, hr_arena *arena,
                              hr_error *err);
 
+/* HR_NO_TOKEN unless it is an integer that may be an id. */
+uint32_t hr_token_id_from(const hr_json_token *number);
+
 /* The id, or HR_NO_TOKEN. HR_PAD readable bytes must follow the text. */
 uint32_t hr_vocabulary_find(const hr_vocabulary *vocabulary, hr_bytes text);
 /* Its `data` is NULL if no token has that id. */

@@ -1,0 +1,69 @@
+/* Finding and reading a tokenizer's file. */
+#include "io/files/local.h"
+#include "io/files/url.h"
+#include "io/text/encoding.h"
+#include "parsers/tokenizer/engine.h"
+
+hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
+                                 hr_tokenizer_file *file, hr_error *err)
+{
+    size_t length = strlen(path);
+    bool has_slash = length && path[length - 1] == '/';
+    file->in_folder =
+        hr_is_url(path) ? has_slash : hr_local_kind(settings->filesystem, path) == HR_FOLDER;
+    const char *name = !file->in_folder ? "" : has_slash ? "tokenizer.json" : "/tokenizer.json";
+    if (!hr_buf_printf(&file->path, "%s%s", path, name)) return hr_no_memory(err);
+    return hr_read_whole_text(settings->filesystem, (const char *)file->path.data,
+                              HR_TOKENIZER_MAX_BYTES, &file->text, err);
+}
+
+void hr_tokenizer_file_free(hr_tokenizer_file *file)
+{
+    hr_buf_free(&file->path);
+    hr_buf_free(&file->text);
+}
+
+/* For messages, which show no secret of a URL. */
+static const char *name_of(const hr_tokenizer_file *file, const hr_settings *settings)
+{
+    const char *path = (const char *)file->path.data, *name = "the tokenizer";
+    if (!hr_is_url(path)) return path;
+    return hr_url_name(settings->filesystem, path, true, &name, NULL) ? "the tokenizer" : name;
+}
+
+static hr_status load_file(const hr_tokenizer_file *file, const hr_settings *settings,
+                           hr_tokenizer **tokenizer, hr_error *err)
+{
+    hr_status status =
+        hr_tokenizer_load((hr_bytes){file->text.data, file->text.size}, settings, tokenizer, err);
+    return status ? hr_config_within(name_of(file, settings), status, err) : HR_OK;
+}
+
+hr_status hr_tokenizer_bind_file(hr_binder *binder, const hr_tokenizer_file *file,
+                                 hr_tokenizer **tokenizer, hr_error *err)
+{
+    hr_bind_content(binder, (hr_bytes){file->text.data, file->text.size});
+    return load_file(file, hr_bind_settings(binder), tokenizer, err);
+}
+
+hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **tokenizer,
+                            hr_error *err)
+{
+    *tokenizer = NULL;
+    hr_tokenizer_file file = {0};
+    hr_status status = hr_tokenizer_file_read(path, hr_bind_settings(binder), &file, err);
+    if (!status) status = hr_tokenizer_bind_file(binder, &file, tokenizer, err);
+    hr_tokenizer_file_free(&file);
+    return status;
+}
+
+hr_status hr_tokenizer_open(const char *path, const hr_settings *settings, hr_tokenizer **tokenizer,
+                            hr_error *err)
+{
+    *tokenizer = NULL;
+    hr_tokenizer_file file = {0};
+    hr_status status = hr_tokenizer_file_read(path, settings, &file, err);
+    if (!status) status = load_file(&file, settings, tokenizer, err);
+    hr_tokenizer_file_free(&file);
+    return status;
+}

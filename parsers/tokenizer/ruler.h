@@ -1,0 +1,23 @@
+/* Follows places in a passage through components, which keep no offsets so that they are fast. A
+ * place lies as far into the result as the result of the text before it is long. */
+#pragma once
+
+#include "parsers/tokenizer/engine.h"
+
+typedef enum hr_ruler_unit {
+    HR_NORMALIZED_BYTES, /* measuring overwrites the encoder's normalized text */
+    HR_TOKEN_WIDTHS      /* of a normalized passage, as hr_token_width() gives them */
+} hr_ruler_unit;
+
+/* Set the first three members, and zero the rest. */
+typedef struct hr_ruler {
+    hr_token_encoder *encoder;
+    hr_passage passage;
+    hr_ruler_unit unit;
+    size_t start;          /* of the text that is measured */
+    ptrdiff_t left_out;    /* what the text before that adds */
+    size_t offset, result; /* of the last call */
+} hr_ruler;
+
+/* Offsets must not descend, and then neither do the results. */
+hr_status hr_ruler_measure(hr_ruler *ruler, size_t offset, size_t *result, hr_error *err);
