@@ -70,6 +70,7 @@ class Result:
     passed: int = 0
     failed: int = 0
     skip_reasons: list[str] = field(default_factory=list)
+    failed_names: list[str] = field(default_factory=list)
     output: str = ""
 
     def __str__(self) -> str:
@@ -128,15 +129,16 @@ def run_criterion(command: list[str], folder: Path, env: dict[str, str]) -> Resu
     with tempfile.NamedTemporaryFile("r", errors="replace") as report:
         # Each core has a program of its own. A second job only keeps the last ones from idling.
         status, output = run([*command, "--jobs=2", f"--tap={report.name}"], folder, env)
-        verdicts = re.findall(r"(?m)^(ok|not ok) - \w+::\w+(.*)", report.read())
+        verdicts = re.findall(r"(?m)^(ok|not ok) - (\w+::\w+)(.*)", report.read())
     result = Result(output=output)
-    for verdict, rest in verdicts:
+    for verdict, name, rest in verdicts:
         if "# SKIP" in rest:
             result.skip_reasons.append(rest.partition("# SKIP")[2].strip())
         elif verdict == "ok":
             result.passed += 1
         else:
             result.failed += 1
+            result.failed_names.append(name + rest)
     # A leak is found after its test has passed, and shows only in the exit status.
     if status or not verdicts:
         result.failed = max(result.failed, 1)
@@ -168,6 +170,7 @@ def run_pytest(file: str) -> Result:
         skipped = case.find("skipped")
         if {child.tag for child in case} & {"failure", "error"}:
             result.failed += 1
+            result.failed_names.append(case.get("name", ""))
         elif skipped is not None:
             result.skip_reasons.append(skip_reason(skipped))
         else:
@@ -231,6 +234,13 @@ def run_job(job: Job) -> tuple[Result, str]:
     return result, "\n".join(lines)
 
 
+def failure_summary(job: Job, result: Result) -> str:
+    """Enough to find a rare failure again, where only the end of a log is kept."""
+    reasons = re.findall(r"(?m)^(?:\[----\]|E  |waited in vain|SUMMARY:).*", result.output)
+    details = [f"    {line[:300]}" for line in result.failed_names[:5] + reasons[:5]]
+    return "\n".join([f"FAILED: ./dev test {job.stage} --only {job.name}", *details])
+
+
 def run_side_by_side(jobs: Iterable[Job]) -> int:
     """Prints each result as it comes, and gives the exit status."""
     total, failures = Result(), []
@@ -244,14 +254,14 @@ def run_side_by_side(jobs: Iterable[Job]) -> int:
             total.failed += result.failed
             total.skip_reasons += result.skip_reasons
             if result.failed:
-                failures.append(futures[future])
+                failures.append((futures[future], result))
     finally:
         # Ctrl-C does not reach the commands, since each has a session of its own.
         pool.shutdown(wait=False, cancel_futures=True)
         for group in list(running):
             end_group(group)
-    for job in failures:
-        print(f"FAILED: ./dev test {job.stage} --only {job.name}")
+    for job, result in failures:
+        print(failure_summary(job, result))
     print(total)
     return 1 if total.failed or not (total.passed or total.skip_reasons) else 0
 

@@ -73,6 +73,20 @@ def test_a_failure_among_passes_fails_the_run(tmp_path, make, code, status):
     assert run_tests.run_side_by_side([passing, make(tmp_path, code), passing]) == status
 
 
+@pytest.mark.parametrize(
+    ("make", "code", "name"),
+    [
+        (python_job, "def test_one(): assert 0, 'the cause'", "test_one"),
+        (c_job, 'cr_assert(0, "the cause");', "made::one"),
+    ],
+)
+def test_the_end_of_a_run_names_each_failure_and_its_cause(tmp_path, capsys, make, code, name):
+    run_tests.run_side_by_side([make(tmp_path, code)])
+    summary = capsys.readouterr().out.partition("FAILED: ./dev test")[2]
+    assert name in summary
+    assert "the cause" in summary
+
+
 def test_a_run_without_tests_fails():
     assert run_tests.run_side_by_side([]) == 1
 
