@@ -72,11 +72,30 @@ static bool parse_int32(hr_bytes text, int32_t *value)
     return *value == wide;
 }
 
+typedef union number {
+    int32_t whole;
+    double real;
+} number;
+
+/* No integer stands for a null, and the first release read such data sets. So they get floats. */
+static hr_field field_of_numbers(const char *name, hr_bytes *values, number *numbers, size_t files)
+{
+    hr_dtype dtype = HR_INT32;
+    for (size_t file = 0; file < files; file++)
+        if (!values[file].data) dtype = HR_FLOAT64;
+    for (size_t file = 0; file < files; file++) {
+        if (!values[file].data) continue;
+        if (dtype == HR_FLOAT64) numbers[file] = (number){.real = numbers[file].whole};
+        values[file] = (hr_bytes){(uint8_t *)&numbers[file], hr_item_size(dtype)};
+    }
+    return hr_scalar_field(name, dtype);
+}
+
 static hr_status finish_key(const search *job, const struct found_key *found, hr_buf *keys,
                             hr_error *err)
 {
     hr_bytes *values = found->values;
-    int32_t *numbers = hr_arena_calloc(job->arena, job->files, sizeof *numbers);
+    number *numbers = hr_arena_calloc(job->arena, job->files, sizeof *numbers);
     if (!numbers) return hr_no_memory(err);
     bool are_numbers = true, any = false, agree = true;
     for (size_t file = 0; file < job->files; file++) {
@@ -84,15 +103,13 @@ static hr_status finish_key(const search *job, const struct found_key *found, hr
         if (!values[file].data) continue;
         agree = agree && values[0].data && hr_bytes_equal(values[file], values[0]);
         any = true;
-        are_numbers &= parse_int32(values[file], &numbers[file]);
+        are_numbers &= parse_int32(values[file], &numbers[file].whole);
     }
-    are_numbers &= any;
-    for (size_t file = 0; are_numbers && file < job->files; file++)
-        if (values[file].data)
-            values[file] = (hr_bytes){(uint8_t *)&numbers[file], sizeof *numbers};
     const char *name = (const char *)found->name.data;
-    hr_partition_key key = {are_numbers ? hr_scalar_field(name, HR_INT32) : hr_bytes_field(name),
-                            values, !found->is_below && (agree || found->files < job->files)};
+    hr_field field = are_numbers && any ? field_of_numbers(name, values, numbers, job->files)
+                                        : hr_bytes_field(name);
+    hr_partition_key key = {field, values,
+                            !found->is_below && (agree || found->files < job->files)};
     return hr_buf_append(keys, &key, sizeof key) ? HR_OK : hr_no_memory(err);
 }
 

@@ -4,7 +4,7 @@
 #include "core/source/source.h"
 
 typedef struct hr_partition_key {
-    hr_field field;         /* int32 if every value is one, as in pyarrow; else bytes */
+    hr_field field;         /* int32 if every value is one, float64 with nulls; else bytes */
     const hr_bytes *values; /* by file, as the field holds them; `data` is NULL for a null */
     /* It lies above the folder that was named, and all files agree in it or some lack it. So it
      * is more likely the name of a run or of one chosen partition than a column. */

@@ -3,6 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/half.h"
 
+#include <float.h>
+
 static bool is_signed(hr_dtype dtype)
 {
     return dtype == HR_INT8 || dtype == HR_INT16 || dtype == HR_INT32 || dtype == HR_INT64;
@@ -49,6 +51,21 @@ static void store_real(hr_dtype dtype, double value, uint8_t *to)
         hr_store_le16(to, hr_to_float16((float)value));
 }
 
+/* Only an integer of 64 bits can have more digits than the float that stands for it. */
+static bool is_exact_as_real(hr_dtype dtype, const uint8_t *at)
+{
+    if (dtype != HR_INT64 && dtype != HR_UINT64) return true;
+    uint64_t size = hr_load_le64(at);
+    if (dtype == HR_INT64 && (int64_t)size < 0) size = -size;
+    return !size || size >> __builtin_ctzll(size) < (uint64_t)1 << DBL_MANT_DIG;
+}
+
+static bool widen_to_real(hr_widening how, const uint8_t *from, uint8_t *to)
+{
+    store_real(how.to, real_at(how.from, from), to);
+    return is_exact_as_real(how.from, from);
+}
+
 static bool widen_integer(hr_widening how, const uint8_t *from, uint8_t *to)
 {
     int64_t value = hr_integer_at(how.from, from, 0);
@@ -68,10 +85,9 @@ bool hr_widen(hr_widening how, const void *from, void *to, size_t count)
     const uint8_t *in = from;
     uint8_t *out = to;
     for (size_t i = 0; i < count; i++, in += from_size, out += to_size) {
-        if (hr_dtype_is_float(how.to))
-            store_real(how.to, real_at(how.from, in), out);
-        else if (!widen_integer(how, in, out))
-            return false;
+        bool fits =
+            hr_dtype_is_float(how.to) ? widen_to_real(how, in, out) : widen_integer(how, in, out);
+        if (!fits) return false;
     }
     return true;
 }

@@ -11,6 +11,6 @@ typedef struct hr_widening {
 /* The type that pyarrow's permissive promotion gives two types, or 0 if it has none. */
 hr_dtype hr_wider_dtype(hr_dtype a, hr_dtype b);
 
-/* Neither side needs to be aligned. False if a value does not fit: only a time, or a uint64 that
- * becomes an int64, can fail to. */
+/* Neither side needs to be aligned. False if a value does not fit: only a time, a uint64 that
+ * becomes an int64, or an integer of 64 bits that becomes a float can fail to. */
 bool hr_widen(hr_widening how, const void *from, void *to, size_t count);

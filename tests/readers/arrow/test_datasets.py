@@ -126,6 +126,24 @@ def test_a_key_above_only_some_sources_is_no_field(folder):
     assert folder.read("fill=0", source=both) == {"a": [1, 3], "lr": [5, 0]}
 
 
+def test_a_null_among_integer_keys_is_nan(folder):
+    folder.write("year=2024/0", {"a": [1]})
+    folder.write("year=__HIVE_DEFAULT_PARTITION__/0", {"a": [2]})
+    years = folder.dump(folder.path)["year"]
+    assert years.dtype == np.float64
+    np.testing.assert_equal(years, [2024, np.nan])
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.uint64()], ids=str)
+def test_an_integer_beside_floats_is_never_rounded(folder, kind):
+    exact = [0, 2**53 - 1, 2**53, 2**62 + 2**10] + ([-(2**63), -3] if kind == pa.int64() else [])
+    folder.write(0, {"n": pa.array(exact, kind)})
+    folder.write(1, {"n": [0.5]})
+    assert folder.read() == {"n": [*exact, 0.5]}
+    folder.write(0, {"n": pa.array([2**53 + 1], kind)})
+    assert "column 'n' has a number that does not fit the float64" in folder.said(status=1)
+
+
 def test_by_products_do_not_outweigh_the_data(folder):
     folder.write(0, {"a": [1]})
     (folder.path / "_logs").mkdir()
