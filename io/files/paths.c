@@ -2,6 +2,7 @@
 
 #include "core/base/fault.h"
 #include "core/base/number.h"
+#include "core/base/sorting.h"
 #include "io/files/local.h"
 #include "io/files/url.h"
 
@@ -39,12 +40,6 @@ typedef struct search {
 static bool is_folder_path(const char *path)
 {
     return path[strlen(path) - 1] == '/';
-}
-
-static int by_bytes(const void *a, const void *b)
-{
-    /* An hr_path starts with its text, so this sorts those too. */
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* A broken link counts as a file, so that it is reported. */
@@ -117,7 +112,7 @@ static hr_status list(search *job, const char *prefix, const char *pattern, list
     size_t count = HR_BUF_COUNT(into->entries, char *);
     char *kept = hr_arena_alloc(job->arena, job->text.size);
     if (!kept || !entries) return hr_no_memory(job->err);
-    qsort(entries, count, sizeof *entries, by_bytes);
+    qsort(entries, count, sizeof *entries, hr_compare_strings);
     /* Kept in order, since every later pass over a large folder would otherwise miss the cache. */
     for (size_t i = 0; i < count; i++) {
         const char *path = entries[i];
@@ -253,17 +248,18 @@ static hr_status expand_braces(search *job, const char *pattern)
     return rc;
 }
 
+/* An hr_path starts with its text, and so compares like a string. */
 static void sort_without_repeats(hr_buf *paths, size_t from)
 {
     hr_path *items = HR_BUF_ITEMS(*paths, hr_path);
     size_t count = HR_BUF_COUNT(*paths, hr_path), kept = from + 1;
     for (size_t i = from + 1; i < count; i++) {
-        if (by_bytes(&items[i - 1], &items[i]) <= 0) continue;
-        qsort(items + from, count - from, sizeof *items, by_bytes);
+        if (hr_compare_strings(&items[i - 1], &items[i]) <= 0) continue;
+        qsort(items + from, count - from, sizeof *items, hr_compare_strings);
         break;
     }
     for (size_t i = from + 1; i < count; i++)
-        if (by_bytes(&items[kept - 1], &items[i])) items[kept++] = items[i];
+        if (hr_compare_strings(&items[kept - 1], &items[i])) items[kept++] = items[i];
     paths->size = kept * sizeof *items;
 }
 

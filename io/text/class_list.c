@@ -1,6 +1,7 @@
 #include "io/text/class_list.h"
 
 #include "core/base/buf.h"
+#include "core/base/sorting.h"
 
 #include <stdlib.h>
 
@@ -45,17 +46,12 @@ hr_status hr_class_list_parse(const char *path, hr_bytes content, hr_arena *aren
     return rc || items ? rc : hr_no_memory(err);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 hr_status hr_class_list_check(hr_strings classes, hr_arena *arena, hr_error *err)
 {
     const char **sorted = hr_arena_calloc(arena, classes.count, sizeof *sorted);
     if (!sorted) return hr_no_memory(err);
     memcpy(sorted, classes.items, classes.count * sizeof *sorted);
-    qsort(sorted, classes.count, sizeof *sorted, by_name);
+    qsort(sorted, classes.count, sizeof *sorted, hr_compare_strings);
     for (size_t i = 1; i < classes.count; i++)
         if (strcmp(sorted[i - 1], sorted[i]) == 0)
             return hr_fail(err, HR_EINVAL, "%s is named twice",

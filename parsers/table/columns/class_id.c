@@ -1,5 +1,6 @@
 /* Classes are told by their names, or in a field of numbers by their whole values. */
 #include "core/base/number.h"
+#include "core/base/sorting.h"
 #include "core/step/missing.h"
 #include "io/text/class_list.h"
 #include "io/text/spelling.h"
@@ -73,11 +74,6 @@ static hr_status take_options(class_id *step, hr_binder *binder, hr_error *err)
     return status;
 }
 
-static int by_bytes(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Of whole numbers in their shortest form. */
 static int by_value(const void *a, const void *b)
 {
@@ -122,7 +118,7 @@ static hr_status list_values(const hr_column_stats *column, hr_arena *arena, hr_
         items[i] = hr_arena_strndup(arena, (const char *)text.data, text.size);
         if (!items[i]) return hr_no_memory(err);
     }
-    qsort(items, count, sizeof *items, column->is_text ? by_bytes : by_value);
+    qsort(items, count, sizeof *items, column->is_text ? hr_compare_strings : by_value);
     *names = (hr_strings){items, count};
     return HR_OK;
 }
