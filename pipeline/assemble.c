@@ -1,6 +1,7 @@
 /* From options to a running pipeline. Each part is made once. Only two things are added to a part
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
 #include "io/files/local.h"
+#include "pipeline/options/launcher.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/stratify.h"
 #include "pipeline/plan/whole_order.h"
@@ -31,10 +32,11 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
                                 /* Packing pads with zeros, which a table would change. */
                                 .defers = destination.expands && !values->pack_length,
                                 .meta = values->meta,
-                                .valid = values->world_size || values->steps_per_epoch ||
+                                .valid = values->world_size || values->virtual_ranks ||
+                                         values->steps_per_epoch ||
                                          options->last_batch == HR_LAST_PAD,
-                                .stacks = values->batch_size > 1 || values->bucket_size ||
-                                          values->pack_length,
+                                .stacks = values->batch_size > 1 || values->virtual_ranks > 1 ||
+                                          values->bucket_size || values->pack_length,
                                 .skips = options->skips};
     hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
     /* A step may have been the first to read a URL. */
@@ -42,20 +44,43 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     return !rc && pipeline->chain.names_urls ? hr_origin_serve_urls(&pipeline->origin, err) : rc;
 }
 
-static hr_status start_engine(hr_pipeline *pipeline, const hr_resolved_options *options,
-                              const hr_allocator *allocator, hr_error *err)
+static hr_status make_strands(hr_pipeline *pipeline, const hr_strand_request *request,
+                              hr_error *err)
 {
-    hr_engine_options engine = {.pool = pipeline->pool,
-                                .network = pipeline->origin.network,
-                                .selection = &pipeline->plan.selection,
-                                .batching = &pipeline->plan.batching,
-                                .chain = &pipeline->chain,
-                                .allocator = allocator,
-                                .prefetch = options->values.prefetch,
-                                .memory = hr_budget_rest(options->settings->budget),
-                                .skips = options->skips,
-                                .watched = options->values.timeout > 0};
-    return hr_engine_create(&engine, &pipeline->engine, err);
+    int64_t count = request->options->strands;
+    pipeline->strands = hr_arena_calloc(&pipeline->arena, (size_t)count, sizeof *pipeline->strands);
+    if (!pipeline->strands) return hr_no_memory(err);
+    pipeline->strand_count = count;
+    hr_status rc = HR_OK;
+    for (int64_t i = 0; !rc && i < count; i++)
+        rc = hr_strand_plan(pipeline->strands, i, request, err);
+    if (!rc) rc = hr_chain_start(&pipeline->chain, err);
+    for (int64_t i = 0; !rc && i < count; i++)
+        rc = hr_strand_make_engine(&pipeline->strands[i], request, err);
+    return rc;
+}
+
+/* A group is needed wherever a reader's position is more than one hr_position. */
+static hr_status group_strands(hr_pipeline *pipeline, const hr_reader_options *values,
+                               const hr_allocator *allocator, hr_error *err)
+{
+    int64_t count = pipeline->strand_count, width = hr_strand_width(pipeline->strands);
+    bool are_virtual = values->virtual_ranks != 0;
+    if (!are_virtual && width == 1) return HR_OK;
+    pipeline->states.ranks =
+        (hr_own_ranks){.first = values->rank * count,
+                       .count = count,
+                       .total = are_virtual ? values->virtual_ranks : values->world_size,
+                       .width = width,
+                       .are_virtual = are_virtual};
+    pipeline->group = hr_rank_group_create(&(hr_rank_group_options){
+        .strands = pipeline->strands,
+        .count = count,
+        .allocator = allocator,
+        /* Only a double buffer brings an allocator. */
+        .lead = allocator ? values->prefetch + 1 : 0,
+        .keeps_epoch = are_virtual && pipeline->strands->plan.batching.spans_epochs});
+    return pipeline->group ? HR_OK : hr_no_memory(err);
 }
 
 /* Whether a step recalls samples from a file that the chain names. */
@@ -98,19 +123,26 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (!rc) rc = hr_plan_whole_order(&options, origin, &whole, err);
     if (!rc) rc = compile_chain(pipeline, &options, destination, err);
     if (!rc && options.values.stratify) rc = hr_stratify(&options, &pipeline->chain, &whole, err);
-    if (!rc)
-        rc = hr_reading_plan_make(&pipeline->plan, &options, origin, &whole, &pipeline->chain, err);
-    if (!rc) rc = hr_chain_start(&pipeline->chain, err);
-    if (!rc) rc = start_engine(pipeline, &options, destination.allocator, err);
+    if (rc) return rc;
+    hr_note_unshared(&options.values, options.settings->notes);
+    rc = make_strands(pipeline,
+                      &(hr_strand_request){.options = &options,
+                                           .whole = &whole,
+                                           .origin = origin,
+                                           .chain = &pipeline->chain,
+                                           .pool = pipeline->pool,
+                                           .allocator = destination.allocator},
+                      err);
     if (rc) return rc;
 
     pipeline->states = (hr_state_keeper){.sources = &origin->plan,
                                          .format = origin->format,
                                          .corrected_at_open = hr_corrections_made(corrections),
                                          .binder = &pipeline->chain.binder,
-                                         .selection = &pipeline->plan.selection,
-                                         .batching = &pipeline->plan.batching};
-    return hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
+                                         .selection = &pipeline->strands->plan.selection,
+                                         .batching = &pipeline->strands->plan.batching};
+    rc = group_strands(pipeline, &options.values, destination.allocator, err);
+    return rc ? rc : hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
 }
 
 hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
@@ -127,8 +159,10 @@ hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *a
 void hr_pipeline_take_apart(hr_pipeline *pipeline)
 {
     hr_finder_free(&pipeline->finder);
-    hr_engine_free(pipeline->engine);
-    hr_reading_plan_free(&pipeline->plan);
+    hr_buf_free(&pipeline->states.text);
+    hr_rank_group_free(pipeline->group);
+    if (pipeline->strand_count) hr_strand_hang_up(pipeline->strands);
+    for (int64_t i = pipeline->strand_count; i--;) hr_strand_free(&pipeline->strands[i]);
     hr_chain_free(&pipeline->chain);
     hr_seek_stores_free(&pipeline->seek_stores);
     hr_origin_close(&pipeline->origin);

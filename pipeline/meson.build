@@ -5,7 +5,6 @@ library_sources += files(
   'pipeline.c',
   'reader.c',
   'released_names.c',
-  'state.c',
   'statistics.c',
 )
 
@@ -17,4 +16,6 @@ subdir('lookup')
 subdir('open')
 subdir('options')
 subdir('plan')
+subdir('ranks')
+subdir('state')
 subdir('tools')

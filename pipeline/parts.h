@@ -5,8 +5,8 @@
 #include "pipeline/lookup/finder.h"
 #include "pipeline/open/seek_stores.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/plan/plan.h"
-#include "pipeline/state.h"
+#include "pipeline/ranks/group.h"
+#include "pipeline/state/state.h"
 #include "pipeline/statistics.h"
 
 struct hr_pipeline {
@@ -20,8 +20,9 @@ struct hr_pipeline {
     hr_settings step_settings;
     hr_seek_stores seek_stores;
     hr_chain chain;
-    hr_reading_plan plan;
-    hr_engine *engine;
+    hr_strand *strands;
+    int64_t strand_count;
+    hr_rank_group *group; /* NULL where one strand's engine is the stage */
     hr_state_keeper states;
     hr_statistics statistics;
     hr_finder finder;

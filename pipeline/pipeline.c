@@ -13,19 +13,24 @@ static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result
 {
     hr_pipeline *pipeline = (hr_pipeline *)stage;
     hr_status rc = hr_trace_status(pipeline->trace, err);
-    return rc ? rc : hr_engine_next(pipeline->engine, deadline, result, err);
+    if (rc) return rc;
+    return pipeline->group ? hr_rank_group_next(pipeline->group, deadline, result, err)
+                           : hr_engine_next(pipeline->strands->engine, deadline, result, err);
 }
 
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
 {
-    (void)err;
-    hr_engine_seek(((hr_pipeline *)stage)->engine, position);
+    hr_pipeline *pipeline = (hr_pipeline *)stage;
+    if (pipeline->group) return hr_rank_group_seek(pipeline->group, position, err);
+    hr_engine_seek(pipeline->strands->engine, position);
     return HR_OK;
 }
 
 static hr_position position(const hr_stage *stage)
 {
-    return hr_engine_position(((const hr_pipeline *)stage)->engine);
+    const hr_pipeline *pipeline = (const hr_pipeline *)stage;
+    return pipeline->group ? hr_rank_group_position(pipeline->group)
+                           : hr_engine_position(pipeline->strands->engine);
 }
 
 static void close_pipeline(hr_stage *stage)
@@ -88,34 +93,43 @@ hr_stage *hr_pipeline_stage(hr_pipeline *pipeline)
 void hr_pipeline_hang_up(hr_pipeline *pipeline)
 {
     hr_remote_interrupt(pipeline->origin.network.remote, true);
+    hr_strand_hang_up(pipeline->strands);
 }
 
 void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 {
-    hr_engine_blame(pipeline->engine, err);
+    hr_strand *awaited =
+        pipeline->group ? hr_rank_group_awaited(pipeline->group) : pipeline->strands;
+    hr_engine_blame(awaited->engine, err);
 }
 
 const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
                                     hr_error *err)
 {
-    hr_engine_begin_side_read(pipeline->engine);
-    const char *state = hr_state_write(&pipeline->states, position, err);
-    hr_engine_end_side_read(pipeline->engine);
+    hr_rank_group *group = pipeline->group;
+    if (group && hr_rank_group_recall(group, position, err)) return NULL;
+    hr_engine_begin_side_read(pipeline->strands->engine);
+    const char *state =
+        hr_state_write(&pipeline->states, position, group ? hr_rank_group_list(group) : NULL, err);
+    hr_engine_end_side_read(pipeline->strands->engine);
     return state;
 }
 
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,
                                  hr_error *err)
 {
-    hr_engine_begin_side_read(pipeline->engine);
-    hr_status rc = hr_state_read(&pipeline->states, state, position, err);
-    hr_engine_end_side_read(pipeline->engine);
+    hr_rank_group *group = pipeline->group;
+    hr_engine_begin_side_read(pipeline->strands->engine);
+    hr_status rc = hr_state_read(&pipeline->states, state, position,
+                                 group ? hr_rank_group_list(group) : NULL, err);
+    hr_engine_end_side_read(pipeline->strands->engine);
+    if (!rc && group) position->ticket = hr_rank_group_remember(group);
     return rc;
 }
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
 {
-    return hr_most_batches(&pipeline->plan, &pipeline->chain);
+    return hr_most_batches(&pipeline->strands->plan, &pipeline->chain);
 }
 
 hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline)
@@ -125,13 +139,19 @@ hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline)
 
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err)
 {
-    return hr_count_batches(&pipeline->plan, &pipeline->chain, batches, err);
+    return hr_count_batches(&pipeline->strands->plan, &pipeline->chain, batches, err);
 }
 
 int64_t hr_pipeline_records(const hr_pipeline *pipeline)
 {
-    int64_t count = hr_selection_count(&pipeline->plan.selection);
-    return count < 0 ? -1 : hr_own_positions(&pipeline->plan.batching, count);
+    int64_t records = 0;
+    for (int64_t i = 0; i < pipeline->strand_count; i++) {
+        const hr_reading_plan *plan = &pipeline->strands[i].plan;
+        int64_t count = hr_selection_count(&plan->selection);
+        if (count < 0) return -1;
+        records += hr_own_positions(&plan->batching, count);
+    }
+    return records;
 }
 
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
@@ -144,33 +164,33 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
 
 bool hr_pipeline_takes_indices(const hr_pipeline *pipeline)
 {
-    return pipeline->plan.takes_indices;
+    return pipeline->strands->plan.takes_indices;
 }
 
 hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices, size_t count,
                                   hr_error *err)
 {
-    hr_engine_halt(pipeline->engine);
-    return hr_reading_plan_set_indices(&pipeline->plan, indices, count, hr_pipeline_notes(pipeline),
-                                       err);
+    hr_engine_halt(pipeline->strands->engine);
+    return hr_reading_plan_set_indices(&pipeline->strands->plan, indices, count,
+                                       hr_pipeline_notes(pipeline), err);
 }
 
 hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch, hr_batch **batch,
                              hr_error *err)
 {
-    hr_engine_begin_side_read(pipeline->engine);
-    hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->plan.selection, &pipeline->finder,
-                                     index, epoch, batch, err);
-    hr_engine_end_side_read(pipeline->engine);
+    hr_engine_begin_side_read(pipeline->strands->engine);
+    hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->strands->plan.selection,
+                                     &pipeline->finder, index, epoch, batch, err);
+    hr_engine_end_side_read(pipeline->strands->engine);
     return rc;
 }
 
 hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
                               hr_error *err)
 {
-    hr_engine_begin_side_read(pipeline->engine);
+    hr_engine_begin_side_read(pipeline->strands->engine);
     hr_status rc = hr_collect_field(&pipeline->chain, name, batch, err);
-    hr_engine_end_side_read(pipeline->engine);
+    hr_engine_end_side_read(pipeline->strands->engine);
     return rc;
 }
 

@@ -29,7 +29,7 @@ hr_stage *hr_pipeline_stage(hr_pipeline *pipeline);
 void hr_pipeline_hang_up(hr_pipeline *pipeline);
 /* With a `timeout`, puts what the pipeline has been doing longest before the message. */
 void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err);
-/* A position as text and back: see pipeline/state.h. Both may run beside the stage. */
+/* A position as text and back: see pipeline/state/state.h. Both may run beside the stage. */
 const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *position,
                                     hr_error *err);
 hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_position *position,

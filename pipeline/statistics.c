@@ -13,15 +13,40 @@ hr_status hr_statistics_init(hr_statistics *statistics, const hr_binder *binder,
     size_t stages = (size_t)binder->step_count + OWN_STAGES;
     statistics->stage_times = hr_arena_calloc(arena, stages, sizeof *statistics->stage_times);
     statistics->timed = hr_arena_calloc(arena, stages, sizeof *statistics->timed);
+    statistics->own_timed = hr_arena_calloc(arena, stages, sizeof *statistics->own_timed);
     statistics->counters =
         hr_arena_calloc(arena, binder->counter_count, sizeof *statistics->counters);
-    bool made = statistics->stage_times && statistics->timed && statistics->counters;
+    bool made = statistics->stage_times && statistics->timed && statistics->own_timed &&
+                statistics->counters;
     return made ? HR_OK : hr_no_memory(err);
 }
 
 static double seconds(int64_t nanoseconds)
 {
     return (double)nanoseconds * 1e-9;
+}
+
+/* Also sets `timed`. Strands work beside each other, so their serial times do not add up. */
+static hr_engine_times add_up_times(hr_pipeline *pipeline)
+{
+    hr_statistics *statistics = &pipeline->statistics;
+    int64_t joining = pipeline->group ? hr_rank_group_joining(pipeline->group) : 0;
+    hr_engine_times all = {.collating = joining, .serial = joining};
+    int stages = pipeline->chain.binder.step_count + 1;
+    memset(statistics->timed, 0, (size_t)stages * sizeof *statistics->timed);
+    for (int64_t i = 0; i < pipeline->strand_count; i++) {
+        hr_engine_times own =
+            hr_engine_get_times(pipeline->strands[i].engine, statistics->own_timed);
+        for (int stage = 0; stage < stages; stage++)
+            statistics->timed[stage] += statistics->own_timed[stage];
+        all.loading += own.loading;
+        all.permuting += own.permuting;
+        all.parsing += own.parsing;
+        all.committing += own.committing;
+        all.collating += own.collating;
+        all.serial = HR_MAX(all.serial, own.serial);
+    }
+    return all;
 }
 
 /* The time of parsing is divided as it fell in the records that were timed. */
@@ -35,7 +60,7 @@ static size_t list_stage_times(hr_pipeline *pipeline, hr_engine_times times)
     hr_stage_time *stages = pipeline->statistics.stage_times;
     size_t count = 0;
     stages[count++] = (hr_stage_time){"read", seconds(times.loading) + (double)timed[0] * scale};
-    if (pipeline->plan.selection.shuffle == HR_SHUFFLE_BUFFER)
+    if (pipeline->strands->plan.selection.shuffle == HR_SHUFFLE_BUFFER)
         stages[count++] = (hr_stage_time){"shuffle", seconds(times.permuting)};
     for (int i = 0; i < binder->step_count; i++) {
         const hr_step *step = &binder->steps[i];
@@ -68,10 +93,10 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
         [HR_SHUFFLE_NONE] = "none", [HR_SHUFFLE_GLOBAL] = "global", [HR_SHUFFLE_BUFFER] = "buffer"};
     const hr_origin *origin = &pipeline->origin;
     hr_statistics *statistics = &pipeline->statistics;
-    hr_engine_times times = hr_engine_get_times(pipeline->engine, statistics->timed);
+    hr_engine_times times = add_up_times(pipeline);
     statistics->shown = (hr_reader_stats){
         .format = origin->format,
-        .shuffle_mode = modes[pipeline->plan.selection.shuffle],
+        .shuffle_mode = modes[pipeline->strands->plan.selection.shuffle],
         .cpu = hr_cpu_name(origin->plan.settings->cpu),
         .notes = (const char *)hr_pipeline_note_lines(pipeline).data,
         .threads = hr_pool_seats(pipeline->pool),

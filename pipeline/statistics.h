@@ -8,7 +8,8 @@
 typedef struct hr_statistics {
     hr_reader_stats shown;
     hr_stage_time *stage_times;
-    int64_t *timed; /* nanoseconds of the records that were timed: reading, then each step */
+    int64_t *timed;     /* nanoseconds of the records that were timed: reading, then each step */
+    int64_t *own_timed; /* likewise, of one strand */
     hr_reader_counter *counters;
 } hr_statistics;
 

@@ -18,6 +18,8 @@ typedef struct hr_position {
     int64_t window_block;   /* its first block's turn in the epoch */
     int64_t window_row;     /* its first record in that block */
     int64_t window_records; /* of the epoch's order that lie before the window */
+    /* Unless 0, the stage stands for several streams, and knows their positions by this number. */
+    int64_t ticket;
 } hr_position;
 
 /* What has been handed over. */

@@ -145,7 +145,7 @@ typedef struct hr_reader_options {
     /** What fills up packed rows: numbers in the order of the ragged fields, or items such as
      *  "ids=2" (0, but -100 for `labels`) */
     const char *const *pad_values;
-    int64_t pack_window; /**< "whole" fits so many rows' worth of documents at a time (256) */
+    int64_t pack_window; /**< "whole" fits so many rows' worth of documents at a time (512) */
     /** For "whole", a document longer than a row: "split", "truncate", "drop" or "fail" (split) */
     const char *pack_overlong;
 
@@ -155,6 +155,11 @@ typedef struct hr_reader_options {
     const char *const *source_chains;
     const char *const *source_formats;
     const char *weights_by; /**< a field: `weights` are shares of its elements (of samples) */
+
+    /** The stream is that of so many ranks, of which this reader has an equal share. Every
+     *  `world_size` that divides it gives the same global batches, if `batch_size` times
+     *  `world_size` stays the same. With HR_FOREVER it needs no `steps_per_epoch` (off) */
+    int64_t virtual_ranks;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */
@@ -199,15 +204,22 @@ HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error 
  *  call this between epochs, or before restoring a state that was taken with these indices. */
 HR_API hr_status hr_reader_set_indices(hr_reader *reader, const int64_t *indices, size_t count,
                                        hr_error *err);
-/** The position after the last batch handed over, as one short line of ASCII. It is valid until the
+/** The position after the last batch handed over, as one line of ASCII. It is valid until the
  *  next call of this function, or the close. NULL on failure. */
 HR_API const char *hr_reader_state(hr_reader *reader, hr_error *err);
 /** The same for the position before the last hr_reader_next() or hr_reader_next_within(): for a
  *  caller that was interrupted before it could use that call's batch. */
 HR_API const char *hr_reader_previous_state(hr_reader *reader, hr_error *err);
-/** Goes on from a state, which may be another process's or rank's. A state of other data or options
- *  is HR_EINVAL, which names the difference and leaves the reader as it was. */
+/** Goes on from a state, which may be another process's or rank's; with `virtual_ranks`, it is this
+ * rank's or a joined one. A state of other data or options is HR_EINVAL, which names the difference
+ * and leaves the reader as it was. */
 HR_API hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err);
+/** Joins the states that all ranks of a run with `virtual_ranks` have after the same step, in any
+ *  order, into one that restores every rank at any world size. `joined` has room for `size` bytes,
+ *  and the states' lengths together, plus 1, are enough. States that are missing, doubled, or of
+ *  other steps or readers are HR_EINVAL. */
+HR_API hr_status hr_state_join(const char *const *states, size_t count, char *joined, size_t size,
+                               hr_error *err);
 /** Stops promptly, also in mid-epoch. Batches still held stay intact. Accepts NULL. A read or a
  *  parser that is stuck is waited for; with `timeout`, a thread is then left to finish closing. */
 HR_API void hr_reader_close(hr_reader *reader);

@@ -2,7 +2,9 @@
 
 #include "pipeline/chain/file_fetcher.h"
 #include "pipeline/chain/file_fields.h"
+#include "pipeline/chain/flat_runner.h"
 #include "pipeline/chain/probe.h"
+#include "pipeline/chain/sample_runner.h"
 
 /* `_index`, `_key` and `_valid`. */
 #define MOST_OWN_FIELDS 3
@@ -150,7 +152,8 @@ hr_status hr_chain_start(hr_chain *chain, hr_error *err)
     hr_binder *binder = &chain->binder;
     hr_source *source = chain->request.source;
     bool *needed = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *needed);
-    if (!needed) return hr_no_memory(err);
+    chain->seats = hr_arena_calloc(&binder->arena, HR_MAX_THREADS, sizeof *chain->seats);
+    if (!needed || !chain->seats) return hr_no_memory(err);
     memcpy(needed, binder->is_read, (size_t)binder->slot_count * sizeof *needed);
     for (int i = 0; i < binder->live_count; i++) needed[binder->live[i]] = true;
     /* `_key` is made from a record's own block, so that must be loaded. */
@@ -161,6 +164,10 @@ hr_status hr_chain_start(hr_chain *chain, hr_error *err)
 void hr_chain_free(hr_chain *chain)
 {
     hr_probe_end(chain);
+    for (int seat = 0; chain->seats && seat < HR_MAX_THREADS; seat++) {
+        hr_sample_runner_free(chain->seats[seat].runner);
+        hr_flat_runner_free(chain->seats[seat].flat_runner);
+    }
     hr_file_fields_free(chain);
     hr_binder_free(&chain->binder);
 }

@@ -27,6 +27,12 @@ typedef struct hr_chain_request {
 
 typedef struct hr_probe hr_probe;
 
+/* What a seat of the pool runs the chain with, whichever engine's job it does. NULL until used. */
+typedef struct hr_seat_runners {
+    struct hr_sample_runner *runner;
+    struct hr_flat_runner *flat_runner; /* stays NULL unless the chain is flat */
+} hr_seat_runners;
+
 typedef struct hr_chain {
     hr_binder binder;
     hr_chain_request request;
@@ -43,7 +49,8 @@ typedef struct hr_chain {
      * `longest` is 0, they may be no longer than that. */
     int *sequences, sequence_count;
     int64_t longest;
-    hr_probe *probe; /* until hr_chain_start() */
+    hr_probe *probe;        /* until hr_chain_start() */
+    hr_seat_runners *seats; /* from then on: HR_MAX_THREADS of them */
 } hr_chain;
 
 /* `chain` is zeroed. Free it after a failure too. */

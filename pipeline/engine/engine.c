@@ -188,6 +188,14 @@ void hr_engine_seek(hr_engine *engine, const hr_position *position)
     hr_engine_unlock(engine);
 }
 
+void hr_engine_start(hr_engine *engine)
+{
+    hr_engine_lock(engine);
+    if (engine->state == STOPPED) engine->state = RUNNING;
+    hr_engine_submit_tasks(engine);
+    hr_engine_unlock(engine);
+}
+
 void hr_engine_halt(hr_engine *engine)
 {
     hr_engine_lock(engine);

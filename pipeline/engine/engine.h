@@ -87,6 +87,8 @@ hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *r
 void hr_engine_seek(hr_engine *engine, const hr_position *position);
 hr_position hr_engine_position(const hr_engine *engine);
 void hr_engine_free(hr_engine *engine);
+/* Begins to work ahead, as the first hr_engine_next() would. */
+void hr_engine_start(hr_engine *engine);
 /* Drops all that was made ahead. Until the next hr_engine_next(), no thread reads the selection or
  * the batching, so a computed order may be given other indices. */
 void hr_engine_halt(hr_engine *engine);

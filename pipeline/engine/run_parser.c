@@ -70,16 +70,21 @@ static void make_frugal(hr_buf *buffer)
 }
 
 /* False when out of memory. */
-static bool create_runners(hr_run_parser *parser, const hr_workload *workload)
+static bool find_runners(hr_run_parser *parser, const hr_workload *workload)
 {
-    if (!parser->flat_runner && hr_chain_is_flat(workload->chain)) {
-        parser->flat_runner = hr_flat_runner_create(workload->chain);
-        if (!parser->flat_runner) return false;
+    hr_seat_runners *shared = &workload->chain->seats[parser->seat];
+    if (!shared->flat_runner && hr_chain_is_flat(workload->chain)) {
+        shared->flat_runner = hr_flat_runner_create(workload->chain);
+        if (!shared->flat_runner) return false;
     }
-    parser->runner = hr_sample_runner_create(workload->chain);
-    if (parser->runner && workload->frugal)
-        hr_sample_runner_visit_buffers(parser->runner, make_frugal);
-    return parser->runner != NULL;
+    if (!shared->runner) {
+        shared->runner = hr_sample_runner_create(workload->chain);
+        if (!shared->runner) return false;
+        if (workload->frugal) hr_sample_runner_visit_buffers(shared->runner, make_frugal);
+    }
+    parser->runner = shared->runner;
+    parser->flat_runner = shared->flat_runner;
+    return true;
 }
 
 /* Parses this rank's records from `offset` many at a time, for as long as none is unusual. Returns
@@ -105,7 +110,7 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
                         hr_run *run)
 {
     const hr_selection *selection = workload->selection;
-    if (!parser->runner && !create_runners(parser, workload)) {
+    if (!parser->runner && !find_runners(parser, workload)) {
         run->status = hr_no_memory(&run->failure);
         return;
     }
@@ -273,7 +278,10 @@ hr_run_parser *hr_run_parsers_create(int seats)
 {
     hr_run_parser *parsers = hr_calloc((size_t)seats, sizeof *parsers);
     if (!parsers) return NULL;
-    for (int seat = 0; seat < seats; seat++) pthread_mutex_init(&parsers[seat].activity.lock, NULL);
+    for (int seat = 0; seat < seats; seat++) {
+        parsers[seat].seat = seat;
+        pthread_mutex_init(&parsers[seat].activity.lock, NULL);
+    }
     return parsers;
 }
 
@@ -282,8 +290,6 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats)
     if (!parsers) return;
     for (int seat = 0; seat < seats; seat++) {
         pthread_mutex_destroy(&parsers[seat].activity.lock);
-        hr_sample_runner_free(parsers[seat].runner);
-        hr_flat_runner_free(parsers[seat].flat_runner);
         hr_cursor_close(&parsers[seat].cursor);
         hr_checks_free(&parsers[seat].checks);
     }

@@ -23,6 +23,8 @@ typedef struct hr_workload {
 } hr_workload;
 
 typedef struct hr_run_parser {
+    int seat;
+    /* These two are the chain's, so that the engines of virtual ranks share what steps keep. */
     hr_sample_runner *runner;
     hr_flat_runner *flat_runner; /* NULL unless the chain is flat */
     hr_cursor cursor;            /* for records that are fetched by their index */

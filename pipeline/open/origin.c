@@ -102,7 +102,8 @@ static hr_status index_if_large(hr_origin *origin, const hr_resolved_options *op
                                 hr_error *err)
 {
     const hr_reader_options *values = &options->values;
-    bool strides = values->world_size > 1 && !values->shuffle && !values->split;
+    bool strides =
+        values->world_size > 1 && !values->virtual_ranks && !values->shuffle && !values->split;
     if (!strides || origin->plan.index || origin->source->access != HR_BLOCKS) return HR_OK;
     bool large;
     hr_status rc = has_large_records(origin->source, &large, err);

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define MOST_COUNT 0x1p31
+#define MOST_VIRTUAL_RANKS 65536
 #define UNBOUNDED 0x1p63
 
 #define OPTION(field, kind, text, ...)                                                       \
@@ -59,7 +60,7 @@ const hr_option hr_reader_option_table[] = {
            "but -100 for labels",
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(pack_window, INT, "pack=whole fits so many rows' worth of documents at a time",
-           .def = "256", .max = MOST_COUNT, .flags = HR_PROGRAM_MAY_SET),
+           .def = "512", .max = MOST_COUNT, .flags = HR_PROGRAM_MAY_SET),
     OPTION(pack_overlong, CHOICE, "What pack=whole does with a document longer than a row",
            .def = "split", .choices = "split|truncate|drop|fail", .flags = HR_PROGRAM_MAY_SET),
     OPTION(shuffle, BOOL, "A new order in every epoch", .def = "false",
@@ -123,6 +124,9 @@ const hr_option hr_reader_option_table[] = {
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(world_size, INT, "The number of shares; adds _valid", .max = MOST_COUNT / 2,
            .flags = HR_PROGRAM_MAY_SET, .other_names = "num_replicas"),
+    OPTION(virtual_ranks, INT,
+           "The stream is that of so many ranks, at any world_size that divides it; adds _valid",
+           .max = MOST_VIRTUAL_RANKS, .flags = HR_PROGRAM_MAY_SET),
     OPTION(shard, CHOICE, "auto asks the launcher for rank and world_size; none reads everything",
            .choices = "auto|none", .flags = HR_PROGRAM_MAY_SET),
     OPTION(trace, STRING, "A file for a Chrome trace of all stages", .flags = HR_WRITES_PATH),

@@ -7,7 +7,13 @@
 #include "pipeline/options/launcher.h"
 #include "pipeline/options/reader_options.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+/* Frozen: by default, virtual ranks divide so many rows of packing windows among them, down to the
+ * least. All are parsed before the first batch. */
+#define VIRTUAL_PACK_ROWS 4096
+#define LEAST_VIRTUAL_PACK_WINDOW 64
 
 static bool is_choice(const char *value, const char *choice)
 {
@@ -53,6 +59,9 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
         return "bucket_by, batch_tokens and pack_length do not go with last_batch=pad";
     if (options->refill && !options->steps_per_epoch && options->epochs != HR_FOREVER)
         return "refill needs steps_per_epoch or epochs=forever, so that all ranks take equal steps";
+    if (options->virtual_ranks && buckets)
+        return "virtual_ranks goes with neither bucket_by nor batch_tokens, since a batch joins "
+               "those of several ranks, whose lengths differ; use pack_length or pad_sequence";
     if (options->max_errors && !is_choice(options->on_error, "skip"))
         return "max_errors needs on_error=skip";
     if (options->weights && (options->split || has_items(options->names)))
@@ -86,6 +95,32 @@ static void fill_defaults(hr_reader_options *options)
     if (!options->limit) options->limit = INT64_MAX;
     if (!options->threads && !options->context)
         options->threads = HR_MIN(hr_rank_cores(), HR_MAX_THREADS);
+}
+
+static hr_status resolve_virtual_ranks(hr_resolved_options *options, const hr_reader_options *given,
+                                       hr_error *err)
+{
+    hr_reader_options *values = &options->values;
+    int64_t ranks = values->virtual_ranks, world_size = HR_MAX(values->world_size, 1);
+    options->has_buffer_bytes = given->buffer_bytes != 0;
+    options->deals_by_size = values->pack_length != 0;
+    options->strands = ranks ? ranks / world_size : 1;
+    if (!ranks) return HR_OK;
+    if (ranks % world_size)
+        return hr_fail(err, HR_EINVAL,
+                       "world_size (%" PRId64 ") must divide virtual_ranks (%" PRId64 ")",
+                       world_size, ranks);
+    if (values->batch_size % options->strands)
+        return hr_fail(err, HR_EINVAL,
+                       "batch_size (%" PRId64 ") must be a multiple of %" PRId64
+                       ", since at world_size %" PRId64 " a batch holds equal shares of so many of "
+                       "the %" PRId64 " virtual_ranks",
+                       values->batch_size, options->strands, world_size, ranks);
+    if (values->epochs == HR_FOREVER && !values->steps_per_epoch) values->refill = true;
+    if (!given->pack_window)
+        values->pack_window = HR_MIN(values->pack_window,
+                                     HR_MAX(VIRTUAL_PACK_ROWS / ranks, LEAST_VIRTUAL_PACK_WINDOW));
+    return HR_OK;
 }
 
 static void resolve_choices(hr_resolved_options *options)
@@ -198,7 +233,8 @@ hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesys
     if (rc) return rc;
     fill_defaults(values);
     resolve_choices(options);
-    rc = resolve_settings(options, filesystem, arena, err);
+    rc = resolve_virtual_ranks(options, accepted, err);
+    if (!rc) rc = resolve_settings(options, filesystem, arena, err);
     if (!rc) rc = resolve_sources(options, arena, err);
     if (!rc)
         rc = hr_step_calls_parse(hr_parsers, values->parser, values->parser_chain, arena,
@@ -208,6 +244,16 @@ hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesys
     if (!rc && values->split) rc = hr_split_parse(values->split, arena, &options->split, err);
     if (!rc) rc = hr_indices_resolve(values, filesystem, arena, &options->indices, err);
     return rc;
+}
+
+hr_resolved_options hr_options_of_strand(const hr_resolved_options *options, int64_t which)
+{
+    hr_resolved_options own = *options;
+    if (!own.values.virtual_ranks) return own;
+    own.values.rank = own.values.rank * own.strands + which;
+    own.values.world_size = own.values.virtual_ranks;
+    own.values.batch_size /= own.strands;
+    return own;
 }
 
 bool hr_indices_must_seek(const hr_resolved_options *options)

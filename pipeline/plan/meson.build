@@ -4,6 +4,7 @@ library_sources += files(
   'plan.c',
   'sharding.c',
   'stratify.c',
+  'virtual_ranks.c',
   'weights.c',
   'whole_order.c',
 )

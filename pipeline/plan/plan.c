@@ -3,6 +3,7 @@
 #include "pipeline/options/indices.h"
 #include "pipeline/plan/packing.h"
 #include "pipeline/plan/sharding.h"
+#include "pipeline/plan/virtual_ranks.h"
 
 /* An endless mixture is given up after so many useless draws in a row, and so many more for each of
  * its records: by then, a single good record would have come. */
@@ -58,10 +59,11 @@ static int64_t draws_per_epoch(const hr_reader_options *options, const hr_select
     return HR_MIN(draws, whole->limit);
 }
 
-static hr_selection own_selection(const hr_reader_options *options, const hr_origin *origin,
+static hr_selection own_selection(const hr_resolved_options *resolved, const hr_origin *origin,
                                   const hr_selection *whole, const hr_sharding *sharding,
                                   bool emits)
 {
+    const hr_reader_options *options = &resolved->values;
     hr_selection own = *whole;
     if (whole->mixture.count) own.mixture.records = draws_per_epoch(options, whole, emits);
     /* A mixture never runs out, so it fills its steps with draws, where the rows are not known. */
@@ -70,6 +72,7 @@ static hr_selection own_selection(const hr_reader_options *options, const hr_ori
     own.shard = sharding->shard;
     own.limit = sharding->limit;
     own.fetch_ahead_bytes = origin->network.fetch_ahead_bytes;
+    if (options->virtual_ranks) hr_virtual_select(resolved, &own);
     return own;
 }
 
@@ -83,11 +86,14 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     hr_sharding sharding;
     hr_status rc = HR_OK;
     if (values->bucket_size) rc = find_length_column(values->bucket_by, chain, &length_column, err);
+    if (!rc && values->virtual_ranks) rc = hr_virtual_check(options, whole->source, err);
     if (!rc && fills_up) rc = find_filler(chain, &plan->filler, err);
     if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
     if (rc) return rc;
     int64_t size = values->batch_size;
-    plan->selection = own_selection(values, origin, whole, &sharding, chain->emits);
+    plan->selection = own_selection(options, origin, whole, &sharding, chain->emits);
+    if (values->virtual_ranks && hr_virtual_share_streams(options, &plan->selection, err))
+        return HR_ENOMEM;
     plan->shortens = sharding.shortens;
     plan->takes_indices = options->indices.items && !options->indices.count;
     plan->batching =
@@ -119,6 +125,22 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     return values->pack_length ? hr_plan_packing(options, chain, &plan->batching, err) : HR_OK;
 }
 
+hr_status hr_reading_plan_make_like(hr_reading_plan *plan, const hr_reading_plan *first,
+                                    const hr_resolved_options *options, const hr_origin *origin,
+                                    const hr_selection *whole, const hr_chain *chain, hr_error *err)
+{
+    hr_sharding sharding;
+    hr_status rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
+    if (rc) return rc;
+    plan->borrows = true;
+    plan->selection = own_selection(options, origin, whole, &sharding, chain->emits);
+    plan->selection.shared_streams = first->selection.shared_streams;
+    plan->batching = first->batching;
+    plan->batching.rank = sharding.rank;
+    plan->batching.last_step = sharding.last_step;
+    return HR_OK;
+}
+
 hr_status hr_reading_plan_set_indices(hr_reading_plan *plan, const int64_t *indices, size_t count,
                                       hr_notes *notes, hr_error *err)
 {
@@ -136,7 +158,7 @@ hr_status hr_reading_plan_set_indices(hr_reading_plan *plan, const int64_t *indi
     plan->selection.indices = list;
     /* Ranks that shorten a computed order all have the whole of it. */
     hr_batching *batching = &plan->batching;
-    hr_shard shard = {HR_SHARD_NONE, batching->rank, batching->stride};
+    hr_shard shard = {.rank = batching->rank, .ranks = batching->stride};
     if (plan->shortens)
         batching->last_step =
             hr_last_step(hr_selection_count(&plan->selection), batching->batch_size, shard, notes);
@@ -147,4 +169,5 @@ void hr_reading_plan_free(hr_reading_plan *plan)
 {
     hr_arena_free(&plan->drawn);
     hr_rows_free(&plan->filler);
+    if (!plan->borrows) hr_shared_streams_free(plan->selection.shared_streams);
 }

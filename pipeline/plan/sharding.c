@@ -1,6 +1,6 @@
 #include "pipeline/plan/sharding.h"
 
-#include "pipeline/options/launcher.h"
+#include "pipeline/plan/virtual_ranks.h"
 
 #include <inttypes.h>
 
@@ -18,6 +18,7 @@ static hr_shard_kind choose_kind(const hr_reader_options *options, const hr_sele
                                  bool by_position)
 {
     const hr_source *source = whole->source;
+    if (options->virtual_ranks) return hr_virtual_shard_kind(options, whole, by_position);
     if (options->world_size == 1) return HR_SHARD_NONE;
     if (hr_is_computed(whole)) return by_position ? HR_SHARD_NONE : HR_SHARD_POSITIONS;
     if (source->access == HR_BLOCKS && !hr_takes_subset(whole) && (whole->shuffle || !by_position))
@@ -42,7 +43,7 @@ static hr_sharding own_order(const hr_resolved_options *options, const hr_select
         steps = records / global_batch + (records % global_batch > 0);
     }
     bool pads = options->last_batch == HR_LAST_KEEP && !values->bucket_size && !values->pack_length;
-    return (hr_sharding){.shard = {kind, values->rank, values->world_size},
+    return (hr_sharding){.shard = {.by = kind, .rank = values->rank, .ranks = values->world_size},
                          .limit = records < INT64_MAX
                                       ? hr_dealt(records, values->rank, values->world_size)
                                       : records,
@@ -89,7 +90,8 @@ static hr_status share_last_step(const hr_reader_options *options, const hr_sele
                         "last_batch=short counts the records, unless steps_per_epoch is given");
         return rc;
     }
-    hr_shard shard = {sharding->shard.by, options->rank, options->world_size};
+    hr_shard shard = {
+        .by = sharding->shard.by, .rank = options->rank, .ranks = options->world_size};
     sharding->shortens = true;
     sharding->last_step = hr_last_step(hr_selection_count(whole), options->batch_size, shard,
                                        origin->plan.settings->notes);
@@ -101,13 +103,12 @@ hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_select
                              hr_error *err)
 {
     const hr_reader_options *values = &options->values;
-    hr_note_unshared(values, options->settings->notes);
     const char *cause = regrouped_by(values, emits);
     if (cause && !values->steps_per_epoch && !values->refill && values->world_size > 1)
         return hr_fail(err, HR_EINVAL,
                        "with %s, the number of batches cannot be known in advance; give "
-                       "steps_per_epoch, so that all ranks take equal steps",
-                       cause);
+                       "steps_per_epoch%s, so that all ranks take equal steps",
+                       cause, values->virtual_ranks ? " or epochs=forever" : "");
     bool by_position = !cause && !values->refill;
     hr_shard_kind kind =
         values->world_size ? choose_kind(values, whole, by_position) : HR_SHARD_NONE;

@@ -7,7 +7,7 @@ from headrace import _native
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
-from headrace._reader import Reader
+from headrace._reader import Reader, join_states
 from headrace._stats import Stats
 from headrace._steps import Step
 from headrace._warnings import DataWarning
@@ -22,6 +22,7 @@ __all__ = [
     "Step",
     "Tensor",
     "get_include",
+    "join_states",
     "low_level_reader",
 ]
 __version__: str = _native.version

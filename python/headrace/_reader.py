@@ -8,6 +8,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from headrace import _native
 from headrace._callbacks import original
 from headrace._opening import interruptibly, open_reader, paths_in, went_through_pyarrow
 from headrace._options import PATH
@@ -227,16 +228,15 @@ class Reader:
             self._native.set_epoch(operator.index(epoch))
 
     def state_dict(self) -> dict[str, str]:
-        """The position after the last batch that a loop got. Rank 0's restores every rank."""
+        """The position after the last batch that a loop got. Rank 0's restores every rank, but
+        with `virtual_ranks` those of all are needed: see `join_states`."""
         if self._sampling:
             return self._sampling.state(self._native)
         return {"headrace": self._native.state()}
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
         """The next loop goes on from there. ValueError if the data or the options differ."""
-        text = state.get("headrace") if isinstance(state, Mapping) else None
-        if not isinstance(text, str):
-            raise ValueError(f"this is not what state_dict() gives: {reprlib.repr(state)}")
+        text = text_of(state)
         if self._sampling:
             self._sampling.restore(self._native, os.fsencode(text), state.get("sampler"))
             return
@@ -307,6 +307,24 @@ class Reader:
 
     def __reduce__(self) -> Any:
         raise TypeError("a reader cannot be pickled: make one in each process")
+
+
+def text_of(state: object) -> str:
+    text = state.get("headrace") if isinstance(state, Mapping) else None
+    if not isinstance(text, str):
+        raise ValueError(f"this is not what state_dict() gives: {reprlib.repr(state)}")
+    return text
+
+
+def join_states(states: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Joins the `state_dict()` of every rank of a run with `virtual_ranks`, in any order.
+
+    The result restores every rank, at any world size that divides `virtual_ranks`. ValueError if a
+    state is missing or doubled, or is of another step or reader.
+    """
+    if isinstance(states, Mapping | str):
+        raise TypeError("join_states takes a list with the state of each rank")
+    return {"headrace": _native.join_states(*(os.fsencode(text_of(each)) for each in states))}
 
 
 class Brief(reprlib.Repr):

@@ -81,6 +81,33 @@ static PyObject *launcher_rank(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     return hr_launcher_rank(&numbers[0], &numbers[1]) ? int_tuple(numbers, 2) : Py_NewRef(Py_None);
 }
 
+static PyObject *join_texts(const char *const *states, size_t count, size_t size)
+{
+    char *joined = PyMem_Malloc(size);
+    if (!joined) return PyErr_NoMemory();
+    hr_error err;
+    hr_status rc = hr_state_join(states, count, joined, size, &err);
+    PyObject *result = rc ? raise_error(&err) : decode_text(joined);
+    PyMem_Free(joined);
+    return result;
+}
+
+/* Takes the states as its arguments, in bytes. */
+static PyObject *join_states(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    size_t count = (size_t)PyTuple_Size(args), taken = 0, size = 1;
+    const char **states = PyMem_Calloc(count, sizeof *states);
+    if (!states) return PyErr_NoMemory();
+    for (; taken < count; taken++) {
+        states[taken] = PyBytes_AsString(PyTuple_GetItem(args, (Py_ssize_t)taken));
+        if (!states[taken]) break;
+        size += strlen(states[taken]);
+    }
+    PyObject *result = taken == count ? join_texts(states, count, size) : NULL;
+    PyMem_Free(states);
+    return result;
+}
+
 static void after_fork(void)
 {
     fork_count++;
@@ -92,6 +119,7 @@ static PyMethodDef functions[] = {
     {"register_step", register_step, METH_VARARGS, NULL},
     {"unregister_step", unregister_step, METH_VARARGS, NULL},
     {"launcher_rank", launcher_rank, METH_NOARGS, NULL},
+    {"join_states", join_states, METH_VARARGS, NULL},
     {"close_all", close_all_handles, METH_NOARGS, NULL},
     {0},
 };

@@ -5,9 +5,6 @@
 
 /* Frozen: states, and which rank gets a record, depend on how an addressable source is cut. */
 #define UNSHUFFLED_BLOCK_RECORDS 4096
-/* Frozen: where a shuffle window ends, and so its order, depends on what a record weighs beyond its
- * bytes. It stands for the reference to the record, whatever the size of that struct. */
-#define RECORD_WEIGHT 32
 
 /* Unless they are shuffled or fetched far ahead, few blocks are live, and reusing their own memory
  * keeps it in cache. */
@@ -37,6 +34,7 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     if (source->access == HR_STREAMS)
         loader->stream_count =
             selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), HR_MOST_OPEN_STREAMS) : 1;
+    if (selection->shared_streams) loader->stream_count = hr_cohort_size(selection);
     if (source->most_open_streams)
         loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_open_streams);
     loader->mean_weight = HR_LOAD_JOB_BYTES;
@@ -75,10 +73,15 @@ hr_block *hr_loader_take_spare(hr_block_loader *loader)
 
 int64_t hr_loader_part_at(const hr_block_loader *loader, const hr_permutation *order, int64_t turn)
 {
-    const hr_clusters *clusters = loader->selection->source->clusters;
-    if (!loader->selection->shuffle) return turn;
-    return clusters ? hr_lanes_part(order->key, loader->parts, clusters->stretch, turn)
-                    : hr_permute(order, turn);
+    const hr_selection *selection = loader->selection;
+    const hr_clusters *clusters = selection->source->clusters;
+    const hr_shard *shard = &selection->shard;
+    if (!selection->shuffle) return turn;
+    if (!clusters) return hr_permute(order, turn);
+    if (selection->strands && (shard->by == HR_SHARD_RANGE || shard->by == HR_SHARD_PARTS))
+        return hr_lanes_part_among(shard->ranks, order->key, loader->parts, clusters->stretch,
+                                   turn);
+    return hr_lanes_part(order->key, loader->parts, clusters->stretch, turn);
 }
 
 /* So many records on from `at`. */
@@ -95,19 +98,20 @@ static hr_block_row walk(const hr_block_loader *loader, const hr_permutation *or
     return at;
 }
 
-/* The first ranks take one record more each, where they do not come out even. */
-static hr_block_row range_start(const hr_block_loader *loader, const hr_permutation *order)
+static hr_block_row range_start(const hr_block_loader *loader, const hr_permutation *order,
+                                int64_t epoch)
 {
     const hr_shard *shard = &loader->selection->shard;
     int64_t count = loader->selection->source->count;
     return walk(loader, order, (hr_block_row){0},
-                count / shard->ranks * shard->rank + HR_MIN(count % shard->ranks, shard->rank));
+                hr_range_start(count, hr_shard_rank(shard, epoch), shard->ranks));
 }
 
 hr_block_row hr_block_loader_find(const hr_block_loader *loader, int64_t epoch, int64_t record)
 {
     hr_permutation order = hr_block_order(loader->selection, epoch, loader->parts);
-    hr_block_row from = range_start(loader, &order), found = walk(loader, &order, from, record);
+    hr_block_row from = range_start(loader, &order, epoch),
+                 found = walk(loader, &order, from, record);
     if (found.turn == from.turn) found.row -= from.row;
     return found;
 }
@@ -118,10 +122,18 @@ static void begin_epoch(hr_block_loader *loader, int64_t epoch, int64_t turn)
     loader->epoch = epoch;
     loader->order = hr_block_order(loader->selection, epoch, loader->parts);
     loader->to = (hr_block_row){loader->parts, 0};
+    int64_t rank = hr_shard_rank(shard, epoch);
     if (shard->by == HR_SHARD_RANGE) {
-        loader->from = range_start(loader, &loader->order);
+        loader->from = range_start(loader, &loader->order, epoch);
         loader->to = walk(loader, &loader->order, loader->from,
-                          hr_dealt(loader->selection->source->count, shard->rank, shard->ranks));
+                          hr_dealt(loader->selection->source->count, rank, shard->ranks));
+    } else if (shard->by == HR_SHARD_PARTS) {
+        loader->from.turn = hr_range_start(loader->parts, rank, shard->ranks);
+        loader->to.turn = hr_range_start(loader->parts, rank + 1, shard->ranks);
+    }
+    if (loader->selection->shared_streams) {
+        (void)hr_cohort_enter(loader, turn);
+        return;
     }
     /* Streams get to a turn only by reading all before it. */
     loader->turn = loader->stream_count ? 0 : HR_MAX(turn, loader->from.turn);
@@ -153,6 +165,7 @@ void hr_block_loader_free(hr_block_loader *loader)
     if (!loader) return;
     while (loader->head != loader->tail) drop_head(loader);
     for (int i = 0; i < loader->stream_count; i++) hr_pass_close(&loader->streams[i].pass);
+    hr_cohort_leave(loader);
     while (loader->spare.size) hr_block_release(hr_loader_take_spare(loader));
     hr_buf_free(&loader->spare);
     hr_slabs_free(&loader->slabs);
@@ -178,7 +191,7 @@ bool hr_loader_find_turn(hr_block_loader *loader)
         const hr_open_stream *next = hr_loader_stream_of(loader, loader->turn);
         if (next->holder || !next->exhausted) return true;
     }
-    return false;
+    return loader->selection->shared_streams && hr_cohort_enter_next(loader);
 }
 
 bool hr_loader_settle(hr_block_loader *loader)
@@ -202,17 +215,6 @@ int hr_block_loader_streams(const hr_block_loader *loader)
     return loader->stream_count;
 }
 
-/* Returns the weight of all its records, since those left out still take memory. */
-static int64_t weigh_and_sift(hr_block *block, const hr_selection *selection)
-{
-    const hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
-    size_t count = hr_block_count(block);
-    int64_t weight = (int64_t)(count * RECORD_WEIGHT);
-    for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
-    hr_selection_sift(selection, block);
-    return weight;
-}
-
 static void keep_shard(const hr_shard *shard, const hr_load_job *job, const hr_load *load)
 {
     hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
@@ -221,7 +223,7 @@ static void keep_shard(const hr_shard *shard, const hr_load_job *job, const hr_l
         step = shard->ranks;
         /* Frozen: a rank's records depend on it. Shifting by the turn evens out blocks' remainders.
          */
-        row = (shard->rank + load->turn) % step;
+        row = (hr_shard_rank(shard, load->epoch) + load->turn) % step;
     } else if (shard->by == HR_SHARD_RANGE) {
         if (load->turn == job->from.turn) row = job->from.row;
         if (load->turn == job->to.turn) end = job->to.row;
@@ -235,7 +237,7 @@ static void keep_shard(const hr_shard *shard, const hr_load_job *job, const hr_l
 
 void hr_loader_accept(const hr_block_loader *loader, const hr_load_job *job, hr_load *load)
 {
-    load->weight = weigh_and_sift(load->block, loader->selection);
+    load->weight = hr_selection_weigh_and_sift(loader->selection, load->block);
     keep_shard(&loader->selection->shard, job, load);
 }
 

@@ -31,8 +31,9 @@ extern const hr_loading hr_loading_in_turn, hr_loading_in_passes;
 /* Streams are read several at once, each open one giving a block in turn. */
 typedef struct hr_open_stream {
     hr_pass pass;
-    int64_t next;    /* its next stream's turn among this rank's */
-    uint64_t holder; /* one more than the first load of the job that has it, or 0 */
+    hr_stream_place place; /* in place of the pass, for a virtual rank */
+    int64_t next;          /* its next stream's turn among this rank's */
+    uint64_t holder;       /* one more than the first load of the job that has it, or 0 */
     bool exhausted;
 } hr_open_stream;
 
@@ -95,3 +96,14 @@ bool hr_loader_settle(hr_block_loader *loader);
 /* Weighs a block that has been loaded, and keeps the records that this rank reads. */
 void hr_loader_accept(const hr_block_loader *loader, const hr_load_job *job, hr_load *load);
 void hr_loader_keep_error(hr_load *load, const hr_error *why);
+
+/* For a selection with shared streams: see cohorts.c. */
+
+int hr_cohort_size(const hr_selection *selection);
+/* These two are false if the epoch has no such cohort. No job may hold a stream. */
+bool hr_cohort_enter(hr_block_loader *loader, int64_t turn);
+bool hr_cohort_enter_next(hr_block_loader *loader);
+/* Also for a loader that has entered none. */
+void hr_cohort_leave(hr_block_loader *loader);
+/* Fills and weighs the load's block, which stays empty if its stream has ended. */
+hr_status hr_cohort_load(hr_block_loader *loader, hr_load *load, hr_error *err);

@@ -1,11 +1,13 @@
 library_sources += files(
   'block_loader.c',
+  'cohorts.c',
   'lanes.c',
   'mixture.c',
   'order.c',
   'pass_loads.c',
   'passes.c',
   'selection.c',
+  'shared_streams.c',
   'slabs.c',
   'subset.c',
   'turn_loads.c',

@@ -339,7 +339,7 @@ bool hr_order_is_ready(const hr_order *order)
 hr_order_slice hr_computed_slice(const hr_selection *selection, hr_position start, int64_t most)
 {
     const hr_mixture *mixture = &selection->mixture;
-    int64_t end = hr_selection_count(selection), lap = 0;
+    int64_t end = hr_selection_count_in(selection, start.epoch), lap = 0;
     if (mixture->endless && start.records >= end) {
         hr_shard shard = selection->shard.by ? selection->shard : (hr_shard){.ranks = 1};
         lap = (start.records * shard.ranks + shard.rank) / mixture->records;

@@ -65,7 +65,8 @@ static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
                                            uint64_t *round)
 {
     int64_t index = slice->start.records + offset;
-    if (selection->shard.by) index = index * selection->shard.ranks + selection->shard.rank;
+    const hr_shard *shard = &selection->shard;
+    if (shard->by) index = index * shard->ranks + hr_shard_rank(shard, slice->start.epoch);
     index -= slice->lap_start;
     if (selection->shuffle) index = hr_permute(&slice->permutation, index);
     *round = 0;

@@ -18,31 +18,34 @@
 
 static bool keeps_lanes(const hr_passes *passes)
 {
-    return passes->shuffles && passes->source->clusters->keeps_lanes(passes->source);
+    return passes->shuffles && passes->sharers <= HR_SHUFFLE_LANES &&
+           passes->source->clusters->keeps_lanes(passes->source);
 }
 
 static int64_t most_pass_bytes(const hr_passes *passes)
 {
     const hr_clusters *clusters = passes->source->clusters;
+    int64_t memory = clusters->memory / passes->sharers;
     if (passes->shuffles) {
-        int64_t most = clusters->memory - clusters->memory / LEFT_PART;
+        int64_t most = memory - memory / LEFT_PART;
         return keeps_lanes(passes) ? most / HR_SMALL_PASS_PART : most;
     }
     /* In the source's order, a pass is one job. */
     bool stays_in_cache = passes->most_jobs == 1 && clusters->keeps_place;
-    return HR_MIN(clusters->memory / (passes->most_jobs + 1),
+    return HR_MIN(memory / (passes->most_jobs + 1),
                   stays_in_cache ? LEAST_JOB_BYTES : MOST_JOB_BYTES);
 }
 
 bool hr_passes_init(hr_passes *passes, const hr_source *source, bool shuffles, int jobs,
-                    int64_t memory)
+                    int64_t memory, int64_t sharers)
 {
     const hr_clusters *clusters = source->clusters;
     jobs = (int)HR_MAX(HR_MIN(jobs, memory / (clusters->work_bytes + 1)), 1);
     int64_t most_ahead =
-        HR_MIN(HR_MAX(clusters->memory / BYTES_PER_PLACE, FEWEST_AHEAD), MOST_AHEAD);
+        HR_MIN(HR_MAX(clusters->memory / sharers / BYTES_PER_PLACE, FEWEST_AHEAD), MOST_AHEAD);
     *passes = (hr_passes){.source = source,
                           .shuffles = shuffles,
+                          .sharers = sharers,
                           .most_jobs = jobs,
                           .most_ahead = (size_t)most_ahead};
     passes->entries = hr_malloc(passes->most_ahead * sizeof *passes->entries);

@@ -15,6 +15,7 @@ typedef struct hr_pass_entry {
 typedef struct hr_passes {
     const hr_source *source;
     bool shuffles;
+    int64_t sharers;     /* the loaders that divide the source's memory */
     int most_jobs;       /* at once */
     int64_t pass_bytes;  /* at most */
     size_t most_ahead;   /* blocks */
@@ -28,7 +29,7 @@ typedef struct hr_passes {
 
 /* `jobs` could run at once, and `memory` is for their work. False when out of memory. */
 bool hr_passes_init(hr_passes *passes, const hr_source *source, bool shuffles, int jobs,
-                    int64_t memory);
+                    int64_t memory, int64_t sharers);
 void hr_passes_free(hr_passes *passes);
 
 /* Whether the next pass is due, with so many blocks ahead and jobs running. One that `starts_epoch`

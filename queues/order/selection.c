@@ -1,5 +1,9 @@
 #include "queues/order/selection.h"
 
+/* Frozen: where a shuffle window ends, and so its order, depends on what a record weighs beyond its
+ * bytes. It stands for the reference to the record, whatever the size of that struct. */
+#define RECORD_WEIGHT 32
+
 bool hr_selection_wants_part(const hr_selection *selection, int64_t part)
 {
     const hr_index_list *list = &selection->indices;
@@ -27,12 +31,15 @@ static size_t keep_listed(const hr_index_list *list, hr_record *records, size_t 
     return kept;
 }
 
-void hr_selection_sift(const hr_selection *selection, hr_block *block)
+int64_t hr_selection_weigh_and_sift(const hr_selection *selection, hr_block *block)
 {
     hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     size_t count = hr_block_count(block);
-    if (!count || !hr_takes_subset(selection)) return;
+    int64_t weight = (int64_t)(count * RECORD_WEIGHT);
+    for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
+    if (!count || !hr_takes_subset(selection)) return weight;
     count = selection->split.given ? keep_split(&selection->split, records, count)
                                    : keep_listed(&selection->indices, records, count);
     block->records.size = count * sizeof *records;
+    return weight;
 }

@@ -86,6 +86,7 @@ const hr_tensor *hr_scope_get(hr_scope *scope, const char *name, hr_error *err);
 hr_status hr_scope_push(hr_scope *scope, const char *queue, const hr_feed *tensors, size_t count, hr_error *err);
 hr_status hr_scope_reset_reader(hr_scope *scope, const char *name, hr_error *err);
 hr_status hr_scope_set(hr_scope *scope, const hr_feed *value, hr_error *err);
+hr_status hr_state_join(const char *const *states, size_t count, char *joined, size_t size, hr_error *err);
 int64_t hr_tensor_count(const hr_tensor *tensor);
 void *hr_tensor_data(const hr_tensor *tensor);
 const char *hr_tensor_device(const hr_tensor *tensor);
@@ -442,6 +443,7 @@ AT(hr_reader_options, pack_overlong, 464, 8);
 AT(hr_reader_options, source_chains, 472, 8);
 AT(hr_reader_options, source_formats, 480, 8);
 AT(hr_reader_options, weights_by, 488, 8);
+AT(hr_reader_options, virtual_ranks, 496, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);

@@ -1,0 +1,5 @@
+library_sources += files(
+  'join.c',
+  'state.c',
+  'terms.c',
+)
