@@ -48,7 +48,7 @@ void hr_token_encoder_visit(hr_token_encoder *encoder, void (*visit)(hr_buf *buf
     visit_own_buffers(encoder, visit);
     hr_encoder_memory *memory = encoder->memory;
     for (size_t i = 0; memory && i < memory->tokenizer->part_count; i++) {
-        const hr_component *component = memory->tokenizer->parts[i].component;
+        const hr_tokenizer_component *component = memory->tokenizer->parts[i].component;
         if (component->visit_buffers) component->visit_buffers(memory->locals[i], visit);
     }
 }

@@ -13,7 +13,7 @@
 
 /* A loaded normalizer, pre-tokenizer or model. */
 typedef struct hr_tokenizer_part {
-    const hr_component *component; /* the first member of its descriptor */
+    const hr_tokenizer_component *component; /* the first member of its descriptor */
     void *state;
 } hr_tokenizer_part;
 

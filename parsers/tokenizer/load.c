@@ -53,7 +53,7 @@ static const hr_json_token *find_type(const sequence *list, const char *type)
 }
 
 /* The new part's state. NULL when out of memory. */
-static void *add_part(hr_tokenizer *tokenizer, const hr_component *component)
+static void *add_part(hr_tokenizer *tokenizer, const hr_tokenizer_component *component)
 {
     void *state = hr_arena_calloc(&tokenizer->arena, 1, component->state_size);
     if (state) tokenizer->parts[tokenizer->part_count++] = (hr_tokenizer_part){component, state};
@@ -63,7 +63,7 @@ static void *add_part(hr_tokenizer *tokenizer, const hr_component *component)
 static hr_status load_normalizer(loader *self, const hr_json_token *json, hr_error *err)
 {
     for (const hr_normalizer *const *kind = hr_normalizers; *kind; kind++) {
-        const hr_component *component = &(*kind)->component;
+        const hr_tokenizer_component *component = &(*kind)->component;
         if (!hr_config_is(json, "type", component->type)) continue;
         void *state = add_part(self->tokenizer, component);
         if (!state) return hr_no_memory(err);
@@ -77,7 +77,7 @@ static hr_status load_normalizer(loader *self, const hr_json_token *json, hr_err
 static hr_status load_pre_tokenizer(loader *self, const hr_json_token *json, hr_error *err)
 {
     for (const hr_pre_tokenizer *const *kind = hr_pre_tokenizers; *kind; kind++) {
-        const hr_component *component = &(*kind)->component;
+        const hr_tokenizer_component *component = &(*kind)->component;
         if (!hr_config_is(json, "type", component->type)) continue;
         void *state = add_part(self->tokenizer, component);
         if (!state) return hr_no_memory(err);

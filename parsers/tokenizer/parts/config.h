@@ -14,7 +14,7 @@ typedef struct hr_tokenizer_loading {
 /* The part that the descriptors of normalizers, pre-tokenizers and models have in common. Messages
  * give the cause alone: the loader adds the file and the type. What we cannot follow exactly is
  * HR_EINVAL. */
-typedef struct hr_component {
+typedef struct hr_tokenizer_component {
     const char *type;  /* as in the file */
     size_t state_size; /* zeroed, filled by load(), and then shared by all threads */
     size_t local_size; /* each seat's own, zeroed at first */
@@ -22,7 +22,7 @@ typedef struct hr_component {
     void (*free_state)(void *state);
     void (*free_local)(const void *state, void *local);
     void (*visit_buffers)(void *local, void (*visit)(hr_buf *buffer));
-} hr_component;
+} hr_tokenizer_component;
 
 /* Runs over an array's elements, or over an object's keys, each of whose value is at `item + 1`. */
 #define HR_CONFIG_EACH(item, parent)                                                   \

@@ -14,7 +14,7 @@ typedef struct hr_model_fusion {
 } hr_model_fusion;
 
 typedef struct hr_token_model {
-    hr_component component;
+    hr_tokenizer_component component;
     /* `json` is the file's `model`, whose `vocab` the loader has read. The vocabulary lasts as long
      * as the state. */
     hr_status (*load)(void *state, const hr_json_token *json, const hr_vocabulary *vocabulary,

@@ -14,7 +14,7 @@ typedef struct hr_words {
 } hr_words;
 
 typedef struct hr_pre_tokenizer {
-    hr_component component;
+    hr_tokenizer_component component;
     /* Optional. */
     hr_status (*load)(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
                       hr_error *err);

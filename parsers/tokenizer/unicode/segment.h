@@ -25,6 +25,6 @@ void hr_segment_compose(hr_segment *segment, const hr_unicode *unicode);
 /* How many items `tokenizers` takes to stem from the first `count` characters. */
 size_t hr_segment_items_of(const hr_segment *segment, size_t count);
 
-/* For an hr_component. */
+/* For an hr_tokenizer_component. */
 void hr_segment_free(const void *state, void *local);
 void hr_segment_visit(void *local, void (*visit)(hr_buf *buffer));

@@ -148,7 +148,7 @@ def test_wrong_options(chain, message, headrace):
 
 
 def test_a_state_and_a_cache_fit_only_the_same_file():
-    chain = 'tokenize(model, special=false) | cache(path="kept")'
+    chain = 'tokenize(model, special=false) | cache(file="kept")'
     assert ids(chain)[0] == [1, 2, 0, 4]
     with Reader("lines.txt", "tokenize(model)", batch_size=1) as reader:
         next(iter(reader))
