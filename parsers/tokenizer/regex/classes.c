@@ -59,7 +59,7 @@ static const struct property {
     {"lower", "lower", 0, "lowercase"},
 };
 
-hr_status hr_pattern_refuse(const hr_pattern_reader *reader, const uint8_t *at, const char *what)
+hr_status hr_regex_refuse(const hr_regex_reader *reader, const uint8_t *at, const char *what)
 {
     size_t size = HR_MIN((size_t)(reader->end - at), 24);
     while (at + size < reader->end && (at[size] & 0xC0) == 0x80) size++;
@@ -86,7 +86,7 @@ static bool add_property(hr_code_set *set, const char *name)
     return false;
 }
 
-void hr_pattern_add_words(hr_code_set *set)
+void hr_regex_add_words(hr_code_set *set)
 {
     /* Here Oniguruma has a table of its own for Latin-1, with superscripts and fractions. */
     static const uint32_t more[] = {0xB2, 0xB4, 0xB9, 0xBA, 0xBC, 0xBF};
@@ -99,31 +99,31 @@ static void add_word_class(hr_code_set *set, bool in_class)
     if (in_class)
         add_property(set, "word");
     else
-        hr_pattern_add_words(set);
+        hr_regex_add_words(set);
 }
 
 /* After "\p{" or "[:". */
-static hr_status read_property(hr_pattern_reader *reader, const uint8_t *start, bool in_class,
+static hr_status read_property(hr_regex_reader *reader, const uint8_t *start, bool in_class,
                                hr_code_set *set)
 {
-    bool is_posix = *start == '[', is_negated = hr_pattern_take(reader, "^");
+    bool is_posix = *start == '[', is_negated = hr_regex_take(reader, "^");
     char name[32] = "";
-    for (size_t size = 0; !hr_pattern_take(reader, is_posix ? ":]" : "}"); reader->at++) {
+    for (size_t size = 0; !hr_regex_take(reader, is_posix ? ":]" : "}"); reader->at++) {
         if (reader->at == reader->end || !*reader->at || size == sizeof name - 1)
-            return hr_pattern_refuse(reader, start, "a property that is not supported");
+            return hr_regex_refuse(reader, start, "a property that is not supported");
         if (!strchr(" -_", *reader->at)) name[size++] = (char)hr_lower(*reader->at);
     }
     if (is_posix && !strcmp(name, "punct")) hr_code_set_add_categories(set, SYMBOLS);
     if (!strcmp(name, "word"))
         add_word_class(set, in_class);
     else if (!add_property(set, name))
-        return hr_pattern_refuse(reader, start, "a property that is not supported");
+        return hr_regex_refuse(reader, start, "a property that is not supported");
     if (is_negated) hr_code_set_invert(set);
     return HR_OK;
 }
 
 /* HR_NO_LITERAL if there are too few digits. */
-static uint32_t read_hex(hr_pattern_reader *reader, int least, int most)
+static uint32_t read_hex(hr_regex_reader *reader, int least, int most)
 {
     static const char digits[16] = "0123456789abcdef";
     uint32_t code = 0;
@@ -137,7 +137,7 @@ static uint32_t read_hex(hr_pattern_reader *reader, int least, int most)
 }
 
 /* Of an escape whose letter has been read. HR_NO_LITERAL if it stands for no character. */
-static uint32_t read_escaped(hr_pattern_reader *reader, uint32_t letter, bool in_class)
+static uint32_t read_escaped(hr_regex_reader *reader, uint32_t letter, bool in_class)
 {
     uint32_t code;
     switch (letter) {
@@ -151,9 +151,9 @@ static uint32_t read_escaped(hr_pattern_reader *reader, uint32_t letter, bool in
     case 'v': return '\v';
     case 'u': return read_hex(reader, 4, 4);
     case 'x':
-        if (hr_pattern_take(reader, "{")) {
+        if (hr_regex_take(reader, "{")) {
             code = read_hex(reader, 1, 8);
-            return code < HR_CODE_END && hr_pattern_take(reader, "}") ? code : HR_NO_LITERAL;
+            return code < HR_CODE_END && hr_regex_take(reader, "}") ? code : HR_NO_LITERAL;
         }
         /* From \x80 on, these are bytes and not characters. */
         code = read_hex(reader, 1, 2);
@@ -165,17 +165,17 @@ static uint32_t read_escaped(hr_pattern_reader *reader, uint32_t letter, bool in
 }
 
 /* Reads a character into `*literal`, or an escape such as \d into `set`. */
-static hr_status read_member(hr_pattern_reader *reader, bool in_class, hr_code_set *set,
+static hr_status read_member(hr_regex_reader *reader, bool in_class, hr_code_set *set,
                              uint32_t *literal)
 {
     const uint8_t *start = reader->at;
     *literal = hr_next_code(&reader->at);
     if (*literal != '\\') return HR_OK;
-    if (reader->at == reader->end) return hr_pattern_refuse(reader, start, "an unfinished escape");
+    if (reader->at == reader->end) return hr_regex_refuse(reader, start, "an unfinished escape");
     uint32_t letter = hr_next_code(&reader->at);
     uint8_t lower = letter < 0x80 ? hr_lower((uint8_t)letter) : 0;
     *literal = HR_NO_LITERAL;
-    if (lower == 'p' && hr_pattern_take(reader, "{")) {
+    if (lower == 'p' && hr_regex_take(reader, "{")) {
         hr_status status = read_property(reader, start, in_class, set);
         if (status) return status;
     } else if (lower == 'd' || lower == 's') {
@@ -187,7 +187,7 @@ static hr_status read_member(hr_pattern_reader *reader, bool in_class, hr_code_s
     } else {
         *literal = read_escaped(reader, letter, in_class);
         if (*literal != HR_NO_LITERAL) return HR_OK;
-        return hr_pattern_refuse(reader, start,
+        return hr_regex_refuse(reader, start,
                                  "an escape or back-reference that is not supported");
     }
     if (letter != lower) hr_code_set_invert(set);
@@ -195,7 +195,7 @@ static hr_status read_member(hr_pattern_reader *reader, bool in_class, hr_code_s
 }
 
 /* Only ASCII is folded. Beyond it Oniguruma also matches one character with several. */
-static hr_status fold_case(hr_pattern_reader *reader, const uint8_t *start, hr_code_set *set)
+static hr_status fold_case(hr_regex_reader *reader, const uint8_t *start, hr_code_set *set)
 {
     hr_code_set cased = {0}, beyond_ascii = {0};
     hr_code_set_add(&beyond_ascii, 0x80, HR_CODE_END - 1);
@@ -209,7 +209,7 @@ static hr_status fold_case(hr_pattern_reader *reader, const uint8_t *start, hr_c
     set->broken |= cased.broken;
     hr_code_set_free(&cased);
     if (has_cased && !set->broken)
-        return hr_pattern_refuse(reader, start,
+        return hr_regex_refuse(reader, start,
                                  "(?i) over letters beyond ASCII, which is not supported");
 
     for (uint32_t letter = 'a'; letter <= 'z'; letter++) {
@@ -222,35 +222,35 @@ static hr_status fold_case(hr_pattern_reader *reader, const uint8_t *start, hr_c
     return HR_OK;
 }
 
-static bool comes_next(hr_pattern_reader reader, const char *text)
+static bool comes_next(hr_regex_reader reader, const char *text)
 {
-    return hr_pattern_take(&reader, text);
+    return hr_regex_take(&reader, text);
 }
 
 /* Reads a member of a class, or a range, into `set`, which is empty. */
-static hr_status read_range(hr_pattern_reader *reader, hr_code_set *set)
+static hr_status read_range(hr_regex_reader *reader, hr_code_set *set)
 {
     const uint8_t *start = reader->at;
     uint32_t first;
     hr_status status = read_member(reader, true, set, &first);
     if (status) return status;
     uint32_t last = first;
-    if (!comes_next(*reader, "-]") && hr_pattern_take(reader, "-")) {
+    if (!comes_next(*reader, "-]") && hr_regex_take(reader, "-")) {
         bool is_odd =
             reader->at == reader->end || comes_next(*reader, "[") || comes_next(*reader, "&&");
         if (!is_odd) status = read_member(reader, true, set, &last);
         if (status) return status;
         if (is_odd || last == HR_NO_LITERAL || last < first)
-            return hr_pattern_refuse(reader, start, "a range that is not valid");
+            return hr_regex_refuse(reader, start, "a range that is not valid");
     }
     if (first != HR_NO_LITERAL) hr_code_set_add(set, first, last);
     return HR_OK;
 }
 
-static hr_status read_class(hr_pattern_reader *reader, bool ignores_case, hr_code_set *set);
+static hr_status read_class(hr_regex_reader *reader, bool ignores_case, hr_code_set *set);
 
 /* Reads the members of a class, up to its end or to "&&". */
-static hr_status read_union(hr_pattern_reader *reader, bool is_first, hr_code_set *set)
+static hr_status read_union(hr_regex_reader *reader, bool is_first, hr_code_set *set)
 {
     hr_status status = HR_OK;
     /* A bracket that comes first is a member. */
@@ -258,7 +258,7 @@ static hr_status read_union(hr_pattern_reader *reader, bool is_first, hr_code_se
            (is_first || *reader->at != ']')) {
         hr_code_set member = {0};
         const uint8_t *start = reader->at;
-        if (hr_pattern_take(reader, "[:"))
+        if (hr_regex_take(reader, "[:"))
             status = read_property(reader, start, true, &member);
         else if (*start == '[')
             status = read_class(reader, false, &member);
@@ -267,32 +267,32 @@ static hr_status read_union(hr_pattern_reader *reader, bool is_first, hr_code_se
         hr_code_set_unite(set, &member);
         is_first = false;
         if (!status && *start == '[' && comes_next(*reader, "-") && !comes_next(*reader, "-]"))
-            status = hr_pattern_refuse(reader, start, "a range that is not valid");
+            status = hr_regex_refuse(reader, start, "a range that is not valid");
     }
     return status;
 }
 
-static hr_status read_class(hr_pattern_reader *reader, bool ignores_case, hr_code_set *set)
+static hr_status read_class(hr_regex_reader *reader, bool ignores_case, hr_code_set *set)
 {
     const uint8_t *start = reader->at++;
-    if (++reader->depth > HR_PATTERN_MAX_DEPTH)
-        return hr_pattern_refuse(reader, start, "classes that are nested too deeply");
-    bool is_negated = hr_pattern_take(reader, "^");
+    if (++reader->depth > HR_REGEX_MAX_DEPTH)
+        return hr_regex_refuse(reader, start, "classes that are nested too deeply");
+    bool is_negated = hr_regex_take(reader, "^");
     hr_status status = read_union(reader, true, set);
-    while (!status && hr_pattern_take(reader, "&&")) {
+    while (!status && hr_regex_take(reader, "&&")) {
         hr_code_set other = {0};
         status = read_union(reader, false, &other);
         hr_code_set_intersect(set, &other);
     }
-    if (!status && !hr_pattern_take(reader, "]"))
-        status = hr_pattern_refuse(reader, start, "a class that is not closed");
+    if (!status && !hr_regex_take(reader, "]"))
+        status = hr_regex_refuse(reader, start, "a class that is not closed");
     if (!status && ignores_case) status = fold_case(reader, start, set);
     if (is_negated) hr_code_set_invert(set);
     reader->depth--;
     return status;
 }
 
-hr_status hr_pattern_read_set(hr_pattern_reader *reader, bool ignores_case, hr_code_set *set,
+hr_status hr_regex_read_set(hr_regex_reader *reader, bool ignores_case, hr_code_set *set,
                               uint32_t *literal)
 {
     const uint8_t *start = reader->at;

@@ -3,16 +3,16 @@
 
 #include "parsers/tokenizer/regex/code_set.h"
 
-#define HR_PATTERN_MAX_DEPTH 32
+#define HR_REGEX_MAX_DEPTH 32
 
-typedef struct hr_pattern_reader {
+typedef struct hr_regex_reader {
     const uint8_t *start, *at, *end;
     int depth; /* of groups and classes */
     hr_error *err;
-} hr_pattern_reader;
+} hr_regex_reader;
 
 /* Moves past the text if it comes next. */
-static inline bool hr_pattern_take(hr_pattern_reader *reader, const char *text)
+static inline bool hr_regex_take(hr_regex_reader *reader, const char *text)
 {
     hr_bytes rest = {reader->at, (size_t)(reader->end - reader->at)};
     if (!hr_starts_with(rest, text, strlen(text))) return false;
@@ -21,13 +21,13 @@ static inline bool hr_pattern_take(hr_pattern_reader *reader, const char *text)
 }
 
 /* Names the part of the pattern that starts at `at`. It yields HR_EINVAL. */
-hr_status hr_pattern_refuse(const hr_pattern_reader *reader, const uint8_t *at, const char *what);
+hr_status hr_regex_refuse(const hr_regex_reader *reader, const uint8_t *at, const char *what);
 
 #define HR_NO_LITERAL UINT32_MAX
 
 /* Reads a character, an escape or a class into `set`, which is empty. `*literal` is the character
  * if it was just one. The reader is not at its end. */
-hr_status hr_pattern_read_set(hr_pattern_reader *reader, bool ignores_case, hr_code_set *set,
+hr_status hr_regex_read_set(hr_regex_reader *reader, bool ignores_case, hr_code_set *set,
                               uint32_t *literal);
 /* What \w means outside a class, and to \b. */
-void hr_pattern_add_words(hr_code_set *set);
+void hr_regex_add_words(hr_code_set *set);

@@ -9,7 +9,8 @@
 enum {
     MOST_STEPS = 10000000, /* for one match, as in Oniguruma */
     MOST_STACK = 64 << 20, /* address space, which only a repeated group over a long word uses */
-    DIRECT_SYMBOLS = 0x10000
+    DIRECT_SYMBOLS = 0x10000,
+    WORDS_AT_ONCE = 256
 };
 
 typedef struct hr_regex {
@@ -79,10 +80,15 @@ static hr_status compile(hr_regex *regex, const hr_buf *pattern, hr_error *err)
 hr_status hr_matcher_compile(hr_matcher *matcher, hr_bytes regex,
                              const hr_tokenizer_loading *loading, hr_error *err)
 {
+    const hr_pattern_rules *rules = loading->settings->fuse ? hr_pattern_find(regex) : NULL;
+    if (rules) {
+        hr_pattern_init(&matcher->known, *rules, loading->settings->cpu);
+        return HR_OK;
+    }
     matcher->regex = hr_arena_calloc(loading->arena, 1, sizeof *matcher->regex);
     if (!matcher->regex) return hr_no_memory(err);
     hr_buf pattern = {0};
-    hr_status status = hr_pattern_translate(regex, &matcher->regex->alphabet, &pattern, err);
+    hr_status status = hr_regex_translate(regex, &matcher->regex->alphabet, &pattern, err);
     if (!status) status = compile(matcher->regex, &pattern, err);
     hr_buf_free(&pattern);
     return status;
@@ -118,6 +124,19 @@ static hr_status find_literal(hr_bytes literal, hr_bytes text, hr_matches *found
         at = (size_t)(match - text.data) + literal.size;
         if (!add_match(found, at - literal.size, at)) return hr_no_memory(err);
     }
+}
+
+static hr_status find_known(const hr_pattern *known, hr_bytes text, hr_matches *found, hr_error *err)
+{
+    uint32_t edges[1 + WORDS_AT_ONCE + HR_EDGE_SLACK];
+    for (edges[0] = 0; edges[0] < text.size;) {
+        size_t count = known->scan(known, text, edges, WORDS_AT_ONCE);
+        hr_span *spans = hr_buf_extend(&found->spans, count * sizeof *spans);
+        if (!spans) return hr_no_memory(err);
+        for (size_t i = 0; i < count; i++) spans[i] = (hr_span){edges[i], edges[i + 1]};
+        edges[0] = edges[count];
+    }
+    return HR_OK;
 }
 
 static bool prepare_memory(const hr_regex *regex, hr_matches *found)
@@ -192,6 +211,7 @@ hr_status hr_matcher_find(const hr_matcher *matcher, hr_bytes text, hr_matches *
                           hr_error *err)
 {
     found->spans.size = 0;
+    if (matcher->known.scan) return find_known(&matcher->known, text, found, err);
     if (matcher->regex) return find_regex(matcher->regex, text, found, err);
     return find_literal(matcher->literal, text, found, err);
 }

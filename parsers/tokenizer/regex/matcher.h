@@ -2,10 +2,12 @@
 #pragma once
 
 #include "parsers/tokenizer/parts/config.h"
+#include "parsers/tokenizer/patterns/pattern.h"
 
 /* Threads share it. With only `literal` set, to a text that is not empty, it finds that. */
 typedef struct hr_matcher {
     hr_bytes literal;
+    hr_pattern known; /* if it has a `scan` */
     struct hr_regex *regex;
 } hr_matcher;
 

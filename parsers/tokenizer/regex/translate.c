@@ -7,7 +7,7 @@
 enum { UNBOUNDED = -1, MOST_REPEATS = 65535 };
 
 typedef struct translation {
-    hr_pattern_reader reader;
+    hr_regex_reader reader;
     hr_symbol_map *alphabet;
     hr_buf *out; /* NULL in the first pass */
     bool out_of_memory;
@@ -53,7 +53,7 @@ static hr_status put_set(translation *t, const hr_code_set *set)
 static hr_status put_with_words(translation *t, const char *text)
 {
     hr_code_set words = {0};
-    hr_pattern_add_words(&words);
+    hr_regex_add_words(&words);
     hr_status status = HR_OK;
     for (; !status && *text; text++) {
         if (*text == 'W')
@@ -66,7 +66,7 @@ static hr_status put_with_words(translation *t, const char *text)
 }
 
 /* NULL if no anchor comes next. */
-static const char *read_anchor(hr_pattern_reader *reader)
+static const char *read_anchor(hr_regex_reader *reader)
 {
     static const char *const anchors[][2] = {
         {"^", "(?:\\A|(?<=\\n)(?!\\z))"},
@@ -78,7 +78,7 @@ static const char *read_anchor(hr_pattern_reader *reader)
         {"\\B", "(?:(?<=W)(?=W)|(?<!W)(?!W))"},
     };
     for (size_t i = 0; i < HR_COUNT(anchors); i++)
-        if (hr_pattern_take(reader, anchors[i][0])) return anchors[i][1];
+        if (hr_regex_take(reader, anchors[i][0])) return anchors[i][1];
     return NULL;
 }
 
@@ -91,20 +91,20 @@ static bool is_ligature(uint32_t first, uint32_t second)
 
 static hr_status read_character(translation *t, pattern_flags flags)
 {
-    hr_pattern_reader *reader = &t->reader;
+    hr_regex_reader *reader = &t->reader;
     const uint8_t *start = reader->at;
     hr_code_set set = {0};
     uint32_t literal = HR_NO_LITERAL;
     hr_status status = HR_OK;
-    if (hr_pattern_take(reader, ".")) {
+    if (hr_regex_take(reader, ".")) {
         if (!flags.dot_takes_newline) hr_code_set_add(&set, '\n', '\n');
         hr_code_set_invert(&set);
     } else {
-        status = hr_pattern_read_set(reader, flags.ignores_case, &set, &literal);
+        status = hr_regex_read_set(reader, flags.ignores_case, &set, &literal);
     }
     uint32_t folded = flags.ignores_case && literal < 0x80 ? hr_lower((uint8_t)literal) : 0;
     if (!status && is_ligature(t->last_folded, folded))
-        status = hr_pattern_refuse(reader, start - 1,
+        status = hr_regex_refuse(reader, start - 1,
                                    "(?i) over ss, st, ff, fi or fl, which is not supported");
     t->last_folded = folded;
     if (!status) status = put_set(t, &set);
@@ -115,7 +115,7 @@ static hr_status read_character(translation *t, pattern_flags flags)
 static hr_status read_choices(translation *t, pattern_flags flags, bool *may_be_empty);
 
 /* After "(?". False unless they are closed by ":" or ")", which is left to be read. */
-static bool read_flags(hr_pattern_reader *reader, pattern_flags *flags)
+static bool read_flags(hr_regex_reader *reader, pattern_flags *flags)
 {
     for (bool value = true; reader->at < reader->end; reader->at++) {
         if (*reader->at == 'i')
@@ -131,45 +131,45 @@ static bool read_flags(hr_pattern_reader *reader, pattern_flags *flags)
 }
 
 /* After "(?<". Nothing can refer to the name. */
-static bool skip_name(hr_pattern_reader *reader)
+static bool skip_name(hr_regex_reader *reader)
 {
     while (reader->at < reader->end &&
            (hr_is_letter(*reader->at) || *reader->at == '_' || *reader->at - (unsigned)'0' < 10))
         reader->at++;
-    return hr_pattern_take(reader, ">");
+    return hr_regex_take(reader, ">");
 }
 
 static hr_status read_group(translation *t, pattern_flags flags, bool *may_be_empty)
 {
     static const char *const assertions[] = {"(?=", "(?!", "(?<=", "(?<!"};
-    hr_pattern_reader *reader = &t->reader;
+    hr_regex_reader *reader = &t->reader;
     const uint8_t *start = reader->at;
     const char *assertion = NULL, *opening = "(?:";
     for (size_t i = 0; !assertion && i < HR_COUNT(assertions); i++)
-        if (hr_pattern_take(reader, assertions[i])) assertion = assertions[i];
+        if (hr_regex_take(reader, assertions[i])) assertion = assertions[i];
 
     bool is_known = true, is_closed = true;
     if (assertion) {
         opening = assertion;
-    } else if (hr_pattern_take(reader, "(?>")) {
+    } else if (hr_regex_take(reader, "(?>")) {
         opening = "(?>";
-    } else if (hr_pattern_take(reader, "(?<")) {
+    } else if (hr_regex_take(reader, "(?<")) {
         is_known = skip_name(reader);
-    } else if (hr_pattern_take(reader, "(?")) {
+    } else if (hr_regex_take(reader, "(?")) {
         is_known = read_flags(reader, &flags);
         /* Flags alone make a group of all that follows them, alternatives included. */
         if (is_known) is_closed = *reader->at++ == ':';
     } else {
         reader->at++;
     }
-    if (!is_known) return hr_pattern_refuse(reader, start, "a kind of group that is not supported");
-    if (++reader->depth > HR_PATTERN_MAX_DEPTH)
-        return hr_pattern_refuse(reader, start, "groups that are nested too deeply");
+    if (!is_known) return hr_regex_refuse(reader, start, "a kind of group that is not supported");
+    if (++reader->depth > HR_REGEX_MAX_DEPTH)
+        return hr_regex_refuse(reader, start, "groups that are nested too deeply");
 
     put(t, opening);
     hr_status status = read_choices(t, flags, may_be_empty);
-    if (!status && is_closed && !hr_pattern_take(reader, ")"))
-        status = hr_pattern_refuse(reader, start, "a group that is not closed");
+    if (!status && is_closed && !hr_regex_take(reader, ")"))
+        status = hr_regex_refuse(reader, start, "a group that is not closed");
     put(t, ")");
     *may_be_empty |= assertion != NULL;
     reader->depth--;
@@ -177,7 +177,7 @@ static hr_status read_group(translation *t, pattern_flags flags, bool *may_be_em
 }
 
 /* UNBOUNDED if no digit comes next. */
-static int read_count(hr_pattern_reader *reader)
+static int read_count(hr_regex_reader *reader)
 {
     int count = UNBOUNDED;
     for (; reader->at < reader->end && *reader->at - (unsigned)'0' < 10; reader->at++)
@@ -191,31 +191,31 @@ typedef struct pattern_repeat {
 } pattern_repeat;
 
 /* False, with nothing read, if no repeat comes next. A brace that starts none is a character. */
-static bool read_repeat(hr_pattern_reader *reader, pattern_repeat *repeat)
+static bool read_repeat(hr_regex_reader *reader, pattern_repeat *repeat)
 {
-    hr_pattern_reader ahead = *reader;
+    hr_regex_reader ahead = *reader;
     bool may_be_lazy = true, may_be_possessive = true;
-    if (hr_pattern_take(&ahead, "?")) {
+    if (hr_regex_take(&ahead, "?")) {
         *repeat = (pattern_repeat){0, 1, ""};
-    } else if (hr_pattern_take(&ahead, "*")) {
+    } else if (hr_regex_take(&ahead, "*")) {
         *repeat = (pattern_repeat){0, UNBOUNDED, ""};
-    } else if (hr_pattern_take(&ahead, "+")) {
+    } else if (hr_regex_take(&ahead, "+")) {
         *repeat = (pattern_repeat){1, UNBOUNDED, ""};
-    } else if (hr_pattern_take(&ahead, "{")) {
+    } else if (hr_regex_take(&ahead, "{")) {
         /* To Oniguruma, "{2}?" and "{1,3}+" are two repeats each. */
         int least = read_count(&ahead);
-        may_be_lazy = hr_pattern_take(&ahead, ",");
+        may_be_lazy = hr_regex_take(&ahead, ",");
         may_be_possessive = false;
         int most = may_be_lazy ? read_count(&ahead) : least;
-        if (!hr_pattern_take(&ahead, "}") || (least == UNBOUNDED && most == UNBOUNDED))
+        if (!hr_regex_take(&ahead, "}") || (least == UNBOUNDED && most == UNBOUNDED))
             return false;
         *repeat = (pattern_repeat){HR_MAX(least, 0), most, ""};
     } else {
         return false;
     }
-    if (may_be_lazy && hr_pattern_take(&ahead, "?"))
+    if (may_be_lazy && hr_regex_take(&ahead, "?"))
         repeat->manner = "?";
-    else if (may_be_possessive && hr_pattern_take(&ahead, "+"))
+    else if (may_be_possessive && hr_regex_take(&ahead, "+"))
         repeat->manner = "+";
     *reader = ahead;
     return true;
@@ -233,17 +233,17 @@ static void enclose(translation *t, size_t start)
 
 static hr_status read_repeats(translation *t, size_t written, bool *may_be_empty)
 {
-    hr_pattern_reader *reader = &t->reader;
+    hr_regex_reader *reader = &t->reader;
     pattern_repeat repeat;
     const uint8_t *start = reader->at;
     for (int count = 0; read_repeat(reader, &repeat); count++) {
         /* The two engines end such a loop at different times. */
         if (*may_be_empty && repeat.most != 1)
-            return hr_pattern_refuse(reader, start,
+            return hr_regex_refuse(reader, start,
                                      "a repeat of what may be empty, which is not supported");
         if (count > (*start == '{') || HR_MAX(repeat.least, repeat.most) > MOST_REPEATS ||
             (repeat.most != UNBOUNDED && repeat.most < repeat.least))
-            return hr_pattern_refuse(reader, start, "a kind of repeat that is not supported");
+            return hr_regex_refuse(reader, start, "a kind of repeat that is not supported");
         if (count || *may_be_empty) enclose(t, written);
         *may_be_empty |= !repeat.least;
         if (!t->out) continue;
@@ -257,11 +257,11 @@ static hr_status read_repeats(translation *t, size_t written, bool *may_be_empty
 /* Reads an anchor, a group or a character, with its repeats. */
 static hr_status read_term(translation *t, pattern_flags flags, bool *may_be_empty)
 {
-    hr_pattern_reader *reader = &t->reader;
+    hr_regex_reader *reader = &t->reader;
     const uint8_t *start = reader->at;
     size_t written = t->out ? t->out->size : 0;
     if (read_repeat(reader, &(pattern_repeat){0}))
-        return hr_pattern_refuse(reader, start, "a repeat of nothing");
+        return hr_regex_refuse(reader, start, "a repeat of nothing");
     const char *anchor = read_anchor(reader);
     *may_be_empty = anchor != NULL;
     if (anchor) return put_with_words(t, anchor);
@@ -273,7 +273,7 @@ static hr_status read_term(translation *t, pattern_flags flags, bool *may_be_emp
 /* Reads alternatives, up to a closing parenthesis or the end. */
 static hr_status read_choices(translation *t, pattern_flags flags, bool *may_be_empty)
 {
-    hr_pattern_reader *reader = &t->reader;
+    hr_regex_reader *reader = &t->reader;
     *may_be_empty = false;
     for (;;) {
         bool all_may_be_empty = true;
@@ -284,7 +284,7 @@ static hr_status read_choices(translation *t, pattern_flags flags, bool *may_be_
             all_may_be_empty &= term_may_be_empty;
         }
         *may_be_empty |= all_may_be_empty;
-        if (!hr_pattern_take(reader, "|")) return HR_OK;
+        if (!hr_regex_take(reader, "|")) return HR_OK;
         put(t, "|");
         t->last_folded = 0;
     }
@@ -301,17 +301,17 @@ static hr_status run_pass(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out
     hr_status status = read_choices(&t, (pattern_flags){0}, &may_be_empty);
     if (status) return status;
     if (t.reader.at < t.reader.end)
-        return hr_pattern_refuse(&t.reader, t.reader.at, "a parenthesis that closes nothing");
+        return hr_regex_refuse(&t.reader, t.reader.at, "a parenthesis that closes nothing");
     return t.out_of_memory ? hr_no_memory(err) : HR_OK;
 }
 
-hr_status hr_pattern_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
                                hr_error *err)
 {
     if (!hr_symbol_map_init(alphabet) || !hr_buf_room(out, 1)) return hr_no_memory(err);
-    if (pattern.size > HR_PATTERN_MAX_BYTES)
+    if (pattern.size > HR_REGEX_MAX_BYTES)
         return hr_fail(err, HR_EINVAL, "the pattern has %zu bytes, over the limit of %d",
-                       pattern.size, HR_PATTERN_MAX_BYTES);
+                       pattern.size, HR_REGEX_MAX_BYTES);
     hr_status status = run_pass(pattern, alphabet, NULL, err);
     return status ? status : run_pass(pattern, alphabet, out, err);
 }

@@ -5,9 +5,9 @@
 
 #include "parsers/tokenizer/regex/code_set.h"
 
-#define HR_PATTERN_MAX_BYTES 8192
+#define HR_REGEX_MAX_BYTES 8192
 
 /* Gives the alphabet, whose runs the caller frees also after a failure, and appends the new pattern
  * to `out`. What cannot be carried over exactly is HR_EINVAL. */
-hr_status hr_pattern_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
                                hr_error *err);
