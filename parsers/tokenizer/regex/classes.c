@@ -187,8 +187,7 @@ static hr_status read_member(hr_regex_reader *reader, bool in_class, hr_code_set
     } else {
         *literal = read_escaped(reader, letter, in_class);
         if (*literal != HR_NO_LITERAL) return HR_OK;
-        return hr_regex_refuse(reader, start,
-                                 "an escape or back-reference that is not supported");
+        return hr_regex_refuse(reader, start, "an escape or back-reference that is not supported");
     }
     if (letter != lower) hr_code_set_invert(set);
     return HR_OK;
@@ -210,7 +209,7 @@ static hr_status fold_case(hr_regex_reader *reader, const uint8_t *start, hr_cod
     hr_code_set_free(&cased);
     if (has_cased && !set->broken)
         return hr_regex_refuse(reader, start,
-                                 "(?i) over letters beyond ASCII, which is not supported");
+                               "(?i) over letters beyond ASCII, which is not supported");
 
     for (uint32_t letter = 'a'; letter <= 'z'; letter++) {
         uint32_t capital = letter - 'a' + 'A';
@@ -293,7 +292,7 @@ static hr_status read_class(hr_regex_reader *reader, bool ignores_case, hr_code_
 }
 
 hr_status hr_regex_read_set(hr_regex_reader *reader, bool ignores_case, hr_code_set *set,
-                              uint32_t *literal)
+                            uint32_t *literal)
 {
     const uint8_t *start = reader->at;
     *literal = HR_NO_LITERAL;

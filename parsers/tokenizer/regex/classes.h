@@ -28,6 +28,6 @@ hr_status hr_regex_refuse(const hr_regex_reader *reader, const uint8_t *at, cons
 /* Reads a character, an escape or a class into `set`, which is empty. `*literal` is the character
  * if it was just one. The reader is not at its end. */
 hr_status hr_regex_read_set(hr_regex_reader *reader, bool ignores_case, hr_code_set *set,
-                              uint32_t *literal);
+                            uint32_t *literal);
 /* What \w means outside a class, and to \b. */
 void hr_regex_add_words(hr_code_set *set);

@@ -126,7 +126,8 @@ static hr_status find_literal(hr_bytes literal, hr_bytes text, hr_matches *found
     }
 }
 
-static hr_status find_known(const hr_pattern *known, hr_bytes text, hr_matches *found, hr_error *err)
+static hr_status find_known(const hr_pattern *known, hr_bytes text, hr_matches *found,
+                            hr_error *err)
 {
     uint32_t edges[1 + WORDS_AT_ONCE + HR_EDGE_SLACK];
     for (edges[0] = 0; edges[0] < text.size;) {

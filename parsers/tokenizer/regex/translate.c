@@ -105,7 +105,7 @@ static hr_status read_character(translation *t, pattern_flags flags)
     uint32_t folded = flags.ignores_case && literal < 0x80 ? hr_lower((uint8_t)literal) : 0;
     if (!status && is_ligature(t->last_folded, folded))
         status = hr_regex_refuse(reader, start - 1,
-                                   "(?i) over ss, st, ff, fi or fl, which is not supported");
+                                 "(?i) over ss, st, ff, fi or fl, which is not supported");
     t->last_folded = folded;
     if (!status) status = put_set(t, &set);
     hr_code_set_free(&set);
@@ -207,8 +207,7 @@ static bool read_repeat(hr_regex_reader *reader, pattern_repeat *repeat)
         may_be_lazy = hr_regex_take(&ahead, ",");
         may_be_possessive = false;
         int most = may_be_lazy ? read_count(&ahead) : least;
-        if (!hr_regex_take(&ahead, "}") || (least == UNBOUNDED && most == UNBOUNDED))
-            return false;
+        if (!hr_regex_take(&ahead, "}") || (least == UNBOUNDED && most == UNBOUNDED)) return false;
         *repeat = (pattern_repeat){HR_MAX(least, 0), most, ""};
     } else {
         return false;
@@ -240,7 +239,7 @@ static hr_status read_repeats(translation *t, size_t written, bool *may_be_empty
         /* The two engines end such a loop at different times. */
         if (*may_be_empty && repeat.most != 1)
             return hr_regex_refuse(reader, start,
-                                     "a repeat of what may be empty, which is not supported");
+                                   "a repeat of what may be empty, which is not supported");
         if (count > (*start == '{') || HR_MAX(repeat.least, repeat.most) > MOST_REPEATS ||
             (repeat.most != UNBOUNDED && repeat.most < repeat.least))
             return hr_regex_refuse(reader, start, "a kind of repeat that is not supported");
@@ -305,8 +304,7 @@ static hr_status run_pass(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out
     return t.out_of_memory ? hr_no_memory(err) : HR_OK;
 }
 
-hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
-                               hr_error *err)
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err)
 {
     if (!hr_symbol_map_init(alphabet) || !hr_buf_room(out, 1)) return hr_no_memory(err);
     if (pattern.size > HR_REGEX_MAX_BYTES)

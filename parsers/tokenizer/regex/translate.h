@@ -9,5 +9,4 @@
 
 /* Gives the alphabet, whose runs the caller frees also after a failure, and appends the new pattern
  * to `out`. What cannot be carried over exactly is HR_EINVAL. */
-hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out,
-                               hr_error *err);
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err);

@@ -1,24 +1,26 @@
-/* The pre-tokenizers that cut between two characters by their classes alone. */
+/* The pre-tokenizers that cut between two characters by their classes alone. A character is
+ * dropped, or chosen because it has the pre-tokenizer's trait, or plain. Plain ones stay together.
+ */
+#include "parsers/tokenizer/splitting/byte_sets.h"
 #include "parsers/tokenizer/splitting/splitting.h"
 #include "parsers/tokenizer/unicode/unicode.h"
 
-/* A character is CHOSEN if it has the pre-tokenizer's trait. */
-enum { PLAIN, CHOSEN, DROPPED, CLASS_COUNT };
-/* So many bytes are cut at a time, to bound the room for their pieces. */
-enum { STRETCH = 1024 };
+enum { CHOSEN, DROPPED, PLAIN };
 
 typedef struct class_state {
     const hr_unicode *unicode;
     uint32_t dropped_categories;
     unsigned trait;
-    uint8_t chosen_class;
-    uint8_t ascii_classes[128];
-    bool cuts[CLASS_COUNT][CLASS_COUNT]; /* by the classes before and after */
+    int trait_class;
+    /* All ones if there is a cut before a run of chosen characters, within it, and after it. */
+    uint64_t cuts_before, cuts_within, cuts_after;
+    hr_byte_sets ascii;
+    hr_byte_marker *mark;
 } class_state;
 
-static uint8_t class_of(const class_state *rules, uint32_t code)
+HR_INLINE int class_of(const class_state *rules, uint32_t code)
 {
-    if (hr_traits_of(rules->unicode, code) & rules->trait) return rules->chosen_class;
+    if (hr_traits_of(rules->unicode, code) & rules->trait) return rules->trait_class;
     return hr_is_among(rules->unicode, code, rules->dropped_categories) ? DROPPED : PLAIN;
 }
 
@@ -28,19 +30,19 @@ static void set_rules(class_state *rules, bool drops_spaces, unsigned trait,
     rules->unicode = hr_unicode_tables();
     rules->dropped_categories = drops_spaces ? HR_SPACES : 0;
     rules->trait = trait;
-    rules->chosen_class = behavior == HR_SPLIT_REMOVED ? DROPPED : CHOSEN;
-    for (uint32_t code = 0; code < 128; code++) rules->ascii_classes[code] = class_of(rules, code);
-    for (int a = 0; a < CLASS_COUNT; a++)
-        for (int b = 0; b < CLASS_COUNT; b++)
-            rules->cuts[a][b] = a == DROPPED || b == DROPPED ||
-                                ((a == CHOSEN || b == CHOSEN) &&
-                                 !hr_split_joins(behavior, a == CHOSEN, b == CHOSEN));
+    rules->trait_class = behavior == HR_SPLIT_REMOVED ? DROPPED : CHOSEN;
+    rules->cuts_before = hr_split_joins(behavior, false, true) ? 0 : UINT64_MAX;
+    rules->cuts_within = hr_split_joins(behavior, true, true) ? 0 : UINT64_MAX;
+    rules->cuts_after = hr_split_joins(behavior, true, false) ? 0 : UINT64_MAX;
+    for (uint8_t byte = 0; byte < 0x80; byte++)
+        if (class_of(rules, byte) != PLAIN)
+            hr_byte_sets_add(&rules->ascii, class_of(rules, byte), byte);
 }
 
 static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
                       hr_error *err)
 {
-    (void)loading;
+    ((class_state *)state)->mark = hr_byte_marker_select(loading->settings->cpu);
     hr_status status = HR_OK;
     if (hr_config_is(json, "type", "Digits")) {
         bool each = false;
@@ -60,29 +62,63 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     return status;
 }
 
+/* Whole characters, with a bit for each of their bytes. */
+typedef struct class_window {
+    size_t size;
+    uint64_t starts, chosen, dropped;
+} class_window;
+
+HR_INLINE class_window classify(const class_state *rules, const uint8_t *at, const uint8_t *end)
+{
+    size_t size = (size_t)(end - at);
+    if (size > HR_BYTE_WINDOW) size = (size_t)(hr_code_before(at + HR_BYTE_WINDOW + 1) - at);
+    hr_byte_marks marks = rules->mark(&rules->ascii, at, size);
+    class_window window = {size, UINT64_MAX >> (HR_BYTE_WINDOW - size), marks.in_set[CHOSEN],
+                           marks.in_set[DROPPED]};
+    for (uint64_t left = marks.beyond_ascii; left;) {
+        int first = __builtin_ctzll(left);
+        const uint8_t *next = at + first;
+        int class = class_of(rules, hr_next_code(&next));
+        uint64_t bytes = (((uint64_t)1 << (next - at - first)) - 1) << first;
+        window.starts ^= bytes & (bytes - 1);
+        window.chosen |= class == CHOSEN ? bytes : 0;
+        window.dropped |= class == DROPPED ? bytes : 0;
+        left ^= bytes;
+    }
+    return window;
+}
+
 static hr_status cut(const void *state, void *local, hr_bytes word, hr_buf *pieces, hr_error *err)
 {
     (void)local;
     const class_state *rules = state;
-    const uint8_t *at = word.data, *end = at + word.size, *start = at;
-    unsigned last = DROPPED;
+    const uint8_t *at = word.data, *end = at + word.size, *open = NULL;
+    uint64_t last_chosen = 0, last_dropped = 1;
     while (at < end) {
-        size_t size = HR_MIN((size_t)(end - at), STRETCH);
-        hr_bytes *first = hr_buf_room(pieces, (size + 1) * sizeof *first), *next = first;
+        hr_bytes *first = hr_buf_room(pieces, (HR_BYTE_WINDOW + 1) * sizeof *first), *next = first;
         if (!first) return hr_no_memory(err);
-        /* No branch depends on where a piece ends: the open one is always written, and then kept.
-         */
-        for (const uint8_t *stop = at + size; at < stop;) {
-            const uint8_t *here = at;
-            unsigned class =
-                *at < 0x80 ? rules->ascii_classes[*at++] : class_of(rules, hr_next_code(&at));
-            bool cuts = rules->cuts[last][class];
-            *next = (hr_bytes){start, (size_t)(here - start)};
-            next += cuts & (last != DROPPED);
-            start = cuts ? here : start;
-            last = class;
+        class_window window = classify(rules, at, end);
+        uint64_t chosen = window.chosen, after_chosen = chosen << 1 | last_chosen;
+        uint64_t after_dropped = window.dropped << 1 | last_dropped;
+        uint64_t cuts = window.starts & (window.dropped | after_dropped |
+                                         (chosen & ~after_chosen & rules->cuts_before) |
+                                         (chosen & after_chosen & rules->cuts_within) |
+                                         (~chosen & after_chosen & rules->cuts_after));
+        uint64_t begins = cuts & ~window.dropped, ends = cuts & ~after_dropped;
+        if (open && ends) {
+            *next++ = (hr_bytes){open, (size_t)(at + __builtin_ctzll(ends) - open)};
+            ends &= ends - 1;
+            open = NULL;
         }
-        if (at == end && last != DROPPED) *next++ = (hr_bytes){start, (size_t)(end - start)};
+        for (; ends; ends &= ends - 1, begins &= begins - 1) {
+            int begin = __builtin_ctzll(begins);
+            *next++ = (hr_bytes){at + begin, (size_t)(__builtin_ctzll(ends) - begin)};
+        }
+        if (begins) open = at + __builtin_ctzll(begins);
+        last_chosen = chosen >> (window.size - 1);
+        last_dropped = window.dropped >> (window.size - 1);
+        at += window.size;
+        if (at == end && open) *next++ = (hr_bytes){open, (size_t)(end - open)};
         pieces->size += (size_t)(next - first) * sizeof *first;
     }
     return HR_OK;

@@ -31,7 +31,10 @@ EVERY = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000)]))
 VARIED = EVERY[: 0x20000 - 0x800] + "".join(map(chr, range(0xE0000, 0xE0200)))
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 MARKS = [*"\u0301\u0316\u0323\u0327\u0334\u0344\u0345\u05b0\u093c\u094d\u0f73\u3099\U0001d165"]
-ODD = [*MARKS, *"\u1100\u1161\u11a7\u11a8가각\u0b47\u0b3e\u200d\u0600\u0915©İǆﬃ¨Å▁²ſK\x01\x85\u200b"]
+ODD = [
+    *MARKS,
+    *"\u1100\u1161\u11a7\u11a8가각\u0b47\u0b3e\u200d\u0600\u0915©İǆﬃ¨Å▁²ſK\x01\x85\u200b",
+]
 TEXTS = SENTENCES + random_texts(1, 400, ODD)
 
 
@@ -94,7 +97,9 @@ def config(normalizers=(), splitters=()):
     return {
         "normalizer": part("Sequence", normalizers=list(normalizers)),
         "pre_tokenizer": part("Sequence", pretokenizers=list(splitters)),
-        "model": part("BPE", vocab=vocabulary, merges=[], byte_fallback=True, end_of_word_suffix=END),
+        "model": part(
+            "BPE", vocab=vocabulary, merges=[], byte_fallback=True, end_of_word_suffix=END
+        ),
     }
 
 
@@ -182,7 +187,9 @@ def test_every_composition(check):
     pairs = [[chr(int(code, 16)) for code in p] for p in pairs if len(p) == 2 and "<" not in p[0]]
     firsts, seconds = (sorted(set(side)) for side in zip(*pairs, strict=True))
     # The last of each are of later versions of Unicode, which compose them.
-    crossed = itertools.product([*firsts, *"가각\u1100\U000105d2"], [*seconds, *"\u1161\u11a7\u11a8"])
+    crossed = itertools.product(
+        [*firsts, *"가각\u1100\U000105d2"], [*seconds, *"\u1161\u11a7\u11a8"]
+    )
     check([apart, "".join(map("".join, crossed))], part("NFC"))
 
 
@@ -196,7 +203,9 @@ def test_every_composition(check):
 def test_grapheme_clusters_around_each_kind_of_character(check, context):
     mapping = dict.fromkeys("e©\u0301\u0915\u1161\u11a8\u1100가각", "x")
     # Of the long ranges of ideographs and syllables, a few are enough.
-    characters = re.sub("[\u3500-\u9f00\uad00-\ud700\ue100-\uf800\U00017000-\U0001ac00]", "", VARIED)
+    characters = re.sub(
+        "[\u3500-\u9f00\uad00-\ud700\ue100-\uf800\U00017000-\U0001ac00]", "", VARIED
+    )
     check(["\1".join(map(context.format, characters))], precompiled(character_map(mapping)))
 
 
@@ -290,8 +299,12 @@ def test_the_pattern_of_a_model(check, monkeypatch, name, fuse):
     check([*TEXTS, "".join(TEXTS)], splitter=split(MODEL_PATTERNS[name]))
 
 
-CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co Cn"
-SCRIPTS = "Han Hiragana Katakana Hangul Latin Greek Cyrillic Arabic Hebrew Devanagari Thai Lao Khmer"
+CATEGORIES = (
+    "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co Cn"
+)
+SCRIPTS = (
+    "Han Hiragana Katakana Hangul Latin Greek Cyrillic Arabic Hebrew Devanagari Thai Lao Khmer"
+)
 
 
 def runs_of(names):
