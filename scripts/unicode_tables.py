@@ -153,7 +153,7 @@ def traits() -> dict[int, int]:
         "nfd": set(canonical),
         "nfkd": {code for code, result in compatible.items() if result != canonical.get(code)},
         "nfc": set(canonical) - set(composites),
-        "combining": {ord(text[1]) for text, result in ordered if result[0] == "\u0334"},
+        "combining": {ord(text[1]) for text, result in ordered if result[0] != "\u0345"},
         "second": {ord(part) for code in composites for part in canonical[code][1:]},
     }
     found = dict.fromkeys(CODES, 0) | graphemes()

@@ -63,7 +63,7 @@ typedef struct bert_pass {
 } bert_pass;
 
 /* Marks are put in order, also across what cleaning removes, so they are taken together. */
-static bool put_decomposed(const bert_state *bert, hr_segment *segment, bert_pass *pass)
+static bool put_decomposed(const bert_state *bert, hr_form_segment *segment, bert_pass *pass)
 {
     size_t lead_count = 0;
     segment->items.size = 0;
@@ -129,7 +129,7 @@ static hr_status normalize(const void *state, void *local, hr_passage *passage, 
 const hr_normalizer hr_normalizer_bert = {
     .component = {.type = "BertNormalizer",
                   .state_size = sizeof(bert_state),
-                  .local_size = sizeof(hr_segment),
+                  .local_size = sizeof(hr_form_segment),
                   .free_local = hr_segment_free,
                   .visit_buffers = hr_segment_visit},
     .load = load,

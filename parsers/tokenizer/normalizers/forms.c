@@ -49,7 +49,7 @@ static hr_bytes next_doubtful(const form_state *form, const uint8_t *at, const u
     return (hr_bytes){end, 0};
 }
 
-static bool fill_segment(const form_state *form, hr_segment *segment, const uint8_t *at,
+static bool fill_segment(const form_state *form, hr_form_segment *segment, const uint8_t *at,
                          const uint8_t *end)
 {
     segment->items.size = 0;
@@ -61,7 +61,7 @@ static bool fill_segment(const form_state *form, hr_segment *segment, const uint
     return true;
 }
 
-static bool append_items(hr_buf *room, const hr_segment *segment, size_t first, size_t end)
+static bool append_items(hr_buf *room, const hr_form_segment *segment, size_t first, size_t end)
 {
     const hr_segment_item *items = HR_BUF_ITEMS(segment->items, hr_segment_item);
     uint8_t *to = hr_buf_room(room, 4 * (end - first));
@@ -75,7 +75,7 @@ static hr_status normalize(const void *state, void *local, hr_passage *passage, 
                            hr_error *err)
 {
     const form_state *form = state;
-    hr_segment *segment = local;
+    hr_form_segment *segment = local;
     const uint8_t *done = passage->text.data, *end = done + passage->text.size;
     const uint8_t *lead_end = done + passage->lead;
     for (hr_bytes run; (run = next_doubtful(form, done, end)).size; done = run.data + run.size) {
@@ -99,14 +99,14 @@ static hr_status normalize(const void *state, void *local, hr_passage *passage, 
     return HR_OK;
 }
 
-#define FORM(name)                                        \
-    {                                                     \
-        .component = {.type = (name),                     \
-                      .state_size = sizeof(form_state),   \
-                      .local_size = sizeof(hr_segment),   \
-                      .free_local = hr_segment_free,      \
-                      .visit_buffers = hr_segment_visit}, \
-        .load = load, .normalize = normalize,             \
+#define FORM(name)                                           \
+    {                                                        \
+        .component = {.type = (name),                        \
+                      .state_size = sizeof(form_state),      \
+                      .local_size = sizeof(hr_form_segment), \
+                      .free_local = hr_segment_free,         \
+                      .visit_buffers = hr_segment_visit},    \
+        .load = load, .normalize = normalize,                \
     }
 
 const hr_normalizer hr_normalizer_nfc = FORM("NFC");

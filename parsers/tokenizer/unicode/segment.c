@@ -31,7 +31,7 @@ static size_t decompose(uint32_t code, unsigned traits, bool compatible, int32_t
     return (size_t)utf8proc_decompose_char((int32_t)code, parts, MOST_PARTS, options, NULL);
 }
 
-bool hr_segment_decompose(hr_segment *segment, const hr_unicode *unicode, uint32_t code,
+bool hr_segment_decompose(hr_form_segment *segment, const hr_unicode *unicode, uint32_t code,
                           bool compatible)
 {
     int32_t parts[MOST_PARTS];
@@ -70,7 +70,7 @@ static bool sort_many(hr_segment_item *marks, size_t count, hr_buf *room)
     return true;
 }
 
-bool hr_segment_order(hr_segment *segment)
+bool hr_segment_order(hr_form_segment *segment)
 {
     hr_segment_item *items = HR_BUF_ITEMS(segment->items, hr_segment_item);
     size_t count = HR_BUF_COUNT(segment->items, hr_segment_item);
@@ -101,7 +101,7 @@ static uint32_t composite_of(const hr_unicode *unicode, uint32_t first, uint32_t
     return (traits & (HR_TRAIT_NFD | HR_TRAIT_NFC)) == HR_TRAIT_NFD ? composite : 0;
 }
 
-void hr_segment_compose(hr_segment *segment, const hr_unicode *unicode)
+void hr_segment_compose(hr_form_segment *segment, const hr_unicode *unicode)
 {
     hr_segment_item *items = HR_BUF_ITEMS(segment->items, hr_segment_item), *starter = NULL;
     size_t count = HR_BUF_COUNT(segment->items, hr_segment_item), kept = 0;
@@ -121,7 +121,7 @@ void hr_segment_compose(hr_segment *segment, const hr_unicode *unicode)
     segment->items.size = kept * sizeof *items;
 }
 
-size_t hr_segment_items_of(const hr_segment *segment, size_t count)
+size_t hr_segment_items_of(const hr_form_segment *segment, size_t count)
 {
     const hr_segment_item *items = HR_BUF_ITEMS(segment->items, hr_segment_item);
     size_t all = HR_BUF_COUNT(segment->items, hr_segment_item), i = 0;
@@ -132,7 +132,7 @@ size_t hr_segment_items_of(const hr_segment *segment, size_t count)
 
 void hr_segment_visit(void *local, void (*visit)(hr_buf *buffer))
 {
-    hr_segment *segment = local;
+    hr_form_segment *segment = local;
     visit(&segment->items);
     visit(&segment->sorted);
 }

@@ -13,17 +13,17 @@ typedef struct hr_segment_item {
 } hr_segment_item;
 
 /* Zeroed is empty. It is the local state of the normalizers that use it. */
-typedef struct hr_segment {
+typedef struct hr_form_segment {
     hr_buf items, sorted;
-} hr_segment;
+} hr_form_segment;
 
 /* These two are false when out of memory. */
-bool hr_segment_decompose(hr_segment *segment, const hr_unicode *unicode, uint32_t code,
+bool hr_segment_decompose(hr_form_segment *segment, const hr_unicode *unicode, uint32_t code,
                           bool compatible);
-bool hr_segment_order(hr_segment *segment);
-void hr_segment_compose(hr_segment *segment, const hr_unicode *unicode);
+bool hr_segment_order(hr_form_segment *segment);
+void hr_segment_compose(hr_form_segment *segment, const hr_unicode *unicode);
 /* How many items `tokenizers` takes to stem from the first `count` characters. */
-size_t hr_segment_items_of(const hr_segment *segment, size_t count);
+size_t hr_segment_items_of(const hr_form_segment *segment, size_t count);
 
 /* For an hr_tokenizer_component. */
 void hr_segment_free(const void *state, void *local);

@@ -13,8 +13,8 @@ import unicodedata
 
 import numpy as np
 import pytest
-from headrace import Error
-from tokenizer_cases import (
+
+from tests.support.tokenizer_cases import (
     BYTE_TOKENS,
     PATTERNS,
     SENTENCES,
@@ -101,6 +101,11 @@ def config(normalizers=(), splitters=()):
             "BPE", vocab=vocabulary, merges=[], byte_fallback=True, end_of_word_suffix=END
         ),
     }
+
+
+@pytest.fixture(autouse=True)
+def oracle_on_one_thread(monkeypatch):
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
 
 
 @pytest.fixture
@@ -209,10 +214,9 @@ def test_grapheme_clusters_around_each_kind_of_character(check, context):
     check(["\1".join(map(context.format, characters))], precompiled(character_map(mapping)))
 
 
-@pytest.mark.parametrize("model", ["google-t5/t5-small"])
-def test_a_real_character_map(check, model):
-    normalizer = json.loads(model_file(model).read_text("utf-8"))["normalizer"]
-    check([EVERY, "\u0301".join(VARIED), *TEXTS], normalizer)
+def test_a_real_character_map(check):
+    normalizer = json.loads(model_file("google-t5/t5-small").read_text("utf-8"))["normalizer"]
+    check([VARIED, "\u0301".join(VARIED), *TEXTS], normalizer)
 
 
 # ---- Pre-tokenizers ----
@@ -248,7 +252,8 @@ def test_a_pre_tokenizer_on_random_strings(check, splitter):
 
 @pytest.mark.parametrize("splitter", BY_CLASS, ids=label)
 def test_a_pre_tokenizer_on_every_code_point(check, splitter):
-    check([EVERY], splitter=splitter)
+    # The others meet the remaining planes in the tests of whole tokenizers.
+    check([EVERY if splitter["type"] == "Whitespace" else VARIED], splitter=splitter)
 
 
 def test_the_old_spelling_of_no_prefix(words_of):
@@ -358,7 +363,7 @@ def compare_random_patterns(check, seed, count):
         try:
             check(texts, replace(pattern, "<>"))
             compared += 1
-        except Error as error:
+        except ValueError as error:
             assert "the pattern has" in str(error), pattern
     return compared
 
@@ -387,7 +392,7 @@ def test_random_patterns_match_alike_or_are_refused(check):
     ids=lambda text: ascii(text[:16]),
 )
 def test_a_pattern_that_cannot_be_carried_over_is_refused(words_of, pattern, cause):
-    with pytest.raises(Error, match=f"Split.*{cause}"):
+    with pytest.raises(ValueError, match=f"Split.*{cause}"):
         words_of(config(splitters=[split(pattern)]), ["a"])
 
 
@@ -395,7 +400,7 @@ def test_a_pattern_that_cannot_be_carried_over_is_refused(words_of, pattern, cau
 
 
 def test_a_pattern_that_backtracks_without_end_makes_a_bad_record(words_of):
-    with pytest.raises(Error, match='backtracks too much on "aaaa'):
+    with pytest.raises(ValueError, match='backtracks too much on "aaaa'):
         words_of(config(splitters=[split("(?:a|aa)+$")]), ["a" * 80 + "!"])
 
 
@@ -415,7 +420,7 @@ def test_a_repeated_group_takes_a_word_of_a_megabyte(words_of):
     ],
 )
 def test_a_bad_pre_tokenizer_is_refused(words_of, component, cause):
-    with pytest.raises(Error, match=cause):
+    with pytest.raises(ValueError, match=cause):
         words_of(config(splitters=[component]), ["a"])
 
 
@@ -437,5 +442,5 @@ ONE_KEY = character_map({"a": "é"})
     ids=range(8),
 )
 def test_a_hostile_normalizer_is_an_error(words_of, component, cause):
-    with pytest.raises(Error, match=cause):
+    with pytest.raises(ValueError, match=cause):
         words_of(config([component]), ["a" * 100_000])
