@@ -1,6 +1,6 @@
 #include "io/text/json_tape.h"
 
-#include "io/text/utf8.h"
+#include "io/text/json_escapes.h"
 
 typedef struct scanner {
     hr_json_tape *tape;
@@ -39,70 +39,17 @@ static inline hr_status add_token(scanner *in, hr_json_kind kind, const uint8_t 
     return HR_OK;
 }
 
-/* The first quote or backslash, or else `end`. */
-static inline const uint8_t *find_special(const uint8_t *at, const uint8_t *end)
-{
-    for (; at < end; at += 8) {
-        uint64_t quotes = hr_load_le64(at) ^ HR_EACH_BYTE('"');
-        uint64_t slashes = hr_load_le64(at) ^ HR_EACH_BYTE('\\');
-        /* Only a zero byte gains its top bit when 1 is taken from it. A borrow can mark later bytes
-         * too, but not earlier ones. */
-        uint64_t zeros =
-            ((quotes - HR_EACH_BYTE(1)) & ~quotes) | ((slashes - HR_EACH_BYTE(1)) & ~slashes);
-        zeros &= HR_EACH_BYTE(0x80);
-        if (zeros) return HR_MIN(at + __builtin_ctzll(zeros) / 8, end);
-    }
-    return end;
-}
-
-/* The code unit of \uXXXX at `at`, or -1. */
-static int32_t code_unit(const uint8_t *at, const uint8_t *end)
-{
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u') return -1;
-    int32_t unit = 0;
-    for (int i = 2; i < 6; i++) {
-        uint8_t digit = at[i] - '0', letter = hr_lower(at[i]) - 'a';
-        if (digit > 9 && letter > 5) return -1;
-        unit = unit << 4 | (digit > 9 ? letter + 10 : digit);
-    }
-    return unit;
-}
-
-/* NULL if the escape is invalid. Half of a surrogate pair is encoded as it stands. */
-static uint8_t *unescape(scanner *in, uint8_t *to)
-{
-    static const uint8_t meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                          ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    if (in->end - in->at >= 2 && meanings[in->at[1]]) {
-        *to = meanings[in->at[1]];
-        in->at += 2;
-        return to + 1;
-    }
-    int32_t code = code_unit(in->at, in->end);
-    if (code < 0) return NULL;
-    in->at += 6;
-    int32_t low = code_unit(in->at, in->end);
-    if (code >> 10 == 0xD800 >> 10 && low >> 10 == 0xDC00 >> 10) {
-        code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
-        in->at += 6;
-    }
-    return hr_utf8_put(to, (uint32_t)code);
-}
-
 static hr_status read_escaped(scanner *in, const uint8_t *piece)
 {
     /* No text grows, so this is allocated at most once a line, and earlier strings stay put. */
     hr_buf *strings = &in->tape->strings;
-    if (!strings->size && !hr_buf_room(strings, (size_t)(in->end - piece)))
+    if (!strings->size && !hr_buf_room(strings, (size_t)(in->end - piece) + HR_UNESCAPE_SLACK))
         return hr_no_memory(in->err);
-    uint8_t *text = strings->data + strings->size, *to = text;
-    for (;; piece = in->at, in->at = find_special(piece, in->end)) {
-        to = mempcpy(to, piece, (size_t)(in->at - piece));
-        if (take(in, '"')) break;
-        if (in->at == in->end) return expected(in, "a closing quote");
-        to = unescape(in, to);
-        if (!to) return expected(in, "a valid escape");
-    }
+    uint8_t *text = strings->data + strings->size;
+    uint8_t *to = mempcpy(text, piece, (size_t)(in->at - piece));
+    to = hr_json_unescape(&in->at, in->end, to, in->tape->cpu);
+    if (!take(in, '"'))
+        return expected(in, in->at == in->end ? "a closing quote" : "a valid escape");
     strings->size += (size_t)(to - text);
     return add_token(in, HR_JSON_STRING, text, (size_t)(to - text));
 }
@@ -110,7 +57,7 @@ static hr_status read_escaped(scanner *in, const uint8_t *piece)
 static inline hr_status read_string(scanner *in)
 {
     const uint8_t *text = in->at + 1;
-    in->at = find_special(text, in->end);
+    in->at = hr_json_find_special(text, in->end);
     if (!take(in, '"')) return read_escaped(in, text);
     return add_token(in, HR_JSON_STRING, text, (size_t)(in->at - 1 - text));
 }

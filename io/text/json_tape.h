@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/buf.h"
+#include "core/base/cpu.h"
 #include "core/base/span.h"
 
 #define HR_JSON_MAX_DEPTH 128
@@ -25,7 +26,8 @@ typedef struct hr_json_token {
 /* Zeroed is empty. */
 typedef struct hr_json_tape {
     hr_buf tokens, strings;
-    size_t values; /* the tokens that are neither keys, nulls, arrays nor objects */
+    size_t values;    /* the tokens that are neither keys, nulls, arrays nor objects */
+    hr_cpu_flags cpu; /* its owner may set it, for long strings */
 } hr_json_tape;
 
 /* Checks all of `text`. Also takes NaN and Infinity, which Python writes. */

@@ -4,6 +4,7 @@ library_sources += files(
   'class_list.c',
   'delimited.c',
   'encoding.c',
+  'json_escapes.c',
   'json_tape.c',
   'spelling.c',
 )
