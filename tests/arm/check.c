@@ -89,7 +89,7 @@ int main(void)
         {"resampling down", check_down},     {"mirroring", check_reverse},
         {"normalising", check_to_float},     {"unstuffing", check_unstuff},
         {"inverse DCT", check_inverse_dct},  {"upsampling", check_widen},
-        {"colour conversion", check_to_rgb},
+        {"colour conversion", check_to_rgb}, {"split patterns", check_patterns},
     };
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     (void)sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_fault}, NULL);

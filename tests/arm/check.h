@@ -38,6 +38,7 @@ void check_line_ends(void);
 void check_cells_and_words(void);
 void check_numbers(void);
 void check_long_floats(void);
+void check_patterns(void);
 void check_conversions(void);
 void check_across(void);
 void check_down(void);

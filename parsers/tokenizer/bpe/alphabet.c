@@ -1,25 +1,17 @@
 #include "parsers/tokenizer/bpe/alphabet.h"
 
-#include "io/text/utf8.h"
+#include "parsers/tokenizer/unicode/byte_characters.h"
 #include "parsers/tokenizer/unicode/unicode.h"
 
 #include <stdio.h>
 
 #define DIRECT_CODES 0x10000
 
-/* ByteLevel keeps the bytes that Latin-1 can print, and numbers the others from U+0100. */
-static uint32_t code_of_byte(uint8_t byte)
-{
-    if (byte <= ' ') return 0x100 + byte;
-    if (byte >= 0x7F && byte <= 0xA0) return 0x121 + byte - 0x7F;
-    return byte == 0xAD ? 0x143 : byte;
-}
-
 static void list_bytes(hr_alphabet *self)
 {
     for (int byte = 0; byte < 256; byte++) {
         uint8_t text[4 + HR_PAD] = {0};
-        size_t size = (size_t)(hr_utf8_put(text, code_of_byte((uint8_t)byte)) - text);
+        size_t size = (size_t)(hr_utf8_put(text, hr_byte_character((uint8_t)byte)) - text);
         self->ids[byte] = hr_vocabulary_find(self->vocabulary, (hr_bytes){text, size});
     }
 }
@@ -73,10 +65,9 @@ bool hr_alphabet_find_word(const hr_alphabet *alphabet, hr_bytes word, hr_buf *s
     *id = HR_NO_TOKEN;
     if (word.size > HR_TOKEN_MAX_BYTES) return true;
     if (alphabet->takes_bytes) {
-        uint8_t *text = hr_buf_room(spelling, 2 * word.size), *end = text;
+        uint8_t *text = hr_buf_room(spelling, 2 * word.size);
         if (!text) return false;
-        for (size_t i = 0; i < word.size; i++) end = hr_utf8_put(end, code_of_byte(word.data[i]));
-        word = (hr_bytes){text, (size_t)(end - text)};
+        word = (hr_bytes){text, (size_t)(hr_spell_bytes(word, text) - text)};
     }
     *id = hr_vocabulary_find(alphabet->vocabulary, word);
     return true;
@@ -143,7 +134,7 @@ static hr_status spell_out(speller *to, hr_bytes word, uint8_t *room)
     for (const uint8_t *at = word.data, *end = at + word.size; !status && at < end;) {
         uint8_t *next = at > word.data ? put_affix(room, alphabet->prefix) : room;
         uint32_t code = alphabet->takes_bytes ? *at++ : hr_next_code(&at);
-        next = hr_utf8_put(next, alphabet->takes_bytes ? code_of_byte((uint8_t)code) : code);
+        next = hr_utf8_put(next, alphabet->takes_bytes ? hr_byte_character((uint8_t)code) : code);
         if (at == end) next = put_affix(next, alphabet->suffix);
         hr_bytes text = {room, (size_t)(next - room)};
         uint32_t id = has_affix || code >= DIRECT_CODES

@@ -1,19 +1,20 @@
 /* Byte-pair encoding. It also does the work of a last ByteLevel, and of a known pattern before
- * that, so that a text goes to ids a few hundred words at a time, with no copy and no list of
+ * that, so that a text goes to ids some thousand words at a time, with no copy and no list of
  * words. */
 #include "parsers/tokenizer/bpe/word_starts.h"
 #include "parsers/tokenizer/cache/word_cache.h"
 #include "parsers/tokenizer/parts/model.h"
 #include "parsers/tokenizer/patterns/pattern.h"
 
-/* With a scanner's slack, this is one group of the cache. */
-#define WORDS_AT_ONCE 192
+/* Among so many, enough are new to be merged side by side. */
+#define WORDS_AT_ONCE 2000
 /* A shorter word is not searched for the starts of others. */
 #define LEAST_CUT_BYTES 32
 
 typedef struct bpe {
     hr_alphabet alphabet;
     hr_merges merges;
+    hr_word_merger *merge;
     bool ignores_merges; /* for a word that is a token */
     hr_cached_model cached;
     bool adds_space;
@@ -27,26 +28,35 @@ typedef struct bpe_local {
     hr_buf spelling, merging, spaced;
 } bpe_local;
 
-static hr_status encode_word(const void *state, void *local, hr_bytes word, hr_buf *ids,
+static hr_status add_symbols(const bpe *self, bpe_local *own, hr_bytes word, hr_buf *symbols,
                              hr_error *err)
+{
+    uint32_t id = HR_NO_TOKEN;
+    if (self->ignores_merges && !hr_alphabet_find_word(&self->alphabet, word, &own->spelling, &id))
+        return hr_no_memory(err);
+    if (id == HR_NO_TOKEN)
+        return hr_alphabet_symbols(&self->alphabet, word, &own->spelling, symbols, err);
+    return hr_buf_append(symbols, &id, sizeof id) ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status encode_words(const void *state, void *local, const hr_bytes *words, size_t count,
+                              hr_buf *ids, uint32_t *ends, hr_error *err)
 {
     const bpe *self = state;
     bpe_local *own = local;
-    if (self->ignores_merges) {
-        uint32_t id;
-        if (!hr_alphabet_find_word(&self->alphabet, word, &own->spelling, &id))
-            return hr_no_memory(err);
-        if (id != HR_NO_TOKEN)
-            return hr_buf_append(ids, &id, sizeof id) ? HR_OK : hr_no_memory(err);
-    }
     size_t first = HR_BUF_COUNT(*ids, uint32_t);
-    hr_status status = hr_alphabet_symbols(&self->alphabet, word, &own->spelling, ids, err);
-    if (status) return status;
-    size_t count = HR_BUF_COUNT(*ids, uint32_t) - first;
-    if (count > 1 && !hr_merge_symbols(&self->merges, HR_BUF_ITEMS(*ids, uint32_t) + first, &count,
-                                       &own->merging))
+    for (size_t i = 0; i < count; i++) {
+        hr_status status = add_symbols(self, own, words[i], ids, err);
+        if (status) return status;
+        size_t symbols = HR_BUF_COUNT(*ids, uint32_t) - first;
+        if (symbols > INT32_MAX) return hr_no_memory(err);
+        ends[i] = (uint32_t)symbols;
+    }
+    if (!ends[count - 1]) return HR_OK;
+    if (!self->merge(&self->merges, HR_BUF_ITEMS(*ids, uint32_t) + first, ends, count,
+                     &own->merging))
         return hr_no_memory(err);
-    ids->size = (first + count) * sizeof(uint32_t);
+    ids->size = (first + ends[count - 1]) * sizeof(uint32_t);
     return HR_OK;
 }
 
@@ -177,7 +187,10 @@ static hr_status load(void *state, const hr_json_token *json, const hr_vocabular
     if (status) return status;
     self->has_word_starts = fuses && !self->ignores_merges &&
                             hr_word_starts_init(&self->word_starts, &self->alphabet, &self->merges);
-    return hr_cached_model_init(&self->cached, encode_word, self, loading, err);
+    self->merge = hr_word_merger_select(loading->settings->cpu);
+    status = hr_cached_model_init(&self->cached, NULL, self, loading, err);
+    self->cached.encode_several = encode_words;
+    return status;
 }
 
 static void visit_buffers(void *local, void (*visit)(hr_buf *buffer))

@@ -96,6 +96,23 @@ static bool make_table(hr_merges *self, hr_arena *arena)
     return true;
 }
 
+static bool list_direct_ranks(hr_merges *self, hr_arena *arena)
+{
+    size_t count = (size_t)HR_DIRECT_IDS * HR_DIRECT_IDS;
+    self->direct_ranks = hr_arena_alloc(arena, count * sizeof *self->direct_ranks);
+    if (!self->direct_ranks) return false;
+    for (size_t i = 0; i < count; i++) self->direct_ranks[i] = HR_NO_RANK;
+    self->first_id = HR_NO_SYMBOL;
+    for (const hr_merge_pair *pair = self->pairs; pair < self->pairs + self->count; pair++)
+        self->first_id = HR_MIN(self->first_id, HR_MIN(pair->left, pair->right));
+    for (uint32_t rank = 0; rank < self->count; rank++) {
+        uint32_t row = self->pairs[rank].left - self->first_id;
+        uint32_t column = self->pairs[rank].right - self->first_id;
+        if ((row | column) < HR_DIRECT_IDS) self->direct_ranks[row * HR_DIRECT_IDS + column] = rank;
+    }
+    return true;
+}
+
 static uint16_t hash_character(const uint8_t *at, uint32_t factor)
 {
     return (uint16_t)(hr_next_code(&at) * factor >> 16);
@@ -154,7 +171,7 @@ hr_status hr_merges_load(hr_merges *merges, const hr_json_token *json,
         if (status) return status;
     }
     merges->is_regular = !prefix_size && has_regular_tokens(vocabulary);
-    if (!make_table(merges, arena) ||
+    if (!make_table(merges, arena) || !list_direct_ranks(merges, arena) ||
         (merges->is_regular && !list_joins(merges, vocabulary, arena)))
         return hr_no_memory(err);
     return HR_OK;

@@ -8,6 +8,7 @@
 #define HR_RANK_BITS 22
 #define HR_NO_SYMBOL ((1u << HR_PAIR_ID_BITS) - 1) /* every id is below it */
 #define HR_NO_RANK ((1u << HR_RANK_BITS) - 1)
+#define HR_DIRECT_IDS 256
 
 typedef struct hr_merge_pair {
     uint32_t left, right;
@@ -25,6 +26,8 @@ typedef struct hr_merges {
     /* A cuckoo table: a pair is in one of two slots, so a look-up needs no branch. */
     uint64_t *slots;
     uint64_t seed, mask;
+    /* The ranks of all pairs of the first ids, which in most byte-level models are the bytes. */
+    uint32_t first_id, *direct_ranks;
     /* Each token's text is that of its parts, and each id has one text. Without that, nothing can
      * be told from the texts, and the two below are not set. */
     bool is_regular;
@@ -39,8 +42,11 @@ hr_status hr_merges_load(hr_merges *merges, const hr_json_token *json,
                          const hr_vocabulary *vocabulary, size_t prefix_size, hr_arena *arena,
                          hr_error *err);
 
-/* Merges symbols in place, and sets their new count. False when out of memory. */
-bool hr_merge_symbols(const hr_merges *merges, uint32_t *symbols, size_t *count, hr_buf *scratch);
+/* Merges the symbols of neighbouring words in place, and moves their `ends` with them. There are
+ * fewer than 2^31 symbols. False when out of memory. */
+typedef bool hr_word_merger(const hr_merges *merges, uint32_t *symbols, uint32_t *ends,
+                            size_t count, hr_buf *scratch);
+hr_word_merger *hr_word_merger_select(hr_cpu_flags cpu);
 
 static inline uint64_t hr_pair_key(uint32_t left, uint32_t right)
 {
@@ -54,14 +60,27 @@ static inline uint64_t hr_pair_hash(const hr_merges *merges, uint64_t key)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint32_t hr_merge_rank(const hr_merges *merges, uint32_t left, uint32_t right)
+static inline uint32_t hr_rank_of_key(const hr_merges *merges, uint64_t key, uint64_t hash)
 {
-    uint64_t key = hr_pair_key(left, right), hash = hr_pair_hash(merges, key);
     /* Of the slot with this pair only the rank is left, and any other stays larger. */
     uint64_t one = merges->slots[hash & merges->mask] ^ key;
     uint64_t other = merges->slots[hash >> 32 & merges->mask] ^ key;
     uint64_t least = HR_MIN(one, other);
     return (uint32_t)HR_MIN(least, HR_NO_RANK);
+}
+
+static inline uint32_t hr_merge_rank(const hr_merges *merges, uint32_t left, uint32_t right)
+{
+    uint64_t key = hr_pair_key(left, right);
+    return hr_rank_of_key(merges, key, hr_pair_hash(merges, key));
+}
+
+/* The same, for symbols that have not been merged. */
+static inline uint32_t hr_first_rank(const hr_merges *merges, uint32_t left, uint32_t right)
+{
+    uint32_t row = left - merges->first_id, column = right - merges->first_id;
+    if ((row | column) < HR_DIRECT_IDS) return merges->direct_ranks[row * HR_DIRECT_IDS + column];
+    return hr_merge_rank(merges, left, right);
 }
 
 static inline bool hr_may_join(const hr_merges *merges, uint32_t left, uint32_t right)

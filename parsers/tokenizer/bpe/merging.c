@@ -1,56 +1,112 @@
-/* Merges the symbols of one word: always the pair of the lowest rank, and of those the first. */
+/* Merges the symbols of words: always the pair of the lowest rank, and of those the first.
+ *
+ * Each merge needs the one before it, and waits twice for tables that are seldom in the nearest
+ * caches. So short words are merged side by side, and all ask for their lines before any reads. */
 #include "parsers/tokenizer/bpe/merges.h"
 
-/* With a place before and after them, so many symbols have a bit each in one number. */
-#define FEW 62
+#define PLACE_BITS 6
+#define PLACES (1 << PLACE_BITS)
+/* A short word has a place before it and one after it, which hold HR_NO_SYMBOL. */
+#define FEW (PLACES - 2)
+#define NO_PAIR (HR_NO_RANK << PLACE_BITS)
+#define SIDE_BY_SIDE 32
 /* A word is cut where it can be, but into no shorter pieces than this. */
 #define SHORTEST_PIECE 16
 
-#define PLACE_BITS 6
-#define NO_PAIR (HR_NO_RANK << PLACE_BITS)
+typedef struct short_word {
+    _Alignas(64) uint32_t pairs[PLACES]; /* each is its rank, above the place of its left symbol */
+    uint32_t symbols[PLACES];
+    uint64_t alive; /* a bit for each place that still has a symbol */
+    uint32_t best;  /* the pair that is being merged */
+    /* The two pairs that come of that. */
+    uint32_t places[2];
+    uint64_t keys[2], hashes[2];
+    uint32_t *end; /* learns where its ids end */
+} short_word;
 
-static inline uint32_t least_of(const uint32_t *values, size_t count)
+HR_INLINE void start_word(const hr_merges *merges, short_word *word, const uint32_t *symbols,
+                          size_t count)
 {
-    uint32_t least = UINT32_MAX;
-    for (size_t i = 0; i < count; i += 4) {
-        uint32_t a = HR_MIN(values[i], values[i + 1]), b = HR_MIN(values[i + 2], values[i + 3]);
-        a = HR_MIN(a, b);
-        least = HR_MIN(least, a);
-        __asm__("" : "+r"(least)); /* a vector could not be loaded until the last stores end */
+    for (size_t at = 0; at < PLACES; at++) word->pairs[at] = NO_PAIR;
+    word->alive = UINT64_MAX >> (FEW - count);
+    word->symbols[0] = word->symbols[count + 1] = HR_NO_SYMBOL;
+    if (count) word->symbols[1] = symbols[0];
+    for (uint32_t at = 1; at < count; at++) {
+        uint32_t right = symbols[at];
+        __asm__(""
+                : "+r"(right)); /* or the compiler copies with an instruction that starts slowly */
+        word->symbols[at + 1] = right;
+        word->pairs[at] = hr_first_rank(merges, symbols[at - 1], right) << PLACE_BITS | at;
     }
-    return least;
 }
 
-/* Searches all pairs for each merge, which takes no branch that depends on them. */
-static size_t merge_few(const hr_merges *table, const uint32_t *from, size_t count, uint32_t *to)
+/* Looks at all places, since a few vectors cost less than a loop of uncertain length. */
+HR_INLINE bool choose_pair(const hr_merges *merges, short_word *word)
 {
-    const hr_merges merges = *table;
-    /* A pair is its rank above the place of its left symbol. */
-    uint32_t symbols[FEW + 2], pairs[FEW + 4];
-    symbols[0] = symbols[count + 1] = HR_NO_SYMBOL;
-    symbols[count] = from[count - 1];
-    for (uint32_t at = 1; at < count; at++) {
-        symbols[at] = from[at - 1];
-        pairs[at] = hr_merge_rank(&merges, from[at - 1], from[at]) << PLACE_BITS | at;
+    uint32_t best = UINT32_MAX;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < PLACES; at++) best = HR_MIN(best, word->pairs[at]);
+    word->best = best;
+    bool found = best < NO_PAIR;
+    __builtin_prefetch(&merges->results[(best >> PLACE_BITS) * found]);
+    return found;
+}
+
+HR_INLINE void ask_for_pair(const hr_merges *merges, short_word *word, int which, uint32_t place,
+                            uint64_t key)
+{
+    uint64_t hash = hr_pair_hash(merges, key);
+    word->places[which] = place;
+    word->keys[which] = key;
+    word->hashes[which] = hash;
+    __builtin_prefetch(&merges->slots[hash & merges->mask]);
+    __builtin_prefetch(&merges->slots[hash >> 32 & merges->mask]);
+}
+
+HR_INLINE void merge_pair(const hr_merges *merges, short_word *word)
+{
+    uint32_t at = word->best % PLACES, id = merges->results[word->best >> PLACE_BITS];
+    uint64_t earlier = word->alive & (((uint64_t)1 << at) - 1);
+    uint64_t later = word->alive & -((uint64_t)2 << at);
+    uint32_t before = 63 - (uint32_t)__builtin_clzll(earlier);
+    uint32_t after = (uint32_t)__builtin_ctzll(later & (later - 1));
+    word->alive ^= later & -later;
+    word->pairs[__builtin_ctzll(later)] = NO_PAIR;
+    word->symbols[at] = id;
+    ask_for_pair(merges, word, 0, before, hr_pair_key(word->symbols[before], id));
+    ask_for_pair(merges, word, 1, at, hr_pair_key(id, word->symbols[after]));
+}
+
+HR_INLINE void rank_new_pairs(const hr_merges *merges, short_word *word)
+{
+    for (int which = 0; which < 2; which++) {
+        uint32_t rank = hr_rank_of_key(merges, word->keys[which], word->hashes[which]);
+        word->pairs[word->places[which]] = rank << PLACE_BITS | word->places[which];
     }
-    pairs[count] = pairs[count + 1] = pairs[count + 2] = NO_PAIR;
-    uint64_t alive = UINT64_MAX >> (FEW - count);
-    for (uint32_t best; (best = least_of(pairs + 1, count - 1)) < NO_PAIR;) {
-        uint32_t at = best % (1 << PLACE_BITS), id = merges.results[best >> PLACE_BITS];
-        uint64_t later = alive & -((uint64_t)2 << at);
-        uint32_t before = 63 - (uint32_t)__builtin_clzll(alive & (((uint64_t)1 << at) - 1));
-        uint32_t gone = (uint32_t)__builtin_ctzll(later);
-        uint32_t after = (uint32_t)__builtin_ctzll(later & (later - 1));
-        alive ^= later & -later;
-        symbols[at] = id;
-        pairs[gone] = NO_PAIR;
-        pairs[before] = hr_merge_rank(&merges, symbols[before], id) << PLACE_BITS | before;
-        pairs[at] = hr_merge_rank(&merges, id, symbols[after]) << PLACE_BITS | at;
+}
+
+/* Writes their ids from ids[size] on, and returns the new size. */
+HR_INLINE size_t finish_words(const hr_merges *merges, short_word *words, size_t count,
+                              uint32_t *ids, size_t size)
+{
+    short_word *busy[SIDE_BY_SIDE];
+    for (size_t i = 0; i < count; i++) busy[i] = &words[i];
+    for (size_t left = count, kept; left; left = kept) {
+        kept = 0;
+        for (size_t i = 0; i < left; i++) {
+            short_word *word = busy[i];
+            busy[kept] = word;
+            kept += choose_pair(merges, word);
+        }
+        for (size_t i = 0; i < kept; i++) merge_pair(merges, busy[i]);
+        for (size_t i = 0; i < kept; i++) rank_new_pairs(merges, busy[i]);
     }
-    size_t left = 0;
-    for (alive = (alive ^ (uint64_t)2 << count) >> 1; alive; alive &= alive - 1)
-        to[left++] = symbols[1 + __builtin_ctzll(alive)];
-    return left;
+    for (short_word *word = words; word < words + count; word++) {
+        for (uint64_t alive = word->alive - 1; alive & (alive - 1); alive &= alive - 1)
+            ids[size++] = word->symbols[__builtin_ctzll(alive)];
+        *word->end = (uint32_t)size;
+    }
+    return size;
 }
 
 typedef struct node {
@@ -97,7 +153,7 @@ static size_t merge_many(const hr_merges *merges, const uint32_t *from, size_t c
 {
     /* Each merge takes one item from the queue, and adds at most two. */
     size_t bytes = (count + 2) * sizeof(node) + 2 * count * sizeof(uint64_t);
-    node *nodes = count < UINT32_MAX - 2 ? hr_buf_room(scratch, bytes) : NULL;
+    node *nodes = hr_buf_room(scratch, bytes);
     if (!nodes) return 0;
     queue heap = {(uint64_t *)(nodes + count + 2), 0};
     for (uint32_t at = 0; at < count + 2; at++)
@@ -123,7 +179,7 @@ static size_t merge_many(const hr_merges *merges, const uint32_t *from, size_t c
 }
 
 /* The symbols up to a place that no merge can cross. */
-static size_t piece_size(const hr_merges *merges, const uint32_t *symbols, size_t count)
+static inline size_t piece_size(const hr_merges *merges, const uint32_t *symbols, size_t count)
 {
     if (count < 2 * SHORTEST_PIECE || !merges->is_regular) return count;
     size_t size = SHORTEST_PIECE;
@@ -131,17 +187,57 @@ static size_t piece_size(const hr_merges *merges, const uint32_t *symbols, size_
     return size;
 }
 
-bool hr_merge_symbols(const hr_merges *merges, uint32_t *symbols, size_t *count, hr_buf *scratch)
+HR_INLINE bool merge_words(const hr_merges *tables, uint32_t *symbols, uint32_t *ends, size_t count,
+                           hr_buf *scratch)
 {
-    size_t merged = 0;
-    for (size_t at = 0, size; at < *count; at += size) {
-        size = piece_size(merges, symbols + at, *count - at);
-        size_t left = size <= FEW && merges->is_regular
-                          ? merge_few(merges, symbols + at, size, symbols + merged)
-                          : merge_many(merges, symbols + at, size, symbols + merged, scratch);
-        if (!left) return false;
-        merged += left;
+    const hr_merges merges = *tables;
+    short_word words[SIDE_BY_SIDE];
+    size_t waiting = 0, at = 0, merged = 0;
+    for (uint32_t *end = ends; end < ends + count; end++) {
+        size_t last = *end;
+        do {
+            size_t size = piece_size(&merges, symbols + at, last - at);
+            bool is_short = size <= (merges.is_regular ? FEW : 1);
+            if (is_short) {
+                start_word(&merges, &words[waiting], symbols + at, size);
+                words[waiting++].end = end;
+            }
+            bool is_last = end == ends + count - 1 && at + size == last;
+            if (!is_short || is_last || waiting == SIDE_BY_SIDE) {
+                merged = finish_words(&merges, words, waiting, symbols, merged);
+                waiting = 0;
+            }
+            if (!is_short) {
+                size_t left = merge_many(tables, symbols + at, size, symbols + merged, scratch);
+                if (!left) return false;
+                merged += left;
+                *end = (uint32_t)merged;
+            }
+            at += size;
+        } while (at < last);
     }
-    *count = merged;
     return true;
+}
+
+static bool merge_words_c(const hr_merges *merges, uint32_t *symbols, uint32_t *ends, size_t count,
+                          hr_buf *scratch)
+{
+    return merge_words(merges, symbols, ends, count, scratch);
+}
+
+#if HR_X86
+HR_TARGET_AVX2 static bool merge_words_avx2(const hr_merges *merges, uint32_t *symbols,
+                                            uint32_t *ends, size_t count, hr_buf *scratch)
+{
+    return merge_words(merges, symbols, ends, count, scratch);
+}
+#endif
+
+hr_word_merger *hr_word_merger_select(hr_cpu_flags cpu)
+{
+#if HR_X86
+    if (cpu & HR_CPU_AVX2) return merge_words_avx2;
+#endif
+    (void)cpu;
+    return merge_words_c;
 }

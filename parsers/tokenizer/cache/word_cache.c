@@ -1,5 +1,8 @@
 /* A word's hash names one line of the processor's cache, which has two entries. The one that was
- * used last comes first, so the loop for common words looks at no other. */
+ * used last comes first, so the loop for common words looks at no other.
+ *
+ * Words that it lacks are put aside. The model gets several of them at once, and their ids are then
+ * inserted among those of the others. */
 #include "parsers/tokenizer/cache/word_cache.h"
 
 #define KEY_BYTES 16
@@ -8,6 +11,7 @@
 #define MOST_WORD_BYTES 256
 /* The lines of so many words are prefetched before any is read. */
 #define GROUP 256
+#define MOST_MISSES 32
 
 /* The first lines are not counted against the budget, whose share may be nothing. */
 #define FIRST_LINES ((size_t)1 << 6)
@@ -35,6 +39,19 @@ struct hr_word_line {
 
 typedef struct hr_word_line line;
 
+/* Where the ids of a new word belong. */
+typedef struct gap {
+    size_t offset; /* in bytes, among the ids of known words */
+    size_t word;
+} gap;
+
+typedef struct misses {
+    hr_bytes words[MOST_MISSES]; /* distinct */
+    word_key keys[MOST_MISSES];
+    gap gaps[MOST_MISSES];
+    size_t word_count, gap_count;
+} misses;
+
 /* What a call works with. Its words are `words`, or else lie between `edges`. */
 typedef struct job {
     const hr_cached_model *cached;
@@ -45,6 +62,7 @@ typedef struct job {
     const uint32_t *edges;
     hr_buf *ids;
     hr_error *err;
+    misses *missed;
 } job;
 
 static inline uint64_t fold(uint64_t a, uint64_t b)
@@ -114,11 +132,17 @@ static bool take_bytes(const hr_cached_model *cached, int64_t bytes)
     return false;
 }
 
-void hr_word_cache_free(const hr_cached_model *cached, hr_word_cache *cache)
+static void free_lines(const hr_cached_model *cached, hr_word_cache *cache)
 {
     if (!cache->lines) return;
     hr_frugal_allocator.free(&hr_frugal_allocator, cache->lines);
     atomic_fetch_add(cached->bytes_left, counted_bytes(cache->line_count));
+}
+
+void hr_word_cache_free(const hr_cached_model *cached, hr_word_cache *cache)
+{
+    free_lines(cached, cache);
+    hr_buf_free(&cache->new_ids);
     *cache = (hr_word_cache){0};
 }
 
@@ -156,7 +180,8 @@ static bool grow(const hr_cached_model *cached, hr_word_cache *cache)
     memset(larger.lines, 0, larger.line_count * sizeof(line));
     larger.overflow = (uint32_t *)(larger.lines + larger.line_count);
     if (cache->lines) copy_entries(&larger, cache);
-    hr_word_cache_free(cached, cache);
+    free_lines(cached, cache);
+    larger.new_ids = cache->new_ids;
     *cache = larger;
     return true;
 }
@@ -210,33 +235,97 @@ static const uint32_t *recall(hr_word_cache *cache, hr_bytes word, word_key key,
     return word.size <= KEY_BYTES || memcmp(ids + *count, word.data, word.size) == 0 ? ids : NULL;
 }
 
+static hr_status ask_model(const job *work, const hr_bytes *words, size_t count, hr_buf *ids,
+                           uint32_t *ends)
+{
+    const hr_cached_model *cached = work->cached;
+    if (cached->encode_several)
+        return cached->encode_several(cached->model, work->scratch, words, count, ids, ends,
+                                      work->err);
+    hr_status status = HR_OK;
+    for (size_t i = 0, before = ids->size; !status && i < count; i++) {
+        status = cached->encode(cached->model, work->scratch, words[i], ids, work->err);
+        ends[i] = (uint32_t)((ids->size - before) / sizeof(uint32_t));
+    }
+    return status;
+}
+
+/* Word i has the ids from edges[i] to edges[i + 1]. False when out of memory. */
+static bool fill_gaps(const misses *missed, const uint32_t *new_ids, const uint32_t *edges,
+                      hr_buf *ids)
+{
+    size_t shift = 0, end = ids->size;
+    for (const gap *at = missed->gaps; at < missed->gaps + missed->gap_count; at++)
+        shift += (edges[at->word + 1] - edges[at->word]) * sizeof *new_ids;
+    if (!hr_buf_extend(ids, shift)) return false;
+    for (const gap *at = missed->gaps + missed->gap_count; shift;) {
+        at--;
+        size_t size = (edges[at->word + 1] - edges[at->word]) * sizeof *new_ids;
+        memmove(ids->data + at->offset + shift, ids->data + at->offset, end - at->offset);
+        shift -= size;
+        memcpy(ids->data + at->offset + shift, new_ids + edges[at->word], size);
+        end = at->offset;
+    }
+    return true;
+}
+
+static hr_status settle_misses(const job *work)
+{
+    misses *missed = work->missed;
+    if (!missed->word_count) return HR_OK;
+    hr_buf *new_ids = &work->cache->new_ids;
+    new_ids->size = 0;
+    if (!hr_buf_room(new_ids, 0)) return hr_no_memory(work->err);
+    uint32_t edges[1 + MOST_MISSES] = {0};
+    hr_status status = ask_model(work, missed->words, missed->word_count, new_ids, edges + 1);
+    if (status) return status;
+    const uint32_t *ids = HR_BUF_ITEMS(*new_ids, uint32_t);
+    for (size_t i = 0; i < missed->word_count; i++)
+        if (!remember(work, missed->words[i], missed->keys[i], ids + edges[i],
+                      edges[i + 1] - edges[i]))
+            return hr_no_memory(work->err);
+    if (!fill_gaps(missed, ids, edges, work->ids)) return hr_no_memory(work->err);
+    missed->word_count = missed->gap_count = 0;
+    return HR_OK;
+}
+
+static hr_status put_aside(const job *work, hr_bytes word, word_key key)
+{
+    misses *missed = work->missed;
+    size_t number = 0;
+    while (number < missed->word_count &&
+           (missed->keys[number].low != key.low || !hr_bytes_equal(missed->words[number], word)))
+        number++;
+    if (number == missed->word_count) {
+        missed->words[number] = word;
+        missed->keys[missed->word_count++] = key;
+    }
+    missed->gaps[missed->gap_count++] = (gap){work->ids->size, number};
+    return missed->gap_count == MOST_MISSES ? settle_misses(work) : HR_OK;
+}
+
 /* For any word. */
 static hr_status encode_word(const job *work, hr_bytes word)
 {
-    const hr_cached_model *cached = work->cached;
     hr_buf *ids = work->ids;
-    if (word.size > MOST_WORD_BYTES)
-        return cached->encode(cached->model, work->scratch, word, ids, work->err);
-    word_key key = word.size > KEY_BYTES ? long_key(word) : short_key(word);
-    size_t count, before = ids->size;
-    const uint32_t *known = recall(work->cache, word, key, &count);
-    if (known) {
-        /* In whole steps, which spares most words a loop of uncertain length. */
-        uint32_t *room = hr_buf_room(ids, count * sizeof *room + HR_PAD);
-        if (!room) return hr_no_memory(work->err);
-        if (count <= ENTRY_IDS)
-            memcpy(room, known, ENTRY_IDS * sizeof *room);
-        else
-            for (size_t i = 0; i < count; i += HR_PAD / sizeof *room)
-                memcpy(room + i, known + i, HR_PAD);
-        ids->size += count * sizeof *room;
-        return HR_OK;
+    if (word.size > MOST_WORD_BYTES) {
+        hr_status status = settle_misses(work);
+        return status ? status : ask_model(work, &word, 1, ids, &(uint32_t){0});
     }
-    hr_status status = cached->encode(cached->model, work->scratch, word, ids, work->err);
-    if (status) return status;
-    count = (ids->size - before) / sizeof(uint32_t);
-    const uint32_t *made = HR_BUF_ITEMS(*ids, uint32_t) + before / sizeof(uint32_t);
-    return remember(work, word, key, made, count) ? HR_OK : hr_no_memory(work->err);
+    word_key key = word.size > KEY_BYTES ? long_key(word) : short_key(word);
+    size_t count;
+    const uint32_t *known = recall(work->cache, word, key, &count);
+    if (!known) return put_aside(work, word, key);
+    /* In whole steps, which spares most words a loop of uncertain length. */
+    uint32_t *room = hr_buf_room(ids, count * sizeof *room + HR_PAD);
+    if (!room) return hr_no_memory(work->err);
+    if (count <= ENTRY_IDS)
+        memcpy(room, known, ENTRY_IDS * sizeof *room);
+    else
+        for (size_t i = 0; i < count; i += HR_PAD / sizeof *room)
+            memcpy(room + i, known + i, HR_PAD);
+    ids->size += count * sizeof *room;
+    return HR_OK;
 }
 
 HR_INLINE hr_bytes word_at(const job *work, bool has_edges, size_t i)
@@ -285,20 +374,23 @@ HR_INLINE hr_status encode_group(const job *work, bool has_edges, size_t first, 
     return HR_OK;
 }
 
-HR_INLINE hr_status encode_all(const job *work, bool has_edges, size_t count)
+HR_INLINE hr_status encode_all(job work, bool has_edges, size_t count)
 {
-    if (!work->cache->lines && !grow(work->cached, work->cache)) return hr_no_memory(work->err);
+    if (!work.cache->lines && !grow(work.cached, work.cache)) return hr_no_memory(work.err);
+    misses missed;
+    missed.word_count = missed.gap_count = 0;
+    work.missed = &missed;
     hr_status status = HR_OK;
     for (size_t first = 0; !status && first < count; first += GROUP)
-        status = encode_group(work, has_edges, first, HR_MIN(count - first, GROUP));
-    return status;
+        status = encode_group(&work, has_edges, first, HR_MIN(count - first, GROUP));
+    return status ? status : settle_misses(&work);
 }
 
 hr_status hr_encode_words(const hr_cached_model *cached, hr_word_cache *cache, void *scratch,
                           const hr_bytes *words, size_t count, hr_buf *ids, hr_error *err)
 {
     job work = {cached, cache, scratch, .words = words, .ids = ids, .err = err};
-    return encode_all(&work, false, count);
+    return encode_all(work, false, count);
 }
 
 hr_status hr_encode_between(const hr_cached_model *cached, hr_word_cache *cache, void *scratch,
@@ -306,7 +398,7 @@ hr_status hr_encode_between(const hr_cached_model *cached, hr_word_cache *cache,
                             hr_error *err)
 {
     job work = {cached, cache, scratch, .text = text, .edges = edges, .ids = ids, .err = err};
-    return encode_all(&work, true, count);
+    return encode_all(work, true, count);
 }
 
 hr_status hr_cached_model_init(hr_cached_model *cached, hr_word_encoder *encode, const void *model,
@@ -318,6 +410,6 @@ hr_status hr_cached_model_init(hr_cached_model *cached, hr_word_encoder *encode,
     hr_budget *budget = loading->settings->budget;
     int64_t half = hr_budget_offer(budget, HR_BUDGET_STEP, HR_UNLIMITED) / 2;
     atomic_init(bytes_left, hr_budget_take(budget, HR_BUDGET_STEP, half));
-    *cached = (hr_cached_model){encode, model, bytes_left};
+    *cached = (hr_cached_model){encode, .model = model, .bytes_left = bytes_left};
     return HR_OK;
 }

@@ -7,9 +7,15 @@
 typedef hr_status hr_word_encoder(const void *model, void *scratch, hr_bytes word, hr_buf *ids,
                                   hr_error *err);
 
+/* The same for one or more words. It sets ends[i] to the number of ids that it has appended up to
+ * the end of word i. */
+typedef hr_status hr_several_encoder(const void *model, void *scratch, const hr_bytes *words,
+                                     size_t count, hr_buf *ids, uint32_t *ends, hr_error *err);
+
 /* What all seats share. */
 typedef struct hr_cached_model {
     hr_word_encoder *encode;
+    hr_several_encoder *encode_several; /* a model may set it, in place of `encode` */
     const void *model;
     _Atomic int64_t *bytes_left; /* of the budget's share, from which their caches grow */
 } hr_cached_model;
@@ -21,6 +27,7 @@ typedef struct hr_word_cache {
     uint32_t *overflow; /* the ids and texts that fit in no line */
     size_t overflow_used;
     bool is_full_grown;
+    hr_buf new_ids; /* of the words that were not in it */
 } hr_word_cache;
 
 hr_status hr_cached_model_init(hr_cached_model *cached, hr_word_encoder *encode, const void *model,
