@@ -10,7 +10,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import report
-from bench.contenders import Contender, Failure, Peer, ProcessPerCore, Setting, tier_in_use
+from bench.contenders import (
+    ColdPass,
+    Contender,
+    Failure,
+    Peer,
+    ProcessPerCore,
+    Setting,
+    tier_in_use,
+)
 from bench.inputs.store import BUILD, ROOT, Unavailable
 from bench.rounds import Entry, compete
 from bench.workloads import WORKLOADS, Workload
@@ -40,6 +48,10 @@ def is_python_peer(contender: Contender) -> bool:
 
 def python_peers(workload: Workload) -> set[str]:
     return {c.name for c in [*workload.peers, *workload.references] if is_python_peer(c)}
+
+
+def text_peers(workload: Workload) -> set[str]:
+    return {peer.name for peer in workload.peers if isinstance(peer, ColdPass)}
 
 
 def peer_names(workload: Workload) -> set[str]:
@@ -135,6 +147,8 @@ def prepare(workload: Workload) -> bool:
         for contender in [workload, *workload.ours, *workload.peers, *workload.references]:
             if data := getattr(contender, "data", None):
                 warm(data())
+            if isinstance(contender, ColdPass):
+                warm(contender.tokenizer())
     except Unavailable as why:
         print(f"{workload.name} skipped: {why}\n")
         return False
@@ -148,6 +162,8 @@ def main() -> int:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     tiers = usable_tiers(args.tiers)
     peers = args.peers - install(args.peers & set().union(*map(python_peers, args.workloads)))
+    if peers & set().union(*map(text_peers, args.workloads)):
+        subprocess.run([ROOT / "dev", "peers", "text"], check=True)
 
     # The last cores, since the first takes most interrupts.
     usable = sorted(os.sched_getaffinity(0), reverse=True)

@@ -17,6 +17,7 @@ from typing import Any, Protocol
 from bench.inputs.store import BUILD, CACHE, ROOT, Input
 
 PEERS_PYTHON = CACHE / "peers" / "bin" / "python"
+TEXT_PEERS_PYTHON = CACHE / "text-peers" / "bin" / "python"
 TIMEOUT_S = 600
 
 # Has at least samples_per_s, cpu_us_per_sample and peak_rss_mb.
@@ -39,6 +40,11 @@ class Setting:
     @property
     def launcher(self) -> list[str]:
         return ["env", f"HEADRACE_CPU={self.tier}"] if self.tier else []
+
+    @property
+    def python(self) -> list[str]:
+        """The command of a Python that finds our package."""
+        return [*self.launcher, "env", f"PYTHONPATH={self.build / 'python'}", sys.executable]
 
 
 class Contender(Protocol):
@@ -255,6 +261,29 @@ class Python:
 
     def started(self, setting: Setting) -> AbstractContextManager[Timer]:
         loader = f"headrace_python.{self.function}"
-        path = f"PYTHONPATH={setting.build / 'python'}"
-        python = [*setting.launcher, "env", path, sys.executable]
-        return Peer(self.name, loader, self.options, self.data, python).started(setting)
+        return Peer(self.name, loader, self.options, self.data, setting.python).started(setting)
+
+
+@dataclass(frozen=True)
+class ColdPass:
+    """A tokenizer's one pass over the data, in a new process each round. A sample is a token."""
+
+    name: str
+    loader: str
+    tokenizer: Input
+    counts_loading: bool = False  # of the tokenizer
+
+    @property
+    def is_ours(self) -> bool:
+        return self.loader.startswith("headrace_python.")
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        options: dict[str, int] = {"counts_loading": self.counts_loading}
+        command: list[str | Path] = [TEXT_PEERS_PYTHON]
+        if self.is_ours:
+            options["batch"] = setting.batch
+            command = [*setting.python]
+        command += ["-m", "bench.peers.cold_pass", self.loader, setting.data(), self.tokenizer()]
+        command += [str(len(setting.cores)), json.dumps(options)]
+        yield lambda _: run_once(command, setting.cores)

@@ -3,8 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bench.contenders import Contender, Headrace, Peer, Plugin, ProcessPerCore, Program, Python
-from bench.inputs import fashion, parquet, photos, text
+from bench.contenders import (
+    ColdPass,
+    Contender,
+    Headrace,
+    Peer,
+    Plugin,
+    ProcessPerCore,
+    Program,
+    Python,
+)
+from bench.inputs import corpora, fashion, parquet, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
 from bench.rounds import BASELINE, Target
@@ -147,6 +156,41 @@ def parquet_photos(name: str, when: str, row: Callable[[str, Sequence[str]], Hea
         targets=[Target(ours.name, "avx2", 0.9, "a folder")],
     )
 
+
+TOKENIZING_PEERS = {
+    "tokenizers": "hugging_face.strings",
+    "gigatoken": "gigatoken_strings.strings",
+    "datasets": "hugging_face.packed_rows",
+}
+ON_STRINGS = ("tokenizers", "gigatoken")
+
+
+def tokenizing(
+    name: str,
+    summary: str,
+    data: Input,
+    tokenizer: Input = corpora.gpt2,
+    peers: Sequence[str] = ON_STRINGS,
+    *,
+    least: float | None = None,
+    counts_loading: bool = False,
+) -> Workload:
+    """We go from the file to shuffled rows of 2,048. Of the peers, only `datasets` does."""
+    span = "with" if counts_loading else "without"
+    return Workload(
+        name,
+        f"{summary}; tokens of one cold pass, {span} loading the tokenizer",
+        data,
+        batch=8,
+        ours=[ColdPass("headrace", "headrace_python.packed_rows", tokenizer, counts_loading)],
+        peers=[ColdPass(p, TOKENIZING_PEERS[p], tokenizer, counts_loading) for p in peers],
+        cores=[1],
+        targets=[Target("headrace", "avx2", least, peer) for peer in peers] if least else [],
+    )
+
+
+DOCS = "24 MB of Linux's documentation"
+MANUALS = "manual pages in Russian, Japanese and Chinese"
 
 RECORD_PEERS = [
     Peer("tf", "tf_data.records", data=fashion.tfrecord),
@@ -358,6 +402,26 @@ WORKLOADS = [
         ours=[Headrace("ints", SHUFFLE)],
         peers=[Peer("torch", "pytorch.ragged"), Peer("tf", "tf_data.ragged")],
         scaling=True,
+    ),
+    tokenizing("tokens", f"GPT-2 on {DOCS} as JSON Lines", corpora.kernel_docs, least=1.5),
+    tokenizing(
+        "tokens-parquet",
+        f"GPT-2 on {DOCS} as Parquet",
+        corpora.kernel_docs_parquet,
+        peers=["datasets"],
+        least=6,
+    ),
+    tokenizing("tokens-loading", f"GPT-2 on {DOCS}", corpora.kernel_docs, counts_loading=True),
+    tokenizing("tokens-tenfold", "GPT-2 on 240 MB of Linux's C files", corpora.kernel_source),
+    tokenizing("tokens-scripts", f"GPT-2 on {MANUALS}", corpora.manuals),
+    tokenizing("wordpiece", f"BERT on {DOCS}", corpora.kernel_docs, corpora.bert, ["tokenizers"]),
+    tokenizing("unigram", f"T5 on {DOCS}", corpora.kernel_docs, corpora.t5, ["tokenizers"]),
+    tokenizing(
+        "unigram-scripts",
+        f"XLM-RoBERTa on {MANUALS}",
+        corpora.manuals,
+        corpora.xlm_roberta,
+        ["tokenizers"],
     ),
     Workload(
         "tenfold",

@@ -13,8 +13,11 @@ from bench.inputs import fashion
 
 # The first item of a batch has one entry per sample.
 Batch = Sequence[Any]
+# Goes through a corpus once, and returns the number of tokens.
+Pass = Callable[[], int]
 
 SHUFFLE = 8192
+ROW_TOKENS = 2048
 SIDE, EVAL_SIDE = 224, 256
 SCALE, RATIO = (0.08, 1.0), (3 / 4, 4 / 3)
 MEAN = [255 * v for v in (0.485, 0.456, 0.406)]

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,15 @@ import numpy as np
 from headrace.executor import Executor, Program
 
 from bench.inputs import fashion
-from bench.peers.common import LAYERS, LEARNING_RATE, SHUFFLE, Batch, training_batches
+from bench.peers.common import (
+    LAYERS,
+    LEARNING_RATE,
+    ROW_TOKENS,
+    SHUFFLE,
+    Batch,
+    Pass,
+    training_batches,
+)
 
 VERSION = f"headrace {headrace.__version__}, NumPy {np.__version__}"
 Feed = Mapping[str, Any]
@@ -21,6 +29,22 @@ def images(data: Path, threads: int, batch: int, chain: str) -> Iterator[Batch]:
     options: dict[str, Any] = {"batch_size": batch, "threads": threads, "epochs": "forever"}
     for fields in headrace.Reader(data, chain, shuffle=True, **options):
         yield [np.from_dlpack(tensor) for tensor in fields.values()]
+
+
+def packed_rows(data: Path, tokenizer: str, threads: int, batch: int) -> Callable[[], Pass]:
+    """From a file to shuffled rows, with a token after each document."""
+    chain = f'tokenize("{tokenizer}", eos=0)'
+    if data.suffix == ".jsonl":
+        chain = f"json(text) | {chain}"
+    options: dict[str, Any] = {"batch_size": batch, "threads": threads, "last_batch": "drop"}
+
+    def load() -> Pass:
+        reader = headrace.Reader(
+            data, chain, shuffle=True, pack="cut", pack_length=ROW_TOKENS, **options
+        )
+        return lambda: sum(np.from_dlpack(fields["ids"]).size for fields in reader)
+
+    return load
 
 
 def generator_feeds(data: Path, batch: int) -> Iterator[Feed]:
