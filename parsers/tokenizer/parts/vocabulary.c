@@ -22,6 +22,17 @@ static inline uint64_t hash_of(hr_bytes text, uint64_t seed)
     return fold(fold(hash, last), 0);
 }
 
+/* Readable bytes follow both, so this needs no call of memcmp(). */
+static inline bool are_alike(hr_bytes a, hr_bytes b)
+{
+    if (a.size != b.size) return false;
+    size_t at = 0;
+    for (; at + 8 < a.size; at += 8)
+        if (hr_load_le64(a.data + at) != hr_load_le64(b.data + at)) return false;
+    uint64_t difference = hr_load_le64(a.data + at) ^ hr_load_le64(b.data + at);
+    return !a.size || !(difference << (64 - 8 * (a.size - at)));
+}
+
 /* The slot that has this text, or else the empty one where it belongs. */
 static inline uint32_t *slot_of(const hr_vocabulary *self, hr_bytes text, uint32_t *tag)
 {
@@ -33,7 +44,7 @@ static inline uint32_t *slot_of(const hr_vocabulary *self, hr_bytes text, uint32
         if (!*slot) return slot;
         if ((*slot & ~NUMBER_MASK) != *tag) continue;
         const hr_token *token = &self->tokens[(*slot & NUMBER_MASK) - 1];
-        if (hr_bytes_equal(hr_token_text(self, token), text)) return slot;
+        if (are_alike(hr_token_text(self, token), text)) return slot;
     }
 }
 

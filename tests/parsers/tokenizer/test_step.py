@@ -152,12 +152,14 @@ def test_a_state_and_a_cache_fit_only_the_same_file():
     assert ids(chain)[0] == [1, 2, 0, 4]
     with Reader("lines.txt", "tokenize(model)", batch_size=1) as reader:
         next(iter(reader))
-        state = reader.state()
-    assert ids(state=state) == [[3, 4]]
+        state = reader.state_dict()
+    with Reader("lines.txt", "tokenize(model)", batch_size=1) as reader:
+        reader.load_state_dict(state)
+        assert [batch["ids"].numpy().tolist() for batch in reader] == [[3, 4]]
 
     write(model=CONFIG["model"] | {"vocab": VOCAB | {"a": 2, "b": 1}})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         assert ids(chain)[0] == [2, 1, 0, 4]
     with pytest.raises(ValueError, match="state"):
-        ids(state=state)
+        Reader("lines.txt", "tokenize(model)", batch_size=1).load_state_dict(state)
