@@ -1,6 +1,7 @@
 """The files that the pages' code blocks read. A page gets those that it mentions."""
 
 import importlib.util
+import json
 
 import numpy as np
 from PIL import Image
@@ -55,6 +56,29 @@ def clicks(path):
 @makes("ids.txt")
 def ids(path):
     lines(path, (range(n, n + n % 7 + 1) for n in range(300)), " ")
+
+
+@makes("corpus.jsonl")
+def corpus(path):
+    texts = ("the cat sat on the mat. " * (1 + n % 9) + f"That is {n}." for n in range(300))
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+
+
+@makes("tokenizer.json")
+def byte_level_tokenizer(path):
+    characters = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x144)]
+    merges = [["t", "h"], ["th", "e"], ["Ġ", "the"], ["a", "t"]]
+    tokens = [*map(chr, characters), *map("".join, merges)]
+    vocab = {token: number for number, token in enumerate(tokens)}
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    added = [
+        {"id": number, "content": f"<|{name}|>", "special": True, **flags}
+        for number, name in enumerate(["endoftext", "im_start", "im_end"], len(tokens))
+    ]
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    model = {"type": "BPE", "vocab": vocab, "merges": merges}
+    parts = {"added_tokens": added, "pre_tokenizer": byte_level, "decoder": byte_level}
+    path.write_text(json.dumps({**parts, "model": model}))
 
 
 @makes("digits.bin")
