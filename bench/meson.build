@@ -33,7 +33,7 @@ executable(
   dependencies: [internal_dep, cli_deps],
 )
 
-foreach name : ['resume', 'snappy_pages', 'soak']
+foreach name : ['resume', 'resume_ranks', 'snappy_pages', 'soak']
   executable(name, name + '.c', dependencies: internal_dep, build_by_default: false)
 endforeach
 

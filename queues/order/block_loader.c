@@ -7,12 +7,13 @@
 #define UNSHUFFLED_BLOCK_RECORDS 4096
 
 /* Unless they are shuffled or fetched far ahead, few blocks are live, and reusing their own memory
- * keeps it in cache. */
+ * keeps it in cache. The small windows of many virtual ranks would each leave a slab mostly empty.
+ */
 static bool uses_slabs(const hr_block_loader *loader)
 {
     const hr_selection *selection = loader->selection;
     return (selection->shuffle || hr_is_fetched(selection)) &&
-           selection->source->access == HR_BLOCKS;
+           selection->source->access == HR_BLOCKS && selection->strands <= 1;
 }
 
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)

@@ -43,8 +43,14 @@ struct hr_order {
     hr_error failure; /* follows the closed windows */
 };
 
+int hr_order_seats(const hr_selection *selection, int seats)
+{
+    return (int)HR_MIN(seats, 2 * hr_dealt(seats, 0, HR_MAX(selection->strands, 1)));
+}
+
 hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_memory memory)
 {
+    seats = hr_order_seats(selection, seats);
     hr_order *order = hr_calloc(1, sizeof *order);
     if (!order) return NULL;
     order->selection = selection;
@@ -148,6 +154,10 @@ static bool add_block(hr_order *order, const hr_load *load)
             window->start.window_row = (int64_t)first;
         }
         window->count += (int64_t)(end - first);
+    }
+    /* Frozen: virtual ranks also count the blocks that only others of their group have records in.
+     * The windows of a group then reach equally far, and so hold the same blocks. */
+    if (end > first || (window->count && order->selection->shared_streams)) {
         window->bytes += load->weight;
         order->live_bytes += load->weight;
         order->peak_bytes = HR_MAX(order->peak_bytes, order->live_bytes);
@@ -176,6 +186,12 @@ static bool add_load(hr_order *order, const hr_load *load)
     return order->selection->shuffle || !order->open->count || close_window(order, false);
 }
 
+/* What it takes of bytes that other virtual ranks hold too. */
+static int64_t own_part(const hr_order *order, int64_t bytes)
+{
+    return bytes / HR_MAX(order->selection->stream_sharers, 1);
+}
+
 /* One window is filled while another is drained, memory permitting. */
 static bool may_fill(const hr_order *order)
 {
@@ -184,7 +200,7 @@ static bool may_fill(const hr_order *order)
     if (order->closed->next) return false;
     if (!order->overlaps && order->closed->bytes >= order->most_bytes) return false;
     /* A second window doubles the live bytes, and half of the limit must remain for batches. */
-    if (order->live_bytes > order->memory.windows) return false;
+    if (own_part(order, order->live_bytes) > order->memory.windows) return false;
     if (!order->selection->shuffle) return true;
     /* With one and a half windows live, runs still hold a drained one, and the new one would be the
      * third. Dividing first cannot overflow. */
@@ -400,5 +416,5 @@ int64_t hr_order_bytes(const hr_order *order)
 {
     /* Slabs are not filled to their ends, and more blocks are being loaded: about a quarter
      * more in all. */
-    return order->peak_bytes + order->peak_bytes / 4;
+    return own_part(order, order->peak_bytes + order->peak_bytes / 4);
 }

@@ -355,6 +355,11 @@ def many_threads():
     return ["dump", lines(), "-o", "out", "--threads=1025"]
 
 
+@case("virtual ranks", "virtual_ranks", "65536")
+def many_virtual_ranks():
+    return read(lines(), "", "--virtual-ranks=65537")
+
+
 @case("batches made ahead", "prefetch", "65536")
 def a_deep_prefetch():
     return read(lines(), "", "--prefetch=65537")

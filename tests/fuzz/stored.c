@@ -92,10 +92,15 @@ static outcome restore(hr_bytes state, hr_reader_options options)
     require(hr_buf_printf(&text, "%.*s check=%" PRIu64, (int)state.size, state.data,
                           (uint64_t)XXH3_64bits(state.data, state.size)),
             "out of memory");
+    /* What joining makes of a state is no longer than it. */
+    char *joined = malloc(text.size + 1);
+    require(joined, "out of memory");
+    const char *own = (const char *)text.data;
+    if (!hr_state_join(&own, 1, joined, text.size + 1, NULL)) own = joined;
     hr_reader *reader = hr_reader_open(&options);
-    if (reader && !hr_reader_restore(reader, (const char *)text.data, &result.end))
-        result = read_on(reader);
+    if (reader && !hr_reader_restore(reader, own, &result.end)) result = read_on(reader);
     hr_reader_close(reader);
+    free(joined);
     hr_buf_free(&text);
     return result;
 }
@@ -155,6 +160,7 @@ static void seeds(seed_list *list)
         "shuffle=true\nshuffle_mode=global\nworld_size=2\nrank=1",
         "shuffle=true\nshuffle_mode=buffer\nworld_size=2\nsteps_per_epoch=3",
         "bucket_by=ids\nbucket_size=4\nbatch_size=2\nshuffle=true",
+        "shuffle=true\nvirtual_ranks=2\nbatch_size=2\nsteps_per_epoch=3\npack_length=2",
         "pack_length=2"};
     char lines[200];
     write_file("data", LITERAL(LINES));

@@ -141,6 +141,32 @@ Test(faults, never_resume_at_another_place)
     fail_everything_in_turn(stop_and_resume, shuffled(FIXED, 30));
 }
 
+static uint64_t join_and_resume(hr_reader_options options)
+{
+    hr_error *err = options.error;
+    char joined[2048];
+    hr_reader *reader = hr_reader_open(&options);
+    hr_batch *batch = NULL;
+    const char *state =
+        reader && !hr_reader_next(reader, &batch, err) ? hr_reader_state(reader, err) : NULL;
+    hr_batch_release(batch);
+    if (state && !hr_state_join(&state, 1, joined, sizeof joined, err) &&
+        !hr_reader_set_epoch(reader, 1, err) && !hr_reader_restore(reader, joined, err))
+        return hash_the_rest(reader, err);
+    hr_reader_close(reader);
+    return 0;
+}
+
+Test(faults, never_change_what_virtual_ranks_give)
+{
+    hr_reader_options options = shuffled(GZIP, 20);
+    options.virtual_ranks = options.batch_size = 2;
+    options.steps_per_epoch = 2;
+    options.pack = "cut";
+    options.pack_length = 8;
+    fail_everything_in_turn(join_and_resume, options);
+}
+
 Test(faults, never_change_a_mixture)
 {
     hr_reader_options options = shuffled(TEXT, 1);

@@ -44,6 +44,12 @@ def test_the_global_shuffle_is_that_of_the_files(same, port, name):
     same(f"http://127.0.0.1:{port}/data", name, shuffle=True, shuffle_mode="global", batch_size=9)
 
 
+@pytest.mark.parametrize("name", ["lines/{00..02}.txt", "gz-{0..2}.txt.gz"])
+def test_virtual_ranks_that_cut_their_epochs_share_the_connections(same, port, name):
+    flags = {"virtual_ranks": 8, "batch_size": 8, "steps_per_epoch": 5, "epochs": 4}
+    same(f"http://127.0.0.1:{port}/data", name, shuffle=True, buffer_size=20, threads=2, **flags)
+
+
 def test_https_checks_the_certificate(headrace, same, nginx, port, data, tmp_path, monkeypatch):
     key, certificate, secure = tmp_path / "key", tmp_path / "certificate", free_port()
     make = (
