@@ -10,7 +10,7 @@ typedef struct translation {
     hr_regex_reader reader;
     hr_symbol_map *alphabet;
     hr_buf *out; /* NULL in the first pass */
-    bool out_of_memory;
+    bool out_of_memory, has_atomic_group;
     uint32_t last_folded; /* the latest character, if it was read under (?i) */
 } translation;
 
@@ -153,6 +153,7 @@ static hr_status read_group(translation *t, pattern_flags flags, bool *may_be_em
         opening = assertion;
     } else if (hr_regex_take(reader, "(?>")) {
         opening = "(?>";
+        t->has_atomic_group = true;
     } else if (hr_regex_take(reader, "(?<")) {
         is_known = skip_name(reader);
     } else if (hr_regex_take(reader, "(?")) {
@@ -230,7 +231,7 @@ static void enclose(translation *t, size_t start)
     memcpy(text, "(?:", 3); // NOLINT(bugprone-not-null-terminated-result)
 }
 
-static hr_status read_repeats(translation *t, size_t written, bool *may_be_empty)
+static hr_status read_repeats(translation *t, size_t written, bool is_group, bool *may_be_empty)
 {
     hr_regex_reader *reader = &t->reader;
     pattern_repeat repeat;
@@ -245,6 +246,7 @@ static hr_status read_repeats(translation *t, size_t written, bool *may_be_empty
             return hr_regex_refuse(reader, start, "a kind of repeat that is not supported");
         if (count || *may_be_empty) enclose(t, written);
         *may_be_empty |= !repeat.least;
+        t->has_atomic_group |= (is_group || count) && *repeat.manner == '+';
         if (!t->out) continue;
         bool fits = hr_buf_printf(t->out, "{%d,", repeat.least);
         if (repeat.most != UNBOUNDED) fits = fits && hr_buf_printf(t->out, "%d", repeat.most);
@@ -266,7 +268,7 @@ static hr_status read_term(translation *t, pattern_flags flags, bool *may_be_emp
     if (anchor) return put_with_words(t, anchor);
     hr_status status =
         *start == '(' ? read_group(t, flags, may_be_empty) : read_character(t, flags);
-    return status ? status : read_repeats(t, written, may_be_empty);
+    return status ? status : read_repeats(t, written, *start == '(', may_be_empty);
 }
 
 /* Reads alternatives, up to a closing parenthesis or the end. */
@@ -289,19 +291,17 @@ static hr_status read_choices(translation *t, pattern_flags flags, bool *may_be_
     }
 }
 
-static hr_status run_pass(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err)
+static hr_status run_pass(translation *t)
 {
-    translation t = {
-        .reader = {pattern.data, pattern.data, pattern.data + pattern.size, 0, err},
-        .alphabet = alphabet,
-        .out = out,
-    };
+    hr_regex_reader *reader = &t->reader;
+    reader->at = reader->start;
+    t->last_folded = 0;
     bool may_be_empty;
-    hr_status status = read_choices(&t, (pattern_flags){0}, &may_be_empty);
+    hr_status status = read_choices(t, (pattern_flags){0}, &may_be_empty);
     if (status) return status;
-    if (t.reader.at < t.reader.end)
-        return hr_regex_refuse(&t.reader, t.reader.at, "a parenthesis that closes nothing");
-    return t.out_of_memory ? hr_no_memory(err) : HR_OK;
+    if (reader->at < reader->end)
+        return hr_regex_refuse(reader, reader->at, "a parenthesis that closes nothing");
+    return t->out_of_memory ? hr_no_memory(reader->err) : HR_OK;
 }
 
 hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err)
@@ -310,6 +310,15 @@ hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *
     if (pattern.size > HR_REGEX_MAX_BYTES)
         return hr_fail(err, HR_EINVAL, "the pattern has %zu bytes, over the limit of %d",
                        pattern.size, HR_REGEX_MAX_BYTES);
-    hr_status status = run_pass(pattern, alphabet, NULL, err);
-    return status ? status : run_pass(pattern, alphabet, out, err);
+    translation t = {
+        .reader = {.start = pattern.data, .end = pattern.data + pattern.size, .err = err},
+        .alphabet = alphabet,
+    };
+    hr_status status = run_pass(&t);
+    if (status) return status;
+    t.out = out;
+    /* PCRE2 10.42 skips a repeat that failed from an earlier start. In an atomic group that is
+     * wrong, since it then tries alternatives that the group would have cut off. */
+    if (t.has_atomic_group) put(&t, "(*NO_START_OPT)");
+    return run_pass(&t);
 }

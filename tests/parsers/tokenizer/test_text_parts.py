@@ -368,6 +368,11 @@ def compare_random_patterns(check, seed, count):
     return compared
 
 
+@pytest.mark.parametrize("pattern", [r"(?>.+\n.|\S\d)\n", r"(?:.+\n.|\S\d)?+\n"])
+def test_an_atomic_group_cuts_off_its_alternatives_from_every_start(check, pattern):
+    check(["aa{1\n b"], replace(pattern, "<>"))
+
+
 def test_random_patterns_match_alike_or_are_refused(check):
     assert compare_random_patterns(check, 4, 300) > 180
 
