@@ -2,36 +2,16 @@
  * case. Here that is one pass. */
 #include "io/text/utf8.h"
 #include "parsers/tokenizer/normalizers/normalizers.h"
-#include "parsers/tokenizer/unicode/ascii.h"
 #include "parsers/tokenizer/unicode/segment.h"
+#include "parsers/tokenizer/unicode/stops.h"
 
 typedef struct bert_state {
     const hr_unicode *unicode;
     bool spaces_chinese;
     /* The traits that each option acts on, or 0 where it is off. */
     unsigned removed, decomposed, accents, lowered;
+    hr_stops stops;
 } bert_state;
-
-static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
-                      hr_error *err)
-{
-    (void)loading;
-    bool cleans = true, spaces_chinese = true, lowers = true;
-    hr_status status = hr_config_bool(json, "clean_text", &cleans, err);
-    if (!status) status = hr_config_bool(json, "handle_chinese_chars", &spaces_chinese, err);
-    if (!status) status = hr_config_bool(json, "lowercase", &lowers, err);
-    bool strips = lowers;
-    if (!status) status = hr_config_bool(json, "strip_accents", &strips, err);
-    *(bert_state *)state = (bert_state){
-        .unicode = hr_unicode_tables(),
-        .spaces_chinese = spaces_chinese,
-        .removed = cleans ? HR_TRAIT_CONTROL : 0,
-        .decomposed = strips ? HR_TRAIT_NFD | HR_TRAIT_COMBINING : 0,
-        .accents = strips ? HR_TRAIT_NONSPACING : 0,
-        .lowered = lowers ? HR_TRAIT_CAPITAL : 0,
-    };
-    return status;
-}
 
 /* These are the ranges of `tokenizers`, which leave out U+2B820 to U+2B91F. */
 static bool is_chinese(uint32_t code)
@@ -43,8 +23,37 @@ static bool is_chinese(uint32_t code)
            (code >= 0x2F800 && code <= 0x2FA1F);
 }
 
+static bool may_change(const void *state, uint32_t code)
+{
+    const bert_state *bert = state;
+    unsigned traits = bert->removed | bert->decomposed | bert->accents | bert->lowered;
+    return (hr_traits_of(bert->unicode, code) & traits) || is_chinese(code) ||
+           (code != ' ' && hr_is_among(bert->unicode, code, HR_SPACES));
+}
+
+static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
+                      hr_error *err)
+{
+    (void)loading;
+    bool cleans = true, spaces_chinese = true, lowers = true;
+    hr_status status = hr_config_bool(json, "clean_text", &cleans, err);
+    if (!status) status = hr_config_bool(json, "handle_chinese_chars", &spaces_chinese, err);
+    if (!status) status = hr_config_bool(json, "lowercase", &lowers, err);
+    bool strips = lowers;
+    if (!status) status = hr_config_bool(json, "strip_accents", &strips, err);
+    bert_state *bert = state;
+    bert->unicode = hr_unicode_tables();
+    bert->spaces_chinese = spaces_chinese;
+    bert->removed = cleans ? HR_TRAIT_CONTROL : 0;
+    bert->decomposed = strips ? HR_TRAIT_NFD | HR_TRAIT_COMBINING : 0;
+    bert->accents = strips ? HR_TRAIT_NONSPACING : 0;
+    bert->lowered = lowers ? HR_TRAIT_CAPITAL : 0;
+    hr_stops_init(&bert->stops, may_change, bert);
+    return status;
+}
+
 /* Of a character that decomposes no further. */
-static uint8_t *put(const bert_state *bert, uint32_t code, uint8_t *to)
+HR_INLINE uint8_t *put(const bert_state *bert, uint32_t code, uint8_t *to)
 {
     unsigned traits = hr_traits_of(bert->unicode, code);
     if (traits & bert->accents) return to;
@@ -93,6 +102,12 @@ static void put_simple(const bert_state *bert, bert_pass *pass, const uint8_t *s
     while (at < stop) {
         if (hr_is_printable(*at)) {
             to = hr_copy_printable(&at, stop, bert->lowered, to);
+            continue;
+        }
+        if (!hr_stops_at(&bert->stops, at)) {
+            size_t size = hr_stops_pass(&bert->stops, at, stop, to);
+            at += size;
+            to += size;
             continue;
         }
         const uint8_t *next = at;

@@ -3,12 +3,20 @@
 #include "io/text/utf8.h"
 #include "parsers/tokenizer/normalizers/normalizers.h"
 #include "parsers/tokenizer/unicode/segment.h"
+#include "parsers/tokenizer/unicode/stops.h"
 
 typedef struct form_state {
     const hr_unicode *unicode;
     bool compatible, composes;
     unsigned doubtful; /* a character without these traits stays, and starts a segment */
+    hr_stops stops;
 } form_state;
+
+static bool is_doubtful(const void *state, uint32_t code)
+{
+    const form_state *form = state;
+    return hr_traits_of(form->unicode, code) & form->doubtful;
+}
 
 static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
                       hr_error *err)
@@ -20,6 +28,7 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     form->composes = hr_config_is(json, "type", "NFKC") || hr_config_is(json, "type", "NFC");
     form->doubtful = HR_TRAIT_COMBINING | (form->compatible ? HR_TRAIT_NFKD : 0) |
                      (form->composes ? HR_TRAIT_NFC | HR_TRAIT_SECOND : HR_TRAIT_NFD);
+    hr_stops_init(&form->stops, is_doubtful, form);
     return HR_OK;
 }
 
@@ -32,9 +41,9 @@ static unsigned next_doubts(const form_state *form, const uint8_t **at)
 static hr_bytes next_doubtful(const form_state *form, const uint8_t *at, const uint8_t *end)
 {
     while (at < end) {
-        if (*at < 0x80) {
-            at++;
-            if (*at < 0x80) at += hr_ascii_size((hr_bytes){at, (size_t)(end - at)});
+        if (!hr_stops_at(&form->stops, at)) {
+            at += hr_ascii_size((hr_bytes){at, (size_t)(end - at)});
+            at += hr_stops_pass(&form->stops, at, end, NULL);
             continue;
         }
         const uint8_t *start = at;

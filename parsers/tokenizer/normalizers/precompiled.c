@@ -4,11 +4,11 @@
  *
  * The map is the size of a trie, the trie as a double array, and replacements that end with NUL. */
 #include "io/text/base64.h"
+#include "io/text/utf8.h"
 #include "parsers/tokenizer/normalizers/normalizers.h"
-#include "parsers/tokenizer/unicode/ascii.h"
+#include "parsers/tokenizer/parts/utf8_check.h"
 #include "parsers/tokenizer/unicode/graphemes.h"
-
-#include <utf8proc.h>
+#include "parsers/tokenizer/unicode/stops.h"
 
 enum { LONG_CLUSTER = 6, NO_KEY = -1, DAMAGED = -2 };
 
@@ -17,7 +17,7 @@ typedef struct map_state {
     const uint8_t *units;
     size_t unit_count;
     hr_bytes replacements; /* a NUL follows */
-    bool keeps_printable;  /* no printable ASCII character is a key */
+    hr_stops stops;
 } map_state;
 
 static uint32_t unit_at(const map_state *map, size_t node)
@@ -49,12 +49,24 @@ HR_INLINE int64_t look_up(const map_state *map, const uint8_t *at, const uint8_t
     return NO_KEY;
 }
 
-static bool is_utf8(hr_bytes text)
+static unsigned kind_of(const map_state *map, uint32_t code)
 {
-    int32_t code;
-    for (ssize_t at = 0, size, end = (ssize_t)text.size; at < end; at += size)
-        if ((size = utf8proc_iterate(text.data + at, end - at, &code)) < 0) return false;
-    return true;
+    return hr_traits_of(map->unicode, code) & HR_TRAIT_GRAPHEME;
+}
+
+static bool starts_cluster(unsigned kind)
+{
+    const unsigned starters = 1u << HR_GRAPHEME_OTHER | 1u << HR_GRAPHEME_CONSONANT |
+                              1u << HR_GRAPHEME_PICTURE | 1u << HR_GRAPHEME_LV |
+                              1u << HR_GRAPHEME_LVT;
+    return starters >> kind & 1;
+}
+
+static bool may_change(const void *map, uint32_t code)
+{
+    uint8_t bytes[4];
+    const uint8_t *end = hr_utf8_put(bytes, code);
+    return !starts_cluster(kind_of(map, code)) || look_up(map, bytes, end) != NO_KEY;
 }
 
 static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
@@ -78,12 +90,10 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
         return hr_fail(err, HR_EINVAL, "precompiled_charsmap is cut off");
     map->units = bytes + 4;
     map->replacements = (hr_bytes){bytes + trie_end, size - trie_end};
-    if (!is_utf8(map->replacements))
+    if (hr_utf8_check_select(loading->settings->cpu)(map->replacements) < map->replacements.size)
         return hr_fail(err, HR_EINVAL, "the replacements in precompiled_charsmap are not UTF-8");
     map->unicode = hr_unicode_tables();
-    map->keeps_printable = true;
-    for (uint8_t byte = ' '; byte <= '~'; byte++)
-        if (look_up(map, &byte, &byte + 1) != NO_KEY) map->keeps_printable = false;
+    hr_stops_init(&map->stops, may_change, map);
     return HR_OK;
 }
 
@@ -165,34 +175,26 @@ static hr_status put_cluster(map_pass *pass, const uint8_t *at, const uint8_t *e
     return status;
 }
 
-static bool starts_cluster(unsigned kind)
+/* Copies characters that are no keys and never join each other, and returns their size. The last
+ * of them is left if a mark follows. */
+static size_t copy_unchanged(const map_state *map, const uint8_t *start, const uint8_t *end,
+                             uint8_t *to)
 {
-    const unsigned starters = 1u << HR_GRAPHEME_OTHER | 1u << HR_GRAPHEME_CONSONANT |
-                              1u << HR_GRAPHEME_PICTURE | 1u << HR_GRAPHEME_LV |
-                              1u << HR_GRAPHEME_LVT;
-    return starters >> kind & 1;
-}
-
-/* Passes over characters that are no keys and never join each other. A mark may follow the last of
- * them, so that one is left. */
-static const uint8_t *skip_unchanged(const map_state *map, const uint8_t *at, const uint8_t *end)
-{
-    const uint8_t *last = at;
+    const uint8_t *at = start;
     while (at < end) {
-        if (hr_is_printable(*at) && map->keeps_printable) {
-            at = hr_skip_printable(at, end);
-            last = at - 1;
+        if (!hr_stops_at(&map->stops, at)) {
+            at += hr_stops_pass(&map->stops, at, end, to + (at - start));
             continue;
         }
         const uint8_t *next = at;
-        unsigned kind = hr_traits_of(map->unicode, hr_next_code(&next)) & HR_TRAIT_GRAPHEME;
-        if (kind == HR_GRAPHEME_CONTROL) return at;
-        if (!starts_cluster(kind)) return last;
-        if (look_up(map, at, next) != NO_KEY) return at;
-        last = at;
+        unsigned kind = kind_of(map, hr_next_code(&next));
+        if (kind == HR_GRAPHEME_CONTROL) break;
+        if (!starts_cluster(kind)) return at == start ? 0 : (size_t)(hr_code_before(at) - start);
+        if (look_up(map, at, next) != NO_KEY) break;
+        memcpy(to + (at - start), at, 4);
         at = next;
     }
-    return end;
+    return (size_t)(at - start);
 }
 
 static hr_status normalize(const void *state, void *local, hr_passage *passage, hr_buf *room,
@@ -207,8 +209,7 @@ static hr_status normalize(const void *state, void *local, hr_passage *passage, 
     pass.tracker.is_done = !passage->lead;
     while (at < end) {
         if (pass.tracker.is_done) {
-            size_t size = (size_t)(skip_unchanged(map, at, end) - at);
-            memcpy(room->data + room->size, at, size);
+            size_t size = copy_unchanged(map, at, end, room->data + room->size);
             room->size += size;
             at += size;
             if (at == end) break;

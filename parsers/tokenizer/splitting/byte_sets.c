@@ -8,6 +8,7 @@ static hr_byte_marks mark_c(const hr_byte_sets *sets, const uint8_t *bytes, size
         marks.in_set[0] = marks.in_set[0] << 1 | (members & 1);
         marks.in_set[1] = marks.in_set[1] << 1 | members >> 1;
         marks.beyond_ascii = marks.beyond_ascii << 1 | bytes[size] >> 7;
+        marks.starts = marks.starts << 1 | ((bytes[size] & 0xC0) != 0x80);
     }
     return marks;
 }
@@ -32,10 +33,13 @@ HR_TARGET_AVX2 static hr_byte_marks mark_avx2(const hr_byte_sets *sets, const ui
             marks.in_set[set] |= (uint64_t)(uint32_t)_mm256_movemask_epi8(hits) << start;
         }
         marks.beyond_ascii |= (uint64_t)(uint32_t)_mm256_movemask_epi8(text) << start;
+        __m256i starts = _mm256_cmpgt_epi8(text, _mm256_set1_epi8((char)0xBF));
+        marks.starts |= (uint64_t)(uint32_t)_mm256_movemask_epi8(starts) << start;
     }
     uint64_t inside = UINT64_MAX >> (HR_BYTE_WINDOW - size);
     return (hr_byte_marks){{marks.in_set[0] & inside, marks.in_set[1] & inside},
-                           marks.beyond_ascii & inside};
+                           marks.beyond_ascii & inside,
+                           marks.starts & inside};
 }
 #endif
 

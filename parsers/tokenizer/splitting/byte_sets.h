@@ -21,6 +21,7 @@ static inline void hr_byte_sets_add(hr_byte_sets *sets, int set, uint8_t byte)
 /* Each has a bit for each byte. */
 typedef struct hr_byte_marks {
     uint64_t in_set[2], beyond_ascii;
+    uint64_t starts; /* of characters */
 } hr_byte_marks;
 
 /* Marks from 1 to HR_BYTE_WINDOW bytes. It may read a whole window. */

@@ -3,6 +3,7 @@
  */
 #include "parsers/tokenizer/splitting/byte_sets.h"
 #include "parsers/tokenizer/splitting/splitting.h"
+#include "parsers/tokenizer/unicode/stops.h"
 #include "parsers/tokenizer/unicode/unicode.h"
 
 enum { CHOSEN, DROPPED, PLAIN };
@@ -16,12 +17,18 @@ typedef struct class_state {
     uint64_t cuts_before, cuts_within, cuts_after;
     hr_byte_sets ascii;
     hr_byte_marker *mark;
+    hr_stops stops;
 } class_state;
 
 HR_INLINE int class_of(const class_state *rules, uint32_t code)
 {
     if (hr_traits_of(rules->unicode, code) & rules->trait) return rules->trait_class;
     return hr_is_among(rules->unicode, code, rules->dropped_categories) ? DROPPED : PLAIN;
+}
+
+static bool is_classed(const void *rules, uint32_t code)
+{
+    return class_of(rules, code) != PLAIN;
 }
 
 static void set_rules(class_state *rules, bool drops_spaces, unsigned trait,
@@ -34,6 +41,7 @@ static void set_rules(class_state *rules, bool drops_spaces, unsigned trait,
     rules->cuts_before = hr_split_joins(behavior, false, true) ? 0 : UINT64_MAX;
     rules->cuts_within = hr_split_joins(behavior, true, true) ? 0 : UINT64_MAX;
     rules->cuts_after = hr_split_joins(behavior, true, false) ? 0 : UINT64_MAX;
+    hr_stops_init(&rules->stops, is_classed, rules);
     for (uint8_t byte = 0; byte < 0x80; byte++)
         if (class_of(rules, byte) != PLAIN)
             hr_byte_sets_add(&rules->ascii, class_of(rules, byte), byte);
@@ -73,17 +81,15 @@ HR_INLINE class_window classify(const class_state *rules, const uint8_t *at, con
     size_t size = (size_t)(end - at);
     if (size > HR_BYTE_WINDOW) size = (size_t)(hr_code_before(at + HR_BYTE_WINDOW + 1) - at);
     hr_byte_marks marks = rules->mark(&rules->ascii, at, size);
-    class_window window = {size, UINT64_MAX >> (HR_BYTE_WINDOW - size), marks.in_set[CHOSEN],
-                           marks.in_set[DROPPED]};
-    for (uint64_t left = marks.beyond_ascii; left;) {
+    class_window window = {size, marks.starts, marks.in_set[CHOSEN], marks.in_set[DROPPED]};
+    for (uint64_t left = marks.beyond_ascii & marks.starts; left; left &= left - 1) {
         int first = __builtin_ctzll(left);
         const uint8_t *next = at + first;
+        if (!hr_stops_at(&rules->stops, next)) continue;
         int class = class_of(rules, hr_next_code(&next));
         uint64_t bytes = (((uint64_t)1 << (next - at - first)) - 1) << first;
-        window.starts ^= bytes & (bytes - 1);
         window.chosen |= class == CHOSEN ? bytes : 0;
         window.dropped |= class == DROPPED ? bytes : 0;
-        left ^= bytes;
     }
     return window;
 }

@@ -24,10 +24,10 @@ static inline uint64_t hr_bytes_equal_to(uint64_t word, uint8_t byte)
     return (word - HR_EACH_BYTE(1)) & ~word & HR_TOP_BITS;
 }
 
-/* From 0 to 8. */
+/* From 0 to 8, without a branch. */
 static inline size_t hr_bytes_before_mark(uint64_t mask)
 {
-    return mask ? (size_t)__builtin_ctzll(mask) / 8 : 8;
+    return ((size_t)__builtin_ctzll(mask >> 7 | (uint64_t)1 << 63) + 1) / 8;
 }
 
 /* Right up to the first byte beyond ASCII. */
@@ -51,13 +51,4 @@ static inline uint8_t *hr_copy_printable(const uint8_t **at, const uint8_t *end,
         *at = from + size;
         return to + size;
     }
-}
-
-/* The end of the printable ASCII at `at`. It may read 8 bytes more. */
-static inline const uint8_t *hr_skip_printable(const uint8_t *at, const uint8_t *end)
-{
-    uint64_t mask;
-    while (!(mask = hr_unprintable_bytes(hr_load_le64(at))) && end - at > 8) at += 8;
-    at += hr_bytes_before_mark(mask);
-    return at < end ? at : end;
 }

@@ -1,1 +1,1 @@
-library_sources += files('graphemes.c', 'segment.c', 'tables.c', 'unicode.c')
+library_sources += files('graphemes.c', 'segment.c', 'stops.c', 'tables.c', 'unicode.c')
