@@ -5,12 +5,20 @@
 #include "parsers/tokenizer/unicode/segment.h"
 #include "parsers/tokenizer/unicode/stops.h"
 
+enum { SPELLED_CODES = 0x2000, NOT_SPELLED = 0xFF };
+
+/* What a character becomes, whatever its neighbours. */
+typedef struct bert_spelling {
+    uint8_t text[7], size;
+} bert_spelling;
+
 typedef struct bert_state {
     const hr_unicode *unicode;
     bool spaces_chinese;
     /* The traits that each option acts on, or 0 where it is off. */
     unsigned removed, decomposed, accents, lowered;
     hr_stops stops;
+    bert_spelling spellings[SPELLED_CODES];
 } bert_state;
 
 /* These are the ranges of `tokenizers`, which leave out U+2B820 to U+2B91F. */
@@ -31,6 +39,51 @@ static bool may_change(const void *state, uint32_t code)
            (code != ' ' && hr_is_among(bert->unicode, code, HR_SPACES));
 }
 
+/* Of a character that decomposes no further. */
+HR_INLINE uint8_t *put(const bert_state *bert, uint32_t code, uint8_t *to)
+{
+    unsigned traits = hr_traits_of(bert->unicode, code);
+    if (traits & bert->accents) return to;
+    if (traits & bert->lowered) return hr_put_lowercase(to, code);
+    if (bert->removed && hr_is_among(bert->unicode, code, HR_SPACES)) code = ' ';
+    if (!bert->spaces_chinese || !is_chinese(code)) return hr_utf8_put(to, code);
+    *to = ' ';
+    to = hr_utf8_put(to + 1, code);
+    *to = ' ';
+    return to + 1;
+}
+
+static bool fill_spellings(bert_state *bert)
+{
+    hr_form_segment segment = {0};
+    bool fits = true;
+    for (uint32_t code = 0; fits && code < SPELLED_CODES; code++) {
+        unsigned traits = hr_traits_of(bert->unicode, code);
+        hr_segment_item alone = {.code = code};
+        const hr_segment_item *items = &alone;
+        size_t count = !(traits & bert->removed);
+        if (traits & bert->decomposed) {
+            segment.items.size = 0;
+            fits = hr_segment_decompose(&segment, bert->unicode, code, false);
+            items = HR_BUF_ITEMS(segment.items, hr_segment_item);
+            count = HR_BUF_COUNT(segment.items, hr_segment_item);
+        }
+        uint8_t text[32] = {0}, *to = text;
+        bool keeps_mark = false;
+        for (size_t i = 0; i < count; i++) {
+            uint8_t *start = to;
+            to = put(bert, items[i].code, to);
+            keeps_mark |= items[i].combining_class && to > start;
+        }
+        bert_spelling *spelling = &bert->spellings[code];
+        memcpy(spelling->text, text, sizeof spelling->text);
+        bool is_spelled = !keeps_mark && to <= text + sizeof spelling->text;
+        spelling->size = is_spelled ? (uint8_t)(to - text) : NOT_SPELLED;
+    }
+    hr_segment_free(NULL, &segment);
+    return fits;
+}
+
 static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer_loading *loading,
                       hr_error *err)
 {
@@ -49,21 +102,8 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     bert->accents = strips ? HR_TRAIT_NONSPACING : 0;
     bert->lowered = lowers ? HR_TRAIT_CAPITAL : 0;
     hr_stops_init(&bert->stops, may_change, bert);
-    return status;
-}
-
-/* Of a character that decomposes no further. */
-HR_INLINE uint8_t *put(const bert_state *bert, uint32_t code, uint8_t *to)
-{
-    unsigned traits = hr_traits_of(bert->unicode, code);
-    if (traits & bert->accents) return to;
-    if (traits & bert->lowered) return hr_put_lowercase(to, code);
-    if (bert->removed && hr_is_among(bert->unicode, code, HR_SPACES)) code = ' ';
-    if (!bert->spaces_chinese || !is_chinese(code)) return hr_utf8_put(to, code);
-    *to = ' ';
-    to = hr_utf8_put(to + 1, code);
-    *to = ' ';
-    return to + 1;
+    if (status) return status;
+    return fill_spellings(bert) ? HR_OK : hr_no_memory(err);
 }
 
 typedef struct bert_pass {
@@ -94,11 +134,13 @@ static bool put_decomposed(const bert_state *bert, hr_form_segment *segment, ber
     return true;
 }
 
-/* Stops at `stop`, or before a character that decomposes or combines. */
+/* Stops at `stop`, or before a character that needs a segment. */
 static void put_simple(const bert_state *bert, bert_pass *pass, const uint8_t *stop)
 {
     const uint8_t *at = pass->at;
     uint8_t *to = pass->to;
+    /* Where the lead ends does depend on the order of marks. */
+    uint32_t spelled_codes = at < pass->lead_end ? 0 : SPELLED_CODES;
     while (at < stop) {
         if (hr_is_printable(*at)) {
             to = hr_copy_printable(&at, stop, bert->lowered, to);
@@ -112,9 +154,18 @@ static void put_simple(const bert_state *bert, bert_pass *pass, const uint8_t *s
         }
         const uint8_t *next = at;
         uint32_t code = hr_next_code(&next);
-        unsigned traits = hr_traits_of(bert->unicode, code);
-        if (traits & bert->decomposed) break;
-        if (!(traits & bert->removed)) to = put(bert, code, to);
+        if (code < spelled_codes && bert->spellings[code].size != NOT_SPELLED) {
+            memcpy(to, &bert->spellings[code], sizeof(bert_spelling));
+            to += bert->spellings[code].size;
+        } else if (code >= 0x4E00 && code <= 0x9FFF && bert->spaces_chinese) {
+            memcpy(to + 1, at, 3);
+            to[0] = to[4] = ' ';
+            to += 5;
+        } else {
+            unsigned traits = hr_traits_of(bert->unicode, code);
+            if (traits & bert->decomposed) break;
+            if (!(traits & bert->removed)) to = put(bert, code, to);
+        }
         at = next;
     }
     pass->at = at;

@@ -17,6 +17,7 @@ typedef struct map_state {
     const uint8_t *units;
     size_t unit_count;
     hr_bytes replacements; /* a NUL follows */
+    uint8_t controls[' ']; /* the one byte that each becomes, or 0 if it is not that simple */
     hr_stops stops;
 } map_state;
 
@@ -93,6 +94,12 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     if (hr_utf8_check_select(loading->settings->cpu)(map->replacements) < map->replacements.size)
         return hr_fail(err, HR_EINVAL, "the replacements in precompiled_charsmap are not UTF-8");
     map->unicode = hr_unicode_tables();
+    for (uint8_t byte = 0; byte < ' '; byte++) {
+        int64_t place = look_up(map, &byte, &byte + 1);
+        const uint8_t *text = map->replacements.data + HR_MAX(place, 0);
+        /* A line feed may join a carriage return. */
+        if (byte != '\r' && place >= 0 && text[0] && !text[1]) map->controls[byte] = text[0];
+    }
     hr_stops_init(&map->stops, may_change, map);
     return HR_OK;
 }
@@ -175,15 +182,20 @@ static hr_status put_cluster(map_pass *pass, const uint8_t *at, const uint8_t *e
     return status;
 }
 
-/* Copies characters that are no keys and never join each other, and returns their size. The last
- * of them is left if a mark follows. */
-static size_t copy_unchanged(const map_state *map, const uint8_t *start, const uint8_t *end,
-                             uint8_t *to)
+/* Copies characters that never join each other, and are no keys or simple controls, and returns
+ * their size. The last of them is left if a mark follows. */
+static size_t copy_simple(const map_state *map, const uint8_t *start, const uint8_t *end,
+                          uint8_t *to)
 {
     const uint8_t *at = start;
     while (at < end) {
         if (!hr_stops_at(&map->stops, at)) {
             at += hr_stops_pass(&map->stops, at, end, to + (at - start));
+            continue;
+        }
+        if (*at < ' ' && map->controls[*at]) {
+            to[at - start] = map->controls[*at];
+            at++;
             continue;
         }
         const uint8_t *next = at;
@@ -209,7 +221,7 @@ static hr_status normalize(const void *state, void *local, hr_passage *passage, 
     pass.tracker.is_done = !passage->lead;
     while (at < end) {
         if (pass.tracker.is_done) {
-            size_t size = copy_unchanged(map, at, end, room->data + room->size);
+            size_t size = copy_simple(map, at, end, room->data + room->size);
             room->size += size;
             at += size;
             if (at == end) break;

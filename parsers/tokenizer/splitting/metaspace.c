@@ -44,24 +44,16 @@ static size_t space_size(space_mark mark, const uint8_t *at)
     return (hr_load_le32(at) & mark.mask) == mark.bytes ? mark.size : 0;
 }
 
-/* Of 8 bytes, those before a space or the replacement's first byte. */
-HR_INLINE size_t clear_size(space_mark mark, const uint8_t *at)
-{
-    uint64_t word = hr_load_le64(at);
-    return hr_bytes_before_mark(hr_bytes_equal_to(word, ' ') |
-                                hr_bytes_equal_to(word, (uint8_t)mark.bytes));
-}
-
-/* Copies up to the next space or replacement, most words in one step. It may read and write 16
- * bytes more. */
+/* Copies up to the next space or replacement. It may read and write 8 bytes more. */
 HR_INLINE uint8_t *copy_to_space(space_mark mark, const uint8_t **from, const uint8_t *end,
                                  uint8_t *to)
 {
     const uint8_t *at = *from;
     for (;;) {
-        memcpy(to, at, 16);
-        size_t size = clear_size(mark, at);
-        size += clear_size(mark, at + 8) * (size / 8);
+        uint64_t word = hr_load_le64(at);
+        hr_store_le64(to, word);
+        size_t size = hr_bytes_before_mark(hr_bytes_equal_to(word, ' ') |
+                                           hr_bytes_equal_to(word, (uint8_t)mark.bytes));
         size = HR_MIN(size, (size_t)(end - at));
         at += size;
         to += size;
@@ -91,7 +83,7 @@ static hr_status split(const void *state, void *local, const hr_words *in, hr_wo
 
     const hr_bytes *words = HR_BUF_ITEMS(in->items, hr_bytes);
     size_t count = HR_BUF_COUNT(in->items, hr_bytes), lead = in->lead;
-    uint8_t *to = hr_buf_room(&out->text, (hr_words_size(in) + count) * mark.size + 16);
+    uint8_t *to = hr_buf_room(&out->text, (hr_words_size(in) + count) * mark.size + 8);
     if (!to) return hr_no_memory(err);
     out->lead = 0;
     for (size_t i = 0; i < count; i++) {
