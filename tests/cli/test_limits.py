@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import lzma
 import os
 import re
@@ -225,6 +226,35 @@ def statistics_of_many_columns():
 @case("a vocabulary", "1073741824")
 def a_large_vocabulary():
     return read(lines(), f'tokenize("{sparse("words.txt", 8 << 30)}")')
+
+
+def splitting(pattern):
+    content = {
+        "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}},
+        "model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"},
+    }
+    chain = f'tokenize("{write("tokenizer.json", json.dumps(content))}")'
+    return read(write("a.txt", "a" * 80 + "!\n"), chain)
+
+
+@case("a tokenizer's regular expression", "Split", "limit of 8192")
+def a_long_pattern():
+    return splitting(r"\w" * 100_000)
+
+
+@case("nesting of its groups and classes", "Split", "nested over 32 deep")
+def a_deep_pattern():
+    return splitting("(" * 4000 + ")" * 4000)
+
+
+@case("kinds of characters beyond ASCII that it tells apart", "Split", "over 128 kinds")
+def a_pattern_of_many_characters():
+    return splitting("|".join(map(chr, range(0x400, 0x480))))
+
+
+@case("backtracking for one of its matches", "a.txt:1", "10000000 steps")
+def a_pattern_that_backtracks():
+    return splitting("(?:a|aa)+$")
 
 
 @case("the header of a `.npy` file", "10240")

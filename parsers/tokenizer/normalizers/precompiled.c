@@ -96,9 +96,9 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     map->unicode = hr_unicode_tables();
     for (uint8_t byte = 0; byte < ' '; byte++) {
         int64_t place = look_up(map, &byte, &byte + 1);
-        const uint8_t *text = map->replacements.data + HR_MAX(place, 0);
+        const uint8_t *to = map->replacements.data + HR_MAX(place, 0);
         /* A line feed may join a carriage return. */
-        if (byte != '\r' && place >= 0 && text[0] && !text[1]) map->controls[byte] = text[0];
+        if (byte != '\r' && place >= 0 && to[0] && !to[1]) map->controls[byte] = to[0];
     }
     hr_stops_init(&map->stops, may_change, map);
     return HR_OK;

@@ -275,7 +275,7 @@ static hr_status read_class(hr_regex_reader *reader, bool ignores_case, hr_code_
 {
     const uint8_t *start = reader->at++;
     if (++reader->depth > HR_REGEX_MAX_DEPTH)
-        return hr_regex_refuse(reader, start, "classes that are nested too deeply");
+        return hr_regex_refuse(reader, start, HR_REGEX_TOO_DEEP);
     bool is_negated = hr_regex_take(reader, "^");
     hr_status status = read_union(reader, true, set);
     while (!status && hr_regex_take(reader, "&&")) {

@@ -4,6 +4,7 @@
 #include "parsers/tokenizer/regex/code_set.h"
 
 #define HR_REGEX_MAX_DEPTH 32
+#define HR_REGEX_TOO_DEEP "groups or classes nested over 32 deep"
 
 typedef struct hr_regex_reader {
     const uint8_t *start, *at, *end;

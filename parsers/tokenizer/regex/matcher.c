@@ -193,7 +193,9 @@ static hr_status find_regex(const hr_regex *regex, hr_bytes text, hr_matches *fo
         if (result == PCRE2_ERROR_NOMEMORY) return hr_no_memory(err);
         if (result < 0) {
             size_t offset = offsets ? offsets[at] : at;
-            return hr_fail(err, HR_EDATA, "the tokenizer's pattern backtracks too much on %s",
+            return hr_fail(err, HR_EDATA,
+                           "the tokenizer's pattern backtracks for over %d steps or %d MiB on %s",
+                           MOST_STEPS, MOST_STACK >> 20,
                            hr_quote(text.data + offset, text.size - offset).text);
         }
         /* An empty match right after another does not count, and the search moves on. */

@@ -165,7 +165,7 @@ static hr_status read_group(translation *t, pattern_flags flags, bool *may_be_em
     }
     if (!is_known) return hr_regex_refuse(reader, start, "a kind of group that is not supported");
     if (++reader->depth > HR_REGEX_MAX_DEPTH)
-        return hr_regex_refuse(reader, start, "groups that are nested too deeply");
+        return hr_regex_refuse(reader, start, HR_REGEX_TOO_DEEP);
 
     put(t, opening);
     hr_status status = read_choices(t, flags, may_be_empty);

@@ -390,9 +390,7 @@ def test_random_patterns_match_alike_or_are_refused(check):
         ("a{2,1}", "kind of repeat"),
         ("(?<=a+)b", "lookbehind"),
         ("[a", "not closed"),
-        ("(" * 33 + ")" * 33, "too deeply"),
-        ("a" * 8193, "limit of 8192"),
-        ("|".join(map(chr, range(0x400, 0x480))), "over 128 kinds"),
+        ("(" * 33 + ")" * 33, "over 32 deep"),
     ],
     ids=lambda text: ascii(text[:16]),
 )
@@ -405,7 +403,7 @@ def test_a_pattern_that_cannot_be_carried_over_is_refused(words_of, pattern, cau
 
 
 def test_a_pattern_that_backtracks_without_end_makes_a_bad_record(words_of):
-    with pytest.raises(ValueError, match='backtracks too much on "aaaa'):
+    with pytest.raises(ValueError, match='backtracks .* on "aaaa'):
         words_of(config(splitters=[split("(?:a|aa)+$")]), ["a" * 80 + "!"])
 
 
