@@ -144,6 +144,28 @@ class Headrace:
 
 
 @dataclass(frozen=True)
+class Tokenized:
+    """Texts to shuffled, packed rows. Several sources are mixed by equal shares of tokens."""
+
+    name: str
+    sources: Sequence[Input]
+    tokenizer: Input
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        paths = [source() for source in self.sources]
+        step = f'tokenize("{self.tokenizer()}", eos=0)'
+        chains = [f"json(text) | {step}" if path.suffix == ".jsonl" else step for path in paths]
+        flags = ["--shuffle", "--pack=cut", "--pack-length=2048"]
+        if len(paths) > 1:
+            flags += [*map(str, paths[1:]), "--weights-by=ids"]
+            flags += [f for chain in chains for f in ("--weights=1", f"--source-chains={chain}")]
+        chain = "" if len(paths) > 1 else chains[0]
+        with Headrace(chain, flags, data=self.sources[0]).started(setting) as timer:
+            yield timer
+
+
+@dataclass(frozen=True)
 class Plugin:
     """`headrace bench --parser`, with a plugin that is compiled outside the tree."""
 

@@ -12,6 +12,7 @@ from bench.contenders import (
     ProcessPerCore,
     Program,
     Python,
+    Tokenized,
 )
 from bench.inputs import corpora, fashion, parquet, photos, text
 from bench.inputs.store import Input
@@ -422,6 +423,18 @@ WORKLOADS = [
         corpora.manuals,
         corpora.xlm_roberta,
         ["tokenizers"],
+    ),
+    Workload(
+        "mixture",
+        f"GPT-2 on {DOCS}, as JSON Lines and Parquet mixed by tokens; rows, with warm caches",
+        corpora.kernel_docs,
+        batch=8,
+        ours=[Tokenized("mixed", [corpora.kernel_docs, corpora.kernel_docs_parquet], corpora.gpt2)],
+        references=[
+            Tokenized("JSON Lines alone", [corpora.kernel_docs], corpora.gpt2),
+            Tokenized("Parquet alone", [corpora.kernel_docs_parquet], corpora.gpt2),
+        ],
+        targets=[Target("mixed", None, 0.9, "JSON Lines alone")],
     ),
     Workload(
         "tenfold",

@@ -1,11 +1,44 @@
 /* From options to a running pipeline. Each part is made once. Only two things are added to a part
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
 #include "io/files/local.h"
+#include "pipeline/mix/sample_source.h"
 #include "pipeline/options/launcher.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/stratify.h"
 #include "pipeline/plan/whole_order.h"
 #include "pipeline/released_names.h"
+
+static hr_status open_sources(hr_pipeline *pipeline, const hr_reader_options *accepted,
+                              hr_resolved_options *options, hr_destination destination,
+                              hr_selection *whole, hr_error *err)
+{
+    const hr_reader_options *values = &options->values;
+    hr_origin *origin = &pipeline->origin;
+    hr_seek_stores_init(&pipeline->seek_stores,
+                        &(hr_seek_request){.options = values,
+                                           .choice = hr_released_seek_choice(values),
+                                           .filesystem = options->settings->filesystem,
+                                           .budget = options->settings->budget,
+                                           .notes = &pipeline->origin.notes});
+    if (!options->mixes_apart) {
+        hr_status rc = hr_origin_open(origin, options, pipeline->pool, &pipeline->arena, err);
+        return rc ? rc : hr_plan_whole_order(options, origin, whole, err);
+    }
+    hr_input_request request = {.accepted = accepted,
+                                .options = options,
+                                .step_rights = destination.restriction.rights,
+                                .seek_provider = &pipeline->seek_stores.provider,
+                                .pool = pipeline->pool,
+                                .trace = pipeline->trace,
+                                .arena = &pipeline->arena};
+    hr_status rc = hr_mixed_inputs_open(&pipeline->inputs, &request, options, origin, err);
+    hr_mixed_inputs_take_notes(&pipeline->inputs, &origin->notes);
+    *whole = (hr_selection){.source = origin->source,
+                            .seed = values->seed,
+                            .given_limit = accepted->limit,
+                            .limit = values->limit};
+    return rc;
+}
 
 static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options *options,
                                hr_destination destination, hr_error *err)
@@ -15,12 +48,6 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     pipeline->step_filesystem.rights = destination.restriction.rights;
     pipeline->step_settings = *options->settings;
     pipeline->step_settings.filesystem = &pipeline->step_filesystem;
-    hr_seek_stores_init(&pipeline->seek_stores,
-                        &(hr_seek_request){.options = values,
-                                           .choice = hr_released_seek_choice(values),
-                                           .filesystem = options->settings->filesystem,
-                                           .budget = options->settings->budget,
-                                           .notes = &pipeline->origin.notes});
     hr_chain_request request = {.source = pipeline->origin.source,
                                 .origin = &pipeline->origin,
                                 .network = &pipeline->origin.network,
@@ -37,7 +64,8 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
                                          options->last_batch == HR_LAST_PAD,
                                 .stacks = values->batch_size > 1 || values->virtual_ranks > 1 ||
                                           values->bucket_size || values->pack_length,
-                                .skips = options->skips};
+                                .skips = options->skips,
+                                .trace_back = options->mixes_apart ? hr_sample_source_trace : NULL};
     hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
     /* A step may have been the first to read a URL. */
     hr_network_take_memory(&pipeline->origin.network, options->settings->budget);
@@ -55,6 +83,7 @@ static hr_status make_strands(hr_pipeline *pipeline, const hr_strand_request *re
     for (int64_t i = 0; !rc && i < count; i++)
         rc = hr_strand_plan(pipeline->strands, i, request, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
+    if (!rc) rc = hr_mixed_inputs_start(&pipeline->inputs, err);
     for (int64_t i = 0; !rc && i < count; i++)
         rc = hr_strand_make_engine(&pipeline->strands[i], request, err);
     return rc;
@@ -83,18 +112,32 @@ static hr_status group_strands(hr_pipeline *pipeline, const hr_reader_options *v
     return pipeline->group ? HR_OK : hr_no_memory(err);
 }
 
-/* Whether a step recalls samples from a file that the chain names. */
-static bool stores_results(hr_step_calls steps)
+static hr_state_keeper keeper_of(const hr_chain *chain, const hr_reading_plan *plan)
 {
-    for (size_t i = 0; i < steps.spec.count; i++) {
-        const hr_call *call = &steps.spec.calls[i];
-        for (size_t a = 0; steps.parsers[i]->recall && a < call->arguments.count; a++) {
-            const char *key = call->arguments.items[a].key;
-            for (const hr_option *option = steps.parsers[i]->options; key && option->name; option++)
-                if (option->flags & HR_WRITES_PATH && strcmp(option->name, key) == 0) return true;
-        }
-    }
-    return false;
+    const hr_origin *origin = chain->request.origin;
+    return (hr_state_keeper){.sources = &origin->plan,
+                             .format = origin->format,
+                             .corrected_at_open =
+                                 hr_corrections_made(origin->plan.settings->corrections),
+                             .binder = &chain->binder,
+                             .selection = &plan->selection,
+                             .batching = &plan->batching};
+}
+
+static hr_status make_state_keeper(hr_pipeline *pipeline, hr_error *err)
+{
+    const hr_mixed_inputs *inputs = &pipeline->inputs;
+    hr_state_keeper *keeper = &pipeline->states;
+    *keeper = keeper_of(&pipeline->chain, &pipeline->strands->plan);
+    if (!inputs->count) return HR_OK;
+    keeper->mixing = &inputs->mixing;
+    keeper->weights_by = inputs->weights_by;
+    keeper->inputs = hr_arena_calloc(&pipeline->arena, inputs->count, sizeof *keeper);
+    if (!keeper->inputs) return hr_no_memory(err);
+    for (size_t i = 0; i < inputs->count; i++)
+        keeper->inputs[i] =
+            keeper_of(&inputs->items[i].chain, &pipeline->strands->mixed.sources[i]);
+    return HR_OK;
 }
 
 static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *accepted,
@@ -108,19 +151,12 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (rc) return rc;
     options.settings->notes = hr_notes_create(arena);
     if (!options.settings->notes) return hr_no_memory(err);
-    hr_corrections *corrections = options.settings->corrections;
-    corrections->notes = options.settings->notes;
-    corrections->needs_sure_indexes = stores_results(options.steps);
-    if (options.skips || options.values.split || corrections->withheld) {
-        options.settings->has_empty_shard = hr_arena_calloc(arena, 1, sizeof(atomic_bool));
-        if (!options.settings->has_empty_shard) return hr_no_memory(err);
-    }
+    if (hr_options_attach(&options, options.settings, arena, err)) return HR_ENOMEM;
     pipeline->pool = hr_options_pool(&options, err);
     if (!pipeline->pool) return HR_ENOMEM;
 
     hr_selection whole;
-    rc = hr_origin_open(origin, &options, pipeline->pool, arena, err);
-    if (!rc) rc = hr_plan_whole_order(&options, origin, &whole, err);
+    rc = open_sources(pipeline, accepted, &options, destination, &whole, err);
     if (!rc) rc = compile_chain(pipeline, &options, destination, err);
     if (!rc && options.values.stratify) rc = hr_stratify(&options, &pipeline->chain, &whole, err);
     if (rc) return rc;
@@ -128,6 +164,7 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     rc = make_strands(pipeline,
                       &(hr_strand_request){.options = &options,
                                            .whole = &whole,
+                                           .inputs = &pipeline->inputs,
                                            .origin = origin,
                                            .chain = &pipeline->chain,
                                            .pool = pipeline->pool,
@@ -135,14 +172,11 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
                       err);
     if (rc) return rc;
 
-    pipeline->states = (hr_state_keeper){.sources = &origin->plan,
-                                         .format = origin->format,
-                                         .corrected_at_open = hr_corrections_made(corrections),
-                                         .binder = &pipeline->chain.binder,
-                                         .selection = &pipeline->strands->plan.selection,
-                                         .batching = &pipeline->strands->plan.batching};
-    rc = group_strands(pipeline, &options.values, destination.allocator, err);
-    return rc ? rc : hr_statistics_init(&pipeline->statistics, &pipeline->chain.binder, arena, err);
+    rc = make_state_keeper(pipeline, err);
+    if (!rc) rc = group_strands(pipeline, &options.values, destination.allocator, err);
+    return rc ? rc
+              : hr_statistics_init(&pipeline->statistics, &pipeline->chain, &pipeline->inputs,
+                                   arena, err);
 }
 
 hr_status hr_pipeline_assemble(hr_pipeline *pipeline, const hr_reader_options *accepted,
@@ -164,6 +198,7 @@ void hr_pipeline_take_apart(hr_pipeline *pipeline)
     if (pipeline->strand_count) hr_strand_hang_up(pipeline->strands);
     for (int64_t i = pipeline->strand_count; i--;) hr_strand_free(&pipeline->strands[i]);
     hr_chain_free(&pipeline->chain);
+    hr_mixed_inputs_close(&pipeline->inputs);
     hr_seek_stores_free(&pipeline->seek_stores);
     hr_origin_close(&pipeline->origin);
     hr_local_close(&pipeline->origin.network.filesystem);

@@ -14,6 +14,7 @@ struct hr_pipeline {
     hr_arena arena; /* holds the resolved options, among other things */
     hr_trace *trace;
     hr_pool *pool;
+    hr_mixed_inputs inputs; /* of a mixture, whose samples are then the origin's source */
     hr_origin origin;
     /* The origin's, but with a loaded program's rights even where the sources are the host's. */
     hr_filesystem step_filesystem;

@@ -175,9 +175,17 @@ hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices,
                                        hr_pipeline_notes(pipeline), err);
 }
 
+static hr_status refuse_look_up(hr_error *err)
+{
+    return hr_fail(err, HR_EINVAL,
+                   "the records of a mixture have no common index; look them up in a reader of one "
+                   "source");
+}
+
 hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch, hr_batch **batch,
                              hr_error *err)
 {
+    if (pipeline->inputs.count) return refuse_look_up(err);
     hr_engine_begin_side_read(pipeline->strands->engine);
     hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->strands->plan.selection,
                                      &pipeline->finder, index, epoch, batch, err);
@@ -188,6 +196,7 @@ hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch
 hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch **batch,
                               hr_error *err)
 {
+    if (pipeline->inputs.count) return refuse_look_up(err);
     hr_engine_begin_side_read(pipeline->strands->engine);
     hr_status rc = hr_collect_field(&pipeline->chain, name, batch, err);
     hr_engine_end_side_read(pipeline->strands->engine);

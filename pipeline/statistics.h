@@ -1,7 +1,7 @@
 /* The memory behind hr_pipeline_stats(), so that asking for them cannot fail. */
 #pragma once
 
-#include "core/step/binder.h"
+#include "pipeline/mix/inputs.h"
 
 #include <headrace/reader.h>
 
@@ -11,7 +11,8 @@ typedef struct hr_statistics {
     int64_t *timed;     /* nanoseconds of the records that were timed: reading, then each step */
     int64_t *own_timed; /* likewise, of one strand */
     hr_reader_counter *counters;
+    hr_source_stats *sources;
 } hr_statistics;
 
-hr_status hr_statistics_init(hr_statistics *statistics, const hr_binder *binder, hr_arena *arena,
-                             hr_error *err);
+hr_status hr_statistics_init(hr_statistics *statistics, const hr_chain *chain,
+                             const hr_mixed_inputs *inputs, hr_arena *arena, hr_error *err);

@@ -4,4 +4,5 @@ library_sources += files(
 
 subdir('batch')
 subdir('device')
+subdir('mix')
 subdir('order')

@@ -1,5 +1,6 @@
 #include "cli/commands/bench_measure.h"
 #include "cli/output/json.h"
+#include "cli/output/sources.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -133,6 +134,7 @@ static void print_json(const cli_bench *job, const hr_reader_stats *stats, const
         json_number("jpeg_indexed_fraction",
                     (double)measured->jpegs_indexed / count_jpegs(measured));
     }
+    cli_json_sources(stats);
     json_open("stages", '[');
     for (size_t i = 0; i < measured->stage_count; i++) {
         json_open(NULL, '{');
@@ -172,6 +174,7 @@ static void print_text(const cli_bench *job, const hr_reader_stats *stats, const
                       jpeg_decoding(measured),
                       100 * (double)measured->jpegs_indexed / count_jpegs(measured),
                       (double)stats->jpeg_index_bytes / 1e6);
+    cli_print_sources(stats);
     for (size_t i = 0; i < measured->stage_count; i++)
         cli_print_row(i ? "" : "stages", "%3.0f%% %10.3f us  %s", 100 * stage_share(measured, i),
                       measured->stages[i] * 1e6 / samples, stats->stages[i].name);

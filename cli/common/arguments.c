@@ -42,7 +42,8 @@ static bool is_switch(const hr_catalog_option *option)
 
 static bool splits_on_commas(const hr_catalog_option *option)
 {
-    return strncmp(option->type, "list", 4) == 0 && strcmp(option->name, "sources") != 0;
+    /* Paths, chains and formats may hold commas, so their flags are given once for each source. */
+    return strncmp(option->type, "list", 4) == 0 && strncmp(option->name, "source", 6) != 0;
 }
 
 /* A flag as it was typed. */

@@ -15,9 +15,15 @@ hr_reader_options cli_options(const cli_arguments *arguments)
     return options;
 }
 
+bool cli_mixes_apart(const hr_reader_options *options)
+{
+    return options->source_chains || options->source_formats || options->weights_by;
+}
+
 bool cli_has_chain(const hr_reader_options *options)
 {
-    return options->parser || (options->parser_chain && *options->parser_chain);
+    return options->parser || options->source_chains ||
+           (options->parser_chain && *options->parser_chain);
 }
 
 const char *cli_source(const hr_reader_options *options, size_t index)

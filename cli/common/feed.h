@@ -16,6 +16,8 @@ typedef struct cli_feed {
 /* A copy of the reader options among the arguments, for the command to adjust. */
 hr_reader_options cli_options(const cli_arguments *arguments);
 bool cli_has_chain(const hr_reader_options *options);
+/* Whether each source of a mixture is read with its own format and chain. */
+bool cli_mixes_apart(const hr_reader_options *options);
 /* Source number `index`, or NULL past the last. */
 const char *cli_source(const hr_reader_options *options, size_t index);
 /* Options for a command that looks at every sample: refuses endless epochs unless `may_be_endless`,

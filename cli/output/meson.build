@@ -4,6 +4,7 @@ cli_sources += files(
   'npy_writer.c',
   'report.c',
   'sheet.c',
+  'sources.c',
   'staging.c',
   'text.c',
   'values.c',

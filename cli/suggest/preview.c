@@ -1,5 +1,7 @@
 #include "cli/suggest/preview.h"
 
+#include "cli/common/feed.h"
+
 static void count_skip(void *data, const hr_error *why)
 {
     cli_preview *preview = data;
@@ -10,11 +12,15 @@ void cli_preview_read(cli_preview *preview, hr_reader_options options, const cha
                       int records)
 {
     *preview = (cli_preview){0};
+    if (!cli_mixes_apart(&options)) options.weights = NULL;
     hr_reader *reader =
         low_level_reader(.source = options.source, .sources = options.sources,
-                         .names = options.names, .format = options.format,
-                         .encoding = options.encoding, .classes = options.classes,
-                         .threads = options.threads, .max_record_bytes = options.max_record_bytes,
+                         .weights = options.weights, .weight_count = options.weight_count,
+                         .weights_by = options.weights_by, .source_chains = options.source_chains,
+                         .source_formats = options.source_formats, .names = options.names,
+                         .format = options.format, .encoding = options.encoding,
+                         .classes = options.classes, .threads = options.threads,
+                         .max_record_bytes = options.max_record_bytes,
                          .max_pixels = options.max_pixels, .parser_chain = chain, .limit = records,
                          .shard = "none", .on_error = "skip", .on_skip = count_skip,
                          .on_skip_data = preview, .error = &preview->error);

@@ -1,6 +1,7 @@
 /* The order of the guesses. What is particular to a reader or a kind of content is in hints.c. */
 #include "cli/suggest/suggest.h"
 
+#include "cli/common/feed.h"
 #include "cli/suggest/content.h"
 #include "cli/suggest/hints.h"
 #include "cli/suggest/manifest.h"
@@ -215,6 +216,8 @@ static void narrow_to_rows(cli_suggestion *suggestion, hr_reader_options options
 cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope)
 {
     cli_suggestion suggestion = {.scope = CLI_ALL};
+    /* No one guess would fit all sources. */
+    if (cli_mixes_apart(&options)) return suggestion;
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
     /* What can be checked as a list stays one. */

@@ -1,3 +1,5 @@
+#include "core/step/attributes.h"
+
 #include "core/step/binder.h"
 
 /* The newest first. Links never change, so slots may share a tail. */
@@ -23,6 +25,13 @@ const hr_attribute *hr_bind_attribute(const hr_binder *binder, int slot, const c
     for (const hr_attribute_list *link = binder->attributes[slot]; link; link = link->next)
         if (strcmp(link->attribute.name, name) == 0) return &link->attribute;
     return NULL;
+}
+
+const hr_attribute *hr_bind_attribute_at(const hr_binder *binder, int slot, int number)
+{
+    const hr_attribute_list *link = binder->attributes[slot];
+    for (; link && number; number--) link = link->next;
+    return link ? &link->attribute : NULL;
 }
 
 hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *field, int *slot,

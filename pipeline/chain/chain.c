@@ -6,8 +6,8 @@
 #include "pipeline/chain/probe.h"
 #include "pipeline/chain/sample_runner.h"
 
-/* `_index`, `_key` and `_valid`. */
-#define MOST_OWN_FIELDS 3
+/* `_index`, `_key`, `_source` and `_valid`. */
+#define MOST_OWN_FIELDS 4
 
 /* Its fields take the first slots, in their order. */
 static hr_status bind_source(hr_binder *binder, const hr_source *source, hr_error *err)
@@ -108,6 +108,9 @@ static hr_status lay_out(hr_chain *chain, hr_error *err)
     if (!rc && chain->request.meta) {
         rc = add_own_field(chain, hr_scalar_field("_index", HR_INT64), &chain->index_slot, err);
         if (!rc) rc = add_own_field(chain, hr_bytes_field("_key"), &chain->key_slot, err);
+        if (!rc && chain->request.trace_back)
+            rc = add_own_field(chain, hr_scalar_field("_source", HR_INT64), &chain->source_slot,
+                               err);
     }
     if (!rc && chain->request.valid)
         rc = add_own_field(chain, hr_scalar_field("_valid", HR_BOOL), &chain->valid_slot, err);
@@ -117,7 +120,7 @@ static hr_status lay_out(hr_chain *chain, hr_error *err)
 hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_error *err)
 {
     chain->request = *request;
-    chain->index_slot = chain->key_slot = chain->valid_slot = -1;
+    chain->index_slot = chain->key_slot = chain->source_slot = chain->valid_slot = -1;
     hr_status rc =
         hr_binder_init(&chain->binder, request->settings, request->steps.spec.count, err);
     chain->binder.origin = request->origin;

@@ -7,6 +7,11 @@
 #include "pipeline/open/origin.h"
 #include "queues/batch/rows.h"
 
+/* Of a record of a mixture: its source's number, and its index there. */
+typedef struct hr_mixed_record {
+    int64_t source, index;
+} hr_mixed_record;
+
 /* What it points to outlives the chain. */
 typedef struct hr_chain_request {
     hr_source *source;
@@ -23,6 +28,9 @@ typedef struct hr_chain_request {
     /* Samples will share batches, so all must have the sizes of the first valid one. */
     bool stacks;
     bool skips; /* bad records, so the first valid one may be far off */
+    /* For the samples of a mixture, else NULL. `meta` then adds `_source` too, and counts nothing.
+     */
+    hr_mixed_record (*trace_back)(const hr_source *source, const hr_record *record);
 } hr_chain_request;
 
 typedef struct hr_probe hr_probe;
@@ -40,8 +48,8 @@ typedef struct hr_chain {
     bool emits;
     /* Its rows name files, which are worth fetching ahead; and some of those are at URLs. */
     bool names_files, names_urls;
-    hr_recall recall;                     /* its step that recalls samples, if any */
-    int index_slot, key_slot, valid_slot; /* -1 for those it lacks */
+    hr_recall recall;                                  /* its step that recalls samples, if any */
+    int index_slot, key_slot, source_slot, valid_slot; /* -1 for those it lacks */
     /* Columns whose sizes come from a sample, and that sample's location. */
     int *checked, checked_count;
     const char *model;

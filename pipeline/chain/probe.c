@@ -148,6 +148,17 @@ hr_status hr_probe_first_sample(hr_chain *chain, const hr_sample **sample, const
     return first.status ? hr_error_copy(err, &first) : HR_END;
 }
 
+hr_status hr_probe_any_sample(hr_chain *chain, hr_error *err)
+{
+    const hr_sample *sample;
+    const hr_record *record;
+    /* A fresh probe, since the last one's runner lacks the fields that were added after it. */
+    hr_status rc = hr_probe_begin(chain, err);
+    if (!rc) rc = hr_probe_first_sample(chain, &sample, &record, err);
+    hr_probe_end(chain);
+    return rc;
+}
+
 static hr_status count_source(hr_binder *binder, hr_error *err)
 {
     hr_chain *chain = binder->compiler;

@@ -11,3 +11,5 @@ void hr_probe_end(hr_chain *chain);
  * HR_END if no record gives one or fails; else the first failure. */
 hr_status hr_probe_first_sample(hr_chain *chain, const hr_sample **sample, const hr_record **record,
                                 hr_error *err);
+/* For a compiled chain. HR_END if no record gives a sample. */
+hr_status hr_probe_any_sample(hr_chain *chain, hr_error *err);

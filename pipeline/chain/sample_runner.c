@@ -214,11 +214,16 @@ static hr_status add_meta(hr_sample_runner *runner, const hr_record *record, hr_
     hr_sample *sample = &runner->sample;
     hr_location location;
     source->ops->locate(source, record, true, &location);
-    int64_t *index = hr_sample_scratch(sample, sizeof *index);
+    hr_mixed_record *numbers = hr_sample_scratch(sample, sizeof *numbers);
     char *key = hr_arena_strdup(&sample->scratch, location.text);
-    if (!index || !key) return hr_no_memory(err);
-    *index = hr_record_index(record);
-    hr_sample_view(sample, chain->index_slot, index, NULL);
+    if (!numbers || !key) return hr_no_memory(err);
+    if (chain->source_slot >= 0) {
+        *numbers = chain->request.trace_back(source, record);
+        hr_sample_view(sample, chain->source_slot, &numbers->source, NULL);
+    } else {
+        numbers->index = hr_record_index(record);
+    }
+    hr_sample_view(sample, chain->index_slot, &numbers->index, NULL);
     hr_sample_view_bytes(sample, chain->key_slot, key, strlen(key));
     return HR_OK;
 }

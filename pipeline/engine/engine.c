@@ -1,5 +1,6 @@
 /* The engine as its consumer sees it. */
 #include "pipeline/engine/batch_steps.h"
+#include "pipeline/engine/feeders.h"
 #include "pipeline/engine/jobs.h"
 
 /* The I/O pool works so many records ahead, memory permitting: two for each of its connections. */
@@ -30,14 +31,26 @@ static bool run_consumer_task(hr_task *task, int seat)
     return false;
 }
 
+static void interrupt_remotes(hr_engine *engine, bool interrupts)
+{
+    for (size_t i = 0; i <= engine->feeder_count; i++)
+        hr_remote_interrupt(hr_engine_member(engine, i)->options.network.remote, interrupts);
+}
+
+static void cancel_runs(hr_engine *engine, bool cancels)
+{
+    for (size_t i = 0; i <= engine->feeder_count; i++)
+        atomic_store(&hr_engine_member(engine, i)->workload.cancelled, cancels);
+}
+
 /* Cuts their waits for the network short, unless that would also fail a side read. */
 static void wait_for_jobs(hr_engine *engine)
 {
     bool interrupts = pthread_mutex_trylock(&engine->side_read) == 0;
-    if (interrupts) hr_remote_interrupt(engine->options.network.remote, true);
+    if (interrupts) interrupt_remotes(engine, true);
     while (engine->jobs) hr_engine_sleep(engine, 0);
     if (!interrupts) return;
-    hr_remote_interrupt(engine->options.network.remote, false);
+    interrupt_remotes(engine, false);
     pthread_mutex_unlock(&engine->side_read);
 }
 
@@ -46,22 +59,29 @@ static void stop(hr_engine *engine)
 {
     HR_ASSERT_LOCKED(&engine->lock);
     engine->state = STOPPING;
-    atomic_store(&engine->workload.cancelled, true);
+    cancel_runs(engine, true);
     wait_for_jobs(engine);
-    atomic_store(&engine->workload.cancelled, false);
-    while (engine->runs.first) hr_engine_remove_first_run(engine);
-    hr_remote_prefetch_clear(&engine->remote_prefetch);
+    cancel_runs(engine, false);
+    for (size_t i = 0; i <= engine->feeder_count; i++) {
+        hr_engine *member = hr_engine_member(engine, i);
+        while (member->runs.first) hr_engine_remove_first_run(member);
+        hr_remote_prefetch_clear(&member->remote_prefetch);
+    }
     hr_delivery_queue_clear(&engine->deliveries);
     engine->failure.status = HR_OK;
     engine->state = STOPPED;
 }
 
+/* For a mixture, `position` is a full one, unless it is the start of an epoch. */
 static void move_to(hr_engine *engine, const hr_position *position)
 {
     HR_INVARIANT(engine->state == STOPPED);
     engine->position = *position;
     engine->epoch = position->epoch;
-    hr_order_seek(engine->order, position);
+    if (engine->mixer)
+        hr_feeders_seek(engine, position);
+    else
+        hr_order_seek(engine->order, position);
     hr_planner_seek(&engine->planner, position);
     hr_batcher_seek(engine->batcher, position);
 }
@@ -71,7 +91,7 @@ static bool may_help(const hr_engine *engine, bool eager)
 {
     const hr_engine_options *options = &engine->options;
     return !engine->deadline || hr_pool_is_seated(options->pool) ||
-           (eager && !options->watched && !options->selection->source->may_block);
+           (eager && !options->watched && !engine->may_block);
 }
 
 /* Unlocks while it helps or sleeps. */
@@ -102,6 +122,11 @@ static void pass_delivery(hr_engine *engine, const hr_delivery *delivery)
     /* Rows from before such an end are still to come, so it is no place to resume from. */
     if (delivery->ends_epoch && engine->options.batching->spans_epochs) return;
     engine->position = delivery->after;
+    if (!engine->mixer) return;
+    if (!delivery->ends_epoch)
+        hr_mixer_consume(engine->mixer, delivery->after.records);
+    else if (!engine->options.batching->cuts_epochs)
+        hr_mixer_consume_epoch(engine->mixer);
 }
 
 /* Nothing after a batch that could not be collated may reach the consumer. */
@@ -196,8 +221,30 @@ void hr_engine_start(hr_engine *engine)
     hr_engine_unlock(engine);
 }
 
+void hr_engine_save(hr_engine *engine, hr_position *full)
+{
+    full[0] = engine->position;
+    if (!engine->mixer) return;
+    hr_engine_lock(engine);
+    memcpy(full + 1, hr_mixer_positions(engine->mixer), engine->feeder_count * sizeof *full);
+    hr_engine_unlock(engine);
+}
+
+void hr_engine_restore(hr_engine *engine, const hr_position *full)
+{
+    if (!engine->mixer || !full->records) {
+        hr_engine_seek(engine, full);
+        return;
+    }
+    hr_engine_lock(engine);
+    stop(engine);
+    move_to(engine, full);
+    hr_engine_unlock(engine);
+}
+
 void hr_engine_halt(hr_engine *engine)
 {
+    HR_INVARIANT(!engine->mixer);
     hr_engine_lock(engine);
     hr_position position = engine->position;
     stop(engine);
@@ -246,7 +293,8 @@ static hr_batcher *create_batcher(const hr_engine *engine)
                               .layout = &options->chain->layout,
                               .allocator = options->allocator ? options->allocator : heap,
                               .run_allocator = heap,
-                              .emits = options->chain->emits,
+                              /* The runs of a feeder go into no batch, so they borrow no rows. */
+                              .emits = options->chain->emits || hr_engine_is_feeder(engine),
                               .has_batch_steps = hr_has_batch_steps(options->chain)});
 }
 
@@ -256,6 +304,7 @@ static void make_planner(hr_engine *engine)
     bool fetches = hr_remote_prefetch_is_used(&engine->remote_prefetch);
     engine->planner = (hr_planner){.batching = options->batching,
                                    .order = engine->order,
+                                   .mixer = engine->mixer,
                                    .lends = hr_batcher_lends(engine->batcher),
                                    .varies = hr_layout_varies(&options->chain->layout),
                                    .seats = engine->seats,
@@ -270,12 +319,15 @@ static bool make_parts(hr_engine *engine)
     const hr_engine_options *options = &engine->options;
     engine->parsers = hr_run_parsers_create(engine->seats);
     engine->step_times = hr_calloc(timed_stages(engine), sizeof *engine->step_times);
-    engine->order = hr_order_create(options->selection, engine->seats, options->memory);
+    if (options->mixing)
+        engine->mixer = hr_mixer_create(options->mixing, options->source_names);
+    else
+        engine->order = hr_order_create(options->selection, engine->seats, options->memory);
     engine->batcher = create_batcher(engine);
     engine->disk_prefetch =
         hr_disk_prefetch_create(&engine->workload, options->memory.disk_prefetch);
-    if (!engine->parsers || !engine->step_times || !engine->order || !engine->batcher ||
-        !engine->disk_prefetch)
+    if (!engine->parsers || !engine->step_times || (!engine->order && !engine->mixer) ||
+        !engine->batcher || !engine->disk_prefetch)
         return false;
     if (options->chain->names_files) {
         engine->file_prefetch =
@@ -286,16 +338,16 @@ static bool make_parts(hr_engine *engine)
     if (options->network.io_pool && !use_io_pool(engine, options->network.io_pool)) return false;
     engine->runs = (hr_planned_runs){.run_pool = hr_batcher_run_pool(engine->batcher)};
     make_planner(engine);
-    move_to(engine, &(hr_position){0});
     return true;
 }
 
-hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err)
+/* With a NULL `root`, it is its own. NULL when out of memory. */
+static hr_engine *create_bare(const hr_engine_options *options, hr_engine *root)
 {
-    *engine = NULL;
     hr_engine *made = hr_calloc(1, sizeof *made);
-    if (!made) return hr_no_memory(err);
+    if (!made) return NULL;
     made->options = *options;
+    made->root = root ? root : made;
     made->workload = (hr_workload){.selection = options->selection,
                                    .batching = options->batching,
                                    .chain = options->chain,
@@ -305,28 +357,68 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
     made->workload.huge_bytes = HR_MAX(options->memory.stream / HUGE_PART, LEAST_HUGE_BYTES);
     made->seats = hr_pool_seats(options->pool);
     made->consumer_task = (hr_job_task){.task.run = run_consumer_task, .owner = made};
-    made->may_read_urls =
+    made->root->has_io_pools |= options->network.io_pool != NULL;
+    made->root->may_block |= options->selection->source->may_block;
+    made->root->may_read_urls |=
         hr_remote_is_used(options->network.remote) || options->chain->binder.file_fields;
     pthread_mutex_init(&made->side_read, NULL);
     hr_lock_init(&made->lock);
     hr_cond_init(&made->changed);
-    if (!make_parts(made)) {
+    return made;
+}
+
+static bool make_feeders(hr_engine *engine)
+{
+    const hr_mixing *mixing = engine->options.mixing;
+    engine->feeders = hr_calloc(mixing->count, sizeof(hr_engine *));
+    if (!engine->feeders) return false;
+    for (size_t i = 0; i < mixing->count; i++) {
+        hr_engine_options options = engine->options.feeders[i];
+        /* A source without a weight is never read. */
+        if (!(mixing->terms[i].weight > 0)) options.network.io_pool = NULL;
+        hr_engine *feeder = create_bare(&options, engine);
+        if (!feeder) return false;
+        engine->feeders[engine->feeder_count++] = feeder;
+        if (!make_parts(feeder)) return false;
+        feeder->most_runs = hr_feeder_most_runs(feeder, mixing, i);
+    }
+    return true;
+}
+
+hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine, hr_error *err)
+{
+    *engine = NULL;
+    hr_engine *made = create_bare(options, NULL);
+    if (!made || !make_parts(made) || (options->mixing && !make_feeders(made))) {
         hr_engine_free(made);
         return hr_no_memory(err);
     }
+    move_to(made, &(hr_position){0});
     *engine = made;
     return HR_OK;
+}
+
+static void end_tasks(hr_engine *engine)
+{
+    hr_engine_lock(engine);
+    stop(engine);
+    hr_job_tasks_cancel(&engine->tasks);
+    for (size_t i = 0; i <= engine->feeder_count; i++) {
+        hr_job_tasks *io_tasks = &hr_engine_member(engine, i)->io_tasks;
+        hr_job_tasks_cancel(io_tasks);
+        while (io_tasks->active) hr_engine_sleep(engine, 0);
+    }
+    while (engine->tasks.active) hr_engine_sleep(engine, 0);
+    hr_engine_unlock(engine);
 }
 
 void hr_engine_free(hr_engine *engine)
 {
     if (!engine) return;
-    hr_engine_lock(engine);
-    stop(engine);
-    hr_job_tasks_cancel(&engine->tasks);
-    hr_job_tasks_cancel(&engine->io_tasks);
-    while (engine->tasks.active || engine->io_tasks.active) hr_engine_sleep(engine, 0);
-    hr_engine_unlock(engine);
+    if (!hr_engine_is_feeder(engine)) end_tasks(engine);
+    hr_mixer_free(engine->mixer);
+    for (size_t i = 0; i < engine->feeder_count; i++) hr_engine_free(engine->feeders[i]);
+    hr_free(engine->feeders);
     hr_disk_prefetch_free(engine->disk_prefetch);
     hr_disk_prefetch_free(engine->file_prefetch);
     hr_remote_prefetch_free(&engine->remote_prefetch);
@@ -351,13 +443,23 @@ void hr_engine_free(hr_engine *engine)
 void hr_engine_blame(hr_engine *engine, hr_error *err)
 {
     hr_engine_lock(engine);
-    hr_run_parser *oldest = hr_run_parsers_longest_busy(engine->parsers, engine->seats);
-    const char *awaited = hr_remote_awaited(engine->options.network.remote);
+    hr_run_parser *oldest = NULL;
+    const hr_selection *selection = NULL;
+    const char *awaited = NULL;
+    for (size_t i = 0; i <= engine->feeder_count; i++) {
+        const hr_engine *member = hr_engine_member(engine, i);
+        hr_run_parser *busy = hr_run_parsers_longest_busy(member->parsers, member->seats);
+        if (busy && (!oldest || busy->busy_since < oldest->busy_since)) {
+            oldest = busy;
+            selection = member->options.selection;
+        }
+        if (!awaited) awaited = hr_remote_awaited(member->options.network.remote);
+    }
     if (oldest)
-        hr_run_parser_describe(oldest, engine->options.selection, err);
+        hr_run_parser_describe(oldest, selection, err);
     else if (awaited)
         hr_error_prefix(err, "%s: fetch", awaited);
-    else if (engine->jobs && engine->options.selection->source->may_block)
+    else if (engine->jobs && engine->may_block)
         hr_error_prefix(err, "the source's callback: read");
     else
         hr_error_prefix(err, "%s",
@@ -372,8 +474,22 @@ hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times)
     memcpy(step_times, engine->step_times, timed_stages(engine) * sizeof *step_times);
     hr_engine_unlock(engine);
     /* Each of the three takes one thread at a time, but they go on beside each other. */
-    int streams = hr_order_streams(engine->order);
+    int streams = engine->order ? hr_order_streams(engine->order) : 0;
     int64_t streaming = streams ? times.loading / streams : 0;
     times.serial = HR_MAX(times.committing + times.locked, HR_MAX(times.permuting, streaming));
+    times.serial = HR_MAX(times.serial, times.mixing);
     return times;
+}
+
+hr_engine *hr_engine_feeder(const hr_engine *engine, size_t source)
+{
+    return engine->feeders[source];
+}
+
+hr_source_totals hr_engine_source_totals(hr_engine *engine, size_t source)
+{
+    hr_engine_lock(engine);
+    hr_source_totals totals = hr_mixer_totals(engine->mixer)[source];
+    hr_engine_unlock(engine);
+    return totals;
 }

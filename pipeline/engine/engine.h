@@ -50,12 +50,16 @@
  * the pools, the batch pools, the placements, the slabs, the remote and an activity may be taken
  * inside the engine's, never the other way round. No step and no on_skip is called with it held.
  *
+ * The engine of a mixture has a mixer in place of an order, and a feeder for each source:
+ * feeders.h.
+ *
  * look_ahead.h says what bounds the work ahead, and so memory. */
 #pragma once
 
 #include "core/tensor/stage.h"
 #include "pipeline/engine/run_parser.h"
 #include "pipeline/open/network.h"
+#include "queues/mix/mixer.h"
 
 typedef struct hr_engine hr_engine;
 
@@ -71,11 +75,16 @@ typedef struct hr_engine_options {
     hr_working_memory memory;
     bool skips;
     bool watched; /* a wait may time out, so the consumer does no job, and jobs can be named */
+    /* For a mixture, whose `selection` gives only the source and the seed. The other two are by
+     * source. The options of the feeders need not outlive hr_engine_create(). */
+    const hr_mixing *mixing;
+    const char *const *source_names;
+    const struct hr_engine_options *feeders;
 } hr_engine_options;
 
 /* Nanoseconds of work, over all threads. */
 typedef struct hr_engine_times {
-    int64_t loading, permuting, parsing, committing, collating;
+    int64_t loading, permuting, parsing, mixing, committing, collating;
     int64_t locked; /* between jobs, with the lock held; from a sample of the holds */
     int64_t serial; /* the longest work among those that only one thread at a time can do */
 } hr_engine_times;
@@ -89,6 +98,9 @@ hr_position hr_engine_position(const hr_engine *engine);
 void hr_engine_free(hr_engine *engine);
 /* Begins to work ahead, as the first hr_engine_next() would. */
 void hr_engine_start(hr_engine *engine);
+/* The full position of a mixture is the engine's own, and then one for each source. */
+void hr_engine_save(hr_engine *engine, hr_position *full);
+void hr_engine_restore(hr_engine *engine, const hr_position *full);
 /* Drops all that was made ahead. Until the next hr_engine_next(), no thread reads the selection or
  * the batching, so a computed order may be given other indices. */
 void hr_engine_halt(hr_engine *engine);
@@ -101,3 +113,6 @@ void hr_engine_end_side_read(hr_engine *engine);
 void hr_engine_blame(hr_engine *engine, hr_error *err);
 /* `step_times` gets how the timed records' time fell to reading, then to each step. */
 hr_engine_times hr_engine_get_times(hr_engine *engine, int64_t *step_times);
+/* For a mixture: a source's feeder, for hr_engine_get_times(), and what the source has given. */
+hr_engine *hr_engine_feeder(const hr_engine *engine, size_t source);
+hr_source_totals hr_engine_source_totals(hr_engine *engine, size_t source);

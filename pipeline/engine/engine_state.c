@@ -37,8 +37,14 @@ static void check_invariants(const hr_engine *engine)
     const hr_delivery_queue *queue = &engine->deliveries;
     const hr_delivery *last = queue->count ? hr_delivery_queue_at(queue, queue->count - 1) : NULL;
     bool failed = engine->failure.status != HR_OK;
-    HR_INVARIANT(count_runs_with_jobs(engine) + count_batches_with_jobs(queue) <= engine->jobs);
-    HR_INVARIANT(engine->jobs <= engine->tasks.active + engine->io_tasks.active + 1);
+    int with_jobs = count_runs_with_jobs(engine) + count_batches_with_jobs(queue);
+    int tasks = engine->tasks.active + engine->io_tasks.active;
+    for (size_t i = 0; i < engine->feeder_count; i++) {
+        with_jobs += count_runs_with_jobs(engine->feeders[i]);
+        tasks += engine->feeders[i]->io_tasks.active;
+    }
+    HR_INVARIANT(with_jobs <= engine->jobs);
+    HR_INVARIANT(engine->jobs <= tasks + 1);
     HR_INVARIANT(atomic_load_explicit(&engine->workload.cancelled, memory_order_relaxed) ==
                  (engine->state == STOPPING));
     switch (engine->state) {
@@ -66,14 +72,15 @@ static void end_hold(hr_engine *engine)
 
 void hr_engine_lock(hr_engine *engine)
 {
-    hr_lock_acquire(&engine->lock);
-    begin_hold(engine);
+    hr_lock_acquire(&engine->root->lock);
+    begin_hold(engine->root);
 }
 
 void hr_engine_unlock(hr_engine *engine)
 {
-    end_hold(engine);
-    hr_lock_release(&engine->lock);
+    hr_engine *root = engine->root;
+    end_hold(root);
+    hr_lock_release(&root->lock);
 }
 
 void hr_engine_sleep(hr_engine *engine, int64_t deadline)
@@ -87,8 +94,9 @@ void hr_engine_sleep(hr_engine *engine, int64_t deadline)
 
 void hr_engine_fail(hr_engine *engine, const hr_error *why)
 {
-    engine->failure = *why;
-    if (engine->state != STOPPING) engine->state = FAILED;
+    hr_engine *root = engine->root;
+    root->failure = *why;
+    if (root->state != STOPPING) root->state = FAILED;
 }
 
 void hr_engine_fail_for_memory(hr_engine *engine)
@@ -98,8 +106,16 @@ void hr_engine_fail_for_memory(hr_engine *engine)
     hr_engine_fail(engine, &why);
 }
 
+void hr_engine_give_back(hr_engine *engine, hr_order_slice *slice)
+{
+    if (engine->mixer)
+        hr_mixer_give_back(engine->mixer, slice);
+    else
+        hr_order_give_back(engine->order, slice);
+}
+
 void hr_engine_remove_first_run(hr_engine *engine)
 {
-    hr_order_give_back(engine->order, &engine->runs.first->slice);
+    hr_engine_give_back(engine, &engine->runs.first->slice);
     hr_planned_runs_remove_first(&engine->runs);
 }

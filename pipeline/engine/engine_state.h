@@ -21,6 +21,12 @@ typedef enum consumer_state {
 
 struct hr_engine {
     hr_engine_options options;
+    /* Itself, or the mixture's engine if it is a feeder. Only the root's lock, state, failure,
+     * count of jobs, tasks of the pool and consumer are in use. */
+    hr_engine *root;
+    hr_engine **feeders;
+    size_t feeder_count;
+    int most_runs; /* that a feeder plans ahead */
     hr_workload workload;
     int seats;
     hr_run_parser *parsers; /* by seat */
@@ -30,7 +36,7 @@ struct hr_engine {
     hr_batcher *batcher;
     hr_buf committed; /* of hr_delivery, for the job that commits */
 
-    bool may_read_urls;
+    bool may_read_urls, has_io_pools, may_block; /* these go for its feeders too */
     /* Held during a side read, or while the remote is interrupted. Inside `lock` it is only tried.
      */
     pthread_mutex_t side_read;
@@ -42,6 +48,8 @@ struct hr_engine {
     int jobs; /* under way outside the lock */
     hr_job_tasks tasks, io_tasks;
     hr_order *order;
+    hr_mixer *mixer;    /* in place of the order */
+    size_t last_feeder; /* that was given a job out of turn */
     hr_planner planner;
     hr_planned_runs runs;
     hr_delivery_queue deliveries;
@@ -69,7 +77,19 @@ void hr_engine_unlock(hr_engine *engine);
 void hr_engine_sleep(hr_engine *engine, int64_t deadline);
 void hr_engine_fail(hr_engine *engine, const hr_error *why);
 void hr_engine_fail_for_memory(hr_engine *engine);
+void hr_engine_give_back(hr_engine *engine, hr_order_slice *slice);
 void hr_engine_remove_first_run(hr_engine *engine);
+
+static inline bool hr_engine_is_feeder(const hr_engine *engine)
+{
+    return engine->root != engine;
+}
+
+/* The engine itself is number 0, and its feeders follow. */
+static inline hr_engine *hr_engine_member(hr_engine *engine, size_t number)
+{
+    return number ? engine->feeders[number - 1] : engine;
+}
 
 /* Whether the consumer has something to return. A failure comes after the deliveries. */
 static inline bool hr_engine_has_answer(const hr_engine *engine)

@@ -1,6 +1,7 @@
 #include "pipeline/engine/jobs.h"
 
 #include "pipeline/engine/batch_steps.h"
+#include "pipeline/engine/feeders.h"
 
 /* Skipped records fill no batch, so they need a bound of their own. */
 #define MOST_DELIVERIES 4096
@@ -19,7 +20,8 @@ static bool fetches_runs(const hr_engine *engine)
 
 static bool is_starved(const hr_engine *engine)
 {
-    return !hr_engine_has_answer(engine);
+    if (hr_engine_has_answer(engine->root)) return false;
+    return !hr_engine_is_feeder(engine) || engine == hr_awaited_feeder(engine->root);
 }
 
 /* Whether the next run lies after the consumer's next HR_END, and so may never be asked for. */
@@ -36,6 +38,7 @@ static bool can_plan(const hr_engine *engine, bool may_overtake)
     if (atomic_load(&workload->huge_bytes_in_hand) >= MOST_HUGE_RECORDS * workload->huge_bytes)
         return false;
     bool overtakes = may_overtake && is_starved(engine) && !is_past_last_pass(engine);
+    if (hr_engine_is_feeder(engine)) return hr_feeder_has_run(engine, overtakes);
     return engine->deliveries.count < MOST_DELIVERIES &&
            hr_planner_has_run(&engine->planner, engine->deliveries.batches, engine->epoch,
                               overtakes);
@@ -66,6 +69,7 @@ static bool can_commit(const hr_engine *engine)
 /* What the order needs of the pool, which leaves loads to an I/O pool. */
 static hr_order_need order_need(hr_engine *engine)
 {
+    if (engine->mixer) return HR_NEEDS_NOTHING;
     hr_order_need need = hr_order_needs(engine->order);
     return need == HR_NEEDS_LOAD && engine->io_tasks.pool ? HR_NEEDS_NOTHING : need;
 }
@@ -82,38 +86,63 @@ static bool can_collate(const hr_engine *engine)
 
 static bool can_overtake_order(hr_engine *engine)
 {
-    return is_starved(engine) && !engine->io_tasks.pool &&
+    return !engine->mixer && is_starved(engine) && !engine->io_tasks.pool &&
            hr_order_can_overtake(engine->order, engine->planner.ahead.overtaking);
+}
+
+static bool can_parse_or_load(hr_engine *engine)
+{
+    return can_parse(engine) || order_need(engine) || can_overtake_order(engine);
+}
+
+/* The one that the mixer waits for goes first, and the others take turns. NULL if none has a job.
+ */
+static hr_engine *feeder_with_job(hr_engine *engine, size_t *turn)
+{
+    hr_engine *awaited = hr_awaited_feeder(engine);
+    if (awaited && can_parse_or_load(awaited)) return awaited;
+    for (size_t i = 0; i < engine->feeder_count; i++) {
+        *turn = (*turn + 1) % engine->feeder_count;
+        hr_engine *feeder = engine->feeders[*turn];
+        if (feeder->most_runs && can_parse_or_load(feeder)) return feeder;
+    }
+    return NULL;
 }
 
 bool hr_engine_has_job(hr_engine *engine)
 {
     if (can_collate(engine)) return true;
-    return engine->state == RUNNING && (can_parse(engine) || order_need(engine) ||
-                                        can_commit(engine) || can_overtake_order(engine));
+    if (engine->state != RUNNING) return false;
+    if (can_commit(engine) || can_parse_or_load(engine)) return true;
+    size_t turn = engine->last_feeder;
+    return engine->mixer && (hr_feeders_can_mix(engine) || feeder_with_job(engine, &turn));
 }
 
 static bool has_io_job(hr_engine *engine)
 {
-    return engine->state == RUNNING &&
+    return engine->root->state == RUNNING &&
            (hr_order_needs(engine->order) == HR_NEEDS_LOAD || can_fetch(engine));
 }
 
 void hr_engine_submit_tasks(hr_engine *engine)
 {
-    HR_ASSERT_LOCKED(&engine->lock);
-    if (hr_job_tasks_can_submit(&engine->tasks) && hr_engine_has_job(engine))
-        hr_job_tasks_submit(&engine->tasks);
-    if (hr_job_tasks_can_submit(&engine->io_tasks) && has_io_job(engine))
-        hr_job_tasks_submit(&engine->io_tasks);
+    hr_engine *root = engine->root;
+    HR_ASSERT_LOCKED(&root->lock);
+    if (hr_job_tasks_can_submit(&root->tasks) && hr_engine_has_job(root))
+        hr_job_tasks_submit(&root->tasks);
+    for (size_t i = 0; root->has_io_pools && i <= root->feeder_count; i++) {
+        hr_engine *member = hr_engine_member(root, i);
+        if (hr_job_tasks_can_submit(&member->io_tasks) && has_io_job(member))
+            hr_job_tasks_submit(&member->io_tasks);
+    }
 }
 
 /* ---- Jobs. Each is called and returns with the lock held, and unlocks while it works. ---- */
 
 static hr_trace_span begin_job_and_unlock(hr_engine *engine, const char *name)
 {
-    HR_INVARIANT(engine->state != STOPPING && engine->state != STOPPED);
-    engine->jobs++;
+    HR_INVARIANT(engine->root->state != STOPPING && engine->root->state != STOPPED);
+    engine->root->jobs++;
     hr_engine_submit_tasks(engine);
     hr_engine_unlock(engine);
     return hr_engine_begin_span(engine, name);
@@ -124,7 +153,7 @@ static int64_t lock_and_end_job(hr_engine *engine, hr_trace_span span)
 {
     int64_t nanoseconds = hr_trace_end(span);
     hr_engine_lock(engine);
-    engine->jobs--;
+    engine->root->jobs--;
     return nanoseconds;
 }
 
@@ -207,7 +236,9 @@ static void commit_first_run(hr_engine *engine)
 
     engine->times.committing += nanoseconds;
     if (result == HR_COMMIT_FAILED) hr_engine_fail(engine, &why);
-    if (result == HR_COMMIT_CUT && engine->state == RUNNING) engine->state = CUT;
+    /* A mixture's next epoch begins only once the consumer has moved its feeders there. */
+    bool ends_mixture = engine->mixer && result == HR_COMMIT_DONE && planned->run.status == HR_END;
+    if ((result == HR_COMMIT_CUT || ends_mixture) && engine->state == RUNNING) engine->state = CUT;
     for (size_t i = 0; i < HR_BUF_COUNT(*committed, hr_delivery); i++)
         learn_from(engine, &HR_BUF_ITEMS(*committed, hr_delivery)[i]);
     if (committed->size && !hr_delivery_queue_add(&engine->deliveries, committed))
@@ -217,6 +248,8 @@ static void commit_first_run(hr_engine *engine)
         planned->state = HR_RUN_FILLING_UP;
     else
         hr_engine_remove_first_run(engine);
+    /* A long replay delivers nothing, and must not keep all of its draws. */
+    if (engine->mixer) hr_mixer_consume(engine->mixer, hr_batcher_passed_over(engine->batcher));
     wake_consumer_for_answer(engine);
 }
 
@@ -272,9 +305,9 @@ static void parse_next_run(hr_engine *engine, int seat)
     /* An epoch's end or a failure has no records, and only keeps its turn. */
     int64_t nanoseconds = planned->run.status ? 0 : parse_run(engine, seat, planned);
     hr_planner_parsed(&engine->planner, &planned->run, nanoseconds);
-    hr_order_give_back(engine->order, &planned->slice);
+    hr_engine_give_back(engine, &planned->slice);
     planned->state = HR_RUN_PARSED;
-    commit_runs(engine);
+    if (!hr_engine_is_feeder(engine)) commit_runs(engine);
 }
 
 /* Parsing goes before loading, while the bytes are in cache; but a stream loads on one thread only,
@@ -296,6 +329,26 @@ static bool parse_or_load(hr_engine *engine, int seat)
     return true;
 }
 
+static void mix(hr_engine *engine)
+{
+    hr_feeders_offer_runs(engine);
+    hr_trace_span span = begin_job_and_unlock(engine, "mix");
+    hr_mixer_work(engine->mixer);
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+    engine->times.mixing += nanoseconds;
+    hr_feeders_take_runs_back(engine);
+}
+
+static bool mix_or_feed(hr_engine *engine, int seat)
+{
+    if (hr_feeders_can_mix(engine)) {
+        mix(engine);
+        return true;
+    }
+    hr_engine *feeder = feeder_with_job(engine, &engine->last_feeder);
+    return feeder && parse_or_load(feeder, seat);
+}
+
 /* Whatever is nearest to the consumer goes first, but for commits, on which all else waits. */
 bool hr_engine_do_job(hr_engine *engine, int seat)
 {
@@ -305,7 +358,8 @@ bool hr_engine_do_job(hr_engine *engine, int seat)
     else if (can_collate(engine))
         collate_next_draft(engine, seat);
     else
-        return engine->state == RUNNING && parse_or_load(engine, seat);
+        return engine->state == RUNNING &&
+               (parse_or_load(engine, seat) || (engine->mixer && mix_or_feed(engine, seat)));
     return true;
 }
 
@@ -349,7 +403,7 @@ static void fetch_next_run(hr_engine *engine, int io_seat)
 /* False if there is nothing to do. */
 static bool do_io_job(hr_engine *engine, int io_seat)
 {
-    HR_ASSERT_LOCKED(&engine->lock);
+    HR_ASSERT_LOCKED(&engine->root->lock);
     if (!has_io_job(engine)) return false;
     if (hr_order_needs(engine->order) == HR_NEEDS_LOAD)
         fetch_blocks(engine);
@@ -373,7 +427,7 @@ static void end_task_and_unlock(hr_engine *engine, hr_job_tasks *tasks, hr_task 
 {
     if (!again) hr_job_tasks_retire(tasks, (hr_job_task *)task);
     /* Each pool makes work for the other. */
-    if (engine->io_tasks.pool) hr_engine_submit_tasks(engine);
+    if (engine->has_io_pools) hr_engine_submit_tasks(engine);
     if (should_wake_consumer(engine)) pthread_cond_signal(&engine->changed);
     hr_engine_unlock(engine);
 }
@@ -394,6 +448,6 @@ bool hr_engine_run_io_task(hr_task *task, int seat)
     hr_engine_lock(engine);
     hr_job_tasks_begin(&engine->io_tasks, (hr_job_task *)task);
     bool again = do_io_job(engine, seat) && has_io_job(engine);
-    end_task_and_unlock(engine, &engine->io_tasks, task, again);
+    end_task_and_unlock(engine->root, &engine->io_tasks, task, again);
     return again;
 }

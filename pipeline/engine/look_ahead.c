@@ -41,7 +41,7 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
 
 static int64_t memory_left(const hr_look_ahead *ahead)
 {
-    return ahead->memory - hr_order_bytes(ahead->order);
+    return ahead->memory - (ahead->order ? hr_order_bytes(ahead->order) : 0);
 }
 
 /* Under a limit, a pool may have what the other does not hold. */

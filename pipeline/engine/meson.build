@@ -4,6 +4,7 @@ library_sources += files(
   'disk_prefetch.c',
   'engine.c',
   'engine_state.c',
+  'feeders.c',
   'job_tasks.c',
   'jobs.c',
   'look_ahead.c',

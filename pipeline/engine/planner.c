@@ -74,7 +74,8 @@ void hr_planner_free(hr_planner *planner)
 bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch, bool overtakes)
 {
     const hr_look_ahead *ahead = &planner->ahead;
-    if (!hr_order_is_ready(planner->order)) return false;
+    if (planner->mixer ? !hr_mixer_is_ready(planner->mixer) : !hr_order_is_ready(planner->order))
+        return false;
     /* Epochs that give no batch would otherwise be planned without end, also those that a begun
      * batch spans. */
     if (planner->epoch - epoch > ahead->depth) return false;
@@ -129,7 +130,8 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     bool needs_batch = !planner->room && begin_batch(planner);
     int64_t most = planner->run_records * planner->batching->stride;
     if (planner->room <= longest_last_run(planner, most)) most = planner->room;
-    run->status = hr_order_take(planner->order, most, slice, &run->failure);
+    run->status = planner->mixer ? hr_mixer_take(planner->mixer, most, slice, &run->failure)
+                                 : hr_order_take(planner->order, most, slice, &run->failure);
     run->start = slice->start;
     run->positions = slice->count;
     int64_t records = own_records(planner, run);

@@ -4,10 +4,12 @@
 
 #include "pipeline/engine/look_ahead.h"
 #include "pipeline/engine/run_parser.h"
+#include "queues/mix/mixer.h"
 
 typedef struct hr_planner {
     const hr_batching *batching;
     hr_order *order;
+    hr_mixer *mixer; /* in place of the order */
     hr_look_ahead ahead;
     bool lends;  /* runs are parsed straight into host batches */
     bool varies; /* not all of their columns are fixed */

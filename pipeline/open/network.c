@@ -26,7 +26,10 @@ void hr_network_take_memory(hr_network *network, hr_budget *budget)
 
 hr_status hr_network_start_pool(hr_network *network, int threads, hr_error *err)
 {
-    if (!network->io_pool) network->io_pool = hr_pool_create(threads, "headrace-io", err);
+    if (network->io_pool) return HR_OK;
+    hr_pool **pool = network->shared_pool ? network->shared_pool : &network->io_pool;
+    if (!*pool) *pool = hr_pool_create(threads, "headrace-io", err);
+    if (*pool && network->shared_pool) network->io_pool = hr_pool_retain(*pool);
     return network->io_pool ? HR_OK : HR_ENOMEM;
 }
 

@@ -11,6 +11,8 @@ typedef struct hr_network {
     hr_remote *remote;
     hr_pool *io_pool;          /* NULL until there is a URL, or a source that may block */
     int64_t fetch_ahead_bytes; /* 0 until there is a URL */
+    /* Optional: where several networks keep a reference to the one I/O pool that they all use. */
+    hr_pool **shared_pool;
 } hr_network;
 
 hr_status hr_network_open(hr_network *network, const hr_budget *budget, hr_error *err);

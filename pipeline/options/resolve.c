@@ -14,6 +14,8 @@
  * least. All are parsed before the first batch. */
 #define VIRTUAL_PACK_ROWS 4096
 #define LEAST_VIRTUAL_PACK_WINDOW 64
+/* Of those that are read apart. Each draw, and each job, looks at them all. */
+#define MOST_MIXED_SOURCES 1024
 
 static bool is_choice(const char *value, const char *choice)
 {
@@ -23,6 +25,12 @@ static bool is_choice(const char *value, const char *choice)
 static bool has_items(const char *const *list)
 {
     return list && list[0];
+}
+
+static bool mixes_apart(const hr_reader_options *options)
+{
+    return has_items(options->source_chains) || has_items(options->source_formats) ||
+           options->weights_by;
 }
 
 static hr_status check_supplied(const hr_reader_options *options, const hr_supply *supply,
@@ -64,13 +72,20 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
                "those of several ranks, whose lengths differ; use pack_length or pad_sequence";
     if (options->max_errors && !is_choice(options->on_error, "skip"))
         return "max_errors needs on_error=skip";
-    if (options->weights && (options->split || has_items(options->names)))
+    bool apart = mixes_apart(options);
+    if (apart && !options->weights)
+        return "source_chains, source_formats and weights_by need weights, one for each source";
+    if (apart && options->format && has_items(options->source_formats))
+        return "give either format or source_formats";
+    if (apart && (options->stratify || has_items(options->names)))
+        return "weights go with neither stratify nor names";
+    if (options->weights && !apart && (options->split || has_items(options->names)))
         return "weights go with neither split nor names";
     if (options->stratify && !options->split) return "stratify needs split";
     if (options->indices && options->index_array) return "give either indices or index_array";
     if ((options->indices || options->index_array) && (options->split || options->weights))
         return "indices go with neither split nor weights";
-    if (options->weights && is_choice(options->shuffle_mode, "buffer"))
+    if (options->weights && !apart && is_choice(options->shuffle_mode, "buffer"))
         return "weights need shuffle_mode=global";
     if (options->batch_tokens && is_choice(options->last_batch, "drop"))
         return "with batch_tokens no batch is short, so last_batch=drop does not apply";
@@ -186,17 +201,34 @@ static hr_status resolve_settings(hr_resolved_options *options, const hr_filesys
     return rc ? rc : hr_cpu_select(&settings->cpu, err);
 }
 
+static hr_status check_per_source(hr_strings list, size_t sources, const char *option,
+                                  const char *item, hr_error *err)
+{
+    if (!list.count || list.count == sources) return HR_OK;
+    return hr_fail(err, HR_EINVAL, "%s must give one %s per source: %zu for %zu", option, item,
+                   list.count, sources);
+}
+
 static hr_status resolve_sources(hr_resolved_options *options, hr_arena *arena, hr_error *err)
 {
     const hr_reader_options *values = &options->values;
     const char *const lone[] = {values->source, NULL};
     if (!copy_list(values->source ? lone : values->sources, arena, &options->sources) ||
-        !copy_list(values->names, arena, &options->names))
+        !copy_list(values->names, arena, &options->names) ||
+        !copy_list(values->source_chains, arena, &options->source_chains) ||
+        !copy_list(values->source_formats, arena, &options->source_formats))
         return hr_no_memory(err);
-    if (options->names.count && options->names.count != options->sources.count)
-        return hr_fail(err, HR_EINVAL, "names must give one name per source: %zu for %zu",
-                       options->names.count, options->sources.count);
-    return HR_OK;
+    size_t count = options->sources.count;
+    options->mixes_apart = mixes_apart(values);
+    if (options->mixes_apart && count > MOST_MIXED_SOURCES)
+        return hr_fail(
+            err, HR_EINVAL,
+            "a mixture has at most %d sources, not %zu; a folder or a glob is one source",
+            MOST_MIXED_SOURCES, count);
+    hr_status rc = check_per_source(options->names, count, "names", "name", err);
+    if (!rc) rc = check_per_source(options->source_chains, count, "source_chains", "chain", err);
+    if (!rc) rc = check_per_source(options->source_formats, count, "source_formats", "format", err);
+    return rc;
 }
 
 static hr_status resolve_formats(hr_resolved_options *options, hr_arena *arena, hr_error *err)
@@ -213,8 +245,7 @@ static hr_status resolve_formats(hr_resolved_options *options, hr_arena *arena, 
     return HR_OK;
 }
 
-/* `given` lacks the defaults. */
-static bool mixes_rows(const hr_reader_options *given, hr_step_calls steps)
+bool hr_mixes_rows(const hr_reader_options *given, hr_step_calls steps)
 {
     if (!given->shuffle || given->shuffle_mode || given->buffer_size || given->buffer_bytes)
         return false;
@@ -239,11 +270,38 @@ hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesys
     if (!rc)
         rc = hr_step_calls_parse(hr_parsers, values->parser, values->parser_chain, arena,
                                  &options->steps, err);
-    if (!rc) options->mixes_rows = mixes_rows(accepted, options->steps);
+    if (!rc) options->mixes_rows = hr_mixes_rows(accepted, options->steps);
     if (!rc) rc = resolve_formats(options, arena, err);
     if (!rc && values->split) rc = hr_split_parse(values->split, arena, &options->split, err);
     if (!rc) rc = hr_indices_resolve(values, filesystem, arena, &options->indices, err);
     return rc;
+}
+
+/* Whether a step recalls samples from a file that the chain names. */
+static bool stores_results(hr_step_calls steps)
+{
+    for (size_t i = 0; i < steps.spec.count; i++) {
+        const hr_call *call = &steps.spec.calls[i];
+        for (size_t a = 0; steps.parsers[i]->recall && a < call->arguments.count; a++) {
+            const char *key = call->arguments.items[a].key;
+            for (const hr_option *option = steps.parsers[i]->options; key && option->name; option++)
+                if (option->flags & HR_WRITES_PATH && strcmp(option->name, key) == 0) return true;
+        }
+    }
+    return false;
+}
+
+hr_status hr_options_attach(hr_resolved_options *options, const hr_settings *reader,
+                            hr_arena *arena, hr_error *err)
+{
+    hr_settings *settings = options->settings;
+    settings->notes = reader->notes;
+    settings->corrections = reader->corrections;
+    settings->corrections->notes = settings->notes;
+    settings->corrections->needs_sure_indexes |= stores_results(options->steps);
+    if (!options->skips && !options->values.split && !settings->corrections->withheld) return HR_OK;
+    settings->has_empty_shard = hr_arena_calloc(arena, 1, sizeof(atomic_bool));
+    return settings->has_empty_shard ? HR_OK : hr_no_memory(err);
 }
 
 hr_resolved_options hr_options_of_strand(const hr_resolved_options *options, int64_t which)

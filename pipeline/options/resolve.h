@@ -13,6 +13,9 @@ typedef struct hr_resolved_options {
      * only while the reader opens. All below lives in the arena. */
     hr_reader_options values;
     hr_strings sources, names;
+    /* Each source is read apart, with a chain and a format from these, unless they are empty. */
+    bool mixes_apart;
+    hr_strings source_chains, source_formats;
     hr_supplied supplied;
     hr_format_calls formats;
     hr_step_calls steps;
@@ -36,6 +39,12 @@ typedef struct hr_resolved_options {
 /* `accepted` comes from hr_reader_options_accept(). `filesystem` outlives the settings. */
 hr_status hr_options_resolve(const hr_reader_options *accepted, const hr_filesystem *filesystem,
                              hr_arena *arena, hr_resolved_options *options, hr_error *err);
+/* Has the settings share their notes and corrections with those of `reader`, which may be the same,
+ * and adds what the steps ask of those. */
+hr_status hr_options_attach(hr_resolved_options *options, const hr_settings *reader,
+                            hr_arena *arena, hr_error *err);
+/* For `mixes_rows`. `given` lacks the defaults. */
+bool hr_mixes_rows(const hr_reader_options *given, hr_step_calls steps);
 /* The options of one of its strands, as if that virtual rank were a real one. */
 hr_resolved_options hr_options_of_strand(const hr_resolved_options *options, int64_t which);
 /* Whether there are indices that only a source which seeks can serve. Others may be sifted from the

@@ -128,6 +128,8 @@ static hr_status count_epoch(const hr_reading_plan *plan, const hr_chain *chain,
     const hr_batching *batching = &plan->batching;
     int64_t records = hr_selection_count(&plan->selection);
     *batches = hr_most_batches(plan, chain);
+    if (*batches < 0 && chain->request.trace_back)
+        return unknown(err, "its sources are mixed as they are read", "");
     if (*batches < 0 && records < 0 && !regroups(batching, chain))
         return unknown(err, "its records are not counted; meta=true counts those of files", "");
     if (*batches < 0) return unknown(err, "a record is not one row", "");

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static hr_status check_weights(hr_floats weights, size_t sources, hr_error *err)
+hr_status hr_weights_check(hr_floats weights, size_t sources, hr_error *err)
 {
     if (weights.count != sources)
         return hr_fail(err, HR_EINVAL, "weights must give one weight per source: %zu for %zu",
@@ -42,11 +42,12 @@ static hr_status find_ranges(hr_floats weights, const hr_origin *origin, hr_mixt
 hr_status hr_weights_to_mixture(hr_floats weights, const hr_origin *origin, hr_mixture *mixture,
                                 hr_error *err)
 {
-    hr_status rc = check_weights(weights, origin->plan.sources.count, err);
+    hr_status rc = hr_weights_check(weights, origin->plan.sources.count, err);
     if (!rc && origin->source->access == HR_STREAMS)
-        rc = hr_fail(err, HR_EINVAL,
-                     "weights must seek, but these files can only be read from their start, as "
-                     "compressed ones are; decompress or `headrace pack` them");
+        rc = hr_fail(
+            err, HR_EINVAL,
+            "weights must seek, but these files can only be read from their start, as "
+            "compressed ones are; give source_chains, one for each source, which reads them apart");
     if (!rc) rc = hr_source_count(origin->source, origin->pool, err);
     if (rc) return rc;
     hr_mixture_source *ranges = hr_arena_calloc(origin->plan.arena, weights.count, sizeof *ranges);

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "pipeline/engine/engine.h"
-#include "pipeline/plan/plan.h"
+#include "pipeline/mix/plan.h"
 
 typedef struct hr_strand {
     hr_reading_plan plan;
+    hr_mixed_plan mixed;
     hr_engine *engine;
 } hr_strand;
 
@@ -15,6 +16,7 @@ typedef struct hr_strand {
 typedef struct hr_strand_request {
     const hr_resolved_options *options; /* the reader's */
     const hr_selection *whole;
+    hr_mixed_inputs *inputs; /* which may be none */
     const hr_origin *origin;
     hr_chain *chain;
     hr_pool *pool;

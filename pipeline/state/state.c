@@ -73,7 +73,7 @@ static void describe_ranks(const hr_state_keeper *keeper, hr_state_terms *own)
     own->batch_size = 0;
 }
 
-static hr_status describe(hr_state_keeper *keeper, hr_state_terms *own, hr_error *err)
+static hr_status describe_source(hr_state_keeper *keeper, hr_state_terms *own, hr_error *err)
 {
     const hr_source_plan *plan = keeper->sources;
     hr_status rc = keeper->knows_data ? HR_OK : hr_data_fingerprint(plan, &keeper->data, err);
@@ -111,6 +111,38 @@ static hr_status describe_contents(hr_state_keeper *keeper, hr_state_terms *own,
                                                  &own->contents, err);
     if (!rc) keeper->contents = own->contents;
     own->reader = hr_texts_fingerprint((hr_strings){&keeper->format, 1});
+    return rc;
+}
+
+/* Frozen: how the terms of a mixture's sources become its own. */
+static hr_status add_input(hr_state_keeper *input, double weight, hr_state_terms *own,
+                           hr_error *err)
+{
+    hr_state_terms its = {0};
+    hr_status rc = describe_source(input, &its, err);
+    if (!rc && input->data_has_gaps) rc = describe_contents(input, &its, err);
+    uint64_t weight_bits;
+    memcpy(&weight_bits, &weight, sizeof weight_bits);
+    own->data = hr_key(hr_key(hr_key(own->data, its.files), its.data), its.contents);
+    if (its.edition) own->edition = hr_key(own->edition, its.edition);
+    own->format = hr_key(own->format, its.format);
+    own->weights = hr_key(own->weights, weight > 0 ? weight_bits : 0);
+    own->source_chains = hr_key(own->source_chains, its.parser_chain);
+    if (its.split) own->split = hr_key(own->split, its.split);
+    own->shuffle_mode = HR_MAX(own->shuffle_mode, its.shuffle_mode);
+    own->buffer_size = HR_MAX(own->buffer_size, its.buffer_size);
+    own->buffer_bytes = HR_MAX(own->buffer_bytes, its.buffer_bytes);
+    own->blocks += its.blocks;
+    return rc;
+}
+
+static hr_status describe(hr_state_keeper *keeper, hr_state_terms *own, hr_error *err)
+{
+    hr_status rc = describe_source(keeper, own, err);
+    for (size_t i = 0; !rc && keeper->mixing && i < keeper->mixing->count; i++)
+        rc = add_input(&keeper->inputs[i], keeper->mixing->terms[i].weight, own, err);
+    own->weights_by =
+        hr_texts_fingerprint((hr_strings){&keeper->weights_by, keeper->weights_by != NULL});
     return rc;
 }
 

@@ -5,6 +5,7 @@
 #include "io/files/filesystem.h"
 #include "pipeline/open/sources.h"
 #include "queues/batch/batcher.h"
+#include "queues/mix/draw.h"
 #include "queues/order/selection.h"
 
 /* The ranks that one reader stands for, where each has positions of its own. Zeroed otherwise. */
@@ -22,6 +23,10 @@ typedef struct hr_state_keeper {
     const hr_selection *selection;
     const hr_batching *batching;
     hr_own_ranks ranks; /* the selection and the batching are those of the first */
+    /* Of a mixture whose sources are read apart, with a keeper for each. Otherwise NULL. */
+    const hr_mixing *mixing;
+    const char *weights_by;
+    struct hr_state_keeper *inputs;
     /* Later ones depend on how far the reader has come, so a state may lack them by right. */
     uint64_t corrected_at_open;
     bool knows_data, data_has_gaps;

@@ -13,7 +13,10 @@
  * many `ranks` from `rank` on, which are virtual if there are `virtual_ranks`, after so many
  * `steps` of `epoch`. Each has so many `positions`, which follow the terms as " at=". Semicolons
  * part the positions, and commas their numbers, which are the terms from `epoch` to
- * `window_records`, less the zeros at the end. */
+ * `window_records`, less the zeros at the end.
+ *
+ * A mixture whose sources are read apart has `source_chains`, and perhaps `weights_by`. A rank's
+ * first position is then among its draws, and one in each source follows (queues/mix/draw.h). */
 #pragma once
 
 #include "core/base/buf.h"
@@ -43,6 +46,8 @@
     X(format, HASH, NULL)                                \
     X(names, HASH, NULL)                                 \
     X(weights, HASH, NULL)                               \
+    X(weights_by, HASH, NULL)                            \
+    X(source_chains, HASH, NULL)                         \
     X(classes, HASH, NULL)                               \
     X(parser_chain, HASH, NULL)                          \
     X(seed, NUMBER, NULL)                                \

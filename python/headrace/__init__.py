@@ -8,7 +8,7 @@ from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
 from headrace._reader import Reader, join_states
-from headrace._stats import Stats
+from headrace._stats import SourceStats, Stats
 from headrace._steps import Step
 from headrace._warnings import DataWarning
 
@@ -18,6 +18,7 @@ __all__ = [
     "DataWarning",
     "Field",
     "Reader",
+    "SourceStats",
     "Stats",
     "Step",
     "Tensor",

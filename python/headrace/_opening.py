@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from headrace import _native
@@ -10,7 +11,7 @@ from headrace._callbacks import Callback, original
 from headrace._options import PATH, capsule_of, check_numbering, quoted, settings
 from headrace._parquet import ParquetSource, is_parquet
 from headrace._sources import ArrowSource, GeneratorSource, Source
-from headrace._steps import BoundStep, chain_text
+from headrace._steps import BoundStep, bind_chain, chain_text
 from headrace._warnings import Warner
 
 T = TypeVar("T")
@@ -99,6 +100,16 @@ def take_index_array(options: dict[str, Any]) -> Any:
     return index_array(options.pop("indices"))
 
 
+def take_source_chains(options: dict[str, Any]) -> list[list[str | BoundStep]]:
+    """Each is given as `parser_chain` is."""
+    chains = options.pop("source_chains", None)
+    if isinstance(chains, Set):
+        raise TypeError("source_chains needs an order, which a set lacks")
+    if chains is None:
+        return []
+    return [bind_chain(chain) for chain in ([chains] if isinstance(chains, str) else chains)]
+
+
 def open_reader(
     source: Any,
     steps: list[str | BoundStep],
@@ -114,13 +125,14 @@ def open_reader(
     has_columns = options.get("columns") is not None
     arrow = python_source(source, options, warn, through_pyarrow)
     check_numbering(options.get("classes"), warn)
-    callbacks = tuple(
-        callback for callback in [arrow, *steps] if isinstance(callback, Source | BoundStep)
-    )
+    own_chains = take_source_chains(options)
+    parts = [arrow, *(step for chain in own_chains for step in chain), *steps]
+    callbacks = tuple(part for part in parts if isinstance(part, Source | BoundStep))
 
     def run() -> _native.Reader:
-        with chain_text(steps) as text:
-            given = list(settings({**options, "parser_chain": text or None}))
+        with ExitStack() as registered:
+            text, *own = (registered.enter_context(chain_text(c)) for c in [steps, *own_chains])
+            given = list(settings({**options, "parser_chain": text or None, "source_chains": own}))
             return _native.Reader(given, context, stream, arrow, callbacks, indices)
 
     # These two mean the calling thread's current GPU.

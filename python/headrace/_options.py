@@ -65,6 +65,8 @@ def settings(options: Mapping[str, Any]) -> Iterator[tuple[str, bytes]]:
             for field, number in value.items():
                 yield name, encoded(name, field) + b"=" + encoded(name, number)
         elif name in LISTS and isinstance(value, Iterable) and not isinstance(value, PATH):
-            yield from ((name, encoded(name, item)) for item in value)
+            for item in value:
+                detected = item is None and name == "source_formats"
+                yield name, b"" if detected else encoded(name, item)
         elif value is not None:
             yield name, encoded(name, value)

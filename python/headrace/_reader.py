@@ -252,7 +252,9 @@ class Reader:
         if not self._arguments:
             return False
         source, steps, options = self._arguments
-        if options.get("compat_level") or not went_through_pyarrow(source, options):
+        if self.stats().sources or options.get("compat_level"):
+            return False
+        if not went_through_pyarrow(source, options):
             return False
         as_released = not any(isinstance(each, ParquetSource) for each in self._callbacks)
         try:
@@ -280,7 +282,9 @@ class Reader:
         return True
 
     def stats(self) -> Stats:
-        stats, labels = Stats._of(self._native.stats()), iter(self._plugins)
+        stats = Stats._of(self._native.stats())
+        # In a mixture, all steps of one name are one stage.
+        labels = iter(() if stats.sources else self._plugins)
         stages = [(next(labels, n) if n == "plugin" else n, time) for n, time in stats.stages]
         return stats._replace(stages=stages)
 

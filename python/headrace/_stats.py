@@ -28,6 +28,17 @@ class StatsTuple(NamedTuple):
     cache_bytes: int
 
 
+class SourceStats(NamedTuple):
+    """What one source has given to a mixture, as `hr_source_stats` of headrace/reader.h has it."""
+
+    source: str
+    format: str
+    shuffle_mode: str
+    samples: int
+    tokens: int
+    passes: int
+
+
 class Stats(StatsTuple):
     """Totals since the reader was opened, as `hr_reader_stats` of headrace/reader.h has them.
 
@@ -45,6 +56,11 @@ class Stats(StatsTuple):
         """With `pack`, the share of the rows so far that is no padding. None if there are none."""
         elements = self.counters.get("packed_elements")
         return elements / (elements + self.counters["packed_padding"]) if elements else None
+
+    @property
+    def sources(self) -> list[SourceStats]:
+        """One for each source, with `source_chains`, `source_formats` or `weights_by`."""
+        return [SourceStats(*each) for each in vars(self).get("sources", ())]
 
     @property
     def serial_seconds(self) -> float:

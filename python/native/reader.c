@@ -322,6 +322,19 @@ static PyObject *counters(const hr_reader_stats *totals)
     return pairs;
 }
 
+static PyObject *sources(const hr_reader_stats *totals)
+{
+    PyObject *rows = PyList_New(0);
+    for (size_t i = 0; rows && i < totals->source_count; i++) {
+        const hr_source_stats *each = &totals->sources[i];
+        if (!append_new(rows, Py_BuildValue("NssLLL", decode_text(each->source), each->format,
+                                            each->shuffle_mode, (long long)each->samples,
+                                            (long long)each->tokens, (long long)each->passes)))
+            Py_CLEAR(rows);
+    }
+    return rows;
+}
+
 #define TEXT(field) #field, decode_text(totals->field)
 #define COUNT(field) #field, (long long)totals->field
 
@@ -332,12 +345,13 @@ static PyObject *stats(reader_object *self, PyObject *Py_UNUSED(unused))
     const hr_reader_stats *totals = hr_reader_get_stats(reader_of(self));
     PyEval_RestoreThread(thread);
     PyObject *dict = Py_BuildValue(
-        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsLsNsd}", TEXT(format), TEXT(shuffle_mode), TEXT(cpu),
-        TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches), COUNT(samples),
-        COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds, "stages",
-        stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned), COUNT(jpegs_other),
-        COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes), "counters",
-        counters(totals), "serial_seconds", totals->serial_seconds);
+        "{sNsNsNsNsLsLsLsLsLsLsLsdsNsLsLsLsLsLsLsNsdsN}", TEXT(format), TEXT(shuffle_mode),
+        TEXT(cpu), TEXT(notes), COUNT(threads), COUNT(files), COUNT(epoch), COUNT(batches),
+        COUNT(samples), COUNT(skipped), COUNT(bytes), "wait_seconds", totals->wait_seconds,
+        "stages", stage_times(totals), COUNT(jpegs_indexed), COUNT(jpegs_scanned),
+        COUNT(jpegs_other), COUNT(jpeg_index_bytes), COUNT(cache_hits), COUNT(cache_bytes),
+        "counters", counters(totals), "serial_seconds", totals->serial_seconds, "sources",
+        sources(totals));
     handle_leave(&self->handle);
     return dict;
 }

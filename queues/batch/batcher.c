@@ -66,6 +66,7 @@ static bool queue_batch(hr_batcher *batcher, hr_delivery *delivery)
 bool hr_batcher_deliver(hr_batcher *batcher, hr_draft *draft, int64_t samples, hr_position after)
 {
     bool wanted = is_wanted(batcher);
+    if (batcher->steps < batcher->replayed) batcher->passed_over = after.records;
     if (batcher->batching->steps || batcher->batching->spans_epochs) {
         batcher->steps++;
         after.steps = batcher->steps;
@@ -281,6 +282,11 @@ bool hr_batcher_lends(const hr_batcher *batcher)
     return batcher->lends;
 }
 
+int64_t hr_batcher_passed_over(const hr_batcher *batcher)
+{
+    return batcher->passed_over;
+}
+
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
 {
     hr_draft_discard(&batcher->draft);
@@ -292,6 +298,7 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->epoch_is_empty = !position->records && !position->emitted && !position->used;
     batcher->replayed = batcher->epoch_is_empty ? position->steps : 0;
     batcher->steps = position->steps - batcher->replayed;
+    batcher->passed_over = 0;
     batcher->skips = 0;
     batcher->idle_records = 0;
     batcher->flushed = false;
@@ -421,8 +428,9 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
     if (hr_batcher_has_given_up(batcher))
         return hr_fail(err, HR_EDATA,
                        "%" PRId64 " draws in a row were skipped, filtered out or empty, so the "
-                       "mixture cannot fill steps_per_epoch",
-                       batcher->idle_records);
+                       "mixture cannot fill %s",
+                       batcher->idle_records,
+                       batcher->batching->steps ? "steps_per_epoch" : "a batch");
     if (run->status) return hr_error_copy(err, &run->failure);
     int64_t passes = batcher->reached.passes;
     batcher->reached = run->start;

@@ -143,6 +143,8 @@ hr_batch_pool *hr_batcher_run_pool(const hr_batcher *batcher);
 /* Whether runs may borrow their fixed columns from batches. */
 bool hr_batcher_lends(const hr_batcher *batcher);
 void hr_batcher_seek(hr_batcher *batcher, const hr_position *position);
+/* No delivery to come lies before so many records, since a seek has had their batches replayed. */
+int64_t hr_batcher_passed_over(const hr_batcher *batcher);
 
 typedef enum hr_commit_result {
     HR_COMMIT_DONE,

@@ -40,6 +40,7 @@ struct hr_batcher {
     bool epoch_is_empty; /* so far, and from its start */
     /* Of a position that was sought, what is still to be passed over. */
     int64_t emitted, used, replayed;
+    int64_t passed_over;  /* the records before the end of the last batch that was replayed */
     int64_t steps, skips; /* of this epoch */
     int64_t idle_records; /* the last ones, which have added nothing to a batch */
 

@@ -1,5 +1,6 @@
 """The files that the pages' code blocks read. A page gets those that it mentions."""
 
+import gzip
 import importlib.util
 import json
 
@@ -62,6 +63,22 @@ def ids(path):
 def corpus(path):
     texts = ("the cat sat on the mat. " * (1 + n % 9) + f"That is {n}." for n in range(300))
     path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+
+
+@makes("code.jsonl.gz")
+def compressed_corpus(path):
+    rows = (json.dumps({"text": f"print({n})\n" * (1 + n % 30)}) + "\n" for n in range(40))
+    path.write_bytes(gzip.compress("".join(rows).encode()))
+
+
+@makes("web.parquet")
+def corpus_in_columns(path):
+    if not importlib.util.find_spec("pyarrow"):
+        return
+    import pyarrow.parquet
+
+    texts = [f"Page {n} is about the cat. " * (1 + n % 9) for n in range(300)]
+    pyarrow.parquet.write_table(pyarrow.table({"content": texts, "number": range(300)}), path)
 
 
 @makes("tokenizer.json")

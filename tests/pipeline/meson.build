@@ -10,6 +10,7 @@ test_programs += {
     'engine/test_outsized.c',
     'engine/test_overtaking.c',
     'engine/test_waiting.c',
+    'mix/test_mixing.c',
     'open/test_seek_stores.c',
     'options/test_launcher.c',
     'options/test_reader_options.c',

@@ -104,6 +104,31 @@ Test(rights, readers_reach_no_other_file_by_any_road)
                  "may not write");
 }
 
+static hr_status mix_with(const char *option)
+{
+    open_allowing(NULL);
+    const char *reader =
+        hr_add_op(p, "open_files", HR_STRING("file_names", scratch_path("open/words.txt")),
+                  HR_STRING("options", "weights=1", "weights_by=ids", option));
+    reader = decorate("create_parser_reader", reader, HR_STRING("parser_chain", "select(ids)"));
+    hr_add_op(p, "read", HR_IN("Reader", reader),
+              HR_OUT("Out", hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1})));
+    return run_loaded();
+}
+
+Test(rights, the_sources_of_a_mixture_have_no_more)
+{
+    scratch_text("secret.txt", "3 4\n");
+    scratch_text("open/parser.so", "no library");
+    assert_ok(mix_with("source_chains=ints"), err);
+    assert_fails(mix_with(with_path("source_chains=tokenize(\"", "secret.txt", "\")")),
+                 "may not read");
+    assert_fails(mix_with(with_path("source_chains=plugin(\"", "open/parser.so", "\")")),
+                 "may not load the plugin");
+    assert_fails(mix_with(with_path("source_formats=plugin(\"", "open/parser.so", "\")")),
+                 "may not load the plugin");
+}
+
 Test(rights, plugins_need_a_right_of_their_own)
 {
     const char *words = "open/words.txt", *library = scratch_text("open/parser.so", "no library");

@@ -1,0 +1,7 @@
+/* For those who pass on all attributes of a field, whatever their names. */
+#pragma once
+
+#include "core/step/parser.h"
+
+/* The newest is number 0, and may hide an older one of its name. NULL past the last. */
+const hr_attribute *hr_bind_attribute_at(const hr_binder *binder, int slot, int number);

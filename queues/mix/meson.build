@@ -1,0 +1,4 @@
+library_sources += files(
+  'mixer.c',
+  'supply.c',
+)
