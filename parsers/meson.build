@@ -1,3 +1,4 @@
+subdir('chat')
 subdir('files')
 subdir('image')
 subdir('structured')

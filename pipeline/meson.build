@@ -6,6 +6,7 @@ library_sources += files(
   'reader.c',
   'released_names.c',
   'statistics.c',
+  'token_text.c',
 )
 
 subdir('builtin')

@@ -6,6 +6,7 @@
 #include "pipeline/options/reader_options.h"
 #include "pipeline/options/supplied.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/token_text.h"
 #include "queues/device/double_buffer.h"
 
 #include <inttypes.h>
@@ -280,6 +281,12 @@ const char *const *hr_reader_column_names(hr_reader *reader, const char *field, 
     hr_status rc = hr_pipeline_column_names(reader->pipeline, field ? field : "", &names, err);
     *count = names.count;
     return rc ? NULL : names.items;
+}
+
+hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t id, char *text,
+                                 size_t *size, hr_error *err)
+{
+    return hr_pipeline_decode_token(reader->pipeline, field ? field : "", id, text, size, err);
 }
 
 hr_bytes hr_reader_notes(hr_reader *reader)

@@ -1,6 +1,7 @@
 #include "cli/common/feed.h"
 #include "cli/output/json.h"
 #include "cli/output/sheet.h"
+#include "cli/output/tokens.h"
 #include "cli/suggest/content.h"
 #include "cli/suggest/manifest.h"
 
@@ -40,13 +41,16 @@ static void close_samples(peek *job)
     cli_feed_close(&job->feed);
 }
 
-/* Sample number `index` of those read, or false past the ones to show. */
-static bool shown_sample(const peek *job, int field, int64_t index, cli_sample *sample)
+/* Sample number `index` of those read, or false past the ones to show. `tokens->reader` is NULL
+ * unless it is made of token ids. */
+static bool shown_sample(const peek *job, int field, int64_t index, cli_sample *sample,
+                         cli_tokens *tokens)
 {
-    if (index >= SAMPLES_SHOWN) return false;
+    if (index >= SAMPLES_SHOWN || cli_is_of_whole_batch(job->batches[0], field)) return false;
     for (size_t b = 0; b < job->count; index -= hr_batch_size(job->batches[b++])) {
         if (index >= hr_batch_size(job->batches[b])) continue;
         *sample = cli_sample_at(cli_field(job->batches[b], field), index);
+        *tokens = cli_tokens_at(job->feed.reader, job->batches[b], field, index);
         return true;
     }
     return false;
@@ -92,7 +96,9 @@ static void print_field(const peek *job, int field)
     cli_text_free(&text);
 
     cli_sample sample;
-    for (int64_t i = 0; shown_sample(job, field, i, &sample); i++) {
+    cli_tokens tokens;
+    bool has_labels = false;
+    for (int64_t i = 0; shown_sample(job, field, i, &sample, &tokens); i++) {
         if (cli_is_bytes(tensor))
             describe_bytes(&text, &sample);
         else
@@ -104,7 +110,10 @@ static void print_field(const peek *job, int field)
         }
         cli_print_row("", "  %s", cli_string(&text));
         cli_text_free(&text);
+        if (tokens.reader) cli_print_tokens(&tokens);
+        has_labels |= tokens.labels.count > 0;
     }
+    if (has_labels) cli_print_row("", "  " CLI_LEARNT_START "this" CLI_LEARNT_END " is learnt");
 }
 
 static void print_classes(const hr_reader *reader)
@@ -154,7 +163,7 @@ static void print_text(const peek *job)
     if (job->metadata) print_metadata(job);
 }
 
-static void json_sample(const cli_sample *sample, bool is_bytes)
+static void json_sample(const cli_sample *sample, bool is_bytes, const cli_tokens *tokens)
 {
     cli_text text = {0};
     json_open(NULL, '{');
@@ -168,6 +177,7 @@ static void json_sample(const cli_sample *sample, bool is_bytes)
     }
     json_close();
     if (is_bytes) json_string("content", cli_content_of(sample->data, sample->count)->name);
+    if (tokens->reader) cli_json_tokens(tokens);
     json_close();
 }
 
@@ -181,8 +191,9 @@ static void json_field(const peek *job, int field)
     json_integer("lod_levels", hr_tensor_lod_levels(tensor));
     json_open("samples", '[');
     cli_sample sample;
-    for (int64_t i = 0; shown_sample(job, field, i, &sample); i++)
-        json_sample(&sample, cli_is_bytes(tensor));
+    cli_tokens tokens;
+    for (int64_t i = 0; shown_sample(job, field, i, &sample, &tokens); i++)
+        json_sample(&sample, cli_is_bytes(tensor), &tokens);
     json_close();
     json_close();
 }

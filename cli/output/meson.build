@@ -7,5 +7,6 @@ cli_sources += files(
   'sources.c',
   'staging.c',
   'text.c',
+  'tokens.c',
   'values.c',
 )

@@ -7,6 +7,7 @@ cli_sources += files(
   'gaps.c',
   'hints.c',
   'images.c',
+  'language.c',
   'lines.c',
   'manifest.c',
   'preview.c',

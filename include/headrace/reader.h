@@ -242,6 +242,11 @@ HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
  *  such a dimension is one column. They last as long as the reader. NULL on failure. */
 HR_API const char *const *hr_reader_column_names(hr_reader *reader, const char *field,
                                                  size_t *count, hr_error *err);
+/** Writes the text that one of a field's token ids stands for, for people to read: at most `*size`
+ *  bytes and no NUL. `*size` becomes their number. It may be part of a character, and is nothing
+ *  for an unknown id. HR_ENOTFOUND unless a tokenizer.json made the field. */
+HR_API hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t id,
+                                        char *text, size_t *size, hr_error *err);
 
 /* These two work on the caller's thread, and leave the reader's position as it is. They know all
  * of the source's records, whichever of them the reader takes. The caller must release the batch,

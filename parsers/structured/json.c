@@ -21,10 +21,13 @@ typedef struct json_local {
     hr_buf path;         /* of the value that is visited, after a dot */
     size_t found;        /* of the tape's values, by the paths that were followed */
     bool has_noted;
+    bool joins_parts;
+    hr_arena joined; /* the strings that parts were joined to */
 } json_local;
 
 typedef struct json {
     hr_features features;
+    bool join_parts;
     int input;
     json_local learning;
     size_t learnt;       /* records */
@@ -72,6 +75,31 @@ static bool take_number(hr_bytes *path, int64_t *number)
     return true;
 }
 
+static token text_of_part(token part)
+{
+    if (part->kind != HR_JSON_OBJECT) return NULL;
+    token key = hr_json_find_key(&(hr_json_index){0}, part, hr_text_bytes("text"));
+    return key && key[1].kind == HR_JSON_STRING ? key + 1 : NULL;
+}
+
+/* Replaces a list by one string, if all of its elements are objects with a `text`. */
+static hr_status join_parts(walk *way, token *list)
+{
+    size_t size = 0;
+    for (token part = *list + 1; part < after(*list); part = after(part)) {
+        if (!text_of_part(part)) return HR_OK;
+        size += text_of_part(part)->text.size;
+    }
+    hr_json_token *joined = hr_arena_alloc(&way->local->joined, sizeof *joined + size);
+    if (!joined) return hr_no_memory(way->err);
+    uint8_t *end = (uint8_t *)(joined + 1);
+    *joined = (hr_json_token){{end, size}, 1, HR_JSON_STRING};
+    for (token part = *list + 1; part < after(*list); part = after(part))
+        end = mempcpy(end, text_of_part(part)->text.data, text_of_part(part)->text.size);
+    *list = joined;
+    return HR_OK;
+}
+
 static hr_status follow(walk *way, token value, hr_bytes path, int lists)
 {
     json_local *local = way->local;
@@ -87,6 +115,8 @@ static hr_status follow(walk *way, token value, hr_bytes path, int lists)
         else
             value = hr_json_find_element(&local->index, value, (uint64_t)number);
     }
+    bool may_be_parts = local->joins_parts && !path.size && value && value->kind == HR_JSON_ARRAY;
+    if (may_be_parts && value->extent > 1 && join_parts(way, &value)) return HR_ENOMEM;
     if (!value || value->kind != HR_JSON_ARRAY) {
         if (value && value->kind == HR_JSON_NULL) value = NULL;
         if (value || lists) way->shallowest = HR_MIN(way->shallowest, lists);
@@ -106,16 +136,31 @@ static hr_status follow(walk *way, token value, hr_bytes path, int lists)
     return HR_OK;
 }
 
+/* For a path that leads to strings, and to lists too. */
+static hr_status advise_on_parts(const json_local *local, hr_error *err)
+{
+    bool has_part = false;
+    for (size_t i = 0; i < HR_BUF_COUNT(local->values, token); i++) {
+        token value = HR_BUF_ITEMS(local->values, token)[i];
+        has_part |= value && (value->kind == HR_JSON_STRING || text_of_part(value));
+    }
+    if (has_part && !local->joins_parts)
+        hr_error_append(err, "; where it is a string in some places and a list of parts with a "
+                             "`text` in others, join_parts=true reads both, and so does the step "
+                             "chat(\"tokenizer.json\") in place of this one");
+    return HR_EDATA;
+}
+
 static hr_status gather(walk *way, token root, const hr_feature *feature)
 {
     way->local->values.size = way->local->ends.size = 0;
     way->shallowest = HR_JSON_MAX_DEPTH;
     hr_status status = follow(way, root, hr_text_bytes(feature->name), 0);
     if (status || (way->lists <= 2 && way->shallowest >= way->lists)) return status;
-    return hr_fail(way->err, HR_EDATA,
-                   way->lists > 2 ? "'%s' has lists more than two deep"
-                                  : "'%s' mixes lists and single values",
-                   feature->name);
+    if (way->lists > 2)
+        return hr_fail(way->err, HR_EDATA, "'%s' has lists more than two deep", feature->name);
+    hr_error_set(way->err, HR_EDATA, "'%s' mixes lists and single values", feature->name);
+    return advise_on_parts(way->local, way->err);
 }
 
 /* Comes before the paths of a record are followed. */
@@ -124,6 +169,8 @@ static void start_walks(json_local *local, const json *step, token root)
     hr_json_index_reset(&local->index, root);
     local->has_many_paths = hr_features_count(&step->features) > HR_JSON_FEW;
     local->found = 0;
+    local->joins_parts = step->join_parts;
+    if (step->join_parts) hr_arena_reset(&local->joined);
 }
 
 /* HR_DROP for a blank line. */
@@ -369,9 +416,11 @@ static hr_status read_feature(const hr_feature *feature, token root, json_local 
     const token *values = HR_BUF_ITEMS(local->values, token);
     size_t count = HR_BUF_COUNT(local->values, token);
     if (!count && way.lists < 2) return hr_feature_set_missing(feature, sample, err);
-    if (feature->has_steps != (way.lists == 2))
-        return hr_fail(err, HR_EDATA, "'%s' is %s list of lists, unlike in the first records",
-                       feature->name, feature->has_steps ? "not a" : "a");
+    if (feature->has_steps != (way.lists == 2)) {
+        hr_error_set(err, HR_EDATA, "'%s' is %s list of lists, unlike in the first records",
+                     feature->name, feature->has_steps ? "not a" : "a");
+        return advise_on_parts(local, err);
+    }
     int64_t shape[HR_MAX_RANK] = {(int64_t)count, feature->count};
     if (feature->has_steps) {
         status = take_steps(feature, &local->ends, sample, err);
@@ -427,6 +476,7 @@ static void free_local(const void *state, void *local)
     hr_buf_free(&own->values);
     hr_buf_free(&own->ends);
     hr_buf_free(&own->path);
+    hr_arena_free(&own->joined);
 }
 
 static void free_state(void *state)
@@ -438,6 +488,11 @@ static void free_state(void *state)
 
 static const hr_option options[] = {
     HR_FEATURE_OPTIONS(json, "Paths such as a.b or a.0.b, as PATH[:TYPE][:COUNT|:ragged] (all)"),
+    {.name = "join_parts",
+     .help = "Reads a list of objects that all have a `text`, as in chats, as one string",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(json, join_parts),
+     .def = "false"},
     {0},
 };
 

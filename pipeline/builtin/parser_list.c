@@ -50,6 +50,7 @@
     X(libsvm) \
     X(multislot) \
     X(tokenize) \
+    X(chat) \
     X(hash) \
     X(class_id) \
     X(tf_example) \

@@ -4,6 +4,7 @@ import atexit
 import os
 
 from headrace import _native
+from headrace._chat import Chat
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
@@ -13,6 +14,7 @@ from headrace._steps import Step
 from headrace._warnings import DataWarning
 
 __all__ = [
+    "Chat",
     "Context",
     "DataError",
     "DataWarning",

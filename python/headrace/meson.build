@@ -52,6 +52,8 @@ package_files = [
   '__init__.py',
   '__main__.py',
   '_callbacks.py',
+  '_chat.py',
+  '_chat_template.py',
   '_code_identity.py',
   '_columns.py',
   '_fields.py',

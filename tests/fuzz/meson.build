@@ -9,6 +9,7 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   '../readers/zip/zip_files.c',
   'archives.c',
   'chains.c',
+  'chats.c',
   'columns.c',
   'containers.c',
   'job.c',

@@ -2,6 +2,7 @@
 
 #define TARGETS(X) \
     X(archives)    \
+    X(chats)       \
     X(containers)  \
     X(arrow)       \
     X(parquet)     \

@@ -67,6 +67,7 @@ const char *const *hr_reader_column_names(hr_reader *reader, const char *field, 
                                           hr_error *err);
 void hr_reader_close(hr_reader *reader);
 hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **batch, hr_error *err);
+hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t id, char *text, size_t *size, hr_error *err);
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader);
 int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err);

@@ -1,0 +1,61 @@
+/* Guesses for chats and corpora. They need the user's own tokenizer, so each names a placeholder.
+ */
+#include "cli/suggest/hints.h"
+
+#include <string.h>
+
+#define TOKENIZER "\"tokenizer.json\""
+#define OWN_TOKENIZER "with your model's tokenizer.json or its folder"
+/* Enough of a tokenizer to try whether rows are chats. */
+#define TRIAL_CHAT                                                                     \
+    "chat('{\"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0}, \"merges\": []}}', " \
+    "template=chatml, loss=all)"
+
+static bool may_hold_chats(const hr_batch *record)
+{
+    static const char *const starts[] = {"messages", "conversation", "completion"};
+    for (int i = 0; i < hr_batch_field_count(record); i++)
+        for (size_t s = 0; s < CLI_COUNT(starts); s++)
+            if (strncmp(hr_batch_field_name(record, i), starts[s], strlen(starts[s])) == 0)
+                return true;
+    return false;
+}
+
+static bool starts_as_json(const hr_batch *record)
+{
+    const hr_tensor *data = hr_batch_get(record, "data");
+    if (!data || !cli_is_bytes(data)) return false;
+    cli_sample line = cli_sample_at(data, 0);
+    return !line.count || strchr("{[ \t", line.data[0]);
+}
+
+bool cli_suggest_for_chats(cli_suggestion *suggestion, hr_reader_options options,
+                           const cli_preview *records)
+{
+    if (!may_hold_chats(records->samples[0]) && !starts_as_json(records->samples[0])) return false;
+    cli_preview trial;
+    cli_preview_read(&trial, options, TRIAL_CHAT, CLI_PREVIEW_RECORDS);
+    bool works = trial.count > 0;
+    if (works) {
+        suggestion->content = "chats";
+        cli_add_step(&suggestion->chain, "chat(" TOKENIZER ")");
+        if (hr_batch_field_count(trial.samples[0]) > 2)
+            cli_add_step(&suggestion->chain, "select(ids, labels)");
+        cli_add(&suggestion->advice, "that gives ids and labels, " OWN_TOKENIZER);
+        if (trial.skipped) cli_add(&suggestion->advice, "; some are bad: %s", trial.error.message);
+    }
+    cli_preview_free(&trial);
+    return works;
+}
+
+void cli_advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields)
+{
+    const hr_tensor *text = hr_batch_get(fields->samples[0], "text");
+    if (!text || !cli_is_bytes(text) || hr_batch_get(fields->samples[0], "label")) return;
+    const char *decoder = cli_string(&suggestion->decoder);
+    bool is_json = strncmp(decoder, "json", 4) == 0;
+    if (*decoder && !is_json) return;
+    cli_add(&suggestion->advice,
+            "%sfor a language model, give '%s(text) | tokenize(" TOKENIZER ")', " OWN_TOKENIZER,
+            suggestion->advice.size ? "; " : "", is_json ? "json" : "select");
+}

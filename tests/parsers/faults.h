@@ -1,0 +1,5 @@
+#pragma once
+
+/* Reads an epoch again and again, failing each allocation and then each read in turn. It must end
+ * with that failure, or give the batches of an undisturbed run. */
+void fail_each_call(const char *source, const char *chain);
