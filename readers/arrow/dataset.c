@@ -3,6 +3,8 @@
 #include "readers/arrow/dataset_parts.h"
 #include "readers/arrow/metadata.h"
 
+#include <inttypes.h>
+
 /* What hr_arrow_columns() gives for one file. */
 typedef struct file_columns {
     const hr_arrow_column *items;
@@ -275,13 +277,30 @@ static hr_status check_nulls(const hr_dataset *dataset, int field, hr_error *err
     return HR_OK;
 }
 
+/* A batch makes room for its rows before any is read, so a schema alone must not ask for more. */
+static hr_status check_row_size(const hr_dataset *dataset, hr_error *err)
+{
+    const hr_source *source = dataset->source;
+    size_t room = (size_t)source->max_record_bytes, bytes;
+    for (int field = 0; field < source->field_count; field++) {
+        if (!dataset->needed[field] || !hr_field_is_fixed(&source->fields[field], &bytes)) continue;
+        if (bytes > room)
+            return hr_fail(err, HR_EDATA,
+                           "%s: with %s, every row is longer than max_record_bytes (%" PRId64 ")",
+                           dataset->paths[0].path, hr_field_text(&source->fields[field]).text,
+                           source->max_record_bytes);
+        room -= bytes;
+    }
+    return HR_OK;
+}
+
 hr_status hr_dataset_choose_fields(hr_dataset *dataset, const bool *needed, hr_error *err)
 {
     hr_source *source = dataset->source;
     bool *copy = hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *copy);
     if (!copy) return hr_no_memory(err);
     dataset->needed = memcpy(copy, needed, (size_t)source->field_count * sizeof *copy);
-    hr_status rc = HR_OK;
+    hr_status rc = check_row_size(dataset, err);
     for (int field = 0; field < source->field_count && !rc; field++)
         if (needed[field]) rc = check_nulls(dataset, field, err);
     return rc;

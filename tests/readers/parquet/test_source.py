@@ -235,7 +235,7 @@ def test_the_size_that_a_schema_claims_for_a_list_is_not_allocated(headrace, dum
         writer.write_table(table)
         writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(claimed.serialize())})
     error = headrace("dump", tmp_path / "t", "-o", tmp_path / "out", status=1).stderr
-    assert "row 0: the record is longer than max_record_bytes" in error
+    assert "with v float64[67108864], every row is longer than max_record_bytes" in error
     assert dump(tmp_path / "t", parser_chain="select(n)")["n"].tolist() == list(range(300))
 
 
