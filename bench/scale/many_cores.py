@@ -19,6 +19,7 @@ from bench.report import table
 ROUNDS = 3
 SHUFFLED = ["--shuffle", "--batch-size=128"]
 RAGGED = ["--parser-chain=ints", *SHUFFLED]
+PACKED = [*RAGGED, "--pack-length=2048"]
 MIXUP = (
     "decode_image | random_resized_crop(224) | normalize(imagenet)"
     " | one_hot(1000, in=label) | mixup"
@@ -61,7 +62,10 @@ def serial() -> list[list[str]]:
         "ragged, batches of 4096": (tokens, [*RAGGED, "--batch-size=4096"]),
         "padded": (tokens, ["--parser-chain=ints | pad_sequence", *SHUFFLED]),
         "bucketed": (tokens, [*RAGGED, "--bucket-by=ids"]),
-        "packed": (tokens, [*RAGGED, "--pack-length=2048"]),
+        "packed": (tokens, PACKED),
+        "packed, cut": (tokens, [*PACKED, "--pack=cut"]),
+        "packed, whole": (tokens, [*PACKED, "--pack=whole"]),
+        "packed, whole, batches of 8": (tokens, [*PACKED, "--pack=whole", "--batch-size=8"]),
         "mixup": (photos.samples(), [f"--parser-chain={MIXUP}", *SHUFFLED]),
     }
     target = f"under {MOST_SERIAL_SHARE:.0%}"
@@ -165,6 +169,7 @@ def memory() -> list[list[str]]:
         "batches of 4096": [*ints, "--batch-size=4096", "--shuffle"],
         "bucketed": [*ints, "--batch-size=64", "--shuffle", "--bucket-by=ids"],
         "packed": [*ints, "--batch-size=8", "--shuffle", "--pack-length=2048"],
+        "whole": [*ints, "--batch-size=8", "--shuffle", "--pack-length=2048", "--pack=whole"],
         "JSON": [str(few_huge_objects()), "--parser-chain=json", "--batch-size=64", "--shuffle"],
     }
     # glibc has eight heaps for each core, so on 64 cores every thread gets its own.

@@ -56,10 +56,10 @@ static int64_t best_of_pairs(const unplaced *left, int64_t room, int64_t longest
     return best;
 }
 
-static void fill_bin(unplaced *left, int64_t longest, int64_t room)
+static void fill_bin(unplaced *left, int64_t longest, int64_t size)
 {
-    hr_bin_item *last = &left->items[take(left, longest)];
-    last->begins_bin = true;
+    hr_bin_item *first = &left->items[take(left, longest)], *last = first;
+    int64_t room = size;
     for (int64_t length = longest;;) {
         room -= length;
         length = longest_within(left, HR_MIN(room, length));
@@ -69,6 +69,7 @@ static void fill_bin(unplaced *left, int64_t longest, int64_t room)
         last = &left->items[last->next];
     }
     last->next = HR_NO_ITEM;
+    first->filled = (int32_t)(size - room);
 }
 
 static void list_by_length(unplaced *left)
@@ -76,7 +77,7 @@ static void list_by_length(unplaced *left)
     for (size_t i = left->count; i-- > 0;) {
         hr_bin_item *item = &left->items[i];
         item->next = left->heads[item->length];
-        item->begins_bin = false;
+        item->filled = 0;
         left->heads[item->length] = (uint32_t)i;
         left->lengths[item->length / 64] |= (uint64_t)1 << item->length % 64;
     }
@@ -84,6 +85,7 @@ static void list_by_length(unplaced *left)
 
 int64_t hr_pack_bins(hr_bin_packer *packer, hr_bin_item *items, size_t count, int64_t bin_size)
 {
+    if (count >= HR_NO_ITEM) return -1;
     int32_t shortest = INT32_MAX, longest = 0;
     for (size_t i = 0; i < count; i++) {
         shortest = HR_MIN(shortest, items[i].length);

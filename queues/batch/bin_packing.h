@@ -12,7 +12,7 @@
 typedef struct hr_bin_item {
     int32_t length; /* from 1 to the size of a bin */
     uint32_t next;  /* in its bin, or HR_NO_ITEM */
-    bool begins_bin;
+    int32_t filled; /* for the first of a bin, the lengths of all its items; else 0 */
 } hr_bin_item;
 
 /* Memory that is used again. Zeroed is empty. */
@@ -21,7 +21,7 @@ typedef struct hr_bin_packer {
     hr_buf lengths; /* of uint64_t: a bit for each length of which an item is left */
 } hr_bin_packer;
 
-/* Sets `next` and `begins_bin` of fewer than HR_NO_ITEM items. Returns the number of bins, or -1
- * when out of memory. */
+/* Sets `next` and `filled` of each item. Returns the number of bins, or -1 when out of memory, as
+ * with more items than `next` can number. */
 int64_t hr_pack_bins(hr_bin_packer *packer, hr_bin_item *items, size_t count, int64_t bin_size);
 void hr_bin_packer_free(hr_bin_packer *packer);

@@ -8,7 +8,8 @@
 /* Where an item of the window's bins lies. */
 typedef struct document_part {
     const hr_rows *run;
-    int64_t row, start;
+    uint32_t row;
+    uint32_t rows_before; /* that the same document has filled */
 } document_part;
 
 /* ---- In order: which documents share a row ---- */
@@ -20,9 +21,7 @@ static bool add_row(hr_batcher *batcher, uint32_t first_item)
     if (!hr_draft_keep_window(draft, batcher->placements, window)) return false;
     hr_placement *own = draft->placement;
     hr_pick row = {(uint32_t)HR_BUF_COUNT(own->windows, hr_placement *) - 1, first_item};
-    const hr_bin_item *items = HR_BUF_ITEMS(window->items, hr_bin_item);
-    for (uint32_t i = first_item; i != HR_NO_ITEM; i = items[i].next)
-        draft->elements += items[i].length;
+    draft->elements += HR_BUF_ITEMS(window->items, hr_bin_item)[first_item].filled;
     draft->rows++;
     return hr_buf_append(&own->picks, &row, sizeof row);
 }
@@ -38,7 +37,7 @@ static bool empty_window(hr_batcher *batcher, hr_position end)
     /* Until its last row is out, a position is the window's start and the rows used. */
     hr_position after = batcher->window_start;
     for (uint32_t i = 0; after.used < rows; i++) {
-        if (!items[i].begins_bin) continue;
+        if (!items[i].filled) continue;
         after.used++;
         if (after.used <= batcher->used) continue;
         if (!add_row(batcher, i)) return false;
@@ -72,14 +71,14 @@ static bool add_parts(hr_batcher *batcher, const hr_run *run, int64_t row, int64
     hr_placement *window = batcher->window.placement;
     int64_t most = batcher->batching->pack_length;
     if (!hr_placement_keep_run(window, run->parsed)) return false;
-    for (int64_t start = 0; start < length; start += most) {
+    for (uint32_t before = 0; length > 0; before++, length -= most) {
         hr_bin_item *item = hr_buf_extend(&window->items, sizeof *item);
         document_part *part = hr_buf_extend(&window->parts, sizeof *part);
         if (!item || !part) return false;
-        item->length = (int32_t)HR_MIN(length - start, most);
-        *part = (document_part){hr_run_rows(run), row, start};
+        item->length = (int32_t)HR_MIN(length, most);
+        *part = (document_part){hr_run_rows(run), (uint32_t)row, before};
     }
-    return HR_BUF_COUNT(window->items, hr_bin_item) < HR_NO_ITEM;
+    return true;
 }
 
 /* Frozen: a window ends with the document that gives it `pack_window` rows' worth of elements. What
@@ -104,10 +103,41 @@ static bool add_document(hr_batcher *batcher, const hr_segment *segment, int64_t
            empty_window(batcher, hr_segment_position(segment, row + 1));
 }
 
+/* add_document() for the documents from `*row` that are neither empty nor too long, up to the one
+ * that would end the window. This is most of the serial work, so it is one tight loop. */
+static bool add_usual_documents(hr_batcher *batcher, const hr_segment *segment, int64_t *row)
+{
+    const hr_batching *batching = batcher->batching;
+    const hr_rows *run = hr_run_rows(segment->run);
+    hr_placement *window = batcher->window.placement;
+    size_t most = (size_t)(segment->count - *row), count = 0;
+    hr_bin_item *items = hr_buf_room(&window->items, most * sizeof *items);
+    document_part *parts = hr_buf_room(&window->parts, most * sizeof *parts);
+    if (!items || !parts) return false;
+    int64_t first = segment->first + *row, longest = batching->pack_length;
+    const int64_t *starts = hr_document_starts(batching, run) + first;
+    int64_t end = starts[0] + batching->pack_window * longest - batcher->window.elements;
+    for (; count < most; count++) {
+        int64_t length = starts[count + 1] - starts[count];
+        if (!length || length > longest || starts[count + 1] >= end) break;
+        items[count].length = (int32_t)length;
+        parts[count] = (document_part){run, (uint32_t)first + (uint32_t)count, 0};
+    }
+    if (!count) return true;
+    window->items.size += count * sizeof *items;
+    window->parts.size += count * sizeof *parts;
+    batcher->window.elements += starts[count] - starts[0];
+    batcher->idle_records = 0;
+    *row += (int64_t)count;
+    return hr_placement_keep_run(window, segment->run->parsed);
+}
+
 static bool add(hr_batcher *batcher, const hr_segment *segment)
 {
-    for (int64_t row = 0; row < segment->count && !hr_batcher_has_given_up(batcher); row++)
-        if (!add_document(batcher, segment, row)) return false;
+    for (int64_t row = 0; row < segment->count && !hr_batcher_has_given_up(batcher); row++) {
+        if (batcher->window.placement && !add_usual_documents(batcher, segment, &row)) return false;
+        if (row < segment->count && !add_document(batcher, segment, row)) return false;
+    }
     return true;
 }
 
@@ -124,8 +154,8 @@ static bool write_row(hr_row_writer *writer, const hr_placement *window, uint32_
     const hr_bin_item *items = HR_BUF_ITEMS(window->items, hr_bin_item);
     for (uint32_t i = first_item; i != HR_NO_ITEM; i = items[i].next) {
         document_part part = HR_BUF_ITEMS(window->parts, document_part)[i];
-        if (!hr_row_writer_add(writer, part.run, part.row, part.start, items[i].length))
-            return false;
+        int64_t start = part.rows_before * writer->batching->pack_length;
+        if (!hr_row_writer_add(writer, part.run, part.row, start, items[i].length)) return false;
     }
     return hr_row_writer_end_row(writer);
 }

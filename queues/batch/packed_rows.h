@@ -11,11 +11,17 @@
 hr_layout hr_packed_layout(const hr_batching *batching, const hr_layout *runs,
                            hr_column_type *types);
 
+/* Where each document of a run starts, and then where the last ends. */
+static inline const int64_t *hr_document_starts(const hr_batching *batching, const hr_rows *run)
+{
+    return HR_BUF_ITEMS(run->columns[batching->measured_column].lod[0], int64_t);
+}
+
 static inline int64_t hr_document_length(const hr_batching *batching, const hr_rows *run,
                                          int64_t row)
 {
-    const int64_t *offsets = HR_BUF_ITEMS(run->columns[batching->measured_column].lod[0], int64_t);
-    return offsets[row + 1] - offsets[row];
+    const int64_t *starts = hr_document_starts(batching, run);
+    return starts[row + 1] - starts[row];
 }
 
 /* Start with the first two members alone. */
