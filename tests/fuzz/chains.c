@@ -13,6 +13,8 @@ static void seeds(seed_list *list)
         "ints | truncate(2, keep=last) | one_hot(9) | pad_sequence(3)\nbatch_size=2",
         "ints | filter(min_length=2) | hash(7)\nbucket_by=ids\nbatch_tokens=8\nshuffle=true",
         "ints(dtype=uint16)\npack_length=4\nbatch_size=2\nepochs=2\nmemory_limit=1K",
+        "ints | duplicate(ids, labels)\npack=whole\npack_length=3\npack_window=2\npad_values=ids=7",
+        "ints | duplicate(a, b) | pad_sequence(in=[a, b], side=left, multiple=4, mask=m)",
         "floats | log1p | scale(1/3, -1) | cast(bfloat16) | rename(values=v)\nsplit=0:0.9",
         "csv(label=0) | duplicate(a, b, in=x) | reshape(-1, 1, in=a) | select(a, label)",
         "csv(label=0) | mixup(in=x)\nworld_size=2\nrank=1\nbatch_size=2\nmeta=true\nlimit=3",

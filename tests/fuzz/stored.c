@@ -161,7 +161,8 @@ static void seeds(seed_list *list)
         "shuffle=true\nshuffle_mode=buffer\nworld_size=2\nsteps_per_epoch=3",
         "bucket_by=ids\nbucket_size=4\nbatch_size=2\nshuffle=true",
         "shuffle=true\nvirtual_ranks=2\nbatch_size=2\nsteps_per_epoch=3\npack_length=2",
-        "pack_length=2"};
+        "pack_length=2",
+        "pack_length=2\npack=whole\npack_window=2"};
     char lines[200];
     write_file("data", LITERAL(LINES));
     for (size_t i = 0; i < HR_COUNT(readers); i++) {

@@ -2,6 +2,8 @@
 #include "core/base/fault.h"
 #include "tests/support/numbered.h"
 
+#include <headrace/writer.h>
+
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -75,6 +77,43 @@ Test(faults_threads, each_is_an_error_and_never_a_skip)
         options.bucket_by = kind == TEXT ? "items" : NULL;
         fail_everything_in_turn(read_through, options);
     }
+}
+
+static uint64_t write_megatron(hr_reader_options options)
+{
+    hr_error *err = options.error;
+    const char *path = scratch_path("tokens.bin");
+    hr_reader *reader = hr_reader_open(&options);
+    hr_writer *writer = reader ? hr_writer_open(path, "megatron(int32)", HR_OVERWRITE, err) : NULL;
+    for (hr_batch *batch; writer && !hr_reader_next(reader, &batch, err); hr_batch_release(batch))
+        (void)hr_writer_add_sample(writer, batch, 0, err);
+    hr_reader_close(reader);
+    if (err->status < 0 || !writer) {
+        hr_writer_abort(writer);
+        return 0;
+    }
+    if (hr_writer_finish(writer, err)) return 0;
+    return read_through((hr_reader_options){sizeof options, err, .source = path,
+                                            .format = "megatron", .threads = 1});
+}
+
+Test(faults_threads, packing_and_padding_fail_or_are_right)
+{
+    hr_reader_options options = numbered(TEXT, 20, 1, 16);
+    options.threads = 2;
+    options.parser_chain = "plugin(numbers) | select(items)";
+    fail_everything_in_turn(write_megatron, options);
+    options.batch_size = 3;
+    options.parser_chain = "plugin(numbers) | pad_sequence(in=items, side=left, mask=mask)";
+    fail_everything_in_turn(read_through, options);
+    options.parser_chain = "plugin(numbers) | duplicate(items, labels, in=items)";
+    options.pack_length = 5;
+    options.pack = "cut";
+    fail_everything_in_turn(read_through, options);
+    options.pack = "whole";
+    options.pack_window = 4;
+    options.last_batch = "pad";
+    fail_everything_in_turn(read_through, options);
 }
 
 /* The second run finds whatever the first one left in the file. */

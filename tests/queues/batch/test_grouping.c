@@ -91,6 +91,10 @@ Test(grouping_threads, buckets_and_packed_rows_resume_after_any_batch)
     options.parser_chain = "plugin(numbers, drop=5) | select(items)";
     options.pack_length = 5;
     assert_resumes_anywhere(options);
+    options.parser_chain = "plugin(numbers, drop=5) | duplicate(items, labels, in=items)";
+    options.pack = "whole";
+    options.pack_window = 6;
+    assert_resumes_anywhere(options);
 }
 
 Test(grouping, packing_cuts_documents_into_rows_and_marks_their_boundaries)

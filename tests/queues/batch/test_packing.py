@@ -158,8 +158,9 @@ def test_a_state_after_any_batch_gives_the_rest(tmp_path, seed):
     lines.insert(rng.randrange(2, len(lines)), "{bad\n")
     path.write_text("".join(lines))
     options |= STREAMS[seed % len(STREAMS)] | {"on_error": "skip", "on_skip": lambda why: None}
-    if options.get("pack_overlong") == "drop" and "refill" in options:
-        options["pack_overlong"] = "truncate"
+    if options["pack"] == "whole" and "refill" in options:
+        # A large window would span hundreds of these small epochs.
+        options |= {"pack_overlong": "truncate", "pack_window": 5}
     with Reader(path, CHAIN, **options) as reader:
         taken = [(lists(batch), reader.state_dict()) for batch in itertools.islice(reader, 30)]
     with Reader(path, CHAIN, **options | {"threads": 2}) as reader:
