@@ -42,6 +42,7 @@ SLOW = [
     "tests/compat/test_binaries.py",
     "tests/docs/test_snippets.py",
     "tests/python/test_pretrained.py",
+    "tests/python/test_fine_tune_chats.py",
     "tests/compat/test_python.py",
     "tests/docs/test_extending.py",
     "tests/compat/test_stored.py",

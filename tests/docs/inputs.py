@@ -98,6 +98,24 @@ def byte_level_tokenizer(path):
     path.write_text(json.dumps({**parts, "model": model}))
 
 
+@makes("chat-model")
+def chat_model(path):
+    path.mkdir()
+    byte_level_tokenizer(path / "tokenizer.json")
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    )
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "chat_template": template}
+    (path / "tokenizer_config.json").write_text(json.dumps(config))
+
+
+@makes("chats.jsonl")
+def chats(path):
+    turns = ([("user", f"What follows {n}?"), ("assistant", f"{n + 1} does.")] for n in range(300))
+    rows = ({"messages": [{"role": r, "content": text} for r, text in each]} for each in turns)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 @makes("digits.bin")
 def digits(path):
     np.random.default_rng(0).integers(10, size=(300, 785), dtype=np.uint8).tofile(path)
