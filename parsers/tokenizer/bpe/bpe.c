@@ -7,7 +7,7 @@
 #include "parsers/tokenizer/patterns/pattern.h"
 
 /* Among so many, enough are new to be merged side by side. */
-#define WORDS_AT_ONCE 2000
+#define WORDS_AT_ONCE 4000
 /* A shorter word is not searched for the starts of others. */
 #define LEAST_CUT_BYTES 32
 

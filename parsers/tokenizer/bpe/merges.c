@@ -4,8 +4,8 @@
 #include "core/random/rng.h"
 #include "parsers/tokenizer/unicode/unicode.h"
 
-#define EMPTY_SLOT UINT64_MAX
-#define MOST_MOVES 500
+/* Pairs spill into at most so many buckets after their own. */
+#define MOST_SPILL 16
 
 /* A merge is ["a", "b"], or "a b" in older files. False if it is neither. */
 static bool read_parts(const hr_json_token *item, hr_bytes parts[2])
@@ -57,43 +57,44 @@ static hr_status add_merge(hr_merges *self, const hr_json_token *item,
     return status;
 }
 
-/* False if the pairs that it moves find no rest. Of equal pairs, the later stays. */
-static bool place(hr_merges *self, uint64_t slot)
+/* False if it spills too far. Of equal pairs, the later stays. */
+static bool place(hr_merges *self, uint32_t rank)
 {
-    size_t from = SIZE_MAX;
-    for (int moves = 0; moves < MOST_MOVES; moves++) {
-        uint64_t key = slot & ~(uint64_t)HR_NO_RANK, hash = hr_pair_hash(self, key);
-        size_t one = hash & self->mask, other = hash >> 32 & self->mask;
-        bool takes_other = (self->slots[other] ^ key) <= HR_NO_RANK || one == from;
-        from = takes_other ? other : one;
-        uint64_t moved = self->slots[from];
-        self->slots[from] = slot;
-        if (moved == EMPTY_SLOT || (moved ^ key) <= HR_NO_RANK) return true;
-        slot = moved;
+    uint64_t key = hr_pair_key(self->pairs[rank].left, self->pairs[rank].right);
+    uint64_t hash = hr_pair_hash(self, key);
+    self->filter[hash / 64] |= (uint64_t)1 << hash % 64;
+    hr_pair_bucket *first = hr_bucket_of(self, hash);
+    for (size_t i = 0; i < (size_t)MOST_SPILL * HR_BUCKET_SLOTS; i++) {
+        uint64_t *slot = &first[i / HR_BUCKET_SLOTS].slots[i % HR_BUCKET_SLOTS];
+        if (*slot != HR_FREE_SLOT && (*slot ^ key) > HR_NO_RANK) continue;
+        *slot = key | rank;
+        return true;
     }
     return false;
 }
 
-static bool place_all(hr_merges *self)
-{
-    memset(self->slots, 0xFF, (self->mask + 1) * sizeof *self->slots);
-    for (size_t rank = 0; rank < self->count; rank++)
-        if (!place(self, hr_pair_key(self->pairs[rank].left, self->pairs[rank].right) | rank))
-            return false;
-    return true;
-}
-
 static bool make_table(hr_merges *self, hr_arena *arena)
 {
-    /* Below half full, nearly any seed will do. */
-    for (self->mask = 63; 2 * self->mask < 5 * self->count;) self->mask = 2 * self->mask + 1;
-    self->slots = hr_arena_alloc(arena, (self->mask + 1) * sizeof *self->slots);
-    if (!self->slots) return false;
-    /* The table's address differs between runs, so no file can be made to defeat the seeds. */
-    self->seed = (uintptr_t)self->slots;
-    do self->seed = hr_mix(self->seed + 1) | 1;
-    while (!place_all(self));
-    return true;
+    int bits = 4;
+    while ((size_t)HR_BUCKET_SLOTS << bits < 2 * self->count) bits++;
+    self->shift = 64 - bits - 4;
+    /* The last bucket stays empty, and so ends every search. */
+    size_t bucket_bytes = (((size_t)1 << bits) + MOST_SPILL) * sizeof *self->buckets;
+    size_t filter_bytes = (size_t)2 << bits;
+    self->buckets = hr_arena_alloc(arena, bucket_bytes);
+    self->filter = hr_arena_alloc(arena, filter_bytes);
+    if (!self->buckets || !self->filter) return false;
+    /* Nearly any seed will do. The table's address differs between runs, so no file can be made to
+     * defeat them. */
+    self->seed = (uintptr_t)self->buckets;
+    for (;;) {
+        self->seed = hr_mix(self->seed + 1) | 1;
+        memset(self->buckets, 0xFF, bucket_bytes);
+        memset(self->filter, 0, filter_bytes);
+        uint32_t rank = 0;
+        while (rank < self->count && place(self, rank)) rank++;
+        if (rank == self->count) return true;
+    }
 }
 
 static bool list_direct_ranks(hr_merges *self, hr_arena *arena)
@@ -170,6 +171,10 @@ hr_status hr_merges_load(hr_merges *merges, const hr_json_token *json,
         status = add_merge(merges, item, vocabulary, prefix_size, room, err);
         if (status) return status;
     }
+    merges->first_result = merges->count ? merges->results[0] : 0;
+    merges->results_ascend = true;
+    for (size_t rank = 0; rank < merges->count; rank++)
+        merges->results_ascend &= merges->results[rank] == merges->first_result + rank;
     merges->is_regular = !prefix_size && has_regular_tokens(vocabulary);
     if (!make_table(merges, arena) || !list_direct_ranks(merges, arena) ||
         (merges->is_regular && !list_joins(merges, vocabulary, arena)))

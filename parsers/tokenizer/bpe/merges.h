@@ -19,13 +19,26 @@ typedef struct hr_token_ends {
     uint16_t first, last;
 } hr_token_ends;
 
+#define HR_FREE_SLOT UINT64_MAX
+#define HR_BUCKET_SLOTS 4
+
+typedef struct hr_pair_bucket {
+    uint64_t slots[HR_BUCKET_SLOTS];
+} hr_pair_bucket;
+
 typedef struct hr_merges {
     size_t count;
     hr_merge_pair *pairs; /* by rank */
     uint32_t *results;    /* by rank */
-    /* A cuckoo table: a pair is in one of two slots, so a look-up needs no branch. */
-    uint64_t *slots;
-    uint64_t seed, mask;
+    /* In most models each result is `first_result` plus the rank, which spares reading it. */
+    bool results_ascend;
+    uint32_t first_result;
+    /* Pairs with their ranks. One that finds its bucket full goes on to the next, which is rare. */
+    hr_pair_bucket *buckets;
+    uint64_t seed;
+    int shift;
+    /* A bit for the hash of each pair. It answers for most that have no rank, from fewer lines. */
+    uint64_t *filter;
     /* The ranks of all pairs of the first ids, which in most byte-level models are the bytes. */
     uint32_t first_id, *direct_ranks;
     /* Each token's text is that of its parts, and each id has one text. Without that, nothing can
@@ -53,20 +66,33 @@ static inline uint64_t hr_pair_key(uint32_t left, uint32_t right)
     return ((uint64_t)left << HR_PAIR_ID_BITS | right) << HR_RANK_BITS;
 }
 
-/* Each half of it names a slot. */
+/* The number of the pair's bit in the filter, which has 16 for each bucket. */
 static inline uint64_t hr_pair_hash(const hr_merges *merges, uint64_t key)
 {
-    __uint128_t product = (__uint128_t)key * merges->seed;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return (key >> HR_RANK_BITS) * merges->seed >> merges->shift;
+}
+
+static inline hr_pair_bucket *hr_bucket_of(const hr_merges *merges, uint64_t hash)
+{
+    return &merges->buckets[hash / 16];
+}
+
+static inline bool hr_may_have_rank(const hr_merges *merges, uint64_t hash)
+{
+    return merges->filter[hash / 64] >> hash % 64 & 1;
 }
 
 static inline uint32_t hr_rank_of_key(const hr_merges *merges, uint64_t key, uint64_t hash)
 {
-    /* Of the slot with this pair only the rank is left, and any other stays larger. */
-    uint64_t one = merges->slots[hash & merges->mask] ^ key;
-    uint64_t other = merges->slots[hash >> 32 & merges->mask] ^ key;
-    uint64_t least = HR_MIN(one, other);
-    return (uint32_t)HR_MIN(least, HR_NO_RANK);
+    for (const hr_pair_bucket *bucket = hr_bucket_of(merges, hash);; bucket++) {
+        /* Of the slot with this pair only the rank is left, and any other stays larger. */
+        uint64_t least = HR_NO_RANK;
+        for (int i = 0; i < HR_BUCKET_SLOTS; i++) least = HR_MIN(least, bucket->slots[i] ^ key);
+        uint64_t goes_on =
+            (least == HR_NO_RANK) & (bucket->slots[HR_BUCKET_SLOTS - 1] != HR_FREE_SLOT);
+        __asm__("" : "+r"(goes_on)); /* one branch, which is seldom taken */
+        if (!goes_on) return (uint32_t)least;
+    }
 }
 
 static inline uint32_t hr_merge_rank(const hr_merges *merges, uint32_t left, uint32_t right)

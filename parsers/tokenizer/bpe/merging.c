@@ -1,7 +1,8 @@
 /* Merges the symbols of words: always the pair of the lowest rank, and of those the first.
  *
- * Each merge needs the one before it, and waits twice for tables that are seldom in the nearest
- * caches. So short words are merged side by side, and all ask for their lines before any reads. */
+ * Each merge needs the one before it, and waits for tables that are seldom in the nearest caches.
+ * So short words are merged side by side, with no branch on what the tables say, and wait together.
+ */
 #include "parsers/tokenizer/bpe/merges.h"
 
 #define PLACE_BITS 6
@@ -9,7 +10,7 @@
 /* A short word has a place before it and one after it, which hold HR_NO_SYMBOL. */
 #define FEW (PLACES - 2)
 #define NO_PAIR (HR_NO_RANK << PLACE_BITS)
-#define SIDE_BY_SIDE 32
+#define SIDE_BY_SIDE 64
 /* A word is cut where it can be, but into no shorter pieces than this. */
 #define SHORTEST_PIECE 16
 
@@ -18,11 +19,14 @@ typedef struct short_word {
     uint32_t symbols[PLACES];
     uint64_t alive; /* a bit for each place that still has a symbol */
     uint32_t best;  /* the pair that is being merged */
-    /* The two pairs that come of that. */
-    uint32_t places[2];
-    uint64_t keys[2], hashes[2];
-    uint32_t *end; /* learns where its ids end */
+    uint32_t *end;  /* learns where its ids end */
 } short_word;
+
+/* A new pair that may have a rank. */
+typedef struct question {
+    uint64_t key, hash;
+    uint32_t *pair;
+} question;
 
 HR_INLINE void start_word(const hr_merges *merges, short_word *word, const uint32_t *symbols,
                           size_t count)
@@ -48,24 +52,24 @@ HR_INLINE bool choose_pair(const hr_merges *merges, short_word *word)
     for (size_t at = 0; at < PLACES; at++) best = HR_MIN(best, word->pairs[at]);
     word->best = best;
     bool found = best < NO_PAIR;
-    __builtin_prefetch(&merges->results[(best >> PLACE_BITS) * found]);
+    if (!merges->results_ascend) __builtin_prefetch(&merges->results[(best >> PLACE_BITS) * found]);
     return found;
 }
 
-HR_INLINE void ask_for_pair(const hr_merges *merges, short_word *word, int which, uint32_t place,
-                            uint64_t key)
+/* Returns the end of the questions, to which it adds one unless the filter has the answer. */
+HR_INLINE question *ask(const hr_merges *merges, question *end, short_word *word, uint32_t place,
+                        uint64_t key)
 {
     uint64_t hash = hr_pair_hash(merges, key);
-    word->places[which] = place;
-    word->keys[which] = key;
-    word->hashes[which] = hash;
-    __builtin_prefetch(&merges->slots[hash & merges->mask]);
-    __builtin_prefetch(&merges->slots[hash >> 32 & merges->mask]);
+    word->pairs[place] = NO_PAIR | place;
+    *end = (question){key, hash, &word->pairs[place]};
+    return end + hr_may_have_rank(merges, hash);
 }
 
-HR_INLINE void merge_pair(const hr_merges *merges, short_word *word)
+HR_INLINE question *merge_pair(const hr_merges *merges, short_word *word, question *end)
 {
-    uint32_t at = word->best % PLACES, id = merges->results[word->best >> PLACE_BITS];
+    uint32_t at = word->best % PLACES, rank = word->best >> PLACE_BITS;
+    uint32_t id = merges->results_ascend ? merges->first_result + rank : merges->results[rank];
     uint64_t earlier = word->alive & (((uint64_t)1 << at) - 1);
     uint64_t later = word->alive & -((uint64_t)2 << at);
     uint32_t before = 63 - (uint32_t)__builtin_clzll(earlier);
@@ -73,15 +77,17 @@ HR_INLINE void merge_pair(const hr_merges *merges, short_word *word)
     word->alive ^= later & -later;
     word->pairs[__builtin_ctzll(later)] = NO_PAIR;
     word->symbols[at] = id;
-    ask_for_pair(merges, word, 0, before, hr_pair_key(word->symbols[before], id));
-    ask_for_pair(merges, word, 1, at, hr_pair_key(id, word->symbols[after]));
+    end = ask(merges, end, word, before, hr_pair_key(word->symbols[before], id));
+    return ask(merges, end, word, at, hr_pair_key(id, word->symbols[after]));
 }
 
-HR_INLINE void rank_new_pairs(const hr_merges *merges, short_word *word)
+HR_INLINE void answer(const hr_merges *merges, const question *first, const question *end)
 {
-    for (int which = 0; which < 2; which++) {
-        uint32_t rank = hr_rank_of_key(merges, word->keys[which], word->hashes[which]);
-        word->pairs[word->places[which]] = rank << PLACE_BITS | word->places[which];
+    for (const question *asked = first; asked < end; asked++)
+        __builtin_prefetch(hr_bucket_of(merges, asked->hash));
+    for (const question *asked = first; asked < end; asked++) {
+        uint32_t rank = hr_rank_of_key(merges, asked->key, asked->hash);
+        *asked->pair = rank << PLACE_BITS | *asked->pair % PLACES;
     }
 }
 
@@ -98,8 +104,9 @@ HR_INLINE size_t finish_words(const hr_merges *merges, short_word *words, size_t
             busy[kept] = word;
             kept += choose_pair(merges, word);
         }
-        for (size_t i = 0; i < kept; i++) merge_pair(merges, busy[i]);
-        for (size_t i = 0; i < kept; i++) rank_new_pairs(merges, busy[i]);
+        question questions[2 * SIDE_BY_SIDE], *end = questions;
+        for (size_t i = 0; i < kept; i++) end = merge_pair(merges, busy[i], end);
+        answer(merges, questions, end);
     }
     for (short_word *word = words; word < words + count; word++) {
         for (uint64_t alive = word->alive - 1; alive & (alive - 1); alive &= alive - 1)

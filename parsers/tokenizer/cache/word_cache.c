@@ -11,12 +11,13 @@
 #define MOST_WORD_BYTES 256
 /* The lines of so many words are prefetched before any is read. */
 #define GROUP 256
-#define MOST_MISSES 32
+#define MOST_MISSES 128
 
 /* The first lines are not counted against the budget, whose share may be nothing. */
 #define FIRST_LINES ((size_t)1 << 6)
-#define MOST_LINES ((size_t)1 << 18)
-#define GROWTH 4
+#define MOST_LINES ((size_t)1 << 19)
+/* Up to this size it grows early and by leaps, as that costs less than the words it would lose. */
+#define AMPLE_LINES ((size_t)1 << 17)
 #define OVERFLOW_PER_LINE 8
 
 /* A short word's key is its bytes inverted, and then zeros. UTF-8 has no byte 0xFF, so no size is
@@ -27,10 +28,11 @@ typedef struct word_key {
 
 typedef struct entry {
     word_key key;
-    /* Of a long word, or of too many, ids[0] is where they lie in the overflow. A long word's text
-     * follows them there. */
     uint32_t ids[ENTRY_IDS];
-    uint32_t count;
+    uint16_t count; /* of those */
+    /* Of a long word, or of too many, the ids lie in the overflow from ids[0] on. A long word's
+     * text follows them. It gets there only when it comes again, which in some scripts is rare. */
+    uint16_t overflow_count;
 } entry;
 
 struct hr_word_line {
@@ -46,10 +48,11 @@ typedef struct gap {
 } gap;
 
 typedef struct misses {
-    hr_bytes words[MOST_MISSES]; /* distinct */
+    hr_bytes words[MOST_MISSES];
     word_key keys[MOST_MISSES];
     gap gaps[MOST_MISSES];
     size_t word_count, gap_count;
+    uint8_t numbers[256]; /* by a hash: the last such word, or anything */
 } misses;
 
 /* What a call works with. Its words are `words`, or else lie between `edges`. */
@@ -71,14 +74,15 @@ static inline uint64_t fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint32_t hash_of(word_key key)
+/* Only its highest bits are well mixed. */
+static inline uint64_t hash_of(word_key key)
 {
-    return (uint32_t)(fold(key.low, key.high) >> 24);
+    return key.low * 0x9E3779B97F4A7C15u + key.high * 0xC2B2AE3D27D4EB4Fu;
 }
 
-static inline line *line_at(const hr_word_cache *cache, uint32_t hash)
+static inline line *line_of(const hr_word_cache *cache, word_key key)
 {
-    return &cache->lines[hash & (cache->line_count - 1)];
+    return &cache->lines[hash_of(key) >> cache->shift];
 }
 
 static inline bool has_key(const entry *known, word_key key)
@@ -86,7 +90,6 @@ static inline bool has_key(const entry *known, word_key key)
     return !((known->key.low ^ key.low) | (known->key.high ^ key.high));
 }
 
-/* All zeros for a long word. */
 static inline word_key short_key(hr_bytes word)
 {
 #define ONES(bytes) (UINT64_MAX >> (64 - 8 * (bytes)))
@@ -99,14 +102,15 @@ static inline word_key short_key(hr_bytes word)
     {                           \
         UINT64_MAX, ONES(bytes) \
     }
-    static const word_key masks[KEY_BYTES + 2] = {{0, 0}, EIGHT(LOW), EIGHT(HIGH), {0, 0}};
-    const word_key *mask = &masks[HR_MIN(word.size, KEY_BYTES + 1)];
+    static const word_key masks[KEY_BYTES + 1] = {{0, 0}, EIGHT(LOW), EIGHT(HIGH)};
+    const word_key *mask = &masks[word.size];
     return (word_key){~hr_load_le64(word.data) & mask->low,
                       ~hr_load_le64(word.data + 8) & mask->high};
 }
 
-static word_key long_key(hr_bytes word)
+static inline word_key long_key(hr_bytes word)
 {
+    if (word.size > MOST_WORD_BYTES) return (word_key){0};
     const uint8_t *last = word.data + word.size - 16;
     uint64_t hash = fold(hr_load_le64(last), hr_load_le64(last + 8));
     for (const uint8_t *at = word.data; at < last; at += 16)
@@ -146,6 +150,11 @@ void hr_word_cache_free(const hr_cached_model *cached, hr_word_cache *cache)
     *cache = (hr_word_cache){0};
 }
 
+static bool has_ids(const entry *known)
+{
+    return known->count || known->overflow_count;
+}
+
 static void put_first(line *place, const entry *added)
 {
     place->second = place->first;
@@ -155,22 +164,30 @@ static void put_first(line *place, const entry *added)
 static void copy_entries(hr_word_cache *to, const hr_word_cache *from)
 {
     for (const line *old = from->lines; old < from->lines + from->line_count; old++) {
-        if (old->second.count) put_first(line_at(to, hash_of(old->second.key)), &old->second);
-        if (old->first.count) put_first(line_at(to, hash_of(old->first.key)), &old->first);
+        if (has_ids(&old->second)) put_first(line_of(to, old->second.key), &old->second);
+        if (has_ids(&old->first)) put_first(line_of(to, old->first.key), &old->first);
     }
     memcpy(to->overflow, from->overflow, from->overflow_used * sizeof *from->overflow);
     to->overflow_used = from->overflow_used;
     to->word_count = from->word_count;
 }
 
+/* Takes the bytes of its next size, or of a lesser one, and returns its lines. 0 if there are none.
+ */
+static size_t take_more_lines(const hr_cached_model *cached, size_t line_count)
+{
+    size_t more = line_count < AMPLE_LINES ? HR_MIN(16 * line_count, AMPLE_LINES) : MOST_LINES;
+    for (more = HR_MAX(more, FIRST_LINES); more > line_count; more /= 2)
+        if (take_bytes(cached, counted_bytes(more))) return more;
+    return 0;
+}
+
 /* Makes it larger if it may be. False when out of memory. */
 static bool grow(const hr_cached_model *cached, hr_word_cache *cache)
 {
-    hr_word_cache larger = {.line_count = cache->lines ? GROWTH * cache->line_count : FIRST_LINES};
-    if (larger.line_count > MOST_LINES || !take_bytes(cached, counted_bytes(larger.line_count))) {
-        cache->is_full_grown = true;
-        return true;
-    }
+    hr_word_cache larger = {.line_count = take_more_lines(cached, cache->line_count)};
+    cache->is_full_grown = !larger.line_count;
+    if (cache->is_full_grown) return true;
     larger.lines =
         hr_frugal_allocator.alloc(&hr_frugal_allocator, bytes_of(larger.line_count) + HR_PAD);
     if (!larger.lines) {
@@ -178,6 +195,7 @@ static bool grow(const hr_cached_model *cached, hr_word_cache *cache)
         return false;
     }
     memset(larger.lines, 0, larger.line_count * sizeof(line));
+    larger.shift = 64 - __builtin_ctzll(larger.line_count);
     larger.overflow = (uint32_t *)(larger.lines + larger.line_count);
     if (cache->lines) copy_entries(&larger, cache);
     free_lines(cached, cache);
@@ -191,6 +209,22 @@ static bool has_room(const hr_word_cache *cache, size_t overflow)
     return cache->overflow_used + overflow <= cache->line_count * OVERFLOW_PER_LINE;
 }
 
+static bool is_crowded(const hr_word_cache *cache)
+{
+    size_t lines = cache->line_count;
+    return cache->word_count > (lines < AMPLE_LINES ? lines / 2 : 2 * lines);
+}
+
+/* The entry with that key, which it makes the first of its line, or NULL. */
+static inline entry *find(line *place, word_key key)
+{
+    if (has_key(&place->first, key)) return &place->first;
+    if (!has_key(&place->second, key)) return NULL;
+    entry found = place->second;
+    put_first(place, &found);
+    return &place->first;
+}
+
 /* False when out of memory. */
 static bool remember(const job *work, hr_bytes word, word_key key, const uint32_t *ids,
                      size_t count)
@@ -198,39 +232,42 @@ static bool remember(const job *work, hr_bytes word, word_key key, const uint32_
     hr_word_cache *cache = work->cache;
     size_t text_size = word.size > KEY_BYTES ? word.size : 0;
     size_t overflow = text_size || count > ENTRY_IDS ? count + (text_size + 3) / 4 : 0;
-    if (!count || overflow > FIRST_LINES * OVERFLOW_PER_LINE) return true;
-    bool is_crowded = cache->word_count > cache->line_count || !has_room(cache, overflow);
-    if (is_crowded && !cache->is_full_grown && !grow(work->cached, cache)) return false;
+    if (overflow > FIRST_LINES * OVERFLOW_PER_LINE) return true;
+    bool needs_more = is_crowded(cache) || !has_room(cache, overflow);
+    if (needs_more && !cache->is_full_grown && !grow(work->cached, cache)) return false;
     if (!has_room(cache, overflow)) {
         /* Common words soon come back. */
         memset(cache->lines, 0, cache->line_count * sizeof(line));
         cache->overflow_used = cache->word_count = 0;
     }
-    entry added = {.key = key, .ids = {(uint32_t)cache->overflow_used}, .count = (uint32_t)count};
-    if (overflow) {
-        uint32_t *room = cache->overflow + cache->overflow_used;
-        memcpy(mempcpy(room, ids, count * sizeof *ids), word.data, text_size);
-        cache->overflow_used += overflow;
-    } else {
-        for (size_t i = 0; i < count; i++) added.ids[i] = ids[i];
+    line *place = line_of(cache, key);
+    if (!find(place, key)) {
+        put_first(place, &(entry){.key = key});
+        cache->word_count++;
+        if (text_size) return true;
     }
-    put_first(line_at(cache, hash_of(key)), &added);
-    cache->word_count++;
+    entry *added = &place->first;
+    if (!overflow) {
+        added->count = (uint16_t)count;
+        memcpy(added->ids, ids, sizeof added->ids);
+        return true;
+    }
+    added->overflow_count = (uint16_t)count;
+    added->ids[0] = (uint32_t)cache->overflow_used;
+    memcpy(mempcpy(cache->overflow + added->ids[0], ids, count * sizeof *ids), word.data,
+           text_size);
+    cache->overflow_used += overflow;
     return true;
 }
 
 /* Sets `*count` and returns the ids, or NULL. */
-static const uint32_t *recall(hr_word_cache *cache, hr_bytes word, word_key key, size_t *count)
+static inline const uint32_t *recall(hr_word_cache *cache, hr_bytes word, word_key key,
+                                     size_t *count)
 {
-    line *place = line_at(cache, hash_of(key));
-    if (!has_key(&place->first, key)) {
-        if (!has_key(&place->second, key)) return NULL;
-        entry found = place->second;
-        put_first(place, &found);
-    }
-    const entry *known = &place->first;
-    *count = known->count;
-    if (word.size <= KEY_BYTES && *count <= ENTRY_IDS) return known->ids;
+    const entry *known = find(line_of(cache, key), key);
+    if (!known || !has_ids(known)) return NULL;
+    *count = known->count + known->overflow_count;
+    if (known->count) return known->ids;
     const uint32_t *ids = cache->overflow + known->ids[0];
     return word.size <= KEY_BYTES || memcmp(ids + *count, word.data, word.size) == 0 ? ids : NULL;
 }
@@ -276,7 +313,8 @@ static hr_status settle_misses(const job *work)
     hr_buf *new_ids = &work->cache->new_ids;
     new_ids->size = 0;
     if (!hr_buf_room(new_ids, 0)) return hr_no_memory(work->err);
-    uint32_t edges[1 + MOST_MISSES] = {0};
+    uint32_t edges[1 + MOST_MISSES];
+    edges[0] = 0;
     hr_status status = ask_model(work, missed->words, missed->word_count, new_ids, edges + 1);
     if (status) return status;
     const uint32_t *ids = HR_BUF_ITEMS(*new_ids, uint32_t);
@@ -292,27 +330,26 @@ static hr_status settle_misses(const job *work)
 static hr_status put_aside(const job *work, hr_bytes word, word_key key)
 {
     misses *missed = work->missed;
-    size_t number = 0;
-    while (number < missed->word_count &&
-           (missed->keys[number].low != key.low || !hr_bytes_equal(missed->words[number], word)))
-        number++;
-    if (number == missed->word_count) {
+    uint8_t *last = &missed->numbers[hash_of(key) >> 56];
+    size_t number = *last;
+    if (number >= missed->word_count || missed->keys[number].low != key.low ||
+        !hr_bytes_equal(missed->words[number], word)) {
+        number = *last = (uint8_t)missed->word_count++;
         missed->words[number] = word;
-        missed->keys[missed->word_count++] = key;
+        missed->keys[number] = key;
     }
     missed->gaps[missed->gap_count++] = (gap){work->ids->size, number};
     return missed->gap_count == MOST_MISSES ? settle_misses(work) : HR_OK;
 }
 
 /* For any word. */
-static hr_status encode_word(const job *work, hr_bytes word)
+static hr_status encode_word(const job *work, hr_bytes word, word_key key)
 {
     hr_buf *ids = work->ids;
     if (word.size > MOST_WORD_BYTES) {
         hr_status status = settle_misses(work);
         return status ? status : ask_model(work, &word, 1, ids, &(uint32_t){0});
     }
-    word_key key = word.size > KEY_BYTES ? long_key(word) : short_key(word);
     size_t count;
     const uint32_t *known = recall(work->cache, word, key, &count);
     if (!known) return put_aside(work, word, key);
@@ -334,42 +371,54 @@ HR_INLINE hr_bytes word_at(const job *work, bool has_edges, size_t i)
     return (hr_bytes){work->text + work->edges[i], work->edges[i + 1] - work->edges[i]};
 }
 
-/* Appends the ids of words for as long as the first entries of their lines have them. Returns how
- * many words those were. */
-static inline size_t copy_known(const hr_word_cache *cache, const word_key *keys,
-                                const uint32_t *hashes, size_t count, hr_buf *ids)
+/* A group's words, ready to be looked up. */
+typedef struct probes {
+    word_key keys[GROUP];
+    const line *lines[GROUP];
+} probes;
+
+HR_INLINE void prepare(const job *shared, bool has_edges, size_t first, size_t count, probes *group)
 {
-    const hr_word_cache table = *cache;
-    uint8_t *to = ids->data + ids->size;
-    size_t i = 0;
-    for (; i < count; i++) {
-        const entry *known = &line_at(&table, hashes[i])->first;
-        size_t id_count = known->count;
-        if (!has_key(known, keys[i]) || id_count - 1 >= ENTRY_IDS) break;
-        memcpy(to, (const uint8_t *)known + sizeof(word_key), sizeof(entry) - sizeof(word_key));
-        to += id_count * sizeof(uint32_t);
+    const job work = *shared;
+    const hr_word_cache cache = *work.cache;
+    for (size_t i = 0; i < count; i++) {
+        hr_bytes word = word_at(&work, has_edges, first + i);
+        word_key key =
+            __builtin_expect(word.size > KEY_BYTES, 0) ? long_key(word) : short_key(word);
+        group->keys[i] = key;
+        group->lines[i] = line_of(&cache, key);
+        __builtin_prefetch(group->lines[i]);
     }
-    ids->size = (size_t)(to - ids->data);
-    return i;
+}
+
+/* Appends the ids of words from number `at` on, for as long as the first entries of their lines
+ * hold them. Returns the number of the next. */
+static inline size_t copy_known(const probes *group, size_t at, size_t count, hr_buf *ids)
+{
+    uint32_t *to = (uint32_t *)(ids->data + ids->size);
+    for (; at < count; at++) {
+        const entry *known = &group->lines[at]->first;
+        size_t id_count = known->count;
+        if (!has_key(known, group->keys[at]) || !id_count) break;
+        memcpy(to, (const uint8_t *)known + sizeof(word_key), sizeof(entry) - sizeof(word_key));
+        to += id_count;
+    }
+    ids->size = (size_t)((uint8_t *)to - ids->data);
+    return at;
 }
 
 HR_INLINE hr_status encode_group(const job *work, bool has_edges, size_t first, size_t count)
 {
-    word_key keys[GROUP];
-    uint32_t hashes[GROUP];
-    const job own = *work;
-    const hr_word_cache table = *work->cache;
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = short_key(word_at(&own, has_edges, first + i));
-        hashes[i] = hash_of(keys[i]);
-        __builtin_prefetch(line_at(&table, hashes[i]));
-    }
+    probes group;
+    prepare(work, has_edges, first, count, &group);
     for (size_t i = 0; i < count; i++) {
         if (!hr_buf_room(work->ids, (count - i) * sizeof(entry))) return hr_no_memory(work->err);
-        i += copy_known(work->cache, keys + i, hashes + i, count - i, work->ids);
+        i = copy_known(&group, i, count, work->ids);
         if (i == count) break;
-        hr_status status = encode_word(work, word_at(work, has_edges, first + i));
+        size_t line_count = work->cache->line_count;
+        hr_status status = encode_word(work, word_at(work, has_edges, first + i), group.keys[i]);
         if (status) return status;
+        if (work->cache->line_count != line_count) prepare(work, has_edges, first, count, &group);
     }
     return HR_OK;
 }
@@ -379,6 +428,7 @@ HR_INLINE hr_status encode_all(job work, bool has_edges, size_t count)
     if (!work.cache->lines && !grow(work.cached, work.cache)) return hr_no_memory(work.err);
     misses missed;
     missed.word_count = missed.gap_count = 0;
+    memset(missed.numbers, 0, sizeof missed.numbers);
     work.missed = &missed;
     hr_status status = HR_OK;
     for (size_t first = 0; !status && first < count; first += GROUP)

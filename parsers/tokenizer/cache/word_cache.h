@@ -24,6 +24,7 @@ typedef struct hr_cached_model {
 typedef struct hr_word_cache {
     struct hr_word_line *lines;
     size_t line_count, word_count;
+    int shift;          /* from a hash to its line */
     uint32_t *overflow; /* the ids and texts that fit in no line */
     size_t overflow_used;
     bool is_full_grown;
