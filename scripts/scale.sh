@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|cold|files|serial|stall|memory|keys|long_lines|parquet|soak [MINUTES]
-# Measures resuming a large epoch, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, huge Parquet row groups, or memory over a long run.
+# ./dev scale resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|soak [MINUTES]
+# Measures resuming a large epoch, 64 virtual ranks, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, huge Parquet row groups, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -8,6 +8,10 @@ chain='decode_jpeg | random_resized_crop(224) | random_flip | normalize(imagenet
 
 input() {
     PYTHONPATH=$root "$cache/tools/bin/python" -c "from bench.inputs import photos; print(photos.$1())"
+}
+
+corpus() {
+    PYTHONPATH=$root "$cache/tools/bin/python" -c "from bench.inputs import corpora; print(corpora.$1())"
 }
 
 resume() {
@@ -19,6 +23,20 @@ resume() {
         [[ -f $file ]] || { seq "$records" >"$file.partial" && mv "$file.partial" "$file"; }
         state=$("$root/build/bench/resume" "$file")
         for _ in 1 2 3; do "$root/build/bench/resume" "$file" "$state"; done
+    done
+}
+
+ranks() {
+    local lines tokenizer source ranks chain
+    build release bench/resume_ranks
+    lines=$(corpus kernel_source) tokenizer=$(corpus gpt2)
+    for source in "$lines" "$(corpus kernel_source_gzip)" "$(corpus kernel_source_parquet)"; do
+        chain="tokenize(\"$tokenizer\") | select(ids)"
+        [[ $source == *.parquet ]] || chain="json(text) | $chain"
+        echo "${source##*/}"
+        for ranks in 0 64 0 64 0 64; do
+            taskset -c 0 "$root/build/bench/resume_ranks" "$source" "$chain" "$ranks" 2400
+        done
     done
 }
 
@@ -73,8 +91,8 @@ parquet() {
     PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.parquet
 }
 
-[[ ${1:-} =~ ^(resume|cold|files|serial|stall|memory|keys|long_lines|parquet|soak)$ ]] ||
-    die "say resume, cold, files, serial, stall, memory, keys, long_lines, parquet or soak"
+[[ ${1:-} =~ ^(resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|soak)$ ]] ||
+    die "say resume, ranks, cold, files, serial, stall, memory, keys, long_lines, parquet or soak"
 need_python tools
 need_packages build
 "$@"

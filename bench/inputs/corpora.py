@@ -90,6 +90,19 @@ def kernel_source(path: Path) -> None:
     write_lines(path, distinct_c_files(archive))
 
 
+@generated("kernel-source.jsonl.gz")
+def kernel_source_gzip(path: Path) -> None:
+    with kernel_source().open("rb") as lines, gzip.open(path, "wb", compresslevel=1) as packed:
+        shutil.copyfileobj(lines, packed)
+
+
+@generated("kernel-source.parquet")
+def kernel_source_parquet(path: Path) -> None:
+    """Pages end only between so many rows, and by default would have 17 MB of these."""
+    table = pa.table({"text": read_lines(kernel_source())})
+    pq.write_table(table, path, row_group_size=GROUP_ROWS, write_batch_size=64)
+
+
 @generated("manuals.jsonl")
 def manuals(path: Path) -> None:
     """Manual pages in Russian, Japanese and Chinese, with their markup."""

@@ -11,6 +11,8 @@
 #define THREAD_BYTES (4 << 20)
 /* Far enough that a slow read is done in time, and near enough that none is evicted. */
 #define READS_AHEAD 256
+/* Virtual ranks divide those among them, down to so many. */
+#define FEWEST_READS_AHEAD 8
 /* It starts after so many jobs in a row have slept, and rests after so many reads that did not. */
 #define SLEEPS_TO_START 3
 #define QUICK_READS_TO_REST (2 * READS_AHEAD)
@@ -20,6 +22,7 @@
 struct hr_disk_prefetch {
     const hr_workload *workload;
     int most_threads;
+    int64_t distance; /* in reads */
     atomic_int sleepy_jobs, false_starts;
     atomic_bool active;
     hr_slabs slabs; /* for blocks, which would otherwise swell the heap of every thread */
@@ -186,23 +189,23 @@ static void start_threads(hr_disk_prefetch *prefetch)
     }
 }
 
-/* Keeps the reads READS_AHEAD in front of a job that has come to `turn`. */
+/* Keeps the reads `distance` in front of a job that has come to `turn`. */
 static void follow(hr_disk_prefetch *prefetch, int64_t epoch, int64_t turn)
 {
     int64_t step = stride(prefetch), first = next_own_turn(prefetch, turn);
     /* The last jobs of an epoch may report after the first of the next. */
-    if (epoch + 1 == prefetch->epoch && turns_in_epoch(prefetch) - turn < READS_AHEAD * step)
+    if (epoch + 1 == prefetch->epoch && turns_in_epoch(prefetch) - turn < prefetch->distance * step)
         return;
     int64_t ahead = (prefetch->next - first) / step;
     /* The pool has overtaken the reads, or has sought another position. */
-    if (epoch != prefetch->epoch || prefetch->next < first || ahead > (int64_t)2 * READS_AHEAD) {
+    if (epoch != prefetch->epoch || prefetch->next < first || ahead > 2 * prefetch->distance) {
         prefetch->epoch = epoch;
         prefetch->next = first;
         ahead = 0;
     }
     /* Waking the threads for a quarter of the distance at a time saves most of the wake-ups. */
-    if (ahead && ahead + prefetch->allowed > READS_AHEAD * 3 / 4) return;
-    prefetch->allowed = READS_AHEAD - ahead;
+    if (ahead && ahead + prefetch->allowed > prefetch->distance * 3 / 4) return;
+    prefetch->allowed = prefetch->distance - ahead;
     start_threads(prefetch);
     pthread_cond_broadcast(&prefetch->wanted);
 }
@@ -214,13 +217,14 @@ static void follow_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice
     int64_t first = next_own_turn(prefetch, start + slice->count - 1);
     /* Jobs report out of order, but not by so much. */
     bool is_elsewhere = slice->start.epoch != prefetch->epoch ||
-                        prefetch->next - first > (int64_t)2 * READS_AHEAD * step;
+                        prefetch->next - first > 2 * prefetch->distance * step;
     while (prefetch->queued && (is_elsewhere || prefetch->next - prefetch->queued * step < first))
         release_record(take_queued(prefetch));
     if (is_elsewhere || prefetch->next < first) prefetch->next = first;
     prefetch->epoch = slice->start.epoch;
-    if (prefetch->next - first > READS_AHEAD * 3 / 4 * step) return;
-    int64_t end = HR_MIN(first + READS_AHEAD * step, start + slice->count + slice->following);
+    if (prefetch->next - first > prefetch->distance * 3 / 4 * step) return;
+    int64_t end =
+        HR_MIN(first + prefetch->distance * step, start + slice->count + slice->following);
     if (prefetch->next >= end) return;
     for (; prefetch->next < end && prefetch->queued < READS_AHEAD; prefetch->next += step) {
         hr_record record = slice->records[prefetch->next - start];
@@ -272,6 +276,8 @@ hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t m
     hr_disk_prefetch *prefetch = hr_calloc(1, sizeof *prefetch);
     if (!prefetch) return NULL;
     prefetch->workload = workload;
+    prefetch->distance =
+        HR_MAX(READS_AHEAD / HR_MAX(workload->selection->strands, 1), FEWEST_READS_AHEAD);
     int64_t fitting = HR_MAX(memory / THREAD_BYTES, 1);
     prefetch->most_threads = (int)HR_MIN(fitting, THREADS);
     hr_slabs_init(&prefetch->slabs, workload->frugal ? &hr_frugal_allocator : NULL);

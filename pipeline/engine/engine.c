@@ -43,10 +43,10 @@ static void cancel_runs(hr_engine *engine, bool cancels)
         atomic_store(&hr_engine_member(engine, i)->workload.cancelled, cancels);
 }
 
-/* Cuts their waits for the network short, unless that would also fail a side read. */
+/* Cuts their waits for the network short, unless that would also fail a side read or a sibling. */
 static void wait_for_jobs(hr_engine *engine)
 {
-    bool interrupts = pthread_mutex_trylock(&engine->side_read) == 0;
+    bool interrupts = !engine->options.siblings && pthread_mutex_trylock(&engine->side_read) == 0;
     if (interrupts) interrupt_remotes(engine, true);
     while (engine->jobs) hr_engine_sleep(engine, 0);
     if (!interrupts) return;
@@ -298,6 +298,13 @@ static hr_batcher *create_batcher(const hr_engine *engine)
                               .has_batch_steps = hr_has_batch_steps(options->chain)});
 }
 
+/* Those that it works ahead for. Siblings divide them, but each keeps two busy, since all others
+ * may be waiting for it. */
+static int own_seats(const hr_engine *engine)
+{
+    return (int)HR_MIN(engine->seats, 2 * hr_dealt(engine->seats, 0, engine->options.siblings + 1));
+}
+
 static void make_planner(hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
@@ -307,11 +314,13 @@ static void make_planner(hr_engine *engine)
                                    .mixer = engine->mixer,
                                    .lends = hr_batcher_lends(engine->batcher),
                                    .varies = hr_layout_varies(&options->chain->layout),
-                                   .seats = engine->seats,
+                                   .seats = own_seats(engine),
+                                   .has_siblings = options->siblings > 0,
                                    .fetched_records = fetches ? FETCHED_RECORDS : 0,
                                    .prefetch = options->prefetch};
-    hr_look_ahead_init(&engine->planner.ahead, engine->order, engine->batcher, engine->seats,
+    hr_look_ahead_init(&engine->planner.ahead, engine->order, engine->batcher, own_seats(engine),
                        options->memory.stream, options->allocator != NULL);
+    engine->planner.ahead.overtaking /= options->siblings + 1;
 }
 
 static bool make_parts(hr_engine *engine)
@@ -322,7 +331,7 @@ static bool make_parts(hr_engine *engine)
     if (options->mixing)
         engine->mixer = hr_mixer_create(options->mixing, options->source_names);
     else
-        engine->order = hr_order_create(options->selection, engine->seats, options->memory);
+        engine->order = hr_order_create(options->selection, own_seats(engine), options->memory);
     engine->batcher = create_batcher(engine);
     engine->disk_prefetch =
         hr_disk_prefetch_create(&engine->workload, options->memory.disk_prefetch);

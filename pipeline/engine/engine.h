@@ -75,6 +75,8 @@ typedef struct hr_engine_options {
     hr_working_memory memory;
     bool skips;
     bool watched; /* a wait may time out, so the consumer does no job, and jobs can be named */
+    /* Of virtual ranks: so many other engines share the pool, the source and the network. */
+    int64_t siblings;
     /* For a mixture, whose `selection` gives only the source and the seed. The other two are by
      * source. The options of the feeders need not outlive hr_engine_create(). */
     const hr_mixing *mixing;

@@ -12,7 +12,7 @@ int hr_feeder_most_runs(const hr_engine *feeder, const hr_mixing *mixing, size_t
     for (size_t i = 0; i < mixing->count; i++) sum += mixing->terms[i].weight;
     /* Where records are fetched, each is a run. */
     int64_t runs =
-        HR_MAX(RUNS_AHEAD_PER_SEAT * (feeder->seats - 1), feeder->planner.fetched_records);
+        HR_MAX(RUNS_AHEAD_PER_SEAT * (feeder->planner.seats - 1), feeder->planner.fetched_records);
     return LEAST_RUNS_AHEAD + (int)((double)runs * (weight / sum));
 }
 

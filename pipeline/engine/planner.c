@@ -184,7 +184,8 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     double mean = planner->record_nanoseconds;
     mean = mean > 0 ? mean + (each - mean) / MEAN_RUNS : each;
     planner->record_nanoseconds = mean;
-    double wanted = RUN_NANOSECONDS * (planner->seats > 1 ? 1 : LONE_SEAT_FACTOR);
+    double wanted =
+        RUN_NANOSECONDS * (planner->seats > 1 || planner->has_siblings ? 1 : LONE_SEAT_FACTOR);
     /* A run is fetched a record after the other, so only short ones keep many requests going. */
     double fitting = planner->fetched_records ? 1 : wanted / HR_MAX(mean, 1);
     planner->run_records = (int64_t)HR_MIN(HR_MAX(fitting, 1), MOST_RUN_RECORDS);

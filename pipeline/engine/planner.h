@@ -14,6 +14,7 @@ typedef struct hr_planner {
     bool lends;  /* runs are parsed straight into host batches */
     bool varies; /* not all of their columns are fixed */
     int seats;
+    bool has_siblings; /* so what it makes ahead waits long, and had better be little */
     int64_t prefetch;
     int64_t fetched_records; /* unless 0, so many are planned ahead, each as a run of its own */
 

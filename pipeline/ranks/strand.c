@@ -42,24 +42,19 @@ static hr_engine_options engine_options(const hr_strand_request *request, const 
 {
     const hr_resolved_options *options = request->options;
     const hr_origin *origin = chain->request.origin;
-    hr_engine_options engine = {
+    return (hr_engine_options){
         .pool = request->pool,
         .network = origin->network,
         .selection = &plan->selection,
         .batching = &plan->batching,
         .chain = chain,
-        .allocator = request->allocator,
+        /* The batches of several strands are only copied from. */
+        .allocator = options->strands > 1 ? NULL : request->allocator,
         .prefetch = options->values.prefetch,
         .memory = share_of(hr_budget_rest(origin->plan.settings->budget), options->strands),
         .skips = options->skips,
-        .watched = options->values.timeout > 0};
-    if (options->strands > 1) {
-        /* An engine that stops would interrupt the requests of the others too. */
-        engine.network.remote = NULL;
-        /* Its batches are only copied from. */
-        engine.allocator = NULL;
-    }
-    return engine;
+        .watched = options->values.timeout > 0,
+        .siblings = options->strands - 1};
 }
 
 hr_status hr_strand_make_engine(hr_strand *strand, const hr_strand_request *request, hr_error *err)

@@ -43,14 +43,8 @@ struct hr_order {
     hr_error failure; /* follows the closed windows */
 };
 
-int hr_order_seats(const hr_selection *selection, int seats)
-{
-    return (int)HR_MIN(seats, 2 * hr_dealt(seats, 0, HR_MAX(selection->strands, 1)));
-}
-
 hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_memory memory)
 {
-    seats = hr_order_seats(selection, seats);
     hr_order *order = hr_calloc(1, sizeof *order);
     if (!order) return NULL;
     order->selection = selection;

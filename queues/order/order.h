@@ -31,10 +31,6 @@ typedef struct hr_order_job {
     hr_load_job load;
 } hr_order_job;
 
-/* Of the pool's seats, those that one order should work ahead for. Virtual ranks divide them, but
- * each keeps two busy, since all others may be waiting for it. */
-int hr_order_seats(const hr_selection *selection, int seats);
-
 /* `selection` outlives it. NULL when out of memory. */
 hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_memory memory);
 /* For these two, no job may be running and all slices must be back. */

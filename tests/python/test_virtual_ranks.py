@@ -27,6 +27,7 @@ def folder(tmp_path_factory):
     pq.write_table(pa.Table.from_pylist(rows), root / "a.parquet", row_group_size=700)
     lines = "".join(json.dumps(row) + "\n" for row in rows)
     (root / "b.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    (root / "tiny.jsonl.gz").write_bytes(gzip.compress(b'{"ids": [-1, -1]}\n{"ids": [-2]}\n'))
     np.save(root / "numbers.npy", np.arange(100))
     return root
 
@@ -85,6 +86,25 @@ def test_an_epoch_of_parquet_has_each_row_once_and_a_batch_has_all_parts(folder,
     assert len({number * 4 // DOCUMENTS for number in epoch[0]}) == 4
     # Saved states depend on this order.
     assert zlib.crc32(repr(epoch).encode()) == golden
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weights_by": "ids"},
+        {"pack": "whole", "pack_window": 5, "buffer_size": 200, "memory_limit": "8M"},
+        {"weights_by": "ids", "steps_per_epoch": 11, "meta": True},
+        {"pack": None, "pack_length": None, "shuffle": False},
+    ],
+)
+def test_a_mixture_with_a_tiny_source_resumes_at_another_world_size(folder, options):
+    sources = [folder / name for name in ("a.parquet", "b.jsonl.gz", "tiny.jsonl.gz")]
+    mixing = {"source_chains": ["", "json(ids)", "json(ids)"], "weights": [2, 3, 1]}
+    check_resuming(sources, **PACKED | mixing | options)
+
+
+def test_a_mixture_of_one_format_resumes_at_another_world_size(folder):
+    check_resuming([folder / "a.parquet"] * 2, weights=[1, 2], **PACKED)
 
 
 def test_a_loader_resumes_at_another_world_size(folder):
