@@ -8,6 +8,7 @@ test_programs += {
     'streams/test_streams.c',
     'text/test_delimited.c',
     'text/test_encoding.c',
+    'text/test_json_escapes.c',
   ),
 }
 subdir('manifest')

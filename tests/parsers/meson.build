@@ -7,6 +7,8 @@ test_programs += {
     'test_damage.c',
     'text/test_numbers.c',
     'text/test_scan.c',
+    'tokenizer/test_patterns.c',
+    'tokenizer/test_word_cache.c',
   ),
 }
 subdir('image')

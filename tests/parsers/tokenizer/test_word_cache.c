@@ -69,6 +69,7 @@ Test(word_cache, spares_the_model_words_that_come_again)
     set_up(&all, 0);
     hr_word_cache cache = {0};
     size_t first = check_pass(&all, &cache);
+    check_pass(&all, &cache); /* a long word is kept from its second time on */
     cr_assert_lt(check_pass(&all, &cache), first / 3);
     hr_word_cache_free(&all.cached, &cache);
     tear_down(&all);
