@@ -230,8 +230,8 @@ static hr_batcher *create(const hr_batcher_options *options, const hr_layout *de
     /* Runs and their lenders exchange memory, so it must be of one kind. */
     batcher->run_pool = hr_batch_pool_create(
         layout, 0, batcher->lends ? options->allocator : options->run_allocator);
-    batcher->placements = hr_placements_create();
-    batcher->windows = hr_placements_create();
+    batcher->placements = hr_placements_create(NULL);
+    batcher->windows = hr_placements_create(options->run_allocator);
     if (batcher->batch_pool && batcher->run_pool && batcher->placements && batcher->windows)
         return batcher;
     hr_batcher_free(batcher);

@@ -5,12 +5,15 @@
 struct hr_placements {
     pthread_mutex_t lock;
     hr_placement *spare;
+    const hr_allocator *allocator;
 };
 
-hr_placements *hr_placements_create(void)
+hr_placements *hr_placements_create(const hr_allocator *allocator)
 {
     hr_placements *placements = hr_calloc(1, sizeof *placements);
-    if (placements) pthread_mutex_init(&placements->lock, NULL);
+    if (!placements) return NULL;
+    pthread_mutex_init(&placements->lock, NULL);
+    placements->allocator = allocator;
     return placements;
 }
 
@@ -43,6 +46,7 @@ bool hr_draft_place(hr_draft *draft, hr_placements *placements)
     if (!placement) placement = hr_calloc(1, sizeof *placement);
     if (!placement) return false;
     placement->owner = placements;
+    placement->items.allocator = placement->parts.allocator = placements->allocator;
     atomic_store_explicit(&placement->references, 1, memory_order_relaxed);
     draft->placement = placement;
     return true;

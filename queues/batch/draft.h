@@ -47,8 +47,9 @@ typedef struct hr_draft {
     int64_t elements, elements_before;
 } hr_draft;
 
-/* Placements that are used again. Any thread may release one. NULL when out of memory. */
-hr_placements *hr_placements_create(void);
+/* Placements that are used again. Any thread may release one. `allocator` is for a window's large
+ * tables, and may be NULL. NULL when out of memory. */
+hr_placements *hr_placements_create(const hr_allocator *allocator);
 /* All must be back. Accepts NULL. */
 void hr_placements_free(hr_placements *placements);
 
