@@ -33,6 +33,7 @@ typedef struct json {
     size_t learnt;       /* records */
     hr_json_table table; /* the least that any of those looks like one */
     hr_notes *notes;
+    hr_cpu_flags cpu;
 } json;
 
 /* Following one path through one record. */
@@ -328,6 +329,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         if (!feature->count) feature->count = feature->seen.count > 0 ? HR_VARIES : HR_COUNT_SCALAR;
     }
     step->notes = hr_bind_settings(binder)->notes;
+    step->cpu = hr_bind_settings(binder)->cpu;
     status = hr_features_bind(&step->features, binder, err);
     if (status && has_tables(step)) hr_error_append(err, "; " HR_JSON_TABLE_CAUSE);
     if (status) return status;
@@ -441,6 +443,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 {
     const json *step = state;
     json_local *own = local;
+    own->tape.cpu = step->cpu;
     token root;
     hr_status status = read_object(own, hr_sample_bytes(sample, step->input), &root, err);
     if (status) return status;
