@@ -48,7 +48,8 @@ def matching(members: str) -> set[int]:
 
 
 def each(normalizer: normalizers.Normalizer, texts: Iterable[str]) -> list[str]:
-    return normalizer.normalize_str(SEPARATOR.join(texts)).split(SEPARATOR)
+    joined: str = normalizer.normalize_str(SEPARATOR.join(texts))
+    return joined.split(SEPARATOR)
 
 
 def changes(normalizer: normalizers.Normalizer) -> dict[int, str]:

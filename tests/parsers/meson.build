@@ -8,6 +8,7 @@ test_programs += {
     'text/test_numbers.c',
     'text/test_scan.c',
     'tokenizer/test_patterns.c',
+    'tokenizer/test_text_parts.c',
     'tokenizer/test_word_cache.c',
   ),
 }

@@ -94,7 +94,8 @@ static hr_status load(void *state, const hr_json_token *json, const hr_tokenizer
     if (hr_utf8_check_select(loading->settings->cpu)(map->replacements) < map->replacements.size)
         return hr_fail(err, HR_EINVAL, "the replacements in precompiled_charsmap are not UTF-8");
     map->unicode = hr_unicode_tables();
-    for (uint8_t byte = 0; byte < ' '; byte++) {
+    for (size_t control = 0; control < sizeof map->controls; control++) {
+        uint8_t byte = (uint8_t)control;
         int64_t place = look_up(map, &byte, &byte + 1);
         const uint8_t *to = map->replacements.data + HR_MAX(place, 0);
         /* A line feed may join a carriage return. */

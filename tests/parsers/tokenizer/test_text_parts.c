@@ -46,7 +46,7 @@ static const text_part parts[] = {
 
 typedef struct loaded_part {
     text_part part;
-    const hr_component *component;
+    const hr_tokenizer_component *component;
     hr_arena arena;
     void *state;
 } loaded_part;

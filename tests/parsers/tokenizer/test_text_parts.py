@@ -33,7 +33,7 @@ BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Con
 MARKS = [*"\u0301\u0316\u0323\u0327\u0334\u0344\u0345\u05b0\u093c\u094d\u0f73\u3099\U0001d165"]
 ODD = [
     *MARKS,
-    *"\u1100\u1161\u11a7\u11a8가각\u0b47\u0b3e\u200d\u0600\u0915©İǆﬃ¨Å▁²ſK\x01\x85\u200b",
+    *"\u1100\u1161\u11a7\u11a8가각\u0b47\u0b3e\u200d\u0600\u0915©İǆﬃ¨Å▁²\u017f\u212a\x01\x85\u200b",
 ]
 TEXTS = SENTENCES + random_texts(1, 400, ODD)
 
@@ -132,7 +132,8 @@ def check(words_of):
                 words = [word for word, _ in oracle.pre_tokenizer.pre_tokenize_str(text)]
             theirs = "".join(word + END for word in words if word)
             if ours != theirs:
-                at = next(i for i, (a, b) in enumerate(zip(ours + "a", theirs + "b")) if a != b)
+                pairs = zip(ours + "a", theirs + "b", strict=False)
+                at = next(i for i, (a, b) in enumerate(pairs) if a != b)
                 near = slice(max(at - 8, 0), at + 8)
                 given = str(normalizer or splitter)[:200]
                 pytest.fail(f"{given} on {text[:40]!a}: {ours[near]!a}, not {theirs[near]!a}")
@@ -200,9 +201,19 @@ def test_every_composition(check):
 
 @pytest.mark.parametrize(
     "context",
-    ["e{}", "{}\u0301\u0301", "{}©\u0301", "©{}\u200d©\u0301", "{}\u200d©\u0301"]
-    + ["\u0915\u094d{}\u0915\u0301", "\u0915{}\u0915\u0301", "{}\u094d\u0915\u0301"]
-    + ["{}\u1161\u0301", "{}\u11a8\u0301", "\u1100{}\u0301"],
+    [
+        "e{}",
+        "{}\u0301\u0301",
+        "{}©\u0301",
+        "©{}\u200d©\u0301",
+        "{}\u200d©\u0301",
+        "\u0915\u094d{}\u0915\u0301",
+        "\u0915{}\u0915\u0301",
+        "{}\u094d\u0915\u0301",
+        "{}\u1161\u0301",
+        "{}\u11a8\u0301",
+        "\u1100{}\u0301",
+    ],
     ids=ascii,
 )
 def test_grapheme_clusters_around_each_kind_of_character(check, context):
@@ -281,8 +292,9 @@ def test_random_sequences_of_both():
 MODEL_PATTERNS = {
     "deepseek3": r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?"""
     r"[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
-    "deepseek": r"\s?[A-Za-zµÀ-ÖØ-öø-ƺΑ-ΡΣ-ϵ𐐀-𐑏]+|\s?[!-/:-~！-／：-～‘-‟　-。]+|\s+$|[一-龥ࠀ-一가-퟿]+",
-    "bloom": " ?[^(\\s|[.,!?…。，、।۔،])]+",
+    "deepseek": "\\s?[A-Za-zµÀ-ÖØ-öø-ƺ\u0391-\u03a1Σ-ϵ𐐀-𐑏]+|\\s+$|[一-龥\u0800-一가-\ud7ff]+"
+    "|\\s?[!-/:-~\uff01-\uff0f\uff1a-\uff5e\u2018-\u201f\u3000-。]+",
+    "bloom": " ?[^(\\s|[.,!?…。\uff0c、।\u06d4،])]+",
     "falcon": "[0-9][0-9][0-9]",
     "clip": r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]"
     r"|[^\s\p{L}\p{N}]+",
@@ -322,28 +334,39 @@ def test_the_category_of_every_code_point(check):
 
 @pytest.mark.parametrize(
     "pattern",
-    [runs_of(SCRIPTS + " Myanmar"), runs_of("LC L M N P S Z C"), runs_of("Upper Lower Alpha Alnum")]
-    + [r"\w+|\s+", r"[\w]+|[[:punct:]]+", r"\d+|\h+|(?i:[a-z]+)"],
+    [
+        runs_of(SCRIPTS + " Myanmar"),
+        runs_of("LC L M N P S Z C"),
+        runs_of("Upper Lower Alpha Alnum"),
+        r"\w+|\s+",
+        r"[\w]+|[[:punct:]]+",
+        r"\d+|\h+|(?i:[a-z]+)",
+    ],
 )
 def test_other_classes_on_the_varied_planes(check, pattern):
     check([VARIED], splitter=split(pattern))
+
+
+ANCHORS = r"\A \z \Z \b \B (?<=a|\s\s) (?<!é) (?i) (?m)"
+OPENINGS = "( (?: (?> (?= (?! (?i: (?m: (?-i: (?<name>"
+ESCAPES = r"\n \s \S \w \W \d \. \p{^Ll} \x{1F600}"
+REPEATS = "? * + ?? *? +? ?+ *+ ++ {2} {1,2} {,2} {2,} {2}? {1,2}? {1,2}+"
 
 
 def random_pattern(rng, depth=0):
     def term():
         roll = rng.random()
         if roll < 0.12:
-            return rng.choice([*"^$", *r"\A \z \Z \b \B (?<=a|\s\s) (?<!é) (?i) (?m)".split()])
+            return rng.choice([*"^$", *ANCHORS.split()])
         if roll < 0.3 and depth < 2:
-            opening = rng.choice("( (?: (?> (?= (?! (?i: (?m: (?-i: (?<name>".split())
+            opening = rng.choice(OPENINGS.split())
             atom = opening + random_pattern(rng, depth + 1) + ")"
         elif roll < 0.5:
             members = r"a a-s K é \n - ^ \] \s \S \W \p{Lu} \P{L} [^a] && [:digit:] \x20 \u4e2d"
             atom = f"[{rng.choice(['', '^'])}{''.join(rng.choices(members.split(), k=3))}]"
         else:
-            atom = rng.choice([*"aaskA é中.1{", *r"\n \s \S \w \W \d \. \p{^Ll} \x{1F600}".split()])
-        repeats = "? * + ?? *? +? ?+ *+ ++ {2} {1,2} {,2} {2,} {2}? {1,2}? {1,2}+".split()
-        return atom + (rng.choice(repeats) if rng.random() < 0.4 else "")
+            atom = rng.choice([*"aaskA é中.1{", *ESCAPES.split()])
+        return atom + (rng.choice(REPEATS.split()) if rng.random() < 0.4 else "")
 
     choices = ("".join(term() for _ in range(rng.randint(1, 3))) for _ in range(rng.randint(1, 2)))
     return "|".join(choices)
@@ -352,7 +375,7 @@ def random_pattern(rng, depth=0):
 def compare_random_patterns(check, seed, count):
     """Returns how many were compared. The others are refused by us or by the oracle."""
     rng = random.Random(seed)
-    texts = ["".join(rng.choices("aaaAsSkſKßé中😀²11  \n\n.-{", k=12)) for _ in range(40)]
+    texts = ["".join(rng.choices("aaaAsSk\u017f\u212aßé中😀²11  \n\n.-{", k=12)) for _ in range(40)]
     compared = 0
     for _ in range(count):
         pattern = random_pattern(rng)
@@ -403,7 +426,7 @@ def test_a_pattern_that_cannot_be_carried_over_is_refused(words_of, pattern, cau
 
 
 def test_a_pattern_that_backtracks_without_end_makes_a_bad_record(words_of):
-    with pytest.raises(ValueError, match='backtracks .* on "aaaa'):
+    with pytest.raises(ValueError, match=r'backtracks .* on "aaaa'):
         words_of(config(splitters=[split("(?:a|aa)+$")]), ["a" * 80 + "!"])
 
 
