@@ -84,6 +84,7 @@ hr_status hr_source_load_together(hr_source *source, int64_t *parts, hr_block **
 {
     size_t missing = 0;
     for (size_t i = 0; i < count; i++) {
+        if (i + 8 < count) hr_block_prefetch(blocks[i + 8]);
         if (recall_block(source, parts[i], blocks[i])) continue;
         hr_block_clear(blocks[i]);
         blocks[i]->first_index = source->first_index[parts[i]];

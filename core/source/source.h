@@ -34,10 +34,18 @@ struct hr_block {
     int64_t detail;        /* for its reader's own use, such as naming its records; 0 at first */
     uint64_t corrections;  /* those that changed its records */
     bool unloaded;         /* a step has recalled its records, and their bytes are not there */
-    bool is_flat; /* its records lie as the source's `flat_offsets` say, and are all good */
+    /* Its records lie as the source's `flat_places` say, are all good, and have one size. */
+    bool is_flat;
     /* By field, or NULL for all: loading may leave the others out. Clearing the block keeps it. */
     const bool *wanted;
 };
+
+/* For blocks that are loaded far ahead, and leave the cache between their uses. Accepts NULL. */
+static inline void hr_block_prefetch(const hr_block *block)
+{
+    for (size_t at = 0; at < sizeof *block + 64; at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)block + at), 1);
+}
 
 typedef enum hr_access {
     HR_ADDRESSABLE, /* any record is as near as any other */
@@ -145,7 +153,7 @@ struct hr_source {
     const hr_clusters *clusters; /* may be NULL */
     /* Optional, by field, since choose_fields(): where each needed one lies in the `data` of a flat
      * block's records. All those have a fixed shape. */
-    const size_t *flat_offsets;
+    const struct hr_flat_place *flat_places;
     const hr_indexing *indexing; /* set by a reader that grants the request for an index */
     int64_t max_record_bytes;
     const hr_filesystem *filesystem; /* that of the settings, set before open() */

@@ -155,7 +155,8 @@ static bool convert_flat(const stack *step, const piece *like, hr_flat_field fro
     }
     const uint8_t *rows[HR_FLAT_SAMPLES];
     for (size_t i = 0; i < samples; i++) rows[i] = (const uint8_t *)converted + i * new_size;
-    hr_flat_copy(to, step->row_bytes, &(hr_flat_field){.rows = rows}, new_size, samples);
+    hr_flat_copy(to, step->row_bytes, &(hr_flat_field){.rows = rows, .cpu = from.cpu}, new_size,
+                 samples);
     return true;
 }
 
@@ -168,9 +169,10 @@ static bool put_flat(const stack *step, const piece *like, const hr_flat_run *ru
         hr_flat_copy(to, step->row_bytes, &from, numbers * size, run->count);
         return true;
     }
-    for (size_t done = 0, some; done < numbers; done += some, from.offset += some * size) {
+    for (size_t done = 0, some; done < numbers; done += some) {
         some = HR_MIN(numbers - done, CONVERTED_NUMBERS);
         if (!convert_flat(step, like, from, some, run->count, to + done * new_size)) return false;
+        from.place = hr_flat_after(from.place, some * size);
     }
     return true;
 }
@@ -187,7 +189,9 @@ static bool parse_flat(const void *state, const hr_flat_run *run)
         size_t numbers = 0, size = hr_item_size(dtype);
         for (; next < end && next->input.conversion.from == dtype; next++) {
             const hr_flat_field *field = &run->fields[next->input.slot];
-            if (field->rows != start->rows || field->offset != start->offset + numbers * size)
+            hr_flat_place after = hr_flat_after(start->place, numbers * size);
+            if (field->rows != start->rows || field->place.offset != after.offset ||
+                field->place.is_narrow != after.is_narrow)
                 break;
             numbers += next->count;
         }

@@ -12,9 +12,10 @@ typedef const uint8_t *row_starts[HR_FLAT_SAMPLES];
 struct hr_flat_runner {
     const hr_chain *chain;
     hr_arena arena;
-    hr_flat_field *fields; /* by slot */
-    row_starts records;
+    hr_flat_field *fields;                       /* by slot */
+    const uint8_t *records[2 * HR_FLAT_SAMPLES]; /* of this run, and then of the next */
     size_t record_bytes;
+    size_t lead; /* of the source's fields */
 };
 
 static bool runs(const hr_step *step)
@@ -31,7 +32,7 @@ static size_t bytes_of(const hr_chain *chain, int slot)
 bool hr_chain_is_flat(const hr_chain *chain)
 {
     const hr_binder *binder = &chain->binder;
-    if (!chain->request.source->flat_offsets || chain->index_slot >= 0 || chain->request.trace)
+    if (!chain->request.source->flat_places || chain->index_slot >= 0 || chain->request.trace)
         return false;
     for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++) {
         if (runs(step) && !step->parser->parse_flat) return false;
@@ -65,11 +66,15 @@ static bool prepare_fields(hr_flat_runner *runner)
     runner->fields =
         hr_arena_calloc(&runner->arena, (size_t)binder->slot_count, sizeof *runner->fields);
     if (!runner->fields) return false;
+    for (int slot = 0; slot < binder->slot_count; slot++)
+        runner->fields[slot].cpu = runner->chain->request.settings->cpu;
     for (int slot = 0; slot < source->field_count; slot++) {
         if (!binder->is_read[slot] && !is_live(binder, slot)) continue;
-        size_t offset = source->flat_offsets[slot];
-        runner->fields[slot] = (hr_flat_field){.rows = runner->records, .offset = offset};
-        runner->record_bytes = HR_MAX(runner->record_bytes, offset + bytes_of(runner->chain, slot));
+        hr_flat_place place = source->flat_places[slot];
+        runner->fields[slot].rows = runner->records;
+        runner->fields[slot].place = place;
+        size_t end = hr_flat_after(place, bytes_of(runner->chain, slot)).offset;
+        runner->record_bytes = HR_MAX(runner->record_bytes, end);
     }
     runner->record_bytes = HR_MIN(runner->record_bytes, MOST_FETCHED_BYTES);
     for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++)
@@ -107,15 +112,36 @@ static void fetch_records(const hr_flat_runner *runner, size_t count)
     }
 }
 
-static bool find_records(hr_flat_runner *runner, const hr_record *records, int64_t stride,
-                         size_t count)
+/* Neighbours come in time without help. */
+static bool are_scattered(const hr_record *records, int64_t stride, size_t count)
 {
+    const hr_record *last = records + (int64_t)(count - 1) * stride;
+    return last->offset - records->offset != last - records;
+}
+
+/* Lets the steps prefetch the next run's records, a few with each that they copy. */
+static void name_next_run(hr_flat_runner *runner, const hr_record *records, int64_t stride,
+                          size_t lead)
+{
+    for (size_t i = lead; i < 2 * lead; i++) runner->records[i] = records[(int64_t)i * stride].data;
+    if (lead == runner->lead) return;
+    runner->lead = lead;
+    for (int slot = 0; slot < runner->chain->request.source->field_count; slot++)
+        runner->fields[slot].lead = lead;
+}
+
+static bool find_records(hr_flat_runner *runner, const hr_record *records, int64_t stride,
+                         size_t left)
+{
+    size_t count = HR_MIN(left, HR_FLAT_SAMPLES);
     for (size_t i = 0; i < count; i++) {
         const hr_record *record = records + (int64_t)i * stride;
         if (!record->block->is_flat) return false;
         runner->records[i] = record->data;
     }
-    fetch_records(runner, count);
+    bool is_scattered = are_scattered(records, stride, count);
+    name_next_run(runner, records, stride, is_scattered && left >= 2 * count ? count : 0);
+    if (is_scattered) fetch_records(runner, count);
     return true;
 }
 
@@ -170,11 +196,12 @@ static void note_time(int64_t *time, int64_t *start, size_t count)
 }
 
 bool hr_flat_runner_parse(hr_flat_runner *runner, const hr_record *records, int64_t stride,
-                          size_t count, hr_rows *rows, int64_t *times)
+                          size_t left, hr_rows *rows, int64_t *times)
 {
+    size_t count = HR_MIN(left, HR_FLAT_SAMPLES);
     const hr_binder *binder = &runner->chain->binder;
     int64_t start = times ? hr_now() : 0;
-    if (!find_records(runner, records, stride, count) || !aim(runner, count, rows)) return false;
+    if (!find_records(runner, records, stride, left) || !aim(runner, count, rows)) return false;
     if (times) note_time(times, &start, count);
     for (int i = 0; i < binder->step_count; i++) {
         if (!runs(&binder->steps[i])) continue;

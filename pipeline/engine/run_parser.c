@@ -96,7 +96,8 @@ static int64_t parse_flat(hr_run_parser *parser, const hr_order_slice *slice, in
         const hr_record *records = slice->records + offset;
         int64_t count = HR_MIN((slice->count - offset + stride - 1) / stride, HR_FLAT_SAMPLES);
         bool is_timed = timed >= run->records && timed < run->records + count;
-        if (!hr_flat_runner_parse(parser->flat_runner, records, stride, (size_t)count,
+        if (!hr_flat_runner_parse(parser->flat_runner, records, stride,
+                                  (size_t)((slice->count - offset + stride - 1) / stride),
                                   hr_run_rows(run), is_timed ? parser->runner->times : NULL))
             break;
         for (int64_t i = 0; i < count; i++) run->bytes += records[i * stride].size;

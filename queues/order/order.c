@@ -158,7 +158,8 @@ static bool add_block(hr_order *order, const hr_load *load)
     }
     /* The blocks that a record past the limit covers are empty, and there may be gigabytes. */
     const hr_record *records = HR_BUF_ITEMS(load->block->records, hr_record);
-    bool too_long = end > first && !records[end - 1].data && records[end - 1].size;
+    bool too_long =
+        end > first && !load->block->is_flat && !records[end - 1].data && records[end - 1].size;
     order->next_row = end < count ? end : 0;
     if (end == count) hr_block_loader_pop(order->loader);
     /* Frozen: a buffer shuffle's order depends on where its windows end. */

@@ -3,6 +3,8 @@
 
 /* Jobs that wait for a network, beyond those that compute. */
 #define WAITING_JOBS 3
+/* Blocks have left the cache when their turn comes, so they are asked for so many ahead. */
+#define BLOCKS_AHEAD 4
 
 /* For the lists that the source is given. */
 struct hr_job_room {
@@ -79,9 +81,11 @@ static hr_status load_together(hr_block_loader *loader, const hr_load_job *job, 
         blocks[count++] = load->block;
     }
     hr_status rc = hr_source_load_together(loader->selection->source, parts, blocks, count, err);
-    for (hr_load *load = job->loads; load && !rc; load = load->next_of_job)
+    if (rc) return rc;
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(blocks[i]->records.data, 0, 2);
+    for (hr_load *load = job->loads; load; load = load->next_of_job)
         hr_loader_accept(loader, job, load);
-    return rc;
+    return HR_OK;
 }
 
 /* The loads of a job fail as one. */
@@ -109,6 +113,9 @@ static void finish(hr_block_loader *loader, const hr_load_job *job)
 static void drop(hr_block_loader *loader, const hr_load *load)
 {
     hr_passes_take(&loader->passes, load->planned_bytes);
+    if (loader->tail - loader->head <= BLOCKS_AHEAD) return;
+    const hr_load *coming = hr_loader_load_at(loader, loader->head + BLOCKS_AHEAD);
+    if (coming->done) hr_block_prefetch(coming->block);
 }
 
 static void restart(hr_block_loader *loader)

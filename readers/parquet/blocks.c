@@ -2,9 +2,12 @@
 
 #include "core/base/search.h"
 
-#define CACHE_LINE_BYTES 64
-/* The records of a default shuffle's block. */
-#define MOST_PREFETCHED_BYTES 2048
+/* Records are stowed so many at a time. */
+#define STOWED_RECORDS 64
+/* Recycled blocks have long left the cache, so they are asked for so many ahead. */
+#define BLOCKS_AHEAD 4
+/* A job of more blocks is so long that an allocation does not matter. */
+#define FEW_BLOCKS 256
 
 int64_t hr_parquet_group_of(const hr_parquet_table *table, int64_t part)
 {
@@ -21,8 +24,29 @@ static hr_row_range rows_of(const hr_parquet_table *table, int64_t group, int64_
     return hr_row_group_block(&table->groups[group], part - table->first_part[group]);
 }
 
+/* `first` is the record of a block's row 0. */
+static void make_records(hr_record first, size_t stride, uint32_t row, uint32_t count,
+                         hr_record *to)
+{
+    for (uint32_t end = row + count; row < end; row++)
+        *to++ = (hr_record){first.block, first.data + row * stride, first.offset + row, first.size,
+                            row};
+}
+
+static void stow_records(hr_stow_kernel *stow, hr_record first, size_t stride, uint32_t count,
+                         hr_record *to)
+{
+    _Alignas(64) hr_record made[STOWED_RECORDS];
+    for (uint32_t row = 0, some; row < count; row += some) {
+        some = HR_MIN(count - row, STOWED_RECORDS);
+        make_records(first, stride, row, some, made);
+        stow((uint8_t *)(to + row), (const uint8_t *)made, some * sizeof *made);
+    }
+}
+
+/* With `stows`, hr_stow_finish() must follow. */
 static bool fill_block(const hr_table_views *views, const hr_row_group *group, hr_row_range rows,
-                       hr_tile *tile, hr_block *block)
+                       hr_tile *tile, bool stows, hr_block *block)
 {
     const hr_source *source = views->decoder.table->source;
     const hr_tile_layout *layout = tile->layout;
@@ -31,13 +55,17 @@ static bool fill_block(const hr_table_views *views, const hr_row_group *group, h
     (void)hr_tile_retain(tile);
     block->file = group->file;
     block->first_index = group->first_index + rows.first;
-    block->is_flat = layout == views->chosen->cache.layout && !tile->problems && !tile->gaps;
+    block->is_flat =
+        layout == views->chosen->cache.layout && !tile->problems && !tile->gaps && !tile->highs;
     const uint8_t *data = tile->values + (size_t)(rows.first - tile->rows.first) * layout->stride;
     /* With these offsets, hr_record_id() gives the rows' ids. */
     uint64_t offset = hr_parquet_row_id(group, rows.first) - hr_offset_id(group->file, 0);
     uint32_t size = (uint32_t)HR_MIN(group->row_bytes, source->max_record_bytes);
-    for (uint32_t row = 0; row < rows.count; row++, data += layout->stride)
-        records[row] = (hr_record){block, data, (int64_t)(offset + row), size, row};
+    hr_record first = {block, data, (int64_t)offset, size, 0};
+    if (stows)
+        stow_records(views->decoder.stow, first, layout->stride, (uint32_t)rows.count, records);
+    else
+        make_records(first, layout->stride, 0, (uint32_t)rows.count, records);
     return true;
 }
 
@@ -50,7 +78,7 @@ hr_status hr_parquet_load_block(hr_table_views *views, int64_t part, hr_block *b
                                        &tile, err);
     if (rc) return rc;
     bool filled =
-        fill_block(views, &table->groups[group], rows_of(table, group, part), tile, block);
+        fill_block(views, &table->groups[group], rows_of(table, group, part), tile, false, block);
     hr_tile_release(tile);
     return filled ? HR_OK : hr_no_memory(err);
 }
@@ -62,31 +90,22 @@ typedef struct loading {
     int64_t bytes;
 } loading;
 
-/* Neighbouring blocks share a tile. Returns how many there are. */
+/* Neighbouring blocks share tiles, and evenly, since full tiles have memory of their own. Returns
+ * how many there are. */
 static size_t plan_tiles(const loading *job, int64_t group, const int64_t *parts, size_t count)
 {
     const hr_parquet_table *table = job->views->decoder.table;
-    int64_t most = hr_tile_blocks(table, job->views->chosen->cache.layout, group), blocks = 0;
-    size_t tiles = 0;
-    for (size_t i = 0; i < count; i++, blocks++) {
-        hr_row_range rows = rows_of(table, group, parts[i]);
-        if (i && parts[i] == parts[i - 1] + 1 && blocks < most) {
-            job->ranges[tiles - 1].count += rows.count;
-        } else {
-            job->ranges[tiles++] = rows;
-            blocks = 0;
-        }
+    size_t most = (size_t)hr_tile_blocks(table, job->views->chosen->cache.layout, group), tiles = 0;
+    for (size_t first = 0, end = 0; first < count;) {
+        if (end == first) end++;
+        while (end < count && parts[end] == parts[end - 1] + 1) end++;
+        size_t blocks = (end - first) / ((end - first + most - 1) / most);
+        hr_row_range from = rows_of(table, group, parts[first]);
+        hr_row_range to = rows_of(table, group, parts[first + blocks - 1]);
+        job->ranges[tiles++] = (hr_row_range){from.first, to.first + to.count - from.first};
+        first += blocks;
     }
     return tiles;
-}
-
-/* Recycled blocks have long left the cache. */
-static void prefetch_records(const hr_block *block)
-{
-    __builtin_prefetch(block->kept.data, 1);
-    for (size_t at = 0; at < HR_MIN(block->records.capacity, MOST_PREFETCHED_BYTES);
-         at += CACHE_LINE_BYTES)
-        __builtin_prefetch(block->records.data + at, 1);
 }
 
 static hr_status load_of_group(loading *job, int64_t number, const int64_t *parts,
@@ -99,16 +118,32 @@ static hr_status load_of_group(loading *job, int64_t number, const int64_t *part
     hr_status rc = hr_tile_decoder_decode(&views->decoder, views->chosen->cache.layout, group,
                                           job->ranges, tiles, job->tiles, err);
     if (rc) return rc;
+    bool stows = hr_tile_decoder_stows(&views->decoder, tiles);
     for (size_t i = 0, at = 0; i < count && !rc; i++) {
-        if (i + 2 < count) __builtin_prefetch(blocks[i + 2]);
-        if (i + 1 < count) prefetch_records(blocks[i + 1]);
+        if (i + 2 * BLOCKS_AHEAD < count) hr_block_prefetch(blocks[i + 2 * BLOCKS_AHEAD]);
+        if (i + BLOCKS_AHEAD < count) __builtin_prefetch(blocks[i + BLOCKS_AHEAD]->kept.data, 1);
         hr_row_range rows = rows_of(table, number, parts[i]);
         if (rows.first >= job->ranges[at].first + job->ranges[at].count) at++;
-        if (!fill_block(views, group, rows, job->tiles[at], blocks[i])) rc = hr_no_memory(err);
+        if (!fill_block(views, group, rows, job->tiles[at], stows, blocks[i]))
+            rc = hr_no_memory(err);
     }
+    if (stows) hr_stow_finish();
     for (size_t i = 0; i < tiles; i++) {
         job->bytes += (int64_t)job->tiles[i]->bytes;
         hr_tile_release(job->tiles[i]);
+    }
+    return rc;
+}
+
+static hr_status load_of_groups(loading *job, const int64_t *parts, hr_block *const *blocks,
+                                size_t count, hr_error *err)
+{
+    const hr_parquet_table *table = job->views->decoder.table;
+    hr_status rc = HR_OK;
+    for (size_t first = 0, end = 0; first < count && !rc; first = end) {
+        int64_t group = hr_parquet_group_of(table, parts[first]);
+        while (end < count && parts[end] < table->first_part[group + 1]) end++;
+        rc = load_of_group(job, group, parts + first, blocks + first, end - first, err);
     }
     return rc;
 }
@@ -117,18 +152,18 @@ hr_status hr_parquet_load_blocks(hr_table_views *views, const int64_t *parts,
                                  hr_block *const *blocks, size_t count, int64_t *bytes,
                                  hr_error *err)
 {
-    const hr_parquet_table *table = views->decoder.table;
-    loading job = {.views = views,
-                   .ranges = hr_calloc(count, sizeof(hr_row_range)),
-                   .tiles = hr_calloc(count, sizeof(hr_tile *))};
-    hr_status rc = job.ranges && job.tiles ? HR_OK : hr_no_memory(err);
-    for (size_t first = 0, end = 0; first < count && !rc; first = end) {
-        int64_t group = hr_parquet_group_of(table, parts[first]);
-        while (end < count && parts[end] < table->first_part[group + 1]) end++;
-        rc = load_of_group(&job, group, parts + first, blocks + first, end - first, err);
+    hr_row_range ranges[FEW_BLOCKS];
+    hr_tile *tiles[FEW_BLOCKS];
+    loading job = {views, ranges, tiles, 0};
+    void *room = NULL;
+    if (count > FEW_BLOCKS) {
+        room = hr_calloc(count, sizeof *ranges + sizeof(hr_tile *));
+        if (!room) return hr_no_memory(err);
+        job.ranges = room;
+        job.tiles = (void *)(job.ranges + count);
     }
-    hr_free(job.ranges);
-    hr_free(job.tiles);
+    hr_status rc = load_of_groups(&job, parts, blocks, count, err);
+    hr_free(room);
     *bytes = job.bytes;
     return rc;
 }

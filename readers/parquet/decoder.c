@@ -5,6 +5,8 @@
 #include "io/files/url.h"
 
 #define MOST_PAGE_BYTES ((int64_t)64 << 20)
+/* In huge pages, and only without a limit, since those that are freed stay with the source. */
+#define MOST_KEPT_PAGE_BYTES ((size_t)128 << 20)
 /* Under a limit, the pages of one call get this part of it. */
 #define PAGES_PART 8
 /* Writers end a page or a dictionary at about this size, but look only every so many rows. */
@@ -53,8 +55,9 @@ void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *tabl
                                  .stow = hr_stow_select(settings->cpu),
                                  .page_bytes = limit ? HR_MIN(limit / PAGES_PART, MOST_PAGE_BYTES)
                                                      : MOST_PAGE_BYTES};
-    hr_tile_memory_init(&decoder->memory, allocator);
-    hr_bookmarks_init(&decoder->bookmarks, table, allocator);
+    hr_piece_memory_init(&decoder->tile_memory, hr_piece_for_tile, SIZE_MAX, allocator);
+    hr_piece_memory_init(&decoder->page_memory, NULL, limit ? 0 : MOST_KEPT_PAGE_BYTES, allocator);
+    hr_bookmarks_init(&decoder->bookmarks, table, &decoder->page_memory.allocator);
     pthread_mutex_init(&decoder->lock, NULL);
 }
 
@@ -81,7 +84,8 @@ void hr_tile_decoder_free(hr_tile_decoder *decoder)
 {
     free_workers(decoder);
     hr_bookmarks_free(&decoder->bookmarks);
-    hr_tile_memory_free(&decoder->memory);
+    hr_piece_memory_free(&decoder->tile_memory);
+    hr_piece_memory_free(&decoder->page_memory);
     pthread_mutex_destroy(&decoder->lock);
 }
 
@@ -200,8 +204,10 @@ static hr_status fill_tile(const call *job, sweep fields, hr_tile *tile, hr_erro
 {
     hr_tile_worker *worker = job->worker;
     for (const hr_tile_field *field = fields.first; field < fields.end; field++) {
-        hr_status rc = hr_field_reader_read(&job->mark->readers[field->field], &worker->work, field,
-                                            job->group, tile, err);
+        hr_field_reader *reader = &job->mark->readers[field->field];
+        if (job->decoder->tiles_wait && tile == job->tiles[0])
+            hr_field_reader_warm(reader, job->group, (int64_t)job->count * tile->rows.count);
+        hr_status rc = hr_field_reader_read(reader, &worker->work, field, job->group, tile, err);
         if (rc) return rc;
         if (field->is_ragged && !hr_tile_store_ragged(tile, field, &worker->rows[field->field]))
             return hr_no_memory(err);
@@ -283,6 +289,11 @@ static hr_status spoil_all(const call *job, const hr_error *problem, hr_error *e
     return HR_OK;
 }
 
+bool hr_tile_decoder_stows(const hr_tile_decoder *decoder, size_t count)
+{
+    return decoder->tiles_wait || count >= LEAST_STOWED_TILES;
+}
+
 hr_status hr_tile_decoder_decode(hr_tile_decoder *decoder, const hr_tile_layout *layout,
                                  const hr_row_group *group, const hr_row_range *ranges,
                                  size_t count, hr_tile **tiles, hr_error *err)
@@ -290,10 +301,10 @@ hr_status hr_tile_decoder_decode(hr_tile_decoder *decoder, const hr_tile_layout 
     call job = {.decoder = decoder,
                 .group = group,
                 .tiles = tiles,
-                .stows = decoder->tiles_wait || count >= LEAST_STOWED_TILES};
+                .stows = hr_tile_decoder_stows(decoder, count)};
     for (; job.count < count; job.count++) {
         tiles[job.count] =
-            hr_tile_create(layout, group, ranges[job.count], &decoder->memory.allocator);
+            hr_tile_create(layout, group, ranges[job.count], &decoder->tile_memory.allocator);
         if (!tiles[job.count]) break;
     }
     const hr_error *problem = hr_row_group_problem(decoder->table, group);

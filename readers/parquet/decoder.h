@@ -3,7 +3,7 @@
 
 #include "readers/parquet/bookmarks.h"
 #include "readers/parquet/interleave.h"
-#include "readers/parquet/tile_memory.h"
+#include "readers/parquet/piece_memory.h"
 
 typedef struct hr_tile_worker hr_tile_worker;
 
@@ -14,7 +14,8 @@ typedef struct hr_tile_decoder {
     hr_stow_kernel *stow;
     bool tiles_wait;    /* may be set if even those of a small call wait long to be read */
     int64_t page_bytes; /* that one call should keep within */
-    hr_tile_memory memory;
+    hr_piece_memory tile_memory;
+    hr_piece_memory page_memory; /* may be given its rule, if the table is large */
     hr_bookmarks bookmarks;
     pthread_mutex_t lock;
     hr_tile_worker *idle;
@@ -31,6 +32,9 @@ void hr_tile_decoder_free(hr_tile_decoder *decoder);
  * so that the rows that follow cost no more in a call of their own. */
 int64_t hr_tile_decoder_work_bytes(const hr_tile_decoder *decoder, const hr_tile_layout *layout,
                                    bool *keeps_place);
+
+/* Whether the tiles of such a call are read so late that they had better bypass the caches. */
+bool hr_tile_decoder_stows(const hr_tile_decoder *decoder, size_t count);
 
 /* Makes a tile of each range of a group. The ranges rise, and begin where blocks do. Bad content is
  * no failure: it spoils rows. After a failure there are no tiles. */

@@ -7,6 +7,7 @@
 /* Over a network, a chunk of up to this size comes sooner as a whole than its headers one by one.
  */
 #define SMALL_CHUNK_BYTES (4 << 20)
+#define CACHE_LINE_BYTES 64
 
 typedef struct reading {
     hr_field_reader *reader;
@@ -15,6 +16,7 @@ typedef struct reading {
     const hr_row_group *group;
     const hr_shard_field *how;
     hr_gathered *rows;
+    size_t unit; /* of a value in `rows` */
 } reading;
 
 static hr_status list_pages(hr_field_workspace *work, const hr_row_group *group, int field,
@@ -115,21 +117,21 @@ static hr_status append(const reading *job, hr_row_range rows, hr_error *err)
 }
 
 /* Takes back what a failed read has added after `before`, and adds rows of zeros or of no items. */
-static bool replace_by_blanks(hr_gathered *rows, const hr_gathered *before,
-                              const hr_tile_field *field, int64_t count)
+static bool replace_by_blanks(const reading *job, const hr_gathered *before, int64_t count)
 {
+    hr_gathered *rows = job->rows;
     rows->values.size = before->values.size;
     rows->nulls.size = before->nulls.size;
     for (int level = 0; level < HR_MAX_LOD; level++)
         rows->lod[level].size = before->lod[level].size;
-    if (field->is_ragged) {
+    if (job->field->is_ragged) {
         int64_t *offsets = hr_buf_extend(&rows->lod[0], (size_t)count * sizeof *offsets);
         if (!offsets) return false;
         for (int64_t i = 0; i < count; i++) offsets[i] = offsets[i - 1];
     } else {
-        void *values = hr_buf_extend(&rows->values, (size_t)count * field->unit);
+        void *values = hr_buf_extend(&rows->values, (size_t)count * job->unit);
         if (!values) return false;
-        memset(values, 0, (size_t)count * field->unit);
+        memset(values, 0, (size_t)count * job->unit);
     }
     rows->size = rows->values.size;
     return true;
@@ -150,8 +152,7 @@ static hr_status read_around_damage(const reading *job, hr_tile *tile, const hr_
         if (!rc) continue;
         if (rc != HR_EDATA) return hr_error_copy(err, &why);
         const hr_error *reason = hr_tile_keep_reason(tile, &why);
-        if (!reason || !replace_by_blanks(job->rows, &before, job->field, rows.count))
-            return hr_no_memory(err);
+        if (!reason || !replace_by_blanks(job, &before, rows.count)) return hr_no_memory(err);
         hr_tile_spoil(tile, (hr_row_range){done, rows.count}, reason);
     }
     return HR_OK;
@@ -172,6 +173,47 @@ static hr_status read_column(const reading *job, hr_tile *tile, hr_error *err)
     return read_around_damage(job, tile, rc ? &ruin : NULL, err);
 }
 
+static hr_status mark_nulls(const reading *job, size_t unit, hr_tile *tile, hr_error *err)
+{
+    if (!job->rows->nulls.size) return HR_OK;
+    return hr_tile_mark_nulls(tile, job->field, job->rows, unit) ? HR_OK : hr_no_memory(err);
+}
+
+static hr_status read_whole(const reading *job, hr_tile *tile, hr_error *err)
+{
+    if (!hr_gathered_clear(job->rows)) return hr_no_memory(err);
+    hr_status rc = job->how->column
+                       ? read_column(job, tile, err)
+                       : hr_dataset_make_up(&job->work->table->dataset, job->group->file,
+                                            job->field->field, tile->rows.count, job->rows, err);
+    return rc ? rc : mark_nulls(job, job->unit, tile, err);
+}
+
+/* HR_END or HR_EDATA if the rows must be read at their full size. */
+static hr_status read_low_halves(const reading *job, hr_tile *tile, hr_error *err)
+{
+    hr_field_reader *reader = job->reader;
+    if (reader->not_narrow == job->group) return HR_END;
+    if (!hr_gathered_clear(job->rows)) return hr_no_memory(err);
+    hr_status rc = turn_to_group(job, jumps_to(reader, job->group, tile), err);
+    if (!rc)
+        rc = hr_parquet_read_narrow(reader->cursor, tile->rows.first, tile->rows.count,
+                                    &job->work->scratch, job->rows, err);
+    if (rc == HR_END) reader->not_narrow = job->group;
+    if (rc) return rc;
+    reader->next_row = tile->rows.first + tile->rows.count;
+    return mark_nulls(job, job->field->unit, tile, err);
+}
+
+static hr_status read_narrow(const reading *job, hr_tile *tile, hr_error *err)
+{
+    hr_status rc = read_low_halves(job, tile, err);
+    if (rc != HR_END && rc != HR_EDATA) return rc;
+    rc = read_whole(job, tile, err);
+    if (rc) return rc;
+    return hr_tile_narrow(tile, job->field, job->rows->values.data) ? HR_OK : hr_no_memory(err);
+}
+
 hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work,
                                const hr_tile_field *field, const hr_row_group *group, hr_tile *tile,
                                hr_error *err)
@@ -183,13 +225,26 @@ hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work
         rows->values.allocator = work->dictionaries->allocator;
         hr_gathered_set_fill(rows, dataset->fill);
     }
-    if (!hr_gathered_clear(rows)) return hr_no_memory(err);
-    reading job = {reader, work, field, group, &dataset->shards[group->file][field->field], rows};
-    hr_status rc = job.how->column ? read_column(&job, tile, err)
-                                   : hr_dataset_make_up(dataset, group->file, field->field,
-                                                        tile->rows.count, rows, err);
-    if (rc || !rows->nulls.size) return rc;
-    return hr_tile_mark_nulls(tile, field, rows) ? HR_OK : hr_no_memory(err);
+    reading job = {reader,
+                   work,
+                   field,
+                   group,
+                   &dataset->shards[group->file][field->field],
+                   rows,
+                   field->is_narrow ? sizeof(uint64_t) : field->unit};
+    return field->is_narrow ? read_narrow(&job, tile, err) : read_whole(&job, tile, err);
+}
+
+/* Memory gives lines far faster in their order than as look-ups miss them. Values that seldom recur
+ * are looked up in their order anyway. */
+void hr_field_reader_warm(const hr_field_reader *reader, const hr_row_group *group, int64_t rows)
+{
+    if (reader->group != group) return;
+    const hr_parquet_dictionary *dictionary = &reader->dictionary->content;
+    size_t lines = dictionary->values.size / CACHE_LINE_BYTES;
+    if (dictionary->count > group->rows / 2 || lines > (size_t)rows) return;
+    const volatile uint8_t *values = dictionary->values.data;
+    for (size_t line = 0; line < lines; line++) (void)values[line * CACHE_LINE_BYTES];
 }
 
 void hr_field_reader_close(hr_field_reader *reader, hr_dictionaries *dictionaries)

@@ -10,6 +10,7 @@
 typedef struct hr_field_reader {
     const hr_row_group *group; /* NULL unless the cursor is started */
     int64_t next_row;
+    const hr_row_group *not_narrow; /* the last whose footer was wrong to let the field seem so */
     const hr_buf *starts;
     hr_shared_dictionary *dictionary;
     hr_parquet_cursor *cursor;
@@ -33,5 +34,7 @@ hr_status hr_field_reader_expect(const hr_field_reader *reader, hr_field_workspa
 hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work,
                                const hr_tile_field *field, const hr_row_group *group, hr_tile *tile,
                                hr_error *err);
+/* Brings its dictionary into the cache, if that pays for so many rows of the group. */
+void hr_field_reader_warm(const hr_field_reader *reader, const hr_row_group *group, int64_t rows);
 /* It can be used again. */
 void hr_field_reader_close(hr_field_reader *reader, hr_dictionaries *dictionaries);

@@ -62,6 +62,27 @@ HR_TARGET_AVX2 static inline void store(uint8_t *to, __m256i values)
     _mm256_storeu_si256((__m256i *)to, values);
 }
 
+/* Four rows of a column, beside those of the column four further on. */
+HR_TARGET_AVX2 static inline __m256i load_apart(const uint8_t *const *columns, size_t at)
+{
+    return _mm256_loadu2_m128i((const __m128i *)(columns[4] + at),
+                               (const __m128i *)(columns[0] + at));
+}
+
+/* Four rows of eight columns. */
+HR_TARGET_AVX2 static inline void turn_32_wide(uint8_t *to, size_t stride,
+                                               const uint8_t *const *columns, size_t at)
+{
+    __m256i a = load_apart(columns, at), b = load_apart(columns + 1, at);
+    __m256i c = load_apart(columns + 2, at), d = load_apart(columns + 3, at);
+    __m256i ab_low = _mm256_unpacklo_epi32(a, b), ab_high = _mm256_unpackhi_epi32(a, b);
+    __m256i cd_low = _mm256_unpacklo_epi32(c, d), cd_high = _mm256_unpackhi_epi32(c, d);
+    store(to, _mm256_unpacklo_epi64(ab_low, cd_low));
+    store(to + stride, _mm256_unpackhi_epi64(ab_low, cd_low));
+    store(to + 2 * stride, _mm256_unpacklo_epi64(ab_high, cd_high));
+    store(to + 3 * stride, _mm256_unpackhi_epi64(ab_high, cd_high));
+}
+
 /* Four rows of four columns. */
 HR_TARGET_AVX2 static inline void turn_64(uint8_t *to, size_t stride, const uint8_t *const *columns,
                                           size_t at)
@@ -82,6 +103,17 @@ HR_TARGET_AVX2 static void interleave_avx2(uint8_t *to, size_t stride,
                                            size_t rows)
 {
     size_t row = 0;
+    if (count >= 8 && size == 4) {
+        /* Sixteen rows are a cache line of each column. */
+        for (; row + 16 <= rows; row += 16)
+            for (size_t c = 0; c < count; c += 8) {
+                size_t first = HR_MIN(c, count - 8);
+                const uint8_t *eight[8];
+                memcpy(eight, columns + first, sizeof eight);
+                for (size_t at = row; at < row + 16; at += 4)
+                    turn_32_wide(to + at * stride + first * 4, stride, eight, at * 4);
+            }
+    }
     if (count >= 4 && size == 4) {
         for (; row + 8 <= rows; row += 8)
             for (size_t c = 0; c < count; c += 4) {

@@ -8,10 +8,10 @@ library_sources += files(
   'field_reader.c',
   'interleave.c',
   'media.c',
+  'piece_memory.c',
   'source.c',
   'table.c',
   'tile.c',
   'tile_cache.c',
-  'tile_memory.c',
   'views.c',
 )

@@ -1,6 +1,7 @@
 /* The reader of Parquet files. A table of small rows is a source of blocks. One that consists
  * mostly of media which lie uncompressed is addressable. */
 #include "core/base/search.h"
+#include "core/step/flat.h"
 #include "io/files/url.h"
 #include "readers/parquet/blocks.h"
 #include "readers/parquet/media.h"
@@ -159,13 +160,14 @@ static hr_status describe_loads(parquet_source *self, hr_error *err)
     if (source->running) try_to_keep_lanes(self);
     /* The passes of such a shuffle are larger than a cache. */
     self->views.decoder.tiles_wait = self->is_read_by_turn && clusters->stretch > 1;
-    source->flat_offsets = NULL;
+    source->flat_places = NULL;
     if (layout->ragged_count) return HR_OK;
-    size_t *offsets = hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *offsets);
-    if (!offsets) return hr_no_memory(err);
-    for (int i = 0; i < layout->count; i++)
-        offsets[layout->fields[i].field] = layout->fields[i].place;
-    source->flat_offsets = offsets;
+    hr_flat_place *places =
+        hr_arena_calloc(&source->arena, (size_t)source->field_count, sizeof *places);
+    if (!places) return hr_no_memory(err);
+    for (const hr_tile_field *each = layout->fields; each < layout->fields + layout->count; each++)
+        places[each->field] = (hr_flat_place){each->place, each->is_narrow};
+    source->flat_places = places;
     return HR_OK;
 }
 
@@ -184,8 +186,10 @@ static hr_status list_blocks(parquet_source *self, hr_error *err)
             *first++ = group->first_index + row;
     *first = source->count;
     self->clusters = (hr_clusters){cluster_of, weigh, load_together, keeps_lanes, .stretch = 1};
-    if (table->bytes > SMALL_BYTES)
+    if (table->bytes > SMALL_BYTES) {
         self->clusters.stretch += (int64_t)(STRETCH_BYTES / table->bytes * (double)source->parts);
+        self->views.decoder.page_memory.rule = hr_piece_for_page;
+    }
     source->clusters = &self->clusters;
     return HR_OK;
 }

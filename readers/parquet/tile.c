@@ -8,6 +8,34 @@
 
 #define MOST_TILE_ROWS 4096
 
+/* Ids and counts are mostly stored as int64, and moving their zeros about takes much of the time.
+ */
+static bool seems_narrow(const hr_parquet_table *table, int field)
+{
+    const hr_field *type = &table->source->fields[field];
+    if (type->rank || type->lod_levels || (type->dtype != HR_INT64 && type->dtype != HR_UINT64))
+        return false;
+    /* A null would not fit. */
+    if (table->dataset.fill < 0 || table->dataset.fill > UINT32_MAX) return false;
+    for (const hr_row_group *group = table->groups; group < table->groups + table->group_count;
+         group++) {
+        hr_parquet_chunk chunk;
+        if (hr_row_group_problem(table, group)) continue;
+        if (!hr_parquet_table_chunk(table, group, field, &chunk) || !chunk.info->seems_narrow ||
+            chunk.column->conversion != HR_PARQUET_AS_STORED ||
+            chunk.column->type != HR_PARQUET_INT64 || chunk.column->max_repetition ||
+            !table->dataset.shards[group->file][field].is_exact)
+            return false;
+    }
+    return true;
+}
+
+/* Of the fixed fields of a row, as a sample has them. */
+static size_t fixed_bytes(const hr_tile_layout *layout)
+{
+    return layout->stride + (size_t)layout->narrow_count * sizeof(uint32_t);
+}
+
 const hr_tile_layout *hr_tile_layout_create(const hr_parquet_table *table, const bool *wanted)
 {
     hr_source *source = table->source;
@@ -21,14 +49,18 @@ const hr_tile_layout *hr_tile_layout_create(const hr_parquet_table *table, const
     for (int f = 0; f < source->field_count; f++) {
         if (!wanted[f]) continue;
         bool is_ragged = source->fields[f].lod_levels > 0;
-        size_t unit = hr_field_unit(&source->fields[f]);
+        bool is_narrow = seems_narrow(table, f);
+        size_t spared = is_narrow ? sizeof(uint32_t) : 0;
+        size_t unit = hr_field_unit(&source->fields[f]) - spared;
         size_t place = is_ragged ? (size_t)layout->ragged_count++ : layout->stride;
         if (!is_ragged) layout->stride += unit;
-        fields[layout->count++] = (hr_tile_field){f, is_ragged, place, unit};
+        layout->narrow_count += is_narrow;
+        fields[layout->count++] = (hr_tile_field){f, is_ragged, is_narrow, place, unit};
         for (int64_t g = 0; g < table->group_count; g++)
-            row_bytes[g] += hr_parquet_table_field_bytes(table, &table->groups[g], f);
+            row_bytes[g] +=
+                hr_parquet_table_field_bytes(table, &table->groups[g], f) - (int64_t)spared;
     }
-    layout->is_too_long = layout->stride > (size_t)source->max_record_bytes;
+    layout->is_too_long = fixed_bytes(layout) > (size_t)source->max_record_bytes;
     if (layout->is_too_long) layout->stride = 0;
     return layout;
 }
@@ -129,7 +161,8 @@ static int64_t row_of_null(const hr_gathered *from, size_t unit, size_t number)
     return at;
 }
 
-bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from)
+bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from,
+                        size_t unit)
 {
     size_t count = HR_BUF_COUNT(from->nulls, int64_t);
     if (from->column->field.rank) {
@@ -137,15 +170,44 @@ bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gath
         (void)hr_refuse_null(&from->column->field, "parquet", &why);
         const hr_error *reason = hr_tile_keep_reason(tile, &why);
         for (size_t i = 0; reason && i < count; i++)
-            hr_tile_spoil(tile, (hr_row_range){row_of_null(from, field->unit, i), 1}, reason);
+            hr_tile_spoil(tile, (hr_row_range){row_of_null(from, unit, i), 1}, reason);
         return reason != NULL;
     }
     if (!tile->gaps) tile->gaps = add_zeros(tile, (size_t)tile->layout->count * sizeof(bool *));
     bool *gaps = tile->gaps ? add_zeros(tile, (size_t)tile->rows.count * sizeof *gaps) : NULL;
     if (!gaps) return false;
     tile->gaps[field - tile->layout->fields] = gaps;
-    for (size_t i = 0; i < count; i++) gaps[row_of_null(from, field->unit, i)] = true;
+    for (size_t i = 0; i < count; i++) gaps[row_of_null(from, unit, i)] = true;
     return true;
+}
+
+static uint32_t *highs_of(hr_tile *tile, const hr_tile_field *field)
+{
+    if (!tile->highs)
+        tile->highs = add_zeros(tile, (size_t)tile->layout->count * sizeof(uint32_t *));
+    if (!tile->highs) return NULL;
+    uint32_t **highs = &tile->highs[field - tile->layout->fields];
+    if (!*highs) *highs = add_zeros(tile, (size_t)tile->rows.count * sizeof **highs);
+    return *highs;
+}
+
+bool hr_tile_narrow(hr_tile *tile, const hr_tile_field *field, uint8_t *values)
+{
+    for (int64_t row = 0; row < tile->rows.count; row++) {
+        uint64_t value = hr_load_le64(values + 8 * row);
+        hr_store_le32(values + 4 * row, (uint32_t)value);
+        if (value <= UINT32_MAX) continue;
+        uint32_t *highs = highs_of(tile, field);
+        if (!highs) return false;
+        highs[row] = (uint32_t)(value >> 32);
+    }
+    return true;
+}
+
+static uint64_t high_half(const hr_tile *tile, const hr_tile_field *field, int64_t row)
+{
+    const uint32_t *highs = tile->highs ? tile->highs[field - tile->layout->fields] : NULL;
+    return highs ? (uint64_t)highs[row] << 32 : 0;
 }
 
 static hr_status read_gaps(const hr_tile *tile, const hr_source *source, int64_t row,
@@ -183,12 +245,19 @@ hr_status hr_tile_read(const hr_tile *tile, const hr_source *source, int64_t row
     const hr_tile_layout *layout = tile->layout;
     const uint8_t *fixed = tile->values + (size_t)row * layout->stride;
     const hr_tile_field *end = layout->fields + layout->count;
-    size_t bytes = layout->stride;
+    size_t bytes = fixed_bytes(layout),
+           wide_bytes = (size_t)layout->narrow_count * sizeof(uint64_t);
+    uint64_t *widened = wide_bytes ? hr_sample_scratch(sample, wide_bytes) : NULL;
+    if (wide_bytes && !widened) return hr_no_memory(err);
     for (const hr_tile_field *each = layout->fields; each < end; each++) {
         const hr_field *field = &source->fields[each->field];
         hr_value *value = &sample->values[slot + each->field];
         if (field->rank) memcpy(value->shape, field->shape, sizeof value->shape);
-        if (!each->is_ragged) {
+        if (widened && each->is_narrow) {
+            *widened = hr_load_le32(fixed + each->place) | high_half(tile, each, row);
+            value->data = widened++;
+            value->size = sizeof *widened;
+        } else if (!each->is_ragged) {
             value->data = fixed + each->place;
             value->size = each->unit;
         } else if (view_ragged(&tile->ragged[each->place], field->lod_levels, each->unit, row,

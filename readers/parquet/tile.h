@@ -12,14 +12,15 @@
 typedef struct hr_tile_field {
     int field;
     bool is_ragged;
-    size_t place; /* its offset in a row, or its number among the ragged fields */
-    size_t unit;  /* the bytes of a fixed value, or of one item of a ragged one */
+    bool is_narrow; /* a single integer of 8 bytes, of which rows have the low 4 */
+    size_t place;   /* its offset in a row, or its number among the ragged fields */
+    size_t unit;    /* the bytes of a fixed value in a row, or of one item of a ragged one */
 } hr_tile_field;
 
 /* Which fields tiles have, and where. */
 typedef struct hr_tile_layout {
     const hr_tile_field *fields;
-    int count, ragged_count;
+    int count, ragged_count, narrow_count;
     size_t stride;
     /* The fixed fields alone outgrow max_record_bytes, as a schema may claim in a few bytes. All
      * rows are then bad, and the stride is 0. */
@@ -43,6 +44,8 @@ typedef struct hr_tile {
     /* By the layout's fields, and then by row: the single integers that are null, which a later
      * step may accept. NULL at either level where there is none. */
     bool **gaps;
+    /* Likewise, the high halves of narrow fields, if a footer was wrong to say that they are 0. */
+    uint32_t **highs;
     hr_tile_column ragged[];
 } hr_tile;
 
@@ -75,8 +78,14 @@ const hr_error *hr_tile_keep_reason(hr_tile *tile, const hr_error *why);
 /* Makes rows bad, unless they are already. */
 void hr_tile_spoil(hr_tile *tile, hr_row_range rows, const hr_error *reason);
 
-/* Marks the null numbers that `from` lists, where it holds all rows of that field. */
-bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from);
+/* Marks the null numbers that `from` lists, where it holds all rows of that field, in values of
+ * `unit` bytes. */
+bool hr_tile_mark_nulls(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from,
+                        size_t unit);
+
+/* Leaves the low halves of all rows of a narrow field in `values`, and keeps the high ones unless
+ * they are 0. */
+bool hr_tile_narrow(hr_tile *tile, const hr_tile_field *field, uint8_t *values);
 
 /* HR_EDATA, for a row that outgrows max_record_bytes. */
 hr_status hr_refuse_long_row(const hr_source *source, hr_error *err);

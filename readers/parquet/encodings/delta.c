@@ -1,9 +1,11 @@
 #include "readers/parquet/encodings/delta.h"
 
+#include "readers/parquet/encodings/zigzag.h"
+
 static bool read_zigzag(hr_delta *self, uint64_t *value)
 {
     if (!hr_read_varint(&self->at, self->end, value)) return false;
-    *value = *value >> 1 ^ -(*value & 1);
+    *value = hr_unzigzag(*value);
     return true;
 }
 

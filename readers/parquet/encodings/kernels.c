@@ -19,6 +19,8 @@ static void look_up(const hr_item_table *table, const uint32_t *indices, size_t 
         hr_look_up_each(items, 1, 1, indices, count, to);
     else if (table->size == 2)
         hr_look_up_each(items, 2, 2, indices, count, to);
+    else if (table->size == 4 && table->stored_size == 2)
+        hr_look_up_each(items, 2, 4, indices, count, to);
     else if (table->size == 4)
         hr_look_up_each(items, 4, 4, indices, count, to);
     else if (table->stored_size == 2)
@@ -29,7 +31,18 @@ static void look_up(const hr_item_table *table, const uint32_t *indices, size_t 
         hr_look_up_each(items, 8, 8, indices, count, to);
 }
 
-const hr_page_kernels hr_page_kernels_c = {unpack, look_up};
+static bool narrow(const uint8_t *from, size_t count, uint8_t *to)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = hr_load_le64(from + 8 * i);
+        hr_store_le32(to + 4 * i, (uint32_t)value);
+        bits |= value;
+    }
+    return bits <= UINT32_MAX;
+}
+
+const hr_page_kernels hr_page_kernels_c = {unpack, look_up, narrow};
 
 const hr_page_kernels *hr_page_kernels_for(hr_cpu_flags cpu)
 {

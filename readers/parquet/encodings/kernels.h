@@ -8,7 +8,7 @@
 typedef struct hr_item_table {
     const uint8_t *items;
     size_t size;
-    /* The same as `size`; or 2 or 4 for items of 8 bytes, if their other bytes are zeros. */
+    /* The same as `size`; or 2 or 4 for larger items, if their other bytes are zeros. */
     size_t stored_size;
 } hr_item_table;
 
@@ -18,6 +18,8 @@ typedef struct hr_page_kernels {
     uint32_t (*unpack)(const uint8_t *from, int width, size_t groups, uint32_t *to);
     /* Writes the `count` items that the indices name. */
     void (*look_up)(const hr_item_table *table, const uint32_t *indices, size_t count, uint8_t *to);
+    /* Writes the low half of each value of 8 bytes. False unless all high ones are 0. */
+    bool (*narrow)(const uint8_t *from, size_t count, uint8_t *to);
 } hr_page_kernels;
 
 const hr_page_kernels *hr_page_kernels_for(hr_cpu_flags cpu);

@@ -335,18 +335,36 @@ static hr_status seek(passage *pass, int64_t row)
     return pass_rows(pass, row);
 }
 
-hr_status hr_parquet_read(hr_parquet_cursor *self, int64_t first, int64_t count, size_t most_bytes,
-                          hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err)
+static hr_status read_rows(hr_parquet_cursor *self, int64_t first, int64_t count, hr_items items,
+                           hr_parquet_scratch *scratch, hr_error *err)
 {
     if (!count) return HR_OK;
-    hr_items items = {self->chunk.column, self->dictionary, &self->values, into, most_bytes};
+    items.column = self->chunk.column;
+    items.dictionary = self->dictionary;
+    items.values = &self->values;
+    items.kernels = hr_page_kernels_for(scratch->cpu);
     passage pass = {.cursor = self, .scratch = scratch, .err = err};
     hr_file_note_use(self->chunk.file);
     hr_status rc = seek(&pass, first);
     pass.items = &items;
     if (!rc) rc = pass_rows(&pass, first + count);
     if (!rc) rc = hr_lists_finish(&pass.lists, items.column, err);
-    into->size = into->values.size;
+    items.into->size = items.into->values.size;
     if (rc) self->row = NOWHERE;
     return hr_chunk_blame(&self->chunk, self->page, rc, err);
+}
+
+hr_status hr_parquet_read(hr_parquet_cursor *self, int64_t first, int64_t count, size_t most_bytes,
+                          hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err)
+{
+    hr_items items = {
+        .into = into, .most_bytes = most_bytes, .size = self->chunk.column->item_size};
+    return read_rows(self, first, count, items, scratch, err);
+}
+
+hr_status hr_parquet_read_narrow(hr_parquet_cursor *self, int64_t first, int64_t count,
+                                 hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err)
+{
+    hr_items items = {.into = into, .most_bytes = SIZE_MAX, .size = sizeof(uint32_t)};
+    return read_rows(self, first, count, items, scratch, err);
 }

@@ -26,3 +26,7 @@ void hr_parquet_cursor_start(hr_parquet_cursor *cursor, const hr_parquet_chunk *
 hr_status hr_parquet_read(hr_parquet_cursor *cursor, int64_t first, int64_t count,
                           size_t most_bytes, hr_parquet_scratch *scratch, hr_gathered *into,
                           hr_error *err);
+/* The same for a column of int64 in no list, but with only the low 4 bytes of each value and of the
+ * fill. HR_END if a value has more. */
+hr_status hr_parquet_read_narrow(hr_parquet_cursor *cursor, int64_t first, int64_t count,
+                                 hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err);

@@ -31,33 +31,31 @@ static hr_status find_spans(hr_parquet_dictionary *self, hr_values *values, size
     return HR_OK;
 }
 
-HR_INLINE void keep_low_bytes(const uint8_t *restrict from, size_t count, size_t size,
-                              uint8_t *restrict to)
+/* In place. False, with nothing changed, unless all the values fit in 2 bytes. */
+static bool halve(uint8_t *items, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t item = hr_load_le64(from + 8 * i);
-        if (size == 2) hr_store_le16(to + 2 * i, (uint16_t)item);
-        if (size == 4) hr_store_le32(to + 4 * i, (uint32_t)item);
-    }
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++) bits |= hr_load_le32(items + 4 * i);
+    if (bits > UINT16_MAX) return false;
+    for (size_t i = 0; i < count; i++)
+        hr_store_le16(items + 2 * i, (uint16_t)hr_load_le32(items + 4 * i));
+    return true;
 }
 
 /* Most columns of int64 hold far smaller numbers, and a look-up costs what it misses in the cache.
  */
 static hr_status keep_narrowed(hr_parquet_dictionary *self, const uint8_t *items, size_t count,
-                               hr_error *err)
+                               hr_cpu_flags cpu, hr_error *err)
 {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++) bits |= hr_load_le64(items + 8 * i);
-    self->stored_size = bits <= UINT16_MAX ? 2 : bits <= UINT32_MAX ? 4 : 8;
-    uint8_t *to = hr_buf_extend(&self->values, count * self->stored_size);
+    uint8_t *to = hr_buf_room(&self->values, count * 4);
     if (!to) return hr_no_memory(err);
-    if (self->stored_size == 2)
-        keep_low_bytes(items, count, 2, to);
-    else if (self->stored_size == 4)
-        keep_low_bytes(items, count, 4, to);
-    else
-        memcpy(to, items, count * 8);
-    return HR_OK;
+    if (hr_page_kernels_for(cpu)->narrow(items, count, to)) {
+        self->stored_size = halve(to, count) ? 2 : 4;
+        self->values.size = count * self->stored_size;
+        return HR_OK;
+    }
+    self->stored_size = 8;
+    return hr_buf_append(&self->values, items, count * 8) ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chunk,
@@ -79,7 +77,7 @@ static hr_status decode(hr_parquet_dictionary *self, const hr_parquet_chunk *chu
     if (rc) return rc;
     if (!can_hold(column, body.size, count))
         return hr_fail(err, HR_EDATA, "the dictionary cannot hold its %zu values", count);
-    if (narrows) return keep_narrowed(self, body.data, count, err);
+    if (narrows) return keep_narrowed(self, body.data, count, scratch->cpu, err);
     self->stored_size = column->item_size;
     if (is_kept && body.data != self->values.data) {
         if (!hr_buf_append(&self->values, body.data, body.size)) return hr_no_memory(err);

@@ -58,6 +58,23 @@ static int64_t read_member(hr_thrift *in, hr_thrift_field of, int id)
     return value;
 }
 
+static void read_statistics(hr_thrift *in, hr_thrift_field of, hr_parquet_chunk_info *chunk)
+{
+    enum { NULLS = 3, GREATEST = 5, LEAST = 6 };
+    int narrow_bounds = 0;
+    for (hr_thrift_field field = hr_thrift_enter(in, of); hr_thrift_next(in, &field);) {
+        if (field.id == NULLS) {
+            chunk->nulls = hr_thrift_int(in, field);
+        } else if ((field.id == GREATEST || field.id == LEAST) && field.type == HR_THRIFT_BINARY) {
+            hr_bytes bound = hr_thrift_bytes(in, field);
+            narrow_bounds += bound.size == 8 && hr_load_le64(bound.data) <= UINT32_MAX;
+        } else {
+            hr_thrift_skip(in, field);
+        }
+    }
+    chunk->seems_narrow = narrow_bounds == 2;
+}
+
 static void read_column_metadata(hr_thrift *in, hr_thrift_field of, hr_parquet_chunk_info *chunk)
 {
     int64_t dictionary = 0;
@@ -70,7 +87,7 @@ static void read_column_metadata(hr_thrift *in, hr_thrift_field of, hr_parquet_c
         case 7: chunk->size = hr_thrift_int(in, field); break;
         case 9: chunk->offset = hr_thrift_int(in, field); break;
         case 11: dictionary = hr_thrift_int(in, field); break;
-        case 12: chunk->nulls = read_member(in, field, 3); break;
+        case 12: read_statistics(in, field, chunk); break;
         case 16: chunk->value_bytes = read_member(in, field, 1); break;
         default: hr_thrift_skip(in, field);
         }

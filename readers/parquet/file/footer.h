@@ -22,6 +22,7 @@ typedef struct hr_parquet_chunk_info {
     int32_t index_size; /* of its offset index; 0 for none */
     uint8_t codec;      /* an hr_parquet_codec */
     bool has_dictionary;
+    bool seems_narrow; /* its statistics say that it has 8-byte values whose high halves are 0 */
     bool is_elsewhere; /* in another file */
 } hr_parquet_chunk_info;
 

@@ -7,15 +7,34 @@
 /* A string of at most this size is copied with two moves, and what follows it is overwritten. */
 #define SHORT_BYTES 32
 
-static hr_status read_numbers(const hr_items *self, size_t count, void *to, hr_error *err)
+static hr_status look_up(const hr_items *self, size_t count, size_t size, void *to, hr_error *err)
 {
-    hr_values *values = self->values;
-    if (!hr_values_are_indices(values))
-        return hr_parquet_read_numbers(self->column, values, count, to, err);
-    hr_item_table table = {self->dictionary->values.data, self->column->item_size,
-                           self->dictionary->stored_size};
-    return hr_runs_look_up(&values->runs, count, &table, to) ? HR_OK
-                                                             : hr_values_damaged(values, err);
+    hr_item_table table = {self->dictionary->values.data, size, self->dictionary->stored_size};
+    return hr_runs_look_up(&self->values->runs, count, &table, to)
+               ? HR_OK
+               : hr_values_damaged(self->values, err);
+}
+
+static hr_status read_whole(const hr_items *self, size_t count, void *to, hr_error *err)
+{
+    if (hr_values_are_indices(self->values))
+        return look_up(self, count, self->column->item_size, to, err);
+    return hr_parquet_read_numbers(self->column, self->values, count, to, err);
+}
+
+static hr_status read_numbers(const hr_items *self, size_t count, uint8_t *to, hr_error *err)
+{
+    if (self->size == self->column->item_size) return read_whole(self, count, to, err);
+    if (hr_values_are_indices(self->values) && self->dictionary->stored_size <= self->size)
+        return look_up(self, count, self->size, to, err);
+    uint8_t whole[HR_ITEM_BATCH * sizeof(uint64_t)];
+    for (size_t step; count; count -= step, to += step * self->size) {
+        step = HR_MIN(count, HR_ITEM_BATCH);
+        hr_status rc = read_whole(self, step, whole, err);
+        if (rc) return rc;
+        if (!self->kernels->narrow(whole, step, to)) return HR_END;
+    }
+    return HR_OK;
 }
 
 static hr_status view_strings(const hr_items *self, size_t *count, hr_bytes *to, hr_error *err)
@@ -65,7 +84,7 @@ static bool has_strings(const hr_items *self)
 /* Counts `count` more items: the ends of strings, or the numbers themselves. */
 static hr_status extend(const hr_items *self, size_t count, void **room, hr_error *err)
 {
-    size_t size = count * (has_strings(self) ? sizeof(int64_t) : self->column->item_size);
+    size_t size = count * (has_strings(self) ? sizeof(int64_t) : self->size);
     if (!hr_items_fit(self, size)) return HR_END;
     hr_gathered *into = self->into;
     *room = hr_buf_extend(
@@ -87,7 +106,7 @@ hr_status hr_items_add_values(const hr_items *self, size_t count, hr_error *err)
 hr_status hr_items_add_nulls(const hr_items *self, size_t count, hr_error *err)
 {
     hr_gathered *into = self->into;
-    size_t first = into->values.size, size = self->column->item_size;
+    size_t first = into->values.size, size = self->size;
     void *to;
     hr_status rc = extend(self, count, &to, err);
     if (rc) return rc;
@@ -133,7 +152,7 @@ static void spread(const uint8_t *dense, const uint8_t *definitions, uint8_t gre
 static hr_status note_nulls(const hr_items *self, const uint8_t *definitions, size_t count,
                             hr_error *err)
 {
-    size_t size = self->column->item_size, first = self->into->values.size - count * size;
+    size_t size = self->size, first = self->into->values.size - count * size;
     int64_t *nulls = hr_buf_room(&self->into->nulls, count * sizeof *nulls);
     if (!nulls) return hr_no_memory(err);
     size_t found = 0;
@@ -161,7 +180,7 @@ static hr_status add_mixed(const hr_items *self, const uint8_t *definitions, siz
             ((int64_t *)to)[i] = dense[taken += definitions[i] == greatest];
         return rc;
     }
-    size_t size = self->column->item_size;
+    size_t size = self->size;
     dense[0] = (int64_t)self->into->fill;
     rc = read_numbers(self, values, (uint8_t *)dense + size, err);
     if (rc) return rc;

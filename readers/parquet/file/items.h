@@ -1,5 +1,6 @@
 /* Appends the items of a column, which are the numbers or byte strings within all of its lists.
- * These functions give HR_END rather than pass `most_bytes`. */
+ * These functions give HR_END rather than pass `most_bytes`, or cut off a high half that is not 0.
+ */
 #pragma once
 
 #include "readers/arrow/gather.h"
@@ -14,6 +15,8 @@ typedef struct hr_items {
     hr_values *values;
     hr_gathered *into;
     size_t most_bytes;
+    size_t size; /* of a number in `into`: the column's, or 4 for the low halves of int64 */
+    const hr_page_kernels *kernels;
 } hr_items;
 
 /* Whether `into` may grow by so much. */

@@ -1,5 +1,7 @@
 #include "readers/parquet/file/thrift.h"
 
+#include "readers/parquet/encodings/zigzag.h"
+
 /* Bounds the recursion. Parquet's own structs nest less than ten deep. */
 #define MOST_DEPTH 32
 #define LONG_LIST 15
@@ -46,8 +48,7 @@ static uint64_t read_varint(hr_thrift *in)
 
 static int64_t read_zigzag(hr_thrift *in)
 {
-    uint64_t value = read_varint(in);
-    return (int64_t)(value >> 1 ^ -(value & 1));
+    return (int64_t)hr_unzigzag(read_varint(in));
 }
 
 /* Each item takes a byte at least. */

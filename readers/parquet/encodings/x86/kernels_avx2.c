@@ -58,17 +58,33 @@ HR_TARGET_AVX2 HR_INLINE __m128 load_two(const uint8_t *items, size_t stored_siz
     return _mm_loadh_pi(low, (const __m64 *)second);
 }
 
+/* Four bytes of each of two items, in the even and the odd lanes. Unlike inserting, neither
+ * spreading a load nor blending needs the shuffling unit. */
+HR_TARGET_AVX2 HR_INLINE __m256i spread_two(const uint8_t *items, size_t stored_size,
+                                            const uint32_t *indices)
+{
+    uint64_t pair = hr_load_le64(indices);
+    __m256i first = _mm256_set1_epi32((int)hr_load_le32(items + (uint32_t)pair * stored_size));
+    __m256i second = _mm256_set1_epi32((int)hr_load_le32(items + (pair >> 32) * stored_size));
+    return _mm256_blend_epi32(first, second, 0xAA);
+}
+
 HR_TARGET_AVX2 HR_INLINE void look_up_eight(const uint8_t *items, size_t stored_size, size_t size,
                                             const uint32_t *indices, uint8_t *to)
 {
+    if (size == 4) {
+        __m256i low = _mm256_blend_epi32(spread_two(items, stored_size, indices),
+                                         spread_two(items, stored_size, indices + 2), 0xCC);
+        __m256i high = _mm256_blend_epi32(spread_two(items, stored_size, indices + 4),
+                                          spread_two(items, stored_size, indices + 6), 0xCC);
+        __m256i values = _mm256_blend_epi32(low, high, 0xF0);
+        if (stored_size == 2) values = _mm256_and_si256(values, _mm256_set1_epi32(UINT16_MAX));
+        _mm256_storeu_si256((__m256i *)to, values);
+        return;
+    }
     __m128 a = load_two(items, stored_size, indices), b = load_two(items, stored_size, indices + 2);
     __m128 c = load_two(items, stored_size, indices + 4),
            d = load_two(items, stored_size, indices + 6);
-    if (size == 4) {
-        __m256 low_halves = _mm256_shuffle_ps(_mm256_set_m128(c, a), _mm256_set_m128(d, b), 0x88);
-        _mm256_storeu_si256((__m256i *)to, _mm256_castps_si256(low_halves));
-        return;
-    }
     __m256i mask = _mm256_set1_epi64x((long long)(UINT64_MAX >> (64 - 8 * stored_size)));
     _mm256_storeu_si256((__m256i *)to,
                         _mm256_and_si256(_mm256_castps_si256(_mm256_set_m128(b, a)), mask));
@@ -83,6 +99,8 @@ HR_TARGET_AVX2 HR_INLINE void copy_eight(const uint8_t *from, size_t stored_size
         __m256i items;
         if (stored_size == size)
             items = _mm256_loadu_si256((const __m256i *)from + i);
+        else if (size == 4)
+            items = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
         else if (stored_size == 4)
             items = _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i *)from + i));
         else
@@ -124,6 +142,8 @@ HR_TARGET_AVX2 static void look_up(const hr_item_table *table, const uint32_t *i
 {
     if (table->size < 4)
         hr_page_kernels_c.look_up(table, indices, count, to);
+    else if (table->size == 4 && table->stored_size == 2)
+        look_up_sized(table->items, 2, 4, indices, count, to);
     else if (table->size == 4)
         look_up_sized(table->items, 4, 4, indices, count, to);
     else if (table->stored_size == 2)
@@ -134,5 +154,20 @@ HR_TARGET_AVX2 static void look_up(const hr_item_table *table, const uint32_t *i
         look_up_sized(table->items, 8, 8, indices, count, to);
 }
 
-const hr_page_kernels hr_page_kernels_avx2 = {unpack, look_up};
+HR_TARGET_AVX2 static bool narrow(const uint8_t *from, size_t count, uint8_t *to)
+{
+    __m256i bits = _mm256_setzero_si256();
+    for (; count >= 8; count -= 8, from += 64, to += 32) {
+        __m256i a = _mm256_loadu_si256((const __m256i *)from);
+        __m256i b = _mm256_loadu_si256((const __m256i *)from + 1);
+        __m256 lows = _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0x88);
+        _mm256_storeu_si256((__m256i *)to,
+                            _mm256_permute4x64_epi64(_mm256_castps_si256(lows), 0xD8));
+        bits = _mm256_or_si256(bits, _mm256_or_si256(a, b));
+    }
+    bool fit = _mm256_testz_si256(bits, _mm256_set1_epi64x(~(long long)UINT32_MAX));
+    return hr_page_kernels_c.narrow(from, count, to) && fit;
+}
+
+const hr_page_kernels hr_page_kernels_avx2 = {unpack, look_up, narrow};
 #endif
