@@ -116,7 +116,7 @@ static void fetch_records(const hr_flat_runner *runner, size_t count)
 static bool are_scattered(const hr_record *records, int64_t stride, size_t count)
 {
     const hr_record *last = records + (int64_t)(count - 1) * stride;
-    return last->offset - records->offset != last - records;
+    return (uint64_t)last->offset - (uint64_t)records->offset != (uint64_t)(last - records);
 }
 
 /* Lets the steps prefetch the next run's records, a few with each that they copy. */

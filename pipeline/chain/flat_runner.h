@@ -13,8 +13,8 @@ bool hr_chain_is_flat(const hr_chain *chain);
 hr_flat_runner *hr_flat_runner_create(const hr_chain *chain);
 void hr_flat_runner_free(hr_flat_runner *runner);
 
-/* Adds a row for each of `count` records, which are `stride` apart. False if they must go one by
- * one, and the rows are then as before. `times` is as in an hr_sample_runner, or NULL; it gets the
- * time of one mean record. */
+/* Adds a row for each of the first HR_FLAT_SAMPLES of `left` records, or for all if they are fewer.
+ * They are `stride` apart. False if they must go one by one, and the rows are then as before.
+ * `times` is as in an hr_sample_runner, or NULL; it gets the time of one mean record. */
 bool hr_flat_runner_parse(hr_flat_runner *runner, const hr_record *records, int64_t stride,
-                          size_t count, hr_rows *rows, int64_t *times);
+                          size_t left, hr_rows *rows, int64_t *times);

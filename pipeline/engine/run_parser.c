@@ -94,10 +94,10 @@ static int64_t parse_flat(hr_run_parser *parser, const hr_order_slice *slice, in
 {
     while (offset < slice->count) {
         const hr_record *records = slice->records + offset;
-        int64_t count = HR_MIN((slice->count - offset + stride - 1) / stride, HR_FLAT_SAMPLES);
+        int64_t left = (slice->count - offset + stride - 1) / stride;
+        int64_t count = HR_MIN(left, HR_FLAT_SAMPLES);
         bool is_timed = timed >= run->records && timed < run->records + count;
-        if (!hr_flat_runner_parse(parser->flat_runner, records, stride,
-                                  (size_t)((slice->count - offset + stride - 1) / stride),
+        if (!hr_flat_runner_parse(parser->flat_runner, records, stride, (size_t)left,
                                   hr_run_rows(run), is_timed ? parser->runner->times : NULL))
             break;
         for (int64_t i = 0; i < count; i++) run->bytes += records[i * stride].size;
@@ -126,9 +126,13 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
     uint64_t most_records = (uint64_t)((slice->count + stride - 1) / stride);
     int64_t timed = (int64_t)(parser->runs % most_records);
     parser->runs++;
-    if (parser->flat_runner && slice->records)
-        offset = parse_flat(parser, slice, offset, stride, timed, run);
+    int64_t next_flat = parser->flat_runner && slice->records ? offset : -1;
     for (; offset < slice->count && !run->status; offset += stride) {
+        if (offset == next_flat) {
+            offset = parse_flat(parser, slice, offset, stride, timed, run);
+            if (offset >= slice->count) return;
+            next_flat = offset + HR_FLAT_SAMPLES * stride;
+        }
         if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) return;
         if (workload->watched) {
             atomic_store_explicit(&parser->activity.record, offset, memory_order_relaxed);

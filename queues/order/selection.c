@@ -36,7 +36,10 @@ int64_t hr_selection_weigh_and_sift(const hr_selection *selection, hr_block *blo
     hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     size_t count = hr_block_count(block);
     int64_t weight = (int64_t)(count * RECORD_WEIGHT);
-    for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
+    if (block->is_flat && count)
+        weight += (int64_t)count * records[0].size;
+    else
+        for (size_t i = 0; i < count; i++) weight += records[i].data ? records[i].size : 0;
     if (!count || !hr_takes_subset(selection)) return weight;
     count = selection->split.given ? keep_split(&selection->split, records, count)
                                    : keep_listed(&selection->indices, records, count);

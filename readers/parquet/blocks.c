@@ -29,8 +29,8 @@ static void make_records(hr_record first, size_t stride, uint32_t row, uint32_t 
                          hr_record *to)
 {
     for (uint32_t end = row + count; row < end; row++)
-        *to++ = (hr_record){first.block, first.data + row * stride, first.offset + row, first.size,
-                            row};
+        *to++ = (hr_record){first.block, first.data + row * stride,
+                            (int64_t)((uint64_t)first.offset + row), first.size, row};
 }
 
 static void stow_records(hr_stow_kernel *stow, hr_record first, size_t stride, uint32_t count,

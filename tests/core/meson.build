@@ -4,6 +4,7 @@ test_programs += {
     'base/test_cpu.c',
     'options/test_options.c',
     'random/test_random.c',
+    'step/test_flat.c',
     'tensor/test_tensor.c',
     'threads/test_pool.c',
   ),

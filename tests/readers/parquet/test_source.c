@@ -11,7 +11,7 @@
 
 Test(interleave, every_tier_gives_the_rows_of_plain_c)
 {
-    enum { MOST_COLUMNS = 10, MOST_ROWS = 19, MOST_SIZE = 12 };
+    enum { MOST_COLUMNS = 17, MOST_ROWS = 35, MOST_SIZE = 12 };
     static const size_t sizes[] = {0, 1, 2, 4, 8, MOST_SIZE};
     static uint8_t values[MOST_COLUMNS][MOST_ROWS * MOST_SIZE + 1];
     const uint8_t *columns[MOST_COLUMNS];

@@ -144,6 +144,39 @@ def test_a_null_or_an_inexact_number_spoils_its_row_alone(headrace, dump, tmp_pa
     assert "t.parquet[0]: row 700: column 'a' has a null" in error
 
 
+@pytest.mark.parametrize("dictionary", [False, True])
+@pytest.mark.parametrize("lies", [False, True])
+def test_small_int64_come_whole_whatever_the_statistics_say(dump, tmp_path, dictionary, lies):
+    """They are held in 4 bytes where the footer says that they fit."""
+    rng, path, great = (
+        np.random.default_rng(2),
+        tmp_path / "t",
+        2**32 + 12345 if lies else 2**32 - 1,
+    )
+    columns = {f"c{i}": rng.integers(0, 9**i, 9000) for i in range(1, 10)}
+    columns["c7"][[5000, 8999]] = great
+    columns["c8"][0] = -1
+    columns["gaps"] = pa.array(np.arange(9000), mask=np.arange(9000) % 4100 == 7)
+    table = pa.table({"n": np.arange(9000, dtype=np.uint64)} | columns)
+    pq.write_table(table, path, use_dictionary=dictionary, row_group_size=4500)
+    content = path.read_bytes()
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    stated = [number.to_bytes(8, "little") for number in (great, great % 2**32)]
+    assert stated[0] in content[footer:]
+    path.write_bytes(content[:footer] + content[footer:].replace(*stated))
+    stack = 'stack("c*", gaps, dtype=int64)'
+    for fill, chain, flags in (
+        (5, stack, {"format": "parquet(fill=5)"}),
+        (-5, stack, {"format": "parquet(fill=-5)"}),
+        (6, f"fill_missing(6) | {stack}", {"shuffle": True}),
+        (7, f"fill_missing(7) | {stack}", {"meta": True}),
+    ):
+        arrays = dump(path, parser_chain=chain, batch_size=1000, **flags)
+        assert sorted(arrays["n"]) == list(range(9000))
+        expected = np.stack([table[name].fill_null(fill).to_numpy() for name in columns], 1)
+        assert np.array_equal(arrays["x"], expected[arrays["n"]])
+
+
 def damaged(path, column, fraction):
     chunk = pq.read_metadata(path).row_group(0).column(column)
     content = bytearray(path.read_bytes())

@@ -37,11 +37,11 @@ Test(encodings, unpacking_undoes_packing_on_every_tier)
 Test(encodings, looking_up_gives_the_named_items_on_every_tier)
 {
     hr_rng rng = {2};
-    static const uint8_t sizes[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {8, 4}, {8, 2}};
+    static const uint8_t sizes[][2] = {{1, 1}, {2, 2}, {4, 4}, {8, 8}, {8, 4}, {8, 2}, {4, 2}};
     uint8_t items[1 + 100 * 8 + HR_PAD];
     for (size_t i = 0; i < sizeof items; i++) items[i] = (uint8_t)hr_rng_next(&rng);
     for (int turn = 0; turn < 2000; turn++) {
-        hr_item_table table = {items + 1, sizes[turn % 6][0], sizes[turn % 6][1]};
+        hr_item_table table = {items + 1, sizes[turn % 7][0], sizes[turn % 7][1]};
         size_t count = hr_rng_below(&rng, 70);
         uint64_t strays = hr_rng_below(&rng, 3) ? 20 : 1;
         uint32_t indices[70];
@@ -59,13 +59,40 @@ Test(encodings, looking_up_gives_the_named_items_on_every_tier)
     }
 }
 
+Test(encodings, narrowing_notices_any_high_half_on_every_tier)
+{
+    enum { MOST = 20 };
+    hr_rng rng = {5};
+    for (size_t count = 0; count <= MOST; count++)
+        for (size_t wide = 0; wide <= count; wide++) {
+            uint8_t from[1 + MOST * 8], want[2 + MOST * 4] = {0};
+            for (size_t i = 0; i < count; i++) {
+                uint32_t low = (uint32_t)hr_rng_next(&rng);
+                uint64_t high = (uint64_t)(i == wide) << (32 + hr_rng_below(&rng, 32));
+                hr_store_le64(from + 1 + 8 * i, high | low);
+                hr_store_le32(want + 1 + 4 * i, low);
+            }
+            for (hr_cpu_flags cpu = HR_CPU_C; cpu <= hr_cpu_supported(); cpu = next_cpu_set(cpu)) {
+                uint8_t got[sizeof want] = {0};
+                cr_assert_eq(hr_page_kernels_for(cpu)->narrow(from + 1, count, got + 1),
+                             wide == count);
+                cr_assert_arr_eq(got, want, sizeof want);
+            }
+        }
+}
+
 /* Elements of all kinds, also those that no compressor writes. Returns the size of the content. */
 static size_t put_snappy_elements(hr_buf *to, hr_rng *rng)
 {
     size_t made = 0;
+    bool has_pairs = !hr_rng_below(rng, 3); /* of a tiny literal and a copy, as small int64 give */
     for (uint64_t left = 1 + hr_rng_below(rng, 150); left; left--) {
         size_t kind = made ? hr_rng_below(rng, 4) : 0;
         size_t size = 1 + hr_rng_below(rng, hr_rng_below(rng, 4) ? 18 : 64);
+        if (has_pairs && made && hr_rng_below(rng, 20)) {
+            kind = left % 2 ? 0 : 1 + hr_rng_below(rng, 2);
+            size = 1 + hr_rng_below(rng, kind ? 17 : 5);
+        }
         size_t reach = hr_rng_below(rng, 2) ? 20 : 2047;
         size_t offset = made ? 1 + hr_rng_below(rng, HR_MIN(made, reach)) : 0;
         if (kind == 1) {
