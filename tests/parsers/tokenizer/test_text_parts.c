@@ -181,7 +181,7 @@ Test(text_parts, results_depend_neither_on_the_tier_nor_on_what_follows_the_text
         for (size_t round = 0; round < 120; round++) {
             uint8_t room[4 * LONGEST];
             hr_bytes text = random_text(&rng, room);
-            uint64_t want, got;
+            uint64_t want = 0, got = 0;
             same &= !run_part(&plain, text, 0, &want) &&
                     !run_part(&fast, text, paddings[round % sizeof paddings], &got) && want == got;
         }
@@ -233,7 +233,7 @@ Test(text_parts, a_failed_allocation_is_reported_or_changes_nothing)
     for (int i = 0; i < 40; i++) to = hr_utf8_put(to, i % 2 ? 0x301 : 0x316);
     hr_bytes text = {room, (size_t)(to - room)};
     for (size_t i = 0; i < HR_COUNT(parts); i++) {
-        uint64_t want, got;
+        uint64_t want = 0, got = 0;
         cr_assert(!load_and_run(parts[i], text, &want));
         hr_fault_hook = fail_one_allocation;
         bool is_right = true;
