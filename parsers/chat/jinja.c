@@ -10,7 +10,7 @@ typedef struct scanner {
     const char *at, *end;
     char *outline; /* has room for whatever the template gives */
     size_t size;
-    const hr_turn *system;
+    const hr_chat_turn *system;
     hr_bytes system_turn; /* in `arena` */
     hr_arena *arena;
     bool failed; /* for want of memory */
@@ -29,7 +29,7 @@ static bool take(scanner *scan, const char *text)
     return found;
 }
 
-static bool is_system_turn(const hr_turn *turn, hr_bytes text)
+static bool is_system_turn(const hr_chat_turn *turn, hr_bytes text)
 {
     size_t closing = turn->end_of_turn.size + turn->after.size;
     if (text.size <= turn->before.size + closing || !turn->end_of_turn.size) return false;

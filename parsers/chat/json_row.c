@@ -63,8 +63,8 @@ static hr_status read_message(token object, hr_messages *chat, hr_error *err)
     }
     token role = values[HR_KEY_ROLE], content = values[HR_KEY_CONTENT];
     hr_message message = {.has_parts = is_kind(content, HR_JSON_ARRAY)};
-    hr_status status = hr_role_parse(is_kind(role, HR_JSON_STRING) ? role->text : (hr_bytes){0},
-                                     &message.role, err);
+    if (!role || role->kind != HR_JSON_STRING) return hr_fail(err, HR_EDATA, "it has no role");
+    hr_status status = hr_chat_role_parse(role->text, &message.role, err);
     if (!status) status = hr_message_weigh(&message, weight_of(values[HR_KEY_WEIGHT]), err);
     if (!status) status = read_content(content, chat, err);
     return status ? status : hr_messages_add(chat, message, err);
@@ -85,7 +85,7 @@ static hr_status read_list(token list, const char *name, hr_messages *chat, hr_e
 }
 
 /* A prompt or a completion is one text of that role, or messages. */
-static hr_status read_half(token half, const char *name, hr_role role, hr_messages *chat,
+static hr_status read_half(token half, const char *name, hr_chat_role role, hr_messages *chat,
                            hr_error *err)
 {
     return half->kind == HR_JSON_STRING ? hr_messages_add_text(chat, role, half->text, err)

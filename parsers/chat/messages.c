@@ -44,11 +44,11 @@ hr_status hr_fail_unrendered(hr_bytes name, hr_error *err)
                    hr_quote(name.data, name.size).text);
 }
 
-hr_status hr_role_parse(hr_bytes name, hr_role *role, hr_error *err)
+hr_status hr_chat_role_parse(hr_bytes name, hr_chat_role *role, hr_error *err)
 {
     static const char *const names[] = {"system", "user|human", "assistant|gpt|model"};
     for (size_t i = 0; i < HR_COUNT(names); i++) {
-        *role = (hr_role)i;
+        *role = (hr_chat_role)i;
         if (is_one_of(name, names[i])) return HR_OK;
     }
     if (!name.size) return hr_fail(err, HR_EDATA, "it has no role");
@@ -90,7 +90,7 @@ hr_status hr_messages_add(hr_messages *chat, hr_message message, hr_error *err)
     return hr_buf_append(&chat->items, &message, sizeof message) ? HR_OK : hr_no_memory(err);
 }
 
-hr_status hr_messages_add_text(hr_messages *chat, hr_role role, hr_bytes text, hr_error *err)
+hr_status hr_messages_add_text(hr_messages *chat, hr_chat_role role, hr_bytes text, hr_error *err)
 {
     hr_status status = hr_messages_add_part(chat, text, err);
     return status ? status : hr_messages_add(chat, (hr_message){.role = role}, err);

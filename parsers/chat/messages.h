@@ -11,10 +11,10 @@
     }
 #define HR_CHAT_WANTED "messages, conversations, or prompt and completion"
 
-typedef enum hr_role { HR_ROLE_SYSTEM, HR_ROLE_USER, HR_ROLE_ASSISTANT } hr_role;
+typedef enum hr_chat_role { HR_ROLE_SYSTEM, HR_ROLE_USER, HR_ROLE_ASSISTANT } hr_chat_role;
 
 typedef struct hr_message {
-    hr_role role;
+    hr_chat_role role;
     bool is_context; /* it belongs to a prompt or has the weight 0, so it is not learnt */
     bool has_parts;  /* its content is a list, not a string */
     size_t first_part, part_count;
@@ -42,7 +42,7 @@ bool hr_says_nothing(hr_bytes text);
 
 /* All of these fail with HR_EDATA. */
 hr_status hr_fail_unrendered(hr_bytes name, hr_error *err);
-hr_status hr_role_parse(hr_bytes name, hr_role *role, hr_error *err);
+hr_status hr_chat_role_parse(hr_bytes name, hr_chat_role *role, hr_error *err);
 /* NaN stands for no weight. */
 hr_status hr_message_weigh(hr_message *message, double weight, hr_error *err);
 /* An empty type stands for text. */
@@ -52,7 +52,7 @@ hr_status hr_part_check_type(hr_bytes type, hr_error *err);
 hr_status hr_messages_add_part(hr_messages *chat, hr_bytes text, hr_error *err);
 hr_status hr_messages_add(hr_messages *chat, hr_message message, hr_error *err);
 /* Adds a message whose content is one string. */
-hr_status hr_messages_add_text(hr_messages *chat, hr_role role, hr_bytes text, hr_error *err);
+hr_status hr_messages_add_text(hr_messages *chat, hr_chat_role role, hr_bytes text, hr_error *err);
 /* Marks all messages so far as the prompt. */
 void hr_messages_end_prompt(hr_messages *chat);
 /* Once all messages are there: puts a row's own `system` first, unless it is empty. */

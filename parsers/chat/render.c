@@ -35,7 +35,7 @@ static bool add(hr_buf *text, hr_bytes piece)
     return hr_buf_append(text, piece.data, piece.size);
 }
 
-static hr_status check_content(const hr_turn *turn, hr_bytes content, hr_error *err)
+static hr_status check_content(const hr_chat_turn *turn, hr_bytes content, hr_error *err)
 {
     if (turn->refuse_empty && !trimmed(content, HR_TRIM_SPACE, HR_TRIM_NONE).size)
         return hr_fail(err, HR_EDATA, "it is empty, which the model's template treats specially");
@@ -48,7 +48,7 @@ static hr_status check_content(const hr_turn *turn, hr_bytes content, hr_error *
     return HR_OK;
 }
 
-static hr_status add_content(const hr_turn *turn, const hr_messages *chat,
+static hr_status add_content(const hr_chat_turn *turn, const hr_messages *chat,
                              const hr_message *message, hr_buf *text, hr_error *err)
 {
     if (message->has_parts && turn->parts == HR_PARTS_REFUSE)
@@ -99,7 +99,7 @@ static hr_status add_turn(const hr_chat_template *template, const hr_messages *c
                           hr_rendering *rendering, hr_error *err)
 {
     const hr_message *messages = HR_BUF_ITEMS(chat->items, hr_message);
-    const hr_turn *turn = &template->turns[kind_of(messages, hr_messages_count(chat), number)];
+    const hr_chat_turn *turn = &template->turns[kind_of(messages, hr_messages_count(chat), number)];
     if (!turn->exists)
         return hr_fail(err, HR_EDATA, "the template has no place for a system message%s",
                        number ? " after the first message" : "");

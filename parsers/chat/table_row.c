@@ -206,8 +206,8 @@ static hr_status read_message(const hr_chat_column *column, const hr_sample *sam
                               hr_messages *chat, hr_error *err)
 {
     hr_message message = {.has_parts = sample->fields[column->content].lod_levels == 3};
-    hr_status status = hr_role_parse(string_at(hr_sample_input(sample, column->role), 0, number),
-                                     &message.role, err);
+    hr_status status = hr_chat_role_parse(
+        string_at(hr_sample_input(sample, column->role), 0, number), &message.role, err);
     if (!status) status = hr_message_weigh(&message, weight_at(column, sample, number), err);
     if (status) return status;
     const hr_value *content = hr_sample_input(sample, column->content);
@@ -217,8 +217,8 @@ static hr_status read_message(const hr_chat_column *column, const hr_sample *sam
 }
 
 /* A column that is a string is one message of that role. */
-static hr_status read_column(const hr_chat_column *column, hr_role role, const hr_sample *sample,
-                             hr_messages *chat, hr_error *err)
+static hr_status read_column(const hr_chat_column *column, hr_chat_role role,
+                             const hr_sample *sample, hr_messages *chat, hr_error *err)
 {
     if (column->text >= 0)
         return hr_messages_add_text(chat, role, hr_sample_bytes(sample, column->text), err);

@@ -32,7 +32,7 @@ static hr_status check_keys(token object, const char *known, hr_arena *arena, hr
     return HR_OK;
 }
 
-static hr_status load_refused(hr_turn *turn, token list, hr_arena *arena, hr_error *err)
+static hr_status load_refused(hr_chat_turn *turn, token list, hr_arena *arena, hr_error *err)
 {
     if (list->kind != HR_JSON_ARRAY || list->extent - 1 > HR_TEMPLATE_MAX_REFUSED)
         return hr_fail(err, HR_EINVAL, "refuse must be a list of at most %d strings",
@@ -51,9 +51,9 @@ static hr_status load_refused(hr_turn *turn, token list, hr_arena *arena, hr_err
     return HR_OK;
 }
 
-static hr_status load_turn(hr_turn *turn, token object, hr_arena *arena, hr_error *err)
+static hr_status load_turn(hr_chat_turn *turn, token object, hr_arena *arena, hr_error *err)
 {
-    *turn = (hr_turn){.exists = true};
+    *turn = (hr_chat_turn){.exists = true};
     hr_status status = check_keys(object, TURN_KEYS, arena, err);
     if (!status) status = hr_config_text(object, "before", arena, &turn->before, err);
     if (!status) status = hr_config_text(object, "end_of_turn", arena, &turn->end_of_turn, err);
@@ -67,7 +67,7 @@ static hr_status load_turn(hr_turn *turn, token object, hr_arena *arena, hr_erro
     return status || !refused ? status : load_refused(turn, refused, arena, err);
 }
 
-static hr_status load_turns(hr_turn *turns, token object, hr_arena *arena, hr_error *err)
+static hr_status load_turns(hr_chat_turn *turns, token object, hr_arena *arena, hr_error *err)
 {
     static const char *const names[HR_TURN_KINDS] = {
         "system", "later_system", "user", "user_after_system", "assistant", "last_assistant"};

@@ -23,7 +23,7 @@ enum { HR_PARTS_JOIN, HR_PARTS_TRIM, HR_PARTS_ONE, HR_PARTS_REFUSE };
 enum { HR_ORDER_ANY, HR_ORDER_USER_FIRST, HR_ORDER_ALTERNATE };
 
 /* A turn is `before`, the content, `end_of_turn` and `after`. The middle two are learnt. */
-typedef struct hr_turn {
+typedef struct hr_chat_turn {
     bool exists;
     hr_bytes before, end_of_turn, after;
     int trim_start, trim_end;
@@ -32,13 +32,13 @@ typedef struct hr_turn {
     const hr_bytes *refused;
     size_t refused_count;
     bool refuse_empty;
-} hr_turn;
+} hr_chat_turn;
 
 typedef struct hr_chat_template {
     hr_bytes start, end;
     hr_bytes without_system; /* follows `start` if the first message is of another role */
     int order;
-    hr_turn turns[HR_TURN_KINDS];
+    hr_chat_turn turns[HR_TURN_KINDS];
 } hr_chat_template;
 
 /* HR_PAD readable bytes follow `json`, which need not last. A bad one is HR_EINVAL. */

@@ -226,11 +226,12 @@ def test_what_is_learnt(options, text):
 @pytest.mark.parametrize("source", [lines, parquet_file])
 def test_rows_with_nothing_to_learn_are_counted_once_and_noted(source):
     rows = [{"messages": [QUESTION]}] * 1500 + [{"messages": [QUESTION, ANSWER]}]
-    with pytest.warns(match="a chat has nothing to learn"):
-        with Reader(source(rows), CHAT + ")", batch_size=100, meta=True) as reader:
-            assert len(reader) == len(list(reader)) == len(list(reader)) == 16
-            counted = reader.stats().counters["nothing_to_learn"]
-    assert counted == 1500
+    with (
+        pytest.warns(match="a chat has nothing to learn"),
+        Reader(source(rows), CHAT + ")", batch_size=100, meta=True) as reader,
+    ):
+        assert len(reader) == len(list(reader)) == len(list(reader)) == 16
+        assert reader.stats().counters["nothing_to_learn"] == 1500
 
 
 @pytest.mark.parametrize("source", [lines, parquet_file, table])
