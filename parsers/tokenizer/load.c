@@ -198,6 +198,10 @@ static hr_status load_components(loader *self, hr_error *err)
         return hr_fail(err, HR_EINVAL,
                        "the vocabulary is JSON, but has no model; give the tokenizer.json that "
                        "save_pretrained() writes");
+    const hr_json_token *version = hr_config_member(self->root, "version");
+    if (version && !hr_config_is(self->root, "version", "1.0"))
+        return hr_fail(err, HR_EINVAL, "the version %s is not supported, but only 1.0",
+                       hr_quote(version->text.data, version->text.size).text);
     hr_status status = read_sequence(self, "normalizer", "normalizers", &self->normalizers, err);
     if (!status)
         status = read_sequence(self, "pre_tokenizer", "pretokenizers", &self->pre_tokenizers, err);
@@ -228,7 +232,7 @@ static hr_status read_json(loader *self, hr_bytes json, hr_json_tape *tape, hr_e
     if (!hr_buf_room(&tape->tokens, json.size / 8 * sizeof(hr_json_token)))
         return hr_no_memory(err);
     hr_status status = hr_json_read(tape, json, &self->root, err);
-    if (status) return status;
+    if (status) return status == HR_EDATA ? hr_config_within("it is not JSON", status, err) : status;
     hr_bytes unescaped = {tape->strings.data, tape->strings.size};
     if (self->tokenizer->check_utf8(unescaped) < unescaped.size)
         return hr_fail(err, HR_EINVAL, "a string holds half of a surrogate pair");

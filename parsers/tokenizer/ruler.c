@@ -41,11 +41,12 @@ hr_status hr_ruler_measure(hr_ruler *ruler, size_t offset, size_t *result, hr_er
         ruler->start = character_start(ruler->passage.text, ruler->offset - CONTEXT);
         hr_status status = length_up_to(ruler, ruler->offset, &length, err);
         if (status) return status;
-        ruler->left_out = (ptrdiff_t)ruler->result - length;
+        ruler->left_out = ruler->length - length;
     }
     hr_status status = length_up_to(ruler, offset, &length, err);
     if (status) return status;
     ruler->offset = offset;
-    *result = ruler->result = (size_t)HR_MAX(ruler->left_out + length, (ptrdiff_t)ruler->result);
+    ruler->length = ruler->left_out + length;
+    *result = ruler->result = (size_t)HR_MAX(ruler->length, (ptrdiff_t)ruler->result);
     return HR_OK;
 }

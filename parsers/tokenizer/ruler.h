@@ -16,6 +16,7 @@ typedef struct hr_ruler {
     hr_ruler_unit unit;
     size_t start;          /* of the text that is measured */
     ptrdiff_t left_out;    /* what the text before that adds */
+    ptrdiff_t length;      /* of all up to `offset`, which may be less than an earlier one */
     size_t offset, result; /* of the last call */
 } hr_ruler;
 

@@ -80,7 +80,8 @@ void hr_token_encoder_visit(hr_token_encoder *encoder, void (*visit)(hr_buf *buf
 
 /* Asks where a place in the text lies among the tokens. The two answers differ only if a token
  * straddles it. So the tokens that touch a range run from `ended` of its start to `begun` of its
- * end. White space that an added token strips counts as part of that. */
+ * end. White space that an added token strips counts as part of that. Within a word whose start
+ * alone, or whose whole, is an unknown token, the answers are only near. */
 typedef struct hr_token_mark {
     size_t offset; /* given: in bytes, at the start of a character or at the text's end */
     size_t ended;  /* so many tokens end at or before it */

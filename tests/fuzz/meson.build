@@ -23,6 +23,8 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   'stored.c',
   'targets.c',
   'text.c',
+  '../parsers/tokenizer/samples.c',
+  'tokenizers.c',
   'webp.c',
 )
 test_programs += {'fuzz': fuzz_targets + files('test_damaged_streams.c', 'test_replay.c')}

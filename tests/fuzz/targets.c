@@ -8,6 +8,8 @@
     X(parquet)     \
     X(tables)      \
     X(lines)       \
+    X(tokenizer_files) \
+    X(tokenizer_texts) \
     X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)
 
 #define DECLARE(name) extern const fuzz_target fuzz_##name;

@@ -135,6 +135,20 @@ def test_a_vocabulary_may_be_a_url(dump, data, port, tmp_path):
     assert remote.tolist() == local.tolist()
 
 
+def test_a_models_folder_may_be_a_url(dump, headrace, data, port, tmp_path):
+    folder = data.parent / "model"
+    folder.mkdir()
+    (folder / "tokenizer.json").write_text('{"model": {"vocab": {"a": 7}, "unk_token": "a"}}')
+    (folder / "odd.json").write_text('{"model": {"type": "Odd"}}')
+    (tmp_path / "text.txt").write_text("a\n")
+    url = f"http://127.0.0.1:{port}/model/"
+    assert dump(tmp_path / "text.txt", parser_chain=f'tokenize("{url}")')["ids"].tolist() == [7]
+    chain = f'tokenize("{url}odd.json?key=secret")'
+    done = headrace("check", tmp_path / "text.txt", parser_chain=chain, status=None)
+    assert f"{url}odd.json: model" in done.stderr
+    assert "secret" not in done.stderr
+
+
 def test_text_that_mentions_urls_is_not_fetched(headrace, port, tmp_path):
     with Proxy(port) as proxy:
         (tmp_path / "visits.txt").write_text(f"{proxy.url}/data/rows.npy\n" * 3)

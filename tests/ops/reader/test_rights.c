@@ -467,6 +467,18 @@ Test(rights, steps_of_a_loaded_program_are_restricted_on_the_hosts_own_source)
                  "may not read 'closed/words.txt'");
 }
 
+Test(rights, a_models_folder_gives_only_a_tokenizer_that_may_be_read)
+{
+    enter_scratch();
+    static const char json[] = "{\"model\": {\"vocab\": {\"?\": 0}, \"unk_token\": \"?\"}}";
+    scratch_text("open/model/tokenizer.json", json);
+    const char *closed = scratch_text("closed/tokenizer.json", json);
+    cr_assert(!symlink(closed, scratch_path("open/linked/tokenizer.json")));
+    assert_ok(parse_the_hosts_source("tokenize(\"open/model\")"), err);
+    assert_fails(parse_the_hosts_source("tokenize(\"closed\")"), "may not read");
+    assert_fails(parse_the_hosts_source("tokenize(\"open/linked\")"), "may not read");
+}
+
 /* The identity in the cache file of a chain with that option. */
 static uint64_t identity_with_comment(const char *comment)
 {

@@ -91,7 +91,7 @@ Test(tokenizer, many_marks_in_one_passage)
 {
     enum { WORDS = 400 };
     static hr_token_mark marks[2 * WORDS];
-    static const sample_kind kinds[] = {SAMPLE_GPT2, SAMPLE_LLAMA2, SAMPLE_BERT, SAMPLE_T5};
+    static const sample_kind kinds[] = {SAMPLE_GPT2, SAMPLE_LLAMA2, SAMPLE_T5, SAMPLE_CLIP};
     for (size_t k = 0; k < HR_COUNT(kinds); k++) {
         bench self = start(kinds[k]);
         for (size_t i = 0; i < WORDS; i++) {
@@ -99,9 +99,8 @@ Test(tokenizer, many_marks_in_one_passage)
             marks[2 * i].offset = self.text.size - 1;
             marks[2 * i + 1].offset = self.text.size;
         }
-        /* BERT cannot spell the start of that word, which then counts as all of it. */
         encode(&self, (hr_encode_request){.marks = marks, .mark_count = HR_COUNT(marks)});
-        for (size_t i = 0; kinds[k] != SAMPLE_BERT && i < HR_COUNT(marks); i++)
+        for (size_t i = 0; i < HR_COUNT(marks); i++)
             cr_assert(marks[i].ended == (i + 1) / 2 && marks[i].begun == i / 2 + 1,
                       "kind %d, mark %zu: %zu-%zu", kinds[k], i, marks[i].ended, marks[i].begun);
         finish(&self);

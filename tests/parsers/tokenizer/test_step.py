@@ -106,6 +106,7 @@ BLANK = {"id": 4, "content": " ", "special": False, **FLAGS, "normalized": True}
         ({"model": UNIGRAM | {"unk_id": 1}}, "unk_id must be from 0 to 0"),
         ({"model": UNIGRAM | {"vocab": [["a", float("nan")]]}}, "is not finite"),
         ({"model": UNIGRAM | {"vocab": [["a"]]}}, "entry 0 of vocab is not a token and a score"),
+        ({"version": "2.0"}, 'the version "2.0" is not supported'),
         ({"model": 7}, "is JSON, but has no model"),
         ({"normalizer": STRIP, "added_tokens": [BLANK]}, "is empty once it is normalized"),
     ],
