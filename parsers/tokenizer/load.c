@@ -232,7 +232,8 @@ static hr_status read_json(loader *self, hr_bytes json, hr_json_tape *tape, hr_e
     if (!hr_buf_room(&tape->tokens, json.size / 8 * sizeof(hr_json_token)))
         return hr_no_memory(err);
     hr_status status = hr_json_read(tape, json, &self->root, err);
-    if (status) return status == HR_EDATA ? hr_config_within("it is not JSON", status, err) : status;
+    if (status)
+        return status == HR_EDATA ? hr_config_within("it is not JSON", status, err) : status;
     hr_bytes unescaped = {tape->strings.data, tape->strings.size};
     if (self->tokenizer->check_utf8(unescaped) < unescaped.size)
         return hr_fail(err, HR_EINVAL, "a string holds half of a surrogate pair");

@@ -223,7 +223,7 @@ def statistics_of_many_columns():
     ]
 
 
-@case("a vocabulary", "1073741824")
+@case("a vocabulary, or a `tokenizer.json`", "1073741824")
 def a_large_vocabulary():
     return read(lines(), f'tokenize("{sparse("words.txt", 8 << 30)}")')
 
@@ -255,6 +255,71 @@ def a_pattern_of_many_characters():
 @case("backtracking for one of its matches", "a.txt:1", "10000000 steps")
 def a_pattern_that_backtracks():
     return splitting("(?:a|aa)+$")
+
+
+def with_tokenizer(vocab=None, **parts):
+    model = {"type": "WordLevel", "vocab": vocab or {"a": 0}, "unk_token": "a"}
+    path = write("limits.json", json.dumps({"model": model, **parts}))
+    return read(write("text.txt", "a a\n"), f'tokenize("{path}")')
+
+
+@case("a tokenizer's ids", "16777215")
+def a_large_token_id():
+    return with_tokenizer({"a": 1 << 24})
+
+
+@case("a tokenizer's ids", "1048576 ids that have no token")
+def many_unused_token_ids():
+    return with_tokenizer({"a": 1 << 23})
+
+
+@case("a token", "65535 bytes")
+def a_long_token():
+    return with_tokenizer({"a" * 65536: 0})
+
+
+@case("members of a tokenizer's Sequence", "64 members")
+def many_normalizers():
+    return with_tokenizer(normalizer={"type": "Sequence", "normalizers": [{"type": "NFC"}] * 65})
+
+
+def with_template(pieces, ids):
+    single = [{"SpecialToken": {"id": "s"}}] * pieces + [{"Sequence": {"id": "A"}}]
+    template = {"single": single, "special_tokens": {"s": {"ids": [0] * ids}}}
+    return with_tokenizer(post_processor={"type": "TemplateProcessing", **template})
+
+
+@case("pieces of a post-processor's template", "256 pieces")
+def a_long_post_processor():
+    return with_template(256, 1)
+
+
+EXTRA_IDS = "a tokenizer's stored padding, or its post-processor's tokens on one side"
+
+
+@case(EXTRA_IDS, "1048576 tokens")
+def many_tokens_of_a_post_processor():
+    return with_template(200, 6000)
+
+
+@case(EXTRA_IDS, "padding", "1048576")
+def a_long_stored_padding():
+    return with_tokenizer(padding={"strategy": {"Fixed": 1 << 40}})
+
+
+GROWTH = "a text after a tokenizer's normalizers, or after its pre-tokenizers"
+
+
+@case(GROWTH, "text.txt:1", "longer than 1216 bytes")
+def normalizers_that_double_a_text():
+    double = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
+    return with_tokenizer(normalizer={"type": "Sequence", "normalizers": [double] * 60})
+
+
+@case(GROWTH, "text.txt:1", "longer than 1216 bytes")
+def pre_tokenizers_that_double_a_text():
+    double = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False}
+    return with_tokenizer(pre_tokenizer={"type": "Sequence", "pretokenizers": [double] * 60})
 
 
 @case("the header of a `.npy` file", "10240")
