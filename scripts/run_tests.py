@@ -43,6 +43,7 @@ SLOW = [
     "tests/docs/test_snippets.py",
     "tests/python/test_pretrained.py",
     "tests/python/test_fine_tune_chats.py",
+    "tests/parsers/tokenizer/test_whole_tokenizers.py",
     "tests/compat/test_python.py",
     "tests/docs/test_extending.py",
     "tests/compat/test_stored.py",

@@ -1,13 +1,13 @@
 #include "tests/fuzz/fuzz.h"
 
-#define TARGETS(X) \
-    X(archives)    \
-    X(chats)       \
-    X(containers)  \
-    X(arrow)       \
-    X(parquet)     \
-    X(tables)      \
-    X(lines)       \
+#define TARGETS(X)     \
+    X(archives)        \
+    X(chats)           \
+    X(containers)      \
+    X(arrow)           \
+    X(parquet)         \
+    X(tables)          \
+    X(lines)           \
     X(tokenizer_files) \
     X(tokenizer_texts) \
     X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)

@@ -1,5 +1,7 @@
 """Tokenizers and texts, and comparing our ids with those of Hugging Face's `tokenizers`."""
 
+# ruff: noqa: RUF001
+
 import contextlib
 import functools
 import gettext
@@ -50,7 +52,8 @@ SENTENCES = [
     "बच्चे क्षेत्र में खेल रहे हैं। ১২৩ আমি বই পড়ি। நான் வீட்டுக்குச் செல்கிறேன். അവന്\u200d വന്നു.",
     "วันนี้อากาศดีมากน้ำใส ສະບາຍດີ ខ្ញុំស្រឡាញ់ မင်္ဂလာပါ བཀྲ་ཤིས་བདེ་ལེགས།",
     "Բարի լույս։ გამარჯობა! ሰላም ለዓለም። ᏣᎳᎩ ᠮᠣᠩᠭᠣᠯ ⵜⴰⵎⴰⵣⵉⵖⵜ 𐌰𐌱𐌲 𐐀𐐨",
-    "👩🏽\u200d🚀 ❤\ufe0f 🇳🇿🇫🇷 1\ufe0f\u20e3 ½ x² Ⅻ ﬁ ™ 𝒻𝓪𝐧𝕔𝗒 a\u00a0b\u2003c\u3000d\u00ade\ufeff\x00\x7f\ufffd",
+    "👩🏽\u200d🚀 ❤\ufe0f 🇳🇿🇫🇷 1\ufe0f\u20e3 ½ x² Ⅻ ﬁ ™ 𝒻𝓪𝐧𝕔𝗒",
+    "a\u00a0b\u2003c\u3000d\u00ade\ufeff\x00\x7f\ufffd",
     "https://example.org/a_b?q=1%20&r=[2]#top <b>me@example.org</b> $3.50 ##ing ▁x Ġy <0x41>",
     "",
     " ",

@@ -10,15 +10,15 @@
 
 #define LARGEST_POWER 308
 
-static double power_of_ten(int exponent)
+static double power_of_ten(unsigned exponent)
 {
     static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (exponent < (int)HR_COUNT(exact)) return exact[exponent];
+    if (exponent < HR_COUNT(exact)) return exact[exponent];
     char text[16];
     double power = INFINITY;
-    hr_parse_double(text, (size_t)snprintf(text, sizeof text, "1e%d", exponent), &power);
+    hr_parse_double(text, (size_t)snprintf(text, sizeof text, "1e%u", exponent), &power);
     return power;
 }
 
@@ -61,8 +61,8 @@ bool hr_score_parse(hr_bytes number, double *score)
     for (; value != 0 && exponent < -LARGEST_POWER; exponent += LARGEST_POWER) value /= 1e308;
     if (value != 0 && exponent > LARGEST_POWER) return false;
     if (value != 0)
-        value = exponent < 0 ? value / power_of_ten((int)-exponent)
-                             : value * power_of_ten((int)exponent);
+        value = exponent < 0 ? value / power_of_ten((unsigned)-exponent)
+                             : value * power_of_ten((unsigned)exponent);
     *score = negative ? -value : value;
     return isfinite(value);
 }

@@ -1,10 +1,9 @@
 /* What other steps ask of a tokenizer: marks, plain ranges and text. Ids are tested in Python. */
-#include "core/base/fault.h"
 #include "parsers/tokenizer/tokenizer.h"
+#include "tests/parsers/faults.h"
 #include "tests/parsers/tokenizer/samples.h"
 #include "tests/support/fixtures.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 typedef struct bench {
@@ -107,28 +106,6 @@ Test(tokenizer, many_marks_in_one_passage)
     }
 }
 
-static atomic_int calls_left;
-
-static int fail_once(hr_fault_site site)
-{
-    if (site == HR_FAULT_THREAD || atomic_fetch_sub(&calls_left, 1) != 0) return 0;
-    return site == HR_FAULT_ALLOC ? ENOMEM : EIO;
-}
-
-static hr_status read_all(const char *path, const char *chain, uint64_t *hash, hr_error *err)
-{
-    hr_reader *reader = low_level_reader(.source = path, .format = "text", .parser_chain = chain,
-                                         .threads = 1, .on_error = "skip", .error = err);
-    hr_status status = reader ? HR_OK : err->status;
-    *hash = 0;
-    for (hr_batch *batch; !status && !(status = hr_reader_next(reader, &batch, err));) {
-        *hash = hr_key(*hash, hash_batch(batch));
-        hr_batch_release(batch);
-    }
-    hr_reader_close(reader);
-    return status;
-}
-
 Test(tokenizer, every_allocation_and_read_may_fail)
 {
     const char *lines = scratch_text("lines.txt", sample_text);
@@ -137,17 +114,6 @@ Test(tokenizer, every_allocation_and_read_may_fail)
         snprintf(chain, sizeof chain, "tokenize(\"%s\", split_special=%s)",
                  scratch_text("tokenizer.json", sample_tokenizers[kind]),
                  kind % 2 ? "false" : "true");
-        hr_error err;
-        uint64_t valid, hash;
-        cr_assert_eq(read_all(lines, chain, &valid, &err), HR_END, "%d: %s", kind, err.message);
-        for (int nth = 0; nth == 0 || calls_left < 0; nth++) {
-            calls_left = nth;
-            hr_fault_hook = fail_once;
-            hr_status status = read_all(lines, chain, &hash, &err);
-            hr_fault_hook = NULL;
-            cr_assert(status == HR_ENOMEM || status == HR_EIO ||
-                          (status == HR_END && hash == valid),
-                      "kind %d, call %d: %s", kind, nth, err.message);
-        }
+        fail_each_call(lines, chain);
     }
 }
