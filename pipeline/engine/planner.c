@@ -15,11 +15,23 @@
 /* Packed runs need not end with a batch, and may have so many records, whose sizes are not known.
  */
 #define PACKED_RUN_RECORDS 256
+/* Fitting whole documents is serial work, for which so many times longer runs make up. */
+#define WINDOW_FACTOR 4
+
+/* Longer runs mean more batches ahead, so not where memory is short. */
+static bool lengthens_runs(const hr_planner *planner)
+{
+    return planner->batching->pack_window && planner->ahead.memory == HR_UNLIMITED &&
+           !planner->has_siblings;
+}
 
 /* A run ends after so many records at the latest. */
-static int64_t longest_run(const hr_batching *batching)
+static int64_t longest_run(const hr_planner *planner)
 {
-    return HR_MAX(batching->batch_size, batching->pack_length ? PACKED_RUN_RECORDS : 1);
+    const hr_batching *batching = planner->batching;
+    if (!batching->pack_length) return batching->batch_size;
+    int64_t factor = lengthens_runs(planner) ? WINDOW_FACTOR : 1;
+    return HR_MAX(batching->batch_size, PACKED_RUN_RECORDS * factor);
 }
 
 /* The records that make a batch, which for packing is an estimate. */
@@ -40,7 +52,7 @@ static int64_t batches_for(const hr_planner *planner, int64_t records)
 static int64_t wanted_depth(const hr_planner *planner)
 {
     int64_t runs = planner->seats > 1 ? RUNS_AHEAD_PER_SEAT * planner->seats : 0;
-    int64_t run_records = HR_MIN(planner->run_records, longest_run(planner->batching));
+    int64_t run_records = HR_MIN(planner->run_records, longest_run(planner));
     int64_t records = HR_MAX(runs * run_records, planner->fetched_records);
     return HR_MAX(batches_for(planner, records), planner->prefetch);
 }
@@ -105,7 +117,7 @@ static bool begin_batch(hr_planner *planner)
     if (batching->by_position)
         planner->room = hr_left_in_step(batching, planner->position);
     else
-        planner->room = lacking ? lacking : longest_run(batching);
+        planner->room = lacking ? lacking : longest_run(planner);
     return planner->lends && !lacking;
 }
 
@@ -186,6 +198,7 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     planner->record_nanoseconds = mean;
     double wanted =
         RUN_NANOSECONDS * (planner->seats > 1 || planner->has_siblings ? 1 : LONE_SEAT_FACTOR);
+    if (lengthens_runs(planner)) wanted = RUN_NANOSECONDS * WINDOW_FACTOR;
     /* A run is fetched a record after the other, so only short ones keep many requests going. */
     double fitting = planner->fetched_records ? 1 : wanted / HR_MAX(mean, 1);
     planner->run_records = (int64_t)HR_MIN(HR_MAX(fitting, 1), MOST_RUN_RECORDS);

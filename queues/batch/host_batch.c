@@ -9,7 +9,7 @@
 /* A batch is outsized if it has more than these bytes beyond so many times what its rows take. */
 #define OUTSIZED_SLACK (1 << 20)
 #define OUTSIZED_FACTOR 4
-/* The frugal allocator leaves the memory of such a batch to the heap. */
+/* The frugal allocator leaves the memory of a smaller column to the heap. */
 #define SMALL_BYTES (256 << 10)
 /* Each step of the search for a seat's own batch may miss the cache, with the lock held. */
 #define MOST_SEARCHED 8
@@ -138,7 +138,12 @@ void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes)
 
 static int64_t bytes_if_small(const hr_host_batch *self)
 {
-    return self->bytes < SMALL_BYTES ? self->bytes : 0;
+    if (self->bytes < SMALL_BYTES) return self->bytes;
+    for (int c = 0; c < self->batch.field_count; c++)
+        if (self->rows.columns[c].values.rows.capacity >= SMALL_BYTES ||
+            self->padded[c].capacity >= SMALL_BYTES)
+            return 0;
+    return self->bytes;
 }
 
 static bool is_outsized(const hr_host_batch *self)
