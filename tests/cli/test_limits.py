@@ -228,6 +228,40 @@ def a_large_vocabulary():
     return read(lines(), f'tokenize("{sparse("words.txt", 8 << 30)}")')
 
 
+def chatting(options="", *flags):
+    model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+    chain = f'chat("{write("tokenizer.json", json.dumps({"model": model}))}"{options})'
+    rows = write("a.jsonl", json.dumps({"messages": [{"role": "user", "content": ""}] * 10_000}))
+    return read(rows, chain, *flags)
+
+
+def template_with(user):
+    turns = {"user": user, "assistant": {}}
+    content = {"format": "headrace-chat-template", "version": 1, "turns": turns}
+    return f', template="{write("template.json", json.dumps(content))}"'
+
+
+@case("a chat template's file", "template.json", "1048576")
+def a_large_chat_template():
+    return chatting(f', template="{sparse("template.json", 8 << 30)}"')
+
+
+@case("strings that one of its turns refuses", "turns.user", "at most 256")
+def many_refused_strings():
+    return chatting(template_with({"refuse": ["a"] * 257}))
+
+
+@case("a model's `tokenizer_config.json` or Jinja template", "chat_template.jinja", "67108864")
+def a_large_jinja_template():
+    sparse("chat_template.jinja", 8 << 30)
+    return chatting()
+
+
+@case("a chat, once it is rendered", "a.jsonl:1", "max_record_bytes")
+def a_long_rendering():
+    return chatting(template_with({"before": "a" * 1_000_000}), "--max-record-bytes=4000000")
+
+
 def splitting(pattern):
     content = {
         "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}},

@@ -3,6 +3,7 @@
 #include "pipeline/builtin/lists.h"
 #include "pipeline/options/reader_options.h"
 #include "tests/executor/session.h"
+#include "tests/parsers/chat/files.h"
 
 #include <headrace/registry.h>
 
@@ -348,14 +349,17 @@ static int try_paths(owner_kind kind, const char *owner, const hr_option *table)
     for (const hr_option *option = table; option && option->name; option++) {
         if (!(option->flags & (HR_READS_PATH | HR_WRITES_PATH | HR_LOADS_CODE))) continue;
         tried++;
+        /* A step that requires a path first has a tokenizer there. */
+        bool needs_first =
+            option != table && table->flags & HR_REQUIRED && table->flags & HR_READS_PATH;
         const char *const paths[] = {scratch_path("closed/words.txt"), scratch_path("open/link")};
         for (size_t i = 0; i < HR_COUNT(paths); i++) {
             char text[4096];
             if (kind == READER)
                 snprintf(text, sizeof text, "%s=%s", option->name, paths[i]);
             else
-                snprintf(text, sizeof text, "%s%s(%s=\"%s\")", kind == FORMAT ? "format=" : "",
-                         owner,
+                snprintf(text, sizeof text, "%s%s(%s%s=\"%s\")", kind == FORMAT ? "format=" : "",
+                         owner, needs_first ? "\"open/tokenizer.json\", " : "",
                          option->type == HR_OPT_REST ? "\"open/registered\", own" : option->name,
                          paths[i]);
             int outcome = read_in_open("open/names.txt", kind == STEP ? "format=text" : text,
@@ -373,6 +377,7 @@ Test(rights, no_option_of_the_catalogue_reaches_a_forbidden_path)
     enter_scratch();
     register_plugin();
     scratch_text("open/names.txt", "a.jpg 0\n");
+    scratch_text("open/tokenizer.json", CHAT_TOKENIZER);
     link_to("closed/words.txt", "open/link");
     cr_assert_eq(read_in_open("open/names.txt", "format=text",
                               "plugin(\"open/registered\", own=\"open/words.txt\")"),
@@ -383,6 +388,19 @@ Test(rights, no_option_of_the_catalogue_reaches_a_forbidden_path)
     for (const hr_parser *const *each = hr_parsers; *each; each++)
         tried += try_paths(STEP, (*each)->name, (*each)->options);
     cr_assert_geq(tried, 13);
+    cr_assert(!was_touched(events));
+}
+
+Test(rights, a_template_beside_a_tokenizer_needs_the_right_too)
+{
+    enter_scratch();
+    scratch_text("open/tokenizer.json", CHAT_TOKENIZER);
+    scratch_text("open/chats.jsonl", CHAT_ROWS);
+    const char *chain = "chat(open) | select(ids) | cast(uint8)";
+    cr_assert_eq(read_in_open("open/chats.jsonl", "seed=1", chain), 3, "%s", err.message);
+    link_to("closed/words.txt", "open/chat_template.jinja");
+    int events = watch("closed");
+    assert_fails(read_in_open("open/chats.jsonl", "seed=1", chain), "may not read");
     cr_assert(!was_touched(events));
 }
 
