@@ -1,4 +1,5 @@
 /* The engine as its consumer sees it. */
+#include "core/threads/cores.h"
 #include "pipeline/engine/batch_steps.h"
 #include "pipeline/engine/feeders.h"
 #include "pipeline/engine/jobs.h"
@@ -11,6 +12,9 @@
 /* A consumer that comes back this soon, this often in a row, is eager: see hr_pool_run(). */
 #define EAGER_NANOSECONDS 20000
 #define EAGER_CALLS 4
+/* Where the pool has a seat for each core, a consumer at work displaces one of its threads anyway.
+ * Keeping the seat then loses nothing, and spares two switches for each batch. */
+#define CROWDED_EAGER_NANOSECONDS 100000
 
 /* ---- The consumer ---- */
 
@@ -183,7 +187,7 @@ static bool ends_last_pass(const hr_engine *engine, const hr_delivery *delivery)
 hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *result,
                          hr_error *err)
 {
-    bool quick = hr_now() - engine->left_at < EAGER_NANOSECONDS;
+    bool quick = hr_now() - engine->left_at < engine->eager_nanoseconds;
     engine->quick_returns = quick ? HR_MIN(engine->quick_returns + 1, EAGER_CALLS) : 0;
     engine->deadline = deadline;
     hr_delivery delivery;
@@ -402,6 +406,8 @@ hr_status hr_engine_create(const hr_engine_options *options, hr_engine **engine,
         hr_engine_free(made);
         return hr_no_memory(err);
     }
+    bool is_crowded = hr_pool_seats(options->pool) >= hr_cpu_cores();
+    made->eager_nanoseconds = is_crowded ? CROWDED_EAGER_NANOSECONDS : EAGER_NANOSECONDS;
     move_to(made, &(hr_position){0});
     *engine = made;
     return HR_OK;

@@ -66,6 +66,7 @@ struct hr_engine {
     hr_job_task consumer_task;
     int64_t deadline, left_at;
     int quick_returns;
+    int64_t eager_nanoseconds; /* a return within these is quick */
 };
 
 void hr_engine_lock(hr_engine *engine);
