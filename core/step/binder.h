@@ -5,6 +5,14 @@
 
 #define HR_MAX_SLOTS 4096
 
+/* See core/step/sharing.h. */
+typedef struct hr_step_sharing {
+    uint64_t key;            /* a hash of the content */
+    void *made;              /* what it offers, or NULL */
+    const hr_binder *lender; /* NULL unless it borrows from a step of that */
+    int lender_step;
+} hr_step_sharing;
+
 typedef struct hr_step {
     const hr_parser *parser;
     void *state;
@@ -15,6 +23,7 @@ typedef struct hr_step {
     int number;             /* for its draws: how many steps before it count */
     uint64_t code_identity; /* from hr_bind_code_identity() */
     uint64_t content;       /* a hash of what hr_bind_content() was given, or 0 */
+    hr_step_sharing sharing;
     bool uncounted;
     bool emits;
     bool random;
@@ -68,6 +77,7 @@ struct hr_binder {
     hr_strings classes;        /* from hr_bind_classes() */
     hr_step_counter *counters; /* from hr_bind_counter(); a list */
     size_t counter_count;
+    const hr_binder *earlier;          /* the reader's chain before this one, or NULL */
     hr_seek_provider *seek_provider;   /* set by the compiler; may be NULL */
     struct hr_file_field *file_fields; /* likewise; a list, the last step's first */
 

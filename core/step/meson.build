@@ -5,4 +5,5 @@ library_sources += files(
   'field.c',
   'flat.c',
   'missing.c',
+  'sharing.c',
 )

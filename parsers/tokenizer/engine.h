@@ -28,6 +28,7 @@ typedef struct hr_token_spelling {
 } hr_token_spelling;
 
 struct hr_tokenizer {
+    int other_owners; /* steps that share it. One thread opens and closes them all */
     hr_arena arena;
     hr_utf8_check_kernel *check_utf8;
     hr_vocabulary vocabulary;

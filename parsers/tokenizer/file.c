@@ -1,4 +1,5 @@
 /* Finding and reading a tokenizer's file. */
+#include "core/step/sharing.h"
 #include "io/files/local.h"
 #include "io/files/url.h"
 #include "io/text/encoding.h"
@@ -39,11 +40,26 @@ static hr_status load_file(const hr_tokenizer_file *file, const hr_settings *set
     return status ? hr_config_within(name_of(file, settings), status, err) : HR_OK;
 }
 
+hr_status hr_tokenizer_bind_text(hr_binder *binder, hr_bytes json, hr_tokenizer **tokenizer,
+                                 hr_error *err)
+{
+    *tokenizer = hr_bind_find_shared(binder, json);
+    if (*tokenizer) {
+        (*tokenizer)->other_owners++;
+        return HR_OK;
+    }
+    hr_status status = hr_tokenizer_load(json, hr_bind_settings(binder), tokenizer, err);
+    if (!status) hr_bind_offer_shared(binder, *tokenizer);
+    return status;
+}
+
 hr_status hr_tokenizer_bind_file(hr_binder *binder, const hr_tokenizer_file *file,
                                  hr_tokenizer **tokenizer, hr_error *err)
 {
-    hr_bind_content(binder, (hr_bytes){file->text.data, file->text.size});
-    return load_file(file, hr_bind_settings(binder), tokenizer, err);
+    hr_bytes json = {file->text.data, file->text.size};
+    hr_bind_content(binder, json);
+    hr_status status = hr_tokenizer_bind_text(binder, json, tokenizer, err);
+    return status ? hr_config_within(name_of(file, hr_bind_settings(binder)), status, err) : HR_OK;
 }
 
 hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **tokenizer,

@@ -269,7 +269,7 @@ hr_status hr_tokenizer_load(hr_bytes json, const hr_settings *settings, hr_token
 
 void hr_tokenizer_free(hr_tokenizer *tokenizer)
 {
-    if (!tokenizer) return;
+    if (!tokenizer || tokenizer->other_owners--) return;
     for (size_t i = 0; i < tokenizer->part_count; i++) {
         const hr_tokenizer_part *part = &tokenizer->parts[i];
         if (part->component->free_state) part->component->free_state(part->state);

@@ -124,6 +124,7 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     hr_status rc =
         hr_binder_init(&chain->binder, request->settings, request->steps.spec.count, err);
     chain->binder.origin = request->origin;
+    chain->binder.earlier = request->earlier;
     chain->binder.seek_provider = request->seek_provider;
     if (!rc) rc = hr_probe_begin(chain, err);
     if (!rc) rc = bind_source(&chain->binder, request->source, err);

@@ -21,6 +21,7 @@ typedef struct hr_chain_request {
     hr_network *network;             /* the origin's, or NULL */
     hr_trace *trace;                 /* may be NULL */
     hr_seek_provider *seek_provider; /* may be NULL */
+    const hr_binder *earlier;        /* of a chain whose steps this one may share, or NULL */
     uint64_t seed;
     bool defers; /* its last step may leave an expansion to a device */
     bool meta;   /* adds `_index` and `_key`; the source is counted */

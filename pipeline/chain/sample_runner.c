@@ -159,11 +159,40 @@ hr_sample_runner *hr_sample_runner_create(const hr_chain *chain)
     return NULL;
 }
 
+static void make_frugal(hr_buf *buffer)
+{
+    buffer->allocator = &hr_frugal_allocator;
+}
+
+hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool frugal)
+{
+    if (chain->seats[seat].runner) return chain->seats[seat].runner;
+    const hr_step *steps = chain->binder.steps;
+    for (int i = 0; i < chain->binder.step_count; i++) {
+        const hr_binder *lender = steps[i].sharing.lender;
+        if (lender && !hr_sample_runner_of_seat(lender->compiler, seat, frugal)) return NULL;
+    }
+    hr_sample_runner *runner = hr_sample_runner_create(chain);
+    if (!runner) return NULL;
+    if (frugal) hr_sample_runner_visit_buffers(runner, make_frugal);
+    runner->borrows = true;
+    for (int i = 0; i < runner->step_count; i++) {
+        const hr_step_sharing *sharing = &steps[i].sharing;
+        if (!sharing->lender) continue;
+        const hr_chain *lender = sharing->lender->compiler;
+        hr_free(runner->locals[i]);
+        runner->locals[i] = lender->seats[seat].runner->locals[sharing->lender_step];
+    }
+    chain->seats[seat].runner = runner;
+    return runner;
+}
+
 void hr_sample_runner_free(hr_sample_runner *runner)
 {
     if (!runner) return;
     for (int i = 0; runner->locals && i < runner->step_count; i++) {
         const hr_step *step = &runner->chain->binder.steps[i];
+        if (runner->borrows && step->sharing.lender) continue;
         if (runner->locals[i] && step->parser->free_local)
             step->parser->free_local(step->state, runner->locals[i]);
         hr_free(runner->locals[i]);

@@ -10,6 +10,7 @@ struct hr_sample_runner {
     const hr_chain *chain;
     int step_count; /* that the chain had when the runner was made */
     void **locals;
+    bool borrows;     /* the local states of the steps that have a lender */
     int *active;      /* the steps that run, ending with -1 */
     int current;      /* in `active` */
     int recall_at;    /* likewise: the step that recalls samples, or -1 */
@@ -32,6 +33,10 @@ struct hr_sample_runner {
 
 /* NULL when out of memory. */
 hr_sample_runner *hr_sample_runner_create(const hr_chain *chain);
+/* The chain's own for a seat of the pool, on that seat. It is created at first use, and is `frugal`
+ * under a memory limit. A step that shares has its lender's local state. NULL when out of memory.
+ */
+hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool frugal);
 void hr_sample_runner_free(hr_sample_runner *runner);
 /* Calls `visit` for the buffers that its steps keep from record to record. */
 void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_buf *buffer));

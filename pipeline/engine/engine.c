@@ -393,7 +393,7 @@ static bool make_feeders(hr_engine *engine)
         if (!feeder) return false;
         engine->feeders[engine->feeder_count++] = feeder;
         if (!make_parts(feeder)) return false;
-        feeder->most_runs = hr_feeder_most_runs(feeder, mixing, i);
+        hr_feeder_take_share(feeder, mixing, i);
     }
     return true;
 }

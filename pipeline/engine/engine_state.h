@@ -26,7 +26,8 @@ struct hr_engine {
     hr_engine *root;
     hr_engine **feeders;
     size_t feeder_count;
-    int most_runs; /* that a feeder plans ahead */
+    int most_runs;       /* that a feeder plans ahead */
+    double record_bytes; /* that a record adds to a feeder's rows, as a running mean */
     hr_workload workload;
     int seats;
     hr_run_parser *parsers; /* by seat */

@@ -4,16 +4,22 @@
 #define RUNS_AHEAD_PER_SEAT 4
 /* One that the mixer draws from, and the next. */
 #define LEAST_RUNS_AHEAD 2
+/* A run's samples are copied twice more, which is quick while they are in the core's cache. */
+#define RUN_BYTES (256 << 10)
+/* A record's mean size follows about so many runs. */
+#define MEAN_RUNS 4
 
-int hr_feeder_most_runs(const hr_engine *feeder, const hr_mixing *mixing, size_t source)
+void hr_feeder_take_share(hr_engine *feeder, const hr_mixing *mixing, size_t source)
 {
-    double sum = 0, weight = mixing->terms[source].weight;
-    if (!(weight > 0)) return 0;
+    hr_planner *planner = &feeder->planner;
+    double sum = 0;
     for (size_t i = 0; i < mixing->count; i++) sum += mixing->terms[i].weight;
+    double share = mixing->terms[source].weight / sum;
     /* Where records are fetched, each is a run. */
     int64_t runs =
-        HR_MAX(RUNS_AHEAD_PER_SEAT * (feeder->planner.seats - 1), feeder->planner.fetched_records);
-    return LEAST_RUNS_AHEAD + (int)((double)runs * (weight / sum));
+        HR_MAX(RUNS_AHEAD_PER_SEAT * (int64_t)(planner->seats - 1), planner->fetched_records);
+    feeder->most_runs = share > 0 ? LEAST_RUNS_AHEAD + (int)((double)runs * share) : 0;
+    planner->ahead.overtaking = (int64_t)((double)planner->ahead.overtaking * share);
 }
 
 bool hr_feeder_has_run(const hr_engine *feeder, bool overtakes)
@@ -25,6 +31,16 @@ bool hr_feeder_has_run(const hr_engine *feeder, bool overtakes)
                hr_look_ahead_can_overtake(&planner->ahead, planner->unparsed);
     /* With no run, waiting would free no memory. */
     return !feeder->runs.count || hr_look_ahead_has_room(&planner->ahead, planner->unparsed);
+}
+
+void hr_feeder_shorten_runs(hr_engine *feeder, const hr_run *run)
+{
+    hr_planner *planner = &feeder->planner;
+    if (!run->records) return;
+    double each = (double)hr_rows_size(hr_run_rows(run)) / (double)run->records;
+    feeder->record_bytes += (each - feeder->record_bytes) / MEAN_RUNS;
+    double fitting = RUN_BYTES / HR_MAX(feeder->record_bytes, 1);
+    planner->run_records = HR_MIN(planner->run_records, (int64_t)fitting + 1);
 }
 
 void hr_feeders_seek(hr_engine *engine, const hr_position *full)

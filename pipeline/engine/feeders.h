@@ -14,10 +14,13 @@
 
 #include "pipeline/engine/engine_state.h"
 
-/* How far the feeder of that source works ahead. 0 if it is never read. */
-int hr_feeder_most_runs(const hr_engine *feeder, const hr_mixing *mixing, size_t source);
+/* Sets how far the feeder of that source works ahead, which is not at all without a weight. */
+void hr_feeder_take_share(hr_engine *feeder, const hr_mixing *mixing, size_t source);
 /* In place of hr_planner_has_run(). */
 bool hr_feeder_has_run(const hr_engine *feeder, bool overtakes);
+
+/* After hr_planner_parsed(). */
+void hr_feeder_shorten_runs(hr_engine *feeder, const hr_run *run);
 
 /* The rest take the mixture's engine. */
 

@@ -307,7 +307,10 @@ static void parse_next_run(hr_engine *engine, int seat)
     hr_planner_parsed(&engine->planner, &planned->run, nanoseconds);
     hr_engine_give_back(engine, &planned->slice);
     planned->state = HR_RUN_PARSED;
-    if (!hr_engine_is_feeder(engine)) commit_runs(engine);
+    if (hr_engine_is_feeder(engine))
+        hr_feeder_shorten_runs(engine, &planned->run);
+    else
+        commit_runs(engine);
 }
 
 /* Parsing goes before loading, while the bytes are in cache; but a stream loads on one thread only,

@@ -64,11 +64,6 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     return HR_OK;
 }
 
-static void make_frugal(hr_buf *buffer)
-{
-    buffer->allocator = &hr_frugal_allocator;
-}
-
 /* False when out of memory. */
 static bool find_runners(hr_run_parser *parser, const hr_workload *workload)
 {
@@ -77,14 +72,9 @@ static bool find_runners(hr_run_parser *parser, const hr_workload *workload)
         shared->flat_runner = hr_flat_runner_create(workload->chain);
         if (!shared->flat_runner) return false;
     }
-    if (!shared->runner) {
-        shared->runner = hr_sample_runner_create(workload->chain);
-        if (!shared->runner) return false;
-        if (workload->frugal) hr_sample_runner_visit_buffers(shared->runner, make_frugal);
-    }
-    parser->runner = shared->runner;
+    parser->runner = hr_sample_runner_of_seat(workload->chain, parser->seat, workload->frugal);
     parser->flat_runner = shared->flat_runner;
-    return true;
+    return parser->runner != NULL;
 }
 
 /* Parses this rank's records from `offset` many at a time, for as long as none is unusual. Returns

@@ -197,6 +197,7 @@ static bool is_agreed(const hr_mixed_input *sources, size_t count, int field,
     for (const hr_mixed_input *each = sources; each < sources + count; each++) {
         const hr_attribute *own =
             hr_bind_attribute(&each->chain.binder, slot_of(each, field), attribute->name);
+        if (own && own->object && own->object == attribute->object) continue;
         if (own &&
             (own->number != attribute->number ||
              strcmp(own->text ? own->text : "", attribute->text ? attribute->text : "") != 0))

@@ -102,7 +102,8 @@ static hr_status resolve(hr_mixed_input *self, const hr_input_request *request, 
     return hr_options_attach(options, request->options->settings, request->arena, err);
 }
 
-static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *request, hr_error *err)
+static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *request, size_t which,
+                               hr_error *err)
 {
     const hr_resolved_options *options = &self->options;
     self->step_filesystem = *options->settings->filesystem;
@@ -116,6 +117,7 @@ static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *req
                               .settings = &self->step_settings,
                               .trace = request->trace,
                               .seek_provider = request->seek_provider,
+                              .earlier = which ? &self[-1].chain.binder : NULL,
                               .seed = options->values.seed,
                               .meta = options->values.meta,
                               .skips = options->skips};
@@ -146,7 +148,7 @@ hr_status hr_mixed_input_open(hr_mixed_input *self, const hr_input_request *requ
     hr_status rc = resolve(self, request, which, borrowed, memory_limit, err);
     if (!rc) rc = hr_origin_open(&self->origin, &self->options, request->pool, request->arena, err);
     if (!rc) rc = hr_plan_whole_order(&self->options, &self->origin, &self->whole, err);
-    if (!rc) rc = compile_chain(self, request, err);
+    if (!rc) rc = compile_chain(self, request, which, err);
     if (rc == HR_EINVAL) name_culprit(self, request->options, which, err);
     return rc;
 }

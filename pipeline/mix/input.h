@@ -26,8 +26,8 @@ typedef struct hr_mixed_input {
     const int *columns; /* of its rows, by field of the mixture */
 } hr_mixed_input;
 
-/* Opens source number `which`. After its own steps it runs the first `borrowed` of parser_chain.
- * Close it after a failure too. */
+/* Opens source number `which`, in an array after the earlier ones. After its own steps it runs the
+ * first `borrowed` of parser_chain. Close it after a failure too. */
 hr_status hr_mixed_input_open(hr_mixed_input *self, const hr_input_request *request, size_t which,
                               size_t borrowed, int64_t memory_limit, hr_pool **io_pool,
                               hr_error *err);

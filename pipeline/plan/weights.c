@@ -44,10 +44,10 @@ hr_status hr_weights_to_mixture(hr_floats weights, const hr_origin *origin, hr_m
 {
     hr_status rc = hr_weights_check(weights, origin->plan.sources.count, err);
     if (!rc && origin->source->access == HR_STREAMS)
-        rc = hr_fail(
-            err, HR_EINVAL,
-            "weights must seek, but these files can only be read from their start, as "
-            "compressed ones are; give source_chains, one for each source, which reads them apart");
+        rc = hr_fail(err, HR_EINVAL,
+                     "weights must seek, but these files can only be read from their start, as "
+                     "compressed ones are; give source_chains, one for each source, or decompress "
+                     "or `headrace pack` them");
     if (!rc) rc = hr_source_count(origin->source, origin->pool, err);
     if (rc) return rc;
     hr_mixture_source *ranges = hr_arena_calloc(origin->plan.arena, weights.count, sizeof *ranges);

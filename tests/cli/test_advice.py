@@ -53,8 +53,12 @@ ADVICE = {
     ),
     "weights of streams": (
         "ids.txt.gz ids.txt.gz --weights 1,2",
-        "decompress or `headrace pack` them",
-        ["ids.txt ids.txt --weights 1,2", "packed packed --weights 1,2"],
+        "give source_chains, one for each source, or decompress or `headrace pack` them",
+        [
+            "ids.txt.gz ids.txt.gz --weights 1,2 --source-chains ints --source-chains ints",
+            "ids.txt ids.txt --weights 1,2",
+            "packed packed --weights 1,2",
+        ],
     ),
     "global shuffle of chunks": (
         f"chunks {GLOBAL}",

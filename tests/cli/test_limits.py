@@ -368,6 +368,11 @@ def many_indices():
     return read(lines(), "", "--indices=" + path)
 
 
+@case("sources of a mixture that are read apart", "at most 1024 sources")
+def many_sources():
+    return read(lines(), "", *[lines()] * 1024, "--weights=1", "--weights-by=data")
+
+
 @case("parts of a `split`", "1024 parts")
 def many_parts():
     return read(lines(), "", "--split=" + "0:0," * 1024 + "0:1")

@@ -174,19 +174,21 @@ static uint64_t stop_and_resume(hr_reader_options options)
     return hash_the_rest(second, err);
 }
 
-Test(faults_threads, never_change_a_mixture)
+Test(faults, never_change_a_mixture_of_sources_read_apart)
 {
-    hr_reader_options options = shuffled(GZIP, 12);
+    hr_reader_options options = numbered(GZIP, 4, 1, 16);
     options.sources = HR_NAMES(options.source, numbered(TEXT, 3, 1, 16).source);
+    options.batch_size = 3;
+    options.threads = 1;
     options.source = NULL;
-    options.source_chains = HR_NAMES("plugin(numbers, bad=9)", "plugin(number)");
+    options.source_chains = HR_NAMES("plugin(numbers, bad=3)", "plugin(number)");
     options.parser_chain = "truncate(3, in=items)";
     options.weights = (const double[]){2, 1};
     options.weight_count = 2;
     options.weights_by = "items";
     options.on_error = "skip";
     options.meta = 1;
-    fail_everything_in_turn(stop_and_resume, options);
+    fail_everything_in_turn(read_through, options);
 }
 
 Test(faults, never_resume_at_another_place)

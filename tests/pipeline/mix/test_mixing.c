@@ -1,9 +1,11 @@
 /* Sources that are mixed apart, for the sanitizers. tests/python/test_mixing.py has the model. */
 #include "core/random/rng.h"
+#include "pipeline/parts.h"
 #include "tests/support/numbered.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define BATCHES 30
 
@@ -201,6 +203,47 @@ Test(mixing, the_statistics_count_what_was_handed_over)
     cr_assert_eq(hr_reader_collect(reader, "id", &batch, &err), HR_EINVAL);
     assert_contains(err.message, "one source");
     hr_reader_close(reader);
+}
+
+static const char *tokenizing(const char *file, int id)
+{
+    static char chains[3][4200];
+    static int made;
+    char json[200], *chain = chains[made++ % 3];
+    snprintf(json, sizeof json,
+             "{\"model\": {\"type\": \"WordLevel\", \"unk_token\": \"?\", "
+             "\"vocab\": {\"?\": 0, \"cat\": %d}}}",
+             id);
+    snprintf(chain, sizeof chains[0], "tokenize(\"%s\")", scratch_text(file, json));
+    return chain;
+}
+
+Test(mixing_threads, sources_share_a_tokenizer_only_if_its_file_has_the_same_content)
+{
+    const char *cats = scratch_text("cats.txt", "cat\ncat\n");
+    hr_reader_options options = {sizeof options,
+                                 .sources = HR_NAMES(cats, cats, cats, cats),
+                                 .source_chains =
+                                     HR_NAMES(tokenizing("a.json", 1), tokenizing("b.json", 2),
+                                              tokenizing("c.json", 1), "tokenize(\"b.json\")"),
+                                 .weights = (const double[]){1, 0, 1, 1},
+                                 .weight_count = 4,
+                                 .limit = 3000,
+                                 .batch_size = 3000,
+                                 .memory_limit = 1 << 20,
+                                 .threads = 3};
+    cr_assert(!chdir(scratch_path(".")));
+    hr_stage *stage = must_open_stage(&options);
+    const hr_mixed_input *inputs = ((hr_pipeline *)stage)->inputs.items;
+    for (int i = 0; i < 4; i++)
+        cr_assert_eq(inputs[i].chain.binder.steps->sharing.lender,
+                     i < 2 ? NULL : &inputs[i - 2].chain.binder);
+    hr_error err;
+    hr_batch *batch;
+    assert_ok(hr_stage_next(stage, &batch, &err), err);
+    for (int i = 0; i < 3000; i++) cr_assert_eq(int64s(batch, "ids")[i], i % 3 < 2 ? 1 : 2);
+    hr_batch_release(batch);
+    hr_stage_close(stage);
 }
 
 typedef struct seated_consumer {
