@@ -112,7 +112,7 @@ static void fetch_records(const hr_flat_runner *runner, size_t count)
     }
 }
 
-/* Neighbours come in time without help. */
+/* Neighbours are not worth fetching first. */
 static bool are_scattered(const hr_record *records, int64_t stride, size_t count)
 {
     const hr_record *last = records + (int64_t)(count - 1) * stride;
@@ -139,9 +139,8 @@ static bool find_records(hr_flat_runner *runner, const hr_record *records, int64
         if (!record->block->is_flat) return false;
         runner->records[i] = record->data;
     }
-    bool is_scattered = are_scattered(records, stride, count);
-    name_next_run(runner, records, stride, is_scattered && left >= 2 * count ? count : 0);
-    if (is_scattered) fetch_records(runner, count);
+    name_next_run(runner, records, stride, left >= 2 * count ? count : 0);
+    if (are_scattered(records, stride, count)) fetch_records(runner, count);
     return true;
 }
 

@@ -90,8 +90,15 @@ typedef struct loading {
     int64_t bytes;
 } loading;
 
-/* Neighbouring blocks share tiles, and evenly, since full tiles have memory of their own. Returns
- * how many there are. */
+/* How many of the blocks that are left go into the next tile. Only nearly full tiles have memory
+ * of their own, so they share a remainder if they all stay so. */
+static size_t next_tile_blocks(size_t left, size_t most)
+{
+    size_t even = left / ((left + most - 1) / most);
+    return even * 5 >= most * 4 ? even : HR_MIN(left, most);
+}
+
+/* Neighbouring blocks share a tile. Returns how many there are. */
 static size_t plan_tiles(const loading *job, int64_t group, const int64_t *parts, size_t count)
 {
     const hr_parquet_table *table = job->views->decoder.table;
@@ -99,7 +106,7 @@ static size_t plan_tiles(const loading *job, int64_t group, const int64_t *parts
     for (size_t first = 0, end = 0; first < count;) {
         if (end == first) end++;
         while (end < count && parts[end] == parts[end - 1] + 1) end++;
-        size_t blocks = (end - first) / ((end - first + most - 1) / most);
+        size_t blocks = next_tile_blocks(end - first, most);
         hr_row_range from = rows_of(table, group, parts[first]);
         hr_row_range to = rows_of(table, group, parts[first + blocks - 1]);
         job->ranges[tiles++] = (hr_row_range){from.first, to.first + to.count - from.first};

@@ -9,6 +9,9 @@
 #define MOST_KEPT_PAGE_BYTES ((size_t)128 << 20)
 /* Under a limit, the pages of one call get this part of it. */
 #define PAGES_PART 8
+/* A page is held several times over: as stored, inflated, and as rows. */
+#define OUTSIZED_PART 4
+#define LEAST_OUTSIZED_BYTES (16 << 20)
 /* Writers end a page or a dictionary at about this size, but look only every so many rows. */
 #define USUAL_PAGE_BYTES (1 << 20)
 #define ROWS_BETWEEN_LOOKS 1024
@@ -55,6 +58,9 @@ void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *tabl
                                  .stow = hr_stow_select(settings->cpu),
                                  .page_bytes = limit ? HR_MIN(limit / PAGES_PART, MOST_PAGE_BYTES)
                                                      : MOST_PAGE_BYTES};
+    decoder->notes = settings->notes;
+    decoder->outsized_bytes =
+        limit ? (size_t)HR_MAX(limit / OUTSIZED_PART, LEAST_OUTSIZED_BYTES) : SIZE_MAX;
     hr_piece_memory_init(&decoder->tile_memory, hr_piece_for_tile, SIZE_MAX, allocator);
     hr_piece_memory_init(&decoder->page_memory, NULL, limit ? 0 : MOST_KEPT_PAGE_BYTES, allocator);
     hr_bookmarks_init(&decoder->bookmarks, table, &decoder->page_memory.allocator);
@@ -200,6 +206,23 @@ static void write_rows(const call *job, sweep fields, hr_tile *tile)
     hr_stow_finish();
 }
 
+static void note_outsized(const call *job, int field)
+{
+    const hr_tile_decoder *decoder = job->decoder;
+    const hr_field_reader *reader = &job->mark->readers[field];
+    size_t bytes = job->worker->rows[field].values.size;
+    if (reader->cursor) bytes = HR_MAX(bytes, hr_parquet_cursor_bytes(reader->cursor));
+    if (reader->dictionary) bytes = HR_MAX(bytes, reader->dictionary->content.values.size);
+    if (bytes <= decoder->outsized_bytes) return;
+    hr_note(
+        decoder->notes,
+        "%s: column '%s' takes over %zu MiB for one page, dictionary or block of rows. "
+        "Those are held whole, so memory_limit may not be kept; raise it, or write the file with "
+        "smaller pages and no dictionary for that column",
+        decoder->table->inputs.items[job->group->file].path,
+        decoder->table->source->fields[field].name, decoder->outsized_bytes >> 20);
+}
+
 static hr_status fill_tile(const call *job, sweep fields, hr_tile *tile, hr_error *err)
 {
     hr_tile_worker *worker = job->worker;
@@ -209,6 +232,7 @@ static hr_status fill_tile(const call *job, sweep fields, hr_tile *tile, hr_erro
             hr_field_reader_warm(reader, job->group, (int64_t)job->count * tile->rows.count);
         hr_status rc = hr_field_reader_read(reader, &worker->work, field, job->group, tile, err);
         if (rc) return rc;
+        if (job->decoder->outsized_bytes < SIZE_MAX) note_outsized(job, field->field);
         if (field->is_ragged && !hr_tile_store_ragged(tile, field, &worker->rows[field->field]))
             return hr_no_memory(err);
     }

@@ -14,6 +14,8 @@ typedef struct hr_tile_decoder {
     hr_stow_kernel *stow;
     bool tiles_wait;    /* may be set if even those of a small call wait long to be read */
     int64_t page_bytes; /* that one call should keep within */
+    hr_notes *notes;
+    size_t outsized_bytes; /* a page or a tile of more breaks the memory limit, and gets a note */
     hr_piece_memory tile_memory;
     hr_piece_memory page_memory; /* may be given its rule, if the table is large */
     hr_bookmarks bookmarks;

@@ -254,6 +254,15 @@ def test_a_bad_file_among_others_is_one_bad_record(headrace, dump, table, tmp_pa
     assert dump(folder, on_error="skip")["n"].tolist() == 2 * list(range(10))
 
 
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_a_page_or_a_block_that_breaks_the_memory_limit_gets_a_note(headrace, tmp_path, dictionary):
+    table = pa.table({"text": [b"x" * 100_000] * 200 + [b""] * 50_000})
+    pq.write_table(table, tmp_path / "t", use_dictionary=dictionary, data_page_size=2**30)
+    for limit, is_noted in (("8M", True), ("200M", False)):
+        notes = headrace("check", tmp_path / "t", memory_limit=limit).stderr
+        assert ("column 'text' takes over 16 MiB" in notes) == is_noted
+
+
 def test_a_row_above_max_record_bytes_is_bad(dump, tmp_path):
     texts = ["short"] * 50 + ["long" * 1000] + ["short"] * 50
     pq.write_table(pa.table({"text": texts}), tmp_path / "t")
