@@ -61,13 +61,21 @@ static void check_message(const hr_error *err)
             err->message);
 }
 
+/* One for each sample, but `_cu_seqlens` has at least one for each row and one more. */
+static int64_t items_of(const hr_batch *batch, int field)
+{
+    const hr_tensor *tensor = &batch->tensors[field];
+    bool is_sums = strcmp(batch->names[field], "_cu_seqlens") == 0 && !tensor->lod_levels;
+    return is_sums ? HR_MAX(tensor->shape[0], batch->size) : batch->size;
+}
+
 outcome read_on(hr_reader *reader)
 {
     outcome result = {0};
     for (hr_batch *batch; result.batches < MOST_BATCHES; result.batches++) {
         if ((result.end.status = hr_reader_next(reader, &batch, &result.end))) break;
         for (int field = 0; field < batch->field_count; field++)
-            result.hash = check_tensor(&batch->tensors[field], batch->size, result.hash);
+            result.hash = check_tensor(&batch->tensors[field], items_of(batch, field), result.hash);
         hr_batch_release(batch);
     }
     check_message(&result.end);
