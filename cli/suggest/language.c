@@ -48,10 +48,20 @@ bool cli_suggest_for_chats(cli_suggestion *suggestion, hr_reader_options options
     return works;
 }
 
+/* Beside a label or lists of numbers, a text is likely for another task, or tokenized already. */
+static bool is_corpus(const hr_batch *row)
+{
+    for (int i = 0; i < hr_batch_field_count(row); i++) {
+        const hr_tensor *field = cli_field(row, i);
+        if (hr_tensor_lod_levels(field) && hr_tensor_dtype(field) != HR_UINT8) return false;
+    }
+    const hr_tensor *text = hr_batch_get(row, "text");
+    return text && cli_is_bytes(text) && !hr_batch_get(row, "label");
+}
+
 void cli_advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields)
 {
-    const hr_tensor *text = hr_batch_get(fields->samples[0], "text");
-    if (!text || !cli_is_bytes(text) || hr_batch_get(fields->samples[0], "label")) return;
+    if (!is_corpus(fields->samples[0])) return;
     const char *decoder = cli_string(&suggestion->decoder);
     bool is_json = strncmp(decoder, "json", 4) == 0;
     if (*decoder && !is_json) return;

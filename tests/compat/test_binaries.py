@@ -31,6 +31,7 @@ PEEKED = """
     objects.jsonl rows.npy images-idx3-ubyte.gz data_batch_1.bin corpus.bin pets.rec tokens.bin
     recordio-photos recordio-ids tfrecord-photos tfrecord-ids tar-photos tar-ids table.parquet
     encoded/utf16le-table.csv encoded/utf16be-mark-plain.txt archive.zip absent.txt
+    peeked-texts.jsonl peeked-chats.jsonl
 """
 # OUT stands for a new folder, whose files are compared.
 COMMANDS = [
