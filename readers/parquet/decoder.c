@@ -61,7 +61,8 @@ void hr_tile_decoder_init(hr_tile_decoder *decoder, const hr_parquet_table *tabl
     decoder->notes = settings->notes;
     decoder->outsized_bytes =
         limit ? (size_t)HR_MAX(limit / OUTSIZED_PART, LEAST_OUTSIZED_BYTES) : SIZE_MAX;
-    hr_piece_memory_init(&decoder->tile_memory, hr_piece_for_tile, SIZE_MAX, allocator);
+    hr_piece_memory_init(&decoder->tile_memory, limit ? hr_piece_for_tile : hr_piece_for_any_tile,
+                         SIZE_MAX, allocator);
     hr_piece_memory_init(&decoder->page_memory, NULL, limit ? 0 : MOST_KEPT_PAGE_BYTES, allocator);
     hr_bookmarks_init(&decoder->bookmarks, table, &decoder->page_memory.allocator);
     pthread_mutex_init(&decoder->lock, NULL);

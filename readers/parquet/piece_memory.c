@@ -30,6 +30,13 @@ size_t hr_piece_for_page(size_t size)
     return (size + step - 1) / step * step + HR_ALIGN;
 }
 
+size_t hr_piece_for_any_tile(size_t size)
+{
+    if (size < TILE_PIECE_BYTES / 4) return 0;
+    size_t full = hr_piece_for_tile(size);
+    return full ? full : hr_piece_for_page(size);
+}
+
 /* These two need the lock. NULL if the slabs may not grow, or cannot. */
 static header *cut_piece(hr_piece_memory *memory, size_t size)
 {

@@ -30,6 +30,8 @@ typedef struct hr_piece_memory {
 
 /* Tiles that are nearly full have one size. Pages have eight for each doubling. */
 hr_piece_rule hr_piece_for_tile, hr_piece_for_page;
+/* Also for the ragged fields of tiles. Spare pieces of so many sizes would not keep to a limit. */
+hr_piece_rule hr_piece_for_any_tile;
 
 /* What is no piece comes from `other`, or with NULL from the heap. */
 void hr_piece_memory_init(hr_piece_memory *memory, hr_piece_rule *rule, size_t most_bytes,

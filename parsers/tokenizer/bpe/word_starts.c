@@ -15,6 +15,29 @@ static bool can_fall_back_always(const hr_alphabet *alphabet)
     return alphabet->has_fallback;
 }
 
+/* Of an ASCII character, if that is sure to be its symbol, with none put off past it. */
+static uint32_t symbol_of(const hr_alphabet *alphabet, uint8_t byte, bool falls_back)
+{
+    uint32_t id = alphabet->ids[byte];
+    return id == HR_NO_TOKEN && falls_back ? alphabet->fallback_ids[byte] : id;
+}
+
+static void find_lone_bytes(hr_word_starts *starts, const hr_alphabet *alphabet,
+                            const hr_merges *merges)
+{
+    bool falls_back = can_fall_back_always(alphabet), is_merged[128] = {0};
+    for (size_t i = 0; i < 2 * merges->count; i++) {
+        uint32_t id = i % 2 ? merges->pairs[i / 2].right : merges->pairs[i / 2].left;
+        hr_bytes text = hr_vocabulary_text(alphabet->vocabulary, id);
+        if (text.size == 1) is_merged[text.data[0]] = true;
+        for (uint8_t byte = 0; text.size == 6 && ends_like_fallback(text) && byte < 128; byte++)
+            is_merged[byte] |= symbol_of(alphabet, byte, falls_back) == id;
+    }
+    for (uint8_t byte = 0; byte < 128; byte++)
+        starts->stands_alone[byte] =
+            !is_merged[byte] && symbol_of(alphabet, byte, falls_back) != HR_NO_TOKEN;
+}
+
 bool hr_word_starts_init(hr_word_starts *starts, const hr_alphabet *alphabet,
                          const hr_merges *merges)
 {
@@ -38,6 +61,7 @@ bool hr_word_starts_init(hr_word_starts *starts, const hr_alphabet *alphabet,
         bool is_listed = byte < 0x80 && alphabet->ids[byte] != HR_NO_TOKEN;
         starts->cuts_after[byte] = !joins[byte] && (is_listed || cuts_after_unlisted);
     }
+    find_lone_bytes(starts, alphabet, merges);
     return true;
 }
 
@@ -51,7 +75,9 @@ size_t hr_word_starts_scan(const hr_word_starts *starts, hr_bytes text, uint32_t
         for (size_t end = HR_MIN(at + 64, text.size); at < end; at++) {
             uint32_t four = hr_load_le32(text.data + at - 1);
             edges[count + 1] = (uint32_t)at;
-            count += (four >> 8 == mark) & starts->cuts_after[four & 0xFF];
+            uint8_t before = four & 0xFF, byte = four >> 8 & 0xFF;
+            count += ((four >> 8 == mark) & starts->cuts_after[before]) |
+                     starts->stands_alone[before] | starts->stands_alone[byte];
         }
     }
     if (at >= text.size) edges[++count] = (uint32_t)text.size;

@@ -31,7 +31,7 @@ typedef struct entry {
     uint32_t ids[ENTRY_IDS];
     uint16_t count; /* of those */
     /* Of a long word, or of too many, the ids lie in the overflow from ids[0] on. A long word's
-     * text follows them. It gets there only when it comes again, which in some scripts is rare. */
+     * text follows them. */
     uint16_t overflow_count;
 } entry;
 
@@ -244,7 +244,8 @@ static bool remember(const job *work, hr_bytes word, word_key key, const uint32_
     if (!find(place, key)) {
         put_first(place, &(entry){.key = key});
         cache->word_count++;
-        if (text_size) return true;
+        /* In scripts without spaces most words are long, and few come again. They must first. */
+        if (text_size && word.data[text_size - 1] >= 0x80) return true;
     }
     entry *added = &place->first;
     if (!overflow) {

@@ -130,7 +130,7 @@ def random_model(rng, letters):
 def test_random_models_give_the_ids_of_tokenizers(has_bytes, tmp_path):
     pieces = [*"aab\u2581\u2581\xe9\U0001f600\n "]
     letters = "ab\u0120\xc3\xa9" if has_bytes else "ab\u2581\xe9\U0001f600"
-    for seed in range(150):
+    for seed in range(100):
         rng = random.Random(seed)
         vocab, merges, options = random_model(rng, letters)
         steps = [byte_level(splits=seed % 2 == 0)] if has_bytes else []

@@ -1,4 +1,5 @@
 #include "core/random/rng.h"
+#include "io/text/utf8.h"
 #include "parsers/tokenizer/cache/word_cache.h"
 
 #include <criterion/criterion.h>
@@ -39,6 +40,7 @@ static void set_up(fixture *self, int64_t limit)
         size_t size = 1 + hr_rng_below(&rng, i % 20 ? 34 : MOST_BYTES);
         uint8_t *text = hr_arena_calloc(&self->arena, size, 1);
         text[hr_rng_below(&rng, size)] = (uint8_t)hr_rng_below(&rng, 8);
+        if (i % 3 == 0 && size > 1) hr_utf8_put(text + size - 2, 0xE9);
         self->words[i] = (hr_bytes){text, size};
         encode(NULL, &(size_t){0}, self->words[i], &self->expected, NULL);
     }
@@ -69,7 +71,7 @@ Test(word_cache, spares_the_model_words_that_come_again)
     set_up(&all, 0);
     hr_word_cache cache = {0};
     size_t first = check_pass(&all, &cache);
-    check_pass(&all, &cache); /* a long word is kept from its second time on */
+    check_pass(&all, &cache); /* some long words are kept from their second time on */
     cr_assert_lt(check_pass(&all, &cache), first / 3);
     hr_word_cache_free(&all.cached, &cache);
     tear_down(&all);
