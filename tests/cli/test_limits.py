@@ -312,6 +312,20 @@ def a_long_token():
     return with_tokenizer({"a" * 65536: 0})
 
 
+def with_bpe(**parts):
+    return with_tokenizer(model={"type": "BPE", "vocab": {"a": 0}, "merges": [], **parts})
+
+
+@case("the ids and merges of BPE", "4194303 pairs")
+def many_merges():
+    return with_bpe(merges=[0] * (1 << 22))
+
+
+@case("BPE's prefix and suffix together", "64 bytes")
+def a_long_suffix():
+    return with_bpe(end_of_word_suffix="x" * 65)
+
+
 @case("members of a tokenizer's Sequence", "64 members")
 def many_normalizers():
     return with_tokenizer(normalizer={"type": "Sequence", "normalizers": [{"type": "NFC"}] * 65})

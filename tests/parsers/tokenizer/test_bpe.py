@@ -169,7 +169,6 @@ def test_merges_may_be_written_as_in_merges_txt(tmp_path):
         ({"merges": ["a b", "b a"]}, "merge 1 needs the token .ba."),
         ({"merges": ["a b a"]}, "merge 0 is not a pair"),
         ({"merges": ["a b"], "continuing_subword_prefix": "##"}, "lacks the prefix"),
-        ({"end_of_word_suffix": "x" * 65}, "limit of 64 bytes"),
         ({"unk_token": "?"}, ".c. has no token, and vocab lacks the unk_token"),
     ],
 )
