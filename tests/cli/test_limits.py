@@ -498,6 +498,11 @@ def arrays_that_inflate_to_12_gb():
     return read(archive("a.npz", entries, stored + 2 * member))
 
 
+@case("elements of a batch with `pack`", "2147483647")
+def a_large_packed_batch():
+    return read(write("a.txt", "1\n"), "ints", "--pack=cut", "--pack-length=1M", "--batch-size=2K")
+
+
 @case("threads", "threads", "1024")
 def many_threads():
     return ["dump", lines(), "-o", "out", "--threads=1025"]
