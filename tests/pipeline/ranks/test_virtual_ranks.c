@@ -1,5 +1,6 @@
 /* Whole jobs of ranks, held against the same job at other world sizes. */
 #include "core/base/fault.h"
+#include "core/base/invariant.h"
 #include "queues/device/double_buffer.h"
 #include "tests/support/numbered.h"
 
@@ -9,6 +10,8 @@ TestSuite(virtual_ranks, .timeout = 600);
 TestSuite(virtual_ranks_threads, .timeout = 600);
 
 enum { MOST_RANKS = 64, STEPS = 24, STATE_BYTES = 8192 };
+/* The sanitizers make each thread and each allocation dear. */
+enum { SEEDS = HR_CHECKING ? 16 : 120 };
 
 typedef struct state {
     char text[STATE_BYTES];
@@ -165,7 +168,7 @@ static job open_any_job(hr_reader_options options, hr_rng *rng)
 
 Test(virtual_ranks_threads, any_world_size_gives_the_same_batches_and_goes_on_from_any_other)
 {
-    for (int seed = 0; seed < 120; seed++) {
+    for (int seed = 0; seed < SEEDS; seed++) {
         hr_rng rng = {hr_key(16, (uint64_t)seed)};
         hr_reader_options options = draw(&rng);
         int64_t stop = below(&rng, STEPS);
@@ -195,7 +198,7 @@ Test(virtual_ranks_threads, any_world_size_gives_the_same_batches_and_goes_on_fr
 
 Test(virtual_ranks_threads, an_epoch_has_each_record_once)
 {
-    for (int seed = 0; seed < 60; seed++) {
+    for (int seed = 0; seed < SEEDS / 2; seed++) {
         hr_rng rng = {hr_key(17, (uint64_t)seed)};
         int count = 1 + (int)below(&rng, seed % 4 ? 900 : 9), seen[900] = {0};
         hr_reader_options options = draw_order(&rng, count);
@@ -323,36 +326,37 @@ Test(virtual_ranks, one_process_inflates_a_file_once_for_all_its_ranks)
 
 Test(virtual_ranks, resuming_reads_no_compressed_file_that_was_finished)
 {
-    hr_reader_options options = endless(GZIP, 32000, 64);
-    options.shuffle = 0;
+    hr_reader_options options = numbered(GZIP, 1280, 64, 12000);
+    options.epochs = HR_FOREVER;
+    options.threads = 1;
     options.virtual_ranks = 2;
-    options.batch_size = 200;
+    options.batch_size = 8;
     job first = open_job(options, 2), second = open_job(options, 1);
     for (int at = 0; at < 120; at++) step(&first, NULL);
     state saved = join_job(&first);
     close_job(&first);
-    /* 48 files lie before the position. Reading ahead may come to the other 16. */
-    cr_assert_lt(reads_of_steps(&second, saved.text, 1), 48);
+    /* 48 files lie before the position. Reading ahead comes to a few of the others. */
+    cr_assert_lt(reads_of_steps(&second, saved.text, 1), 24);
 }
 
 Test(virtual_ranks, resuming_parses_nothing_that_was_consumed)
 {
     for (container kind = 0; kind < CONTAINERS; kind++) {
-        hr_reader_options options = endless(kind, 30000, 2);
+        hr_reader_options options = endless(kind, 16000, 2);
         options.virtual_ranks = 4;
         options.batch_size = 16;
         options.pack_length = 30;
         options.pack = kind % 2 ? "whole" : "cut";
         options.pack_window = kind % 2 ? 8 : 0;
         job first = open_job(options, 4), second = open_job(options, 2);
-        for (int at = 0; at < 150; at++) step(&first, NULL);
+        for (int at = 0; at < 75; at++) step(&first, NULL);
         state saved = join_job(&first);
         close_job(&first);
         restore_job(&second, saved.text);
         records_parsed = 0;
         step(&second, NULL);
         close_job(&second);
-        /* The steps so far took 24,000 records. This is the work ahead. */
+        /* The steps so far took 12,000 records. This is the work ahead. */
         cr_assert_lt(records_parsed, 6000, "%ld", (long)records_parsed);
     }
 }
