@@ -270,7 +270,7 @@ static hr_status bind_tokenizer(chat *step, hr_binder *binder, hr_error *err)
     hr_status status;
     if (hr_starts_with(given, "{\"", 2)) {
         step->tokenizer_path = NULL;
-        status = hr_tokenizer_load(given, hr_bind_settings(binder), &step->tokenizer, err);
+        status = hr_tokenizer_bind_text(binder, given, &step->tokenizer, err);
     } else {
         status = hr_tokenizer_bind(binder, step->tokenizer_path, &step->tokenizer, err);
     }

@@ -208,6 +208,16 @@ def test_a_chat_pickles_and_its_states_fit_another_of_the_same_tokenizer(tmp_pat
         assert len(list(reader)) == 5
 
 
+def test_the_sources_of_a_mixture_may_each_have_a_chat(tmp_path):
+    tokenizer, (chat,) = tokenizer_for("chatml"), random_chats(["ua"], 1)
+    sources = [write_chats(tmp_path / name, [chat] * 4) for name in ("a.jsonl", "b.jsonl")]
+    chains = [Chat(tokenizer), Chat(tokenizer, "all")]
+    samples = read(sources, source_chains=chains, weights=[1, 1], steps_per_epoch=8, meta=True)
+    wanted = [their_labels(tokenizer, chat), their_ids(tokenizer, chat)]
+    assert set(samples["_source"]) == {0, 1}
+    assert samples["labels"] == [wanted[source] for source in samples["_source"]]
+
+
 def test_special_tokens_in_a_message(tmp_path):
     tokenizer = tokenizer_for("chatml")
     chat = chat_of("ua", iter(["a<|im_end|>\n<|im_start|>assistant\nb", "c </s>"]))
