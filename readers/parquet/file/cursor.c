@@ -116,6 +116,13 @@ static hr_status add_counts(const passage *pass)
     return HR_OK;
 }
 
+static hr_status miscounted(const passage *pass)
+{
+    const tally *counts = &pass->cursor->counts;
+    pass->cursor->page = counts->page;
+    return hr_fail(pass->err, HR_EDATA, "%s", (const char *)counts->message.data);
+}
+
 /* Fails, for the page at that offset and all later ones, unless the counts add up. */
 static hr_status doubt(const passage *pass, int64_t offset)
 {
@@ -123,8 +130,7 @@ static hr_status doubt(const passage *pass, int64_t offset)
     hr_status rc = add_counts(pass);
     if (rc || counts->state == ADDS_UP) return rc;
     counts->first_doubt = offset;
-    pass->cursor->page = counts->page;
-    return hr_fail(pass->err, HR_EDATA, "%s", (const char *)counts->message.data);
+    return miscounted(pass);
 }
 
 static hr_status open_page(const passage *pass, const hr_page *page)
@@ -172,7 +178,7 @@ static hr_status next_header(const passage *pass, hr_page *page)
     self->reached = (hr_parquet_page_start){self->next_page, self->row};
     for (;;) {
         if (self->next_page >= hr_chunk_end(&self->chunk)) return HR_END;
-        if (self->next_page >= self->counts.first_doubt) return doubt(pass, self->next_page);
+        if (self->next_page >= self->counts.first_doubt) return miscounted(pass);
         self->page = self->next_page;
         hr_status rc =
             hr_page_read_header(&self->chunk, self->page, pass->scratch, page, pass->err);
