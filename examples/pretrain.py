@@ -22,7 +22,7 @@ from torch import distributed, nn
 VIRTUAL_RANKS, GLOBAL_BATCH, LENGTH, WIDTH = 8, 16, 64, 32
 
 
-class TinyModel(nn.Module):  # type: ignore[misc, unused-ignore]
+class TinyModel(nn.Module):  # type: ignore[misc]
     """One layer of attention, in which a token sees only the earlier ones of its own document."""
 
     def __init__(self, vocabulary: int) -> None:
