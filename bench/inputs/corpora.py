@@ -20,7 +20,7 @@ GROUP_ROWS = 1000
 def tokenizer(model: str) -> Input:
     @generated(f"tokenizer-{model.partition('/')[2]}.json")
     def download(path: Path) -> None:
-        from huggingface_hub import hf_hub_download  # noqa: PLC0415 (slow to import)
+        from huggingface_hub import hf_hub_download  # here, as it is slow to import
 
         try:
             shutil.copyfile(hf_hub_download(model, "tokenizer.json"), path)

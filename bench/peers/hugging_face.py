@@ -33,7 +33,7 @@ def strings(data: Path, tokenizer: str, _threads: int) -> Callable[[], Pass]:
 
 def packed_rows(data: Path, tokenizer: str, _threads: int) -> Callable[[], Pass]:
     """From Parquet to shuffled rows, with a token after each document."""
-    import datasets  # noqa: PLC0415 (it would add to the memory of `strings`)
+    import datasets  # here, as it would add to the memory of `strings`
 
     datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0  # or it ends each pass with 5 s of sleep
     splits = datasets.load_dataset("parquet", data_files=str(data), streaming=True)

@@ -35,7 +35,8 @@ static size_t random_text(hr_rng *random, uint8_t text[TEXT_ROOM])
 {
     const char *chosen[8];
     size_t kinds = 2 + hr_rng_below(random, HR_COUNT(chosen) - 1);
-    for (size_t i = 0; i < kinds; i++) chosen[i] = pieces[hr_rng_below(random, HR_COUNT(pieces))];
+    for (size_t i = 0; i < HR_COUNT(chosen); i++)
+        chosen[i] = pieces[hr_rng_below(random, HR_COUNT(pieces))];
     size_t wanted = 1 + hr_rng_below(random, MOST_TEXT_BYTES), size = 0;
     for (size_t at = 0; at < TEXT_ROOM;) {
         const char *piece = chosen[hr_rng_below(random, kinds)];
