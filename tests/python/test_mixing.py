@@ -307,16 +307,18 @@ def test_rows_of_one_length_mix_with_ragged_ones(tmp_path):
     ],
 )
 def test_the_advice_on_fields_works(corpus, chains):
-    for attempt in range(4):
+    refusals = 0
+    while refusals < 3:
         try:
             Reader(**corpus | {"source_chains": chains}).close()
             break
         except ValueError as refusal:
+            refusals += 1
             pattern = r"add (?:a step such as )?(.*) to (?:each of )?source_chains(?:\[(\d)\])?$"
             step, which = re.search(pattern, str(refusal)).groups()
             for i in [int(which)] if which else range(3):
                 chains[i] = f"{chains[i]} | {step}".removeprefix(" | ")
-    assert 0 < attempt < 3
+    assert 0 < refusals < 3
 
 
 @pytest.mark.parametrize(
