@@ -53,14 +53,22 @@ static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *er
 static hr_status resolve_id(const tokenize *step, const char *name, const hr_literal *given,
                             hr_arena *arena, int64_t *id, hr_error *err)
 {
-    if (!step->tokenizer || !given->text || hr_parse_int64(given->text, strlen(given->text), id)) {
-        hr_option option = {.name = name, .type = HR_OPT_INT, .min = -1, .max = 0x1p62};
-        return hr_option_convert(&option, given, arena, id, err);
-    }
+    hr_option as_id = {.name = name, .type = HR_OPT_INT, .min = -1, .max = 0x1p62};
+    if (!step->tokenizer || !given->text) return hr_option_convert(&as_id, given, arena, id, err);
     /* A literal lies in an arena, so readable bytes follow it. */
     hr_bytes token = hr_text_bytes(given->text);
-    *id = hr_tokenizer_find(step->tokenizer, token);
-    if (*id != HR_NO_TOKEN) return HR_OK;
+    uint32_t found = hr_tokenizer_find(step->tokenizer, token);
+    if (hr_parse_int64(given->text, token.size, id)) {
+        /* Quotes cannot choose the token, since a state or a cache takes "2" for 2. */
+        if (given->quoted && found != HR_NO_TOKEN && found != *id)
+            return hr_fail(err, HR_EINVAL,
+                           "%s=\"%s\" may be an id or a token; write %s=%s for that id, or "
+                           "%s=%" PRIu32 " for the token",
+                           name, given->text, name, given->text, name, found);
+        return hr_option_convert(&as_id, given, arena, id, err);
+    }
+    *id = found;
+    if (found != HR_NO_TOKEN) return HR_OK;
     return hr_fail(err, HR_EINVAL, "%s: the tokenizer lacks the token %s", name,
                    hr_quote(token.data, token.size).text);
 }

@@ -50,6 +50,13 @@ def test_options(arguments, expected):
     assert ids(f"tokenize({arguments})") == expected
 
 
+def test_a_number_in_quotes_that_is_also_a_token_is_refused():
+    write(model=CONFIG["model"] | {"vocab": VOCAB | {"2": 7}}, added_tokens=[], post_processor=None)
+    with pytest.raises(ValueError, match="write eos=2 for that id, or eos=7 for the token"):
+        ids('tokenize(model, eos="2")')
+    assert ids('tokenize(model, bos="1", eos=2)')[1] == [1, 2]
+
+
 @pytest.mark.parametrize("option", ["bos=3", "eos=4"])
 def test_a_token_that_comes_twice_is_noted(option):
     with pytest.warns(DataWarning, match=f"twice, from {option[:4]}.*special=false"):
