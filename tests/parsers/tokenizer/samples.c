@@ -95,5 +95,12 @@ const char *const sample_tokenizers[SAMPLE_KINDS] = {
             {"type": "Punctuation", "behavior": "MergedWithNext"}, {"type": "Whitespace"},
             {"type": "FixedLength", "length": 3}]},
         "model": {"type": "WordLevel", "unk_token": "?", "vocab": {"?": 0, "the": 7, "cat": 2}}}),
+
+    [SAMPLE_BYTES] = "{" JSON(
+        "normalizer": {"type": "Sequence", "normalizers": [
+            {"type": "NFKD"}, {"type": "ByteLevel"}]},
+        "pre_tokenizer": {"type": "Split", "behavior": "Contiguous",
+                          "pattern": {"Regex": "\\d(?=(?:\\d{3})*\\b)|(?>Ġ+)[^t]"}},
+        "model":) "{" BYTE_LEVEL_VOCABULARY "," JSON("merges": ["t h", "Ċ Ċ"]) "}}",
 };
 // clang-format on

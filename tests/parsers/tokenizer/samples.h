@@ -9,6 +9,7 @@ typedef enum sample_kind {
     SAMPLE_T5,
     SAMPLE_CLIP,
     SAMPLE_WORDS,
+    SAMPLE_BYTES,
     SAMPLE_KINDS
 } sample_kind;
 
