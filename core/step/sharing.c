@@ -8,7 +8,7 @@ void *hr_bind_find_shared(hr_binder *binder, hr_bytes content)
 {
     hr_step *own = &binder->steps[binder->step_count];
     own->sharing.key = XXH3_64bits(content.data, content.size);
-    for (const hr_binder *other = binder->earlier; other; other = other->earlier) {
+    for (const hr_binder *other = binder; other; other = other->earlier) {
         for (int i = 0; i < other->step_count; i++) {
             const hr_step *step = &other->steps[i];
             if (!step->sharing.made || step->absorbed || step->parser != own->parser ||

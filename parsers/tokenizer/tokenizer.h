@@ -17,7 +17,7 @@ typedef struct hr_tokenizer hr_tokenizer;
 hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **tokenizer,
                             hr_error *err);
 /* From the file's text, as hr_tokenizer_load(). With either of these two, steps of one parser in a
- * mixture share the tokenizer and their local states: see core/step/sharing.h. */
+ * reader share the tokenizer and their local states: see core/step/sharing.h. */
 hr_status hr_tokenizer_bind_text(hr_binder *binder, hr_bytes json, hr_tokenizer **tokenizer,
                                  hr_error *err);
 /* As hr_tokenizer_bind(), outside a chain. */

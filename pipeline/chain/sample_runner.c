@@ -170,12 +170,14 @@ hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool
     const hr_step *steps = chain->binder.steps;
     for (int i = 0; i < chain->binder.step_count; i++) {
         const hr_binder *lender = steps[i].sharing.lender;
-        if (lender && !hr_sample_runner_of_seat(lender->compiler, seat, frugal)) return NULL;
+        if (!lender || lender == &chain->binder) continue;
+        if (!hr_sample_runner_of_seat(lender->compiler, seat, frugal)) return NULL;
     }
     hr_sample_runner *runner = hr_sample_runner_create(chain);
     if (!runner) return NULL;
     if (frugal) hr_sample_runner_visit_buffers(runner, make_frugal);
     runner->borrows = true;
+    chain->seats[seat].runner = runner;
     for (int i = 0; i < runner->step_count; i++) {
         const hr_step_sharing *sharing = &steps[i].sharing;
         if (!sharing->lender) continue;
@@ -183,7 +185,6 @@ hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool
         hr_free(runner->locals[i]);
         runner->locals[i] = lender->seats[seat].runner->locals[sharing->lender_step];
     }
-    chain->seats[seat].runner = runner;
     return runner;
 }
 

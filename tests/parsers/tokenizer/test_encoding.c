@@ -1,10 +1,13 @@
 /* What other steps ask of a tokenizer: marks, plain ranges and text. Ids are tested in Python. */
 #include "parsers/tokenizer/tokenizer.h"
+#include "pipeline/parts.h"
 #include "tests/parsers/faults.h"
 #include "tests/parsers/tokenizer/samples.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/numbered.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 typedef struct bench {
     hr_tokenizer *tokenizer;
@@ -116,4 +119,26 @@ Test(tokenizer, every_allocation_and_read_may_fail)
                  kind % 2 ? "false" : "true");
         fail_each_call(lines, chain);
     }
+}
+
+Test(tokenizer, steps_of_one_chain_share_a_tokenizer_but_not_their_options)
+{
+    cr_assert(!chdir(scratch_path(".")));
+    scratch_text("words.json", sample_tokenizers[SAMPLE_WORDS]);
+    const char *rows = scratch_text("rows.jsonl", "{\"a\": \"the cat\", \"b\": \"cat\"}\n");
+    const char *chain = "json(a, b) | tokenize(\"words.json\", in=a, out=first) | "
+                        "tokenize(\"words.json\", in=b, out=second, stored_length=false, eos=9)";
+    hr_reader_options options = {sizeof options, .source = rows, .parser_chain = chain,
+                                 .batch_size = 1};
+    hr_stage *stage = must_open_stage(&options);
+    const hr_binder *binder = &((hr_pipeline *)stage)->chain.binder;
+    cr_assert_eq(binder->steps[2].sharing.lender, binder);
+    hr_error err;
+    hr_batch *batch;
+    assert_ok(hr_stage_next(stage, &batch, &err), err);
+    cr_assert_arr_eq(int64s(batch, "first"), ((int64_t[]){7, 2}), 2 * sizeof(int64_t));
+    cr_assert_arr_eq(int64s(batch, "second"), ((int64_t[]){2, 9}), 2 * sizeof(int64_t));
+    hr_batch_release(batch);
+    hr_stage_close(stage);
+    fail_each_call(rows, chain);
 }
