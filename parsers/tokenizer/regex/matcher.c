@@ -13,10 +13,19 @@ enum {
     WORDS_AT_ONCE = 256
 };
 
-typedef struct hr_regex {
-    pcre2_general_context *allocator;
+/* PCRE2 limits each match, but a pattern that looks far ahead for each would still take quadratic
+ * time. So the steps for a whole text are counted too. That is slower, and is left out for a text
+ * whose square is within the limit. */
+enum { LONGEST_UNCOUNTED = 1 << 15, TEXT_STEPS = 1000000000, STEPS_PER_CHARACTER = 100 };
+
+typedef struct compiled_pattern {
     pcre2_code *code;
     bool is_native; /* false where the system forbids a JIT compiler */
+} compiled_pattern;
+
+typedef struct hr_regex {
+    pcre2_general_context *allocator;
+    compiled_pattern plain, counted;
     hr_symbol_map alphabet;
     uint8_t symbols[DIRECT_SYMBOLS];
 } hr_regex;
@@ -25,6 +34,8 @@ typedef struct hr_regex_memory {
     pcre2_match_data *data;
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
+    int64_t steps_left; /* for the text */
+    size_t position;    /* of the last callout */
 } hr_regex_memory;
 
 static void *allocate(size_t size, void *unused)
@@ -56,25 +67,37 @@ static void fill_symbols(hr_regex *regex)
     }
 }
 
-static hr_status compile(hr_regex *regex, const hr_buf *pattern, hr_error *err)
+static hr_status compile(pcre2_general_context *allocator, const hr_buf *pattern,
+                         compiled_pattern *compiled, hr_error *err)
 {
-    regex->allocator = pcre2_general_context_create(allocate, release, NULL);
-    pcre2_compile_context *context =
-        regex->allocator ? pcre2_compile_context_create(regex->allocator) : NULL;
+    pcre2_compile_context *context = pcre2_compile_context_create(allocator);
     if (!context) return hr_no_memory(err);
     int cause;
     size_t offset;
-    regex->code = pcre2_compile(pattern->data, pattern->size, 0, &cause, &offset, context);
+    compiled->code = pcre2_compile(pattern->data, pattern->size, 0, &cause, &offset, context);
     pcre2_compile_context_free(context);
-    if (!regex->code) {
+    if (!compiled->code) {
         if (cause == PCRE2_ERROR_HEAP_FAILED) return hr_no_memory(err);
         uint8_t message[128];
         pcre2_get_error_message(cause, message, sizeof message);
         return hr_fail(err, HR_EINVAL, "the pattern is not supported: %s", (const char *)message);
     }
-    regex->is_native = pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
-    fill_symbols(regex);
+    compiled->is_native = pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE) == 0;
     return HR_OK;
+}
+
+static hr_status load_regex(hr_regex *regex, hr_bytes pattern, hr_error *err)
+{
+    regex->allocator = pcre2_general_context_create(allocate, release, NULL);
+    if (!regex->allocator) return hr_no_memory(err);
+    hr_buf plain = {0}, counted = {0};
+    hr_status status = hr_regex_translate(pattern, &regex->alphabet, &plain, &counted, err);
+    if (!status) status = compile(regex->allocator, &plain, &regex->plain, err);
+    if (!status) status = compile(regex->allocator, &counted, &regex->counted, err);
+    if (!status) fill_symbols(regex);
+    hr_buf_free(&plain);
+    hr_buf_free(&counted);
+    return status;
 }
 
 hr_status hr_matcher_compile(hr_matcher *matcher, hr_bytes regex,
@@ -86,12 +109,7 @@ hr_status hr_matcher_compile(hr_matcher *matcher, hr_bytes regex,
         return HR_OK;
     }
     matcher->regex = hr_arena_calloc(loading->arena, 1, sizeof *matcher->regex);
-    if (!matcher->regex) return hr_no_memory(err);
-    hr_buf pattern = {0};
-    hr_status status = hr_regex_translate(regex, &matcher->regex->alphabet, &pattern, err);
-    if (!status) status = compile(matcher->regex, &pattern, err);
-    hr_buf_free(&pattern);
-    return status;
+    return matcher->regex ? load_regex(matcher->regex, regex, err) : hr_no_memory(err);
 }
 
 hr_status hr_matcher_load(hr_matcher *matcher, const hr_json_token *json,
@@ -140,6 +158,16 @@ static hr_status find_known(const hr_pattern *known, hr_bytes text, hr_matches *
     return HR_OK;
 }
 
+/* A step is a callout, or a character that was passed since the last one. */
+static int count_steps(pcre2_callout_block *callout, void *data)
+{
+    hr_regex_memory *memory = data;
+    size_t position = callout->current_position;
+    memory->steps_left -= (int64_t)(1 + position - HR_MIN(memory->position, position));
+    memory->position = position;
+    return memory->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
 static bool prepare_memory(const hr_regex *regex, hr_matches *found)
 {
     if (!found->memory) found->memory = hr_calloc(1, sizeof *found->memory);
@@ -150,7 +178,8 @@ static bool prepare_memory(const hr_regex *regex, hr_matches *found)
     if (!memory->context) return false;
     pcre2_set_match_limit(memory->context, MOST_STEPS);
     pcre2_set_heap_limit(memory->context, MOST_STACK >> 10);
-    if (regex->is_native && !memory->stack) {
+    pcre2_set_callout(memory->context, count_steps, memory);
+    if ((regex->plain.is_native || regex->counted.is_native) && !memory->stack) {
         memory->stack = pcre2_jit_stack_create(32 << 10, MOST_STACK, regex->allocator);
         if (!memory->stack) return false;
         pcre2_jit_stack_assign(memory->context, NULL, memory->stack);
@@ -177,6 +206,20 @@ static bool spell(const hr_regex *regex, hr_bytes text, hr_matches *found)
     return true;
 }
 
+static hr_status fail_search(int result, hr_bytes rest, hr_error *err)
+{
+    if (result == PCRE2_ERROR_NOMEMORY) return hr_no_memory(err);
+    hr_quoted place = hr_quote(rest.data, rest.size);
+    if (result == PCRE2_ERROR_CALLOUT)
+        return hr_fail(err, HR_EDATA,
+                       "the tokenizer's pattern passes the limit of %d steps for a text, and %d "
+                       "more for each character, on %s",
+                       TEXT_STEPS, STEPS_PER_CHARACTER, place.text);
+    return hr_fail(err, HR_EDATA,
+                   "the tokenizer's pattern backtracks for over %d steps or %d MiB on %s",
+                   MOST_STEPS, MOST_STACK >> 20, place.text);
+}
+
 static hr_status find_regex(const hr_regex *regex, hr_bytes text, hr_matches *found, hr_error *err)
 {
     bool is_ascii = hr_ascii_size(text) == text.size;
@@ -184,19 +227,19 @@ static hr_status find_regex(const hr_regex *regex, hr_bytes text, hr_matches *fo
         return hr_no_memory(err);
     hr_bytes symbols = is_ascii ? text : (hr_bytes){found->symbols.data, found->symbols.size};
     const uint32_t *offsets = is_ascii ? NULL : HR_BUF_ITEMS(found->offsets, uint32_t);
+    const compiled_pattern *pattern =
+        symbols.size > LONGEST_UNCOUNTED ? &regex->counted : &regex->plain;
     hr_regex_memory *memory = found->memory;
+    memory->steps_left = TEXT_STEPS + STEPS_PER_CHARACTER * (int64_t)symbols.size;
+    memory->position = 0;
     const size_t *match = pcre2_get_ovector_pointer(memory->data);
     for (size_t at = 0, last_end = SIZE_MAX; at <= symbols.size;) {
-        int result = (regex->is_native ? pcre2_jit_match : pcre2_match)(
-            regex->code, symbols.data, symbols.size, at, 0, memory->data, memory->context);
+        int result = (pattern->is_native ? pcre2_jit_match : pcre2_match)(
+            pattern->code, symbols.data, symbols.size, at, 0, memory->data, memory->context);
         if (result == PCRE2_ERROR_NOMATCH) break;
-        if (result == PCRE2_ERROR_NOMEMORY) return hr_no_memory(err);
         if (result < 0) {
             size_t offset = offsets ? offsets[at] : at;
-            return hr_fail(err, HR_EDATA,
-                           "the tokenizer's pattern backtracks for over %d steps or %d MiB on %s",
-                           MOST_STEPS, MOST_STACK >> 20,
-                           hr_quote(text.data + offset, text.size - offset).text);
+            return fail_search(result, (hr_bytes){text.data + offset, text.size - offset}, err);
         }
         /* An empty match right after another does not count, and the search moves on. */
         if (match[1] == last_end) {
@@ -223,7 +266,8 @@ void hr_matcher_free(void *state)
 {
     hr_regex *regex = ((hr_matcher *)state)->regex;
     if (!regex) return;
-    pcre2_code_free(regex->code);
+    pcre2_code_free(regex->plain.code);
+    pcre2_code_free(regex->counted.code);
     pcre2_general_context_free(regex->allocator);
     hr_buf_free(&regex->alphabet.runs);
 }

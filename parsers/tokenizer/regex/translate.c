@@ -1,4 +1,5 @@
-/* The pattern is read twice: first to learn the alphabet, and then to write it in that. */
+/* The pattern is read once to learn the alphabet, and then again each time it is written in that.
+ */
 #include "parsers/tokenizer/regex/translate.h"
 
 #include "core/base/span.h"
@@ -10,7 +11,7 @@ typedef struct translation {
     hr_regex_reader reader;
     hr_symbol_map *alphabet;
     hr_buf *out; /* NULL in the first pass */
-    bool out_of_memory, has_atomic_group;
+    bool out_of_memory, has_atomic_group, has_callouts;
     uint32_t last_folded; /* the latest character, if it was read under (?i) */
 } translation;
 
@@ -221,14 +222,16 @@ static bool read_repeat(hr_regex_reader *reader, pattern_repeat *repeat)
     return true;
 }
 
-/* Makes a group of what has been written from `start` on. */
-static void enclose(translation *t, size_t start)
+/* Puts two texts around what has been written from `start` on. */
+static void enclose(translation *t, size_t start, const char *before, const char *after)
 {
-    put(t, "(?:)");
+    put(t, before);
     if (!t->out || t->out_of_memory) return;
+    hr_bytes opening = hr_text_bytes(before);
     uint8_t *text = t->out->data + start;
-    memmove(text + 3, text, t->out->size - start - 4);
-    memcpy(text, "(?:", 3); // NOLINT(bugprone-not-null-terminated-result)
+    memmove(text + opening.size, text, t->out->size - start - opening.size);
+    memcpy(text, opening.data, opening.size);
+    put(t, after);
 }
 
 static hr_status read_repeats(translation *t, size_t written, bool is_group, bool *may_be_empty)
@@ -236,6 +239,7 @@ static hr_status read_repeats(translation *t, size_t written, bool is_group, boo
     hr_regex_reader *reader = &t->reader;
     pattern_repeat repeat;
     const uint8_t *start = reader->at;
+    bool is_unbounded = false;
     for (int count = 0; read_repeat(reader, &repeat); count++) {
         /* The two engines end such a loop at different times. */
         if (*may_be_empty && repeat.most != 1)
@@ -244,14 +248,16 @@ static hr_status read_repeats(translation *t, size_t written, bool is_group, boo
         if (count > (*start == '{') || HR_MAX(repeat.least, repeat.most) > MOST_REPEATS ||
             (repeat.most != UNBOUNDED && repeat.most < repeat.least))
             return hr_regex_refuse(reader, start, "a kind of repeat that is not supported");
-        if (count || *may_be_empty) enclose(t, written);
+        if (count || *may_be_empty) enclose(t, written, "(?:", ")");
         *may_be_empty |= !repeat.least;
+        is_unbounded |= repeat.most == UNBOUNDED;
         t->has_atomic_group |= (is_group || count) && *repeat.manner == '+';
         if (!t->out) continue;
         bool fits = hr_buf_printf(t->out, "{%d,", repeat.least);
         if (repeat.most != UNBOUNDED) fits = fits && hr_buf_printf(t->out, "%d", repeat.most);
         t->out_of_memory |= !fits || !hr_buf_printf(t->out, "}%s", repeat.manner);
     }
+    if (is_unbounded && t->has_callouts) enclose(t, written, "(?C)", "(?C)");
     return HR_OK;
 }
 
@@ -296,6 +302,9 @@ static hr_status run_pass(translation *t)
     hr_regex_reader *reader = &t->reader;
     reader->at = reader->start;
     t->last_folded = 0;
+    /* PCRE2 10.42 skips a repeat that failed from an earlier start. In an atomic group that is
+     * wrong, since it then tries alternatives that the group would have cut off. */
+    if (t->has_atomic_group) put(t, "(*NO_START_OPT)");
     bool may_be_empty;
     hr_status status = read_choices(t, (pattern_flags){0}, &may_be_empty);
     if (status) return status;
@@ -304,9 +313,11 @@ static hr_status run_pass(translation *t)
     return t->out_of_memory ? hr_no_memory(reader->err) : HR_OK;
 }
 
-hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err)
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *plain,
+                             hr_buf *counted, hr_error *err)
 {
-    if (!hr_symbol_map_init(alphabet) || !hr_buf_room(out, 1)) return hr_no_memory(err);
+    if (!hr_symbol_map_init(alphabet) || !hr_buf_room(plain, 1) || !hr_buf_room(counted, 1))
+        return hr_no_memory(err);
     if (pattern.size > HR_REGEX_MAX_BYTES)
         return hr_fail(err, HR_EINVAL, "the pattern has %zu bytes, over the limit of %d",
                        pattern.size, HR_REGEX_MAX_BYTES);
@@ -315,10 +326,9 @@ hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *
         .alphabet = alphabet,
     };
     hr_status status = run_pass(&t);
-    if (status) return status;
-    t.out = out;
-    /* PCRE2 10.42 skips a repeat that failed from an earlier start. In an atomic group that is
-     * wrong, since it then tries alternatives that the group would have cut off. */
-    if (t.has_atomic_group) put(&t, "(*NO_START_OPT)");
-    return run_pass(&t);
+    t.out = plain;
+    if (!status) status = run_pass(&t);
+    t.out = counted;
+    t.has_callouts = true;
+    return status ? status : run_pass(&t);
 }

@@ -8,5 +8,7 @@
 #define HR_REGEX_MAX_BYTES 8192
 
 /* Gives the alphabet, whose runs the caller frees also after a failure, and appends the new pattern
- * to `out`. What cannot be carried over exactly is HR_EINVAL. */
-hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *out, hr_error *err);
+ * to `plain`. `counted` gets the same, with a callout before and after each repeat that has no
+ * bound. What cannot be carried over exactly is HR_EINVAL. */
+hr_status hr_regex_translate(hr_bytes pattern, hr_symbol_map *alphabet, hr_buf *plain,
+                             hr_buf *counted, hr_error *err);

@@ -316,6 +316,11 @@ def test_the_pattern_of_a_model(check, monkeypatch, name, fuse):
     check([*TEXTS, "".join(TEXTS)], splitter=split(MODEL_PATTERNS[name]))
 
 
+@pytest.mark.parametrize("name", ["deepseek", "tekken", "tiktoken", "thousands"])
+def test_a_text_so_long_that_its_steps_are_counted(check, name):
+    check([("".join(TEXTS) * 10)[: 2**15 + 1]], splitter=split(MODEL_PATTERNS[name]))
+
+
 CATEGORIES = (
     "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co Cn"
 )
@@ -428,6 +433,14 @@ def test_a_pattern_that_cannot_be_carried_over_is_refused(words_of, pattern, cau
 def test_a_pattern_that_backtracks_without_end_makes_a_bad_record(words_of):
     with pytest.raises(ValueError, match=r'backtracks .* on "aaaa'):
         words_of(config(splitters=[split("(?:a|aa)+$")]), ["a" * 80 + "!"])
+
+
+def test_a_pattern_that_looks_far_ahead_for_each_match_has_a_limit_for_each_text(words_of):
+    content = config(splitters=[split("a(?=a*+$)")])
+    # Each of these takes over half of the limit.
+    assert words_of(content, ["a" * 33_000] * 2) == [f"a{END}" * 33_000] * 2
+    with pytest.raises(ValueError, match=r'steps for a text.* on "aaaa'):
+        words_of(content, ["a" * 1_000_000])
 
 
 def test_a_repeated_group_takes_a_word_of_a_megabyte(words_of):
