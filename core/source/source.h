@@ -193,6 +193,16 @@ typedef struct hr_source_request {
 
 typedef enum hr_match { HR_MATCH_NONE, HR_MATCH_FALLBACK, HR_MATCH_GUESS, HR_MATCH_MAGIC } hr_match;
 
+/* How a reader's files count beside those of others. The first release had only the usual kind, and
+ * what it read in a folder must still be read. */
+typedef enum hr_precedence {
+    /* Its files also lie beside other data, as backups or as samples. So detection chooses it only
+     * where it would otherwise refuse the source. */
+    HR_PRECEDENCE_LAST_RESORT = -2,
+    HR_PRECEDENCE_LOW = -1, /* its files weigh no more than those of no known format */
+    HR_PRECEDENCE_USUAL = 0
+} hr_precedence;
+
 /* A file whose format is to be told. */
 typedef struct hr_candidate {
     const char *path;
@@ -242,9 +252,7 @@ typedef struct hr_format {
     /* It takes any text, so files without an extension are kept along with those it is chosen for.
      */
     bool takes_any_text;
-    /* Its files also lie beside other data, as backups or as samples. So detection chooses it only
-     * where it would otherwise refuse the source. */
-    bool is_last_resort;
+    hr_precedence precedence;
     /* Optional: whether a file is of this format. */
     hr_match (*sniff)(const hr_candidate *file);
     /* Optional: whether a file of this format that was found in a folder is no part of the data,

@@ -103,7 +103,7 @@ static hr_status identify(const survey *job, hr_file *file, hr_buf *buffer, grou
         head = (hr_bytes){buffer->data, buffer->size};
         if (head.size) sniff(job, path, head, into);
     }
-    if (into->format && into->format->is_last_resort) {
+    if (into->format && into->format->precedence == HR_PRECEDENCE_LAST_RESORT) {
         into->last_resort = into->format;
         forget_format(into);
     }
@@ -256,11 +256,11 @@ static void find_covers(survey *job, const hr_buf *paths)
 
 /* ---- Choosing the format of many files ---- */
 
-/* Frozen: the first release did not know the files of a reader that stands in, and read those
+/* Frozen: the first release did not know the files of a reader of low precedence, and read those
  * beside them unless they were outnumbered. That still holds, but for that reader's by-products. */
 static bool is_new(const group *files)
 {
-    return files->format && files->format->stands_in_for;
+    return files->format && files->format->precedence == HR_PRECEDENCE_LOW;
 }
 
 /* A list of files does not outweigh the files beside it. */

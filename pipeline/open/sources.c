@@ -38,13 +38,6 @@ static hr_status leave_out_by_products(const hr_format *format, const char *give
     return noted ? HR_OK : hr_no_memory(err);
 }
 
-/* The first release had no reader that stands in or is a last resort, so among the files of others
- * theirs stay bad records. */
-static int precedence(const hr_format *format)
-{
-    return format->is_last_resort ? 0 : format->stands_in_for ? 1 : 2;
-}
-
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
 static hr_status gather(const hr_source_plan *plan, const char *given, const hr_format *named,
                         const hr_format **format, hr_buf *all, hr_mixed_splits *splits,
@@ -58,8 +51,9 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
                        err);
     if (!rc && found->is_by_product)
         rc = leave_out_by_products(found, given, &paths, plan->notes, err);
-    if (!rc && *format && precedence(found) != precedence(*format))
-        *format = found = precedence(found) > precedence(*format) ? found : *format;
+    /* Among the files of a reader with more precedence, the others stay bad records. */
+    if (!rc && *format && found->precedence != (*format)->precedence)
+        *format = found = found->precedence > (*format)->precedence ? found : *format;
     if (!rc && *format && found != *format)
         rc = hr_fail(err, HR_EINVAL,
                      "%s: needs the reader %s, but the sources before it need %s; to read sources "

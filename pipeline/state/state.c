@@ -147,12 +147,13 @@ static hr_status describe(hr_state_keeper *keeper, hr_state_terms *own, hr_error
 }
 
 /* Those that leave files out are not named where the state may have to equal the first release's.
- * That had no reader that stands in. */
+ * That had no reader of low precedence. */
 static uint64_t corrections_to_name(const hr_state_keeper *keeper)
 {
     uint64_t made = hr_corrections_made(keeper->sources->settings->corrections);
     const hr_format *format = hr_format_named(keeper->format);
-    return format && format->stands_in_for ? made : made & ~(uint64_t)HR_CORRECTS_FILES;
+    bool is_new = format && format->precedence == HR_PRECEDENCE_LOW;
+    return is_new ? made : made & ~(uint64_t)HR_CORRECTS_FILES;
 }
 
 const char *hr_state_write(hr_state_keeper *keeper, const hr_position *position,

@@ -301,6 +301,7 @@ const hr_format hr_format_parquet = {
     .holds_records = true,
     .sniff = sniff,
     .is_by_product = hr_dataset_is_by_product,
+    .precedence = HR_PRECEDENCE_LOW,
     .stands_in_for = "arrow",
     /* Frozen: the first release's Python passed over these. */
     .described_by = "md|json|crc|yaml",

@@ -398,7 +398,7 @@ const hr_format hr_format_npz = {
     .options = options,
     .source_size = sizeof(npz_source),
     .common_extensions = "npz",
-    .is_last_resort = true,
+    .precedence = HR_PRECEDENCE_LAST_RESORT,
     .sniff = sniff,
     .open = open_npz,
 };

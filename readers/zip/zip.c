@@ -399,7 +399,7 @@ const hr_format hr_format_zip = {
     .options = options,
     .source_size = sizeof(zip_source),
     .common_extensions = "zip",
-    .is_last_resort = true,
+    .precedence = HR_PRECEDENCE_LAST_RESORT,
     .sniff = sniff,
     .open = open_zip,
 };

@@ -312,6 +312,7 @@ const hr_format hr_format_arrow_ipc = {
     .holds_records = true,
     .sniff = sniff,
     .is_by_product = is_by_product,
+    .precedence = HR_PRECEDENCE_LOW,
     .stands_in_for = "arrow",
     .open = open_source,
 };
