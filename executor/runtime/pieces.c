@@ -1,4 +1,5 @@
 /* Cutting and joining tensors along dimension 0, with their LoD. */
+#include "core/tensor/packed_batch.h"
 #include "executor/runtime/items.h"
 
 #include <headrace/device.h>
@@ -144,6 +145,45 @@ static hr_status list_pieces(hr_batch *const *parts, size_t count, int field, bo
     return tensors ? HR_OK : hr_no_memory(err);
 }
 
+static bool are_cu_seqlens(hr_batch *const *parts, size_t count, int field)
+{
+    for (size_t p = 0; p < count; p++)
+        if (!hr_is_cu_seqlens(parts[p], field)) return false;
+    return true;
+}
+
+/* Each part's offsets start from 0, and go on from where those before it end. */
+static hr_status join_cu_seqlens(hr_variable *joined, hr_batch *const *parts, size_t count,
+                                 int field, hr_error *err)
+{
+    hr_tensor like = {.dtype = HR_INT32, .rank = 1, .shape = {1}};
+    for (size_t p = 0; p < count; p++) like.shape[0] += parts[p]->tensors[field].shape[0] - 1;
+    hr_status status = hr_variable_shape(joined, &like, false, err);
+    if (status) return status;
+    int32_t *last = joined->tensor.data;
+    *last = 0;
+    for (size_t p = 0; p < count; p++) {
+        const hr_tensor *part = &parts[p]->tensors[field];
+        const int32_t *offsets = part->data;
+        int32_t base = *last;
+        for (int64_t i = 1; i < part->shape[0]; i++)
+            if (__builtin_add_overflow(base, offsets[i], ++last))
+                return hr_fail(err, HR_EINVAL, "a packed batch has at most %d elements", INT32_MAX);
+    }
+    return HR_OK;
+}
+
+static hr_status join_field(hr_variable *joined, hr_batch *const *parts, size_t count, int field,
+                            bool interleave, hr_join_room *room, hr_error *err)
+{
+    if (!interleave && are_cu_seqlens(parts, count, field))
+        return join_cu_seqlens(joined, parts, count, field, err);
+    hr_status status = list_pieces(parts, count, field, interleave, room, err);
+    if (status) return status;
+    return hr_variable_join(joined, HR_BUF_ITEMS(room->tensors, const hr_tensor *),
+                            HR_BUF_COUNT(room->tensors, hr_tensor *), &room->offsets, err);
+}
+
 hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, bool interleave, hr_join_room *room,
                         hr_batch **joined, hr_error *err)
 {
@@ -160,11 +200,7 @@ hr_status hr_items_join(hr_item_pool *pool, hr_buf *list, bool interleave, hr_jo
     hr_item *item = hr_item_take(pool, fields, parts[0]->names);
     hr_status status = item ? HR_OK : hr_no_memory(err);
     for (int field = 0; !status && field < fields; field++) {
-        status = list_pieces(parts, count, field, interleave, room, err);
-        if (!status)
-            status = hr_variable_join(
-                &item->values[field], HR_BUF_ITEMS(room->tensors, const hr_tensor *),
-                HR_BUF_COUNT(room->tensors, hr_tensor *), &room->offsets, err);
+        status = join_field(&item->values[field], parts, count, field, interleave, room, err);
         if (status) hr_error_prefix(err, "tensor %d of the items", field);
     }
     return hr_item_finish(item, status, joined);

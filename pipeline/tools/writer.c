@@ -1,5 +1,5 @@
 #include "core/base/suggest.h"
-#include "core/tensor/batch.h"
+#include "core/tensor/packed_batch.h"
 #include "io/files/output.h"
 #include "io/streams/compressor.h"
 #include "pipeline/builtin/lists.h"
@@ -120,14 +120,6 @@ hr_status hr_writer_add_bytes(hr_writer *writer, const void *data, size_t size, 
                     err);
 }
 
-/* No part of such a field belongs to one sample. */
-static bool is_of_whole_batch(const hr_batch *batch, int field)
-{
-    const hr_tensor *tensor = &batch->tensors[field];
-    return strcmp(batch->names[field], "_cu_seqlens") == 0 && !tensor->lod_levels && tensor->rank &&
-           tensor->shape[0] > batch->size;
-}
-
 static hr_status add_sample(hr_writer *writer, const hr_batch *batch, int64_t sample, hr_error *err)
 {
     if (sample < 0 || sample >= batch->size)
@@ -141,7 +133,7 @@ static hr_status add_sample(hr_writer *writer, const hr_batch *batch, int64_t sa
     if (!tensors || !names) return hr_no_memory(err);
     hr_row row = {0, names, tensors};
     for (int i = 0; i < batch->field_count; i++) {
-        if (is_of_whole_batch(batch, i)) continue;
+        if (hr_is_cu_seqlens(batch, i)) continue;
         if (batch->tensors[i].device)
             return hr_fail(err, HR_EINVAL, "field '%s' is on a device", batch->names[i]);
         hr_status rc = hr_tensor_sample(&batch->tensors[i], sample, &writer->scratch,
