@@ -62,7 +62,7 @@ const hr_option hr_reader_option_table[] = {
     OPTION(pack_window, INT, "pack=whole fits so many rows' worth of documents at a time",
            .def = "512", .max = MOST_COUNT, .flags = HR_PROGRAM_MAY_SET),
     OPTION(pack_overlong, CHOICE, "What pack=whole does with a document longer than a row",
-           .def = "split", .choices = "split|truncate|drop|fail", .flags = HR_PROGRAM_MAY_SET),
+           .def = "split", .choices = HR_OVERLONG_CHOICES, .flags = HR_PROGRAM_MAY_SET),
     OPTION(shuffle, BOOL, "A new order in every epoch", .def = "false",
            .flags = HR_PROGRAM_MAY_SET),
     OPTION(seed, INT, "Seed of the order and of random parsers", .def = "0",

@@ -5,6 +5,9 @@
 
 #include <headrace/reader.h>
 
+/* Of `pack_overlong`, in the order of hr_overlong. */
+#define HR_OVERLONG_CHOICES "split|truncate|drop|fail"
+
 /* Offsets are into hr_reader_options, where a switch is an int, a choice its text, a list of texts
  * ends with NULL, and a list of numbers is followed by its count. Zero stands for the default. */
 extern const hr_option hr_reader_option_table[];

@@ -150,9 +150,9 @@ static void resolve_choices(hr_resolved_options *options)
     if (is_choice(values->last_batch, "short")) options->last_batch = HR_LAST_SHORT;
     if (is_choice(values->pack, "cut")) options->pack = HR_PACK_CUT;
     if (is_choice(values->pack, "whole")) options->pack = HR_PACK_WHOLE;
-    if (is_choice(values->pack_overlong, "truncate")) options->overlong = HR_OVERLONG_TRUNCATE;
-    if (is_choice(values->pack_overlong, "drop")) options->overlong = HR_OVERLONG_DROP;
-    if (is_choice(values->pack_overlong, "fail")) options->overlong = HR_OVERLONG_FAIL;
+    if (values->pack_overlong)
+        options->overlong =
+            (hr_overlong)hr_choice_index(HR_OVERLONG_CHOICES, values->pack_overlong);
     options->skips = is_choice(values->on_error, "skip");
 }
 

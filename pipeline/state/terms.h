@@ -21,60 +21,61 @@
 
 #include "core/base/buf.h"
 #include "core/tensor/stage.h"
+#include "pipeline/options/reader_options.h"
 
 /* Frozen: saved states depend on the names, order and values of the terms. terms.c has the kinds.
  */
-#define HR_STATE_TERMS(X)                                \
-    X(epoch, POSITION, NULL)                             \
-    X(passes, POSITION, NULL)                            \
-    X(records, POSITION, NULL)                           \
-    X(emitted, POSITION, NULL)                           \
-    X(used, POSITION, NULL)                              \
-    X(steps, POSITION, NULL)                             \
-    X(window_block, POSITION, NULL)                      \
-    X(window_row, POSITION, NULL)                        \
-    X(window_records, POSITION, NULL)                    \
-    X(rank, POSITION, NULL)                              \
-    X(ranks, POSITION, NULL)                             \
-    X(corrections, POSITION, NULL)                       \
-    X(files, NUMBER, NULL)                               \
-    X(data, HASH, NULL)                                  \
-    X(edition, EDITION, NULL)                            \
-    X(commit, EDITION, NULL)                             \
-    X(contents, HASH, NULL)                              \
-    X(reader, HASH, NULL)                                \
-    X(format, HASH, NULL)                                \
-    X(names, HASH, NULL)                                 \
-    X(weights, HASH, NULL)                               \
-    X(weights_by, HASH, NULL)                            \
-    X(source_chains, HASH, NULL)                         \
-    X(classes, HASH, NULL)                               \
-    X(parser_chain, HASH, NULL)                          \
-    X(seed, NUMBER, NULL)                                \
-    X(shuffle_mode, CHOICE, "none|global|buffer")        \
-    X(buffer_size, NUMBER, NULL)                         \
-    X(buffer_bytes, NUMBER, NULL)                        \
-    X(split, HASH, NULL)                                 \
-    X(stratify, HASH, NULL)                              \
-    X(indices, HASH, NULL)                               \
-    X(limit, NUMBER, NULL)                               \
-    X(batch_size, NUMBER, NULL)                          \
-    X(global_batch_size, NUMBER, NULL)                   \
-    X(world_size, NUMBER, NULL)                          \
-    X(virtual_ranks, NUMBER, NULL)                       \
-    X(last_batch, CHOICE, "keep|drop|pad|short")         \
-    X(refill, CHOICE, "false|true")                      \
-    X(steps_per_epoch, NUMBER, NULL)                     \
-    X(bucket_by, HASH, NULL)                             \
-    X(bucket_size, NUMBER, NULL)                         \
-    X(batch_tokens, NUMBER, NULL)                        \
-    X(pack_length, NUMBER, NULL)                         \
-    X(pack, CHOICE, "none|cut|whole")                    \
-    X(pack_window, NUMBER, NULL)                         \
-    X(pack_overlong, CHOICE, "split|truncate|drop|fail") \
-    X(pad_values, HASH, NULL)                            \
-    X(encoding, HASH, NULL)                              \
-    X(positions, NUMBER, NULL)                           \
+#define HR_STATE_TERMS(X)                         \
+    X(epoch, POSITION, NULL)                      \
+    X(passes, POSITION, NULL)                     \
+    X(records, POSITION, NULL)                    \
+    X(emitted, POSITION, NULL)                    \
+    X(used, POSITION, NULL)                       \
+    X(steps, POSITION, NULL)                      \
+    X(window_block, POSITION, NULL)               \
+    X(window_row, POSITION, NULL)                 \
+    X(window_records, POSITION, NULL)             \
+    X(rank, POSITION, NULL)                       \
+    X(ranks, POSITION, NULL)                      \
+    X(corrections, POSITION, NULL)                \
+    X(files, NUMBER, NULL)                        \
+    X(data, HASH, NULL)                           \
+    X(edition, EDITION, NULL)                     \
+    X(commit, EDITION, NULL)                      \
+    X(contents, HASH, NULL)                       \
+    X(reader, HASH, NULL)                         \
+    X(format, HASH, NULL)                         \
+    X(names, HASH, NULL)                          \
+    X(weights, HASH, NULL)                        \
+    X(weights_by, HASH, NULL)                     \
+    X(source_chains, HASH, NULL)                  \
+    X(classes, HASH, NULL)                        \
+    X(parser_chain, HASH, NULL)                   \
+    X(seed, NUMBER, NULL)                         \
+    X(shuffle_mode, CHOICE, "none|global|buffer") \
+    X(buffer_size, NUMBER, NULL)                  \
+    X(buffer_bytes, NUMBER, NULL)                 \
+    X(split, HASH, NULL)                          \
+    X(stratify, HASH, NULL)                       \
+    X(indices, HASH, NULL)                        \
+    X(limit, NUMBER, NULL)                        \
+    X(batch_size, NUMBER, NULL)                   \
+    X(global_batch_size, NUMBER, NULL)            \
+    X(world_size, NUMBER, NULL)                   \
+    X(virtual_ranks, NUMBER, NULL)                \
+    X(last_batch, CHOICE, "keep|drop|pad|short")  \
+    X(refill, CHOICE, "false|true")               \
+    X(steps_per_epoch, NUMBER, NULL)              \
+    X(bucket_by, HASH, NULL)                      \
+    X(bucket_size, NUMBER, NULL)                  \
+    X(batch_tokens, NUMBER, NULL)                 \
+    X(pack_length, NUMBER, NULL)                  \
+    X(pack, CHOICE, "none|cut|whole")             \
+    X(pack_window, NUMBER, NULL)                  \
+    X(pack_overlong, CHOICE, HR_OVERLONG_CHOICES) \
+    X(pad_values, HASH, NULL)                     \
+    X(encoding, HASH, NULL)                       \
+    X(positions, NUMBER, NULL)                    \
     X(blocks, NUMBER, NULL)
 
 #define HR_STATE_MEMBER(name, kind, choices) uint64_t name;
