@@ -27,6 +27,17 @@ static hr_status check_only_field(const hr_chain *chain, hr_error *err)
     return HR_OK;
 }
 
+/* Such a step takes a row of its fields for a sample. */
+static hr_status refuse_batch_steps(const hr_binder *binder, hr_error *err)
+{
+    for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++)
+        if (step->parser->finish)
+            return hr_fail(err, HR_EINVAL,
+                           "pack does not go with %s, which needs one sample in each row",
+                           step->parser->name);
+    return HR_OK;
+}
+
 static hr_status find_sequences(hr_chain *chain, hr_error *err)
 {
     chain->sequences = hr_arena_calloc(&chain->binder.arena, (size_t)chain->layout.count,
@@ -145,11 +156,13 @@ hr_status hr_plan_packing(const hr_resolved_options *options, hr_chain *chain,
         batching->packed_count = 1;
         return check_only_field(chain, err);
     }
-    if (values->batch_size * values->pack_length > INT32_MAX)
+    /* These are the options of one strand, and a batch joins those of all. */
+    if (values->batch_size * options->strands * values->pack_length > INT32_MAX)
         return hr_fail(err, HR_EINVAL,
                        "batch_size times pack_length must be at most %d, for _cu_seqlens",
                        INT32_MAX);
-    hr_status rc = find_sequences(chain, err);
+    hr_status rc = refuse_batch_steps(&chain->binder, err);
+    if (!rc) rc = find_sequences(chain, err);
     if (rc) return rc;
     batching->measured_column = chain->sequences[0];
     /* As a rank's other batches are. */

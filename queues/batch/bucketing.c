@@ -50,14 +50,19 @@ static bool sort_by_length(hr_buf *rows, hr_buf *spare, int64_t longest)
 }
 
 /* Frozen: where batches end depends on it. `batch_tokens` counts a batch as padded to its longest
- * sample, and an empty sample as one token. One sample always fits. */
-static size_t end_of_batch(const hr_batching *batching, const bucket_row *rows, size_t first,
+ * sample, up to the padding's multiple, and an empty sample as one token. One sample always fits.
+ */
+static size_t end_of_batch(const hr_batcher *batcher, const bucket_row *rows, size_t first,
                            size_t count)
 {
+    const hr_batching *batching = batcher->batching;
     size_t end = first + 1, most = HR_MIN(count, first + (size_t)batching->batch_size);
     if (!batching->batch_tokens) return most;
+    const hr_layout *layout = hr_batch_pool_layout(batcher->batch_pool);
+    int64_t multiple = layout->types[batching->length_column].padding.multiple;
     for (int64_t tokens; end < most; end++) {
         int64_t size = (int64_t)(end + 1 - first), longest = HR_MAX(rows[end].length, 1);
+        if (multiple) longest = (longest + multiple - 1) / multiple * multiple;
         if (__builtin_mul_overflow(size, longest, &tokens) || tokens > batching->batch_tokens)
             break;
     }
@@ -74,7 +79,7 @@ static bool cut_batches(hr_batcher *batcher, const bucket_row *rows, size_t coun
     hr_rng rng = {hr_key(hr_key(key, (uint64_t)start->records), (uint64_t)start->emitted)};
     batcher->cuts.size = 0;
     for (size_t first = 0, made = 0; first < count; made++) {
-        cut next = {first, end_of_batch(batching, rows, first, count)};
+        cut next = {first, end_of_batch(batcher, rows, first, count)};
         if (!hr_buf_append(&batcher->cuts, &next, sizeof next)) return false;
         cut *cuts = HR_BUF_ITEMS(batcher->cuts, cut);
         size_t other = batching->shuffle_batches ? hr_rng_below(&rng, made + 1) : made;

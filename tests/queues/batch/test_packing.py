@@ -240,6 +240,12 @@ def test_a_document_longer_than_a_row_is_split_with_a_note_or_is_bad(tmp_path):
         list(Reader(tmp_path / "a.jsonl", CHAIN, pack_overlong="fail", **options))
 
 
+def test_batch_tokens_counts_the_padding_up_to_a_multiple(tmp_path):
+    (tmp_path / "a.txt").write_text("1\n1 2\n1 2 3\n1 2 3 4\n1 2 3 4 5\n1 2 3 4 5\n")
+    reader = Reader(tmp_path / "a.txt", "ints | pad_sequence(multiple=4)", batch_tokens=12)
+    assert [batch["ids"].shape for batch in reader] == [(3, 4), (1, 4), (1, 8), (1, 8)]
+
+
 def test_unequal_fields_are_a_bad_record(tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_text('{"a": [1, 2], "b": [3, 4]}\n{"a": [5, 6], "b": [7]}\n{"a": [8], "b": [9]}\n')
@@ -264,6 +270,21 @@ def test_unequal_fields_are_a_bad_record(tmp_path):
         ("", {"pad_values": ["x"]}, "is no number"),
         ("", {"pad_values": [0.5]}, "0.5 does not fit ids"),
         ("", {"pack_length": 1 << 20, "batch_size": 1 << 11}, "for _cu_seqlens"),
+        (
+            "",
+            {
+                "pack_length": 1 << 20,
+                "batch_size": 1 << 11,
+                "virtual_ranks": 4,
+                "epochs": "forever",
+            },
+            "for _cu_seqlens",
+        ),
+        (
+            "| cast(float32, in=number) | duplicate(image, label, in=number) | mixup",
+            {},
+            "pack does not go with mixup",
+        ),
         ("| cast(uint16, in=labels)", {}, r"-100 does not fit.*cast\(int64, in=labels\)"),
         ("| select(number)", {}, "pack needs a ragged field"),
         ("| pad_sequence(in=ids)", {}, "unpadded sequences"),
