@@ -334,10 +334,8 @@ const cli_command cli_command_pack = {
         "Writes PREFIX-00000.recordio and so on, the names of the classes as PREFIX.classes, "
         "and prints the chain that reads them back. With no chain, lines and other plain "
         "records stay as they are, and a JSON array gives its objects. The containers megatron and "
-        "tokens "
-        "write the ids of a chain as PREFIX-00000.bin, in 16 bits if all fit. No shard has its "
-        "name "
-        "before all are complete.",
+        "tokens write the ids of a chain as PREFIX-00000.bin, in 16 bits if all fit. No shard has "
+        "its name before all are complete.",
     .flags =
         (const cli_flag[]){
             {"output", 'o', "PREFIX",

@@ -92,3 +92,9 @@ def test_packed_rows_are_written_without_what_belongs_to_their_batch(
     expected = dump(tmp_path / "ids.txt", **flags)
     del expected["_cu_seqlens"]
     np.testing.assert_equal(dump(*report["shards"], parser_chain=report["parser_chain"]), expected)
+
+
+def test_a_dump_has_the_offsets_of_each_batch_in_turn(dump, tmp_path):
+    (tmp_path / "a.txt").write_text("1 2 3\n4 5\n6 7 8 9 10\n")
+    arrays = dump(tmp_path / "a.txt", parser_chain="ints", pack="cut", pack_length=4, batch_size=2)
+    assert arrays["_cu_seqlens"].tolist() == [0, 3, 4, 5, 8, 0, 2, 4]
