@@ -8,7 +8,8 @@
 
 /* No checksum covers a page's header, and a wrong count there would shift all later rows. So rows
  * are given only while each page so far has proved its count, or if all counts add up. Adding them
- * waits for the first doubt, since over a network it may take a request for each page. */
+ * waits for the first doubt, since over a network it may take a request for each page. A list of
+ * pages proves the rows of each, and leaves in doubt only where its last list ends. */
 typedef struct tally {
     enum { NOT_ADDED, ADDS_UP, DIFFERS } state;
     int64_t first_doubt; /* the offset from which no page is read, or INT64_MAX */
@@ -76,7 +77,7 @@ void hr_parquet_cursor_start(hr_parquet_cursor *self, const hr_parquet_chunk *ch
     self->row = NOWHERE;
     self->reached = (hr_parquet_page_start){0};
     self->bad_page = 0;
-    self->counts.state = starts ? ADDS_UP : NOT_ADDED;
+    self->counts.state = starts && !chunk->column->max_repetition ? ADDS_UP : NOT_ADDED;
     self->counts.first_doubt = INT64_MAX;
 }
 
@@ -126,11 +127,32 @@ static hr_status miscounted(const passage *pass)
 /* Fails, for the page at that offset and all later ones, unless the counts add up. */
 static hr_status doubt(const passage *pass, int64_t offset)
 {
+    if (pass->cursor->starts) return HR_OK;
     tally *counts = &pass->cursor->counts;
     hr_status rc = add_counts(pass);
     if (rc || counts->state == ADDS_UP) return rc;
     counts->first_doubt = offset;
     return miscounted(pass);
+}
+
+/* An offset index counts rows, so it cannot tell that the last one of a page lacks some items. */
+static hr_status check_last_list(const passage *pass, const hr_page *page)
+{
+    const hr_parquet_cursor *self = pass->cursor;
+    if (!self->chunk.info->index_size || !hr_page_seems_to_go_on(page, &self->parts)) return HR_OK;
+    hr_status rc = add_counts(pass);
+    if (rc || self->counts.state == ADDS_UP) return rc;
+    return hr_fail(pass->err, HR_EDATA, "its header counts fewer values than it has");
+}
+
+static hr_status check_page_count(const passage *pass, const hr_page *page, bool is_split)
+{
+    const hr_parquet_cursor *self = pass->cursor;
+    if (self->counts.state == ADDS_UP) return HR_OK;
+    if (!is_split) return doubt(pass, page->offset);
+    if (self->starts) return check_last_list(pass, page);
+    if (hr_page_proves_count(self->chunk.column, page, &self->parts)) return HR_OK;
+    return doubt(pass, page->offset);
 }
 
 static hr_status open_page(const passage *pass, const hr_page *page)
@@ -142,11 +164,8 @@ static hr_status open_page(const passage *pass, const hr_page *page)
     hr_status rc = load_page(pass, page, &body);
     if (!rc) rc = hr_page_split(column, page, body, cpu, &self->levels, &self->parts, pass->err);
     if (rc && rc != HR_EDATA) return rc;
-    if (self->counts.state != ADDS_UP &&
-        (rc || !hr_page_proves_count(column, page, &self->parts))) {
-        hr_status verdict = doubt(pass, page->offset);
-        if (verdict) return verdict;
-    }
+    hr_status verdict = check_page_count(pass, page, !rc);
+    if (verdict) return verdict;
     self->left = (size_t)page->count;
     if (rc || !has_values(self)) return rc;
     hr_values_layout layout = {page->encoding, column->type, column->stored_size,
@@ -285,6 +304,16 @@ static bool next_page_starts_row(const hr_parquet_cursor *self)
     return start->row == self->row && start->offset == self->next_page;
 }
 
+/* This page has the start of the next row. With too high a count, that is its levels' padding. */
+static hr_status check_next_row(const passage *pass)
+{
+    const hr_parquet_cursor *self = pass->cursor;
+    if (self->row >= self->chunk.rows) return check_count(pass, self->row + 1);
+    if (self->starts && hr_parquet_page_of(self->starts, self->row)->offset > self->page)
+        return hr_page_misindexed(pass->err);
+    return HR_OK;
+}
+
 /* Moves to row `end` of a column in lists. A row ends only where the next one starts, which may be
  * pages later. */
 static hr_status pass_nested(passage *pass, int64_t end)
@@ -312,7 +341,7 @@ static hr_status pass_nested(passage *pass, int64_t end)
         else
             rc = self->left ? skip_values(pass, count) : HR_OK;
         if (rc) return rc;
-        if (self->left) return end < self->chunk.rows ? HR_OK : check_count(pass, end + 1);
+        if (self->left) return check_next_row(pass);
     }
 }
 

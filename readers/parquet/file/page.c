@@ -332,3 +332,11 @@ bool hr_page_proves_count(const hr_parquet_column *column, const hr_page *page,
     bool is_bare = page->encoding == HR_PARQUET_PLAIN && column->type != HR_PARQUET_BOOLEAN;
     return is_bare && column->stored_size && parts->values.size == count * column->stored_size;
 }
+
+bool hr_page_seems_to_go_on(const hr_page *page, const hr_page_parts *parts)
+{
+    hr_runs repetitions = parts->repetitions;
+    uint32_t next;
+    return hr_runs_skip(&repetitions, (size_t)page->count) &&
+           hr_runs_read(&repetitions, 1, &next) && next != 0;
+}

@@ -69,6 +69,9 @@ hr_status hr_page_split(const hr_parquet_column *column, const hr_page *page, hr
 /* Whether the parts of a page leave no doubt about the count of values in its header. */
 bool hr_page_proves_count(const hr_parquet_column *column, const hr_page *page,
                           const hr_page_parts *parts);
+/* Whether the level after the last that the header counts would add to a list. It may also be
+ * padding, but few writers pad with anything but zeros. */
+bool hr_page_seems_to_go_on(const hr_page *page, const hr_page_parts *parts);
 
 hr_status hr_page_bad_levels(hr_error *err);
 hr_status hr_page_misindexed(hr_error *err);

@@ -213,6 +213,41 @@ def test_an_offset_index_tells_a_miscounted_page_in_any_order(dump, tmp_path):
         assert sorted(arrays["n"]) == numbers[1024:].tolist()
 
 
+@pytest.mark.parametrize("change", [-1, -3, 1])
+@pytest.mark.parametrize("items", [5, 6, 21])
+def test_an_offset_index_tells_a_miscounted_page_of_lists(dump, tmp_path, items, change):
+    """The third page claims a few values too few or too many, within its last byte of levels."""
+    path, numbers = tmp_path / "t.parquet", np.arange(6 * 256)
+    lists = [None if n % 256 in (9, 252) else [n] * items for n in numbers.tolist()]
+    style = {"max_rows_per_page": 256, "data_page_version": "1.0", "write_page_index": True}
+    pq.write_table(pa.table({"list": lists, "n": numbers}), path, **style)
+    count = 254 * items + 2
+    stated, wrong = (
+        bytes([0x2C, 0x15, 2 * n % 128 + 128, 2 * n // 128]) for n in (count, count + change)
+    )
+    pieces = path.read_bytes().split(stated)
+    assert len(pieces) == 6 + 1
+    path.write_bytes(stated.join(pieces[:3]) + wrong + stated.join(pieces[3:]))
+    for way in ({"threads": 1}, {"shuffle": True, "buffer_size": 128, "threads": 3}):
+        arrays = dump(path, on_error="skip", batch_size=100, **way)
+        assert [row.tolist() for row in arrays.rows("list")] == [
+            lists[n] or [] for n in arrays["n"]
+        ]
+        lost = set(numbers) - set(arrays["n"])
+        assert 3 * 256 - 1 in lost
+        assert lost <= set(range(2 * 256, 3 * 256))
+
+
+def test_the_padding_of_levels_may_look_like_more_items(dump, tmp_path):
+    path, lists = tmp_path / "t.parquet", [[1, 2], [3]]
+    style = {"compression": "none", "data_page_version": "1.0", "write_page_index": True}
+    pq.write_table(pa.table({"list": lists}), path, **style)
+    levels = b"\x02\x00\x00\x00\x03\x02"  # 2 bytes, with one packed group that starts 0, 1, 0
+    assert path.read_bytes().count(levels) == 1
+    path.write_bytes(path.read_bytes().replace(levels, levels[:-1] + b"\xfa"))
+    assert [row.tolist() for row in dump(path).rows("list")] == lists
+
+
 ONE_PAGE = b"\x2c\x15\x80\x10"  # in a header: 1,024 values
 MISCOUNTS = [b"\x2c\x15\x80\x0c", b"\x2c\x15\xfe\x0f", b"\x2c\x15\x82\x10", b"\x2c\x15\x80\x00"]
 
