@@ -44,3 +44,24 @@ def test_only_needed_columns_are_fetched(dump, nginx, folder, tmp_path, chain):
         (values,) = dump(url, parser_chain=chain, shuffle=True, batch_size=500).values()
     assert sorted(values) == list(range(ROWS))
     assert 0 < sum(map(int, log.read_text().split())) < (folder / "table").stat().st_size / 8
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+@pytest.mark.parametrize("kind", ["plain", "nulls", "lists"])
+def test_checking_the_counts_of_pages_takes_few_requests(dump, nginx, tmp_path, kind, has_index):
+    """The column has 6 MiB in 400 pages."""
+    rng, rows = np.random.default_rng(0), 400 * 512
+    values = rng.integers(0, 2**62, 4 * rows)
+    if kind == "lists":
+        column = pa.ListArray.from_arrays(np.arange(0, len(values) + 1, 4), values)
+    else:
+        column = pa.array(values, mask=values % 50 == 0 if kind == "nulls" else None)
+    style = {"use_dictionary": False, "max_rows_per_page": len(column) // 400}
+    pq.write_table(pa.table({"a": column}), tmp_path / "t", write_page_index=has_index, **style)
+    log, flags = tmp_path / "log", {"format": "parquet(fill=0)", "batch_size": 4096, "threads": 1}
+    with nginx(tmp_path, f"access_log {log};") as port:
+        remote = dump(f"http://127.0.0.1:{port}/t", **flags)["a"]
+    assert np.array_equal(remote, np.where((values % 50 == 0) & (kind == "nulls"), 0, values))
+    # Pages with nulls cannot prove their counts, so without an index their headers are read first.
+    headers = 400 if kind == "nulls" and not has_index else 0
+    assert len(log.read_text().splitlines()) <= headers + 40
