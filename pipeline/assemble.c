@@ -41,7 +41,7 @@ static hr_status open_sources(hr_pipeline *pipeline, const hr_reader_options *ac
 }
 
 static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options *options,
-                               hr_destination destination, hr_error *err)
+                               const hr_selection *whole, hr_destination destination, hr_error *err)
 {
     const hr_reader_options *values = &options->values;
     pipeline->step_filesystem = *options->settings->filesystem;
@@ -50,6 +50,7 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     pipeline->step_settings.filesystem = &pipeline->step_filesystem;
     hr_chain_request request = {.source = pipeline->origin.source,
                                 .origin = &pipeline->origin,
+                                .whole = whole,
                                 .network = &pipeline->origin.network,
                                 .steps = options->steps,
                                 .settings = &pipeline->step_settings,
@@ -157,7 +158,7 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
 
     hr_selection whole;
     rc = open_sources(pipeline, accepted, &options, destination, &whole, err);
-    if (!rc) rc = compile_chain(pipeline, &options, destination, err);
+    if (!rc) rc = compile_chain(pipeline, &options, &whole, destination, err);
     if (!rc && options.values.stratify) rc = hr_stratify(&options, &pipeline->chain, &whole, err);
     if (rc) return rc;
     hr_note_unshared(&options.values, options.settings->notes);

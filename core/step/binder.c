@@ -2,6 +2,7 @@
 
 #include "core/base/suggest.h"
 #include "core/options/globs.h"
+#include "core/step/epoch_probe.h"
 
 #include <xxhash.h>
 
@@ -357,6 +358,12 @@ hr_status hr_bind_recall(hr_binder *binder, hr_slots *slots, size_t *steps, hr_e
 hr_status hr_bind_probe(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err)
 {
     return binder->probe(binder, index, sample, err);
+}
+
+hr_status hr_bind_probe_epoch(hr_binder *binder, int64_t number, const hr_sample **sample,
+                              hr_error *err)
+{
+    return binder->probe_epoch(binder, number, sample, err);
 }
 
 void hr_bind_probe_all(hr_binder *binder)

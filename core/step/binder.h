@@ -95,6 +95,8 @@ struct hr_binder {
     void *compiler;
     const struct hr_origin *origin; /* may be NULL */
     hr_status (*probe)(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
+    hr_status (*probe_epoch)(hr_binder *binder, int64_t number, const hr_sample **sample,
+                             hr_error *err);
     void (*blame)(hr_binder *binder, hr_error *err);
     hr_status (*count_source)(hr_binder *binder, hr_error *err);
 };

@@ -1,5 +1,6 @@
 /* The step: a row -> messages -> the template's text -> ids, and labels where the assistant wrote.
  */
+#include "core/step/epoch_probe.h"
 #include "parsers/chat/choice.h"
 #include "parsers/chat/json_row.h"
 #include "parsers/chat/render.h"
@@ -9,10 +10,8 @@
 #include <inttypes.h>
 
 #define IGNORED_LABEL (-100)
-/* So many first rows with nothing to learn are taken for a run of nothing else. */
-#define MOST_PROBED 100000
-/* So many bad rows are left for the run to report. */
-#define MOST_PROBED_BAD 1000
+/* So many rows that are bad or dropped say nothing of the others, and are left to the run. */
+#define MOST_PROBED_USELESS 500
 
 enum { LOSS_ASSISTANT, LOSS_LAST, LOSS_ALL };
 /* The marks of one message, as in hr_turn_place. */
@@ -224,27 +223,25 @@ static void free_local(const void *state, void *local)
 static hr_status search_for_labels(const chat *step, chat_local *own, hr_binder *binder,
                                    hr_error *err)
 {
-    hr_bind_probe_all(binder);
     int64_t unlearnt = 0, bad = 0;
     hr_error latest, first_bad = {0};
     hr_status status = HR_OK;
-    for (int64_t index = 0; status != HR_END && index < MOST_PROBED; index++) {
+    for (int64_t number = 0; status != HR_END; number++) {
         const hr_sample *sample;
-        status = hr_bind_probe(binder, index, &sample, &latest);
+        status = hr_bind_probe_epoch(binder, number, &sample, &latest);
         if (status == HR_OK && is_blank(step, sample)) continue;
         if (status == HR_OK) status = tokenize_row(step, own, sample, &latest);
         if (status == HR_OK && learn(step, own, NULL)) return HR_OK;
         if (status < 0 && status != HR_EDATA) return hr_error_copy(err, &latest);
         unlearnt += status == HR_OK;
         if (status == HR_EDATA && !bad++) first_bad = latest;
-        if (!unlearnt && index >= MOST_PROBED_BAD) break;
+        if ((unlearnt ? bad - unlearnt : number) >= MOST_PROBED_USELESS) return HR_OK;
     }
     if (!unlearnt) return HR_OK;
     hr_error_set(err, HR_EINVAL,
-                 "there is nothing to learn in %s %" PRId64 " chat%s, as no token%s is the "
-                 "assistant's; loss=all learns every token",
-                 status == HR_END ? "the" : "the first", unlearnt, unlearnt == 1 ? "" : "s",
-                 step->max_length ? " within max_length" : "");
+                 "there is nothing to learn in the %" PRId64 " chat%s checked, as no token%s is "
+                 "the assistant's; loss=all learns every token",
+                 unlearnt, unlearnt == 1 ? "" : "s", step->max_length ? " within max_length" : "");
     if (bad) hr_error_append(err, "; other rows are bad: %s", first_bad.message);
     return HR_EINVAL;
 }

@@ -16,6 +16,8 @@ typedef struct hr_mixed_record {
 typedef struct hr_chain_request {
     hr_source *source;
     const hr_origin *origin; /* of the source, or NULL */
+    /* The records of all ranks, or NULL for the whole source. It lasts only while compiling. */
+    const struct hr_selection *whole;
     hr_step_calls steps;
     const hr_settings *settings;
     hr_network *network;             /* the origin's, or NULL */

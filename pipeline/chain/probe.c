@@ -5,6 +5,7 @@
 
 /* Frozen: steps take their types and shapes from so many first records. */
 #define MOST_PROBES 1000
+#define MOST_EPOCH_PROBES 100000
 
 struct hr_probe {
     hr_cursor cursor;
@@ -81,8 +82,7 @@ static bool wants_more(hr_chain *chain)
     return more;
 }
 
-/* HR_DROP if the record gives no sample. */
-static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
+static hr_status go_to_record(hr_chain *chain, int64_t index, hr_error *err)
 {
     hr_probe *probe = chain->probe;
     if (wants_more(chain) || index < probe->next - 1) {
@@ -96,6 +96,13 @@ static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
         probe->next = 0;
         return rc;
     }
+    return HR_OK;
+}
+
+/* HR_DROP if the record that was read last gives no sample. */
+static hr_status run_steps(hr_chain *chain, hr_error *err)
+{
+    hr_probe *probe = chain->probe;
     if (!probe->runner || probe->runner->step_count != chain->binder.step_count) {
         hr_sample_runner_free(probe->runner);
         probe->runner = hr_sample_runner_create(chain);
@@ -113,12 +120,59 @@ static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
     return probe->found ? HR_OK : HR_DROP;
 }
 
+static hr_status run_record(hr_chain *chain, int64_t index, hr_error *err)
+{
+    hr_status rc = go_to_record(chain, index, err);
+    return rc ? rc : run_steps(chain, err);
+}
+
 static hr_status probe_for_step(hr_binder *binder, int64_t index, const hr_sample **sample,
                                 hr_error *err)
 {
     hr_chain *chain = binder->compiler;
     *sample = &chain->probe->sample;
     return index < MOST_PROBES || binder->probes_all ? run_record(chain, index, err) : HR_END;
+}
+
+/* A stream gives the subset's records in its own order, and a list for it ascends. */
+static hr_status go_to_subset_record(hr_chain *chain, int64_t number, hr_error *err)
+{
+    hr_probe *probe = chain->probe;
+    const hr_selection *whole = chain->request.whole;
+    const int64_t *list = whole->indices.items;
+    if (!number) {
+        wants_more(chain);
+        hr_cursor_close(&probe->cursor);
+    }
+    /* A later probe by index must start over. */
+    probe->next = INT64_MAX;
+    if (whole->source->access != HR_STREAMS) {
+        int64_t index = list ? list[number] : hr_split_record(&whole->split, number);
+        return hr_cursor_fetch(&probe->cursor, index, &probe->record, err);
+    }
+    for (;;) {
+        hr_status rc = hr_cursor_next(&probe->cursor, &probe->record, err);
+        if (rc) return rc;
+        int64_t index = hr_record_index(&probe->record);
+        if (list ? index == list[number] : hr_split_has(&whole->split, index)) return HR_OK;
+    }
+}
+
+static hr_status probe_epoch(hr_binder *binder, int64_t number, const hr_sample **sample,
+                             hr_error *err)
+{
+    hr_chain *chain = binder->compiler;
+    const hr_source *source = chain->request.source;
+    const hr_selection *whole = chain->request.whole;
+    *sample = &chain->probe->sample;
+    /* An empty list stands for a sampler, which may draw any record. */
+    bool takes_subset = whole && (whole->split.given || whole->indices.count);
+    bool jumps = takes_subset && source->access != HR_STREAMS && !whole->indices.ascends;
+    if (number >= (jumps || source->reads_once ? MOST_PROBES : MOST_EPOCH_PROBES)) return HR_END;
+    if (!takes_subset) return run_record(chain, number, err);
+    if (number >= hr_selection_total(whole)) return HR_END;
+    hr_status rc = go_to_subset_record(chain, number, err);
+    return rc ? rc : run_steps(chain, err);
 }
 
 static void blame(hr_binder *binder, hr_error *err)
@@ -182,6 +236,7 @@ hr_status hr_probe_begin(hr_chain *chain, hr_error *err)
     chain->probe->sample.fields = chain->binder.fields;
     chain->binder.compiler = chain;
     chain->binder.probe = probe_for_step;
+    chain->binder.probe_epoch = probe_epoch;
     chain->binder.blame = blame;
     chain->binder.count_source = count_source;
     return HR_OK;

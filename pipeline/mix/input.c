@@ -112,6 +112,7 @@ static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *req
     self->step_settings.filesystem = &self->step_filesystem;
     hr_chain_request chain = {.source = self->origin.source,
                               .origin = &self->origin,
+                              .whole = &self->whole,
                               .network = &self->origin.network,
                               .steps = options->steps,
                               .settings = &self->step_settings,

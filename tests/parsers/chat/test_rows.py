@@ -1,5 +1,6 @@
 """The kinds of rows, the options and the messages of `chat`, with a token for each character."""
 
+import gzip
 import json
 import re
 from pathlib import Path
@@ -242,6 +243,44 @@ def test_a_run_with_nothing_to_learn_is_an_error(source):
     assert len(read_clean(path, CHAT + ", loss=all)")["ids"]) == 1500
     with pytest.raises(ValueError, match=r"nothing to learn.*within max_length"):
         read(source([{"messages": [QUESTION, ANSWER]}]), CHAT + ", max_length=13)")
+
+
+def gzipped(rows):
+    Path("a.jsonl.gz").write_bytes(gzip.compress(Path(lines(rows)).read_bytes()))
+    return "a.jsonl.gz"
+
+
+def one_shot(rows):
+    return pyarrow.RecordBatchReader.from_batches(table(rows).schema, table(rows).to_batches(100))
+
+
+@pytest.mark.parametrize("source", [lines, gzipped, parquet_file, table])
+def test_only_the_chats_of_a_split_or_a_list_count(source):
+    rows = [{"messages": [QUESTION]} for _ in range(40)]
+    held_out = read(source(rows), CHAT + ", loss=all)", split="0.75:1", meta=True)["_index"]
+    lone = max(set(range(40)) - set(held_out))
+    rows[lone] = {"messages": [QUESTION, ANSWER]}
+    # The step after it probes too, from the first record.
+    path, chain = source(rows), CHAT + ") | pad_sequence(in=[ids, labels], value=[0, -100])"
+    for subset in ({"split": "0.75:1"}, {"indices": sorted(held_out)}):
+        with pytest.raises(ValueError, match="nothing to learn in the 10 chats"):
+            Reader(path, chain, **subset)
+    for subset in ({"split": "0:0.75"}, {"indices": sorted([*held_out, lone])}):
+        assert shown(read(path, chain, **subset)).count(PAIR) == 1
+
+
+def test_a_stream_that_is_read_once_is_checked_as_far_as_it_can_go_back():
+    unlearnt, good = {"messages": [QUESTION]}, {"messages": [QUESTION, ANSWER]}
+    samples = read(one_shot([unlearnt] * 999 + [good] * 500), CHAT + ")")
+    assert (len(samples["ids"]), shown(samples).count(PAIR)) == (1499, 500)
+    with pytest.raises(ValueError, match="nothing to learn in the 1000 chats checked"):
+        Reader(one_shot([unlearnt] * 1500 + [good]), CHAT + ")")
+
+
+def test_bad_rows_do_not_make_a_run_one_with_nothing_to_learn():
+    rows = [[QUESTION], *[[said("tool", "1")]] * 1200, [QUESTION, ANSWER]]
+    stream = one_shot([{"messages": chat} for chat in rows])
+    assert shown(read(stream, CHAT + ")", on_error="skip"))[1:] == [PAIR]
 
 
 def test_every_key_of_the_golden_template():
