@@ -111,7 +111,43 @@ static hr_status guess(const hr_builtin_template **builtin, const model_template
                    "of " HR_BUILTIN_TEMPLATES);
 }
 
-/* Unless it `is_named`, it takes the model's default system prompt. */
+/* The user chose it, so it stands whatever the model's template says. */
+static void take_named(hr_template_choice *choice, const hr_builtin_template *builtin,
+                       const model_template *model, hr_jinja_verdict verdict, hr_notes *notes)
+{
+    if (!verdict.is_alike)
+        hr_note(notes,
+                "chat: the template in %s is not written like the built-in %.*s, so the ids may "
+                "not be the model's; " DERIVE_ADVICE,
+                model->path, name_size(builtin), builtin->names);
+    else if (verdict.without_system.size)
+        choice->other_default = model->path;
+}
+
+/* An outline proves nothing of a template's conditions and variables, so even a likely guess gets a
+ * note. It takes the model's default system prompt. */
+static hr_status take_guessed(hr_template_choice *choice, const hr_builtin_template *builtin,
+                              const model_template *model, hr_jinja_verdict verdict,
+                              hr_binder *binder, hr_error *err)
+{
+    if (!verdict.is_alike)
+        return hr_fail(err, HR_EINVAL,
+                       "the template in %s is not written like the built-in %.*s; " DERIVE_ADVICE
+                       "; template=%.*s takes the built-in one all the same",
+                       model->path, name_size(builtin), builtin->names, name_size(builtin),
+                       builtin->names);
+    if (model->path)
+        hr_note(hr_bind_settings(binder)->notes,
+                "chat: the template in %s is not run, but taken for the built-in %.*s%s, whose "
+                "text it has; " DERIVE_ADVICE,
+                model->path, name_size(builtin), builtin->names,
+                verdict.without_system.size ? " with a default system prompt" : "");
+    choice->template.without_system = verdict.without_system;
+    hr_bind_content(binder, hr_text_bytes(builtin->marker));
+    if (verdict.without_system.size) hr_bind_content(binder, verdict.without_system);
+    return HR_OK;
+}
+
 static hr_status adopt(hr_template_choice *choice, const hr_builtin_template *builtin,
                        bool is_named, const model_template *model, hr_binder *binder, hr_error *err)
 {
@@ -119,18 +155,8 @@ static hr_status adopt(hr_template_choice *choice, const hr_builtin_template *bu
     hr_jinja_verdict verdict = {.is_alike = true};
     if (model->path && !hr_jinja_compare(model->jinja, builtin, hr_bind_arena(binder), &verdict))
         return hr_no_memory(err);
-    if (!verdict.is_alike)
-        hr_note(hr_bind_settings(binder)->notes,
-                "chat: the template in %s is not written like the built-in %.*s, so the ids may "
-                "not be the model's; " DERIVE_ADVICE,
-                model->path, name_size(builtin), builtin->names);
-    if (is_named) {
-        if (verdict.without_system.size) choice->other_default = model->path;
-        return HR_OK;
-    }
-    choice->template.without_system = verdict.without_system;
-    hr_bind_content(binder, hr_text_bytes(builtin->marker));
-    if (verdict.without_system.size) hr_bind_content(binder, verdict.without_system);
+    if (!is_named) return take_guessed(choice, builtin, model, verdict, binder, err);
+    take_named(choice, builtin, model, verdict, hr_bind_settings(binder)->notes);
     return HR_OK;
 }
 

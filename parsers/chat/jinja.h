@@ -1,8 +1,9 @@
-/* Telling whether a model's Jinja template is a built-in one, without running it.
+/* Telling whether a model's Jinja template looks like a built-in one, without running it.
  *
  * A template's outline is all the text that it may write, in the order in which it stands there,
  * with "{bos_token}" for that variable and "{trim}" for that filter. It does not depend on layout,
- * quotes or the names of variables. Templates that write the same may still differ in outline. */
+ * quotes or the names of variables. Templates that write the same may still differ in outline,
+ * and those of one outline may differ in their conditions. */
 #pragma once
 
 #include "parsers/chat/builtin.h"

@@ -20,7 +20,7 @@ static void chat_seeds(seed_list *list)
     seed_file(list, "t", LITERAL(CHAT_TEMPLATE));
     seed_chats(list, "chat(m)", CHAT_ROWS);
     seed_file(list, "m/chat_template.jinja", LITERAL(CHAT_JINJA));
-    seed_chats(list, "chat(m, in=pair)", "[{\"pair\": " CHAT_MESSAGES "}]");
+    seed_chats(list, "chat(m, template=chatml, in=pair)", "[{\"pair\": " CHAT_MESSAGES "}]");
     seed_file(list, "m/tokenizer_config.json", LITERAL(CHAT_CONFIG));
     seed_chats(list, CHAT_FIELDS_CHAIN, CHAT_FIELDS_ROWS);
     seed_chats(list, CHAT_JOINED_CHAIN, CHAT_FIELDS_ROWS);

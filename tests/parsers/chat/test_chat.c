@@ -63,7 +63,7 @@ Test(chat, a_template_of_the_model_is_recognised_however_it_is_laid_out)
     const char *rows = scratch_text("rows", "{\"prompt\": \"a\", \"completion\": \"b\"}\n");
     hr_reader *reader = must_open(.source = rows, .parser_chain = "chat(m)");
     epoch_field ids = read_epoch(reader, "ids");
-    cr_expect_str_empty(hr_reader_get_stats(reader)->notes);
+    assert_contains(hr_reader_get_stats(reader)->notes, "chatml with a default system prompt");
     static const int64_t default_prompt[] = {NEWLINE, B, END, NEWLINE, START};
     cr_expect(memmem(ids.data, ids.bytes, default_prompt, sizeof default_prompt));
     hr_reader_close(reader);
@@ -75,9 +75,10 @@ Test(chat, every_allocation_and_read_may_fail)
     const char *rows = scratch_text("rows", CHAT_ROWS);
     fail_each_call(rows, "chat(m, template=t, split_special=true)");
     scratch_text("m/tokenizer_config.json", CHAT_CONFIG);
-    fail_each_call(rows, "chat(m)");
+    fail_each_call(rows, "chat(m, template=chatml)");
     rows = scratch_text("fields", CHAT_FIELDS_ROWS);
     scratch_text("m/chat_template.jinja", CHAT_JINJA);
+    fail_each_call(rows, "chat(m)");
     fail_each_call(rows, CHAT_FIELDS_CHAIN);
     fail_each_call(rows, CHAT_JOINED_CHAIN);
 }

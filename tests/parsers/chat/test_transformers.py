@@ -95,21 +95,39 @@ def test_a_built_in_template_gives_the_same_ids_and_refuses_the_same_chats(name,
 def test_the_models_folder_tells_its_template(name, tmp_path):
     tokenizer, chats = tokenizer_for(name), random_chats(PLAIN, 10)
     tokenizer.save_pretrained(tmp_path / "model")
-    samples = read_clean(write_chats(tmp_path / "a.jsonl", chats), f'chat("{tmp_path}/model")')
+    samples = read(write_chats(tmp_path / "a.jsonl", chats), f'chat("{tmp_path}/model")')
     assert samples["ids"] == [their_ids(tokenizer, chat) for chat in chats]
+    assert "is not run, but taken for the built-in" in samples.note()
+
+
+@pytest.mark.parametrize(
+    "jinja",
+    [
+        jinja_templates.chatml() + "<|im_start|>assistant\n\n",
+        jinja_templates.chatml().replace("in messages", "in messages[1:]"),
+        jinja_templates.DEFAULT_SYSTEM.replace("!=", "=="),
+    ],
+)
+def test_a_template_that_only_looks_like_a_built_in_one_gets_a_note(jinja, tmp_path):
+    tokenizer, chats = tokenizer_for("chatml", jinja), random_chats(["ua"], 1)
+    tokenizer.save_pretrained(tmp_path / "model")
+    samples = read(write_chats(tmp_path / "a.jsonl", chats), f'chat("{tmp_path}/model")')
+    assert samples["ids"] != [their_ids(tokenizer, chats[0])]
+    assert re.search(r"is not run, .*headrace\.Chat", samples.note())
 
 
 @pytest.mark.parametrize(
     ("name", "template"),
     [("llama31", "llama3"), ("qwen3", "chatml"), ("mistral3", "mistral"), ("llama2", "mistral")],
 )
-def test_a_built_in_template_that_is_not_the_models_gets_a_note(name, template, tmp_path):
+def test_a_built_in_template_that_is_not_the_models_must_be_named(name, template, tmp_path):
     tokenizer, chats = tokenizer_for(name), random_chats(["ua"], 1)
     tokenizer.save_pretrained(tmp_path / "model")
     path = write_chats(tmp_path / "a.jsonl", chats)
-    for option in ("", f", template={template}"):
-        note = read(path, f'chat("{tmp_path}/model"{option})').note()
-        assert f"chat_template.jinja is not written like the built-in {template}" in note
+    cause = f"chat_template.jinja is not written like the built-in {template}"
+    with pytest.raises(ValueError, match=f"{cause}.*; template={template} takes"):
+        read(path, f'chat("{tmp_path}/model")')
+    assert cause in read(path, f'chat("{tmp_path}/model", template={template})').note()
     Chat(tokenizer, **KEYWORDS).save(tmp_path / "t.json")
     samples = read_clean(path, f'chat("{tmp_path}/model", template="{tmp_path}/t.json")')
     assert samples["ids"] == [their_ids(tokenizer, chats[0])]
@@ -251,5 +269,5 @@ def test_smollm2(tmp_path):
     assert assert_alike(as_stored, f'chat("{folder}")', chats, path, marked) == []
     named = f'chat("{folder}/tokenizer.json", template=chatml)'
     assert "leave out template= to get its default system prompt" in read(path, named).note()
-    read_clean(path, f'chat("{folder}")')
+    assert "chatml with a default system prompt" in read(path, f'chat("{folder}")').note()
     read_clean(write_chats(path, random_chats(["sua"], 3)), named)
