@@ -41,6 +41,7 @@ typedef struct chat {
     bool takes_rows; /* that text is a whole record, and not a column */
     int ids, labels;
     size_t most_bytes;
+    hr_cpu_flags cpu;
     hr_notes *notes;
     hr_tally *unlearnt;
 } chat;
@@ -55,12 +56,14 @@ static hr_status read_messages(const chat *step, chat_local *own, const hr_sampl
 {
     hr_messages *messages = &own->messages;
     messages->items.size = messages->parts.size = 0;
+    own->tape.cpu = step->cpu;
     hr_bytes system = {0};
     hr_status status = HR_OK;
     if (!step->takes_rows) status = hr_table_row_read(&step->table, sample, messages, &system, err);
     if (!status && step->json >= 0)
         status = hr_json_row_read(&own->tape, hr_sample_bytes(sample, step->json),
                                   step->takes_rows ? step->in : NULL, messages, &system, err);
+    if (!status && step->table.leaves_prompt) status = hr_messages_check_whole(messages, err);
     return status ? status : hr_messages_finish(messages, system, err);
 }
 
@@ -157,6 +160,18 @@ static void note_special_tokens(const chat *step, chat_local *own)
     }
 }
 
+static bool has_empty_answer(const chat_local *own)
+{
+    const hr_message *messages = HR_BUF_ITEMS(own->messages.items, hr_message);
+    for (size_t i = 0; i < hr_messages_count(&own->messages); i++) {
+        const hr_token_mark *marks = marks_of(own, i);
+        if (messages[i].role == HR_ROLE_ASSISTANT && !messages[i].is_context &&
+            marks[CONTENT].offset == marks[END_OF_TURN].offset)
+            return true;
+    }
+    return false;
+}
+
 static void add_notes(const chat *step, chat_local *own, bool is_learnt)
 {
     if (!is_learnt)
@@ -164,6 +179,10 @@ static void add_notes(const chat *step, chat_local *own, bool is_learnt)
                 "chat: a chat has nothing to learn, as none of its tokens%s is the assistant's; "
                 "the counter nothing_to_learn tells how many are so",
                 step->max_length ? " within max_length" : "");
+    /* In JSON a null is a bad record, but a table's cannot be told from an empty string. */
+    if (step->json < 0 && has_empty_answer(own))
+        hr_note(step->notes,
+                "chat: an answer is empty or null, and is learnt as a turn that ends at once");
     if (step->choice.other_default &&
         HR_BUF_ITEMS(own->messages.items, hr_message)->role != HR_ROLE_SYSTEM)
         hr_note(step->notes,
@@ -299,6 +318,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     chat *step = state;
     step->notes = hr_bind_settings(binder)->notes;
+    step->cpu = hr_bind_settings(binder)->cpu;
     step->most_bytes = (size_t)hr_bind_settings(binder)->max_record_bytes;
     hr_status status = bind_input(step, binder, err);
     if (!status) status = bind_tokenizer(step, binder, err);

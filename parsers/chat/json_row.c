@@ -59,7 +59,10 @@ static hr_status read_message(token object, hr_messages *chat, hr_error *err)
         hr_message_key key = hr_message_key_of(name->text);
         if (key == HR_KEY_UNRENDERED && !is_nothing(name + 1))
             return hr_fail_unrendered(name->text, err);
-        if (name[1].kind != HR_JSON_NULL) values[key] = name + 1;
+        /* ShareGPT's names count only where the usual ones are missing. */
+        bool yields = values[key] && (hr_bytes_equal(name->text, hr_text_bytes("from")) ||
+                                      hr_bytes_equal(name->text, hr_text_bytes("value")));
+        if (name[1].kind != HR_JSON_NULL && !yields) values[key] = name + 1;
     }
     token role = values[HR_KEY_ROLE], content = values[HR_KEY_CONTENT];
     hr_message message = {.has_parts = is_kind(content, HR_JSON_ARRAY)};
@@ -109,11 +112,13 @@ static hr_status read_row(token row, const char *key, hr_messages *chat, hr_erro
 {
     static const char *const usual[] = HR_CHAT_LIST_NAMES;
     const char *const *names = key ? &key : usual;
+    token prompt = hr_config_member(row, "prompt");
     for (size_t i = 0; i < (key ? 1 : HR_COUNT(usual)); i++) {
         token list = hr_config_member(row, names[i]);
-        if (list) return read_list(list, names[i], chat, err);
+        if (!list) continue;
+        hr_status status = read_list(list, names[i], chat, err);
+        return status || !key || !prompt ? status : hr_messages_check_whole(chat, err);
     }
-    token prompt = hr_config_member(row, "prompt");
     token completion = hr_config_member(row, "completion");
     if (key || !prompt || !completion) return fail_without_chat(row, key, err);
     hr_status status = read_half(prompt, "prompt", HR_ROLE_USER, chat, err);

@@ -102,6 +102,15 @@ void hr_messages_end_prompt(hr_messages *chat)
         HR_BUF_ITEMS(chat->items, hr_message)[i].is_context = true;
 }
 
+hr_status hr_messages_check_whole(const hr_messages *chat, hr_error *err)
+{
+    for (size_t i = 0; i < hr_messages_count(chat); i++)
+        if (HR_BUF_ITEMS(chat->items, hr_message)[i].role == HR_ROLE_USER) return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "the chat has no user's message, and the row's `prompt` is read only beside a "
+                   "`completion`; give the answer that name, and leave out in=");
+}
+
 hr_status hr_messages_finish(hr_messages *chat, hr_bytes system, hr_error *err)
 {
     size_t count = hr_messages_count(chat);

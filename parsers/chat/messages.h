@@ -55,6 +55,8 @@ hr_status hr_messages_add(hr_messages *chat, hr_message message, hr_error *err);
 hr_status hr_messages_add_text(hr_messages *chat, hr_chat_role role, hr_bytes text, hr_error *err);
 /* Marks all messages so far as the prompt. */
 void hr_messages_end_prompt(hr_messages *chat);
+/* For a row with a `prompt` that is not read: HR_EDATA unless the chat has a user's message. */
+hr_status hr_messages_check_whole(const hr_messages *chat, hr_error *err);
 /* Once all messages are there: puts a row's own `system` first, unless it is empty. */
 hr_status hr_messages_finish(hr_messages *chat, hr_bytes system, hr_error *err);
 

@@ -132,6 +132,7 @@ hr_status hr_chat_table_bind(hr_chat_table *table, const char *name, hr_binder *
     }
     if (status || !found) return status;
     status = bind_column(&table->main, found, binder, err);
+    table->leaves_prompt = name && has_column(binder, "prompt");
     return status ? status : bind_row_fields(table, name != NULL, binder, err);
 }
 

@@ -17,6 +17,7 @@ typedef struct hr_chat_column {
 typedef struct hr_chat_table {
     hr_chat_column prompt; /* only beside a completion */
     hr_chat_column main;   /* the whole chat or the completion; a whole chat as a string is JSON */
+    bool leaves_prompt;    /* `in` names the column, and a `prompt` lies beside it */
     int system;
     hr_slots tools;
 } hr_chat_table;

@@ -204,6 +204,30 @@ def test_other_columns_and_keys():
         read(table([{"messages": [1]}]), CHAT + ")")
 
 
+@pytest.mark.parametrize("source", [lines, parquet_file])
+def test_an_answer_is_not_learnt_without_the_prompt_beside_it(source):
+    row = {"prompt": [QUESTION], "chosen": [ANSWER]}
+    with pytest.raises(DataError, match="no user's message.*`completion`"):
+        read(source([row]), 'chat("model", template=chatml, in=chosen)')
+    whole = {"prompt": "q", "chosen": [QUESTION, ANSWER]}
+    assert shown(read_clean(source([whole]), CHAT + ", in=chosen)")) == [PAIR]
+
+
+def test_a_null_answer_in_a_table_gets_a_note():
+    samples = read(
+        parquet_file([{"prompt": "q", "completion": c} for c in ("b", None)]), CHAT + ")"
+    )
+    assert shown(samples) == [PAIR, "^(none)U:q;a:[<end>]$"]
+    assert "an answer is empty or null" in samples.note()
+
+
+def test_role_and_content_outrank_the_names_of_sharegpt():
+    other = {"from": "human", "value": "x"}
+    rows = [[QUESTION, {**ANSWER, **other}], [QUESTION, {**other, **ANSWER}]]
+    path = lines({"messages": chat} for chat in rows)
+    assert shown(read_clean(path, CHAT + ")")) == [PAIR, PAIR]
+
+
 def test_blank_lines_are_passed_over():
     Path("a.jsonl").write_text(f"\n{json.dumps([QUESTION, ANSWER])}\n \n" * 2)
     with Reader("a.jsonl", CHAT + ")", format="text(json_array=false)", meta=True) as reader:
