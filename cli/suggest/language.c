@@ -1,11 +1,11 @@
-/* Guesses for chats and corpora. They need the user's own tokenizer, so each names a placeholder.
- */
+/* Advice for chats and corpora. Their chains need the user's own tokenizer, so they cannot be run
+ * as they stand, and are never the suggested chain. */
 #include "cli/suggest/hints.h"
 
 #include <string.h>
 
-#define TOKENIZER "\"tokenizer.json\""
-#define OWN_TOKENIZER "with your model's tokenizer.json or its folder"
+#define TOKENIZER "\"MODEL\""
+#define OWN_TOKENIZER "where MODEL is your model's folder or its tokenizer.json"
 /* Enough of a tokenizer to try whether rows are chats. */
 #define TRIAL_CHAT                                                                     \
     "chat('{\"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0}, \"merges\": []}}', " \
@@ -29,19 +29,20 @@ static bool starts_as_json(const hr_batch *record)
     return !line.count || strchr("{[ \t", line.data[0]);
 }
 
-bool cli_suggest_for_chats(cli_suggestion *suggestion, hr_reader_options options,
-                           const cli_preview *records)
+/* False unless the rows are chats. */
+static bool advise_on_chats(cli_suggestion *suggestion, hr_reader_options options,
+                            const cli_preview *fields)
 {
-    if (!may_hold_chats(records->samples[0]) && !starts_as_json(records->samples[0])) return false;
+    if (!may_hold_chats(fields->samples[0]) && !starts_as_json(fields->samples[0])) return false;
     cli_preview trial;
     cli_preview_read(&trial, options, TRIAL_CHAT, CLI_PREVIEW_RECORDS);
     bool works = trial.count > 0;
     if (works) {
-        suggestion->content = "chats";
-        cli_add_step(&suggestion->chain, "chat(" TOKENIZER ")");
-        if (hr_batch_field_count(trial.samples[0]) > 2)
-            cli_add_step(&suggestion->chain, "select(ids, labels)");
-        cli_add(&suggestion->advice, "that gives ids and labels, " OWN_TOKENIZER);
+        bool has_others = hr_batch_field_count(trial.samples[0]) > 2;
+        cli_add(&suggestion->advice,
+                "%sfor the ids and labels of these chats, give 'chat(" TOKENIZER
+                ")%s', " OWN_TOKENIZER,
+                suggestion->advice.size ? "; " : "", has_others ? " | select(ids, labels)" : "");
         if (trial.skipped) cli_add(&suggestion->advice, "; some are bad: %s", trial.error.message);
     }
     cli_preview_free(&trial);
@@ -59,7 +60,7 @@ static bool is_corpus(const hr_batch *row)
     return text && cli_is_bytes(text) && !hr_batch_get(row, "label");
 }
 
-void cli_advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields)
+static void advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields)
 {
     if (!is_corpus(fields->samples[0])) return;
     const char *decoder = cli_string(&suggestion->decoder);
@@ -68,4 +69,10 @@ void cli_advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields)
     cli_add(&suggestion->advice,
             "%sfor a language model, give '%s(text) | tokenize(" TOKENIZER ")', " OWN_TOKENIZER,
             suggestion->advice.size ? "; " : "", is_json ? "json" : "select");
+}
+
+void cli_advise_on_language(cli_suggestion *suggestion, hr_reader_options options,
+                            const cli_preview *fields)
+{
+    if (!advise_on_chats(suggestion, options, fields)) advise_on_corpus(suggestion, fields);
 }

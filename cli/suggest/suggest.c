@@ -162,8 +162,6 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
     }
     bool needs_naming = hints->needs_naming && !options.format;
     if (needs_naming) options.format = hints->reader;
-    bool may_be_chats = suggestion->scope == CLI_ALL && records->count && !needs_naming;
-    if (may_be_chats && cli_suggest_for_chats(suggestion, options, records)) return;
     if (records->count) {
         suggestion->are_tensors = !count_bytes_fields(records->samples[0]);
         suggest_for_arrays(suggestion, hints, records->samples[0]);
@@ -190,7 +188,7 @@ static void suggest(cli_suggestion *suggestion, hr_reader_options options, cli_p
         hints->suggest_chain(suggestion, options, records);
     if (suggestion->scope == CLI_ALL && records->count && !suggestion->is_manifest &&
         !has_media(records))
-        cli_advise_on_corpus(suggestion, records);
+        cli_advise_on_language(suggestion, options, records);
 }
 
 /* Leaves the suggestion empty unless the source's lines are a table that names files. */

@@ -52,11 +52,9 @@ bool cli_column_has_name(const hr_batch *row, int column);
 bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_examples(cli_suggestion *suggestion, hr_reader_options options);
-/* Adopts a chain and returns true, if the records are chats. */
-bool cli_suggest_for_chats(cli_suggestion *suggestion, hr_reader_options options,
-                           const cli_preview *records);
-/* Adds advice if the decoder's `fields` look like a corpus. */
-void cli_advise_on_corpus(cli_suggestion *suggestion, const cli_preview *fields);
+/* Adds advice if the decoder's `fields` look like chats or a corpus. */
+void cli_advise_on_language(cli_suggestion *suggestion, hr_reader_options options,
+                            const cli_preview *fields);
 /* Adds the step that fills gaps, if the decoder's first rows have any. */
 void cli_suggest_for_gaps(cli_suggestion *suggestion, hr_reader_options options);
 /* `lines` holds records of text, as `data`. */

@@ -16,4 +16,4 @@ def make(data: Path) -> None:
 
 NO_STEP = "No step read a tokenizer.json. See parsers/chat/test_rows.py."
 correct("command: peek --json peeked-texts.jsonl", ["note"], NO_STEP)
-correct("command: peek --json peeked-chats.jsonl", ["content", "note", "suggested_chain"], NO_STEP)
+correct("command: peek --json peeked-chats.jsonl", ["note"], NO_STEP)

@@ -383,16 +383,16 @@ def test_importing_the_package_imports_no_framework(script):
 def test_peek_suggests_chat(headrace, source):
     path = source([{"id": "x", "messages": [QUESTION, ANSWER]}])
     answer = headrace.json("peek", path)
-    assert answer["content"] == "chats"
-    samples = read(path, answer["suggested_chain"].replace("tokenizer.json", "model"))
-    assert list(samples) == ["ids", "labels"]
+    assert "id" in read(path, answer["suggested_chain"])
+    chain = re.search("'(.*?)', where MODEL is", answer["note"])[1]
+    assert list(read(path, chain.replace("MODEL", "model"))) == ["ids", "labels"]
 
 
 @pytest.mark.parametrize("source", [lines, parquet_file])
 def test_peek_suggests_tokenize_and_decodes_its_ids(headrace, source):
     path = source([{"text": "some words", "url": "u"}] * 2)
     chain = re.search("'(.*?)'", headrace.json("peek", path)["note"])[1]
-    shown = headrace("peek", path, parser_chain=chain.replace("tokenizer.json", "model")).stdout
+    shown = headrace("peek", path, parser_chain=chain.replace("MODEL", "model")).stdout
     assert "    some words\n" in shown
 
 
