@@ -207,7 +207,7 @@ def test_other_columns_and_keys():
 @pytest.mark.parametrize("source", [lines, parquet_file])
 def test_an_answer_is_not_learnt_without_the_prompt_beside_it(source):
     row = {"prompt": [QUESTION], "chosen": [ANSWER]}
-    with pytest.raises(DataError, match="no user's message.*`completion`"):
+    with pytest.raises(DataError, match=r"no user's message.*`completion`"):
         read(source([row]), 'chat("model", template=chatml, in=chosen)')
     whole = {"prompt": "q", "chosen": [QUESTION, ANSWER]}
     assert shown(read_clean(source([whole]), CHAT + ", in=chosen)")) == [PAIR]
