@@ -24,7 +24,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const hr_block *block = record->block;
     hr_sample_origin *origin = hr_sample_output(sample, step->output, NULL);
     if (!origin) return hr_no_memory(err);
-    *origin = (hr_sample_origin){.key = sample->key, .offset = record->offset, .file = -1};
+    *origin = (hr_sample_origin){
+        .key = sample->key, .id = sample->id, .offset = record->offset, .file = -1};
     /* The size of a record that is only an index shows once it is read. */
     for (int slot = 0; !block && slot < step->source_fields; slot++)
         origin->bytes += (int64_t)sample->values[slot].size;

@@ -57,6 +57,7 @@ static hr_status read_record(hr_source *source, const hr_record *record, hr_samp
      * numbers, and must not get the same draws. */
     const hr_sample_origin *origin = hr_draw_origin(draw, &self->mixing->terms[draw->source]);
     sample->key = hr_key(origin->key, HR_FOR_MIXTURE);
+    sample->id = hr_key(origin->id, draw->source);
     const int *columns = self->inputs[draw->source].columns;
     for (int i = 0; i < source->field_count; i++)
         if (!view_row(draw->rows, columns[i], draw->row, &sample->scratch,

@@ -21,7 +21,7 @@ typedef struct hr_mixing {
 /* What a sample keeps of its record, which is gone by the time that it is drawn. */
 typedef struct hr_sample_origin {
     int64_t bytes;
-    uint64_t key; /* of its random draws */
+    uint64_t key, id; /* as in hr_sample */
     int64_t offset, row;
     int64_t file, first_in_file, first_index, detail; /* of its block; `file` is -1 without one */
 } hr_sample_origin;

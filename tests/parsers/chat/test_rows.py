@@ -259,6 +259,17 @@ def test_rows_with_nothing_to_learn_are_counted_once_and_noted(source):
         assert reader.stats().counters["nothing_to_learn"] == 1500
 
 
+def test_rows_with_nothing_to_learn_are_told_apart_in_a_mixture():
+    path = lines([{"messages": [QUESTION]}] * 5 + [{"messages": [QUESTION, ANSWER]}])
+    mixture = {"source_chains": ["", ""], "weights": [1, 3], "batch_size": 100}
+    with (
+        pytest.warns(match="a chat has nothing to learn"),
+        Reader([path, path], CHAT + ")", **mixture) as reader,
+    ):
+        list(reader)
+        assert reader.stats().counters["nothing_to_learn"] == 10
+
+
 @pytest.mark.parametrize("source", [lines, parquet_file, table])
 def test_a_run_with_nothing_to_learn_is_an_error(source):
     path = source([{"messages": [QUESTION]}] * 1500)
