@@ -29,6 +29,19 @@ static void seeds(seed_list *list)
                    "header_bytes=2)\nparser_chain=cast(float32, in=a)");
     seed_file(list, "n", LITERAL("0123456789abcdefgh"));
 
+    static const char *const on_mixtures[] = {
+        "parser_chain=truncate(2)\nbatch_size=2\nmeta=true\nshuffle=true",
+        "weights_by=ids\npack=cut\npack_length=3\nsteps_per_epoch=4\nvirtual_ranks=2\nbatch_size="
+        "2"};
+    for (size_t i = 0; i < HR_COUNT(on_mixtures); i++) {
+        seed_job(list,
+                 "sources=n\nsources=j\nsource_chains=ints\nsource_chains=json(ids)\n"
+                 "weights=2\nweights=1\non_error=skip\n%s",
+                 on_mixtures[i]);
+        seed_file(list, "n", LITERAL("1 2 3\nx\n4\n"));
+        seed_file(list, "j", LITERAL("{\"ids\": [5, 6]}\n{\"ids\": [7]}\n"));
+    }
+
     static const char *const on_images[] = {
         "decode_image | random_resized_crop(8, scale=[0.5, 1]) | random_flip | normalize(imagenet)",
         "decode_jpeg | resize(12, max_size=14, interpolation=bicubic) | center_crop(16) | "

@@ -133,11 +133,12 @@ static void seed_state(seed_list *list, const hr_reader_options *options)
     hr_reader_close(reader);
 }
 
-/* For the file "data" in the working folder. */
+/* For the file "data" in the working folder, which a mixture has twice. */
 static void seed_stored(seed_list *list, const char *kind, const char *lines)
 {
     hr_error err;
-    seed_job(list, "source=data\non_error=skip\n%s", lines);
+    const char *source = strstr(lines, "weights=") ? "sources=data\nsources=data" : "source=data";
+    seed_job(list, "%s\non_error=skip\n%s", source, lines);
     hr_options *options = job_options(&(fuzz_job){.options = seed_at(list, seed_count(list) - 1)});
     require(options, "refused: %s", lines);
     hr_options_struct(options)->error = &err;
@@ -161,6 +162,8 @@ static void seeds(seed_list *list)
         "shuffle=true\nshuffle_mode=buffer\nworld_size=2\nsteps_per_epoch=3",
         "bucket_by=ids\nbucket_size=4\nbatch_size=2\nshuffle=true",
         "shuffle=true\nvirtual_ranks=2\nbatch_size=2\nsteps_per_epoch=3\npack_length=2",
+        "weights=2\nweights=1\nweights_by=ids\nshuffle=true\nbuffer_size=3\npack=cut\npack_length="
+        "2",
         "pack_length=2",
         "pack_length=2\npack=whole\npack_window=2"};
     char lines[200];

@@ -62,6 +62,23 @@ def test_epochs_states_and_copies(numbers):
     assert [batch["data"].tolist() for batch in copy] == epoch_of(numbers, 0)
 
 
+def test_a_mixture_with_its_states_and_copies(sequences):
+    path, rows = sequences
+    mixture = {"source_chains": ["ints", "ints | scale(-1) | cast(int64)"], "weights": [1, 1]}
+    loader = Loader([path, path], **mixture, batch_size=4, fields=["ids", "_source"], meta=True)
+
+    def documents(batches):
+        return [row.tolist() for ids, _ in batches for row in ids.nested().unbind()]
+
+    expected = [[sign * number for number in row] for row in rows for sign in (1, -1)]
+    assert next(iter(loader))[1].tolist() == [0, 1, 0, 1]
+    assert [source.samples for source in loader.stats().sources] == [2, 2]
+    copy = pickle.loads(pickle.dumps(loader))
+    assert documents(copy) == expected
+    copy.load_state_dict(loader.state_dict())
+    assert documents(copy) == expected[4:]
+
+
 def test_it_follows_a_process_group_that_starts_later(numbers):
     loader, alone = Loader(numbers, **SHUFFLED), Loader(numbers, shard="none")
     loader.set_epoch(2)

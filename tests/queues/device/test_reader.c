@@ -164,6 +164,36 @@ Test(device_reader_gpu, gives_the_batches_counts_and_failures_of_the_cpu)
     if (strncmp(device->name, "cuda", 4) == 0) expect_readers_as_on_cpu(NULL);
 }
 
+Test(device_reader_threads, a_mixture_gives_the_batches_and_states_of_the_cpu)
+{
+    const char *device = test_device((test_device_settings){.max_delay_us = 100})->name;
+    hr_reader_options options = lines("cast(uint8) | cast(int32)");
+    options.sources = HR_NAMES(options.source, scratch_text("few.txt", "1 2\n3\n4 5 6\n"));
+    options.source = NULL;
+    options.source_chains = HR_NAMES("ints", "ints");
+    options.weights = (const double[]){3, 1};
+    options.weight_count = 2;
+    options.weights_by = "ids";
+    options.shuffle = 1;
+    expect_as_on_cpu(options, device);
+
+    options.epochs = HR_FOREVER;
+    options.pack = "cut";
+    options.pack_length = 7;
+    hr_reader *cpu = must_open_options(&options);
+    options.device = device;
+    hr_reader *other = must_open_options(&options);
+    for (int call = 0; call < 30; call++) {
+        cr_assert_eq(expect_same_next(cpu, other, device), HR_OK);
+        const char *state = hr_reader_state(cpu, NULL);
+        cr_assert_str_eq(hr_reader_state(other, NULL), state);
+        if (call % 7 == 3) assert_ok(hr_reader_restore(other, state, &err), err);
+    }
+    hr_reader_close(cpu);
+    hr_reader_close(other);
+    cr_assert_eq(test_device_count().live, 0);
+}
+
 /* Returns the bytes of their first fields. */
 static int64_t drain(hr_reader *reader)
 {
