@@ -79,7 +79,7 @@ int64_t hr_loader_part_at(const hr_block_loader *loader, const hr_permutation *o
     const hr_shard *shard = &selection->shard;
     if (!selection->shuffle) return turn;
     if (!clusters) return hr_permute(order, turn);
-    if (selection->strands && (shard->by == HR_SHARD_RANGE || shard->by == HR_SHARD_PARTS))
+    if (hr_is_virtual(selection) && (shard->by == HR_SHARD_RANGE || shard->by == HR_SHARD_PARTS))
         return hr_lanes_part_among(shard->ranks, order->key, loader->parts, clusters->stretch,
                                    turn);
     return hr_lanes_part(order->key, loader->parts, clusters->stretch, turn);

@@ -287,6 +287,10 @@ hr_order_job hr_order_claim(hr_order *order, hr_order_need need)
 static void permute(const hr_selection *selection, hr_record_window *window)
 {
     uint64_t key = hr_epoch_key(selection->seed, window->start.epoch, HR_FOR_WINDOWS);
+    /* Virtual ranks may hold neighbouring records, which one permutation for all of them would
+     * bring together again in the global batch. */
+    if (hr_is_virtual(selection) && selection->shard.by)
+        key = hr_key(key, (uint64_t)selection->shard.rank);
     hr_rng rng = {hr_key(key, (uint64_t)window->start.window_records)};
     hr_record *out = HR_BUF_ITEMS(window->records, hr_record);
     size_t count = 0;

@@ -73,7 +73,7 @@ typedef struct hr_selection {
     int64_t given_limit;       /* over all ranks; 0 for none */
     int64_t limit;             /* of this rank's order; INT64_MAX for none */
     int64_t fetch_ahead_bytes; /* if the source is read over a network: how much is fetched ahead */
-    /* For a virtual rank, and otherwise zeroed. None of them shapes the stream. */
+    /* For a virtual rank, and otherwise zeroed. Their numbers do not shape the stream. */
     int64_t strands;                   /* the virtual ranks of this process */
     int64_t stream_sharers;            /* of those, the ones that read this one's streams */
     hr_shared_streams *shared_streams; /* if the source has streams */
@@ -94,6 +94,11 @@ typedef enum hr_purpose {
 static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose purpose)
 {
     return hr_key(hr_key(seed, purpose), (uint64_t)epoch);
+}
+
+static inline bool hr_is_virtual(const hr_selection *selection)
+{
+    return selection->strands > 0;
 }
 
 static inline bool hr_takes_subset(const hr_selection *selection)

@@ -70,7 +70,7 @@ def test_parquet_resumes_at_another_world_size(folder, options):
 
 @pytest.mark.parametrize(
     ("options", "golden"),
-    [({}, 3871944894), ({"steps_per_epoch": 200, "refill": True}, 4190018764)],
+    [({}, 3061073193), ({"steps_per_epoch": 200, "refill": True}, 2053039564)],
 )
 def test_an_epoch_of_parquet_has_each_row_once_and_a_batch_has_all_parts(folder, options, golden):
     readers = job(2, folder / "a.parquet", shuffle=True, buffer_size=300, **options)

@@ -255,6 +255,29 @@ Test(virtual_ranks, fewer_records_than_ranks_feed_them_all_and_come_about_equall
         }
 }
 
+Test(virtual_ranks, a_shuffled_global_batch_is_no_run_of_neighbours)
+{
+    for (container kind = 0; kind < CONTAINERS; kind++) {
+        hr_reader_options options = numbered(kind, 1000, 1, 16);
+        options.shuffle = 1;
+        options.shuffle_mode = "buffer";
+        options.split = "0:0.9";
+        options.virtual_ranks = options.batch_size = 8;
+        options.epochs = HR_FOREVER;
+        hr_reader *reader = must_open_options(&options);
+        int near = 0;
+        for (int at = 0; at < 20; at++) {
+            hr_batch *batch = must_next(reader);
+            const int64_t *ids = int64s(batch, "id");
+            for (int row = 1; row < 8; row++) near += llabs(ids[row] - ids[row - 1]) < 30;
+            hr_batch_release(batch);
+        }
+        /* Chance gives 8 of the 140 pairs. */
+        cr_assert_lt(near, 25, "%d", near);
+        hr_reader_close(reader);
+    }
+}
+
 Test(virtual_ranks, a_joined_batch_is_padded_and_bounded_as_a_whole)
 {
     hr_reader_options options = numbered(FIXED, 100, 1, 16);
