@@ -324,7 +324,7 @@ static void make_planner(hr_engine *engine)
                                    .prefetch = options->prefetch};
     hr_look_ahead_init(&engine->planner.ahead, engine->order, engine->batcher, own_seats(engine),
                        options->memory.stream, options->allocator != NULL);
-    engine->planner.ahead.overtaking /= options->siblings + 1;
+    hr_look_ahead_divide(&engine->planner.ahead, options->siblings + 1);
 }
 
 static bool make_parts(hr_engine *engine)

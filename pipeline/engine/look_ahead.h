@@ -18,6 +18,7 @@ typedef struct hr_look_ahead {
     int64_t lent_bytes;    /* that a batch takes as soon as it is planned */
     int64_t spare_batches; /* that are kept whatever they weigh */
     int64_t spare_runs;    /* likewise */
+    int64_t run_bytes;     /* that the runs may keep, where there is no limit */
     int64_t batch_bytes;   /* the most seen */
     double record_bytes;   /* that a record adds to its run, as a running mean */
     int64_t skip_bytes;    /* of the irregular records of runs that wait to be committed */
@@ -27,6 +28,8 @@ typedef struct hr_look_ahead {
 
 void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_batcher *batcher,
                         int seats, int64_t memory, bool page_locked);
+/* Leaves it its share, if it is that of one of so many virtual ranks of a process. */
+void hr_look_ahead_divide(hr_look_ahead *ahead, int64_t ranks);
 /* Sets the depth, to `wanted` if memory allows, and tells the pools what to keep. */
 void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted);
 /* A run that has records was parsed; any run was committed. */
