@@ -1,5 +1,7 @@
 #include "pipeline/plan/virtual_ranks.h"
 
+#include <inttypes.h>
+
 /* Frozen, all four. With so many blocks for each rank, equal numbers of them are shares that are
  * equal enough, and the records need not be counted. */
 #define FEWEST_OWN_BLOCKS 16
@@ -18,6 +20,12 @@
 hr_status hr_virtual_check(const hr_resolved_options *options, const hr_source *source,
                            hr_error *err)
 {
+    const hr_reader_options *values = &options->values;
+    if (values->refill && !values->steps_per_epoch && values->limit < values->virtual_ranks)
+        return hr_fail(err, HR_EINVAL,
+                       "limit (%" PRId64 ") leaves some of the %" PRId64
+                       " virtual_ranks no record, so epochs=forever would hang",
+                       values->limit, values->virtual_ranks);
     if (options->indices.items && !options->indices.count)
         return hr_fail(err, HR_EINVAL,
                        "virtual_ranks does not go with a sampler; give its records as indices");

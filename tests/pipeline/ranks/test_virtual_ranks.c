@@ -468,6 +468,9 @@ Test(virtual_ranks, what_would_depend_on_the_world_size_is_refused)
     options.pack = "cut";
     options.pack_length = 8;
     assert_contains(first_failure_of(&options).message, "give steps_per_epoch or epochs=forever");
+    options.epochs = HR_FOREVER;
+    options.limit = 5;
+    assert_contains(first_failure_of(&options).message, "limit (5) leaves some of the 6");
 }
 
 Test(virtual_ranks_threads, a_double_buffer_gives_the_state_of_its_consumer)
