@@ -162,8 +162,7 @@ static void seeds(seed_list *list)
         "shuffle=true\nshuffle_mode=buffer\nworld_size=2\nsteps_per_epoch=3",
         "bucket_by=ids\nbucket_size=4\nbatch_size=2\nshuffle=true",
         "shuffle=true\nvirtual_ranks=2\nbatch_size=2\nsteps_per_epoch=3\npack_length=2",
-        "weights=2\nweights=1\nweights_by=ids\nshuffle=true\nbuffer_size=3\npack=cut\npack_length="
-        "2",
+        "weights=2\nweights=1\nweights_by=ids\nshuffle=true\npack=cut\npack_length=2",
         "pack_length=2",
         "pack_length=2\npack=whole\npack_window=2"};
     char lines[200];
