@@ -229,22 +229,55 @@ static hr_status pass_attributes(const hr_mixed_input *sources, size_t count, si
     return rc;
 }
 
+/* None, unless a step has named them all. */
+static hr_status column_names(const hr_mixed_input *source, int field, hr_strings *names,
+                              hr_error *err)
+{
+    /* Asking for the names of columns only remembers them. */
+    hr_binder *binder = (hr_binder *)&source->chain.binder;
+    int slot = slot_of(source, field);
+    size_t named = binder->lineage[slot].columns.count;
+    *names = (hr_strings){0};
+    if (!named || named > HR_MAX_NAMED_COLUMNS || named != hr_field_columns(&binder->fields[slot]))
+        return HR_OK;
+    return hr_bind_columns(binder, slot, names, err);
+}
+
+/* Columns are mixed by their places. Other names may mean the same, but another order cannot. */
+static hr_status compare_columns(const hr_mixed_input *sources, size_t which, int field,
+                                 hr_strings names, hr_notes *notes, hr_error *err)
+{
+    hr_strings own;
+    hr_status rc = column_names(&sources[which], field, &own, err);
+    if (rc || own.count != names.count || own.count < 2) return rc;
+    size_t at = 0;
+    while (at < own.count && strcmp(own.items[at], names.items[at]) == 0) at++;
+    if (at == own.count) return HR_OK;
+    const char *first = hr_mixed_input_name(sources), *other = hr_mixed_input_name(&sources[which]);
+    for (size_t i = at + 1; i < names.count; i++)
+        if (strcmp(own.items[at], names.items[i]) == 0)
+            return hr_fail(err, HR_EINVAL,
+                           "%.200s and %.200s have the columns of '%s' in different orders; name "
+                           "the columns, in one order, in each of source_chains",
+                           first, other, name_at(sources, field));
+    hr_note(notes,
+            "%.200s and %.200s have different names for the columns of '%s', which are mixed by "
+            "their places",
+            first, other, name_at(sources, field));
+    return HR_OK;
+}
+
 hr_status hr_mixed_fields_describe(const hr_mixed_input *sources, size_t count, hr_binder *binder,
                                    int slot, hr_error *err)
 {
-    /* Asking for the names of columns only remembers them. */
-    hr_binder *first = (hr_binder *)&sources->chain.binder;
     hr_status rc = HR_OK;
     for (int c = 0; !rc && c < hr_mixed_input_fields(sources); c++) {
-        int own = slot_of(sources, c);
-        binder->fills[slot + c] = first->fills[own];
-        size_t named = first->lineage[own].columns.count;
-        if (named && named <= HR_MAX_NAMED_COLUMNS &&
-            named == hr_field_columns(&first->fields[own])) {
-            hr_strings names;
-            rc = hr_bind_columns(first, own, &names, err);
-            if (!rc) hr_bind_name_columns(binder, slot + c, names);
-        }
+        binder->fills[slot + c] = sources->chain.binder.fills[slot_of(sources, c)];
+        hr_strings names;
+        rc = column_names(sources, c, &names, err);
+        if (!rc && names.count) hr_bind_name_columns(binder, slot + c, names);
+        for (size_t i = 1; i < count && !rc; i++)
+            rc = compare_columns(sources, i, c, names, binder->settings->notes, err);
         for (size_t i = 0; i < count && !rc; i++)
             rc = pass_attributes(sources, count, i, c, binder, slot + c, err);
     }

@@ -4,7 +4,8 @@
 
 /* A source's runs go into no batch, so only their time bounds them. */
 #define MOST_RUN_RECORDS 65536
-/* An endless mixture is given up after so many draws in a row that add nothing to a batch. */
+/* A mixture is given up after so many draws in a row that add nothing to a batch. They are all kept
+ * until the next batch, and a small weight makes even an epoch that ends as good as endless. */
 #define MOST_IDLE_DRAWS (1 << 20)
 
 static hr_status plan_source(hr_reading_plan *plan, const hr_reading_plan *first,
@@ -46,8 +47,13 @@ hr_status hr_mixed_plan_options(const hr_resolved_options *options, hr_resolved_
     of_draws->values.virtual_ranks = of_draws->values.rank = 0;
     of_draws->values.world_size = HR_MIN(values->world_size, 1);
     of_draws->values.refill = values->world_size > 0;
-    if (values->world_size <= 1 || values->steps_per_epoch || values->epochs == HR_FOREVER)
-        return HR_OK;
+    if (values->world_size <= 1 || values->steps_per_epoch) return HR_OK;
+    /* Their epochs would end at different steps, so no state could tell another rank's place. */
+    if (values->limit < INT64_MAX)
+        return hr_fail(err, HR_EINVAL,
+                       "on several ranks, a mixture takes limit only with steps_per_epoch, so "
+                       "that all ranks take equal steps");
+    if (values->epochs == HR_FOREVER) return HR_OK;
     return hr_fail(err, HR_EINVAL,
                    "the batches of a mixture cannot be known in advance; give steps_per_epoch or "
                    "epochs=forever, so that all ranks take equal steps");
@@ -64,8 +70,8 @@ hr_status hr_mixed_plan_finish(hr_mixed_plan *self, const hr_resolved_options *o
     draws->selection.shard = (hr_shard){.rank = values->rank};
     batching->refills = false;
     batching->spans_epochs = self->mixing.endless && !values->steps_per_epoch && !is_limited;
-    if (!self->mixing.endless || is_limited) return HR_OK;
     batching->most_idle_records = MOST_IDLE_DRAWS;
+    if (!self->mixing.endless || is_limited) return HR_OK;
     hr_status rc = batching->filler ? HR_OK : hr_probe_any_sample(chain, err);
     if (rc != HR_END) return rc;
     return hr_fail(err, HR_EDATA, "parser_chain gives no sample, so epochs=forever would hang");

@@ -336,12 +336,29 @@ def test_the_advice_on_fields_works(corpus, chains):
         ({"parser_chain": "cache"}, "to each of source_chains"),
         ({"weights_by": "id"}, "no field .id.; the sources give ids"),
         ({"world_size": 2}, "steps_per_epoch or epochs=forever"),
+        ({"world_size": 2, "epochs": "forever", "limit": 9}, "limit only with steps_per_epoch"),
         ({"indices": [1]}, "indices go with neither"),
     ],
 )
 def test_mistakes_are_named(corpus, change, message):
     with pytest.raises(ValueError, match=message):
         Reader(**corpus | change)
+
+
+def test_columns_of_another_order_are_refused_and_other_names_are_noted(tmp_path):
+    for name, text in {"a": "p,q\n1,10\n", "b": "q,p\n20,2\n", "c": "r,s\n3,30\n"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+
+    def rows(other, chain):
+        sources = [tmp_path / "a.csv", tmp_path / other]
+        with Reader(sources, source_chains=[chain] * 2, weights=[1, 1], batch_size=2) as reader:
+            return plain(reader)[0]["x"]
+
+    with pytest.raises(ValueError, match="columns of 'x' in different orders"):
+        rows("b.csv", "csv")
+    assert rows("b.csv", "csv(columns=[p, q])") == [[1, 10], [2, 20]]
+    with pytest.warns(match="different names for the columns of 'x'"):
+        assert rows("c.csv", "csv") == [[1, 10], [3, 30]]
 
 
 def test_a_state_of_another_mixture_is_refused(corpus, tmp_path):
@@ -400,6 +417,16 @@ def test_what_gives_nothing_fails_and_never_spins(tmp_path):
         list(reader)
     with pytest.raises(DataError, match="no sample"):
         Reader(**options, source_chains=["ints", "json(ids)"], parser_chain="filter(min_length=3)")
+
+
+def test_an_epoch_that_is_as_good_as_endless_is_given_up_too(tmp_path):
+    (tmp_path / "a.txt").write_text("1\n" * 5000)
+    options = {"source_chains": ["ints"] * 2, "weights": [1, 1e-30], "batch_size": 1000}
+    with (
+        Reader([tmp_path / "a.txt"] * 2, "filter(min_length=2)", **options) as reader,
+        pytest.raises(DataError, match="1048576 draws in a row"),
+    ):
+        list(reader)
 
 
 def test_the_command_takes_a_chain_for_each_source(corpus, headrace):

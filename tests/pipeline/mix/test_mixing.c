@@ -55,8 +55,8 @@ static void vary_stream(hr_reader_options *options, int variant)
 {
     options->weights_by = variant % 2 ? "items" : NULL;
     options->meta = variant % 3 == 0;
-    options->steps_per_epoch = variant % 4 == 1 ? 7 : 0;
     options->limit = variant % 4 == 2 ? 50 : 0;
+    options->steps_per_epoch = variant % 4 == 1 ? 7 : options->limit && variant >= 6 ? 3 : 0;
     options->bucket_by = variant % 5 == 3 ? "items" : NULL;
     options->bucket_size = options->bucket_by ? 27 : 0;
     options->world_size = variant >= 6 ? 3 : 0;
