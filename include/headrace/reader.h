@@ -211,8 +211,8 @@ HR_API const char *hr_reader_state(hr_reader *reader, hr_error *err);
  *  caller that was interrupted before it could use that call's batch. */
 HR_API const char *hr_reader_previous_state(hr_reader *reader, hr_error *err);
 /** Goes on from a state, which may be another process's or rank's; with `virtual_ranks`, it is this
- * rank's or a joined one. A state of other data or options is HR_EINVAL, which names the difference
- * and leaves the reader as it was. */
+ *  rank's or a joined one. A state of other data or options is HR_EINVAL, which names the
+ *  difference and leaves the reader as it was. */
 HR_API hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err);
 /** Joins the states that all ranks of a run with `virtual_ranks` have after the same step, in any
  *  order, into one that restores every rank at any world size. `joined` has room for `size` bytes,
@@ -274,7 +274,8 @@ typedef struct hr_reader_counter {
     int64_t value;
 } hr_reader_counter;
 
-/** What one source has given to a mixture, up to the position of the reader's state. */
+/** What one source has given to a mixture. It lags by a window of `pack`, and with a device it also
+ *  counts the batches that wait there. */
 typedef struct hr_source_stats {
     const char *source;
     const char *format;       /**< the reader in use */
