@@ -2,6 +2,7 @@
 
 #include "core/base/suggest.h"
 #include "core/options/globs.h"
+#include "core/step/attributes.h"
 #include "core/step/epoch_probe.h"
 
 #include <xxhash.h>
@@ -215,6 +216,15 @@ static int previous_output(const hr_binder *binder)
                : -1;
 }
 
+/* For a step that has refused this field, and would take a text. */
+static void explain_type(const hr_binder *binder, int slot, bool (*fits)(const hr_field *),
+                         hr_error *err)
+{
+    const hr_attribute *cause = hr_bind_attribute(binder, slot, HR_NOT_TEXT);
+    hr_field text = hr_bytes_field(binder->fields[slot].name);
+    if (cause && fits && fits(&text)) hr_error_append(err, "; %s", cause->text);
+}
+
 static hr_status choose_input(const hr_binder *binder, const char *name,
                               bool (*fits)(const hr_field *), const char *wanted, int *slot,
                               hr_error *err)
@@ -222,8 +232,10 @@ static hr_status choose_input(const hr_binder *binder, const char *name,
     if (name) {
         hr_status rc = hr_binder_find(binder, name, slot, err);
         if (rc || !fits || fits(&binder->fields[*slot])) return rc;
-        return hr_fail(err, HR_EINVAL, "needs %s, but its input is %s", wanted,
-                       hr_field_text(&binder->fields[*slot]).text);
+        hr_error_set(err, HR_EINVAL, "needs %s, but its input is %s", wanted,
+                     hr_field_text(&binder->fields[*slot]).text);
+        explain_type(binder, *slot, fits, err);
+        return HR_EINVAL;
     }
     *slot = previous_output(binder);
     if (*slot >= 0 && (!fits || fits(&binder->fields[*slot]))) return HR_OK;
@@ -238,7 +250,10 @@ static hr_status choose_input(const hr_binder *binder, const char *name,
         hr_error_set(err, HR_EINVAL, "several fields could be its input, so name one with in=");
     else
         hr_error_set(err, HR_EINVAL, "needs %s, but no field fits", wanted ? wanted : "a field");
-    return list_fields(binder, err);
+    list_fields(binder, err);
+    for (int i = 0; !fitting && i < binder->live_count; i++)
+        explain_type(binder, binder->live[i], fits, err);
+    return HR_EINVAL;
 }
 
 static hr_status refuse_padded(const hr_binder *binder, int slot, hr_error *err)

@@ -1,6 +1,7 @@
 /* The step: a row -> messages -> the template's text -> ids, and labels where the assistant wrote.
  */
 #include "core/step/epoch_probe.h"
+#include "core/step/labels.h"
 #include "parsers/chat/choice.h"
 #include "parsers/chat/json_row.h"
 #include "parsers/chat/render.h"
@@ -9,7 +10,6 @@
 
 #include <inttypes.h>
 
-#define IGNORED_LABEL (-100)
 /* So many rows that are bad or dropped say nothing of the others, and are left to the run. */
 #define MOST_PROBED_USELESS 500
 
@@ -206,7 +206,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     if (!labels) return hr_no_memory(err);
     for (int64_t i = 0; i < length; i++) {
         ids[i] = HR_BUF_ITEMS(own->encoder.ids, uint32_t)[i];
-        labels[i] = IGNORED_LABEL;
+        labels[i] = HR_IGNORED_LABEL;
     }
     bool is_learnt = learn(step, own, labels);
     if (!sample->is_delivered) return HR_OK;
@@ -304,13 +304,16 @@ static hr_status bind_tokenizer(chat *step, hr_binder *binder, hr_error *err)
 static hr_status bind_outputs(chat *step, hr_binder *binder, hr_error *err)
 {
     hr_field ids = {"ids", HR_INT64, 1, {HR_VARIES}, 1}, labels = ids;
-    labels.name = "labels";
+    labels.name = HR_LABELS;
     hr_attribute tokenizer = {.name = HR_TOKENIZER_ATTRIBUTE,
                               .number = hr_tokenizer_id_limit(step->tokenizer),
                               .text = step->tokenizer_path,
                               .object = step->tokenizer};
     hr_status status = hr_bind_output(binder, &ids, &step->ids, err);
     if (!status) status = hr_bind_output(binder, &labels, &step->labels, err);
+    if (!status)
+        status =
+            hr_bind_set_attribute(binder, step->labels, (hr_attribute){.name = HR_LABELS}, err);
     return status ? status : hr_bind_set_attribute(binder, step->ids, tokenizer, err);
 }
 

@@ -99,6 +99,11 @@ hr_status hr_feature_set_missing(const hr_feature *feature, hr_sample *sample, h
         return hr_sample_output(sample, feature->slot, shape) ? HR_OK : hr_no_memory(err);
     }
     if (!feature->fallback && hr_sample_set_missing(sample, feature->slot)) return HR_OK;
+    if (!feature->fallback && hr_field_is_bytes(field))
+        return hr_fail(err, HR_EDATA,
+                       "'%s' is missing; give default=, or make fill_missing(text=\"\", in=\"%s\") "
+                       "the next step",
+                       feature->name, feature->name);
     if (!feature->fallback)
         return hr_fail(err, HR_EDATA, "'%s' is missing; give default=, or ask for \"%s:ragged\"%s",
                        feature->name, feature->name, feature->count > 0 ? "" : HR_FILL_ADVICE);
@@ -266,10 +271,10 @@ static hr_status refuse_unknown(const hr_features *features, const hr_feature *f
                                 hr_error *err)
 {
     if (feature->seen.present)
-        return hr_fail(
-            err, HR_EINVAL,
-            "'%s' is empty in the first records; give its type, as in \"%s:float32:ragged\"",
-            feature->name, feature->name);
+        return hr_fail(err, HR_EINVAL,
+                       "'%s' is empty in the first records; give its type, as in "
+                       "\"%s:float32:ragged\" or, for text, \"%s:bytes\"",
+                       feature->name, feature->name, feature->name);
     hr_error_set(
         err, HR_EINVAL,
         "the first records lack '%s' (if it is rare, give its type, as in \"%s:float32:ragged\")",

@@ -19,7 +19,7 @@ typedef struct hr_feature {
     int slot;
     /* What the first records showed. */
     struct {
-        bool present, counts_differ;
+        bool present, counts_differ, has_text;
         hr_dtype dtype; /* 0 if no value told */
         int64_t count;  /* of the first that had one, or -1 */
     } seen;

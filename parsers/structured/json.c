@@ -1,6 +1,7 @@
 /* Fields of JSON objects. A path runs through every element of a list that it meets, unless it goes
  * on with an element's number. */
 #include "core/base/number.h"
+#include "core/step/attributes.h"
 #include "io/text/json_tape.h"
 #include "parsers/structured/feature.h"
 #include "parsers/structured/json_index.h"
@@ -275,6 +276,7 @@ static hr_status learn_feature(json *step, token root, hr_feature *feature, hr_e
     for (size_t i = 0; i < HR_BUF_COUNT(way.local->values, token); i++) {
         hr_dtype dtype = values[i] ? types[values[i]->kind] : 0;
         if (!dtype) continue;
+        feature->seen.has_text |= values[i]->kind == HR_JSON_STRING;
         /* Among numbers, a string such as "n/a" is the odd one, wherever it stands. */
         if (!feature->seen.dtype || feature->seen.dtype == HR_UINT8 ||
             (feature->seen.dtype == HR_INT64 && dtype == HR_FLOAT32))
@@ -317,6 +319,26 @@ static bool states_each_field(hr_strings asked)
     return asked.count > 0;
 }
 
+/* A later step that needs text can then say why this field is none. */
+static hr_status mark_mixed(const json *step, hr_binder *binder, hr_error *err)
+{
+    hr_status status = HR_OK;
+    for (size_t i = 0; !status && i < hr_features_count(&step->features); i++) {
+        const hr_feature *feature = hr_features_at(&step->features, i);
+        if (!feature->seen.has_text || feature->is_text || feature->dtype != feature->seen.dtype)
+            continue;
+        const char *cause = hr_arena_printf(
+            hr_bind_arena(binder),
+            "'%s' is a string in some of the first records and a %s in others; json(\"%s:bytes\") "
+            "reads all as text",
+            feature->name, feature->dtype == HR_BOOL ? "boolean" : "number", feature->name);
+        hr_attribute attribute = {.name = HR_NOT_TEXT, .text = cause};
+        status = cause ? hr_bind_set_attribute(binder, feature->slot, attribute, err)
+                       : hr_no_memory(err);
+    }
+    return status;
+}
+
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     json *step = state;
@@ -337,7 +359,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_note(step->notes, "json: " HR_JSON_TABLE_CAUSE ", or if it is one sample, name each "
                              "field with its type, as in NAME:bytes");
     note_nulls(step);
-    return HR_OK;
+    return mark_mixed(step, binder, err);
 }
 
 static hr_status no_element(const hr_feature *feature, hr_error *err)

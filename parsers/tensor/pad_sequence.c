@@ -1,11 +1,15 @@
+#include "core/step/labels.h"
 #include "core/step/padding.h"
 #include "parsers/tensor/transform.h"
+#include "parsers/tokenizer/tokenizer.h"
 
 #include <inttypes.h>
 
 typedef struct padded_field {
     int input, output, lengths;
     int mask; /* -1 if it has none */
+    bool is_labels;
+    bool is_tokens; /* of a step that has max_length= */
     hr_padding padding;
 } padded_field;
 
@@ -26,7 +30,7 @@ static bool is_flat_sequence(const hr_field *field)
 
 static hr_status check_options(const pad_sequence *step, hr_error *err)
 {
-    if (step->values.count != 1 && step->values.count != step->count)
+    if (step->values.count > 1 && step->values.count != step->count)
         return hr_fail(err, HR_EINVAL,
                        "value needs one number, or one for each field of in=: %zu for %zu",
                        step->values.count, step->count);
@@ -46,13 +50,47 @@ static hr_status take_input(pad_sequence *step, hr_binder *binder, size_t i, hr_
         hr_bind_named_input(binder, step->in.count ? step->in.items[i] : NULL, is_flat_sequence,
                             "ragged, with one level", &field->input, err);
     if (rc) return rc;
-    hr_dtype dtype = hr_bind_field(binder, field->input)->dtype;
-    double value = step->values.items[step->values.count > 1 ? i : 0];
+    bool marked = hr_bind_attribute(binder, field->input, HR_LABELS);
+    /* Frozen: the name alone does not change how a single field is padded. */
+    field->is_labels = step->count > 1 ? hr_bind_is_labels(binder, field->input) : marked;
+    field->is_tokens = marked || hr_bind_attribute(binder, field->input, HR_TOKENIZER_ATTRIBUTE);
     field->mask = -1;
+    if (i >= step->masks.count || !hr_bind_attribute(binder, field->input, HR_PADDED_ATTRIBUTE))
+        return HR_OK;
+    return hr_fail(
+        err, HR_EINVAL,
+        "the tokenizer's file has padded '%s' already, so its mask would be 1 in that padding; "
+        "give tokenize stored_length=false, and max_length= to cut long texts",
+        hr_bind_field(binder, field->input)->name);
+}
+
+/* One value for several fields is not meant for the labels among them. */
+static bool has_own_value(const pad_sequence *step, size_t i)
+{
+    if (step->values.count != 1) return step->values.count > 1;
+    bool all_labels = true;
+    for (size_t at = 0; at < step->count; at++) all_labels &= step->fields[at].is_labels;
+    return all_labels || !step->fields[i].is_labels;
+}
+
+static hr_status choose_padding(pad_sequence *step, const hr_binder *binder, size_t i,
+                                hr_error *err)
+{
+    padded_field *field = &step->fields[i];
+    const hr_field *input = hr_bind_field(binder, field->input);
+    hr_dtype dtype = input->dtype;
+    bool given = has_own_value(step, i);
+    double value = field->is_labels ? HR_IGNORED_LABEL : 0;
+    if (given) value = step->values.items[step->values.count > 1 ? i : 0];
     field->padding = step->zeros;
     hr_store_number(dtype, value, field->padding.element);
     if (hr_dtype_is_float(dtype) || hr_load_number(dtype, field->padding.element) == value)
         return HR_OK;
+    if (!given)
+        return hr_fail(
+            err, HR_EINVAL,
+            "labels are padded with %d, which does not fit %s; give value= a number for each field",
+            HR_IGNORED_LABEL, hr_field_text(input).text);
     return hr_fail(err, HR_EINVAL, "value=%.15g does not fit %s", value, hr_dtype_name(dtype));
 }
 
@@ -100,6 +138,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!step->fields) return hr_no_memory(err);
     hr_status rc = check_options(step, err);
     for (size_t i = 0; !rc && i < step->count; i++) rc = take_input(step, binder, i, err);
+    for (size_t i = 0; !rc && i < step->count; i++) rc = choose_padding(step, binder, i, err);
     for (size_t i = 0; !rc && i < step->count; i++) rc = add_output(step, binder, i, err);
     for (size_t i = 0; !rc && i < step->count; i++) rc = add_lengths(step, binder, i, err);
     for (size_t i = 0; !rc && i < step->masks.count; i++) rc = add_mask(step, binder, i, err);
@@ -143,9 +182,15 @@ static bool write_mask(const pad_sequence *step, int slot, int64_t ones, hr_samp
     return true;
 }
 
-static hr_status refuse_length(const pad_sequence *step, const char *name, int64_t length,
-                               hr_error *err)
+static hr_status refuse_length(const pad_sequence *step, const padded_field *field,
+                               const char *name, int64_t length, hr_error *err)
 {
+    /* A cut after tokenizing would drop the tokens that end a text. */
+    if (field->is_tokens)
+        return hr_fail(err, HR_EDATA,
+                       "'%s' has %" PRId64 " tokens; give max_length=%" PRId64
+                       " to the step that makes them",
+                       name, length, step->length);
     if (step->count == 1)
         return hr_fail(err, HR_EDATA,
                        "the sequence has %" PRId64 " steps; put truncate(%" PRId64 ") before",
@@ -162,7 +207,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     for (const padded_field *field = step->fields; field < step->fields + step->count; field++) {
         int64_t length = hr_sample_input(sample, field->input)->shape[0];
         if (step->length && length > step->length)
-            return refuse_length(step, sample->fields[field->input].name, length, err);
+            return refuse_length(step, field, sample->fields[field->input].name, length, err);
         int64_t *stored = hr_sample_output(sample, field->lengths, NULL);
         if (!stored) return hr_no_memory(err);
         *stored = length;
@@ -187,10 +232,10 @@ static const hr_option options[] = {
      .offset = offsetof(pad_sequence, in),
      .flags = HR_NAMES_FIELDS},
     {.name = "value",
-     .help = "What to pad with: one number, or one for each field",
+     .help = "What to pad with: one number (0), or one for each field. Labels beside other fields "
+             "get -100 unless each has one",
      .type = HR_OPT_FLOATS,
-     .offset = offsetof(pad_sequence, values),
-     .def = "0"},
+     .offset = offsetof(pad_sequence, values)},
     {.name = "side",
      .help = "Where the padding goes",
      .type = HR_OPT_CHOICE,

@@ -1,4 +1,6 @@
 #include "core/base/number.h"
+#include "io/files/local.h"
+#include "io/files/url.h"
 #include "parsers/text/word_tokenizer.h"
 #include "parsers/tokenizer/tokenizer.h"
 
@@ -8,9 +10,11 @@ typedef struct tokenize {
     hr_word_tokenizer words;
     const hr_literal *given_bos, *given_eos;
     bool special, split_special, stored_length;
+    int64_t max_length;
 
     hr_tokenizer *tokenizer; /* NULL where ids are those of words or bytes */
     int64_t bos, eos;
+    size_t most_tokens; /* of the text's own; 0 without max_length= */
     int input, output;
 } tokenize;
 
@@ -29,6 +33,28 @@ static bool resembles_tokenizer(hr_bytes text)
     return hr_starts_with(text, "{", 1) && memmem(text.data, text.size, key, sizeof key - 1);
 }
 
+/* For a file that is read as a list of words. */
+static hr_status note_model_file(const char *path, hr_binder *binder, hr_error *err)
+{
+    const hr_settings *settings = hr_bind_settings(binder);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    bool of_model = strcmp(name, "merges.txt") == 0 ||
+                    (dot && hr_choice_index(".jinja|.model|.tiktoken", dot) >= 0);
+    if (!of_model && !hr_is_url(path)) {
+        const char *config = hr_arena_printf(hr_bind_arena(binder), "%.*stokenizer_config.json",
+                                             (int)(name - path), path);
+        if (!config) return hr_no_memory(err);
+        of_model = hr_local_kind(settings->filesystem, config) == HR_REGULAR_FILE;
+    }
+    if (of_model)
+        hr_note(settings->notes,
+                "%s is read as a list of words, which does not give a model's ids; for those, "
+                "give tokenize the model's folder or its tokenizer.json",
+                name);
+    return HR_OK;
+}
+
 static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *err)
 {
     const hr_settings *settings = hr_bind_settings(binder);
@@ -44,6 +70,8 @@ static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *er
                     "%s is read as a list of words, since it does not start with { and end with }; "
                     "if it is a tokenizer.json, it is damaged or cut off",
                     step->words.vocabulary);
+        else if (!status)
+            status = note_model_file(step->words.vocabulary, binder, err);
     }
     hr_tokenizer_file_free(&file);
     return status;
@@ -55,6 +83,13 @@ static hr_status resolve_id(const tokenize *step, const char *name, const hr_lit
 {
     hr_option as_id = {.name = name, .type = HR_OPT_INT, .min = -1, .max = 0x1p62};
     if (!step->tokenizer || !given->text) return hr_option_convert(&as_id, given, arena, id, err);
+    /* Most vocabularies have these words. */
+    if (!given->quoted && hr_choice_index("true|false|none|True|False|None", given->text) >= 0)
+        return hr_fail(
+            err, HR_EINVAL,
+            "%s=%s is no switch; give the token in quotes, as tokenizer_config.json has it "
+            "under %s_token, or its id, or leave %s= out",
+            name, given->text, name, name);
     /* A literal lies in an arena, so readable bytes follow it. */
     hr_bytes token = hr_text_bytes(given->text);
     uint32_t found = hr_tokenizer_find(step->tokenizer, token);
@@ -71,6 +106,22 @@ static hr_status resolve_id(const tokenize *step, const char *name, const hr_lit
     if (found != HR_NO_TOKEN) return HR_OK;
     return hr_fail(err, HR_EINVAL, "%s: the tokenizer lacks the token %s", name,
                    hr_quote(token.data, token.size).text);
+}
+
+static hr_status take_max_length(tokenize *step, hr_error *err)
+{
+    int64_t extra = (step->bos >= 0) + (step->eos >= 0);
+    if (step->tokenizer && step->special)
+        extra += (int64_t)hr_tokenizer_extra_count(step->tokenizer);
+    if (step->max_length <= extra)
+        return hr_fail(err, HR_EINVAL,
+                       "max_length must be above %" PRId64
+                       ", since it counts the tokens that are added to each text",
+                       extra);
+    step->most_tokens = (size_t)(step->max_length - extra);
+    /* As in `transformers`, it replaces the file's padding too. */
+    step->stored_length = false;
+    return HR_OK;
 }
 
 static void note_doubts(const tokenize *step, hr_notes *notes)
@@ -102,7 +153,10 @@ static hr_status bind_tokenizer(const tokenize *step, hr_binder *binder, hr_erro
                               .number = (double)limit,
                               .text = words->vocabulary,
                               .object = step->tokenizer};
-    return hr_bind_set_attribute(binder, step->output, attribute, err);
+    hr_status status = hr_bind_set_attribute(binder, step->output, attribute, err);
+    if (status || !step->stored_length || !hr_tokenizer_pads(step->tokenizer)) return status;
+    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_PADDED_ATTRIBUTE},
+                                 err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -114,6 +168,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status && step->words.vocabulary) status = load_vocabulary(step, binder, err);
     if (!status) status = resolve_id(step, "bos", step->given_bos, arena, &step->bos, err);
     if (!status) status = resolve_id(step, "eos", step->given_eos, arena, &step->eos, err);
+    if (!status && step->max_length) status = take_max_length(step, err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
     if (!status) status = hr_bind_output(binder, &field, &step->output, err);
     return status || !step->tokenizer ? status : bind_tokenizer(step, binder, err);
@@ -136,6 +191,7 @@ static hr_status parse_words(const tokenize *step, hr_bytes text, hr_sample *sam
     size_t count;
     hr_status status = hr_word_tokenizer_split(&step->words, sample, &text, &words, &count, err);
     if (status) return status;
+    if (step->most_tokens) count = HR_MIN(count, step->most_tokens);
     int64_t *ids = make_output(step, sample, count);
     if (!ids) return hr_no_memory(err);
     hr_word_tokenizer_ids(&step->words, text, words, count, ids);
@@ -152,6 +208,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     static const hr_span everything = {0, UINT32_MAX};
     hr_encode_request request = {.add_special = step->special,
                                  .stored_length = step->stored_length,
+                                 .most_tokens = step->most_tokens,
                                  .plain = &everything,
                                  .plain_count = step->split_special};
     hr_status status = hr_tokenizer_encode(step->tokenizer, encoder, text, &request, err);
@@ -234,6 +291,13 @@ static const hr_option options[] = {
      .type = HR_OPT_BOOL,
      .offset = offsetof(tokenize, stored_length),
      .def = "true"},
+    {.name = "max_length",
+     .help = "Cuts each text so that it has at most so many ids, with those that are added to it",
+     .type = HR_OPT_INT,
+     .offset = offsetof(tokenize, max_length),
+     .min = 1,
+     .max = 1 << 30,
+     .other_names = "truncation"},
     {0},
 };
 

@@ -144,6 +144,8 @@ hr_status hr_tokenizer_encode(const hr_tokenizer *tokenizer, hr_token_encoder *e
                      request->mark_count};
     status = cut_at_added(encoder, &tokenizer->raw_finder, &whole, encode_raw, err);
     if (status) return status;
+    if (request->most_tokens)
+        hr_post_process_keep(&tokenizer->post, request->most_tokens, &encoder->ids);
     return hr_post_process_apply(&tokenizer->post, request->add_special, request->stored_length,
                                  &encoder->ids, err);
 }

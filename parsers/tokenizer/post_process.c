@@ -176,6 +176,15 @@ static bool add_tokens(hr_buf *ids, const hr_buf *tokens, bool at_start)
     return gap != NULL;
 }
 
+void hr_post_process_keep(const hr_post_process *post, size_t most, hr_buf *ids)
+{
+    size_t count = HR_BUF_COUNT(*ids, uint32_t);
+    if (count <= most) return;
+    ids->size = most * sizeof(uint32_t);
+    if (post->truncates_left)
+        memmove(ids->data, HR_BUF_ITEMS(*ids, uint32_t) + count - most, ids->size);
+}
+
 static hr_status cut(const hr_post_process *post, size_t extra, hr_buf *ids, hr_error *err)
 {
     /* Where the post-processor's tokens alone are too many, `tokenizers` cuts nothing. */
@@ -187,9 +196,7 @@ static hr_status cut(const hr_post_process *post, size_t extra, hr_buf *ids, hr_
                        "the text has more than %" PRId64
                        " tokens, and the tokenizer truncates only the second of a pair",
                        post->max_length);
-    ids->size = most * sizeof(uint32_t);
-    if (post->truncates_left)
-        memmove(ids->data, HR_BUF_ITEMS(*ids, uint32_t) + count - most, ids->size);
+    hr_post_process_keep(post, most, ids);
     return HR_OK;
 }
 

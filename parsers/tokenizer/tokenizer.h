@@ -45,6 +45,8 @@ void hr_tokenizer_file_free(hr_tokenizer_file *file);
 /* The attribute of a field of ids. Its object is the tokenizer, its text the path that the step was
  * given, and its number the largest id that the field can hold, plus one. */
 #define HR_TOKENIZER_ATTRIBUTE "tokenizer"
+/* Of ids that hold the padding which the file asks for. It has no value. */
+#define HR_PADDED_ATTRIBUTE "padding"
 
 /* The largest id that it can give, plus one. */
 uint32_t hr_tokenizer_id_limit(const hr_tokenizer *tokenizer);
@@ -56,6 +58,10 @@ hr_bytes hr_tokenizer_token(const hr_tokenizer *tokenizer, uint32_t id);
 /* Whether the post-processor puts this id first, or last. */
 bool hr_tokenizer_starts_with(const hr_tokenizer *tokenizer, int64_t id);
 bool hr_tokenizer_ends_with(const hr_tokenizer *tokenizer, int64_t id);
+/* How many tokens the post-processor adds. */
+size_t hr_tokenizer_extra_count(const hr_tokenizer *tokenizer);
+/* Whether the file has a padding that can add tokens. */
+bool hr_tokenizer_pads(const hr_tokenizer *tokenizer);
 /* Tells the user of the truncation and the padding that the file has, if any. */
 void hr_tokenizer_note_lengths(const hr_tokenizer *tokenizer, const char *remedy, hr_notes *notes);
 
@@ -96,6 +102,9 @@ typedef struct hr_token_mark {
 typedef struct hr_encode_request {
     bool add_special;   /* adds the post-processor's tokens */
     bool stored_length; /* follows the file's truncation and padding */
+    /* Unless 0, keeps so many of the text's own tokens, at the end that the file's truncation
+     * keeps. */
+    size_t most_tokens;
     /* Special tokens that touch these ranges of the text are plain text. They ascend, and do not
      * overlap. One range over all of it is `encode_special_tokens`. */
     const hr_span *plain;

@@ -46,6 +46,16 @@ bool hr_tokenizer_ends_with(const hr_tokenizer *tokenizer, int64_t id)
     return after->size && HR_BUF_ITEMS(*after, uint32_t)[HR_BUF_COUNT(*after, uint32_t) - 1] == id;
 }
 
+size_t hr_tokenizer_extra_count(const hr_tokenizer *tokenizer)
+{
+    return (tokenizer->post.before.size + tokenizer->post.after.size) / sizeof(uint32_t);
+}
+
+bool hr_tokenizer_pads(const hr_tokenizer *tokenizer)
+{
+    return tokenizer->post.pads;
+}
+
 void hr_tokenizer_note_lengths(const hr_tokenizer *tokenizer, const char *remedy, hr_notes *notes)
 {
     const hr_post_process *post = &tokenizer->post;

@@ -1,11 +1,8 @@
 #include "pipeline/plan/packing.h"
 
 #include "core/base/number.h"
+#include "core/step/labels.h"
 #include "parsers/tensor/convert.h"
-
-/* The field that a loss takes, and the value that the losses of PyTorch pass over. */
-#define LABELS "labels"
-#define IGNORED_LABEL (-100)
 
 static bool is_packable(const hr_column_type *type)
 {
@@ -17,10 +14,11 @@ static hr_status check_only_field(const hr_chain *chain, hr_error *err)
     const hr_layout *layout = &chain->layout;
     int fields = layout->count - (chain->valid_slot >= 0);
     if (fields > 1)
-        return hr_fail(err, HR_EINVAL,
-                       "pack_length needs samples of one field, not %d; select(NAME) keeps one, "
-                       "and pack=cut packs all",
-                       fields);
+        return hr_fail(
+            err, HR_EINVAL,
+            "pack_length needs samples of one field, not %d; select(NAME) keeps one, "
+            "and pack=cut packs all, as does pack=whole, which keeps each chat in one row",
+            fields);
     if (!is_packable(layout->types))
         return hr_fail(err, HR_EINVAL, "pack_length needs an unpadded sequence, not %s",
                        hr_field_text(&layout->types->field).text);
@@ -98,8 +96,7 @@ static hr_status check_items(const char *const *items, const hr_chain *chain, hr
 static hr_status choose_padding(const hr_field *field, const char *text, hr_packed_column *column,
                                 uint64_t *hash, hr_error *err)
 {
-    column->pads_starts = strcmp(field->name, LABELS) == 0;
-    double usual = column->pads_starts ? IGNORED_LABEL : 0, value = usual;
+    double usual = column->pads_starts ? HR_IGNORED_LABEL : 0, value = usual;
     if (text && !hr_parse_double(text, strlen(text), &value))
         return hr_fail(err, HR_EINVAL, "%s is no number", hr_quote(text, strlen(text)).text);
     uint8_t *element = column->padding.element;
@@ -124,6 +121,7 @@ static hr_status list_columns(const char *const *pad_values, const hr_chain *cha
         if (slot == chain->key_slot || slot == chain->valid_slot) continue;
         hr_packed_column *column = &columns[batching->packed_count++];
         column->from = c;
+        column->pads_starts = field->lod_levels && hr_bind_is_labels(&chain->binder, slot);
         if (field->lod_levels)
             rc = choose_padding(field, given_value(pad_values, ragged++, field->name), column,
                                 &batching->pad_values, err);

@@ -209,6 +209,27 @@ ADVICE = {
         'give default=, or ask for "a:ragged"',
         [("json(a, default=7)", "a", 7), ('json("a:ragged")', "a", [])],
     ),
+    "null text": (
+        '{"a": "x"}\n{"a": null}\n',
+        "json(a) | tokenize",
+        'give default=, or make fill_missing(text="", in="a") the next step',
+        [
+            ('json(a, default="") | tokenize(eos=7)', "ids", [7]),
+            ('json(a) | fill_missing(text="", in="a") | tokenize(eos=7)', "ids", [7]),
+        ],
+    ),
+    "number among texts": (
+        '{"a": "x"}\n{"a": 19}\n',
+        "json(a) | tokenize",
+        'a number in others; json("a:bytes") reads all as text',
+        [('json("a:bytes") | tokenize', "ids", [49, 57])],
+    ),
+    "number among named texts": (
+        '{"a": "x"}\n{"a": 19}\n',
+        "json(a) | tokenize(in=a)",
+        'a number in others; json("a:bytes") reads all as text',
+        [('json("a:bytes") | tokenize(in=a)', "ids", [49, 57])],
+    ),
     "null in a list": (
         '{"a": [1, null]}\n',
         "json(a)",
@@ -299,3 +320,13 @@ def test_indented_objects_are_read_once_each_has_one_line(save):
         1,
         2,
     ]
+
+
+def test_the_name_labels_changes_the_padding_only_beside_other_fields(save):
+    path, chain = save("5\n"), "ints(int16) | duplicate(ids, labels) | pad_sequence(2, in="
+    assert read_clean(path, chain + "labels)")["labels"] == [[5, 0]]
+    assert read_clean(path, chain + "[ids, labels])")["labels"] == [[5, -100]]
+    narrow = chain.replace("int16", "uint16") + "[ids, labels]"
+    with pytest.raises(ValueError, match="give value= a number for each field"):
+        read(path, narrow + ")")
+    assert read_clean(path, narrow + ", value=[0, 9])")["labels"] == [[5, 9]]

@@ -423,3 +423,33 @@ def test_peek_shows_the_chats_of_a_packed_row(headrace):
     text = headrace("peek", path, parser_chain=CHAT + ")", pack="whole", pack_length=40).stdout
     assert text.count("^(none)U:q;a:⟦b<end>⟧$\n") == 2
     assert "(2 documents in all, and 8 of padding)" in text
+
+
+@pytest.mark.parametrize(
+    ("rest", "name", "fill"),
+    [
+        (") | pad_sequence(in=[ids, labels])", "labels", -100),
+        (") | pad_sequence(40, in=[ids, labels], value=2)", "labels", -100),
+        (") | pad_sequence(in=[ids, labels], value=[2, -1])", "labels", -1),
+        (") | pad_sequence(in=labels)", "labels", -100),
+        (") | pad_sequence(in=labels, value=0)", "labels", 0),
+        (", out=[ids, targets]) | pad_sequence(in=[ids, targets], value=2)", "targets", -100),
+    ],
+)
+def test_padding_is_not_learnt(rest, name, fill):
+    rows = [{"messages": [QUESTION, said("assistant", text)]} for text in ("b", "bbbb")]
+    with Reader(lines(rows), CHAT + rest, batch_size=2) as reader:
+        batch = next(iter(reader))
+    assert batch[name].numpy()[0, -3:].tolist() == [fill] * 3
+    if "value=2" in rest:
+        assert batch["ids"].numpy()[0, -3:].tolist() == [2] * 3
+
+
+def test_labels_are_packed_alike_under_any_name():
+    path = lines([{"messages": [QUESTION, ANSWER]}] * 3)
+    with pytest.raises(ValueError, match="pack=whole"):
+        Reader(path, CHAT + ")", pack_length=64)
+    usual = read(path, CHAT + ", loss=all)", pack="whole", pack_length=64)["labels"]
+    named = read(path, CHAT + ", loss=all, out=[ids, y])", pack="whole", pack_length=64)["y"]
+    assert named == usual
+    assert named[0][0] == named[0][-1] == -100

@@ -4,7 +4,7 @@ import json
 import warnings
 
 import pytest
-from headrace import DataWarning, Reader
+from headrace import DataError, DataWarning, Reader
 
 VOCAB = {"?": 0, "a": 1, "b": 2, "<s>": 3}
 FLAGS = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
@@ -145,6 +145,7 @@ def test_a_text_on_which_tokenizers_fails_is_a_bad_record(changes, message, head
         ("tokenize(model, lower=true)", "do not go with a tokenizer.json"),
         ('tokenize(model, eos="</s>")', 'eos: the tokenizer lacks the token "</s>"'),
         ("tokenize(model, eos=-2)", "eos must be"),
+        ("tokenize(model, max_length=3, eos=0)", "max_length must be above 3"),
         ('tokenize(eos="a")', "eos must be"),
         ('tokenize(".")', "./tokenizer.json"),
     ],
@@ -171,3 +172,55 @@ def test_a_state_and_a_cache_fit_only_the_same_file():
         assert ids(chain)[0] == [2, 1, 0, 4]
     with pytest.raises(ValueError, match="state"):
         Reader("lines.txt", "tokenize(model)", batch_size=1).load_state_dict(state)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("model, max_length=4", [[3, 1, 2, 4], [3, 4]]),
+        ("model, max_length=5, bos=8, eos=9", [[8, 3, 1, 4, 9], [8, 3, 4, 9]]),
+        ("model, max_length=2, special=false, eos=9", [[1, 9], [9]]),
+        ("max_length=3, eos=256", [[97, 32, 256], [256]]),
+    ],
+)
+def test_max_length_counts_and_keeps_what_is_added(arguments, expected):
+    assert ids(f"tokenize({arguments})") == expected
+
+
+@pytest.mark.parametrize(("side", "kept"), [("Right", [1, 2, 0]), ("Left", [2, 0, 4])])
+def test_max_length_replaces_the_stored_lengths_but_not_their_side(side, kept):
+    write(truncation={"max_length": 3, "direction": side}, padding={"strategy": {"Fixed": 8}})
+    assert ids("tokenize(model, max_length=5)") == [[3, *kept, 4], [3, 4]]
+
+
+def test_padding_advises_the_cut_that_keeps_the_last_token():
+    with pytest.raises(DataError, match="'ids' has 6 tokens; give max_length=3"):
+        ids("tokenize(model) | pad_sequence(3)")
+    assert ids("tokenize(model, max_length=3) | pad_sequence(3)") == [[[3, 1, 4]], [[3, 4, 0]]]
+
+
+@pytest.mark.filterwarnings("ignore::headrace.DataWarning")
+def test_a_mask_over_stored_padding_is_refused():
+    write(padding={"strategy": {"Fixed": 8}})
+    with pytest.raises(ValueError, match=r"padded 'ids' already.*stored_length=false.*max_length="):
+        ids("tokenize(model) | pad_sequence(mask=mask)")
+    chain = "tokenize(model, stored_length=false, max_length=4) | pad_sequence(mask=mask)"
+    with Reader("lines.txt", chain, batch_size=2) as reader:
+        assert next(iter(reader))["mask"].numpy().tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]]
+
+
+def test_true_is_a_token_only_in_quotes():
+    write(model=CONFIG["model"] | {"vocab": VOCAB | {"true": 7}}, added_tokens=[])
+    with pytest.raises(ValueError, match="eos=true is no switch; give the token in quotes"):
+        ids("tokenize(model, eos=true)")
+    assert ids('tokenize(model, special=false, eos="true")')[1] == [7]
+
+
+@pytest.mark.parametrize("path", ["chat_template.jinja", "merges.txt", "model/vocab.txt"])
+def test_another_file_of_a_model_is_a_list_of_words_with_a_note(tmp_path, path):
+    (tmp_path / "model/tokenizer_config.json").write_text("{}")
+    for name in (path, "words.txt"):
+        (tmp_path / name).write_text("b\na\n")
+    with pytest.warns(DataWarning, match="read as a list of words.*the model's folder"):
+        assert ids(f'tokenize("{path}")') == [[1, 0, 2, 2], []]
+    assert ids('tokenize("words.txt")') == [[1, 0, 2, 2], []]
