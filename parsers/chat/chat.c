@@ -1,5 +1,6 @@
 /* The step: a row -> messages -> the template's text -> ids, and labels where the assistant wrote.
  */
+#include "core/step/by_content.h"
 #include "core/step/epoch_probe.h"
 #include "core/step/labels.h"
 #include "parsers/chat/choice.h"
@@ -58,12 +59,12 @@ static hr_status read_messages(const chat *step, chat_local *own, const hr_sampl
     messages->items.size = messages->parts.size = 0;
     own->tape.cpu = step->cpu;
     hr_bytes system = {0};
-    hr_status status = HR_OK;
-    if (!step->takes_rows) status = hr_table_row_read(&step->table, sample, messages, &system, err);
-    if (!status && step->json >= 0)
-        status = hr_json_row_read(&own->tape, hr_sample_bytes(sample, step->json),
-                                  step->takes_rows ? step->in : NULL, messages, &system, err);
-    if (!status && step->table.leaves_prompt) status = hr_messages_check_whole(messages, err);
+    messages->is_undesired = false;
+    hr_status status =
+        step->takes_rows
+            ? hr_json_row_read(&own->tape, hr_sample_bytes(sample, step->json), step->in, messages,
+                               &system, err)
+            : hr_table_row_read(&step->table, sample, &own->tape, messages, &system, err);
     return status ? status : hr_messages_finish(messages, system, err);
 }
 
@@ -179,6 +180,10 @@ static void add_notes(const chat *step, chat_local *own, bool is_learnt)
                 "chat: a chat has nothing to learn, as none of its tokens%s is the assistant's; "
                 "the counter nothing_to_learn tells how many are so",
                 step->max_length ? " within max_length" : "");
+    if (own->messages.is_undesired)
+        hr_note(step->notes,
+                "chat: a row's `label` is false, as for the bad answers of KTO, but its answer is "
+                "learnt like any other; leave such rows out, unless your loss reads that label");
     /* In JSON a null is a bad record, but a table's cannot be told from an empty string. */
     if (step->json < 0 && has_empty_answer(own))
         hr_note(step->notes,
@@ -274,6 +279,14 @@ static hr_status bind_input(chat *step, hr_binder *binder, hr_error *err)
         step->json = hr_chat_table_holds_json(&step->table) ? step->table.main.text : -1;
         return HR_OK;
     }
+    /* For the second of a pair, the step before has taken the line out of the sample. */
+    hr_earlier_step before;
+    if (step->in && hr_bind_earlier(binder, 0, &before) && before.parser->parse == parse &&
+        ((const chat *)before.state)->takes_rows) {
+        step->json = ((const chat *)before.state)->json;
+        hr_bind_remove(binder, step->json);
+        return HR_OK;
+    }
     status = hr_bind_input(binder, hr_field_is_bytes, "a line of JSON", &step->json, err);
     if (status == HR_EINVAL)
         hr_error_prefix(err, "found no %s", step->in ? step->in : HR_CHAT_WANTED);
@@ -286,6 +299,7 @@ static hr_status bind_tokenizer(chat *step, hr_binder *binder, hr_error *err)
     hr_status status;
     if (hr_starts_with(given, "{\"", 2)) {
         step->tokenizer_path = NULL;
+        hr_bind_content(binder, given);
         status = hr_tokenizer_bind_text(binder, given, &step->tokenizer, err);
     } else {
         status = hr_tokenizer_bind(binder, step->tokenizer_path, &step->tokenizer, err);
@@ -351,12 +365,12 @@ static const hr_option options[] = {
      .help = "A tokenizer.json, its folder, or the JSON itself",
      .type = HR_OPT_STRING,
      .offset = offsetof(chat, tokenizer_path),
-     .flags = HR_POSITIONAL | HR_REQUIRED | HR_READS_PATH},
+     .flags = HR_POSITIONAL | HR_REQUIRED | HR_READS_PATH | HR_KNOWN_BY_CONTENT},
     {.name = "template",
      .help = "chatml, llama3, gemma, mistral, a file, or its JSON (as the model's folder suggests)",
      .type = HR_OPT_STRING,
      .offset = offsetof(chat, template),
-     .flags = HR_READS_PATH,
+     .flags = HR_READS_PATH | HR_KNOWN_BY_CONTENT,
      .other_names = "chat_template"},
     {.name = "loss",
      .help = "What is learnt: the assistant's turns, the last of those, or every token",

@@ -143,7 +143,6 @@ static hr_status take_guessed(hr_template_choice *choice, const hr_builtin_templ
                 model->path, name_size(builtin), builtin->names,
                 verdict.without_system.size ? " with a default system prompt" : "");
     choice->template.without_system = verdict.without_system;
-    hr_bind_content(binder, hr_text_bytes(builtin->marker));
     if (verdict.without_system.size) hr_bind_content(binder, verdict.without_system);
     return HR_OK;
 }
@@ -152,6 +151,7 @@ static hr_status adopt(hr_template_choice *choice, const hr_builtin_template *bu
                        bool is_named, const model_template *model, hr_binder *binder, hr_error *err)
 {
     choice->template = builtin->template;
+    hr_bind_content(binder, hr_text_bytes(builtin->marker));
     hr_jinja_verdict verdict = {.is_alike = true};
     if (model->path && !hr_jinja_compare(model->jinja, builtin, hr_bind_arena(binder), &verdict))
         return hr_no_memory(err);

@@ -51,6 +51,12 @@ static double weight_of(token value)
     return is_number ? weight : INFINITY;
 }
 
+/* 1 or 0 for true or false, which may be written as those numbers. */
+static double flag_of(token value)
+{
+    return is_kind(value, HR_JSON_BOOL) ? *value->text.data == 't' : weight_of(value);
+}
+
 static hr_status read_message(token object, hr_messages *chat, hr_error *err)
 {
     if (object->kind != HR_JSON_OBJECT) return hr_fail(err, HR_EDATA, "it is not an object");
@@ -69,6 +75,8 @@ static hr_status read_message(token object, hr_messages *chat, hr_error *err)
     if (!role || role->kind != HR_JSON_STRING) return hr_fail(err, HR_EDATA, "it has no role");
     hr_status status = hr_chat_role_parse(role->text, &message.role, err);
     if (!status) status = hr_message_weigh(&message, weight_of(values[HR_KEY_WEIGHT]), err);
+    if (flag_of(values[HR_KEY_MASKED]) == 1 || flag_of(values[HR_KEY_LEARNT]) == 0)
+        message.is_context = true;
     if (!status) status = read_content(content, chat, err);
     return status ? status : hr_messages_add(chat, message, err);
 }
@@ -113,17 +121,20 @@ static hr_status read_row(token row, const char *key, hr_messages *chat, hr_erro
     static const char *const usual[] = HR_CHAT_LIST_NAMES;
     const char *const *names = key ? &key : usual;
     token prompt = hr_config_member(row, "prompt");
-    for (size_t i = 0; i < (key ? 1 : HR_COUNT(usual)); i++) {
+    for (size_t i = 0; i < (key ? !prompt : HR_COUNT(usual)); i++) {
         token list = hr_config_member(row, names[i]);
-        if (!list) continue;
-        hr_status status = read_list(list, names[i], chat, err);
-        return status || !key || !prompt ? status : hr_messages_check_whole(chat, err);
+        if (list) return read_list(list, names[i], chat, err);
     }
-    token completion = hr_config_member(row, "completion");
-    if (key || !prompt || !completion) return fail_without_chat(row, key, err);
+    const char *name = key ? key : "completion";
+    token answer = hr_config_member(row, name);
+    if (!prompt || !answer) return fail_without_chat(row, key, err);
     hr_status status = read_half(prompt, "prompt", HR_ROLE_USER, chat, err);
     hr_messages_end_prompt(chat);
-    return status ? status : read_half(completion, "completion", HR_ROLE_ASSISTANT, chat, err);
+    size_t prompt_count = hr_messages_count(chat);
+    if (!status) status = read_half(answer, name, HR_ROLE_ASSISTANT, chat, err);
+    if (!status)
+        hr_messages_drop_repeated_prompt(chat, prompt_count, prompt->kind == HR_JSON_STRING);
+    return status;
 }
 
 hr_status hr_json_row_read(hr_json_tape *tape, hr_bytes text, const char *key, hr_messages *chat,
@@ -142,5 +153,7 @@ hr_status hr_json_row_read(hr_json_tape *tape, hr_bytes text, const char *key, h
     if (own && own->kind != HR_JSON_STRING)
         return hr_fail(err, HR_EDATA, "the row's `system` is not a string");
     if (own) *system = own->text;
+    token label = hr_config_member(row, "label");
+    chat->is_undesired = is_kind(label, HR_JSON_BOOL) && is_nothing(label);
     return read_row(row, key, chat, err);
 }

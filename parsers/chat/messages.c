@@ -20,6 +20,8 @@ hr_message_key hr_message_key_of(hr_bytes name)
     if (is_one_of(name, "role|from")) return HR_KEY_ROLE;
     if (is_one_of(name, "content|value")) return HR_KEY_CONTENT;
     if (is_one_of(name, "weight")) return HR_KEY_WEIGHT;
+    if (is_one_of(name, "masked")) return HR_KEY_MASKED;
+    if (is_one_of(name, "loss|train|training")) return HR_KEY_LEARNT;
     bool is_unrendered = hr_names_tools(name) ||
                          is_one_of(name, "tool_calls|tool_call|tool_responses|function_call|"
                                          "function_calls|reasoning_content|reasoning|thinking");
@@ -102,13 +104,29 @@ void hr_messages_end_prompt(hr_messages *chat)
         HR_BUF_ITEMS(chat->items, hr_message)[i].is_context = true;
 }
 
-hr_status hr_messages_check_whole(const hr_messages *chat, hr_error *err)
+static bool are_equal(const hr_messages *chat, const hr_message *a, const hr_message *b)
 {
-    for (size_t i = 0; i < hr_messages_count(chat); i++)
-        if (HR_BUF_ITEMS(chat->items, hr_message)[i].role == HR_ROLE_USER) return HR_OK;
-    return hr_fail(err, HR_EDATA,
-                   "the chat has no user's message, and the row's `prompt` is read only beside a "
-                   "`completion`; give the answer that name, and leave out in=");
+    if (a->role != b->role || a->part_count != b->part_count) return false;
+    for (size_t i = 0; i < a->part_count; i++)
+        if (!hr_bytes_equal(hr_message_parts(chat, a)[i], hr_message_parts(chat, b)[i]))
+            return false;
+    return true;
+}
+
+void hr_messages_drop_repeated_prompt(hr_messages *chat, size_t prompt_count, bool is_text)
+{
+    size_t count = hr_messages_count(chat) - prompt_count;
+    if (!prompt_count || !count) return;
+    hr_message *prompt = HR_BUF_ITEMS(chat->items, hr_message), *answer = prompt + prompt_count;
+    if (answer->role == HR_ROLE_ASSISTANT && prompt->role != HR_ROLE_ASSISTANT) return;
+    /* Where the prompt's last message comes again. Only one of the two may have a system's. */
+    size_t end = prompt_count - 1 - (prompt_count > 1 && prompt->role == HR_ROLE_SYSTEM);
+    while (end < count && !are_equal(chat, answer - 1, &answer[end])) end++;
+    /* A string may be the prompt in other words, or already rendered. */
+    if (end == count && !is_text) return;
+    for (size_t i = 0; end < count && i <= end; i++) answer[i].is_context = true;
+    memmove(prompt, answer, count * sizeof *answer);
+    chat->items.size = count * sizeof *answer;
 }
 
 hr_status hr_messages_finish(hr_messages *chat, hr_bytes system, hr_error *err)

@@ -15,15 +15,16 @@ typedef enum hr_chat_role { HR_ROLE_SYSTEM, HR_ROLE_USER, HR_ROLE_ASSISTANT } hr
 
 typedef struct hr_message {
     hr_chat_role role;
-    bool is_context; /* it belongs to a prompt or has the weight 0, so it is not learnt */
+    bool is_context; /* it belongs to a prompt or is masked, so it is not learnt */
     bool has_parts;  /* its content is a list, not a string */
     size_t first_part, part_count;
 } hr_message;
 
 /* Zeroed is empty. The texts lie in the record, or in its JSON tape. */
 typedef struct hr_messages {
-    hr_buf items; /* of hr_message */
-    hr_buf parts; /* of hr_bytes */
+    hr_buf items;      /* of hr_message */
+    hr_buf parts;      /* of hr_bytes */
+    bool is_undesired; /* the row's `label` is false, as in KTO's data */
 } hr_messages;
 
 typedef enum hr_message_key {
@@ -31,6 +32,8 @@ typedef enum hr_message_key {
     HR_KEY_ROLE,
     HR_KEY_CONTENT,
     HR_KEY_WEIGHT,
+    HR_KEY_MASKED,    /* true keeps a turn from being learnt */
+    HR_KEY_LEARNT,    /* false does */
     HR_KEY_UNRENDERED /* models' templates write it, and ours cannot */
 } hr_message_key;
 
@@ -55,8 +58,9 @@ hr_status hr_messages_add(hr_messages *chat, hr_message message, hr_error *err);
 hr_status hr_messages_add_text(hr_messages *chat, hr_chat_role role, hr_bytes text, hr_error *err);
 /* Marks all messages so far as the prompt. */
 void hr_messages_end_prompt(hr_messages *chat);
-/* For a row with a `prompt` that is not read: HR_EDATA unless the chat has a user's message. */
-hr_status hr_messages_check_whole(const hr_messages *chat, hr_error *err);
+/* For a prompt of so many messages, which is followed by an answer that may be a whole chat: takes
+ * the prompt out if it is. `is_text` says that the prompt was one string. */
+void hr_messages_drop_repeated_prompt(hr_messages *chat, size_t prompt_count, bool is_text);
 /* Once all messages are there: puts a row's own `system` first, unless it is empty. */
 hr_status hr_messages_finish(hr_messages *chat, hr_bytes system, hr_error *err);
 

@@ -44,10 +44,12 @@ static int *place_for(hr_chat_column *column, const char *path, const hr_field *
     if (!*path) return is_text(field, 1) ? &column->text : NULL;
     hr_bytes key = first_key(path);
     const char *rest = path + key.size;
+    bool is_number = !*rest && field->lod_levels == 1 && field->rank == 1;
     switch (hr_message_key_of(key)) {
     case HR_KEY_ROLE: return !*rest && is_text(field, 2) ? &column->role : NULL;
-    case HR_KEY_WEIGHT:
-        return !*rest && field->lod_levels == 1 && field->rank == 1 ? &column->weight : NULL;
+    case HR_KEY_WEIGHT: return is_number ? &column->weight : NULL;
+    case HR_KEY_MASKED: return is_number ? &column->masked : NULL;
+    case HR_KEY_LEARNT: return is_number ? &column->learnt : NULL;
     case HR_KEY_CONTENT:
         if (!*rest && is_text(field, 2)) return &column->content;
         if (!is_text(field, 3)) return NULL;
@@ -64,12 +66,13 @@ static bool is_unrendered(const char *path, const hr_field *field)
     return field->dtype == HR_UINT8 && (key == HR_KEY_UNRENDERED || key == HR_KEY_CONTENT);
 }
 
-static hr_status bind_column(hr_chat_column *column, const char *name, hr_binder *binder,
-                             hr_error *err)
+/* With `keeps`, the fields stay for a step that reads another column of the same rows. */
+static hr_status bind_column(hr_chat_column *column, const char *name, bool keeps,
+                             hr_binder *binder, hr_error *err)
 {
     int *unrendered = slot_room(binder);
     if (!unrendered) return hr_no_memory(err);
-    *column = (hr_chat_column){name, -1, -1, -1, -1, -1, {unrendered, 0}};
+    *column = (hr_chat_column){name, -1, -1, -1, -1, -1, -1, -1, {unrendered, 0}};
     for (int i = 0, slot; (slot = hr_bind_slot_at(binder, i)) >= 0;) {
         const hr_field *field = hr_bind_field(binder, slot);
         const char *path = path_within(field->name, name);
@@ -82,7 +85,13 @@ static hr_status bind_column(hr_chat_column *column, const char *name, hr_binder
             *place = slot;
         else if (is_unrendered(path, field))
             unrendered[column->unrendered.count++] = slot;
-        hr_bind_remove(binder, slot);
+        if (keeps) {
+            hr_status status = hr_bind_find(binder, field->name, &slot, err);
+            if (status) return status;
+            i++;
+        } else {
+            hr_bind_remove(binder, slot);
+        }
     }
     if (column->text >= 0 || (column->role >= 0 && column->content >= 0)) return HR_OK;
     return hr_fail(
@@ -92,22 +101,25 @@ static hr_status bind_column(hr_chat_column *column, const char *name, hr_binder
         name);
 }
 
-/* With `keeps`, the fields stay for a step that reads another column of the same rows. */
 static hr_status bind_row_fields(hr_chat_table *table, bool keeps, hr_binder *binder, hr_error *err)
 {
     int *tools = slot_room(binder);
     if (!tools) return hr_no_memory(err);
-    table->system = -1;
+    table->system = table->label = -1;
     table->tools.items = tools;
     for (int i = 0, slot; (slot = hr_bind_slot_at(binder, i)) >= 0;) {
         const hr_field *field = hr_bind_field(binder, slot);
         bool is_system = strcmp(field->name, "system") == 0 && is_text(field, 1);
         bool is_tool = hr_names_tools(first_key(field->name));
+        bool is_label = strcmp(field->name, "label") == 0 && field->dtype == HR_BOOL &&
+                        !field->lod_levels &&
+                        (!field->rank || (field->rank == 1 && field->shape[0] == 1));
+        if (is_label) table->label = slot;
         if (is_system) table->system = slot;
         if (is_tool && field->dtype == HR_UINT8) tools[table->tools.count++] = slot;
-        if (!is_system && !is_tool) {
+        if (!is_system && !is_tool && !is_label) {
             i++;
-        } else if (keeps) {
+        } else if (keeps || is_label) {
             hr_status status = hr_bind_find(binder, field->name, &slot, err);
             if (status) return status;
             i++;
@@ -125,14 +137,17 @@ hr_status hr_chat_table_bind(hr_chat_table *table, const char *name, hr_binder *
     const char *found = name && has_column(binder, name) ? name : NULL;
     for (size_t i = 0; !name && !found && i < HR_COUNT(usual); i++)
         if (has_column(binder, usual[i])) found = usual[i];
-    hr_status status = HR_OK;
+    table->is_named = name != NULL;
+    bool is_answer = name && found && strcmp(name, "prompt") != 0;
     if (!name && !found && has_column(binder, "prompt") && has_column(binder, "completion")) {
-        status = bind_column(&table->prompt, "prompt", binder, err);
         found = "completion";
+        is_answer = true;
     }
-    if (status || !found) return status;
-    status = bind_column(&table->main, found, binder, err);
-    table->leaves_prompt = name && has_column(binder, "prompt");
+    if (!found) return HR_OK;
+    hr_status status = HR_OK;
+    if (is_answer && has_column(binder, "prompt"))
+        status = bind_column(&table->prompt, "prompt", table->is_named, binder, err);
+    if (!status) status = bind_column(&table->main, found, false, binder, err);
     return status ? status : bind_row_fields(table, name != NULL, binder, err);
 }
 
@@ -172,8 +187,10 @@ static bool are_aligned(const hr_chat_column *column, const hr_sample *sample)
     const hr_value *content = hr_sample_input(sample, column->content);
     size_t count = count_items(hr_sample_input(sample, column->role));
     if (count_items(content) != count) return false;
-    if (column->weight >= 0 && (size_t)hr_sample_input(sample, column->weight)->shape[0] != count)
-        return false;
+    const int numbers[] = {column->weight, column->masked, column->learnt};
+    for (size_t i = 0; i < HR_COUNT(numbers); i++)
+        if (numbers[i] >= 0 && (size_t)hr_sample_input(sample, numbers[i])->shape[0] != count)
+            return false;
     if (column->part_type < 0) return true;
     const hr_value *types = hr_sample_input(sample, column->part_type);
     return sample->fields[column->content].lod_levels == 3 && count_items(types) == count &&
@@ -195,12 +212,12 @@ static hr_status read_parts(const hr_chat_column *column, const hr_sample *sampl
     return status;
 }
 
-static double weight_at(const hr_chat_column *column, const hr_sample *sample, size_t number)
+static double number_at(int slot, const hr_sample *sample, size_t number)
 {
-    if (column->weight < 0) return NAN;
-    hr_dtype dtype = sample->fields[column->weight].dtype;
-    const uint8_t *weights = hr_sample_input(sample, column->weight)->data;
-    return hr_load_number(dtype, weights + number * hr_item_size(dtype));
+    if (slot < 0) return NAN;
+    hr_dtype dtype = sample->fields[slot].dtype;
+    const uint8_t *numbers = hr_sample_input(sample, slot)->data;
+    return hr_load_number(dtype, numbers + number * hr_item_size(dtype));
 }
 
 static hr_status read_message(const hr_chat_column *column, const hr_sample *sample, size_t number,
@@ -209,8 +226,12 @@ static hr_status read_message(const hr_chat_column *column, const hr_sample *sam
     hr_message message = {.has_parts = sample->fields[column->content].lod_levels == 3};
     hr_status status = hr_chat_role_parse(
         string_at(hr_sample_input(sample, column->role), 0, number), &message.role, err);
-    if (!status) status = hr_message_weigh(&message, weight_at(column, sample, number), err);
+    if (!status)
+        status = hr_message_weigh(&message, number_at(column->weight, sample, number), err);
     if (status) return status;
+    if (number_at(column->masked, sample, number) == 1 ||
+        number_at(column->learnt, sample, number) == 0)
+        message.is_context = true;
     const hr_value *content = hr_sample_input(sample, column->content);
     status = message.has_parts ? read_parts(column, sample, number, chat, err)
                                : hr_messages_add_part(chat, string_at(content, 0, number), err);
@@ -233,13 +254,38 @@ static hr_status read_column(const hr_chat_column *column, hr_chat_role role,
     return refuse_text(sample, column->unrendered, err);
 }
 
-hr_status hr_table_row_read(const hr_chat_table *table, const hr_sample *sample, hr_messages *chat,
-                            hr_bytes *system, hr_error *err)
+/* Beside a prompt, a string that `in` names is the answer itself, unless it starts as a list of
+ * messages does. */
+static bool is_json(const hr_chat_table *table, const hr_sample *sample)
+{
+    static const char *const keys[] = {"\"role\"", "\"content\"", "\"from\"", "\"value\""};
+    if (hr_chat_table_holds_json(table)) return true;
+    if (table->main.text < 0 || !table->is_named) return false;
+    hr_bytes text = hr_trim(hr_sample_bytes(sample, table->main.text));
+    for (const char *opener = "[{"; *opener; opener++) {
+        if (!hr_starts_with(text, opener, 1)) return false;
+        text = hr_trim((hr_bytes){text.data + 1, text.size - 1});
+    }
+    for (size_t i = 0; i < HR_COUNT(keys); i++)
+        if (hr_starts_with(text, keys[i], strlen(keys[i]))) return true;
+    return false;
+}
+
+hr_status hr_table_row_read(const hr_chat_table *table, const hr_sample *sample, hr_json_tape *tape,
+                            hr_messages *chat, hr_bytes *system, hr_error *err)
 {
     if (table->system >= 0) *system = hr_sample_bytes(sample, table->system);
+    chat->is_undesired = number_at(table->label, sample, 0) == 0;
     hr_status status = refuse_text(sample, table->tools, err);
-    if (status || hr_chat_table_holds_json(table)) return status;
-    if (table->prompt.name) status = read_column(&table->prompt, HR_ROLE_USER, sample, chat, err);
+    if (!status && table->prompt.name)
+        status = read_column(&table->prompt, HR_ROLE_USER, sample, chat, err);
+    if (status) return status;
     hr_messages_end_prompt(chat);
-    return status ? status : read_column(&table->main, HR_ROLE_ASSISTANT, sample, chat, err);
+    size_t prompt_count = hr_messages_count(chat);
+    status = is_json(table, sample)
+                 ? hr_json_row_read(tape, hr_sample_bytes(sample, table->main.text), NULL, chat,
+                                    system, err)
+                 : read_column(&table->main, HR_ROLE_ASSISTANT, sample, chat, err);
+    if (!status) hr_messages_drop_repeated_prompt(chat, prompt_count, table->prompt.text >= 0);
+    return status;
 }

@@ -1,4 +1,5 @@
 #include "core/base/number.h"
+#include "core/step/by_content.h"
 #include "io/files/local.h"
 #include "io/files/url.h"
 #include "parsers/text/word_tokenizer.h"
@@ -243,7 +244,7 @@ static const hr_option options[] = {
              "(without it, ids are bytes)",
      .type = HR_OPT_STRING,
      .offset = offsetof(tokenize, words.vocabulary),
-     .flags = HR_POSITIONAL | HR_READS_PATH},
+     .flags = HR_POSITIONAL | HR_READS_PATH | HR_KNOWN_BY_CONTENT},
     {.name = "buckets",
      .help = "Hashes words into so many ids, after the vocabulary's if there is one",
      .type = HR_OPT_INT,

@@ -2,6 +2,7 @@
  * identities: on what is hashed, in which order, and with which functions. */
 #include "pipeline/open/identity.h"
 
+#include "core/step/by_content.h"
 #include "io/files/file.h"
 #include "io/files/url.h"
 #include "readers/common/idx_sidecar.h"
@@ -48,13 +49,14 @@ typedef struct stamping {
     const hr_option *options;
     const hr_settings *values; /* with the rights of whoever wrote the call */
     const hr_settings *code;   /* a plugin needs another right, which it has passed */
+    const hr_option *content;  /* those of these options that are known by content are left out */
 } stamping;
 
 /* `key` is NULL for a positional argument. */
-static bool reads_path(const hr_option *options, const char *key)
+static bool has_flag(const hr_option *options, const char *key, unsigned flag)
 {
     for (; options && options->name; options++)
-        if (options->flags & HR_READS_PATH &&
+        if (options->flags & flag &&
             (key ? strcmp(options->name, key) == 0 : (options->flags & HR_POSITIONAL) != 0))
             return true;
     return false;
@@ -65,10 +67,12 @@ static uint64_t add_call(uint64_t hash, const hr_call *call, stamping stamps)
     const hr_argument *arguments = call->arguments.items;
     bool loads_code = stamps.options && hr_options_have_flag(stamps.options, HR_LOADS_CODE);
     hash = add_text(hash, call->name);
-    for (size_t i = 0; i < call->arguments.count; i++)
+    for (size_t i = 0; i < call->arguments.count; i++) {
+        if (has_flag(stamps.content, arguments[i].key, HR_KNOWN_BY_CONTENT)) continue;
         hash = add_literal(add_text(hash, arguments[i].key), &arguments[i].value,
                            loads_code && !i ? stamps.code : stamps.values,
-                           reads_path(stamps.options, arguments[i].key));
+                           has_flag(stamps.options, arguments[i].key, HR_READS_PATH));
+    }
     /* Code that is registered under a name, and is no file, is in the program. */
     const char *code = loads_code && call->arguments.count ? arguments->value.text : NULL;
     bool registered = code && (hr_is_url(code) || !hr_file_stamp(stamps.code->filesystem, code));
@@ -115,11 +119,12 @@ uint64_t hr_chain_identity(const hr_source_plan *plan, const hr_source *source,
     if (corrections) hash = hr_key(hash, corrections);
     for (size_t i = 0; i < formats.spec.count; i++) {
         const hr_format *format = formats.formats[i];
-        stamping stamps = {format ? format->options : NULL, settings, settings};
+        stamping stamps = {format ? format->options : NULL, settings, settings, NULL};
         hash = add_call(hash, &formats.spec.calls[i], stamps);
     }
     for (size_t i = 0; i < steps; i++) {
-        stamping stamps = {plan->steps.parsers[i]->options, hr_bind_settings(binder), settings};
+        stamping stamps = {plan->steps.parsers[i]->options, hr_bind_settings(binder), settings,
+                           NULL};
         hash = add_call(hash, &plan->steps.spec.calls[i], stamps);
         if (binder->steps[i].code_identity) hash = hr_key(hash, binder->steps[i].code_identity);
         if (binder->steps[i].content) hash = hr_key(hash, binder->steps[i].content);
@@ -151,7 +156,8 @@ uint64_t hr_steps_fingerprint(hr_step_calls steps, const hr_binder *binder)
         if (binder->steps[i].uncounted) continue;
         hr_call call = steps.spec.calls[i];
         if (steps.parsers[i]->options_keep_output) call.arguments.count = 0;
-        hash = add_call(hash, &call, (stamping){0});
+        const hr_option *options = binder->steps[i].content ? steps.parsers[i]->options : NULL;
+        hash = add_call(hash, &call, (stamping){.content = options});
         if (binder->steps[i].content) hash = hr_key(hash, binder->steps[i].content);
     }
     return hash;

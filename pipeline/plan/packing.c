@@ -163,6 +163,7 @@ hr_status hr_plan_packing(const hr_resolved_options *options, hr_chain *chain,
     if (!rc) rc = find_sequences(chain, err);
     if (rc) return rc;
     batching->measured_column = chain->sequences[0];
+    batching->padding_notes = options->settings->notes;
     /* As a rank's other batches are. */
     if (values->world_size && batching->last_batch == HR_LAST_KEEP)
         batching->last_batch = HR_LAST_PAD;

@@ -107,8 +107,12 @@ hr_status hr_sharding_choose(const hr_resolved_options *options, const hr_select
     if (cause && !values->steps_per_epoch && !values->refill && values->world_size > 1)
         return hr_fail(err, HR_EINVAL,
                        "with %s, the number of batches cannot be known in advance; give "
-                       "steps_per_epoch%s, so that all ranks take equal steps",
-                       cause, values->virtual_ranks ? " or epochs=forever" : "");
+                       "steps_per_epoch%s, so that all ranks take equal steps%s",
+                       cause, values->virtual_ranks ? " or epochs=forever" : "",
+                       options->pack && !values->virtual_ranks
+                           ? "; or give epochs=forever and refill, which need no count, and end "
+                             "the loop yourself"
+                           : "");
     bool by_position = !cause && !values->refill;
     hr_shard_kind kind =
         values->world_size ? choose_kind(values, whole, by_position) : HR_SHARD_NONE;

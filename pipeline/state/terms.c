@@ -215,6 +215,9 @@ hr_status hr_state_compare(hr_state_terms *saved, hr_state_terms *own, hr_error 
     }
     if (saved->stratify && own->stratify && saved->stratify != own->stratify)
         hr_error_append(err, " (its records follow from split, split_seed and the labels)");
+    if (saved->source_chains && own->source_chains && saved->source_chains != own->source_chains)
+        hr_error_append(err,
+                        " (source_chains includes a parser_chain that runs before the mixing)");
     /* A local copy has no edition, and is judged by the other terms. */
     if (saved->edition && own->edition && saved->edition != own->edition) {
         if (!differences++) hr_error_set(err, HR_EINVAL, "the state is of other data");

@@ -1,9 +1,11 @@
 """The step `chat`, from a tokenizer of transformers."""
 
 import datetime
+import inspect
 import itertools
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -27,7 +29,8 @@ class Chat(str):
 
     It is the step's text, so it goes wherever a chain does. `loss`, `max_length`, `split_special`,
     `out` and `column` (the step's `in`) are as for that step. Other keywords, such as
-    `chat_template` or `enable_thinking`, go to `apply_chat_template`.
+    `chat_template` or `enable_thinking`, go to `apply_chat_template`. One that neither that nor the
+    template knows is a TypeError.
 
     The template is derived from probe chats. It is a ValueError unless the step then gives the ids
     of `apply_chat_template`. A chat that the model's template would reject, rewrite or drop a part
@@ -103,6 +106,12 @@ class Original:
         self.tokenizer = tokenizer
         self.keywords = keywords
         self.jinja: str = tokenizer.get_chat_template(keywords.get("chat_template"))
+        known = {*inspect.signature(tokenizer.apply_chat_template).parameters}
+        if unknown := sorted(keywords.keys() - known - {*re.findall(r"\w+", self.jinja)}):
+            raise TypeError(
+                f"Chat has no option {unknown[0]!r}, and the chat template never mentions it; "
+                "its options are loss, max_length, split_special, column and out"
+            )
         # The file may lack tokens that were added since, and transformers may have changed it.
         description = json.loads(tokenizer.backend_tokenizer.to_str())
         # These are left over from its last call, and a state would depend on them.

@@ -98,6 +98,7 @@ typedef struct hr_batching {
     int packed_count;
     int measured_column; /* of the runs: one of the ragged ones, which are all equally long */
     hr_packing_counters counters;
+    hr_notes *padding_notes;  /* may be NULL */
     hr_notes *overlong_notes; /* may be NULL */
     int64_t pack_window;      /* in rows, for whole documents; else 0 */
     hr_overlong overlong;

@@ -1,6 +1,8 @@
 /* Documents laid end to end and cut into rows of one length. */
 #include "queues/batch/packed_rows.h"
 
+#include <inttypes.h>
+
 /* ---- What both ways of packing share ---- */
 
 bool hr_packing_deliver(hr_batcher *batcher, hr_position after)
@@ -26,6 +28,11 @@ bool hr_packing_flush(hr_batcher *batcher)
 
 bool hr_packing_fill_up(hr_batcher *batcher)
 {
+    hr_note(batcher->batching->padding_notes,
+            "the data has run out after %" PRId64 " of the %" PRId64 " steps_per_epoch, so batches "
+            "follow that are all padding, whose loss may be NaN; give fewer steps, or "
+            "epochs=forever and refill in their place",
+            batcher->steps, batcher->batching->steps);
     return hr_packing_deliver(batcher, batcher->reached);
 }
 

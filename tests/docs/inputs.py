@@ -116,6 +116,15 @@ def chats(path):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+@makes("pairs.jsonl")
+def preference_pairs(path):
+    rows = (
+        {"prompt": f"What follows {n}?", "chosen": f"{n + 1} does.", "rejected": "Nothing."}
+        for n in range(20)
+    )
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 @makes("digits.bin")
 def digits(path):
     np.random.default_rng(0).integers(10, size=(300, 785), dtype=np.uint8).tofile(path)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,13 @@ ROWS = {
         {"messages": [QUESTION, {**ANSWER, "weight": 0.0}, QUESTION, {**ANSWER, "weight": 1.0}]},
         "^(none)U:q;A:b<end>\nU:q;a:[b<end>]$",
     ),
+    **{
+        key: (
+            {"messages": [m | {key: on} for on in (masks, not masks) for m in (QUESTION, ANSWER)]},
+            "^(none)U:q;A:b<end>\nU:q;a:[b<end>]$",
+        )
+        for key, masks in {"masked": True, "loss": False, "train": False}.items()
+    },
     "no tools after all": (
         {"tools": "[]", "messages": [{**QUESTION, "name": "n"}, {**ANSWER, "tool_calls": None}]},
         PAIR,
@@ -204,13 +212,45 @@ def test_other_columns_and_keys():
         read(table([{"messages": [1]}]), CHAT + ")")
 
 
+LONG_PROMPT, FOLLOW_UP = [QUESTION, ANSWER, QUESTION], said("user", "r")
+AFTER_TWO = "^(none)U:q;A:b<end>\nU:q;a:[%s<end>]$"
+AFTER_ONE = "^(none)U:q;a:[%s<end>]$"
+# The prompt, what comes before each answer (None for a string), and the text.
+PREFERENCES = {
+    "strings": ("q", None, AFTER_ONE),
+    "lists": (LONG_PROMPT, [], AFTER_TWO),
+    "a string and lists": ("q", [], AFTER_ONE),
+    "a list and strings": (LONG_PROMPT, None, AFTER_TWO),
+    "a repeated string": ("q", [QUESTION], AFTER_ONE),
+    "a reworded string": ("User: q", [QUESTION], AFTER_ONE),
+    "a repeated list": (LONG_PROMPT, LONG_PROMPT, AFTER_TWO),
+    "a new question": ([QUESTION, ANSWER], [FOLLOW_UP], AFTER_TWO.replace("q;a", "r;a")),
+}
+
+
+@pytest.mark.parametrize("source", [lines, array, parquet_file])
+@pytest.mark.parametrize("kind", PREFERENCES)
+def test_a_pair_gets_its_prompt_once_and_does_not_learn_it(kind, source):
+    prompt, before, text = PREFERENCES[kind]
+    row = {"prompt": prompt}
+    for key in ("yes", "no"):
+        row[key] = key if before is None else [*before, said("assistant", key)]
+    samples = read_clean(source([row] * 3), f"{CHAT}, in=yes, out=[a, b]) | {CHAT}, in=no)")
+    assert shown({"ids": samples["a"], "labels": samples["b"]}) == [text % "yes"] * 3
+    assert shown(samples) == [text % "no"] * 3
+
+
+def test_json_text_beside_a_prompt_is_not_taken_for_the_answer():
+    answers = [json.dumps([QUESTION, ANSWER], indent=1), json.dumps([ANSWER]), '[{"a": 1}]']
+    source = table([{"prompt": "q", "chosen": answer} for answer in answers])
+    assert shown(read_clean(source, CHAT + ", in=chosen)")) == [PAIR, PAIR, AFTER_ONE % answers[2]]
+
+
 @pytest.mark.parametrize("source", [lines, parquet_file])
-def test_an_answer_is_not_learnt_without_the_prompt_beside_it(source):
-    row = {"prompt": [QUESTION], "chosen": [ANSWER]}
-    with pytest.raises(DataError, match=r"no user's message.*`completion`"):
-        read(source([row]), 'chat("model", template=chatml, in=chosen)')
-    whole = {"prompt": "q", "chosen": [QUESTION, ANSWER]}
-    assert shown(read_clean(source([whole]), CHAT + ", in=chosen)")) == [PAIR]
+def test_a_false_label_gets_a_note(source):
+    row = {"prompt": "q", "completion": "b", "label": True}
+    assert shown(read_clean(source([row]), CHAT + ")")) == [PAIR]
+    assert "`label` is false" in read(source([row, row | {"label": False}]), CHAT + ")").note()
 
 
 def test_a_null_answer_in_a_table_gets_a_note():
@@ -378,6 +418,43 @@ def test_a_state_does_not_fit_a_changed_template():
     Path("template.json").write_text(GOLDEN.read_text().replace("^", "!"))
     with Reader(path, CHAT + ")") as reader, pytest.raises(ValueError, match="chain"):
         reader.load_state_dict(state)
+
+
+def test_a_state_fits_the_same_files_under_other_paths():
+    path = lines([{"messages": [QUESTION, said("assistant", text)]} for text in "ab"])
+    shutil.copytree("model", "copy")
+    shutil.copy("template.json", "copy.json")
+    shutil.copytree("model", "other")
+    changed = Path("other/tokenizer.json")
+    changed.write_text(changed.read_text().replace("<end>", "<stop>"))
+
+    def resumed(first, second):
+        with Reader(path, first) as reader:
+            loop = iter(reader)
+            next(loop)
+            state, rest = reader.state_dict(), next(loop)["ids"].tolist()
+        with Reader(path, second) as reader:
+            reader.load_state_dict(state)
+            return [batch["ids"].tolist() for batch in reader] == [rest]
+
+    assert resumed(CHAT + ")", 'chat("./copy/tokenizer.json", template="copy.json")')
+    assert resumed('tokenize("model")', 'tokenize(vocabulary="./copy")')
+    for pair in [
+        (CHAT + ")", 'chat("other", template="template.json")'),
+        (CHAT + ")", CHAT + ", loss=all)"),
+        ('chat("model", template=chatml)', 'chat("model", template=llama3)'),
+        ('tokenize("model")', 'tokenize("other")'),
+    ]:
+        with pytest.raises(ValueError, match="parser_chain differs"):
+            resumed(*pair)
+
+
+def test_a_mixture_says_that_its_parser_chain_may_differ():
+    paths = [lines([{"messages": [QUESTION, ANSWER]}])] * 2
+    mixture = {"source_chains": ["", ""], "weights": [1, 1], "weights_by": "ids"}
+    state = Reader(paths, CHAT + ")", **mixture).state_dict()
+    with pytest.raises(ValueError, match="includes a parser_chain"):
+        Reader(paths, CHAT + ", loss=all)", **mixture).load_state_dict(state)
 
 
 def test_importing_the_package_imports_no_framework(script):

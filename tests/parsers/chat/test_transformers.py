@@ -35,6 +35,10 @@ def tokenizer_for(name, jinja=None):
     )
 
 
+def dated_chat(tokenizer):
+    return Chat(tokenizer, **(KEYWORDS if "date_string" in tokenizer.chat_template else {}))
+
+
 def chat_of(roles, texts):
     return [{"role": ROLES[role], "content": next(texts)} for role in roles]
 
@@ -128,7 +132,7 @@ def test_a_built_in_template_that_is_not_the_models_must_be_named(name, template
     with pytest.raises(ValueError, match=f"{cause}.*; template={template} takes"):
         read(path, f'chat("{tmp_path}/model")')
     assert cause in read(path, f'chat("{tmp_path}/model", template={template})').note()
-    Chat(tokenizer, **KEYWORDS).save(tmp_path / "t.json")
+    dated_chat(tokenizer).save(tmp_path / "t.json")
     samples = read_clean(path, f'chat("{tmp_path}/model", template="{tmp_path}/t.json")')
     assert samples["ids"] == [their_ids(tokenizer, chats[0])]
 
@@ -148,7 +152,7 @@ BAD = {
 @pytest.mark.parametrize("name", [*BUILT_IN, *OTHERS])
 def test_a_derived_template_gives_the_same_ids(name, tmp_path):
     tokenizer, plain = tokenizer_for(name), random_chats(PLAIN)
-    step = Chat(tokenizer, **KEYWORDS)
+    step = dated_chat(tokenizer)
     bad = assert_alike(tokenizer, step, plain + random_chats(ODD, 30), tmp_path / "a.jsonl")
     expected = filter(BAD.get(name, lambda _: False), plain)
     assert [chat for chat in bad if chat in plain] == list(expected)
@@ -193,6 +197,11 @@ def test_doubtful_templates_get_warnings():
         Chat(tokenizer_for("chatml", endless))
     with pytest.raises(TypeError, match="needs a fast tokenizer"):
         Chat("gpt2")
+
+
+def test_a_keyword_that_would_do_nothing_is_refused():
+    with pytest.raises(TypeError, match=r"no option 'max_seq_length'.*max_length"):
+        Chat(tokenizer_for("chatml"), max_seq_length=100)
 
 
 def test_the_advice_for_a_jinja_file_works(tmp_path):

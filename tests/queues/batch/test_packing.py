@@ -201,6 +201,21 @@ def test_ranks_share_the_documents_and_pad_their_batches(tmp_path):
     assert sorted(seen) == list(range(70))
 
 
+@pytest.mark.parametrize("pack", ["cut", "whole"])
+def test_batches_of_padding_get_a_note_whose_advice_avoids_them(tmp_path, pack):
+    path = tmp_path / "a.jsonl"
+    write(path, [10] * 24)
+    options = {"pack": pack, "pack_length": 20, "batch_size": 2, "rank": 1, "world_size": 2}
+    with pytest.raises(ValueError, match="epochs=forever and refill"):
+        Reader(path, CHAIN, **options)
+    with pytest.warns(match="run out after 3 of the 5 steps_per_epoch.*all padding"):
+        list(Reader(path, CHAIN, steps_per_epoch=5, **options))
+    for ending in ({"steps_per_epoch": 3}, {"epochs": "forever", "refill": True}):
+        with Reader(path, CHAIN, **options, **ending) as reader:
+            assert all(np.asarray(b["_segments"]).all() for b in itertools.islice(reader, 10))
+            assert not reader.stats().notes
+
+
 @pytest.mark.parametrize(
     ("median", "spread", "size"),
     [(90, 0.6, 1024), (300, 0.8, 2048), (550, 0.7, 2048), (900, 0.6, 4096)],
