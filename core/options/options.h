@@ -29,7 +29,10 @@ enum {
     /* In the reader's own table: a loaded program may set it, within its rights to files. */
     HR_PROGRAM_MAY_SET = 64,
     /* A step's list of the sample's fields. The binder expands its globs, and checks its names. */
-    HR_NAMES_FIELDS = 128
+    HR_NAMES_FIELDS = 128,
+    /* What the step gives to hr_bind_content(), if anything, stands for this value. A state then
+     * fits the same file under any path. */
+    HR_KNOWN_BY_CONTENT = 256
 };
 
 typedef struct hr_ints {

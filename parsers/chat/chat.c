@@ -1,6 +1,5 @@
 /* The step: a row -> messages -> the template's text -> ids, and labels where the assistant wrote.
  */
-#include "core/step/by_content.h"
 #include "core/step/epoch_probe.h"
 #include "core/step/labels.h"
 #include "parsers/chat/choice.h"

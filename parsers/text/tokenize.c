@@ -1,5 +1,4 @@
 #include "core/base/number.h"
-#include "core/step/by_content.h"
 #include "io/files/local.h"
 #include "io/files/url.h"
 #include "parsers/text/word_tokenizer.h"

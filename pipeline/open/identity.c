@@ -2,7 +2,6 @@
  * identities: on what is hashed, in which order, and with which functions. */
 #include "pipeline/open/identity.h"
 
-#include "core/step/by_content.h"
 #include "io/files/file.h"
 #include "io/files/url.h"
 #include "readers/common/idx_sidecar.h"
