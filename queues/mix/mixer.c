@@ -13,9 +13,9 @@
 
 /* The draws of one job. Their samples are held until all are parsed, and the draws themselves until
  * the consumer has passed them, since they tell the sources' positions. */
-typedef struct hand hand;
-struct hand {
-    hand *next;
+typedef struct draw_list draw_list;
+struct draw_list {
+    draw_list *next;
     int64_t first; /* the draws of the epoch before it */
     int64_t count, taken, parsed;
     hr_buf draws, records;
@@ -24,7 +24,7 @@ struct hand {
 
 typedef struct mixed_source {
     hr_supply_line line;
-    const hr_rows *held; /* the last of its runs that the hand holds */
+    const hr_rows *held; /* the last of its runs that the list holds */
 } mixed_source;
 
 struct hr_mixer {
@@ -38,15 +38,15 @@ struct hr_mixer {
     double *due;       /* by source: the least is next */
     size_t unfinished; /* sources with a weight that have ended no pass */
     int64_t drawn;
-    hand *filling;
+    draw_list *filling;
     int lacking;   /* the source that has stopped the job, or -1 */
     hr_error stop; /* HR_END or a failure, which follows the draws */
 
     bool working, stopped, stop_taken;
     int awaited;
     /* One list, in order: consumed in part, held, not all taken. Each may be NULL. */
-    hand *oldest, *holding, *taking, *newest;
-    hand *spare;
+    draw_list *oldest, *holding, *taking, *newest;
+    draw_list *spare;
 
     int64_t consumed;
     hr_position *positions;
@@ -68,28 +68,28 @@ hr_mixer *hr_mixer_create(const hr_mixing *mixing, const char *const *names)
     return NULL;
 }
 
-/* ---- Hands ---- */
+/* ---- Lists of draws ---- */
 
-static void release_samples(hand *self)
+static void release_samples(draw_list *self)
 {
     for (size_t i = 0; i < HR_BUF_COUNT(self->runs, hr_host_batch *); i++)
         hr_host_batch_release(HR_BUF_ITEMS(self->runs, hr_host_batch *)[i]);
     self->runs.size = 0;
 }
 
-static void make_spare(hr_mixer *mixer, hand *self)
+static void make_spare(hr_mixer *mixer, draw_list *self)
 {
     release_samples(self);
     for (int64_t i = 0; i < self->count; i++) hr_free(HR_BUF_ITEMS(self->draws, hr_draw)[i].why);
     self->draws.size = self->records.size = 0;
-    *self = (hand){
+    *self = (draw_list){
         .next = mixer->spare, .draws = self->draws, .records = self->records, .runs = self->runs};
     mixer->spare = self;
 }
 
 static void drop_oldest(hr_mixer *mixer)
 {
-    hand *oldest = mixer->oldest;
+    draw_list *oldest = mixer->oldest;
     mixer->oldest = oldest->next;
     if (mixer->holding == oldest) mixer->holding = oldest->next;
     if (mixer->taking == oldest) mixer->taking = oldest->next;
@@ -102,7 +102,7 @@ void hr_mixer_free(hr_mixer *mixer)
     if (!mixer) return;
     while (mixer->oldest) drop_oldest(mixer);
     while (mixer->spare) {
-        hand *spare = mixer->spare;
+        draw_list *spare = mixer->spare;
         mixer->spare = spare->next;
         hr_buf_free(&spare->draws);
         hr_buf_free(&spare->records);
@@ -176,7 +176,7 @@ static size_t next_source(const hr_mixer *mixer)
 static bool draw_from(hr_mixer *mixer, size_t number)
 {
     mixed_source *source = &mixer->sources[number];
-    hand *self = mixer->filling;
+    draw_list *self = mixer->filling;
     hr_host_batch *run = hr_supply_run(&source->line)->parsed;
     if (source->held != &run->rows) {
         if (!hr_buf_append(&self->runs, &run, sizeof(hr_host_batch *))) return false;
@@ -222,7 +222,7 @@ static bool is_at_end(const hr_mixer *mixer)
 }
 
 /* False when out of memory. */
-static bool list_records(const hr_mixer *mixer, hand *self)
+static bool list_records(const hr_mixer *mixer, draw_list *self)
 {
     hr_record *records = hr_buf_extend(&self->records, (size_t)self->count * sizeof *records);
     for (int64_t i = 0; records && i < self->count; i++) {
@@ -241,7 +241,7 @@ static bool list_records(const hr_mixer *mixer, hand *self)
 void hr_mixer_work(hr_mixer *mixer)
 {
     if (!mixer->filling) mixer->filling = hr_calloc(1, sizeof *mixer->filling);
-    hand *self = mixer->filling;
+    draw_list *self = mixer->filling;
     hr_status rc = self ? HR_OK : hr_no_memory(&mixer->stop);
     mixer->lacking = -1;
     while (!rc && self->count < MOST_HAND_DRAWS)
@@ -254,7 +254,7 @@ void hr_mixer_work(hr_mixer *mixer)
 
 bool hr_mixer_wants_job(const hr_mixer *mixer)
 {
-    /* One hand is drawn while another is taken. */
+    /* One list is drawn while another is taken. */
     return !mixer->working && !mixer->stopped && (!mixer->taking || !mixer->taking->next);
 }
 
@@ -285,7 +285,7 @@ bool hr_mixer_offer(hr_mixer *mixer, size_t source, hr_run *run)
 
 void hr_mixer_finish(hr_mixer *mixer)
 {
-    hand *self = mixer->filling;
+    draw_list *self = mixer->filling;
     mixer->working = false;
     mixer->awaited = mixer->lacking;
     mixer->stopped = mixer->stop.status != HR_OK;
@@ -317,7 +317,7 @@ bool hr_mixer_is_ready(const hr_mixer *mixer)
 
 hr_status hr_mixer_take(hr_mixer *mixer, int64_t most, hr_order_slice *slice, hr_error *err)
 {
-    hand *self = mixer->taking;
+    draw_list *self = mixer->taking;
     *slice = (hr_order_slice){.start = {.epoch = mixer->epoch, .records = mixer->drawn}};
     if (!self) {
         mixer->stop_taken = true;
@@ -335,7 +335,7 @@ void hr_mixer_give_back(hr_mixer *mixer, hr_order_slice *slice)
 {
     if (!slice->records) return;
     slice->records = NULL;
-    hand *self = mixer->holding;
+    draw_list *self = mixer->holding;
     while (slice->start.records >= self->first + self->count) self = self->next;
     self->parsed += slice->count;
     if (self->parsed == self->count) release_samples(self);
@@ -358,7 +358,7 @@ static void reach(hr_mixer *mixer, size_t source, const hr_position *position)
 void hr_mixer_consume(hr_mixer *mixer, int64_t draws)
 {
     while (mixer->consumed < draws && mixer->oldest) {
-        const hand *self = mixer->oldest;
+        const draw_list *self = mixer->oldest;
         int64_t end = self->first + self->count;
         for (; mixer->consumed < HR_MIN(draws, end); mixer->consumed++) {
             const hr_draw *draw =

@@ -30,7 +30,7 @@ static int64_t turns_of_cohort(const hr_block_loader *loader)
 static int64_t place_of_stream(const hr_block_loader *loader, int64_t cohort, int slot)
 {
     const hr_shard *shard = &loader->selection->shard;
-    int64_t groups = groups_of(loader->selection), group = shard->rank / hr_shard_hands(shard);
+    int64_t groups = groups_of(loader->selection), group = shard->rank / hr_shard_shares(shard);
     if (shard->rotation) group += loader->epoch;
     return (cohort * loader->stream_count + slot) * groups + group % groups;
 }
@@ -70,9 +70,9 @@ hr_status hr_cohort_load(hr_block_loader *loader, hr_load *load, hr_error *err)
     hr_open_stream *stream = hr_loader_stream_of(loader, load->turn);
     if (stream->exhausted) return HR_OK;
     /* Frozen. Hands go round, or the same ranks would get all records of short streams. */
-    uint64_t hands = (uint64_t)hr_shard_hands(&selection->shard);
-    uint64_t shift = hr_key((uint64_t)stream->place.part, (uint64_t)load->epoch) % hands;
-    hr_stream_claim claim = {(int64_t)(((uint64_t)selection->shard.rank + shift) % hands),
+    uint64_t shares = (uint64_t)hr_shard_shares(&selection->shard);
+    uint64_t shift = hr_key((uint64_t)stream->place.part, (uint64_t)load->epoch) % shares;
+    hr_stream_claim claim = {(int64_t)(((uint64_t)selection->shard.rank + shift) % shares),
                              selection->stream_sharers};
     hr_status rc = hr_shared_streams_take(selection->shared_streams, &stream->place, claim,
                                           load->block, &load->weight, err);

@@ -41,7 +41,7 @@ static inline int64_t hr_shard_rank(const hr_shard *shard, int64_t epoch)
 }
 
 /* Among so many ranks, the records of one stream are dealt. */
-static inline int64_t hr_shard_hands(const hr_shard *shard)
+static inline int64_t hr_shard_shares(const hr_shard *shard)
 {
     return shard->by == HR_SHARD_GROUPS ? shard->ranks / shard->groups : 1;
 }

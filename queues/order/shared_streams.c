@@ -15,7 +15,7 @@ struct dealt_block {
     /* While it is kept: */
     int64_t takers; /* still to come */
     dealt_block *next_in_bucket, *older, *newer;
-    uint32_t hands[]; /* by record */
+    uint32_t shares[]; /* by record */
 };
 
 /* A pass over a stream, and the dealing of its records. */
@@ -25,8 +25,8 @@ struct dealer {
     int64_t number; /* of its next block */
     bool is_busy;   /* a thread has all that follows, and works without the lock */
     hr_pass pass;
-    int64_t hand, dealt;
-    int64_t held[]; /* by hand */
+    int64_t share, dealt;
+    int64_t held[]; /* by share */
 };
 
 typedef struct shared_stream {
@@ -38,7 +38,7 @@ typedef struct shared_stream {
 struct hr_shared_streams {
     const hr_selection *selection;
     const hr_allocator *allocator;
-    int64_t hands, memory;
+    int64_t shares, memory;
     pthread_mutex_t lock; /* of all that follows, and of the places */
     pthread_cond_t dealt;
     bool hung_up;
@@ -58,14 +58,14 @@ static void release(dealt_block *dealt)
 
 /* Frozen: it decides which records a rank gets. Hands take turns, but one that holds more than the
  * mean is passed over. Ranks that pack then come through a stream at nearly the same pace. */
-static uint32_t deal(dealer *from, int64_t hands, int64_t size)
+static uint32_t deal(dealer *from, int64_t shares, int64_t size)
 {
-    while (from->held[from->hand] > from->dealt / hands) from->hand = (from->hand + 1) % hands;
-    int64_t hand = from->hand;
-    from->held[hand] += size;
+    while (from->held[from->share] > from->dealt / shares) from->share = (from->share + 1) % shares;
+    int64_t share = from->share;
+    from->held[share] += size;
     from->dealt += size;
-    from->hand = (hand + 1) % hands;
-    return (uint32_t)hand;
+    from->share = (share + 1) % shares;
+    return (uint32_t)share;
 }
 
 /* Takes over `block` if it succeeds. */
@@ -74,7 +74,7 @@ static hr_status deal_block(const hr_shared_streams *streams, dealer *from, hr_b
 {
     int64_t weight = hr_selection_weigh_and_sift(streams->selection, block);
     size_t count = hr_block_count(block);
-    dealt_block *dealt = hr_calloc(1, sizeof *dealt + count * sizeof *dealt->hands);
+    dealt_block *dealt = hr_calloc(1, sizeof *dealt + count * sizeof *dealt->shares);
     if (!dealt) return hr_no_memory(err);
     atomic_init(&dealt->references, 1);
     dealt->part = from->pass.part;
@@ -82,9 +82,9 @@ static hr_status deal_block(const hr_shared_streams *streams, dealer *from, hr_b
     dealt->weight = weight;
     const hr_record *records = HR_BUF_ITEMS(block->records, hr_record);
     bool by_size = streams->selection->shard.by_size;
-    for (size_t i = 0; streams->hands > 1 && i < count; i++) {
+    for (size_t i = 0; streams->shares > 1 && i < count; i++) {
         int64_t size = by_size && records[i].data ? records[i].size : 0;
-        dealt->hands[i] = deal(from, streams->hands, size + 1);
+        dealt->shares[i] = deal(from, streams->shares, size + 1);
     }
     *made = dealt;
     return HR_OK;
@@ -104,11 +104,11 @@ static hr_status read_block(const hr_shared_streams *streams, dealer *from, int6
     return rc;
 }
 
-static bool copy_hand(const dealt_block *dealt, int64_t hand, hr_block *to)
+static bool copy_share(const dealt_block *dealt, int64_t share, hr_block *to)
 {
     const hr_record *records = HR_BUF_ITEMS(dealt->block->records, hr_record);
     for (size_t i = 0, count = hr_block_count(dealt->block); i < count; i++)
-        if (dealt->hands[i] == hand && !hr_buf_append(&to->records, &records[i], sizeof *records))
+        if (dealt->shares[i] == share && !hr_buf_append(&to->records, &records[i], sizeof *records))
             return false;
     if (!hr_buf_append(&to->kept, &dealt->block, sizeof(hr_block *))) return false;
     atomic_fetch_add(&dealt->block->references, 1);
@@ -193,7 +193,7 @@ static dealer *choose_dealer(const hr_shared_streams *streams, shared_stream *st
     for (dealer *each = stream->dealers; each; each = each->next)
         if (each->number <= number && (!nearest || each->number > nearest->number)) nearest = each;
     if (nearest) return nearest;
-    dealer *added = hr_calloc(1, sizeof *added + (size_t)streams->hands * sizeof *added->held);
+    dealer *added = hr_calloc(1, sizeof *added + (size_t)streams->shares * sizeof *added->held);
     if (!added) return NULL;
     added->next = stream->dealers;
     stream->dealers = added;
@@ -261,7 +261,7 @@ hr_status hr_shared_streams_take(hr_shared_streams *streams, hr_stream_place *pl
     pthread_mutex_unlock(&streams->lock);
     if (rc) return rc;
     *weight = dealt->weight;
-    bool copied = copy_hand(dealt, claim.hand, block);
+    bool copied = copy_share(dealt, claim.share, block);
     release(dealt);
     return copied ? HR_OK : hr_no_memory(err);
 }
@@ -305,7 +305,7 @@ hr_shared_streams *hr_shared_streams_create(const hr_selection *selection, int64
     if (!streams) return NULL;
     streams->selection = selection;
     streams->allocator = allocator;
-    streams->hands = hr_shard_hands(&selection->shard);
+    streams->shares = hr_shard_shares(&selection->shard);
     streams->memory = memory;
     for (int64_t part = 0; part < parts; part++) streams->parts[part].blocks = INT64_MAX;
     pthread_mutex_init(&streams->lock, NULL);

@@ -32,7 +32,7 @@ void hr_shared_streams_enter(hr_shared_streams *streams, hr_stream_place *place,
 void hr_shared_streams_leave(hr_shared_streams *streams, hr_stream_place *place);
 
 typedef struct hr_stream_claim {
-    int64_t hand;    /* which of the hands that the records are dealt into */
+    int64_t share;   /* which of the shares that the records are dealt into */
     int64_t sharers; /* the ranks of this process that read the stream, this one included */
 } hr_stream_claim;
 
