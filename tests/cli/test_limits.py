@@ -262,13 +262,13 @@ def a_long_rendering():
     return chatting(template_with({"before": "a" * 1_000_000}), "--max-record-bytes=4000000")
 
 
-def splitting(pattern):
+def splitting(pattern, text="a" * 80 + "!"):
     content = {
         "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}},
         "model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"},
     }
     chain = f'tokenize("{write("tokenizer.json", json.dumps(content))}")'
-    return read(write("a.txt", "a" * 80 + "!\n"), chain)
+    return read(write("a.txt", text + "\n"), chain)
 
 
 @case("a tokenizer's regular expression", "Split", "limit of 8192")
@@ -289,6 +289,11 @@ def a_pattern_of_many_characters():
 @case("backtracking for one of its matches", "a.txt:1", "10000000 steps")
 def a_pattern_that_backtracks():
     return splitting("(?:a|aa)+$")
+
+
+@case("its search of a text of over 32,768 characters", "a.txt:1", "steps for a text")
+def a_pattern_that_looks_far_ahead():
+    return splitting("a(?=a*+$)", "a" * 1_000_000)
 
 
 def with_tokenizer(vocab=None, **parts):
