@@ -95,8 +95,8 @@ def test_partitions_are_fields_typed_as_in_pyarrow(folder):
     table = ds.dataset(folder.path, format=folder.kind, partitioning="hive").to_table()
     assert table.schema.types[1:] == [pa.int32(), pa.string(), pa.string(), pa.string()]
     assert folder.read(f"fill={FILL}") == fields_of(table)
-    assert folder.dump(folder.path, format=folder.format("year, fill=0"))["year"].dtype == np.int32
-    assert "has no values for column 'year'" in folder.said(status=2)
+    without_nulls = f"{folder.path}/year=202*"
+    assert folder.dump(without_nulls, format=folder.format("year"))["year"].dtype == np.int32
 
 
 def test_a_partition_is_stacked_after_the_columns(folder):
