@@ -116,9 +116,10 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
     uint64_t most_records = (uint64_t)((slice->count + stride - 1) / stride);
     int64_t timed = (int64_t)(parser->runs % most_records);
     parser->runs++;
-    int64_t next_flat = parser->flat_runner && slice->records ? offset : -1;
+    bool is_flat = parser->flat_runner && slice->records;
+    int64_t next_flat = offset;
     for (; offset < slice->count && !run->status; offset += stride) {
-        if (offset == next_flat) {
+        if (is_flat && offset == next_flat) {
             offset = parse_flat(parser, slice, offset, stride, timed, run);
             if (offset >= slice->count) return;
             next_flat = offset + HR_FLAT_SAMPLES * stride;

@@ -294,7 +294,9 @@ Test(text_parts, any_character_map_runs_or_is_called_damaged)
                 unit = i < 256 ? 256 << 10 | (unit & 0x100) : unit % 9 | 1u << 31;
             hr_store_le32(map + 4 + 4 * i, !i ? 0 : i < 256 ? (unit & 0x7FFFFF00) | i : unit);
         }
-        memcpy(map + REPLACEMENTS, "ab\0\0 cd\0é\0x", 12);
+        static const char unterminated[] = "ab\0\0 cd\0é\0x";
+        for (size_t i = 0; i < sizeof unterminated - 1; i++)
+            map[REPLACEMENTS + i] = (uint8_t)unterminated[i];
         char members[2 * SIZE];
         put_base64(stpcpy(members, ",`precompiled_charsmap`:`"), map, SIZE);
         uint8_t room[4 * LONGEST];
