@@ -32,14 +32,6 @@ static const char *name_of(const hr_tokenizer_file *file, const hr_settings *set
     return hr_url_name(settings->filesystem, path, true, &name, NULL) ? "the tokenizer" : name;
 }
 
-static hr_status load_file(const hr_tokenizer_file *file, const hr_settings *settings,
-                           hr_tokenizer **tokenizer, hr_error *err)
-{
-    hr_status status =
-        hr_tokenizer_load((hr_bytes){file->text.data, file->text.size}, settings, tokenizer, err);
-    return status ? hr_config_within(name_of(file, settings), status, err) : HR_OK;
-}
-
 hr_status hr_tokenizer_bind_text(hr_binder *binder, hr_bytes json, hr_tokenizer **tokenizer,
                                  hr_error *err)
 {
@@ -69,17 +61,6 @@ hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **
     hr_tokenizer_file file = {0};
     hr_status status = hr_tokenizer_file_read(path, hr_bind_settings(binder), &file, err);
     if (!status) status = hr_tokenizer_bind_file(binder, &file, tokenizer, err);
-    hr_tokenizer_file_free(&file);
-    return status;
-}
-
-hr_status hr_tokenizer_open(const char *path, const hr_settings *settings, hr_tokenizer **tokenizer,
-                            hr_error *err)
-{
-    *tokenizer = NULL;
-    hr_tokenizer_file file = {0};
-    hr_status status = hr_tokenizer_file_read(path, settings, &file, err);
-    if (!status) status = load_file(&file, settings, tokenizer, err);
     hr_tokenizer_file_free(&file);
     return status;
 }

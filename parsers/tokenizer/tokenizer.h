@@ -20,9 +20,6 @@ hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **
  * reader share the tokenizer and their local states: see core/step/sharing.h. */
 hr_status hr_tokenizer_bind_text(hr_binder *binder, hr_bytes json, hr_tokenizer **tokenizer,
                                  hr_error *err);
-/* As hr_tokenizer_bind(), outside a chain. */
-hr_status hr_tokenizer_open(const char *path, const hr_settings *settings, hr_tokenizer **tokenizer,
-                            hr_error *err);
 /* From the file's text, which HR_PAD readable bytes follow. It need not last. */
 hr_status hr_tokenizer_load(hr_bytes json, const hr_settings *settings, hr_tokenizer **tokenizer,
                             hr_error *err);

@@ -70,14 +70,20 @@ static hr_status lengthen_chain(hr_step_calls *steps, hr_step_calls from, size_t
     return HR_OK;
 }
 
+size_t hr_count_sample_steps(hr_step_calls steps)
+{
+    size_t count = 0;
+    while (count < steps.spec.count && !steps.parsers[count]->finish) count++;
+    return count;
+}
+
 static hr_status refuse_batch_steps(hr_step_calls steps, size_t which, hr_error *err)
 {
-    for (size_t i = 0; i < steps.spec.count; i++)
-        if (steps.parsers[i]->finish)
-            return hr_fail(err, HR_EINVAL,
-                           "source_chains[%zu]: %s works on whole batches; move it to parser_chain",
-                           which, steps.parsers[i]->name);
-    return HR_OK;
+    size_t count = hr_count_sample_steps(steps);
+    if (count == steps.spec.count) return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "source_chains[%zu]: %s works on whole batches; move it to parser_chain", which,
+                   steps.parsers[count]->name);
 }
 
 static hr_status resolve(hr_mixed_input *self, const hr_input_request *request, size_t which,

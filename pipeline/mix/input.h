@@ -42,3 +42,6 @@ static inline const char *hr_mixed_input_name(const hr_mixed_input *self)
 {
     return self->origin.plan.sources.items[0];
 }
+
+/* The first steps, which work on one sample and so may run before the mixing. */
+size_t hr_count_sample_steps(hr_step_calls steps);

@@ -9,14 +9,6 @@
 /* The mixture's own runs and batches get this part of memory_limit. The sources share the rest. */
 #define MIXTURE_PART 4
 
-/* The steps that work on one sample, and so may run before the mixing. */
-static size_t count_sample_steps(hr_step_calls steps)
-{
-    size_t count = 0;
-    while (count < steps.spec.count && !steps.parsers[count]->finish) count++;
-    return count;
-}
-
 /* Without source_chains, parser_chain is each source's. It must also run before the mixing where it
  * is what makes the field of weights_by, which only the first source's own chain can tell. */
 static hr_status open_all(hr_mixed_inputs *self, const hr_input_request *request, size_t *borrowed,
@@ -25,7 +17,7 @@ static hr_status open_all(hr_mixed_inputs *self, const hr_input_request *request
     const hr_resolved_options *options = request->options;
     int64_t limit = options->values.memory_limit;
     if (limit) limit = HR_MAX((limit - limit / MIXTURE_PART) / (int64_t)self->count, 1);
-    size_t sample_steps = count_sample_steps(options->steps);
+    size_t sample_steps = hr_count_sample_steps(options->steps);
     *borrowed = options->source_chains.count ? 0 : sample_steps;
     hr_status rc =
         hr_mixed_input_open(self->items, request, 0, *borrowed, limit, &self->io_pool, err);

@@ -12,10 +12,8 @@ static hr_status plan_source(hr_reading_plan *plan, const hr_reading_plan *first
                              hr_mixed_input *input, int64_t which, hr_error *err)
 {
     hr_resolved_options own = hr_options_of_strand(&input->options, which);
-    if (which)
-        return hr_reading_plan_make_like(plan, first, &own, &input->origin, &input->whole,
-                                         &input->chain, err);
-    return hr_reading_plan_make(plan, &own, &input->origin, &input->whole, &input->chain, err);
+    return hr_reading_plan_make(plan, first, &own, &input->origin, &input->whole, &input->chain,
+                                err);
 }
 
 hr_status hr_mixed_plan_make(hr_mixed_plan *self, const hr_mixed_plan *first,

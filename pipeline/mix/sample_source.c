@@ -1,38 +1,22 @@
 #include "pipeline/mix/sample_source.h"
 
+#include "core/step/row_view.h"
 #include "pipeline/mix/fields.h"
 #include "pipeline/mix/origin_step.h"
 
 #include <stdio.h>
 
-/* Sets a value's inner levels, which start at 0, and narrows the range to its elements. False when
- * out of memory. */
-static bool view_levels(const hr_column *column, int levels, int64_t *first, int64_t *end,
-                        hr_arena *scratch, hr_value *value)
-{
-    for (int level = 0; level < levels; level++) {
-        const int64_t *offsets = HR_BUF_ITEMS(column->lod[level], int64_t);
-        if (level) {
-            size_t count = (size_t)(*end - *first) + 1;
-            int64_t *own = hr_arena_alloc(scratch, count * sizeof *own);
-            if (!own) return false;
-            for (size_t i = 0; i < count; i++)
-                own[i] = offsets[*first + (int64_t)i] - offsets[*first];
-            value->inner[level - 1] = (hr_offsets){own, count};
-        }
-        *first = offsets[*first];
-        *end = offsets[*end];
-    }
-    return true;
-}
-
 /* One field of a row, as the value that was added. False when out of memory. */
-static bool view_row(const hr_rows *rows, int c, int64_t row, hr_arena *scratch, hr_value *value)
+static bool view_row(const hr_rows *rows, int c, int64_t row, hr_sample *sample, hr_value *value)
 {
     const hr_column *column = &rows->columns[c];
     const hr_column_type *type = &rows->layout->types[c];
+    const int64_t *lod[HR_MAX_LOD];
+    int levels = type->field.lod_levels;
+    for (int level = 0; level < levels; level++)
+        lod[level] = HR_BUF_ITEMS(column->lod[level], int64_t);
     int64_t first = row, end = row + 1;
-    if (!view_levels(column, type->field.lod_levels, &first, &end, scratch, value)) return false;
+    if (!hr_view_levels(lod, levels, &first, &end, sample, value)) return false;
     size_t start = (size_t)first * type->bytes;
     value->size = (size_t)(end - first) * type->bytes;
     memcpy(value->shape, type->field.shape, sizeof value->shape);
@@ -60,8 +44,7 @@ static hr_status read_record(hr_source *source, const hr_record *record, hr_samp
     sample->id = hr_key(origin->id, draw->source);
     const int *columns = self->inputs[draw->source].columns;
     for (int i = 0; i < source->field_count; i++)
-        if (!view_row(draw->rows, columns[i], draw->row, &sample->scratch,
-                      &sample->values[slot + i]))
+        if (!view_row(draw->rows, columns[i], draw->row, sample, &sample->values[slot + i]))
             return hr_no_memory(err);
     return HR_OK;
 }

@@ -76,9 +76,9 @@ static hr_selection own_selection(const hr_resolved_options *resolved, const hr_
     return own;
 }
 
-hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options *options,
-                               const hr_origin *origin, const hr_selection *whole, hr_chain *chain,
-                               hr_error *err)
+static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *options,
+                            const hr_origin *origin, const hr_selection *whole, hr_chain *chain,
+                            hr_error *err)
 {
     const hr_reader_options *values = &options->values;
     bool fills_up = values->world_size || values->steps_per_epoch;
@@ -125,9 +125,9 @@ hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_resolved_options 
     return values->pack_length ? hr_plan_packing(options, chain, &plan->batching, err) : HR_OK;
 }
 
-hr_status hr_reading_plan_make_like(hr_reading_plan *plan, const hr_reading_plan *first,
-                                    const hr_resolved_options *options, const hr_origin *origin,
-                                    const hr_selection *whole, const hr_chain *chain, hr_error *err)
+static hr_status make_like(hr_reading_plan *plan, const hr_reading_plan *first,
+                           const hr_resolved_options *options, const hr_origin *origin,
+                           const hr_selection *whole, const hr_chain *chain, hr_error *err)
 {
     hr_sharding sharding;
     hr_status rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
@@ -139,6 +139,14 @@ hr_status hr_reading_plan_make_like(hr_reading_plan *plan, const hr_reading_plan
     plan->batching.rank = sharding.rank;
     plan->batching.last_step = sharding.last_step;
     return HR_OK;
+}
+
+hr_status hr_reading_plan_make(hr_reading_plan *plan, const hr_reading_plan *first,
+                               const hr_resolved_options *options, const hr_origin *origin,
+                               const hr_selection *whole, hr_chain *chain, hr_error *err)
+{
+    if (plan == first) return make_first(plan, options, origin, whole, chain, err);
+    return make_like(plan, first, options, origin, whole, chain, err);
 }
 
 hr_status hr_reading_plan_set_indices(hr_reading_plan *plan, const int64_t *indices, size_t count,

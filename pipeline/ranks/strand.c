@@ -6,11 +6,8 @@
 static hr_status make_plan(hr_strand *strands, int64_t which, const hr_resolved_options *own,
                            const hr_strand_request *request, hr_error *err)
 {
-    hr_reading_plan *plan = &strands[which].plan;
-    if (which)
-        return hr_reading_plan_make_like(plan, &strands->plan, own, request->origin, request->whole,
-                                         request->chain, err);
-    return hr_reading_plan_make(plan, own, request->origin, request->whole, request->chain, err);
+    return hr_reading_plan_make(&strands[which].plan, &strands->plan, own, request->origin,
+                                request->whole, request->chain, err);
 }
 
 hr_status hr_strand_plan(hr_strand *strands, int64_t which, const hr_strand_request *request,

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Bounds a job where samples are tiny. */
-#define MOST_HAND_DRAWS 2048
+#define MOST_JOB_DRAWS 2048
 /* Frozen: pass p of the mixture's epoch e is a source's own epoch (e << PASS_BITS) + p. Epochs wrap
  * around, so that a state can hold the sum. */
 #define PASS_BITS 32
@@ -244,7 +244,7 @@ void hr_mixer_work(hr_mixer *mixer)
     draw_list *self = mixer->filling;
     hr_status rc = self ? HR_OK : hr_no_memory(&mixer->stop);
     mixer->lacking = -1;
-    while (!rc && self->count < MOST_HAND_DRAWS)
+    while (!rc && self->count < MOST_JOB_DRAWS)
         rc = is_at_end(mixer) ? HR_END : take_turn(mixer, &mixer->stop);
     if (self && self->count && !list_records(mixer, self)) rc = hr_no_memory(&mixer->stop);
     if (rc != HR_PENDING) mixer->stop.status = rc;

@@ -69,7 +69,7 @@ hr_status hr_cohort_load(hr_block_loader *loader, hr_load *load, hr_error *err)
     const hr_selection *selection = loader->selection;
     hr_open_stream *stream = hr_loader_stream_of(loader, load->turn);
     if (stream->exhausted) return HR_OK;
-    /* Frozen. Hands go round, or the same ranks would get all records of short streams. */
+    /* Frozen. Shares rotate, or the same ranks would get all records of short streams. */
     uint64_t shares = (uint64_t)hr_shard_shares(&selection->shard);
     uint64_t shift = hr_key((uint64_t)stream->place.part, (uint64_t)load->epoch) % shares;
     hr_stream_claim claim = {(int64_t)(((uint64_t)selection->shard.rank + shift) % shares),

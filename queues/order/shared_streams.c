@@ -56,7 +56,7 @@ static void release(dealt_block *dealt)
     hr_free(dealt);
 }
 
-/* Frozen: it decides which records a rank gets. Hands take turns, but one that holds more than the
+/* Frozen: it decides which records a rank gets. Shares take turns, but one that has more than the
  * mean is passed over. Ranks that pack then come through a stream at nearly the same pace. */
 static uint32_t deal(dealer *from, int64_t shares, int64_t size)
 {

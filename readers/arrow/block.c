@@ -2,7 +2,7 @@
 
 #include "core/base/search.h"
 #include "core/step/missing.h"
-#include "readers/arrow/row_view.h"
+#include "core/step/row_view.h"
 
 typedef struct block_column {
     int field;

@@ -21,7 +21,11 @@ static bench start(sample_kind kind)
     hr_error err;
     hr_settings settings = {.cpu = hr_cpu_supported(), .fuse = true};
     const char *path = scratch_text("tokenizer.json", sample_tokenizers[kind]);
-    assert_ok(hr_tokenizer_open(path, &settings, &self.tokenizer, &err), err);
+    hr_tokenizer_file file = {0};
+    assert_ok(hr_tokenizer_file_read(path, &settings, &file, &err), err);
+    hr_bytes text = {file.text.data, file.text.size};
+    assert_ok(hr_tokenizer_load(text, &settings, &self.tokenizer, &err), err);
+    hr_tokenizer_file_free(&file);
     return self;
 }
 
