@@ -1,5 +1,6 @@
 """Help, mistakes in usage, `list`, and the reference page."""
 
+import contextlib
 import os
 import pty
 import re
@@ -96,14 +97,17 @@ def test_output_that_cannot_be_written_is_a_failure(headrace):
 
 
 def test_progress_shows_on_a_terminal_alone(headrace, lines):
-    command = headrace.command("bench", lines, seconds=0.7, step_ms=1)
+    command = headrace.command("bench", lines, seconds=3, step_ms=1)
     ours, theirs = pty.openpty()
     subprocess.run(
         command, stdout=subprocess.PIPE, stderr=theirs, env={"TERM": "xterm"}, check=True
     )
     os.close(theirs)
-    shown = os.read(ours, 1 << 16)
-    os.close(ours)
+    shown = b""
+    # A terminal hands its text over in pieces, and ends with an error.
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while piece := terminal.read(1 << 16):
+            shown += piece
     assert re.search(rb"\r\[#+\.*\] +\d+%  \d+ samples", shown)
     assert shown.endswith(b"\r\x1b[K")
     assert headrace("bench", lines, seconds=0.7, step_ms=1).stderr == ""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from headrace import Reader
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -58,10 +59,17 @@ def test_checking_the_counts_of_pages_takes_few_requests(dump, nginx, tmp_path, 
         column = pa.array(values, mask=values % 50 == 0 if kind == "nulls" else None)
     style = {"use_dictionary": False, "max_rows_per_page": len(column) // 400}
     pq.write_table(pa.table({"a": column}), tmp_path / "t", write_page_index=has_index, **style)
-    log, flags = tmp_path / "log", {"format": "parquet(fill=0)", "batch_size": 4096, "threads": 1}
-    with nginx(tmp_path, f"access_log {log};") as port:
-        remote = dump(f"http://127.0.0.1:{port}/t", **flags)["a"]
-    assert np.array_equal(remote, np.where((values % 50 == 0) & (kind == "nulls"), 0, values))
+    log, format_ = tmp_path / "log", "parquet(fill=0)"
+    expected = np.where((values % 50 == 0) & (kind == "nulls"), 0, values)
+    with nginx(tmp_path) as port:
+        remote = dump(f"http://127.0.0.1:{port}/t", format=format_, batch_size=4096)["a"]
+    assert np.array_equal(remote, expected)
+    # How an epoch's requests merge depends on which thread asks first. A look-up has one thread.
+    with (
+        nginx(tmp_path, f"access_log {log};") as port,
+        Reader(f"http://127.0.0.1:{port}/t", format=format_) as reader,
+    ):
+        assert np.ravel(reader.sample(1)["a"])[0] == expected[4 if kind == "lists" else 1]
     # Pages with nulls cannot prove their counts, so without an index their headers are read first.
     headers = 400 if kind == "nulls" and not has_index else 0
-    assert len(log.read_text().splitlines()) <= headers + 40
+    assert len(log.read_text().splitlines()) <= headers + 10
