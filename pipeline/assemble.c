@@ -73,28 +73,28 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
     return !rc && pipeline->chain.names_urls ? hr_origin_serve_urls(&pipeline->origin, err) : rc;
 }
 
-static hr_status make_strands(hr_pipeline *pipeline, const hr_strand_request *request,
-                              hr_error *err)
+static hr_status make_rank_readers(hr_pipeline *pipeline, const hr_rank_reader_request *request,
+                                   hr_error *err)
 {
-    int64_t count = request->options->strands;
-    pipeline->strands = hr_arena_calloc(&pipeline->arena, (size_t)count, sizeof *pipeline->strands);
-    if (!pipeline->strands) return hr_no_memory(err);
-    pipeline->strand_count = count;
+    int64_t count = request->options->ranks_per_process;
+    pipeline->ranks = hr_arena_calloc(&pipeline->arena, (size_t)count, sizeof *pipeline->ranks);
+    if (!pipeline->ranks) return hr_no_memory(err);
+    pipeline->rank_count = count;
     hr_status rc = HR_OK;
     for (int64_t i = 0; !rc && i < count; i++)
-        rc = hr_strand_plan(pipeline->strands, i, request, err);
+        rc = hr_rank_reader_plan(pipeline->ranks, i, request, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
     if (!rc) rc = hr_mixed_inputs_start(&pipeline->inputs, err);
     for (int64_t i = 0; !rc && i < count; i++)
-        rc = hr_strand_make_engine(&pipeline->strands[i], request, err);
+        rc = hr_rank_reader_make_engine(&pipeline->ranks[i], request, err);
     return rc;
 }
 
 /* A group is needed wherever a reader's position is more than one hr_position. */
-static hr_status group_strands(hr_pipeline *pipeline, const hr_reader_options *values,
-                               const hr_allocator *allocator, hr_error *err)
+static hr_status group_ranks(hr_pipeline *pipeline, const hr_reader_options *values,
+                             const hr_allocator *allocator, hr_error *err)
 {
-    int64_t count = pipeline->strand_count, width = hr_strand_width(pipeline->strands);
+    int64_t count = pipeline->rank_count, width = hr_rank_reader_width(pipeline->ranks);
     bool are_virtual = values->virtual_ranks != 0;
     if (!are_virtual && width == 1) return HR_OK;
     pipeline->states.ranks =
@@ -104,12 +104,12 @@ static hr_status group_strands(hr_pipeline *pipeline, const hr_reader_options *v
                        .width = width,
                        .are_virtual = are_virtual};
     pipeline->group = hr_rank_group_create(&(hr_rank_group_options){
-        .strands = pipeline->strands,
+        .ranks = pipeline->ranks,
         .count = count,
         .allocator = allocator,
         /* Only a double buffer brings an allocator. */
         .lead = allocator ? values->prefetch + 1 : 0,
-        .keeps_epoch = are_virtual && pipeline->strands->plan.batching.spans_epochs});
+        .keeps_epoch = are_virtual && pipeline->ranks->plan.batching.spans_epochs});
     return pipeline->group ? HR_OK : hr_no_memory(err);
 }
 
@@ -129,15 +129,14 @@ static hr_status make_state_keeper(hr_pipeline *pipeline, hr_error *err)
 {
     const hr_mixed_inputs *inputs = &pipeline->inputs;
     hr_state_keeper *keeper = &pipeline->states;
-    *keeper = keeper_of(&pipeline->chain, &pipeline->strands->plan);
+    *keeper = keeper_of(&pipeline->chain, &pipeline->ranks->plan);
     if (!inputs->count) return HR_OK;
     keeper->mixing = &inputs->mixing;
     keeper->weights_by = inputs->weights_by;
     keeper->inputs = hr_arena_calloc(&pipeline->arena, inputs->count, sizeof *keeper);
     if (!keeper->inputs) return hr_no_memory(err);
     for (size_t i = 0; i < inputs->count; i++)
-        keeper->inputs[i] =
-            keeper_of(&inputs->items[i].chain, &pipeline->strands->mixed.sources[i]);
+        keeper->inputs[i] = keeper_of(&inputs->items[i].chain, &pipeline->ranks->mixed.sources[i]);
     return HR_OK;
 }
 
@@ -162,19 +161,19 @@ static hr_status make_parts(hr_pipeline *pipeline, const hr_reader_options *acce
     if (!rc && options.values.stratify) rc = hr_stratify(&options, &pipeline->chain, &whole, err);
     if (rc) return rc;
     hr_note_unshared(&options.values, options.settings->notes);
-    rc = make_strands(pipeline,
-                      &(hr_strand_request){.options = &options,
-                                           .whole = &whole,
-                                           .inputs = &pipeline->inputs,
-                                           .origin = origin,
-                                           .chain = &pipeline->chain,
-                                           .pool = pipeline->pool,
-                                           .allocator = destination.allocator},
-                      err);
+    rc = make_rank_readers(pipeline,
+                           &(hr_rank_reader_request){.options = &options,
+                                                     .whole = &whole,
+                                                     .inputs = &pipeline->inputs,
+                                                     .origin = origin,
+                                                     .chain = &pipeline->chain,
+                                                     .pool = pipeline->pool,
+                                                     .allocator = destination.allocator},
+                           err);
     if (rc) return rc;
 
     rc = make_state_keeper(pipeline, err);
-    if (!rc) rc = group_strands(pipeline, &options.values, destination.allocator, err);
+    if (!rc) rc = group_ranks(pipeline, &options.values, destination.allocator, err);
     return rc ? rc
               : hr_statistics_init(&pipeline->statistics, &pipeline->chain, &pipeline->inputs,
                                    arena, err);
@@ -196,8 +195,8 @@ void hr_pipeline_take_apart(hr_pipeline *pipeline)
     hr_finder_free(&pipeline->finder);
     hr_buf_free(&pipeline->states.text);
     hr_rank_group_free(pipeline->group);
-    if (pipeline->strand_count) hr_strand_hang_up(pipeline->strands);
-    for (int64_t i = pipeline->strand_count; i--;) hr_strand_free(&pipeline->strands[i]);
+    if (pipeline->rank_count) hr_rank_reader_hang_up(pipeline->ranks);
+    for (int64_t i = pipeline->rank_count; i--;) hr_rank_reader_free(&pipeline->ranks[i]);
     hr_chain_free(&pipeline->chain);
     hr_mixed_inputs_close(&pipeline->inputs);
     hr_seek_stores_free(&pipeline->seek_stores);

@@ -21,9 +21,9 @@ struct hr_pipeline {
     hr_settings step_settings;
     hr_seek_stores seek_stores;
     hr_chain chain;
-    hr_strand *strands;
-    int64_t strand_count;
-    hr_rank_group *group; /* NULL where one strand's engine is the stage */
+    hr_rank_reader *ranks;
+    int64_t rank_count;
+    hr_rank_group *group; /* NULL where one rank's engine is the stage */
     hr_state_keeper states;
     hr_statistics statistics;
     hr_finder finder;

@@ -15,14 +15,14 @@ static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result
     hr_status rc = hr_trace_status(pipeline->trace, err);
     if (rc) return rc;
     return pipeline->group ? hr_rank_group_next(pipeline->group, deadline, result, err)
-                           : hr_engine_next(pipeline->strands->engine, deadline, result, err);
+                           : hr_engine_next(pipeline->ranks->engine, deadline, result, err);
 }
 
 static hr_status reset(hr_stage *stage, const hr_position *position, hr_error *err)
 {
     hr_pipeline *pipeline = (hr_pipeline *)stage;
     if (pipeline->group) return hr_rank_group_seek(pipeline->group, position, err);
-    hr_engine_seek(pipeline->strands->engine, position);
+    hr_engine_seek(pipeline->ranks->engine, position);
     return HR_OK;
 }
 
@@ -30,7 +30,7 @@ static hr_position position(const hr_stage *stage)
 {
     const hr_pipeline *pipeline = (const hr_pipeline *)stage;
     return pipeline->group ? hr_rank_group_position(pipeline->group)
-                           : hr_engine_position(pipeline->strands->engine);
+                           : hr_engine_position(pipeline->ranks->engine);
 }
 
 static void close_pipeline(hr_stage *stage)
@@ -93,13 +93,13 @@ hr_stage *hr_pipeline_stage(hr_pipeline *pipeline)
 void hr_pipeline_hang_up(hr_pipeline *pipeline)
 {
     hr_remote_interrupt(pipeline->origin.network.remote, true);
-    hr_strand_hang_up(pipeline->strands);
+    hr_rank_reader_hang_up(pipeline->ranks);
 }
 
 void hr_pipeline_blame(hr_pipeline *pipeline, hr_error *err)
 {
-    hr_strand *awaited =
-        pipeline->group ? hr_rank_group_awaited(pipeline->group) : pipeline->strands;
+    hr_rank_reader *awaited =
+        pipeline->group ? hr_rank_group_awaited(pipeline->group) : pipeline->ranks;
     hr_engine_blame(awaited->engine, err);
 }
 
@@ -108,10 +108,10 @@ const char *hr_pipeline_write_state(hr_pipeline *pipeline, const hr_position *po
 {
     hr_rank_group *group = pipeline->group;
     if (group && hr_rank_group_recall(group, position, err)) return NULL;
-    hr_engine_begin_side_read(pipeline->strands->engine);
+    hr_engine_begin_side_read(pipeline->ranks->engine);
     const char *state =
         hr_state_write(&pipeline->states, position, group ? hr_rank_group_list(group) : NULL, err);
-    hr_engine_end_side_read(pipeline->strands->engine);
+    hr_engine_end_side_read(pipeline->ranks->engine);
     return state;
 }
 
@@ -119,17 +119,17 @@ hr_status hr_pipeline_read_state(hr_pipeline *pipeline, const char *state, hr_po
                                  hr_error *err)
 {
     hr_rank_group *group = pipeline->group;
-    hr_engine_begin_side_read(pipeline->strands->engine);
+    hr_engine_begin_side_read(pipeline->ranks->engine);
     hr_status rc = hr_state_read(&pipeline->states, state, position,
                                  group ? hr_rank_group_list(group) : NULL, err);
-    hr_engine_end_side_read(pipeline->strands->engine);
-    if (!rc && group) position->ticket = hr_rank_group_remember(group);
+    hr_engine_end_side_read(pipeline->ranks->engine);
+    if (!rc && group) position->history_id = hr_rank_group_remember(group);
     return rc;
 }
 
 int64_t hr_pipeline_batches(const hr_pipeline *pipeline)
 {
-    return hr_most_batches(&pipeline->strands->plan, &pipeline->chain);
+    return hr_most_batches(&pipeline->ranks->plan, &pipeline->chain);
 }
 
 hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline)
@@ -139,14 +139,14 @@ hr_notes *hr_pipeline_notes(const hr_pipeline *pipeline)
 
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err)
 {
-    return hr_count_batches(&pipeline->strands->plan, &pipeline->chain, batches, err);
+    return hr_count_batches(&pipeline->ranks->plan, &pipeline->chain, batches, err);
 }
 
 int64_t hr_pipeline_records(const hr_pipeline *pipeline)
 {
     int64_t records = 0;
-    for (int64_t i = 0; i < pipeline->strand_count; i++) {
-        const hr_reading_plan *plan = &pipeline->strands[i].plan;
+    for (int64_t i = 0; i < pipeline->rank_count; i++) {
+        const hr_reading_plan *plan = &pipeline->ranks[i].plan;
         int64_t count = hr_selection_count(&plan->selection);
         if (count < 0) return -1;
         records += hr_own_positions(&plan->batching, count);
@@ -164,14 +164,14 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
 
 bool hr_pipeline_takes_indices(const hr_pipeline *pipeline)
 {
-    return pipeline->strands->plan.takes_indices;
+    return pipeline->ranks->plan.takes_indices;
 }
 
 hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices, size_t count,
                                   hr_error *err)
 {
-    hr_engine_halt(pipeline->strands->engine);
-    return hr_reading_plan_set_indices(&pipeline->strands->plan, indices, count,
+    hr_engine_halt(pipeline->ranks->engine);
+    return hr_reading_plan_set_indices(&pipeline->ranks->plan, indices, count,
                                        hr_pipeline_notes(pipeline), err);
 }
 
@@ -186,10 +186,10 @@ hr_status hr_pipeline_sample(hr_pipeline *pipeline, int64_t index, int64_t epoch
                              hr_error *err)
 {
     if (pipeline->inputs.count) return refuse_look_up(err);
-    hr_engine_begin_side_read(pipeline->strands->engine);
-    hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->strands->plan.selection,
+    hr_engine_begin_side_read(pipeline->ranks->engine);
+    hr_status rc = hr_sample_look_up(&pipeline->chain, &pipeline->ranks->plan.selection,
                                      &pipeline->finder, index, epoch, batch, err);
-    hr_engine_end_side_read(pipeline->strands->engine);
+    hr_engine_end_side_read(pipeline->ranks->engine);
     return rc;
 }
 
@@ -197,9 +197,9 @@ hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch 
                               hr_error *err)
 {
     if (pipeline->inputs.count) return refuse_look_up(err);
-    hr_engine_begin_side_read(pipeline->strands->engine);
+    hr_engine_begin_side_read(pipeline->ranks->engine);
     hr_status rc = hr_collect_field(&pipeline->chain, name, batch, err);
-    hr_engine_end_side_read(pipeline->strands->engine);
+    hr_engine_end_side_read(pipeline->ranks->engine);
     return rc;
 }
 

@@ -41,7 +41,7 @@ static double seconds(int64_t nanoseconds)
     return (double)nanoseconds * 1e-9;
 }
 
-/* Of the engines that run one chain, and sets `timed`. Strands work beside each other, so their
+/* Of the engines that run one chain, and sets `timed`. Ranks work beside each other, so their
  * serial times do not add up. */
 static hr_engine_times add_up_times(hr_pipeline *pipeline, size_t which)
 {
@@ -49,8 +49,8 @@ static hr_engine_times add_up_times(hr_pipeline *pipeline, size_t which)
     hr_engine_times all = {0};
     int stages = binder_at(&pipeline->chain, &pipeline->inputs, which)->step_count + 1;
     memset(statistics->timed, 0, (size_t)stages * sizeof *statistics->timed);
-    for (int64_t i = 0; i < pipeline->strand_count; i++) {
-        hr_engine *engine = pipeline->strands[i].engine;
+    for (int64_t i = 0; i < pipeline->rank_count; i++) {
+        hr_engine *engine = pipeline->ranks[i].engine;
         if (which < pipeline->inputs.count) engine = hr_engine_feeder(engine, which);
         hr_engine_times own = hr_engine_get_times(engine, statistics->own_timed);
         for (int stage = 0; stage < stages; stage++)
@@ -91,7 +91,7 @@ static hr_engine_times add_stages(hr_pipeline *pipeline, size_t which)
     add_stage(pipeline, reads_draws ? hr_origin_step.name : "read",
               seconds(times.loading + times.mixing) + (double)timed[0] * scale);
     const hr_selection *selection =
-        is_input ? &inputs->items[which].whole : &pipeline->strands->plan.selection;
+        is_input ? &inputs->items[which].whole : &pipeline->ranks->plan.selection;
     if (selection->shuffle == HR_SHUFFLE_BUFFER)
         add_stage(pipeline, "shuffle", seconds(times.permuting));
     for (int i = 0; i < binder->step_count; i++) {
@@ -135,7 +135,7 @@ static size_t list_counters(hr_pipeline *pipeline)
 /* Returns the reader's shuffle. That of a mixture is `buffer` if any source's is. */
 static hr_shuffle list_sources(hr_pipeline *pipeline)
 {
-    hr_shuffle shuffle = pipeline->strands->plan.selection.shuffle;
+    hr_shuffle shuffle = pipeline->ranks->plan.selection.shuffle;
     for (size_t i = 0; i < pipeline->inputs.count; i++) {
         const hr_mixed_input *input = &pipeline->inputs.items[i];
         hr_source_stats *source = &pipeline->statistics.sources[i];
@@ -143,8 +143,8 @@ static hr_shuffle list_sources(hr_pipeline *pipeline)
                                     .format = input->origin.format,
                                     .shuffle_mode = shuffle_modes[input->whole.shuffle],
                                     .passes = INT64_MAX};
-        for (int64_t strand = 0; strand < pipeline->strand_count; strand++) {
-            hr_source_totals own = hr_engine_source_totals(pipeline->strands[strand].engine, i);
+        for (int64_t rank = 0; rank < pipeline->rank_count; rank++) {
+            hr_source_totals own = hr_engine_source_totals(pipeline->ranks[rank].engine, i);
             source->samples += own.samples;
             source->tokens += own.tokens;
             source->passes = HR_MIN(source->passes, own.passes);

@@ -9,7 +9,7 @@ typedef struct hr_statistics {
     hr_reader_stats shown;
     hr_stage_time *stage_times;
     int64_t *timed;     /* nanoseconds of the records that were timed: reading, then each step */
-    int64_t *own_timed; /* likewise, of one strand */
+    int64_t *own_timed; /* likewise, of one rank */
     hr_reader_counter *counters;
     hr_source_stats *sources;
 } hr_statistics;

@@ -19,7 +19,7 @@ typedef struct hr_position {
     int64_t window_row;     /* its first record in that block */
     int64_t window_records; /* of the epoch's order that lie before the window */
     /* Unless 0, the stage stands for several streams, and knows their positions by this number. */
-    int64_t ticket;
+    int64_t history_id;
 } hr_position;
 
 /* What has been handed over. */

@@ -1,6 +1,6 @@
 /* A text is cut twice: at the added tokens that are found as they are, and then each passage
  * between those, once normalized, at the others. What remains goes to the model. */
-#include "parsers/tokenizer/ruler.h"
+#include "parsers/tokenizer/offset_mapper.h"
 
 /* A stretch of text, with the request's ranges and marks that lie in it. Until a mark is settled,
  * its `ended` holds its offset in the stretch that has it. */
@@ -71,11 +71,12 @@ static hr_status encode_normalized(hr_token_encoder *encoder, stretch *part, siz
     (void)begin;
     size_t next = id_count(encoder), start = 0; /* a token, and the width of those before it */
     hr_status status = hr_encoder_run_model(encoder, part->passage, err);
-    hr_ruler ruler = {.encoder = encoder, .passage = part->passage, .unit = HR_TOKEN_WIDTHS};
+    hr_offset_mapper mapper = {
+        .encoder = encoder, .passage = part->passage, .unit = HR_TOKEN_WIDTHS};
     for (size_t i = 0; !status && i < part->mark_count; i++) {
         hr_token_mark *mark = &part->marks[i];
         size_t place;
-        status = hr_ruler_measure(&ruler, mark->ended, &place, err);
+        status = hr_map_offset(&mapper, mark->ended, &place, err);
         for (; next < id_count(encoder); next++) {
             uint32_t id = HR_BUF_ITEMS(encoder->ids, uint32_t)[next];
             size_t width = hr_token_width(encoder->memory->tokenizer, id);
@@ -94,14 +95,15 @@ static hr_status normalize_ranges(hr_token_encoder *encoder, stretch *part, size
 {
     hr_buf *ranges = &encoder->memory->plain;
     ranges->size = 0;
-    hr_ruler ruler = {.encoder = encoder, .passage = part->passage, .unit = HR_NORMALIZED_BYTES};
+    hr_offset_mapper mapper = {
+        .encoder = encoder, .passage = part->passage, .unit = HR_NORMALIZED_BYTES};
     size_t end = begin + part->passage.text.size;
     for (size_t i = 0; i < part->plain_count && part->plain[i].begin < end; i++) {
         hr_span range = part->plain[i];
         size_t from, to = UINT32_MAX;
-        hr_status status = hr_ruler_measure(&ruler, HR_MAX(range.begin, begin) - begin, &from, err);
+        hr_status status = hr_map_offset(&mapper, HR_MAX(range.begin, begin) - begin, &from, err);
         if (!status && range.end < end)
-            status = hr_ruler_measure(&ruler, range.end - begin, &to, err);
+            status = hr_map_offset(&mapper, range.end - begin, &to, err);
         if (status) return status;
         range = (hr_span){(uint32_t)from, (uint32_t)to};
         if (!hr_buf_append(ranges, &range, sizeof range)) return hr_no_memory(err);
@@ -116,9 +118,10 @@ static hr_status encode_raw(hr_token_encoder *encoder, stretch *part, size_t beg
     const hr_added_finder *finder = &encoder->memory->tokenizer->normalized_finder;
     if (!finder->has_special) part->plain_count = 0;
     hr_status status = part->plain_count ? normalize_ranges(encoder, part, begin, err) : HR_OK;
-    hr_ruler ruler = {.encoder = encoder, .passage = part->passage, .unit = HR_NORMALIZED_BYTES};
+    hr_offset_mapper mapper = {
+        .encoder = encoder, .passage = part->passage, .unit = HR_NORMALIZED_BYTES};
     for (size_t i = 0; !status && i < part->mark_count; i++)
-        status = hr_ruler_measure(&ruler, part->marks[i].ended, &part->marks[i].ended, err);
+        status = hr_map_offset(&mapper, part->marks[i].ended, &part->marks[i].ended, err);
     if (!status) status = hr_encoder_normalize(encoder, &part->passage, err);
     return status ? status : cut_at_added(encoder, finder, part, encode_normalized, err);
 }

@@ -4,8 +4,8 @@ library_sources += files(
   'encoder.c',
   'file.c',
   'load.c',
+  'offset_mapper.c',
   'post_process.c',
-  'ruler.c',
   'tokens.c',
 )
 subdir('bpe')

@@ -277,7 +277,7 @@ hr_disk_prefetch *hr_disk_prefetch_create(const hr_workload *workload, int64_t m
     if (!prefetch) return NULL;
     prefetch->workload = workload;
     prefetch->distance =
-        HR_MAX(READS_AHEAD / HR_MAX(workload->selection->strands, 1), FEWEST_READS_AHEAD);
+        HR_MAX(READS_AHEAD / HR_MAX(workload->selection->ranks_per_process, 1), FEWEST_READS_AHEAD);
     int64_t fitting = HR_MAX(memory / THREAD_BYTES, 1);
     prefetch->most_threads = (int)HR_MIN(fitting, THREADS);
     hr_slabs_init(&prefetch->slabs, workload->frugal ? &hr_frugal_allocator : NULL);

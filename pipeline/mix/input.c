@@ -49,7 +49,7 @@ static hr_reader_options own_values(const hr_input_request *request, size_t whic
                                .compat_level = given->compat_level,
                                .virtual_ranks = values->virtual_ranks ? values->virtual_ranks
                                                                       : values->world_size,
-                               .batch_size = request->options->strands};
+                               .batch_size = request->options->ranks_per_process};
 }
 
 /* Adds the borrowed steps, and the one that ends the chain. */

@@ -1,4 +1,4 @@
-/* The sources of a mixture that are read apart. They are opened once, and each strand then gives
+/* The sources of a mixture that are read apart. They are opened once, and each rank then gives
  * each of them a feeder (pipeline/engine/feeders.h). */
 #pragma once
 

@@ -11,7 +11,7 @@
 static hr_status plan_source(hr_reading_plan *plan, const hr_reading_plan *first,
                              hr_mixed_input *input, int64_t which, hr_error *err)
 {
-    hr_resolved_options own = hr_options_of_strand(&input->options, which);
+    hr_resolved_options own = hr_options_of_rank(&input->options, which);
     return hr_reading_plan_make(plan, first, &own, &input->origin, &input->whole, &input->chain,
                                 err);
 }

@@ -12,12 +12,12 @@ typedef struct hr_mixed_plan {
     hr_mixing mixing;
 } hr_mixed_plan;
 
-/* Plans the sources for the reader's strand number `which`. Unless that is 0, `first` is the plan
+/* Plans the sources for the reader's rank number `which`. Unless that is 0, `first` is the plan
  * of the first, which must outlive this one. Free it after a failure too. */
 hr_status hr_mixed_plan_make(hr_mixed_plan *self, const hr_mixed_plan *first,
                              hr_mixed_inputs *inputs, int64_t which, hr_error *err);
 /* For the plan of the draws, which hr_reading_plan_make() makes between these two. `options` are
- * the strand's, and `chain` is the mixture's. */
+ * the rank's, and `chain` is the mixture's. */
 hr_status hr_mixed_plan_options(const hr_resolved_options *options, hr_resolved_options *of_draws,
                                 hr_error *err);
 hr_status hr_mixed_plan_finish(hr_mixed_plan *self, const hr_resolved_options *options,

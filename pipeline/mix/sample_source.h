@@ -1,6 +1,6 @@
 /* The source on which a mixture's parser_chain is compiled. Its records are draws (queues/mix/
  * draw.h), and its fields are views of the rows that these point to. It has no position, so all
- * strands share it. */
+ * ranks share it. */
 #pragma once
 
 #include "pipeline/mix/input.h"

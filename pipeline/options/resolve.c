@@ -119,18 +119,18 @@ static hr_status resolve_virtual_ranks(hr_resolved_options *options, const hr_re
     int64_t ranks = values->virtual_ranks, world_size = HR_MAX(values->world_size, 1);
     options->has_buffer_bytes = given->buffer_bytes != 0;
     options->deals_by_size = values->pack_length != 0;
-    options->strands = ranks ? ranks / world_size : 1;
+    options->ranks_per_process = ranks ? ranks / world_size : 1;
     if (!ranks) return HR_OK;
     if (ranks % world_size)
         return hr_fail(err, HR_EINVAL,
                        "world_size (%" PRId64 ") must divide virtual_ranks (%" PRId64 ")",
                        world_size, ranks);
-    if (values->batch_size % options->strands)
+    if (values->batch_size % options->ranks_per_process)
         return hr_fail(err, HR_EINVAL,
                        "batch_size (%" PRId64 ") must be a multiple of %" PRId64
                        ", since at world_size %" PRId64 " a batch holds equal shares of so many of "
                        "the %" PRId64 " virtual_ranks",
-                       values->batch_size, options->strands, world_size, ranks);
+                       values->batch_size, options->ranks_per_process, world_size, ranks);
     if (values->epochs == HR_FOREVER && !values->steps_per_epoch) values->refill = true;
     if (!given->pack_window)
         values->pack_window = HR_MIN(values->pack_window,
@@ -304,13 +304,13 @@ hr_status hr_options_attach(hr_resolved_options *options, const hr_settings *rea
     return settings->has_empty_shard ? HR_OK : hr_no_memory(err);
 }
 
-hr_resolved_options hr_options_of_strand(const hr_resolved_options *options, int64_t which)
+hr_resolved_options hr_options_of_rank(const hr_resolved_options *options, int64_t which)
 {
     hr_resolved_options own = *options;
     if (!own.values.virtual_ranks) return own;
-    own.values.rank = own.values.rank * own.strands + which;
+    own.values.rank = own.values.rank * own.ranks_per_process + which;
     own.values.world_size = own.values.virtual_ranks;
-    own.values.batch_size /= own.strands;
+    own.values.batch_size /= own.ranks_per_process;
     return own;
 }
 

@@ -30,8 +30,8 @@ typedef struct hr_resolved_options {
     hr_pack_mode pack;
     hr_overlong overlong;
     bool skips;
-    int64_t strands;       /* the virtual ranks of this process, or 1 */
-    bool has_buffer_bytes; /* that were given */
+    int64_t ranks_per_process; /* virtual ones, or 1 */
+    bool has_buffer_bytes;     /* that were given */
     bool deals_by_size; /* virtual ranks use up records by their length, and not by their number */
     hr_settings *settings; /* with the budget */
 } hr_resolved_options;
@@ -45,8 +45,8 @@ hr_status hr_options_attach(hr_resolved_options *options, const hr_settings *rea
                             hr_arena *arena, hr_error *err);
 /* For `mixes_rows`. `given` lacks the defaults. */
 bool hr_mixes_rows(const hr_reader_options *given, hr_step_calls steps);
-/* The options of one of its strands, as if that virtual rank were a real one. */
-hr_resolved_options hr_options_of_strand(const hr_resolved_options *options, int64_t which);
+/* The options of one of its ranks, as if that virtual rank were a real one. */
+hr_resolved_options hr_options_of_rank(const hr_resolved_options *options, int64_t which);
 /* Whether there are indices that only a source which seeks can serve. Others may be sifted from the
  * blocks as they come, since they name each record once and leave the order to the source or to the
  * shuffle. An empty list stands for those that hr_reader_set_indices() may bring. */

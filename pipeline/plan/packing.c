@@ -154,8 +154,8 @@ hr_status hr_plan_packing(const hr_resolved_options *options, hr_chain *chain,
         batching->packed_count = 1;
         return check_only_field(chain, err);
     }
-    /* These are the options of one strand, and a batch joins those of all. */
-    if (values->batch_size * options->strands * values->pack_length > INT32_MAX)
+    /* These are the options of one rank, and a batch joins those of all. */
+    if (values->batch_size * options->ranks_per_process * values->pack_length > INT32_MAX)
         return hr_fail(err, HR_EINVAL,
                        "batch_size times pack_length must be at most %d, for _cu_seqlens",
                        INT32_MAX);

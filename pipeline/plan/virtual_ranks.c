@@ -73,17 +73,17 @@ static int64_t rotation_of(const hr_selection *own)
 /* Of the ranks of this process, those that are in the same group of so many as this one. */
 static int64_t count_sharers(const hr_resolved_options *options, int64_t group_size)
 {
-    int64_t rank = options->values.rank, strands = options->strands;
-    int64_t process = rank - rank % strands, group = rank - rank % group_size;
-    return HR_MIN(process + strands, group + group_size) - HR_MAX(process, group);
+    int64_t rank = options->values.rank, count = options->ranks_per_process;
+    int64_t process = rank - rank % count, group = rank - rank % group_size;
+    return HR_MIN(process + count, group + group_size) - HR_MAX(process, group);
 }
 
 void hr_virtual_select(const hr_resolved_options *options, hr_selection *own)
 {
     int64_t ranks = options->values.world_size, windows = ranks;
     hr_shard *shard = &own->shard;
-    own->strands = options->strands;
-    own->fetch_ahead_bytes = hr_dealt(own->fetch_ahead_bytes, 0, options->strands);
+    own->ranks_per_process = options->ranks_per_process;
+    own->fetch_ahead_bytes = hr_dealt(own->fetch_ahead_bytes, 0, options->ranks_per_process);
     if (own->source->access == HR_STREAMS) {
         /* The windows of a group hold the same blocks. */
         windows = shard->by ? count_groups(own->source->parts, ranks) : 1;
@@ -104,7 +104,7 @@ hr_status hr_virtual_share_streams(const hr_resolved_options *options, hr_select
     if (first->source->access != HR_STREAMS) return HR_OK;
     hr_budget *budget = options->settings->budget;
     int64_t memory =
-        options->strands > 1 ? hr_budget_take(budget, HR_BUDGET_SOURCE, KEPT_BYTES) : 0;
+        options->ranks_per_process > 1 ? hr_budget_take(budget, HR_BUDGET_SOURCE, KEPT_BYTES) : 0;
     int64_t window = first->shuffle ? HR_MIN(first->buffer_bytes, KEPT_BYTES) : 0;
     first->shared_streams =
         hr_shared_streams_create(first, HR_MAX(memory, 2 * window + LEAST_KEPT_BYTES),

@@ -11,19 +11,19 @@
 
 struct hr_rank_group {
     hr_rank_group_options options;
-    int64_t width; /* of a strand's position */
+    int64_t width; /* of a rank's position */
     hr_history *history;
     hr_position *list; /* for those who work beside the stage */
     _Atomic int64_t joining;
 
     /* The stage's own. */
     hr_position position;
-    hr_position *positions;    /* room for those of all strands */
+    hr_position *positions;    /* room for those of all ranks */
     hr_batch_pool *batch_pool; /* made for the first batch, whose layout it has */
     bool is_running;
     /* Of the step under way, which may take several calls. */
     _Atomic int64_t next;
-    hr_host_batch **taken; /* by strand; NULL where that has ended */
+    hr_host_batch **taken; /* by rank; NULL where that has ended */
     hr_stage_counts counts;
 };
 
@@ -37,7 +37,7 @@ hr_rank_group *hr_rank_group_create(const hr_rank_group_options *options)
     hr_rank_group *group = hr_calloc(1, sizeof *group);
     if (!group) return NULL;
     group->options = *options;
-    group->width = hr_strand_width(options->strands);
+    group->width = hr_rank_reader_width(options->ranks);
     group->history = hr_history_create(2 * options->lead + SPARE_ENTRIES, list_length(group));
     group->list = hr_calloc((size_t)list_length(group), sizeof *group->list);
     group->positions = hr_calloc((size_t)list_length(group), sizeof *group->positions);
@@ -66,13 +66,13 @@ void hr_rank_group_free(hr_rank_group *group)
     hr_free(group);
 }
 
-/* Takes a batch, or the end, from each strand that has not given one yet. */
+/* Takes a batch, or the end, from each rank that has not given one yet. */
 static hr_status gather(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
                         hr_error *err)
 {
     for (int64_t i = group->next; i < group->options.count; i++) {
         hr_stage_result own = {.on_skip = result->on_skip, .on_skip_data = result->on_skip_data};
-        hr_status rc = hr_engine_next(group->options.strands[i].engine, deadline, &own, err);
+        hr_status rc = hr_engine_next(group->options.ranks[i].engine, deadline, &own, err);
         result->counts.skipped += own.counts.skipped;
         result->counts.waited += own.counts.waited;
         group->counts.samples += own.counts.samples;
@@ -121,19 +121,19 @@ static hr_host_batch *join(hr_rank_group *group)
 static void save_position(hr_rank_group *group, bool has_ended)
 {
     for (int64_t i = 0; i < group->options.count; i++)
-        hr_strand_save(&group->options.strands[i], group->positions + i * group->width);
+        hr_rank_reader_save(&group->options.ranks[i], group->positions + i * group->width);
     hr_position *position = &group->position;
     if (!group->options.keeps_epoch && position->epoch != group->positions->epoch)
         *position = (hr_position){.epoch = group->positions->epoch};
     position->steps += !has_ended;
-    position->ticket = hr_history_add(group->history, group->positions);
+    position->history_id = hr_history_add(group->history, group->positions);
 }
 
 hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
                              hr_error *err)
 {
     for (int64_t i = 1; !group->is_running && i < group->options.count; i++)
-        hr_engine_start(group->options.strands[i].engine);
+        hr_engine_start(group->options.ranks[i].engine);
     group->is_running = true;
     hr_status rc = gather(group, deadline, result, err);
     if (rc) return rc;
@@ -157,7 +157,8 @@ hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_re
 static hr_status expand(hr_rank_group *group, const hr_position *position, hr_position *list,
                         hr_error *err)
 {
-    if (position->ticket) return hr_history_get(group->history, position->ticket, list, err);
+    if (position->history_id)
+        return hr_history_get(group->history, position->history_id, list, err);
     for (int64_t i = 0; i < list_length(group); i++)
         list[i] = (hr_position){.epoch = i % group->width ? 0 : position->epoch};
     return HR_OK;
@@ -169,7 +170,7 @@ hr_status hr_rank_group_seek(hr_rank_group *group, const hr_position *position, 
     if (rc) return rc;
     clear_step(group);
     for (int64_t i = 0; i < group->options.count; i++)
-        hr_strand_seek(&group->options.strands[i], group->positions + i * group->width);
+        hr_rank_reader_seek(&group->options.ranks[i], group->positions + i * group->width);
     group->position = *position;
     group->is_running = false;
     return HR_OK;
@@ -195,9 +196,9 @@ int64_t hr_rank_group_remember(hr_rank_group *group)
     return hr_history_add(group->history, group->list);
 }
 
-hr_strand *hr_rank_group_awaited(hr_rank_group *group)
+hr_rank_reader *hr_rank_group_awaited(hr_rank_group *group)
 {
-    return &group->options.strands[group->next % group->options.count];
+    return &group->options.ranks[group->next % group->options.count];
 }
 
 int64_t hr_rank_group_joining(const hr_rank_group *group)

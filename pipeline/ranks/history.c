@@ -8,7 +8,7 @@
 struct hr_history {
     int64_t entries, length;
     pthread_mutex_t lock; /* of all that follows */
-    int64_t last_ticket;
+    int64_t last_id;
     hr_position ring[];
 };
 
@@ -28,26 +28,26 @@ void hr_history_free(hr_history *history)
     hr_free(history);
 }
 
-static hr_position *entry_of(hr_history *history, int64_t ticket)
+static hr_position *entry_of(hr_history *history, int64_t id)
 {
-    return history->ring + ticket % history->entries * history->length;
+    return history->ring + id % history->entries * history->length;
 }
 
 int64_t hr_history_add(hr_history *history, const hr_position *positions)
 {
     pthread_mutex_lock(&history->lock);
-    int64_t ticket = ++history->last_ticket;
-    memcpy(entry_of(history, ticket), positions, (size_t)history->length * sizeof *positions);
+    int64_t id = ++history->last_id;
+    memcpy(entry_of(history, id), positions, (size_t)history->length * sizeof *positions);
     pthread_mutex_unlock(&history->lock);
-    return ticket;
+    return id;
 }
 
-hr_status hr_history_get(hr_history *history, int64_t ticket, hr_position *positions, hr_error *err)
+hr_status hr_history_get(hr_history *history, int64_t id, hr_position *positions, hr_error *err)
 {
     pthread_mutex_lock(&history->lock);
-    bool is_kept = history->last_ticket - ticket < history->entries;
+    bool is_kept = history->last_id - id < history->entries;
     if (is_kept)
-        memcpy(positions, entry_of(history, ticket), (size_t)history->length * sizeof *positions);
+        memcpy(positions, entry_of(history, id), (size_t)history->length * sizeof *positions);
     pthread_mutex_unlock(&history->lock);
     if (is_kept) return HR_OK;
     return hr_fail(err, HR_EINVAL, "that position was forgotten when other states were restored");

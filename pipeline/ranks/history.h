@@ -1,5 +1,5 @@
-/* The latest positions of a group of strands. Together they are too large to travel with each
- * batch, so a ticket travels in their place. Any thread may use it. */
+/* The latest positions of a group of ranks. Together they are too large to travel with each
+ * batch, so an id travels in their place. Any thread may use it. */
 #pragma once
 
 #include "core/tensor/stage.h"
@@ -10,8 +10,7 @@ typedef struct hr_history hr_history;
 hr_history *hr_history_create(int64_t entries, int64_t length);
 /* Accepts NULL. */
 void hr_history_free(hr_history *history);
-/* Takes the place of the oldest entry. Returns a ticket, which is never 0. */
+/* Takes the place of the oldest entry. Returns an id, which is never 0. */
 int64_t hr_history_add(hr_history *history, const hr_position *positions);
 /* Fails if the entry has made room for another. */
-hr_status hr_history_get(hr_history *history, int64_t ticket, hr_position *positions,
-                         hr_error *err);
+hr_status hr_history_get(hr_history *history, int64_t id, hr_position *positions, hr_error *err);

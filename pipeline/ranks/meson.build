@@ -1,5 +1,5 @@
 library_sources += files(
   'group.c',
   'history.c',
-  'strand.c',
+  'rank_reader.c',
 )

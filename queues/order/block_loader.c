@@ -13,7 +13,7 @@ static bool uses_slabs(const hr_block_loader *loader)
 {
     const hr_selection *selection = loader->selection;
     return (selection->shuffle || hr_is_fetched(selection)) &&
-           selection->source->access == HR_BLOCKS && selection->strands <= 1;
+           selection->source->access == HR_BLOCKS && selection->ranks_per_process <= 1;
 }
 
 hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats, int64_t memory)
@@ -35,7 +35,7 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     if (source->access == HR_STREAMS)
         loader->stream_count =
             selection->shuffle ? (int)HR_MIN(HR_MAX(source->parts, 1), HR_MOST_OPEN_STREAMS) : 1;
-    if (selection->shared_streams) loader->stream_count = hr_cohort_size(selection);
+    if (selection->shared_streams) loader->stream_count = hr_stream_set_size(selection);
     if (source->most_open_streams)
         loader->stream_count = (int)HR_MIN(loader->stream_count, source->most_open_streams);
     loader->mean_weight = HR_LOAD_JOB_BYTES;
@@ -133,7 +133,7 @@ static void begin_epoch(hr_block_loader *loader, int64_t epoch, int64_t turn)
         loader->to.turn = hr_range_start(loader->parts, rank + 1, shard->ranks);
     }
     if (loader->selection->shared_streams) {
-        (void)hr_cohort_enter(loader, turn);
+        (void)hr_stream_set_enter(loader, turn);
         return;
     }
     /* Streams get to a turn only by reading all before it. */
@@ -166,7 +166,7 @@ void hr_block_loader_free(hr_block_loader *loader)
     if (!loader) return;
     while (loader->head != loader->tail) drop_head(loader);
     for (int i = 0; i < loader->stream_count; i++) hr_pass_close(&loader->streams[i].pass);
-    hr_cohort_leave(loader);
+    hr_stream_set_leave(loader);
     while (loader->spare.size) hr_block_release(hr_loader_take_spare(loader));
     hr_buf_free(&loader->spare);
     hr_slabs_free(&loader->slabs);
@@ -192,7 +192,7 @@ bool hr_loader_find_turn(hr_block_loader *loader)
         const hr_open_stream *next = hr_loader_stream_of(loader, loader->turn);
         if (next->holder || !next->exhausted) return true;
     }
-    return loader->selection->shared_streams && hr_cohort_enter_next(loader);
+    return loader->selection->shared_streams && hr_stream_set_enter_next(loader);
 }
 
 bool hr_loader_settle(hr_block_loader *loader)

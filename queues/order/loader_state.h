@@ -97,13 +97,13 @@ bool hr_loader_settle(hr_block_loader *loader);
 void hr_loader_accept(const hr_block_loader *loader, const hr_load_job *job, hr_load *load);
 void hr_loader_keep_error(hr_load *load, const hr_error *why);
 
-/* For a selection with shared streams: see cohorts.c. */
+/* For a selection with shared streams: see stream_sets.c. */
 
-int hr_cohort_size(const hr_selection *selection);
-/* These two are false if the epoch has no such cohort. No job may hold a stream. */
-bool hr_cohort_enter(hr_block_loader *loader, int64_t turn);
-bool hr_cohort_enter_next(hr_block_loader *loader);
+int hr_stream_set_size(const hr_selection *selection);
+/* These two are false if the epoch has no such set of streams. No job may hold a stream. */
+bool hr_stream_set_enter(hr_block_loader *loader, int64_t turn);
+bool hr_stream_set_enter_next(hr_block_loader *loader);
 /* Also for a loader that has entered none. */
-void hr_cohort_leave(hr_block_loader *loader);
+void hr_stream_set_leave(hr_block_loader *loader);
 /* Fills and weighs the load's block, which stays empty if its stream has ended. */
-hr_status hr_cohort_load(hr_block_loader *loader, hr_load *load, hr_error *err);
+hr_status hr_stream_set_load(hr_block_loader *loader, hr_load *load, hr_error *err);

@@ -1,6 +1,5 @@
 library_sources += files(
   'block_loader.c',
-  'cohorts.c',
   'lanes.c',
   'mixture.c',
   'order.c',
@@ -9,6 +8,7 @@ library_sources += files(
   'selection.c',
   'shared_streams.c',
   'slabs.c',
+  'stream_sets.c',
   'subset.c',
   'turn_loads.c',
 )

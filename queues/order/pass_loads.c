@@ -17,7 +17,7 @@ static bool prepare(hr_block_loader *loader, int seats, int64_t memory)
     const hr_selection *selection = loader->selection;
     int jobs = hr_is_fetched(selection) ? seats + WAITING_JOBS : seats;
     if (!hr_passes_init(&loader->passes, selection->source, selection->shuffle, jobs, memory,
-                        HR_MAX(selection->strands, 1)))
+                        HR_MAX(selection->ranks_per_process, 1)))
         return false;
     loader->ring_size = loader->passes.most_ahead;
     loader->rooms = hr_calloc((size_t)loader->passes.most_jobs, sizeof *loader->rooms);

@@ -74,7 +74,7 @@ typedef struct hr_selection {
     int64_t limit;             /* of this rank's order; INT64_MAX for none */
     int64_t fetch_ahead_bytes; /* if the source is read over a network: how much is fetched ahead */
     /* For a virtual rank, and otherwise zeroed. Their numbers do not shape the stream. */
-    int64_t strands;                   /* the virtual ranks of this process */
+    int64_t ranks_per_process;         /* virtual ones, or 0 */
     int64_t stream_sharers;            /* of those, the ones that read this one's streams */
     hr_shared_streams *shared_streams; /* if the source has streams */
 } hr_selection;
@@ -98,7 +98,7 @@ static inline uint64_t hr_epoch_key(uint64_t seed, int64_t epoch, hr_purpose pur
 
 static inline bool hr_is_virtual(const hr_selection *selection)
 {
-    return selection->strands > 0;
+    return selection->ranks_per_process > 0;
 }
 
 static inline bool hr_takes_subset(const hr_selection *selection)

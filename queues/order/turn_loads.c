@@ -99,7 +99,7 @@ static hr_status load_block(hr_block_loader *loader, const hr_load_job *job, hr_
     hr_source *source = loader->selection->source;
     if (!load->block) load->block = hr_block_create();
     if (!load->block) return hr_no_memory(err);
-    if (loader->selection->shared_streams) return hr_cohort_load(loader, load, err);
+    if (loader->selection->shared_streams) return hr_stream_set_load(loader, load, err);
     if (!load->block->bytes.data) load->block->bytes.allocator = loader->allocator;
     hr_status rc = HR_OK;
     if (source->access == HR_STREAMS) {

@@ -63,7 +63,7 @@ static hr_budget budget_after_opening(const char *source)
     hr_error err;
     assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
     hr_budget budget = *pipeline->origin.plan.settings->budget;
-    cr_assert_eq(pipeline->strands->plan.selection.fetch_ahead_bytes,
+    cr_assert_eq(pipeline->ranks->plan.selection.fetch_ahead_bytes,
                  budget.taken[HR_BUDGET_REMOTE_PREFETCH]);
     hr_stage_close(hr_pipeline_stage(pipeline));
     return budget;

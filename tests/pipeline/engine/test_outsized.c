@@ -36,8 +36,8 @@ static void open_rig(rig *r, bool frugal, bool json)
                                  .threads = 1};
     assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
     *r = (rig){.stage = hr_pipeline_stage(pipeline),
-               .workload = {.selection = &pipeline->strands->plan.selection,
-                            .batching = &pipeline->strands->plan.batching,
+               .workload = {.selection = &pipeline->ranks->plan.selection,
+                            .batching = &pipeline->ranks->plan.batching,
                             .chain = &pipeline->chain,
                             .frugal = frugal},
                .parser = hr_run_parsers_create(1),

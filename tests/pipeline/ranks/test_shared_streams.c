@@ -57,7 +57,7 @@ Test(shared_streams_threads, neither_memory_nor_a_late_start_changes_a_share)
     options.shuffle = 1;
     options.buffer_size = 1;
     hr_stage *stage = must_open_stage(&options);
-    const hr_selection *selection = &((hr_pipeline *)stage)->strands->plan.selection;
+    const hr_selection *selection = &((hr_pipeline *)stage)->ranks->plan.selection;
     for (int variant = 0; variant < 6; variant++) {
         int8_t shares[RECORDS] = {0};
         int64_t stagger = variant % 2 ? 30 : 0;

@@ -4,21 +4,21 @@
 
 #include "parsers/tokenizer/engine.h"
 
-typedef enum hr_ruler_unit {
+typedef enum hr_offset_unit {
     HR_NORMALIZED_BYTES, /* measuring overwrites the encoder's normalized text */
     HR_TOKEN_WIDTHS      /* of a normalized passage, as hr_token_width() gives them */
-} hr_ruler_unit;
+} hr_offset_unit;
 
 /* Set the first three members, and zero the rest. */
-typedef struct hr_ruler {
+typedef struct hr_offset_mapper {
     hr_token_encoder *encoder;
     hr_passage passage;
-    hr_ruler_unit unit;
+    hr_offset_unit unit;
     size_t start;          /* of the text that is measured */
     ptrdiff_t left_out;    /* what the text before that adds */
     ptrdiff_t length;      /* of all up to `offset`, which may be less than an earlier one */
     size_t offset, result; /* of the last call */
-} hr_ruler;
+} hr_offset_mapper;
 
 /* Offsets must not descend, and then neither do the results. */
-hr_status hr_ruler_measure(hr_ruler *ruler, size_t offset, size_t *result, hr_error *err);
+hr_status hr_map_offset(hr_offset_mapper *mapper, size_t offset, size_t *result, hr_error *err);

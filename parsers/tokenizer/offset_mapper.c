@@ -1,15 +1,16 @@
-#include "parsers/tokenizer/ruler.h"
+#include "parsers/tokenizer/offset_mapper.h"
 
 /* Many places in one passage would cost quadratic time. So once this much text has been measured,
  * all but its end is dropped, which is kept because it may change how the next bytes come out. */
 #define MOST_REPEATED 512
 #define CONTEXT 128
 
-static hr_status length_up_to(const hr_ruler *ruler, size_t end, ptrdiff_t *length, hr_error *err)
+static hr_status length_up_to(const hr_offset_mapper *mapper, size_t end, ptrdiff_t *length,
+                              hr_error *err)
 {
-    hr_token_encoder *encoder = ruler->encoder;
-    hr_passage part = hr_passage_part(ruler->passage, ruler->start, end);
-    if (ruler->unit == HR_NORMALIZED_BYTES) {
+    hr_token_encoder *encoder = mapper->encoder;
+    hr_passage part = hr_passage_part(mapper->passage, mapper->start, end);
+    if (mapper->unit == HR_NORMALIZED_BYTES) {
         hr_status status = hr_encoder_normalize(encoder, &part, err);
         *length = (ptrdiff_t)part.text.size;
         return status;
@@ -31,22 +32,22 @@ static size_t character_start(hr_bytes text, size_t offset)
     return offset;
 }
 
-hr_status hr_ruler_measure(hr_ruler *ruler, size_t offset, size_t *result, hr_error *err)
+hr_status hr_map_offset(hr_offset_mapper *mapper, size_t offset, size_t *result, hr_error *err)
 {
-    offset = character_start(ruler->passage.text, offset);
-    *result = ruler->result;
-    if (offset <= ruler->offset) return HR_OK;
+    offset = character_start(mapper->passage.text, offset);
+    *result = mapper->result;
+    if (offset <= mapper->offset) return HR_OK;
     ptrdiff_t length;
-    if (ruler->offset - ruler->start > MOST_REPEATED) {
-        ruler->start = character_start(ruler->passage.text, ruler->offset - CONTEXT);
-        hr_status status = length_up_to(ruler, ruler->offset, &length, err);
+    if (mapper->offset - mapper->start > MOST_REPEATED) {
+        mapper->start = character_start(mapper->passage.text, mapper->offset - CONTEXT);
+        hr_status status = length_up_to(mapper, mapper->offset, &length, err);
         if (status) return status;
-        ruler->left_out = ruler->length - length;
+        mapper->left_out = mapper->length - length;
     }
-    hr_status status = length_up_to(ruler, offset, &length, err);
+    hr_status status = length_up_to(mapper, offset, &length, err);
     if (status) return status;
-    ruler->offset = offset;
-    ruler->length = ruler->left_out + length;
-    *result = ruler->result = (size_t)HR_MAX(ruler->length, (ptrdiff_t)ruler->result);
+    mapper->offset = offset;
+    mapper->length = mapper->left_out + length;
+    *result = mapper->result = (size_t)HR_MAX(mapper->length, (ptrdiff_t)mapper->result);
     return HR_OK;
 }
