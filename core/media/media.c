@@ -26,9 +26,10 @@ const hr_media_kind *hr_media_by_magic(const hr_media_kind *table, hr_bytes head
 const hr_media_kind *hr_media_of_record(const hr_media_kind *table, hr_bytes record)
 {
     bool binary = record.size && memchr(record.data, 0, HR_MIN(record.size, BYTES_WITH_NUL));
-    for (const hr_media_kind *kind = table; kind->name; kind++)
-        if ((kind->decoder || (kind->medium && binary)) && hr_media_has_magic(kind, record))
-            return kind;
+    for (const hr_media_kind *kind = table; kind->name; kind++) {
+        bool is_sure = kind->decoder && !kind->has_weak_magic;
+        if ((is_sure || (kind->medium && binary)) && hr_media_has_magic(kind, record)) return kind;
+    }
     for (const hr_media_kind *kind = table; kind->name; kind++)
         if (kind->fills_record && kind->fills_record(record)) return kind;
     return NULL;

@@ -28,6 +28,9 @@ typedef struct hr_media_kind {
     /* A reader takes the parts of such a file for records, so it is a sample only in a class folder
      * or in a container. */
     bool has_reader;
+    /* Other data may start with its magic bytes. So only its extension makes a file a sample, and
+     * only a record that is no text is taken for it. */
+    bool has_weak_magic;
     /* For a file that no reader takes: what to say after its path. */
     const char *advice;
     /* The step that declares it. The table of all kinds fills this in. */

@@ -89,7 +89,8 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
 static hr_match sniff(const hr_candidate *file)
 {
     const hr_media_kind *kind = hr_media_by_magic(file->media, file->head);
-    if (kind && kind->medium && kind->decoder && !kind->has_reader) return HR_MATCH_MAGIC;
+    if (kind && kind->medium && kind->decoder && !kind->has_reader && !kind->has_weak_magic)
+        return HR_MATCH_MAGIC;
     return is_named_as_media(file->media, file->path) ? HR_MATCH_GUESS : HR_MATCH_NONE;
 }
 
