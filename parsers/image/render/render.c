@@ -44,7 +44,7 @@ static bool suits_sweep(const hr_render *r, const hr_scaling *across, const hr_s
 {
     const hr_float_format *conversion = r->target.conversion;
     return r->kernels->sweep && r->planes == 3 && has_four_taps(across) && has_four_taps(down) &&
-           across->count == r->view.x.size && down->count == r->view.y.size &&
+           !r->view.recolor && across->count == r->view.x.size && down->count == r->view.y.size &&
            (!conversion || conversion->channels_first);
 }
 
@@ -169,7 +169,7 @@ static void resample_strip(hr_render *r)
 }
 
 /* Kept row `y`, or NULL while a row that it needs is still to come. */
-static const uint8_t *kept_row(const hr_render *r, int y)
+static uint8_t *kept_row(const hr_render *r, int y)
 {
     if (!r->down.count) return y < r->resampled ? ring_row(r, y) : NULL;
     int start = r->down.starts[y], length = r->down.lengths[y];
@@ -180,9 +180,18 @@ static const uint8_t *kept_row(const hr_render *r, int y)
     return r->line;
 }
 
-static void place_row(const hr_render *r, int y, const uint8_t *planes)
+void hr_recolor_row(const hr_recolor *recolor, uint8_t *row, size_t pitch, int planes, size_t count)
+{
+    if (!recolor) return;
+    hr_recolor_row(recolor->earlier, row, pitch, planes, count);
+    recolor->apply(recolor, row, pitch, planes, count);
+}
+
+static void place_row(const hr_render *r, int y, uint8_t *planes)
 {
     const hr_axis *x = &r->view.x;
+    if (r->view.recolor)
+        hr_recolor_row(r->view.recolor, planes, r->kept_pitch, r->planes, x->count);
     if (!r->view.mirrored && x->count == x->size) {
         store_row(r, y, planes, r->kept_pitch);
         return;
@@ -208,7 +217,7 @@ static void finish_rows(hr_render *r)
     if (r->across.count) resample_strip(r);
     r->resampled = r->delivered;
     for (; r->finished < r->view.y.count; r->finished++) {
-        const uint8_t *planes = kept_row(r, r->finished);
+        uint8_t *planes = kept_row(r, r->finished);
         if (!planes) break;
         place_row(r, r->view.y.before + r->finished, planes);
     }

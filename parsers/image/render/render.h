@@ -1,5 +1,5 @@
-/* One pass from the rows of a source's window to a finished image: resample, mirror, pad, convert.
- * Rows go through in strips, as planes, and stay in cache until they are stored. */
+/* One pass from the rows of a source's window to a finished image: resample, recolor, mirror, pad,
+ * convert. Rows go through in strips, as planes, and stay in cache until they are stored. */
 #pragma once
 
 #include "parsers/image/render/kernels.h"
@@ -15,10 +15,25 @@ typedef struct hr_axis {
     int before, size; /* and placed among zeros */
 } hr_axis;
 
+/* A change of colour that looks at one pixel at a time, and so can be made to a row while it is in
+ * cache. It is the start of a struct that holds its amounts. */
+typedef struct hr_recolor hr_recolor;
+struct hr_recolor {
+    /* In place, on 1 or 3 planes that lie `pitch` apart. One plane must change as three equal ones
+     * would, so grey stays grey. */
+    void (*apply)(const hr_recolor *recolor, uint8_t *row, size_t pitch, int planes, size_t count);
+    const hr_recolor *earlier; /* or NULL */
+};
+
+/* Makes the earlier changes and then this one, which may be NULL. */
+void hr_recolor_row(const hr_recolor *recolor, uint8_t *row, size_t pitch, int planes,
+                    size_t count);
+
 typedef struct hr_view {
     hr_axis x, y;
     bool mirrored; /* the kept piece is placed from right to left */
     hr_interpolation interpolation;
+    const hr_recolor *recolor; /* for the kept piece once it is resampled, not for the padding */
 } hr_view;
 
 typedef struct hr_rect {
