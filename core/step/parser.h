@@ -21,8 +21,10 @@ struct hr_block;
 struct hr_context;
 struct hr_flat_run;
 struct hr_file_field;
+struct hr_measurer;
 struct hr_origin;
 struct hr_padding;
+struct hr_partners;
 struct hr_seek_kind;
 struct hr_seek_store;
 
@@ -91,6 +93,12 @@ typedef struct hr_parser {
      * io/manifest/file_field.h. The pipeline fetches those files ahead, and mixes the rows fully.
      */
     struct hr_file_field *(*file_field)(void *state);
+    /* Optional: what the bound step can tell of a record before it is decoded, for `bucket_by`
+     * (core/step/measure.h). May give NULL. */
+    const struct hr_measurer *(*measurer)(void *state);
+    /* Optional, for a step that takes other records of the source: the bound step's own
+     * core/step/partners.h. The source must then be able to seek. */
+    struct hr_partners *(*partners)(void *state);
     /* Optional. Called for every local state, used or not. */
     void (*free_local)(const void *state, void *local);
     /* Optional: calls `visit` for each buffer of a local state that grows with a record, and holds

@@ -3,6 +3,7 @@
 #include "pipeline/chain/file_fetcher.h"
 #include "pipeline/chain/file_fields.h"
 #include "pipeline/chain/flat_runner.h"
+#include "pipeline/chain/partners.h"
 #include "pipeline/chain/probe.h"
 #include "pipeline/chain/sample_runner.h"
 
@@ -40,6 +41,8 @@ static hr_status bind_steps(hr_chain *chain, hr_error *err)
         const hr_step *step = &binder->steps[i];
         if (step->emits) chain->emits = true;
         if (step->parser->recall) chain->recall = (hr_recall){step->parser->recall, step->state};
+        if (step->parser->partners) rc = hr_partners_add_step(chain, err);
+        if (rc) return rc;
         if (!step->parser->file_field) continue;
         rc = hr_file_fields_add_step(chain, err);
         if (!rc) rc = survey_files(chain, err);

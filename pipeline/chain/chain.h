@@ -25,9 +25,10 @@ typedef struct hr_chain_request {
     hr_seek_provider *seek_provider; /* may be NULL */
     const hr_binder *earlier;        /* of a chain whose steps this one may share, or NULL */
     uint64_t seed;
-    bool defers; /* its last step may leave an expansion to a device */
-    bool meta;   /* adds `_index` and `_key`; the source is counted */
-    bool valid;  /* adds `_valid`, always true */
+    int pass_bits; /* so many low bits of its epochs count the passes within the reader's epoch */
+    bool defers;   /* its last step may leave an expansion to a device */
+    bool meta;     /* adds `_index` and `_key`; the source is counted */
+    bool valid;    /* adds `_valid`, always true */
     /* Samples will share batches, so all must have the sizes of the first valid one. */
     bool stacks;
     bool skips; /* bad records, so the first valid one may be far off */
@@ -60,8 +61,12 @@ typedef struct hr_chain {
      * `longest` is 0, they may be no longer than that. */
     int *sequences, sequence_count;
     int64_t longest;
-    hr_probe *probe;        /* until hr_chain_start() */
-    hr_seat_runners *seats; /* from then on: HR_MAX_THREADS of them */
+    /* Of its step that takes other records, or NULL; and that step's number. */
+    struct hr_partners *partners;
+    int partner_step;
+    const struct hr_selection *selection; /* set by the plan: what those are drawn from */
+    hr_probe *probe;                      /* until hr_chain_start() */
+    hr_seat_runners *seats;               /* from then on: HR_MAX_THREADS of them */
 } hr_chain;
 
 /* `chain` is zeroed. Free it after a failure too. */

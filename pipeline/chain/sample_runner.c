@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "pipeline/chain/file_fields.h"
+#include "pipeline/chain/partners.h"
 
 #include <inttypes.h>
 
@@ -164,6 +165,12 @@ static void make_frugal(hr_buf *buffer)
     buffer->allocator = &hr_frugal_allocator;
 }
 
+void hr_sample_runner_make_frugal(hr_sample_runner *runner)
+{
+    runner->frugal = true;
+    hr_sample_runner_visit_buffers(runner, make_frugal);
+}
+
 hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool frugal)
 {
     if (chain->seats[seat].runner) return chain->seats[seat].runner;
@@ -175,7 +182,7 @@ hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool
     }
     hr_sample_runner *runner = hr_sample_runner_create(chain);
     if (!runner) return NULL;
-    if (frugal) hr_sample_runner_visit_buffers(runner, make_frugal);
+    if (frugal) hr_sample_runner_make_frugal(runner);
     runner->borrows = true;
     chain->seats[seat].runner = runner;
     for (int i = 0; i < runner->step_count; i++) {
@@ -198,6 +205,7 @@ void hr_sample_runner_free(hr_sample_runner *runner)
             step->parser->free_local(step->state, runner->locals[i]);
         hr_free(runner->locals[i]);
     }
+    hr_partners_free(runner);
     hr_block_release(runner->loaded);
     hr_arena_free(&runner->sample.scratch);
     hr_free(runner->sample.values);
@@ -214,6 +222,7 @@ void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_b
         const hr_parser *parser = runner->chain->binder.steps[*index].parser;
         if (parser->visit_buffers) parser->visit_buffers(runner->locals[*index], visit);
     }
+    hr_partners_visit_buffers(runner, visit);
 }
 
 hr_status hr_sample_runner_mark(hr_sample_runner *runner, hr_error *err)
@@ -316,7 +325,7 @@ static hr_status read_record(hr_sample_runner *runner, int *first, hr_error *err
         if (!rc) rc = hr_source_read(chain->request.source, sample->record, sample, 0, err);
         if (!rc && chain->binder.file_fields) rc = read_source_files(runner, err);
     }
-    if (!rc && chain->index_slot >= 0 && !runner->only_fetches)
+    if (!rc && chain->index_slot >= 0 && !runner->only_fetches && !runner->is_partner)
         rc = add_meta(runner, sample->record, err);
     if (chain->valid_slot >= 0) hr_sample_view(&runner->sample, chain->valid_slot, &valid, NULL);
     if (runner->timed) note_time(runner, 0, "read", start);
@@ -333,6 +342,26 @@ static void blame_file(const hr_sample_runner *runner, hr_error *err)
         hr_file_fields_blame(chain, step, &runner->sample, err);
 }
 
+void hr_sample_runner_blame(hr_sample_runner *runner, hr_error *err)
+{
+    if (!load_record(runner, NULL))
+        hr_source_blame(runner->chain->request.source, runner->sample.record, err);
+}
+
+static void explain_failure(hr_sample_runner *runner, hr_error *err)
+{
+    hr_source *source = runner->chain->request.source;
+    if (!runner->partner_failed) {
+        if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
+        blame_file(runner, err);
+        hr_sample_runner_blame(runner, err);
+    } else if (!load_record(runner, NULL)) {
+        hr_location location;
+        source->ops->locate(source, runner->sample.record, false, &location);
+        hr_error_append(err, " (as a partner of %s)", location.text);
+    }
+}
+
 hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
                                  uint64_t epoch_key, hr_error *err)
 {
@@ -345,14 +374,14 @@ hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *reco
     sample->key = hr_key(epoch_key, sample->id);
     runner->emitted = 0;
     runner->culprit = NULL;
+    runner->partner_failed = false;
+    runner->partner_bytes = 0;
     int first;
     hr_status rc = read_record(runner, &first, err);
     if (!rc) rc = run_steps(runner, first, err);
     if (rc >= 0) return HR_OK;
     if (runner->rows) hr_rows_truncate(runner->rows, rows_before);
-    if (runner->culprit) hr_error_prefix(err, "%s", runner->culprit);
-    blame_file(runner, err);
-    if (!load_record(runner, NULL)) hr_source_blame(source, sample->record, err);
+    explain_failure(runner, err);
     return rc;
 }
 
@@ -367,5 +396,5 @@ int64_t hr_sample_runner_record_bytes(const hr_sample_runner *runner, const hr_r
     for (const hr_file_field *field = chain->binder.file_fields; field; field = field->next)
         if (field->step >= 0 || (record->block && values[field->named].size))
             bytes += values[field->bytes].size;
-    return (int64_t)bytes;
+    return (int64_t)bytes + runner->partner_bytes;
 }

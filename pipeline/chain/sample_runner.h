@@ -4,6 +4,7 @@
 #include "core/threads/activity.h"
 #include "pipeline/chain/chain.h"
 
+typedef struct hr_partner_runner hr_partner_runner;
 typedef struct hr_sample_runner hr_sample_runner;
 struct hr_sample_runner {
     hr_sample sample; /* first, so that emit() finds the runner */
@@ -29,6 +30,14 @@ struct hr_sample_runner {
     /* The most that a record has had since they were last zeroed. The caller keeps the second. */
     size_t most_scratch, most_record_bytes;
     hr_activity *activity; /* may be NULL */
+    bool frugal;           /* there is a memory limit */
+    int64_t epoch;         /* of the records; 0 unless the caller sets it */
+
+    /* For pipeline/chain/partners.h. */
+    hr_partner_runner *partners; /* NULL until used */
+    bool is_partner;             /* it adds no `_key` */
+    bool partner_failed;         /* the message names that record already */
+    int64_t partner_bytes;       /* that were read for the last record's */
 };
 
 /* NULL when out of memory. */
@@ -37,6 +46,8 @@ hr_sample_runner *hr_sample_runner_create(const hr_chain *chain);
  * under a memory limit. A step that shares has its lender's local state. NULL when out of memory.
  */
 hr_sample_runner *hr_sample_runner_of_seat(const hr_chain *chain, int seat, bool frugal);
+/* Has the buffers of its steps give their memory back to the system. */
+void hr_sample_runner_make_frugal(hr_sample_runner *runner);
 void hr_sample_runner_free(hr_sample_runner *runner);
 /* Calls `visit` for the buffers that its steps keep from record to record. */
 void hr_sample_runner_visit_buffers(hr_sample_runner *runner, void (*visit)(hr_buf *buffer));
@@ -49,8 +60,11 @@ void hr_sample_runner_aim(hr_sample_runner *runner, hr_rows *rows);
  * message names location and step, the rows are as before. */
 hr_status hr_sample_runner_parse(hr_sample_runner *runner, const hr_record *record,
                                  uint64_t epoch_key, hr_error *err);
+/* Puts the location of the record that was parsed last before the message. */
+void hr_sample_runner_blame(hr_sample_runner *runner, hr_error *err);
 
-/* What was read for the record that was parsed last, with the files that it names. */
+/* What was read for the record that was parsed last, with the files that it names and its partners.
+ */
 int64_t hr_sample_runner_record_bytes(const hr_sample_runner *runner, const hr_record *record);
 
 /* Takes back the last record's scratch memory, as the next record would. */

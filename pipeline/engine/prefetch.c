@@ -1,5 +1,7 @@
 #include "pipeline/engine/prefetch.h"
 
+#include "pipeline/chain/partners.h"
+
 #define PAGE_BYTES 4096
 
 static bool prepare(hr_prefetcher *prefetcher, hr_source *source)
@@ -21,20 +23,17 @@ static void touch_pages(const hr_value *value)
     if (value->size) (void)bytes[value->size - 1];
 }
 
-static hr_status read_record(hr_prefetcher *prefetcher, int64_t index, int64_t *bytes,
+static hr_status read_record(hr_prefetcher *prefetcher, const hr_record *record, int64_t *bytes,
                              hr_error *err)
 {
     hr_source *source = prefetcher->cursor.source;
     hr_sample *sample = &prefetcher->sample;
-    hr_record record;
-    hr_status rc = hr_cursor_fetch(&prefetcher->cursor, index, &record, err);
-    if (rc) return rc;
-    if (record.block) {
-        *bytes += (int64_t)record.block->bytes.size;
+    if (record->block) {
+        *bytes += (int64_t)record->block->bytes.size;
         return HR_OK;
     }
     hr_arena_reset(&sample->scratch);
-    rc = hr_source_read(source, &record, sample, 0, err);
+    hr_status rc = hr_source_read(source, record, sample, 0, err);
     if (rc) return rc == HR_EDATA ? HR_OK : rc;
     for (int slot = 0; slot < source->field_count; slot++) {
         touch_pages(&sample->values[slot]);
@@ -43,45 +42,60 @@ static hr_status read_record(hr_prefetcher *prefetcher, int64_t index, int64_t *
     return HR_OK;
 }
 
-static hr_status read_named_files(hr_prefetcher *prefetcher, const hr_workload *workload,
-                                  const hr_order_slice *slice, int64_t offset, int64_t *bytes,
-                                  hr_error *err)
+/* Reads a record, and the files that it names. */
+static hr_status read_all(hr_prefetcher *prefetcher, const hr_chain *chain, const hr_record *record,
+                          uint64_t key, int64_t *bytes, hr_error *err)
 {
-    const hr_selection *selection = workload->selection;
-    uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES), round = 0;
-    hr_record record;
-    if (slice->records) {
-        record = slice->records[offset];
-    } else {
-        int64_t index = hr_order_slice_index(slice, selection, offset, &round);
-        hr_status rc = hr_cursor_fetch(&prefetcher->cursor, index, &record, err);
-        if (rc) return rc;
+    if (chain->names_files)
+        return hr_file_fetcher_fetch(&prefetcher->files, chain, record, key, bytes, err);
+    return read_record(prefetcher, record, bytes, err);
+}
+
+static bool is_spared(const hr_chain *chain, int64_t index)
+{
+    return !chain->names_files && hr_recall_holds(chain->recall, index);
+}
+
+static hr_status read_with_partners(hr_prefetcher *prefetcher, const hr_chain *chain,
+                                    hr_record record, int64_t epoch, uint64_t key, int64_t *bytes,
+                                    hr_error *err)
+{
+    int64_t partners[HR_MOST_PARTNERS];
+    int count = hr_partners_foresee(chain, &record, epoch, key, partners);
+    hr_status rc = read_all(prefetcher, chain, &record, key, bytes, err);
+    for (int i = 0; !rc && i < count; i++) {
+        if (is_spared(chain, partners[i])) continue;
+        rc = hr_cursor_fetch(&prefetcher->cursor, partners[i], &record, err);
+        if (!rc) rc = read_all(prefetcher, chain, &record, key, bytes, err);
     }
-    return hr_file_fetcher_fetch(&prefetcher->files, workload->chain, &record,
-                                 round ? hr_key(key, round) : key, bytes, err);
+    return rc;
 }
 
 hr_status hr_prefetch_slice(hr_prefetcher *prefetcher, const hr_workload *workload,
                             const hr_order_slice *slice, int64_t *bytes, hr_error *err)
 {
     const hr_selection *selection = workload->selection;
+    const hr_chain *chain = workload->chain;
     if (!prepare(prefetcher, selection->source)) return hr_no_memory(err);
-    int64_t stride = workload->batching->stride;
-    int64_t first = hr_to_own_position(workload->batching, slice->start.records);
-    for (int64_t offset = first; offset < slice->count; offset += stride) {
-        if (workload->chain->names_files) {
-            hr_status rc = read_named_files(prefetcher, workload, slice, offset, bytes, err);
-            if (rc) return rc;
-            continue;
-        }
-        uint64_t round;
+    int64_t epoch = slice->start.epoch, stride = workload->batching->stride;
+    uint64_t key = hr_epoch_key(selection->seed, epoch, HR_FOR_SAMPLES);
+    int64_t offset = hr_to_own_position(workload->batching, slice->start.records);
+    hr_status rc = HR_OK;
+    for (; !rc && offset < slice->count; offset += stride) {
+        uint64_t round = 0;
         int64_t index = slice->records ? slice->records[offset].offset
                                        : hr_order_slice_index(slice, selection, offset, &round);
-        if (hr_recall_holds(workload->chain->recall, index)) continue;
-        hr_status rc = read_record(prefetcher, index, bytes, err);
-        if (rc) return rc;
+        if (is_spared(chain, index)) continue;
+        hr_record record;
+        if (slice->records && chain->names_files)
+            record = slice->records[offset];
+        else
+            rc = hr_cursor_fetch(&prefetcher->cursor, index, &record, err);
+        if (!rc)
+            rc = read_with_partners(prefetcher, chain, record, epoch,
+                                    round ? hr_key(key, round) : key, bytes, err);
     }
-    return HR_OK;
+    return rc;
 }
 
 void hr_prefetcher_trim(hr_prefetcher *prefetcher)

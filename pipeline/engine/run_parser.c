@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "io/files/file.h"
+#include "pipeline/chain/partners.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
 #define PREFETCH_AHEAD 2
@@ -108,6 +109,7 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
     parser->cursor.source = selection->source;
     parser->cursor.allocator = workload->frugal ? &hr_frugal_allocator : NULL;
     parser->runner->activity = workload->watched ? &parser->activity : NULL;
+    parser->runner->epoch = slice->start.epoch;
     hr_sample_runner_aim(parser->runner, hr_run_rows(run));
     uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
     int64_t stride = workload->batching->stride;
@@ -172,6 +174,7 @@ static void drop_outsized_memory(hr_run_parser *parser, hr_workload *workload)
     hr_sample_runner_reset_scratch(runner);
     size_t usual = usual_size(&workload->usual_scratch, runner->most_scratch, LEAST_USUAL_BYTES);
     hr_arena_trim(&runner->sample.scratch, OUTSIZED_FACTOR * usual);
+    hr_partners_trim(runner, OUTSIZED_FACTOR * usual);
     runner->most_scratch = 0;
 
     usual =

@@ -33,6 +33,7 @@ static hr_status parse(void *data, hr_rows *rows, hr_error *err)
     if (record.block && record.block->mapped) hr_file_note_use(record.block->mapped);
     hr_sample_runner *runner = hr_sample_runner_create(job->chain);
     if (!runner) return hr_no_memory(err);
+    runner->epoch = job->epoch;
     hr_sample_runner_aim(runner, rows);
     rc = hr_sample_runner_parse(runner, &record, first_key(job), err);
     hr_sample_runner_free(runner);

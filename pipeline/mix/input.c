@@ -2,6 +2,7 @@
 
 #include "pipeline/mix/origin_step.h"
 #include "pipeline/plan/whole_order.h"
+#include "queues/mix/mixer.h"
 
 /* Where a message starts with the option of a lone reader, puts the mixture's in its place. */
 static void rename_option(hr_error *err, const char *lone, const char *list, size_t which)
@@ -126,6 +127,7 @@ static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *req
                               .seek_provider = request->seek_provider,
                               .earlier = which ? &self[-1].chain.binder : NULL,
                               .seed = options->values.seed,
+                              .pass_bits = HR_PASS_BITS,
                               .meta = options->values.meta,
                               .skips = options->skips};
     hr_status rc = hr_chain_compile(&self->chain, &chain, err);

@@ -11,11 +11,18 @@
 #define MEASURED_RECORDS 16
 #define PAGE_BYTES 4096
 
+static bool must_seek(const hr_resolved_options *options)
+{
+    for (size_t i = 0; i < options->steps.spec.count; i++)
+        if (options->steps.parsers[i]->partners) return true;
+    return hr_indices_must_seek(options);
+}
+
 /* Whether records will be read by their index. */
 static bool is_order_computed(const hr_resolved_options *options)
 {
     return options->shuffle_mode == HR_SHUFFLE_GLOBAL || options->mixes_rows ||
-           options->values.weights || hr_indices_must_seek(options);
+           options->values.weights || must_seek(options);
 }
 
 /* Indices that could be sifted are still better read through an index, which spares the rest. */
@@ -137,7 +144,7 @@ hr_status hr_origin_open(hr_origin *origin, const hr_resolved_options *options, 
                          hr_arena *arena, hr_error *err)
 {
     origin->index = (hr_index_request){.required = options->shuffle_mode == HR_SHUFFLE_GLOBAL,
-                                       .must_seek = hr_indices_must_seek(options),
+                                       .must_seek = must_seek(options),
                                        .keeps_remote_files = options->mixes_rows};
     hr_status rc = open_origin(origin, options, wants_index(options), pool, arena, err);
     return rc ? rc : index_if_large(origin, options, err);

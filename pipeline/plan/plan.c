@@ -94,6 +94,7 @@ static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *op
     plan->selection = own_selection(options, origin, whole, &sharding, chain->emits);
     if (values->virtual_ranks && hr_virtual_share_streams(options, &plan->selection, err))
         return HR_ENOMEM;
+    chain->selection = &plan->selection;
     plan->shortens = sharding.shortens;
     plan->takes_indices = options->indices.items && !options->indices.count;
     plan->batching =

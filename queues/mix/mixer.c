@@ -6,9 +6,7 @@
 
 /* Bounds a job where samples are tiny. */
 #define MOST_JOB_DRAWS 2048
-/* Frozen: pass p of the mixture's epoch e is a source's own epoch (e << PASS_BITS) + p. Epochs wrap
- * around, so that a state can hold the sum. */
-#define PASS_BITS 32
+/* Frozen: epochs wrap around, so that a state can hold one together with its passes. */
 #define EPOCH_BITS 29
 
 /* The draws of one job. Their samples are held until all are parsed, and the draws themselves until
@@ -147,7 +145,7 @@ void hr_mixer_seek(hr_mixer *mixer, const hr_position *position, const hr_positi
 {
     const hr_mixing *mixing = mixer->mixing;
     while (mixer->oldest) drop_oldest(mixer);
-    hr_position start = {.epoch = position->epoch % ((int64_t)1 << EPOCH_BITS) << PASS_BITS};
+    hr_position start = {.epoch = position->epoch % ((int64_t)1 << EPOCH_BITS) << HR_PASS_BITS};
     mixer->unfinished = 0;
     for (size_t i = 0; i < mixing->count; i++) {
         hr_position own = position->records ? sources[i] : start;

@@ -11,6 +11,9 @@
 #include "queues/mix/draw.h"
 #include "queues/order/order.h"
 
+/* Frozen: pass p of the mixture's epoch e is a source's own epoch (e << HR_PASS_BITS) + p. */
+#define HR_PASS_BITS 32
+
 typedef struct hr_mixer hr_mixer;
 
 /* What a source has given since the mixer was made. */
