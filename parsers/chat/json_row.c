@@ -74,9 +74,9 @@ static hr_status read_message(token object, hr_messages *chat, hr_error *err)
     hr_message message = {.has_parts = is_kind(content, HR_JSON_ARRAY)};
     if (!role || role->kind != HR_JSON_STRING) return hr_fail(err, HR_EDATA, "it has no role");
     hr_status status = hr_chat_role_parse(role->text, &message.role, err);
-    if (!status) status = hr_message_weigh(&message, weight_of(values[HR_KEY_WEIGHT]), err);
-    if (flag_of(values[HR_KEY_MASKED]) == 1 || flag_of(values[HR_KEY_LEARNT]) == 0)
-        message.is_context = true;
+    hr_loss_marks marks = {weight_of(values[HR_KEY_WEIGHT]), flag_of(values[HR_KEY_MASKED]),
+                           flag_of(values[HR_KEY_LEARNT])};
+    if (!status) status = hr_message_weigh(&message, marks, err);
     if (!status) status = read_content(content, chat, err);
     return status ? status : hr_messages_add(chat, message, err);
 }

@@ -61,10 +61,10 @@ hr_status hr_chat_role_parse(hr_bytes name, hr_chat_role *role, hr_error *err)
     return hr_fail(err, HR_EDATA, "its role is %s, not system, user or assistant", quoted.text);
 }
 
-hr_status hr_message_weigh(hr_message *message, double weight, hr_error *err)
+hr_status hr_message_weigh(hr_message *message, hr_loss_marks marks, hr_error *err)
 {
-    message->is_context = weight == 0;
-    if (weight == 0 || weight == 1 || isnan(weight)) return HR_OK;
+    message->is_context = marks.weight == 0 || marks.masked == 1 || marks.learnt == 0;
+    if (marks.weight == 0 || marks.weight == 1 || isnan(marks.weight)) return HR_OK;
     return hr_fail(err, HR_EDATA, "its weight is neither 0 nor 1");
 }
 

@@ -46,8 +46,13 @@ bool hr_says_nothing(hr_bytes text);
 /* All of these fail with HR_EDATA. */
 hr_status hr_fail_unrendered(hr_bytes name, hr_error *err);
 hr_status hr_chat_role_parse(hr_bytes name, hr_chat_role *role, hr_error *err);
-/* NaN stands for no weight. */
-hr_status hr_message_weigh(hr_message *message, double weight, hr_error *err);
+
+/* The ways in which data sets keep a turn out of the loss. Each is NaN where a row lacks it. */
+typedef struct hr_loss_marks {
+    double weight, masked, learnt;
+} hr_loss_marks;
+
+hr_status hr_message_weigh(hr_message *message, hr_loss_marks marks, hr_error *err);
 /* An empty type stands for text. */
 hr_status hr_part_check_type(hr_bytes type, hr_error *err);
 

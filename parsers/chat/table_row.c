@@ -226,12 +226,11 @@ static hr_status read_message(const hr_chat_column *column, const hr_sample *sam
     hr_message message = {.has_parts = sample->fields[column->content].lod_levels == 3};
     hr_status status = hr_chat_role_parse(
         string_at(hr_sample_input(sample, column->role), 0, number), &message.role, err);
-    if (!status)
-        status = hr_message_weigh(&message, number_at(column->weight, sample, number), err);
+    hr_loss_marks marks = {number_at(column->weight, sample, number),
+                           number_at(column->masked, sample, number),
+                           number_at(column->learnt, sample, number)};
+    if (!status) status = hr_message_weigh(&message, marks, err);
     if (status) return status;
-    if (number_at(column->masked, sample, number) == 1 ||
-        number_at(column->learnt, sample, number) == 0)
-        message.is_context = true;
     const hr_value *content = hr_sample_input(sample, column->content);
     status = message.has_parts ? read_parts(column, sample, number, chat, err)
                                : hr_messages_add_part(chat, string_at(content, 0, number), err);
