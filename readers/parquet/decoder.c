@@ -234,8 +234,6 @@ static hr_status fill_tile(const call *job, sweep fields, hr_tile *tile, hr_erro
         hr_status rc = hr_field_reader_read(reader, &worker->work, field, job->group, tile, err);
         if (rc) return rc;
         if (job->decoder->outsized_bytes < SIZE_MAX) note_outsized(job, field->field);
-        if (field->is_ragged && !hr_tile_store_ragged(tile, field, &worker->rows[field->field]))
-            return hr_no_memory(err);
     }
     write_rows(job, fields, tile);
     return HR_OK;
@@ -283,12 +281,22 @@ static hr_status run_sweeps(call job, const hr_tile_layout *layout, hr_error *er
     return rc;
 }
 
+/* Tiles that have most of a group's rows hold little more by keeping its dictionaries. Under a
+ * limit even that is too much, as it is not counted. */
+static bool may_keep_pages(const call *all)
+{
+    int64_t rows = 0;
+    for (size_t i = 0; i < all->count; i++) rows += all->tiles[i]->rows.count;
+    return all->decoder->outsized_bytes == SIZE_MAX && 2 * rows >= all->group->rows;
+}
+
 /* Where each place keeps a bookmark, a gap between tiles starts another place. */
 static hr_status fill_tiles(call all, const hr_tile_layout *layout, hr_error *err)
 {
     hr_tile_decoder *decoder = all.decoder;
     all.worker = take_worker(decoder);
     if (!all.worker) return hr_no_memory(err);
+    all.worker->work.keeps_pages = may_keep_pages(&all);
     hr_status rc = HR_OK;
     for (call some = all; some.tiles < all.tiles + all.count && !rc; some.tiles += some.count) {
         size_t left = (size_t)(all.tiles + all.count - some.tiles);

@@ -1,14 +1,44 @@
 #include "readers/parquet/dictionaries.h"
 
+/* On average. Shorter strings are better copied, so that neighbouring rows share cache lines. */
+#define LEAST_KEPT_STRING_BYTES 512
+
 void hr_dictionaries_init(hr_dictionaries *all, const hr_allocator *allocator)
 {
     *all = (hr_dictionaries){.allocator = allocator};
     pthread_mutex_init(&all->lock, NULL);
 }
 
+static hr_status offer_page(hr_shared_dictionary *dictionary, hr_error *err)
+{
+    const hr_parquet_dictionary *content = &dictionary->content;
+    if (!content->spans.size || content->values.size / content->count < LEAST_KEPT_STRING_BYTES)
+        return HR_OK;
+    dictionary->page = hr_block_create();
+    if (!dictionary->page) return hr_no_memory(err);
+    dictionary->page->bytes = content->values;
+    return HR_OK;
+}
+
+/* Of a dictionary with no user, so no tile can take the page meanwhile. Its memory goes back to the
+ * dictionary, unless a tile still keeps it. */
+static void withdraw_page(hr_shared_dictionary *dictionary)
+{
+    hr_block *page = dictionary->page;
+    if (!page) return;
+    if (atomic_load(&page->references) == 1)
+        page->bytes = (hr_buf){0};
+    else
+        dictionary->content.values = (hr_buf){0};
+    hr_block_release(page);
+    dictionary->page = NULL;
+}
+
 static void free_dictionary(hr_shared_dictionary *dictionary)
 {
-    if (dictionary) hr_parquet_dictionary_free(&dictionary->content);
+    if (!dictionary) return;
+    withdraw_page(dictionary);
+    hr_parquet_dictionary_free(&dictionary->content);
     hr_free(dictionary);
 }
 
@@ -92,10 +122,12 @@ hr_status hr_dictionaries_take(hr_dictionaries *all, int field, int field_count,
     if (*taken) return HR_OK;
     if (!own) own = hr_calloc(1, sizeof *own);
     if (!own) return hr_no_memory(err);
+    withdraw_page(own);
     own->field = field;
     own->of = chunk->info;
     own->content.values.allocator = all->allocator;
     hr_status rc = hr_parquet_dictionary_load(&own->content, chunk, scratch, err);
+    if (!rc) rc = offer_page(own, err);
     if (rc) {
         free_dictionary(own);
         return rc;

@@ -2,6 +2,7 @@
  * share them, on any threads. */
 #pragma once
 
+#include "core/source/source.h"
 #include "readers/parquet/file/dictionary.h"
 
 #include <pthread.h>
@@ -9,6 +10,9 @@
 typedef struct hr_shared_dictionary hr_shared_dictionary;
 struct hr_shared_dictionary {
     hr_parquet_dictionary content;
+    /* NULL unless its values are long strings. It then owns their bytes, so tiles can keep those.
+     */
+    hr_block *page;
     /* The rest is private. */
     hr_shared_dictionary *next; /* of its field */
     const hr_parquet_chunk_info *of;

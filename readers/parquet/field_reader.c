@@ -193,13 +193,13 @@ static hr_status read_whole(const reading *job, hr_tile *tile, hr_error *err)
 static hr_status read_low_halves(const reading *job, hr_tile *tile, hr_error *err)
 {
     hr_field_reader *reader = job->reader;
-    if (reader->not_narrow == job->group) return HR_END;
+    if (reader->read_whole == job->group) return HR_END;
     if (!hr_gathered_clear(job->rows)) return hr_no_memory(err);
     hr_status rc = turn_to_group(job, jumps_to(reader, job->group, tile), err);
     if (!rc)
         rc = hr_parquet_read_narrow(reader->cursor, tile->rows.first, tile->rows.count,
                                     &job->work->scratch, job->rows, err);
-    if (rc == HR_END) reader->not_narrow = job->group;
+    if (rc == HR_END) reader->read_whole = job->group;
     if (rc) return rc;
     reader->next_row = tile->rows.first + tile->rows.count;
     return mark_nulls(job, job->field->unit, tile, err);
@@ -212,6 +212,36 @@ static hr_status read_narrow(const reading *job, hr_tile *tile, hr_error *err)
     rc = read_whole(job, tile, err);
     if (rc) return rc;
     return hr_tile_narrow(tile, job->field, job->rows->values.data) ? HR_OK : hr_no_memory(err);
+}
+
+/* HR_END or HR_EDATA if the strings must be copied. */
+static hr_status point_into_dictionary(const reading *job, hr_tile *tile, hr_error *err)
+{
+    hr_field_reader *reader = job->reader;
+    if (!job->work->keeps_pages || reader->read_whole == job->group || !job->how->column ||
+        !job->how->is_exact || job->rows->column->field.lod_levels > 1)
+        return HR_END;
+    hr_status rc = turn_to_group(job, jumps_to(reader, job->group, tile), err);
+    if (rc) return rc;
+    if (!reader->dictionary->page) return HR_END;
+    if (!hr_gathered_clear(job->rows)) return hr_no_memory(err);
+    rc = hr_parquet_read_spans(reader->cursor, tile->rows.first, tile->rows.count,
+                               &job->work->scratch, job->rows, err);
+    if (rc == HR_END) reader->read_whole = job->group;
+    if (rc) return rc;
+    reader->next_row = tile->rows.first + tile->rows.count;
+    return hr_tile_point_into(tile, job->field, reader->dictionary->page, &job->rows->values)
+               ? HR_OK
+               : hr_no_memory(err);
+}
+
+static hr_status read_ragged(const reading *job, hr_tile *tile, hr_error *err)
+{
+    hr_status rc = point_into_dictionary(job, tile, err);
+    if (rc != HR_END && rc != HR_EDATA) return rc;
+    rc = read_whole(job, tile, err);
+    if (rc) return rc;
+    return hr_tile_store_ragged(tile, job->field, job->rows) ? HR_OK : hr_no_memory(err);
 }
 
 hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work,
@@ -232,6 +262,7 @@ hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work
                    &dataset->shards[group->file][field->field],
                    rows,
                    field->is_narrow ? sizeof(uint64_t) : field->unit};
+    if (field->is_ragged) return read_ragged(&job, tile, err);
     return field->is_narrow ? read_narrow(&job, tile, err) : read_whole(&job, tile, err);
 }
 

@@ -10,7 +10,8 @@
 typedef struct hr_field_reader {
     const hr_row_group *group; /* NULL unless the cursor is started */
     int64_t next_row;
-    const hr_row_group *not_narrow; /* the last whose footer was wrong to let the field seem so */
+    /* The last in which reading low halves, or spans, has met a value that needs more. */
+    const hr_row_group *read_whole;
     const hr_buf *starts;
     hr_shared_dictionary *dictionary;
     hr_parquet_cursor *cursor;
@@ -23,14 +24,15 @@ typedef struct hr_field_workspace {
     hr_parquet_scratch scratch;
     hr_gathered stored; /* in the file's type, where that is another */
     hr_gathered *rows;  /* by field: what was read last */
+    bool keeps_pages;   /* tiles may point into a dictionary, and so keep all of it */
 } hr_field_workspace;
 
 /* Tells a remote file of the pages that these tiles need. They are of that group, and rise. */
 hr_status hr_field_reader_expect(const hr_field_reader *reader, hr_field_workspace *work, int field,
                                  const hr_row_group *group, hr_tile *const *tiles, size_t count,
                                  hr_error *err);
-/* Puts the tile's rows in the workspace. Damage and nulls are no failure: they spoil rows of the
- * tile. `err` may not be NULL. */
+/* Puts the tile's rows in the workspace, and ragged ones in the tile too. Damage and nulls are no
+ * failure: they spoil rows of the tile. `err` may not be NULL. */
 hr_status hr_field_reader_read(hr_field_reader *reader, hr_field_workspace *work,
                                const hr_tile_field *field, const hr_row_group *group, hr_tile *tile,
                                hr_error *err);

@@ -129,11 +129,25 @@ bool hr_tile_store_ragged(hr_tile *tile, const hr_tile_field *field, const hr_ga
     uint8_t *to = add_memory(tile, size);
     if (!to) return false;
     hr_tile_column *column = &tile->ragged[field->place];
+    column->spans = NULL;
     for (int level = 0; level < levels; level++) {
         column->lod[level] = memcpy(to, from->lod[level].data, from->lod[level].size);
         to += from->lod[level].size;
     }
     column->values = from->values.size ? memcpy(to, from->values.data, from->values.size) : to;
+    return true;
+}
+
+bool hr_tile_point_into(hr_tile *tile, const hr_tile_field *field, hr_block *page,
+                        const hr_buf *spans)
+{
+    hr_span *own = add_memory(tile, spans->size);
+    if (!own || !hr_buf_append(&tile->block->kept, &page, sizeof(hr_block *))) return false;
+    atomic_fetch_add(&page->references, 1);
+    memcpy(own, spans->data, spans->size);
+    tile->ragged[field->place] = (hr_tile_column){.values = page->bytes.data, .spans = own};
+    for (int64_t row = 0; row < tile->rows.count; row++)
+        tile->bytes += own[row].end - own[row].begin;
     return true;
 }
 
@@ -225,7 +239,12 @@ static bool view_ragged(const hr_tile_column *column, int levels, size_t unit, i
                         hr_sample *sample, hr_value *value)
 {
     int64_t first = row, end = row + 1;
-    if (!hr_view_levels(column->lod, levels, &first, &end, sample, value)) return false;
+    if (column->spans) {
+        first = column->spans[row].begin;
+        end = column->spans[row].end;
+    } else if (!hr_view_levels(column->lod, levels, &first, &end, sample, value)) {
+        return false;
+    }
     value->data = column->values + (size_t)first * unit;
     value->size = (size_t)(end - first) * unit;
     value->shape[0] = end - first;

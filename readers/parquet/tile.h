@@ -4,6 +4,7 @@
  * A tile lives in the bytes of an hr_block, which the blocks that point into it keep. */
 #pragma once
 
+#include "core/base/span.h"
 #include "readers/parquet/table.h"
 
 /* Of a tile's own block. With a strip of columns of the same size, it fits a core's cache. */
@@ -31,6 +32,7 @@ typedef struct hr_tile_layout {
 typedef struct hr_tile_column {
     const uint8_t *values;
     const int64_t *lod[HR_MAX_LOD];
+    const hr_span *spans; /* by row, in place of `lod`, where `values` is a dictionary's page */
 } hr_tile_column;
 
 typedef struct hr_tile {
@@ -73,6 +75,9 @@ static inline void hr_tile_release(hr_tile *tile)
 
 /* Copies in all rows of a ragged field. */
 bool hr_tile_store_ragged(hr_tile *tile, const hr_tile_field *field, const hr_gathered *from);
+/* Or keeps the page in which its strings lie. `spans` has an hr_span for each row. */
+bool hr_tile_point_into(hr_tile *tile, const hr_tile_field *field, hr_block *page,
+                        const hr_buf *spans);
 /* A copy of `why` that lasts as long as the tile, for hr_tile_spoil(). */
 const hr_error *hr_tile_keep_reason(hr_tile *tile, const hr_error *why);
 /* Makes rows bad, unless they are already. */

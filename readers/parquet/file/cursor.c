@@ -1,5 +1,6 @@
 #include "readers/parquet/file/cursor.h"
 
+#include "core/base/span.h"
 #include "readers/parquet/file/lists.h"
 #include "readers/parquet/file/page.h"
 
@@ -401,5 +402,13 @@ hr_status hr_parquet_read_narrow(hr_parquet_cursor *self, int64_t first, int64_t
                                  hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err)
 {
     hr_items items = {.into = into, .most_bytes = SIZE_MAX, .size = sizeof(uint32_t)};
+    return read_rows(self, first, count, items, scratch, err);
+}
+
+hr_status hr_parquet_read_spans(hr_parquet_cursor *self, int64_t first, int64_t count,
+                                hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err)
+{
+    hr_items items = {
+        .into = into, .most_bytes = SIZE_MAX, .size = sizeof(hr_span), .as_spans = true};
     return read_rows(self, first, count, items, scratch, err);
 }

@@ -30,3 +30,7 @@ hr_status hr_parquet_read(hr_parquet_cursor *cursor, int64_t first, int64_t coun
  * fill. HR_END if a value has more. */
 hr_status hr_parquet_read_narrow(hr_parquet_cursor *cursor, int64_t first, int64_t count,
                                  hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err);
+/* The same for a column of strings in no list, but with an hr_span in the dictionary for each row,
+ * as the values of `into`. HR_END if a row is null, or is not in the dictionary. */
+hr_status hr_parquet_read_spans(hr_parquet_cursor *cursor, int64_t first, int64_t count,
+                                hr_parquet_scratch *scratch, hr_gathered *into, hr_error *err);

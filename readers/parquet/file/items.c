@@ -37,6 +37,15 @@ static hr_status read_numbers(const hr_items *self, size_t count, uint8_t *to, h
     return HR_OK;
 }
 
+static hr_status read_spans(const hr_items *self, size_t count, void *to, hr_error *err)
+{
+    if (!hr_values_are_indices(self->values)) return HR_END;
+    hr_item_table table = {self->dictionary->spans.data, sizeof(hr_span), sizeof(hr_span)};
+    return hr_runs_look_up(&self->values->runs, count, &table, to)
+               ? HR_OK
+               : hr_values_damaged(self->values, err);
+}
+
 static hr_status view_strings(const hr_items *self, size_t *count, hr_bytes *to, hr_error *err)
 {
     if (!hr_values_are_indices(self->values)) return hr_values_view(self->values, count, to, err);
@@ -78,7 +87,7 @@ static hr_status read_strings(const hr_items *self, size_t count, int64_t *ends,
 
 static bool has_strings(const hr_items *self)
 {
-    return self->column->conversion == HR_PARQUET_BYTES;
+    return self->column->conversion == HR_PARQUET_BYTES && !self->as_spans;
 }
 
 /* Counts `count` more items: the ends of strings, or the numbers themselves. */
@@ -99,6 +108,7 @@ hr_status hr_items_add_values(const hr_items *self, size_t count, hr_error *err)
     void *to;
     hr_status rc = extend(self, count, &to, err);
     if (rc) return rc;
+    if (self->as_spans) return read_spans(self, count, to, err);
     return has_strings(self) ? read_strings(self, count, to, err)
                              : read_numbers(self, count, to, err);
 }
@@ -194,6 +204,7 @@ hr_status hr_items_add(const hr_items *self, const uint8_t *definitions, size_t 
     uint8_t greatest = (uint8_t)self->column->max_definition;
     uint16_t values = 0;
     for (size_t i = 0; i < count; i++) values += definitions[i] == greatest;
+    if (self->as_spans && values < count) return HR_END;
     if (!values || self->column->conversion == HR_PARQUET_ALL_NULL)
         return hr_items_add_nulls(self, count, err);
     return values == count ? hr_items_add_values(self, count, err)

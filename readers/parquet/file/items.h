@@ -16,6 +16,9 @@ typedef struct hr_items {
     hr_gathered *into;
     size_t most_bytes;
     size_t size; /* of a number in `into`: the column's, or 4 for the low halves of int64 */
+    /* Each string is an hr_span in the dictionary, and counts as a number. One that is not there,
+     * or is null, gives HR_END. */
+    bool as_spans;
     const hr_page_kernels *kernels;
 } hr_items;
 

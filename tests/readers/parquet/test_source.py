@@ -449,3 +449,24 @@ def test_lanes_give_the_same_rows_whether_or_not_their_pages_fit(dump, tmp_path)
     for limit in (None, "96M", "8M"):
         other = dump(tmp_path / "t", threads=3, memory_limit=limit, **flags)
         assert all(np.array_equal(other[name], first[name]) for name in first)
+
+
+@pytest.mark.parametrize("has_nulls", [False, True])
+@pytest.mark.parametrize("dictionary_bytes", [1 << 30, 200_000])
+def test_long_strings_read_alike_in_a_dictionary_and_past_it(
+    dump, tmp_path, has_nulls, dictionary_bytes
+):
+    """Without a limit, tiles point into a dictionary for as long as it has their rows."""
+    rng = np.random.default_rng(0)
+    texts = [rng.bytes(rng.integers(0, 2000)) for _ in range(1500)]
+    texts = [texts[n if n % 7 else n // 2] for n in range(len(texts))]
+    stored = [None if has_nulls and n % 400 == 399 else text for n, text in enumerate(texts)]
+    style = {"dictionary_pagesize_limit": dictionary_bytes, "write_batch_size": 50}
+    table = pa.table({"n": range(len(texts)), "text": stored, "pair": [[t, t] for t in texts]})
+    pq.write_table(table, tmp_path / "t", row_group_size=600, compression="zstd", **style)
+    shuffled = {"shuffle": True, "shuffle_mode": "buffer"}
+    for flags in ({}, shuffled | {"threads": 3}, shuffled | {"memory_limit": "32M"}):
+        arrays = dump(tmp_path / "t", epochs=2, batch_size=100, **flags)
+        assert sorted(arrays["n"]) == sorted(2 * list(range(len(texts))))
+        assert arrays.records("text") == [stored[n] or b"" for n in arrays["n"]]
+        assert arrays["pair"].tobytes() == b"".join(2 * texts[n] for n in arrays["n"])
