@@ -6,6 +6,7 @@ library_sources += files(
   'step.c',
   'transform.c',
   'transform_query.c',
+  'warp.c',
 )
 
 subdir('augment')

@@ -1,5 +1,7 @@
 #include "parsers/image/picture.h"
 
+#include <string.h>
+
 /* Rows are prefetched two strips before they are needed. */
 #define ROWS_AHEAD (2 * HR_STRIP_ROWS)
 /* Frozen: the order of the axes changes rounding. An image so many times taller than wide is
@@ -28,6 +30,20 @@ static hr_status read_pixels(hr_image_source *source, int factor, hr_render *ren
     return HR_OK;
 }
 
+static hr_status read_planes(hr_image_source *source, int factor, hr_render *render, hr_error *err)
+{
+    (void)factor, (void)err;
+    hr_rect window = render->window;
+    size_t stride = source->width, plane = stride * source->height;
+    const uint8_t *row = ((pixel_source *)source)->pixels + window.y * stride + window.x;
+    for (int y = 0; y < window.height; y++, row += stride) {
+        for (int c = 0; c < source->planes; c++)
+            memcpy(hr_render_row(render) + c * render->pitch, row + c * plane, window.width);
+        hr_render_commit(render);
+    }
+    return HR_OK;
+}
+
 hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
                                  hr_arena *arena)
 {
@@ -37,6 +53,14 @@ hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, i
         {.width = width, .height = height, .planes = planes, .max_factor = 1, .read = read_pixels},
         pixels};
     return &source->base;
+}
+
+hr_image_source *hr_planar_source(const uint8_t *pixels, int width, int height, int planes,
+                                  hr_arena *arena)
+{
+    hr_image_source *source = hr_pixel_source(pixels, width, height, planes, arena);
+    if (source) source->read = read_planes;
+    return source;
 }
 
 void hr_picture_show(hr_picture *picture, hr_image_source *source)
@@ -73,10 +97,39 @@ static void crop_axis(hr_axis *axis, int start, int size, bool mirrored)
 void hr_picture_crop(hr_picture *picture, hr_rect window)
 {
     crop_axis(&picture->view.x, window.x, window.width, picture->view.mirrored);
-    crop_axis(&picture->view.y, window.y, window.height, false);
+    crop_axis(&picture->view.y, window.y, window.height, picture->view.upside_down);
     if (picture->transform)
         hr_transform_crop(picture->transform, window.x, window.y,
                           (hr_size){window.width, window.height});
+}
+
+static bool has_padding(const hr_view *view)
+{
+    return view->x.count < view->x.size || view->y.count < view->y.size;
+}
+
+hr_status hr_picture_pad(hr_picture *picture, hr_rect window, const uint8_t fill[3], hr_error *err)
+{
+    hr_view *view = &picture->view;
+    bool pads = window.x < 0 || window.x + window.width > view->x.size || window.y < 0 ||
+                window.y + window.height > view->y.size;
+    if (pads && memcmp(view->fill, fill, sizeof view->fill) != 0) {
+        /* A view has padding of one colour only. */
+        uint8_t *pixels;
+        hr_status status = has_padding(view) ? hr_picture_flatten(picture, &pixels, err) : HR_OK;
+        if (status) return status;
+        memcpy(view->fill, fill, sizeof view->fill);
+    }
+    hr_picture_crop(picture, window);
+    return HR_OK;
+}
+
+void hr_picture_turn_upside_down(hr_picture *picture)
+{
+    hr_axis *y = &picture->view.y;
+    y->before = y->size - y->before - y->count;
+    picture->view.upside_down = !picture->view.upside_down;
+    if (picture->transform) hr_transform_flip(picture->transform, false, true);
 }
 
 void hr_picture_mirror(hr_picture *picture)
@@ -106,11 +159,14 @@ static hr_status resize_once(hr_picture *picture, int width, int height,
 {
     hr_view *view = &picture->view;
     if (width == view->x.size && height == view->y.size) return HR_OK;
-    if (view->mirrored || !is_piece_of_source(&view->x) || !is_piece_of_source(&view->y)) {
+    if (view->upside_down || view->recolor || !is_piece_of_source(&view->x) ||
+        !is_piece_of_source(&view->y)) {
         uint8_t *pixels;
         hr_status status = hr_picture_flatten(picture, &pixels, err);
         if (status) return status;
     }
+    view->reversed = view->mirrored && width != view->x.size;
+    if (view->reversed) view->mirrored = false;
     resize_axis(&view->x, width);
     resize_axis(&view->y, height);
     view->interpolation = interpolation;
@@ -130,6 +186,21 @@ hr_status hr_picture_resize(hr_picture *picture, int width, int height,
     return resize_once(picture, width, height, interpolation, err);
 }
 
+hr_status hr_picture_recolor(hr_picture *picture, hr_recolor *recolor, hr_error *err)
+{
+    (void)err;
+    hr_view *view = &picture->view;
+    /* The padding so far must change too, unlike any that comes later. */
+    if (has_padding(view)) {
+        uint8_t row[3][128] = {{view->fill[0]}, {view->fill[1]}, {view->fill[2]}};
+        recolor->apply(recolor, (uint8_t *)row, sizeof row[0], picture->channels, 1);
+        for (int c = 0; c < picture->channels; c++) view->fill[c] = row[c][0];
+    }
+    recolor->earlier = view->recolor;
+    view->recolor = recolor;
+    return HR_OK;
+}
+
 static bool shows_all(const hr_axis *axis, int size)
 {
     return is_piece_of_source(axis) && axis->size == size;
@@ -140,7 +211,8 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
     const hr_view *view = &picture->view;
     *pixels = picture->flat;
     if (*pixels && picture->source->planes == picture->channels && !view->mirrored &&
-        shows_all(&view->x, picture->source->width) && shows_all(&view->y, picture->source->height))
+        !view->upside_down && !view->recolor && shows_all(&view->x, picture->source->width) &&
+        shows_all(&view->y, picture->source->height))
         return HR_OK;
     int width = hr_picture_width(picture), height = hr_picture_height(picture);
     *pixels = hr_arena_alloc(picture->arena, (size_t)width * height * picture->channels);
@@ -159,7 +231,7 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
  * depend on this choice. */
 static hr_grid choose_grid(const hr_image_source *source, const hr_view *view)
 {
-    int factor = view->interpolation == HR_NEAREST ? 1 : source->max_factor;
+    int factor = view->interpolation == HR_NEAREST || view->reversed ? 1 : source->max_factor;
     while (factor > 1 &&
            (view->x.span < view->x.scaled * factor || view->y.span < view->y.scaled * factor))
         factor /= 2;

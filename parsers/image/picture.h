@@ -36,16 +36,24 @@ typedef struct hr_picture {
 /* A source of interleaved pixels, which must outlive it. NULL when out of memory. */
 hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
                                  hr_arena *arena);
+/* The same for [C,H,W], as a `planar` target stores them. */
+hr_image_source *hr_planar_source(const uint8_t *pixels, int width, int height, int planes,
+                                  hr_arena *arena);
 /* Makes the picture the whole of its first source. */
 void hr_picture_start(hr_picture *picture, hr_image_source *source);
 /* Goes on with the whole of a source that was computed from the picture, pixel for pixel. */
 void hr_picture_show(hr_picture *picture, hr_image_source *source);
 
-/* The window may reach outside the picture, where all is 0. */
+/* Outside the picture, a window shows the view's `fill`, which is 0 until something has padded. */
 void hr_picture_crop(hr_picture *picture, hr_rect window);
+/* A crop that shows `fill` outside the picture. */
+hr_status hr_picture_pad(hr_picture *picture, hr_rect window, const uint8_t fill[3], hr_error *err);
 void hr_picture_mirror(hr_picture *picture);
+void hr_picture_turn_upside_down(hr_picture *picture);
 hr_status hr_picture_resize(hr_picture *picture, int width, int height,
                             hr_interpolation interpolation, hr_error *err);
+/* Leaves the change to the render, so `recolor` must last as long as the picture. */
+hr_status hr_picture_recolor(hr_picture *picture, hr_recolor *recolor, hr_error *err);
 /* Computes the picture as uint8 [H,W,C], which a step may then change in place. */
 hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err);
 hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err);

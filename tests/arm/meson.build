@@ -16,6 +16,7 @@ kernels_dep = declare_dependency(
     '../../parsers/image/render/arm/kernels_neon.c',
     '../../parsers/image/render/filter.c',
     '../../parsers/image/render/kernels.c',
+    '../../parsers/image/render/slant.c',
     '../../parsers/tensor/convert.c',
     '../../parsers/text/arm/scan_neon.c',
     '../../parsers/text/numbers.c',

@@ -1,13 +1,15 @@
-#include "parsers/image/step.h"
+#include "parsers/image/geometry/fill.h"
 
 typedef struct crop_step {
     hr_image_step base;
     hr_ints size_option;
+    hr_fill fill;
     hr_size size;
 } crop_step;
 
 static const hr_option options[] = {
     HR_SIZE_OPTION(crop_step, "The side, or [height, width]"),
+    HR_FILL_OPTION(crop_step, "0"),
     {0},
 };
 
@@ -20,12 +22,12 @@ static int centred(int size, int kept)
 
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
-    (void)rng, (void)err;
-    hr_size size = ((const crop_step *)base)->size;
-    hr_picture_crop(picture, (hr_rect){centred(hr_picture_width(picture), size.width),
-                                       centred(hr_picture_height(picture), size.height), size.width,
-                                       size.height});
-    return HR_OK;
+    (void)rng;
+    const crop_step *step = (const crop_step *)base;
+    hr_size size = step->size;
+    hr_rect window = {centred(hr_picture_width(picture), size.width),
+                      centred(hr_picture_height(picture), size.height), size.width, size.height};
+    return hr_picture_pad(picture, window, step->fill.levels, err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -34,12 +36,13 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->base.change = change;
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
     return status ? status : hr_image_bind_output(&step->base, binder, step->size, err);
 }
 
 const hr_parser hr_parser_center_crop = {
     .name = "center_crop",
-    .help = "Keeps the middle of an image; a smaller one is padded with zeros",
+    .help = "Keeps the middle of an image; a smaller one is padded",
     .options = options,
     .bind = bind,
     HR_IMAGE_PARSER(crop_step),

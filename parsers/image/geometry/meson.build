@@ -4,4 +4,5 @@ library_sources += files(
   'random_flip.c',
   'random_resized_crop.c',
   'resize.c',
+  'sizes.c',
 )

@@ -1,17 +1,18 @@
-#include "parsers/image/step.h"
+#include "parsers/image/geometry/fill.h"
 
 typedef struct crop_step {
     hr_image_step base;
     hr_ints size_option;
     int64_t padding;
     bool pad_if_needed;
+    hr_fill fill;
     hr_size size;
 } crop_step;
 
 static const hr_option options[] = {
     HR_SIZE_OPTION(crop_step, "The side, or [height, width]"),
     {.name = "padding",
-     .help = "Zeros to add on every side first",
+     .help = "Pixels to add on every side first",
      .type = HR_OPT_INT,
      .offset = offsetof(crop_step, padding),
      .def = "0",
@@ -22,6 +23,7 @@ static const hr_option options[] = {
      .type = HR_OPT_BOOL,
      .offset = offsetof(crop_step, pad_if_needed),
      .def = "false"},
+    HR_FILL_OPTION(crop_step, "0"),
     HR_SYNC_OPTION,
     {0},
 };
@@ -47,8 +49,8 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     /* Frozen: the top is drawn before the left. */
     int top = draw_start(step, rng, height, kept.height);
     int left = draw_start(step, rng, width, kept.width);
-    hr_picture_crop(picture, (hr_rect){left, top, kept.width, kept.height});
-    return HR_OK;
+    return hr_picture_pad(picture, (hr_rect){left, top, kept.width, kept.height}, step->fill.levels,
+                          err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -58,6 +60,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_image_bind_synced(&step->base, binder, "random_crop");
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
     if (status) return status;
     step->base.moves_at_random = true;
     step->base.move_options[0] = step->size.width;

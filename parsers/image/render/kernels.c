@@ -128,6 +128,7 @@ const hr_image_kernels hr_image_kernels_c = {
     .split = split,
     .merge = merge,
     .reverse = reverse,
+    .slant = hr_slant_rgb,
     .to_float = to_float,
     .fence = fence,
     .blend = hr_blend,

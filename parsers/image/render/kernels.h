@@ -3,7 +3,7 @@
 
 #include "core/base/cpu.h"
 #include "core/tensor/dtype.h"
-#include "parsers/image/render/filter.h"
+#include "parsers/image/render/slant.h"
 
 /* Element i becomes `byte * scale[i % 3] + bias[i % 3]`, rounded to float32 after each operation.
  * The three values repeat, so that a vector can be loaded at any phase: 16 floats from up to 2 on.
@@ -29,6 +29,8 @@ typedef struct hr_image_kernels {
     void (*split)(uint8_t *planes, size_t pitch, const uint8_t *pixels, size_t count);
     void (*merge)(uint8_t *pixels, const uint8_t *planes, size_t pitch, size_t count);
     void (*reverse)(uint8_t *out, const uint8_t *in, size_t count);
+    /* As hr_slant_rgb(). */
+    void (*slant)(uint8_t *planes, size_t pitch, const hr_slant *line, size_t count);
     /* To float32, float16 or bfloat16. `bypass_cache` needs a line of whole, aligned 64-byte
      * pieces, and fence() after the last. */
     void (*to_float)(void *out, hr_dtype dtype, const uint8_t *in, size_t count,

@@ -2,6 +2,7 @@ library_sources += files(
   'filter.c',
   'kernels.c',
   'render.c',
+  'slant.c',
 )
 
 subdir('arm')

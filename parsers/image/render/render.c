@@ -4,6 +4,9 @@
 
 /* Larger images would leave the cache before their batch is read, so they go straight to memory. */
 #define CACHED_BYTES (128 << 10)
+/* In a shorter line, the ends that share a cache line with a neighbour cost more than that saves.
+ */
+#define LONG_LINE_BYTES 1024
 
 static hr_axis whole_axis(int size)
 {
@@ -45,7 +48,7 @@ static bool suits_sweep(const hr_render *r, const hr_scaling *across, const hr_s
     const hr_float_format *conversion = r->target.conversion;
     return r->kernels->sweep && r->planes == 3 && has_four_taps(across) && has_four_taps(down) &&
            !r->view.recolor && across->count == r->view.x.size && down->count == r->view.y.size &&
-           (!conversion || conversion->channels_first);
+           (conversion ? conversion->channels_first : !r->target.planar);
 }
 
 static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
@@ -55,11 +58,13 @@ static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
     if (!view->x.count || !view->y.count) {
         /* All is padding, but the source is still read, since it may be bad. */
         view->x.count = view->x.before = view->y.count = view->y.before = 0;
+        view->reversed = false;
         *w = (hr_rect){0, 0, 1, 1};
         return true;
     }
     hr_scaling across = plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
     hr_scaling down = plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
+    if (view->reversed) w->x = 2 * view->x.from + view->x.span - w->x - w->width;
     if (suits_sweep(r, &across, &down)) {
         r->across.count = across.count;
         r->sweep = r->kernels->plan_sweep(&across, &down, view->mirrored, arena);
@@ -83,55 +88,85 @@ static bool allocate_lines(hr_render *r, hr_arena *arena)
 
     size_t strip_lines = r->across.count ? HR_MIN(HR_STRIP_ROWS, r->window.height) * r->planes : 0;
     r->strip = hr_arena_alloc(arena, strip_lines * r->pitch + r->across.taps);
+    if (r->view.reversed && !(r->unreversed = hr_arena_alloc(arena, r->planes * r->pitch)))
+        return false;
     if (r->sweep) return r->strip != NULL;
     r->ring = hr_arena_alloc(arena, ring_rows * r->ring_stride);
     r->line = hr_arena_alloc(arena, r->ring_stride);
-    r->canvas = hr_arena_calloc(arena, r->view.x.size, 3);
+    r->canvas = hr_arena_alloc(arena, (size_t)r->view.x.size * 3);
     r->pixels = hr_arena_alloc(arena, (size_t)r->view.x.size * 3);
     r->taps = hr_arena_alloc(arena, (r->down.taps + 3) * sizeof *r->taps);
     return r->strip && r->ring && r->line && r->canvas && r->pixels && r->taps;
 }
 
-/* Stores row `y` of the target, from planes as wide as it. */
+/* One channel's line. Where the cache is bypassed, that holds for its whole 64-byte pieces. */
+static void store_floats(const hr_render *r, size_t at, const uint8_t *in, const hr_affine *affine)
+{
+    hr_dtype dtype = r->target.conversion->dtype;
+    size_t item = hr_item_size(dtype), count = r->view.x.size;
+    uint8_t *out = (uint8_t *)r->target.data + at * item;
+    if (!r->bypass_cache) {
+        r->kernels->to_float(out, dtype, in, count, affine, false);
+        return;
+    }
+    size_t first = HR_MIN((-(uintptr_t)out & 63) >> item / 2, count);
+    size_t end = count - ((count - first) & (63 >> item / 2));
+    if (first) r->kernels->to_float(out, dtype, in, first, affine, false);
+    r->kernels->to_float(out + first * item, dtype, in + first, end - first, affine, true);
+    if (end < count)
+        r->kernels->to_float(out + end * item, dtype, in + end, count - end, affine, false);
+}
+
+/* Stores row `y` of the view, from planes as wide as it. A pitch of 0 repeats the first. */
 static void store_row(const hr_render *r, int y, const uint8_t *planes, size_t pitch)
 {
     const hr_float_format *conversion = r->target.conversion;
-    size_t width = r->view.x.size, channels = r->target.channels;
+    size_t width = r->view.x.size, channels = r->target.channels, at = r->origin + y * r->row_step;
     uint8_t *data = r->target.data;
-    if (r->planes == 1) pitch = 0;
-    if (!conversion) {
-        if (channels == 1)
-            memcpy(data + y * width, planes, width);
-        else
-            r->kernels->merge(data + y * width * 3, planes, pitch, width);
-        return;
-    }
-    size_t line_bytes = width * hr_item_size(conversion->dtype);
-    if (channels == 3 && !conversion->channels_first) {
+    if (channels == 1 || (conversion ? conversion->channels_first : r->target.planar)) {
+        for (size_t c = 0; c < channels; c++, at += r->plane_step, planes += pitch) {
+            if (conversion)
+                store_floats(r, at, planes, &conversion->by_channel[c]);
+            else
+                memcpy(data + at, planes, width);
+        }
+    } else if (conversion) {
         r->kernels->merge(r->pixels, planes, pitch, width);
-        r->kernels->to_float(data + y * line_bytes * 3, conversion->dtype, r->pixels, width * 3,
-                             &conversion->interleaved, r->bypass_cache);
-        return;
+        r->kernels->to_float(data + at * 3 * hr_item_size(conversion->dtype), conversion->dtype,
+                             r->pixels, width * 3, &conversion->interleaved, r->bypass_cache);
+    } else {
+        r->kernels->merge(data + at * 3, planes, pitch, width);
     }
-    for (size_t c = 0; c < channels; c++)
-        r->kernels->to_float(data + (c * r->view.y.size + y) * line_bytes, conversion->dtype,
-                             planes + c * pitch, width, &conversion->by_channel[c],
-                             r->bypass_cache);
 }
 
+/* It leaves the canvas full of padding, among which the kept rows are then placed. */
 static void store_padding_rows(const hr_render *r)
 {
     const hr_axis *y = &r->view.y;
-    for (int row = 0; row < y->before; row++) store_row(r, row, r->canvas, 0);
-    for (int row = y->before + y->count; row < y->size; row++) store_row(r, row, r->canvas, 0);
+    size_t width = r->view.x.size;
+    for (size_t c = 0; c < 3; c++) memset(r->canvas + c * width, r->view.fill[c], width);
+    for (int row = 0; row < y->before; row++) store_row(r, row, r->canvas, width);
+    for (int row = y->before + y->count; row < y->size; row++) store_row(r, row, r->canvas, width);
+}
+
+static void locate_in_target(hr_render *r)
+{
+    const hr_target *target = &r->target;
+    r->row_step = target->width ? target->width : r->view.x.size;
+    r->plane_step = r->row_step * (target->width ? target->height : r->view.y.size);
+    r->origin = target->top * r->row_step + target->left;
 }
 
 static bool worth_bypassing_cache(const hr_render *r)
 {
-    if (!r->target.read_later || !r->target.conversion) return false;
-    size_t line_bytes = r->view.x.size * hr_item_size(r->target.conversion->dtype);
-    return ((uintptr_t)r->target.data | line_bytes) % 64 == 0 &&
-           line_bytes * r->view.y.size * r->target.channels > CACHED_BYTES;
+    const hr_float_format *conversion = r->target.conversion;
+    if (!r->target.read_later || !conversion) return false;
+    size_t item = hr_item_size(conversion->dtype);
+    if (r->plane_step * r->target.channels * item <= CACHED_BYTES) return false;
+    size_t in_pixels = r->origin | r->row_step | (size_t)r->view.x.size;
+    if (((uintptr_t)r->target.data | in_pixels * item) % 64 == 0) return true;
+    /* store_floats() takes lines with ragged ends too. */
+    return !r->sweep && conversion->channels_first && r->view.x.size * item >= LONG_LINE_BYTES;
 }
 
 bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr_view *view,
@@ -139,8 +174,9 @@ bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr
 {
     *render = (hr_render){.planes = planes, .kernels = kernels, .view = *view, .target = target};
     if (!plan_window(render, grid, arena) || !allocate_lines(render, arena)) return false;
-    store_padding_rows(render);
+    locate_in_target(render);
     render->bypass_cache = worth_bypassing_cache(render);
+    if (!render->sweep) store_padding_rows(render);
     return true;
 }
 
@@ -192,24 +228,30 @@ static void place_row(const hr_render *r, int y, uint8_t *planes)
     const hr_axis *x = &r->view.x;
     if (r->view.recolor)
         hr_recolor_row(r->view.recolor, planes, r->kept_pitch, r->planes, x->count);
+    size_t pitch = r->planes == 1 ? 0 : r->kept_pitch;
     if (!r->view.mirrored && x->count == x->size) {
-        store_row(r, y, planes, r->kept_pitch);
+        store_row(r, y, planes, pitch);
         return;
     }
-    for (int c = 0; c < r->planes; c++) {
+    for (int c = 0; c < r->target.channels; c++) {
         uint8_t *out = r->canvas + (size_t)c * x->size + x->before;
         if (r->view.mirrored)
-            r->kernels->reverse(out, planes + c * r->kept_pitch, x->count);
+            r->kernels->reverse(out, planes + c * pitch, x->count);
         else
-            memcpy(out, planes + c * r->kept_pitch, x->count);
+            memcpy(out, planes + c * pitch, x->count);
     }
     store_row(r, y, r->canvas, x->size);
+}
+
+static uint8_t *strip_row(const hr_render *r)
+{
+    return r->strip + (size_t)(r->delivered - r->resampled) * r->planes * r->pitch;
 }
 
 uint8_t *hr_render_row(hr_render *r)
 {
     if (!r->across.count) return ring_row(r, r->delivered);
-    return r->strip + (size_t)(r->delivered - r->resampled) * r->planes * r->pitch;
+    return r->unreversed ? r->unreversed : strip_row(r);
 }
 
 static void finish_rows(hr_render *r)
@@ -219,12 +261,16 @@ static void finish_rows(hr_render *r)
     for (; r->finished < r->view.y.count; r->finished++) {
         uint8_t *planes = kept_row(r, r->finished);
         if (!planes) break;
-        place_row(r, r->view.y.before + r->finished, planes);
+        place_row(r, hr_placed_row(&r->view, r->finished), planes);
     }
 }
 
 void hr_render_commit(hr_render *r)
 {
+    /* A mirror image's weights may differ in their last bit, so the pixels are turned round. */
+    for (int c = 0; r->unreversed && c < r->planes; c++)
+        r->kernels->reverse(strip_row(r) + c * r->pitch, r->unreversed + c * r->pitch,
+                            r->window.width);
     bool last = ++r->delivered == r->window.height;
     if (r->across.count && !last && r->delivered - r->resampled < HR_STRIP_ROWS) return;
     if (r->sweep)

@@ -12,7 +12,7 @@ typedef struct hr_axis {
     int from, span;   /* this piece of the source */
     int scaled;       /* is resampled to this size, */
     int first, count; /* of which this piece, perhaps empty, is kept */
-    int before, size; /* and placed among zeros */
+    int before, size; /* and placed among padding */
 } hr_axis;
 
 /* A change of colour that looks at one pixel at a time, and so can be made to a row while it is in
@@ -31,7 +31,10 @@ void hr_recolor_row(const hr_recolor *recolor, uint8_t *row, size_t pitch, int p
 
 typedef struct hr_view {
     hr_axis x, y;
-    bool mirrored; /* the kept piece is placed from right to left */
+    bool reversed;    /* the source's piece is read from right to left; only if `x` is resampled */
+    bool mirrored;    /* the kept piece is placed from right to left */
+    bool upside_down; /* and from the bottom up */
+    uint8_t fill[3];  /* the padding's level, by channel */
     hr_interpolation interpolation;
     const hr_recolor *recolor; /* for the kept piece once it is resampled, not for the padding */
 } hr_view;
@@ -53,6 +56,10 @@ typedef struct hr_target {
     int channels;                      /* 1 or 3 */
     const hr_float_format *conversion; /* NULL for uint8 [H,W,C] */
     bool read_later;                   /* so it is not worth caching */
+    bool planar;                       /* bytes are stored as [C,H,W] */
+    /* If `width` is set, `data` is a larger image of this size. The render goes where `left` and
+     * `top` say, must fit there, and touches nothing else. */
+    int width, height, left, top;
 } hr_target;
 
 /* The grid that a source delivers its pixels on: source pixel x lies in (x + x_shift) / factor. */
@@ -74,8 +81,9 @@ struct hr_render {
     hr_sweep_plan *sweep; /* if set, it stands in for the filters and for all lines but the strip */
     size_t kept_pitch;    /* between planes, once resampled across */
     size_t ring_stride;
+    size_t origin, row_step, plane_step; /* in the target, in pixels */
     int ring_mask;
-    uint8_t *strip, *ring, *line, *canvas, *pixels;
+    uint8_t *unreversed, *strip, *ring, *line, *canvas, *pixels;
     const uint8_t **taps;
     int delivered, resampled, finished; /* rows */
     bool bypass_cache;
@@ -83,9 +91,16 @@ struct hr_render {
 
 /* The view of a whole image as it is. */
 hr_view hr_view_whole(int width, int height);
-/* A grid's factor may exceed 1 only if the view resamples both axes. False when out of memory. */
+/* A grid's factor may exceed 1 only if the view resamples both axes and is not reversed. False
+ * when out of memory. */
 bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr_view *view,
                     hr_grid grid, int planes, hr_target target, hr_arena *arena);
+
+/* Private: where the kept row `y` goes among the rows of the view. */
+static inline int hr_placed_row(const hr_view *view, int y)
+{
+    return view->y.before + (view->upside_down ? view->y.count - 1 - y : y);
+}
 
 /* Where to write the window's next row. Each plane has 64 bytes to spare. */
 uint8_t *hr_render_row(hr_render *render);

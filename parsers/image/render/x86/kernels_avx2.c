@@ -139,6 +139,7 @@ void hr_image_kernels_add_avx2(hr_image_kernels *kernels)
         .split = split,
         .merge = merge,
         .reverse = reverse,
+        .slant = hr_slant_rgb_avx2,
         .to_float = to_float,
         .fence = fence,
         .blend = blend,

@@ -216,8 +216,10 @@ HR_TARGET_AVX512_VBMI HR_INLINE void sweep_as(hr_render *r, hr_dtype dtype, bool
     const hr_sweep_plan plan = *r->sweep;
     int width = r->view.x.size, top = r->resampled, first = r->finished, end = first;
     while (end < r->view.y.size && plan.ends[end] <= r->delivered) end++;
-    store_target out = {r->target.data, (size_t)width * r->view.y.size, .dtype = dtype,
+    store_target out = {r->target.data, r->plane_step, .dtype = dtype,
                         .bypass_cache = bypass_cache};
+    size_t first_row = r->origin + hr_placed_row(&r->view, first) * r->row_step;
+    size_t row_step = r->view.upside_down ? -r->row_step : r->row_step;
     for (int c = 0; dtype != HR_UINT8 && c < 3; c++) {
         out.scale[c] = _mm512_set1_ps(r->target.conversion->interleaved.scale[c]);
         out.bias[c] = _mm512_set1_ps(r->target.conversion->interleaved.bias[c]);
@@ -229,13 +231,14 @@ HR_TARGET_AVX512_VBMI HR_INLINE void sweep_as(hr_render *r, hr_dtype dtype, bool
         else
             sweep_across(r, x / 16, r->delivered - top, recent);
         out.columns = HR_MIN(width - x, 16);
-        for (int y = first; y < end; y++) {
+        size_t at = first_row + x;
+        for (int y = first; y < end; y++, at += row_step) {
             for (int d = 0; d < 3; d++) digits[d] = _mm512_set1_epi32(plan.digits[d][y]);
             for (int c = 0; c < 3; c++) sums[c] = weigh(recent[plan.ends[y] - 1 - top][c], digits);
             if (dtype == HR_UINT8)
-                store_bytes(&out, (size_t)y * width + x, sums);
+                store_bytes(&out, at, sums);
             else
-                store_floats(&out, (size_t)y * width + x, sums);
+                store_floats(&out, at, sums);
         }
     }
     r->resampled = r->delivered;
