@@ -15,10 +15,13 @@
     X(random_resized_crop) \
     X(random_flip) \
     X(color_jitter) \
+    X(hsv_jitter) \
+    X(solarize) \
     X(grayscale) \
     X(gaussian_blur) \
     X(rand_augment) \
     X(trivial_augment) \
+    X(auto_augment) \
     X(random_erasing) \
     X(subtract_mean) \
     X(normalize) \

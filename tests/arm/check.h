@@ -44,6 +44,7 @@ void check_across(void);
 void check_down(void);
 void check_reverse(void);
 void check_to_float(void);
+void check_scale_hsv(void);
 void check_unstuff(void);
 void check_inverse_dct(void);
 void check_widen(void);

@@ -9,6 +9,8 @@ kernels_dep = declare_dependency(
     '../../core/base/arena_copies.c',
     '../../core/base/cpu.c',
     '../../core/base/number.c',
+    '../../parsers/image/augment/arm/hsv_neon.c',
+    '../../parsers/image/augment/hsv.c',
     '../../parsers/image/jpeg/arm/kernels_neon.c',
     '../../parsers/image/jpeg/frame.c',
     '../../parsers/image/jpeg/huffman.c',
@@ -37,6 +39,7 @@ kernels_dep = declare_dependency(
 executable(
   'check',
   'check.c',
+  'check_colors.c',
   'check_jpeg.c',
   'check_patterns.c',
   'check_render.c',

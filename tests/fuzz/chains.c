@@ -50,6 +50,8 @@ static void seeds(seed_list *list)
         "grayscale(p=0.5) | gaussian_blur(5, sigma=[0.1, 2])",
         "decode_image | resize(6, 9, interpolation=nearest) | rand_augment(2, 9) | "
         "trivial_augment",
+        "decode_image | hsv_jitter(0.1, 0.7, 0.4) | solarize(128) | auto_augment(svhn) | "
+        "rand_augment(\"rand-m9-n4-p1-mstd0.5-t3aw\") | auto_augment(\"v0-mstd1\", fill=7)",
         "decode_image | one_hot(2, in=label) | cutmix(0.5)"};
     photo image = make_photo(13, 10, 3, &(hr_rng){1});
     hr_bytes file = encode_photo(image, (jpeg_style){30, 2, 2, .own_tables = true});

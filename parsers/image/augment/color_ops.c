@@ -119,6 +119,13 @@ void hr_solarize(const hr_pixels *image, double threshold)
         bytes[i] = bytes[i] < least ? bytes[i] : (uint8_t)~bytes[i];
 }
 
+void hr_raise_lower_half(const hr_pixels *image, int levels)
+{
+    uint8_t *bytes = image->data;
+    for (size_t i = 0, size = hr_pixels_count(image) * image->channels; i < size; i++)
+        bytes[i] += bytes[i] < 128 ? (uint8_t)levels : 0;
+}
+
 /* Changes a table that starts as the identity. `counts` is 0 outside of `low` to `high`. */
 typedef void (*level_rule)(uint8_t table[256], const size_t counts[256], int low, int high);
 

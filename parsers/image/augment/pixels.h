@@ -50,6 +50,8 @@ void hr_adjust_hue(const hr_pixels *image, double turns);
 
 void hr_posterize(const hr_pixels *image, int bits);
 void hr_solarize(const hr_pixels *image, double threshold);
+/* Adds up to 128 to the levels below 128. */
+void hr_raise_lower_half(const hr_pixels *image, int levels);
 void hr_autocontrast(const hr_pixels *image);
 void hr_equalize(const hr_pixels *image);
 

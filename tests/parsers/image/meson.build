@@ -1,6 +1,7 @@
 test_programs += {
   'image': files(
     '../../../pipeline/builtin/parser_list.c',
+    'augment/test_colors.c',
     'augment/test_mixup.c',
     'chain.c',
     'codecs/test_bad_images.c',

@@ -32,6 +32,11 @@ static void append_augmentation(char *text, int *channels, hr_rng *rng)
 {
     static const char *const steps[] = {"color_jitter(0.4, 0.4, 0.4, 0.1, p=0.8)",
                                         "grayscale(p=0.5)",
+                                        "hsv_jitter(0.5, 1, 1, p=0.8)",
+                                        "solarize(100)",
+                                        "rand_augment(\"rand-m9-mstd0.5-inc1\")",
+                                        "rand_augment(\"rand-p1-t3aw\")",
+                                        "auto_augment",
                                         "gaussian_blur(7)",
                                         "rand_augment",
                                         "trivial_augment(interpolation=bilinear)",

@@ -48,6 +48,10 @@ Test(golden, shuffled_and_augmented_streams_keep_their_hashes)
          "| color_jitter(0.4, 0.4, 0.4, 0.1) | gaussian_blur(5) | normalize | random_erasing(0.5) "
          "| one_hot(3, in=label) | mixup(0.2, cutmix=1)",
          0x20F0ADDDA5069578},
+        {"decode_image | random_resized_crop(32) | hsv_jitter | solarize | auto_augment(cifar10) "
+         "| rand_augment(\"rand-m9-mstd0.5-inc1\") | rand_augment(\"rand-t3aw\") "
+         "| auto_augment(\"v0-mstd1\") | auto_augment(\"3a\")",
+         0x0E9AEB3E57EA782C},
     };
     const char *folder = write_classes();
     const char *tiers[] = {"c", "avx2", "avx512", "avx512,-vbmi", "neon"};

@@ -1,0 +1,1 @@
+library_sources += files('hsv_avx2.c')
