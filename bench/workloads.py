@@ -17,6 +17,7 @@ from bench.contenders import (
 from bench.inputs import corpora, fashion, parquet, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
+from bench.peers.common import TIMM_POLICY
 from bench.rounds import BASELINE, Target
 
 
@@ -46,6 +47,15 @@ AUGMENT = "random_resized_crop(224) | random_flip | normalize(imagenet)"
 TRAIN = f"decode_jpeg | {AUGMENT}"
 FAST = f"decode_jpeg(fast=true) | {AUGMENT}"
 RAND_AUGMENT = TRAIN.replace("normalize", "rand_augment(2, 9) | normalize")
+TIMM_RECIPE = (
+    "decode_jpeg | random_resized_crop(224, interpolation=bicubic) | random_flip"
+    f' | rand_augment("{TIMM_POLICY}", interpolation=bicubic) | normalize(imagenet)'
+    " | random_erasing(0.25, scale=[0.02, 1/3], ratio=[0.3, 10/3], noise=true)"
+)
+TIMM_PEERS = [
+    Peer("timm", "timm_recipe.images", {"prefetcher": False}),
+    Peer("timm-prefetcher", "timm_recipe.images", {"prefetcher": True}),
+]
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
 STACK_CLICKS = 'stack("d*", out=dense) | stack("c*", out=sparse, dtype=int64)'
@@ -275,6 +285,19 @@ WORKLOADS = [
         peers=[
             Peer(f"torch-{way}", "pytorch.images", {"train": True, "decoder": way, "policy": True})
             for way in ("io", "pil")
+        ],
+    ),
+    Workload(
+        "timm-recipe",
+        "timm's training recipe over 1,500 distinct copies of the sample COCO photos",
+        photos.of_coco,
+        batch=32,
+        ours=[first_epoch(TIMM_RECIPE, SHUFFLE), later_epochs(TIMM_RECIPE, SHUFFLE)],
+        peers=TIMM_PEERS,
+        targets=[
+            Target(row, "avx2", 4, peer.name)
+            for row in (FIRST_ROW, LATER_ROW)
+            for peer in TIMM_PEERS
         ],
     ),
     Workload(

@@ -25,9 +25,19 @@ TILE = (500, 375)
 XMP = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><!-- {:16} --></x:xmpmeta>'
 
 
+def real_data() -> Path:
+    return Path(os.environ.get("HEADRACE_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+
+def coco_samples() -> Path:
+    folder = real_data() / "coco" / "train2017"
+    if not jpegs(folder):
+        raise Unavailable("set HEADRACE_TEST_DATA to a folder with JPEGs in coco/train2017")
+    return folder.resolve()
+
+
 def samples() -> Path:
-    data = Path(os.environ.get("HEADRACE_TEST_DATA", ROOT.parent / "shared" / "data"))
-    folder = Path(os.environ.get("HEADRACE_BENCH_PHOTOS", data / "imagenet" / "images"))
+    folder = Path(os.environ.get("HEADRACE_BENCH_PHOTOS", real_data() / "imagenet" / "images"))
     if not jpegs(folder):
         raise Unavailable(
             "set HEADRACE_BENCH_PHOTOS to a folder with a sub-folder of JPEGs per class"
@@ -35,12 +45,12 @@ def samples() -> Path:
     return folder.resolve()
 
 
-def from_samples(name: str) -> Callable[[Callable[[Path], None]], Input]:
+def from_samples(name: str, source: Input = samples) -> Callable[[Callable[[Path], None]], Input]:
     """Like `generated`, but made anew for another set of samples."""
 
     def decorate(write: Callable[[Path], None]) -> Input:
         def get() -> Path:
-            sizes = [os.path.getsize(path) for path in jpegs(samples())]
+            sizes = [os.path.getsize(path) for path in jpegs(source())]
             key = hashlib.sha256(repr(sizes).encode()).hexdigest()[:8]
             return generated(f"{name}-{key}")(write)()
 
@@ -84,7 +94,9 @@ def saved(path: str, suffix: str, options: dict[str, Any]) -> bytes:
     return encoded.getvalue()
 
 
-def distinct(name: str, count: int, suffix: str = ".JPEG", **options: Any) -> Input:
+def distinct(
+    name: str, count: int, suffix: str = ".JPEG", source: Input = samples, **options: Any
+) -> Input:
     """So many copies of the samples: as they are, or saved by Pillow with the options.
 
     No two files have the same bytes, so nothing learnt about one can serve another.
@@ -93,18 +105,19 @@ def distinct(name: str, count: int, suffix: str = ".JPEG", **options: Any) -> In
     def write(folder: Path) -> None:
         contents = [
             saved(path, suffix, options) if options else Path(path).read_bytes()
-            for path in jpegs(samples())[:count]
+            for path in jpegs(source())[:count]
         ]
         for number, content in zip(range(count), itertools.cycle(contents)):
             marked = MARKERS[suffix](content, f"copy {number}")
             numbered_path(folder, number, suffix).write_bytes(marked)
 
-    return from_samples(name)(write)
+    return from_samples(name, source)(write)
 
 
 copies = distinct("photos-5k", PATHS)
 # The slower a format, the fewer files, so that an epoch of each takes about a second.
 as_they_are = distinct("photos-jpeg", 2000)
+of_coco = distinct("photos-coco", 1500, source=coco_samples)
 as_420 = distinct("photos-420", 3000, quality=85, subsampling="4:2:0")
 as_progressive = distinct("photos-progressive", 800, quality=80, progressive=True)
 as_png = distinct("photos-png", 400, ".png", compress_level=6)

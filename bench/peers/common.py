@@ -22,6 +22,7 @@ SIDE, EVAL_SIDE = 224, 256
 SCALE, RATIO = (0.08, 1.0), (3 / 4, 4 / 3)
 MEAN = [255 * v for v in (0.485, 0.456, 0.406)]
 STD = [255 * v for v in (0.229, 0.224, 0.225)]
+TIMM_POLICY = "rand-m9-mstd0.5-inc1"
 COUNTS, IDS, DENSE = 13, 26, 100
 LAYERS = [(784, 128), (128, 64), (64, 10)]
 LEARNING_RATE = 0.01
