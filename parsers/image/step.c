@@ -80,9 +80,19 @@ void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *ki
     if (step->sync) step->rng_id = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
 }
 
-void hr_image_bind_interpolation(const hr_image_step *step, hr_binder *binder, int *interpolation)
+enum { AUTO_INTERPOLATION = HR_NEAREST + 1, RANDOM_INTERPOLATION };
+
+hr_interpolation hr_draw_interpolation(int interpolation, hr_rng *rng)
 {
-    if (*interpolation > HR_NEAREST) {
+    if (interpolation != RANDOM_INTERPOLATION) return (hr_interpolation)interpolation;
+    return hr_rng_below(rng, 2) ? HR_BICUBIC : HR_BILINEAR;
+}
+
+void hr_image_bind_interpolation(hr_image_step *step, hr_binder *binder, int *interpolation)
+{
+    if (*interpolation == RANDOM_INTERPOLATION && !step->sync)
+        step->rng_id = hr_bind_rng_id(binder);
+    if (*interpolation == AUTO_INTERPOLATION) {
         hr_corrections *corrections = hr_bind_settings(binder)->corrections;
         bool keeps_classes = step->is_mask && hr_correct(corrections, HR_CORRECTS_MASKS);
         *interpolation = keeps_classes ? HR_NEAREST : HR_BILINEAR;

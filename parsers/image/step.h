@@ -58,7 +58,9 @@ hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_err
 void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *kind);
 
 /* Settles the value of HR_INTERPOLATION_OPTION, once the input is bound. */
-void hr_image_bind_interpolation(const hr_image_step *step, hr_binder *binder, int *interpolation);
+void hr_image_bind_interpolation(hr_image_step *step, hr_binder *binder, int *interpolation);
+/* The filter for one sample, from that value. Frozen: only `random` draws, after all else. */
+hr_interpolation hr_draw_interpolation(int interpolation, hr_rng *rng);
 
 /* For an option that has one value, or one per channel. */
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err);
@@ -84,14 +86,15 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
         .type = HR_OPT_STRING, .offset = offsetof(hr_image_step, sync)                             \
     }
 
-/* The choices are in the order of hr_interpolation, and then `auto`. */
-#define HR_INTERPOLATION_OPTION(state_type)                                                      \
-    {                                                                                            \
-        .name = "interpolation",                                                                 \
-        .help = "The filter; all but nearest are antialiased, and auto is bilinear, or nearest " \
-                "for a mask",                                                                    \
-        .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "auto",     \
-        .choices = "bilinear|bicubic|nearest|auto"                                               \
+/* In the order of hr_interpolation, and then two more. */
+#define HR_INTERPOLATION_CHOICES "bilinear|bicubic|nearest|auto|random"
+#define HR_INTERPOLATION_OPTION(state_type)                                                  \
+    {                                                                                        \
+        .name = "interpolation",                                                             \
+        .help = "The filter; all but nearest are antialiased. auto is bilinear, or nearest " \
+                "for a mask; random is bilinear or bicubic, by sample",                      \
+        .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "auto", \
+        .choices = HR_INTERPOLATION_CHOICES                                                  \
     }
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);

@@ -14,6 +14,11 @@
     X(random_crop) \
     X(random_resized_crop) \
     X(random_flip) \
+    X(random_resize) \
+    X(random_size_crop) \
+    X(random_rot90) \
+    X(random_affine) \
+    X(letterbox) \
     X(color_jitter) \
     X(hsv_jitter) \
     X(solarize) \

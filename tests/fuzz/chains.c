@@ -52,6 +52,10 @@ static void seeds(seed_list *list)
         "trivial_augment",
         "decode_image | hsv_jitter(0.1, 0.7, 0.4) | solarize(128) | auto_augment(svhn) | "
         "rand_augment(\"rand-m9-n4-p1-mstd0.5-t3aw\") | auto_augment(\"v0-mstd1\", fill=7)",
+        "decode_image | random_flip(axis=vertical) | random_rot90 | random_resize(8, 12, "
+        "scale=[0.5, 2], max_size=30) | random_size_crop(4, 9, resize=[10]) | letterbox(9, fill=3)",
+        "decode_image | random_affine(30, 0.1, [0.5, 2], [0, 9, 0, 9], interpolation=random) | "
+        "resize(min_area=20, max_area=90, multiple=4)",
         "decode_image | one_hot(2, in=label) | cutmix(0.5)"};
     photo image = make_photo(13, 10, 3, &(hr_rng){1});
     hr_bytes file = encode_photo(image, (jpeg_style){30, 2, 2, .own_tables = true});

@@ -65,8 +65,8 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     const crop_step *step = (const crop_step *)base;
     hr_picture_crop(picture,
                     draw_window(step, rng, hr_picture_width(picture), hr_picture_height(picture)));
-    return hr_picture_resize(picture, step->size.width, step->size.height, step->interpolation,
-                             err);
+    return hr_picture_resize(picture, step->size.width, step->size.height,
+                             hr_draw_interpolation(step->interpolation, rng), err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)

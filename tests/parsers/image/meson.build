@@ -5,6 +5,7 @@ test_programs += {
     'augment/test_mixup.c',
     'chain.c',
     'codecs/test_bad_images.c',
+    'geometry/test_pictures.c',
     'jpeg/test_jpeg.c',
     'photos.c',
     'test_fusing.c',

@@ -18,12 +18,20 @@ static void append_geometry(char *text, hr_rng *rng)
     int a = draw_between(rng, 1, 90), b = draw_between(rng, 1, 90);
     static const char *const filters[] = {"bilinear", "bilinear", "bicubic", "nearest"};
     const char *filter = filters[hr_rng_below(rng, 4)];
-    switch (hr_rng_below(rng, 7)) {
+    switch (hr_rng_below(rng, 14)) {
     case 0: append(text, "resize(%d, %d, interpolation=%s)", a, b, filter); break;
     case 1: append(text, "resize(%d, max_size=100, interpolation=%s)", a, filter); break;
-    case 2: append(text, "center_crop(%d, %d)", a, b); break;
+    case 2: append(text, "center_crop(%d, %d, fill=%d)", a, b, a % 2 * b); break;
     case 3: append(text, "random_crop(%d, padding=%d, pad_if_needed=true)", a, b % 5); break;
     case 4: append(text, "random_resized_crop(%d, %d)", a, b); break;
+    case 5: append(text, "random_flip(axis=vertical)"); break;
+    case 6: append(text, "random_rot90"); break;
+    case 7:
+        append(text, "random_affine(180, 0.3, [0.5, 2], 20, fill=%d, interpolation=%s)", a, filter);
+        break;
+    case 8: append(text, "letterbox(%d, %d, interpolation=random)", a, b); break;
+    case 9: append(text, "random_resize(%d, %d, max_size=100)", a, b); break;
+    case 10: append(text, "random_size_crop(%d, 90, resize=[%d])", a, b); break;
     default: append(text, "random_flip");
     }
 }
@@ -139,6 +147,18 @@ Test(fusing, images_large_enough_to_bypass_the_cache)
         check_chain(text, key % 7 ? image : grey, key);
     }
     free(image.pixels), free(grey.pixels);
+}
+
+Test(fusing, long_lines_of_any_width_bypass_the_cache)
+{
+    photo image = make_photo(300, 30, 3, &(hr_rng){6});
+    for (int key = 0; key < 12; key++) {
+        char text[TEXT_BYTES] = "";
+        append(text, "random_flip | resize(45, %d) | normalize(imagenet, dtype=%s)", 513 + 3 * key,
+               key % 3 ? "float32" : "float16");
+        check_chain(text, image, key);
+    }
+    free(image.pixels);
 }
 
 Test(fusing, the_training_chain_is_one_step)

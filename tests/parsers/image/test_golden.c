@@ -52,6 +52,12 @@ Test(golden, shuffled_and_augmented_streams_keep_their_hashes)
          "| rand_augment(\"rand-m9-mstd0.5-inc1\") | rand_augment(\"rand-t3aw\") "
          "| auto_augment(\"v0-mstd1\") | auto_augment(\"3a\")",
          0x0E9AEB3E57EA782C},
+        {"decode_image | random_flip(axis=vertical) | random_rot90 "
+         "| random_size_crop(30, 50, resize=[40, 60], p=0.5) "
+         "| random_resize([40, 48], scale=[0.8, 1.2], interpolation=random) "
+         "| random_affine(30, 0.1, [0.8, 1.2], [-9, 9, 0, 5], interpolation=random) | "
+         "letterbox(40)",
+         0x578E28513A5FAC9E},
     };
     const char *folder = write_classes();
     const char *tiers[] = {"c", "avx2", "avx512", "avx512,-vbmi", "neon"};

@@ -163,7 +163,10 @@ static int fail_one_allocation(hr_fault_site site)
 
 Test(bad_images, a_failed_allocation_is_not_bad_data)
 {
-    const char *text = "decode_jpeg(exif=true) | resize(99) | random_resized_crop(64) | normalize";
+    const char *text =
+        "decode_jpeg(exif=true) | resize(99) | random_resized_crop(64) | random_flip(1) "
+        "| letterbox(300, 400) | center_crop(500) | random_affine(9) | random_rot90 "
+        "| random_size_crop(9, 99, resize=[80]) | random_resize(64) | normalize";
     hr_bytes file = valid_file((jpeg_style){.orientation = 6});
     int failures = 0;
     for (int attempt = 0; allocations_left < 0 || !attempt; attempt++) {

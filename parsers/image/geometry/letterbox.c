@@ -1,0 +1,66 @@
+#include "parsers/image/geometry/fill.h"
+#include "parsers/image/geometry/sizes.h"
+
+typedef struct letterbox_step {
+    hr_image_step base;
+    hr_ints size_option;
+    hr_fill fill;
+    bool center, enlarge;
+    int interpolation;
+    hr_size size;
+} letterbox_step;
+
+static const hr_option options[] = {
+    HR_SIZE_OPTION(letterbox_step, "The side of the result, or [height, width]"),
+    HR_FILL_OPTION(letterbox_step, "114"),
+    {.name = "center",
+     .help = "Put the image in the middle, and not at the top left",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(letterbox_step, center),
+     .def = "true"},
+    {.name = "enlarge",
+     .help = "Resize a smaller image too, instead of only padding it",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(letterbox_step, enlarge),
+     .def = "true",
+     .other_names = "scaleup"},
+    HR_INTERPOLATION_OPTION(letterbox_step),
+    {0},
+};
+
+static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
+{
+    const letterbox_step *step = (const letterbox_step *)base;
+    hr_size box = step->size, size = {hr_picture_width(picture), hr_picture_height(picture)};
+    if (step->enlarge || size.width > box.width || size.height > box.height)
+        size = hr_size_fitted(size, box);
+    hr_status status = hr_picture_resize(picture, size.width, size.height,
+                                         hr_draw_interpolation(step->interpolation, rng), err);
+    if (status) return status;
+    hr_rect window = {0, 0, box.width, box.height};
+    if (step->center) {
+        window.x = (size.width - box.width) / 2;
+        window.y = (size.height - box.height) / 2;
+    }
+    return hr_picture_pad(picture, window, step->fill.levels, err);
+}
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    letterbox_step *step = state;
+    step->base.change = change;
+    hr_status status = hr_image_size_option(step->size_option, &step->size, err);
+    if (!status) status = hr_image_bind_input(&step->base, binder, err);
+    if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
+    if (status) return status;
+    hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
+    return hr_image_bind_output(&step->base, binder, step->size, err);
+}
+
+const hr_parser hr_parser_letterbox = {
+    .name = "letterbox",
+    .help = "Resizes an image to fit a size, keeping its shape, and pads the rest",
+    .options = options,
+    .bind = bind,
+    HR_IMAGE_PARSER(letterbox_step),
+};
