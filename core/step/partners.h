@@ -15,14 +15,26 @@ typedef struct hr_partners {
     int count;
     int rng_id;        /* the step's; its own draws are not disturbed */
     double chance;     /* that a sample has any */
-    int64_t end_epoch; /* from this one on, none has; INT64_MAX for never */
+    int64_t end_epoch; /* from this one on, none has; -1 for never */
 
-    /* The pipeline sets these. */
-
-    /* Gives `count` samples or none. They have the slots of `sample`, and last as long as it. The
-     * step returns a failure as it is. */
+    /* The pipeline sets these, for the two functions below. */
     hr_status (*gather)(hr_sample *sample, hr_sample **partners, int *count, hr_error *err);
-    /* For a failure that the step itself has met in a partner: makes the message that record's. It
-     * does nothing if `partner` is the sample itself. */
     void (*blame)(hr_sample *sample, const hr_sample *partner, hr_error *err);
 } hr_partners;
+
+/* Gives `count` samples or none. They have the slots of `sample`, and last as long as it. The step
+ * returns a failure as it is. */
+static inline hr_status hr_partners_gather(const hr_partners *partners, hr_sample *sample,
+                                           hr_sample **found, int *count, hr_error *err)
+{
+    *count = partners->count;
+    for (int i = 0; i < *count; i++) found[i] = sample;
+    return partners->gather ? partners->gather(sample, found, count, err) : HR_OK;
+}
+
+/* For a failure that the step itself has met in one of them: makes the message that record's. */
+static inline void hr_partners_blame(const hr_partners *partners, hr_sample *sample,
+                                     const hr_sample *culprit, hr_error *err)
+{
+    if (culprit != sample) partners->blame(sample, culprit, err);
+}

@@ -28,7 +28,7 @@ static hr_rng draws_of(const hr_chain *chain, uint64_t sample_key, int part)
 static int count_partners(const hr_chain *chain, uint64_t sample_key, int64_t epoch)
 {
     const hr_partners *partners = chain->partners;
-    if (epoch >> chain->request.pass_bits >= partners->end_epoch) return 0;
+    if (partners->end_epoch >= 0 && epoch >> chain->request.pass_bits >= partners->end_epoch) return 0;
     hr_rng rng = draws_of(chain, sample_key, 0);
     return hr_rng_uniform(&rng) < partners->chance ? partners->count : 0;
 }
@@ -113,7 +113,6 @@ static hr_status gather(hr_sample *sample, hr_sample **partners, int *count, hr_
     hr_sample_runner *owner = (hr_sample_runner *)sample;
     const hr_chain *chain = owner->chain;
     *count = count_partners(chain, sample->key, owner->epoch);
-    for (int i = 0; i < *count; i++) partners[i] = sample;
     /* A probe may come before the records are chosen. */
     if (!*count || !sample->is_delivered || !has_records(chain)) return HR_OK;
     if (!owner->partners) owner->partners = hr_calloc(HR_MOST_PARTNERS, sizeof *owner->partners);
@@ -125,7 +124,6 @@ static hr_status gather(hr_sample *sample, hr_sample **partners, int *count, hr_
 
 static void blame(hr_sample *sample, const hr_sample *partner, hr_error *err)
 {
-    if (partner == sample) return;
     hr_sample_runner *owner = (hr_sample_runner *)sample;
     hr_sample_runner *runner = (hr_sample_runner *)partner;
     int step = owner->active[owner->current];
