@@ -83,7 +83,7 @@ static void append_step(char *text, bool *has_policy, hr_rng *rng)
     case 7: append(text, "grayscale(3)"); break;
     case 8: append(text, "random_erasing(0)"); break;
     case 9: append(text, "ask"); break;
-    case 10:
+    case 10: append(text, "rand_augment(1, 15, interpolation=random)"); break;
     case 11: append(text, "rand_augment(1, 15, interpolation=bilinear)"); break;
     default: append(text, "trivial_augment");
     }

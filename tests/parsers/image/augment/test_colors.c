@@ -1,6 +1,9 @@
+#include "core/base/fault.h"
 #include "parsers/image/augment/hsv.h"
 #include "tests/parsers/image/checks.h"
 #include "tests/support/cpu_sets.h"
+
+#include <errno.h>
 
 static uint16_t draw_gain(hr_rng *rng)
 {
@@ -61,4 +64,34 @@ Test(colors, bad_policies_are_refused_by_name)
         cr_expect(strstr(c.error.message, cases[i][1]), "%s: %s", cases[i][0], c.error.message);
         chain_close(&c);
     }
+}
+
+static int allocations_left;
+
+static int fail_one_allocation(hr_fault_site site)
+{
+    return site == HR_FAULT_ALLOC && allocations_left-- == 0 ? ENOMEM : 0;
+}
+
+Test(colors, each_allocation_may_fail)
+{
+    /* With n14, every operation of the set is applied. */
+    const char *text = "hsv_jitter | solarize(p=1) | rand_augment(\"rand-n14-p1-t3aw\") | "
+                       "auto_augment(\"v0-mstd1\") | normalize";
+    photo image = make_photo(260, 200, 3, &(hr_rng){1});
+    int failures = 0;
+    for (int attempt = 0; allocations_left < 0 || !attempt; attempt++) {
+        chain c;
+        allocations_left = attempt;
+        hr_fault_hook = fail_one_allocation;
+        hr_status status = chain_open(&c, text, default_settings(), 3);
+        const int64_t shape[] = {image.height, image.width, 3};
+        if (!status) status = chain_run(&c, photo_bytes(image), shape, 0, &(hr_value){0});
+        hr_fault_hook = NULL;
+        cr_assert_eq(status, allocations_left < 0 ? HR_ENOMEM : HR_OK, "%s", c.error.message);
+        failures += status == HR_ENOMEM;
+        chain_close(&c);
+    }
+    cr_assert_gt(failures, 3);
+    free(image.pixels);
 }
