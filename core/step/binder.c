@@ -4,6 +4,7 @@
 #include "core/options/globs.h"
 #include "core/step/attributes.h"
 #include "core/step/epoch_probe.h"
+#include "core/step/followers.h"
 
 #include <xxhash.h>
 
@@ -211,7 +212,7 @@ static int previous_output(const hr_binder *binder)
     int index = binder->step_count - 1;
     while (index > 0 && !binder->steps[index].output_count) index--;
     const hr_step *step = index >= 0 ? &binder->steps[index] : NULL;
-    return step && step->output_count == 1 && position_of(binder, step->first_output) >= 0
+    return step && hr_step_own_outputs(step) == 1 && position_of(binder, step->first_output) >= 0
                ? step->first_output
                : -1;
 }
@@ -520,9 +521,11 @@ static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
     if (!rc) rc = step->parser->bind(step->state, binder, err);
     if (rc) return rc;
     if (binder->in && !binder->took_input) return hr_fail(err, HR_EINVAL, "takes no in=");
-    if (binder->out.count > (size_t)step->output_count)
+    if (binder->out.count > (size_t)hr_step_own_outputs(step))
         return hr_fail(err, HR_EINVAL, "out= names %zu fields, but the step makes %d",
-                       binder->out.count, step->output_count);
+                       binder->out.count, hr_step_own_outputs(step));
+    rc = hr_binder_check_followers(binder, err);
+    if (rc) return rc;
     if (binder->expansion.table) binder->expansion.field = binder->fields[step->first_output].name;
     if (!binder->step_count || !step[-1].absorbed) return HR_OK;
     step->random |= step[-1].random;

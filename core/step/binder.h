@@ -20,6 +20,7 @@ typedef struct hr_step {
     int input;         /* from hr_bind_input(), or -1 */
     int first_output;  /* its outputs have consecutive slots */
     int output_count;
+    int side_outputs;       /* the last so many of them; see core/step/followers.h */
     int number;             /* for its draws: how many steps before it count */
     uint64_t code_identity; /* from hr_bind_code_identity() */
     uint64_t content;       /* a hash of what hr_bind_content() was given, or 0 */
@@ -28,8 +29,14 @@ typedef struct hr_step {
     bool emits;
     bool random;
     bool absorbed;
-    uint8_t reads[HR_MAX_SLOTS / 8]; /* a bit for each slot that it may read */
+    uint8_t reads[HR_MAX_SLOTS / 8];   /* a bit for each slot that it may read */
+    uint8_t carries[HR_MAX_SLOTS / 8]; /* likewise, from hr_bind_carry() */
 } hr_step;
+
+static inline int hr_step_own_outputs(const hr_step *step)
+{
+    return step->output_count - step->side_outputs;
+}
 
 static inline bool hr_step_reads(const hr_step *step, int slot)
 {

@@ -4,6 +4,7 @@ library_sources += files(
   'columns.c',
   'field.c',
   'flat.c',
+  'followers.c',
   'missing.c',
   'sharing.c',
 )

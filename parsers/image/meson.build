@@ -4,7 +4,6 @@ library_sources += files(
   'normalize.c',
   'picture.c',
   'step.c',
-  'transform.c',
   'transform_query.c',
   'warp.c',
 )
@@ -16,3 +15,4 @@ subdir('jpeg')
 subdir('outlines')
 subdir('png')
 subdir('render')
+subdir('targets')

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "parsers/image/render/render.h"
-#include "parsers/image/transform.h"
+#include "parsers/image/targets/transform.h"
 
 /* The longest side, which keeps sums of coordinates within an int. */
 #define HR_MAX_SIDE (1 << 24)
@@ -29,6 +29,7 @@ typedef struct hr_picture {
     uint8_t *flat; /* the source's pixels, if hr_picture_flatten() made them */
     /* NULL unless a later step has asked. Whatever moves pixels must add to it. */
     hr_image_transform *transform;
+    struct hr_targets *targets; /* NULL unless a step has carried some */
     const hr_image_kernels *kernels;
     hr_arena *arena;
 } hr_picture;

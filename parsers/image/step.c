@@ -3,11 +3,17 @@
 #include <inttypes.h>
 
 #define MASK_ATTRIBUTE "mask"
+#define MOVED_ATTRIBUTE "moved"
 
 bool hr_field_is_image(const hr_field *field)
 {
     if (field->dtype != HR_UINT8 || field->lod_levels) return false;
     return field->rank == 2 || (field->rank == 3 && (field->shape[2] == 1 || field->shape[2] == 3));
+}
+
+bool hr_image_has_moved(const hr_binder *binder, int slot)
+{
+    return hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE) != NULL;
 }
 
 static int channels_of(const hr_field *image)
@@ -17,9 +23,13 @@ static int channels_of(const hr_field *image)
 
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err)
 {
-    hr_status status = hr_bind_input(binder, hr_field_is_image,
-                                     "a uint8 image [H,W,3], [H,W,1] or [H,W]", &step->input, err);
-    if (status) return status;
+    hr_status status = hr_bind_leading_input(
+        binder, hr_field_is_image, "a uint8 image [H,W,3], [H,W,1] or [H,W]", &step->input, err);
+    return status ? status : hr_image_take_input(step, binder, err);
+}
+
+hr_status hr_image_take_input(hr_image_step *step, hr_binder *binder, hr_error *err)
+{
     step->field = *hr_bind_field(binder, step->input);
     step->channels = channels_of(&step->field);
     step->is_mask = hr_bind_attribute(binder, step->input, MASK_ATTRIBUTE) != NULL;
@@ -29,7 +39,7 @@ hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *
                        hr_field_text(&step->field).text, HR_MAX_SIDE);
 
     const hr_parser *parser;
-    const hr_image_step *producer = hr_bind_producer(binder, step->input, &parser);
+    const hr_image_step *producer = hr_bind_leading_producer(binder, step->input, &parser);
     if (producer && parser->parse == hr_image_parse) {
         step->absorbed = producer;
         hr_bind_absorb(binder);
@@ -50,12 +60,30 @@ static void fill_shape(const hr_image_step *step, hr_size size, int64_t shape[3]
     if (step->field.rank == 3) shape[first ? 0 : 2] = step->channels;
 }
 
+static hr_status bind_targets(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err)
+{
+    bool moves = step->change && !step->stays_in_place;
+    const hr_image_step *absorbed = step->absorbed;
+    hr_carriage_request request = {.input = step->input,
+                                   .output = step->output,
+                                   .size = size,
+                                   .moves = (step->change || step->open || step->passes) &&
+                                            !step->stays_in_place,
+                                   .absorbed = absorbed ? &absorbed->carriage : NULL};
+    hr_status status = hr_carriage_bind(&step->carriage, binder, request, err);
+    step->has_targets = step->carriage.count || (absorbed && absorbed->has_targets);
+    if (status || !(moves || hr_image_has_moved(binder, step->input))) return status;
+    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = MOVED_ATTRIBUTE},
+                                 err);
+}
+
 hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err)
 {
     hr_image_kernels_init(&step->kernels, hr_bind_settings(binder)->cpu);
     if (step->conversion) step->field.dtype = step->conversion->dtype;
-    fill_shape(step, size, step->field.shape);
+    if (!step->passes) fill_shape(step, size, step->field.shape);
     hr_status status = hr_bind_output(binder, &step->field, &step->output, err);
+    if (!status) status = bind_targets(step, binder, size, err);
     if (status || !step->is_mask) return status;
     return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = MASK_ATTRIBUTE}, err);
 }
@@ -120,6 +148,13 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err)
     return HR_OK;
 }
 
+static void take_transform(const hr_image_step *step, const hr_sample *sample, hr_picture *picture)
+{
+    if (!picture->transform || step->transform_slot < 0) return;
+    const hr_image_transform *so_far = hr_sample_input(sample, step->transform_slot)->companion;
+    *picture->transform = *so_far;
+}
+
 static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                              hr_error *err)
 {
@@ -134,45 +169,94 @@ static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_pi
         hr_pixel_source(input->data, (int)width, (int)height, picture->channels, picture->arena);
     if (!source) return hr_no_memory(err);
     hr_picture_start(picture, source);
-    if (picture->transform && step->transform_slot >= 0) {
-        const hr_image_transform *so_far = hr_sample_input(sample, step->transform_slot)->companion;
-        *picture->transform = *so_far;
-    }
+    take_transform(step, sample, picture);
     return HR_OK;
+}
+
+static hr_status begin_targets(const hr_image_step *step, const hr_sample *sample,
+                               hr_picture *picture, hr_error *err)
+{
+    if (!step->carriage.count) return HR_OK;
+    return hr_targets_begin(&picture->targets, &step->carriage, sample, picture->transform,
+                            picture->arena, err);
+}
+
+static hr_status apply_change(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                              hr_error *err)
+{
+    hr_rng rng = hr_sample_rng(sample, step->rng_id);
+    if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
+    return step->change(step, &rng, picture, err);
 }
 
 /* The picture as it is after `step`. */
 static hr_status compose(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                          hr_error *err)
 {
-    if (step->open) return step->open(step, sample, picture, err);
-    hr_status status = step->absorbed ? compose(step->absorbed, sample, picture, err)
-                                      : open_pixels(step, sample, picture, err);
-    if (status || !step->change) return status;
-    hr_rng rng = hr_sample_rng(sample, step->rng_id);
-    if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
-    return step->change(step, &rng, picture, err);
+    hr_status status = hr_image_open_input(step, sample, picture, err);
+    if (!status && step->change) status = apply_change(step, sample, picture, err);
+    return status || !step->carriage.count ? status : hr_targets_end(picture->targets, err);
+}
+
+hr_status hr_image_open_input(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                              hr_error *err)
+{
+    hr_status status = step->open       ? step->open(step, sample, picture, err)
+                       : step->absorbed ? compose(step->absorbed, sample, picture, err)
+                                        : open_pixels(step, sample, picture, err);
+    return status ? status : begin_targets(step, sample, picture, err);
+}
+
+hr_status hr_image_new_picture(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                               hr_error *err)
+{
+    *picture = (hr_picture){.kernels = &step->kernels, .arena = &sample->scratch};
+    if (!step->publishes && !step->has_targets) return HR_OK;
+    picture->transform = hr_sample_scratch(sample, sizeof *picture->transform);
+    return picture->transform ? HR_OK : hr_no_memory(err);
+}
+
+/* The input need not be one that could be rendered. */
+static hr_status pass_pixels(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                             hr_error *err)
+{
+    const hr_value *input = hr_sample_input(sample, step->input);
+    sample->values[step->output] = *input;
+    if (!picture->transform) return HR_OK;
+    hr_size size = {(int)HR_MIN(input->shape[1], HR_MAX_SIDE),
+                    (int)HR_MIN(input->shape[0], HR_MAX_SIDE)};
+    *picture->transform = hr_transform_identity(size);
+    take_transform(step, sample, picture);
+    hr_status status = begin_targets(step, sample, picture, err);
+    return status || !step->carriage.count ? status : hr_targets_end(picture->targets, err);
+}
+
+static hr_status write_pixels(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                              hr_error *err)
+{
+    hr_status status = compose(step, sample, picture, err);
+    if (status) return status;
+
+    int64_t shape[3] = {0};
+    fill_shape(step, (hr_size){hr_picture_width(picture), hr_picture_height(picture)}, shape);
+    hr_target target = {.data = hr_sample_output(sample, step->output, shape),
+                        .channels = step->channels,
+                        .conversion = step->conversion,
+                        .read_later = sample->sinks[step->output] != NULL};
+    if (!target.data) return hr_no_memory(err);
+    return hr_picture_render(picture, target, err);
 }
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err)
 {
     (void)local;
     const hr_image_step *step = state;
-    hr_picture picture = {.kernels = &step->kernels, .arena = &sample->scratch};
-    if (step->publishes) {
-        picture.transform = hr_sample_scratch(sample, sizeof *picture.transform);
-        if (!picture.transform) return hr_no_memory(err);
-        sample->values[step->output].companion = picture.transform;
-    }
-    hr_status status = compose(step, sample, &picture, err);
+    hr_picture picture;
+    hr_status status = hr_image_new_picture(step, sample, &picture, err);
     if (status) return status;
-
-    int64_t shape[3] = {0};
-    fill_shape(step, (hr_size){hr_picture_width(&picture), hr_picture_height(&picture)}, shape);
-    hr_target target = {.data = hr_sample_output(sample, step->output, shape),
-                        .channels = step->channels,
-                        .conversion = step->conversion,
-                        .read_later = sample->sinks[step->output] != NULL};
-    if (!target.data) return hr_no_memory(err);
-    return hr_picture_render(&picture, target, err);
+    status = step->passes && !step->absorbed ? pass_pixels(step, sample, &picture, err)
+                                             : write_pixels(step, sample, &picture, err);
+    if (step->publishes) sample->values[step->output].companion = picture.transform;
+    return status || !step->carriage.count ? status
+                                           : hr_targets_write(picture.targets, sample, err);
 }

@@ -4,15 +4,20 @@
 
 #include "core/step/parser.h"
 #include "parsers/image/picture.h"
+#include "parsers/image/targets/targets.h"
 
 /* The state of an image step starts with this. */
 typedef struct hr_image_step hr_image_step;
 struct hr_image_step {
-    /* The step's bind() sets one of these three. */
+    /* The step's bind() sets one of these four, before it binds its output. */
     hr_status (*open)(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                       hr_error *err);
     hr_status (*change)(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err);
     const hr_float_format *conversion;
+    bool passes; /* it leaves the pixels as they are */
+
+    /* It moves no pixel and takes up no target, so targets need not go through it. */
+    bool stays_in_place;
 
     /* change() runs with the probability `chance`. Frozen: that draw comes before the step's own,
      * and is made whenever this is set, even at a chance of 1. */
@@ -36,6 +41,10 @@ struct hr_image_step {
     int channels;
     hr_image_kernels kernels;
 
+    /* Set by hr_image_bind_output(). */
+    hr_carriage carriage;
+    bool has_targets; /* it or a step that it absorbed carries some */
+
     /* Set by hr_bind_transform(). */
     bool publishes;     /* its output's companion is the transform */
     int transform_slot; /* whose companion is its input's transform; -1 if that input is as stored
@@ -45,8 +54,13 @@ struct hr_image_step {
 /* Whether image steps take it: uint8 [H,W,3], [H,W,1] or [H,W]. */
 bool hr_field_is_image(const hr_field *field);
 
+/* Whether a step has moved the field's pixels since they were decoded or read. */
+bool hr_image_has_moved(const hr_binder *binder, int slot);
+
 /* Takes a uint8 image as the step's input, and fuses with the step that made it. */
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err);
+/* The second half of that, for a step that has set its `input` itself. */
+hr_status hr_image_take_input(hr_image_step *step, hr_binder *binder, hr_error *err);
 /* The size of that input. */
 hr_size hr_image_input_size(const hr_image_step *step);
 hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err);
@@ -96,6 +110,14 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
         .type = HR_OPT_CHOICE, .offset = offsetof(state_type, interpolation), .def = "auto", \
         .choices = HR_INTERPOLATION_CHOICES                                                  \
     }
+
+/* For a step that needs several pictures: the one that it gets for `sample`, with its targets begun
+ * if it carries any. */
+hr_status hr_image_open_input(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                              hr_error *err);
+/* What `picture` must be before that. */
+hr_status hr_image_new_picture(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
+                               hr_error *err);
 
 hr_status hr_image_parse(const void *state, void *local, hr_sample *sample, hr_error *err);
 void hr_image_review(const void *state, const hr_binder *binder);

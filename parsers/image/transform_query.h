@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/step/parser.h"
-#include "parsers/image/transform.h"
+#include "parsers/image/targets/transform.h"
 
 typedef struct hr_transform_query {
     int slot;
@@ -17,6 +17,7 @@ typedef struct hr_transform_query {
  * else at the pixels that the first image step was given. HR_EINVAL, with the reason, if the field
  * is no image, or if it went through a step that does not tell what it does to pixels.
  *
- * This is not for image steps, which would absorb the step that they ask. */
+ * An image step that asks takes the answer from its picture, once it has set its `transform_slot`.
+ */
 hr_status hr_bind_transform(hr_binder *binder, int slot, hr_transform_query *query, hr_error *err);
 hr_image_transform hr_sample_transform(const hr_sample *sample, hr_transform_query query);

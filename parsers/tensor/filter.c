@@ -115,6 +115,7 @@ const hr_parser hr_parser_filter = {
     .options = options,
     .state_size = sizeof(filter),
     .filters = true,
+    .elementwise = true,
     .bind = bind,
     .parse = parse,
 };

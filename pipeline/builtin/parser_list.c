@@ -9,6 +9,9 @@
     X(decode_image) \
     X(decode_jpeg) \
     X(decode_mask) \
+    X(follow) \
+    X(unfollow) \
+    X(keep_transform) \
     X(resize) \
     X(center_crop) \
     X(random_crop) \

@@ -2,6 +2,7 @@
 
 #include "core/step/attributes.h"
 #include "core/step/columns.h"
+#include "core/step/followers.h"
 #include "io/manifest/file_field.h"
 
 static const hr_column_type *type_at(const hr_mixed_input *source, int column)
@@ -221,6 +222,11 @@ static hr_status pass_attributes(const hr_mixed_input *sources, size_t count, si
             continue;
         if (is_agreed(sources, count, field, attribute))
             rc = hr_bind_set_attribute(binder, slot, *attribute, err);
+        else if (hr_attribute_is_tie(attribute))
+            rc = hr_fail(err, HR_EINVAL,
+                         "the sources differ in the %s of '%s'; make them agree with follow, after "
+                         "a decoder in each of source_chains",
+                         attribute->name, name_at(sources, field));
         else
             hr_note(binder->settings->notes,
                     "the sources differ in the %s of '%s'; make them agree in source_chains",

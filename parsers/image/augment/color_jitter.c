@@ -70,6 +70,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     jitter_step *step = state;
     step->base.change = change;
+    step->base.stays_in_place = true;
     step->base.optional = true;
     step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = HR_OK;

@@ -132,6 +132,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     blur_step *step = state;
     step->base.change = change;
+    step->base.stays_in_place = true;
     step->base.optional = true;
     if (step->kernel_size % 2 == 0) return hr_fail(err, HR_EINVAL, "kernel_size must be odd");
     bool ranges = step->sigma.count != 1;

@@ -40,6 +40,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     grey_step *step = state;
     hr_image_step *base = &step->base;
     base->change = change;
+    base->stays_in_place = true;
     base->optional = base->chance < 1;
     if (base->optional) base->rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_input(base, binder, err);

@@ -59,6 +59,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hsv_step *step = state;
     step->scale = hr_choose_scale_hsv(hr_bind_settings(binder)->cpu);
     step->base.change = change;
+    step->base.stays_in_place = true;
     step->base.optional = true;
     step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_input(&step->base, binder, err);

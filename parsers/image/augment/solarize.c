@@ -44,6 +44,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     hr_image_step *step = state;
     step->change = change;
+    step->stays_in_place = true;
     step->optional = true;
     step->rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_input(step, binder, err);

@@ -67,10 +67,13 @@ static hr_status open_stored(const hr_decode_request *request, hr_image_source *
 hr_status hr_image_open(const hr_decode_request *request, hr_image_source **source, hr_error *err)
 {
     hr_bytes exif = {0};
-    hr_status status = open_stored(request, source, &exif, err);
+    hr_decode_request asked = *request;
+    if (request->orientation) asked.exif = true;
+    hr_status status = open_stored(&asked, source, &exif, err);
     if (status) return status;
     int orientation = hr_exif_orientation(exif);
-    if (orientation != 1)
+    if (request->orientation) *request->orientation = orientation;
+    if (orientation != 1 && request->exif)
         *source = hr_upright_source(*source, orientation, request->kernels, request->arena);
     return *source ? HR_OK : hr_no_memory(err);
 }

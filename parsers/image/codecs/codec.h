@@ -15,6 +15,8 @@ typedef struct hr_decode_request {
     bool exif;   /* turn it upright */
     bool fast;   /* a JPEG may be shrunk while it is decoded */
     bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
+    /* If set, it gets the EXIF orientation, also without `exif`. */
+    int *orientation;
     hr_cpu_flags cpu;
     const hr_jpeg_seeking *seeking; /* may be NULL */
     struct hr_seek_store *verdicts; /* may be NULL */

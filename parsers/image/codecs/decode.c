@@ -30,9 +30,12 @@ static hr_status open_file(const hr_image_step *base, hr_sample *sample, hr_pict
     request.file = hr_sample_bytes(sample, base->input);
     request.id = sample->id;
     request.arena = picture->arena;
+    int orientation;
+    if (picture->transform) request.orientation = &orientation;
     hr_image_source *source;
     hr_status status = hr_image_open(&request, &source, err);
     if (!status) hr_picture_start(picture, source);
+    if (!status && picture->transform) picture->transform->orientation = orientation;
     picture->channels = base->channels;
     return status;
 }

@@ -1,5 +1,7 @@
 library_sources += files(
   'center_crop.c',
+  'follow.c',
+  'keep_transform.c',
   'letterbox.c',
   'random_affine.c',
   'random_crop.c',

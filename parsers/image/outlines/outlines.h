@@ -3,7 +3,7 @@
 
 #include "core/base/arena.h"
 #include "core/step/outlines.h"
-#include "parsers/image/transform.h"
+#include "parsers/image/render/size.h"
 
 /* A rectangle of the image, outside of which the object has no pixel. It may be empty. */
 typedef struct hr_outline_patch {
