@@ -107,6 +107,7 @@ static hr_status group_ranks(hr_pipeline *pipeline, const hr_reader_options *val
         .ranks = pipeline->ranks,
         .count = count,
         .allocator = allocator,
+        .prefetch = values->prefetch,
         /* Only a double buffer brings an allocator. */
         .lead = allocator ? values->prefetch + 1 : 0,
         .keeps_epoch = are_virtual && pipeline->ranks->plan.batching.spans_epochs});
@@ -194,9 +195,9 @@ void hr_pipeline_take_apart(hr_pipeline *pipeline)
 {
     hr_finder_free(&pipeline->finder);
     hr_buf_free(&pipeline->states.text);
-    hr_rank_group_free(pipeline->group);
     if (pipeline->rank_count) hr_rank_reader_hang_up(pipeline->ranks);
     for (int64_t i = pipeline->rank_count; i--;) hr_rank_reader_free(&pipeline->ranks[i]);
+    hr_rank_group_free(pipeline->group);
     hr_chain_free(&pipeline->chain);
     hr_mixed_inputs_close(&pipeline->inputs);
     hr_seek_stores_free(&pipeline->seek_stores);

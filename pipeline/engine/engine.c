@@ -120,7 +120,10 @@ static void wait_for_answer(hr_engine *engine)
 static void pass_delivery(hr_engine *engine, const hr_delivery *delivery)
 {
     if (delivery->skipped) return;
-    if (delivery->state == HR_BATCH_READY) hr_host_batch_hand_over(delivery->draft.host_batch);
+    if (delivery->state == HR_BATCH_READY) {
+        hr_host_batch_hand_over(delivery->draft.host_batch);
+        engine->batch_number++;
+    }
     /* A position within a bucket lies at the bucket's start, which may be in an earlier epoch. */
     engine->epoch = HR_MAX(engine->epoch, delivery->after.epoch);
     /* Rows from before such an end are still to come, so it is no place to resume from. */
@@ -222,6 +225,21 @@ void hr_engine_start(hr_engine *engine)
     hr_engine_lock(engine);
     if (engine->state == STOPPED) engine->state = RUNNING;
     hr_engine_submit_tasks(engine);
+    hr_engine_unlock(engine);
+}
+
+const hr_layout *hr_engine_layout(const hr_engine *engine)
+{
+    return hr_batch_pool_layout(hr_batcher_pool(engine->batcher));
+}
+
+void hr_engine_collate_into(hr_engine *engine, hr_joined_batches *joined, int64_t rank,
+                            int64_t number)
+{
+    hr_engine_lock(engine);
+    engine->joined = joined;
+    engine->joined_rank = rank;
+    engine->batch_number = number;
     hr_engine_unlock(engine);
 }
 

@@ -59,6 +59,7 @@
 #include "core/tensor/stage.h"
 #include "pipeline/engine/run_parser.h"
 #include "pipeline/open/network.h"
+#include "queues/batch/joined_batches.h"
 #include "queues/mix/mixer.h"
 
 typedef struct hr_engine hr_engine;
@@ -100,6 +101,12 @@ hr_position hr_engine_position(const hr_engine *engine);
 void hr_engine_free(hr_engine *engine);
 /* Begins to work ahead, as the first hr_engine_next() would. */
 void hr_engine_start(hr_engine *engine);
+/* Of its batches. */
+const hr_layout *hr_engine_layout(const hr_engine *engine);
+/* For a virtual rank that packs: from now on it collates into `joined`, no more than `prefetch`
+ * batches ahead. The next batch that is taken has that `number`. */
+void hr_engine_collate_into(hr_engine *engine, hr_joined_batches *joined, int64_t rank,
+                            int64_t number);
 /* The full position of a mixture is the engine's own, and then one for each source. */
 void hr_engine_save(hr_engine *engine, hr_position *full);
 void hr_engine_restore(hr_engine *engine, const hr_position *full);

@@ -54,6 +54,9 @@ struct hr_engine {
     hr_planner planner;
     hr_planned_runs runs;
     hr_delivery_queue deliveries;
+    hr_joined_batches *joined; /* or NULL */
+    int64_t joined_rank;
+    int64_t batch_number; /* of the first among the deliveries */
     hr_remote_prefetch remote_prefetch;
     hr_position position;
     int64_t epoch; /* of the last delivery taken */

@@ -80,6 +80,8 @@ static bool can_collate(const hr_engine *engine)
     const hr_planner *planner = &engine->planner;
     if (engine->state == STOPPING || !hr_delivery_queue_has_draft(&engine->deliveries))
         return false;
+    if (engine->joined && engine->deliveries.batches_before_draft >= engine->options.prefetch)
+        return false;
     return engine->deliveries.batches_before_draft < planner->ahead.depth ||
            (is_starved(engine) && hr_look_ahead_can_overtake(&planner->ahead, planner->unparsed));
 }
@@ -204,13 +206,22 @@ static void learn_from(hr_engine *engine, const hr_delivery *delivery)
 
 static void collate_next_draft(hr_engine *engine, int seat)
 {
+    hr_joined_batches *joined = engine->joined;
+    int64_t rank = engine->joined_rank;
+    int64_t batch_number = engine->batch_number + engine->deliveries.batches_before_draft;
     hr_delivery delivery;
     uint64_t number = hr_delivery_queue_claim(&engine->deliveries, &delivery);
     engine->planner.ahead.collating++;
     watch(engine, seat, "collate", NULL);
 
     hr_trace_span span = begin_job_and_unlock(engine, "collate");
-    bool made = hr_batcher_collate(engine->batcher, &delivery.draft, seat);
+    bool made = true;
+    if (joined) {
+        hr_host_batch *own = hr_batch_pool_take(hr_batcher_pool(engine->batcher), seat);
+        delivery.draft.host_batch = own;
+        made = own && hr_joined_batches_lend(joined, batch_number, rank, own);
+    }
+    made = made && hr_batcher_collate(engine->batcher, &delivery.draft, seat);
     if (made) hr_batch_steps_run(&engine->options, &delivery);
     delivery.state = made ? HR_BATCH_READY : HR_BATCH_FAILED;
     int64_t nanoseconds = lock_and_end_job(engine, span);

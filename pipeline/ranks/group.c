@@ -15,11 +15,12 @@ struct hr_rank_group {
     hr_history *history;
     hr_position *list; /* for those who work beside the stage */
     _Atomic int64_t joining;
+    hr_batch_pool *batch_pool; /* NULL for one rank */
+    hr_joined_batches *ahead; /* NULL unless several ranks pack */
 
     /* The stage's own. */
     hr_position position;
     hr_position *positions;    /* room for those of all ranks */
-    hr_batch_pool *batch_pool; /* made for the first batch, whose layout it has */
     bool is_running;
     /* Of the step under way, which may take several calls. */
     _Atomic int64_t next;
@@ -32,6 +33,37 @@ static int64_t list_length(const hr_rank_group *group)
     return group->options.count * group->width;
 }
 
+/* A rank is up to `prefetch` batches ahead of the one that it has given for the step under way. */
+static int64_t count_ahead(const hr_rank_group *group)
+{
+    return group->options.prefetch + 1;
+}
+
+static void number_batches(hr_rank_group *group, int64_t next)
+{
+    for (int64_t i = 0; i < group->options.count; i++)
+        hr_engine_collate_into(group->options.ranks[i].engine, group->ahead, i, next);
+}
+
+/* False when out of memory. */
+static bool prepare_joining(hr_rank_group *group)
+{
+    const hr_rank_group_options *options = &group->options;
+    const hr_batching *batching = &options->ranks->plan.batching;
+    bool packs = batching->pack_length != 0;
+    group->batch_pool =
+        hr_batch_pool_create(hr_engine_layout(options->ranks->engine),
+                             packs ? options->count * batching->batch_size : 0, options->allocator);
+    if (!group->batch_pool) return false;
+    hr_batch_pool_keep(group->batch_pool,
+                       options->lead + SPARE_BATCHES + (packs ? options->prefetch : 0), 0);
+    if (!packs) return true;
+    group->ahead =
+        hr_joined_batches_create(group->batch_pool, count_ahead(group), batching->batch_size);
+    if (group->ahead) number_batches(group, 0);
+    return group->ahead != NULL;
+}
+
 hr_rank_group *hr_rank_group_create(const hr_rank_group_options *options)
 {
     hr_rank_group *group = hr_calloc(1, sizeof *group);
@@ -42,7 +74,7 @@ hr_rank_group *hr_rank_group_create(const hr_rank_group_options *options)
     group->list = hr_calloc((size_t)list_length(group), sizeof *group->list);
     group->positions = hr_calloc((size_t)list_length(group), sizeof *group->positions);
     group->taken = hr_calloc((size_t)options->count, sizeof(hr_host_batch *));
-    if (group->history && group->list && group->positions && group->taken) return group;
+    if (group->history && group->list && group->positions && group->taken && (options->count == 1 || prepare_joining(group))) return group;
     hr_rank_group_free(group);
     return NULL;
 }
@@ -58,6 +90,7 @@ void hr_rank_group_free(hr_rank_group *group)
 {
     if (!group) return;
     clear_step(group);
+    hr_joined_batches_free(group->ahead);
     hr_batch_pool_close(group->batch_pool);
     hr_history_free(group->history);
     hr_free(group->list);
@@ -84,16 +117,17 @@ static hr_status gather(hr_rank_group *group, int64_t deadline, hr_stage_result 
     return HR_OK;
 }
 
+/* The one in which the ranks' fixed columns lie in place already, or else an empty one. */
 static hr_host_batch *take_batch(hr_rank_group *group)
 {
-    const hr_rank_group_options *options = &group->options;
-    if (!group->batch_pool) {
-        group->batch_pool =
-            hr_batch_pool_create(group->taken[0]->rows.layout, 0, options->allocator);
-        if (!group->batch_pool) return NULL;
-        hr_batch_pool_keep(group->batch_pool, options->lead + SPARE_BATCHES, 0);
-    }
-    return hr_batch_pool_take(group->batch_pool, HR_ANY_SEAT);
+    hr_host_batch *lender = group->taken[0]->lender;
+    int64_t full = group->options.ranks->plan.batching.batch_size;
+    for (int64_t i = 0; lender && i < group->options.count; i++)
+        if (group->taken[i]->lender != lender || group->taken[i]->rows.count != full) lender = NULL;
+    if (!lender) return hr_batch_pool_take(group->batch_pool, HR_ANY_SEAT);
+    /* An earlier attempt may have run out of memory. */
+    hr_rows_truncate(&lender->rows, 0);
+    return hr_host_batch_retain(lender);
 }
 
 /* It joins rows and not tensors, so whatever depends on a whole batch is made for the joined one.
@@ -102,7 +136,6 @@ static hr_host_batch *join(hr_rank_group *group)
 {
     int64_t count = group->options.count, rows = 0;
     if (count == 1) return hr_host_batch_retain(group->taken[0]);
-    int64_t start = hr_now();
     for (int64_t i = 0; i < count; i++) rows += group->taken[i]->rows.count;
     hr_host_batch *joined = take_batch(group);
     bool made = joined && hr_rows_reserve(&joined->rows, rows);
@@ -112,7 +145,6 @@ static hr_host_batch *join(hr_rank_group *group)
     }
     if (made) joined->rows.count = rows;
     made = made && hr_host_batch_set_tensors(joined, NULL);
-    atomic_fetch_add_explicit(&group->joining, hr_now() - start, memory_order_relaxed);
     if (made) return joined;
     hr_host_batch_release(joined);
     return NULL;
@@ -129,7 +161,7 @@ static void save_position(hr_rank_group *group, bool has_ended)
     position->history_id = hr_history_add(group->history, group->positions);
 }
 
-hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
+static hr_status next_step(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
                              hr_error *err)
 {
     for (int64_t i = 1; !group->is_running && i < group->options.count; i++)
@@ -144,6 +176,7 @@ hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_re
     if (!has_ended) {
         hr_host_batch *joined = join(group);
         if (!joined) return hr_no_memory(err);
+        if (group->ahead) (void)hr_joined_batches_advance(group->ahead, 1);
         result->batch = &joined->batch;
         result->counts.batches++;
     }
@@ -152,6 +185,17 @@ hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_re
     clear_step(group);
     save_position(group, has_ended);
     return has_ended ? HR_END : HR_OK;
+}
+
+hr_status hr_rank_group_next(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
+                             hr_error *err)
+{
+    if (group->options.count == 1) return next_step(group, deadline, result, err);
+    int64_t start = hr_now(), waited_before = result->counts.waited;
+    hr_status rc = next_step(group, deadline, result, err);
+    int64_t worked = hr_now() - start - (result->counts.waited - waited_before);
+    atomic_fetch_add_explicit(&group->joining, worked, memory_order_relaxed);
+    return rc;
 }
 
 static hr_status expand(hr_rank_group *group, const hr_position *position, hr_position *list,
@@ -171,6 +215,10 @@ hr_status hr_rank_group_seek(hr_rank_group *group, const hr_position *position, 
     clear_step(group);
     for (int64_t i = 0; i < group->options.count; i++)
         hr_rank_reader_seek(&group->options.ranks[i], group->positions + i * group->width);
+    /* Some ranks may have given a batch for the step, and some keep what they made ahead. Numbers
+     * that none has used bring them in step again. */
+    if (group->ahead)
+        number_batches(group, hr_joined_batches_advance(group->ahead, count_ahead(group)));
     group->position = *position;
     group->is_running = false;
     return HR_OK;

@@ -13,6 +13,7 @@ typedef struct hr_rank_group_options {
     hr_rank_reader *ranks;
     int64_t count;
     const hr_allocator *allocator; /* of the joined batches, or NULL */
+    int64_t prefetch; /* of each rank */
     int64_t lead;                  /* a later stage may be so many batches ahead of the consumer */
     /* Each rank goes through the epochs at its own pace, so the group's stays the first. */
     bool keeps_epoch;
@@ -20,6 +21,7 @@ typedef struct hr_rank_group_options {
 
 /* NULL when out of memory, which hr_rank_group_free() accepts. */
 hr_rank_group *hr_rank_group_create(const hr_rank_group_options *options);
+/* After the ranks, whose jobs write into its batches. */
 void hr_rank_group_free(hr_rank_group *group);
 
 /* These three are as for a stage. */
@@ -38,5 +40,5 @@ hr_status hr_rank_group_recall(hr_rank_group *group, const hr_position *position
 int64_t hr_rank_group_remember(hr_rank_group *group);
 /* The rank whose batch is due next. */
 hr_rank_reader *hr_rank_group_awaited(hr_rank_group *group);
-/* The nanoseconds that joining has taken, which one thread does. */
+/* The nanoseconds that taking and joining the batches has cost, which one thread does. */
 int64_t hr_rank_group_joining(const hr_rank_group *group);

@@ -172,6 +172,8 @@ static void put_back(hr_batch *batch)
     bool outsized = pool->frugal && is_outsized(self);
     /* Here, since batches are often taken with the caller's lock held. */
     hr_rows_clear(&self->rows);
+    hr_host_batch_release(self->lender);
+    self->lender = NULL;
     pthread_mutex_lock(&pool->lock);
     bool keep = !outsized && has_room_for(pool, self);
     if (keep) {
@@ -245,6 +247,12 @@ hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat)
     self->seat = seat;
     self->handed_over = false;
     return self;
+}
+
+void hr_host_batch_borrow(hr_host_batch *self, hr_host_batch *lender, int64_t first, int64_t count)
+{
+    self->lender = hr_host_batch_retain(lender);
+    hr_rows_borrow(&self->rows, &lender->rows, first, count);
 }
 
 /* Turns a tensor of one LoD level into [N, longest, ...]. */

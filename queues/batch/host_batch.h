@@ -14,6 +14,7 @@ struct hr_host_batch {
     hr_rows rows;
     hr_buf *padded; /* by column */
     hr_batch_pool *pool;
+    hr_host_batch *lender; /* whose fixed columns its rows have borrowed, or NULL */
     hr_host_batch *next;
     int seat;      /* that filled it last, and may still have it in cache */
     int64_t bytes; /* when it was last weighed */
@@ -46,6 +47,9 @@ void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes);
 /* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of
  * memory. */
 hr_host_batch *hr_batch_pool_take(hr_batch_pool *pool, int seat);
+/* An empty batch keeps its fixed columns in so many rows of `lender`, until it is released. It
+ * still weighs as much, and so stands for that part of the lender's memory. */
+void hr_host_batch_borrow(hr_host_batch *self, hr_host_batch *lender, int64_t first, int64_t count);
 /* Makes its rows the batch's tensors. If it has none, sizes that vary are those of the first row of
  * `model`, or 0 if that is NULL. False when out of memory. */
 bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model);

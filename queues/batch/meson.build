@@ -6,6 +6,7 @@ library_sources += files(
   'draft.c',
   'fitting.c',
   'host_batch.c',
+  'joined_batches.c',
   'packed_rows.c',
   'packing.c',
   'rows.c',
