@@ -1,5 +1,6 @@
 /* From options to a running pipeline. Each part is made once. Only two things are added to a part
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
+#include "core/base/caching_allocator.h"
 #include "io/files/local.h"
 #include "pipeline/mix/sample_source.h"
 #include "pipeline/options/launcher.h"
@@ -85,6 +86,10 @@ static hr_status make_rank_readers(hr_pipeline *pipeline, const hr_rank_reader_r
         rc = hr_rank_reader_plan(pipeline->ranks, i, request, err);
     if (!rc) rc = hr_chain_start(&pipeline->chain, err);
     if (!rc) rc = hr_mixed_inputs_start(&pipeline->inputs, err);
+    if (!rc && count > 1) {
+        pipeline->shared_memory = hr_ranks_share_memory(pipeline->ranks, request);
+        if (!pipeline->shared_memory) rc = hr_no_memory(err);
+    }
     for (int64_t i = 0; !rc && i < count; i++)
         rc = hr_rank_reader_make_engine(&pipeline->ranks[i], request, err);
     return rc;
@@ -198,6 +203,7 @@ void hr_pipeline_take_apart(hr_pipeline *pipeline)
     if (pipeline->rank_count) hr_rank_reader_hang_up(pipeline->ranks);
     for (int64_t i = pipeline->rank_count; i--;) hr_rank_reader_free(&pipeline->ranks[i]);
     hr_rank_group_free(pipeline->group);
+    hr_caching_allocator_free(pipeline->shared_memory);
     hr_chain_free(&pipeline->chain);
     hr_mixed_inputs_close(&pipeline->inputs);
     hr_seek_stores_free(&pipeline->seek_stores);

@@ -21,6 +21,7 @@ struct hr_pipeline {
     hr_settings step_settings;
     hr_seek_stores seek_stores;
     hr_chain chain;
+    hr_allocator *shared_memory; /* of several ranks, or NULL */
     hr_rank_reader *ranks;
     int64_t rank_count;
     hr_rank_group *group; /* NULL where one rank's engine is the stage */

@@ -209,6 +209,12 @@ hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *r
     return HR_OK;
 }
 
+void hr_engine_follow(hr_engine *engine, const hr_engine *sibling)
+{
+    engine->left_at = sibling->left_at;
+    engine->quick_returns = sibling->quick_returns;
+}
+
 void hr_engine_seek(hr_engine *engine, const hr_position *position)
 {
     hr_engine_lock(engine);
@@ -310,6 +316,7 @@ static hr_batcher *create_batcher(const hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
     const hr_allocator *heap = engine->workload.frugal ? &hr_frugal_allocator : NULL;
+    if (options->selection->shared_memory) heap = options->selection->shared_memory;
     return hr_batcher_create(
         &(hr_batcher_options){.batching = options->batching,
                               .layout = &options->chain->layout,

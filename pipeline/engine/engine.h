@@ -99,6 +99,8 @@ hr_status hr_engine_next(hr_engine *engine, int64_t deadline, hr_stage_result *r
 void hr_engine_seek(hr_engine *engine, const hr_position *position);
 hr_position hr_engine_position(const hr_engine *engine);
 void hr_engine_free(hr_engine *engine);
+/* The consumer comes from a sibling, and its pace there tells whether it is eager. */
+void hr_engine_follow(hr_engine *engine, const hr_engine *sibling);
 /* Begins to work ahead, as the first hr_engine_next() would. */
 void hr_engine_start(hr_engine *engine);
 /* Of its batches. */

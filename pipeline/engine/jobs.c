@@ -10,6 +10,9 @@
 #define MOST_HUGE_RECORDS 2
 /* Asking whether a run has slept takes two system calls, too many for a shorter one. */
 #define LONG_RUN_NANOSECONDS 50e3
+/* A virtual rank does so many jobs in a row, or its rows would leave the cache while all the other
+ * ranks had their turns. */
+#define SIBLING_JOBS 8
 
 /* ---- What there is to do. All of these need the lock. ---- */
 
@@ -451,7 +454,9 @@ bool hr_engine_run_task(hr_task *task, int seat)
     hr_engine *engine = ((hr_job_task *)task)->owner;
     hr_engine_lock(engine);
     hr_job_tasks_begin(&engine->tasks, (hr_job_task *)task);
-    bool again = hr_engine_do_job(engine, seat) && hr_engine_has_job(engine);
+    bool again = true;
+    for (int left = engine->options.siblings ? SIBLING_JOBS : 1; again && left; left--)
+        again = hr_engine_do_job(engine, seat) && hr_engine_has_job(engine);
     end_task_and_unlock(engine, &engine->tasks, task, again);
     return again;
 }

@@ -8,8 +8,6 @@
 #define OVERTAKING_PART 4
 /* Of small batches and runs, which are kept even beyond their allowance. */
 #define MOST_SMALL_BYTES ((int64_t)16 << 20)
-/* The virtual ranks of a process keep so much for their runs, where there is no limit. */
-#define VIRTUAL_RUN_BYTES ((int64_t)32 << 20)
 /* A record's mean size follows about so many runs. */
 #define MEAN_RUNS 8
 /* Neither pool can take this part of the memory from the other. */
@@ -33,8 +31,7 @@ void hr_look_ahead_init(hr_look_ahead *ahead, const hr_order *order, const hr_ba
         .lent_bytes = hr_batcher_lends(batcher) ? hr_batch_pool_reserved_bytes(batch_pool) : 0,
         /* Uploads hand two back at a time, and freeing page-locked memory stalls the GPU. */
         .spare_batches = page_locked ? 3 : 1,
-        .spare_runs = page_locked ? 2 * seats : 1,
-        .run_bytes = HR_UNLIMITED};
+        .spare_runs = page_locked ? 2 * seats : 1};
     if (!is_limited(ahead)) return;
     ahead->overtaking = HR_MIN(ahead->overtaking, memory / OVERTAKING_PART);
     int64_t small_bytes = HR_MIN(ahead->overtaking, MOST_SMALL_BYTES);
@@ -47,8 +44,7 @@ void hr_look_ahead_divide(hr_look_ahead *ahead, int64_t ranks)
     if (ranks == 1) return;
     ahead->overtaking /= ranks;
     /* Or each would keep the room of the longest record that it has ever had. */
-    ahead->spare_runs = 0;
-    ahead->run_bytes = VIRTUAL_RUN_BYTES / ranks;
+    hr_batch_pool_free_large_values(ahead->run_pool);
 }
 
 static int64_t memory_left(const hr_look_ahead *ahead)
@@ -83,7 +79,7 @@ void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted)
         ahead->depth = wanted;
         /* All may come back at once: those ahead, one that is being filled and the consumer's. */
         hr_batch_pool_keep(ahead->batch_pool, wanted + 1 + ahead->spare_batches, ahead->overtaking);
-        hr_batch_pool_keep(ahead->run_pool, ahead->spare_runs, ahead->run_bytes);
+        hr_batch_pool_keep(ahead->run_pool, ahead->spare_runs, HR_UNLIMITED);
     }
 }
 

@@ -18,7 +18,6 @@ typedef struct hr_look_ahead {
     int64_t lent_bytes;    /* that a batch takes as soon as it is planned */
     int64_t spare_batches; /* that are kept whatever they weigh */
     int64_t spare_runs;    /* likewise */
-    int64_t run_bytes;     /* that the runs may keep, where there is no limit */
     int64_t batch_bytes;   /* the most seen */
     double record_bytes;   /* that a record adds to its run, as a running mean */
     int64_t skip_bytes;    /* of the irregular records of runs that wait to be committed */

@@ -2,6 +2,8 @@
 
 /* Long enough to hide the locking, short enough to share a batch among threads. */
 #define RUN_NANOSECONDS 200e3
+/* Each virtual rank keeps a run or two, so they are shorter. */
+#define VIRTUAL_RUN_NANOSECONDS 100e3
 /* A lone seat has nobody to share with, so its runs are so many times longer. */
 #define LONE_SEAT_FACTOR 4
 /* And longer again by so much, where that saves a copy. */
@@ -196,8 +198,8 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     double mean = planner->record_nanoseconds;
     mean = mean > 0 ? mean + (each - mean) / MEAN_RUNS : each;
     planner->record_nanoseconds = mean;
-    double wanted =
-        RUN_NANOSECONDS * (planner->seats > 1 || planner->has_siblings ? 1 : LONE_SEAT_FACTOR);
+    double wanted = RUN_NANOSECONDS * (planner->seats > 1 ? 1 : LONE_SEAT_FACTOR);
+    if (planner->has_siblings) wanted = VIRTUAL_RUN_NANOSECONDS;
     if (lengthens_runs(planner)) wanted = RUN_NANOSECONDS * WINDOW_FACTOR;
     /* A run is fetched a record after the other, so only short ones keep many requests going. */
     double fitting = planner->fetched_records ? 1 : wanted / HR_MAX(mean, 1);

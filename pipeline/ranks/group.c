@@ -16,11 +16,11 @@ struct hr_rank_group {
     hr_position *list; /* for those who work beside the stage */
     _Atomic int64_t joining;
     hr_batch_pool *batch_pool; /* NULL for one rank */
-    hr_joined_batches *ahead; /* NULL unless several ranks pack */
+    hr_joined_batches *ahead;  /* NULL unless several ranks pack */
 
     /* The stage's own. */
     hr_position position;
-    hr_position *positions;    /* room for those of all ranks */
+    hr_position *positions; /* room for those of all ranks */
     bool is_running;
     /* Of the step under way, which may take several calls. */
     _Atomic int64_t next;
@@ -74,7 +74,9 @@ hr_rank_group *hr_rank_group_create(const hr_rank_group_options *options)
     group->list = hr_calloc((size_t)list_length(group), sizeof *group->list);
     group->positions = hr_calloc((size_t)list_length(group), sizeof *group->positions);
     group->taken = hr_calloc((size_t)options->count, sizeof(hr_host_batch *));
-    if (group->history && group->list && group->positions && group->taken && (options->count == 1 || prepare_joining(group))) return group;
+    if (group->history && group->list && group->positions && group->taken &&
+        (options->count == 1 || prepare_joining(group)))
+        return group;
     hr_rank_group_free(group);
     return NULL;
 }
@@ -103,9 +105,12 @@ void hr_rank_group_free(hr_rank_group *group)
 static hr_status gather(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
                         hr_error *err)
 {
-    for (int64_t i = group->next; i < group->options.count; i++) {
+    const hr_rank_reader *ranks = group->options.ranks;
+    int64_t count = group->options.count;
+    for (int64_t i = group->next; i < count; i++) {
+        hr_engine_follow(ranks[i].engine, ranks[(i + count - 1) % count].engine);
         hr_stage_result own = {.on_skip = result->on_skip, .on_skip_data = result->on_skip_data};
-        hr_status rc = hr_engine_next(group->options.ranks[i].engine, deadline, &own, err);
+        hr_status rc = hr_engine_next(ranks[i].engine, deadline, &own, err);
         result->counts.skipped += own.counts.skipped;
         result->counts.waited += own.counts.waited;
         group->counts.samples += own.counts.samples;
@@ -162,7 +167,7 @@ static void save_position(hr_rank_group *group, bool has_ended)
 }
 
 static hr_status next_step(hr_rank_group *group, int64_t deadline, hr_stage_result *result,
-                             hr_error *err)
+                           hr_error *err)
 {
     for (int64_t i = 1; !group->is_running && i < group->options.count; i++)
         hr_engine_start(group->options.ranks[i].engine);

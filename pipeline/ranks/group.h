@@ -13,7 +13,7 @@ typedef struct hr_rank_group_options {
     hr_rank_reader *ranks;
     int64_t count;
     const hr_allocator *allocator; /* of the joined batches, or NULL */
-    int64_t prefetch; /* of each rank */
+    int64_t prefetch;              /* of each rank */
     int64_t lead;                  /* a later stage may be so many batches ahead of the consumer */
     /* Each rank goes through the epochs at its own pace, so the group's stays the first. */
     bool keeps_epoch;

@@ -26,9 +26,14 @@ typedef struct hr_rank_reader_request {
 /* Plans `ranks[which]`, after those before it. It is zeroed; free it after a failure too. */
 hr_status hr_rank_reader_plan(hr_rank_reader *ranks, int64_t which,
                               const hr_rank_reader_request *request, hr_error *err);
-/* Once the chain has started, and all shares of the budget are taken. */
+/* These two come once the chain has started, and all shares of the budget are taken. */
+
+/* Gives several ranks one caching allocator, which must outlive them and their batches. NULL when
+ * out of memory. */
+hr_allocator *hr_ranks_share_memory(hr_rank_reader *ranks, const hr_rank_reader_request *request);
 hr_status hr_rank_reader_make_engine(hr_rank_reader *reader, const hr_rank_reader_request *request,
                                      hr_error *err);
+
 /* Before a close, from any thread: ends a long search for a position. */
 void hr_rank_reader_hang_up(hr_rank_reader *reader);
 /* The first rank lends to the others, so it is freed last. */

@@ -11,6 +11,8 @@
 #define OUTSIZED_FACTOR 4
 /* The frugal allocator leaves the memory of a smaller column to the heap. */
 #define SMALL_BYTES (256 << 10)
+/* A smaller column would grow again in too many steps, for the little that freeing it gains. */
+#define KEPT_VALUES_BYTES (32 << 10)
 /* Each step of the search for a seat's own batch may miss the cache, with the lock held. */
 #define MOST_SEARCHED 8
 
@@ -22,7 +24,7 @@ struct hr_batch_pool {
     const char **names;
     int64_t reserved;
     const hr_allocator *allocator;
-    bool frugal;
+    bool frugal, frees_values;
     hr_host_batch *unused; /* the latest first */
     int64_t unused_count;
     int64_t small_bytes, most_small_bytes; /* of the unused batches that are small */
@@ -136,6 +138,21 @@ void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes)
     pool->most_small_bytes = small_bytes;
 }
 
+void hr_batch_pool_free_large_values(hr_batch_pool *pool)
+{
+    pool->frees_values = true;
+}
+
+static void free_large_values(hr_host_batch *self)
+{
+    for (int c = 0; c < self->batch.field_count; c++) {
+        hr_buf *values = &self->rows.columns[c].values.rows;
+        if (values->capacity <= KEPT_VALUES_BYTES) continue;
+        self->bytes -= HR_MIN((int64_t)values->capacity, self->bytes - BOOKKEEPING_BYTES);
+        hr_buf_free(values);
+    }
+}
+
 static int64_t bytes_if_small(const hr_host_batch *self)
 {
     if (self->bytes < SMALL_BYTES) return self->bytes;
@@ -169,11 +186,12 @@ static void put_back(hr_batch *batch)
     hr_batch_pool *pool = self->pool;
     if (pool->forks != hr_forks()) return;
     if (!self->handed_over) add(&pool->used_bytes, -self->bytes);
-    bool outsized = pool->frugal && is_outsized(self);
+    bool outsized = pool->frugal && !pool->frees_values && is_outsized(self);
     /* Here, since batches are often taken with the caller's lock held. */
     hr_rows_clear(&self->rows);
     hr_host_batch_release(self->lender);
     self->lender = NULL;
+    if (pool->frees_values) free_large_values(self);
     pthread_mutex_lock(&pool->lock);
     bool keep = !outsized && has_room_for(pool, self);
     if (keep) {

@@ -42,6 +42,9 @@ void hr_batch_pool_keep(hr_batch_pool *pool, int64_t count, int64_t bytes);
  * kept in any case, up to `small_bytes`: freed, their memory would stay in one thread's heap, while
  * another thread made new ones. */
 void hr_batch_pool_be_frugal(hr_batch_pool *pool, int64_t small_bytes);
+/* For a pool whose allocator keeps memory for many, before any batch is taken. A batch that comes
+ * back then frees its columns' values, unless they are small. */
+void hr_batch_pool_free_large_values(hr_batch_pool *pool);
 
 #define HR_ANY_SEAT (-1)
 /* An empty batch with one reference, if possible one that `seat` filled last. NULL when out of

@@ -25,6 +25,7 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
     const hr_allocator *own = memory == HR_UNLIMITED ? NULL : &hr_frugal_allocator;
     hr_slabs_init(&loader->slabs, own);
     loader->allocator = uses_slabs(loader) ? &loader->slabs.allocator : own;
+    if (selection->shared_memory) loader->allocator = selection->shared_memory;
     loader->parts = source->parts;
     if (source->access == HR_ADDRESSABLE) {
         loader->block_records = selection->shuffle
@@ -49,7 +50,7 @@ hr_block_loader *hr_block_loader_create(const hr_selection *selection, int seats
 
 static bool keeps_bytes(const hr_block_loader *loader, const hr_block *block)
 {
-    if (uses_slabs(loader)) return false;
+    if (uses_slabs(loader) || loader->selection->shared_memory) return false;
     /* Under a limit, a spare block does not keep the room of a rare huge record. */
     return !loader->allocator ||
            (int64_t)block->bytes.capacity <= OUTSIZED_FACTOR * loader->mean_weight;

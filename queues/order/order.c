@@ -33,7 +33,8 @@ struct hr_order {
 
     hr_block_loader *loader; /* NULL where slices are computed */
     int64_t most_records, most_bytes;
-    bool overlaps; /* a second large window is worth its memory */
+    bool overlaps;    /* a second large window is worth its memory */
+    bool loads_ahead; /* of the window that is being filled */
     hr_record_window *open;
     hr_record_window *closed; /* the oldest first; two at most */
     hr_record_window *spare;
@@ -55,6 +56,9 @@ hr_order *hr_order_create(const hr_selection *selection, int seats, hr_working_m
     const hr_source *source = selection->source;
     order->overlaps = !selection->shuffle || seats > FEW_SEATS || source->access == HR_STREAMS ||
                       source->may_block;
+    /* While one virtual rank waits for a plain file, the others keep the pool busy. */
+    order->loads_ahead = selection->ranks_per_process <= 1 || source->access == HR_STREAMS ||
+                         source->clusters || selection->fetch_ahead_bytes;
     order->loader = hr_block_loader_create(selection, seats, memory.loads);
     if (order->loader) return order;
     hr_free(order);
@@ -263,6 +267,7 @@ hr_order_need hr_order_needs(hr_order *order)
 {
     if (!order->loader) return HR_NEEDS_NOTHING;
     if (unpermuted(order)) return HR_NEEDS_PERMUTING;
+    if (!order->loads_ahead && !may_fill(order)) return HR_NEEDS_NOTHING;
     bool loads = !order->failure.status && hr_block_loader_has_job(order->loader, 0);
     return loads ? HR_NEEDS_LOAD : HR_NEEDS_NOTHING;
 }

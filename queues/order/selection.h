@@ -77,6 +77,7 @@ typedef struct hr_selection {
     int64_t ranks_per_process;         /* virtual ones, or 0 */
     int64_t stream_sharers;            /* of those, the ones that read this one's streams */
     hr_shared_streams *shared_streams; /* if the source has streams */
+    const hr_allocator *shared_memory; /* for blocks and rows, if the process has several */
 } hr_selection;
 
 /* Frozen: every order and random draw of a seed depends on these values, which say what a key is

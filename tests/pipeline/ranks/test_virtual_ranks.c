@@ -1,6 +1,7 @@
 /* Whole jobs of ranks, held against the same job at other world sizes. */
 #include "core/base/fault.h"
 #include "core/base/invariant.h"
+#include "pipeline/parts.h"
 #include "queues/device/double_buffer.h"
 #include "tests/support/numbered.h"
 
@@ -336,6 +337,61 @@ static hr_reader_options endless(container kind, int count, int files)
     options.epochs = HR_FOREVER;
     options.threads = 1;
     return options;
+}
+
+static hr_reader_options endless_packing(void)
+{
+    hr_reader_options options = endless(FIXED, 400, 1);
+    options.parser_chain = "plugin(number) | select(items)";
+    options.pack = "cut";
+    options.pack_length = 7;
+    options.virtual_ranks = 3;
+    options.batch_size = 6;
+    options.threads = 3;
+    options.prefetch = 2;
+    return options;
+}
+
+Test(virtual_ranks_threads, ranks_that_pack_write_side_by_side_and_again_after_a_reset)
+{
+    hr_reader_options options = endless_packing();
+    hr_error err;
+    hr_pipeline *pipeline;
+    assert_ok(hr_pipeline_open(&options, NULL, &pipeline, &err), err);
+    hr_stage *stage = hr_pipeline_stage(pipeline);
+    /* The first time, it leaves the ranks at unequal steps. */
+    for (int64_t taken = 2; taken <= 3; taken++) {
+        hr_batch *batch;
+        for (int at = 0; at < 5; at++, hr_batch_release(batch))
+            assert_ok(hr_stage_next(stage, &batch, &err), err);
+        hr_stage_result own[3] = {0};
+        for (int64_t rank = 0; rank < taken; rank++) {
+            assert_ok(hr_engine_next(pipeline->ranks[rank].engine, 0, &own[rank], &err), err);
+            const hr_tensor *first = own->batch->tensors;
+            cr_assert_eq(own[rank].batch->tensors->data,
+                         (char *)first->data + (size_t)rank * hr_tensor_bytes(first));
+        }
+        for (int64_t rank = 0; rank < taken; rank++) hr_batch_release(own[rank].batch);
+        assert_ok(hr_stage_reset(stage, &(hr_position){0}, &err), err);
+    }
+    hr_stage_close(stage);
+}
+
+Test(virtual_ranks_threads, packed_batches_that_are_kept_stay_as_they_were_across_restores)
+{
+    job apart = open_job(endless_packing(), 3), joined = open_job(endless_packing(), 1);
+    hr_batch *kept[STEPS];
+    for (int at = 0; at < STEPS; at++) {
+        /* The ranks then keep what they have made ahead. */
+        if (at % 5 == 1) restore_job(&joined, state_of(joined.readers[0]).text);
+        kept[at] = must_next(joined.readers[0]);
+    }
+    close_job(&joined);
+    for (int at = 0; at < STEPS; at++) {
+        cr_assert_eq(add_rows(1, kept[at]), step(&apart, NULL), "step %d", at);
+        hr_batch_release(kept[at]);
+    }
+    close_job(&apart);
 }
 
 Test(virtual_ranks, one_process_inflates_a_file_once_for_all_its_ranks)
