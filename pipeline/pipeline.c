@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include "core/step/category_ids.h"
 #include "core/step/columns.h"
 #include "pipeline/lookup/collect.h"
 #include "pipeline/lookup/sample.h"
@@ -160,6 +161,17 @@ const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
     if (!classes.count) classes = pipeline->origin.source->classes;
     if (!classes.count) classes = pipeline->origin.plan.settings->classes;
     return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
+}
+
+int64_t hr_pipeline_category_id(const hr_pipeline *pipeline, int64_t label)
+{
+    for (int slot = 0; slot < pipeline->origin.source->field_count; slot++) {
+        const hr_attribute *ids = hr_bind_attribute(&pipeline->chain.binder, slot, HR_CATEGORY_IDS);
+        if (!ids) continue;
+        bool is_label = label >= 0 && label < (int64_t)ids->number;
+        return is_label ? ((const int64_t *)ids->object)[label] : HR_NO_CATEGORY;
+    }
+    return label;
 }
 
 bool hr_pipeline_takes_indices(const hr_pipeline *pipeline)

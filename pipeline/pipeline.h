@@ -43,6 +43,7 @@ hr_bytes hr_pipeline_note_lines(hr_pipeline *pipeline);
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
 const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
+int64_t hr_pipeline_category_id(const hr_pipeline *pipeline, int64_t label);
 /* Whether it was opened for hr_pipeline_set_indices(), during which nothing may read the stage. */
 bool hr_pipeline_takes_indices(const hr_pipeline *pipeline);
 hr_status hr_pipeline_set_indices(hr_pipeline *pipeline, const int64_t *indices, size_t count,

@@ -258,6 +258,11 @@ const char *hr_reader_class(const hr_reader *reader, int64_t label)
     return hr_pipeline_class(reader->pipeline, label);
 }
 
+int64_t hr_reader_category_id(const hr_reader *reader, int64_t label)
+{
+    return hr_pipeline_category_id(reader->pipeline, label);
+}
+
 hr_status hr_reader_sample(hr_reader *reader, int64_t index, int64_t epoch, hr_batch **batch,
                            hr_error *err)
 {

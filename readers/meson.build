@@ -1,3 +1,4 @@
+subdir('annotations')
 subdir('arrays')
 subdir('arrow')
 subdir('common')

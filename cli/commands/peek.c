@@ -198,6 +198,20 @@ static void json_field(const peek *job, int field)
     json_close();
 }
 
+/* Only where they are not the labels themselves. */
+static void json_category_ids(const hr_reader *reader)
+{
+    int64_t count = 0;
+    bool differ = false;
+    for (; hr_reader_class(reader, count); count++)
+        differ |= hr_reader_category_id(reader, count) != count;
+    if (!differ) return;
+    json_open("category_ids", '[');
+    for (int64_t label = 0; label < count; label++)
+        json_integer(NULL, hr_reader_category_id(reader, label));
+    json_close();
+}
+
 static void print_json(const peek *job)
 {
     const cli_suggestion *suggestion = &job->suggestion;
@@ -215,6 +229,7 @@ static void print_json(const peek *job)
     for (int64_t label = 0; hr_reader_class(job->feed.reader, label); label++)
         json_string(NULL, hr_reader_class(job->feed.reader, label));
     json_close();
+    json_category_ids(job->feed.reader);
     json_open("fields", '[');
     for (int field = 0; job->count && field < hr_batch_field_count(job->batches[0]); field++)
         json_field(job, field);

@@ -24,6 +24,9 @@ typedef struct cli_reader_hints {
 const cli_reader_hints *cli_hints_for_reader(const char *reader);
 /* The reader that gives lines. */
 const char *cli_reader_of_lines(void);
+/* The reader that would give the source's images with their objects, if the user has named none.
+ * `records` is what the source gives without it. NULL if there is none. */
+const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records);
 /* For records of a kind that is no medium, it finds their decoder. For a medium, whose decoder is
  * in the chain already, it adds what makes batches, and gets no records. NULL if there is none. */
 cli_hint_fn *cli_hint_for_content(const hr_media_info *content);

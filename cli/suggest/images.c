@@ -20,6 +20,9 @@ static const char *resizing(const cli_preview *images)
         alike &= shape[1] == first[1] && shape[2] == first[2];
         longest = CLI_MAX(longest, CLI_MAX(shape[1], shape[2]));
     }
+    /* A crop would cut objects off. */
+    if (hr_batch_get(images->samples[0], "boxes"))
+        return longest > SMALL_SIDE ? "letterbox(640)" : "letterbox(128)";
     if (longest > SMALL_SIDE) return "resize(256) | center_crop(224)";
     return alike ? NULL : "resize(64) | center_crop(64)";
 }

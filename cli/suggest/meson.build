@@ -1,4 +1,5 @@
 cli_sources += files(
+  'annotations.c',
   'arrays.c',
   'columns.c',
   'content.c',

@@ -223,6 +223,13 @@ cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope)
     if (cli_mixes_apart(&options)) return suggestion;
     cli_preview records;
     cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
+    const char *annotated = scope == CLI_ALL ? cli_reader_of_annotations(options, &records) : NULL;
+    if (annotated) {
+        cli_add(&suggestion.format, "%s", annotated);
+        options.format = annotated;
+        cli_preview_free(&records);
+        cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);
+    }
     /* What can be checked as a list stays one. */
     bool may_be_table =
         scope != CLI_CHECKED || (records.failed && records.error.status == HR_EINVAL);

@@ -41,9 +41,30 @@ static bool parse_real(const char *text, size_t length, double *wide, float *nar
     return end == copy + length;
 }
 
+/* A double holds 15 digits and their power of ten exactly, so one division rounds correctly. */
+static bool parse_short_decimal(const char *text, size_t length, double *value)
+{
+    size_t first = length && *text == '-';
+    if (length - first > 15) return false;
+    int64_t digits = 0, scale = 0;
+    for (size_t at = first; at < length; at++) {
+        if (text[at] == '.' && !scale && at > first) {
+            scale = 1;
+        } else if (text[at] >= '0' && text[at] <= '9') {
+            digits = digits * 10 + (text[at] - '0');
+            scale *= 10;
+        } else {
+            return false;
+        }
+    }
+    if (length == first) return false;
+    *value = (first ? -(double)digits : (double)digits) / (double)(scale ? scale : 1);
+    return true;
+}
+
 bool hr_parse_double(const char *text, size_t length, double *value)
 {
-    return parse_real(text, length, value, NULL);
+    return parse_short_decimal(text, length, value) || parse_real(text, length, value, NULL);
 }
 
 bool hr_parse_float(const char *text, size_t length, float *value)

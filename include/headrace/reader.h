@@ -237,6 +237,10 @@ HR_API int64_t hr_reader_batches(const hr_reader *reader);
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
+/** The data set's own number for a label, such as COCO's category id, which results are reported
+ *  with. It is the label itself where there is no other, and -1 for a class that the data set
+ * lacks. */
+HR_API int64_t hr_reader_category_id(const hr_reader *reader, int64_t label);
 /** The names of a field's columns, which are the places of its last dimension, and in `count` their
  *  number. They are those of the table, also after `stack`, or else such as "x[3]". A field without
  *  such a dimension is one column. They last as long as the reader. NULL on failure. */

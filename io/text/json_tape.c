@@ -137,14 +137,25 @@ static hr_status read_value(scanner *in, int depth)
     return HR_OK;
 }
 
-hr_status hr_json_read(hr_json_tape *tape, hr_bytes text, const hr_json_token **root, hr_error *err)
+hr_status hr_json_read_first(hr_json_tape *tape, hr_bytes text, const hr_json_token **root,
+                             size_t *used, hr_error *err)
 {
+    *used = 0;
     if (text.size >= UINT32_MAX) return hr_fail(err, HR_EDATA, "the text is longer than 4 GiB");
     tape->tokens.size = tape->strings.size = tape->values = 0;
     scanner in = {tape, text.data, text.data, text.data + text.size, err};
     hr_status status = read_value(&in, 0);
+    *used = (size_t)(in.at - in.start);
+    if (!status) *root = HR_BUF_ITEMS(tape->tokens, hr_json_token);
+    return status;
+}
+
+hr_status hr_json_read(hr_json_tape *tape, hr_bytes text, const hr_json_token **root, hr_error *err)
+{
+    size_t used;
+    hr_status status = hr_json_read_first(tape, text, root, &used, err);
     if (status) return status;
-    *root = HR_BUF_ITEMS(tape->tokens, hr_json_token);
+    scanner in = {tape, text.data, text.data + used, text.data + text.size, err};
     peek(&in);
     return in.at == in.end ? HR_OK : expected(&in, "the end of the line");
 }

@@ -33,4 +33,7 @@ typedef struct hr_json_tape {
 /* Checks all of `text`. Also takes NaN and Infinity, which Python writes. */
 hr_status hr_json_read(hr_json_tape *tape, hr_bytes text, const hr_json_token **root,
                        hr_error *err);
+/* The same for the value that `text` starts with. `used` is where that ends, or where it failed. */
+hr_status hr_json_read_first(hr_json_tape *tape, hr_bytes text, const hr_json_token **root,
+                             size_t *used, hr_error *err);
 void hr_json_tape_free(hr_json_tape *tape);

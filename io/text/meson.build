@@ -5,6 +5,7 @@ library_sources += files(
   'delimited.c',
   'encoding.c',
   'json_escapes.c',
+  'json_stream.c',
   'json_tape.c',
   'spelling.c',
 )

@@ -6,6 +6,8 @@
 #define FORMATS(X) \
     X(folder) \
     X(list) \
+    X(coco) \
+    X(yolo) \
     X(text) \
     X(recordio) \
     X(tfrecord) \

@@ -16,6 +16,8 @@
 #define SAMPLED_BYTES 4096
 /* Frozen: more files would take too long to read. */
 #define MOST_READ_FILES 1024
+/* A file that names others may be larger than all that the reader keeps of it. */
+#define HASHED_PIECE_BYTES (1 << 20)
 
 static uint64_t add_text(uint64_t hash, const char *text)
 {
@@ -242,10 +244,22 @@ bool hr_data_fingerprint_has_gaps(const hr_source_plan *plan, const hr_source *s
 static hr_status add_whole_file(const hr_filesystem *filesystem, const char *path, uint64_t *hash,
                                 hr_error *err)
 {
-    hr_buf content = {0};
-    hr_status rc = hr_read_whole(filesystem, path, INT64_MAX, &content, err);
-    if (!rc) *hash = hr_key(*hash, XXH3_64bits(content.data, content.size));
-    hr_buf_free(&content);
+    hr_file *file;
+    hr_status rc = hr_file_open(filesystem, path, false, &file, err);
+    if (rc) return rc;
+    uint8_t *piece = hr_malloc(HASHED_PIECE_BYTES);
+    XXH3_state_t *state = XXH3_createState();
+    if (!piece || !state || XXH3_64bits_reset(state)) rc = hr_no_memory(err);
+    for (int64_t at = 0; !rc && at < hr_file_size(file); at += HASHED_PIECE_BYTES) {
+        size_t size = (size_t)HR_MIN(hr_file_size(file) - at, HASHED_PIECE_BYTES);
+        hr_file_expect_rest(file, at);
+        rc = hr_file_read(file, at, piece, size, err);
+        if (!rc) XXH3_64bits_update(state, piece, size);
+    }
+    if (!rc) *hash = hr_key(*hash, XXH3_64bits_digest(state));
+    XXH3_freeState(state);
+    hr_free(piece);
+    hr_file_close(file);
     return rc;
 }
 

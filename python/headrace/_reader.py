@@ -164,6 +164,11 @@ class Reader:
         """The name of each label; empty where labels have none."""
         return self._native.classes()
 
+    @property
+    def category_ids(self) -> list[int]:
+        """The data set's own number for each of `classes`, such as COCO's category id."""
+        return self._native.category_ids()
+
     @functools.cached_property
     def labels(self) -> Any:
         """The field `label` of all of the source's records, by `_index`: an array, or a list if it

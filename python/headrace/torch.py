@@ -199,6 +199,10 @@ class Loader:
         return self.reader.classes
 
     @property
+    def category_ids(self) -> list[int]:
+        return self.reader.category_ids
+
+    @property
     def labels(self) -> Any:
         return self.reader.labels
 

@@ -302,6 +302,17 @@ static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
     return names;
 }
 
+static PyObject *category_ids(reader_object *self, PyObject *Py_UNUSED(unused))
+{
+    if (!handle_enter(&self->handle)) return NULL;
+    PyObject *ids = PyList_New(0);
+    for (int64_t label = 0; ids && hr_reader_class(reader_of(self), label); label++)
+        if (!append_new(ids, PyLong_FromLongLong(hr_reader_category_id(reader_of(self), label))))
+            Py_CLEAR(ids);
+    handle_leave(&self->handle);
+    return ids;
+}
+
 static PyObject *stage_times(const hr_reader_stats *totals)
 {
     PyObject *stages = PyList_New(0);
@@ -368,6 +379,7 @@ static PyMethodDef methods[] = {
     {"length", METHOD(length), METH_NOARGS, NULL},
     {"padding", METHOD(padding), METH_NOARGS, NULL},
     {"notes", METHOD(notes), METH_NOARGS, NULL},
+    {"category_ids", METHOD(category_ids), METH_NOARGS, NULL},
     {"classes", METHOD(classes), METH_NOARGS, NULL},
     {"stats", METHOD(stats), METH_NOARGS, NULL},
     {"close", METHOD(handle_close), METH_NOARGS, NULL},

@@ -29,12 +29,11 @@ static void *room_in_sample(void *data, size_t size)
     return hr_sample_output(to->sample, to->slot, (int64_t[]){(int64_t)size});
 }
 
-static hr_status read_file(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+hr_status hr_file_set_read(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
                            hr_error *err)
 {
     const hr_file_entry *entry = entry_of(source, record);
     if (entry->problem) return hr_fail(err, HR_EDATA, "%s", entry->problem);
-    if (source->field_count > 1) hr_sample_view(sample, slot + 1, &entry->label, NULL);
     if (!hr_sample_wants(sample, slot)) return HR_OK;
     hr_status rc = hr_read_whole_with(source->filesystem, entry->path, source->max_record_bytes,
                                       room_in_sample, &(destination){sample, slot}, err);
@@ -42,6 +41,14 @@ static hr_status read_file(hr_source *source, const hr_record *record, hr_sample
     if (rc) return hr_bad_if_unreadable(source->filesystem, entry->path, rc, err);
     if (!hr_sample_input(sample, slot)->size) return hr_fail(err, HR_EDATA, "the file is empty");
     return HR_OK;
+}
+
+static hr_status read_file(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                           hr_error *err)
+{
+    if (source->field_count > 1)
+        hr_sample_view(sample, slot + 1, &entry_of(source, record)->label, NULL);
+    return hr_file_set_read(source, record, sample, slot, err);
 }
 
 static void locate(hr_source *source, const hr_record *record, bool as_key, hr_location *location)

@@ -1,4 +1,4 @@
-/* Sources with a whole file per record, and perhaps a label: `folder` and `list`. */
+/* Sources with a whole file per record, and perhaps a label, such as `folder` and `list`. */
 #pragma once
 
 #include "core/source/source.h"
@@ -26,6 +26,9 @@ typedef struct hr_file_set {
 
 extern const hr_source_ops hr_file_set_ops;
 
+/* As their read(), for a source with other fields: sets only `data`. */
+hr_status hr_file_set_read(hr_source *source, const hr_record *record, hr_sample *sample, int slot,
+                           hr_error *err);
 /* Numbers the entries' names by `classes`, or if that is empty, in bytewise order. */
 hr_status hr_file_set_number(hr_file_set *set, hr_strings classes, hr_error *err);
 /* Sets the fields and the count, once all entries are there. */

@@ -62,6 +62,7 @@ hr_status hr_program_save(const hr_program *program, const char *path, hr_error 
 hr_program *hr_program_startup(hr_program *program);
 hr_status hr_program_status(const hr_program *program, hr_error *err);
 int64_t hr_reader_batches(const hr_reader *reader);
+int64_t hr_reader_category_id(const hr_reader *reader, int64_t label);
 const char *hr_reader_class(const hr_reader *reader, int64_t label);
 const char *const *hr_reader_column_names(hr_reader *reader, const char *field, size_t *count,
                                           hr_error *err);

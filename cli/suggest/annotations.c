@@ -1,0 +1,38 @@
+/* Annotated images. Unless their reader is named, they are read as text or as a plain folder. */
+#include "cli/common/feed.h"
+#include "cli/suggest/hints.h"
+
+#include <string.h>
+
+/* A COCO file whose images are not found is one all the same, and its error says what to do. */
+static bool is_coco(hr_reader_options options)
+{
+    options.format = "coco";
+    cli_preview trial;
+    cli_preview_read(&trial, options, NULL, 1);
+    bool lacks_images = trial.failed && strstr(trial.error.message, "coco(root=");
+    bool fits = trial.count || trial.skipped || lacks_images;
+    cli_preview_free(&trial);
+    return fits;
+}
+
+/* Text files beside images may be captions, so some must hold objects. */
+static bool is_yolo(hr_reader_options options)
+{
+    options.format = "yolo";
+    cli_preview trial;
+    cli_preview_read(&trial, options, NULL, CLI_PREVIEW_RECORDS);
+    bool has_objects = false;
+    for (int i = 0; i < trial.count; i++)
+        has_objects |= cli_preview_at(&trial, i, "boxes").count > 0;
+    cli_preview_free(&trial);
+    return has_objects;
+}
+
+const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records)
+{
+    const char *source = cli_source(&options, 0);
+    if (options.format || options.names || !source) return NULL;
+    if (strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
+    return strcasestr(source, ".json") && is_coco(options) ? "coco" : NULL;
+}
