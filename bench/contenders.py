@@ -18,6 +18,13 @@ from bench.inputs.store import BUILD, CACHE, ROOT, Input
 
 PEERS_PYTHON = CACHE / "peers" / "bin" / "python"
 TEXT_PEERS_PYTHON = CACHE / "text-peers" / "bin" / "python"
+# With these, glibc keeps what is freed, so that large tensors cost no page faults.
+KEEPING_MEMORY: list[str | Path] = [
+    "env",
+    "MALLOC_MMAP_MAX_=0",
+    f"MALLOC_TRIM_THRESHOLD_={1 << 32}",
+    PEERS_PYTHON,
+]
 TIMEOUT_S = 600
 
 # Has at least samples_per_s, cpu_us_per_sample and peak_rss_mb.

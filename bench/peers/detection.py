@@ -54,7 +54,7 @@ def padded_batch(samples: Sequence[Any]) -> Batch:
     sizes = [image.shape[1:] for image, _ in samples]
     batch = torch.empty(len(samples), 3, *map(max, zip(*sizes, strict=True)))
     for row, (image, _), (height, width) in zip(batch, samples, sizes, strict=True):
-        row[:, :height, :width].copy_(image).mul_(SCALE).add_(BIAS)
+        row[:, :height, :width].copy_(image.contiguous()).mul_(SCALE).add_(BIAS)
         row[:, height:].zero_()
         row[:, :height, width:].zero_()
     return batch, torch.tensor(sizes), [target for _, target in samples]
