@@ -46,12 +46,6 @@ static bool is_netpbm(hr_bytes record)
  * would take such a file for their own. */
 const hr_media_kind hr_unread_kinds[] = {
     /* Folders and lists take these for samples, which a plugin or a program may decode. */
-    {"GIF", .medium = "images", .extensions = "gif", .magic = {HR_MAGIC(0, "GIF8")}},
-    {"BMP", .medium = "images", .extensions = "bmp",
-     .magic = {HR_MAGIC(0, "BM"), HR_MAGIC(6, "\0\0\0\0")}},
-    {"TIFF", .medium = "images", .extensions = "tif|tiff", .magic = {HR_MAGIC(0, "II*")}},
-    {"TIFF", .medium = "images", .magic = {HR_MAGIC(0, "MM\0*")}},
-    {"BigTIFF", .medium = "images", .magic = {HR_MAGIC(0, "II+\0\x08")}},
     {"AVIF", .medium = "images", .extensions = "avif", .magic = {HR_MAGIC(4, "ftypavif")}},
     {"HEIC", .medium = "images", .extensions = "heic", .magic = {HR_MAGIC(4, "ftyphei")}},
     {"JPEG 2000", .medium = "images", .magic = {HR_MAGIC(4, "jP  ")}},

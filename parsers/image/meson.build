@@ -3,6 +3,7 @@ library_sources += files(
   'draws.c',
   'normalize.c',
   'picture.c',
+  'rasters.c',
   'step.c',
   'transform_query.c',
   'warp.c',
@@ -16,3 +17,4 @@ subdir('outlines')
 subdir('png')
 subdir('render')
 subdir('targets')
+subdir('tiff')

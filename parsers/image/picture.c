@@ -1,5 +1,7 @@
 #include "parsers/image/picture.h"
 
+#include "parsers/image/rasters.h"
+
 #include <string.h>
 
 /* Rows are prefetched two strips before they are needed. */
@@ -215,9 +217,10 @@ hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *er
         shows_all(&view->y, picture->source->height))
         return HR_OK;
     int width = hr_picture_width(picture), height = hr_picture_height(picture);
-    *pixels = hr_arena_alloc(picture->arena, (size_t)width * height * picture->channels);
-    hr_image_source *flat =
-        hr_pixel_source(*pixels, width, height, picture->channels, picture->arena);
+    hr_dtype dtype = picture->source->read_raster ? picture->source->dtype : HR_UINT8;
+    hr_raster raster = hr_raster_of(NULL, width, picture->channels, dtype);
+    raster.data = *pixels = hr_arena_alloc(picture->arena, raster.down * height);
+    hr_image_source *flat = hr_raster_source(raster, width, height, picture->arena);
     if (!*pixels || !flat) return hr_no_memory(err);
     hr_status status =
         hr_picture_render(picture, (hr_target){.data = *pixels, .channels = flat->planes}, err);
@@ -242,6 +245,7 @@ static hr_grid choose_grid(const hr_image_source *source, const hr_view *view)
 hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err)
 {
     hr_image_source *source = picture->source;
+    if (source->read_raster) return hr_raster_picture_render(picture, target, err);
     hr_grid grid = choose_grid(source, &picture->view);
     hr_render render;
     if (!hr_render_init(&render, picture->kernels, &picture->view, grid, source->planes, target,

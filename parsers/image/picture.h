@@ -2,6 +2,7 @@
  * pixel is computed until the end, or until a step cannot be expressed in that view. */
 #pragma once
 
+#include "parsers/image/render/raster.h"
 #include "parsers/image/render/render.h"
 #include "parsers/image/targets/transform.h"
 
@@ -11,7 +12,7 @@
 typedef struct hr_image_source hr_image_source;
 struct hr_image_source {
     int width, height;
-    int planes; /* 1 or 3 */
+    int planes; /* 1 or 3, or the bands of a raster */
     /* The coarsest grid that it may deliver on: 1, 2, 4 or 8 pixels to a side. */
     int max_factor;
     /* How it differs from what is stored: first the axes are swapped, and then they may run
@@ -20,6 +21,11 @@ struct hr_image_source {
     bool transposed, x_from_end, y_from_end;
     /* Gives the render the rows of its window, on a grid of that factor. */
     hr_status (*read)(hr_image_source *source, int factor, hr_render *render, hr_error *err);
+    /* In place of read(), for pixels that are not 1 or 3 bytes (rasters.h). They last as long as
+     * the picture. */
+    hr_status (*read_raster)(hr_image_source *source, hr_rect window, hr_raster *raster,
+                             hr_error *err);
+    hr_dtype dtype; /* of those */
 };
 
 typedef struct hr_picture {
@@ -55,7 +61,8 @@ hr_status hr_picture_resize(hr_picture *picture, int width, int height,
                             hr_interpolation interpolation, hr_error *err);
 /* Leaves the change to the render, so `recolor` must last as long as the picture. */
 hr_status hr_picture_recolor(hr_picture *picture, hr_recolor *recolor, hr_error *err);
-/* Computes the picture as uint8 [H,W,C], which a step may then change in place. */
+/* Computes the picture as [H,W,C], which a step may then change in place. It is uint8, unless it
+ * is a raster. */
 hr_status hr_picture_flatten(hr_picture *picture, uint8_t **pixels, hr_error *err);
 hr_status hr_picture_render(const hr_picture *picture, hr_target target, hr_error *err);
 

@@ -1,5 +1,7 @@
 #include "parsers/image/warp.h"
 
+#include "parsers/image/rasters.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -206,6 +208,7 @@ hr_status hr_picture_transpose(hr_picture *picture, hr_error *err)
     static const double backward[6] = {0, 1, 0, 1, 0, 0};
     static const uint8_t unseen[3];
     if (picture->transform) hr_transform_transpose(picture->transform);
+    if (picture->source->read_raster) return hr_raster_picture_transpose(picture, err);
     hr_size size = {hr_picture_height(picture), hr_picture_width(picture)};
     return show_warped(picture, size, backward, HR_NEAREST, unseen, err);
 }

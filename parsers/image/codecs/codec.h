@@ -5,16 +5,22 @@
 #include "parsers/image/picture.h"
 
 struct hr_binder;
+struct hr_notes;
 struct hr_seek_store;
 typedef struct hr_jpeg_seeking hr_jpeg_seeking;
 
 typedef struct hr_decode_request {
     hr_bytes file;
     int64_t max_pixels;
-    bool verify; /* decode all of it, and refuse any damage */
-    bool exif;   /* turn it upright */
-    bool fast;   /* a JPEG may be shrunk while it is decoded */
-    bool mask;   /* only a PNG will do, and its indices or levels are kept as they are */
+    bool verify;           /* decode all of it, and refuse any damage */
+    bool exif;             /* turn it upright */
+    bool fast;             /* a JPEG may be shrunk while it is decoded */
+    bool mask;             /* no lossy format will do, and indices or levels are kept as they are */
+    bool as_first_release; /* what that refused is bad */
+    /* With dtype=keep and channels=keep, what every image must have. Otherwise 0. */
+    hr_dtype kept_dtype;
+    int kept_channels;
+    struct hr_notes *notes; /* may be NULL */
     /* If set, it gets the EXIF orientation, also without `exif`. */
     int *orientation;
     hr_cpu_flags cpu;

@@ -1,5 +1,6 @@
 /* Turning images upright, as their EXIF orientation says. */
 #include "parsers/image/codecs/codec.h"
+#include "parsers/image/codecs/orientation.h"
 
 enum { ORIENTATION_TAG = 0x0112, TYPE_SHORT = 3, TYPE_LONG = 4, ENTRY_BYTES = 12 };
 
@@ -35,13 +36,6 @@ typedef struct upright_source {
     hr_arena *arena;
 } upright_source;
 
-static hr_rect stored_window(const upright_source *source, int factor, hr_rect w)
-{
-    if (source->base.x_from_end) w.x = hr_ceil_div(source->base.width, factor) - w.x - w.width;
-    if (source->base.y_from_end) w.y = hr_ceil_div(source->base.height, factor) - w.y - w.height;
-    return source->base.transposed ? (hr_rect){w.y, w.x, w.height, w.width} : w;
-}
-
 static hr_status read_stored(const upright_source *source, int factor, hr_rect window,
                              uint8_t *pixels, hr_error *err)
 {
@@ -59,26 +53,20 @@ static hr_status read_stored(const upright_source *source, int factor, hr_rect w
 static hr_status read_upright(hr_image_source *base, int factor, hr_render *render, hr_error *err)
 {
     const upright_source *source = (upright_source *)base;
-    hr_rect upright = render->window, stored = stored_window(source, factor, upright);
-    ptrdiff_t planes = base->planes, stride = stored.width * planes;
-    uint8_t *pixels = hr_arena_alloc(source->arena, stride * stored.height);
+    hr_orientation turn = {base->transposed, base->x_from_end, base->y_from_end};
+    hr_size size = {hr_ceil_div(base->width, factor), hr_ceil_div(base->height, factor)};
+    hr_rect upright = render->window, stored = hr_stored_window(turn, size, upright);
+    int planes = base->planes;
+    uint8_t *pixels = hr_arena_alloc(source->arena, (size_t)stored.width * stored.height * planes);
     hr_status status = read_stored(source, factor, stored, pixels, err);
     if (status) return status;
 
-    ptrdiff_t right = base->transposed ? stride : planes;
-    ptrdiff_t down = base->transposed ? planes : stride;
-    if (base->x_from_end) {
-        pixels += (upright.width - 1) * right;
-        right = -right;
-    }
-    if (base->y_from_end) {
-        pixels += (upright.height - 1) * down;
-        down = -down;
-    }
+    hr_raster turned = hr_upright_raster(turn, hr_raster_of(pixels, stored.width, planes, HR_UINT8),
+                                         (hr_size){upright.width, upright.height});
     for (int y = 0; y < upright.height; y++) {
         for (int c = 0; c < planes; c++) {
             uint8_t *out = hr_render_row(render) + c * render->pitch;
-            for (int x = 0; x < upright.width; x++) out[x] = pixels[y * down + x * right + c];
+            for (int x = 0; x < upright.width; x++) out[x] = hr_raster_at(turned, x, y).data[c];
         }
         hr_render_commit(render);
     }
@@ -92,13 +80,14 @@ hr_image_source *hr_upright_source(hr_image_source *stored, int orientation,
     if (!source) return NULL;
     *source = (upright_source){*stored, stored, kernels, arena};
     hr_image_source *base = &source->base;
-    base->transposed = orientation >= 5;
+    hr_orientation turn = hr_orientation_of(orientation);
+    base->transposed = turn.transposed;
     if (base->transposed) {
         base->width = stored->height;
         base->height = stored->width;
     }
-    base->x_from_end = orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
-    base->y_from_end = orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
+    base->x_from_end = turn.x_from_end;
+    base->y_from_end = turn.y_from_end;
     base->read = read_upright;
     return base;
 }

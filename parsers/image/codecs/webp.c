@@ -1,4 +1,5 @@
 /* WebP, through libwebp, which decodes down to a crop's last row and converts the crop alone. */
+#include "parsers/image/codecs/stored.h"
 #include "parsers/image/codecs/verdicts.h"
 
 #include <webp/decode.h>
@@ -38,16 +39,17 @@ static bool fit_header_to_size(hr_bytes *file, hr_arena *arena)
     return true;
 }
 
-static VP8StatusCode decode(hr_bytes file, hr_rect crop, hr_arena *arena, uint8_t **pixels)
+static VP8StatusCode decode(hr_bytes file, hr_rect crop, int bands, hr_arena *arena,
+                            uint8_t **pixels)
 {
     WebPDecoderConfig config;
     if (!WebPInitDecoderConfig(&config)) return VP8_STATUS_INVALID_PARAM;
-    size_t size = (size_t)crop.width * crop.height * 3;
+    size_t size = (size_t)crop.width * crop.height * bands;
     *pixels = hr_arena_alloc(arena, size);
     if (!*pixels) return VP8_STATUS_OUT_OF_MEMORY;
-    config.output.colorspace = MODE_RGB;
+    config.output.colorspace = bands == 4 ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
-    config.output.u.RGBA = (WebPRGBABuffer){*pixels, crop.width * 3, size};
+    config.output.u.RGBA = (WebPRGBABuffer){*pixels, crop.width * bands, size};
     config.options.use_cropping = 1;
     config.options.crop_left = crop.x;
     config.options.crop_top = crop.y;
@@ -75,7 +77,7 @@ static hr_status read_webp(hr_image_source *base, int factor, hr_render *render,
     /* libwebp parses whole rows from the top on, so any crop down to the last finds all damage. */
     if (!verdict.is_good) crop.height = base->height - crop.y;
     uint8_t *pixels;
-    VP8StatusCode code = decode(request->file, crop, request->arena, &pixels);
+    VP8StatusCode code = decode(request->file, crop, 3, request->arena, &pixels);
     if (code) return fail(code, err);
 
     size_t stride = (size_t)crop.width * 3;
@@ -96,18 +98,36 @@ static hr_status open_lazily(const hr_decode_request *request, int width, int he
     return HR_OK;
 }
 
-static hr_status open_whole(hr_bytes file, int width, int height, hr_arena *arena,
-                            hr_image_source **source, hr_error *err)
+static bool is_short(hr_bytes file)
 {
-    uint8_t *pixels;
-    VP8StatusCode code = decode(file, (hr_rect){0, 0, width, height}, arena, &pixels);
-    if (code) return fail(code, err);
-    *source = hr_pixel_source(pixels, width, height, 3, arena);
-    return *source ? HR_OK : hr_no_memory(err);
+    return hr_load_le32(file.data + 4) > file.size - 8;
 }
 
-hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
-                       hr_error *err)
+static hr_status decode_whole(const hr_decode_request *request, hr_size size, int bands,
+                              uint8_t **pixels, hr_error *err)
+{
+    hr_bytes file = request->file;
+    if (is_short(file) && !fit_header_to_size(&file, request->arena)) return hr_no_memory(err);
+    VP8StatusCode code =
+        decode(file, (hr_rect){0, 0, size.width, size.height}, bands, request->arena, pixels);
+    if (code && code != VP8_STATUS_OUT_OF_MEMORY && is_short(request->file))
+        code = VP8_STATUS_NOT_ENOUGH_DATA;
+    return code ? fail(code, err) : HR_OK;
+}
+
+static hr_status read_stored(const hr_stored_image *image, const hr_decode_request *request,
+                             hr_rect window, hr_raster *raster, hr_error *err)
+{
+    uint8_t *pixels;
+    hr_status status =
+        decode_whole(request, (hr_size){image->width, image->height}, image->bands, &pixels, err);
+    if (status) return status;
+    *raster = hr_raster_at(hr_raster_of(pixels, image->width, image->bands, HR_UINT8), window.x,
+                           window.y);
+    return HR_OK;
+}
+
+hr_status hr_webp_describe(const hr_decode_request *request, hr_stored_image *image, hr_error *err)
 {
     hr_bytes file = request->file;
     WebPDecoderConfig config;
@@ -117,14 +137,29 @@ hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **sourc
     if (code) return fail(code, err);
     if (config.input.has_animation)
         return hr_fail(err, HR_EDATA, "the WebP is an animation, not a still image");
-    int width = config.input.width, height = config.input.height;
-    hr_status status = hr_image_check_size(request, width, height, err);
-    if (status) return status;
-    if (request->exif) *exif = find_exif(file);
+    image->width = config.input.width;
+    image->height = config.input.height;
+    image->has_alpha = config.input.has_alpha;
+    image->bands = 3 + image->has_alpha;
+    image->dtype = HR_UINT8;
+    image->model = HR_MODEL_RGB;
+    image->read = read_stored;
+    if (request->exif) image->exif = find_exif(file);
+    return hr_image_check_size(request, image->width, image->height, err);
+}
 
-    bool is_short = hr_load_le32(file.data + 4) > file.size - 8;
-    if (!is_short && !request->verify) return open_lazily(request, width, height, source, err);
-    if (is_short && !fit_header_to_size(&file, request->arena)) return hr_no_memory(err);
-    status = open_whole(file, width, height, request->arena, source, err);
-    return is_short && status == HR_EDATA ? fail(VP8_STATUS_NOT_ENOUGH_DATA, err) : status;
+hr_status hr_webp_open(const hr_decode_request *request, hr_image_source **source, hr_bytes *exif,
+                       hr_error *err)
+{
+    hr_stored_image image = {0};
+    hr_status status = hr_webp_describe(request, &image, err);
+    if (status) return status;
+    if (request->exif) *exif = image.exif;
+    if (!is_short(request->file) && !request->verify)
+        return open_lazily(request, image.width, image.height, source, err);
+    uint8_t *pixels;
+    status = decode_whole(request, (hr_size){image.width, image.height}, 3, &pixels, err);
+    if (status) return status;
+    *source = hr_pixel_source(pixels, image.width, image.height, 3, request->arena);
+    return *source ? HR_OK : hr_no_memory(err);
 }

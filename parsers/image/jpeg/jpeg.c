@@ -1,6 +1,7 @@
 /* Judges a JPEG by its headers and its end, and picks the decoder. */
 #include "parsers/image/jpeg/jpeg.h"
 
+#include "parsers/image/codecs/stored.h"
 #include "parsers/image/jpeg/baseline.h"
 #include "parsers/image/jpeg/progressive.h"
 
@@ -189,4 +190,18 @@ hr_status hr_jpeg_open(const hr_decode_request *request, hr_image_source **sourc
     *source = &jpeg->base;
     if (has_end_marker(request->file, headers.scan)) return HR_OK;
     return add_end_marker(&jpeg->request, err);
+}
+
+hr_status hr_jpeg_describe(const hr_decode_request *request, hr_stored_image *image, hr_error *err)
+{
+    jpeg_headers headers = {0};
+    hr_status status = judge(request, &headers, err);
+    if (status) return status;
+    image->width = headers.width;
+    image->height = headers.height;
+    image->bands = headers.components == 1 ? 1 : 3;
+    image->dtype = HR_UINT8;
+    image->model = image->bands == 1 ? HR_MODEL_GREY : HR_MODEL_RGB;
+    if (request->exif) image->exif = headers.exif;
+    return HR_OK;
 }

@@ -6,6 +6,7 @@
 #define SIGNATURE_BYTES 8
 /* A length and a type come before a chunk's content, and a checksum after it. */
 #define FRAME_BYTES 12
+#define HEADER_BYTES 13
 
 static hr_bytes content_of(const uint8_t *chunk)
 {
@@ -40,8 +41,7 @@ static int count_samples(int color_type, int depth)
 
 static bool take_header(hr_png *png, hr_bytes header)
 {
-    /* The last three bytes are the methods of compression, filtering and interlacing. */
-    if (header.size != 13 || memcmp(header.data + 10, "\0\0\0", 3) != 0) return false;
+    if (header.size != HEADER_BYTES) return false;
     uint32_t width = hr_load_be32(header.data), height = hr_load_be32(header.data + 4);
     if (!width || !height || width > INT32_MAX || height > INT32_MAX) return false;
     png->width = (int)width;
@@ -73,7 +73,10 @@ static bool take_data(hr_png *png, const uint8_t *chunk)
 
 static bool take_critical(hr_png *png, const uint8_t *chunk)
 {
-    if (!png->width) return has_type(chunk, "IHDR") && take_header(png, content_of(chunk));
+    /* The header's last three bytes are the methods of compression, filtering and interlacing. */
+    if (!png->width)
+        return has_type(chunk, "IHDR") && take_header(png, content_of(chunk)) &&
+               memcmp(content_of(chunk).data + 10, "\0\0\0", 3) == 0;
     if (has_type(chunk, "IDAT")) return take_data(png, chunk);
     if (has_type(chunk, "PLTE")) return take_palette(png, content_of(chunk));
     bool lacks_palette = png->color_type & HR_PNG_INDEXED && !png->palette.data;
@@ -94,6 +97,21 @@ bool hr_png_parse(hr_bytes file, bool is_good, hr_png *png)
         if (ancillary) continue;
         if (!take_critical(png, chunk) || !(is_good || has_right_checksum(chunk))) return false;
         if (has_type(chunk, "IEND")) return true;
+    }
+    return false;
+}
+
+bool hr_png_parse_header(hr_bytes file, hr_png *png)
+{
+    *png = (hr_png){0};
+    /* Some writers put an ancillary chunk first. */
+    for (size_t at = SIGNATURE_BYTES; at + FRAME_BYTES + HEADER_BYTES <= file.size;) {
+        const uint8_t *chunk = file.data + at;
+        bool ancillary = chunk[4] & 0x20;
+        if (!ancillary)
+            return has_type(chunk, "IHDR") && take_header(png, content_of(chunk)) &&
+                   has_right_checksum(chunk);
+        at += content_of(chunk).size + FRAME_BYTES;
     }
     return false;
 }

@@ -21,5 +21,7 @@ typedef struct hr_png {
 /* False if the file is interlaced, has an empty IDAT, or departs from the standard in a critical
  * chunk. Their checksums are compared unless the file `is_good`. */
 bool hr_png_parse(hr_bytes file, bool is_good, hr_png *png);
+/* Only what the header says, of any PNG. False if that is missing or damaged. */
+bool hr_png_parse_header(hr_bytes file, hr_png *png);
 /* The zlib stream, in one piece. Its `data` is NULL when out of memory. */
 hr_bytes hr_png_join_data(const hr_png *png, hr_arena *arena);

@@ -1,6 +1,8 @@
 #include "parsers/image/png/libspng.h"
 
 #include "core/base/alloc.h"
+#include "parsers/image/codecs/stored.h"
+#include "parsers/image/png/chunks.h"
 
 #include <spng.h>
 #include <zlib.h>
@@ -96,12 +98,11 @@ static void unpack(uint8_t *pixels, const struct spng_ihdr *header)
                 (uint8_t)(pixels[y * stride + x * bits / 8] << x * bits % 8) >> (8 - bits);
 }
 
-static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_bytes file,
-                        bool had_end, hr_image_source **source, hr_error *err)
+static hr_status decode(spng_ctx *context, const hr_decode_request *request, bool had_end,
+                        hr_image_source **source, hr_error *err)
 {
     struct spng_ihdr header;
-    int code = spng_set_png_buffer(context, file.data, file.size);
-    if (!code) code = spng_get_ihdr(context, &header);
+    int code = spng_get_ihdr(context, &header);
     if (code) return fail(code, had_end, err);
     hr_status status = hr_image_check_size(request, header.width, header.height, err);
     if (status) return status;
@@ -124,18 +125,83 @@ static hr_status decode(spng_ctx *context, const hr_decode_request *request, hr_
     return HR_OK;
 }
 
-hr_status hr_libspng_open(const hr_decode_request *request, hr_image_source **source,
-                          hr_bytes *exif, hr_error *err)
+/* The caller frees the context. */
+static hr_status start(const hr_decode_request *request, spng_ctx **context, bool *had_end,
+                       hr_bytes *exif, hr_error *err)
 {
     hr_bytes file = request->file;
-    bool ends = has_end_chunk(file);
-    hr_status status = ends ? HR_OK : add_end_chunk(&file, request->arena, err);
+    *context = NULL;
+    *had_end = has_end_chunk(file);
+    hr_status status = *had_end ? HR_OK : add_end_chunk(&file, request->arena, err);
     if (!status) status = keep_critical_chunks(request, file, &file, exif, err);
     if (status) return status;
     struct spng_alloc allocator = {hr_malloc, hr_realloc, hr_calloc, hr_free};
-    spng_ctx *context = spng_ctx_new2(&allocator, 0);
-    if (!context) return hr_no_memory(err);
-    status = decode(context, request, file, ends, source, err);
-    spng_ctx_free(context);
+    *context = spng_ctx_new2(&allocator, 0);
+    if (!*context) return hr_no_memory(err);
+    int code = spng_set_png_buffer(*context, file.data, file.size);
+    return code ? fail(code, *had_end, err) : HR_OK;
+}
+
+hr_status hr_libspng_open(const hr_decode_request *request, hr_image_source **source,
+                          hr_bytes *exif, hr_error *err)
+{
+    spng_ctx *context;
+    bool had_end;
+    hr_status status = start(request, &context, &had_end, exif, err);
+    if (!status) status = decode(context, request, had_end, source, err);
+    if (context) spng_ctx_free(context);
     return status;
+}
+
+/* Only for samples of 8 or 16 bits. libspng gives the latter in the host's order. */
+static hr_status read_stored(const hr_stored_image *image, const hr_decode_request *request,
+                             hr_rect window, hr_raster *raster, hr_error *err)
+{
+    *raster = hr_raster_of(NULL, image->width, image->bands, image->dtype);
+    size_t size = raster->down * image->height;
+    uint8_t *pixels = hr_arena_alloc(request->arena, size);
+    if (!pixels) return hr_no_memory(err);
+    raster->data = pixels;
+    *raster = hr_raster_at(*raster, window.x, window.y);
+
+    spng_ctx *context;
+    bool had_end;
+    hr_bytes exif;
+    hr_status status = start(request, &context, &had_end, &exif, err);
+    int code = status ? 0 : spng_decode_image(context, pixels, size, SPNG_FMT_PNG, 0);
+    if (context) spng_ctx_free(context);
+    return code ? fail(code, had_end, err) : status;
+}
+
+static hr_bytes find_exif(hr_bytes file)
+{
+    hr_bytes exif = {0};
+    for (size_t at = 8; at + 12 <= file.size && memcmp(file.data + at + 4, "IEND", 4) != 0;) {
+        size_t size = hr_load_be32(file.data + at);
+        if (size > file.size - at - 12) break;
+        if (memcmp(file.data + at + 4, "eXIf", 4) == 0) exif = (hr_bytes){file.data + at + 8, size};
+        at += size + 12;
+    }
+    return exif;
+}
+
+hr_status hr_png_describe(const hr_decode_request *request, hr_stored_image *image, hr_error *err)
+{
+    hr_png png;
+    if (!hr_png_parse_header(request->file, &png)) {
+        /* libspng refuses it too, and says why. */
+        hr_image_source *source;
+        hr_status status = hr_libspng_open(request, &source, &image->exif, err);
+        return status ? status : hr_fail(err, HR_EDATA, "damaged PNG: it has no header");
+    }
+    image->width = png.width;
+    image->height = png.height;
+    image->bands = png.samples;
+    image->dtype = png.depth == 16 ? HR_UINT16 : HR_UINT8;
+    image->has_alpha = png.color_type & HR_PNG_ALPHA;
+    image->model = png.color_type & HR_PNG_COLOR ? HR_MODEL_RGB : HR_MODEL_GREY;
+    if (png.color_type & HR_PNG_INDEXED) image->model = HR_MODEL_PALETTE;
+    image->read = read_stored;
+    if (request->exif) image->exif = find_exif(request->file);
+    return hr_image_check_size(request, png.width, png.height, err);
 }

@@ -127,6 +127,19 @@ bool hr_filter_init(hr_filter *filter, const hr_scaling *scaling, hr_arena *aren
     return true;
 }
 
+void hr_filter_exact_weights(const hr_filter *filter, const hr_scaling *scaling, double *weights)
+{
+    double narrowing = 1 / scaling->widening;
+    for (int i = 0; i < filter->count; i++, weights += filter->taps) {
+        double centre = centre_of(scaling, i), total = 0;
+        for (int t = 0; t < filter->lengths[i]; t++) {
+            double distance = (scaling->from + filter->starts[i] + t - centre + 0.5) * narrowing;
+            total += weights[t] = shape_at(scaling->interpolation, distance);
+        }
+        for (int t = 0; t < filter->lengths[i]; t++) weights[t] /= total;
+    }
+}
+
 static void store_digits(void *packed, size_t at, size_t stride, int digits, int32_t weight)
 {
     if (digits == 2) {

@@ -57,6 +57,9 @@ struct hr_filter {
 /* False when out of memory. */
 bool hr_filter_init(hr_filter *filter, const hr_scaling *scaling, hr_arena *arena);
 
+/* Gives the weights of a filter that blends before they are rounded, laid out like `weights`. */
+void hr_filter_exact_weights(const hr_filter *filter, const hr_scaling *scaling, double *weights);
+
 /* Sets `packed` to the weights in digits, the lowest first: two int16_t or three int8_t, as
  * `digits` says. The order is [outputs / group][taps / run][digit][group][run]. False when out of
  * memory. */

@@ -1,6 +1,8 @@
 library_sources += files(
   'filter.c',
   'kernels.c',
+  'raster.c',
+  'raster_render.c',
   'render.c',
   'slant.c',
 )

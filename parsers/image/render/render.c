@@ -18,9 +18,8 @@ hr_view hr_view_whole(int width, int height)
     return (hr_view){.x = whole_axis(width), .y = whole_axis(height)};
 }
 
-/* The count is 0 where the axis keeps its size. */
-static hr_scaling plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift,
-                            int *from, int *span)
+hr_scaling hr_plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift, int *from,
+                        int *span)
 {
     *from = axis->from + axis->first;
     *span = axis->count;
@@ -62,8 +61,8 @@ static bool plan_window(hr_render *r, hr_grid grid, hr_arena *arena)
         *w = (hr_rect){0, 0, 1, 1};
         return true;
     }
-    hr_scaling across = plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
-    hr_scaling down = plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
+    hr_scaling across = hr_plan_axis(view, &view->x, grid.factor, grid.x_shift, &w->x, &w->width);
+    hr_scaling down = hr_plan_axis(view, &view->y, grid.factor, grid.y_shift, &w->y, &w->height);
     if (view->reversed) w->x = 2 * view->x.from + view->x.span - w->x - w->width;
     if (suits_sweep(r, &across, &down)) {
         r->across.count = across.count;

@@ -43,12 +43,17 @@ typedef struct hr_rect {
     int x, y, width, height;
 } hr_rect;
 
+typedef struct hr_band_scale {
+    float scale, bias;
+} hr_band_scale;
+
 /* How bytes become floats. */
 typedef struct hr_float_format {
     hr_dtype dtype;
     bool channels_first;
     hr_affine by_channel[3];
     hr_affine interleaved;
+    const hr_band_scale *by_band; /* in place of those, for a raster */
 } hr_float_format;
 
 typedef struct hr_target {
@@ -95,6 +100,11 @@ hr_view hr_view_whole(int width, int height);
  * when out of memory. */
 bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr_view *view,
                     hr_grid grid, int planes, hr_target target, hr_arena *arena);
+
+/* Private: how an axis is resampled, and the piece of the source that this reads. The count is 0
+ * where the axis keeps its size. */
+hr_scaling hr_plan_axis(const hr_view *view, const hr_axis *axis, int factor, int shift, int *from,
+                        int *span);
 
 /* Private: where the kept row `y` goes among the rows of the view. */
 static inline int hr_placed_row(const hr_view *view, int y)
