@@ -10,9 +10,17 @@ from PIL import Image
 PIXELS = np.random.default_rng(0).integers(0, 256, (8, 12, 3), np.uint8)
 
 
-@pytest.mark.parametrize(
-    ("extension", "name"), [("tif", "TIFF"), ("bmp", "BMP"), ("gif", "GIF"), ("ppm", "Netpbm")]
-)
+@pytest.mark.parametrize(("extension", "name"), [("tif", "TIFF"), ("bmp", "BMP"), ("gif", "GIF")])
+def test_images_are_named_and_checked(headrace, tmp_path, extension, name):
+    for number in range(3):
+        Image.fromarray(PIXELS).save(tmp_path / f"{number}.{extension}")
+    seen = headrace.json("peek", tmp_path)
+    assert seen["fields"][0]["samples"][0]["content"] == name
+    assert seen["suggested_chain"].startswith("decode_image")
+    assert headrace.json("check", tmp_path)["good"] == 3
+
+
+@pytest.mark.parametrize(("extension", "name"), [("ppm", "Netpbm"), ("avif", "AVIF")])
 def test_images_that_no_step_decodes_are_named_and_fail(headrace, tmp_path, extension, name):
     pixels = PIXELS.copy()
     pixels[-1, -1, -1] = ord(".")  # as a pickle ends
@@ -30,12 +38,12 @@ def test_images_that_no_step_decodes_are_named_and_fail(headrace, tmp_path, exte
 
 
 def test_such_images_fail_beside_a_field_that_decodes(headrace, tmp_path):
-    Image.fromarray(PIXELS).save(tmp_path / "0.tif")
+    Image.fromarray(PIXELS).save(tmp_path / "0.ppm")
     (tmp_path / "0.cls").write_text("1")
     with tarfile.open(tmp_path / "a.tar", "w") as archive:
-        for name in ("0.cls", "0.tif"):
+        for name in ("0.cls", "0.ppm"):
             archive.add(tmp_path / name, name)
-    assert "but TIFF" in headrace("check", tmp_path / "a.tar", status=1).stdout
+    assert "but Netpbm" in headrace("check", tmp_path / "a.tar", status=1).stdout
 
 
 def test_sounds_are_named_and_not_checked(headrace, tmp_path):

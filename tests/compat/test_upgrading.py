@@ -169,6 +169,15 @@ def test_a_state_of_today_goes_on_without_a_word(states, name):
     assert "resumed: error" not in states["new"][name]
 
 
+def test_compat_level_skips_the_images_that_the_release_refused(run):
+    mixed = reader("images/mixed", "decode_image | resize(9, 9)", on_error="skip", **GLOBAL)
+    readers = {"mixed": mixed | {"before_state": 1}}
+    old = run("old", readers)
+    assert old["mixed"]["resumed"]
+    assert run("new", as_released(readers), old)["mixed"]["resumed"] == old["mixed"]["resumed"]
+    assert len(run("new", readers, old)["mixed"]["resumed"]) > len(old["mixed"]["resumed"])
+
+
 @pytest.mark.parametrize("name", CLEAN)
 def test_a_released_state_of_clean_data_goes_on_without_a_word(states, name):
     assert "compat_level" not in states["upgraded"][name]["resumed: said"]

@@ -74,7 +74,7 @@ def test_a_mask_keeps_its_indices(decode, bits):
         ("PNG", "decode_image", lambda file: file[:200] + b"\0\0" + file[202:], "damaged PNG"),
         ("WEBP", "decode_image", lambda file: file[:-20], "cut off"),
         ("JPEG", "decode_jpeg | center_crop(2)", lambda file: file[:-20], "cut off"),
-        ("BMP", "decode_image", bytes, "but BMP"),
+        ("PPM", "decode_image", bytes, "but Netpbm"),
         ("PNG", "decode_mask", bytes, "palette"),
         ("JPEG", "decode_mask", bytes, "must be a PNG"),
     ],
