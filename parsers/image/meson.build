@@ -1,6 +1,7 @@
 library_sources += files(
   'alignment.c',
   'draws.c',
+  'input.c',
   'normalize.c',
   'picture.c',
   'rasters.c',

@@ -5,8 +5,9 @@ typedef struct convert_step {
     hr_image_step base;
     const hr_literal *mean_or_name;
     hr_floats mean, std;
-    int layout; /* in LAYOUT_OPTION */
-    int dtype;  /* in DTYPE_OPTION */
+    double max_value; /* 0 unless it is given */
+    int layout;       /* in LAYOUT_OPTION */
+    int dtype;        /* in DTYPE_OPTION */
     hr_float_format conversion;
 } convert_step;
 
@@ -36,6 +37,13 @@ static const hr_option normalize_options[] = {
      .min = 1e-6,
      .max = 1e6,
      .flags = HR_POSITIONAL},
+    {.name = "max_value",
+     .help = "What pixels are divided by (the largest of an integer type, and 1 for floats)",
+     .type = HR_OPT_FLOAT,
+     .offset = offsetof(convert_step, max_value),
+     .min = 1e-6,
+     .max = 1e19,
+     .other_names = "max_pixel_value"},
     LAYOUT_OPTION,
     DTYPE_OPTION,
     {0},
@@ -43,7 +51,7 @@ static const hr_option normalize_options[] = {
 
 static const hr_option subtract_options[] = {
     {.name = "mean",
-     .help = "One number or one per channel, on a scale of 0 to 255",
+     .help = "One number or one per channel, in the units of the pixels",
      .type = HR_OPT_FLOATS,
      .offset = offsetof(convert_step, mean),
      .min = -1e6,
@@ -58,9 +66,10 @@ static const hr_option subtract_options[] = {
 static hr_status bind_output(convert_step *step, hr_binder *binder, hr_error *err)
 {
     const hr_float_format *format = &step->conversion;
-    void *table;
-    hr_status status = hr_bind_defer(binder, format->dtype, step->base.channels,
-                                     format->channels_first, &table, err);
+    void *table = NULL;
+    hr_status status = format->by_band ? HR_OK
+                                       : hr_bind_defer(binder, format->dtype, step->base.channels,
+                                                       format->channels_first, &table, err);
     if (status) return status;
     for (int c = 0; table && c < step->base.channels; c++)
         hr_image_kernels_c.to_float((char *)table + (size_t)c * 256 * hr_item_size(format->dtype),
@@ -71,31 +80,79 @@ static hr_status bind_output(convert_step *step, hr_binder *binder, hr_error *er
     return hr_image_bind_output(&step->base, binder, hr_image_input_size(&step->base), err);
 }
 
-/* The result is (byte / white - mean) / std. */
-static hr_status bind_conversion(convert_step *step, double white, hr_binder *binder, hr_error *err)
+/* Frozen: these are torchvision's. */
+static double white_of(hr_dtype dtype)
+{
+    if (hr_dtype_is_float(dtype) || dtype == HR_BOOL) return 1;
+    bool is_signed =
+        dtype == HR_INT8 || dtype == HR_INT16 || dtype == HR_INT32 || dtype == HR_INT64;
+    return (double)(UINT64_MAX >> (64 - 8 * hr_item_size(dtype) + is_signed));
+}
+
+static hr_status choose_max_value(convert_step *step, hr_dtype dtype, hr_error *err)
+{
+    if (step->max_value) return HR_OK;
+    step->max_value = white_of(dtype);
+    for (size_t c = 0; step->max_value > 1 && c < step->mean.count; c++) {
+        if (step->mean.items[c] <= 1) continue;
+        if (dtype == HR_UINT8)
+            return hr_fail(err, HR_EINVAL,
+                           "mean is on a scale of 0 to 1: write 124/255 for level 124, and "
+                           "likewise for std");
+        return hr_fail(err, HR_EINVAL,
+                       "mean is on a scale of 0 to 1; give max_value=1 if mean and std are in the "
+                       "units of the %s pixels",
+                       hr_dtype_name(dtype));
+    }
+    return HR_OK;
+}
+
+/* Frozen: the last bit of each result depends on this rounding. */
+static hr_band_scale scale_of(const convert_step *step, size_t channel)
+{
+    double mean = step->mean.items[channel % step->mean.count];
+    double std = step->std.items[channel % step->std.count];
+    return (hr_band_scale){(float)(1 / (step->max_value * std)), (float)(-mean / std)};
+}
+
+static hr_status scale_bands(convert_step *step, hr_binder *binder, hr_error *err)
+{
+    hr_band_scale *by_band =
+        hr_arena_calloc(hr_bind_arena(binder), step->base.channels, sizeof *by_band);
+    if (!by_band) return hr_no_memory(err);
+    for (int c = 0; c < step->base.channels; c++) by_band[c] = scale_of(step, c);
+    step->conversion.by_band = by_band;
+    return HR_OK;
+}
+
+/* The result is (pixel / max_value - mean) / std. */
+static hr_status bind_conversion(convert_step *step, hr_binder *binder, hr_error *err)
 {
     static const hr_dtype dtypes[] = {HR_FLOAT32, HR_FLOAT16, HR_BFLOAT16};
     static const double one = 1;
     if (!step->std.items) step->std = (hr_floats){&one, 1};
+    step->base.takes_rasters = true;
+    step->base.field.dtype = HR_UINT8;
     hr_status status = hr_image_bind_input(&step->base, binder, err);
     if (!status) status = hr_image_check_count("mean", step->mean.count, step->base.channels, err);
     if (!status) status = hr_image_check_count("std", step->std.count, step->base.channels, err);
+    hr_dtype dtype = step->base.field.dtype;
+    if (!status) status = choose_max_value(step, dtype, err);
+    if (!status && !hr_is_plain_pixel(dtype, step->base.channels))
+        status = scale_bands(step, binder, err);
     if (status) return status;
 
     hr_float_format *conversion = &step->conversion;
     conversion->dtype = dtypes[step->dtype];
     conversion->channels_first = step->layout == 0;
     for (size_t c = 0; c < 3; c++) {
-        double mean = step->mean.items[c % step->mean.count];
-        double std = step->std.items[c % step->std.count];
-        /* Frozen: the last bit of each result depends on this rounding. */
-        float scale = (float)(1 / (white * std)), bias = (float)(-mean / std);
+        hr_band_scale by = scale_of(step, c);
         for (size_t i = 0; i < HR_COUNT(conversion->interleaved.scale); i++) {
-            conversion->by_channel[c].scale[i] = scale;
-            conversion->by_channel[c].bias[i] = bias;
+            conversion->by_channel[c].scale[i] = by.scale;
+            conversion->by_channel[c].bias[i] = by.bias;
             if (i % 3 != c) continue;
-            conversion->interleaved.scale[i] = scale;
-            conversion->interleaved.bias[i] = bias;
+            conversion->interleaved.scale[i] = by.scale;
+            conversion->interleaved.bias[i] = by.bias;
         }
     }
     return bind_output(step, binder, err);
@@ -116,23 +173,19 @@ static hr_status read_mean(convert_step *step, hr_arena *arena, hr_error *err)
     }
     hr_status status = hr_option_convert(&numbers, step->mean_or_name, arena, &step->mean, err);
     if (status == HR_EINVAL && text) hr_error_append(err, "; the one name it takes is imagenet");
-    for (size_t c = 0; !status && c < step->mean.count; c++)
-        if (step->mean.items[c] > 1)
-            return hr_fail(err, HR_EINVAL,
-                           "mean is on a scale of 0 to 1: write 124/255 for level 124, and "
-                           "likewise for std");
     return status;
 }
 
 static hr_status bind_normalize(void *state, hr_binder *binder, hr_error *err)
 {
     hr_status status = read_mean(state, hr_bind_arena(binder), err);
-    return status ? status : bind_conversion(state, 255, binder, err);
+    return status ? status : bind_conversion(state, binder, err);
 }
 
 static hr_status bind_subtract_mean(void *state, hr_binder *binder, hr_error *err)
 {
-    return bind_conversion(state, 1, binder, err);
+    ((convert_step *)state)->max_value = 1;
+    return bind_conversion(state, binder, err);
 }
 
 const hr_parser hr_parser_normalize = {

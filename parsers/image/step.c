@@ -1,15 +1,11 @@
 #include "parsers/image/step.h"
 
+#include "parsers/image/rasters.h"
+
 #include <inttypes.h>
 
 #define MASK_ATTRIBUTE "mask"
 #define MOVED_ATTRIBUTE "moved"
-
-bool hr_field_is_image(const hr_field *field)
-{
-    if (field->dtype != HR_UINT8 || field->lod_levels) return false;
-    return field->rank == 2 || (field->rank == 3 && (field->shape[2] == 1 || field->shape[2] == 3));
-}
 
 bool hr_image_has_moved(const hr_binder *binder, int slot)
 {
@@ -19,13 +15,6 @@ bool hr_image_has_moved(const hr_binder *binder, int slot)
 static int channels_of(const hr_field *image)
 {
     return image->rank == 3 ? (int)image->shape[2] : 1;
-}
-
-hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err)
-{
-    hr_status status = hr_bind_leading_input(
-        binder, hr_field_is_image, "a uint8 image [H,W,3], [H,W,1] or [H,W]", &step->input, err);
-    return status ? status : hr_image_take_input(step, binder, err);
 }
 
 hr_status hr_image_take_input(hr_image_step *step, hr_binder *binder, hr_error *err)
@@ -165,8 +154,9 @@ static hr_status open_pixels(const hr_image_step *step, hr_sample *sample, hr_pi
                        "the image is %" PRId64 " x %" PRId64 ", but a side must be 1 to %d pixels",
                        width, height, HR_MAX_SIDE);
     picture->channels = channels_of(&sample->fields[step->input]);
-    hr_image_source *source =
-        hr_pixel_source(input->data, (int)width, (int)height, picture->channels, picture->arena);
+    hr_raster pixels =
+        hr_raster_of(input->data, (int)width, picture->channels, sample->fields[step->input].dtype);
+    hr_image_source *source = hr_raster_source(pixels, (int)width, (int)height, picture->arena);
     if (!source) return hr_no_memory(err);
     hr_picture_start(picture, source);
     take_transform(step, sample, picture);

@@ -16,6 +16,10 @@ struct hr_image_step {
     const hr_float_format *conversion;
     bool passes; /* it leaves the pixels as they are */
 
+    /* It takes pixels of any type and any number of bands (rasters.h), as a step can that only
+     * crops, pads, flips, transposes or resizes. Set it before the input is bound. */
+    bool takes_rasters;
+
     /* It moves no pixel and takes up no target, so targets need not go through it. */
     bool stays_in_place;
 
@@ -51,13 +55,17 @@ struct hr_image_step {
                          */
 };
 
-/* Whether image steps take it: uint8 [H,W,3], [H,W,1] or [H,W]. */
+/* Whether all image steps take it: uint8 [H,W,3], [H,W,1] or [H,W]. */
 bool hr_field_is_image(const hr_field *field);
+/* Whether those with `takes_rasters` do: [H,W,C] or [H,W], of any type. */
+bool hr_field_has_pixels(const hr_field *field);
+/* Whether image steps have made it as pixels that only those take. */
+bool hr_image_is_raster(const hr_binder *binder, int slot);
 
 /* Whether a step has moved the field's pixels since they were decoded or read. */
 bool hr_image_has_moved(const hr_binder *binder, int slot);
 
-/* Takes a uint8 image as the step's input, and fuses with the step that made it. */
+/* Takes an image as the step's input, and fuses with the step that made it. */
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err);
 /* The second half of that, for a step that has set its `input` itself. */
 hr_status hr_image_take_input(hr_image_step *step, hr_binder *binder, hr_error *err);

@@ -79,7 +79,7 @@ hr_status hr_bind_transform(hr_binder *binder, int slot, hr_transform_query *que
                        "needs the geometry of '%s', which a chain of source_chains has changed; "
                        "put this step there",
                        field->name);
-    if (query->untouched && !hr_field_is_image(hr_bind_field(binder, w.slot)))
+    if (query->untouched && !hr_field_has_pixels(hr_bind_field(binder, w.slot)))
         return hr_fail(err, HR_EINVAL, "needs the geometry of an image, but %s is none",
                        hr_field_text(field).text);
     return HR_OK;

@@ -20,6 +20,9 @@ typedef struct hr_fill {
 static inline hr_status hr_fill_bind(hr_fill *fill, const hr_image_step *step, hr_error *err)
 {
     hr_status status = hr_image_check_count("fill", fill->option.count, step->channels, err);
+    if (!status && fill->option.count > 3)
+        return hr_fail(err, HR_EINVAL, "fill must be one number for an image of %d channels",
+                       step->channels);
     for (size_t c = 0; !status && c < 3; c++)
         fill->levels[c] = (uint8_t)fill->option.items[c % fill->option.count];
     return status;

@@ -258,7 +258,7 @@ static hr_status bind_follow(void *state, hr_binder *binder, hr_error *err)
     follow_step *step = state;
     hr_image_step *base = &step->base;
     int group;
-    base->passes = true;
+    base->passes = base->takes_rasters = true;
     hr_status status = check_options(step, hr_bind_arena(binder), err);
     /* A mask that has been named is not taken for the image. */
     if (!status) status = name_fields(step, binder, err);

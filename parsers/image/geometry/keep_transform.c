@@ -26,7 +26,8 @@ static hr_status bind_image(hr_image_step *step, hr_binder *binder, hr_error *er
     hr_status status = hr_bind_leading_input(binder, fits, "an image", &step->input, err);
     if (status) return status;
     step->field = *hr_bind_field(binder, step->input);
-    if (hr_field_is_image(&step->field)) status = hr_image_take_input(step, binder, err);
+    if (hr_field_is_image(&step->field) || hr_image_is_raster(binder, step->input))
+        status = hr_image_take_input(step, binder, err);
     hr_transform_query query;
     if (!status) status = hr_bind_transform(binder, step->input, &query, err);
     if (status) return status;

@@ -33,6 +33,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     flip_step *step = state;
     step->base.change = change;
+    step->base.takes_rasters = true;
     step->base.optional = true;
     step->base.moves_at_random = step->base.chance > 0;
     step->base.move_options[0] = step->axis;

@@ -69,6 +69,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
                        "needs shorter sides, such as [480, 640, 800], or a scale, such as "
                        "scale=[0.5, 2]");
     step->base.change = change;
+    step->base.takes_rasters = true;
     hr_moves_bind(&step->base, binder, "random_resize");
     hr_size_limits_bind(&step->limits, binder);
     hr_status status = step->scale.items ? hr_check_range("scale", step->scale, err) : HR_OK;

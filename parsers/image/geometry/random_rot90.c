@@ -19,6 +19,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     hr_image_step *step = state;
     step->change = change;
+    step->takes_rasters = true;
     hr_moves_bind(step, binder, "random_rot90");
     hr_status status = hr_image_bind_input(step, binder, err);
     if (status) return status;

@@ -72,6 +72,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (step->greatest < step->least)
         return hr_fail(err, HR_EINVAL, "max_size is less than min_size");
     step->base.change = change;
+    step->base.takes_rasters = true;
     hr_moves_bind(&step->base, binder, "random_size_crop");
     /* Only the window is ever computed, so no sliver is too large. */
     step->limits = (hr_size_limits){.max_size = HR_MAX_SIDE, .max_pixels = INT64_MAX};

@@ -121,6 +121,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     resize_step *step = state;
     step->base.change = change;
+    step->base.takes_rasters = true;
     hr_size_limits_bind(&step->limits, binder);
     hr_status status = check_options(step, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);

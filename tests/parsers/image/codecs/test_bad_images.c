@@ -119,7 +119,8 @@ Test(bad_images, messages_name_the_cause)
     hr_bytes file = valid_file((jpeg_style){0});
     assert_refused(&c, file, 0, "70 x 90 pixels, which is more than max_pixels (6299)");
     const char *const cases[][2] = {{"", "empty"},
-                                    {"GIF89a", "but GIF"},
+                                    {"GIF89a", "the GIF is cut off"},
+                                    {"P6\n640 480\n255\n", "but Netpbm"},
                                     {"<!DOCTYPE html>", "but HTML"},
                                     {"404", "starts with"},
                                     {"\x89PNG\r\n", "cut off"}};
