@@ -82,7 +82,7 @@ static void review_mask(history mask)
     hr_note(hr_bind_settings(binder)->notes,
             "the mask '%s' is not moved as '%s' is, so they do not line up; give both the same "
             "random crops and flips, in one order, with the same options and sync=NAME, and leave "
-            "out rand_augment and trivial_augment, which have no `sync`",
+            "out rand_augment, trivial_augment and auto_augment, which have no `sync`",
             hr_bind_field(binder, mask.slot)->name, name);
 }
 

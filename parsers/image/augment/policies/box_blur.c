@@ -12,7 +12,7 @@ typedef struct blur_box {
     uint32_t inner, outer;
 } blur_box;
 
-/* The passes' variances add up to the Gaussian's (Gwosdek and others, 2011). */
+/* The passes' variances add up to the Gaussian's. */
 static blur_box box_for(double deviation)
 {
     float variance = (float)deviation * (float)deviation / PASSES;

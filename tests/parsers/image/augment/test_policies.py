@@ -1,5 +1,5 @@
-"""auto_augment, and timm's strings. The oracles' random numbers are not ours, so each test lists all
-that its oracle could give, with the chances, and looks for our results among them."""
+"""auto_augment, and timm's strings. The oracles' random numbers are not ours, so each test lists
+all that its oracle could give, with the chances, and looks for our results among them."""
 
 import collections
 import itertools
@@ -73,7 +73,7 @@ def in_a_row(ops, image, outcomes):
 
 
 def assert_drawn_from(results, rows, image, outcomes, tolerance, weights=None):
-    """Each result is what one of the rows of operations gives, and is as frequent as it should be."""
+    """Each result is what one of the rows of operations gives, and comes as often."""
     chances = collections.Counter()
     for row, weight in zip(rows, weights or [1 / len(rows)] * len(rows), strict=True):
         for chance, result in in_a_row(row, image, outcomes):
@@ -137,7 +137,7 @@ def test_operations_with_weights_do_not_repeat(transform):
 
 @pytest.mark.parametrize("noise", ["m9-mstd0.5", "m5-mstd3", "m8-mstd101", "m9-mstd2-mmax12"])
 def test_noise_on_magnitudes(transform, noise):
-    # Solarizing a ramp shows its threshold, and no other operation of this set darkens all above it.
+    # Solarizing a ramp shows its threshold, and no other operation of this set ends in 0.
     ramp = np.arange(256, dtype=np.uint8)[None]
     string = f"rand-n1-p1-t3a-{noise}"
     results = transform(f'rand_augment("{string}")', ramp, 6000)[:, 0]
@@ -208,3 +208,17 @@ def test_a_mask_keeps_its_classes(dump, tmp_path, step):
     (masks,) = dump(tmp_path, parser_chain=f"decode_mask | {step}").values()
     assert (masks != classes).any()
     assert_array_equal(np.unique(masks), [0, 7, 200])
+
+
+@pytest.mark.parametrize("step", ['rand_augment("rand-n3-p1-tweights")', "auto_augment(svhn)"])
+def test_the_transform_tells_where_pixels_went(dump, tmp_path, step):
+    # A mask's colours stay, so a square in it can always be found again.
+    classes = np.zeros((120, 160), np.uint8)
+    classes[50:60, 85:95] = 1
+    for i in range(60):
+        Image.fromarray(classes).save(tmp_path / f"{i}.png")
+    arrays = dump(tmp_path, parser_chain=f"decode_mask(out=mask) | {step} | keep_transform")
+    whole = arrays["mask"].sum(axis=(1, 2)) >= 95
+    found = np.array([np.argwhere(mask).mean(axis=0)[::-1] + 0.5 for mask in arrays["mask"][whole]])
+    assert (np.abs(found - [90, 55]).max(axis=1) > 5).sum() > 15
+    assert_allclose(found, arrays["transform"][whole] @ [90, 55, 1], atol=1.5)
