@@ -38,6 +38,7 @@ typedef struct hr_picture {
     struct hr_targets *targets; /* NULL unless a step has carried some */
     const hr_image_kernels *kernels;
     hr_arena *arena;
+    struct hr_sample *sample; /* that it is made for */
 } hr_picture;
 
 /* A source of interleaved pixels, which must outlive it. NULL when out of memory. */

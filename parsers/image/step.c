@@ -200,7 +200,7 @@ hr_status hr_image_open_input(const hr_image_step *step, hr_sample *sample, hr_p
 hr_status hr_image_new_picture(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                                hr_error *err)
 {
-    *picture = (hr_picture){.kernels = &step->kernels, .arena = &sample->scratch};
+    *picture = (hr_picture){.kernels = &step->kernels, .arena = &sample->scratch, .sample = sample};
     if (!step->publishes && !step->has_targets) return HR_OK;
     picture->transform = hr_sample_scratch(sample, sizeof *picture->transform);
     return picture->transform ? HR_OK : hr_no_memory(err);

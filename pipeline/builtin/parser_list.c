@@ -22,6 +22,7 @@
     X(random_rot90) \
     X(random_affine) \
     X(letterbox) \
+    X(mosaic) \
     X(color_jitter) \
     X(hsv_jitter) \
     X(solarize) \

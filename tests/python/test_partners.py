@@ -132,8 +132,9 @@ def test_a_dropped_record_is_no_partner(tmp_path):
 
 @pytest.mark.parametrize("kind", ["array", "text", "manifest"])
 def test_a_cache_before_it_changes_nothing(kind, tmp_path):
-    fresh = opener(kind, tmp_path)(shuffle=True)
+    open_fresh = opener(kind, tmp_path)
     cached = opener(kind, tmp_path, before=["cache(same_draws=true)"])(shuffle=True)
+    fresh = open_fresh(shuffle=True)
     for _ in range(2):
         assert mosaics(cached) == mosaics(fresh)
 

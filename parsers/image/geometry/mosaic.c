@@ -133,6 +133,31 @@ static void blame(const hr_collage *collage, int tile, hr_error *err)
     hr_partners_blame(&self->step->partners, self->samples[0], self->samples[tile], err);
 }
 
+static hr_status open_partner(const mosaic *self, int number, hr_picture *picture, hr_error *err)
+{
+    const hr_image_step *step = &self->step->base;
+    hr_status status = hr_image_new_picture(step, self->samples[number], picture, err);
+    /* In one arena, each tile is computed in the memory that the last has left in cache. */
+    picture->arena = &self->samples[0]->scratch;
+    return status ? status : hr_image_open_input(step, self->samples[number], picture, err);
+}
+
+/* The picture has the targets and the transform of the first tile. */
+static hr_status join_targets(const mosaic *self, hr_picture *picture, hr_error *err)
+{
+    const hr_collage_tile *tiles = self->collage.tiles;
+    hr_size size = self->step->size;
+    hr_target_tile parts[HR_COLLAGE_TILES];
+    for (int i = 0; i < HR_COLLAGE_TILES; i++)
+        parts[i] = (hr_target_tile){tiles[i].picture.targets, tiles[i].place.x, tiles[i].place.y};
+    hr_status status = HR_OK;
+    if (self->step->base.carriage.count)
+        status = hr_targets_join(picture->targets, parts, HR_COLLAGE_TILES, size, err);
+    if (!status && picture->transform)
+        hr_transform_crop(picture->transform, -parts[0].left, -parts[0].top, size);
+    return status;
+}
+
 static hr_status show_four(mosaic *self, const layout *drawn, hr_picture *picture, hr_error *err)
 {
     const mosaic_step *step = self->step;
@@ -144,18 +169,15 @@ static hr_status show_four(mosaic *self, const layout *drawn, hr_picture *pictur
     collage->tiles[0].picture = *picture;
     for (int i = 0; i < HR_COLLAGE_TILES; i++) {
         hr_collage_tile *tile = &collage->tiles[i];
-        hr_status status = HR_OK;
-        if (i) {
-            tile->picture = (hr_picture){.kernels = picture->kernels, .arena = picture->arena};
-            status = hr_image_open_input(&step->base, self->samples[i], &tile->picture, err);
-        }
+        hr_status status = i ? open_partner(self, i, &tile->picture, err) : HR_OK;
         if (!status) status = place_tile(tile, i, drawn, err);
-        if (!status) continue;
-        blame(collage, i, err);
-        return status;
+        if (status) {
+            blame(collage, i, err);
+            return status;
+        }
     }
     hr_picture_show(picture, &collage->base);
-    return HR_OK;
+    return join_targets(self, picture, err);
 }
 
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
@@ -173,6 +195,21 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     return count ? show_four(self, &drawn, picture, err) : show_one(step, &drawn, picture, err);
 }
 
+static hr_status check_targets(const hr_carriage *carriage, const hr_binder *binder, hr_error *err)
+{
+    for (int i = 0; i < carriage->count; i++) {
+        const hr_carried_field *carried = &carriage->fields[i];
+        if (carried->follower.role != HR_KEYPOINTS || carried->output < 0) continue;
+        const hr_field *field = hr_bind_field(binder, carried->output);
+        if (field->rank != 3)
+            return hr_fail(err, HR_EINVAL,
+                           "cannot join the keypoints '%s' of several images; give follow "
+                           "keypoint_shape, which makes them those of an object",
+                           field->name);
+    }
+    return HR_OK;
+}
+
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     mosaic_step *step = state;
@@ -185,7 +222,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
     if (status) return status;
     hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
-    return hr_image_bind_output(&step->base, binder, step->size, err);
+    status = hr_image_bind_output(&step->base, binder, step->size, err);
+    return status ? status : check_targets(&step->base.carriage, binder, err);
 }
 
 static hr_partners *partners(void *state)
