@@ -28,7 +28,8 @@ static hr_rng draws_of(const hr_chain *chain, uint64_t sample_key, int part)
 static int count_partners(const hr_chain *chain, uint64_t sample_key, int64_t epoch)
 {
     const hr_partners *partners = chain->partners;
-    if (partners->end_epoch >= 0 && epoch >> chain->request.pass_bits >= partners->end_epoch) return 0;
+    if (partners->end_epoch >= 0 && epoch >> chain->request.pass_bits >= partners->end_epoch)
+        return 0;
     hr_rng rng = draws_of(chain, sample_key, 0);
     return hr_rng_uniform(&rng) < partners->chance ? partners->count : 0;
 }

@@ -157,6 +157,26 @@ Test(faults, never_pass_for_a_missing_file_of_a_manifest)
     fail_everything_in_turn(read_through, options);
 }
 
+Test(faults, never_change_a_samples_partners)
+{
+    const char *rows = "{\"image\": [1, 2, 3, 4], \"boxes\": [0, 0, 2, 2], \"n\": 1}\n"
+                       "{\"image\": [5, 6, 7, 8], \"boxes\": [0, 0, 1, 2], \"n\": 1}\n"
+                       "{\"image\": [9, 8, 7, 6], \"boxes\": [1, 0, 2, 2], \"n\": 0}\n"
+                       "{\"image\": [5, 4, 3, 2], \"boxes\": [0, 1, 2, 2], \"n\": 1}\n";
+    hr_reader_options options = {
+        sizeof options,
+        .source = scratch_text("m.jsonl", rows),
+        .parser_chain = "json | filter(in=n, min=1) | cast(uint8, in=image) "
+                        "| reshape([2, 2], in=image) | duplicate(image, mask, in=image) "
+                        "| follow(in=image, boxes=boxes, mask=mask) | mosaic(8, p=0.8)",
+        .on_error = "skip",
+        .batch_size = 2,
+        .threads = 1};
+    fail_everything_in_turn(read_through, options);
+    options.memory_limit = 1 << 20;
+    fail_everything_in_turn(read_through, options);
+}
+
 static uint64_t stop_and_resume(hr_reader_options options)
 {
     hr_error *err = options.error;

@@ -4,6 +4,7 @@ a mosaic tell which ones it was made of."""
 import numpy as np
 import pytest
 from headrace import DataError, Field, Reader, Step
+from headrace.executor import Executor, Program
 
 from tests.python.numbered import COUNT, SEEKING, make, plain, steps
 
@@ -66,6 +67,21 @@ def test_nothing_but_seed_epoch_and_sample_decides_them(kind, tmp_path):
     assert [reader.sample(i, 1)["image"].tolist() for i in (9, 150)] == [second[9], second[150]]
 
 
+def test_reader_ops_get_the_same(expected, tmp_path):
+    source, chain, _ = make("array", tmp_path)
+    program = Program()
+    reader = program.op("open_files", file_names=[str(source)], options=["seed=3"])
+    for steps_of_op in (f"{chain} | {PIXEL}", MOSAIC % "" + " | select(image)"):
+        reader = program.op(
+            "create_parser_reader", {"UnderlyingReader": reader}, parser_chain=steps_of_op
+        )
+    reader = program.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=COUNT)
+    program.op("read", {"Reader": reader}, {"Out": program.var("image", [None, 8, 8], "uint8")})
+    executor = Executor()
+    executor.run(program.startup)
+    assert executor.run(program, fetch="image")["image"].tolist() == list(expected[0].values())
+
+
 def test_virtual_ranks_and_a_resumed_reader_get_the_same(expected, tmp_path):
     open_reader = opener("array", tmp_path)
     ranks = [open_reader(world_size=2, virtual_ranks=4, rank=r, shuffle=True) for r in range(2)]
@@ -99,7 +115,9 @@ def test_none_comes_from_outside_the_subset(kind, subset, tmp_path):
 
 
 def test_nor_from_outside_a_stratified_split_or_a_samplers_epoch(tmp_path):
-    label = Step(lambda i: (i, i % 3), inputs=["id"], outputs=dict.fromkeys(["id", "label"], Field("int64")))
+    label = Step(
+        lambda i: (i, i % 3), inputs=["id"], outputs=dict.fromkeys(["id", "label"], Field("int64"))
+    )
     open_reader = opener("array", tmp_path, before=[label])
     images = mosaics(open_reader(split="0.3:0.6", stratify=True, world_size=1))
     assert len(images) < COUNT / 3
@@ -121,7 +139,9 @@ def test_nor_from_outside_a_stratified_split_or_a_samplers_epoch(tmp_path):
 
 def test_a_dropped_record_is_no_partner(tmp_path):
     def keeping(wanted):
-        step = Step(lambda i: i if wanted(i) else None, inputs=["id"], outputs={"id": Field("int64")})
+        step = Step(
+            lambda i: i if wanted(i) else None, inputs=["id"], outputs={"id": Field("int64")}
+        )
         return mosaics(opener("array", tmp_path, before=[step])())
 
     thirds = keeping(lambda i: i % 3 == 0)
@@ -179,11 +199,14 @@ def test_sources_with_chains_of_their_own_keep_to_themselves(three_sources):
         assert all(len(np.unique(image // 50)) == 1 for image in np.concatenate(batches))
         assert least <= np.mean([len(np.unique(i)) for i in np.concatenate(batches[-5:])]) <= most
     with pytest.raises(ValueError, match="mosaic must know its source; move it"):
-        Reader(three_sources, MOSAIC % "", source_chains=[f"rename(data, id) | {PIXEL}"] * 3, **options)
+        Reader(
+            three_sources, MOSAIC % "", source_chains=[f"rename(data, id) | {PIXEL}"] * 3, **options
+        )
 
 
 @pytest.mark.parametrize(
-    ("kind", "advice"), [("gzip", "decompress or `headrace pack` them"), ("generator", "give a table in memory")]
+    ("kind", "advice"),
+    [("gzip", "decompress or `headrace pack` them"), ("generator", "give a table in memory")],
 )
 def test_a_source_that_cannot_seek_is_refused(kind, advice, tmp_path):
     with pytest.raises(ValueError, match=f"mosaic: takes records from all over .*{advice}"):
@@ -207,7 +230,9 @@ def test_a_bad_partner_is_named(tmp_path):
     open_reader = opener("manifest", tmp_path)
     good = mosaics(open_reader())
     (tmp_path / "100.txt").unlink()
-    with pytest.raises(DataError, match=r"a\.jsonl:101: read_file: .*100\.txt.* \(as a partner of .*a\.jsonl:\d+\)"):
+    with pytest.raises(
+        DataError, match=r"a\.jsonl:101: read_file: .*100\.txt.* \(as a partner of .*a\.jsonl:\d+\)"
+    ):
         mosaics(open_reader())
     left = mosaics(open_reader(on_error="skip"))
     assert left == {i: good[i] for i in left}

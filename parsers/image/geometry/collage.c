@@ -1,5 +1,6 @@
 /* A source gives its rows from top to bottom, so neighbours cannot take turns. Each pair is
- * computed first, as planes of bytes, and its rows are then joined while they are still in cache. */
+ * computed first, as planes of bytes, and its rows are then joined while they are still in cache.
+ */
 #include "parsers/image/geometry/collage.h"
 
 #include <string.h>

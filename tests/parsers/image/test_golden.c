@@ -58,6 +58,8 @@ Test(golden, shuffled_and_augmented_streams_keep_their_hashes)
          "| random_affine(30, 0.1, [0.8, 1.2], [-9, 9, 0, 5], interpolation=random) | "
          "letterbox(40)",
          0x578E28513A5FAC9E},
+        {"decode_image | random_flip | mosaic([40, 56], p=0.8) | hsv_jitter | normalize",
+         0x344A8B74214AEF3E},
     };
     const char *folder = write_classes();
     const char *tiers[] = {"c", "avx2", "avx512", "avx512,-vbmi", "neon"};

@@ -232,7 +232,9 @@ def test_the_transform_is_that_of_the_samples_own_image(dump, painted):
     stored = [json.loads(line)["points"][:2] for line in painted.read_text().splitlines()]
     given = dump(painted, parser_chain=f"{FOLLOW} | mosaic(64) | random_flip | keep_transform")
     found = 0
-    for number, (points, labels) in enumerate(zip(given.rows("points"), given.rows("labels"), strict=True)):
+    for number, (points, labels) in enumerate(
+        zip(given.rows("points"), given.rows("labels"), strict=True)
+    ):
         assert tuple(given["original_size"][number]) == size_of(number)
         if len(labels) and labels[0] == 1 + 3 * number and points[0, 0, 2]:
             mapped = given["transform"][number] @ [*stored[number], 1]
