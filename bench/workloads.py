@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bench.contenders import (
+    KEEPING_MEMORY,
     ColdPass,
     Contender,
     Headrace,
@@ -14,7 +15,7 @@ from bench.contenders import (
     Python,
     Tokenized,
 )
-from bench.inputs import corpora, fashion, parquet, photos, text
+from bench.inputs import coco, corpora, fashion, parquet, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
 from bench.peers.common import TIMM_POLICY
@@ -56,6 +57,7 @@ TIMM_PEERS = [
     Peer("timm", "timm_recipe.images", {"prefetcher": False}),
     Peer("timm-prefetcher", "timm_recipe.images", {"prefetcher": True}),
 ]
+MOSAIC = "decode_jpeg | mosaic(640) | hsv_jitter | random_flip | normalize"
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
 STACK_CLICKS = 'stack("d*", out=dense) | stack("c*", out=sparse, dtype=int64)'
@@ -299,6 +301,20 @@ WORKLOADS = [
             for row in (FIRST_ROW, LATER_ROW)
             for peer in TIMM_PEERS
         ],
+    ),
+    Workload(
+        "mosaic",
+        "mosaic at 640, HSV jitter, flip and floats, over 1,500 distinct COCO photos with boxes",
+        coco.annotated,
+        batch=16,
+        ours=[
+            # An epoch reads each photo about four times, and only the first finds no index.
+            replace(first_epoch(MOSAIC, SHUFFLE), jpeg_decoding="mixed"),
+            later_epochs(MOSAIC, SHUFFLE),
+        ],
+        peers=[Peer("opencv", "opencv_mosaic.mosaics", {}, photos.of_coco, KEEPING_MEMORY)],
+        cores=[1],
+        targets=[Target(LATER_ROW, "avx2", 6, "opencv")],
     ),
     Workload(
         "image-12mp",
