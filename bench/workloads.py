@@ -41,6 +41,7 @@ class Workload:
 
 
 SHUFFLE = ["--shuffle"]
+COCO_SHUFFLE = ["--shuffle", "--format=coco"]
 MAPPED_SHUFFLE = ["--shuffle", "--buffer-size=8192", "--buffer-type=mmap"]
 SIZES = ["--batch-size={batch}", "--threads={threads}"]
 LATER = ["--warmup-epochs", "1"]
@@ -309,8 +310,8 @@ WORKLOADS = [
         batch=16,
         ours=[
             # An epoch reads each photo about four times, and only the first finds no index.
-            replace(first_epoch(MOSAIC, SHUFFLE), jpeg_decoding="mixed"),
-            later_epochs(MOSAIC, SHUFFLE),
+            replace(first_epoch(MOSAIC, COCO_SHUFFLE), jpeg_decoding="mixed"),
+            later_epochs(MOSAIC, COCO_SHUFFLE),
         ],
         peers=[Peer("opencv", "opencv_mosaic.mosaics", {}, photos.of_coco, KEEPING_MEMORY)],
         cores=[1],
