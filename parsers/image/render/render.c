@@ -4,9 +4,6 @@
 
 /* Larger images would leave the cache before their batch is read, so they go straight to memory. */
 #define CACHED_BYTES (128 << 10)
-/* In a shorter line, the ends that share a cache line with a neighbour cost more than that saves.
- */
-#define LONG_LINE_BYTES 1024
 
 static hr_axis whole_axis(int size)
 {
@@ -98,41 +95,25 @@ static bool allocate_lines(hr_render *r, hr_arena *arena)
     return r->strip && r->ring && r->line && r->canvas && r->pixels && r->taps;
 }
 
-/* One channel's line. Where the cache is bypassed, that holds for its whole 64-byte pieces. */
-static void store_floats(const hr_render *r, size_t at, const uint8_t *in, const hr_affine *affine)
-{
-    hr_dtype dtype = r->target.conversion->dtype;
-    size_t item = hr_item_size(dtype), count = r->view.x.size;
-    uint8_t *out = (uint8_t *)r->target.data + at * item;
-    if (!r->bypass_cache) {
-        r->kernels->to_float(out, dtype, in, count, affine, false);
-        return;
-    }
-    size_t first = HR_MIN((-(uintptr_t)out & 63) >> item / 2, count);
-    size_t end = count - ((count - first) & (63 >> item / 2));
-    if (first) r->kernels->to_float(out, dtype, in, first, affine, false);
-    r->kernels->to_float(out + first * item, dtype, in + first, end - first, affine, true);
-    if (end < count)
-        r->kernels->to_float(out + end * item, dtype, in + end, count - end, affine, false);
-}
-
 /* Stores row `y` of the view, from planes as wide as it. A pitch of 0 repeats the first. */
 static void store_row(const hr_render *r, int y, const uint8_t *planes, size_t pitch)
 {
     const hr_float_format *conversion = r->target.conversion;
     size_t width = r->view.x.size, channels = r->target.channels, at = r->origin + y * r->row_step;
+    size_t item = conversion ? hr_item_size(conversion->dtype) : 1;
     uint8_t *data = r->target.data;
     if (channels == 1 || (conversion ? conversion->channels_first : r->target.planar)) {
         for (size_t c = 0; c < channels; c++, at += r->plane_step, planes += pitch) {
             if (conversion)
-                store_floats(r, at, planes, &conversion->by_channel[c]);
+                r->kernels->to_float(data + at * item, conversion->dtype, planes, width,
+                                     &conversion->by_channel[c], r->bypass_cache);
             else
                 memcpy(data + at, planes, width);
         }
     } else if (conversion) {
         r->kernels->merge(r->pixels, planes, pitch, width);
-        r->kernels->to_float(data + at * 3 * hr_item_size(conversion->dtype), conversion->dtype,
-                             r->pixels, width * 3, &conversion->interleaved, r->bypass_cache);
+        r->kernels->to_float(data + at * 3 * item, conversion->dtype, r->pixels, width * 3,
+                             &conversion->interleaved, r->bypass_cache);
     } else {
         r->kernels->merge(data + at * 3, planes, pitch, width);
     }
@@ -161,11 +142,9 @@ static bool worth_bypassing_cache(const hr_render *r)
     const hr_float_format *conversion = r->target.conversion;
     if (!r->target.read_later || !conversion) return false;
     size_t item = hr_item_size(conversion->dtype);
-    if (r->plane_step * r->target.channels * item <= CACHED_BYTES) return false;
     size_t in_pixels = r->origin | r->row_step | (size_t)r->view.x.size;
-    if (((uintptr_t)r->target.data | in_pixels * item) % 64 == 0) return true;
-    /* store_floats() takes lines with ragged ends too. */
-    return !r->sweep && conversion->channels_first && r->view.x.size * item >= LONG_LINE_BYTES;
+    return ((uintptr_t)r->target.data | in_pixels * item) % 64 == 0 &&
+           r->plane_step * r->target.channels * item > CACHED_BYTES;
 }
 
 bool hr_render_init(hr_render *render, const hr_image_kernels *kernels, const hr_view *view,

@@ -149,18 +149,6 @@ Test(fusing, images_large_enough_to_bypass_the_cache)
     free(image.pixels), free(grey.pixels);
 }
 
-Test(fusing, long_lines_of_any_width_bypass_the_cache)
-{
-    photo image = make_photo(300, 30, 3, &(hr_rng){6});
-    for (int key = 0; key < 12; key++) {
-        char text[TEXT_BYTES] = "";
-        append(text, "random_flip | resize(45, %d) | normalize(imagenet, dtype=%s)", 513 + 3 * key,
-               key % 3 ? "float32" : "float16");
-        check_chain(text, image, key);
-    }
-    free(image.pixels);
-}
-
 Test(fusing, the_training_chain_is_one_step)
 {
     chain c;
