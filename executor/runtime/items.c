@@ -1,6 +1,11 @@
 #include "executor/runtime/items.h"
 
+#include "core/tensor/packed_batch.h"
+
 #include <pthread.h>
+
+/* Known by its address, among the names of an item that has no others. */
+static const char lent_name[] = HR_CU_SEQLENS;
 
 struct hr_item_pool {
     hr_object object; /* one reference for its owner, and one for each item in use */
@@ -43,8 +48,10 @@ static void give_back(hr_batch *batch)
 {
     hr_item *item = (hr_item *)batch;
     hr_item_pool *pool = item->pool;
-    for (int i = 0; i < batch->field_count; i++)
+    for (int i = 0; i < batch->field_count; i++) {
         if (item->values[i].held) hr_variable_clear(&item->values[i]);
+        if (item->names[i] == lent_name) item->names[i] = "";
+    }
     pthread_mutex_lock(&pool->lock);
     item->next = pool->idle;
     pool->idle = item;
@@ -69,6 +76,7 @@ static hr_item *new_item(hr_item_pool *pool, int count, const char *const *names
         copies[i] = text;
         text = stpcpy(text, names ? names[i] : "") + 1;
     }
+    item->names = copies;
     item->batch =
         (hr_batch){.field_count = count, .names = copies, .tensors = tensors, .destroy = give_back};
     return item;
@@ -110,6 +118,28 @@ hr_status hr_item_set(hr_item *item, int index, const hr_variable *value, hr_fen
     return HR_OK;
 }
 
+void hr_item_name_cu_seqlens(hr_item *item, int index)
+{
+    item->names[index] = lent_name;
+}
+
+bool hr_variable_is_cu_seqlens(const hr_variable *value, const char *name)
+{
+    const hr_batch *held = value->held;
+    for (int i = 0; held && i < held->field_count; i++)
+        if (held->tensors[i].data == value->tensor.data && hr_is_cu_seqlens(held, i)) return true;
+    return hr_may_be_cu_seqlens(name, &value->tensor);
+}
+
+/* Offsets belong to no one sample, and are at least one more than the samples. */
+static int64_t count_samples(const hr_batch *batch)
+{
+    for (int i = 0; i < batch->field_count; i++)
+        if (!hr_may_be_cu_seqlens(batch->names[i], &batch->tensors[i]))
+            return hr_tensor_samples(&batch->tensors[i]);
+    return batch->field_count ? batch->tensors->shape[0] - 1 : 0;
+}
+
 hr_status hr_item_finish(hr_item *item, hr_status status, hr_batch **batch)
 {
     if (status) {
@@ -119,7 +149,7 @@ hr_status hr_item_finish(hr_item *item, hr_status status, hr_batch **batch)
     *batch = &item->batch;
     for (int i = 0; i < item->batch.field_count; i++)
         item->batch.tensors[i] = item->values[i].tensor;
-    item->batch.size = item->batch.field_count ? hr_tensor_samples(item->batch.tensors) : 0;
+    item->batch.size = count_samples(&item->batch);
     return HR_OK;
 }
 

@@ -11,6 +11,7 @@ typedef struct hr_item hr_item;
 struct hr_item {
     hr_batch batch;
     hr_variable *values; /* for its maker to fill */
+    const char **names;
     hr_item_pool *pool;
     hr_item *next;
 };
@@ -25,6 +26,10 @@ hr_item *hr_item_take(hr_item_pool *pool, int count, const char *const *names);
 /* Sets one value to that of a dense variable, on the host. It shares what a batch already holds. */
 hr_status hr_item_set(hr_item *item, int index, const hr_variable *value, hr_fence *fence,
                       hr_error *err);
+/* The tensors of a queue's items have no names, but packing's offsets keep theirs, by which a join
+ * knows them. A variable holds such offsets if it was read from them, or has their name. */
+void hr_item_name_cu_seqlens(hr_item *item, int index);
+bool hr_variable_is_cu_seqlens(const hr_variable *value, const char *name);
 /* Gives the item as a batch if `status`, that of filling it, is HR_OK; else releases it. */
 hr_status hr_item_finish(hr_item *item, hr_status status, hr_batch **batch);
 

@@ -145,18 +145,19 @@ static hr_status list_pieces(hr_batch *const *parts, size_t count, int field, bo
     return tensors ? HR_OK : hr_no_memory(err);
 }
 
-static bool are_cu_seqlens(hr_batch *const *parts, size_t count, int field)
+static size_t count_cu_seqlens(hr_batch *const *parts, size_t count, int field)
 {
-    for (size_t p = 0; p < count; p++)
-        if (!hr_is_cu_seqlens(parts[p], field)) return false;
-    return true;
+    size_t found = 0;
+    for (size_t p = 0; p < count; p++) found += hr_is_cu_seqlens(parts[p], field);
+    return found;
 }
 
 /* Each part's offsets start from 0, and go on from where those before it end. */
 static hr_status join_cu_seqlens(hr_variable *joined, hr_batch *const *parts, size_t count,
                                  int field, hr_error *err)
 {
-    hr_tensor like = {.dtype = HR_INT32, .rank = 1, .shape = {1}};
+    hr_tensor like = parts[0]->tensors[field];
+    like.shape[0] = 1;
     for (size_t p = 0; p < count; p++) like.shape[0] += parts[p]->tensors[field].shape[0] - 1;
     hr_status status = hr_variable_shape(joined, &like, false, err);
     if (status) return status;
@@ -176,8 +177,14 @@ static hr_status join_cu_seqlens(hr_variable *joined, hr_batch *const *parts, si
 static hr_status join_field(hr_variable *joined, hr_batch *const *parts, size_t count, int field,
                             bool interleave, hr_join_room *room, hr_error *err)
 {
-    if (!interleave && are_cu_seqlens(parts, count, field))
-        return join_cu_seqlens(joined, parts, count, field, err);
+    size_t offsets = count_cu_seqlens(parts, count, field);
+    if (offsets && interleave && count > 1)
+        return hr_fail(err, HR_EINVAL,
+                       "_cu_seqlens cannot follow rows that are taken in turn; leave it out, or "
+                       "join the items with a batch reader");
+    if (offsets && offsets < count)
+        return hr_fail(err, HR_EDATA, "it is _cu_seqlens in only some of them");
+    if (offsets) return join_cu_seqlens(joined, parts, count, field, err);
     hr_status status = list_pieces(parts, count, field, interleave, room, err);
     if (status) return status;
     return hr_variable_join(joined, HR_BUF_ITEMS(room->tensors, const hr_tensor *),

@@ -1,10 +1,12 @@
 /* A queue between MPI ranks. The receiver asks for each item, which is the back-pressure. An epoch
  * ends with the sender's END in answer to an ASK, or with the receiver's STOP in place of one. */
 #include "backends/mpi.h"
+#include "core/tensor/packed_batch.h"
 #include "ops/reader/queue.h"
 
-/* The first byte of a message. An item's tensors follow as a Fluid record. */
-enum { ASK = 'a', STOP = 's', ITEM = 'i', END = 'e', GONE = 'g' };
+/* The first byte of a message. An item's tensors follow as a Fluid record. In one that is
+ * PACKED, a byte for each tensor follows that, which is 1 for the offsets of packing. */
+enum { ASK = 'a', STOP = 's', ITEM = 'i', PACKED = 'p', END = 'e', GONE = 'g' };
 
 typedef struct channel_attrs {
     int64_t to, tag;
@@ -46,6 +48,7 @@ static hr_status hear(channel *self, peer *other, const atomic_bool *stop)
                                       self->timeout, stop, &self->message, &self->failure);
     if (status) return status;
     int word = self->message.size ? *self->message.data : 0;
+    if (word == PACKED) word = ITEM;
     other->asked = false;
     other->ended = word == (self->sends ? STOP : END);
     if (other->ended || word == (self->sends ? ASK : ITEM)) return other->ended ? HR_END : HR_OK;
@@ -66,14 +69,40 @@ static hr_status locked(channel *self, hr_status (*action)(channel *, hr_batch *
     return status;
 }
 
+static hr_status encode(const hr_batch *item, hr_buf *message, hr_error *err)
+{
+    *message->data = ITEM;
+    message->size = 1;
+    for (int i = 0; i < item->field_count; i++)
+        if (hr_is_cu_seqlens(item, i)) *message->data = PACKED;
+    hr_status status = hr_item_encode(item, message, err);
+    for (int i = 0; !status && *message->data == PACKED && i < item->field_count; i++)
+        if (!hr_buf_append(message, &(uint8_t){hr_is_cu_seqlens(item, i)}, 1))
+            status = hr_no_memory(err);
+    return status;
+}
+
+static hr_status decode(channel *self, hr_batch **item)
+{
+    hr_bytes record = {self->message.data + 1, self->message.size - 1};
+    bool is_packed = *self->message.data == PACKED && record.size >= sizeof(uint32_t);
+    size_t marks = is_packed ? HR_MIN(hr_load_le32(record.data), record.size) : 0;
+    record.size -= marks;
+    hr_status status =
+        hr_item_decode(self->queue.items, record, &self->scratch, item, &self->failure);
+    if (status || !marks) return status;
+    for (size_t i = 0; i < marks; i++)
+        if (record.data[record.size + i]) hr_item_name_cu_seqlens((hr_item *)*item, (int)i);
+    /* Its size was counted without the names. */
+    return hr_item_finish((hr_item *)*item, HR_OK, item);
+}
+
 static hr_status send_item(channel *self, hr_batch **item)
 {
     if (self->closing || self->peers->ended) return HR_END;
     hr_status status = hear(self, self->peers, &self->closing);
     if (status) return status;
-    *self->message.data = ITEM;
-    self->message.size = 1;
-    status = hr_item_encode(*item, &self->message, &self->failure);
+    status = encode(*item, &self->message, &self->failure);
     return status ? status
                   : hr_mpi_send(self->peers->rank, self->data_tag, self->message.data,
                                 self->message.size, &self->failure);
@@ -91,9 +120,7 @@ static hr_status receive_from(channel *self, peer *other, hr_batch **item)
     if (other->ended || self->closing) return HR_END;
     hr_status status = ask(self, other);
     if (!status) status = hear(self, other, &self->closing);
-    if (status) return status;
-    hr_bytes record = {self->message.data + 1, self->message.size - 1};
-    return hr_item_decode(self->queue.items, record, &self->scratch, item, &self->failure);
+    return status ? status : decode(self, item);
 }
 
 static hr_status receive_in_turn(channel *self, hr_batch **item)

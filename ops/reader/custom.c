@@ -1,4 +1,5 @@
 /* The reader op that runs a block on each item. */
+#include "core/tensor/packed_batch.h"
 #include "ops/reader/node.h"
 
 typedef struct custom {
@@ -35,6 +36,18 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
     return hr_plan_create(node->runtime, s->program, &request, &s->plan, err);
 }
 
+/* A later batch reader would join the offsets of packing wrongly under any other name. */
+static hr_status check_passed_on(const custom *s, const hr_batch *input, int field, hr_error *err)
+{
+    const char *name = s->source_var_names.items[field];
+    if (!hr_is_cu_seqlens(input, field) || strcmp(name, HR_CU_SEQLENS) == 0 ||
+        !hr_has_name(s->sink_var_names, name))
+        return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "create_custom_reader: '%s' passes on _cu_seqlens, and so needs that name",
+                   name);
+}
+
 static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     custom *s = node->state;
@@ -44,7 +57,10 @@ static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
         status =
             hr_fail(err, HR_EINVAL, "create_custom_reader: an item has %d tensors for %zu sources",
                     input->field_count, s->source_var_names.count);
-    for (int i = 0; !status && i < input->field_count; i++) s->feeds[i].tensor = &input->tensors[i];
+    for (int i = 0; !status && i < input->field_count; i++) {
+        s->feeds[i].tensor = &input->tensors[i];
+        status = check_passed_on(s, input, i, err);
+    }
     /* What the block draws must not depend on how far ahead it runs. */
     s->plan->own_key =
         hr_key(hr_key(node->runtime->seed, (uint64_t)node->epoch), (uint64_t)node->count) | 1;

@@ -113,8 +113,11 @@ static hr_status enqueue(hr_op *op, hr_error *err)
     if (!queue) return hr_no_object(op->inputs[0].name, "queue", err);
     hr_item *item = hr_item_take(queue->items, op->in_count - 1, NULL);
     hr_status status = item ? HR_OK : hr_no_memory(err);
-    for (int i = 1; !status && i < op->in_count; i++)
+    for (int i = 1; !status && i < op->in_count; i++) {
         status = hr_item_set(item, i - 1, op->in[i], &op->context->fence, err);
+        if (hr_variable_is_cu_seqlens(op->in[i], op->inputs[i].name))
+            hr_item_name_cu_seqlens(item, i - 1);
+    }
     hr_batch *batch = NULL;
     status = hr_item_finish(item, status, &batch);
     return status ? status : queue->type->push(queue, batch, err);

@@ -97,6 +97,51 @@ static void train(void)
     for (int i = 0; i < readers; i++) hr_reader_close(local[i]);
 }
 
+/* Both loaders send the packed rows of the whole file, under names that say nothing. */
+static void load_packed(void)
+{
+    const char *reader = hr_add_op(p, "open_files", HR_STRING("file_names", file),
+                                   HR_STRING("options", "pack=cut", "pack_length=5", "shard=none"));
+    reader = hr_add_op(p, "create_parser_reader", HR_IN("UnderlyingReader", reader),
+                       HR_STRING("parser_chain", "ints"));
+    const char *channel = hr_add_op(p, "create_channel", HR_INT("to", 0));
+    hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", "rows", "parts", "places", "ends"));
+    hr_add_op(p, "send", HR_IN("Queue", channel), HR_IN("X", "ends", "rows"));
+    run_startup(s, p);
+    while (check(hr_run(s.executor, p, .scope = s.scope, .error = &err)) == HR_OK) continue;
+    check(hr_scope_close_queue(s.scope, channel, &err));
+}
+
+static void print_packed(void)
+{
+    const char *reader =
+        hr_add_op(p, "create_channel", HR_INT("from", 1, 2), HR_INT("join", is("packed-joined")));
+    reader = hr_add_op(p, "create_py_reader", HR_IN("blocking_queue", reader));
+    reader = hr_add_op(p, "create_batch_reader", HR_IN("UnderlyingReader", reader),
+                       HR_INT("batch_size", 3));
+    hr_add_op(p, "read", HR_IN("Reader", reader), HR_OUT("Out", "ends", "rows"));
+    run_startup(s, p);
+    hr_batch *got;
+    check(hr_run(s.executor, p, .scope = s.scope, .fetch = HR_NAMES("ends"), .results = &got,
+                 .error = &err));
+    const hr_tensor *ends = hr_batch_get(got, "ends");
+    for (int64_t i = 0; i < hr_tensor_count(ends); i++)
+        printf("%d ", ((const int32_t *)hr_tensor_data(ends))[i]);
+    hr_batch_release(got);
+}
+
+static void run_packed(int rank)
+{
+    hr_add_var(p, .name = "rows", .dtype = HR_INT64, .shape = {-1, 5});
+    hr_add_var(p, .name = "parts", .dtype = HR_INT32, .shape = {-1, 5});
+    hr_add_var(p, .name = "places", .dtype = HR_INT32, .shape = {-1, 5});
+    hr_add_var(p, .name = "ends", .dtype = HR_INT32, .shape = {-1});
+    if (rank)
+        load_packed();
+    else
+        print_packed();
+}
+
 /* As a host does that knows nothing of threads. */
 static int start_mpi(void)
 {
@@ -117,7 +162,9 @@ int main(int argc, char **argv)
     p = hr_program_create();
     hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1}, .lod_levels = 1);
     hr_add_var(p, .name = "_valid", .dtype = HR_BOOL, .shape = {-1});
-    if (*rank == '0')
+    if (is("packed") || is("packed-joined"))
+        run_packed(*rank - '0');
+    else if (*rank == '0')
         train();
     else
         load(*rank - '0');

@@ -123,6 +123,19 @@ def test_a_lost_loader_ends_the_job(ranks, mode, message):
     assert message in ranks(mode, fails=True)
 
 
+@needs_mpi
+def test_the_offsets_of_packed_rows_are_joined_behind_a_channel(start, tmp_path):
+    (tmp_path / "a.txt").write_text("1 1\n2 2 2 2\n" * 5)
+
+    def run(mode, fails):
+        program = "tests/executor/mpi_ranks"
+        return start(program, mode, tmp_path / "a.txt", launcher=MPIRUN, fails=fails)
+
+    # The first row of each loader, and the second of one.
+    assert run("packed", False).split() == ["0", "2", "5", "7", "10", "11", "13", "15"]
+    assert "_cu_seqlens cannot follow rows that are taken in turn" in run("packed-joined", True)
+
+
 def test_the_launcher_of_another_mpi_is_named(start, tmp_path):
     hydra = ["env", "PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALNRANKS=2", "OMPI_COMM_WORLD_RANK=0"]
     text = start("tests/executor/mpi_ranks", "joined", tmp_path, launcher=hydra, fails=True)

@@ -68,3 +68,71 @@ def test_the_batches_are_those_of_a_reader(tmp_path, pack, order):
     for batch in found:
         starts = np.flatnonzero(np.ravel(batch["_positions"]) == 0)
         assert batch["_cu_seqlens"] == [*starts, len(batch["ids"]) * LENGTH]
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """A program with a reader of three rows, whose segments end at 4, 6, 8, 10, 14 and 15."""
+    (tmp_path / "a.txt").write_text("1 1 1 1\n2 2\n3 3\n4 4 4 4 4 4\n5\n")
+    program = Program()
+    options = ["pack=cut", "pack_length=5"]
+    reader = program.op("open_files", file_names=[tmp_path / "a.txt"], options=options)
+    reader = program.op("create_parser_reader", {"UnderlyingReader": reader}, parser_chain="ints")
+    return program, reader
+
+
+def declare(program, offsets, shape=(None,)):
+    types = {"rows": np.int64, "segments": np.int32, "places": np.int32}
+    fields = [program.var(name, [None, 5], dtype) for name, dtype in types.items()]
+    return [*fields, program.var(offsets, shape, np.int32)]
+
+
+def join_three(executor, program, reader, fields, offsets):
+    reader = program.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=3)
+    program.op("read", {"Reader": reader}, {"Out": fields})
+    executor.run(program.startup)
+    return np.ravel(executor.run(program, fetch=[offsets])[offsets]).tolist()
+
+
+JOINED = [0, 4, 5, 6, 8, 10, 14, 15]
+
+
+@pytest.mark.parametrize("sent", [[0, 3], [3, 0], [3]], ids=["last", "first", "alone"])
+@pytest.mark.parametrize("shape", [[None], [None, 1]])
+def test_the_offsets_are_joined_behind_a_queue(rows, sent, shape):
+    producer, reader = rows
+    fields = declare(producer, "ends", shape)
+    queue = producer.op("create_queue", None, {"Out": "queue"}, capacity=3)
+    producer.op("read", {"Reader": reader}, {"Out": fields})
+    producer.op("enqueue", {"Queue": queue, "X": [fields[at] for at in sent]})
+    executor = Executor(threads=1)
+    executor.run(producer.startup)
+    for _ in range(3):
+        executor.run(producer)
+
+    consumer = Program()
+    fields = declare(consumer, "ends", shape)
+    queue = consumer.op("create_queue", None, {"Out": "queue"})
+    reader = consumer.op("create_py_reader", {"blocking_queue": queue}, {"Out": "taken"})
+    reader = consumer.op("create_double_buffer_reader", {"UnderlyingReader": reader}, {"Out": "b"})
+    assert join_three(executor, consumer, reader, [fields[at] for at in sent], "ends") == JOINED
+
+
+@pytest.mark.parametrize("name", ["_cu_seqlens", "ends"])
+def test_a_custom_reader_passes_the_offsets_on_only_under_their_name(rows, name):
+    program, reader = rows
+    program.begin_block()
+    inner = declare(program, name)
+    reader = program.op(
+        "create_custom_reader",
+        {"UnderlyingReader": reader},
+        sub_block=program.end_block(),
+        source_var_names=inner,
+        sink_var_names=[name, "rows"],
+    )
+    fields = [program.var("a", [None], np.int32), program.var("b", [None, 5], np.int64)]
+    if name == "_cu_seqlens":
+        assert join_three(Executor(), program, reader, fields, "a") == JOINED
+    else:
+        with pytest.raises(ValueError, match="'ends' passes on _cu_seqlens"):
+            join_three(Executor(), program, reader, fields, "a")
