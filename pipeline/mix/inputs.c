@@ -42,7 +42,7 @@ static hr_status keep_mixed_steps(hr_step_calls *steps, size_t borrowed, hr_erro
                                  steps->parsers + borrowed};
     for (size_t i = 0; i < steps->spec.count; i++)
         if (steps->parsers[i]->recall || steps->parsers[i]->file_field ||
-            steps->parsers[i]->partners)
+            steps->parsers[i]->frame || steps->parsers[i]->partners)
             return hr_fail(err, HR_EINVAL,
                            "parser_chain: %s must know its source; move it, and the steps before "
                            "it, to each of source_chains",

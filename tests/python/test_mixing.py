@@ -361,6 +361,14 @@ def test_columns_of_another_order_are_refused_and_other_names_are_noted(tmp_path
         assert rows("c.csv", "csv") == [[1, 10], [3, 30]]
 
 
+def test_csv_after_the_mixing_is_refused_since_it_would_see_one_header(tmp_path):
+    sources = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    sources[0].write_text("p,q\n1,10\n")
+    sources[1].write_text("q,p\n20,2\n")
+    with pytest.raises(ValueError, match="csv must know its source; move it"):
+        Reader(sources, "csv", source_chains=["", ""], weights=[1, 1], on_error="skip")
+
+
 def test_a_state_of_another_mixture_is_refused(corpus, tmp_path):
     with Reader(**corpus) as reader:
         documents(reader, 10)
