@@ -329,3 +329,9 @@ double hr_load_number(hr_dtype dtype, const void *input)
     convert_c(&conversion, &value, input, 1);
     return value;
 }
+
+bool hr_store_fitting_number(hr_dtype dtype, double value, void *output)
+{
+    hr_store_number(dtype, value, output);
+    return hr_dtype_is_float(dtype) || hr_load_number(dtype, output) == value;
+}

@@ -30,3 +30,5 @@ hr_convert_kernel *hr_convert_select(const hr_conversion *conversion, hr_cpu_fla
 /* These cast one number. */
 void hr_store_number(hr_dtype dtype, double value, void *output);
 double hr_load_number(hr_dtype dtype, const void *input);
+/* Stores it too. False if that changes it, other than by the rounding of a float. */
+bool hr_store_fitting_number(hr_dtype dtype, double value, void *output);

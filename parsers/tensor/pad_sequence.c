@@ -83,9 +83,7 @@ static hr_status choose_padding(pad_sequence *step, const hr_binder *binder, siz
     double value = field->is_labels ? HR_IGNORED_LABEL : 0;
     if (given) value = step->values.items[step->values.count > 1 ? i : 0];
     field->padding = step->zeros;
-    hr_store_number(dtype, value, field->padding.element);
-    if (hr_dtype_is_float(dtype) || hr_load_number(dtype, field->padding.element) == value)
-        return HR_OK;
+    if (hr_store_fitting_number(dtype, value, field->padding.element)) return HR_OK;
     if (!given)
         return hr_fail(
             err, HR_EINVAL,

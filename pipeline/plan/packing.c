@@ -100,8 +100,7 @@ static hr_status choose_padding(const hr_field *field, const char *text, hr_pack
     if (text && !hr_parse_double(text, strlen(text), &value))
         return hr_fail(err, HR_EINVAL, "%s is no number", hr_quote(text, strlen(text)).text);
     uint8_t *element = column->padding.element;
-    hr_store_number(field->dtype, value, element);
-    if (!hr_dtype_is_float(field->dtype) && hr_load_number(field->dtype, element) != value)
+    if (!hr_store_fitting_number(field->dtype, value, element))
         return hr_fail(err, HR_EINVAL, "%.15g does not fit %s; cast(int64, in=%s) widens it", value,
                        hr_field_text(field).text, field->name);
     /* Frozen: saved states depend on this hash. */
