@@ -128,6 +128,14 @@ static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_
                                                                       : status;
 }
 
+/* A negative id fits no wider type either. */
+static bool is_too_large(const hr_error *err)
+{
+    static const char cause[] = " does not fit uint16";
+    size_t length = strlen(err->message);
+    return length >= strlen(cause) && strcmp(err->message + length - strlen(cause), cause) == 0;
+}
+
 static cli_exit write_shards(pack *job, cli_feed *feed)
 {
     hr_error err;
@@ -141,7 +149,7 @@ static cli_exit write_shards(pack *job, cli_feed *feed)
         hr_batch_release(batch);
     }
     if (feed->result) return feed->result;
-    job->must_widen = status == HR_EDATA && job->may_widen;
+    job->must_widen = status == HR_EDATA && job->may_widen && is_too_large(&err);
     if (job->must_widen) return CLI_BAD_DATA;
     if (!status && !job->samples)
         return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");

@@ -218,6 +218,26 @@ static hr_status add_url(search *job, const char *url)
     return hr_buf_append(job->urls, &url, sizeof url) ? HR_OK : hr_no_memory(job->err);
 }
 
+/* Some tools take a name without its extension. A program with rights gets no hint, since looking
+ * for one might be refused. */
+static hr_status explain_missing(search *job, const char *name)
+{
+    if (strpbrk(name, HR_WILDCARDS))
+        return hr_fail(job->err, HR_ENOTFOUND, "%s: no file matches", name);
+    hr_error_set(job->err, HR_ENOTFOUND, "%s: no such file or folder", name);
+    const char *base = hr_base_name(name);
+    if (!*base || (job->filesystem && job->filesystem->rights)) return HR_ENOTFOUND;
+    const char *folder = hr_arena_strndup(job->arena, name, (size_t)(base - name));
+    const char *pattern = hr_arena_printf(job->arena, "%s.*", base);
+    search quiet = {.filesystem = job->filesystem, .arena = job->arena};
+    listing found = {0};
+    if (folder && pattern && !list(&quiet, folder, pattern, &found) && found.entries.size)
+        hr_error_append(job->err, "; did you mean %s?", *HR_BUF_ITEMS(found.entries, const char *));
+    hr_buf_free(&found.entries);
+    hr_buf_free(&quiet.text);
+    return HR_ENOTFOUND;
+}
+
 /* Each alternative must exist, so that a missing shard is noticed. */
 static hr_status expand_braces(search *job, const char *pattern)
 {
@@ -228,9 +248,7 @@ static hr_status expand_braces(search *job, const char *pattern)
     if (!close) {
         rc = match(job, "", pattern, NULL);
         if (rc || job->paths->size > before) return rc;
-        return hr_fail(job->err, HR_ENOTFOUND, "%s: %s", pattern,
-                       strpbrk(pattern, HR_WILDCARDS) ? "no file matches"
-                                                      : "no such file or folder");
+        return explain_missing(job, pattern);
     }
     const char *dots = memmem(open, (size_t)(close - open), "..", 2);
     int64_t first, last;

@@ -71,6 +71,14 @@ static hr_status read_head(hr_file *file, hr_compression compression, hr_buf *he
     return rc == HR_END || (rc == HR_EDATA && head->size) ? HR_OK : rc;
 }
 
+/* No vocabulary has 2^24 tokens, so ids of 32 bits leave every fourth byte zero. */
+static bool has_wide_numbers(hr_bytes head)
+{
+    for (size_t at = 3; at < head.size; at += 4)
+        if (head.data[at]) return false;
+    return head.size % 4 == 0;
+}
+
 static hr_status explain_unknown(const survey *job, const char *path, hr_bytes head, hr_error *why)
 {
     if (!head.size) return hr_fail(why, HR_EDATA, "%s: the file is empty", path);
@@ -82,8 +90,9 @@ static hr_status explain_unknown(const survey *job, const char *path, hr_bytes h
             path, nul - head.data);
     return hr_fail(why, HR_EINVAL,
                    "%s: no format starts with %s; set `format`, such as "
-                   "tokens(uint16, window=1024) or mmap(record_bytes=N)",
-                   path, hr_quote(head.data, HR_MIN(head.size, 8)).text);
+                   "tokens(%s, window=1024) or mmap(record_bytes=N)",
+                   path, hr_quote(head.data, HR_MIN(head.size, 8)).text,
+                   has_wide_numbers(head) ? "uint32" : "uint16");
 }
 
 /* HR_EDATA if no reader could take the file, and HR_EINVAL if one might, were it named. */

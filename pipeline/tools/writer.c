@@ -158,16 +158,20 @@ int64_t hr_writer_size(const hr_writer *writer)
     return hr_output_size(writer->output) + (int64_t)held;
 }
 
-static hr_status finish_sidecar(hr_writer *writer, hr_error *err)
+static hr_status write_sidecar(hr_writer *writer, hr_error *err)
 {
     hr_buf bytes = {0};
     hr_status rc = writer->format->write_sidecar(writer->packer, &bytes)
                        ? hr_output_write(writer->sidecar, bytes.data, bytes.size, err)
                        : hr_no_memory(err);
     hr_buf_free(&bytes);
-    if (rc) return rc;
-    rc = hr_output_commit(writer->sidecar, err);
-    writer->sidecar = NULL;
+    return rc;
+}
+
+static hr_status commit(hr_output **output, hr_error *err)
+{
+    hr_status rc = hr_output_commit(*output, err);
+    *output = NULL;
     return rc;
 }
 
@@ -176,11 +180,10 @@ hr_status hr_writer_finish(hr_writer *writer, hr_error *err)
     hr_status rc = writer->failure.status ? hr_error_copy(err, &writer->failure) : HR_OK;
     if (!rc && writer->format->finish) rc = writer->format->finish(writer->packer, err);
     if (!rc) rc = drain(writer, true, err);
-    if (!rc && writer->sidecar) rc = finish_sidecar(writer, err);
-    if (!rc) {
-        rc = hr_output_commit(writer->output, err);
-        writer->output = NULL;
-    }
+    if (!rc && writer->sidecar) rc = write_sidecar(writer, err);
+    if (!rc) rc = commit(&writer->output, err);
+    /* Last, so that no sidecar ever describes data that is not there. */
+    if (!rc && writer->sidecar) rc = commit(&writer->sidecar, err);
     hr_writer_abort(writer);
     return rc;
 }

@@ -69,8 +69,25 @@ def test_what_does_not_fit_leaves_no_file(
     headrace, tmp_path, container, chain, largest, status, message
 ):
     write(tmp_path, largest)
-    assert message in pack(headrace, tmp_path, container, chain, status=status).stderr
+    said = pack(headrace, tmp_path, container, chain, status=status).stderr
+    assert message in said
+    assert ("starts again" in said) == (largest == 1 << 31)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
+def test_peek_advises_the_width_of_bare_tokens(headrace, tmp_path, dtype):
+    ids = np.arange(40000, 42048) * (3 if dtype == "uint32" else 1)
+    ids.astype(dtype).tofile(tmp_path / "a.bin")
+    assert f"tokens({dtype}, window=1024)" in headrace("peek", tmp_path / "a.bin", status=2).stderr
+
+
+def test_a_prefix_without_its_extension_gets_a_hint(headrace, tmp_path):
+    write(tmp_path, 1)
+    pack(headrace, tmp_path, "megatron")
+    prefix = tmp_path / "out/a-00000"
+    assert f"did you mean {prefix}.bin?" in headrace("peek", prefix, status=1).stderr
+    assert "did you mean" not in headrace("peek", tmp_path / "out/a", status=1).stderr
 
 
 def test_an_earlier_index_goes_with_its_pack(headrace, tmp_path):

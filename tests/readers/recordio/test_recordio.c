@@ -134,3 +134,13 @@ Test(writer, leaves_no_file_until_it_finishes_and_overwrites_only_when_asked)
     assert_contains(err.message, "did you mean 'recordio'");
     assert_reads("0:\n", path);
 }
+
+Test(writer, data_that_cannot_take_its_name_leaves_no_sidecar)
+{
+    hr_error err;
+    hr_writer *writer = hr_writer_open(scratch_path("a.bin"), "megatron", 0, &err);
+    cr_assert_not_null(writer, "%s", err.message);
+    scratch_text("a.bin", "another's");
+    cr_assert_eq(hr_writer_finish(writer, &err), HR_EEXIST);
+    cr_assert_neq(access(scratch_path("a.idx"), F_OK), 0);
+}
