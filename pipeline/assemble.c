@@ -66,6 +66,7 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
                                          options->last_batch == HR_LAST_PAD,
                                 .stacks = values->batch_size > 1 || values->virtual_ranks > 1 ||
                                           values->bucket_size || values->pack_length,
+                                .bucket_by = values->bucket_by,
                                 .skips = options->skips,
                                 .trace_back = options->mixes_apart ? hr_sample_source_trace : NULL};
     hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);

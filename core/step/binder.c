@@ -5,6 +5,7 @@
 #include "core/step/attributes.h"
 #include "core/step/epoch_probe.h"
 #include "core/step/followers.h"
+#include "core/step/padding.h"
 
 #include <xxhash.h>
 
@@ -115,6 +116,20 @@ void hr_bind_pad(hr_binder *binder, int slot, const struct hr_padding *padding)
     binder->fills[slot] = padding;
 }
 
+hr_padder *hr_bind_padder(const hr_binder *binder, int slot)
+{
+    return binder->fills[slot] ? binder->fills[slot]->padder : NULL;
+}
+
+bool hr_bind_leave_to_padder(hr_binder *binder, int slot, const hr_field *stored)
+{
+    if (!binder->settings->fuse || binder->is_read[slot]) return false;
+    const char *name = binder->fields[slot].name;
+    binder->fields[slot] = *stored;
+    binder->fields[slot].name = name;
+    return true;
+}
+
 const hr_field *hr_bind_field(const hr_binder *binder, int slot)
 {
     return &binder->fields[slot];
@@ -162,10 +177,22 @@ hr_status hr_binder_find(const hr_binder *binder, const char *name, int *slot, h
 }
 
 /* A step that does all its work while it binds reads no sample. */
+static bool reads_samples(const hr_binder *binder)
+{
+    return current(binder)->parser->parse || current(binder)->parser->finish;
+}
+
+static hr_status refuse_padded(const hr_binder *binder, int slot, hr_error *err)
+{
+    if (!binder->fills[slot]) return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "'%s' is padded only once its batch is known, so put this step before that",
+                   binder->fields[slot].name);
+}
+
 static void note_read(hr_binder *binder, int slot)
 {
-    const hr_parser *parser = current(binder)->parser;
-    if (!parser->parse && !parser->finish) return;
+    if (!reads_samples(binder)) return;
     current(binder)->reads[slot / 8] |= (uint8_t)(1 << slot % 8);
     binder->is_read[slot] = true;
 }
@@ -173,6 +200,8 @@ static void note_read(hr_binder *binder, int slot)
 hr_status hr_bind_find(hr_binder *binder, const char *name, int *slot, hr_error *err)
 {
     hr_status rc = hr_binder_find(binder, name, slot, err);
+    if (!rc && hr_bind_padder(binder, *slot) && reads_samples(binder))
+        rc = refuse_padded(binder, *slot, err);
     if (!rc) note_read(binder, *slot);
     return rc;
 }
@@ -257,12 +286,25 @@ static hr_status choose_input(const hr_binder *binder, const char *name,
     return HR_EINVAL;
 }
 
-static hr_status refuse_padded(const hr_binder *binder, int slot, hr_error *err)
+/* Of a field that has a padder, that tells what the batch will have. */
+static bool will_fit(const hr_binder *binder, int slot, bool (*fits)(const hr_field *))
 {
-    if (!binder->fills[slot]) return HR_OK;
-    return hr_fail(err, HR_EINVAL,
-                   "'%s' is padded only once its batch is known, so put this step before that",
-                   binder->fields[slot].name);
+    const hr_padder *padder = hr_bind_padder(binder, slot);
+    return fits(padder ? &padder->field : &binder->fields[slot]);
+}
+
+int hr_bind_join_padder(hr_binder *binder, bool (*fits)(const hr_field *))
+{
+    int slot = binder->in ? slot_named(binder, binder->in) : previous_output(binder);
+    for (int i = 0; !binder->in && i < binder->live_count; i++) {
+        if (slot >= 0 && will_fit(binder, slot, fits)) break;
+        const hr_padder *padder = hr_bind_padder(binder, binder->live[i]);
+        slot = padder && !padder->is_aside ? binder->live[i] : -1;
+    }
+    if (slot < 0 || !hr_bind_padder(binder, slot) || !will_fit(binder, slot, fits)) return -1;
+    binder->took_input = true;
+    current(binder)->absorbed = true;
+    return slot;
 }
 
 hr_status hr_bind_input(hr_binder *binder, bool (*fits)(const hr_field *), const char *wanted,
@@ -527,7 +569,7 @@ static hr_status bind_step(hr_binder *binder, hr_step *step, hr_error *err)
     rc = hr_binder_check_followers(binder, err);
     if (rc) return rc;
     if (binder->expansion.table) binder->expansion.field = binder->fields[step->first_output].name;
-    if (!binder->step_count || !step[-1].absorbed) return HR_OK;
+    if (!binder->step_count || !step[-1].absorbed || !step[-1].output_count) return HR_OK;
     step->random |= step[-1].random;
     step->label = hr_arena_printf(&binder->arena, "%s+%s", step[-1].label, step->label);
     return step->label ? HR_OK : hr_no_memory(err);

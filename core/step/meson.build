@@ -5,6 +5,7 @@ library_sources += files(
   'field.c',
   'flat.c',
   'followers.c',
+  'measure.c',
   'missing.c',
   'sharing.c',
 )

@@ -1,4 +1,5 @@
 /* normalize and subtract_mean: the steps that end a run of image steps with floats. */
+#include "parsers/image/shapes/image_padder.h"
 #include "parsers/image/step.h"
 
 typedef struct convert_step {
@@ -125,6 +126,17 @@ static hr_status scale_bands(convert_step *step, hr_binder *binder, hr_error *er
     return HR_OK;
 }
 
+/* After pad_image, the conversion is left to the padder, which `*padder` then is. */
+static hr_status bind_input(convert_step *step, hr_binder *binder, hr_image_padder **padder,
+                            hr_error *err)
+{
+    int slot = hr_bind_join_padder(binder, hr_field_is_image);
+    *padder = slot < 0 ? NULL : hr_as_image_padder(hr_bind_padder(binder, slot));
+    if (!*padder) return hr_image_bind_input(&step->base, binder, err);
+    step->base.channels = (int)(*padder)->channels;
+    return HR_OK;
+}
+
 /* The result is (pixel / max_value - mean) / std. */
 static hr_status bind_conversion(convert_step *step, hr_binder *binder, hr_error *err)
 {
@@ -133,7 +145,8 @@ static hr_status bind_conversion(convert_step *step, hr_binder *binder, hr_error
     if (!step->std.items) step->std = (hr_floats){&one, 1};
     step->base.takes_rasters = true;
     step->base.field.dtype = HR_UINT8;
-    hr_status status = hr_image_bind_input(&step->base, binder, err);
+    hr_image_padder *padder;
+    hr_status status = bind_input(step, binder, &padder, err);
     if (!status) status = hr_image_check_count("mean", step->mean.count, step->base.channels, err);
     if (!status) status = hr_image_check_count("std", step->std.count, step->base.channels, err);
     hr_dtype dtype = step->base.field.dtype;
@@ -155,7 +168,9 @@ static hr_status bind_conversion(convert_step *step, hr_binder *binder, hr_error
             conversion->interleaved.bias[i] = by.bias;
         }
     }
-    return bind_output(step, binder, err);
+    if (!padder) return bind_output(step, binder, err);
+    hr_image_padder_convert(padder, conversion);
+    return HR_OK;
 }
 
 static hr_status read_mean(convert_step *step, hr_arena *arena, hr_error *err)

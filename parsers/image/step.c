@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#define MASK_ATTRIBUTE "mask"
 #define MOVED_ATTRIBUTE "moved"
 
 bool hr_image_has_moved(const hr_binder *binder, int slot)
@@ -21,7 +20,7 @@ hr_status hr_image_take_input(hr_image_step *step, hr_binder *binder, hr_error *
 {
     step->field = *hr_bind_field(binder, step->input);
     step->channels = channels_of(&step->field);
-    step->is_mask = hr_bind_attribute(binder, step->input, MASK_ATTRIBUTE) != NULL;
+    step->is_mask = hr_bind_attribute(binder, step->input, HR_MASK_ATTRIBUTE) != NULL;
     step->transform_slot = -1;
     if (step->field.shape[0] > HR_MAX_SIDE || step->field.shape[1] > HR_MAX_SIDE)
         return hr_fail(err, HR_EINVAL, "%s has a side of more than %d pixels",
@@ -74,7 +73,8 @@ hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size s
     hr_status status = hr_bind_output(binder, &step->field, &step->output, err);
     if (!status) status = bind_targets(step, binder, size, err);
     if (status || !step->is_mask) return status;
-    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = MASK_ATTRIBUTE}, err);
+    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_MASK_ATTRIBUTE},
+                                 err);
 }
 
 hr_status hr_image_bind_same_size(hr_image_step *step, hr_binder *binder, hr_error *err)
@@ -176,6 +176,7 @@ static hr_status apply_change(const hr_image_step *step, hr_sample *sample, hr_p
 {
     hr_rng rng = hr_sample_rng(sample, step->rng_id);
     if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
+    if (step->change_by_fields) return step->change_by_fields(step, sample, &rng, picture, err);
     return step->change(step, &rng, picture, err);
 }
 

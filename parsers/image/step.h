@@ -6,6 +6,9 @@
 #include "parsers/image/picture.h"
 #include "parsers/image/targets/targets.h"
 
+/* Of a field whose pixels are classes. It has no value. */
+#define HR_MASK_ATTRIBUTE "mask"
+
 /* The state of an image step starts with this. */
 typedef struct hr_image_step hr_image_step;
 struct hr_image_step {
@@ -19,6 +22,10 @@ struct hr_image_step {
     /* It takes pixels of any type and any number of bands (rasters.h), as a step can that only
      * crops, pads, flips, transposes or resizes. Set it before the input is bound. */
     bool takes_rasters;
+
+    /* Optional, with change(): runs in its place, for a step that reads other fields too. */
+    hr_status (*change_by_fields)(const hr_image_step *step, hr_sample *sample, hr_rng *rng,
+                                  hr_picture *picture, hr_error *err);
 
     /* It moves no pixel and takes up no target, so targets need not go through it. */
     bool stays_in_place;

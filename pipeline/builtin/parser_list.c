@@ -34,6 +34,9 @@
     X(random_erasing) \
     X(subtract_mean) \
     X(normalize) \
+    X(pad_image) \
+    X(resize_to_bucket) \
+    X(patchify) \
     X(mixup) \
     X(cutmix) \
     /* tensors */ \

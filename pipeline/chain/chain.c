@@ -3,6 +3,7 @@
 #include "pipeline/chain/file_fetcher.h"
 #include "pipeline/chain/file_fields.h"
 #include "pipeline/chain/flat_runner.h"
+#include "pipeline/chain/measuring.h"
 #include "pipeline/chain/partners.h"
 #include "pipeline/chain/probe.h"
 #include "pipeline/chain/sample_runner.h"
@@ -99,9 +100,11 @@ static hr_status lay_out(hr_chain *chain, hr_error *err)
     chain->checked = hr_arena_calloc(&binder->arena, most, sizeof *chain->checked);
     if (!types || !chain->checked) return hr_no_memory(err);
     chain->layout = (hr_layout){types, binder->live_count};
+    /* Groups may differ in their shapes, so the batcher compares those within each batch. */
+    bool stacks = chain->request.stacks && !(chain->measuring && chain->measuring->measurer.group);
     for (int c = 0; c < binder->live_count; c++) {
         types[c] = type_of(binder, binder->live[c]);
-        if (types[c].kind == HR_COLUMN_LOOSE && chain->request.stacks)
+        if (types[c].kind == HR_COLUMN_LOOSE && !types[c].padded && stacks)
             chain->checked[chain->checked_count++] = c;
     }
     hr_status rc = chain->checked_count ? learn_shapes(chain, err) : HR_OK;
@@ -134,6 +137,7 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     if (!rc) rc = hr_file_fields_add_source(chain, err);
     if (!rc) rc = bind_steps(chain, err);
     if (!rc && hr_file_fields_settle(chain)) rc = survey_files(chain, err);
+    if (!rc && request->bucket_by) rc = hr_measuring_plan(chain, request->bucket_by, err);
     return rc ? rc : lay_out(chain, err);
 }
 

@@ -31,7 +31,8 @@ typedef struct hr_chain_request {
     bool valid;    /* adds `_valid`, always true */
     /* Samples will share batches, so all must have the sizes of the first valid one. */
     bool stacks;
-    bool skips; /* bad records, so the first valid one may be far off */
+    const char *bucket_by; /* may be NULL */
+    bool skips;            /* bad records, so the first valid one may be far off */
     /* For the samples of a mixture, else NULL. `meta` then adds `_source` too, and counts nothing.
      */
     hr_mixed_record (*trace_back)(const hr_source *source, const hr_record *record);
@@ -61,6 +62,8 @@ typedef struct hr_chain {
      * `longest` is 0, they may be no longer than that. */
     int *sequences, sequence_count;
     int64_t longest;
+    const struct hr_measuring
+        *measuring; /* NULL unless records are sorted before they are parsed */
     /* Of its step that takes other records, or NULL; and that step's number. */
     struct hr_partners *partners;
     int partner_step;

@@ -3,6 +3,7 @@ library_sources += files(
   'file_fetcher.c',
   'file_fields.c',
   'flat_runner.c',
+  'measuring.c',
   'partners.c',
   'probe.c',
   'sample_runner.c',

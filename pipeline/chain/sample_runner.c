@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "pipeline/chain/file_fields.h"
+#include "pipeline/chain/measuring.h"
 #include "pipeline/chain/partners.h"
 
 #include <inttypes.h>
@@ -51,6 +52,9 @@ static hr_status add_row(hr_sample_runner *runner, hr_error *err)
     for (int i = 0; i < chain->checked_count; i++)
         if (check_shape(runner, chain->checked[i], err)) return HR_EDATA;
     if (chain->sequence_count && check_sequences(runner, err)) return HR_EDATA;
+    hr_status rc =
+        chain->measuring ? hr_measuring_check(chain->measuring, &runner->sample, err) : HR_OK;
+    if (rc) return rc;
     hr_rows *rows = runner->rows;
     for (int c = 0; c < chain->layout.count; c++)
         if (!hr_column_add(&rows->columns[c], &chain->layout.types[c],

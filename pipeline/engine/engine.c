@@ -82,6 +82,7 @@ static void move_to(hr_engine *engine, const hr_position *position)
     HR_INVARIANT(engine->state == STOPPED);
     engine->position = *position;
     engine->epoch = position->epoch;
+    if (engine->sorter) hr_sorter_seek(engine->sorter, position);
     if (engine->mixer)
         hr_feeders_seek(engine, position);
     else
@@ -341,6 +342,7 @@ static void make_planner(hr_engine *engine)
     engine->planner = (hr_planner){.batching = options->batching,
                                    .order = engine->order,
                                    .mixer = engine->mixer,
+                                   .sorter = engine->sorter,
                                    .lends = hr_batcher_lends(engine->batcher),
                                    .varies = hr_layout_varies(&options->chain->layout),
                                    .seats = own_seats(engine),
@@ -350,6 +352,17 @@ static void make_planner(hr_engine *engine)
     hr_look_ahead_init(&engine->planner.ahead, engine->order, engine->batcher, own_seats(engine),
                        options->memory.stream, options->allocator != NULL);
     hr_look_ahead_divide(&engine->planner.ahead, options->siblings + 1);
+}
+
+static bool make_sorter(hr_engine *engine)
+{
+    const hr_engine_options *options = &engine->options;
+    engine->sorter = hr_sorter_create(engine->order, options->selection, options->batching,
+                                      engine->workload.frugal);
+    if (!engine->sorter) return false;
+    if (!hr_remote_prefetch_is_used(&engine->remote_prefetch)) return true;
+    engine->io_parsers = hr_run_parsers_create(engine->remote_prefetch.seats);
+    return engine->io_parsers != NULL;
 }
 
 static bool make_parts(hr_engine *engine)
@@ -374,6 +387,7 @@ static bool make_parts(hr_engine *engine)
     }
     if (!hr_job_tasks_init(&engine->tasks, options->pool, hr_engine_run_task, engine)) return false;
     if (options->network.io_pool && !use_io_pool(engine, options->network.io_pool)) return false;
+    if (options->batching->sorting.name && !make_sorter(engine)) return false;
     engine->runs = (hr_planned_runs){.run_pool = hr_batcher_run_pool(engine->batcher)};
     make_planner(engine);
     return true;
@@ -461,6 +475,7 @@ void hr_engine_free(hr_engine *engine)
     hr_free(engine->feeders);
     hr_disk_prefetch_free(engine->disk_prefetch);
     hr_disk_prefetch_free(engine->file_prefetch);
+    hr_run_parsers_free(engine->io_parsers, engine->remote_prefetch.seats);
     hr_remote_prefetch_free(&engine->remote_prefetch);
     hr_job_tasks_free(&engine->tasks);
     hr_job_tasks_free(&engine->io_tasks);
@@ -468,6 +483,7 @@ void hr_engine_free(hr_engine *engine)
     hr_run_parsers_free(engine->parsers, engine->seats);
     hr_planner_free(&engine->planner);
     hr_batcher_free(engine->batcher);
+    hr_sorter_free(engine->sorter);
     hr_order_free(engine->order);
     hr_delivery_queue_free(&engine->deliveries);
     hr_buf_free(&engine->committed);

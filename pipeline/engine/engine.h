@@ -51,7 +51,8 @@
  * inside the engine's, never the other way round. No step and no on_skip is called with it held.
  *
  * The engine of a mixture has a mixer in place of an order, and a feeder for each source:
- * feeders.h.
+ * feeders.h. Where records are sorted before they are parsed, the planner takes them from a sorter,
+ * whose jobs are to measure and to sort: sorter.h.
  *
  * look_ahead.h says what bounds the work ahead, and so memory. */
 #pragma once

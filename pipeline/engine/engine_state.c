@@ -110,6 +110,8 @@ void hr_engine_give_back(hr_engine *engine, hr_order_slice *slice)
 {
     if (engine->mixer)
         hr_mixer_give_back(engine->mixer, slice);
+    else if (engine->sorter)
+        hr_sorter_give_back(engine->sorter, slice);
     else
         hr_order_give_back(engine->order, slice);
 }

@@ -30,7 +30,8 @@ struct hr_engine {
     double record_bytes; /* that a record adds to a feeder's rows, as a running mean */
     hr_workload workload;
     int seats;
-    hr_run_parser *parsers; /* by seat */
+    hr_run_parser *parsers;    /* by seat */
+    hr_run_parser *io_parsers; /* by seat of the I/O pool, if that measures records; else NULL */
     hr_disk_prefetch *disk_prefetch;
     hr_disk_prefetch *file_prefetch; /* of the files that loaded records name, or NULL */
 
@@ -50,6 +51,7 @@ struct hr_engine {
     hr_job_tasks tasks, io_tasks;
     hr_order *order;
     hr_mixer *mixer;    /* in place of the order */
+    hr_sorter *sorter;  /* between the order and the planner, or NULL */
     size_t last_feeder; /* that was given a job out of turn */
     hr_planner planner;
     hr_planned_runs runs;

@@ -95,9 +95,17 @@ static bool can_overtake_order(hr_engine *engine)
            hr_order_can_overtake(engine->order, engine->planner.ahead.overtaking);
 }
 
+/* Measuring reads records, so where that may block, the sorter's jobs are the I/O pool's. */
+static bool can_sort(const hr_engine *engine, bool on_io_pool)
+{
+    return engine->sorter && on_io_pool == fetches_runs(engine) &&
+           hr_sorter_has_job(engine->sorter);
+}
+
 static bool can_parse_or_load(hr_engine *engine)
 {
-    return can_parse(engine) || order_need(engine) || can_overtake_order(engine);
+    return can_parse(engine) || can_sort(engine, false) || order_need(engine) ||
+           can_overtake_order(engine);
 }
 
 /* The one that the mixer waits for goes first, and the others take turns. NULL if none has a job.
@@ -125,8 +133,8 @@ bool hr_engine_has_job(hr_engine *engine)
 
 static bool has_io_job(hr_engine *engine)
 {
-    return engine->root->state == RUNNING &&
-           (hr_order_needs(engine->order) == HR_NEEDS_LOAD || can_fetch(engine));
+    return engine->root->state == RUNNING && (hr_order_needs(engine->order) == HR_NEEDS_LOAD ||
+                                              can_fetch(engine) || can_sort(engine, true));
 }
 
 void hr_engine_submit_tasks(hr_engine *engine)
@@ -283,12 +291,59 @@ static hr_planned_run *plan_run(hr_engine *engine, int seat)
     return planned;
 }
 
+/* Whether the records of a slice of the order are read from a local disk as they are needed. */
+static bool follows_disk(const hr_engine *engine, const hr_order_slice *slice)
+{
+    return (!slice->records || engine->file_prefetch) && !fetches_runs(engine);
+}
+
+static void report_reads(hr_engine *engine, const hr_order_slice *slice, bool slept)
+{
+    if (slice->records)
+        hr_disk_prefetch_report_slice(engine->file_prefetch, slice, slept);
+    else
+        hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_RECORDS, slice->start.epoch,
+                                slice->start.records + slice->count - 1, slept);
+}
+
+/* `seat` is of the pool that the sorter's jobs are for. */
+static void measure_or_sort(hr_engine *engine, int seat)
+{
+    hr_sorter_job job;
+    hr_sorter_claim(engine->sorter, &job);
+    if (!job.bucket) return;
+    bool on_io_pool = fetches_runs(engine);
+    bool reads_disk = !job.sorts && follows_disk(engine, &job.slice);
+    hr_run_parser *parser = on_io_pool ? &engine->io_parsers[seat] : &engine->parsers[seat];
+    if (!on_io_pool && !job.sorts) watch(engine, seat, "read", &job.slice);
+
+    hr_trace_span span = begin_job_and_unlock(engine, job.sorts ? "sort" : "measure");
+    long sleeps = reads_disk ? hr_thread_sleeps() : 0;
+    int64_t cpu = hr_thread_cpu_time();
+    if (job.sorts)
+        hr_sorter_sort(engine->sorter, &job);
+    else
+        hr_run_parser_measure(parser, &engine->workload, &job);
+    if (reads_disk) report_reads(engine, &job.slice, hr_thread_sleeps() != sleeps);
+    /* The I/O pool has too many seats for each to keep room for the largest record. */
+    if (on_io_pool) hr_run_parser_trim(parser);
+    cpu = hr_thread_cpu_time() - cpu;
+    int64_t nanoseconds = lock_and_end_job(engine, span);
+
+    if (!on_io_pool) watch(engine, seat, NULL, NULL);
+    if (job.sorts)
+        engine->times.permuting += nanoseconds;
+    else
+        engine->times.loading += on_io_pool ? cpu : nanoseconds;
+    hr_sorter_finish(engine->sorter, &job);
+}
+
 /* Returns its nanoseconds. */
 static int64_t parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
 {
     hr_run_parser *parser = &engine->parsers[seat];
     const hr_order_slice *slice = &planned->slice;
-    bool reads_disk = (!slice->records || engine->file_prefetch) && !fetches_runs(engine) &&
+    bool reads_disk = follows_disk(engine, slice) && !engine->sorter &&
                       hr_planner_expects(&engine->planner, &planned->run) >= LONG_RUN_NANOSECONDS;
     planned->state = HR_RUN_PARSING;
     watch(engine, seat, "read", slice);
@@ -296,12 +351,7 @@ static int64_t parse_run(hr_engine *engine, int seat, hr_planned_run *planned)
     hr_trace_span span = begin_job_and_unlock(engine, "parse");
     long sleeps = reads_disk ? hr_thread_sleeps() : 0;
     hr_run_parser_parse(parser, &engine->workload, slice, &planned->run);
-    if (reads_disk && slice->records)
-        hr_disk_prefetch_report_slice(engine->file_prefetch, slice, hr_thread_sleeps() != sleeps);
-    else if (reads_disk)
-        hr_disk_prefetch_report(engine->disk_prefetch, HR_PREFETCH_RECORDS, slice->start.epoch,
-                                slice->start.records + slice->count - 1,
-                                hr_thread_sleeps() != sleeps);
+    if (reads_disk) report_reads(engine, slice, hr_thread_sleeps() != sleeps);
     int64_t nanoseconds = lock_and_end_job(engine, span);
 
     watch(engine, seat, NULL, NULL);
@@ -316,8 +366,9 @@ static void parse_next_run(hr_engine *engine, int seat)
                                   ? hr_remote_prefetch_take(&engine->remote_prefetch)
                                   : plan_run(engine, seat);
     if (!planned) return;
-    /* An epoch's end or a failure has no records, and only keeps its turn. */
-    int64_t nanoseconds = planned->run.status ? 0 : parse_run(engine, seat, planned);
+    /* An epoch's end, a failure or a rank's empty part of a batch only keeps its turn. */
+    bool is_empty = planned->run.status || !planned->slice.count;
+    int64_t nanoseconds = is_empty ? 0 : parse_run(engine, seat, planned);
     hr_planner_parsed(&engine->planner, &planned->run, nanoseconds);
     hr_engine_give_back(engine, &planned->slice);
     planned->state = HR_RUN_PARSED;
@@ -337,6 +388,8 @@ static bool parse_or_load(hr_engine *engine, int seat)
         (need && engine->seats > 1 && engine->options.selection->source->access == HR_STREAMS);
     if (!urgent && can_parse(engine))
         parse_next_run(engine, seat);
+    else if (!urgent && can_sort(engine, false))
+        measure_or_sort(engine, seat);
     else if (need)
         load_or_permute(engine, seat, need);
     else if (can_overtake_order(engine))
@@ -424,8 +477,10 @@ static bool do_io_job(hr_engine *engine, int io_seat)
     if (!has_io_job(engine)) return false;
     if (hr_order_needs(engine->order) == HR_NEEDS_LOAD)
         fetch_blocks(engine);
-    else
+    else if (can_fetch(engine))
         fetch_next_run(engine, io_seat);
+    else
+        measure_or_sort(engine, io_seat);
     return true;
 }
 

@@ -13,4 +13,5 @@ library_sources += files(
   'prefetch.c',
   'remote_prefetch.c',
   'run_parser.c',
+  'sorter.c',
 )

@@ -40,6 +40,7 @@ static int64_t longest_run(const hr_planner *planner)
 static int64_t batch_records(const hr_planner *planner)
 {
     const hr_batching *batching = planner->batching;
+    if (planner->sorter) return hr_sorter_batch_records(planner->sorter);
     if (!planner->record_elements) return batching->batch_size;
     return HR_MAX(batching->batch_size * batching->pack_length / planner->record_elements, 1);
 }
@@ -85,11 +86,23 @@ void hr_planner_free(hr_planner *planner)
     end_batch(planner);
 }
 
+static bool can_take(const hr_planner *planner)
+{
+    if (planner->sorter) return hr_sorter_is_ready(planner->sorter);
+    return planner->mixer ? hr_mixer_is_ready(planner->mixer) : hr_order_is_ready(planner->order);
+}
+
+static hr_status take(hr_planner *planner, int64_t most, hr_order_slice *slice, hr_error *err)
+{
+    if (planner->sorter) return hr_sorter_take(planner->sorter, most, slice, err);
+    return planner->mixer ? hr_mixer_take(planner->mixer, most, slice, err)
+                          : hr_order_take(planner->order, most, slice, err);
+}
+
 bool hr_planner_has_run(const hr_planner *planner, int64_t queued, int64_t epoch, bool overtakes)
 {
     const hr_look_ahead *ahead = &planner->ahead;
-    if (planner->mixer ? !hr_mixer_is_ready(planner->mixer) : !hr_order_is_ready(planner->order))
-        return false;
+    if (!can_take(planner)) return false;
     /* Epochs that give no batch would otherwise be planned without end, also those that a begun
      * batch spans. */
     if (planner->epoch - epoch > ahead->depth) return false;
@@ -144,8 +157,8 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     bool needs_batch = !planner->room && begin_batch(planner);
     int64_t most = planner->run_records * planner->batching->stride;
     if (planner->room <= longest_last_run(planner, most)) most = planner->room;
-    run->status = planner->mixer ? hr_mixer_take(planner->mixer, most, slice, &run->failure)
-                                 : hr_order_take(planner->order, most, slice, &run->failure);
+    run->status = take(planner, most, slice, &run->failure);
+    run->ends_batch = slice->ends_batch;
     run->start = slice->start;
     run->positions = slice->count;
     int64_t records = own_records(planner, run);

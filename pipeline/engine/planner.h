@@ -4,12 +4,14 @@
 
 #include "pipeline/engine/look_ahead.h"
 #include "pipeline/engine/run_parser.h"
+#include "pipeline/engine/sorter.h"
 #include "queues/mix/mixer.h"
 
 typedef struct hr_planner {
     const hr_batching *batching;
     hr_order *order;
-    hr_mixer *mixer; /* in place of the order */
+    hr_mixer *mixer;   /* in place of the order */
+    hr_sorter *sorter; /* likewise, if it is set */
     hr_look_ahead ahead;
     bool lends;  /* runs are parsed straight into host batches */
     bool varies; /* not all of their columns are fixed */

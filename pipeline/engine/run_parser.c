@@ -65,6 +65,69 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     return HR_OK;
 }
 
+static hr_status measure_record(hr_run_parser *parser, const hr_workload *workload,
+                                const hr_order_slice *slice, int64_t offset, double *value,
+                                hr_error *err)
+{
+    const hr_selection *selection = workload->selection;
+    parser->cursor.source = selection->source;
+    parser->cursor.allocator = workload->frugal ? &hr_frugal_allocator : NULL;
+    atomic_store_explicit(&parser->activity.record, offset, memory_order_relaxed);
+    hr_record record;
+    uint64_t round = 0;
+    if (slice->records) {
+        record = slice->records[offset];
+    } else {
+        hr_status rc = fetch(parser, selection, slice, offset, &record, &round, err);
+        if (rc) return rc;
+    }
+    if (record.block && record.block->mapped) hr_file_note_use(record.block->mapped);
+    uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
+    return hr_measure_record(&parser->measure_runner, workload->chain, &record,
+                             round ? hr_key(key, round) : key, value, err);
+}
+
+void hr_run_parser_measure(hr_run_parser *parser, hr_workload *workload, hr_sorter_job *job)
+{
+    const hr_measurer *measurer = &workload->chain->measuring->measurer;
+    hr_error why;
+    hr_checks_defer(&parser->checks, &why);
+    for (int64_t i = 0; i < job->slice.count && !job->status; i++) {
+        double value;
+        job->measurements[i] = (hr_measurement){.group = HR_LEFT_OUT};
+        if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) continue;
+        hr_status rc = measure_record(parser, workload, &job->slice, i, &value, &job->failure);
+        if (!rc && measurer->group)
+            job->measurements[i].group = measurer->group(measurer->state, value);
+        else if (!rc)
+            job->measurements[i] = (hr_measurement){.value = value};
+        else if (rc != HR_DROP && rc != HR_EDATA)
+            job->status = rc;
+    }
+    if (hr_checks_finish(&parser->checks)) job->status = hr_error_copy(&job->failure, &why);
+    if (workload->frugal) hr_measure_runner_trim(&parser->measure_runner);
+}
+
+void hr_run_parser_trim(hr_run_parser *parser)
+{
+    hr_measure_runner_trim(&parser->measure_runner);
+    hr_cursor_close(&parser->cursor);
+}
+
+/* A bucket keeps no messages, so these records are measured again for theirs. */
+static void report_left_out(hr_run_parser *parser, const hr_workload *workload,
+                            const hr_order_slice *slice, hr_run *run)
+{
+    for (; run->records < slice->count; run->records++) {
+        double value;
+        hr_status rc = measure_record(parser, workload, slice, run->records, &value, &run->failure);
+        bool is_skipped = rc == HR_EDATA && workload->skips;
+        run->status = rc < 0 && !is_skipped ? rc : note_irregular(run, 0, is_skipped);
+        if (run->status) return;
+        if (is_skipped) run->skips++;
+    }
+}
+
 /* False when out of memory. */
 static bool find_runners(hr_run_parser *parser, const hr_workload *workload)
 {
@@ -208,7 +271,10 @@ void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_
     int64_t huge = workload->frugal ? huge_record_bytes(workload, slice) : 0;
     if (huge) atomic_fetch_add(&workload->huge_bytes_in_hand, huge);
     hr_run_begin(run);
-    parse_slice(parser, workload, slice, run);
+    if (slice->is_left_out)
+        report_left_out(parser, workload, slice, run);
+    else
+        parse_slice(parser, workload, slice, run);
     if (hr_checks_finish(&parser->checks)) reject_run(run, &why);
     hr_run_end(run);
     if (workload->frugal) drop_outsized_memory(parser, workload);
@@ -289,6 +355,7 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats)
     if (!parsers) return;
     for (int seat = 0; seat < seats; seat++) {
         pthread_mutex_destroy(&parsers[seat].activity.lock);
+        hr_measure_runner_free(&parsers[seat].measure_runner);
         hr_cursor_close(&parsers[seat].cursor);
         hr_checks_free(&parsers[seat].checks);
     }

@@ -3,7 +3,9 @@
 
 #include "io/files/changes.h"
 #include "pipeline/chain/flat_runner.h"
+#include "pipeline/chain/measuring.h"
 #include "pipeline/chain/sample_runner.h"
+#include "pipeline/engine/sorter.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/order.h"
 
@@ -28,6 +30,7 @@ typedef struct hr_run_parser {
     hr_sample_runner *runner;
     hr_flat_runner *flat_runner; /* NULL unless the chain is flat */
     hr_cursor cursor;            /* for records that are fetched by their index */
+    hr_measure_runner measure_runner;
     uint64_t runs;
     hr_deferred_checks checks; /* of the files that a run reads */
 
@@ -57,6 +60,10 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats);
 /* Fills `run`, whose status tells of a failure. */
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run);
+/* Does a sorter's job of measuring. */
+void hr_run_parser_measure(hr_run_parser *parser, hr_workload *workload, hr_sorter_job *job);
+/* Frees the room that measuring took. */
+void hr_run_parser_trim(hr_run_parser *parser);
 /* Adds what its timed records took since the last call: for reading, then for each step. */
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times);
 

@@ -86,6 +86,8 @@ static bool join_shapes(hr_field *field, const hr_field *other)
 static bool pad_alike(const hr_column_type *a, const hr_column_type *b)
 {
     if (!a->padded || !b->padded) return a->padded == b->padded;
+    const hr_padder *padder = a->padding.padder, *other = b->padding.padder;
+    if (padder || other) return padder && other && padder->key == other->key;
     return a->padding.before == b->padding.before && a->padding.multiple == b->padding.multiple &&
            memcmp(a->padding.element, b->padding.element, sizeof a->padding.element) == 0;
 }

@@ -18,7 +18,7 @@ static int64_t batches_of(const hr_batching *batching, int64_t samples)
 static bool regroups(const hr_batching *batching, const hr_chain *chain)
 {
     return chain->emits || batching->batch_tokens || batching->pack_length ||
-           batching->spans_epochs;
+           batching->spans_epochs || batching->sorting.has_groups;
 }
 
 int64_t hr_most_batches(const hr_reading_plan *plan, const hr_chain *chain)
@@ -132,6 +132,8 @@ static hr_status count_epoch(const hr_reading_plan *plan, const hr_chain *chain,
         return unknown(err, "its sources are mixed as they are read", "");
     if (*batches < 0 && records < 0 && !regroups(batching, chain))
         return unknown(err, "its records are not counted; meta=true counts those of files", "");
+    if (*batches < 0 && batching->sorting.has_groups)
+        return unknown(err, "each shape of bucket_by has batches of its own", "");
     if (*batches < 0) return unknown(err, "a record is not one row", "");
     if (batching->steps || batching->by_position) return HR_OK;
     int64_t dropped;

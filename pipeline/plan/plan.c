@@ -1,5 +1,7 @@
 #include "pipeline/plan/plan.h"
 
+#include "pipeline/chain/measuring.h"
+#include "pipeline/open/identity.h"
 #include "pipeline/options/indices.h"
 #include "pipeline/plan/packing.h"
 #include "pipeline/plan/sharding.h"
@@ -32,10 +34,34 @@ static hr_status find_length_column(const char *name, const hr_chain *chain, int
         found++;
     }
     if (found == 1) return HR_OK;
-    if (name) return hr_fail(err, HR_EINVAL, "bucket_by: '%s' is not ragged", name);
+    if (name)
+        return hr_fail(err, HR_EINVAL, "bucket_by: '%s' is neither ragged nor one number", name);
     return hr_fail(err, HR_EINVAL, "batch_tokens: %s",
                    found ? "several fields are ragged, so name one with bucket_by"
                          : "no field is ragged");
+}
+
+/* Where nothing fixes the number of steps, ranks can agree on it only by sorting all records. */
+static bool sorts_for_all_ranks(const hr_reader_options *options, const hr_chain *chain)
+{
+    return chain->measuring && options->world_size && !options->steps_per_epoch && !options->refill;
+}
+
+static hr_status plan_sorting(const hr_reader_options *options, const hr_chain *chain,
+                              hr_batching *batching, hr_error *err)
+{
+    const hr_measurer *measurer = &chain->measuring->measurer;
+    if (options->batch_tokens && !measurer->tokens_per_unit)
+        return hr_fail(err, HR_EINVAL, "batch_tokens counts lengths, and bucket_by=%s is none",
+                       measurer->name);
+    batching->sorting =
+        (hr_sorting){.name = hr_texts_fingerprint((hr_strings){&measurer->name, 1}) | 1,
+                     .ranks = sorts_for_all_ranks(options, chain) ? options->world_size : 1,
+                     .has_groups = measurer->group != NULL,
+                     .tokens_per_unit = measurer->tokens_per_unit};
+    int64_t size = options->batch_tokens ? options->batch_size : hr_global_batch_size(batching);
+    batching->bucket_size = (options->bucket_size + size - 1) / size * size;
+    return HR_OK;
 }
 
 static hr_status find_filler(hr_chain *chain, hr_rows *filler, hr_error *err)
@@ -85,10 +111,17 @@ static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *op
     int length_column = 0;
     hr_sharding sharding;
     hr_status rc = HR_OK;
-    if (values->bucket_size) rc = find_length_column(values->bucket_by, chain, &length_column, err);
+    if (values->bucket_size && !chain->measuring)
+        rc = find_length_column(values->bucket_by, chain, &length_column, err);
     if (!rc && values->virtual_ranks) rc = hr_virtual_check(options, whole->source, err);
     if (!rc && fills_up) rc = find_filler(chain, &plan->filler, err);
-    if (!rc) rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
+    if (sorts_for_all_ranks(values, chain))
+        sharding = (hr_sharding){.limit = whole->limit,
+                                 .rank = values->rank,
+                                 .stride = 1,
+                                 .last_batch = options->last_batch};
+    else if (!rc)
+        rc = hr_sharding_choose(options, whole, chain->emits, origin, &sharding, err);
     if (rc) return rc;
     int64_t size = values->batch_size;
     plan->selection = own_selection(options, origin, whole, &sharding, chain->emits);
@@ -123,6 +156,7 @@ static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *op
         /* The first lap may be all that the epoch uses, and then none of its draws is left out. */
         if (values->bucket_size) plan->batching.bucket_end = hr_selection_count(&plan->selection);
     }
+    if (chain->measuring) return plan_sorting(values, chain, &plan->batching, err);
     return values->pack_length ? hr_plan_packing(options, chain, &plan->batching, err) : HR_OK;
 }
 

@@ -36,6 +36,18 @@ static void describe_order(const hr_selection *selection, hr_state_terms *own)
     }
 }
 
+/* Ranks that share their batches depend only on the size of those, unless that is a budget. */
+static void describe_sorting(const hr_batching *batching, hr_state_terms *own)
+{
+    own->bucket_by = batching->sorting.name;
+    if (batching->batch_tokens) {
+        if (batching->sorting.ranks > 1) own->world_size = (uint64_t)batching->sorting.ranks;
+        return;
+    }
+    own->global_batch_size = (uint64_t)hr_global_batch_size(batching);
+    own->batch_size = 0;
+}
+
 static void describe_batching(const hr_batching *batching, int64_t shards, hr_state_terms *own)
 {
     if (batching->by_position)
@@ -49,6 +61,7 @@ static void describe_batching(const hr_batching *batching, int64_t shards, hr_st
     own->refill = batching->refills;
     own->steps_per_epoch = batching->cuts_epochs ? (uint64_t)batching->steps : 0;
     own->bucket_by = (uint64_t)batching->length_column;
+    if (batching->sorting.name) describe_sorting(batching, own);
     own->bucket_size = (uint64_t)batching->bucket_size;
     own->batch_tokens = (uint64_t)batching->batch_tokens;
     own->pack_length = (uint64_t)batching->pack_length;

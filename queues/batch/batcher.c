@@ -201,6 +201,7 @@ static int64_t rows_to_reserve(const hr_batching *batching, const hr_layout *lay
 static const hr_grouping *choose_grouping(const hr_batching *batching)
 {
     if (batching->pack_length) return batching->pack == HR_PACK_WHOLE ? &hr_fitting : &hr_packing;
+    if (batching->sorting.name) return &hr_presorted;
     if (batching->bucket_size) return &hr_bucketing;
     return batching->by_position ? &by_position : &in_order;
 }
@@ -423,7 +424,9 @@ static hr_commit_result end_data(hr_batcher *batcher, hr_error *err)
 
 static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
-    hr_status rc = add_rows(batcher, run, err);
+    bool is_presorted = batcher->grouping == &hr_presorted;
+    hr_status rc = is_presorted ? hr_presorted_check_shapes(batcher, run, err) : HR_OK;
+    if (!rc) rc = add_rows(batcher, run, err);
     if (rc) return rc;
     if (hr_batcher_has_given_up(batcher))
         return hr_fail(err, HR_EDATA,
@@ -432,6 +435,7 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
                        batcher->idle_records,
                        batcher->batching->steps ? "steps_per_epoch" : "a batch");
     if (run->status) return hr_error_copy(err, &run->failure);
+    if (is_presorted) return hr_presorted_end_run(batcher, run) ? HR_OK : hr_no_memory(err);
     int64_t passes = batcher->reached.passes;
     batcher->reached = run->start;
     batcher->reached.records += run->positions;

@@ -57,6 +57,15 @@ typedef struct hr_packed_column {
     bool pads_starts; /* each segment begins with the padding, in place of its own first element */
 } hr_packed_column;
 
+/* Where records are sorted into batches before they are parsed. Otherwise it is zeroed. */
+typedef struct hr_sorting {
+    uint64_t name; /* a hash of what they are sorted by; never 0 */
+    /* So many ranks have the whole order, and share each batch. The batching has a stride of 1. */
+    int64_t ranks;
+    bool has_groups;
+    double tokens_per_unit;
+} hr_sorting;
+
 typedef struct hr_batching {
     int64_t batch_size;
     hr_last_batch last_batch;
@@ -90,6 +99,7 @@ typedef struct hr_batching {
     int64_t bucket_size, batch_tokens;
     int64_t bucket_end; /* unless 0, a bucket ends at this position as it would at an epoch's end */
     bool shuffle_batches;
+    hr_sorting sorting; /* in place of `length_column` */
 
     /* Packing, if `pack_length` is not 0. */
     int64_t pack_length;
@@ -108,7 +118,7 @@ typedef struct hr_batching {
 /* The positions of the order that one batch covers, on all ranks together. */
 static inline int64_t hr_global_batch_size(const hr_batching *batching)
 {
-    return batching->batch_size * batching->stride;
+    return batching->batch_size * HR_MAX(batching->stride, batching->sorting.ranks);
 }
 
 /* By position: how many positions are left of the step that holds this one. */

@@ -56,7 +56,11 @@ struct hr_batcher {
     hr_bin_packer bin_packer;
 };
 
-extern const hr_grouping hr_bucketing, hr_packing, hr_fitting;
+extern const hr_grouping hr_bucketing, hr_packing, hr_fitting, hr_presorted;
+
+/* For hr_presorted: before a run's rows are added, and after. */
+hr_status hr_presorted_check_shapes(const hr_batcher *batcher, const hr_run *run, hr_error *err);
+bool hr_presorted_end_run(hr_batcher *batcher, const hr_run *run);
 
 /* The position before a segment's row, which may be its count. */
 hr_position hr_segment_position(const hr_segment *segment, int64_t row);

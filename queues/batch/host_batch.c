@@ -307,6 +307,48 @@ static bool pad(hr_tensor *tensor, const hr_column_type *type, hr_buf *padded)
     return true;
 }
 
+static hr_value loose_value(const hr_column *column, int64_t row)
+{
+    const hr_loose_row *loose = &HR_BUF_ITEMS(column->loose, hr_loose_row)[row];
+    size_t start = row ? loose[-1].end : 0;
+    hr_value value = {.data = column->values.rows.data + start, .size = loose->end - start};
+    memcpy(value.shape, loose->shape, sizeof value.shape);
+    return value;
+}
+
+/* `model` is the rows themselves, unless there are none. */
+static bool run_padder(hr_tensor *tensor, const hr_rows *rows, int c, const hr_rows *model,
+                       hr_buf *padded)
+{
+    const hr_padder *padder = rows->layout->types[c].padding.padder;
+    const hr_field *field = &padder->field;
+    int ragged = field->lod_levels > 0;
+    int64_t shape[HR_MAX_RANK] = {0};
+    for (int d = 0; d < field->rank; d++) shape[d] = HR_MAX(field->shape[d], 0);
+    for (int64_t row = 0; model && row < model->count; row++) {
+        hr_value value = loose_value(&model->columns[c], row);
+        padder->enlarge(padder, &value, shape);
+    }
+    tensor->dtype = field->dtype;
+    tensor->rank = field->rank + !ragged;
+    memcpy(tensor->shape + 1, shape + ragged, (size_t)(field->rank - ragged) * sizeof *shape);
+    size_t stride, size;
+    if (!hr_shape_bytes(tensor->dtype, tensor->shape + 1, tensor->rank - 1, &stride) ||
+        __builtin_mul_overflow(stride, tensor->shape[0], &size))
+        return false;
+    padded->size = 0;
+    uint8_t *to = hr_buf_extend(padded, size);
+    if (!to) return false;
+    for (int64_t row = 0; row < rows->count; row++) {
+        hr_value value = loose_value(&rows->columns[c], row);
+        if (ragged) shape[0] = value.shape[0];
+        int64_t start = hr_column_start(&rows->columns[c], field->lod_levels, row);
+        padder->place(padder, &value, shape, to + (size_t)start * stride);
+    }
+    tensor->data = to;
+    return true;
+}
+
 static bool sum_lengths(hr_tensor *tensor, hr_buf *room)
 {
     const int32_t *lengths = tensor->data;
@@ -351,7 +393,11 @@ bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model)
         hr_tensor *tensor = &self->batch.tensors[c];
         describe(tensor, &self->rows, c, model);
         self->padded[c].allocator = self->pool->allocator;
-        if (type->padded && !pad(tensor, type, &self->padded[c])) return false;
+        if (type->padding.padder) {
+            if (!run_padder(tensor, &self->rows, c, model, &self->padded[c])) return false;
+        } else if (type->padded && !pad(tensor, type, &self->padded[c])) {
+            return false;
+        }
         if (type->summed && !sum_lengths(tensor, &self->padded[c])) return false;
     }
     return true;

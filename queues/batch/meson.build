@@ -9,6 +9,7 @@ library_sources += files(
   'joined_batches.c',
   'packed_rows.c',
   'packing.c',
+  'presorted.c',
   'rows.c',
   'run.c',
 )

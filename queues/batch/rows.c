@@ -4,9 +4,10 @@ hr_column_type hr_column_type_of(const hr_field *field, const hr_padding *paddin
 {
     hr_column_type type = {.field = *field, .kind = HR_COLUMN_LOOSE, .padded = padding != NULL};
     int ragged = field->lod_levels > 0;
+    if (padding) type.padding = *padding;
+    if (type.padding.padder) return type;
     if (hr_shape_bytes(field->dtype, field->shape + ragged, field->rank - ragged, &type.bytes))
         type.kind = ragged ? HR_COLUMN_RAGGED : HR_COLUMN_FIXED;
-    if (padding) type.padding = *padding;
     return type;
 }
 

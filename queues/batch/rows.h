@@ -7,14 +7,14 @@
 typedef enum hr_column_kind {
     HR_COLUMN_FIXED,
     HR_COLUMN_RAGGED,
-    HR_COLUMN_LOOSE /* each row has a shape of its own, so a batch takes only one */
+    HR_COLUMN_LOOSE /* each row has a shape of its own; only a padder joins unequal ones */
 } hr_column_kind;
 
 typedef struct hr_column_type {
     hr_field field;
     hr_column_kind kind;
     size_t bytes; /* of a fixed row, or of one step along dimension 0 of a ragged one */
-    bool padded;  /* a ragged field that becomes [N, longest, ...] */
+    bool padded;  /* a ragged field that becomes [N, longest, ...], or one with a padder */
     hr_padding padding;
     /* A ragged int32 column of lengths, whose tensor is their running sums from 0, with no LoD. */
     bool summed;

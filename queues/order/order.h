@@ -10,6 +10,13 @@
 
 typedef struct hr_order hr_order;
 typedef struct hr_record_window hr_record_window;
+typedef struct hr_sorted_bucket hr_sorted_bucket;
+
+/* A position of a computed order, as hr_order_slice_index() has told it. */
+typedef struct hr_chosen_record {
+    int64_t index;
+    uint64_t round;
+} hr_chosen_record;
 
 typedef struct hr_order_slice {
     hr_position start;
@@ -22,6 +29,11 @@ typedef struct hr_order_slice {
     hr_permutation permutation;
     int64_t lap_start; /* in the order of all ranks */
     uint64_t first_draw;
+    /* Where records were sorted into batches after they had left the order. */
+    hr_sorted_bucket *bucket;
+    const hr_chosen_record *chosen; /* in place of computing them */
+    bool ends_batch;
+    bool is_left_out; /* its records are in no batch, but may be bad */
 } hr_order_slice;
 
 typedef enum hr_order_need { HR_NEEDS_NOTHING, HR_NEEDS_LOAD, HR_NEEDS_PERMUTING } hr_order_need;
@@ -64,6 +76,10 @@ static inline int64_t hr_order_slice_index(const hr_order_slice *slice,
                                            const hr_selection *selection, int64_t offset,
                                            uint64_t *round)
 {
+    if (slice->chosen) {
+        *round = slice->chosen[offset].round;
+        return slice->chosen[offset].index;
+    }
     int64_t index = slice->start.records + offset;
     const hr_shard *shard = &selection->shard;
     if (shard->by) index = index * shard->ranks + hr_shard_rank(shard, slice->start.epoch);

@@ -3,6 +3,7 @@
 #include "parsers/image/codecs/kinds.h"
 #include "parsers/image/codecs/stored.h"
 #include "parsers/image/codecs/verdicts.h"
+#include "parsers/image/shapes/aspect.h"
 #include "parsers/image/step.h"
 #include "parsers/tensor/learn.h"
 
@@ -10,6 +11,7 @@ typedef struct decode_step {
     hr_image_step base;
     hr_decode_request request;       /* but for what each sample adds */
     int keeps_dtype, keeps_channels; /* the places of their choices, of which `keep` is second */
+    hr_measurer measurer;
 } decode_step;
 
 #define DTYPE_OPTION                                                                               \
@@ -105,6 +107,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status && !mask) status = hr_jpeg_bind(binder, &step->request.seeking, err);
     if (!status && !mask) status = hr_image_verdicts_bind(binder, &step->request.verdicts, err);
     if (status) return status;
+    step->measurer = hr_aspect_of_files(binder, step->base.input, &step->request.exif);
     return hr_image_bind_output(&step->base, binder, (hr_size){HR_VARIES, HR_VARIES}, err);
 }
 
@@ -114,12 +117,18 @@ static hr_status bind_mask(void *state, hr_binder *binder, hr_error *err)
     return bind(state, binder, err);
 }
 
+static const hr_measurer *measurer(void *state)
+{
+    return &((decode_step *)state)->measurer;
+}
+
 const hr_parser hr_parser_decode_mask = {
     .name = "decode_mask",
     .help = "Decodes a PNG, TIFF, GIF or BMP to `mask`, uint8 [H,W]: its palette indices or grey "
             "levels",
     .options = mask_options,
     .bind = bind_mask,
+    .measurer = measurer,
     HR_IMAGE_PARSER(decode_step),
 };
 
@@ -130,6 +139,7 @@ const hr_parser hr_parser_decode_image = {
     .decodes = hr_image_kinds,
     .seek_kind = &hr_jpeg_seek_kind,
     .bind = bind,
+    .measurer = measurer,
     HR_IMAGE_PARSER(decode_step),
 };
 
@@ -139,5 +149,6 @@ const hr_parser hr_parser_decode_jpeg = {
     .options = options,
     .seek_kind = &hr_jpeg_seek_kind,
     .bind = bind,
+    .measurer = measurer,
     HR_IMAGE_PARSER(decode_step),
 };

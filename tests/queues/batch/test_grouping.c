@@ -131,8 +131,11 @@ Test(grouping, padding_goes_to_the_longest_of_each_batch)
 Test(grouping, what_cannot_be_grouped_is_refused)
 {
     hr_reader_options options = numbered(TEXT, 10, 1, 16);
-    options.bucket_by = "id";
-    assert_contains(first_failure_of(&options).message, "'id' is not ragged");
+    const char *chain = options.parser_chain;
+    options.parser_chain = "plugin(number) | pad_sequence(7, in=items)";
+    options.bucket_by = "items";
+    assert_contains(first_failure_of(&options).message, "'items' is neither ragged nor one number");
+    options.parser_chain = chain;
     options.bucket_by = "itmes";
     assert_contains(first_failure_of(&options).message, "did you mean 'items'");
     options.bucket_by = NULL;

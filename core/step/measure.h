@@ -1,0 +1,40 @@
+/* How `bucket_by` learns a number about a record, such as an image's aspect or a recording's
+ * duration, before the record is decoded. A number field of that name wins over any step. */
+#pragma once
+
+#include "core/step/sample.h"
+
+/* One way to get the number. Only the steps that lead to `slot` run before it, and a source may
+ * leave its other fields unread. */
+typedef struct hr_measure_way {
+    int slot;
+    /* On any thread. The value is finite. HR_EDATA makes the record bad, and must not depend on
+     * fusing. */
+    hr_status (*measure)(const void *state, hr_sample *sample, int slot, double *value,
+                         hr_error *err);
+    const void *state;
+} hr_measure_way;
+
+/* Several steps of a chain may offer one name. The first that has groups is asked, or else the
+ * first of all; but the last one's `tokens_per_unit` counts. */
+typedef struct hr_measurer {
+    const char *name;
+    hr_measure_way way;
+    /* Optional, and tried first: what the source says of the record, which spares reading it. It
+     * gives HR_DROP where the source does not say. A sample that `way` would have put into another
+     * group is bad, and its message ends with `advice`. */
+    hr_measure_way claim;
+    const char *advice;
+    /* In place of a way: why the step has none in this chain. */
+    const char *obstacle;
+
+    /* Optional: a number from 0 on. A batch holds records of one group, in the order in which they
+     * came, and only its own samples need have equal shapes. Otherwise records are sorted. */
+    int64_t (*group)(const void *state, double value);
+    const void *state;
+    /* What a value of 1 counts as in `batch_tokens`. 0 if the value is no length. */
+    double tokens_per_unit;
+} hr_measurer;
+
+/* The way for a field that is one number. False for any other. */
+bool hr_measure_field(const hr_field *field, int slot, hr_measure_way *way);

@@ -1,0 +1,189 @@
+#include "pipeline/chain/measuring.h"
+
+#include "pipeline/chain/file_fields.h"
+#include "pipeline/chain/sample_runner.h"
+
+/* `_index`, `_key`, `_source` and `_valid` get their slots later. */
+#define LATER_SLOTS 4
+
+/* ---- Planning ---- */
+
+/* False if no step offers that name. */
+static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *measuring)
+{
+    bool found = false;
+    for (int i = 0; i < binder->step_count; i++) {
+        const hr_step *step = &binder->steps[i];
+        const hr_measurer *offer =
+            step->parser->measurer ? step->parser->measurer(step->state) : NULL;
+        if (!offer || strcmp(offer->name, name) != 0) continue;
+        if (!found || (offer->group && !measuring->measurer.group)) {
+            measuring->measurer = *offer;
+            measuring->step = i;
+        }
+        measuring->measurer.tokens_per_unit = offer->tokens_per_unit;
+        found = true;
+    }
+    return found;
+}
+
+static bool makes_wanted(const hr_step *step, const bool *wanted)
+{
+    for (int i = 0; i < step->output_count; i++)
+        if (wanted[step->first_output + i]) return true;
+    return false;
+}
+
+/* Frozen: batches depend on which filters act before the cutting. Those that come before all
+ * decoding and reading of files cost little, and then leave no gaps in the batches. */
+static int first_costly_step(const hr_binder *binder)
+{
+    int i = 0;
+    while (i < binder->step_count && !binder->steps[i].parser->measurer &&
+           !binder->steps[i].parser->file_field && !binder->steps[i].parser->decodes)
+        i++;
+    return i;
+}
+
+static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure_way way,
+                          hr_error *err)
+{
+    int count = binder->step_count, first = count, costly = first_costly_step(binder);
+    bool *wanted =
+        hr_arena_calloc(&binder->arena, (size_t)binder->slot_count + LATER_SLOTS, sizeof *wanted);
+    int *steps = hr_arena_calloc(&binder->arena, (size_t)count + 1, sizeof *steps);
+    if (!wanted || !steps) return hr_no_memory(err);
+    binder->is_read[way.slot] = wanted[way.slot] = true;
+    steps[count] = -1;
+    for (int i = count; i--;) {
+        const hr_step *step = &binder->steps[i];
+        if (!makes_wanted(step, wanted) && !(step->parser->filters && i < costly)) continue;
+        for (int slot = 0; slot < step->first_output; slot++)
+            wanted[slot] |= hr_step_reads(step, slot);
+        if (step->parser->parse && !step->absorbed) steps[--first] = i;
+    }
+    for (const hr_file_field *field = binder->file_fields; field; field = field->next)
+        if (wanted[field->bytes]) wanted[field->paths] = true;
+    measuring->passes[measuring->pass_count++] = (hr_measure_pass){way, wanted, steps + first};
+    return HR_OK;
+}
+
+static hr_status check_chain(const hr_chain *chain, const hr_measurer *measurer, hr_error *err)
+{
+    if (measurer->obstacle) return hr_fail(err, HR_EINVAL, "%s", measurer->obstacle);
+    if (chain->emits)
+        return hr_fail(err, HR_EINVAL,
+                       "sorts records before they are parsed, so no step may make several samples "
+                       "of one");
+    if (chain->partners &&
+        measurer->way.slot >= chain->binder.steps[chain->partner_step].first_output)
+        return hr_fail(err, HR_EINVAL, "cannot come from a step that takes other records");
+    if (chain->request.trace_back)
+        return hr_fail(err, HR_EINVAL,
+                       "sorts records before they are parsed, so it goes with neither "
+                       "source_chains, source_formats nor weights_by");
+    return HR_OK;
+}
+
+hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err)
+{
+    hr_binder *binder = &chain->binder;
+    hr_measuring plan = {.measurer = {.name = name, .tokens_per_unit = 1}};
+    hr_measurer *measurer = &plan.measurer;
+    bool found = ask_steps(binder, name, &plan);
+    int slot;
+    hr_error no_field;
+    if (hr_binder_find(binder, name, &slot, &no_field) == HR_OK) {
+        found = hr_measure_field(&binder->fields[slot], slot, &measurer->way);
+        measurer->claim = (hr_measure_way){0};
+        measurer->obstacle = NULL;
+        plan.step = -1;
+    }
+    if (!found) return HR_OK;
+    /* A sample that is recalled lacks the bytes to check a claim against. */
+    if (chain->recall.ops && measurer->group) measurer->claim = (hr_measure_way){0};
+    hr_status rc = check_chain(chain, measurer, err);
+    if (rc) hr_error_prefix(err, "bucket_by=%s", name);
+    if (!rc && measurer->claim.measure) rc = add_pass(&plan, binder, measurer->claim, err);
+    if (!rc) rc = add_pass(&plan, binder, measurer->way, err);
+    if (rc) return rc;
+    hr_measuring *kept = hr_arena_alloc(&binder->arena, sizeof *kept);
+    if (!kept) return hr_no_memory(err);
+    *kept = plan;
+    chain->measuring = kept;
+    return HR_OK;
+}
+
+/* ---- Measuring ---- */
+
+static hr_status measure(hr_measure_way way, hr_sample *sample, double *value, hr_error *err)
+{
+    return way.measure(way.state, sample, way.slot, value, err);
+}
+
+hr_status hr_measuring_check(const hr_measuring *measuring, hr_sample *sample, hr_error *err)
+{
+    const hr_measurer *measurer = &measuring->measurer;
+    if (!measurer->claim.measure || !measurer->group) return HR_OK;
+    double claimed, value;
+    hr_status rc = measure(measurer->claim, sample, &claimed, err);
+    if (rc == HR_DROP) return HR_OK;
+    if (!rc) rc = measure(measurer->way, sample, &value, err);
+    if (rc || measurer->group(measurer->state, claimed) == measurer->group(measurer->state, value))
+        return rc;
+    return hr_fail(err, HR_EDATA, "its %s is not the one that the source has stated; %s",
+                   measurer->name, measurer->advice);
+}
+
+static hr_sample_runner *create_runner(const hr_chain *chain, const hr_measure_pass *pass)
+{
+    hr_sample_runner *runner = hr_sample_runner_create(chain);
+    if (!runner) return NULL;
+    int count = 0;
+    for (; pass->steps[count] >= 0; count++) runner->active[count] = pass->steps[count];
+    runner->active[count] = -1;
+    runner->recall_at = -1;
+    runner->only_fetches = true;
+    runner->finish = hr_sample_runner_mark;
+    runner->sample.wanted = pass->wanted;
+    return runner;
+}
+
+static void blame(hr_sample_runner *runner, hr_error *err)
+{
+    const hr_chain *chain = runner->chain;
+    int step = chain->measuring->step;
+    hr_error_prefix(err, "bucket_by");
+    if (step >= 0 && chain->binder.file_fields)
+        hr_file_fields_blame(chain, step, &runner->sample, err);
+    hr_sample_runner_blame(runner, err);
+}
+
+hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, const hr_record *record,
+                            uint64_t epoch_key, double *value, hr_error *err)
+{
+    const hr_measuring *measuring = chain->measuring;
+    hr_status rc = HR_DROP;
+    for (int i = 0; rc == HR_DROP && i < measuring->pass_count; i++) {
+        const hr_measure_pass *pass = &measuring->passes[i];
+        if (!self->runners[i]) self->runners[i] = create_runner(chain, pass);
+        hr_sample_runner *runner = self->runners[i];
+        if (!runner) return hr_no_memory(err);
+        rc = hr_sample_runner_parse(runner, record, epoch_key, err);
+        if (rc || !runner->emitted) return rc ? rc : HR_DROP;
+        rc = measure(pass->way, &runner->sample, value, err);
+        if (rc < 0) blame(runner, err);
+    }
+    return rc;
+}
+
+void hr_measure_runner_trim(hr_measure_runner *self)
+{
+    for (size_t i = 0; i < HR_COUNT(self->runners); i++)
+        if (self->runners[i]) hr_arena_free(&self->runners[i]->sample.scratch);
+}
+
+void hr_measure_runner_free(hr_measure_runner *self)
+{
+    for (size_t i = 0; i < HR_COUNT(self->runners); i++) hr_sample_runner_free(self->runners[i]);
+}
