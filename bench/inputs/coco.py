@@ -6,6 +6,7 @@ from pathlib import Path
 from bench.inputs import photos
 from bench.inputs.store import Unavailable
 from bench.peers.common import jpegs
+from bench.peers.polygons import outlined_photos, painted
 
 
 @photos.from_samples("coco-instances", photos.coco_samples)
@@ -29,3 +30,20 @@ def annotated(path: Path) -> None:
         ]
     annotations = [annotation | {"id": n} for n, annotation in enumerate(annotations)]
     path.write_text(json.dumps(given | {"images": images, "annotations": annotations}))
+
+
+@photos.from_samples("coco-masks", photos.coco_samples)
+def with_masks(folder: Path) -> None:
+    """A PNG of classes for each of those files, and `pairs.jsonl`, which names both."""
+    given = json.loads(annotated().read_text())
+    folder.mkdir()
+    rows = []
+    for (name, shapes), image in zip(outlined_photos(given), given["images"], strict=True):
+        mask = f"{image['id']}.png"
+        painted((image["width"], image["height"]), shapes).save(folder / mask)
+        rows.append(json.dumps({"photo": name, "stencil": mask}) + "\n")
+    (folder / "pairs.jsonl").write_text("".join(rows))
+
+
+def pairs() -> Path:
+    return with_masks() / "pairs.jsonl"

@@ -1,6 +1,7 @@
 #include "parsers/image/warp.h"
 
 #include "parsers/image/rasters.h"
+#include "parsers/image/render/sampling.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,23 +9,14 @@
 #define ONE ((int64_t)1 << HR_SLANT_BITS)
 /* No tap lies further from the pixel that holds its sample. */
 #define REACH 2
-/* Frozen: for nearest pixels Pillow has so many bits of fraction, while coordinates fit. */
-#define PILLOW_BITS 16
-#define PILLOW_MAX_SIDE 32767
 /* Frozen: rotated pixels depend on the precision of sines and cosines. */
 #define SERIES_TERMS 32
 #define SINE_UNITS 0x1p40
 
-/* One coordinate of the point whose colour a pixel takes. Being whole numbers, these give a pixel
- * the same point whatever window it is in. */
-typedef struct coordinate {
-    int64_t first, by_column, by_row;
-} coordinate;
-
 typedef struct warp_source {
     hr_image_source base;
     hr_picture before;
-    coordinate x, y;
+    hr_coordinate x, y;
     hr_interpolation interpolation;
     uint8_t fill[3];
 } warp_source;
@@ -33,11 +25,6 @@ typedef struct columns {
     int64_t first, end;
 } columns;
 
-static int64_t value_at(coordinate c, int64_t column, int64_t row)
-{
-    return c.first + column * c.by_column + row * c.by_row;
-}
-
 /* For a positive divisor. */
 static int64_t divide_up(int64_t value, int64_t divisor)
 {
@@ -45,9 +32,9 @@ static int64_t divide_up(int64_t value, int64_t divisor)
 }
 
 /* Those of `among` in which the coordinate lies from 0 to just before `size`. */
-static columns within(columns among, coordinate c, int row, int size)
+static columns within(columns among, hr_coordinate c, int row, int size)
 {
-    int64_t start = value_at(c, 0, row), step = c.by_column, limit = size * ONE;
+    int64_t start = hr_coordinate_at(c, 0, row), step = c.by_column, limit = size * ONE;
     if (!step) return start >= 0 && start < limit ? among : (columns){among.first, among.first};
     if (step < 0) {
         start = limit - 1 - start;
@@ -73,8 +60,8 @@ static hr_rect needed_window(const warp_source *source, hr_rect window)
         columns shown = unfilled(source, window, row);
         for (int end = 0; end < 2 && shown.first < shown.end; end++) {
             int64_t column = end ? shown.end - 1 : shown.first;
-            int x = (int)(value_at(source->x, column, row) / ONE);
-            int y = (int)(value_at(source->y, column, row) / ONE);
+            int x = (int)(hr_coordinate_at(source->x, column, row) / ONE);
+            int y = (int)(hr_coordinate_at(source->y, column, row) / ONE);
             left = HR_MIN(left, HR_MAX(x - REACH, 0));
             top = HR_MIN(top, HR_MAX(y - REACH, 0));
             right = HR_MAX(right, HR_MIN(x + REACH + 1, width));
@@ -148,8 +135,8 @@ static hr_status read_warped(hr_image_source *base, int factor, hr_render *rende
             memset(plane, source->fill[c], before);
             memset(plane + before + count, source->fill[c], window.width - before - count);
         }
-        line.x = value_at(source->x, shown.first, row) + offset - needed.x * ONE;
-        line.y = value_at(source->y, shown.first, row) + offset - needed.y * ONE;
+        line.x = hr_coordinate_at(source->x, shown.first, row) + offset - needed.x * ONE;
+        line.y = hr_coordinate_at(source->y, shown.first, row) + offset - needed.y * ONE;
         if (base->planes == 3)
             source->before.kernels->slant(planes + before, render->pitch, &line, count);
         else
@@ -159,35 +146,20 @@ static hr_status read_warped(hr_image_source *base, int factor, hr_render *rende
     return HR_OK;
 }
 
-static int64_t to_fixed(double value, int bits)
-{
-    return (int64_t)floor(value * (1 << bits) + 0.5) * (ONE >> bits);
-}
-
-/* Pixels have their centres at halves. */
-static coordinate to_coordinate(const double row[3], int bits)
-{
-    return (coordinate){to_fixed(row[2] + row[0] * 0.5 + row[1] * 0.5, bits),
-                        to_fixed(row[0], bits), to_fixed(row[1], bits)};
-}
-
 static hr_status show_warped(hr_picture *picture, hr_size size, const double backward[6],
                              hr_interpolation interpolation, const uint8_t fill[3], hr_error *err)
 {
     warp_source *source = hr_arena_alloc(picture->arena, sizeof *source);
     if (!source) return hr_no_memory(err);
-    bool slants = backward[1] != 0 || backward[3] != 0;
-    bool is_coarse =
-        interpolation == HR_NEAREST && slants && HR_MAX(size.width, size.height) <= PILLOW_MAX_SIDE;
-    int bits = is_coarse ? PILLOW_BITS : HR_SLANT_BITS;
+    hr_sampling sampling = hr_sampling_of(backward, size, interpolation == HR_NEAREST);
     *source = (warp_source){.base = {.width = size.width,
                                      .height = size.height,
                                      .planes = picture->channels,
                                      .max_factor = 1,
                                      .read = read_warped},
                             .before = *picture,
-                            .x = to_coordinate(backward, bits),
-                            .y = to_coordinate(backward + 3, bits),
+                            .x = sampling.x,
+                            .y = sampling.y,
                             .interpolation = interpolation,
                             .fill = {fill[0], fill[1], fill[2]}};
     source->before.transform = NULL;

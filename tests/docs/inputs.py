@@ -37,6 +37,17 @@ def flat_folder(path):
         photo(path / f"{number}.jpg", number)
 
 
+@makes("signs.jsonl")
+def annotated_photos(path):
+    rows = []
+    for number in range(12):
+        photo(path.parent / "signs" / f"{number}.jpg", number)
+        Image.new("L", (320 + number, 260), number).save(path.parent / "signs" / f"{number}.png")
+        names = {"photo": f"signs/{number}.jpg", "stencil": f"signs/{number}.png"}
+        rows.append(names | {"boxes": [[20, 30, 100, 80], [150, 90, 60, 120]], "labels": [1, 2]})
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 @makes("labels.csv")
 def labels(path):
     lines(path, [("filename", "breed"), *((f"{n}.jpg", BREEDS[n % 3]) for n in range(12))], ",")

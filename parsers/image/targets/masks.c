@@ -1,14 +1,14 @@
 #include "parsers/image/targets/masks.h"
 
 #include "parsers/image/outlines/outlines.h"
+#include "parsers/image/render/sampling.h"
 #include "parsers/image/targets/points.h"
 #include "parsers/tensor/convert.h"
 
 #include <math.h>
 
-/* Frozen: the fraction of a warp's coordinates, as in Pillow. It decides which pixel is nearest. */
-#define FIXED_BITS 16
-#define FIXED_ONE (1 << FIXED_BITS)
+#define FIXED_BITS HR_SLANT_BITS
+#define FIXED_ONE ((int64_t)1 << FIXED_BITS)
 
 size_t hr_masks_pixel_bytes(const hr_masks *masks)
 {
@@ -195,11 +195,6 @@ bool hr_masks_settle(hr_masks *masks, hr_arena *arena)
 
 /* ---- Moves ---- */
 
-static int64_t to_fixed(double value)
-{
-    return (int64_t)floor(value * FIXED_ONE + 0.5);
-}
-
 /* Place i takes what the old map has at the fixed-point place `start + i * step`. */
 static int *remap(const int *old, int old_size, int size, int64_t start, int64_t step,
                   hr_arena *arena)
@@ -230,17 +225,20 @@ static int *move_map(const int *old, int old_size, int size, const hr_move *move
 {
     if (move->kind == HR_MOVE_RESIZE) return resize_map(old, old_size, size, arena);
     const double *m = move->kind == HR_MOVE_WARP ? move->backward : move->forward;
-    double scale = m[4 * axis], shift = m[3 * axis + 2];
+    double backward[6];
+    memcpy(backward, m, sizeof backward);
     /* A flip is its own inverse. */
-    if (move->kind == HR_MOVE_CROP) shift = -shift;
-    return remap(old, old_size, size, to_fixed(shift + scale * 0.5), to_fixed(scale), arena);
+    if (move->kind == HR_MOVE_CROP) backward[3 * axis + 2] *= -1;
+    hr_sampling sampling = hr_sampling_of(backward, move->size, true);
+    if (axis == 0) return remap(old, old_size, size, sampling.x.first, sampling.x.by_column, arena);
+    return remap(old, old_size, size, sampling.y.first, sampling.y.by_row, arena);
 }
 
 /* A rectangle around all that a warp can make of `place`, also with its rounded steps. */
 static hr_rect warped_place(hr_rect place, const hr_move *move)
 {
     if (!place.width) return place;
-    int margin = 1 + (move->size.width + move->size.height) / FIXED_ONE;
+    int margin = 1 + (move->size.width + move->size.height) / (1 << HR_PILLOW_BITS);
     double box[4] = {place.x - margin, place.y - margin, place.x + place.width + margin,
                      place.y + place.height + margin};
     hr_box_move(box, move);
@@ -251,15 +249,13 @@ static hr_rect warped_place(hr_rect place, const hr_move *move)
 }
 
 /* `out` holds the fill already. */
-HR_INLINE void warp_pixels(hr_mask_patch from, const double m[6], hr_rect to, uint8_t *out,
+HR_INLINE void warp_pixels(hr_mask_patch from, hr_sampling sampling, hr_rect to, uint8_t *out,
                            size_t bytes)
 {
-    int64_t x_step = to_fixed(m[0]), y_step = to_fixed(m[3]);
+    int64_t x_step = sampling.x.by_column, y_step = sampling.y.by_column;
     for (int row = to.y; row < to.y + to.height; row++) {
-        int64_t x = to_fixed(m[2] + m[0] * 0.5 + m[1] * 0.5) + row * to_fixed(m[1]);
-        int64_t y = to_fixed(m[5] + m[3] * 0.5 + m[4] * 0.5) + row * to_fixed(m[4]);
-        x += to.x * x_step - (int64_t)from.place.x * FIXED_ONE;
-        y += to.x * y_step - (int64_t)from.place.y * FIXED_ONE;
+        int64_t x = hr_coordinate_at(sampling.x, to.x, row) - from.place.x * FIXED_ONE;
+        int64_t y = hr_coordinate_at(sampling.y, to.x, row) - from.place.y * FIXED_ONE;
         for (int i = 0; i < to.width; i++, x += x_step, y += y_step, out += bytes) {
             size_t left = (size_t)(x >> FIXED_BITS), top = (size_t)(y >> FIXED_BITS);
             if (left < (size_t)from.place.width && top < (size_t)from.place.height)
@@ -271,6 +267,7 @@ HR_INLINE void warp_pixels(hr_mask_patch from, const double m[6], hr_rect to, ui
 static bool warp(hr_masks *masks, const hr_move *move, hr_arena *arena)
 {
     if (!hr_masks_settle(masks, arena)) return false;
+    hr_sampling sampling = hr_sampling_of(move->backward, move->size, true);
     size_t bytes = hr_masks_pixel_bytes(masks);
     for (hr_mask_patch *patch = masks->patches; patch < masks->patches + masks->count; patch++) {
         hr_rect place = warped_place(patch->place, move);
@@ -279,9 +276,9 @@ static bool warp(hr_masks *masks, const hr_move *move, hr_arena *arena)
         if (!pixels) return false;
         fill_pixels(masks, pixels, area);
         if (bytes == 1)
-            warp_pixels(*patch, move->backward, place, pixels, 1);
+            warp_pixels(*patch, sampling, place, pixels, 1);
         else
-            warp_pixels(*patch, move->backward, place, pixels, bytes);
+            warp_pixels(*patch, sampling, place, pixels, bytes);
         *patch = (hr_mask_patch){.place = place, .pixels = pixels};
     }
     return show_source(masks, move->size, arena);

@@ -3,7 +3,7 @@
 
 #include "core/step/binder.h"
 
-#define CHAIN_SLOTS 16
+#define CHAIN_SLOTS 96
 
 typedef struct chain {
     hr_settings settings;

@@ -8,6 +8,7 @@ test_programs += {
     'geometry/test_pictures.c',
     'jpeg/test_jpeg.c',
     'photos.c',
+    'targets/test_targets.c',
     'test_fusing.c',
     'test_golden.c',
     'test_transform.c',
