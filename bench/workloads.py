@@ -106,6 +106,24 @@ def jpeg_peers(*, train: bool) -> list[Contender]:
 NO_SLOWER = [Target(row, "avx512", 1, BASELINE) for row in (FIRST_ROW, LATER_ROW)]
 
 
+def segmentation(
+    name: str, summary: str, data: Input, chain: str, flags: Sequence[str], loader: str
+) -> Workload:
+    peers = [
+        Peer(f"torch-{way}", f"segmentation.{loader}", {"decoder": way}, python=KEEPING_MEMORY)
+        for way in ("io", "pil")
+    ]
+    return Workload(
+        name,
+        summary,
+        data,
+        batch=16,
+        ours=[first_epoch(chain, [*SHUFFLE, *flags]), later_epochs(chain, [*SHUFFLE, *flags])],
+        peers=peers,
+        targets=[Target(LATER_ROW, "avx2", 4, peer.name) for peer in peers],
+    )
+
+
 def baseline_jpegs(name: str, summary: str, data: Input) -> Workload:
     return Workload(
         name,
@@ -302,6 +320,25 @@ WORKLOADS = [
             for row in (FIRST_ROW, LATER_ROW)
             for peer in TIMM_PEERS
         ],
+    ),
+    segmentation(
+        "segmentation",
+        "torchvision's recipe for segmentation over those copies, with masks from polygons",
+        coco.annotated,
+        "decode_jpeg | random_resize(520, scale=[0.5, 2]) | random_crop(480, pad_if_needed=true)"
+        " | random_flip | normalize(imagenet) | select(image, mask)",
+        ["--format=coco(masks=semantic)"],
+        "from_polygons",
+    ),
+    segmentation(
+        "segmentation-png",
+        "a random resized crop to 512 of those copies, with masks from PNG files",
+        coco.pairs,
+        "json(photo, stencil) | read_file(in=stencil) | decode_mask | read_file(in=photo)"
+        " | decode_jpeg | follow(mask=mask) | random_resized_crop(512, scale=[0.25, 1])"
+        " | random_flip | normalize(imagenet)",
+        [],
+        "from_files",
     ),
     Workload(
         "mosaic",

@@ -1,7 +1,5 @@
 """Paint each box, run a random chain, and find the paint where the targets say."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -137,7 +135,7 @@ def test_the_paint_lies_in_the_box_whether_or_not_steps_are_fused(table, step, m
 
 def test_no_step_that_moves_pixels_is_missing_above(table, headrace):
     """Such a step gives itself away by refusing boxes that another step has changed."""
-    names = set(re.findall(r"^ +(\w+)  ", headrace("list").stdout, re.MULTILINE))
+    names = {each["name"] for each in headrace.json("list")["entries"] if each["kind"] == "parser"}
     start = "decode_image(in=data) | follow(boxes=boxes) | scale(2, in=boxes)"
     moving = set()
     for name in names - {"follow", "plugin"}:

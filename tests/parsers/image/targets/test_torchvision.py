@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from tests.support.scenes import column, encoded, paint, samples
 
@@ -17,15 +18,13 @@ FILL = {tv_tensors.Mask: 255, "others": 0}
 
 
 class Resize(v2.Resize):
-    """Masks take the pixel under each centre, as in Pillow. Plain `nearest` is half a pixel off."""
+    """Masks take the pixel under each centre, as on Pillow. For tensors it is half a pixel off."""
 
     def transform(self, value, params):
         if not isinstance(value, tv_tensors.Mask):
             return super().transform(value, params)
-        resized = F.resize_image(
-            value.as_subclass(torch.Tensor)[None], self.size, v2.InterpolationMode.NEAREST_EXACT
-        )
-        return tv_tensors.Mask(resized[0])
+        resized = F.resize(Image.fromarray(value.numpy()), self.size, v2.InterpolationMode.NEAREST)
+        return tv_tensors.Mask(np.array(resized))
 
 
 class CenterCrop(v2.CenterCrop):
@@ -43,7 +42,7 @@ class CenterCrop(v2.CenterCrop):
 
 def draw_step(rng):
     """Ours and theirs, with no choice left to either."""
-    a, b = (int(side) for side in rng.integers(30, 110, 2))
+    a, b = (int(side) for side in rng.integers(12, 100, 2))
     angle, scale, shear = (
         round(float(x), 2) for x in rng.uniform([-180, 0.6, -20], [180, 1.5, 20])
     )
@@ -95,8 +94,8 @@ def sanitized(theirs):
 def compare(ours, theirs, chain):
     assert_array_equal(ours["labels"], theirs["labels"], err_msg=chain)
     assert_allclose(ours["boxes"], theirs["boxes"], atol=1e-3, err_msg=chain)
-    # They differ where a pixel's centre falls just between two of the source.
-    assert (ours["mask"] != theirs["mask"].numpy()).mean() < 0.01, chain
+    # A warp may differ where a pixel's centre falls just between two of the source.
+    assert (ours["mask"] != theirs["mask"].numpy()).mean() <= 0.005 * ("affine" in chain), chain
 
 
 @pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh"])
