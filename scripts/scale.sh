@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# ./dev scale resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|soak [MINUTES]
-# Measures resuming a large epoch, 64 virtual ranks, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, huge Parquet row groups, or memory over a long run.
+# ./dev scale resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|coco|soak [MINUTES]
+# Measures resuming a large epoch, 64 virtual ranks, an epoch from a cold disk, opening a million files, what limits many cores, wide or over-long records, huge Parquet row groups, a large COCO file, or memory over a long run.
 source "$(dirname "$0")/lib/common.sh"
 help_if_asked "$@"
 
@@ -91,8 +91,13 @@ parquet() {
     PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.parquet
 }
 
-[[ ${1:-} =~ ^(resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|soak)$ ]] ||
-    die "say resume, ranks, cold, files, serial, stall, memory, keys, long_lines, parquet or soak"
+coco() {
+    build release headrace
+    PYTHONPATH=$root "$cache/tools/bin/python" -m bench.scale.coco
+}
+
+[[ ${1:-} =~ ^(resume|ranks|cold|files|serial|stall|memory|keys|long_lines|parquet|coco|soak)$ ]] ||
+    die "say resume, ranks, cold, files, serial, stall, memory, keys, long_lines, parquet, coco or soak"
 need_python tools
 need_packages build
 "$@"

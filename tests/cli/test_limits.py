@@ -19,6 +19,7 @@ import pytest
 from PIL import Image
 
 from tests.executor.fluid import field
+from tests.readers.annotations import data_sets
 from tests.readers.parquet.file import handmade
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "limits.md"
@@ -561,6 +562,75 @@ def footer_of_lists(*lists):
         b"\x09" + handmade.thrift(i) + b"\xfc" + handmade.varint(n) + bytes(n) for i, n in lists
     ]
     return b"".join(fields)
+
+
+def coco(options="", categories=data_sets.CATEGORIES, **members):
+    path = data_sets.coco([data_sets.thing(**members)], categories=categories)
+    return read(path, "", f"--format=coco({options})")
+
+
+def yolo(labels="", yaml=None):
+    return read(data_sets.yolo(labels, yaml=yaml), "", "--format=yolo")
+
+
+@case("one image, annotation or other value of a COCO file", "limit of 16 MiB")
+def a_long_coco_value():
+    text = gzip.compress(b'{"images": [[') + gzip.compress(b"1," * (1 << 20)) * 500
+    return read(write("a.json.gz", text), "", "--format=coco")
+
+
+@case("polygons of a COCO annotation", "annotations[0]", "limit of 4096")
+def many_polygons():
+    return coco("masks=true", segmentation=[[0, 0, 40, 0, 40, 30]] * 5000)
+
+
+@case("a coordinate in a COCO file", "annotations[0]", "33554432")
+def a_far_corner():
+    return coco("masks=true", segmentation=[[0, 0, 1e9, 0, 40, 30]])
+
+
+@case("keypoints of an object", "annotations[0]", "limit of 4096")
+def many_keypoints():
+    return coco("keypoints=true", keypoints=[0] * 15000)
+
+
+@case("the keypoints of all objects in an image", "max_record_bytes")
+def keypoints_of_many_objects():
+    things = [data_sets.thing(keypoints=[0] * 3 * 4096), *[data_sets.thing()] * 30_000]
+    return read(data_sets.coco(things), "", "--format=coco(keypoints=true)")
+
+
+@case("classes of `masks=semantic`", "at most 254 classes")
+def many_classes_in_a_mask():
+    categories = [{"id": number} for number in range(255)]
+    return coco("masks=semantic", categories, segmentation=[[0, 0, 9, 0, 9, 9]])
+
+
+@case("a category id that is a label", "from 0 to 1000000")
+def a_large_category_id():
+    return coco("category_ids=true", [{"id": 1 << 40}])
+
+
+@case("a YOLO label file", "0.txt", "limit of 16777216")
+def a_large_label_file():
+    arguments = yolo()
+    sparse("set/labels/train/0.txt", 1 << 31)
+    return arguments
+
+
+@case("a YOLO data set's YAML file", "data.yaml", "limit of 4194304")
+def a_large_yaml_file():
+    return yolo(yaml=" " * (5 << 20))
+
+
+@case("nesting of that file", "data.yaml", "limit of 32")
+def a_deep_yaml_file():
+    return yolo(yaml="a: " + "[" * (1 << 21))
+
+
+@case("the number of a YOLO class", "from 0 to 999999")
+def a_large_class_number():
+    return yolo(yaml="names: {4000000000: a}")
 
 
 @case("a Parquet footer", "more than 256 MiB")

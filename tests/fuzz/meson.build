@@ -5,6 +5,7 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   '../parsers/image/codecs/windows.c',
   '../parsers/image/jpeg/windows.c',
   '../readers/arrow/ipc_files.c',
+  'annotations.c',
   'arrow.c',
   '../readers/zip/zip_files.c',
   'archives.c',

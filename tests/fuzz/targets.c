@@ -3,6 +3,8 @@
 #define TARGETS(X)     \
     X(archives)        \
     X(chats)           \
+    X(coco)            \
+    X(yolo)            \
     X(containers)      \
     X(arrow)           \
     X(parquet)         \

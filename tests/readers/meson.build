@@ -1,5 +1,8 @@
 test_programs += {
   'readers': files(
+    '../parsers/faults.c',
+    '../parsers/image/photos.c',
+    'annotations/test_annotations.c',
     'arrays/test_arrays.c',
     'files/test_folders_and_lists.c',
     'framed/test_containers.c',

@@ -156,8 +156,9 @@ static hr_status read_keypoints(const hr_json_token *list, hr_buf *details, uint
         const hr_json_token *number = list + 1 + i;
         double value;
         if (!hr_coco_coordinate(number, &value))
-            return hr_fail(err, HR_EDATA, "has %s in its keypoints, which is no coordinate",
-                           hr_quote(number->text.data, number->text.size).text);
+            return hr_fail(err, HR_EDATA,
+                           "has %s in its keypoints, which is no number within %d of 0",
+                           hr_quote(number->text.data, number->text.size).text, HR_OUTLINE_REACH);
         numbers[i] = (float)value;
     }
     *points = (uint16_t)(length / 3);

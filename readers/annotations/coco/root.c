@@ -1,5 +1,6 @@
 /* Where a COCO file's images lie. The file does not say, but data sets keep to a few layouts. */
 #include "io/files/file.h"
+#include "io/files/local.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
 #include "io/manifest/named_path.h"
@@ -49,15 +50,24 @@ static hr_status try_root(const search *job, const char *root, const char **path
     return HR_OK;
 }
 
+static bool is_for_annotations(const char *name)
+{
+    return strncasecmp(name, "annot", strlen("annot")) == 0;
+}
+
 /* The folder that holds the file's, if that one is for annotations. NULL when out of memory. */
 static const char *top_folder(const search *job)
 {
     const char *folder = job->folder;
-    size_t start = strlen(folder);
-    if (!start) return "../";
-    for (start--; start && folder[start - 1] != '/';) start--;
+    char real[PATH_MAX];
+    if (!*folder || strcmp(folder, "./") == 0) {
+        bool is_known = hr_local_real_path(job->filesystem, ".", real);
+        return is_known && is_for_annotations(hr_base_name(real)) ? "../" : folder;
+    }
+    size_t start = strlen(folder) - 1;
+    while (start && folder[start - 1] != '/') start--;
     bool is_host = hr_is_url(folder) && !hr_url_split(folder).path.data[1];
-    if (is_host || strncasecmp(folder + start, "annot", 5) != 0) return folder;
+    if (is_host || !is_for_annotations(folder + start)) return folder;
     return hr_arena_strndup(job->arena, folder, start);
 }
 

@@ -26,8 +26,8 @@ static hr_status add_polygon(const hr_json_token *polygon, hr_buf *body, hr_erro
         const hr_json_token *number = polygon + 1 + i;
         double value;
         if (!hr_coco_coordinate(number, &value))
-            return hr_fail(err, HR_EDATA, "has %s in a polygon, which is no coordinate",
-                           hr_quote(number->text.data, number->text.size).text);
+            return hr_fail(err, HR_EDATA, "has %s in a polygon, which is no number within %d of 0",
+                           hr_quote(number->text.data, number->text.size).text, HR_OUTLINE_REACH);
         int place = hr_outline_snap(value);
         at = hr_write_varint(at, hr_outline_fold(place - last[i % 2]));
         last[i % 2] = place;

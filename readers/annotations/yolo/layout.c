@@ -155,7 +155,10 @@ static hr_status choose_labels(hr_file_set *set, const char **labels, hr_buf *no
 hr_status hr_yolo_add_entries(hr_file_set *set, const hr_source_request *request,
                               const char *labels, hr_error *err)
 {
-    hr_status rc = add_images(set, request, err);
+    hr_status rc = HR_OK;
+    if (labels && *labels == '/')
+        rc = hr_local_require(set->source.filesystem, HR_MAY_READ, labels, err);
+    if (!rc) rc = add_images(set, request, err);
     if (!rc && labels && hr_is_url(labels))
         rc = hr_url_name(set->source.filesystem, labels, true, &labels, err);
     if (!rc) rc = choose_labels(set, &labels, request->notes, err);

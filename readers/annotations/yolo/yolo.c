@@ -164,12 +164,10 @@ static hr_status expect_poses(yolo_source *self, const hr_yolo_description *desc
     return self->set.keypoints ? pair_keypoints(&self->set, description, err) : HR_OK;
 }
 
-static hr_status describe(yolo_source *self, hr_yolo_description *description, hr_buf *notes,
-                          hr_error *err)
+static hr_status read_named_yaml(yolo_source *self, hr_yolo_description *description, hr_error *err)
 {
     hr_source *source = &self->set.set.source;
     const char *path = self->yaml;
-    if (!path) return hr_yolo_find_description(&self->set.set, description, notes, err);
     if (strcmp(path, "none") == 0) return HR_OK;
     hr_status rc =
         hr_is_url(path) ? hr_url_name(source->filesystem, path, true, &path, err) : HR_OK;
@@ -184,8 +182,10 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
     self->encoding = request->settings->encoding;
     self->rules = (hr_yolo_rules){.set = &self->set, .notes = request->settings->notes};
     hr_yolo_description description = {0};
-    hr_status rc = hr_yolo_add_entries(&self->set.set, request, self->labels, err);
-    if (!rc) rc = describe(self, &description, request->notes, err);
+    hr_status rc = self->yaml ? read_named_yaml(self, &description, err) : HR_OK;
+    if (!rc) rc = hr_yolo_add_entries(&self->set.set, request, self->labels, err);
+    if (!rc && !self->yaml)
+        rc = hr_yolo_find_description(&self->set.set, &description, request->notes, err);
     if (!rc) rc = make_labels(self, request, description.names, err);
     if (!rc) rc = expect_poses(self, &description, err);
     if (rc) return rc;
