@@ -48,6 +48,29 @@ def annotated_photos(path):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+@makes("coco")
+def coco_data_set(path):
+    images, things = [], []
+    for number in range(12):
+        photo(path / "train2017" / f"{number}.jpg", number)
+        images.append({"id": number, "file_name": f"{number}.jpg"})
+        shape = {"bbox": [20, 30, 200, 180], "segmentation": [[20, 30, 220, 30, 120, 210]]}
+        things.append({"image_id": number, "category_id": 16 + number % 3, **shape})
+    categories = [{"id": 16 + number, "name": name} for number, name in enumerate(BREEDS)]
+    (path / "annotations").mkdir()
+    content = {"images": images, "annotations": things, "categories": categories}
+    (path / "annotations" / "instances_train2017.json").write_text(json.dumps(content))
+
+
+@makes("pets")
+def yolo_data_set(path):
+    (path / "labels" / "train").mkdir(parents=True)
+    (path / "data.yaml").write_text(f"names: {BREEDS}\n")
+    for number in range(12):
+        photo(path / "images" / "train" / f"{number}.jpg", number)
+        lines(path / "labels" / "train" / f"{number}.txt", [(number % 3, 0.5, 0.5, 0.6, 0.7)], " ")
+
+
 @makes("labels.csv")
 def labels(path):
     lines(path, [("filename", "breed"), *((f"{n}.jpg", BREEDS[n % 3]) for n in range(12))], ",")

@@ -1,4 +1,6 @@
 /* COCO's JSON files: a record for each of their `images`, with its objects or its captions. */
+#include "io/files/local.h"
+#include "io/files/url.h"
 #include "readers/annotations/coco/tables.h"
 
 #include <inttypes.h>
@@ -251,7 +253,9 @@ static hr_status open_coco(hr_source *source, const hr_source_request *request, 
     self->set.states_sizes = true;
     hr_coco_file *files = hr_arena_calloc(&source->arena, request->path_count, sizeof *files);
     if (!files) return hr_no_memory(err);
-    hr_status rc = HR_OK;
+    bool has_local_root = self->root && !hr_is_url(self->root);
+    hr_status rc =
+        has_local_root ? hr_local_require(source->filesystem, HR_MAY_READ, self->root, err) : HR_OK;
     for (size_t i = 0; i < request->path_count && !rc; i++) {
         files[i].path = request->paths[i].path;
         rc = hr_coco_read_file(tables, &files[i], request->settings->encoding, err);

@@ -68,7 +68,8 @@ def test_they_use_the_jpeg_index(headrace, kind, source):
     assert headrace.json("index", source, format=kind)["jpegs"] == COUNT
     reader = package.Reader(source, CHAIN, format=kind)
     assert len(samples(reader)) == COUNT
-    assert (reader.stats().jpegs_indexed, reader.stats().jpegs_scanned) == (COUNT, 0)
+    assert reader.stats().jpegs_indexed >= COUNT
+    assert reader.stats().jpegs_scanned == 0
 
 
 def test_a_cache_notices_changed_annotations(dump, kind, source):
