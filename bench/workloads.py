@@ -18,7 +18,7 @@ from bench.contenders import (
 from bench.inputs import coco, corpora, fashion, parquet, photos, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
-from bench.peers.common import TIMM_POLICY
+from bench.peers.common import DETR_CROP, DETR_CROP_SIDES, DETR_MAX_SIZE, DETR_SIDES, TIMM_POLICY
 from bench.rounds import BASELINE, Target
 
 
@@ -59,6 +59,15 @@ TIMM_PEERS = [
     Peer("timm-prefetcher", "timm_recipe.images", {"prefetcher": True}),
 ]
 MOSAIC = "decode_jpeg | mosaic(640) | hsv_jitter | random_flip | normalize"
+DETR = (
+    "decode_jpeg | random_flip"
+    f" | random_size_crop({DETR_CROP[0]}, {DETR_CROP[1]}, resize={DETR_CROP_SIDES}, p=0.5)"
+    f" | random_resize({DETR_SIDES}, max_size={DETR_MAX_SIZE}) | normalize(imagenet) | pad_image"
+)
+DETR_PEERS = [
+    Peer(f"torch-{way}", "detection.detr", {"decoder": way}, python=KEEPING_MEMORY)
+    for way in ("io", "pil")
+]
 EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
 STACK_CLICKS = 'stack("d*", out=dense) | stack("c*", out=sparse, dtype=int64)'
@@ -353,6 +362,20 @@ WORKLOADS = [
         peers=[Peer("opencv", "opencv_mosaic.mosaics", {}, photos.of_coco, KEEPING_MEMORY)],
         cores=[1],
         targets=[Target(LATER_ROW, "avx2", 6, "opencv")],
+    ),
+    Workload(
+        "detr",
+        "DETR's recipe and padding, over 1,500 distinct COCO photos with boxes",
+        coco.annotated,
+        batch=4,
+        ours=[first_epoch(DETR, COCO_SHUFFLE), later_epochs(DETR, COCO_SHUFFLE)],
+        peers=DETR_PEERS,
+        cores=[1],
+        targets=[
+            Target(row, "avx2", 4, peer.name)
+            for row in (FIRST_ROW, LATER_ROW)
+            for peer in DETR_PEERS
+        ],
     ),
     Workload(
         "image-12mp",

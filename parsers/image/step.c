@@ -42,7 +42,7 @@ hr_size hr_image_input_size(const hr_image_step *step)
 
 static void fill_shape(const hr_image_step *step, hr_size size, int64_t shape[3])
 {
-    int first = step->conversion && step->conversion->channels_first;
+    int first = step->conversion ? step->conversion->channels_first : step->planar;
     shape[first] = size.height;
     shape[first + 1] = size.width;
     if (step->field.rank == 3) shape[first ? 0 : 2] = step->channels;
@@ -233,7 +233,8 @@ static hr_status write_pixels(const hr_image_step *step, hr_sample *sample, hr_p
     hr_target target = {.data = hr_sample_output(sample, step->output, shape),
                         .channels = step->channels,
                         .conversion = step->conversion,
-                        .read_later = sample->sinks[step->output] != NULL};
+                        .read_later = sample->sinks[step->output] != NULL,
+                        .planar = step->planar};
     if (!target.data) return hr_no_memory(err);
     return hr_picture_render(picture, target, err);
 }

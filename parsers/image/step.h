@@ -17,6 +17,7 @@ struct hr_image_step {
                       hr_error *err);
     hr_status (*change)(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err);
     const hr_float_format *conversion;
+    bool planar; /* its bytes are [C,H,W], for a padder that has taken over its conversion */
     bool passes; /* it leaves the pixels as they are */
 
     /* It takes pixels of any type and any number of bands (rasters.h), as a step can that only

@@ -186,7 +186,7 @@ hr_status hr_picture_transpose(hr_picture *picture, hr_error *err)
 }
 
 /* A series stands in for libm, whose last bits differ by platform. */
-hr_direction hr_direction_of(double degrees)
+hr_angle hr_angle_of(double degrees)
 {
     degrees -= 360 * nearbyint(degrees / 360);
     double angle = degrees * (M_PI / 180), term = 1, sums[4] = {0};
@@ -195,6 +195,6 @@ hr_direction hr_direction_of(double degrees)
         sums[n % 4] += term;
         term *= angle / (n + 1);
     }
-    return (hr_direction){nearbyint((sums[0] - sums[2]) * SINE_UNITS) / SINE_UNITS,
-                          nearbyint((sums[1] - sums[3]) * SINE_UNITS) / SINE_UNITS};
+    return (hr_angle){nearbyint((sums[0] - sums[2]) * SINE_UNITS) / SINE_UNITS,
+                      nearbyint((sums[1] - sums[3]) * SINE_UNITS) / SINE_UNITS};
 }

@@ -14,9 +14,9 @@ hr_status hr_picture_warp(hr_picture *picture, const double backward[6],
 /* Swaps the axes. */
 hr_status hr_picture_transpose(hr_picture *picture, hr_error *err);
 
-typedef struct hr_direction {
+typedef struct hr_angle {
     double cosine, sine;
-} hr_direction;
+} hr_angle;
 
 /* It gives the same bits on every platform, and quarter turns are exact. */
-hr_direction hr_direction_of(double degrees);
+hr_angle hr_angle_of(double degrees);

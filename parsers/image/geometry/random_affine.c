@@ -74,10 +74,10 @@ static const hr_option options[] = {
  * shifted. A shear keeps areas, so the inverse needs no determinant. */
 static void invert(const double amounts[AMOUNTS], hr_size size, double backward[6])
 {
-    hr_direction turn = hr_direction_of(amounts[ANGLE]);
-    hr_direction sheared = hr_direction_of(amounts[ANGLE] - amounts[SHEAR_Y]);
-    hr_direction along_x = hr_direction_of(amounts[SHEAR_X]);
-    double secant = 1 / hr_direction_of(amounts[SHEAR_Y]).cosine;
+    hr_angle turn = hr_angle_of(amounts[ANGLE]);
+    hr_angle sheared = hr_angle_of(amounts[ANGLE] - amounts[SHEAR_Y]);
+    hr_angle along_x = hr_angle_of(amounts[SHEAR_X]);
+    double secant = 1 / hr_angle_of(amounts[SHEAR_Y]).cosine;
     double tangent = along_x.sine / along_x.cosine;
     double a = sheared.cosine * secant, b = -a * tangent - turn.sine;
     double c = sheared.sine * secant, d = -c * tangent + turn.cosine;

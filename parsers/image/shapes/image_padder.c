@@ -5,6 +5,7 @@
 /* So many pixels are split into planes at a time, which stay in the first-level cache. */
 #define PIECE_PIXELS 2048
 #define LINE_BYTES 64
+#define ROWS_AHEAD 2
 /* A larger image would leave the cache before its batch is read, so it goes straight to memory. */
 #define CACHED_BYTES (128 << 10)
 
@@ -16,7 +17,7 @@ static void enlarge_to(int64_t *sides, const int64_t *wanted, int64_t multiple)
 
 static const int64_t *sides_of(const hr_image_padder *self, const hr_value *row)
 {
-    return row->shape + (self->conversion ? 0 : self->axes.height);
+    return row->shape + (self->interleaves_rows ? 0 : self->axes.height);
 }
 
 static void enlarge(const hr_padder *base, const hr_value *row, int64_t *shape)
@@ -69,6 +70,8 @@ static void copy(const hr_image_padder *self, const placing *p, uint8_t *to, con
 
 /* ---- Rows that are converted ---- */
 
+static const uint8_t zeros[3 * PIECE_PIXELS + HR_PAD];
+
 typedef struct converting {
     const hr_image_padder *padder;
     size_t item, plane_bytes;
@@ -96,7 +99,6 @@ static void store_plane(const converting *job, uint8_t *to, const uint8_t *bytes
  */
 static void store_piece(const converting *job, size_t at, const uint8_t *pixels, size_t count)
 {
-    static const uint8_t zeros[3 * PIECE_PIXELS + HR_PAD];
     const hr_image_padder *self = job->padder;
     const hr_float_format *format = pixels ? self->conversion : &self->margin;
     const uint8_t *bytes = pixels ? pixels : zeros;
@@ -122,17 +124,55 @@ static void store(const converting *job, size_t at, const uint8_t *pixels, size_
                     HR_MIN(count - done, PIECE_PIXELS));
 }
 
+/* A line of the cache that the image shares with the margin is written in the usual way, and so
+ * must be read first. */
+static void fetch_row(const converting *job, const uint8_t *to, const uint8_t *bytes, size_t width)
+{
+    if ((uintptr_t)to % LINE_BYTES) __builtin_prefetch(to, 1);
+    to += width * job->item;
+    if ((uintptr_t)to % LINE_BYTES) __builtin_prefetch(to, 1);
+    for (size_t x = 0; x < width; x += LINE_BYTES) __builtin_prefetch(bytes + x, 0, 2);
+}
+
+static void store_margin(const converting *job, size_t c, uint8_t *to, size_t count)
+{
+    for (size_t done = 0; done < count; done += PIECE_PIXELS)
+        store_plane(job, to + done * job->item, zeros, HR_MIN(count - done, PIECE_PIXELS),
+                    &job->padder->margin.by_channel[c]);
+}
+
+static void convert_plane(const converting *job, const placing *p, size_t c, const uint8_t *from)
+{
+    size_t line = p->padded_width * job->item;
+    uint8_t *to = job->to + c * job->plane_bytes;
+    for (size_t y = 0; y < p->height; y++, to += line, from += p->width) {
+        if (y + ROWS_AHEAD < p->height)
+            fetch_row(job, to + ROWS_AHEAD * line, from + ROWS_AHEAD * p->width, p->width);
+        store_plane(job, to, from, p->width, &job->padder->conversion->by_channel[c]);
+        store_margin(job, c, to + p->width * job->item, p->padded_width - p->width);
+    }
+    store_margin(job, c, to, (p->padded_height - p->height) * p->padded_width);
+}
+
+static void convert_pixels(const converting *job, const placing *p, const uint8_t *from)
+{
+    for (size_t y = 0; y < p->height; y++) {
+        store(job, y * p->padded_width, from + y * p->width * job->padder->channels, p->width);
+        store(job, y * p->padded_width + p->width, NULL, p->padded_width - p->width);
+    }
+    store(job, p->height * p->padded_width, NULL, (p->padded_height - p->height) * p->padded_width);
+}
+
 static void convert(const hr_image_padder *self, const placing *p, uint8_t *to, const uint8_t *from)
 {
     converting job = {.padder = self, .item = hr_item_size(self->base.field.dtype), .to = to};
     job.plane_bytes = p->padded_height * p->padded_width * job.item;
     job.bypasses_cache = job.plane_bytes * self->channels > CACHED_BYTES;
-    for (size_t y = 0; y < p->height; y++) {
-        store(&job, y * p->padded_width, from + y * p->width * self->channels, p->width);
-        store(&job, y * p->padded_width + p->width, NULL, p->padded_width - p->width);
-    }
-    store(&job, p->height * p->padded_width, NULL,
-          (p->padded_height - p->height) * p->padded_width);
+    if (self->interleaves_rows || !self->conversion->channels_first)
+        convert_pixels(&job, p, from);
+    else
+        for (size_t c = 0; c < self->channels; c++)
+            convert_plane(&job, p, c, from + c * p->height * p->width);
     if (job.bypasses_cache) self->kernels.fence();
 }
 
@@ -189,7 +229,8 @@ void hr_image_padder_take_bytes(hr_image_padder *self, const hr_float_format *co
     hr_float_format *margin = &self->margin;
     margin->dtype = conversion->dtype;
     margin->channels_first = conversion->channels_first;
-    add_to_key(&self->base, 2 * conversion->dtype + conversion->channels_first);
+    add_to_key(&self->base,
+               4 * conversion->dtype + 2 * self->interleaves_rows + conversion->channels_first);
     for (size_t c = 0; c < self->channels; c++) {
         for (size_t i = 0; i < HR_COUNT(margin->interleaved.bias); i++) {
             margin->by_channel[c].bias[i] = (float)self->fill[c];
@@ -210,6 +251,7 @@ void hr_image_padder_convert(hr_image_padder *self, const hr_float_format *conve
     self->base.field = (hr_field){
         .dtype = conversion->dtype, .rank = 3, .shape = {HR_VARIES, HR_VARIES, HR_VARIES}};
     self->base.field.shape[self->axes.channels] = (int64_t)self->channels;
+    self->interleaves_rows = true;
     hr_image_padder_take_bytes(self, conversion);
 }
 

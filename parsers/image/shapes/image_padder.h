@@ -14,8 +14,9 @@ typedef struct hr_image_padder {
     double *fill;        /* by channel, in the result's units */
     uint8_t *fill_pixel; /* the same in the result's type */
 
-    /* Unless this is NULL, rows are uint8 [H,W,C], and the result is floats. */
+    /* Unless this is NULL, rows are bytes, and the result is floats. */
     const hr_float_format *conversion;
+    bool interleaves_rows;  /* they are [H,W,C], whatever the result's axes */
     hr_float_format margin; /* turns any byte into the fill */
     hr_image_kernels kernels;
 } hr_image_padder;
@@ -24,7 +25,7 @@ typedef struct hr_image_padder {
  * NULL when out of memory. */
 hr_image_padder *hr_image_padder_create(const hr_field *field, hr_image_axes axes, int64_t multiple,
                                         hr_floats fill, hr_cpu_flags cpu, hr_arena *arena);
-/* From now on its rows are the bytes that `conversion` makes its field of. */
+/* From now on its rows are the bytes that `conversion` makes its field of, in the field's shape. */
 void hr_image_padder_take_bytes(hr_image_padder *padder, const hr_float_format *conversion);
 /* Has a padder of bytes convert them, and its fill with them. */
 void hr_image_padder_convert(hr_image_padder *padder, const hr_float_format *conversion);

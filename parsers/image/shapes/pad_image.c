@@ -103,10 +103,11 @@ static void take_over_conversion(hr_image_padder *padder, hr_binder *binder, int
 {
     hr_image_step *maker = hr_bind_image_step(binder, slot);
     if (!maker || !maker->conversion || maker->conversion->by_band) return;
-    const int64_t *sides = maker->field.shape + padder->axes.height;
-    hr_field bytes = {.dtype = HR_UINT8, .rank = 3, .shape = {sides[0], sides[1], maker->channels}};
+    hr_field bytes = maker->field;
+    bytes.dtype = HR_UINT8;
     if (!hr_bind_leave_to_padder(binder, slot, &bytes)) return;
     hr_image_padder_take_bytes(padder, maker->conversion);
+    maker->planar = maker->conversion->channels_first;
     maker->conversion = NULL;
     maker->field = *hr_bind_field(binder, slot);
 }
@@ -153,7 +154,7 @@ static hr_status add_image(pad_image_step *step, hr_binder *binder, int slot, hr
     hr_bind_pad(binder, slot, &padder->padding);
 
     padded_image *image = &step->images[step->count++];
-    *image = (padded_image){slot, padder->conversion ? 0 : padder->axes.height};
+    *image = (padded_image){slot, padder->axes.height};
     if (!step->measured || (!mask && is_mask(binder, step->measured->slot))) step->measured = image;
     return HR_OK;
 }

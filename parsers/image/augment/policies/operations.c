@@ -39,7 +39,7 @@ hr_status hr_policy_bind(hr_policy_step *step, bool is_timm, hr_binder *binder, 
 /* About the centre. */
 static void set_rotation(double m[6], double degrees, const hr_pixels *image)
 {
-    hr_direction turn = hr_direction_of(-degrees);
+    hr_angle turn = hr_angle_of(-degrees);
     double cosine = turn.cosine, sine = turn.sine;
     double x = image->width / 2.0, y = image->height / 2.0;
     m[0] = cosine;
