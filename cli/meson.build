@@ -1,5 +1,5 @@
 cli_sources = []
-cli_deps = [cc.find_library('m'), dependency('spng')]
+cli_deps = [cc.find_library('m')]
 
 cli_sources += files(
   'main.c',

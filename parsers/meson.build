@@ -1,6 +1,7 @@
 subdir('chat')
 subdir('files')
 subdir('image')
+subdir('sheet')
 subdir('structured')
 subdir('table')
 subdir('tensor')

@@ -2,6 +2,7 @@ library_sources += files(
   'assemble.c',
   'catalog.c',
   'loop_length.c',
+  'picture.c',
   'pipeline.c',
   'reader.c',
   'released_names.c',

@@ -155,12 +155,12 @@ int64_t hr_pipeline_records(const hr_pipeline *pipeline)
     return records;
 }
 
-const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label)
+hr_strings hr_pipeline_classes(const hr_pipeline *pipeline)
 {
     hr_strings classes = pipeline->chain.binder.classes;
     if (!classes.count) classes = pipeline->origin.source->classes;
     if (!classes.count) classes = pipeline->origin.plan.settings->classes;
-    return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
+    return classes;
 }
 
 int64_t hr_pipeline_category_id(const hr_pipeline *pipeline, int64_t label)

@@ -42,7 +42,7 @@ hr_bytes hr_pipeline_note_lines(hr_pipeline *pipeline);
 /* May run beside the stage. */
 hr_status hr_pipeline_length(const hr_pipeline *pipeline, int64_t *batches, hr_error *err);
 int64_t hr_pipeline_records(const hr_pipeline *pipeline);
-const char *hr_pipeline_class(const hr_pipeline *pipeline, int64_t label);
+hr_strings hr_pipeline_classes(const hr_pipeline *pipeline);
 int64_t hr_pipeline_category_id(const hr_pipeline *pipeline, int64_t label);
 /* Whether it was opened for hr_pipeline_set_indices(), during which nothing may read the stage. */
 bool hr_pipeline_takes_indices(const hr_pipeline *pipeline);

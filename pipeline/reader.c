@@ -5,6 +5,7 @@
 #include "pipeline/loop_length.h"
 #include "pipeline/options/reader_options.h"
 #include "pipeline/options/supplied.h"
+#include "pipeline/picture.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/token_text.h"
 #include "queues/device/double_buffer.h"
@@ -255,7 +256,8 @@ int64_t hr_reader_records(const hr_reader *reader)
 
 const char *hr_reader_class(const hr_reader *reader, int64_t label)
 {
-    return hr_pipeline_class(reader->pipeline, label);
+    hr_strings classes = hr_pipeline_classes(reader->pipeline);
+    return label >= 0 && (size_t)label < classes.count ? classes.items[label] : NULL;
 }
 
 int64_t hr_reader_category_id(const hr_reader *reader, int64_t label)
@@ -292,6 +294,14 @@ hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t i
                                  size_t *size, hr_error *err)
 {
     return hr_pipeline_decode_token(reader->pipeline, field ? field : "", id, text, size, err);
+}
+
+hr_status hr_reader_draw(hr_reader *reader, hr_batch *const *batches, size_t count, int64_t samples,
+                         unsigned flags, hr_batch **picture, hr_error *err)
+{
+    *picture = NULL;
+    if (refuse_inherited(reader, err)) return HR_ECLOSED;
+    return hr_pipeline_draw(reader->pipeline, batches, count, samples, flags, picture, err);
 }
 
 hr_bytes hr_reader_notes(hr_reader *reader)

@@ -247,7 +247,7 @@ static void print_json(const peek *job)
 }
 
 /* With no chain of the user's, the pictures come from the suggested decoder. */
-static cli_exit draw(peek *job, const char *path)
+static cli_exit draw(peek *job, const char *path, unsigned flags)
 {
     if (job->suggestion.decoder.size) {
         close_samples(job);
@@ -258,7 +258,8 @@ static cli_exit draw(peek *job, const char *path)
         if (cli_feed_reopen(&job->feed, options)) return job->feed.result;
         read_samples(job, CLI_MIN(wanted, CLI_SHEET_MOST));
     }
-    return job->feed.result ? job->feed.result : cli_draw_sheet(job->batches, job->count, path);
+    if (job->feed.result) return job->feed.result;
+    return cli_draw_sheet(job->feed.reader, job->batches, job->count, flags, path);
 }
 
 /* A gap in the first rows must not hide the fields. */
@@ -295,7 +296,8 @@ static cli_exit run(const cli_arguments *arguments)
         if (!job.count && !job.feed.result) cli_warn("there are no samples");
     }
     cli_exit result = job.feed.result;
-    if (!result && sheet) result = draw(&job, sheet);
+    if (!result && sheet)
+        result = draw(&job, sheet, cli_value(arguments, "captions") ? HR_DRAW_CAPTIONS : 0);
     close_samples(&job);
     cli_suggestion_free(&job.suggestion);
     cli_suggestion_free(&job.for_metadata);
@@ -307,7 +309,12 @@ const cli_command cli_command_peek = {
     .name = "peek",
     .operands = "SOURCE...",
     .summary = "Show the format, the fields and their first values, and suggest a chain",
-    .flags = (const cli_flag[]){{"png", 0, "FILE", "Draw a batch of images, or the first 16"}, {0}},
+    .flags =
+        (const cli_flag[]){
+            {"png", 0, "FILE", "Draw a batch of images with their targets, or the first 16"},
+            {"captions", 0, NULL, "With --png: write the class of `label` on each image"},
+            {0},
+        },
     .reads = true,
     .run = run,
 };

@@ -9,6 +9,7 @@
 #include <headrace/executor.h>
 #include <headrace/index.h>
 #include <headrace/layers.h>
+#include <headrace/picture.h>
 #include <headrace/program.h>
 #include <headrace/reader.h>
 #include <headrace/registry.h>

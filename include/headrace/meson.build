@@ -7,6 +7,7 @@ public_headers = files(
   'headrace.h',
   'index.h',
   'layers.h',
+  'picture.h',
   'plugin.h',
   'program.h',
   'reader.h',

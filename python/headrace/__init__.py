@@ -8,6 +8,7 @@ from headrace._chat import Chat
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
 from headrace._options import Context
+from headrace._picture import Picture
 from headrace._reader import Reader, join_states
 from headrace._stats import SourceStats, Stats
 from headrace._steps import Step
@@ -19,6 +20,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Field",
+    "Picture",
     "Reader",
     "SourceStats",
     "Stats",

@@ -13,6 +13,8 @@ from headrace._callbacks import original
 from headrace._opening import interruptibly, open_reader, paths_in, went_through_pyarrow
 from headrace._options import PATH
 from headrace._parquet import ParquetSource
+from headrace._picture import Picture
+from headrace._sources import Source
 from headrace._stats import Stats
 from headrace._steps import Chain, bind_chain, plugin_labels
 from headrace._warnings import Warner, warn
@@ -27,6 +29,9 @@ BATCHES_BETWEEN_NOTES = 32
 MOST_WARNINGS = 10
 # What the library says of a state whose files are not the reader's.
 OTHER_DATA = "data differs"
+MOST_SHOWN = 256
+# These change no sample, and a reader that only looks ahead must do without them.
+NOT_FOR_LOOKING = {"device", "pin_memory", "lazy_device", "stream", "trace"}
 RELEASED_ORDER = (
     "the state is of the first release, so it goes on through pyarrow, whose shuffle mixes large "
     "row groups badly; to mix them well, leave the state out and call set_epoch()"
@@ -63,11 +68,13 @@ class Reader:
         self._warn_once = _warner or Warner()
         self._loops = 0
         self._sampling: Sampling | None = None
+        looking = {name: value for name, value in options.items() if name not in NOT_FOR_LOOKING}
         if sampler is not None:
             from headrace import _sampling  # it needs NumPy, which is slow to import
 
             self._sampling = _sampling.Sampling(sampler, options, self._warn_once)
         steps = bind_chain(parser_chain)
+        self._for_looking = (source, parser_chain, looking)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
         # A state may need the files to be opened again.
         self._arguments = (source, steps, dict(options)) if paths_in(source) else None
@@ -202,6 +209,49 @@ class Reader:
             )
         return None
 
+    def show(
+        self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, captions: bool = True
+    ) -> Picture:
+        """A picture of images with their boxes, keypoints and masks, which a notebook displays.
+
+        It shows a batch or a `sample()` that this reader has given, or else the samples that come
+        next. A second reader makes those, so this one goes on as it would. With a sampler, which is
+        not asked, they are the source's first. `captions` writes the class of `label` on each.
+        """
+        samples = min(operator.index(samples), MOST_SHOWN)
+        if batch is not None:
+            return self._draw([batch], samples, captions)
+        with self._second_reader() as second:
+            return second._draw(second._take(samples), samples, captions)
+
+    def _second_reader(self) -> "Reader":
+        if any(isinstance(each, Source) and each.once for each in self._callbacks):
+            raise ValueError("the source can be read only once, so give show() one of its batches")
+        source, chain, options = self._for_looking
+        state = None if self._sampling else self.state_dict()
+        second = Reader(source, chain, on_skip=lambda _: None, _warner=self._warn_once, **options)
+        if state:
+            second.load_state_dict(state)
+        else:
+            second.set_epoch(self.epoch)
+        return second
+
+    def _take(self, samples: int) -> list[Mapping[str, Any]]:
+        """Batches with so many samples, from the next epoch if this one has none left."""
+        batches: list[Mapping[str, Any]] = []
+        for _ in range(2):
+            for batch in self:
+                batches.append(batch)
+                if self.stats().samples >= samples or len(batches) >= samples:
+                    break
+            if batches:
+                return batches
+        raise ValueError("there are no samples to show")
+
+    def _draw(self, batches: list[Mapping[str, Any]], samples: int, captions: bool) -> Picture:
+        tensors = tuple(map(any_tensor, batches))
+        return Picture(self._look_up(lambda: self._native.draw(tensors, samples, captions)))
+
     def _look_up(self, call: Callable[[], T]) -> T:
         """Raises a callback's own exception, and keeps those that a loop has yet to come to."""
         try:
@@ -316,6 +366,15 @@ class Reader:
 
     def __reduce__(self) -> Any:
         raise TypeError("a reader cannot be pickled: make one in each process")
+
+
+def any_tensor(batch: object) -> Any:
+    """Each field leads the library to its whole batch, so none may have been replaced."""
+    values = batch.values() if isinstance(batch, Mapping) else [batch]
+    fields = [value for value in values if not isinstance(value, list | str)]
+    if not fields or not all(isinstance(field, _native.Tensor) for field in fields):
+        raise TypeError("show() takes a batch just as the reader gave it, a dict of its Tensors")
+    return fields[0]
 
 
 def text_of(state: object) -> str:

@@ -61,6 +61,7 @@ package_files = [
   '_opening.py',
   '_options.py',
   '_parquet.py',
+  '_picture.py',
   '_program.py',
   '_reader.py',
   '_sampling.py',

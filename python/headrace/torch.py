@@ -9,6 +9,7 @@ import torch
 
 from headrace._native import Tensor, launcher_rank
 from headrace._options import is_shared_out
+from headrace._picture import Picture
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
@@ -221,6 +222,10 @@ class Loader:
             torch.tensor(True) if name == "_valid" else self._field(found, name)
             for name in self._fields
         )
+
+    def show(self, *, samples: int = 16, captions: bool = True) -> Picture:
+        """A picture of the samples that come next, as the reader's."""
+        return self.reader.show(samples=samples, captions=captions)
 
     # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None

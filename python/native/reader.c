@@ -227,6 +227,49 @@ static PyObject *collect(reader_object *self, PyObject *args)
     return result;
 }
 
+/* The batches of a tuple of Tensors, which keeps them. The caller frees the array. */
+static hr_batch **batches_of(PyObject *tensors)
+{
+    Py_ssize_t count = PyTuple_Size(tensors);
+    hr_batch **batches = calloc((size_t)count + 1, sizeof(hr_batch *));
+    if (!batches) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; batches && i < count; i++) {
+        PyObject *tensor = PyTuple_GetItem(tensors, i);
+        if (!PyObject_TypeCheck(tensor, tensor_type)) {
+            PyErr_SetString(PyExc_TypeError, "only a headrace.Tensor has a batch");
+            free(batches);
+            return NULL;
+        }
+        batches[i] = ((tensor_object *)tensor)->batch;
+    }
+    return batches;
+}
+
+/* The bytes of a PNG file. It takes any one Tensor of each batch. */
+static PyObject *draw(reader_object *self, PyObject *args)
+{
+    PyObject *tensors, *png = NULL;
+    long long samples;
+    int captions;
+    if (!PyArg_ParseTuple(args, "O!Lp", &PyTuple_Type, &tensors, &samples, &captions)) return NULL;
+    size_t count = (size_t)PyTuple_Size(tensors);
+    hr_batch **batches = batches_of(tensors), *picture = NULL;
+    if (batches && handle_enter(&self->handle)) {
+        hr_error err;
+        PyThreadState *thread = PyEval_SaveThread();
+        hr_status rc = hr_reader_draw(reader_of(self), batches, count, samples,
+                                      captions ? HR_DRAW_CAPTIONS : 0, &picture, &err);
+        PyEval_RestoreThread(thread);
+        handle_leave(&self->handle);
+        const hr_tensor *file = rc ? NULL : hr_batch_get(picture, "png");
+        png = file ? PyBytes_FromStringAndSize(hr_tensor_data(file), hr_tensor_shape(file)[1])
+                   : raise_error(&err);
+    }
+    hr_batch_release(picture);
+    free(batches);
+    return png;
+}
+
 static PyObject *state(reader_object *self, PyObject *Py_UNUSED(unused))
 {
     if (!handle_enter(&self->handle)) return NULL;
@@ -373,6 +416,7 @@ static PyMethodDef methods[] = {
     {"set_indices", METHOD(set_indices), METH_VARARGS, NULL},
     {"sample", METHOD(sample), METH_VARARGS, NULL},
     {"collect", METHOD(collect), METH_VARARGS, NULL},
+    {"draw", METHOD(draw), METH_VARARGS, NULL},
     {"state", METHOD(state), METH_NOARGS, NULL},
     {"restore", METHOD(restore), METH_VARARGS, NULL},
     {"records", METHOD(records), METH_NOARGS, NULL},

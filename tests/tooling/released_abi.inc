@@ -69,6 +69,7 @@ const char *const *hr_reader_column_names(hr_reader *reader, const char *field, 
 void hr_reader_close(hr_reader *reader);
 hr_status hr_reader_collect(hr_reader *reader, const char *field, hr_batch **batch, hr_error *err);
 hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t id, char *text, size_t *size, hr_error *err);
+hr_status hr_reader_draw(hr_reader *reader, hr_batch *const *batches, size_t count, int64_t samples, unsigned flags, hr_batch **picture, hr_error *err);
 const hr_reader_stats *hr_reader_get_stats(hr_reader *reader);
 int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err);
@@ -150,6 +151,7 @@ VALUE(HR_ARG_INT, 3);
 VALUE(HR_ARG_FLOAT, 4);
 VALUE(HR_ARG_STRING, 5);
 VALUE(HR_ELEMENTS, -1);
+VALUE(HR_DRAW_CAPTIONS, 1);
 VALUE(HR_COMBINED, 1);
 VALUE(HR_INDEX_BESIDE, 1);
 VALUE(HR_MAX_RANK, 8);

@@ -1,0 +1,8 @@
+/* What is drawn over a picture: its masks, boxes, keypoints and the names of its classes. */
+#pragma once
+
+#include "parsers/sheet/painter.h"
+
+bool hr_has_marks(const hr_subject *subject);
+hr_status hr_marks_draw(const hr_subject *subject, const hr_cell *cell, hr_arena *arena,
+                        hr_error *err);

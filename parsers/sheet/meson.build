@@ -1,0 +1,8 @@
+library_sources += files(
+  'canvas.c',
+  'font.c',
+  'images.c',
+  'marks.c',
+  'sheet.c',
+  'tags.c',
+)

@@ -1,0 +1,39 @@
+/* A painter draws one kind of field into a cell of the sheet. Another kind of picture is one more
+ * painter, and a line in the list of sheet.c. */
+#pragma once
+
+#include "parsers/sheet/canvas.h"
+#include "parsers/sheet/sheet.h"
+#include "parsers/tensor/convert.h"
+
+/* One field of one sample. */
+typedef struct hr_subject {
+    const hr_sheet_request *request;
+    const hr_batch *batch;
+    int64_t row;
+    int slot; /* for the field's attributes */
+    hr_tensor value;
+    hr_size size; /* of its picture, before that is fitted into a cell */
+} hr_subject;
+
+typedef struct hr_cell {
+    hr_canvas canvas;
+    double step;      /* pixels of the subject's picture for one of the canvas */
+    double low, high; /* the least and greatest value of all subjects; 0 and 255 for uint8 */
+} hr_cell;
+
+typedef struct hr_painter {
+    /* Sets `size`, if the subject is of its kind. The value is not empty. */
+    bool (*measure)(hr_subject *subject);
+    void (*paint)(const hr_subject *subject, const hr_cell *cell);
+} hr_painter;
+
+extern const hr_painter hr_image_painter, hr_band_painter;
+
+static inline double hr_number_at(const hr_tensor *value, size_t index)
+{
+    if (value->dtype == HR_UINT8) return ((const uint8_t *)value->data)[index];
+    if (value->dtype == HR_FLOAT32) return ((const float *)value->data)[index];
+    return hr_load_number(value->dtype,
+                          (const uint8_t *)value->data + index * hr_item_size(value->dtype));
+}
