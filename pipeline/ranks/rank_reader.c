@@ -4,9 +4,6 @@
 
 /* Enough for all threads of one disk prefetch. Ranks divide it, lest each start as many. */
 #define DISK_PREFETCH_BYTES ((int64_t)64 << 20)
-/* So much freed memory waits for any rank, but no more than this part of a limited stream's. */
-#define CACHED_BYTES ((int64_t)16 << 20)
-#define CACHED_PART 8
 
 static hr_status make_plan(hr_rank_reader *ranks, int64_t which, const hr_resolved_options *own,
                            const hr_rank_reader_request *request, hr_error *err)
@@ -27,22 +24,12 @@ hr_status hr_rank_reader_plan(hr_rank_reader *ranks, int64_t which,
     return rc ? rc : hr_mixed_plan_finish(&reader->mixed, &own, request->chain, &reader->plan, err);
 }
 
-static int64_t cached_bytes(hr_working_memory memory)
-{
-    return HR_MIN(memory.stream / CACHED_PART, CACHED_BYTES);
-}
-
-static hr_working_memory working_memory(const hr_origin *origin)
-{
-    return hr_budget_rest(origin->plan.settings->budget);
-}
-
 static hr_working_memory share_of(hr_working_memory memory, int64_t ranks)
 {
     if (ranks == 1) return memory;
     memory.disk_prefetch = HR_MIN(memory.disk_prefetch, DISK_PREFETCH_BYTES) / ranks;
     if (memory.stream == HR_UNLIMITED) return memory;
-    memory.stream = (memory.stream - cached_bytes(memory)) / ranks;
+    memory.stream /= ranks;
     memory.loads /= ranks;
     memory.windows /= ranks;
     return memory;
@@ -63,7 +50,8 @@ static hr_engine_options engine_options(const hr_rank_reader_request *request,
         /* The batches of several ranks are only copied from. */
         .allocator = options->ranks_per_process > 1 ? NULL : request->allocator,
         .prefetch = options->values.prefetch,
-        .memory = share_of(working_memory(origin), options->ranks_per_process),
+        .memory =
+            share_of(hr_budget_rest(origin->plan.settings->budget), options->ranks_per_process),
         .skips = options->skips,
         .watched = options->values.timeout > 0,
         .siblings = options->ranks_per_process - 1};
@@ -71,9 +59,7 @@ static hr_engine_options engine_options(const hr_rank_reader_request *request,
 
 hr_allocator *hr_ranks_share_memory(hr_rank_reader *ranks, const hr_rank_reader_request *request)
 {
-    hr_working_memory memory = working_memory(request->origin);
-    const hr_allocator *backing = memory.stream == HR_UNLIMITED ? NULL : &hr_frugal_allocator;
-    hr_allocator *shared = hr_caching_allocator_create(backing, cached_bytes(memory));
+    hr_allocator *shared = hr_caching_allocator_create(&hr_frugal_allocator);
     for (int64_t rank = 0; rank < request->options->ranks_per_process; rank++) {
         ranks[rank].plan.selection.shared_memory = shared;
         for (size_t i = 0; i < request->inputs->count; i++)

@@ -1,9 +1,10 @@
 #include "core/base/caching_allocator.h"
+#include "core/random/rng.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
 
-enum { KIB = 1024 };
+#define MIB ((size_t)1 << 20)
 
 static int allocated, freed;
 
@@ -23,42 +24,53 @@ static void count_free(const hr_allocator *self, void *memory)
 
 static const hr_allocator counting = {count_alloc, count_free};
 
-static void *take(const hr_allocator *cache, size_t size)
+static uint8_t *take(const hr_allocator *cache, size_t size)
 {
     void *memory = cache->alloc(cache, size);
-    cr_assert(memory && (uintptr_t)memory % HR_ALIGN == 0);
-    return memset(memory, 0xA5, size);
+    if (!memory || (uintptr_t)memory % HR_ALIGN) cr_assert_fail();
+    return memory;
 }
 
-Test(caching_allocator, gives_the_latest_block_of_like_size_again_and_frees_the_oldest)
+Test(caching_allocator, joins_freed_neighbours_and_takes_the_range_that_fits_best)
 {
-    hr_allocator *cache = hr_caching_allocator_create(&counting, 130 * KIB);
-    void *oldest = take(cache, 8 * KIB), *older = take(cache, 64 * KIB);
-    void *latest = take(cache, 63 * KIB);
-    cache->free(cache, oldest);
-    cache->free(cache, older);
-    cr_assert_eq(freed, 0);
-    cache->free(cache, latest);
-    cr_assert_eq(freed, 1);
+    hr_allocator *cache = hr_caching_allocator_create(&counting);
+    uint8_t *blocks[7];
+    for (int i = 0; i < 7; i++) blocks[i] = take(cache, MIB);
+    for (const int *i = (const int[]){0, 2, 1, 4, -1}; *i >= 0; i++) cache->free(cache, blocks[*i]);
+    cr_assert_eq(take(cache, MIB), blocks[4]);
+    cr_assert_eq(take(cache, 3 * MIB), blocks[0]);
+    cr_assert_eq(allocated, 1);
 
-    cr_assert_eq(take(cache, 64 * KIB), latest);
-    cr_assert_eq(take(cache, 61 * KIB), older);
-    cr_assert_eq(allocated, 3);
-    cache->free(cache, latest);
-    cache->free(cache, older);
-    hr_caching_allocator_free(cache);
-    cr_assert_eq(freed, 3);
-}
-
-Test(caching_allocator, serves_any_size_and_keeps_no_huge_block)
-{
-    hr_allocator *cache = hr_caching_allocator_create(&counting, INT64_MAX / 2);
-    for (size_t size = 0; size < 300 * KIB; size += 1 + size / 50)
-        cache->free(cache, take(cache, size));
-    cr_assert_eq(freed, 0);
-    cache->free(cache, cache->alloc(cache, 31 * KIB * KIB));
-    cr_assert_eq(freed, 1);
+    cache->free(cache, take(cache, 5 * MIB));
+    cr_assert(allocated == 2 && freed == 1);
     cr_assert_null(cache->alloc(cache, SIZE_MAX));
+    cache->free(cache, blocks[0]);
+    for (int i = 3; i < 7; i++) cache->free(cache, blocks[i]);
     hr_caching_allocator_free(cache);
-    cr_assert_eq(freed, allocated);
+    cr_assert_eq(freed, 2);
+}
+
+Test(caching_allocator, blocks_never_overlap_and_one_segment_is_left_in_the_end)
+{
+    enum { SLOTS = 60 };
+    hr_allocator *cache = hr_caching_allocator_create(&counting);
+    hr_rng rng = {16};
+    uint8_t *blocks[SLOTS] = {0};
+    size_t sizes[SLOTS] = {0};
+    for (int round = 0; round < 3000; round++) {
+        size_t at = hr_rng_below(&rng, SLOTS);
+        if (blocks[at]) cache->free(cache, blocks[at]);
+        sizes[at] = hr_rng_below(&rng, 4 * MIB) >> hr_rng_below(&rng, 3) * 6;
+        blocks[at] = take(cache, sizes[at]);
+        if (sizes[at]) blocks[at][0] = blocks[at][sizes[at] - 1] = 0xA5;
+        for (size_t other = 0; other < SLOTS; other++)
+            if (other != at && (uintptr_t)blocks[at] <= (uintptr_t)blocks[other] + sizes[other] &&
+                (uintptr_t)blocks[other] <= (uintptr_t)blocks[at] + sizes[at])
+                cr_assert_fail("round %d", round);
+    }
+    cr_assert_gt(allocated, 2);
+    for (size_t at = 0; at < SLOTS; at++) cache->free(cache, blocks[at]);
+    cr_assert_eq(allocated - freed, 1);
+    hr_caching_allocator_free(cache);
+    cr_assert_eq(allocated, freed);
 }
