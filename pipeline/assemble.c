@@ -45,34 +45,20 @@ static hr_status compile_chain(hr_pipeline *pipeline, const hr_resolved_options 
                                const hr_selection *whole, hr_destination destination, hr_error *err)
 {
     const hr_reader_options *values = &options->values;
-    pipeline->step_filesystem = *options->settings->filesystem;
-    pipeline->step_filesystem.rights = destination.restriction.rights;
-    pipeline->step_settings = *options->settings;
-    pipeline->step_settings.filesystem = &pipeline->step_filesystem;
-    hr_chain_request request = {.source = pipeline->origin.source,
-                                .origin = &pipeline->origin,
-                                .whole = whole,
-                                .network = &pipeline->origin.network,
-                                .steps = options->steps,
-                                .settings = &pipeline->step_settings,
+    hr_chain_request request = {.whole = whole,
                                 .trace = pipeline->trace,
                                 .seek_provider = &pipeline->seek_stores.provider,
-                                .seed = values->seed,
                                 /* Packing pads with zeros, which a table would change. */
                                 .defers = destination.expands && !values->pack_length,
-                                .meta = values->meta,
                                 .valid = values->world_size || values->virtual_ranks ||
                                          values->steps_per_epoch ||
                                          options->last_batch == HR_LAST_PAD,
                                 .stacks = values->batch_size > 1 || values->virtual_ranks > 1 ||
                                           values->bucket_size || values->pack_length,
                                 .bucket_by = values->bucket_by,
-                                .skips = options->skips,
                                 .trace_back = options->mixes_apart ? hr_sample_source_trace : NULL};
-    hr_status rc = hr_chain_compile(&pipeline->chain, &request, err);
-    /* A step may have been the first to read a URL. */
-    hr_network_take_memory(&pipeline->origin.network, options->settings->budget);
-    return !rc && pipeline->chain.names_urls ? hr_origin_serve_urls(&pipeline->origin, err) : rc;
+    return hr_chain_compile_for(&pipeline->chain, &pipeline->origin, options,
+                                destination.restriction.rights, request, err);
 }
 
 static hr_status make_rank_readers(hr_pipeline *pipeline, const hr_rank_reader_request *request,

@@ -16,9 +16,6 @@ struct hr_pipeline {
     hr_pool *pool;
     hr_mixed_inputs inputs; /* of a mixture, whose samples are then the origin's source */
     hr_origin origin;
-    /* The origin's, but with a loaded program's rights even where the sources are the host's. */
-    hr_filesystem step_filesystem;
-    hr_settings step_settings;
     hr_seek_stores seek_stores;
     hr_chain chain;
     hr_allocator *shared_memory; /* of several ranks, or NULL */

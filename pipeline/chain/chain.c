@@ -141,6 +141,38 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     return rc ? rc : lay_out(chain, err);
 }
 
+hr_status hr_chain_compile_for(hr_chain *chain, hr_origin *origin,
+                               const hr_resolved_options *options, const hr_rights *step_rights,
+                               hr_chain_request request, hr_error *err)
+{
+    chain->step_filesystem = *options->settings->filesystem;
+    chain->step_filesystem.rights = step_rights;
+    chain->step_settings = *options->settings;
+    chain->step_settings.filesystem = &chain->step_filesystem;
+    request.source = origin->source;
+    request.origin = origin;
+    request.network = &origin->network;
+    request.steps = options->steps;
+    request.settings = &chain->step_settings;
+    request.seed = options->values.seed;
+    request.meta = options->values.meta;
+    request.skips = options->skips;
+    hr_status rc = hr_chain_compile(chain, &request, err);
+    /* A step may have been the first to read a URL. */
+    hr_network_take_memory(&origin->network, options->settings->budget);
+    return !rc && chain->names_urls ? hr_origin_serve_urls(origin, err) : rc;
+}
+
+bool *hr_chain_needed_slots(const hr_chain *chain, hr_arena *arena)
+{
+    const hr_binder *binder = &chain->binder;
+    bool *needed = hr_arena_calloc(arena, (size_t)binder->slot_count, sizeof *needed);
+    if (!needed) return NULL;
+    memcpy(needed, binder->is_read, (size_t)binder->slot_count * sizeof *needed);
+    for (int i = 0; i < binder->live_count; i++) needed[binder->live[i]] = true;
+    return needed;
+}
+
 hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err)
 {
     /* A fresh probe, since the last one's runner lacks the fields that were added after it. */
@@ -162,11 +194,9 @@ hr_status hr_chain_start(hr_chain *chain, hr_error *err)
     hr_probe_end(chain);
     hr_binder *binder = &chain->binder;
     hr_source *source = chain->request.source;
-    bool *needed = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *needed);
+    bool *needed = hr_chain_needed_slots(chain, &binder->arena);
     chain->seats = hr_arena_calloc(&binder->arena, HR_MAX_THREADS, sizeof *chain->seats);
     if (!needed || !chain->seats) return hr_no_memory(err);
-    memcpy(needed, binder->is_read, (size_t)binder->slot_count * sizeof *needed);
-    for (int i = 0; i < binder->live_count; i++) needed[binder->live[i]] = true;
     /* `_key` is made from a record's own block, so that must be loaded. */
     hr_recall spares_loads = chain->request.meta ? (hr_recall){0} : chain->recall;
     return hr_source_start(source, needed, spares_loads, err);

@@ -49,6 +49,9 @@ typedef struct hr_seat_runners {
 typedef struct hr_chain {
     hr_binder binder;
     hr_chain_request request;
+    /* The origin's, but with a loaded program's rights even where the sources are the host's. */
+    hr_filesystem step_filesystem;
+    hr_settings step_settings;
     hr_layout layout; /* of its rows, whose slots are `binder.live` */
     bool emits;
     /* Its rows name files, which are worth fetching ahead; and some of those are at URLs. */
@@ -74,6 +77,13 @@ typedef struct hr_chain {
 
 /* `chain` is zeroed. Free it after a failure too. */
 hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_error *err);
+/* The same for an open origin. It fills in what of `request` follows from that and the options, and
+ * has the origin serve the URLs that rows name. The chain must not move afterwards. */
+hr_status hr_chain_compile_for(hr_chain *chain, hr_origin *origin,
+                               const hr_resolved_options *options, const hr_rights *step_rights,
+                               hr_chain_request request, hr_error *err);
+/* By slot: whether a step reads it, or a row has it. NULL when out of memory. */
+bool *hr_chain_needed_slots(const hr_chain *chain, hr_arena *arena);
 /* Adds the source's first valid sample to `rows`. HR_END if there is no record. */
 hr_status hr_chain_first_row(hr_chain *chain, hr_rows *rows, hr_error *err);
 /* Ends the probing, and tells the source which of its fields are needed. Before any job runs. */

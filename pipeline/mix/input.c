@@ -112,27 +112,13 @@ static hr_status resolve(hr_mixed_input *self, const hr_input_request *request, 
 static hr_status compile_chain(hr_mixed_input *self, const hr_input_request *request, size_t which,
                                hr_error *err)
 {
-    const hr_resolved_options *options = &self->options;
-    self->step_filesystem = *options->settings->filesystem;
-    self->step_filesystem.rights = request->step_rights;
-    self->step_settings = *options->settings;
-    self->step_settings.filesystem = &self->step_filesystem;
-    hr_chain_request chain = {.source = self->origin.source,
-                              .origin = &self->origin,
-                              .whole = &self->whole,
-                              .network = &self->origin.network,
-                              .steps = options->steps,
-                              .settings = &self->step_settings,
+    hr_chain_request chain = {.whole = &self->whole,
                               .trace = request->trace,
                               .seek_provider = request->seek_provider,
                               .earlier = which ? &self[-1].chain.binder : NULL,
-                              .seed = options->values.seed,
-                              .pass_bits = HR_PASS_BITS,
-                              .meta = options->values.meta,
-                              .skips = options->skips};
-    hr_status rc = hr_chain_compile(&self->chain, &chain, err);
-    hr_network_take_memory(&self->origin.network, options->settings->budget);
-    return !rc && self->chain.names_urls ? hr_origin_serve_urls(&self->origin, err) : rc;
+                              .pass_bits = HR_PASS_BITS};
+    return hr_chain_compile_for(&self->chain, &self->origin, &self->options, request->step_rights,
+                                chain, err);
 }
 
 static void name_culprit(const hr_mixed_input *self, const hr_resolved_options *reader,

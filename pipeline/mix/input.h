@@ -18,8 +18,6 @@ typedef struct hr_input_request {
 typedef struct hr_mixed_input {
     hr_resolved_options options; /* the pointers among its values last while the reader opens */
     hr_origin origin;
-    hr_filesystem step_filesystem;
-    hr_settings step_settings;
     hr_selection whole;
     hr_chain chain;     /* which ends with hr_origin_step */
     size_t own_steps;   /* of those, the first ones, that `source_chains` gives */

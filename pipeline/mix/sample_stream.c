@@ -5,12 +5,12 @@ typedef struct input_walk {
     hr_cursor cursor;
     hr_sample_runner *runner; /* NULL until its first turn */
     hr_rows rows;
-    bool *wanted;
     bool has_ended;
 } input_walk;
 
 typedef struct sample_stream {
     const hr_sample_source *owner;
+    hr_arena arena;
     size_t next, left; /* among the inputs */
     hr_error why;      /* of the last record */
     input_walk walks[];
@@ -33,17 +33,13 @@ hr_status hr_sample_stream_open(hr_source *source, int64_t part, void **stream, 
 }
 
 /* False when out of memory. */
-static bool begin_walk(input_walk *walk, const hr_chain *chain)
+static bool begin_walk(input_walk *walk, const hr_chain *chain, hr_arena *arena)
 {
-    const hr_binder *binder = &chain->binder;
     hr_source *source = chain->request.source;
-    walk->wanted = hr_calloc((size_t)binder->slot_count, sizeof(bool));
+    bool *wanted = hr_chain_needed_slots(chain, arena);
     walk->runner = hr_sample_runner_create(chain);
-    if (!walk->wanted || !walk->runner || !hr_rows_init(&walk->rows, &chain->layout, NULL))
-        return false;
-    memcpy(walk->wanted, binder->is_read, (size_t)binder->slot_count * sizeof(bool));
-    for (int i = 0; i < binder->live_count; i++) walk->wanted[binder->live[i]] = true;
-    walk->cursor = (hr_cursor){.source = source, .wanted = source->clusters ? walk->wanted : NULL};
+    if (!wanted || !walk->runner || !hr_rows_init(&walk->rows, &chain->layout, NULL)) return false;
+    walk->cursor = (hr_cursor){.source = source, .wanted = source->clusters ? wanted : NULL};
     hr_sample_runner_aim(walk->runner, &walk->rows);
     walk->runner->sample.is_delivered = false;
     return true;
@@ -54,7 +50,7 @@ static hr_status parse_next(sample_stream *self, size_t input, hr_error *err)
 {
     input_walk *walk = &self->walks[input];
     const hr_chain *chain = &self->owner->inputs[input].chain;
-    if (!walk->runner && !begin_walk(walk, chain)) return hr_no_memory(err);
+    if (!walk->runner && !begin_walk(walk, chain, &self->arena)) return hr_no_memory(err);
     hr_record record;
     hr_status rc = hr_cursor_next(&walk->cursor, &record, err);
     if (rc) return rc;
@@ -102,7 +98,7 @@ void hr_sample_stream_close(void *stream)
         hr_sample_runner_free(walk->runner);
         hr_cursor_close(&walk->cursor);
         hr_rows_free(&walk->rows);
-        hr_free(walk->wanted);
     }
+    hr_arena_free(&self->arena);
     hr_free(self);
 }
