@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.inputs import photos, text
+from bench.inputs import corpora, photos, text
 from bench.inputs.store import BUILD, generated
 from bench.report import table
 
@@ -57,6 +57,10 @@ def verdict(met: bool) -> str:
 def serial() -> list[list[str]]:
     """On two threads it also costs the passing of data between cores."""
     tokens = text.tokens()
+    source = corpora.kernel_source()
+    chain = f'json(text) | tokenize("{corpora.gpt2()}") | select(ids)'
+    tokenized = [f"--parser-chain={chain}", "--shuffle", "--pack-length=2048", "--batch-size=64"]
+    virtual = [*tokenized, "--virtual-ranks=64", "--epochs=forever"]
     cases = {
         "ragged": (tokens, RAGGED),
         "ragged, batches of 4096": (tokens, [*RAGGED, "--batch-size=4096"]),
@@ -66,6 +70,10 @@ def serial() -> list[list[str]]:
         "packed, cut": (tokens, [*PACKED, "--pack=cut"]),
         "packed, whole": (tokens, [*PACKED, "--pack=whole"]),
         "packed, whole, batches of 8": (tokens, [*PACKED, "--pack=whole", "--batch-size=8"]),
+        "tokenized, cut": (source, [*tokenized, "--pack=cut"]),
+        "tokenized, whole": (source, [*tokenized, "--pack=whole"]),
+        "tokenized, cut, 64 virtual ranks": (source, [*virtual, "--pack=cut"]),
+        "tokenized, whole, 64 virtual ranks": (source, [*virtual, "--pack=whole"]),
         "mixup": (photos.samples(), [f"--parser-chain={MIXUP}", *SHUFFLED]),
     }
     target = f"under {MOST_SERIAL_SHARE:.0%}"
