@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "io/files/file.h"
 #include "pipeline/chain/partners.h"
+#include "queues/mix/draw.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
 #define PREFETCH_AHEAD 2
@@ -34,10 +35,18 @@ static hr_status fetch(hr_run_parser *parser, const hr_selection *selection,
     return HR_OK;
 }
 
-static hr_status note_irregular(hr_run *run, int64_t rows, bool skipped)
+/* NULL unless the record is one of a mixture. */
+static const hr_draw *draw_of(const hr_workload *workload, const hr_record *record)
+{
+    return record && workload->chain->request.trace_back ? hr_record_draw(record) : NULL;
+}
+
+static hr_status note_irregular(hr_run *run, const hr_draw *draw, int64_t rows, bool skipped)
 {
     hr_irregular_record irregular = {.record = run->records, .rows = rows};
     if (skipped) {
+        irregular.source = draw ? draw->source : 0;
+        irregular.pass = draw ? draw->after.passes : 0;
         irregular.why = hr_malloc(sizeof *irregular.why);
         if (!irregular.why) return hr_no_memory(&run->failure);
         *irregular.why = run->failure;
@@ -58,7 +67,8 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     int64_t bytes = hr_sample_runner_record_bytes(runner, record);
     runner->most_record_bytes = HR_MAX(runner->most_record_bytes, (size_t)bytes);
     if (!rc) run->bytes += bytes;
-    if (rows->count != before + 1 && note_irregular(run, rows->count - before, rc != HR_OK))
+    if (rows->count != before + 1 &&
+        note_irregular(run, draw_of(workload, record), rows->count - before, rc != HR_OK))
         return HR_ENOMEM;
     if (rc) run->skips++;
     run->records++;
@@ -122,7 +132,9 @@ static void report_left_out(hr_run_parser *parser, const hr_workload *workload,
         double value;
         hr_status rc = measure_record(parser, workload, slice, run->records, &value, &run->failure);
         bool is_skipped = rc == HR_EDATA && workload->skips;
-        run->status = rc < 0 && !is_skipped ? rc : note_irregular(run, 0, is_skipped);
+        const hr_draw *draw =
+            draw_of(workload, slice->records ? &slice->records[run->records] : NULL);
+        run->status = rc < 0 && !is_skipped ? rc : note_irregular(run, draw, 0, is_skipped);
         if (run->status) return;
         if (is_skipped) run->skips++;
     }

@@ -261,6 +261,7 @@ void hr_batcher_free(hr_batcher *batcher)
     hr_buf_free(&batcher->bucket);
     hr_buf_free(&batcher->sorted);
     hr_buf_free(&batcher->cuts);
+    hr_buf_free(&batcher->source_skips);
     hr_placements_free(batcher->placements);
     hr_placements_free(batcher->windows);
     hr_batch_pool_close(batcher->run_pool);
@@ -301,6 +302,7 @@ void hr_batcher_seek(hr_batcher *batcher, const hr_position *position)
     batcher->steps = position->steps - batcher->replayed;
     batcher->passed_over = 0;
     batcher->skips = 0;
+    batcher->source_skips.size = 0;
     batcher->idle_records = 0;
     batcher->flushed = false;
 }
@@ -327,11 +329,32 @@ static bool add_segment(hr_batcher *batcher, hr_run *run, int64_t record, int64_
     return batcher->grouping->add(batcher, &segment);
 }
 
+typedef struct pass_skips {
+    int64_t pass, count;
+} pass_skips;
+
+/* A source's earlier passes no longer count, since it meets the same bad records in each. False
+ * when out of memory. */
+static bool count_skip(hr_batcher *batcher, const hr_irregular_record *skipped)
+{
+    hr_buf *sources = &batcher->source_skips;
+    while (HR_BUF_COUNT(*sources, pass_skips) <= skipped->source)
+        if (!hr_buf_append(sources, &(pass_skips){0}, sizeof(pass_skips))) return false;
+    pass_skips *own = &HR_BUF_ITEMS(*sources, pass_skips)[skipped->source];
+    if (own->pass != skipped->pass) {
+        batcher->skips -= own->count;
+        *own = (pass_skips){.pass = skipped->pass};
+    }
+    own->count++;
+    batcher->skips++;
+    return true;
+}
+
 static hr_status report_skip(hr_batcher *batcher, hr_irregular_record *irregular, hr_error *err)
 {
     int64_t most = batcher->batching->max_errors;
     if (!irregular->why || !is_wanted(batcher) || hr_batcher_has_given_up(batcher)) return HR_OK;
-    batcher->skips++;
+    if (most && !count_skip(batcher, irregular)) return hr_no_memory(err);
     if (most && batcher->skips > most)
         return hr_fail(err, HR_EDATA,
                        "%.900s; this epoch has more bad records than max_errors (%" PRId64 ")",
@@ -393,6 +416,7 @@ static hr_status enter_next_epoch(hr_batcher *batcher, hr_error *err)
                        reached->epoch);
     *reached = (hr_position){.epoch = reached->epoch + 1, .passes = reached->passes + 1};
     batcher->skips = 0;
+    batcher->source_skips.size = 0;
     hr_delivery end = {.ends_epoch = true, .after = *reached};
     return hr_buf_append(batcher->deliveries, &end, sizeof end) ? HR_OK : hr_no_memory(err);
 }

@@ -42,6 +42,7 @@ struct hr_batcher {
     int64_t emitted, used, replayed;
     int64_t passed_over;  /* the records before the end of the last batch that was replayed */
     int64_t steps, skips; /* of this epoch */
+    hr_buf source_skips;  /* by source, for max_errors: those of `skips` in its latest pass */
     int64_t idle_records; /* the last ones, which have added nothing to a batch */
 
     hr_draft draft; /* the next batch, or a whole bucket */

@@ -9,6 +9,9 @@ typedef struct hr_irregular_record {
     int64_t record; /* its number in the run */
     int64_t rows;
     hr_error *why; /* it was skipped; otherwise NULL */
+    /* If it was skipped in a mixture: its source, and that source's pass. Otherwise 0. */
+    size_t source;
+    int64_t pass;
 } hr_irregular_record;
 
 typedef struct hr_run {

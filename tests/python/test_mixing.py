@@ -369,6 +369,24 @@ def test_csv_after_the_mixing_is_refused_since_it_would_see_one_header(tmp_path)
         Reader(sources, "csv", source_chains=["", ""], weights=[1, 1], on_error="skip")
 
 
+@pytest.mark.filterwarnings("ignore::headrace.DataWarning")
+@pytest.mark.parametrize("after_mixing", [False, True])
+def test_max_errors_counts_a_bad_record_once_however_often_it_comes(tmp_path, after_mixing):
+    sources = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    sources[0].write_text("1\nx\n2\n")
+    sources[1].write_text("y\n3\n4\n5\nz\n")
+    own, later = ("", "ints") if after_mixing else ("ints", None)
+    options = {"weights": [1, 1], "epochs": "forever", "on_error": "skip", "shuffle": True}
+    with Reader(sources, later, source_chains=[own] * 2, max_errors=3, **options) as reader:
+        assert {row[0] for row in documents(reader, 200)} == {1, 2, 3, 4, 5}
+        assert reader.stats().skipped > 50
+    with (
+        Reader(sources, later, source_chains=[own] * 2, max_errors=2, **options) as reader,
+        pytest.raises(DataError, match=r"max_errors \(2\)"),
+    ):
+        documents(reader, 200)
+
+
 def test_a_state_of_another_mixture_is_refused(corpus, tmp_path):
     with Reader(**corpus) as reader:
         documents(reader, 10)
