@@ -95,6 +95,15 @@ static bool allocate_lines(hr_render *r, hr_arena *arena)
     return r->strip && r->ring && r->line && r->canvas && r->pixels && r->taps;
 }
 
+/* Waiting for each row's memory would cost more than computing it, so the next is fetched. */
+static void store_bytes(const hr_render *r, uint8_t *out, const uint8_t *in)
+{
+    size_t width = r->view.x.size;
+    memcpy(out, in, width);
+    for (size_t x = 0; r->target.planar && x < width; x += 64)
+        __builtin_prefetch((const void *)((uintptr_t)out + r->row_step + x), 1);
+}
+
 /* Stores row `y` of the view, from planes as wide as it. A pitch of 0 repeats the first. */
 static void store_row(const hr_render *r, int y, const uint8_t *planes, size_t pitch)
 {
@@ -108,7 +117,7 @@ static void store_row(const hr_render *r, int y, const uint8_t *planes, size_t p
                 r->kernels->to_float(data + at * item, conversion->dtype, planes, width,
                                      &conversion->by_channel[c], r->bypass_cache);
             else
-                memcpy(data + at, planes, width);
+                store_bytes(r, data + at, planes);
         }
     } else if (conversion) {
         r->kernels->merge(r->pixels, planes, pitch, width);

@@ -53,11 +53,29 @@ TARGET HR_INLINE digits add(digits a, digits b)
 
 /* The pixels as words, not yet clamped. mulhrs gives (a b + 2^14) >> 15, which here rounds off the
  * six bits of fraction that are left. */
+TARGET HR_INLINE __m256i round_levels(__m256i high, __m256i low)
+{
+    return _mm256_mulhrs_epi16(_mm256_add_epi16(high, low),
+                               _mm256_set1_epi16(1 << (15 - (HR_WEIGHT_BITS - 16))));
+}
+
 TARGET HR_INLINE __m256i to_levels(digits sums)
 {
-    __m256i low = _mm256_blend_epi16(_mm256_srli_epi32(sums.even, 16), sums.odd, 0xAA);
-    return _mm256_mulhrs_epi16(_mm256_add_epi16(sums.high, low),
-                               _mm256_set1_epi16(1 << (15 - (HR_WEIGHT_BITS - 16))));
+    return round_levels(sums.high,
+                        _mm256_blend_epi16(_mm256_srli_epi32(sums.even, 16), sums.odd, 0xAA));
+}
+
+/* Where two weights add up to 1, as in enlarging, their `low` words are opposites. The second's
+ * then multiplies the difference of the pixels, and that needs no 32 bits. */
+TARGET HR_INLINE __m256i blend_pairs(__m256i taps, __m256i high, __m256i second_low)
+{
+    __m256i rise = _mm256_maddubs_epi16(taps, _mm256_set1_epi16(0x01FF));
+    return round_levels(_mm256_maddubs_epi16(taps, high), _mm256_mulhi_epi16(rise, second_low));
+}
+
+static bool are_opposites(const int16_t low[2])
+{
+    return low[0] == -low[1];
 }
 
 /* ---- Across ---- */
@@ -104,6 +122,36 @@ TARGET HR_INLINE void across_eights(const hr_filter *filter, uint8_t *const *out
             store_lines(out + line, x, levels);
         }
     }
+}
+
+/* As across_eights(), for one pair that blend_pairs() can take. */
+TARGET static void across_blending(const hr_filter *filter, uint8_t *const *out,
+                                   const uint8_t *const *in, int count)
+{
+    const pair_weights *packed = filter->packed;
+    for (int x = 0; x < filter->count; x += GROUP, packed++) {
+        digits weights = load_weights(packed);
+        __m256i low = _mm256_blend_epi16(_mm256_srli_epi32(weights.even, 16), weights.odd, 0xAA);
+        __m256i shuffle = hr_load256(filter->shuffles + 2 * (size_t)x);
+        size_t left = filter->starts[x], right = filter->starts[x + 8];
+#pragma GCC unroll 2
+        for (int line = 0; line < count; line += 2) {
+            __m256i levels[2];
+            for (int i = 0; i < 2; i++) {
+                __m256i taps = _mm256_shuffle_epi8(load_halves(in[line + i], left, right), shuffle);
+                levels[i] = blend_pairs(taps, weights.high, low);
+            }
+            store_lines(out + line, x, levels);
+        }
+    }
+}
+
+static bool only_blends(const pair_weights *packed, int groups)
+{
+    bool all = true;
+    for (int g = 0; g < groups; g++)
+        for (int i = 0; i < GROUP; i++) all &= are_opposites(packed[g].low[i % 2][i / 2]);
+    return all;
 }
 
 TARGET static void across_near(const hr_filter *filter, uint8_t *const *out,
@@ -230,6 +278,7 @@ bool hr_prepare_across_avx2(hr_filter *filter, hr_arena *arena)
     filter->across = in_load == 8                                            ? across_near
                      : (pairs == 2 || pairs == 3) && reach + 2 * pairs <= 16 ? across_middle
                                                                              : across_wide;
+    if (in_load == 8 && pairs == 1 && only_blends(packed, groups)) filter->across = across_blending;
     return true;
 }
 
@@ -291,13 +340,27 @@ TARGET HR_INLINE void down_pairs(const line_weights *packed, uint8_t *out, const
     }
 }
 
+TARGET static void down_blending(const line_weights *weights, uint8_t *out, const uint8_t *upper,
+                                 const uint8_t *lower, size_t count)
+{
+    __m256i high = spread_weights(weights).high, low = _mm256_set1_epi16(weights->low[1]);
+    for (size_t x = 0; x < count; x += 32) {
+        __m256i a = hr_load256(upper + x), b = hr_load256(lower + x);
+        hr_store256(out + x,
+                    _mm256_packus_epi16(blend_pairs(_mm256_unpacklo_epi8(a, b), high, low),
+                                        blend_pairs(_mm256_unpackhi_epi8(a, b), high, low)));
+    }
+}
+
 TARGET static void down(const hr_filter *filter, int y, uint8_t *out, const uint8_t *const *in,
                         size_t count)
 {
     const line_weights *packed = filter->packed;
     packed += (size_t)y * hr_ceil_div(filter->taps, 2);
     int pairs = hr_ceil_div(filter->lengths[y], 2);
-    if (pairs == 1)
+    if (pairs == 1 && are_opposites(packed->low))
+        down_blending(packed, out, in[0], in[1], count);
+    else if (pairs == 1)
         down_pairs(packed, out, in, count, 1);
     else if (pairs == 2)
         down_pairs(packed, out, in, count, 2);
