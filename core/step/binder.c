@@ -235,12 +235,21 @@ hr_status hr_bind_rename(hr_binder *binder, int slot, const char *name, hr_error
     return name_slot(binder, slot, name, err);
 }
 
+/* What such a step has padded stays in its slot, and is as much its result as its outputs are. */
+static bool has_padded(const hr_binder *binder, const hr_step *step)
+{
+    for (int slot = 0; slot < step->first_output; slot++)
+        if (hr_step_reads(step, slot) && hr_bind_padder(binder, slot)) return true;
+    return false;
+}
+
 /* The only output of the step before, if the sample still has it. Otherwise -1. */
 static int previous_output(const hr_binder *binder)
 {
     int index = binder->step_count - 1;
     while (index > 0 && !binder->steps[index].output_count) index--;
     const hr_step *step = index >= 0 ? &binder->steps[index] : NULL;
+    if (step && has_padded(binder, step)) return -1;
     return step && hr_step_own_outputs(step) == 1 && position_of(binder, step->first_output) >= 0
                ? step->first_output
                : -1;
@@ -400,6 +409,10 @@ static hr_status check_recall(const hr_binder *binder, hr_error *err)
 hr_status hr_bind_recall(hr_binder *binder, hr_slots *slots, size_t *steps, hr_error *err)
 {
     hr_status rc = check_recall(binder, err);
+    /* What a padder's rows hold depends on fusing. */
+    for (int i = 0; !rc && i < binder->live_count; i++)
+        if (hr_bind_padder(binder, binder->live[i]))
+            rc = refuse_padded(binder, binder->live[i], err);
     if (!rc) rc = binder->count_source(binder, err);
     if (rc) return rc;
     int *items = hr_arena_calloc(&binder->arena, (size_t)binder->live_count, sizeof *items);

@@ -8,14 +8,17 @@
 
 /* ---- Planning ---- */
 
+static const hr_measurer *offer_of(const hr_step *step)
+{
+    return step->parser->measurer ? step->parser->measurer(step->state) : NULL;
+}
+
 /* False if no step offers that name. */
 static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *measuring)
 {
     bool found = false;
     for (int i = 0; i < binder->step_count; i++) {
-        const hr_step *step = &binder->steps[i];
-        const hr_measurer *offer =
-            step->parser->measurer ? step->parser->measurer(step->state) : NULL;
+        const hr_measurer *offer = offer_of(&binder->steps[i]);
         if (!offer || strcmp(offer->name, name) != 0) continue;
         if (!found || (offer->group && !measuring->measurer.group)) {
             measuring->measurer = *offer;
@@ -25,6 +28,16 @@ static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *m
         found = true;
     }
     return found;
+}
+
+void hr_measuring_advise(const hr_binder *binder, hr_error *err)
+{
+    for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++) {
+        const hr_measurer *offer = offer_of(step);
+        if (!offer || !offer->group) continue;
+        hr_error_append(err, "; %s needs the option bucket_by=%s", step->parser->name, offer->name);
+        return;
+    }
 }
 
 static bool makes_wanted(const hr_step *step, const bool *wanted)

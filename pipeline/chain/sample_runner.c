@@ -50,7 +50,10 @@ static hr_status add_row(hr_sample_runner *runner, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
     for (int i = 0; i < chain->checked_count; i++)
-        if (check_shape(runner, chain->checked[i], err)) return HR_EDATA;
+        if (check_shape(runner, chain->checked[i], err)) {
+            hr_measuring_advise(&chain->binder, err);
+            return HR_EDATA;
+        }
     if (chain->sequence_count && check_sequences(runner, err)) return HR_EDATA;
     hr_status rc =
         chain->measuring ? hr_measuring_check(chain->measuring, &runner->sample, err) : HR_OK;

@@ -55,7 +55,7 @@ static bool trace(const hr_chain *chain, int slot, bool *wanted)
             if (hr_step_reads(step, input)) wanted[input] = true;
     }
     return is_filled(chain, slot) &&
-           hr_column_type_of(&binder->fields[slot], NULL).kind != HR_COLUMN_LOOSE;
+           hr_column_type_of(&binder->fields[slot], binder->fills[slot]).kind != HR_COLUMN_LOOSE;
 }
 
 static bool is_one_number(const hr_field *field)

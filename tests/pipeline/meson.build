@@ -9,6 +9,7 @@ test_programs += {
     'engine/test_lifetime.c',
     'engine/test_outsized.c',
     'engine/test_overtaking.c',
+    'engine/test_sorter.c',
     'engine/test_waiting.c',
     'mix/test_mixing.c',
     'open/test_seek_stores.c',

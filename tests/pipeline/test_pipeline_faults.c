@@ -211,6 +211,29 @@ Test(faults, never_change_a_mixture_of_sources_read_apart)
     fail_everything_in_turn(read_through, options);
 }
 
+Test(faults_threads, never_change_records_that_are_sorted_before_parsing)
+{
+    hr_reader_options options = shuffled(GZIP, 20);
+    options.parser_chain = "plugin(number, bad=9)";
+    options.on_error = "skip";
+    options.bucket_by = "id";
+    options.bucket_size = 16;
+    fail_everything_in_turn(stop_and_resume, options);
+}
+
+Test(faults, never_change_images_of_unequal_size)
+{
+    hr_reader_options options = numbered(FIXED, 5, 1, 24);
+    options.threads = 1;
+    options.batch_size = 2;
+    options.bucket_by = "aspect";
+    options.parser_chain = "reshape(2, 4, 3) | resize_to_bucket([[4, 4], [4, 6]]) | normalize | "
+                           "pad_image(8, pixel_mask=true)";
+    fail_everything_in_turn(read_through, options);
+    options.parser_chain = "reshape(2, 4, 3) | resize_to_bucket([[4, 8], [8, 4]]) | patchify(2)";
+    fail_everything_in_turn(read_through, options);
+}
+
 Test(faults, never_resume_at_another_place)
 {
     fail_everything_in_turn(stop_and_resume, shuffled(RECORDIO, 30));

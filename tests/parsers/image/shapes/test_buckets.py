@@ -1,12 +1,17 @@
 """resize_to_bucket, and `bucket_by` where it sorts records before they are parsed."""
 
+import functools
+import http.server
 import json
 import math
 import shutil
 import tarfile
+import threading
 
 import headrace
 import numpy as np
+import pyarrow
+import pyarrow.parquet
 import pytest
 from PIL import Image
 
@@ -50,7 +55,7 @@ def joined(lists):
 
 @pytest.fixture(scope="module")
 def sources(unequal, tmp_path_factory):
-    """The same images as a computed order, as blocks, as a stream, and as a manifest's files."""
+    """The same images as a computed order, in containers, and as a manifest's files."""
     folder, own = unequal[0], tmp_path_factory.mktemp("containers")
     for name, mode in [("a.tar", "w"), ("b.tar.gz", "w:gz")]:
         with tarfile.open(own / name, mode) as archive:
@@ -58,16 +63,19 @@ def sources(unequal, tmp_path_factory):
                 archive.add(path, path.name)
     rows = [json.dumps({"path": str(path)}) for path in sorted(folder.iterdir())]
     (own / "m.jsonl").write_text("\n".join(rows))
+    table = pyarrow.table({"data": [path.read_bytes() for path in sorted(folder.iterdir())]})
+    pyarrow.parquet.write_table(table, own / "t.parquet", row_group_size=9)
     windows = {"buffer_size": 17}
     return {
         "folder": (folder, CHAIN, {}),
         "tar": (own / "a.tar", CHAIN, windows),
         "gzip": (own / "b.tar.gz", CHAIN, windows),
+        "parquet": (own / "t.parquet", CHAIN, windows),
         "manifest": (own / "m.jsonl", f"json | read_file(in=path) | {CHAIN}", {}),
     }
 
 
-KINDS = pytest.mark.parametrize("kind", ["folder", "tar", "gzip", "manifest"])
+KINDS = pytest.mark.parametrize("kind", ["folder", "tar", "gzip", "parquet", "manifest"])
 
 
 @KINDS
@@ -147,6 +155,48 @@ def test_with_steps_per_epoch_each_rank_sorts_its_own_share(unequal):
     ranks = [read(unequal[0], rank=rank, **options) for rank in range(2)]
     assert [len(steps) for steps in ranks] == [12, 12]
     assert joined(ranks[0] + ranks[1]) == list(range(61))
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def test_files_at_urls_and_cached_samples_give_the_same_batches(unequal, tmp_path):
+    handler = functools.partial(QuietHandler, directory=unequal[0])
+    options = {
+        "shuffle": True,
+        "bucket_size": 8,
+        "epochs": 2,
+        "limit": 20,
+        "shuffle_mode": "global",
+    }
+    expected = read(unequal[0], **options)
+    assert (
+        read(unequal[0], f"decode_image | cache | resize_to_bucket({BUCKETS})", **options)
+        == expected
+    )
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), handler, bind_and_activate=False
+    ) as server:
+        server.request_queue_size = 256
+        server.server_bind()
+        server.server_activate()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        urls = [f"http://127.0.0.1:{server.server_port}/{number:02}.png" for number in range(61)]
+        (tmp_path / "m.jsonl").write_text("\n".join(json.dumps({"url": url}) for url in urls))
+        try:
+            assert (
+                read(tmp_path / "m.jsonl", f"json | read_file(in=url) | {CHAIN}", **options)
+                == expected
+            )
+        finally:
+            server.shutdown()
+
+
+def test_a_sampler_chooses_each_epochs_records(unequal):
+    reader = open_reader(unequal[0], sampler=[5, 9, 5, 60, 33])
+    assert joined(indices_of(reader)) == joined(indices_of(reader)) == [5, 5, 9, 33, 60]
 
 
 def test_drop_leaves_only_full_batches(unequal):
@@ -250,13 +300,14 @@ def test_a_random_crop_keeps_any_window_of_the_buckets_aspect(transform):
         ("decode_image | resize_to_bucket([16, 16])", {}, r"a list of \[height, width\]"),
         ("decode_image | resize_to_bucket([[16, 0]])", {}, "buckets"),
         (f"decode_image | random_rot90 | resize_to_bucket({BUCKETS})", {}, "random_rot90 may"),
+        (CHAIN, {"bucket_by": None}, "resize_to_bucket needs the option bucket_by=aspect"),
         (CHAIN, {"batch_tokens": 9}, "bucket_by=aspect is none"),
         (CHAIN, {"bucket_by": "aspcet"}, "there is no field 'aspcet'"),
     ],
 )
 def test_misuse_is_named(unequal, chain, options, message):
     with pytest.raises(ValueError, match=message):
-        open_reader(unequal[0], chain, **options)
+        read(unequal[0], chain, **options)
 
 
 def test_another_field_of_unequal_shapes_is_an_error(unequal):

@@ -135,6 +135,8 @@ def test_the_sources_of_a_mixture_must_be_padded_alike(unequal):
         ("decode_image | pad_image(fill=256)", "fill=256 does not fit image uint8"),
         ("decode_image | pad_image(fill=[1, 2])", "fill has 2 values"),
         ("decode_image | pad_image | random_flip(in=image)", "put this step before that"),
+        ("decode_image | pad_image | cache", "put this step before that"),
+        ("decode_image | pad_image | cast(float16)", "name one with in="),
         ("decode_image | pad_image | pad_image(in=image)", "put this step before that"),
         ("decode_image | normalize | pad_image | normalize(in=image)", "padded only once|needs"),
     ],
