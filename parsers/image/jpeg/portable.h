@@ -31,37 +31,21 @@ HR_INLINE bool hr_take_symbols(hr_lane_cursor *at, const hr_huffman *ac, const u
     return __builtin_expect(at->position - start > 57 - 31, 0) || hr_take_symbol(at, ac, &bits);
 }
 
-HR_INLINE hr_lane_cursor hr_next_lane(const hr_lanes *lanes, uint32_t *waiting, hr_blocks *blocks)
-{
-    int lane = __builtin_ctz(*waiting);
-    *waiting &= *waiting - 1;
-    return (hr_lane_cursor){lanes->positions[lane], 0, &blocks->at[0][lane]};
-}
-
 HR_INLINE void hr_leave_lane(hr_lanes *lanes, hr_lane_cursor at, const hr_blocks *blocks)
 {
     lanes->positions[at.column - blocks->at[0]] = (uint32_t)at.position;
 }
 
-HR_INLINE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, int16_t *dc,
-                               hr_blocks *blocks)
+/* Takes so many lanes to the ends of their blocks. */
+HR_INLINE void hr_finish_blocks(hr_lanes *lanes, const hr_lane_cursor *waiting, int count,
+                                const hr_huffman *ac, const hr_blocks *blocks)
 {
     const uint8_t *coded = lanes->coded;
-    memset(blocks, 0, sizeof *blocks);
-    for (uint32_t busy = lanes->busy; busy; busy &= busy - 1) {
-        int lane = __builtin_ctz(busy);
-        uint64_t bits = hr_peek_bits(coded, lanes->positions[lane]);
-        hr_signed_symbol symbol = hr_huffman_decode(component->dc, bits);
-        blocks->at[0][lane] = dc[lane] = (int16_t)(dc[lane] + hr_symbol_value(symbol, bits));
-        lanes->positions[lane] += symbol & 0xFF;
-    }
-    const hr_huffman *ac = component->ac;
-    uint32_t waiting = lanes->busy;
-    if (!waiting) return;
-    hr_lane_cursor a = hr_next_lane(lanes, &waiting, blocks);
+    if (!count) return;
+    hr_lane_cursor a = waiting[--count];
     /* Each symbol waits for the one before, so two lanes take turns. */
-    while (waiting) {
-        hr_lane_cursor b = hr_next_lane(lanes, &waiting, blocks);
+    while (count) {
+        hr_lane_cursor b = waiting[--count];
         for (;;) {
             if (!hr_take_symbols(&a, ac, coded)) {
                 hr_leave_lane(lanes, a, blocks);
@@ -76,6 +60,24 @@ HR_INLINE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, i
     }
     while (hr_take_symbols(&a, ac, coded)) continue;
     hr_leave_lane(lanes, a, blocks);
+}
+
+HR_INLINE void hr_decode_lanes(hr_lanes *lanes, const hr_component *component, int16_t *dc,
+                               hr_blocks *blocks)
+{
+    const uint8_t *coded = lanes->coded;
+    hr_lane_cursor waiting[HR_LANES];
+    int count = 0;
+    memset(blocks, 0, sizeof *blocks);
+    for (uint32_t busy = lanes->busy; busy; busy &= busy - 1) {
+        int lane = __builtin_ctz(busy);
+        uint64_t bits = hr_peek_bits(coded, lanes->positions[lane]);
+        hr_signed_symbol symbol = hr_huffman_decode(component->dc, bits);
+        blocks->at[0][lane] = dc[lane] = (int16_t)(dc[lane] + hr_symbol_value(symbol, bits));
+        waiting[count++] =
+            (hr_lane_cursor){lanes->positions[lane] + (symbol & 0xFF), 0, &blocks->at[0][lane]};
+    }
+    hr_finish_blocks(lanes, waiting, count, component->ac, blocks);
 }
 
 HR_INLINE bool hr_dequantise(hr_blocks *blocks, const uint32_t *quantisers)

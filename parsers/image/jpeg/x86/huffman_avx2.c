@@ -17,7 +17,7 @@
 #define DEPTH 4
 #define USABLE_BITS (16 * DEPTH - MOST_SYMBOL_BITS)
 /* For so few lanes, plain C is quicker than further rounds. */
-#define FEW_LANES 4
+#define FEW_LANES 6
 /* The advance that stops a lane. What it leads to lies beyond all that HR_END_OF_BLOCK does. */
 #define STOP 192
 
@@ -275,6 +275,8 @@ TARGET HR_INLINE void finish_lanes(hr_lanes *lanes, const hr_component *componen
     hr_store256(latest, _mm256_xor_si256(p->latest, bytes_of(-128)));
     hr_store256(values, p->values[0]);
     hr_store256(values + 16, p->values[1]);
+    hr_lane_cursor waiting[HR_LANES];
+    int count = 0;
     for (; listed; listed &= listed - 1) {
         int byte = __builtin_ctz(listed), lane = lane_of_byte[byte];
         hr_lane_cursor at = {lanes->positions[lane],
@@ -287,10 +289,11 @@ TARGET HR_INLINE void finish_lanes(hr_lanes *lanes, const hr_component *componen
             at.column[0] = hr_symbol_value(symbol, bits);
         }
         at.column[(size_t)hr_zigzag[at.k] * HR_LANES] |= values[lane];
-        if (at.k < 63)
-            while (hr_take_symbols(&at, component->ac, lanes->coded)) continue;
         lanes->positions[lane] = (uint32_t)at.position;
+        waiting[count] = at;
+        count += at.k < 63;
     }
+    hr_finish_blocks(lanes, waiting, count, component->ac, blocks);
 }
 
 TARGET static void decode(hr_lanes *lanes, const hr_component *component, int16_t *dc,
