@@ -111,7 +111,9 @@ static void store_row(const hr_render *r, int y, const uint8_t *planes, size_t p
     size_t width = r->view.x.size, channels = r->target.channels, at = r->origin + y * r->row_step;
     size_t item = conversion ? hr_item_size(conversion->dtype) : 1;
     uint8_t *data = r->target.data;
-    if (channels == 1 || (conversion ? conversion->channels_first : r->target.planar)) {
+    if (r->target.taker) {
+        r->target.taker->take(r->target.taker, y, planes, pitch);
+    } else if (channels == 1 || (conversion ? conversion->channels_first : r->target.planar)) {
         for (size_t c = 0; c < channels; c++, at += r->plane_step, planes += pitch) {
             if (conversion)
                 r->kernels->to_float(data + at * item, conversion->dtype, planes, width,

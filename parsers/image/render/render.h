@@ -56,12 +56,21 @@ typedef struct hr_float_format {
     const hr_band_scale *by_band; /* in place of those, for a raster */
 } hr_float_format;
 
+/* Takes rows while they are in cache. They come in order, unless the view has padding or is upside
+ * down, or its source starts over. It is the start of a struct. */
+typedef struct hr_row_taker hr_row_taker;
+struct hr_row_taker {
+    /* A pitch of 0 repeats the first plane. */
+    void (*take)(hr_row_taker *taker, int y, const uint8_t *planes, size_t pitch);
+};
+
 typedef struct hr_target {
     void *data;
     int channels;                      /* 1 or 3 */
     const hr_float_format *conversion; /* NULL for uint8 [H,W,C] */
     bool read_later;                   /* so it is not worth caching */
     bool planar;                       /* bytes are stored as [C,H,W] */
+    hr_row_taker *taker;               /* may stand in for the `data` of a planar target */
     /* If `width` is set, `data` is a larger image of this size. The render goes where `left` and
      * `top` say, must fit there, and touches nothing else. */
     int width, height, left, top;

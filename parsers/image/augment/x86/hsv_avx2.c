@@ -63,6 +63,20 @@ TARGET HR_INLINE __m256i widen(__m256i bytes, __m256i upper, int half)
     return half ? _mm256_unpackhi_epi8(bytes, upper) : _mm256_unpacklo_epi8(bytes, upper);
 }
 
+TARGET HR_INLINE __m256i value_of(__m256i top, __m256i gain)
+{
+    __m256i value = _mm256_avg_epu16(gained(top, gain, 1), _mm256_setzero_si256());
+    return _mm256_min_epi16(value, _mm256_set1_epi16(255));
+}
+
+TARGET HR_INLINE rgb_vectors scale_greys(__m256i levels, __m256i gain)
+{
+    const __m256i zero = _mm256_setzero_si256();
+    __m256i values = _mm256_packus_epi16(value_of(widen(levels, zero, 0), gain),
+                                         value_of(widen(levels, zero, 1), gain));
+    return (rgb_vectors){{values, values, values}};
+}
+
 /* A pack undoes the order that the unpacks make. */
 TARGET HR_INLINE rgb_vectors scale_group(const uint8_t *planes, size_t pitch, gain_vectors gains)
 {
@@ -72,6 +86,8 @@ TARGET HR_INLINE rgb_vectors scale_group(const uint8_t *planes, size_t pitch, ga
     __m256i upper = _mm256_max_epu8(green, blue), lower = _mm256_min_epu8(green, blue);
     __m256i tops = _mm256_max_epu8(red, upper), bottoms = _mm256_min_epu8(red, lower);
     __m256i chromas = _mm256_sub_epi8(tops, bottoms);
+    /* Padding is grey, and is often a quarter of an image. */
+    if (_mm256_testz_si256(chromas, chromas)) return scale_greys(tops, gains.value);
     /* The way from red, in three parts that each fit a byte. */
     __m256i first = _mm256_sub_epi8(tops, red), second = _mm256_sub_epi8(upper, bottoms);
     __m256i last = _mm256_sub_epi8(lower, bottoms);
@@ -82,8 +98,7 @@ TARGET HR_INLINE rgb_vectors scale_group(const uint8_t *planes, size_t pitch, ga
 #pragma GCC unroll 2
     for (int half = 0; half < 2; half++) {
         __m256i top = widen(tops, zero, half), chroma = widen(chromas, zero, half);
-        __m256i value = _mm256_avg_epu16(gained(top, gains.value, 1), zero);
-        values[half] = value = _mm256_min_epi16(value, _mm256_set1_epi16(255));
+        __m256i value = values[half] = value_of(top, gains.value);
         __m256i least =
             _mm256_slli_epi16(_mm256_max_epi16(top, _mm256_set1_epi16(1)), HR_TERM_BITS);
         __m256i ratio =

@@ -46,6 +46,18 @@ def numbered(images, tmp_path_factory):
     return write(tmp_path_factory.mktemp("mosaic") / "numbered", flat)
 
 
+def too_strong_below():
+    """Our own decoder gives its upper rows, and then leaves it to libjpeg, which starts over."""
+    pixels = np.full((400, 400, 3), 90, np.uint8)
+    pixels[np.arange(400) % 200 > 180] = np.random.default_rng(0).integers(256, size=(400, 3))
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, "jpeg", quality=100, subsampling=0)
+    content = bytearray(encoded.getvalue())
+    steps = content.index(b"\xff\xdb") + 6
+    content[steps : steps + 63] = bytes([60]) * 63
+    return content
+
+
 @pytest.fixture(scope="module")
 def mixed(picture, tmp_path_factory):
     """Baseline, progressive and grey JPEGs that are large enough to have an index."""
@@ -54,6 +66,7 @@ def mixed(picture, tmp_path_factory):
         image = Image.fromarray(picture(*(3 * side for side in size_of(number))))
         image = image.convert("L") if number % 5 == 0 else image
         image.save(folder / f"{number:02}.jpg", progressive=number % 4 == 1, subsampling=number % 3)
+    (folder / "12.jpg").write_bytes(too_strong_below())
     return folder
 
 
