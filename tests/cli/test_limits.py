@@ -132,6 +132,30 @@ def a_long_side():
     return read(png(2**24 + 1, 1), "decode_image")
 
 
+def tiff(width, height, bands, bits, tile=16, compression=8):
+    """It has one tile of one byte, whatever it claims."""
+    tags = {256: width, 257: height, 258: bits, 259: compression, 262: 1, 277: bands}
+    tags |= {322: tile, 323: tile, 324: 8, 325: 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    write("images/a.tif", b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+    return read("images", "decode_image")
+
+
+@case("bands of an image", "65535 bands", "1024")
+def a_tiff_of_endless_bands():
+    return tiff(16, 16, 65535, 8)
+
+
+@case("the samples of a TIFF, in whole tiles", "1440000000 bytes", "max_pixels")
+def a_pixel_in_a_huge_tile():
+    return tiff(1, 1, 1, 8, tile=1 << 20)
+
+
+@case("the samples of a TIFF, for each byte of the file", "does not fit its size")
+def a_tiny_tiff_that_claims_a_gigabyte():
+    return tiff(12800, 12800, 4, 16, tile=12800)
+
+
 @case("scans of a JPEG", "500 scans")
 def a_jpeg_of_endless_scans():
     file = io.BytesIO()

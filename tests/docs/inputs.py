@@ -5,6 +5,7 @@ import importlib.util
 import json
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 MAKERS = {}
@@ -69,6 +70,16 @@ def yolo_data_set(path):
     for number in range(12):
         photo(path / "images" / "train" / f"{number}.jpg", number)
         lines(path / "labels" / "train" / f"{number}.txt", [(number % 3, 0.5, 0.5, 0.6, 0.7)], " ")
+
+
+@makes("scenes")
+def scenes(path):
+    path.mkdir()
+    for number in range(4):
+        bands = np.random.default_rng(number).integers(4096, size=(90, 120, 4), dtype=np.uint16)
+        tifffile.imwrite(
+            path / f"{number}.tif", bands, photometric="minisblack", planarconfig="contig"
+        )
 
 
 @makes("labels.csv")

@@ -1,6 +1,6 @@
 /* A target for what users type: chains, formats and the reader's options, over valid files. */
 #include "tests/fuzz/fuzz.h"
-#include "tests/parsers/image/photos.h"
+#include "tests/parsers/image/codecs/stored_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -67,6 +67,14 @@ static void seeds(seed_list *list)
     }
     free((void *)file.data);
     free(image.pixels);
+
+    hr_buf bands = draw_tiff((tiff_style){13, 10, 4, 16, 1, 1, 1, .chunk_side = 4}, &(hr_rng){1});
+    seed_job(list,
+             "source=a.tif\nparser_chain=decode_image(dtype=keep, channels=keep) | "
+             "random_flip | resize(12, interpolation=bicubic) | random_rot90 | letterbox(9) | "
+             "normalize([1, 2, 3, 4], 9, max_value=1, dtype=float16)");
+    seed_file(list, "a.tif", (hr_bytes){bands.data, bands.size});
+    hr_buf_free(&bands);
 }
 
 /* Options may ask for any amount of memory. */

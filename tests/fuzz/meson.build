@@ -1,6 +1,7 @@
 fuzz_targets = parquet_writer + parquet_ranges + files(
   '../parsers/image/photos.c',
   '../parsers/image/codecs/png_files.c',
+  '../parsers/image/codecs/stored_files.c',
   '../parsers/image/codecs/webp_files.c',
   '../parsers/image/codecs/windows.c',
   '../parsers/image/jpeg/windows.c',
@@ -13,6 +14,7 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   'chats.c',
   'columns.c',
   'containers.c',
+  'images.c',
   'job.c',
   'jpeg.c',
   'parquet.c',

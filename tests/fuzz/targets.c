@@ -12,7 +12,8 @@
     X(lines)           \
     X(tokenizer_files) \
     X(tokenizer_texts) \
-    X(columns) X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp)
+    X(columns)         \
+    X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp) X(images)
 
 #define DECLARE(name) extern const fuzz_target fuzz_##name;
 #define ADDRESS(name) &fuzz_##name,

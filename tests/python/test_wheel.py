@@ -99,6 +99,7 @@ def test_the_wheel_is_complete_and_stands_alone(wheel, from_wheel):
     wanted = {f"headrace/{path.name}" for path in sources}
     wanted |= {f"headrace/{path.relative_to(ROOT)}" for path in ROOT.glob("include/headrace/*.h")}
     assert wanted <= set(zipfile.ZipFile(wheel).namelist())
+    assert not [name for name in zipfile.ZipFile(wheel).namelist() if "libjbig" in name]  # GPL
     (package,) = from_wheel.glob("lib/*/*/headrace")
     for binary in ("_native.abi3.so", "headrace"):
         for line in run("ldd", package / binary).splitlines():

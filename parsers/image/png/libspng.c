@@ -12,9 +12,19 @@
 
 static const uint8_t end_chunk[] = {0, 0, 0, 0, 'I', 'E', 'N', 'D', 0xAE, 0x42, 0x60, 0x82};
 
+/* libspng takes zlib's lack of memory for damage, and its allocator has no context. */
+static _Thread_local bool lacked_memory;
+
+static void *allocate(size_t size)
+{
+    void *memory = hr_malloc(size);
+    lacked_memory |= !memory;
+    return memory;
+}
+
 static hr_status fail(int code, bool had_end, hr_error *err)
 {
-    if (code == SPNG_EMEM || code == SPNG_EZLIB_INIT) return hr_no_memory(err);
+    if (lacked_memory || code == SPNG_EMEM || code == SPNG_EZLIB_INIT) return hr_no_memory(err);
     if (code == SPNG_IO_EOF || !had_end) return hr_fail(err, HR_EDATA, "the PNG is cut off");
     return hr_fail(err, HR_EDATA, "damaged PNG: %s", spng_strerror(code));
 }
@@ -131,11 +141,12 @@ static hr_status start(const hr_decode_request *request, spng_ctx **context, boo
 {
     hr_bytes file = request->file;
     *context = NULL;
+    lacked_memory = false;
     *had_end = has_end_chunk(file);
     hr_status status = *had_end ? HR_OK : add_end_chunk(&file, request->arena, err);
     if (!status) status = keep_critical_chunks(request, file, &file, exif, err);
     if (status) return status;
-    struct spng_alloc allocator = {hr_malloc, hr_realloc, hr_calloc, hr_free};
+    struct spng_alloc allocator = {allocate, hr_realloc, hr_calloc, hr_free};
     *context = spng_ctx_new2(&allocator, 0);
     if (!*context) return hr_no_memory(err);
     int code = spng_set_png_buffer(*context, file.data, file.size);

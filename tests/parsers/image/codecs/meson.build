@@ -3,6 +3,8 @@ test_programs += {
     '../photos.c',
     '../png/test_png.c',
     'png_files.c',
+    'stored_files.c',
+    'test_stored.c',
     'test_verdicts.c',
     'test_webp.c',
     'webp_files.c',
