@@ -56,9 +56,11 @@ static uint64_t tables_of(hr_bytes jpeg)
     return tables;
 }
 
-/* libjpeg keeps a chunk's tables for the next, so a chunk may rely on those before it. */
+/* Whether each chunk gives the same pixels without those before it. A codec that has passed over
+ * damage may have used what they left behind, and libjpeg keeps a chunk's tables for the next. */
 static bool chunks_stand_alone(const hr_tiff_file *file, const hr_tiff_layout *layout)
 {
+    if (file->has_warned || file->complaint.status) return false;
     uint64_t first = 0;
     for (uint32_t i = 0; layout->is_jpeg && i < count_chunks(layout); i++) {
         uint64_t tables =

@@ -75,10 +75,11 @@ static int keep_error(TIFF *tiff, void *handle, const char *module, const char *
     return 1;
 }
 
-static int drop_warning(TIFF *tiff, void *handle, const char *module, const char *format,
+static int mark_warning(TIFF *tiff, void *handle, const char *module, const char *format,
                         va_list args)
 {
-    (void)tiff, (void)handle, (void)module, (void)format, (void)args;
+    (void)tiff, (void)module, (void)format, (void)args;
+    ((hr_tiff_file *)handle)->has_warned = true;
     return 1;
 }
 
@@ -93,13 +94,14 @@ hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, int64_t most_byt
     if (!options) return hr_no_memory(err);
     hr_tiff.OpenOptionsSetMaxSingleMemAlloc(options, most_bytes);
     hr_tiff.OpenOptionsSetErrorHandlerExtR(options, keep_error, file);
-    hr_tiff.OpenOptionsSetWarningHandlerExtR(options, drop_warning, file);
+    hr_tiff.OpenOptionsSetWarningHandlerExtR(options, mark_warning, file);
     file->handle = hr_tiff.ClientOpenExt("TIFF", "r", file, read_bytes, write_nothing, seek,
                                          close_nothing, size_of, map, NULL, options);
     hr_tiff.OpenOptionsFree(options);
     if (!file->handle) return hr_tiff_file_fail(file, err);
     /* What it has opened in spite of a complaint has a fault only in some other tag. */
     file->complaint.status = HR_OK;
+    file->has_warned = false;
     return HR_OK;
 }
 

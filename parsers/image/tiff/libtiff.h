@@ -30,7 +30,8 @@ typedef struct hr_tiff_file {
     hr_bytes bytes;
     uint64_t position;
     bool ran_out;       /* libtiff asked for bytes past the end */
-    hr_error complaint; /* the first that libtiff has reported since its status was cleared */
+    bool has_warned;    /* since it was opened */
+    hr_error complaint; /* the first error that libtiff has reported since then */
 } hr_tiff_file;
 
 /* libtiff allocates no piece of more than `most_bytes`. */

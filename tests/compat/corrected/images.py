@@ -25,7 +25,12 @@ def make(data: Path) -> None:
 
 
 SEE = " See parsers/image/codecs/test_formats.py."
-correct("python: gif", ["batches", "error", "stats"], "A GIF was refused." + SEE)
+correct("python: gif", ["error"], "A GIF was refused." + SEE)
+correct(
+    "command: peek --json gifs",
+    ["content", "fields", "suggested_chain"],
+    "No step read them." + SEE,
+)
 
 case("16-bit PNG", "images/deep", "decode_image")
 correct("python: 16-bit PNG", ["notes"], "The low bytes were dropped in silence." + SEE)

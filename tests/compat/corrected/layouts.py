@@ -115,5 +115,4 @@ corrected(
 )
 
 UNNAMED = "Their format was not named. See cli/test_undecoded.py."
-for source in ("sounds", "gifs"):
-    correct(f"command: peek --json {source}", ["content", "fields", "note"], UNNAMED)
+correct("command: peek --json sounds", ["content", "fields", "note"], UNNAMED)
