@@ -276,14 +276,14 @@ static hr_status read_json(hr_coco_tables *tables, hr_json_stream *json, hr_erro
     bool is_object, has_images = false;
     hr_status rc = hr_json_stream_enter(json, '{', &is_object, err);
     if (rc) return rc;
-    while (is_object && !rc) {
+    if (!is_object) return hr_fail(err, HR_EDATA, "is no COCO file: it does not start with '{'");
+    while (!rc) {
         rc = hr_json_stream_next(json, '}', err);
         if (!rc) rc = read_member(tables, json, &has_images, err);
     }
-    if (rc && rc != HR_END) return rc;
+    if (rc != HR_END) return rc;
     if (has_images) return hr_json_stream_finish(json, err);
-    return hr_fail(err, HR_EDATA,
-                   "is no COCO file, which is a JSON object with a list of `images`");
+    return hr_fail(err, HR_EDATA, "is no COCO file: it has no list of `images`");
 }
 
 static hr_status open_text(hr_file *file, const char *encoding, hr_stream **stream, hr_error *err)

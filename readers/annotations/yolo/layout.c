@@ -180,11 +180,16 @@ typedef struct search {
     hr_error *err;
 } search;
 
+static bool has_found(const search *job)
+{
+    return job->found->names.count || job->found->kpt_shape.count;
+}
+
 /* `names` is "a|b", in the order of preference. */
 static hr_status try_names(const search *job, const char *folder, const char *names)
 {
     hr_source *source = job->source;
-    for (const char *at = names; *at && !job->found->names.count; at += *at == '|') {
+    for (const char *at = names; *at && !has_found(job); at += *at == '|') {
         int size = (int)strcspn(at, "|");
         const char *path = hr_arena_printf(&source->arena, "%s%.*s", folder, size, at);
         hr_status rc = path ? HR_OK : hr_no_memory(job->err);
@@ -216,9 +221,11 @@ static hr_status try_any_yaml(const search *job, const char *path)
         return hr_error_copy(job->err, &why);
     if (rc)
         noted = hr_buf_printf(job->notes, "%s; so no classes are taken from it\n", why.message);
-    else if (!job->found->names.count)
+    else if (!other.names.count && !other.kpt_shape.count)
+        return HR_OK;
+    else if (!has_found(job))
         *job->found = other;
-    else if (other.names.count && !have_same_names(other.names, job->found->names))
+    else if (!have_same_names(other.names, job->found->names))
         noted = hr_buf_printf(job->notes,
                               "the classes are those of %s, but %s has others; choose with the "
                               "format yolo(yaml=\"FILE\")\n",
@@ -230,7 +237,7 @@ static hr_status try_folder(const search *job, const char *folder)
 {
     const hr_filesystem *filesystem = job->source->filesystem;
     hr_status rc = try_names(job, folder, "data.yaml|dataset.yaml");
-    if (rc || job->found->names.count || hr_is_url(folder) ||
+    if (rc || has_found(job) || hr_is_url(folder) ||
         !hr_local_allows(filesystem, HR_MAY_READ, *folder ? folder : "."))
         return rc;
     hr_strings entries;
@@ -272,9 +279,8 @@ hr_status hr_yolo_find_description(hr_file_set *set, hr_yolo_description *descri
     if (!above || !labels) return hr_no_memory(err);
     search job = {&set->source, description, notes, err};
     hr_status rc = try_folder(&job, top);
-    if (!rc && !description->names.count && above != top) rc = try_folder(&job, above);
+    if (!rc && !has_found(&job) && above != top) rc = try_folder(&job, above);
     if (!rc) rc = try_names(&job, top, "classes.txt|obj.names");
     if (!rc) rc = try_names(&job, labels, "classes.txt");
-    if (!description->names.count) *description = (hr_yolo_description){0};
     return rc;
 }

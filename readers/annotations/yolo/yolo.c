@@ -190,7 +190,12 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
     if (!rc) rc = expect_poses(self, &description, err);
     if (rc) return rc;
     if (description.path) self->version = hr_file_stamp(source->filesystem, description.path);
-    if (description.names.count) self->rules.description = description.path;
+    if (description.names.count)
+        self->rules.description = description.path;
+    else if (description.path &&
+             !hr_buf_printf(request->notes, "%s: has no `names` for the classes\n",
+                            description.path))
+        return hr_no_memory(err);
     number_images(&self->set.set);
     return hr_annotated_set_finish(&self->set, err);
 }

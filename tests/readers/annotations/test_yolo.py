@@ -202,6 +202,12 @@ def test_a_wrong_yaml_file_is_refused(said, yaml, words):
     assert words in said(yolo(ROW, yaml=yaml), format="yolo(keypoints=true)", fails=True)
 
 
+def test_a_yaml_file_without_names_is_noted_but_heeded(dump, said):
+    folder = yolo(ROW + " 0 0", yaml="name: [a, b]\nkpt_shape: [1, 2]")
+    assert "data.yaml: has no `names`" in said(folder, format="yolo")
+    assert dump(folder, **DECODED)["boxes"].tolist() == [BOX]
+
+
 def test_one_of_several_yaml_files_is_chosen(headrace, said):
     folder = yolo(ROW, yaml=None)
     for name, text in ("a", "lr: 0.1"), ("b", NAMES), ("c", "names: [x, y]"), ("d", "}"):
