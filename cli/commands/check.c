@@ -68,7 +68,10 @@ static bool name_fuller_chain(const cli_suggestion *used, hr_reader_options opti
     if (used->are_tensors || (used->decoder.size && !used->columns.size)) return false;
     cli_suggestion all = cli_suggest(options, CLI_ALL);
     bool is_fuller = all.decoder.size > used->decoder.size;
-    if (is_fuller)
+    if (is_fuller && all.is_annotated)
+        cli_warn("the images and their annotations were not checked; for that, give --format %s",
+                 all.format.data);
+    else if (is_fuller)
         cli_warn("%s not checked; for that, give --parser-chain '%s'",
                  all.is_manifest ? "the files that the table names were"
                                  : "what the records hold was",

@@ -267,8 +267,10 @@ def test_lvis_names_its_images_by_their_address(dump):
     assert read.records() == [Path("set/val2017/5.jpg").read_bytes()]
 
 
-def test_unnamed_it_is_text_as_ever(dump):
+def test_unnamed_it_is_text_as_ever(dump, headrace, said):
     assert dump(coco([thing()])).records() == [Path("a.json").read_bytes()]
+    assert "give the format coco" in said("a.json", parser_chain="decode_image", fails=True)
+    assert "give --format coco" in headrace("check", "a.json").stderr
 
 
 # ---- What is wrong ----
