@@ -42,6 +42,7 @@ SLOW = [
     "tests/compat/test_binaries.py",
     "tests/docs/test_snippets.py",
     "tests/python/test_pretrained.py",
+    "tests/python/test_detection_examples.py",
     "tests/python/test_fine_tune_chats.py",
     "tests/parsers/tokenizer/test_whole_tokenizers.py",
     "tests/compat/test_python.py",

@@ -72,7 +72,7 @@ static span span_at(int place, double step, int side)
     return (span){first, HR_MAX(first + 1, (size_t)HR_MIN((place + 1) * step, side))};
 }
 
-static void paint(const hr_subject *subject, const hr_cell *cell)
+static void paint(const hr_subject *subject, const hr_sheet_cell *cell)
 {
     strides by = strides_of(subject);
     for (int top = 0; top < cell->canvas.size.height; top++) {

@@ -23,7 +23,7 @@ typedef struct mark {
 
 typedef struct scene {
     const hr_subject *subject;
-    const hr_cell *cell;
+    const hr_sheet_cell *cell;
     int line; /* its width */
     mark *marks;
     int count;
@@ -339,7 +339,7 @@ static void draw_keypoints(const scene *self, const mark *item)
     }
 }
 
-hr_status hr_marks_draw(const hr_subject *subject, const hr_cell *cell, hr_arena *arena,
+hr_status hr_marks_draw(const hr_subject *subject, const hr_sheet_cell *cell, hr_arena *arena,
                         hr_error *err)
 {
     /* The smallest come last, so that nothing covers them. */

@@ -4,5 +4,5 @@
 #include "parsers/sheet/painter.h"
 
 bool hr_has_marks(const hr_subject *subject);
-hr_status hr_marks_draw(const hr_subject *subject, const hr_cell *cell, hr_arena *arena,
+hr_status hr_marks_draw(const hr_subject *subject, const hr_sheet_cell *cell, hr_arena *arena,
                         hr_error *err);

@@ -16,16 +16,16 @@ typedef struct hr_subject {
     hr_size size; /* of its picture, before that is fitted into a cell */
 } hr_subject;
 
-typedef struct hr_cell {
+typedef struct hr_sheet_cell {
     hr_canvas canvas;
     double step;      /* pixels of the subject's picture for one of the canvas */
     double low, high; /* the least and greatest value of all subjects; 0 and 255 for uint8 */
-} hr_cell;
+} hr_sheet_cell;
 
 typedef struct hr_painter {
     /* Sets `size`, if the subject is of its kind. The value is not empty. */
     bool (*measure)(hr_subject *subject);
-    void (*paint)(const hr_subject *subject, const hr_cell *cell);
+    void (*paint)(const hr_subject *subject, const hr_sheet_cell *cell);
 } hr_painter;
 
 extern const hr_painter hr_image_painter, hr_band_painter;

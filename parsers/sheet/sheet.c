@@ -68,7 +68,7 @@ static hr_status choose_subjects(sheet *page, hr_error *err)
 
 /* ---- Drawing ---- */
 
-static void find_range(const sheet *page, hr_cell *cell)
+static void find_range(const sheet *page, hr_sheet_cell *cell)
 {
     cell->high = 255;
     if (page->subjects[0].value.dtype == HR_UINT8) return;
@@ -121,7 +121,7 @@ static hr_status draw(sheet *page, hr_error *err)
     if (!whole->pixels) return hr_no_memory(err);
     memset(whole->pixels, 255, whole->stride * (size_t)whole->size.height);
 
-    hr_cell cell = {.canvas = *whole};
+    hr_sheet_cell cell = {.canvas = *whole};
     find_range(page, &cell);
     hr_status rc = HR_OK;
     for (int i = 0; !rc && i < page->count; i++) {

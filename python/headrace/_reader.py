@@ -68,12 +68,14 @@ class Reader:
         self._warn_once = _warner or Warner()
         self._loops = 0
         self._sampling: Sampling | None = None
-        looking = {name: value for name, value in options.items() if name not in NOT_FOR_LOOKING}
         if sampler is not None:
             from headrace import _sampling  # it needs NumPy, which is slow to import
 
             self._sampling = _sampling.Sampling(sampler, options, self._warn_once)
         steps = bind_chain(parser_chain)
+        looking = {name: value for name, value in options.items() if name not in NOT_FOR_LOOKING}
+        if self._sampling:
+            del looking["indices"]
         self._for_looking = (source, parser_chain, looking)
         self._plugins = ["plugin"] * bool(options.get("parser")) + list(plugin_labels(steps))
         # A state may need the files to be opened again.

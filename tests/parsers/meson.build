@@ -2,6 +2,7 @@ test_programs += {
   'parsers': files(
     'chat/test_chat.c',
     'faults.c',
+    'sheet/test_sheet.c',
     'table/columns/test_columns.c',
     'tensor/test_convert.c',
     'test_damage.c',
