@@ -35,7 +35,7 @@ ranks() {
         [[ $source == *.parquet ]] || chain="json(text) | $chain"
         echo "${source##*/}"
         for ranks in 0 64 0 64 0 64; do
-            taskset -c 0 "$root/build/bench/resume_ranks" "$source" "$chain" "$ranks" 1600
+            taskset -c 0 "$root/build/bench/resume_ranks" "$source" "$chain" "$ranks" 800
         done
     done
 }
