@@ -209,7 +209,7 @@ def check_paint(paint, mask, boxes, labels, points):
     for box, label, ((x, y, shows),) in zip(boxes, labels, points, strict=True):
         assert (box[:2] >= 0).all()
         assert (box[2:] <= paint.shape[::-1]).all()
-        left, top, right, bottom = (box + [0.499, 0.499, 0.501, 0.501]).astype(int)
+        left, top, right, bottom = np.add(box, [0.499, 0.499, 0.501, 0.501]).astype(int)
         assert (paint[top + 1 : bottom - 1, left + 1 : right - 1] == label).all()
         covered[top:bottom, left:right] |= paint[top:bottom, left:right] == label
         inside = box[0] < x < box[2] and box[1] < y < box[3]
