@@ -1,6 +1,6 @@
 #include "cli/common/feed.h"
 #include "cli/output/json.h"
-#include "cli/suggest/suggest.h"
+#include "cli/suggest/hints.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -68,10 +68,7 @@ static bool name_fuller_chain(const cli_suggestion *used, hr_reader_options opti
     if (used->are_tensors || (used->decoder.size && !used->columns.size)) return false;
     cli_suggestion all = cli_suggest(options, CLI_ALL);
     bool is_fuller = all.decoder.size > used->decoder.size;
-    if (is_fuller && all.is_annotated)
-        cli_warn("the images and their annotations were not checked; for that, give --format %s",
-                 all.format.data);
-    else if (is_fuller)
+    if (is_fuller)
         cli_warn("%s not checked; for that, give --parser-chain '%s'",
                  all.is_manifest ? "the files that the table names were"
                                  : "what the records hold was",
@@ -80,9 +77,20 @@ static bool name_fuller_chain(const cli_suggestion *used, hr_reader_options opti
     return is_fuller;
 }
 
+/* Returns whether the source has annotations that its format passes over. */
+static bool name_reader_of_annotations(hr_reader_options options)
+{
+    cli_preview records;
+    cli_preview_read(&records, options, NULL, 1);
+    const char *reader = cli_reader_of_annotations(options, &records);
+    if (reader) cli_warn("the annotations were not checked; for that, give --format %s", reader);
+    cli_preview_free(&records);
+    return reader != NULL;
+}
+
 static void say_what_was_not_decoded(const cli_suggestion *suggestion, hr_reader_options options)
 {
-    bool has_advice = name_fuller_chain(suggestion, options);
+    bool has_advice = name_reader_of_annotations(options) || name_fuller_chain(suggestion, options);
     if (!has_advice && !suggestion->decoder.size && !suggestion->are_tensors)
         cli_warn("found no chain for these records, and decoded nothing: only the container was "
                  "checked; give --parser-chain to check what they hold");

@@ -226,7 +226,6 @@ cli_suggestion cli_suggest(hr_reader_options options, cli_scope scope)
     const char *annotated = scope == CLI_ALL ? cli_reader_of_annotations(options, &records) : NULL;
     if (annotated) {
         cli_add(&suggestion.format, "%s", annotated);
-        suggestion.is_annotated = true;
         options.format = annotated;
         cli_preview_free(&records);
         cli_preview_read(&records, options, NULL, CLI_PREVIEW_RECORDS);

@@ -22,7 +22,6 @@ typedef struct cli_suggestion {
     cli_text advice;
     bool are_tensors;     /* the reader gives no bytes, so there is nothing to decode */
     bool is_manifest;     /* the decoder reads the files that a table names */
-    bool is_annotated;    /* the format gives images with their objects */
     bool has_bad_records; /* among the first, with no chain */
     /* Media that no step decodes, and the step for their medium, which will refuse them. */
     const hr_media_info *undecodable;

@@ -137,22 +137,23 @@ hr_status hr_annotated_set_rows(const hr_annotated_set *self, hr_sample *sample,
                        ")",
                        objects, most);
     int64_t count = (int64_t)objects;
-    rows->boxes = hr_sample_output(sample, slot + at->boxes, (int64_t[]){count, 4});
-    rows->labels = hr_sample_output(sample, slot + at->labels, &count);
+    rows->boxes = hr_sample_output(sample, slot + at->boxes, (int64_t[HR_MAX_RANK]){count, 4});
+    rows->labels = hr_sample_output(sample, slot + at->labels, (int64_t[HR_MAX_RANK]){count});
     if (!rows->boxes || !rows->labels) return hr_no_memory(err);
     if (at->crowd) {
-        rows->crowd = hr_sample_output(sample, slot + at->crowd, &count);
+        rows->crowd = hr_sample_output(sample, slot + at->crowd, (int64_t[HR_MAX_RANK]){count});
         if (!rows->crowd) return hr_no_memory(err);
     }
     if (at->keypoints) {
-        rows->keypoints =
-            hr_sample_output(sample, slot + at->keypoints, (int64_t[]){count, self->points, 3});
+        rows->keypoints = hr_sample_output(sample, slot + at->keypoints,
+                                           (int64_t[HR_MAX_RANK]){count, self->points, 3});
         if (!rows->keypoints) return hr_no_memory(err);
         memset(rows->keypoints, 0, keypoint_bytes);
     }
     if (at->outlines) {
         int64_t size = (int64_t)(objects * HR_OUTLINE_HEAD + outline_bytes);
-        rows->outlines = hr_sample_output(sample, slot + at->outlines, &size);
+        rows->outlines =
+            hr_sample_output(sample, slot + at->outlines, (int64_t[HR_MAX_RANK]){size});
         if (!rows->outlines) return hr_no_memory(err);
     }
     return HR_OK;

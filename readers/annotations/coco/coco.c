@@ -35,7 +35,8 @@ static size_t detail_bytes(const coco_source *self, const hr_coco_image *image)
 static hr_status give_captions(const coco_source *self, const hr_coco_image *image,
                                hr_sample *sample, int slot, hr_error *err)
 {
-    uint8_t *text = hr_sample_output(sample, slot, (int64_t[]){(int64_t)detail_bytes(self, image)});
+    uint8_t *text =
+        hr_sample_output(sample, slot, (int64_t[HR_MAX_RANK]){(int64_t)detail_bytes(self, image)});
     int64_t *starts = hr_sample_scratch(sample, ((size_t)image->count + 1) * sizeof *starts);
     if (!text || !starts) return hr_no_memory(err);
     starts[0] = 0;

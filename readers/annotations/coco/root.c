@@ -40,10 +40,11 @@ static hr_status try_root(const search *job, const char *root, const char **path
         const hr_coco_image *image =
             hr_coco_images(job->tables) + file->first_image + i * file->images / tries;
         char room[PATH_MAX];
-        hr_status rc = path_of(job, &(hr_path_rules){.root = root}, image, room, path, err);
+        const char *tried;
+        hr_status rc = path_of(job, &(hr_path_rules){.root = root}, image, room, &tried, err);
         if (rc && rc != HR_EDATA) return rc;
-        if (rc || hr_path_size(job->filesystem, *path) < 0) continue;
-        *path = hr_arena_strdup(job->arena, *path);
+        if (rc || hr_path_size(job->filesystem, tried) < 0) continue;
+        *path = hr_arena_strdup(job->arena, tried);
         return *path ? HR_OK : hr_no_memory(err);
     }
     *path = NULL;
