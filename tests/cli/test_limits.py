@@ -127,6 +127,11 @@ def a_thin_image_that_resize_would_inflate():
     return read(png(50_000, 1), "decode_image | resize(256)")
 
 
+@case("the square of the longer side of an image that `pad_image` pads", "max_pixels", "resize")
+def a_sliver_that_would_inflate_its_batch():
+    return read(png(13_417, 1), "decode_image | pad_image")
+
+
 @case("a side of an image", "16777216")
 def a_long_side():
     return read(png(2**24 + 1, 1), "decode_image")

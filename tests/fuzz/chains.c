@@ -56,6 +56,9 @@ static void seeds(seed_list *list)
         "scale=[0.5, 2], max_size=30) | random_size_crop(4, 9, resize=[10]) | letterbox(9, fill=3)",
         "decode_image | random_affine(30, 0.1, [0.5, 2], [0, 9, 0, 9], interpolation=random) | "
         "resize(min_area=20, max_area=90, multiple=4)",
+        "decode_image | resize_to_bucket([[8, 12], [12, 8]], crop=random) | normalize | "
+        "patchify(2)\nbucket_by=aspect\nworld_size=2",
+        "decode_image | random_resize(8, 12) | pad_image(4, fill=9, pixel_mask=true) | normalize",
         "decode_image | mosaic(9, scale=1, translate=0.5, p=0.9, until_epoch=1)\nepochs=2",
         "decode_image | one_hot(2, in=label) | cutmix(0.5)"};
     photo image = make_photo(13, 10, 3, &(hr_rng){1});

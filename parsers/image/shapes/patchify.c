@@ -120,8 +120,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     if (check_sides(step, sides, HR_EDATA, err)) return HR_EDATA;
     int64_t rows = sides[0] / step->size, columns = sides[1] / step->size;
     int64_t *grid = hr_sample_output(sample, step->grid, NULL);
-    uint8_t *to =
-        hr_sample_output(sample, step->patches, (int64_t[]){rows * columns, patch_elements(step)});
+    uint8_t *to = hr_sample_output(sample, step->patches,
+                                   (int64_t[HR_MAX_RANK]){rows * columns, patch_elements(step)});
     if (!grid || !to) return hr_no_memory(err);
     memcpy(grid, (int64_t[]){1, rows, columns}, 3 * sizeof *grid);
 

@@ -85,7 +85,7 @@ def test_stated_sizes_spare_opening_the_files(annotations, states_sizes):
     reader = headrace.Reader(
         annotations, chain, format=coco, bucket_by="aspect", batch_size=1, limit=5
     )
-    with pytest.raises(headrace.DataError, match="4.png"):
+    with pytest.raises(headrace.DataError, match=r"4\.png"):
         for batch in reader:
             seen.append(batch["image_id"].item())
     assert seen == ([2, 0, 3, 1] if states_sizes else [])

@@ -224,7 +224,7 @@ def test_each_bad_record_is_skipped_once(damaged, world_size):
         options = {"world_size": world_size, "rank": rank, "bucket_size": 24}
         ranks.append(read(damaged, on_error="skip", on_skip=skips.append, **options))
     assert len({len(steps) for steps in ranks}) == 1
-    assert joined(sum(ranks, [])) == [index for index in range(61) if index not in (7, 40)]
+    assert joined(map(joined, ranks)) == [index for index in range(61) if index not in (7, 40)]
     assert sorted(str(skip).split(".png")[0][-2:] for skip in skips) == ["07", "40"]
 
 
