@@ -1,5 +1,5 @@
 /* normalize and subtract_mean: the steps that end a run of image steps with floats. */
-#include "parsers/image/shapes/image_padder.h"
+#include "parsers/image/render/image_padder.h"
 #include "parsers/image/step.h"
 
 typedef struct convert_step {

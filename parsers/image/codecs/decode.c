@@ -1,9 +1,9 @@
 /* The decoders. decode_jpeg goes by content too, as datasets hold PNGs that are named .jpg. */
+#include "parsers/image/codecs/aspect.h"
 #include "parsers/image/codecs/codec.h"
 #include "parsers/image/codecs/kinds.h"
 #include "parsers/image/codecs/stored.h"
 #include "parsers/image/codecs/verdicts.h"
-#include "parsers/image/shapes/aspect.h"
 #include "parsers/image/step.h"
 #include "parsers/tensor/learn.h"
 

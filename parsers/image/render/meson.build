@@ -1,5 +1,6 @@
 library_sources += files(
   'filter.c',
+  'image_padder.c',
   'kernels.c',
   'raster.c',
   'raster_render.c',

@@ -2,7 +2,8 @@
  * and each gets a padder. */
 #include "core/step/followers.h"
 #include "parsers/image/augment/pixels.h"
-#include "parsers/image/shapes/image_padder.h"
+#include "parsers/image/render/image_padder.h"
+#include "parsers/image/shapes/axes.h"
 #include "parsers/image/step.h"
 #include "parsers/tensor/convert.h"
 

@@ -1,4 +1,4 @@
-#include "parsers/image/shapes/aspect.h"
+#include "parsers/image/codecs/aspect.h"
 #include "parsers/image/step.h"
 
 extern const hr_parser hr_parser_random_flip;

@@ -1,4 +1,4 @@
-#include "parsers/image/shapes/aspect.h"
+#include "parsers/image/codecs/aspect.h"
 
 #include "core/step/followers.h"
 #include "parsers/image/codecs/header.h"

@@ -2,8 +2,21 @@
  * way, so that the floats, which are most of the cost, are written only once. */
 #pragma once
 
+#include "core/options/options.h"
 #include "core/step/padding.h"
-#include "parsers/image/shapes/axes.h"
+#include "parsers/image/render/render.h"
+
+/* The dimensions of a field that hold these. */
+typedef struct hr_image_axes {
+    int height;   /* the width follows it */
+    int channels; /* -1 if there is only one, as in [H,W] and in a ragged stack of those */
+} hr_image_axes;
+
+/* HR_VARIES if that is not known. */
+static inline int64_t hr_image_channels(const hr_field *field, hr_image_axes axes)
+{
+    return axes.channels < 0 ? 1 : field->shape[axes.channels];
+}
 
 typedef struct hr_image_padder {
     hr_padder base;

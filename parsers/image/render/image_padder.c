@@ -1,4 +1,4 @@
-#include "parsers/image/shapes/image_padder.h"
+#include "parsers/image/render/image_padder.h"
 
 #include "parsers/tensor/convert.h"
 
