@@ -129,7 +129,7 @@ def segmentation(
         batch=16,
         ours=[first_epoch(chain, [*SHUFFLE, *flags]), later_epochs(chain, [*SHUFFLE, *flags])],
         peers=peers,
-        targets=[Target(LATER_ROW, "avx2", 4, peer.name) for peer in peers],
+        targets=[Target(row, "avx2", 4, p.name) for row in (FIRST_ROW, LATER_ROW) for p in peers],
     )
 
 

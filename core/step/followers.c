@@ -191,6 +191,7 @@ static hr_status check_follower(hr_binder *binder, int input, hr_error *err)
     const hr_step *step = current(binder);
     int group;
     const hr_follower *follower = hr_bind_follower(binder, input, &group);
+    if (!follower) return HR_OK;
     bool copies = step->parser->elementwise && (step->output_count > 1 || step->parser->filters);
     hr_status rc = HR_OK;
     for (int i = 0; !rc && i < hr_step_own_outputs(step); i++) {

@@ -629,6 +629,13 @@ def keypoints_of_many_objects():
     return read(data_sets.coco(things), "", "--format=coco(keypoints=true)")
 
 
+@case("the masks of all objects in an image, as pixels", "16 times max_pixels")
+def masks_of_many_objects():
+    things = [data_sets.thing(segmentation=[[0, 0, 9, 0, 9, 9]])] * 5000
+    flags = ["--format=coco(masks=true)", "--max-pixels=100000"]
+    return read(data_sets.coco(things), "decode_image", *flags)
+
+
 @case("classes of `masks=semantic`", "at most 254 classes")
 def many_classes_in_a_mask():
     categories = [{"id": number} for number in range(255)]

@@ -117,7 +117,7 @@ hr_status hr_carriage_bind(hr_carriage *carriage, hr_binder *binder, hr_carriage
                            hr_error *err)
 {
     int group = hr_bind_led_group(binder, request.input);
-    carriage->notes = hr_bind_settings(binder)->notes;
+    carriage->settings = hr_bind_settings(binder);
     if (group < 0) return HR_OK;
     hr_bind_carry(binder, request.input);
     hr_status status = request.moves ? check_other_leaders(binder, request.input, err) : HR_OK;

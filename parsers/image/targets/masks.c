@@ -97,47 +97,23 @@ static hr_rect shown_rect(const hr_masks *masks, const hr_mask_patch *patch)
     return shown.width && shown.height ? shown : (hr_rect){0};
 }
 
-HR_INLINE void gather(uint8_t *restrict out, const uint8_t *row, const int *columns, int count,
-                      int left, ptrdiff_t step, size_t bytes)
-{
-    for (int x = 0; x < count; x++)
-        memcpy(out + x * bytes, row + (columns[x] - left) * step, bytes);
-}
-
-static bool counts_up(const int *map, int count)
-{
-    int x = 1;
-    while (x < count && map[x] == map[0] + x) x++;
-    return x >= count;
-}
-
 /* `out` is the top left corner of `shown`. */
 static void copy_patch(const hr_masks *masks, const hr_mask_patch *patch, hr_rect shown,
                        uint8_t *out, size_t stride)
 {
-    hr_rect place = turned_place(masks, patch->place);
-    size_t bytes = hr_masks_pixel_bytes(masks), line = shown.width * bytes;
-    ptrdiff_t source_stride = (ptrdiff_t)(patch->place.width * bytes);
-    ptrdiff_t right = masks->transposed ? source_stride : (ptrdiff_t)bytes;
-    ptrdiff_t down = masks->transposed ? (ptrdiff_t)bytes : source_stride;
-    const int *columns = masks->columns + shown.x, *rows = masks->rows + shown.y;
-    bool is_piece = !masks->transposed && counts_up(columns, shown.width);
-    for (int y = 0; y < shown.height; y++, out += stride) {
-        const uint8_t *row = patch->pixels + (rows[y] - place.y) * down;
-        /* Constant sizes make the usual loops several times faster. */
-        if (is_piece)
-            memcpy(out, row + (columns[0] - place.x) * right, line);
-        else if (y && rows[y] == rows[y - 1])
-            memcpy(out, out - stride, line);
-        else if (right == 1)
-            gather(out, row, columns, shown.width, place.x, 1, 1);
-        else if (bytes == 1)
-            gather(out, row, columns, shown.width, place.x, right, 1);
-        else if (bytes == 2)
-            gather(out, row, columns, shown.width, place.x, right, 2);
-        else
-            gather(out, row, columns, shown.width, place.x, right, bytes);
-    }
+    size_t bytes = hr_masks_pixel_bytes(masks);
+    ptrdiff_t across = (ptrdiff_t)bytes, down = patch->place.width * across;
+    masks->pick(&(hr_mask_pick){.out = out,
+                                .stride = stride,
+                                .width = shown.width,
+                                .height = shown.height,
+                                .columns = masks->columns + shown.x,
+                                .rows = masks->rows + shown.y,
+                                .pixels = patch->pixels,
+                                .place = turned_place(masks, patch->place),
+                                .right = masks->transposed ? down : across,
+                                .down = masks->transposed ? across : down,
+                                .pixel_bytes = bytes});
 }
 
 static size_t area_of(hr_size size)

@@ -4,7 +4,7 @@
 
 #include "core/step/outlines.h"
 #include "core/tensor/dtype.h"
-#include "parsers/image/render/render.h"
+#include "parsers/image/targets/pick.h"
 #include "parsers/image/targets/transform.h"
 
 /* A rectangle of the source, outside of which a mask has only its fill. */
@@ -23,6 +23,7 @@ typedef struct hr_masks {
     hr_dtype dtype;
     size_t bands;
     double fill;
+    hr_pick_fn *pick;
 
     hr_size source, size;
     bool transposed; /* `columns` then holds rows of the source, and `rows` columns */

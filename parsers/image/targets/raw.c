@@ -11,6 +11,8 @@
 #define GREATEST_FRACTION 2
 /* Far outside any image, and far within a float. */
 #define GREATEST_COORDINATE 1e12
+/* A few bytes of outline ask for a whole mask. This allows 800 objects on 3.5 megapixels. */
+#define MASKS_PER_MAX_PIXELS 16
 
 /* ---- Which way up ---- */
 
@@ -201,7 +203,8 @@ hr_status hr_take_keypoints(hr_followed *item, hr_size size, hr_arena *arena, hr
 
 /* ---- Masks ---- */
 
-static hr_status take_outlines(hr_followed *item, hr_size size, hr_arena *arena, hr_error *err)
+static hr_status take_outlines(hr_followed *item, hr_size size, int64_t max_pixels, hr_arena *arena,
+                               hr_error *err)
 {
     hr_masks *masks = &item->masks;
     hr_bytes outlines = {item->value.data, item->value.size};
@@ -215,17 +218,27 @@ static hr_status take_outlines(hr_followed *item, hr_size size, hr_arena *arena,
     size_t count = 0;
     hr_outline outline;
     for (hr_bytes rest = outlines; hr_outlines_next(&rest, &outline);) count++;
+    if ((double)count * size.width * size.height > MASKS_PER_MAX_PIXELS * (double)max_pixels)
+        return hr_fail(err, HR_EDATA,
+                       "%zu masks of %d x %d pixels are more than %d times max_pixels (%" PRId64
+                       ")",
+                       count, size.width, size.height, MASKS_PER_MAX_PIXELS, max_pixels);
     if (!hr_masks_init(masks, count, size, arena)) return hr_no_memory(err);
     for (size_t i = 0; hr_outlines_next(&outlines, &outline); i++)
         masks->patches[i] = (hr_mask_patch){.is_outline = true, .outline = outline};
     return HR_OK;
 }
 
-hr_status hr_take_masks(hr_followed *item, hr_size size, hr_arena *arena, hr_error *err)
+hr_status hr_take_masks(hr_followed *item, hr_size size, const hr_settings *settings,
+                        hr_arena *arena, hr_error *err)
 {
     hr_masks *masks = &item->masks;
-    *masks = (hr_masks){.dtype = HR_UINT8, .bands = 1, .fill = item->follower->fill};
-    if (item->follower->is_outlines) return take_outlines(item, size, arena, err);
+    *masks = (hr_masks){.dtype = HR_UINT8,
+                        .bands = 1,
+                        .fill = item->follower->fill,
+                        .pick = hr_pick_for(settings->cpu)};
+    if (item->follower->is_outlines)
+        return take_outlines(item, size, settings->max_pixels, arena, err);
 
     bool of_objects = item->follower->role == HR_OBJECT_MASKS;
     const int64_t *sides = item->value.shape + of_objects;

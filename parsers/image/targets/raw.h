@@ -34,4 +34,5 @@ hr_status hr_raw_frame_find(hr_raw_frame *frame, const hr_image_transform *image
 hr_status hr_take_boxes(hr_followed *item, hr_size size, hr_notes *notes, hr_arena *arena,
                         hr_error *err);
 hr_status hr_take_keypoints(hr_followed *item, hr_size size, hr_arena *arena, hr_error *err);
-hr_status hr_take_masks(hr_followed *item, hr_size size, hr_arena *arena, hr_error *err);
+hr_status hr_take_masks(hr_followed *item, hr_size size, const hr_settings *settings,
+                        hr_arena *arena, hr_error *err);

@@ -11,7 +11,7 @@ struct hr_targets {
     int count;
     hr_image_transform *transform;
     hr_move_log *log;
-    hr_notes *notes;
+    const hr_settings *settings;
     hr_arena *arena;
 };
 
@@ -82,7 +82,7 @@ static void move_keypoints(const hr_targets *targets, hr_followed *item)
     if (!count || !hr_moves_mirror(targets->log)) return;
     hr_ints pairs = item->follower->flip_pairs;
     if (!pairs.items)
-        hr_note(targets->notes,
+        hr_note(targets->settings->notes,
                 "'%s' is mirrored, but no left and right keypoints change places; follow takes "
                 "flip_pairs=[[LEFT, RIGHT], ...], or flip_pairs=[] if there are none",
                 item->field->name);
@@ -159,7 +159,8 @@ static hr_status take_item(const hr_targets *targets, hr_followed *item, bool is
 {
     hr_follower_role role = role_of(item);
     hr_arena *arena = targets->arena;
-    if (hr_role_is_mask(role) && !is_held) return hr_take_masks(item, size, arena, err);
+    if (hr_role_is_mask(role) && !is_held)
+        return hr_take_masks(item, size, targets->settings, arena, err);
     if (hr_role_is_mask(role) && item->masks.fill != item->follower->fill) {
         /* What has been added so far keeps the old fill. */
         if (role == HR_CLASS_MASK && !hr_masks_flatten(&item->masks, arena))
@@ -169,10 +170,12 @@ static hr_status take_item(const hr_targets *targets, hr_followed *item, bool is
     bool is_raw = item->follower->is_raw;
     bool converts = item->follower->raw_format != item->follower->box_format;
     if (role == HR_BOXES && (is_raw || converts))
-        return hr_take_boxes(item, size, targets->notes, arena, err);
+        return hr_take_boxes(item, size, targets->settings->notes, arena, err);
     if (is_raw && role == HR_KEYPOINTS) return hr_take_keypoints(item, size, arena, err);
     bool is_changed = role == HR_BOXES || role == HR_KEYPOINTS || role == HR_TRANSFORM;
-    return is_held || !is_changed || copy_value(&item->value, arena) ? HR_OK : hr_no_memory(err);
+    /* What becomes ragged needs readable bytes after it. */
+    bool is_copied = is_changed || (role == HR_PER_OBJECT && !item->field->lod_levels);
+    return is_held || !is_copied || copy_value(&item->value, arena) ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status check_flip_pairs(const hr_followed *item, hr_error *err)
@@ -200,7 +203,7 @@ static hr_status find_frame(const hr_targets *targets, const hr_carriage *carria
     }
     if (!raw) return HR_OK;
     return hr_raw_frame_find(frame, targets->transform, raw->drawn_on, stated, targets->log,
-                             targets->notes, err);
+                             targets->settings->notes, err);
 }
 
 static const hr_followed *find_slot(const hr_followed *items, int count, int slot)
@@ -247,7 +250,7 @@ hr_status hr_targets_begin(hr_targets **out, const hr_carriage *carriage, const 
         hr_move_log *log = hr_arena_alloc(arena, sizeof *log);
         *out = log ? hr_arena_alloc(arena, sizeof **out) : NULL;
         if (!*out) return hr_no_memory(err);
-        **out = (hr_targets){.log = log, .notes = carriage->notes, .arena = arena};
+        **out = (hr_targets){.log = log, .settings = carriage->settings, .arena = arena};
     }
     hr_targets *targets = *out;
     targets->transform = transform;

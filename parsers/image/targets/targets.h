@@ -20,7 +20,7 @@ typedef struct hr_carried_field {
 typedef struct hr_carriage {
     hr_carried_field *fields;
     int count; /* 0 for a step that has nothing to carry */
-    hr_notes *notes;
+    const hr_settings *settings;
 } hr_carriage;
 
 typedef struct hr_carriage_request {

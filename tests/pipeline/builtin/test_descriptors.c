@@ -19,6 +19,8 @@ static const char plain_text[] =
     "reader.source_chains|reader.source_formats|reader.weights_by|"
     "rand_augment.num_ops|rand_augment.magnitude|auto_augment.policy|"
     "resize_to_bucket.buckets|"
+    "follow.boxes|follow.labels|follow.keypoints|follow.mask|follow.masks|follow.flip_pairs|"
+    "unfollow.names|keep_transform.out|"
     "zip.members|npz.arrays|npz.max_bytes|"
     "normalize.mean|mixup.label|cutmix.label|cache.max_bytes|lod_tensors.names|stack.names|"
     "stack.keep|select.names|rename.names|rename.OLD|duplicate.names|ints.separator|"

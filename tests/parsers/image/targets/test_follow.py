@@ -120,6 +120,19 @@ def test_a_new_fill_leaves_earlier_padding_alone(fuse, monkeypatch):
     assert sample["mask"][:3, 0].tolist() == [9, 255, 0]
 
 
+@pytest.mark.parametrize("fuse", ["0", "1"])
+def test_a_mask_that_follows_is_padded_with_its_image_and_gets_no_note(fuse, monkeypatch):
+    monkeypatch.setenv("HEADRACE_FUSE", fuse)
+    steps = "follow(mask=mask) | random_flip(1) | normalize | keep_transform | pad_image(32)"
+    sample = read_clean(
+        table(mask=encoded(CLASSES)), f"decode_mask(in=mask) | decode_image | {steps}"
+    )
+    assert sample["mask"] == [
+        np.pad(CLASSES[:, ::-1], [(0, 24), (0, 4)], constant_values=255).tobytes()
+    ]
+    assert_allclose(sample["image"][0][1], np.pad(CLASSES[:, ::-1], [(0, 24), (0, 4)]) / 255, 1e-6)
+
+
 def test_following_keeps_the_steps_fused():
     steps = "keep_transform | resize(20) | hsv_jitter | random_flip | normalize"
     with Reader(table(), f"{FOLLOW} | {steps} | keep_transform(out=[t, s])") as reader:
@@ -186,7 +199,7 @@ def test_a_function_may_take_the_image_between_unfollow_and_follow():
     def brighten(image):
         return {"image": image + 1}
 
-    with pytest.raises(ValueError, match="cannot take 'boxes' along.*unfollow"):
+    with pytest.raises(ValueError, match=r"cannot take 'boxes' along.*unfollow"):
         Reader(table(), [FOLLOW, brighten])
     chain = [f"{FOLLOW} | resize(20) | unfollow", brighten, "follow(boxes=boxes) | random_flip(1)"]
     assert_array_equal(one(chain)["boxes"] * 2, MIRRORED)

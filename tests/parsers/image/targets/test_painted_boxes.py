@@ -23,6 +23,7 @@ ALONG_AXES = [
     "random_resize({a}, {b})",
     "random_size_crop(50, 80, resize=[{a}], p=0.7)",
     "letterbox({a}, {b}, fill=0)",
+    "resize_to_bucket([[{a}, {b}], [{b}, {a}]])",
     "random_affine(0, 0.2, [0.7, 1.3])",
 ]
 SLANTED = [

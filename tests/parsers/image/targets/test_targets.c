@@ -1,6 +1,7 @@
 /* Targets of every role through random chains, for the sanitizers and with failing allocations. The
  * tests in Python hold the values to their oracles. */
 #include "core/base/fault.h"
+#include "parsers/image/targets/pick.h"
 #include "tests/parsers/image/checks.h"
 
 #include <errno.h>
@@ -67,12 +68,13 @@ static hr_status run(chain *c, const char *text, bool fuse, photo image, uint64_
 {
     hr_settings settings = default_settings();
     settings.fuse = fuse;
+    if (!fuse) settings.cpu = HR_CPU_C;
     const int64_t shape[] = {image.height, image.width, 3};
     hr_status status = chain_open(c, text, settings, 3);
     return status ? status : chain_run(c, photo_bytes(image), shape, key, &(hr_value){0});
 }
 
-Test(targets, fusing_changes_no_byte)
+Test(targets, fusing_and_tiers_change_no_byte)
 {
     static const char *const steps[] = {"resize(1, 50)",
                                         "resize(70, 45)",
@@ -112,6 +114,38 @@ Test(targets, fusing_changes_no_byte)
         free(image.pixels);
     }
     cr_assert(objects > 150 && objects < 150 * OBJECTS);
+}
+
+Test(targets, the_kernel_picks_the_bytes_of_plain_c)
+{
+    enum { MOST = 1200, ROWS = 3 };
+    hr_rng rng = {2};
+    for (int round = 0; round < 600; round++) {
+        int width = draw_between(&rng, 1, round % 4 ? 70 : MOST);
+        int source_width = draw_between(&rng, 1, 3 * width), columns[MOST];
+        for (int x = 0; x < width; x++)
+            columns[round % 3 ? x : width - 1 - x] = 5 + x * source_width / width;
+        /* Of exactly this size, so that a sanitizer sees any stray load. */
+        uint8_t *pixels = malloc(2 * (size_t)source_width);
+        for (int i = 0; i < 2 * source_width; i++) pixels[i] = (uint8_t)hr_rng_next(&rng);
+        uint8_t wanted[ROWS * (MOST + 1)] = {0}, got[ROWS * (MOST + 1)] = {0};
+        hr_mask_pick pick = {.out = wanted,
+                             .stride = MOST + 1,
+                             .width = width,
+                             .height = ROWS,
+                             .columns = columns,
+                             .rows = (const int[ROWS]){7, 8, 8},
+                             .pixels = pixels,
+                             .place = {5, 7, source_width, 2},
+                             .right = 1,
+                             .down = source_width,
+                             .pixel_bytes = 1};
+        hr_pick_c(&pick);
+        pick.out = got;
+        hr_pick_for(hr_cpu_supported())(&pick);
+        cr_assert(memcmp(wanted, got, sizeof got) == 0, "%d from %d", width, source_width);
+        free(pixels);
+    }
 }
 
 static int allocations_left;

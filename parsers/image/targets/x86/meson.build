@@ -1,0 +1,1 @@
+library_sources += files('pick_avx2.c')
