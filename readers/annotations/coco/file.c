@@ -19,7 +19,7 @@ static hr_arena *arena_of(const hr_coco_tables *tables)
 /* NULL when out of memory. */
 static const uint8_t *keep(hr_coco_tables *tables, hr_bytes bytes)
 {
-    if (!bytes.size) return (const uint8_t *)"";
+    if (!bytes.data || !bytes.size) return (const uint8_t *)"";
     if (bytes.size > tables->spare_size) {
         tables->spare_size = HR_MAX(bytes.size, SHARED_BYTES);
         tables->spare = hr_arena_alloc(arena_of(tables), tables->spare_size);
@@ -90,7 +90,7 @@ static hr_status read_keypoint_names(hr_coco_tables *tables, const hr_json_token
                                      hr_strings *names, hr_error *err)
 {
     int64_t count = hr_coco_length(list);
-    if (count <= 0) return HR_OK;
+    if (!list || count <= 0) return HR_OK;
     if (count > HR_MAX_KEYPOINTS)
         return hr_fail(err, HR_EDATA, "has more keypoints than the limit of %d", HR_MAX_KEYPOINTS);
     const char **items = hr_arena_calloc(arena_of(tables), (size_t)count, sizeof *items);
