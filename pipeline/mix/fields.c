@@ -173,9 +173,11 @@ hr_status hr_mixed_classes_agree(const hr_mixed_input *sources, size_t count, hr
     const hr_mixed_input *first = NULL;
     for (const hr_mixed_input *each = sources; each < sources + count; each++) {
         hr_strings own = each->chain.binder.classes;
-        /* A source's own labels are integers named `label`, which its chain may have left out. */
-        if (!own.count && hr_mixed_input_find(each, "label") >= 0)
-            own = each->origin.source->classes;
+        /* A source's own labels are integers named `label`, or `labels` for objects. Its chain may
+         * have left them out. */
+        bool has_labels =
+            hr_mixed_input_find(each, "label") >= 0 || hr_mixed_input_find(each, "labels") >= 0;
+        if (!own.count && has_labels) own = each->origin.source->classes;
         if (!own.count) continue;
         if (first && !are_same_texts(own, *classes))
             return hr_fail(err, HR_EINVAL,

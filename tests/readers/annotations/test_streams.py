@@ -81,3 +81,16 @@ def test_a_cache_notices_changed_annotations(dump, kind, source):
         text = Path(source).read_text().replace('"category_id": 7', '"category_id": 90')
         data_sets.write(source, text)
     assert set(dump(source, **cached)["labels"]) == {2}
+
+
+def test_a_mixture_of_both_must_agree_on_its_classes():
+    sources = [write_coco(), write_yolo()]
+    mixed = {"source_formats": ["coco", "yolo"], "source_chains": [CHAIN] * 2, "weights": [1, 1]}
+    reader = package.Reader(sources, **mixed)
+    assert (reader.classes, reader.category_ids) == (["cat", "dog", "owl"], [2, 7, 90])
+    assert {int(batch["labels"].numpy()[0]) for batch in reader} == {1}
+    data_sets.write("set/data.yaml", "names: [dog, cat, owl]")
+    with pytest.raises(ValueError, match="different classes"):
+        package.Reader(sources, **mixed)
+    reader = package.Reader(sources, classes=["owl", "dog", "cat"], **mixed)
+    assert {int(batch["labels"].numpy()[0]) for batch in reader} == {1, 2}
