@@ -1,12 +1,12 @@
 /* From options to a running pipeline. Each part is made once. Only two things are added to a part
  * later, since they depend on the chain: the network's memory, and the source's needed fields. */
-#include "core/base/caching_allocator.h"
 #include "io/files/local.h"
 #include "pipeline/mix/sample_source.h"
 #include "pipeline/options/launcher.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/stratify.h"
 #include "pipeline/plan/whole_order.h"
+#include "pipeline/ranks/caching_allocator.h"
 #include "pipeline/released_names.h"
 
 static hr_status open_sources(hr_pipeline *pipeline, const hr_reader_options *accepted,

@@ -6,7 +6,6 @@ library_sources += files(
   'arena_copies.c',
   'budget.c',
   'buf.c',
-  'caching_allocator.c',
   'cpu.c',
   'error.c',
   'number.c',

@@ -1,4 +1,5 @@
 library_sources += files(
+  'caching_allocator.c',
   'group.c',
   'history.c',
   'rank_reader.c',

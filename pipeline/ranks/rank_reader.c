@@ -1,6 +1,6 @@
 #include "pipeline/ranks/rank_reader.h"
 
-#include "core/base/caching_allocator.h"
+#include "pipeline/ranks/caching_allocator.h"
 
 /* Enough for all threads of one disk prefetch. Ranks divide it, lest each start as many. */
 #define DISK_PREFETCH_BYTES ((int64_t)64 << 20)

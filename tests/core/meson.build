@@ -1,7 +1,6 @@
 test_programs += {
   'core': files(
     'base/test_budget.c',
-    'base/test_caching_allocator.c',
     'base/test_cpu.c',
     'options/test_options.c',
     'random/test_random.c',

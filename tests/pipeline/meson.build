@@ -18,6 +18,7 @@ test_programs += {
     'plan/test_cluster.c',
     'plan/test_indices.c',
     'plan/test_refill.c',
+    'ranks/test_caching_allocator.c',
     'ranks/test_shared_streams.c',
     'ranks/test_virtual_ranks.c',
     'test_model.c',

@@ -1,4 +1,4 @@
-#include "core/base/caching_allocator.h"
+#include "pipeline/ranks/caching_allocator.h"
 
 #include "core/base/buf.h"
 

@@ -1,5 +1,5 @@
-#include "core/base/caching_allocator.h"
 #include "core/random/rng.h"
+#include "pipeline/ranks/caching_allocator.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
