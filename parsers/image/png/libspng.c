@@ -1,8 +1,6 @@
 #include "parsers/image/png/libspng.h"
 
 #include "core/base/alloc.h"
-#include "parsers/image/codecs/stored.h"
-#include "parsers/image/png/chunks.h"
 
 #include <spng.h>
 #include <zlib.h>
@@ -164,9 +162,9 @@ hr_status hr_libspng_open(const hr_decode_request *request, hr_image_source **so
     return status;
 }
 
-/* Only for samples of 8 or 16 bits. libspng gives the latter in the host's order. */
-static hr_status read_stored(const hr_stored_image *image, const hr_decode_request *request,
-                             hr_rect window, hr_raster *raster, hr_error *err)
+/* libspng gives 16 bits in the host's order. */
+hr_status hr_libspng_read(const hr_stored_image *image, const hr_decode_request *request,
+                          hr_rect window, hr_raster *raster, hr_error *err)
 {
     *raster = hr_raster_of(NULL, image->width, image->bands, image->dtype);
     size_t size = raster->down * image->height;
@@ -182,37 +180,4 @@ static hr_status read_stored(const hr_stored_image *image, const hr_decode_reque
     int code = status ? 0 : spng_decode_image(context, pixels, size, SPNG_FMT_PNG, 0);
     if (context) spng_ctx_free(context);
     return code ? fail(code, had_end, err) : status;
-}
-
-static hr_bytes find_exif(hr_bytes file)
-{
-    hr_bytes exif = {0};
-    for (size_t at = 8; at + 12 <= file.size && memcmp(file.data + at + 4, "IEND", 4) != 0;) {
-        size_t size = hr_load_be32(file.data + at);
-        if (size > file.size - at - 12) break;
-        if (memcmp(file.data + at + 4, "eXIf", 4) == 0) exif = (hr_bytes){file.data + at + 8, size};
-        at += size + 12;
-    }
-    return exif;
-}
-
-hr_status hr_png_describe(const hr_decode_request *request, hr_stored_image *image, hr_error *err)
-{
-    hr_png png;
-    if (!hr_png_parse_header(request->file, &png)) {
-        /* libspng refuses it too, and says why. */
-        hr_image_source *source;
-        hr_status status = hr_libspng_open(request, &source, &image->exif, err);
-        return status ? status : hr_fail(err, HR_EDATA, "damaged PNG: it has no header");
-    }
-    image->width = png.width;
-    image->height = png.height;
-    image->bands = png.samples;
-    image->dtype = png.depth == 16 ? HR_UINT16 : HR_UINT8;
-    image->has_alpha = png.color_type & HR_PNG_ALPHA;
-    image->model = png.color_type & HR_PNG_COLOR ? HR_MODEL_RGB : HR_MODEL_GREY;
-    if (png.color_type & HR_PNG_INDEXED) image->model = HR_MODEL_PALETTE;
-    image->read = read_stored;
-    if (request->exif) image->exif = find_exif(request->file);
-    return hr_image_check_size(request, png.width, png.height, err);
 }

@@ -56,27 +56,33 @@ static hr_status read_png(hr_image_source *base, int factor, hr_render *render, 
 static bool suits_request(const hr_png *png, const hr_decode_request *request)
 {
     if (hr_image_check_size(request, png->width, png->height, NULL)) return false;
-    if (request->mask && (png->samples > 1 || png->depth > 8)) return false;
     size_t size = png->height * png->stride;
     bool has_surplus = png->stride > 3 * (size_t)png->width + 1;
     return size <= (has_surplus ? MOST_BYTES_WITH_SURPLUS : INT32_MAX) &&
            size / GREATEST_RATIO <= png->data_size;
 }
 
+/* Gives all rows, or NULL if the file was known to be good. HR_EDATA leaves the file to libspng. */
+static hr_status judge(const hr_decode_request *request, hr_png *png, const uint8_t **filtered)
+{
+    hr_image_verdict verdict = hr_image_verdict_find(request);
+    *filtered = NULL;
+    if (!hr_png_parse(request->file, verdict.is_good, png) || !suits_request(png, request))
+        return HR_EDATA;
+    if (verdict.is_good) return HR_OK;
+    hr_status status = inflate_rows(png, png->height, true, request->arena, filtered);
+    return status ? status : hr_image_verdict_keep_good(&verdict, NULL);
+}
+
 /* HR_EDATA leaves the file to libspng. */
 static hr_status open_plain(const hr_decode_request *request, hr_image_source **result,
                             hr_bytes *exif)
 {
-    hr_image_verdict verdict = hr_image_verdict_find(request);
     hr_png png;
-    if (!hr_png_parse(request->file, verdict.is_good, &png) || !suits_request(&png, request))
-        return HR_EDATA;
-    const uint8_t *filtered = NULL;
-    if (!verdict.is_good) {
-        hr_status status = inflate_rows(&png, png.height, true, request->arena, &filtered);
-        if (!status) status = hr_image_verdict_keep_good(&verdict, NULL);
-        if (status) return status;
-    }
+    const uint8_t *filtered;
+    hr_status status = judge(request, &png, &filtered);
+    if (status) return status;
+    if (request->mask && (png.samples > 1 || png.depth > 8)) return HR_EDATA;
     png_source *source = hr_arena_alloc(request->arena, sizeof *source);
     if (!source) return HR_ENOMEM;
     *source = (png_source){{.width = png.width,
@@ -100,4 +106,69 @@ hr_status hr_png_open(const hr_decode_request *request, hr_image_source **source
     if (status != HR_EDATA) return status ? hr_no_memory(err) : HR_OK;
     hr_arena_rewind(request->arena, mark);
     return hr_libspng_open(request, source, exif, err);
+}
+
+/* HR_EDATA leaves the file to libspng. */
+static hr_status read_samples(const hr_stored_image *image, const hr_decode_request *request,
+                              hr_rect window, hr_raster *raster)
+{
+    hr_png png;
+    const uint8_t *filtered;
+    hr_status status = judge(request, &png, &filtered);
+    if (status) return status;
+    /* A mapped file may have changed since its header was read. */
+    if (png.width != image->width || png.height != image->height || png.samples != image->bands ||
+        png.depth != 8 * (int)hr_item_size(image->dtype))
+        return HR_EDATA;
+    if (!filtered)
+        status = inflate_rows(&png, window.y + window.height, false, request->arena, &filtered);
+    if (status) return status;
+    *raster = hr_raster_of(NULL, window.width, image->bands, image->dtype);
+    uint8_t *pixels = hr_arena_alloc(request->arena, raster->down * window.height);
+    raster->data = pixels;
+    return pixels && hr_png_copy_window(&png, filtered, request, window, pixels) ? HR_OK
+                                                                                 : HR_ENOMEM;
+}
+
+static hr_status read_stored(const hr_stored_image *image, const hr_decode_request *request,
+                             hr_rect window, hr_raster *raster, hr_error *err)
+{
+    hr_arena mark = *request->arena;
+    hr_status status = request->verify ? HR_EDATA : read_samples(image, request, window, raster);
+    if (status != HR_EDATA) return status ? hr_no_memory(err) : HR_OK;
+    hr_arena_rewind(request->arena, mark);
+    return hr_libspng_read(image, request, window, raster, err);
+}
+
+static hr_bytes find_exif(hr_bytes file)
+{
+    hr_bytes exif = {0};
+    for (size_t at = 8; at + 12 <= file.size && memcmp(file.data + at + 4, "IEND", 4) != 0;) {
+        size_t size = hr_load_be32(file.data + at);
+        if (size > file.size - at - 12) break;
+        if (memcmp(file.data + at + 4, "eXIf", 4) == 0) exif = (hr_bytes){file.data + at + 8, size};
+        at += size + 12;
+    }
+    return exif;
+}
+
+hr_status hr_png_describe(const hr_decode_request *request, hr_stored_image *image, hr_error *err)
+{
+    hr_png png;
+    if (!hr_png_parse_header(request->file, &png)) {
+        /* libspng refuses it too, and says why. */
+        hr_image_source *source;
+        hr_status status = hr_libspng_open(request, &source, &image->exif, err);
+        return status ? status : hr_fail(err, HR_EDATA, "damaged PNG: it has no header");
+    }
+    image->width = png.width;
+    image->height = png.height;
+    image->bands = png.samples;
+    image->dtype = png.depth == 16 ? HR_UINT16 : HR_UINT8;
+    image->has_alpha = png.color_type & HR_PNG_ALPHA;
+    image->model = png.color_type & HR_PNG_COLOR ? HR_MODEL_RGB : HR_MODEL_GREY;
+    if (png.color_type & HR_PNG_INDEXED) image->model = HR_MODEL_PALETTE;
+    image->read = read_stored;
+    if (request->exif) image->exif = find_exif(request->file);
+    return hr_image_check_size(request, png.width, png.height, err);
 }

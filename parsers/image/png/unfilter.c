@@ -26,7 +26,7 @@ HR_INLINE int predict(int filter, int left, int above, int corner)
 /* Each pixel waits for the one to its left, so the planes go side by side. */
 HR_INLINE void unfilter_row(hr_png_band band, int row, int filter, int planes)
 {
-    const uint8_t *in = band.filtered + row * band.stride + 1;
+    const uint8_t *in = band.filtered + row * band.stride + 1 + band.first_byte;
     const uint8_t *previous = hr_band_line(&band, row - 1, 0);
     uint8_t *out = hr_band_line(&band, row, 0);
     int left[3] = {0}, corner[3] = {0};

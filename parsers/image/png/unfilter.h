@@ -1,5 +1,5 @@
 /* Undoes PNG's filters, and sorts the bytes into planes. A filter predicts each byte from the same
- * byte of other pixels, so alpha and the low halves of 16-bit samples are never computed. */
+ * byte of other pixels, so alpha and the low halves of 16-bit samples need not be computed. */
 #pragma once
 
 #include "core/base/cpu.h"
@@ -16,11 +16,11 @@ enum { HR_FILTER_NONE, HR_FILTER_SUB, HR_FILTER_UP, HR_FILTER_AVERAGE, HR_FILTER
 typedef struct hr_png_band {
     const uint8_t *filtered; /* each row starts with a valid filter type */
     size_t stride;
-    int rows;        /* 1 to HR_BAND_ROWS */
-    size_t count;    /* of pixels; a byte of packed ones counts as one */
-    int pixel_bytes; /* 1 to 8 */
-    int sample_bytes;
-    int planes; /* 1 or 3 */
+    int rows;                     /* 1 to HR_BAND_ROWS */
+    size_t count;                 /* of pixels; a byte of packed ones counts as one */
+    int pixel_bytes;              /* 1 to 8 */
+    int first_byte, sample_bytes; /* plane c gets byte `first_byte + c * sample_bytes` of a pixel */
+    int planes;                   /* 1 or 3 */
     /* Row -1 holds the row above the band. Row `rows` may be overwritten with anything. */
     uint8_t *lines;
     size_t pitch;

@@ -65,7 +65,8 @@ static int first_needed_row(const hr_png *png, const uint8_t *filtered, int row)
 }
 
 /* All of a band but its rows. Nothing right of the window is needed. */
-static bool start_band(hr_png_band *band, const hr_png *png, int right, int rows, hr_arena *arena)
+static bool start_band(hr_png_band *band, const hr_png *png, int right, int rows, int planes,
+                       hr_arena *arena)
 {
     int sample_bytes = png->depth == 16 ? 2 : 1;
     *band = (hr_png_band){
@@ -73,7 +74,7 @@ static bool start_band(hr_png_band *band, const hr_png *png, int right, int rows
         .count = png->depth < 8 ? ((size_t)right * png->depth + 7) / 8 : (size_t)right,
         .pixel_bytes = png->samples * sample_bytes,
         .sample_bytes = sample_bytes,
-        .planes = png->samples >= 3 ? 3 : 1,
+        .planes = planes,
     };
     /* An odd number of cache lines spreads the rows over the cache's sets. */
     band->pitch = (band->count + 2 * (size_t)HR_LINE_MARGIN + 63) / 64 * 64 | 64;
@@ -85,25 +86,69 @@ static bool start_band(hr_png_band *band, const hr_png *png, int right, int rows
     return true;
 }
 
+/* Unfilters the band that starts at row `y`, after the one before it. */
+static void next_band(hr_png_band *band, const uint8_t *filtered, int y, int bottom,
+                      hr_unfilter_fn *unfilter)
+{
+    for (int c = 0; band->rows && c < band->planes; c++)
+        memcpy(hr_band_line(band, -1, c), hr_band_line(band, band->rows - 1, c), band->count);
+    band->filtered = filtered + y * band->stride;
+    band->rows = HR_MIN(bottom - y, HR_BAND_ROWS);
+    unfilter(band);
+}
+
 bool hr_png_render(const hr_png *png, const uint8_t *filtered, const hr_decode_request *request,
                    hr_render *render)
 {
     hr_rect window = render->window;
     int top = first_needed_row(png, filtered, window.y), bottom = window.y + window.height;
     hr_png_band band;
-    if (!start_band(&band, png, window.x + window.width, bottom - top, request->arena))
+    if (!start_band(&band, png, window.x + window.width, bottom - top, png->samples >= 3 ? 3 : 1,
+                    request->arena))
         return false;
     sample_map map;
     make_map(&map, png, request->mask);
     hr_unfilter_fn *unfilter = hr_unfilter_for(request->cpu);
     for (int y = top; y < bottom; y += band.rows) {
-        band.filtered = filtered + y * png->stride;
-        band.rows = HR_MIN(bottom - y, HR_BAND_ROWS);
-        unfilter(&band);
+        next_band(&band, filtered, y, bottom, unfilter);
         for (int row = HR_MAX(window.y - y, 0); row < band.rows; row++)
             deliver(&band, row, &map, render);
-        for (int c = 0; c < band.planes; c++)
-            memcpy(hr_band_line(&band, -1, c), hr_band_line(&band, band.rows - 1, c), band.count);
+    }
+    return true;
+}
+
+/* With `swap` 1, the two bytes of each sample change places. */
+static void interleave(const hr_png_band *band, int row, hr_rect window, int swap, uint8_t *out)
+{
+    size_t step = band->pixel_bytes;
+    for (int c = 0; c < band->planes; c++) {
+        const uint8_t *line = hr_band_line(band, row, c) + window.x;
+        uint8_t *first = out + ((band->first_byte + c) ^ swap);
+        for (int x = 0; x < window.width; x++) first[x * step] = line[x];
+    }
+}
+
+bool hr_png_copy_window(const hr_png *png, const uint8_t *filtered,
+                        const hr_decode_request *request, hr_rect window, uint8_t *pixels)
+{
+    int top = first_needed_row(png, filtered, window.y), bottom = window.y + window.height;
+    int pixel_bytes = png->samples * png->depth / 8;
+    size_t stride = (size_t)window.width * pixel_bytes;
+    hr_unfilter_fn *unfilter = hr_unfilter_for(request->cpu);
+    /* The kernels take three bytes of a pixel or one, so there are several passes. */
+    hr_png_band band;
+    for (int done = 0; done < pixel_bytes; done += band.planes) {
+        if (!start_band(&band, png, window.x + window.width, bottom - top,
+                        pixel_bytes - done >= 3 ? 3 : 1, request->arena))
+            return false;
+        band.first_byte = done;
+        band.sample_bytes = 1;
+        for (int y = top; y < bottom; y += band.rows) {
+            next_band(&band, filtered, y, bottom, unfilter);
+            for (int row = HR_MAX(window.y - y, 0); row < band.rows; row++)
+                interleave(&band, row, window, png->depth == 16,
+                           pixels + (y + row - window.y) * stride);
+        }
     }
     return true;
 }

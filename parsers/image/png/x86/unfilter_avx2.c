@@ -142,9 +142,10 @@ HR_TARGET_AVX2 HR_INLINE void unfilter_diagonals(hr_png_band band, int planes)
         for (int part = 0; part < band.pixel_bytes; part++)
             gather(bytes + part * STEPS, rows, t * band.pixel_bytes + part * STEPS);
         if (t < HR_BAND_ROWS) clear_waiting_lanes(bytes, band.pixel_bytes, (int)t);
+        const __m256i *wanted = bytes + band.first_byte;
         for (int i = 0; i < STEPS; i++) {
             for (int c = 0; c < planes; c++)
-                made[c][i] = step(&state[c], bytes[i * band.pixel_bytes + c * band.sample_bytes],
+                made[c][i] = step(&state[c], wanted[i * band.pixel_bytes + c * band.sample_bytes],
                                   top + c * band.pitch + t + i, &masks);
         }
         for (int c = 0; c < planes; c++) scatter(lines, c * band.pitch + t, made[c]);

@@ -1,8 +1,10 @@
 #include "core/base/fault.h"
 #include "parsers/image/codecs/header.h"
+#include "parsers/image/png/libspng.h"
 #include "parsers/image/warp.h"
 #include "tests/parsers/image/codecs/png_files.h"
 #include "tests/parsers/image/codecs/stored_files.h"
+#include "tests/support/cpu_sets.h"
 #include "tests/support/fixtures.h"
 
 #include <errno.h>
@@ -41,6 +43,36 @@ Test(stored, windows_are_parts_of_the_whole_also_of_damaged_files)
         hr_buf_free(&file);
     }
     cr_assert_gt(bad, 40);
+}
+
+Test(stored, all_samples_of_a_png_are_those_of_libspng_on_every_tier)
+{
+    hr_rng rng = {4};
+    hr_arena arena = {0};
+    for (int round = 0; round < 64; round++) {
+        static const int color_types[] = {0, 2, 4, 6};
+        png_style style = draw_png_style(90, &rng);
+        style.depth = round % 2 ? 16 : 8;
+        style.color_type = color_types[round / 2 % 4];
+        hr_buf file = draw_png(style, &rng);
+        hr_decode_request request = {
+            .file = bytes_of(file), .max_pixels = 1 << 20, .arena = &arena};
+        hr_stored_image image = {0};
+        cr_assert_eq(hr_image_describe(&request, &image, NULL), HR_OK);
+        hr_rect window = draw_window(image.width, image.height, &rng);
+        hr_raster wanted, got;
+        cr_assert_eq(hr_libspng_read(&image, &request, window, &wanted, NULL), HR_OK);
+        for (; request.cpu <= hr_cpu_supported(); request.cpu = next_cpu_set(request.cpu)) {
+            cr_assert_eq(image.read(&image, &request, window, &got, NULL), HR_OK);
+            for (int y = 0; y < window.height; y++)
+                if (memcmp(hr_raster_at(got, 0, y).data, hr_raster_at(wanted, 0, y).data,
+                           window.width * got.right) != 0)
+                    cr_assert_fail("round %d, row %d", round, y);
+        }
+        hr_buf_free(&file);
+        hr_arena_reset(&arena);
+    }
+    hr_arena_free(&arena);
 }
 
 static hr_status open_any(const hr_decode_request *request, hr_image_source **source,

@@ -73,7 +73,8 @@ Test(png, paeth_is_right_for_all_neighbours)
     enum { COUNT = 512, STRIDE = COUNT + 1, ROWS = 4, PITCH = COUNT + 2 * HR_LINE_MARGIN };
     static uint8_t filtered[ROWS * STRIDE + 2 * HR_FILTERED_MARGIN], lines[(ROWS + 2) * PITCH];
     uint8_t *row = filtered + HR_FILTERED_MARGIN, wanted[COUNT];
-    hr_png_band band = {row, STRIDE, ROWS, COUNT, 1, 1, 1, lines + PITCH + HR_LINE_MARGIN, PITCH};
+    hr_png_band band = {row,  STRIDE, ROWS, COUNT, 1, 0, 1, 1, lines + PITCH + HR_LINE_MARGIN,
+                        PITCH};
     uint8_t *top = hr_band_line(&band, -1, 0);
     row[0] = HR_FILTER_PAETH;
     int wrong = 0;
