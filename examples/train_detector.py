@@ -63,7 +63,7 @@ def main() -> None:
     for step, batch in enumerate(itertools.islice(loader, args.steps), 1):
         objects = zip(by_image(batch["boxes"]), by_image(batch["labels"]), strict=True)
         targets = [{"boxes": boxes, "labels": labels} for boxes, labels in objects]
-        loss = sum(model(batch["image"], targets).values())
+        loss = torch.stack([*model(batch["image"], targets).values()]).sum()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -230,7 +230,7 @@ static bool counts_from_one(const hr_binder *binder)
     return false;
 }
 
-/* A class's tag goes on the first of its longest runs within a row. */
+/* A class's tag goes on the middle of the first of its longest runs within a row. */
 typedef struct run {
     int x, y, length;
 } run;
@@ -245,7 +245,7 @@ static void tag_classes(const scene *self, plane mask, uint32_t fill, bool from_
             for (end = x + 1; end < canvas.size.width && class_at(self, mask, end, y) == value;)
                 end++;
             if (value < HR_COUNT(longest) && end - x > longest[value].length)
-                longest[value] = (run){x, y, end - x};
+                longest[value] = (run){(x + end) / 2, y, end - x};
         }
     }
     for (uint32_t value = 1; value < HR_COUNT(longest); value++) {

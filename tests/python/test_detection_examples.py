@@ -1,4 +1,4 @@
-"""The examples for detection and segmentation. They run in this process, which imports torch once."""
+"""The examples for detection and segmentation, in one process so that torch is imported once."""
 
 import importlib
 import re

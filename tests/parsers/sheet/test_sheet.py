@@ -96,7 +96,7 @@ def test_a_name_that_cannot_be_shown_whole_comes_with_its_number():
     assert tag_of("café").shape == tag_of("1:cafe").shape
     assert not same(tag_of("café"), tag_of("1:cafe"))
     assert not same(tag_of("猫", 1), tag_of("犬", 2))
-    assert same(tag_of("猫🐕\tб"), tag_of("éééé"))
+    assert same(tag_of("猫🐕\tж"), tag_of("éééé"))
     assert same(tag_of("w" * 300)[:, :139], tag_of("1:" + "w" * 21))
 
 
