@@ -185,19 +185,21 @@ static hr_status check_leader(hr_binder *binder, int leader, hr_error *err)
     return HR_OK;
 }
 
-/* An output stands for the follower if it has its name, or has taken over its attributes. */
-static hr_status check_follower(hr_binder *binder, int input, hr_error *err)
+/* An output stands for the follower if it has its name, has taken over its attributes, or is the
+ * only one of a step that takes no leader. */
+static hr_status check_follower(hr_binder *binder, int input, bool takes_leader, hr_error *err)
 {
     const hr_step *step = current(binder);
     int group;
     const hr_follower *follower = hr_bind_follower(binder, input, &group);
     if (!follower) return HR_OK;
     bool copies = step->parser->elementwise && (step->output_count > 1 || step->parser->filters);
+    bool is_replaced = step->output_count == 1 && !takes_leader;
     hr_status rc = HR_OK;
     for (int i = 0; !rc && i < hr_step_own_outputs(step); i++) {
         int slot = step->first_output + i;
         const hr_field *field = &binder->fields[slot];
-        if (hr_bind_follower(binder, slot, NULL) != follower && step->output_count > 1 &&
+        if (hr_bind_follower(binder, slot, NULL) != follower && !is_replaced &&
             strcmp(field->name, binder->fields[input].name) != 0)
             continue;
         hr_follower changed = *follower;
@@ -210,17 +212,31 @@ static hr_status check_follower(hr_binder *binder, int input, hr_error *err)
     return rc;
 }
 
-hr_status hr_binder_check_followers(hr_binder *binder, hr_error *err)
+/* Whether the step takes the field, and has not seen to its ties. */
+static bool takes(const hr_binder *binder, int slot)
 {
     const hr_step *step = current(binder);
+    if (!hr_step_reads(step, slot) || step->carries[slot / 8] >> slot % 8 & 1) return false;
+    /* A step that acts on whole batches changes its fields in place. */
+    return !is_live(binder, slot) || step->parser->finish;
+}
+
+static bool takes_as_leader(const hr_binder *binder, int slot)
+{
+    return takes(binder, slot) && hr_bind_led_group(binder, slot) >= 0;
+}
+
+hr_status hr_binder_check_followers(hr_binder *binder, hr_error *err)
+{
+    int end = current(binder)->first_output;
+    bool takes_leader = false;
+    for (int slot = 0; slot < end; slot++) takes_leader |= takes_as_leader(binder, slot);
     hr_status rc = HR_OK;
-    for (int slot = 0; !rc && slot < step->first_output; slot++) {
-        if (!hr_step_reads(step, slot) || step->carries[slot / 8] >> slot % 8 & 1) continue;
-        bool leads = hr_bind_led_group(binder, slot) >= 0;
-        if (!leads && !hr_bind_follower(binder, slot, NULL)) continue;
-        /* A step that acts on whole batches changes its fields in place. */
-        if (is_live(binder, slot) && !step->parser->finish) continue;
-        rc = leads ? check_leader(binder, slot, err) : check_follower(binder, slot, err);
-    }
+    /* Followers come first, so that a leader finds the outputs that stand for them. */
+    for (int slot = 0; !rc && slot < end; slot++)
+        if (takes(binder, slot) && !takes_as_leader(binder, slot))
+            rc = check_follower(binder, slot, takes_leader, err);
+    for (int slot = 0; !rc && slot < end; slot++)
+        if (takes_as_leader(binder, slot)) rc = check_leader(binder, slot, err);
     return rc;
 }

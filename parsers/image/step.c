@@ -8,6 +8,12 @@
 
 bool hr_image_has_moved(const hr_binder *binder, int slot)
 {
+    /* An elementwise step need not hand the attribute on. */
+    hr_earlier_step step;
+    for (int back = 0; hr_bind_earlier(binder, back, &step); back++)
+        if (step.parser->elementwise && slot >= step.first_output &&
+            slot < step.first_output + step.output_count)
+            slot = step.input;
     return hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE) != NULL;
 }
 

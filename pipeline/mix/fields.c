@@ -195,13 +195,15 @@ static int slot_of(const hr_mixed_input *source, int field)
     return source->chain.binder.live[source->columns[field]];
 }
 
-/* A source that lacks the attribute does not contradict it. */
+/* A source that lacks the attribute does not contradict it, unless it makes the field a follower:
+ * that source's steps have then left its values behind. */
 static bool is_agreed(const hr_mixed_input *sources, size_t count, int field,
                       const hr_attribute *attribute)
 {
     for (const hr_mixed_input *each = sources; each < sources + count; each++) {
         const hr_attribute *own =
             hr_bind_attribute(&each->chain.binder, slot_of(each, field), attribute->name);
+        if (!own && attribute->object && hr_attribute_is_tie(attribute)) return false;
         if (own && own->object && own->object == attribute->object) continue;
         if (own &&
             (own->number != attribute->number ||

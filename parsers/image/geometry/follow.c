@@ -1,4 +1,5 @@
 /* follow and unfollow, which tie fields to an image and untie them. */
+#include "core/step/attributes.h"
 #include "parsers/image/step.h"
 #include "parsers/image/transform_query.h"
 #include "parsers/tensor/convert.h"
@@ -17,7 +18,11 @@ typedef struct follow_step {
     hr_floats mask_fill;
     const hr_literal *flip_pairs_option;
     hr_ints flip_pairs, keypoint_shape;
-    const char *newcomer; /* boxes or keypoints that have not followed an image before */
+
+    /* What holds for some field that it names. */
+    bool takes_raw;    /* it does not follow yet */
+    bool takes_stored; /* it tells places in the stored image */
+    bool resumes;      /* unfollow has parted it from its image */
 } follow_step;
 
 #define FIELDS_OPTION(member, text)                                       \
@@ -34,7 +39,8 @@ static const hr_option options[] = {
     FIELDS_OPTION(mask, "Masks of classes, [H,W] or [H,W,C]"),
     FIELDS_OPTION(masks, "Masks of objects, [objects,H,W]"),
     {.name = "box_format",
-     .help = "What a box's numbers mean; auto is xyxy. Boxes that follow already are converted",
+     .help = "What a box's numbers mean; auto is xyxy, or what they last followed as. Boxes that "
+             "follow already are converted",
      .type = HR_OPT_CHOICE,
      .offset = offsetof(follow_step, box_format),
      .def = "auto",
@@ -146,17 +152,46 @@ static const char *wanted_form(const follow_step *step, const hr_field *field,
     }
 }
 
+/* How the field followed last, even if it no longer does. NULL if it never has. */
+static const hr_follower *last_follower(const hr_binder *binder, int slot)
+{
+    const hr_attribute *attribute;
+    for (int i = 0; (attribute = hr_bind_attribute_at(binder, slot, i)); i++)
+        if (hr_attribute_is_tie(attribute) && attribute->object) return attribute->object;
+    return NULL;
+}
+
+static bool has_leader(const hr_binder *binder, int group)
+{
+    for (int i = 0, slot; group >= 0 && (slot = hr_bind_slot_at(binder, i)) >= 0; i++)
+        if (hr_bind_led_group(binder, slot) == group) return true;
+    return false;
+}
+
+static bool is_left_behind(const hr_binder *binder, int slot)
+{
+    int group;
+    hr_bind_follower(binder, slot, &group);
+    return last_follower(binder, slot) && !has_leader(binder, group);
+}
+
+/* `last` may be NULL. */
 static hr_follower raw_follower(const follow_step *step, const hr_field *field,
-                                hr_follower_role role)
+                                hr_follower_role role, const hr_follower *last)
 {
     hr_follower follower = {.role = role,
                             .is_raw = true,
                             .in_fractions = step->fractions,
                             .drawn_on = (hr_drawn_on)step->drawn_on};
+    if (role == HR_CLASS_MASK && field->dtype != HR_BOOL) follower.fill = HR_MASK_FILL;
+    if (last && last->role == role) {
+        follower.raw_format = follower.box_format = last->box_format;
+        follower.flip_pairs = last->flip_pairs;
+        follower.fill = last->fill;
+    }
     if (role == HR_BOXES && step->box_format != AUTO_FORMAT)
         follower.raw_format = (hr_box_format)step->box_format;
     if (role == HR_KEYPOINTS) follower.raw_shape = step->keypoint_shape;
-    if (role == HR_CLASS_MASK && field->dtype != HR_BOOL) follower.fill = HR_MASK_FILL;
     return follower;
 }
 
@@ -169,6 +204,7 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
     const hr_field *field = hr_bind_field(binder, slot);
     const hr_follower *earlier = hr_bind_follower(binder, slot, &group);
     if (group == PENDING_GROUP) return hr_fail(err, HR_EINVAL, "names '%s' twice", name);
+    step->resumes |= is_left_behind(binder, slot);
     if (earlier && earlier->role == role && !earlier->changed_by)
         return hr_bind_follow(binder, PENDING_GROUP, slot, *earlier, err);
     if (earlier && !earlier->changed_by)
@@ -178,9 +214,11 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
     const char *wanted = wanted_form(step, field, role);
     if (wanted)
         return hr_fail(err, HR_EINVAL, "needs %s, but has %s", wanted, hr_field_text(field).text);
-    if ((role == HR_BOXES || role == HR_KEYPOINTS) && !hr_bind_has_followed(binder, slot))
-        step->newcomer = field->name;
-    return hr_bind_follow(binder, PENDING_GROUP, slot, raw_follower(step, field, role), err);
+    const hr_follower *last = last_follower(binder, slot);
+    step->takes_raw = true;
+    /* Steps of its own may have moved a mask as its image was. */
+    step->takes_stored |= role != HR_PER_OBJECT && !last && !hr_image_has_moved(binder, slot);
+    return hr_bind_follow(binder, PENDING_GROUP, slot, raw_follower(step, field, role, last), err);
 }
 
 static hr_status name_fields(follow_step *step, hr_binder *binder, hr_error *err)
@@ -194,7 +232,12 @@ static hr_status name_fields(follow_step *step, hr_binder *binder, hr_error *err
     for (size_t role = 0; role < HR_COUNT(by_role); role++)
         for (size_t i = 0; !status && i < by_role[role].count; i++)
             status = name_field(step, binder, by_role[role].items[i], (hr_follower_role)role, err);
-    return status;
+    if (status || step->takes_raw || !(step->drawn_on || step->fractions)) return status;
+    return hr_fail(err, HR_EINVAL,
+                   "%s says how to read fields that do not follow yet, but this step names none; "
+                   "those that follow are in pixels of the decoded image already%s",
+                   step->drawn_on ? "drawn_on" : "fractions",
+                   step->drawn_on ? ", so give it to the format or to the first follow" : "");
 }
 
 /* ---- The image's group ---- */
@@ -202,7 +245,7 @@ static hr_status name_fields(follow_step *step, hr_binder *binder, hr_error *err
 static hr_status check_image(follow_step *step, hr_binder *binder, hr_error *err)
 {
     hr_image_step *base = &step->base;
-    if (hr_image_has_moved(binder, base->input) && (step->newcomer || step->drawn_on))
+    if (hr_image_has_moved(binder, base->input) && (step->takes_stored || step->drawn_on))
         return hr_fail(err, HR_EINVAL,
                        "an earlier step has moved the pixels of '%s', so put this one right after "
                        "the decoder",
@@ -226,8 +269,7 @@ static hr_status choose_group(hr_binder *binder, int image, int *group, hr_error
 static hr_status check_fill(const hr_field *mask, double fill, hr_error *err)
 {
     uint8_t item[8];
-    hr_store_number(mask->dtype, fill, item);
-    if (hr_dtype_is_float(mask->dtype) || hr_load_number(mask->dtype, item) == fill) return HR_OK;
+    if (hr_store_fitting_number(mask->dtype, fill, item)) return HR_OK;
     return hr_fail(err, HR_EINVAL, "%s cannot hold a mask_fill of %g; give another, or cast it",
                    hr_field_text(mask).text, fill);
 }
@@ -253,6 +295,16 @@ static hr_status join_group(const follow_step *step, hr_binder *binder, int from
     return status;
 }
 
+static void note_left_behind(const hr_binder *binder)
+{
+    for (int i = 0, slot; (slot = hr_bind_slot_at(binder, i)) >= 0; i++)
+        if (is_left_behind(binder, slot) && last_follower(binder, slot)->role != HR_UNCHANGED)
+            hr_note(hr_bind_settings(binder)->notes,
+                    "other fields follow their image again after unfollow, but '%s' stays as it "
+                    "is; name it in follow too, or remove it with select",
+                    hr_bind_field(binder, slot)->name);
+}
+
 static hr_status bind_follow(void *state, hr_binder *binder, hr_error *err)
 {
     follow_step *step = state;
@@ -272,7 +324,9 @@ static hr_status bind_follow(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL,
                        "nothing follows '%s'; name fields with boxes=, keypoints=, mask= or masks=",
                        base->field.name);
-    return hr_image_bind_output(base, binder, hr_image_input_size(base), err);
+    status = hr_image_bind_output(base, binder, hr_image_input_size(base), err);
+    if (!status && step->resumes) note_left_behind(binder);
+    return status;
 }
 
 const hr_parser hr_parser_follow = {

@@ -337,11 +337,6 @@ static hr_status join_item(hr_followed *joined, const hr_target_tile *tiles, int
                            hr_size size, hr_arena *arena, hr_error *err)
 {
     *joined = tiles->targets->items[index];
-    if (role_of(joined) == HR_KEYPOINTS && !has_objects(joined))
-        return hr_fail(err, HR_EINVAL,
-                       "cannot join the keypoints '%s' of several images; give follow "
-                       "keypoint_shape, which makes them those of an object",
-                       joined->field->name);
     for (int t = 1; t < count; t++) {
         const hr_followed *more = &tiles[t].targets->items[index];
         if (!have_like_rows(joined, more))

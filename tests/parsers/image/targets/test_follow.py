@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from headrace import DataError, Reader
+from headrace import DataError, Field, Reader, Step
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.support.samples import read, read_clean
@@ -205,6 +205,41 @@ def test_a_function_may_take_the_image_between_unfollow_and_follow():
     assert_array_equal(one(chain)["boxes"] * 2, MIRRORED)
 
 
+@pytest.mark.parametrize("before", ["", "| hsv_jitter"])
+def test_a_function_that_takes_image_and_boxes_is_refused_unless_it_uses_up_the_boxes(before):
+    image, boxes = Field("uint8", (40, 60, 3)), Field("float64", (None, 4), ragged=True)
+    inputs = ["image", "boxes"]
+    both = Step(lambda i, b: (i, b), inputs=inputs, outputs={"image": image, "boxes": boxes})
+    with pytest.raises(ValueError, match="cannot take 'boxes' along"):
+        Reader(table(), [FOLLOW + before, both, "resize(20)"])
+    only_image = Step(lambda i, _: i, inputs=inputs, outputs={"image": image})
+    sample = one([FOLLOW + before, only_image, "resize(20) | pad_image(32)"])
+    assert sample["image"].shape == (32, 32, 3)
+
+
+@pytest.mark.parametrize("pause", ["unfollow", "unfollow(image)"])
+def test_fields_follow_again_as_they_did_and_one_that_is_forgotten_is_noted(pause):
+    source = table(
+        boxes=[[2, 4, 10, 16]], labels=[7], p=column([np.eye(2)[None]]), mask=encoded(CLASSES)
+    )
+    named = "boxes=boxes, keypoints=p, mask=mask"
+    ways = "labels=labels, box_format=xywh, flip_pairs=[[0, 1]], mask_fill=9"
+    start = f"decode_mask(in=mask) | decode_image | follow({named}, {ways})"
+    end = "random_flip(1) | center_crop(42, 60)"
+    again = read_clean(source, f"{start} | {pause} | follow({named}, labels=labels) | {end}")
+    assert again["boxes"] == [[[48, 5, 10, 16]]]
+    assert again == read_clean(source, f"{start} | {end}")
+    assert "'labels' stays as it is" in read(source, f"{start} | {pause} | follow({named})").note()
+
+
+def test_a_mask_joins_a_moved_image_only_if_it_was_moved_too():
+    chain = "decode_mask(in=mask) | %s decode_image | random_flip(1) | follow(mask=mask)"
+    with pytest.raises(ValueError, match="right after the decoder"):
+        one(chain % "", mask=encoded(CLASSES))
+    sample = one(chain % "random_flip(1) |", mask=encoded(CLASSES))
+    assert_array_equal(sample["mask"], sample["image"][..., 0])
+
+
 def test_targets_follow_through_a_mixture(tmp_path):
     paths = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
     for path in paths:
@@ -214,9 +249,11 @@ def test_targets_follow_through_a_mixture(tmp_path):
     assert [sample["boxes"].tolist() for sample in mixed] == [MIRRORED] * 2
     with pytest.raises(ValueError, match="source_chains has changed"):
         Reader(paths, "keep_transform", source_chains=chains, weights=[1, 1])
-    chains[1] = f"{FOLLOW} | follow(box_format=xywh)"
-    with pytest.raises(ValueError, match="differ in the way of following of 'boxes'"):
-        Reader(paths, "resize(40)", source_chains=chains, weights=[1, 1])
+    for path in paths:
+        pq.write_table(table(boxes=column([np.float32(BOXES)])), path)
+    for other in (f"{FOLLOW} | follow(box_format=xywh)", "decode_image | resize(20)"):
+        with pytest.raises(ValueError, match="differ in the way of following of 'boxes'"):
+            Reader(paths, "resize(40)", source_chains=[chains[0], other], weights=[1, 1])
 
 
 @pytest.mark.parametrize(
@@ -224,6 +261,9 @@ def test_targets_follow_through_a_mixture(tmp_path):
     [
         ("decode_image | follow", "nothing follows 'image'"),
         ("decode_image | resize(9) | follow(boxes=boxes)", "right after the decoder"),
+        ("decode_image | resize(9) | random_erasing | follow(boxes=boxes)", "right after the"),
+        (f"{FOLLOW} | follow(drawn_on=upright)", "drawn_on says how to read fields that do not"),
+        (f"{FOLLOW} | follow(boxes=boxes, fractions=true)", "fractions says how to read"),
         ("decode_image | follow(boxes=boxes, labels=boxes)", "names 'boxes' twice"),
         ("decode_image | follow(mask=labels)", r"needs \[H,W\]"),
         ("decode_image | follow(keypoints=boxes)", "unless keypoint_shape is given"),
