@@ -204,6 +204,15 @@ def test_sources_with_chains_of_their_own_keep_to_themselves(three_sources):
         )
 
 
+def test_in_source_chains_they_keep_to_the_split(three_sources):
+    chains = [f"rename(data, id) | {PIXEL} | {MOSAIC % ''}"] * 3
+    options = {"source_chains": chains, "weights": [1, 1, 1], "batch_size": 10}
+    images = mosaics(Reader(three_sources, split="0:0.2", steps_per_epoch=6, **options))
+    assert len(images) == 30
+    assert levels(images) <= set(images)
+    assert any(len(np.unique(image)) > 2 for image in images.values())
+
+
 @pytest.mark.parametrize(
     ("kind", "advice"),
     [("gzip", "decompress or `headrace pack` them"), ("generator", "give a table in memory")],
@@ -217,6 +226,7 @@ def test_a_source_that_cannot_seek_is_refused(kind, advice, tmp_path):
     ("before", "after", "message"),
     [
         (MOSAIC % "", "", "only one step that takes other records"),
+        ("cast(uint16, in=image)", "", r"mosaic: needs a uint8 image .* but its input is .*uint16"),
         ("", "cache", "would repeat the random choices of mosaic"),
     ],
 )
