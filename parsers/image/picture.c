@@ -192,11 +192,12 @@ hr_status hr_picture_recolor(hr_picture *picture, hr_recolor *recolor, hr_error 
 {
     (void)err;
     hr_view *view = &picture->view;
-    /* The padding so far must change too, unlike any that comes later. */
+    /* The padding so far must change too, unlike any that comes later. One channel may yet become
+     * three, so all its levels do. */
     if (has_padding(view)) {
         uint8_t row[3][128] = {{view->fill[0]}, {view->fill[1]}, {view->fill[2]}};
-        recolor->apply(recolor, (uint8_t *)row, sizeof row[0], picture->channels, 1);
-        for (int c = 0; c < picture->channels; c++) view->fill[c] = row[c][0];
+        recolor->apply(recolor, (uint8_t *)row, sizeof row[0], 3, 1);
+        for (int c = 0; c < 3; c++) view->fill[c] = row[c][0];
     }
     recolor->earlier = view->recolor;
     view->recolor = recolor;

@@ -17,11 +17,18 @@ static const hr_option options[] = {
     {0},
 };
 
+/* A grey source may have been padded in colour. */
+static bool is_grey(const hr_picture *picture)
+{
+    const uint8_t *fill = picture->view.fill;
+    return picture->source->planes == 1 && fill[0] == fill[1] && fill[0] == fill[2];
+}
+
 /* A source of one plane fills any number of channels. */
 static hr_status change(const hr_image_step *step, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     (void)rng;
-    if (picture->source->planes == 3) {
+    if (!is_grey(picture)) {
         hr_pixels image;
         hr_status status = hr_pixels_of(picture, &image, err);
         if (status) return status;

@@ -121,6 +121,15 @@ Test(fusing, random_chains)
     }
 }
 
+Test(fusing, padding_changes_colour_with_a_grey_source)
+{
+    photo grey = make_photo(20, 10, 1, &(hr_rng){6});
+    check_chain("grayscale(3) | center_crop(24, fill=[200, 10, 90]) | grayscale(3)", grey, 0);
+    check_chain("grayscale(3) | letterbox(24, fill=[200, 10, 90]) | grayscale(1)", grey, 0);
+    check_chain("center_crop(24, fill=200) | solarize(100, p=1) | grayscale(3)", grey, 0);
+    free(grey.pixels);
+}
+
 /* Each kernel has a range of scales that it serves. */
 Test(fusing, every_scale_on_each_axis)
 {
