@@ -9,6 +9,9 @@
 #define ONE ((int64_t)1 << HR_SLANT_BITS)
 /* No tap lies further from the pixel that holds its sample. */
 #define REACH 2
+/* A coordinate is within this of its exact value, for sides of up to 65,535. So far outside the
+ * picture, its taps are still within REACH. */
+#define DRIFT (ONE / 256)
 /* Frozen: rotated pixels depend on the precision of sines and cosines. */
 #define SERIES_TERMS 32
 #define SINE_UNITS 0x1p40
@@ -16,6 +19,7 @@
 typedef struct warp_source {
     hr_image_source base;
     hr_picture before;
+    double backward[6];
     hr_coordinate x, y;
     hr_interpolation interpolation;
     uint8_t fill[3];
@@ -31,10 +35,12 @@ static int64_t divide_up(int64_t value, int64_t divisor)
     return value / divisor + (value % divisor > 0);
 }
 
-/* Those of `among` in which the coordinate lies from 0 to just before `size`. */
-static columns within(columns among, hr_coordinate c, int row, int size)
+/* Those of `among` in which the coordinate lies from 0 to just before `size`, or within `margin`
+ * of that. */
+static columns within(columns among, hr_coordinate c, int row, int size, int64_t margin)
 {
-    int64_t start = hr_coordinate_at(c, 0, row), step = c.by_column, limit = size * ONE;
+    int64_t start = hr_coordinate_at(c, 0, row) + margin, step = c.by_column;
+    int64_t limit = size * ONE + 2 * margin;
     if (!step) return start >= 0 && start < limit ? among : (columns){among.first, among.first};
     if (step < 0) {
         start = limit - 1 - start;
@@ -44,11 +50,29 @@ static columns within(columns among, hr_coordinate c, int row, int size)
     return (columns){first, HR_MAX(first, HR_MIN(among.end, divide_up(limit - start, step)))};
 }
 
+/* Frozen: the order of the operations is Pillow's. */
+static bool is_inside(const warp_source *source, int64_t column, int row)
+{
+    const double *b = source->backward;
+    double across = (double)column + 0.5, down = row + 0.5;
+    double x = b[0] * across + b[1] * down + b[2], y = b[3] * across + b[4] * down + b[5];
+    return x >= 0 && x < hr_picture_width(&source->before) && y >= 0 &&
+           y < hr_picture_height(&source->before);
+}
+
 static columns unfilled(const warp_source *source, hr_rect window, int row)
 {
-    columns all = {window.x, window.x + window.width};
-    return within(within(all, source->x, row, hr_picture_width(&source->before)), source->y, row,
-                  hr_picture_height(&source->before));
+    bool blends = source->interpolation != HR_NEAREST;
+    int64_t margin = blends ? DRIFT : 0;
+    columns shown = {window.x, window.x + window.width};
+    shown = within(shown, source->x, row, hr_picture_width(&source->before), margin);
+    shown = within(shown, source->y, row, hr_picture_height(&source->before), margin);
+    if (!blends) return shown;
+    /* Pillow blends in doubles. A shear such as 0.2 puts points closer to an edge than our
+     * coordinates can tell, and there the last bits choose between a colour and the fill. */
+    while (shown.first < shown.end && !is_inside(source, shown.first, row)) shown.first++;
+    while (shown.first < shown.end && !is_inside(source, shown.end - 1, row)) shown.end--;
+    return shown;
 }
 
 /* What the window's taps read of the picture before. It is never empty, since a file may be bad. */
@@ -162,6 +186,7 @@ static hr_status show_warped(hr_picture *picture, hr_size size, const double bac
                             .y = sampling.y,
                             .interpolation = interpolation,
                             .fill = {fill[0], fill[1], fill[2]}};
+    memcpy(source->backward, backward, sizeof source->backward);
     source->before.transform = NULL;
     hr_picture_show(picture, &source->base);
     return HR_OK;

@@ -95,6 +95,7 @@ def assert_drawn_from(results, rows, image, outcomes, tolerance, weights=None):
         ("rand-m9-n1-inc1", "bicubic", "RGB"),
         ("rand-n1", "random", "RGB"),
         ("rand-n1-m3-p0.8-inc0", "bilinear", "RGB"),
+        ("rand-n1-m4-p1", "bilinear", "RGB"),
         ("rand-n1-m0-p1-inc1", "bicubic", "RGB"),
         ("rand-n1-m30-p1-inc1", "nearest", "RGB"),
         ("rand-n1-m23-mmax30-p1", "bicubic", "RGB"),
@@ -186,17 +187,20 @@ def test_three_augment(transform, image):
     assert_allclose(quartiles, [0.575, 1.05, 1.525], atol=0.25)
 
 
-def test_torchvisions_rand_augment_takes_bicubic(transform, image):
+# At 20, the shear of 0.2 puts points less than 1e-7 of a pixel from the image's edge.
+@pytest.mark.parametrize("magnitude", [9, 20])
+def test_torchvisions_rand_augment_takes_bicubic(transform, image, magnitude):
     bicubic = transforms.InterpolationMode.BICUBIC
     space = transforms.RandAugment()._augmentation_space(31, SIZE)
 
     def outcomes(name, image):
         amounts, signed = space[name]
-        amount = float(amounts[19]) if amounts.ndim else 0.0
+        amount = float(amounts[magnitude]) if amounts.ndim else 0.0
         for sign in [1, -1 if signed else 1]:
             yield 0.5, transforms.autoaugment._apply_op(image, name, sign * amount, bicubic, None)
 
-    results = transform("rand_augment(1, 19, interpolation=bicubic)", np.asarray(image), 1500)
+    chain = f"rand_augment(1, {magnitude}, interpolation=bicubic)"
+    results = transform(chain, np.asarray(image), 1500)
     assert_drawn_from(results, [[name] for name in space], image, outcomes, 1)
 
 
