@@ -7,6 +7,8 @@
 
 /* Boxes are often drawn a little over the edge. */
 #define EDGE_PIXELS 2
+/* One in a hundred of COCO's own annotations is a crowd. CVAT calls each painted mask one. */
+#define USUAL_CROWDS_PART 10
 
 /* Annotations that are worth a note. */
 typedef struct tally {
@@ -25,7 +27,7 @@ typedef struct linker {
     image_place *by_id;
     size_t kept;
     float largest; /* coordinate of those */
-    tally orphans, outside, unshaped;
+    tally orphans, outside, unshaped, crowds;
 } linker;
 
 static void count_in(tally *all, size_t number)
@@ -84,7 +86,6 @@ static hr_status check_object(const linker *job, hr_coco_annotation *annotation,
                               hr_coco_image *image, hr_error *err)
 {
     const hr_coco_tables *tables = job->tables;
-    if (annotation->is_crowd && !tables->set->crowd) return HR_DROP;
     if (annotation->is_bad) return hr_fail(err, HR_EDATA, "%s", (const char *)annotation->details);
     if (annotation->is_caption != tables->set->has_captions)
         return annotation->is_caption ? HR_DROP : hr_fail(err, HR_EDATA, "has no caption");
@@ -122,6 +123,10 @@ static hr_status link_annotation(linker *job, size_t number, hr_error *err)
     annotation->image = -1;
     if (!found) {
         count_in(&job->orphans, number);
+        return HR_OK;
+    }
+    if (annotation->is_crowd && !tables->set->crowd) {
+        count_in(&job->crowds, number);
         return HR_OK;
     }
     hr_coco_image *image = hr_coco_images(tables) + found->place;
@@ -193,11 +198,15 @@ static bool note(const linker *job, hr_buf *notes, tally found, const char *list
 
 static bool add_notes(const linker *job, hr_buf *notes)
 {
-    tally twins = {0}, fractions = {0};
+    tally twins = {0}, fractions = {0}, crowds = {0};
+    if (job->crowds.count > job->file->annotations / USUAL_CROWDS_PART) crowds = job->crowds;
     if (job->largest > 0 && job->largest < 1.5f) fractions.count = job->file->annotations;
     return find_twins(job, &twins) &&
            note(job, notes, job->orphans, "annotations",
                 "has an image_id that `images` lacks, and is left out") &&
+           note(job, notes, crowds, "annotations",
+                "has `iscrowd` set, and is left out; the format coco(crowd=true) keeps such "
+                "objects") &&
            note(job, notes, fractions, "annotations",
                 "has a bbox within the first pixel; COCO's are in pixels, not in fractions") &&
            note(job, notes, job->outside, "annotations",

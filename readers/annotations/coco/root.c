@@ -1,4 +1,5 @@
 /* Where a COCO file's images lie. The file does not say, but data sets keep to a few layouts. */
+#include "core/base/string_table.h"
 #include "io/files/file.h"
 #include "io/files/local.h"
 #include "io/files/paths.h"
@@ -18,21 +19,31 @@ typedef struct search {
     const hr_filesystem *filesystem;
     hr_arena *arena;
     const char *folder; /* of the file: it ends with a slash, or is empty */
+    bool drops_folders; /* of the images' names */
 } search;
+
+static const char *without_folders(const char *name)
+{
+    name = hr_base_name(name);
+    const char *backslash = strrchr(name, '\\');
+    return backslash ? backslash + 1 : name;
+}
 
 /* As the reader calls it, which for a URL is without its secrets. */
 static hr_status path_of(const search *job, const hr_path_rules *rules, const hr_coco_image *image,
                          char room[PATH_MAX], const char **path, hr_error *err)
 {
     if (!image->name) return hr_fail(err, HR_EDATA, "the image has no file_name");
-    hr_status rc = hr_named_path(rules, job->folder, hr_text_bytes(image->name), room, err);
+    const char *name = job->drops_folders ? without_folders(image->name) : image->name;
+    hr_status rc = hr_named_path(rules, job->folder, hr_text_bytes(name), room, err);
     if (rc) return rc;
     *path = room;
     return hr_is_url(room) ? hr_url_name(job->filesystem, room, false, path, err) : HR_OK;
 }
 
 /* Sets `path` to that of an image that is there, or to NULL. */
-static hr_status try_root(const search *job, const char *root, const char **path, hr_error *err)
+static hr_status try_root(const search *job, const hr_path_rules *rules, const char **path,
+                          hr_error *err)
 {
     const hr_coco_file *file = job->file;
     size_t tries = HR_MIN(file->images, IMAGES_TRIED);
@@ -41,7 +52,7 @@ static hr_status try_root(const search *job, const char *root, const char **path
             hr_coco_images(job->tables) + file->first_image + i * file->images / tries;
         char room[PATH_MAX];
         const char *tried;
-        hr_status rc = path_of(job, &(hr_path_rules){.root = root}, image, room, &tried, err);
+        hr_status rc = path_of(job, rules, image, room, &tried, err);
         if (rc && rc != HR_EDATA) return rc;
         if (rc || hr_path_size(job->filesystem, tried) < 0) continue;
         *path = hr_arena_strdup(job->arena, tried);
@@ -90,6 +101,7 @@ static hr_status not_found(const search *job, hr_error *err)
                    job->file->path, hr_quote(name ? name : "", name ? strlen(name) : 0).text);
 }
 
+/* Leaves `root` as it is if no image is found. */
 static hr_status find_root(const search *job, const char **root, hr_buf *notes, hr_error *err)
 {
     const char *top = top_folder(job), *split = split_folder(job), *chosen = NULL;
@@ -102,7 +114,8 @@ static hr_status find_root(const search *job, const char **root, hr_buf *notes, 
     for (size_t i = 0; i < HR_COUNT(layouts); i++) {
         const char *found, *folder = hr_arena_printf(job->arena, "%s%s%s", layouts[i][0],
                                                      layouts[i][1], layouts[i][2]);
-        hr_status rc = folder ? try_root(job, folder, &found, err) : hr_no_memory(err);
+        hr_status rc = folder ? try_root(job, &(hr_path_rules){.root = folder}, &found, err)
+                              : hr_no_memory(err);
         if (rc) return rc;
         if (!found || (chosen && strcmp(found, chosen) == 0)) continue;
         if (chosen)
@@ -117,7 +130,57 @@ static hr_status find_root(const search *job, const char **root, hr_buf *notes, 
         /* Each further look would cost several requests. */
         if (hr_is_url(found)) break;
     }
-    return chosen ? HR_OK : not_found(job, err);
+    return HR_OK;
+}
+
+/* Tries the root that was given, or else looks for one. */
+static hr_status look(const search *job, hr_path_rules *rules, bool *is_found, hr_buf *notes,
+                      hr_error *err)
+{
+    const char *found = NULL;
+    hr_status rc =
+        rules->root ? try_root(job, rules, &found, err) : find_root(job, &found, notes, err);
+    if (!rules->root) rules->root = found;
+    *is_found = found != NULL;
+    return rc;
+}
+
+/* Whether the names have folders, and no two images need theirs to be told apart. */
+static hr_status have_spare_folders(const search *job, bool *are_spare, hr_error *err)
+{
+    const hr_coco_image *images = hr_coco_images(job->tables) + job->file->first_image;
+    hr_arena arena = {0};
+    hr_string_table names = {0};
+    bool any_folder = false, are_distinct = true, has_memory = true;
+    for (size_t i = 0; i < job->file->images && are_distinct && has_memory; i++) {
+        if (!images[i].name) continue;
+        const char *name = without_folders(images[i].name);
+        any_folder |= name != images[i].name;
+        are_distinct = hr_string_table_find(&names, hr_text_bytes(name)) < 0;
+        has_memory = hr_string_table_append(&names, &arena, hr_text_bytes(name));
+    }
+    hr_arena_free(&arena);
+    *are_spare = any_folder && are_distinct;
+    return has_memory ? HR_OK : hr_no_memory(err);
+}
+
+/* Label Studio and many converters write the paths of the machine on which they ran. */
+static hr_status find_images(search *job, hr_path_rules *rules, hr_buf *notes, hr_error *err)
+{
+    bool is_found, are_spare = false;
+    hr_status rc = look(job, rules, &is_found, notes, err);
+    if (rc || is_found) return rc;
+    rc = have_spare_folders(job, &are_spare, err);
+    job->drops_folders = true;
+    if (!rc && are_spare) rc = look(job, rules, &is_found, notes, err);
+    job->drops_folders = is_found;
+    if (rc) return rc;
+    if (!is_found) return rules->root ? HR_OK : not_found(job, err);
+    bool noted = hr_buf_printf(notes,
+                               "%s: its images are not where `file_name` says, so those of the "
+                               "same names in %s are read\n",
+                               job->file->path, *rules->root ? rules->root : "./");
+    return noted ? HR_OK : hr_no_memory(err);
 }
 
 static hr_status add_entry(const search *job, const hr_path_rules *rules, size_t number,
@@ -145,13 +208,14 @@ hr_status hr_coco_add_entries(hr_coco_tables *tables, const hr_coco_file *file, 
 {
     if (!file->images) return HR_OK;
     hr_source *source = &tables->set->set.source;
-    search job = {tables, file, source->filesystem, &source->arena, NULL};
+    search job = {tables, file, source->filesystem, &source->arena, NULL, false};
     job.folder =
         hr_arena_strndup(job.arena, file->path, (size_t)(hr_base_name(file->path) - file->path));
     if (!job.folder) return hr_no_memory(err);
     hr_path_rules rules = {0};
-    hr_status rc = root ? hr_path_rules_set_root(&rules, job.filesystem, root, job.arena, err)
-                        : find_root(&job, &rules.root, notes, err);
+    hr_status rc =
+        root ? hr_path_rules_set_root(&rules, job.filesystem, root, job.arena, err) : HR_OK;
+    if (!rc) rc = find_images(&job, &rules, notes, err);
     for (size_t i = 0; i < file->images && !rc; i++) rc = add_entry(&job, &rules, i, err);
     return rc;
 }

@@ -260,6 +260,28 @@ def test_a_root_settles_where_they_are(headrace, said):
     )
 
 
+@pytest.mark.parametrize("folder", ["/data/upload/1/", "..\\..\\media\\", "C:\\Users\\me\\"])
+def test_folders_of_another_machine_are_dropped(dump, said, folder):
+    content = json.loads(Path(coco([thing()], folder="images")).read_text())
+    for each in content["images"]:
+        each["file_name"] = folder + each["file_name"]
+    source = write("a.json", json.dumps(content))
+    for named in "coco", 'coco(root="images")':
+        assert "the same names in images/ are read" in said(source, format=named)
+        assert dump(source, format=named, parser_chain="decode_image")["labels"].tolist() == [1]
+    content["images"][1]["file_name"] = "other/1.jpg"
+    write(source, json.dumps(content))
+    assert "lie in no usual folder" in said(source, format="coco", fails=True)
+
+
+def test_crowds_that_are_left_out_are_noted_if_they_are_many(said):
+    things = [thing(bbox=[n, 0, 5, 5]) for n in range(9)]
+    assert "iscrowd" not in said(coco([*things, thing(iscrowd=1)]), format="coco")
+    source = coco([*things, thing(iscrowd=1), thing(2, iscrowd=1)])
+    assert "annotations[9], like 1 more, has `iscrowd` set" in said(source, format="coco")
+    assert "left out" not in said(source, format="coco(crowd=true)")
+
+
 def test_lvis_names_its_images_by_their_address(dump):
     picture("set/val2017/5.jpg")
     images = [{"id": 1, "coco_url": "http://host.invalid/val2017/5.jpg"}]
