@@ -22,17 +22,18 @@ static bool is_yolo(hr_reader_options options)
     options.format = "yolo";
     cli_preview trial;
     cli_preview_read(&trial, options, NULL, CLI_PREVIEW_RECORDS);
-    bool has_objects = false;
-    for (int i = 0; i < trial.count; i++)
-        has_objects |= cli_preview_at(&trial, i, "boxes").count > 0;
+    /* The error for a YAML file names the folders to give. */
+    bool fits = trial.failed && strstr(trial.error.message, "yolo(yaml=\"");
+    for (int i = 0; i < trial.count; i++) fits |= cli_preview_at(&trial, i, "boxes").count > 0;
     cli_preview_free(&trial);
-    return has_objects;
+    return fits;
 }
 
 const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records)
 {
     const char *source = cli_source(&options, 0);
     if (options.format || options.names || !source) return NULL;
-    if (strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
+    bool is_yaml = strcasestr(source, ".yaml") || strcasestr(source, ".yml");
+    if (is_yaml || strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
     return strcasestr(source, ".json") && is_coco(options) ? "coco" : NULL;
 }

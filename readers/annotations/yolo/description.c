@@ -123,10 +123,18 @@ static hr_status read_names(yaml_reader *in, hr_strings *names)
     return HR_OK;
 }
 
+static hr_status read_path(yaml_reader *in, const char **path)
+{
+    if (!scalar(in) || !*scalar(in)) return pass_over(in);
+    *path = hr_arena_strdup(in->arena, scalar(in));
+    return *path ? HR_OK : hr_no_memory(in->err);
+}
+
 static hr_status read_member(yaml_reader *in, hr_yolo_description *description)
 {
-    enum { NAMES, KPT_SHAPE, FLIP_IDX };
-    int key = scalar(in) ? hr_choice_index("names|kpt_shape|flip_idx", scalar(in)) : -1;
+    enum { NAMES, KPT_SHAPE, FLIP_IDX, ROOT, TRAIN, VAL };
+    int key =
+        scalar(in) ? hr_choice_index("names|kpt_shape|flip_idx|path|train|val", scalar(in)) : -1;
     hr_status rc = pass_over(in);
     if (!rc) rc = advance(in);
     if (rc) return rc;
@@ -134,6 +142,9 @@ static hr_status read_member(yaml_reader *in, hr_yolo_description *description)
     case NAMES: return read_names(in, &description->names);
     case KPT_SHAPE: return read_integers(in, &description->kpt_shape);
     case FLIP_IDX: return read_integers(in, &description->flip_idx);
+    case ROOT: return read_path(in, &description->root);
+    case TRAIN: return read_path(in, &description->train);
+    case VAL: return read_path(in, &description->val);
     default: return pass_over(in);
     }
 }

@@ -12,6 +12,7 @@ typedef struct hr_yolo_description {
     const char *path; /* NULL if there is no such file */
     hr_strings names;
     hr_ints kpt_shape, flip_idx;
+    const char *root, *train, *val; /* as written, if each is one path; `root` is its key `path` */
 } hr_yolo_description;
 
 /* Reads a file of either kind, by its extension. All that it gives lies in the source's arena. */

@@ -5,6 +5,7 @@
 #include "io/files/local.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
+#include "readers/annotations/yolo/unused_labels.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -54,6 +55,14 @@ static bool has_images_below(const hr_path *path)
     return path->below && images_folder(path->path + path->below);
 }
 
+/* Until its label file is known, an entry's `name` is its path below the source's folder. */
+static bool add_image(hr_file_set *set, const hr_path *path)
+{
+    const char *below = path->below ? path->path + path->below : hr_base_name(path->path);
+    hr_file_entry entry = {.path = path->path, .name = hr_text_bytes(below)};
+    return hr_buf_append(&set->entries, &entry, sizeof entry);
+}
+
 /* A whole data set may also have pictures outside `images`, such as masks. */
 static hr_status add_images(hr_file_set *set, const hr_source_request *request, hr_error *err)
 {
@@ -68,8 +77,7 @@ static hr_status add_images(hr_file_set *set, const hr_source_request *request, 
         if (is_elsewhere || !is_image(request->media, path->path)) {
             if (!hr_has_extension(path->path, "txt|yaml|yml|names|cache") && !ignored++)
                 example = path->path;
-        } else if (!hr_buf_append(&set->entries, &(hr_file_entry){.path = path->path},
-                                  sizeof(hr_file_entry))) {
+        } else if (!add_image(set, path)) {
             return hr_no_memory(err);
         }
     }
@@ -86,18 +94,27 @@ static hr_status add_images(hr_file_set *set, const hr_source_request *request, 
 
 /* ---- Labels ---- */
 
-/* `labels` takes the place of the images' folder. With NULL, the file lies beside the image. */
-static hr_status label_path(hr_source *source, const char *image, const char *labels,
+/* The part of an image's path that a folder of labels stands for. */
+typedef enum replaced { NAME_OF_IMAGES, PATH_OF_IMAGES, PATH_OF_SOURCE } replaced;
+
+typedef struct label_place {
+    const char *folder; /* with NULL, each file lies beside its image */
+    replaced part;
+} label_place;
+
+static hr_status label_path(hr_source *source, const hr_file_entry *entry, label_place place,
                             const char **path, hr_error *err)
 {
     char room[PATH_MAX];
-    image = showing_folders(image, room);
-    const char *base = hr_base_name(image), *folder = labels ? images_folder(image) : NULL;
-    const char *below = folder ? strchr(folder, '/') + 1 : base, *dot = strrchr(base, '.');
-    bool is_absolute = labels && (*labels == '/' || hr_is_url(labels));
-    int above = is_absolute ? 0 : (int)((folder ? folder : base) - image);
-    bool needs_slash = labels && *labels && labels[strlen(labels) - 1] != '/';
-    *path = hr_arena_printf(&source->arena, "%.*s%s%s%.*s.txt", above, image, labels ? labels : "",
+    const char *image = showing_folders(entry->path, room), *base = hr_base_name(image);
+    const char *images = place.folder ? images_folder(image) : NULL;
+    const char *below = images ? strchr(images, '/') + 1 : base;
+    if (place.part == PATH_OF_SOURCE) below = (const char *)entry->name.data;
+    int above = place.part == NAME_OF_IMAGES ? (int)((images ? images : base) - image) : 0;
+    const char *labels = place.folder ? place.folder : "";
+    const char *dot = strrchr(hr_base_name(below), '.');
+    bool needs_slash = *labels && labels[strlen(labels) - 1] != '/';
+    *path = hr_arena_printf(&source->arena, "%.*s%s%s%.*s.txt", above, image, labels,
                             needs_slash ? "/" : "", dot ? (int)(dot - below) : PATH_MAX, below);
     if (!*path) return hr_no_memory(err);
     return hr_is_url(*path) ? hr_url_name(source->filesystem, *path, false, path, err) : HR_OK;
@@ -108,7 +125,7 @@ typedef struct looks {
     const char *missing; /* the first that is */
 } looks;
 
-static hr_status look_for_labels(hr_file_set *set, const char *labels, looks *seen, hr_error *err)
+static hr_status look_for_labels(hr_file_set *set, label_place place, looks *seen, hr_error *err)
 {
     const hr_file_entry *entries = HR_BUF_ITEMS(set->entries, hr_file_entry);
     size_t count = HR_BUF_COUNT(set->entries, hr_file_entry);
@@ -117,7 +134,7 @@ static hr_status look_for_labels(hr_file_set *set, const char *labels, looks *se
     for (size_t i = 0; i < seen->tried; i++) {
         const char *path;
         hr_status rc =
-            label_path(&set->source, entries[i * count / seen->tried].path, labels, &path, err);
+            label_path(&set->source, &entries[i * count / seen->tried], place, &path, err);
         if (rc) return rc;
         if (hr_path_size(set->source.filesystem, path) >= 0)
             seen->found++;
@@ -127,20 +144,38 @@ static hr_status look_for_labels(hr_file_set *set, const char *labels, looks *se
     return HR_OK;
 }
 
-/* Darknet and some tools for labelling keep each label file beside its image. */
-static hr_status choose_labels(hr_file_set *set, const char **labels, hr_buf *notes, hr_error *err)
+/* In the order of preference. Returns their number. */
+static size_t possible_places(const char *labels, label_place places[3])
 {
-    bool is_given = *labels != NULL;
-    if (!is_given) *labels = "labels";
-    looks seen, beside = {0};
-    hr_status rc = look_for_labels(set, *labels, &seen, err);
-    if (!rc && !seen.found && !is_given) rc = look_for_labels(set, NULL, &beside, err);
-    if (rc) return rc;
-    if (beside.found) {
-        *labels = NULL;
-        seen = beside;
+    size_t count = 0;
+    if (!labels) {
+        places[count++] = (label_place){"labels", NAME_OF_IMAGES};
+        /* Darknet and some tools for labelling keep each label file beside its image. */
+        places[count++] = (label_place){NULL, NAME_OF_IMAGES};
+        return count;
     }
-    if (!seen.found && !is_given)
+    if (*labels != '/' && !hr_is_url(labels))
+        places[count++] = (label_place){labels, NAME_OF_IMAGES};
+    places[count++] = (label_place){labels, PATH_OF_IMAGES};
+    places[count++] = (label_place){labels, PATH_OF_SOURCE};
+    return count;
+}
+
+static hr_status choose_place(hr_file_set *set, const char *labels, label_place *chosen,
+                              hr_buf *notes, hr_error *err)
+{
+    label_place places[3];
+    size_t count = possible_places(labels, places);
+    looks seen = {0};
+    for (size_t i = 0; i < count && !seen.found; i++) {
+        looks here;
+        hr_status rc = look_for_labels(set, places[i], &here, err);
+        if (rc) return rc;
+        if (i && !here.found) continue;
+        seen = here;
+        *chosen = places[i];
+    }
+    if (!seen.found && !labels)
         return hr_fail(err, HR_EINVAL,
                        "found no label files, such as %s; name their folder with the format "
                        "yolo(labels=\"DIR\")",
@@ -152,6 +187,14 @@ static hr_status choose_labels(hr_file_set *set, const char **labels, hr_buf *no
     return HR_OK;
 }
 
+/* A file or a glob may choose some of a folder's images. */
+static bool takes_whole_folders(const hr_source_request *request)
+{
+    for (size_t i = 0; i < request->path_count; i++)
+        if (!request->paths[i].below) return false;
+    return true;
+}
+
 hr_status hr_yolo_add_entries(hr_file_set *set, const hr_source_request *request,
                               const char *labels, hr_error *err)
 {
@@ -161,14 +204,17 @@ hr_status hr_yolo_add_entries(hr_file_set *set, const hr_source_request *request
     if (!rc) rc = add_images(set, request, err);
     if (!rc && labels && hr_is_url(labels))
         rc = hr_url_name(set->source.filesystem, labels, true, &labels, err);
-    if (!rc) rc = choose_labels(set, &labels, request->notes, err);
+    label_place place = {0};
+    if (!rc) rc = choose_place(set, labels, &place, request->notes, err);
     for (size_t i = 0; i < HR_BUF_COUNT(set->entries, hr_file_entry) && !rc; i++) {
         hr_file_entry *entry = HR_BUF_ITEMS(set->entries, hr_file_entry) + i;
         const char *path;
-        rc = label_path(&set->source, entry->path, labels, &path, err);
+        rc = label_path(&set->source, entry, place, &path, err);
         if (!rc) entry->name = hr_text_bytes(path);
     }
-    return rc;
+    /* Text files among the images may be anything. */
+    if (rc || !place.folder || !takes_whole_folders(request)) return rc;
+    return hr_yolo_note_unused_labels(set, request->notes, err);
 }
 
 /* ---- The description ---- */

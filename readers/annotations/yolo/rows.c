@@ -110,12 +110,33 @@ static double visibility(const double *point, int numbers)
     return point[0] < 0 || point[1] < 0 || (point[0] == 0 && point[1] == 0) ? 0 : VISIBLE;
 }
 
+/* Whether every third number after a box is a visibility. */
+static bool looks_like_pose(const row *object)
+{
+    for (size_t at = BOX_NUMBERS + 2; at < object->count; at += 3) {
+        double shows = object->numbers[at];
+        if (shows != 0 && shows != 1 && shows != VISIBLE) return false;
+    }
+    return (object->count - BOX_NUMBERS) % 3 == 0;
+}
+
+/* An even number of keypoints makes a row as long as a polygon's. */
+static hr_status check_polygon(const row *object, hr_error *err)
+{
+    hr_status rc = check_fractions(object->numbers, object->count, err);
+    if (!rc || !looks_like_pose(object)) return rc;
+    return hr_fail(err, HR_EDATA,
+                   "the row is no polygon of fractions; for poses, give the format "
+                   "yolo(kpt_shape=[%zu,3])",
+                   (object->count - BOX_NUMBERS) / 3);
+}
+
 static hr_status check_row(const hr_yolo_rules *rules, const row *object, hr_error *err)
 {
     const double *numbers = object->numbers;
     hr_status rc = check_count(rules, object->count, err);
     if (rc) return rc;
-    if (is_polygon(rules, object)) return check_fractions(numbers, object->count, err);
+    if (is_polygon(rules, object)) return check_polygon(object, err);
     if (numbers[2] < 0 || numbers[3] < 0)
         return hr_fail(err, HR_EDATA, "the box has a negative width or height");
     rc = check_fractions(numbers, BOX_NUMBERS, err);

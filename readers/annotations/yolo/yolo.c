@@ -5,6 +5,7 @@
 #include "io/text/encoding.h"
 #include "readers/annotations/yolo/layout.h"
 #include "readers/annotations/yolo/rows.h"
+#include "readers/annotations/yolo/split_advice.h"
 
 #include <inttypes.h>
 
@@ -178,6 +179,9 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
 {
     yolo_source *self = (yolo_source *)source;
     source->ops = &ops;
+    const hr_path *first = &request->paths[0];
+    if (!first->below && request->path_count == 1 && hr_has_extension(first->path, "yaml|yml"))
+        return hr_yolo_advise_splits(source, first->path, err);
     self->set.in_fractions = true;
     self->encoding = request->settings->encoding;
     self->rules = (hr_yolo_rules){.set = &self->set, .notes = request->settings->notes};
@@ -202,9 +206,8 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
 
 static const hr_option options[] = {
     {.name = "labels",
-     .help =
-         "The folder of the label files, which takes the place of `images` in each path (labels, "
-         "else beside the images)",
+     .help = "The folder of the label files, in place of `images` or of the source (labels, else "
+             "beside the images)",
      .type = HR_OPT_STRING,
      .offset = offsetof(yolo_source, labels),
      .flags = HR_READS_PATH},

@@ -21,7 +21,7 @@ static const char *write_coco(void)
     write_photo("val/a.jpg");
     return scratch_text(
         "annotations/x_val.json",
-        "{\"images\": [{\"id\": \"a\", \"file_name\": \"a.jpg\"}], \"annotations\": ["
+        "{\"images\": [{\"id\": \"a\", \"file_name\": \"x/a.jpg\"}], \"annotations\": ["
         "{\"image_id\": \"a\", \"category_id\": 9, \"keypoints\": [1, 2, 2, 3, 3, 1],"
         " \"segmentation\": [[1, 0, 6, 1, 2, 4], [0, 2, 8, 3, 4, 6]]},"
         "{\"image_id\": \"a\", \"category_id\": 4, \"bbox\": [0, 0, 8, 6],"
@@ -41,7 +41,8 @@ Test(annotations, each_call_of_yolo_may_fail)
 {
     write_photo("images/a.jpg");
     scratch_text("labels/a.txt", "2 0.1 0.1 0.9 0.2 0.5 1\n");
-    scratch_text("any.yaml", "names: {0: a, 2: c}\nflip_idx: [0]\n");
+    scratch_text("labels/b.txt", "");
+    scratch_text("any.yaml", "val: images\nnames: {0: a, 2: c}\nflip_idx: [0]\n");
     fail_each_call_as(scratch_path("images"), "yolo(masks=true)", "decode_jpeg");
 }
 

@@ -66,6 +66,21 @@ def test_poses_without_their_shape_get_advice_that_works(dump, said):
     assert dump(folder, format="yolo(kpt_shape=[17,3])")["labels"].tolist() == [1]
 
 
+def test_a_pose_as_long_as_a_polygon_gets_the_same_advice(said):
+    folder = yolo(ROW + " 0.5 0.5 2" * 4)
+    assert "yolo(kpt_shape=[4,3])" in said(folder, format="yolo", fails=True)
+
+
+def test_label_files_without_an_image_are_noted(said):
+    folder = yolo(ROW, ROW)
+    write("set/labels/train/classes.txt", "cat")
+    assert "no image" not in said(f"{folder}/0*", format="yolo") + said(folder, format="yolo")
+    write("set/labels/train/7.txt", ROW)
+    assert "set/labels/train/7.txt: has no image" in said(folder, format="yolo")
+    Path(folder, "1.jpg").rename(f"{folder}/1.dat")
+    assert "2 label files, such as set/labels/train/1.txt," in said(folder, format="yolo")
+
+
 def test_an_empty_or_missing_file_is_an_image_without_objects(dump, said):
     folder = yolo(ROW, "", None, "\n \n")
     assert lists(dump(folder, **DECODED), "boxes") == [[BOX], [], [], []]
@@ -172,6 +187,35 @@ def test_the_source_may_be_the_current_folder_and_labels_anywhere(dump, said):
     assert dump(folder, format=f'yolo(labels="{Path("set/other").resolve()}")')["labels"] == [2]
     os.chdir(folder)
     assert dump(".", format="yolo")["labels"].tolist() == [1]
+
+
+@pytest.mark.parametrize("labels", ["set/other", "set/other/train", "set/other/train/"])
+def test_labels_may_be_named_as_the_source_is(dump, labels):
+    picture("set/images/train/day/0.jpg")
+    write("set/other/train/day/0.txt", "2" + ROW[1:])
+    for path in labels, Path(labels).resolve():
+        assert dump("set/images/train", format=f'yolo(labels="{path}")')["labels"].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("yaml", "paths", "advice"),
+    [
+        ("s/d.yaml", "train: ../t/images\nval: ../v/images", "s/t/images or s/v/images"),
+        ("s/d.yaml", "path: /elsewhere\ntrain: t/images\nval: [a, b]", "s/t/images"),
+        ("d.yml", "path: s # the root\r\ntrain: t.txt\r\nval: v/images", "s/v/images"),
+    ],
+)
+def test_the_yaml_file_as_a_source_gets_its_folders_named(headrace, said, yaml, paths, advice):
+    for split in "tv":
+        picture(f"s/{split}/images/a.jpg")
+        write(f"s/{split}/labels/a.txt", ROW)
+    write(yaml, f"{paths}\n{NAMES}")
+    named = f'yolo(yaml="{yaml}")'
+    words = f"give {advice}, with the format {named}"
+    assert words in said(yaml, format="yolo", fails=True)
+    assert words in headrace("peek", yaml, status=None).stderr
+    assert headrace.json("peek", advice.split()[0], format=named)["classes"] == ["cat", "dog"]
+    assert headrace.json("peek", write("other.yaml", "train: s"))["suggested_format"] is None
 
 
 @pytest.mark.parametrize(
