@@ -51,6 +51,11 @@ static hr_status find_sequences(hr_chain *chain, hr_error *err)
                            "pack needs unpadded sequences of one level, not %s; select(...) keeps "
                            "only some fields",
                            hr_field_text(&type->field).text);
+        if (type->padding.padder)
+            return hr_fail(err, HR_EINVAL,
+                           "pack cannot carry '%s', which is padded only once its batch is known; "
+                           "give it a fixed size instead, or leave it out with select(...)",
+                           type->field.name);
         if (type->field.lod_levels && chain->binder.live[c] != chain->key_slot)
             chain->sequences[chain->sequence_count++] = c;
     }

@@ -144,3 +144,10 @@ def test_the_sources_of_a_mixture_must_be_padded_alike(unequal):
 def test_misuse_is_named(unequal, chain, message):
     with pytest.raises(ValueError, match=message):
         read(unequal[0], chain, batch_size=2)
+
+
+@pytest.mark.parametrize("then", ["| pad_image", "| resize(20, 20) | pad_image(32)"])
+def test_pack_refuses_a_padded_image(unequal, then):
+    chain = f"duplicate(ids, file, in=data) | decode_image(in=file) {then}"
+    with pytest.raises(ValueError, match="pack cannot carry 'image'"):
+        read(unequal[0], chain, pack="cut", pack_length=64)
