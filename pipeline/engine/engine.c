@@ -357,8 +357,9 @@ static void make_planner(hr_engine *engine)
 static bool make_sorter(hr_engine *engine)
 {
     const hr_engine_options *options = &engine->options;
-    engine->sorter = hr_sorter_create(engine->order, options->selection, options->batching,
-                                      engine->workload.frugal);
+    engine->sorter =
+        hr_sorter_create(engine->order, options->selection, options->batching,
+                         options->memory.stream, options->chain->request.settings->notes);
     if (!engine->sorter) return false;
     if (!hr_remote_prefetch_is_used(&engine->remote_prefetch)) return true;
     engine->io_parsers = hr_run_parsers_create(engine->remote_prefetch.seats);

@@ -49,7 +49,7 @@ void hr_look_ahead_divide(hr_look_ahead *ahead, int64_t ranks)
 
 static int64_t memory_left(const hr_look_ahead *ahead)
 {
-    return ahead->memory - (ahead->order ? hr_order_bytes(ahead->order) : 0);
+    return ahead->memory - ahead->bucket_bytes - (ahead->order ? hr_order_bytes(ahead->order) : 0);
 }
 
 /* Under a limit, a pool may have what the other does not hold. */
@@ -104,6 +104,20 @@ void hr_look_ahead_weigh_run(hr_look_ahead *ahead, const hr_run *run)
 void hr_look_ahead_weigh_batch(hr_look_ahead *ahead, const hr_host_batch *batch)
 {
     ahead->batch_bytes = HR_MAX(ahead->batch_bytes, batch->bytes);
+}
+
+bool hr_look_ahead_foresee_batch(hr_look_ahead *ahead, const hr_run *run, int64_t records)
+{
+    /* Until the first batch is weighed, the depth is 1 anyway. */
+    if (!is_limited(ahead) || !ahead->batch_bytes) return false;
+    const hr_rows *rows = hr_run_rows(run);
+    double padded = hr_padded_bytes(rows);
+    if (!(padded > 0)) return false;
+    double bytes = (padded + (double)hr_rows_size(rows)) / (double)rows->count * (double)records;
+    int64_t foreseen = (int64_t)HR_MIN(bytes, (double)ahead->memory);
+    if (foreseen <= ahead->batch_bytes) return false;
+    ahead->batch_bytes = foreseen;
+    return true;
 }
 
 static int64_t needed_for_batches(const hr_look_ahead *ahead)

@@ -18,7 +18,8 @@ typedef struct hr_look_ahead {
     int64_t lent_bytes;    /* that a batch takes as soon as it is planned */
     int64_t spare_batches; /* that are kept whatever they weigh */
     int64_t spare_runs;    /* likewise */
-    int64_t batch_bytes;   /* the most seen */
+    int64_t batch_bytes;   /* the most seen, or foreseen */
+    int64_t bucket_bytes;  /* of the records that a sorter holds */
     double record_bytes;   /* that a record adds to its run, as a running mean */
     int64_t skip_bytes;    /* of the irregular records of runs that wait to be committed */
     int64_t collating;     /* drafts, which the caller counts */
@@ -35,6 +36,9 @@ void hr_look_ahead_set_depth(hr_look_ahead *ahead, int64_t wanted);
 void hr_look_ahead_weigh_run(hr_look_ahead *ahead, const hr_run *run);
 void hr_look_ahead_forget_run(hr_look_ahead *ahead, const hr_run *run);
 void hr_look_ahead_weigh_batch(hr_look_ahead *ahead, const hr_host_batch *batch);
+/* Padders make a batch far larger than its runs, and many may be collated before one is weighed. So
+ * a parsed run stands for a batch of `records` like its own. True if that is the largest so far. */
+bool hr_look_ahead_foresee_batch(hr_look_ahead *ahead, const hr_run *run, int64_t records);
 
 /* Whether there is memory for one more batch, beside that for so many records still to be parsed:
  * within the depth, and beyond it. */

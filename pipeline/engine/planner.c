@@ -206,6 +206,9 @@ void hr_planner_parsed(hr_planner *planner, const hr_run *run, int64_t nanosecon
     planner->unparsed -= own_records(planner, run);
     if (!run->records) return;
     hr_look_ahead_weigh_run(&planner->ahead, run);
+    if (planner->sorter) planner->ahead.bucket_bytes = hr_sorter_bytes(planner->sorter);
+    if (hr_look_ahead_foresee_batch(&planner->ahead, run, batch_records(planner)))
+        hr_look_ahead_set_depth(&planner->ahead, wanted_depth(planner));
     if (planner->batching->pack_length) measure_documents(planner, run);
     double each = (double)nanoseconds / (double)run->records;
     double mean = planner->record_nanoseconds;

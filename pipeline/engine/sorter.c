@@ -1,5 +1,6 @@
 #include "pipeline/engine/sorter.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct entry {
@@ -23,6 +24,7 @@ struct hr_sorted_bucket {
     int users;     /* the sorter, until all is taken, and the slices that are out */
     hr_position start, end;
     hr_buf entries;
+    int64_t bytes; /* of their records, but for those in mappings */
     /* Once it is sorted. */
     hr_buf listed;    /* the entries' records or chosen records, for slices to point into */
     hr_buf cuts;      /* in the order of their batches */
@@ -40,6 +42,8 @@ struct hr_sorter {
     const hr_selection *selection;
     const hr_batching *batching;
     bool holds_one;
+    int64_t memory, most_bytes;
+    hr_notes *notes;
     hr_sorted_bucket *first, *last; /* two at most */
     int live;                       /* those, and the drained ones that slices point into */
     int64_t used;                   /* batches of the next bucket that lie before the position */
@@ -53,14 +57,16 @@ static int64_t count_of(const hr_sorted_bucket *bucket)
 }
 
 hr_sorter *hr_sorter_create(hr_order *order, const hr_selection *selection,
-                            const hr_batching *batching, bool frugal)
+                            const hr_batching *batching, int64_t memory, hr_notes *notes)
 {
     hr_sorter *sorter = hr_calloc(1, sizeof *sorter);
     if (!sorter) return NULL;
     *sorter = (hr_sorter){.order = order,
                           .selection = selection,
                           .batching = batching,
-                          .holds_one = frugal && !hr_is_computed(selection),
+                          .holds_one = memory != HR_UNLIMITED && !hr_is_computed(selection),
+                          .memory = memory,
+                          .notes = notes,
                           .batch_records = batching->batch_size};
     return sorter;
 }
@@ -156,6 +162,8 @@ static bool add_entries(hr_sorted_bucket *bucket, const hr_selection *selection,
             added[i].record = slice->records[i];
             hr_block *block = (hr_block *)slice->records[i].block;
             if (block) atomic_fetch_add(&block->references, 1);
+            if (block && !block->mapped && added[i].record.data)
+                bucket->bytes += added[i].record.size;
         } else {
             chosen->index = hr_order_slice_index(slice, selection, i, &chosen->round);
         }
@@ -331,12 +339,23 @@ static void advance(hr_sorter *sorter)
     }
 }
 
+static void weigh(hr_sorter *sorter, const hr_sorted_bucket *bucket)
+{
+    sorter->most_bytes = HR_MAX(sorter->most_bytes, bucket->bytes);
+    if (bucket->bytes <= sorter->memory) return;
+    hr_note(sorter->notes,
+            "bucket_by holds the %" PRId64 " MiB of %" PRId64 " records at once, for which "
+            "memory_limit leaves no room; lower bucket_size",
+            (bucket->bytes + (1 << 20) - 1) >> 20, count_of(bucket));
+}
+
 void hr_sorter_finish(hr_sorter *sorter, hr_sorter_job *job)
 {
     hr_sorted_bucket *bucket = job->bucket;
     if (job->status) fail(bucket, job->sorts ? 0 : job->first, &job->failure);
     if (job->sorts) {
         bucket->state = READY;
+        weigh(sorter, bucket);
         int64_t parts = batches_of(bucket) * sorter->batching->sorting.ranks;
         if (parts)
             sorter->batch_records = (count_of(bucket) - bucket->left_out + parts - 1) / parts;
@@ -401,4 +420,9 @@ void hr_sorter_give_back(hr_sorter *sorter, hr_order_slice *slice)
 int64_t hr_sorter_batch_records(const hr_sorter *sorter)
 {
     return sorter->batch_records;
+}
+
+int64_t hr_sorter_bytes(const hr_sorter *sorter)
+{
+    return sorter->most_bytes;
 }

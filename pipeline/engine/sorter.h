@@ -36,10 +36,10 @@ typedef struct hr_sorter_job {
     hr_error failure;
 } hr_sorter_job;
 
-/* What it is given outlives it. A `frugal` one holds the bytes of only one bucket. NULL when out of
- * memory. */
+/* What it is given outlives it. Unless `memory` is HR_UNLIMITED, it holds the bytes of only one
+ * bucket, and gives a note if even those are more. NULL when out of memory. */
 hr_sorter *hr_sorter_create(hr_order *order, const hr_selection *selection,
-                            const hr_batching *batching, bool frugal);
+                            const hr_batching *batching, int64_t memory, hr_notes *notes);
 /* For these two, no job may be running and all slices must be back. The first accepts NULL, and
  * the second leaves it to the caller to move the order. */
 void hr_sorter_free(hr_sorter *sorter);
@@ -58,3 +58,5 @@ hr_status hr_sorter_take(hr_sorter *sorter, int64_t most, hr_order_slice *slice,
 void hr_sorter_give_back(hr_sorter *sorter, hr_order_slice *slice);
 /* About how many records this rank has in a batch. */
 int64_t hr_sorter_batch_records(const hr_sorter *sorter);
+/* The most that the records of one bucket have taken, but for those in mappings. */
+int64_t hr_sorter_bytes(const hr_sorter *sorter);

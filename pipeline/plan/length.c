@@ -138,8 +138,12 @@ static hr_status count_epoch(const hr_reading_plan *plan, const hr_chain *chain,
     if (batching->steps || batching->by_position) return HR_OK;
     int64_t dropped;
     hr_status rc = count_dropped(&plan->selection, chain, &dropped, err);
-    if (!rc) *batches = batches_of(batching, records - dropped);
-    return rc;
+    if (rc) return rc;
+    /* A bucket is then cut from fewer samples than it has records. */
+    if (dropped && batching->sorting.name)
+        return unknown(err, "blank records may leave a short batch in any bucket", "");
+    *batches = batches_of(batching, records - dropped);
+    return HR_OK;
 }
 
 hr_status hr_count_batches(const hr_reading_plan *plan, const hr_chain *chain, int64_t *batches,

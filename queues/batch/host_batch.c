@@ -316,6 +316,33 @@ static hr_value loose_value(const hr_column *column, int64_t row)
     return value;
 }
 
+/* Of one padded sample, which holds any of the rows. Those may be NULL. */
+static void find_padded_shape(const hr_padder *padder, const hr_rows *rows, int c, int64_t *shape)
+{
+    for (int d = 0; d < padder->field.rank; d++) shape[d] = HR_MAX(padder->field.shape[d], 0);
+    for (int64_t row = 0; rows && row < rows->count; row++) {
+        hr_value value = loose_value(&rows->columns[c], row);
+        padder->enlarge(padder, &value, shape);
+    }
+}
+
+double hr_padded_bytes(const hr_rows *rows)
+{
+    double bytes = 0;
+    for (int c = 0; c < rows->layout->count; c++) {
+        const hr_padder *padder = rows->layout->types[c].padding.padder;
+        if (!padder) continue;
+        const hr_field *field = &padder->field;
+        int64_t shape[HR_MAX_RANK] = {0};
+        find_padded_shape(padder, rows, c, shape);
+        double elements =
+            (double)hr_column_start(&rows->columns[c], field->lod_levels, rows->count);
+        for (int d = field->lod_levels > 0; d < field->rank; d++) elements *= (double)shape[d];
+        bytes += elements * (double)hr_item_size(field->dtype);
+    }
+    return bytes;
+}
+
 /* `model` is the rows themselves, unless there are none. */
 static bool run_padder(hr_tensor *tensor, const hr_rows *rows, int c, const hr_rows *model,
                        hr_buf *padded)
@@ -324,11 +351,7 @@ static bool run_padder(hr_tensor *tensor, const hr_rows *rows, int c, const hr_r
     const hr_field *field = &padder->field;
     int ragged = field->lod_levels > 0;
     int64_t shape[HR_MAX_RANK] = {0};
-    for (int d = 0; d < field->rank; d++) shape[d] = HR_MAX(field->shape[d], 0);
-    for (int64_t row = 0; model && row < model->count; row++) {
-        hr_value value = loose_value(&model->columns[c], row);
-        padder->enlarge(padder, &value, shape);
-    }
+    find_padded_shape(padder, model, c, shape);
     tensor->dtype = field->dtype;
     tensor->rank = field->rank + !ragged;
     memcpy(tensor->shape + 1, shape + ragged, (size_t)(field->rank - ragged) * sizeof *shape);

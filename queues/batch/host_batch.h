@@ -56,6 +56,8 @@ void hr_host_batch_borrow(hr_host_batch *self, hr_host_batch *lender, int64_t fi
 /* Makes its rows the batch's tensors. If it has none, sizes that vary are those of the first row of
  * `model`, or 0 if that is NULL. False when out of memory. */
 bool hr_host_batch_set_tensors(hr_host_batch *self, const hr_rows *model);
+/* What padders would make of these rows, were they a batch. 0 if no column has one. */
+double hr_padded_bytes(const hr_rows *rows);
 /* Call it once the batch may have grown or shrunk. */
 void hr_host_batch_weigh(hr_host_batch *self);
 /* It is the consumer's from now on. */

@@ -7,6 +7,7 @@ test_programs += {
     'chain/test_needed_fields.c',
     'engine/test_disk_prefetch.c',
     'engine/test_lifetime.c',
+    'engine/test_look_ahead.c',
     'engine/test_outsized.c',
     'engine/test_overtaking.c',
     'engine/test_sorter.c',

@@ -1,5 +1,6 @@
 """resize_to_bucket, and `bucket_by` where it sorts records before they are parsed."""
 
+import contextlib
 import functools
 import http.server
 import json
@@ -7,12 +8,14 @@ import math
 import shutil
 import tarfile
 import threading
+import warnings
 
 import headrace
 import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pytest
+from headrace.executor import Executor, Program
 from PIL import Image
 
 BUCKETS = [[16, 16], [12, 24], [24, 12], [14, 18]]
@@ -286,6 +289,47 @@ def test_a_number_field_is_sorted_under_a_budget_and_after_its_filter(tmp_path, 
     costs = np.array([len(batch) * seconds[batch].max() for batch in batches])
     assert costs.max() <= 100.001 and np.median(costs) > 85
     assert seconds[joined(batches)].sum() / costs.sum() > 0.95
+
+
+def test_blank_lines_among_sorted_records_leave_no_length(tmp_path):
+    rows = [json.dumps({"duration": i}) + ("\n" if i % 5 == 0 else "") for i in range(40)]
+    (tmp_path / "m.jsonl").write_text("\n".join(rows))
+    reader = open_reader(tmp_path / "m.jsonl", "json", bucket_by="duration", bucket_size=8)
+    with pytest.raises(TypeError, match="blank records may leave a short batch"):
+        len(reader)
+    assert len(indices_of(reader)) == 12
+
+
+@pytest.mark.parametrize(("bucket_size", "notes"), [(4, 0), (40, 1)])
+def test_a_bucket_beyond_the_memory_limit_gets_a_note(tmp_path, bucket_size, notes):
+    rows = [json.dumps({"duration": i, "text": "a" * 100_000}) for i in range(40)]
+    (tmp_path / "m.jsonl").write_text("\n".join(rows))
+    options = {"bucket_by": "duration", "bucket_size": bucket_size, "memory_limit": 2 << 20}
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        assert joined(read(tmp_path / "m.jsonl", "json", **options)) == list(range(40))
+    assert sum("holds the 4 MiB of 40 records" in str(note.message) for note in given) == notes
+    assert len(given) == notes
+
+
+@pytest.mark.parametrize("chain", [CHAIN, "decode_image | pad_image(8)"])
+def test_reader_ops_give_the_batches_of_a_reader(unequal, chain):
+    program = Program()
+    reader = program.op("open_files", file_names=[str(unequal[0])], options=["bucket_by=aspect"])
+    for name, attributes in [
+        ("parser", {"parser_chain": chain}),
+        ("batch", {"batch_size": 4, "discard_leftover": False}),
+        ("double_buffer", {}),
+    ]:
+        reader = program.op(f"create_{name}_reader", {"UnderlyingReader": reader}, **attributes)
+    fields = [program.var("image", [None] * 4, np.uint8)]
+    program.op("read", {"Reader": reader}, {"Out": fields})
+    executor, found = Executor(threads=2), []
+    executor.run(program.startup)
+    with contextlib.suppress(EOFError):
+        while True:
+            found.append(executor.run(program, fetch=fields)["image"].tolist())
+    assert found == [batch["image"].tolist() for batch in open_reader(unequal[0], chain)]
 
 
 def test_a_random_crop_keeps_any_window_of_the_buckets_aspect(transform):
