@@ -123,10 +123,11 @@ void hr_messages_drop_repeated_prompt(hr_messages *chat, size_t prompt_count, bo
     size_t end = prompt_count - 1 - (prompt_count > 1 && prompt->role == HR_ROLE_SYSTEM);
     while (end < count && !are_equal(chat, answer - 1, &answer[end])) end++;
     /* A string may be the prompt in other words, or already rendered. */
-    if (end == count && !is_text) return;
+    if (end >= count && !is_text) return;
     for (size_t i = 0; end < count && i <= end; i++) answer[i].is_context = true;
-    memmove(prompt, answer, count * sizeof *answer);
-    chat->items.size = count * sizeof *answer;
+    size_t kept = prompt->role == HR_ROLE_SYSTEM && answer->role != HR_ROLE_SYSTEM;
+    memmove(prompt + kept, answer, count * sizeof *answer);
+    chat->items.size = (kept + count) * sizeof *answer;
 }
 
 hr_status hr_messages_finish(hr_messages *chat, hr_bytes system, hr_error *err)

@@ -225,6 +225,16 @@ PREFERENCES = {
     "a reworded string": ("User: q", [QUESTION], AFTER_ONE),
     "a repeated list": (LONG_PROMPT, LONG_PROMPT, AFTER_TWO),
     "a new question": ([QUESTION, ANSWER], [FOLLOW_UP], AFTER_TWO.replace("q;a", "r;a")),
+    "a new question after many": (
+        [QUESTION, ANSWER] * 2,
+        [FOLLOW_UP],
+        AFTER_TWO.replace("U:q;a", "U:q;A:b<end>\nU:r;a"),
+    ),
+    "repeated without the system's": (
+        [said("system", "s"), QUESTION],
+        [QUESTION],
+        "^S:s;u:q;a:[%s<end>]$",
+    ),
 }
 
 
