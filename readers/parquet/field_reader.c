@@ -96,6 +96,12 @@ static hr_status turn_to_group(const reading *job, bool jumps, hr_error *err)
     return HR_OK;
 }
 
+/* Of rows that are read together. */
+static size_t most_bytes(const reading *job)
+{
+    return (size_t)job->work->table->source->max_record_bytes + MOST_BYTES_BEYOND_A_RECORD;
+}
+
 static hr_status append(const reading *job, hr_row_range rows, hr_error *err)
 {
     const hr_shard_field *how = job->how;
@@ -106,7 +112,7 @@ static hr_status append(const reading *job, hr_row_range rows, hr_error *err)
         for (int level = 0; level < HR_MAX_LOD; level++) into->lod[level].size = 0;
         if (!hr_gathered_clear(into)) return hr_no_memory(err);
     }
-    size_t most = (size_t)work->table->source->max_record_bytes + MOST_BYTES_BEYOND_A_RECORD;
+    size_t most = most_bytes(job);
     hr_status rc = hr_parquet_read(job->reader->cursor, rows.first, rows.count,
                                    into->values.size + most, &work->scratch, into, err);
     if (rc == HR_END)
@@ -214,6 +220,15 @@ static hr_status read_narrow(const reading *job, hr_tile *tile, hr_error *err)
     return hr_tile_narrow(tile, job->field, job->rows->values.data) ? HR_OK : hr_no_memory(err);
 }
 
+static size_t spanned_bytes(const hr_buf *spans)
+{
+    const hr_span *items = HR_BUF_ITEMS(*spans, hr_span);
+    size_t bytes = 0;
+    for (size_t i = 0; i < HR_BUF_COUNT(*spans, hr_span); i++)
+        bytes += items[i].end - items[i].begin;
+    return bytes;
+}
+
 /* HR_END or HR_EDATA if the strings must be copied. */
 static hr_status point_into_dictionary(const reading *job, hr_tile *tile, hr_error *err)
 {
@@ -227,6 +242,8 @@ static hr_status point_into_dictionary(const reading *job, hr_tile *tile, hr_err
     if (!hr_gathered_clear(job->rows)) return hr_no_memory(err);
     rc = hr_parquet_read_spans(reader->cursor, tile->rows.first, tile->rows.count,
                                &job->work->scratch, job->rows, err);
+    /* Which rows are bad must not depend on whether they are copied. */
+    if (!rc && spanned_bytes(&job->rows->values) > most_bytes(job)) rc = HR_END;
     if (rc == HR_END) reader->read_whole = job->group;
     if (rc) return rc;
     reader->next_row = tile->rows.first + tile->rows.count;

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.readers.parquet.file.handmade import thrift
+
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 
@@ -470,3 +472,18 @@ def test_long_strings_read_alike_in_a_dictionary_and_past_it(
         assert sorted(arrays["n"]) == sorted(2 * list(range(len(texts))))
         assert arrays.records("text") == [stored[n] or b"" for n in arrays["n"]]
         assert arrays["pair"].tobytes() == b"".join(2 * texts[n] for n in arrays["n"])
+
+
+def test_a_block_that_stands_for_too_many_bytes_is_bad_with_or_without_a_limit(dump, tmp_path):
+    path, n, words = tmp_path / "t", np.arange(12_000), [b"a", bytes(20 << 20)]
+    is_huge = (n > 0) & (n < 60)
+    text = pa.DictionaryArray.from_arrays(is_huge.astype(np.int32), words)
+    style = {"dictionary_pagesize_limit": 1 << 30, "store_schema": False}
+    pq.write_table(pa.table({"n": n, "text": text}), path, write_statistics=False, **style)
+    # Older writers do not state the strings' bytes, and the blocks are then long.
+    stated = thrift(sum(len(words[index]) for index in is_huge.tolist()))
+    path.write_bytes(path.read_bytes().replace(stated, b"\x80" * (len(stated) - 1) + b"\0"))
+    flags = {"on_error": "skip", "max_record_bytes": "1M", "batch_size": 12_000}
+    flags |= {"shuffle": True, "shuffle_mode": "buffer"}
+    for limit in ("1G", None):
+        assert sorted(dump(path, memory_limit=limit, **flags)["n"]) == n[64:].tolist()
