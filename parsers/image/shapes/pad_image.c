@@ -118,10 +118,9 @@ static hr_status check_fill(const char *name, hr_floats fill, const hr_field *fi
 {
     hr_status status =
         hr_image_check_count(name, fill.count, (int)hr_image_channels(field, axes), err);
-    for (size_t i = 0; !status && !hr_dtype_is_float(field->dtype) && i < fill.count; i++) {
+    for (size_t i = 0; !status && i < fill.count; i++) {
         uint64_t element;
-        hr_store_number(field->dtype, fill.items[i], &element);
-        if (hr_load_number(field->dtype, &element) != fill.items[i])
+        if (!hr_store_fitting_number(field->dtype, fill.items[i], &element))
             status = hr_fail(err, HR_EINVAL, "%s=%.15g does not fit %s", name, fill.items[i],
                              hr_field_text(field).text);
     }
