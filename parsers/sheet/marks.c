@@ -55,6 +55,11 @@ static const char *changer_of(const hr_binder *binder, hr_follower_role role)
     return NULL;
 }
 
+bool hr_is_decoded_mask(const hr_binder *binder, int slot)
+{
+    return hr_bind_attribute(binder, slot, HR_MASK_ATTRIBUTE) != NULL;
+}
+
 /* False if the field is nothing to draw on this subject. A decoded mask need not follow it. */
 static bool find_follower(const hr_subject *subject, const char *name, hr_follower *found)
 {
@@ -64,8 +69,7 @@ static bool find_follower(const hr_subject *subject, const char *name, hr_follow
     const hr_follower *follower = hr_bind_follower(binder, slot, &group);
     if (!follower) {
         *found = (hr_follower){.role = HR_CLASS_MASK, .fill = HR_MASK_FILL};
-        return hr_bind_attribute(binder, slot, HR_MASK_ATTRIBUTE) &&
-               !hr_bind_has_followed(binder, slot);
+        return hr_is_decoded_mask(binder, slot) && !hr_bind_has_followed(binder, slot);
     }
     *found = *follower;
     if (group != hr_bind_led_group(binder, subject->slot) || follower->is_raw) return false;

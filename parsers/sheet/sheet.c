@@ -28,12 +28,13 @@ typedef struct sheet {
 
 /* ---- Choosing the field ---- */
 
-static hr_status collect(sheet *page, const char *name, hr_error *err)
+static hr_status collect(sheet *page, const char *name, bool mask, hr_error *err)
 {
     const hr_sheet_request *request = page->request;
     hr_subject subject = {.request = request};
     hr_status rc = hr_binder_find(request->binder, name, &subject.slot, NULL);
     if (rc) return HR_OK; /* the batcher has added it */
+    if (hr_is_decoded_mask(request->binder, subject.slot) != mask) return HR_OK;
     for (size_t b = 0; b < request->count; b++) {
         subject.batch = request->batches[b];
         const hr_tensor *field = hr_batch_get(subject.batch, name);
@@ -48,19 +49,28 @@ static hr_status collect(sheet *page, const char *name, hr_error *err)
     return HR_OK;
 }
 
-static hr_status choose_subjects(sheet *page, hr_error *err)
+static hr_status collect_first(sheet *page, bool mask, hr_error *err)
 {
     const hr_sheet_request *request = page->request;
-    page->subjects = hr_arena_calloc(&page->arena, HR_SHEET_MOST, sizeof *page->subjects);
-    if (!page->subjects) return hr_no_memory(err);
     int fields = request->count ? request->batches[0]->field_count : 0;
     for (size_t i = 0; i < HR_COUNT(painters); i++) {
         page->painter = painters[i];
         for (int field = 0; field < fields; field++) {
-            hr_status rc = collect(page, request->batches[0]->names[field], err);
+            hr_status rc = collect(page, request->batches[0]->names[field], mask, err);
             if (rc || page->count) return rc;
         }
     }
+    return HR_OK;
+}
+
+static hr_status choose_subjects(sheet *page, hr_error *err)
+{
+    page->subjects = hr_arena_calloc(&page->arena, HR_SHEET_MOST, sizeof *page->subjects);
+    if (!page->subjects) return hr_no_memory(err);
+    /* A mask is the subject only where there is no image to draw it on. */
+    hr_status rc = collect_first(page, false, err);
+    if (!rc && !page->count) rc = collect_first(page, true, err);
+    if (rc || page->count) return rc;
     return hr_fail(err, HR_EINVAL,
                    "a picture needs a field of images, shaped [H,W], [H,W,C] or [C,H,W]; decode or "
                    "reshape one in the parser chain");

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+import tifffile
 from headrace import DataWarning, Reader
 from PIL import Image
 
@@ -209,3 +210,14 @@ def test_the_command_writes_captions_only_if_asked(headrace, tmp_path):
 def test_the_manuals_picture_is_what_its_script_draws():
     stored = Image.open(Path(__file__).resolve().parents[3] / "docs" / "detection.png")
     assert same(stored, Image.open(io.BytesIO(detection_picture.draw().png)))
+
+
+@pytest.mark.parametrize("count", [3, 6])
+@pytest.mark.parametrize("order", [["photo", "classes"], ["classes", "photo"]])
+def test_a_mask_is_the_subject_only_without_an_image(count, order):
+    bands, file = np.full((SIDE, SIDE, count), 90, np.uint8), io.BytesIO()
+    tifffile.imwrite(file, bands, photometric="minisblack", planarconfig="contig")
+    source = pa.table({"photo": [file.getvalue()], "classes": [encoded(BLACK[..., 0])]})
+    chain = "decode_image(in=photo, channels=keep) | decode_mask(in=classes)"
+    assert same(drawn(source.select(order), chain), bands[..., :3])
+    assert same(drawn(source, "decode_mask(in=classes)"), BLACK)
