@@ -137,12 +137,14 @@ def a_long_side():
     return read(png(2**24 + 1, 1), "decode_image")
 
 
-def tiff(width, height, bands, bits, tile=16, compression=8):
+def tiff(width, height, bands, bits, tile=16, compression=8, long_tags=0):
     """It has one tile of one byte, whatever it claims."""
     tags = {256: width, 257: height, 258: bits, 259: compression, 262: 1, 277: bands}
     tags |= {322: tile, 323: tile, 324: 8, 325: 1}
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
-    write("images/a.tif", b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+    entries += b"".join(struct.pack("<HHII", 40_000 + n, 7, 2**20, 8) for n in range(long_tags))
+    head = b"II*\0" + struct.pack("<IH", 8, len(tags) + long_tags)
+    write("images/a.tif", head + entries + bytes(2**20 if long_tags else 4))
     return read("images", "decode_image")
 
 
@@ -156,9 +158,14 @@ def a_pixel_in_a_huge_tile():
     return tiff(1, 1, 1, 8, tile=1 << 20)
 
 
-@case("the samples of a TIFF, for each byte of the file", "does not fit its size")
+@case("the samples of a TIFF, for each byte of the file", "65536 times its size")
 def a_tiny_tiff_that_claims_a_gigabyte():
     return tiff(12800, 12800, 4, 16, tile=12800)
+
+
+@case("the values of a TIFF's tags, beyond the file's size", "16777216 bytes")
+def thousands_of_tags_that_share_a_megabyte():
+    return tiff(16, 16, 1, 8, long_tags=4000)
 
 
 @case("scans of a JPEG", "500 scans")

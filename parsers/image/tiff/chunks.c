@@ -38,8 +38,13 @@ static hr_status check_extents(const hr_tiff_file *file, const hr_tiff_layout *l
         total += count;
     }
     /* Chunks may share their bytes, as blank tiles sometimes do. */
-    if (total > size + layout->bytes || (uint64_t)layout->bytes / GREATEST_RATIO > size)
+    if (total > size + layout->bytes)
         return hr_fail(err, HR_EDATA, "damaged TIFF: its data does not fit its size");
+    if ((uint64_t)layout->bytes / GREATEST_RATIO > size)
+        return hr_fail(err, HR_EDATA,
+                       "the TIFF's samples take more than %d times its size, which is the limit; "
+                       "if it is sound, save it in smaller tiles",
+                       GREATEST_RATIO);
     return HR_OK;
 }
 
@@ -209,8 +214,8 @@ hr_status hr_tiff_read(const hr_stored_image *image, const hr_decode_request *re
 {
     const hr_tiff_layout *layout = image->layout;
     chunk_reader reader = {.image = image, .layout = layout, .request = request, .window = window};
-    hr_status status =
-        hr_tiff_file_open(&reader.file, request->file, hr_tiff_most_bytes(request), err);
+    hr_status status = hr_tiff_file_open(&reader.file, request->file, HR_TIFF_PIXELS,
+                                         hr_tiff_most_bytes(request), err);
     if (status) return status;
     bool is_subsampled = layout->is_ycbcr && !(layout->is_jpeg && layout->planes == 1);
     status = is_subsampled ? read_as_rgba(&reader, err) : read_window(&reader, err);

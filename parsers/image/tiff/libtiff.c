@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define LIBRARY "libtiff.so.6"
+#define SPARE_TAG_BYTES (16 << 20)
 
 hr_tiff_functions hr_tiff;
 static hr_error load_failure;
@@ -20,11 +21,19 @@ static void load(void)
         hr_error_prefix(&load_failure, "TIFF needs " LIBRARY "; install the package libtiff6");
 }
 
+/* libtiff keeps a copy of each tag's values, and thousands of tags may name the same bytes. */
+static bool has_too_many_copies(const hr_tiff_file *file)
+{
+    return file->copied > file->bytes.size + SPARE_TAG_BYTES;
+}
+
 static tmsize_t read_bytes(thandle_t handle, void *out, tmsize_t size)
 {
     hr_tiff_file *file = handle;
     size_t start = HR_MIN(file->position, file->bytes.size);
     size_t count = HR_MIN((size_t)size, file->bytes.size - start);
+    file->copied += count;
+    if (has_too_many_copies(file)) return 0;
     if (count) memcpy(out, file->bytes.data + start, count);
     file->position += count;
     file->ran_out |= count < (size_t)size;
@@ -83,7 +92,8 @@ static int mark_warning(TIFF *tiff, void *handle, const char *module, const char
     return 1;
 }
 
-hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, int64_t most_bytes, hr_error *err)
+hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, hr_tiff_use use, int64_t most_bytes,
+                            hr_error *err)
 {
     *file = (hr_tiff_file){.bytes = bytes};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -95,10 +105,14 @@ hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, int64_t most_byt
     hr_tiff.OpenOptionsSetMaxSingleMemAlloc(options, most_bytes);
     hr_tiff.OpenOptionsSetErrorHandlerExtR(options, keep_error, file);
     hr_tiff.OpenOptionsSetWarningHandlerExtR(options, mark_warning, file);
-    file->handle = hr_tiff.ClientOpenExt("TIFF", "r", file, read_bytes, write_nothing, seek,
+    const char *mode = use == HR_TIFF_TAGS ? "rm" : "r"; /* m: not mapped */
+    file->handle = hr_tiff.ClientOpenExt("TIFF", mode, file, read_bytes, write_nothing, seek,
                                          close_nothing, size_of, map, NULL, options);
     hr_tiff.OpenOptionsFree(options);
-    if (!file->handle) return hr_tiff_file_fail(file, err);
+    if (!file->handle || has_too_many_copies(file)) {
+        hr_tiff_file_close(file);
+        return hr_tiff_file_fail(file, err);
+    }
     /* What it has opened in spite of a complaint has a fault only in some other tag. */
     file->complaint.status = HR_OK;
     file->has_warned = false;
@@ -108,10 +122,15 @@ hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, int64_t most_byt
 void hr_tiff_file_close(hr_tiff_file *file)
 {
     if (file->handle) hr_tiff.Close(file->handle);
+    file->handle = NULL;
 }
 
 hr_status hr_tiff_file_fail(const hr_tiff_file *file, hr_error *err)
 {
+    if (has_too_many_copies(file))
+        return hr_fail(err, HR_EDATA,
+                       "damaged TIFF: its tags hold more than %d bytes beyond the file's size",
+                       SPARE_TAG_BYTES);
     if (file->ran_out) return hr_fail(err, HR_EDATA, "the TIFF is cut off");
     const char *cause = file->complaint.status ? file->complaint.message : "it cannot be decoded";
     return hr_fail(err, HR_EDATA, "the TIFF is damaged or cut off: %.*s", (int)strcspn(cause, "\n"),

@@ -29,13 +29,18 @@ typedef struct hr_tiff_file {
     TIFF *handle;
     hr_bytes bytes;
     uint64_t position;
+    uint64_t copied;    /* bytes that libtiff has asked to have copied */
     bool ran_out;       /* libtiff asked for bytes past the end */
     bool has_warned;    /* since it was opened */
     hr_error complaint; /* the first error that libtiff has reported since then */
 } hr_tiff_file;
 
+/* A file is opened for its tags first, since only that limits the memory that they take. */
+typedef enum hr_tiff_use { HR_TIFF_TAGS, HR_TIFF_PIXELS } hr_tiff_use;
+
 /* libtiff allocates no piece of more than `most_bytes`. */
-hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, int64_t most_bytes, hr_error *err);
+hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, hr_tiff_use use, int64_t most_bytes,
+                            hr_error *err);
 /* Accepts one that failed to open. */
 void hr_tiff_file_close(hr_tiff_file *file);
 /* For a call that has failed. */

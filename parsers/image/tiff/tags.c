@@ -150,6 +150,11 @@ static hr_status describe(TIFF *tiff, const hr_decode_request *request, hr_tiff_
     int64_t width = long_tag(tiff, TIFFTAG_IMAGEWIDTH, 0);
     int64_t height = long_tag(tiff, TIFFTAG_IMAGELENGTH, 0);
     if (!width || !height) return hr_fail(err, HR_EDATA, "damaged TIFF: its tags give no size");
+    int64_t slices = long_tag(tiff, TIFFTAG_IMAGEDEPTH, 1);
+    if (slices > 1)
+        return hr_fail(err, HR_EDATA,
+                       "the TIFF is a volume of %" PRId64 " slices; save each as a file of its own",
+                       slices);
     hr_status status = hr_image_check_size(request, width, height, err);
     if (status) return status;
     image->width = (int)width;
@@ -177,7 +182,8 @@ hr_status hr_tiff_describe(const hr_decode_request *request, hr_stored_image *im
     image->layout = layout;
     image->read = hr_tiff_read;
     hr_tiff_file file;
-    hr_status status = hr_tiff_file_open(&file, request->file, hr_tiff_most_bytes(request), err);
+    hr_status status =
+        hr_tiff_file_open(&file, request->file, HR_TIFF_TAGS, hr_tiff_most_bytes(request), err);
     if (status) return status;
     status = describe(file.handle, request, layout, image, err);
     hr_tiff_file_close(&file);
