@@ -33,6 +33,7 @@ void cli_preview_read(cli_preview *preview, hr_reader_options options, const cha
         preview->count += status == HR_OK;
     }
     preview->failed = status < 0;
+    snprintf(preview->notes, sizeof preview->notes, "%s", hr_reader_get_stats(reader)->notes);
     hr_reader_close(reader);
 }
 

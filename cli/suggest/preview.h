@@ -12,6 +12,7 @@ typedef struct cli_preview {
     bool failed;
     hr_error error; /* the failure, or else the first skip */
     char format[32];
+    char notes[4096]; /* the first of them */
 } cli_preview;
 
 /* Reads at most `records`, with `chain` in place of the options' own. Free it afterwards. */
