@@ -87,15 +87,27 @@ static hr_status check_dtype(const hr_stored_image *image, const hr_decode_reque
     return HR_OK;
 }
 
+/* Pillow inverts only grey of up to 8 bits, and dtype=keep leaves whole bytes as they are stored.
+ */
+static bool is_inverted(const hr_stored_image *image, const hr_decode_request *request)
+{
+    return image->zero_is_white && image->dtype == HR_UINT8 && !request->mask &&
+           (image->bits || !request->kept_dtype);
+}
+
 hr_status hr_stored_check(const hr_stored_image *image, const hr_decode_request *request,
                           hr_error *err)
 {
     hr_status status = check_channels(image, request, err);
     if (!status) status = check_dtype(image, request, err);
-    if (!status && image->has_more_frames)
+    if (status) return status;
+    if (image->zero_is_white && !request->mask && !is_inverted(image, request))
+        hr_note(request->notes, "an image stores white as 0, and is not inverted, so it is the "
+                                "negative of what a viewer shows");
+    if (image->has_more_frames)
         hr_note(request->notes, "an image has several pages or frames, and only the first is "
                                 "read; to read the others, save each as a file of its own");
-    return status;
+    return HR_OK;
 }
 
 /* ---- From stored samples to the pixels that are wanted ---- */
@@ -265,7 +277,7 @@ static void choose_conversion(stored_source *source)
     base->dtype = request->kept_dtype ? request->kept_dtype : HR_UINT8;
     bool has_colors = image->model == HR_MODEL_PALETTE && !request->mask;
     source->maps_levels = image->dtype == HR_UINT8 && !request->mask && !has_colors &&
-                          (image->bits || image->zero_is_white);
+                          (image->bits || is_inverted(image, request));
     source->model = image->model;
     if (request->mask || (request->kept_channels && !has_colors)) {
         source->model = HR_MODEL_UNKNOWN;

@@ -22,7 +22,7 @@ struct hr_stored_image {
     int bits; /* of a sample, where it does not fill its type; otherwise 0 */
     hr_color_model model;
     bool has_alpha;
-    bool zero_is_white; /* only of uint8 */
+    bool zero_is_white;
     uint8_t palette[256][3];
     int orientation; /* as in EXIF, but it holds unasked; may be 0 */
     hr_bytes exif;   /* if the request wants it */

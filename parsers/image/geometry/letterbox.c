@@ -1,6 +1,9 @@
 #include "parsers/image/geometry/fill.h"
 #include "parsers/image/geometry/sizes.h"
 
+/* The default of `fill`. */
+#define USUAL_GREY 114
+
 typedef struct letterbox_step {
     hr_image_step base;
     hr_ints size_option;
@@ -54,6 +57,11 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
     if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
     if (status) return status;
+    if (hr_dtype_is_float(step->base.field.dtype) && step->fill.levels[0] == USUAL_GREY)
+        hr_note(hr_bind_settings(binder)->notes,
+                "letterbox pads '%s' with %d, which is grey only on a scale of 0 to 255; give "
+                "fill=0 if its floats have another",
+                step->base.field.name, USUAL_GREY);
     hr_image_bind_interpolation(&step->base, binder, &step->interpolation);
     return hr_image_bind_output(&step->base, binder, step->size, err);
 }

@@ -1,13 +1,16 @@
 """TIFF, GIF and BMP, against Pillow and tifffile."""
 
 import io
+import json
 import struct
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
+from pyarrow import parquet
 
 from tests.parsers.image.codecs.test_decoding import pillow_rgb, saved
 from tests.support.samples import read
@@ -184,6 +187,38 @@ def test_a_tiff_keeps_its_values(decode, dtype, bands, options):
     assert_array_equal(decode(tiff(pixels, **options), KEEP), pixels, strict=True)
 
 
+@pytest.mark.parametrize(
+    ("bands", "dtype", "options"),
+    [
+        (3, "u1", {"compression": "webp", "photometric": "rgb", "rowsperstrip": 8}),
+        (4, "u1", {"compression": "webp", "photometric": "rgb", "tile": (16, 16)}),
+        (5, "i2", {"compression": "lerc", "tile": (16, 16)}),
+        (5, "f4", {"compression": "lerc", "planarconfig": "separate", "rowsperstrip": 8}),
+        (5, "f4", {"compression": "zlib", "predictor": 3, "byteorder": ">"}),
+        (5, "i2", {"compression": "lzw", "predictor": 2, "byteorder": ">"}),
+    ],
+)
+def test_the_codecs_and_predictors_of_maps(decode, bands, dtype, options):
+    pixels = noise((37, 41, bands), dtype)
+    assert_array_equal(decode(tiff(pixels, **options), KEEP), pixels, strict=True)
+
+
+def test_lerc_keeps_the_gaps_of_one_band(decode):
+    pixels = noise((37, 41), "f4")
+    pixels[3, 4] = np.nan
+    assert_array_equal(decode(tiff(pixels, compression="lerc"), KEEP)[..., 0], pixels, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_white_as_zero_is_kept_as_stored_with_a_note(decode, folder, dtype):
+    levels = noise((9, 11), dtype)
+    content = tiff(levels, photometric="miniswhite")
+    assert_array_equal(decode(content, KEEP)[..., 0], levels, strict=True)
+    assert "negative" in read(folder(content), KEEP).note()
+    notes = " ".join(read(folder(content), "decode_image").notes)
+    assert ("negative" in notes) == (dtype == "u2")
+
+
 def test_twelve_bits_are_unpacked(decode):
     levels = noise((5, 7), "u2") >> 4
     bits = np.unpackbits(levels.astype(">u2").view("u1").reshape(5, 7, 2), axis=2)[..., 4:]
@@ -294,6 +329,47 @@ def test_several_frames_get_a_note(folder, picture, kind):
     assert "several pages or frames" in samples.note()
     assert samples["image"] == [first.convert("RGB").tobytes()]
     assert read(folder(saved(first, kind)), "decode_image").notes == []
+
+
+def test_a_volume_is_refused(headrace, folder):
+    file = io.BytesIO()
+    layout = {"volumetric": True, "planarconfig": "separate", "tile": (1, 16, 16)}
+    tifffile.imwrite(file, noise((3, 5, 20, 24), "u1"), photometric="rgb", **layout)
+    assert "a volume of 5 slices" in headrace("check", folder(file.getvalue()), status=1).stdout
+
+
+def test_letterbox_notes_its_grey_among_floats(folder):
+    source = folder(tiff(np.ones((2, 8), "f4")))
+    assert "give fill=0" in read(source, KEEP + " | letterbox(8)").note()
+    assert read(source, KEEP + " | letterbox(8, fill=0)").notes == []
+
+
+@pytest.mark.parametrize(
+    ("contents", "chain"),
+    [
+        ([saved(Image.new("I;16", (8, 8)), "PNG")] * 2, KEEP + " | normalize"),
+        ([tiff(noise((8, 8, 4), "u1"))] * 2, KEEP + " | normalize"),
+        ([tiff(noise((8, 8, 3), "u1"), photometric="cielab")] * 2, KEEP + " | normalize"),
+        ([tiff(noise((8, 200), "f4"))], KEEP + " | resize(256) | center_crop(224) | normalize"),
+        ([saved(Image.new("RGBA", (8, 8)), "PNG")] * 2, "decode_image | normalize(imagenet)"),
+        (
+            [tiff(noise((8, 8), kind)) for kind in ("u2", "u1")],
+            "decode_image | normalize(imagenet)",
+        ),
+    ],
+    ids=["16 bits", "bands", "Lab", "floats", "alpha", "unlike"],
+)
+def test_peek_suggests_keep_where_values_would_be_lost(headrace, folder, contents, chain):
+    source = folder(*contents)
+    assert json.loads(headrace("peek", source, "--json").stdout)["suggested_chain"] == chain
+    assert len(read(source, chain)["image"]) == len(contents)
+
+
+def test_peek_suggests_keep_for_one_of_several_fields(headrace, tmp_path):
+    rows = {"note": [b"\0\1"] * 2, "scan": [tiff(noise((8, 8), "u2"))] * 2}
+    parquet.write_table(pa.table(rows), tmp_path / "scans.parquet")
+    seen = json.loads(headrace("peek", tmp_path / "scans.parquet", "--json").stdout)
+    assert seen["suggested_chain"] == "decode_image(in=scan, dtype=keep, channels=keep) | normalize"
 
 
 def test_overviews_are_no_pages(folder, picture):
