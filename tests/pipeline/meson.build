@@ -5,6 +5,7 @@ test_programs += {
     'chain/columns.c',
     'chain/test_attributes.c',
     'chain/test_needed_fields.c',
+    'chain/test_partners.c',
     'engine/test_disk_prefetch.c',
     'engine/test_lifetime.c',
     'engine/test_look_ahead.c',
