@@ -120,7 +120,8 @@ static hr_status read_row(token row, const char *key, hr_messages *chat, hr_erro
 {
     static const char *const usual[] = HR_CHAT_LIST_NAMES;
     const char *const *names = key ? &key : usual;
-    token prompt = hr_config_member(row, "prompt");
+    bool is_prompt = key && strcmp(key, "prompt") == 0;
+    token prompt = is_prompt ? NULL : hr_config_member(row, "prompt");
     for (size_t i = 0; i < (key ? !prompt : HR_COUNT(usual)); i++) {
         token list = hr_config_member(row, names[i]);
         if (list) return read_list(list, names[i], chat, err);

@@ -113,15 +113,25 @@ static bool are_equal(const hr_messages *chat, const hr_message *a, const hr_mes
     return true;
 }
 
+/* Whether the prompt's last message comes again as answer[at]. Many questions get the same reply,
+ * so an assistant's message counts only together with the one before it. */
+static bool ends_prompt(const hr_messages *chat, const hr_message *answer, size_t prompt_count,
+                        size_t at)
+{
+    if (!are_equal(chat, answer - 1, &answer[at])) return false;
+    if (answer[at].role != HR_ROLE_ASSISTANT || prompt_count < 2) return true;
+    return at && are_equal(chat, answer - 2, &answer[at - 1]);
+}
+
 void hr_messages_drop_repeated_prompt(hr_messages *chat, size_t prompt_count, bool is_text)
 {
     size_t count = hr_messages_count(chat) - prompt_count;
     if (!prompt_count || !count) return;
     hr_message *prompt = HR_BUF_ITEMS(chat->items, hr_message), *answer = prompt + prompt_count;
     if (answer->role == HR_ROLE_ASSISTANT && prompt->role != HR_ROLE_ASSISTANT) return;
-    /* Where the prompt's last message comes again. Only one of the two may have a system's. */
+    /* Only one of the two may have a system's. */
     size_t end = prompt_count - 1 - (prompt_count > 1 && prompt->role == HR_ROLE_SYSTEM);
-    while (end < count && !are_equal(chat, answer - 1, &answer[end])) end++;
+    while (end < count && !ends_prompt(chat, answer, prompt_count, end)) end++;
     /* A string may be the prompt in other words, or already rendered. */
     if (end >= count && !is_text) return;
     for (size_t i = 0; end < count && i <= end; i++) answer[i].is_context = true;

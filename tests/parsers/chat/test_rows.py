@@ -230,6 +230,11 @@ PREFERENCES = {
         [FOLLOW_UP],
         AFTER_TWO.replace("U:q;a", "U:q;A:b<end>\nU:r;a"),
     ),
+    "a new question with the same reply": (
+        [QUESTION, ANSWER],
+        [FOLLOW_UP, ANSWER, QUESTION],
+        "^(none)U:q;A:b<end>\nU:r;A:[b<end>]\nU:q;a:[%s<end>]$",
+    ),
     "repeated without the system's": (
         [said("system", "s"), QUESTION],
         [QUESTION],
@@ -248,6 +253,12 @@ def test_a_pair_gets_its_prompt_once_and_does_not_learn_it(kind, source):
     samples = read_clean(source([row] * 3), f"{CHAT}, in=yes, out=[a, b]) | {CHAT}, in=no)")
     assert shown({"ids": samples["a"], "labels": samples["b"]}) == [text % "yes"] * 3
     assert shown(samples) == [text % "no"] * 3
+
+
+@pytest.mark.parametrize("source", [lines, parquet_file])
+def test_the_prompt_alone_is_not_its_own_answer(source):
+    row = {"prompt": [QUESTION, ANSWER], "completion": [FOLLOW_UP, ANSWER]}
+    assert shown(read_clean(source([row]), CHAT + ", in=prompt)")) == [PAIR]
 
 
 def test_json_text_beside_a_prompt_is_not_taken_for_the_answer():
