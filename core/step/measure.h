@@ -27,6 +27,8 @@ typedef struct hr_measurer {
     const char *advice;
     /* In place of a way: why the step has none in this chain. */
     const char *obstacle;
+    /* Optional: what to do about samples that differ in it, and so cannot share a batch. */
+    const char *remedy;
 
     /* Optional: a number from 0 on. A batch holds records of one group, in the order in which they
      * came, and only its own samples need have equal shapes. Otherwise records are sorted. */

@@ -32,12 +32,15 @@ static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *m
 
 void hr_measuring_advise(const hr_binder *binder, hr_error *err)
 {
+    const char *remedy = NULL;
     for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++) {
         const hr_measurer *offer = offer_of(step);
+        if (offer && offer->remedy) remedy = offer->remedy;
         if (!offer || !offer->group) continue;
         hr_error_append(err, "; %s needs the option bucket_by=%s", step->parser->name, offer->name);
         return;
     }
+    if (remedy) hr_error_append(err, "; %s", remedy);
 }
 
 static bool makes_wanted(const hr_step *step, const bool *wanted)

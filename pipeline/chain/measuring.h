@@ -22,7 +22,7 @@ typedef struct hr_measuring {
 /* Sets the chain's `measuring`, once its steps are bound. That stays NULL unless the name is that
  * of a number field, or one that a step offers. */
 hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err);
-/* For samples of unequal shapes: adds the `bucket_by` that would group them, if there is one. */
+/* For samples of unequal shapes: adds the `bucket_by` that would group them, or a step's remedy. */
 void hr_measuring_advise(const hr_binder *binder, hr_error *err);
 /* For a sample that has passed all steps. HR_EDATA if its claim has put it in the wrong group. */
 hr_status hr_measuring_check(const hr_measuring *measuring, hr_sample *sample, hr_error *err);

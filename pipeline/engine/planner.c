@@ -159,6 +159,7 @@ void hr_planner_plan(hr_planner *planner, int seat, hr_run *run, hr_order_slice 
     if (planner->room <= longest_last_run(planner, most)) most = planner->room;
     run->status = take(planner, most, slice, &run->failure);
     run->ends_batch = slice->ends_batch;
+    run->stands_in = slice->stands_in;
     run->start = slice->start;
     run->positions = slice->count;
     int64_t records = own_records(planner, run);

@@ -376,7 +376,14 @@ bool hr_sorter_is_ready(const hr_sorter *sorter)
 static void take_records(hr_sorter *sorter, hr_sorted_bucket *bucket, int64_t most,
                          hr_order_slice *slice)
 {
-    cut own = own_part(sorter->batching, bucket);
+    const hr_batching *batching = sorter->batching;
+    cut own = own_part(batching, bucket);
+    slice->stands_in = own.first == own.end && bucket->cut >= 0 && batching->sorting.has_groups &&
+                       batching->last_batch != HR_LAST_SHORT;
+    if (slice->stands_in) {
+        own.first = HR_BUF_ITEMS(bucket->cuts, cut)[bucket->cut].first;
+        own.end = own.first + 1;
+    }
     int64_t first = own.first + bucket->taken;
     slice->count = HR_MIN(most, own.end - first);
     if (hr_is_computed(sorter->selection))

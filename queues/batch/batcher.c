@@ -450,7 +450,8 @@ static hr_status add_run(hr_batcher *batcher, hr_run *run, hr_error *err)
 {
     bool is_presorted = batcher->grouping == &hr_presorted;
     hr_status rc = is_presorted ? hr_presorted_check_shapes(batcher, run, err) : HR_OK;
-    if (!rc) rc = add_rows(batcher, run, err);
+    /* If a stand-in is bad, the rank that owns it says so. */
+    if (!rc && !run->stands_in) rc = add_rows(batcher, run, err);
     if (rc) return rc;
     if (hr_batcher_has_given_up(batcher))
         return hr_fail(err, HR_EDATA,

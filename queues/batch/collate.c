@@ -22,7 +22,7 @@ static bool spread(const hr_batching *batching, const hr_draft *draft, hr_rows *
     for (int64_t at = 0, row = 0; at < to->count; at++) {
         bool is_hole =
             hole < HR_BUF_COUNT(holes, int64_t) && HR_BUF_ITEMS(holes, int64_t)[hole] == at;
-        bool valid = !is_hole && row < draft->rows;
+        bool valid = !is_hole && row < draft->rows && !draft->stands_in;
         if (!hr_rows_append(to, good, valid ? row : 0, 1, HR_ALL_COLUMNS)) return false;
         to->columns[batching->valid_column].values.rows.data[at] = valid;
         if (is_hole) hole++;

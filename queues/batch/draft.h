@@ -42,7 +42,8 @@ typedef struct hr_draft {
     hr_placement *placement; /* NULL if nothing is left to copy */
     size_t first, end;       /* its pieces, or its picks if there are any */
     int64_t rows;
-    bool pads; /* copies of a good row make it a full batch */
+    bool pads;      /* copies of a good row make it a full batch */
+    bool stands_in; /* its one row is only there to be copied, and is not valid itself */
     /* For packing: so many elements, less those of the first row that earlier batches took. */
     int64_t elements, elements_before;
 } hr_draft;

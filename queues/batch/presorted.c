@@ -38,6 +38,15 @@ static bool add(hr_batcher *batcher, const hr_segment *segment)
     return hr_batcher_add_piece(batcher, segment->run, segment->first, segment->count);
 }
 
+static bool deliver_stand_in(hr_batcher *batcher, const hr_run *run)
+{
+    hr_draft *draft = &batcher->draft;
+    draft->rows = 1;
+    draft->pads = draft->stands_in = true;
+    return hr_batcher_add_piece(batcher, run, 0, 1) &&
+           hr_batcher_deliver(batcher, draft, 0, batcher->reached);
+}
+
 bool hr_presorted_end_run(hr_batcher *batcher, const hr_run *run)
 {
     if (!run->ends_batch) return true;
@@ -45,6 +54,7 @@ bool hr_presorted_end_run(hr_batcher *batcher, const hr_run *run)
     int64_t passes = batcher->reached.passes, rows = batcher->draft.rows;
     batcher->reached = run->start;
     batcher->reached.passes = passes;
+    if (run->stands_in && hr_run_rows(run)->count) return deliver_stand_in(batcher, run);
     /* The other ranks may have rows in this batch, so it is a step for all. */
     if (!rows && batching->sorting.ranks == 1) return true;
     if (!rows && batching->last_batch != HR_LAST_SHORT) return hr_batcher_deliver_padded(batcher);

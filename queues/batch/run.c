@@ -35,7 +35,7 @@ void hr_run_clear(hr_run *run)
     hr_host_batch_release(run->parsed);
     hr_host_batch_release(run->lender);
     run->parsed = run->lender = NULL;
-    run->leads_batch = run->ends_batch = false;
+    run->leads_batch = run->ends_batch = run->stands_in = false;
     run->positions = 0;
     run->records = 0;
     run->bytes = 0;

@@ -24,6 +24,7 @@ typedef struct hr_run {
     hr_host_batch *lender;    /* the batch whose fixed columns the rows have borrowed, if any */
     bool leads_batch;         /* it is the lender's first run, and has varying columns */
     bool ends_batch;          /* of sorted records; `start` is then the position after that batch */
+    bool stands_in;           /* as its slice does */
     hr_buf irregular_records; /* in order */
     hr_status status;         /* HR_END or a failure, which follows the rows */
     hr_error failure;

@@ -34,6 +34,7 @@ typedef struct hr_order_slice {
     const hr_chosen_record *chosen; /* in place of computing them */
     bool ends_batch;
     bool is_left_out; /* its records are in no batch, but may be bad */
+    bool stands_in;   /* its one record is another rank's, and only gives the padding its shape */
 } hr_order_slice;
 
 typedef enum hr_order_need { HR_NEEDS_NOTHING, HR_NEEDS_LOAD, HR_NEEDS_PERMUTING } hr_order_need;

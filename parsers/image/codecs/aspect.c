@@ -34,6 +34,7 @@ hr_measurer hr_aspect_of_files(const hr_binder *binder, int input, const bool *e
     hr_measurer measurer = {
         .name = HR_ASPECT,
         .way = {input, read_header, exif},
+        .remedy = "pad_image pads images to the largest of their batch",
         .advice = "for photos that were annotated upright, decode them with exif=true"};
     /* A stated size does not tell which way up it was taken. */
     int group = *exif ? -1 : hr_bind_led_group(binder, input);

@@ -136,6 +136,8 @@ def test_ranks_share_each_batch_and_take_equal_steps(sources, kind, last_batch):
     ]
     steps = [indices_of(step) for step in zip(*ranks, strict=True)]
     assert any([] in step for step in steps)
+    for step in zip(*ranks, strict=True):
+        assert len({batch["image"].shape[1:] for batch in step if len(batch["image"])}) == 1
     whole = read(source, chain, batch_size=6, **options)
     assert [joined(step) for step in steps] == [sorted(batch) for batch in whole]
 
@@ -229,6 +231,13 @@ def test_each_bad_record_is_skipped_once(damaged, world_size):
     assert len({len(steps) for steps in ranks}) == 1
     assert joined(map(joined, ranks)) == [index for index in range(61) if index not in (7, 40)]
     assert sorted(str(skip).split(".png")[0][-2:] for skip in skips) == ["07", "40"]
+
+
+def test_only_its_owner_reports_a_bad_record_that_stands_in_for_padding(damaged):
+    skips = []
+    options = {"indices": [40], "world_size": 2, "on_error": "skip", "on_skip": skips.append}
+    assert [read(damaged, rank=rank, **options) for rank in range(2)] == [[[]], [[]]]
+    assert len(skips) == 1
 
 
 def test_a_bad_header_is_an_error_after_the_buckets_before_it(damaged):
@@ -345,6 +354,7 @@ def test_a_random_crop_keeps_any_window_of_the_buckets_aspect(transform):
         ("decode_image | resize_to_bucket([[16, 0]])", {}, "buckets"),
         (f"decode_image | random_rot90 | resize_to_bucket({BUCKETS})", {}, "random_rot90 may"),
         (CHAIN, {"bucket_by": None}, "resize_to_bucket needs the option bucket_by=aspect"),
+        ("decode_image", {"bucket_by": None}, "pad_image pads images to the largest"),
         (CHAIN, {"batch_tokens": 9}, "bucket_by=aspect is none"),
         (CHAIN, {"bucket_by": "aspcet"}, "there is no field 'aspcet'"),
     ],
