@@ -166,7 +166,7 @@ static bool lists_splits(const char *given)
 
 hr_mixed_splits hr_splits_of(const char *given, const hr_buf *paths, const hr_format *format)
 {
-    hr_mixed_splits splits = {0};
+    hr_mixed_splits splits = {.may_be_classes = format->takes_any_file};
     if (!lists_splits(given) &&
         hr_find_splits(HR_BUF_ITEMS(*paths, hr_path), HR_BUF_COUNT(*paths, hr_path),
                        format->takes_any_file, splits.names))
@@ -179,7 +179,7 @@ hr_status hr_note_splits(const hr_mixed_splits *splits, hr_strings classes, hr_b
 {
     if (!splits->given) return HR_OK;
     const hr_split_name *first = &splits->names[0];
-    for (size_t i = 0; i < classes.count; i++)
+    for (size_t i = 0; splits->may_be_classes && i < classes.count; i++)
         if (hr_bytes_equal(first->part, hr_text_bytes(classes.items[i]))) return HR_OK;
     bool noted = hr_buf_printf(notes,
                                "%s: %s and %s look like different splits, but are read as one set; "

@@ -19,6 +19,7 @@ bool hr_find_splits(const hr_path *paths, size_t count, bool are_samples, hr_spl
 typedef struct hr_mixed_splits {
     const char *given; /* NULL if there are none */
     hr_split_name names[2];
+    bool may_be_classes; /* the reader takes its classes from the folders' names */
 } hr_mixed_splits;
 
 /* `paths` holds the hr_path's that `given` stands for. Splits that braces list are meant. */
