@@ -3,6 +3,7 @@
 #include "cli/output/sheet.h"
 #include "cli/output/tokens.h"
 #include "cli/suggest/content.h"
+#include "cli/suggest/hints.h"
 #include "cli/suggest/manifest.h"
 
 #include <inttypes.h>
@@ -285,8 +286,10 @@ static cli_exit run(const cli_arguments *arguments)
     if (cli_feed_open(&job.feed, showing_gaps(&job)) == CLI_OK) {
         job.feed.expected = 0;
         if (!cli_has_chain(&job.options) &&
-            strcmp(hr_reader_get_stats(job.feed.reader)->format, "folder") == 0)
+            strcmp(hr_reader_get_stats(job.feed.reader)->format, "folder") == 0) {
             job.metadata = cli_find_metadata(job.options, &job.for_metadata);
+            cli_point_to_coco_files(job.options);
+        }
         int64_t wanted = sheet ? SAMPLES_DRAWN : SAMPLES_SHOWN;
         read_samples(&job, job.options.batch_size ? 1 : wanted);
         if (arguments->json)

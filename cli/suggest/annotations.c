@@ -2,6 +2,7 @@
 #include "cli/common/feed.h"
 #include "cli/suggest/hints.h"
 
+#include <glob.h>
 #include <string.h>
 
 /* A COCO file whose images are not found is one all the same, and its error says what to do. */
@@ -36,4 +37,20 @@ const char *cli_reader_of_annotations(hr_reader_options options, const cli_previ
     bool is_yaml = strcasestr(source, ".yaml") || strcasestr(source, ".yml");
     if (is_yaml || strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
     return strcasestr(source, ".json") && is_coco(options) ? "coco" : NULL;
+}
+
+void cli_point_to_coco_files(hr_reader_options options)
+{
+    const char *source = cli_source(&options, 0);
+    if (options.format || !source || !*source) return;
+    cli_text pattern = {0};
+    cli_add(&pattern, "%s%s{annotations/instances*,*.coco,*/*.coco}.json", source,
+            source[strlen(source) - 1] == '/' ? "" : "/");
+    glob_t files;
+    if (glob(cli_string(&pattern), GLOB_BRACE, NULL, &files) == 0) {
+        cli_warn("for the images with their objects, give a COCO file as the source, such as %s",
+                 files.gl_pathv[0]);
+        globfree(&files);
+    }
+    cli_text_free(&pattern);
 }

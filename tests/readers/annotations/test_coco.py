@@ -282,6 +282,12 @@ def test_crowds_that_are_left_out_are_noted_if_they_are_many(said):
     assert "left out" not in said(source, format="coco(crowd=true)")
 
 
+@pytest.mark.parametrize("path", ["s/annotations/instances_a.json", "s/a/_annotations.coco.json"])
+def test_peek_at_the_root_points_to_the_file(headrace, path):
+    coco([thing()], path=path, folder="s/a")
+    assert f"as the source, such as {path}" in headrace("peek", "s").stderr
+
+
 def test_lvis_names_its_images_by_their_address(dump):
     picture("set/val2017/5.jpg")
     images = [{"id": 1, "coco_url": "http://host.invalid/val2017/5.jpg"}]
