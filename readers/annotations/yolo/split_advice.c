@@ -9,15 +9,16 @@
 #include <stdio.h>
 
 /* `root` may be NULL, and starts at the folder of the YAML file unless it is absolute. */
-static bool is_folder(const hr_filesystem *filesystem, const char *yaml, const char *root,
+static bool is_source(const hr_filesystem *filesystem, const char *yaml, const char *root,
                       const char *split, char path[PATH_MAX])
 {
     if (*split == '/') root = NULL;
     int start = *(root ? root : split) == '/' ? 0 : (int)(hr_base_name(yaml) - yaml);
     int size = snprintf(path, PATH_MAX, "%.*s%s%s%s", start, yaml, root ? root : "",
                         root ? "/" : "", split);
+    hr_path_kind kind = hr_has_extension(split, "txt") ? HR_REGULAR_FILE : HR_FOLDER;
     return size < PATH_MAX && hr_local_allows(filesystem, HR_MAY_READ, path) &&
-           hr_local_kind(filesystem, path) == HR_FOLDER;
+           hr_local_kind(filesystem, path) == kind;
 }
 
 /* `path:` is often that of another machine, and Roboflow writes ../train for a folder beside the
@@ -27,11 +28,11 @@ static bool find_split(const hr_filesystem *filesystem, const hr_yolo_descriptio
 {
     const char *yaml = description->path, *root = description->root;
     if (!split || !description->names.count || hr_is_url(yaml)) return false;
-    if (root && strcmp(root, ".") != 0 && is_folder(filesystem, yaml, root, split, path))
+    if (root && strcmp(root, ".") != 0 && is_source(filesystem, yaml, root, split, path))
         return true;
-    if (strncmp(split, "../", 3) == 0 && is_folder(filesystem, yaml, NULL, split + 3, path))
+    if (strncmp(split, "../", 3) == 0 && is_source(filesystem, yaml, NULL, split + 3, path))
         return true;
-    return is_folder(filesystem, yaml, NULL, split, path);
+    return is_source(filesystem, yaml, NULL, split, path);
 }
 
 hr_status hr_yolo_advise_splits(hr_source *source, const char *yaml, hr_error *err)

@@ -3,6 +3,7 @@
 #include "io/files/paths.h"
 #include "io/files/url.h"
 #include "io/text/encoding.h"
+#include "readers/annotations/yolo/image_list.h"
 #include "readers/annotations/yolo/layout.h"
 #include "readers/annotations/yolo/rows.h"
 #include "readers/annotations/yolo/split_advice.h"
@@ -187,7 +188,9 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
     self->rules = (hr_yolo_rules){.set = &self->set, .notes = request->settings->notes};
     hr_yolo_description description = {0};
     hr_status rc = self->yaml ? read_named_yaml(self, &description, err) : HR_OK;
-    if (!rc) rc = hr_yolo_add_entries(&self->set.set, request, self->labels, err);
+    hr_source_request images = *request;
+    if (!rc) rc = hr_yolo_expand_lists(source, &images, err);
+    if (!rc) rc = hr_yolo_add_entries(&self->set.set, &images, self->labels, err);
     if (!rc && !self->yaml)
         rc = hr_yolo_find_description(&self->set.set, &description, request->notes, err);
     if (!rc) rc = make_labels(self, request, description.names, err);

@@ -44,6 +44,7 @@ Test(annotations, each_call_of_yolo_may_fail)
     scratch_text("labels/b.txt", "");
     scratch_text("any.yaml", "val: images\nnames: {0: a, 2: c}\nflip_idx: [0]\n");
     fail_each_call_as(scratch_path("images"), "yolo(masks=true)", "decode_jpeg");
+    fail_each_call_as(scratch_text("all.txt", "data/images/a.jpg\n"), "yolo", "decode_jpeg");
 }
 
 Test(annotations, labels_lead_back_to_category_ids)

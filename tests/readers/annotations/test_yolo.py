@@ -81,6 +81,24 @@ def test_label_files_without_an_image_are_noted(said):
     assert "2 label files, such as set/labels/train/1.txt," in said(folder, format="yolo")
 
 
+def test_a_root_with_two_splits_is_noted_although_a_class_is_a_train(said):
+    yolo(ROW, yaml="names: [bus, train]")
+    picture("set/images/val/5.jpg")
+    for source in "set", "set/images":
+        assert "look like different splits" in said(source, format="yolo")
+
+
+@pytest.mark.parametrize("start", ["./", "data/", "", "{cwd}/set/"])
+def test_a_list_chooses_images(dump, said, start):
+    yolo(ROW, ROW, "2" + ROW[1:], yaml="train: train.txt\nnames: [a, b, c]")
+    lines = [f"{start.format(cwd=Path.cwd())}images/train/{number}.jpg" for number in (2, 0)]
+    source = write("set/train.txt", "\ufeff" + "\r\n\r\n".join(lines))
+    read = dump(source, **DECODED)
+    assert (read["image_id"].tolist(), read["labels"].tolist()) == ([2, 0], [2, 1])
+    assert "give set/train.txt, with" in said("set/data.yaml", format="yolo", fails=True)
+    assert "lists no images" in said(write(source, "\n"), format="yolo", fails=True)
+
+
 def test_an_empty_or_missing_file_is_an_image_without_objects(dump, said):
     folder = yolo(ROW, "", None, "\n \n")
     assert lists(dump(folder, **DECODED), "boxes") == [[BOX], [], [], []]
