@@ -80,8 +80,44 @@ static const hr_catalog_option *find_option(const cli_arguments *arguments, cons
     return *option;
 }
 
-static cli_exit unknown_flag(const cli_arguments *arguments, const typed_flag *typed)
+/* The value of --format, among the flags so far or in the `words` that are left; or NULL. */
+static const char *named_format(const cli_arguments *arguments, char **words)
 {
+    static const char joined[] = "--format=";
+    for (; *words; words++) {
+        if (strcmp(*words, "--format") == 0) return words[1];
+        if (strncmp(*words, joined, strlen(joined)) == 0) return *words + strlen(joined);
+    }
+    return hr_options_struct(arguments->options)->format;
+}
+
+/* The name of the reader that `format` calls, if it has that option; or NULL. */
+static const char *reader_with_option(const hr_catalog *catalog, const char *format,
+                                      const char *name)
+{
+    size_t length = strcspn(format, "( ");
+    for (size_t i = 0; hr_catalog_entry_at(catalog, i); i++) {
+        const hr_catalog_entry *entry = hr_catalog_entry_at(catalog, i);
+        bool is_called = strlen(entry->name) == length && strncmp(entry->name, format, length) == 0;
+        if (!is_called || strcmp(entry->kind, "reader") != 0) continue;
+        for (const hr_catalog_option *const *option = entry->options; *option; option++)
+            if (strcmp((*option)->name, name) == 0) return entry->name;
+    }
+    return NULL;
+}
+
+static cli_exit unknown_flag(const cli_arguments *arguments, const typed_flag *typed, char **words)
+{
+    int length = (int)strcspn(typed->word, "=");
+    const char *format = arguments->options && typed->name ? named_format(arguments, words) : NULL;
+    const char *reader =
+        format ? reader_with_option(arguments->catalog, format, typed->name) : NULL;
+    if (reader)
+        return cli_fail(
+            CLI_BAD_USAGE,
+            "unknown flag %.*s; it belongs to the format, so write --format '%s(%s=...)'", length,
+            typed->word, reader, typed->name);
+
     const cli_command *command = arguments->command;
     cli_nearest nearest = {.given = typed->name ? typed->name : typed->word + 1};
     for (const cli_flag *flag = command->flags; flag && flag->name; flag++)
@@ -91,7 +127,6 @@ static cli_exit unknown_flag(const cli_arguments *arguments, const typed_flag *t
     for (; command->reads && *option; option++)
         cli_offer_known_as(&nearest, (*option)->name, (*option)->other_names);
 
-    int length = (int)strcspn(typed->word, "=");
     if (!nearest.best)
         return cli_fail(CLI_BAD_USAGE, "unknown flag %.*s; see 'headrace %s --help'", length,
                         typed->word, command->name);
@@ -121,7 +156,7 @@ static cli_exit take_flag(cli_arguments *arguments, const typed_flag *typed, cha
     const cli_flag *flag = find_flag(arguments->command->flags, typed);
     if (!flag) flag = find_flag(common_flags, typed);
     const hr_catalog_option *option = flag ? NULL : find_option(arguments, typed->name);
-    if (!flag && !option) return unknown_flag(arguments, typed);
+    if (!flag && !option) return unknown_flag(arguments, typed, *words);
 
     const char *value = typed->value;
     bool needs_value = flag ? flag->value != NULL : !is_switch(option);

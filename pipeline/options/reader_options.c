@@ -4,6 +4,7 @@
 #include "core/base/number.h"
 #include "core/base/suggest.h"
 #include "core/threads/pool.h"
+#include "pipeline/builtin/lookup.h"
 
 #include <inttypes.h>
 
@@ -289,6 +290,25 @@ static hr_status set_text(hr_options *options, const hr_option *option, const ch
     return HR_OK;
 }
 
+/* Appends how to give the option to the format that is set, if it is one of that format's. */
+static bool suggest_for_format(hr_options *options, const char *name, const char *value,
+                               hr_error *err)
+{
+    hr_call call;
+    const char *text = options->values.format;
+    if (!text || hr_call_parse(text, &options->arena, &call, NULL)) return false;
+    const hr_format *format = hr_format_named(call.name);
+    const hr_option *option = format ? format->options : NULL;
+    while (option && option->name && strcmp(option->name, name) != 0) option++;
+    if (!option || !option->name) return false;
+    /* Any other value would need quotes, and may be a URL with a secret. */
+    bool is_word =
+        value && *value && !value[strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+    hr_error_append(err, "; it belongs to the format, so write format=\"%s(%s=%s)\"", format->name,
+                    name, is_word ? value : "...");
+    return true;
+}
+
 hr_status hr_options_set(hr_options *options, const char *name, const char *value, hr_error *err)
 {
     hr_suggestion nearest = {.given = name};
@@ -297,7 +317,8 @@ hr_status hr_options_set(hr_options *options, const char *name, const char *valu
         hr_suggest_known_as(&nearest, option->name, option->other_names);
     if (!option->name) {
         hr_error_set(err, HR_EINVAL, "there is no option %s", hr_quote(name, strlen(name)).text);
-        hr_error_suggest_or_list(err, &nearest, "options");
+        if (!suggest_for_format(options, name, value, err))
+            hr_error_suggest_or_list(err, &nearest, "options");
         return HR_EINVAL;
     }
     if (!value) return hr_fail(err, HR_EINVAL, "%s needs a value", name);

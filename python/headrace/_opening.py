@@ -133,6 +133,8 @@ def open_reader(
         with ExitStack() as registered:
             text, *own = (registered.enter_context(chain_text(c)) for c in [steps, *own_chains])
             given = list(settings({**options, "parser_chain": text or None, "source_chains": own}))
+            # The message for an unknown option looks among those of the format.
+            given.sort(key=lambda setting: setting[0] != "format")
             return _native.Reader(given, context, stream, arrow, callbacks, indices)
 
     # These two mean the calling thread's current GPU.

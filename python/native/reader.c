@@ -52,10 +52,10 @@ static bool set_options(hr_options *options, PyObject *settings)
         hr_error err;
         if (!PyArg_ParseTuple(PyList_GetItem(settings, i), "sy", &name, &value)) return false;
         if (hr_options_set(options, name, value, &err) == HR_OK) continue;
-        /* A wrong name is found before the missing value is. */
+        /* A wrong name is found before the missing value is. The advice after it may differ. */
         hr_error about_name;
         hr_options_set(options, name, NULL, &about_name);
-        if (strcmp(about_name.message, err.message) == 0)
+        if (strncmp(about_name.message, err.message, strcspn(about_name.message, ";")) == 0)
             PyErr_Format(PyExc_TypeError, "%s", err.message);
         else
             raise_error(&err);
