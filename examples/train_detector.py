@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from headrace.torch import Loader, Ragged
+from headrace.torch import Loader
 from torchvision.models import mobilenet_v3_small
 from torchvision.models.detection import FCOS
 from torchvision.models.detection.anchor_utils import AnchorGenerator
@@ -28,10 +28,6 @@ def small_detector(classes: int, size: int) -> Any:
     # The images come resized and normalised, so the model's own transform is to do nothing.
     as_given = {"min_size": size, "max_size": size, "image_mean": [0] * 3, "image_std": [1] * 3}
     return FCOS(backbone, classes, anchor_generator=AnchorGenerator([[16]], [[1]]), **as_given)
-
-
-def by_image(field: Ragged) -> Any:
-    return field.values.split(field.offsets.diff().tolist())
 
 
 def main() -> None:
@@ -51,6 +47,7 @@ def main() -> None:
         batch_size=args.batch_size,
         shuffle=True,
         epochs="forever",
+        ragged="list",
         device=device,
     )
     if args.png:
@@ -61,7 +58,7 @@ def main() -> None:
     optimiser = torch.optim.AdamW(model.parameters(), lr=1e-3)
     losses = []
     for step, batch in enumerate(itertools.islice(loader, args.steps), 1):
-        objects = zip(by_image(batch["boxes"]), by_image(batch["labels"]), strict=True)
+        objects = zip(batch["boxes"], batch["labels"], strict=True)
         targets = [{"boxes": boxes, "labels": labels} for boxes, labels in objects]
         loss = torch.stack([*model(batch["image"], targets).values()]).sum()
         optimiser.zero_grad()

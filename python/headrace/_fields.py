@@ -86,11 +86,31 @@ def conform(value: Any, field: Field) -> NDArray[Any]:
     raise ValueError(f"is {given.dtype} {list(given.shape)}, and does not fit {field}")
 
 
-def to_lists(tensor: Tensor) -> Any:
-    array, levels = tensor.cpu().numpy(), tensor.lod
-    items = (
-        array.tobytes() if levels and array.dtype == "uint8" and array.ndim == 1 else array.tolist()
-    )
+def holds_strings(tensor: Tensor) -> bool:
+    """Text, files and lists of uint8 have this one type."""
+    return tensor.lod_levels > 0 and tensor.dtype == "uint8" and len(tensor.shape) == 1
+
+
+def cut(items: Any, levels: Sequence[NDArray[Any]]) -> Any:
+    """Nested lists, of which the innermost hold slices of `items`."""
     for offsets in reversed(levels):
         items = [items[start:end] for start, end in itertools.pairwise(offsets.tolist())]
     return items
+
+
+def to_lists(tensor: Tensor) -> Any:
+    array = tensor.cpu().numpy()
+    return cut(array.tobytes() if holds_strings(tensor) else array.tolist(), tensor.lod)
+
+
+def text_or_bytes(string: bytes) -> str | bytes:
+    try:
+        return string.decode()
+    except UnicodeDecodeError:
+        return string
+
+
+def to_texts(tensor: Tensor) -> Any:
+    *outer, innermost = tensor.lod
+    strings = cut(tensor.cpu().numpy().tobytes(), [innermost])
+    return cut([text_or_bytes(string) for string in strings], outer)

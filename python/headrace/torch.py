@@ -3,10 +3,11 @@
 import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, Literal, NamedTuple, NoReturn, Self
 
 import torch
 
+from headrace._fields import cut, holds_strings, to_texts
 from headrace._native import Tensor, launcher_rank
 from headrace._options import is_shared_out
 from headrace._picture import Picture
@@ -23,10 +24,17 @@ PADDING = (
     'samples; add "_valid" to fields and weigh by it, or give last_batch="short"'
 )
 WRAPPED = "a Loader takes the place of a DataLoader, so loop over it, and do not wrap it in one"
+NOT_DRAWN = (
+    "show() cannot draw torch tensors: call loader.show() with no batch, which draws the samples "
+    "that come next, or give it a batch of loader.reader"
+)
 
 
 class Ragged(NamedTuple):
-    """Sequences of any length: their joined elements, and the offsets of each LoD level."""
+    """Sequences of any length: their joined elements, and the offsets of each LoD level.
+
+    It is that pair, so indexing it gives no sample. `Loader(..., ragged="list")` gives samples.
+    """
 
     values: torch.Tensor
     lod: tuple[torch.Tensor, ...]
@@ -49,11 +57,14 @@ class Ragged(NamedTuple):
         return Ragged(values, tuple(lod))
 
 
-def to_torch(value: Tensor | list[str] | str) -> Any:
+def to_torch(value: Tensor | list[str] | str, as_lists: bool) -> Any:
     if isinstance(value, list | str):
         return value
     if not value.lod_levels:
         return torch.from_dlpack(value)
+    if as_lists:
+        # `lod` is on the host, so only strings wait for a device.
+        return to_texts(value) if holds_strings(value) else cut(torch.from_dlpack(value), value.lod)
     lod = tuple(torch.from_dlpack(value.offsets(level)) for level in range(value.lod_levels))
     return Ragged(torch.from_dlpack(value), lod)
 
@@ -93,7 +104,9 @@ class Sampler:
 class Loader:
     """Takes what `headrace.Reader` takes, and gives torch tensors without a copy.
 
-    A batch is a dict, or a tuple of the `fields` named. A ragged field is a `Ragged`.
+    A batch is a dict, or a tuple of the `fields` named. A ragged field is a `Ragged`, or with
+    `ragged="list"` a list with a tensor for each sample. Strings are then `str`, or `bytes` where
+    they are not UTF-8.
 
     Unless `rank`, `world_size` or `shard` is given, the data is shared out among the ranks of
     `torch.distributed`, or of its `process_group`, even if that starts after the loader was made.
@@ -101,17 +114,23 @@ class Loader:
     likewise, unless it does that itself, as a DistributedSampler does.
     """
 
+    _as_lists = False  # in a loader that the first release pickled
+
     def __init__(
         self,
         source: Any = None,
         parser_chain: Chain | None = None,
         *,
         fields: Sequence[str] | None = None,
+        ragged: Literal["list"] | None = None,
         process_group: Any = None,
         **options: Any,
     ) -> None:
         if isinstance(fields, str):
             raise TypeError(f"fields is a sequence of names, such as [{fields!r}]")
+        if ragged not in (None, "list"):
+            raise ValueError(f'ragged is "list" or None, not {ragged!r}')
+        self._as_lists = ragged == "list"
         self._warn_once = Warner()
         if isinstance(fields, set | frozenset):
             self._warn_once("fields is a set, so a batch has them in any order; give a list")
@@ -167,12 +186,12 @@ class Loader:
     def _convert(self, batch: dict[str, Any]) -> Any:
         name_streams(batch, self._arguments)
         if self._fields is None:
-            return {name: to_torch(value) for name, value in batch.items()}
+            return {name: to_torch(value, self._as_lists) for name, value in batch.items()}
         return tuple(self._field(batch, name) for name in self._fields)
 
     def _field(self, batch: dict[str, Any], name: str) -> Any:
         if name in batch:
-            return to_torch(batch[name])
+            return to_torch(batch[name], self._as_lists)
         if name != "_valid":
             nearest = difflib.get_close_matches(str(name), batch, 1)
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
@@ -217,15 +236,25 @@ class Loader:
         if found is None:
             return None
         if self._fields is None:
-            return {name: to_torch(value) for name, value in found.items()}
+            return {name: self._sample_field(found, name) for name in found}
         return tuple(
-            torch.tensor(True) if name == "_valid" else self._field(found, name)
+            torch.tensor(True) if name == "_valid" else self._sample_field(found, name)
             for name in self._fields
         )
 
-    def show(self, *, samples: int = 16, captions: bool = True) -> Picture:
-        """A picture of the samples that come next, as the reader's."""
-        return self.reader.show(samples=samples, captions=captions)
+    def _sample_field(self, sample: dict[str, Any], name: str) -> Any:
+        """A ragged field comes as that of a batch of one."""
+        value = self._field(sample, name)
+        return value[0] if isinstance(value, list) else value
+
+    def show(
+        self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, captions: bool = True
+    ) -> Picture:
+        """A picture of the samples that come next, or of a batch of `reader`."""
+        values = batch.values() if isinstance(batch, Mapping) else ()
+        if batch is not None and not any(isinstance(value, Tensor) for value in values):
+            raise TypeError(NOT_DRAWN)
+        return self.reader.show(batch, samples=samples, captions=captions)
 
     # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None

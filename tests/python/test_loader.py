@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 from headrace import Reader
 
@@ -49,6 +50,47 @@ def test_ragged_fields_go_to_embedding_bags_and_nested_tensors(sequences):
     wanted = torch.stack([bag.weight[row].sum(0) for row in rows])
     assert torch.allclose(bag(*ids.to("cpu").bags()), wanted)
     assert [row.tolist() for row in ids.nested().unbind()] == rows
+
+
+def test_ragged_fields_as_lists_of_views(sequences):
+    path, rows = sequences
+    loader = Loader(path, "ints", batch_size=10, ragged="list", fields=["ids", "_valid"])
+    ((ids, valid),) = pickle.loads(pickle.dumps(loader))
+    assert ([each.tolist() for each in ids], len(valid)) == (rows, 10)
+    assert len({each.untyped_storage().data_ptr() for each in ids}) == 1
+    assert loader.sample(3)[0].tolist() == rows[3]
+    with pytest.raises(ValueError, match='ragged is "list" or None'):
+        Loader(path, ragged=True)
+
+
+def test_lists_of_text_bytes_masks_and_lists():
+    pa = pytest.importorskip("pyarrow")
+    columns = {
+        "name": ["caf\u00e9", ""],
+        "file": [b"\xff\xd8", b"\x89PNG"],
+        "captions": [[], ["one", "two"]],
+        "words": [[[1], [], [2, 3]], []],
+        "number": [4, 5],
+    }
+    loader = Loader(pa.table(columns), batch_size=2, ragged="list")
+    (batch,) = loader
+    batch["words"] = [[word.tolist() for word in words] for words in batch["words"]]
+    assert {**batch, "number": batch["number"].tolist()} == columns
+    sample = loader.sample(1)
+    assert (sample["name"], sample["captions"], sample["words"]) == ("", ["one", "two"], [])
+
+    masks = [list(np.ones((count, 2, 3), np.uint8)) for count in (1, 0, 2)]
+    (batch,) = Loader([{"masks": each} for each in masks], batch_size=3, ragged="list")
+    assert [each.shape for each in batch["masks"]] == [(1, 2, 3), (0, 2, 3), (2, 2, 3)]
+
+
+@pytest.mark.parametrize("fields", [None, ["image"]])
+def test_show_says_what_to_do_with_a_batch(photos, fields):
+    loader = Loader(photos, "decode_image | center_crop(8)", batch_size=4, fields=fields)
+    coming = loader.show(samples=4)
+    assert loader.show(next(iter(loader.reader))).png == coming.png
+    with pytest.raises(TypeError, match=r"call loader.show\(\) with no batch"):
+        loader.show(next(iter(loader)))
 
 
 def test_epochs_states_and_copies(numbers):
