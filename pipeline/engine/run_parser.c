@@ -124,6 +124,32 @@ void hr_run_parser_trim(hr_run_parser *parser)
     hr_cursor_close(&parser->cursor);
 }
 
+/* Leaves `location` as it is if only loading the record would tell. */
+static void locate_record(const hr_selection *selection, const hr_order_slice *slice,
+                          int64_t offset, hr_location *location)
+{
+    if (!slice || (!slice->records && selection->source->access != HR_ADDRESSABLE)) return;
+    uint64_t round;
+    hr_record record =
+        slice->records
+            ? slice->records[offset]
+            : (hr_record){.offset = hr_order_slice_index(slice, selection, offset, &round)};
+    /* A block that was recalled has no bytes for its reader to look into. */
+    if (record.block && record.block->unloaded) record.data = NULL;
+    selection->source->ops->locate(selection->source, &record, false, location);
+}
+
+static hr_status fail_as_changed(const hr_selection *selection, const hr_order_slice *slice,
+                                 int64_t offset, hr_error *err)
+{
+    hr_location location = {"a record"};
+    locate_record(selection, slice, offset, &location);
+    return hr_fail(err, HR_EDATA,
+                   "%s: bucket_by: it was bad or filtered out when the records were sorted, and "
+                   "has changed since",
+                   location.text);
+}
+
 /* A bucket keeps no messages, so these records are measured again for theirs. */
 static void report_left_out(hr_run_parser *parser, const hr_workload *workload,
                             const hr_order_slice *slice, hr_run *run)
@@ -131,6 +157,7 @@ static void report_left_out(hr_run_parser *parser, const hr_workload *workload,
     for (; run->records < slice->count; run->records++) {
         double value;
         hr_status rc = measure_record(parser, workload, slice, run->records, &value, &run->failure);
+        if (!rc) rc = fail_as_changed(workload->selection, slice, run->records, &run->failure);
         bool is_skipped = rc == HR_EDATA && workload->skips;
         const hr_draw *draw =
             draw_of(workload, slice->records ? &slice->records[run->records] : NULL);
@@ -319,23 +346,6 @@ hr_run_parser *hr_run_parsers_longest_busy(hr_run_parser *parsers, int seats)
     return oldest;
 }
 
-/* Leaves `location` as it is if only loading the record would tell. */
-static void locate_record(hr_run_parser *parser, const hr_selection *selection,
-                          hr_location *location)
-{
-    const hr_order_slice *slice = parser->slice;
-    if (!slice || (!slice->records && selection->source->access != HR_ADDRESSABLE)) return;
-    int64_t offset = atomic_load(&parser->activity.record);
-    uint64_t round;
-    hr_record record =
-        slice->records
-            ? slice->records[offset]
-            : (hr_record){.offset = hr_order_slice_index(slice, selection, offset, &round)};
-    /* A block that was recalled has no bytes for its reader to look into. */
-    if (record.block && record.block->unloaded) record.data = NULL;
-    selection->source->ops->locate(selection->source, &record, false, location);
-}
-
 void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection, hr_error *err)
 {
     hr_activity *activity = &parser->activity;
@@ -346,7 +356,7 @@ void hr_run_parser_describe(hr_run_parser *parser, const hr_selection *selection
     pthread_mutex_unlock(&activity->lock);
     /* Finding a record's line may read its file, which must not happen if that is stuck. */
     if (strcmp(phase, "read") != 0 || !location.text[0])
-        locate_record(parser, selection, &location);
+        locate_record(selection, parser->slice, atomic_load(&activity->record), &location);
     hr_error_prefix(err, "%s", phase);
     if (location.text[0]) hr_error_prefix(err, "%s", location.text);
 }

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* The group of a good record that `last_batch=drop` leaves out. */
+#define DROPPED (HR_LEFT_OUT - 1)
+
 typedef struct entry {
     hr_measurement measurement;
     int64_t arrival;
@@ -29,6 +32,7 @@ struct hr_sorted_bucket {
     hr_buf listed;    /* the entries' records or chosen records, for slices to point into */
     hr_buf cuts;      /* in the order of their batches */
     int64_t left_out; /* so many first entries are in no batch */
+    int64_t dropped;  /* and so many first of those need no report */
 
     /* What is handed out next: of the cut with this number, or -1 for those left out. */
     int64_t cut, taken;
@@ -244,8 +248,9 @@ static void drop_remainders(entry *entries, int64_t count, int64_t batch_size)
     qsort(entries, (size_t)count, sizeof *entries, compare_groups);
     for (int64_t first = 0, end; first < count; first = end) {
         end = end_of_group(entries, first, count);
+        if (entries[first].measurement.group == HR_LEFT_OUT) continue;
         for (int64_t i = end - (end - first) % batch_size; i < end; i++)
-            entries[i].measurement = (hr_measurement){.group = HR_LEFT_OUT};
+            entries[i].measurement = (hr_measurement){.group = DROPPED};
     }
 }
 
@@ -306,8 +311,10 @@ void hr_sorter_sort(const hr_sorter *sorter, hr_sorter_job *job)
     if (batching->last_batch == HR_LAST_DROP)
         drop_remainders(entries, count, hr_global_batch_size(batching));
     qsort(entries, (size_t)count, sizeof *entries, compare_values);
-    if (entries->measurement.group == HR_LEFT_OUT)
-        bucket->left_out = end_of_group(entries, 0, count);
+    for (; bucket->left_out < count; bucket->left_out++) {
+        if (entries[bucket->left_out].measurement.group > HR_LEFT_OUT) break;
+        bucket->dropped += entries[bucket->left_out].measurement.group == DROPPED;
+    }
     if (!cut_batches(batching, bucket) || !list_records(bucket, hr_is_computed(sorter->selection)))
         job->status = hr_no_memory(&job->failure);
 }
@@ -322,8 +329,8 @@ static int64_t batches_of(const hr_sorted_bucket *bucket)
 /* This rank's part of what is handed out next. */
 static cut own_part(const hr_batching *batching, const hr_sorted_bucket *bucket)
 {
-    cut all =
-        bucket->cut < 0 ? (cut){0, bucket->left_out} : HR_BUF_ITEMS(bucket->cuts, cut)[bucket->cut];
+    cut all = bucket->cut < 0 ? (cut){bucket->dropped, bucket->left_out}
+                              : HR_BUF_ITEMS(bucket->cuts, cut)[bucket->cut];
     int64_t count = all.end - all.first, ranks = batching->sorting.ranks;
     return (cut){all.first + hr_range_start(count, batching->rank, ranks),
                  all.first + hr_range_start(count, batching->rank + 1, ranks)};
@@ -333,7 +340,7 @@ static cut own_part(const hr_batching *batching, const hr_sorted_bucket *bucket)
 static void advance(hr_sorter *sorter)
 {
     for (hr_sorted_bucket *bucket; (bucket = sorter->first) && bucket->state == READY;) {
-        if (bucket->cut < 0 && !bucket->left_out) bucket->cut = 0;
+        if (bucket->cut < 0 && bucket->left_out == bucket->dropped) bucket->cut = 0;
         if (bucket->status || bucket->cut < batches_of(bucket)) return;
         pop_first(sorter);
     }

@@ -233,6 +233,13 @@ def test_each_bad_record_is_skipped_once(damaged, world_size):
     assert sorted(str(skip).split(".png")[0][-2:] for skip in skips) == ["07", "40"]
 
 
+def test_drop_still_reports_a_bad_header(damaged):
+    skips = []
+    batches = read(damaged, on_error="skip", on_skip=skips.append, last_batch="drop")
+    assert len(joined(batches)) < 59
+    assert sum("07.png" in str(skip) for skip in skips) == 1
+
+
 def test_only_its_owner_reports_a_bad_record_that_stands_in_for_padding(damaged):
     skips = []
     options = {"indices": [40], "world_size": 2, "on_error": "skip", "on_skip": skips.append}
@@ -246,6 +253,22 @@ def test_a_bad_header_is_an_error_after_the_buckets_before_it(damaged):
         for batch in open_reader(damaged, bucket_size=4):
             seen += indices_of([batch])
     assert joined(seen) == [0, 1, 2, 3]
+
+
+def test_a_record_that_turns_good_after_the_sorting_is_not_lost_in_silence(tmp_path, picture):
+    Image.fromarray(picture(20, 40)).save(tmp_path / "a.png")
+    is_open, is_written = threading.Event(), threading.Event()
+
+    def cut_once(data):
+        if is_open.is_set() and not is_written.is_set():
+            is_written.set()
+            return b"not yet"
+        return data
+
+    with open_reader(tmp_path, [cut_once, CHAIN]) as reader:
+        is_open.set()
+        with pytest.raises(headrace.DataError, match=r"a\.png: bucket_by: .* has changed since"):
+            next(iter(reader))
 
 
 def write_turned(path, picture):
