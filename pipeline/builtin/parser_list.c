@@ -12,6 +12,7 @@
     X(follow) \
     X(unfollow) \
     X(keep_transform) \
+    X(to_fractions) \
     X(resize) \
     X(center_crop) \
     X(random_crop) \

@@ -71,7 +71,8 @@ static void seeds(seed_list *list)
     seed_job(list, "source=j\nparser_chain=json(f, b, l, p) | read_file(in=f) | decode_image | "
                    "duplicate(image, m) | follow(boxes=b, box_format=xywh, labels=l, keypoints=p, "
                    "keypoint_shape=[2, 2], flip_pairs=[[0, 1]], mask=m) | random_affine(30) | "
-                   "random_flip | keep_transform | random_crop(8, padding=2) | unfollow(m)");
+                   "random_flip | keep_transform | random_crop(8, padding=2) | unfollow(m) | "
+                   "to_fractions");
     seed_file(list, "j",
               LITERAL("{\"f\": \"a\", \"b\": [[1, 2, 5, 6]], \"l\": [3], \"p\": [1, 2, 3, 4]}\n"));
     seed_file(list, "a", file);

@@ -21,6 +21,7 @@ typedef struct follow_step {
 
     /* What holds for some field that it names. */
     bool takes_raw;    /* it does not follow yet */
+    bool takes_points; /* it does not follow yet, and is boxes or keypoints */
     bool takes_stored; /* it tells places in the stored image */
     bool resumes;      /* unfollow has parted it from its image */
 } follow_step;
@@ -46,7 +47,8 @@ static const hr_option options[] = {
      .def = "auto",
      .choices = HR_BOX_FORMATS "|auto"},
     {.name = "fractions",
-     .help = "Boxes and keypoints are given as fractions of the sides; they come out in pixels",
+     .help = "Boxes and keypoints are given as fractions of the sides; they come out in pixels, "
+             "until to_fractions",
      .type = HR_OPT_BOOL,
      .offset = offsetof(follow_step, fractions),
      .def = "false"},
@@ -203,6 +205,9 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
     if (status) return status;
     const hr_field *field = hr_bind_field(binder, slot);
     const hr_follower *earlier = hr_bind_follower(binder, slot, &group);
+    /* A glob for all fields of the objects matches their boxes too. */
+    bool has_other_role = earlier && !earlier->changed_by && earlier->role != role;
+    if (role == HR_PER_OBJECT && step->labels.count > 1 && has_other_role) return HR_OK;
     if (group == PENDING_GROUP) return hr_fail(err, HR_EINVAL, "names '%s' twice", name);
     step->resumes |= is_left_behind(binder, slot);
     if (earlier && earlier->role == role && !earlier->changed_by)
@@ -216,6 +221,7 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
         return hr_fail(err, HR_EINVAL, "needs %s, but has %s", wanted, hr_field_text(field).text);
     const hr_follower *last = last_follower(binder, slot);
     step->takes_raw = true;
+    step->takes_points |= role == HR_BOXES || role == HR_KEYPOINTS;
     /* Steps of its own may have moved a mask as its image was. */
     step->takes_stored |= role != HR_PER_OBJECT && !last && !hr_image_has_moved(binder, slot);
     return hr_bind_follow(binder, PENDING_GROUP, slot, raw_follower(step, field, role, last), err);
@@ -223,21 +229,31 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
 
 static hr_status name_fields(follow_step *step, hr_binder *binder, hr_error *err)
 {
-    const hr_strings by_role[] = {[HR_BOXES] = step->boxes,
-                                  [HR_PER_OBJECT] = step->labels,
-                                  [HR_KEYPOINTS] = step->keypoints,
-                                  [HR_CLASS_MASK] = step->mask,
-                                  [HR_OBJECT_MASKS] = step->masks};
+    /* Labels come last, since they pass over what has another role. */
+    const struct {
+        hr_strings names;
+        hr_follower_role role;
+    } named[] = {{step->boxes, HR_BOXES},
+                 {step->keypoints, HR_KEYPOINTS},
+                 {step->mask, HR_CLASS_MASK},
+                 {step->masks, HR_OBJECT_MASKS},
+                 {step->labels, HR_PER_OBJECT}};
     hr_status status = HR_OK;
-    for (size_t role = 0; role < HR_COUNT(by_role); role++)
-        for (size_t i = 0; !status && i < by_role[role].count; i++)
-            status = name_field(step, binder, by_role[role].items[i], (hr_follower_role)role, err);
-    if (status || step->takes_raw || !(step->drawn_on || step->fractions)) return status;
-    return hr_fail(err, HR_EINVAL,
-                   "%s says how to read fields that do not follow yet, but this step names none; "
-                   "those that follow are in pixels of the decoded image already%s",
-                   step->drawn_on ? "drawn_on" : "fractions",
-                   step->drawn_on ? ", so give it to the format or to the first follow" : "");
+    for (size_t k = 0; k < HR_COUNT(named); k++)
+        for (size_t i = 0; !status && i < named[k].names.count; i++)
+            status = name_field(step, binder, named[k].names.items[i], named[k].role, err);
+    if (status) return status;
+    if (step->fractions && !step->takes_points)
+        return hr_fail(err, HR_EINVAL,
+                       "fractions says how to read boxes or keypoints that do not follow yet, but "
+                       "this step names none; to get fractions out, leave it out and end the chain "
+                       "with to_fractions");
+    if (step->drawn_on && !step->takes_raw)
+        return hr_fail(err, HR_EINVAL,
+                       "drawn_on says how to read fields that do not follow yet, but this step "
+                       "names none; those that follow are in pixels of the decoded image already, "
+                       "so give it to the format or to the first follow");
+    return HR_OK;
 }
 
 /* ---- The image's group ---- */

@@ -3,4 +3,5 @@ library_sources += files(
   'pad_image.c',
   'patchify.c',
   'resize_to_bucket.c',
+  'to_fractions.c',
 )
