@@ -1,5 +1,6 @@
 /* Guessing the steps that make decoded images fit into batches. */
 #include "cli/suggest/hints.h"
+#include "cli/suggest/targets.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@ static const hr_tensor *image_at(const cli_preview *images, int index)
 }
 
 /* Images of one small size need no resizing; other small ones should not grow to 224. */
-static const char *resizing(const cli_preview *images)
+static const char *resizing(const cli_preview *images, bool has_targets)
 {
     const int64_t *first = hr_tensor_shape(image_at(images, 0));
     int64_t longest = 0;
@@ -23,7 +24,7 @@ static const char *resizing(const cli_preview *images)
         longest = CLI_MAX(longest, CLI_MAX(shape[1], shape[2]));
     }
     /* A crop would cut objects off. */
-    if (hr_batch_get(images->samples[0], "boxes"))
+    if (has_targets || hr_batch_get(images->samples[0], "boxes"))
         return longest > SMALL_SIDE ? "letterbox(640)" : "letterbox(128)";
     if (longest > SMALL_SIDE) return "resize(256) | center_crop(224)";
     return alike ? NULL : "resize(64) | center_crop(64)";
@@ -73,7 +74,7 @@ void cli_suggest_for_images(cli_suggestion *suggestion, hr_reader_options option
     int tried = CLI_MEDIA_TRIED;
     cli_preview images;
     cli_preview_read(&images, options, decoder, tried);
-    if (has_images(&images) && !resizing(&images)) { /* small, so more of them are cheap to try */
+    if (has_images(&images) && !resizing(&images, false)) { /* small, so more are cheap to try */
         tried = CLI_PREVIEW_RECORDS;
         cli_preview_free(&images);
         cli_preview_read(&images, options, decoder, tried);
@@ -88,7 +89,9 @@ void cli_suggest_for_images(cli_suggestion *suggestion, hr_reader_options option
                 suggestion->advice.size ? "; " : "");
     }
     if (has_images(&images)) {
-        const char *steps = resizing(&images);
+        bool has_targets =
+            suggestion->scope == CLI_ALL && cli_suggest_following(suggestion, options, &images);
+        const char *steps = resizing(&images, has_targets);
         if (steps) cli_add_step(&suggestion->chain, steps);
         cli_add_step(&suggestion->chain, keeps ? "normalize" : "normalize(imagenet)");
     }

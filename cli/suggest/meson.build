@@ -15,4 +15,5 @@ cli_sources += files(
   'suggest.c',
   'table.c',
   'tar.c',
+  'targets.c',
 )

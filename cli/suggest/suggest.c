@@ -5,6 +5,7 @@
 #include "cli/suggest/content.h"
 #include "cli/suggest/hints.h"
 #include "cli/suggest/manifest.h"
+#include "cli/suggest/targets.h"
 
 #include <string.h>
 
@@ -91,9 +92,10 @@ static void advise_on_undecodable(cli_suggestion *suggestion, const cli_preview 
             decoder ? "convert them, or " : "");
 }
 
-static bool has_medium_before(const cli_preview *fields, int field, const char *medium)
+static bool has_medium_before(const cli_preview *fields, int field, int mask, const char *medium)
 {
     for (int i = 0; i < field; i++) {
+        if (i == mask) continue;
         const hr_media_info *content =
             cli_usual_content(fields, hr_batch_field_name(fields->samples[0], i));
         if (cli_is_encoded_media(content) && strcmp(content->medium, medium) == 0) return true;
@@ -107,13 +109,14 @@ static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options opti
                               const cli_preview *fields)
 {
     bool decodes = false;
+    int mask = suggestion->scope == CLI_ALL ? cli_find_mask(fields) : -1;
     for (int i = 0; fields->count && i < hr_batch_field_count(fields->samples[0]); i++) {
         const char *field = hr_batch_field_name(fields->samples[0], i);
         const hr_media_info *content = cli_usual_content(fields, field);
         if (content->medium && !content->decoder && !suggestion->undecodable && !decodes)
             advise_on_undecodable(suggestion, fields, field, content);
-        if (!cli_is_encoded_media(content) || has_medium_before(fields, i, content->medium))
-            continue;
+        if (i == mask || !cli_is_encoded_media(content)) continue;
+        if (has_medium_before(fields, i, mask, content->medium)) continue;
         if (suggestion->scope == CLI_CHECKED && !cli_decoder_for_medium(content->medium)) continue;
         if (!decodes) cli_add(&suggestion->chain, "%s", cli_string(&suggestion->decoder));
         decodes = true;
