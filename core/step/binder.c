@@ -163,16 +163,33 @@ static hr_status list_fields(const hr_binder *binder, hr_error *err)
     return HR_EINVAL;
 }
 
+/* Whether the name is that of a struct with this field in it, or the field's own within that. */
+static bool is_part_of_path(const char *name, const char *field)
+{
+    size_t length = strlen(name);
+    const char *dot = strrchr(field, '.');
+    if (!dot) return false;
+    return strcmp(dot + 1, name) == 0 ||
+           (strncmp(field, name, length) == 0 && field[length] == '.');
+}
+
 hr_status hr_binder_find(const hr_binder *binder, const char *name, int *slot, hr_error *err)
 {
     *slot = slot_named(binder, name);
     if (*slot >= 0) return HR_OK;
     hr_suggestion nearest = {.given = name};
-    for (int i = 0; i < binder->live_count; i++)
-        hr_suggest(&nearest, binder->fields[binder->live[i]].name);
+    for (int i = 0; i < binder->live_count; i++) {
+        const char *field = binder->fields[binder->live[i]].name;
+        if (is_part_of_path(name, field)) {
+            nearest = (hr_suggestion){.given = name, .best = field};
+            break;
+        }
+        hr_suggest(&nearest, field);
+    }
     hr_error_set(err, HR_EINVAL, "there is no field '%s'", name);
     list_fields(binder, err);
-    hr_error_suggest(err, &nearest);
+    if (!hr_error_suggest(err, &nearest) && !binder->step_count && binder->no_field_advice)
+        hr_error_append(err, "; %s", binder->no_field_advice);
     return HR_EINVAL;
 }
 

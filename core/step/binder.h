@@ -100,6 +100,7 @@ struct hr_binder {
 
     /* Set by the compiler, which the callbacks find as `compiler`. */
     void *compiler;
+    const char *no_field_advice;    /* for a first step that names a field in vain; may be NULL */
     const struct hr_origin *origin; /* may be NULL */
     hr_status (*probe)(hr_binder *binder, int64_t index, const hr_sample **sample, hr_error *err);
     hr_status (*probe_epoch)(hr_binder *binder, int64_t number, const hr_sample **sample,

@@ -167,14 +167,9 @@ static bool tells_places(const hr_follower *follower)
            follower->role != HR_UNCHANGED;
 }
 
-static hr_status check_leader(hr_binder *binder, int leader, hr_error *err)
+hr_status hr_bind_refuse_followers(const hr_binder *binder, int leader, hr_error *err)
 {
-    const hr_step *step = current(binder);
-    int group = hr_bind_led_group(binder, leader), end = step->first_output + step->output_count;
-    hr_status rc = HR_OK;
-    for (int slot = step->first_output; !rc && slot < end; slot++)
-        rc = hr_bind_lead_group(binder, slot, step->parser->elementwise ? group : -1, err);
-    if (rc || step->parser->elementwise) return rc;
+    int group = hr_bind_led_group(binder, leader);
     for (int index = 0, slot; (slot = hr_bind_next_follower(binder, group, &index)) >= 0;) {
         if (!tells_places(hr_bind_follower(binder, slot, NULL))) continue;
         return hr_fail(err, HR_EINVAL,
@@ -183,6 +178,16 @@ static hr_status check_leader(hr_binder *binder, int leader, hr_error *err)
                        binder->fields[leader].name, binder->fields[slot].name);
     }
     return HR_OK;
+}
+
+static hr_status check_leader(hr_binder *binder, int leader, hr_error *err)
+{
+    const hr_step *step = current(binder);
+    int group = hr_bind_led_group(binder, leader), end = step->first_output + step->output_count;
+    hr_status rc = HR_OK;
+    for (int slot = step->first_output; !rc && slot < end; slot++)
+        rc = hr_bind_lead_group(binder, slot, step->parser->elementwise ? group : -1, err);
+    return rc || step->parser->elementwise ? rc : hr_bind_refuse_followers(binder, leader, err);
 }
 
 /* An output stands for the follower if it has its name, has taken over its attributes, or is the

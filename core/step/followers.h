@@ -90,5 +90,9 @@ hr_status hr_bind_side_output(hr_binder *binder, int input, const hr_field *fiel
 /* hr_bind_producer() for a step that would take over the side outputs too. */
 void *hr_bind_leading_producer(hr_binder *binder, int slot, const hr_parser **parser);
 
+/* Fails if places follow the field. The binder sees to that for a step that may move its elements,
+ * which need call this only to say so before lesser faults. */
+hr_status hr_bind_refuse_followers(const hr_binder *binder, int leader, hr_error *err);
+
 /* The binder calls this once a step is bound. */
 hr_status hr_binder_check_followers(hr_binder *binder, hr_error *err);

@@ -123,6 +123,15 @@ static hr_status lay_out(hr_chain *chain, hr_error *err)
     return rc;
 }
 
+static const char *advise_on_names(const hr_chain_request *request)
+{
+    const hr_source_plan *plan = request->origin ? &request->origin->plan : NULL;
+    if (!plan || plan->sources.count < 2 || plan->names.count) return NULL;
+    return "the sources are read one after the other, unless `names` gives each its own field, "
+           "side "
+           "by side";
+}
+
 hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_error *err)
 {
     chain->request = *request;
@@ -130,6 +139,7 @@ hr_status hr_chain_compile(hr_chain *chain, const hr_chain_request *request, hr_
     hr_status rc =
         hr_binder_init(&chain->binder, request->settings, request->steps.spec.count, err);
     chain->binder.origin = request->origin;
+    chain->binder.no_field_advice = advise_on_names(request);
     chain->binder.earlier = request->earlier;
     chain->binder.seek_provider = request->seek_provider;
     if (!rc) rc = hr_probe_begin(chain, err);

@@ -1,4 +1,5 @@
 /* mixup and cutmix: each sample of a batch takes a share of the one before it. */
+#include "core/step/followers.h"
 #include "core/tensor/batch.h"
 #include "core/threads/pool.h"
 #include "parsers/image/augment/pixels.h"
@@ -173,6 +174,7 @@ static hr_status find(operand *which, hr_binder *binder, const hr_field **field,
 {
     int slot;
     hr_status status = hr_bind_find(binder, which->name, &slot, err);
+    if (!status) status = hr_bind_refuse_followers(binder, slot, err);
     if (status) return status;
     *field = hr_bind_field(binder, slot);
     if (!can_blend(*field) || (*field)->dtype == HR_FLOAT32) return HR_OK;
