@@ -1,5 +1,11 @@
-/* Notes on random steps that move an image and its mask apart. */
+/* Notes on steps that move an image and its mask apart. */
 #include "parsers/image/step.h"
+#include "parsers/image/targets/unfollowed.h"
+
+#include <math.h>
+
+/* Crops and resizes are tried on an image of this size, whose aspect is no usual one. */
+#define TRIAL_SIZE ((hr_size){1000, 700})
 
 /* A way back through the steps that made a field. */
 typedef struct history {
@@ -54,6 +60,54 @@ static bool move_apart(history image, history mask)
     }
 }
 
+/* The part of the stored image that a field shows, by axis, as fractions of the stored sides. */
+typedef struct shown_part {
+    double start[2], length[2];
+    hr_size size; /* of the field */
+} shown_part;
+
+static shown_part find_shown(history *way)
+{
+    const hr_image_step *step = previous_step(way);
+    if (!step) return (shown_part){.length = {1, 1}, .size = TRIAL_SIZE};
+    shown_part part = find_shown(way);
+    hr_size from = part.size;
+    if (!step->shown) {
+        /* Such steps draw their window, and move_apart() has compared them. */
+        if (step->change && step->field.shape[0] > 0 && step->field.shape[1] > 0)
+            part.size = (hr_size){(int)step->field.shape[1], (int)step->field.shape[0]};
+        return part;
+    }
+    hr_rect window = step->shown(step, &part.size);
+    part.start[0] += part.length[0] * window.x / from.width;
+    part.start[1] += part.length[1] * window.y / from.height;
+    part.length[0] *= (double)window.width / from.width;
+    part.length[1] *= (double)window.height / from.height;
+    return part;
+}
+
+/* What rounding may shift an edge by: a pixel of the field, and one of the stored image. */
+static double slack(const shown_part *part, int axis)
+{
+    int pixels = axis ? part->size.height : part->size.width;
+    return part->length[axis] / pixels + 1.0 / TRIAL_SIZE.height;
+}
+
+/* A mask may have fewer pixels than its image. */
+static bool show_other_parts(history image, history mask)
+{
+    /* A mask that is left as stored may be for predictions that are mapped back. */
+    if (!hr_image_has_moved(mask.binder, mask.slot) && hr_sample_keeps_transform(mask.binder))
+        return false;
+    shown_part a = find_shown(&image), b = find_shown(&mask);
+    if (image.slot < 0 || mask.slot < 0) return false;
+    for (int axis = 0; axis < 2; axis++) {
+        double start = a.start[axis] - b.start[axis], end = start + a.length[axis] - b.length[axis];
+        if (HR_MAX(fabs(start), fabs(end)) > HR_MAX(slack(&a, axis), slack(&b, axis))) return true;
+    }
+    return false;
+}
+
 typedef enum content { OTHER, IMAGE, MASK } content;
 
 static content content_of(history way)
@@ -75,15 +129,16 @@ static void review_mask(history mask)
     for (int i = 0, slot; (slot = hr_bind_slot_at(binder, i)) >= 0; i++) {
         history image = {binder, slot, 0};
         if (content_of(image) != IMAGE) continue;
-        if (!move_apart(image, mask)) return;
+        if (!move_apart(image, mask) && !show_other_parts(image, mask)) return;
         if (!name) name = hr_bind_field(binder, slot)->name;
     }
     if (!name) return;
+    const char *own = hr_bind_field(binder, mask.slot)->name;
     hr_note(hr_bind_settings(binder)->notes,
-            "the mask '%s' is not moved as '%s' is, so they do not line up; give both the same "
-            "random crops and flips, in one order, with the same options and sync=NAME, and leave "
-            "out rand_augment, trivial_augment and auto_augment, which have no `sync`",
-            hr_bind_field(binder, mask.slot)->name, name);
+            "the mask '%s' is not moved as '%s' is, so they do not line up; decode the mask first, "
+            "give it no steps of its own, and put follow(mask=%s) right after the image's decoder; "
+            "or give both the same steps, with sync=NAME on the random ones",
+            own, name, own);
 }
 
 static void review_sync(const hr_image_step *own, const hr_binder *binder)
@@ -117,6 +172,7 @@ void hr_image_review(const void *state, const hr_binder *binder)
     const hr_image_step *step = state;
     if (step->sync) review_sync(step, binder);
     if (!is_last_image_step(step, binder)) return;
+    hr_note_unfollowed(binder);
     for (int i = 0, slot; (slot = hr_bind_slot_at(binder, i)) >= 0; i++) {
         history field = {binder, slot, 0};
         if (content_of(field) == MASK) review_mask(field);

@@ -127,6 +127,14 @@ void hr_image_bind_interpolation(hr_image_step *step, hr_binder *binder, int *in
     }
 }
 
+hr_rect hr_image_middle_shown(const hr_image_step *step, hr_size *size)
+{
+    hr_size from = *size;
+    *size = (hr_size){(int)step->field.shape[1], (int)step->field.shape[0]};
+    return (hr_rect){(from.width - size->width) / 2, (from.height - size->height) / 2, size->width,
+                     size->height};
+}
+
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err)
 {
     if (count == 1 || count == (size_t)channels) return HR_OK;

@@ -43,6 +43,11 @@ struct hr_image_step {
     bool moves_at_random;
     double move_options[4];
 
+    /* For a step that cuts, pads or resizes: the rectangle of an input of `*size` that its output
+     * shows, which is the middle one if it draws the place. `*size` becomes the output's. Only
+     * notes depend on this. */
+    hr_rect (*shown)(const hr_image_step *step, hr_size *size);
+
     /* Its pixels are classes. hr_image_bind_input() sets it, and a step that blends them clears it
      * before it binds its output. */
     bool is_mask;
@@ -91,6 +96,9 @@ void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *ki
 void hr_image_bind_interpolation(hr_image_step *step, hr_binder *binder, int *interpolation);
 /* The filter for one sample, from that value. Frozen: only `random` draws, after all else. */
 hr_interpolation hr_draw_interpolation(int interpolation, hr_rng *rng);
+
+/* shown() for a step that keeps a rectangle of its output's size. */
+hr_rect hr_image_middle_shown(const hr_image_step *step, hr_size *size);
 
 /* For an option that has one value, or one per channel. */
 hr_status hr_image_check_count(const char *name, size_t count, int channels, hr_error *err);

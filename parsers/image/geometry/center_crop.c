@@ -34,6 +34,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     crop_step *step = state;
     step->base.change = change;
+    step->base.shown = hr_image_middle_shown;
     step->base.takes_rasters = true;
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);

@@ -31,12 +31,17 @@ static const hr_option options[] = {
     {0},
 };
 
+static hr_size fitted(const letterbox_step *step, hr_size size)
+{
+    bool is_larger = size.width > step->size.width || size.height > step->size.height;
+    return step->enlarge || is_larger ? hr_size_fitted(size, step->size) : size;
+}
+
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     const letterbox_step *step = (const letterbox_step *)base;
-    hr_size box = step->size, size = {hr_picture_width(picture), hr_picture_height(picture)};
-    if (step->enlarge || size.width > box.width || size.height > box.height)
-        size = hr_size_fitted(size, box);
+    hr_size box = step->size;
+    hr_size size = fitted(step, (hr_size){hr_picture_width(picture), hr_picture_height(picture)});
     hr_status status = hr_picture_resize(picture, size.width, size.height,
                                          hr_draw_interpolation(step->interpolation, rng), err);
     if (status) return status;
@@ -48,10 +53,22 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     return hr_picture_pad(picture, window, step->fill.levels, err);
 }
 
+static hr_rect shown(const hr_image_step *base, hr_size *size)
+{
+    const letterbox_step *step = (const letterbox_step *)base;
+    hr_size from = *size, inner = fitted(step, from);
+    *size = step->size;
+    int width = (int)HR_MIN((int64_t)from.width * size->width / inner.width, INT32_MAX);
+    int height = (int)HR_MIN((int64_t)from.height * size->height / inner.height, INT32_MAX);
+    if (!step->center) return (hr_rect){0, 0, width, height};
+    return (hr_rect){(from.width - width) / 2, (from.height - height) / 2, width, height};
+}
+
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     letterbox_step *step = state;
     step->base.change = change;
+    step->base.shown = shown;
     step->base.takes_rasters = true;
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);

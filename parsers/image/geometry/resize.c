@@ -95,6 +95,13 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
                              hr_draw_interpolation(step->interpolation, rng), err);
 }
 
+static hr_rect shown(const hr_image_step *base, hr_size *size)
+{
+    hr_size from = *size;
+    if (resized((const resize_step *)base, from, size, NULL)) *size = from;
+    return (hr_rect){0, 0, from.width, from.height};
+}
+
 static hr_status check_options(resize_step *step, hr_error *err)
 {
     size_t sides = step->size_option.count;
@@ -121,6 +128,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     resize_step *step = state;
     step->base.change = change;
+    step->base.shown = shown;
     step->base.takes_rasters = true;
     hr_size_limits_bind(&step->limits, binder);
     hr_status status = check_options(step, err);

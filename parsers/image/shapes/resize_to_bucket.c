@@ -71,6 +71,16 @@ static hr_status fit(const bucket_step *step, double aspect, hr_rng *rng, hr_pic
                              hr_draw_interpolation(step->interpolation, rng), err);
 }
 
+static hr_rect shown(const hr_image_step *base, hr_size *size)
+{
+    const bucket_step *step = (const bucket_step *)base;
+    hr_size from = *size;
+    *size = step->sizes[nearest_bucket(step, (double)from.width / from.height)];
+    int width = scaled_side(from.height, size->width, size->height, from.width);
+    int height = scaled_side(from.width, size->height, size->width, from.height);
+    return (hr_rect){(from.width - width) / 2, (from.height - height) / 2, width, height};
+}
+
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     double aspect = (double)hr_picture_width(picture) / hr_picture_height(picture);
@@ -172,6 +182,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     bucket_step *step = state;
     step->base.change = change;
+    step->base.shown = shown;
     step->base.takes_rasters = true;
     step->base.moves_at_random = step->crops_at_random;
     if (step->crops_at_random || step->base.sync)

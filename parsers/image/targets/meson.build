@@ -7,6 +7,7 @@ library_sources += files(
   'rows.c',
   'targets.c',
   'transform.c',
+  'unfollowed.c',
 )
 
 subdir('x86')

@@ -318,5 +318,7 @@ def test_guesses_are_noted():
     assert "flip_pairs" in read(table(), chain).note()
     turned = table(data=encoded(CLASSES, "jpeg", 3))
     assert "drawn_on=stored" in read(turned, FOLLOW).note()
-    settled = read_clean(turned, "decode_image | follow(boxes=boxes, drawn_on=upright)")
+    settled = read_clean(
+        turned, "decode_image | follow(boxes=boxes, labels=labels, drawn_on=upright)"
+    )
     assert_allclose(settled["boxes"], [[[48, 20, 58, 36], [2, 2, 30, 30]]])
