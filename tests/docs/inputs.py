@@ -49,6 +49,28 @@ def annotated_photos(path):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+@makes("voc")
+def photos_and_masks(path):
+    (path / "masks").mkdir(parents=True)
+    for number in range(12):
+        photo(path / "images" / f"{number}.jpg", number)
+        Image.new("L", (320 + number, 260), number).save(path / "masks" / f"{number}.png")
+
+
+@makes("objects.parquet")
+def hugging_face_objects(path):
+    if not importlib.util.find_spec("pyarrow"):
+        return
+    import pyarrow.parquet
+
+    photo(path.with_suffix(".jpg"), 0)
+    image = {"bytes": path.with_suffix(".jpg").read_bytes(), "path": "0.jpg"}
+    objects = {"bbox": [[20, 30, 100, 80], [150, 90, 60, 120]], "category": [1, 2], "id": [0, 1]}
+    pyarrow.parquet.write_table(
+        pyarrow.table({"image": [image] * 12, "objects": [objects] * 12}), path
+    )
+
+
 @makes("coco")
 def coco_data_set(path):
     images, things = [], []
