@@ -6,7 +6,7 @@
 
 #define IMAGE_DECODER "decode_image"
 /* Fractions that were rounded may reach a little past the image. */
-#define GREATEST_FRACTION 1.01
+#define FRACTION_SLACK 0.01
 
 static const char *const mask_words[] = {"mask",   "masks",  "annotation",   "annotations", "label",
                                          "labels", "segmap", "segmentation", "seg",         NULL};
@@ -74,22 +74,25 @@ static int find_boxes(const cli_suggestion *suggestion, hr_reader_options option
     return -1;
 }
 
-/* Numbers that cannot be corners are taken as YOLO writes fractions, and as COCO writes pixels. */
+/* The first format that fits. Pixels are seldom written as centres. */
 static const char *box_options(const cli_preview *images, const char *name)
 {
-    bool may_be_corners = true;
+    bool may_be_corners = true, may_be_centres = true;
     double greatest = 0;
     for (int i = 0; i < images->count; i++) {
         cli_sample boxes = cli_preview_at(images, i, name);
         for (size_t k = 0; k < boxes.count; k++) {
             double number = cli_element(boxes.dtype, boxes.data, k);
-            if (k % 4 >= 2) may_be_corners &= number >= cli_element(boxes.dtype, boxes.data, k - 2);
             greatest = CLI_MAX(greatest, number);
+            if (k % 4 < 2) continue;
+            double first = cli_element(boxes.dtype, boxes.data, k - 2);
+            may_be_corners &= number >= first;
+            may_be_centres &= first - number / 2 >= -FRACTION_SLACK;
         }
     }
-    if (greatest > 0 && greatest <= GREATEST_FRACTION)
-        return may_be_corners ? "xyxy, fractions=true" : "cxcywh, fractions=true";
-    return may_be_corners ? "xyxy" : "xywh";
+    if (greatest == 0 || greatest > 1 + FRACTION_SLACK) return may_be_corners ? "xyxy" : "xywh";
+    if (may_be_corners) return "xyxy, fractions=true";
+    return may_be_centres ? "cxcywh, fractions=true" : "xywh, fractions=true";
 }
 
 static bool has_row_for_each_box(const cli_preview *images, int field, int boxes)

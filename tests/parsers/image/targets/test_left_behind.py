@@ -103,6 +103,7 @@ def test_mixing_says_first_that_it_cannot_take_boxes(tmp_path, step):
     [
         [[30, 10, 15, 20], [0, 0, 30, 10]],
         [[30, 10, 45, 30], [0, 0, 30, 10]],
+        [[0.5, 0.25, 0.25, 0.5], [0, 0, 0.5, 0.25]],
         [[0.625, 0.5, 0.25, 0.5], [0.25, 0.125, 0.5, 0.25]],
     ],
 )
@@ -130,4 +131,4 @@ def test_peek_says_so_if_a_mask_cannot_follow(headrace, folders):
     (folders[1] / "0.png").write_bytes(encoded(CLASSES[:9]))
     seen = headrace.json("peek", *folders, "--names", "image,mask")
     assert "follow" not in seen["suggested_chain"]
-    assert "moves only the image" in str(seen)
+    assert "moves only the image" in seen["note"]
