@@ -1,6 +1,6 @@
 /* Notes on steps that move an image and its mask apart. */
 #include "parsers/image/step.h"
-#include "parsers/image/targets/unfollowed.h"
+#include "parsers/image/unfollowed.h"
 
 #include <math.h>
 

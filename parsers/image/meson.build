@@ -7,6 +7,7 @@ library_sources += files(
   'rasters.c',
   'step.c',
   'transform_query.c',
+  'unfollowed.c',
   'warp.c',
 )
 

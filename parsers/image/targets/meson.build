@@ -7,7 +7,6 @@ library_sources += files(
   'rows.c',
   'targets.c',
   'transform.c',
-  'unfollowed.c',
 )
 
 subdir('x86')

@@ -1,4 +1,4 @@
-#include "parsers/image/targets/unfollowed.h"
+#include "parsers/image/unfollowed.h"
 
 #include "parsers/image/step.h"
 
