@@ -141,6 +141,11 @@ static void copy_part(const chunk_reader *reader, hr_rect chunk, hr_rect part, i
     }
 }
 
+static bool fails_verification(const chunk_reader *reader)
+{
+    return reader->request->verify && reader->file.complaint.status;
+}
+
 static bool decode_chunk(chunk_reader *reader, uint32_t number, int top)
 {
     const hr_tiff_layout *layout = reader->layout;
@@ -151,7 +156,7 @@ static bool decode_chunk(chunk_reader *reader, uint32_t number, int top)
     memset(reader->chunk, 0, size);
     tmsize_t decoded = (layout->is_tiled ? hr_tiff.ReadEncodedTile : hr_tiff.ReadEncodedStrip)(
         reader->file.handle, number, reader->chunk, size);
-    return decoded == size && !(reader->request->verify && reader->file.complaint.status);
+    return decoded == size && !fails_verification(reader);
 }
 
 static hr_status read_chunks(chunk_reader *reader, bool all, hr_error *err)
@@ -201,7 +206,8 @@ static hr_status read_as_rgba(chunk_reader *reader, hr_error *err)
     if (!pixels) return hr_no_memory(err);
     /* Asked for the file's own orientation, it turns nothing. */
     if (!hr_tiff.ReadRGBAImageOriented(reader->file.handle, image->width, image->height, pixels,
-                                       image->orientation, true))
+                                       image->orientation, true) ||
+        fails_verification(reader))
         return hr_tiff_file_fail(&reader->file, err);
     reader->raster = hr_raster_at(hr_raster_of(pixels, image->width, 4, HR_UINT8), reader->window.x,
                                   reader->window.y);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LIBRARY "libtiff.so.6"
 #define SPARE_TAG_BYTES (16 << 20)
@@ -84,12 +85,21 @@ static int keep_error(TIFF *tiff, void *handle, const char *module, const char *
     return 1;
 }
 
+/* These decoders only warn of damaged data, and go on. Other warnings are about sound files too. */
+static bool tells_of_damage(const char *module)
+{
+    static const char *const decoders[] = {"JPEGLib", "Fax", "PackBits"};
+    for (size_t i = 0; module && i < HR_COUNT(decoders); i++)
+        if (strncmp(module, decoders[i], strlen(decoders[i])) == 0) return true;
+    return false;
+}
+
+HR_PRINTF(4, 0)
 static int mark_warning(TIFF *tiff, void *handle, const char *module, const char *format,
                         va_list args)
 {
-    (void)tiff, (void)module, (void)format, (void)args;
     ((hr_tiff_file *)handle)->has_warned = true;
-    return 1;
+    return tells_of_damage(module) ? keep_error(tiff, handle, module, format, args) : 1;
 }
 
 hr_status hr_tiff_file_open(hr_tiff_file *file, hr_bytes bytes, hr_tiff_use use, int64_t most_bytes,

@@ -32,7 +32,7 @@ typedef struct hr_tiff_file {
     uint64_t copied;    /* bytes that libtiff has asked to have copied */
     bool ran_out;       /* libtiff asked for bytes past the end */
     bool has_warned;    /* since it was opened */
-    hr_error complaint; /* the first error that libtiff has reported since then */
+    hr_error complaint; /* the first error or damage that libtiff has reported since then */
 } hr_tiff_file;
 
 /* A file is opened for its tags first, since only that limits the memory that they take. */

@@ -35,6 +35,43 @@ static hr_status check_compression(int compression, hr_error *err)
                    compression);
 }
 
+/* Of 2, 4 or 8 bytes. 0 past the file's end. */
+static uint64_t number_at(hr_bytes file, uint64_t at, size_t size)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; at <= file.size - size && i < size; i++)
+        number = number << 8 | file.data[at + (file.data[0] == 'M' ? i : size - 1 - i)];
+    return number;
+}
+
+/* libtiff hides this tag where the codec has no use for it. It has opened the file, so the header
+ * is there and the entries are few. */
+static bool names_predictor(hr_bytes file)
+{
+    bool is_big = number_at(file, 2, 2) == TIFF_VERSION_BIG;
+    size_t word = is_big ? 8 : 4, count_size = is_big ? 8 : 2;
+    uint64_t directory = number_at(file, word, word), entry = directory + count_size;
+    uint64_t count = number_at(file, directory, count_size);
+    for (; count && entry < file.size; count--, entry += 4 + 2 * word) {
+        if (number_at(file, entry, 2) != TIFFTAG_PREDICTOR) continue;
+        size_t size = number_at(file, entry + 2, 2) == TIFF_LONG ? 4 : 2;
+        return number_at(file, entry + 4 + word, size) > PREDICTOR_NONE;
+    }
+    return false;
+}
+
+/* With these, tifffile stores differences, and other writers leave the tag on plain samples. */
+static hr_status check_predictor(int compression, hr_bytes file, hr_error *err)
+{
+    bool is_ignored = compression == COMPRESSION_NONE || compression == COMPRESSION_PACKBITS ||
+                      compression == COMPRESSION_LERC;
+    if (!is_ignored || !names_predictor(file)) return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "the TIFF has a predictor with compression %d, on whose meaning programs "
+                   "disagree; save it without one, or with LZW or Deflate",
+                   compression);
+}
+
 /* 0 if there is none. */
 static hr_dtype dtype_of(int format, int bits)
 {
@@ -163,6 +200,7 @@ static hr_status describe(TIFF *tiff, const hr_decode_request *request, hr_tiff_
     int compression = short_tag(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     layout->is_jpeg = compression == COMPRESSION_JPEG;
     status = check_compression(compression, err);
+    if (!status) status = check_predictor(compression, request->file, err);
     if (!status) status = take_samples(tiff, layout, image, err);
     if (!status) status = take_chunks(tiff, request, image, layout, err);
     if (status) return status;

@@ -411,3 +411,39 @@ def test_without_libtiff_the_error_names_its_package(headrace, folder, picture, 
     done = headrace("check", folder(gif, tiff(picture(4, 4))), status=None, **flags)
     assert done.returncode
     assert "install the package libtiff6" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": "packbits"},
+        {"compression": "packbits", "byteorder": ">"},
+        {"compression": "packbits", "bigtiff": True},
+        {"compression": "lerc", "bigtiff": True, "byteorder": ">"},
+    ],
+)
+def test_a_predictor_that_libtiff_would_ignore_is_refused(headrace, folder, options):
+    content = tiff(noise((6, 8), "u1"), predictor=True, **options)
+    assert "has a predictor" in headrace("check", folder(content), status=1).stdout
+
+
+@pytest.mark.parametrize("compression", ["raw", "packbits"])
+def test_a_predictor_tag_that_says_none_is_read(decode, picture, compression):
+    content = saved(
+        in_mode(picture(6, 8), "RGB"), "TIFF", compression=compression, tiffinfo={317: 1}
+    )
+    assert_array_equal(decode(content), picture(6, 8))
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression", "damage"),
+    [("RGB", "jpeg", b"\xff\xd9"), ("1", "group4", bytes(6)), ("1", "group3", b"\x00\x01")],
+)
+def test_verify_refuses_what_libtiff_only_warns_of(headrace, folder, mode, compression, damage):
+    good = saved(in_mode(noise((40, 50, 3), "u1"), mode), "TIFF", compression=compression)
+    with tifffile.TiffFile(io.BytesIO(good)) as file:
+        at = file.pages[0].dataoffsets[0] + file.pages[0].databytecounts[0] // 2
+    headrace("check", folder(good))
+    damaged = folder(good[:at] + damage + good[at + len(damage) :])
+    assert len(read(damaged, "decode_image")["image"]) == 1
+    assert "the TIFF is damaged" in headrace("check", damaged, status=1).stdout
