@@ -128,12 +128,20 @@ static hr_status add_sample(pack *job, const hr_batch *batch, int64_t index, hr_
                                                                       : status;
 }
 
-/* A negative id fits no wider type either. */
-static bool is_too_large(const hr_error *err)
+/* Whether the sample has an id that only the wider type holds. A negative one fits neither. */
+static bool needs_wide_tokens(const hr_batch *batch, int64_t index)
 {
-    static const char cause[] = " does not fit uint16";
-    size_t length = strlen(err->message);
-    return length >= strlen(cause) && strcmp(err->message + length - strlen(cause), cause) == 0;
+    double least = 0, greatest = 0;
+    for (int field = 0; field < hr_batch_field_count(batch); field++) {
+        if (hr_batch_field_name(batch, field)[0] == '_') continue; /* such as `_valid` */
+        cli_sample ids = cli_sample_at(cli_field(batch, field), index);
+        for (size_t i = 0; i < ids.count; i++) {
+            double id = cli_element(ids.dtype, ids.data, i);
+            least = CLI_MIN(least, id);
+            greatest = CLI_MAX(greatest, id);
+        }
+    }
+    return least >= 0 && greatest > UINT16_MAX;
 }
 
 static cli_exit write_shards(pack *job, cli_feed *feed)
@@ -144,12 +152,13 @@ static cli_exit write_shards(pack *job, cli_feed *feed)
         hr_batch *batch = cli_feed_next(feed);
         if (!batch) break;
         if (feed->samples == hr_batch_size(batch)) choose_layout(job, batch);
-        for (int64_t i = 0; i < hr_batch_size(batch) && !status; i++)
+        for (int64_t i = 0; i < hr_batch_size(batch) && !status; i++) {
             if (cli_is_valid(batch, i)) status = add_sample(job, batch, i, &err);
+            job->must_widen = status == HR_EDATA && job->may_widen && needs_wide_tokens(batch, i);
+        }
         hr_batch_release(batch);
     }
     if (feed->result) return feed->result;
-    job->must_widen = status == HR_EDATA && job->may_widen && is_too_large(&err);
     if (job->must_widen) return CLI_BAD_DATA;
     if (!status && !job->samples)
         return cli_fail(CLI_BAD_DATA, "there are no samples, so nothing is written");
