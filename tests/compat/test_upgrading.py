@@ -169,8 +169,10 @@ def test_a_state_of_today_goes_on_without_a_word(states, name):
     assert "resumed: error" not in states["new"][name]
 
 
-def test_compat_level_skips_the_images_that_the_release_refused(run):
-    mixed = reader("images/mixed", "decode_image | resize(9, 9)", on_error="skip", **GLOBAL)
+@pytest.mark.parametrize("options", [GLOBAL, {"bucket_by": "file", "bucket_size": 8}])
+def test_compat_level_skips_the_images_that_the_release_refused(run, options):
+    chain = "duplicate(file, data) | decode_image(in=data) | resize(9, 9)"
+    mixed = reader("images/mixed", chain, on_error="skip", **options)
     readers = {"mixed": mixed | {"before_state": 1}}
     old = run("old", readers)
     assert old["mixed"]["resumed"]
