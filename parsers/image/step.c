@@ -4,17 +4,49 @@
 
 #include <inttypes.h>
 
+/* Its object is the step that moved the pixels last. */
 #define MOVED_ATTRIBUTE "moved"
+
+/* The last field before `end` that had the name of the one in `slot`, or -1. */
+static int namesake(const hr_binder *binder, int slot, int end)
+{
+    const char *name = hr_bind_field(binder, slot)->name;
+    while (--end >= 0 && strcmp(hr_bind_field(binder, end)->name, name) != 0) continue;
+    return end;
+}
+
+/* Other steps need not hand the attribute on. This gives the field on the way to `slot` that would
+ * have it, or -1 where a step has made the image from something unknown. */
+static int last_known(const hr_binder *binder, int slot)
+{
+    hr_earlier_step step;
+    for (int back = 0; slot >= 0 && hr_bind_earlier(binder, back, &step); back++) {
+        if (slot < step.first_output || slot >= step.first_output + step.output_count) continue;
+        if (step.parser->parse == hr_image_parse ||
+            hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE))
+            break;
+        slot = step.parser->elementwise ? step.input : namesake(binder, slot, step.first_output);
+    }
+    return slot;
+}
+
+/* NULL if there is none. */
+static const void *last_move(const hr_binder *binder, int slot)
+{
+    slot = last_known(binder, slot);
+    const hr_attribute *moved = slot < 0 ? NULL : hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE);
+    return moved ? moved->object : NULL;
+}
 
 bool hr_image_has_moved(const hr_binder *binder, int slot)
 {
-    /* An elementwise step need not hand the attribute on. */
-    hr_earlier_step step;
-    for (int back = 0; hr_bind_earlier(binder, back, &step); back++)
-        if (step.parser->elementwise && slot >= step.first_output &&
-            slot < step.first_output + step.output_count)
-            slot = step.input;
-    return hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE) != NULL;
+    return last_move(binder, slot) != NULL;
+}
+
+bool hr_images_have_parted(const hr_binder *binder, int slot, int other)
+{
+    return last_known(binder, slot) >= 0 && last_known(binder, other) >= 0 &&
+           last_move(binder, slot) != last_move(binder, other);
 }
 
 static int channels_of(const hr_field *image)
@@ -66,9 +98,10 @@ static hr_status bind_targets(hr_image_step *step, hr_binder *binder, hr_size si
                                    .absorbed = absorbed ? &absorbed->carriage : NULL};
     hr_status status = hr_carriage_bind(&step->carriage, binder, request, err);
     step->has_targets = step->carriage.count || (absorbed && absorbed->has_targets);
-    if (status || !(moves || hr_image_has_moved(binder, step->input))) return status;
-    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = MOVED_ATTRIBUTE},
-                                 err);
+    hr_attribute moved = {.name = MOVED_ATTRIBUTE,
+                          .object = moves ? step : last_move(binder, step->input)};
+    if (status || !moved.object) return status;
+    return hr_bind_set_attribute(binder, step->output, moved, err);
 }
 
 hr_status hr_image_bind_output(hr_image_step *step, hr_binder *binder, hr_size size, hr_error *err)
@@ -103,19 +136,17 @@ void hr_image_bind_synced(hr_image_step *step, hr_binder *binder, const char *ki
     if (step->sync) step->rng_id = -1 - (int)(add_to_key(add_to_key(0, kind), step->sync) >> 33);
 }
 
-enum { AUTO_INTERPOLATION = HR_NEAREST + 1, RANDOM_INTERPOLATION };
-
 hr_interpolation hr_draw_interpolation(int interpolation, hr_rng *rng)
 {
-    if (interpolation != RANDOM_INTERPOLATION) return (hr_interpolation)interpolation;
+    if (interpolation != HR_RANDOM_INTERPOLATION) return (hr_interpolation)interpolation;
     return hr_rng_below(rng, 2) ? HR_BICUBIC : HR_BILINEAR;
 }
 
 void hr_image_bind_interpolation(hr_image_step *step, hr_binder *binder, int *interpolation)
 {
-    if (*interpolation == RANDOM_INTERPOLATION && !step->sync)
+    if (*interpolation == HR_RANDOM_INTERPOLATION && !step->sync)
         step->rng_id = hr_bind_rng_id(binder);
-    if (*interpolation == AUTO_INTERPOLATION) {
+    if (*interpolation == HR_AUTO_INTERPOLATION) {
         hr_corrections *corrections = hr_bind_settings(binder)->corrections;
         bool keeps_classes = step->is_mask && hr_correct(corrections, HR_CORRECTS_MASKS);
         *interpolation = keeps_classes ? HR_NEAREST : HR_BILINEAR;
@@ -188,6 +219,9 @@ static hr_status begin_targets(const hr_image_step *step, const hr_sample *sampl
 static hr_status apply_change(const hr_image_step *step, hr_sample *sample, hr_picture *picture,
                               hr_error *err)
 {
+    hr_size size = {hr_picture_width(picture), hr_picture_height(picture)};
+    hr_status status = step->check_size ? step->check_size(step, size, err) : HR_OK;
+    if (status) return status;
     hr_rng rng = hr_sample_rng(sample, step->rng_id);
     if (step->optional && hr_rng_uniform(&rng) >= step->chance) return HR_OK;
     if (step->change_by_fields) return step->change_by_fields(step, sample, &rng, picture, err);

@@ -28,6 +28,9 @@ struct hr_image_step {
     hr_status (*change_by_fields)(const hr_image_step *step, hr_sample *sample, hr_rng *rng,
                                   hr_picture *picture, hr_error *err);
 
+    /* Optional: refuses an input of that size, whether or not change() then runs. */
+    hr_status (*check_size)(const hr_image_step *step, hr_size size, hr_error *err);
+
     /* It moves no pixel and takes up no target, so targets need not go through it. */
     bool stays_in_place;
 
@@ -77,6 +80,8 @@ bool hr_image_is_raster(const hr_binder *binder, int slot);
 
 /* Whether a step has moved the field's pixels since they were decoded or read. */
 bool hr_image_has_moved(const hr_binder *binder, int slot);
+/* Whether a step is known to have moved one of two images, and not the other. */
+bool hr_images_have_parted(const hr_binder *binder, int slot, int other);
 
 /* Takes an image as the step's input, and fuses with the step that made it. */
 hr_status hr_image_bind_input(hr_image_step *step, hr_binder *binder, hr_error *err);
@@ -126,6 +131,7 @@ hr_status hr_image_size_option(hr_ints option, hr_size *size, hr_error *err);
 
 /* In the order of hr_interpolation, and then two more. */
 #define HR_INTERPOLATION_CHOICES "bilinear|bicubic|nearest|auto|random"
+enum { HR_AUTO_INTERPOLATION = HR_NEAREST + 1, HR_RANDOM_INTERPOLATION };
 #define HR_INTERPOLATION_OPTION(state_type)                                                  \
     {                                                                                        \
         .name = "interpolation",                                                             \

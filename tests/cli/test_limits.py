@@ -127,6 +127,17 @@ def a_thin_image_that_resize_would_inflate():
     return read(png(50_000, 1), "decode_image | resize(256)")
 
 
+@case("pixels before `random_affine`", "max_pixels (180000000)")
+def a_huge_image_that_a_warp_would_gather():
+    warp = "random_affine(45, scale=[0.01, 0.01]) | center_crop(640)"
+    return read(png(1, 1), f"decode_image | center_crop(65535) | {warp}")
+
+
+@case("pixels after `letterbox`", "max_pixels (180000000)")
+def a_huge_letterbox():
+    return read(png(1, 1), "decode_image | letterbox(65535)")
+
+
 @case("the square of the longer side of an image that `pad_image` pads", "max_pixels", "resize")
 def a_sliver_that_would_inflate_its_batch():
     return read(png(13_417, 1), "decode_image | pad_image")

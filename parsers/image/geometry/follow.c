@@ -188,6 +188,8 @@ static hr_follower raw_follower(const follow_step *step, const hr_field *field,
     if (role == HR_CLASS_MASK && field->dtype != HR_BOOL) follower.fill = HR_MASK_FILL;
     if (last && last->role == role) {
         follower.raw_format = follower.box_format = last->box_format;
+        if (last->is_raw) follower.in_fractions |= last->in_fractions;
+        if (last->is_raw && !step->drawn_on) follower.drawn_on = last->drawn_on;
         follower.flip_pairs = last->flip_pairs;
         follower.fill = last->fill;
     }
@@ -223,7 +225,8 @@ static hr_status name_field(follow_step *step, hr_binder *binder, const char *na
     step->takes_raw = true;
     step->takes_points |= role == HR_BOXES || role == HR_KEYPOINTS;
     /* Steps of its own may have moved a mask as its image was. */
-    step->takes_stored |= role != HR_PER_OBJECT && !last && !hr_image_has_moved(binder, slot);
+    step->takes_stored |=
+        role != HR_PER_OBJECT && (!last || last->is_raw) && !hr_image_has_moved(binder, slot);
     return hr_bind_follow(binder, PENDING_GROUP, slot, raw_follower(step, field, role, last), err);
 }
 
@@ -266,11 +269,42 @@ static hr_status check_image(follow_step *step, hr_binder *binder, hr_error *err
                        "an earlier step has moved the pixels of '%s', so put this one right after "
                        "the decoder",
                        base->field.name);
-    if (!step->drawn_on) return HR_OK;
+    if (!step->drawn_on && !step->takes_stored) return HR_OK;
+    /* Without drawn_on, only the note on a photo's orientation needs the transform. */
     hr_transform_query query;
-    hr_status status = hr_bind_transform(binder, base->input, &query, err);
+    hr_status status = hr_bind_transform(binder, base->input, &query, step->drawn_on ? err : NULL);
     if (!status && !query.untouched) base->transform_slot = query.slot;
-    return status;
+    return step->drawn_on ? status : HR_OK;
+}
+
+/* The image that a field was last carried with. -1 if there is none, or if a step has changed the
+ * field since, which may have moved it by hand. */
+static int last_companion(const hr_binder *binder, int slot)
+{
+    hr_earlier_step step;
+    for (int back = 0; hr_bind_earlier(binder, back, &step); back++) {
+        if (slot < step.first_output || slot >= step.first_output + step.output_count) continue;
+        if (step.parser->parse == hr_image_parse)
+            return slot == step.first_output ? -1 : step.first_output;
+        bool copies = step.parser->elementwise && (step.output_count > 1 || step.parser->filters);
+        if (!copies) break;
+        slot = step.input;
+    }
+    return -1;
+}
+
+static hr_status check_places(const hr_image_step *base, const hr_binder *binder, hr_error *err)
+{
+    for (int index = 0, slot; (slot = hr_bind_next_follower(binder, PENDING_GROUP, &index)) >= 0;) {
+        int companion = last_companion(binder, slot);
+        if (hr_bind_follower(binder, slot, NULL)->role == HR_PER_OBJECT || companion < 0 ||
+            !hr_images_have_parted(binder, companion, base->input))
+            continue;
+        return hr_fail(err, HR_EINVAL,
+                       "earlier steps have moved '%s' and '%s' apart; put this one before them",
+                       base->field.name, hr_bind_field(binder, slot)->name);
+    }
+    return HR_OK;
 }
 
 /* One of several views starts a group of its own. */
@@ -332,6 +366,7 @@ static hr_status bind_follow(void *state, hr_binder *binder, hr_error *err)
     if (!status) status = name_fields(step, binder, err);
     if (!status) status = hr_image_bind_input(base, binder, err);
     if (!status) status = check_image(step, binder, err);
+    if (!status) status = check_places(base, binder, err);
     if (!status) status = choose_group(binder, base->input, &group, err);
     if (!status) status = join_group(step, binder, group, group, err);
     if (!status) status = join_group(step, binder, PENDING_GROUP, group, err);

@@ -70,7 +70,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     step->base.change = change;
     step->base.shown = shown;
     step->base.takes_rasters = true;
+    hr_size_limits limits;
+    hr_size_limits_bind(&limits, binder);
     hr_status status = hr_image_size_option(step->size_option, &step->size, err);
+    if (!status) status = hr_size_check(&limits, step->size, HR_EINVAL, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);
     if (!status) status = hr_fill_bind(&step->fill, &step->base, err);
     if (status) return status;

@@ -2,6 +2,7 @@
 #include "parsers/image/draws.h"
 #include "parsers/image/geometry/fill.h"
 #include "parsers/image/geometry/moves.h"
+#include "parsers/image/geometry/sizes.h"
 #include "parsers/image/warp.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ typedef struct affine_step {
     int interpolation;
     hr_fill fill;
     amount_range ranges[AMOUNTS];
+    hr_size_limits limits;
 } affine_step;
 
 static const hr_option options[] = {
@@ -94,6 +96,12 @@ static void invert(const double amounts[AMOUNTS], hr_size size, double backward[
     }
 }
 
+/* The warp may need all of its input at once, however little of the result is kept. */
+static hr_status check_size(const hr_image_step *base, hr_size size, hr_error *err)
+{
+    return hr_size_check(&((const affine_step *)base)->limits, size, HR_EDATA, err);
+}
+
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
 {
     const affine_step *step = (const affine_step *)base;
@@ -143,6 +151,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
     affine_step *step = state;
     step->base.change = change;
+    step->base.check_size = check_size;
+    hr_size_limits_bind(&step->limits, binder);
     hr_moves_bind(&step->base, binder, "random_affine");
     hr_status status = read_ranges(step, err);
     if (!status) status = hr_image_bind_input(&step->base, binder, err);

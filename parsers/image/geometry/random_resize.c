@@ -40,6 +40,15 @@ static int64_t scaled(int side, double factor)
     return HR_MAX((int64_t)nearbyint(side * factor), 1);
 }
 
+/* Whether an image is bad must not depend on the draws, so the greatest is tried. */
+static hr_status check_size(const hr_image_step *base, hr_size from, hr_error *err)
+{
+    const resize_step *step = (const resize_step *)base;
+    int side = step->sides.count ? hr_greatest_of(step->sides) : HR_MIN(from.width, from.height);
+    double factor = step->scale.items ? step->scale.items[1] : 1;
+    return hr_size_with_shorter_side(&step->limits, from, scaled(side, factor), &(hr_size){0}, err);
+}
+
 /* Frozen: it draws the side, the factor and the filter, in this order, and each only if there is a
  * choice among the options. */
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)
@@ -50,12 +59,7 @@ static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *pict
     int side = step->sides.count ? hr_draw_one_of(rng, step->sides) : own;
     const double *scale = step->scale.items;
     int64_t shorter = scale ? scaled(side, hr_draw_between(rng, scale[0], scale[1])) : side;
-
-    /* Whether an image is bad must not depend on the draw, so the greatest is tried first. */
-    int greatest = step->sides.count ? hr_greatest_of(step->sides) : own;
-    hr_status status = hr_size_with_shorter_side(&step->limits, from,
-                                                 scaled(greatest, scale ? scale[1] : 1), &to, err);
-    if (!status) status = hr_size_with_shorter_side(&step->limits, from, shorter, &to, err);
+    hr_status status = hr_size_with_shorter_side(&step->limits, from, shorter, &to, err);
     if (status) return status;
     return hr_picture_resize(picture, to.width, to.height,
                              hr_draw_interpolation(step->interpolation, rng), err);
@@ -69,6 +73,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
                        "needs shorter sides, such as [480, 640, 800], or a scale, such as "
                        "scale=[0.5, 2]");
     step->base.change = change;
+    if (step->base.chance > 0) step->base.check_size = check_size;
     step->base.takes_rasters = true;
     hr_moves_bind(&step->base, binder, "random_resize");
     hr_size_limits_bind(&step->limits, binder);

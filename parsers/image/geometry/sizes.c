@@ -11,6 +11,14 @@ void hr_size_limits_bind(hr_size_limits *limits, const hr_binder *binder)
     limits->max_pixels = HR_MAX(hr_bind_settings(binder)->max_pixels, LEAST_PIXEL_LIMIT);
 }
 
+hr_status hr_size_check(const hr_size_limits *limits, hr_size size, hr_status failure,
+                        hr_error *err)
+{
+    if ((int64_t)size.width * size.height <= limits->max_pixels) return HR_OK;
+    return hr_fail(err, failure, "%d x %d pixels are more than max_pixels (%" PRId64 ")",
+                   size.width, size.height, limits->max_pixels);
+}
+
 hr_status hr_size_with_shorter_side(const hr_size_limits *limits, hr_size from, int64_t shorter,
                                     hr_size *to, hr_error *err)
 {

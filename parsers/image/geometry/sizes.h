@@ -17,6 +17,10 @@ typedef struct hr_size_limits {
 
 void hr_size_limits_bind(hr_size_limits *limits, const hr_binder *binder);
 
+/* Fails with `failure` for more than `max_pixels`. */
+hr_status hr_size_check(const hr_size_limits *limits, hr_size size, hr_status failure,
+                        hr_error *err);
+
 /* As torchvision's Resize has it. */
 hr_status hr_size_with_shorter_side(const hr_size_limits *limits, hr_size from, int64_t shorter,
                                     hr_size *to, hr_error *err);

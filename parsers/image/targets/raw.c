@@ -144,8 +144,9 @@ hr_status hr_take_boxes(hr_followed *item, hr_size size, hr_notes *notes, hr_are
     if (seem_fractions && !follower->in_fractions)
         hr_note(notes,
                 "a box of '%s' lies within its image's first pixel, and is dropped; if boxes are "
-                "fractions of the image's sides, give follow fractions=true",
-                item->field->name);
+                "fractions of the image's sides, put follow(boxes=%s, fractions=true) after the "
+                "decoder, and where a format makes them follow, unfollow(%s) before it",
+                item->field->name, item->field->name, item->field->name);
     item->value =
         (hr_value){.data = boxes, .size = count * sizeof(float[4]), .shape = {(int64_t)count, 4}};
     return HR_OK;

@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* The choices of `interpolation` that follow those of hr_interpolation. */
-enum { RANDOM_INTERPOLATION = HR_NEAREST + 1, AUTO_INTERPOLATION };
-
 /* Frozen: timm's least deviation of a random blur. */
 #define LEAST_BLUR 0.1
 
@@ -27,8 +24,8 @@ static hr_status settle_fill(hr_policy_step *step, bool is_timm, hr_error *err)
 
 hr_status hr_policy_bind(hr_policy_step *step, bool is_timm, hr_binder *binder, hr_error *err)
 {
-    if (step->interpolation == AUTO_INTERPOLATION)
-        step->interpolation = is_timm ? RANDOM_INTERPOLATION : HR_NEAREST;
+    if (step->interpolation == HR_AUTO_INTERPOLATION)
+        step->interpolation = is_timm ? HR_RANDOM_INTERPOLATION : HR_NEAREST;
     step->base.rng_id = hr_bind_rng_id(binder);
     hr_status status = hr_image_bind_same_size(&step->base, binder, err);
     if (step->base.is_mask && step->has_frozen_warps)
@@ -50,14 +47,6 @@ static void set_rotation(double m[6], double degrees, const hr_pixels *image)
     m[5] = y + sine * x - cosine * y;
 }
 
-static hr_interpolation draw_interpolation(const hr_policy_step *step, hr_rng *rng)
-{
-    int interpolation = step->interpolation;
-    if (interpolation == RANDOM_INTERPOLATION)
-        interpolation = hr_rng_below(rng, 2) ? HR_BICUBIC : HR_BILINEAR;
-    return step->base.is_mask ? HR_NEAREST : (hr_interpolation)interpolation;
-}
-
 /* The result goes back into the picture's own pixels, so any number of warps needs no more memory
  * than one. */
 static hr_status warp_in_place(const hr_picture *picture, const hr_pixels *image,
@@ -75,7 +64,8 @@ static hr_status move_pixels(const hr_policy_step *step, hr_operation operation,
                              hr_rng *rng, const hr_picture *picture, const hr_pixels *image,
                              hr_error *err)
 {
-    hr_interpolation interpolation = draw_interpolation(step, rng);
+    hr_interpolation interpolation = hr_draw_interpolation(step->interpolation, rng);
+    if (step->base.is_mask) interpolation = HR_NEAREST;
     hr_warp warp = {.m = {1, 0, 0, 0, 1, 0}};
     memcpy(warp.fill, step->fill, sizeof warp.fill);
     if (operation == HR_SHEAR_X || operation == HR_SHEAR_Y) {

@@ -39,7 +39,6 @@ typedef struct hr_policy_step {
     bool has_frozen_warps;
 } hr_policy_step;
 
-/* The choices start in the order of hr_interpolation. */
 #define HR_WARP_OPTIONS                                                                            \
     {.name = "interpolation",                                                                      \
      .help = "For moving all but masks; random is bilinear or bicubic, and auto is nearest, or "   \
@@ -47,7 +46,7 @@ typedef struct hr_policy_step {
      .type = HR_OPT_CHOICE,                                                                        \
      .offset = offsetof(hr_policy_step, interpolation),                                            \
      .def = "auto",                                                                                \
-     .choices = "bilinear|bicubic|nearest|random|auto"},                                           \
+     .choices = HR_INTERPOLATION_CHOICES},                                                         \
     {                                                                                              \
         .name = "fill",                                                                            \
         .help = "The level of what moves into view: one number, or one per channel (0, or "        \

@@ -351,6 +351,7 @@ def test_resizing_by_area_equals_qwen_s_smart_resize(tmp_path):
         ("random_resize", "needs shorter sides"),
         ("random_resize(scale=[2, 1])", "scale must be"),
         ("random_resize([8, 65535])", "max_size= limits it"),
+        ("random_resize([8, 65535], p=0.000001)", "max_size= limits it"),
         ("random_size_crop(9, 8)", "max_size is less than min_size"),
         ("random_affine(-5)", "degrees must be"),
         ("random_affine(shear=[1, 2, 3])", "shear must be"),

@@ -322,3 +322,45 @@ def test_guesses_are_noted():
         turned, "decode_image | follow(boxes=boxes, labels=labels, drawn_on=upright)"
     )
     assert_allclose(settled["boxes"], [[[48, 20, 58, 36], [2, 2, 30, 30]]])
+
+
+@pytest.mark.parametrize("fuse", ["0", "1"])
+@pytest.mark.parametrize("between", ["", "hsv_jitter |", "duplicate(image, other) |"])
+def test_an_orientation_is_noted_wherever_follow_stands(between, fuse, monkeypatch):
+    monkeypatch.setenv("HEADRACE_FUSE", fuse)
+    chain = f"decode_image | {between} follow(in=image, boxes=boxes)"
+    assert "drawn_on=stored" in read(table(data=encoded(CLASSES, "jpeg", 3)), chain).note()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "unfollow(b) | resize(9, in=a) | {copy}",
+        "unfollow(b) | resize(9, in=b) | {copy}",
+        "unfollow(b) | resize(9, in=a) | random_flip(in=b) | {copy}",
+        "{copy} | unfollow(b, copy) | resize(9, in=b) | cast(float32, in=b)",
+    ],
+)
+def test_boxes_do_not_join_a_view_that_has_moved_apart(steps):
+    steps = steps.format(copy="duplicate(boxes, copy, in=boxes)")
+    with pytest.raises(ValueError, match="moved 'b' and 'copy' apart"):
+        Reader(table(), f"{FOLLOW} | duplicate(a, b) | {steps} | follow(in=b, boxes=copy)")
+
+
+def test_boxes_join_a_view_that_stayed_with_them():
+    views = f"{FOLLOW} | resize(20) | duplicate(a, b) | duplicate(boxes, copy, in=boxes)"
+    steps = "unfollow(b, copy) | resize(9, in=a) | hsv_jitter(in=b) | follow(in=b, boxes=copy)"
+    assert_array_equal(one(f"{views} | {steps} | random_flip(1, in=b)")["copy"] * 2, MIRRORED)
+
+
+def test_boxes_that_were_moved_by_hand_follow_again():
+    steps = "unfollow | resize(20) | scale(0.5, in=boxes) | follow(boxes=boxes) | random_flip(1)"
+    assert_array_equal(one(f"{FOLLOW} | {steps}")["boxes"] * 2, MIRRORED)
+
+
+def test_a_function_that_changes_the_type_hides_no_move():
+    floats = {"image": Field("float32", (40, 60, 3))}
+    to_floats = Step(np.float32, inputs=["image"], outputs=floats)
+    with pytest.raises(ValueError, match="right after the decoder"):
+        Reader(table(), ["decode_image | random_flip", to_floats, "follow(boxes=boxes)"])
+    assert one(["decode_image", to_floats, "follow(boxes=boxes)"])["boxes"].tolist() == BOXES
