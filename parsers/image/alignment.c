@@ -14,14 +14,6 @@ typedef struct history {
     int back; /* the next step to look at */
 } history;
 
-/* A step with several inputs is taken to go on with the field that had its output's name. */
-static int namesake(const hr_binder *binder, int slot, int before)
-{
-    const char *name = hr_bind_field(binder, slot)->name;
-    while (--before >= 0 && strcmp(hr_bind_field(binder, before)->name, name) != 0) continue;
-    return before;
-}
-
 /* NULL at the end. */
 static const hr_image_step *previous_step(history *way)
 {
@@ -29,8 +21,8 @@ static const hr_image_step *previous_step(history *way)
     while (way->slot >= 0 && hr_bind_earlier(way->binder, way->back++, &step)) {
         if (way->slot < step.first_output || way->slot >= step.first_output + step.output_count)
             continue;
-        way->slot =
-            step.input >= 0 ? step.input : namesake(way->binder, way->slot, step.first_output);
+        way->slot = step.input >= 0 ? step.input
+                                    : hr_image_namesake(way->binder, way->slot, step.first_output);
         if (step.parser->parse == hr_image_parse) return step.state;
     }
     return NULL;

@@ -7,8 +7,7 @@
 /* Its object is the step that moved the pixels last. */
 #define MOVED_ATTRIBUTE "moved"
 
-/* The last field before `end` that had the name of the one in `slot`, or -1. */
-static int namesake(const hr_binder *binder, int slot, int end)
+int hr_image_namesake(const hr_binder *binder, int slot, int end)
 {
     const char *name = hr_bind_field(binder, slot)->name;
     while (--end >= 0 && strcmp(hr_bind_field(binder, end)->name, name) != 0) continue;
@@ -25,7 +24,8 @@ static int last_known(const hr_binder *binder, int slot)
         if (step.parser->parse == hr_image_parse ||
             hr_bind_attribute(binder, slot, MOVED_ATTRIBUTE))
             break;
-        slot = step.parser->elementwise ? step.input : namesake(binder, slot, step.first_output);
+        slot = step.parser->elementwise ? step.input
+                                        : hr_image_namesake(binder, slot, step.first_output);
     }
     return slot;
 }

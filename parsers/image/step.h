@@ -78,6 +78,9 @@ bool hr_field_has_pixels(const hr_field *field);
 /* Whether image steps have made it as pixels that only those take. */
 bool hr_image_is_raster(const hr_binder *binder, int slot);
 
+/* A step with several inputs is taken to go on with the field that had its output's name. This is
+ * the last such slot before `end`, or -1. */
+int hr_image_namesake(const hr_binder *binder, int slot, int end);
 /* Whether a step has moved the field's pixels since they were decoded or read. */
 bool hr_image_has_moved(const hr_binder *binder, int slot);
 /* Whether a step is known to have moved one of two images, and not the other. */

@@ -328,7 +328,7 @@ def test_guesses_are_noted():
 @pytest.mark.parametrize("between", ["", "hsv_jitter |", "duplicate(image, other) |"])
 def test_an_orientation_is_noted_wherever_follow_stands(between, fuse, monkeypatch):
     monkeypatch.setenv("HEADRACE_FUSE", fuse)
-    chain = f"decode_image | {between} follow(in=image, boxes=boxes)"
+    chain = f"decode_image | {between} follow(in=image, boxes=boxes, labels=labels)"
     assert "drawn_on=stored" in read(table(data=encoded(CLASSES, "jpeg", 3)), chain).note()
 
 

@@ -18,10 +18,10 @@ def test_the_advice_on_boxes_in_fractions_works():
     path = coco([thing(bbox=(0.25, 0.25, 0.5, 0.25))], images=[image(1)])
     advice = re.search(
         r"put (.*) after the decoder.* (unfollow.*) before it",
-        read(path, "decode_image", format="coco").note(),
+        "\n".join(read(path, "decode_image", format="coco").notes),
     )
     follow, unfollow = advice.groups()
-    boxes = read_clean(path, f"{unfollow} | decode_image | {follow}", format="coco")["boxes"]
+    boxes = read(path, f"{unfollow} | decode_image | {follow}", format="coco")["boxes"]
     assert boxes == [[[WIDTH / 4, HEIGHT / 4, WIDTH * 3 / 4, HEIGHT / 2]]]
     with pytest.raises(ValueError, match="right after the decoder"):
         package.Reader(path, f"{unfollow} | decode_image | resize(9) | {follow}", format="coco")
