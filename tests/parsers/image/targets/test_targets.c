@@ -158,7 +158,7 @@ static int fail_one_allocation(hr_fault_site site)
 Test(targets, each_allocation_may_fail)
 {
     const char *text = FOLLOW " | random_affine(30) | center_crop(200) | follow(mask_fill=1) | "
-                              "resize(400) | normalize";
+                              "resize(400) | normalize | to_fractions";
     int failures = 0;
     /* The arena asks for a page at other places with each size. */
     for (int side = 20; side < 200; side += 45) {
