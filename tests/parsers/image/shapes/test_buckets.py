@@ -260,6 +260,9 @@ def test_a_record_that_turns_good_after_the_sorting_is_not_lost_in_silence(tmp_p
     is_open, is_written = threading.Event(), threading.Event()
 
     def cut_once(data):
+        # Opening tries the record on this thread. A worker may get to it before the open returns.
+        if threading.current_thread() is not threading.main_thread():
+            is_open.wait()
         if is_open.is_set() and not is_written.is_set():
             is_written.set()
             return b"not yet"
