@@ -63,10 +63,12 @@ typedef struct hr_reader_options {
     const char
         *last_batch; /**< "keep", "drop", "pad" with `_valid`, or "short": never pad (keep) */
 
-    const char *bucket_by; /**< a ragged field: batches hold samples where it is of like length */
-    int64_t bucket_size;   /**< samples that are sorted together (4096) */
-    int64_t batch_tokens;  /**< most elements of that field per batch, as if padded (no budget) */
-    int64_t pack_length;   /**< joins sequences and cuts them into rows this long (off) */
+    /** Batches hold samples that are alike in this: the length of a ragged field, a field that is
+     *  one number, or a number that a step reads from headers, such as "aspect" */
+    const char *bucket_by;
+    int64_t bucket_size;  /**< samples that are sorted together (4096) */
+    int64_t batch_tokens; /**< most rows times their largest length or number (no budget) */
+    int64_t pack_length;  /**< joins sequences and cuts them into rows this long (off) */
 
     int shuffle;              /**< a new order in every epoch (off) */
     int meta;                 /**< adds the fields `_index` and `_key` (off) */
@@ -237,9 +239,8 @@ HR_API int64_t hr_reader_batches(const hr_reader *reader);
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
-/** The data set's own number for a label, such as COCO's category id, which results are reported
- *  with. It is the label itself where there is no other, and -1 for a class that the data set
- * lacks. */
+/** The data set's own number for a label, such as COCO's category id. It is the label itself where
+ *  there is no other, and -1 for a class that the data set lacks. */
 HR_API int64_t hr_reader_category_id(const hr_reader *reader, int64_t label);
 /** The names of a field's columns, which are the places of its last dimension, and in `count` their
  *  number. They are those of the table, also after `stack`, or else such as "x[3]". A field without
