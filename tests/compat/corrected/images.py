@@ -25,7 +25,7 @@ def make(data: Path) -> None:
 
 
 SEE = " See parsers/image/codecs/test_formats.py."
-correct("python: gif", ["error"], "A GIF was refused." + SEE)
+correct("python: gif", ["batches", "error", "stats"], "A GIF was refused." + SEE)
 correct(
     "command: peek --json gifs",
     ["content", "fields", "suggested_chain"],
