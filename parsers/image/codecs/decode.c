@@ -52,7 +52,7 @@ static hr_status open_file(const hr_image_step *base, hr_sample *sample, hr_pict
     request.file = hr_sample_bytes(sample, base->input);
     request.id = sample->id;
     request.arena = picture->arena;
-    int orientation;
+    int orientation = 1;
     if (picture->transform) request.orientation = &orientation;
     hr_image_source *source;
     hr_status status = hr_image_open(&request, &source, err);
