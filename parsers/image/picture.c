@@ -32,20 +32,6 @@ static hr_status read_pixels(hr_image_source *source, int factor, hr_render *ren
     return HR_OK;
 }
 
-static hr_status read_planes(hr_image_source *source, int factor, hr_render *render, hr_error *err)
-{
-    (void)factor, (void)err;
-    hr_rect window = render->window;
-    size_t stride = source->width, plane = stride * source->height;
-    const uint8_t *row = ((pixel_source *)source)->pixels + window.y * stride + window.x;
-    for (int y = 0; y < window.height; y++, row += stride) {
-        for (int c = 0; c < source->planes; c++)
-            memcpy(hr_render_row(render) + c * render->pitch, row + c * plane, window.width);
-        hr_render_commit(render);
-    }
-    return HR_OK;
-}
-
 hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
                                  hr_arena *arena)
 {
@@ -55,14 +41,6 @@ hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, i
         {.width = width, .height = height, .planes = planes, .max_factor = 1, .read = read_pixels},
         pixels};
     return &source->base;
-}
-
-hr_image_source *hr_planar_source(const uint8_t *pixels, int width, int height, int planes,
-                                  hr_arena *arena)
-{
-    hr_image_source *source = hr_pixel_source(pixels, width, height, planes, arena);
-    if (source) source->read = read_planes;
-    return source;
 }
 
 void hr_picture_show(hr_picture *picture, hr_image_source *source)

@@ -44,9 +44,6 @@ typedef struct hr_picture {
 /* A source of interleaved pixels, which must outlive it. NULL when out of memory. */
 hr_image_source *hr_pixel_source(const uint8_t *pixels, int width, int height, int planes,
                                  hr_arena *arena);
-/* The same for [C,H,W], as a `planar` target stores them. */
-hr_image_source *hr_planar_source(const uint8_t *pixels, int width, int height, int planes,
-                                  hr_arena *arena);
 /* Makes the picture the whole of its first source. */
 void hr_picture_start(hr_picture *picture, hr_image_source *source);
 /* Goes on with the whole of a source that was computed from the picture, pixel for pixel. */

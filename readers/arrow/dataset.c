@@ -1,3 +1,4 @@
+#include "core/options/strings.h"
 #include "core/step/missing.h"
 #include "io/manifest/file_field.h"
 #include "readers/arrow/dataset_parts.h"
@@ -141,13 +142,6 @@ static hr_status find_classes(const hr_source *source, const hr_json_metadata *f
     return rc;
 }
 
-static bool are_same_names(hr_strings a, hr_strings b)
-{
-    for (size_t i = 0; a.count == b.count && i < a.count; i++)
-        if (strcmp(a.items[i], b.items[i]) != 0) return false;
-    return a.count == b.count;
-}
-
 static hr_status take_classes(hr_source *source, const hr_source_request *request, size_t file,
                               const hr_json_metadata *features, hr_error *err)
 {
@@ -156,7 +150,7 @@ static hr_status take_classes(hr_source *source, const hr_source_request *reques
     hr_arena arena = {0};
     hr_strings own;
     hr_status rc = find_classes(source, features, &arena, &own, err);
-    if (!rc && own.count && !are_same_names(own, source->classes))
+    if (!rc && own.count && !hr_strings_equal(own, source->classes))
         hr_note(request->settings->notes,
                 "%s: names other classes than the files before it, so its labels may mean other "
                 "things; they are read as stored",

@@ -55,17 +55,25 @@ static int scaled_side(int side, int across, int down, int most)
     return (int)HR_MIN(HR_MAX(rounded, 1), most);
 }
 
+/* The largest window in the middle of an image that has the bucket's aspect. */
+static hr_rect centred_window(hr_size image, hr_size bucket)
+{
+    int width = scaled_side(image.height, bucket.width, bucket.height, image.width);
+    int height = scaled_side(image.width, bucket.height, bucket.width, image.height);
+    return (hr_rect){(image.width - width) / 2, (image.height - height) / 2, width, height};
+}
+
 /* It crops first, so that not even a sliver is ever made larger than its bucket. */
 static hr_status fit(const bucket_step *step, double aspect, hr_rng *rng, hr_picture *picture,
                      hr_error *err)
 {
     int width = hr_picture_width(picture), height = hr_picture_height(picture);
     hr_size size = step->sizes[nearest_bucket(step, aspect)];
-    hr_rect window = {.width = scaled_side(height, size.width, size.height, width),
-                      .height = scaled_side(width, size.height, size.width, height)};
-    int spare_x = width - window.width, spare_y = height - window.height;
-    window.x = step->crops_at_random ? (int)hr_rng_below(rng, (uint64_t)spare_x + 1) : spare_x / 2;
-    window.y = step->crops_at_random ? (int)hr_rng_below(rng, (uint64_t)spare_y + 1) : spare_y / 2;
+    hr_rect window = centred_window((hr_size){width, height}, size);
+    if (step->crops_at_random) {
+        window.x = (int)hr_rng_below(rng, (uint64_t)(width - window.width) + 1);
+        window.y = (int)hr_rng_below(rng, (uint64_t)(height - window.height) + 1);
+    }
     hr_picture_crop(picture, window);
     return hr_picture_resize(picture, size.width, size.height,
                              hr_draw_interpolation(step->interpolation, rng), err);
@@ -76,9 +84,7 @@ static hr_rect shown(const hr_image_step *base, hr_size *size)
     const bucket_step *step = (const bucket_step *)base;
     hr_size from = *size;
     *size = step->sizes[nearest_bucket(step, (double)from.width / from.height)];
-    int width = scaled_side(from.height, size->width, size->height, from.width);
-    int height = scaled_side(from.width, size->height, size->width, from.height);
-    return (hr_rect){(from.width - width) / 2, (from.height - height) / 2, width, height};
+    return centred_window(from, *size);
 }
 
 static hr_status change(const hr_image_step *base, hr_rng *rng, hr_picture *picture, hr_error *err)

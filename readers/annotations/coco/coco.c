@@ -1,4 +1,5 @@
 /* COCO's JSON files: a record for each of their `images`, with its objects or its captions. */
+#include "core/options/strings.h"
 #include "io/files/local.h"
 #include "io/files/url.h"
 #include "readers/annotations/coco/tables.h"
@@ -183,13 +184,6 @@ static hr_status make_labels(coco_source *self, const hr_source_request *request
     return rc || !self->ids_as_labels ? rc : label_by_id(self, *labels, err);
 }
 
-static bool are_same_names(hr_strings a, hr_strings b)
-{
-    for (size_t i = 0; a.count == b.count && i < a.count; i++)
-        if (strcmp(a.items[i], b.items[i]) != 0) return false;
-    return a.count == b.count;
-}
-
 /* One mirroring must suit all objects, so it is unknown where categories have different points. */
 static hr_status count_keypoints(coco_source *self, const int64_t *labels, hr_error *err)
 {
@@ -199,7 +193,7 @@ static hr_status count_keypoints(coco_source *self, const int64_t *labels, hr_er
     self->set.points = self->tables.most_points;
     for (size_t i = 0; i < HR_BUF_COUNT(self->tables.categories, hr_coco_category); i++) {
         if (!all[i].keypoints.count || labels[i] == HR_LEFT_OUT) continue;
-        agree &= !names.count || are_same_names(names, all[i].keypoints);
+        agree &= !names.count || hr_strings_equal(names, all[i].keypoints);
         names = all[i].keypoints;
         self->set.points = HR_MAX(self->set.points, (int64_t)names.count);
     }

@@ -1,6 +1,7 @@
 #include "readers/annotations/yolo/layout.h"
 
 #include "core/base/span.h"
+#include "core/options/strings.h"
 #include "io/files/file.h"
 #include "io/files/local.h"
 #include "io/files/paths.h"
@@ -249,13 +250,6 @@ static hr_status try_names(const search *job, const char *folder, const char *na
     return HR_OK;
 }
 
-static bool have_same_names(hr_strings a, hr_strings b)
-{
-    for (size_t i = 0; a.count == b.count && i < a.count; i++)
-        if (strcmp(a.items[i], b.items[i]) != 0) return false;
-    return a.count == b.count;
-}
-
 /* Such a file may be about anything, so one that cannot be read is only noted. */
 static hr_status try_any_yaml(const search *job, const char *path)
 {
@@ -271,7 +265,7 @@ static hr_status try_any_yaml(const search *job, const char *path)
         return HR_OK;
     else if (!has_found(job))
         *job->found = other;
-    else if (!have_same_names(other.names, job->found->names))
+    else if (!hr_strings_equal(other.names, job->found->names))
         noted = hr_buf_printf(job->notes,
                               "the classes are those of %s, but %s has others; choose with the "
                               "format yolo(yaml=\"FILE\")\n",

@@ -10,6 +10,8 @@
 static hr_status look_up(const hr_items *self, size_t count, size_t size, void *to, hr_error *err)
 {
     hr_item_table table = {self->dictionary->values.data, size, self->dictionary->stored_size};
+    if (self->as_spans)
+        table = (hr_item_table){self->dictionary->spans.data, size, sizeof(hr_span)};
     return hr_runs_look_up(&self->values->runs, count, &table, to)
                ? HR_OK
                : hr_values_damaged(self->values, err);
@@ -40,10 +42,7 @@ static hr_status read_numbers(const hr_items *self, size_t count, uint8_t *to, h
 static hr_status read_spans(const hr_items *self, size_t count, void *to, hr_error *err)
 {
     if (!hr_values_are_indices(self->values)) return HR_END;
-    hr_item_table table = {self->dictionary->spans.data, sizeof(hr_span), sizeof(hr_span)};
-    return hr_runs_look_up(&self->values->runs, count, &table, to)
-               ? HR_OK
-               : hr_values_damaged(self->values, err);
+    return look_up(self, count, sizeof(hr_span), to, err);
 }
 
 static hr_status view_strings(const hr_items *self, size_t *count, hr_bytes *to, hr_error *err)
