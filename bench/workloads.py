@@ -15,10 +15,17 @@ from bench.contenders import (
     Python,
     Tokenized,
 )
-from bench.inputs import coco, corpora, fashion, parquet, photos, text
+from bench.inputs import coco, corpora, fashion, parquet, photos, speech, text
 from bench.inputs.store import Input
 from bench.object_store import FromS3
-from bench.peers.common import DETR_CROP, DETR_CROP_SIDES, DETR_MAX_SIZE, DETR_SIDES, TIMM_POLICY
+from bench.peers.common import (
+    DETR_CROP,
+    DETR_CROP_SIDES,
+    DETR_MAX_SIZE,
+    DETR_SIDES,
+    MEL_BINS,
+    TIMM_POLICY,
+)
 from bench.rounds import BASELINE, Target
 
 
@@ -535,6 +542,22 @@ WORKLOADS = [
             Tokenized("Parquet alone", [corpora.kernel_docs_parquet], corpora.gpt2),
         ],
         targets=[Target("mixed", None, 0.9, "JSON Lines alone")],
+    ),
+    Workload(
+        "speech-flac",
+        f"LibriSpeech's FLAC files to log-mel features of {MEL_BINS} bins, unpadded",
+        speech.librispeech,
+        batch=16,
+        ours=[Headrace(f"decode_audio | log_mel({MEL_BINS})")],
+        peers=[
+            Peer("asrfront", "asrfront_loop.log_mel", python=KEEPING_MEMORY),
+            Peer("soundfile", "soundfile_torch.log_mel", python=KEEPING_MEMORY),
+        ],
+        cores=[1],
+        targets=[
+            Target("headrace", "avx2", 1.25, "asrfront"),
+            Target("headrace", "avx2", 3, "soundfile"),
+        ],
     ),
     Workload(
         "tenfold",

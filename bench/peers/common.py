@@ -25,6 +25,7 @@ STD = [255 * v for v in (0.229, 0.224, 0.225)]
 TIMM_POLICY = "rand-m9-mstd0.5-inc1"
 DETR_SIDES, DETR_MAX_SIZE = list(range(480, 801, 32)), 1333
 DETR_CROP, DETR_CROP_SIDES = (384, 600), [400, 500, 600]
+MEL_BINS = 128
 COUNTS, IDS, DENSE = 13, 26, 100
 LAYERS = [(784, 128), (128, 64), (64, 10)]
 LEARNING_RATE = 0.01
@@ -38,6 +39,15 @@ def image_files(folder: Path, suffixes: Sequence[str] = (*JPEG, ".png", ".webp")
 
 def jpegs(folder: Path) -> list[str]:
     return image_files(folder, JPEG)
+
+
+def each_recording(
+    folder: Path, suffix: str, batch: int, features: Callable[[str], Any]
+) -> Iterator[Batch]:
+    """Lists of the features of a folder's files, for ever."""
+    paths = itertools.cycle(sorted(str(path) for path in folder.rglob(f"*{suffix}")))
+    while True:
+        yield [[features(path) for path in itertools.islice(paths, batch)]]
 
 
 def random_window(width: int, height: int) -> tuple[int, int, int, int]:
