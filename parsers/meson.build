@@ -1,3 +1,4 @@
+subdir('audio')
 subdir('chat')
 subdir('files')
 subdir('image')

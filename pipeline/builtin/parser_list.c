@@ -40,6 +40,9 @@
     X(patchify) \
     X(mixup) \
     X(cutmix) \
+    /* audio */ \
+    X(decode_audio) \
+    X(random_segment) \
     /* tensors */ \
     X(cache) \
     X(lod_tensors) \

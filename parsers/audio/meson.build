@@ -1,0 +1,11 @@
+# Its headers alone: the library is loaded on first use.
+library_deps += dependency('soxr').partial_dependency(compile_args: true, includes: true)
+
+library_sources += files(
+  'decode_audio.c',
+  'random_segment.c',
+  'resample.c',
+  'waveform.c',
+)
+
+subdir('codec')

@@ -1,0 +1,67 @@
+#include "parsers/audio/decode_audio.h"
+#include "parsers/audio/waveform.h"
+
+typedef struct random_segment {
+    double seconds;
+    hr_segment_choice choice;
+    hr_waveform_input input;
+    int output;
+    const void *decoder; /* the decode_audio step that this one has absorbed, or NULL */
+} random_segment;
+
+static hr_status bind(void *state, hr_binder *binder, hr_error *err)
+{
+    random_segment *step = state;
+    hr_status status = hr_bind_waveform(binder, &step->input, err);
+    if (!status) status = hr_waveform_need_rate(&step->input, 0, err);
+    if (status) return status;
+    step->choice.frames = HR_MAX((int64_t)(step->seconds * step->input.rate + 0.5), 1);
+    step->choice.rng_id = hr_bind_rng_id(binder);
+
+    const hr_parser *parser;
+    const void *producer = hr_bind_producer(binder, step->input.slot, &parser);
+    if (producer && parser == &hr_parser_decode_audio) {
+        step->decoder = producer;
+        hr_bind_absorb(binder);
+    }
+    const hr_field *field = hr_bind_field(binder, step->input.slot);
+    return hr_bind_output_like(binder, step->input.slot, field, &step->output, err);
+}
+
+static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
+{
+    (void)local;
+    const random_segment *step = state;
+    if (step->decoder)
+        return hr_decode_audio_segment(step->decoder, step->choice, sample, step->output, err);
+    const hr_value *whole = hr_sample_input(sample, step->input.slot);
+    hr_frame_range segment = hr_choose_segment(step->choice, sample, whole->shape[0]);
+    size_t frame_bytes = (size_t)step->input.channels * sizeof(float);
+    void *out =
+        hr_sample_output(sample, step->output, (int64_t[]){segment.count, step->input.channels});
+    if (!out) return hr_no_memory(err);
+    memcpy(out, (const uint8_t *)whole->data + (size_t)segment.first * frame_bytes,
+           (size_t)segment.count * frame_bytes);
+    return HR_OK;
+}
+
+static const hr_option options[] = {
+    {.name = "seconds",
+     .help = "The segment's length",
+     .type = HR_OPT_FLOAT,
+     .offset = offsetof(random_segment, seconds),
+     .min = 0.001,
+     .max = 86400,
+     .flags = HR_POSITIONAL | HR_REQUIRED,
+     .other_names = "duration|length"},
+    {0},
+};
+
+const hr_parser hr_parser_random_segment = {
+    .name = "random_segment",
+    .help = "Cuts so many seconds from a random place of a waveform; a shorter one stays whole",
+    .options = options,
+    .state_size = sizeof(random_segment),
+    .bind = bind,
+    .parse = parse,
+};
