@@ -4,6 +4,9 @@
 
 #include "core/step/sample.h"
 
+/* The measure that is in seconds, and that `batch_seconds` counts. */
+#define HR_DURATION "duration"
+
 /* One way to get the number. Only the steps that lead to `slot` run before it, and a source may
  * leave its other fields unread. */
 typedef struct hr_measure_way {
@@ -16,7 +19,7 @@ typedef struct hr_measure_way {
 } hr_measure_way;
 
 /* Several steps of a chain may offer one name. The first that has groups is asked, or else the
- * first of all; but the last one's `tokens_per_unit` counts. */
+ * first that has a way; but the last one's `tokens_per_unit` counts. */
 typedef struct hr_measurer {
     const char *name;
     hr_measure_way way;
@@ -33,6 +36,9 @@ typedef struct hr_measurer {
     /* Optional: a number from 0 on. A batch holds records of one group, in the order in which they
      * came, and only its own samples need have equal shapes. Otherwise records are sorted. */
     int64_t (*group)(const void *state, double value);
+    /* Optional, for a step that makes its input longer or shorter: the value after this step. It
+     * may use hr_sample_rng(), but no field. Such a step needs no way. */
+    double (*change)(const void *state, const hr_sample *sample, double value);
     const void *state;
     /* What a value of 1 counts as in `batch_tokens`. 0 if the value is no length. */
     double tokens_per_unit;

@@ -64,10 +64,10 @@ typedef struct hr_reader_options {
         *last_batch; /**< "keep", "drop", "pad" with `_valid`, or "short": never pad (keep) */
 
     /** Batches hold samples that are alike in this: the length of a ragged field, a field that is
-     *  one number, or a number that a step reads from headers, such as "aspect" */
+     *  one number, or a number that a step reads from headers, such as "aspect" or "duration" */
     const char *bucket_by;
     int64_t bucket_size;  /**< samples that are sorted together (4096) */
-    int64_t batch_tokens; /**< most rows times their largest length or number (no budget) */
+    int64_t batch_tokens; /**< most rows times their longest, in tokens or frames (no budget) */
     int64_t pack_length;  /**< joins sequences and cuts them into rows this long (off) */
 
     int shuffle;              /**< a new order in every epoch (off) */
@@ -162,6 +162,10 @@ typedef struct hr_reader_options {
      *  `world_size` that divides it gives the same global batches, if `batch_size` times
      *  `world_size` stays the same. With HR_FOREVER it needs no `steps_per_epoch` (off) */
     int64_t virtual_ranks;
+
+    /** Most rows of a batch times their longest `duration`. It implies `bucket_by` = "duration"
+     *  (no budget) */
+    double batch_seconds;
 } hr_reader_options;
 
 /** Options set by name, from text: for command lines and other languages. */

@@ -13,19 +13,26 @@ static const hr_measurer *offer_of(const hr_step *step)
     return step->parser->measurer ? step->parser->measurer(step->state) : NULL;
 }
 
-/* False if no step offers that name. */
+static const hr_measurer *offer_named(const hr_step *step, const char *name)
+{
+    const hr_measurer *offer = offer_of(step);
+    return offer && strcmp(offer->name, name) == 0 ? offer : NULL;
+}
+
+/* False if no step can tell that number. */
 static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *measuring)
 {
     bool found = false;
     for (int i = 0; i < binder->step_count; i++) {
-        const hr_measurer *offer = offer_of(&binder->steps[i]);
-        if (!offer || strcmp(offer->name, name) != 0) continue;
-        if (!found || (offer->group && !measuring->measurer.group)) {
+        const hr_measurer *offer = offer_named(&binder->steps[i], name);
+        if (!offer) continue;
+        bool can_tell = offer->way.measure || offer->obstacle;
+        if (can_tell && (!found || (offer->group && !measuring->measurer.group))) {
             measuring->measurer = *offer;
             measuring->step = i;
+            found = true;
         }
         measuring->measurer.tokens_per_unit = offer->tokens_per_unit;
-        found = true;
     }
     return found;
 }
@@ -84,6 +91,28 @@ static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure
     return HR_OK;
 }
 
+/* A chain may branch, so only the steps that lead to the last one with an offer count. */
+static hr_status find_changes(hr_measuring *measuring, hr_binder *binder, hr_error *err)
+{
+    size_t first = (size_t)binder->step_count;
+    bool *wanted = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *wanted);
+    const hr_measurer **changes =
+        hr_arena_calloc(&binder->arena, first + 1, sizeof(const hr_measurer *));
+    if (!wanted || !changes) return hr_no_memory(err);
+    bool has_begun = false;
+    for (int i = binder->step_count; i--;) {
+        const hr_step *step = &binder->steps[i];
+        const hr_measurer *offer = offer_named(step, measuring->measurer.name);
+        if (has_begun ? !makes_wanted(step, wanted) : !offer) continue;
+        has_begun = true;
+        for (int slot = 0; slot < step->first_output; slot++)
+            wanted[slot] |= hr_step_reads(step, slot);
+        if (offer && offer->change) changes[--first] = offer;
+    }
+    measuring->changes = changes + first;
+    return HR_OK;
+}
+
 static hr_status check_chain(const hr_chain *chain, const hr_measurer *measurer, hr_error *err)
 {
     if (measurer->obstacle) return hr_fail(err, HR_EINVAL, "%s", measurer->obstacle);
@@ -122,6 +151,7 @@ hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err)
     if (rc) hr_error_prefix(err, "bucket_by=%s", name);
     if (!rc && measurer->claim.measure) rc = add_pass(&plan, binder, measurer->claim, err);
     if (!rc) rc = add_pass(&plan, binder, measurer->way, err);
+    if (!rc) rc = find_changes(&plan, binder, err);
     if (rc) return rc;
     hr_measuring *kept = hr_arena_alloc(&binder->arena, sizeof *kept);
     if (!kept) return hr_no_memory(err);
@@ -189,6 +219,8 @@ hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, cons
         if (rc || !runner->emitted) return rc ? rc : HR_DROP;
         rc = measure(pass->way, &runner->sample, value, err);
         if (rc < 0) blame(runner, err);
+        for (const hr_measurer *const *step = measuring->changes; !rc && *step; step++)
+            *value = (*step)->change((*step)->state, &runner->sample, *value);
     }
     return rc;
 }

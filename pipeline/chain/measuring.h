@@ -17,6 +17,7 @@ typedef struct hr_measuring {
     int step;                  /* that is blamed; -1 for a field */
     hr_measure_pass passes[2]; /* the claim's first, if there is one */
     int pass_count;
+    const hr_measurer *const *changes; /* in the chain's order, ending with NULL */
 } hr_measuring;
 
 /* Sets the chain's `measuring`, once its steps are bound. That stays NULL unless the name is that

@@ -1,10 +1,15 @@
 #include "pipeline/engine/sorter.h"
 
+#include "queues/batch/cuts.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* The group of a good record that `last_batch=drop` leaves out. */
 #define DROPPED (HR_LEFT_OUT - 1)
+/* A length that was a whole number of tokens may come back from seconds as a little more. */
+#define ROUNDING_SLACK 1e-4
 
 typedef struct entry {
     hr_measurement measurement;
@@ -12,11 +17,6 @@ typedef struct entry {
     hr_chosen_record chosen; /* of a computed order */
     hr_record record;        /* of any other; it holds a reference to its block */
 } entry;
-
-/* Sorted entries that make one batch of all ranks. */
-typedef struct cut {
-    int64_t first, end;
-} cut;
 
 typedef enum bucket_state { OPEN, CLOSED, SORTING, READY } bucket_state;
 
@@ -30,7 +30,7 @@ struct hr_sorted_bucket {
     int64_t bytes; /* of their records, but for those in mappings */
     /* Once it is sorted. */
     hr_buf listed;    /* the entries' records or chosen records, for slices to point into */
-    hr_buf cuts;      /* in the order of their batches */
+    hr_buf cuts;      /* of hr_cut, each a batch of all ranks, in their order */
     int64_t left_out; /* so many first entries are in no batch */
     int64_t dropped;  /* and so many first of those need no report */
 
@@ -254,8 +254,8 @@ static void drop_remainders(entry *entries, int64_t count, int64_t batch_size)
     }
 }
 
-/* `batch_tokens` counts each rank's part as padded to the longest of all. One record a rank always
- * fits. */
+/* `batch_tokens` counts each rank's part as padded to the longest of all, in whole tokens. One
+ * record a rank always fits. */
 static int64_t end_of_batch(const hr_batching *batching, const entry *entries, int64_t first,
                             int64_t count)
 {
@@ -266,7 +266,8 @@ static int64_t end_of_batch(const hr_batching *batching, const entry *entries, i
     for (; end < most && entries[end].measurement.group == entries[first].measurement.group;
          end++) {
         int64_t rows = (end - first) / sorting->ranks + 1;
-        double tokens = (double)rows * (entries[end].measurement.value * sorting->tokens_per_unit);
+        double longest = entries[end].measurement.value * sorting->tokens_per_unit;
+        double tokens = (double)rows * ceil(longest - ROUNDING_SLACK);
         if (rows > 1 && tokens > (double)batching->batch_tokens) break;
     }
     return end;
@@ -277,14 +278,9 @@ static bool cut_batches(const hr_batching *batching, hr_sorted_bucket *bucket)
     const entry *entries = HR_BUF_ITEMS(bucket->entries, entry);
     uint64_t key = hr_epoch_key(batching->seed, bucket->start.epoch, HR_FOR_BUCKETS);
     hr_rng rng = {hr_key(key, (uint64_t)bucket->start.records)};
-    size_t made = 0;
-    for (int64_t first = bucket->left_out; first < count_of(bucket); made++) {
-        cut next = {first, end_of_batch(batching, entries, first, count_of(bucket))};
-        if (!hr_buf_append(&bucket->cuts, &next, sizeof next)) return false;
-        cut *cuts = HR_BUF_ITEMS(bucket->cuts, cut);
-        size_t other = batching->shuffle_batches ? hr_rng_below(&rng, made + 1) : made;
-        cuts[made] = cuts[other];
-        cuts[other] = next;
+    for (int64_t first = bucket->left_out; first < count_of(bucket);) {
+        hr_cut next = {first, end_of_batch(batching, entries, first, count_of(bucket))};
+        if (!hr_cuts_add(&bucket->cuts, next, batching->shuffle_batches, &rng)) return false;
         first = next.end;
     }
     return true;
@@ -323,17 +319,17 @@ void hr_sorter_sort(const hr_sorter *sorter, hr_sorter_job *job)
 
 static int64_t batches_of(const hr_sorted_bucket *bucket)
 {
-    return (int64_t)HR_BUF_COUNT(bucket->cuts, cut);
+    return (int64_t)HR_BUF_COUNT(bucket->cuts, hr_cut);
 }
 
 /* This rank's part of what is handed out next. */
-static cut own_part(const hr_batching *batching, const hr_sorted_bucket *bucket)
+static hr_cut own_part(const hr_batching *batching, const hr_sorted_bucket *bucket)
 {
-    cut all = bucket->cut < 0 ? (cut){bucket->dropped, bucket->left_out}
-                              : HR_BUF_ITEMS(bucket->cuts, cut)[bucket->cut];
+    hr_cut all = bucket->cut < 0 ? (hr_cut){bucket->dropped, bucket->left_out}
+                                 : HR_BUF_ITEMS(bucket->cuts, hr_cut)[bucket->cut];
     int64_t count = all.end - all.first, ranks = batching->sorting.ranks;
-    return (cut){all.first + hr_range_start(count, batching->rank, ranks),
-                 all.first + hr_range_start(count, batching->rank + 1, ranks)};
+    return (hr_cut){all.first + hr_range_start(count, batching->rank, ranks),
+                    all.first + hr_range_start(count, batching->rank + 1, ranks)};
 }
 
 /* Drops the buckets that have nothing more to give. */
@@ -384,11 +380,11 @@ static void take_records(hr_sorter *sorter, hr_sorted_bucket *bucket, int64_t mo
                          hr_order_slice *slice)
 {
     const hr_batching *batching = sorter->batching;
-    cut own = own_part(batching, bucket);
+    hr_cut own = own_part(batching, bucket);
     slice->stands_in = own.first == own.end && bucket->cut >= 0 && batching->sorting.has_groups &&
                        batching->last_batch != HR_LAST_SHORT;
     if (slice->stands_in) {
-        own.first = HR_BUF_ITEMS(bucket->cuts, cut)[bucket->cut].first;
+        own.first = HR_BUF_ITEMS(bucket->cuts, hr_cut)[bucket->cut].first;
         own.end = own.first + 1;
     }
     int64_t first = own.first + bucket->taken;

@@ -1,5 +1,6 @@
 #include "pipeline/options/resolve.h"
 
+#include "core/step/measure.h"
 #include "io/text/encoding.h"
 #include "pipeline/builtin/lists.h"
 #include "pipeline/options/classes.h"
@@ -8,6 +9,7 @@
 #include "pipeline/options/reader_options.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* Frozen: by default, virtual ranks divide so many rows of packing windows among them, down to the
@@ -46,11 +48,25 @@ static hr_status check_supplied(const hr_reader_options *options, const hr_suppl
     return HR_OK;
 }
 
+/* As conflict(). That one's messages about buckets would name options that were not given. */
+static const char *conflict_with_seconds(const hr_reader_options *options)
+{
+    if (options->batch_tokens) return "give either batch_seconds or batch_tokens";
+    if (options->bucket_by && strcmp(options->bucket_by, HR_DURATION) != 0)
+        return "batch_seconds needs bucket_by=" HR_DURATION
+               "; rename a field that holds the seconds to that";
+    if (is_choice(options->last_batch, "drop") || is_choice(options->last_batch, "pad"))
+        return "with batch_seconds no batch is short, so last_batch can neither drop nor pad one";
+    if (options->pack_length || options->virtual_ranks)
+        return "batch_seconds goes with neither pack_length nor virtual_ranks";
+    return NULL;
+}
+
 /* Why these options do not go together, or NULL. Defaults have not been filled in. */
 static const char *conflict(const hr_reader_options *options, bool is_supplied)
 {
     bool has_list = has_items(options->sources);
-    bool buckets = options->bucket_by || options->batch_tokens;
+    bool buckets = options->bucket_by || options->batch_tokens || options->batch_seconds != 0;
     bool pads = is_choice(options->last_batch, "pad");
     if (!options->source && !has_list && !is_supplied) return "a source is needed";
     if (options->source && has_list) return "give either source or sources";
@@ -95,7 +111,8 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
 static hr_status check_together(const hr_reader_options *options, hr_supplied supplied,
                                 hr_error *err)
 {
-    const char *why = conflict(options, supplied.format != NULL);
+    const char *why = options->batch_seconds != 0 ? conflict_with_seconds(options) : NULL;
+    if (!why) why = conflict(options, supplied.format != NULL);
     if (why) return hr_fail(err, HR_EINVAL, "%s", why);
     return supplied.format ? check_supplied(options, supplied.format->supply, err) : HR_OK;
 }
@@ -105,6 +122,10 @@ static void fill_defaults(hr_reader_options *options)
 {
     bool has_batch_size = options->batch_size != 0;
     hr_reader_options_fill_defaults(options);
+    if (options->batch_seconds != 0) {
+        options->bucket_by = HR_DURATION;
+        options->batch_tokens = HR_MAX(llround(options->batch_seconds * HR_TICKS_PER_SECOND), 1);
+    }
     if (!options->bucket_by && !options->batch_tokens) options->bucket_size = 0;
     if (options->batch_tokens && !has_batch_size) options->batch_size = options->bucket_size;
     if (!options->limit) options->limit = INT64_MAX;

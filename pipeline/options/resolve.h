@@ -8,6 +8,9 @@
 #include "queues/batch/batcher.h"
 #include "queues/order/selection.h"
 
+/* `batch_seconds` is resolved into so many `batch_tokens` for each second. */
+#define HR_TICKS_PER_SECOND 1e6
+
 typedef struct hr_resolved_options {
     /* With defaults for zeros, and the launcher's rank. Its pointers are the caller's, and last
      * only while the reader opens. All below lives in the arena. */

@@ -51,14 +51,17 @@ static hr_status plan_sorting(const hr_reader_options *options, const hr_chain *
                               hr_batching *batching, hr_error *err)
 {
     const hr_measurer *measurer = &chain->measuring->measurer;
-    if (options->batch_tokens && !measurer->tokens_per_unit)
+    bool counts_time = options->batch_seconds != 0;
+    double tokens_per_unit = counts_time ? HR_TICKS_PER_SECOND : measurer->tokens_per_unit;
+    if (options->batch_tokens && !tokens_per_unit)
         return hr_fail(err, HR_EINVAL, "batch_tokens counts lengths, and bucket_by=%s is none",
                        measurer->name);
     batching->sorting =
         (hr_sorting){.name = hr_texts_fingerprint((hr_strings){&measurer->name, 1}) | 1,
                      .ranks = sorts_for_all_ranks(options, chain) ? options->world_size : 1,
                      .has_groups = measurer->group != NULL,
-                     .tokens_per_unit = measurer->tokens_per_unit};
+                     .counts_time = counts_time,
+                     .tokens_per_unit = tokens_per_unit};
     int64_t size = options->batch_tokens ? options->batch_size : hr_global_batch_size(batching);
     batching->bucket_size = (options->bucket_size + size - 1) / size * size;
     return HR_OK;
@@ -111,6 +114,10 @@ static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *op
     int length_column = 0;
     hr_sharding sharding;
     hr_status rc = HR_OK;
+    if (values->batch_seconds != 0 && !chain->measuring)
+        return hr_fail(err, HR_EINVAL,
+                       "batch_seconds needs a number field '" HR_DURATION
+                       "', or a step that reads the " HR_DURATION " from headers");
     if (values->bucket_size && !chain->measuring)
         rc = find_length_column(values->bucket_by, chain, &length_column, err);
     if (!rc && values->virtual_ranks) rc = hr_virtual_check(options, whole->source, err);

@@ -63,7 +63,8 @@ static void describe_batching(const hr_batching *batching, int64_t shards, hr_st
     own->bucket_by = (uint64_t)batching->length_column;
     if (batching->sorting.name) describe_sorting(batching, own);
     own->bucket_size = (uint64_t)batching->bucket_size;
-    own->batch_tokens = (uint64_t)batching->batch_tokens;
+    *(batching->sorting.counts_time ? &own->batch_seconds : &own->batch_tokens) =
+        (uint64_t)batching->batch_tokens;
     own->pack_length = (uint64_t)batching->pack_length;
     own->pack = batching->pack;
     own->pack_window = (uint64_t)batching->pack_window;

@@ -49,7 +49,7 @@ static int64_t *number_of(hr_position *position, size_t which)
 /* The oldest that has all of its terms. */
 static int version_of(const hr_state_terms *own)
 {
-    if (own->pack || own->ranks) return 4;
+    if (own->pack || own->ranks || own->batch_seconds) return 4;
     if (own->indices || own->stratify || own->edition) return 3;
     return own->contents || own->corrections ? 2 : 1;
 }

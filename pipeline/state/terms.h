@@ -9,11 +9,11 @@
  * of them. Version 4 adds `pack`, `pack_window`, `pack_overlong` and `pad_values`, and is written
  * only with `pack`. With whole documents, a position is a window's start and the rows `used`.
  *
- * Version 4 is also written where each rank has a position of its own. The state is then that of so
- * many `ranks` from `rank` on, which are virtual if there are `virtual_ranks`, after so many
- * `steps` of `epoch`. Each has so many `positions`, which follow the terms as " at=". Semicolons
- * part the positions, and commas their numbers, which are the terms from `epoch` to
- * `window_records`, less the zeros at the end.
+ * Version 4 is also written with `batch_seconds`, and where each rank has a position of its own.
+ * The state is then that of so many `ranks` from `rank` on, which are virtual if there are
+ * `virtual_ranks`, after so many `steps` of `epoch`. Each has so many `positions`, which follow the
+ * terms as " at=". Semicolons part the positions, and commas their numbers, which are the terms
+ * from `epoch` to `window_records`, less the zeros at the end.
  *
  * A mixture whose sources are read apart has `source_chains`, and perhaps `weights_by`. A rank's
  * first position is then among its draws, and one in each source follows (queues/mix/draw.h). */
@@ -75,6 +75,7 @@
     X(pack_overlong, CHOICE, HR_OVERLONG_CHOICES) \
     X(pad_values, HASH, NULL)                     \
     X(encoding, HASH, NULL)                       \
+    X(batch_seconds, HASH, NULL)                  \
     X(positions, NUMBER, NULL)                    \
     X(blocks, NUMBER, NULL)
 

@@ -63,6 +63,7 @@ typedef struct hr_sorting {
     /* So many ranks have the whole order, and share each batch. The batching has a stride of 1. */
     int64_t ranks;
     bool has_groups;
+    bool counts_time; /* the budget is `batch_seconds`, and a token is one of its ticks */
     double tokens_per_unit;
 } hr_sorting;
 

@@ -1,5 +1,6 @@
 /* Batches of samples of like length: a bucket of samples is sorted, cut into batches, and these
  * are handed over, in a random order if the reader shuffles. */
+#include "queues/batch/cuts.h"
 #include "queues/batch/grouping.h"
 #include "queues/order/selection.h"
 
@@ -11,10 +12,6 @@ typedef struct bucket_row {
     int64_t length;
     hr_pick pick;
 } bucket_row;
-
-typedef struct cut {
-    size_t first, end; /* in the sorted rows */
-} cut;
 
 /* No digit is above `highest`. */
 static void sort_by_digit(bucket_row *to, const bucket_row *from, size_t count, int shift,
@@ -69,8 +66,7 @@ static size_t end_of_batch(const hr_batcher *batcher, const bucket_row *rows, si
     return end;
 }
 
-/* Frozen: the order of a bucket's batches depends on the key, and on one draw for each batch, which
- * shuffles them as they are cut. */
+/* Frozen: the order of a bucket's batches depends on this key. */
 static bool cut_batches(hr_batcher *batcher, const bucket_row *rows, size_t count)
 {
     const hr_batching *batching = batcher->batching;
@@ -78,14 +74,10 @@ static bool cut_batches(hr_batcher *batcher, const bucket_row *rows, size_t coun
     uint64_t key = hr_epoch_key(batching->seed, start->epoch, HR_FOR_BUCKETS);
     hr_rng rng = {hr_key(hr_key(key, (uint64_t)start->records), (uint64_t)start->emitted)};
     batcher->cuts.size = 0;
-    for (size_t first = 0, made = 0; first < count; made++) {
-        cut next = {first, end_of_batch(batcher, rows, first, count)};
-        if (!hr_buf_append(&batcher->cuts, &next, sizeof next)) return false;
-        cut *cuts = HR_BUF_ITEMS(batcher->cuts, cut);
-        size_t other = batching->shuffle_batches ? hr_rng_below(&rng, made + 1) : made;
-        cuts[made] = cuts[other];
-        cuts[other] = next;
-        first = next.end;
+    for (size_t first = 0, end; first < count; first = end) {
+        end = end_of_batch(batcher, rows, first, count);
+        hr_cut next = {(int64_t)first, (int64_t)end};
+        if (!hr_cuts_add(&batcher->cuts, next, batching->shuffle_batches, &rng)) return false;
     }
     return true;
 }
@@ -106,14 +98,14 @@ static bool empty_bucket(hr_batcher *batcher, hr_position end)
 {
     hr_draft *bucket = &batcher->draft;
     if (!sort_and_cut(batcher)) return false;
-    int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, cut);
+    int64_t count = (int64_t)HR_BUF_COUNT(batcher->cuts, hr_cut);
     for (int64_t used = batcher->used; used < count; used++) {
         /* Until its last batch is out, a position is the bucket's start and the batches used. */
         hr_position after = batcher->bucket_start;
         after.used = used + 1;
         if (after.used == count) after = end;
-        cut rows = HR_BUF_ITEMS(batcher->cuts, cut)[used];
-        hr_draft batch = hr_draft_part(bucket, rows.first, rows.end);
+        hr_cut rows = HR_BUF_ITEMS(batcher->cuts, hr_cut)[used];
+        hr_draft batch = hr_draft_part(bucket, (size_t)rows.first, (size_t)rows.end);
         if (!hr_batcher_deliver(batcher, &batch, batch.rows, after)) return false;
     }
     batcher->used = 0;

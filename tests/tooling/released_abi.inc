@@ -448,6 +448,7 @@ AT(hr_reader_options, source_chains, 472, 8);
 AT(hr_reader_options, source_formats, 480, 8);
 AT(hr_reader_options, weights_by, 488, 8);
 AT(hr_reader_options, virtual_ranks, 496, 8);
+AT(hr_reader_options, batch_seconds, 504, 8);
 
 FIXED(hr_stage_time, 16);
 AT(hr_stage_time, name, 0, 8);

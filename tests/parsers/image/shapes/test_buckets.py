@@ -312,7 +312,7 @@ def test_without_buckets_images_are_sorted_by_aspect_and_have_a_length(unequal):
 def test_a_number_field_is_sorted_under_a_budget_and_after_its_filter(tmp_path, world_size):
     seconds = np.random.default_rng(1).uniform(1, 40, 500).round(2)
     (tmp_path / "m.jsonl").write_text("\n".join(json.dumps({"duration": s}) for s in seconds))
-    options = {"bucket_by": "duration", "batch_tokens": 100, "batch_size": 500, "shuffle": True}
+    options = {"bucket_by": "duration", "batch_seconds": 100, "batch_size": 500, "shuffle": True}
     chain = "json | filter(max=30, in=duration)"
     ranks = [
         read(tmp_path / "m.jsonl", chain, world_size=world_size, rank=rank, **options)
