@@ -37,6 +37,12 @@ endif
 library_sources = []
 library_deps = [dependency('threads'), cc.find_library('m'), dependency('dl')]
 library_args = ['-DHR_VERSION="@0@"'.format(meson.project_version())]
+# What is loaded on first use and yet goes into a wheel, by its name in HR_BUNDLED.
+bundled_deps = {}
+
+if get_option('wheel')
+  library_args += '-DHR_WHEEL'
+endif
 
 subdir('include/headrace')
 subdir('core')
@@ -81,6 +87,7 @@ import('pkgconfig').generate(
   description: 'Files to batches of LoDTensors, for machine-learning training',
   libraries: ['-L${libdir}', '-lheadrace'],
 )
+subdir('cmake')
 
 # Declared here, so that it is built as build/headrace.
 subdir('cli')

@@ -12,6 +12,15 @@ typedef struct hr_symbol {
 #define HR_SYMBOL(table, name) HR_SYMBOL_EXPANDED(table, name)
 #define HR_SYMBOL_EXPANDED(table, name) {#name, &(table).name},
 
+/* The `file` of a library that a wheel holds, whose `name` is in Meson's bundled_deps. In a wheel
+ * it is an empty library beside ours, linked with the real one. That lets auditwheel see the real
+ * one and give it a name that nothing else in the process has, and dlsym() searches it too. */
+#ifdef HR_WHEEL
+#define HR_BUNDLED(name, file) "$ORIGIN/libheadrace-" name ".so"
+#else
+#define HR_BUNDLED(name, file) file
+#endif
+
 typedef struct hr_shared_library {
     const char *file; /* NULL for all that the process shares already */
     const hr_symbol *symbols;

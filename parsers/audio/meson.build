@@ -1,5 +1,6 @@
 # Its headers alone: the library is loaded on first use.
-library_deps += dependency('soxr').partial_dependency(compile_args: true, includes: true)
+bundled_deps += {'soxr': dependency('soxr')}
+library_deps += bundled_deps['soxr'].partial_dependency(compile_args: true, includes: true)
 
 library_sources += files(
   'decode_audio.c',

@@ -42,8 +42,10 @@ static void load(void)
 {
 #define SYMBOL(name) HR_SYMBOL(library, name)
     static const hr_symbol symbols[] = {FUNCTIONS(SYMBOL)};
-    hr_shared_library soxr = {
-        .file = LIBRARY, .symbols = symbols, .symbol_count = HR_COUNT(symbols), .failure = HR_EIO};
+    hr_shared_library soxr = {.file = HR_BUNDLED("soxr", LIBRARY),
+                              .symbols = symbols,
+                              .symbol_count = HR_COUNT(symbols),
+                              .failure = HR_EIO};
     if (hr_shared_library_load(&soxr, &load_failure)) {
         hr_error_prefix(&load_failure,
                         "resampling needs " LIBRARY "; install the package libsoxr0");

@@ -81,6 +81,34 @@ if is_wheel
     install_dir: package_dir / 'include' / 'headrace',
     install_tag: 'python-runtime',
   )
+
+  # See HR_BUNDLED in core/base/shared_library.h.
+  empty = custom_target(output: 'empty.c', command: ['touch', '@OUTPUT@'])
+  foreach name, bundled : bundled_deps
+    shared_library(
+      'headrace-' + name,
+      empty,
+      link_args: '-Wl,--no-as-needed',
+      dependencies: bundled,
+      kwargs: in_wheel,
+    )
+  endforeach
+
+  # For C and C++ programs, the package's folder is the prefix.
+  for_cmake = in_wheel + {'install_dir': package_dir / 'cmake'}
+  configure_file(
+    input: cmake_config,
+    output: '@BASENAME@',
+    configuration: {'cmake_dir': '/cmake', 'include_dir': '/include', 'library': '/libheadrace.so'},
+    kwargs: for_cmake,
+  )
+  configure_file(kwargs: cmake_version + for_cmake)
+  configure_file(
+    input: '../headrace.pc.in',
+    output: '@BASENAME@',
+    configuration: {'version': meson.project_version()},
+    kwargs: in_wheel + {'install_dir': package_dir / 'pkgconfig'},
+  )
 else
   links = {'include': meson.project_source_root() / 'include'}
   foreach name : package_files

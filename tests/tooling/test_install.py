@@ -5,7 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.support.commands import run
 
@@ -83,12 +85,15 @@ def test_exports_are_the_functions_of_the_public_headers(staged, exported):
 
 
 @pytest.mark.parametrize("header", HEADERS)
-@pytest.mark.parametrize(("compiler", "language"), [("cc", "c"), ("c++", "c++")])
-def test_a_header_compiles_alone(staged, header, compiler, language):
+@pytest.mark.parametrize(
+    ("compiler", "standard"),
+    [("cc", "c11"), ("c++", "c++11"), ("g++", "c++17"), ("clang++", "c++17")],
+)
+def test_a_header_compiles_alone(staged, header, compiler, standard):
     include = only(staged, header).parent.parent
     source = f"#include <headrace/{header}>\n" * 2
-    flags = [f"-std={language}11", *STRICT, "-fsyntax-only", f"-I{include}"]
-    run(compiler, *flags, "-x", language, "-", stdin=source)
+    flags = [f"-std={standard}", *STRICT, "-fsyntax-only", f"-I{include}"]
+    run(compiler, *flags, "-x", standard[:-2], "-", stdin=source)
 
 
 @pytest.mark.parametrize(("compiler", "name"), [("cc", "main.c"), ("c++", "main.cc")])
@@ -99,6 +104,40 @@ def test_pkg_config_builds_an_outside_program(staged, tmp_path, compiler, name):
     run(compiler, *STRICT, tmp_path / name, "-o", tmp_path / "main", *flags)
     libraries = str(only(staged, "libheadrace.so").parent)
     assert run(tmp_path / "main", tmp_path / "lines.txt", LD_LIBRARY_PATH=libraries) == "2 1 "
+
+
+def test_cmake_builds_the_example_that_feeds_dlpack(staged, tmp_path):
+    build, photos = tmp_path / "build", tmp_path / "photos"
+    prefix = only(staged, "include").parent
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={' '.join(STRICT)}"]
+    run("cmake", "-GNinja", "-S", ROOT / "examples", "-B", build, *settings)
+    run("cmake", "--build", build)
+
+    colours = np.random.default_rng(0).integers(256, size=(10, 3))
+    (photos / "plain").mkdir(parents=True)
+    for number, colour in enumerate(colours.tolist()):
+        Image.new("RGB", (40, 30), tuple(colour)).save(photos / "plain" / f"{number}.png")
+    values = (colours / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    lines = [line.split() for line in run(build / "feed_dlpack", photos).splitlines()]
+    assert [line[0] for line in lines] == ["8x3x224x224", "2x3x224x224"]
+    means = [values[:8].mean(), values[8:].mean()]
+    assert [float(line[-1]) for line in lines] == pytest.approx(means, abs=1e-5)
+
+
+def test_cmake_compares_versions(staged, tmp_path):
+    (version,) = pkg_config(staged, "--modversion")
+    served = ["", "0.1", f"{version} EXACT", f"0.1...{version}", "0.1...<999"]
+    refused = ["999", "0.0.1 EXACT", f"0.0.1...<{version}", "0.0.1...0.0.2"]
+    folder = only(staged, "headraceConfig.cmake").parent
+    lines = ["cmake_minimum_required(VERSION 3.19)", "project(versions NONE)"]
+    for wanted in served + refused:
+        lines += [
+            f'find_package(headrace {wanted} QUIET PATHS "{folder}" NO_DEFAULT_PATH)',
+            'message(STATUS "found ${headrace_FOUND}")',
+        ]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
+    found = re.findall(r"found (\d)", run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "b"))
+    assert found == ["1"] * len(served) + ["0"] * len(refused)
 
 
 def test_the_installed_command_runs(staged):

@@ -18,8 +18,10 @@ static void load(void)
 {
 #define SYMBOL(name) HR_SYMBOL(library, name)
     static const hr_symbol symbols[] = {FUNCTIONS(SYMBOL)};
-    hr_shared_library sndfile = {
-        .file = LIBRARY, .symbols = symbols, .symbol_count = HR_COUNT(symbols), .failure = HR_EIO};
+    hr_shared_library sndfile = {.file = HR_BUNDLED("sndfile", LIBRARY),
+                                 .symbols = symbols,
+                                 .symbol_count = HR_COUNT(symbols),
+                                 .failure = HR_EIO};
     if (hr_shared_library_load(&sndfile, &load_failure))
         hr_error_prefix(&load_failure,
                         "this format needs " LIBRARY "; install the package libsndfile1");
