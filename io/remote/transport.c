@@ -261,6 +261,9 @@ static void *work(void *data)
     hr_transport *self = data;
     pthread_setname_np(pthread_self(), "headrace-net");
     while (begin_all(self)) wait_and_drive(self);
+    /* libcurl 7.88 closes a socket that is still connecting before it says to stop watching it, and
+     * by then the number may be another thread's. Nothing needs watching any more. */
+    hr_curl.multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, (curl_socket_callback)NULL);
     for (hr_attempt *each = self->attempts; each < self->attempts + HR_CONNECTIONS; each++) {
         if (each->reply.request) hr_curl.multi_remove_handle(self->multi, each->handle);
         hr_attempt_free(each);
