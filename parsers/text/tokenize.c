@@ -13,7 +13,11 @@ typedef struct tokenize {
     int64_t max_length;
 
     hr_tokenizer *tokenizer; /* NULL where ids are those of words or bytes */
-    int64_t bos, eos;
+    /* For a vocabulary of characters: the token of all others, and its id. Otherwise NULL. */
+    const char *unknown;
+    uint32_t unknown_id;
+    hr_notes *notes;
+    hr_ints bos, eos;
     size_t most_tokens; /* of the text's own; 0 without max_length= */
     int input, output;
 } tokenize;
@@ -62,7 +66,8 @@ static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *er
     hr_status status = hr_tokenizer_file_read(step->words.vocabulary, settings, &file, err);
     hr_bytes text = {file.text.data, file.text.size};
     if (!status && (file.in_folder || is_json(text))) {
-        status = hr_tokenizer_bind_file(binder, &file, &step->tokenizer, err);
+        status = hr_tokenizer_file_from_alphabet(&file, &step->unknown, err);
+        if (!status) status = hr_tokenizer_bind_file(binder, &file, &step->tokenizer, err);
     } else if (!status) {
         status = hr_word_tokenizer_load(&step->words, text, binder, err);
         if (!status && resembles_tokenizer(text))
@@ -108,9 +113,26 @@ static hr_status resolve_id(const tokenize *step, const char *name, const hr_lit
                    hr_quote(token.data, token.size).text);
 }
 
+/* One, or a list. */
+static hr_status resolve_ids(const tokenize *step, const char *name, const hr_literal *given,
+                             hr_arena *arena, hr_ints *list, hr_error *err)
+{
+    size_t count = given->text ? 1 : given->count;
+    int64_t *ids = hr_arena_calloc(arena, count + 1, sizeof *ids);
+    if (!ids) return hr_no_memory(err);
+    *list = (hr_ints){ids, 0};
+    for (size_t i = 0; i < count; i++) {
+        const hr_literal *item = given->text ? given : &given->items[i];
+        hr_status status = resolve_id(step, name, item, arena, &ids[list->count], err);
+        if (status) return status;
+        list->count += ids[list->count] >= 0;
+    }
+    return HR_OK;
+}
+
 static hr_status take_max_length(tokenize *step, hr_error *err)
 {
-    int64_t extra = (step->bos >= 0) + (step->eos >= 0);
+    int64_t extra = (int64_t)(step->bos.count + step->eos.count);
     if (step->tokenizer && step->special)
         extra += (int64_t)hr_tokenizer_extra_count(step->tokenizer);
     if (step->max_length <= extra)
@@ -130,25 +152,34 @@ static void note_doubts(const tokenize *step, hr_notes *notes)
     if (step->stored_length)
         hr_tokenizer_note_lengths(tokenizer, "tokenize(stored_length=false) leaves that out",
                                   notes);
-    bool first = step->bos >= 0 && hr_tokenizer_starts_with(tokenizer, step->bos);
-    bool last = step->eos >= 0 && hr_tokenizer_ends_with(tokenizer, step->eos);
+    int64_t bos = step->bos.count ? step->bos.items[0] : -1;
+    int64_t eos = step->eos.count ? step->eos.items[step->eos.count - 1] : -1;
+    bool first = bos >= 0 && hr_tokenizer_starts_with(tokenizer, bos);
+    bool last = eos >= 0 && hr_tokenizer_ends_with(tokenizer, eos);
     if (step->special && (first || last))
         hr_note(notes,
                 "each text gets the id %" PRId64 " twice, from %s= and from the tokenizer; leave "
                 "that option out, or give special=false",
-                first ? step->bos : step->eos, first ? "bos" : "eos");
+                first ? bos : eos, first ? "bos" : "eos");
 }
 
-static hr_status bind_tokenizer(const tokenize *step, hr_binder *binder, hr_error *err)
+static hr_status bind_tokenizer(tokenize *step, hr_binder *binder, hr_error *err)
 {
     const hr_word_tokenizer *words = &step->words;
     if (words->buckets || words->unknown || words->lower || words->punctuation)
         return hr_fail(err, HR_EINVAL,
                        "buckets=, unknown=, lower= and punctuation= do not go with a "
                        "tokenizer.json, which has its own rules");
-    note_doubts(step, hr_bind_settings(binder)->notes);
-    int64_t limit =
-        HR_MAX(hr_tokenizer_id_limit(step->tokenizer), HR_MAX(step->bos, step->eos) + 1);
+    step->notes = hr_bind_settings(binder)->notes;
+    note_doubts(step, step->notes);
+    if (step->unknown) {
+        char padded[8 + HR_PAD] = {0};
+        memcpy(padded, step->unknown, strlen(step->unknown));
+        step->unknown_id = hr_tokenizer_find(step->tokenizer, hr_text_bytes(padded));
+    }
+    int64_t limit = hr_tokenizer_id_limit(step->tokenizer);
+    for (size_t i = 0; i < step->bos.count; i++) limit = HR_MAX(limit, step->bos.items[i] + 1);
+    for (size_t i = 0; i < step->eos.count; i++) limit = HR_MAX(limit, step->eos.items[i] + 1);
     hr_attribute attribute = {.name = HR_TOKENIZER_ATTRIBUTE,
                               .number = (double)limit,
                               .text = words->vocabulary,
@@ -166,8 +197,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status = hr_word_tokenizer_start(&step->words, hr_bind_settings(binder)->cpu, err);
     if (!status) status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status && step->words.vocabulary) status = load_vocabulary(step, binder, err);
-    if (!status) status = resolve_id(step, "bos", step->given_bos, arena, &step->bos, err);
-    if (!status) status = resolve_id(step, "eos", step->given_eos, arena, &step->eos, err);
+    if (!status) status = resolve_ids(step, "bos", step->given_bos, arena, &step->bos, err);
+    if (!status) status = resolve_ids(step, "eos", step->given_eos, arena, &step->eos, err);
     if (!status && step->max_length) status = take_max_length(step, err);
     hr_field field = {"ids", HR_INT64, 1, {HR_VARIES}, 1};
     if (!status) status = hr_bind_output(binder, &field, &step->output, err);
@@ -177,11 +208,11 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 /* Room for so many ids between `bos` and `eos`. NULL when out of memory. */
 static int64_t *make_output(const tokenize *step, hr_sample *sample, size_t count)
 {
-    int64_t length = (int64_t)count + (step->bos >= 0) + (step->eos >= 0);
+    int64_t length = (int64_t)(count + step->bos.count + step->eos.count);
     int64_t *ids = hr_sample_output(sample, step->output, &length);
     if (!ids) return NULL;
-    if (step->bos >= 0) *ids++ = step->bos;
-    if (step->eos >= 0) ids[count] = step->eos;
+    for (size_t i = 0; i < step->bos.count; i++) *ids++ = step->bos.items[i];
+    for (size_t i = 0; i < step->eos.count; i++) ids[count + i] = step->eos.items[i];
     return ids;
 }
 
@@ -196,6 +227,18 @@ static hr_status parse_words(const tokenize *step, hr_bytes text, hr_sample *sam
     if (!ids) return hr_no_memory(err);
     hr_word_tokenizer_ids(&step->words, text, words, count, ids);
     return HR_OK;
+}
+
+/* A transcript in the wrong case would otherwise become nothing but that token, in silence. */
+static void note_unknown(const tokenize *step, const uint32_t *ids, size_t count)
+{
+    size_t at = 0;
+    while (at < count && ids[at] != step->unknown_id) at++;
+    if (at < count)
+        hr_note(step->notes,
+                "some characters are not in the vocabulary, and become %s; give the texts its case "
+                "and its punctuation, or add those characters to it",
+                step->unknown);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
@@ -218,6 +261,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     int64_t *ids = make_output(step, sample, count);
     if (!ids) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) ids[i] = found[i];
+    if (step->unknown) note_unknown(step, found, count);
     return HR_OK;
 }
 
@@ -239,7 +283,8 @@ static void free_state(void *state)
 
 static const hr_option options[] = {
     {.name = "vocabulary",
-     .help = "A tokenizer.json or its folder, or a file with a token on each line, numbered from 0 "
+     .help = "A tokenizer.json, a CTC model's vocab.json or their folder, or a file with a token "
+             "on each line, numbered from 0 "
              "(without it, ids are bytes)",
      .type = HR_OPT_STRING,
      .offset = offsetof(tokenize, words.vocabulary),
@@ -265,12 +310,12 @@ static const hr_option options[] = {
      .offset = offsetof(tokenize, words.punctuation),
      .def = "false"},
     {.name = "bos",
-     .help = "An id to put first, or a token of the tokenizer.json; -1 for none",
+     .help = "An id to put first, a token of the tokenizer.json, or a list of those; -1 for none",
      .type = HR_OPT_ANY,
      .offset = offsetof(tokenize, given_bos),
      .def = "-1"},
     {.name = "eos",
-     .help = "An id to put last, or a token of the tokenizer.json; -1 for none",
+     .help = "An id to put last, a token of the tokenizer.json, or a list of those; -1 for none",
      .type = HR_OPT_ANY,
      .offset = offsetof(tokenize, given_eos),
      .def = "-1"},

@@ -5,6 +5,28 @@
 #include "io/text/encoding.h"
 #include "parsers/tokenizer/engine.h"
 
+static bool name_file(hr_tokenizer_file *file, const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+    file->path.size = 0;
+    return hr_buf_printf(&file->path, "%s%s%s", folder,
+                         length && folder[length - 1] == '/' ? "" : "/", name);
+}
+
+static bool is_there(const hr_tokenizer_file *file, const hr_settings *settings)
+{
+    return hr_local_kind(settings->filesystem, (const char *)file->path.data) == HR_REGULAR_FILE;
+}
+
+/* Where a folder has neither, the error is to name the first. */
+static bool choose_file(hr_tokenizer_file *file, const char *folder, const hr_settings *settings)
+{
+    if (!name_file(file, folder, "tokenizer.json")) return false;
+    if (hr_is_url(folder) || is_there(file, settings)) return true;
+    if (!name_file(file, folder, "vocab.json")) return false;
+    return is_there(file, settings) || name_file(file, folder, "tokenizer.json");
+}
+
 hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
                                  hr_tokenizer_file *file, hr_error *err)
 {
@@ -12,8 +34,9 @@ hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
     bool has_slash = length && path[length - 1] == '/';
     file->in_folder =
         hr_is_url(path) ? has_slash : hr_local_kind(settings->filesystem, path) == HR_FOLDER;
-    const char *name = !file->in_folder ? "" : has_slash ? "tokenizer.json" : "/tokenizer.json";
-    if (!hr_buf_printf(&file->path, "%s%s", path, name)) return hr_no_memory(err);
+    bool named = file->in_folder ? choose_file(file, path, settings)
+                                 : hr_buf_printf(&file->path, "%s", path);
+    if (!named) return hr_no_memory(err);
     return hr_read_whole_text(settings->filesystem, (const char *)file->path.data,
                               HR_TOKENIZER_MAX_BYTES, &file->text, err);
 }

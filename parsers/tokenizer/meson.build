@@ -1,5 +1,6 @@
 library_sources += files(
   'added.c',
+  'alphabet_file.c',
   'encode.c',
   'encoder.c',
   'file.c',

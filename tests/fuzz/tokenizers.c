@@ -15,6 +15,9 @@ static void file_seeds(seed_list *list)
         seed_file(list, "lines", hr_text_bytes(sample_text));
         seed_file(list, "json", hr_text_bytes(sample_tokenizers[kind]));
     }
+    seed_job(list, "source=lines\nformat=text\nparser_chain=tokenize(json, bos=[e, 7])");
+    seed_file(list, "lines", hr_text_bytes(sample_text));
+    seed_file(list, "json", hr_text_bytes("{\"[UNK]\": 0, \"<s>\": 1, \"|\": 2, \"e\": 3}"));
 }
 
 static void text_seeds(seed_list *list)

@@ -123,6 +123,10 @@ Test(tokenizer, every_allocation_and_read_may_fail)
                  kind % 2 ? "false" : "true");
         fail_each_call(lines, chain);
     }
+    char chain[4200];
+    scratch_text("ctc/vocab.json", "{\"<unk>\": 0, \"|\": 1, \"e\": 2}");
+    snprintf(chain, sizeof chain, "tokenize(\"%s\", bos=[e, 7])", scratch_path("ctc"));
+    fail_each_call(lines, chain);
 }
 
 Test(tokenizer, steps_of_one_chain_share_a_tokenizer_but_not_their_options)

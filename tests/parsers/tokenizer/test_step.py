@@ -43,6 +43,11 @@ def ids(chain='tokenize("model")', **options):
         ('"model/", special=false', [[1, 2, 0, 4], []]),
         ("model, special=false, split_special=true", [[1, 2, 0, 0], []]),
         ('model, special=false, bos="<s>", eos="<|end|>"', [[3, 1, 2, 0, 4, 4], [3, 4]]),
+        (
+            'model, special=false, bos=["<s>", 9, b], eos=[], max_length=4',
+            [[3, 9, 2, 1], [3, 9, 2]],
+        ),
+        ("model, special=false, eos=[7, 8]", [[1, 2, 0, 4, 7, 8], [7, 8]]),
         ("model, bos=70000, eos=0", [[70000, 3, 1, 2, 0, 4, 4, 0], [70000, 3, 4, 0]]),
     ],
 )
