@@ -7,6 +7,7 @@ library_sources += files(
   'budget.c',
   'buf.c',
   'cpu.c',
+  'elementary.c',
   'error.c',
   'number.c',
   'shared_library.c',

@@ -10,3 +10,4 @@ library_sources += files(
 )
 
 subdir('codec')
+subdir('features')

@@ -12,9 +12,6 @@
 /* A coordinate is within this of its exact value, for sides of up to 65,535. So far outside the
  * picture, its taps are still within REACH. */
 #define DRIFT (ONE / 256)
-/* Frozen: rotated pixels depend on the precision of sines and cosines. */
-#define SERIES_TERMS 32
-#define SINE_UNITS 0x1p40
 
 typedef struct warp_source {
     hr_image_source base;
@@ -208,18 +205,4 @@ hr_status hr_picture_transpose(hr_picture *picture, hr_error *err)
     if (picture->source->read_raster) return hr_raster_picture_transpose(picture, err);
     hr_size size = {hr_picture_height(picture), hr_picture_width(picture)};
     return show_warped(picture, size, backward, HR_NEAREST, unseen, err);
-}
-
-/* A series stands in for libm, whose last bits differ by platform. */
-hr_angle hr_angle_of(double degrees)
-{
-    degrees -= 360 * nearbyint(degrees / 360);
-    double angle = degrees * (M_PI / 180), term = 1, sums[4] = {0};
-    /* The terms of exp(i angle) go to +cos, +sin, -cos and -sin in turn. */
-    for (int n = 0; n < SERIES_TERMS; n++) {
-        sums[n % 4] += term;
-        term *= angle / (n + 1);
-    }
-    return (hr_angle){nearbyint((sums[0] - sums[2]) * SINE_UNITS) / SINE_UNITS,
-                      nearbyint((sums[1] - sums[3]) * SINE_UNITS) / SINE_UNITS};
 }

@@ -2,6 +2,7 @@
  * shows in the end is decoded and warped. */
 #pragma once
 
+#include "core/base/elementary.h"
 #include "parsers/image/picture.h"
 
 /* The point (x, y) takes the colour at (b[0] x + b[1] y + b[2], b[3] x + b[4] y + b[5]), or `fill`
@@ -13,10 +14,3 @@ hr_status hr_picture_warp(hr_picture *picture, const double backward[6],
                           hr_interpolation interpolation, const uint8_t fill[3], hr_error *err);
 /* Swaps the axes. */
 hr_status hr_picture_transpose(hr_picture *picture, hr_error *err);
-
-typedef struct hr_angle {
-    double cosine, sine;
-} hr_angle;
-
-/* It gives the same bits on every platform, and quarter turns are exact. */
-hr_angle hr_angle_of(double degrees);

@@ -43,6 +43,9 @@
     /* audio */ \
     X(decode_audio) \
     X(random_segment) \
+    X(log_mel) \
+    X(fbank) \
+    X(normalize_utterance) \
     /* tensors */ \
     X(cache) \
     X(lod_tensors) \

@@ -1,15 +1,12 @@
 /* It usually follows normalize, so it takes floats too, and stands outside the runs that fuse. */
 #include "core/base/half.h"
+#include "core/random/noise.h"
 #include "parsers/image/augment/pixels.h"
 #include "parsers/image/draws.h"
 #include "parsers/image/step.h"
 
 /* Frozen: torchvision's number of tries, after which nothing is erased. */
 #define ATTEMPTS 10
-/* Frozen: noise is the sum of eight random bytes, brought to a mean of 0 and a variance of 1. Its
- * mean is 8 * 127.5, and its deviation the root of 8 * (256 * 256 - 1) / 12. */
-#define NOISE_MEAN 1020
-#define NOISE_DEVIATION 209.0215f
 
 typedef struct erase_step {
     double chance;
@@ -78,11 +75,7 @@ static hr_rect draw_window(const erase_step *step, hr_rng *rng, int width, int h
 /* Frozen: one draw for each element, channel by channel and row by row. */
 static float draw_noise(hr_dtype dtype, hr_rng *rng)
 {
-    uint64_t bytes = hr_rng_next(rng), even = 0x00FF00FF00FF00FF;
-    if (dtype == HR_UINT8) return (float)(bytes & 0xFF);
-    /* Neighbouring bytes add up in four 16-bit sums, which the product gathers in its top. */
-    int sum = (int)(((bytes & even) + (bytes >> 8 & even)) * 0x0001000100010001 >> 48);
-    return (float)(sum - NOISE_MEAN) / NOISE_DEVIATION;
+    return dtype == HR_UINT8 ? (float)(hr_rng_next(rng) & 0xFF) : hr_rng_noise(rng);
 }
 
 static void store(void *data, size_t at, hr_dtype dtype, float value)
