@@ -44,3 +44,8 @@ minizip = dependency('minizip', required: false)
 if minizip.found()
   executable('zip_members', 'zip_members.c', dependencies: [internal_dep, minizip], build_by_default: false)
 endif
+
+libflac = dependency('flac', required: false)
+if libflac.found()
+  executable('flac_files', 'flac_files.c', dependencies: [internal_dep, libflac], build_by_default: false)
+endif

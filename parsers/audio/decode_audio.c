@@ -34,8 +34,11 @@ typedef struct audio_part {
 
 static hr_recording recording_of(const decode_audio *step, hr_bytes file, hr_arena *arena)
 {
-    return (hr_recording){
-        .file = file, .arena = arena, .cpu = step->settings->cpu, .verify = step->settings->verify};
+    return (hr_recording){.file = file,
+                          .arena = arena,
+                          .cpu = step->settings->cpu,
+                          .verify = step->settings->verify,
+                          .notes = step->settings->notes};
 }
 
 static hr_status read_seconds(const hr_measure_way *way, hr_sample *sample, double *seconds,

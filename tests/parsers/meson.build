@@ -17,3 +17,4 @@ test_programs += {
   ),
 }
 subdir('image')
+subdir('audio/flac')

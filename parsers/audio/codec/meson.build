@@ -6,3 +6,5 @@ library_sources += files(
   'recording.c',
   'sndfile.c',
 )
+
+subdir('flac')

@@ -1,5 +1,7 @@
 #include "parsers/audio/codec/recording.h"
 
+#include "parsers/audio/codec/flac/flac.h"
+
 #define ID3_HEADER_BYTES 10
 #define ID3_HAS_FOOTER 0x10
 
@@ -17,7 +19,7 @@ hr_bytes hr_skip_id3(hr_bytes file)
 
 static const hr_audio_codec *codec_of(hr_bytes file)
 {
-    if (hr_starts_with(hr_skip_id3(file), "fLaC", 4)) return &hr_sndfile_codec;
+    if (hr_is_flac(file)) return &hr_flac_codec;
     return &hr_sndfile_codec;
 }
 

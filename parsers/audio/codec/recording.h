@@ -4,6 +4,7 @@
 #include "core/base/arena.h"
 #include "core/base/bytes.h"
 #include "core/base/cpu.h"
+#include "core/notes/notes.h"
 
 #define HR_MOST_SAMPLE_RATE 1048575 /* FLAC's highest */
 #define HR_MOST_AUDIO_CHANNELS 255
@@ -15,7 +16,8 @@ typedef struct hr_recording {
     hr_bytes file;
     hr_arena *arena; /* for all of a codec's memory; not rewound while the recording is open */
     hr_cpu_flags cpu;
-    bool verify; /* the reader's option: whether checksums are compared */
+    bool verify;     /* the reader's option: whether checksums are compared */
+    hr_notes *notes; /* may be NULL */
 
     /* From the codec's open(). */
     int rate, channels;

@@ -1,0 +1,1 @@
+library_sources += files('kernels_avx2.c')
