@@ -51,7 +51,7 @@ LICENCES = {
 PLAIN_GPL = re.compile(r"\bA?GPL-\S+(?!\S| WITH GCC-exception)")
 
 # auditwheel puts the start of a file's SHA-256 into its name.
-GRAFTED = re.compile(r"(?P<name>.+)-(?P<digest>[0-9a-f]{8})(?P<suffix>\.so.*)")
+GRAFTED = re.compile(r"(?P<name>.+)-[0-9a-f]{8}(?P<suffix>\.so.*)")
 COMMON_LICENCE = re.compile(r"/usr/share/common-licenses/[\w.+-]*\w")
 
 PREFACE = """\
@@ -91,8 +91,8 @@ def query(*arguments: str) -> list[str]:
     return done.stdout.splitlines()
 
 
-def digest_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+def grafted_name(path: Path) -> str:
+    return path.name.replace(".so", f"-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}.so", 1)
 
 
 def licence_of(name: str) -> str:
@@ -103,14 +103,22 @@ def licence_of(name: str) -> str:
     return LICENCES[name]
 
 
-def package_of(file_name: str, digest: str) -> Package:
-    """Several packages may have a file of that name, such as those for cross-compiling."""
-    for line in query("--search", f"*/{file_name}"):
-        owner, _, path = line.partition(": ")
-        if Path(path).is_file() and digest_of(Path(path)) == digest:
-            fields = "${Package} ${source:Package} ${source:Version}"
-            return Package(*query("--show", f"--showformat={fields}", owner)[0].split())
-    raise Refusal("no installed package has this file, so its licence's text is unknown")
+def find_owners(libraries: list[Path]) -> dict[str, str]:
+    """The package of each library, by auditwheel's name for it, which has a hash. Packages for
+    cross-compiling have other files of the same plain name."""
+    patterns = ["*/" + GRAFTED.sub(r"\g<name>\g<suffix>", path.name) for path in libraries]
+    owners = {}
+    for line in query("--search", *patterns):
+        owner, _, place = line.partition(": ")
+        path = Path(place)
+        if path.is_file():
+            owners[grafted_name(path)] = owner
+    return owners
+
+
+def describe(owner: str) -> Package:
+    fields = "${Package} ${source:Package} ${source:Version}"
+    return Package(*query("--show", f"--showformat={fields}", owner)[0].split())
 
 
 def copy_texts(package: Package, folder: Path) -> None:
@@ -124,13 +132,15 @@ def copy_texts(package: Package, folder: Path) -> None:
         shutil.copyfile(path, folder / Path(path).name)
 
 
-def add_library(library: Path, licences: Path) -> str:
+def add_library(library: Path, owner: str | None, licences: Path) -> str:
     """Copies its texts, and gives its row of the table."""
     grafted = GRAFTED.fullmatch(library.name)
     if not grafted:
         raise Refusal("auditwheel did not put it there")
     licence = licence_of(grafted["name"])
-    package = package_of(grafted["name"] + grafted["suffix"], grafted["digest"])
+    if not owner:
+        raise Refusal("no installed package has this file, so its licence's text is unknown")
+    package = describe(owner)
     copy_texts(package, licences / package.name)
     cells = [library.name, licence, package.name, package.source, package.version]
     return f"| {' | '.join(cells)} |\n"
@@ -141,14 +151,16 @@ def add_licences(wheel: Path, stand_ins: list[Path]) -> list[str]:
     (metadata,) = wheel.glob("*.dist-info")
     licences = metadata / "licenses" / "bundled"
     licences.mkdir(parents=True)
-    ours = {f"{path.stem}-{digest_of(path)}.so" for path in stand_ins}
+    ours = {grafted_name(path) for path in stand_ins}
+    libraries = sorted((wheel / "headrace.libs").iterdir())
+    owners = find_owners(libraries)
     rows, refusals = [], []
-    for library in sorted((wheel / "headrace.libs").iterdir()):
+    for library in libraries:
         try:
             if library.name in ours:
                 rows.append(f"| {library.name} | Apache-2.0, as a part of headrace | | | |\n")
             else:
-                rows.append(add_library(library, licences))
+                rows.append(add_library(library, owners.get(library.name), licences))
         except Refusal as reason:
             refusals.append(f"{library.name} cannot be in the wheel: {reason}")
     system = platform.freedesktop_os_release()["PRETTY_NAME"]
