@@ -31,6 +31,10 @@ typedef struct hr_media_kind {
     /* Other data may start with its magic bytes. So only its extension makes a file a sample, and
      * only a record that is no text is taken for it. */
     bool has_weak_magic;
+    /* The first release took such files for any others, which decides what it read of a folder, a
+     * list or a tar. So its name or magic bytes make a file a sample only for a chain that decodes
+     * its medium, which no chain of that release did. */
+    bool needs_asking;
     /* For a file that no reader takes: what to say after its path. */
     const char *advice;
     /* The step that declares it. The table of all kinds fills this in. */

@@ -1,6 +1,7 @@
 #include "parsers/audio/decode_audio.h"
 
 #include "core/step/measure.h"
+#include "parsers/audio/codec/kinds.h"
 #include "parsers/audio/codec/recording.h"
 #include "parsers/audio/resample.h"
 #include "parsers/audio/waveform.h"
@@ -29,6 +30,7 @@ typedef struct decode_audio {
 typedef struct audio_part {
     hr_recording recording;
     hr_frame_range range;
+    int64_t next;   /* the frame of the file after the last that was read */
     float *unmixed; /* room for MIXING_FRAMES, if channels are averaged */
 } audio_part;
 
@@ -92,6 +94,7 @@ static hr_status read_part(void *state, int64_t first, int64_t count, float *out
     audio_part *part = state;
     hr_recording *recording = &part->recording;
     first += part->range.first;
+    part->next = first + count;
     if (!part->unmixed) return recording->codec->read(recording, first, count, out, err);
     for (int64_t done = 0; done < count; done += MIXING_FRAMES) {
         int64_t some = HR_MIN(count - done, MIXING_FRAMES);
@@ -128,11 +131,11 @@ static hr_status check_fit(const decode_audio *step, const hr_recording *recordi
 static hr_status check_size(const decode_audio *step, const audio_part *part, hr_error *err)
 {
     double seconds = (double)part->range.count / part->recording.rate;
-    double bytes = seconds * step->rate * step->channels * sizeof(float);
-    if (bytes <= (double)step->settings->max_record_bytes) return HR_OK;
+    double values = seconds * step->rate * step->channels;
+    if (values <= (double)step->settings->max_record_bytes) return HR_OK;
     return hr_fail(err, HR_EDATA,
-                   "its %.0f seconds decode to %.0f bytes, more than max_record_bytes=%" PRId64,
-                   seconds, bytes, step->settings->max_record_bytes);
+                   "its %.0f seconds decode to %.0f values, more than max_record_bytes=%" PRId64,
+                   seconds, values, step->settings->max_record_bytes);
 }
 
 static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segment_choice choice,
@@ -155,8 +158,13 @@ static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segm
     float *out = hr_sample_output(sample, output, (int64_t[]){segment.count, step->channels});
     if (!out) return hr_no_memory(err);
     hr_frame_source source = {part->range.count, read_part, part};
-    return hr_resample_part(change, &source, segment.first, segment.count, out, &sample->scratch,
-                            err);
+    hr_status status =
+        hr_resample_part(change, &source, segment.first, segment.count, out, &sample->scratch, err);
+    int64_t end = part->range.first + part->range.count;
+    if (status || !recording->is_sequential || !segment.count || part->next == end) return status;
+    /* Damage after the segment counts too. */
+    float last[HR_MOST_AUDIO_CHANNELS];
+    return recording->codec->read(recording, end - 1, 1, last, err);
 }
 
 hr_status hr_decode_audio_segment(const void *state, hr_segment_choice choice, hr_sample *sample,
@@ -299,6 +307,7 @@ const hr_parser hr_parser_decode_audio = {
     .help = "Decodes a WAV, FLAC, MP3, Vorbis or Opus file to `audio`, ragged float32",
     .options = options,
     .state_size = sizeof(decode_audio),
+    .decodes = hr_audio_kinds,
     .bind = bind,
     .parse = parse,
     .measurer = measurer,

@@ -27,13 +27,14 @@ typedef struct group {
     hr_error why; /* it is unknown */
     bool keep;
     bool covers;    /* they are pictures that only adorn the other files */
-    bool gives_way; /* they only accompany the files of a reader that the first release lacked */
+    bool gives_way; /* they only accompany files of a kind that the first release lacked */
 } group;
 
 typedef struct survey {
     group groups[MOST_GROUPS];
     size_t count;
     const hr_filesystem *filesystem;
+    const hr_media_kind *media;
     const char *encoding;
     hr_corrections *corrections;
     bool wants_lines;
@@ -45,7 +46,7 @@ typedef struct survey {
 
 static void sniff(const survey *job, const char *path, hr_bytes head, group *into)
 {
-    hr_candidate file = {path, head, job->filesystem, hr_media_kinds(), job->encoding};
+    hr_candidate file = {path, head, job->filesystem, job->media, job->encoding};
     for (const hr_format *const *format = hr_formats; *format; format++) {
         if (!(*format)->sniff || ((*format)->names_files && job->wants_lines)) continue;
         hr_match match = (*format)->sniff(&file);
@@ -167,21 +168,20 @@ static bool is_among(const char *extensions, const group *files)
     return extensions && hr_choice_index(extensions, files->extension.text) >= 0;
 }
 
-static bool has_own_extension(const hr_format *format, const group *files)
+static bool has_own_extension(const survey *job, const hr_format *format, const group *files)
 {
     return is_among(format->extensions, files) ||
-           (format->takes_any_file &&
-            hr_media_has_extension(hr_media_kinds(), files->extension.text));
+           (format->takes_any_file && hr_media_has_extension(job->media, files->extension.text));
 }
 
 /* Damage at its start should not turn a container into text, or into whole files. A lone file that
  * is known to be unreadable keeps its error, though. */
-static void fall_back_on_extension(group *files, bool one_file)
+static void fall_back_on_extension(const survey *job, group *files, bool one_file)
 {
     if (files->match >= HR_MATCH_GUESS) return;
     if (one_file && !files->format && files->why.status != HR_EINVAL) return;
     const hr_format *const *format = hr_formats;
-    while (*format && !has_own_extension(*format, files)) format++;
+    while (*format && !has_own_extension(job, *format, files)) format++;
     if (!*format) return;
     files->format = *format;
     files->match = HR_MATCH_GUESS;
@@ -214,9 +214,9 @@ static bool in_same_folder(const char *a, const char *b)
     return hr_base_name(b) == b + size && memcmp(a, b, size) == 0;
 }
 
-static bool is_of_media(const group *files)
+static bool is_of_media(const survey *job, const group *files)
 {
-    return hr_media_has_extension(hr_media_kinds(), files->extension.text);
+    return hr_media_has_extension(job->media, files->extension.text);
 }
 
 /* Whether each picture is named as a cover, or is the only other one in its folder. */
@@ -226,7 +226,7 @@ static bool may_be_covers(survey *job, const hr_buf *paths, bool *all_named)
     *all_named = true;
     for (size_t i = 0; i < HR_BUF_COUNT(*paths, hr_path); i++) {
         const char *path = HR_BUF_ITEMS(*paths, hr_path)[i].path;
-        if (!is_of_media(group_of(job, path)) || is_named_as_cover(path)) continue;
+        if (!is_of_media(job, group_of(job, path)) || is_named_as_cover(path)) continue;
         if (last && in_same_folder(last, path)) return false;
         *all_named = false;
         last = path;
@@ -242,14 +242,14 @@ static bool may_have_covers(const group *files)
         files);
 }
 
-/* A recognised picture outweighs the notes that come with it, but not the sounds of its album. So a
- * few pictures give way to sounds and videos. */
+/* A recognised picture outweighs the notes that come with it, but not the recordings of its album.
+ * So a few pictures give way to recordings and videos. */
 static void find_covers(survey *job, const hr_buf *paths)
 {
     size_t pictures = 0;
     const group *rival = NULL;
     for (group *each = job->groups; each < job->groups + job->count; each++) {
-        if (is_of_media(each))
+        if (is_of_media(job, each))
             pictures += each->files;
         else if (may_have_covers(each) && (!rival || each->files > rival->files))
             rival = each;
@@ -260,10 +260,21 @@ static void find_covers(survey *job, const hr_buf *paths)
     if (!all_named && rival->files == pictures) return;
     if (!hr_correct(job->corrections, HR_CORRECTS_COVERS)) return;
     for (group *each = job->groups; each < job->groups + job->count; each++)
-        each->covers = is_of_media(each);
+        each->covers = is_of_media(job, each);
 }
 
 /* ---- Choosing the format of many files ---- */
+
+/* Files of a medium that the chain asks for outweigh any number of others, such as their
+ * transcripts, unless those are containers or the chain starts with lines. */
+static void favour_asked_media(survey *job)
+{
+    bool any = false;
+    for (size_t i = 0; i < job->count; i++) any |= is_of_media(job, &job->groups[i]);
+    if (!any || job->media == hr_media_kinds() || job->wants_lines) return;
+    for (group *each = job->groups; each < job->groups + job->count; each++)
+        each->gives_way = !is_of_media(job, each) && !(each->format && each->format->holds_records);
+}
 
 /* Frozen: the first release did not know the files of a reader of low precedence, and read those
  * beside them unless they were outnumbered. That still holds, but for that reader's by-products. */
@@ -354,7 +365,8 @@ static hr_status choose_format(survey *job, const hr_buf *paths, const hr_format
                                hr_error *err)
 {
     bool one_file = paths->size == sizeof(hr_path) && !job->has_sub_folders;
-    for (size_t i = 0; i < job->count; i++) fall_back_on_extension(&job->groups[i], one_file);
+    for (size_t i = 0; i < job->count; i++) fall_back_on_extension(job, &job->groups[i], one_file);
+    favour_asked_media(job);
     const group *best = group_to_read(job, paths);
     if (!best->format && (one_file || (best->why.status == HR_EDATA && !job->has_sub_folders)))
         return take_last_resort(job, best, format, err);
@@ -370,7 +382,8 @@ static void keep_by_extension(survey *job, const hr_format *format, bool detecte
 {
     bool any = detected;
     for (group *each = job->groups; each < job->groups + job->count; each++) {
-        each->keep |= has_own_extension(format, each) || is_among(format->common_extensions, each);
+        each->keep |=
+            has_own_extension(job, format, each) || is_among(format->common_extensions, each);
         each->keep &= !each->covers;
         any |= each->keep;
     }
@@ -408,6 +421,7 @@ hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wa
     survey *job = hr_calloc(1, sizeof *job);
     if (!job) return hr_no_memory(err);
     job->filesystem = settings->filesystem;
+    job->media = wanted.kinds;
     job->encoding = settings->encoding;
     job->corrections = settings->corrections;
     job->wants_lines = wanted.lines;

@@ -5,8 +5,9 @@
 
 /* What the chain is meant for. */
 typedef struct hr_wanted {
-    bool lines; /* text is then never taken for a list */
-    bool media; /* pictures are then never taken for covers */
+    bool lines;                 /* text is then never taken for a list */
+    bool media;                 /* pictures are then never taken for covers */
+    const hr_media_kind *kinds; /* from hr_media_kinds_for() */
 } hr_wanted;
 
 /* `paths` holds the hr_path's that `given` stands for. Sets `*format` if it is NULL, and takes out

@@ -10,9 +10,9 @@
 #include "readers/index/indexed.h"
 
 /* A chain that starts by parsing text is not meant for the files that the text may name. */
-static hr_wanted wanted_by(hr_step_calls steps)
+static hr_wanted wanted_by(hr_step_calls steps, const hr_media_kind *kinds)
 {
-    hr_wanted wanted = {.lines = steps.spec.count && steps.parsers[0]->takes_lines};
+    hr_wanted wanted = {.lines = steps.spec.count && steps.parsers[0]->takes_lines, .kinds = kinds};
     for (size_t i = 0; i < steps.spec.count; i++)
         wanted.media |= steps.parsers[i]->decodes || steps.parsers[i]->seek_kind;
     return wanted;
@@ -40,15 +40,14 @@ static hr_status leave_out_by_products(const hr_format *format, const char *give
 
 /* Appends the files of one source, whose format must agree with that of the earlier ones. */
 static hr_status gather(const hr_source_plan *plan, const char *given, const hr_format *named,
-                        const hr_format **format, hr_buf *all, hr_mixed_splits *splits,
-                        hr_error *err)
+                        hr_named_source *one, hr_buf *all, hr_error *err)
 {
+    const hr_format **format = &one->format;
+    hr_wanted wanted = wanted_by(plan->steps, one->request->media);
     hr_buf paths = {0};
     const hr_format *found = named;
     hr_status rc = hr_expand_path(plan->settings->filesystem, given, plan->arena, &paths, err);
-    if (!rc)
-        rc = hr_detect(plan->settings, given, wanted_by(plan->steps), &paths, &found, plan->notes,
-                       err);
+    if (!rc) rc = hr_detect(plan->settings, given, wanted, &paths, &found, plan->notes, err);
     if (!rc && found->is_by_product)
         rc = leave_out_by_products(found, given, &paths, plan->notes, err);
     /* Among the files of a reader with more precedence, the others stay bad records. */
@@ -62,7 +61,7 @@ static hr_status gather(const hr_source_plan *plan, const char *given, const hr_
     /* One file that cannot be told among several is left for the reader to report. */
     if (rc == HR_EDATA && plan->sources.count > 1 && !plan->names.count) rc = HR_OK;
     if (!rc && found) *format = found;
-    if (!rc && found && !splits->given) *splits = hr_splits_of(given, &paths, found);
+    if (!rc && found && !one->splits.given) one->splits = hr_splits_of(given, &paths, found);
     if (!rc && !hr_buf_append(all, paths.data, paths.size)) rc = hr_no_memory(err);
     hr_buf_free(&paths);
     return rc;
@@ -87,7 +86,7 @@ static hr_status gather_all(const hr_source_plan *plan, hr_strings sources, hr_n
     hr_error why = {0};
     hr_status rc = HR_OK;
     for (size_t i = 0; i < sources.count && !rc; i++)
-        rc = gather(plan, sources.items[i], named, &one->format, &all, &one->splits, &why);
+        rc = gather(plan, sources.items[i], named, one, &all, &why);
     if (rc || !one->format)
         rc = hr_error_copy(err, &why);
     else
@@ -169,9 +168,11 @@ static hr_status prepare(const hr_source_plan *plan, hr_strings sources, size_t 
     if (plan->supplied.format) one->format = plan->supplied.format;
     one->detected = !one->format;
     one->request = hr_arena_alloc(plan->arena, sizeof *one->request);
-    if (!one->request) return hr_no_memory(err);
+    const hr_media_kind *media =
+        hr_media_kinds_for(plan->steps.parsers, plan->steps.spec.count, plan->arena);
+    if (!one->request || !media) return hr_no_memory(err);
     *one->request = (hr_source_request){.settings = plan->settings,
-                                        .media = hr_media_kinds(),
+                                        .media = media,
                                         .buffer_type = plan->buffer_type,
                                         .block_records = block_records,
                                         .pool = plan->pool,

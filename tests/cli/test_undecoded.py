@@ -1,7 +1,6 @@
 """`check` and `peek` say what they could not decode."""
 
 import tarfile
-import wave
 
 import numpy as np
 import pytest
@@ -46,15 +45,13 @@ def test_such_images_fail_beside_a_field_that_decodes(headrace, tmp_path):
     assert "but Netpbm" in headrace("check", tmp_path / "a.tar", status=1).stdout
 
 
-def test_sounds_are_named_and_not_checked(headrace, tmp_path):
+def test_recordings_that_no_step_decodes_are_named_and_not_checked(headrace, tmp_path):
     for number in range(2):
-        with wave.open(str(tmp_path / f"{number}.wav"), "wb") as sound:
-            sound.setparams((1, 2, 8000, 0, "NONE", ""))
-            sound.writeframes(bytes(200))
-    assert "no step decodes WAV sounds" in headrace.json("peek", tmp_path)["note"]
+        (tmp_path / f"{number}.aiff").write_bytes(b"FORM\0\0\0\x04AIFF")
+    assert "no step decodes AIFF audio" in headrace.json("peek", tmp_path)["note"]
     message = headrace("check", tmp_path).stderr
     assert "decoded nothing" in message
-    assert "no step decodes WAV" in message
+    assert "no step decodes AIFF" in message
 
 
 def test_check_says_when_it_decoded_nothing(headrace, tmp_path):

@@ -22,6 +22,9 @@ typedef struct hr_recording {
     /* From the codec's open(). */
     int rate, channels;
     int64_t frames;
+    /* Its read() decodes all frames from the start, also those that it passes over. So reading the
+     * last frame of a range does the work of check(). */
+    bool is_sequential;
     void *state;
 
     const hr_audio_codec *codec;
@@ -46,7 +49,10 @@ struct hr_audio_codec {
     void (*close)(hr_recording *recording);
 };
 
-extern const hr_audio_codec hr_sndfile_codec;
+extern const hr_audio_codec hr_wav_codec, hr_ogg_codec, hr_mp3_codec;
+bool hr_starts_wav(hr_bytes file);
+/* A guess, for a file that is of no other kind. */
+bool hr_starts_mp3(hr_bytes file);
 
 /* Chooses the codec by the file's content, and checks the limits. */
 hr_status hr_recording_open(hr_recording *recording, hr_error *err);

@@ -21,6 +21,7 @@ static const char plain_text[] =
     "resize_to_bucket.buckets|"
     "follow.boxes|follow.labels|follow.keypoints|follow.mask|follow.masks|follow.flip_pairs|"
     "unfollow.names|keep_transform.out|"
+    "decode_audio.start|decode_audio.duration|"
     "zip.members|npz.arrays|npz.max_bytes|"
     "normalize.mean|mixup.label|cutmix.label|cache.max_bytes|lod_tensors.names|stack.names|"
     "stack.keep|select.names|rename.names|rename.OLD|duplicate.names|ints.separator|"

@@ -1,0 +1,167 @@
+#include "parsers/audio/codec/ogg_pages.h"
+
+#include <isa-l/crc.h>
+
+enum {
+    FLAGS_AT = 5,
+    GRANULE_AT = 6,
+    SERIAL_AT = 14,
+    NUMBER_AT = 18,
+    CRC_AT = 22,
+    HEADER_BYTES = 27
+};
+enum { LAST_PAGE = 4 };
+#define FULL_SEGMENT 255
+#define VORBIS_BLOCK_SIZES_AT 28
+#define MOST_OPUS_PACKET_GRANULES 5760
+#define ADVICE "; convert it to FLAC or Opus, as with ffmpeg"
+
+typedef struct ogg_page {
+    const uint8_t *header;
+    hr_bytes segments; /* their sizes */
+    hr_bytes body;
+} ogg_page;
+
+typedef struct page_walk {
+    hr_ogg_survey *survey;
+    int headers_left;               /* packets that come before the audio */
+    int64_t vorbis_packet_granules; /* the most */
+    int64_t packet_granules;        /* of the packet that has begun, or -1 */
+    int64_t positions[3]; /* of the last pages that ended a packet of audio, newest first */
+    int64_t audio_pages;
+} page_walk;
+
+/* False if it is cut off. */
+static bool take_page(hr_bytes rest, ogg_page *page)
+{
+    if (rest.size < HEADER_BYTES) return false;
+    size_t count = rest.data[HEADER_BYTES - 1], size = 0;
+    if (rest.size < HEADER_BYTES + count) return false;
+    for (size_t i = 0; i < count; i++) size += rest.data[HEADER_BYTES + i];
+    const uint8_t *segments = rest.data + HEADER_BYTES;
+    *page = (ogg_page){rest.data, {segments, count}, {segments + count, size}};
+    return rest.size >= HEADER_BYTES + count + size;
+}
+
+static bool has_right_checksum(const ogg_page *page)
+{
+    static const uint8_t blank[4];
+    const uint8_t *rest = page->header + CRC_AT + sizeof blank;
+    /* ISA-L inverts the sum before and after, which Ogg does not. */
+    uint32_t sum = crc32_ieee(UINT32_MAX, page->header, CRC_AT);
+    sum = crc32_ieee(sum, blank, sizeof blank);
+    sum = crc32_ieee(sum, rest, (uint64_t)(page->body.data + page->body.size - rest));
+    return ~sum == hr_load_le32(page->header + CRC_AT);
+}
+
+static hr_status identify(page_walk *walk, hr_bytes packet, hr_error *err)
+{
+    hr_ogg_survey *survey = walk->survey;
+    if (hr_starts_with(packet, "OpusHead", 8)) {
+        survey->name = "Opus";
+        survey->is_opus = true;
+        walk->headers_left = 2;
+        return HR_OK;
+    }
+    if (hr_starts_with(packet, "\1vorbis", 7) && packet.size > VORBIS_BLOCK_SIZES_AT) {
+        survey->name = "Vorbis";
+        walk->headers_left = 3;
+        walk->vorbis_packet_granules = (1 << (packet.data[VORBIS_BLOCK_SIZES_AT] >> 4)) / 2;
+        return HR_OK;
+    }
+    if (hr_starts_with(packet, "Speex", 5))
+        return hr_fail(err, HR_EDATA, "it is Speex, which is not supported" ADVICE);
+    return hr_fail(err, HR_EDATA, "the Ogg file holds neither Vorbis nor Opus" ADVICE);
+}
+
+/* From the packet's first two bytes: section 3.1 of RFC 6716. It is 0 if they are not valid. */
+static int64_t opus_granules(const uint8_t *packet, size_t size)
+{
+    static const int silk[] = {480, 960, 1920, 2880};
+    if (!size) return 0;
+    int config = packet[0] >> 3, code = packet[0] & 3;
+    int each = config < 12   ? silk[config & 3]
+               : config < 16 ? 480 << (config & 1)
+                             : 120 << (config & 3);
+    int count = code == 0 ? 1 : code < 3 ? 2 : size > 1 ? packet[1] & 0x3F : 0;
+    return each * count <= MOST_OPUS_PACKET_GRANULES ? each * count : 0;
+}
+
+/* Of the packets of audio that end on this page: exact for Opus, and the most for Vorbis. */
+static int64_t count_granules(page_walk *walk, const ogg_page *page)
+{
+    int64_t granules = 0;
+    const uint8_t *at = page->body.data;
+    for (size_t i = 0; i < page->segments.size; at += page->segments.data[i++]) {
+        size_t size = page->segments.data[i];
+        if (walk->packet_granules < 0)
+            walk->packet_granules =
+                walk->survey->is_opus ? opus_granules(at, size) : walk->vorbis_packet_granules;
+        if (size == FULL_SEGMENT) continue;
+        if (walk->headers_left) {
+            walk->headers_left--;
+        } else {
+            granules += walk->packet_granules;
+            walk->survey->is_regular &= walk->packet_granules > 0;
+        }
+        walk->packet_granules = -1;
+    }
+    return granules;
+}
+
+static void follow_position(page_walk *walk, const ogg_page *page)
+{
+    hr_ogg_survey *survey = walk->survey;
+    int64_t granules = count_granules(walk, page);
+    if (!granules) return;
+    survey->most_granules += granules;
+    int64_t position = (int64_t)hr_load_le64(page->header + GRANULE_AT);
+    survey->is_regular &= position >= walk->positions[0];
+    position = HR_MAX(position, walk->positions[0]);
+    /* The first page may start anywhere, and the last may end early. */
+    int64_t gained = position - walk->positions[0];
+    bool is_exact = survey->is_opus && !(page->header[FLAGS_AT] & LAST_PAGE);
+    if (walk->audio_pages++)
+        survey->is_regular &= is_exact ? gained == granules : gained <= granules;
+    memmove(walk->positions + 1, walk->positions, 2 * sizeof *walk->positions);
+    walk->positions[0] = position;
+    survey->tail_granules = position - walk->positions[2];
+}
+
+static hr_status refuse_streams(hr_error *err)
+{
+    return hr_fail(err, HR_EDATA, "the Ogg file holds several streams" ADVICE);
+}
+
+hr_status hr_ogg_survey_pages(hr_bytes file, hr_ogg_survey *survey, hr_error *err)
+{
+    *survey = (hr_ogg_survey){.name = "Ogg", .is_regular = true};
+    page_walk walk = {.survey = survey, .packet_granules = -1};
+    hr_bytes rest = file;
+    uint32_t last_number = 0;
+    for (bool ended = false; !ended;) {
+        ogg_page page;
+        if (!take_page(rest, &page))
+            return hr_fail(err, HR_EDATA, "the %s file is cut off: it lacks its last page",
+                           survey->name);
+        if (!hr_starts_with(rest, "OggS", 4) || !has_right_checksum(&page))
+            return hr_fail(err, HR_EDATA,
+                           "the %s file is damaged: the page at byte %zu has a wrong checksum",
+                           survey->name, survey->size);
+        if (memcmp(page.header + SERIAL_AT, file.data + SERIAL_AT, 4) != 0)
+            return refuse_streams(err);
+        uint32_t number = hr_load_le32(page.header + NUMBER_AT);
+        if (survey->size && number != last_number + 1)
+            return hr_fail(err, HR_EDATA, "the %s file is damaged: a page is missing at byte %zu",
+                           survey->name, survey->size);
+        hr_status status = survey->size ? HR_OK : identify(&walk, page.body, err);
+        if (status) return status;
+        follow_position(&walk, &page);
+        last_number = number;
+        ended = page.header[FLAGS_AT] & LAST_PAGE;
+        survey->size = (size_t)(page.body.data + page.body.size - file.data);
+        rest = (hr_bytes){file.data + survey->size, file.size - survey->size};
+    }
+    /* libsndfile would read the first alone. */
+    return hr_starts_with(rest, "OggS", 4) ? refuse_streams(err) : HR_OK;
+}
