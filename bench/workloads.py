@@ -23,6 +23,7 @@ from bench.peers.common import (
     DETR_CROP_SIDES,
     DETR_MAX_SIZE,
     DETR_SIDES,
+    FBANK_BINS,
     MEL_BINS,
     TIMM_POLICY,
 )
@@ -557,6 +558,22 @@ WORKLOADS = [
         targets=[
             Target("headrace", "avx2", 1.25, "asrfront"),
             Target("headrace", "avx2", 3, "soundfile"),
+        ],
+    ),
+    Workload(
+        "speech-mp3",
+        f"MP3 files at 48 kHz to Kaldi's features of {FBANK_BINS} bins at 16 kHz",
+        speech.mp3_clips,
+        batch=16,
+        ours=[Headrace(f"decode_audio(rate=16000) | fbank({FBANK_BINS})")],
+        peers=[
+            Peer("asrfront", "asrfront_loop.fbank", python=KEEPING_MEMORY),
+            Peer("soundfile", "soundfile_torch.fbank", python=KEEPING_MEMORY),
+        ],
+        cores=[1],
+        targets=[
+            Target("headrace", "avx2", 1, "asrfront"),
+            Target("headrace", "avx2", 1, "soundfile"),
         ],
     ),
     Workload(

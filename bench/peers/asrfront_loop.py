@@ -6,7 +6,7 @@ from pathlib import Path
 
 import asrfront
 
-from bench.peers.common import Batch, each_recording
+from bench.peers.common import FBANK_BINS, Batch, each_recording
 
 VERSION = f"asrfront {version('asrfront')}"
 
@@ -16,4 +16,15 @@ def log_mel(data: Path, threads: int, batch: int) -> Iterator[Batch]:
     assert threads == 1
     return each_recording(
         data, ".flac", batch, lambda path: asrfront.qwen3_asr.log_mel(asrfront.load(path))
+    )
+
+
+def fbank(data: Path, threads: int, batch: int) -> Iterator[Batch]:
+    """Its load() resamples to 16 kHz, with FFmpeg's filter."""
+    assert threads == 1
+    return each_recording(
+        data,
+        ".mp3",
+        batch,
+        lambda path: asrfront.sensevoice.fbank_raw(asrfront.load(path), FBANK_BINS),
     )
