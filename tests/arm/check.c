@@ -90,7 +90,7 @@ int main(void)
         {"normalising", check_to_float},     {"unstuffing", check_unstuff},
         {"inverse DCT", check_inverse_dct},  {"upsampling", check_widen},
         {"colour conversion", check_to_rgb}, {"split patterns", check_patterns},
-        {"HSV gains", check_scale_hsv},
+        {"HSV gains", check_scale_hsv},      {"speech features", check_features},
     };
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     (void)sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_fault}, NULL);

@@ -49,3 +49,4 @@ void check_unstuff(void);
 void check_inverse_dct(void);
 void check_widen(void);
 void check_to_rgb(void);
+void check_features(void);

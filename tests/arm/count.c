@@ -2,6 +2,7 @@
  * ./dev neon count has qemu log every instruction, and counts those between the two marks. */
 #include "core/base/alloc.h"
 #include "core/random/rng.h"
+#include "parsers/audio/features/whisper.h"
 #include "parsers/image/jpeg/kernels.h"
 #include "parsers/image/render/kernels.h"
 #include "parsers/tensor/convert.h"
@@ -203,6 +204,20 @@ static void numbers(hr_cpu_flags cpu, int kind)
     COUNT(hr_read_cells(&run, NULL, line.data, spans, 0, count, output, NULL));
 }
 
+/* The kernels' path does not depend on the samples. The plan takes long to make, and is made once.
+ */
+static void log_mel(hr_cpu_flags cpu, int bins)
+{
+    static hr_spectrogram_plan plan;
+    static float samples[2000];
+    if (!plan.kernels && hr_whisper_plan(&plan, (size_t)bins, cpu, &arena, NULL)) abort();
+    plan.kernels = hr_frame_kernels_select(cpu);
+    plan.lead = 0;
+    hr_spectrogram_job job = {samples, HR_COUNT(samples), .frames = 8, .output = (float *)output};
+    float peak;
+    COUNT(hr_spectrogram_run(&plan, &job, &arena, &peak, NULL));
+}
+
 int main(void)
 {
     static const struct {
@@ -234,6 +249,7 @@ int main(void)
         {"reading 64 cells of 8 hexadecimal digits", numbers, HEXADECIMAL},
         {"reading 64 floats with 4 decimals", numbers, SHORT_FLOAT},
         {"reading 64 floats with 17 digits", numbers, LONG_FLOAT},
+        {"8 frames of `log_mel(128)`", log_mel, 128},
     };
     hr_rng rng = {1};
     for (size_t at = 0; at < sizeof noise; at += 8) hr_store_le64(noise + at, hr_rng_next(&rng));

@@ -1,5 +1,7 @@
 test_programs += {
   'parsers': files(
+    'audio/features/cases.c',
+    'audio/features/test_features.c',
     'chat/test_chat.c',
     'faults.c',
     'sheet/test_sheet.c',
