@@ -13,7 +13,17 @@
 #define PIECE_SECONDS 10
 #define MARGIN_FRAMES 256 /* at the lower rate */
 
-#define FUNCTIONS(X) X(soxr_oneshot) X(soxr_quality_spec) X(soxr_runtime_spec)
+/* The source is read in long runs. soxr gets short ones, which stay in the cache as it moves them.
+ */
+#define READ_FRAMES 32768
+#define FED_FRAMES 4096
+#define PASSED_VALUES 4096
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(soxr_create) X(soxr_delete) X(soxr_quality_spec) X(soxr_runtime_spec) X(soxr_set_input_fn) \
+    X(soxr_output) X(soxr_error)
+/* clang-format on */
 
 static struct {
 #define MEMBER(name) __typeof__(name) *(name);
@@ -21,21 +31,15 @@ static struct {
 } library;
 static hr_error load_failure;
 
-static hr_status run_soxr(hr_resampling change, const float *in, int64_t in_frames, float *out,
-                          int64_t out_frames, hr_error *err)
+static hr_status start_soxr(hr_resampling change, soxr_t *soxr, hr_error *err)
 {
     soxr_quality_spec_t quality = library.soxr_quality_spec(SOXR_HQ, 0);
     /* With any other number, a build with OpenMP starts threads. */
     soxr_runtime_spec_t one_thread = library.soxr_runtime_spec(1);
-    size_t made = 0;
-    soxr_error_t failure = library.soxr_oneshot(
-        change.from, change.to, (unsigned)change.channels, in, (size_t)in_frames, NULL, out,
-        (size_t)out_frames, &made, NULL, &quality, &one_thread);
-    if (failure) return hr_fail(err, HR_ENOMEM, "soxr failed: %s", failure);
-    /* It rounds the length in floating point, which at a tie may give a frame less. */
-    size_t channels = (size_t)change.channels;
-    memset(out + made * channels, 0, ((size_t)out_frames - made) * channels * sizeof *out);
-    return HR_OK;
+    soxr_error_t failure = NULL;
+    *soxr = library.soxr_create(change.from, change.to, (unsigned)change.channels, &failure, NULL,
+                                &quality, &one_thread);
+    return failure ? hr_fail(err, HR_ENOMEM, "soxr failed: %s", failure) : HR_OK;
 }
 
 static void load(void)
@@ -52,8 +56,8 @@ static void load(void)
         return;
     }
     /* Its first use sets up shared tables, and their lock, with no lock. */
-    float in[2] = {0}, out[1];
-    run_soxr((hr_resampling){2, 1, 1}, in, 2, out, 1, &load_failure);
+    soxr_t first;
+    if (!start_soxr((hr_resampling){2, 1, 1}, &first, &load_failure)) library.soxr_delete(first);
 }
 
 hr_status hr_resampler_load(hr_error *err)
@@ -79,25 +83,59 @@ static int64_t margin_of(hr_resampling change)
     return (least + period - 1) / period * period;
 }
 
-/* The source's frames from `first` to `end`. */
-typedef struct input_window {
-    float *frames;
+typedef struct soxr_feed {
+    const hr_frame_source *source;
+    int64_t channels;
+    float *window; /* holds the source's frames from `first` to `end` */
     int64_t first, end;
-} input_window;
+    int64_t overlap;     /* of two pieces, which stays in the window as the source cannot go back */
+    int64_t next, limit; /* what is left of the piece */
+    hr_status status;
+    hr_error *err;
+} soxr_feed;
 
-/* Keeps what the old place shares with the new, since the source cannot go back. */
-static hr_status slide(input_window *window, const hr_frame_source *source, int64_t channels,
-                       int64_t first, int64_t end, hr_error *err)
+static hr_status refill(soxr_feed *feed)
 {
-    int64_t kept = HR_MAX(window->end - first, 0);
-    if (kept)
-        memmove(window->frames, window->frames + (first - window->first) * channels,
-                (size_t)(kept * channels) * sizeof(float));
-    window->first = first;
-    window->end = end;
-    if (first + kept == end) return HR_OK;
-    return source->read(source->state, first + kept, end - first - kept,
-                        window->frames + kept * channels, err);
+    int64_t kept = feed->next == feed->end ? HR_MIN(feed->overlap, feed->end - feed->first) : 0;
+    memmove(feed->window, feed->window + (feed->end - kept - feed->first) * feed->channels,
+            (size_t)(kept * feed->channels) * sizeof(float));
+    feed->first = feed->next - kept;
+    feed->end = HR_MIN(feed->next + READ_FRAMES, feed->limit);
+    return feed->source->read(feed->source->state, feed->next, feed->end - feed->next,
+                              feed->window + kept * feed->channels, feed->err);
+}
+
+/* soxr takes no frames for the end, and no pointer for a failure. */
+static size_t give_frames(void *state, soxr_in_t *frames, size_t wanted)
+{
+    soxr_feed *feed = state;
+    if (feed->next >= feed->end && feed->next < feed->limit) feed->status = refill(feed);
+    *frames = feed->status ? NULL : feed->window + (feed->next - feed->first) * feed->channels;
+    int64_t count = feed->status ? 0 : HR_MIN((int64_t)wanted, feed->end - feed->next);
+    feed->next += count;
+    return (size_t)count;
+}
+
+/* Passes over the piece's first `passed` frames, and gives the next `count`. */
+static hr_status resample_piece(hr_resampling change, soxr_feed *feed, int64_t passed,
+                                int64_t count, float *out)
+{
+    soxr_t soxr;
+    hr_status status = start_soxr(change, &soxr, feed->err);
+    if (status) return status;
+    library.soxr_set_input_fn(soxr, give_frames, feed, FED_FRAMES);
+    float unused[PASSED_VALUES];
+    for (int64_t some = PASSED_VALUES / change.channels; passed > 0; passed -= some)
+        library.soxr_output(soxr, unused, (size_t)HR_MIN(some, passed));
+    int64_t made = (int64_t)library.soxr_output(soxr, out, (size_t)count);
+    soxr_error_t failure = library.soxr_error(soxr);
+    library.soxr_delete(soxr);
+    if (feed->status) return feed->status;
+    if (failure) return hr_fail(feed->err, HR_ENOMEM, "soxr failed: %s", failure);
+    /* It rounds the length in floating point, which at a tie may give a frame less. */
+    memset(out + made * change.channels, 0,
+           (size_t)((count - made) * change.channels) * sizeof *out);
+    return HR_OK;
 }
 
 hr_status hr_resample_part(hr_resampling change, const hr_frame_source *source, int64_t first,
@@ -108,29 +146,23 @@ hr_status hr_resample_part(hr_resampling change, const hr_frame_source *source, 
     hr_status status = hr_resampler_load(err);
     if (status) return status;
 
+    int64_t margin = margin_of(change);
+    soxr_feed feed = {source, change.channels, .overlap = 2 * margin, .err = err};
+    int64_t room = HR_MIN(feed.overlap + READ_FRAMES, source->frames);
+    feed.window = hr_arena_alloc(scratch, (size_t)(room * change.channels) * sizeof(float));
+    if (!feed.window) return hr_no_memory(err);
+
     int64_t piece_in = PIECE_SECONDS * (int64_t)change.from;
     int64_t piece_out = PIECE_SECONDS * (int64_t)change.to;
-    int64_t margin = margin_of(change), most_in = HR_MIN(piece_in + 2 * margin, source->frames);
-    size_t frame_bytes = (size_t)change.channels * sizeof(float);
-    input_window window = {.frames = hr_arena_alloc(scratch, (size_t)most_in * frame_bytes)};
-    float *made =
-        hr_arena_alloc(scratch, (size_t)hr_resampled_frames(change, most_in) * frame_bytes);
-    if (!window.frames || !made) return hr_no_memory(err);
-
-    for (int64_t at = first, end = first + count; at < end;) {
-        int64_t piece = at / piece_out, stop = HR_MIN((piece + 1) * piece_out, end);
-        status = slide(&window, source, change.channels, HR_MAX(piece * piece_in - margin, 0),
-                       HR_MIN((piece + 1) * piece_in + margin, source->frames), err);
-        int64_t origin = hr_resampled_frames(change, window.first);
-        if (!status)
-            status = run_soxr(change, window.frames, window.end - window.first, made, stop - origin,
-                              err);
-        if (status) return status;
-        memcpy(out + (at - first) * change.channels, made + (at - origin) * change.channels,
-               (size_t)(stop - at) * frame_bytes);
-        at = stop;
+    for (int64_t at = first, end = first + count, stop; at < end && !status; at = stop) {
+        int64_t piece = at / piece_out;
+        stop = HR_MIN((piece + 1) * piece_out, end);
+        feed.next = HR_MAX(piece * piece_in - margin, 0);
+        feed.limit = HR_MIN((piece + 1) * piece_in + margin, source->frames);
+        status = resample_piece(change, &feed, at - hr_resampled_frames(change, feed.next),
+                                stop - at, out + (at - first) * change.channels);
     }
-    return HR_OK;
+    return status;
 }
 
 typedef struct frames_in_memory {

@@ -11,7 +11,7 @@
 
 typedef struct hr_resampling {
     int from, to; /* frames a second; they may be equal */
-    int channels; /* interleaved */
+    int channels; /* interleaved; at most 4,096 */
 } hr_resampling;
 
 /* Frames that are made on demand. Each call to read() starts at or after the end of the last. */
