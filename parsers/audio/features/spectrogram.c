@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define LINE_FLOATS 16 /* in a cache line */
+
 static float mirrored_sample(const hr_spectrogram_plan *plan, const hr_spectrogram_job *job,
                              ptrdiff_t at)
 {
@@ -26,6 +28,19 @@ static void copy_edge(const hr_spectrogram_plan *plan, const hr_spectrogram_job 
         memcpy(to + (at - start), job->samples + at, (size_t)inside * sizeof *to);
         at += inside;
     }
+}
+
+/* The kernels store small pieces of many rows, which the CPU does not foresee. Asked for before the
+ * transform, those lines arrive while it runs. */
+static void prefetch_output(const hr_spectrogram_job *job, size_t first, size_t frames, size_t bins)
+{
+    if (job->pitch) {
+        for (size_t bin = 0; bin < bins; bin++)
+            __builtin_prefetch(job->output + bin * job->pitch + first + frames - 1, 1, 2);
+        return;
+    }
+    for (size_t at = first * bins; at < (first + frames) * bins; at += LINE_FLOATS)
+        __builtin_prefetch(job->output + at, 1, 2);
 }
 
 static void store(const hr_spectrogram_plan *plan, const hr_spectrogram_job *job, size_t first,
@@ -65,6 +80,7 @@ hr_status hr_spectrogram_run(const hr_spectrogram_plan *plan, const hr_spectrogr
             copy_edge(plan, job, start, used, edge);
             memset(edge + used, 0, (span - used) * sizeof *edge);
         }
+        prefetch_output(job, first, frames, recipe->bank.bins);
         plan->kernels->transform(recipe, is_inside ? job->samples + start : edge, work);
         for (size_t lane = 0; lane < frames; lane++) greatest = HR_MAX(greatest, peaks[lane]);
         store(plan, job, first, frames, work);

@@ -99,7 +99,9 @@ static const struct {
 Test(features, the_steps_give_the_golden_bits)
 {
     const char *source = waveforms();
-    for (size_t i = 0; i < HR_COUNT(chains); i++) {
+    for (size_t round = 0; round < 2 * HR_COUNT(chains); round++) {
+        size_t i = round % HR_COUNT(chains);
+        if (round == HR_COUNT(chains)) setenv("HEADRACE_CPU", "c", 1);
         hr_reader *reader = must_open(.source = source, .parser_chain = chains[i].chain,
                                       .batch_size = 2, .seed = 7);
         uint64_t hash = hash_epoch(reader);
