@@ -11,7 +11,7 @@
 /* Lanes that have no subframe repeat the first, and store the same values over it. */
 typedef struct predicted_lanes {
     hr_flac_subframe *subframes[HR_FLAC_LANES];
-    int order, count; /* the highest */
+    int order, count, bits; /* the highest */
 } predicted_lanes;
 
 /* Within each half of the vectors. */
@@ -46,34 +46,46 @@ HR_TARGET_AVX2 HR_INLINE __m256i unfold(__m256i folded)
     return _mm256_xor_si256(_mm256_srli_epi32(folded, 1), sign);
 }
 
-/* The first `taps` samples of each lane are done. */
-HR_TARGET_AVX2 HR_INLINE void predict_lanes(const predicted_lanes *lanes, int taps)
+/* A value of 16 bits in the low half of each lane, and the one before it in the high half. */
+HR_TARGET_AVX2 HR_INLINE __m256i paired(__m256i low, __m256i high)
+{
+    return _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xAA);
+}
+
+/* The first `taps` samples of each lane are done. Where samples have 16 bits or fewer, they and the
+ * weights are held in pairs, and one instruction takes two taps. */
+HR_TARGET_AVX2 HR_INLINE void predict_lanes(const predicted_lanes *lanes, int taps, bool in_pairs)
 {
     int32_t *rows[HR_FLAC_LANES];
-    __v8si weights[HR_FLAC_MOST_ORDER], shifts;
+    _Alignas(32) int32_t shifts[HR_FLAC_LANES], columns[HR_FLAC_MOST_ORDER][HR_FLAC_LANES];
     for (int lane = 0; lane < HR_FLAC_LANES; lane++) {
         rows[lane] = lanes->subframes[lane]->values;
         shifts[lane] = lanes->subframes[lane]->shift;
-        for (int j = 0; j < taps; j++) weights[j][lane] = lanes->subframes[lane]->weights[j];
+        for (int j = 0; j < taps; j++) columns[j][lane] = lanes->subframes[lane]->weights[j];
     }
-    __m256i past[HR_FLAC_MOST_ORDER + 4];
+    __m256i weights[HR_FLAC_MOST_ORDER], past[HR_FLAC_MOST_ORDER + 4];
+    for (int j = 0; j < taps; j++) weights[j] = _mm256_load_si256((__m256i *)columns[j]);
     for (int at = 0; at < taps; at += 4) load_steps(rows, at, past + at);
+    for (int j = 0; in_pairs && j < taps; j += 2) weights[j] = paired(weights[j], weights[j + 1]);
+    for (int at = taps - 1; in_pairs && at > 0; at--) past[at] = paired(past[at], past[at - 1]);
 
+    int stride = in_pairs ? 2 : 1;
     for (int at = taps, count = lanes->count; at < count; at += 4) {
         __m256i steps[4];
         load_steps(rows, at, steps);
 #pragma GCC unroll 4
         for (int step = 0; step < 4; step++) {
-            __m256i sum = _mm256_setzero_si256();
+            __m256i *latest = &past[taps + step - 1], sum = _mm256_setzero_si256();
 #pragma GCC unroll 32
-            for (int j = taps - 1; j >= 0; j--) {
-                __m256i term = _mm256_mullo_epi32((__m256i)weights[j], past[taps + step - 1 - j]);
-                sum = _mm256_add_epi32(sum, term);
+            for (int j = taps - stride; j >= 0; j -= stride) {
+                sum = _mm256_add_epi32(sum, in_pairs ? _mm256_madd_epi16(weights[j], latest[-j])
+                                                     : _mm256_mullo_epi32(weights[j], latest[-j]));
                 /* Keeps the compiler from adding the latest sample, which is awaited, early. */
                 __asm__("" : "+x"(sum));
             }
-            sum = _mm256_srav_epi32(sum, (__m256i)shifts);
-            past[taps + step] = steps[step] = _mm256_add_epi32(sum, unfold(steps[step]));
+            sum = _mm256_srav_epi32(sum, _mm256_load_si256((__m256i *)shifts));
+            steps[step] = _mm256_add_epi32(sum, unfold(steps[step]));
+            latest[1] = in_pairs ? paired(steps[step], *latest) : steps[step];
         }
         store_steps(rows, at, steps);
 #pragma GCC unroll 32
@@ -98,20 +110,23 @@ HR_TARGET_AVX2 static void predict_avx2(hr_flac_subframe *const *subframes, int 
         if (subframe->count > HR_FLAC_MOST_ORDER && has_narrow_sums(subframe)) {
             lanes.subframes[used++] = subframe;
             lanes.order = HR_MAX(lanes.order, subframe->order);
+            lanes.bits = HR_MAX(lanes.bits, subframe->bits);
             lanes.count = HR_MAX(lanes.count, subframe->count);
         } else {
             hr_flac_predict_until(subframe, subframe->count);
         }
     }
     if (!used) return;
-    int taps = lanes.order <= 8 ? 8 : lanes.order <= 12 ? 12 : HR_FLAC_MOST_ORDER;
+    /* Encoders go past 12 only when told to leave the streamable subset, or above 48 kHz. */
+    int taps = lanes.order <= 12 ? 12 : HR_FLAC_MOST_ORDER;
     for (int i = 0; i < used; i++) hr_flac_predict_until(lanes.subframes[i], taps);
     for (int i = used; i < HR_FLAC_LANES; i++) lanes.subframes[i] = lanes.subframes[0];
-    switch (taps) {
-    case 8: predict_lanes(&lanes, 8); break;
-    case 12: predict_lanes(&lanes, 12); break;
-    default: predict_lanes(&lanes, HR_FLAC_MOST_ORDER);
-    }
+    if (taps == 12 && lanes.bits <= 16)
+        predict_lanes(&lanes, 12, true);
+    else if (taps == 12)
+        predict_lanes(&lanes, 12, false);
+    else
+        predict_lanes(&lanes, HR_FLAC_MOST_ORDER, false);
 }
 
 HR_TARGET_AVX2 static bool read_residuals_avx2(hr_flac_subframe *subframe, hr_flac_bits *bits)

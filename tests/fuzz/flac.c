@@ -1,0 +1,104 @@
+/* A FLAC file's verdict and samples must be the same on every tier, and a part must be what the
+ * whole has there. Changes keep a block's checksum right, so that its subframes are reached. */
+#include "parsers/audio/codec/flac/flac.h"
+
+#include "parsers/audio/codec/flac/stream.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/parsers/audio/flac/writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MOST_FRAMES 20000
+#define LARGEST_BLOCK 48
+
+static float *read_frames(hr_recording *recording, int64_t first, int64_t count)
+{
+    float *out = malloc((size_t)(count * recording->channels) * sizeof *out);
+    require(out && !hr_flac_codec.read(recording, first, count, out, NULL), "reading failed");
+    return out;
+}
+
+static void compare_samples(hr_recording *plain, hr_recording *fast)
+{
+    int64_t frames = HR_MIN(plain->frames, MOST_FRAMES), channels = plain->channels;
+    int64_t first = (int64_t)(hr_mix(plain->file.size) % (uint64_t)frames) / 2;
+    float *whole = read_frames(plain, 0, frames), *part = read_frames(fast, first, frames - first);
+    size_t size = (size_t)((frames - first) * channels) * sizeof *part;
+    require(!memcmp(whole + first * channels, part, size), "the samples differ");
+    for (int64_t i = 0; i < frames * channels; i++)
+        require(fabsf(whole[i]) <= 1, "a sample is %g", whole[i]);
+    free(whole);
+    free(part);
+}
+
+static bool run(hr_bytes input)
+{
+    if (!hr_is_flac(input)) return false;
+    hr_arena arena = {0};
+    hr_recording plain = {.file = input, .arena = &arena}, fast = plain;
+    fast.cpu = hr_cpu_supported();
+    hr_error plain_error = {0}, fast_error = {0};
+    hr_status status = hr_flac_codec.open(&plain, &plain_error);
+    require(status != HR_ENOMEM, "a small file exhausted memory");
+    require(hr_flac_codec.open(&fast, &fast_error) == status &&
+                strcmp(plain_error.message, fast_error.message) == 0,
+            "the verdicts differ: '%s' and '%s'", plain_error.message, fast_error.message);
+    if (!status && plain.frames) compare_samples(&plain, &fast);
+    hr_arena_free(&arena);
+    return !status;
+}
+
+/* All on one page of Ogg, after the page that names the codec. */
+static void seed_in_ogg(seed_list *list, const flac_file *file)
+{
+    const uint8_t *data = file->bytes.data;
+    size_t rest = file->bytes.size - 42;
+    uint8_t first[28] = {'O', 'g', 'g', 'S', 0, 2, [26] = 1, 51};
+    uint8_t last[27 + 255] = {'O', 'g', 'g', 'S', 0, 4, [26] = (uint8_t)(rest / 255 + 1)};
+    memset(last + 27, 255, rest / 255);
+    last[27 + rest / 255] = rest % 255;
+    hr_buf ogg = {0};
+    require(hr_buf_append(&ogg, first, sizeof first) &&
+                hr_buf_append(&ogg, "\177FLAC\1\0\0\0", 9) && hr_buf_append(&ogg, data, 42) &&
+                hr_buf_append(&ogg, last, 27 + (size_t)last[26]) &&
+                hr_buf_append(&ogg, data + 42, rest),
+            "out of memory");
+    seed_bytes(list, (hr_bytes){ogg.data, ogg.size});
+    hr_buf_free(&ogg);
+}
+
+static void seeds(seed_list *list)
+{
+    for (uint64_t seed = 0; seed_count(list) < 48; seed++) {
+        flac_file file = write_random_flac(seed, LARGEST_BLOCK);
+        if (file.bytes.size < 4000) {
+            seed_bytes(list, (hr_bytes){file.bytes.data, file.bytes.size});
+            if (seed_count(list) == 1) seed_in_ogg(list, &file);
+        }
+        free_flac_file(&file);
+    }
+}
+
+static size_t mutate(uint8_t *input, size_t size, size_t capacity, hr_rng *rng)
+{
+    hr_arena arena = {0};
+    hr_flac_stream stream;
+    bool has_blocks = hr_starts_with((hr_bytes){input, size}, "fLaC", 4) &&
+                      !hr_flac_scan(&stream, (hr_bytes){input, size}, &arena, NULL) &&
+                      stream.block_count;
+    size_t start = 0, end = 0;
+    if (has_blocks) {
+        size_t index = hr_rng_below(rng, stream.block_count), base = size - stream.bytes.size;
+        start = base + stream.blocks[index].offset;
+        end = index + 1 < stream.block_count ? base + stream.blocks[index + 1].offset : size;
+    }
+    hr_arena_free(&arena);
+    if (end - start < 10 || !hr_rng_below(rng, 4)) return LLVMFuzzerMutate(input, size, capacity);
+    size_t covered = end - start - 2;
+    LLVMFuzzerMutate(input + start + 6, covered - 6, covered - 6);
+    hr_store_be16(input + end - 2, flac_crc16(input + start, covered));
+    return size;
+}
+
+const fuzz_target fuzz_flac = {.name = "flac", .seeds = seeds, .run = run, .mutate = mutate};
