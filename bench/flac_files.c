@@ -1,7 +1,8 @@
 /* flac_files FILE...
  *
- * Times our FLAC decoder beside libFLAC and libsndfile, from files in memory to floats. Figures are
- * the best of several turns, in nanoseconds of CPU time a sample. HEADRACE_CPU lowers our tier. */
+ * Times our FLAC decoder beside libFLAC, which libsndfile calls, from files in memory to floats.
+ * Figures are the best of several turns, in nanoseconds of CPU time a sample, and as a multiple of
+ * ours. HEADRACE_CPU lowers our tier. */
 #include "core/base/buf.h"
 #include "core/base/clock.h"
 #include "parsers/audio/codec/flac/flac.h"
@@ -15,35 +16,23 @@
 static hr_cpu_flags cpu;
 static hr_arena arena;
 
-/* Each decoder returns how many samples it found, and writes them if `out` is given. */
-static size_t decode_with(const hr_audio_codec *codec, hr_bytes file, float *out)
-{
-    hr_arena_reset(&arena);
-    hr_recording recording = {.file = file, .arena = &arena, .cpu = cpu, .codec = codec};
-    hr_error error;
-    if (codec->open(&recording, &error) ||
-        (out && codec->read(&recording, 0, recording.frames, out, &error))) {
-        fprintf(stderr, "%s\n", error.message);
-        exit(1);
-    }
-    hr_recording_close(&recording);
-    return (size_t)(recording.frames * recording.channels);
-}
-
+/* Each decoder returns how many samples it found. This one only opens the file without `out`. */
 static size_t ours(hr_bytes file, float *out)
 {
-    return decode_with(&hr_flac_codec, file, out);
+    hr_arena_reset(&arena);
+    hr_recording recording = {.file = file, .arena = &arena, .cpu = cpu};
+    if (!hr_is_flac(file) || hr_flac_codec.open(&recording, NULL)) {
+        fputs("a file is not valid FLAC\n", stderr);
+        exit(1);
+    }
+    if (out) hr_flac_codec.read(&recording, 0, recording.frames, out, NULL);
+    return (size_t)(recording.frames * recording.channels);
 }
 
 static size_t our_checks(hr_bytes file, float *out)
 {
     (void)out;
     return ours(file, NULL);
-}
-
-static size_t libsndfile(hr_bytes file, float *out)
-{
-    return decode_with(&hr_sndfile_codec, file, out);
 }
 
 typedef struct libflac_job {
@@ -117,10 +106,8 @@ int main(int argc, char **argv)
         const char *name;
         size_t (*decode)(hr_bytes file, float *out);
         double best;
-    } ways[] = {{"ours", ours, 1e9},
-                {"libFLAC", libflac, 1e9},
-                {"libsndfile", libsndfile, 1e9},
-                {"ours, checksums alone", our_checks, 1e9}};
+    } ways[] = {
+        {"ours", ours, 1e9}, {"libFLAC", libflac, 1e9}, {"ours, checksums alone", our_checks, 1e9}};
     if (argc < 2 || hr_cpu_select(&cpu, NULL)) return 1;
     hr_bytes *files = calloc((size_t)argc, sizeof *files);
     size_t most = 0;
