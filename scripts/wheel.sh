@@ -12,7 +12,7 @@ if [[ ${1:-} == --out ]]; then out=${2:?--out needs a folder} && shift 2; fi
 
 # replace_mp3_encoder FILE: libsndfile is linked with LAME, one file of which Debian lists under the
 # GPL. We never encode, so this builds a library to take its place, whose functions all return 0.
-# Reading calls only id3tag_genre_list, for the name of a genre, and does without one.
+# Reading calls at most id3tag_genre_list, for the name of a genre, and does without one.
 replace_mp3_encoder() {
     nm --dynamic --undefined-only "$(cc -print-file-name=libsndfile.so)" |
         awk '$2 ~ /^(lame|id3tag)_/ { print "void *" $2 "(void) { return 0; }" }' |

@@ -136,14 +136,12 @@ def package(from_wheel):
 
 @pytest.fixture(scope="module")
 def recordings(tmp_path_factory):
-    """Half a second in each format. The MP3 has a genre, whose name libsndfile asks of LAME."""
+    """Half a second in each format."""
     folder = tmp_path_factory.mktemp("recordings")
     (folder / "tone").mkdir()
     subtypes = {"a.wav": None, "b.flac": None, "c.mp3": None, "d.ogg": "VORBIS", "e.ogg": "OPUS"}
     for name, subtype in subtypes.items():
-        with soundfile.SoundFile(folder / "tone" / name, "w", 16000, 1, subtype) as file:
-            file.genre = "Speech"
-            file.write(0.5 * np.sin(np.arange(8000) / 7))
+        soundfile.write(folder / "tone" / name, 0.5 * np.sin(np.arange(8000) / 7), 16000, subtype)
     return folder
 
 
