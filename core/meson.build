@@ -1,5 +1,6 @@
 subdir('base')
 subdir('device')
+subdir('math')
 subdir('media')
 subdir('notes')
 subdir('options')

@@ -7,7 +7,6 @@ library_sources += files(
   'budget.c',
   'buf.c',
   'cpu.c',
-  'elementary.c',
   'error.c',
   'number.c',
   'shared_library.c',

@@ -2,7 +2,7 @@
  * shows in the end is decoded and warped. */
 #pragma once
 
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 #include "parsers/image/picture.h"
 
 /* The point (x, y) takes the colour at (b[0] x + b[1] y + b[2], b[3] x + b[4] y + b[5]), or `fill`

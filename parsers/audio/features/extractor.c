@@ -66,6 +66,7 @@ hr_status hr_extractor_output(const hr_extractor *step, hr_sample *sample, size_
                        "its %zu frames of features take %zu bytes, more than "
                        "max_record_bytes=%" PRId64,
                        frames, bytes, step->max_record_bytes);
-    *output = hr_sample_output(sample, step->output, (int64_t[]){(int64_t)frames, (int64_t)bins});
+    int64_t shape[HR_MAX_RANK] = {(int64_t)frames, (int64_t)bins};
+    *output = hr_sample_output(sample, step->output, shape);
     return *output ? HR_OK : hr_no_memory(err);
 }

@@ -1,6 +1,6 @@
 #include "parsers/audio/features/fft.h"
 
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 
 /* exp(-2 pi i * part / whole) */
 static hr_twiddle twiddle_of(size_t part, size_t whole)

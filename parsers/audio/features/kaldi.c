@@ -1,6 +1,6 @@
 #include "parsers/audio/features/kaldi.h"
 
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 
 #include <float.h>
 #include <math.h>

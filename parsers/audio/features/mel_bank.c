@@ -1,6 +1,6 @@
 #include "parsers/audio/features/mel_bank.h"
 
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 
 /* Slaney's scale is straight up to its knee, and then takes 27 mels for each factor of 6.4. */
 #define KNEE_HERTZ 1000.0

@@ -1,6 +1,6 @@
 #include "parsers/audio/features/whisper.h"
 
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 
 #include <math.h>
 

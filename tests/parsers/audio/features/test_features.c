@@ -1,4 +1,4 @@
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 #include "core/random/noise.h"
 #include "parsers/audio/features/kaldi.h"
 #include "tests/parsers/audio/features/cases.h"

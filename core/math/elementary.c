@@ -1,4 +1,4 @@
-#include "core/base/elementary.h"
+#include "core/math/elementary.h"
 
 #include <math.h>
 
