@@ -25,6 +25,8 @@ typedef struct hr_media_kind {
     /* For a kind without magic bytes, a guess from a file's first bytes, or from a whole record. */
     bool (*starts_file)(hr_bytes head);
     bool (*fills_record)(hr_bytes record);
+    /* Optional: a number that a whole file states, such as "duration". False if it states none. */
+    bool (*property)(hr_bytes file, const char *name, double *value);
     /* A reader takes the parts of such a file for records, so it is a sample only in a class folder
      * or in a container. */
     bool has_reader;

@@ -68,6 +68,9 @@ typedef struct hr_parser {
     bool options_keep_output;
     /* Its outputs have its input's shape, and no element moves. */
     bool elementwise;
+    /* The values of its outputs mean what its input's did: a place stays that place, and a class
+     * that class. A picture then still draws them. */
+    bool keeps_meaning;
     /* Optional: the seek indexes that it uses. An indexer runs only the steps before it. */
     const struct hr_seek_kind *seek_kind;
 

@@ -1,6 +1,7 @@
 library_sources += files(
   'cache_folder.c',
   'changes.c',
+  'expect.c',
   'file.c',
   'filesystem.c',
   'glob.c',

@@ -408,6 +408,12 @@ void hr_remote_object_expect(hr_remote_object *object, int64_t offset, int64_t s
     hr_remote *remote = object->remote;
     int64_t end = offset + HR_MIN(size, remote->budget / 16);
     pthread_mutex_lock(&remote->lock);
+    /* Of an object that is only listed, the first answer must tell which revision is read. */
+    if (object->revision.size < 0) {
+        (void)hr_remote_object_probe(object, end, NULL);
+        pthread_mutex_unlock(&remote->lock);
+        return;
+    }
     bool follows = follows_expected(object, offset);
     int64_t run = follows ? object->expected.run + offset - object->expected.begin : 0;
     object->expected = (struct hr_expected){offset, end, run};

@@ -263,13 +263,19 @@ hr_status hr_stream_decode(hr_stream **stream, const char *given, hr_error *err)
 hr_status hr_read_whole_text(const hr_filesystem *filesystem, const char *path, int64_t limit,
                              hr_buf *text, hr_error *err)
 {
+    return hr_read_whole_text_in(filesystem, path, NULL, limit, text, err);
+}
+
+hr_status hr_read_whole_text_in(const hr_filesystem *filesystem, const char *path,
+                                const char *given, int64_t limit, hr_buf *text, hr_error *err)
+{
     hr_buf stored = {0};
     hr_stream *stream = NULL;
     hr_status rc = hr_read_whole(filesystem, path, limit, &stored, err);
     bool was_read = !rc;
     if (!rc)
         rc = hr_stream_open_bytes((hr_bytes){stored.data, stored.size}, HR_PLAIN, &stream, err);
-    if (!rc) rc = hr_stream_decode(&stream, NULL, err);
+    if (!rc) rc = hr_stream_decode(&stream, given, err);
     if (!rc) rc = hr_stream_append(stream, SIZE_MAX, text, err);
     if (was_read && rc == HR_EDATA) hr_error_prefix(err, "%s", path);
     hr_stream_close(stream);

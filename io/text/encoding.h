@@ -36,6 +36,9 @@ hr_bytes hr_stream_peek(hr_stream *decoded);
  * `limit` bytes is HR_EDATA. */
 hr_status hr_read_whole_text(const hr_filesystem *filesystem, const char *path, int64_t limit,
                              hr_buf *text, hr_error *err);
+/* The same for a file of the source, which is in the encoding `given` if it has no mark. */
+hr_status hr_read_whole_text_in(const hr_filesystem *filesystem, const char *path,
+                                const char *given, int64_t limit, hr_buf *text, hr_error *err);
 
 /* The start of a file as that stream would give it, for telling its format: in `head` itself, or
  * in `room` as far as that goes. Empty if it cannot be converted. */

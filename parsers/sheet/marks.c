@@ -34,20 +34,12 @@ typedef struct scene {
 
 /* ---- Which fields are drawn ---- */
 
-static bool keeps_meaning(const hr_parser *parser)
-{
-    static const char *const names[] = {"cast", "pad_sequence", "duplicate", "class_id"};
-    for (size_t i = 0; i < HR_COUNT(names); i++)
-        if (strcmp(parser->name, names[i]) == 0) return true;
-    return false;
-}
-
 /* A step that may have given the numbers of such a follower another meaning, or NULL. Steps that
  * only carry a follower make it as a side output. */
 static const char *changer_of(const hr_binder *binder, hr_follower_role role)
 {
     for (const hr_step *step = binder->steps; step < binder->steps + binder->step_count; step++) {
-        for (int i = 0; !keeps_meaning(step->parser) && i < hr_step_own_outputs(step); i++) {
+        for (int i = 0; !step->parser->keeps_meaning && i < hr_step_own_outputs(step); i++) {
             const hr_follower *made = hr_bind_follower(binder, step->first_output + i, NULL);
             if (made && made->role == role && !made->is_raw) return step->parser->name;
         }

@@ -79,6 +79,7 @@ const hr_parser hr_parser_cast = {
     .options = cast_options,
     .state_size = sizeof(hr_convert_step),
     .elementwise = true,
+    .keeps_meaning = true,
     .bind = bind_cast,
     .parse = parse,
 };

@@ -44,6 +44,7 @@ const hr_parser hr_parser_duplicate = {
     .options = options,
     .state_size = sizeof(duplicate_step),
     .elementwise = true,
+    .keeps_meaning = true,
     .bind = bind,
     .parse = parse,
 };

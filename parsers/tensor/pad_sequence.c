@@ -259,6 +259,7 @@ const hr_parser hr_parser_pad_sequence = {
     .help = "Pads ragged fields so that they can be stacked, and adds NAME_length for each",
     .options = options,
     .state_size = sizeof(pad_sequence),
+    .keeps_meaning = true,
     .bind = bind,
     .parse = parse,
 };

@@ -8,6 +8,7 @@
     X(list) \
     X(coco) \
     X(yolo) \
+    X(librispeech) \
     X(text) \
     X(recordio) \
     X(tfrecord) \

@@ -672,6 +672,11 @@ def a_large_label_file():
     return arguments
 
 
+@case("a LibriSpeech transcript", "1-2.trans.txt", "limit of 16777216")
+def a_large_transcript():
+    return read(sparse("dev/1-2.trans.txt", 1 << 31), "", "--format=librispeech")
+
+
 @case("a YOLO data set's YAML file", "data.yaml", "limit of 4194304")
 def a_large_yaml_file():
     return yolo(yaml=" " * (5 << 20))

@@ -23,6 +23,7 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   'reading.c',
   'records.c',
   'remote.c',
+  'speech.c',
   'stored.c',
   'targets.c',
   'text.c',

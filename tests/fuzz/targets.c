@@ -5,6 +5,7 @@
     X(chats)           \
     X(coco)            \
     X(yolo)            \
+    X(librispeech)     \
     X(containers)      \
     X(arrow)           \
     X(parquet)         \

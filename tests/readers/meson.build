@@ -9,6 +9,7 @@ test_programs += {
     'index/test_record_index.c',
     'reading.c',
     'recordio/test_recordio.c',
+    'speech/test_librispeech.c',
     'test_large.c',
     'test_reader_faults.c',
     'text/test_long_records.c',

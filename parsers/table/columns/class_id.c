@@ -362,6 +362,7 @@ const hr_parser hr_parser_class_id = {
     .state_size = sizeof(class_id),
     .local_size = sizeof(class_local),
     .takes_lines = true,
+    .keeps_meaning = true,
     .bind = bind,
     .parse = parse,
 };

@@ -13,6 +13,7 @@ from PIL import Image
 
 from bench import servers
 from bench.inputs.store import CACHE
+from tests.readers.speech import corpora
 
 S3_PYTHON = CACHE / "s3" / "bin" / "python"
 PREFIXES = ("AWS_", "HEADRACE_REMOTE_", "HF_", "HUGGING", "TRANSFORMERS_")
@@ -88,6 +89,8 @@ def data(tmp_path_factory, headrace):
     rng.integers(0, 999, 90_000, np.uint16).tofile(root / "train.bin")
     write_megatron(root / "corpus", [rng.integers(0, 99, 1 + i, np.uint16) for i in range(50)])
     write_mxnet(root / "images", lines[:60])
+    for speaker in (7, 84):
+        corpora.chapter(root / "speech", speaker, 12)
     return root
 
 

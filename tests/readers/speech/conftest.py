@@ -1,0 +1,3 @@
+from tests.readers.annotations.conftest import own_folder, said
+
+__all__ = ["own_folder", "said"]
