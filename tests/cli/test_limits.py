@@ -755,6 +755,30 @@ def a_large_dictionary():
     return parquet(pages=handmade.thrift({1: 2, 2: 0, 3: 0, 7: {1: 1 << 30, 2: 0}}))
 
 
+def waveform(count, steps):
+    return read(write("waveform.txt", "0 " * count), f"floats | {steps}")
+
+
+@case("a clip's ragged features", "200000 frames", "max_record_bytes")
+def many_frames():
+    return waveform(200_000, "fbank(512, rate=1000, frame_shift_ms=1)")
+
+
+@case("a clip for `log_mel(seconds=)`", "lasts 1.5 seconds", "seconds=1")
+def a_long_clip():
+    return waveform(24_000, "log_mel(rate=16000, seconds=1)")
+
+
+@case("mel bins", "bins", "512")
+def many_bins():
+    return waveform(1, "log_mel(513, rate=16000)")
+
+
+@case("samples of a frame of `fbank`, or of its shift", "48000 samples", "16384")
+def a_long_frame():
+    return waveform(1, "fbank(rate=48000, frame_length_ms=1000)")
+
+
 def cap():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
