@@ -3,6 +3,7 @@
 import gzip
 import importlib.util
 import json
+import wave
 
 import numpy as np
 import tifffile
@@ -30,6 +31,21 @@ def lines(path, rows, separator):
 def class_folders(path):
     for number in range(12):
         photo(path / BREEDS[number % 3] / f"{number}.jpg", number)
+
+
+def recording(path, number):
+    """A 16-bit WAV at 16 kHz. Those of higher numbers are longer."""
+    samples = np.random.default_rng(number).integers(-3000, 3000, 8000 + 999 * number, np.int16)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 16000, 0, "NONE", ""))
+        file.writeframes(samples.tobytes())
+
+
+@makes("utterances")
+def flat_recordings(path):
+    for number in range(12):
+        recording(path / f"{number}.wav", number)
 
 
 @makes("flat")
