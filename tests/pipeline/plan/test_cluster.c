@@ -195,16 +195,34 @@ Test(cluster, a_short_epoch_goes_on_at_another_world_size_with_each_record_once)
     }
 }
 
-static long reads_per_epoch(hr_reader_options options, int64_t ranks)
+typedef struct counting_consumer {
+    hr_task task;
+    hr_reader *reader;
+    long reads;
+} counting_consumer;
+
+static bool count_four_epochs(hr_task *task, int seat)
+{
+    (void)seat;
+    counting_consumer *self = (counting_consumer *)task;
+    count_reads();
+    for (int epoch = 0; epoch < 4; epoch++) hash_epoch(self->reader);
+    self->reads = reads_made;
+    atomic_store(&hr_fault_hook, NULL);
+    return false;
+}
+
+/* The consumer holds the only seat, since how far another thread read ahead would be chance. */
+static long reads_of_four_epochs(hr_reader_options options, int64_t ranks)
 {
     options.world_size = ranks;
     options.rank = ranks - 1;
-    hr_reader *reader = must_open_options(&options);
-    count_reads();
-    for (int epoch = 0; epoch < 4; epoch++) hash_epoch(reader);
-    hr_reader_close(reader);
-    atomic_store(&hr_fault_hook, NULL);
-    return reads_made;
+    options.context = hr_context_create(1, NULL);
+    counting_consumer consumer = {{.run = count_four_epochs}, must_open_options(&options), 0};
+    cr_assert(hr_pool_run(options.context, &consumer.task, true, 0));
+    hr_reader_close(consumer.reader);
+    hr_context_release(options.context);
+    return consumer.reads;
 }
 
 Test(cluster, a_rank_reads_about_its_share)
@@ -216,20 +234,18 @@ Test(cluster, a_rank_reads_about_its_share)
         options.shuffle_mode = variant / 2 == 1 ? "global" : NULL;
         options.buffer_size = 256;
         options.batch_size = 50;
-        options.threads = 1;
-        long all = reads_per_epoch(options, 1);
+        long all = reads_of_four_epochs(options, 1);
         options.steps_per_epoch = kind == GZIP ? 41 : 0;
-        cr_assert_lt(reads_per_epoch(options, 4), all / 4 * 3 / 2, "variant %d of %ld", variant,
-                     all);
+        cr_assert_lt(reads_of_four_epochs(options, 4), all / 4 * 3 / 2, "variant %d of %ld",
+                     variant, all);
     }
 }
 
 Test(cluster, in_file_order_a_rank_reads_only_its_own_large_records)
 {
     hr_reader_options options = numbered(TEXT, 120, 2, 300000);
-    options.threads = 1;
     options.batch_size = 5;
-    cr_assert_lt(reads_per_epoch(options, 4), 4 * 120 / 4 * 3 / 2);
+    cr_assert_lt(reads_of_four_epochs(options, 4), 4 * 120 / 4 * 3 / 2);
     options.world_size = 4;
     options.rank = 3;
     epoch_field ids = epoch_ids(options);
