@@ -5,7 +5,7 @@
  * ours. HEADRACE_CPU lowers our tier. */
 #include "core/base/buf.h"
 #include "core/base/clock.h"
-#include "parsers/audio/codec/flac/flac.h"
+#include "parsers/audio/codec/flac.h"
 
 #include <FLAC/stream_decoder.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A FLAC file's verdict and samples must be the same on every tier, and a part must be what the
  * whole has there. Changes keep a block's checksum right, so that its subframes are reached. */
-#include "parsers/audio/codec/flac/flac.h"
+#include "parsers/audio/codec/flac.h"
 
 #include "parsers/audio/codec/flac/stream.h"
 #include "tests/fuzz/fuzz.h"
@@ -49,33 +49,11 @@ static bool run(hr_bytes input)
     return !status;
 }
 
-/* All on one page of Ogg, after the page that names the codec. */
-static void seed_in_ogg(seed_list *list, const flac_file *file)
-{
-    const uint8_t *data = file->bytes.data;
-    size_t rest = file->bytes.size - 42;
-    uint8_t first[28] = {'O', 'g', 'g', 'S', 0, 2, [26] = 1, 51};
-    uint8_t last[27 + 255] = {'O', 'g', 'g', 'S', 0, 4, [26] = (uint8_t)(rest / 255 + 1)};
-    memset(last + 27, 255, rest / 255);
-    last[27 + rest / 255] = rest % 255;
-    hr_buf ogg = {0};
-    require(hr_buf_append(&ogg, first, sizeof first) &&
-                hr_buf_append(&ogg, "\177FLAC\1\0\0\0", 9) && hr_buf_append(&ogg, data, 42) &&
-                hr_buf_append(&ogg, last, 27 + (size_t)last[26]) &&
-                hr_buf_append(&ogg, data + 42, rest),
-            "out of memory");
-    seed_bytes(list, (hr_bytes){ogg.data, ogg.size});
-    hr_buf_free(&ogg);
-}
-
 static void seeds(seed_list *list)
 {
     for (uint64_t seed = 0; seed_count(list) < 48; seed++) {
         flac_file file = write_random_flac(seed, LARGEST_BLOCK);
-        if (file.bytes.size < 4000) {
-            seed_bytes(list, (hr_bytes){file.bytes.data, file.bytes.size});
-            if (seed_count(list) == 1) seed_in_ogg(list, &file);
-        }
+        if (file.bytes.size < 4000) seed_bytes(list, (hr_bytes){file.bytes.data, file.bytes.size});
         free_flac_file(&file);
     }
 }

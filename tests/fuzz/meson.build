@@ -14,6 +14,8 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   'chats.c',
   'columns.c',
   'containers.c',
+  '../parsers/audio/flac/writer.c',
+  'flac.c',
   'images.c',
   'job.c',
   'jpeg.c',

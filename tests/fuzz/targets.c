@@ -13,6 +13,7 @@
     X(lines)           \
     X(tokenizer_files) \
     X(tokenizer_texts) \
+    X(flac)            \
     X(columns)         \
     X(npy) X(records) X(chains) X(stored) X(programs) X(remote) X(jpeg) X(png) X(webp) X(images)
 

@@ -5,6 +5,7 @@ bundled_deps += {'mpg123': dependency('libmpg123', version: '>=1.26')}
 library_deps += bundled_deps['mpg123'].partial_dependency(compile_args: true, includes: true)
 
 library_sources += files(
+  'flac.c',
   'kinds.c',
   'libsndfile.c',
   'mp3.c',

@@ -14,6 +14,7 @@ enum { LAST_PAGE = 4 };
 #define FULL_SEGMENT 255
 #define VORBIS_BLOCK_SIZES_AT 28
 #define MOST_OPUS_PACKET_GRANULES 5760
+#define FLAC_MAGIC "\177FLAC"
 #define ADVICE "; convert it to FLAC or Opus, as with ffmpeg"
 
 typedef struct ogg_page {
@@ -67,6 +68,10 @@ static hr_status identify(page_walk *walk, hr_bytes packet, hr_error *err)
         survey->name = "Vorbis";
         walk->headers_left = 3;
         walk->vorbis_packet_granules = (1 << (packet.data[VORBIS_BLOCK_SIZES_AT] >> 4)) / 2;
+        return HR_OK;
+    }
+    if (hr_starts_with(packet, FLAC_MAGIC, strlen(FLAC_MAGIC))) {
+        survey->name = "Ogg FLAC";
         return HR_OK;
     }
     if (hr_starts_with(packet, "Speex", 5))
@@ -164,4 +169,22 @@ hr_status hr_ogg_survey_pages(hr_bytes file, hr_ogg_survey *survey, hr_error *er
     }
     /* libsndfile would read the first alone. */
     return hr_starts_with(rest, "OggS", 4) ? refuse_streams(err) : HR_OK;
+}
+
+size_t hr_ogg_join_pages(hr_bytes pages, uint8_t *out)
+{
+    size_t size = 0;
+    for (ogg_page page; take_page(pages, &page); size += page.body.size) {
+        memcpy(out + size, page.body.data, page.body.size);
+        size_t taken = HEADER_BYTES + page.segments.size + page.body.size;
+        pages = (hr_bytes){pages.data + taken, pages.size - taken};
+    }
+    return size;
+}
+
+bool hr_starts_ogg_flac(hr_bytes file)
+{
+    ogg_page page;
+    return hr_starts_with(file, "OggS", 4) && take_page(file, &page) &&
+           hr_starts_with(page.body, FLAC_MAGIC, strlen(FLAC_MAGIC));
 }

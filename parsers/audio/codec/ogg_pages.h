@@ -8,7 +8,7 @@
 #define HR_OPUS_GRANULE_RATE 48000
 
 typedef struct hr_ogg_survey {
-    const char *name; /* "Vorbis" or "Opus" */
+    const char *name; /* "Vorbis", "Opus" or "Ogg FLAC", of which only the size is told */
     bool is_opus;
     size_t size;           /* to the end of the last page, which a tag may follow */
     int64_t most_granules; /* that its packets can hold */
@@ -19,3 +19,6 @@ typedef struct hr_ogg_survey {
 
 /* Fails for another codec, for several streams, and for a page that is missing or damaged. */
 hr_status hr_ogg_survey_pages(hr_bytes file, hr_ogg_survey *survey, hr_error *err);
+/* Copies what the surveyed pages hold, without their headers, and returns its size. */
+size_t hr_ogg_join_pages(hr_bytes pages, uint8_t *out);
+bool hr_starts_ogg_flac(hr_bytes file);

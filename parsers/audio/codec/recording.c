@@ -1,7 +1,7 @@
 #include "parsers/audio/codec/recording.h"
 
 #include "core/media/unread.h"
-#include "parsers/audio/codec/flac/flac.h"
+#include "parsers/audio/codec/flac.h"
 #include "parsers/files/path_advice.h"
 
 #define FORMATS "WAV, FLAC, MP3, Vorbis or Opus"

@@ -4,12 +4,12 @@
 
 HR_INLINE void predict_range(hr_flac_subframe *subframe, int start, int end, int taps)
 {
-    int64_t weights[HR_FLAC_MOST_ORDER];
+    int64_t weights[HR_FLAC_MOST_ORDER] = {0};
     for (int j = 0; j < taps; j++) weights[j] = subframe->weights[j];
     int32_t *values = subframe->values;
     for (int i = start, shift = subframe->shift; i < end; i++) {
         int64_t sum = 0;
-        for (int j = taps - 1; j >= 0; j--) sum += weights[j] * values[i - 1 - j];
+        for (int back = taps; back > 0; back--) sum += weights[back - 1] * values[i - back];
         values[i] = (int32_t)((sum >> shift) + hr_flac_unfold(values[i]));
     }
 }

@@ -1,9 +1,7 @@
 library_sources += files(
   'channels.c',
   'checksum.c',
-  'flac.c',
   'kernels.c',
-  'ogg.c',
   'stream.c',
   'subframe.c',
 )

@@ -42,7 +42,7 @@ static hr_status read_stream_info(hr_flac_stream *stream, int type, hr_bytes bod
 
 static hr_status read_metadata(hr_flac_stream *stream, hr_bytes file, hr_error *err)
 {
-    hr_bytes rest = from(file, MAGIC_BYTES);
+    hr_bytes rest = from(file, HR_MIN(MAGIC_BYTES, file.size));
     for (bool is_first = true; rest.size >= METADATA_HEADER_BYTES; is_first = false) {
         uint8_t type = rest.data[0];
         hr_bytes body = {rest.data + METADATA_HEADER_BYTES, hr_load_be32(rest.data) & 0xFFFFFF};

@@ -1,6 +1,6 @@
 #include "core/random/rng.h"
+#include "parsers/audio/codec/flac.h"
 #include "parsers/audio/codec/flac/checksum.h"
-#include "parsers/audio/codec/flac/flac.h"
 #include "tests/parsers/audio/flac/writer.h"
 #include "tests/support/cpu_sets.h"
 

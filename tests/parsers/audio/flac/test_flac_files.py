@@ -137,5 +137,5 @@ def test_a_bad_file_is_bad_whatever_segment_is_drawn(refuse, change, cause):
 
 def test_ogg_flac_that_is_cut_off_or_chained_is_refused(refuse):
     file = encode(tones(0, 40000, 1, 16), 16, "--ogg")
-    for bad, cause in [(file[: file.rindex(b"OggS")], "cut off"), (file + file, "more than one")]:
+    for bad, cause in [(file[: file.rindex(b"OggS")], "cut off"), (file + file, "several streams")]:
         refuse(bad, "decode_audio", cause, suffix=".oga", format="folder")

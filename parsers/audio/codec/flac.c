@@ -1,12 +1,14 @@
 /* Our FLAC decoder. It decodes a run of blocks at a time, so that their subframes can be predicted
  * side by side. Every verdict on a file is given when it is opened. */
-#include "parsers/audio/codec/flac/flac.h"
+#include "parsers/audio/codec/flac.h"
 
 #include "parsers/audio/codec/flac/channels.h"
 #include "parsers/audio/codec/flac/checksum.h"
-#include "parsers/audio/codec/flac/ogg.h"
+#include "parsers/audio/codec/ogg_pages.h"
 
 #define CHECKSUM_BYTES 2
+/* In Ogg, a name, a version and a count of packets come before the stream. */
+#define OGG_PREFIX_BYTES 9
 /* Kernels need 8. More keeps the rows of a power of two from sharing sets of the cache. */
 #define SPARE_VALUES 48
 
@@ -169,6 +171,19 @@ static hr_status check_end(flac_decoder *decoder, hr_error *err)
     return hr_flac_check_rest(stream, end, err);
 }
 
+static hr_status unwrap_ogg(hr_bytes file, hr_arena *arena, hr_bytes *stream, hr_error *err)
+{
+    hr_ogg_survey survey;
+    hr_status status = hr_ogg_survey_pages(file, &survey, err);
+    if (status) return status;
+    uint8_t *joined = hr_arena_alloc(arena, survey.size);
+    if (!joined) return hr_no_memory(err);
+    size_t size = hr_ogg_join_pages((hr_bytes){file.data, survey.size}, joined);
+    size_t prefix = HR_MIN(size, OGG_PREFIX_BYTES);
+    *stream = (hr_bytes){joined + prefix, size - prefix};
+    return HR_OK;
+}
+
 static hr_status open_flac(hr_recording *recording, hr_error *err)
 {
     flac_decoder *decoder = recording->state =
@@ -177,7 +192,7 @@ static hr_status open_flac(hr_recording *recording, hr_error *err)
     decoder->kernels = hr_flac_kernels_for(recording->cpu);
     hr_bytes file = hr_skip_id3(recording->file);
     hr_status status = HR_OK;
-    if (hr_is_ogg_flac(file)) status = hr_unwrap_ogg_flac(file, recording->arena, &file, err);
+    if (hr_starts_ogg_flac(file)) status = unwrap_ogg(file, recording->arena, &file, err);
     if (!status) status = hr_flac_scan(&decoder->stream, file, recording->arena, err);
     if (status) return status;
     if (!allocate_subframes(decoder, recording->arena)) return hr_no_memory(err);
@@ -190,7 +205,7 @@ static hr_status open_flac(hr_recording *recording, hr_error *err)
 bool hr_is_flac(hr_bytes file)
 {
     file = hr_skip_id3(file);
-    return hr_starts_with(file, "fLaC", 4) || hr_is_ogg_flac(file);
+    return hr_starts_with(file, "fLaC", 4) || hr_starts_ogg_flac(file);
 }
 
 const hr_audio_codec hr_flac_codec = {.open = open_flac, .read = read_flac};
