@@ -9,5 +9,6 @@ library_sources += files(
   'waveform.c',
 )
 
+subdir('augment')
 subdir('codec')
 subdir('features')

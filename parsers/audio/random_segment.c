@@ -1,3 +1,4 @@
+#include "core/step/measure.h"
 #include "parsers/audio/decode_audio.h"
 #include "parsers/audio/waveform.h"
 
@@ -7,7 +8,20 @@ typedef struct random_segment {
     hr_waveform_input input;
     int output;
     const void *decoder; /* the decode_audio step that this one has absorbed, or NULL */
+    hr_measurer measurer;
 } random_segment;
+
+static double change_duration(const void *state, const hr_sample *sample, double seconds)
+{
+    (void)sample;
+    const random_segment *step = state;
+    return HR_MIN(seconds, (double)step->choice.frames / step->input.rate);
+}
+
+static const hr_measurer *measurer(void *state)
+{
+    return &((random_segment *)state)->measurer;
+}
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
 {
@@ -17,6 +31,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (status) return status;
     step->choice.frames = HR_MAX((int64_t)(step->seconds * step->input.rate + 0.5), 1);
     step->choice.rng_id = hr_bind_rng_id(binder);
+    step->measurer = (hr_measurer){.name = HR_DURATION,
+                                   .change = change_duration,
+                                   .state = step,
+                                   .tokens_per_unit = step->input.rate};
 
     const hr_parser *parser;
     const void *producer = hr_bind_producer(binder, step->input.slot, &parser);
@@ -64,4 +82,5 @@ const hr_parser hr_parser_random_segment = {
     .state_size = sizeof(random_segment),
     .bind = bind,
     .parse = parse,
+    .measurer = measurer,
 };

@@ -43,9 +43,12 @@
     /* audio */ \
     X(decode_audio) \
     X(random_segment) \
+    X(speed_perturb) \
+    X(random_gain) \
     X(log_mel) \
     X(fbank) \
     X(normalize_utterance) \
+    X(spec_augment) \
     /* tensors */ \
     X(cache) \
     X(lod_tensors) \

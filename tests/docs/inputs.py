@@ -48,6 +48,27 @@ def flat_recordings(path):
         recording(path / f"{number}.wav", number)
 
 
+@makes("transcripts.jsonl")
+def transcribed_recordings(path):
+    rows = [{"path": f"spoken/{n}.wav", "text": "THE CAT" + n * " SAT"} for n in range(12)]
+    for number, row in enumerate(rows):
+        recording(path.parent / row["path"], number)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+@makes("wav2vec2-base-960h")
+def vocabulary_of_characters(path):
+    path.mkdir()
+    tokens = ["<pad>", "<unk>", *"|ACEHST"]
+    (path / "vocab.json").write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
+
+
+@makes("whisper-tiny")
+def tokenizer_with_tasks(path):
+    path.mkdir()
+    byte_level_tokenizer(path / "tokenizer.json", ["endoftext", "en", "transcribe", "notimestamps"])
+
+
 @makes("flat")
 def flat_folder(path):
     for number in range(12):
@@ -165,7 +186,7 @@ def corpus_in_columns(path):
 
 
 @makes("tokenizer.json")
-def byte_level_tokenizer(path):
+def byte_level_tokenizer(path, special=("endoftext", "im_start", "im_end")):
     characters = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x144)]
     merges = [["t", "h"], ["th", "e"], ["Ġ", "the"], ["a", "t"]]
     tokens = [*map(chr, characters), *map("".join, merges)]
@@ -173,7 +194,7 @@ def byte_level_tokenizer(path):
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
     added = [
         {"id": number, "content": f"<|{name}|>", "special": True, **flags}
-        for number, name in enumerate(["endoftext", "im_start", "im_end"], len(tokens))
+        for number, name in enumerate(special, len(tokens))
     ]
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
     model = {"type": "BPE", "vocab": vocab, "merges": merges}

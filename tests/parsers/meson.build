@@ -1,5 +1,6 @@
 test_programs += {
   'parsers': files(
+    'audio/augment/test_augment.c',
     'audio/features/cases.c',
     'audio/features/test_features.c',
     'chat/test_chat.c',
