@@ -3,6 +3,7 @@ foreach name : [
   'read_images',
   'read_images_op',
   'train_clicks',
+  'train_digits',
   'train_fashion',
   'train_from_queue',
   'train_gan',

@@ -44,6 +44,7 @@ SLOW = [
     "tests/python/test_pretrained.py",
     "tests/python/test_detection_examples.py",
     "tests/python/test_fine_tune_chats.py",
+    "tests/python/test_speech_models.py",
     "tests/parsers/tokenizer/test_whole_tokenizers.py",
     "tests/compat/test_python.py",
     "tests/docs/test_extending.py",

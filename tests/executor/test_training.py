@@ -66,6 +66,10 @@ def test_spam(start, real_data):
     assert last("held-out accuracy", text) >= 0.97
 
 
+def test_spoken_digits(start, real_data):
+    assert last("test accuracy", start("examples/train_digits", real_data("audio/digits"))) >= 0.9
+
+
 def test_clicks_that_depend_on_an_id(start, tmp_path):
     rng = np.random.default_rng(0)
     ids = rng.integers(50, size=(8000, 26))
