@@ -7,6 +7,8 @@
 #include "pipeline/parts.h"
 #include "pipeline/plan/length.h"
 
+#include <math.h>
+
 #include <fenv.h>
 #include <string.h>
 
@@ -221,6 +223,15 @@ hr_status hr_pipeline_column_names(hr_pipeline *pipeline, const char *field, hr_
     int slot;
     hr_status rc = hr_binder_find(&pipeline->chain.binder, field, &slot, err);
     return rc ? rc : hr_bind_columns(&pipeline->chain.binder, slot, names, err);
+}
+
+double hr_pipeline_property(const hr_pipeline *pipeline, const char *field, const char *name)
+{
+    const hr_binder *binder = &pipeline->chain.binder;
+    int slot;
+    if (hr_binder_find(binder, field, &slot, NULL)) return NAN;
+    const hr_attribute *attribute = hr_bind_attribute(binder, slot, name);
+    return attribute ? attribute->number : NAN;
 }
 
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline)

@@ -55,6 +55,7 @@ hr_status hr_pipeline_collect(hr_pipeline *pipeline, const char *name, hr_batch 
                               hr_error *err);
 hr_status hr_pipeline_column_names(hr_pipeline *pipeline, const char *field, hr_strings *names,
                                    hr_error *err);
+double hr_pipeline_property(const hr_pipeline *pipeline, const char *field, const char *name);
 /* These two may be NULL. */
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline);
 hr_trace *hr_pipeline_trace(const hr_pipeline *pipeline);

@@ -10,6 +10,8 @@
 #include "pipeline/token_text.h"
 #include "queues/device/double_buffer.h"
 
+#include <headrace/properties.h>
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -288,6 +290,11 @@ const char *const *hr_reader_column_names(hr_reader *reader, const char *field, 
     hr_status rc = hr_pipeline_column_names(reader->pipeline, field ? field : "", &names, err);
     *count = names.count;
     return rc ? NULL : names.items;
+}
+
+double hr_reader_property(const hr_reader *reader, const char *field, const char *name)
+{
+    return hr_pipeline_property(reader->pipeline, field ? field : "", name ? name : "");
 }
 
 hr_status hr_reader_decode_token(hr_reader *reader, const char *field, int64_t id, char *text,

@@ -1,5 +1,6 @@
 #include "cli/common/feed.h"
 #include "cli/output/json.h"
+#include "cli/output/properties.h"
 #include "cli/output/sheet.h"
 #include "cli/output/tokens.h"
 #include "cli/suggest/content.h"
@@ -62,6 +63,7 @@ static void describe_bytes(cli_text *text, const cli_sample *sample)
     const hr_media_info *content = cli_content_of(sample->data, sample->count);
     if (content != &cli_text_content) {
         cli_add(text, "%s, %zu bytes", content->name, sample->count);
+        cli_add_file_properties(text, sample);
         for (size_t i = 0; content == &cli_binary_content && i < CLI_MIN(sample->count, 16); i++)
             cli_add(text, "%s %02x", i ? "" : ":", sample->data[i]);
         return;
@@ -93,6 +95,7 @@ static void print_field(const peek *job, int field)
     cli_add_shape(&text, hr_tensor_shape(tensor), hr_tensor_rank(tensor));
     if (levels) cli_add(&text, ", ragged");
     if (levels > 1) cli_add(&text, " in %d levels", levels);
+    cli_add_field_properties(&text, job->feed.reader, name);
     cli_print_row("field", "%s: %s", name, cli_is_bytes(tensor) ? "bytes" : text.data);
     cli_text_free(&text);
 
@@ -100,6 +103,8 @@ static void print_field(const peek *job, int field)
     cli_tokens tokens;
     bool has_labels = false;
     for (int64_t i = 0; shown_sample(job, field, i, &sample, &tokens); i++) {
+        if (levels && cli_runs_in_time(job->feed.reader, name))
+            cli_add(&text, "%.2f s: ", cli_seconds_of(job->feed.reader, name, &sample));
         if (cli_is_bytes(tensor))
             describe_bytes(&text, &sample);
         else
@@ -155,6 +160,7 @@ static void print_text(const peek *job)
     int64_t records = hr_reader_records(job->feed.reader);
     if (records >= 0) cli_print_row("records", "%" PRId64, records);
     if (suggestion->content) cli_print_row("content", "%s", suggestion->content);
+    if (suggestion->survey.size) cli_print_row("", "%s", suggestion->survey.data);
     print_classes(job->feed.reader);
     for (int field = 0; job->count && field < hr_batch_field_count(job->batches[0]); field++)
         print_field(job, field);
@@ -178,6 +184,7 @@ static void json_sample(const cli_sample *sample, bool is_bytes, const cli_token
     }
     json_close();
     if (is_bytes) json_string("content", cli_content_of(sample->data, sample->count)->name);
+    if (is_bytes) cli_json_file_properties(sample);
     if (tokens->reader) cli_json_tokens(tokens);
     json_close();
 }
@@ -190,6 +197,7 @@ static void json_field(const peek *job, int field)
     json_string("dtype", hr_dtype_name(hr_tensor_dtype(tensor)));
     json_integers("shape", hr_tensor_shape(tensor), (size_t)hr_tensor_rank(tensor));
     json_integer("lod_levels", hr_tensor_lod_levels(tensor));
+    cli_json_field_properties(job->feed.reader, hr_batch_field_name(job->batches[0], field));
     json_open("samples", '[');
     cli_sample sample;
     cli_tokens tokens;
@@ -260,6 +268,10 @@ static cli_exit draw(peek *job, const char *path, unsigned flags)
         read_samples(job, CLI_MIN(wanted, CLI_SHEET_MOST));
     }
     if (job->feed.result) return job->feed.result;
+    /* Nobody knows a recording by its spectrogram. */
+    for (int field = 0; job->count && field < hr_batch_field_count(job->batches[0]); field++)
+        if (cli_runs_in_time(job->feed.reader, hr_batch_field_name(job->batches[0], field)))
+            flags |= HR_DRAW_CAPTIONS;
     return cli_draw_sheet(job->feed.reader, job->batches, job->count, flags, path);
 }
 
@@ -314,7 +326,8 @@ const cli_command cli_command_peek = {
     .summary = "Show the format, the fields and their first values, and suggest a chain",
     .flags =
         (const cli_flag[]){
-            {"png", 0, "FILE", "Draw a batch of images with their targets, or the first 16"},
+            {"png", 0, "FILE",
+             "Draw a batch, or the first 16: images with targets, or spectrograms"},
             {"captions", 0, NULL, "With --png: write the class of `label` on each image"},
             {0},
         },

@@ -2,6 +2,7 @@ cli_sources += files(
   'arrays.c',
   'json.c',
   'npy_writer.c',
+  'properties.c',
   'report.c',
   'sheet.c',
   'sources.c',

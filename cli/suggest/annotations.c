@@ -1,5 +1,6 @@
-/* Annotated images. Unless their reader is named, they are read as text or as a plain folder. */
+/* Annotated files. Unless their reader is named, they are read as text or as a plain folder. */
 #include "cli/common/feed.h"
+#include "cli/suggest/content.h"
 #include "cli/suggest/hints.h"
 
 #include <glob.h>
@@ -30,10 +31,25 @@ static bool is_yolo(hr_reader_options options)
     return fits;
 }
 
+static bool is_librispeech(hr_reader_options options, const cli_preview *records)
+{
+    bool is_folder = strcmp(records->format, "folder") == 0;
+    const char *medium = is_folder ? cli_usual_content(records, "data")->medium : NULL;
+    if (!(medium && strcmp(medium, "audio") == 0) && !strstr(cli_source(&options, 0), ".trans.txt"))
+        return false;
+    options.format = "librispeech";
+    cli_preview trial;
+    cli_preview_read(&trial, options, NULL, CLI_MEDIA_TRIED);
+    bool fits = trial.count > 0;
+    cli_preview_free(&trial);
+    return fits;
+}
+
 const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records)
 {
     const char *source = cli_source(&options, 0);
     if (options.format || options.names || !source) return NULL;
+    if (is_librispeech(options, records)) return "librispeech";
     bool is_yaml = strcasestr(source, ".yaml") || strcasestr(source, ".yml");
     if (is_yaml || strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
     return strcasestr(source, ".json") && is_coco(options) ? "coco" : NULL;

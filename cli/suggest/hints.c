@@ -30,9 +30,8 @@ static const struct {
     const char *name; /* of a medium, or of a kind that is none */
     cli_hint_fn *hint;
 } contents[] = {
-    {"images", cli_suggest_for_images},
-    {"arrays", cli_suggest_for_npy},
-    {"Fluid tensors", cli_suggest_for_fluid},
+    {"images", cli_suggest_for_images},   {"audio", cli_suggest_for_audio},
+    {"arrays", cli_suggest_for_npy},      {"Fluid tensors", cli_suggest_for_fluid},
     {"Python pickle", advise_on_pickles},
 };
 

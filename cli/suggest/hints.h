@@ -24,16 +24,17 @@ typedef struct cli_reader_hints {
 const cli_reader_hints *cli_hints_for_reader(const char *reader);
 /* The reader that gives lines. */
 const char *cli_reader_of_lines(void);
-/* The reader that would give the source's images with their objects, if the user has named none.
- * `records` is what the source gives without it. NULL if there is none. */
+/* The reader that would give the source's files with their objects or transcripts, if the user has
+ * named none. `records` is what the source gives without it. NULL if there is none. */
 const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records);
 /* Says where a folder of images keeps files that are named as COCO's are. */
 void cli_point_to_coco_files(hr_reader_options options);
 /* For records of a kind that is no medium, it finds their decoder. For a medium, whose decoder is
- * in the chain already, it adds what makes batches, and gets no records. NULL if there is none. */
+ * in the chain already, it adds what makes batches, and gets that decoder's input. NULL if there is
+ * none. */
 cli_hint_fn *cli_hint_for_content(const hr_media_info *content);
 /* The step that training on this medium would start with, or NULL. */
 const char *cli_decoder_for_medium(const char *medium);
 
-cli_hint_fn cli_suggest_for_fluid, cli_suggest_for_images, cli_suggest_for_npy, cli_suggest_stack,
-    cli_suggest_tar_members;
+cli_hint_fn cli_suggest_for_audio, cli_suggest_for_fluid, cli_suggest_for_images,
+    cli_suggest_for_npy, cli_suggest_stack, cli_suggest_tar_members;

@@ -113,9 +113,19 @@ static bool try_libsvm(cli_suggestion *suggestion, hr_reader_options options)
     return false;
 }
 
+static bool try_speech_table(cli_suggestion *suggestion, hr_reader_options options,
+                             const cli_preview *lines)
+{
+    char *first = line_at(lines, 0);
+    bool works = cli_suggest_for_speech_table(suggestion, options, first);
+    free(first);
+    return works;
+}
+
 void cli_suggest_for_text(cli_suggestion *suggestion, hr_reader_options options,
                           const cli_preview *lines)
 {
+    if (suggestion->scope == CLI_ALL && try_speech_table(suggestion, options, lines)) return;
     if (try_json(suggestion, options, lines)) return;
     if (some_line(lines, has_criteo_hash) &&
         cli_try_decoder(suggestion, options, "Criteo click log", "criteo"))

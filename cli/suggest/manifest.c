@@ -107,10 +107,14 @@ const char *cli_preview_cells(cli_preview *cells, hr_reader_options options)
     return header;
 }
 
-static void add_read_file(cli_text *chain, const char *column, bool keeps_name)
+static void add_read_file(cli_text *chain, const char *column, const char *root, bool keeps_name)
 {
     cli_add_step(chain, "read_file(in=");
     cli_add_literal(chain, column);
+    if (*root) {
+        cli_add(chain, ", root=");
+        cli_add_literal(chain, root);
+    }
     if (keeps_name) {
         cli_add(chain, ", out=");
         cli_add_literal(chain, column);
@@ -118,17 +122,37 @@ static void add_read_file(cli_text *chain, const char *column, bool keeps_name)
     cli_add(chain, ")");
 }
 
-static bool files_are_there(const char *decoder, hr_reader_options options, const char *column)
+static bool files_are_there(const char *decoder, hr_reader_options options, const char *column,
+                            const char *root)
 {
     cli_text chain = {0};
     cli_add(&chain, "%s", decoder);
-    add_read_file(&chain, column, true);
+    add_read_file(&chain, column, root, true);
     cli_preview trial;
     cli_preview_read(&trial, options, chain.data, CLI_MEDIA_TRIED);
     bool works = trial.count && trial.count >= trial.skipped;
     cli_preview_free(&trial);
     cli_text_free(&chain);
     return works;
+}
+
+/* Where a column's files are: "" for beside the table, else a folder there that corpora keep them
+ * in, or NULL. The caller frees it. */
+static char *find_root(const char *decoder, hr_reader_options options, const char *column)
+{
+    static const char *const folders[] = {"clips", "audio", "wavs"};
+    if (files_are_there(decoder, options, column, "")) return cli_format("%s", "");
+    const char *source = cli_source(&options, 0);
+    /* A URL's password or query is not for a chain, which gets printed. */
+    if (!source || (strstr(source, "://") && strpbrk(source, "?@"))) return NULL;
+    const char *slash = strrchr(source, '/');
+    for (size_t i = 0; i < CLI_COUNT(folders); i++) {
+        char *root =
+            cli_format("%.*s%s", slash ? (int)(slash + 1 - source) : 0, source, folders[i]);
+        if (files_are_there(decoder, options, column, root)) return root;
+        free(root);
+    }
+    return NULL;
 }
 
 static void advise(cli_suggestion *suggestion, const char *column, likeness kind)
@@ -147,23 +171,29 @@ bool cli_suggest_for_manifest(cli_suggestion *suggestion, hr_reader_options opti
     const hr_batch *row = rows->samples[0];
     int width = hr_batch_field_count(row), count = 0, absent = -1;
     const char **columns = cli_need(calloc((size_t)width, sizeof *columns));
+    char **roots = cli_need(calloc((size_t)width, sizeof *roots));
     for (int i = 0; i < width; i++) {
         const char *column = hr_batch_field_name(row, i);
         likeness kind = column_likeness(rows, column);
         /* A guess asks no server that the user has not named. */
-        if (kind && kind != URL &&
-            files_are_there(cli_string(&suggestion->decoder), options, column))
+        if (kind && kind != URL)
+            roots[count] = find_root(cli_string(&suggestion->decoder), options, column);
+        if (roots[count])
             columns[count++] = column;
         else if (kind >= MEDIA_NAME && absent < 0)
             absent = i;
     }
-    for (int i = 0; i < count; i++)
-        add_read_file(&suggestion->decoder, columns[i], count > 1 || hr_batch_get(row, "data"));
+    for (int i = 0; i < count; i++) {
+        add_read_file(&suggestion->decoder, columns[i], roots[i],
+                      count > 1 || hr_batch_get(row, "data"));
+        free(roots[i]);
+    }
     if (!count && absent >= 0) {
         const char *column = hr_batch_field_name(row, absent);
         advise(suggestion, column, column_likeness(rows, column));
     }
     free((void *)columns);
+    free((void *)roots);
     suggestion->is_manifest = count > 0;
     return count > 0;
 }
@@ -200,22 +230,21 @@ bool cli_is_more_than_list(hr_reader_options options, const cli_preview *records
 
 char *cli_find_metadata(hr_reader_options options, cli_suggestion *suggestion)
 {
-    static const char *const places[] = {"", "train/"};
-    static const char *const extensions[] = {"jsonl", "csv", "parquet"};
+    static const char *const tables[] = {
+        "metadata.jsonl",     "metadata.csv",           "metadata.parquet", "train/metadata.jsonl",
+        "train/metadata.csv", "train/metadata.parquet", "train.tsv",        "validated.tsv"};
     const char *folder = cli_source(&options, 0);
     if (!folder || !*folder || cli_source(&options, 1) || strpbrk(folder, "*?[{")) return NULL;
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (size_t p = 0; p < CLI_COUNT(places); p++) {
-        for (size_t e = 0; e < CLI_COUNT(extensions); e++) {
-            char *path = cli_format("%s%s%smetadata.%s", folder, slash, places[p], extensions[e]);
-            *suggestion = cli_suggest((hr_reader_options){.source = path,
-                                                          .encoding = options.encoding,
-                                                          .threads = options.threads},
-                                      CLI_ALL);
-            if (suggestion->is_manifest) return path;
-            cli_suggestion_free(suggestion);
-            free(path);
-        }
+    for (size_t i = 0; i < CLI_COUNT(tables); i++) {
+        char *path = cli_format("%s%s%s", folder, slash, tables[i]);
+        *suggestion = cli_suggest((hr_reader_options){.source = path,
+                                                      .encoding = options.encoding,
+                                                      .threads = options.threads},
+                                  CLI_ALL);
+        if (suggestion->is_manifest) return path;
+        cli_suggestion_free(suggestion);
+        free(path);
     }
     return NULL;
 }

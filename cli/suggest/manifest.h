@@ -3,7 +3,7 @@
 
 #include "cli/suggest/suggest.h"
 
-/* Whether the text ends as the name of an image, a sound or an array does. */
+/* Whether the text ends as the name of an image, a recording or an array does. */
 bool cli_is_media_name(const char *text);
 /* Reads a table's cells as text. A table of text alone does not show `csv` whether it has a header,
  * but the names of files do. Returns the option that then says so, after a comma, or "". */
@@ -14,6 +14,6 @@ bool cli_suggest_for_manifest(cli_suggestion *suggestion, hr_reader_options opti
                               const cli_preview *rows);
 /* Whether the source may be a table that, read as a list of files, fails or loses columns. */
 bool cli_is_more_than_list(hr_reader_options options, const cli_preview *records);
-/* The manifest in a folder that is laid out as Hugging Face's are, and how to read it; or NULL. The
- * caller frees both. */
+/* The manifest in a folder that is laid out as Hugging Face's or Common Voice's are, and how to
+ * read it; or NULL. The caller frees both. */
 char *cli_find_metadata(hr_reader_options options, cli_suggestion *suggestion);

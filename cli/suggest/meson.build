@@ -1,6 +1,7 @@
 cli_sources += files(
   'annotations.c',
   'arrays.c',
+  'audio.c',
   'columns.c',
   'content.c',
   'features.c',

@@ -124,7 +124,7 @@ static void suggest_for_media(cli_suggestion *suggestion, hr_reader_options opti
         add_decoder(&suggestion->chain, content->decoder, fields, field);
         if (!suggestion->content) suggestion->content = content->medium;
         cli_hint_fn *hint = cli_hint_for_content(content);
-        if (hint) hint(suggestion, options, NULL);
+        if (hint) hint(suggestion, options, fields);
         cli_text_free(&suggestion->refusing_step);
     }
     if (suggestion->undecodable && !suggestion->content)
@@ -260,5 +260,6 @@ void cli_suggestion_free(cli_suggestion *suggestion)
     cli_text_free(&suggestion->chain);
     cli_text_free(&suggestion->columns);
     cli_text_free(&suggestion->advice);
+    cli_text_free(&suggestion->survey);
     cli_text_free(&suggestion->refusing_step);
 }

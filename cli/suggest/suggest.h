@@ -20,6 +20,7 @@ typedef struct cli_suggestion {
     cli_text chain;      /* the decoder, and what makes its samples fit into batches */
     cli_text columns;    /* for a table, a decoder that leaves each column as it is written */
     cli_text advice;
+    cli_text survey;      /* what the first files of a medium are like */
     bool are_tensors;     /* the reader gives no bytes, so there is nothing to decode */
     bool is_manifest;     /* the decoder reads the files that a table names */
     bool has_bad_records; /* among the first, with no chain */
@@ -51,6 +52,8 @@ bool cli_column_has_name(const hr_batch *row, int column);
 /* These adopt a decoder and return true, if the records are of their kind. */
 bool cli_suggest_for_table(cli_suggestion *suggestion, hr_reader_options options);
 bool cli_suggest_for_json(cli_suggestion *suggestion, hr_reader_options options);
+bool cli_suggest_for_speech_table(cli_suggestion *suggestion, hr_reader_options options,
+                                  const char *first_line);
 bool cli_suggest_for_examples(cli_suggestion *suggestion, hr_reader_options options);
 /* Adds advice if the decoder's `fields` look like chats or a corpus. */
 void cli_advise_on_language(cli_suggestion *suggestion, hr_reader_options options,

@@ -11,6 +11,7 @@
 #include <headrace/layers.h>
 #include <headrace/picture.h>
 #include <headrace/program.h>
+#include <headrace/properties.h>
 #include <headrace/reader.h>
 #include <headrace/registry.h>
 #include <headrace/tensor.h>

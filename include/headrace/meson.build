@@ -10,6 +10,7 @@ public_headers = files(
   'picture.h',
   'plugin.h',
   'program.h',
+  'properties.h',
   'reader.h',
   'registry.h',
   'tensor.h',

@@ -72,8 +72,9 @@ static span span_at(int place, double step, int side)
     return (span){first, HR_MAX(first + 1, (size_t)HR_MIN((place + 1) * step, side))};
 }
 
-static void paint(const hr_subject *subject, const hr_sheet_cell *cell)
+static hr_status paint(const hr_subject *subject, const hr_sheet_cell *cell, hr_error *err)
 {
+    (void)err;
     strides by = strides_of(subject);
     for (int top = 0; top < cell->canvas.size.height; top++) {
         uint8_t *out = cell->canvas.pixels + (size_t)top * cell->canvas.stride;
@@ -89,7 +90,8 @@ static void paint(const hr_subject *subject, const hr_sheet_cell *cell)
             out[i] = level > 0 ? (uint8_t)lround(HR_MIN(level, 255)) : 0;
         }
     }
+    return HR_OK;
 }
 
-const hr_painter hr_image_painter = {measure_image, paint};
-const hr_painter hr_band_painter = {measure_bands, paint};
+const hr_painter hr_image_painter = {.measure = measure_image, .paint = paint};
+const hr_painter hr_band_painter = {.measure = measure_bands, .paint = paint};

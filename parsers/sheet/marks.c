@@ -4,7 +4,7 @@
 #include "core/step/followers.h"
 #include "parsers/image/step.h"
 #include "parsers/image/targets/points.h"
-#include "parsers/sheet/tags.h"
+#include "parsers/sheet/captions.h"
 
 #include <math.h>
 
@@ -75,19 +75,12 @@ static bool find_follower(const hr_subject *subject, const char *name, hr_follow
     return !changer && follower->role <= HR_OBJECT_MASKS;
 }
 
-static const hr_tensor *label_of_whole(const hr_subject *subject)
-{
-    const hr_tensor *label = hr_batch_get(subject->batch, "label");
-    bool is_class = label && label->rank == 1 && !label->lod_levels;
-    return is_class && !hr_dtype_is_float(label->dtype) ? label : NULL;
-}
-
 bool hr_has_marks(const hr_subject *subject)
 {
     hr_follower follower;
     for (int field = 0; field < subject->batch->field_count; field++)
         if (find_follower(subject, subject->batch->names[field], &follower)) return true;
-    return subject->request->captions && label_of_whole(subject);
+    return subject->request->captions && hr_label_of_whole(subject);
 }
 
 static bool has_sides(const int64_t *sides, hr_size size)
@@ -136,7 +129,7 @@ static hr_status find_marks(scene *self, hr_arena *arena, hr_error *err)
         }
     }
     /* The reader has one list of names, which is that of `label` where there is one. */
-    if (!label_of_whole(subject) && !changer_of(subject->request->binder, HR_PER_OBJECT))
+    if (!hr_label_of_whole(subject) && !changer_of(subject->request->binder, HR_PER_OBJECT))
         self->names = subject->request->classes;
     return HR_OK;
 }
@@ -355,7 +348,7 @@ hr_status hr_marks_draw(const hr_subject *subject, const hr_sheet_cell *cell, hr
         for (const mark *item = self.marks; item < self.marks + self.count; item++)
             if (item->follower.role == layers[layer].role) layers[layer].draw(&self, item);
 
-    const hr_tensor *label = subject->request->captions ? label_of_whole(subject) : NULL;
+    const hr_tensor *label = subject->request->captions ? hr_label_of_whole(subject) : NULL;
     if (label) {
         hr_tag tag =
             tag_of_number(hr_number_at(label, (size_t)subject->row), subject->request->classes);

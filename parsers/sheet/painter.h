@@ -22,13 +22,23 @@ typedef struct hr_sheet_cell {
     double low, high; /* the least and greatest value of all subjects; 0 and 255 for uint8 */
 } hr_sheet_cell;
 
+/* Cells of one size, and at one scale. */
+typedef struct hr_sheet_grid {
+    hr_size cell;
+    int columns;
+    double step;
+} hr_sheet_grid;
+
 typedef struct hr_painter {
     /* Sets `size`, if the subject is of its kind. The value is not empty. */
     bool (*measure)(hr_subject *subject);
-    void (*paint)(const hr_subject *subject, const hr_sheet_cell *cell);
+    hr_status (*paint)(const hr_subject *subject, const hr_sheet_cell *cell, hr_error *err);
+    /* Optional, for pictures that are no images. paint() then draws all of a cell, with its caption
+     * and in a range of its own. */
+    hr_sheet_grid (*lay_out)(const hr_subject *subjects, int count);
 } hr_painter;
 
-extern const hr_painter hr_image_painter, hr_band_painter;
+extern const hr_painter hr_image_painter, hr_band_painter, hr_features_painter, hr_waveform_painter;
 
 static inline double hr_number_at(const hr_tensor *value, size_t index)
 {

@@ -13,8 +13,10 @@
 #define SMALLEST_MARKED_CELL 160
 #define LARGEST_MARKED_CELL 640
 
-/* The first that takes any field draws the first such field. */
-static const hr_painter *const painters[] = {&hr_image_painter, &hr_band_painter};
+/* The first that takes any field draws the first such field. Any matrix could be an image, so
+ * those that know their fields by an attribute come before that. */
+static const hr_painter *const painters[] = {&hr_features_painter, &hr_waveform_painter,
+                                             &hr_image_painter, &hr_band_painter};
 
 typedef struct sheet {
     const hr_sheet_request *request;
@@ -23,6 +25,7 @@ typedef struct sheet {
     hr_subject *subjects;
     int count, columns;
     bool has_marks;
+    hr_sheet_grid grid; /* zeroed unless the painter has its own */
     hr_canvas canvas;
 } sheet;
 
@@ -73,7 +76,7 @@ static hr_status choose_subjects(sheet *page, hr_error *err)
     if (rc || page->count) return rc;
     return hr_fail(err, HR_EINVAL,
                    "a picture needs a field of images, shaped [H,W], [H,W,C] or [C,H,W]; decode or "
-                   "reshape one in the parser chain");
+                   "reshape one in the parser chain, or decode audio");
 }
 
 /* ---- Drawing ---- */
@@ -99,6 +102,7 @@ static void find_range(const sheet *page, hr_sheet_cell *cell)
 /* Frozen: a picture without marks only shrinks, and by a whole factor. */
 static double step_for(const sheet *page, hr_size size)
 {
+    if (page->grid.columns) return page->grid.step;
     double longer = HR_MAX(size.width, size.height);
     if (!page->has_marks) return ceil(longer / LARGEST_PLAIN_CELL);
     if (longer < SMALLEST_MARKED_CELL) return 1 / ceil(SMALLEST_MARKED_CELL / longer);
@@ -108,15 +112,28 @@ static double step_for(const sheet *page, hr_size size)
 
 static hr_size cell_size(const sheet *page, hr_size size)
 {
+    if (page->grid.columns) return page->grid.cell;
     /* The last bit of a quotient must not add a pixel. */
     double step = step_for(page, size) * (1 + 1e-12);
     return (hr_size){(int)ceil(size.width / step), (int)ceil(size.height / step)};
 }
 
-static hr_status draw(sheet *page, hr_error *err)
+static void lay_out(sheet *page, hr_sheet_cell *cell)
 {
+    if (page->painter->lay_out) {
+        page->grid = page->painter->lay_out(page->subjects, page->count);
+        page->columns = page->grid.columns;
+        return;
+    }
     page->has_marks = hr_has_marks(page->subjects);
     while (page->columns * page->columns < page->count) page->columns++;
+    find_range(page, cell);
+}
+
+static hr_status draw(sheet *page, hr_error *err)
+{
+    hr_sheet_cell cell = {0};
+    lay_out(page, &cell);
     hr_size pitch = {0, 0};
     for (int i = 0; i < page->count; i++) {
         hr_size size = cell_size(page, page->subjects[i].size);
@@ -131,8 +148,7 @@ static hr_status draw(sheet *page, hr_error *err)
     if (!whole->pixels) return hr_no_memory(err);
     memset(whole->pixels, 255, whole->stride * (size_t)whole->size.height);
 
-    hr_sheet_cell cell = {.canvas = *whole};
-    find_range(page, &cell);
+    cell.canvas = *whole;
     hr_status rc = HR_OK;
     for (int i = 0; !rc && i < page->count; i++) {
         const hr_subject *subject = &page->subjects[i];
@@ -141,8 +157,8 @@ static hr_status draw(sheet *page, hr_error *err)
         cell.canvas.pixels = whole->pixels + (size_t)top * whole->stride + 3 * (size_t)left;
         cell.canvas.size = cell_size(page, subject->size);
         cell.step = step_for(page, subject->size);
-        page->painter->paint(subject, &cell);
-        if (page->has_marks) rc = hr_marks_draw(subject, &cell, &page->arena, err);
+        rc = page->painter->paint(subject, &cell, err);
+        if (!rc && page->has_marks) rc = hr_marks_draw(subject, &cell, &page->arena, err);
     }
     return rc;
 }

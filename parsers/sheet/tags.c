@@ -9,22 +9,27 @@
 
 #define ELLIPSIS "..."
 
-/* False unless all of the name is there. A character of UTF-8 gives one glyph. */
-static bool spell(hr_bytes name, char glyphs[HR_TAG_CHARACTERS + 1])
+bool hr_spell(hr_bytes *text, size_t room, bool is_last, char *glyphs)
 {
     bool is_whole = true;
     size_t count = 0, at = 0;
-    while (at < name.size && count < HR_TAG_CHARACTERS) {
-        uint8_t first = name.data[at++];
+    while (at < text->size && count < room) {
+        uint8_t first = text->data[at++];
         bool is_known = first >= ' ' && first < HR_MISSING_GLYPH;
         glyphs[count++] = (char)(is_known ? first : HR_MISSING_GLYPH);
         is_whole &= is_known;
-        while (first >= 0xC0 && at < name.size && (name.data[at] & 0xC0) == 0x80) at++;
+        while (first >= 0xC0 && at < text->size && (text->data[at] & 0xC0) == 0x80) at++;
     }
     glyphs[count] = '\0';
-    if (at == name.size) return is_whole;
-    memcpy(glyphs + HR_TAG_CHARACTERS + 1 - sizeof ELLIPSIS, ELLIPSIS, sizeof ELLIPSIS);
-    return false;
+    if (at) *text = (hr_bytes){text->data + at, text->size - at};
+    if (text->size && is_last && room >= strlen(ELLIPSIS))
+        memcpy(glyphs + room - strlen(ELLIPSIS), ELLIPSIS, sizeof ELLIPSIS);
+    return is_whole && !text->size;
+}
+
+static bool spell(hr_bytes name, char glyphs[HR_TAG_CHARACTERS + 1])
+{
+    return hr_spell(&name, HR_TAG_CHARACTERS, true, glyphs);
 }
 
 hr_tag hr_tag_of_label(int64_t label, hr_strings names)

@@ -13,6 +13,10 @@ typedef struct hr_tag {
     hr_rgb colour;
 } hr_tag;
 
+/* Takes as many characters of UTF-8 off a text as there is `room` for, and writes their glyphs and
+ * a NUL. A last line that is cut short ends in dots. False unless all of the text is there. */
+bool hr_spell(hr_bytes *text, size_t room, bool is_last, char *glyphs);
+
 /* A label without a name is shown as its number. So is one whose name cannot be shown whole, before
  * what can be, since two such names may look alike. */
 hr_tag hr_tag_of_label(int64_t label, hr_strings names);

@@ -3,6 +3,9 @@
 #include "pipeline/builtin/lists.h"
 #include "pipeline/builtin/lookup.h"
 
+#include <headrace/properties.h>
+
+#include <math.h>
 #include <pthread.h>
 
 /* A test shows that the kinds fit. */
@@ -82,4 +85,12 @@ const hr_media_info *hr_media_identify(const void *data, size_t size)
 {
     const hr_media_kind *kind = hr_media_of_record(hr_media_kinds(), (hr_bytes){data, size});
     return kind ? &infos[kind - kinds] : NULL;
+}
+
+double hr_media_property(const void *data, size_t size, const char *name)
+{
+    hr_bytes file = {data, size};
+    const hr_media_kind *kind = hr_media_of_record(hr_media_kinds(), file);
+    double value;
+    return kind && kind->property && name && kind->property(file, name, &value) ? value : NAN;
 }

@@ -214,11 +214,12 @@ class Reader:
     def show(
         self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, captions: bool = True
     ) -> Picture:
-        """A picture of images with their boxes, keypoints and masks, which a notebook displays.
+        """A picture of images with their boxes, keypoints and masks, or of spectrograms.
 
         It shows a batch or a `sample()` that this reader has given, or else the samples that come
         next. A second reader makes those, so this one goes on as it would. With a sampler, which is
-        not asked, they are the source's first. `captions` writes the class of `label` on each.
+        not asked, they are the source's first. `captions` writes the class of `label` on each,
+        and a recording's transcript. A notebook displays the result.
         """
         samples = min(operator.index(samples), MOST_SHOWN)
         if batch is not None:

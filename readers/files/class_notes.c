@@ -175,6 +175,28 @@ static bool note_only_class(naming name, const char *folder, hr_buf *notes)
                          quote(folder).text, HR_SPELL(name.before), folder, name.after);
 }
 
+static bool is_set_apart(const char *name)
+{
+    return name[0] == '_' && name[strlen(name) - 1] == '_';
+}
+
+/* As Speech Commands has _background_noise_ beside its words. Several such names are classes. */
+static bool note_folder_apart(naming name, hr_strings classes, hr_buf *notes)
+{
+    const char *folder = NULL;
+    for (size_t i = 0; i < classes.count; i++) {
+        if (!is_set_apart(classes.items[i])) continue;
+        if (folder) return true;
+        folder = classes.items[i];
+    }
+    return !folder ||
+           hr_buf_printf(
+               notes,
+               "the folder %s is taken as a class, though its name sets it apart; for the "
+               "others alone, read %.*s[!_]*/, or else give `classes`\n",
+               quote(folder).text, HR_SPELL(name.before));
+}
+
 /* ---- Folders without samples ---- */
 
 static int by_text(const void *name, const void *item)
@@ -284,6 +306,8 @@ static hr_status note_classes(const hr_source_request *request, const hr_path *i
         noted = note_splits(request, name, classes) && note_numbers(classes, notes);
     else if (in_class)
         noted = note_only_class(name, classes.items[0], notes);
+    if (noted && name.can_list && classes.count > 1)
+        noted = note_folder_apart(name, classes, notes);
     return noted ? HR_OK : hr_no_memory(err);
 }
 

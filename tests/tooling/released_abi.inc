@@ -32,6 +32,7 @@ hr_status hr_index_jpegs(const hr_reader_options *options, void (*report)(void *
 hr_status hr_index_records(const hr_reader_options *options, unsigned flags, void (*report)(void *data, const hr_record_index_totals *totals), void *data, hr_error *err);
 int hr_launcher_rank(int64_t *rank, int64_t *world_size);
 const hr_media_info *hr_media_identify(const void *data, size_t size);
+double hr_media_property(const void *data, size_t size, const char *name);
 hr_program *hr_model_load(const char *folder, hr_scope *scope, hr_error *err);
 hr_status hr_model_save(const hr_program *program, hr_scope *scope, const char *folder, const char *const *inputs, const char *const *targets, hr_error *err);
 hr_options *hr_options_create(void);
@@ -76,6 +77,7 @@ hr_status hr_reader_next(hr_reader *reader, hr_batch **batch, hr_error *err);
 hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_batch **batch, hr_error *err);
 hr_reader *hr_reader_open(const hr_reader_options *options);
 const char *hr_reader_previous_state(hr_reader *reader, hr_error *err);
+double hr_reader_property(const hr_reader *reader, const char *field, const char *name);
 int64_t hr_reader_records(const hr_reader *reader);
 hr_status hr_reader_restore(hr_reader *reader, const char *state, hr_error *err);
 hr_status hr_reader_sample(hr_reader *reader, int64_t index, int64_t epoch, hr_batch **batch, hr_error *err);

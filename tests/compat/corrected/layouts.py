@@ -31,6 +31,8 @@ def make(data: Path) -> None:
         write(root / f"nas/{kind}/@eaDir/0.jpg/SYNOPHOTO_THUMB_M.jpg", jpeg)
         for n in range(3):
             write(root / f"sounds/{kind}/{n}.wav", b"RIFF" + bytes(n + 1))
+    for word in ("_background_noise_", "no", "yes"):
+        write(root / f"commands/{word}/0.wav", b"RIFF" + bytes(4))
     for split in ("train", "test"):
         write(root / f"split folders/{split}/0.jpg", jpeg)
         write(root / f"split files/{split}.txt", "1\n2\n")
@@ -66,6 +68,7 @@ noted("a cover that is decoded", "layouts/sounds", "decode_jpeg")
 noted("split folders", "layouts/split folders")
 noted("split files", "layouts/split files")
 noted("a wrapper folder", "layouts/wrapped")
+noted("a folder that is set apart", "layouts/commands")
 noted("numbered classes", "layouts/numbered")
 noted("classes in two Unicode forms", "layouts/accents.csv")
 noted("folders of unrelated names", ["layouts/photos", "layouts/others"], names=["a", "b"])

@@ -3,7 +3,10 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/test_device.h"
 
+#include <headrace/properties.h>
+
 #include <errno.h>
+#include <math.h>
 
 #define IMAGE \
     "json(image, boxes, labels, points, mask) | reshape([2, 2, 1], in=image) | cast(uint8)"
@@ -52,17 +55,15 @@ static int fail_once(hr_fault_site site)
     return site == HR_FAULT_ALLOC && calls_left >= 0 && calls_left-- == 0 ? ENOMEM : 0;
 }
 
-Test(sheet, each_allocation_may_fail)
+static void fail_each_allocation(hr_reader *reader)
 {
-    hr_fault_hook = fail_once;
-    hr_reader *reader = open_scenes(TARGETS, NULL);
     hr_batch *batch = must_next(reader), *picture;
     uint64_t valid = hash_picture(reader, batch);
     int failures = 0;
     for (int nth = 0; calls_left < 0; nth++) {
         hr_error err;
         calls_left = nth;
-        hr_status status = hr_reader_draw(reader, &batch, 1, 16, 0, &picture, &err);
+        hr_status status = hr_reader_draw(reader, &batch, 1, 16, HR_DRAW_CAPTIONS, &picture, &err);
         cr_assert(status ? status == HR_ENOMEM && !picture : hash_batch(picture) == valid);
         failures += status != HR_OK;
         hr_batch_release(picture);
@@ -70,6 +71,47 @@ Test(sheet, each_allocation_may_fail)
     calls_left = -1;
     cr_assert_gt(failures, 3);
     hr_batch_release(batch);
+    hr_reader_close(reader);
+}
+
+Test(sheet, each_allocation_may_fail)
+{
+    hr_fault_hook = fail_once;
+    fail_each_allocation(open_scenes(TARGETS, NULL));
+}
+
+/* Four frames of one channel at 8000 Hz. */
+static const char tiny_wav[] = "RIFF\x2C\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1F\0\0\x80\x3E\0\0"
+                               "\2\0\x10\0data\x08\0\0\0abcdefgh";
+
+static hr_reader *open_recording(void)
+{
+    scratch_file("dev/1-2-0.wav", tiny_wav, sizeof tiny_wav - 1);
+    scratch_text("dev/1-2.trans.txt",
+                 "1-2-0 MORE WORDS THAN TWO LINES BELOW SUCH A SHORT RECORDING CAN HOLD, AND THEN "
+                 "SOME MORE OF THEM \xE2");
+    return must_open(.source = scratch_path("dev"), .format = "librispeech",
+                     .parser_chain = "decode_audio(in=data)");
+}
+
+Test(sheet, each_allocation_of_a_spectrogram_may_fail)
+{
+    hr_fault_hook = fail_once;
+    fail_each_allocation(open_recording());
+}
+
+Test(sheet, files_and_fields_tell_their_rates)
+{
+    size_t size = sizeof tiny_wav - 1;
+    cr_assert_eq(hr_media_property(tiny_wav, size, "sample_rate"), 8000);
+    cr_assert_eq(hr_media_property(tiny_wav, size, "duration"), 4.0 / 8000);
+    cr_assert(isnan(hr_media_property(tiny_wav, size, "width")));
+    cr_assert(isnan(hr_media_property(tiny_wav, size - 2, "duration")));
+    cr_assert(isnan(hr_media_property("text", 4, "duration")));
+    hr_reader *reader = open_recording();
+    cr_assert_eq(hr_reader_property(reader, "audio", "sample_rate"), 8000);
+    cr_assert(isnan(hr_reader_property(reader, "text", "sample_rate")));
+    cr_assert(isnan(hr_reader_property(reader, "data", "sample_rate")));
     hr_reader_close(reader);
 }
 
