@@ -9,12 +9,14 @@ void hr_file_field_open(hr_file_field *field, const hr_settings *settings)
 {
     field->settings = settings;
     pthread_mutex_init(&field->lock, NULL);
+    hr_mapped_files_init(&field->mapped);
 }
 
 void hr_file_field_close(hr_file_field *field)
 {
     if (!field->settings) return;
     pthread_mutex_destroy(&field->lock);
+    hr_mapped_files_free(&field->mapped);
     hr_buf_free(&field->secret_names);
     hr_arena_free(&field->arena);
     field->settings = NULL;
@@ -180,6 +182,22 @@ static hr_status read_object(hr_file_field *field, const char *name, int64_t lim
     return hr_fail(err, HR_ENOTFOUND, "%s: there is no such object", name);
 }
 
+static hr_status read_local(hr_file_field *field, const char *path, int64_t limit, destination *to,
+                            hr_error *err)
+{
+    const hr_filesystem *filesystem = field->settings->filesystem;
+    /* A stamp is of the file that has the path now, which a mapping may no longer be. */
+    if (field->maps && !field->keeps_stamps) {
+        hr_status rc =
+            hr_mapped_files_get(&field->mapped, filesystem, path, limit, &to->content, err);
+        if (rc) return rc;
+    }
+    if (!to->content.data) return hr_read_whole_with(filesystem, path, limit, make_room, to, err);
+    if (to->slot >= 0)
+        hr_sample_view_bytes(to->sample, to->slot, to->content.data, to->content.size);
+    return HR_OK;
+}
+
 static hr_status read_one(hr_file_field *field, size_t index, int64_t limit, destination *to,
                           hr_error *err)
 {
@@ -188,7 +206,7 @@ static hr_status read_one(hr_file_field *field, size_t index, int64_t limit, des
     hr_status rc = find_file(field, to->sample, index, &file, err);
     if (rc) return rc;
     rc = file.is_remote ? read_object(field, file.name, limit, to, err)
-                        : hr_read_whole_with(filesystem, file.name, limit, make_room, to, err);
+                        : read_local(field, file.name, limit, to, err);
     if (rc == HR_EDATA)
         hr_error_append(err, " (%smax_record_bytes)",
                         limit < field->settings->max_record_bytes ? "the row's rest of " : "");

@@ -5,6 +5,7 @@
 
 #include "core/base/string_table.h"
 #include "core/source/source.h"
+#include "io/manifest/mapped_files.h"
 #include "io/manifest/named_path.h"
 
 /* An attribute of a source's field of bytes, whose number is the slot of a field of paths. Where
@@ -32,7 +33,10 @@ typedef struct hr_file_field {
     int step;          /* its number in the chain, or -1 for a source's */
     bool is_unneeded;  /* nothing takes a source's bytes, so no file is read */
     bool keeps_stamps; /* for hr_file_field_stamp_as_read() */
+    bool maps;         /* buffer_type=mmap */
     struct hr_file_field *next;
+
+    hr_mapped_files mapped;
 
     pthread_mutex_t lock; /* of all that follows */
     hr_arena arena;

@@ -36,6 +36,8 @@ static hr_status find_folders(hr_chain *chain, hr_manifest_folders *folders, hr_
 static hr_status add_field(hr_chain *chain, hr_file_field *field, int step, hr_error *err)
 {
     hr_file_field *other = chain->binder.file_fields;
+    const hr_origin *origin = chain->request.origin;
+    field->maps = origin && origin->plan.buffer_type == HR_BUFFER_MMAP;
     field->step = step;
     field->next = other;
     chain->binder.file_fields = field;

@@ -10,6 +10,8 @@ fuzz_targets = parquet_writer + parquet_ranges + files(
   'arrow.c',
   '../readers/zip/zip_files.c',
   'archives.c',
+  '../parsers/audio/files.c',
+  'audio.c',
   'chains.c',
   'chats.c',
   'columns.c',
@@ -50,7 +52,7 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
     fuzz_targets,
     link_whole: fuzz_main,
     link_args: '-fsanitize=fuzzer',
-    dependencies: internal_dep,
+    dependencies: [internal_dep, sndfile_dep],
     build_by_default: false,
   )
 endif

@@ -2,6 +2,7 @@
 
 #define TARGETS(X)     \
     X(archives)        \
+    X(audio)           \
     X(chats)           \
     X(coco)            \
     X(yolo)            \

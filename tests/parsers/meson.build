@@ -1,8 +1,13 @@
+# The audio tests write their files with it.
+sndfile_dep = dependency('sndfile')
+test_deps += sndfile_dep
 test_programs += {
   'parsers': files(
     'audio/augment/test_augment.c',
     'audio/features/cases.c',
     'audio/features/test_features.c',
+    'audio/files.c',
+    'audio/test_decoding.c',
     'chat/test_chat.c',
     'faults.c',
     'sheet/test_sheet.c',

@@ -34,7 +34,7 @@ def short(kind):
 @functools.cache
 def long(kind):
     """Several of the pieces into which the resampler and each codec cut a file."""
-    return encode(voice(75, 8000), 8000, kind)
+    return encode(voice(62, 8000), 8000, kind)
 
 
 @pytest.fixture
@@ -190,7 +190,7 @@ def manifest(save, path, parts):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_start_and_duration_cut_from_the_whole(save, dump, read, kind):
     whole = read([long(kind)])[0]
-    parts = [(0, 1), (29.5, 1), (36.8, 0.25), (60, 2), (74.9, 0.3), (0.125, 74)]
+    parts = [(0, 1), (29.5, 1), (36.8, 0.25), (60, 2), (61.9, 0.3), (0.125, 31)]
     rows = manifest(save, save(long(kind), "." + kind), parts)
     for got, (start, duration) in zip(
         dump(rows, parser_chain=PARTS + ")").rows("audio"), parts, strict=True
@@ -198,6 +198,21 @@ def test_start_and_duration_cut_from_the_whole(save, dump, read, kind):
         assert_close(got, whole[round(start * 8000) :][: round(duration * 8000)])
     resampled = dump(rows, parser_chain=PARTS + ", rate=16000)").rows("audio")[1]
     assert_close(resampled, soxr.resample(whole[236000:244000], 8000, 16000), 2e-5)
+
+
+def test_the_parts_of_a_large_file_are_the_same_from_a_mapping(save, dump, headrace):
+    path = save(wav(np.random.default_rng(0).bytes(5 << 20)), ".wav")
+    rows = manifest(save, path, [(start, 0.1) for start in range(0, 300, 20)])
+    copied, mapped = (
+        dump(rows, parser_chain=PARTS + ")", buffer_type=way, threads=3)["audio"]
+        for way in ("read", "mmap")
+    )
+    assert copied.tobytes() == mapped.tobytes()
+    small = {"buffer_type": "mmap", "max_record_bytes": 1 << 22, "status": 1}
+    assert (
+        "max_record_bytes"
+        in headrace("check", rows, parser_chain=PARTS + ", rate=8000)", **small).stdout
+    )
 
 
 def test_a_part_must_lie_in_its_recording(save, headrace):
