@@ -142,6 +142,7 @@ static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segm
                              hr_sample *sample, int output, hr_error *err)
 {
     hr_recording *recording = &part->recording;
+    recording->origin = part->range.first;
     hr_resampling change = {recording->rate, step->rate, step->channels};
     int64_t frames = hr_resampled_frames(change, part->range.count);
     hr_frame_range segment = hr_choose_segment(choice, sample, frames);

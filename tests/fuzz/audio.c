@@ -29,6 +29,9 @@ static void seeds(seed_list *list)
                   LITERAL("{\"path\": \"a.wav\", \"at\": 0.1, \"lasts\": 0.05}\n"));
         seed_written(list, write_recording("a.wav", formats[i], 8000, 2, 0.2));
     }
+    seed_recording(list, "decode_audio(16000) | log_mel(seconds=0.1, truncate=true)",
+                   FLOAT_WAV_FILE, 1, 0.15);
+    seed_recording(list, "decode_audio | fbank(23) | normalize_utterance", FLOAT_WAV_FILE, 1, 0.1);
     /* These are decoded in pieces. */
     seed_recording(list, "decode_audio | random_segment(1)", MP3_FILE, 1, 38);
     seed_recording(list, "decode_audio | random_segment(1)", VORBIS_FILE, 1, 38);

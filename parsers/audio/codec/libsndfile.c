@@ -83,7 +83,6 @@ void hr_sndfile_close(hr_sndfile *file)
 
 bool hr_sndfile_seek(hr_sndfile *file, int64_t frame)
 {
-    if (frame == file->next_frame) return true;
     if (library.sf_seek(file->handle, frame, SEEK_SET) != frame) return false;
     file->next_frame = frame;
     return true;
@@ -101,8 +100,11 @@ bool hr_sndfile_pass(hr_sndfile *file, int64_t frame)
 
 int64_t hr_sndfile_read(hr_sndfile *file, float *out, int64_t count)
 {
+    /* After a failure it might go on, from a place that depends on the sizes of the reads. */
+    if (file->has_stopped) return 0;
     int64_t got = library.sf_readf_float(file->handle, out, count);
     got = HR_MAX(got, 0);
+    file->has_stopped = got < count;
     file->next_frame += got;
     return got;
 }

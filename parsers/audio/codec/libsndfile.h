@@ -12,6 +12,7 @@ typedef struct hr_sndfile {
     hr_bytes head, body; /* from the caller: the file is one after the other */
     SF_INFO info;
     int64_t next_frame;
+    bool has_stopped;
     SNDFILE *handle;
     int64_t position;
 } hr_sndfile;

@@ -1,16 +1,21 @@
-/* Vorbis and Opus. What an Opus decoder gives depends a little on where it began. So a long file is
- * cut at fixed places, and each piece gets a fresh decoder, which begins somewhat earlier. */
+/* Vorbis and Opus. A long Vorbis file is cut at fixed places, and each piece gets a fresh decoder,
+ * which gives the bits of one decoder for all. That takes exact seeking, which an irregular file
+ * lacks, and so does Opus, whose decoder never quite forgets where it began. There, one decoder
+ * starts with the part that was named, and goes through all that lies before a random segment. */
 #include "parsers/audio/codec/libsndfile.h"
 #include "parsers/audio/codec/ogg_pages.h"
 
-/* Frozen: the last bits of a long Opus file's samples depend on these. */
 #define PIECE_SECONDS 30
-#define LEAD_IN_SECONDS 2
+/* Frozen: the samples of a part of an Opus file depend on it. */
+#define LEAD_IN_SECONDS 1
+/* Positions from another container are rounded, so the last packet may fall short of the end. */
+#define MOST_MISSING_FRAMES 1024
 
 typedef struct ogg_file {
     hr_sndfile library;
     hr_ogg_survey survey;
-    int64_t piece; /* that the decoder was started for */
+    bool has_pieces;
+    int64_t start; /* the frame that the decoder was started for; -1 before the first read */
     /* In a Vorbis file's last page, libsndfile's seeking misses by the length of the padding. */
     int64_t last_seekable;
 } ogg_file;
@@ -31,58 +36,69 @@ static hr_status open_ogg(hr_recording *recording, hr_error *err)
     recording->rate = info->samplerate;
     recording->channels = info->channels;
     recording->frames = survey->most_granules ? info->frames : 0;
-    if (recording->frames < 0 || recording->frames > survey->most_granules / granules_per_frame)
+    int64_t most_frames = survey->most_granules / granules_per_frame + MOST_MISSING_FRAMES;
+    if (recording->frames < 0 || recording->frames > most_frames)
         return hr_fail(err, HR_EDATA,
                        "the %s file is damaged: it states a length that it cannot hold",
                        survey->name);
-    ogg->last_seekable = recording->frames - survey->tail_granules / granules_per_frame;
-    recording->is_sequential =
-        !survey->is_regular || recording->frames <= PIECE_SECONDS * (int64_t)recording->rate;
+    bool is_long = recording->frames > PIECE_SECONDS * (int64_t)recording->rate;
+    recording->is_sequential = !survey->is_regular || !is_long;
+    ogg->has_pieces = !recording->is_sequential && !survey->is_opus;
+    ogg->start = -1;
+    ogg->last_seekable =
+        is_long ? recording->frames - survey->tail_granules / granules_per_frame : 0;
     return HR_OK;
 }
 
-static hr_status start_piece(const hr_recording *recording, ogg_file *ogg, int64_t piece,
-                             hr_error *err)
+static hr_status start_decoder(ogg_file *ogg, int64_t start, hr_error *err)
 {
-    int64_t lead_in = ogg->survey.is_opus ? LEAD_IN_SECONDS : 0;
-    int64_t start = HR_MIN((piece * PIECE_SECONDS - lead_in) * recording->rate, ogg->last_seekable);
-    ogg->piece = piece;
-    hr_status status = hr_sndfile_open(&ogg->library, ogg->survey.name, err);
-    if (status || start <= 0 || hr_sndfile_seek(&ogg->library, start)) return status;
-    return hr_sndfile_open(&ogg->library, ogg->survey.name, err); /* the slow way is left */
+    hr_sndfile *library = &ogg->library;
+    hr_status status = ogg->start < 0 ? HR_OK : hr_sndfile_open(library, ogg->survey.name, err);
+    ogg->start = start;
+    int64_t target = HR_MAX(HR_MIN(start, ogg->last_seekable), 0);
+    /* Where positions do not start at 0, only a seek makes libsndfile drop Opus's lead-in. */
+    if (status || (!target && ogg->survey.is_regular) || hr_sndfile_seek(library, target))
+        return status;
+    return hr_sndfile_open(library, ogg->survey.name, err); /* the slow way is left */
 }
 
-/* All pages had their checksums, and as many packets as their positions need. A packet that still
- * cannot be decoded was written so. It gives silence to the piece's end, since an error would
- * depend on which pieces are asked for. */
-static hr_status read_pieces(const hr_recording *recording, int64_t first, int64_t count,
-                             float *out, hr_error *err)
+/* A regular file has its checksums, and as many packets as its positions need. One that still
+ * cannot be decoded was written so. In a long file that gives silence, since an error would depend
+ * on which part is asked for. */
+static hr_status read_piece(const hr_recording *recording, int64_t start, int64_t first,
+                            int64_t count, float *out, hr_error *err)
 {
     ogg_file *ogg = recording->state;
-    int64_t piece_frames = PIECE_SECONDS * (int64_t)recording->rate, channels = recording->channels;
-    for (int64_t at = first, end = first + count; at < end;) {
-        int64_t piece = at / piece_frames, some = HR_MIN((piece + 1) * piece_frames, end) - at;
-        hr_status status = piece == ogg->piece ? HR_OK : start_piece(recording, ogg, piece, err);
-        if (status) return status;
-        int64_t got =
-            hr_sndfile_pass(&ogg->library, at) ? hr_sndfile_read(&ogg->library, out, some) : 0;
-        memset(out + got * channels, 0, (size_t)((some - got) * channels) * sizeof *out);
-        out += some * channels;
-        at += some;
-    }
+    hr_sndfile *library = &ogg->library;
+    hr_status status = start == ogg->start ? HR_OK : start_decoder(ogg, start, err);
+    if (status) return status;
+    int64_t got = hr_sndfile_pass(library, first) ? hr_sndfile_read(library, out, count) : 0;
+    if (got < count && recording->is_sequential &&
+        library->next_frame < recording->frames - MOST_MISSING_FRAMES)
+        return hr_fail(err, HR_EDATA,
+                       "the %s file is damaged: it cannot be decoded to its stated end",
+                       ogg->survey.name);
+    memset(out + got * recording->channels, 0,
+           (size_t)((count - got) * recording->channels) * sizeof *out);
     return HR_OK;
 }
 
 static hr_status read_ogg(hr_recording *recording, int64_t first, int64_t count, float *out,
                           hr_error *err)
 {
-    ogg_file *ogg = recording->state;
-    if (!recording->is_sequential) return read_pieces(recording, first, count, out, err);
-    if (hr_sndfile_pass(&ogg->library, first) &&
-        hr_sndfile_read(&ogg->library, out, count) == count)
-        return HR_OK;
-    return hr_fail(err, HR_EDATA, "the %s file is damaged: it cannot be decoded to its stated end",
-                   ogg->survey.name);
+    const ogg_file *ogg = recording->state;
+    int64_t rate = recording->rate, length = PIECE_SECONDS * rate;
+    if (!ogg->has_pieces)
+        return read_piece(recording, HR_MAX(recording->origin - LEAD_IN_SECONDS * rate, 0), first,
+                          count, out, err);
+    hr_status status = HR_OK;
+    for (int64_t at = first, end = first + count, stop; at < end && !status; at = stop) {
+        int64_t start = at / length * length;
+        stop = HR_MIN(start + length, end);
+        status = read_piece(recording, start, at, stop - at,
+                            out + (at - first) * recording->channels, err);
+    }
+    return status;
 }
 
 static void close_ogg(hr_recording *recording)

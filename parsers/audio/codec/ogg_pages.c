@@ -25,11 +25,11 @@ typedef struct ogg_page {
 
 typedef struct page_walk {
     hr_ogg_survey *survey;
-    int headers_left;               /* packets that come before the audio */
-    int64_t vorbis_packet_granules; /* the most */
-    int64_t packet_granules;        /* of the packet that has begun, or -1 */
-    int64_t positions[3]; /* of the last pages that ended a packet of audio, newest first */
-    int64_t audio_pages;
+    int headers_left;        /* packets that come before the audio */
+    int block_sizes[2];      /* of Vorbis: short and long */
+    int last_block_size;     /* 0 at first */
+    int64_t packet_granules; /* of the packet that has begun, or -1 */
+    int64_t sums[3];         /* of granules, at the last pages that ended audio, newest first */
 } page_walk;
 
 /* False if it is cut off. */
@@ -67,7 +67,8 @@ static hr_status identify(page_walk *walk, hr_bytes packet, hr_error *err)
     if (hr_starts_with(packet, "\1vorbis", 7) && packet.size > VORBIS_BLOCK_SIZES_AT) {
         survey->name = "Vorbis";
         walk->headers_left = 3;
-        walk->vorbis_packet_granules = (1 << (packet.data[VORBIS_BLOCK_SIZES_AT] >> 4)) / 2;
+        walk->block_sizes[0] = 1 << (packet.data[VORBIS_BLOCK_SIZES_AT] & 15);
+        walk->block_sizes[1] = 1 << (packet.data[VORBIS_BLOCK_SIZES_AT] >> 4);
         return HR_OK;
     }
     if (hr_starts_with(packet, FLAC_MAGIC, strlen(FLAC_MAGIC))) {
@@ -92,45 +93,51 @@ static int64_t opus_granules(const uint8_t *packet, size_t size)
     return each * count <= MOST_OPUS_PACKET_GRANULES ? each * count : 0;
 }
 
-/* Of the packets of audio that end on this page: exact for Opus, and the most for Vorbis. */
-static int64_t count_granules(page_walk *walk, const ogg_page *page)
+/* Which modes have long blocks is said only at the end of the codebooks. This takes them to be
+ * libvorbis's, and where they are not, the positions will not fit. */
+static int64_t vorbis_granules(page_walk *walk, uint8_t first_byte)
 {
-    int64_t granules = 0;
+    int last = walk->last_block_size;
+    walk->last_block_size = walk->block_sizes[first_byte >> 1 & 1];
+    return last ? (last + walk->last_block_size) / 4 : 0;
+}
+
+static int64_t start_packet(page_walk *walk, const uint8_t *packet, size_t size)
+{
+    hr_ogg_survey *survey = walk->survey;
+    if (walk->headers_left) return 0;
+    if (survey->is_opus) {
+        int64_t granules = opus_granules(packet, size);
+        survey->is_regular &= granules > 0;
+        survey->most_granules += granules;
+        return granules;
+    }
+    bool is_audio = size && !(packet[0] & 1);
+    survey->is_regular &= is_audio;
+    survey->most_granules += walk->block_sizes[1] / 2;
+    return is_audio ? vorbis_granules(walk, packet[0]) : 0;
+}
+
+static void follow_packets(page_walk *walk, const ogg_page *page)
+{
+    int64_t sum = walk->sums[0];
     const uint8_t *at = page->body.data;
     for (size_t i = 0; i < page->segments.size; at += page->segments.data[i++]) {
         size_t size = page->segments.data[i];
-        if (walk->packet_granules < 0)
-            walk->packet_granules =
-                walk->survey->is_opus ? opus_granules(at, size) : walk->vorbis_packet_granules;
+        if (walk->packet_granules < 0) walk->packet_granules = start_packet(walk, at, size);
         if (size == FULL_SEGMENT) continue;
-        if (walk->headers_left) {
-            walk->headers_left--;
-        } else {
-            granules += walk->packet_granules;
-            walk->survey->is_regular &= walk->packet_granules > 0;
-        }
+        if (walk->headers_left) walk->headers_left--;
+        sum += walk->packet_granules;
         walk->packet_granules = -1;
     }
-    return granules;
-}
-
-static void follow_position(page_walk *walk, const ogg_page *page)
-{
-    hr_ogg_survey *survey = walk->survey;
-    int64_t granules = count_granules(walk, page);
-    if (!granules) return;
-    survey->most_granules += granules;
+    if (sum == walk->sums[0]) return;
     int64_t position = (int64_t)hr_load_le64(page->header + GRANULE_AT);
-    survey->is_regular &= position >= walk->positions[0];
-    position = HR_MAX(position, walk->positions[0]);
-    /* The first page may start anywhere, and the last may end early. */
-    int64_t gained = position - walk->positions[0];
-    bool is_exact = survey->is_opus && !(page->header[FLAGS_AT] & LAST_PAGE);
-    if (walk->audio_pages++)
-        survey->is_regular &= is_exact ? gained == granules : gained <= granules;
-    memmove(walk->positions + 1, walk->positions, 2 * sizeof *walk->positions);
-    walk->positions[0] = position;
-    survey->tail_granules = position - walk->positions[2];
+    bool ends_early =
+        page->header[FLAGS_AT] & LAST_PAGE && position >= walk->sums[0] && position < sum;
+    walk->survey->is_regular &= position == sum || ends_early;
+    memmove(walk->sums + 1, walk->sums, 2 * sizeof *walk->sums);
+    walk->sums[0] = sum;
+    walk->survey->tail_granules = sum - walk->sums[2];
 }
 
 static hr_status refuse_streams(hr_error *err)
@@ -161,7 +168,7 @@ hr_status hr_ogg_survey_pages(hr_bytes file, hr_ogg_survey *survey, hr_error *er
                            survey->name, survey->size);
         hr_status status = survey->size ? HR_OK : identify(&walk, page.body, err);
         if (status) return status;
-        follow_position(&walk, &page);
+        follow_packets(&walk, &page);
         last_number = number;
         ended = page.header[FLAGS_AT] & LAST_PAGE;
         survey->size = (size_t)(page.body.data + page.body.size - file.data);

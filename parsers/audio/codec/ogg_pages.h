@@ -13,7 +13,8 @@ typedef struct hr_ogg_survey {
     size_t size;           /* to the end of the last page, which a tag may follow */
     int64_t most_granules; /* that its packets can hold */
     int64_t tail_granules; /* of its last two pages */
-    /* Whether the pages' granule positions fit their packets, so that seeking can trust them. */
+    /* Whether each page's granule position is the sum of the packets so far, which seeking needs.
+     * Files that were cut or taken from another container often have other positions. */
     bool is_regular;
 } hr_ogg_survey;
 

@@ -19,11 +19,14 @@ typedef struct hr_recording {
     bool verify;     /* the reader's option: whether checksums are compared */
     hr_notes *notes; /* may be NULL */
 
+    /* Before reading: where the part starts that `start` names. Bits may depend on this. */
+    int64_t origin;
+
     /* From the codec's open(). */
     int rate, channels;
     int64_t frames;
-    /* Its read() decodes all frames from the start, also those that it passes over. So reading the
-     * last frame of a range does the work of check(). */
+    /* Its read() decodes all frames from where it starts, also those that it passes over. So
+     * reading the last frame of a range does the work of check(). */
     bool is_sequential;
     void *state;
 

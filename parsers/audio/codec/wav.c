@@ -150,8 +150,9 @@ static hr_status read_wav(hr_recording *recording, int64_t first, int64_t count,
                           hr_error *err)
 {
     wav_file *wav = recording->state;
-    bool is_there = recording->is_sequential ? hr_sndfile_pass(&wav->library, first)
-                                             : hr_sndfile_seek(&wav->library, first);
+    bool is_there = recording->is_sequential || first == wav->library.next_frame
+                        ? hr_sndfile_pass(&wav->library, first)
+                        : hr_sndfile_seek(&wav->library, first);
     if (!is_there || hr_sndfile_read(&wav->library, out, count) != count)
         return hr_fail(err, HR_EDATA, "the WAV file is damaged: its samples cannot be decoded");
     if (wav->has_floats && !are_in_range(out, count * recording->channels))

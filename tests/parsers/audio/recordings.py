@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 
 import numpy as np
 import soundfile
@@ -66,11 +67,9 @@ def ogg_pages(content):
 def with_position(page, position):
     """The Ogg page with another granule position, and the checksum for that."""
     page = page[:6] + struct.pack("<q", position) + page[14:22] + bytes(4) + page[26:]
-    checksum = 0
-    for byte in page:
-        checksum ^= byte << 24
-        for _ in range(8):
-            checksum = checksum << 1 ^ (0x104C11DB7 if checksum >> 31 else 0)
+    # It is zlib's with the bits in the other order, and with nothing inverted.
+    mirrored = np.packbits(np.unpackbits(np.frombuffer(page, np.uint8)), bitorder="little")
+    checksum = int(f"{zlib.crc32(mirrored, 0xFFFFFFFF) ^ 0xFFFFFFFF:032b}"[::-1], 2)
     return page[:22] + struct.pack("<I", checksum) + page[26:]
 
 

@@ -88,6 +88,19 @@ def test_the_pieces_of_a_long_file_join_without_a_seam(read, kind):
     assert_close(read([long(kind)], KEEP)[0], decode(long(kind)), LOSSY)
 
 
+@pytest.mark.parametrize(("kind", "shift"), [("ogg", -640), ("ogg", 5), ("opus", 360)])
+def test_ogg_with_the_positions_of_a_cut_or_of_another_container_equals_soundfiles(
+    read, kind, shift
+):
+    pages = ogg_pages(long(kind))
+    file = b"".join(
+        pages[:2] + [with_position(page, position_of(page) + shift) for page in pages[2:]]
+    )
+    got, want = read([file], KEEP)[0], decode(file)
+    assert 0 <= len(got) - len(want) <= abs(shift)
+    assert_close(got[: len(want)], want, LOSSY)
+
+
 def test_every_encoding_of_wav_equals_soundfiles(read):
     samples = voice(0.4, 8000)
     subtypes = "PCM_U8 PCM_24 PCM_32 FLOAT DOUBLE ULAW ALAW IMA_ADPCM MS_ADPCM GSM610 G721_32"
@@ -190,14 +203,15 @@ def manifest(save, path, parts):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_start_and_duration_cut_from_the_whole(save, dump, read, kind):
     whole = read([long(kind)])[0]
+    slack = 0.01 if kind == "opus" else 0  # its decoder starts a second before the part
     parts = [(0, 1), (29.5, 1), (36.8, 0.25), (60, 2), (61.9, 0.3), (0.125, 31)]
     rows = manifest(save, save(long(kind), "." + kind), parts)
     for got, (start, duration) in zip(
         dump(rows, parser_chain=PARTS + ")").rows("audio"), parts, strict=True
     ):
-        assert_close(got, whole[round(start * 8000) :][: round(duration * 8000)])
+        assert_close(got, whole[round(start * 8000) :][: round(duration * 8000)], slack)
     resampled = dump(rows, parser_chain=PARTS + ", rate=16000)").rows("audio")[1]
-    assert_close(resampled, soxr.resample(whole[236000:244000], 8000, 16000), 2e-5)
+    assert_close(resampled, soxr.resample(whole[236000:244000], 8000, 16000), 2e-5 + slack)
 
 
 def test_the_parts_of_a_large_file_are_the_same_from_a_mapping(save, dump, headrace):
@@ -289,7 +303,7 @@ def damaged_files():
         yield file + short(kind), "several streams"
         yield b"".join(pages[:-1]) + with_position(pages[-1], 1 << 40), "cannot hold"
     *pages, last = ogg_pages(short("ogg"))
-    yield b"".join(pages) + with_position(last, position_of(last) + 600), "damaged"
+    yield b"".join(pages) + with_position(last, position_of(last) + 1500), "damaged"
     mp3 = long("mp3")
     yield mp3[:9000] + bytes(700) + mp3[9700:], "no frame starts"
     yield mp3 + short("mp3"), "changes its rate"

@@ -1,4 +1,5 @@
 #include "core/random/rng.h"
+#include "parsers/audio/codec/ogg_pages.h"
 #include "parsers/audio/codec/recording.h"
 #include "parsers/audio/resample.h"
 #include "tests/parsers/audio/files.h"
@@ -57,6 +58,25 @@ Test(decode_audio, a_long_mp3_has_the_bits_of_one_decoder_from_start_to_end)
     cr_assert(memcmp(got, want, size) == 0);
     hr_recording_close(&recording);
     hr_arena_free(&arena);
+}
+
+static bool is_regular(const char *path)
+{
+    hr_bytes file;
+    file.data = file_content(path, &file.size);
+    hr_ogg_survey survey;
+    cr_assert_eq(hr_ogg_survey_pages(file, &survey, NULL), HR_OK);
+    return survey.is_regular;
+}
+
+/* Others give the same samples, but a random segment of them is slow. */
+Test(decode_audio, the_ogg_files_of_the_usual_encoders_are_regular)
+{
+    cr_expect(is_regular(write_recording(scratch_path("a"), VORBIS_FILE, 8000, 1, 9)));
+    cr_expect(is_regular(write_recording(scratch_path("b"), VORBIS_FILE, 44100, 2, 3)));
+    cr_expect(is_regular(write_recording(scratch_path("c"), OPUS_FILE, 16000, 1, 3)));
+    REAL_DATA(speech, "audio/formats/237-134500-0001.ogg");
+    cr_expect(is_regular(speech));
 }
 
 static uint64_t hash_on_threads(const char *folder, int threads)
