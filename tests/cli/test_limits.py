@@ -61,6 +61,37 @@ def named_path():
     return read(write("m.txt", "a/" * 2048), "read_file")
 
 
+def recording(rate=8000, channels=1, size=1024):
+    layout = struct.pack("<IHHIIHH", 16, 1, channels, rate, 2 * rate, 2 * channels, 16)
+    return sparse("a.wav", 44 + size, b"RIFF\0\0\0\0WAVEfmt " + layout + b"data\0\0\0\0")
+
+
+@case("the values that a recording, or its named part, decodes to", "max_record_bytes=268435456")
+def recording_values():
+    return read(recording(rate=200, size=8 << 20), "decode_audio(16000)")
+
+
+@case("a recording's rate", "a.wav", "1048575")
+def recording_rate():
+    return read(recording(rate=1 << 20), "decode_audio")
+
+
+@case("channels of a recording", "a.wav", "255")
+def recording_channels():
+    return read(recording(channels=256), "decode_audio")
+
+
+@case("the factor by which `decode_audio` changes a rate", "a.wav", "factor of 100")
+def resampling_factor():
+    return read(recording(rate=159), "decode_audio(16000)")
+
+
+@case("other bytes before the first frame of an MP3, after its tags", "a.mp3", "not WAV, FLAC, MP3")
+def bytes_before_mp3():
+    frame = b"\xff\xfb\x54\xc4" + bytes(188)
+    return read(write("a.mp3", bytes(65536) + 9 * frame), "decode_audio")
+
+
 def lines():
     return write("lines.txt", "1\n2\n3\n")
 

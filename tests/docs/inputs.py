@@ -48,6 +48,13 @@ def flat_recordings(path):
         recording(path / f"{number}.wav", number)
 
 
+@makes("segments.jsonl")
+def parts_of_one_recording(path):
+    recording(path.parent / "talk.wav", 11)
+    rows = [{"audio_filepath": "talk.wav", "offset": n / 50, "duration": 0.1} for n in range(8)]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 @makes("transcripts.jsonl")
 def transcribed_recordings(path):
     rows = [{"path": f"spoken/{n}.wav", "text": "THE CAT" + n * " SAT"} for n in range(12)]

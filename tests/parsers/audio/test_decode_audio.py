@@ -345,6 +345,26 @@ def test_other_formats_are_refused_by_name(verdicts):
         assert said in verdict
 
 
+@pytest.mark.parametrize(
+    ("library", "package", "kind"),
+    [
+        ("libsndfile.so.1", "libsndfile1", "wav"),
+        ("libmpg123.so.0", "libmpg123-0", "mp3"),
+        ("libsoxr.so.0", "libsoxr0", "flac"),
+    ],
+)
+def test_a_missing_library_is_an_error_that_names_its_package(
+    save, headrace, tmp_path, library, package, kind
+):
+    (tmp_path / library).write_bytes(b"")
+    flags = {"env": {"LD_LIBRARY_PATH": str(tmp_path)}, "on_error": "skip"}
+    headrace("check", save(short("flac"), ".flac"), parser_chain="decode_audio", **flags)
+    done = headrace(
+        "check", save(short(kind), "." + kind), parser_chain="decode_audio(8000)", status=1, **flags
+    )
+    assert f"install the package {package}" in done.stderr
+
+
 # ---- Folders ----
 
 
