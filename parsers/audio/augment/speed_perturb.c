@@ -52,7 +52,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const speed_perturb *step = state;
     const hr_value *input = hr_sample_input(sample, step->input.slot);
     hr_resampling change = draw_change(step, sample);
-    int64_t shape[] = {hr_resampled_frames(change, input->shape[0]), change.channels};
+    int64_t shape[HR_MAX_RANK] = {hr_resampled_frames(change, input->shape[0]), change.channels};
     float *out = hr_sample_output(sample, step->output, shape);
     if (!out) return hr_no_memory(err);
     return hr_resample(change, input->data, input->shape[0], out, &sample->scratch, err);
