@@ -1,6 +1,7 @@
 #include "queues/blocking_queue.h"
 
 #include "core/base/alloc.h"
+#include "core/base/clock.h"
 
 #include <pthread.h>
 
@@ -24,8 +25,8 @@ hr_blocking_queue *hr_blocking_queue_create(size_t capacity)
     }
     queue->capacity = capacity;
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_cond_init(&queue->not_full, NULL);
-    pthread_cond_init(&queue->not_empty, NULL);
+    hr_cond_init(&queue->not_full);
+    hr_cond_init(&queue->not_empty);
     return queue;
 }
 
@@ -48,36 +49,52 @@ void hr_blocking_queue_free(hr_blocking_queue *queue)
     hr_free(queue);
 }
 
-bool hr_blocking_queue_send(hr_blocking_queue *queue, hr_batch *batch)
+static void begin(const hr_blocking_queue *queue, hr_queue_wait *wait)
+{
+    if (!wait->has_begun) wait->closes = queue->closes;
+    wait->has_begun = true;
+}
+
+static bool is_open_for(const hr_blocking_queue *queue, const hr_queue_wait *wait)
+{
+    return !queue->closed && wait->closes == queue->closes;
+}
+
+hr_status hr_blocking_queue_send(hr_blocking_queue *queue, hr_queue_wait *wait, hr_batch *batch)
 {
     pthread_mutex_lock(&queue->lock);
-    uint64_t closes = queue->closes;
-    while (queue->size == queue->capacity && !queue->closed && closes == queue->closes)
-        pthread_cond_wait(&queue->not_full, &queue->lock);
-    bool open = !queue->closed && closes == queue->closes;
-    if (open) {
+    begin(queue, wait);
+    bool in_time = true;
+    while (in_time && queue->size == queue->capacity && is_open_for(queue, wait))
+        in_time = hr_cond_wait_until(&queue->not_full, &queue->lock, wait->deadline);
+    hr_status status = is_open_for(queue, wait) ? HR_PENDING : HR_END;
+    if (status != HR_END && queue->size < queue->capacity) {
         queue->ring[(queue->first + queue->size) % queue->capacity] = batch;
         queue->size++;
         pthread_cond_signal(&queue->not_empty);
+        status = HR_OK;
     }
     pthread_mutex_unlock(&queue->lock);
-    return open;
+    return status;
 }
 
-hr_batch *hr_blocking_queue_receive(hr_blocking_queue *queue)
+hr_status hr_blocking_queue_receive(hr_blocking_queue *queue, hr_queue_wait *wait, hr_batch **batch)
 {
+    *batch = NULL;
     pthread_mutex_lock(&queue->lock);
-    uint64_t closes = queue->closes;
-    while (!queue->size && !queue->closed && closes == queue->closes)
-        pthread_cond_wait(&queue->not_empty, &queue->lock);
-    bool reopened = !queue->closed && closes != queue->closes;
-    hr_batch *batch = NULL;
+    begin(queue, wait);
+    bool in_time = true;
+    while (in_time && !queue->size && is_open_for(queue, wait))
+        in_time = hr_cond_wait_until(&queue->not_empty, &queue->lock, wait->deadline);
+    hr_status status = is_open_for(queue, wait) ? HR_PENDING : HR_END;
+    bool reopened = !queue->closed && wait->closes != queue->closes;
     if (queue->size && !reopened) {
-        batch = pop(queue);
+        *batch = pop(queue);
         pthread_cond_signal(&queue->not_full);
+        status = HR_OK;
     }
     pthread_mutex_unlock(&queue->lock);
-    return batch;
+    return status;
 }
 
 void hr_blocking_queue_close(hr_blocking_queue *queue)

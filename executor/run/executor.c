@@ -179,6 +179,7 @@ hr_status hr_executor_run(hr_executor *executor, const hr_program *program,
     hr_status status = read_request(executor, program, given, &options, &request);
     if (!status) status = obtain(executor, program, &request, options.scope, &used, options.error);
     if (status) return status;
+    hr_stopping_begin(&used->plan->stopping, &options);
     status = hr_plan_run(used->plan, options.scope, options.feeds, options.results, options.error);
     if (executor->no_cache)
         free_entries(used);

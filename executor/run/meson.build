@@ -4,4 +4,5 @@ library_sources += files(
   'plan.c',
   'prepare.c',
   'run_ops.c',
+  'stopping.c',
 )

@@ -197,12 +197,13 @@ static hr_status fetch(hr_plan *plan, hr_batch **results, hr_error *err)
     return hr_item_finish(item, status, results);
 }
 
-static void seed_run(hr_plan *plan)
+/* Gives the executor's random runs so far, with this one, or 0 if this is none of them. */
+static uint64_t seed_run(hr_plan *plan)
 {
     hr_runtime *runtime = plan->runtime;
-    uint64_t key = plan->own_key;
-    if (!key) key = hr_key(runtime->seed, atomic_fetch_add(&runtime->random_runs, 1));
-    plan->root->context->rng.counter = key;
+    uint64_t runs = plan->own_key ? 0 : atomic_fetch_add(&runtime->random_runs, 1) + 1;
+    plan->root->context->rng.counter = runs ? hr_key(runtime->seed, runs - 1) : plan->own_key;
+    return runs;
 }
 
 /* A view keeps its form, so that its readers stay settled. No op reads it before it is written. */
@@ -220,11 +221,14 @@ hr_status hr_plan_run(hr_plan *plan, hr_scope *scope, const hr_feed *feeds, hr_b
 {
     if (results) *results = NULL;
     if (!plan) return hr_fail(err, HR_EINVAL, "the plan is NULL");
-    if (plan->random) seed_run(plan);
+    uint64_t runs = plan->random ? seed_run(plan) : 0;
     hr_status status = bind_scope(plan, scope, err);
     if (!status) status = take_feeds(plan, feeds, err);
     if (!status) status = hr_env_run(plan->root, err);
     if (!status && results) status = fetch(plan, results, err);
     drop_transients(plan);
+    /* The run that takes the place of a stopped one draws the same numbers. */
+    if (status == HR_PENDING && runs)
+        atomic_compare_exchange_strong(&plan->runtime->random_runs, &runs, runs - 1);
     return status;
 }

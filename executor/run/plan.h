@@ -2,6 +2,7 @@
 #pragma once
 
 #include "executor/op/op.h"
+#include "executor/run/stopping.h"
 #include "executor/runtime/items.h"
 #include "executor/runtime/scope.h"
 
@@ -50,6 +51,7 @@ struct hr_plan {
     bool random;
     uint64_t own_key; /* of the next run's random numbers; 0 takes the executor's next */
     hr_scope_stamp bound;
+    hr_stopping stopping;
 
     hr_slot **feeds, **fetches;
     bool *by_column; /* for each feed: whether it had no name */

@@ -124,6 +124,11 @@ typedef struct hr_run_options {
      *  NULL unless the run gives HR_OK. */
     hr_batch **results;
     int64_t place; /**< an index into the executor's places (0) */
+    /** hr_executor_run() calls it about every 20 ms, on the caller's thread, while the run waits
+     *  for a reader or a queue or is in a loop. Unless it gives 0, the run ends with HR_PENDING.
+     *  The ops that have run keep their effects, and the wait loses no item (runs to its end). */
+    int (*should_stop)(void *should_stop_data);
+    void *should_stop_data;
 } hr_run_options;
 
 /** Runs all ops of the program once, through a cache of plans. HR_END when a reader or a queue has

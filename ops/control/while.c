@@ -63,6 +63,7 @@ static hr_status run(hr_op *op, hr_error *err)
         bool again = false;
         hr_status status = holds(op->inputs[0].slot, &again, err);
         if (status || !again) return status;
+        if (hr_op_should_stop(op)) return HR_PENDING;
         if (s->saved.count) status = remember(op, err);
         if (!status) status = hr_env_run(s->body, err);
         if (status) return status;

@@ -172,17 +172,20 @@ static hr_status next_epoch(channel *self, hr_batch **unused)
     return status;
 }
 
-static hr_status push(hr_queue *queue, hr_batch *item, hr_error *err)
+/* An exchange cannot be left half done, so these two heed only the channel's own timeout. */
+static hr_status push(hr_queue *queue, hr_queue_wait *wait, hr_batch *item, hr_error *err)
 {
+    (void)wait;
     channel *self = (channel *)queue;
     hr_status status = self->sends ? locked(self, send_item, &item, err)
                                    : hr_fail(err, HR_EINVAL, "this end of the channel receives");
-    hr_batch_release(item);
+    if (!status) hr_batch_release(item);
     return status;
 }
 
-static hr_status pop(hr_queue *queue, hr_batch **item, hr_error *err)
+static hr_status pop(hr_queue *queue, hr_queue_wait *wait, hr_batch **item, hr_error *err)
 {
+    (void)wait;
     channel *self = (channel *)queue;
     if (self->sends) return hr_fail(err, HR_EINVAL, "this end of the channel sends");
     return locked(self, self->join ? receive_joined : receive_in_turn, item, err);

@@ -159,7 +159,7 @@ static hr_status replay(hr_node *node, const position *at, hr_error *err)
     uint64_t items = 0;
     while (!status && items < at->numbers[ITEMS] + at->numbers[ENDED]) {
         hr_batch *item = NULL;
-        status = hr_node_next(node, &item, err);
+        status = hr_node_next(node, 0, &item, err);
         if (!status) items++;
         hr_batch_release(item);
     }

@@ -52,7 +52,7 @@ static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     custom *s = node->state;
     hr_batch *input = NULL;
-    hr_status status = hr_node_next(node->input, &input, err);
+    hr_status status = hr_node_next(node->input, node->deadline, &input, err);
     if (!status && (size_t)input->field_count != s->source_var_names.count)
         status =
             hr_fail(err, HR_EINVAL, "create_custom_reader: an item has %d tensors for %zu sources",

@@ -15,8 +15,7 @@ typedef struct buffering {
 static hr_status input_next(hr_stage *stage, int64_t deadline, hr_stage_result *result,
                             hr_error *err)
 {
-    (void)deadline;
-    return hr_node_next(((buffering *)stage)->input, &result->batch, err);
+    return hr_node_next(((buffering *)stage)->input, deadline, &result->batch, err);
 }
 
 static hr_status input_reset(hr_stage *stage, const hr_position *position, hr_error *err)
@@ -65,7 +64,11 @@ static hr_status open_node(hr_node *node, hr_error *err)
 
 static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
-    return hr_stage_next(((buffering *)node->state)->buffer, item, err);
+    hr_stage_result result = {0};
+    hr_status status =
+        hr_stage_read(((buffering *)node->state)->buffer, node->deadline, &result, err);
+    *item = result.batch;
+    return status;
 }
 
 static hr_status restart(hr_node *node, hr_error *err)

@@ -1,6 +1,7 @@
 /* The readers of files, and the pipeline that opens them. */
 #include "ops/reader/node.h"
 
+#include "core/base/clock.h"
 #include "io/files/paths.h"
 #include "pipeline/options/reader_options.h"
 #include "pipeline/restriction.h"
@@ -76,9 +77,12 @@ hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err
     return HR_OK;
 }
 
-hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err)
+hr_status hr_pipe_next(hr_pipe *pipe, int64_t deadline, hr_batch **batch, hr_error *err)
 {
-    hr_status status = hr_reader_next(pipe->reader, batch, err);
+    hr_status status =
+        deadline
+            ? hr_reader_next_within(pipe->reader, (double)(deadline - hr_now()) * 1e-9, batch, err)
+            : hr_reader_next(pipe->reader, batch, err);
     tell_notes(pipe);
     pipe->at_start = status == HR_END;
     pipe->epoch += pipe->at_start;
@@ -159,11 +163,11 @@ static void drop_records(files *s)
     s->row = 0;
 }
 
-static hr_status next_record(files *s, hr_bytes *record, hr_error *err)
+static hr_status next_record(files *s, int64_t deadline, hr_bytes *record, hr_error *err)
 {
     while (!s->records || s->row == s->records->size) {
         drop_records(s);
-        hr_status status = hr_pipe_next(&s->pipe, &s->records, err);
+        hr_status status = hr_pipe_next(&s->pipe, deadline, &s->records, err);
         if (status) return status;
     }
     const hr_tensor *data = s->records->tensors;
@@ -179,7 +183,7 @@ static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     files *s = node->state;
     hr_bytes record;
-    hr_status status = next_record(s, &record, err);
+    hr_status status = next_record(s, node->deadline, &record, err);
     if (status) return status;
     if (s->records->field_count > 1)
         return hr_fail(err, HR_EINVAL,

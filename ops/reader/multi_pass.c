@@ -27,11 +27,11 @@ static hr_status start_pass(hr_node *node, int64_t pass, hr_error *err)
 static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     const passes *s = node->state;
-    hr_status status = hr_node_next(node->input, item, err);
+    hr_status status = hr_node_next(node->input, node->deadline, item, err);
     if (status != HR_END || s->done + 1 == s->pass_num || node->count == s->count_at_start)
         return status;
     status = start_pass(node, s->done + 1, err);
-    return status ? status : hr_node_next(node->input, item, err);
+    return status ? status : hr_node_next(node->input, node->deadline, item, err);
 }
 
 static hr_status restart(hr_node *node, hr_error *err)

@@ -1,5 +1,7 @@
 #include "ops/reader/node.h"
 
+#include "core/base/clock.h"
+
 /* Nodes call each other, so a chain of them must not be deep. */
 enum { MOST_NODES = 64 };
 
@@ -141,14 +143,27 @@ static hr_status next_item(hr_node *node, hr_batch **item, hr_error *err)
 {
     hr_status status = hr_node_open(node, err);
     if (status) return status;
-    return node->pipe.reader ? hr_pipe_next(&node->pipe, item, err)
+    return node->pipe.reader ? hr_pipe_next(&node->pipe, node->deadline, item, err)
                              : node->type->next(node, item, err);
 }
 
-hr_status hr_node_next(hr_node *node, hr_batch **item, hr_error *err)
+/* Another thread may hold the lock while it waits with no deadline. */
+static bool lock_until(hr_node *node, int64_t deadline)
+{
+    if (!deadline) return pthread_mutex_lock(&node->lock) == 0;
+    if (pthread_mutex_trylock(&node->lock) == 0) return true;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct timespec until =
+        hr_timespec((int64_t)now.tv_sec * 1000000000 + now.tv_nsec + deadline - hr_now());
+    return pthread_mutex_timedlock(&node->lock, &until) == 0;
+}
+
+hr_status hr_node_next(hr_node *node, int64_t deadline, hr_batch **item, hr_error *err)
 {
     *item = NULL;
-    pthread_mutex_lock(&node->lock);
+    if (!lock_until(node, deadline)) return HR_PENDING;
+    node->deadline = deadline;
     hr_status status = node->ended ? HR_END : node->failure.status;
     if (!status) status = next_item(node, item, &node->failure);
     node->count += !status;

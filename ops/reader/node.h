@@ -31,6 +31,7 @@ typedef struct hr_node_type {
 
     /* For a node that is not lowered. All but next() are optional. */
     hr_status (*open)(hr_node *node, hr_error *err);
+    /* May give HR_PENDING at `node->deadline`. Its next call then goes on from where it was. */
     hr_status (*next)(hr_node *node, hr_batch **item, hr_error *err);
     /* Drops what it holds, and goes to the start of `node->epoch`, along with its input. */
     hr_status (*restart)(hr_node *node, hr_error *err);
@@ -65,14 +66,15 @@ struct hr_node {
 
     atomic_int users; /* nodes on top, and `read` as one more */
     atomic_bool is_read;
-    pthread_mutex_t family; /* a source's: of `resets`, and of the links among its nodes */
-    int64_t resets;
+    pthread_mutex_t family; /* a source's: of changing `resets`, and of its nodes' links */
+    atomic_int_least64_t resets;
     hr_node *first_above, *beside;
 
     pthread_mutex_t lock; /* of what follows, and of `state` */
     hr_pipe pipe;         /* if it was lowered */
     bool opened, ended;
     int64_t epoch, count; /* of the items given in this epoch */
+    int64_t deadline;     /* of the hr_node_next() under way */
     hr_error failure;
 };
 
@@ -88,8 +90,9 @@ hr_status hr_node_open(hr_node *node, hr_error *err);
  * a pipeline, this puts one in place of the node's, at that state. The caller holds its lock. */
 bool hr_node_resume_outer_shuffle(hr_node *node, const char *state);
 
-/* Any thread may call these. HR_END and failures repeat until a restart. */
-hr_status hr_node_next(hr_node *node, hr_batch **item, hr_error *err);
+/* Any thread may call these. HR_END and failures repeat until a restart. HR_PENDING if nothing
+ * has come when hr_now() reaches a `deadline` other than 0. */
+hr_status hr_node_next(hr_node *node, int64_t deadline, hr_batch **item, hr_error *err);
 hr_status hr_node_restart(hr_node *node, int64_t epoch, hr_error *err);
 /* Marks it as read by more than the nodes on top of it. */
 void hr_node_expose(hr_node *node);
@@ -98,7 +101,7 @@ hr_status hr_node_reset(hr_node *node, int64_t epoch, hr_error *err);
 
 /* Opens the pipeline that a lowering describes. */
 hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err);
-hr_status hr_pipe_next(hr_pipe *pipe, hr_batch **batch, hr_error *err);
+hr_status hr_pipe_next(hr_pipe *pipe, int64_t deadline, hr_batch **batch, hr_error *err);
 hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err);
 
 /* Fluid's description of a source's items. Only the random generator needs it: `read` checks items

@@ -22,7 +22,7 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
 static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     hr_queue *queue = ((popping *)node->state)->queue;
-    return queue->type->pop(queue, item, err);
+    return queue->type->pop(queue, &(hr_queue_wait){.deadline = node->deadline}, item, err);
 }
 
 static hr_status restart(hr_node *node, hr_error *err)

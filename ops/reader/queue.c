@@ -2,7 +2,6 @@
 #include "ops/reader/queue.h"
 
 #include "ops/reader/node.h"
-#include "queues/blocking_queue.h"
 
 static void destroy(hr_object *object)
 {
@@ -56,19 +55,16 @@ static hr_blocking_queue *items_of(hr_queue *queue)
     return ((local_queue *)queue)->items;
 }
 
-static hr_status push(hr_queue *queue, hr_batch *item, hr_error *err)
+static hr_status push(hr_queue *queue, hr_queue_wait *wait, hr_batch *item, hr_error *err)
 {
     (void)err;
-    if (hr_blocking_queue_send(items_of(queue), item)) return HR_OK;
-    hr_batch_release(item);
-    return HR_END;
+    return hr_blocking_queue_send(items_of(queue), wait, item);
 }
 
-static hr_status pop(hr_queue *queue, hr_batch **item, hr_error *err)
+static hr_status pop(hr_queue *queue, hr_queue_wait *wait, hr_batch **item, hr_error *err)
 {
     (void)err;
-    *item = hr_blocking_queue_receive(items_of(queue));
-    return *item ? HR_OK : HR_END;
+    return hr_blocking_queue_receive(items_of(queue), wait, item);
 }
 
 static hr_status close_local(hr_queue *queue, hr_error *err)
@@ -120,7 +116,14 @@ static hr_status enqueue(hr_op *op, hr_error *err)
     }
     hr_batch *batch = NULL;
     status = hr_item_finish(item, status, &batch);
-    return status ? status : queue->type->push(queue, batch, err);
+    if (status) return status;
+    hr_queue_wait wait = {0};
+    do {
+        wait.deadline = hr_op_deadline(op);
+        status = queue->type->push(queue, &wait, batch, err);
+    } while (status == HR_PENDING && !hr_op_should_stop(op));
+    if (status) hr_batch_release(batch);
+    return status;
 }
 
 static hr_status close_queue(hr_op *op, hr_error *err)
@@ -188,7 +191,10 @@ hr_status hr_scope_push(hr_scope *scope, const char *name, const hr_feed *tensor
     hr_fence_free(&fence);
     hr_batch *batch = NULL;
     status = hr_item_finish(item, status, &batch);
-    return status ? status : queue->type->push(queue, batch, err);
+    if (status) return status;
+    status = queue->type->push(queue, &(hr_queue_wait){0}, batch, err);
+    if (status) hr_batch_release(batch);
+    return status;
 }
 
 hr_status hr_scope_close_queue(hr_scope *scope, const char *name, hr_error *err)

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "ops/common/common.h"
+#include "queues/blocking_queue.h"
 
 typedef struct hr_queue hr_queue;
 
-/* As for hr_blocking_queue, except that push() always takes over the reference. */
+/* As for hr_blocking_queue, except that a type need not heed deadlines. */
 typedef struct hr_queue_type {
-    hr_status (*push)(hr_queue *queue, hr_batch *item, hr_error *err);
-    hr_status (*pop)(hr_queue *queue, hr_batch **item, hr_error *err);
+    hr_status (*push)(hr_queue *queue, hr_queue_wait *wait, hr_batch *item, hr_error *err);
+    hr_status (*pop)(hr_queue *queue, hr_queue_wait *wait, hr_batch **item, hr_error *err);
     hr_status (*close)(hr_queue *queue, hr_error *err);
     hr_status (*reopen)(hr_queue *queue, hr_error *err);
     /* Fills a zeroed queue of `size` bytes. free() runs also if that fails. */

@@ -96,6 +96,18 @@ static hr_status give_nothing(hr_op *op, hr_error *err)
     return status;
 }
 
+/* Resetting a source that can block ends a wait for it, also between two deadlines. */
+static hr_status wait_for_item(const hr_op *op, hr_node *node, hr_batch **item, hr_error *err)
+{
+    const hr_node *source = node->source;
+    int64_t resets = source->resets;
+    for (;;) {
+        hr_status status = hr_node_next(node, hr_op_deadline(op), item, err);
+        if (status != HR_PENDING || hr_op_should_stop(op)) return status;
+        if (source->type->shut && source->resets != resets) return HR_END;
+    }
+}
+
 static hr_status read_item(hr_op *op, hr_error *err)
 {
     const reading *s = op->state;
@@ -103,7 +115,7 @@ static hr_status read_item(hr_op *op, hr_error *err)
     if (!node) return hr_no_object(op->inputs[0].name, "reader", err);
     if (s->reader != node->id) hr_node_expose(node);
     hr_batch *item = NULL;
-    hr_status status = hr_node_next(node, &item, err);
+    hr_status status = wait_for_item(op, node, &item, err);
     if (!status) status = hand_out(op, node->id, item, err);
     hr_batch_release(item);
     return status == HR_END && !s->throw_eof_exp ? give_nothing(op, err) : status;
@@ -114,7 +126,12 @@ static hr_status dequeue(hr_op *op, hr_error *err)
     hr_queue *queue = hr_queue_of(op->in[0]);
     if (!queue) return hr_no_object(op->inputs[0].name, "queue", err);
     hr_batch *item = NULL;
-    hr_status status = queue->type->pop(queue, &item, err);
+    hr_queue_wait wait = {0};
+    hr_status status;
+    do {
+        wait.deadline = hr_op_deadline(op);
+        status = queue->type->pop(queue, &wait, &item, err);
+    } while (status == HR_PENDING && !hr_op_should_stop(op));
     if (!status) status = hand_out(op, 0, item, err);
     hr_batch_release(item);
     return status;

@@ -3,7 +3,8 @@
 
 typedef struct shuffling {
     int64_t buffer_size, seed;
-    hr_buf items; /* of hr_batch * */
+    hr_buf items;    /* of hr_batch * */
+    bool is_filling; /* a wait for more of them goes on */
 } shuffling;
 
 static bool lower(const hr_node *node, hr_lowering *lowering)
@@ -25,19 +26,20 @@ static bool lower(const hr_node *node, hr_lowering *lowering)
 static hr_status refill(hr_node *node, shuffling *s, hr_error *err)
 {
     hr_status status = HR_OK;
-    for (int64_t i = 0; !status && i < s->buffer_size; i++) {
+    while (!status && HR_BUF_COUNT(s->items, hr_batch *) < (size_t)s->buffer_size) {
         hr_batch **room = hr_buf_room(&s->items, sizeof(hr_batch *));
         if (!room) return hr_no_memory(err);
-        status = hr_node_next(node->input, room, err);
+        status = hr_node_next(node->input, node->deadline, room, err);
         if (!status) s->items.size += sizeof(hr_batch *);
     }
-    return s->items.size ? HR_OK : status;
+    s->is_filling = status == HR_PENDING;
+    return s->items.size && !s->is_filling ? HR_OK : status;
 }
 
 static hr_status next(hr_node *node, hr_batch **item, hr_error *err)
 {
     shuffling *s = node->state;
-    hr_status status = s->items.size ? HR_OK : refill(node, s, err);
+    hr_status status = s->items.size && !s->is_filling ? HR_OK : refill(node, s, err);
     if (status) return status;
     hr_batch **items = HR_BUF_ITEMS(s->items, hr_batch *);
     size_t count = HR_BUF_COUNT(s->items, hr_batch *);

@@ -1,6 +1,7 @@
 """Building, loading and running programs, as headrace/executor.h describes them."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -133,6 +134,7 @@ class Executor:
 
         A list feeds a saved model's inputs in order, and by default its outputs are fetched.
         EOFError says that a reader or a queue has no more data. Readers' notes are warnings.
+        Ctrl-C ends a wait or a loop. The ops that have run keep their effects.
         """
         if isinstance(feed, Mapping):
             feeds = [_feed(name, value) for name, value in feed.items()]
@@ -142,14 +144,27 @@ class Executor:
             raise TypeError(f"feed is a dict or a list of arrays, not {type(feed).__name__}")
         within = (scope or self.scope)._capsule
         names = name_list(fetch)
+        takes_signals = threading.current_thread() is threading.main_thread()
         try:
             fetched = _native.executor_run(
-                self._capsule, program._capsule, within, feeds, names, place
+                self._capsule, program._capsule, within, feeds, names, place, takes_signals
             )
         finally:
             if _native.program_notes:
                 _warn_of_notes()
         return fetched or {}
+
+    def save_checkpoint(self, program: Program, path: Path, *, scope: Scope | None = None) -> None:
+        """Writes one file, between runs: the parameters, the random state and the position of each
+        reader that the program reads."""
+        within = (scope or self.scope)._capsule
+        _native.checkpoint_save(self._capsule, program._capsule, within, os.fsencode(path))
+
+    def load_checkpoint(self, program: Program, path: Path, *, scope: Scope | None = None) -> None:
+        """Goes on from there, once the startup program has run. ValueError for a file that is
+        damaged, or of another program, other data or other reader options."""
+        within = (scope or self.scope)._capsule
+        _native.checkpoint_load(self._capsule, program._capsule, within, os.fsencode(path))
 
     def profile(self) -> dict[str, tuple[int, float]]:
         """With `profile=True`: the calls and seconds of each type of op and of transfer."""

@@ -221,7 +221,14 @@ static void print_line(void *Py_UNUSED(data), const char *line)
 {
     PyGILState_STATE gil;
     if (!enter_python(&gil)) return;
-    PySys_FormatStdout("%s\n", line);
+    PyObject *out = Py_XNewRef(PySys_GetObject("stdout"));
+    PyObject *text = out ? PyUnicode_FromFormat("%s\n", line) : NULL;
+    if (text) PyFile_WriteObject(text, out, Py_PRINT_RAW);
+    /* Writing runs signal handlers, and a Ctrl-C must not be lost with its errors. */
+    if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    PyErr_Clear();
+    Py_XDECREF(text);
+    Py_XDECREF(out);
     leave_python(gil);
 }
 
@@ -257,15 +264,33 @@ static PyObject *executor_create(PyObject *Py_UNUSED(module), PyObject *args)
     return PyErr_Occurred() ? NULL : raise_error(&err);
 }
 
+typedef struct running {
+    PyThreadState *thread;
+    PyObject *type, *value, *traceback; /* of what a signal handler has raised */
+} running;
+
+static int handle_signals(void *data)
+{
+    running *self = data;
+    PyEval_RestoreThread(self->thread);
+    if (PyErr_CheckSignals()) PyErr_Fetch(&self->type, &self->value, &self->traceback);
+    self->thread = PyEval_SaveThread();
+    return self->type != NULL;
+}
+
 static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
 {
     hr_error err;
     hr_batch *results = NULL;
-    hr_run_options run = {.struct_size = sizeof run, .error = &err, .results = &results};
+    running call = {0};
+    hr_run_options run = {
+        .struct_size = sizeof run, .error = &err, .results = &results, .should_stop_data = &call};
+    int takes_signals;
     PyObject *executor_capsule, *program_capsule, *feed_list, *fetch_list;
-    if (!PyArg_ParseTuple(args, "OOO&OOl", &executor_capsule, &program_capsule, to_scope,
-                          &run.scope, &feed_list, &fetch_list, &run.place))
+    if (!PyArg_ParseTuple(args, "OOO&OOlp", &executor_capsule, &program_capsule, to_scope,
+                          &run.scope, &feed_list, &fetch_list, &run.place, &takes_signals))
         return NULL;
+    if (takes_signals) run.should_stop = handle_signals;
     const capsule_content *executor = capsule_content_of(executor_capsule, "executor");
     capsule_content *program = executor ? capsule_content_of(program_capsule, "program") : NULL;
     feeds given = {0};
@@ -276,9 +301,10 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
         run.feeds = given.items;
         run.feed_count = given.count;
         main_program(program)->runs++;
-        PyThreadState *thread = PyEval_SaveThread();
+        call.thread = PyEval_SaveThread();
         rc = hr_executor_run(executor->pointer, program->pointer, &run);
-        PyEval_RestoreThread(thread);
+        PyEval_RestoreThread(call.thread);
+        if (call.type) PyErr_Restore(call.type, call.value, call.traceback);
         main_program(program)->runs--;
     }
     if (!results) return outcome(rc, &err, &given.memory);
@@ -287,6 +313,38 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
     hr_batch_release(results);
     scratch_free(&given.memory);
     return fetched;
+}
+
+static PyObject *call_on_checkpoint(PyObject *args,
+                                    hr_status (*call)(hr_executor *, const hr_program *, hr_scope *,
+                                                      const char *, hr_error *))
+{
+    PyObject *executor_capsule, *program_capsule;
+    hr_scope *scope;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "OOO&y", &executor_capsule, &program_capsule, to_scope, &scope,
+                          &path))
+        return NULL;
+    const capsule_content *executor = capsule_content_of(executor_capsule, "executor");
+    capsule_content *program = executor ? capsule_content_of(program_capsule, "program") : NULL;
+    if (!program) return NULL;
+    hr_error err;
+    main_program(program)->runs++;
+    PyThreadState *thread = PyEval_SaveThread();
+    hr_status rc = call(executor->pointer, program->pointer, scope, path, &err);
+    PyEval_RestoreThread(thread);
+    main_program(program)->runs--;
+    return outcome(rc, &err, NULL);
+}
+
+static PyObject *checkpoint_save(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return call_on_checkpoint(args, hr_checkpoint_save);
+}
+
+static PyObject *checkpoint_load(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return call_on_checkpoint(args, hr_checkpoint_load);
 }
 
 static PyObject *executor_profile(PyObject *Py_UNUSED(module), PyObject *capsule)
@@ -315,6 +373,8 @@ PyMethodDef executor_functions[] = {
     {"model_load", model_load, METH_VARARGS, NULL},
     {"executor_create", executor_create, METH_VARARGS, NULL},
     {"executor_run", executor_run, METH_VARARGS, NULL},
+    {"checkpoint_save", checkpoint_save, METH_VARARGS, NULL},
+    {"checkpoint_load", checkpoint_load, METH_VARARGS, NULL},
     {"executor_profile", executor_profile, METH_O, NULL},
     {0},
 };

@@ -5,6 +5,7 @@ test_programs += {
     'reader/test_queues.c',
     'reader/test_readers.c',
     'reader/test_rights.c',
+    'reader/test_stopping.c',
     'test_control.c',
     'test_gradients.c',
     'test_signatures.c',

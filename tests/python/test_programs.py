@@ -1,5 +1,6 @@
 """Building, loading and running programs from Python."""
 
+import signal
 import threading
 
 import numpy as np
@@ -150,6 +151,88 @@ def test_a_python_thread_feeds_a_queue(capsys):
     thread.join()
     assert seen == [n / 2 for n in range(20)]
     assert capsys.readouterr().out.count("got") == 20
+
+
+def test_a_checkpoint_goes_on_exactly(files, tmp_path):
+    def trainer():
+        program, _, loss, _ = regression(files)
+        program.minimize(loss, "adam", learning_rate=0.1)
+        executor = started(program)
+        return program, executor, lambda: executor.run(program, fetch=loss)[loss].item()
+
+    program, executor, step = trainer()
+    first = step()
+    executor.save_checkpoint(program, tmp_path / "saved")
+    rest = [step() for _ in range(3)]
+    program, executor, step = trainer()
+    executor.load_checkpoint(program, tmp_path / "saved")
+    assert [step() for _ in range(3)] == rest != [first] * 3
+    with pytest.raises(EOFError):
+        step()
+
+    scope = Scope()
+    executor.run(program.startup, scope=scope)
+    executor.load_checkpoint(program, tmp_path / "saved", scope=scope)
+    executor.save_checkpoint(program, tmp_path / "again", scope=scope)
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "saved").read_bytes()
+    other = regression(files)[0]
+    with pytest.raises(ValueError, match="saved: it is of a program with other parameters"):
+        started(other).load_checkpoint(other, tmp_path / "saved")
+    with pytest.raises(FileNotFoundError):
+        executor.load_checkpoint(program, tmp_path / "absent")
+
+
+@pytest.fixture
+def signal_soon():
+    """Calls a handler once, from within the next executor run."""
+    before = signal.getsignal(signal.SIGALRM)
+
+    def arm(handler):
+        def handle(number, frame):
+            if frame.f_code is Executor.run.__code__ and "takes_signals" in frame.f_locals:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                handler(number, frame)
+
+        signal.signal(signal.SIGALRM, handle)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.05)
+
+    yield arm
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, before)
+
+
+def test_ctrl_c_ends_a_read_and_a_handler_that_returns_lets_it_go_on(signal_soon):
+    program = Program()
+    queue = program.op("create_queue", capacity=2)
+    reader = program.op("create_py_reader", {"blocking_queue": queue})
+    reader = program.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=2)
+    program.op("read", {"Reader": reader}, {"Out": program.var("n", [None], "int64")})
+    executor = started(program)
+    executor.scope.push(queue, [1])
+    signal_soon(signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        executor.run(program)
+    signal_soon(lambda *_: executor.scope.push(queue, [2]))
+    assert executor.run(program, fetch="n")["n"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("prints", [False, True])
+def test_ctrl_c_ends_a_loop(signal_soon, prints, capsys):
+    program = Program()
+    turns = program.var("turns", [1])
+    count = program.op("fill_constant", shape=[1], value=0.0)
+    again = program.op("less_than", {"X": count, "Y": turns})
+    program.begin_block()
+    program.op("increment", {"X": count}, {"Out": count})
+    program.op("less_than", {"X": count, "Y": turns}, {"Out": again})
+    if prints:
+        program.op("print", {"In": count})
+    program.op("while", {"Condition": again}, sub_block=program.end_block())
+    executor = started(program)
+    signal_soon(signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        executor.run(program, {turns: [np.inf]})
+    assert executor.run(program, {turns: [3.0]}, count)[count].item() == 3
 
 
 def test_mistakes_raise(tmp_path):

@@ -22,15 +22,15 @@ static bool send_number(hr_blocking_queue *queue, int64_t number)
     hr_batch *batch = malloc(sizeof *batch);
     *batch = (hr_batch){.references = 1, .size = number, .destroy = destroy};
     atomic_fetch_add(&alive, 1);
-    bool sent = hr_blocking_queue_send(queue, batch);
+    bool sent = hr_blocking_queue_send(queue, &(hr_queue_wait){0}, batch) == HR_OK;
     if (!sent) hr_batch_release(batch);
     return sent;
 }
 
 static int64_t receive_number(hr_blocking_queue *queue)
 {
-    hr_batch *batch = hr_blocking_queue_receive(queue);
-    if (!batch) return ENDED;
+    hr_batch *batch;
+    if (hr_blocking_queue_receive(queue, &(hr_queue_wait){0}, &batch)) return ENDED;
     int64_t number = batch->size;
     hr_batch_release(batch);
     return number;

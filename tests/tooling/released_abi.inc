@@ -225,7 +225,7 @@ AT(hr_executor_options, on_print, 72, 8);
 AT(hr_executor_options, on_print_data, 80, 8);
 AT(hr_executor_options, on_note, 88, 8);
 
-GROWS(hr_run_options, 64);
+GROWS(hr_run_options, 80);
 AT(hr_run_options, struct_size, 0, 8);
 AT(hr_run_options, error, 8, 8);
 AT(hr_run_options, scope, 16, 8);
@@ -234,6 +234,8 @@ AT(hr_run_options, feed_count, 32, 8);
 AT(hr_run_options, fetch, 40, 8);
 AT(hr_run_options, results, 48, 8);
 AT(hr_run_options, place, 56, 8);
+AT(hr_run_options, should_stop, 64, 8);
+AT(hr_run_options, should_stop_data, 72, 8);
 
 FIXED(hr_profile_entry, 24);
 AT(hr_profile_entry, name, 0, 8);
