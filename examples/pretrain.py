@@ -16,6 +16,10 @@ from typing import Any
 
 import headrace
 import torch
+
+# PyTorch would import this after the process group is made, and the module would then keep the
+# group alive. One of gloo's threads that is still at work when Python exits aborts the process.
+import torch.distributed.nn
 from headrace.torch import Loader
 from torch import distributed, nn
 
@@ -90,15 +94,8 @@ def save(path: Path, step: int, model: nn.Module, optimiser: Any, loader: Loader
         os.replace(path.with_suffix(".partial"), path)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("books", "web", "tokenizer", "folder"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=200)
-    parser.add_argument("--save-every", type=int, default=20)
-    args = parser.parse_args()
-
-    distributed.init_process_group("gloo")
+def train(args: argparse.Namespace) -> None:
+    """The model holds the process group too, so it must be gone before that is destroyed."""
     torch.manual_seed(0)
     model = nn.parallel.DistributedDataParallel(TinyModel(vocabulary_size(args.tokenizer)))
     optimiser = torch.optim.AdamW(model.parameters(), 3e-3)
@@ -121,6 +118,18 @@ def main() -> None:
         if step % args.save_every == 0:
             save(checkpoint, step, model, optimiser, loader)
         report(step, loss, batch["ids"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("books", "web", "tokenizer", "folder"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--save-every", type=int, default=20)
+    args = parser.parse_args()
+
+    distributed.init_process_group("gloo")
+    train(args)
     distributed.destroy_process_group()
 
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import torch
+import torch.distributed.nn  # examples/pretrain.py says why
 from headrace.torch import Loader
 from torch import distributed
 
