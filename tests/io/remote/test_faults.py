@@ -76,7 +76,10 @@ def test_a_silent_server_is_asked_again(same, port, monkeypatch):
     ],
 )
 def test_a_lasting_failure_is_named_and_not_skipped(headrace, port, tmp_path, fault, cause):
-    env = {"HEADRACE_REMOTE_ATTEMPTS": "3", "HEADRACE_REMOTE_TIMEOUT": "0.3"}
+    env = {"HEADRACE_REMOTE_ATTEMPTS": "3"}
+    # In the other cases, a reply that a busy machine delayed would change the cause.
+    if "TIMEOUT" in cause:
+        env["HEADRACE_REMOTE_TIMEOUT"] = "0.3"
     with Proxy(port, lambda e: fault(e) if e.first > 100_000 else e.forward()) as proxy:
         url = f"{proxy.url}/data/rows.npy"
         done = headrace("dump", url, "-o", tmp_path, on_error="skip", env=env, status=1)

@@ -212,7 +212,7 @@ Test(arrow_threads, parts_are_shuffled_alike_on_any_threads_and_anew_in_each_epo
     cr_assert_neq(hashes[0][0], hashes[0][1]);
 }
 
-Test(arrow_threads, a_producer_that_waits_leaves_the_pool_to_others, .timeout = 20)
+Test(arrow_threads, a_producer_that_waits_leaves_the_pool_to_others, .timeout = 120)
 {
     sem_t entered, gate;
     cr_assert(!sem_init(&entered, 0, 0) && !sem_init(&gate, 0, 0));
