@@ -156,7 +156,8 @@ static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segm
         size_t size = (size_t)(some * recording->channels) * sizeof(float);
         if (!(part->unmixed = hr_sample_scratch(sample, size))) return hr_no_memory(err);
     }
-    float *out = hr_sample_output(sample, output, (int64_t[]){segment.count, step->channels});
+    float *out =
+        hr_sample_output(sample, output, (int64_t[HR_MAX_RANK]){segment.count, step->channels});
     if (!out) return hr_no_memory(err);
     hr_frame_source source = {part->range.count, read_part, part};
     hr_status status =

@@ -55,8 +55,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const hr_value *whole = hr_sample_input(sample, step->input.slot);
     hr_frame_range segment = hr_choose_segment(step->choice, sample, whole->shape[0]);
     size_t frame_bytes = (size_t)step->input.channels * sizeof(float);
-    void *out =
-        hr_sample_output(sample, step->output, (int64_t[]){segment.count, step->input.channels});
+    void *out = hr_sample_output(sample, step->output,
+                                 (int64_t[HR_MAX_RANK]){segment.count, step->input.channels});
     if (!out) return hr_no_memory(err);
     memcpy(out, (const uint8_t *)whole->data + (size_t)segment.first * frame_bytes,
            (size_t)segment.count * frame_bytes);

@@ -77,7 +77,11 @@ int64_t hr_resampled_frames(hr_resampling change, int64_t frames)
 static int64_t margin_of(hr_resampling change)
 {
     int divisor = change.from;
-    for (int other = change.to, rest; other; divisor = other, other = rest) rest = divisor % other;
+    for (int rest = change.to % divisor; rest;) {
+        int next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
     int64_t period = change.from / divisor;
     int64_t least = MARGIN_FRAMES * (int64_t)change.from / HR_MIN(change.from, change.to);
     return (least + period - 1) / period * period;

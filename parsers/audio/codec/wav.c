@@ -92,12 +92,13 @@ static uint8_t *put_chunk_header(const wav_layout *layout, uint8_t *at, const ch
 /* `head` is zeroed. */
 static hr_bytes write_head(const wav_layout *layout, uint8_t *head)
 {
+    static const char form[] = {'W', 'A', 'V', 'E'};
     size_t format = HR_MIN(layout->format.size, MOST_FORMAT_BYTES), padded = format + format % 2;
     size_t size = RIFF_HEADER_BYTES + 2 * CHUNK_HEADER_BYTES + padded;
     uint8_t *at = put_chunk_header(layout, head, layout->is_big_endian ? "RIFX" : "RIFF",
                                    size - CHUNK_HEADER_BYTES + layout->data.size);
-    memcpy(at, "WAVE", 4);
-    at = put_chunk_header(layout, at + 4, "fmt ", padded);
+    memcpy(at, form, sizeof form);
+    at = put_chunk_header(layout, at + sizeof form, "fmt ", padded);
     memcpy(at, layout->format.data, format);
     put_chunk_header(layout, at + padded, "data", layout->data.size);
     return (hr_bytes){head, size};

@@ -192,7 +192,7 @@ def test_recordings_that_differ_name_the_option(verdicts):
 
 # ---- Parts ----
 
-PARTS = "json(path, offset, duration) | read_file(in=path) | decode_audio(start=offset, duration=duration"
+PARTS = "json | read_file(in=path) | decode_audio(start=offset, duration=duration"
 
 
 def manifest(save, path, parts):
