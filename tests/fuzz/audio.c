@@ -8,6 +8,16 @@
 #define OGG_HEADER_BYTES 27
 #define OGG_CHECKSUM_AT 22
 
+/* libsndfile loses libvorbis's state where a second or third header is wrong under a right
+ * checksum. A handle that we failed to close would still show, as libsndfile's own memory. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the runtime looks for this name. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libvorbis.so";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 static void seed_recording(seed_list *list, const char *chain, int format, int channels,
                            double seconds)
 {
