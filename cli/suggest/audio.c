@@ -18,7 +18,7 @@ static bool try_common_voice(cli_suggestion *suggestion, hr_reader_options optio
 {
     return strncmp(header, "client_id\tpath\t", strlen("client_id\tpath\t")) == 0 &&
            cli_try_decoder(suggestion, options, "a table of Common Voice",
-                           "csv(text=\"*\", quotes=false) | select(path, sentence)");
+                           "csv(text=\"*\", header=true, quotes=false) | select(path, sentence)");
 }
 
 /* Any row may have an offset, though the first rows lack one. Times need float64 to name a sample

@@ -34,12 +34,20 @@ static int by_id(const void *first, const void *second)
     return order ? order : (a->number > b->number) - (a->number < b->number);
 }
 
+/* The bytes of the space at `at`, or 0. Text from a web page has no-break spaces. */
+static size_t space_at(hr_bytes line, size_t at)
+{
+    if (hr_is_space(line.data[at])) return 1;
+    return hr_starts_with((hr_bytes){line.data + at, line.size - at}, "\xC2\xA0", 2) ? 2 : 0;
+}
+
 static hr_transcript_line split_line(hr_bytes line, size_t number)
 {
     size_t size = 0;
-    while (size < line.size && !hr_is_space(line.data[size])) size++;
-    return (hr_transcript_line){
-        {line.data, size}, hr_trim((hr_bytes){line.data + size, line.size - size}), number};
+    while (size < line.size && !space_at(line, size)) size++;
+    size_t start = size;
+    while (start < line.size && space_at(line, start)) start += space_at(line, start);
+    return (hr_transcript_line){{line.data, size}, {line.data + start, line.size - start}, number};
 }
 
 bool hr_transcript_split(hr_bytes text, hr_buf *lines)
@@ -47,7 +55,8 @@ bool hr_transcript_split(hr_bytes text, hr_buf *lines)
     for (size_t at = 0, end, number = 1; at < text.size; at = end + 1, number++) {
         for (end = at; end < text.size && text.data[end] != '\n' && text.data[end] != '\r';) end++;
         hr_transcript_line line = split_line(hr_trim((hr_bytes){text.data + at, end - at}), number);
-        if (line.id.size && !hr_buf_append(lines, &line, sizeof line)) return false;
+        bool is_blank = !line.id.size && !line.text.size;
+        if (!is_blank && !hr_buf_append(lines, &line, sizeof line)) return false;
         end += hr_starts_with((hr_bytes){text.data + end, text.size - end}, "\r\n", 2);
     }
     if (lines->size)

@@ -1,5 +1,6 @@
 """The reader librispeech: what it pairs, and what it says where files and lines do not match."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,7 @@ SAVED = {
     "no last line end": lambda text: text.rstrip().encode(),
     "blank lines and padding": lambda text: text.replace("\n", " \t\n\n  ").encode(),
     "tabs": lambda text: "".join(n.replace(" ", "\t", 1) for n in text.splitlines(True)).encode(),
+    "no-break spaces": lambda text: re.sub(r"(?m)^(\S+) ", "\\1\u00a0", text).encode(),
     "another order": lambda text: "".join(reversed(text.splitlines(True))).encode(),
     "written twice": lambda text: 2 * text.encode(),
 }
