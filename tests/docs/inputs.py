@@ -48,6 +48,36 @@ def flat_recordings(path):
         recording(path / f"{number}.wav", number)
 
 
+@makes("LibriSpeech/dev-clean")
+def chapter_with_transcript(path):
+    for number in range(6):
+        recording(path / f"84/121/84-121-{number:04}.wav", number)
+    lines(path / "84/121/84-121.trans.txt", ([f"84-121-{n:04}", "GO ON"] for n in range(6)), " ")
+
+
+@makes("cv-corpus")
+def common_voice(path):
+    for number in range(6):
+        recording(path / f"en/clips/{number}.wav", number)
+    rows = (("c0ffee", f"{n}.wav", '"Go on, she said.') for n in range(6))
+    lines(path / "en/train.tsv", [("client_id", "path", "sentence"), *rows], "\t")
+
+
+@makes("train_manifest.json")
+def nemo_manifest(path):
+    recording(path.parent / "talk.wav", 20)
+    row = {"audio_filepath": "talk.wav", "duration": 0.5, "text": "go on"}
+    path.write_text(3 * f"{json.dumps(row)}\n{json.dumps(row | {'offset': 1})}\n")
+
+
+@makes("speech_commands")
+def spoken_words(path):
+    for number in range(9):
+        recording(path / ("yes", "no", "_background_noise_")[number % 3] / f"{number}.wav", number)
+    (path / "testing_list.txt").write_text("yes/0.wav\n")
+    (path / "validation_list.txt").write_text("no/1.wav\n")
+
+
 @makes("segments.jsonl")
 def parts_of_one_recording(path):
     recording(path.parent / "talk.wav", 11)
