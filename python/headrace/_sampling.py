@@ -161,7 +161,9 @@ class Sampling:
     def state(self, native: _native.Reader) -> dict[str, str]:
         """Within an epoch it holds the indices, since the sampler may never draw them again."""
         with self.lock:
-            indices = self._current(native)
+            # A look ahead may have come to the epoch's end, and the state is from before that.
+            draw = self.draw if native.in_transit else None
+            indices = draw.indices if draw else self._current(native)
             self._give(native, NONE if indices is None else indices)
             state = {"headrace": native.state()}
             return state if indices is None else {**state, "sampler": self._encode(indices)}

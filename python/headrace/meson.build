@@ -57,12 +57,15 @@ package_files = [
   '_code_identity.py',
   '_columns.py',
   '_fields.py',
+  '_gathering.py',
+  '_lightning.py',
   '_native.pyi',
   '_opening.py',
   '_options.py',
   '_parquet.py',
   '_picture.py',
   '_program.py',
+  '_ranks.py',
   '_reader.py',
   '_sampling.py',
   '_sources.py',
@@ -70,9 +73,11 @@ package_files = [
   '_steps.py',
   '_torch_gpu.py',
   '_warnings.py',
+  'accelerate.py',
   'executor.py',
   'py.typed',
   'torch.py',
+  'transformers.py',
 ]
 if is_wheel
   install_data(package_files, install_dir: package_dir, install_tag: 'python-runtime')

@@ -7,10 +7,12 @@ from typing import Any, Literal, NamedTuple, NoReturn, Self
 
 import torch
 
+from headrace import _lightning
 from headrace._fields import cut, holds_strings, to_texts
 from headrace._native import Tensor, launcher_rank
 from headrace._options import is_shared_out
 from headrace._picture import Picture
+from headrace._ranks import own_state
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
@@ -95,6 +97,7 @@ class Sampler:
         self._loader = loader
 
     def set_epoch(self, epoch: int) -> None:
+        epoch = _lightning.true_epoch(self._loader, epoch)
         if self._loader.reader._in_loop:
             self._loader._next_epoch = epoch
         else:
@@ -168,13 +171,21 @@ class Loader:
     def reader(self) -> Reader:
         return self._follow_ranks()
 
-    def __iter__(self) -> Iterator[Any]:
+    def _begin_loop(self) -> Reader:
         if self._next_epoch is not None:
             self.set_epoch(self._next_epoch)
         reader = self.reader
         self._restored = None
-        hides_valid = self._fields is not None and "_valid" not in self._fields
-        watches = hides_valid and PADDING not in self._warn_once.given
+        return reader
+
+    @property
+    def _hides_valid(self) -> bool:
+        return self._fields is not None and "_valid" not in self._fields
+
+    def __iter__(self) -> Iterator[Any]:
+        _lightning.begin_loop(self)
+        reader = self._begin_loop()
+        watches = self._hides_valid and PADDING not in self._warn_once.given
 
         def convert(batch: dict[str, Any]) -> Any:
             if watches and "_valid" in batch and reader._native.padding():
@@ -268,9 +279,11 @@ class Loader:
         self._next_epoch = None
 
     def state_dict(self) -> dict[str, str]:
-        return self.reader.state_dict()
+        return _lightning.state_of(self)
 
     def load_state_dict(self, state: Mapping[str, str]) -> None:
+        world = group_share(None)
+        state = own_state(self, state, world.get("rank", 0), world.get("world_size", 1))
         self.reader.load_state_dict(state)
         self._restored, self._next_epoch = state, None
 

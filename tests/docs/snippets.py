@@ -68,8 +68,8 @@ class Block:
 
 
 def package_of(module):
-    if module == "headrace.torch":
-        return "torch"
+    if module in ("headrace.accelerate", "headrace.torch", "headrace.transformers"):
+        return module.removeprefix("headrace.")
     # PyTorch's CUDA libraries share the namespace `nvidia` with DALI.
     parts = module.split(".")
     return ".".join(parts[: 2 if parts[0] == "nvidia" else 1])

@@ -172,10 +172,5 @@ def test_lightning_trains_validates_and_resumes(numbers, tmp_path, options):
     assert validated == [*range(60), *range(100), *range(100)]
     fit(4, checkpoint)
     epochs = [trained[start : start + 4] for start in range(0, len(trained), 4)]
-    wanted = [epoch_of(numbers, epoch) for epoch in range(4)]
-    if options:
-        # Lightning has begun this epoch before it says which it is.
-        assert sorted(n for batch in epochs[2] for n in batch) == list(range(100))
-        del epochs[2], wanted[2]
-    assert epochs == wanted
+    assert epochs == [epoch_of(numbers, epoch) for epoch in range(4)]
     assert validated[-100:] == list(range(100))
