@@ -22,6 +22,15 @@ void hr_file_field_close(hr_file_field *field)
     field->settings = NULL;
 }
 
+const hr_file_field *hr_bind_file_field(const hr_binder *binder, int slot)
+{
+    hr_earlier_step step;
+    for (int back = 0; hr_bind_earlier(binder, back, &step); back++)
+        if (step.parser->file_field && step.first_output == slot)
+            return step.parser->file_field(step.state);
+    return NULL;
+}
+
 /* ---- A value is one string, or lists of them ---- */
 
 static bool is_list(const hr_sample *sample, int slot)
@@ -290,6 +299,13 @@ hr_status hr_file_field_read(hr_file_field *field, hr_sample *sample, hr_error *
     /* An object cannot change under a reader, and asking beforehand would cost a request. */
     if (!rc && stamp) *stamp ^= stamp_files(field, sample, true);
     return rc;
+}
+
+void hr_file_field_note_part(const hr_file_field *field, size_t size)
+{
+    if (field->maps || field->keeps_stamps || size < HR_LEAST_MAPPED_BYTES) return;
+    hr_note(field->settings->notes, "rows that need a small part of a large file each read all of "
+                                    "it; for local files, buffer_type=mmap is much faster");
 }
 
 bool hr_file_field_is_remote(hr_file_field *field, const hr_sample *sample)

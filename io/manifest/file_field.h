@@ -48,6 +48,8 @@ typedef struct hr_file_field {
 void hr_file_field_open(hr_file_field *field, const hr_settings *settings);
 /* Accepts a zeroed one. */
 void hr_file_field_close(hr_file_field *field);
+/* While a step is bound: that of the earlier step which reads files into `slot`, or NULL. */
+const hr_file_field *hr_bind_file_field(const hr_binder *binder, int slot);
 
 /* The rest may run on many threads at once. */
 
@@ -55,6 +57,8 @@ void hr_file_field_close(hr_file_field *field);
 void hr_file_field_name(const hr_file_field *field, hr_sample *sample);
 /* Sets `bytes`. A file that is missing or too large is HR_EDATA. */
 hr_status hr_file_field_read(hr_file_field *field, hr_sample *sample, hr_error *err);
+/* For a later step that needs little of a file of `size` bytes. Advises mapping, if that helps. */
+void hr_file_field_note_part(const hr_file_field *field, size_t size);
 /* Whether one of the sample's files is at a URL that may be read. */
 bool hr_file_field_is_remote(hr_file_field *field, const hr_sample *sample);
 /* Puts the path before the message, if the sample has just one. */

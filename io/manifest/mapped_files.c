@@ -1,8 +1,5 @@
 #include "io/manifest/mapped_files.h"
 
-/* A smaller file is copied sooner than it is mapped, and would use up the process's mappings. */
-#define LEAST_BYTES (4 << 20)
-
 void hr_mapped_files_init(hr_mapped_files *mapped)
 {
     pthread_mutex_init(&mapped->lock, NULL);
@@ -56,7 +53,7 @@ hr_status hr_mapped_files_get(hr_mapped_files *mapped, const hr_filesystem *file
     pthread_mutex_unlock(&mapped->lock);
     if (!is_known) {
         int64_t size = hr_path_size(filesystem, path);
-        if (size < LEAST_BYTES || size > limit) return HR_OK;
+        if (size < HR_LEAST_MAPPED_BYTES || size > limit) return HR_OK;
         hr_status rc = add(mapped, filesystem, path, &file, err);
         if (rc) return rc;
     }

@@ -7,6 +7,9 @@
 
 #include <pthread.h>
 
+/* A smaller file is copied sooner than it is mapped, and would use up the process's mappings. */
+#define HR_LEAST_MAPPED_BYTES (4 << 20)
+
 typedef struct hr_mapped_files {
     pthread_mutex_t lock; /* of all that follows */
     hr_arena arena;

@@ -1,6 +1,7 @@
 #include "parsers/audio/decode_audio.h"
 
 #include "core/step/measure.h"
+#include "io/manifest/file_field.h"
 #include "parsers/audio/codec/kinds.h"
 #include "parsers/audio/codec/recording.h"
 #include "parsers/audio/resample.h"
@@ -10,6 +11,7 @@
 #include <inttypes.h>
 
 #define MIXING_FRAMES 32768
+#define SMALL_PARTS 10 /* of which a file holds more than so many */
 /* Manifests round their durations, and tools differ on the padding of an MP3. */
 #define MOST_SECONDS_PAST_END 0.5
 
@@ -21,6 +23,8 @@ typedef struct decode_audio {
     int rate, channels; /* of the output */
     int input, output;
     hr_measure_way start, duration; /* zeroed if not named */
+    bool has_random_segment;
+    const hr_file_field *files; /* of the step that reads its input, or NULL */
     const hr_settings *settings;
     hr_measurer measurer;
 } decode_audio;
@@ -39,8 +43,9 @@ static hr_recording recording_of(const decode_audio *step, hr_bytes file, hr_are
     return (hr_recording){.file = file,
                           .arena = arena,
                           .cpu = step->settings->cpu,
-                          .verify = step->settings->verify,
-                          .notes = step->settings->notes};
+                          .notes = step->settings->notes,
+                          .has_named_part = step->start_name || step->duration_name,
+                          .has_random_segment = step->has_random_segment};
 }
 
 static hr_status read_seconds(const hr_measure_way *way, hr_sample *sample, double *seconds,
@@ -138,11 +143,19 @@ static hr_status check_size(const decode_audio *step, const audio_part *part, hr
                    seconds, values, step->settings->max_record_bytes);
 }
 
+static hr_status enter_part(const decode_audio *step, audio_part *part, hr_error *err)
+{
+    hr_recording *recording = &part->recording;
+    if (step->files && part->range.count < recording->frames / SMALL_PARTS)
+        hr_file_field_note_part(step->files, recording->file.size);
+    if (!recording->codec->enter || !part->range.count) return HR_OK;
+    return recording->codec->enter(recording, part->range.first, part->range.count, err);
+}
+
 static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segment_choice choice,
                              hr_sample *sample, int output, hr_error *err)
 {
     hr_recording *recording = &part->recording;
-    recording->origin = part->range.first;
     hr_resampling change = {recording->rate, step->rate, step->channels};
     int64_t frames = hr_resampled_frames(change, part->range.count);
     hr_frame_range segment = hr_choose_segment(choice, sample, frames);
@@ -169,6 +182,11 @@ static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segm
     return recording->codec->read(recording, end - 1, 1, last, err);
 }
 
+void hr_decode_audio_expect_segments(void *state)
+{
+    ((decode_audio *)state)->has_random_segment = true;
+}
+
 hr_status hr_decode_audio_segment(const void *state, hr_segment_choice choice, hr_sample *sample,
                                   int output, hr_error *err)
 {
@@ -179,6 +197,7 @@ hr_status hr_decode_audio_segment(const void *state, hr_segment_choice choice, h
     if (!status) status = check_fit(step, &part.recording, err);
     if (!status) status = find_range(step, sample, &part, err);
     if (!status) status = check_size(step, &part, err);
+    if (!status) status = enter_part(step, &part, err);
     if (!status) status = decode_part(step, &part, choice, sample, output, err);
     hr_recording_close(&part.recording);
     return status;
@@ -266,6 +285,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         status = hr_learn(binder, step->input, HR_LEARN_FROM_ONE, learn_from_file, step, err);
     if (status) return status;
     step->measurer = measurer_of(step);
+    step->files = hr_bind_file_field(binder, step->input);
 
     hr_field audio = {"audio", HR_FLOAT32, .rank = 1, .shape = {HR_VARIES}, .lod_levels = 1};
     if (step->keeps_channels) audio.shape[audio.rank++] = step->channels;

@@ -23,6 +23,8 @@ static inline hr_frame_range hr_choose_segment(hr_segment_choice choice, const h
     return (hr_frame_range){(int64_t)hr_rng_below(&rng, places), choice.frames};
 }
 
+/* Tells the bound decode_audio step `state` that the next step cuts a segment, fused or not. */
+void hr_decode_audio_expect_segments(void *state);
 /* Does the work of the bound decode_audio step `state` for one segment, into the slot `output`. */
 hr_status hr_decode_audio_segment(const void *state, hr_segment_choice choice, hr_sample *sample,
                                   int output, hr_error *err);

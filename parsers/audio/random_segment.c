@@ -36,6 +36,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
                                    .state = step,
                                    .tokens_per_unit = step->input.rate};
 
+    hr_earlier_step before;
+    if (hr_bind_earlier(binder, 0, &before) && before.parser == &hr_parser_decode_audio &&
+        before.first_output == step->input.slot)
+        hr_decode_audio_expect_segments(before.state);
     const hr_parser *parser;
     const void *producer = hr_bind_producer(binder, step->input.slot, &parser);
     if (producer && parser == &hr_parser_decode_audio) {

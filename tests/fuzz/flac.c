@@ -32,11 +32,26 @@ static void compare_samples(hr_recording *plain, hr_recording *fast)
     free(part);
 }
 
+/* Headers that lie may move a named part, so only its verdict is compared. */
+static void read_named_part(hr_recording *named, bool is_good)
+{
+    named->has_named_part = true;
+    hr_status status = hr_flac_codec.open(named, NULL);
+    if (!status && named->frames) {
+        int64_t first = (int64_t)(hr_mix(named->file.size) % (uint64_t)named->frames);
+        int64_t count = HR_MIN(named->frames - first, LARGEST_BLOCK);
+        status = hr_flac_codec.enter(named, first, count, NULL);
+        if (!status) free(read_frames(named, first, count));
+    }
+    require(!status || !is_good, "a part of a good file is bad");
+}
+
 static bool run(hr_bytes input)
 {
     if (!hr_is_flac(input)) return false;
     hr_arena arena = {0};
-    hr_recording plain = {.file = input, .arena = &arena}, fast = plain;
+    hr_recording plain = {.file = input, .arena = &arena, .has_random_segment = true};
+    hr_recording fast = plain, named = plain;
     fast.cpu = hr_cpu_supported();
     hr_error plain_error = {0}, fast_error = {0};
     hr_status status = hr_flac_codec.open(&plain, &plain_error);
@@ -45,6 +60,7 @@ static bool run(hr_bytes input)
                 strcmp(plain_error.message, fast_error.message) == 0,
             "the verdicts differ: '%s' and '%s'", plain_error.message, fast_error.message);
     if (!status && plain.frames) compare_samples(&plain, &fast);
+    read_named_part(&named, !status);
     hr_arena_free(&arena);
     return !status;
 }
@@ -63,7 +79,8 @@ static size_t mutate(uint8_t *input, size_t size, size_t capacity, hr_rng *rng)
     hr_arena arena = {0};
     hr_flac_stream stream;
     bool has_blocks = hr_starts_with((hr_bytes){input, size}, "fLaC", 4) &&
-                      !hr_flac_scan(&stream, (hr_bytes){input, size}, &arena, NULL) &&
+                      !hr_flac_read_metadata(&stream, (hr_bytes){input, size}, NULL) &&
+                      !hr_flac_list_blocks(&stream, 0, INT64_MAX, &arena, NULL) &&
                       stream.block_count;
     size_t start = 0, end = 0;
     if (has_blocks) {

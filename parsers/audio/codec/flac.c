@@ -1,5 +1,6 @@
 /* Our FLAC decoder. It decodes a run of blocks at a time, so that their subframes can be predicted
- * side by side. Every verdict on a file is given when it is opened. */
+ * side by side. Checksums are compared before anything is read: all of them on opening, or for a
+ * named part those of the part and of the file's end. */
 #include "parsers/audio/codec/flac.h"
 
 #include "parsers/audio/codec/flac/channels.h"
@@ -17,6 +18,7 @@ _Static_assert(HR_FLAC_MOST_CHANNELS <= HR_FLAC_LANES, "a run must hold a block"
 typedef struct flac_decoder {
     hr_flac_stream stream;
     const hr_flac_kernels *kernels;
+    bool has_all_blocks;
     size_t run_first, run_count; /* the blocks that `subframes` hold */
     hr_flac_subframe subframes[HR_FLAC_LANES];
     bool is_valid[HR_FLAC_LANES]; /* for each block of the run */
@@ -113,7 +115,6 @@ static size_t block_with(const hr_flac_stream *stream, int64_t frame)
 static hr_status read_flac(hr_recording *recording, int64_t first, int64_t count, float *out,
                            hr_error *err)
 {
-    (void)err;
     flac_decoder *decoder = recording->state;
     const hr_flac_stream *stream = &decoder->stream;
     int64_t end = first + count;
@@ -125,8 +126,9 @@ static hr_status read_flac(hr_recording *recording, int64_t first, int64_t count
         if (decoder->is_valid[place]) {
             hr_flac_interleave(stream, subframes_of(decoder, place), (int)(first - block->first),
                                some, decoder->kernels, out);
+        } else if (!recording->has_random_segment) {
+            return hr_flac_fail_at(stream, "wrongly encoded", block->first, err);
         } else {
-            /* Only decoding shows this, so to fail would let a random segment decide. */
             memset(out, 0, values * sizeof *out);
             hr_note(
                 recording->notes,
@@ -171,6 +173,22 @@ static hr_status check_end(flac_decoder *decoder, hr_error *err)
     return hr_flac_check_rest(stream, end, err);
 }
 
+static hr_status list_blocks(hr_recording *recording, int64_t first, int64_t end, hr_error *err)
+{
+    flac_decoder *decoder = recording->state;
+    hr_status status = hr_flac_list_blocks(&decoder->stream, first, end, recording->arena, err);
+    return status || allocate_subframes(decoder, recording->arena) ? status : hr_no_memory(err);
+}
+
+static hr_status list_all_blocks(hr_recording *recording, hr_error *err)
+{
+    flac_decoder *decoder = recording->state;
+    decoder->has_all_blocks = true;
+    hr_status status = list_blocks(recording, 0, INT64_MAX, err);
+    recording->frames = decoder->stream.frames;
+    return status ? status : check_end(decoder, err);
+}
+
 static hr_status unwrap_ogg(hr_bytes file, hr_arena *arena, hr_bytes *stream, hr_error *err)
 {
     hr_ogg_survey survey;
@@ -193,13 +211,31 @@ static hr_status open_flac(hr_recording *recording, hr_error *err)
     hr_bytes file = hr_skip_id3(recording->file);
     hr_status status = HR_OK;
     if (hr_starts_ogg_flac(file)) status = unwrap_ogg(file, recording->arena, &file, err);
-    if (!status) status = hr_flac_scan(&decoder->stream, file, recording->arena, err);
+    if (!status) status = hr_flac_read_metadata(&decoder->stream, file, err);
     if (status) return status;
-    if (!allocate_subframes(decoder, recording->arena)) return hr_no_memory(err);
     recording->rate = decoder->stream.rate;
     recording->channels = decoder->stream.channels;
-    recording->frames = decoder->stream.frames;
-    return check_end(decoder, err);
+    recording->frames = decoder->stream.stated_frames;
+    if (recording->has_named_part && recording->frames) {
+        /* Each of a long file's many rows would otherwise go through all of it. */
+        status = list_blocks(recording, recording->frames - 1, INT64_MAX, err);
+        if (status || !check_end(decoder, NULL)) return status;
+    }
+    return list_all_blocks(recording, err);
+}
+
+/* Where anything is amiss, here or on opening, the list of all blocks has the last word. */
+static hr_status enter_flac(hr_recording *recording, int64_t first, int64_t count, hr_error *err)
+{
+    const flac_decoder *decoder = recording->state;
+    if (decoder->has_all_blocks) return HR_OK;
+    hr_status status = list_blocks(recording, first, first + count, err);
+    if (status) return status;
+    const hr_flac_stream *stream = &decoder->stream;
+    bool is_covered =
+        stream->frames == recording->frames ||
+        (stream->block_count && stream->blocks[stream->block_count - 1].first >= first + count);
+    return is_covered ? HR_OK : list_all_blocks(recording, err);
 }
 
 bool hr_is_flac(hr_bytes file)
@@ -208,4 +244,4 @@ bool hr_is_flac(hr_bytes file)
     return hr_starts_with(file, "fLaC", 4) || hr_starts_ogg_flac(file);
 }
 
-const hr_audio_codec hr_flac_codec = {.open = open_flac, .read = read_flac};
+const hr_audio_codec hr_flac_codec = {.open = open_flac, .enter = enter_flac, .read = read_flac};

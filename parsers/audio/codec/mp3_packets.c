@@ -107,7 +107,8 @@ hr_bytes hr_mp3_packet_at(hr_bytes file, size_t offset)
     mp3_header header = {0};
     offset = pass_tags(file, offset);
     read_header(file, offset, &header);
-    return (hr_bytes){file.data + offset, header.size};
+    /* A mapped file may have been written to since its packets were found. */
+    return (hr_bytes){file.data + offset, HR_MIN(header.size, file.size - offset)};
 }
 
 /* ---- The Xing header, in a first packet that holds no audio ---- */

@@ -1,11 +1,13 @@
 /* Vorbis and Opus. A long Vorbis file is cut at fixed places, and each piece gets a fresh decoder,
  * which gives the bits of one decoder for all. That takes exact seeking, which an irregular file
  * lacks, and so does Opus, whose decoder never quite forgets where it began. There, one decoder
- * starts with the part that was named, and goes through all that lies before a random segment. */
+ * goes through all that lies before a random segment. It starts with the part that was named in
+ * Opus, and with the file in irregular Vorbis, where a seek may miss by most of a second. */
 #include "parsers/audio/codec/libsndfile.h"
 #include "parsers/audio/codec/ogg_pages.h"
 
 #define PIECE_SECONDS 30
+#define NOTED_SECONDS 120
 /* Frozen: the samples of a part of an Opus file depend on it. */
 #define LEAD_IN_SECONDS 1
 /* Positions from another container are rounded, so the last packet may fall short of the end. */
@@ -15,7 +17,8 @@ typedef struct ogg_file {
     hr_sndfile library;
     hr_ogg_survey survey;
     bool has_pieces;
-    int64_t start; /* the frame that the decoder was started for; -1 before the first read */
+    int64_t origin; /* where the one decoder starts, if there are no pieces */
+    int64_t start;  /* the frame that the decoder was started for; -1 before the first read */
     /* In a Vorbis file's last page, libsndfile's seeking misses by the length of the padding. */
     int64_t last_seekable;
 } ogg_file;
@@ -50,6 +53,15 @@ static hr_status open_ogg(hr_recording *recording, hr_error *err)
     return HR_OK;
 }
 
+static hr_status enter_ogg(hr_recording *recording, int64_t first, int64_t count, hr_error *err)
+{
+    (void)count, (void)err;
+    ogg_file *ogg = recording->state;
+    if (ogg->survey.is_opus)
+        ogg->origin = HR_MAX(first - LEAD_IN_SECONDS * (int64_t)recording->rate, 0);
+    return HR_OK;
+}
+
 static hr_status start_decoder(ogg_file *ogg, int64_t start, hr_error *err)
 {
     hr_sndfile *library = &ogg->library;
@@ -63,8 +75,22 @@ static hr_status start_decoder(ogg_file *ogg, int64_t start, hr_error *err)
 }
 
 /* A regular file has its checksums, and as many packets as its positions need. One that still
- * cannot be decoded was written so. In a long file that gives silence, since an error would depend
- * on which part is asked for. */
+ * cannot be decoded was written so. */
+static hr_status report_fault(const hr_recording *recording, hr_error *err)
+{
+    const ogg_file *ogg = recording->state;
+    double seconds = (double)ogg->library.next_frame / recording->rate;
+    if (recording->is_sequential || !recording->has_random_segment)
+        return hr_fail(err, HR_EDATA,
+                       "the %s file is damaged: libsndfile cannot decode it past %.2f seconds",
+                       ogg->survey.name, seconds);
+    hr_note(recording->notes,
+            "a long %s file cannot be decoded past %.2f seconds, and gives silence there; "
+            "`headrace check` finds such files if the chain has no random_segment",
+            ogg->survey.name, seconds);
+    return HR_OK;
+}
+
 static hr_status read_piece(const hr_recording *recording, int64_t start, int64_t first,
                             int64_t count, float *out, hr_error *err)
 {
@@ -72,25 +98,24 @@ static hr_status read_piece(const hr_recording *recording, int64_t start, int64_
     hr_sndfile *library = &ogg->library;
     hr_status status = start == ogg->start ? HR_OK : start_decoder(ogg, start, err);
     if (status) return status;
+    if (first - library->next_frame > NOTED_SECONDS * (int64_t)recording->rate && !ogg->has_pieces)
+        hr_note(recording->notes,
+                "minutes of a long %s file are decoded only to be passed over, since a seek would "
+                "give other samples; FLAC or shorter files are faster",
+                ogg->survey.name);
     int64_t got = hr_sndfile_pass(library, first) ? hr_sndfile_read(library, out, count) : 0;
-    if (got < count && recording->is_sequential &&
-        library->next_frame < recording->frames - MOST_MISSING_FRAMES)
-        return hr_fail(err, HR_EDATA,
-                       "the %s file is damaged: it cannot be decoded to its stated end",
-                       ogg->survey.name);
     memset(out + got * recording->channels, 0,
            (size_t)((count - got) * recording->channels) * sizeof *out);
-    return HR_OK;
+    bool is_faulty = got < count && library->next_frame < recording->frames - MOST_MISSING_FRAMES;
+    return is_faulty ? report_fault(recording, err) : HR_OK;
 }
 
 static hr_status read_ogg(hr_recording *recording, int64_t first, int64_t count, float *out,
                           hr_error *err)
 {
     const ogg_file *ogg = recording->state;
-    int64_t rate = recording->rate, length = PIECE_SECONDS * rate;
-    if (!ogg->has_pieces)
-        return read_piece(recording, HR_MAX(recording->origin - LEAD_IN_SECONDS * rate, 0), first,
-                          count, out, err);
+    if (!ogg->has_pieces) return read_piece(recording, ogg->origin, first, count, out, err);
+    int64_t length = PIECE_SECONDS * (int64_t)recording->rate;
     hr_status status = HR_OK;
     for (int64_t at = first, end = first + count, stop; at < end && !status; at = stop) {
         int64_t start = at / length * length;
@@ -107,4 +132,5 @@ static void close_ogg(hr_recording *recording)
     if (ogg) hr_sndfile_close(&ogg->library);
 }
 
-const hr_audio_codec hr_ogg_codec = {.open = open_ogg, .read = read_ogg, .close = close_ogg};
+const hr_audio_codec hr_ogg_codec = {
+    .open = open_ogg, .enter = enter_ogg, .read = read_ogg, .close = close_ogg};

@@ -16,11 +16,12 @@ typedef struct hr_recording {
     hr_bytes file;
     hr_arena *arena; /* for all of a codec's memory; not rewound while the recording is open */
     hr_cpu_flags cpu;
-    bool verify;     /* the reader's option: whether checksums are compared */
     hr_notes *notes; /* may be NULL */
-
-    /* Before reading: where the part starts that `start` names. Bits may depend on this. */
-    int64_t origin;
+    /* The record names a part. A codec may then leave the checks of the middle to enter(). */
+    bool has_named_part;
+    /* A random segment is cut from it. So a fault that only decoding shows must not make it bad,
+     * unless all is decoded anyway. Such a fault gives silence and a note. */
+    bool has_random_segment;
 
     /* From the codec's open(). */
     int rate, channels;
@@ -40,6 +41,9 @@ struct hr_audio_codec {
      * `bucket_by=duration` calls nothing else. Fails for a file that is cut off, and for a length
      * that the file's bytes cannot hold. */
     hr_status (*open)(hr_recording *recording, hr_error *err);
+    /* Optional. Tells the range in which all reads will lie, before any segment is drawn from it.
+     * Bits may depend on it. It need not be called without `has_named_part`. */
+    hr_status (*enter)(hr_recording *recording, int64_t first, int64_t count, hr_error *err);
     /* Optional. Gives HR_EDATA exactly if read() would for that whole range, but much sooner. It is
      * called before a random part of the range is read, which must then succeed. */
     hr_status (*check)(hr_recording *recording, int64_t first, int64_t count, hr_error *err);

@@ -68,6 +68,11 @@ def assert_close(got, want, tolerance=0):
     np.testing.assert_allclose(got, want, rtol=0, atol=tolerance)
 
 
+def shifted(content, shift):
+    pages = ogg_pages(content)
+    return b"".join(pages[:2] + [with_position(p, position_of(p) + shift) for p in pages[2:]])
+
+
 def tolerance_of(kind):
     return 0 if kind in ("wav", "flac") else LOSSY
 
@@ -92,10 +97,7 @@ def test_the_pieces_of_a_long_file_join_without_a_seam(read, kind):
 def test_ogg_with_the_positions_of_a_cut_or_of_another_container_equals_soundfiles(
     read, kind, shift
 ):
-    pages = ogg_pages(long(kind))
-    file = b"".join(
-        pages[:2] + [with_position(page, position_of(page) + shift) for page in pages[2:]]
-    )
+    file = shifted(long(kind), shift)
     got, want = read([file], KEEP)[0], decode(file)
     assert 0 <= len(got) - len(want) <= abs(shift)
     assert_close(got[: len(want)], want, LOSSY)
@@ -214,6 +216,29 @@ def test_start_and_duration_cut_from_the_whole(save, dump, read, kind):
     assert_close(resampled, soxr.resample(whole[236000:244000], 8000, 16000), 2e-5 + slack)
 
 
+def test_the_parts_of_a_vorbis_file_that_was_cut_lie_where_they_do_in_the_whole(save, dump, read):
+    file = shifted(long("ogg"), -640)
+    whole = read([file])[0]
+    starts = [3, 20, 50]
+    rows = manifest(save, save(file, ".ogg"), [(start, 1) for start in starts])
+    for got, start in zip(dump(rows, parser_chain=PARTS + ")").rows("audio"), starts, strict=True):
+        assert_close(got, whole[start * 8000 :][:8000])
+
+
+def test_rows_that_cost_far_more_than_their_parts_get_a_note(save, headrace):
+    def notes(path, start, duration, **flags):
+        rows = manifest(save, path, [(start, duration)])
+        return headrace("check", rows, parser_chain=PARTS + ")", **flags).stderr
+
+    large = save(wav(bytes(5 << 20)), ".wav")
+    assert "buffer_type=mmap" in notes(large, 9, 1)
+    assert "mmap" not in notes(large, 9, 1, buffer_type="mmap") + notes(large, 9, 300)
+
+    regular = encode(voice(130, 1000), 1000, "ogg")
+    assert "passed over" in notes(save(shifted(regular, -64), ".ogg"), 125, 1)
+    assert "passed over" not in notes(save(regular, ".ogg"), 125, 1)
+
+
 def test_the_parts_of_a_large_file_are_the_same_from_a_mapping(save, dump, headrace):
     path = save(wav(np.random.default_rng(0).bytes(5 << 20)), ".wav")
     rows = manifest(save, path, [(start, 0.1) for start in range(0, 300, 20)])
@@ -318,6 +343,19 @@ def test_damage_anywhere_makes_a_record_bad_whatever_the_segment(verdicts, then)
     files, words = zip(*damaged_files(), strict=True)
     for verdict, said in zip(verdicts(files, "decode_audio(8000)" + then), words, strict=True):
         assert said in str(verdict)
+
+
+def test_a_wrongly_encoded_packet_is_bad_or_under_a_random_segment_noted(save, headrace, verdicts):
+    pages = ogg_pages(long("opus"))
+    page = bytearray(pages[3])
+    # One frame still, but with more padding than the packet has bytes.
+    at = 27 + page[26]
+    page[at : at + 4] = [page[at] | 3, 0x41, 255, 255]
+    file = b"".join([*pages[:3], with_position(bytes(page), position_of(page)), *pages[4:]])
+    assert "cannot decode it past" in verdicts([file])[0]
+    path, chain = save(file, ".opus"), "decode_audio | random_segment(30)"
+    for env in ({}, UNFUSED):
+        assert "gives silence" in headrace("check", path, parser_chain=chain, env=env).stderr
 
 
 def test_libmpg123_prints_nothing(verdicts):

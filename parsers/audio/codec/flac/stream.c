@@ -1,7 +1,7 @@
 /* A block does not state its size. It ends where the header of the next one stands and its own
  * checksum comes out right, which chance does about once in 2^56 bytes. Finding all blocks so is
  * far cheaper than decoding them. It gives the true length, and one verdict on a file whatever
- * part is read. It also leaves no use for a seek table, which could be wrong. */
+ * segment is drawn. It also leaves no use for a seek table, which could be wrong. */
 #include "parsers/audio/codec/flac/stream.h"
 
 #include "parsers/audio/codec/flac/bits.h"
@@ -40,8 +40,9 @@ static hr_status read_stream_info(hr_flac_stream *stream, int type, hr_bytes bod
                    stream->rate, stream->bits);
 }
 
-static hr_status read_metadata(hr_flac_stream *stream, hr_bytes file, hr_error *err)
+hr_status hr_flac_read_metadata(hr_flac_stream *stream, hr_bytes file, hr_error *err)
 {
+    *stream = (hr_flac_stream){0};
     hr_bytes rest = from(file, HR_MIN(MAGIC_BYTES, file.size));
     for (bool is_first = true; rest.size >= METADATA_HEADER_BYTES; is_first = false) {
         uint8_t type = rest.data[0];
@@ -184,17 +185,58 @@ static bool add_block(hr_flac_stream *stream, size_t offset, const block_header 
     return true;
 }
 
-hr_status hr_flac_scan(hr_flac_stream *stream, hr_bytes file, hr_arena *arena, hr_error *err)
+static bool starts_block(const hr_flac_stream *stream, size_t offset, block_header *header)
 {
-    *stream = (hr_flac_stream){0};
-    hr_status status = read_metadata(stream, file, err);
-    if (status) return status;
+    return read_header(stream, offset, header) && is_like_stream(header, stream);
+}
+
+/* The first header from `*offset` on and before `end`. False unless the next block bears it out. */
+static bool find_any(const hr_flac_stream *stream, size_t *offset, size_t end, block_header *header)
+{
+    while (*offset < end && !starts_block(stream, *offset, header)) {
+        const uint8_t *at = memchr(stream->bytes.data + *offset + 1, 0xFF, end - *offset - 1);
+        *offset = at ? (size_t)(at - stream->bytes.data) : end;
+    }
+    if (*offset == end) return false;
+    size_t next_offset = *offset;
+    block_header next = *header;
+    return find_next(stream, &next_offset, &next);
+}
+
+/* By bisection, from the first block to a late one that starts at or before `frame`. Returns the
+ * frame at which that starts. */
+static int64_t seek(const hr_flac_stream *stream, int64_t frame, size_t *offset,
+                    block_header *header)
+{
+    int64_t unit = header->counts_frames ? 1 : header->count, base = header->number;
+    for (size_t high = stream->bytes.size; high - *offset > 1;) {
+        size_t middle = *offset + (high - *offset) / 2, place = middle;
+        block_header found;
+        if (find_any(stream, &place, high, &found) && found.number > header->number &&
+            (found.number - base) * unit <= frame) {
+            *offset = place;
+            *header = found;
+        } else {
+            high = middle;
+        }
+    }
+    return (header->number - base) * unit;
+}
+
+hr_status hr_flac_list_blocks(hr_flac_stream *stream, int64_t first, int64_t end, hr_arena *arena,
+                              hr_error *err)
+{
+    stream->blocks = NULL;
+    stream->block_count = 0;
+    stream->frames = 0;
     block_header header;
     size_t offset = 0, capacity = 0;
     /* The first may have any number, as in a piece of a longer stream. */
-    bool is_found = read_header(stream, 0, &header) && is_like_stream(&header, stream);
-    for (; is_found; is_found = find_next(stream, &offset, &header))
+    if (!starts_block(stream, 0, &header)) return HR_OK;
+    if (first) stream->frames = seek(stream, first, &offset, &header);
+    do {
         if (!add_block(stream, offset, &header, &capacity, arena)) return hr_no_memory(err);
+    } while (stream->frames - header.count < end && find_next(stream, &offset, &header));
     return HR_OK;
 }
 

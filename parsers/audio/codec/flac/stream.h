@@ -32,12 +32,16 @@ typedef struct hr_flac_stream {
     hr_flac_block *blocks;
     size_t block_count;
     int largest_block;
-    int64_t frames; /* of those blocks */
+    int64_t frames; /* up to the end of those blocks */
 } hr_flac_stream;
 
-/* Reads the metadata, and lists the blocks without decoding them, as far as their checksums are
- * right. The last is not checked, since only its subframes tell where it ends. */
-hr_status hr_flac_scan(hr_flac_stream *stream, hr_bytes file, hr_arena *arena, hr_error *err);
+hr_status hr_flac_read_metadata(hr_flac_stream *stream, hr_bytes file, hr_error *err);
+/* Lists blocks afresh without decoding them, as far as their checksums are right: from one that
+ * starts at or before frame `first`, to the first that starts at or after `end`. The last is not
+ * checked, since only its subframes tell where it ends. Unless `first` is 0, it believes the
+ * numbers in the blocks' headers. */
+hr_status hr_flac_list_blocks(hr_flac_stream *stream, int64_t first, int64_t end, hr_arena *arena,
+                              hr_error *err);
 /* Fails unless the stream may end at `end`, the offset after the last block. */
 hr_status hr_flac_check_rest(const hr_flac_stream *stream, size_t end, hr_error *err);
 /* "the FLAC file is <fault> at <so many> seconds" */

@@ -16,15 +16,29 @@ typedef struct opened_flac {
     uint8_t *copy; /* of the exact size, so that a sanitizer sees a read past it */
 } opened_flac;
 
-static hr_status open_flac(opened_flac *flac, const uint8_t *data, size_t size, hr_cpu_flags cpu)
+static void prepare(opened_flac *flac, const uint8_t *data, size_t size, hr_cpu_flags cpu)
 {
     *flac = (opened_flac){.copy = malloc(size)};
     memcpy(flac->copy, data, size);
     flac->recording = (hr_recording){.file = {flac->copy, size},
                                      .arena = &flac->arena,
                                      .cpu = cpu,
-                                     .notes = hr_notes_create(&flac->arena)};
+                                     .notes = hr_notes_create(&flac->arena),
+                                     .has_random_segment = true};
+}
+
+static hr_status open_flac(opened_flac *flac, const uint8_t *data, size_t size, hr_cpu_flags cpu)
+{
+    prepare(flac, data, size, cpu);
     return hr_flac_codec.open(&flac->recording, &flac->error);
+}
+
+static hr_status open_part(opened_flac *flac, const flac_file *file, int first, int count)
+{
+    prepare(flac, file->bytes.data, file->bytes.size, hr_cpu_supported());
+    flac->recording.has_named_part = true;
+    hr_status status = hr_flac_codec.open(&flac->recording, &flac->error);
+    return status ? status : hr_flac_codec.enter(&flac->recording, first, count, &flac->error);
 }
 
 static void close_flac(opened_flac *flac)
@@ -137,6 +151,24 @@ Test(flac, every_tier_reads_any_part_of_any_valid_file)
     }
 }
 
+Test(flac, a_named_part_is_found_however_the_blocks_are_numbered)
+{
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        flac_file file = write_random_flac(seed, 70);
+        hr_rng rng = {seed};
+        for (int i = 0; i < file.block_count; i++) {
+            int first = HR_MAX(file.block_firsts[i] - (int)hr_rng_below(&rng, 2), 0);
+            int count = 1 + (int)hr_rng_below(&rng, (uint64_t)(file.frames - first));
+            opened_flac flac;
+            cr_assert_eq(open_part(&flac, &file, first, count), HR_OK, "seed %d", (int)seed);
+            cr_assert_eq(flac.recording.frames, file.frames);
+            cr_assert(has_frames_of(&flac, &file, first, count), "seed %d", (int)seed);
+            close_flac(&flac);
+        }
+        free_flac_file(&file);
+    }
+}
+
 Test(flac, the_remainder_is_zero_exactly_when_the_checksum_is_right)
 {
     hr_rng rng = {1};
@@ -215,6 +247,30 @@ Test(flac, damage_to_any_block_is_found_on_opening)
     }
 }
 
+Test(flac, a_named_part_is_refused_for_its_own_damage_and_otherwise_exact)
+{
+    int spared = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        flac_file file = write_random_flac(seed, 70);
+        hr_rng rng = {seed};
+        int damaged = (int)hr_rng_below(&rng, (uint64_t)file.block_count);
+        size_t *offsets = file.block_offsets + damaged;
+        file.bytes.data[offsets[0] + hr_rng_below(&rng, offsets[1] - offsets[0])] ^= 4;
+        for (int i = 0; i < file.block_count; i++) {
+            int first = file.block_firsts[i], count = file.block_firsts[i + 1] - first;
+            opened_flac flac;
+            hr_status status = open_part(&flac, &file, first, count);
+            cr_assert(status == HR_EDATA || (i != damaged && damaged + 1 < file.block_count &&
+                                             has_frames_of(&flac, &file, first, count)),
+                      "seed %d, block %d", (int)seed, i);
+            spared += !status;
+            close_flac(&flac);
+        }
+        free_flac_file(&file);
+    }
+    cr_assert_gt(spared, 50, "the whole file is checked for each part");
+}
+
 Test(flac, the_stated_length_is_not_believed)
 {
     flac_file file = write_random_flac(1, 70);
@@ -249,6 +305,9 @@ Test(flac, a_faulty_block_with_the_right_checksum_is_the_same_on_every_tier_and_
             for (int i = 0; i < count * file.channels; i++)
                 cr_assert(is_said ? got[i] == 0 : fabsf(got[i]) <= 1);
             cr_assert(has_frames_of(&fast, &file, count, file.frames - count));
+            fast.recording.has_random_segment = false;
+            cr_assert_eq(hr_flac_codec.read(&fast.recording, 0, count, got, NULL),
+                         is_said ? HR_EDATA : HR_OK);
             silenced += is_said;
             free(wanted);
             free(got);
