@@ -151,24 +151,43 @@ class Headrace:
 
 
 @dataclass(frozen=True)
+class ReadOp:
+    """The reader of a Headrace as a program's reader ops, after one epoch that is not timed."""
+
+    chain: str
+    flags: Sequence[str] = ()
+    name: str = "headrace, read op"
+    data: Input | None = None
+
+    @contextmanager
+    def started(self, setting: Setting) -> Iterator[Timer]:
+        command: list[str | Path] = [*setting.launcher, setting.build / "bench" / "read_op"]
+        command += [(self.data or setting.data)(), f"--parser-chain={self.chain}", *self.flags]
+        command += [f"--batch-size={setting.batch}"]
+        yield lambda seconds: run_once([*command, "--seconds", str(seconds)], setting.cores)
+
+
+@dataclass(frozen=True)
 class Tokenized:
     """Texts to shuffled, packed rows. Several sources are mixed by equal shares of tokens."""
 
     name: str
     sources: Sequence[Input]
     tokenizer: Input
+    runner: type[Headrace | ReadOp] = Headrace
+    flags: Sequence[str] = ()
 
     @contextmanager
     def started(self, setting: Setting) -> Iterator[Timer]:
         paths = [source() for source in self.sources]
         step = f'tokenize("{self.tokenizer()}", eos=0)'
         chains = [f"json(text) | {step}" if path.suffix == ".jsonl" else step for path in paths]
-        flags = ["--shuffle", "--pack=cut", "--pack-length=2048"]
+        flags = ["--shuffle", "--pack=cut", "--pack-length=2048", *self.flags]
         if len(paths) > 1:
             flags += [*map(str, paths[1:]), "--weights-by=ids"]
             flags += [f for chain in chains for f in ("--weights=1", f"--source-chains={chain}")]
         chain = "" if len(paths) > 1 else chains[0]
-        with Headrace(chain, flags, data=self.sources[0]).started(setting) as timer:
+        with self.runner(chain, flags, data=self.sources[0]).started(setting) as timer:
             yield timer
 
 

@@ -13,6 +13,7 @@ from bench.contenders import (
     ProcessPerCore,
     Program,
     Python,
+    ReadOp,
     Tokenized,
 )
 from bench.inputs import coco, corpora, fashion, parquet, photos, speech, text
@@ -50,6 +51,7 @@ class Workload:
 
 SHUFFLE = ["--shuffle"]
 COCO_SHUFFLE = ["--shuffle", "--format=coco"]
+COCO_TENTH = [*COCO_SHUFFLE, "--split=0:0.1"]
 MAPPED_SHUFFLE = ["--shuffle", "--buffer-size=8192", "--buffer-type=mmap"]
 SIZES = ["--batch-size={batch}", "--threads={threads}"]
 LATER = ["--warmup-epochs", "1"]
@@ -80,6 +82,8 @@ EVAL = "decode_jpeg | resize(256) | center_crop(224) | normalize(imagenet)"
 FIRST_ROW, LATER_ROW = "headrace, first epoch", "headrace, later epochs"
 STACK_CLICKS = 'stack("d*", out=dense) | stack("c*", out=sparse, dtype=int64)'
 PARQUET_TRAIN = TRAIN.replace("decode_jpeg", 'decode_jpeg(in="image.bytes")')
+LOG_MEL = f"decode_audio | log_mel({MEL_BINS})"
+MIXED = [corpora.kernel_docs, corpora.kernel_docs_parquet]
 TO_FLOAT = "cast(float32, in=image) | scale(1/255)"
 
 
@@ -537,7 +541,7 @@ WORKLOADS = [
         f"GPT-2 on {DOCS}, as JSON Lines and Parquet mixed by tokens; rows, with warm caches",
         corpora.kernel_docs,
         batch=8,
-        ours=[Tokenized("mixed", [corpora.kernel_docs, corpora.kernel_docs_parquet], corpora.gpt2)],
+        ours=[Tokenized("mixed", MIXED, corpora.gpt2)],
         references=[
             Tokenized("JSON Lines alone", [corpora.kernel_docs], corpora.gpt2),
             Tokenized("Parquet alone", [corpora.kernel_docs_parquet], corpora.gpt2),
@@ -549,7 +553,7 @@ WORKLOADS = [
         f"LibriSpeech's FLAC files to log-mel features of {MEL_BINS} bins, unpadded",
         speech.librispeech,
         batch=16,
-        ours=[Headrace(f"decode_audio | log_mel({MEL_BINS})")],
+        ours=[Headrace(LOG_MEL)],
         peers=[
             Peer("asrfront", "asrfront_loop.log_mel", python=KEEPING_MEMORY),
             Peer("soundfile", "soundfile_torch.log_mel", python=KEEPING_MEMORY),
@@ -642,8 +646,32 @@ WORKLOADS = [
         "image-train from a program's read op, beside the same reader called from C",
         photos.samples,
         batch=128,
-        ours=[Program("headrace, read op", "bench/read_op", ["{data}", TRAIN, "{batch}"])],
+        ours=[ReadOp(TRAIN, SHUFFLE)],
         peers=jpeg_peers(train=True),
         references=[later_epochs(TRAIN, SHUFFLE)],
+    ),
+    Workload(
+        "read-op-mixture",
+        "mixture from a program's read op, beside the same reader called from C",
+        corpora.kernel_docs,
+        batch=8,
+        ours=[Tokenized("headrace, read op", MIXED, corpora.gpt2, ReadOp)],
+        references=[Tokenized("headrace", MIXED, corpora.gpt2, flags=LATER)],
+    ),
+    Workload(
+        "read-op-boxes",
+        "a tenth of detr from a program's read op, beside the same reader called from C",
+        coco.annotated,
+        batch=4,
+        ours=[ReadOp(DETR, COCO_TENTH)],
+        references=[later_epochs(DETR, COCO_TENTH)],
+    ),
+    Workload(
+        "read-op-speech",
+        "speech-flac from a program's read op, beside the same reader called from C",
+        speech.librispeech,
+        batch=16,
+        ours=[ReadOp(LOG_MEL)],
+        references=[Headrace(LOG_MEL, LATER)],
     ),
 ]

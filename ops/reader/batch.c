@@ -51,7 +51,7 @@ static void close_node(hr_node *node)
 static hr_status run(hr_op *op, hr_error *err)
 {
     static const hr_node_type type = {
-        .lower = lower, .next = next, .restart = restart, .close = close_node};
+        .lower = lower, .batches = true, .next = next, .restart = restart, .close = close_node};
     return hr_node_make(op, &type, false, err);
 }
 

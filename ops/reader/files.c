@@ -3,8 +3,12 @@
 
 #include "core/base/clock.h"
 #include "io/files/paths.h"
+#include "pipeline/builtin/lists.h"
+#include "pipeline/options/calls.h"
 #include "pipeline/options/reader_options.h"
 #include "pipeline/restriction.h"
+
+#include <stdio.h>
 
 enum { RECORDS_AT_ONCE = 256 };
 
@@ -59,9 +63,14 @@ hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err
     options.on_skip_data = node->runtime;
     options.parser_chain = (const char *)lowering->chain.data;
     options.batch_size = lowering->batch_size;
-    options.epochs = pipe->passes = HR_MAX(lowering->passes, 1);
+    if (__builtin_mul_overflow(HR_MAX(lowering->passes, 1), HR_MAX(options.epochs, 1),
+                               &pipe->passes))
+        return hr_fail(err, HR_EINVAL, "too many passes");
+    if (options.epochs != HR_FOREVER) options.epochs = pipe->passes;
     options.device = lowering->device;
-    if (!options.last_batch && lowering->drops_leftover) options.last_batch = "drop";
+    /* Under a budget no batch is short, so nothing is left over. */
+    bool has_budget = options.batch_tokens || options.batch_seconds != 0;
+    if (!options.last_batch && lowering->drops_leftover && !has_budget) options.last_batch = "drop";
     if (lowering->seed) options.seed = (uint64_t)lowering->seed;
     if (lowering->buffer_size) {
         options.shuffle = 1;
@@ -101,6 +110,41 @@ hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err)
     return status;
 }
 
+/* The name of an option or a step whose result depends on the pipeline's batches, or NULL. */
+static const char *find_batch_work(const hr_lowering *lowering)
+{
+    const hr_reader_options *options =
+        hr_options_struct(((const files *)lowering->files->state)->given);
+    if (options->batch_seconds != 0) return "batch_seconds";
+    if (options->batch_tokens) return "batch_tokens";
+    if (options->bucket_by) return "bucket_by";
+    if (options->steps_per_epoch) return "steps_per_epoch";
+    const char *name = NULL;
+    hr_arena arena = {0};
+    hr_step_calls steps;
+    hr_error ignored; /* opening the pipeline reports it */
+    if (!hr_step_calls_parse(hr_parsers, NULL, (const char *)lowering->chain.data, &arena, &steps,
+                             &ignored))
+        for (size_t i = 0; !name && i < steps.spec.count; i++)
+            if (steps.parsers[i]->finish) name = steps.parsers[i]->name;
+    hr_arena_free(&arena);
+    return name;
+}
+
+void hr_note_late_batching(const hr_lowering *lowering)
+{
+    if (!lowering->has_fields || lowering->batch_size) return;
+    const hr_runtime *runtime = lowering->files->runtime;
+    const char *name = runtime->on_note ? find_batch_work(lowering) : NULL;
+    if (!name) return;
+    char note[256];
+    snprintf(note, sizeof note,
+             "%s does not see the batches of create_batch_reader, which joins finished items here; "
+             "put that op before any multi-pass, double buffer or custom reader",
+             name);
+    runtime->on_note(runtime->on_print_data, note);
+}
+
 static hr_status check_program_may_set(const char *name, hr_error *err)
 {
     for (const hr_option *option = hr_reader_option_table; option->name; option++)
@@ -114,7 +158,7 @@ static hr_status set_option(hr_node *node, const char *text, hr_error *err)
     if (!equals) return hr_fail(err, HR_EINVAL, "the option '%s' is not NAME=VALUE", text);
     const char *name = hr_arena_strndup(&node->arena, text, (size_t)(equals - text));
     if (!name) return hr_no_memory(err);
-    if (hr_choice_index("source|sources|parser_chain|batch_size|epochs|device|threads", name) >= 0)
+    if (hr_choice_index("source|sources|device|threads", name) >= 0)
         return hr_fail(err, HR_EINVAL, "%s is set by a reader op or the executor, not in `options`",
                        name);
     hr_status status = hr_options_set(((files *)node->state)->given, name, equals + 1, err);
@@ -143,8 +187,13 @@ static hr_status create(hr_node *node, const hr_op *op, hr_error *err)
 static bool lower(const hr_node *node, hr_lowering *lowering)
 {
     const files *s = node->state;
+    const hr_reader_options *given = hr_options_struct(s->given);
+    bool has_chain = given->parser_chain && *given->parser_chain;
     lowering->files = node;
-    lowering->has_fields = !s->fluid || hr_options_struct(s->given)->parser;
+    lowering->has_fields = !s->fluid || has_chain || given->parser || given->source_chains;
+    lowering->batch_size = given->batch_size;
+    if (has_chain)
+        lowering->out_of_memory |= !hr_buf_printf(&lowering->chain, "%s", given->parser_chain);
     return true;
 }
 
@@ -152,8 +201,12 @@ static bool lower(const hr_node *node, hr_lowering *lowering)
 
 static hr_status open_records(hr_node *node, hr_error *err)
 {
+    files *s = node->state;
+    if (hr_options_struct(s->given)->batch_size)
+        return hr_fail(err, HR_EINVAL,
+                       "batch_size in `options` needs a parser_chain there, such as lod_tensors");
     hr_lowering lowering = {.files = node, .batch_size = RECORDS_AT_ONCE};
-    return hr_pipe_open(&((files *)node->state)->pipe, &lowering, err);
+    return hr_pipe_open(&s->pipe, &lowering, err);
 }
 
 static void drop_records(files *s)

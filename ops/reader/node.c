@@ -116,7 +116,9 @@ hr_status hr_node_open(hr_node *node, hr_error *err)
     if (node->opened) return HR_OK;
     hr_lowering lowering = {0};
     hr_status status = HR_OK;
-    if (lower(node, false, &lowering) && lowering.has_fields)
+    bool is_lowered = lower(node, false, &lowering) && lowering.has_fields;
+    if (!is_lowered && node->type->batches) hr_note_late_batching(&lowering);
+    if (is_lowered)
         status = hr_pipe_open(&node->pipe, &lowering, err);
     else if (node->type->open)
         status = node->type->open(node, err);

@@ -26,6 +26,8 @@ typedef struct hr_node_type {
     bool (*lower)(const hr_node *node, hr_lowering *lowering);
     /* It always has a pipeline, and so does not share its source with other nodes. */
     bool parses;
+    /* It makes batches, which some options and steps must see. */
+    bool batches;
     /* Optional. Runs when the op makes the node. */
     hr_status (*create)(hr_node *node, const hr_op *op, hr_error *err);
 
@@ -103,6 +105,8 @@ hr_status hr_node_reset(hr_node *node, int64_t epoch, hr_error *err);
 hr_status hr_pipe_open(hr_pipe *pipe, const hr_lowering *lowering, hr_error *err);
 hr_status hr_pipe_next(hr_pipe *pipe, int64_t deadline, hr_batch **batch, hr_error *err);
 hr_status hr_pipe_restart(hr_pipe *pipe, int64_t epoch, hr_error *err);
+/* For a batch reader that cannot join this lowering: gives a note if that changes the results. */
+void hr_note_late_batching(const hr_lowering *lowering);
 
 /* Fluid's description of a source's items. Only the random generator needs it: `read` checks items
  * against the variables that they go to. A source's state starts with it. */

@@ -22,7 +22,8 @@ static hr_status refuse(hr_node *node, hr_error *err)
     (void)node;
     return hr_fail(err, HR_EINVAL,
                    "create_parser_reader works on the records of files: only shuffle, multi-pass "
-                   "and parser readers may come between it and the file reader");
+                   "and parser readers may come between it and the file reader, which must have no "
+                   "batch_size in its options");
 }
 
 static hr_status run(hr_op *op, hr_error *err)

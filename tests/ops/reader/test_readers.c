@@ -287,3 +287,13 @@ Test(reader_ops_threads, fluids_own_records_join_with_their_lod)
     cr_assert_arr_eq(hr_tensor_lod(third, 0, NULL), ((int64_t[]){0, 4, 8, 12}),
                      4 * sizeof(int64_t));
 }
+
+Test(reader_ops_threads, one_op_takes_a_chain_a_batch_size_and_epochs)
+{
+    add_read(hr_add_op(p, "open_files", HR_STRING("file_names", numbered_lines(COUNT)),
+                       HR_STRING("options", "parser_chain=ints", "batch_size=10", "epochs=2")));
+    epoch got = drain();
+    cr_assert_eq(got.items, 2 * 3);
+    cr_assert_eq(got.count, 2 * COUNT);
+    for (int i = 0; i < got.count; i++) cr_assert_eq(got.values[i], i % COUNT);
+}
