@@ -5,10 +5,12 @@ import itertools
 import kaldi_native_fbank as kaldi
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.io import wavfile
 from transformers import Wav2Vec2FeatureExtractor, WhisperFeatureExtractor
 
 WHISPER_TOLERANCE, KALDI_TOLERANCE = 1e-4, 2e-3
+FAINT = -10  # the logarithm of an energy that is 84 dB below the peak of a tone at full scale
 
 
 def noise(count, level=0.1, seed=0):
@@ -208,11 +210,39 @@ def test_fbank_is_kaldis_on_speech(run, speech):
 
 def test_fbank_is_kaldis_on_hard_signals(run):
     check_fbank(run, extremes())
-    # Some 90 dB below a loud pure tone, the oracle's floats give their own rounding noise.
     for ours, clip in zip(run(pure_tones(), "fbank").rows("features"), pure_tones(), strict=True):
         theirs = kaldi_fbank(clip, 16000)
         assert ours.shape == theirs.shape
-        assert (abs(ours - theirs) <= np.where(theirs > -10, KALDI_TOLERANCE, 0.1)).all()
+        assert abs(ours - theirs)[theirs > FAINT].max() <= KALDI_TOLERANCE
+
+
+def fbank_in_doubles(waveform):
+    """Lhotse's defaults at 16 kHz."""
+    mirrored = np.pad(waveform.astype("f8"), (120, 400), "symmetric")
+    frames = sliding_window_view(mirrored, 400)[::160][: (len(waveform) + 80) // 160]
+    frames = frames - frames.mean(1, keepdims=True)
+    frames = (frames - 0.97 * np.c_[frames[:, 0], frames[:, :-1]]) * np.hanning(400) ** 0.85
+    powers = abs(np.fft.rfft(frames, 512)) ** 2
+    mels = np.log1p(np.fft.rfftfreq(512, 1 / 16000) / 700)
+    corners, step = np.linspace(np.log1p(20 / 700), np.log1p(7600 / 700), 82, retstep=True)
+    filters = np.maximum(0, 1 - abs(mels[:, None] - corners[1:-1]) / step)
+    return np.log(np.maximum(powers @ filters, np.finfo("f4").eps))
+
+
+@pytest.mark.parametrize("scale", [1, 32768])
+def test_far_below_a_loud_tone_fbank_rounds_no_worse_than_kaldi(run, scale):
+    """There both show their floats' rounding, which `scale` lifts above the least energy."""
+    # The frames of these tones all differ, so that their errors are a fair sample.
+    clips = [np.pad(tone(8000, hertz), 3000) for hertz in (50.3, 443.7, 3333.3, 7001.3)]
+    ours = np.concatenate(run(clips, f"fbank(scale={scale})").rows("features"))
+    theirs = np.concatenate([kaldi_fbank(one, 16000, scale=scale) for one in clips])
+    exact = np.concatenate([fbank_in_doubles(one * scale) for one in clips])
+    faint = exact < FAINT + np.log(scale**2)
+    assert abs(ours - theirs)[~faint].max() <= KALDI_TOLERANCE
+    assert abs(theirs - exact)[~faint].max() <= KALDI_TOLERANCE
+    our_errors, their_errors = abs(ours - exact)[faint], abs(theirs - exact)[faint]
+    assert our_errors.mean() <= 1.25 * their_errors.mean()
+    assert our_errors.max() <= 2 * their_errors.max()
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 96000])
@@ -311,14 +341,20 @@ def test_two_channels_are_refused(complaint):
     assert "channels=1" in complaint([stereo], "decode_audio(channels=keep) | fbank")
 
 
-@pytest.mark.parametrize("value", [np.nan, -np.inf])
-@pytest.mark.parametrize("step", ["log_mel", "log_mel(seconds=1)", "fbank", "normalize_utterance"])
-def test_a_sample_that_is_no_number_makes_a_bad_record(complaint, step, value):
-    clip = noise(8000)
-    clip[5000] = value
-    message = complaint([noise(800), clip], f"decode_audio | {step}")
-    assert "001.wav" in message
-    assert "NaN" in message
+@pytest.mark.parametrize("value", ["nan", "-inf"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "log_mel(rate=16000)",
+        "log_mel(rate=16000, seconds=1)",
+        "fbank(rate=16000)",
+        "normalize_utterance",
+    ],
+)
+def test_a_sample_that_is_no_number_makes_a_bad_record(refuse, step, value):
+    """From a column, since decode_audio would refuse such a file itself."""
+    lines = "0.5 " * 800 + "\n" + "0.5 " * 5000 + value + " 0.5" * 3000 + "\n"
+    refuse(lines, f"floats | {step}", f":2: {step.split('(')[0]}: ", "NaN")
 
 
 def test_bins_that_hold_nothing_get_a_note(recordings, headrace):
