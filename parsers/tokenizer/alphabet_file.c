@@ -51,6 +51,7 @@ static bool write_markers(const hr_json_token *root, hr_buf *json)
     return true;
 }
 
+/* Frozen: a state holds a hash of this text. */
 static bool write_tokenizer(const hr_json_token *root, hr_bytes vocabulary, hr_buf *json)
 {
     return hr_buf_printf(json, "{\"added_tokens\":[") && write_markers(root, json) &&

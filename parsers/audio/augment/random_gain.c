@@ -3,7 +3,7 @@
 #include "parsers/audio/waveform.h"
 #include "parsers/tensor/transform.h"
 
-#define LN_10 2.302585092994046
+#include <math.h>
 
 typedef struct random_gain {
     hr_floats decibels;
@@ -37,7 +37,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const random_gain *step = state;
     hr_rng rng = hr_sample_rng(sample, step->rng_id);
     double decibels = step->least + (step->greatest - step->least) * hr_rng_uniform(&rng);
-    float gain = (float)hr_exp(decibels * (LN_10 / 20));
+    float gain = (float)hr_exp(decibels * (M_LN10 / 20));
     float *restrict out = hr_output_like(sample, step->output, step->input.slot);
     if (!out) return hr_no_memory(err);
     const uint8_t *restrict in = hr_sample_input(sample, step->input.slot)->data;
