@@ -6,6 +6,8 @@
 
 /* The measure that is in seconds, and that `batch_seconds` counts. */
 #define HR_DURATION "duration"
+/* A length that was a whole number of tokens may come back from seconds as so much more. */
+#define HR_TOKEN_SLACK 1e-4
 
 /* One way to get the number. Only the steps that lead to `slot` run before it, and a source may
  * leave its other fields unread. */
@@ -37,7 +39,7 @@ typedef struct hr_measurer {
      * came, and only its own samples need have equal shapes. Otherwise records are sorted. */
     int64_t (*group)(const void *state, double value);
     /* Optional, for a step that makes its input longer or shorter: the value after this step. It
-     * may use hr_sample_rng(), but no field. Such a step needs no way. */
+     * may use hr_sample_rng(), but no field. Such a step needs `tokens_per_unit`, and no way. */
     double (*change)(const void *state, const hr_sample *sample, double value);
     const void *state;
     /* What a value of 1 counts as in `batch_tokens`. 0 if the value is no length. */

@@ -1,7 +1,10 @@
 #include "pipeline/chain/measuring.h"
 
+#include "core/step/padding.h"
 #include "pipeline/chain/file_fields.h"
 #include "pipeline/chain/sample_runner.h"
+
+#include <math.h>
 
 /* `_index`, `_key`, `_source` and `_valid` get their slots later. */
 #define LATER_SLOTS 4
@@ -91,25 +94,70 @@ static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure
     return HR_OK;
 }
 
-/* A chain may branch, so only the steps that lead to the last one with an offer count. */
-static hr_status find_changes(hr_measuring *measuring, hr_binder *binder, hr_error *err)
+/* Those of the steps that lead to step `last`, and its own. NULL when out of memory. */
+static const hr_measurer *const *find_changes(hr_binder *binder, const char *name, int last)
 {
-    size_t first = (size_t)binder->step_count;
+    size_t first = (size_t)last + 1;
     bool *wanted = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *wanted);
     const hr_measurer **changes =
         hr_arena_calloc(&binder->arena, first + 1, sizeof(const hr_measurer *));
-    if (!wanted || !changes) return hr_no_memory(err);
-    bool has_begun = false;
-    for (int i = binder->step_count; i--;) {
+    if (!wanted || !changes) return NULL;
+    for (int i = last; i >= 0; i--) {
         const hr_step *step = &binder->steps[i];
-        const hr_measurer *offer = offer_named(step, measuring->measurer.name);
-        if (has_begun ? !makes_wanted(step, wanted) : !offer) continue;
-        has_begun = true;
+        if (i < last && !makes_wanted(step, wanted)) continue;
         for (int slot = 0; slot < step->first_output; slot++)
             wanted[slot] |= hr_step_reads(step, slot);
+        const hr_measurer *offer = offer_named(step, name);
         if (offer && offer->change) changes[--first] = offer;
     }
-    measuring->changes = changes + first;
+    return changes + first;
+}
+
+static bool reads_any(const hr_step *step, const bool *slots)
+{
+    for (int slot = 0; slot < step->first_output; slot++)
+        if (slots[slot] && hr_step_reads(step, slot)) return true;
+    return false;
+}
+
+/* Whether the output of step `last` reaches the batch as a ragged field, past no other step with an
+ * offer. Its type tells it from what else the steps on the way make, such as texts and masks. */
+static bool reaches_batch(const hr_binder *binder, const char *name, int last, int64_t *multiple)
+{
+    bool made[HR_MAX_SLOTS] = {0}, reaches = false;
+    for (int i = last; i < binder->step_count; i++) {
+        const hr_step *step = &binder->steps[i];
+        if (i > last && (offer_named(step, name) || !reads_any(step, made))) continue;
+        for (int output = 0; output < step->output_count; output++)
+            made[step->first_output + output] = true;
+    }
+    hr_dtype dtype = binder->fields[binder->steps[last].first_output].dtype;
+    for (int i = 0; i < binder->live_count; i++) {
+        int slot = binder->live[i];
+        const hr_field *field = &binder->fields[slot];
+        if (!made[slot] || !field->lod_levels || field->dtype != dtype) continue;
+        reaches = true;
+        if (binder->fills[slot]) *multiple = HR_MAX(*multiple, binder->fills[slot]->multiple);
+    }
+    return reaches;
+}
+
+/* Frozen: batches depend on which branches count. One ends at the last step with an offer, and one
+ * at each other whose output the batch still holds. */
+static hr_status find_branches(hr_measuring *measuring, hr_binder *binder, hr_error *err)
+{
+    const char *name = measuring->measurer.name;
+    measuring->branches =
+        hr_arena_calloc(&binder->arena, (size_t)binder->step_count + 1, sizeof(hr_measure_branch));
+    if (!measuring->branches) return hr_no_memory(err);
+    for (int i = binder->step_count; i--;) {
+        const hr_measurer *offer = offer_named(&binder->steps[i], name);
+        if (!offer || !offer->tokens_per_unit) continue;
+        hr_measure_branch branch = {.tokens_per_unit = offer->tokens_per_unit};
+        if (!reaches_batch(binder, name, i, &branch.multiple) && measuring->branch_count) continue;
+        if (!(branch.changes = find_changes(binder, name, i))) return hr_no_memory(err);
+        measuring->branches[measuring->branch_count++] = branch;
+    }
     return HR_OK;
 }
 
@@ -151,7 +199,7 @@ hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err)
     if (rc) hr_error_prefix(err, "bucket_by=%s", name);
     if (!rc && measurer->claim.measure) rc = add_pass(&plan, binder, measurer->claim, err);
     if (!rc) rc = add_pass(&plan, binder, measurer->way, err);
-    if (!rc) rc = find_changes(&plan, binder, err);
+    if (!rc) rc = find_branches(&plan, binder, err);
     if (rc) return rc;
     hr_measuring *kept = hr_arena_alloc(&binder->arena, sizeof *kept);
     if (!kept) return hr_no_memory(err);
@@ -205,6 +253,24 @@ static void blame(hr_sample_runner *runner, hr_error *err)
     hr_sample_runner_blame(runner, err);
 }
 
+static double follow_branch(const hr_measure_branch *branch, const hr_sample *sample, double value)
+{
+    for (const hr_measurer *const *step = branch->changes; *step; step++)
+        value = (*step)->change((*step)->state, sample, value);
+    if (!branch->multiple) return value;
+    double tokens = value * branch->tokens_per_unit - HR_TOKEN_SLACK;
+    double multiple = (double)branch->multiple;
+    return ceil(tokens / multiple) * multiple / branch->tokens_per_unit;
+}
+
+static double value_in_batch(const hr_measuring *measuring, const hr_sample *sample, double value)
+{
+    double greatest = measuring->branch_count ? -INFINITY : value;
+    for (int i = 0; i < measuring->branch_count; i++)
+        greatest = fmax(greatest, follow_branch(&measuring->branches[i], sample, value));
+    return greatest;
+}
+
 hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, const hr_record *record,
                             uint64_t epoch_key, double *value, hr_error *err)
 {
@@ -219,8 +285,7 @@ hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, cons
         if (rc || !runner->emitted) return rc ? rc : HR_DROP;
         rc = measure(pass->way, &runner->sample, value, err);
         if (rc < 0) blame(runner, err);
-        for (const hr_measurer *const *step = measuring->changes; !rc && *step; step++)
-            *value = (*step)->change((*step)->state, &runner->sample, *value);
+        if (!rc) *value = value_in_batch(measuring, &runner->sample, *value);
     }
     return rc;
 }

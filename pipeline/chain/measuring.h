@@ -12,12 +12,20 @@ typedef struct hr_measure_pass {
     const int *steps;   /* ending with -1 */
 } hr_measure_pass;
 
+/* What happens to the number on the way to a field of the batch. */
+typedef struct hr_measure_branch {
+    const hr_measurer *const *changes; /* in the chain's order, ending with NULL */
+    double tokens_per_unit;
+    int64_t multiple; /* of tokens, to which that field is padded; or 0 */
+} hr_measure_branch;
+
 typedef struct hr_measuring {
     hr_measurer measurer;
     int step;                  /* that is blamed; -1 for a field */
     hr_measure_pass passes[2]; /* the claim's first, if there is one */
     int pass_count;
-    const hr_measurer *const *changes; /* in the chain's order, ending with NULL */
+    hr_measure_branch *branches; /* the greatest of their values counts */
+    int branch_count;
 } hr_measuring;
 
 /* Sets the chain's `measuring`, once its steps are bound. That stays NULL unless the name is that

@@ -1,5 +1,6 @@
 #include "pipeline/engine/sorter.h"
 
+#include "core/step/measure.h"
 #include "queues/batch/cuts.h"
 
 #include <inttypes.h>
@@ -8,8 +9,6 @@
 
 /* The group of a good record that `last_batch=drop` leaves out. */
 #define DROPPED (HR_LEFT_OUT - 1)
-/* A length that was a whole number of tokens may come back from seconds as a little more. */
-#define ROUNDING_SLACK 1e-4
 
 typedef struct entry {
     hr_measurement measurement;
@@ -267,7 +266,7 @@ static int64_t end_of_batch(const hr_batching *batching, const entry *entries, i
          end++) {
         int64_t rows = (end - first) / sorting->ranks + 1;
         double longest = entries[end].measurement.value * sorting->tokens_per_unit;
-        double tokens = (double)rows * ceil(longest - ROUNDING_SLACK);
+        double tokens = (double)rows * ceil(longest - HR_TOKEN_SLACK);
         if (rows > 1 && tokens > (double)batching->batch_tokens) break;
     }
     return end;

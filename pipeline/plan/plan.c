@@ -114,6 +114,10 @@ static hr_status make_first(hr_reading_plan *plan, const hr_resolved_options *op
     int length_column = 0;
     hr_sharding sharding;
     hr_status rc = HR_OK;
+    if (values->batch_seconds != 0 && chain->request.trace_back)
+        return hr_fail(err, HR_EINVAL,
+                       "batch_seconds sorts records before they are parsed, so it goes with "
+                       "neither source_chains, source_formats nor weights_by");
     if (values->batch_seconds != 0 && !chain->measuring)
         return hr_fail(err, HR_EINVAL,
                        "batch_seconds needs a number field '" HR_DURATION

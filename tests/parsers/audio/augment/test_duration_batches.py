@@ -105,6 +105,28 @@ def test_a_branch_of_the_chain_does_not_change_another(clips):
         ]
 
 
+@pytest.mark.parametrize(("kept", "field"), [("audio, other", "audio"), ("other", "other")])
+def test_the_longest_field_that_the_batch_holds_counts(clips, kept, field):
+    chain = "decode_audio | duplicate(other, audio) | random_segment(0.01, in=other)"
+    chain += f" | select({kept}) | pad_sequence(in=[{kept}])"
+    sizes = padded_sizes(steps_of(Reader(clips, chain, batch_seconds=1.2, meta=True), field))
+    assert sizes.max() <= 1.2 * RATE and np.median(sizes) > 0.8 * 1.2 * RATE
+
+
+@pytest.mark.parametrize(
+    ("steps", "field", "multiple", "options", "most"),
+    [
+        ("", "audio", 3000, {"batch_seconds": 1.5}, 12000),
+        (" | fbank(8) | spec_augment", "features", 32, {"batch_tokens": 128}, 128),
+    ],
+)
+def test_a_budget_counts_the_multiple_of_the_padding(clips, steps, field, multiple, options, most):
+    chain = f"decode_audio{steps} | pad_sequence(multiple={multiple})"
+    with Reader(clips, chain, bucket_by="duration", **options) as reader:
+        sizes = [np.prod(batch[field].shape[:2]) for batch in reader]
+    assert max(sizes) == np.median(sizes) == most
+
+
 def test_a_manifests_durations_are_changed_as_those_of_headers_are(clips, tmp_path):
     with (tmp_path / "m.jsonl").open("w") as file:
         for path in sorted(clips.iterdir()):
@@ -193,3 +215,8 @@ def test_the_command_and_reader_ops_take_the_budget(clips, dump):
 def test_refusals(clips, chain, options, message):
     with pytest.raises(ValueError, match=message):
         open_reader(clips, chain, batch_seconds=2, **options)
+
+
+def test_sources_with_chains_of_their_own_are_refused(clips):
+    with pytest.raises(ValueError, match=r"batch_seconds .* goes with neither source_chains"):
+        Reader([clips] * 2, weights=[1, 1], source_chains=["decode_audio"] * 2, batch_seconds=2)
