@@ -102,7 +102,7 @@ static void find_range(const sheet *page, hr_sheet_cell *cell)
 /* Frozen: a picture without marks only shrinks, and by a whole factor. */
 static double step_for(const sheet *page, hr_size size)
 {
-    if (page->grid.columns) return page->grid.step;
+    if (page->painter->lay_out) return page->grid.step;
     double longer = HR_MAX(size.width, size.height);
     if (!page->has_marks) return ceil(longer / LARGEST_PLAIN_CELL);
     if (longer < SMALLEST_MARKED_CELL) return 1 / ceil(SMALLEST_MARKED_CELL / longer);
@@ -112,7 +112,7 @@ static double step_for(const sheet *page, hr_size size)
 
 static hr_size cell_size(const sheet *page, hr_size size)
 {
-    if (page->grid.columns) return page->grid.cell;
+    if (page->painter->lay_out) return page->grid.cell;
     /* The last bit of a quotient must not add a pixel. */
     double step = step_for(page, size) * (1 + 1e-12);
     return (hr_size){(int)ceil(size.width / step), (int)ceil(size.height / step)};

@@ -153,8 +153,9 @@ static hr_rgb heat(double share)
 {
     static const hr_rgb stops[] = {0x000000, 0x401070, 0xB03878, 0xF88848, 0xFFFFC0};
     if (!(share > 0)) return stops[0];
-    double place = HR_MIN(share, 1) * (HR_COUNT(stops) - 1);
-    size_t below = HR_MIN((size_t)place, HR_COUNT(stops) - 2);
+    size_t last = HR_COUNT(stops) - 1;
+    double place = HR_MIN(share, 1) * (double)last;
+    size_t below = HR_MIN((size_t)place, last - 1);
     hr_rgb colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
         double from = stops[below] >> shift & 255, to = stops[below + 1] >> shift & 255;

@@ -118,4 +118,4 @@ corrected(
 )
 
 UNNAMED = "Their format was not named. See cli/test_undecoded.py."
-correct("command: peek --json sounds", ["content", "fields", "note"], UNNAMED)
+correct("command: peek --json sounds", ["content", "fields", "note", "suggested_chain"], UNNAMED)
