@@ -12,9 +12,7 @@ import headrace
 import numpy as np
 
 ROUNDS, BATCHES = 7, 50_000
-IMPORT = (
-    "import time, numpy; t = time.process_time(); import headrace; print(time.process_time() - t)"
-)
+IMPORT = "import time; t = time.process_time(); import headrace; print(time.process_time() - t)"
 
 
 def loop_microseconds(reader: headrace.Reader, convert: Callable[..., object] | None) -> float:
@@ -39,7 +37,7 @@ def main() -> None:
         measures: dict[str, Callable[[], float]] = {
             "us per batch of two fields": lambda: loop_microseconds(reader, None),
             "us with both as NumPy arrays": lambda: loop_microseconds(reader, np.from_dlpack),
-            "ms to import, beyond NumPy": import_milliseconds,
+            "ms to import, which must stay under 50": import_milliseconds,
         }
         for words, measure in measures.items():
             print(f"{statistics.median(measure() for _ in range(ROUNDS)):.2f} {words}")

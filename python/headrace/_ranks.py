@@ -35,15 +35,16 @@ def wrong_share(loader: "Loader", rank: int | None, ranks: int) -> str | None:
     own, own_ranks = share_of(loader)
     if own_ranks == ranks and rank in (None, own):
         return None
+    if rank is None:
+        advice = "give it the process_group of the data-parallel ranks"
+    elif loader._asks and ranks == 1:
+        advice = "the trainer has not joined the launcher's other processes, so check its settings"
+    else:
+        advice = "leave out its rank, world_size and shard"
     return (
         f"the Loader reads the share of rank {own} of {own_ranks}, but this process is "
         f"{'one' if rank is None else f'rank {rank}'} of {ranks} that share the data out, so "
-        "samples would come twice or never; "
-        + (
-            "give it the process_group of the data-parallel ranks"
-            if rank is None
-            else "leave out its rank, world_size and shard"
-        )
+        f"samples would come twice or never; {advice}"
     )
 
 

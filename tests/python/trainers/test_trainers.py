@@ -60,6 +60,12 @@ def test_lightning_resumes_with_other_settings(data, tmp_path, kind, settings):
     assert found == [(10, 10)]
 
 
+@pytest.mark.parametrize(("compat_level", "batch"), [(0, 5), (1, 0)])
+def test_the_first_release_gave_epoch_0_again(data, tmp_path, compat_level, batch):
+    job = "with_lightning.first_batch_after_an_epoch"
+    assert launch(1, job, data, tmp_path, compat_level) == [batch]
+
+
 @pytest.mark.parametrize(("ranks", "kind"), RUNS)
 def test_accelerate_resumes_from_every_checkpoint(data, tmp_path, ranks, kind):
     found = launch(ranks, "with_accelerate.resume_everywhere", data, tmp_path, kind)

@@ -116,3 +116,11 @@ def golden(folder, output, stored):
     loader.load_state_dict(stored or written)
     assert plain_run(loader, 2) == unbroken[4:]
     return written
+
+
+def first_batch_after_an_epoch(folder, output, compat_level):
+    fit(folder, "no length", {"max_epochs": 1}, saver=SaveEverywhere(output))
+    model, loader = Model(), open_loader(folder, "no length", compat_level=compat_level)
+    trainer = make_trainer(enable_checkpointing=False, max_epochs=2)
+    trainer.fit(model, loader, ckpt_path=output / "5 epoch.ckpt")
+    return plain_run(open_loader(folder, "no length"), 10).index(model.seen[0])
