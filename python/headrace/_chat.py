@@ -1,7 +1,6 @@
 """The step `chat`, from a tokenizer of transformers."""
 
 import datetime
-import inspect
 import itertools
 import json
 import os
@@ -106,6 +105,8 @@ class Original:
         self.tokenizer = tokenizer
         self.keywords = keywords
         self.jinja: str = tokenizer.get_chat_template(keywords.get("chat_template"))
+        import inspect  # which is slow to import
+
         known = {*inspect.signature(tokenizer.apply_chat_template).parameters}
         if unknown := sorted(keywords.keys() - known - {*re.findall(r"\w+", self.jinja)}):
             raise TypeError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from headrace import _native
 from headrace._callbacks import Callback
-from headrace._code_identity import code_identity
 from headrace._fields import Field, conform, is_bytes
 from headrace._options import quoted
 
@@ -128,6 +126,11 @@ class BoundStep(Callback):
 
 
 def identity_of(step: Step) -> str:
+    # Few programs need these, and they are slow to import.
+    import uuid
+
+    from headrace._code_identity import code_identity
+
     fields = step.inputs, repr(step.outputs)
     try:
         return code_identity((fields, step.function if step.identity is None else step.identity))
