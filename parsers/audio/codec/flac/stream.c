@@ -197,7 +197,7 @@ static bool find_any(const hr_flac_stream *stream, size_t *offset, size_t end, b
         const uint8_t *at = memchr(stream->bytes.data + *offset + 1, 0xFF, end - *offset - 1);
         *offset = at ? (size_t)(at - stream->bytes.data) : end;
     }
-    if (*offset == end) return false;
+    if (*offset >= end) return false;
     size_t next_offset = *offset;
     block_header next = *header;
     return find_next(stream, &next_offset, &next);
