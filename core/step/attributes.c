@@ -1,6 +1,7 @@
 #include "core/step/attributes.h"
 
 #include "core/step/binder.h"
+#include "core/step/text.h"
 
 /* The newest first. Links never change, so slots may share a tail. */
 struct hr_attribute_list {
@@ -41,5 +42,5 @@ hr_status hr_bind_output_like(hr_binder *binder, int input, const hr_field *fiel
     if (rc) return rc;
     binder->attributes[*slot] = binder->attributes[input];
     binder->lineage[*slot].columns = binder->lineage[input].columns;
-    return HR_OK;
+    return hr_field_holds_strings(field) ? HR_OK : hr_bind_set_text(binder, *slot, false, err);
 }

@@ -2,6 +2,7 @@
  * on with an element's number. */
 #include "core/base/number.h"
 #include "core/step/attributes.h"
+#include "core/step/text.h"
 #include "io/text/json_tape.h"
 #include "parsers/structured/feature.h"
 #include "parsers/structured/json_index.h"
@@ -319,6 +320,17 @@ static bool states_each_field(hr_strings asked)
     return asked.count > 0;
 }
 
+static hr_status mark_texts(const json *step, hr_binder *binder, hr_error *err)
+{
+    hr_status status = HR_OK;
+    for (size_t i = 0; !status && i < hr_features_count(&step->features); i++) {
+        const hr_feature *feature = hr_features_at(&step->features, i);
+        if (feature->is_text && feature->slot >= 0)
+            status = hr_bind_set_text(binder, feature->slot, true, err);
+    }
+    return status;
+}
+
 /* A later step that needs text can then say why this field is none. */
 static hr_status mark_mixed(const json *step, hr_binder *binder, hr_error *err)
 {
@@ -359,7 +371,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_note(step->notes, "json: " HR_JSON_TABLE_CAUSE ", or if it is one sample, name each "
                              "field with its type, as in NAME:bytes");
     note_nulls(step);
-    return mark_mixed(step, binder, err);
+    status = mark_texts(step, binder, err);
+    return status ? status : mark_mixed(step, binder, err);
 }
 
 static hr_status no_element(const hr_feature *feature, hr_error *err)

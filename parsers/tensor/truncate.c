@@ -1,3 +1,4 @@
+#include "core/step/text.h"
 #include "parsers/tensor/transform.h"
 
 typedef struct truncate_step {
@@ -11,8 +12,11 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     truncate_step *step = state;
     hr_status status = hr_bind_input(binder, hr_field_is_sequence, "ragged", &step->input, err);
     if (status) return status;
-    return hr_bind_output_like(binder, step->input, hr_bind_field(binder, step->input),
-                               &step->output, err);
+    const hr_field *field = hr_bind_field(binder, step->input);
+    status = hr_bind_output_like(binder, step->input, field, &step->output, err);
+    if (status || !hr_field_is_bytes(field)) return status;
+    /* It may cut through a character. */
+    return hr_bind_set_text(binder, step->output, false, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)

@@ -2,6 +2,7 @@ library_deps += dependency('libxxhash')
 library_deps += dependency('libpcre2-8')
 
 library_sources += files(
+  'decode_text.c',
   'hash.c',
   'names.c',
   'numbers.c',

@@ -74,6 +74,7 @@
     X(criteo) \
     X(libsvm) \
     X(multislot) \
+    X(decode_text) \
     X(tokenize) \
     X(chat) \
     X(hash) \

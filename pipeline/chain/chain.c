@@ -1,5 +1,6 @@
 #include "pipeline/chain/chain.h"
 
+#include "core/step/text.h"
 #include "pipeline/chain/file_fetcher.h"
 #include "pipeline/chain/file_fields.h"
 #include "pipeline/chain/flat_runner.h"
@@ -114,6 +115,7 @@ static hr_status lay_out(hr_chain *chain, hr_error *err)
     if (!rc && chain->request.meta) {
         rc = add_own_field(chain, hr_scalar_field("_index", HR_INT64), &chain->index_slot, err);
         if (!rc) rc = add_own_field(chain, hr_bytes_field("_key"), &chain->key_slot, err);
+        if (!rc) rc = hr_bind_set_text(binder, chain->key_slot, true, err);
         if (!rc && chain->request.trace_back)
             rc = add_own_field(chain, hr_scalar_field("_source", HR_INT64), &chain->source_slot,
                                err);

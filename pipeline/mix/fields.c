@@ -3,6 +3,7 @@
 #include "core/step/attributes.h"
 #include "core/step/columns.h"
 #include "core/step/followers.h"
+#include "core/step/text.h"
 #include "io/manifest/file_field.h"
 
 static const hr_column_type *type_at(const hr_mixed_input *source, int column)
@@ -213,14 +214,22 @@ static bool is_agreed(const hr_mixed_input *sources, size_t count, int field,
     return true;
 }
 
+static bool is_text_in_all(const hr_mixed_input *sources, size_t count, int field)
+{
+    for (const hr_mixed_input *each = sources; each < sources + count; each++)
+        if (!hr_bind_is_text(&each->chain.binder, slot_of(each, field))) return false;
+    return true;
+}
+
 static hr_status pass_attributes(const hr_mixed_input *sources, size_t count, size_t from,
                                  int field, hr_binder *binder, int slot, hr_error *err)
 {
     const hr_binder *own = &sources[from].chain.binder;
     int own_slot = slot_of(&sources[from], field);
     const hr_attribute *attribute;
-    hr_status rc = HR_OK;
+    hr_status rc = hr_bind_set_text(binder, slot, is_text_in_all(sources, count, field), err);
     for (int i = 0; !rc && (attribute = hr_bind_attribute_at(own, own_slot, i)); i++) {
+        if (strcmp(attribute->name, HR_TEXT) == 0) continue;
         /* The source's chain has read those files already. */
         if (strcmp(attribute->name, HR_PATH_SLOT) == 0 ||
             attribute != hr_bind_attribute(own, own_slot, attribute->name) ||

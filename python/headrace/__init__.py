@@ -7,6 +7,7 @@ from headrace import _native
 from headrace._chat import Chat
 from headrace._fields import Field
 from headrace._native import DataError, Tensor
+from headrace._option_types import ReaderOptions
 from headrace._options import Context
 from headrace._picture import Picture
 from headrace._reader import Reader, join_states
@@ -22,6 +23,7 @@ __all__ = [
     "Field",
     "Picture",
     "Reader",
+    "ReaderOptions",
     "SourceStats",
     "Stats",
     "Step",

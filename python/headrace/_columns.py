@@ -31,7 +31,7 @@ def column(name: str, field: Field, rows: Sequence[bytes]) -> Column:
     step = math.prod(sizes) * field.dtype.itemsize
     offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64) // step
     if is_bytes(field):
-        return Column(name, "Z", len(rows), [offsets, data], [])
+        return Column(name, "U" if field._is_text else "Z", len(rows), [offsets, data], [])
     count = len(data) // field.dtype.itemsize
     values = (
         np.packbits(np.frombuffer(data, bool), bitorder="little") if field.dtype == bool else data

@@ -20,8 +20,11 @@ class Field:
     """What one sample holds under a name: `Field("float32", [3, 4])`, or `Field(bytes)`.
 
     None in `shape` is a size that varies. Samples of a `ragged` field are joined along their first
-    dimension, with LoD offsets; others are stacked, so those of a batch must agree.
+    dimension, with LoD offsets; others are stacked, so those of a batch must agree. In a
+    generator's `schema`, `Field(str)` is bytes that are text.
     """
+
+    _is_text = False
 
     def __init__(
         self, dtype: DTypeLike, shape: Sequence[int | None] | None = None, *, ragged: bool = False
@@ -29,6 +32,7 @@ class Field:
         import numpy as np
 
         if dtype is bytes or dtype is str:
+            self._is_text = dtype is str
             dtype, ragged = "uint8", True
         self.dtype = np.dtype(dtype).newbyteorder("=")
         self.ragged = ragged
@@ -57,7 +61,7 @@ def guess_field(value: Any) -> Field:
     import numpy as np
 
     if isinstance(value, BYTES):
-        return Field(bytes)
+        return Field(str if isinstance(value, str) else bytes)
     array = np.asarray(value)
     if not array.size:
         raise ValueError("is empty, which tells no type or shape")
@@ -101,16 +105,3 @@ def cut(items: Any, levels: Sequence[NDArray[Any]]) -> Any:
 def to_lists(tensor: Tensor) -> Any:
     array = tensor.cpu().numpy()
     return cut(array.tobytes() if holds_strings(tensor) else array.tolist(), tensor.lod)
-
-
-def text_or_bytes(string: bytes) -> str | bytes:
-    try:
-        return string.decode()
-    except UnicodeDecodeError:
-        return string
-
-
-def to_texts(tensor: Tensor) -> Any:
-    *outer, innermost = tensor.lod
-    strings = cut(tensor.cpu().numpy().tobytes(), [innermost])
-    return cut([text_or_bytes(string) for string in strings], outer)

@@ -3,13 +3,34 @@
 import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from typing import Any, Protocol, SupportsIndex
 
 from headrace import _native
 from headrace._warnings import Warner
 
 PATH = (str, bytes, os.PathLike)
 LISTS = {"sources", "names", "classes", "weights", "pad_values", "source_chains", "source_formats"}
+
+
+class Device(Protocol):
+    """Such as a `torch.device`."""
+
+    @property
+    def type(self) -> str: ...
+
+
+class Stream(Protocol):
+    """Such as a `torch.cuda.Stream`."""
+
+    @property
+    def cuda_stream(self) -> int: ...
+
+
+class Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Indices = Iterable[SupportsIndex] | Array
 
 
 class Context:

@@ -3,7 +3,7 @@
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -38,6 +38,20 @@ def attribute(name: str, value: Any) -> tuple[int, str, list[Any]]:
     if isinstance(value, numbers.Real):
         return FLOAT, name, [float(value)]
     raise TypeError(f"{name} takes a number, whole numbers or strings, not {value!r}")
+
+
+class LayerOptions(TypedDict, total=False):
+    """The fields of `hr_layer_options` that are not arguments of their layers."""
+
+    name: str | None
+    act: str | None
+    stride: int
+    padding: int
+    groups: int
+    init: float
+    no_bias: bool
+    sparse: bool
+    is_test: bool
 
 
 class Program:
@@ -103,19 +117,21 @@ class Program:
         arguments += [attribute(name, value) for name, value in attributes.items()]
         return _native.program_add_op(self._capsule, type, arguments)
 
-    def fc(self, input: str, size: int, **options: Any) -> str:
+    def fc(self, input: str, size: int, **options: Unpack[LayerOptions]) -> str:
         """The options of all layers are the fields of `hr_layer_options`."""
         return _native.program_add_layer(self._capsule, "fc", input, size=size, **options)
 
-    def embedding(self, ids: str, rows: int, size: int, **options: Any) -> str:
-        options |= {"rows": rows, "size": size}
-        return _native.program_add_layer(self._capsule, "embedding", ids, **options)
+    def embedding(self, ids: str, rows: int, size: int, **options: Unpack[LayerOptions]) -> str:
+        return _native.program_add_layer(
+            self._capsule, "embedding", ids, rows=rows, size=size, **options
+        )
 
-    def conv2d(self, input: str, size: int, kernel: int, **options: Any) -> str:
-        options |= {"size": size, "kernel": kernel}
-        return _native.program_add_layer(self._capsule, "conv2d", input, **options)
+    def conv2d(self, input: str, size: int, kernel: int, **options: Unpack[LayerOptions]) -> str:
+        return _native.program_add_layer(
+            self._capsule, "conv2d", input, size=size, kernel=kernel, **options
+        )
 
-    def batch_norm(self, input: str, **options: Any) -> str:
+    def batch_norm(self, input: str, **options: Unpack[LayerOptions]) -> str:
         return _native.program_add_layer(self._capsule, "batch_norm", input, **options)
 
     def minimize(

@@ -6,11 +6,12 @@ import os
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from headrace import _native
 from headrace._callbacks import original
 from headrace._opening import interruptibly, open_reader, paths_in, went_through_pyarrow
+from headrace._option_types import ReaderOptions
 from headrace._options import PATH
 from headrace._parquet import ParquetSource
 from headrace._picture import Picture
@@ -56,8 +57,9 @@ class Reader:
         on_skip: Callable[[str], object] | None = None,
         sampler: Iterable[int] | None = None,
         _warner: Warner | None = None,  # a Loader has one for all its readers
-        **options: Any,
+        **keywords: Unpack[ReaderOptions],
     ) -> None:
+        options: dict[str, Any] = dict(keywords)
         if options.get("sources") is not None:
             if source is not None:
                 raise ValueError("give either source or sources")
@@ -227,10 +229,11 @@ class Reader:
         with self._second_reader() as second:
             return second._draw(second._take(samples), samples, captions)
 
-    def _second_reader(self) -> "Reader":
+    def _second_reader(self, **changed: Any) -> "Reader":
         if any(isinstance(each, Source) and each.once for each in self._callbacks):
             raise ValueError("the source can be read only once, so give show() one of its batches")
         source, chain, options = self._for_looking
+        options = options | changed
         state = None if self._sampling else self.state_dict()
         second = Reader(source, chain, on_skip=lambda _: None, _warner=self._warn_once, **options)
         if state:

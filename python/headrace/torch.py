@@ -2,21 +2,24 @@
 
 import difflib
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, NoReturn, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, NoReturn, Self, Unpack
 
 import torch
 
 from headrace import _lightning
-from headrace._fields import cut, holds_strings, to_texts
+from headrace._fields import cut, holds_strings
 from headrace._native import Tensor, launcher_rank
+from headrace._option_types import ReaderOptions
 from headrace._options import is_shared_out
 from headrace._picture import Picture
 from headrace._ranks import own_state
 from headrace._reader import Reader
 from headrace._stats import Stats
 from headrace._steps import Chain
+from headrace._texts import to_strings
 from headrace._torch_gpu import name_streams, starts_gpu_late
+from headrace._torch_origins import batch_behind, view_of
 from headrace._warnings import Warner
 
 __all__ = ["Loader", "Ragged"]
@@ -26,10 +29,6 @@ PADDING = (
     'samples; add "_valid" to fields and weigh by it, or give last_batch="short"'
 )
 WRAPPED = "a Loader takes the place of a DataLoader, so loop over it, and do not wrap it in one"
-NOT_DRAWN = (
-    "show() cannot draw torch tensors: call loader.show() with no batch, which draws the samples "
-    "that come next, or give it a batch of loader.reader"
-)
 
 
 class Ragged(NamedTuple):
@@ -59,16 +58,28 @@ class Ragged(NamedTuple):
         return Ragged(values, tuple(lod))
 
 
-def to_torch(value: Tensor | list[str] | str, as_lists: bool) -> Any:
-    if isinstance(value, list | str):
-        return value
+def to_torch(value: Tensor, as_lists: bool) -> Any:
     if not value.lod_levels:
-        return torch.from_dlpack(value)
+        return view_of(value)
     if as_lists:
-        # `lod` is on the host, so only strings wait for a device.
-        return to_texts(value) if holds_strings(value) else cut(torch.from_dlpack(value), value.lod)
-    lod = tuple(torch.from_dlpack(value.offsets(level)) for level in range(value.lod_levels))
-    return Ragged(torch.from_dlpack(value), lod)
+        # `lod` is on the host, so this waits for no device.
+        return cut(view_of(value), value.lod)
+    lod = tuple(view_of(value.offsets(level)) for level in range(value.lod_levels))
+    return Ragged(view_of(value), lod)
+
+
+def checked_inputs(model_inputs: object) -> dict[str, str | dict[str, str]]:
+    def is_group(value: object) -> bool:
+        names = list(value.values()) if isinstance(value, Mapping) else []
+        return bool(names) and all(isinstance(name, str) for name in names)
+
+    given = dict(model_inputs) if isinstance(model_inputs, Mapping) else {}
+    if not given or not all(isinstance(each, str) or is_group(each) for each in given.values()):
+        raise TypeError(
+            "model_inputs gives each argument the name of a field, or a dict of such names, as in "
+            f'{{"pixel_values": "image"}}; not {model_inputs!r}'
+        )
+    return {name: each if isinstance(each, str) else dict(each) for name, each in given.items()}
 
 
 def sample_count(value: Tensor | list[str]) -> int:
@@ -108,8 +119,12 @@ class Loader:
     """Takes what `headrace.Reader` takes, and gives torch tensors without a copy.
 
     A batch is a dict, or a tuple of the `fields` named. A ragged field is a `Ragged`, or with
-    `ragged="list"` a list with a tensor for each sample. Strings are then `str`, or `bytes` where
-    they are not UTF-8.
+    `ragged="list"` a list with a tensor for each sample. Text is then `str`, and other
+    strings are `bytes`.
+
+    With `model_inputs`, such as `{"pixel_values": "image"}`, a batch has only those keys, for
+    `model(**batch)`. A dict in place of a field's name gives a list with such a dict for each
+    sample, as detectors take their targets.
 
     Unless `rank`, `world_size` or `shard` is given, the data is shared out among the ranks of
     `torch.distributed`, or of its `process_group`, even if that starts after the loader was made.
@@ -117,7 +132,9 @@ class Loader:
     likewise, unless it does that itself, as a DistributedSampler does.
     """
 
-    _as_lists = False  # in a loader that the first release pickled
+    # In a loader that the first release pickled.
+    _as_lists = False
+    _model_inputs: dict[str, str | dict[str, str]] | None = None
 
     def __init__(
         self,
@@ -125,10 +142,18 @@ class Loader:
         parser_chain: Chain | None = None,
         *,
         fields: Sequence[str] | None = None,
+        model_inputs: Mapping[str, str | Mapping[str, str]] | None = None,
         ragged: Literal["list"] | None = None,
         process_group: Any = None,
-        **options: Any,
+        on_skip: Callable[[str], object] | None = None,
+        sampler: Iterable[int] | None = None,
+        **keywords: Unpack[ReaderOptions],
     ) -> None:
+        options: dict[str, Any] = {**keywords, "on_skip": on_skip, "sampler": sampler}
+        if model_inputs is not None:
+            if fields is not None:
+                raise ValueError("give either fields or model_inputs")
+            self._model_inputs = checked_inputs(model_inputs)
         if isinstance(fields, str):
             raise TypeError(f"fields is a sequence of names, such as [{fields!r}]")
         if ragged not in (None, "list"):
@@ -180,7 +205,8 @@ class Loader:
 
     @property
     def _hides_valid(self) -> bool:
-        return self._fields is not None and "_valid" not in self._fields
+        names = self._fields if self._model_inputs is None else self._model_inputs.values()
+        return names is not None and "_valid" not in names
 
     def __iter__(self) -> Iterator[Any]:
         _lightning.begin_loop(self)
@@ -196,13 +222,29 @@ class Loader:
 
     def _convert(self, batch: dict[str, Any]) -> Any:
         name_streams(batch, self._arguments)
+        if self._model_inputs is not None:
+            return {name: self._input(batch, each) for name, each in self._model_inputs.items()}
         if self._fields is None:
-            return {name: to_torch(value, self._as_lists) for name, value in batch.items()}
+            return {name: self._field(batch, name) for name in batch}
         return tuple(self._field(batch, name) for name in self._fields)
 
-    def _field(self, batch: dict[str, Any], name: str) -> Any:
+    def _input(self, batch: dict[str, Any], wanted: str | dict[str, str]) -> Any:
+        if isinstance(wanted, str):
+            return self._field(batch, wanted)
+        columns = [list(self._field(batch, name, as_lists=True)) for name in wanted.values()]
+        return [dict(zip(wanted, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def _field(
+        self, batch: dict[str, Any], name: str, as_lists: bool = False, index: int | None = None
+    ) -> Any:
+        """`index` is that of the record, if `batch` is one sample."""
         if name in batch:
-            return to_torch(batch[name], self._as_lists)
+            value, as_lists = batch[name], as_lists or self._as_lists
+            if not isinstance(value, Tensor):
+                return value
+            if as_lists and holds_strings(value):
+                return to_strings(self._reader or self.reader, batch, name, index)
+            return to_torch(value, as_lists)
         if name != "_valid":
             nearest = difflib.get_close_matches(str(name), batch, 1)
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
@@ -242,30 +284,30 @@ class Loader:
         return self.reader.keys
 
     def sample(self, index: int, epoch: int = 0) -> Any:
-        """As the reader's, with torch tensors, and a tuple of the `fields` if they were given."""
+        """As the reader's, with torch tensors, and in the form of `fields` or `model_inputs`."""
         found = self.reader.sample(index, epoch)
         if found is None:
             return None
-        if self._fields is None:
-            return {name: self._sample_field(found, name) for name in found}
-        return tuple(
-            torch.tensor(True) if name == "_valid" else self._sample_field(found, name)
-            for name in self._fields
-        )
 
-    def _sample_field(self, sample: dict[str, Any], name: str) -> Any:
-        """A ragged field comes as that of a batch of one."""
-        value = self._field(sample, name)
-        return value[0] if isinstance(value, list) else value
+        def one(wanted: str | dict[str, str], as_lists: bool = False) -> Any:
+            if not isinstance(wanted, str):
+                return {name: one(field, True) for name, field in wanted.items()}
+            if wanted == "_valid":
+                return torch.tensor(True)
+            # A ragged field comes as that of a batch of one.
+            value = self._field(found, wanted, as_lists, index)
+            return value[0] if isinstance(value, list) else value
 
-    def show(
-        self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, captions: bool = True
-    ) -> Picture:
-        """A picture of the samples that come next, or of a batch of `reader`."""
-        values = batch.values() if isinstance(batch, Mapping) else ()
-        if batch is not None and not any(isinstance(value, Tensor) for value in values):
-            raise TypeError(NOT_DRAWN)
-        return self.reader.show(batch, samples=samples, captions=captions)
+        if self._fields is not None:
+            return tuple(map(one, self._fields))
+        inputs = self._model_inputs or {name: name for name in found}
+        return {name: one(wanted) for name, wanted in inputs.items()}
+
+    def show(self, batch: Any = None, *, samples: int = 16, captions: bool = True) -> Picture:
+        """A picture of a batch or a `sample()` that this loader has given, with all its targets, or
+        else of the samples that come next."""
+        behind = None if batch is None else batch_behind(batch)
+        return self.reader.show(behind, samples=samples, captions=captions)
 
     # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None

@@ -143,16 +143,17 @@ static PyObject *dtype_code(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyObject *add_layer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"",       "",     "",        "name",   "act",
-                            "size",   "rows", "kernel",  "stride", "padding",
-                            "groups", "init", "no_bias", "sparse", NULL};
+    static char *names[] = {"",        "",       "",        "name",    "act",    "size",
+                            "rows",    "kernel", "stride",  "padding", "groups", "init",
+                            "no_bias", "sparse", "is_test", NULL};
     hr_program *program;
     const char *kind, *input;
     hr_layer_options layer = {.struct_size = sizeof layer};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&ss|$zzlllllldpp", names, to_editable,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&ss|$zzlllllldppp", names, to_editable,
                                      &program, &kind, &input, &layer.name, &layer.act, &layer.size,
                                      &layer.rows, &layer.kernel, &layer.stride, &layer.padding,
-                                     &layer.groups, &layer.init, &layer.no_bias, &layer.sparse))
+                                     &layer.groups, &layer.init, &layer.no_bias, &layer.sparse,
+                                     &layer.is_test))
         return NULL;
     return outcome(program, hr_program_add_layer(program, kind, input, &layer), NULL);
 }

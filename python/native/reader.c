@@ -332,6 +332,15 @@ static PyObject *notes(reader_object *self, PyObject *Py_UNUSED(unused))
     return decode_text(hr_reader_get_stats(reader_of(self))->notes);
 }
 
+static PyObject *is_text(reader_object *self, PyObject *args)
+{
+    const char *field;
+    if (!PyArg_ParseTuple(args, "y", &field) || !handle_enter(&self->handle)) return NULL;
+    double mark = hr_reader_property(reader_of(self), field, "text");
+    handle_leave(&self->handle);
+    return PyBool_FromLong(mark == 1);
+}
+
 static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
 {
     if (!handle_enter(&self->handle)) return NULL;
@@ -424,6 +433,7 @@ static PyMethodDef methods[] = {
     {"padding", METHOD(padding), METH_NOARGS, NULL},
     {"notes", METHOD(notes), METH_NOARGS, NULL},
     {"category_ids", METHOD(category_ids), METH_NOARGS, NULL},
+    {"is_text", METHOD(is_text), METH_VARARGS, NULL},
     {"classes", METHOD(classes), METH_NOARGS, NULL},
     {"stats", METHOD(stats), METH_NOARGS, NULL},
     {"close", METHOD(handle_close), METH_NOARGS, NULL},

@@ -3,6 +3,7 @@
 #include "core/base/string_table.h"
 #include "core/base/suggest.h"
 #include "core/step/category_ids.h"
+#include "core/step/text.h"
 
 #include <inttypes.h>
 
@@ -195,7 +196,7 @@ hr_status hr_annotated_set_attributes(const hr_source *source, hr_binder *binder
                                       hr_error *err)
 {
     const hr_annotated_set *self = (const hr_annotated_set *)source;
-    if (self->has_captions) return HR_OK;
+    if (self->has_captions) return hr_bind_set_text(binder, slot + self->at.captions, true, err);
     hr_attribute ids = {HR_CATEGORY_IDS, (double)source->classes.count, NULL, self->category_ids};
     hr_status rc = self->category_ids
                        ? hr_bind_set_attribute(binder, slot + self->at.labels, ids, err)

@@ -157,8 +157,10 @@ static hr_status add_leaf(walk *self, const char *name, const char *format, int 
     if (!hr_shape_bytes(field.dtype, field.shape + skipped, field.rank - skipped, &bytes) ||
         bytes > UINT32_MAX)
         return refuse(self, name, "too large for a tensor");
-    return add_column(
-        self, (hr_arrow_column){field, hops, NULL, time_unit(format), structs, varies(leaf->kind)});
+    bool is_text =
+        strcmp(format, "u") == 0 || strcmp(format, "U") == 0 || strcmp(format, "vu") == 0;
+    return add_column(self, (hr_arrow_column){field, hops, NULL, time_unit(format), structs,
+                                              varies(leaf->kind), is_text});
 }
 
 static hr_status visit(walk *self, const struct ArrowSchema *schema, const char *name, int depth);

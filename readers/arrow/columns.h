@@ -46,6 +46,7 @@ typedef struct hr_arrow_column {
     hr_time_unit time;
     int structs;   /* how many it lies in, with that of the table */
     bool is_bytes; /* its values are strings or binaries, not numbers */
+    bool is_text;  /* they are strings */
 } hr_arrow_column;
 
 /* The hop that ends the path of a column without a problem. */

@@ -1,5 +1,6 @@
 #include "core/options/strings.h"
 #include "core/step/missing.h"
+#include "core/step/text.h"
 #include "io/manifest/file_field.h"
 #include "readers/arrow/dataset_parts.h"
 #include "readers/arrow/metadata.h"
@@ -234,7 +235,8 @@ hr_status hr_dataset_set_attributes(const hr_dataset *dataset, hr_binder *binder
         hr_dataset_origin *origin = &dataset->origins[field];
         origin->binder = binder;
         origin->slot = slot + field;
-        if (origin->names_rows)
+        rc = hr_bind_set_text(binder, slot + field, dataset->columns[field].is_text, err);
+        if (!rc && origin->names_rows)
             rc = hr_bind_set_attribute(binder, slot + field, (hr_attribute){.name = HR_NAMES_ROWS},
                                        err);
         if (rc || origin->path_field < 0) continue;

@@ -43,7 +43,9 @@ static hr_status list_columns(decision *job, hr_error *err)
         if (!all[c].is_null || !all[c].struct_in) added = add_column(job, all[c].column);
     for (size_t k = 0; added && k < HR_BUF_COUNT(job->keys, hr_partition_key); k++)
         if (key_named(job, keys[k].field.name))
-            added = add_column(job, (hr_arrow_column){.field = keys[k].field});
+            added =
+                add_column(job, (hr_arrow_column){.field = keys[k].field,
+                                                  .is_text = hr_field_is_bytes(&keys[k].field)});
     return added ? HR_OK : hr_no_memory(err);
 }
 

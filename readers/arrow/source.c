@@ -1,5 +1,6 @@
 /* The reader of Arrow C streams. Each part is a stream of the source, unless the indices must seek
  * in a table that is in memory. */
+#include "core/step/text.h"
 #include "readers/arrow/arrays.h"
 #include "readers/arrow/block.h"
 #include "readers/arrow/choice.h"
@@ -27,6 +28,7 @@ typedef struct arrow_source {
     double fill;
     hr_arrow_source given;
     int64_t block_rows;
+    bool *is_text;      /* by field, as the first part has it */
     const bool *needed; /* by field; NULL for all, while the chain probes */
     /* Part 0, as it was opened for its schema. It serves the chain's probes and then one epoch. */
     _Atomic(part_stream *) first;
@@ -86,8 +88,10 @@ static hr_status take_fields(arrow_source *self, const hr_buf *columns, hr_error
     size_t count = HR_BUF_COUNT(*columns, hr_arrow_column);
     if (!count) return hr_fail(err, HR_EINVAL, "there are no columns to read");
     hr_field *fields = hr_arena_calloc(&self->source.arena, count, sizeof *fields);
-    if (!fields) return hr_no_memory(err);
+    self->is_text = hr_arena_calloc(&self->source.arena, count, sizeof *self->is_text);
+    if (!fields || !self->is_text) return hr_no_memory(err);
     for (size_t c = 0; c < count; c++) {
+        self->is_text[c] = HR_BUF_ITEMS(*columns, hr_arrow_column)[c].is_text;
         fields[c] = HR_BUF_ITEMS(*columns, hr_arrow_column)[c].field;
         fields[c].name = hr_arena_strdup(&self->source.arena, fields[c].name);
         if (!fields[c].name) return hr_no_memory(err);
@@ -95,6 +99,14 @@ static hr_status take_fields(arrow_source *self, const hr_buf *columns, hr_error
     self->source.fields = fields;
     self->source.field_count = (int)count;
     return HR_OK;
+}
+
+static hr_status set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    hr_status rc = HR_OK;
+    for (int f = 0; !rc && f < source->field_count; f++)
+        rc = hr_bind_set_text(binder, slot + f, ((const arrow_source *)source)->is_text[f], err);
+    return rc;
 }
 
 static bool are_alike(const hr_field *a, const hr_field *b)
@@ -312,6 +324,7 @@ static hr_status hold_parts(arrow_source *self, hr_error *err)
                                       .locate = locate,
                                       .identify = identify,
                                       .close = close_source,
+                                      .set_attributes = set_attributes,
                                       .choose_fields = choose_fields};
     hr_source *source = &self->source;
     source->ops = &ops;
@@ -379,6 +392,7 @@ static hr_status open_source(hr_source *source, const hr_source_request *request
                                       .stream_next = next_block,
                                       .stream_close = close_stream,
                                       .close = close_source,
+                                      .set_attributes = set_attributes,
                                       .choose_fields = choose_fields};
     arrow_source *self = (arrow_source *)source;
     source->ops = &ops;

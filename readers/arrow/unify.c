@@ -25,6 +25,7 @@ static bool widen_to_hold(hr_arrow_column *to, const hr_arrow_column *own)
         to->is_bytes != own->is_bytes)
         return false;
     to->field.dtype = wider;
+    to->is_text &= own->is_text;
     to->time.ticks_a_day = HR_MAX(to->time.ticks_a_day, own->time.ticks_a_day);
     return true;
 }
@@ -86,6 +87,7 @@ static hr_status disagree(hr_unified *unified, hr_unified_column *to, const hr_a
                           const char *path, hr_error *err)
 {
     const hr_field *field = &to->column.field;
+    to->column.is_text = false;
     bool is_alike = field->dtype == own->field.dtype && have_one_shape(field, &own->field);
     const char **why = is_alike ? &to->doubt : &to->conflict;
     if (!*why)

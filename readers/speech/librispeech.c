@@ -2,6 +2,7 @@
  * each. Only those names count, so the folders above may be any. */
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "core/step/text.h"
 #include "io/files/expect.h"
 #include "io/files/paths.h"
 #include "io/files/url.h"
@@ -93,8 +94,17 @@ static void close_librispeech(hr_source *source)
     hr_file_set_ops.close(source);
 }
 
-static const hr_source_ops ops = {
-    .read = read_utterance, .locate = locate, .close = close_librispeech, .stamp = stamp};
+static hr_status set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    (void)source;
+    return hr_bind_set_text(binder, slot + 1, true, err);
+}
+
+static const hr_source_ops ops = {.read = read_utterance,
+                                  .locate = locate,
+                                  .close = close_librispeech,
+                                  .stamp = stamp,
+                                  .set_attributes = set_attributes};
 
 /* ---- Names ---- */
 

@@ -1,3 +1,4 @@
+#include "core/step/text.h"
 #include "io/files/url.h"
 #include "readers/tar/sparse.h"
 #include "readers/tar/tar.h"
@@ -73,6 +74,33 @@ hr_status hr_tar_declare_fields(hr_tar *self, hr_error *err)
     source->fields = self->fields;
     source->field_count = (int)self->wanted.count;
     return HR_OK;
+}
+
+/* Whether each choice, as in "txt;caption.json", ends in an extension of text. */
+static bool are_text(const char *choices)
+{
+    static const char *const known[] = {"txt",   "text", "transcript", "cls", "json",
+                                        "jsonl", "csv",  "tsv",        "md"};
+    for (const char *at = choices; *at; at += *at == ';') {
+        const char *end = at + strcspn(at, ";"), *last = end;
+        while (last > at && last[-1] != '.') last--;
+        hr_bytes extension = {(const uint8_t *)last, (size_t)(end - last)};
+        bool is_known = false;
+        for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+            is_known |= hr_bytes_alike(extension, hr_text_bytes(known[i]));
+        if (!is_known) return false;
+        at = end;
+    }
+    return true;
+}
+
+hr_status hr_tar_set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    const hr_tar *self = (const hr_tar *)source;
+    hr_status rc = HR_OK;
+    for (size_t f = 0; !rc && !self->whole_files && f < self->wanted.count; f++)
+        rc = hr_bind_set_text(binder, slot + (int)f, are_text(self->wanted.items[f]), err);
+    return rc;
 }
 
 /* The field that a member such as "txt.gz" is for once it is inflated, or -1. */

@@ -358,7 +358,10 @@ static hr_status give_labels(hr_tar *self, const hr_source_request *request, con
 
 hr_status hr_tar_open_random_access(hr_tar *self, const hr_source_request *request, hr_error *err)
 {
-    static const hr_source_ops ops = {.read = read_sample, .locate = locate, .close = hr_tar_close};
+    static const hr_source_ops ops = {.read = read_sample,
+                                      .locate = locate,
+                                      .close = hr_tar_close,
+                                      .set_attributes = hr_tar_set_attributes};
     hr_source *source = &self->framed.source;
     source->ops = &ops;
     source->access = HR_ADDRESSABLE;

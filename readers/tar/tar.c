@@ -82,7 +82,8 @@ static hr_status open_samples(hr_tar *self, const hr_source_request *request, hr
 static hr_status open_tar(hr_source *source, const hr_source_request *request, hr_error *err)
 {
     static const hr_source_ops ops = {HR_FRAMED_OPS, .read = read_sample, .locate = locate,
-                                      .close = hr_tar_close};
+                                      .close = hr_tar_close,
+                                      .set_attributes = hr_tar_set_attributes};
     hr_tar *self = (hr_tar *)source;
     hr_lock_init(&self->lock);
     source->ops = &ops;

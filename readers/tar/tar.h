@@ -73,6 +73,9 @@ bool hr_tar_wants(const hr_tar *tar, hr_bytes extension);
 hr_status hr_tar_add_field(hr_tar *tar, hr_bytes extension, hr_error *err);
 /* Sets the source's fields to those wanted or optional. */
 hr_status hr_tar_declare_fields(hr_tar *tar, hr_error *err);
+/* For the source's set_attributes(). */
+hr_status hr_tar_set_attributes(const hr_source *source, hr_binder *binder, int slot,
+                                hr_error *err);
 
 /* A sample that is being given its members. */
 typedef struct hr_tar_sample {

@@ -4,6 +4,7 @@
 
 #include "core/base/span.h"
 #include "core/media/unread.h"
+#include "core/step/text.h"
 #include "io/text/delimited.h"
 #include "io/text/encoding.h"
 #include "readers/text/json_array.h"
@@ -289,9 +290,16 @@ static void close_text(hr_source *source)
     hr_framed_close(source);
 }
 
+static hr_status set_attributes(const hr_source *source, hr_binder *binder, int slot, hr_error *err)
+{
+    (void)source;
+    return hr_bind_set_text(binder, slot, true, err);
+}
+
 static hr_status open_text(hr_source *source, const hr_source_request *request, hr_error *err)
 {
-    static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = locate, .close = close_text};
+    static const hr_source_ops ops = {HR_FRAMED_OPS, .locate = locate, .close = close_text,
+                                      .set_attributes = set_attributes};
     static const hr_framing lines = {.name = "text",
                                      .unchecked = true,
                                      .correction = HR_CORRECTS_RETURNS,

@@ -20,6 +20,7 @@ static void seeds(seed_list *list)
         "csv(label=0) | mixup(in=x)\nworld_size=2\nrank=1\nbatch_size=2\nmeta=true\nlimit=3",
         "csv(label=0)\nsplit=0:0.25,0.5:1\nstratify=true\nshuffle=true",
         "ints\nindices=3,0,3\nworld_size=2\nrank=1\nlast_batch=short",
+        "decode_text | truncate(3) | decode_text | ints",
         "csv | cache(1K) | scale(2)\nepochs=2",
         "csv(text=0, header=false) | class_id(\"1\", \"4\", \"7\", '2')\nlast_batch=pad",
         "tokenize(buckets=9)\nshuffle=true\nshuffle_mode=buffer\nbuffer_size=2\nseed=3"};

@@ -8,6 +8,7 @@ from headrace import Reader
 
 torch = pytest.importorskip("torch")
 Loader = pytest.importorskip("headrace.torch").Loader
+origins = pytest.importorskip("headrace._torch_origins")._origins
 
 SHUFFLED = {"shuffle": True, "batch_size": 30}
 
@@ -84,13 +85,38 @@ def test_lists_of_text_bytes_masks_and_lists():
     assert [each.shape for each in batch["masks"]] == [(1, 2, 3), (0, 2, 3), (2, 2, 3)]
 
 
-@pytest.mark.parametrize("fields", [None, ["image"]])
-def test_show_says_what_to_do_with_a_batch(photos, fields):
-    loader = Loader(photos, "decode_image | center_crop(8)", batch_size=4, fields=fields)
-    coming = loader.show(samples=4)
-    assert loader.show(next(iter(loader.reader))).png == coming.png
-    with pytest.raises(TypeError, match=r"call loader.show\(\) with no batch"):
-        loader.show(next(iter(loader)))
+@pytest.mark.parametrize(
+    "form",
+    [
+        {},
+        {"fields": ["_valid", "image"]},
+        {"model_inputs": {"targets": {"pixels": "image"}}},
+        {"ragged": "list", "meta": True},
+    ],
+)
+def test_show_draws_any_batch_that_is_still_held(photos, form):
+    chain = "decode_image | center_crop(8)"
+    loader, reader = (
+        Loader(photos, chain, batch_size=4, **form),
+        Reader(photos, chain, batch_size=4),
+    )
+    for batch, plain in zip(list(loader), reader, strict=True):
+        assert loader.show(batch).png == reader.show(plain).png
+    assert loader.show(loader.sample(5)).png == reader.show(reader.sample(5)).png
+    assert loader.show(next(iter(loader.reader))).png == reader.show(samples=4).png
+
+
+def test_show_refuses_what_it_would_not_draw_and_keeps_no_batch(photos):
+    loader = Loader(photos, "decode_image | center_crop(8)", batch_size=4)
+    batch = next(iter(loader))
+    for changed in ({**batch, "image": batch["image"].flip(2)}, batch["image"][:2], {}):
+        with pytest.raises(TypeError, match="just as the loader gave it"):
+            loader.show(changed)
+    assert torch.equal(pickle.loads(pickle.dumps(batch))["image"], batch["image"])
+    key = id(batch["image"])
+    assert key in origins
+    del batch, changed
+    assert key not in origins
 
 
 def test_epochs_states_and_copies(numbers):

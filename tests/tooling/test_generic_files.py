@@ -35,6 +35,8 @@ EXCEPTIONS = {
     "pipeline/options/reader_options.c": {"mmap"},
     "pipeline/options/resolve.c": {"mmap"},
     "cli/suggest/content.c": {"text"},
+    # The property of a field, which readers and steps alike may set.
+    "core/step/text.h": {"text"},
     # A choice of pack_overlong, which is spelt here alone.
     "pipeline/options/reader_options.h": {"truncate"},
 }

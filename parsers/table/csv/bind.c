@@ -1,5 +1,6 @@
 /* The `csv` step: its options and its fields. */
 #include "core/source/source.h"
+#include "core/step/text.h"
 #include "parsers/table/columns/class_column.h"
 #include "parsers/table/csv/step.h"
 #include "parsers/tensor/convert.h"
@@ -122,6 +123,7 @@ static hr_status bind_output(hr_csv_step *step, hr_csv_output *output, hr_binder
     hr_field declared = {field->name, output->dtype, !field->is_scalar, {(int64_t)field->width}, 0};
     if (output->kind == HR_CSV_TEXT) declared = hr_bytes_field(field->name);
     hr_status status = hr_bind_output(binder, &declared, &output->slot, err);
+    if (!status) status = hr_bind_set_text(binder, output->slot, output->kind == HR_CSV_TEXT, err);
     bool is_own_name = field->is_scalar && !field->is_label && output->kind != HR_CSV_CLASS;
     if (status || is_own_name) return status;
     return name_columns(step->framer.table, output, binder, err);

@@ -248,6 +248,7 @@ STEPS = {
     "criteo": case("clicks.tsv", "criteo", batch_size=64),
     "libsvm": case("sparse.libsvm", "libsvm"),
     "multislot": case("slots.txt", "multislot(words:int64, label:int64:1)"),
+    "decode_text": case("words.txt", "decode_text"),
     "tokenize": case("words.txt", 'tokenize("tokenizer.json")', needs=["tokenizer.json"]),
     "chat": case(
         "chats.jsonl", 'chat("tokenizer.json", template=chatml)', needs=["tokenizer.json"]
