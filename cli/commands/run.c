@@ -67,6 +67,49 @@ static cli_exit load_program(job *work, const char *path)
     return work->program ? CLI_OK : cli_fail_with(&work->err);
 }
 
+static hr_op_arg strings_arg(const char *name, const char **values)
+{
+    hr_op_arg arg = {.kind = HR_ARG_STRING, .name = name, .strings = values};
+    while (values[arg.count]) arg.count++;
+    return arg;
+}
+
+/* Puts reader ops in the place of the feed ops. The user has named their files, so they need no
+ * --allow-read. */
+static cli_exit read_sources(job *work)
+{
+    const cli_arguments *arguments = work->arguments;
+    const char *chain = cli_value(arguments, "parser-chain");
+    int64_t batch_size = 1;
+    if (!cli_integer(arguments, "batch-size", 1, &batch_size)) return CLI_BAD_USAGE;
+    if (cli_value(arguments, "feed"))
+        return cli_fail(CLI_BAD_USAGE, "--source gives all inputs, so --feed cannot come with it");
+    hr_program *program = work->program;
+    const char **sources = values_of(arguments, "source"),
+               **options = values_of(arguments, "reader-option");
+    const char *reader = hr_add_op(program, "open_files", strings_arg("file_names", sources),
+                                   strings_arg("options", options));
+    free(sources);
+    free(options);
+    if (chain)
+        reader = hr_add_op(program, "create_parser_reader", HR_IN("UnderlyingReader", reader),
+                           HR_STRING("parser_chain", chain));
+    reader = hr_add_op(program, "create_batch_reader", HR_IN("UnderlyingReader", reader),
+                       HR_INT("batch_size", batch_size), HR_INT("discard_leftover", 0));
+    hr_add_op(program, "read", HR_IN("Reader", reader));
+    return hr_program_status(program, &work->err) ? cli_fail_with(&work->err) : CLI_OK;
+}
+
+static cli_exit add_reader(job *work)
+{
+    if (cli_value(work->arguments, "source")) return read_sources(work);
+    const char *const flags[] = {"parser-chain", "batch-size", "reader-option"};
+    for (size_t i = 0; i < CLI_COUNT(flags); i++)
+        if (cli_value(work->arguments, flags[i]))
+            return cli_fail(CLI_BAD_USAGE, "--%s needs --source", flags[i]);
+    return CLI_OK;
+}
+
 static cli_exit initialise(job *work)
 {
     const char *startup_path = cli_value(work->arguments, "startup");
@@ -75,6 +118,9 @@ static cli_exit initialise(job *work)
     bool failed = startup_path && (!startup || hr_run(work->executor, startup, .scope = work->scope,
                                                       .error = &work->err) < 0);
     hr_program_free(startup);
+    if (!failed && cli_value(work->arguments, "source"))
+        failed = hr_run(work->executor, hr_program_startup(work->program), .scope = work->scope,
+                        .error = &work->err) < 0;
     if (failed ||
         (parameters && hr_parameters_load(work->program, work->scope, parameters, &work->err)))
         return cli_fail_with(&work->err);
@@ -104,7 +150,7 @@ static cli_exit run_steps(job *work, int64_t most, bool writes)
         hr_batch_release(work->results);
         work->results = results;
         if (writes) result = cli_arrays_append(&work->arrays, results);
-        cli_progress(work->steps, (double)work->steps / (double)most);
+        cli_progress(work->steps, most == INT64_MAX ? -1 : (double)work->steps / (double)most);
     }
     cli_progress_clear();
     free(fetch);
@@ -200,13 +246,14 @@ static cli_exit show(job *work, const char *format)
 static cli_exit execute(job *work)
 {
     const char *folder = cli_value(work->arguments, "output");
-    int64_t steps = 1;
+    bool reads = cli_value(work->arguments, "source") != NULL;
+    int64_t steps = reads ? INT64_MAX : 1;
     if (!cli_integer(work->arguments, "steps", 1, &steps)) return CLI_BAD_USAGE;
     if (folder && !*folder) return cli_fail(CLI_BAD_USAGE, "-o needs a folder");
-    const char **feeds = values_of(work->arguments, "feed");
-    for (const char **each = feeds; *each; each++)
+    const char **inputs = values_of(work->arguments, reads ? "source" : "feed");
+    for (const char **each = inputs; !reads && *each; each++)
         if (strchr(*each, '=')) *each = strchr(*each, '=') + 1;
-    work->arrays.inputs = feeds;
+    work->arrays.inputs = inputs;
     cli_exit result = create_executor(work);
     if (!result) result = initialise(work);
     if (!result) result = load_feeds(work);
@@ -218,7 +265,7 @@ static cli_exit execute(job *work)
                                       : "there is no data");
     if (!result && folder) result = cli_arrays_commit(&work->arrays);
     if (!result) report(work);
-    free(feeds);
+    free(inputs);
     return result;
 }
 
@@ -228,6 +275,7 @@ static cli_exit run(const cli_arguments *arguments)
     job work = {.arguments = arguments, .scope = cli_need(hr_scope_create(NULL))};
     const char *format = cli_value(arguments, "show");
     cli_exit result = load_program(&work, arguments->operands[0]);
+    if (!result) result = add_reader(&work);
     if (!result) result = format ? show(&work, format) : execute(&work);
     hr_batch_release(work.results);
     cli_run_feeds_free(&work.feeds);
@@ -244,18 +292,26 @@ const cli_command cli_command_run = {
     .summary = "Run a Fluid program, or a saved model's folder",
     .details =
         "It prints the start of each fetch of the last step. The program is data: it may use "
-        "only the files that the --allow flags name. Those flags, --feed, --fetch and --device "
-        "can be repeated.",
+        "only the files that the --allow flags name. Those flags, --feed, --source, "
+        "--reader-option, --fetch and --device can be repeated.",
     .flags =
         (const cli_flag[]){
             {"feed", 0, "NAME=FILE",
              "A .npy file, ragged if FILE.lod0.npy is beside it; without NAME=, for the feed op of "
              "its position"},
+            {"source", 0, "SOURCE",
+             "A file, folder or glob that reader ops read in place of the feed ops"},
+            {"parser-chain", 0, "TEXT",
+             "The steps that turn its records into the program's inputs"},
+            {"batch-size", 0, "N", "Its samples in each step (1)"},
+            {"reader-option", 0, "NAME=VALUE",
+             "Another option of its reader, such as on_error=skip"},
             {"fetch", 0, "NAME", "A variable to give, in place of those of the fetch ops"},
             {"output", 'o', "DIR", "Write the fetches of all steps as DIR/NAME.npy"},
             {"startup", 0, "PROGRAM", "A program to run once, first"},
             {"parameters", 0, "PATH", "A folder or a combined file of parameters to load"},
-            {"steps", 0, "N", "Run so many times, or until the data ends (1)"},
+            {"steps", 0, "N",
+             "Run so many times, or until the data ends (1, but no limit with --source)"},
             {"device", 0, "PLACE", "cpu or cuda:N; parallel_do uses all that are given (cpu)"},
             {"threads", 0, "N", "Of the pool (the cores that this process may use)"},
             {"seed", 0, "N", "Of random ops (a random one)"},

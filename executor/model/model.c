@@ -52,6 +52,28 @@ static int is_program_file(const struct dirent *entry)
     return ends_with(entry->d_name, ".pdmodel");
 }
 
+static int is_parameter_file(const struct dirent *entry)
+{
+    return ends_with(entry->d_name, ".pdiparams");
+}
+
+/* Paddle 3 saves NAME.json beside NAME.pdiparams. Reading it tells the user what to do. */
+static hr_status find_json(const char *folder, hr_arena *arena, const char **path, hr_error *err)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_parameter_file, alphasort);
+    if (count < 0) return hr_fail_errno(err, errno, folder, "list");
+    const char *name = count ? entries[0]->d_name : NULL;
+    *path = name ? hr_arena_printf(arena, "%s/%.*sjson", folder,
+                                   (int)(strlen(name) - strlen("pdiparams")), name)
+                 : NULL;
+    for (int i = 0; i < count; i++) free(entries[i]);
+    free(entries);
+    if (count && !*path) return hr_no_memory(err);
+    if (*path && access(*path, F_OK)) *path = NULL;
+    return HR_OK;
+}
+
 static hr_status find_program(const char *folder, hr_arena *arena, const char **path, hr_error *err)
 {
     *path = hr_arena_printf(arena, "%s/__model__", folder);
@@ -64,6 +86,8 @@ static hr_status find_program(const char *folder, hr_arena *arena, const char **
     for (int i = 0; i < count; i++) free(entries[i]);
     free(entries);
     if (count == 1) return *path ? HR_OK : hr_no_memory(err);
+    hr_status status = count ? HR_OK : find_json(folder, arena, path, err);
+    if (status || (!count && *path)) return status;
     return hr_fail(err, HR_ENOTFOUND,
                    "%s: a model's folder has __model__ or one *.pdmodel; this has %d", folder,
                    count);

@@ -2,6 +2,8 @@
  * full of attributes that do not concern us. */
 #include "executor/op/op.h"
 
+#include <stdio.h>
+
 static bool read_integer(const hr_attr_desc *attr, int64_t *value)
 {
     switch (attr->type) {
@@ -130,6 +132,37 @@ hr_status hr_read_attrs(const hr_option *table, const hr_op_desc *desc, hr_arena
             hr_error_prefix(err, "attribute %s", option->name);
             return status;
         }
+    }
+    return HR_OK;
+}
+
+/* The value as an hr_assumption spells it. It may lie in `room`. */
+static const char *spell(const hr_attr_desc *attr, char *room, size_t size)
+{
+    int64_t integer = 0;
+    switch (attr->type) {
+    case HR_ATTR_STRING: return attr->s ? attr->s : "";
+    case HR_ATTR_INTS: return attr->n_ints ? "[...]" : "";
+    case HR_ATTR_LONGS: return attr->n_longs ? "[...]" : "";
+    case HR_ATTR_STRINGS: return attr->n_strings ? "[...]" : "";
+    case HR_ATTR_FLOAT: snprintf(room, size, "%.7g", attr->f); return room;
+    case HR_ATTR_FLOAT64: snprintf(room, size, "%.7g", attr->float64); return room;
+    default:
+        if (!read_integer(attr, &integer)) return "?";
+        snprintf(room, size, "%lld", (long long)integer);
+        return room;
+    }
+}
+
+hr_status hr_check_assumptions(const hr_op_def *def, const hr_op_desc *desc, hr_error *err)
+{
+    for (const hr_assumption *assumed = def->assumptions; assumed && assumed->name; assumed++) {
+        const hr_attr_desc *attr = hr_desc_attr(desc, assumed->name);
+        char room[32];
+        const char *value = attr ? spell(attr, room, sizeof room) : NULL;
+        if (value && hr_choice_index(assumed->values, value) < 0)
+            return hr_fail(err, HR_EINVAL, "attribute %s: '%s' is not supported; it must be %s",
+                           assumed->name, value, *assumed->values ? assumed->values : "empty");
     }
     return HR_OK;
 }

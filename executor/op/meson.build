@@ -1,5 +1,6 @@
 library_sources += files(
   'attributes.c',
+  'feeds.c',
   'inference.c',
   'op.c',
   'role.c',

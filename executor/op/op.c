@@ -127,6 +127,7 @@ static hr_status fill(hr_op *op, hr_arena *arena, hr_error *err)
     hr_role roles[2 * HR_MAX_ROLES];
     int in_roles = 0, out_roles = 0;
     hr_status status = check_other_inputs(op, err);
+    if (!status) status = hr_check_assumptions(op->def, op->desc, err);
     if (!status) status = number_roles(op, false, roles, &in_roles, &op->in_count, err);
     if (!status) status = number_roles(op, true, roles + in_roles, &out_roles, &op->out_count, err);
     if (status) return status;

@@ -32,6 +32,14 @@ enum {
     HR_OP_CONSTANT = 8 /* no gradient flows through it */
 };
 
+/* An attribute of Paddle's that would change the result, and that an op does not implement. */
+typedef struct hr_assumption {
+    const char *name;
+    const char *values; /* those that change nothing, as "a|b"; "" is an empty string or list */
+} hr_assumption;
+
+#define HR_ASSUMES(...) .assumptions = ((const hr_assumption[]){__VA_ARGS__, {0}})
+
 struct hr_op_def {
     const char *name;
     const char *help;
@@ -60,6 +68,9 @@ struct hr_op_def {
      * block reads and writes, and what makes the gradient op. */
     const char *outer_reads, *outer_writes;
     void (*make_gradient)(hr_backward *pass, const hr_op_desc *op);
+    /* Optional. A loaded op with another value is refused. An attribute that is neither here nor
+     * in `attrs` is taken for a hint to Paddle's backends, and ignored. */
+    const hr_assumption *assumptions;
 };
 
 /* One variable of an op. */
@@ -119,6 +130,7 @@ hr_status hr_op_create(const hr_program *program, const hr_op_desc *desc, hr_are
                        hr_op **op, hr_error *err);
 hr_status hr_read_attrs(const hr_option *table, const hr_op_desc *desc, hr_arena *arena,
                         void *state, hr_error *err);
+hr_status hr_check_assumptions(const hr_op_def *def, const hr_op_desc *desc, hr_error *err);
 /* For the variables in `op->in`, before any transform. */
 const hr_op_kernel *hr_pick_kernel(const hr_op *op, bool on_device);
 /* The form in which that kernel gets an input. */
@@ -127,6 +139,12 @@ hr_data_key hr_wanted_key(const hr_op *op, int input, hr_device *device);
 bool hr_own_attrs(const hr_option *table, void *state, hr_arena *arena);
 /* Puts the op and its variables before the message. */
 void hr_op_blame(const hr_op *op, hr_error *err);
+
+/* These two concern only an op of the outermost block that takes items from a reader or a queue.
+ * If it names no outputs, it gets the variables of the feed ops, by column. */
+void hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *def);
+/* If the last op, which is a `def`, writes variables of feed ops, it takes their place. */
+void hr_replace_feeds(hr_program *program, const hr_op_def *def);
 
 /* ---- For shape rules and kernels ---- */
 

@@ -46,6 +46,16 @@ static hr_status check_block(const Hr__ProgramDesc *desc, int index, int *depths
     return HR_OK;
 }
 
+/* No ProgramDesc starts with a brace, which would open a group of field 15. */
+static hr_status refuse_json(const hr_buf *bytes, hr_error *err)
+{
+    if (!bytes->size || bytes->data[0] != '{') return HR_OK;
+    return hr_fail(err, HR_EDATA,
+                   "JSON programs, which Paddle 3 saves by default, are not supported: run the "
+                   "script that saves the model again, with FLAGS_enable_pir_api=0 in its "
+                   "environment, to get a *.pdmodel");
+}
+
 static hr_status unpack(hr_program *program, const hr_buf *bytes, hr_error *err)
 {
     ProtobufCAllocator allocator = {allocate, leave_to_arena, program};
@@ -90,6 +100,7 @@ hr_status hr_program_read(const char *path, const hr_op_def *const *ops, hr_prog
 {
     hr_buf bytes = {0};
     hr_status status = hr_read_whole(NULL, path, MAX_PROGRAM_BYTES, &bytes, err);
+    if (!status) status = refuse_json(&bytes, err);
     if (!status) status = decode(&bytes, ops, true, program, err);
     if (status && !(err && strstr(err->message, path))) hr_error_prefix(err, "%s", path);
     hr_buf_free(&bytes);

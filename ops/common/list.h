@@ -26,6 +26,7 @@
     OP(create_shuffle_reader) \
     WITH_GRADIENT(cross_entropy) \
     WITH_GRADIENT(cross_entropy2) \
+    WITH_GRADIENT(depthwise_conv2d) \
     OP(dequeue) \
     WITH_GRADIENT(dropout) \
     WITH_GRADIENT(elementwise_add) \
@@ -37,8 +38,11 @@
     OP(fetch) \
     OP(fill_any_like) \
     OP(fill_constant) \
+    WITH_GRADIENT(flatten_contiguous_range) \
     OP(gaussian_random) \
     OP(get_places) \
+    WITH_GRADIENT(hard_sigmoid) \
+    WITH_GRADIENT(hard_swish) \
     WITH_GRADIENT(increment) \
     OP(less_than) \
     OP(load) \
@@ -59,6 +63,7 @@
     WITH_GRADIENT(reduce_mean) \
     WITH_GRADIENT(reduce_sum) \
     WITH_GRADIENT(relu) \
+    WITH_GRADIENT(relu6) \
     WITH_GRADIENT(reshape) \
     WITH_GRADIENT(reshape2) \
     OP(save) \

@@ -109,8 +109,10 @@ static const hr_option load_attrs[] = {
 const hr_op_def hr_op_save = {"save", "Writes a variable to a file, atomically", .inputs = "X:host",
                               STORE(save_attrs, save)};
 const hr_op_def hr_op_save_combine = {"save_combine", "Writes variables to one file, atomically",
-                                      .inputs = "X*:host", STORE(save_attrs, save)};
+                                      .inputs = "X*:host", STORE(save_attrs, save),
+                                      HR_ASSUMES({"save_to_memory", "0"})};
 const hr_op_def hr_op_load = {"load", "Reads a declared variable from a file", .outputs = "Out",
-                              STORE(load_attrs, load)};
+                              STORE(load_attrs, load), HR_ASSUMES({"seek", "-1"})};
 const hr_op_def hr_op_load_combine = {"load_combine", "Reads declared variables from one file",
-                                      .outputs = "Out*", STORE(load_attrs, load)};
+                                      .outputs = "Out*", STORE(load_attrs, load),
+                                      HR_ASSUMES({"model_from_memory", "0"})};

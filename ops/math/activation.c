@@ -7,6 +7,17 @@ typedef struct linear {
     bool bias_after_scale;
 } linear;
 
+typedef struct ramp {
+    double slope, offset;
+} ramp;
+
+/* Keeps NaN. */
+static inline float clamp(float x, float most)
+{
+    x = x < 0 ? 0 : x;
+    return x > most ? most : x;
+}
+
 /* `expression` is of `x`, an element of the first input. */
 #define DEFINE_KERNEL(name, expression)             \
     static hr_status name(hr_op *op, hr_error *err) \
@@ -38,13 +49,30 @@ typedef struct linear {
     }
 
 DEFINE_KERNEL(relu, x < 0 ? 0 : x)
+DEFINE_KERNEL(relu6, clamp(x, 6))
+DEFINE_KERNEL(hard_swish, clamp(x + 3, 6) * x / 6)
 DEFINE_KERNEL(hyperbolic_tangent, tanhf(x))
 DEFINE_KERNEL(sigmoid, 1 / (1 + expf(-x)))
 DEFINE_KERNEL(square, (x * x))
 DEFINE_GRADIENT(relu_gradient, x > 0 ? gradient : 0)
+DEFINE_GRADIENT(relu6_gradient, x > 0 && x < 6 ? gradient : 0)
+DEFINE_GRADIENT(hard_swish_gradient, x <= -3 ? 0 : x < 3 ? (x / 3 + 0.5f) * gradient : gradient)
 DEFINE_GRADIENT(tanh_gradient, (1 - x * x) * gradient)
 DEFINE_GRADIENT(sigmoid_gradient, (1 - x) * x * gradient)
 DEFINE_GRADIENT(square_gradient, 2 * x * gradient)
+
+static hr_status hard_sigmoid(hr_op *op, hr_error *err)
+{
+    (void)err;
+    const ramp *state = op->state;
+    const float *in = hr_in_data(op, 0), slope = (float)state->slope, offset = (float)state->offset;
+    float *out = hr_out_data(op, 0);
+    HR_EACH(i, hr_count(hr_in(op, 0))) out[i] = clamp(in[i] * slope + offset, 1);
+    return HR_OK;
+}
+
+DEFINE_GRADIENT(hard_sigmoid_gradient,
+                x > 0 && x < 1 ? (float)((const ramp *)op->state)->slope * gradient : 0)
 
 static hr_status apply_linear(hr_op *op, float scale, float bias)
 {
@@ -91,6 +119,12 @@ static const hr_option scale_attrs[] = {
     {0},
 };
 
+static const hr_option ramp_attrs[] = {
+    HR_ATTR(ramp, slope, FLOAT, "The factor", .def = "0.2"),
+    HR_ATTR(ramp, offset, FLOAT, "What is added", .def = "0.5"),
+    {0},
+};
+
 static const hr_option increment_attrs[] = {
     HR_ATTR(linear, step, FLOAT, "What is added", .def = "1", .min = -1e18, .max = 1e18),
     {0},
@@ -118,6 +152,30 @@ const hr_op_def hr_op_relu_grad = {"relu_grad", GRADIENT("Out Out@GRAD", relu_gr
 const hr_op_def hr_op_tanh_grad = {"tanh_grad", GRADIENT("Out Out@GRAD", tanh_gradient)};
 const hr_op_def hr_op_sigmoid_grad = {"sigmoid_grad", GRADIENT("Out Out@GRAD", sigmoid_gradient)};
 const hr_op_def hr_op_square_grad = {"square_grad", GRADIENT("X Out@GRAD", square_gradient)};
+
+const hr_op_def hr_op_relu6 = {"relu6", "X, limited to the range from 0 to 6", FORWARD,
+                               .kernels = {ANY_LAYOUT(relu6)}, HR_ASSUMES({"threshold", "6"})};
+const hr_op_def hr_op_hard_swish = {
+    "hard_swish", "X * relu6(X + 3) / 6", FORWARD, .kernels = {ANY_LAYOUT(hard_swish)},
+    HR_ASSUMES({"threshold", "6"}, {"scale", "6"}, {"offset", "3"})};
+const hr_op_def hr_op_relu6_grad = {"relu6_grad", GRADIENT("Out Out@GRAD", relu6_gradient)};
+const hr_op_def hr_op_hard_swish_grad = {"hard_swish_grad",
+                                         GRADIENT("X Out@GRAD", hard_swish_gradient)};
+
+const hr_op_def hr_op_hard_sigmoid = {
+    .name = "hard_sigmoid",
+    .help = "X * slope + offset, limited to the range from 0 to 1",
+    FORWARD,
+    .attrs = ramp_attrs,
+    .state_size = sizeof(ramp),
+    .kernels = {ANY_LAYOUT(hard_sigmoid)},
+};
+const hr_op_def hr_op_hard_sigmoid_grad = {
+    .name = "hard_sigmoid_grad",
+    GRADIENT("Out Out@GRAD", hard_sigmoid_gradient),
+    .attrs = ramp_attrs,
+    .state_size = sizeof(ramp),
+};
 
 const hr_op_def hr_op_scale = {
     .name = "scale",

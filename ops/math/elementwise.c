@@ -178,7 +178,8 @@ static hr_status divide_gradient(hr_op *op, hr_error *err)
 
 #define FORWARD(text)                                                    \
     .help = (text), .inputs = "X Y", .outputs = "Out=X", .attrs = attrs, \
-    .state_size = sizeof(hr_elementwise), .infer = infer
+    .state_size = sizeof(hr_elementwise), .infer = infer,                \
+    HR_ASSUMES({"Scale_x", "1"}, {"Scale_y", "1"}, {"Scale_out", "1"}, {"fuse_activation", ""})
 #define GRADIENT(slots, kernel)                                      \
     .inputs = (slots), .outputs = "X@GRAD? Y@GRAD?", .attrs = attrs, \
     .state_size = sizeof(hr_elementwise), .infer = infer_gradient,   \

@@ -8,14 +8,14 @@ enum { Y, MEAN_OUT, VARIANCE_OUT, SAVED_MEAN, SAVED_VARIANCE };
 /* X is [outer, channels, inner]. */
 typedef struct norm {
     double epsilon, momentum;
-    bool is_test, use_global_stats;
+    bool is_test, use_global_stats, trainable_statistics;
     int data_layout;
     int64_t outer, channels, inner;
 } norm;
 
 static bool is_frozen(const norm *s)
 {
-    return s->is_test || s->use_global_stats;
+    return (s->is_test && !s->trainable_statistics) || s->use_global_stats;
 }
 
 /* Inputs 1 to `vectors` have one value for each channel. */
@@ -152,6 +152,7 @@ static const hr_option attrs[] = {
             .def = "0.9", .max = 1),
     HR_ATTR(norm, is_test, BOOL, "Use the running statistics, and leave them alone"),
     HR_ATTR(norm, use_global_stats, BOOL, "The same, in training"),
+    HR_ATTR(norm, trainable_statistics, BOOL, "Use the batch's statistics in spite of is_test"),
     HR_ATTR(norm, data_layout, CHOICE, "NHWC has the channels last", .def = "NCHW",
             .choices = "NCHW|AnyLayout|NHWC"),
     {0},
@@ -167,6 +168,7 @@ const hr_op_def hr_op_batch_norm = {
     .infer = infer,
     .kernels = {HR_FLOAT_KERNEL(normalize)},
     .setup = setup,
+    HR_ASSUMES({"fuse_with_relu", "0"}),
 };
 const hr_op_def hr_op_batch_norm_grad = {
     .name = "batch_norm_grad",

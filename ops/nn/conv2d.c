@@ -211,22 +211,19 @@ static const hr_option attrs[] = {
     {0},
 };
 
-const hr_op_def hr_op_conv2d = {
-    .name = "conv2d",
-    .help = "Cross-correlation of NCHW images with OIHW filters",
-    .inputs = "Input Filter Bias?",
-    .outputs = "Output",
-    .attrs = attrs,
-    .state_size = sizeof(convolution),
-    .infer = infer,
-    .kernels = {HR_FLOAT_KERNEL(convolve)},
-};
-const hr_op_def hr_op_conv2d_grad = {
-    .name = "conv2d_grad",
-    .inputs = "Input Filter Bias? Output@GRAD",
-    .outputs = "Input@GRAD? Filter@GRAD? Bias@GRAD?",
-    .attrs = attrs,
-    .state_size = sizeof(convolution),
-    .infer = infer_gradient,
-    .kernels = {HR_FLOAT_KERNEL(gradient)},
-};
+#define FORWARD                                                                                \
+    .inputs = "Input Filter Bias?", .outputs = "Output", .attrs = attrs,                       \
+    .state_size = sizeof(convolution), .infer = infer, .kernels = {HR_FLOAT_KERNEL(convolve)}, \
+    HR_ASSUMES({"fuse_relu", "0"}, {"fuse_brelu", "0"}, {"fuse_activation", ""},               \
+               {"fuse_residual_connection", "0"}, {"fuse_relu_before_depthwise_conv", "0"})
+#define GRADIENT                                                                                  \
+    .inputs = "Input Filter Bias? Output@GRAD", .outputs = "Input@GRAD? Filter@GRAD? Bias@GRAD?", \
+    .attrs = attrs, .state_size = sizeof(convolution), .infer = infer_gradient,                   \
+    .kernels = {HR_FLOAT_KERNEL(gradient)}, HR_ASSUMES({"use_addto", "0"})
+
+const hr_op_def hr_op_conv2d = {"conv2d", "Cross-correlation of NCHW images with OIHW filters",
+                                FORWARD};
+const hr_op_def hr_op_depthwise_conv2d = {
+    "depthwise_conv2d", "conv2d, as Paddle spells it when each channel is a group", FORWARD};
+const hr_op_def hr_op_conv2d_grad = {"conv2d_grad", GRADIENT};
+const hr_op_def hr_op_depthwise_conv2d_grad = {"depthwise_conv2d_grad", GRADIENT};

@@ -216,6 +216,7 @@ const hr_op_def hr_op_softmax_with_cross_entropy = {
     .inputs = "Logits Label:index",
     .outputs = "Loss Softmax",
     LOSS(softmax_attrs, infer_with_softmax, with_softmax),
+    HR_ASSUMES({"use_softmax", "1"}),
 };
 const hr_op_def hr_op_softmax_with_cross_entropy_grad = {
     .name = "softmax_with_cross_entropy_grad",

@@ -169,6 +169,7 @@ const hr_op_def hr_op_momentum = {
     .help = "A step of gradient descent with momentum",
     .inputs = "Param Grad LearningRate Velocity",
     .outputs = "ParamOut==Param VelocityOut==Velocity",
+    HR_ASSUMES({"regularization_method", ""}, {"rescale_grad", "1"}),
     .attrs = momentum_attrs,
     OPTIMIZER,
     .kernels = {HR_FLOAT_KERNEL(momentum)},
@@ -179,6 +180,7 @@ const hr_op_def hr_op_adam = {
     .inputs = "Param Grad:rows LearningRate Moment1 Moment2 Beta1Pow Beta2Pow",
     .outputs = "ParamOut==Param Moment1Out==Moment1 Moment2Out==Moment2 Beta1PowOut?=Beta1Pow "
                "Beta2PowOut?=Beta2Pow",
+    HR_ASSUMES({"amsgrad", "0"}, {"use_global_beta_pow", "0"}),
     .attrs = adam_attrs,
     OPTIMIZER,
     .kernels = {HR_FLOAT_KERNEL(adam)},

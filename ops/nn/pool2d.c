@@ -48,7 +48,9 @@ static range range_of(const pooling *s, const hr_window_axis *sweep, int64_t at)
     }
     int64_t start = at * sweep->stride - sweep->before;
     int64_t first = HR_MAX(start, 0), end = HR_MAX(HR_MIN(start + sweep->size, sweep->in), first);
-    return (range){first, end, s->exclusive ? end - first : sweep->size};
+    /* As in Paddle, no more padding counts after the image than lies before it. */
+    int64_t padded = HR_MIN(sweep->size, sweep->in + sweep->before - start);
+    return (range){first, end, s->exclusive ? end - first : padded};
 }
 
 static inline int64_t largest_in(const float *plane, int64_t width, range y, range x)

@@ -12,7 +12,8 @@ static bool fit_axis(const hr_sliding_window *window, int axis, bool round_up,
                      hr_window_axis *sweep)
 {
     sweep->stride = along(window->strides, axis);
-    sweep->dilation = along(window->dilations, axis);
+    /* Paddle drops the dilations with SAME. */
+    sweep->dilation = window->padding_algorithm == SAME ? 1 : along(window->dilations, axis);
     bool both_ends = window->paddings.count == 4;
     int64_t reach = (sweep->size - 1) * sweep->dilation + 1, padding = 0;
     sweep->before = 0;

@@ -1,11 +1,14 @@
 /* Ops that make values: constants, random numbers, and dropout with its gradient. */
 #include "ops/common/common.h"
 
+#include "core/base/number.h"
+
 typedef struct filling {
     hr_ints shape;
     hr_dtype dtype;
     double value, min, max, mean, std;
     int64_t seed;
+    const char *str_value;
 } filling;
 
 static hr_status infer(hr_op *op, hr_tensor *out, hr_error *err)
@@ -26,13 +29,27 @@ static hr_status infer_like(hr_op *op, hr_tensor *out, hr_error *err)
     return status;
 }
 
+/* `value` is stored as float32, so Paddle also writes it as text, with all its digits. */
+static hr_status put_constant(const filling *s, hr_dtype dtype, void *element, hr_error *err)
+{
+    size_t length = s->str_value ? strlen(s->str_value) : 0;
+    double number = s->value;
+    int64_t integer = 0;
+    if (length && hr_parse_int64(s->str_value, length, &integer))
+        hr_cast_elements(element, dtype, &integer, HR_INT64, 1);
+    else if (!length || hr_parse_double(s->str_value, length, &number))
+        hr_cast_elements(element, dtype, &number, HR_FLOAT64, 1);
+    else
+        return hr_fail(err, HR_EINVAL, "attribute str_value: '%s' is not a number", s->str_value);
+    return HR_OK;
+}
+
 static hr_status fill_constant(hr_op *op, hr_error *err)
 {
-    (void)err;
     const hr_tensor *out = &op->out[0]->tensor;
     size_t size = hr_tensor_bytes(out);
-    hr_cast_elements(out->data, out->dtype, &((const filling *)op->state)->value, HR_FLOAT64,
-                     size > 0);
+    hr_status status = size ? put_constant(op->state, out->dtype, out->data, err) : HR_OK;
+    if (status) return status;
     for (size_t done = hr_item_size(out->dtype); done < size; done *= 2)
         memcpy((uint8_t *)out->data + done, out->data, HR_MIN(done, size - done));
     return HR_OK;
@@ -90,7 +107,14 @@ static hr_status gaussian_random(hr_op *op, hr_error *err)
     HR_ATTR(filling, seed, INT, \
             "Gives the same numbers in every run; 0 draws from the executor's seed", .def = "0")
 
-static const hr_option constant_attrs[] = {SHAPE, TYPE, VALUE, {0}};
+static const hr_option constant_attrs[] = {
+    SHAPE,
+    TYPE,
+    VALUE,
+    HR_ATTR(filling, str_value, STRING,
+            "`value` as text, which keeps all its digits and overrides it"),
+    {0},
+};
 static const hr_option like_attrs[] = {
     HR_ATTR(filling, dtype, DTYPE, "Of the output, if not that of X"), VALUE, {0}};
 static const hr_option uniform_attrs[] = {
@@ -132,6 +156,7 @@ const hr_op_def hr_op_uniform_random = {
     .help = "Uniform random numbers",
     .flags = HR_OP_CONSTANT | HR_OP_RANDOM,
     FILL(uniform_attrs, infer, uniform_random),
+    HR_ASSUMES({"diag_num", "0"}),
 };
 const hr_op_def hr_op_gaussian_random = {
     .name = "gaussian_random",

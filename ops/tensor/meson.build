@@ -1,5 +1,6 @@
 library_sources += files(
   'concat.c',
   'fill.c',
+  'flatten.c',
   'reshape.c',
 )

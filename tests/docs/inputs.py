@@ -7,6 +7,7 @@ import wave
 
 import numpy as np
 import tifffile
+from headrace.executor import Executor, Program
 from PIL import Image
 
 MAKERS = {}
@@ -187,6 +188,16 @@ def labels(path):
 def houses(path):
     rows = ((50 + n, 1 + n % 5, n % 40, 100 + 3 * n) for n in range(300))
     lines(path, [("area", "rooms", "age", "price"), *rows], ",")
+
+
+@makes("resnet18")
+def image_model(path):
+    """A small network with that model's input."""
+    program, executor = Program(), Executor(seed=1)
+    image = program.var("x", [None, 3, 224, 224])
+    scores = program.fc(program.conv2d(image, 2, 7, stride=32), 10)
+    executor.run(program.startup)
+    executor.scope.save_model(program, path, image, scores)
 
 
 @makes("clicks.tsv")

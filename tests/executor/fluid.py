@@ -36,20 +36,30 @@ def op(kind, inputs, outputs, **attributes):
     def slots(given):
         return [field(1, slot) + field(2, names) for slot, names in given.items()]
 
-    described = field(4, [attribute(name, value) for name, value in attributes.items()])
-    return field(1, slots(inputs)) + field(2, slots(outputs)) + field(3, kind) + described
+    attrs = field(4, [attribute(name, value) for name, value in attributes.items()])
+    return field(1, slots(inputs)) + field(2, slots(outputs)) + field(3, kind) + attrs
 
 
-def variable(name, like=None, *, persistable=False):
+def described(dtype, shape):
+    return field(1, TYPES[dtype.name]) + field(2, list(shape))
+
+
+def variable(name, like=None, *, persistable=False, batched=False):
     """Without an array to be like, its type is left open."""
     kind = field(1, 7)
     if like is not None:
-        kind += field(3, field(1, field(1, TYPES[like.dtype.name]) + field(2, list(like.shape))))
+        shape = (-1, *like.shape[1:]) if batched else like.shape
+        kind += field(3, field(1, described(like.dtype, shape)))
     return field(1, name) + field(2, kind) + field(3, persistable)
 
 
 def program(variables, ops):
     return field(1, field(1, 0) + field(2, -1) + field(3, variables) + field(4, ops))
+
+
+def tensor(array):
+    description = described(array.dtype, array.shape)
+    return bytes(16) + struct.pack("<i", len(description)) + description + array.tobytes()
 
 
 def read_tensors(data):

@@ -61,35 +61,82 @@ static hr_status store(void)
     return status;
 }
 
-static hr_status whole_life(float *loss)
+static hr_status train_and_store(float *loss)
+{
+    build();
+    hr_status status = train(loss);
+    return status ? status : store();
+}
+
+static void build_mobile(void)
+{
+    const char *ids = hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1, 1});
+    const char *y = hr_add_op(p, "reshape2", HR_IN("X", hr_embedding(p, ids, .rows = 4, .size = 8)),
+                              HR_INT("shape", -1, 2, 2, 2));
+    const char *filter =
+        hr_add_op(p, "fill_constant", HR_INT("shape", 2, 1, 2, 2), HR_STRING("str_value", "0.5"));
+    y = hr_add_op(p, "depthwise_conv2d", HR_IN("Input", y), HR_IN("Filter", filter),
+                  HR_INT("groups", 2));
+    y = unary("relu6", unary("hard_sigmoid", unary("hard_swish", y)));
+    y = hr_add_op(p, "flatten_contiguous_range", HR_IN("X", y), HR_INT("stop_axis", -1));
+    hr_add_op(p, "mean", HR_IN("X", y), HR_OUT("Out", "loss"));
+}
+
+/* Saves a model, loads it, and trains it with a reader in the place of its feed. */
+static hr_status fine_tune(float *loss)
+{
+    const char *model = scratch_path("mobile");
+    build_mobile();
+    hr_status status = try_run(hr_program_startup(p), .place = 0);
+    if (!status) status = hr_model_save(p, scope, model, HR_NAMES("ids"), HR_NAMES("loss"), &err);
+    if (status) return status;
+    hr_program_free(p);
+    p = hr_model_load(model, scope, &err);
+    if (!p) return err.status;
+    const char *reader =
+        hr_add_op(p, "create_recordio_file_reader", HR_STRING("filename", records));
+    hr_add_op(p, "read", HR_IN("Reader", reader));
+    hr_minimize(p, "loss", .optimizer = "sgd");
+    return train(loss);
+}
+
+static hr_status whole_life(hr_status (*work)(float *), float *loss)
 {
     p = hr_program_create();
-    build();
     scope = hr_scope_create(NULL);
     executor = hr_executor_with(&err, .places = HR_NAMES("cpu", "cpu"), .threads = 1, .seed = 1,
                                 .profile = 1);
-    hr_status status = !scope ? HR_ENOMEM : !executor ? err.status : train(loss);
-    if (!status) status = store();
+    hr_status status = !scope ? HR_ENOMEM : !executor ? err.status : work(loss);
     close_session();
     return status;
 }
 
-Test(executor_faults, every_failure_is_reported_or_harmless_and_leaks_nothing)
+static void fail_each(hr_status (*work)(float *), int least)
 {
     records = numbered_records(4);
     float expected = 0;
-    assert_ok(whole_life(&expected), err);
+    assert_ok(whole_life(work, &expected), err);
     hr_fault_hook = fail_once;
     int failures = 0;
     for (int turn = 1; countdown <= 0; turn++) {
         float loss = expected;
         countdown = turn;
-        hr_status status = whole_life(&loss);
+        hr_status status = whole_life(work, &loss);
         cr_assert(status == HR_OK || status == HR_ENOMEM || status == HR_EIO, "%d: %d %s", turn,
                   status, err.message);
         cr_assert_eq(loss, expected, "%d", turn);
         failures += status != HR_OK;
     }
     hr_fault_hook = NULL;
-    cr_assert_gt(failures, 100);
+    cr_assert_gt(failures, least);
+}
+
+Test(executor_faults, every_failure_is_reported_or_harmless_and_leaks_nothing)
+{
+    fail_each(train_and_store, 100);
+}
+
+Test(executor_faults, so_is_every_failure_of_a_loaded_model_with_a_reader)
+{
+    fail_each(fine_tune, 50);
 }

@@ -27,6 +27,18 @@ static const char *convolutional(hr_program *p)
                HR_INT("ksize", 2, 2));
 }
 
+static const char *mobile(hr_program *p)
+{
+    const char *x = hr_add_var(p, .name = "x", .shape = {-1, 2, 4, 4});
+    const char *filter =
+        hr_add_op(p, "fill_constant", HR_INT("shape", 2, 1, 3, 3), HR_STRING("str_value", "0.5"));
+    const char *y =
+        hr_add_op(p, "depthwise_conv2d", HR_IN("Input", hr_batch_norm(p, x, .act = "relu6")),
+                  HR_IN("Filter", filter), HR_INT("groups", 2));
+    y = ONE("hard_sigmoid", hr_add_op(p, "hard_swish", HR_IN("X", y)), HR_FLOAT("slope", 0.25));
+    return ONE("flatten_contiguous_range", y, HR_INT("start_axis", 1), HR_INT("stop_axis", -1));
+}
+
 static const char *sequential(hr_program *p)
 {
     const char *ids =
@@ -129,6 +141,7 @@ static void seeds(seed_list *list)
 {
     seed_model(list, dense, "momentum");
     seed_model(list, convolutional, "sgd");
+    seed_model(list, mobile, "sgd");
     seed_model(list, sequential, "adam");
     seed_model(list, arithmetic, "sgd");
     seed_model(list, looping, "sgd");
@@ -193,6 +206,9 @@ static bool try_program(hr_program *program, hr_scope *scope, hr_error *err)
     bool valid = plan && !(may_run(program) && hr_plan_run(plan, scope, feeds, &results, err));
     hr_batch_release(results);
     hr_plan_free(plan);
+    /* Its feed ops, whatever they are, make way for a reader. */
+    hr_add_op(program, "read",
+              HR_IN("Reader", hr_add_op(program, "open_files", HR_STRING("file_names", "lines"))));
     hr_program_free(program);
     return valid;
 }

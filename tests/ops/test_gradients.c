@@ -72,6 +72,14 @@ static const char *activation(int kind)
                  X(3, 4));
 }
 
+/* The values reach past both bends, and keep clear of them. */
+static const char *limited(int kind)
+{
+    const char *x = hr_add_op(p, "scale", HR_IN("X", spread_out(X(4, 6))), HR_FLOAT("scale", 4),
+                              HR_FLOAT("bias", 0.1));
+    return unary((const char *[]){"relu6", "hard_swish", "hard_sigmoid"}[kind], x);
+}
+
 static const char *linear(int kind)
 {
     const char *x = X(3, 4);
@@ -180,6 +188,8 @@ static const char *sequence(int kind)
 static const char *rearranged(int kind)
 {
     const char *x = X(2, 3, 2);
+    if (kind == 5)
+        return hr_add_op(p, "flatten_contiguous_range", HR_IN("X", x), HR_INT("stop_axis", -1));
     if (kind >= 3)
         return hr_add_op(p, kind == 3 ? "reshape" : "reshape2", HR_IN("X", x),
                          HR_INT("shape", 0, -1));
@@ -190,9 +200,9 @@ static const char *convolution(int kind)
 {
     int64_t groups = 1 + (kind & 1), stride = 1 + (kind >> 1 & 1), reach = kind >> 2;
     const char *x = X(2, 2, 6, 5), *filter = X(4, 2 / groups, 3, 2);
-    return hr_add_op(p, "conv2d", HR_IN("Input", x), HR_IN("Filter", filter), HR_IN("Bias", X(4)),
-                     HR_INT("groups", groups), HR_INT("strides", stride, stride),
-                     HR_INT("paddings", 2 * reach, reach),
+    return hr_add_op(p, groups > 1 && reach ? "depthwise_conv2d" : "conv2d", HR_IN("Input", x),
+                     HR_IN("Filter", filter), HR_IN("Bias", X(4)), HR_INT("groups", groups),
+                     HR_INT("strides", stride, stride), HR_INT("paddings", 2 * reach, reach),
                      HR_INT("dilations", 1 + reach, 1 + reach));
 }
 
@@ -291,12 +301,12 @@ static const struct {
     const char *(*build)(int kind);
     int kinds;
 } cases[] = {
-    CASES(activation, 6),       CASES(linear, 5),      CASES(elementwise, 20), CASES(mul, 3),
-    CASES(matmul, 20),          CASES(reduction, 12),  CASES(softmax, 3),      CASES(class_loss, 8),
-    CASES(logistic_loss, 2),    CASES(top_k, 3),       CASES(lookup, 8),       CASES(sequence, 8),
-    CASES(rearranged, 5),       CASES(convolution, 8), CASES(pooling, 12),     CASES(batch_norm, 6),
-    CASES(dropout, 4),          CASES(in_place, 2),    CASES(recurrence, 7),   CASES(parallel, 9),
-    CASES(loop_in_parallel, 2),
+    CASES(activation, 6), CASES(linear, 5),           CASES(limited, 3),     CASES(elementwise, 20),
+    CASES(mul, 3),        CASES(matmul, 20),          CASES(reduction, 12),  CASES(softmax, 3),
+    CASES(class_loss, 8), CASES(logistic_loss, 2),    CASES(top_k, 3),       CASES(lookup, 8),
+    CASES(sequence, 8),   CASES(rearranged, 6),       CASES(convolution, 8), CASES(pooling, 12),
+    CASES(batch_norm, 6), CASES(dropout, 4),          CASES(in_place, 2),    CASES(recurrence, 7),
+    CASES(parallel, 9),   CASES(loop_in_parallel, 2),
 };
 
 /* Random ops draw the same numbers in every run. */

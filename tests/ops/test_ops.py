@@ -52,6 +52,33 @@ def test_functions_of_elements(check):
     check("increment", {"X": np.array([2**60])}, {"Out": np.array([2**60 + 2])}, step=2.0)
 
 
+def test_limited_activations(check):
+    x = np.float32([*np.linspace(-8, 8, 65), np.nan])
+    check("relu6", {"X": x}, {"Out": x.clip(0, 6)}, threshold=6.0)
+    check("hard_swish", {"X": x}, {"Out": x * (x + 3).clip(0, 6) / 6}, scale=6.0, offset=3.0)
+    check("hard_sigmoid", {"X": x}, {"Out": (x / 5 + 0.5).clip(0, 1)})
+    check("hard_sigmoid", {"X": x}, {"Out": (x / 2 + 0.25).clip(0, 1)}, slope=0.5, offset=0.25)
+
+
+def test_flattening(check):
+    x = floats(2, 3, 4, 5)
+    for start, stop, shape in [(1, -1, (2, 60)), (0, 3, 120), (-3, 2, (2, 12, 5)), (2, 2, x.shape)]:
+        expected = {"Out": x.reshape(shape)}
+        check("flatten_contiguous_range", {"X": x}, expected, start_axis=start, stop_axis=stop)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("int64", 2**60 + 1), ("float64", 0.1), ("float32", -np.inf)]
+)
+def test_a_constant_keeps_the_digits_of_its_text(run, dtype, value):
+    given = {"dtype": fluid.TYPES[dtype], "value": float(value), "str_value": str(value)}
+    op = fluid.op("fill_constant", {}, {"Out": "x"}, shape=[3], **given)
+    assert (
+        run(fluid.program([fluid.variable("x")], [op]), {}, "--fetch=x")["x"].tolist()
+        == [value] * 3
+    )
+
+
 @pytest.mark.parametrize(
     ("shape", "axis", "aligned"),
     [((2, 3, 4), -1, (2, 3, 4)), ((4,), -1, (4,)), ((3, 1), 1, (3, 1)), ((2,), 0, (2, 1, 1))],
@@ -162,6 +189,14 @@ def test_convolution(check, torch, stride, padding, dilation, groups):
     expected = torch.conv2d(*map(torch.tensor, arrays.values()), stride, padding, dilation, groups)
     window = {"strides": stride, "paddings": padding, "dilations": dilation}
     check("conv2d", arrays, {"Output": expected}, groups=groups, **window)
+    if groups == 4:
+        check("depthwise_conv2d", arrays, {"Output": expected}, groups=groups, **window)
+
+
+def test_same_padding_drops_dilations_as_in_paddle(check, torch):
+    arrays = {"Input": floats(2, 2, 6, 5), "Filter": floats(3, 2, 3, 3)}
+    expected = {"Output": torch.conv2d(*map(torch.tensor, arrays.values()), padding=1)}
+    check("conv2d", arrays, expected, padding_algorithm="SAME", dilations=[2, 2])
 
 
 def test_pooling_and_batch_norm(check, torch):
@@ -176,6 +211,10 @@ def test_pooling_and_batch_norm(check, torch):
             {"pooling_type": "max", "ceil_mode": 1},
         ),
         (functional.avg_pool2d(*arguments), {"pooling_type": "avg", "exclusive": False}),
+        (
+            functional.avg_pool2d(*arguments, ceil_mode=True),
+            {"pooling_type": "avg", "exclusive": False, "ceil_mode": True},
+        ),
         (functional.avg_pool2d(*arguments, count_include_pad=False), {"pooling_type": "avg"}),
         (functional.adaptive_avg_pool2d(images, (3, 2)), {"pooling_type": "avg", "adaptive": True}),
         (images.amax((2, 3), keepdim=True), {"pooling_type": "max", "global_pooling": True}),
@@ -187,3 +226,4 @@ def test_pooling_and_batch_norm(check, torch):
         running = given["Variance"] + training * 0.1 * (x.var((0, 2, 3)) - given["Variance"])
         expected = {"Y": y, "VarianceOut": running}
         check("batch_norm", {"X": x} | given, expected, is_test=not training)
+        check("batch_norm", {"X": x} | given, expected, is_test=True, trainable_statistics=training)
