@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from accelerate.utils import pad_across_processes
 
 from headrace._gathering import PADDING, Rows
 from headrace._ranks import StateFiles
@@ -56,7 +57,9 @@ class TrainerLoader(PreparedLoader):
 
     def _arguments_of(self, batch: Any) -> dict[str, Any]:
         if not isinstance(batch, Mapping):
-            raise TypeError("the Trainer passes fields by name, so leave out the Loader's fields")
+            raise TypeError(
+                "the Trainer passes fields by name, so give model_inputs in place of fields"
+            )
         inputs = {name: value for name, value in batch.items() if name != "_valid"}
         # As the Trainer's collators do.
         if "label" in inputs and "labels" not in inputs:
@@ -66,7 +69,7 @@ class TrainerLoader(PreparedLoader):
             if inputs.keys() <= {"labels"}:
                 raise ValueError(
                     f"the model takes {', '.join(self._columns)}, but the batch has "
-                    f"{', '.join(batch)}; add rename(OLD, NEW) to the chain"
+                    f"{', '.join(batch)}; give the Loader model_inputs"
                 )
         for name, value in inputs.items():
             if isinstance(value, Ragged):
@@ -273,15 +276,26 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
             is_loss = isinstance(data, torch.Tensor) and data.shape == (self.args.eval_batch_size,)
             if is_loss and len(data) != len(rows.places):
                 data = data[0].expand(len(rows.places))
-            return dataloader._progress.gather(data)
+            return dataloader._progress.gather(data, is_targets(data))
+
+        def pad(data: Any, **how: Any) -> Any:
+            return data if is_targets(data) else pad_across_processes(data, **how)
 
         # The Trainer repeats a batch's loss for each row that its arguments promise. Here each
         # process takes its own mean, and `gather` repeats it for the rows that there are.
-        with replaced(self.args, per_device_eval_batch_size=1, average_tokens_across_devices=False):
+        with (
+            replaced(self.args, per_device_eval_batch_size=1, average_tokens_across_devices=False),
+            replaced(self.accelerator, pad_across_processes=pad),
+        ):
             self.gather_function = gather
             output = super().evaluation_loop(dataloader, *rest, **named)
         samples = torch.tensor(dataloader._samples, device=self.args.device)
         return output._replace(num_samples=int(self.accelerator.reduce(samples, "sum")))
+
+
+def is_targets(data: Any) -> bool:
+    """A dict for each sample, as detectors take them. Ranks may have unequal numbers of them."""
+    return isinstance(data, list) and all(isinstance(each, Mapping) for each in data)
 
 
 def without_labels(batch: Any) -> Any:

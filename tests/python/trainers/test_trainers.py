@@ -125,6 +125,10 @@ def test_the_trainer_predicts_each_packed_row_once(data, tmp_path):
     assert found == [*map(int, (data / "sentences.txt").read_text().split()), 0, 0]
 
 
+def test_the_trainer_gathers_the_targets_of_detectors(data, tmp_path):
+    assert launch(2, "with_transformers.targets", data, tmp_path) == [[*range(1, COUNT + 1)]] * 2
+
+
 def test_accelerate_saves_on_the_main_process_alone(data, tmp_path):
     launch(2, "with_accelerate.save_on_one_process", data, tmp_path)
 

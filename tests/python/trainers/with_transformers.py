@@ -140,6 +140,20 @@ def language_model(folder, output):
     return model.lm_head.weight.flatten().tolist()
 
 
+class Detector(Model):
+    def forward(self, id, labels):
+        return super().forward(id, torch.stack([each["boxes"].sum() for each in labels]))
+
+
+def targets(folder, output):
+    names = {"id": "id", "labels": {"boxes": "boxes"}}
+    fields = {"id": Field("int64"), "boxes": Field("int64", [None, 1], ragged=True)}
+    chain = [CHAIN, Step(lambda n: (n, [[1]] * (n + 1)), inputs=["id"], outputs=fields)]
+    trainer = make_trainer(output, Detector(), eval_do_concat_batches=False)
+    found = trainer.predict(open_loader(folder, "plain", chain, model_inputs=names))
+    return [len(each["boxes"]) for batch in found.label_ids for each in batch]
+
+
 class Packed(Model):
     def forward(self, id, labels, _cu_seqlens):
         assert _cu_seqlens[-1] == id.numel()
@@ -181,7 +195,9 @@ def refusals(folder, output):
     refuses(TypeError, "by name", open_loader(folder, "length", fields=["id"]))
     refuses(TypeError, "'id' is ragged", open_loader(folder, "length", "ints(out=id)"))
     refuses(
-        ValueError, "takes id, labels.* has ids; add rename", open_loader(folder, "length", "ints")
+        ValueError,
+        "takes id, labels.* has ids; give the Loader model_inputs",
+        open_loader(folder, "length", "ints"),
     )
     loader = open_loader(folder, "length", LABELLED)
     refuses(ValueError, "one of its own", loader, {"eval_dataset": loader}, eval_on_start=True)
