@@ -66,7 +66,7 @@ static hr_status load_vocabulary(tokenize *step, hr_binder *binder, hr_error *er
     hr_status status = hr_tokenizer_file_read(step->words.vocabulary, settings, &file, err);
     hr_bytes text = {file.text.data, file.text.size};
     if (!status && (file.in_folder || is_json(text))) {
-        status = hr_tokenizer_file_from_alphabet(&file, &step->unknown, err);
+        status = hr_tokenizer_file_from_alphabet(&file, settings, &step->unknown, err);
         if (!status) status = hr_tokenizer_bind_file(binder, &file, &step->tokenizer, err);
     } else if (!status) {
         status = hr_word_tokenizer_load(&step->words, text, binder, err);

@@ -20,15 +20,39 @@ static bool is_marker(hr_bytes token)
     return (first == '<' && last == '>') || (first == '[' && last == ']');
 }
 
-/* The bar stands for a space. */
-static bool is_alphabet(const hr_json_token *root)
+static bool numbers_tokens(const hr_json_token *object)
 {
-    if (!hr_config_member(root, "|")) return false;
-    HR_CONFIG_EACH (key, root)
-        if (key[1].kind != HR_JSON_INTEGER ||
-            !(is_one_character(key->text) || is_marker(key->text)))
-            return false;
+    if (object->kind != HR_JSON_OBJECT || !hr_config_count(object)) return false;
+    HR_CONFIG_EACH (key, object)
+        if (key[1].kind != HR_JSON_INTEGER) return false;
     return true;
+}
+
+/* As MMS has it. */
+static hr_status refuse_languages(const hr_json_token *root, hr_error *err)
+{
+    if (root->kind != HR_JSON_OBJECT || !hr_config_count(root)) return HR_OK;
+    HR_CONFIG_EACH (key, root)
+        if (!numbers_tokens(key + 1)) return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "it has a vocabulary for each language, such as %s; save yours as a file of its "
+                   "own",
+                   hr_quote(root[1].text.data, root[1].text.size).text);
+}
+
+static hr_status check_alphabet(const hr_json_token *root, hr_error *err)
+{
+    HR_CONFIG_EACH (key, root)
+        if (!is_one_character(key->text) && !is_marker(key->text))
+            return hr_fail(err, HR_EINVAL,
+                           "its token %s is not one character; for subwords, give the model's "
+                           "tokenizer.json; for phonemes with spaces between them, give a file "
+                           "with a token on each line, in the order of their ids",
+                           hr_quote(key->text.data, key->text.size).text);
+    if (hr_config_member(root, "|")) return HR_OK;
+    return hr_fail(err, HR_EINVAL,
+                   "it lacks \"|\", which stands for a space; give that token the id that a "
+                   "space should get");
 }
 
 static const char *unknown_token(const hr_json_token *root)
@@ -64,8 +88,21 @@ static bool write_tokenizer(const hr_json_token *root, hr_bytes vocabulary, hr_b
            hr_buf_append(json, vocabulary.data, vocabulary.size) && hr_buf_printf(json, "}}");
 }
 
-hr_status hr_tokenizer_file_from_alphabet(hr_tokenizer_file *file, const char **unknown,
-                                          hr_error *err)
+static hr_status replace_text(hr_tokenizer_file *file, const hr_json_token *root,
+                              const char **unknown, hr_error *err)
+{
+    hr_status status = check_alphabet(root, err);
+    if (status) return status;
+    hr_buf json = {0};
+    bool is_written = write_tokenizer(root, (hr_bytes){file->text.data, file->text.size}, &json);
+    *unknown = unknown_token(root);
+    hr_buf_free(&file->text);
+    file->text = json;
+    return is_written ? HR_OK : hr_no_memory(err);
+}
+
+hr_status hr_tokenizer_file_from_alphabet(hr_tokenizer_file *file, const hr_settings *settings,
+                                          const char **unknown, hr_error *err)
 {
     static const char key[] = "\"model\"";
     hr_bytes text = {file->text.data, file->text.size};
@@ -74,16 +111,15 @@ hr_status hr_tokenizer_file_from_alphabet(hr_tokenizer_file *file, const char **
     if (!text.size || memmem(text.data, text.size, key, sizeof key - 1)) return HR_OK;
 
     hr_json_tape tape = {0};
-    hr_buf json = {0};
     const hr_json_token *root;
     hr_error ignored; /* the tokenizer's loader words what is wrong */
     hr_status status = hr_json_read(&tape, text, &root, &ignored);
-    if (!status && is_alphabet(root)) {
-        status = write_tokenizer(root, text, &json) ? HR_OK : HR_ENOMEM;
-        *unknown = unknown_token(root);
-        hr_buf_free(&file->text);
-        file->text = json;
-    }
+    if (status)
+        status = status == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
+    else if (numbers_tokens(root))
+        status = replace_text(file, root, unknown, err);
+    else
+        status = refuse_languages(root, err);
     hr_json_tape_free(&tape);
-    return status == HR_ENOMEM ? hr_no_memory(err) : HR_OK;
+    return status ? hr_config_within(hr_tokenizer_file_name(file, settings), status, err) : HR_OK;
 }

@@ -47,8 +47,7 @@ void hr_tokenizer_file_free(hr_tokenizer_file *file)
     hr_buf_free(&file->text);
 }
 
-/* For messages, which show no secret of a URL. */
-static const char *name_of(const hr_tokenizer_file *file, const hr_settings *settings)
+const char *hr_tokenizer_file_name(const hr_tokenizer_file *file, const hr_settings *settings)
 {
     const char *path = (const char *)file->path.data, *name = "the tokenizer";
     if (!hr_is_url(path)) return path;
@@ -74,7 +73,8 @@ hr_status hr_tokenizer_bind_file(hr_binder *binder, const hr_tokenizer_file *fil
     hr_bytes json = {file->text.data, file->text.size};
     hr_bind_content(binder, json);
     hr_status status = hr_tokenizer_bind_text(binder, json, tokenizer, err);
-    return status ? hr_config_within(name_of(file, hr_bind_settings(binder)), status, err) : HR_OK;
+    if (!status) return HR_OK;
+    return hr_config_within(hr_tokenizer_file_name(file, hr_bind_settings(binder)), status, err);
 }
 
 hr_status hr_tokenizer_bind(hr_binder *binder, const char *path, hr_tokenizer **tokenizer,

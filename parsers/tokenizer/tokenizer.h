@@ -38,9 +38,12 @@ hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
 hr_status hr_tokenizer_bind_file(hr_binder *binder, const hr_tokenizer_file *file,
                                  hr_tokenizer **tokenizer, hr_error *err);
 /* If the file only numbers characters, as the vocab.json of a CTC model does, this replaces its
- * text with a tokenizer's, and names the token for other characters. Otherwise that is NULL. */
-hr_status hr_tokenizer_file_from_alphabet(hr_tokenizer_file *file, const char **unknown,
-                                          hr_error *err);
+ * text with a tokenizer's, and names the token for other characters. Otherwise that is NULL.
+ * It fails for another vocab.json. */
+hr_status hr_tokenizer_file_from_alphabet(hr_tokenizer_file *file, const hr_settings *settings,
+                                          const char **unknown, hr_error *err);
+/* For messages, which show no secret of a URL. */
+const char *hr_tokenizer_file_name(const hr_tokenizer_file *file, const hr_settings *settings);
 void hr_tokenizer_file_free(hr_tokenizer_file *file);
 
 /* The attribute of a field of ids. Its object is the tokenizer, its text the path that the step was

@@ -3,6 +3,7 @@
 import importlib
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -134,8 +135,26 @@ def test_a_vocabulary_of_characters_gives_the_ids_of_transformers(tmp_path, mark
         assert ids[:length].tolist() == theirs(text)["input_ids"], repr(text)
 
 
-def test_a_vocabulary_of_subwords_is_not_taken_for_characters(tmp_path):
-    (tmp_path / "vocab.json").write_text(json.dumps({"|": 0, "a": 1, "ab": 2}))
-    (tmp_path / "a.txt").write_text("ab\n")
-    with pytest.raises(ValueError, match=r"vocab\.json: .* give the tokenizer\.json"):
+@pytest.mark.parametrize(
+    ("refused", "message", "mended", "ids"),
+    [
+        ({"|": 0, "a": 1, "ab": 2}, 'its token "ab" is not one character', "|\na\nab\n", [2, 1]),
+        ({"a": 0, "b": 1}, 'it lacks "|"', '{"a": 0, "b": 1, "|": 2}', [0, 1, 2, 0]),
+        (
+            {"eng": {"a": 0, "b": 1, "|": 2}, "ell": {"|": 0}},
+            'it has a vocabulary for each language, such as "eng"',
+            '{"a": 0, "b": 1, "|": 2}',
+            [0, 1, 2, 0],
+        ),
+    ],
+)
+def test_another_vocabulary_is_refused_with_advice_that_works(
+    tmp_path, refused, message, mended, ids
+):
+    (tmp_path / "vocab.json").write_text(json.dumps(refused))
+    (tmp_path / "a.txt").write_text("ab a\n")
+    with pytest.raises(ValueError, match=re.escape(f"vocab.json: {message}")):
         only_batch(tmp_path / "a.txt", f'tokenize("{tmp_path}")')
+    (tmp_path / "mended").write_text(mended)
+    batch = only_batch(tmp_path / "a.txt", f'tokenize("{tmp_path}/mended")')
+    assert batch["ids"].numpy().tolist() == ids
