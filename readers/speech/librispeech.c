@@ -2,6 +2,7 @@
  * each. Only those names count, so the folders above may be any. */
 #include "core/base/number.h"
 #include "core/base/span.h"
+#include "core/base/string_table.h"
 #include "core/step/text.h"
 #include "io/files/expect.h"
 #include "io/files/paths.h"
@@ -31,6 +32,9 @@ typedef struct chapter {
     /* The source names the transcript, so all its lines are wanted. Otherwise it has picked some
      * recordings. */
     bool is_whole;
+    /* An earlier one with the same transcript, which owns `text` and `problem`; or NULL. A shuffled
+     * list of recordings comes back to a chapter for each of them. */
+    const struct chapter *owner;
     hr_bytes text;
     hr_error *problem; /* why there is no text */
 } chapter;
@@ -87,8 +91,10 @@ static void close_librispeech(hr_source *source)
 {
     hr_buf *chapters = &((librispeech_source *)source)->chapters;
     for (size_t i = 0; i < HR_BUF_COUNT(*chapters, chapter); i++) {
-        hr_free((void *)HR_BUF_ITEMS(*chapters, chapter)[i].text.data);
-        hr_free(HR_BUF_ITEMS(*chapters, chapter)[i].problem);
+        const chapter *its = HR_BUF_ITEMS(*chapters, chapter) + i;
+        if (its->owner) continue;
+        hr_free((void *)its->text.data);
+        hr_free(its->problem);
     }
     hr_buf_free(chapters);
     hr_file_set_ops.close(source);
@@ -213,7 +219,8 @@ static void expect_transcript(const opening *job, size_t index)
 {
     if (index >= HR_BUF_COUNT(job->self->chapters, chapter)) return;
     const chapter *its = HR_BUF_ITEMS(job->self->chapters, chapter) + index;
-    if (its->is_whole) hr_path_expect(job->request->settings->filesystem, its->transcript);
+    if (its->is_whole && !its->owner)
+        hr_path_expect(job->request->settings->filesystem, its->transcript);
 }
 
 static hr_status read_transcript(void *data, int64_t index, hr_error *err)
@@ -222,6 +229,7 @@ static hr_status read_transcript(void *data, int64_t index, hr_error *err)
     const hr_settings *settings = job->request->settings;
     chapter *its = HR_BUF_ITEMS(job->self->chapters, chapter) + index;
     expect_transcript(job, (size_t)index + FETCHED_AHEAD);
+    if (its->owner) return HR_OK;
     hr_error why;
     hr_status rc = hr_transcript_read(settings, its->transcript, &its->text, &why);
     if (rc != HR_EDATA) return rc ? hr_error_copy(err, &why) : HR_OK;
@@ -231,19 +239,39 @@ static hr_status read_transcript(void *data, int64_t index, hr_error *err)
     return HR_OK;
 }
 
+static hr_status name_transcripts(hr_source *source, chapter *all, size_t count, hr_error *err)
+{
+    hr_arena arena = {0};
+    hr_string_table names = {0}; /* numbered as the chapters are */
+    hr_status rc = HR_OK;
+    for (chapter *its = all; !rc && its < all + count; its++) {
+        if (!its->is_whole)
+            rc = path_in(source, its, hr_text_bytes(""), TRANSCRIPT_END, &its->transcript, err);
+        if (rc) break;
+        hr_bytes name = hr_text_bytes(its->transcript);
+        int64_t earlier = hr_string_table_find(&names, name);
+        if (earlier >= 0) its->owner = all + earlier;
+        if (!hr_string_table_append(&names, &arena, name)) rc = hr_no_memory(err);
+    }
+    hr_arena_free(&arena);
+    return rc;
+}
+
 static hr_status read_transcripts(opening *job, hr_error *err)
 {
-    hr_source *source = &job->self->set.source;
+    chapter *all = HR_BUF_ITEMS(job->self->chapters, chapter);
     size_t count = HR_BUF_COUNT(job->self->chapters, chapter);
-    for (size_t i = 0; i < count; i++) {
-        chapter *its = HR_BUF_ITEMS(job->self->chapters, chapter) + i;
-        hr_status rc = its->is_whole ? HR_OK
-                                     : path_in(source, its, hr_text_bytes(""), TRANSCRIPT_END,
-                                               &its->transcript, err);
-        if (rc) return rc;
-        if (i < FETCHED_AHEAD) expect_transcript(job, i);
+    if (!count) return HR_OK;
+    hr_status rc = name_transcripts(&job->self->set.source, all, count, err);
+    if (rc) return rc;
+    for (size_t i = 0; i < FETCHED_AHEAD; i++) expect_transcript(job, i);
+    rc = hr_pool_for(job->request->pool, (int64_t)count, read_transcript, job, err);
+    for (chapter *its = all; !rc && its < all + count; its++) {
+        if (!its->owner) continue;
+        its->text = its->owner->text;
+        its->problem = its->owner->problem;
     }
-    return hr_pool_for(job->request->pool, (int64_t)count, read_transcript, job, err);
+    return rc;
 }
 
 /* ---- Pairing recordings with lines ---- */

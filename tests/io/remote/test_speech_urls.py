@@ -28,3 +28,20 @@ def test_one_thread_asks_for_several_transcripts_at_once(s3, dump, monkeypatch):
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
         assert len(dump("s3://data/speech", format="librispeech", threads=1)["speaker"]) == 6
     assert not both.broken
+
+
+def test_a_list_that_comes_back_to_a_chapter_reads_its_transcript_once(port, dump):
+    def read(names):
+        asked = []
+
+        def rule(exchange):
+            asked.append(exchange.path)
+            exchange.forward()
+
+        with Proxy(port, rule) as proxy:
+            urls = [f"{proxy.url}/data/speech/{name}.flac" for name in names]
+            texts = dump(*urls, format="librispeech").records("text")
+        return dict(zip(names, texts, strict=True)), sum(".trans.txt" in path for path in asked)
+
+    names = [f"{chapter}-000{i}" for i in range(3) for chapter in ("7/12/7-12", "84/12/84-12")]
+    assert read(names) == read(sorted(names))
