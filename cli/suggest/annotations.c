@@ -45,11 +45,23 @@ static bool is_librispeech(hr_reader_options options, const cli_preview *records
     return fits;
 }
 
+/* A recording that is named alone is a sample only for a chain that decodes it. */
+static bool is_recording(hr_reader_options options, const cli_preview *records)
+{
+    if (!records->failed || records->error.status != HR_EINVAL) return false;
+    cli_preview trial;
+    cli_preview_read(&trial, options, "decode_audio(rate=8000) | random_segment(0.01)", 1);
+    bool fits = (trial.count || trial.skipped) && strcmp(trial.format, "folder") == 0;
+    cli_preview_free(&trial);
+    return fits;
+}
+
 const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records)
 {
     const char *source = cli_source(&options, 0);
     if (options.format || options.names || !source) return NULL;
     if (is_librispeech(options, records)) return "librispeech";
+    if (is_recording(options, records)) return "folder";
     bool is_yaml = strcasestr(source, ".yaml") || strcasestr(source, ".yml");
     if (is_yaml || strcmp(records->format, "folder") == 0) return is_yolo(options) ? "yolo" : NULL;
     return strcasestr(source, ".json") && is_coco(options) ? "coco" : NULL;

@@ -24,8 +24,9 @@ typedef struct cli_reader_hints {
 const cli_reader_hints *cli_hints_for_reader(const char *reader);
 /* The reader that gives lines. */
 const char *cli_reader_of_lines(void);
-/* The reader that would give the source's files with their objects or transcripts, if the user has
- * named none. `records` is what the source gives without it. NULL if there is none. */
+/* The reader that would give the source's files with their objects or transcripts, or a lone
+ * recording, if the user has named none. `records` is what the source gives without it. NULL if
+ * there is none. */
 const char *cli_reader_of_annotations(hr_reader_options options, const cli_preview *records);
 /* Says where a folder of images keeps files that are named as COCO's are. */
 void cli_point_to_coco_files(hr_reader_options options);

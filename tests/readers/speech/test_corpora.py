@@ -71,6 +71,11 @@ def test_peek_gives_rates_and_durations(headrace):
     assert "sample_rate" not in field
 
 
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3"])
+def test_a_recording_that_is_named_alone(as_suggested, kind):
+    assert as_suggested(write(f"take.{kind}", clip(0, kind)))["features_length"].tolist() == [50]
+
+
 def test_speech_commands(as_suggested, said):
     for number, word in enumerate(["down", "no", "yes"]):
         write(f"words/{word}/0a_nohash_0.wav", clip(number, rate=8000))
