@@ -7,9 +7,8 @@
 #include "pipeline/parts.h"
 #include "pipeline/plan/length.h"
 
-#include <math.h>
-
 #include <fenv.h>
+#include <math.h>
 #include <string.h>
 
 static hr_status next(hr_stage *stage, int64_t deadline, hr_stage_result *result, hr_error *err)

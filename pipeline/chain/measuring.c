@@ -22,6 +22,11 @@ static const hr_measurer *offer_named(const hr_step *step, const char *name)
     return offer && strcmp(offer->name, name) == 0 ? offer : NULL;
 }
 
+static bool can_tell(const hr_measurer *offer)
+{
+    return offer->way.measure || offer->obstacle;
+}
+
 /* False if no step can tell that number. */
 static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *measuring)
 {
@@ -29,8 +34,7 @@ static bool ask_steps(const hr_binder *binder, const char *name, hr_measuring *m
     for (int i = 0; i < binder->step_count; i++) {
         const hr_measurer *offer = offer_named(&binder->steps[i], name);
         if (!offer) continue;
-        bool can_tell = offer->way.measure || offer->obstacle;
-        if (can_tell && (!found || (offer->group && !measuring->measurer.group))) {
+        if (can_tell(offer) && (!found || (offer->group && !measuring->measurer.group))) {
             measuring->measurer = *offer;
             measuring->step = i;
             found = true;
@@ -80,6 +84,10 @@ static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure
     int *steps = hr_arena_calloc(&binder->arena, (size_t)count + 1, sizeof *steps);
     if (!wanted || !steps) return hr_no_memory(err);
     binder->is_read[way.slot] = wanted[way.slot] = true;
+    for (int i = 0; i < measuring->branch_count; i++) {
+        const hr_measurer *origin = measuring->branches[i].origin;
+        if (origin) binder->is_read[origin->way.slot] = wanted[origin->way.slot] = true;
+    }
     steps[count] = -1;
     for (int i = count; i--;) {
         const hr_step *step = &binder->steps[i];
@@ -94,23 +102,29 @@ static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure
     return HR_OK;
 }
 
-/* Those of the steps that lead to step `last`, and its own. NULL when out of memory. */
-static const hr_measurer *const *find_changes(hr_binder *binder, const char *name, int last)
+/* Goes back over step `last` and those that lead to it. Of several that can tell the number, the
+ * first is the origin. A field of that name speaks for them all. False when out of memory. */
+static bool trace_branch(const hr_measuring *measuring, hr_binder *binder, int last,
+                         hr_measure_branch *branch)
 {
     size_t first = (size_t)last + 1;
     bool *wanted = hr_arena_calloc(&binder->arena, (size_t)binder->slot_count, sizeof *wanted);
     const hr_measurer **changes =
         hr_arena_calloc(&binder->arena, first + 1, sizeof(const hr_measurer *));
-    if (!wanted || !changes) return NULL;
+    if (!wanted || !changes) return false;
     for (int i = last; i >= 0; i--) {
         const hr_step *step = &binder->steps[i];
         if (i < last && !makes_wanted(step, wanted)) continue;
         for (int slot = 0; slot < step->first_output; slot++)
             wanted[slot] |= hr_step_reads(step, slot);
-        const hr_measurer *offer = offer_named(step, name);
+        const hr_measurer *offer = offer_named(step, measuring->measurer.name);
         if (offer && offer->change) changes[--first] = offer;
+        if (!offer || !can_tell(offer) || measuring->step < 0) continue;
+        branch->origin = i == measuring->step ? NULL : offer;
+        branch->origin_step = i;
     }
-    return changes + first;
+    branch->changes = changes + first;
+    return true;
 }
 
 static bool reads_any(const hr_step *step, const bool *slots)
@@ -155,7 +169,7 @@ static hr_status find_branches(hr_measuring *measuring, hr_binder *binder, hr_er
         if (!offer || !offer->tokens_per_unit) continue;
         hr_measure_branch branch = {.tokens_per_unit = offer->tokens_per_unit};
         if (!reaches_batch(binder, name, i, &branch.multiple) && measuring->branch_count) continue;
-        if (!(branch.changes = find_changes(binder, name, i))) return hr_no_memory(err);
+        if (!trace_branch(measuring, binder, i, &branch)) return hr_no_memory(err);
         measuring->branches[measuring->branch_count++] = branch;
     }
     return HR_OK;
@@ -195,11 +209,14 @@ hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err)
     if (!found) return HR_OK;
     /* A sample that is recalled lacks the bytes to check a claim against. */
     if (chain->recall.ops && measurer->group) measurer->claim = (hr_measure_way){0};
-    hr_status rc = check_chain(chain, measurer, err);
+    hr_status rc = find_branches(&plan, binder, err);
+    if (rc) return rc;
+    rc = check_chain(chain, measurer, err);
+    for (int i = 0; !rc && i < plan.branch_count; i++)
+        if (plan.branches[i].origin) rc = check_chain(chain, plan.branches[i].origin, err);
     if (rc) hr_error_prefix(err, "bucket_by=%s", name);
     if (!rc && measurer->claim.measure) rc = add_pass(&plan, binder, measurer->claim, err);
     if (!rc) rc = add_pass(&plan, binder, measurer->way, err);
-    if (!rc) rc = find_branches(&plan, binder, err);
     if (rc) return rc;
     hr_measuring *kept = hr_arena_alloc(&binder->arena, sizeof *kept);
     if (!kept) return hr_no_memory(err);
@@ -243,10 +260,9 @@ static hr_sample_runner *create_runner(const hr_chain *chain, const hr_measure_p
     return runner;
 }
 
-static void blame(hr_sample_runner *runner, hr_error *err)
+static void blame(hr_sample_runner *runner, int step, hr_error *err)
 {
     const hr_chain *chain = runner->chain;
-    int step = chain->measuring->step;
     hr_error_prefix(err, "bucket_by");
     if (step >= 0 && chain->binder.file_fields)
         hr_file_fields_blame(chain, step, &runner->sample, err);
@@ -263,12 +279,22 @@ static double follow_branch(const hr_measure_branch *branch, const hr_sample *sa
     return ceil(tokens / multiple) * multiple / branch->tokens_per_unit;
 }
 
-static double value_in_batch(const hr_measuring *measuring, const hr_sample *sample, double value)
+/* Turns the value of the step that is asked into the greatest that the batch gets. */
+static hr_status follow_branches(hr_sample_runner *runner, double *value, hr_error *err)
 {
-    double greatest = measuring->branch_count ? -INFINITY : value;
-    for (int i = 0; i < measuring->branch_count; i++)
-        greatest = fmax(greatest, follow_branch(&measuring->branches[i], sample, value));
-    return greatest;
+    const hr_measuring *measuring = runner->chain->measuring;
+    double greatest = measuring->branch_count ? -INFINITY : *value;
+    for (int i = 0; i < measuring->branch_count; i++) {
+        const hr_measure_branch *branch = &measuring->branches[i];
+        double start = *value;
+        hr_status rc =
+            branch->origin ? measure(branch->origin->way, &runner->sample, &start, err) : HR_OK;
+        if (rc < 0) blame(runner, branch->origin_step, err);
+        if (rc) return rc;
+        greatest = fmax(greatest, follow_branch(branch, &runner->sample, start));
+    }
+    *value = greatest;
+    return HR_OK;
 }
 
 hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, const hr_record *record,
@@ -284,8 +310,8 @@ hr_status hr_measure_record(hr_measure_runner *self, const hr_chain *chain, cons
         rc = hr_sample_runner_parse(runner, record, epoch_key, err);
         if (rc || !runner->emitted) return rc ? rc : HR_DROP;
         rc = measure(pass->way, &runner->sample, value, err);
-        if (rc < 0) blame(runner, err);
-        if (!rc) *value = value_in_batch(measuring, &runner->sample, *value);
+        if (rc < 0) blame(runner, measuring->step, err);
+        if (!rc) rc = follow_branches(runner, value, err);
     }
     return rc;
 }

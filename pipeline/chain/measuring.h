@@ -14,6 +14,9 @@ typedef struct hr_measure_pass {
 
 /* What happens to the number on the way to a field of the batch. */
 typedef struct hr_measure_branch {
+    /* The step that it starts from, unless that is the one that is asked. Otherwise NULL. */
+    const hr_measurer *origin;
+    int origin_step;
     const hr_measurer *const *changes; /* in the chain's order, ending with NULL */
     double tokens_per_unit;
     int64_t multiple; /* of tokens, to which that field is padded; or 0 */

@@ -22,7 +22,8 @@ hr_status hr_extractor_bind_input(hr_extractor *step, hr_binder *binder, int nee
     if (step->rate && step->rate != waveform.rate)
         return hr_fail(err, HR_EINVAL,
                        "its input has %d Hz, and rate=%" PRId64
-                       " does not resample here; give that option to decode_audio instead",
+                       " does not resample here; give that option to decode_audio instead, or if a "
+                       "step of your own has resampled it, give that step's output a new name",
                        waveform.rate, step->rate);
     step->rate = waveform.rate;
     step->input.slot = waveform.slot;

@@ -1,10 +1,12 @@
 """bucket_by=duration under a budget, also with steps that change the duration."""
 
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from headrace import Reader, Step
+from headrace import Field, Reader, Step
 from headrace.executor import Executor, Program
 
 LOW_RATE = 100  # keeps the files of a long corpus small
@@ -138,6 +140,54 @@ def test_a_manifests_durations_are_changed_as_those_of_headers_are(clips, tmp_pa
     assert padded_sizes(steps).max() <= 3 * RATE and padding_of(steps) < 0.1
 
 
+PAIR = """json | read_file(in=a, out=a) | read_file(in=b, out=b) | decode_audio(in=a, out=a)
+    | decode_audio(in=b, out=b, rate=8000{})"""
+
+
+def write_pairs(path, firsts, seconds):
+    rows = [{"a": str(a), "b": str(b), "at": 0} for a, b in zip(firsts, seconds, strict=True)]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.mark.parametrize("steps", ["", " | random_segment(0.2)", " | speed_perturb(0.5, 2)"])
+def test_the_longer_of_two_files_counts(clips, tmp_path, steps):
+    paths = sorted(clips.iterdir())
+    source = write_pairs(tmp_path / "m.jsonl", paths, paths[::-1])
+    chain = f"{PAIR.format('')}{steps} | pad_sequence(in=[a, b])"
+    with Reader(source, chain, batch_seconds=2) as reader:
+        longer = [np.maximum(b["a_length"].numpy(), b["b_length"].numpy()).ravel() for b in reader]
+    assert sum(map(len, longer)) == 120
+    assert all(lengths.tolist() == sorted(lengths) for lengths in longer)
+    sizes = [len(lengths) * lengths[-1] for lengths in longer]
+    assert max(sizes) <= 2 * RATE and np.median(sizes) > 0.8 * 2 * RATE
+
+
+def test_a_second_file_that_cannot_be_measured_is_named(clips, tmp_path):
+    (tmp_path / "cut.wav").write_bytes(b"RIFF")
+    source = write_pairs(tmp_path / "m.jsonl", [clips / "00000.wav"], [tmp_path / "cut.wav"])
+    with pytest.raises(ValueError, match=r"cut\.wav.*bucket_by"):
+        list(Reader(source, PAIR.format(""), batch_seconds=2))
+    with pytest.raises(ValueError, match="knows a part's length only from duration="):
+        Reader(source, PAIR.format(", start=at"), batch_seconds=2)
+
+
+def test_a_function_that_resamples_names_its_output_anew(clips):
+    def halve(audio):
+        return audio[::2]
+
+    with pytest.raises(ValueError, match="give that step's output a new name"):
+        Reader(clips, ["decode_audio", halve, "fbank(8, rate=4000)"])
+    step = Step(halve, outputs={"halved": Field("float32", ragged=True)})
+    with pytest.raises(ValueError, match="'halved' has no sample rate"):
+        Reader(clips, ["decode_audio", step, "fbank(8)"])
+    whole, halved = (
+        steps_of(Reader(clips, [*chain, "pad_sequence"], batch_size=120, meta=True), "features")
+        for chain in (["decode_audio | fbank(8)"], ["decode_audio", step, "fbank(8, rate=4000)"])
+    )
+    np.testing.assert_allclose(halved, whole, atol=1)
+
+
 def test_each_file_is_decoded_once(clips):
     """A draw tells a record's turn apart from that in the next epoch, which is read ahead."""
     seen = []
@@ -180,6 +230,21 @@ def test_it_resumes_after_any_batch(clips, shard):
             assert [batch["audio"].numpy().tobytes() for batch in reader] == batches[done:]
     with pytest.raises(ValueError, match="batch_seconds differs"):
         open_reader(clips, chain, **(options | {"batch_seconds": 3})).load_state_dict(states[0])
+
+
+def test_a_state_with_batch_seconds_is_frozen(write_clips, tmp_path):
+    frames = [10 + 37 * i % 90 for i in range(24)]
+    source = write_clips(tmp_path / "clips", map(np.zeros, frames), LOW_RATE)
+    options = {"batch_seconds": 2.5, "bucket_size": 16, "seed": 1}
+    stored = Path(__file__).with_name("golden_seconds.states").read_text().strip()
+    with open_reader(source, **options) as reader:
+        list(itertools.islice(reader, 2))
+        state = reader.state_dict()
+        assert list(state.values()) == [stored]
+    with open_reader(source, **options) as reader:
+        reader.load_state_dict(state)
+        rest = [[23, 6, 11, 16], [21, 4, 9], [22, 15, 20, 3, 1], [0, 5, 10, 8, 13], [18, 14, 19]]
+        assert [indices for indices, _ in steps_of(reader)] == rest
 
 
 def test_the_command_and_reader_ops_take_the_budget(clips, dump):
