@@ -14,6 +14,7 @@
     X(check) \
     X(stats) \
     X(index) \
+    X(cache) \
     X(run) \
     X(list) \
     /* end */

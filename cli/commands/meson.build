@@ -1,6 +1,8 @@
 cli_sources += files(
   'bench.c',
   'bench_measure.c',
+  'cache.c',
+  'cache_files.c',
   'check.c',
   'dump.c',
   'index.c',
