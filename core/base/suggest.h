@@ -9,7 +9,7 @@ typedef struct hr_suggestion {
     const char *best;
     size_t distance;
     bool is_part;     /* the given name lies within the best */
-    char listed[800]; /* the first valid names */
+    char listed[900]; /* the first valid names */
     size_t listed_size;
 } hr_suggestion;
 
