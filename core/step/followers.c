@@ -190,6 +190,11 @@ static hr_status check_leader(hr_binder *binder, int leader, hr_error *err)
     return rc || step->parser->elementwise ? rc : hr_bind_refuse_followers(binder, leader, err);
 }
 
+bool hr_step_only_copies(const hr_parser *parser, int output_count)
+{
+    return parser->elementwise && (output_count > 1 || parser->filters);
+}
+
 /* An output stands for the follower if it has its name, has taken over its attributes, or is the
  * only one of a step that takes no leader. */
 static hr_status check_follower(hr_binder *binder, int input, bool takes_leader, hr_error *err)
@@ -198,7 +203,7 @@ static hr_status check_follower(hr_binder *binder, int input, bool takes_leader,
     int group;
     const hr_follower *follower = hr_bind_follower(binder, input, &group);
     if (!follower) return HR_OK;
-    bool copies = step->parser->elementwise && (step->output_count > 1 || step->parser->filters);
+    bool copies = hr_step_only_copies(step->parser, step->output_count);
     bool is_replaced = step->output_count == 1 && !takes_leader;
     hr_status rc = HR_OK;
     for (int i = 0; !rc && i < hr_step_own_outputs(step); i++) {

@@ -94,5 +94,9 @@ void *hr_bind_leading_producer(hr_binder *binder, int slot, const hr_parser **pa
  * which need call this only to say so before lesser faults. */
 hr_status hr_bind_refuse_followers(const hr_binder *binder, int leader, hr_error *err);
 
+/* Whether a step with so many outputs leaves the values of its input as they are: it only makes
+ * copies of the field, or chooses samples by it. */
+bool hr_step_only_copies(const hr_parser *parser, int output_count);
+
 /* The binder calls this once a step is bound. */
 hr_status hr_binder_check_followers(hr_binder *binder, hr_error *err);

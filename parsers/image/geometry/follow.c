@@ -286,8 +286,7 @@ static int last_companion(const hr_binder *binder, int slot)
         if (slot < step.first_output || slot >= step.first_output + step.output_count) continue;
         if (step.parser->parse == hr_image_parse)
             return slot == step.first_output ? -1 : step.first_output;
-        bool copies = step.parser->elementwise && (step.output_count > 1 || step.parser->filters);
-        if (!copies) break;
+        if (!hr_step_only_copies(step.parser, step.output_count)) break;
         slot = step.input;
     }
     return -1;
