@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/base/suggest.h"
+#include "core/options/strings.h"
 #include "core/tensor/dtype.h"
 
 #include <math.h>
@@ -13,13 +14,7 @@ typedef uint64_t option_mask;
 
 int hr_choice_index(const char *choices, const char *text)
 {
-    size_t length = strlen(text);
-    for (int index = 0;; index++) {
-        size_t choice = strcspn(choices, "|");
-        if (choice == length && memcmp(choices, text, length) == 0) return index;
-        if (!choices[choice]) return -1;
-        choices += choice + 1;
-    }
+    return hr_find_choice(choices, hr_text_bytes(text));
 }
 
 void hr_error_suggest_choice(hr_error *err, const char *choices, const char *text)

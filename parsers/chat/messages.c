@@ -1,5 +1,7 @@
 #include "parsers/chat/messages.h"
 
+#include "core/options/strings.h"
+
 #include <math.h>
 
 #define SKIP_ADVICE "; on_error=skip passes over such chats"
@@ -7,12 +9,7 @@
 /* `names` is "a|b|c". */
 static bool is_one_of(hr_bytes name, const char *names)
 {
-    while (*names) {
-        size_t size = strcspn(names, "|");
-        if (hr_bytes_equal(name, (hr_bytes){(const uint8_t *)names, size})) return true;
-        names += size + (names[size] == '|');
-    }
-    return false;
+    return hr_find_choice(names, name) >= 0;
 }
 
 hr_message_key hr_message_key_of(hr_bytes name)
