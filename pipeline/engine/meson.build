@@ -12,6 +12,7 @@ library_sources += files(
   'planner.c',
   'prefetch.c',
   'remote_prefetch.c',
+  'run_measurer.c',
   'run_parser.c',
   'sorter.c',
 )

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "io/files/file.h"
 #include "pipeline/chain/partners.h"
+#include "pipeline/engine/run_measurer.h"
 #include "queues/mix/draw.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */
@@ -22,17 +23,6 @@ static void prefetch_lines(const hr_record *record)
     for (size_t at = 0; record->data && at < HR_MIN(record->size, PREFETCH_BYTES);
          at += CACHE_LINE_BYTES)
         __builtin_prefetch(record->data + at);
-}
-
-static hr_status fetch(hr_run_parser *parser, const hr_selection *selection,
-                       const hr_order_slice *slice, int64_t offset, hr_record *record,
-                       uint64_t *round, hr_error *err)
-{
-    int64_t index = hr_order_slice_index(slice, selection, offset, round);
-    if (selection->source->access != HR_ADDRESSABLE)
-        return hr_cursor_fetch(&parser->cursor, index, record, err);
-    *record = (hr_record){.offset = index};
-    return HR_OK;
 }
 
 /* NULL unless the record is one of a mixture. */
@@ -75,55 +65,6 @@ static hr_status parse_record(hr_sample_runner *runner, const hr_workload *workl
     return HR_OK;
 }
 
-static hr_status measure_record(hr_run_parser *parser, const hr_workload *workload,
-                                const hr_order_slice *slice, int64_t offset, double *value,
-                                hr_error *err)
-{
-    const hr_selection *selection = workload->selection;
-    parser->cursor.source = selection->source;
-    parser->cursor.allocator = workload->frugal ? &hr_frugal_allocator : NULL;
-    atomic_store_explicit(&parser->activity.record, offset, memory_order_relaxed);
-    hr_record record;
-    uint64_t round = 0;
-    if (slice->records) {
-        record = slice->records[offset];
-    } else {
-        hr_status rc = fetch(parser, selection, slice, offset, &record, &round, err);
-        if (rc) return rc;
-    }
-    if (record.block && record.block->mapped) hr_file_note_use(record.block->mapped);
-    uint64_t key = hr_epoch_key(selection->seed, slice->start.epoch, HR_FOR_SAMPLES);
-    return hr_measure_record(&parser->measure_runner, workload->chain, &record,
-                             round ? hr_key(key, round) : key, value, err);
-}
-
-void hr_run_parser_measure(hr_run_parser *parser, hr_workload *workload, hr_sorter_job *job)
-{
-    const hr_measurer *measurer = &workload->chain->measuring->measurer;
-    hr_error why;
-    hr_checks_defer(&parser->checks, &why);
-    for (int64_t i = 0; i < job->slice.count && !job->status; i++) {
-        double value;
-        job->measurements[i] = (hr_measurement){.group = HR_LEFT_OUT};
-        if (atomic_load_explicit(&workload->cancelled, memory_order_relaxed)) continue;
-        hr_status rc = measure_record(parser, workload, &job->slice, i, &value, &job->failure);
-        if (!rc && measurer->group)
-            job->measurements[i].group = measurer->group(measurer->state, value);
-        else if (!rc)
-            job->measurements[i] = (hr_measurement){.value = value};
-        else if (rc != HR_DROP && rc != HR_EDATA)
-            job->status = rc;
-    }
-    if (hr_checks_finish(&parser->checks)) job->status = hr_error_copy(&job->failure, &why);
-    if (workload->frugal) hr_measure_runner_trim(&parser->measure_runner);
-}
-
-void hr_run_parser_trim(hr_run_parser *parser)
-{
-    hr_measure_runner_trim(&parser->measure_runner);
-    hr_cursor_close(&parser->cursor);
-}
-
 /* Leaves `location` as it is if only loading the record would tell. */
 static void locate_record(const hr_selection *selection, const hr_order_slice *slice,
                           int64_t offset, hr_location *location)
@@ -156,7 +97,8 @@ static void report_left_out(hr_run_parser *parser, const hr_workload *workload,
 {
     for (; run->records < slice->count; run->records++) {
         double value;
-        hr_status rc = measure_record(parser, workload, slice, run->records, &value, &run->failure);
+        hr_status rc = hr_run_parser_measure_record(parser, workload, slice, run->records, &value,
+                                                    &run->failure);
         if (!rc) rc = fail_as_changed(workload->selection, slice, run->records, &run->failure);
         bool is_skipped = rc == HR_EDATA && workload->skips;
         const hr_draw *draw =
@@ -237,7 +179,8 @@ static void parse_slice(hr_run_parser *parser, hr_workload *workload, const hr_o
         uint64_t round = 0;
         const hr_record *record = slice->records ? &slice->records[offset] : &fetched;
         if (!slice->records)
-            run->status = fetch(parser, selection, slice, offset, &fetched, &round, &run->failure);
+            run->status = hr_run_parser_fetch(parser, selection, slice, offset, &fetched, &round,
+                                              &run->failure);
         else if (selection->shuffle && offset + PREFETCH_AHEAD * stride < slice->count)
             prefetch_lines(record + PREFETCH_AHEAD * stride);
         parser->runner->timed = run->records == timed;

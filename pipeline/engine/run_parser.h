@@ -5,7 +5,6 @@
 #include "pipeline/chain/flat_runner.h"
 #include "pipeline/chain/measuring.h"
 #include "pipeline/chain/sample_runner.h"
-#include "pipeline/engine/sorter.h"
 #include "queues/batch/batcher.h"
 #include "queues/order/order.h"
 
@@ -53,6 +52,18 @@ static inline int64_t hr_to_own_position(const hr_batching *batching, int64_t po
     return (batching->rank + stride - position % stride) % stride;
 }
 
+/* For a slice whose records are not loaded. */
+static inline hr_status hr_run_parser_fetch(hr_run_parser *parser, const hr_selection *selection,
+                                            const hr_order_slice *slice, int64_t offset,
+                                            hr_record *record, uint64_t *round, hr_error *err)
+{
+    int64_t index = hr_order_slice_index(slice, selection, offset, round);
+    if (selection->source->access != HR_ADDRESSABLE)
+        return hr_cursor_fetch(&parser->cursor, index, record, err);
+    *record = (hr_record){.offset = index};
+    return HR_OK;
+}
+
 /* One for each seat. NULL when out of memory, which hr_run_parsers_free() accepts. */
 hr_run_parser *hr_run_parsers_create(int seats);
 void hr_run_parsers_free(hr_run_parser *parsers, int seats);
@@ -60,10 +71,6 @@ void hr_run_parsers_free(hr_run_parser *parsers, int seats);
 /* Fills `run`, whose status tells of a failure. */
 void hr_run_parser_parse(hr_run_parser *parser, hr_workload *workload, const hr_order_slice *slice,
                          hr_run *run);
-/* Does a sorter's job of measuring. */
-void hr_run_parser_measure(hr_run_parser *parser, hr_workload *workload, hr_sorter_job *job);
-/* Frees the room that measuring took. */
-void hr_run_parser_trim(hr_run_parser *parser);
 /* Adds what its timed records took since the last call: for reading, then for each step. */
 void hr_run_parser_move_times(hr_run_parser *parser, int64_t *step_times);
 
