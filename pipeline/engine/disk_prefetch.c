@@ -3,8 +3,6 @@
 #include "pipeline/engine/prefetch.h"
 #include "queues/order/slabs.h"
 
-#include <sys/resource.h>
-
 /* About as many reads at once as keep a solid-state or network disk busy. */
 #define THREADS 16
 /* What a thread is taken to need, under a memory limit. */
@@ -13,18 +11,14 @@
 #define READS_AHEAD 256
 /* Virtual ranks divide those among them, down to so many. */
 #define FEWEST_READS_AHEAD 8
-/* It starts after so many jobs in a row have slept, and rests after so many reads that did not. */
-#define SLEEPS_TO_START 3
+/* It rests after so many reads in a row that did not sleep. */
 #define QUICK_READS_TO_REST (2 * READS_AHEAD)
-/* Each start that was of no use makes the next need four times the sleeps, so many times over. */
-#define MOST_FALSE_STARTS 8
 
 struct hr_disk_prefetch {
     const hr_workload *workload;
     int most_threads;
     int64_t distance; /* in reads */
-    atomic_int sleepy_jobs, false_starts;
-    atomic_bool active;
+    hr_disk_waits waits;
     hr_slabs slabs; /* for blocks, which would otherwise swell the heap of every thread */
 
     pthread_mutex_t lock; /* of all that follows */
@@ -42,12 +36,6 @@ struct hr_disk_prefetch {
     hr_record queue[READS_AHEAD];
     int first_queued, queued;
 };
-
-long hr_thread_sleeps(void)
-{
-    struct rusage usage;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
-}
 
 /* From one of this rank's turns to the next. */
 static int64_t stride(const hr_disk_prefetch *prefetch)
@@ -117,13 +105,9 @@ static void read_loaded(const hr_disk_prefetch *prefetch, hr_prefetcher *prefetc
     release_record(record);
 }
 
-/* Jobs also sleep for reasons that prefetching cannot mend, such as a parser's lock. */
 static void rest(hr_disk_prefetch *prefetch)
 {
-    int false_starts = HR_MIN(atomic_load(&prefetch->false_starts) + 1, MOST_FALSE_STARTS);
-    atomic_store(&prefetch->false_starts, prefetch->was_useful ? 0 : false_starts);
-    atomic_store(&prefetch->sleepy_jobs, 0);
-    atomic_store(&prefetch->active, false);
+    hr_disk_waits_end(&prefetch->waits, prefetch->was_useful);
     prefetch->was_useful = false;
     while (prefetch->queued) release_record(take_queued(prefetch));
     prefetch->allowed = 0;
@@ -235,27 +219,10 @@ static void follow_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice
     pthread_cond_broadcast(&prefetch->wanted);
 }
 
-static void count_sleepy_job(hr_disk_prefetch *prefetch)
-{
-    int needed = SLEEPS_TO_START << (2 * atomic_load(&prefetch->false_starts));
-    int in_a_row = atomic_fetch_add(&prefetch->sleepy_jobs, 1) + 1;
-    if (in_a_row >= needed) atomic_store(&prefetch->active, true);
-}
-
-/* Returns whether it is active. */
-static bool count_job(hr_disk_prefetch *prefetch, bool slept)
-{
-    /* Reading first keeps the threads of a warm dataset from writing to a line that they share. */
-    if (!slept && atomic_load_explicit(&prefetch->sleepy_jobs, memory_order_relaxed))
-        atomic_store(&prefetch->sleepy_jobs, 0);
-    if (slept && !atomic_load(&prefetch->active)) count_sleepy_job(prefetch);
-    return atomic_load_explicit(&prefetch->active, memory_order_relaxed);
-}
-
 void hr_disk_prefetch_report_slice(hr_disk_prefetch *prefetch, const hr_order_slice *slice,
                                    bool slept)
 {
-    if (!count_job(prefetch, slept)) return;
+    if (!hr_disk_waits_count(&prefetch->waits, slept)) return;
     pthread_mutex_lock(&prefetch->lock);
     follow_slice(prefetch, slice);
     pthread_mutex_unlock(&prefetch->lock);
@@ -264,7 +231,7 @@ void hr_disk_prefetch_report_slice(hr_disk_prefetch *prefetch, const hr_order_sl
 void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, int64_t epoch,
                              int64_t turn, bool slept)
 {
-    if (!count_job(prefetch, slept)) return;
+    if (!hr_disk_waits_count(&prefetch->waits, slept)) return;
     pthread_mutex_lock(&prefetch->lock);
     prefetch->unit = unit;
     follow(prefetch, epoch, turn);

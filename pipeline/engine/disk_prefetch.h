@@ -2,6 +2,7 @@
  * many reads at once. On a warm dataset none ever starts. Any thread may report to it. */
 #pragma once
 
+#include "pipeline/engine/disk_waits.h"
 #include "pipeline/engine/run_parser.h"
 
 typedef struct hr_disk_prefetch hr_disk_prefetch;
@@ -16,8 +17,6 @@ void hr_disk_prefetch_free(hr_disk_prefetch *prefetch);
 /* Waits for the reads under way, and begins none before the next report. */
 void hr_disk_prefetch_halt(hr_disk_prefetch *prefetch);
 
-/* How often this thread has slept so far. */
-long hr_thread_sleeps(void);
 /* Tells of a job of the pool: the turn of the last record or block that it read, and whether it had
  * to sleep. */
 void hr_disk_prefetch_report(hr_disk_prefetch *prefetch, hr_prefetch_unit unit, int64_t epoch,

@@ -2,6 +2,7 @@ library_sources += files(
   'batch_steps.c',
   'delivery_queue.c',
   'disk_prefetch.c',
+  'disk_waits.c',
   'engine.c',
   'engine_state.c',
   'feeders.c',
