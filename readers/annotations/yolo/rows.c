@@ -13,6 +13,8 @@
 #define BOX_NUMBERS 4
 /* COCO's visibility of a point that is labelled and shows. */
 #define VISIBLE 2
+/* Of a side: how far a pose's box may leave the image, and a point the box, in a guess. */
+#define SLACK 0.02
 
 typedef struct row {
     int64_t label;
@@ -144,6 +146,49 @@ static hr_status check_row(const hr_yolo_rules *rules, const row *object, hr_err
         if (visibility(numbers + at, rules->point_numbers) > 0)
             rc = check_fractions(numbers + at, 2, err);
     return rc;
+}
+
+/* ---- Poses that pass for polygons ---- */
+
+/* Whether it starts with a box in the image that holds most of its labelled points. */
+static bool fits_as_pose(const row *object)
+{
+    const double *box = object->numbers;
+    for (size_t axis = 0; axis < 2; axis++)
+        if (fabs(box[axis] - 0.5) + box[axis + 2] / 2 > 0.5 + SLACK) return false;
+    size_t inside = 0, outside = 0;
+    for (size_t at = BOX_NUMBERS; at < object->count; at += 2) {
+        const double *point = object->numbers + at;
+        if (visibility(point, 2) <= 0) continue;
+        bool is_inside = fabs(point[0] - box[0]) <= box[2] / 2 + SLACK &&
+                         fabs(point[1] - box[1]) <= box[3] / 2 + SLACK;
+        inside += is_inside;
+        outside += !is_inside;
+    }
+    return inside >= outside;
+}
+
+/* The count alone would not do, since oriented boxes are all polygons of four points. */
+static bool agrees(hr_yolo_pose_guess *guess, const row *object)
+{
+    if (object->count <= BOX_NUMBERS || object->count % 2) return false;
+    size_t points = (object->count - BOX_NUMBERS) / 2;
+    if (!guess->rows++) guess->points = points;
+    return points == guess->points && fits_as_pose(object);
+}
+
+bool hr_yolo_guess_poses(hr_yolo_pose_guess *guess, hr_bytes text)
+{
+    double *numbers = hr_calloc(text.size / 2 + 1, sizeof *numbers);
+    if (!numbers) return false;
+    while (text.size && !guess->is_ruled_out) {
+        size_t found;
+        guess->is_ruled_out =
+            read_numbers(&text, numbers, &found, NULL) != HR_OK ||
+            (found && !agrees(guess, &(row){.numbers = numbers + 1, .count = found - 1}));
+    }
+    hr_free(numbers);
+    return true;
 }
 
 /* ---- The fields ---- */

@@ -17,3 +17,13 @@ typedef struct hr_yolo_rules {
 /* Sets the objects' fields from the UTF-8 text of the file at `path`. `slot` is that of `data`. */
 hr_status hr_yolo_read_rows(const hr_yolo_rules *rules, const char *path, hr_bytes text,
                             hr_sample *sample, int slot, hr_error *err);
+
+/* Whether rows that pass for polygons are rather poses with two numbers for each point. Zeroed is
+ * ready. */
+typedef struct hr_yolo_pose_guess {
+    size_t rows, points;
+    bool is_ruled_out;
+} hr_yolo_pose_guess;
+
+/* Takes in the rows of one file. False when out of memory. */
+bool hr_yolo_guess_poses(hr_yolo_pose_guess *guess, hr_bytes text);

@@ -10,6 +10,10 @@
 
 #include <inttypes.h>
 
+/* So many label files, of up to so many bytes, are looked at for poses without a kpt_shape. */
+#define POSE_LOOKS 16
+#define MOST_LOOKED_BYTES (256 << 10)
+
 typedef struct yolo_source {
     hr_annotated_set set;
     const char *labels, *yaml;
@@ -166,6 +170,35 @@ static hr_status expect_poses(yolo_source *self, const hr_yolo_description *desc
     return self->set.keypoints ? pair_keypoints(&self->set, description, err) : HR_OK;
 }
 
+/* The first row of boxes ends the look. A file that cannot be read is left for its record. */
+static hr_status note_likely_poses(yolo_source *self, hr_buf *notes, hr_error *err)
+{
+    const hr_source *source = &self->set.set.source;
+    size_t count = HR_BUF_COUNT(self->set.set.entries, hr_file_entry);
+    size_t looks = HR_MIN(count, POSE_LOOKS);
+    hr_yolo_pose_guess guess = {0};
+    hr_buf file = {0};
+    bool has_memory = true;
+    for (size_t i = 0; has_memory && !guess.is_ruled_out && i < looks; i++) {
+        const char *path = (const char *)entry_at(source, (int64_t)(i * count / looks))->name.data;
+        file.size = 0;
+        hr_status rc = hr_read_whole(source->filesystem, path, MOST_LOOKED_BYTES, &file, NULL);
+        has_memory = rc != HR_ENOMEM;
+        if (rc && rc != HR_ENOTFOUND) guess.is_ruled_out = true;
+        if (rc || !file.size) continue;
+        size_t mark = hr_encoding_for((hr_bytes){file.data, file.size}, self->encoding).mark_size;
+        has_memory = hr_yolo_guess_poses(&guess, (hr_bytes){file.data + mark, file.size - mark});
+    }
+    hr_buf_free(&file);
+    if (has_memory && !guess.is_ruled_out && guess.rows > 1)
+        has_memory = hr_buf_printf(notes,
+                                   "the rows are read as polygons, but look like a box and %zu "
+                                   "point%s each; for poses, give the format "
+                                   "yolo(kpt_shape=[%zu,2])\n",
+                                   guess.points, guess.points == 1 ? "" : "s", guess.points);
+    return has_memory ? HR_OK : hr_no_memory(err);
+}
+
 static hr_status read_named_yaml(yolo_source *self, hr_yolo_description *description, hr_error *err)
 {
     hr_source *source = &self->set.set.source;
@@ -195,6 +228,8 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
         rc = hr_yolo_find_description(&self->set.set, &description, request->notes, err);
     if (!rc) rc = make_labels(self, request, description.names, err);
     if (!rc) rc = expect_poses(self, &description, err);
+    if (!rc && !self->rules.point_numbers && !self->set.masks)
+        rc = note_likely_poses(self, request->notes, err);
     if (rc) return rc;
     if (description.path) self->version = hr_file_stamp(source->filesystem, description.path);
     if (description.names.count)

@@ -45,6 +45,10 @@ Test(annotations, each_call_of_yolo_may_fail)
     scratch_text("any.yaml", "val: images\nnames: {0: a, 2: c}\nflip_idx: [0]\n");
     fail_each_call_as(scratch_path("images"), "yolo(masks=true)", "decode_jpeg");
     fail_each_call_as(scratch_text("all.txt", "data/images/a.jpg\n"), "yolo", "decode_jpeg");
+    /* These two get a note: on poses, and on the boxes that are not read. */
+    scratch_text("labels/a.txt", "2 0.5 0.5 0.2 0.2 0.5 0.5\n0 0.4 0.4 0.2 0.2 0.4 0.4\n");
+    fail_each_call_as(scratch_path("images"), "yolo", "decode_jpeg");
+    fail_each_call(scratch_path("images"), "decode_jpeg");
 }
 
 Test(annotations, labels_lead_back_to_category_ids)

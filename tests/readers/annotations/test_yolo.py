@@ -71,6 +71,32 @@ def test_a_pose_as_long_as_a_polygon_gets_the_same_advice(said):
     assert "yolo(kpt_shape=[4,3])" in said(folder, format="yolo", fails=True)
 
 
+POSE = ROW + " 0.5 0.4 0 0 0.6 0.7"
+
+
+def test_poses_of_two_numbers_a_point_get_a_note_whose_advice_works(dump, said):
+    folder = yolo(POSE, None, "", f"\ufeff{POSE}\n\n")
+    assert "give the format yolo(kpt_shape=[3,2])" in said(folder, format="yolo")
+    assert said(folder, format="yolo(kpt_shape=[3,2])") == ""
+    assert said(folder, format="yolo(masks=true)") == ""
+    read = dump(folder, format="yolo(kpt_shape=[3,2])", parser_chain="decode_image")
+    assert read["boxes"].tolist() == [BOX, BOX]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "",
+        ROW,
+        POSE + " 0.5 0.5",
+        ROW + " 0.9 0.1 0.9 0.2 0.8 0.3",
+        "1" + " 0.8 0.8 0.9 0.9" * 2 + " 0.8 0.9",
+    ],
+)
+def test_polygons_get_no_note_on_poses(said, other):
+    assert said(yolo(POSE, other), format="yolo") == ""
+
+
 def test_label_files_without_an_image_are_noted(said):
     folder = yolo(ROW, ROW)
     write("set/labels/train/classes.txt", "cat")
@@ -188,6 +214,16 @@ def test_peek_recognises_the_usual_layouts(headrace, dump, source, image, labels
     assert (shown["suggested_format"], shown["classes"]) == ("yolo", ["cat", "dog"])
     read = dump(source, format="yolo", parser_chain=shown["suggested_chain"], batch_size=2)
     assert read["labels"].tolist() == [1]
+
+
+def test_unnamed_it_gets_a_note_that_names_the_format(said):
+    folder = yolo(ROW)
+    assert "set/labels/train/0.txt looks like the boxes" in said(folder)
+    assert "format=yolo" in said(folder)
+    assert said(folder, format="folder(labels=false)") == ""
+    for other in ("", "3", "0 1 0 0 1", "a dog on a lawn."):
+        assert said(yolo(other)) == ""
+    assert said(yolo(ROW), format="yolo") == ""
 
 
 def test_unnamed_it_is_a_folder_as_ever_and_captions_are_no_labels(headrace, dump):
