@@ -1,6 +1,7 @@
 /* A file per record, labelled by the folder that it is in. */
 #include "core/base/span.h"
 #include "io/files/paths.h"
+#include "readers/files/box_notes.h"
 #include "readers/files/class_notes.h"
 #include "readers/files/file_set.h"
 
@@ -82,6 +83,7 @@ static hr_status open_folder(hr_source *source, const hr_source_request *request
     if (!rc && labelled) rc = hr_file_set_number(&self->set, request->settings->classes, err);
     if (!rc && !request->settings->classes.count)
         rc = hr_note_class_folders(request, in_class, source->classes, err);
+    if (!rc && self->labels && !labelled) rc = hr_note_unread_boxes(request, err);
     hr_file_set_finish(&self->set, labelled);
     return rc;
 }

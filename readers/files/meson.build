@@ -1,4 +1,5 @@
 library_sources += files(
+  'box_notes.c',
   'class_notes.c',
   'file_set.c',
   'folder.c',

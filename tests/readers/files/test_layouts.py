@@ -193,7 +193,6 @@ def test_ordinary_layouts_get_no_note(tree, notes, paths):
         "imagenet/images",
         "imagenet/list.txt",
         "coco/train2017",
-        "yolo/images/train2017",
         "audio/digits",
         "audio/flac",
         "images/tiff",
