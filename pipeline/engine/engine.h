@@ -58,8 +58,8 @@
 #pragma once
 
 #include "core/tensor/stage.h"
-#include "pipeline/engine/run_parser.h"
 #include "pipeline/open/network.h"
+#include "pipeline/slices/run_parser.h"
 #include "queues/batch/joined_batches.h"
 #include "queues/mix/mixer.h"
 

@@ -4,12 +4,12 @@
 
 #include "core/threads/lock.h"
 #include "pipeline/engine/delivery_queue.h"
-#include "pipeline/engine/disk_prefetch.h"
 #include "pipeline/engine/engine.h"
 #include "pipeline/engine/job_tasks.h"
 #include "pipeline/engine/planned_runs.h"
 #include "pipeline/engine/planner.h"
 #include "pipeline/engine/remote_prefetch.h"
+#include "pipeline/slices/disk_prefetch.h"
 
 typedef enum engine_state { STOPPED, RUNNING, CUT, FAILED, STOPPING } engine_state;
 

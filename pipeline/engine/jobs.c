@@ -2,7 +2,7 @@
 
 #include "pipeline/engine/batch_steps.h"
 #include "pipeline/engine/feeders.h"
-#include "pipeline/engine/run_measurer.h"
+#include "pipeline/slices/run_measurer.h"
 
 /* Skipped records fill no batch, so they need a bound of their own. */
 #define MOST_DELIVERIES 4096

@@ -1,8 +1,6 @@
 library_sources += files(
   'batch_steps.c',
   'delivery_queue.c',
-  'disk_prefetch.c',
-  'disk_waits.c',
   'engine.c',
   'engine_state.c',
   'feeders.c',
@@ -11,9 +9,5 @@ library_sources += files(
   'look_ahead.c',
   'planned_runs.c',
   'planner.c',
-  'prefetch.c',
   'remote_prefetch.c',
-  'run_measurer.c',
-  'run_parser.c',
-  'sorter.c',
 )

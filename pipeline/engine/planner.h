@@ -3,8 +3,8 @@
 #pragma once
 
 #include "pipeline/engine/look_ahead.h"
-#include "pipeline/engine/run_parser.h"
-#include "pipeline/engine/sorter.h"
+#include "pipeline/slices/run_parser.h"
+#include "pipeline/slices/sorter.h"
 #include "queues/mix/mixer.h"
 
 typedef struct hr_planner {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "pipeline/engine/planned_runs.h"
-#include "pipeline/engine/prefetch.h"
+#include "pipeline/slices/prefetch.h"
 
 /* Zeroed, it is not in use. */
 typedef struct hr_remote_prefetch {

@@ -1,6 +1,6 @@
 /* Under a memory limit, a seat does not keep what a rare huge record has needed. */
-#include "pipeline/engine/run_parser.h"
 #include "pipeline/parts.h"
+#include "pipeline/slices/run_parser.h"
 #include "tests/support/numbered.h"
 
 enum { HUGE_NUMBERS = 200000, SMALL_RECORD = 0, HUGE_RECORD = 1 };

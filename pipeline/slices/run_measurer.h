@@ -1,8 +1,8 @@
 /* Measuring the records of a slice on a seat of the pool, so that `bucket_by` can sort them. */
 #pragma once
 
-#include "pipeline/engine/run_parser.h"
-#include "pipeline/engine/sorter.h"
+#include "pipeline/slices/run_parser.h"
+#include "pipeline/slices/sorter.h"
 
 /* Does a sorter's job of measuring. */
 void hr_run_parser_measure(hr_run_parser *parser, hr_workload *workload, hr_sorter_job *job);

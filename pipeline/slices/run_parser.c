@@ -1,9 +1,9 @@
-#include "pipeline/engine/run_parser.h"
+#include "pipeline/slices/run_parser.h"
 
 #include "core/base/clock.h"
 #include "io/files/file.h"
 #include "pipeline/chain/partners.h"
-#include "pipeline/engine/run_measurer.h"
+#include "pipeline/slices/run_measurer.h"
 #include "queues/mix/draw.h"
 
 /* Shuffled records are seldom in the core's cache, so their first lines are asked for early. */

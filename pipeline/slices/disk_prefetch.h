@@ -2,8 +2,8 @@
  * many reads at once. On a warm dataset none ever starts. Any thread may report to it. */
 #pragma once
 
-#include "pipeline/engine/disk_waits.h"
-#include "pipeline/engine/run_parser.h"
+#include "pipeline/slices/disk_waits.h"
+#include "pipeline/slices/run_parser.h"
 
 typedef struct hr_disk_prefetch hr_disk_prefetch;
 

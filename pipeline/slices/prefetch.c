@@ -1,4 +1,4 @@
-#include "pipeline/engine/prefetch.h"
+#include "pipeline/slices/prefetch.h"
 
 #include "pipeline/chain/partners.h"
 

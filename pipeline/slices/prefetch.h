@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pipeline/chain/file_fetcher.h"
-#include "pipeline/engine/run_parser.h"
+#include "pipeline/slices/run_parser.h"
 
 /* One thread's. Zeroed at first. */
 typedef struct hr_prefetcher {

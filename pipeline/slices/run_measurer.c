@@ -1,4 +1,4 @@
-#include "pipeline/engine/run_measurer.h"
+#include "pipeline/slices/run_measurer.h"
 
 #include "io/files/file.h"
 

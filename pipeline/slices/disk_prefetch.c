@@ -1,6 +1,6 @@
-#include "pipeline/engine/disk_prefetch.h"
+#include "pipeline/slices/disk_prefetch.h"
 
-#include "pipeline/engine/prefetch.h"
+#include "pipeline/slices/prefetch.h"
 #include "queues/order/slabs.h"
 
 /* About as many reads at once as keep a solid-state or network disk busy. */

@@ -1,4 +1,4 @@
-#include "pipeline/engine/disk_waits.h"
+#include "pipeline/slices/disk_waits.h"
 
 #include <sys/resource.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/engine/sorter.h"
+#include "pipeline/slices/sorter.h"
 
 #include "core/step/measure.h"
 #include "queues/batch/cuts.h"
