@@ -1,5 +1,7 @@
 #include "pipeline/state/terms.h"
 
+#include "core/step/measure.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <xxhash.h>
@@ -171,6 +173,23 @@ static bool lacks_world_size(const hr_state_terms *of)
     return of->batch_size && !of->refill && !of->bucket_size && !of->pack_length;
 }
 
+/* How a run would have had to start. Virtual ranks go with neither budgets nor buckets. */
+static const char *remedy_for_world_size(const hr_state_terms *saved)
+{
+    if (saved->batch_seconds)
+        return "batch_seconds is a budget for each rank, so this run goes on only at its world "
+               "size; start one that may change with bucket_by=" HR_DURATION
+               " and batch_size instead, and without steps_per_epoch or refill";
+    if (saved->bucket_size)
+        return "each rank has a budget or buckets of its own, so this run goes on only at its "
+               "world size; start one that may change with virtual_ranks, and with neither "
+               "batch_tokens nor bucket_by";
+    /* Only batches that go by position have a global size. */
+    if (saved->ranks || !saved->global_batch_size)
+        return "to go on at another world size, train with virtual_ranks";
+    return "to go on at another world size, train with shuffle_mode=global or virtual_ranks";
+}
+
 static void advise_on_ranks(const hr_state_terms *saved, const hr_state_terms *own, hr_error *err)
 {
     if (saved->global_batch_size && lacks_world_size(own))
@@ -179,10 +198,10 @@ static void advise_on_ranks(const hr_state_terms *saved, const hr_state_terms *o
     if (own->global_batch_size && lacks_world_size(saved))
         hr_error_append(err, " (it was saved without world_size, and goes on only so; start a run "
                              "that may grow with rank=0 and world_size=1)");
-    if (saved->world_size != own->world_size && saved->ranks)
-        hr_error_append(err, " (to go on at another world size, train with virtual_ranks)");
-    else if (saved->world_size != own->world_size)
-        hr_error_append(err, " (to go on at another world size, train with shuffle_mode=global)");
+    /* A state with a global batch size and no world size fits any, so the cause lies elsewhere. */
+    bool fits_any = saved->global_batch_size && !saved->world_size;
+    if (saved->world_size != own->world_size && !fits_any)
+        hr_error_append(err, " (%s)", remedy_for_world_size(saved));
 }
 
 static void advise_on_virtual_ranks(const hr_state_terms *saved, const hr_state_terms *own,
