@@ -51,9 +51,10 @@ static hr_status take_input(pad_sequence *step, hr_binder *binder, size_t i, hr_
                             "ragged, with one level", &field->input, err);
     if (rc) return rc;
     bool marked = hr_bind_attribute(binder, field->input, HR_LABELS);
-    /* Frozen: the name alone does not change how a single field is padded. */
-    field->is_labels = step->count > 1 ? hr_bind_is_labels(binder, field->input) : marked;
     field->is_tokens = marked || hr_bind_attribute(binder, field->input, HR_TOKENIZER_ATTRIBUTE);
+    /* Frozen: the name does not count for a single field that the first release could make. */
+    field->is_labels =
+        (step->count > 1 || field->is_tokens) && hr_bind_is_labels(binder, field->input);
     field->mask = -1;
     if (i >= step->masks.count || !hr_bind_attribute(binder, field->input, HR_PADDED_ATTRIBUTE))
         return HR_OK;
@@ -82,6 +83,11 @@ static hr_status choose_padding(pad_sequence *step, const hr_binder *binder, siz
     bool given = has_own_value(step, i);
     double value = field->is_labels ? HR_IGNORED_LABEL : 0;
     if (given) value = step->values.items[step->values.count > 1 ? i : 0];
+    if (!given && !field->is_labels && dtype == HR_INT64 && hr_bind_is_labels(binder, field->input))
+        hr_note(hr_bind_settings(binder)->notes,
+                "pad_sequence pads '%s' with 0, which a loss takes for a label; give value=%d, "
+                "which PyTorch's losses pass over, or value=0 to keep it so",
+                input->name, HR_IGNORED_LABEL);
     field->padding = step->zeros;
     if (hr_store_fitting_number(dtype, value, field->padding.element)) return HR_OK;
     if (!given)
@@ -230,8 +236,9 @@ static const hr_option options[] = {
      .offset = offsetof(pad_sequence, in),
      .flags = HR_NAMES_FIELDS},
     {.name = "value",
-     .help = "What to pad with: one number (0), or one for each field. Labels beside other fields "
-             "get -100 unless each has one",
+     .help =
+         "What to pad with: one number (0), or one for each field. Labels get -100 if they are a "
+         "model's tokens and there is no number, or beside other fields unless each has one",
      .type = HR_OPT_FLOATS,
      .offset = offsetof(pad_sequence, values)},
     {.name = "side",

@@ -2,20 +2,21 @@
 #include "io/files/local.h"
 #include "io/files/url.h"
 #include "parsers/text/word_tokenizer.h"
-#include "parsers/tokenizer/tokenizer.h"
+#include "parsers/tokenizer/alphabet_text.h"
 
 #include <inttypes.h>
 
 typedef struct tokenize {
     hr_word_tokenizer words;
     const hr_literal *given_bos, *given_eos;
-    bool special, split_special, stored_length;
+    bool special, split_special, stored_length, ignore_case;
     int64_t max_length;
 
     hr_tokenizer *tokenizer; /* NULL where ids are those of words or bytes */
     /* For a vocabulary of characters: the token of all others, and its id. Otherwise NULL. */
     const char *unknown;
     uint32_t unknown_id;
+    hr_case_matcher case_matcher;
     hr_notes *notes;
     hr_ints bos, eos;
     size_t most_tokens; /* of the text's own; 0 without max_length= */
@@ -166,6 +167,10 @@ static void note_doubts(const tokenize *step, hr_notes *notes)
 static hr_status bind_tokenizer(tokenize *step, hr_binder *binder, hr_error *err)
 {
     const hr_word_tokenizer *words = &step->words;
+    if (step->unknown && (words->buckets || words->unknown || words->lower || words->punctuation))
+        return hr_fail(err, HR_EINVAL,
+                       "buckets=, unknown=, lower= and punctuation= do not go with a vocabulary of "
+                       "characters; ignore_case=true gives letters the case that it has");
     if (words->buckets || words->unknown || words->lower || words->punctuation)
         return hr_fail(err, HR_EINVAL,
                        "buckets=, unknown=, lower= and punctuation= do not go with a "
@@ -177,6 +182,8 @@ static hr_status bind_tokenizer(tokenize *step, hr_binder *binder, hr_error *err
         memcpy(padded, step->unknown, strlen(step->unknown));
         step->unknown_id = hr_tokenizer_find(step->tokenizer, hr_text_bytes(padded));
     }
+    if (step->ignore_case && !hr_case_matcher_init(&step->case_matcher, step->tokenizer, binder))
+        return hr_no_memory(err);
     int64_t limit = hr_tokenizer_id_limit(step->tokenizer);
     for (size_t i = 0; i < step->bos.count; i++) limit = HR_MAX(limit, step->bos.items[i] + 1);
     for (size_t i = 0; i < step->eos.count; i++) limit = HR_MAX(limit, step->eos.items[i] + 1);
@@ -197,6 +204,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     hr_status status = hr_word_tokenizer_start(&step->words, hr_bind_settings(binder)->cpu, err);
     if (!status) status = hr_bind_input(binder, hr_field_is_bytes, "bytes", &step->input, err);
     if (!status && step->words.vocabulary) status = load_vocabulary(step, binder, err);
+    if (!status && step->ignore_case && !step->unknown)
+        return hr_fail(err, HR_EINVAL,
+                       "ignore_case= goes only with the vocab.json of a CTC model%s",
+                       step->tokenizer ? "" : "; for words, there is lower=true");
     if (!status) status = resolve_ids(step, "bos", step->given_bos, arena, &step->bos, err);
     if (!status) status = resolve_ids(step, "eos", step->given_eos, arena, &step->eos, err);
     if (!status && step->max_length) status = take_max_length(step, err);
@@ -230,15 +241,19 @@ static hr_status parse_words(const tokenize *step, hr_bytes text, hr_sample *sam
 }
 
 /* A transcript in the wrong case would otherwise become nothing but that token, in silence. */
-static void note_unknown(const tokenize *step, const uint32_t *ids, size_t count)
+static void note_unknown(const tokenize *step, hr_bytes text, const uint32_t *ids, size_t count)
 {
     size_t at = 0;
     while (at < count && ids[at] != step->unknown_id) at++;
-    if (at < count)
+    hr_bytes example =
+        at < count ? hr_first_unknown_character(step->tokenizer, text) : (hr_bytes){0};
+    if (example.size)
         hr_note(step->notes,
-                "some characters are not in the vocabulary, and become %s; give the texts its case "
-                "and its punctuation, or add those characters to it",
-                step->unknown);
+                "some characters are not in the vocabulary, such as %s, and become %s; %stake them "
+                "out of the texts, or add them to it",
+                hr_quote(example.data, example.size).text, step->unknown,
+                step->ignore_case ? ""
+                                  : "for letters in the wrong case, give ignore_case=true; else ");
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
@@ -247,6 +262,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     hr_bytes text = hr_sample_bytes(sample, step->input);
     if (!step->tokenizer) return parse_words(step, text, sample, err);
 
+    if (step->ignore_case && !hr_match_case(&step->case_matcher, sample, &text))
+        return hr_no_memory(err);
     hr_token_encoder *encoder = local;
     static const hr_span everything = {0, UINT32_MAX};
     hr_encode_request request = {.add_special = step->special,
@@ -261,7 +278,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     int64_t *ids = make_output(step, sample, count);
     if (!ids) return hr_no_memory(err);
     for (size_t i = 0; i < count; i++) ids[i] = found[i];
-    if (step->unknown) note_unknown(step, found, count);
+    if (step->unknown) note_unknown(step, text, found, count);
     return HR_OK;
 }
 
@@ -343,6 +360,12 @@ static const hr_option options[] = {
      .min = 1,
      .max = 1 << 30,
      .other_names = "truncation"},
+    {.name = "ignore_case",
+     .help = "With a CTC model's vocab.json, takes a letter that it lacks in the other case",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(tokenize, ignore_case),
+     .def = "false",
+     .other_names = "do_lower_case|upper|uppercase|case"},
     {0},
 };
 

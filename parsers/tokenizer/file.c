@@ -27,6 +27,14 @@ static bool choose_file(hr_tokenizer_file *file, const char *folder, const hr_se
     return is_there(file, settings) || name_file(file, folder, "tokenizer.json");
 }
 
+/* As NAME or OWNER/NAME does on the Hugging Face Hub. Such a name may have dots. */
+static bool may_name_model(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    if (dot && hr_choice_index(".json|.txt", dot) >= 0) return false;
+    return path[0] != '/' && path[0] != '.' && strchr(path, '/') == strrchr(path, '/');
+}
+
 hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
                                  hr_tokenizer_file *file, hr_error *err)
 {
@@ -37,8 +45,13 @@ hr_status hr_tokenizer_file_read(const char *path, const hr_settings *settings,
     bool named = file->in_folder ? choose_file(file, path, settings)
                                  : hr_buf_printf(&file->path, "%s", path);
     if (!named) return hr_no_memory(err);
-    return hr_read_whole_text(settings->filesystem, (const char *)file->path.data,
-                              HR_TOKENIZER_MAX_BYTES, &file->text, err);
+    hr_status status = hr_read_whole_text(settings->filesystem, (const char *)file->path.data,
+                                          HR_TOKENIZER_MAX_BYTES, &file->text, err);
+    if (status && status != HR_ENOMEM && may_name_model(path) &&
+        hr_local_kind(settings->filesystem, path) == HR_NOTHING)
+        hr_error_append(err, "; a model is given as a local folder, which `hf download OWNER/NAME "
+                             "--local-dir FOLDER` makes");
+    return status;
 }
 
 void hr_tokenizer_file_free(hr_tokenizer_file *file)

@@ -1,6 +1,7 @@
 library_sources += files(
   'added.c',
   'alphabet_file.c',
+  'alphabet_text.c',
   'encode.c',
   'encoder.c',
   'file.c',
