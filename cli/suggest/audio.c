@@ -66,13 +66,67 @@ static void add_extent(cli_text *text, extent of, int decimals, const char *unit
     cli_add(text, "%.*f %s", decimals, of.most, unit);
 }
 
-static void summarise(cli_text *text, const cli_preview *files, const char *field, extent rates)
+static double stated_duration(const cli_preview *rows, int row)
+{
+    cli_sample duration = cli_preview_at(rows, row, "duration");
+    return cli_element(duration.dtype, duration.data, 0);
+}
+
+static extent extent_of_parts(const cli_preview *rows)
+{
+    extent found = {NAN, NAN};
+    for (int i = 0; i < rows->count; i++) {
+        double value = stated_duration(rows, i);
+        found = (extent){fmin(found.least, value), fmax(found.most, value)};
+    }
+    return found;
+}
+
+static void summarise(cli_text *text, const cli_preview *files, const char *field, extent rates,
+                      bool has_parts)
 {
     extent channels = extent_of(files, field, "channels");
     add_extent(text, rates, 0, "Hz, ");
     add_extent(text, channels, 0, channels.most == 1 ? "channel, " : "channels, ");
-    add_extent(text, extent_of(files, field, "duration"), 2, "s");
+    add_extent(text, has_parts ? extent_of_parts(files) : extent_of(files, field, "duration"), 2,
+               "s");
     cli_add(text, " in the first %d", files->count);
+}
+
+static double file_duration(const cli_preview *files, int row, const char *field)
+{
+    cli_sample file = cli_preview_at(files, row, field);
+    return hr_media_property(file.data, file.count, "duration");
+}
+
+static void advise_on_parts(cli_text *advice, const cli_preview *rows, const char *field)
+{
+    int small = 0;
+    for (int i = 0; i < rows->count; i++)
+        small += stated_duration(rows, i) < file_duration(rows, i, field) / 2;
+    if (small > 1)
+        cli_add(advice,
+                "%sthe rows name parts of longer files, and --buffer-type mmap spares reading "
+                "those whole",
+                advice->size ? "; " : "");
+}
+
+/* A file whose header is bad or of another format states no duration. The decoder says why. */
+static void advise_on_bad_files(cli_suggestion *suggestion, hr_reader_options options,
+                                const cli_preview *files, const char *field)
+{
+    int bad = 0, end = 0;
+    for (int i = 0; i < files->count; i++)
+        if (isnan(file_duration(files, i, field)) && !bad++) end = i + 1;
+    if (!bad) return;
+    cli_preview trial;
+    cli_preview_read(&trial, options, suggestion->decoder.data,
+                     CLI_MIN(end + files->skipped, CLI_PREVIEW_RECORDS));
+    cli_add(&suggestion->advice, "%s%d of the first %d cannot be decoded",
+            suggestion->advice.size ? "; " : "", bad, files->count);
+    if (trial.skipped) cli_add(&suggestion->advice, " (%s)", trial.error.message);
+    cli_add(&suggestion->advice, ", and --on-error skip leaves such files out");
+    cli_preview_free(&trial);
 }
 
 static const char *field_of_audio(const cli_preview *fields)
@@ -124,14 +178,16 @@ void cli_suggest_for_audio(cli_suggestion *suggestion, hr_reader_options options
     const hr_batch *row = records->samples[0];
     const char *field = field_of_audio(records);
     extent rates = extent_of(records, field, "sample_rate");
-    if (!isnan(rates.most)) summarise(&suggestion->survey, records, field, rates);
     /* A rate is always named, since later files may have another. */
     int rate = rates.most <= TELEPHONE_RATE ? TELEPHONE_RATE : SPEECH_RATE;
     /* Elsewhere, such columns may tell where a clip was cut from. */
     bool has_parts = strstr(suggestion->decoder.data, NEMO_PATH) && hr_batch_get(row, "offset") &&
                      hr_batch_get(row, "duration");
+    if (!isnan(rates.most)) summarise(&suggestion->survey, records, field, rates, has_parts);
     add_options(&suggestion->decoder, rate, has_parts);
     add_options(&suggestion->chain, rate, has_parts);
+    advise_on_bad_files(suggestion, options, records, field);
+    if (has_parts) advise_on_parts(&suggestion->advice, records, field);
     if (hr_batch_get(row, "json")) take_transcript(suggestion, options);
     cli_add_step(&suggestion->chain, rate == SPEECH_RATE ? "fbank(80)" : "fbank(40)");
     cli_add_step(&suggestion->chain, "pad_sequence");

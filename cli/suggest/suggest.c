@@ -89,7 +89,7 @@ static void advise_on_undecodable(cli_suggestion *suggestion, const cli_preview 
     cli_add(&suggestion->advice,
             "%sno step decodes %s %s; %sdecode them with a plugin or a Python function",
             suggestion->advice.size ? "; " : "", content->name, content->medium,
-            decoder ? "convert them, or " : "");
+            cli_hint_for_content(content) ? "convert them, or " : "");
 }
 
 static bool has_medium_before(const cli_preview *fields, int field, int mask, const char *medium)

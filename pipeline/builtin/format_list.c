@@ -1,3 +1,4 @@
+#include "core/source/layout.h"
 #include "pipeline/builtin/lists.h"
 
 /* One line per reader, in the order of `headrace list`. Of two that recognise a file equally well,
@@ -46,3 +47,6 @@ const hr_format *const hr_formats[] = {FORMATS(FORMAT_ADDRESS) NULL};
 WRITERS(DECLARE_WRITER)
 
 const hr_writer_format *const hr_writer_formats[] = {WRITERS(WRITER_ADDRESS) NULL};
+
+extern const hr_file_layout hr_file_layout_librispeech;
+const hr_file_layout *const hr_file_layouts[] = {&hr_file_layout_librispeech, NULL};

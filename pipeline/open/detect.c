@@ -1,6 +1,7 @@
 #include "pipeline/open/detect.h"
 
 #include "core/media/unread.h"
+#include "core/source/layout.h"
 #include "io/files/litter.h"
 #include "io/files/paths.h"
 #include "pipeline/builtin/lists.h"
@@ -80,6 +81,17 @@ static bool has_wide_numbers(hr_bytes head)
     return head.size % 4 == 0;
 }
 
+static hr_status explain_medium(const hr_media_kind *kind, const char *path, hr_error *why)
+{
+    hr_error_set(why, HR_EINVAL, "%s: is %s", path, kind->name);
+    if (kind->decoder)
+        hr_error_append(why, "; put %s in the chain", kind->decoder);
+    else
+        hr_error_append(why, ", which no step decodes; convert it");
+    hr_error_append(why, ", or set `format` to %s for its bytes", hr_format_for_any_file()->name);
+    return HR_EINVAL;
+}
+
 static hr_status explain_unknown(const survey *job, const char *path, hr_bytes head, hr_error *why)
 {
     if (!head.size) return hr_fail(why, HR_EDATA, "%s: the file is empty", path);
@@ -89,6 +101,8 @@ static hr_status explain_unknown(const survey *job, const char *path, hr_bytes h
             why, HR_EINVAL,
             "%s: has a NUL at offset %td, so it may not be text; if it is, set `format` to text",
             path, nul - head.data);
+    const hr_media_kind *kind = hr_media_of_record(job->media, head);
+    if (kind && kind->medium) return explain_medium(kind, path, why);
     return hr_fail(why, HR_EINVAL,
                    "%s: no format starts with %s; set `format`, such as "
                    "tokens(%s, window=1024) or mmap(record_bytes=N)",
@@ -415,6 +429,20 @@ static hr_status leave_out(survey *job, const char *given, hr_buf *paths, hr_buf
     return noted ? HR_OK : hr_no_memory(err);
 }
 
+static hr_status note_layouts(const char *given, const hr_buf *paths, hr_buf *notes, hr_error *err)
+{
+    const hr_path *items = HR_BUF_ITEMS(*paths, hr_path),
+                  *end = items + HR_BUF_COUNT(*paths, hr_path);
+    for (const hr_file_layout *const *layout = hr_file_layouts; *layout; layout++) {
+        const hr_path *at = items;
+        while (at < end && !(*layout)->is_sign(at->path)) at++;
+        if (at < end && !hr_buf_printf(notes, "%s: for %s, give format=\"%s\"\n", given,
+                                       (*layout)->benefit, (*layout)->format->name))
+            return hr_no_memory(err);
+    }
+    return HR_OK;
+}
+
 hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wanted, hr_buf *paths,
                     const hr_format **format, hr_buf *notes, hr_error *err)
 {
@@ -430,6 +458,7 @@ hr_status hr_detect(const hr_settings *settings, const char *given, hr_wanted wa
     if (!rc) rc = take_survey(job, paths, detect, err);
     if (!rc && !wanted.media && (detect || (*format)->takes_any_file)) find_covers(job, paths);
     if (!rc && detect) rc = choose_format(job, paths, format, err);
+    if (!rc && detect && (*format)->takes_any_file) rc = note_layouts(given, paths, notes, err);
     if (!rc && job->count > 1) {
         keep_by_extension(job, *format, detect);
         rc = leave_out(job, given, paths, notes, err);

@@ -3,6 +3,7 @@
 #include "core/base/number.h"
 #include "core/base/span.h"
 #include "core/base/string_table.h"
+#include "core/source/layout.h"
 #include "core/step/text.h"
 #include "io/files/expect.h"
 #include "io/files/paths.h"
@@ -453,3 +454,12 @@ const hr_format hr_format_librispeech = {
     .source_size = sizeof(librispeech_source),
     .open = open_librispeech,
 };
+
+static bool is_transcript(const char *path)
+{
+    size_t size = strlen(path), end_size = strlen(TRANSCRIPT_END);
+    return size > end_size && strcmp(path + size - end_size, TRANSCRIPT_END) == 0;
+}
+
+const hr_file_layout hr_file_layout_librispeech = {&hr_format_librispeech, is_transcript,
+                                                   "the text and the speaker of each recording"};

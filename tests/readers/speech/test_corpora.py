@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from headrace import Reader
 
 from tests.readers.speech.corpora import SENTENCES, chapter, tone, write
 
@@ -167,3 +168,47 @@ def test_the_real_digits(as_suggested, real_data):
     files = sorted(real_data("audio/digits/0").iterdir())[:20]
     frames = [(soundfile.info(file).frames + 40) // 80 for file in files]
     assert batch["features_length"].tolist() == frames
+
+
+def test_a_plain_folder_with_transcripts_names_their_reader(said):
+    chapter("dev", 7, 12, lambda _, number: clip(number, "FLAC"))
+    assert 'give format="librispeech"' in said("dev", parser_chain="decode_audio")
+    assert "format=" not in said("dev", parser_chain="decode_audio", format="folder")
+
+
+M4A = b"\0\0\0\x1cftypM4A " + bytes(99)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(M4A, "convert it"), (clip(1, "FLAC")[:-999], "cut off")],
+    ids=["M4A", "cut"],
+)
+def test_peek_warns_of_bad_files_beside_good_ones(headrace, content, cause):
+    write("takes/0.flac", clip(0, "FLAC"))
+    assert "cannot be decoded" not in headrace.json("peek", "takes")["note"]
+    write("takes/1.m4a" if content == M4A else "takes/1.flac", content)
+    note = headrace.json("peek", "takes")["note"]
+    assert "1 of the first 2 cannot be decoded" in note
+    assert "takes/1." in note and cause in note
+
+
+def test_a_recording_that_no_reader_takes_is_named_for_what_it_is(headrace):
+    write("takes/1.m4a", M4A)
+    write("one.wav", clip(0))
+    assert "convert them" in headrace.json("peek", "takes")["note"]
+    for source, words in [
+        ("takes", "is M4A, which no step"),
+        ("one.wav", "is WAV; put decode_audio"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            Reader(source)
+
+
+@pytest.mark.parametrize(("seconds", "maps"), [((1, 2), True), ((8, 9), False)])
+def test_peek_gives_the_durations_of_a_manifests_parts(headrace, seconds, maps):
+    write("long.wav", tone(300, 9))
+    rows = [{"audio_filepath": "long.wav", "offset": 0, "duration": each} for each in seconds]
+    write("train.json", "".join(json.dumps(row) + "\n" for row in rows))
+    assert "{}.00 to {}.00 s in".format(*seconds) in headrace("peek", "train.json").stdout
+    assert ("--buffer-type mmap" in headrace.json("peek", "train.json")["note"]) == maps
