@@ -30,6 +30,9 @@ typedef struct hr_measurer {
      * group is bad, and its message ends with `advice`. */
     hr_measure_way claim;
     const char *advice;
+    /* Optional, for a step that compares a field which wins over it with what it decodes: gets
+     * that field's way, if the field is there before the step. */
+    hr_measure_way *stated;
     /* In place of a way: why the step has none in this chain. */
     const char *obstacle;
     /* Optional: what to do about samples that differ in it, and so cannot share a batch. */

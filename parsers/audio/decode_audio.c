@@ -9,11 +9,15 @@
 #include "parsers/tensor/learn.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MIXING_FRAMES 32768
 #define SMALL_PARTS 10 /* of which a file holds more than so many */
 /* Manifests round their durations, and tools differ on the padding of an MP3. */
 #define MOST_SECONDS_PAST_END 0.5
+/* A stated duration is wrong if it is off by more than both of these. */
+#define ROUNDED_SECONDS 1.0
+#define ROUNDED_SHARE 0.1
 
 typedef struct decode_audio {
     int64_t asked_rate;
@@ -23,6 +27,7 @@ typedef struct decode_audio {
     int rate, channels; /* of the output */
     int input, output;
     hr_measure_way start, duration; /* zeroed if not named */
+    hr_measure_way stated;          /* the field that batches are cut by; zeroed if none */
     bool has_random_segment;
     const hr_file_field *files; /* of the step that reads its input, or NULL */
     const hr_settings *settings;
@@ -77,6 +82,19 @@ static hr_status find_range(const decode_audio *step, hr_sample *sample, audio_p
                        start + duration, length);
     part->range.count = HR_MIN((int64_t)(duration * rate + 0.5), frames - first);
     return HR_OK;
+}
+
+static void compare_with_stated(const decode_audio *step, hr_sample *sample, const audio_part *part)
+{
+    double seconds = (double)part->range.count / part->recording.rate, stated = seconds;
+    if (read_seconds(&step->stated, sample, &stated, &(hr_error){0})) return;
+    if (fabs(stated - seconds) <= fmax(ROUNDED_SECONDS, ROUNDED_SHARE * seconds)) return;
+    hr_note(step->settings->notes,
+            "batches are cut by the field '" HR_DURATION "', but where that is %g, decode_audio "
+            "gives %g seconds; if the rows name parts of recordings, give it start=offset and "
+            "duration=" HR_DURATION "; if the field is wrong or not in seconds, rename it, so that "
+            "the files are measured",
+            stated, seconds);
 }
 
 /* ---- Decoding ---- */
@@ -169,8 +187,7 @@ static hr_status decode_part(const decode_audio *step, audio_part *part, hr_segm
         size_t size = (size_t)(some * recording->channels) * sizeof(float);
         if (!(part->unmixed = hr_sample_scratch(sample, size))) return hr_no_memory(err);
     }
-    float *out =
-        hr_sample_output(sample, output, (int64_t[HR_MAX_RANK]){segment.count, step->channels});
+    float *out = hr_segment_output(choice, sample, output, segment.count, step->channels);
     if (!out) return hr_no_memory(err);
     hr_frame_source source = {part->range.count, read_part, part};
     hr_status status =
@@ -196,6 +213,7 @@ hr_status hr_decode_audio_segment(const void *state, hr_segment_choice choice, h
     hr_status status = hr_recording_open(&part.recording, err);
     if (!status) status = check_fit(step, &part.recording, err);
     if (!status) status = find_range(step, sample, &part, err);
+    if (!status) compare_with_stated(step, sample, &part);
     if (!status) status = check_size(step, &part, err);
     if (!status) status = enter_part(step, &part, err);
     if (!status) status = decode_part(step, &part, choice, sample, output, err);
@@ -223,9 +241,10 @@ static hr_status measure_file(const void *state, hr_sample *sample, int slot, do
     return status;
 }
 
-static hr_measurer measurer_of(const decode_audio *step)
+static hr_measurer measurer_of(decode_audio *step)
 {
-    hr_measurer measurer = {.name = "duration", .tokens_per_unit = step->rate};
+    hr_measurer measurer = {
+        .name = HR_DURATION, .stated = &step->stated, .tokens_per_unit = step->rate};
     if (step->duration_name)
         measurer.way = step->duration;
     else if (step->start_name)

@@ -1,6 +1,9 @@
 #include "core/step/measure.h"
 #include "parsers/audio/decode_audio.h"
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/waveform.h"
+
+#include <inttypes.h>
 
 typedef struct random_segment {
     double seconds;
@@ -15,12 +18,28 @@ static double change_duration(const void *state, const hr_sample *sample, double
 {
     (void)sample;
     const random_segment *step = state;
-    return HR_MIN(seconds, (double)step->choice.frames / step->input.rate);
+    double most = (double)step->choice.frames / step->input.rate;
+    return step->choice.pads ? most : HR_MIN(seconds, most);
 }
 
 static const hr_measurer *measurer(void *state)
 {
     return &((random_segment *)state)->measurer;
+}
+
+static hr_status bind_output(random_segment *step, hr_binder *binder, hr_error *err)
+{
+    int64_t frames = step->choice.pads ? step->choice.frames : 0;
+    int64_t bytes = frames * step->input.channels * (int64_t)sizeof(float);
+    int64_t most = hr_bind_settings(binder)->max_record_bytes;
+    if (bytes > most)
+        return hr_fail(err, HR_EINVAL,
+                       "%g seconds take %" PRId64 " bytes, more than max_record_bytes=%" PRId64,
+                       step->seconds, bytes, most);
+    hr_field field = hr_waveform_field(binder, &step->input, frames);
+    hr_status status = hr_bind_output_like(binder, step->input.slot, &field, &step->output, err);
+    if (status || !frames) return status;
+    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_WHOLE_CLIP}, err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)
@@ -46,8 +65,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         step->decoder = producer;
         hr_bind_absorb(binder);
     }
-    const hr_field *field = hr_bind_field(binder, step->input.slot);
-    return hr_bind_output_like(binder, step->input.slot, field, &step->output, err);
+    return bind_output(step, binder, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)
@@ -59,8 +77,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     const hr_value *whole = hr_sample_input(sample, step->input.slot);
     hr_frame_range segment = hr_choose_segment(step->choice, sample, whole->shape[0]);
     size_t frame_bytes = (size_t)step->input.channels * sizeof(float);
-    void *out = hr_sample_output(sample, step->output,
-                                 (int64_t[HR_MAX_RANK]){segment.count, step->input.channels});
+    void *out =
+        hr_segment_output(step->choice, sample, step->output, segment.count, step->input.channels);
     if (!out) return hr_no_memory(err);
     memcpy(out, (const uint8_t *)whole->data + (size_t)segment.first * frame_bytes,
            (size_t)segment.count * frame_bytes);
@@ -76,6 +94,12 @@ static const hr_option options[] = {
      .max = 86400,
      .flags = HR_POSITIONAL | HR_REQUIRED,
      .other_names = "duration|length"},
+    {.name = "pad",
+     .help = "Puts a shorter waveform at a random place in silence, so that all have one shape",
+     .type = HR_OPT_BOOL,
+     .offset = offsetof(random_segment, choice.pads),
+     .def = "false",
+     .other_names = "pad_if_needed"},
     {0},
 };
 

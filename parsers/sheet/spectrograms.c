@@ -1,7 +1,7 @@
 /* The painters of features and of waveforms. Time runs to the right at one scale for the whole
  * sheet, and pitch upwards. A subject's width is its duration. */
 #include "core/step/binder.h"
-#include "parsers/audio/features/field.h"
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/features/kaldi.h"
 #include "parsers/audio/waveform.h"
 #include "parsers/sheet/captions.h"

@@ -202,6 +202,8 @@ hr_status hr_measuring_plan(hr_chain *chain, const char *name, hr_error *err)
     hr_error no_field;
     if (hr_binder_find(binder, name, &slot, &no_field) == HR_OK) {
         found = hr_measure_field(&binder->fields[slot], slot, &measurer->way);
+        if (found && measurer->stated && slot < binder->steps[plan.step].first_output)
+            *measurer->stated = measurer->way;
         measurer->claim = (hr_measure_way){0};
         measurer->obstacle = NULL;
         plan.step = -1;

@@ -1,5 +1,4 @@
 #include "core/math/elementary.h"
-#include "parsers/audio/features/field.h"
 #include "parsers/audio/waveform.h"
 #include "parsers/tensor/transform.h"
 
@@ -24,8 +23,6 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         return hr_fail(err, HR_EINVAL, "decibels must be a number from 0 on, or [least, greatest]");
     hr_status status = hr_bind_waveform(binder, &step->input, err);
     if (status) return status;
-    if (hr_bind_attribute(binder, step->input.slot, HR_FRAME_RATE))
-        return hr_fail(err, HR_EINVAL, "it takes a waveform; put it before fbank or log_mel");
     step->rng_id = hr_bind_rng_id(binder);
     const hr_field *field = hr_bind_field(binder, step->input.slot);
     return hr_bind_output_like(binder, step->input.slot, field, &step->output, err);

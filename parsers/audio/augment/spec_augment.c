@@ -1,5 +1,5 @@
 /* SpecAugment's masks, with the defaults of Lhotse. It does not warp time. */
-#include "parsers/audio/features/field.h"
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/waveform.h"
 #include "parsers/tensor/transform.h"
 
@@ -38,7 +38,8 @@ static hr_status bind_layout(spec_augment *step, hr_binder *binder, hr_error *er
     if (hr_bind_attribute(binder, step->input, HR_SAMPLE_RATE))
         return hr_fail(err, HR_EINVAL,
                        "it takes features, not a waveform; put fbank or log_mel before");
-    if (!bins_first && field->lod_levels) return HR_OK;
+    if (!bins_first && (field->lod_levels || hr_bind_attribute(binder, step->input, HR_WHOLE_CLIP)))
+        return HR_OK;
     if (!bins_first)
         return hr_fail(err, HR_EINVAL,
                        "it cannot tell frames from padding in %s; put it before pad_sequence",

@@ -42,8 +42,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
                                    .change = change_duration,
                                    .state = step,
                                    .tokens_per_unit = step->input.rate};
-    const hr_field *field = hr_bind_field(binder, step->input.slot);
-    return hr_bind_output_like(binder, step->input.slot, field, &step->output, err);
+    hr_field field = hr_waveform_field(binder, &step->input, 0);
+    return hr_bind_output_like(binder, step->input.slot, &field, &step->output, err);
 }
 
 static hr_status parse(const void *state, void *local, hr_sample *sample, hr_error *err)

@@ -1,6 +1,6 @@
 #include "parsers/audio/features/extractor.h"
 
-#include "parsers/audio/features/field.h"
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/waveform.h"
 
 #include <inttypes.h>
@@ -26,14 +26,22 @@ hr_status hr_extractor_bind_input(hr_extractor *step, hr_binder *binder, int nee
                        "step of your own has resampled it, give that step's output a new name",
                        waveform.rate, step->rate);
     step->rate = waveform.rate;
+    step->samples = waveform.frames;
     step->input.slot = waveform.slot;
     hr_typed_input_init(&step->input, binder, HR_FLOAT32);
     step->max_record_bytes = hr_bind_settings(binder)->max_record_bytes;
     return HR_OK;
 }
 
+static double fixed_duration(const void *state, const hr_sample *sample, double seconds)
+{
+    (void)sample, (void)seconds;
+    const hr_extractor *step = state;
+    return (double)step->samples / (double)step->rate;
+}
+
 hr_status hr_extractor_bind_output(hr_extractor *step, hr_binder *binder, int64_t frames,
-                                   hr_error *err)
+                                   bool bins_first, hr_error *err)
 {
     const hr_frame_recipe *recipe = &step->plan.recipe;
     if (recipe->bank.empty_bins)
@@ -43,12 +51,16 @@ hr_status hr_extractor_bind_output(hr_extractor *step, hr_binder *binder, int64_
             "tell nothing; ask for fewer bins",
             recipe->bank.empty_bins, recipe->bank.bins);
     int64_t bins = (int64_t)recipe->bank.bins;
-    hr_field field = frames ? (hr_field){"features", HR_FLOAT32, 2, {bins, frames}, 0}
-                            : (hr_field){"features", HR_FLOAT32, 2, {HR_VARIES, bins}, 1};
+    hr_field field = {"features", HR_FLOAT32, 2, {frames ? frames : HR_VARIES, bins}, !frames};
+    if (bins_first) field.shape[0] = bins, field.shape[1] = frames;
     hr_status status = hr_bind_output(binder, &field, &step->output, err);
+    if (!status && frames && !bins_first)
+        status =
+            hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_WHOLE_CLIP}, err);
     if (status) return status;
     double frame_rate = (double)step->rate / (double)recipe->shift;
     step->measurer = (hr_measurer){HR_DURATION, .state = step, .tokens_per_unit = frame_rate};
+    if (step->samples) step->measurer.change = fixed_duration;
     hr_attribute attribute = {HR_FRAME_RATE, .number = frame_rate};
     return hr_bind_set_attribute(binder, step->output, attribute, err);
 }

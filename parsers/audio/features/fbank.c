@@ -17,7 +17,10 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status)
         status = hr_kaldi_plan(&step->base.plan, &step->kaldi, (double)step->base.rate,
                                hr_bind_settings(binder)->cpu, hr_bind_arena(binder), err);
-    return status ? status : hr_extractor_bind_output(&step->base, binder, 0, err);
+    if (status) return status;
+    size_t frames =
+        hr_kaldi_frames(&step->base.plan, step->kaldi.snip_edges, (size_t)step->base.samples);
+    return hr_extractor_bind_output(&step->base, binder, (int64_t)frames, false, err);
 }
 
 /* Kaldi draws anew for each frame. Like Lhotse, this draws once for each sample, which gives a

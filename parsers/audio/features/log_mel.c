@@ -1,5 +1,5 @@
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/features/extractor.h"
-#include "parsers/audio/features/field.h"
 #include "parsers/audio/features/whisper.h"
 
 typedef struct log_mel {
@@ -39,7 +39,9 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (!status)
         status = hr_whisper_plan(&step->base.plan, (size_t)step->bins,
                                  hr_bind_settings(binder)->cpu, hr_bind_arena(binder), err);
-    if (!status) status = hr_extractor_bind_output(&step->base, binder, (int64_t)step->frames, err);
+    int64_t frames = step->frames ? (int64_t)step->frames : step->base.samples / HR_WHISPER_SHIFT;
+    if (!status)
+        status = hr_extractor_bind_output(&step->base, binder, frames, step->frames > 0, err);
     if (status || !step->frames) return status;
     step->base.measurer.change = padded_duration;
     return bind_lengths(step, binder, err);

@@ -1,5 +1,5 @@
 /* Sums are doubles, in a fixed order. The compiler vectorises the loops across the columns. */
-#include "parsers/audio/features/field.h"
+#include "parsers/audio/feature_field.h"
 #include "parsers/audio/waveform.h"
 #include "parsers/tensor/transform.h"
 
@@ -84,7 +84,7 @@ HR_TARGET_AVX2 static bool normalize_avx2(const normalize_utterance *step, float
 }
 #endif
 
-/* Padded features fit only so that bind() can say what is wrong with them. */
+/* Padded fields fit only so that bind() can say what is wrong with them. */
 static bool fits(const hr_field *field)
 {
     return hr_field_is_waveform(field) || (field->dtype == HR_FLOAT32 && field->rank == 2);
@@ -97,7 +97,8 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_bind_input(binder, fits, "a waveform or features", &step->input.slot, err);
     if (status) return status;
     const hr_field *field = hr_bind_field(binder, step->input.slot);
-    if (!hr_field_is_waveform(field)) {
+    bool is_whole = field->lod_levels || hr_bind_attribute(binder, step->input.slot, HR_WHOLE_CLIP);
+    if (!is_whole || !hr_field_is_waveform(field)) {
         bool is_padded = hr_bind_attribute(binder, step->input.slot, HR_BINS_FIRST);
         return hr_fail(err, HR_EINVAL,
                        "it takes ragged [frames] or [frames, bins], and gets %s; padding would "

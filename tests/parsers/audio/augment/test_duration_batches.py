@@ -1,12 +1,13 @@
 """bucket_by=duration under a budget, also with steps that change the duration."""
 
+import contextlib
 import itertools
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
-from headrace import Field, Reader, Step
+from headrace import DataWarning, Field, Reader, Step, join_states
 from headrace.executor import Executor, Program
 
 LOW_RATE = 100  # keeps the files of a long corpus small
@@ -285,3 +286,54 @@ def test_refusals(clips, chain, options, message):
 def test_sources_with_chains_of_their_own_are_refused(clips):
     with pytest.raises(ValueError, match=r"batch_seconds .* goes with neither source_chains"):
         Reader([clips] * 2, weights=[1, 1], source_chains=["decode_audio"] * 2, batch_seconds=2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("stated", "options", "is_far"),
+    [(2, "", True), (30000, "", True), (29, "", False), (2, ", duration=duration", False)],
+)
+def test_a_field_that_is_far_from_the_decoded_length_is_noted(
+    tmp_path, write_clips, stated, options, is_far
+):
+    write_clips(tmp_path, [np.zeros(30 * LOW_RATE)], LOW_RATE)
+    (tmp_path / "m.jsonl").write_text(json.dumps({"path": "00000.wav", "duration": stated}))
+    chain = f"json | read_file(in=path) | decode_audio(in=data{options})"
+    note = f"where that is {stated}, decode_audio gives 30 seconds; .* start=offset and duration="
+    with pytest.warns(DataWarning, match=note) if is_far else contextlib.nullcontext():
+        assert len(steps_of(open_reader(tmp_path / "m.jsonl", chain, batch_seconds=20))) == 1
+
+
+BY_LENGTH = {"bucket_by": "audio", "batch_size": 4, "steps_per_epoch": 5}
+
+
+@pytest.mark.parametrize(
+    ("options", "advice", "followed"),
+    [
+        ({"batch_seconds": 2}, "bucket_by=duration and batch_size", {"bucket_by": "duration"}),
+        ({"bucket_by": "duration", "batch_tokens": 9000}, "neither", {"virtual_ranks": 4}),
+        (BY_LENGTH, "with virtual_ranks, and with neither", {"virtual_ranks": 4}),
+        (
+            {"batch_size": 4, "refill": True, "steps_per_epoch": 5},
+            "train with virtual_ranks",
+            {"refill": True, "steps_per_epoch": 5, "virtual_ranks": 4},
+        ),
+    ],
+)
+def test_the_advice_on_another_world_size_works(clips, options, advice, followed):
+    def resume(before, after):
+        states = []
+        for rank in range(2):
+            with open_reader(clips, rank=rank, world_size=2, **before) as reader:
+                next(iter(reader))
+                states.append(reader.state_dict())
+        state = join_states(states) if "virtual_ranks" in before else states[0]
+        with open_reader(clips, rank=0, world_size=4, **after) as reader:
+            reader.load_state_dict(state)
+            return next(iter(reader))
+
+    options = options | {"shuffle_mode": "global"}
+    with pytest.raises(ValueError, match=advice) as refusal:
+        resume(options, options)
+    assert "shuffle_mode" not in str(refusal.value)
+    assert resume(followed | {"batch_size": 4}, followed | {"batch_size": 2})["audio"].shape[0] == 2
