@@ -135,6 +135,7 @@ class Loader:
     # In a loader that the first release pickled.
     _as_lists = False
     _model_inputs: dict[str, str | dict[str, str]] | None = None
+    _is_set_up = False  # by Lightning's training loop
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """Hugging Face's Trainer, with Loaders as its data sets."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,32 @@ UNUSED_SETTINGS = {
     "train_sampling_strategy": "give the Loader shuffle, bucket_by or a sampler",
 }
 NO_LABEL = -100
+# What training with a Loader overrides, and not every version of transformers has.
+TRAINING_HOOKS = (
+    "_get_num_items_in_batch",
+    "_init_training_state",
+    "_run_epoch",
+    "_save_rng_state",
+    "get_resumed_dataloader",
+)
+
+
+def unsupported(missing: str) -> RuntimeError:
+    return RuntimeError(
+        f"the Trainer of transformers {transformers.__version__} does not call {missing}, which a "
+        "Loader needs to resume exactly and to leave out padding; install transformers 5.27"
+    )
+
+
+class HookCheck(transformers.TrainerCallback):  # type: ignore[misc, unused-ignore]
+    """Stops a run before its first step if the Trainer has passed over one of our overrides."""
+
+    def __init__(self) -> None:
+        self.awaited: set[str] = set()
+
+    def on_step_begin(self, *_: Any, **__: Any) -> None:
+        if self.awaited:
+            raise unsupported(", ".join(sorted(self.awaited)))
 
 
 class OnlyPadding(dict[str, Any]):
@@ -108,16 +135,31 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
     metric. A checkpoint holds the training Loader's position, so resuming reads no batch again.
     """
 
+    # The one that the training loop runs over. Anyone may call get_train_dataloader for another.
     _training: TrainerLoader | None = None
     # The epoch, and the batches that it had before this run took it up.
     _epoch_start = (0, 0)
 
+    @functools.cached_property
+    def _hook_check(self) -> HookCheck:
+        return HookCheck()
+
+    def train(self, *rest: Any, **named: Any) -> Any:
+        if not isinstance(self.train_dataset, Loader):
+            return super().train(*rest, **named)
+        if missing := [name for name in TRAINING_HOOKS if not hasattr(transformers.Trainer, name)]:
+            raise unsupported(", ".join(missing))
+        self._hook_check.awaited = {"_init_training_state", "_run_epoch"}
+        self.add_callback(self._hook_check)
+        try:
+            return super().train(*rest, **named)
+        finally:
+            self.remove_callback(self._hook_check)
+
     def get_train_dataloader(self) -> Any:
-        self._training = None
         if not isinstance(self.train_dataset, Loader):
             return super().get_train_dataloader()
-        self._training = self._prepare_loader(self.train_dataset, "train")
-        return self._training
+        return self._prepare_loader(self.train_dataset, "train")
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
         data = self.eval_dataset if eval_dataset is None else eval_dataset
@@ -154,8 +196,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
 
     def _check_settings(self, loader: Loader, purpose: str) -> None:
         def is_given(name: str) -> bool:
-            default = transformers.TrainingArguments.__dataclass_fields__[name].default
-            return bool(getattr(self.args, name) != default)
+            field = transformers.TrainingArguments.__dataclass_fields__.get(name)
+            return field is not None and bool(getattr(self.args, name) != field.default)
 
         setting, size = f"per_device_{purpose}_batch_size", loader._arguments.get("batch_size")
         if is_given(setting) and getattr(self.args, f"{purpose}_batch_size") != size:
@@ -179,7 +221,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
 
     def get_total_train_batch_size(self, args: Any) -> int:
         total: int = super().get_total_train_batch_size(args)
-        size = self._training and self._training._loader._arguments.get("batch_size")
+        data = self.train_dataset
+        size = isinstance(data, Loader) and data._arguments.get("batch_size")
         return total // self._train_batch_size * int(size) if size else total
 
     def num_examples(self, dataloader: Any) -> int:
@@ -202,12 +245,13 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
         start: tuple[int, int] = super()._init_training_state(
             max_steps, num_update_steps_per_epoch, num_train_epochs, resume_from_checkpoint, trial
         )
-        if self._training is None:
+        self._hook_check.awaited.discard("_init_training_state")
+        if not isinstance(self.train_dataset, Loader):
             return start
         if resume_from_checkpoint is None or self.args.ignore_data_skip:
-            self._training._loader.set_epoch(start[0])
+            self.train_dataset.set_epoch(start[0])
             return start
-        return self._restore(self._training._loader, resume_from_checkpoint)
+        return self._restore(self.train_dataset, resume_from_checkpoint)
 
     def _restore(self, loader: Loader, folder: str) -> tuple[int, int]:
         place = self.args.process_index, self.args.world_size
@@ -229,6 +273,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
         return saved["epoch"], saved["batches"]
 
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
+        self._hook_check.awaited.discard("get_resumed_dataloader")
         if isinstance(dataloader, TrainerLoader):
             return dataloader
         return super().get_resumed_dataloader(dataloader, num_batches)
@@ -237,6 +282,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
         is_first = arguments["epoch"] == arguments["epochs_trained"]
         before = arguments["steps_trained_in_current_epoch"] if is_first else 0
         self._epoch_start = arguments["epoch"], before
+        batches = arguments["train_dataloader"]
+        self._training = batches if isinstance(batches, TrainerLoader) else None
+        self._hook_check.awaited.discard("_run_epoch")
+        if before:
+            self._hook_check.awaited.add("get_resumed_dataloader")
         super()._run_epoch(**arguments)
 
     def _save_rng_state(self, output_dir: str) -> None:
@@ -289,6 +339,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc, unused-ignore]
         ):
             self.gather_function = gather
             output = super().evaluation_loop(dataloader, *rest, **named)
+        has_results = output.predictions is not None or any(
+            "_loss" in key for key in output.metrics
+        )
+        if has_results and not dataloader._progress.has_gathered:
+            raise unsupported("gather_function")
         samples = torch.tensor(dataloader._samples, device=self.args.device)
         return output._replace(num_samples=int(self.accelerator.reduce(samples, "sum")))
 

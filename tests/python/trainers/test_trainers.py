@@ -143,6 +143,23 @@ def test_what_would_be_wrong_in_silence_is_refused(data, tmp_path):
     launch(2, "with_lightning.wrong_share", data)
 
 
+@pytest.mark.parametrize("framework", ["lightning", "transformers"])
+def test_a_version_with_other_private_parts_is_reported(data, tmp_path, framework):
+    launch(1, f"with_{framework}.other_versions", data, tmp_path)
+
+
+def test_lightning_resumes_a_subclass_of_loader(data, tmp_path):
+    launch(1, "with_lightning.resume_a_subclass", data, tmp_path)
+
+
+def test_pytorch_lightning_resumes_too(data, tmp_path):
+    assert launch(1, "with_lightning.resume_under_the_older_name", data, tmp_path) == [(10, 10)]
+
+
+def test_the_trainer_resumes_though_its_loader_was_asked_for_twice(data, tmp_path):
+    launch(1, "with_transformers.ask_for_the_loader_again", data, tmp_path)
+
+
 def test_the_draws_of_two_ranks_are_refused_by_one(data, tmp_path):
     launch(2, "with_accelerate.train", data, "own sampler", tmp_path)
     with pytest.raises(AssertionError, match=r"ValueError: .* so it needs as many processes"):

@@ -1,11 +1,16 @@
 """Jobs for test_trainers.py."""
 
+import warnings
+
 import lightning
 import pytest
 import torch
 import torchmetrics
 from headrace import DataWarning
+from headrace.torch import Loader
+from lightning.pytorch.loops import _FitLoop
 
+from tests.python.trainers import loaders
 from tests.python.trainers.loaders import open_loader, plain_run, ranks, valid_ids
 
 
@@ -73,6 +78,7 @@ def fit(folder, kind, settings, checkpoint=None, saver=None):
 
 
 def resume_everywhere(folder, output, kind, settings):
+    warnings.filterwarnings("error", "this version of Lightning")
     saver = SaveEverywhere(output)
     unbroken = fit(folder, kind, settings, saver=saver)
     assert unbroken == plain_run(open_loader(folder, kind), len(unbroken))
@@ -105,6 +111,48 @@ def wrong_share(folder):
     trainer = make_trainer(enable_checkpointing=False, max_steps=1)
     with pytest.warns(DataWarning, match=r"share of rank 0 of 1, but this process is rank \d of 2"):
         trainer.fit(Model(), open_loader(folder, "length", shard="none"))
+
+
+def other_versions(folder, output):
+    """As if a version had other names for its private parts."""
+    wanted = plain_run(open_loader(folder, "no length"), 5)
+
+    def assert_warns_and_trains():
+        with pytest.warns(DataWarning, match="a resumed run may repeat or miss batches"):
+            seen = fit(folder, "no length", {"max_epochs": 1}, saver=SaveEverywhere(output))
+        assert seen == wanted
+
+    for name in ("setup_data", "on_advance_start", "on_save_checkpoint"):
+        method = getattr(_FitLoop, name)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(method, "__code__", method.__code__.replace(co_name="renamed"))
+            assert_warns_and_trains()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(lightning.Trainer, "distributed_sampler_kwargs")
+        assert_warns_and_trains()
+
+
+class Subclass(Loader):
+    def __iter__(self):
+        return super().__iter__()
+
+    def state_dict(self):
+        return super().state_dict()
+
+
+def resume_a_subclass(folder, output):
+    loaders.Loader = Subclass
+    return resume_everywhere(folder, output, "no length", {"max_steps": 4})
+
+
+def resume_under_the_older_name(folder, output):
+    """The package pytorch_lightning is a copy of the same code."""
+    import pytorch_lightning
+
+    lightning.Trainer = pytorch_lightning.Trainer
+    Model.__bases__ = (pytorch_lightning.LightningModule,)
+    SaveEverywhere.__bases__ = (pytorch_lightning.callbacks.Checkpoint,)
+    return resume_everywhere(folder, output, "length", {"max_steps": 6})
 
 
 def golden(folder, output, stored):

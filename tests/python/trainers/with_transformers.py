@@ -220,6 +220,43 @@ def refusals(folder, output):
     assert train(folder, output, "length", saved, ignore_data_skip=True)[0][:4] == unbroken
 
 
+def other_versions(folder, output):
+    """As if a version lacked a method, or had it and went another way."""
+    theirs = transformers.Trainer
+    train(folder, output, "length", max_steps=1, save_strategy="steps", save_steps=1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(theirs, "_save_rng_state")
+        with pytest.raises(RuntimeError, match="does not call _save_rng_state"):
+            train(folder, output, "length")
+    for name, method in {
+        "_init_training_state": theirs._init_training_state,
+        "_run_epoch": theirs._run_epoch,
+        "get_resumed_dataloader": lambda self, loader, batches: loader,
+    }.items():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Trainer, name, method)
+            with pytest.raises(RuntimeError, match=f"does not call {name}"):
+                train(folder, output, "length", output / "checkpoint-1")
+    with pytest.MonkeyPatch.context() as patch:
+        fixed = property(lambda self: self.accelerator.gather, lambda self, value: None)
+        patch.setattr(Trainer, "gather_function", fixed, raising=False)
+        trainer = make_trainer(output)
+        with pytest.raises(RuntimeError, match="does not call gather_function"):
+            trainer.evaluate(open_loader(folder, "few", LABELLED))
+
+
+def ask_for_the_loader_again(folder, output):
+    """As a subclass does that wants its length for a schedule."""
+
+    def create_scheduler(self, *rest, **named):
+        assert len(self.get_train_dataloader()) == 5
+        return transformers.Trainer.create_scheduler(self, *rest, **named)
+
+    Trainer.create_scheduler = create_scheduler
+    unbroken, weight = train(folder, output, "length", save_strategy="steps", save_steps=4)
+    assert train(folder, output, "length", output / "checkpoint-4") == (unbroken[7:], weight)
+
+
 def data_sets_beside_loaders(folder, output):
     rows = [{"id": n, "labels": n} for n in range(9)]
     given = {"train_dataset": rows, "eval_dataset": open_loader(folder, "few", LABELLED)}
