@@ -154,10 +154,18 @@ static const char *spell(const hr_attr_desc *attr, char *room, size_t size)
     }
 }
 
+static bool is_on(const hr_attr_desc *attr)
+{
+    char room[32];
+    return attr && strcmp(spell(attr, room, sizeof room), "0");
+}
+
 hr_status hr_check_assumptions(const hr_op_def *def, const hr_op_desc *desc, hr_error *err)
 {
     for (const hr_assumption *assumed = def->assumptions; assumed && assumed->name; assumed++) {
         const hr_attr_desc *attr = hr_desc_attr(desc, assumed->name);
+        if (!assumed->values && !is_on(attr)) break;
+        if (!assumed->values) continue;
         char room[32];
         const char *value = attr ? spell(attr, room, sizeof room) : NULL;
         if (value && hr_choice_index(assumed->values, value) < 0)

@@ -40,14 +40,14 @@ static hr_strings first_slot(const hr_op_desc *op, const hr_op_def *def, bool ou
     return hr_desc_slot(op, output, first_role(output ? def->outputs : def->inputs).name);
 }
 
-void hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *def)
+bool hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *def)
 {
-    if (program->current || !takes_items(def) || first_slot(op, def, true).count) return;
+    if (program->current || !takes_items(def) || first_slot(op, def, true).count) return false;
     const hr_block_desc *block = hr_program_block(program, 0);
     size_t count = 0;
     for (size_t i = 0; i < block->n_ops; i++) count += is_feed(block->ops[i]);
     const char **names = hr_program_alloc(program, count * sizeof *names);
-    if (!names) return;
+    if (!names) return false;
     if (!count)
         hr_program_refuse(program, "%s: Out is missing, and the program has no feed op to replace",
                           op->type);
@@ -57,11 +57,12 @@ void hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *d
         if (column < 0 || (size_t)column >= count || names[column]) {
             hr_program_refuse(program, "feed of '%s': column %d is taken, or not from 0 to %zu",
                               fed_name(block->ops[i]), column, count - 1);
-            return;
+            return false;
         }
         names[column] = fed_name(block->ops[i]);
     }
     hr_set_slot(program, op, true, first_role(def->outputs).name, (hr_strings){names, count});
+    return true;
 }
 
 /* Drops the feed ops of those variables, and closes the gaps in the others' columns. */
@@ -100,11 +101,13 @@ static size_t end_of_inputs(const hr_program *program, const hr_block_desc *bloc
     return end;
 }
 
-void hr_replace_feeds(hr_program *program, const hr_op_def *def)
+void hr_replace_feeds(hr_program *program, const hr_op_def *def, bool has_defaulted)
 {
     if (program->current || !takes_items(def) || !hr_program_is_ok(program)) return;
     hr_block_desc *block = hr_program_block(program, 0);
     const hr_op_desc *taker = block->ops[block->n_ops - 1];
+    const hr_attr_desc *asked = hr_desc_attr(taker, "replace_feeds");
+    if (!has_defaulted && !(asked && asked->b)) return;
     if (!drop_feeds(program, block, first_slot(taker, def, true))) return;
 
     /* The op moves up, and with it the ops that make its reader if they are not in the startup

@@ -185,7 +185,7 @@ const char *hr_program_place_op(hr_program *program, hr_op_desc *desc, const hr_
     if (hr_desc_attr(desc, "sub_block")) check_sub_block(program, desc);
     if (!hr_program_is_ok(program)) return NULL;
     hr_list_outer_vars(program, desc, def);
-    hr_default_to_feeds(program, desc, def);
+    bool has_defaulted = hr_default_to_feeds(program, desc, def);
     name_outputs(program, desc, def);
     if (!hr_program_is_ok(program)) return NULL;
     hr_arena arena = {0};
@@ -201,7 +201,7 @@ const char *hr_program_place_op(hr_program *program, hr_op_desc *desc, const hr_
             append_to_startup(program, op, desc);
         else
             hr_append_op(program, hr_program_block(program, program->current), desc);
-        hr_replace_feeds(program, def);
+        hr_replace_feeds(program, def, has_defaulted);
     }
     hr_arena_free(&arena);
     return hr_program_is_ok(program) ? first : NULL;

@@ -39,6 +39,12 @@ typedef struct hr_assumption {
 } hr_assumption;
 
 #define HR_ASSUMES(...) .assumptions = ((const hr_assumption[]){__VA_ARGS__, {0}})
+/* The assumptions after it count only where that attribute is given, and is not 0. */
+#define HR_ONLY_WITH(name) \
+    {                      \
+        (name), NULL       \
+    }
+#define HR_ONLY_WITH_ONEDNN HR_ONLY_WITH("use_mkldnn")
 
 struct hr_op_def {
     const char *name;
@@ -141,10 +147,11 @@ bool hr_own_attrs(const hr_option *table, void *state, hr_arena *arena);
 void hr_op_blame(const hr_op *op, hr_error *err);
 
 /* These two concern only an op of the outermost block that takes items from a reader or a queue.
- * If it names no outputs, it gets the variables of the feed ops, by column. */
-void hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *def);
-/* If the last op, which is a `def`, writes variables of feed ops, it takes their place. */
-void hr_replace_feeds(hr_program *program, const hr_op_def *def);
+ * If it names no outputs, it gets the variables of the feed ops, by column: then true. */
+bool hr_default_to_feeds(hr_program *program, hr_op_desc *op, const hr_op_def *def);
+/* If the last op, which is a `def`, got its outputs so or has the attribute `replace_feeds`, it
+ * takes the place of their feed ops. */
+void hr_replace_feeds(hr_program *program, const hr_op_def *def, bool has_defaulted);
 
 /* ---- For shape rules and kernels ---- */
 

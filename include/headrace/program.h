@@ -77,8 +77,8 @@ typedef struct hr_op_arg {
 
 /** Appends an op to the current block, checks it, and infers the types and shapes of its outputs.
  *  Outputs that are not named or not declared yet are made. Ops that create readers and queues go
- *  to the startup program. A `read`, `dequeue` or `recv` takes the place of the `feed` ops whose
- *  variables it writes, and writes all of those if it names no outputs.
+ *  to the startup program. A `read`, `dequeue` or `recv` that names no outputs takes the place of
+ *  all `feed` ops, and one with `replace_feeds` that of those whose variables it writes.
  *  Returns the name of the first output, or "" if it has none. */
 HR_API const char *hr_program_add_op(hr_program *program, const char *type, const hr_op_arg *args,
                                      size_t count);

@@ -176,10 +176,11 @@ static hr_status divide_gradient(hr_op *op, hr_error *err)
     return HR_OK;
 }
 
-#define FORWARD(text)                                                    \
-    .help = (text), .inputs = "X Y", .outputs = "Out=X", .attrs = attrs, \
-    .state_size = sizeof(hr_elementwise), .infer = infer,                \
-    HR_ASSUMES({"Scale_x", "1"}, {"Scale_y", "1"}, {"Scale_out", "1"}, {"fuse_activation", ""})
+#define FORWARD(text)                                                                       \
+    .help = (text), .inputs = "X Y", .outputs = "Out=X", .attrs = attrs,                    \
+    .state_size = sizeof(hr_elementwise), .infer = infer,                                   \
+    HR_ASSUMES(HR_ONLY_WITH_ONEDNN, {"Scale_x", "1"}, {"Scale_y", "1"}, {"Scale_out", "1"}, \
+               {"fuse_activation", ""})
 #define GRADIENT(slots, kernel)                                      \
     .inputs = (slots), .outputs = "X@GRAD? Y@GRAD?", .attrs = attrs, \
     .state_size = sizeof(hr_elementwise), .infer = infer_gradient,   \

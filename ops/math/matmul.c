@@ -150,11 +150,11 @@ static const hr_option matmul_v2_attrs[] = {
     {0},
 };
 
-#define FORWARD(table, rule)                                                                  \
-    .inputs = "X Y", .outputs = "Out", .attrs = (table), .state_size = sizeof(hr_matmul),     \
-    .infer = (rule),                                                                          \
-    HR_ASSUMES({"head_number", "1"}, {"Scale_out", "1"}, {"scale_out", "1"},                  \
-               {"fuse_activation", ""}, {"fused_transpose_X", ""}, {"fused_transpose_Y", ""}, \
+#define FORWARD(table, rule)                                                                      \
+    .inputs = "X Y", .outputs = "Out", .attrs = (table), .state_size = sizeof(hr_matmul),         \
+    .infer = (rule),                                                                              \
+    HR_ASSUMES({"head_number", "1"}, HR_ONLY_WITH_ONEDNN, {"Scale_out", "1"}, {"scale_out", "1"}, \
+               {"fuse_activation", ""}, {"fused_transpose_X", ""}, {"fused_transpose_Y", ""},     \
                {"fused_transpose_Out", ""})
 #define GRADIENT(table, rule)                                                 \
     .inputs = "X Y Out@GRAD", .outputs = "X@GRAD? Y@GRAD?", .attrs = (table), \

@@ -73,7 +73,8 @@ static hr_status spread(hr_op *op, hr_error *err)
 
 #define FORWARD                                                                       \
     .inputs = "X", .outputs = "Out", .state_size = sizeof(reduction), .infer = infer, \
-    .kernels = {HR_FLOAT_KERNEL(reduce)}, HR_ASSUMES({"out_dtype", "-1|5"} /* X's or float32 */)
+    .kernels = {HR_FLOAT_KERNEL(reduce)},                                             \
+    HR_ASSUMES({"out_dtype", "-1|5|6"} /* X's, or a float */)
 #define GRADIENT                                                                  \
     .inputs = "X Out@GRAD", .outputs = "X@GRAD", .state_size = sizeof(reduction), \
     .infer = infer_gradient, .kernels = {HR_FLOAT_KERNEL(spread)}

@@ -168,7 +168,7 @@ const hr_op_def hr_op_batch_norm = {
     .infer = infer,
     .kernels = {HR_FLOAT_KERNEL(normalize)},
     .setup = setup,
-    HR_ASSUMES({"fuse_with_relu", "0"}),
+    HR_ASSUMES(HR_ONLY_WITH_ONEDNN, {"fuse_with_relu", "0"}),
 };
 const hr_op_def hr_op_batch_norm_grad = {
     .name = "batch_norm_grad",

@@ -211,11 +211,11 @@ static const hr_option attrs[] = {
     {0},
 };
 
-#define FORWARD                                                                                \
-    .inputs = "Input Filter Bias?", .outputs = "Output", .attrs = attrs,                       \
-    .state_size = sizeof(convolution), .infer = infer, .kernels = {HR_FLOAT_KERNEL(convolve)}, \
-    HR_ASSUMES({"fuse_relu", "0"}, {"fuse_brelu", "0"}, {"fuse_activation", ""},               \
-               {"fuse_residual_connection", "0"}, {"fuse_relu_before_depthwise_conv", "0"})
+#define FORWARD                                                                                   \
+    .inputs = "Input Filter Bias?", .outputs = "Output", .attrs = attrs,                          \
+    .state_size = sizeof(convolution), .infer = infer, .kernels = {HR_FLOAT_KERNEL(convolve)},    \
+    HR_ASSUMES({"fuse_relu_before_depthwise_conv", "0"}, HR_ONLY_WITH_ONEDNN, {"fuse_relu", "0"}, \
+               {"fuse_brelu", "0"}, {"fuse_activation", ""}, {"fuse_residual_connection", "0"})
 #define GRADIENT                                                                                  \
     .inputs = "Input Filter Bias? Output@GRAD", .outputs = "Input@GRAD? Filter@GRAD? Bias@GRAD?", \
     .attrs = attrs, .state_size = sizeof(convolution), .infer = infer_gradient,                   \

@@ -96,7 +96,7 @@ static const hr_option attrs[] = {
 
 #define FORWARD                                                                              \
     .inputs = "W Ids:index", .outputs = "Out", .attrs = attrs, .state_size = sizeof(lookup), \
-    .infer = infer, .kernels = {HR_FLOAT_KERNEL(look_up)}, HR_ASSUMES({"epmap", ""})
+    .infer = infer, .kernels = {HR_FLOAT_KERNEL(look_up)}
 #define GRADIENT                                                               \
     .inputs = "W:any Ids:index Out@GRAD", .outputs = "W@GRAD", .attrs = attrs, \
     .state_size = sizeof(lookup), .infer = infer_gradient, .kernels = {HR_FLOAT_KERNEL(gradient)}

@@ -1,14 +1,17 @@
 /* Max and average pooling, with their gradient. */
 #include "ops/nn/window.h"
 
+#include "executor/run/plan.h"
+
 enum { MAX, AVERAGE };
-enum { SHARES = 8 };
+enum { SHARES = 8, PADDLE_2 = 2000000 };
 
 typedef struct pooling {
     hr_sliding_window window;
     hr_ints ksize;
     int pooling_type;
     bool global_pooling, ceil_mode, exclusive, adaptive;
+    bool clips_windows;
 } pooling;
 
 /* A window along one axis: the part inside the image, and the size that an average divides by. */
@@ -39,6 +42,16 @@ static hr_status infer(hr_op *op, hr_tensor *out, hr_error *err)
     return hr_window_fit(op, s->ksize, s->ceil_mode, out, err);
 }
 
+/* Where padding counts, Fluid divides by a window's whole size. Since version 2, Paddle counts no
+ * more padding after the image than lies before it. */
+static hr_status setup(hr_op *op, hr_env *env, hr_error *err)
+{
+    (void)env, (void)err;
+    const Hr__Version *saved_by = op->context->plan->program->desc->version;
+    ((pooling *)op->state)->clips_windows = saved_by && saved_by->version >= PADDLE_2;
+    return HR_OK;
+}
+
 static range range_of(const pooling *s, const hr_window_axis *sweep, int64_t at)
 {
     if (s->global_pooling || s->adaptive) {
@@ -48,8 +61,8 @@ static range range_of(const pooling *s, const hr_window_axis *sweep, int64_t at)
     }
     int64_t start = at * sweep->stride - sweep->before;
     int64_t first = HR_MAX(start, 0), end = HR_MAX(HR_MIN(start + sweep->size, sweep->in), first);
-    /* As in Paddle, no more padding counts after the image than lies before it. */
-    int64_t padded = HR_MIN(sweep->size, sweep->in + sweep->before - start);
+    int64_t padded = sweep->size;
+    if (s->clips_windows) padded = HR_MIN(padded, sweep->in + sweep->before - start);
     return (range){first, end, s->exclusive ? end - first : padded};
 }
 
@@ -163,6 +176,7 @@ const hr_op_def hr_op_pool2d = {
     .attrs = attrs,
     .state_size = sizeof(pooling),
     .infer = infer,
+    .setup = setup,
     .kernels = {HR_FLOAT_KERNEL(run)},
 };
 const hr_op_def hr_op_pool2d_grad = {
@@ -172,5 +186,6 @@ const hr_op_def hr_op_pool2d_grad = {
     .attrs = attrs,
     .state_size = sizeof(pooling),
     .infer = infer_gradient,
+    .setup = setup,
     .kernels = {HR_FLOAT_KERNEL(run)},
 };

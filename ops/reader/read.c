@@ -3,7 +3,7 @@
 #include "ops/reader/queue.h"
 
 typedef struct reading {
-    bool throw_eof_exp, infer_out;
+    bool throw_eof_exp, infer_out, replace_feeds;
     int *fields;     /* for each output */
     uint64_t reader; /* that they were found for, with so many tensors in an item */
     int field_count;
@@ -137,10 +137,16 @@ static hr_status dequeue(hr_op *op, hr_error *err)
     return status;
 }
 
+#define REPLACE_FEEDS                     \
+    HR_ATTR(reading, replace_feeds, BOOL, \
+            "When added, take the place of the feed ops of Out, as without Out")
+
+static const hr_option queue_attrs[] = {REPLACE_FEEDS, {0}};
 static const hr_option attrs[] = {
     HR_ATTR(reading, throw_eof_exp, BOOL,
             "The end of data ends the run; otherwise it gives float32[0]", .def = "true"),
     HR_ATTR(reading, infer_out, BOOL, "No effect: the outputs are declared", .def = "true"),
+    REPLACE_FEEDS,
     {0},
 };
 
@@ -154,7 +160,7 @@ const hr_op_def hr_op_read = {
     .attrs = attrs, TAKE("Reader:reader", read_item)};
 const hr_op_def hr_op_dequeue = {
     "dequeue", "Waits for a queue's next item; a closed and empty queue ends the run",
-    TAKE("Queue:queue", dequeue)};
+    .attrs = queue_attrs, TAKE("Queue:queue", dequeue)};
 const hr_op_def hr_op_recv = {
     "recv", "Asks a channel's other ends for their next item; their end of data ends the run",
-    TAKE("Queue:queue", dequeue)};
+    .attrs = queue_attrs, TAKE("Queue:queue", dequeue)};

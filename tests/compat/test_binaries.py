@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.compat.corrected import programs
 from tests.compat.corrections import CORRECTED
 from tests.compat.files import contents
 from tests.compat.inputs import COMPRESSIONS
@@ -58,6 +59,7 @@ COMMANDS = [
             f"ids.txt --parser-chain ints --compression {compression}",
         ]
     ),
+    *programs.RUNS.values(),
 ]
 
 

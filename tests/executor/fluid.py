@@ -53,8 +53,10 @@ def variable(name, like=None, *, persistable=False, batched=False):
     return field(1, name) + field(2, kind) + field(3, persistable)
 
 
-def program(variables, ops):
-    return field(1, field(1, 0) + field(2, -1) + field(3, variables) + field(4, ops))
+def program(variables, ops, version=None):
+    """`version` is Paddle's, such as 3003001."""
+    block = field(1, field(1, 0) + field(2, -1) + field(3, variables) + field(4, ops))
+    return block + (field(4, field(1, version)) if version else b"")
 
 
 def tensor(array):

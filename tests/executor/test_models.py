@@ -161,7 +161,8 @@ def test_read_replaces_the_feed_and_may_take_more(resnet, photos):
     reader = model.op("open_files", file_names=photos)
     reader = model.op("create_parser_reader", {"UnderlyingReader": reader}, parser_chain=CHAIN)
     reader = model.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=5)
-    model.op("read", {"Reader": reader}, {"Out": ["x", model.var("label", [None], "int64")]})
+    outputs = {"Out": ["x", model.var("label", [None], "int64")]}
+    model.op("read", {"Reader": reader}, outputs, replace_feeds=True)
     executor.run(model.startup)
     np.testing.assert_allclose(only(executor.run(model)), resnet[1], rtol=0, atol=1e-4)
     with pytest.raises(EOFError):
@@ -185,11 +186,20 @@ def test_other_feeds_stay_and_items_come_in_the_order_of_adding(adder):
     executor, model = adder
     queue = model.op("create_queue", capacity=2)
     for name in "ba":
-        model.op("dequeue", {"Queue": queue}, {"Out": name})
+        model.op("dequeue", {"Queue": queue}, {"Out": name}, replace_feeds=True)
     executor.run(model.startup)
     for value in 1.0, 2.0:
         executor.scope.push(queue, [value])
     assert [each.item() for each in executor.run(model, [[3.0]], list("abc")).values()] == [2, 1, 3]
+
+
+def test_named_outputs_alone_leave_the_feeds_in_place(adder):
+    executor, model = adder
+    queue = model.op("create_queue", capacity=1)
+    model.op("dequeue", {"Queue": queue}, {"Out": "a"})
+    executor.run(model.startup)
+    executor.scope.push(queue, [50.0])
+    assert only(executor.run(model, [[1.0], [2.0], [3.0]])).tolist() == [6]
 
 
 def test_a_custom_reader_moves_up_with_read(adder):
@@ -202,7 +212,7 @@ def test_a_custom_reader_moves_up_with_read(adder):
     below = {"UnderlyingReader": reader}
     reader = model.op("create_custom_reader", below, sub_block=model.end_block(), **names)
     reader = model.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=1)
-    model.op("read", {"Reader": reader}, {"Out": "b"})
+    model.op("read", {"Reader": reader}, {"Out": "b"}, replace_feeds=True)
     executor.run(model.startup)
     executor.scope.push(queue, [3.0])
     assert only(executor.run(model, [[10.0], [100.0]])).tolist() == [119]
@@ -233,7 +243,6 @@ def test_a_json_program_is_refused_with_advice(headrace, tmp_path):
         ("fill_constant", "str_value", "1j"),
         ("hard_swish", "offset", 2.0),
         ("load", "seek", 8),
-        ("lookup_table_v2", "epmap", ["server"]),
         ("matmul", "head_number", 2),
         ("matmul_v2", "fused_transpose_X", [1, 0]),
         ("momentum", "regularization_method", "l2_decay"),
@@ -252,6 +261,7 @@ def test_a_value_that_is_not_implemented_is_named(headrace, tmp_path, kind, name
         "pool2d": ["X"],
     }.get(kind, [])
     attributes = {"pooling_type": "max", "shape": [1], name: value}
+    attributes |= {"use_mkldnn": True, "regularization_coeff": 0.1}
     op = fluid.op(kind, dict.fromkeys(slots, "x"), {"Out": "x"}, **attributes)
     (tmp_path / "program").write_bytes(fluid.program([fluid.variable("x")], [op]))
     assert f"attribute {name}: '" in headrace("run", tmp_path / "program", status=2).stderr

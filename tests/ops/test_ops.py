@@ -16,11 +16,11 @@ def floats(*shape):
 def check(run):
     """Runs one op on arrays by slot, and compares its outputs by slot."""
 
-    def check_op(kind, inputs, expected, lod=None, **attributes):
+    def check_op(kind, inputs, expected, lod=None, version=None, **attributes):
         variables = [fluid.variable(name, array) for name, array in inputs.items()]
         variables += [fluid.variable(name + "_out") for name in expected]
         slots = {name: name for name in inputs}, {name: name + "_out" for name in expected}
-        program = fluid.program(variables, [fluid.op(kind, *slots, **attributes)])
+        program = fluid.program(variables, [fluid.op(kind, *slots, **attributes)], version)
         feeds = inputs | ({"X.lod0": np.array(lod)} if lod else {})
         got = run(program, feeds, *(f"--fetch={name}_out" for name in expected))
         for name, values in expected.items():
@@ -213,7 +213,11 @@ def test_pooling_and_batch_norm(check, torch):
         (functional.avg_pool2d(*arguments), {"pooling_type": "avg", "exclusive": False}),
         (
             functional.avg_pool2d(*arguments, ceil_mode=True),
-            {"pooling_type": "avg", "exclusive": False, "ceil_mode": True},
+            {"pooling_type": "avg", "exclusive": False, "ceil_mode": True, "version": 3003001},
+        ),
+        (
+            functional.avg_pool2d(*arguments, ceil_mode=True, divisor_override=6),
+            {"pooling_type": "avg", "exclusive": False, "ceil_mode": True, "version": 1008005},
         ),
         (functional.avg_pool2d(*arguments, count_include_pad=False), {"pooling_type": "avg"}),
         (functional.adaptive_avg_pool2d(images, (3, 2)), {"pooling_type": "avg", "adaptive": True}),
