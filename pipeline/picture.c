@@ -14,7 +14,7 @@ hr_status hr_pipeline_draw(const hr_pipeline *pipeline, hr_batch *const *batches
                                 .classes = hr_pipeline_classes(pipeline),
                                 .batches = on_host,
                                 .samples = HR_MIN(samples, HR_SHEET_MOST),
-                                .captions = flags & HR_DRAW_CAPTIONS};
+                                .titles = flags & HR_DRAW_TITLES};
     hr_status rc = HR_OK;
     while (!rc && request.count < HR_MIN(count, HR_SHEET_MOST)) {
         rc = hr_batch_to_host(batches[request.count], &on_host[request.count], err);

@@ -2,10 +2,12 @@
 
 #include "core/step/category_ids.h"
 #include "core/step/columns.h"
+#include "core/step/text.h"
 #include "pipeline/lookup/collect.h"
 #include "pipeline/lookup/sample.h"
 #include "pipeline/parts.h"
 #include "pipeline/plan/length.h"
+#include "queues/batch/packed_rows.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -228,9 +230,12 @@ double hr_pipeline_property(const hr_pipeline *pipeline, const char *field, cons
 {
     const hr_binder *binder = &pipeline->chain.binder;
     int slot;
-    if (hr_binder_find(binder, field, &slot, NULL)) return NAN;
+    /* NaN is true in an `if`, so a field that is no text says 0. */
+    double otherwise = strcmp(name, HR_TEXT) == 0 ? 0 : NAN;
+    if (hr_binder_find(binder, field, &slot, NULL))
+        return hr_packing_adds(&pipeline->ranks->plan.batching, field) ? otherwise : NAN;
     const hr_attribute *attribute = hr_bind_attribute(binder, slot, name);
-    return attribute ? attribute->number : NAN;
+    return attribute && attribute->is_public ? attribute->number : otherwise;
 }
 
 const hr_expansion *hr_pipeline_expansion(const hr_pipeline *pipeline)

@@ -174,9 +174,10 @@ hr_status hr_reader_set_indices(hr_reader *reader, const int64_t *indices, size_
 {
     if (refuse_inherited(reader, err)) return HR_ECLOSED;
     if (!hr_pipeline_takes_indices(reader->pipeline))
-        return hr_fail(err, HR_EINVAL,
-                       "to be given indices later, a reader must be opened with an index_array of "
-                       "no numbers");
+        return hr_fail(
+            err, HR_EINVAL,
+            "to be given indices later, a reader must be opened with an indices_array of "
+            "no numbers");
     int64_t records = hr_pipeline_records(reader->pipeline);
     int64_t batches = hr_pipeline_batches(reader->pipeline);
     /* This stops a double buffer, which would otherwise read on. */

@@ -31,8 +31,9 @@ hr_status hr_statistics_init(hr_statistics *statistics, const hr_chain *chain,
     statistics->own_timed = hr_arena_calloc(arena, stages, sizeof *statistics->own_timed);
     statistics->counters = hr_arena_calloc(arena, counters, sizeof *statistics->counters);
     statistics->sources = hr_arena_calloc(arena, inputs->count, sizeof *statistics->sources);
+    statistics->source_list = hr_arena_calloc(arena, inputs->count, sizeof(hr_source_stats *));
     bool made = statistics->stage_times && statistics->timed && statistics->own_timed &&
-                statistics->counters && statistics->sources;
+                statistics->counters && statistics->sources && statistics->source_list;
     return made ? HR_OK : hr_no_memory(err);
 }
 
@@ -139,6 +140,7 @@ static hr_shuffle list_sources(hr_pipeline *pipeline)
     for (size_t i = 0; i < pipeline->inputs.count; i++) {
         const hr_mixed_input *input = &pipeline->inputs.items[i];
         hr_source_stats *source = &pipeline->statistics.sources[i];
+        pipeline->statistics.source_list[i] = source;
         *source = (hr_source_stats){.source = hr_mixed_input_name(input),
                                     .format = input->origin.format,
                                     .shuffle_mode = shuffle_modes[input->whole.shuffle],
@@ -183,7 +185,7 @@ const hr_reader_stats *hr_pipeline_stats(hr_pipeline *pipeline, hr_stage_counts 
                           .stages = statistics->stage_times,
                           .counters = statistics->counters,
                           .counter_count = list_counters(pipeline),
-                          .sources = statistics->sources,
+                          .sources = statistics->source_list,
                           .source_count = pipeline->inputs.count};
     list_times(pipeline);
     hr_released_fill_stats(&statistics->shown);

@@ -12,6 +12,7 @@ typedef struct hr_statistics {
     int64_t *own_timed; /* likewise, of one rank */
     hr_reader_counter *counters;
     hr_source_stats *sources;
+    const hr_source_stats **source_list; /* to each of them */
 } hr_statistics;
 
 hr_status hr_statistics_init(hr_statistics *statistics, const hr_chain *chain,

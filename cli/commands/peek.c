@@ -271,7 +271,7 @@ static cli_exit draw(peek *job, const char *path, unsigned flags)
     /* Nobody knows a recording by its spectrogram. */
     for (int field = 0; job->count && field < hr_batch_field_count(job->batches[0]); field++)
         if (cli_runs_in_time(job->feed.reader, hr_batch_field_name(job->batches[0], field)))
-            flags |= HR_DRAW_CAPTIONS;
+            flags |= HR_DRAW_TITLES;
     return cli_draw_sheet(job->feed.reader, job->batches, job->count, flags, path);
 }
 
@@ -312,7 +312,7 @@ static cli_exit run(const cli_arguments *arguments)
     }
     cli_exit result = job.feed.result;
     if (!result && sheet)
-        result = draw(&job, sheet, cli_value(arguments, "captions") ? HR_DRAW_CAPTIONS : 0);
+        result = draw(&job, sheet, cli_value(arguments, "titles") ? HR_DRAW_TITLES : 0);
     close_samples(&job);
     cli_suggestion_free(&job.suggestion);
     cli_suggestion_free(&job.for_metadata);
@@ -328,7 +328,9 @@ const cli_command cli_command_peek = {
         (const cli_flag[]){
             {"png", 0, "FILE",
              "Draw a batch, or the first 16: images with targets, or spectrograms"},
-            {"captions", 0, NULL, "With --png: write the class of `label` on each image"},
+            {"titles", 0, NULL,
+             "With --png: write the class of `label` on each image; a recording always has its "
+             "title"},
             {0},
         },
     .reads = true,

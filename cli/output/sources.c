@@ -9,7 +9,7 @@ void cli_json_sources(const hr_reader_stats *stats)
     if (!stats->source_count) return;
     json_open("sources", '[');
     for (size_t i = 0; i < stats->source_count; i++) {
-        const hr_source_stats *source = &stats->sources[i];
+        const hr_source_stats *source = stats->sources[i];
         json_open(NULL, '{');
         json_string("source", source->source);
         json_string("format", source->format);
@@ -25,7 +25,7 @@ void cli_json_sources(const hr_reader_stats *stats)
 void cli_print_sources(const hr_reader_stats *stats)
 {
     for (size_t i = 0; i < stats->source_count; i++) {
-        const hr_source_stats *source = &stats->sources[i];
+        const hr_source_stats *source = stats->sources[i];
         cli_print_row(i ? "" : "sources",
                       "%s: %" PRId64 " samples, %" PRId64 " tokens, %" PRId64 " whole pass%s",
                       source->source, source->samples, source->tokens, source->passes,

@@ -97,7 +97,7 @@ void cli_survey_write(const cli_survey *survey, FILE *file)
         json_open(NULL, '{');
         json_string("name", column->name);
         json_string("field", column->field);
-        json_integer("place", (int64_t)column->place);
+        json_integer("position", (int64_t)column->place);
         json_string("type", type_of(column));
         json_integer("count", column->count);
         json_integer("missing", column->missing);

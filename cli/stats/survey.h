@@ -7,7 +7,7 @@
 /* Ends a chain so that samples with gaps reach the survey, with a field that marks those gaps that
  * an integer cannot show. */
 #define CLI_GAPS_FIELD "_gaps"
-#define CLI_GAPS_STEP "fill_missing(nan, integer=0, keep=[], mask=" CLI_GAPS_FIELD ")"
+#define CLI_GAPS_STEP "fill_missing(nan, integer=0, keep=[], indicator=" CLI_GAPS_FIELD ")"
 
 typedef struct cli_surveyed_field cli_surveyed_field;
 

@@ -21,6 +21,7 @@ typedef struct hr_attribute {
     double number;
     const char *text;   /* may be NULL */
     const void *object; /* may be NULL; the step that sets it keeps it as long as the chain */
+    bool is_public;     /* hr_reader_property() gives its number, so its name can never change */
 } hr_attribute;
 
 /* Of a field that only names the rows, as the index of a data frame does. It has no value. */

@@ -67,7 +67,8 @@ hr_status hr_bind_follow(hr_binder *binder, int group, int slot, hr_follower fol
     const char *text = describe(&follower, &binder->arena);
     if (!copy || !text) return hr_no_memory(err);
     *copy = follower;
-    return hr_bind_set_attribute(binder, slot, (hr_attribute){FOLLOWS, group, text, copy}, err);
+    return hr_bind_set_attribute(
+        binder, slot, (hr_attribute){FOLLOWS, .number = group, .text = text, .object = copy}, err);
 }
 
 hr_status hr_bind_untie(hr_binder *binder, int slot, hr_error *err)

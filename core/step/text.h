@@ -22,5 +22,6 @@ static inline bool hr_bind_is_text(const hr_binder *binder, int slot)
 static inline hr_status hr_bind_set_text(hr_binder *binder, int slot, bool is_text, hr_error *err)
 {
     if (is_text == hr_bind_is_text(binder, slot)) return HR_OK;
-    return hr_bind_set_attribute(binder, slot, (hr_attribute){HR_TEXT, .number = is_text}, err);
+    return hr_bind_set_attribute(
+        binder, slot, (hr_attribute){HR_TEXT, .number = is_text, .is_public = true}, err);
 }

@@ -72,6 +72,7 @@ hr_status hr_runtime_create(const hr_executor_options *options, hr_runtime **out
     runtime->on_print = options->on_print;
     runtime->on_note = options->on_note;
     runtime->on_print_data = options->on_print_data;
+    runtime->on_note_data = options->on_note_data;
     hr_status status = find_places(runtime, options->places, err);
     if (!status) status = grant_rights(runtime, options, err);
     if (!status) status = find_pool(runtime, options, err);

@@ -28,7 +28,7 @@ typedef struct hr_runtime {
     hr_filesystem restricted_files; /* which has those rights */
     void (*on_print)(void *data, const char *line);
     void (*on_note)(void *data, const char *line);
-    void *on_print_data;
+    void *on_print_data, *on_note_data;
 
     pthread_mutex_t lock; /* of what follows */
     hr_counter *timers, *run_counts;

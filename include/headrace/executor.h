@@ -83,7 +83,7 @@ HR_API hr_program *hr_model_load(const char *folder, hr_scope *scope, hr_error *
 /* ---- Executors ---- */
 
 /** Zero means the default. Nothing that it points to has to outlive hr_executor_create(), except
- *  `on_print_data`. It only ever grows at its end. */
+ *  `on_print_data` and `on_note_data`. It only ever grows at its end. */
 typedef struct hr_executor_options {
     size_t struct_size;        /**< sizeof(hr_executor_options) */
     const char *const *places; /**< each "cpu" or "cuda:N"; `parallel_do` uses all (one CPU) */
@@ -104,7 +104,8 @@ typedef struct hr_executor_options {
     void *on_print_data;
     /** Receives each of the notes in a reader op's hr_reader_stats once, on the thread that opens
      * or reads that reader (notes are dropped). */
-    void (*on_note)(void *on_print_data, const char *line);
+    void (*on_note)(void *on_note_data, const char *line);
+    void *on_note_data;
 } hr_executor_options;
 
 /** `options` may be NULL. NULL on failure. */

@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-/** For `flags`: writes the class of the field `label` on each image. */
-#define HR_DRAW_CAPTIONS 1
+/** For `flags`: writes the class of the field `label` on each picture, and a recording's
+ *  transcript. */
+#define HR_DRAW_TITLES 1
 
 /** Draws the first `samples` of some batches that this reader has given, side by side; at most 256.
  *  The batches may be on a device, and the reader's position stays as it is. `*picture` becomes a

@@ -14,8 +14,8 @@ extern "C" {
 HR_API double hr_media_property(const void *data, size_t size, const char *name);
 
 /** What holds for all samples of a field: the "sample_rate" of a waveform, and the "frame_rate" of
- *  features, both per second; "text" is 1 for bytes that are meant as UTF-8, and else 0 or NaN.
- *  NaN where the reader has no such field, or the field no such name. */
+ *  features, both per second; "text" is 1 for bytes that are meant as UTF-8, and 0 for any other
+ *  field. NaN where the reader has no such field, or the field no such name. */
 HR_API double hr_reader_property(const hr_reader *reader, const char *field, const char *name);
 
 #ifdef __cplusplus

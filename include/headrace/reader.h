@@ -138,8 +138,8 @@ typedef struct hr_reader_options {
     /** The records to take, by their `_index`: a .npy file, or numbers such as "3,1,3". Without
      *  `shuffle` their order is kept (all) */
     const char *indices;
-    const int64_t *index_array; /**< in place of `indices`: `index_count` numbers in memory */
-    size_t index_count;
+    const int64_t *indices_array; /**< in place of `indices`: `indices_count` numbers in memory */
+    size_t indices_count;
 
     /** With `pack_length`, packs all ragged fields alike and adds `_cu_seqlens`: "cut" cuts
      *  documents at the ends of rows, and "whole" fits whole ones into them (one field, cut) */
@@ -206,8 +206,8 @@ HR_API hr_status hr_reader_next_within(hr_reader *reader, double seconds, hr_bat
  *  restored keeps the restored position. */
 HR_API hr_status hr_reader_set_epoch(hr_reader *reader, int64_t epoch, hr_error *err);
 /** Replaces the indices with a copy of these, for a program that draws each epoch's records anew.
- *  The reader must have been opened with an `index_array` of no numbers. It keeps its position, so
- *  call this between epochs, or before restoring a state that was taken with these indices. */
+ *  The reader must have been opened with an `indices_array` of no numbers. It keeps its position,
+ * so call this between epochs, or before restoring a state that was taken with these indices. */
 HR_API hr_status hr_reader_set_indices(hr_reader *reader, const int64_t *indices, size_t count,
                                        hr_error *err);
 /** The position after the last batch handed over, as one line of ASCII. It is valid until the
@@ -234,12 +234,14 @@ HR_API void hr_reader_close(hr_reader *reader);
  *  files would tell. Skips and filters can make the samples fewer. */
 HR_API int64_t hr_reader_records(const hr_reader *reader);
 /** The batches of an epoch, or -1 where only reading would tell. Unless the reader is sharded or
- * has `steps_per_epoch`, skips and filters can make them fewer. */
+ *  has `steps_per_epoch`, skips and filters can make them fewer. For the exact length of a loop,
+ *  see hr_reader_length(). */
 HR_API int64_t hr_reader_batches(const hr_reader *reader);
 /** The batches from an epoch's start to HR_END. Where only reading would tell it is -1, and `err`
  *  says why. The first call may search local text for blank records. Plugins, callbacks and text
  *  that is too far or large to search are trusted to drop nothing. A loop that ends short for that
- *  reason adds a note, and from then on this gives -1. */
+ *  reason adds a note, and from then on this gives -1. hr_reader_batches() is a count for one
+ *  epoch that searches nothing, and may be too high. */
 HR_API int64_t hr_reader_length(hr_reader *reader, hr_error *err);
 /** The name of a label, or NULL past the last one and where labels have no names. */
 HR_API const char *hr_reader_class(const hr_reader *reader, int64_t label);
@@ -284,7 +286,7 @@ typedef struct hr_reader_counter {
 } hr_reader_counter;
 
 /** What one source has given to a mixture. It lags by a window of `pack`, and with a device it also
- *  counts the batches that wait there. */
+ *  counts the batches that wait there. It only ever grows at its end. */
 typedef struct hr_source_stats {
     const char *source;
     const char *format;       /**< the reader in use */
@@ -327,7 +329,7 @@ typedef struct hr_reader_stats {
      * high if threads must wait for a core. */
     double serial_seconds;
     /** One for each source, with `source_chains`, `source_formats` or `weights_by`. */
-    const hr_source_stats *sources;
+    const hr_source_stats *const *sources;
     size_t source_count;
 } hr_reader_stats;
 

@@ -45,7 +45,7 @@ static void tell_notes(hr_pipe *pipe)
         char *line = hr_calloc(length + 1, 1);
         if (!line) return; /* it waits for the next batch */
         if (length)
-            pipe->runtime->on_note(pipe->runtime->on_print_data, memcpy(line, start, length));
+            pipe->runtime->on_note(pipe->runtime->on_note_data, memcpy(line, start, length));
         hr_free(line);
         pipe->notes_told += length + (start[length] != '\0');
     }
@@ -142,7 +142,7 @@ void hr_note_late_batching(const hr_lowering *lowering)
              "%s does not see the batches of create_batch_reader, which joins finished items here; "
              "put that op before any multi-pass, double buffer or custom reader",
              name);
-    runtime->on_note(runtime->on_print_data, note);
+    runtime->on_note(runtime->on_note_data, note);
 }
 
 static hr_status check_program_may_set(const char *name, hr_error *err)

@@ -310,7 +310,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
     if (step->keeps_channels) audio.shape[audio.rank++] = step->channels;
     status = hr_bind_output(binder, &audio, &step->output, err);
     if (status) return status;
-    hr_attribute rate = {.name = HR_SAMPLE_RATE, .number = step->rate};
+    hr_attribute rate = {.name = HR_SAMPLE_RATE, .number = step->rate, .is_public = true};
     return hr_bind_set_attribute(binder, step->output, rate, err);
 }
 

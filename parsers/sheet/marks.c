@@ -4,7 +4,7 @@
 #include "core/step/followers.h"
 #include "parsers/image/step.h"
 #include "parsers/image/targets/points.h"
-#include "parsers/sheet/captions.h"
+#include "parsers/sheet/titles.h"
 
 #include <math.h>
 
@@ -80,7 +80,7 @@ bool hr_has_marks(const hr_subject *subject)
     hr_follower follower;
     for (int field = 0; field < subject->batch->field_count; field++)
         if (find_follower(subject, subject->batch->names[field], &follower)) return true;
-    return subject->request->captions && hr_label_of_whole(subject);
+    return subject->request->titles && hr_label_of_whole(subject);
 }
 
 static bool has_sides(const int64_t *sides, hr_size size)
@@ -348,7 +348,7 @@ hr_status hr_marks_draw(const hr_subject *subject, const hr_sheet_cell *cell, hr
         for (const mark *item = self.marks; item < self.marks + self.count; item++)
             if (item->follower.role == layers[layer].role) layers[layer].draw(&self, item);
 
-    const hr_tensor *label = subject->request->captions ? hr_label_of_whole(subject) : NULL;
+    const hr_tensor *label = subject->request->titles ? hr_label_of_whole(subject) : NULL;
     if (label) {
         hr_tag tag =
             tag_of_number(hr_number_at(label, (size_t)subject->row), subject->request->classes);

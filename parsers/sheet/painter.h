@@ -33,7 +33,7 @@ typedef struct hr_painter {
     /* Sets `size`, if the subject is of its kind. The value is not empty. */
     bool (*measure)(hr_subject *subject);
     hr_status (*paint)(const hr_subject *subject, const hr_sheet_cell *cell, hr_error *err);
-    /* Optional, for pictures that are no images. paint() then draws all of a cell, with its caption
+    /* Optional, for pictures that are no images. paint() then draws all of a cell, with its title
      * and in a range of its own. */
     hr_sheet_grid (*lay_out)(const hr_subject *subjects, int count);
 } hr_painter;

@@ -12,7 +12,7 @@ typedef struct hr_sheet_request {
     hr_batch *const *batches; /* on the host */
     size_t count;
     int64_t samples; /* the most to draw, up to HR_SHEET_MOST */
-    bool captions;
+    bool titles;
 } hr_sheet_request;
 
 /* See hr_reader_draw(). */

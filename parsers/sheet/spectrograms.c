@@ -4,7 +4,7 @@
 #include "parsers/audio/feature_field.h"
 #include "parsers/audio/features/kaldi.h"
 #include "parsers/audio/waveform.h"
-#include "parsers/sheet/captions.h"
+#include "parsers/sheet/titles.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -120,7 +120,7 @@ static hr_sheet_grid lay_out(const hr_subject *subjects, int count)
     int longest = 0;
     for (int i = 0; i < count; i++) longest = HR_MAX(longest, subjects[i].size.width);
     int width = longest > CELL_WIDTH_OF_SHORT ? CELL_WIDTH_OF_LONG : CELL_WIDTH_OF_SHORT;
-    return (hr_sheet_grid){.cell = {width, PICTURE_HEIGHT + HR_CAPTION_HEIGHT},
+    return (hr_sheet_grid){.cell = {width, PICTURE_HEIGHT + HR_TITLE_HEIGHT},
                            .columns = HR_MIN(count, SHEET_WIDTH / width),
                            .step = HR_MAX((double)longest / width, 1.0 / MOST_ZOOM)};
 }
@@ -211,7 +211,7 @@ static void draw(const hr_subject *subject, const spectrogram *of, const hr_shee
     int ticks = unpadded_ticks(subject);
     snprintf(duration, sizeof duration, "%d.%02d s", ticks / TICKS_PER_SECOND,
              ticks % TICKS_PER_SECOND);
-    hr_caption_draw(subject, cell->canvas, PICTURE_HEIGHT, duration);
+    hr_title_draw(subject, cell->canvas, PICTURE_HEIGHT, duration);
 }
 
 static hr_status paint_features(const hr_subject *subject, const hr_sheet_cell *cell, hr_error *err)

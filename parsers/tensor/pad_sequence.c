@@ -61,7 +61,7 @@ static hr_status take_input(pad_sequence *step, hr_binder *binder, size_t i, hr_
     return hr_fail(
         err, HR_EINVAL,
         "the tokenizer's file has padded '%s' already, so its mask would be 1 in that padding; "
-        "give tokenize stored_length=false, and max_length= to cut long texts",
+        "give tokenize use_stored_length=false, and max_length= to cut long texts",
         hr_bind_field(binder, field->input)->name);
 }
 

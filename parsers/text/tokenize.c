@@ -9,7 +9,7 @@
 typedef struct tokenize {
     hr_word_tokenizer words;
     const hr_literal *given_bos, *given_eos;
-    bool special, split_special, stored_length, ignore_case;
+    bool special, split_special, use_stored_length, ignore_case;
     int64_t max_length;
 
     hr_tokenizer *tokenizer; /* NULL where ids are those of words or bytes */
@@ -143,15 +143,15 @@ static hr_status take_max_length(tokenize *step, hr_error *err)
                        extra);
     step->most_tokens = (size_t)(step->max_length - extra);
     /* As in `transformers`, it replaces the file's padding too. */
-    step->stored_length = false;
+    step->use_stored_length = false;
     return HR_OK;
 }
 
 static void note_doubts(const tokenize *step, hr_notes *notes)
 {
     const hr_tokenizer *tokenizer = step->tokenizer;
-    if (step->stored_length)
-        hr_tokenizer_note_lengths(tokenizer, "tokenize(stored_length=false) leaves that out",
+    if (step->use_stored_length)
+        hr_tokenizer_note_lengths(tokenizer, "tokenize(use_stored_length=false) leaves that out",
                                   notes);
     int64_t bos = step->bos.count ? step->bos.items[0] : -1;
     int64_t eos = step->eos.count ? step->eos.items[step->eos.count - 1] : -1;
@@ -192,7 +192,7 @@ static hr_status bind_tokenizer(tokenize *step, hr_binder *binder, hr_error *err
                               .text = words->vocabulary,
                               .object = step->tokenizer};
     hr_status status = hr_bind_set_attribute(binder, step->output, attribute, err);
-    if (status || !step->stored_length || !hr_tokenizer_pads(step->tokenizer)) return status;
+    if (status || !step->use_stored_length || !hr_tokenizer_pads(step->tokenizer)) return status;
     return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_PADDED_ATTRIBUTE},
                                  err);
 }
@@ -267,7 +267,7 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     hr_token_encoder *encoder = local;
     static const hr_span everything = {0, UINT32_MAX};
     hr_encode_request request = {.add_special = step->special,
-                                 .stored_length = step->stored_length,
+                                 .use_stored_length = step->use_stored_length,
                                  .most_tokens = step->most_tokens,
                                  .plain = &everything,
                                  .plain_count = step->split_special};
@@ -348,10 +348,10 @@ static const hr_option options[] = {
      .offset = offsetof(tokenize, split_special),
      .def = "false",
      .other_names = "split_special_tokens|encode_special_tokens"},
-    {.name = "stored_length",
+    {.name = "use_stored_length",
      .help = "Follows the truncation and the padding that the tokenizer.json has",
      .type = HR_OPT_BOOL,
-     .offset = offsetof(tokenize, stored_length),
+     .offset = offsetof(tokenize, use_stored_length),
      .def = "true"},
     {.name = "max_length",
      .help = "Cuts each text so that it has at most so many ids, with those that are added to it",

@@ -149,6 +149,6 @@ hr_status hr_tokenizer_encode(const hr_tokenizer *tokenizer, hr_token_encoder *e
     if (status) return status;
     if (request->most_tokens)
         hr_post_process_keep(&tokenizer->post, request->most_tokens, &encoder->ids);
-    return hr_post_process_apply(&tokenizer->post, request->add_special, request->stored_length,
+    return hr_post_process_apply(&tokenizer->post, request->add_special, request->use_stored_length,
                                  &encoder->ids, err);
 }

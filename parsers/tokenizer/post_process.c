@@ -211,10 +211,10 @@ static bool pad(const hr_post_process *post, hr_buf *ids)
     return gap != NULL;
 }
 
-hr_status hr_post_process_apply(const hr_post_process *post, bool add_special, bool stored_length,
-                                hr_buf *ids, hr_error *err)
+hr_status hr_post_process_apply(const hr_post_process *post, bool add_special,
+                                bool use_stored_length, hr_buf *ids, hr_error *err)
 {
-    if (stored_length && post->truncates) {
+    if (use_stored_length && post->truncates) {
         size_t extra = add_special ? (post->before.size + post->after.size) / sizeof(uint32_t) : 0;
         hr_status status = cut(post, extra, ids, err);
         if (status) return status;
@@ -222,6 +222,6 @@ hr_status hr_post_process_apply(const hr_post_process *post, bool add_special, b
     if (add_special &&
         !(add_tokens(ids, &post->before, true) && add_tokens(ids, &post->after, false)))
         return hr_no_memory(err);
-    if (stored_length && post->pads && !pad(post, ids)) return hr_no_memory(err);
+    if (use_stored_length && post->pads && !pad(post, ids)) return hr_no_memory(err);
     return HR_OK;
 }

@@ -25,5 +25,5 @@ void hr_post_process_free(hr_post_process *post);
 /* Keeps at most so many ids: the first, or the last if the file truncates on the left. */
 void hr_post_process_keep(const hr_post_process *post, size_t most, hr_buf *ids);
 /* The two flags are those of hr_encode_request. */
-hr_status hr_post_process_apply(const hr_post_process *post, bool add_special, bool stored_length,
-                                hr_buf *ids, hr_error *err);
+hr_status hr_post_process_apply(const hr_post_process *post, bool add_special,
+                                bool use_stored_length, hr_buf *ids, hr_error *err);

@@ -104,8 +104,8 @@ typedef struct hr_token_mark {
 
 /* Zeroed gives the text's own tokens and no more. */
 typedef struct hr_encode_request {
-    bool add_special;   /* adds the post-processor's tokens */
-    bool stored_length; /* follows the file's truncation and padding */
+    bool add_special;       /* adds the post-processor's tokens */
+    bool use_stored_length; /* follows the file's truncation and padding */
     /* Unless 0, keeps so many of the text's own tokens, at the end that the file's truncation
      * keeps. */
     size_t most_tokens;

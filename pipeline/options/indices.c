@@ -98,8 +98,8 @@ hr_status hr_indices_resolve(const hr_reader_options *options, const hr_filesyst
 {
     const char *text = options->indices;
     hr_status rc = HR_OK;
-    if (options->index_array || options->index_count)
-        rc = hr_indices_copy(options->index_array, options->index_count, arena, list, err);
+    if (options->indices_array || options->indices_count)
+        rc = hr_indices_copy(options->indices_array, options->indices_count, arena, list, err);
     else if (text && !text[strspn(text, "0123456789,- ")])
         rc = parse_numbers(text, arena, list, err);
     else if (text)

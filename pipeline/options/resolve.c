@@ -98,8 +98,8 @@ static const char *conflict(const hr_reader_options *options, bool is_supplied)
     if (options->weights && !apart && (options->split || has_items(options->names)))
         return "weights go with neither split nor names";
     if (options->stratify && !options->split) return "stratify needs split";
-    if (options->indices && options->index_array) return "give either indices or index_array";
-    if ((options->indices || options->index_array) && (options->split || options->weights))
+    if (options->indices && options->indices_array) return "give either indices or indices_array";
+    if ((options->indices || options->indices_array) && (options->split || options->weights))
         return "indices go with neither split nor weights";
     if (options->weights && !apart && is_choice(options->shuffle_mode, "buffer"))
         return "weights need shuffle_mode=global";

@@ -180,6 +180,11 @@ class Reader:
         """The data set's own number for each of `classes`, such as COCO's category id."""
         return self._native.category_ids()
 
+    def field_property(self, field: str, name: str) -> float | None:
+        """What holds for all samples of a field: its "sample_rate", its "frame_rate", or whether it
+        is "text", as 1 or 0. None where there is no such field, or it has no such property."""
+        return self._native.field_property(os.fsencode(field), name)
+
     @functools.cached_property
     def labels(self) -> Any:
         """The field `label` of all of the source's records, by `_index`: an array, or a list if it
@@ -214,20 +219,20 @@ class Reader:
         return None
 
     def show(
-        self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, captions: bool = True
+        self, batch: Mapping[str, Any] | None = None, *, samples: int = 16, titles: bool = True
     ) -> Picture:
         """A picture of images with their boxes, keypoints and masks, or of spectrograms.
 
         It shows a batch or a `sample()` that this reader has given, or else the samples that come
         next. A second reader makes those, so this one goes on as it would. With a sampler, which is
-        not asked, they are the source's first. `captions` writes the class of `label` on each,
+        not asked, they are the source's first. `titles` writes the class of `label` on each,
         and a recording's transcript. A notebook displays the result.
         """
         samples = min(operator.index(samples), MOST_SHOWN)
         if batch is not None:
-            return self._draw([batch], samples, captions)
+            return self._draw([batch], samples, titles)
         with self._second_reader() as second:
-            return second._draw(second._take(samples), samples, captions)
+            return second._draw(second._take(samples), samples, titles)
 
     def _second_reader(self, **changed: Any) -> "Reader":
         if any(isinstance(each, Source) and each.once for each in self._callbacks):
@@ -254,9 +259,9 @@ class Reader:
                 return batches
         raise ValueError("there are no samples to show")
 
-    def _draw(self, batches: list[Mapping[str, Any]], samples: int, captions: bool) -> Picture:
+    def _draw(self, batches: list[Mapping[str, Any]], samples: int, titles: bool) -> Picture:
         tensors = tuple(map(any_tensor, batches))
-        return Picture(self._look_up(lambda: self._native.draw(tensors, samples, captions)))
+        return Picture(self._look_up(lambda: self._native.draw(tensors, samples, titles)))
 
     def _look_up(self, call: Callable[[], T]) -> T:
         """Raises a callback's own exception, and keeps those that a loop has yet to come to."""

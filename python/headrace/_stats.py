@@ -1,6 +1,7 @@
 """A reader's statistics."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 
@@ -28,7 +29,8 @@ class StatsTuple(NamedTuple):
     cache_bytes: int
 
 
-class SourceStats(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class SourceStats:
     """What one source has given to a mixture, as `hr_source_stats` of headrace/reader.h has it."""
 
     source: str
@@ -52,15 +54,9 @@ class Stats(StatsTuple):
         return dict(vars(self).get("counters", {}))
 
     @property
-    def pack_fill(self) -> float | None:
-        """With `pack`, the share of the rows so far that is no padding. None if there are none."""
-        elements = self.counters.get("packed_elements")
-        return elements / (elements + self.counters["packed_padding"]) if elements else None
-
-    @property
     def sources(self) -> list[SourceStats]:
         """One for each source, with `source_chains`, `source_formats` or `weights_by`."""
-        return [SourceStats(*each) for each in vars(self).get("sources", ())]
+        return [SourceStats(**each) for each in vars(self).get("sources", ())]
 
     @property
     def serial_seconds(self) -> float:

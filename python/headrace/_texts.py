@@ -2,7 +2,6 @@
 
 import bisect
 import contextlib
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ def to_strings(reader: Reader, batch: Mapping[str, Any], name: str, index: int |
     tensor: Tensor = batch[name]
     *outer, innermost = tensor.lod
     strings = cut(tensor.cpu().numpy().tobytes(), [innermost])
-    if not reader._native.is_text(os.fsencode(name)):
+    if not reader.field_property(name, "text"):
         return cut(strings, outer)
     texts = []
     try:

@@ -276,6 +276,9 @@ class Loader:
     def category_ids(self) -> list[int]:
         return self.reader.category_ids
 
+    def field_property(self, field: str, name: str) -> float | None:
+        return self.reader.field_property(field, name)
+
     @property
     def labels(self) -> Any:
         return self.reader.labels
@@ -304,11 +307,11 @@ class Loader:
         inputs = self._model_inputs or {name: name for name in found}
         return {name: one(wanted) for name, wanted in inputs.items()}
 
-    def show(self, batch: Any = None, *, samples: int = 16, captions: bool = True) -> Picture:
+    def show(self, batch: Any = None, *, samples: int = 16, titles: bool = True) -> Picture:
         """A picture of a batch or a `sample()` that this loader has given, with all its targets, or
         else of the samples that come next."""
         behind = None if batch is None else batch_behind(batch)
-        return self.reader.show(behind, samples=samples, captions=captions)
+        return self.reader.show(behind, samples=samples, titles=titles)
 
     # Lightning looks for this wherever it finds a sampler.
     batch_sampler = None

@@ -1,6 +1,7 @@
 /* The bare reader, which Reader of _reader.py wraps. */
 #include "native.h"
 
+#include <math.h>
 #include <structmember.h>
 
 /* Python's signal handlers run only between waits. */
@@ -102,8 +103,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     hr_reader_options *values = self && made ? hr_options_struct(options) : NULL;
     if (values) {
         values->stream = (void *)(uintptr_t)stream;
-        values->index_array = indices.buf;
-        values->index_count = (size_t)indices.len / sizeof(int64_t);
+        values->indices_array = indices.buf;
+        values->indices_count = (size_t)indices.len / sizeof(int64_t);
     }
     if (values && to_context(context, &values->context) && set_options(options, settings) &&
         open_reading(made, values, source)) {
@@ -250,15 +251,15 @@ static PyObject *draw(reader_object *self, PyObject *args)
 {
     PyObject *tensors, *png = NULL;
     long long samples;
-    int captions;
-    if (!PyArg_ParseTuple(args, "O!Lp", &PyTuple_Type, &tensors, &samples, &captions)) return NULL;
+    int titles;
+    if (!PyArg_ParseTuple(args, "O!Lp", &PyTuple_Type, &tensors, &samples, &titles)) return NULL;
     size_t count = (size_t)PyTuple_Size(tensors);
     hr_batch **batches = batches_of(tensors), *picture = NULL;
     if (batches && handle_enter(&self->handle)) {
         hr_error err;
         PyThreadState *thread = PyEval_SaveThread();
         hr_status rc = hr_reader_draw(reader_of(self), batches, count, samples,
-                                      captions ? HR_DRAW_CAPTIONS : 0, &picture, &err);
+                                      titles ? HR_DRAW_TITLES : 0, &picture, &err);
         PyEval_RestoreThread(thread);
         handle_leave(&self->handle);
         const hr_tensor *file = rc ? NULL : hr_batch_get(picture, "png");
@@ -332,13 +333,13 @@ static PyObject *notes(reader_object *self, PyObject *Py_UNUSED(unused))
     return decode_text(hr_reader_get_stats(reader_of(self))->notes);
 }
 
-static PyObject *is_text(reader_object *self, PyObject *args)
+static PyObject *field_property(reader_object *self, PyObject *args)
 {
-    const char *field;
-    if (!PyArg_ParseTuple(args, "y", &field) || !handle_enter(&self->handle)) return NULL;
-    double mark = hr_reader_property(reader_of(self), field, "text");
+    const char *field, *name;
+    if (!PyArg_ParseTuple(args, "ys", &field, &name) || !handle_enter(&self->handle)) return NULL;
+    double value = hr_reader_property(reader_of(self), field, name);
     handle_leave(&self->handle);
-    return PyBool_FromLong(mark == 1);
+    return isnan(value) ? Py_NewRef(Py_None) : PyFloat_FromDouble(value);
 }
 
 static PyObject *classes(reader_object *self, PyObject *Py_UNUSED(unused))
@@ -389,10 +390,12 @@ static PyObject *sources(const hr_reader_stats *totals)
 {
     PyObject *rows = PyList_New(0);
     for (size_t i = 0; rows && i < totals->source_count; i++) {
-        const hr_source_stats *each = &totals->sources[i];
-        if (!append_new(rows, Py_BuildValue("NssLLL", decode_text(each->source), each->format,
-                                            each->shuffle_mode, (long long)each->samples,
-                                            (long long)each->tokens, (long long)each->passes)))
+        const hr_source_stats *each = totals->sources[i];
+        if (!append_new(rows,
+                        Py_BuildValue("{sNsssssLsLsL}", "source", decode_text(each->source),
+                                      "format", each->format, "shuffle_mode", each->shuffle_mode,
+                                      "samples", (long long)each->samples, "tokens",
+                                      (long long)each->tokens, "passes", (long long)each->passes)))
             Py_CLEAR(rows);
     }
     return rows;
@@ -433,7 +436,7 @@ static PyMethodDef methods[] = {
     {"padding", METHOD(padding), METH_NOARGS, NULL},
     {"notes", METHOD(notes), METH_NOARGS, NULL},
     {"category_ids", METHOD(category_ids), METH_NOARGS, NULL},
-    {"is_text", METHOD(is_text), METH_VARARGS, NULL},
+    {"field_property", METHOD(field_property), METH_VARARGS, NULL},
     {"classes", METHOD(classes), METH_NOARGS, NULL},
     {"stats", METHOD(stats), METH_NOARGS, NULL},
     {"close", METHOD(handle_close), METH_NOARGS, NULL},

@@ -1,5 +1,7 @@
 #include "queues/batch/packed_rows.h"
 
+#include "core/options/options.h"
+
 /* After the packed columns. `_valid` is the last, if the batch has it. */
 enum { SEGMENTS, POSITIONS, SEQUENCES };
 
@@ -36,6 +38,13 @@ hr_layout hr_packed_layout(const hr_batching *batching, const hr_layout *runs,
     if (batching->valid_column >= 0)
         types[count++] = hr_column_type_of(&(hr_field){"_valid", HR_BOOL, 0, {0}, 0}, NULL);
     return (hr_layout){types, count};
+}
+
+bool hr_packing_adds(const hr_batching *batching, const char *name)
+{
+    const char *names =
+        batching->pack ? "_segments|_positions|_cu_seqlens" : "_segments|_positions";
+    return batching->pack_length && hr_choice_index(names, name) >= 0;
 }
 
 static hr_column *own_column(const hr_row_writer *writer, int which)

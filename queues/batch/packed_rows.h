@@ -10,6 +10,8 @@
  * columns, and HR_PACKING_COLUMNS more. */
 hr_layout hr_packed_layout(const hr_batching *batching, const hr_layout *runs,
                            hr_column_type *types);
+/* Whether packing gives batches a field of that name, which the chain does not know. */
+bool hr_packing_adds(const hr_batching *batching, const char *name);
 
 /* Where each document of a run starts, and then where the last ends. */
 static inline const int64_t *hr_document_starts(const hr_batching *batching, const hr_rows *run)

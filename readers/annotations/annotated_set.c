@@ -197,7 +197,8 @@ hr_status hr_annotated_set_attributes(const hr_source *source, hr_binder *binder
 {
     const hr_annotated_set *self = (const hr_annotated_set *)source;
     if (self->has_captions) return hr_bind_set_text(binder, slot + self->at.captions, true, err);
-    hr_attribute ids = {HR_CATEGORY_IDS, (double)source->classes.count, NULL, self->category_ids};
+    hr_attribute ids = {HR_CATEGORY_IDS, .number = (double)source->classes.count,
+                        .object = self->category_ids};
     hr_status rc = self->category_ids
                        ? hr_bind_set_attribute(binder, slot + self->at.labels, ids, err)
                        : HR_OK;

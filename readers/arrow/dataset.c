@@ -241,8 +241,8 @@ hr_status hr_dataset_set_attributes(const hr_dataset *dataset, hr_binder *binder
                                        err);
         if (rc || origin->path_field < 0) continue;
         bool is_hidden = dataset->origins[origin->path_field].is_hidden;
-        hr_attribute path = {HR_PATH_SLOT, slot + origin->path_field, is_hidden ? "hidden" : NULL,
-                             NULL};
+        hr_attribute path = {HR_PATH_SLOT, .number = slot + origin->path_field,
+                             .text = is_hidden ? "hidden" : NULL};
         rc = hr_bind_set_attribute(binder, slot + field, path, err);
     }
     return rc;

@@ -32,13 +32,13 @@ static void column_seeds(seed_list *list)
 {
     static const char stats[] =
         "{\"format\": \"headrace-stats\", \"version\": 1, \"columns\": [\n"
-        "{\"name\": \"d1\", \"field\": \"x\", \"place\": 0, \"mean\": 1.5, \"std\": 0},\n"
-        "{\"name\": \"d1\", \"field\": \"y\", \"place\": 0, \"mean\": null},\n"
+        "{\"name\": \"d1\", \"field\": \"x\", \"position\": 0, \"mean\": 1.5, \"std\": 0},\n"
+        "{\"name\": \"d1\", \"field\": \"y\", \"position\": 0, \"mean\": null},\n"
         "{\"name\": \"d2\", \"mean\": -2e1, \"std\": 3, \"values\": [[2, 1], [-10, 1]]},\n"
         "{\"name\": \"t\", \"type\": \"bytes\", \"unlisted\": 1, \"values\": [[\"\\u00e9\", "
         "2]]}]}\n";
     static const char *const jobs[][2] = {
-        {"csv(\"d*\", text=t) | standardize(s) | fill_missing(0, mask=m) | class_id(file=s, "
+        {"csv(\"d*\", text=t) | standardize(s) | fill_missing(0, indicator=m) | class_id(file=s, "
          "unknown=u)",
          "d1,d2,t\n1,2,\xC3\xA9\n,NA,\n"},
         {"csv(ints=\"d?\", text=t) | class_id(file=s, in=[d2, t], unknown=-1) | stack | "

@@ -304,7 +304,7 @@ static uint64_t look_up_and_draw(hr_reader_options options)
     bool done = reader && !hr_reader_sample(reader, 9, 1, &sample, err) &&
                 !hr_reader_collect(reader, "_key", &keys, err);
     if (done) hash = hash_batch(sample) * 31 + hash_batch(keys);
-    if (done && options.index_array)
+    if (done && options.indices_array)
         done = !hr_reader_set_indices(reader, (const int64_t[]){3, 1, 3}, 3, err);
     hr_batch_release(sample);
     hr_batch_release(keys);
@@ -317,7 +317,7 @@ Test(faults, never_change_what_is_looked_up)
 {
     fail_everything_in_turn(look_up_and_draw, shuffled(GZIP, 12));
     hr_reader_options options = shuffled(FIXED, 12);
-    options.index_array = (const int64_t[]){0};
+    options.indices_array = (const int64_t[]){0};
     fail_everything_in_turn(look_up_and_draw, options);
 }
 

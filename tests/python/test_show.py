@@ -27,13 +27,13 @@ def test_it_shows_the_next_batch_and_moves_nothing(photos):
 
 def test_a_picture_is_displayed_and_saved(photos, tmp_path):
     reader = Reader(photos, CHAIN)
-    picture = reader.show(samples=9, captions=False)
+    picture = reader.show(samples=9, titles=False)
     picture.save(tmp_path / "batch.png")
     assert (tmp_path / "batch.png").read_bytes() == picture._repr_png_()
     assert Image.open(tmp_path / "batch.png").size == (56, 56)
     assert "56 x 56" in repr(picture)
     sample = reader.sample(5)
-    alone = Image.open(io.BytesIO(reader.show(sample, captions=False).png))
+    alone = Image.open(io.BytesIO(reader.show(sample, titles=False).png))
     assert np.array_equal(np.asarray(alone)[2:-2, 2:-2], sample["image"])
 
 

@@ -8,7 +8,7 @@
 #define LANES 8
 
 typedef struct spec_augment {
-    int64_t frequency_masks, frequency_width, time_masks, time_width;
+    int64_t freq_masks, freq_width, time_masks, time_width;
     double time_share, chance;
     int input, output, rng_id;
     int length; /* for [bins, frames], the slot that says how many frames are real; else -1 */
@@ -124,27 +124,27 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
     hr_rng rng = hr_sample_rng(sample, step->rng_id);
     if (!grid.rows || grid.columns <= 0 || hr_rng_uniform(&rng) >= step->chance) return HR_OK;
     float mean = mean_of(grid);
-    mask_set bands = {step->frequency_masks, step->frequency_width, .covers_rows = bins_first};
+    mask_set bands = {step->freq_masks, step->freq_width, .covers_rows = bins_first};
     apply_masks(grid, bands, mean, &rng);
     apply_masks(grid, time_masks_of(step, bins_first ? grid.columns : grid.rows), mean, &rng);
     return HR_OK;
 }
 
 static const hr_option options[] = {
-    {.name = "frequency_masks",
+    {.name = "freq_masks",
      .help = "How many bands of bins are masked",
      .type = HR_OPT_INT,
-     .offset = offsetof(spec_augment, frequency_masks),
+     .offset = offsetof(spec_augment, freq_masks),
      .def = "2",
      .max = 100,
-     .other_names = "num_feature_masks|n_freq_masks|freq_masks"},
-    {.name = "frequency_width",
+     .other_names = "num_feature_masks|n_freq_masks|frequency_masks"},
+    {.name = "freq_width",
      .help = "The most bins in a band",
      .type = HR_OPT_INT,
-     .offset = offsetof(spec_augment, frequency_width),
+     .offset = offsetof(spec_augment, freq_width),
      .def = "27",
      .max = 1 << 30,
-     .other_names = "features_mask_size|freq_mask_param|freq_width"},
+     .other_names = "features_mask_size|freq_mask_param|frequency_width"},
     {.name = "time_masks",
      .help = "The most stretches of frames that are masked",
      .type = HR_OPT_INT,

@@ -61,7 +61,7 @@ hr_status hr_extractor_bind_output(hr_extractor *step, hr_binder *binder, int64_
     double frame_rate = (double)step->rate / (double)recipe->shift;
     step->measurer = (hr_measurer){HR_DURATION, .state = step, .tokens_per_unit = frame_rate};
     if (step->samples) step->measurer.change = fixed_duration;
-    hr_attribute attribute = {HR_FRAME_RATE, .number = frame_rate};
+    hr_attribute attribute = {HR_FRAME_RATE, .number = frame_rate, .is_public = true};
     return hr_bind_set_attribute(binder, step->output, attribute, err);
 }
 

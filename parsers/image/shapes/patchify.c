@@ -26,7 +26,8 @@ static const hr_option options[] = {
      .min = 1,
      .max = 64},
     {.name = "frames",
-     .help = "A patch holds each channel so many times, as if of a still video",
+     .help =
+         "A patch holds each channel so many times, as if of a still video; a plain ViT takes 1",
      .type = HR_OPT_INT,
      .offset = offsetof(patchify_step, frames),
      .def = "2",
@@ -141,7 +142,8 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 
 const hr_parser hr_parser_patchify = {
     .name = "patchify",
-    .help = "Cuts an image into ragged `patches`, as Qwen-VL takes them, and adds their `grid`",
+    .help = "Cuts an image into ragged `patches`, by default in Qwen-VL's layout, and adds their "
+            "`grid`",
     .options = options,
     .state_size = sizeof(patchify_step),
     .bind = bind,

@@ -19,12 +19,12 @@ typedef struct filled_field {
 
 typedef struct fill_missing {
     const hr_literal *value;
-    const char *integer, *text, *mask;
+    const char *integer, *text, *indicator;
     hr_field_choice choice;
     hr_strings numbers; /* `value`, unless that is text */
     hr_bytes text_fill;
     filled_field *fields;
-    int field_count, mask_slot;
+    int field_count, indicator_slot;
 } fill_missing;
 
 static bool is_number(const char *text)
@@ -148,7 +148,7 @@ static hr_status choose_fields(fill_missing *step, hr_binder *binder, hr_error *
                                : HR_OK;
 }
 
-static hr_status bind_mask(fill_missing *step, hr_binder *binder, hr_error *err)
+static hr_status bind_indicator(fill_missing *step, hr_binder *binder, hr_error *err)
 {
     hr_arena *arena = hr_bind_arena(binder);
     const char **names = hr_arena_calloc(arena, (size_t)step->field_count, sizeof *names);
@@ -158,10 +158,10 @@ static hr_status bind_mask(fill_missing *step, hr_binder *binder, hr_error *err)
                                    hr_bind_field(binder, step->fields[i].output)->name);
         if (!names[i]) return hr_no_memory(err);
     }
-    hr_field mask = {step->mask, HR_BOOL, 1, {step->field_count}, 0};
-    hr_status status = hr_bind_output(binder, &mask, &step->mask_slot, err);
+    hr_field indicator = {step->indicator, HR_BOOL, 1, {step->field_count}, 0};
+    hr_status status = hr_bind_output(binder, &indicator, &step->indicator_slot, err);
     if (!status)
-        hr_bind_name_columns(binder, step->mask_slot,
+        hr_bind_name_columns(binder, step->indicator_slot,
                              (hr_strings){names, (size_t)step->field_count});
     return status;
 }
@@ -181,7 +181,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         if (!hr_field_is_bytes(input)) status = take_fills(step, field, &place, binder, err);
         if (!status) status = hr_bind_replace(binder, field->input, input, &field->output, err);
     }
-    return status || !step->mask ? status : bind_mask(step, binder, err);
+    return status || !step->indicator ? status : bind_indicator(step, binder, err);
 }
 
 /* A NaN is what lies above infinity, without its sign. */
@@ -235,15 +235,16 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 {
     (void)local;
     const fill_missing *step = state;
-    uint8_t *mask = step->mask ? hr_sample_output(sample, step->mask_slot, NULL) : NULL;
-    if (step->mask && !mask) return hr_no_memory(err);
+    uint8_t *indicator =
+        step->indicator ? hr_sample_output(sample, step->indicator_slot, NULL) : NULL;
+    if (step->indicator && !indicator) return hr_no_memory(err);
     for (int i = 0; i < step->field_count; i++) {
         const filled_field *field = &step->fields[i];
         uint8_t *output = field->fills ? hr_output_like(sample, field->output, field->input) : NULL;
         if (field->fills && !output) return hr_no_memory(err);
         bool was_missing =
             output ? fill_numbers(field, sample, output) : fill_text(step, field, sample);
-        if (mask) mask[i] = was_missing;
+        if (indicator) indicator[i] = was_missing;
     }
     return HR_OK;
 }
@@ -252,16 +253,16 @@ static hr_status parse(const void *state, void *local, hr_sample *sample, hr_err
 static bool parse_flat(const void *state, const hr_flat_run *run)
 {
     const fill_missing *step = state;
-    uint8_t *mask = step->mask ? run->fields[step->mask_slot].output : NULL;
+    uint8_t *indicator = step->indicator ? run->fields[step->indicator_slot].output : NULL;
     for (int i = 0; i < step->field_count; i++) {
         const filled_field *field = &step->fields[i];
         uint8_t *output = run->fields[field->output].output;
         bool is_float = hr_dtype_is_float(field->dtype);
         hr_flat_copy(output, field->bytes, &run->fields[field->input], field->bytes, run->count);
-        if (is_float && !mask)
+        if (is_float && !indicator)
             replace_nans(field, (hr_bytes){output, run->count * field->bytes}, output);
-        for (size_t row = 0; mask && row < run->count; row++, output += field->bytes)
-            mask[row * (size_t)step->field_count + (size_t)i] =
+        for (size_t row = 0; indicator && row < run->count; row++, output += field->bytes)
+            indicator[row * (size_t)step->field_count + (size_t)i] =
                 is_float && replace_nans(field, (hr_bytes){output, field->bytes}, output);
     }
     return true;
@@ -281,11 +282,11 @@ static const hr_option options[] = {
      .help = "For text that is missing or blank (it stays empty)",
      .type = HR_OPT_STRING,
      .offset = offsetof(fill_missing, text)},
-    {.name = "mask",
+    {.name = "indicator",
      .help = "Adds a field of this name, with a bool for each input: whether it had a gap",
      .type = HR_OPT_STRING,
-     .offset = offsetof(fill_missing, mask),
-     .other_names = "indicator|add_indicator"},
+     .offset = offsetof(fill_missing, indicator),
+     .other_names = "mask|add_indicator"},
     HR_FIELD_CHOICE_OPTIONS(fill_missing, "Fields, as names or globs (all)"),
     {0},
 };

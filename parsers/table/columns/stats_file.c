@@ -183,7 +183,7 @@ hr_status hr_stats_file_find(const hr_stats_file *file, const char *name, const 
     do {
         *column = &file->columns[number];
         if (is_string(member((*column)->object, "field"), field) &&
-            count_of(member((*column)->object, "place")) == (int64_t)place)
+            count_of(member((*column)->object, "position")) == (int64_t)place)
             return HR_OK;
         number = file->next_alike[number];
     } while (number);

@@ -179,7 +179,7 @@ static hr_status choose_place(hr_file_set *set, const char *labels, label_place 
     if (!seen.found && !labels)
         return hr_fail(err, HR_EINVAL,
                        "found no label files, such as %s; name their folder with the format "
-                       "yolo(labels=\"DIR\")",
+                       "yolo(label_root=\"DIR\")",
                        seen.missing);
     if (2 * seen.found < seen.tried &&
         !hr_buf_printf(notes, "most images have no label file, such as %s, and so no objects\n",

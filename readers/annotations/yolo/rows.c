@@ -78,8 +78,9 @@ static hr_status check_count(const hr_yolo_rules *rules, size_t count, hr_error 
     if (rules->point_numbers) {
         size_t wanted = BOX_NUMBERS + (size_t)(rules->set->points * rules->point_numbers);
         if (count == wanted) return HR_OK;
-        return hr_fail(err, HR_EDATA, "the row has %zu numbers, but kpt_shape asks for %zu",
-                       count + 1, wanted + 1);
+        return hr_fail(err, HR_EDATA,
+                       "the row has %zu numbers, but the keypoints' shape asks for %zu", count + 1,
+                       wanted + 1);
     }
     if (count == BOX_NUMBERS && rules->set->masks)
         return hr_fail(err, HR_EDATA, "the row is a box, but a mask needs a polygon");
@@ -90,7 +91,7 @@ static hr_status check_count(const hr_yolo_rules *rules, size_t count, hr_error 
     if (count == BOX_NUMBERS + 1)
         hr_error_append(err, "; if the last is a prediction's confidence, remove it");
     else if (count > BOX_NUMBERS && (count - BOX_NUMBERS) % 3 == 0)
-        hr_error_append(err, "; for poses, give the format yolo(kpt_shape=[%zu,3])",
+        hr_error_append(err, "; for poses, give the format yolo(keypoint_shape=[%zu,3])",
                         (count - BOX_NUMBERS) / 3);
     return HR_EDATA;
 }
@@ -129,7 +130,7 @@ static hr_status check_polygon(const row *object, hr_error *err)
     if (!rc || !looks_like_pose(object)) return rc;
     return hr_fail(err, HR_EDATA,
                    "the row is no polygon of fractions; for poses, give the format "
-                   "yolo(kpt_shape=[%zu,3])",
+                   "yolo(keypoint_shape=[%zu,3])",
                    (object->count - BOX_NUMBERS) / 3);
 }
 

@@ -10,14 +10,14 @@
 
 #include <inttypes.h>
 
-/* So many label files, of up to so many bytes, are looked at for poses without a kpt_shape. */
+/* So many label files, of up to so many bytes, are looked at for poses without a shape. */
 #define POSE_LOOKS 16
 #define MOST_LOOKED_BYTES (256 << 10)
 
 typedef struct yolo_source {
     hr_annotated_set set;
-    const char *labels, *yaml;
-    hr_ints kpt_shape;
+    const char *label_root, *yaml;
+    hr_ints keypoint_shape;
     hr_yolo_rules rules;
     const char *encoding;
     uint64_t version; /* of the description */
@@ -146,23 +146,23 @@ static hr_status pair_keypoints(hr_annotated_set *set, const hr_yolo_description
     return HR_OK;
 }
 
-/* A pose may have as many numbers as a polygon, so only kpt_shape tells them apart. */
+/* A pose may have as many numbers as a polygon, so only the shape tells them apart. */
 static hr_status expect_poses(yolo_source *self, const hr_yolo_description *description,
                               hr_error *err)
 {
-    hr_ints shape = self->kpt_shape.count ? self->kpt_shape : description->kpt_shape;
+    hr_ints shape = self->keypoint_shape.count ? self->keypoint_shape : description->kpt_shape;
     if (!shape.count && self->set.keypoints)
         return hr_fail(
             err, HR_EINVAL,
             "format: no YAML file says how many keypoints an object has; give that, as in "
-            "yolo(keypoints=true, kpt_shape=[17,3])");
+            "yolo(keypoints=true, keypoint_shape=[17,3])");
     if (!shape.count) return HR_OK;
     if (shape.count != 2 || shape.items[0] < 1 || shape.items[0] > HR_MAX_KEYPOINTS ||
         (shape.items[1] != 2 && shape.items[1] != 3))
         return hr_fail(
-            err, HR_EINVAL,
-            "%s: kpt_shape must be from 1 to %d points, and then 2 or 3 numbers for each",
-            self->kpt_shape.count ? "format" : description->path, HR_MAX_KEYPOINTS);
+            err, HR_EINVAL, "%s: %s must be from 1 to %d points, and then 2 or 3 numbers for each",
+            self->keypoint_shape.count ? "format" : description->path,
+            self->keypoint_shape.count ? "keypoint_shape" : "kpt_shape", HR_MAX_KEYPOINTS);
     if (self->set.masks)
         return hr_fail(err, HR_EINVAL, "format: rows with keypoints have no polygons for masks");
     self->set.points = shape.items[0];
@@ -194,7 +194,7 @@ static hr_status note_likely_poses(yolo_source *self, hr_buf *notes, hr_error *e
         has_memory = hr_buf_printf(notes,
                                    "the rows are read as polygons, but look like a box and %zu "
                                    "point%s each; for poses, give the format "
-                                   "yolo(kpt_shape=[%zu,2])\n",
+                                   "yolo(keypoint_shape=[%zu,2])\n",
                                    guess.points, guess.points == 1 ? "" : "s", guess.points);
     return has_memory ? HR_OK : hr_no_memory(err);
 }
@@ -223,7 +223,7 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
     hr_status rc = self->yaml ? read_named_yaml(self, &description, err) : HR_OK;
     hr_source_request images = *request;
     if (!rc) rc = hr_yolo_expand_lists(source, &images, err);
-    if (!rc) rc = hr_yolo_add_entries(&self->set.set, &images, self->labels, err);
+    if (!rc) rc = hr_yolo_add_entries(&self->set.set, &images, self->label_root, err);
     if (!rc && !self->yaml)
         rc = hr_yolo_find_description(&self->set.set, &description, request->notes, err);
     if (!rc) rc = make_labels(self, request, description.names, err);
@@ -243,12 +243,13 @@ static hr_status open_yolo(hr_source *source, const hr_source_request *request, 
 }
 
 static const hr_option options[] = {
-    {.name = "labels",
+    {.name = "label_root",
      .help = "The folder of the label files, in place of `images` or of the source (labels, else "
              "beside the images)",
      .type = HR_OPT_STRING,
-     .offset = offsetof(yolo_source, labels),
-     .flags = HR_READS_PATH},
+     .offset = offsetof(yolo_source, label_root),
+     .flags = HR_READS_PATH,
+     .other_names = "labels|label_dir"},
     {.name = "yaml",
      .help = "The data set's YAML file, or `none` (one beside `images`)",
      .type = HR_OPT_STRING,
@@ -257,10 +258,12 @@ static const hr_option options[] = {
      .other_names = "data|config"},
     HR_MASKS_OPTION,
     HR_KEYPOINTS_OPTION,
-    {.name = "kpt_shape",
-     .help = "Rows are poses of so many points, with 2 or 3 numbers each (the YAML file's)",
+    {.name = "keypoint_shape",
+     .help =
+         "Rows are poses of so many points, with 2 or 3 numbers each (the YAML file's `kpt_shape`)",
      .type = HR_OPT_INTS,
-     .offset = offsetof(yolo_source, kpt_shape)},
+     .offset = offsetof(yolo_source, keypoint_shape),
+     .other_names = "kpt_shape"},
     HR_DRAWN_ON_OPTION("upright"),
     {0},
 };

@@ -153,7 +153,9 @@ READERS = {
     "folder": case("photos"),
     "list": case("list.txt", needs=["photos"]),
     "coco": boxes("resize([24, 24])"),
-    "yolo": case("set/images/train", format='yolo(labels="yolo-labels")', needs=["yolo-labels"]),
+    "yolo": case(
+        "set/images/train", format='yolo(label_root="yolo-labels")', needs=["yolo-labels"]
+    ),
     "librispeech": case("speech"),
     "text": case("words.txt"),
     "recordio": case(RECORDIO, "lod_tensors(ids)"),
@@ -232,7 +234,7 @@ STEPS = {
     "log1p": ids("log1p"),
     "one_hot": case("labels.npy", "one_hot(5)"),
     "stack": case("table.parquet", "stack(n, score)"),
-    "fill_missing": case("table.parquet", "fill_missing(0, in=score, mask=gaps)"),
+    "fill_missing": case("table.parquet", "fill_missing(0, in=score, indicator=gaps)"),
     "standardize": case(
         "flowers.csv", 'csv(label=2) | standardize("stats.json")', needs=["stats.json"]
     ),

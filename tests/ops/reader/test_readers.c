@@ -117,6 +117,31 @@ Test(reader_ops_threads, any_stack_of_decorators_gives_each_item_as_often_as_it_
     }
 }
 
+static void count_note(void *count, const char *line)
+{
+    *(int *)count += strstr(line, "does not see the batches") != NULL;
+}
+
+Test(reader_ops_threads, notes_come_with_their_own_data)
+{
+    int prints = 0, notes = 0;
+    use_executor_with(&(hr_executor_options){.struct_size = sizeof(hr_executor_options),
+                                             .on_print_data = &prints,
+                                             .on_note = count_note,
+                                             .on_note_data = &notes});
+    const char *reader = hr_add_op(p, "open_files", HR_STRING("file_names", numbered_lines(8)),
+                                   HR_STRING("options", "steps_per_epoch=2"));
+    reader = decorate("create_parser_reader", reader, HR_STRING("parser_chain", "ints"));
+    reader = decorate("create_double_buffer_reader", reader, HR_STRING("place", "CPU"));
+    reader = decorate("create_batch_reader", reader, HR_INT("batch_size", 2));
+    hr_add_op(p, "read", HR_IN("Reader", reader),
+              HR_OUT("Out", hr_add_var(p, .name = "ids", .dtype = HR_INT64, .shape = {-1},
+                                       .lod_levels = 1)));
+    start(p);
+    must_run(p, .place = 0);
+    cr_assert(notes == 1 && prints == 0);
+}
+
 Test(reader_ops_threads, the_usual_order_is_one_pipeline_with_the_batches_of_the_c_api)
 {
     const char *file = numbered_lines(1000),

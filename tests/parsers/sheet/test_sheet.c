@@ -30,7 +30,7 @@ static uint64_t hash_picture(hr_reader *reader, hr_batch *batch)
 {
     hr_error err;
     hr_batch *picture;
-    assert_ok(hr_reader_draw(reader, &batch, 1, 16, HR_DRAW_CAPTIONS, &picture, &err), err);
+    assert_ok(hr_reader_draw(reader, &batch, 1, 16, HR_DRAW_TITLES, &picture, &err), err);
     cr_assert(!memcmp(hr_tensor_data(hr_batch_get(picture, "png")), "\x89PNG", 4));
     uint64_t hash = hash_batch(picture);
     hr_batch_release(picture);
@@ -63,7 +63,7 @@ static void fail_each_allocation(hr_reader *reader)
     for (int nth = 0; calls_left < 0; nth++) {
         hr_error err;
         calls_left = nth;
-        hr_status status = hr_reader_draw(reader, &batch, 1, 16, HR_DRAW_CAPTIONS, &picture, &err);
+        hr_status status = hr_reader_draw(reader, &batch, 1, 16, HR_DRAW_TITLES, &picture, &err);
         cr_assert(status ? status == HR_ENOMEM && !picture : hash_batch(picture) == valid);
         failures += status != HR_OK;
         hr_batch_release(picture);
@@ -112,6 +112,8 @@ Test(sheet, files_and_fields_tell_their_rates)
     cr_assert_eq(hr_reader_property(reader, "audio", "sample_rate"), 8000);
     cr_assert(isnan(hr_reader_property(reader, "text", "sample_rate")));
     cr_assert(isnan(hr_reader_property(reader, "data", "sample_rate")));
+    cr_assert_eq(hr_reader_property(reader, "audio", "text"), 0);
+    cr_assert(isnan(hr_reader_property(reader, "data", "text")));
     hr_reader_close(reader);
 }
 

@@ -107,7 +107,7 @@ def test_names_are_not_put_on_labels_that_they_may_not_belong_to():
     shifted = FOLLOW + " | scale(2, in=labels) | cast(int64, in=labels)"
     assert same(drawn(table(), shifted, classes=names), number)
     with Reader(table(labels=[2], label=[0]), FOLLOW, classes=names) as reader:
-        assert same(pixels(reader.show(captions=False)), number)
+        assert same(pixels(reader.show(titles=False)), number)
 
 
 def test_text_labels_are_written_as_they_are():
@@ -194,15 +194,15 @@ def test_the_command_draws_what_show_does(headrace, tmp_path):
     assert (tmp_path / "sheet.png").read_bytes() == Reader(source, **options).show().png
 
 
-def test_the_command_writes_captions_only_if_asked(headrace, tmp_path):
+def test_the_command_writes_titles_only_if_asked(headrace, tmp_path):
     for name in ("cat", "dog"):
         (tmp_path / "in" / name).mkdir(parents=True)
         Image.fromarray(BLACK).save(tmp_path / "in" / name / "0.png")
     reader, files = Reader(tmp_path / "in", "decode_image"), []
-    for captions in (False, True):
-        headrace("peek", tmp_path / "in", png=tmp_path / "sheet.png", captions=captions)
+    for titles in (False, True):
+        headrace("peek", tmp_path / "in", png=tmp_path / "sheet.png", titles=titles)
         files.append((tmp_path / "sheet.png").read_bytes())
-        assert files[-1] == reader.show(captions=captions).png
+        assert files[-1] == reader.show(titles=titles).png
     assert files[0] != files[1]
     assert same(~pixels(reader.show())[-TAG:, :19].any(2), tag_of("cat"))
 

@@ -74,12 +74,12 @@ def test_padding_is_drawn_but_is_no_part_of_the_duration(table):
     np.testing.assert_array_equal(padded[GAP + HEIGHT :], ragged[GAP + HEIGHT :])
 
 
-def test_captions_have_the_class_and_the_transcript(table):
+def test_titles_have_the_class_and_the_transcript(table):
     def ink(chain, **options):
         below = draw(table, chain, **options)[GAP + HEIGHT :, PITCH:]
         return int((below != 255).any(axis=2).sum())
 
-    durations = ink(")", captions=False)
+    durations = ink(")", titles=False)
     assert 0 < durations == ink(") | select(audio)")
     assert durations < ink(") | select(audio, label)") < ink(")")
     assert ink(") | rename(text=sentence)") == ink(")")

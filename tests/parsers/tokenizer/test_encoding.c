@@ -134,8 +134,9 @@ Test(tokenizer, steps_of_one_chain_share_a_tokenizer_but_not_their_options)
     cr_assert(!chdir(scratch_path(".")));
     scratch_text("words.json", sample_tokenizers[SAMPLE_WORDS]);
     const char *rows = scratch_text("rows.jsonl", "{\"a\": \"the cat\", \"b\": \"cat\"}\n");
-    const char *chain = "json(a, b) | tokenize(\"words.json\", in=a, out=first) | "
-                        "tokenize(\"words.json\", in=b, out=second, stored_length=false, eos=9)";
+    const char *chain =
+        "json(a, b) | tokenize(\"words.json\", in=a, out=first) | "
+        "tokenize(\"words.json\", in=b, out=second, use_stored_length=false, eos=9)";
     hr_reader_options options = {sizeof options, .source = rows, .parser_chain = chain,
                                  .batch_size = 1};
     hr_stage *stage = must_open_stage(&options);

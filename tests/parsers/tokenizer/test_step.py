@@ -73,9 +73,9 @@ def test_stored_lengths_are_noted_and_the_advice_works():
     with pytest.warns(DataWarning) as caught:
         assert ids() == [[3, 1, 2, 4, 9], [3, 4, 9, 9, 9]]
     notes = " ".join(str(warning.message) for warning in caught)
-    assert "cuts each text to 4 tokens; tokenize(stored_length=false)" in notes
+    assert "cuts each text to 4 tokens; tokenize(use_stored_length=false)" in notes
     assert "pads each text to 5 tokens" in notes
-    assert ids("tokenize(model, stored_length=false)") == [[3, 1, 2, 0, 4, 4], [3, 4]]
+    assert ids("tokenize(model, use_stored_length=false)") == [[3, 1, 2, 0, 4, 4], [3, 4]]
 
 
 def test_a_file_that_is_cut_off_is_still_a_list_of_words_with_a_note(tmp_path):
@@ -207,9 +207,11 @@ def test_padding_advises_the_cut_that_keeps_the_last_token():
 @pytest.mark.filterwarnings("ignore::headrace.DataWarning")
 def test_a_mask_over_stored_padding_is_refused():
     write(padding={"strategy": {"Fixed": 8}})
-    with pytest.raises(ValueError, match=r"padded 'ids' already.*stored_length=false.*max_length="):
+    with pytest.raises(
+        ValueError, match=r"padded 'ids' already.*use_stored_length=false.*max_length="
+    ):
         ids("tokenize(model) | pad_sequence(mask=mask)")
-    chain = "tokenize(model, stored_length=false, max_length=4) | pad_sequence(mask=mask)"
+    chain = "tokenize(model, use_stored_length=false, max_length=4) | pad_sequence(mask=mask)"
     with Reader("lines.txt", chain, batch_size=2) as reader:
         assert next(iter(reader))["mask"].numpy().tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]]
 

@@ -28,7 +28,8 @@ static const char plain_text[] =
     "floats.separator|csv.columns|csv.label|csv.drop|csv.ints|csv.text|csv.categorical|csv.hashed|"
     "csv.fill|csv.separator|csv.thousands|csv.comment|multislot.slots|tokenize.unknown|"
     "tokenize.bos|tokenize.eos|"
-    "class_id.unknown|fill_missing.value|fill_missing.integer|fill_missing.text|fill_missing.mask|"
+    "class_id.unknown|fill_missing.value|fill_missing.integer|fill_missing.text|fill_missing."
+    "indicator|"
     "read_file.suffix|fill_missing.keep|standardize.keep|class_id.names|tf_example.names|tf_"
     "example.default|json."
     "names|json.default";

@@ -190,12 +190,12 @@ Test(mixing, the_statistics_count_what_was_handed_over)
     hr_batch_release(must_next(reader));
     const hr_reader_stats *stats = hr_reader_get_stats(reader);
     cr_assert(stats->source_count == 2 && stats->files == 2 && stats->bytes == 20 * 15);
-    cr_assert(stats->sources[0].samples == 10 && stats->sources[1].samples == 10);
-    cr_assert(stats->sources[0].passes == 1 && stats->sources[1].passes == 0);
-    cr_assert_eq(stats->sources[1].tokens, 21 + 3);
+    cr_assert(stats->sources[0]->samples == 10 && stats->sources[1]->samples == 10);
+    cr_assert(stats->sources[0]->passes == 1 && stats->sources[1]->passes == 0);
+    cr_assert_eq(stats->sources[1]->tokens, 21 + 3);
     cr_assert_eq(read_epoch(reader, "id").samples, 120);
     stats = hr_reader_get_stats(reader);
-    cr_assert(stats->sources[0].samples == 70 && stats->sources[1].passes == 1);
+    cr_assert(stats->sources[0]->samples == 70 && stats->sources[1]->passes == 1);
     cr_assert_eq(hr_reader_batches(reader), -1);
     hr_error err;
     hr_batch *batch;

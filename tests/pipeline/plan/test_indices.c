@@ -43,14 +43,14 @@ Test(indices_threads, those_set_later_give_what_those_given_at_once_do)
         options.rank = variant % 3;
         options.last_batch = "short";
         options.threads = 3;
-        options.index_array = none;
+        options.indices_array = none;
         hr_reader *reader = must_open_options(&options);
         for (int64_t epoch = 0; epoch < 6; epoch++) {
             int64_t indices[100];
-            options.index_array = indices;
-            options.index_count = 7 + hr_rng_below(&rng, 90);
-            draw(&rng, indices, options.index_count);
-            assert_ok(hr_reader_set_indices(reader, indices, options.index_count, &err), err);
+            options.indices_array = indices;
+            options.indices_count = 7 + hr_rng_below(&rng, 90);
+            draw(&rng, indices, options.indices_count);
+            assert_ok(hr_reader_set_indices(reader, indices, options.indices_count, &err), err);
             hr_reader *fixed = must_open_options(&options);
             assert_ok(hr_reader_set_epoch(fixed, epoch, &err), err);
             cr_assert_eq(hr_reader_length(reader, &err), hr_reader_length(fixed, &err));
@@ -66,10 +66,10 @@ Test(indices, wrong_ones_leave_the_reader_as_it_was)
     hr_reader_options options = numbered(TEXT, RECORDS, 2, 16);
     hr_reader *reader = must_open_options(&options);
     cr_assert_eq(hr_reader_set_indices(reader, none, 1, &err), HR_EINVAL);
-    assert_contains(err.message, "opened with an index_array of no numbers");
+    assert_contains(err.message, "opened with an indices_array of no numbers");
     hr_reader_close(reader);
 
-    options.index_array = none;
+    options.indices_array = none;
     reader = must_open_options(&options);
     assert_ok(hr_reader_set_indices(reader, (const int64_t[]){9, 4, 7}, 3, &err), err);
     hr_batch_release(must_next(reader));
@@ -81,7 +81,7 @@ Test(indices, wrong_ones_leave_the_reader_as_it_was)
     hr_reader_close(reader);
 
     options.indices = "1";
-    assert_contains(first_failure_of(&options).message, "either indices or index_array");
+    assert_contains(first_failure_of(&options).message, "either indices or indices_array");
 }
 
 Test(indices, blocks_that_hold_none_are_not_loaded)

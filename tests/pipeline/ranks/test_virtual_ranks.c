@@ -516,9 +516,9 @@ Test(virtual_ranks, what_would_depend_on_the_world_size_is_refused)
     options.bucket_by = "items";
     assert_contains(first_failure_of(&options).message, "neither bucket_by nor batch_tokens");
     options.bucket_by = NULL;
-    options.index_array = (const int64_t[]){0};
+    options.indices_array = (const int64_t[]){0};
     assert_contains(first_failure_of(&options).message, "does not go with a sampler");
-    options.index_array = NULL;
+    options.indices_array = NULL;
     options.world_size = 0;
     options.batch_size = 6;
     options.pack = "cut";

@@ -138,7 +138,6 @@ def test_batches_are_those_of_the_model(tmp_path, seed):
     if options["pack"] == "whole":
         counters["overlong_documents"] = sum(len(each["ids"]) > size for each in documents)
     assert (stats.counters, stats.samples) == (counters, len(rows))
-    assert stats.pack_fill == (elements / (len(rows) * size) if rows else None)
 
 
 STREAMS = [

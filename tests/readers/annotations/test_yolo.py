@@ -61,14 +61,14 @@ def test_kpt_shape_tells_poses_from_polygons(dump, points, numbers):
 
 def test_poses_without_their_shape_get_advice_that_works(dump, said):
     folder = yolo(ROW + " 0.5 0.5 2" * 17)
-    assert "yolo(kpt_shape=[17,3])" in said(folder, format="yolo", fails=True)
-    assert "kpt_shape=[17,3]" in said(folder, format="yolo(keypoints=true)", fails=True)
-    assert dump(folder, format="yolo(kpt_shape=[17,3])")["labels"].tolist() == [1]
+    assert "yolo(keypoint_shape=[17,3])" in said(folder, format="yolo", fails=True)
+    assert "keypoint_shape=[17,3]" in said(folder, format="yolo(keypoints=true)", fails=True)
+    assert dump(folder, format="yolo(keypoint_shape=[17,3])")["labels"].tolist() == [1]
 
 
 def test_a_pose_as_long_as_a_polygon_gets_the_same_advice(said):
     folder = yolo(ROW + " 0.5 0.5 2" * 4)
-    assert "yolo(kpt_shape=[4,3])" in said(folder, format="yolo", fails=True)
+    assert "yolo(keypoint_shape=[4,3])" in said(folder, format="yolo", fails=True)
 
 
 POSE = ROW + " 0.5 0.4 0 0 0.6 0.7"
@@ -76,10 +76,10 @@ POSE = ROW + " 0.5 0.4 0 0 0.6 0.7"
 
 def test_poses_of_two_numbers_a_point_get_a_note_whose_advice_works(dump, said):
     folder = yolo(POSE, None, "", f"\ufeff{POSE}\n\n")
-    assert "give the format yolo(kpt_shape=[3,2])" in said(folder, format="yolo")
-    assert said(folder, format="yolo(kpt_shape=[3,2])") == ""
+    assert "give the format yolo(keypoint_shape=[3,2])" in said(folder, format="yolo")
+    assert said(folder, format="yolo(keypoint_shape=[3,2])") == ""
     assert said(folder, format="yolo(masks=true)") == ""
-    read = dump(folder, format="yolo(kpt_shape=[3,2])", parser_chain="decode_image")
+    read = dump(folder, format="yolo(keypoint_shape=[3,2])", parser_chain="decode_image")
     assert read["boxes"].tolist() == [BOX, BOX]
 
 
@@ -237,8 +237,8 @@ def test_the_source_may_be_the_current_folder_and_labels_anywhere(dump, said):
     folder = yolo(ROW)
     assert "the folder of the images" in said("set/data.yaml", format="yolo", fails=True)
     write("set/other/train/0.txt", "2" + ROW[1:])
-    assert dump(folder, format="yolo(labels=other)")["labels"].tolist() == [2]
-    assert dump(folder, format=f'yolo(labels="{Path("set/other").resolve()}")')["labels"] == [2]
+    assert dump(folder, format="yolo(label_root=other)")["labels"].tolist() == [2]
+    assert dump(folder, format=f'yolo(label_root="{Path("set/other").resolve()}")')["labels"] == [2]
     os.chdir(folder)
     assert dump(".", format="yolo")["labels"].tolist() == [1]
 
@@ -248,7 +248,9 @@ def test_labels_may_be_named_as_the_source_is(dump, labels):
     picture("set/images/train/day/0.jpg")
     write("set/other/train/day/0.txt", "2" + ROW[1:])
     for path in labels, Path(labels).resolve():
-        assert dump("set/images/train", format=f'yolo(labels="{path}")')["labels"].tolist() == [2]
+        assert dump("set/images/train", format=f'yolo(label_root="{path}")')["labels"].tolist() == [
+            2
+        ]
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_masks_have_lhotses_sizes_and_spare_the_padding(tmp_path, write_clips, f
 def test_a_longer_clip_gets_more_masks(tmp_path, write_clips, seconds, most_masks, widest):
     write_clips(tmp_path, [noise(seconds * 2000)], 2000)
     (plain,) = rows(tmp_path, " | fbank(4)", "features")
-    made = rows(tmp_path, " | fbank(4) | cache | spec_augment(frequency_masks=0)", "features", 40)
+    made = rows(tmp_path, " | fbank(4) | cache | spec_augment(freq_masks=0)", "features", 40)
     frames = [masks_of(each, plain)[1] for each in made]
     assert max(map(stretches, frames)) == most_masks
     assert 0.6 * most_masks * widest < max(map(np.sum, frames)) <= most_masks * widest

@@ -98,7 +98,7 @@ def test_gaps_of_every_type_are_filled_and_marked(tmp_path, kind):
     frame = homes(60, 3)
     chain = chain_of(
         KINDS[kind][1],
-        "fill_missing(0.5, integer=-1, text=none, mask=gaps, in=[area, rooms, town])",
+        "fill_missing(0.5, integer=-1, text=none, indicator=gaps, in=[area, rooms, town])",
     )
     seen = read_clean(source_of(frame, kind, tmp_path), chain)
     assert np.ravel(seen["area"]).tolist() == frame["area"].fill_null(0.5).to_list()
@@ -176,8 +176,8 @@ def test_standardize_has_numpys_bits_on_every_tier(tmp_path, dump, dtype):
 @pytest.mark.parametrize(
     "chain",
     [
-        "standardize(3, 7) | fill_missing(-1, mask=gaps)",
-        "fill_missing(-1, mask=gaps)",
+        "standardize(3, 7) | fill_missing(-1, indicator=gaps)",
+        "fill_missing(-1, indicator=gaps)",
         "stack | standardize([1, 2, 3], [4, 0, 6]) | fill_missing([7, 8, 9])",
     ],
 )

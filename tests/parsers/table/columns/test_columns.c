@@ -60,7 +60,7 @@ Test(columns, every_allocation_and_read_may_fail)
     scratch_text("names", "a\nb\n");
     fail_each_call(scratch_text("a.csv", "d1,d2,t\n1,2,a\n,,\n3,4,b\n"),
                    "csv(ints=\"d?\", text=t) | class_id(file=stats, in=[d2, t], unknown=new) | "
-                   "stack(\"*\") | standardize(stats) | fill_missing([1, 2, 3], mask=gaps)");
+                   "stack(\"*\") | standardize(stats) | fill_missing([1, 2, 3], indicator=gaps)");
     fail_each_call(scratch_text("a.jsonl", "{\"d1\": 1, \"d2\": 2.5, \"t\": \"a\"}\n{}\n"),
                    "json(\"d*\", t) | standardize([1, 2], 3) | fill_missing(0, text=b) | "
                    "class_id(file=names)");

@@ -1,4 +1,4 @@
-#include "parsers/sheet/captions.h"
+#include "parsers/sheet/titles.h"
 
 #include "core/base/span.h"
 
@@ -40,11 +40,11 @@ static size_t whole_words(hr_bytes text, size_t room)
     return room;
 }
 
-void hr_caption_draw(const hr_subject *subject, hr_canvas canvas, int top, const char *lead)
+void hr_title_draw(const hr_subject *subject, hr_canvas canvas, int top, const char *lead)
 {
     top += 2;
     hr_canvas_write(canvas, 0, top, lead, 0x707070);
-    if (!subject->request->captions) return;
+    if (!subject->request->titles) return;
     int left = ((int)strlen(lead) + 1) * HR_GLYPH_WIDTH;
     const hr_tensor *label = hr_label_of_whole(subject);
     if (label) {
@@ -54,10 +54,10 @@ void hr_caption_draw(const hr_subject *subject, hr_canvas canvas, int top, const
         left += ((int)strlen(tag.text) + 1) * HR_GLYPH_WIDTH;
     }
     hr_bytes text = text_of(subject);
-    for (int line = 0; line < HR_CAPTION_LINES && text.size; line++, left = 0) {
+    for (int line = 0; line < HR_TITLE_LINES && text.size; line++, left = 0) {
         char glyphs[LONGEST_LINE + 1];
         int room = HR_MAX(0, HR_MIN((canvas.size.width - left) / HR_GLYPH_WIDTH - 1, LONGEST_LINE));
-        bool is_last = line + 1 == HR_CAPTION_LINES;
+        bool is_last = line + 1 == HR_TITLE_LINES;
         hr_spell(&text, is_last ? (size_t)room : whole_words(text, (size_t)room), is_last, glyphs);
         text = hr_trim(text);
         hr_canvas_write(canvas, left, top + line * HR_TAG_HEIGHT, glyphs, HR_BLACK);
