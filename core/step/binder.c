@@ -157,9 +157,13 @@ static int slot_named(const hr_binder *binder, const char *name)
 static hr_status list_fields(const hr_binder *binder, hr_error *err)
 {
     hr_error_append(err, "; the fields are: %s", binder->live_count ? "" : "none");
-    for (int i = 0; i < binder->live_count; i++)
-        hr_error_append(err, "%s%s", i ? ", " : "",
-                        hr_field_text(&binder->fields[binder->live[i]]).text);
+    for (int i = 0; i < binder->live_count; i++) {
+        /* What a padded field's slot holds depends on fusing. */
+        const hr_padder *padder = hr_bind_padder(binder, binder->live[i]);
+        hr_field field = padder ? padder->field : binder->fields[binder->live[i]];
+        field.name = binder->fields[binder->live[i]].name;
+        hr_error_append(err, "%s%s", i ? ", " : "", hr_field_text(&field).text);
+    }
     return HR_EINVAL;
 }
 

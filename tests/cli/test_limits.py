@@ -71,6 +71,14 @@ def recording_values():
     return read(recording(rate=200, size=8 << 20), "decode_audio(16000)")
 
 
+ANY_RECORD = f"--max-record-bytes={2**32 - 2}"
+
+
+@case("a WAV file", "a.wav", "max_record_bytes")
+def recording_of_8_gib():
+    return read(recording(size=8 << 30), "decode_audio", ANY_RECORD)
+
+
 @case("a recording's rate", "a.wav", "1048575")
 def recording_rate():
     return read(recording(rate=1 << 20), "decode_audio")
@@ -824,6 +832,22 @@ def test_a_limit_is_named(headrace, tmp_path, monkeypatch, prepare, words):
     )
     assert done.returncode in (1, 2), done.stderr
     assert all(word in done.stderr for word in words), done.stderr
+
+
+def test_the_largest_record_is_too_large_for_a_wav(headrace, tmp_path, monkeypatch):
+    """The file is mapped, so the cap is on private memory, and not on address space."""
+
+    def cap_private_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    monkeypatch.chdir(tmp_path)
+    manifest = write("m.txt", recording(size=2**32 - 99))
+    arguments = read(manifest, "read_file | decode_audio(8000)", ANY_RECORD, "--buffer-type=mmap")
+    command = headrace.command(*arguments)
+    done = subprocess.run(command, preexec_fn=cap_private_memory, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert "the WAV file is beyond the limit of 4 GiB" in done.stderr
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz"])

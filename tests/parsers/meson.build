@@ -18,6 +18,7 @@ test_programs += {
     'text/test_scan.c',
     'tokenizer/samples.c',
     'tokenizer/test_encoding.c',
+    'tokenizer/test_long_words.c',
     'tokenizer/test_parts.c',
     'tokenizer/test_patterns.c',
     'tokenizer/test_text_parts.c',

@@ -5,6 +5,7 @@ test_programs += {
     'annotations/test_annotations.c',
     'arrays/test_arrays.c',
     'files/test_folders_and_lists.c',
+    'files/test_layout_faults.c',
     'framed/test_containers.c',
     'index/test_record_index.c',
     'reading.c',

@@ -81,4 +81,5 @@ Test(chat, every_allocation_and_read_may_fail)
     fail_each_call(rows, "chat(m)");
     fail_each_call(rows, CHAT_FIELDS_CHAIN);
     fail_each_call(rows, CHAT_JOINED_CHAIN);
+    fail_each_call(scratch_text("pair", "{\"prompt\": \"a\", \"completion\": \"b\"}\n"), "chat(m)");
 }

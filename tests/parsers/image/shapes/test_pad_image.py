@@ -151,3 +151,10 @@ def test_pack_refuses_a_padded_image(unequal, then):
     chain = f"duplicate(ids, file, in=data) | decode_image(in=file) {then}"
     with pytest.raises(ValueError, match="pack cannot carry 'image'"):
         read(unequal[0], chain, pack="cut", pack_length=64)
+
+
+@pytest.mark.parametrize("fuse", "01")
+def test_a_message_gives_a_padded_field_the_type_that_its_batch_has(unequal, monkeypatch, fuse):
+    monkeypatch.setenv("HEADRACE_FUSE", fuse)
+    with pytest.raises(ValueError, match=r"the fields are: .*image float32\[3,\?,\?\]"):
+        read(unequal[0], "decode_image | normalize | pad_image | select(nothing)")
