@@ -149,8 +149,10 @@ void cli_print_wrapped(const char *words, int column, int indent)
     putchar('\n');
 }
 
+/* A flag may be typed with dashes or with underscores. */
 static bool alike(char a, char b)
 {
+    if (a == '-' || a == '_') return b == '-' || b == '_';
     return strncasecmp(&a, &b, 1) == 0;
 }
 
