@@ -1,5 +1,5 @@
 /* Ending a run early, at its caller's wish. Only ops that can take without bound ask: those that
- * wait, and loops. They hold no lock while they do, since the caller's function may do anything. */
+ * wait, and loops. They hold no lock while they do, since the caller's function may block. */
 #pragma once
 
 #include "executor/op/op.h"

@@ -127,7 +127,8 @@ typedef struct hr_run_options {
     int64_t place; /**< an index into the executor's places (0) */
     /** hr_executor_run() calls it about every 20 ms, on the caller's thread, while the run waits
      *  for a reader or a queue or is in a loop. Unless it gives 0, the run ends with HR_PENDING.
-     *  The ops that have run keep their effects, and the wait loses no item (runs to its end). */
+     *  It must not use the executor or the scope. The ops that have run keep their effects. A wait
+     *  for an item loses none, and a stopped `enqueue` pushes nothing (runs to its end). */
     int (*should_stop)(void *should_stop_data);
     void *should_stop_data;
 } hr_run_options;

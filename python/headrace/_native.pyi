@@ -157,7 +157,7 @@ def executor_run(
     feeds: list[_Feed],
     fetch: _Names,
     place: int,
-    takes_signals: bool,
+    takes_ctrl_c: bool,
     /,
 ) -> dict[str, Tensor] | None: ...
 def checkpoint_save(executor: object, program: object, scope: object, path: bytes, /) -> None: ...

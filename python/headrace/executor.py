@@ -1,6 +1,7 @@
 """Building, loading and running programs, as headrace/executor.h describes them."""
 
 import os
+import signal
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -144,10 +145,13 @@ class Executor:
             raise TypeError(f"feed is a dict or a list of arrays, not {type(feed).__name__}")
         within = (scope or self.scope)._capsule
         names = name_list(fetch)
-        takes_signals = threading.current_thread() is threading.main_thread()
+        takes_ctrl_c = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
         try:
             fetched = _native.executor_run(
-                self._capsule, program._capsule, within, feeds, names, place, takes_signals
+                self._capsule, program._capsule, within, feeds, names, place, takes_ctrl_c
             )
         finally:
             if _native.program_notes:

@@ -266,16 +266,17 @@ static PyObject *executor_create(PyObject *Py_UNUSED(module), PyObject *args)
 
 typedef struct running {
     PyThreadState *thread;
-    PyObject *type, *value, *traceback; /* of what a signal handler has raised */
+    bool interrupted;
 } running;
 
-static int handle_signals(void *data)
+/* It runs no signal handler, since one could read or change what the run has half done. */
+static int has_ctrl_c_come(void *data)
 {
     running *self = data;
     PyEval_RestoreThread(self->thread);
-    if (PyErr_CheckSignals()) PyErr_Fetch(&self->type, &self->value, &self->traceback);
+    if (PyOS_InterruptOccurred()) self->interrupted = true;
     self->thread = PyEval_SaveThread();
-    return self->type != NULL;
+    return self->interrupted;
 }
 
 static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
@@ -285,12 +286,12 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
     running call = {0};
     hr_run_options run = {
         .struct_size = sizeof run, .error = &err, .results = &results, .should_stop_data = &call};
-    int takes_signals;
+    int takes_ctrl_c;
     PyObject *executor_capsule, *program_capsule, *feed_list, *fetch_list;
     if (!PyArg_ParseTuple(args, "OOO&OOlp", &executor_capsule, &program_capsule, to_scope,
-                          &run.scope, &feed_list, &fetch_list, &run.place, &takes_signals))
+                          &run.scope, &feed_list, &fetch_list, &run.place, &takes_ctrl_c))
         return NULL;
-    if (takes_signals) run.should_stop = handle_signals;
+    if (takes_ctrl_c) run.should_stop = has_ctrl_c_come;
     const capsule_content *executor = capsule_content_of(executor_capsule, "executor");
     capsule_content *program = executor ? capsule_content_of(program_capsule, "program") : NULL;
     feeds given = {0};
@@ -304,7 +305,7 @@ static PyObject *executor_run(PyObject *Py_UNUSED(module), PyObject *args)
         call.thread = PyEval_SaveThread();
         rc = hr_executor_run(executor->pointer, program->pointer, &run);
         PyEval_RestoreThread(call.thread);
-        if (call.type) PyErr_Restore(call.type, call.value, call.traceback);
+        if (call.interrupted) PyErr_SetNone(PyExc_KeyboardInterrupt);
         main_program(program)->runs--;
     }
     if (!results) return outcome(rc, &err, &given.memory);

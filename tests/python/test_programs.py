@@ -1,12 +1,17 @@
 """Building, loading and running programs from Python."""
 
+import contextlib
+import os
 import signal
+import sys
 import threading
 
 import numpy as np
 import pytest
 from headrace import Reader
 from headrace.executor import Executor, LoDArray, Program, Scope
+
+from tests.support.waiting import simulate_latency, wait_until
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(64, 3)).astype(np.float32)
@@ -182,42 +187,71 @@ def test_a_checkpoint_goes_on_exactly(files, tmp_path):
         executor.load_checkpoint(program, tmp_path / "absent")
 
 
-@pytest.fixture
-def signal_soon():
-    """Calls a handler once, from within the next executor run."""
-    before = signal.getsignal(signal.SIGALRM)
-
-    def arm(handler):
-        def handle(number, frame):
-            if frame.f_code is Executor.run.__code__ and "takes_signals" in frame.f_locals:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                handler(number, frame)
-
-        signal.signal(signal.SIGALRM, handle)
-        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.05)
-
-    yield arm
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.signal(signal.SIGALRM, before)
+@contextlib.contextmanager
+def handling(number, handler, meanwhile):
+    before = signal.signal(number, handler)
+    thread = threading.Thread(target=meanwhile)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+        signal.signal(number, before)
 
 
-def test_ctrl_c_ends_a_read_and_a_handler_that_returns_lets_it_go_on(signal_soon):
+@contextlib.contextmanager
+def ended_by_ctrl_c():
+    def is_running():
+        frame = sys._current_frames()[threading.main_thread().ident]
+        return frame.f_code is Executor.run.__code__ and "takes_ctrl_c" in frame.f_locals
+
+    def press():
+        wait_until(is_running)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    handler = signal.default_int_handler
+    with handling(signal.SIGINT, handler, press), pytest.raises(KeyboardInterrupt):
+        yield
+
+
+def reading_a_queue(capacity, batch_size):
     program = Program()
-    queue = program.op("create_queue", capacity=2)
+    queue = program.op("create_queue", capacity=capacity)
     reader = program.op("create_py_reader", {"blocking_queue": queue})
-    reader = program.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=2)
+    reader = program.op("create_batch_reader", {"UnderlyingReader": reader}, batch_size=batch_size)
     program.op("read", {"Reader": reader}, {"Out": program.var("n", [None], "int64")})
-    executor = started(program)
+    return program, queue, started(program)
+
+
+def test_ctrl_c_ends_a_read_which_loses_no_item():
+    program, queue, executor = reading_a_queue(capacity=2, batch_size=2)
     executor.scope.push(queue, [1])
-    signal_soon(signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
+    with ended_by_ctrl_c():
         executor.run(program)
-    signal_soon(lambda *_: executor.scope.push(queue, [2]))
+    executor.scope.push(queue, [2])
     assert executor.run(program, fetch="n")["n"].tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGINT])
+def test_a_handler_of_the_users_never_sees_a_run_half_done(number):
+    program, queue, executor = reading_a_queue(capacity=1, batch_size=3)
+    events = []
+
+    def feed():
+        executor.scope.push(queue, [1])
+        executor.scope.push(queue, [2])  # This waits until the run has taken the first.
+        os.kill(os.getpid(), number)
+        simulate_latency(0.1)  # The run asks several times whether it should stop.
+        events.append("last item")
+        executor.scope.push(queue, [3])
+
+    with handling(number, lambda *_: events.append("handler"), feed):
+        assert executor.run(program, fetch="n")["n"].tolist() == [1, 2, 3]
+    assert events == ["last item", "handler"]
+
+
 @pytest.mark.parametrize("prints", [False, True])
-def test_ctrl_c_ends_a_loop(signal_soon, prints, capsys):
+def test_ctrl_c_ends_a_loop(prints, capsys):
     program = Program()
     turns = program.var("turns", [1])
     count = program.op("fill_constant", shape=[1], value=0.0)
@@ -229,8 +263,7 @@ def test_ctrl_c_ends_a_loop(signal_soon, prints, capsys):
         program.op("print", {"In": count})
     program.op("while", {"Condition": again}, sub_block=program.end_block())
     executor = started(program)
-    signal_soon(signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
+    with ended_by_ctrl_c():
         executor.run(program, {turns: [np.inf]})
     assert executor.run(program, {turns: [3.0]}, count)[count].item() == 3
 
