@@ -39,7 +39,7 @@ static hr_status bind_output(random_segment *step, hr_binder *binder, hr_error *
     hr_field field = hr_waveform_field(binder, &step->input, frames);
     hr_status status = hr_bind_output_like(binder, step->input.slot, &field, &step->output, err);
     if (status || !frames) return status;
-    return hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_WHOLE_CLIP}, err);
+    return hr_mark_whole_clip(binder, step->output, err);
 }
 
 static hr_status bind(void *state, hr_binder *binder, hr_error *err)

@@ -38,8 +38,7 @@ static hr_status bind_layout(spec_augment *step, hr_binder *binder, hr_error *er
     if (hr_bind_attribute(binder, step->input, HR_SAMPLE_RATE))
         return hr_fail(err, HR_EINVAL,
                        "it takes features, not a waveform; put fbank or log_mel before");
-    if (!bins_first && (field->lod_levels || hr_bind_attribute(binder, step->input, HR_WHOLE_CLIP)))
-        return HR_OK;
+    if (!bins_first && hr_is_whole_clip(binder, step->input)) return HR_OK;
     if (!bins_first)
         return hr_fail(err, HR_EINVAL,
                        "it cannot tell frames from padding in %s; put it before pad_sequence",

@@ -54,9 +54,7 @@ hr_status hr_extractor_bind_output(hr_extractor *step, hr_binder *binder, int64_
     hr_field field = {"features", HR_FLOAT32, 2, {frames ? frames : HR_VARIES, bins}, !frames};
     if (bins_first) field.shape[0] = bins, field.shape[1] = frames;
     hr_status status = hr_bind_output(binder, &field, &step->output, err);
-    if (!status && frames && !bins_first)
-        status =
-            hr_bind_set_attribute(binder, step->output, (hr_attribute){.name = HR_WHOLE_CLIP}, err);
+    if (!status && frames && !bins_first) status = hr_mark_whole_clip(binder, step->output, err);
     if (status) return status;
     double frame_rate = (double)step->rate / (double)recipe->shift;
     step->measurer = (hr_measurer){HR_DURATION, .state = step, .tokens_per_unit = frame_rate};

@@ -97,8 +97,7 @@ static hr_status bind(void *state, hr_binder *binder, hr_error *err)
         hr_bind_input(binder, fits, "a waveform or features", &step->input.slot, err);
     if (status) return status;
     const hr_field *field = hr_bind_field(binder, step->input.slot);
-    bool is_whole = field->lod_levels || hr_bind_attribute(binder, step->input.slot, HR_WHOLE_CLIP);
-    if (!is_whole || !hr_field_is_waveform(field)) {
+    if (!hr_is_whole_clip(binder, step->input.slot) || !hr_field_is_waveform(field)) {
         bool is_padded = hr_bind_attribute(binder, step->input.slot, HR_BINS_FIRST);
         return hr_fail(err, HR_EINVAL,
                        "it takes ragged [frames] or [frames, bins], and gets %s; padding would "

@@ -93,3 +93,15 @@ def test_a_step_for_waveforms_says_that_it_goes_before_the_features(clips, featu
 def test_samples_in_the_place_of_seconds_are_refused(clips):
     with pytest.raises(ValueError, match=r"16000 seconds take .* max_record_bytes"):
         batches(clips, " | random_segment(16000, pad=true)")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "speed_perturb | pad_sequence(3200) | normalize_utterance",
+        "fbank(40) | reshape([40, 10]) | spec_augment",
+    ],
+)
+def test_a_clip_that_is_padded_again_or_reshaped_is_no_longer_taken_for_whole(clips, steps):
+    with pytest.raises(ValueError, match="padding"):
+        batches(clips, f" | {PAD} | {steps}")
