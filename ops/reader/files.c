@@ -119,6 +119,7 @@ static const char *find_batch_work(const hr_lowering *lowering)
     if (options->batch_tokens) return "batch_tokens";
     if (options->bucket_by) return "bucket_by";
     if (options->steps_per_epoch) return "steps_per_epoch";
+    if (options->epochs > 1 || options->epochs == HR_FOREVER) return "epochs";
     const char *name = NULL;
     hr_arena arena = {0};
     hr_step_calls steps;

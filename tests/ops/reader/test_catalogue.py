@@ -182,7 +182,14 @@ def test_options_and_decorators_that_clash_are_refused(options, ops, message):
 
 
 @pytest.mark.parametrize(
-    "name", ["parser mixup", "option steps_per_epoch", "option batch_tokens", "parser ints"]
+    "name",
+    [
+        "parser mixup",
+        "option epochs",
+        "option steps_per_epoch",
+        "option batch_tokens",
+        "parser ints",
+    ],
 )
 @pytest.mark.parametrize("is_late", [False, True])
 def test_a_batch_reader_that_comes_too_late_gets_a_note(name, is_late, monkeypatch, recwarn):
