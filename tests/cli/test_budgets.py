@@ -294,7 +294,9 @@ def test_more_shards_than_descriptors(capped):
             before = len(os.listdir("/proc/self/fd"))
             with Reader("shards/*.txt", shuffle=True, batch_size=100, threads=1) as reader:
                 take(reader, 30)
-                assert len(os.listdir("/proc/self/fd")) - before <= min(1024, limit // 4) + 2
+                # Reads that are under way hold descriptors too, for a moment.
+                kept = before + min(1024, limit // 4) + 2
+                wait_until(lambda: len(os.listdir("/proc/self/fd")) <= kept)
     """)
 
 
