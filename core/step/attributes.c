@@ -15,9 +15,9 @@ hr_status hr_bind_set_attribute(hr_binder *binder, int slot, hr_attribute attrib
     const char *name = hr_arena_strdup(&binder->arena, attribute.name);
     const char *text = attribute.text ? hr_arena_strdup(&binder->arena, attribute.text) : NULL;
     if (!link || !name || (attribute.text && !text)) return hr_no_memory(err);
-    *link =
-        (hr_attribute_list){{name, attribute.number, text, attribute.object, attribute.is_public},
-                            binder->attributes[slot]};
+    attribute.name = name;
+    attribute.text = text;
+    *link = (hr_attribute_list){attribute, binder->attributes[slot]};
     binder->attributes[slot] = link;
     return HR_OK;
 }

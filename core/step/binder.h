@@ -43,6 +43,20 @@ static inline bool hr_step_reads(const hr_step *step, int slot)
     return step->reads[slot / 8] >> slot % 8 & 1;
 }
 
+/* These two find, going backwards, the steps that lead to some slots. `slots` has a flag for each.
+ */
+static inline bool hr_step_makes_any(const hr_step *step, const bool *slots)
+{
+    for (int i = 0; i < step->output_count; i++)
+        if (slots[step->first_output + i]) return true;
+    return false;
+}
+
+static inline void hr_step_mark_inputs(const hr_step *step, bool *slots)
+{
+    for (int slot = 0; slot < step->first_output; slot++) slots[slot] |= hr_step_reads(step, slot);
+}
+
 /* Where hr_bind_seek_store() gets its stores. */
 typedef struct hr_seek_provider hr_seek_provider;
 struct hr_seek_provider {

@@ -57,13 +57,6 @@ void hr_measuring_advise(const hr_binder *binder, hr_error *err)
     if (remedy) hr_error_append(err, "; %s", remedy);
 }
 
-static bool makes_wanted(const hr_step *step, const bool *wanted)
-{
-    for (int i = 0; i < step->output_count; i++)
-        if (wanted[step->first_output + i]) return true;
-    return false;
-}
-
 /* Frozen: batches depend on which filters act before the cutting. Those that come before all
  * decoding and reading of files cost little, and then leave no gaps in the batches. */
 static int first_costly_step(const hr_binder *binder)
@@ -91,9 +84,8 @@ static hr_status add_pass(hr_measuring *measuring, hr_binder *binder, hr_measure
     steps[count] = -1;
     for (int i = count; i--;) {
         const hr_step *step = &binder->steps[i];
-        if (!makes_wanted(step, wanted) && !(step->parser->filters && i < costly)) continue;
-        for (int slot = 0; slot < step->first_output; slot++)
-            wanted[slot] |= hr_step_reads(step, slot);
+        if (!hr_step_makes_any(step, wanted) && !(step->parser->filters && i < costly)) continue;
+        hr_step_mark_inputs(step, wanted);
         if (step->parser->parse && !step->absorbed) steps[--first] = i;
     }
     for (const hr_file_field *field = binder->file_fields; field; field = field->next)
@@ -114,9 +106,8 @@ static bool trace_branch(const hr_measuring *measuring, hr_binder *binder, int l
     if (!wanted || !changes) return false;
     for (int i = last; i >= 0; i--) {
         const hr_step *step = &binder->steps[i];
-        if (i < last && !makes_wanted(step, wanted)) continue;
-        for (int slot = 0; slot < step->first_output; slot++)
-            wanted[slot] |= hr_step_reads(step, slot);
+        if (i < last && !hr_step_makes_any(step, wanted)) continue;
+        hr_step_mark_inputs(step, wanted);
         const hr_measurer *offer = offer_named(step, measuring->measurer.name);
         if (offer && offer->change) changes[--first] = offer;
         if (!offer || !can_tell(offer) || measuring->step < 0) continue;

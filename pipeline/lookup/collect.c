@@ -15,13 +15,6 @@ typedef struct field_pass {
 
 /* ---- Which slot, and which steps ---- */
 
-static bool makes_wanted(const hr_step *step, const bool *wanted)
-{
-    for (int i = 0; i < step->output_count; i++)
-        if (wanted[step->first_output + i]) return true;
-    return false;
-}
-
 /* Whether the slot gets its value, whole, while a record is parsed. */
 static bool is_filled(const hr_chain *chain, int slot)
 {
@@ -49,10 +42,9 @@ static bool trace(const hr_chain *chain, int slot, bool *wanted)
     wanted[slot] = true;
     for (int i = binder->step_count; i--;) {
         const hr_step *step = &binder->steps[i];
-        if (!makes_wanted(step, wanted)) continue;
+        if (!hr_step_makes_any(step, wanted)) continue;
         if (step->random || step->emits) return false;
-        for (int input = 0; input < step->first_output; input++)
-            if (hr_step_reads(step, input)) wanted[input] = true;
+        hr_step_mark_inputs(step, wanted);
     }
     return is_filled(chain, slot) &&
            hr_column_type_of(&binder->fields[slot], binder->fills[slot]).kind != HR_COLUMN_LOOSE;
@@ -98,7 +90,7 @@ static void narrow_runner(field_pass *pass)
     hr_sample_runner *runner = pass->runner;
     int *kept = runner->active;
     for (const int *index = runner->active; *index >= 0; index++)
-        if (makes_wanted(&pass->chain->binder.steps[*index], pass->wanted)) *kept++ = *index;
+        if (hr_step_makes_any(&pass->chain->binder.steps[*index], pass->wanted)) *kept++ = *index;
     *kept = -1;
     runner->recall_at = -1;
     runner->finish = hr_sample_runner_mark;
